@@ -1,0 +1,18 @@
+//! What the supervisor and the preloaded runtime say to each other.
+//!
+//! They have three channels: a page of [`Shared`] memory, a signal that carries a [`Request`], and,
+//! once a process is frozen, a socket that carries [`Step`]s. Both sides are always built together,
+//! so nothing here needs a version.
+#![no_std]
+
+mod breakpoints;
+mod request;
+mod shared;
+mod step;
+mod text;
+
+pub use breakpoints::{BreakpointHeader, BreakpointTable, CoveredModule, MAX_MODULES};
+pub use request::{CONTROL_SIGNAL, Request};
+pub use shared::{Renaming, SHARED_VARIABLE, Shared, Timer};
+pub use step::{MAX_DESCRIPTORS, MAX_STEPS, STEP_BYTES, Step};
+pub use text::{PATH_BYTES, PathText, Text};

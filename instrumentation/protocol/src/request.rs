@@ -1,0 +1,40 @@
+//! Requests to one thread, which travel as the value of a queued signal.
+
+/// The real-time signal that the runtime keeps for itself. Programs number theirs from the bottom.
+pub const CONTROL_SIGNAL: i32 = 63;
+
+/// What the receiving thread is to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    /// The virtual clock has reached one of its timers.
+    Wake,
+    /// Put a breakpoint on every block in the table.
+    Arm,
+    /// Stop for good, leaving what is needed to revive it in a copy of the process.
+    Park,
+    /// To a main thread: wait until this many other threads are parked, then serve copies.
+    Freeze(u16),
+}
+
+impl Request {
+    /// The signal value that stands for this request.
+    pub fn encode(self) -> usize {
+        match self {
+            Self::Wake => 1,
+            Self::Arm => 2,
+            Self::Park => 3,
+            Self::Freeze(others) => 4 + usize::from(others),
+        }
+    }
+
+    /// The reverse of [`Self::encode`].
+    pub fn decode(value: usize) -> Option<Self> {
+        match value {
+            0 => None,
+            1 => Some(Self::Wake),
+            2 => Some(Self::Arm),
+            3 => Some(Self::Park),
+            _ => u16::try_from(value - 4).ok().map(Self::Freeze),
+        }
+    }
+}

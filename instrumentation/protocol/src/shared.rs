@@ -1,0 +1,83 @@
+//! The memory that every process in the sandbox shares with the supervisor.
+
+use core::ffi::CStr;
+use core::sync::atomic::Ordering::SeqCst;
+use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64};
+
+use crate::{PathText, Text};
+
+/// The environment variable that holds the System V id of the [`Shared`] segment.
+pub const SHARED_VARIABLE: &CStr = c"PIXELFUZZ_SHARED";
+
+/// The shared state. It is all atomics, and zeroed memory is a valid start.
+#[repr(C)]
+pub struct Shared {
+    /// Whether programs read [`Self::now`] in place of the system's clocks.
+    pub virtual_clock: AtomicBool,
+    /// The virtual monotonic clock, in nanoseconds.
+    pub now: AtomicU64,
+    /// The deadlines that threads are waiting for.
+    pub timers: [Timer; 512],
+    /// How often the supervisor has found everything asleep.
+    pub idle_count: AtomicU32,
+    /// A futex, 1 while the supervisor wants to hear of the next thread that goes to sleep.
+    pub listening: AtomicU32,
+
+    /// The process whose faults count.
+    pub application: AtomicI32,
+    /// A fatal signal from which the application has not recovered, or 0.
+    pub fault: AtomicI32,
+
+    /// The application's executable, by which the runtime tells it from wrappers and helpers.
+    pub executable: PathText,
+    /// Whether the application is to sleep before `main`, so that it can be frozen there.
+    pub hold_before_main: AtomicBool,
+    /// The process that is doing so.
+    pub held: AtomicI32,
+    /// Whether the application is to arm its breakpoints before `main`.
+    pub arm_before_main: AtomicBool,
+    /// The System V id of the breakpoint table.
+    pub breakpoints: AtomicI32,
+
+    /// AFL++'s fork server, whose children must enter [`Self::directory`] anew.
+    pub fork_server: AtomicI32,
+    /// The working directory of that server.
+    pub directory: PathText,
+
+    /// The abstract socket name at which frozen processes report.
+    pub control_address: Text<100>,
+    /// Every path given to `inotify_add_watch`, each ended by a zero. `/proc` shows only inodes.
+    pub watched_paths: Text<65536>,
+    /// The copies that stand for frozen processes in this run.
+    pub renamings: [Renaming; 32],
+}
+
+/// A frozen process and its copy.
+#[repr(C)]
+pub struct Renaming {
+    /// The id that programs remember.
+    pub frozen: AtomicI32,
+    /// The id that they mean by it.
+    pub copy: AtomicI32,
+}
+
+/// One thread's wish to be woken at a virtual time.
+#[repr(C)]
+pub struct Timer {
+    /// The thread to wake, or 0 for a free slot.
+    pub thread: AtomicI32,
+    /// The process of that thread.
+    pub process: AtomicI32,
+    /// When to wake it, or 0 while the slot is being filled or emptied.
+    pub deadline: AtomicU64,
+}
+
+impl Timer {
+    /// Frees the slot, unless it has passed to another deadline in the meantime.
+    pub fn release(&self, deadline: u64) {
+        let emptied = self.deadline.compare_exchange(deadline, 0, SeqCst, SeqCst);
+        if emptied.is_ok() {
+            self.thread.store(0, SeqCst);
+        }
+    }
+}

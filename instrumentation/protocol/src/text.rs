@@ -1,0 +1,50 @@
+//! Byte strings that live in shared memory.
+
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicU8, AtomicUsize};
+
+/// Room for any path, as in `PATH_MAX`.
+pub const PATH_BYTES: usize = 4096;
+
+/// A path in shared memory.
+pub type PathText = Text<PATH_BYTES>;
+
+/// Up to `N` bytes. Zeroed memory is an empty text.
+#[repr(C)]
+pub struct Text<const N: usize> {
+    length: AtomicUsize,
+    bytes: [AtomicU8; N],
+}
+
+impl<const N: usize> Text<N> {
+    /// Replaces the contents. What does not fit is dropped.
+    pub fn set(&self, bytes: &[u8]) {
+        self.length.store(0, Relaxed);
+        self.append(bytes);
+    }
+
+    /// Adds to the contents, side by side with other writers. What does not fit is dropped.
+    pub fn append(&self, bytes: &[u8]) {
+        let start = self.length.fetch_add(bytes.len(), Relaxed);
+        for (cell, byte) in self.bytes.iter().skip(start).zip(bytes) {
+            cell.store(*byte, Relaxed);
+        }
+    }
+
+    /// The contents.
+    pub fn bytes(&self) -> impl Iterator<Item = u8> {
+        let length = self.length.load(Relaxed);
+        self.bytes.iter().take(length).map(|b| b.load(Relaxed))
+    }
+
+    /// Whether the contents are `bytes`.
+    pub fn is(&self, bytes: &[u8]) -> bool {
+        self.bytes().eq(bytes.iter().copied())
+    }
+
+    /// Copies the contents to the start of `buffer`, and returns how many bytes that was.
+    pub fn copy_to(&self, buffer: &mut [u8]) -> usize {
+        let pairs = buffer.iter_mut().zip(self.bytes());
+        pairs.map(|(to, byte)| *to = byte).count()
+    }
+}

@@ -1,0 +1,39 @@
+//! The handler for the supervisor's requests.
+
+use core::ffi::{c_int, c_void};
+
+use pixelfuzz_protocol::{CONTROL_SIGNAL, Request};
+
+use crate::{alarms, breakpoints, freeze, real, sleep, system, thread};
+
+pub fn install() {
+    // SAFETY: zeroes are a valid `sigaction`, and the handler has the form that SA_SIGINFO asks for.
+    unsafe {
+        let mut action: libc::sigaction = core::mem::zeroed();
+        action.sa_sigaction = on_request as *const () as usize;
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
+        // A frozen process must run none of the program's handlers. Breakpoints in the C library
+        // must still work.
+        libc::sigfillset(&raw mut action.sa_mask);
+        libc::sigdelset(&raw mut action.sa_mask, libc::SIGTRAP);
+        real::sigaction(CONTROL_SIGNAL, &raw const action, core::ptr::null_mut());
+    }
+}
+
+extern "C" fn on_request(_: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    let errno = system::errno();
+    thread::current().interrupted.set(true);
+    // SAFETY: the kernel passes a whole `siginfo_t`.
+    let value = unsafe { (*info).si_value().sival_ptr } as usize;
+    match Request::decode(value) {
+        Some(Request::Wake) => {
+            sleep::expire();
+            alarms::ring();
+        }
+        Some(Request::Arm) => breakpoints::arm(),
+        Some(Request::Park) => freeze::park(context),
+        Some(Request::Freeze(others)) => freeze::freeze(context, others.into()),
+        None => {}
+    }
+    system::set_errno(errno);
+}

@@ -1,0 +1,274 @@
+//! Seeing fatal signals before the program's own handlers do.
+//!
+//! Our handler stays installed, and the program's is kept in a table and called from ours. A fault
+//! is on record from its arrival until the thread has left the handler alive, so one that ends in
+//! `exit`, in a dialog or in an endless wait is still a crash, and one that is mended is none.
+
+use core::cell::UnsafeCell;
+use core::ffi::{c_int, c_long, c_void};
+use core::ptr::null_mut;
+use core::sync::atomic::AtomicI32;
+use core::sync::atomic::Ordering::SeqCst;
+
+use libc::{SIG_DFL, SIG_IGN, sighandler_t, siginfo_t, ucontext_t};
+use pixelfuzz_protocol::CONTROL_SIGNAL;
+
+use crate::system::{self, call};
+use crate::{breakpoints, masks, real, start, thread};
+
+const FATAL: [c_int; 7] = [
+    libc::SIGSEGV,
+    libc::SIGBUS,
+    libc::SIGILL,
+    libc::SIGFPE,
+    libc::SIGABRT,
+    libc::SIGTRAP,
+    libc::SIGSYS,
+];
+
+/// A handler that returns this often to the very same fault is not going to mend it.
+const HOPELESS_REPEATS: u32 = 10_000;
+
+/// What the program believes to be installed.
+struct Wish(UnsafeCell<libc::sigaction>);
+
+// SAFETY: an entry is only copied in and out. Threads that race to install handlers for one signal
+// may get a mixture, which is as much as a program that does so can ask.
+unsafe impl Sync for Wish {}
+
+// SAFETY: zeroes are a valid `sigaction`, and mean the default action.
+static WISHES: [Wish; FATAL.len()] = unsafe { core::mem::zeroed() };
+
+/// The process that the runtime's statics belong to. A child of `vfork` shares them.
+static OWNER: AtomicI32 = AtomicI32::new(0);
+
+pub fn take_over() {
+    OWNER.store(system::process_id(), SeqCst);
+}
+
+pub fn owns_memory() -> bool {
+    OWNER.load(SeqCst) == system::process_id()
+}
+
+fn wish_for(number: c_int) -> Option<*mut libc::sigaction> {
+    let index = FATAL.iter().position(|fatal| *fatal == number)?;
+    Some(WISHES[index].0.get())
+}
+
+pub fn install() {
+    take_over();
+    for (number, wish) in FATAL.into_iter().zip(&WISHES) {
+        // SAFETY: the entry has room for what is installed now.
+        unsafe {
+            real::sigaction(number, core::ptr::null(), wish.0.get());
+            stand_in_for(number, *wish.0.get());
+        }
+    }
+}
+
+/// Installs our handler with the mask and flags of `wish`.
+fn stand_in_for(number: c_int, mut wish: libc::sigaction) {
+    wish.sa_sigaction = on_fault as *const () as usize;
+    wish.sa_mask = masks::without_ours(wish.sa_mask);
+    wish.sa_flags = wish.sa_flags & !libc::SA_RESETHAND | libc::SA_SIGINFO;
+    if number == libc::SIGTRAP {
+        // The program's handler may have breakpoints in it.
+        wish.sa_flags |= libc::SA_NODEFER;
+    }
+    // SAFETY: the handler has the form that SA_SIGINFO asks for.
+    unsafe { real::sigaction(number, &raw const wish, null_mut()) };
+}
+
+extern "C" fn on_fault(number: c_int, info: *mut siginfo_t, context: *mut c_void) {
+    // SAFETY: the kernel passes both for the time of the handler.
+    let (code, registers) = unsafe {
+        let context = context.cast::<ucontext_t>();
+        ((*info).si_code, &mut (*context).uc_mcontext.gregs)
+    };
+    if number == libc::SIGTRAP && code == libc::SI_KERNEL && breakpoints::step_over(registers) {
+        return;
+    }
+    let Some(entry) = wish_for(number) else {
+        return;
+    };
+    // SAFETY: see `Wish`.
+    let wish = unsafe { *entry };
+    let from_kernel = code > 0;
+    if wish.sa_sigaction == SIG_IGN && !from_kernel {
+        return;
+    }
+    let frame = 0_u8;
+    let first = record(number, &raw const frame as usize);
+    if matches!(wish.sa_sigaction, SIG_DFL | SIG_IGN) || (from_kernel && is_hopeless(registers)) {
+        return die(number);
+    }
+    // SAFETY: the program installed this handler. One that takes only the number ignores the rest.
+    unsafe {
+        if wish.sa_flags & libc::SA_RESETHAND != 0 {
+            (*entry).sa_sigaction = SIG_DFL;
+        }
+        let handler: extern "C" fn(c_int, *mut siginfo_t, *mut c_void) =
+            core::mem::transmute(wish.sa_sigaction);
+        handler(number, info, context);
+    }
+    if first {
+        recover();
+    }
+}
+
+/// Puts the application's fault on record, unless another one is.
+fn record(number: c_int, frame: usize) -> bool {
+    let first = start::shared().is_some_and(|shared| {
+        shared.application.load(SeqCst) == system::process_id()
+            && shared
+                .fault
+                .compare_exchange(0, number, SeqCst, SeqCst)
+                .is_ok()
+    });
+    if first {
+        thread::current().handler_frame.set(frame);
+    }
+    first
+}
+
+fn recover() {
+    if let (1.., Some(shared)) = (thread::current().handler_frame.take(), start::shared()) {
+        shared.fault.store(0, SeqCst);
+    }
+}
+
+/// Called before each sleep. An exception or `setcontext` leaves a handler without our noticing,
+/// but a thread whose stack is back above the handler's frame has left it.
+pub fn note_progress() {
+    let thread = thread::current();
+    thread.last_fault.set((0, 0));
+    let frame = thread.handler_frame.get();
+    if frame == 0 {
+        return;
+    }
+    // SAFETY: zeroes are a valid `stack_t`, and the kernel only fills it in.
+    let stack = unsafe {
+        let mut stack: libc::stack_t = core::mem::zeroed();
+        call!(SYS_sigaltstack, 0, &raw mut stack);
+        stack
+    };
+    let alternate = stack.ss_sp as usize..stack.ss_sp as usize + stack.ss_size;
+    let here = &raw const stack as usize;
+    if here > frame || alternate.contains(&frame) != alternate.contains(&here) {
+        recover();
+    }
+}
+
+fn is_hopeless(registers: &[i64]) -> bool {
+    let mix = |digest: u64, register: &i64| digest.rotate_left(7) ^ *register as u64;
+    let digest = registers.iter().fold(0, mix);
+    let last = &thread::current().last_fault;
+    let (earlier, repeats) = last.get();
+    let repeats = if earlier == digest { repeats + 1 } else { 0 };
+    last.set((digest, repeats));
+    repeats >= HOPELESS_REPEATS
+}
+
+/// Lets the signal take its default course as soon as the handler returns.
+fn die(number: c_int) {
+    // The fault stays on record even if this handler was called from the program's.
+    thread::current().handler_frame.set(0);
+    // SAFETY: zeroes are a valid `sigaction`, and the other calls take no pointers.
+    unsafe {
+        let default: libc::sigaction = core::mem::zeroed();
+        real::sigaction(number, &raw const default, null_mut());
+        // The system's crash reporter is slow, and should not hear of provoked crashes.
+        call!(SYS_prctl, libc::PR_SET_DUMPABLE, 0);
+        call!(
+            SYS_tgkill,
+            system::process_id(),
+            system::thread_id(),
+            number
+        );
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn sigaction(
+    number: c_int,
+    new: *const libc::sigaction,
+    old: *mut libc::sigaction,
+) -> c_int {
+    // SAFETY: the caller passes null or valid pointers, which may be equal. For the table see `Wish`.
+    unsafe {
+        if start::shared().is_none() {
+            return real::sigaction(number, new, old);
+        }
+        let mut new = new.as_ref().copied().filter(|_| number != CONTROL_SIGNAL);
+        let Some(entry) = wish_for(number) else {
+            let new = new.as_mut().map_or(null_mut(), |new| {
+                new.sa_mask = masks::without_ours(new.sa_mask);
+                core::ptr::from_mut(new)
+            });
+            return real::sigaction(number, new, old);
+        };
+        if !old.is_null() {
+            *old = *entry;
+        }
+        if let Some(new) = new.filter(|_| owns_memory()) {
+            *entry = new;
+            stand_in_for(number, new);
+        }
+    }
+    0
+}
+
+/// `signal` in terms of our `sigaction`, for the signals that concern us.
+unsafe fn set_handler(number: c_int, handler: sighandler_t, flags: c_int) -> Option<sighandler_t> {
+    if number != CONTROL_SIGNAL {
+        wish_for(number)?;
+    }
+    // SAFETY: zeroes are a valid `sigaction`, and the caller vouches for the handler.
+    unsafe {
+        let mut action: libc::sigaction = core::mem::zeroed();
+        action.sa_sigaction = handler;
+        action.sa_flags = flags;
+        let action = &raw mut action;
+        sigaction(number, action, action);
+        Some((*action).sa_sigaction)
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn signal(number: c_int, handler: sighandler_t) -> sighandler_t {
+    // SAFETY: the caller vouches for the handler.
+    unsafe {
+        set_handler(number, handler, libc::SA_RESTART)
+            .unwrap_or_else(|| real::signal(number, handler))
+    }
+}
+
+/// What `signal` compiles to in strict ISO C.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __sysv_signal(number: c_int, handler: sighandler_t) -> sighandler_t {
+    // SAFETY: the caller vouches for the handler.
+    unsafe {
+        set_handler(number, handler, libc::SA_RESETHAND | libc::SA_NODEFER)
+            .unwrap_or_else(|| real::__sysv_signal(number, handler))
+    }
+}
+
+macro_rules! leaves_the_handler {
+    ($($name:ident => $real:ident),*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name(place: *mut c_long, value: c_int) -> ! {
+            recover();
+            thread::current().last_fault.set((0, 0));
+            // SAFETY: the same contract, and this frame has nothing to drop.
+            unsafe { real::$real(place, value) }
+        }
+    )*};
+}
+
+// In glibc the first three are one function.
+leaves_the_handler!(
+    siglongjmp => siglongjmp,
+    longjmp => siglongjmp,
+    _longjmp => siglongjmp,
+    __longjmp_chk => __longjmp_chk
+);

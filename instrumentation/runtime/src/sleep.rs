@@ -1,0 +1,153 @@
+//! How a thread waits for a virtual time.
+//!
+//! It publishes its deadline and waits without a timeout. When everything is asleep, the supervisor
+//! moves the clock to the earliest deadline and interrupts that thread.
+
+use core::ffi::{c_int, c_long};
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+use libc::timespec;
+use pixelfuzz_protocol::Shared;
+
+use crate::clock::{self, MILLISECOND, SECOND};
+use crate::system::{self, call};
+use crate::{faults, start, thread};
+
+/// A loop that polls this often without ever resting will not rest by itself, and from then on
+/// sleeps for [`TURN`] in each round. Main loops poll a few dozen times for one event.
+const SPINNING_TURNS: u32 = 500;
+const TURN: u64 = MILLISECOND;
+
+/// A time that neither of the real clocks will reach.
+const NEVER: u64 = 8_000_000_000 * SECOND;
+
+/// Asks for `thread` to be woken at `deadline`, and returns the slot that says so.
+pub fn publish(shared: &Shared, thread: i32, deadline: u64) -> usize {
+    for (slot, timer) in shared.timers.iter().enumerate() {
+        let claim = timer.thread.compare_exchange(0, thread, SeqCst, SeqCst);
+        if claim.is_ok() {
+            timer.process.store(system::process_id(), SeqCst);
+            timer.deadline.store(deadline, SeqCst);
+            return slot;
+        }
+    }
+    usize::MAX
+}
+
+pub fn withdraw(shared: &Shared, slot: usize, deadline: u64) {
+    if let Some(timer) = shared.timers.get(slot) {
+        timer.release(deadline);
+    }
+}
+
+/// Publishes the current wait's deadline again, in a copy of the process.
+pub fn republish() {
+    let thread = thread::current();
+    if let (Some(shared), deadline @ 1..) = (clock::if_virtual(), thread.deadline.get()) {
+        let slot = publish(shared, system::thread_id(), deadline);
+        thread.slot.set(slot);
+    }
+}
+
+/// Ends the current wait inside the C library, if its time has come.
+pub fn expire() {
+    let thread = thread::current();
+    if (1..=clock::now()).contains(&thread.deadline.get()) {
+        thread.stand_in.set(clock::to_timespec(0));
+    }
+}
+
+/// Makes a call that may sleep, with its virtual deadline, if any, published.
+fn asleep<T>(deadline: Option<u64>, sleep: impl FnOnce() -> T) -> T {
+    let Some(shared) = start::shared() else {
+        return sleep();
+    };
+    let thread = thread::current();
+    thread.readings.set(0);
+    faults::note_progress();
+    // A signal handler may wait in the middle of another wait.
+    let outer = (thread.deadline.get(), thread.slot.get());
+    thread.deadline.set(deadline.unwrap_or(0));
+    republish();
+    // Only a hint that now is a good time to look. Whether all is idle is read from /proc.
+    if shared.listening.swap(0, SeqCst) == 1 {
+        // SAFETY: the futex is in shared memory that stays mapped.
+        unsafe { call!(SYS_futex, shared.listening.as_ptr(), libc::FUTEX_WAKE, 1) };
+    }
+    let result = sleep();
+    if let Some(deadline) = deadline {
+        withdraw(shared, thread.slot.get(), deadline);
+    }
+    thread.deadline.set(outer.0);
+    thread.slot.set(outer.1);
+    result
+}
+
+/// Waits until `deadline` with a call that takes a relative timeout and fails through `errno`.
+/// The supervisor's interruptions stay hidden from the program.
+pub fn until(deadline: Option<u64>, mut attempt: impl FnMut(Option<u64>) -> c_long) -> c_long {
+    let thread = thread::current();
+    let errno = system::errno();
+    loop {
+        thread.interrupted.set(false);
+        let left = deadline.map(|deadline| deadline.saturating_sub(clock::now()));
+        let result = match left {
+            Some(0) => attempt(left),
+            _ if clock::if_virtual().is_some() => asleep(deadline, || attempt(None)),
+            _ => asleep(None, || attempt(left)),
+        };
+        if result != -1 || system::errno() != libc::EINTR || !thread.interrupted.get() {
+            return result;
+        }
+        system::set_errno(errno);
+    }
+}
+
+/// As [`until`] for a `timeout` from now, with a call that returns 0 when nothing happened.
+pub fn at_most(timeout: Option<u64>, attempt: impl FnMut(Option<u64>) -> c_long) -> c_long {
+    let idle_count = || start::shared().map(|shared| shared.idle_count.load(Relaxed));
+    let turns = &thread::current().turns;
+    if timeout == Some(0) {
+        let spinning = turns.get() >= SPINNING_TURNS;
+        let deadline = if spinning { clock::now() + TURN } else { 0 };
+        turns.set(turns.get().saturating_add(1));
+        return until(Some(deadline), attempt);
+    }
+    let before = idle_count();
+    let deadline = timeout.map(|timeout| clock::now().saturating_add(timeout));
+    let result = until(deadline, attempt);
+    // Waiting for a reply from the X server is no rest: the loop may still never let time pass.
+    if idle_count() != before {
+        turns.set(0);
+    }
+    result
+}
+
+/// Waits in a C library call that takes an absolute `time` and goes back to sleep when it is
+/// interrupted. It gets a stand-in for the time, which [`expire`] moves into the past.
+///
+/// # Safety
+/// `time` must be null or valid.
+pub unsafe fn with_stand_in(
+    time: *const timespec,
+    attempt: impl FnOnce(*const timespec) -> c_int,
+) -> c_int {
+    // SAFETY: the caller vouches for the pointer.
+    let deadline = unsafe { time.as_ref() }.map(clock::deadline_of);
+    let (Some(deadline), Some(_)) = (deadline, clock::if_virtual()) else {
+        return asleep(None, || attempt(time));
+    };
+    let stand_in = &thread::current().stand_in;
+    if deadline <= clock::now() {
+        stand_in.set(clock::to_timespec(0));
+        return attempt(stand_in.as_ptr());
+    }
+    stand_in.set(clock::to_timespec(NEVER));
+    asleep(Some(deadline), || attempt(stand_in.as_ptr()))
+}
+
+/// Calls `call` with a timeout in the form that system calls take: null for none.
+pub fn with_timespec<T>(timeout: Option<u64>, call: impl FnOnce(*const timespec) -> T) -> T {
+    let time = timeout.map(clock::to_timespec);
+    call(time.as_ref().map_or(core::ptr::null(), core::ptr::from_ref))
+}

@@ -1,0 +1,82 @@
+//! Joining the supervisor when the library is loaded, and again after `fork`.
+
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::{AtomicBool, AtomicPtr};
+
+use pixelfuzz_protocol::{PATH_BYTES, SHARED_VARIABLE, Shared};
+
+use crate::system::{self, call};
+use crate::{alarms, breakpoints, control, faults, identity};
+
+static SHARED: AtomicPtr<Shared> = AtomicPtr::new(core::ptr::null_mut());
+static JOINED: AtomicBool = AtomicBool::new(false);
+
+/// The shared memory, if there is a supervisor. Other libraries' constructors run before ours and
+/// already read the clock, so the first caller joins.
+pub fn shared() -> Option<&'static Shared> {
+    if !JOINED.load(Relaxed) {
+        join();
+    }
+    // SAFETY: the pointer is null, or a segment of that size which is never detached.
+    unsafe { SHARED.load(Relaxed).as_ref() }
+}
+
+#[cold]
+fn join() {
+    // SAFETY: the name ends in a zero.
+    let value = unsafe { libc::getenv(SHARED_VARIABLE.as_ptr()) };
+    // A sanitizer's early calls come before the C library has its environment: try again later.
+    if value.is_null() || JOINED.swap(true, SeqCst) {
+        return;
+    }
+    // SAFETY: `getenv` returned a C string.
+    let text = unsafe { core::ffi::CStr::from_ptr(value) };
+    let id = text.to_str().ok().and_then(|text| text.parse().ok());
+    if let Some(address) = id.and_then(system::attach) {
+        SHARED.store(address, SeqCst);
+        control::install();
+        faults::install();
+    }
+}
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static CONSTRUCTOR: extern "C" fn() = before_main;
+
+extern "C" fn before_main() {
+    let Some(shared) = shared() else { return };
+    // SAFETY: the handler is a plain function that lives as long as the process.
+    unsafe { libc::pthread_atfork(None, None, Some(after_fork)) };
+
+    let mut buffer = [0; PATH_BYTES];
+    let executable = system::resolve(c"/proc/self/exe", &mut buffer);
+    if !shared.executable.is(executable) {
+        return;
+    }
+    if shared.arm_before_main.load(SeqCst) {
+        breakpoints::arm();
+    }
+    if shared.hold_before_main.load(SeqCst) {
+        shared.held.store(system::process_id(), SeqCst);
+        while shared.hold_before_main.load(SeqCst) {
+            system::pause();
+        }
+    }
+}
+
+extern "C" fn after_fork() {
+    let Some(shared) = shared() else { return };
+    alarms::forget_all();
+    faults::take_over();
+    identity::forget_threads();
+
+    // SAFETY: no arguments.
+    let parent = unsafe { call!(SYS_getppid) } as i32;
+    if parent == shared.fork_server.load(SeqCst) {
+        // The inherited directory belongs to a view of the files that is no longer reset.
+        let mut path = [0; PATH_BYTES + 1];
+        shared.directory.copy_to(&mut path);
+        // SAFETY: the buffer is longer than any text, so it ends in a zero.
+        unsafe { call!(SYS_chdir, path.as_ptr()) };
+    }
+}

@@ -1,0 +1,55 @@
+//! What the runtime remembers for each thread.
+
+use core::cell::Cell;
+
+use libc::timespec;
+
+/// Zeroed memory is the state of a new thread. Signal handlers on the thread use it too, and run
+/// only where the compiler must assume that anything changed: inside foreign calls.
+#[repr(C)]
+pub struct Thread {
+    /// Whether a request from the supervisor has cut into the current wait.
+    pub interrupted: Cell<bool>,
+    /// The virtual deadline of the current wait, or 0.
+    pub deadline: Cell<u64>,
+    /// The timer slot that announces it.
+    pub slot: Cell<usize>,
+    /// The timeout that the C library has been given in its place.
+    pub stand_in: Cell<timespec>,
+    /// Readings of the clock since the last sleep.
+    pub readings: Cell<u32>,
+    /// Fruitless waits without a timeout since the last real rest.
+    pub turns: Cell<u32>,
+    /// An address in the frame that called the program's fault handler, or 0 outside one.
+    pub handler_frame: Cell<usize>,
+    /// A digest of the registers at the last fault, and how often in a row it has been seen.
+    pub last_fault: Cell<(u64, u32)>,
+}
+
+// Stable Rust has no thread-local storage without `std`. The initial-exec model used here never
+// allocates, which makes it safe in signal handlers.
+core::arch::global_asm!(
+    ".pushsection .tbss,\"awT\",@nobits",
+    ".balign 16",
+    ".globl pixelfuzz_thread",
+    ".hidden pixelfuzz_thread",
+    "pixelfuzz_thread: .zero {size}",
+    ".popsection",
+    size = const size_of::<Thread>(),
+);
+
+/// The calling thread's state. `Thread` is not `Sync`, so the reference stays on this thread.
+pub fn current() -> &'static Thread {
+    let address: *const Thread;
+    // SAFETY: this is the ABI's sequence for an initial-exec variable, which is zeroed, aligned and
+    // as large as `Thread`.
+    unsafe {
+        core::arch::asm!(
+            "mov {0}, qword ptr [rip + pixelfuzz_thread@gottpoff]",
+            "add {0}, qword ptr fs:0",
+            out(reg) address,
+            options(nostack, readonly),
+        );
+        &*address
+    }
+}

@@ -1,0 +1,165 @@
+//! Telling when every thread in the sandbox is asleep.
+//!
+//! Reading the threads' states one after another proves nothing by itself: one that has been read
+//! may be woken by another, which then goes to sleep before its turn. So each thread's scheduler
+//! statistics are read before and after the states. If none has changed, no thread ran in between,
+//! and all were asleep at the same moment.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+
+use crate::Context;
+use crate::process::{self, Pid};
+
+/// Enough for `schedstat`, for `loadavg`, and for `stat` up to the state.
+type Reading = [u8; 64];
+
+fn read(file: &File) -> io::Result<Reading> {
+    let mut reading = [0; 64];
+    file.read_at(&mut reading, 0)?;
+    Ok(reading)
+}
+
+struct Thread {
+    process: Pid,
+    stat: File,
+    /// `schedstat`, or `stat` again on a kernel without it.
+    statistics: File,
+    seen: Reading,
+}
+
+impl Thread {
+    fn open(process: Pid, id: Pid) -> io::Result<Self> {
+        let open = |name| File::open(format!("/proc/{process}/task/{id}/{name}"));
+        Ok(Self {
+            process,
+            stat: open("stat")?,
+            statistics: open("schedstat").or_else(|_| open("stat"))?,
+            seen: [0; 64],
+        })
+    }
+
+    /// Waiting for a disk is work too.
+    fn is_busy(&self) -> io::Result<bool> {
+        let stat = read(&self.stat)?;
+        let name_end = memchr::memrchr(b')', &stat).unwrap_or(0);
+        Ok(matches!(stat.get(name_end + 2), Some(b'R' | b'D')))
+    }
+
+    fn has_run(&mut self) -> io::Result<bool> {
+        let now = read(&self.statistics)?;
+        Ok(std::mem::replace(&mut self.seen, now) != now)
+    }
+}
+
+/// The threads of a run.
+pub struct Census {
+    /// Its last field is the newest id, so it tells cheaply whether any thread has been started.
+    load: File,
+    /// The newest id when `threads` was listed.
+    listed_at: Option<Pid>,
+    /// The one last found busy comes first.
+    threads: Vec<Thread>,
+    ignored: Vec<Pid>,
+}
+
+impl Census {
+    /// Counts every process but the caller.
+    pub fn new() -> io::Result<Self> {
+        Ok(Self {
+            load: File::open("/proc/loadavg").cannot("read /proc")?,
+            listed_at: None,
+            threads: Vec::new(),
+            ignored: Vec::new(),
+        })
+    }
+
+    /// Starts afresh, leaving out processes that are no part of the run.
+    pub fn ignore(&mut self, processes: &[Pid]) {
+        self.ignored = processes.to_vec();
+        self.listed_at = None;
+        self.threads.clear();
+    }
+
+    /// The processes of the run, zombies included.
+    pub fn processes(&self) -> Vec<Pid> {
+        let mut processes = process::others();
+        processes.retain(|process| !self.ignored.contains(process));
+        processes
+    }
+
+    /// Whether all threads were asleep at one moment during the call.
+    pub fn is_idle(&mut self) -> bool {
+        // A thread that ends between two looks may have woken another one first.
+        self.look().unwrap_or_else(|_| {
+            self.listed_at = None;
+            false
+        })
+    }
+
+    /// A value that changes whenever `process` has run between two idle moments.
+    pub fn activity(&self, process: Pid) -> Vec<u8> {
+        let threads = self
+            .threads
+            .iter()
+            .filter(|thread| thread.process == process);
+        let mut readings: Vec<_> = threads.map(|thread| thread.seen).collect();
+        readings.sort_unstable();
+        readings.concat()
+    }
+
+    fn newest_id(&self) -> io::Result<Option<Pid>> {
+        let load = read(&self.load)?;
+        let line = load.split(|byte| *byte == b'\n').next().unwrap_or_default();
+        let last = line.rsplit(|byte| *byte == b' ').next().unwrap_or_default();
+        Ok(String::from_utf8_lossy(last).parse().ok())
+    }
+
+    fn look(&mut self) -> io::Result<bool> {
+        if self.listed_at.is_none() {
+            self.list()?;
+        }
+        // Most looks end here, at the cost of one read.
+        if !self.threads.is_empty() && self.busy_at(0)? {
+            return Ok(false);
+        }
+        for thread in &mut self.threads {
+            thread.has_run()?;
+        }
+        for index in 0..self.threads.len() {
+            if self.busy_at(index)? {
+                return Ok(false);
+            }
+        }
+        for thread in &mut self.threads {
+            if thread.has_run()? {
+                return Ok(false);
+            }
+        }
+        if self.newest_id()? != self.listed_at {
+            self.listed_at = None;
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    fn busy_at(&mut self, index: usize) -> io::Result<bool> {
+        let busy = self.threads[index].is_busy()?;
+        if busy {
+            self.threads[..=index].rotate_right(1);
+        }
+        Ok(busy)
+    }
+
+    fn list(&mut self) -> io::Result<()> {
+        self.listed_at = self.newest_id()?;
+        self.threads.clear();
+        for process in self.processes() {
+            for id in process::threads(process) {
+                self.threads.push(Thread::open(process, id)?);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,122 @@
+//! Coverage maps: AFL++'s edge counters, breakpoints on blocks, or one after the other.
+
+mod blocks;
+mod breakpoints;
+
+use std::hash::Hasher;
+use std::io;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
+
+use serde::{Deserialize, Serialize};
+
+pub use breakpoints::Breakpoints;
+
+use crate::process::Pid;
+use crate::segment::Segment;
+
+/// Where an AFL++ build looks for the id of its map.
+pub(crate) const AFL_MAP_VARIABLE: &str = "__AFL_SHM_ID";
+
+/// The entries of a map that are not zero, as index and count, by ascending index.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Coverage(pub Vec<(u32, u8)>);
+
+impl Coverage {
+    /// Equal for equal maps, on every machine.
+    pub fn hash(&self) -> u64 {
+        let mut hasher = fnv::FnvHasher::default();
+        for (index, count) in &self.0 {
+            hasher.write(&index.to_le_bytes());
+            hasher.write_u8(*count);
+        }
+        hasher.finish()
+    }
+}
+
+/// The maps that a target writes to.
+pub struct Maps {
+    afl: Segment,
+    /// How much of `afl` is in use. It is 0 for a target without AFL++'s instrumentation.
+    afl_size: usize,
+    breakpoints: Option<Breakpoints>,
+}
+
+impl Maps {
+    /// The largest map that AFL++'s older handshake can announce. Untouched pages cost nothing.
+    pub const AFL_CAPACITY: usize = 8 << 20;
+
+    /// Maps that record nothing yet.
+    pub fn new() -> io::Result<Self> {
+        Ok(Self {
+            afl: Segment::new(Self::AFL_CAPACITY)?,
+            afl_size: 0,
+            breakpoints: None,
+        })
+    }
+
+    /// The environment that an AFL++ build needs in order to write its map.
+    pub fn variables(&self) -> [(&'static str, String); 2] {
+        [
+            (AFL_MAP_VARIABLE, self.afl.id().to_string()),
+            ("AFL_MAP_SIZE", Self::AFL_CAPACITY.to_string()),
+        ]
+    }
+
+    /// Reads this much of AFL++'s map from now on.
+    pub fn use_afl(&mut self, size: usize) {
+        self.afl_size = size.min(Self::AFL_CAPACITY);
+    }
+
+    /// Reads these breakpoints from now on.
+    pub fn use_breakpoints(&mut self, breakpoints: Breakpoints) {
+        self.breakpoints = Some(breakpoints);
+    }
+
+    /// The breakpoints in use.
+    pub fn breakpoints(&self) -> Option<&Breakpoints> {
+        self.breakpoints.as_ref()
+    }
+
+    /// Arms the breakpoints, if there are any, in an idle process.
+    pub fn arm(&self, process: Pid) -> io::Result<()> {
+        match self.breakpoints {
+            Some(_) => crate::runtime::send(process, process, pixelfuzz_protocol::Request::Arm),
+            None => Ok(()),
+        }
+    }
+
+    /// The number of entries.
+    pub fn size(&self) -> usize {
+        self.parts().iter().map(|part| part.len()).sum()
+    }
+
+    /// Returns what has been recorded, and sets it back to zero.
+    pub fn take(&self) -> Coverage {
+        let mut hits = Vec::new();
+        let mut index = 0;
+        for part in self.parts() {
+            for cell in part {
+                if let count @ 1.. = cell.load(Relaxed) {
+                    hits.push((index, count));
+                    cell.store(0, Relaxed);
+                }
+                index += 1;
+            }
+        }
+        Coverage(hits)
+    }
+
+    pub(crate) fn segment_ids(&self) -> impl Iterator<Item = i32> {
+        let table = self.breakpoints.as_ref().map(Breakpoints::segment_id);
+        table.into_iter().chain([self.afl.id()])
+    }
+
+    fn parts(&self) -> [&[AtomicU8]; 2] {
+        let blocks = self.breakpoints.as_ref().map(Breakpoints::hits);
+        [
+            &self.afl.bytes()[..self.afl_size],
+            blocks.unwrap_or_default(),
+        ]
+    }
+}

@@ -1,0 +1,38 @@
+//! The supervisor's grip on the target's processes.
+//!
+//! [`Runtime`] speaks to the library that is preloaded into them, [`Census`] tells when they are all
+//! asleep, [`Snapshot`] and [`ForkServer`] copy them, and [`coverage`] reads what they ran. All of it
+//! expects to run where `/proc` shows the sandbox's processes and no others.
+
+mod census;
+pub mod coverage;
+mod elf;
+mod fork_server;
+pub mod process;
+mod runtime;
+mod segment;
+mod snapshot;
+
+pub use census::Census;
+pub use elf::Executable;
+pub use fork_server::{ForkServer, ForkServerEnds};
+pub use runtime::{Runtime, Sleeper};
+pub use snapshot::Snapshot;
+
+use std::fmt::Display;
+use std::io;
+
+/// Adds what was being attempted to an error of the system.
+pub trait Context<T> {
+    /// `attempt` completes the words "cannot ...".
+    fn cannot(self, attempt: impl Display) -> io::Result<T>;
+}
+
+impl<T, E: Into<io::Error>> Context<T> for Result<T, E> {
+    fn cannot(self, attempt: impl Display) -> io::Result<T> {
+        self.map_err(|error| {
+            let error = error.into();
+            io::Error::new(error.kind(), format!("cannot {attempt}: {error}"))
+        })
+    }
+}

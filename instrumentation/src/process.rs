@@ -1,0 +1,198 @@
+//! What `/proc` says about a process, and ending it.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fd::OwnedFd;
+use rustix::process::{PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
+
+/// The id of a process or thread inside the sandbox.
+pub type Pid = i32;
+
+/// The entries of a folder whose names are numbers, in order.
+pub(crate) fn numbers_in(folder: impl AsRef<Path>) -> Vec<i32> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let number = |entry: fs::DirEntry| entry.file_name().to_str()?.parse().ok();
+    let mut numbers: Vec<_> = entries.filter_map(number).collect();
+    numbers.sort_unstable();
+    numbers
+}
+
+/// Every process but the caller, zombies included, oldest first.
+pub fn others() -> Vec<Pid> {
+    let own = rustix::process::getpid().as_raw_pid();
+    let mut all = numbers_in("/proc");
+    all.retain(|process| *process != own);
+    all
+}
+
+/// The threads of a process.
+pub fn threads(process: Pid) -> Vec<Pid> {
+    numbers_in(format!("/proc/{process}/task"))
+}
+
+/// The fields of a `stat` file from the third on. The second is a name that may contain anything.
+pub(crate) fn stat_fields(stat: &[u8]) -> impl Iterator<Item = &str> {
+    let rest = memchr::memrchr(b')', stat).map_or(&[][..], |end| &stat[end + 1..]);
+    str::from_utf8(rest).unwrap_or("").split_ascii_whitespace()
+}
+
+/// How a process is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Life {
+    /// At least one thread is left.
+    Running,
+    /// It has ended, and its parent has not collected it.
+    Ended(ExitStatus),
+    /// It has been collected.
+    Gone,
+}
+
+/// Looks at a process without collecting it, which works for other processes' children too.
+pub fn life(process: Pid) -> Life {
+    let Ok(stat) = fs::read(format!("/proc/{process}/stat")) else {
+        return Life::Gone;
+    };
+    // proc(5) numbers them 3 (state), 20 (num_threads) and 52 (exit_code).
+    let fields: Vec<_> = stat_fields(&stat).collect();
+    match (fields.first(), fields.get(17), fields.get(49)) {
+        (Some(&"Z"), Some(&"1"), Some(code)) => {
+            Life::Ended(ExitStatus::from_raw(code.parse().unwrap_or(0)))
+        }
+        (Some(&"X") | None, ..) => Life::Gone,
+        _ => Life::Running,
+    }
+}
+
+/// The process's parent, its parent's parent, and so on.
+pub fn ancestors(process: Pid) -> impl Iterator<Item = Pid> {
+    let parent = |child: &Pid| {
+        let stat = fs::read(format!("/proc/{child}/stat")).ok()?;
+        stat_fields(&stat).nth(1)?.parse().ok().filter(|id| *id > 0)
+    };
+    std::iter::successors(parent(&process), parent)
+}
+
+/// Whether the process is doing nothing but wait for a child, as a wrapper script does.
+pub fn awaits_a_child(process: Pid) -> bool {
+    let call = fs::read_to_string(format!("/proc/{process}/syscall")).unwrap_or_default();
+    let number = call.split(' ').next().and_then(|text| text.parse().ok());
+    matches!(number, Some(libc::SYS_wait4 | libc::SYS_waitid))
+}
+
+/// The program that a process runs.
+pub fn executable(process: Pid) -> io::Result<PathBuf> {
+    fs::read_link(format!("/proc/{process}/exe"))
+}
+
+/// A name for messages.
+pub fn name(process: Pid) -> String {
+    let name = fs::read(format!("/proc/{process}/comm")).unwrap_or_default();
+    String::from_utf8_lossy(&name)
+        .trim_end()
+        .escape_debug()
+        .to_string()
+}
+
+/// One line of `/proc/PID/maps`.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Mapping {
+    /// The addresses.
+    pub range: std::ops::Range<u64>,
+    /// As in `rw-s`.
+    pub permissions: String,
+    /// Where in the file it starts.
+    pub offset: u64,
+    /// The file's inode, or the id of a System V segment.
+    pub inode: u64,
+    /// The file, which ends in ` (deleted)` if it has no name.
+    pub path: PathBuf,
+}
+
+impl Mapping {
+    fn parse(line: &[u8]) -> Option<Self> {
+        let mut fields = line.splitn(6, |byte| *byte == b' ');
+        let mut text = || str::from_utf8(fields.next()?).ok();
+        let hex = |text: &str| u64::from_str_radix(text, 16).ok();
+        let (start, end) = text()?.split_once('-')?;
+        let (permissions, offset, _device, inode) = (text()?, text()?, text()?, text()?);
+        Some(Self {
+            range: hex(start)?..hex(end)?,
+            permissions: permissions.to_owned(),
+            offset: hex(offset)?,
+            inode: inode.parse().ok()?,
+            path: OsStr::from_bytes(fields.next().unwrap_or_default().trim_ascii_start()).into(),
+        })
+    }
+}
+
+/// The memory map of a process.
+pub fn mappings(process: Pid) -> Vec<Mapping> {
+    let maps = fs::read(format!("/proc/{process}/maps")).unwrap_or_default();
+    let lines = maps.split(|byte| *byte == b'\n');
+    lines.filter_map(Mapping::parse).collect()
+}
+
+pub(crate) fn open(process: Pid) -> io::Result<OwnedFd> {
+    let id = rustix::process::Pid::from_raw(process.max(0)).ok_or(io::ErrorKind::NotFound)?;
+    Ok(pidfd_open(id, PidfdFlags::empty())?)
+}
+
+/// Kills every process but those `spared`, and returns when they have ended.
+pub fn end_all_but(spared: &[Pid]) {
+    // Tearing down a large process takes a while. One stuck in the kernel must not stop us for ever.
+    const PATIENCE: Timespec = Timespec {
+        tv_sec: 5,
+        tv_nsec: 0,
+    };
+    let mut killed = spared.to_vec();
+    loop {
+        // A process may fork while we look, so look again until nothing is new.
+        let mut fresh = others();
+        fresh.retain(|process| !killed.contains(process));
+        if fresh.is_empty() {
+            break;
+        }
+        let handles = || fresh.iter().filter_map(|process| open(*process).ok());
+        for handle in handles() {
+            // It fails only for a process that has ended already.
+            let _ = pidfd_send_signal(&handle, Signal::KILL);
+        }
+        for handle in handles() {
+            let _ = poll(&mut [PollFd::new(&handle, PollFlags::IN)], Some(&PATIENCE));
+        }
+        killed.extend(fresh);
+    }
+    // Copies are made without an exit signal, and only this flag waits for such children.
+    let any_kind = libc::__WALL.cast_unsigned() | libc::WNOHANG.cast_unsigned();
+    let options = rustix::process::WaitOptions::from_bits_retain(any_kind);
+    while let Ok(Some(_)) = rustix::process::wait(options) {}
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_cannot_pass_for_a_state() {
+        let fields: Vec<_> = stat_fields(b"7 (a) R (b) S 1 7").collect();
+        assert_eq!(fields, ["S", "1", "7"]);
+    }
+
+    #[test]
+    fn a_mapped_path_keeps_its_spaces() {
+        let mapping =
+            Mapping::parse(b"1000-3000 rw-s 00002000 00:01 9      /a b (deleted)").unwrap();
+        assert_eq!(
+            (mapping.range, mapping.offset, mapping.inode),
+            (0x1000..0x3000, 0x2000, 9)
+        );
+        assert_eq!(mapping.path, Path::new("/a b (deleted)"));
+    }
+}

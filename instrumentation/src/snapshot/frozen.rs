@@ -1,0 +1,101 @@
+//! One frozen process, and the socket on which it takes orders.
+
+use std::io::{self, IoSlice};
+use std::mem::MaybeUninit;
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::time::Duration;
+
+use pixelfuzz_protocol::{MAX_DESCRIPTORS, MAX_STEPS, Request, Step};
+use rustix::net::sockopt::{self, Timeout};
+use rustix::net::{
+    self, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags, SocketFlags,
+};
+
+use crate::process::{self, Pid};
+use crate::{Context, Runtime, runtime};
+
+/// Freezing and copying take milliseconds. This is for a process that will never answer.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub struct Frozen {
+    pub process: Pid,
+    pub name: String,
+    /// The process's own number for its end of the socket.
+    pub socket_number: i32,
+    socket: OwnedFd,
+}
+
+impl Frozen {
+    pub fn freeze(runtime: &Runtime, process: Pid) -> io::Result<Self> {
+        let name = process::name(process);
+        if !Runtime::is_in(process) {
+            return Err(io::Error::other(format!("{name} runs without the runtime")));
+        }
+        if std::fs::read(format!("/proc/{process}/timers")).is_ok_and(|list| !list.is_empty()) {
+            return Err(io::Error::other(format!(
+                "{name} has POSIX timers, which a copy would lose"
+            )));
+        }
+        let mut others = process::threads(process);
+        others.retain(|thread| *thread != process);
+        for thread in &others {
+            runtime::send(process, *thread, Request::Park)?;
+        }
+        let count = u16::try_from(others.len()).map_err(io::Error::other)?;
+        runtime::send(process, process, Request::Freeze(count))?;
+
+        sockopt::set_socket_timeout(&runtime.listener, Timeout::Recv, Some(PATIENCE))?;
+        let socket = loop {
+            let socket = net::accept_with(&runtime.listener, SocketFlags::CLOEXEC)
+                .map_err(|_| io::Error::other(format!("a thread of {name} does not stop")))?;
+            if sockopt::socket_peercred(&socket).is_ok_and(|peer| peer.pid.as_raw_pid() == process)
+            {
+                break socket;
+            }
+        };
+        sockopt::set_socket_timeout(&socket, Timeout::Recv, Some(PATIENCE))?;
+        let mut frozen = Self {
+            process,
+            name,
+            socket_number: -1,
+            socket,
+        };
+        frozen.socket_number = frozen.answer()?;
+        Ok(frozen)
+    }
+
+    /// Sends steps. [`Self::answer`] tells how they went.
+    pub fn order(&self, steps: &[Step], sources: &[BorrowedFd]) -> io::Result<()> {
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS))];
+        let mut attachment = SendAncillaryBuffer::new(&mut space);
+        let fits = steps.len() <= MAX_STEPS && sources.len() <= MAX_DESCRIPTORS;
+        if !fits || !attachment.push(SendAncillaryMessage::ScmRights(sources)) {
+            return Err(io::Error::other(format!(
+                "{} has too many open files",
+                self.name
+            )));
+        }
+        let bytes: Vec<_> = steps.iter().flat_map(|step| step.encode()).collect();
+        net::sendmsg(
+            &self.socket,
+            &[IoSlice::new(&bytes)],
+            &mut attachment,
+            SendFlags::NOSIGNAL,
+        )
+        .cannot(format_args!("reach the frozen {}", self.name))?;
+        Ok(())
+    }
+
+    pub fn answer(&self) -> io::Result<i32> {
+        let mut word = [0; 4];
+        match (
+            net::recv(&self.socket, &mut word, RecvFlags::empty()),
+            i32::from_ne_bytes(word),
+        ) {
+            (Ok((4, _)), value @ 0..) => Ok(value),
+            (Ok((4, _)), errno) => Err(io::Error::from_raw_os_error(errno.saturating_neg())),
+            _ => Err(io::Error::other("it does not answer")),
+        }
+        .cannot(format_args!("copy the frozen {}", self.name))
+    }
+}

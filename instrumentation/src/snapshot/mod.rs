@@ -1,0 +1,107 @@
+//! Freezing a group of processes, and making copies of the whole group.
+//!
+//! `fork` copies a process's memory, but leaves its kernel objects shared with the original. So at
+//! the freeze the supervisor surveys them (`survey`), and for each run it builds new ones in the
+//! same state (`objects`), which each copy puts in the place of the old. Shared memory gets the
+//! same care (`memory`).
+
+mod descriptor;
+mod frozen;
+mod memory;
+mod objects;
+mod survey;
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use rustix::fs::{Mode, OFlags};
+
+use crate::coverage::Maps;
+use crate::process::Pid;
+use crate::{Context, Runtime};
+use frozen::Frozen;
+use memory::Contents;
+use survey::Survey;
+
+/// Frozen processes. They end when it is dropped.
+pub struct Snapshot {
+    members: Vec<Frozen>,
+    survey: Survey,
+    contents: Vec<Contents>,
+    /// The root of the files as the processes see them.
+    root: OwnedFd,
+    time: Duration,
+}
+
+impl Snapshot {
+    /// Freezes processes that are idle. After a failure they are of no further use.
+    pub fn take(runtime: &Runtime, maps: &Maps, processes: &[Pid]) -> io::Result<Self> {
+        let first = processes.first().ok_or(io::ErrorKind::NotFound)?;
+        let root = rustix::fs::open(
+            format!("/proc/{first}/root"),
+            OFlags::PATH | OFlags::CLOEXEC,
+            Mode::empty(),
+        )?;
+        let freeze = |process: &Pid| Frozen::freeze(runtime, *process);
+        let members = processes
+            .iter()
+            .map(freeze)
+            .collect::<io::Result<Vec<_>>>()?;
+        let mut survey = Survey::of(&members, &root, &runtime.watched_paths())?;
+        let ours: Vec<_> = maps.segment_ids().chain([runtime.segment_id()]).collect();
+        let contents = memory::isolate(&members, &root, &ours, &mut survey)?;
+        Ok(Self {
+            members,
+            survey,
+            contents,
+            root,
+            time: runtime.now(),
+        })
+    }
+
+    /// The frozen processes.
+    pub fn processes(&self) -> impl Iterator<Item = Pid> {
+        self.members.iter().map(|member| member.process)
+    }
+
+    /// Files that the processes may go on writing through old descriptors or mappings. Before each
+    /// [`Self::resume`], these must have their contents back, in the same inode.
+    pub fn written_files(&self) -> &[PathBuf] {
+        &self.survey.written_files
+    }
+
+    /// Sets the clock back and starts a copy of each process. Returns their ids, in the order of
+    /// [`Self::processes`]. Earlier copies must have ended.
+    pub fn resume(&self, runtime: &Runtime) -> io::Result<Vec<Pid>> {
+        runtime.set_now(self.time);
+        for contents in &self.contents {
+            contents.restore().cannot("restore shared memory")?;
+        }
+        let objects = self
+            .survey
+            .objects
+            .iter()
+            .map(|object| object.create(&self.root));
+        let objects = objects.collect::<io::Result<Vec<_>>>()?;
+
+        // One after the other, so that ids are handed out in the same order in every run.
+        let mut copies = Vec::new();
+        for (member, plan) in self.members.iter().zip(&self.survey.plans) {
+            let sources = plan
+                .sources
+                .iter()
+                .map(|end| objects[end.object][end.side].as_fd());
+            member.order(&plan.steps, &sources.collect::<Vec<_>>())?;
+            copies.push(member.answer()?);
+        }
+        let renamings = &runtime.shared().renamings;
+        for ((frozen, copy), renaming) in self.processes().zip(&copies).zip(renamings) {
+            renaming.copy.store(*copy, SeqCst);
+            renaming.frozen.store(frozen, SeqCst);
+        }
+        Ok(copies)
+    }
+}
