@@ -1,0 +1,133 @@
+//! Telling a script from a raw file, and reading either.
+
+use std::io::Read;
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
+use super::words::Words;
+use super::{Action, SCRIPT_VERSION, TestCase, parse};
+use crate::{Error, Result};
+
+/// Far more than any test case, and little enough to refuse `/dev/zero` quickly.
+const MOST_BYTES: u64 = 64 << 20;
+
+/// Why a script cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{line}: {cause}")]
+pub struct ScriptError {
+    /// Counted from 1.
+    pub line: usize,
+    /// What is wrong there.
+    pub cause: String,
+}
+
+impl TestCase {
+    /// Reads a script or a raw file.
+    pub fn load(path: &Path) -> Result<Self> {
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)
+            .and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|error| {
+                Error::new(format!("cannot read {}: {error}", path.display()))
+                    .cure("Give the path of a script or raw file that you may read.")
+            })?;
+        if bytes.len() as u64 > MOST_BYTES {
+            let cause = format!("{} is larger than {} MiB", path.display(), MOST_BYTES >> 20);
+            return Err(
+                Error::new(cause).cure("Give a smaller file: a test case needs only a few bytes.")
+            );
+        }
+        Self::decode(path, bytes).map_err(|error| {
+            Error::new(format!("{}:{error}", path.display()))
+                .cure("Correct that line, or end the file's name in .raw to have its bytes hashed.")
+        })
+    }
+
+    /// Reads the contents of a file. Of its name only the extension matters.
+    pub fn decode(name: &Path, bytes: Vec<u8>) -> std::result::Result<Self, ScriptError> {
+        let ends_in = |end: &str| name.to_string_lossy().to_ascii_lowercase().ends_with(end);
+        if ends_in(".raw") {
+            return Ok(Self::of_raw(bytes));
+        }
+        let (text, is_malformed) = to_text(&bytes);
+        let numbered = (1..).zip(text.split('\n'));
+        let lines: Vec<_> = numbered
+            .filter(|(_, line)| Words::new(line).peek().is_some())
+            .collect();
+        let (first_number, first) = lines.first().copied().unwrap_or((1, ""));
+        let at = |line| move |cause| ScriptError { line, cause };
+
+        if !is_header(first).map_err(at(first_number))? {
+            if ends_in(".pf") || are_plainly_actions(&lines) {
+                let cause =
+                    format!("a script must begin with the line `pixelfuzz {SCRIPT_VERSION}`");
+                return Err(at(first_number)(cause));
+            }
+            return Ok(Self::of_raw(bytes));
+        }
+        let read = |&(number, line): &(usize, &str)| {
+            let action: Action = line.parse().map_err(at(number))?;
+            // Bad bytes do no harm in a comment, but would be typed as something else.
+            match &action {
+                Action::Type(text)
+                    if is_malformed && text.contains(char::REPLACEMENT_CHARACTER) =>
+                {
+                    Err(at(number)(
+                        "the text is not valid UTF-8; save the file as UTF-8".to_owned(),
+                    ))
+                }
+                _ => Ok(action),
+            }
+        };
+        let actions = lines[1..]
+            .iter()
+            .map(read)
+            .collect::<std::result::Result<_, _>>()?;
+        Ok(Self::of_actions(actions))
+    }
+}
+
+/// The text with `\n` for every line break, and whether any bytes had to be replaced.
+fn to_text(bytes: &[u8]) -> (String, bool) {
+    // A byte order mark overrides this guess. Without one, ASCII in UTF-16 shows by its zeros.
+    let guess: &Encoding = match bytes {
+        [1..=255, 0, ..] => UTF_16LE,
+        [0, 1..=255, ..] => UTF_16BE,
+        _ => UTF_8,
+    };
+    let (text, _, is_malformed) = guess.decode(bytes);
+    let text = text
+        .trim_start_matches('\u{feff}')
+        .trim_end_matches('\u{1a}');
+    (text.replace("\r\n", "\n").replace('\r', "\n"), is_malformed)
+}
+
+/// Fails for a line that is meant as a header, but is not one that we can read.
+fn is_header(line: &str) -> std::result::Result<bool, String> {
+    let mut words = Words::new(line);
+    if !words.skip("pixelfuzz") {
+        return Ok(false);
+    }
+    match (words.take().map(str::parse::<u32>), words.take()) {
+        (Some(Ok(1..=SCRIPT_VERSION)), None) => Ok(true),
+        (Some(Ok(version @ 2..)), None) => Err(format!(
+            "the script has version {version} and needs a newer pixelfuzz; this one reads version {SCRIPT_VERSION}"
+        )),
+        (Some(Ok(_)), _) => Err(format!(
+            "the first line must be just `pixelfuzz {SCRIPT_VERSION}`"
+        )),
+        _ => Ok(false),
+    }
+}
+
+/// Whether some line is an action, and at least half of them begin like one.
+fn are_plainly_actions(lines: &[(usize, &str)]) -> bool {
+    let with_verbs = || {
+        lines
+            .iter()
+            .filter(|(_, line)| parse::verb(&mut Words::new(line)).is_some())
+    };
+    2 * with_verbs().count() >= lines.len()
+        && with_verbs().any(|(_, line)| line.parse::<Action>().is_ok())
+}

@@ -1,0 +1,133 @@
+//! Reading one action from one line.
+
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use super::words::Words;
+use super::{Action, Anchor, Button, Direction, Point};
+
+/// Each verb, with an example for error messages.
+const EXAMPLES: [(&str, &str); 12] = [
+    ("click", "click 176 155"),
+    ("double-click", "double-click 50% 20"),
+    ("right-click", "right-click 50% 50%"),
+    ("middle-click", "middle-click 50% 50%"),
+    ("move", "move 50% 50%"),
+    ("drag", "drag 10% 10% to 90% 90%"),
+    ("scroll", "scroll down 3 at 50% 50%"),
+    ("key", "key ctrl+s"),
+    ("type", "type \"hello\""),
+    ("wait", "wait 500"),
+    ("resize", "resize 640 480"),
+    ("close", "close"),
+];
+
+/// Takes a verb in any case, with its two halves joined in any way. Returns it and its example.
+pub fn verb(words: &mut Words) -> Option<(&'static str, &'static str)> {
+    let mut written = words.take()?.to_ascii_lowercase().replace(['-', '_'], "");
+    if matches!(written.as_str(), "double" | "right" | "middle") && words.skip("click") {
+        written.push_str("click");
+    }
+    EXAMPLES
+        .into_iter()
+        .find(|(verb, _)| verb.replace('-', "") == written)
+}
+
+impl FromStr for Action {
+    type Err = String;
+
+    fn from_str(line: &str) -> Result<Self, String> {
+        let mut words = Words::new(line);
+        let written: String = words.peek().unwrap_or_default().chars().take(40).collect();
+        let (verb, example) = verb(&mut words).ok_or_else(|| {
+            let verbs = EXAMPLES.map(|(verb, _)| verb).join(", ");
+            format!("`{written}` is not an action; the actions are {verbs}")
+        })?;
+        let whole_line = arguments(verb, &mut words).and_then(|action| match words.take() {
+            Some(extra) => Err(format!("`{extra}` is one word too many")),
+            None => Ok(action),
+        });
+        whole_line.map_err(|cause| format!("{cause} (a good line is `{example}`)"))
+    }
+}
+
+fn arguments(verb: &str, words: &mut Words) -> Result<Action, String> {
+    Ok(match verb {
+        "click" => Action::Click(Button::Left, point(words)?, anchor(words)?),
+        "right-click" => Action::Click(Button::Right, point(words)?, anchor(words)?),
+        "middle-click" => Action::Click(Button::Middle, point(words)?, anchor(words)?),
+        "double-click" => Action::DoubleClick(point(words)?, anchor(words)?),
+        "move" => Action::Move(point(words)?, anchor(words)?),
+        "drag" => {
+            let from = point(words)?;
+            words.skip("to");
+            Action::Drag(from, point(words)?, anchor(words)?)
+        }
+        "scroll" => {
+            let (direction, _) = (Direction::ALL
+                .into_iter()
+                .find(|(_, word)| words.skip(word)))
+            .ok_or("the direction must be up, down, left or right")?;
+            let mut notches = 1;
+            if !words.skip("at") {
+                notches = number(words, "number of notches", 1..=u8::MAX)?;
+                words.skip("at");
+            }
+            Action::Scroll(direction, notches, point(words)?, anchor(words)?)
+        }
+        "key" => Action::Key(words.take().ok_or("the key is missing")?.parse()?),
+        "type" => Action::Type(words.text()?),
+        "wait" => Action::Wait(number(
+            words,
+            "number of milliseconds",
+            0..=Action::LONGEST_WAIT,
+        )?),
+        "resize" => Action::Resize(
+            number(words, "width", 1..=32767)?,
+            number(words, "height", 1..=32767)?,
+        ),
+        _ => Action::Close,
+    })
+}
+
+fn point(words: &mut Words) -> Result<Point, String> {
+    let mut coordinate = || words.take().ok_or("a point needs two coordinates")?.parse();
+    Ok(Point {
+        x: coordinate()?,
+        y: coordinate()?,
+    })
+}
+
+fn anchor(words: &mut Words) -> Result<Anchor, String> {
+    if !words.skip("in") {
+        return Ok(Anchor::Active);
+    }
+    let anchors = [
+        ("first", Anchor::First),
+        ("popup", Anchor::Popup),
+        ("active", Anchor::Active),
+    ];
+    let found = anchors.into_iter().find(|(word, _)| words.skip(word));
+    Ok(found
+        .ok_or("`in` must be followed by first, popup or active")?
+        .1)
+}
+
+fn number<T>(words: &mut Words, what: &str, range: RangeInclusive<T>) -> Result<T, String>
+where
+    T: FromStr + PartialOrd + std::fmt::Display,
+{
+    let word = words
+        .take()
+        .ok_or_else(|| format!("the {what} is missing"))?;
+    word.parse()
+        .ok()
+        .filter(|number| range.contains(number))
+        .ok_or_else(|| {
+            format!(
+                "`{word}` is not a {what} from {} to {}",
+                range.start(),
+                range.end()
+            )
+        })
+}

@@ -1,0 +1,90 @@
+//! The words and quoted texts on one line of a script.
+
+/// What is left of a line.
+pub struct Words<'a>(&'a str);
+
+impl<'a> Words<'a> {
+    pub fn new(line: &'a str) -> Self {
+        Self(line)
+    }
+
+    /// The next word, unless the line has ended or a comment begins.
+    pub fn peek(&self) -> Option<&'a str> {
+        self.0
+            .split_whitespace()
+            .next()
+            .filter(|word| !word.starts_with('#'))
+    }
+
+    pub fn take(&mut self) -> Option<&'a str> {
+        let word = self.peek()?;
+        self.0 = &self.0.trim_start()[word.len()..];
+        Some(word)
+    }
+
+    /// Takes the next word if it is this one, in any case.
+    pub fn skip(&mut self, keyword: &str) -> bool {
+        self.peek()
+            .is_some_and(|word| word.eq_ignore_ascii_case(keyword))
+            && self.take().is_some()
+    }
+
+    /// Takes a text in double quotes.
+    pub fn text(&mut self) -> Result<String, String> {
+        let inside = self.0.trim_start().strip_prefix('"');
+        let mut rest = inside
+            .ok_or("the text must stand in straight double quotes")?
+            .chars();
+        let mut text = String::new();
+        loop {
+            match rest.next().ok_or("the text has no closing quote")? {
+                '"' => break,
+                '\\' => text.push(unescape(&mut rest)?),
+                character => text.push(character),
+            }
+        }
+        self.0 = rest.as_str();
+        Ok(text)
+    }
+}
+
+fn unescape(rest: &mut std::str::Chars) -> Result<char, String> {
+    match rest.next() {
+        Some('n') => Ok('\n'),
+        Some('r') => Ok('\r'),
+        Some('t') => Ok('\t'),
+        Some(character @ ('"' | '\\')) => Ok(character),
+        Some('u') => {
+            let braced = rest
+                .as_str()
+                .strip_prefix('{')
+                .and_then(|text| text.split_once('}'));
+            let decoded = braced.and_then(|(digits, after)| {
+                Some((
+                    char::from_u32(u32::from_str_radix(digits, 16).ok()?)?,
+                    after,
+                ))
+            });
+            let (character, after) =
+                decoded.ok_or(r"`\u` needs a character's number, as in \u{e9}")?;
+            *rest = after.chars();
+            Ok(character)
+        }
+        _ => Err(r#"a backslash must start one of \\ \" \n \r \t \u{...}"#.to_owned()),
+    }
+}
+
+/// The reverse of [`Words::text`]. What an editor would hide or obey is written as an escape.
+pub fn quote(text: &str) -> String {
+    let mut quoted = String::from('"');
+    for character in text.chars() {
+        let is_invisible = character.is_control()
+            || matches!(character, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}');
+        match character {
+            '"' | '\\' | '\n' | '\r' | '\t' => quoted.extend(character.escape_default()),
+            _ if is_invisible => quoted.extend(character.escape_unicode()),
+            _ => quoted.push(character),
+        }
+    }
+    quoted + "\""
+}

@@ -1,0 +1,101 @@
+//! How a run ended.
+
+use std::fmt::{self, Display};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use serde::{Deserialize, Serialize};
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Outcome {
+    /// The application is still running, and answers.
+    Ok,
+    /// It quit, with this exit code.
+    Exit(i32),
+    /// It got this fatal signal and did not recover.
+    Crash(i32),
+    /// It never came to rest, or ran out of time.
+    Busy,
+    /// It is asleep, and its main loop does not answer.
+    Deadlock,
+}
+
+impl Outcome {
+    /// What an exit status means.
+    pub fn of_status(status: ExitStatus) -> Self {
+        match status.signal() {
+            // These ask a program to quit, and some programs quit by sending one to themselves.
+            Some(signal @ (libc::SIGTERM | libc::SIGINT | libc::SIGHUP)) => {
+                Self::Exit(128 + signal)
+            }
+            Some(signal) => Self::Crash(signal),
+            None => Self::Exit(status.code().unwrap_or(0)),
+        }
+    }
+
+    /// `ok`, `exit`, `crash` or `hang`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Exit(_) => "exit",
+            Self::Crash(_) => "crash",
+            Self::Busy | Self::Deadlock => "hang",
+        }
+    }
+
+    /// Which crash or hang it is.
+    pub fn kind(self) -> Option<String> {
+        match self {
+            Self::Ok | Self::Exit(_) => None,
+            Self::Crash(signal) => Some(signal_name(signal)),
+            Self::Busy => Some("busy".into()),
+            Self::Deadlock => Some("deadlock".into()),
+        }
+    }
+
+    /// The signal of a crash.
+    pub fn signal(self) -> Option<i32> {
+        match self {
+            Self::Crash(signal) => Some(signal),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a crash or a hang.
+    pub fn is_finding(self) -> bool {
+        !matches!(self, Self::Ok | Self::Exit(_))
+    }
+}
+
+impl Display for Outcome {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match (self, self.kind()) {
+            (Self::Exit(code), _) => write!(out, "exit (status {code})"),
+            (_, Some(kind)) => write!(out, "{} ({kind})", self.name()),
+            (_, None) => out.write_str(self.name()),
+        }
+    }
+}
+
+fn signal_name(signal: i32) -> String {
+    let name = match signal {
+        libc::SIGQUIT => "SIGQUIT",
+        libc::SIGILL => "SIGILL",
+        libc::SIGTRAP => "SIGTRAP",
+        libc::SIGABRT => "SIGABRT",
+        libc::SIGBUS => "SIGBUS",
+        libc::SIGFPE => "SIGFPE",
+        libc::SIGKILL => "SIGKILL",
+        libc::SIGUSR1 => "SIGUSR1",
+        libc::SIGSEGV => "SIGSEGV",
+        libc::SIGUSR2 => "SIGUSR2",
+        libc::SIGPIPE => "SIGPIPE",
+        libc::SIGALRM => "SIGALRM",
+        libc::SIGXCPU => "SIGXCPU",
+        libc::SIGXFSZ => "SIGXFSZ",
+        libc::SIGSYS => "SIGSYS",
+        _ => return format!("signal {signal}"),
+    };
+    name.to_owned()
+}

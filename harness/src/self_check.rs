@@ -1,0 +1,240 @@
+//! Checking that a fast reset behaves like a restart.
+//!
+//! Repeatable is not the same as right: a copy whose threads are dead gives the same wrong result
+//! every time. So a few probes are run under both, and must end with the same outcome, coverage and
+//! screen, but for whatever differs between two restarts as well.
+
+use std::collections::BTreeMap;
+
+use crate::case::{Action, raw};
+use crate::{Clock, Device, Outcome, Report, Reset, Result, Screenshot};
+
+const PROBES: usize = 3;
+/// Blind actions may all miss, so this many are tried to find the probes.
+const CANDIDATES: usize = 8;
+const PROBE_ACTIONS: usize = 10;
+/// Two restarts may agree on something by chance. Each further round adds one.
+const ROUNDS: usize = 3;
+
+/// What the check found for one reset.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Verdict {
+    /// The reset that was checked.
+    pub reset: Reset,
+    /// Why it cannot be trusted, if so.
+    pub flaw: Option<String>,
+}
+
+struct Sample {
+    report: Report,
+    screen: Screenshot,
+}
+
+struct Probe {
+    actions: Vec<Action>,
+    restarts: Vec<Sample>,
+}
+
+/// Checks one device.
+pub struct SelfCheck<'a> {
+    device: &'a mut dyn Device,
+    probes: Vec<Probe>,
+    telling_probes: usize,
+}
+
+impl<'a> SelfCheck<'a> {
+    /// Finds probes that change the screen, and runs each from two restarts.
+    pub fn prepare(device: &'a mut dyn Device) -> Result<Self> {
+        device.use_reset(Reset::Restart)?;
+        let untouched = sample(device, &[])?;
+        let mut probes = Vec::new();
+        for seed in 0..CANDIDATES {
+            let actions = raw::blind_actions(format!("probe {seed}").as_bytes(), PROBE_ACTIONS);
+            let first = sample(device, &actions)?;
+            match first.report.outcome {
+                // Each hang costs seconds.
+                Outcome::Busy | Outcome::Deadlock => break,
+                Outcome::Ok if first.screen.bytes != untouched.screen.bytes => {
+                    probes.push(Probe {
+                        actions,
+                        restarts: vec![first],
+                    });
+                }
+                _ => {}
+            }
+            if probes.len() == PROBES {
+                break;
+            }
+        }
+        let telling_probes = probes.len();
+        // Coming last, the empty case also shows whether earlier runs leave traces.
+        probes.push(Probe {
+            actions: Vec::new(),
+            restarts: vec![untouched],
+        });
+        let mut check = Self {
+            device,
+            probes,
+            telling_probes,
+        };
+        check.restart_again()?;
+        Ok(check)
+    }
+
+    /// How many probes changed the screen.
+    pub fn telling_probes(&self) -> usize {
+        self.telling_probes
+    }
+
+    /// Compares a reset with restarts. If it has no flaw, the device is left using it.
+    pub fn check(&mut self, reset: Reset) -> Result<Verdict> {
+        let mut doubtful: Vec<_> = (0..self.probes.len()).collect();
+        let mut flaw = None;
+        for round in 0..ROUNDS {
+            if round > 0 {
+                self.restart_again()?;
+            }
+            if let Err(error) = self.device.use_reset(reset) {
+                return Ok(Verdict {
+                    reset,
+                    flaw: Some(error.cause),
+                });
+            }
+            flaw = None;
+            doubtful.retain(|index| {
+                let probe = &self.probes[*index];
+                let difference = match sample(self.device, &probe.actions) {
+                    Ok(sample) => difference(&probe.restarts, &sample),
+                    Err(error) => Some(error.cause),
+                };
+                let differs = difference.is_some();
+                flaw = flaw.take().or(difference);
+                differs
+            });
+            if doubtful.is_empty() {
+                break;
+            }
+        }
+        Ok(Verdict { reset, flaw })
+    }
+
+    fn restart_again(&mut self) -> Result<()> {
+        self.device.use_reset(Reset::Restart)?;
+        for probe in &mut self.probes {
+            probe.restarts.push(sample(self.device, &probe.actions)?);
+        }
+        Ok(())
+    }
+}
+
+fn sample(device: &mut dyn Device, actions: &[Action]) -> Result<Sample> {
+    let clock = device.description().clock;
+    let mut run = device.start()?;
+    for action in actions {
+        run.step(action)?;
+    }
+    match clock {
+        Clock::Virtual => run.settle()?,
+        // The whole settling time would make the check take a minute.
+        Clock::Real => drop(run.step(&Action::Wait(200))?),
+    }
+    let screen = run.screenshot()?;
+    Ok(Sample {
+        screen,
+        report: run.finish()?,
+    })
+}
+
+/// In what a sample differs from the restarts, where these agree among themselves.
+fn difference(restarts: &[Sample], sample: &Sample) -> Option<String> {
+    let (first, others) = restarts.split_first()?;
+    if restarts
+        .iter()
+        .all(|restart| restart.report.outcome != sample.report.outcome)
+    {
+        let (got, expected) = (sample.report.outcome, first.report.outcome);
+        return Some(format!(
+            "a probe ends in {got}, but in {expected} after a restart"
+        ));
+    }
+
+    if first.screen.bytes != sample.screen.bytes {
+        let pixel =
+            |one: &Sample, index: usize| one.screen.bytes.as_chunks::<4>().0.get(index).copied();
+        let differs = |index: &usize| {
+            let expected = pixel(first, *index);
+            pixel(sample, *index) != expected
+                && others.iter().all(|other| pixel(other, *index) == expected)
+        };
+        if let pixels @ 1.. = (0..first.screen.bytes.len() / 4).filter(differs).count() {
+            return Some(format!(
+                "a probe's screen differs from a restart's in {pixels} pixels"
+            ));
+        }
+    }
+
+    // For each entry of the map: its count in the sample, and then in each restart.
+    let mut counts = BTreeMap::new();
+    for (column, one) in std::iter::once(sample).chain(restarts).enumerate() {
+        for (index, count) in &one.report.coverage.0 {
+            counts
+                .entry(index)
+                .or_insert_with(|| vec![0; restarts.len() + 1])[column] = *count;
+        }
+    }
+    let differs =
+        |row: &&Vec<u8>| row[0] != row[1] && row[2..].iter().all(|count| *count == row[1]);
+    let entries = counts.values().filter(differs).count();
+    (entries > 0)
+        .then(|| format!("a probe's coverage differs from a restart's in {entries} entries"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Coverage;
+
+    fn made_up(outcome: Outcome, shades: [u8; 2], hits: &[(u32, u8)]) -> Sample {
+        let bytes = shades.iter().flat_map(|shade| [*shade; 4]).collect();
+        Sample {
+            report: Report {
+                outcome,
+                actions: 1,
+                coverage: Coverage(hits.to_vec()),
+                output: String::new(),
+            },
+            screen: Screenshot {
+                width: 2,
+                height: 1,
+                bytes,
+                pointer: (0, 0),
+            },
+        }
+    }
+
+    #[test]
+    fn only_what_restarts_agree_on_counts() {
+        let restarts = [
+            made_up(Outcome::Ok, [0, 1], &[(1, 1), (2, 1)]),
+            made_up(Outcome::Ok, [0, 2], &[(1, 1)]),
+        ];
+        let compare =
+            |outcome, shades, hits| difference(&restarts, &made_up(outcome, shades, hits));
+        assert_eq!(compare(Outcome::Ok, [0, 9], &[(1, 1), (2, 7)]), None);
+        assert!(
+            compare(Outcome::Deadlock, [0, 1], &[(1, 1)])
+                .unwrap()
+                .contains("deadlock")
+        );
+        assert!(
+            compare(Outcome::Ok, [5, 1], &[(1, 1)])
+                .unwrap()
+                .contains("1 pixels")
+        );
+        assert!(
+            compare(Outcome::Ok, [0, 1], &[(3, 1)])
+                .unwrap()
+                .contains("2 entries")
+        );
+    }
+}

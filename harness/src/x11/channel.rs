@@ -1,0 +1,56 @@
+//! The messages between the device and its supervisor.
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::case::Action;
+use crate::{Reset, Settings};
+
+/// The first message. The answer is `Result<()>`, once the sandbox stands.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Setup {
+    pub settings: Settings,
+    /// Files for the sandbox, and their contents.
+    pub files: Vec<(OsString, Vec<u8>)>,
+}
+
+/// Each later message, and what comes back in a `Result`.
+#[derive(Serialize, Deserialize)]
+pub enum Call {
+    /// Starts the X server at this path: `()`.
+    StartServer(OsString),
+    /// Starts the target once to learn about it: `Description`, or none if it needs the real clock.
+    Discover,
+    /// `()`.
+    UseReset(Reset),
+    /// `Coverage`.
+    StartupCoverage,
+    /// `()`.
+    Start,
+    /// `bool`.
+    Step(Action),
+    /// `()`.
+    Settle,
+    /// `Screenshot`.
+    Screenshot,
+    /// `Report`.
+    Finish,
+}
+
+pub fn send(mut channel: impl Write, message: &impl Serialize) -> io::Result<()> {
+    let mut frame = postcard::to_extend(message, vec![0; 4]).map_err(io::Error::other)?;
+    let length = u32::try_from(frame.len() - 4).map_err(io::Error::other)?;
+    frame[..4].copy_from_slice(&length.to_ne_bytes());
+    channel.write_all(&frame)
+}
+
+pub fn receive<T: DeserializeOwned>(mut channel: impl Read) -> io::Result<T> {
+    let mut length = [0; 4];
+    channel.read_exact(&mut length)?;
+    let mut frame = vec![0; u32::from_ne_bytes(length) as usize];
+    channel.read_exact(&mut frame)?;
+    postcard::from_bytes(&frame).map_err(io::Error::other)
+}

@@ -1,0 +1,172 @@
+//! Turning an action into input events.
+//!
+//! The application comes to rest after each event. Sending several at once is faster, but then what
+//! it has handled when the next one arrives is a matter of luck.
+
+use std::time::Duration;
+
+use x11rb::protocol::xproto::{
+    BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT, KEY_PRESS_EVENT, KEY_RELEASE_EVENT, Keysym,
+    MOTION_NOTIFY_EVENT,
+};
+use x11rb::protocol::xtest::ConnectionExt as _;
+
+use super::desktop::Desktop;
+use super::keyboard::{Key, Keyboard};
+use super::world::{Unrest, World};
+use crate::case::{Action, Anchor, Button, Chord, Direction, Modifier, Point};
+
+type Done = Result<(), Unrest>;
+
+/// Between the keys of a text, the notches of a wheel and the halves of a double click. Toolkits take
+/// events with one time stamp for repeats.
+const BEAT: Duration = Duration::from_millis(1);
+
+/// A drag stops this often on its way. Toolkits begin one only after some movement.
+const DRAG_STEPS: i16 = 4;
+const DRAG_STEP_TIME: Duration = Duration::from_millis(10);
+
+const LEFT_BUTTON: u8 = 1;
+
+/// The hands on one run's mouse and keyboard.
+pub struct Hands<'a> {
+    pub world: &'a mut World,
+    pub desktop: &'a mut Desktop,
+    pub keyboard: &'a mut Keyboard,
+}
+
+impl Hands<'_> {
+    pub fn perform(&mut self, action: &Action) -> Done {
+        match *action {
+            Action::Click(button, at, anchor) => {
+                self.reach(at, anchor)?;
+                self.click(match button {
+                    Button::Left => LEFT_BUTTON,
+                    Button::Middle => 2,
+                    Button::Right => 3,
+                })
+            }
+            Action::DoubleClick(at, anchor) => {
+                self.reach(at, anchor)?;
+                self.clicks(LEFT_BUTTON, 2)
+            }
+            Action::Move(to, anchor) => self.move_to(self.desktop.windows.locate(to, anchor)),
+            Action::Drag(from, to, anchor) => self.drag(from, to, anchor),
+            Action::Scroll(direction, notches, at, anchor) => {
+                self.move_to(self.desktop.windows.locate(at, anchor))?;
+                let button = match direction {
+                    Direction::Up => 4,
+                    Direction::Down => 5,
+                    Direction::Left => 6,
+                    Direction::Right => 7,
+                };
+                self.clicks(button, notches)
+            }
+            Action::Key(chord) => self.strike(chord),
+            Action::Type(ref text) => text.chars().try_for_each(|character| {
+                self.strike(Chord::of_character(character))?;
+                self.pass(BEAT)
+            }),
+            Action::Wait(milliseconds) => self.pass(Duration::from_millis(milliseconds.into())),
+            Action::Resize(width, height) => {
+                if let Some(window) = self.desktop.windows.active() {
+                    self.desktop.resize(window.id, width, height)?;
+                }
+                self.rest()
+            }
+            Action::Close => {
+                if let Some(window) = self.desktop.windows.active() {
+                    self.desktop.close(window.id)?;
+                }
+                self.rest()
+            }
+        }
+    }
+
+    fn rest(&mut self) -> Done {
+        self.world.rest(Some(self.desktop))
+    }
+
+    fn pass(&mut self, span: Duration) -> Done {
+        self.world.pass(span, Some(self.desktop))
+    }
+
+    fn send(&mut self, event: u8, detail: u8) -> Done {
+        let Desktop {
+            connection,
+            root,
+            pointer: (x, y),
+            ..
+        } = &*self.desktop;
+        connection.xtest_fake_input(event, detail, x11rb::CURRENT_TIME, *root, *x, *y, 0)?;
+        self.rest()
+    }
+
+    fn move_to(&mut self, place: (i16, i16)) -> Done {
+        if std::mem::replace(&mut self.desktop.pointer, place) == place {
+            return Ok(());
+        }
+        self.send(MOTION_NOTIFY_EVENT, 0)
+    }
+
+    /// Moves to where a button is about to be pressed, and activates the window there.
+    fn reach(&mut self, point: Point, anchor: Anchor) -> Done {
+        let place = self.desktop.windows.locate(point, anchor);
+        self.move_to(place)?;
+        if let Some(window) = self.desktop.windows.clicked(place) {
+            self.desktop.activate(window)?;
+            self.rest()?;
+        }
+        Ok(())
+    }
+
+    fn click(&mut self, button: u8) -> Done {
+        self.send(BUTTON_PRESS_EVENT, button)?;
+        self.send(BUTTON_RELEASE_EVENT, button)
+    }
+
+    fn clicks(&mut self, button: u8, count: u8) -> Done {
+        (0..count).try_for_each(|_| self.click(button).and_then(|()| self.pass(BEAT)))
+    }
+
+    fn drag(&mut self, from: Point, to: Point, anchor: Anchor) -> Done {
+        let end = self.desktop.windows.locate(to, anchor);
+        self.reach(from, anchor)?;
+        let start = self.desktop.pointer;
+        self.send(BUTTON_PRESS_EVENT, LEFT_BUTTON)?;
+        for step in 1..=DRAG_STEPS {
+            let between = |start: i16, end: i16| start + (end - start) * step / DRAG_STEPS;
+            self.move_to((between(start.0, end.0), between(start.1, end.1)))?;
+            self.pass(DRAG_STEP_TIME)?;
+        }
+        self.send(BUTTON_RELEASE_EVENT, LEFT_BUTTON)
+    }
+
+    fn key_for(&mut self, symbol: Keysym) -> Result<Key, Unrest> {
+        if let Some(key) = self.keyboard.find(symbol) {
+            return Ok(key);
+        }
+        let key = self.keyboard.lend(&self.desktop.connection, symbol)?;
+        self.rest().map(|()| key)
+    }
+
+    fn strike(&mut self, chord: Chord) -> Done {
+        let key = self.key_for(chord.keysym)?;
+        let mut codes = Vec::new();
+        for modifier in Modifier::ALL {
+            if chord.modifiers().any(|held| held == modifier)
+                || (modifier == Modifier::Shift && key.needs_shift)
+            {
+                codes.push(self.key_for(modifier.keysym())?.code);
+            }
+        }
+        codes.push(key.code);
+        codes
+            .iter()
+            .try_for_each(|code| self.send(KEY_PRESS_EVENT, *code))?;
+        codes
+            .iter()
+            .rev()
+            .try_for_each(|code| self.send(KEY_RELEASE_EVENT, *code))
+    }
+}

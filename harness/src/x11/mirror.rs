@@ -1,0 +1,167 @@
+//! A window on the user's display that shows the sandbox's screen.
+//!
+//! Only pictures cross over. The target has no way to the user's display, and runs exactly as it
+//! does unwatched.
+
+use x11rb::connection::{Connection, RequestConnection};
+use x11rb::protocol::Event;
+use x11rb::protocol::xproto::{
+    Arc, Atom, AtomEnum, ConnectionExt as _, CreateGCAux, CreateWindowAux, Gcontext, ImageFormat,
+    Pixmap, PropMode, Window, WindowClass,
+};
+use x11rb::rust_connection::RustConnection;
+use x11rb::wrapper::ConnectionExt as _;
+
+use super::surroundings::{HEIGHT, WIDTH};
+use crate::{Error, Result, Screenshot};
+
+const DEPTH: u8 = 24;
+const POINTER_COLOUR: u32 = 0x00e0_1b24;
+
+/// A window that shows screenshots.
+pub struct Mirror {
+    connection: RustConnection,
+    window: Window,
+    /// The window's background, so that the server repaints it by itself.
+    picture: Pixmap,
+    pen: Gcontext,
+    title: (Atom, Atom),
+}
+
+impl Mirror {
+    /// Opens the window on the display that `DISPLAY` names.
+    pub fn open() -> Result<Self> {
+        let cure =
+            "Run this on a desktop with X11 or Xwayland, or use --screenshots in place of --watch.";
+        let (connection, screen) = x11rb::connect(None).map_err(|error| {
+            Error::new(format!("--watch cannot open your display: {error}")).cure(cure)
+        })?;
+        let screen = &connection.setup().roots[screen];
+        if screen.root_depth != DEPTH {
+            return Err(Error::new("--watch needs a display with 24-bit colour").cure(cure));
+        }
+        let root = screen.root;
+        let (window, picture, pen) = (
+            connection.generate_id()?,
+            connection.generate_id()?,
+            connection.generate_id()?,
+        );
+        connection.create_pixmap(DEPTH, picture, root, WIDTH, HEIGHT)?;
+        connection.create_gc(
+            pen,
+            picture,
+            &CreateGCAux::new().foreground(POINTER_COLOUR).line_width(3),
+        )?;
+        let black = CreateWindowAux::new().background_pixel(screen.black_pixel);
+        connection.create_window(
+            DEPTH,
+            window,
+            root,
+            0,
+            0,
+            WIDTH,
+            HEIGHT,
+            0,
+            WindowClass::INPUT_OUTPUT,
+            0,
+            &black,
+        )?;
+
+        let atom = |name: &str| {
+            Result::Ok(
+                connection
+                    .intern_atom(false, name.as_bytes())?
+                    .reply()?
+                    .atom,
+            )
+        };
+        let close = [atom("WM_DELETE_WINDOW")?];
+        connection.change_property32(
+            PropMode::REPLACE,
+            window,
+            atom("WM_PROTOCOLS")?,
+            AtomEnum::ATOM,
+            &close,
+        )?;
+        connection.change_property8(
+            PropMode::REPLACE,
+            window,
+            AtomEnum::WM_NAME,
+            AtomEnum::STRING,
+            b"pixelfuzz",
+        )?;
+        let title = (atom("_NET_WM_NAME")?, atom("UTF8_STRING")?);
+        connection.map_window(window)?;
+        connection.flush()?;
+        Ok(Self {
+            connection,
+            window,
+            picture,
+            pen,
+            title,
+        })
+    }
+
+    /// Shows a screen, with a ring around its pointer. Returns false once the user has closed the window.
+    pub fn show(&self, screen: &Screenshot, caption: &str) -> Result<bool> {
+        let Self {
+            connection,
+            window,
+            picture,
+            pen,
+            title,
+        } = self;
+        let row = usize::from(screen.width) * 4;
+        let rows = ((connection.maximum_request_bytes() - 64) / row).clamp(1, screen.height.into());
+        for (top, band) in (0..=i16::MAX)
+            .step_by(rows)
+            .zip(screen.bytes.chunks(row * rows))
+        {
+            let height = u16::try_from(band.len() / row).unwrap_or(0);
+            connection.put_image(
+                ImageFormat::Z_PIXMAP,
+                *picture,
+                *pen,
+                screen.width,
+                height,
+                0,
+                top,
+                0,
+                DEPTH,
+                band,
+            )?;
+        }
+        let (x, y) = screen.pointer;
+        connection.poly_arc(
+            *picture,
+            *pen,
+            &[Arc {
+                x: x - 9,
+                y: y - 9,
+                width: 18,
+                height: 18,
+                angle1: 0,
+                angle2: 360 * 64,
+            }],
+        )?;
+        let background =
+            x11rb::protocol::xproto::ChangeWindowAttributesAux::new().background_pixmap(*picture);
+        connection.change_window_attributes(*window, &background)?;
+        connection.clear_area(false, *window, 0, 0, 0, 0)?;
+        let text = format!("pixelfuzz: {caption}");
+        connection.change_property8(
+            PropMode::REPLACE,
+            *window,
+            title.0,
+            title.1,
+            text.as_bytes(),
+        )?;
+        connection.sync()?;
+        while let Some(event) = connection.poll_for_event()? {
+            if matches!(event, Event::ClientMessage(_)) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,31 @@
+//! The X11 device.
+//!
+//! [`X11Device`] starts a second pixelfuzz process, the supervisor, and passes each call to it
+//! (`channel`). The supervisor lives in the sandbox, where it is the parent of everything and sees
+//! nothing else. To follow a run, read `supervisor`, `engine`, `resets`, `session` and `world`.
+
+mod channel;
+mod connection;
+mod desktop;
+mod device;
+mod discovery;
+mod engine;
+mod fonts;
+mod gestures;
+mod keyboard;
+mod mirror;
+mod output;
+mod resets;
+mod server;
+mod session;
+mod startup;
+mod supervisor;
+mod surroundings;
+mod windows;
+mod world;
+
+pub use device::{X11Device, check_display, check_sandbox};
+pub use fonts::Fonts;
+pub use mirror::Mirror;
+pub use server::find_server;
+pub use supervisor::supervise_if_asked;

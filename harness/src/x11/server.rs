@@ -1,0 +1,131 @@
+//! The private X server. It is started once and frozen empty, and every run gets a copy.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use pixelfuzz_instrumentation::Snapshot;
+use pixelfuzz_instrumentation::coverage::Maps;
+use pixelfuzz_instrumentation::process::{self, Life};
+use x11rb::protocol::xproto::{
+    ConnectionExt as _, KEY_PRESS_EVENT, KEY_RELEASE_EVENT, MOTION_NOTIFY_EVENT,
+};
+use x11rb::protocol::xtest::ConnectionExt as _;
+
+use super::connection::{self, Connection};
+use super::desktop::Atoms;
+use super::keyboard::Keyboard;
+use super::surroundings::{self, DISPLAY_NUMBER, DPI, HEIGHT, WIDTH};
+use super::world::{Patience, Unrest, World};
+use crate::case::Modifier;
+use crate::sandbox::{Launch, Sandbox};
+use crate::{Error, Result};
+
+const START_LIMIT: Duration = Duration::from_secs(20);
+
+/// The path of Xvfb.
+pub fn find_server() -> Result<PathBuf> {
+    which::which("Xvfb").map_err(|_| {
+        Error::new("Xvfb, the X server that targets run on, is not installed or not in PATH")
+            .cure("Run: sudo apt install xvfb")
+    })
+}
+
+pub struct Server {
+    pub snapshot: Snapshot,
+    pub atoms: Atoms,
+    pub keyboard: Keyboard,
+}
+
+impl Server {
+    pub fn start(
+        path: OsString,
+        sandbox: &Sandbox,
+        world: &mut World,
+        maps: &Maps,
+    ) -> Result<Self> {
+        Self::try_start(path, sandbox, world, maps).map_err(|unrest| {
+            let cause = match unrest {
+                Unrest::Busy => format!("it is not ready after {} s", START_LIMIT.as_secs()),
+                Unrest::Failed(error) => error.cause,
+            };
+            Error::new(format!("Xvfb does not start: {cause}"))
+                .with_output(&world.output.take())
+                .cure("Run: sudo apt install --reinstall xvfb xkb-data x11-xkb-utils")
+        })
+    }
+
+    fn try_start(
+        path: OsString,
+        sandbox: &Sandbox,
+        world: &mut World,
+        maps: &Maps,
+    ) -> std::result::Result<Self, Unrest> {
+        let options = [
+            &format!(":{DISPLAY_NUMBER} -screen 0 {WIDTH}x{HEIGHT}x24 -dpi {DPI}"),
+            // Only the socket in the sandbox's /tmp, and no new start when the last client leaves.
+            "-nolisten tcp -nolisten local -nolock -noreset",
+            // No timers of its own: scheduler, screen saver, key repeat.
+            "-dumbSched -s 0 -r",
+            // A copy of the server cannot share memory with a copy of its client.
+            "-extension MIT-SHM -extension GLX",
+            "-nocursor",
+        ];
+        let words = options
+            .iter()
+            .flat_map(|text| text.split(' '))
+            .map(OsString::from);
+        let (name, id) = world.runtime.variable();
+        let mut environment = vec![(name.into(), id.into()), ("LD_BIND_NOW".into(), "1".into())];
+        environment.push(("LD_PRELOAD".into(), surroundings::runtime_path().into()));
+        environment.extend(std::env::var_os("PATH").map(|path| ("PATH".into(), path)));
+        let server = sandbox.launch(&Launch {
+            command: &std::iter::once(path).chain(words).collect::<Vec<_>>(),
+            directory: "/".as_ref(),
+            environment: &environment,
+            output: world.output.writer(),
+            descriptors: &[],
+            memory: None,
+        })?;
+
+        world.patience = Patience::Until(Instant::now() + START_LIMIT);
+        let connection = loop {
+            world.rest(None)?;
+            if process::life(server) != Life::Running {
+                return Err(Error::new("it has exited").into());
+            }
+            match connection::connect() {
+                Ok(connection) => break connection,
+                Err(_) => world.pass(Duration::from_millis(10), None)?,
+            }
+        };
+        let atoms = Atoms::new(&connection)?.reply()?;
+        let keyboard = Keyboard::read(&connection)?;
+        touch_devices(&connection, &keyboard)?;
+        drop(connection);
+        world.rest(None)?;
+        let snapshot = Snapshot::take(&world.runtime, maps, &[server])?;
+        Ok(Self {
+            snapshot,
+            atoms,
+            keyboard,
+        })
+    }
+}
+
+/// The first event from XTEST makes every client read the keyboard and mouse anew. This has it
+/// happen before there are any, and parks the pointer where no window will be.
+fn touch_devices(connection: &Connection, keyboard: &Keyboard) -> Result<()> {
+    let shift = keyboard
+        .find(Modifier::Shift.keysym())
+        .map_or(0, |key| key.code);
+    for (event, detail) in [
+        (MOTION_NOTIFY_EVENT, 0),
+        (KEY_PRESS_EVENT, shift),
+        (KEY_RELEASE_EVENT, shift),
+    ] {
+        connection.xtest_fake_input(event, detail, x11rb::CURRENT_TIME, x11rb::NONE, 0, 0, 0)?;
+    }
+    connection.get_input_focus()?.reply()?;
+    Ok(())
+}

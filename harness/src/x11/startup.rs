@@ -1,0 +1,172 @@
+//! Waiting for a target to come up, and explaining why it does not.
+
+use std::time::{Duration, Instant};
+
+use pixelfuzz_instrumentation::process::{self, Life, Pid};
+
+use super::desktop::Desktop;
+use super::engine::Engine;
+use super::world::{Patience, Unrest};
+use crate::{Clock, Error, Outcome, Result};
+
+/// The real time that a busy start may take, unless `-t` allows more.
+const BUSY_LIMIT: Duration = Duration::from_secs(20);
+/// The real time for which a target may sleep without a window, in calls that the clock cannot end.
+const IDLE_LIMIT: Duration = Duration::from_secs(3);
+/// The virtual time that it may sleep without a window. D-Bus calls time out after 25 s.
+const VIRTUAL_LIMIT: Duration = Duration::from_mins(1);
+/// How long no window must open or close for the start to be over.
+const QUIET: Duration = Duration::from_secs(3);
+const TICK: Duration = Duration::from_millis(50);
+
+/// A target whose first window is open.
+pub struct Started {
+    pub desktop: Desktop,
+    /// The process that the command became, or that a fork server made.
+    pub launcher: Pid,
+    /// The process behind the window.
+    pub application: Pid,
+    /// From its first window to its last change of windows.
+    pub unsettled_for: Duration,
+}
+
+impl Engine {
+    /// Lets time pass until `is_ready`. `awaited` completes the words "before it ...".
+    pub fn await_start(
+        &mut self,
+        desktop: &mut Desktop,
+        launcher: Pid,
+        awaited: &str,
+        is_ready: impl Fn(&Self, &Desktop) -> bool,
+    ) -> Result<()> {
+        let limit = BUSY_LIMIT.max(self.settings.timeout.unwrap_or_default());
+        self.world.patience = Patience::Until(Instant::now() + limit);
+        let began = self.world.now();
+        let mut asleep = Duration::ZERO;
+        let idle_limit = IDLE_LIMIT.max(self.settings.timeout.unwrap_or_default());
+        let mut rested = self.world.rest(Some(desktop));
+        loop {
+            rested.map_err(|unrest| self.explain_unrest(unrest, limit))?;
+            if is_ready(self, desktop) {
+                return Ok(());
+            }
+            if self.running_processes().is_empty() {
+                return Err(self.explain_end(launcher, awaited));
+            }
+            if asleep > idle_limit {
+                let cause = format!("{} is running but has not {awaited}", self.target_name());
+                return Err(Error::new(cause).with_output(&self.world.output.take()).cure(
+                    "The target must open an X11 window by itself: check its arguments.\n\
+                     A wrapper script must pass its environment on, and a program for Wayland alone cannot be driven.",
+                ));
+            }
+            let has_timers = self.world.runtime.next_sleeper().is_some();
+            if self.world.clock == Clock::Real {
+                asleep += TICK / 2;
+            } else if !has_timers || self.world.now() > began + VIRTUAL_LIMIT {
+                std::thread::sleep(TICK);
+                asleep += TICK;
+            }
+            rested = self
+                .world
+                .pass(TICK, Some(desktop))
+                .and_then(|()| self.world.rest(Some(desktop)));
+        }
+    }
+
+    /// Waits for the first window, and then until splash screens have come and gone.
+    pub fn await_application(&mut self, mut desktop: Desktop, launcher: Pid) -> Result<Started> {
+        let has_window = |_: &Self, desktop: &Desktop| desktop.windows.active().is_some();
+        let awaited = "opened a window";
+        self.await_start(&mut desktop, launcher, awaited, has_window)?;
+        let first_seen = self.world.now();
+        let mut last_change = first_seen;
+        loop {
+            // Real seconds are dear, so later starts wait only as long as the first one needed.
+            let end = match (self.world.clock, self.application.unsettled_for) {
+                (Clock::Real, Some(span)) => first_seen + span + TICK,
+                _ => (last_change + QUIET).min(first_seen + VIRTUAL_LIMIT),
+            };
+            if self.world.now() >= end {
+                break;
+            }
+            let changes = desktop.windows.changes;
+            let passed = self.world.pass(TICK, Some(&mut desktop));
+            passed.map_err(|unrest| self.explain_unrest(unrest, BUSY_LIMIT))?;
+            if desktop.windows.changes != changes {
+                self.await_start(&mut desktop, launcher, "kept a window open", has_window)?;
+                last_change = self.world.now();
+            }
+        }
+        desktop.windows.first = desktop.windows.active();
+        let owner = desktop
+            .windows
+            .first
+            .map_or(Ok(None), |window| desktop.owner(window.id))?;
+        // A program that detaches after connecting has left its connection to a child.
+        let running = self.running_processes();
+        let application = owner
+            .filter(|owner| running.contains(owner))
+            .or(running.last().copied());
+        let application = application.ok_or_else(|| self.explain_end(launcher, awaited))?;
+        let unsettled_for = last_change.saturating_sub(first_seen);
+        Ok(Started {
+            desktop,
+            launcher,
+            application,
+            unsettled_for,
+        })
+    }
+
+    /// The target's processes. The run's X server is the oldest of all, and is left out.
+    pub fn running_processes(&self) -> Vec<Pid> {
+        let mut processes = self.world.census.processes();
+        processes.retain(|one| process::life(*one) == Life::Running);
+        processes.into_iter().skip(1).collect()
+    }
+
+    pub fn explain_unrest(&mut self, unrest: Unrest, limit: Duration) -> Error {
+        match unrest {
+            Unrest::Failed(error) => error,
+            Unrest::Busy => {
+                let cause = format!(
+                    "{} is still starting after {} s",
+                    self.target_name(),
+                    limit.as_secs()
+                );
+                Error::new(cause)
+                    .with_output(&self.world.output.take())
+                    .cure("The target must open a window and then rest. If it is only slow, allow more time with -t.")
+            }
+        }
+    }
+
+    fn explain_end(&mut self, launcher: Pid, awaited: &str) -> Error {
+        let outcome = match process::life(launcher) {
+            Life::Ended(status) => Some(Outcome::of_status(status)),
+            _ => None,
+        };
+        let how = match outcome {
+            Some(Outcome::Exit(code)) => format!("exited with status {code}"),
+            Some(crash) => format!("died of {}", crash.kind().unwrap_or_default()),
+            None => "ended".to_owned(),
+        };
+        let cure = match outcome {
+            _ if self.settings.memory.is_some() => {
+                "It may need more memory than -m allows: try -m none."
+            }
+            Some(Outcome::Exit(0)) => {
+                "The target must be a graphical program. If this is a launcher that hands over to a service or\n\
+                 to a running copy, it cannot be followed: give the program that it starts, after `--`."
+            }
+            _ => {
+                "Check that the same command opens a window on a desktop. In the sandbox it has an empty home, no\n\
+                 D-Bus and no network, and a wrapper script can be followed only if it passes its environment on."
+            }
+        };
+        let cause = format!("{} {how} before it had {awaited}", self.target_name());
+        Error::new(cause)
+            .with_output(&self.world.output.take())
+            .cure(cure)
+    }
+}

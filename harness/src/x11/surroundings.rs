@@ -1,0 +1,202 @@
+//! What a target finds around it, fixed so that a script does the same on every desk.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
+use pixelfuzz_instrumentation::Runtime;
+
+use super::Fonts;
+use crate::sandbox::{HOME, OWN_FILES, RUNTIME_FOLDER, USER};
+
+pub const WIDTH: u16 = 1280;
+pub const HEIGHT: u16 = 900;
+pub const DPI: u16 = 96;
+/// X clients try an abstract socket first, and with the network allowed that would be the host's.
+/// No desktop has this number.
+pub const DISPLAY_NUMBER: u16 = 7391;
+const LOCALE: &str = "C.UTF-8";
+const TIME_ZONE: &str = "UTC";
+
+/// The user's variables that lead to their desktop or change how windows look, by how they begin.
+const DROPPED: [&str; 23] = [
+    "AT_SPI_",
+    "CLUTTER_",
+    "DBUS_",
+    "DESKTOP_",
+    "FONTCONFIG_",
+    "GDK_",
+    "GNOME_",
+    "GPG_",
+    "GTK_",
+    "GTK2_",
+    "KDE_",
+    "LANGUAGE",
+    "LC_",
+    "PULSE_",
+    "QT_",
+    "SESSION_MANAGER",
+    "SSH_",
+    "SWAYSOCK",
+    "WAYLAND_",
+    "XAUTHORITY",
+    "XCURSOR_",
+    "XDG_",
+    "XMODIFIERS",
+];
+/// A program built in a folder of its own needs these to find its parts.
+const KEPT: [&str; 4] = [
+    "XDG_DATA_DIRS",
+    "GTK_PATH",
+    "QT_PLUGIN_PATH",
+    "GDK_PIXBUF_MODULE_FILE",
+];
+
+const FIXED: [(&str, &str); 20] = [
+    ("HOME", HOME),
+    ("USER", USER),
+    ("LOGNAME", USER),
+    ("TMPDIR", "/tmp"),
+    ("XDG_RUNTIME_DIR", RUNTIME_FOLDER),
+    ("LANG", LOCALE),
+    ("TZ", TIME_ZONE),
+    ("XDG_SESSION_TYPE", "x11"),
+    ("GDK_BACKEND", "x11"),
+    ("QT_QPA_PLATFORM", "xcb"),
+    ("SDL_VIDEODRIVER", "x11"),
+    // There are no desktop services to talk to.
+    ("DBUS_SESSION_BUS_ADDRESS", "disabled:"),
+    ("GSETTINGS_BACKEND", "memory"),
+    ("GIO_USE_VFS", "local"),
+    ("NO_AT_BRIDGE", "1"),
+    ("GTK_A11Y", "none"),
+    ("GSK_RENDERER", "cairo"),
+    // Qt would take random numbers straight from the processor.
+    ("QT_NO_CPU_FEATURE", "rdrnd"),
+    // A crash handler that starts the program again would hide the crash.
+    ("KDE_DEBUG", "1"),
+    // Symbols that are resolved before the snapshot are not resolved again in each run.
+    ("LD_BIND_NOW", "1"),
+];
+
+/// The user's own options come after these, and so win.
+const SANITIZERS: [(&str, &str); 2] = [
+    // The runtime is loaded before GCC's library, and the leak check would stop the wrong threads.
+    (
+        "ASAN_OPTIONS",
+        "abort_on_error=1:detect_leaks=0:verify_asan_link_order=0:allocator_may_return_null=1",
+    ),
+    ("UBSAN_OPTIONS", "halt_on_error=1:abort_on_error=1"),
+];
+
+/// The environment of a target: the user's, cut off from their desktop.
+pub fn environment(
+    user: impl Iterator<Item = (OsString, OsString)>,
+) -> BTreeMap<OsString, OsString> {
+    let is_dropped =
+        |name: &str| DROPPED.iter().any(|start| name.starts_with(start)) && !KEPT.contains(&name);
+    let mut all: BTreeMap<_, _> = user
+        .filter(|(name, _)| !name.to_str().is_some_and(is_dropped))
+        .collect();
+    all.extend(FIXED.map(|(name, value)| (name.into(), value.into())));
+    all.insert("DISPLAY".into(), format!(":{DISPLAY_NUMBER}").into());
+    all.insert(
+        "FONTCONFIG_FILE".into(),
+        format!("{OWN_FILES}/fonts.conf").into(),
+    );
+
+    let mut put_first = |name: &str, ours: &str, also_from: &[&str]| {
+        let mut value = OsString::from(ours);
+        for theirs in also_from
+            .iter()
+            .filter_map(|name| all.remove(&OsString::from(name)))
+        {
+            value.extend([":".into(), theirs]);
+        }
+        all.insert(name.into(), value);
+    };
+    put_first(
+        "LD_PRELOAD",
+        &runtime_path(),
+        &["AFL_PRELOAD", "LD_PRELOAD"],
+    );
+    for (name, options) in SANITIZERS {
+        put_first(name, options, &[name]);
+    }
+    all
+}
+
+pub fn runtime_path() -> String {
+    format!("{OWN_FILES}/{}", Runtime::FILE_NAME)
+}
+
+/// The files that a sandbox starts with.
+pub fn files(fonts: Option<&Fonts>) -> Vec<(OsString, Vec<u8>)> {
+    // Animations and a blinking caret cost frames, and make the screen depend on the moment.
+    let calm = "gtk-enable-animations=0\ngtk-cursor-blink=0\n";
+    let texts = [
+        (format!("{HOME}/.gtkrc-2.0"), calm.to_owned()),
+        (
+            format!("{HOME}/.config/gtk-3.0/settings.ini"),
+            format!("[Settings]\n{calm}"),
+        ),
+        (
+            format!("{HOME}/.config/gtk-4.0/settings.ini"),
+            format!("[Settings]\n{calm}"),
+        ),
+        (
+            format!("{OWN_FILES}/fonts.conf"),
+            fonts.map(Fonts::configuration).unwrap_or_default(),
+        ),
+    ];
+    let texts = texts
+        .into_iter()
+        .map(|(path, text)| (path.into(), text.into_bytes()));
+    texts
+        .chain([(runtime_path().into(), Runtime::LIBRARY.to_vec())])
+        .collect()
+}
+
+/// What a campaign records, so that a replay can tell when it has changed.
+pub fn describe(fonts: &Fonts) -> Vec<(String, String)> {
+    let facts = [
+        ("screen", format!("{WIDTH}x{HEIGHT}x24")),
+        ("dpi", DPI.to_string()),
+        ("fonts", format!("DejaVu {:016x}", fonts.digest)),
+        ("locale", LOCALE.to_owned()),
+        ("time_zone", TIME_ZONE.to_owned()),
+    ];
+    facts.map(|(name, value)| (name.to_owned(), value)).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_desktop_is_cut_off_and_the_rest_is_kept() {
+        let user = [
+            ("WAYLAND_DISPLAY", "wayland-0"),
+            ("DISPLAY", ":0"),
+            ("LC_ALL", "de_DE"),
+            ("LD_LIBRARY_PATH", "/opt/lib"),
+            ("AFL_PRELOAD", "/opt/shim.so"),
+        ];
+        let all = environment(
+            user.into_iter()
+                .map(|(name, value)| (name.into(), value.into())),
+        );
+        let get = |name: &str| {
+            all.get(&OsString::from(name))
+                .and_then(|value| value.to_str())
+        };
+        assert_eq!(
+            (get("WAYLAND_DISPLAY"), get("LC_ALL"), get("DISPLAY")),
+            (None, None, Some(":7391"))
+        );
+        assert_eq!(get("LD_LIBRARY_PATH"), Some("/opt/lib"));
+        assert_eq!(
+            get("LD_PRELOAD"),
+            Some("/.pixelfuzz/libpixelfuzz.so:/opt/shim.so")
+        );
+    }
+}
