@@ -1,0 +1,94 @@
+//! A campaign: seeds first, then mutants until a limit is reached.
+//!
+//! `search` is the `LibAFL` fuzzer, with our `executor` and `feedback`. What it keeps goes into the
+//! `folder`, and its `progress` is shown by the `monitor`.
+
+mod afl_files;
+mod executor;
+mod feedback;
+mod folder;
+mod input;
+mod keeper;
+mod monitor;
+mod progress;
+mod search;
+mod seeds;
+mod status;
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use pixelfuzz_harness::{Coverage, Device, Result};
+
+pub use folder::Folder;
+pub use input::Input;
+pub use search::State;
+pub use seeds::{Seed, seeds};
+
+use crate::console;
+use crate::mutators::Strategy;
+use crate::record::Record;
+use progress::Progress;
+
+/// What a campaign starts from, and when it ends.
+pub struct Plan {
+    pub seeds: Vec<Seed>,
+    /// What the application runs before any action.
+    pub startup: Coverage,
+    pub strategy: Strategy,
+    pub random_seed: u64,
+    pub time_limit: Option<Duration>,
+    pub run_limit: Option<u64>,
+    pub until_crash: bool,
+}
+
+impl Plan {
+    /// Why the campaign is over, if it is.
+    fn end(&self, progress: &Progress, stop: &AtomicBool) -> Option<&'static str> {
+        let reasons = [
+            (stop.load(Ordering::Relaxed), "on request"),
+            (
+                self.until_crash && !progress.crashes.is_empty(),
+                "at the first crash",
+            ),
+            (
+                self.time_limit
+                    .is_some_and(|limit| progress.elapsed() >= limit),
+                "at the time limit",
+            ),
+            (
+                self.run_limit.is_some_and(|limit| progress.runs >= limit),
+                "at the limit of runs",
+            ),
+        ];
+        reasons
+            .into_iter()
+            .find(|(holds, _)| *holds)
+            .map(|(_, reason)| reason)
+    }
+}
+
+/// Runs a campaign to its end and prints its summary. Returns how many findings it saved.
+pub fn run(
+    device: &mut dyn Device,
+    mut folder: Folder,
+    record: &Record,
+    plan: &Plan,
+    stop: &AtomicBool,
+) -> Result<usize> {
+    folder.begin(record, plan.random_seed)?;
+    let progress = Mutex::new(Progress::new(record, device.description(), &plan.startup));
+    let searched = monitor::during(&folder, &progress, || {
+        search::search(device, &folder, &progress, plan, stop)
+    });
+
+    let progress = progress::lock(&progress);
+    let reason = plan.end(&progress, stop).unwrap_or("by an error");
+    console::result(status::summary(&progress, reason, folder.path()));
+    // An interruption shows as a failure of the run that it cut short.
+    if !stop.load(Ordering::Relaxed) {
+        searched?;
+    }
+    Ok(progress.crashes.len() + progress.hangs.len())
+}

@@ -1,0 +1,54 @@
+//! Keeping the screen and the statistics files up to date, even while a run takes long.
+
+use std::io::IsTerminal;
+use std::sync::Mutex;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+use pixelfuzz_harness::Result;
+
+use super::folder::Folder;
+use super::progress::{self, Progress};
+use super::status;
+use crate::console;
+
+const TICK: Duration = Duration::from_millis(500);
+const TICKS_PER_STATS: u32 = 2;
+const TICKS_PER_ROW: u32 = 10;
+
+/// Reports on `progress` until `work` is done, and once more then.
+pub fn during(
+    folder: &Folder,
+    progress: &Mutex<Progress>,
+    work: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let is_live = std::io::stderr().is_terminal()
+        && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
+    let (done, until_done) = channel::<()>();
+    let worked = std::thread::scope(|scope| {
+        scope.spawn(move || {
+            for tick in 0_u32.. {
+                let progress = progress::lock(progress).clone();
+                let is_row_due = tick > 0 && tick % TICKS_PER_ROW == 0;
+                // If the disk is full, the search will say so when it saves its next file.
+                let _ = (tick % TICKS_PER_STATS == 0).then(|| folder.write_stats(&progress));
+                let _ = is_row_due.then(|| folder.add_to_plot(&progress));
+                if is_live {
+                    console::draw(&status::screen(&progress));
+                } else if is_row_due {
+                    console::aside(status::line(&progress) + "\n");
+                }
+                if until_done.recv_timeout(TICK) != Err(RecvTimeoutError::Timeout) {
+                    break;
+                }
+            }
+        });
+        let _done = done;
+        work()
+    });
+    console::draw(&[]);
+    let progress = progress::lock(progress);
+    worked
+        .and(folder.write_stats(&progress))
+        .and(folder.add_to_plot(&progress))
+}

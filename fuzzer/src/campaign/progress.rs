@@ -1,0 +1,148 @@
+//! What a campaign has done so far.
+
+use std::collections::{HashSet, VecDeque};
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant, SystemTime};
+
+use pixelfuzz_harness::{Coverage, CoverageMode, Description, Outcome, Report, Reset, Settings};
+
+use crate::record::Record;
+
+/// A saved crash or hang.
+#[derive(Clone)]
+pub struct Finding {
+    pub path: PathBuf,
+    pub outcome: Outcome,
+    pub actions: usize,
+    pub saved_at: SystemTime,
+}
+
+/// The state of the queue.
+#[derive(Clone, Copy, Default)]
+pub struct Queue {
+    pub entries: usize,
+    /// The entry that is being mutated.
+    pub current: usize,
+    pub favoured: usize,
+    /// Entries that have never been mutated.
+    pub pending: usize,
+    pub pending_favoured: usize,
+    /// The most generations from a seed.
+    pub depth: u64,
+    pub cycles: u64,
+    pub cycles_at_last_find: u64,
+    pub last_find: Option<SystemTime>,
+}
+
+#[derive(Clone)]
+pub struct Progress {
+    pub settings: Settings,
+    pub reset: Reset,
+    pub network: bool,
+    pub coverage: CoverageMode,
+    pub map_size: usize,
+    pub started_at: SystemTime,
+    started: Instant,
+    pub runs: u64,
+    pub actions: u64,
+    pub queue: Queue,
+    pub crashes: Vec<Finding>,
+    pub hangs: Vec<Finding>,
+    is_covered: Vec<bool>,
+    /// Entries of the map that have run, start-up's included.
+    pub covered: usize,
+    /// Entries that differed between two runs of one case.
+    unstable: HashSet<u32>,
+    /// When each run of the last minute ended.
+    recent: VecDeque<Instant>,
+}
+
+/// Counters stay usable after a panic elsewhere.
+pub fn lock(progress: &Mutex<Progress>) -> MutexGuard<'_, Progress> {
+    progress.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[expect(
+    clippy::cast_precision_loss,
+    reason = "the results are shown with two decimals"
+)]
+impl Progress {
+    pub fn new(record: &Record, description: &Description, startup: &Coverage) -> Self {
+        let mut progress = Self {
+            settings: record.settings(),
+            reset: record.reset,
+            network: record.network,
+            coverage: description.coverage,
+            map_size: description.map_size,
+            started_at: SystemTime::now(),
+            started: Instant::now(),
+            runs: 0,
+            actions: 0,
+            queue: Queue::default(),
+            crashes: Vec::new(),
+            hangs: Vec::new(),
+            is_covered: vec![false; description.map_size],
+            covered: 0,
+            unstable: HashSet::new(),
+            recent: VecDeque::new(),
+        };
+        progress.cover(startup);
+        progress
+    }
+
+    /// Counts a run, and tells whether it covered anything new.
+    pub fn count(&mut self, report: &Report) -> bool {
+        self.runs += 1;
+        self.actions += report.actions as u64;
+        self.recent.push_back(Instant::now());
+        while self
+            .recent
+            .pop_front_if(|ended| ended.elapsed() > Duration::from_mins(1))
+            .is_some()
+        {}
+        self.cover(&report.coverage)
+    }
+
+    fn cover(&mut self, coverage: &Coverage) -> bool {
+        let before = self.covered;
+        for (index, _) in &coverage.0 {
+            self.covered += usize::from(!std::mem::replace(
+                &mut self.is_covered[*index as usize],
+                true,
+            ));
+        }
+        self.covered > before
+    }
+
+    /// Notes the differences between two runs of one case.
+    pub fn compare(&mut self, first: &Coverage, second: &Coverage) {
+        let [first, second] = [first, second].map(|one| one.0.iter().collect::<HashSet<_>>());
+        self.unstable
+            .extend(first.symmetric_difference(&second).map(|(index, _)| index));
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    pub fn runs_per_second(&self) -> f64 {
+        self.runs as f64 / self.elapsed().as_secs_f64().max(0.001)
+    }
+
+    pub fn recent_runs_per_second(&self) -> f64 {
+        self.recent.len() as f64 / self.elapsed().as_secs_f64().clamp(0.001, 60.0)
+    }
+
+    pub fn actions_per_second(&self) -> f64 {
+        self.actions as f64 / self.elapsed().as_secs_f64().max(0.001)
+    }
+
+    pub fn percent_covered(&self) -> f64 {
+        100.0 * self.covered as f64 / self.map_size.max(1) as f64
+    }
+
+    pub fn percent_stable(&self) -> f64 {
+        100.0 - 100.0 * self.unstable.len() as f64 / self.covered.max(1) as f64
+    }
+}

@@ -1,0 +1,81 @@
+//! `pixelfuzz doctor`.
+
+use pixelfuzz_harness::x11::{self, Fonts};
+use pixelfuzz_harness::{Error, Result, printable};
+use rustix::process::{Resource, getrlimit};
+
+use crate::options::default_settings;
+use crate::{Status, console};
+
+pub fn run() -> Status {
+    let settings = default_settings(&[]);
+    let sandbox = x11::check_sandbox(&settings);
+    let server = x11::find_server().and_then(|path| match sandbox {
+        Ok(()) => x11::check_display(&settings)
+            .map(|()| format!("{} starts in the sandbox", path.display())),
+        Err(_) => Ok(format!("{} is installed", path.display())),
+    });
+    let checks = [
+        ("Xvfb", server),
+        (
+            "namespaces",
+            sandbox.map(|()| "the sandbox can be set up".to_owned()),
+        ),
+        (
+            "fonts",
+            Fonts::find().map(|fonts| format!("DejaVu is in {}", fonts.folder.display())),
+        ),
+        ("core pattern", core_pattern()),
+    ];
+    for (name, result) in &checks {
+        console::result(match result {
+            Ok(finding) => format!("ok      {name}: {}", printable(finding)),
+            Err(error) => format!(
+                "PROBLEM {name}: {}",
+                error.to_string().replace('\n', "\n      ")
+            ),
+        });
+    }
+    if checks.iter().all(|(_, result)| result.is_ok()) {
+        Status::Success
+    } else {
+        Status::Trouble
+    }
+}
+
+fn core_pattern() -> Result<String> {
+    let pattern = std::fs::read_to_string("/proc/sys/kernel/core_pattern").unwrap_or_default();
+    judge_core_pattern(pattern.trim(), getrlimit(Resource::Core).maximum)
+}
+
+/// The runtime turns dumps off when it sees a crash. It cannot see a stack overflow or a static
+/// program's crash. For those, a core limit of exactly 1 stops a pipe, and nothing stops a socket.
+fn judge_core_pattern(pattern: &str, hard_limit: Option<u64>) -> Result<String> {
+    match pattern.chars().next() {
+        Some('|') if hard_limit != Some(0) => {
+            Ok("the system's crash reporter is bypassed".to_owned())
+        }
+        Some('|' | '@') => Err(Error::new(format!(
+            "some crashes go to `{pattern}`, and may then pass for hangs"
+        ))
+        .cure("Run: sudo sysctl -w kernel.core_pattern=core")),
+        _ => Ok("crashes leave no core files".to_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::judge_core_pattern;
+
+    #[test]
+    fn only_a_reporter_that_cannot_be_bypassed_is_a_problem() {
+        assert!(judge_core_pattern("core", Some(0)).is_ok());
+        assert!(judge_core_pattern("|/usr/share/apport/apport %p", None).is_ok());
+        let error = judge_core_pattern("|/usr/share/apport/apport %p", Some(0)).unwrap_err();
+        assert!(
+            error
+                .to_string()
+                .contains("sysctl -w kernel.core_pattern=core")
+        );
+    }
+}

@@ -1,0 +1,87 @@
+//! `pixelfuzz fuzz`, the default command.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use clap::Args;
+use pixelfuzz_harness::{Device, Error, Result};
+
+use crate::campaign::{self, Folder, Plan};
+use crate::mutators::Strategy;
+use crate::options::{RunOptions, default_settings};
+use crate::record::Record;
+use crate::{Status, target};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A folder of seeds: scripts or any other files [default: built-in starters]
+    #[arg(short = 'i', value_name = "DIR")]
+    input: Option<PathBuf>,
+    /// The folder for the queue, crashes and statistics
+    #[arg(short = 'o', value_name = "DIR", required = true)]
+    output: Option<PathBuf>,
+    /// GUI mode: test cases are clicks and keys
+    #[arg(short = 'g')]
+    gui: bool,
+    /// How new test cases are made
+    #[arg(long, value_name = "HOW", default_value = "actions")]
+    mutate: Strategy,
+    /// The seed of the random generator
+    #[arg(short = 's', value_name = "SEED")]
+    seed: Option<u64>,
+    /// Stop after this many seconds
+    #[arg(short = 'V', value_name = "SECONDS")]
+    seconds: Option<u64>,
+    /// Stop after this many runs
+    #[arg(short = 'E', value_name = "RUNS")]
+    runs: Option<u64>,
+    /// Stop once the first crash is saved
+    #[arg(long)]
+    until_crash: bool,
+    /// Exit with 1 if a crash or hang was saved
+    #[arg(long)]
+    fail_on_finding: bool,
+    /// The application and its arguments
+    #[arg(last = true, required = true, value_name = "TARGET")]
+    target: Vec<OsString>,
+    #[command(flatten)]
+    run: RunOptions,
+}
+
+pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
+    if !arguments.gui {
+        return Err(
+            Error::new("this version of pixelfuzz fuzzes only through the GUI")
+                .cure("Add -g before `--`."),
+        );
+    }
+    let settings = arguments
+        .run
+        .apply_to(default_settings(&arguments.target))?;
+    let seeds = campaign::seeds(arguments.input.as_deref(), arguments.mutate)?;
+    let folder = Folder::create(&arguments.output.clone().unwrap_or_default())?;
+
+    let mut device = target::open(&settings, stop)?;
+    let startup = device.startup_coverage()?;
+    let reset = target::checked_reset(&mut device, arguments.run.reset_or(None), stop)?;
+    let record = Record::new(&settings, device.description(), reset);
+
+    let plan = Plan {
+        seeds,
+        startup,
+        strategy: arguments.mutate,
+        random_seed: arguments.seed.unwrap_or_else(libafl_bolts::current_nanos),
+        time_limit: arguments.seconds.map(Duration::from_secs),
+        run_limit: arguments.runs,
+        until_crash: arguments.until_crash,
+    };
+    let findings = campaign::run(&mut device, folder, &record, &plan, stop)?;
+    Ok(if findings > 0 && arguments.fail_on_finding {
+        Status::Finding
+    } else {
+        Status::Success
+    })
+}

@@ -1,0 +1,284 @@
+//! `pixelfuzz replay`.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use clap::{Args, value_parser};
+use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_harness::x11::Mirror;
+use pixelfuzz_harness::{
+    Device, Error, Outcome, Report, Reset, Result, Run, Screenshot, Settings, printable,
+};
+
+use super::files_in;
+use crate::options::{RunOptions, default_settings};
+use crate::record::{self, Record};
+use crate::{Status, console, target};
+
+/// The self-check costs about this many restarts.
+const RUNS_WORTH_A_SELF_CHECK: usize = 12;
+
+/// How long `--watch` shows each step, and the end.
+const STEP_SHOWN: Duration = Duration::from_millis(500);
+const END_SHOWN: Duration = Duration::from_secs(2);
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Scripts, raw files, folders of them, or a campaign's output folder for its findings
+    #[arg(required = true, value_name = "FILE|DIR")]
+    paths: Vec<PathBuf>,
+    /// Print one JSON object for each run
+    #[arg(long)]
+    json: bool,
+    /// Run each test case this often
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
+    repeat: u32,
+    /// Show each step in a window on your display
+    #[arg(long)]
+    watch: bool,
+    /// Save each test case's last screen in this folder, as NAME.png
+    #[arg(long, value_name = "DIR")]
+    screenshots: Option<PathBuf>,
+    /// GUI mode, which is the default here
+    #[arg(short = 'g', hide = true)]
+    _gui: bool,
+    /// The application and its arguments; not needed for a campaign's own files
+    #[arg(last = true, value_name = "TARGET")]
+    target: Vec<OsString>,
+    #[command(flatten)]
+    run: RunOptions,
+}
+
+pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
+    let mut cases = Vec::new();
+    for path in &arguments.paths {
+        for file in expand(path)? {
+            cases.push((TestCase::load(&file)?, Record::of_file(&file)?, file));
+        }
+    }
+    let mirror = arguments.watch.then(Mirror::open).transpose()?;
+    if let Some(folder) = &arguments.screenshots {
+        std::fs::create_dir_all(folder).map_err(|error| cannot_save(folder, &error))?;
+    }
+
+    let mut status = Status::Success;
+    for group in cases.chunk_by(|one, other| one.1 == other.1) {
+        let (_, record, first) = &group[0];
+        let (settings, reset) = arguments.settings(record.as_ref(), first)?;
+        let mut device = target::open(&settings, stop)?;
+        warn_of_changes(record.as_ref(), &settings, &device);
+        match reset {
+            None if group.len() * arguments.repeat as usize > RUNS_WORTH_A_SELF_CHECK => {
+                target::checked_reset(&mut device, None, stop).map(drop)?;
+            }
+            _ => target::force_reset(&mut device, reset.unwrap_or(Reset::Restart))?,
+        }
+        for (case, _, file) in group {
+            for _ in 0..arguments.repeat {
+                let report = arguments.replay(&mut device, case, file, mirror.as_ref())?;
+                if report.outcome.is_finding() {
+                    status = Status::Finding;
+                }
+                if !arguments.print(file, &report) {
+                    return Ok(status);
+                }
+            }
+        }
+    }
+    Ok(status)
+}
+
+/// The files that a path stands for.
+fn expand(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.into()]);
+    }
+    let folders = [path.to_owned(), path.join("default")];
+    let files = match folders
+        .iter()
+        .find(|folder| folder.join(record::FILE_NAME).is_file())
+    {
+        Some(campaign) => [
+            files_in(&campaign.join("crashes"))?,
+            files_in(&campaign.join("hangs"))?,
+        ]
+        .concat(),
+        None => files_in(path)?,
+    };
+    if files.is_empty() {
+        console::notice(format_args!(
+            "there is nothing to replay in {}",
+            path.display()
+        ));
+    }
+    Ok(files)
+}
+
+fn warn_of_changes(record: Option<&Record>, settings: &Settings, device: &dyn Device) {
+    let Some(record) = record else { return };
+    for (name, now) in &device.description().surroundings {
+        if let Some(then) = record.surroundings.get(name).filter(|then| *then != now) {
+            console::warning(format_args!(
+                "clicks may miss: the campaign's {name} was {then}, and here it is {now}"
+            ));
+        }
+    }
+    if record.network && !settings.network {
+        console::warning("the campaign had the network; add --allow-network to have it here too");
+    }
+}
+
+fn cannot_save(path: &Path, error: &std::io::Error) -> Error {
+    Error::new(format!("cannot write {}: {error}", path.display()))
+        .cure("Give --screenshots a folder that you may write.")
+}
+
+impl Arguments {
+    /// The flags go before what a campaign recorded, and that before the defaults.
+    fn settings(&self, record: Option<&Record>, file: &Path) -> Result<(Settings, Option<Reset>)> {
+        let given = default_settings(&self.target);
+        let (base, reset) = match record.map(|record| (record.settings(), record.reset)) {
+            Some((recorded, reset)) if self.target.is_empty() => {
+                console::notice(format_args!(
+                    "target: {} (as in the campaign)",
+                    console::shell_words(&recorded.command)
+                ));
+                (recorded, Some(reset))
+            }
+            Some((recorded, reset)) if recorded.command == given.command => (
+                Settings {
+                    directory: given.directory,
+                    ..recorded
+                },
+                Some(reset),
+            ),
+            // Another build keeps the timing, but not what was chosen for the first one.
+            Some((
+                Settings {
+                    clock,
+                    pace,
+                    settle,
+                    timeout,
+                    ..
+                },
+                _,
+            )) => (
+                Settings {
+                    clock,
+                    pace,
+                    settle,
+                    timeout,
+                    ..given
+                },
+                None,
+            ),
+            None if self.target.is_empty() => {
+                let cause = format!(
+                    "no target was given, and {} is not in a campaign's folder",
+                    file.display()
+                );
+                return Err(
+                    Error::new(cause).cure("Name the application: pixelfuzz replay FILE -- TARGET")
+                );
+            }
+            None => (given, None),
+        };
+        Ok((self.run.apply_to(base)?, self.run.reset_or(reset)))
+    }
+
+    fn replay(
+        &self,
+        device: &mut dyn Device,
+        case: &TestCase,
+        file: &Path,
+        mirror: Option<&Mirror>,
+    ) -> Result<Report> {
+        if mirror.is_none() && self.screenshots.is_none() {
+            return device.run(case);
+        }
+        // An application that ends takes its windows along, so the picture before that is kept.
+        let look = |run: &mut dyn Run, caption: &str, last: &mut Screenshot| {
+            let screen = run.screenshot()?;
+            if screen.pixels().any(|pixel| pixel != [0; 3]) {
+                *last = screen;
+            }
+            watch(mirror, last, caption, STEP_SHOWN)
+        };
+        let mut run = device.start()?;
+        let mut screen = run.screenshot()?;
+        watch(mirror, &screen, "start", STEP_SHOWN)?;
+        for action in &case.actions {
+            let goes_on = run.step(action)?;
+            look(run.as_mut(), &action.to_string(), &mut screen)?;
+            if !goes_on {
+                break;
+            }
+        }
+        run.settle()?;
+        look(run.as_mut(), "after the last action", &mut screen)?;
+        let report = run.finish()?;
+        watch(mirror, &screen, &report.outcome.to_string(), END_SHOWN)?;
+        if let Some(folder) = &self.screenshots {
+            let path = folder
+                .join(file.file_name().unwrap_or_default())
+                .with_added_extension("png");
+            screen
+                .save(&path)
+                .map_err(|error| cannot_save(&path, &error))?;
+        }
+        Ok(report)
+    }
+
+    /// Returns whether anyone is still reading.
+    fn print(&self, file: &Path, report: &Report) -> bool {
+        let Report {
+            outcome,
+            actions,
+            coverage,
+            output,
+        } = report;
+        if self.json {
+            return console::result(serde_json::json!({
+                "file": file.to_string_lossy(),
+                "outcome": outcome.name(),
+                "kind": outcome.kind(),
+                "signal": outcome.signal(),
+                "exit_code": if let Outcome::Exit(code) = outcome { Some(code) } else { None },
+                "actions": actions,
+                "coverage_hash": format!("{:016x}", coverage.hash()),
+                "coverage_count": coverage.0.len(),
+                "output": output,
+            }));
+        }
+        let (file, actions) = (
+            printable(&file.to_string_lossy()),
+            console::count(actions, "action", "actions"),
+        );
+        let is_read = console::result(format_args!("{file}: {outcome} after {actions}"));
+        if outcome.is_finding() {
+            output
+                .lines()
+                .for_each(|line| console::aside(format_args!("    | {}\n", printable(line))));
+        }
+        is_read
+    }
+}
+
+fn watch(
+    mirror: Option<&Mirror>,
+    screen: &Screenshot,
+    caption: &str,
+    time: Duration,
+) -> Result<()> {
+    let Some(mirror) = mirror else { return Ok(()) };
+    if !mirror.show(screen, caption)? {
+        return Err(Error::new(
+            "the window was closed before the replay had ended",
+        ));
+    }
+    std::thread::sleep(time);
+    Ok(())
+}

@@ -1,0 +1,79 @@
+//! Results go to standard output, and all else to standard error. A closed stream is no reason to
+//! stop a campaign, so failures to write are ignored.
+
+use std::ffi::OsStr;
+use std::fmt::Display;
+use std::io::{Write, stderr, stdout};
+use std::sync::{Mutex, PoisonError};
+
+use pixelfuzz_harness::{Error, printable};
+
+/// Prints a line of results. Returns whether anyone is still reading.
+pub fn result(text: impl Display) -> bool {
+    writeln!(stdout(), "{text}").is_ok()
+}
+
+/// How many lines of the terminal the live screen takes up. The cursor is just below them.
+static LIVE_LINES: Mutex<usize> = Mutex::new(0);
+
+/// Writes `text`, of which the last `live` lines are the new live screen, over the old one.
+fn write_over_live_screen(text: &str, live: usize) {
+    let mut drawn = LIVE_LINES.lock().unwrap_or_else(PoisonError::into_inner);
+    let erase = match std::mem::replace(&mut *drawn, live) {
+        0 => String::new(),
+        lines => format!("\r\x1b[{lines}A\x1b[J"),
+    };
+    let _ = stderr().write_all((erase + text).as_bytes());
+}
+
+/// Prints whole lines to standard error as they are.
+pub fn aside(text: impl Display) {
+    write_over_live_screen(&text.to_string(), 0);
+}
+
+/// Replaces the live screen. Standard error must be a terminal, unless there are no lines.
+pub fn draw(lines: &[String]) {
+    let size = rustix::termios::tcgetwinsize(stderr())
+        .ok()
+        .filter(|size| size.ws_row > 0);
+    let lines = &lines[..lines
+        .len()
+        .min(size.map_or(24, |size| usize::from(size.ws_row) - 1))];
+    // The terminal is told to cut long lines off, since wrapped ones would spoil the count.
+    let text = lines
+        .iter()
+        .flat_map(|line| ["\x1b[?7l", line, "\x1b[?7h\n"]);
+    write_over_live_screen(&text.collect::<String>(), lines.len());
+}
+
+pub fn notice(text: impl Display) {
+    aside(format_args!(
+        "pixelfuzz: {}\n",
+        printable(&text.to_string())
+    ));
+}
+
+pub fn warning(text: impl Display) {
+    notice(format_args!("warning: {text}"));
+}
+
+pub fn error(error: &Error) {
+    aside(format_args!("pixelfuzz: error: {error}\n"));
+}
+
+/// Words as a shell would read them back, on one line.
+pub fn shell_words<S: AsRef<OsStr>>(words: impl IntoIterator<Item = S>) -> String {
+    let quote = |word: S| {
+        let word = printable(&word.as_ref().to_string_lossy());
+        shlex::try_quote(&word)
+            .map(String::from)
+            .unwrap_or_default()
+    };
+    words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
+}
+
+/// A number with its noun, as in `1 crash` and `2 crashes`.
+pub fn count<N: Display>(number: N, one: &str, many: &str) -> String {
+    let number = number.to_string();
+    format!("{number} {}", if number == "1" { one } else { many })
+}

@@ -1,0 +1,95 @@
+//! The `pixelfuzz` command.
+
+mod campaign;
+mod commands;
+mod console;
+mod mutators;
+mod options;
+mod record;
+mod target;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use clap::{Parser, Subcommand};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use commands::{doctor, fuzz, replay, show};
+
+/// Fuzzes graphical applications: no source, harness, display or root needed.
+#[derive(Parser)]
+#[command(
+    version,
+    disable_version_flag = true,
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true,
+    arg_required_else_help = true,
+    override_usage = "pixelfuzz [OPTIONS] -o <DIR> -g -- <TARGET>...\n       pixelfuzz <COMMAND>",
+    after_help = "Example: pixelfuzz -o out -g -- mate-calculator"
+)]
+struct Arguments {
+    // -V is taken, as in afl-fuzz.
+    /// Print version
+    #[arg(long, action = clap::ArgAction::Version)]
+    version: (),
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    campaign: fuzz::Arguments,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a campaign (the default)
+    Fuzz(fuzz::Arguments),
+    /// Run test cases and tell how each ends
+    Replay(replay::Arguments),
+    /// Print any test case as a script
+    Show(show::Arguments),
+    /// Check that this machine has what a campaign needs
+    Doctor,
+}
+
+/// How a command ends. The numbers are its exit status.
+#[derive(Clone, Copy)]
+enum Status {
+    Success = 0,
+    Finding = 1,
+    Trouble = 2,
+    Interrupted = 130,
+}
+
+fn main() -> ExitCode {
+    pixelfuzz_harness::x11::supervise_if_asked();
+    let arguments = Arguments::parse();
+    let stop = Arc::new(AtomicBool::new(false));
+    let result = match arguments
+        .command
+        .unwrap_or(Command::Fuzz(arguments.campaign))
+    {
+        Command::Fuzz(arguments) => fuzz::run(&arguments, stop_on_signals(&stop)),
+        Command::Replay(arguments) => replay::run(&arguments, stop_on_signals(&stop)),
+        Command::Show(arguments) => show::run(&arguments),
+        Command::Doctor => Ok(doctor::run()),
+    };
+    let status = result.unwrap_or_else(|error| {
+        if stop.load(Ordering::Relaxed) {
+            console::notice("interrupted");
+            return Status::Interrupted;
+        }
+        console::error(&error);
+        Status::Trouble
+    });
+    ExitCode::from(status as u8)
+}
+
+fn stop_on_signals(stop: &Arc<AtomicBool>) -> &Arc<AtomicBool> {
+    // Under nohup a hang-up is ignored, and must stay so.
+    let hang_up = std::io::IsTerminal::is_terminal(&std::io::stderr()).then_some(SIGHUP);
+    for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up) {
+        // Should this fail, the signal kills us, and the sandbox ends with us all the same.
+        let _ = signal_hook::flag::register(signal, stop.clone());
+    }
+    stop
+}

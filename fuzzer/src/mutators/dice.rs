@@ -1,0 +1,55 @@
+//! Random choices in the forms that mutations need.
+
+use std::ops::{Range, RangeInclusive};
+
+use libafl_bolts::rands::{Rand, StdRand};
+
+pub struct Dice(StdRand);
+
+impl From<&mut StdRand> for Dice {
+    fn from(source: &mut StdRand) -> Self {
+        Self(StdRand::with_seed(source.next()))
+    }
+}
+
+impl Dice {
+    /// 0 if `limit` is 0.
+    pub fn below(&mut self, limit: usize) -> usize {
+        self.0.below_or_zero(limit)
+    }
+
+    pub fn one_in(&mut self, chances: usize) -> bool {
+        self.below(chances) == 0
+    }
+
+    pub fn within<T>(&mut self, range: RangeInclusive<T>) -> T
+    where
+        RangeInclusive<T>: ExactSizeIterator<Item = T>,
+        T: Copy,
+    {
+        let (start, index) = (*range.start(), self.below(range.len()));
+        range.into_iter().nth(index).unwrap_or(start)
+    }
+
+    /// `choices` must not be empty.
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
+
+    /// `choices`, each with its weight, must not be empty.
+    pub fn weighted<T: Copy>(&mut self, choices: &[(T, usize)]) -> T {
+        let roll = self.below(choices.iter().map(|(_, weight)| weight).sum());
+        let mut passed = 0;
+        let index = choices.iter().position(|(_, weight)| {
+            passed += weight;
+            roll < passed
+        });
+        choices[index.unwrap_or(0)].0
+    }
+
+    /// Up to `longest` neighbouring places among `length`. It is empty only if there are none.
+    pub fn stretch(&mut self, length: usize, longest: usize) -> Range<usize> {
+        let start = self.below(length);
+        start..length.min(start + 1 + self.below(longest))
+    }
+}

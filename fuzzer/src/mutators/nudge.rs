@@ -1,0 +1,45 @@
+//! Changes one action a little: its place, its key or its number.
+
+use pixelfuzz_harness::case::{Action, Modifier, Point};
+
+use super::dice::Dice;
+use super::fresh;
+
+pub fn mutate(actions: &mut [Action], dice: &mut Dice) -> bool {
+    let index = dice.below(actions.len());
+    let Some(action) = actions.get_mut(index) else {
+        return false;
+    };
+    let before = action.clone();
+    match action {
+        Action::Click(_, at, _) | Action::DoubleClick(at, _) | Action::Move(at, _) => {
+            shift(at, dice);
+        }
+        Action::Drag(from, to, _) => shift(if dice.one_in(2) { from } else { to }, dice),
+        Action::Scroll(_, notches, ..) => *notches = dice.within(1..=20),
+        Action::Key(chord) if dice.one_in(2) => {
+            *chord = chord.toggled(dice.pick(&Modifier::ALL[..3]));
+        }
+        Action::Key(chord) => chord.keysym = fresh::chord(dice).keysym,
+        Action::Wait(milliseconds) => *milliseconds = dice.within(0..=5000_u16).into(),
+        Action::Resize(width, height) => {
+            for size in [width, height] {
+                *size = size
+                    .saturating_add_signed(dice.within(-100..=100))
+                    .clamp(1, 2000);
+            }
+        }
+        Action::Type(_) | Action::Close => {}
+    }
+    *action != before
+}
+
+/// Widgets stand in rows and columns, a few dozen pixels apart.
+fn shift(point: &mut Point, dice: &mut Dice) {
+    let coordinate = if dice.one_in(2) {
+        &mut point.x
+    } else {
+        &mut point.y
+    };
+    *coordinate = coordinate.moved(dice.within(-80..=80));
+}

@@ -1,0 +1,123 @@
+use libafl_bolts::rands::StdRand;
+
+use super::*;
+
+/// Calls `check` with 300 cases, each before and after the named mutation.
+fn for_mutants(name: &str, check: impl Fn(&[Action], &[Action], &[Action])) {
+    let ((_, mutation), _) = MUTATIONS
+        .into_iter()
+        .find(|((known, _), _)| *known == name)
+        .unwrap();
+    let mut applied = 0;
+    for seed in 0..300 {
+        let mut dice = Dice::from(&mut StdRand::with_seed(seed));
+        let mut some_actions = || {
+            (0..dice.below(20))
+                .map(|_| fresh::action(&mut dice))
+                .collect::<Vec<_>>()
+        };
+        let (before, other) = (some_actions(), some_actions());
+        let mut after = before.clone();
+        if mutation(&mut after, &other, &mut dice) {
+            applied += 1;
+            check(&before, &after, &other);
+        } else {
+            assert_eq!(before, after, "{name} with seed {seed}");
+        }
+    }
+    assert!(applied > 50, "{name} applied only {applied} times");
+}
+
+fn is_subsequence(short: &[Action], long: &[Action]) -> bool {
+    let mut rest = long.iter();
+    short.len() < long.len() && short.iter().all(|action| rest.any(|other| other == action))
+}
+
+fn changes<'a>(before: &'a [Action], after: &'a [Action]) -> Vec<(&'a Action, &'a Action)> {
+    assert_eq!(before.len(), after.len());
+    before
+        .iter()
+        .zip(after)
+        .filter(|(old, new)| old != new)
+        .collect()
+}
+
+#[test]
+fn append_keeps_the_whole_start() {
+    for_mutants("append", |before, after, _| {
+        assert!(after.starts_with(before) && after != before);
+    });
+}
+
+#[test]
+fn insert_keeps_the_order_and_the_end() {
+    for_mutants("insert", |before, after, _| {
+        assert!(is_subsequence(before, after) && before.last() == after.last());
+    });
+}
+
+#[test]
+fn delete_leaves_something() {
+    for_mutants("delete", |before, after, _| {
+        assert!(is_subsequence(after, before) && !after.is_empty());
+    });
+}
+
+#[test]
+fn repeat_invents_nothing() {
+    for_mutants("repeat", |before, after, _| {
+        assert!(
+            is_subsequence(before, after) && after.iter().all(|action| before.contains(action))
+        );
+    });
+}
+
+#[test]
+fn swap_exchanges_two() {
+    for_mutants("swap", |before, after, _| {
+        assert!(matches!(changes(before, after)[..], [(a, b), (c, d)] if a == d && b == c));
+    });
+}
+
+#[test]
+fn nudge_keeps_the_verb() {
+    for_mutants("nudge", |before, after, _| {
+        let kind = std::mem::discriminant;
+        assert!(matches!(changes(before, after)[..], [(old, new)] if kind(old) == kind(new)));
+    });
+}
+
+#[test]
+fn text_changes_one_text() {
+    for_mutants("text", |before, after, _| {
+        assert!(matches!(
+            changes(before, after)[..],
+            [(Action::Type(_), Action::Type(_))]
+        ));
+    });
+}
+
+#[test]
+fn splice_ends_as_the_other_case() {
+    for_mutants("splice", |before, after, other| {
+        assert!(
+            after.last() == other.last() && (before.is_empty() || before.first() == after.first())
+        );
+    });
+}
+
+#[test]
+fn generations_of_mutants_stay_short_and_can_be_saved() {
+    let mut dice = Dice::from(&mut StdRand::with_seed(1));
+    let mut case = TestCase::of_raw(b"seed".to_vec());
+    case.raw = None;
+    for _ in 0..500 {
+        let other = case.actions.clone();
+        mutate_actions(&mut case.actions, &other, &mut dice);
+        assert!(case.actions.len() <= MOST_ACTIONS);
+        assert_eq!(
+            TestCase::decode("saved".as_ref(), case.to_bytes()).as_ref(),
+            Ok(&case)
+        );
+    }
+}

@@ -1,0 +1,201 @@
+//! The flags that say how a target runs, which every command that runs one takes.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum, value_parser};
+use pixelfuzz_harness::{Clock, CoverageMode, Error, Reset, Result, Settings};
+
+const LONGEST: u64 = 3_600_000;
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "How the target runs")]
+pub struct RunOptions {
+    /// How each run gets a fresh application [default: auto]
+    #[arg(long, value_name = "HOW")]
+    reset: Option<ResetChoice>,
+    /// The time that the target sees [default: virtual]
+    #[arg(long)]
+    clock: Option<ClockChoice>,
+    /// Where coverage comes from [default: auto]
+    #[arg(long, value_name = "SOURCE")]
+    coverage: Option<CoverageChoice>,
+    /// No coverage: the same as --coverage none
+    #[arg(short = 'n', conflicts_with_all = ["coverage", "cover"])]
+    no_coverage: bool,
+    /// Also cover a shared library, by name or path; may be repeated
+    #[arg(long, value_name = "LIBRARY")]
+    cover: Vec<OsString>,
+    /// Time on the target's clock after each action [default: 100]
+    #[arg(long, value_name = "MS", value_parser = value_parser!(u64).range(..=LONGEST))]
+    pace: Option<u64>,
+    /// Time on the target's clock after the last action [default: 2000]
+    #[arg(long, value_name = "MS", value_parser = value_parser!(u64).range(..=LONGEST))]
+    settle: Option<u64>,
+    /// Real time for one run [default: a hang is 5 s without a rest]
+    #[arg(short = 't', value_name = "MS[+]", value_parser = parse_timeout)]
+    timeout: Option<Duration>,
+    /// Address space for the target, in MiB or with k, M, G or T [default: none]
+    #[arg(short = 'm', value_name = "SIZE|none", value_parser = parse_memory)]
+    memory: Option<MemoryLimit>,
+    /// Let the target use the network
+    #[arg(long)]
+    allow_network: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ResetChoice {
+    Auto,
+    Snapshot,
+    Fork,
+    Restart,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ClockChoice {
+    Virtual,
+    Real,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum CoverageChoice {
+    Auto,
+    Afl,
+    Breakpoints,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct MemoryLimit(Option<u64>);
+
+/// The settings for `command` when no flag is given.
+pub fn default_settings(command: &[OsString]) -> Settings {
+    Settings {
+        command: command.to_vec(),
+        directory: std::env::current_dir()
+            .unwrap_or_else(|_| "/".into())
+            .into(),
+        clock: Clock::Virtual,
+        coverage: None,
+        cover: Vec::new(),
+        pace: Duration::from_millis(100),
+        settle: Duration::from_secs(2),
+        timeout: None,
+        memory: None,
+        network: false,
+    }
+}
+
+impl RunOptions {
+    /// The reset that was asked for, or else `otherwise`. None stands for `auto`.
+    pub fn reset_or(&self, otherwise: Option<Reset>) -> Option<Reset> {
+        self.reset.map_or(otherwise, |choice| match choice {
+            ResetChoice::Auto => None,
+            ResetChoice::Snapshot => Some(Reset::Snapshot),
+            ResetChoice::Fork => Some(Reset::Fork),
+            ResetChoice::Restart => Some(Reset::Restart),
+        })
+    }
+
+    /// `base`, with what the flags say in its place.
+    pub fn apply_to(&self, base: Settings) -> Result<Settings> {
+        let coverage = match self
+            .coverage
+            .or(self.no_coverage.then_some(CoverageChoice::None))
+        {
+            None => base.coverage,
+            Some(CoverageChoice::Auto) => None,
+            Some(CoverageChoice::Afl) => Some(CoverageMode::Afl),
+            Some(CoverageChoice::Breakpoints) => Some(CoverageMode::Breakpoints),
+            Some(CoverageChoice::None) => Some(CoverageMode::None),
+        };
+        if coverage == Some(CoverageMode::None) && !self.cover.is_empty() {
+            return Err(Error::new("--cover has no effect without coverage")
+                .cure("Add --coverage auto, or leave --cover out."));
+        }
+        let cover: Vec<_> = self
+            .cover
+            .iter()
+            .map(resolve_library)
+            .collect::<Result<_>>()?;
+        Ok(Settings {
+            clock: self.clock.map_or(base.clock, |choice| match choice {
+                ClockChoice::Virtual => Clock::Virtual,
+                ClockChoice::Real => Clock::Real,
+            }),
+            coverage,
+            cover: if cover.is_empty() { base.cover } else { cover },
+            pace: self.pace.map_or(base.pace, Duration::from_millis),
+            settle: self.settle.map_or(base.settle, Duration::from_millis),
+            timeout: self.timeout.or(base.timeout),
+            memory: self.memory.map_or(base.memory, |limit| limit.0),
+            network: self.allow_network,
+            ..base
+        })
+    }
+}
+
+/// A path loses its links, as the paths of loaded libraries have. A name stays a name.
+fn resolve_library(library: &OsString) -> Result<OsString> {
+    match Path::new(library).canonicalize() {
+        Ok(path) if path.is_file() => Ok(path.into()),
+        _ if library.as_encoded_bytes().contains(&b'/') => Err(Error::new(format!(
+            "--cover {}: there is no such file",
+            library.display()
+        ))
+        .cure("Give the path of a shared library, or just its name, as in libgtk-3.")),
+        _ => Ok(library.clone()),
+    }
+}
+
+/// With `+`, afl-fuzz may choose a shorter limit. We take it as it is.
+fn parse_timeout(text: &str) -> std::result::Result<Duration, String> {
+    match text.strip_suffix('+').unwrap_or(text).parse::<u32>() {
+        Ok(milliseconds @ 5..) => Ok(Duration::from_millis(milliseconds.into())),
+        _ => Err("give a number of milliseconds, at least 5, as in 30000 or 30000+".into()),
+    }
+}
+
+fn parse_memory(text: &str) -> std::result::Result<MemoryLimit, String> {
+    if text == "none" || text == "0" {
+        return Ok(MemoryLimit(None));
+    }
+    let units = [
+        (['k', 'K'], 10),
+        (['m', 'M'], 20),
+        (['g', 'G'], 30),
+        (['t', 'T'], 40),
+    ];
+    let with_unit = units
+        .into_iter()
+        .find_map(|(unit, bits)| Some((text.strip_suffix(unit)?, bits)));
+    let (number, bits) = with_unit.unwrap_or((text, 20));
+    match number
+        .parse::<u64>()
+        .ok()
+        .and_then(|number| number.checked_mul(1 << bits))
+    {
+        Some(bytes) if bytes >= 5 << 20 => Ok(MemoryLimit(Some(bytes))),
+        _ => Err("give `none`, or a size of at least 5 MiB, as in 2048 or 2G".into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn limits_are_written_as_for_afl_fuzz() {
+        assert_eq!(parse_timeout("30000+"), Ok(Duration::from_secs(30)));
+        assert_eq!(parse_memory("none"), Ok(MemoryLimit(None)));
+        assert_eq!(parse_memory("2048"), parse_memory("2G"));
+        assert_eq!(parse_memory("8192k"), Ok(MemoryLimit(Some(8 << 20))));
+        for bad in ["", "+", "-1", "1", "1.5", "99999999999999T"] {
+            assert!(
+                parse_timeout(bad).is_err() && parse_memory(bad).is_err(),
+                "{bad}"
+            );
+        }
+    }
+}

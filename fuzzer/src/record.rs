@@ -1,0 +1,156 @@
+//! `campaign.json`: how a campaign ran its target, so that `replay` can do the same.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
+use std::time::Duration;
+
+use pixelfuzz_harness::{Clock, CoverageMode, Description, Error, Reset, Result, Settings};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+pub const FILE_NAME: &str = "campaign.json";
+
+/// The version of the output folder's layout, this file included.
+const VERSION: u32 = 1;
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    version: u32,
+    command: Vec<Word>,
+    directory: Word,
+    pub reset: Reset,
+    clock: Clock,
+    coverage: CoverageMode,
+    cover: Vec<Word>,
+    pace_ms: u32,
+    settle_ms: u32,
+    timeout_ms: Option<u32>,
+    memory_bytes: Option<u64>,
+    pub network: bool,
+    pub surroundings: BTreeMap<String, String>,
+}
+
+/// An argument or path, which need not be UTF-8.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Word {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl From<&OsString> for Word {
+    fn from(word: &OsString) -> Self {
+        word.clone()
+            .into_string()
+            .map_or_else(|bytes| Self::Bytes(bytes.into_vec()), Self::Text)
+    }
+}
+
+impl From<&Word> for OsString {
+    fn from(word: &Word) -> Self {
+        match word.clone() {
+            Word::Text(text) => text.into(),
+            Word::Bytes(bytes) => Self::from_vec(bytes),
+        }
+    }
+}
+
+impl Record {
+    pub fn new(settings: &Settings, description: &Description, reset: Reset) -> Self {
+        let milliseconds = |span: Duration| u32::try_from(span.as_millis()).unwrap_or(u32::MAX);
+        Self {
+            version: VERSION,
+            command: settings.command.iter().map(Word::from).collect(),
+            directory: (&settings.directory).into(),
+            reset,
+            clock: description.clock,
+            coverage: description.coverage,
+            cover: settings.cover.iter().map(Word::from).collect(),
+            pace_ms: milliseconds(settings.pace),
+            settle_ms: milliseconds(settings.settle),
+            timeout_ms: settings.timeout.map(milliseconds),
+            memory_bytes: settings.memory,
+            network: settings.network,
+            surroundings: description.surroundings.iter().cloned().collect(),
+        }
+    }
+
+    /// The record of the campaign that a file in `queue`, `crashes` or `hangs` belongs to, if any.
+    pub fn of_file(file: &Path) -> Result<Option<Self>> {
+        let file = file.canonicalize().unwrap_or_default();
+        let Some(path) = file
+            .ancestors()
+            .nth(2)
+            .map(|folder| folder.join(FILE_NAME))
+            .filter(|path| path.is_file())
+        else {
+            return Ok(None);
+        };
+        let parsed = std::fs::read(&path)
+            .map_err(|error| error.to_string())
+            .and_then(|bytes| Self::parse(&bytes));
+        parsed.map(Some).map_err(|cause| {
+            Error::new(format!("cannot use {}: {cause}", path.display()))
+                .cure("To replay without it, copy the test case elsewhere and give the target after `--`.")
+        })
+    }
+
+    fn parse(bytes: &[u8]) -> std::result::Result<Self, String> {
+        let value: serde_json::Value =
+            serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
+        if value["version"]
+            .as_u64()
+            .is_some_and(|version| version > VERSION.into())
+        {
+            return Err("a newer pixelfuzz wrote it".into());
+        }
+        serde_json::from_value(value).map_err(|error| error.to_string())
+    }
+
+    /// The settings that it records. A file must not be able to turn the network on.
+    pub fn settings(&self) -> Settings {
+        let span = |milliseconds: u32| Duration::from_millis(milliseconds.into());
+        Settings {
+            command: self.command.iter().map(OsString::from).collect(),
+            directory: (&self.directory).into(),
+            clock: self.clock,
+            coverage: Some(self.coverage),
+            cover: self.cover.iter().map(OsString::from).collect(),
+            pace: span(self.pace_ms),
+            settle: span(self.settle_ms),
+            timeout: self.timeout_ms.map(span),
+            memory: self.memory_bytes,
+            network: false,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const VERSION_1: &str = r#"{"version":1,"command":["app",[255,97]],"directory":"/home","reset":"snapshot",
+        "clock":"virtual","coverage":"breakpoints","cover":[],"pace_ms":100,"settle_ms":2000,"timeout_ms":null,
+        "memory_bytes":null,"network":true,"surroundings":{"dpi":"96"}}"#;
+
+    #[test]
+    fn version_1_opens_and_round_trips() {
+        let record = Record::parse(VERSION_1.as_bytes()).unwrap();
+        assert_eq!(record.settings().command[1].as_encoded_bytes(), b"\xffa");
+        assert!(!record.settings().network);
+        assert_eq!(
+            Record::parse(&serde_json::to_vec(&record).unwrap()),
+            Ok(record)
+        );
+    }
+
+    #[test]
+    fn a_later_version_is_named_as_such() {
+        assert!(
+            Record::parse(br#"{"version":2}"#)
+                .unwrap_err()
+                .contains("newer")
+        );
+    }
+}
