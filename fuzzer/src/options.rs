@@ -4,8 +4,9 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::time::Duration;
 
+use crate::target::Wishes;
 use clap::{Args, ValueEnum, value_parser};
-use pixelfuzz_harness::{Clock, CoverageMode, Error, Reset, Result, Settings};
+use pixelfuzz_harness::{Clock, CoverageMode, Error, Frames, Reset, Result, Settings};
 
 const LONGEST: u64 = 3_600_000;
 
@@ -15,6 +16,9 @@ pub struct RunOptions {
     /// How each run gets a fresh application [default: auto]
     #[arg(long, value_name = "HOW")]
     reset: Option<ResetChoice>,
+    /// Whether GTK 3 paints once for several actions [default: auto]
+    #[arg(long, value_name = "WHICH")]
+    frames: Option<FramesChoice>,
     /// The time that the target sees [default: virtual]
     #[arg(long)]
     clock: Option<ClockChoice>,
@@ -53,6 +57,13 @@ enum ResetChoice {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
+enum FramesChoice {
+    Auto,
+    Merged,
+    All,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
 enum ClockChoice {
     Virtual,
     Real,
@@ -88,14 +99,21 @@ pub fn default_settings(command: &[OsString]) -> Settings {
 }
 
 impl RunOptions {
-    /// The reset that was asked for, or else `otherwise`. None stands for `auto`.
-    pub fn reset_or(&self, otherwise: Option<Reset>) -> Option<Reset> {
-        self.reset.map_or(otherwise, |choice| match choice {
-            ResetChoice::Auto => None,
-            ResetChoice::Snapshot => Some(Reset::Snapshot),
-            ResetChoice::Fork => Some(Reset::Fork),
-            ResetChoice::Restart => Some(Reset::Restart),
-        })
+    /// `base`, with the shortcuts that the flags name in its place.
+    pub fn wishes_over(&self, base: Wishes) -> Wishes {
+        Wishes {
+            reset: self.reset.map_or(base.reset, |choice| match choice {
+                ResetChoice::Auto => None,
+                ResetChoice::Snapshot => Some(Reset::Snapshot),
+                ResetChoice::Fork => Some(Reset::Fork),
+                ResetChoice::Restart => Some(Reset::Restart),
+            }),
+            frames: self.frames.map_or(base.frames, |choice| match choice {
+                FramesChoice::Auto => None,
+                FramesChoice::Merged => Some(Frames::Merged),
+                FramesChoice::All => Some(Frames::All),
+            }),
+        }
     }
 
     /// `base`, with what the flags say in its place.

@@ -5,7 +5,8 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 use std::time::Duration;
 
-use pixelfuzz_harness::{Clock, CoverageMode, Description, Error, Reset, Result, Settings};
+use crate::target::Wishes;
+use pixelfuzz_harness::{Clock, CoverageMode, Description, Error, Frames, Reset, Result, Settings};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -20,6 +21,7 @@ pub struct Record {
     command: Vec<Word>,
     directory: Word,
     pub reset: Reset,
+    frames: Frames,
     clock: Clock,
     coverage: CoverageMode,
     cover: Vec<Word>,
@@ -57,13 +59,19 @@ impl From<&Word> for OsString {
 }
 
 impl Record {
-    pub fn new(settings: &Settings, description: &Description, reset: Reset) -> Self {
+    pub fn new(
+        settings: &Settings,
+        description: &Description,
+        reset: Reset,
+        frames: Frames,
+    ) -> Self {
         let milliseconds = |span: Duration| u32::try_from(span.as_millis()).unwrap_or(u32::MAX);
         Self {
             version: VERSION,
             command: settings.command.iter().map(Word::from).collect(),
             directory: (&settings.directory).into(),
             reset,
+            frames,
             clock: description.clock,
             coverage: description.coverage,
             cover: settings.cover.iter().map(Word::from).collect(),
@@ -108,6 +116,13 @@ impl Record {
         serde_json::from_value(value).map_err(|error| error.to_string())
     }
 
+    pub fn wishes(&self) -> Wishes {
+        Wishes {
+            reset: Some(self.reset),
+            frames: Some(self.frames),
+        }
+    }
+
     /// The settings that it records. A file must not be able to turn the network on.
     pub fn settings(&self) -> Settings {
         let span = |milliseconds: u32| Duration::from_millis(milliseconds.into());
@@ -131,7 +146,7 @@ mod tests {
     use super::*;
 
     const VERSION_1: &str = r#"{"version":1,"command":["app",[255,97]],"directory":"/home","reset":"snapshot",
-        "clock":"virtual","coverage":"breakpoints","cover":[],"pace_ms":100,"settle_ms":2000,"timeout_ms":null,
+        "frames":"merged","clock":"virtual","coverage":"breakpoints","cover":[],"pace_ms":100,"settle_ms":2000,"timeout_ms":null,
         "memory_bytes":null,"network":true,"surroundings":{"dpi":"96"}}"#;
 
     #[test]

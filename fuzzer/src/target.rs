@@ -3,11 +3,18 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use pixelfuzz_harness::self_check::{SelfCheck, Verdict};
+use pixelfuzz_harness::self_check::SelfCheck;
 use pixelfuzz_harness::x11::X11Device;
-use pixelfuzz_harness::{CoverageMode, Device, Error, Reset, Result, Settings};
+use pixelfuzz_harness::{CoverageMode, Device, Error, Frames, Reset, Result, Settings};
 
 use crate::console::{count, notice, warning};
+
+/// The shortcuts that the user asks for. None stands for `auto`.
+#[derive(Clone, Copy, Default)]
+pub struct Wishes {
+    pub reset: Option<Reset>,
+    pub frames: Option<Frames>,
+}
 
 pub fn open(settings: &Settings, stop: &Arc<AtomicBool>) -> Result<X11Device> {
     let device = X11Device::open(settings.clone(), stop.clone())?;
@@ -28,8 +35,14 @@ pub fn open(settings: &Settings, stop: &Arc<AtomicBool>) -> Result<X11Device> {
     Ok(device)
 }
 
-/// Uses a reset that the user has named, as it is.
-pub fn force_reset(device: &mut dyn Device, reset: Reset) -> Result<()> {
+/// Takes the shortcuts that are wished for, unchecked, and no others.
+pub fn obey(device: &mut dyn Device, wishes: Wishes) -> Result<(Reset, Frames)> {
+    let frames = wishes
+        .frames
+        .filter(|_| device.description().merges_frames)
+        .unwrap_or(Frames::All);
+    device.use_frames(frames);
+    let reset = wishes.reset.unwrap_or(Reset::Restart);
     device.use_reset(reset).map_err(|error| Error {
         cause: format!(
             "--reset {reset} does not work for this target: {}",
@@ -37,56 +50,66 @@ pub fn force_reset(device: &mut dyn Device, reset: Reset) -> Result<()> {
         ),
         cure: Some("Use --reset auto, which takes the fastest reset that does.".into()),
         ..error
-    })
+    })?;
+    Ok((reset, frames))
 }
 
-/// Uses the fastest reset that passes the self-check, or else the one wished for, with a warning if
-/// it fails.
-pub fn checked_reset(
+/// Takes the shortcuts that pass the self-check. One that is wished for is taken in any case.
+pub fn check(
     device: &mut dyn Device,
-    wish: Option<Reset>,
+    wishes: Wishes,
     stop: &AtomicBool,
-) -> Result<Reset> {
-    let mut candidates =
-        wish.map_or_else(|| device.description().resets.clone(), |reset| vec![reset]);
-    candidates.retain(|reset| *reset != Reset::Restart);
-    if let Some(reset) = wish {
-        force_reset(device, reset)?;
+) -> Result<(Reset, Frames)> {
+    let mut resets = wishes
+        .reset
+        .map_or_else(|| device.description().resets.clone(), |reset| vec![reset]);
+    resets.retain(|reset| *reset != Reset::Restart);
+    let must_check_frames = wishes.frames.is_none() && device.description().merges_frames;
+    // A wish that cannot be met should fail at once.
+    obey(device, wishes)?;
+
+    let mut chosen = wishes;
+    let mut reason = if wishes.reset.is_some() {
+        "as asked"
+    } else {
+        "no faster one works"
     }
-    if !candidates.is_empty() {
+    .to_owned();
+    if must_check_frames || !resets.is_empty() {
         let mut check = SelfCheck::prepare(device)?;
-        for reset in candidates {
-            let Verdict { flaw, .. } = check.check(reset)?;
-            let Some(flaw) = flaw else {
-                let probes = match check.telling_probes() {
-                    0 => "at rest; no probe changed the screen".to_owned(),
-                    number => format!("on {}", count(number, "probe", "probes")),
-                };
-                notice(format_args!(
-                    "reset: {reset} (same outcome, coverage and screen as a restart {probes})"
-                ));
-                return Ok(reset);
-            };
-            if stop.load(Ordering::Relaxed) {
-                return Err(Error::new("interrupted"));
+        for reset in resets {
+            match check.check(reset)? {
+                _ if stop.load(Ordering::Relaxed) => return Err(Error::new("interrupted")),
+                Some(flaw) if wishes.reset.is_some() => {
+                    warning(format_args!(
+                        "{reset} fails the self-check, so results may be wrong: {flaw}"
+                    ));
+                }
+                Some(flaw) => notice(format_args!("{reset} fails the self-check: {flaw}")),
+                None => {
+                    reason = match check.telling_probes() {
+                        0 => "the same as a restart, though no probe changed the screen".to_owned(),
+                        number => format!(
+                            "the same outcome, coverage and screen as a restart on {}",
+                            count(number, "probe", "probes")
+                        ),
+                    };
+                    chosen.reset = Some(reset);
+                    break;
+                }
             }
-            match wish {
-                Some(_) => warning(format_args!(
-                    "{reset} fails the self-check, so results may be wrong: {flaw}"
-                )),
-                None => notice(format_args!("{reset} fails the self-check: {flaw}")),
+        }
+        if must_check_frames {
+            match check.check_merged_frames()? {
+                Some(flaw) => notice(format_args!("merged frames fail the self-check: {flaw}")),
+                None => chosen.frames = Some(Frames::Merged),
             }
         }
     }
-    let reset = wish.unwrap_or(Reset::Restart);
-    force_reset(device, reset)?;
-    notice(format_args!(
-        "reset: {reset} ({})",
-        if wish.is_some() {
-            "as asked"
-        } else {
-            "no faster one works"
-        }
-    ));
-    Ok(reset)
+    let (reset, frames) = obey(device, chosen)?;
+    notice(format_args!("reset: {reset} ({reason})"));
+    if frames == Frames::Merged {
+        notice("frames: merged (one for several actions; --frames all paints each)");
+    }
+    Ok((reset, frames))
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::case::{Action, TestCase};
-use crate::{Clock, Coverage, CoverageMode, Error, Outcome, Reset, Result, Screenshot};
+use crate::{Clock, Coverage, CoverageMode, Error, Frames, Outcome, Reset, Result, Screenshot};
 
 /// What a device has found out about its target, and what it can do with it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,6 +20,8 @@ pub struct Description {
     pub clock: Clock,
     /// The resets worth trying, fastest first.
     pub resets: Vec<Reset>,
+    /// Whether [`Frames::Merged`] makes any difference.
+    pub merges_frames: bool,
     /// Whether a run can start with a test case's own document.
     pub takes_documents: bool,
     /// The fixed surroundings that decide where widgets are, as names and values.
@@ -47,6 +49,9 @@ pub trait Device {
     /// Makes later runs start this way. After a failure they start by [`Reset::Restart`], as they
     /// do at first.
     fn use_reset(&mut self, reset: Reset) -> Result<()>;
+
+    /// Says which frames later runs paint. At first they paint all.
+    fn use_frames(&mut self, frames: Frames);
 
     /// Measures what runs before the application is first idle, which no [`Report`] includes.
     fn startup_coverage(&mut self) -> Result<Coverage>;

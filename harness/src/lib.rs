@@ -18,4 +18,4 @@ pub use error::{Error, Result, printable};
 pub use outcome::Outcome;
 pub use pixelfuzz_instrumentation::coverage::Coverage;
 pub use screenshot::Screenshot;
-pub use settings::{Clock, CoverageMode, Reset, Settings};
+pub use settings::{Clock, CoverageMode, Frames, Reset, Settings};

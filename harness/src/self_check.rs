@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use crate::case::{Action, raw};
-use crate::{Clock, Device, Outcome, Report, Reset, Result, Screenshot};
+use crate::{Clock, Device, Frames, Outcome, Report, Reset, Result, Screenshot};
 
 const PROBES: usize = 3;
 /// Blind actions may all miss, so this many are tried to find the probes.
@@ -15,15 +15,6 @@ const CANDIDATES: usize = 8;
 const PROBE_ACTIONS: usize = 10;
 /// Two restarts may agree on something by chance. Each further round adds one.
 const ROUNDS: usize = 3;
-
-/// What the check found for one reset.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Verdict {
-    /// The reset that was checked.
-    pub reset: Reset,
-    /// Why it cannot be trusted, if so.
-    pub flaw: Option<String>,
-}
 
 struct Sample {
     report: Report,
@@ -46,6 +37,7 @@ impl<'a> SelfCheck<'a> {
     /// Finds probes that change the screen, and runs each from two restarts.
     pub fn prepare(device: &'a mut dyn Device) -> Result<Self> {
         device.use_reset(Reset::Restart)?;
+        device.use_frames(Frames::All);
         let untouched = sample(device, &[])?;
         let mut probes = Vec::new();
         for seed in 0..CANDIDATES {
@@ -86,8 +78,8 @@ impl<'a> SelfCheck<'a> {
         self.telling_probes
     }
 
-    /// Compares a reset with restarts. If it has no flaw, the device is left using it.
-    pub fn check(&mut self, reset: Reset) -> Result<Verdict> {
+    /// Compares a reset with restarts. Returns its flaw, or leaves the device using it.
+    pub fn check(&mut self, reset: Reset) -> Result<Option<String>> {
         let mut doubtful: Vec<_> = (0..self.probes.len()).collect();
         let mut flaw = None;
         for round in 0..ROUNDS {
@@ -95,10 +87,7 @@ impl<'a> SelfCheck<'a> {
                 self.restart_again()?;
             }
             if let Err(error) = self.device.use_reset(reset) {
-                return Ok(Verdict {
-                    reset,
-                    flaw: Some(error.cause),
-                });
+                return Ok(Some(error.cause));
             }
             flaw = None;
             doubtful.retain(|index| {
@@ -115,7 +104,25 @@ impl<'a> SelfCheck<'a> {
                 break;
             }
         }
-        Ok(Verdict { reset, flaw })
+        if flaw.is_some() {
+            self.device.use_reset(Reset::Restart)?;
+        }
+        Ok(flaw)
+    }
+
+    /// Compares merged frames with the restarts, which painted all. Coverage is left out, since less
+    /// of the drawing code is meant to run. Returns the flaw, or leaves the device merging frames.
+    pub fn check_merged_frames(&mut self) -> Result<Option<String>> {
+        self.device.use_frames(Frames::Merged);
+        for probe in &self.probes[..self.telling_probes] {
+            if let Some(flaw) =
+                visible_difference(&probe.restarts, &sample(self.device, &probe.actions)?)
+            {
+                self.device.use_frames(Frames::All);
+                return Ok(Some(flaw));
+            }
+        }
+        Ok(None)
     }
 
     fn restart_again(&mut self) -> Result<()> {
@@ -147,6 +154,10 @@ fn sample(device: &mut dyn Device, actions: &[Action]) -> Result<Sample> {
 
 /// In what a sample differs from the restarts, where these agree among themselves.
 fn difference(restarts: &[Sample], sample: &Sample) -> Option<String> {
+    visible_difference(restarts, sample).or_else(|| coverage_difference(restarts, sample))
+}
+
+fn visible_difference(restarts: &[Sample], sample: &Sample) -> Option<String> {
     let (first, others) = restarts.split_first()?;
     if restarts
         .iter()
@@ -172,7 +183,10 @@ fn difference(restarts: &[Sample], sample: &Sample) -> Option<String> {
             ));
         }
     }
+    None
+}
 
+fn coverage_difference(restarts: &[Sample], sample: &Sample) -> Option<String> {
     // For each entry of the map: its count in the sample, and then in each restart.
     let mut counts = BTreeMap::new();
     for (column, one) in std::iter::once(sample).chain(restarts).enumerate() {

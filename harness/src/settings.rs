@@ -40,6 +40,16 @@ pub enum CoverageMode {
     None,
 }
 
+/// How often the target paints.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Frames {
+    /// After the last action and now and then, with all that has changed by then.
+    Merged,
+    /// Whenever it likes.
+    All,
+}
+
 macro_rules! display_in_lower_case {
     ($($type:ty),*) => {$(
         impl Display for $type {
@@ -49,9 +59,9 @@ macro_rules! display_in_lower_case {
         }
     )*};
 }
-display_in_lower_case!(Reset, Clock, CoverageMode);
+display_in_lower_case!(Reset, Clock, CoverageMode, Frames);
 
-/// Everything about a run but its actions and its reset.
+/// Everything about a run but its actions, and what the self-check chooses.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Settings {
     /// The target and its arguments.

@@ -89,6 +89,14 @@ impl Runtime {
             .any(|mapping| mapping.path.ends_with(Self::FILE_NAME))
     }
 
+    /// Whether a process has the toolkit whose painting the runtime can put off.
+    pub fn merges_frames_of(process: Pid) -> bool {
+        let is_gdk_3 = |path: &Path| path.to_string_lossy().contains("/libgdk-3.so");
+        process::mappings(process)
+            .iter()
+            .any(|mapping| is_gdk_3(&mapping.path))
+    }
+
     /// Forgets all that belonged to the processes of a run, which must have ended.
     pub fn clear(&self) {
         let shared = self.shared();
@@ -100,6 +108,7 @@ impl Runtime {
             renaming.frozen.store(0, SeqCst);
         }
         shared.watched_paths.set(&[]);
+        self.release_frames();
         shared.application.store(0, SeqCst);
         shared.fault.store(0, SeqCst);
         shared.held.store(0, SeqCst);
@@ -163,6 +172,17 @@ impl Runtime {
     pub fn note_idle(&self) {
         self.shared().listening.store(0, SeqCst);
         self.shared().idle_count.fetch_add(1, SeqCst);
+    }
+
+    /// Asks toolkits that can do so to put off painting.
+    pub fn hold_frames(&self) {
+        self.shared().hold_frames.store(true, SeqCst);
+    }
+
+    /// Lets them paint again. Returns whether they owe a frame, for which their main loop must turn.
+    pub fn release_frames(&self) -> bool {
+        self.shared().hold_frames.store(false, SeqCst);
+        self.shared().owes_frames.swap(false, SeqCst)
     }
 
     /// Says which program is the application, among those that the command may start.

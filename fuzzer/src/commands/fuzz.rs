@@ -9,11 +9,12 @@ use std::time::Duration;
 use clap::Args;
 use pixelfuzz_harness::{Device, Error, Result};
 
+use crate::Status;
 use crate::campaign::{self, Folder, Plan};
 use crate::mutators::Strategy;
 use crate::options::{RunOptions, default_settings};
 use crate::record::Record;
-use crate::{Status, target};
+use crate::target::{self, Wishes};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -66,8 +67,12 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
 
     let mut device = target::open(&settings, stop)?;
     let startup = device.startup_coverage()?;
-    let reset = target::checked_reset(&mut device, arguments.run.reset_or(None), stop)?;
-    let record = Record::new(&settings, device.description(), reset);
+    let (reset, frames) = target::check(
+        &mut device,
+        arguments.run.wishes_over(Wishes::default()),
+        stop,
+    )?;
+    let record = Record::new(&settings, device.description(), reset, frames);
 
     let plan = Plan {
         seeds,

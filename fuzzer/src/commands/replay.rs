@@ -10,13 +10,14 @@ use clap::{Args, value_parser};
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::x11::Mirror;
 use pixelfuzz_harness::{
-    Device, Error, Outcome, Report, Reset, Result, Run, Screenshot, Settings, printable,
+    Device, Error, Frames, Outcome, Report, Result, Run, Screenshot, Settings, printable,
 };
 
 use super::files_in;
 use crate::options::{RunOptions, default_settings};
 use crate::record::{self, Record};
-use crate::{Status, console, target};
+use crate::target::{self, Wishes};
+use crate::{Status, console};
 
 /// The self-check costs about this many restarts.
 const RUNS_WORTH_A_SELF_CHECK: usize = 12;
@@ -67,14 +68,17 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let mut status = Status::Success;
     for group in cases.chunk_by(|one, other| one.1 == other.1) {
         let (_, record, first) = &group[0];
-        let (settings, reset) = arguments.settings(record.as_ref(), first)?;
+        let (settings, wishes) = arguments.settings(record.as_ref(), first)?;
         let mut device = target::open(&settings, stop)?;
         warn_of_changes(record.as_ref(), &settings, &device);
-        match reset {
-            None if group.len() * arguments.repeat as usize > RUNS_WORTH_A_SELF_CHECK => {
-                target::checked_reset(&mut device, None, stop).map(drop)?;
-            }
-            _ => target::force_reset(&mut device, reset.unwrap_or(Reset::Restart))?,
+        if wishes.reset.is_none()
+            && group.len() * arguments.repeat as usize > RUNS_WORTH_A_SELF_CHECK
+        {
+            // The result must not depend on how many runs are asked for.
+            let frames = wishes.frames.or(Some(Frames::All));
+            target::check(&mut device, Wishes { frames, ..wishes }, stop)?;
+        } else {
+            target::obey(&mut device, wishes)?;
         }
         for (case, _, file) in group {
             for _ in 0..arguments.repeat {
@@ -138,22 +142,22 @@ fn cannot_save(path: &Path, error: &std::io::Error) -> Error {
 
 impl Arguments {
     /// The flags go before what a campaign recorded, and that before the defaults.
-    fn settings(&self, record: Option<&Record>, file: &Path) -> Result<(Settings, Option<Reset>)> {
+    fn settings(&self, record: Option<&Record>, file: &Path) -> Result<(Settings, Wishes)> {
         let given = default_settings(&self.target);
-        let (base, reset) = match record.map(|record| (record.settings(), record.reset)) {
-            Some((recorded, reset)) if self.target.is_empty() => {
+        let (base, wishes) = match record.map(|record| (record.settings(), record.wishes())) {
+            Some((recorded, wishes)) if self.target.is_empty() => {
                 console::notice(format_args!(
                     "target: {} (as in the campaign)",
                     console::shell_words(&recorded.command)
                 ));
-                (recorded, Some(reset))
+                (recorded, wishes)
             }
-            Some((recorded, reset)) if recorded.command == given.command => (
+            Some((recorded, wishes)) if recorded.command == given.command => (
                 Settings {
                     directory: given.directory,
                     ..recorded
                 },
-                Some(reset),
+                wishes,
             ),
             // Another build keeps the timing, but not what was chosen for the first one.
             Some((
@@ -173,7 +177,7 @@ impl Arguments {
                     timeout,
                     ..given
                 },
-                None,
+                Wishes::default(),
             ),
             None if self.target.is_empty() => {
                 let cause = format!(
@@ -184,9 +188,9 @@ impl Arguments {
                     Error::new(cause).cure("Name the application: pixelfuzz replay FILE -- TARGET")
                 );
             }
-            None => (given, None),
+            None => (given, Wishes::default()),
         };
-        Ok((self.run.apply_to(base)?, self.run.reset_or(reset)))
+        Ok((self.run.apply_to(base)?, self.run.wishes_over(wishes)))
     }
 
     fn replay(

@@ -51,7 +51,7 @@ const TEXTS: [&str; 16] = [
 type Maker = fn(&mut Dice) -> Action;
 
 pub fn action(dice: &mut Dice) -> Action {
-    let makers: [(Maker, usize); 12] = [
+    let makers: [(Maker, usize); 11] = [
         (
             |dice| Action::Click(Button::Left, point(dice), Anchor::Active),
             42,
@@ -87,7 +87,6 @@ pub fn action(dice: &mut Dice) -> Action {
         ),
         (|dice| Action::Key(chord(dice)), 16),
         (|dice| Action::Type(text(dice)), 6),
-        (|dice| Action::Wait(dice.pick(&[500, 1500])), 1),
         (
             |dice| Action::Resize(dice.within(1..=1000), dice.within(1..=800)),
             1,

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::case::Action;
-use crate::{Reset, Settings};
+use crate::{Frames, Reset, Settings};
 
 /// The first message. The answer is `Result<()>`, once the sandbox stands.
 #[derive(Clone, Serialize, Deserialize)]
@@ -29,7 +29,7 @@ pub enum Call {
     /// `Coverage`.
     StartupCoverage,
     /// `()`.
-    Start,
+    Start(Frames),
     /// `bool`.
     Step(Action),
     /// `()`.

@@ -64,7 +64,9 @@ impl Desktop {
     pub fn connect(atoms: Atoms, windows: Windows) -> Result<Self> {
         let connection = connection::connect()?;
         let root = connection.setup().roots[0].root;
-        let events = ChangeWindowAttributesAux::new().event_mask(EventMask::SUBSTRUCTURE_NOTIFY);
+        // Qt answers a ping to those who listen for the second kind.
+        let events = EventMask::SUBSTRUCTURE_NOTIFY | EventMask::STRUCTURE_NOTIFY;
+        let events = ChangeWindowAttributesAux::new().event_mask(events);
         connection.change_window_attributes(root, &events)?;
         // A target that grabs the server must not shut us out.
         connection.xtest_grab_control(true)?;

@@ -18,7 +18,8 @@ use super::channel::{self, Call, Setup};
 use super::{Fonts, find_server, supervisor, surroundings};
 use crate::case::Action;
 use crate::{
-    Clock, Coverage, Description, Device, Error, Report, Reset, Result, Run, Screenshot, Settings,
+    Clock, Coverage, Description, Device, Error, Frames, Report, Reset, Result, Run, Screenshot,
+    Settings,
 };
 
 /// A target on a private X server in a sandbox. Dropping it ends all their processes.
@@ -28,6 +29,7 @@ pub struct X11Device {
     settings: Settings,
     description: Description,
     reset: Reset,
+    frames: Frames,
     /// None after a failure, until a new one is needed.
     link: Option<Link>,
     stop: Arc<AtomicBool>,
@@ -54,6 +56,7 @@ impl X11Device {
             settings,
             description,
             reset: Reset::Restart,
+            frames: Frames::All,
             link: Some(link),
             stop,
         })
@@ -97,6 +100,10 @@ impl Device for X11Device {
         Ok(())
     }
 
+    fn use_frames(&mut self, frames: Frames) {
+        self.frames = frames;
+    }
+
     fn startup_coverage(&mut self) -> Result<Coverage> {
         let reset = self.reset;
         self.use_reset(Reset::Restart)?;
@@ -105,7 +112,7 @@ impl Device for X11Device {
     }
 
     fn start(&mut self) -> Result<Box<dyn Run + '_>> {
-        self.call::<()>(&Call::Start)?;
+        self.call::<()>(&Call::Start(self.frames))?;
         Ok(Box::new(X11Run(self)))
     }
 }

@@ -65,6 +65,8 @@ impl Engine {
             .iter()
             .map(find)
             .collect::<Result<Vec<_>>>()?;
+        let merges_frames =
+            self.settings.clock == Clock::Virtual && Runtime::merges_frames_of(started.application);
         drop(started);
 
         let (coverage, coverage_note) = self.choose_coverage(&path, executable, libraries)?;
@@ -79,6 +81,7 @@ impl Engine {
             map_size: self.maps.size(),
             clock: self.settings.clock,
             resets: resets.chain([Reset::Restart]).collect(),
+            merges_frames,
             takes_documents: false,
             surroundings: Vec::new(),
         }))

@@ -12,7 +12,7 @@ use super::resets::Origin;
 use super::startup::Started;
 use super::world::{Patience, Unrest, World};
 use crate::case::Action;
-use crate::{Clock, Outcome, Report, Result, Screenshot};
+use crate::{Frames, Outcome, Report, Result, Screenshot};
 
 /// Without `-t`, an application hangs when it is busy for this long in real time. In any case it
 /// hangs when its main loop does not answer for this long on its own clock.
@@ -21,6 +21,11 @@ const BETWEEN_KNOCKS: Duration = Duration::from_millis(250);
 /// On the virtual clock a main loop also gets this much real time for each knock, in case it waits
 /// for something that the clock does not govern.
 const REAL_GRACE: Duration = Duration::from_millis(10);
+
+/// With merged frames, a long run still paints this often.
+const ACTIONS_PER_FRAME: usize = 32;
+/// GTK paints at most 60 times a second.
+const NEXT_FRAME: Duration = Duration::from_millis(34);
 
 pub struct Session {
     desktop: Desktop,
@@ -57,29 +62,49 @@ impl Session {
     }
 
     pub fn step(&mut self, engine: &mut Engine, action: &Action) -> Result<bool> {
+        // An application that is about to be closed or left alone has its last chance to paint.
+        if self.actions.is_multiple_of(ACTIONS_PER_FRAME)
+            || matches!(action, Action::Close | Action::Wait(_))
+        {
+            self.paint(engine)?;
+        }
         if self.outcome.is_none() {
             self.actions += 1;
+            if engine.frames == Frames::Merged {
+                engine.world.runtime.hold_frames();
+            }
             let (world, pace) = (&mut engine.world, engine.settings.pace);
-            let began = world.now();
             let mut hands = Hands {
                 world,
                 desktop: &mut self.desktop,
                 keyboard: &mut self.keyboard,
             };
-            let done = hands.perform(action).and_then(|()| {
-                // On the real clock, the time that the application took is part of the pace.
-                let is_quick = world.clock == Clock::Real && !matches!(action, Action::Wait(_));
-                world.pass_until(
-                    if is_quick { began } else { world.now() } + pace,
-                    Some(&mut self.desktop),
-                )
-            });
+            let done = hands
+                .perform(action)
+                .and_then(|()| world.pass(pace, Some(&mut self.desktop)));
             self.judge(engine, done)?;
         }
         Ok(self.outcome.is_none())
     }
 
+    /// Has the application paint what it has put off.
+    fn paint(&mut self, engine: &mut Engine) -> Result<()> {
+        if engine.world.runtime.release_frames() && self.outcome.is_none() {
+            // Its main loop must turn once to notice.
+            if let Some(window) = self.desktop.windows.active() {
+                self.desktop.knock(window.id)?;
+            }
+            let world = &mut engine.world;
+            let done = world
+                .rest(Some(&mut self.desktop))
+                .and_then(|()| world.pass(NEXT_FRAME, Some(&mut self.desktop)));
+            self.judge(engine, done)?;
+        }
+        Ok(())
+    }
+
     pub fn settle(&mut self, engine: &mut Engine) -> Result<()> {
+        self.paint(engine)?;
         if self.outcome.is_none() {
             let done = engine
                 .world
@@ -89,7 +114,8 @@ impl Session {
         Ok(())
     }
 
-    pub fn screenshot(&mut self) -> Result<Screenshot> {
+    pub fn screenshot(&mut self, engine: &mut Engine) -> Result<Screenshot> {
+        self.paint(engine)?;
         self.desktop.screenshot()
     }
 

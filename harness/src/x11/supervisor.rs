@@ -37,14 +37,15 @@ fn supervise() -> io::Result<()> {
         return Ok(());
     };
 
-    let mut session = None;
+    let mut session: Option<Session> = None;
     loop {
         match channel::receive(&socket)? {
             Call::StartServer(path) => channel::send(&socket, &engine.start_server(path)),
             Call::Discover => channel::send(&socket, &engine.discover()),
             Call::UseReset(reset) => channel::send(&socket, &engine.use_reset(reset)),
             Call::StartupCoverage => channel::send(&socket, &engine.startup_coverage()),
-            Call::Start => {
+            Call::Start(frames) => {
+                engine.frames = frames;
                 drop(session.take());
                 channel::send(&socket, &engine.start().map(|new| session = Some(new)))
             }
@@ -58,7 +59,7 @@ fn supervise() -> io::Result<()> {
             ),
             Call::Screenshot => channel::send(
                 &socket,
-                &running(session.as_mut()).and_then(Session::screenshot),
+                &running(session.as_mut()).and_then(|run| run.screenshot(&mut engine)),
             ),
             Call::Finish => channel::send(
                 &socket,

@@ -23,6 +23,11 @@ pub struct Shared {
     /// A futex, 1 while the supervisor wants to hear of the next thread that goes to sleep.
     pub listening: AtomicU32,
 
+    /// Whether painting is to be put off.
+    pub hold_frames: AtomicBool,
+    /// Whether any has been.
+    pub owes_frames: AtomicBool,
+
     /// The process whose faults count.
     pub application: AtomicI32,
     /// A fatal signal from which the application has not recovered, or 0.

@@ -2,7 +2,8 @@
 //!
 //! It gives them a virtual clock (`clock`, `sleep`, `waits`, `alarms`) and fixed random numbers
 //! (`random`), notices faults that the program would hide (`faults`), records blocks
-//! (`breakpoints`), and freezes and copies a process with all its threads (`freeze`, `serve`).
+//! (`breakpoints`), merges GTK's frames (`frames`), and freezes and copies a process with all its
+//! threads (`freeze`, `serve`).
 //!
 //! Much of it runs in signal handlers inside other people's programs, so it allocates nothing and
 //! takes no locks. Whatever can be worked out from outside is left to the supervisor. Exported
@@ -25,6 +26,7 @@ mod breakpoints;
 mod clock;
 mod control;
 mod faults;
+mod frames;
 mod freeze;
 mod identity;
 mod masks;
