@@ -120,9 +120,11 @@ impl Census {
         if self.listed_at.is_none() {
             self.list()?;
         }
-        // Most looks end here, at the cost of one read.
-        if !self.threads.is_empty() && self.busy_at(0)? {
-            return Ok(false);
+        // Most looks end here: a client and the X server take turns, and it is the other one's turn.
+        for index in (0..self.threads.len().min(2)).rev() {
+            if self.busy_at(index)? {
+                return Ok(false);
+            }
         }
         for thread in &mut self.threads {
             thread.has_run()?;

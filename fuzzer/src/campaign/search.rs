@@ -112,7 +112,7 @@ pub fn search(
             )?;
         }
     }
-    let mut mutator = CaseMutator::new(plan.strategy);
+    let mut mutator = CaseMutator::new(plan.strategy, !plan.random_seed);
     while !is_over() {
         search.fuzz_one(&mut mutator, is_over)?;
     }

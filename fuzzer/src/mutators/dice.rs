@@ -6,13 +6,11 @@ use libafl_bolts::rands::{Rand, StdRand};
 
 pub struct Dice(StdRand);
 
-impl From<&mut StdRand> for Dice {
-    fn from(source: &mut StdRand) -> Self {
-        Self(StdRand::with_seed(source.next()))
-    }
-}
-
 impl Dice {
+    pub fn new(seed: u64) -> Self {
+        Self(StdRand::with_seed(seed))
+    }
+
     /// 0 if `limit` is 0.
     pub fn below(&mut self, limit: usize) -> usize {
         self.0.below_or_zero(limit)

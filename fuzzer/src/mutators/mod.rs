@@ -17,7 +17,7 @@ use std::borrow::Cow;
 use clap::ValueEnum;
 use libafl::corpus::{Corpus, CorpusId};
 use libafl::mutators::{MutationResult, Mutator};
-use libafl::state::{HasCorpus, HasRand};
+use libafl::state::HasCorpus;
 use libafl_bolts::Named;
 use pixelfuzz_harness::case::{Action, TestCase};
 
@@ -65,13 +65,16 @@ const MUTATIONS: [((&str, Mutation), usize); 8] = [
 /// The campaign's mutator. Its name is that of its last mutation, for the `op:` of a file name.
 pub struct CaseMutator {
     strategy: Strategy,
+    /// Apart from the scheduler's, so that one seed gives the same random cases on any coverage.
+    dice: Dice,
     name: Cow<'static, str>,
 }
 
 impl CaseMutator {
-    pub fn new(strategy: Strategy) -> Self {
+    pub fn new(strategy: Strategy, seed: u64) -> Self {
         Self {
             strategy,
+            dice: Dice::new(seed),
             name: "none".into(),
         }
     }
@@ -100,13 +103,13 @@ impl Mutator<Input, State> for CaseMutator {
         state: &mut State,
         input: &mut Input,
     ) -> Result<MutationResult, libafl::Error> {
-        let mut dice = Dice::from(state.rand_mut());
+        let dice = &mut self.dice;
         let (case, name) = match self.strategy {
             Strategy::Actions => {
                 let other = state.corpus().nth(dice.below(state.corpus().count()));
                 let other = state.corpus().cloned_input_for_id(other)?.case.actions;
                 let mut actions = input.case.actions.clone();
-                let name = mutate_actions(&mut actions, &other, &mut dice);
+                let name = mutate_actions(&mut actions, &other, dice);
                 (
                     TestCase {
                         actions,
@@ -121,9 +124,7 @@ impl Mutator<Input, State> for CaseMutator {
                 "havoc",
             ),
             Strategy::Random => {
-                let actions = (0..BLIND_ACTIONS)
-                    .map(|_| fresh::action(&mut dice))
-                    .collect();
+                let actions = (0..BLIND_ACTIONS).map(|_| fresh::action(dice)).collect();
                 (TestCase::of_actions(actions), "random")
             }
         };

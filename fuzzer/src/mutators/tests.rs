@@ -1,5 +1,3 @@
-use libafl_bolts::rands::StdRand;
-
 use super::*;
 
 /// Calls `check` with 300 cases, each before and after the named mutation.
@@ -10,7 +8,7 @@ fn for_mutants(name: &str, check: impl Fn(&[Action], &[Action], &[Action])) {
         .unwrap();
     let mut applied = 0;
     for seed in 0..300 {
-        let mut dice = Dice::from(&mut StdRand::with_seed(seed));
+        let mut dice = Dice::new(seed);
         let mut some_actions = || {
             (0..dice.below(20))
                 .map(|_| fresh::action(&mut dice))
@@ -108,7 +106,7 @@ fn splice_ends_as_the_other_case() {
 
 #[test]
 fn generations_of_mutants_stay_short_and_can_be_saved() {
-    let mut dice = Dice::from(&mut StdRand::with_seed(1));
+    let mut dice = Dice::new(1);
     let mut case = TestCase::of_raw(b"seed".to_vec());
     case.raw = None;
     for _ in 0..500 {
