@@ -28,7 +28,7 @@ use commands::{doctor, fuzz, replay, show};
     override_usage = "pixelfuzz [OPTIONS] -o <DIR> -g -- <TARGET>...\n       pixelfuzz <COMMAND>",
     after_help = "Example: pixelfuzz -o out -g -- mate-calculator"
 )]
-struct Arguments {
+struct CommandLine {
     // -V is taken, as in afl-fuzz.
     /// Print version
     #[arg(long, action = clap::ArgAction::Version)]
@@ -62,7 +62,7 @@ enum Status {
 
 fn main() -> ExitCode {
     pixelfuzz_harness::x11::supervise_if_asked();
-    let arguments = Arguments::parse();
+    let arguments = CommandLine::parse();
     let stop = Arc::new(AtomicBool::new(false));
     let result = match arguments
         .command

@@ -1,0 +1,258 @@
+//! Campaigns from start to end.
+
+use std::process::{Child, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::fixtures::{COMBINATION, PLANTED_XCB};
+use crate::support::{Desk, Ended, eventually};
+
+#[test]
+fn the_output_folder_is_laid_out_as_afls() {
+    let desk = Desk::unprivileged();
+    desk.install(&*COMBINATION, "odd $(name)");
+    desk.write("in/script", "pixelfuzz 1\nclick 25 50");
+    desk.write("in/bytes.raw", "anything");
+    let ended = desk
+        .run(
+            "fuzz -i in -o out -g -s 1 -E 40 -t 30000+ -m none",
+            &["./odd $(name)"],
+        )
+        .with_status(0);
+    assert!(
+        ended.stdout.contains("40 runs") && ended.stdout.contains(" replay "),
+        "{ended:?}"
+    );
+
+    let files =
+        ".cur_input campaign.json cmdline crashes fuzzer_setup fuzzer_stats hangs plot_data queue";
+    assert_eq!(desk.list("out/default").join(" "), files);
+    let queue = desk.list("out/default/queue");
+    for (name, seed) in queue
+        .iter()
+        .zip(["orig:empty", "orig:bytes", "orig:script"])
+    {
+        assert!(name.ends_with(seed), "{name}");
+    }
+    assert!(
+        queue[3].starts_with("id:000003,src:00000") && queue[3].contains(",op:"),
+        "{queue:?}"
+    );
+    assert!(queue.iter().all(|name| {
+        desk.read(&format!("out/default/queue/{name}"))
+            .starts_with("pixelfuzz 1\n")
+    }));
+
+    let stats = desk.stats();
+    let facts = [
+        "execs_done",
+        "reset_mode",
+        "coverage_mode",
+        "stability",
+        "afl_banner",
+    ]
+    .map(|key| stats[key].as_str());
+    assert_eq!(
+        facts,
+        ["40", "snapshot", "breakpoints", "100.00%", "./odd __name_"]
+    );
+    assert_eq!(stats["corpus_count"], queue.len().to_string());
+    let plot = desk.read("out/default/plot_data");
+    assert!(
+        plot.lines().count() > 1 && plot.lines().all(|row| row.split(',').count() == 13),
+        "{plot}"
+    );
+    assert!(desk.read("out/default/campaign.json").contains("1280x900"));
+}
+
+#[test]
+fn one_seed_gives_one_campaign() {
+    let queue = || {
+        let desk = Desk::new();
+        desk.run("-o out -g -s 7 -E 100", &[&COMBINATION])
+            .with_status(0);
+        desk.list("out/default/queue")
+            .iter()
+            .map(|name| desk.read(&format!("out/default/queue/{name}")))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(queue(), queue());
+}
+
+#[test]
+fn a_crashing_seed_is_saved_and_the_campaign_goes_on() {
+    let desk = Desk::new();
+    desk.write("in/boom.pf", "pixelfuzz 1\nclick 50 50\nclick 1 1");
+    let ended = desk
+        .run("-i in -o out -g -E 20", &[&PLANTED_XCB, "abort"])
+        .with_status(0);
+    let crash = desk.list("out/default/crashes").remove(0);
+    assert!(
+        crash.starts_with("id:000000,sig:06,") && crash.ends_with("orig:boom.pf"),
+        "{crash}"
+    );
+    assert_eq!(
+        desk.read(&format!("out/default/crashes/{crash}")),
+        "pixelfuzz 1\nclick 50 50\n"
+    );
+    assert_eq!(desk.stats()["execs_done"], "20");
+
+    let advice = ended.stdout.lines().last().unwrap();
+    let replayed = std::process::Command::new("sh")
+        .args(["-c", advice])
+        .current_dir(desk.path("."))
+        .output();
+    assert!(
+        Ended::from(replayed.unwrap())
+            .with_status(1)
+            .stdout
+            .contains("crash (SIGABRT)")
+    );
+}
+
+#[test]
+fn a_hang_is_saved_and_is_a_finding() {
+    let desk = Desk::new();
+    desk.run(
+        "-o out -g -E 2 --fail-on-finding",
+        &[&PLANTED_XCB, "deadlock"],
+    )
+    .with_status(1);
+    assert_eq!(
+        (
+            desk.list("out/default/hangs").len(),
+            desk.list("out/default/crashes").len()
+        ),
+        (1, 0)
+    );
+}
+
+#[test]
+fn mutating_bytes_stores_raw_files_that_replay() {
+    let desk = Desk::new();
+    desk.write("in/seed", "hello");
+    desk.run(
+        "-i in -o out -g -s 1 -E 20000 --until-crash --mutate bytes",
+        &[&COMBINATION],
+    )
+    .with_status(0);
+    let names = [
+        desk.list("out/default/queue"),
+        desk.list("out/default/crashes"),
+    ]
+    .concat();
+    assert!(
+        names
+            .iter()
+            .all(|name| name.rsplit('.').next() == Some("raw")),
+        "{names:?}"
+    );
+    desk.run("replay out/default/crashes", &[]).with_status(1);
+}
+
+#[test]
+fn random_cases_have_twenty_actions() {
+    let desk = Desk::new();
+    desk.run("-o out -g -s 1 -E 5 --mutate random", &[&COMBINATION])
+        .with_status(0);
+    assert_eq!(desk.read("out/default/.cur_input").lines().count(), 21);
+}
+
+#[test]
+fn a_missing_seed_folder_means_the_starters_and_time_ends_the_campaign() {
+    let desk = Desk::new();
+    let ended = desk
+        .run("-i nowhere -o out -g -V 6", &[&COMBINATION])
+        .with_status(0);
+    assert!(
+        ended
+            .says(&["warning", "built-in starters", "actions/s"])
+            .stdout
+            .contains("at the time limit")
+    );
+    assert!(desk.list("out/default/queue")[1].ends_with("orig:clicks.pf"));
+}
+
+#[test]
+fn an_existing_campaign_is_left_alone() {
+    let desk = Desk::new();
+    desk.write("out/default/queue/precious", "mine");
+    desk.run("-o out -g -E 1", &[&COMBINATION])
+        .with_status(2)
+        .says(&["already holds a campaign", "another folder"]);
+    assert_eq!(
+        (
+            desk.list("out/default"),
+            desk.read("out/default/queue/precious")
+        ),
+        (vec!["queue".into()], "mine".into())
+    );
+}
+
+fn descendants(process: u32) -> Vec<u32> {
+    let threads = std::fs::read_dir(format!("/proc/{process}/task"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let lists = threads
+        .map(|thread| std::fs::read_to_string(thread.path().join("children")).unwrap_or_default());
+    let children: Vec<u32> = lists
+        .collect::<String>()
+        .split_whitespace()
+        .map(|id| id.parse().unwrap())
+        .collect();
+    children
+        .iter()
+        .flat_map(|child| descendants(*child))
+        .chain(children.clone())
+        .collect()
+}
+
+fn is_running(process: u32) -> bool {
+    std::fs::read_to_string(format!("/proc/{process}/stat"))
+        .is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+/// Signals a campaign in the middle of a run that never rests, and waits for all its processes.
+fn interrupt(signal: Signal) -> Ended {
+    let desk = Desk::new();
+    desk.write("in/busy.pf", "pixelfuzz 1\nclick 50 50");
+    let mut command = desk.command(
+        "-i in -o out -g --reset restart -t 600000",
+        &[&PLANTED_XCB, "busy"],
+    );
+    let child: Child = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    eventually(|| {
+        std::fs::read_to_string(desk.path("out/default/.cur_input"))
+            .is_ok_and(|case| case.contains("click"))
+    });
+    // The watcher, the supervisor, the frozen X server, its copy, and the target.
+    let mut family = Vec::new();
+    eventually(|| {
+        family = descendants(child.id());
+        family.len() >= 5
+    });
+    kill_process(Pid::from_child(&child), signal).unwrap();
+    let ended = child.wait_with_output().unwrap().into();
+    eventually(|| !family.iter().copied().any(is_running));
+    ended
+}
+
+#[test]
+fn ctrl_c_ends_with_a_summary() {
+    assert!(
+        interrupt(Signal::INT)
+            .with_status(0)
+            .stdout
+            .starts_with("Stopped on request")
+    );
+}
+
+#[test]
+fn a_kill_leaves_no_process() {
+    assert_eq!(interrupt(Signal::KILL).status, None);
+}

@@ -1,0 +1,58 @@
+//! Builds the programs in `fixtures/`, each once.
+
+use std::path::Path;
+use std::process::Command;
+use std::sync::LazyLock;
+
+const XCB: &str = "$(pkg-config --cflags --libs xcb)";
+const GTK: &str = "$(pkg-config --cflags --libs gtk+-3.0)";
+const QT: &str = "-fPIC $(pkg-config --cflags --libs Qt5Widgets)";
+
+fn build(name: &str, command: &str) -> String {
+    let path = format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"));
+    // Another test process may be running the last build.
+    let draft = format!("{path}.{}", std::process::id());
+    let built = Command::new("sh")
+        .args([
+            "-c",
+            &format!("{command} -pthread -Wall -Wextra -Werror -o \"$0\""),
+            &draft,
+        ])
+        .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures"))
+        .env("AFL_DONT_OPTIMIZE", "1")
+        .output()
+        .unwrap();
+    assert!(
+        built.status.success(),
+        "{command}: {}",
+        String::from_utf8_lossy(&built.stderr)
+    );
+    std::fs::rename(draft, &path).unwrap();
+    path
+}
+
+macro_rules! fixtures {
+    ($($name:ident = $command:literal;)*) => {$(
+        pub static $name: LazyLock<String> =
+            LazyLock::new(|| build(&stringify!($name).to_lowercase(), &format!($command)));
+    )*};
+}
+
+fixtures! {
+    PLANTED_XCB = "gcc -s planted_xcb.c {XCB}";
+    PLANTED_GTK = "gcc -s planted_gtk.c {GTK}";
+    PLANTED_QT = "g++ -s planted_qt.cpp {QT}";
+    PLANTED_AFL = "afl-clang-fast planted_xcb.c {XCB}";
+    PLANTED_ASAN = "gcc -fsanitize=address planted_xcb.c {XCB}";
+    ECHO = "gcc echo_gtk.c {GTK}";
+    KERNEL_STATE = "gcc kernel_state.c {XCB}";
+    UNCOPYABLE = "gcc uncopyable.c {XCB}";
+    SHELL = "gcc shell.c {XCB}";
+    STATIC = "gcc -static bare.c";
+    COMBINATION = "gcc -s combination.c {XCB}";
+    COMBINATION_CLANG = "afl-clang-fast combination.c {XCB}";
+    COMBINATION_GCC = "afl-gcc combination.c {XCB}";
+    COMBINATION_HOST = "gcc -s -DHOST combination.c {XCB}";
+    COMBINATION_PLUGIN = "gcc -s -DPLUGIN -shared -fPIC combination.c";
+    NEW_FORK_SERVER = "gcc new_fork_server.c {XCB}";
+}

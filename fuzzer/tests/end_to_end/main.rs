@@ -1,0 +1,12 @@
+//! The `pixelfuzz` binary against real fixtures, on a real Xvfb, in the real sandbox.
+
+mod bad_input;
+mod campaign;
+mod commands;
+mod coverage;
+mod fixtures;
+mod input;
+mod outcomes;
+mod sandbox;
+mod snapshot;
+mod support;
