@@ -7,6 +7,7 @@ mod mutators;
 mod options;
 mod record;
 mod target;
+mod viewing;
 
 use std::process::ExitCode;
 use std::sync::Arc;

@@ -220,6 +220,11 @@ impl Runtime {
         Ok(())
     }
 
+    /// Undoes [`Self::follow_fork_server`], before another process gets the server's id.
+    pub fn forget_fork_server(&self) {
+        self.shared().fork_server.store(0, SeqCst);
+    }
+
     pub(crate) fn watched_paths(&self) -> Vec<PathBuf> {
         let log: Vec<_> = self.shared().watched_paths.bytes().collect();
         let paths = log.split(|byte| *byte == 0).filter(|path| !path.is_empty());

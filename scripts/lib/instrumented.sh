@@ -27,7 +27,7 @@ build_instrumented() {
     mkdir -p "$1"
     (
         fetch_source mate-calc "$1"
-        cd "$1"/mate-calc-*/
+        cd "$1"/mate-calc-*/ || exit
         [[ -x configure ]] || NOCONFIGURE=1 ./autogen.sh
         # With the stock prefix it finds the installed package's data.
         CC=afl-clang-fast ./configure --prefix=/usr

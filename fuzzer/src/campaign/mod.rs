@@ -11,6 +11,7 @@ mod input;
 mod keeper;
 mod monitor;
 mod progress;
+mod scheduler;
 mod search;
 mod seeds;
 mod status;

@@ -9,11 +9,9 @@ use libafl::events::NopEventManager;
 use libafl::feedbacks::MaxMapFeedback;
 use libafl::mutators::Mutator;
 use libafl::schedulers::minimizer::IsFavoredMetadata;
-use libafl::schedulers::powersched::{PowerSchedule, SchedulerMetadata};
+use libafl::schedulers::powersched::SchedulerMetadata;
 use libafl::schedulers::testcase_score::CorpusPowerTestcaseScore;
-use libafl::schedulers::{
-    IndexesLenTimeMinimizerScheduler, Scheduler, StdWeightedScheduler, TestcaseScore,
-};
+use libafl::schedulers::{Scheduler, TestcaseScore};
 use libafl::state::{HasCorpus, StdState};
 use libafl::{
     Evaluator, ExecuteInputResult, HasMetadata, HasScheduler, StdFuzzer, feedback_and_fast,
@@ -29,6 +27,7 @@ use super::folder::Folder;
 use super::input::Role;
 use super::keeper::{Keeper, Origin};
 use super::progress::{self, Progress};
+use super::scheduler::Minimised;
 use super::{Input, Plan};
 use crate::mutators::CaseMutator;
 
@@ -76,13 +75,7 @@ pub fn search(
     );
     let mut state =
         State::new(random, queue, findings, &mut feedback, &mut objective).map_err(internal)?;
-    let schedule =
-        StdWeightedScheduler::with_schedule(&mut state, map, Some(PowerSchedule::fast()));
-    let fuzzer = StdFuzzer::new(
-        IndexesLenTimeMinimizerScheduler::new(map, schedule),
-        feedback,
-        objective,
-    );
+    let fuzzer = StdFuzzer::new(Minimised::new(&mut state, map), feedback, objective);
 
     let mut search = Search {
         fuzzer,

@@ -4,27 +4,20 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
 
 use clap::{Args, value_parser};
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::x11::Mirror;
-use pixelfuzz_harness::{
-    Device, Error, Frames, Outcome, Report, Result, Run, Screenshot, Settings, printable,
-};
+use pixelfuzz_harness::{Device, Error, Frames, Outcome, Report, Result, Settings, printable};
 
 use super::files_in;
 use crate::options::{RunOptions, default_settings};
 use crate::record::{self, Record};
 use crate::target::{self, Wishes};
-use crate::{Status, console};
+use crate::{Status, console, viewing};
 
 /// The self-check costs about this many restarts.
 const RUNS_WORTH_A_SELF_CHECK: usize = 12;
-
-/// How long `--watch` shows each step, and the end.
-const STEP_SHOWN: Duration = Duration::from_millis(500);
-const END_SHOWN: Duration = Duration::from_secs(2);
 
 #[derive(Args)]
 pub struct Arguments {
@@ -68,7 +61,9 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let mut status = Status::Success;
     for group in cases.chunk_by(|one, other| one.1 == other.1) {
         let (_, record, first) = &group[0];
-        let (settings, wishes) = arguments.settings(record.as_ref(), first)?;
+        let (mut settings, wishes) = arguments.settings(record.as_ref(), first)?;
+        // The pauses for the viewer would use the time up.
+        settings.timeout = settings.timeout.filter(|_| !arguments.watch);
         let mut device = target::open(&settings, stop)?;
         warn_of_changes(record.as_ref(), &settings, &device);
         if wishes.reset.is_none()
@@ -200,31 +195,11 @@ impl Arguments {
         file: &Path,
         mirror: Option<&Mirror>,
     ) -> Result<Report> {
-        if mirror.is_none() && self.screenshots.is_none() {
-            return device.run(case);
-        }
-        // An application that ends takes its windows along, so the picture before that is kept.
-        let look = |run: &mut dyn Run, caption: &str, last: &mut Screenshot| {
-            let screen = run.screenshot()?;
-            if screen.pixels().any(|pixel| pixel != [0; 3]) {
-                *last = screen;
-            }
-            watch(mirror, last, caption, STEP_SHOWN)
+        let (report, screen) = match (mirror, &self.screenshots) {
+            (Some(mirror), _) => viewing::watched(device, &case.actions, mirror)?,
+            (None, Some(_)) => viewing::with_last_screen(device, &case.actions)?,
+            (None, None) => return device.run(case),
         };
-        let mut run = device.start()?;
-        let mut screen = run.screenshot()?;
-        watch(mirror, &screen, "start", STEP_SHOWN)?;
-        for action in &case.actions {
-            let goes_on = run.step(action)?;
-            look(run.as_mut(), &action.to_string(), &mut screen)?;
-            if !goes_on {
-                break;
-            }
-        }
-        run.settle()?;
-        look(run.as_mut(), "after the last action", &mut screen)?;
-        let report = run.finish()?;
-        watch(mirror, &screen, &report.outcome.to_string(), END_SHOWN)?;
         if let Some(folder) = &self.screenshots {
             let path = folder
                 .join(file.file_name().unwrap_or_default())
@@ -269,20 +244,4 @@ impl Arguments {
         }
         is_read
     }
-}
-
-fn watch(
-    mirror: Option<&Mirror>,
-    screen: &Screenshot,
-    caption: &str,
-    time: Duration,
-) -> Result<()> {
-    let Some(mirror) = mirror else { return Ok(()) };
-    if !mirror.show(screen, caption)? {
-        return Err(Error::new(
-            "the window was closed before the replay had ended",
-        ));
-    }
-    std::thread::sleep(time);
-    Ok(())
 }

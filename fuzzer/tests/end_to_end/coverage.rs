@@ -111,8 +111,11 @@ fn a_library_by_its_name() {
 fn start_up_counts_for_the_campaign_but_for_no_run() {
     let desk = Desk::new();
     desk.run("-o out -g -E 1", &[&COMBINATION]).with_status(0);
-    assert!(desk.stats()["edges_found"].parse::<u32>().unwrap() > 0);
-    assert_eq!(desk.replay("", "", &[&COMBINATION])[0]["coverage_count"], 0);
+    let in_campaign: u64 = desk.stats()["edges_found"].parse().unwrap();
+    let in_run = desk.replay("", "", &[&COMBINATION])[0]["coverage_count"]
+        .as_u64()
+        .unwrap();
+    assert!(in_run < in_campaign, "{in_run} {in_campaign}");
 }
 
 #[test]

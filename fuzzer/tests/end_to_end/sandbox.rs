@@ -4,7 +4,7 @@ use std::net::TcpListener;
 use std::os::unix::net::UnixListener;
 
 use crate::fixtures::SHELL;
-use crate::support::{Desk, RESETS};
+use crate::support::{Desk, Ended, RESETS};
 
 /// What the command prints in each of two runs, which must agree.
 #[track_caller]
@@ -74,7 +74,7 @@ fn layers_on_disk_work_and_are_removed() {
         "replay --json --repeat 2 --reset snapshot case.pf",
         &[&SHELL, "ls ~/left; echo > ~/left"],
     );
-    let ended = crate::support::Ended::from(
+    let ended = Ended::from(
         command
             .env("PIXELFUZZ_LAYERS", layers.path())
             .output()
@@ -87,6 +87,29 @@ fn layers_on_disk_work_and_are_removed() {
         "{runs:?}"
     );
     assert_eq!(layers.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_mount_below_tmp_hides_nothing_and_leaves_it_writable() {
+    let desk = Desk::new();
+    desk.write("case.pf", "pixelfuzz 1\nclick 5 5");
+    let script = "mkdir disk && mount -t tmpfs tmpfs disk && echo kept > disk/file && \"$@\" && cat disk/file >&2";
+    let in_sandbox = "cat disk/file; echo changed > disk/file; mkdir /tmp/left-by-a-run";
+    let mut command = std::process::Command::new("unshare");
+    command.args([
+        "-rm",
+        "sh",
+        "-c",
+        script,
+        "sh",
+        env!("CARGO_BIN_EXE_pixelfuzz"),
+    ]);
+    command
+        .args("replay --json --repeat 2 --reset snapshot case.pf --".split(' '))
+        .args([&SHELL, in_sandbox]);
+    let ended = Ended::from(command.current_dir(desk.path(".")).output().unwrap());
+    let runs = ended.with_status(0).says(&["kept"]).json();
+    assert_eq!([&runs[0]["output"], &runs[1]["output"]], ["kept\n"; 2]);
 }
 
 #[test]

@@ -54,26 +54,24 @@ impl Layers {
         let lower = PathBuf::from(format!("/lowers/{}", self.trees.len()));
         mounts::bind_read_only(source, &lower)?;
         let mode = source.metadata()?.mode();
-        let seed = self.add_tree(path, Some(lower), mode)?;
-        // An overlay cannot copy up a folder of another user, so it must find its own in the way.
-        if let Ok(rest) = Path::new("/var/tmp").strip_prefix(path) {
-            fs::create_dir_all(seed.join(rest))?;
-        }
-        if let Ok(rest) = Path::new(X_SOCKETS).strip_prefix(path) {
-            fs::create_dir_all(seed.join(rest))?;
-        }
-        Ok(())
+        self.add_tree(path, Some(lower), mode).map(drop)
     }
 
     /// Shows nothing of the user's at `path`. Returns a folder for its first contents.
-    pub fn add_empty(&mut self, path: &Path) -> io::Result<PathBuf> {
-        self.add_tree(path, None, 0o755)
+    pub fn add_empty(&mut self, path: &Path, mode: u32) -> io::Result<PathBuf> {
+        self.add_tree(path, None, mode)
     }
 
     fn add_tree(&mut self, path: &Path, lower: Option<PathBuf>, mode: u32) -> io::Result<PathBuf> {
         let folder = PathBuf::from(format!("/layers/{}", self.trees.len()));
         let seed = folder.join("seed");
         fs::create_dir_all(&seed)?;
+        // An overlay cannot copy up a folder of another user, so it must find its own in the way.
+        for own in ["/var/tmp", X_SOCKETS] {
+            if let Ok(rest) = Path::new(own).strip_prefix(path) {
+                fs::create_dir_all(seed.join(rest))?;
+            }
+        }
         self.trees.push(Tree {
             path: path.into(),
             folder,

@@ -47,15 +47,22 @@ pub fn build(disk: Option<&Path>, files: &[(PathBuf, Vec<u8>)]) -> io::Result<(L
     make_own_root(disk)?;
 
     let mut layers = Layers::default();
+    let host = Host {
+        mount_points,
+        hidden: disk,
+    };
     for path in entries("/".as_ref()) {
-        if SYSTEM.iter().any(|system| path == Path::new(system)) && !under(HOST, &path).is_symlink()
+        if path == Path::new("/tmp") && host.has_mounts_below(&path) {
+            host.show_temporary_files(&mut layers)?;
+        } else if SYSTEM.iter().any(|system| path == Path::new(system))
+            && !under(HOST, &path).is_symlink()
         {
             mounts::bind_read_only(under(HOST, &path), under(VIEW, &path))?;
         } else if !REPLACED.iter().any(|replaced| path == Path::new(replaced)) {
-            show(&mut layers, &path, &mount_points, disk);
+            host.show(&mut layers, &path, &path);
         }
     }
-    let seed = layers.add_empty("/run".as_ref())?;
+    let seed = layers.add_empty("/run".as_ref(), 0o755)?;
     for (folder, mode) in [
         (HOME, 0o755),
         (RUNTIME_FOLDER, 0o700),
@@ -118,36 +125,66 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-/// Puts one of the user's files or folders into the view. What cannot be shown safely is left out.
-fn show(layers: &mut Layers, path: &Path, mount_points: &[PathBuf], hidden: Option<&Path>) {
-    let (source, place) = (under(HOST, path), under(VIEW, path));
-    let Ok(kind) = source
-        .symlink_metadata()
-        .map(|metadata| metadata.file_type())
-    else {
-        return;
-    };
-    if kind.is_symlink() {
-        let _ = fs::read_link(&source).and_then(|target| symlink(target, &place));
-    } else if kind.is_file() {
-        if mounts::bind_read_only(&source, &place).is_err() {
-            let _ = mount::unmount(&place, UnmountFlags::DETACH);
-        }
-    } else if kind.is_dir() && Some(path) != hidden && fs::create_dir(&place).is_ok() {
-        // The kernel refuses an overlay that would uncover what another mount hides.
-        if mount_points
+/// What decides how the user's files can be shown.
+struct Host<'a> {
+    mount_points: Vec<PathBuf>,
+    /// The folder of our own layers.
+    hidden: Option<&'a Path>,
+}
+
+impl Host<'_> {
+    /// The kernel refuses an overlay on such a folder, as it would uncover what the mounts hide.
+    fn has_mounts_below(&self, folder: &Path) -> bool {
+        self.mount_points
             .iter()
-            .any(|point| point != path && point.starts_with(path))
-        {
+            .any(|point| point != folder && point.starts_with(folder))
+    }
+
+    /// Shows one of the user's files or folders at `shown`. What cannot be shown safely is left out.
+    fn show(&self, layers: &mut Layers, path: &Path, shown: &Path) {
+        let (source, place) = (under(HOST, path), under(VIEW, shown));
+        let Ok(kind) = source
+            .symlink_metadata()
+            .map(|metadata| metadata.file_type())
+        else {
+            return;
+        };
+        if kind.is_symlink() {
+            let _ = fs::read_link(&source).and_then(|target| symlink(target, &place));
+        } else if kind.is_file() {
+            if mounts::bind_read_only(&source, &place).is_err() {
+                let _ = mount::unmount(&place, UnmountFlags::DETACH);
+            }
+        } else if kind.is_dir() && Some(path) != self.hidden && fs::create_dir(&place).is_ok() {
+            if !self.has_mounts_below(path) {
+                let _ = layers.add(shown, &source);
+                return;
+            }
             for entry in entries(path)
                 .iter()
                 .filter(|entry| !entry.ends_with(".X11-unix"))
             {
-                show(layers, entry, mount_points, hidden);
+                self.show(
+                    layers,
+                    entry,
+                    &shown.join(entry.file_name().unwrap_or_default()),
+                );
             }
-        } else {
-            let _ = layers.add(path, &source);
         }
+    }
+
+    /// /tmp must be writable even with mounts in it, as under WSL. Then it gets links to the user's
+    /// entries, which are shown elsewhere.
+    fn show_temporary_files(&self, layers: &mut Layers) -> io::Result<()> {
+        let (temporary, elsewhere) = (Path::new("/tmp"), Path::new(OWN_FILES).join("tmp"));
+        fs::create_dir_all(under(VIEW, OWN_FILES))?;
+        self.show(layers, temporary, &elsewhere);
+        let seed = layers.add_empty(temporary, 0o1777)?;
+        for entry in fs::read_dir(under(VIEW, &elsewhere))? {
+            let name = entry?.file_name();
+            symlink(elsewhere.join(&name), seed.join(name))?;
+        }
+        Ok(())
     }
 }
 

@@ -188,7 +188,6 @@ impl Engine {
     /// Starts the target with all coverage on from the beginning.
     pub fn startup_coverage(&mut self) -> Result<Coverage> {
         let desktop = self.empty_desktop()?;
-        self.maps.take();
         if let Some(breakpoints) = self.maps.breakpoints() {
             breakpoints.arm_before_main(&self.world.runtime);
         }

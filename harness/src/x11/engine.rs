@@ -87,6 +87,7 @@ impl Engine {
         self.is_in_use = true;
         self.world.census.ignore(&self.lasting);
         self.world.output.take();
+        self.maps.take();
         Sandbox::number_processes_after(self.lasting.iter().max().map_or(1, |last| last + 1));
         Ok(())
     }
@@ -94,6 +95,7 @@ impl Engine {
     /// Forgets the reset, and ends what was kept for it.
     pub fn back_to_restart(&mut self) -> Result<()> {
         self.origin = Origin::Restart;
+        self.world.runtime.forget_fork_server();
         self.lasting = self.server()?.snapshot.processes().collect();
         self.is_in_use = true;
         self.clear()?;
@@ -103,8 +105,11 @@ impl Engine {
     /// Begins a run with an empty screen.
     pub fn empty_desktop(&mut self) -> Result<Desktop> {
         self.begin()?;
-        self.server()?.snapshot.resume(&self.world.runtime)?;
-        self.connect(Windows::default())
+        let connect = || self.connect(Windows::default());
+        self.server()?
+            .snapshot
+            .resume(&self.world.runtime, connect)?
+            .1
     }
 
     pub fn connect(&self, windows: Windows) -> Result<Desktop> {

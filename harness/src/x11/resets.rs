@@ -105,8 +105,10 @@ impl Engine {
         let (Origin::BeforeMain(frozen) | Origin::Snapshot(frozen)) = &self.origin else {
             return Err(Error::new("there is no snapshot"));
         };
-        let application = frozen.snapshot.resume(&self.world.runtime)?[frozen.index];
-        let desktop = self.connect(frozen.windows.clone())?;
+        // The X server comes first, and must have its window manager before any window appears.
+        let connect = || self.connect(frozen.windows.clone());
+        let (copies, desktop) = frozen.snapshot.resume(&self.world.runtime, connect)?;
+        let (application, desktop) = (copies[frozen.index], desktop?);
         let mut started = Started {
             desktop,
             launcher: application,

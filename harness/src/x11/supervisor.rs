@@ -17,6 +17,7 @@ pub const NAME: &str = "pixelfuzz-supervisor";
 /// It must be called before any thread is started.
 pub fn supervise_if_asked() {
     if std::env::args_os().next().is_some_and(|name| name == NAME) {
+        let _ = rustix::thread::set_name(c"pixelfuzz");
         // It ends only by losing its channel, and then nobody is left to tell.
         let _ = supervise();
         std::process::exit(0);

@@ -74,8 +74,13 @@ impl Snapshot {
     }
 
     /// Sets the clock back and starts a copy of each process. Returns their ids, in the order of
-    /// [`Self::processes`]. Earlier copies must have ended.
-    pub fn resume(&self, runtime: &Runtime) -> io::Result<Vec<Pid>> {
+    /// [`Self::processes`], and the result of `after_first`, which is called before any but the first
+    /// runs. Earlier copies must have ended.
+    pub fn resume<T>(
+        &self,
+        runtime: &Runtime,
+        after_first: impl FnOnce() -> T,
+    ) -> io::Result<(Vec<Pid>, T)> {
         runtime.set_now(self.time);
         for contents in &self.contents {
             contents.restore().cannot("restore shared memory")?;
@@ -87,21 +92,27 @@ impl Snapshot {
             .map(|object| object.create(&self.root));
         let objects = objects.collect::<io::Result<Vec<_>>>()?;
 
-        // One after the other, so that ids are handed out in the same order in every run.
-        let mut copies = Vec::new();
-        for (member, plan) in self.members.iter().zip(&self.survey.plans) {
+        let copy = |(member, plan): (&Frozen, &survey::Plan)| {
             let sources = plan
                 .sources
                 .iter()
                 .map(|end| objects[end.object][end.side].as_fd());
             member.order(&plan.steps, &sources.collect::<Vec<_>>())?;
-            copies.push(member.answer()?);
-        }
+            member.answer()
+        };
+        // One after the other, so that ids are handed out in the same order in every run.
+        let mut copying = self.members.iter().zip(&self.survey.plans).map(copy);
+        let first = copying.next();
+        let result = after_first();
+        let copies = first
+            .into_iter()
+            .chain(copying)
+            .collect::<io::Result<Vec<_>>>()?;
         let renamings = &runtime.shared().renamings;
         for ((frozen, copy), renaming) in self.processes().zip(&copies).zip(renamings) {
             renaming.copy.store(*copy, SeqCst);
             renaming.frozen.store(frozen, SeqCst);
         }
-        Ok(copies)
+        Ok((copies, result))
     }
 }

@@ -1,0 +1,74 @@
+//! Runs whose screen someone wants to see.
+
+use std::time::Duration;
+
+use pixelfuzz_harness::case::Action;
+use pixelfuzz_harness::x11::Mirror;
+use pixelfuzz_harness::{Device, Error, Report, Result, Screenshot};
+
+const STEP_SHOWN: Duration = Duration::from_millis(500);
+const END_SHOWN: Duration = Duration::from_secs(2);
+
+/// An application that ends takes its windows along.
+fn is_blank(screen: &Screenshot) -> bool {
+    screen.pixels().all(|pixel| pixel == [0; 3])
+}
+
+/// Runs the actions just as they run unseen. If the application ends, the screen is that of a second
+/// run, which stops just before.
+pub fn with_last_screen(
+    device: &mut dyn Device,
+    actions: &[Action],
+) -> Result<(Report, Screenshot)> {
+    let mut run = device.start()?;
+    let mut survived = 0;
+    for action in actions {
+        survived += usize::from(run.step(action)?);
+    }
+    run.settle()?;
+    let mut screen = run.screenshot()?;
+    let report = run.finish()?;
+    if is_blank(&screen) {
+        let mut run = device.start()?;
+        for action in &actions[..survived] {
+            run.step(action)?;
+        }
+        screen = run.screenshot()?;
+        run.finish()?;
+    }
+    Ok((report, screen))
+}
+
+/// Shows each step for a moment, and returns the last screen that had a window on it.
+pub fn watched(
+    device: &mut dyn Device,
+    actions: &[Action],
+    mirror: &Mirror,
+) -> Result<(Report, Screenshot)> {
+    let show = |screen: &Screenshot, caption: &str, time| {
+        if !mirror.show(screen, caption)? {
+            return Err(Error::new(
+                "the window was closed before the replay had ended",
+            ));
+        }
+        std::thread::sleep(time);
+        Ok(())
+    };
+    let mut run = device.start()?;
+    let mut screen = run.screenshot()?;
+    let newer = |old, new| if is_blank(&new) { old } else { new };
+    show(&screen, "start", STEP_SHOWN)?;
+    for action in actions {
+        let goes_on = run.step(action)?;
+        screen = newer(screen, run.screenshot()?);
+        show(&screen, &action.to_string(), STEP_SHOWN)?;
+        if !goes_on {
+            break;
+        }
+    }
+    run.settle()?;
+    screen = newer(screen, run.screenshot()?);
+    let report = run.finish()?;
+    show(&screen, &report.outcome.to_string(), END_SHOWN)?;
+    Ok((report, screen))
+}
