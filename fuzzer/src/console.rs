@@ -1,16 +1,21 @@
-//! Results go to standard output, and all else to standard error. A closed stream is no reason to
-//! stop a campaign, so failures to write are ignored.
+//! Results go to standard output, and all else to standard error. Losing the latter is no reason to
+//! stop a campaign, so failures to write there are ignored.
 
 use std::ffi::OsStr;
 use std::fmt::Display;
-use std::io::{Write, stderr, stdout};
+use std::io::{ErrorKind, Write, stderr, stdout};
 use std::sync::{Mutex, PoisonError};
 
-use pixelfuzz_harness::{Error, printable};
+use pixelfuzz_harness::{Error, Result, printable};
 
 /// Prints a line of results. Returns whether anyone is still reading.
-pub fn result(text: impl Display) -> bool {
-    writeln!(stdout(), "{text}").is_ok()
+pub fn result(text: impl Display) -> Result<bool> {
+    match writeln!(stdout(), "{text}") {
+        Ok(()) => Ok(true),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
+        Err(error) => Err(Error::new(format!("cannot write the results: {error}"))
+            .cure("Send standard output somewhere with free space.")),
+    }
 }
 
 /// How many lines of the terminal the live screen takes up. The cursor is just below them.
@@ -63,11 +68,13 @@ pub fn error(error: &Error) {
 
 /// Words as a shell would read them back, on one line.
 pub fn shell_words<S: AsRef<OsStr>>(words: impl IntoIterator<Item = S>) -> String {
-    let quote = |word: S| {
-        let word = printable(&word.as_ref().to_string_lossy());
-        shlex::try_quote(&word)
-            .map(String::from)
-            .unwrap_or_default()
+    let quote = |word: S| match word
+        .as_ref()
+        .to_str()
+        .filter(|text| !text.contains(char::is_control))
+    {
+        Some(text) => shlex::try_quote(text).map(String::from).unwrap_or_default(),
+        None => format!("$'{}'", word.as_ref().as_encoded_bytes().escape_ascii()),
     };
     words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
 }

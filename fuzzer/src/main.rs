@@ -13,6 +13,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Parser, Subcommand};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -63,7 +64,7 @@ enum Status {
 
 fn main() -> ExitCode {
     pixelfuzz_harness::x11::supervise_if_asked();
-    let arguments = CommandLine::parse();
+    let arguments = CommandLine::try_parse().unwrap_or_else(|error| with_advice(error).exit());
     let stop = Arc::new(AtomicBool::new(false));
     let result = match arguments
         .command
@@ -72,7 +73,7 @@ fn main() -> ExitCode {
         Command::Fuzz(arguments) => fuzz::run(&arguments, stop_on_signals(&stop)),
         Command::Replay(arguments) => replay::run(&arguments, stop_on_signals(&stop)),
         Command::Show(arguments) => show::run(&arguments),
-        Command::Doctor => Ok(doctor::run()),
+        Command::Doctor => doctor::run(),
     };
     let status = result.unwrap_or_else(|error| {
         if stop.load(Ordering::Relaxed) {
@@ -83,6 +84,28 @@ fn main() -> ExitCode {
         Status::Trouble
     });
     ExitCode::from(status as u8)
+}
+
+/// A stray word is nearly always a target without its `--`, or a command in the wrong place.
+fn with_advice(mut error: clap::Error) -> clap::Error {
+    let word = error
+        .get(ContextKind::InvalidArg)
+        .or(error.get(ContextKind::InvalidSubcommand));
+    let is_stray = matches!(
+        error.kind(),
+        ErrorKind::UnknownArgument | ErrorKind::InvalidSubcommand
+    );
+    if is_stray && word.is_some_and(|word| !word.to_string().starts_with('-')) {
+        let tips = [
+            "the target goes after `--`, as in: pixelfuzz -o out -g -- mate-calculator",
+            "a command (fuzz, replay, show or doctor) goes before all flags",
+        ];
+        error.insert(
+            ContextKind::Suggested,
+            ContextValue::StyledStrs(tips.map(Into::into).into()),
+        );
+    }
+    error
 }
 
 fn stop_on_signals(stop: &Arc<AtomicBool>) -> &Arc<AtomicBool> {

@@ -50,30 +50,43 @@ pub struct RunOptions {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum ResetChoice {
+    /// The fastest that passes the self-check
     Auto,
+    /// A copy of the application with its window open
     Snapshot,
+    /// A copy from before main
     Fork,
+    /// A new process
     Restart,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum FramesChoice {
+    /// Merged in a campaign, if that passes the self-check
     Auto,
+    /// Once for several actions
     Merged,
+    /// Every frame
     All,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum ClockChoice {
+    /// It jumps ahead whenever everything is asleep
     Virtual,
+    /// The system's
     Real,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum CoverageChoice {
+    /// The first of these that fits the target
     Auto,
+    /// Edges, from a build by afl-clang-fast or afl-gcc
     Afl,
+    /// Basic blocks, from any x86-64 program
     Breakpoints,
+    /// None, so the search is blind
     None,
 }
 
@@ -171,7 +184,9 @@ fn resolve_library(library: &OsString) -> Result<OsString> {
 fn parse_timeout(text: &str) -> std::result::Result<Duration, String> {
     match text.strip_suffix('+').unwrap_or(text).parse::<u32>() {
         Ok(milliseconds @ 5..) => Ok(Duration::from_millis(milliseconds.into())),
-        _ => Err("give a number of milliseconds, at least 5, as in 30000 or 30000+".into()),
+        _ => {
+            Err("give a number of milliseconds from 5 to 4294967295, as in 30000 or 30000+".into())
+        }
     }
 }
 
@@ -195,7 +210,7 @@ fn parse_memory(text: &str) -> std::result::Result<MemoryLimit, String> {
         .and_then(|number| number.checked_mul(1 << bits))
     {
         Some(bytes) if bytes >= 5 << 20 => Ok(MemoryLimit(Some(bytes))),
-        _ => Err("give `none`, or a size of at least 5 MiB, as in 2048 or 2G".into()),
+        _ => Err("give `none`, or a size from 5 MiB to 16777215 TiB, as in 2048 or 2G".into()),
     }
 }
 

@@ -84,7 +84,7 @@ impl Record {
         }
     }
 
-    /// The record of the campaign that a file in `queue`, `crashes` or `hangs` belongs to, if any.
+    /// The record of the campaign that a file in `queue`, `crashes` or the like belongs to, if any.
     pub fn of_file(file: &Path) -> Result<Option<Self>> {
         let file = file.canonicalize().unwrap_or_default();
         let Some(path) = file

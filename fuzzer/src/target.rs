@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use pixelfuzz_harness::self_check::SelfCheck;
 use pixelfuzz_harness::x11::X11Device;
-use pixelfuzz_harness::{CoverageMode, Device, Error, Frames, Reset, Result, Settings};
+use pixelfuzz_harness::{Clock, CoverageMode, Device, Error, Frames, Reset, Result, Settings};
 
 use crate::console::{count, notice, warning};
 
@@ -31,6 +31,18 @@ pub fn open(settings: &Settings, stop: &Arc<AtomicBool>) -> Result<X11Device> {
             "clock: real, because {} cannot load the runtime",
             description.executable
         ));
+    }
+    if description.clock == Clock::Real
+        && settings
+            .timeout
+            .is_some_and(|limit| limit <= settings.settle)
+    {
+        let cause = format!(
+            "on the real clock, every run would outlast -t while it settles for {} ms",
+            settings.settle.as_millis()
+        );
+        return Err(Error::new(cause)
+            .cure("Give -t time for --settle and for each action's --pace, or lower those."));
     }
     Ok(device)
 }

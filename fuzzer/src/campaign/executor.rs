@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Input, State};
 use crate::console;
+use crate::target::{self, Wishes};
 
 /// A failure may be the test case's doing, as when it brings the X server down. This many in a row
 /// are not.
@@ -39,6 +40,7 @@ impl Named for RunObserver {
 
 pub struct DeviceExecutor<'a> {
     device: &'a mut dyn Device,
+    shortcuts: Wishes,
     stop: &'a AtomicBool,
     pub observers: Observers,
     failures: usize,
@@ -47,7 +49,7 @@ pub struct DeviceExecutor<'a> {
 }
 
 impl<'a> DeviceExecutor<'a> {
-    pub fn new(device: &'a mut dyn Device, stop: &'a AtomicBool) -> Self {
+    pub fn new(device: &'a mut dyn Device, shortcuts: Wishes, stop: &'a AtomicBool) -> Self {
         // The extra entry is set in every run. LibAFL's schedules cannot weigh a case that covers nothing.
         let map = StdMapObserver::owned("coverage", vec![0; device.description().map_size + 1]);
         let observers = tuple_list!(
@@ -56,6 +58,7 @@ impl<'a> DeviceExecutor<'a> {
         );
         Self {
             device,
+            shortcuts,
             stop,
             observers,
             failures: 0,
@@ -65,6 +68,15 @@ impl<'a> DeviceExecutor<'a> {
 
     pub fn report(&self) -> Option<&Report> {
         self.observers.1.0.0.as_ref()
+    }
+
+    /// Whether a finding is one without any shortcut too. The self-check's few probes cannot rule out
+    /// that a copy behaves differently, and a hang may have been the machine's.
+    pub fn confirms(&mut self, case: &TestCase) -> Result<bool> {
+        target::obey(self.device, Wishes::default())?;
+        let report = self.run(case)?;
+        target::obey(self.device, self.shortcuts)?;
+        Ok(report.is_some_and(|report| report.outcome.is_finding()))
     }
 
     /// Runs a case without `LibAFL`'s knowing.

@@ -18,6 +18,7 @@ pub enum Place {
     Queue,
     Crashes,
     Hangs,
+    Unconfirmed,
 }
 
 impl Place {
@@ -26,6 +27,7 @@ impl Place {
             Self::Queue => "queue",
             Self::Crashes => "crashes",
             Self::Hangs => "hangs",
+            Self::Unconfirmed => "unconfirmed",
         }
     }
 }
@@ -75,7 +77,12 @@ impl Folder {
     /// Writes what never changes.
     pub fn begin(&mut self, record: &Record, random_seed: u64) -> Result<()> {
         self.made.clear();
-        for place in [Place::Queue, Place::Crashes, Place::Hangs] {
+        for place in [
+            Place::Queue,
+            Place::Crashes,
+            Place::Hangs,
+            Place::Unconfirmed,
+        ] {
             fs::create_dir(self.path.join(place.name()))
                 .map_err(|error| cannot_write(&self.path, &error))?;
         }

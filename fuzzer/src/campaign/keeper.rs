@@ -45,17 +45,25 @@ impl Keeper<'_> {
         self.folder.save(Place::Queue, &name, case).map(drop)
     }
 
-    pub fn keep_finding(&self, case: &TestCase, origin: Origin, report: &Report) -> Result<()> {
+    pub fn keep_finding(
+        &self,
+        case: &TestCase,
+        origin: Origin,
+        report: &Report,
+        is_confirmed: bool,
+    ) -> Result<()> {
         let progress = &mut *progress::lock(self.progress);
         let story = describe(origin, progress);
-        let (place, findings, signal) = match report.outcome.signal() {
-            Some(signal) => (
-                Place::Crashes,
-                &mut progress.crashes,
-                format!("sig:{signal:02},"),
-            ),
-            None => (Place::Hangs, &mut progress.hangs, String::new()),
+        let signal = report
+            .outcome
+            .signal()
+            .map(|signal| format!("sig:{signal:02},"));
+        let (place, findings) = match signal {
+            _ if !is_confirmed => (Place::Unconfirmed, &mut progress.unconfirmed),
+            Some(_) => (Place::Crashes, &mut progress.crashes),
+            None => (Place::Hangs, &mut progress.hangs),
         };
+        let signal = signal.unwrap_or_default();
         let path = self.folder.save(
             place,
             &format!("id:{:06},{signal}{story}", findings.len()),

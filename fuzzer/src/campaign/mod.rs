@@ -30,6 +30,7 @@ pub use seeds::{Seed, seeds};
 use crate::console;
 use crate::mutators::Strategy;
 use crate::record::Record;
+use crate::target::Wishes;
 use progress::Progress;
 
 /// What a campaign starts from, and when it ends.
@@ -37,6 +38,8 @@ pub struct Plan {
     pub seeds: Vec<Seed>,
     /// What the application runs before any action.
     pub startup: Coverage,
+    /// The reset and frames that the device is using.
+    pub shortcuts: Wishes,
     pub strategy: Strategy,
     pub random_seed: u64,
     pub time_limit: Option<Duration>,
@@ -86,7 +89,7 @@ pub fn run(
 
     let progress = progress::lock(&progress);
     let reason = plan.end(&progress, stop).unwrap_or("by an error");
-    console::result(status::summary(&progress, reason, folder.path()));
+    console::result(status::summary(&progress, reason, folder.path()))?;
     // An interruption shows as a failure of the run that it cut short.
     if !stop.load(Ordering::Relaxed) {
         searched?;

@@ -49,6 +49,8 @@ pub struct Progress {
     pub queue: Queue,
     pub crashes: Vec<Finding>,
     pub hangs: Vec<Finding>,
+    /// Crashes and hangs that did not happen again from a restart.
+    pub unconfirmed: Vec<Finding>,
     is_covered: Vec<bool>,
     /// Entries of the map that have run, start-up's included.
     pub covered: usize,
@@ -82,6 +84,7 @@ impl Progress {
             queue: Queue::default(),
             crashes: Vec::new(),
             hangs: Vec::new(),
+            unconfirmed: Vec::new(),
             is_covered: vec![false; description.map_size],
             covered: 0,
             unstable: HashSet::new(),

@@ -63,7 +63,7 @@ pub fn search(
     plan: &Plan,
     stop: &AtomicBool,
 ) -> Result<()> {
-    let executor = DeviceExecutor::new(device, stop);
+    let executor = DeviceExecutor::new(device, plan.shortcuts, stop);
     let map = &executor.observers.0;
     let mut feedback =
         feedback_and_fast!(FitForQueue, feedback_or!(MaxMapFeedback::new(map), IsSeed));
@@ -171,7 +171,12 @@ where
         saved.keep_first(report.map_or(0, |report| report.actions));
         match (verdict, id, report) {
             (ExecuteInputResult::Solution, _, Some(report)) => {
-                self.keeper.keep_finding(&saved.case, origin, report)?;
+                let report = report.clone();
+                let confirmed = self.executor.confirms(&saved.case);
+                // It is saved even if the campaign ends during the check.
+                self.keeper
+                    .keep_finding(&saved.case, origin, &report, confirmed == Ok(true))?;
+                confirmed?;
             }
             (ExecuteInputResult::Corpus, Some(id), _) => {
                 self.keeper

@@ -131,6 +131,16 @@ pub fn summary(progress: &Progress, reason: &str, folder: &Path) -> String {
             printable(&folder.to_string_lossy()),
         ),
     ];
+    if !progress.unconfirmed.is_empty() {
+        let cases = count(
+            progress.unconfirmed.len(),
+            "crash or hang",
+            "crashes or hangs",
+        );
+        lines.push(format!(
+            "Set apart in its folder `unconfirmed`: {cases} that a restart did not repeat."
+        ));
+    }
     let program = std::env::args_os()
         .next()
         .unwrap_or_else(|| "pixelfuzz".into());
@@ -140,6 +150,8 @@ pub fn summary(progress: &Progress, reason: &str, folder: &Path) -> String {
         ""
     };
     let replay = |path: &Path| {
+        let looks_like_a_flag = path.as_os_str().as_encoded_bytes().starts_with(b"-");
+        let path = Path::new(if looks_like_a_flag { "." } else { "" }).join(path);
         format!(
             "  {} replay{network} {}",
             shell_words([&program]),

@@ -7,7 +7,7 @@ use rustix::process::{Resource, getrlimit};
 use crate::options::default_settings;
 use crate::{Status, console};
 
-pub fn run() -> Status {
+pub fn run() -> Result<Status> {
     let settings = default_settings(&[]);
     let sandbox = x11::check_sandbox(&settings);
     let server = x11::find_server().and_then(|path| match sandbox {
@@ -34,13 +34,13 @@ pub fn run() -> Status {
                 "PROBLEM {name}: {}",
                 error.to_string().replace('\n', "\n      ")
             ),
-        });
+        })?;
     }
-    if checks.iter().all(|(_, result)| result.is_ok()) {
+    Ok(if checks.iter().all(|(_, result)| result.is_ok()) {
         Status::Success
     } else {
         Status::Trouble
-    }
+    })
 }
 
 fn core_pattern() -> Result<String> {

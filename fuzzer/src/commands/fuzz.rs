@@ -77,6 +77,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let plan = Plan {
         seeds,
         startup,
+        shortcuts: record.wishes(),
         strategy: arguments.mutate,
         random_seed: arguments.seed.unwrap_or_else(libafl_bolts::current_nanos),
         time_limit: arguments.seconds.map(Duration::from_secs),

@@ -19,6 +19,9 @@ use crate::{Status, console, viewing};
 /// The self-check costs about this many restarts.
 const RUNS_WORTH_A_SELF_CHECK: usize = 12;
 
+/// With `.png`, this is all that a file system allows.
+const LONGEST_NAME: usize = 251;
+
 #[derive(Args)]
 pub struct Arguments {
     /// Scripts, raw files, folders of them, or a campaign's output folder for its findings
@@ -47,11 +50,21 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
+    if let ([_, .., last], []) = (&arguments.paths[..], &arguments.target[..])
+        && !last.exists()
+    {
+        let word = console::shell_words([last]);
+        return Err(Error::new(format!("there is no test case {word}"))
+            .cure(format!("If that is the target, write: -- {word}")));
+    }
     let mut cases = Vec::new();
     for path in &arguments.paths {
         for file in expand(path)? {
             cases.push((TestCase::load(&file)?, Record::of_file(&file)?, file));
         }
+    }
+    if cases.is_empty() {
+        console::notice("the campaign has saved nothing of this kind to replay");
     }
     let mirror = arguments.watch.then(Mirror::open).transpose()?;
     if let Some(folder) = &arguments.screenshots {
@@ -61,9 +74,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let mut status = Status::Success;
     for group in cases.chunk_by(|one, other| one.1 == other.1) {
         let (_, record, first) = &group[0];
-        let (mut settings, wishes) = arguments.settings(record.as_ref(), first)?;
-        // The pauses for the viewer would use the time up.
-        settings.timeout = settings.timeout.filter(|_| !arguments.watch);
+        let (settings, wishes) = arguments.settings(record.as_ref(), first)?;
         let mut device = target::open(&settings, stop)?;
         warn_of_changes(record.as_ref(), &settings, &device);
         if wishes.reset.is_none()
@@ -81,7 +92,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
                 if report.outcome.is_finding() {
                     status = Status::Finding;
                 }
-                if !arguments.print(file, &report) {
+                if !arguments.print(file, &report)? {
                     return Ok(status);
                 }
             }
@@ -96,24 +107,25 @@ fn expand(path: &Path) -> Result<Vec<PathBuf>> {
         return Ok(vec![path.into()]);
     }
     let folders = [path.to_owned(), path.join("default")];
-    let files = match folders
+    let Some(campaign) = folders
         .iter()
         .find(|folder| folder.join(record::FILE_NAME).is_file())
-    {
-        Some(campaign) => [
-            files_in(&campaign.join("crashes"))?,
-            files_in(&campaign.join("hangs"))?,
-        ]
-        .concat(),
-        None => files_in(path)?,
+    else {
+        let files = files_in(path)?;
+        let is_of_a_campaign = path.join("..").join(record::FILE_NAME).is_file();
+        if files.is_empty() && !is_of_a_campaign {
+            return Err(
+                Error::new(format!("there are no test cases in {}", path.display()))
+                    .cure("Give a folder of scripts or raw files."),
+            );
+        }
+        return Ok(files);
     };
-    if files.is_empty() {
-        console::notice(format_args!(
-            "there is nothing to replay in {}",
-            path.display()
-        ));
-    }
-    Ok(files)
+    Ok([
+        files_in(&campaign.join("crashes"))?,
+        files_in(&campaign.join("hangs"))?,
+    ]
+    .concat())
 }
 
 fn warn_of_changes(record: Option<&Record>, settings: &Settings, device: &dyn Device) {
@@ -201,9 +213,11 @@ impl Arguments {
             (None, None) => return device.run(case),
         };
         if let Some(folder) = &self.screenshots {
-            let path = folder
-                .join(file.file_name().unwrap_or_default())
-                .with_added_extension("png");
+            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            let path = folder.join(format!(
+                "{}.png",
+                &name[..name.floor_char_boundary(LONGEST_NAME)]
+            ));
             screen
                 .save(&path)
                 .map_err(|error| cannot_save(&path, &error))?;
@@ -212,7 +226,7 @@ impl Arguments {
     }
 
     /// Returns whether anyone is still reading.
-    fn print(&self, file: &Path, report: &Report) -> bool {
+    fn print(&self, file: &Path, report: &Report) -> Result<bool> {
         let Report {
             outcome,
             actions,
@@ -236,12 +250,12 @@ impl Arguments {
             printable(&file.to_string_lossy()),
             console::count(actions, "action", "actions"),
         );
-        let is_read = console::result(format_args!("{file}: {outcome} after {actions}"));
+        let is_read = console::result(format_args!("{file}: {outcome} after {actions}"))?;
         if outcome.is_finding() {
             output
                 .lines()
                 .for_each(|line| console::aside(format_args!("    | {}\n", printable(line))));
         }
-        is_read
+        Ok(is_read)
     }
 }

@@ -16,6 +16,6 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let case = TestCase::load(&arguments.file)?;
-    console::result(case.to_string().trim_end());
+    console::result(case.to_string().trim_end())?;
     Ok(Status::Success)
 }

@@ -120,6 +120,48 @@ fn an_output_folder_that_cannot_be_written() {
 }
 
 #[test]
+fn a_time_limit_that_no_run_could_meet() {
+    refuses(
+        &Desk::new(),
+        "--clock real -t 1000",
+        &[&STATIC],
+        &["outlast -t", "--settle"],
+    );
+}
+
+#[test]
+fn a_target_without_its_dashes() {
+    let desk = Desk::new();
+    refuses(&desk, "xcalc", &[], &["the target goes after `--`"]);
+    desk.write("case.pf", "pixelfuzz 1");
+    desk.run("replay case.pf xcalc", &[])
+        .with_status(2)
+        .says(&["write: -- xcalc"]);
+}
+
+#[test]
+fn an_empty_folder_is_no_passed_test() {
+    let desk = Desk::new();
+    desk.write("cases/.keep", "");
+    desk.run("replay cases", &["true"])
+        .with_status(2)
+        .says(&["no test cases in cases"]);
+}
+
+#[test]
+fn results_that_cannot_be_written() {
+    let full = std::fs::File::create("/dev/full").unwrap();
+    let ended = Desk::new()
+        .command("show /dev/null", &[])
+        .stdout(full)
+        .output()
+        .unwrap();
+    Ended::from(ended)
+        .with_status(2)
+        .says(&["cannot write the results"]);
+}
+
+#[test]
 fn no_xvfb() {
     let desk = Desk::new();
     let ended = desk

@@ -86,6 +86,14 @@ fn a_menu_takes_clicks() {
 }
 
 #[test]
+fn a_menu_is_dismissed_before_a_resize() {
+    echoes(
+        "right-click 30 30\nwait 600\nresize 400 200\nclick 9 9",
+        &["press 3 at 30 30", "press 1 at 9 9", "release at 9 9"],
+    );
+}
+
+#[test]
 fn a_dialog_is_active_until_it_closes() {
     echoes(
         "key F2\nclick 50% 50%\nkey space\nwait 500\nclose\nkey ctrl+j\nclick 1 1",

@@ -64,6 +64,24 @@ fn nor_do_they_without_privileges() {
 }
 
 #[test]
+fn a_folder_of_roots_on_the_way_does_not_stop_writing() {
+    let desk = Desk::unprivileged();
+    desk.write("domain/user/case.pf", "pixelfuzz 1\nclick 5 5");
+    desk.install(&*SHELL, "shell");
+    let mut command = desk.command(
+        "replay --json case.pf",
+        &["../../shell", "echo new > case.pf; cat case.pf"],
+    );
+    let ended = Ended::from(
+        command
+            .current_dir(desk.path("domain/user"))
+            .output()
+            .unwrap(),
+    );
+    assert_eq!(ended.with_status(0).json()[0]["output"], "new\n");
+}
+
+#[test]
 fn layers_on_disk_work_and_are_removed() {
     let (desk, layers) = (
         Desk::new(),

@@ -66,12 +66,6 @@ impl Layers {
         let folder = PathBuf::from(format!("/layers/{}", self.trees.len()));
         let seed = folder.join("seed");
         fs::create_dir_all(&seed)?;
-        // An overlay cannot copy up a folder of another user, so it must find its own in the way.
-        for own in ["/var/tmp", X_SOCKETS] {
-            if let Ok(rest) = Path::new(own).strip_prefix(path) {
-                fs::create_dir_all(seed.join(rest))?;
-            }
-        }
         self.trees.push(Tree {
             path: path.into(),
             folder,
@@ -85,9 +79,21 @@ impl Layers {
         Ok(seed)
     }
 
+    /// Writing needs a copy of each folder on the way, and an overlay cannot copy another user's. This
+    /// puts folders of our own in front of those that lead to `folder`.
+    pub fn open_the_way_to(&self, folder: &Path) -> io::Result<()> {
+        self.trees
+            .iter()
+            .try_for_each(|tree| match folder.strip_prefix(&tree.path) {
+                Ok(rest) => fs::create_dir_all(tree.folder.join("seed").join(rest)),
+                Err(_) => Ok(()),
+            })
+    }
+
     /// Mounts the trees. One whose file system cannot carry an overlay stays an empty folder.
     pub fn mount_all(&mut self) -> io::Result<()> {
         fs::create_dir_all(under(VIEW, X_SOCKETS))?;
+        self.open_the_way_to(X_SOCKETS.as_ref())?;
         let mut failure = None;
         self.trees.retain_mut(|tree| match tree.mount() {
             Err(error) if tree.lower.is_none() => failure.replace(error).is_some(),

@@ -29,7 +29,7 @@ use std::path::{Path, PathBuf};
 pub use launch::Launch;
 pub use view::{HOME, OWN_FILES, RUNTIME_FOLDER, USER};
 
-use crate::Result;
+use crate::{Result, Settings};
 use ipc::IpcObjects;
 use layers::Layers;
 
@@ -52,13 +52,13 @@ impl Sandbox {
     /// `files` are put into the view, either under [`OWN_FILES`] or under [`HOME`].
     pub fn enter(
         lifeline: BorrowedFd,
-        network: bool,
+        settings: &Settings,
         files: &[(PathBuf, Vec<u8>)],
     ) -> Result<Self> {
         let core = scheduling::take_a_core();
-        let disk = namespaces::enter(lifeline, network)?;
-        let (layers, namespace) =
-            view::build(disk.as_deref(), files).map_err(namespaces::explain)?;
+        let disk = namespaces::enter(lifeline, settings.network)?;
+        let (layers, namespace) = view::build(disk.as_deref(), settings.directory.as_ref(), files)
+            .map_err(namespaces::explain)?;
         Ok(Self {
             layers,
             namespace,

@@ -38,7 +38,11 @@ const REPLACED: [&str; 5] = ["/dev", "/proc", "/run", "/lost+found", OWN_FILES];
 
 /// Gives the supervisor its own root and builds the view in it. Returns the view's layers and a mount
 /// namespace whose root it is.
-pub fn build(disk: Option<&Path>, files: &[(PathBuf, Vec<u8>)]) -> io::Result<(Layers, OwnedFd)> {
+pub fn build(
+    disk: Option<&Path>,
+    directory: &Path,
+    files: &[(PathBuf, Vec<u8>)],
+) -> io::Result<(Layers, OwnedFd)> {
     let mut mount_points = mounts::points()?;
     // An overlay may not contain its own layers either.
     mount_points.extend(disk.map(Path::to_path_buf));
@@ -88,6 +92,16 @@ pub fn build(disk: Option<&Path>, files: &[(PathBuf, Vec<u8>)]) -> io::Result<(L
     make_accounts()?;
     make_devices()?;
     make_proc()?;
+    let home = std::env::home_dir().unwrap_or_default();
+    for folder in ["/var/tmp".as_ref(), directory, &home] {
+        if under(HOST, folder)
+            .canonicalize()
+            .is_ok_and(|real| real == under(HOST, folder))
+        {
+            // This fails where the way leads through one of our own links.
+            let _ = layers.open_the_way_to(folder);
+        }
+    }
     layers.mount_all()?;
     mounts::make_read_only(VIEW, false)?;
     Ok((
@@ -215,7 +229,7 @@ fn make_devices() -> io::Result<()> {
     }
     // Toolkits seed their generators from here, and every run must get the same seeds.
     let mut generator = Generator::new(1);
-    let noise: Vec<_> = (0..1 << 16)
+    let noise: Vec<_> = (0..1 << 20)
         .flat_map(|_| generator.draw().to_le_bytes())
         .collect();
     fs::write(devices.join("urandom"), noise)?;

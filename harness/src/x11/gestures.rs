@@ -69,12 +69,14 @@ impl Hands<'_> {
             }),
             Action::Wait(milliseconds) => self.pass(Duration::from_millis(milliseconds.into())),
             Action::Resize(width, height) => {
+                self.dismiss_menus()?;
                 if let Some(window) = self.desktop.windows.active() {
                     self.desktop.resize(window.id, width, height)?;
                 }
                 self.rest()
             }
             Action::Close => {
+                self.dismiss_menus()?;
                 if let Some(window) = self.desktop.windows.active() {
                     self.desktop.close(window.id)?;
                 }
@@ -116,6 +118,18 @@ impl Hands<'_> {
         if let Some(window) = self.desktop.windows.clicked(place) {
             self.desktop.activate(window)?;
             self.rest()?;
+        }
+        Ok(())
+    }
+
+    /// An open menu holds the pointer, so a user's first click on a window's frame would only close it.
+    fn dismiss_menus(&mut self) -> Done {
+        for _ in 0..self.desktop.windows.popups.len() {
+            if !self.desktop.windows.popups.is_empty() {
+                self.move_to((0, 0))?;
+                self.click(LEFT_BUTTON)?;
+                self.pass(DRAG_STEP_TIME)?;
+            }
         }
         Ok(())
     }

@@ -14,10 +14,10 @@ use super::world::{Patience, Unrest, World};
 use crate::case::Action;
 use crate::{Frames, Outcome, Report, Result, Screenshot};
 
-/// Without `-t`, an application hangs when it is busy for this long in real time. In any case it
-/// hangs when its main loop does not answer for this long on its own clock.
+/// Without `-t`, an application hangs when it is busy for this long in real time. It also hangs
+/// when its main loop does not answer for this long on its own clock, or for `-t` if that is longer.
 const HANG: Duration = Duration::from_secs(5);
-const BETWEEN_KNOCKS: Duration = Duration::from_millis(250);
+const KNOCKS: u32 = 20;
 /// On the virtual clock a main loop also gets this much real time for each knock, in case it waits
 /// for something that the clock does not govern.
 const REAL_GRACE: Duration = Duration::from_millis(10);
@@ -33,6 +33,8 @@ pub struct Session {
     launcher: Pid,
     application: Pid,
     actions: usize,
+    /// What is left of `-t`. It runs only during calls, since the caller may have been suspended.
+    time_left: Option<Duration>,
     /// Set once the run is over.
     outcome: Option<Outcome>,
 }
@@ -46,10 +48,6 @@ impl Session {
             ..
         } = started;
         engine.world.runtime.set_application(application);
-        engine.world.patience = match engine.settings.timeout {
-            Some(timeout) => Patience::Until(Instant::now() + timeout),
-            None => Patience::Span(HANG),
-        };
         let keyboard = engine.server()?.keyboard.clone();
         Ok(Self {
             desktop,
@@ -57,6 +55,7 @@ impl Session {
             launcher,
             application,
             actions: 0,
+            time_left: engine.settings.timeout,
             outcome: None,
         })
     }
@@ -73,45 +72,42 @@ impl Session {
             if engine.frames == Frames::Merged {
                 engine.world.runtime.hold_frames();
             }
-            let (world, pace) = (&mut engine.world, engine.settings.pace);
-            let mut hands = Hands {
-                world,
-                desktop: &mut self.desktop,
-                keyboard: &mut self.keyboard,
-            };
-            let done = hands
-                .perform(action)
-                .and_then(|()| world.pass(pace, Some(&mut self.desktop)));
-            self.judge(engine, done)?;
+            let pace = engine.settings.pace;
+            self.attempt(engine, |session, world| {
+                let (desktop, keyboard) = (&mut session.desktop, &mut session.keyboard);
+                Hands {
+                    world,
+                    desktop,
+                    keyboard,
+                }
+                .perform(action)?;
+                world.pass(pace, Some(desktop))
+            })?;
         }
         Ok(self.outcome.is_none())
     }
 
     /// Has the application paint what it has put off.
     fn paint(&mut self, engine: &mut Engine) -> Result<()> {
-        if engine.world.runtime.release_frames() && self.outcome.is_none() {
-            // Its main loop must turn once to notice.
-            if let Some(window) = self.desktop.windows.active() {
-                self.desktop.knock(window.id)?;
-            }
-            let world = &mut engine.world;
-            let done = world
-                .rest(Some(&mut self.desktop))
-                .and_then(|()| world.pass(NEXT_FRAME, Some(&mut self.desktop)));
-            self.judge(engine, done)?;
+        if !engine.world.runtime.release_frames() {
+            return Ok(());
         }
-        Ok(())
+        self.attempt(engine, |Self { desktop, .. }, world| {
+            // Its main loop must turn once to notice.
+            if let Some(window) = desktop.windows.active() {
+                desktop.knock(window.id)?;
+            }
+            world.rest(Some(desktop))?;
+            world.pass(NEXT_FRAME, Some(desktop))
+        })
     }
 
     pub fn settle(&mut self, engine: &mut Engine) -> Result<()> {
         self.paint(engine)?;
-        if self.outcome.is_none() {
-            let done = engine
-                .world
-                .pass(engine.settings.settle, Some(&mut self.desktop));
-            self.judge(engine, done)?;
-        }
-        Ok(())
+        let span = engine.settings.settle;
+        self.attempt(engine, |session, world| {
+            world.pass(span, Some(&mut session.desktop))
+        })
     }
 
     pub fn screenshot(&mut self, engine: &mut Engine) -> Result<Screenshot> {
@@ -120,12 +116,14 @@ impl Session {
     }
 
     pub fn finish(mut self, engine: &mut Engine) -> Result<Report> {
-        if self.outcome.is_none() {
-            let answers = self.answers(&mut engine.world);
-            let is_deaf = matches!(answers, Ok(false));
-            self.judge(engine, answers.map(drop))?;
-            self.outcome = self.outcome.or(is_deaf.then_some(Outcome::Deadlock));
-        }
+        let patience = HANG.max(engine.settings.timeout.unwrap_or_default());
+        let mut answers = true;
+        self.attempt(engine, |session, world| {
+            session
+                .answers(world, patience)
+                .map(|result| answers = result)
+        })?;
+        self.outcome = self.outcome.or((!answers).then_some(Outcome::Deadlock));
         // Whatever a crash handler went on to do, be it an exit, a dialog or a wait, it was a crash.
         let fault = engine.world.runtime.fault().map(Outcome::Crash);
         let outcome = fault.or(self.outcome).unwrap_or(Outcome::Ok);
@@ -138,8 +136,23 @@ impl Session {
         })
     }
 
-    /// Notes whether the run is over.
-    fn judge(&mut self, engine: &mut Engine, done: std::result::Result<(), Unrest>) -> Result<()> {
+    /// Does some work unless the run is over, and notes whether it is over then.
+    fn attempt(
+        &mut self,
+        engine: &mut Engine,
+        work: impl FnOnce(&mut Self, &mut World) -> std::result::Result<(), Unrest>,
+    ) -> Result<()> {
+        if self.outcome.is_some() {
+            return Ok(());
+        }
+        let began = Instant::now();
+        engine.world.patience = self
+            .time_left
+            .map_or(Patience::Span(HANG), |left| Patience::Until(began + left));
+        let done = work(self, &mut engine.world);
+        self.time_left = self
+            .time_left
+            .map(|left| left.saturating_sub(began.elapsed()));
         self.outcome = match (process::life(self.application), done) {
             // An application that dies with its X server is not to blame.
             (_, Err(Unrest::Failed(error))) => return Err(error),
@@ -169,8 +182,12 @@ impl Session {
     }
 
     /// A deadlock looks just like rest, until the main loop is asked for something.
-    fn answers(&mut self, world: &mut World) -> std::result::Result<bool, Unrest> {
-        let give_up = world.now() + HANG;
+    fn answers(
+        &mut self,
+        world: &mut World,
+        patience: Duration,
+    ) -> std::result::Result<bool, Unrest> {
+        let give_up = world.now() + patience;
         while let Some(window) = self.desktop.windows.active() {
             let before = world.census.activity(self.application);
             let will_answer = self.desktop.knock(window.id)?;
@@ -186,7 +203,7 @@ impl Session {
                 return Ok(self.desktop.owner(window.id)? != self.desktop.owner(first.id)?);
             }
             std::thread::sleep(REAL_GRACE);
-            world.pass(BETWEEN_KNOCKS, Some(&mut self.desktop))?;
+            world.pass(patience / KNOCKS, Some(&mut self.desktop))?;
             if self.desktop.has_answered {
                 break;
             }

@@ -31,7 +31,7 @@ fn supervise() -> io::Result<()> {
         .into_iter()
         .map(|(path, contents)| (path.into(), contents))
         .collect();
-    let engine = Sandbox::enter(socket.as_fd(), settings.network, &files)
+    let engine = Sandbox::enter(socket.as_fd(), &settings, &files)
         .and_then(|sandbox| Engine::new(settings, sandbox));
     channel::send(&socket, &engine.as_ref().map(drop))?;
     let Ok(mut engine) = engine else {
