@@ -29,7 +29,7 @@ pub fn during(
         scope.spawn(move || {
             for tick in 0_u32.. {
                 let progress = progress::lock(progress).clone();
-                let is_row_due = tick > 0 && tick % TICKS_PER_ROW == 0;
+                let is_row_due = tick % TICKS_PER_ROW == 0;
                 // If the disk is full, the search will say so when it saves its next file.
                 let _ = (tick % TICKS_PER_STATS == 0).then(|| folder.write_stats(&progress));
                 let _ = is_row_due.then(|| folder.add_to_plot(&progress));

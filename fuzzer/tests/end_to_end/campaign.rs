@@ -182,18 +182,24 @@ fn random_cases_have_twenty_actions() {
 }
 
 #[test]
-fn a_missing_seed_folder_means_the_starters_and_time_ends_the_campaign() {
+fn a_missing_seed_folder_means_the_starters() {
     let desk = Desk::new();
-    let ended = desk
-        .run("-i nowhere -o out -g -V 6", &[&COMBINATION])
-        .with_status(0);
-    assert!(
-        ended
-            .says(&["warning", "built-in starters", "actions/s"])
-            .stdout
-            .contains("at the time limit")
-    );
+    desk.run("-i nowhere -o out -g -E 2", &[&COMBINATION])
+        .with_status(0)
+        .says(&["warning", "built-in starters"]);
     assert!(desk.list("out/default/queue")[1].ends_with("orig:clicks.pf"));
+}
+
+#[test]
+fn time_ends_a_campaign_whose_log_is_plain_lines() {
+    let ended = Desk::new()
+        .run("-o out -g -V 1", &[&COMBINATION])
+        .with_status(0)
+        .says(&["actions/s"]);
+    assert!(
+        ended.stdout.contains("at the time limit") && !ended.stderr.contains('\x1b'),
+        "{ended:?}"
+    );
 }
 
 #[test]
