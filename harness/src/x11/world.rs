@@ -44,8 +44,8 @@ pub struct World {
 
 /// A thread tells us when it goes to sleep in a call that the runtime wraps. This bounds how long it
 /// takes to notice any other.
-const FIRST_NAP: Duration = Duration::from_micros(200);
-const LONGEST_NAP: Duration = Duration::from_millis(2);
+const FIRST_NAP: Duration = Duration::from_micros(400);
+const LONGEST_NAP: Duration = Duration::from_millis(1);
 
 /// How often windows are looked after while real time passes.
 const REAL_TICK: Duration = Duration::from_millis(5);

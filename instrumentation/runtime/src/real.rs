@@ -48,6 +48,7 @@ next_in_line! {
     fn setitimer(which: c_int, new: *const itimerval, old: *mut itimerval) -> c_int;
     fn getitimer(which: c_int, current: *mut itimerval) -> c_int;
     fn alarm(seconds: c_uint) -> c_uint;
+    fn writev(descriptor: c_int, parts: *const libc::iovec, count: c_int) -> isize;
     fn close(descriptor: c_int) -> c_int;
     fn sigaction(number: c_int, new: *const libc::sigaction, old: *mut libc::sigaction) -> c_int;
     fn signal(number: c_int, handler: sighandler_t) -> sighandler_t;

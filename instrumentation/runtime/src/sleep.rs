@@ -11,7 +11,7 @@ use pixelfuzz_protocol::Shared;
 
 use crate::clock::{self, MILLISECOND, SECOND};
 use crate::system::{self, call};
-use crate::{faults, start, thread};
+use crate::{faults, real, start, thread};
 
 /// A loop that polls this often without ever resting will not rest by itself, and from then on
 /// sleeps for [`TURN`] in each round. Main loops poll a few dozen times for one event.
@@ -70,7 +70,8 @@ fn asleep<T>(deadline: Option<u64>, sleep: impl FnOnce() -> T) -> T {
     thread.deadline.set(deadline.unwrap_or(0));
     republish();
     // Only a hint that now is a good time to look. Whether all is idle is read from /proc.
-    if shared.listening.swap(0, SeqCst) == 1 {
+    // After sending, it is a bad time: the receiver is about to run.
+    if !thread.has_sent.take() && shared.listening.swap(0, SeqCst) == 1 {
         // SAFETY: the futex is in shared memory that stays mapped.
         unsafe { call!(SYS_futex, shared.listening.as_ptr(), libc::FUTEX_WAKE, 1) };
     }
@@ -81,6 +82,14 @@ fn asleep<T>(deadline: Option<u64>, sleep: impl FnOnce() -> T) -> T {
     thread.deadline.set(outer.0);
     thread.slot.set(outer.1);
     result
+}
+
+/// X clients and the X server both send through this.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn writev(descriptor: c_int, parts: *const libc::iovec, count: c_int) -> isize {
+    thread::current().has_sent.set(true);
+    // SAFETY: the caller's arguments go to the function that it meant.
+    unsafe { real::writev(descriptor, parts, count) }
 }
 
 /// Waits until `deadline` with a call that takes a relative timeout and fails through `errno`.
