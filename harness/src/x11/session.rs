@@ -24,7 +24,7 @@ const REAL_GRACE: Duration = Duration::from_millis(10);
 
 /// With merged frames, a long run still paints this often.
 const ACTIONS_PER_FRAME: usize = 32;
-/// GTK paints at most 60 times a second.
+/// GTK paints at most 60 times a second, so the last frame may have to wait this long.
 const NEXT_FRAME: Duration = Duration::from_millis(34);
 
 pub struct Session {
@@ -62,16 +62,14 @@ impl Session {
 
     pub fn step(&mut self, engine: &mut Engine, action: &Action) -> Result<bool> {
         // An application that is about to be closed or left alone has its last chance to paint.
-        if self.actions.is_multiple_of(ACTIONS_PER_FRAME)
-            || matches!(action, Action::Close | Action::Wait(_))
-        {
+        let is_last_chance = matches!(action, Action::Close | Action::Wait(_));
+        if is_last_chance || self.actions % ACTIONS_PER_FRAME == ACTIONS_PER_FRAME - 1 {
             self.paint(engine)?;
+        } else if engine.frames == Frames::Merged {
+            engine.world.runtime.hold_frames();
         }
         if self.outcome.is_none() {
             self.actions += 1;
-            if engine.frames == Frames::Merged {
-                engine.world.runtime.hold_frames();
-            }
             let pace = engine.settings.pace;
             self.attempt(engine, |session, world| {
                 let (desktop, keyboard) = (&mut session.desktop, &mut session.keyboard);
@@ -87,24 +85,29 @@ impl Session {
         Ok(self.outcome.is_none())
     }
 
-    /// Has the application paint what it has put off.
-    fn paint(&mut self, engine: &mut Engine) -> Result<()> {
+    /// Has the application paint what it has put off. No time passes, so that timers fire just when
+    /// they do with all frames. Returns whether it owed a frame.
+    fn paint(&mut self, engine: &mut Engine) -> Result<bool> {
         if !engine.world.runtime.release_frames() {
-            return Ok(());
+            return Ok(false);
         }
         self.attempt(engine, |Self { desktop, .. }, world| {
             // Its main loop must turn once to notice.
             if let Some(window) = desktop.windows.active() {
                 desktop.knock(window.id)?;
             }
-            world.rest(Some(desktop))?;
-            world.pass(NEXT_FRAME, Some(desktop))
-        })
+            world.rest(Some(desktop))
+        })?;
+        Ok(true)
     }
 
     pub fn settle(&mut self, engine: &mut Engine) -> Result<()> {
-        self.paint(engine)?;
-        let span = engine.settings.settle;
+        let least = if self.paint(engine)? {
+            NEXT_FRAME
+        } else {
+            Duration::ZERO
+        };
+        let span = engine.settings.settle.max(least);
         self.attempt(engine, |session, world| {
             world.pass(span, Some(&mut session.desktop))
         })
