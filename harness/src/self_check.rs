@@ -29,8 +29,8 @@ struct Probe {
 /// Checks one device.
 pub struct SelfCheck<'a> {
     device: &'a mut dyn Device,
+    /// Those that change the screen, and then the empty case.
     probes: Vec<Probe>,
-    telling_probes: usize,
 }
 
 impl<'a> SelfCheck<'a> {
@@ -58,24 +58,19 @@ impl<'a> SelfCheck<'a> {
                 break;
             }
         }
-        let telling_probes = probes.len();
         // Coming last, the empty case also shows whether earlier runs leave traces.
         probes.push(Probe {
             actions: Vec::new(),
             restarts: vec![untouched],
         });
-        let mut check = Self {
-            device,
-            probes,
-            telling_probes,
-        };
+        let mut check = Self { device, probes };
         check.restart_again()?;
         Ok(check)
     }
 
     /// How many probes changed the screen.
     pub fn telling_probes(&self) -> usize {
-        self.telling_probes
+        self.probes.len() - 1
     }
 
     /// Compares a reset with restarts. Returns its flaw, or leaves the device using it.
@@ -114,7 +109,7 @@ impl<'a> SelfCheck<'a> {
     /// of the drawing code is meant to run. Returns the flaw, or leaves the device merging frames.
     pub fn check_merged_frames(&mut self) -> Result<Option<String>> {
         self.device.use_frames(Frames::Merged);
-        for probe in &self.probes[..self.telling_probes] {
+        for probe in &self.probes[..self.telling_probes()] {
             if let Some(flaw) =
                 visible_difference(&probe.restarts, &sample(self.device, &probe.actions)?)
             {

@@ -38,6 +38,11 @@ impl Named for RunObserver {
     }
 }
 
+/// The report of the last run, unless the device failed.
+pub fn report((_, (last, ())): &Observers) -> Option<&Report> {
+    last.0.as_ref()
+}
+
 pub struct DeviceExecutor<'a> {
     device: &'a mut dyn Device,
     shortcuts: Wishes,
@@ -67,7 +72,7 @@ impl<'a> DeviceExecutor<'a> {
     }
 
     pub fn report(&self) -> Option<&Report> {
-        self.observers.1.0.0.as_ref()
+        report(&self.observers)
     }
 
     /// Whether a finding is one without any shortcut too. The self-check's few probes cannot rule out

@@ -10,7 +10,7 @@ use libafl_bolts::Named;
 use pixelfuzz_harness::case::Action;
 use pixelfuzz_harness::{Outcome, Report};
 
-use super::executor::Observers;
+use super::executor::{Observers, report};
 use super::input::Role;
 use super::{Input, State};
 
@@ -18,10 +18,6 @@ use super::{Input, State};
 const MOST_BLIND_FINDINGS: usize = 100;
 
 type Answer<T> = Result<T, libafl::Error>;
-
-fn report(observers: &Observers) -> Option<&Report> {
-    observers.1.0.0.as_ref()
-}
 
 macro_rules! without_state {
     ($($type:ident),*) => {$(

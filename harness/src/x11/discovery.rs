@@ -32,9 +32,7 @@ fn file_name(path: &Path) -> String {
 impl Engine {
     /// Returns nothing for a target that cannot be on the virtual clock.
     pub fn discover(&mut self) -> Result<Option<Description>> {
-        let desktop = self.empty_desktop()?;
-        let launcher = self.launch(&[])?;
-        let started = self.await_application(desktop, launcher)?;
+        let started = self.restart()?;
         let path = process::executable(started.application)?;
         let executable = Executable::inspect(&Sandbox::outside_path(&path))?;
         let has_runtime = Runtime::is_in(started.application);

@@ -14,7 +14,7 @@ use super::surroundings;
 use super::windows::Windows;
 use super::world::World;
 use crate::sandbox::{Launch, Sandbox};
-use crate::{Error, Frames, Result, Settings};
+use crate::{Error, Result, Settings};
 
 pub struct Engine {
     pub settings: Settings,
@@ -23,7 +23,6 @@ pub struct Engine {
     pub maps: Maps,
     pub application: Application,
     pub origin: Origin,
-    pub frames: Frames,
     /// Processes that outlive each run: the frozen ones, a fork server, and wrappers that await them.
     pub lasting: Vec<Pid>,
     /// Whether anything has been started since [`Self::clear`].
@@ -50,7 +49,6 @@ impl Engine {
             maps,
             application: Application::default(),
             origin: Origin::Restart,
-            frames: Frames::All,
             lasting: Vec::new(),
             is_in_use: true,
             server: None,

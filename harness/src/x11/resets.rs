@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pixelfuzz_instrumentation::process::{self, Life, Pid};
+use pixelfuzz_instrumentation::process::{self, Pid};
 use pixelfuzz_instrumentation::{ForkServer, Snapshot};
 
 use super::engine::Engine;
@@ -10,7 +10,7 @@ use super::session::Session;
 use super::startup::Started;
 use super::windows::Windows;
 use super::world::Patience;
-use crate::{Error, Reset, Result};
+use crate::{Error, Frames, Reset, Result};
 
 /// For what takes milliseconds when all is well: arming, and a copy's going back to sleep.
 const BRIEF: Duration = Duration::from_secs(10);
@@ -69,7 +69,7 @@ impl Engine {
     }
 
     /// Brings up a fresh application, whose coverage and output begin here.
-    pub fn start(&mut self) -> Result<Session> {
+    pub fn start(&mut self, frames: Frames) -> Result<Session> {
         let started = match self.origin {
             Origin::Restart => self.restart().and_then(|started| self.arm(started))?,
             Origin::ForkServer(_) => self.fork().and_then(|started| self.arm(started))?,
@@ -82,10 +82,10 @@ impl Engine {
             }
             Origin::Snapshot(_) => self.resume()?,
         };
-        Session::new(self, started)
+        Session::new(self, started, frames)
     }
 
-    fn restart(&mut self) -> Result<Started> {
+    pub fn restart(&mut self) -> Result<Started> {
         let desktop = self.empty_desktop()?;
         let launcher = self.launch(&[])?;
         self.await_application(desktop, launcher)
@@ -150,8 +150,7 @@ impl Engine {
             .rest(None)
             .map_err(|unrest| self.explain_unrest(unrest, BRIEF))?;
 
-        let mut members = self.world.census.processes();
-        members.retain(|one| process::life(*one) == Life::Running);
+        let mut members = self.world.living_processes();
         // A copy of a wrapper would have no child to wait for. The original can just sleep on.
         let wrappers: Vec<_> = process::ancestors(application)
             .filter(|one| members.contains(one) && process::awaits_a_child(*one))

@@ -32,6 +32,7 @@ pub struct Session {
     keyboard: Keyboard,
     launcher: Pid,
     application: Pid,
+    frames: Frames,
     actions: usize,
     /// What is left of `-t`. It runs only during calls, since the caller may have been suspended.
     time_left: Option<Duration>,
@@ -40,7 +41,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(engine: &mut Engine, started: Started) -> Result<Self> {
+    pub fn new(engine: &mut Engine, started: Started, frames: Frames) -> Result<Self> {
         let Started {
             desktop,
             launcher,
@@ -54,6 +55,7 @@ impl Session {
             keyboard,
             launcher,
             application,
+            frames,
             actions: 0,
             time_left: engine.settings.timeout,
             outcome: None,
@@ -65,7 +67,7 @@ impl Session {
         let is_last_chance = matches!(action, Action::Close | Action::Wait(_));
         if is_last_chance || self.actions % ACTIONS_PER_FRAME == ACTIONS_PER_FRAME - 1 {
             self.paint(engine)?;
-        } else if engine.frames == Frames::Merged {
+        } else if self.frames == Frames::Merged {
             engine.world.runtime.hold_frames();
         }
         if self.outcome.is_none() {

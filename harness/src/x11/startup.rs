@@ -120,9 +120,7 @@ impl Engine {
 
     /// The target's processes. The run's X server is the oldest of all, and is left out.
     pub fn running_processes(&self) -> Vec<Pid> {
-        let mut processes = self.world.census.processes();
-        processes.retain(|one| process::life(*one) == Life::Running);
-        processes.into_iter().skip(1).collect()
+        self.world.living_processes().into_iter().skip(1).collect()
     }
 
     pub fn explain_unrest(&mut self, unrest: Unrest, limit: Duration) -> Error {

@@ -46,9 +46,11 @@ fn supervise() -> io::Result<()> {
             Call::UseReset(reset) => channel::send(&socket, &engine.use_reset(reset)),
             Call::StartupCoverage => channel::send(&socket, &engine.startup_coverage()),
             Call::Start(frames) => {
-                engine.frames = frames;
                 drop(session.take());
-                channel::send(&socket, &engine.start().map(|new| session = Some(new)))
+                channel::send(
+                    &socket,
+                    &engine.start(frames).map(|new| session = Some(new)),
+                )
             }
             Call::Step(action) => channel::send(
                 &socket,

@@ -3,6 +3,7 @@
 use std::io;
 use std::time::{Duration, Instant};
 
+use pixelfuzz_instrumentation::process::{self, Life, Pid};
 use pixelfuzz_instrumentation::{Census, Runtime};
 
 use super::desktop::Desktop;
@@ -70,6 +71,13 @@ impl World {
         }
     }
 
+    /// The processes of the run that have not ended, oldest first.
+    pub fn living_processes(&self) -> Vec<Pid> {
+        let mut processes = self.census.processes();
+        processes.retain(|one| process::life(*one) == Life::Running);
+        processes
+    }
+
     /// Waits until all is asleep and the window manager has nothing left to do.
     pub fn rest(&mut self, mut desktop: Option<&mut Desktop>) -> Result<(), Unrest> {
         let deadline = match self.patience {
@@ -115,12 +123,13 @@ impl World {
         Err(Unrest::Busy)
     }
 
-    /// Lets the target's clock reach `time`, from rest to rest.
-    pub fn pass_until(
+    /// Lets `span` pass on the target's clock, from rest to rest.
+    pub fn pass(
         &mut self,
-        time: Duration,
+        span: Duration,
         mut desktop: Option<&mut Desktop>,
     ) -> Result<(), Unrest> {
+        let time = self.now() + span;
         if self.clock == Clock::Real {
             while let Some(left) = time.checked_sub(self.now()) {
                 std::thread::sleep(left.min(REAL_TICK));
@@ -143,10 +152,5 @@ impl World {
         }
         self.runtime.set_now(self.now().max(time));
         Ok(())
-    }
-
-    /// Lets `span` pass on the target's clock.
-    pub fn pass(&mut self, span: Duration, desktop: Option<&mut Desktop>) -> Result<(), Unrest> {
-        self.pass_until(self.now() + span, desktop)
     }
 }
