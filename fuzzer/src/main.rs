@@ -3,11 +3,16 @@
 mod campaign;
 mod commands;
 mod console;
+mod dice;
+mod explore;
+mod heuristics;
 mod mutators;
+mod odds;
 mod options;
 mod record;
 mod target;
 mod viewing;
+mod words;
 
 use std::process::ExitCode;
 use std::sync::Arc;

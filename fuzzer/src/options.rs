@@ -1,12 +1,13 @@
 //! The flags that say how a target runs, which every command that runs one takes.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::target::Wishes;
 use clap::{Args, ValueEnum, value_parser};
-use pixelfuzz_harness::{Clock, CoverageMode, Error, Frames, Reset, Result, Settings};
+use pixelfuzz_harness::case::{Action, TestCase};
+use pixelfuzz_harness::{Avoid, Clock, CoverageMode, Error, Frames, Reset, Result, Settings};
 
 const LONGEST: u64 = 3_600_000;
 
@@ -46,6 +47,15 @@ pub struct RunOptions {
     /// Let the target use the network
     #[arg(long)]
     allow_network: bool,
+    /// A script that runs once as the application starts, as to dismiss a dialog or log in
+    #[arg(long, value_name = "SCRIPT")]
+    setup: Option<PathBuf>,
+    /// Keep off widgets with this regular expression in a name; may be repeated
+    #[arg(long, value_name = "PATTERN")]
+    avoid: Vec<String>,
+    /// A folder whose files the throwaway home begins with
+    #[arg(long, value_name = "DIR")]
+    home: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -86,7 +96,7 @@ enum CoverageChoice {
     Afl,
     /// Basic blocks, from any x86-64 program
     Breakpoints,
-    /// None, so the search is blind
+    /// None, so only new screens guide the search
     None,
 }
 
@@ -108,6 +118,9 @@ pub fn default_settings(command: &[OsString]) -> Settings {
         timeout: None,
         memory: None,
         network: false,
+        setup: Vec::new(),
+        avoid: Vec::new(),
+        home: None,
     }
 }
 
@@ -150,7 +163,16 @@ impl RunOptions {
             .iter()
             .map(resolve_library)
             .collect::<Result<_>>()?;
+        Avoid::new(&self.avoid)?;
+        let home = self.home.clone().or(base.home.map(PathBuf::from));
         Ok(Settings {
+            setup: self.setup.as_deref().map_or(Ok(base.setup), load_setup)?,
+            avoid: if self.avoid.is_empty() {
+                base.avoid
+            } else {
+                self.avoid.clone()
+            },
+            home: home.as_deref().map(resolve_home).transpose()?,
             clock: self.clock.map_or(base.clock, |choice| match choice {
                 ClockChoice::Virtual => Clock::Virtual,
                 ClockChoice::Real => Clock::Real,
@@ -165,6 +187,29 @@ impl RunOptions {
             ..base
         })
     }
+}
+
+fn load_setup(path: &Path) -> Result<Vec<Action>> {
+    let case = TestCase::load(path)?;
+    match case.raw {
+        None => Ok(case.actions),
+        Some(_) => Err(
+            Error::new(format!("--setup {}: it is not a script", path.display())).cure(
+                "Begin it with the line `pixelfuzz 1`, and write one action on each later line.",
+            ),
+        ),
+    }
+}
+
+fn resolve_home(path: &Path) -> Result<OsString> {
+    let folder = path.canonicalize().ok().filter(|folder| folder.is_dir());
+    folder.map(OsString::from).ok_or_else(|| {
+        Error::new(format!(
+            "--home {}: there is no such folder",
+            path.display()
+        ))
+        .cure("Give --home a folder that is laid out like a home, with .config/ and so on in it.")
+    })
 }
 
 /// A path loses its links, as the paths of loaded libraries have. A name stays a name.

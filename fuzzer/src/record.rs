@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::target::Wishes;
+use pixelfuzz_harness::case::Action;
 use pixelfuzz_harness::{Clock, CoverageMode, Description, Error, Frames, Reset, Result, Settings};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -30,6 +31,12 @@ pub struct Record {
     timeout_ms: Option<u32>,
     memory_bytes: Option<u64>,
     pub network: bool,
+    #[serde(default)]
+    setup: Vec<Line>,
+    #[serde(default)]
+    avoid: Vec<String>,
+    #[serde(default)]
+    home: Option<Word>,
     pub surroundings: BTreeMap<String, String>,
 }
 
@@ -39,6 +46,25 @@ pub struct Record {
 enum Word {
     Text(String),
     Bytes(Vec<u8>),
+}
+
+/// An action, as a script writes it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+struct Line(Action);
+
+impl From<Line> for String {
+    fn from(line: Line) -> Self {
+        line.0.to_string()
+    }
+}
+
+impl TryFrom<String> for Line {
+    type Error = String;
+
+    fn try_from(text: String) -> std::result::Result<Self, String> {
+        text.parse().map(Self)
+    }
 }
 
 impl From<&OsString> for Word {
@@ -80,6 +106,9 @@ impl Record {
             timeout_ms: settings.timeout.map(milliseconds),
             memory_bytes: settings.memory,
             network: settings.network,
+            setup: settings.setup.iter().cloned().map(Line).collect(),
+            avoid: settings.avoid.clone(),
+            home: settings.home.as_ref().map(Word::from),
             surroundings: description.surroundings.iter().cloned().collect(),
         }
     }
@@ -137,6 +166,9 @@ impl Record {
             timeout: self.timeout_ms.map(span),
             memory: self.memory_bytes,
             network: false,
+            setup: self.setup.iter().map(|line| line.0.clone()).collect(),
+            avoid: self.avoid.clone(),
+            home: self.home.as_ref().map(OsString::from),
         }
     }
 }

@@ -8,6 +8,7 @@ use pixelfuzz_harness::x11::X11Device;
 use pixelfuzz_harness::{Clock, CoverageMode, Device, Error, Frames, Reset, Result, Settings};
 
 use crate::console::{count, notice, warning};
+use crate::heuristics::{Heuristic, Heuristics};
 
 /// The shortcuts that the user asks for. None stands for `auto`.
 #[derive(Clone, Copy, Default)]
@@ -22,7 +23,7 @@ pub fn open(settings: &Settings, stop: &Arc<AtomicBool>) -> Result<X11Device> {
     let (mode, note) = (description.coverage, &description.coverage_note);
     match (mode, settings.coverage) {
         (CoverageMode::None, None) => warning(format_args!(
-            "coverage: none, so the search is blind ({note})"
+            "coverage: none, so only new screens guide the search ({note})"
         )),
         _ => notice(format_args!("coverage: {mode} ({note})")),
     }
@@ -67,11 +68,14 @@ pub fn obey(device: &mut dyn Device, wishes: Wishes) -> Result<(Reset, Frames)> 
 }
 
 /// Takes the shortcuts that pass the self-check. One that is wished for is taken in any case.
+/// Heuristics that would change results are switched off.
 pub fn check(
     device: &mut dyn Device,
     wishes: Wishes,
+    heuristics: &mut Heuristics,
     stop: &AtomicBool,
 ) -> Result<(Reset, Frames)> {
+    let must_check_looking = heuristics.look() && device.description().toolkit.is_some();
     let mut resets = wishes
         .reset
         .map_or_else(|| device.description().resets.clone(), |reset| vec![reset]);
@@ -87,7 +91,7 @@ pub fn check(
         "no faster one works"
     }
     .to_owned();
-    if must_check_frames || !resets.is_empty() {
+    if must_check_frames || must_check_looking || !resets.is_empty() {
         let mut check = SelfCheck::prepare(device)?;
         for reset in resets {
             match check.check(reset)? {
@@ -111,6 +115,20 @@ pub fn check(
                 }
             }
         }
+        if chosen.reset == Some(Reset::Snapshot)
+            && heuristics.has(Heuristic::Checkpoints)
+            && let Some(flaw) = check.check_checkpoints()?
+        {
+            notice(format_args!("checkpoints fail the self-check: {flaw}"));
+            heuristics.remove(Heuristic::Checkpoints);
+        }
+        if must_check_looking && let Some(flaw) = check.check_looking()? {
+            warning(format_args!(
+                "clicks are blind, since reading widgets fails the self-check: {flaw}"
+            ));
+            heuristics.remove(Heuristic::Widgets);
+            heuristics.remove(Heuristic::Screens);
+        }
         if must_check_frames {
             match check.check_merged_frames()? {
                 Some(flaw) => notice(format_args!("merged frames fail the self-check: {flaw}")),
@@ -119,7 +137,17 @@ pub fn check(
         }
     }
     let (reset, frames) = obey(device, chosen)?;
+    if reset != Reset::Snapshot {
+        heuristics.remove(Heuristic::Checkpoints);
+    }
     notice(format_args!("reset: {reset} ({reason})"));
+    if heuristics.has(Heuristic::Widgets) {
+        let toolkit = device.description().toolkit.as_deref();
+        notice(format_args!(
+            "widgets: {}",
+            toolkit.unwrap_or("X windows and pixels (the target uses neither GTK nor Qt)")
+        ));
+    }
     if frames == Frames::Merged {
         notice("frames: merged (one for several actions; --frames all paints each)");
     }

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use pixelfuzz_harness::case::Action;
+use pixelfuzz_harness::screen::Screen;
 use pixelfuzz_harness::x11::Mirror;
-use pixelfuzz_harness::{Device, Error, Report, Result, Screenshot};
+use pixelfuzz_harness::{Device, Error, Report, Result, Run, Screenshot};
 
 const STEP_SHOWN: Duration = Duration::from_millis(500);
 const END_SHOWN: Duration = Duration::from_secs(2);
@@ -14,29 +15,41 @@ fn is_blank(screen: &Screenshot) -> bool {
     screen.pixels().all(|pixel| pixel == [0; 3])
 }
 
-/// Runs the actions just as they run unseen. If the application ends, the screen is that of a second
+/// What a run showed last.
+pub struct View {
+    pub pixels: Screenshot,
+    pub widgets: Screen,
+}
+
+impl View {
+    fn of(run: &mut dyn Run) -> Result<Self> {
+        Ok(Self {
+            pixels: run.screenshot()?,
+            widgets: run.screen()?,
+        })
+    }
+}
+
+/// Runs the actions just as they run unseen. If the run ends early, the view is that of a second
 /// run, which stops just before.
-pub fn with_last_screen(
-    device: &mut dyn Device,
-    actions: &[Action],
-) -> Result<(Report, Screenshot)> {
+pub fn with_last_view(device: &mut dyn Device, actions: &[Action]) -> Result<(Report, View)> {
     let mut run = device.start()?;
     let mut survived = 0;
     for action in actions {
-        survived += usize::from(run.step(action)?);
+        survived += usize::from(run.step(action)?.goes_on);
     }
-    run.settle()?;
-    let mut screen = run.screenshot()?;
+    let goes_on = run.settle()?.goes_on;
+    let mut view = View::of(&mut *run)?;
     let report = run.finish()?;
-    if is_blank(&screen) {
+    if !goes_on || is_blank(&view.pixels) {
         let mut run = device.start()?;
         for action in &actions[..survived] {
             run.step(action)?;
         }
-        screen = run.screenshot()?;
+        view = View::of(&mut *run)?;
         run.finish()?;
     }
-    Ok((report, screen))
+    Ok((report, view))
 }
 
 /// Shows each step for a moment, and returns the last screen that had a window on it.
@@ -59,7 +72,7 @@ pub fn watched(
     let newer = |old, new| if is_blank(&new) { old } else { new };
     show(&screen, "start", STEP_SHOWN)?;
     for action in actions {
-        let goes_on = run.step(action)?;
+        let goes_on = run.step(action)?.goes_on;
         screen = newer(screen, run.screenshot()?);
         show(&screen, &action.to_string(), STEP_SHOWN)?;
         if !goes_on {

@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::case::{Action, TestCase};
-use crate::{Clock, Coverage, CoverageMode, Error, Frames, Outcome, Reset, Result, Screenshot};
+use crate::screen::{Screen, Shortcut};
+use crate::{
+    Clock, Comparison, Coverage, CoverageMode, Error, Frames, Outcome, Reset, Result, Screenshot,
+};
 
 /// What a device has found out about its target, and what it can do with it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,6 +27,10 @@ pub struct Description {
     pub merges_frames: bool,
     /// Whether a run can start with a test case's own document.
     pub takes_documents: bool,
+    /// The toolkit whose widgets can be read. Without one, a [`Screen`] has no names in it.
+    pub toolkit: Option<String>,
+    /// The short texts in the covered code.
+    pub strings: Vec<String>,
     /// The fixed surroundings that decide where widgets are, as names and values.
     pub surroundings: Vec<(String, String)>,
 }
@@ -39,6 +46,27 @@ pub struct Report {
     pub coverage: Coverage,
     /// The end of what the target printed in that time.
     pub output: String,
+}
+
+/// What an action led to, or the time after the last one.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Step {
+    /// Whether the action was performed. It is not if the run is over, or if it is to be avoided.
+    pub was_performed: bool,
+    /// Whether the application can take another.
+    pub goes_on: bool,
+    /// What ran since the step before. A breakpoint shows only in the first step that reaches it.
+    pub coverage: Coverage,
+    /// The texts that the application found to differ.
+    pub comparisons: Vec<Comparison>,
+}
+
+/// A run that was frozen part way, and from which others can start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub(crate) number: u64,
+    /// The most memory that it can hold.
+    pub bytes: u64,
 }
 
 /// A place where a target runs.
@@ -59,6 +87,16 @@ pub trait Device {
     /// Brings up a fresh application, with its first window open.
     fn start(&mut self) -> Result<Box<dyn Run + '_>>;
 
+    /// Goes on from a checkpoint. Its actions, coverage and output count in the run's [`Report`].
+    /// All checkpoints are lost when a call fails, and when the reset is changed.
+    fn resume(&mut self, checkpoint: Checkpoint) -> Result<Box<dyn Run + '_>>;
+
+    /// Frees a checkpoint.
+    fn release(&mut self, checkpoint: Checkpoint) -> Result<()>;
+
+    /// A second device for the same target, which takes no shortcut and shares nothing with this one.
+    fn twin(&self) -> Box<dyn Device>;
+
     /// Runs a whole test case.
     fn run(&mut self, case: &TestCase) -> Result<Report> {
         if case.document.is_some() && !self.description().takes_documents {
@@ -66,7 +104,7 @@ pub trait Device {
         }
         let mut run = self.start()?;
         for action in &case.actions {
-            if !run.step(action)? {
+            if !run.step(action)?.goes_on {
                 break;
             }
         }
@@ -77,11 +115,20 @@ pub trait Device {
 
 /// One life of the application.
 pub trait Run {
-    /// Performs an action and lets the pace pass. Returns whether the application can take another.
-    fn step(&mut self, action: &Action) -> Result<bool>;
+    /// Performs an action and lets the pace pass.
+    fn step(&mut self, action: &Action) -> Result<Step>;
 
     /// Lets the time after the last action pass, in which timers may still fire.
-    fn settle(&mut self) -> Result<()>;
+    fn settle(&mut self) -> Result<Step>;
+
+    /// The windows and widgets that are showing now. It has none once the run is over.
+    fn screen(&mut self) -> Result<Screen>;
+
+    /// The keys that the toolkit ties to widgets and commands.
+    fn shortcuts(&mut self) -> Result<Vec<Shortcut>>;
+
+    /// Ends the run by freezing it, if it can be frozen here. Only a run from a snapshot can.
+    fn checkpoint(self: Box<Self>) -> Result<Option<Checkpoint>>;
 
     /// What is on the screen now.
     fn screenshot(&mut self) -> Result<Screenshot>;

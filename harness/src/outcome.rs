@@ -19,6 +19,8 @@ pub enum Outcome {
     Busy,
     /// It is asleep, and its main loop does not answer.
     Deadlock,
+    /// The script cannot go on: a widget that it names is not there, or could not be looked for.
+    NoWidget,
 }
 
 impl Outcome {
@@ -34,23 +36,25 @@ impl Outcome {
         }
     }
 
-    /// `ok`, `exit`, `crash` or `hang`.
+    /// `ok`, `exit`, `crash`, `hang` or `failed`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Ok => "ok",
             Self::Exit(_) => "exit",
             Self::Crash(_) => "crash",
             Self::Busy | Self::Deadlock => "hang",
+            Self::NoWidget => "failed",
         }
     }
 
-    /// Which crash or hang it is.
+    /// Which crash, hang or failure it is.
     pub fn kind(self) -> Option<String> {
         match self {
             Self::Ok | Self::Exit(_) => None,
             Self::Crash(signal) => Some(signal_name(signal)),
             Self::Busy => Some("busy".into()),
             Self::Deadlock => Some("deadlock".into()),
+            Self::NoWidget => Some("no-widget".into()),
         }
     }
 
@@ -64,7 +68,7 @@ impl Outcome {
 
     /// Whether it is a crash or a hang.
     pub fn is_finding(self) -> bool {
-        !matches!(self, Self::Ok | Self::Exit(_))
+        matches!(self, Self::Crash(_) | Self::Busy | Self::Deadlock)
     }
 }
 

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use crate::case::{Action, raw};
-use crate::{Clock, Device, Frames, Outcome, Report, Reset, Result, Screenshot};
+use crate::{Clock, Device, Frames, Outcome, Report, Reset, Result, Run, Screenshot};
 
 const PROBES: usize = 3;
 /// Blind actions may all miss, so this many are tried to find the probes.
@@ -120,6 +120,46 @@ impl<'a> SelfCheck<'a> {
         Ok(None)
     }
 
+    /// Compares runs that are frozen in the middle and resumed. Returns the flaw.
+    pub fn check_checkpoints(&mut self) -> Result<Option<String>> {
+        for probe in &self.probes {
+            let (before, after) = probe.actions.split_at(probe.actions.len() / 2);
+            let clock = self.device.description().clock;
+            let mut run = self.device.start()?;
+            for action in before {
+                run.step(action)?;
+            }
+            let Some(checkpoint) = run.checkpoint()? else {
+                continue;
+            };
+            let sample = finish(self.device.resume(checkpoint)?, after, clock)?;
+            self.device.release(checkpoint)?;
+            if let Some(flaw) = difference(&probe.restarts, &sample) {
+                return Ok(Some(flaw));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Compares runs whose widgets are read before each action. Coverage is left out, since a
+    /// getter may use up a breakpoint. Returns the flaw.
+    pub fn check_looking(&mut self) -> Result<Option<String>> {
+        for probe in &self.probes {
+            let clock = self.device.description().clock;
+            let mut run = self.device.start()?;
+            run.shortcuts()?;
+            for action in &probe.actions {
+                run.screen()?;
+                run.step(action)?;
+            }
+            run.screen()?;
+            if let Some(flaw) = visible_difference(&probe.restarts, &finish(run, &[], clock)?) {
+                return Ok(Some(flaw));
+            }
+        }
+        Ok(None)
+    }
+
     fn restart_again(&mut self) -> Result<()> {
         self.device.use_reset(Reset::Restart)?;
         for probe in &mut self.probes {
@@ -131,15 +171,18 @@ impl<'a> SelfCheck<'a> {
 
 fn sample(device: &mut dyn Device, actions: &[Action]) -> Result<Sample> {
     let clock = device.description().clock;
-    let mut run = device.start()?;
+    finish(device.start()?, actions, clock)
+}
+
+fn finish(mut run: Box<dyn Run + '_>, actions: &[Action], clock: Clock) -> Result<Sample> {
     for action in actions {
         run.step(action)?;
     }
     match clock {
         Clock::Virtual => run.settle()?,
         // The whole settling time would make the check take a minute.
-        Clock::Real => drop(run.step(&Action::Wait(200))?),
-    }
+        Clock::Real => run.step(&Action::Wait(200))?,
+    };
     let screen = run.screenshot()?;
     Ok(Sample {
         screen,

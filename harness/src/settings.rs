@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::case::Action;
+
 /// How each run gets a fresh application, fastest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -84,4 +86,10 @@ pub struct Settings {
     pub memory: Option<u64>,
     /// Whether the target may use the network.
     pub network: bool,
+    /// Actions that are part of the application's start.
+    pub setup: Vec<Action>,
+    /// Regular expressions for the names of widgets that no action may work.
+    pub avoid: Vec<String>,
+    /// A folder, by an absolute path without links, whose contents the home begins with.
+    pub home: Option<OsString>,
 }

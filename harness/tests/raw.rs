@@ -1,7 +1,7 @@
 //! What raw files stand for. Stored files depend on it, so the expected values must never change.
 
 use pixelfuzz_harness::case::raw::{self, Generator};
-use pixelfuzz_harness::case::{Action, Anchor, Button, TestCase};
+use pixelfuzz_harness::case::{Action, Anchor, Button, Place, TestCase};
 
 #[derive(serde::Deserialize)]
 struct Vector {
@@ -50,7 +50,7 @@ fn hash_seed_and_draws_match_the_original() {
 fn the_first_clicks_land_where_the_originals_do() {
     for (bytes, vector) in vectors() {
         for (action, draw) in raw::actions(&bytes).into_iter().zip(vector.u32) {
-            let Action::Click(Button::Left, point, Anchor::First) = action else {
+            let Action::Click(Button::Left, Place::Point(point, Anchor::First)) = action else {
                 panic!("{action}")
             };
             let value = f64::from(draw) / 4_294_967_296.0;

@@ -1,7 +1,7 @@
 //! The script format.
 
 use pixelfuzz_harness::case::{
-    Action, Anchor, Button, Chord, Coordinate, Direction, Modifier, Point, TestCase,
+    Action, Anchor, Button, Chord, Coordinate, Direction, Modifier, Name, Place, Point, TestCase,
 };
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -11,9 +11,12 @@ click 176 155
 double-click 42.5% 80%
 right-click 42.5%-10 42.5%+13 in first
 middle-click -3 100%-0.5 in popup
+click "Equals"
+right-click "a \"b\" # c" 2
 move 0 0
 drag 1 2 to 3% 4% in first
 scroll left 3 at 50% 50%
+scroll up 1 at "list"
 key ctrl+shift+i
 type "cos 90° # \"\\\n\u{202e}"
 wait 500
@@ -38,18 +41,24 @@ fn point() -> impl Strategy<Value = Point> {
 
 fn action() -> impl Strategy<Value = Action> {
     let anchor = || prop::sample::select(&[Anchor::Active, Anchor::First, Anchor::Popup]);
+    let place = || {
+        let name = (any::<String>(), 1..=u16::MAX).prop_map(|(text, number)| Name { text, number });
+        prop_oneof![
+            (point(), anchor()).prop_map(|(point, anchor)| Place::Point(point, anchor)),
+            name.prop_map(Place::Widget),
+        ]
+    };
     let button = prop::sample::select(&[Button::Left, Button::Middle, Button::Right]);
     let direction = prop::sample::select(&Direction::ALL).prop_map(|(direction, _)| direction);
     let keysym = prop_oneof![1..0x100_u32, 0xfe00..0x1_0000_u32, 1..0x2000_0000_u32];
     let modifiers = prop::sample::subsequence(&Modifier::ALL, 0..=4);
     prop_oneof![
-        (button, point(), anchor())
-            .prop_map(|(button, at, anchor)| Action::Click(button, at, anchor)),
-        (point(), anchor()).prop_map(|(at, anchor)| Action::DoubleClick(at, anchor)),
-        (point(), anchor()).prop_map(|(to, anchor)| Action::Move(to, anchor)),
+        (button, place()).prop_map(|(button, at)| Action::Click(button, at)),
+        place().prop_map(Action::DoubleClick),
+        place().prop_map(Action::Move),
         (point(), point(), anchor()).prop_map(|(from, to, anchor)| Action::Drag(from, to, anchor)),
-        (direction, 1..=u8::MAX, point(), anchor())
-            .prop_map(|(way, notches, at, anchor)| Action::Scroll(way, notches, at, anchor)),
+        (direction, 1..=u8::MAX, place())
+            .prop_map(|(way, notches, at)| Action::Scroll(way, notches, at)),
         (keysym, modifiers).prop_map(|(keysym, held)| Action::Key(
             held.into_iter()
                 .fold(Chord::of_keysym(keysym), Chord::toggled)

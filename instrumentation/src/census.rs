@@ -10,7 +10,7 @@ use std::io;
 use std::os::unix::fs::FileExt;
 
 use crate::Context;
-use crate::process::{self, Pid};
+use crate::process::{self, Life, Pid};
 
 /// Enough for `schedstat`, for `loadavg`, and for `stat` up to the state.
 type Reading = [u8; 64];
@@ -82,10 +82,10 @@ impl Census {
         self.threads.clear();
     }
 
-    /// The processes of the run, zombies included.
-    pub fn processes(&self) -> Vec<Pid> {
+    /// The processes of the run that have not ended, oldest first.
+    pub fn living_processes(&self) -> Vec<Pid> {
         let mut processes = process::others();
-        processes.retain(|process| !self.ignored.contains(process));
+        processes.retain(|one| !self.ignored.contains(one) && process::life(*one) == Life::Running);
         processes
     }
 
@@ -157,7 +157,7 @@ impl Census {
     fn list(&mut self) -> io::Result<()> {
         self.listed_at = self.newest_id()?;
         self.threads.clear();
-        for process in self.processes() {
+        for process in self.living_processes() {
             for id in process::threads(process) {
                 self.threads.push(Thread::open(process, id)?);
             }

@@ -8,16 +8,21 @@ mod census;
 pub mod coverage;
 mod elf;
 mod fork_server;
+mod inquiry;
 pub mod process;
 mod runtime;
 mod segment;
 mod snapshot;
+mod strings;
 
 pub use census::Census;
 pub use elf::Executable;
 pub use fork_server::{ForkServer, ForkServerEnds};
+pub use inquiry::{Answer, Comparison};
+pub use pixelfuzz_protocol::widgets;
 pub use runtime::{Runtime, Sleeper};
 pub use snapshot::Snapshot;
+pub use strings::strings_in;
 
 use std::fmt::Display;
 use std::io;

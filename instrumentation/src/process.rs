@@ -91,6 +91,17 @@ pub fn executable(process: Pid) -> io::Result<PathBuf> {
     fs::read_link(format!("/proc/{process}/exe"))
 }
 
+/// The bytes of memory that a process has written and that no file holds. It may share them with
+/// its copies.
+pub fn written_memory(process: Pid) -> u64 {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
+    let line = status
+        .lines()
+        .find_map(|line| line.strip_prefix("RssAnon:"));
+    let kibibytes = line.and_then(|line| line.split_whitespace().next()?.parse().ok());
+    kibibytes.map_or(0, |size: u64| size << 10)
+}
+
 /// A name for messages.
 pub fn name(process: Pid) -> String {
     let name = fs::read(format!("/proc/{process}/comm")).unwrap_or_default();

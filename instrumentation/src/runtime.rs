@@ -108,6 +108,7 @@ impl Runtime {
             renaming.frozen.store(0, SeqCst);
         }
         shared.watched_paths.set(&[]);
+        shared.typed.set(&[]);
         self.release_frames();
         shared.application.store(0, SeqCst);
         shared.fault.store(0, SeqCst);
@@ -185,6 +186,17 @@ impl Runtime {
         self.shared().owes_frames.swap(false, SeqCst)
     }
 
+    /// Whether a frame is owed. This is part of a frozen application's state.
+    pub fn owes_frames(&self) -> bool {
+        self.shared().owes_frames.load(SeqCst)
+    }
+
+    /// Restores [`Self::owes_frames`], before a copy runs.
+    pub fn owe_frames(&self) {
+        self.hold_frames();
+        self.shared().owes_frames.store(true, SeqCst);
+    }
+
     /// Says which program is the application, among those that the command may start.
     pub fn set_executable(&self, path: &Path) {
         self.shared().executable.set(path.as_os_str().as_bytes());
@@ -198,6 +210,11 @@ impl Runtime {
     /// A fatal signal that the application received and has not recovered from.
     pub fn fault(&self) -> Option<i32> {
         Some(self.shared().fault.load(SeqCst)).filter(|signal| (1..32).contains(signal))
+    }
+
+    /// Takes a fault off the record.
+    pub fn forgive_fault(&self) {
+        self.shared().fault.store(0, SeqCst);
     }
 
     /// Makes the application sleep before `main`, until the next [`Self::clear`].

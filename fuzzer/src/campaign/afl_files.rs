@@ -41,7 +41,7 @@ pub fn stats(progress: &Progress) -> String {
     let arguments: Vec<_> = std::env::args_os()
         .map(|word| word.to_string_lossy().into_owned())
         .collect();
-    let fields: [(&str, &dyn std::fmt::Display); 33] = [
+    let fields: [(&str, &dyn std::fmt::Display); 36] = [
         ("start_time", &unix_time(Some(progress.started_at))),
         ("last_update", &unix_time(Some(SystemTime::now()))),
         ("run_time", &progress.elapsed().as_secs()),
@@ -87,6 +87,9 @@ pub fn stats(progress: &Progress) -> String {
             "actions_per_sec",
             &format!("{:.2}", progress.actions_per_second()),
         ),
+        ("actions_skipped", &progress.skipped_actions),
+        ("screens_found", &progress.screens),
+        ("checkpoints_held", &progress.checkpoints),
         ("reset_mode", &progress.reset),
         ("coverage_mode", &progress.coverage),
         ("clock_mode", &progress.settings.clock),

@@ -3,21 +3,33 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use libafl::corpus::Testcase;
 use libafl::executors::ExitKind;
 use libafl::feedbacks::{Feedback, StateInitializer};
+use libafl::observers::Observer;
 use libafl_bolts::Named;
 use pixelfuzz_harness::case::Action;
-use pixelfuzz_harness::{Outcome, Report};
+use pixelfuzz_harness::{Coverage, Outcome};
+use serde::{Deserialize, Serialize};
 
-use super::executor::{Observers, report};
 use super::input::Role;
+use super::queue::Observers;
 use super::{Input, State};
 
-/// Without coverage, crashes are told apart by their last action alone, and nearly all differ.
+/// Without coverage of their last action, crashes are told apart by that action alone, and nearly all differ.
 const MOST_BLIND_FINDINGS: usize = 100;
 
 type Answer<T> = Result<T, libafl::Error>;
+
+/// The part of a run that is being judged.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct PartObserver {
+    /// What is in the map.
+    pub features: Coverage,
+    /// How the run ended, if it did so there.
+    pub outcome: Option<Outcome>,
+}
+
+impl Observer<Input, State> for PartObserver {}
 
 macro_rules! without_state {
     ($($type:ident),*) => {$(
@@ -30,7 +42,7 @@ macro_rules! without_state {
         }
     )*};
 }
-without_state!(FitForQueue, IsSeed, NewFinding);
+without_state!(PartObserver, FitForQueue, IsSeed, NewFinding);
 
 /// Keeps crashes and hangs out of the queue, whose mutants would mostly end the same way.
 pub struct FitForQueue;
@@ -40,27 +52,11 @@ impl<EM> Feedback<EM, Input, Observers, State> for FitForQueue {
         &mut self,
         _: &mut State,
         _: &mut EM,
-        input: &Input,
-        observers: &Observers,
-        _: &ExitKind,
+        _: &Input,
+        _: &Observers,
+        exit: &ExitKind,
     ) -> Answer<bool> {
-        Ok(input.role == Role::Root
-            || report(observers).is_some_and(|report| !report.outcome.is_finding()))
-    }
-
-    fn append_metadata(
-        &mut self,
-        _: &mut State,
-        _: &mut EM,
-        observers: &Observers,
-        entry: &mut Testcase<Input>,
-    ) -> Answer<()> {
-        if let (Some(input), Some(report)) = (entry.input_mut(), report(observers)) {
-            input.keep_first(report.actions);
-        }
-        let cost = entry.input().as_ref().map(Input::cost);
-        entry.set_exec_time(cost.unwrap_or_default());
-        Ok(())
+        Ok(*exit == ExitKind::Ok)
     }
 }
 
@@ -76,11 +72,11 @@ impl<EM> Feedback<EM, Input, Observers, State> for IsSeed {
         _: &Observers,
         _: &ExitKind,
     ) -> Answer<bool> {
-        Ok(input.role != Role::Mutant)
+        Ok(input.role == Role::Seed)
     }
 }
 
-/// Keeps a crash or hang that ran something which none of its kind has run before, as AFL++ does.
+/// Keeps a crash or hang whose last action ran something that none of its kind has run before.
 #[derive(Default)]
 pub struct NewFinding {
     seen: HashMap<Outcome, Seen>,
@@ -93,19 +89,16 @@ struct Seen {
 }
 
 impl NewFinding {
-    fn is_new(&mut self, input: &Input, report: &Report) -> bool {
-        let seen = self.seen.entry(report.outcome).or_default();
-        if report.coverage.0.is_empty() {
-            let last = report
-                .actions
-                .checked_sub(1)
-                .and_then(|index| input.case.actions.get(index));
+    fn is_new(&mut self, input: &Input, outcome: Outcome, features: &Coverage) -> bool {
+        let seen = self.seen.entry(outcome).or_default();
+        if features.0.is_empty() {
+            let last = input.case.actions[..input.notes.len()].last();
             return seen.last_actions.len() < MOST_BLIND_FINDINGS
                 && seen.last_actions.insert(last.cloned());
         }
         let before = seen.entries.len();
         seen.entries
-            .extend(report.coverage.0.iter().map(|(index, _)| index));
+            .extend(features.0.iter().map(|(index, _)| index));
         seen.entries.len() > before
     }
 }
@@ -119,8 +112,10 @@ impl<EM> Feedback<EM, Input, Observers, State> for NewFinding {
         observers: &Observers,
         _: &ExitKind,
     ) -> Answer<bool> {
-        let finding = report(observers)
-            .filter(|report| report.outcome.is_finding() && input.role != Role::Root);
-        Ok(finding.is_some_and(|report| self.is_new(input, report) || input.role == Role::Seed))
+        let (_, (part, ())) = observers;
+        let finding = part.outcome.filter(|outcome| outcome.is_finding());
+        Ok(finding.is_some_and(|outcome| {
+            self.is_new(input, outcome, &part.features) || input.role == Role::Seed
+        }))
     }
 }

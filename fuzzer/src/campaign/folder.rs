@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use pixelfuzz_harness::case::TestCase;
@@ -107,20 +108,15 @@ impl Folder {
         Ok(self.path.join(name))
     }
 
-    /// Notes the case that is about to run, in case nothing else is left of it.
-    pub fn note_current(&self, case: &TestCase) -> Result<()> {
-        // Replacing or emptying a file makes ext4 write it to disk at once.
-        let (path, bytes) = (self.path.join(".cur_input"), case.to_bytes());
-        let opened = fs::File::options()
-            .write(true)
-            .create(true)
-            .truncate(false)
-            .open(&path);
-        let written = opened.and_then(|mut file| {
-            file.write_all(&bytes)
-                .and_then(|()| file.set_len(bytes.len() as u64))
-        });
-        written.map_err(|error| cannot_write(&path, &error))
+    /// Opens the file for the case that is running, in case nothing else is left of it.
+    pub fn current(&self) -> Result<Current> {
+        let path = self.path.join(".cur_input");
+        let file = fs::File::create(&path).map_err(|error| cannot_write(&path, &error))?;
+        Ok(Current {
+            path,
+            file,
+            length: 0,
+        })
     }
 
     pub fn write_stats(&self, progress: &Progress) -> Result<()> {
@@ -144,6 +140,30 @@ impl Folder {
         );
         let written = fs::write(&draft, bytes).and_then(|()| fs::rename(&draft, &path));
         written.map_err(|error| cannot_write(&path, &error))
+    }
+}
+
+/// `.cur_input`.
+pub struct Current {
+    path: PathBuf,
+    file: fs::File,
+    length: u64,
+}
+
+impl Current {
+    pub fn begin(&mut self, case: &TestCase) -> Result<()> {
+        // Replacing or emptying a file makes ext4 write it to disk at once.
+        self.length = 0;
+        self.add(&case.to_bytes())?;
+        self.file
+            .set_len(self.length)
+            .map_err(|error| cannot_write(&self.path, &error))
+    }
+
+    pub fn add(&mut self, bytes: &[u8]) -> Result<()> {
+        let written = self.file.write_all_at(bytes, self.length);
+        self.length += bytes.len() as u64;
+        written.map_err(|error| cannot_write(&self.path, &error))
     }
 }
 

@@ -1,55 +1,86 @@
 //! A test case as `LibAFL` sees it.
 
-use std::time::Duration;
-
 use libafl_bolts::HasLen;
 use pixelfuzz_harness::case::{Action, TestCase};
 use serde::{Deserialize, Serialize};
 
+use crate::explore::ScreenId;
+
 /// Why a test case is run, which decides whether it is kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Role {
     /// Kept if it does something new.
+    #[default]
     Mutant,
     /// Always kept: in the queue, or as a finding.
     Seed,
-    /// Kept in the queue however it ends, so that the queue is never empty.
-    Root,
+    /// A mutant that may replace a longer entry. Its run ends with its last action.
+    Guess,
 }
 
-#[derive(Clone, Debug, Hash, Serialize, Deserialize)]
+/// What was seen when an action was performed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Note {
+    /// The screen after it, if that was read.
+    pub screen: Option<ScreenId>,
+    /// Whether it begins a move, such as a click, or all that it takes to enter a text.
+    pub begins_move: bool,
+    /// Whether it changed anything that shows, other than the focus.
+    pub had_effect: bool,
+    /// In rough milliseconds.
+    pub cost: u32,
+}
+
+#[derive(Clone, Debug, Default, Hash, Serialize, Deserialize)]
 pub struct Input {
     pub case: TestCase,
+    /// One for each of the first actions, as far as they are those of a run that has been seen.
+    pub notes: Vec<Note>,
+    /// How many moves the walker adds on the live screen.
+    pub walk: usize,
     pub role: Role,
 }
 
 impl Input {
-    pub fn mutant(case: TestCase) -> Self {
+    pub fn new(case: TestCase, role: Role) -> Self {
         Self {
             case,
-            role: Role::Mutant,
+            role,
+            ..Self::default()
         }
     }
 
-    /// Drops the actions that were never performed, as the application had ended. Raw bytes cannot
-    /// be shortened that way.
-    pub fn keep_first(&mut self, performed: usize) {
-        if self.case.raw.is_none() {
-            self.case.actions.truncate(performed);
+    /// A mutant with other actions. It keeps the notes of those that it begins with too.
+    pub fn with_actions(&self, actions: Vec<Action>) -> Self {
+        let pairs = self.case.actions.iter().zip(&actions).zip(&self.notes);
+        let notes = pairs
+            .take_while(|((old, new), _)| old == new)
+            .map(|(_, note)| *note)
+            .collect();
+        let case = TestCase {
+            actions,
+            raw: None,
+            document: self.case.document.clone(),
+        };
+        Self {
+            notes,
+            ..Self::new(case, Role::Mutant)
         }
     }
 
-    /// A run's cost for the scheduler. Measured times are noisy, and would make two campaigns with
-    /// one seed differ.
-    pub fn cost(&self) -> Duration {
-        const RESET: usize = 2;
-        let gestures = self.case.actions.iter().map(|action| match action {
-            Action::Type(text) => text.chars().count(),
-            Action::Scroll(_, notches, ..) => usize::from(*notches),
-            Action::Drag(..) => 3,
-            _ => 1,
-        });
-        Duration::from_millis(5 * (RESET + gestures.sum::<usize>()) as u64)
+    pub fn push(&mut self, action: Action, note: Note) {
+        self.case.actions.push(action);
+        self.notes.push(note);
+    }
+
+    /// What it takes to perform its noted actions.
+    pub fn cost(&self) -> u32 {
+        self.notes.iter().map(|note| note.cost).sum()
+    }
+
+    /// The screen that it ends on.
+    pub fn screen(&self) -> Option<ScreenId> {
+        self.notes.last()?.screen
     }
 }
 

@@ -4,8 +4,9 @@ use std::sync::Mutex;
 use std::time::SystemTime;
 
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Report, Result};
+use pixelfuzz_harness::{Outcome, Result};
 
+use super::Input;
 use super::folder::{Folder, Place};
 use super::progress::{self, Finding, Progress};
 
@@ -20,19 +21,30 @@ pub enum Origin<'a> {
     },
 }
 
+impl Origin<'_> {
+    /// A seed is counted as coming from the empty case.
+    pub fn parent(self) -> usize {
+        match self {
+            Self::Seed(_) => 0,
+            Self::Mutant { parent, .. } => parent,
+        }
+    }
+}
+
 pub struct Keeper<'a> {
     pub folder: &'a Folder,
     pub progress: &'a Mutex<Progress>,
 }
 
 impl Keeper<'_> {
+    /// Returns the name of its file.
     pub fn keep_entry(
         &self,
         case: &TestCase,
         origin: Origin,
         id: usize,
         has_new_coverage: bool,
-    ) -> Result<()> {
+    ) -> Result<String> {
         let mark = if has_new_coverage && matches!(origin, Origin::Mutant { .. }) {
             ",+cov"
         } else {
@@ -42,22 +54,19 @@ impl Keeper<'_> {
             "id:{id:06},{}{mark}",
             describe(origin, &progress::lock(self.progress))
         );
-        self.folder.save(Place::Queue, &name, case).map(drop)
+        self.folder.save(Place::Queue, &name, case).map(|_| name)
     }
 
     pub fn keep_finding(
         &self,
-        case: &TestCase,
+        input: &Input,
         origin: Origin,
-        report: &Report,
+        outcome: Outcome,
         is_confirmed: bool,
     ) -> Result<()> {
         let progress = &mut *progress::lock(self.progress);
         let story = describe(origin, progress);
-        let signal = report
-            .outcome
-            .signal()
-            .map(|signal| format!("sig:{signal:02},"));
+        let signal = outcome.signal().map(|signal| format!("sig:{signal:02},"));
         let (place, findings) = match signal {
             _ if !is_confirmed => (Place::Unconfirmed, &mut progress.unconfirmed),
             Some(_) => (Place::Crashes, &mut progress.crashes),
@@ -67,12 +76,12 @@ impl Keeper<'_> {
         let path = self.folder.save(
             place,
             &format!("id:{:06},{signal}{story}", findings.len()),
-            case,
+            &input.case,
         )?;
         findings.push(Finding {
             path,
-            outcome: report.outcome,
-            actions: report.actions,
+            outcome,
+            actions: input.notes.len(),
             saved_at: SystemTime::now(),
         });
         Ok(())

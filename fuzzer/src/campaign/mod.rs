@@ -1,20 +1,29 @@
 //! A campaign: seeds first, then mutants until a limit is reached.
 //!
-//! `search` is the `LibAFL` fuzzer, with our `executor` and `feedback`. What it keeps goes into the
-//! `folder`, and its `progress` is shown by the `monitor`.
+//! `search` is the loop. The `scheduler` picks an entry of the `queue`, and the `executor` has a
+//! mutant of it performed (`performance`), from one of the `checkpoints`. `evaluation` then has each
+//! moment of the `trace` judged by `feedback`. What is kept goes into the `folder`, and `trim` makes
+//! it shorter. The `monitor` shows the `progress`.
 
 mod afl_files;
+mod checkpoints;
+mod evaluation;
 mod executor;
 mod feedback;
 mod folder;
+mod hints;
 mod input;
 mod keeper;
 mod monitor;
+mod performance;
 mod progress;
+mod queue;
 mod scheduler;
 mod search;
 mod seeds;
 mod status;
+mod trace;
+mod trim;
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -23,14 +32,14 @@ use std::time::Duration;
 use pixelfuzz_harness::{Coverage, Device, Result};
 
 pub use folder::Folder;
-pub use input::Input;
-pub use search::State;
+pub use input::{Input, Note, Role};
+pub use queue::{Queue, State, internal};
 pub use seeds::{Seed, seeds};
 
 use crate::console;
+use crate::heuristics::Heuristics;
 use crate::mutators::Strategy;
 use crate::record::Record;
-use crate::target::Wishes;
 use progress::Progress;
 
 /// What a campaign starts from, and when it ends.
@@ -38,8 +47,11 @@ pub struct Plan {
     pub seeds: Vec<Seed>,
     /// What the application runs before any action.
     pub startup: Coverage,
-    /// The reset and frames that the device is using.
-    pub shortcuts: Wishes,
+    /// From the user's dictionaries.
+    pub words: Vec<String>,
+    pub heuristics: Heuristics,
+    /// The time after a run's last action.
+    pub settle: Duration,
     pub strategy: Strategy,
     pub random_seed: u64,
     pub time_limit: Option<Duration>,

@@ -20,16 +20,18 @@ pub struct Finding {
 
 /// The state of the queue.
 #[derive(Clone, Copy, Default)]
-pub struct Queue {
+pub struct Survey {
     pub entries: usize,
     /// The entry that is being mutated.
     pub current: usize,
+    /// Entries that the scheduler prefers to the average one.
     pub favoured: usize,
     /// Entries that have never been mutated.
     pub pending: usize,
     pub pending_favoured: usize,
     /// The most generations from a seed.
     pub depth: u64,
+    /// A cycle is as many picks as there are entries.
     pub cycles: u64,
     pub cycles_at_last_find: u64,
     pub last_find: Option<SystemTime>,
@@ -45,8 +47,12 @@ pub struct Progress {
     pub started_at: SystemTime,
     started: Instant,
     pub runs: u64,
+    /// Those that were really performed.
     pub actions: u64,
-    pub queue: Queue,
+    pub skipped_actions: u64,
+    pub screens: usize,
+    pub checkpoints: usize,
+    pub queue: Survey,
     pub crashes: Vec<Finding>,
     pub hangs: Vec<Finding>,
     /// Crashes and hangs that did not happen again from a restart.
@@ -81,7 +87,10 @@ impl Progress {
             started: Instant::now(),
             runs: 0,
             actions: 0,
-            queue: Queue::default(),
+            skipped_actions: 0,
+            screens: 0,
+            checkpoints: 0,
+            queue: Survey::default(),
             crashes: Vec::new(),
             hangs: Vec::new(),
             unconfirmed: Vec::new(),
@@ -94,26 +103,26 @@ impl Progress {
         progress
     }
 
-    /// Counts a run, and tells whether it covered anything new.
-    pub fn count(&mut self, report: &Report) -> bool {
+    /// Counts a run, which skipped some of its actions by starting from a checkpoint.
+    pub fn count(&mut self, report: &Report, skipped: usize) {
         self.runs += 1;
-        self.actions += report.actions as u64;
+        self.actions += report.actions.saturating_sub(skipped) as u64;
+        self.skipped_actions += skipped as u64;
         self.recent.push_back(Instant::now());
         while self
             .recent
             .pop_front_if(|ended| ended.elapsed() > Duration::from_mins(1))
             .is_some()
         {}
-        self.cover(&report.coverage)
     }
 
-    fn cover(&mut self, coverage: &Coverage) -> bool {
+    /// Tells whether any of it is new.
+    pub fn cover(&mut self, coverage: &Coverage) -> bool {
         let before = self.covered;
         for (index, _) in &coverage.0 {
-            self.covered += usize::from(!std::mem::replace(
-                &mut self.is_covered[*index as usize],
-                true,
-            ));
+            // The features of screens come after the map's end.
+            let entry = self.is_covered.get_mut(*index as usize);
+            self.covered += usize::from(entry.is_some_and(|entry| !std::mem::replace(entry, true)));
         }
         self.covered > before
     }

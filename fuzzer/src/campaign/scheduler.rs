@@ -1,101 +1,191 @@
-//! Which queue entry is mutated next: `LibAFL`'s power queue, minimised as in AFL.
+//! Which queue entry is mutated next: one that is cheap, and that leads where few runs have been.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashMap;
 
 use libafl::corpus::{Corpus, CorpusId};
-use libafl::feedbacks::MapIndexesMetadata;
-use libafl::observers::{HitcountsMapObserver, StdMapObserver};
-use libafl::schedulers::minimizer::{IsFavoredMetadata, TopRatedsMetadata};
-use libafl::schedulers::powersched::PowerSchedule;
-use libafl::schedulers::{IndexesLenTimeMinimizerScheduler, PowerQueueScheduler, Scheduler};
-use libafl::state::{HasCorpus, HasRand};
+use libafl::feedbacks::MapNoveltiesMetadata;
+use libafl::schedulers::Scheduler;
+use libafl::state::HasCorpus;
 use libafl::{Error, HasMetadata};
-use libafl_bolts::rands::Rand;
-use libafl_bolts::tuples::MatchName;
+use pixelfuzz_harness::Coverage;
 
-use super::executor::CoverageObserver;
+use super::progress::Survey;
 use super::{Input, State};
+use crate::dice::Dice;
+use crate::explore::{Memory, ScreenId};
 
-/// AFL's chance of passing over an entry that is not among the most promising.
-const SKIP_CHANCE: f64 = 0.95;
+/// An entry's rarity is judged by this many of the features that it was kept for.
+const MOST_FEATURES: usize = 32;
+/// About what a walk costs.
+const WALK_COST: u32 = 150;
+/// Of the picks. The rest go to rare screens and untried widgets, of which a toolkit's dialogs have
+/// enough to crowd out all else.
+const SHARE_OF_CODE: f64 = 0.7;
 
-/// `LibAFL`'s weighted scheduler follows the order of a hash table, which no random seed repeats.
-type Queue =
-    PowerQueueScheduler<CoverageObserver, HitcountsMapObserver<StdMapObserver<'static, u8, false>>>;
-
-/// `LibAFL`'s minimiser finds the cheapest entry for each part of the map. It would then choose the
-/// favoured ones among them in such an order too, so that step is ours.
-pub struct Minimised {
-    minimiser: IndexesLenTimeMinimizerScheduler<Queue, Input, CoverageObserver>,
-    has_grown: bool,
+struct Entry {
+    features: Vec<usize>,
+    screen: Option<ScreenId>,
+    cost: u32,
+    /// Whether the application has ended after it.
+    is_dead_end: bool,
+    /// Seeds count as having some, and without coverage all entries do.
+    has_new_code: bool,
+    /// What its mutants have cost, in walks.
+    effort: f64,
+    depth: u64,
 }
 
-impl Minimised {
-    pub fn new(state: &mut State, map: &CoverageObserver) -> Self {
-        let queue = Queue::new(state, map, PowerSchedule::fast());
+pub struct Rarity {
+    is_on: bool,
+    dice: Dice,
+    /// By their ids.
+    entries: Vec<Entry>,
+    /// How many runs have newly reached each feature.
+    runs: Vec<u32>,
+    /// Those of the entries, as of [`Self::weigh`].
+    weights: Vec<f64>,
+    picks: u64,
+    cycles: u64,
+}
+
+impl Rarity {
+    pub fn new(features: usize, is_on: bool, seed: u64) -> Self {
         Self {
-            minimiser: IndexesLenTimeMinimizerScheduler::new(map, queue),
-            has_grown: false,
+            is_on,
+            dice: Dice::new(seed),
+            entries: Vec::new(),
+            runs: vec![0; features],
+            weights: Vec::new(),
+            picks: 0,
+            cycles: 0,
         }
+    }
+
+    /// Counts what a run has reached beyond its known start.
+    pub fn count(&mut self, features: &Coverage) {
+        for (index, _) in &features.0 {
+            let runs = &mut self.runs[*index as usize];
+            *runs = runs.saturating_add(1);
+        }
+    }
+
+    pub fn charge(&mut self, id: CorpusId, cost: u32) {
+        self.entries[id.0].effort += f64::from(cost) / f64::from(WALK_COST);
+    }
+
+    pub fn update(&mut self, id: CorpusId, input: &Input) {
+        let entry = &mut self.entries[id.0];
+        (entry.screen, entry.cost) = (input.screen(), input.cost());
+    }
+
+    pub fn appraise(&mut self, id: CorpusId, has_new_code: bool, is_dead_end: bool) {
+        let entry = &mut self.entries[id.0];
+        (entry.has_new_code, entry.is_dead_end) = (has_new_code, is_dead_end);
+    }
+
+    pub fn is_dead_end(&self, id: CorpusId) -> bool {
+        self.entries[id.0].is_dead_end
+    }
+
+    /// Works out the chances for the next pick.
+    pub fn weigh(&mut self, memory: &Memory) {
+        let mut crowds = HashMap::<_, u32>::new();
+        for entry in &self.entries {
+            *crowds.entry(entry.screen).or_default() += 1;
+        }
+        let parts = |entry: &Entry| {
+            let runs = entry
+                .features
+                .iter()
+                .map(|feature| self.runs[*feature])
+                .min();
+            let rarity = (f64::from(runs.unwrap_or(1).max(1)) + entry.effort).powi(-2);
+            // The entries of one screen share what is left to try there.
+            let crowd = f64::from(crowds[&entry.screen]);
+            let untried = f64::from(memory.untried_on(entry.screen));
+            let frontier = untried.sqrt() / crowd / (entry.effort + 1.0).powi(2);
+            let (code, screen) = if entry.has_new_code {
+                (rarity / crowd.sqrt(), 0.0)
+            } else {
+                (0.0, rarity)
+            };
+            let prospect = memory.merit(entry.screen) * if entry.is_dead_end { 0.1 } else { 1.0 };
+            [code, (screen + frontier) * memory.merit(entry.screen)]
+                .map(|part| part * prospect / f64::from(WALK_COST + entry.cost))
+        };
+        let parts: Vec<_> = self.entries.iter().map(parts).collect();
+        let [code, screens] = [0, 1].map(|index| {
+            parts
+                .iter()
+                .map(|part| part[index])
+                .sum::<f64>()
+                .max(f64::MIN_POSITIVE)
+        });
+        let weight = |part: &[f64; 2]| {
+            SHARE_OF_CODE * part[0] / code + (1.0 - SHARE_OF_CODE) * part[1] / screens
+        };
+        self.weights = parts
+            .iter()
+            .map(|part| if self.is_on { weight(part) } else { 1.0 })
+            .collect();
+    }
+
+    /// Fills in what `fuzzer_stats` says of the queue.
+    #[expect(
+        clippy::cast_precision_loss,
+        reason = "a queue is far shorter than 2^52"
+    )]
+    pub fn survey(&self, queue: &mut Survey) {
+        let average = self.weights.iter().sum::<f64>() / self.weights.len() as f64;
+        let is_favoured = |index: &usize| {
+            self.weights
+                .get(*index)
+                .is_none_or(|weight| *weight >= average)
+        };
+        let is_pending = |index: &usize| self.entries[*index].effort == 0.0;
+        let all = || 0..self.entries.len();
+        queue.entries = self.entries.len();
+        queue.favoured = all().filter(is_favoured).count();
+        queue.pending = all().filter(is_pending).count();
+        queue.pending_favoured = all().filter(is_pending).filter(is_favoured).count();
+        queue.depth = self
+            .entries
+            .iter()
+            .map(|entry| entry.depth)
+            .max()
+            .unwrap_or(0);
+        queue.cycles = self.cycles;
     }
 }
 
-/// Favours few entries that together cover all that the queue does.
-fn choose_favoured(state: &State) -> Result<(), Error> {
-    for id in state.corpus().ids() {
-        let _ = state
-            .corpus()
-            .get(id)?
-            .borrow_mut()
-            .remove_metadata::<IsFavoredMetadata>();
-    }
-    let cheapest: BTreeMap<_, _> = state.metadata::<TopRatedsMetadata>()?.map.iter().collect();
-    let mut covered = HashSet::new();
-    for (index, id) in cheapest {
-        if !covered.contains(index) {
-            let mut entry = state.corpus().get(*id)?.borrow_mut();
-            covered.extend(entry.metadata::<MapIndexesMetadata>()?.list.iter().copied());
-            entry.add_metadata(IsFavoredMetadata {});
-        }
-    }
-    Ok(())
-}
-
-impl Scheduler<Input, State> for Minimised {
+impl Scheduler<Input, State> for Rarity {
     fn on_add(&mut self, state: &mut State, id: CorpusId) -> Result<(), Error> {
-        self.has_grown = true;
-        self.minimiser.on_add(state, id)
-    }
-
-    fn on_evaluation<OT: MatchName>(
-        &mut self,
-        state: &mut State,
-        input: &Input,
-        observers: &OT,
-    ) -> Result<(), Error> {
-        self.minimiser.on_evaluation(state, input, observers)
+        let parent = state
+            .corpus()
+            .current()
+            .map(|parent| &self.entries[parent.0]);
+        let testcase = state.corpus().get(id)?.borrow();
+        let novelties = &testcase.metadata::<MapNoveltiesMetadata>()?.list;
+        let spacing = novelties.len().div_ceil(MOST_FEATURES).max(1);
+        self.entries.push(Entry {
+            features: novelties.iter().rev().step_by(spacing).copied().collect(),
+            screen: testcase.input().as_ref().and_then(Input::screen),
+            cost: testcase.input().as_ref().map_or(0, Input::cost),
+            is_dead_end: false,
+            has_new_code: true,
+            effort: 0.0,
+            depth: parent.map_or(0, |parent| parent.depth) + 1,
+        });
+        Ok(())
     }
 
     fn next(&mut self, state: &mut State) -> Result<CorpusId, Error> {
-        if std::mem::take(&mut self.has_grown) {
-            choose_favoured(state)?;
+        let id = CorpusId(self.dice.share(&self.weights));
+        self.picks += 1;
+        if self.picks >= self.entries.len() as u64 {
+            (self.picks, self.cycles) = (0, self.cycles + 1);
         }
-        // Favoured entries that have never been mutated go first, and then all favoured ones.
-        let promise = |state: &State, id| {
-            let entry = state.corpus().get(id)?.borrow();
-            let is_favoured = entry.has_metadata::<IsFavoredMetadata>();
-            Ok::<_, Error>((is_favoured, is_favoured && entry.scheduled_count() == 0))
-        };
-        let mut best = (false, false);
-        for id in state.corpus().ids() {
-            best = best.max(promise(state, id)?);
-        }
-        loop {
-            let id = Scheduler::<Input, _>::next(self.minimiser.base_mut(), state)?;
-            if promise(state, id)? == best || !state.rand_mut().coinflip(SKIP_CHANCE) {
-                return Ok(id);
-            }
-        }
+        self.set_current_scheduled(state, Some(id)).map(|()| id)
     }
 
     fn set_current_scheduled(
@@ -103,6 +193,7 @@ impl Scheduler<Input, State> for Minimised {
         state: &mut State,
         id: Option<CorpusId>,
     ) -> Result<(), Error> {
-        self.minimiser.set_current_scheduled(state, id)
+        *state.corpus_mut().current_mut() = id;
+        Ok(())
     }
 }

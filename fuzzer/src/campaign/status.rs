@@ -27,6 +27,15 @@ fn with_last(number: usize, last: Option<SystemTime>) -> String {
 }
 
 fn coverage(progress: &Progress) -> String {
+    let screens = count(progress.screens, "screen", "screens");
+    match (progress.coverage, progress.screens) {
+        (_, 0) => code_coverage(progress),
+        (CoverageMode::None, _) => screens,
+        _ => format!("{} and {screens}", code_coverage(progress)),
+    }
+}
+
+fn code_coverage(progress: &Progress) -> String {
     let unit = match progress.coverage {
         CoverageMode::None => return "no coverage".to_owned(),
         CoverageMode::Afl => "edges",

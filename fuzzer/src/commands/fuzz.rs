@@ -9,12 +9,13 @@ use std::time::Duration;
 use clap::Args;
 use pixelfuzz_harness::{Device, Error, Result};
 
-use crate::Status;
 use crate::campaign::{self, Folder, Plan};
+use crate::heuristics::{Heuristic, Heuristics};
 use crate::mutators::Strategy;
 use crate::options::{RunOptions, default_settings};
 use crate::record::Record;
 use crate::target::{self, Wishes};
+use crate::{Status, console, words};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -30,6 +31,17 @@ pub struct Arguments {
     /// How new test cases are made
     #[arg(long, value_name = "HOW", default_value = "actions")]
     mutate: Strategy,
+    /// Words to type: an AFL++ dictionary, or a folder with one word in each file; may be repeated
+    #[arg(short = 'x', value_name = "FILE|DIR")]
+    dictionaries: Vec<PathBuf>,
+    /// Switch off parts of the search, to measure or to rule them out
+    #[arg(
+        long,
+        value_name = "PARTS",
+        value_delimiter = ',',
+        hide_short_help = true
+    )]
+    without: Vec<Heuristic>,
     /// The seed of the random generator
     #[arg(short = 's', value_name = "SEED")]
     seed: Option<u64>,
@@ -63,6 +75,14 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         .run
         .apply_to(default_settings(&arguments.target))?;
     let seeds = campaign::seeds(arguments.input.as_deref(), arguments.mutate)?;
+    let words = words::load(&arguments.dictionaries)?;
+    let mut heuristics = match arguments.mutate {
+        Strategy::Actions => Heuristics::all_but(&arguments.without),
+        Strategy::Bytes | Strategy::Random => Heuristics::WHOLE_CASES,
+    };
+    if !words.is_empty() && arguments.mutate != Strategy::Actions {
+        console::warning("-x has an effect only with --mutate actions");
+    }
     let folder = Folder::create(&arguments.output.clone().unwrap_or_default())?;
 
     let mut device = target::open(&settings, stop)?;
@@ -70,6 +90,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let (reset, frames) = target::check(
         &mut device,
         arguments.run.wishes_over(Wishes::default()),
+        &mut heuristics,
         stop,
     )?;
     let record = Record::new(&settings, device.description(), reset, frames);
@@ -77,7 +98,9 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let plan = Plan {
         seeds,
         startup,
-        shortcuts: record.wishes(),
+        words,
+        heuristics,
+        settle: settings.settle,
         strategy: arguments.mutate,
         random_seed: arguments.seed.unwrap_or_else(libafl_bolts::current_nanos),
         time_limit: arguments.seconds.map(Duration::from_secs),

@@ -11,6 +11,7 @@ use pixelfuzz_harness::x11::Mirror;
 use pixelfuzz_harness::{Device, Error, Frames, Outcome, Report, Result, Settings, printable};
 
 use super::files_in;
+use crate::heuristics::Heuristics;
 use crate::options::{RunOptions, default_settings};
 use crate::record::{self, Record};
 use crate::target::{self, Wishes};
@@ -23,9 +24,10 @@ const RUNS_WORTH_A_SELF_CHECK: usize = 12;
 const LONGEST_NAME: usize = 251;
 
 #[derive(Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Arguments {
     /// Scripts, raw files, folders of them, or a campaign's output folder for its findings
-    #[arg(required = true, value_name = "FILE|DIR")]
+    #[arg(required_unless_present = "widgets", value_name = "FILE|DIR")]
     paths: Vec<PathBuf>,
     /// Print one JSON object for each run
     #[arg(long)]
@@ -39,6 +41,9 @@ pub struct Arguments {
     /// Save each test case's last screen in this folder, as NAME.png
     #[arg(long, value_name = "DIR")]
     screenshots: Option<PathBuf>,
+    /// Print the widgets that show at the end, or without a file at the start
+    #[arg(long, conflicts_with_all = ["json", "watch"])]
+    widgets: bool,
     /// GUI mode, which is the default here
     #[arg(short = 'g', hide = true)]
     _gui: bool,
@@ -63,7 +68,13 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
             cases.push((TestCase::load(&file)?, Record::of_file(&file)?, file));
         }
     }
-    if cases.is_empty() {
+    if arguments.paths.is_empty() {
+        if arguments.target.is_empty() {
+            return Err(Error::new("no target was given")
+                .cure("Name the application: pixelfuzz replay --widgets -- TARGET"));
+        }
+        cases.push((TestCase::default(), None, "start".into()));
+    } else if cases.is_empty() {
         console::notice("the campaign has saved nothing of this kind to replay");
     }
     let mirror = arguments.watch.then(Mirror::open).transpose()?;
@@ -76,23 +87,29 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         let (_, record, first) = &group[0];
         let (settings, wishes) = arguments.settings(record.as_ref(), first)?;
         let mut device = target::open(&settings, stop)?;
+        if arguments.widgets && device.description().toolkit.is_none() {
+            console::notice(
+                "the target has no GTK or Qt widgets, so only its X windows are listed",
+            );
+        }
         warn_of_changes(record.as_ref(), &settings, &device);
         if wishes.reset.is_none()
             && group.len() * arguments.repeat as usize > RUNS_WORTH_A_SELF_CHECK
         {
             // The result must not depend on how many runs are asked for.
             let frames = wishes.frames.or(Some(Frames::All));
-            target::check(&mut device, Wishes { frames, ..wishes }, stop)?;
+            let mut unused = Heuristics::NONE;
+            target::check(&mut device, Wishes { frames, ..wishes }, &mut unused, stop)?;
         } else {
             target::obey(&mut device, wishes)?;
         }
         for (case, _, file) in group {
             for _ in 0..arguments.repeat {
                 let report = arguments.replay(&mut device, case, file, mirror.as_ref())?;
-                if report.outcome.is_finding() {
+                if report.outcome.is_finding() || report.outcome == Outcome::NoWidget {
                     status = Status::Finding;
                 }
-                if !arguments.print(file, &report)? {
+                if !arguments.print(file, case, &report)? {
                     return Ok(status);
                 }
             }
@@ -166,23 +183,15 @@ impl Arguments {
                 },
                 wishes,
             ),
-            // Another build keeps the timing, but not what was chosen for the first one.
-            Some((
+            // Another build keeps the timing and the steering, but not what was chosen for the first one.
+            Some((recorded, _)) => (
                 Settings {
-                    clock,
-                    pace,
-                    settle,
-                    timeout,
-                    ..
-                },
-                _,
-            )) => (
-                Settings {
-                    clock,
-                    pace,
-                    settle,
-                    timeout,
-                    ..given
+                    command: given.command,
+                    directory: given.directory,
+                    coverage: given.coverage,
+                    cover: given.cover,
+                    memory: given.memory,
+                    ..recorded
                 },
                 Wishes::default(),
             ),
@@ -207,10 +216,16 @@ impl Arguments {
         file: &Path,
         mirror: Option<&Mirror>,
     ) -> Result<Report> {
-        let (report, screen) = match (mirror, &self.screenshots) {
-            (Some(mirror), _) => viewing::watched(device, &case.actions, mirror)?,
-            (None, Some(_)) => viewing::with_last_screen(device, &case.actions)?,
-            (None, None) => return device.run(case),
+        let (report, screen) = match mirror {
+            Some(mirror) => viewing::watched(device, &case.actions, mirror)?,
+            None if self.screenshots.is_none() && !self.widgets => return device.run(case),
+            None => {
+                let (report, view) = viewing::with_last_view(device, &case.actions)?;
+                if self.widgets {
+                    console::result(view.widgets.to_string().trim_end())?;
+                }
+                (report, view.pixels)
+            }
         };
         if let Some(folder) = &self.screenshots {
             let name = file.file_name().unwrap_or_default().to_string_lossy();
@@ -226,7 +241,7 @@ impl Arguments {
     }
 
     /// Returns whether anyone is still reading.
-    fn print(&self, file: &Path, report: &Report) -> Result<bool> {
+    fn print(&self, file: &Path, case: &TestCase, report: &Report) -> Result<bool> {
         let Report {
             outcome,
             actions,
@@ -251,6 +266,11 @@ impl Arguments {
             console::count(actions, "action", "actions"),
         );
         let is_read = console::result(format_args!("{file}: {outcome} after {actions}"))?;
+        if let (Outcome::NoWidget, Some(action)) = (outcome, case.actions.get(report.actions)) {
+            console::aside(format_args!(
+                "    `{action}` finds no such widget. Add --widgets to see those that are there.\n"
+            ));
+        }
         if outcome.is_finding() {
             output
                 .lines()

@@ -2,9 +2,9 @@
 
 use pixelfuzz_harness::case::Action;
 
-use super::dice::Dice;
+use crate::dice::Dice;
 
-pub fn mutate(actions: &mut Vec<Action>, _: &[Action], dice: &mut Dice) -> bool {
+pub fn mutate(actions: &mut Vec<Action>, dice: &mut Dice) -> bool {
     if actions.len() < 2 {
         return false;
     }

@@ -1,10 +1,11 @@
 //! Blind actions, which know nothing about the application.
 
 use pixelfuzz_harness::case::{
-    Action, Anchor, Button, Chord, Coordinate, Direction, Modifier, Point,
+    Action, Anchor, Button, Chord, Coordinate, Direction, Modifier, Place, Point,
 };
 
-use super::dice::Dice;
+use crate::dice::Dice;
+use crate::words::character;
 
 const NAMED_KEYS: [&str; 20] = [
     "Return",
@@ -52,24 +53,15 @@ type Maker = fn(&mut Dice) -> Action;
 
 pub fn action(dice: &mut Dice) -> Action {
     let makers: [(Maker, usize); 11] = [
-        (
-            |dice| Action::Click(Button::Left, point(dice), Anchor::Active),
-            42,
-        ),
+        (|dice| Action::click(place(dice)), 42),
         // With no menu open, this is a click in the window like any other.
         (
-            |dice| Action::Click(Button::Left, anywhere(dice), Anchor::Popup),
+            |dice| Action::click(Place::Point(anywhere(dice), Anchor::Popup)),
             22,
         ),
-        (
-            |dice| Action::Click(Button::Right, point(dice), Anchor::Active),
-            3,
-        ),
-        (
-            |dice| Action::Click(Button::Middle, point(dice), Anchor::Active),
-            1,
-        ),
-        (|dice| Action::DoubleClick(point(dice), Anchor::Active), 2),
+        (|dice| Action::Click(Button::Right, place(dice)), 3),
+        (|dice| Action::Click(Button::Middle, place(dice)), 1),
+        (|dice| Action::DoubleClick(place(dice)), 2),
         (
             |dice| Action::Drag(point(dice), point(dice), Anchor::Active),
             3,
@@ -79,8 +71,7 @@ pub fn action(dice: &mut Dice) -> Action {
                 Action::Scroll(
                     dice.pick(&Direction::ALL).0,
                     dice.within(1..=4),
-                    point(dice),
-                    Anchor::Active,
+                    place(dice),
                 )
             },
             2,
@@ -115,6 +106,10 @@ fn point(dice: &mut Dice) -> Point {
     Point { x, y }
 }
 
+fn place(dice: &mut Dice) -> Place {
+    Place::Point(point(dice), Anchor::Active)
+}
+
 pub fn chord(dice: &mut Dice) -> Chord {
     let named = |name: &str| name.parse().unwrap_or(Chord::of_character(' '));
     let letter = Chord::of_character(dice.within(b'a'..=b'z').into());
@@ -128,12 +123,7 @@ pub fn chord(dice: &mut Dice) -> Chord {
     }
 }
 
-pub fn character(dice: &mut Dice) -> char {
-    let range = dice.weighted(&[((b'0', b'9'), 2), ((b'!', b'/'), 2), ((b' ', b'~'), 3)]);
-    dice.within(range.0..=range.1).into()
-}
-
-pub fn text(dice: &mut Dice) -> String {
+fn text(dice: &mut Dice) -> String {
     if dice.one_in(3) {
         return dice.pick(&TEXTS).to_owned();
     }

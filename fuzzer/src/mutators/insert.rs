@@ -1,11 +1,11 @@
-//! Adds actions before the end.
+//! Adds actions before the end: mostly those of another case, and else blind ones.
 
 use pixelfuzz_harness::case::Action;
 
-use super::dice::Dice;
 use super::fresh;
+use crate::dice::Dice;
 
-pub fn mutate(actions: &mut Vec<Action>, _: &[Action], dice: &mut Dice) -> bool {
+pub fn mutate(actions: &mut Vec<Action>, other: &[Action], dice: &mut Dice) -> bool {
     if actions.is_empty() {
         return false;
     }
@@ -16,7 +16,8 @@ pub fn mutate(actions: &mut Vec<Action>, _: &[Action], dice: &mut Dice) -> bool 
         return true;
     }
     for _ in 0..dice.within(1..=3_u8) {
-        actions.insert(place, fresh::action(dice));
+        let borrowed = dice.any(other).filter(|_| !dice.one_in(4)).cloned();
+        actions.insert(place, borrowed.unwrap_or_else(|| fresh::action(dice)));
     }
     true
 }

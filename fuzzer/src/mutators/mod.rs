@@ -1,33 +1,30 @@
 //! Making new test cases from old ones.
 
-mod append;
 mod bytes;
 mod change_text;
 mod delete;
-mod dice;
-mod fresh;
+pub mod fresh;
 mod insert;
 mod nudge;
 mod repeat;
 mod splice;
 mod swap;
 
-use std::borrow::Cow;
-
 use clap::ValueEnum;
-use libafl::corpus::{Corpus, CorpusId};
-use libafl::mutators::{MutationResult, Mutator};
-use libafl::state::HasCorpus;
-use libafl_bolts::Named;
+use libafl::corpus::CorpusId;
+use pixelfuzz_harness::Result;
 use pixelfuzz_harness::case::{Action, TestCase};
 
-use crate::campaign::{Input, State};
-use dice::Dice;
+use crate::campaign::{Input, Queue, Role, internal};
+use crate::dice::Dice;
+use crate::heuristics::{Heuristic, Heuristics};
+use crate::odds::Odds;
+use crate::words::Vocabulary;
 
 /// How new test cases are made.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Strategy {
-    /// Change the actions of test cases that found new coverage
+    /// Change the actions of test cases that found something, and go on from their end
     Actions,
     /// Change their bytes, and hash the bytes to actions
     Bytes,
@@ -36,91 +33,103 @@ pub enum Strategy {
 }
 
 /// Longer cases cost more than they find: what they reach, a shorter relative reaches too.
-const MOST_ACTIONS: usize = 64;
+const MOST_ACTIONS: usize = 128;
 const BLIND_ACTIONS: usize = 20;
 
-/// Changes a list of actions, and may borrow from a second one. Returns whether it could.
-type Mutation = fn(&mut Vec<Action>, &[Action], &mut Dice) -> bool;
+/// What a mutation may use.
+pub struct Means<'a> {
+    /// The actions of another queue entry.
+    other: &'a [Action],
+    dice: &'a mut Dice,
+    vocabulary: &'a mut Vocabulary,
+}
 
-/// Each with its name and weight. What a kept case has reached is at its end, so most go there.
-const MUTATIONS: [((&str, Mutation), usize); 8] = [
-    (("append", append::mutate), 10),
-    (("insert", insert::mutate), 3),
-    (("delete", delete::mutate), 3),
-    (("repeat", repeat::mutate), 2),
-    (("swap", |actions, _, dice| swap::mutate(actions, dice)), 1),
+/// Changes a list of actions. Returns whether it could.
+type Mutation = fn(&mut Vec<Action>, &mut Means) -> bool;
+
+/// These two leave the actions as they are, and go on from their end: for many moves, or for few.
+const WALK: &str = "walk";
+const STEP: &str = "step";
+
+/// Each with its name, for the `op:` of a file name, and its usual share. A step is a sixth as
+/// dear as the others, and it is what finds the one right button in a state that does not show.
+const MUTATIONS: [(&str, Mutation, u8); 9] = [
+    (WALK, |_, _| true, 24),
+    (STEP, |_, _| true, 120),
     (
-        ("nudge", |actions, _, dice| nudge::mutate(actions, dice)),
-        3,
-    ),
-    (
-        ("text", |actions, _, dice| {
-            change_text::mutate(actions, dice)
-        }),
+        "insert",
+        |actions, with| insert::mutate(actions, with.other, with.dice),
         2,
     ),
-    (("splice", splice::mutate), 3),
+    (
+        "delete",
+        |actions, with| delete::mutate(actions, with.dice),
+        2,
+    ),
+    (
+        "repeat",
+        |actions, with| repeat::mutate(actions, with.dice),
+        3,
+    ),
+    ("swap", |actions, with| swap::mutate(actions, with.dice), 1),
+    (
+        "nudge",
+        |actions, with| nudge::mutate(actions, with.dice),
+        2,
+    ),
+    (
+        "text",
+        |actions, with| change_text::mutate(actions, with),
+        6,
+    ),
+    (
+        "splice",
+        |actions, with| splice::mutate(actions, with.other, with.dice),
+        3,
+    ),
 ];
 
-/// The campaign's mutator. Its name is that of its last mutation, for the `op:` of a file name.
 pub struct CaseMutator {
     strategy: Strategy,
     /// Apart from the scheduler's, so that one seed gives the same random cases on any coverage.
     dice: Dice,
-    name: Cow<'static, str>,
+    /// Of the indices of [`MUTATIONS`].
+    odds: Odds<usize>,
 }
 
 impl CaseMutator {
-    pub fn new(strategy: Strategy, seed: u64) -> Self {
+    pub fn new(strategy: Strategy, heuristics: Heuristics, seed: u64) -> Self {
+        let shares = MUTATIONS.iter().map(|(.., share)| *share).enumerate();
         Self {
             strategy,
             dice: Dice::new(seed),
-            name: "none".into(),
+            odds: Odds::new(shares, heuristics.has(Heuristic::Adaptation)),
         }
     }
-}
 
-/// Applies a few mutations, and returns the name of the first.
-fn mutate_actions(actions: &mut Vec<Action>, other: &[Action], dice: &mut Dice) -> &'static str {
-    let mut first = None;
-    let mut wanted = dice.weighted(&[(1, 4), (2, 2), (4, 1)]);
-    while wanted > 0 {
-        let (name, mutation) = dice.weighted(&MUTATIONS);
-        if mutation(actions, other, dice) {
-            first = first.or(Some(name));
-            wanted -= 1;
-        }
+    /// Getting anywhere costs as much as several moves, so every mutant makes some once it is there.
+    pub fn walk_length(&mut self) -> usize {
+        self.dice.within(2..=48_u8).into()
     }
-    while actions.len() > MOST_ACTIONS {
-        delete::mutate(actions, other, dice);
-    }
-    first.unwrap_or_default()
-}
 
-impl Mutator<Input, State> for CaseMutator {
-    fn mutate(
+    /// Returns a mutant of a queue entry, and the name of its mutation.
+    pub fn mutate(
         &mut self,
-        state: &mut State,
-        input: &mut Input,
-    ) -> Result<MutationResult, libafl::Error> {
+        queue: &mut Queue,
+        id: CorpusId,
+        entry: &Input,
+        vocabulary: &mut Vocabulary,
+    ) -> Result<(Input, &'static str)> {
         let dice = &mut self.dice;
         let (case, name) = match self.strategy {
             Strategy::Actions => {
-                let other = state.corpus().nth(dice.below(state.corpus().count()));
-                let other = state.corpus().cloned_input_for_id(other)?.case.actions;
-                let mut actions = input.case.actions.clone();
-                let name = mutate_actions(&mut actions, &other, dice);
-                (
-                    TestCase {
-                        actions,
-                        raw: None,
-                        document: input.case.document.take(),
-                    },
-                    name,
-                )
+                let other = queue.any(dice)?.case.actions;
+                return Ok(self.mutate_actions(entry, queue.is_dead_end(id), &other, vocabulary));
             }
             Strategy::Bytes => (
-                TestCase::of_raw(bytes::havoc(state, input.case.to_bytes())?),
+                TestCase::of_raw(
+                    bytes::havoc(&mut queue.state, entry.case.to_bytes()).map_err(internal)?,
+                ),
                 "havoc",
             ),
             Strategy::Random => {
@@ -128,19 +137,55 @@ impl Mutator<Input, State> for CaseMutator {
                 (TestCase::of_actions(actions), "random")
             }
         };
-        *input = Input::mutant(case);
-        self.name = name.into();
-        Ok(MutationResult::Mutated)
+        Ok((Input::new(case, Role::Mutant), name))
     }
 
-    fn post_exec(&mut self, _: &mut State, _: Option<CorpusId>) -> Result<(), libafl::Error> {
-        Ok(())
+    fn mutate_actions(
+        &mut self,
+        entry: &Input,
+        is_dead_end: bool,
+        other: &[Action],
+        vocabulary: &mut Vocabulary,
+    ) -> (Input, &'static str) {
+        let mut actions = entry.case.actions.clone();
+        let dice = &mut self.dice;
+        let mut means = Means {
+            other,
+            dice,
+            vocabulary,
+        };
+        let name = loop {
+            let (name, mutation, _) = MUTATIONS[self.odds.choose(means.dice, |_| 1.0)];
+            if mutation(&mut actions, &mut means) {
+                break name;
+            }
+        };
+        // The walk then goes another way from just before the end.
+        if is_dead_end && [WALK, STEP].contains(&name) {
+            actions.pop();
+        }
+        while actions.len() > MOST_ACTIONS {
+            delete::mutate(&mut actions, &mut self.dice);
+        }
+        let walk = match name {
+            WALK => self.dice.within(8..=96_u8).into(),
+            STEP => self.dice.within(1..=2_u8).into(),
+            _ => self.walk_length(),
+        };
+        (
+            Input {
+                walk,
+                ..entry.with_actions(actions)
+            },
+            name,
+        )
     }
-}
 
-impl Named for CaseMutator {
-    fn name(&self) -> &Cow<'static, str> {
-        &self.name
+    /// Notes what a mutant has cost and found.
+    pub fn record(&mut self, name: &str, cost: u32, finds: f64) {
+        if let Some(index) = MUTATIONS.iter().position(|(known, ..)| *known == name) {
+            self.odds.record(index, cost, finds);
+        }
     }
 }
 

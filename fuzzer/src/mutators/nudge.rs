@@ -1,9 +1,9 @@
 //! Changes one action a little: its place, its key or its number.
 
-use pixelfuzz_harness::case::{Action, Modifier, Point};
+use pixelfuzz_harness::case::{Action, Modifier, Place, Point};
 
-use super::dice::Dice;
 use super::fresh;
+use crate::dice::Dice;
 
 pub fn mutate(actions: &mut [Action], dice: &mut Dice) -> bool {
     let index = dice.below(actions.len());
@@ -12,8 +12,10 @@ pub fn mutate(actions: &mut [Action], dice: &mut Dice) -> bool {
     };
     let before = action.clone();
     match action {
-        Action::Click(_, at, _) | Action::DoubleClick(at, _) | Action::Move(at, _) => {
-            shift(at, dice);
+        Action::Click(_, place) | Action::DoubleClick(place) | Action::Move(place) => {
+            if let Place::Point(point, _) = place {
+                shift(point, dice);
+            }
         }
         Action::Drag(from, to, _) => shift(if dice.one_in(2) { from } else { to }, dice),
         Action::Scroll(_, notches, ..) => *notches = dice.within(1..=20),

@@ -2,9 +2,9 @@
 
 use pixelfuzz_harness::case::Action;
 
-use super::dice::Dice;
+use crate::dice::Dice;
 
-pub fn mutate(actions: &mut Vec<Action>, _: &[Action], dice: &mut Dice) -> bool {
+pub fn mutate(actions: &mut Vec<Action>, dice: &mut Dice) -> bool {
     let stretch = dice.stretch(actions.len(), 4);
     let copies = dice.weighted(&[(1, 4), (2, 2), (6, 1)]);
     let place = if dice.one_in(2) {

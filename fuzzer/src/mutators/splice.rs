@@ -2,7 +2,7 @@
 
 use pixelfuzz_harness::case::Action;
 
-use super::dice::Dice;
+use crate::dice::Dice;
 
 pub fn mutate(actions: &mut Vec<Action>, other: &[Action], dice: &mut Dice) -> bool {
     if other.is_empty() {

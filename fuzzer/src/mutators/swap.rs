@@ -2,7 +2,7 @@
 
 use pixelfuzz_harness::case::Action;
 
-use super::dice::Dice;
+use crate::dice::Dice;
 
 pub fn mutate(actions: &mut [Action], dice: &mut Dice) -> bool {
     let (one, other) = (dice.below(actions.len()), dice.below(actions.len()));

@@ -2,10 +2,11 @@ use super::*;
 
 /// Calls `check` with 300 cases, each before and after the named mutation.
 fn for_mutants(name: &str, check: impl Fn(&[Action], &[Action], &[Action])) {
-    let ((_, mutation), _) = MUTATIONS
+    let (_, mutation, _) = MUTATIONS
         .into_iter()
-        .find(|((known, _), _)| *known == name)
+        .find(|(known, ..)| *known == name)
         .unwrap();
+    let mut vocabulary = Vocabulary::new(&[], &[], Heuristics::NONE);
     let mut applied = 0;
     for seed in 0..300 {
         let mut dice = Dice::new(seed);
@@ -16,7 +17,12 @@ fn for_mutants(name: &str, check: impl Fn(&[Action], &[Action], &[Action])) {
         };
         let (before, other) = (some_actions(), some_actions());
         let mut after = before.clone();
-        if mutation(&mut after, &other, &mut dice) {
+        let mut means = Means {
+            other: &other,
+            dice: &mut dice,
+            vocabulary: &mut vocabulary,
+        };
+        if mutation(&mut after, &mut means) {
             applied += 1;
             check(&before, &after, &other);
         } else {
@@ -38,13 +44,6 @@ fn changes<'a>(before: &'a [Action], after: &'a [Action]) -> Vec<(&'a Action, &'
         .zip(after)
         .filter(|(old, new)| old != new)
         .collect()
-}
-
-#[test]
-fn append_keeps_the_whole_start() {
-    for_mutants("append", |before, after, _| {
-        assert!(after.starts_with(before) && after != before);
-    });
 }
 
 #[test]
@@ -106,16 +105,16 @@ fn splice_ends_as_the_other_case() {
 
 #[test]
 fn generations_of_mutants_stay_short_and_can_be_saved() {
-    let mut dice = Dice::new(1);
-    let mut case = TestCase::of_raw(b"seed".to_vec());
-    case.raw = None;
-    for _ in 0..500 {
-        let other = case.actions.clone();
-        mutate_actions(&mut case.actions, &other, &mut dice);
+    let mut mutator = CaseMutator::new(Strategy::Actions, Heuristics::NONE, 1);
+    let mut vocabulary = Vocabulary::new(&[], &[], Heuristics::NONE);
+    let mut entry = Input::new(TestCase::of_raw(b"seed".to_vec()), Role::Seed);
+    for _ in 0..2000 {
+        (entry, _) = mutator.mutate_actions(&entry, false, &entry.case.actions, &mut vocabulary);
+        let case = &entry.case;
         assert!(case.actions.len() <= MOST_ACTIONS);
         assert_eq!(
             TestCase::decode("saved".as_ref(), case.to_bytes()).as_ref(),
-            Ok(&case)
+            Ok(case)
         );
     }
 }

@@ -70,10 +70,7 @@ fn one_seed_gives_one_campaign() {
         let desk = Desk::new();
         desk.run("-o out -g -s 7 -E 100", &[&COMBINATION])
             .with_status(0);
-        desk.list("out/default/queue")
-            .iter()
-            .map(|name| desk.read(&format!("out/default/queue/{name}")))
-            .collect::<Vec<_>>()
+        desk.scripts("queue")
     };
     assert_eq!(queue(), queue());
 }

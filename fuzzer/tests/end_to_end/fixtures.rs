@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 const XCB: &str = "$(pkg-config --cflags --libs xcb)";
 const GTK: &str = "$(pkg-config --cflags --libs gtk+-3.0)";
+const GTK_4: &str = "$(pkg-config --cflags --libs gtk4)";
+const QT_6: &str = "-fPIC -std=c++17 $(pkg-config --cflags --libs Qt6Widgets)";
 const QT: &str = "-fPIC $(pkg-config --cflags --libs Qt5Widgets)";
 
 fn build(name: &str, command: &str) -> String {
@@ -54,5 +56,13 @@ fixtures! {
     COMBINATION_GCC = "afl-gcc combination.c {XCB}";
     COMBINATION_HOST = "gcc -s -DHOST combination.c {XCB}";
     COMBINATION_PLUGIN = "gcc -s -DPLUGIN -shared -fPIC combination.c";
+    DEEP = "gcc -s deep_gtk.c {GTK}";
+    DEEP_CLANG = "afl-clang-fast deep_gtk.c {GTK}";
+    DEEP_GTK_4 = "gcc -s deep_gtk.c {GTK_4}";
+    CONTROLS_GTK = "gcc -s controls_gtk.c {GTK}";
+    CONTROLS_QT_5 = "g++ -s controls_qt.cpp {QT}";
+    CONTROLS_QT_6 = "g++ -s controls_qt.cpp {QT_6}";
+    DIARY = "gcc diary.c {XCB}";
+    HIDDEN_PANEL = "gcc -s hidden_panel.c {XCB}";
     NEW_FORK_SERVER = "gcc new_fork_server.c {XCB}";
 }

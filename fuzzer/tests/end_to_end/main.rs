@@ -8,5 +8,8 @@ mod fixtures;
 mod input;
 mod outcomes;
 mod sandbox;
+mod search;
 mod snapshot;
+mod steering;
 mod support;
+mod widgets;

@@ -161,6 +161,14 @@ impl Desk {
         names
     }
 
+    /// The contents of the files in a folder of the campaign, in order.
+    pub fn scripts(&self, folder: &str) -> Vec<String> {
+        let names = self.list(&format!("out/default/{folder}")).into_iter();
+        names
+            .map(|name| self.read(&format!("out/default/{folder}/{name}")))
+            .collect()
+    }
+
     pub fn stats(&self) -> HashMap<String, String> {
         let text = self.read("out/default/fuzzer_stats");
         let pairs = text.lines().map(|line| line.split_once(':').unwrap());

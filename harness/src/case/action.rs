@@ -8,15 +8,15 @@ use super::{Chord, Coordinate};
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Action {
     /// Press and release a button.
-    Click(Button, Point, Anchor),
+    Click(Button, Place),
     /// Two quick clicks of the left button.
-    DoubleClick(Point, Anchor),
+    DoubleClick(Place),
     /// Move the pointer, and no more.
-    Move(Point, Anchor),
+    Move(Place),
     /// Hold the left button from one point to another.
     Drag(Point, Point, Anchor),
     /// Turn the wheel by a number of notches.
-    Scroll(Direction, u8, Point, Anchor),
+    Scroll(Direction, u8, Place),
     /// Press a key, with modifiers.
     Key(Chord),
     /// Type text.
@@ -32,6 +32,40 @@ pub enum Action {
 impl Action {
     /// The longest [`Self::Wait`]: an hour.
     pub const LONGEST_WAIT: u32 = 3_600_000;
+
+    /// A left click.
+    pub fn click(place: Place) -> Self {
+        Self::Click(Button::Left, place)
+    }
+
+    /// Where the pointer goes, for an action that happens in one place.
+    pub fn place(&self) -> Option<&Place> {
+        match self {
+            Self::Click(_, place)
+            | Self::DoubleClick(place)
+            | Self::Move(place)
+            | Self::Scroll(_, _, place) => Some(place),
+            _ => None,
+        }
+    }
+}
+
+/// Where the pointer goes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Place {
+    /// A point in a window.
+    Point(Point, Anchor),
+    /// The middle of a widget.
+    Widget(Name),
+}
+
+/// How a script refers to a widget.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Name {
+    /// One of the widget's names, or its role.
+    pub text: String,
+    /// Which of the widgets that answer to it, from 1.
+    pub number: u16,
 }
 
 /// A button of the mouse.

@@ -11,10 +11,11 @@ mod words;
 
 use serde::{Deserialize, Serialize};
 
-pub use action::{Action, Anchor, Button, Direction, Point};
+pub use action::{Action, Anchor, Button, Direction, Name, Place, Point};
 pub use chord::{Chord, Modifier};
 pub use coordinate::Coordinate;
 pub use file::ScriptError;
+pub use words::quote;
 
 /// The version of the script format that is written, and the newest that is read.
 pub const SCRIPT_VERSION: u32 = 1;

@@ -4,11 +4,11 @@ use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use super::words::Words;
-use super::{Action, Anchor, Button, Direction, Point};
+use super::{Action, Anchor, Button, Direction, Name, Place, Point};
 
 /// Each verb, with an example for error messages.
 const EXAMPLES: [(&str, &str); 12] = [
-    ("click", "click 176 155"),
+    ("click", "click 176 155` or `click \"OK\""),
     ("double-click", "double-click 50% 20"),
     ("right-click", "right-click 50% 50%"),
     ("middle-click", "middle-click 50% 50%"),
@@ -53,11 +53,11 @@ impl FromStr for Action {
 
 fn arguments(verb: &str, words: &mut Words) -> Result<Action, String> {
     Ok(match verb {
-        "click" => Action::Click(Button::Left, point(words)?, anchor(words)?),
-        "right-click" => Action::Click(Button::Right, point(words)?, anchor(words)?),
-        "middle-click" => Action::Click(Button::Middle, point(words)?, anchor(words)?),
-        "double-click" => Action::DoubleClick(point(words)?, anchor(words)?),
-        "move" => Action::Move(point(words)?, anchor(words)?),
+        "click" => Action::Click(Button::Left, place(words)?),
+        "right-click" => Action::Click(Button::Right, place(words)?),
+        "middle-click" => Action::Click(Button::Middle, place(words)?),
+        "double-click" => Action::DoubleClick(place(words)?),
+        "move" => Action::Move(place(words)?),
         "drag" => {
             let from = point(words)?;
             words.skip("to");
@@ -73,7 +73,7 @@ fn arguments(verb: &str, words: &mut Words) -> Result<Action, String> {
                 notches = number(words, "number of notches", 1..=u8::MAX)?;
                 words.skip("at");
             }
-            Action::Scroll(direction, notches, point(words)?, anchor(words)?)
+            Action::Scroll(direction, notches, place(words)?)
         }
         "key" => Action::Key(words.take().ok_or("the key is missing")?.parse()?),
         "type" => Action::Type(words.text()?),
@@ -88,6 +88,25 @@ fn arguments(verb: &str, words: &mut Words) -> Result<Action, String> {
         ),
         _ => Action::Close,
     })
+}
+
+fn place(words: &mut Words) -> Result<Place, String> {
+    match words.peek() {
+        Some(word)
+            if word
+                .starts_with(|first: char| !first.is_ascii_digit() && !"+-.".contains(first)) =>
+        {
+            let text = words
+                .text()
+                .map_err(|cause| cause.replace("the text", "a widget's name"))?;
+            let number = match words.peek() {
+                Some(_) => number(words, "number of a widget", 1..=u16::MAX)?,
+                None => 1,
+            };
+            Ok(Place::Widget(Name { text, number }))
+        }
+        _ => Ok(Place::Point(point(words)?, anchor(words)?)),
+    }
 }
 
 fn point(words: &mut Words) -> Result<Point, String> {

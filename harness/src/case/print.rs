@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use super::words::quote;
-use super::{Action, Anchor, Button, Direction, Point, SCRIPT_VERSION, TestCase};
+use super::{Action, Anchor, Button, Direction, Name, Place, Point, SCRIPT_VERSION, TestCase};
 
 impl Display for TestCase {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -17,21 +17,39 @@ impl Display for TestCase {
 impl Display for Action {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Click(Button::Left, at, anchor) => write!(out, "click {at}{anchor}"),
-            Self::Click(Button::Middle, at, anchor) => write!(out, "middle-click {at}{anchor}"),
-            Self::Click(Button::Right, at, anchor) => write!(out, "right-click {at}{anchor}"),
-            Self::DoubleClick(at, anchor) => write!(out, "double-click {at}{anchor}"),
-            Self::Move(to, anchor) => write!(out, "move {to}{anchor}"),
+            Self::Click(Button::Left, at) => write!(out, "click {at}"),
+            Self::Click(Button::Middle, at) => write!(out, "middle-click {at}"),
+            Self::Click(Button::Right, at) => write!(out, "right-click {at}"),
+            Self::DoubleClick(at) => write!(out, "double-click {at}"),
+            Self::Move(to) => write!(out, "move {to}"),
             Self::Drag(from, to, anchor) => write!(out, "drag {from} to {to}{anchor}"),
-            Self::Scroll(direction, notches, at, anchor) => {
+            Self::Scroll(direction, notches, at) => {
                 let (_, direction) = Direction::ALL[*direction as usize];
-                write!(out, "scroll {direction} {notches} at {at}{anchor}")
+                write!(out, "scroll {direction} {notches} at {at}")
             }
             Self::Key(chord) => write!(out, "key {chord}"),
             Self::Type(text) => write!(out, "type {}", quote(text)),
             Self::Wait(milliseconds) => write!(out, "wait {milliseconds}"),
             Self::Resize(width, height) => write!(out, "resize {width} {height}"),
             Self::Close => write!(out, "close"),
+        }
+    }
+}
+
+impl Display for Place {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Point(point, anchor) => write!(out, "{point}{anchor}"),
+            Self::Widget(name) => name.fmt(out),
+        }
+    }
+}
+
+impl Display for Name {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self.number {
+            1 => out.write_str(&quote(&self.text)),
+            number => write!(out, "{} {number}", quote(&self.text)),
         }
     }
 }

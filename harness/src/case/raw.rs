@@ -5,7 +5,7 @@
 
 use xkeysym::key;
 
-use super::{Action, Anchor, Button, Chord, Coordinate, Modifier, Point};
+use super::{Action, Anchor, Chord, Coordinate, Modifier, Place, Point};
 
 const DIAGONAL_CLICKS: usize = 20;
 const BLIND_ACTIONS: usize = 20;
@@ -85,7 +85,7 @@ impl Generator {
             x: Coordinate::exact(value, -10 << 32),
             y: Coordinate::exact(value, (30 << 32) - 40 * value),
         };
-        Action::Click(Button::Left, point, Anchor::First)
+        Action::click(Place::Point(point, Anchor::First))
     }
 
     fn blind_action(&mut self) -> Action {
@@ -93,14 +93,11 @@ impl Generator {
             return Action::Key(Chord::of_keysym(KEYS[usize::from(self.below(32))]));
         }
         let mut coordinate = || Coordinate::per_mille(self.below(1000));
-        Action::Click(
-            Button::Left,
-            Point {
-                x: coordinate(),
-                y: coordinate(),
-            },
-            Anchor::Active,
-        )
+        let point = Point {
+            x: coordinate(),
+            y: coordinate(),
+        };
+        Action::click(Place::Point(point, Anchor::Active))
     }
 }
 

@@ -74,7 +74,7 @@ fn unescape(rest: &mut std::str::Chars) -> Result<char, String> {
     }
 }
 
-/// The reverse of [`Words::text`]. What an editor would hide or obey is written as an escape.
+/// A text as a script writes it. What an editor would hide or obey is written as an escape.
 pub fn quote(text: &str) -> String {
     let mut quoted = String::from('"');
     for character in text.chars() {

@@ -21,6 +21,11 @@ impl IpcObjects {
         }))
     }
 
+    pub fn has_more_than(&self, other: &Self) -> bool {
+        let mut kinds = self.0.iter().zip(&other.0);
+        kinds.any(|(ids, known)| ids.iter().any(|id| !known.contains(id)))
+    }
+
     /// A segment that is attached, as ours are, lives on until it is detached.
     pub fn remove_all_but(&self, kept: &Self) {
         for (kind, (ids, kept)) in KINDS.into_iter().zip(self.0.iter().zip(&kept.0)) {

@@ -1,11 +1,11 @@
 //! Overlays whose changes can be dropped after each run.
 //!
-//! A tree's layers are, from the top: what this run wrote, what was written before the snapshot, a
-//! few folders of our own, and the user's files.
+//! A tree's layers are, from the top: what this run wrote, what was written before each checkpoint
+//! on its way and before the snapshot (`saved`), a few folders of our own, and the user's files.
 
 use std::fs::{self, File, FileTimes, Permissions};
 use std::io;
-use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -14,9 +14,14 @@ use rustix::mount::{UnmountFlags, unmount};
 
 use super::SOCKETS;
 use super::mounts::{self, under};
+use super::saved::Saved;
 use super::view::VIEW;
 
 const X_SOCKETS: &str = "/tmp/.X11-unix";
+
+/// The files as they were at one moment. The default is how the sandbox began.
+#[derive(Clone, Default)]
+pub struct Files(Vec<Saved>);
 
 /// All overlays of the view.
 #[derive(Default)]
@@ -32,20 +37,14 @@ struct Tree {
     /// The user's files, if it shows any.
     lower: Option<PathBuf>,
     mode: u32,
-    is_committed: bool,
-    pins: Vec<Pin>,
+    /// What is mounted under the top layer.
+    saved: Saved,
+    /// Whether the overlay from before the snapshot is still mounted below this one.
+    covers_another: bool,
     /// Numbers the top layers, since the kernel may hold on to one for a moment after its unmounting.
     generation: u64,
     /// When the top layer last changed before the run.
     clean_since: (i64, i64),
-}
-
-/// A file that a frozen process has open for writing. `SQLite` stops writing when a file's inode
-/// changes, as it does when an overlay copies it up, so the same inode goes into every top layer.
-struct Pin {
-    within_tree: PathBuf,
-    kept_at: PathBuf,
-    contents: Vec<u8>,
 }
 
 impl Layers {
@@ -71,8 +70,8 @@ impl Layers {
             folder,
             lower,
             mode,
-            is_committed: false,
-            pins: Vec::new(),
+            saved: Saved::default(),
+            covers_another: false,
             generation: 0,
             clean_since: (0, 0),
         });
@@ -112,11 +111,15 @@ impl Layers {
         mounts::bind(SOCKETS, under(VIEW, X_SOCKETS))
     }
 
-    /// Applies `change`, which tells whether it mounted the tree anew, to each tree.
-    fn for_each(&mut self, change: impl Fn(&mut Tree) -> io::Result<bool>) -> io::Result<()> {
+    /// Applies `change`, which tells whether it mounted the tree anew, to each tree and its index.
+    fn for_each(
+        &mut self,
+        mut change: impl FnMut(usize, &mut Tree) -> io::Result<bool>,
+    ) -> io::Result<()> {
         let mut sockets_are_gone = false;
-        for tree in &mut self.trees {
-            let is_new = change(tree).cannot(format_args!("reset {}", tree.path.display()))?;
+        for (index, tree) in self.trees.iter_mut().enumerate() {
+            let is_new =
+                change(index, tree).cannot(format_args!("reset {}", tree.path.display()))?;
             sockets_are_gone |= is_new && Path::new(X_SOCKETS).starts_with(&tree.path);
         }
         if sockets_are_gone {
@@ -126,24 +129,40 @@ impl Layers {
         }
     }
 
-    pub fn revert(&mut self) -> io::Result<()> {
-        self.for_each(|tree| {
-            let is_dirty = tree.is_dirty()?;
-            if is_dirty {
+    pub fn revert(&mut self, files: &Files) -> io::Result<()> {
+        self.for_each(|index, tree| {
+            let wanted = files.0.get(index).cloned().unwrap_or_default();
+            let is_stale = wanted != tree.saved || tree.is_dirty()?;
+            if is_stale {
                 tree.unmount()?;
                 fs::remove_dir_all(tree.top())?;
+                tree.saved = wanted;
                 tree.mount()?;
             }
-            Ok(is_dirty)
+            Ok(is_stale)
         })
     }
 
-    pub fn commit(&mut self, pinned: &[PathBuf]) -> io::Result<()> {
-        self.for_each(|tree| tree.commit(pinned).map(|()| true))
+    /// Nothing may use the files again before the next [`Self::revert`].
+    pub fn save(&mut self, pinned: &[PathBuf]) -> io::Result<Files> {
+        let all = self.trees.iter_mut().map(|tree| tree.save(pinned));
+        all.collect::<io::Result<_>>().map(Files)
+    }
+
+    /// The old overlays stay mounted below the new ones. Frozen processes have files open in them,
+    /// and `/proc` could not tell their paths otherwise.
+    pub fn commit(&mut self, pinned: &[PathBuf]) -> io::Result<Files> {
+        let files = self.save(pinned)?;
+        self.for_each(|index, tree| {
+            fs::rename(tree.top(), tree.folder.join("covered"))?;
+            (tree.saved, tree.covers_another) = (files.0[index].clone(), true);
+            tree.mount().map(|()| true)
+        })?;
+        Ok(files)
     }
 
     pub fn discard(&mut self) -> io::Result<()> {
-        self.for_each(Tree::discard)
+        self.for_each(|_, tree| tree.discard())
     }
 }
 
@@ -158,25 +177,18 @@ impl Tree {
         let (upper, work) = (self.top().join("upper"), self.top().join("work"));
         fs::create_dir_all(&upper)?;
         fs::create_dir(&work)?;
-        let committed = self.folder.join("committed/files");
-        for pin in &self.pins {
-            pin.place(&upper, &committed)?;
-        }
+        self.saved.place_pins(&upper)?;
         fs::set_permissions(&upper, Permissions::from_mode(self.mode | 0o700))?;
         // File dialogs show this date.
         let long_ago = SystemTime::UNIX_EPOCH + Duration::from_secs(1_700_000_000);
         File::open(&upper)?.set_times(FileTimes::new().set_modified(long_ago))?;
 
-        let lowers = [
-            self.is_committed.then_some(committed),
-            Some(self.folder.join("seed")),
-            self.lower.clone(),
-        ];
-        let lowers: Vec<_> = lowers
-            .iter()
-            .flatten()
-            .map(|lower| lower.to_string_lossy())
-            .collect();
+        let lowers = self
+            .saved
+            .layers()
+            .chain([self.folder.join("seed")])
+            .chain(self.lower.clone());
+        let lowers: Vec<_> = lowers.map(|lower| lower.display().to_string()).collect();
         let options = format!(
             "userxattr,volatile,lowerdir={},upperdir={},workdir={}",
             lowers.join(":"),
@@ -197,65 +209,28 @@ impl Tree {
         Ok(changed_at(&upper)? != self.clean_since || fs::read_dir(upper)?.next().is_some())
     }
 
-    /// The old overlay stays mounted below the new one. Frozen processes have files open in it, and
-    /// `/proc` could not tell their paths otherwise.
-    fn commit(&mut self, pinned: &[PathBuf]) -> io::Result<()> {
-        let (upper, committed) = (self.top().join("upper"), self.folder.join("committed"));
-        fs::create_dir_all(committed.join("files"))?;
-        for within_tree in pinned
+    fn save(&mut self, pinned: &[PathBuf]) -> io::Result<Saved> {
+        if !self.is_dirty()? {
+            return Ok(self.saved.clone());
+        }
+        self.clean_since = (0, 0);
+        let pinned = pinned
             .iter()
-            .filter_map(|path| path.strip_prefix(&self.path).ok())
-        {
-            let kept_at = committed.join(self.pins.len().to_string());
-            if fs::rename(upper.join(within_tree), &kept_at).is_ok() {
-                let contents = fs::read(&kept_at)?;
-                self.pins.push(Pin {
-                    within_tree: within_tree.into(),
-                    kept_at,
-                    contents,
-                });
-            }
-        }
-        // The kernel complains of a layer that is another overlay's top, so its entries move.
-        for entry in fs::read_dir(&upper)?.collect::<io::Result<Vec<_>>>()? {
-            fs::rename(
-                entry.path(),
-                committed.join("files").join(entry.file_name()),
-            )?;
-        }
-        fs::rename(self.top(), committed.join("covered"))?;
-        self.is_committed = true;
-        self.mount()
+            .filter_map(|path| path.strip_prefix(&self.path).ok());
+        let folder = self.folder.join(format!("saved-{}", self.generation));
+        self.saved.and(&self.top().join("upper"), pinned, folder)
     }
 
     fn discard(&mut self) -> io::Result<bool> {
-        if !std::mem::take(&mut self.is_committed) {
+        if !std::mem::take(&mut self.covers_another) {
             return Ok(false);
         }
-        self.pins.clear();
-        for layer in [self.top(), self.folder.join("committed")] {
+        for layer in [self.top(), self.folder.join("covered")] {
             self.unmount()?;
             fs::remove_dir_all(layer)?;
         }
+        self.saved = Saved::default();
         self.mount().map(|()| true)
-    }
-}
-
-impl Pin {
-    fn place(&self, upper: &Path, committed: &Path) -> io::Result<()> {
-        let folders: Vec<_> = self.within_tree.ancestors().skip(1).collect();
-        for folder in folders.into_iter().rev().skip(1) {
-            fs::create_dir_all(upper.join(folder))?;
-            fs::set_permissions(
-                upper.join(folder),
-                committed.join(folder).metadata()?.permissions(),
-            )?;
-        }
-        // It may be mapped, so it is never shorter than it has to be.
-        let file = File::options().write(true).open(&self.kept_at)?;
-        file.set_len(self.contents.len() as u64)?;
-        file.write_all_at(&self.contents, 0)?;
-        fs::hard_link(&self.kept_at, upper.join(&self.within_tree))
     }
 }
 

@@ -14,11 +14,13 @@
 //! | `/sockets` | the targets' `/tmp/.X11-unix` |
 #![expect(unsafe_code, reason = "some system calls have no safe wrapper")]
 
+mod home;
 mod ipc;
 mod launch;
 mod layers;
 mod mounts;
 mod namespaces;
+mod saved;
 mod scheduling;
 mod view;
 
@@ -27,6 +29,7 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 pub use launch::Launch;
+pub use layers::Files;
 pub use view::{HOME, OWN_FILES, RUNTIME_FOLDER, USER};
 
 use crate::{Result, Settings};
@@ -57,8 +60,8 @@ impl Sandbox {
     ) -> Result<Self> {
         let core = scheduling::take_a_core();
         let disk = namespaces::enter(lifeline, settings.network)?;
-        let (layers, namespace) = view::build(disk.as_deref(), settings.directory.as_ref(), files)
-            .map_err(namespaces::explain)?;
+        let (layers, namespace) = view::build(disk.as_deref(), settings, files)
+            .map_err(|error| error.downcast().unwrap_or_else(namespaces::explain))?;
         Ok(Self {
             layers,
             namespace,
@@ -77,11 +80,18 @@ impl Sandbox {
         Layers::seal_sockets()
     }
 
-    /// Makes the present state the one that [`Self::revert`] returns to. The `pinned` files keep
-    /// their inodes.
-    pub fn commit(&mut self, pinned: &[PathBuf]) -> io::Result<()> {
+    /// Keeps the state of a snapshot for [`Self::revert`]. The `pinned` files keep their inodes.
+    pub fn commit(&mut self, pinned: &[PathBuf]) -> io::Result<Files> {
         self.lasting_objects = IpcObjects::list();
         self.layers.commit(pinned)
+    }
+
+    /// Likewise keeps the state of a checkpoint, which comes after a snapshot. The run cannot go on.
+    pub fn save(&mut self, pinned: &[PathBuf]) -> io::Result<Files> {
+        if IpcObjects::list().has_more_than(&self.lasting_objects) {
+            return Err(io::Error::other("it has made System V objects"));
+        }
+        self.layers.save(pinned)
     }
 
     /// Undoes [`Self::commit`] and all that came before it.
@@ -90,10 +100,10 @@ impl Sandbox {
         self.layers.discard()
     }
 
-    /// Undoes what a run has done. Its processes must have ended.
-    pub fn revert(&mut self) -> io::Result<()> {
+    /// Goes back to a state that was kept. The last run's processes must have ended.
+    pub fn revert(&mut self, files: &Files) -> io::Result<()> {
         IpcObjects::list().remove_all_but(&self.lasting_objects);
-        self.layers.revert()
+        self.layers.revert(files)
     }
 
     /// Makes new processes get the ids after `last`, so that they are the same in every run.

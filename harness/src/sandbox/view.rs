@@ -12,7 +12,8 @@ use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space}
 
 use super::layers::Layers;
 use super::mounts::{self, under};
-use super::{SOCKETS, namespaces};
+use super::{SOCKETS, home, namespaces};
+use crate::Settings;
 use crate::case::raw::Generator;
 
 /// The name of the user in the sandbox.
@@ -40,7 +41,7 @@ const REPLACED: [&str; 5] = ["/dev", "/proc", "/run", "/lost+found", OWN_FILES];
 /// namespace whose root it is.
 pub fn build(
     disk: Option<&Path>,
-    directory: &Path,
+    settings: &Settings,
     files: &[(PathBuf, Vec<u8>)],
 ) -> io::Result<(Layers, OwnedFd)> {
     let mut mount_points = mounts::points()?;
@@ -89,11 +90,15 @@ pub fn build(
         fs::create_dir_all(place.parent().unwrap_or(&seed))?;
         fs::write(place, contents)?;
     }
+    if let Some(home) = &settings.home {
+        let (from, to) = (under(HOST, home), under(&seed, &HOME["/run".len()..]));
+        home::fill(home.as_ref(), &from, &to).map_err(io::Error::other)?;
+    }
     make_accounts()?;
     make_devices()?;
     make_proc()?;
     let home = std::env::home_dir().unwrap_or_default();
-    for folder in ["/var/tmp".as_ref(), directory, &home] {
+    for folder in [Path::new("/var/tmp"), settings.directory.as_ref(), &home] {
         if under(HOST, folder)
             .canonicalize()
             .is_ok_and(|real| real == under(HOST, folder))

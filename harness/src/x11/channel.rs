@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::case::Action;
-use crate::{Frames, Reset, Settings};
+use crate::{Checkpoint, Frames, Reset, Settings};
 
 /// The first message. The answer is `Result<()>`, once the sandbox stands.
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,10 +30,20 @@ pub enum Call {
     StartupCoverage,
     /// `()`.
     Start(Frames),
-    /// `bool`.
-    Step(Action),
     /// `()`.
+    Resume(Checkpoint),
+    /// `()`.
+    Release(Checkpoint),
+    /// `Step`.
+    Step(Action),
+    /// `Step`.
     Settle,
+    /// `Screen`.
+    Screen,
+    /// `Vec<Shortcut>`.
+    Shortcuts,
+    /// `Option<Checkpoint>`.
+    Checkpoint,
     /// `Screenshot`.
     Screenshot,
     /// `Report`.

@@ -18,8 +18,10 @@ use x11rb::protocol::xtest::ConnectionExt as _;
 use x11rb::x11_utils::TryParse;
 
 use super::connection::{self, Connection};
+use super::keyboard::Keyboard;
 use super::surroundings::{HEIGHT, WIDTH};
-use super::windows::{Area, Open, Windows};
+use super::windows::{Open, Windows};
+use crate::screen::Area;
 use crate::{Result, Screenshot};
 
 x11rb::atom_manager! {
@@ -28,6 +30,8 @@ x11rb::atom_manager! {
         WM_DELETE_WINDOW,
         WM_PROTOCOLS,
         _NET_WM_PING,
+        _NET_WM_STATE,
+        _NET_WM_STATE_MODAL,
         _NET_WM_WINDOW_TYPE,
         _NET_WM_WINDOW_TYPE_DND,
         _NET_WM_WINDOW_TYPE_NOTIFICATION,
@@ -46,13 +50,33 @@ pub struct Desktop {
     pub root: Window,
     pub windows: Windows,
     pub pointer: (i16, i16),
+    pub keyboard: Keyboard,
     /// Whether a window has answered since the last [`Self::knock`].
     pub has_answered: bool,
     atoms: Atoms,
 }
 
+/// What is kept of a [`Desktop`] beside a frozen server, whose connections cannot be.
+#[derive(Clone)]
+pub struct Seat {
+    windows: Windows,
+    pointer: (i16, i16),
+    keyboard: Keyboard,
+}
+
+impl Seat {
+    /// At a server that nobody has used.
+    pub fn new(keyboard: Keyboard) -> Self {
+        Self {
+            windows: Windows::default(),
+            pointer: (0, 0),
+            keyboard,
+        }
+    }
+}
+
 /// The reply, or none if the window has gone in the meantime.
-fn if_still_there<T: TryParse>(cookie: Cookie<Connection, T>) -> Result<Option<T>> {
+pub fn if_still_there<T: TryParse>(cookie: Cookie<Connection, T>) -> Result<Option<T>> {
     match cookie.reply() {
         Err(ReplyError::X11Error(_)) => Ok(None),
         reply => Ok(Some(reply?)),
@@ -60,8 +84,8 @@ fn if_still_there<T: TryParse>(cookie: Cookie<Connection, T>) -> Result<Option<T
 }
 
 impl Desktop {
-    /// Connects to a server that shows `windows`.
-    pub fn connect(atoms: Atoms, windows: Windows) -> Result<Self> {
+    /// Connects to a server that is as `seat` says.
+    pub fn connect(atoms: Atoms, seat: Seat) -> Result<Self> {
         let connection = connection::connect()?;
         let root = connection.setup().roots[0].root;
         // Qt answers a ping to those who listen for the second kind.
@@ -73,11 +97,20 @@ impl Desktop {
         Ok(Self {
             connection,
             root,
-            windows,
-            pointer: (0, 0),
+            windows: seat.windows,
+            pointer: seat.pointer,
+            keyboard: seat.keyboard,
             has_answered: false,
             atoms,
         })
+    }
+
+    pub fn disconnect(self) -> Seat {
+        Seat {
+            windows: self.windows,
+            pointer: self.pointer,
+            keyboard: self.keyboard,
+        }
     }
 
     pub fn flush(&self) -> Result<()> {
@@ -147,7 +180,14 @@ impl Desktop {
             .property(id, AtomEnum::WM_TRANSIENT_FOR.into())?
             .first()
             .copied();
-        let mut window = Open { id, area, parent };
+        let states = self.property(id, self.atoms._NET_WM_STATE)?;
+        let is_modal = states.contains(&self.atoms._NET_WM_STATE_MODAL);
+        let mut window = Open {
+            id,
+            area,
+            parent,
+            is_modal,
+        };
         if is_unmanaged {
             self.windows.popups.push(window);
             return Ok(());

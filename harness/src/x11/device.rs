@@ -17,9 +17,10 @@ use serde::de::DeserializeOwned;
 use super::channel::{self, Call, Setup};
 use super::{Fonts, find_server, supervisor, surroundings};
 use crate::case::Action;
+use crate::screen::{Screen, Shortcut};
 use crate::{
-    Clock, Coverage, Description, Device, Error, Frames, Report, Reset, Result, Run, Screenshot,
-    Settings,
+    Checkpoint, Clock, Coverage, Description, Device, Error, Frames, Report, Reset, Result, Run,
+    Screenshot, Settings, Step,
 };
 
 /// A target on a private X server in a sandbox. Dropping it ends all their processes.
@@ -30,7 +31,7 @@ pub struct X11Device {
     description: Description,
     reset: Reset,
     frames: Frames,
-    /// None after a failure, until a new one is needed.
+    /// None after a failure and in a new twin, until one is needed.
     link: Option<Link>,
     stop: Arc<AtomicBool>,
 }
@@ -52,14 +53,23 @@ impl X11Device {
                 (_, None) => settings.clock = Clock::Real,
             }
         };
-        Ok(Self {
+        Ok(Self::of(settings, description, Some(link), stop))
+    }
+
+    fn of(
+        settings: Settings,
+        description: Description,
+        link: Option<Link>,
+        stop: Arc<AtomicBool>,
+    ) -> Self {
+        Self {
             settings,
             description,
             reset: Reset::Restart,
             frames: Frames::All,
-            link: Some(link),
+            link,
             stop,
-        })
+        }
     }
 
     /// After a failure anything may be wrong in the sandbox, so the next run gets a new one.
@@ -94,8 +104,9 @@ impl Device for X11Device {
     }
 
     fn use_reset(&mut self, reset: Reset) -> Result<()> {
-        self.reset = Reset::Restart;
-        self.call::<()>(&Call::UseReset(reset))?;
+        if std::mem::replace(&mut self.reset, Reset::Restart) != reset {
+            self.call::<()>(&Call::UseReset(reset))?;
+        }
         self.reset = reset;
         Ok(())
     }
@@ -115,17 +126,47 @@ impl Device for X11Device {
         self.call::<()>(&Call::Start(self.frames))?;
         Ok(Box::new(X11Run(self)))
     }
+
+    fn resume(&mut self, checkpoint: Checkpoint) -> Result<Box<dyn Run + '_>> {
+        self.call::<()>(&Call::Resume(checkpoint))?;
+        Ok(Box::new(X11Run(self)))
+    }
+
+    fn release(&mut self, checkpoint: Checkpoint) -> Result<()> {
+        self.call(&Call::Release(checkpoint))
+    }
+
+    fn twin(&self) -> Box<dyn Device> {
+        Box::new(Self::of(
+            self.settings.clone(),
+            self.description.clone(),
+            None,
+            self.stop.clone(),
+        ))
+    }
 }
 
 struct X11Run<'a>(&'a mut X11Device);
 
 impl Run for X11Run<'_> {
-    fn step(&mut self, action: &Action) -> Result<bool> {
+    fn step(&mut self, action: &Action) -> Result<Step> {
         self.0.call(&Call::Step(action.clone()))
     }
 
-    fn settle(&mut self) -> Result<()> {
+    fn settle(&mut self) -> Result<Step> {
         self.0.call(&Call::Settle)
+    }
+
+    fn screen(&mut self) -> Result<Screen> {
+        self.0.call(&Call::Screen)
+    }
+
+    fn shortcuts(&mut self) -> Result<Vec<Shortcut>> {
+        self.0.call(&Call::Shortcuts)
+    }
+
+    fn checkpoint(self: Box<Self>) -> Result<Option<Checkpoint>> {
+        self.0.call(&Call::Checkpoint)
     }
 
     fn screenshot(&mut self) -> Result<Screenshot> {

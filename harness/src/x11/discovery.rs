@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use pixelfuzz_instrumentation::coverage::Breakpoints;
 use pixelfuzz_instrumentation::process::{self, Pid};
-use pixelfuzz_instrumentation::{Executable, Runtime};
+use pixelfuzz_instrumentation::widgets::Toolkit;
+use pixelfuzz_instrumentation::{Executable, Runtime, strings_in};
 
 use super::engine::Engine;
 use crate::sandbox::Sandbox;
@@ -20,6 +21,9 @@ pub struct Application {
     pub uses_afl: bool,
     /// From its first window to its last change of windows.
     pub unsettled_for: Option<Duration>,
+    pub toolkit: Option<Toolkit>,
+    /// Its executable, and the libraries that are covered.
+    pub own_files: Vec<PathBuf>,
 }
 
 fn file_name(path: &Path) -> String {
@@ -50,11 +54,6 @@ impl Engine {
         if !has_runtime && self.settings.clock == Clock::Virtual {
             return Ok(None);
         }
-        self.application = Application {
-            has_runtime,
-            uses_afl: false,
-            unsettled_for: Some(started.unsettled_for),
-        };
         self.world.runtime.set_executable(&path);
         let find = |name: &std::ffi::OsString| self.find_library(name, started.application);
         let libraries = self
@@ -63,6 +62,24 @@ impl Engine {
             .iter()
             .map(find)
             .collect::<Result<Vec<_>>>()?;
+        self.application = Application {
+            has_runtime,
+            uses_afl: false,
+            unsettled_for: Some(started.unsettled_for),
+            toolkit: self
+                .world
+                .runtime
+                .find_toolkit(started.application)
+                .filter(|_| has_runtime),
+            own_files: [std::slice::from_ref(&path), &libraries].concat(),
+        };
+        if self.application.toolkit.is_none() && !self.avoid.is_empty() {
+            let cause = format!(
+                "--avoid cannot work, since the widgets of {} have no names that can be read",
+                self.target_name()
+            );
+            return Err(Error::new(cause).cure("Leave it out. It needs GTK or Qt widgets."));
+        }
         let merges_frames =
             self.settings.clock == Clock::Virtual && Runtime::merges_frames_of(started.application);
         drop(started);
@@ -81,8 +98,19 @@ impl Engine {
             resets: resets.chain([Reset::Restart]).collect(),
             merges_frames,
             takes_documents: false,
+            toolkit: self
+                .application
+                .toolkit
+                .map(|toolkit| toolkit.name().to_owned()),
+            strings: self.strings(),
             surroundings: Vec::new(),
         }))
+    }
+
+    fn strings(&self) -> Vec<String> {
+        let read = |path: &PathBuf| std::fs::read(Sandbox::outside_path(path)).ok();
+        let files = self.application.own_files.iter().filter_map(read);
+        files.flat_map(|file| strings_in(&file)).collect()
     }
 
     fn choose_coverage(
@@ -192,6 +220,8 @@ impl Engine {
         let launcher = self.launch(&[])?;
         self.await_application(desktop, launcher)?;
         self.clear()?;
-        Ok(self.maps.take())
+        let mut coverage = self.maps.take();
+        coverage.add(&self.covered_by_setup);
+        Ok(coverage)
     }
 }

@@ -2,28 +2,38 @@
 
 use std::ffi::OsString;
 use std::os::fd::{BorrowedFd, RawFd};
+use std::rc::Rc;
 
 use pixelfuzz_instrumentation::coverage::Maps;
 use pixelfuzz_instrumentation::process::{self, Pid};
 
-use super::desktop::Desktop;
+use super::checkpoints::Checkpoints;
+use super::desktop::{Desktop, Seat};
 use super::discovery::Application;
-use super::resets::Origin;
+use super::resets::{Frozen, Origin};
 use super::server::Server;
 use super::surroundings;
-use super::windows::Windows;
 use super::world::World;
-use crate::sandbox::{Launch, Sandbox};
-use crate::{Error, Result, Settings};
+use crate::sandbox::{Files, Launch, Sandbox};
+use crate::{Avoid, Coverage, Error, Result, Settings};
+
+/// A run starts a few dozen threads and processes.
+const IDS_FOR_A_RUN: Pid = 128;
 
 pub struct Engine {
     pub settings: Settings,
+    pub avoid: Avoid,
     pub sandbox: Sandbox,
     pub world: World,
     pub maps: Maps,
     pub application: Application,
+    /// All that had run by the end of the last set-up script.
+    pub covered_by_setup: Coverage,
     pub origin: Origin,
-    /// Processes that outlive each run: the frozen ones, a fork server, and wrappers that await them.
+    pub checkpoints: Checkpoints,
+    /// What this run is a copy of, if more than the empty X server.
+    pub parent: Option<Rc<Frozen>>,
+    /// Processes that outlive each run, checkpoints aside: the frozen ones, a fork server, and wrappers that await them.
     pub lasting: Vec<Pid>,
     /// Whether anything has been started since [`Self::clear`].
     is_in_use: bool,
@@ -43,6 +53,10 @@ impl Engine {
         );
         environment.insert("PWD".into(), settings.directory.clone());
         Ok(Self {
+            avoid: Avoid::new(&settings.avoid)?,
+            checkpoints: Checkpoints::default(),
+            parent: None,
+            covered_by_setup: Coverage::default(),
             settings,
             sandbox,
             world,
@@ -69,49 +83,79 @@ impl Engine {
             .ok_or_else(|| Error::new("the X server has not been started"))
     }
 
-    /// Ends the run's processes and undoes what they did.
+    /// Every process that is no part of a run, in order.
+    fn spared(&self) -> Vec<Pid> {
+        let mut all: Vec<_> = self.checkpoints.processes().collect();
+        all.extend(&self.lasting);
+        all.sort_unstable();
+        all
+    }
+
+    /// Ends the run's processes.
     pub fn clear(&mut self) -> Result<()> {
         if std::mem::take(&mut self.is_in_use) {
-            process::end_all_but(&self.lasting);
-            self.sandbox.revert()?;
+            process::end_all_but(&self.spared());
+            match (self.parent.take(), &self.server) {
+                (Some(frozen), _) => frozen.snapshot.collect()?,
+                (None, Some(server)) => server.snapshot.collect()?,
+                (None, None) => {}
+            }
             self.world.runtime.clear();
         }
         Ok(())
     }
 
-    /// Makes room for a new run.
-    pub fn begin(&mut self) -> Result<()> {
+    /// Ends the processes that nothing keeps any more. No run may be going on.
+    pub fn end_strays(&mut self) -> Result<()> {
+        self.is_in_use = true;
+        self.clear()
+    }
+
+    /// Makes room for a new run, which finds these files.
+    pub fn begin(&mut self, files: &Files) -> Result<()> {
         self.clear()?;
         self.is_in_use = true;
-        self.world.census.ignore(&self.lasting);
+        self.sandbox.revert(files)?;
+        let spared = self.spared();
+        self.world.census.ignore(&spared);
         self.world.output.take();
         self.maps.take();
-        Sandbox::number_processes_after(self.lasting.iter().max().map_or(1, |last| last + 1));
+        // The gaps between checkpoints are used again, or the ids would wrap around in the end.
+        let mut last = self.lasting.iter().max().map_or(1, |last| last + 1);
+        for taken in spared {
+            if (last..last + IDS_FOR_A_RUN).contains(&taken) {
+                last = taken;
+            }
+        }
+        Sandbox::number_processes_after(last);
         Ok(())
     }
 
     /// Forgets the reset, and ends what was kept for it.
     pub fn back_to_restart(&mut self) -> Result<()> {
+        self.clear()?;
         self.origin = Origin::Restart;
+        self.checkpoints.release_all();
         self.world.runtime.forget_fork_server();
         self.lasting = self.server()?.snapshot.processes().collect();
-        self.is_in_use = true;
-        self.clear()?;
+        self.end_strays()?;
         Ok(self.sandbox.discard()?)
     }
 
     /// Begins a run with an empty screen.
     pub fn empty_desktop(&mut self) -> Result<Desktop> {
-        self.begin()?;
-        let connect = || self.connect(Windows::default());
-        self.server()?
-            .snapshot
-            .resume(&self.world.runtime, connect)?
-            .1
+        let files = match &self.origin {
+            Origin::ForkServer(_, files) => files.clone(),
+            _ => Files::default(),
+        };
+        self.begin(&files)?;
+        let server = self.server()?;
+        let connect = || self.connect(Seat::new(server.keyboard.clone()));
+        server.snapshot.resume(&self.world.runtime, connect)?.1
     }
 
-    pub fn connect(&self, windows: Windows) -> Result<Desktop> {
-        let desktop = Desktop::connect(self.server()?.atoms, windows)?;
+    pub fn connect(&self, seat: Seat) -> Result<Desktop> {
+        let desktop = Desktop::connect(self.server()?.atoms, seat)?;
         desktop.flush().map(|()| desktop)
     }
 

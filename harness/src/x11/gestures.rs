@@ -1,7 +1,8 @@
 //! Turning an action into input events.
 //!
-//! The application comes to rest after each event. Sending several at once is faster, but then what
-//! it has handled when the next one arrives is a matter of luck.
+//! The application comes to rest after each event, since with some toolkits it is a matter of luck
+//! what it has handled when the next one arrives. GTK 3 handles all that is waiting before it lays
+//! out a frame, so with merged frames it gets a whole click, chord or word at once.
 
 use std::time::Duration;
 
@@ -12,9 +13,10 @@ use x11rb::protocol::xproto::{
 use x11rb::protocol::xtest::ConnectionExt as _;
 
 use super::desktop::Desktop;
-use super::keyboard::{Key, Keyboard};
+use super::keyboard::Key;
 use super::world::{Unrest, World};
-use crate::case::{Action, Anchor, Button, Chord, Direction, Modifier, Point};
+use crate::Error;
+use crate::case::{Action, Button, Chord, Direction, Modifier};
 
 type Done = Result<(), Unrest>;
 
@@ -26,34 +28,45 @@ const BEAT: Duration = Duration::from_millis(1);
 const DRAG_STEPS: i16 = 4;
 const DRAG_STEP_TIME: Duration = Duration::from_millis(10);
 
+/// So many characters are typed at once, for which the keyboard has enough spare keys.
+const WORD: usize = 8;
+
 const LEFT_BUTTON: u8 = 1;
 
 /// The hands on one run's mouse and keyboard.
 pub struct Hands<'a> {
     pub world: &'a mut World,
     pub desktop: &'a mut Desktop,
-    pub keyboard: &'a mut Keyboard,
+    /// Whether events are sent together until time has to pass.
+    pub hurries: bool,
 }
 
 impl Hands<'_> {
-    pub fn perform(&mut self, action: &Action) -> Done {
+    /// `start` and `end` are where on the screen the action does so, if it uses the pointer.
+    /// Then `pace` passes.
+    pub fn perform(&mut self, action: &Action, path: [(i16, i16); 2], pace: Duration) -> Done {
+        self.gesture(action, path)?;
+        self.pass(pace)
+    }
+
+    fn gesture(&mut self, action: &Action, [start, end]: [(i16, i16); 2]) -> Done {
         match *action {
-            Action::Click(button, at, anchor) => {
-                self.reach(at, anchor)?;
+            Action::Click(button, _) => {
+                self.reach(start)?;
                 self.click(match button {
                     Button::Left => LEFT_BUTTON,
                     Button::Middle => 2,
                     Button::Right => 3,
                 })
             }
-            Action::DoubleClick(at, anchor) => {
-                self.reach(at, anchor)?;
+            Action::DoubleClick(_) => {
+                self.reach(start)?;
                 self.clicks(LEFT_BUTTON, 2)
             }
-            Action::Move(to, anchor) => self.move_to(self.desktop.windows.locate(to, anchor)),
-            Action::Drag(from, to, anchor) => self.drag(from, to, anchor),
-            Action::Scroll(direction, notches, at, anchor) => {
-                self.move_to(self.desktop.windows.locate(at, anchor))?;
+            Action::Move(_) => self.move_to(start),
+            Action::Drag(..) => self.drag(start, end),
+            Action::Scroll(direction, notches, _) => {
+                self.move_to(start)?;
                 let button = match direction {
                     Direction::Up => 4,
                     Direction::Down => 5,
@@ -63,10 +76,11 @@ impl Hands<'_> {
                 self.clicks(button, notches)
             }
             Action::Key(chord) => self.strike(chord),
-            Action::Type(ref text) => text.chars().try_for_each(|character| {
-                self.strike(Chord::of_character(character))?;
-                self.pass(BEAT)
-            }),
+            Action::Type(ref text) => {
+                let chords: Vec<_> = text.chars().map(Chord::of_character).collect();
+                let mut words = chords.chunks(if self.hurries { WORD } else { 1 });
+                words.try_for_each(|word| self.write(word))
+            }
             Action::Wait(milliseconds) => self.pass(Duration::from_millis(milliseconds.into())),
             Action::Resize(width, height) => {
                 self.dismiss_menus()?;
@@ -90,6 +104,9 @@ impl Hands<'_> {
     }
 
     fn pass(&mut self, span: Duration) -> Done {
+        if self.hurries {
+            self.rest()?;
+        }
         self.world.pass(span, Some(self.desktop))
     }
 
@@ -101,7 +118,7 @@ impl Hands<'_> {
             ..
         } = &*self.desktop;
         connection.xtest_fake_input(event, detail, x11rb::CURRENT_TIME, *root, *x, *y, 0)?;
-        self.rest()
+        if self.hurries { Ok(()) } else { self.rest() }
     }
 
     fn move_to(&mut self, place: (i16, i16)) -> Done {
@@ -112,8 +129,7 @@ impl Hands<'_> {
     }
 
     /// Moves to where a button is about to be pressed, and activates the window there.
-    fn reach(&mut self, point: Point, anchor: Anchor) -> Done {
-        let place = self.desktop.windows.locate(point, anchor);
+    fn reach(&mut self, place: (i16, i16)) -> Done {
         self.move_to(place)?;
         if let Some(window) = self.desktop.windows.clicked(place) {
             self.desktop.activate(window)?;
@@ -143,10 +159,8 @@ impl Hands<'_> {
         (0..count).try_for_each(|_| self.click(button).and_then(|()| self.pass(BEAT)))
     }
 
-    fn drag(&mut self, from: Point, to: Point, anchor: Anchor) -> Done {
-        let end = self.desktop.windows.locate(to, anchor);
-        self.reach(from, anchor)?;
-        let start = self.desktop.pointer;
+    fn drag(&mut self, start: (i16, i16), end: (i16, i16)) -> Done {
+        self.reach(start)?;
         self.send(BUTTON_PRESS_EVENT, LEFT_BUTTON)?;
         for step in 1..=DRAG_STEPS {
             let between = |start: i16, end: i16| start + (end - start) * step / DRAG_STEPS;
@@ -157,11 +171,30 @@ impl Hands<'_> {
     }
 
     fn key_for(&mut self, symbol: Keysym) -> Result<Key, Unrest> {
-        if let Some(key) = self.keyboard.find(symbol) {
-            return Ok(key);
+        let Desktop {
+            keyboard,
+            connection,
+            ..
+        } = &mut *self.desktop;
+        if keyboard.lend_missing(connection, [symbol])? {
+            self.rest()?;
         }
-        let key = self.keyboard.lend(&self.desktop.connection, symbol)?;
-        self.rest().map(|()| key)
+        let key = self.desktop.keyboard.find(symbol);
+        Ok(key.ok_or_else(|| Error::new("the X keyboard has no spare key"))?)
+    }
+
+    fn write(&mut self, word: &[Chord]) -> Done {
+        let Desktop {
+            keyboard,
+            connection,
+            ..
+        } = &mut *self.desktop;
+        // Clients read the keyboard anew for each change, but only once for several together.
+        if keyboard.lend_missing(connection, word.iter().map(|chord| chord.keysym))? {
+            self.rest()?;
+        }
+        word.iter().try_for_each(|chord| self.strike(*chord))?;
+        self.pass(BEAT * u32::try_from(word.len()).unwrap_or(1))
     }
 
     fn strike(&mut self, chord: Chord) -> Done {

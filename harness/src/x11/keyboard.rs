@@ -6,7 +6,7 @@ use x11rb::connection::Connection as _;
 use x11rb::protocol::xproto::{ConnectionExt as _, Keycode, Keysym};
 
 use super::connection::Connection;
-use crate::{Error, Result};
+use crate::Result;
 
 /// Symbols from here on are functions. Shift does not select among them as it does among letters.
 const FIRST_FUNCTION: Keysym = 0xff00;
@@ -22,7 +22,7 @@ pub struct Key {
 #[derive(Clone)]
 pub struct Keyboard {
     keys: HashMap<Keysym, Key>,
-    /// Keys without a symbol of their own. The one lent longest ago comes first.
+    /// Keys without a symbol of their own. The one used longest ago comes first.
     spare: Vec<Keycode>,
 }
 
@@ -67,21 +67,37 @@ impl Keyboard {
         self.keys.get(&symbol).copied()
     }
 
-    /// Puts a symbol on a spare key. Clients must hear of it before the key is pressed.
-    pub fn lend(&mut self, connection: &Connection, symbol: Keysym) -> Result<Key> {
-        let &code = self
-            .spare
-            .first()
-            .ok_or_else(|| Error::new("the X keyboard has no spare key"))?;
-        self.spare.rotate_left(1);
-        // Given once, a capital letter would be paired with its small one.
-        connection.change_keyboard_mapping(1, code, 2, &[symbol, symbol])?;
-        let key = Key {
-            code,
-            needs_shift: false,
-        };
-        self.keys.retain(|_, other| other.code != code);
-        self.keys.insert(symbol, key);
-        Ok(key)
+    /// Puts the symbols that have no key on spare ones, and tells whether there were any. Clients
+    /// must hear of it before such a key is pressed.
+    pub fn lend_missing(
+        &mut self,
+        connection: &Connection,
+        symbols: impl IntoIterator<Item = Keysym>,
+    ) -> Result<bool> {
+        let mut has_lent = false;
+        for symbol in symbols {
+            let known = self.find(symbol);
+            let mut spare = self.spare.iter();
+            let Some(index) = spare.position(|code| known.is_none_or(|key| key.code == *code))
+            else {
+                continue;
+            };
+            let code = self.spare[index];
+            self.spare[index..].rotate_left(1);
+            if known.is_none() {
+                // Given once, a capital letter would be paired with its small one.
+                connection.change_keyboard_mapping(1, code, 2, &[symbol, symbol])?;
+                self.keys.retain(|_, other| other.code != code);
+                self.keys.insert(
+                    symbol,
+                    Key {
+                        code,
+                        needs_shift: false,
+                    },
+                );
+                has_lent = true;
+            }
+        }
+        Ok(has_lent)
     }
 }

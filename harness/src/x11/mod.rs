@@ -5,6 +5,7 @@
 //! nothing else. To follow a run, read `supervisor`, `engine`, `resets`, `session` and `world`.
 
 mod channel;
+mod checkpoints;
 mod connection;
 mod desktop;
 mod device;
@@ -13,14 +14,18 @@ mod engine;
 mod fonts;
 mod gestures;
 mod keyboard;
+mod looking;
 mod mirror;
 mod output;
+mod picture;
 mod resets;
 mod server;
 mod session;
+mod setup;
 mod startup;
 mod supervisor;
 mod surroundings;
+mod tree;
 mod windows;
 mod world;
 

@@ -41,6 +41,11 @@ impl Output {
         read.is_ok_and(|bytes| bytes > 0)
     }
 
+    /// Makes `text` what has been printed so far.
+    pub fn restore(&mut self, text: &str) {
+        self.tail = text.into();
+    }
+
     /// Returns what has been printed since the last call.
     pub fn take(&mut self) -> String {
         self.drain();

@@ -1,15 +1,19 @@
 //! The three ways to a fresh application.
 
+use std::io;
+use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Duration;
 
 use pixelfuzz_instrumentation::process::{self, Pid};
 use pixelfuzz_instrumentation::{ForkServer, Snapshot};
 
+use super::desktop::{Desktop, Seat};
 use super::engine::Engine;
-use super::session::Session;
+use super::session::{Past, Session};
 use super::startup::Started;
-use super::windows::Windows;
 use super::world::Patience;
+use crate::sandbox::{Files, Sandbox};
 use crate::{Error, Frames, Reset, Result};
 
 /// For what takes milliseconds when all is well: arming, and a copy's going back to sleep.
@@ -19,19 +23,24 @@ const BRIEF: Duration = Duration::from_secs(10);
 pub enum Origin {
     Restart,
     /// AFL++'s own server, and the empty X server.
-    ForkServer(ForkServer),
+    ForkServer(ForkServer, Files),
     /// The application before `main`, and all that ran by then.
-    BeforeMain(Frozen),
+    BeforeMain(Rc<Frozen>),
     /// The application with its window open, and all that ran by then.
-    Snapshot(Frozen),
+    Snapshot(Rc<Frozen>),
 }
 
 pub struct Frozen {
-    snapshot: Snapshot,
+    pub snapshot: Snapshot,
     /// Which of its processes is the application.
     index: usize,
-    windows: Windows,
+    seat: Seat,
+    files: Files,
+    owes_frames: bool,
 }
+
+/// [`Sandbox::commit`] or [`Sandbox::save`].
+type KeepFiles = fn(&mut Sandbox, &[PathBuf]) -> io::Result<Files>;
 
 impl Engine {
     pub fn use_reset(&mut self, reset: Reset) -> Result<()> {
@@ -43,9 +52,7 @@ impl Engine {
         }
         self.origin = match reset {
             Reset::Restart => Origin::Restart,
-            Reset::Fork if self.application.uses_afl => {
-                Origin::ForkServer(self.keep_fork_server()?)
-            }
+            Reset::Fork if self.application.uses_afl => self.keep_fork_server()?,
             Reset::Fork => {
                 let mut desktop = self.empty_desktop()?;
                 self.world.runtime.hold_before_main();
@@ -53,16 +60,11 @@ impl Engine {
                 let is_held = |engine: &Self, _: &_| engine.world.runtime.held().is_some();
                 self.await_start(&mut desktop, launcher, "reached main", is_held)?;
                 let application = self.world.runtime.held().unwrap_or(launcher);
-                Origin::BeforeMain(self.freeze(Started {
-                    desktop,
-                    launcher,
-                    application,
-                    unsettled_for: Duration::ZERO,
-                })?)
+                Origin::BeforeMain(self.freeze_origin(desktop, application)?)
             }
             Reset::Snapshot => {
                 let started = self.restart().and_then(|started| self.arm(started))?;
-                Origin::Snapshot(self.freeze(started)?)
+                Origin::Snapshot(self.freeze_origin(started.desktop, started.application)?)
             }
         };
         self.clear()
@@ -70,19 +72,23 @@ impl Engine {
 
     /// Brings up a fresh application, whose coverage and output begin here.
     pub fn start(&mut self, frames: Frames) -> Result<Session> {
-        let started = match self.origin {
+        let started = match &self.origin {
             Origin::Restart => self.restart().and_then(|started| self.arm(started))?,
-            Origin::ForkServer(_) => self.fork().and_then(|started| self.arm(started))?,
-            Origin::BeforeMain(_) => {
+            Origin::ForkServer(..) => self.fork().and_then(|started| self.arm(started))?,
+            Origin::BeforeMain(frozen) => {
                 let Started {
                     desktop, launcher, ..
-                } = self.resume()?;
+                } = self.copy(frozen.clone())?;
                 self.await_application(desktop, launcher)
                     .and_then(|started| self.arm(started))?
             }
-            Origin::Snapshot(_) => self.resume()?,
+            Origin::Snapshot(frozen) => self.resume(frozen.clone())?,
         };
-        Session::new(self, started, frames)
+        Ok(Session::new(
+            self,
+            started,
+            Past::none(frames, self.settings.timeout),
+        ))
     }
 
     pub fn restart(&mut self) -> Result<Started> {
@@ -93,38 +99,43 @@ impl Engine {
 
     fn fork(&mut self) -> Result<Started> {
         let desktop = self.empty_desktop()?;
-        let Origin::ForkServer(server) = &mut self.origin else {
+        let Origin::ForkServer(server, _) = &mut self.origin else {
             return Err(Error::new("there is no fork server"));
         };
         let child = server.fork()?;
         self.await_application(desktop, child)
     }
 
-    fn resume(&mut self) -> Result<Started> {
-        self.begin()?;
-        let (Origin::BeforeMain(frozen) | Origin::Snapshot(frozen)) = &self.origin else {
-            return Err(Error::new("there is no snapshot"));
-        };
+    /// Starts a copy of an application that was frozen at rest.
+    pub fn resume(&mut self, frozen: Rc<Frozen>) -> Result<Started> {
+        let mut started = self.copy(frozen)?;
+        self.rest_briefly(&mut started).map(|()| started)
+    }
+
+    fn copy(&mut self, frozen: Rc<Frozen>) -> Result<Started> {
+        self.begin(&frozen.files)?;
+        if frozen.owes_frames {
+            self.world.runtime.owe_frames();
+        }
         // The X server comes first, and must have its window manager before any window appears.
-        let connect = || self.connect(frozen.windows.clone());
+        let connect = || self.connect(frozen.seat.clone());
         let (copies, desktop) = frozen.snapshot.resume(&self.world.runtime, connect)?;
-        let (application, desktop) = (copies[frozen.index], desktop?);
-        let mut started = Started {
-            desktop,
+        let application = copies[frozen.index];
+        self.parent = Some(frozen);
+        Ok(Started {
+            desktop: desktop?,
             launcher: application,
             application,
             unsettled_for: Duration::ZERO,
-        };
-        if matches!(self.origin, Origin::Snapshot(_)) {
-            self.rest_briefly(&mut started)?;
-        }
-        Ok(started)
+        })
     }
 
     /// Arms the breakpoints, and drops the coverage and output of the start.
     fn arm(&mut self, mut started: Started) -> Result<Started> {
         self.maps.arm(started.application)?;
         self.rest_briefly(&mut started)?;
+        let runtime = &self.world.runtime;
+        runtime.note_comparisons(started.application, &self.application.own_files);
         self.maps.take();
         self.world.output.take();
         Ok(started)
@@ -136,38 +147,46 @@ impl Engine {
         rested.map_err(|unrest| self.explain_unrest(unrest, BRIEF))
     }
 
-    fn freeze(&mut self, started: Started) -> Result<Frozen> {
+    fn freeze_origin(&mut self, desktop: Desktop, application: Pid) -> Result<Rc<Frozen>> {
+        let living = self.world.census.living_processes();
+        // A copy of a wrapper would have no child to wait for. The original can just sleep on.
+        let wrappers: Vec<_> = process::ancestors(application)
+            .filter(|one| living.contains(one) && process::awaits_a_child(*one))
+            .collect();
+        let frozen = self.freeze(desktop, application, &wrappers, Sandbox::commit)?;
+        self.lasting
+            .extend(frozen.snapshot.processes().chain(wrappers));
+        Ok(frozen)
+    }
+
+    /// Freezes the run's processes but those `left_out`.
+    pub fn freeze(
+        &mut self,
+        desktop: Desktop,
+        application: Pid,
+        left_out: &[Pid],
+        keep_files: KeepFiles,
+    ) -> Result<Rc<Frozen>> {
         // Our own connection cannot be copied with the server, so each run makes a new one.
-        let Started {
-            desktop,
-            application,
-            ..
-        } = started;
-        let windows = desktop.windows.clone();
-        drop(desktop);
+        let seat = desktop.disconnect();
         self.world.patience = Patience::Span(BRIEF);
         self.world
             .rest(None)
             .map_err(|unrest| self.explain_unrest(unrest, BRIEF))?;
 
-        let mut members = self.world.living_processes();
-        // A copy of a wrapper would have no child to wait for. The original can just sleep on.
-        let wrappers: Vec<_> = process::ancestors(application)
-            .filter(|one| members.contains(one) && process::awaits_a_child(*one))
-            .collect();
-        members.retain(|one| !wrappers.contains(one));
+        let mut members = self.world.census.living_processes();
+        members.retain(|one| !left_out.contains(one));
         let index = members.iter().position(|one| *one == application);
         let index =
             index.ok_or_else(|| Error::new("the application ended before it could be frozen"))?;
-
         let snapshot = Snapshot::take(&self.world.runtime, &self.maps, &members)?;
-        self.sandbox.commit(snapshot.written_files())?;
-        self.lasting.extend(members.into_iter().chain(wrappers));
-        Ok(Frozen {
+        Ok(Rc::new(Frozen {
+            files: keep_files(&mut self.sandbox, snapshot.written_files())?,
             snapshot,
             index,
-            windows,
-        })
+            seat,
+            owes_frames: self.world.runtime.owes_frames(),
+        }))
     }
 
     /// Starts the target as AFL++'s fork server. Returns it, and the size of its map.
@@ -176,7 +195,7 @@ impl Engine {
         let (mut server, ends) = ForkServer::prepare()?;
         let launcher = self.launch(&ends.descriptors())?;
         drop(ends);
-        let is_up = |_: &Self, desktop: &super::desktop::Desktop| {
+        let is_up = |_: &Self, desktop: &Desktop| {
             server.has_greeted() || desktop.windows.active().is_some()
         };
         self.await_start(&mut desktop, launcher, "started a fork server", is_up)?;
@@ -187,7 +206,7 @@ impl Engine {
         Ok((server, size))
     }
 
-    fn keep_fork_server(&mut self) -> Result<ForkServer> {
+    fn keep_fork_server(&mut self) -> Result<Origin> {
         let (server, _) = self.start_fork_server()?;
         // The server is the newest process. Any other must be a wrapper that waits for it.
         let running = self.running_processes();
@@ -204,8 +223,8 @@ impl Engine {
             )));
         }
         self.world.runtime.follow_fork_server(process)?;
-        self.sandbox.commit(&[])?;
+        let files = self.sandbox.commit(&[])?;
         self.lasting.extend::<Vec<Pid>>(running);
-        Ok(server)
+        Ok(Origin::ForkServer(server, files))
     }
 }

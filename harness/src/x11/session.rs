@@ -7,12 +7,13 @@ use pixelfuzz_instrumentation::process::{self, Life, Pid};
 use super::desktop::Desktop;
 use super::engine::Engine;
 use super::gestures::Hands;
-use super::keyboard::Keyboard;
+use super::picture::Picture;
 use super::resets::Origin;
 use super::startup::Started;
 use super::world::{Patience, Unrest, World};
 use crate::case::Action;
-use crate::{Frames, Outcome, Report, Result, Screenshot};
+use crate::screen::Screen;
+use crate::{Coverage, Frames, Outcome, Report, Result, Screenshot, Step};
 
 /// Without `-t`, an application hangs when it is busy for this long in real time. It also hangs
 /// when its main loop does not answer for this long on its own clock, or for `-t` if that is longer.
@@ -27,64 +28,108 @@ const ACTIONS_PER_FRAME: usize = 32;
 /// GTK paints at most 60 times a second, so the last frame may have to wait this long.
 const NEXT_FRAME: Duration = Duration::from_millis(34);
 
-pub struct Session {
-    desktop: Desktop,
-    keyboard: Keyboard,
-    launcher: Pid,
-    application: Pid,
+/// What a run has done so far. A checkpoint keeps it.
+#[derive(Clone)]
+pub struct Past {
     frames: Frames,
-    actions: usize,
+    pub actions: usize,
     /// What is left of `-t`. It runs only during calls, since the caller may have been suspended.
     time_left: Option<Duration>,
+    pub coverage: Coverage,
+    /// What was typed last.
+    typed: String,
+    /// The topmost window when it was last looked at, if it has no tree of widgets.
+    pub picture: Option<Picture>,
+}
+
+impl Past {
+    pub fn none(frames: Frames, time_left: Option<Duration>) -> Self {
+        Self {
+            frames,
+            actions: 0,
+            time_left,
+            coverage: Coverage::default(),
+            typed: String::new(),
+            picture: None,
+        }
+    }
+}
+
+pub struct Session {
+    pub desktop: Desktop,
+    launcher: Pid,
+    pub application: Pid,
+    pub past: Past,
+    /// What shows, if that has been read since anything happened.
+    pub screen: Option<Screen>,
+    /// What has run since the last step was reported.
+    pub unreported: Coverage,
     /// Set once the run is over.
-    outcome: Option<Outcome>,
+    pub outcome: Option<Outcome>,
 }
 
 impl Session {
-    pub fn new(engine: &mut Engine, started: Started, frames: Frames) -> Result<Self> {
-        let Started {
-            desktop,
-            launcher,
-            application,
-            ..
-        } = started;
-        engine.world.runtime.set_application(application);
-        let keyboard = engine.server()?.keyboard.clone();
-        Ok(Self {
-            desktop,
-            keyboard,
-            launcher,
-            application,
-            frames,
-            actions: 0,
-            time_left: engine.settings.timeout,
+    pub fn new(engine: &Engine, started: Started, past: Past) -> Self {
+        let runtime = &engine.world.runtime;
+        runtime.set_application(started.application);
+        runtime.set_typed(&past.typed);
+        runtime.take_comparisons();
+        Self {
+            desktop: started.desktop,
+            launcher: started.launcher,
+            application: started.application,
+            past,
+            screen: None,
+            unreported: Coverage::default(),
             outcome: None,
-        })
+        }
     }
 
-    pub fn step(&mut self, engine: &mut Engine, action: &Action) -> Result<bool> {
+    pub fn step(&mut self, engine: &mut Engine, action: &Action) -> Result<Step> {
+        let Some(path) = self.aim(engine, action)? else {
+            return Ok(self.report_step(engine, false));
+        };
         // An application that is about to be closed or left alone has its last chance to paint.
         let is_last_chance = matches!(action, Action::Close | Action::Wait(_));
-        if is_last_chance || self.actions % ACTIONS_PER_FRAME == ACTIONS_PER_FRAME - 1 {
+        if is_last_chance || self.past.actions % ACTIONS_PER_FRAME == ACTIONS_PER_FRAME - 1 {
             self.paint(engine)?;
-        } else if self.frames == Frames::Merged {
+        } else if self.past.frames == Frames::Merged {
             engine.world.runtime.hold_frames();
         }
-        if self.outcome.is_none() {
-            self.actions += 1;
-            let pace = engine.settings.pace;
-            self.attempt(engine, |session, world| {
-                let (desktop, keyboard) = (&mut session.desktop, &mut session.keyboard);
-                Hands {
-                    world,
-                    desktop,
-                    keyboard,
-                }
-                .perform(action)?;
-                world.pass(pace, Some(desktop))
-            })?;
+        if let Action::Type(text) = action {
+            self.past.typed.clone_from(text);
+            engine.world.runtime.set_typed(text);
         }
-        Ok(self.outcome.is_none())
+        let was_performed = self.outcome.is_none();
+        self.past.actions += usize::from(was_performed);
+        let (pace, hurries) = (engine.settings.pace, self.past.frames == Frames::Merged);
+        self.attempt(engine, |Self { desktop, .. }, world| {
+            Hands {
+                world,
+                desktop,
+                hurries,
+            }
+            .perform(action, path, pace)
+        })?;
+        Ok(self.report_step(engine, was_performed))
+    }
+
+    fn report_step(&mut self, engine: &Engine, was_performed: bool) -> Step {
+        let mut coverage = std::mem::take(&mut self.unreported);
+        coverage.add(&engine.maps.take());
+        self.past.coverage.add(&coverage);
+        Step {
+            was_performed,
+            goes_on: self.outcome.is_none(),
+            coverage,
+            comparisons: engine.world.runtime.take_comparisons(),
+        }
+    }
+
+    /// All that the run has done, with nothing left in the maps.
+    pub fn whole_past(&mut self, engine: &Engine) -> Past {
+        self.report_step(engine, false);
+        self.past.clone()
     }
 
     /// Has the application paint what it has put off. No time passes, so that timers fire just when
@@ -103,7 +148,7 @@ impl Session {
         Ok(true)
     }
 
-    pub fn settle(&mut self, engine: &mut Engine) -> Result<()> {
+    pub fn settle(&mut self, engine: &mut Engine) -> Result<Step> {
         let least = if self.paint(engine)? {
             NEXT_FRAME
         } else {
@@ -112,7 +157,8 @@ impl Session {
         let span = engine.settings.settle.max(least);
         self.attempt(engine, |session, world| {
             world.pass(span, Some(&mut session.desktop))
-        })
+        })?;
+        Ok(self.report_step(engine, false))
     }
 
     pub fn screenshot(&mut self, engine: &mut Engine) -> Result<Screenshot> {
@@ -133,16 +179,17 @@ impl Session {
         let fault = engine.world.runtime.fault().map(Outcome::Crash);
         let outcome = fault.or(self.outcome).unwrap_or(Outcome::Ok);
         engine.clear()?;
+        let past = self.whole_past(engine);
         Ok(Report {
             outcome,
-            actions: self.actions,
-            coverage: engine.maps.take(),
+            actions: past.actions,
+            coverage: past.coverage,
             output: engine.world.output.take(),
         })
     }
 
     /// Does some work unless the run is over, and notes whether it is over then.
-    fn attempt(
+    pub fn attempt(
         &mut self,
         engine: &mut Engine,
         work: impl FnOnce(&mut Self, &mut World) -> std::result::Result<(), Unrest>,
@@ -150,12 +197,15 @@ impl Session {
         if self.outcome.is_some() {
             return Ok(());
         }
+        self.screen = None;
         let began = Instant::now();
         engine.world.patience = self
+            .past
             .time_left
             .map_or(Patience::Span(HANG), |left| Patience::Until(began + left));
         let done = work(self, &mut engine.world);
-        self.time_left = self
+        self.past.time_left = self
+            .past
             .time_left
             .map(|left| left.saturating_sub(began.elapsed()));
         self.outcome = match (process::life(self.application), done) {
@@ -172,7 +222,7 @@ impl Session {
     /// How an application ended that a fork server or a wrapper has collected.
     fn outcome_from_parent(&self, engine: &mut Engine) -> Result<Outcome> {
         let status = match (&mut engine.origin, process::life(self.launcher)) {
-            (Origin::ForkServer(server), Life::Gone) => server.status()?,
+            (Origin::ForkServer(server, _), Life::Gone) => server.status()?,
             (_, Life::Ended(status)) => Some(status),
             _ => None,
         };

@@ -74,8 +74,29 @@ impl Engine {
         }
     }
 
-    /// Waits for the first window, and then until splash screens have come and gone.
-    pub fn await_application(&mut self, mut desktop: Desktop, launcher: Pid) -> Result<Started> {
+    /// Waits for the application, and takes it through the set-up script.
+    pub fn await_application(&mut self, desktop: Desktop, launcher: Pid) -> Result<Started> {
+        let started = self.await_windows(desktop, launcher, self.application.unsettled_for)?;
+        if self.settings.setup.is_empty() {
+            return Ok(started);
+        }
+        let unsettled_for = started.unsettled_for;
+        let desktop = self.set_up(started)?;
+        let started = self.await_windows(desktop, launcher, Some(self.settings.settle))?;
+        Ok(Started {
+            unsettled_for,
+            ..started
+        })
+    }
+
+    /// Waits for the first window, and then until splash screens have come and gone. On the real
+    /// clock that is taken to last `real_span`, if it is given.
+    fn await_windows(
+        &mut self,
+        mut desktop: Desktop,
+        launcher: Pid,
+        real_span: Option<Duration>,
+    ) -> Result<Started> {
         let has_window = |_: &Self, desktop: &Desktop| desktop.windows.active().is_some();
         let awaited = "opened a window";
         self.await_start(&mut desktop, launcher, awaited, has_window)?;
@@ -83,7 +104,7 @@ impl Engine {
         let mut last_change = first_seen;
         loop {
             // Real seconds are dear, so later starts wait only as long as the first one needed.
-            let end = match (self.world.clock, self.application.unsettled_for) {
+            let end = match (self.world.clock, real_span) {
                 (Clock::Real, Some(span)) => first_seen + span + TICK,
                 _ => (last_change + QUIET).min(first_seen + VIRTUAL_LIMIT),
             };
@@ -120,7 +141,12 @@ impl Engine {
 
     /// The target's processes. The run's X server is the oldest of all, and is left out.
     pub fn running_processes(&self) -> Vec<Pid> {
-        self.world.living_processes().into_iter().skip(1).collect()
+        self.world
+            .census
+            .living_processes()
+            .into_iter()
+            .skip(1)
+            .collect()
     }
 
     pub fn explain_unrest(&mut self, unrest: Unrest, limit: Duration) -> Error {

@@ -52,6 +52,24 @@ fn supervise() -> io::Result<()> {
                     &engine.start(frames).map(|new| session = Some(new)),
                 )
             }
+            Call::Resume(checkpoint) => {
+                drop(session.take());
+                let resumed = engine.resume_checkpoint(checkpoint);
+                channel::send(&socket, &resumed.map(|new| session = Some(new)))
+            }
+            Call::Release(checkpoint) => channel::send(&socket, &engine.release(checkpoint)),
+            Call::Screen => channel::send(
+                &socket,
+                &running(session.as_mut()).and_then(|run| run.screen(&mut engine)),
+            ),
+            Call::Shortcuts => channel::send(
+                &socket,
+                &running(session.as_mut()).and_then(|run| run.shortcuts(&mut engine)),
+            ),
+            Call::Checkpoint => channel::send(
+                &socket,
+                &running(session.take()).and_then(|run| engine.checkpoint(run)),
+            ),
             Call::Step(action) => channel::send(
                 &socket,
                 &running(session.as_mut()).and_then(|run| run.step(&mut engine, &action)),

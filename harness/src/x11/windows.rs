@@ -4,27 +4,10 @@ use x11rb::protocol::xproto::Window;
 
 use super::surroundings::{HEIGHT, WIDTH};
 use crate::case::{Anchor, Point};
+use crate::screen::Area;
 
 /// Raw files click up to 10 pixels left of a window, which must still be on the screen.
 const MARGIN: i16 = 20;
-
-/// A part of the screen.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Area {
-    pub x: i16,
-    pub y: i16,
-    pub width: u16,
-    pub height: u16,
-}
-
-impl Area {
-    fn contains(self, (x, y): (i16, i16)) -> bool {
-        let within = |at: i16, start: i16, size: u16| {
-            (0..size.into()).contains(&(i32::from(at) - i32::from(start)))
-        };
-        within(x, self.x, self.width) && within(y, self.y, self.height)
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Open {
@@ -32,6 +15,8 @@ pub struct Open {
     pub area: Area,
     /// The window that it is a dialog of.
     pub parent: Option<Window>,
+    /// Whether it keeps input from the application's other windows.
+    pub is_modal: bool,
 }
 
 /// Part of a snapshot, like the X server that it describes.
@@ -50,6 +35,12 @@ pub struct Windows {
 impl Windows {
     pub fn active(&self) -> Option<Open> {
         self.managed.last().copied()
+    }
+
+    /// Menus and windows, the topmost first, each with whether it is a menu.
+    pub fn stack(&self) -> impl Iterator<Item = (Open, bool)> {
+        let popups = self.popups.iter().rev().map(|open| (*open, true));
+        popups.chain(self.managed.iter().rev().map(|open| (*open, false)))
     }
 
     /// Where a new window goes: a dialog over the middle of its parent, any other in the corner.
@@ -147,6 +138,7 @@ mod tests {
                 height: size,
             },
             parent,
+            is_modal: false,
         }
     }
 

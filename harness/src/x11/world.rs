@@ -3,7 +3,6 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use pixelfuzz_instrumentation::process::{self, Life, Pid};
 use pixelfuzz_instrumentation::{Census, Runtime};
 
 use super::desktop::Desktop;
@@ -69,13 +68,6 @@ impl World {
             Clock::Virtual => self.runtime.now(),
             Clock::Real => self.created.elapsed(),
         }
-    }
-
-    /// The processes of the run that have not ended, oldest first.
-    pub fn living_processes(&self) -> Vec<Pid> {
-        let mut processes = self.census.processes();
-        processes.retain(|one| process::life(*one) == Life::Running);
-        processes
     }
 
     /// Waits until all is asleep and the window manager has nothing left to do.

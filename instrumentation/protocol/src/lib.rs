@@ -10,9 +10,10 @@ mod request;
 mod shared;
 mod step;
 mod text;
+pub mod widgets;
 
 pub use breakpoints::{BreakpointHeader, BreakpointTable, CoveredModule, MAX_MODULES};
 pub use request::{CONTROL_SIGNAL, Request};
-pub use shared::{Renaming, SHARED_VARIABLE, Shared, Timer};
+pub use shared::{Renaming, SHARED_VARIABLE, Shared, TYPED_BYTES, Timer};
 pub use step::{MAX_DESCRIPTORS, MAX_STEPS, STEP_BYTES, Step};
 pub use text::{PATH_BYTES, PathText, Text};

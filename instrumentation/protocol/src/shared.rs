@@ -2,12 +2,15 @@
 
 use core::ffi::CStr;
 use core::sync::atomic::Ordering::SeqCst;
-use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64};
+use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 
 use crate::{PathText, Text};
 
 /// The environment variable that holds the System V id of the [`Shared`] segment.
 pub const SHARED_VARIABLE: &CStr = c"PIXELFUZZ_SHARED";
+
+/// How much of a typed text the runtime looks for.
+pub const TYPED_BYTES: usize = 8;
 
 /// The shared state. It is all atomics, and zeroed memory is a valid start.
 #[repr(C)]
@@ -55,6 +58,24 @@ pub struct Shared {
     pub watched_paths: Text<65536>,
     /// The copies that stand for frozen processes in this run.
     pub renamings: [Renaming; 32],
+
+    /// The number of the application's `Toolkit`.
+    pub toolkit: AtomicU8,
+    /// The number of a `Question` to the application's main thread, or 0.
+    pub question: AtomicU8,
+    /// The `Record`s that answer it. A large window takes 50 KiB.
+    pub answer: Text<{ 1 << 20 }>,
+
+    /// The start and end of each stretch of code whose string comparisons are noted. The first
+    /// that ends at 0 ends the list.
+    pub own_code: [[AtomicUsize; 2]; 8],
+    /// The start of what was typed last. Comparisons with it are noted whoever makes them.
+    pub typed: Text<TYPED_BYTES>,
+    /// For each such comparison that failed: three bytes from its caller's address, and then its two
+    /// operands. Each of these is ended by a zero.
+    pub operands: Text<{ 1 << 14 }>,
+    /// How many each caller has noted, by its address.
+    pub noted: [AtomicU8; 1021],
 }
 
 /// A frozen process and its copy.

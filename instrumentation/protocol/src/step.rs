@@ -19,6 +19,8 @@ const WORDS: usize = 6;
 pub enum Step {
     /// Make a copy, which takes the remaining steps and then carries on where the process froze.
     Fork,
+    /// `wait4`: collect the copies that have ended.
+    Collect,
     /// `dup3`: put a fresh kernel object in the place of one that is shared with the original.
     Install {
         source: i64,
@@ -57,6 +59,7 @@ impl Step {
     pub fn encode(self) -> [u8; STEP_BYTES] {
         let words: [i64; WORDS] = match self {
             Self::Fork => [0; WORDS],
+            Self::Collect => [6, 0, 0, 0, 0, 0],
             Self::Install { source, descriptor, flags } => [1, source, descriptor, flags, 0, 0],
             Self::Watch { epoll, descriptor, events, data } => [2, epoll, descriptor, events, data, 0],
             Self::MapPrivate { source, address, length, protection, offset } => {
@@ -88,6 +91,7 @@ impl Step {
             }
             [4, source, ..] => Self::Enter { source },
             [5, descriptor, kind, start, length, _] => Self::Lock { descriptor, kind, start, length },
+            [6, ..] => Self::Collect,
             _ => return None,
         })
     }

@@ -37,6 +37,11 @@ impl<const N: usize> Text<N> {
         self.bytes.iter().take(length).map(|b| b.load(Relaxed))
     }
 
+    /// Whether nothing more fits.
+    pub fn is_full(&self) -> bool {
+        self.length.load(Relaxed) >= N
+    }
+
     /// Whether the contents are `bytes`.
     pub fn is(&self, bytes: &[u8]) -> bool {
         self.bytes().eq(bytes.iter().copied())

@@ -2,8 +2,8 @@
 //!
 //! It gives them a virtual clock (`clock`, `sleep`, `waits`, `alarms`) and fixed random numbers
 //! (`random`), notices faults that the program would hide (`faults`), records blocks
-//! (`breakpoints`), merges GTK's frames (`frames`), and freezes and copies a process with all its
-//! threads (`freeze`, `serve`).
+//! (`breakpoints`) and compared strings (`comparisons`), reads widgets (`widgets`), merges GTK's
+//! frames (`frames`), and freezes and copies a process with all its threads (`freeze`, `serve`).
 //!
 //! Much of it runs in signal handlers inside other people's programs, so it allocates nothing and
 //! takes no locks. Whatever can be worked out from outside is left to the supervisor. Exported
@@ -24,6 +24,7 @@ compile_error!("pixelfuzz runs on x86-64 Linux with glibc");
 mod alarms;
 mod breakpoints;
 mod clock;
+mod comparisons;
 mod control;
 mod faults;
 mod frames;
@@ -38,6 +39,7 @@ mod start;
 mod system;
 mod thread;
 mod waits;
+mod widgets;
 
 #[link(name = "c")]
 unsafe extern "C" {}

@@ -63,5 +63,14 @@ next_in_line! {
     fn __longjmp_chk(place: *mut c_long, value: c_int) -> !;
     fn kill(process: pid_t, number: c_int) -> c_int;
     fn pthread_kill(thread: pthread_t, number: c_int) -> c_int;
+    fn strcmp(one: *const c_char, other: *const c_char) -> c_int;
+    fn strcasecmp(one: *const c_char, other: *const c_char) -> c_int;
+    fn strcoll(one: *const c_char, other: *const c_char) -> c_int;
+    fn strncmp(one: *const c_char, other: *const c_char, length: usize) -> c_int;
+    fn strncasecmp(one: *const c_char, other: *const c_char, length: usize) -> c_int;
+    fn memcmp(one: *const c_char, other: *const c_char, length: usize) -> c_int;
+    fn bcmp(one: *const c_char, other: *const c_char, length: usize) -> c_int;
+    fn strstr(one: *const c_char, other: *const c_char) -> *const c_char;
+    fn strcasestr(one: *const c_char, other: *const c_char) -> *const c_char;
     fn inotify_add_watch(descriptor: c_int, path: *const c_char, mask: u32) -> c_int;
 }

@@ -123,12 +123,12 @@ fn take(step: Step, sources: &[c_int]) -> c_long {
     // with their equals, and no other thread is running.
     unsafe {
         match step {
-            Step::Fork => {
-                // Ended copies are kept until now, so that the supervisor can read how they ended.
+            // The C library's `fork` would free the other threads' stacks for reuse. With no exit
+            // signal, a program that ignores SIGCHLD still leaves the copy to be read.
+            Step::Fork => call!(SYS_clone, 0),
+            Step::Collect => {
                 while call!(SYS_wait4, -1, 0, libc::WNOHANG | libc::__WALL) > 0 {}
-                // The C library's `fork` would free the other threads' stacks for reuse. With no
-                // exit signal, a program that ignores SIGCHLD still leaves the copy to be read.
-                call!(SYS_clone, 0)
+                0
             }
             Step::Install {
                 source,

@@ -17,6 +17,11 @@ pub fn shared() -> Option<&'static Shared> {
     if !JOINED.load(Relaxed) {
         join();
     }
+    if_joined()
+}
+
+/// The shared memory, for callers that may run in the middle of joining.
+pub fn if_joined() -> Option<&'static Shared> {
     // SAFETY: the pointer is null, or a segment of that size which is never detached.
     unsafe { SHARED.load(Relaxed).as_ref() }
 }

@@ -16,7 +16,7 @@ pub struct Thread {
     pub slot: Cell<usize>,
     /// The timeout that the C library has been given in its place.
     pub stand_in: Cell<timespec>,
-    /// Whether it has sent anything since its last sleep.
+    /// Whether it has sent anything since its last sleep, or is about to.
     pub has_sent: Cell<bool>,
     /// Readings of the clock since the last sleep.
     pub readings: Cell<u32>,

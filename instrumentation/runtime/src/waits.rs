@@ -12,7 +12,7 @@ use crate::clock::{self, MICROSECOND, MILLISECOND, SECOND};
 use crate::masks::Deliverable;
 use crate::sleep::{at_most, until, with_stand_in, with_timespec};
 use crate::system::{self, call};
-use crate::{random, real, thread};
+use crate::{random, real, thread, widgets};
 
 fn from_milliseconds(timeout: c_int) -> Option<u64> {
     u64::try_from(timeout).ok().map(|ms| ms * MILLISECOND)
@@ -35,7 +35,19 @@ unsafe extern "C" fn ppoll(
     // SAFETY: the caller's arguments go to the function that it meant.
     unsafe {
         let mask = Deliverable::copy_of(mask);
+        // Xlib polls for room before each request, and always finds some.
+        if count == 1
+            && set
+                .as_ref()
+                .is_some_and(|only| only.events & libc::POLLOUT != 0)
+        {
+            thread::current().has_sent.set(true);
+        }
         at_most(from_pointer(timeout), |left| {
+            // With nothing to watch, this is a sleep and no main loop.
+            if count > 0 {
+                widgets::answer_if_asked();
+            }
             with_timespec(left, |left| real::ppoll(set, count, left, mask.as_ptr())).into()
         }) as c_int
     }

@@ -5,8 +5,8 @@ mod breakpoints;
 
 use std::hash::Hasher;
 use std::io;
-use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU64};
 
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +31,19 @@ impl Coverage {
             hasher.write_u8(*count);
         }
         hasher.finish()
+    }
+
+    /// Adds what ran later. Counts stop at 255.
+    pub fn add(&mut self, later: &Self) {
+        self.0.extend(&later.0);
+        // This sort merges two sorted runs in one pass.
+        self.0.sort_by_key(|(index, _)| *index);
+        self.0.dedup_by(|(index, count), (kept, sum)| {
+            if index == kept {
+                *sum = sum.saturating_add(*count);
+            }
+            index == kept
+        });
     }
 }
 
@@ -94,15 +107,30 @@ impl Maps {
     /// Returns what has been recorded, and sets it back to zero.
     pub fn take(&self) -> Coverage {
         let mut hits = Vec::new();
-        let mut index = 0;
+        let mut start = 0;
         for part in self.parts() {
-            for cell in part {
-                if let count @ 1.. = cell.load(Relaxed) {
-                    hits.push((index, count));
-                    cell.store(0, Relaxed);
+            let mut take = |offset: usize, length: usize| {
+                for (index, cell) in part.iter().enumerate().skip(offset).take(length) {
+                    if let (count @ 1.., Ok(index)) =
+                        (cell.load(Relaxed), (start + index).try_into())
+                    {
+                        hits.push((index, count));
+                        cell.store(0, Relaxed);
+                    }
                 }
-                index += 1;
+            };
+            #[expect(unsafe_code)]
+            // SAFETY: any bytes are a number, and no other thread of ours touches them.
+            let (head, words, tail) = unsafe { part.align_to::<AtomicU64>() };
+            // This runs after every action, and nearly all is zero.
+            take(0, head.len());
+            for (number, word) in words.iter().enumerate() {
+                if word.load(Relaxed) != 0 {
+                    take(head.len() + 8 * number, 8);
+                }
             }
+            take(part.len() - tail.len(), tail.len());
+            start += part.len();
         }
         Coverage(hits)
     }

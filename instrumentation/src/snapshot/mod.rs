@@ -17,6 +17,7 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
+use pixelfuzz_protocol::Step;
 use rustix::fs::{Mode, OFlags};
 
 use crate::coverage::Maps;
@@ -34,6 +35,10 @@ pub struct Snapshot {
     /// The root of the files as the processes see them.
     root: OwnedFd,
     time: Duration,
+    /// Every id by which a member is known, and its index. A member that is a copy itself also
+    /// stands for the processes that it was copied from.
+    names: Vec<(Pid, usize)>,
+    watched_paths: Vec<u8>,
 }
 
 impl Snapshot {
@@ -53,7 +58,17 @@ impl Snapshot {
         let mut survey = Survey::of(&members, &root, &runtime.watched_paths())?;
         let ours: Vec<_> = maps.segment_ids().chain([runtime.segment_id()]).collect();
         let contents = memory::isolate(&members, &root, &ours, &mut survey)?;
+        let renamings = runtime.shared().renamings.iter();
+        let names = renamings
+            .map(|one| (one.frozen.load(SeqCst), one.copy.load(SeqCst)))
+            .filter(|(name, _)| *name != 0)
+            .chain(processes.iter().map(|process| (*process, *process)))
+            .filter_map(|(name, bearer)| {
+                Some((name, processes.iter().position(|one| *one == bearer)?))
+            });
         Ok(Self {
+            names: names.collect(),
+            watched_paths: runtime.shared().watched_paths.bytes().collect(),
             members,
             survey,
             contents,
@@ -82,6 +97,7 @@ impl Snapshot {
         after_first: impl FnOnce() -> T,
     ) -> io::Result<(Vec<Pid>, T)> {
         runtime.set_now(self.time);
+        runtime.shared().watched_paths.set(&self.watched_paths);
         for contents in &self.contents {
             contents.restore().cannot("restore shared memory")?;
         }
@@ -109,10 +125,18 @@ impl Snapshot {
             .chain(copying)
             .collect::<io::Result<Vec<_>>>()?;
         let renamings = &runtime.shared().renamings;
-        for ((frozen, copy), renaming) in self.processes().zip(&copies).zip(renamings) {
-            renaming.copy.store(*copy, SeqCst);
-            renaming.frozen.store(frozen, SeqCst);
+        for ((name, member), renaming) in self.names.iter().zip(renamings) {
+            renaming.copy.store(copies[*member], SeqCst);
+            renaming.frozen.store(*name, SeqCst);
         }
         Ok((copies, result))
+    }
+
+    /// Collects the copies that have ended. Until then it can be read how they did.
+    pub fn collect(&self) -> io::Result<()> {
+        self.members.iter().try_for_each(|member| {
+            member.order(&[Step::Collect], &[])?;
+            member.answer().map(drop)
+        })
     }
 }

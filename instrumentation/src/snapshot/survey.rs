@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pixelfuzz_protocol::Step;
 use rustix::fs::{FileType, FlockOperation, OFlags};
@@ -15,6 +15,7 @@ use rustix::net::{self, RecvFlags, SocketAddrUnix};
 use super::descriptor::{Descriptor, field, is_nameless};
 use super::frozen::Frozen;
 use super::objects::{Kind, Object, Place, Watch, open_in};
+use crate::process::Pid;
 
 /// One side of an object.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,7 +71,12 @@ impl Survey {
                 .position(|other| descriptor.is_duplicate_of(other))
             {
                 ends[index] = ends[twin];
-            } else if let Some(kind) = survey.kind_of(descriptor, root, watched)? {
+            } else if let Some(kind) = survey.kind_of(
+                descriptor,
+                members[descriptor.member].process,
+                root,
+                watched,
+            )? {
                 ends[index] = Some(survey.add(kind, vec![descriptor.flags]));
             }
         }
@@ -171,6 +177,7 @@ impl Survey {
     fn kind_of(
         &mut self,
         one: &Descriptor,
+        process: Pid,
         root: &OwnedFd,
         watched: &[PathBuf],
     ) -> io::Result<Option<Kind>> {
@@ -186,17 +193,20 @@ impl Survey {
             }
             Some("anon_inode:inotify") => Some(Kind::Inotify(watches(one, root, watched))),
             _ if one.target.is_absolute() && (file_type.is_file() || file_type.is_dir()) => {
-                Some(self.file(one))
+                Some(self.file(one, process))
             }
             _ => None,
         })
     }
 
-    fn file(&mut self, one: &Descriptor) -> Kind {
+    fn file(&mut self, one: &Descriptor, process: Pid) -> Kind {
         let place = if is_nameless(&one.target) {
             self.nameless_files
                 .extend(one.can_write().then(|| one.entry.clone()));
             Place::Held(one.entry.clone())
+        } else if let Some(rest) = within_a_process(&one.target) {
+            // It was opened as /proc/self, perhaps by a process that has ended by the next run.
+            Place::Named(Path::new("/proc").join(process.to_string()).join(rest))
         } else {
             if one.can_write() && !self.written_files.contains(&one.target) {
                 self.written_files.push(one.target.clone());
@@ -281,6 +291,13 @@ impl Survey {
         }
         Ok(plan)
     }
+}
+
+/// What follows `/proc/PID` in a path.
+fn within_a_process(path: &Path) -> Option<&Path> {
+    let mut parts = path.strip_prefix("/proc").ok()?.iter();
+    parts.next()?.to_str()?.parse::<Pid>().ok()?;
+    Some(parts.as_path())
 }
 
 /// Takes what is waiting in a socket, which the frozen process will never read.

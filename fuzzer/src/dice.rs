@@ -45,6 +45,21 @@ impl Dice {
         choices[index.unwrap_or(0)].0
     }
 
+    /// The index of one of the weights, which must not be negative. 0 if there are none.
+    pub fn share(&mut self, weights: &[f64]) -> usize {
+        let mut roll = self.0.next_float() * weights.iter().sum::<f64>();
+        let index = weights.iter().position(|weight| {
+            roll -= weight;
+            roll < 0.0
+        });
+        index.unwrap_or(0)
+    }
+
+    /// One of the choices, if there are any.
+    pub fn any<'a, T>(&mut self, choices: &'a [T]) -> Option<&'a T> {
+        choices.get(self.below(choices.len()))
+    }
+
     /// Up to `longest` neighbouring places among `length`. It is empty only if there are none.
     pub fn stretch(&mut self, length: usize, longest: usize) -> Range<usize> {
         let start = self.below(length);

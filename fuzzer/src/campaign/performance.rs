@@ -1,0 +1,249 @@
+//! Performing one input: its known actions, its new ones, and then a walk.
+
+use std::time::Instant;
+
+use pixelfuzz_harness::case::{Action, Place};
+use pixelfuzz_harness::screen::{Kind, Screen};
+use pixelfuzz_harness::{Checkpoint, Device, Outcome, Result, Run};
+
+use super::checkpoints::{Checkpoints, Route};
+use super::folder::Current;
+use super::trace::{self, Moment, Trace};
+use super::{Input, Note, Role};
+use crate::explore::{Atlas, Cause, Position, ScreenId, Walker, continues, digest};
+use crate::heuristics::{Heuristic, Heuristics};
+
+/// A walk ends early once it has cost this much, or has made its case this long.
+const DEAREST_WALK: u32 = 1000;
+const LONGEST_CASE: usize = 256;
+
+/// What lasts from run to run.
+pub struct Performer {
+    pub heuristics: Heuristics,
+    pub atlas: Atlas,
+    pub walker: Walker,
+    pub checkpoints: Checkpoints,
+    pub current: Current,
+    /// Where the features of screens begin in the map.
+    pub first_screen_feature: u32,
+}
+
+/// A run that is going on.
+struct Live<'a> {
+    run: Box<dyn Run + 'a>,
+    goes_on: bool,
+    screen: Screen,
+    id: Option<ScreenId>,
+    /// The screen before the last action.
+    previous: Option<ScreenId>,
+    moments: Vec<Moment>,
+}
+
+fn begin(device: &mut dyn Device, from: Option<Checkpoint>) -> Result<Box<dyn Run + '_>> {
+    match from {
+        Some(checkpoint) => device.resume(checkpoint),
+        None => device.start(),
+    }
+}
+
+impl Performer {
+    pub fn perform(&mut self, device: &mut dyn Device, input: &Input) -> Result<Trace> {
+        self.current.begin(&input.case)?;
+        let (known, new) = input.case.actions.split_at(input.notes.len());
+        let route = if self.heuristics.has(Heuristic::Checkpoints) {
+            self.checkpoints.plan(known, &input.notes)
+        } else {
+            Route::default()
+        };
+        let mut live = self.reach(device, known, &route)?;
+        self.look(&mut live)?;
+        let first_screen = live.id;
+        self.act(&mut live, new, None, input.walk == 0)?;
+        self.walk(&mut live, input)?;
+
+        let settling = match input.role {
+            Role::Guess => None,
+            Role::Mutant | Role::Seed => Some(live.run.settle()?.coverage),
+        };
+        let report = live.run.finish()?;
+        if let (Outcome::Exit(_), false, Some(last)) =
+            (report.outcome, live.goes_on, live.moments.last())
+        {
+            self.walker.memory.note_quit(live.previous, &last.action);
+        }
+        Ok(Trace {
+            start: input.with_actions(known[..known.len().min(report.actions)].to_vec()),
+            skipped: route.skipped,
+            start_cost: input.notes[route.skipped..]
+                .iter()
+                .map(|note| note.cost)
+                .sum(),
+            first_screen,
+            moments: live.moments,
+            settling,
+            was_cut_short: !live.goes_on,
+            report,
+        })
+    }
+
+    /// Gets through the known actions, and takes a checkpoint on the way if the route has one.
+    fn reach<'a>(
+        &mut self,
+        device: &'a mut dyn Device,
+        known: &[Action],
+        route: &Route,
+    ) -> Result<Live<'a>> {
+        let (mut from, mut done) = (route.start, route.skipped);
+        if let Some((length, place)) = route.stop {
+            let mut run = begin(device, from)?;
+            for action in &known[done..length] {
+                run.step(action)?;
+            }
+            let taken = run.checkpoint()?;
+            self.checkpoints.add(place, taken, device)?;
+            if taken.is_some() {
+                (from, done) = (taken, length);
+            }
+        }
+        let (mut run, mut goes_on) = (begin(device, from)?, true);
+        for action in &known[done..] {
+            goes_on = run.step(action)?.goes_on;
+        }
+        Ok(Live {
+            run,
+            goes_on,
+            screen: Screen::default(),
+            id: None,
+            previous: None,
+            moments: Vec::new(),
+        })
+    }
+
+    fn walk(&mut self, live: &mut Live, input: &Input) -> Result<()> {
+        let scripted = live.moments.len();
+        let mut start = (scripted == 0).then(|| digest(&input.case.actions));
+        for left in (0..input.walk).rev() {
+            let cost: u32 = live.moments[scripted..]
+                .iter()
+                .map(|moment| moment.note.cost)
+                .sum();
+            if !live.goes_on
+                || cost > DEAREST_WALK
+                || input.notes.len() + live.moments.len() >= LONGEST_CASE
+            {
+                break;
+            }
+            let (actions, cause) = self.walker.next(
+                &live.screen,
+                Position {
+                    screen: live.id,
+                    start: start.take(),
+                },
+            );
+            for action in &actions {
+                self.current.add(format!("{action}\n").as_bytes())?;
+            }
+            self.act(live, &actions, Some(&cause), left == 0)?;
+        }
+        Ok(())
+    }
+
+    /// Performs actions, but for those that name a widget which a mutation has taken away. What is
+    /// known to quit is tried again only if it `ends_run` anyway.
+    fn act(
+        &mut self,
+        live: &mut Live,
+        actions: &[Action],
+        cause: Option<&Cause>,
+        ends_run: bool,
+    ) -> Result<()> {
+        for (index, action) in actions.iter().enumerate() {
+            let next = actions.get(index + 1);
+            let is_lost = match action.place() {
+                Some(Place::Widget(name)) => {
+                    self.heuristics.look() && live.screen.find(name).is_none()
+                }
+                _ => false,
+            };
+            let may_quit = ends_run && next.is_none();
+            if live.goes_on
+                && !is_lost
+                && (may_quit || !self.walker.memory.is_quit(live.id, action))
+            {
+                let ends_move = !next.is_some_and(|next| continues(action, next));
+                self.step(live, action, cause, ends_move)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The screen is read only when a move ends.
+    fn step(
+        &mut self,
+        live: &mut Live,
+        action: &Action,
+        cause: Option<&Cause>,
+        ends_move: bool,
+    ) -> Result<()> {
+        let began = Instant::now();
+        let step = live.run.step(action)?;
+        let measured = began.elapsed();
+        (live.goes_on, live.previous) = (step.goes_on, live.id);
+        let before = if ends_move {
+            Some(self.look(live)?)
+        } else {
+            None
+        };
+        if !step.was_performed {
+            return Ok(());
+        }
+        let before = before.as_ref().unwrap_or(&live.screen);
+        let note = Note {
+            screen: live.id,
+            begins_move: !live
+                .moments
+                .last()
+                .is_some_and(|last| continues(&last.action, action)),
+            had_effect: !self.heuristics.look() || trace::differ(before, &live.screen),
+            cost: trace::cost(action, before, &live.screen, measured),
+        };
+        let mut features = step.coverage;
+        if let Some(id) = live.id.filter(|_| self.heuristics.has(Heuristic::Screens)) {
+            let of_screen = self.atlas.features(&live.screen, id).into_iter();
+            features.0.extend(
+                of_screen.map(|feature| (self.first_screen_feature + u32::from(feature), 1)),
+            );
+        }
+        live.moments.push(Moment {
+            action: action.clone(),
+            note,
+            features,
+            comparisons: step.comparisons,
+            cause: cause.cloned(),
+        });
+        Ok(())
+    }
+
+    /// Reads the screen, and returns the one before.
+    fn look(&mut self, live: &mut Live) -> Result<Screen> {
+        let screen = if self.heuristics.look() && live.goes_on {
+            live.run.screen()?
+        } else {
+            Screen::default()
+        };
+        let known = self.atlas.count();
+        live.id = self.atlas.identify(&screen);
+        if let Some(id) = live.id.filter(|_| self.atlas.count() > known) {
+            let has_keys =
+                self.heuristics.has(Heuristic::Widgets) && screen.windows[0].kind != Kind::Popup;
+            let shortcuts = if has_keys {
+                live.run.shortcuts()?
+            } else {
+                Vec::new()
+            };
+            self.walker
+                .meet(&screen, id, self.atlas.family_of(id), shortcuts);
+        }
+        Ok(std::mem::replace(&mut live.screen, screen))
+    }
+}

@@ -1,0 +1,248 @@
+//! The queue and the findings, as `LibAFL` keeps them.
+
+use std::time::SystemTime;
+
+use libafl::corpus::{Corpus, CorpusId, InMemoryCorpus};
+use libafl::events::NopEventManager;
+use libafl::executors::{Executor, ExitKind};
+use libafl::feedbacks::{EagerOrFeedback, FastAndFeedback, MapNoveltiesMetadata, MaxMapFeedback};
+use libafl::inputs::BytesInputConverter;
+use libafl::observers::{CanTrack, ExplicitTracking, MapObserver, StdMapObserver};
+use libafl::schedulers::Scheduler;
+use libafl::state::{HasCorpus, StdState};
+use libafl::{
+    ExecuteInputResult, ExecutionProcessor, HasMetadata, HasScheduler, NopInputFilter, StdFuzzer,
+};
+use libafl_bolts::rands::StdRand;
+use libafl_bolts::tuples::{tuple_list, tuple_list_type};
+use pixelfuzz_harness::{Coverage, Error, Outcome, Result};
+
+use super::executor::DeviceExecutor;
+use super::feedback::{FitForQueue, IsSeed, NewFinding, PartObserver};
+use super::folder::Place;
+use super::keeper::{Keeper, Origin};
+use super::progress::{self, Survey};
+use super::scheduler::Rarity;
+use super::trace::Trace;
+use super::{Input, Plan, Role};
+use crate::dice::Dice;
+use crate::explore::{Atlas, Memory};
+use crate::heuristics::Heuristic;
+
+pub type State = StdState<InMemoryCorpus<Input>, Input, StdRand, InMemoryCorpus<Input>>;
+/// Its entries are those of the coverage map, and then the features of screens. Counts are left
+/// out: in a graphical program they tell little but how long a text or a list is.
+type Map = StdMapObserver<'static, u8, false>;
+type MapWithNovelties = ExplicitTracking<Map, false, true>;
+pub type Observers = tuple_list_type!(MapWithNovelties, PartObserver);
+type IsInteresting =
+    FastAndFeedback<FitForQueue, EagerOrFeedback<MaxMapFeedback<MapWithNovelties, Map>, IsSeed>>;
+type Fuzzer = StdFuzzer<Rarity, IsInteresting, BytesInputConverter, NopInputFilter, NewFinding>;
+
+/// Against new code. Many new screens are the toolkit's, and run none of the application's.
+const WORTH_OF_A_SCREEN: f64 = 0.05;
+
+#[expect(clippy::needless_pass_by_value, reason = "it is passed to map_err")]
+pub fn internal(error: libafl::Error) -> Error {
+    Error::new(format!("LibAFL has failed: {error}"))
+        .cure("This is a bug in pixelfuzz. What has been saved is intact.")
+}
+
+/// A new entry.
+pub struct Find {
+    pub id: CorpusId,
+    /// What it is kept for: new code if it has any, or else a new screen.
+    pub features: Vec<usize>,
+    pub worth: f64,
+}
+
+pub struct Queue<'a> {
+    fuzzer: Fuzzer,
+    pub state: State,
+    observers: Observers,
+    /// The size of the coverage map.
+    code_features: usize,
+    keeper: Keeper<'a>,
+    /// The file of each entry.
+    names: Vec<String>,
+}
+
+impl<'a> Queue<'a> {
+    pub fn new(code_features: usize, plan: &Plan, keeper: Keeper<'a>) -> Result<Self> {
+        let size = code_features + Atlas::FEATURES;
+        let map = StdMapObserver::owned("features", vec![0; size]).track_novelties();
+        let mut feedback = FastAndFeedback::new(
+            FitForQueue,
+            EagerOrFeedback::new(MaxMapFeedback::new(&map), IsSeed),
+        );
+        let mut objective = NewFinding::default();
+        let (random, entries, findings) = (
+            StdRand::with_seed(plan.random_seed),
+            InMemoryCorpus::new(),
+            InMemoryCorpus::new(),
+        );
+        let state = State::new(random, entries, findings, &mut feedback, &mut objective);
+        let scheduler = Rarity::new(
+            size,
+            plan.heuristics.has(Heuristic::Rarity),
+            plan.random_seed.wrapping_add(2),
+        );
+        Ok(Self {
+            state: state.map_err(internal)?,
+            fuzzer: StdFuzzer::new(scheduler, feedback, objective),
+            observers: tuple_list!(map, PartObserver::default()),
+            code_features,
+            keeper,
+            names: Vec::new(),
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty()
+    }
+
+    pub fn get(&self, id: CorpusId) -> Result<Input> {
+        self.state
+            .corpus()
+            .cloned_input_for_id(id)
+            .map_err(internal)
+    }
+
+    pub fn any(&self, dice: &mut Dice) -> Result<Input> {
+        self.get(CorpusId(dice.below(self.names.len())))
+    }
+
+    /// Whether the application has ended after an entry.
+    pub fn is_dead_end(&self, id: CorpusId) -> bool {
+        self.fuzzer.scheduler().is_dead_end(id)
+    }
+
+    pub fn pick(&mut self, memory: &Memory) -> Result<CorpusId> {
+        let scheduler = self.fuzzer.scheduler_mut();
+        scheduler.weigh(memory);
+        scheduler.next(&mut self.state).map_err(internal)
+    }
+
+    /// Notes what a mutant of an entry has cost.
+    pub fn charge(&mut self, id: CorpusId, cost: u32) {
+        self.fuzzer.scheduler_mut().charge(id, cost);
+    }
+
+    /// Puts a shorter case in the place of an entry.
+    pub fn replace(&mut self, id: CorpusId, entry: &Input) -> Result<()> {
+        let testcase = self.state.corpus().get(id).map_err(internal)?;
+        *testcase.borrow_mut().input_mut() = Some(entry.clone());
+        self.fuzzer.scheduler_mut().update(id, entry);
+        self.keeper
+            .folder
+            .save(Place::Queue, &self.names[id.0], &entry.case)
+            .map(drop)
+    }
+
+    pub fn execute(
+        &mut self,
+        executor: &mut DeviceExecutor,
+        input: &Input,
+    ) -> Result<Option<Trace>> {
+        let ran = executor.run_target(
+            &mut self.fuzzer,
+            &mut self.state,
+            &mut NopEventManager::new(),
+            input,
+        );
+        ran.map_err(internal)?;
+        std::mem::replace(&mut executor.trace, Ok(None))
+    }
+
+    /// Counts what a run has reached beyond its known start, which makes that less rare.
+    pub fn count(&mut self, trace: &Trace) {
+        let mut all = trace.settling.clone().unwrap_or_default();
+        for moment in &trace.moments {
+            all.add(&moment.features);
+        }
+        self.fuzzer.scheduler_mut().count(&all);
+    }
+
+    /// Judges a case by the features of its last part, and by its outcome if the run ended there.
+    /// Saves it if it is an entry or a finding.
+    pub fn judge(
+        &mut self,
+        executor: &mut DeviceExecutor,
+        input: &Input,
+        features: Coverage,
+        outcome: Option<Outcome>,
+        origin: Origin,
+    ) -> Result<Option<Find>> {
+        let (map, (part, ())) = &mut self.observers;
+        for (coverage, value) in [(&part.features, 0), (&features, 1)] {
+            for (index, _) in &coverage.0 {
+                map.as_mut().set(*index as usize, value);
+            }
+        }
+        *part = PartObserver { features, outcome };
+        let exit = match outcome {
+            Some(Outcome::Crash(_)) => ExitKind::Crash,
+            Some(Outcome::Busy | Outcome::Deadlock) => ExitKind::Timeout,
+            _ => ExitKind::Ok,
+        };
+        let (state, manager) = (&mut self.state, &mut NopEventManager::new());
+        let judged =
+            self.fuzzer
+                .evaluate_execution(state, manager, input, &self.observers, &exit, false);
+        match (judged.map_err(internal)?, outcome) {
+            ((ExecuteInputResult::Solution, _), Some(outcome)) => {
+                let confirmed = executor.confirms(&input.case);
+                // It is saved even if the campaign ends during the check.
+                self.keeper
+                    .keep_finding(input, origin, outcome, confirmed == Ok(true))?;
+                confirmed.map(|_| None)
+            }
+            ((ExecuteInputResult::Corpus, Some(id)), _) => self.keep(id, input, origin).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    fn keep(&mut self, id: CorpusId, input: &Input, origin: Origin) -> Result<Find> {
+        let (_, (part, ())) = &self.observers;
+        let has_new_code = {
+            let progress = &mut *progress::lock(self.keeper.progress);
+            if input.role != Role::Seed {
+                let queue = &mut progress.queue;
+                (queue.last_find, queue.cycles_at_last_find) =
+                    (Some(SystemTime::now()), queue.cycles);
+            }
+            progress.cover(&part.features)
+        };
+        self.names.push(
+            self.keeper
+                .keep_entry(&input.case, origin, id.0, has_new_code)?,
+        );
+
+        let testcase = self.state.corpus().get(id).map_err(internal)?.borrow();
+        let mut features = testcase
+            .metadata::<MapNoveltiesMetadata>()
+            .map_err(internal)?
+            .list
+            .clone();
+        let is_code = |feature: &usize| *feature < self.code_features;
+        if features.iter().any(is_code) {
+            features.retain(is_code);
+        }
+        let is_best_news = has_new_code || input.role == Role::Seed || self.code_features == 0;
+        let worth = if is_best_news { 1.0 } else { WORTH_OF_A_SCREEN };
+        let is_dead_end = part.outcome.is_some_and(|outcome| outcome != Outcome::Ok);
+        self.fuzzer
+            .scheduler_mut()
+            .appraise(id, is_best_news, is_dead_end);
+        Ok(Find {
+            id,
+            features,
+            worth,
+        })
+    }
+
+    pub fn survey(&self, survey: &mut Survey) {
+        self.fuzzer.scheduler().survey(survey);
+        survey.current = self.state.corpus().current().map_or(0, |id| id.0);
+    }
+}

@@ -1,0 +1,211 @@
+//! Choosing the next move on the live screen.
+
+use pixelfuzz_harness::case::{Action, Chord};
+use pixelfuzz_harness::screen::{Kind, Role, Screen, Shortcut, State};
+
+use super::memory::{Effect, Memory, Position};
+use super::moves::{self, Control};
+use super::{ScreenId, digest};
+use crate::dice::Dice;
+use crate::heuristics::{Heuristic, Heuristics};
+use crate::mutators::fresh;
+use crate::odds::Odds;
+use crate::words::{Source, Vocabulary};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Move {
+    Widget,
+    Shortcut,
+    Text,
+    LongText,
+    Blind,
+    /// Back out of a menu or a dialog.
+    Leave,
+}
+
+/// Each with its usual share.
+const MOVES: [(Move, u8); 6] = [
+    (Move::Widget, 150),
+    (Move::Shortcut, 12),
+    (Move::Text, 60),
+    (Move::LongText, 1),
+    (Move::Blind, 15),
+    (Move::Leave, 10),
+];
+
+/// Why the walker chose some actions. What they cost and find goes back to this.
+#[derive(Clone, Debug)]
+pub struct Cause {
+    kind: Move,
+    screen: Option<ScreenId>,
+    /// That of the widget or the shortcut.
+    key: Option<u64>,
+    text: Option<(String, Source)>,
+}
+
+pub struct Walker {
+    aims: bool,
+    dice: Dice,
+    odds: Odds<Move>,
+    shortcuts: Vec<Chord>,
+    pub vocabulary: Vocabulary,
+    pub memory: Memory,
+}
+
+fn keys_of(controls: &[Control]) -> Vec<u64> {
+    controls.iter().map(|control| control.key()).collect()
+}
+
+fn takes_text(control: &Control) -> bool {
+    matches!(control.widget.role, Role::Field | Role::Spinner)
+}
+
+fn is_menu(screen: &Screen) -> bool {
+    screen
+        .windows
+        .first()
+        .is_some_and(|top| top.kind == Kind::Popup)
+}
+
+impl Walker {
+    pub fn new(heuristics: Heuristics, vocabulary: Vocabulary, seed: u64) -> Self {
+        Self {
+            aims: heuristics.has(Heuristic::Widgets),
+            dice: Dice::new(seed),
+            odds: Odds::new(MOVES, heuristics.has(Heuristic::Adaptation)),
+            shortcuts: Vec::new(),
+            vocabulary,
+            memory: Memory::new(heuristics),
+        }
+    }
+
+    /// Takes in a screen that has not been seen before.
+    pub fn meet(&mut self, screen: &Screen, id: ScreenId, family: usize, shortcuts: Vec<Shortcut>) {
+        self.vocabulary.read(screen);
+        self.memory
+            .meet(id, family, &keys_of(&self.controls(screen)));
+        for Shortcut { chord, .. } in shortcuts {
+            if !self.shortcuts.contains(&chord) {
+                self.shortcuts.push(chord);
+            }
+        }
+    }
+
+    pub fn learn(&mut self, cause: &Cause, effect: &Effect) {
+        self.memory.learn(cause.screen, cause.key, effect);
+        if cause.kind != Move::Leave {
+            self.odds.record(cause.kind, effect.cost, effect.worth);
+        }
+        if let Some((text, source)) = &cause.text {
+            self.vocabulary.record(*source, effect.cost, effect.worth);
+            if effect.worth >= 1.0 {
+                self.vocabulary.learn(Source::Finds, text);
+            }
+        }
+    }
+
+    /// The live widgets of the topmost window.
+    fn controls<'a>(&self, screen: &'a Screen) -> Vec<Control<'a>> {
+        let Some(top) = screen.windows.first().filter(|_| self.aims) else {
+            return Vec::new();
+        };
+        let on_top = top.widgets.as_ptr_range();
+        let live = screen
+            .named()
+            .filter(|(widget, _)| widget.is_live() && on_top.contains(&std::ptr::from_ref(widget)));
+        live.map(|(widget, number)| Control {
+            screen,
+            widget,
+            number,
+        })
+        .collect()
+    }
+
+    fn choose_move(
+        &mut self,
+        screen: &Screen,
+        position: Position,
+        controls: &[Control],
+        keys: &[u64],
+    ) -> Move {
+        let mut widgets = screen.windows.iter().flat_map(|window| &window.widgets);
+        let is_nested =
+            screen.windows.len() > 1 || widgets.any(|one| one.state.has(State::BLOCKED));
+        self.odds.choose(&mut self.dice, |kind| match kind {
+            Move::Leave if is_nested => self.memory.merit(position.screen).powi(-2),
+            Move::Leave => 0.0,
+            Move::Widget if controls.is_empty() => 0.0,
+            Move::Widget if self.memory.has_untried(position, keys) => 3.0,
+            Move::Shortcut if self.shortcuts.is_empty() => 0.0,
+            Move::Shortcut | Move::Text | Move::LongText
+                if is_menu(screen) && !controls.is_empty() =>
+            {
+                0.0
+            }
+            Move::Blind if controls.is_empty() => 7.0,
+            // A canvas or a whole window may take keys too.
+            Move::Text | Move::LongText if !controls.iter().any(takes_text) => 0.25,
+            _ => 1.0,
+        })
+    }
+
+    /// Chooses among keys by their weight, and counts the try. Also tells whether it is the first.
+    fn try_one(&mut self, keys: &[u64], position: Position, cause: &mut Cause) -> (usize, bool) {
+        let weights: Vec<_> = keys
+            .iter()
+            .map(|key| self.memory.weight(*key, position))
+            .collect();
+        let index = self.dice.share(&weights);
+        cause.key = Some(keys[index]);
+        (index, self.memory.count_try(keys[index], position))
+    }
+
+    /// The actions of one move.
+    pub fn next(&mut self, screen: &Screen, position: Position) -> (Vec<Action>, Cause) {
+        let mut controls = self.controls(screen);
+        let keys = keys_of(&controls);
+        let kind = self.choose_move(screen, position, &controls, &keys);
+        let mut cause = Cause {
+            kind,
+            screen: position.screen,
+            key: None,
+            text: None,
+        };
+        let actions = match kind {
+            Move::Widget => {
+                let (index, is_first_time) = self.try_one(&keys, position, &mut cause);
+                self.memory.count_untried(position.screen, &keys);
+                vec![controls[index].work(&mut self.dice, is_first_time)]
+            }
+            Move::Shortcut => {
+                let keys: Vec<_> = self.shortcuts.iter().map(digest).collect();
+                let (index, _) = self.try_one(&keys, position, &mut cause);
+                vec![Action::Key(self.shortcuts[index])]
+            }
+            Move::Text | Move::LongText => {
+                let (text, source) = self.vocabulary.compose(&mut self.dice);
+                controls.retain(takes_text);
+                let field = self.dice.any(&controls);
+                let typing = if kind == Move::LongText {
+                    moves::flood(&text, &mut self.dice)
+                } else {
+                    cause.text = Some((text.clone(), source));
+                    let is_occupied =
+                        field.map_or(keys.is_empty(), |field| !field.widget.text.is_empty());
+                    moves::enter(text, is_occupied, &mut self.dice)
+                };
+                field
+                    .and_then(|field| field.focus())
+                    .into_iter()
+                    .chain(typing)
+                    .collect()
+            }
+            Move::Leave if is_menu(screen) || screen.windows.len() == 1 || self.dice.one_in(2) => {
+                vec![moves::key("Escape")]
+            }
+            Move::Leave => vec![Action::Close],
+            Move::Blind => vec![fresh::action(&mut self.dice)],
+        };
+        (actions, cause)
+    }
+}

@@ -1,0 +1,58 @@
+//! The parts of the search that can be switched off, so that each can be shown to earn its place.
+
+use clap::ValueEnum;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Heuristic {
+    /// Aim at widgets, and press the toolkit's shortcuts
+    Widgets,
+    /// Prefer the widgets that have been tried least, and that cost least
+    Untried,
+    /// Keep test cases that reach a new screen
+    Screens,
+    /// Start runs from the middle of a test case
+    Checkpoints,
+    /// Shorten queue entries
+    Trimming,
+    /// Keep off actions that have quit the application
+    Quit,
+    /// Type words from the program's strings and labels
+    Strings,
+    /// Type what the program compares text with
+    Operands,
+    /// Prefer cheap entries that reach rare code or screens
+    Rarity,
+    /// Choose mutations and moves by their yield
+    Adaptation,
+}
+
+/// Those that are on.
+#[derive(Clone, Copy)]
+pub struct Heuristics(u16);
+
+impl Heuristics {
+    pub const NONE: Self = Self(0);
+    /// For strategies that know nothing of single actions.
+    pub const WHOLE_CASES: Self = Self(1 << Heuristic::Rarity as u16);
+
+    pub fn all_but(off: &[Heuristic]) -> Self {
+        let mut all = Self(u16::MAX);
+        for heuristic in off {
+            all.remove(*heuristic);
+        }
+        all
+    }
+
+    pub fn has(self, heuristic: Heuristic) -> bool {
+        self.0 & 1 << heuristic as u16 != 0
+    }
+
+    pub fn remove(&mut self, heuristic: Heuristic) {
+        self.0 &= !(1 << heuristic as u16);
+    }
+
+    /// Whether the screen is read after each action.
+    pub fn look(self) -> bool {
+        self.has(Heuristic::Widgets) || self.has(Heuristic::Screens)
+    }
+}

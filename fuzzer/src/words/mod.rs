@@ -1,0 +1,290 @@
+//! Text worth typing.
+
+mod dictionary;
+pub mod operands;
+
+use std::collections::HashSet;
+
+use pixelfuzz_harness::screen::Screen;
+
+pub use dictionary::load;
+
+use crate::dice::Dice;
+use crate::heuristics::{Heuristic, Heuristics};
+use crate::odds::Odds;
+
+const NUMBERS: &[u8] = include_bytes!("../../../corpora/dictionaries/numbers.dict");
+const HAZARDS: &[u8] = include_bytes!("../../../corpora/dictionaries/text.dict");
+
+/// A source that learns stops at this many words.
+const MOST_WORDS: usize = 4096;
+/// Longer labels and strings are sentences, which nobody types.
+const LONGEST_WORD: usize = 12;
+/// Each character costs half a click.
+const MOST_CHARACTERS: usize = 64;
+
+/// Where a word comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    User,
+    Numbers,
+    Hazards,
+    Strings,
+    Labels,
+    /// What typed text was compared with.
+    Operands,
+    /// What else was compared.
+    Compared,
+    /// Texts that have found something.
+    Finds,
+    /// A few characters of any kind.
+    Noise,
+}
+
+const SOURCES: [(Source, u8); 9] = [
+    (Source::User, 12),
+    (Source::Numbers, 2),
+    (Source::Hazards, 1),
+    (Source::Strings, 4),
+    (Source::Labels, 3),
+    (Source::Operands, 4),
+    (Source::Compared, 1),
+    (Source::Finds, 6),
+    (Source::Noise, 4),
+];
+
+#[derive(Default)]
+struct Words {
+    all: Vec<String>,
+    known: HashSet<String>,
+    /// Those before this one have each had their turn.
+    unused_from: usize,
+}
+
+impl Words {
+    fn add(&mut self, word: &str) {
+        if !word.is_empty() && !self.known.contains(word) {
+            self.known.insert(word.to_owned());
+            self.all.push(word.to_owned());
+        }
+    }
+
+    fn learn(&mut self, word: &str) {
+        if self.all.len() < MOST_WORDS {
+            self.add(word);
+        }
+    }
+
+    /// Each word comes once before any comes twice. Of a few, the plainest comes first: most of a
+    /// program's strings are names in its code.
+    fn draw(&mut self, dice: &mut Dice) -> String {
+        if self.unused_from == self.all.len() {
+            self.unused_from = 0;
+        }
+        let unused = &mut self.all[self.unused_from..];
+        let pair = [(); 4].map(|()| dice.below(unused.len()));
+        let Some(index) = pair
+            .into_iter()
+            .min_by_key(|index| unused.get(*index).map(|word| oddness(word)))
+            .filter(|_| !unused.is_empty())
+        else {
+            return String::new();
+        };
+        unused.swap(0, index);
+        self.unused_from += 1;
+        unused[0].clone()
+    }
+}
+
+pub struct Vocabulary {
+    words: [Words; SOURCES.len()],
+    odds: Odds<Source>,
+    heuristics: Heuristics,
+}
+
+impl Vocabulary {
+    /// `strings` are those of the program.
+    pub fn new(user: &[String], strings: &[String], heuristics: Heuristics) -> Self {
+        let mut vocabulary = Self {
+            words: Default::default(),
+            odds: Odds::new(SOURCES, heuristics.has(Heuristic::Adaptation)),
+            heuristics,
+        };
+        for word in user {
+            vocabulary.words[Source::User as usize].add(word);
+        }
+        for (source, file) in [(Source::Numbers, NUMBERS), (Source::Hazards, HAZARDS)] {
+            for token in dictionary::parse(file, 0).unwrap_or_default() {
+                vocabulary.words[source as usize].add(&String::from_utf8_lossy(&token));
+            }
+        }
+        for string in strings
+            .iter()
+            .filter(|_| heuristics.has(Heuristic::Strings))
+        {
+            vocabulary.words[Source::Strings as usize].add(string);
+        }
+        vocabulary
+    }
+
+    /// Learns the labels of a screen.
+    pub fn read(&mut self, screen: &Screen) {
+        let widgets = screen.windows.iter().flat_map(|window| &window.widgets);
+        for widget in widgets.filter(|_| self.heuristics.has(Heuristic::Strings)) {
+            let words = widget.names.iter().take(1).chain([&widget.text]);
+            for word in words.filter(|word| word.chars().count() <= LONGEST_WORD) {
+                self.words[Source::Labels as usize].learn(word.trim());
+            }
+        }
+    }
+
+    pub fn learn(&mut self, source: Source, word: &str) {
+        if word.chars().count() <= MOST_CHARACTERS {
+            self.words[source as usize].learn(word);
+        }
+    }
+
+    /// Notes what a text from a source has cost and found.
+    pub fn record(&mut self, source: Source, cost: u32, finds: f64) {
+        self.odds.record(source, cost, finds);
+    }
+
+    fn word(&mut self, dice: &mut Dice) -> (String, Source) {
+        let has_words =
+            |source| source == Source::Noise || !self.words[source as usize].all.is_empty();
+        let source = self.odds.choose(dice, |source| has_words(source).into());
+        let word = match source {
+            Source::Noise => (0..dice.within(1..=3_u8))
+                .map(|_| character(dice))
+                .collect(),
+            _ => self.words[source as usize].draw(dice),
+        };
+        (word, source)
+    }
+
+    fn number(&mut self, dice: &mut Dice) -> String {
+        match dice.below(8) {
+            0 | 1 => self.words[Source::Numbers as usize].draw(dice),
+            2 => format!("-{}", dice.below(10)),
+            3 => dice.below(1000).to_string(),
+            _ => dice.below(10).to_string(),
+        }
+    }
+
+    /// A word alone, or among numbers and signs as in a formula, a range or a command. Also returns
+    /// the source of that word.
+    pub fn compose(&mut self, dice: &mut Dice) -> (String, Source) {
+        let (word, source) = self.word(dice);
+        if source == Source::Finds {
+            return (self.vary(&word, dice), source);
+        }
+        let (one, other) = (self.number(dice), self.number(dice));
+        let text = match dice.below(15) {
+            0..=2 => word,
+            3 => format!("{word}{one}"),
+            4 => format!("{word} {one}"),
+            5 => format!("{word}({one})"),
+            6 => format!("{one}{word}"),
+            7 => format!("{one}{word}{other}"),
+            8 => format!("{one} {word} {other}"),
+            9 => format!("{word}{}{one}", sign(dice)),
+            10 => format!("{one}{}{word}", sign(dice)),
+            11 => format!("{one}{}{other}{word}", sign(dice)),
+            12 => format!("{one}{word}{}", self.word(dice).0),
+            _ => format!("{one} {} {word} {}", self.word(dice).0, self.word(dice).0),
+        };
+        (text, source)
+    }
+
+    /// The text with one or two of its words, numbers or signs changed. It is never empty.
+    pub fn vary(&mut self, text: &str, dice: &mut Dice) -> String {
+        let class = |one: &char| match one {
+            '0'..='9' | '.' => Some(true),
+            _ => one.is_ascii_alphabetic().then_some(false),
+        };
+        let characters: Vec<_> = text.chars().collect();
+        let parts =
+            characters.chunk_by(|one, next| class(one).is_some() && class(one) == class(next));
+        let mut parts: Vec<String> = parts.map(|part| part.iter().collect()).collect();
+        for _ in 0..dice.weighted(&[(1, 3), (2, 1)]) {
+            let (at, end) = (dice.below(parts.len()), parts.len());
+            let is_number = parts
+                .get(at)
+                .is_some_and(|part| part.starts_with(|one: char| one.is_ascii_digit()));
+            let space = dice.pick(&["", " "]);
+            let (replaced, new) = match dice.below(9) {
+                0..=2 if is_number => (at..at + 1, self.number(dice)),
+                0..=3 => (at..end.min(at + 1), self.word(dice).0),
+                4 => (at..at, self.word(dice).0 + space),
+                5 => (end..end, format!("{space}{}", self.word(dice).0)),
+                6 => (end..end, format!("{}{}", sign(dice), self.number(dice))),
+                7 => (at..end, format!("({})", parts[at..].concat())),
+                _ if end > 1 => (at..at + 1, String::new()),
+                _ => (at..at, sign(dice).into()),
+            };
+            parts.splice(replaced, [new]);
+        }
+        let longest = MOST_CHARACTERS.max(characters.len());
+        let varied: String = parts.concat().chars().take(longest).collect();
+        if varied.is_empty() {
+            self.number(dice)
+        } else {
+            varied
+        }
+    }
+}
+
+fn oddness(word: &str) -> usize {
+    let marks = word
+        .bytes()
+        .skip(1)
+        .filter(|byte| !byte.is_ascii_lowercase());
+    word.len() + marks.count()
+}
+
+fn sign(dice: &mut Dice) -> char {
+    dice.pick(b"+-*/=^.,:;!%&|<> ").into()
+}
+
+/// A character of the keyboard, with digits and signs more often than letters.
+pub fn character(dice: &mut Dice) -> char {
+    let range = dice.weighted(&[((b'0', b'9'), 2), ((b'!', b'/'), 2), ((b' ', b'~'), 3)]);
+    dice.within(range.0..=range.1).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_built_in_dictionaries_are_text() {
+        for file in [NUMBERS, HAZARDS] {
+            let tokens = dictionary::parse(file, 0).unwrap();
+            assert!(tokens.len() > 30 && tokens.iter().all(|token| str::from_utf8(token).is_ok()));
+        }
+    }
+
+    #[test]
+    fn every_source_is_typed_from() {
+        let mut vocabulary = Vocabulary::new(
+            &["mine".into()],
+            &["theirs".into()],
+            Heuristics::all_but(&[]),
+        );
+        vocabulary.learn(Source::Operands, "compared");
+        let mut dice = Dice::new(1);
+        let texts: Vec<_> = (0..3000).map(|_| vocabulary.compose(&mut dice).0).collect();
+        for word in [
+            "mine",
+            "theirs",
+            "compared",
+            "2147483648",
+            "%n",
+            "\u{301}",
+            "\u{202e}",
+        ] {
+            assert!(texts.iter().any(|text| text.contains(word)), "{word}");
+        }
+        assert!(texts.iter().all(|text| !text.is_empty()));
+    }
+}

@@ -1,0 +1,104 @@
+//! What the search reaches. The limits are in runs, so that the machine's speed does not matter.
+
+use crate::fixtures::{CONTROLS_GTK, CONTROLS_QT_5, DEEP, DEEP_CLANG, DIARY, HIDDEN_PANEL};
+use crate::support::Desk;
+
+/// Fuzzes until a crash, checks that it replays from a restart, and returns its script.
+#[track_caller]
+fn crash_of(desk: &Desk, flags: &str, target: &[&str]) -> String {
+    desk.run(
+        &format!("-o out -g -s 1 -E 5000 --until-crash --fail-on-finding {flags}"),
+        target,
+    )
+    .with_status(1);
+    desk.run("replay --reset restart out", &[]).with_status(1);
+    desk.scripts("crashes").remove(0)
+}
+
+#[test]
+fn six_buttons_of_twelve_are_pressed_in_order() {
+    crash_of(&Desk::new(), "", &[&DEEP, "order"]);
+}
+
+#[test]
+fn a_box_is_ticked_in_a_dialog_even_without_coverage() {
+    let desk = Desk::new();
+    crash_of(&desk, "-n", &[&DEEP, "dialog"]);
+    let has_dialog = |script: &String| script.contains("Options") || script.contains("alt+o");
+    assert!(desk.scripts("queue").iter().any(has_dialog));
+}
+
+#[test]
+fn a_password_is_learnt_from_its_comparison() {
+    for target in [&DEEP, &DEEP_CLANG] {
+        assert!(crash_of(&Desk::new(), "", &[target, "password"]).contains("quartz-98"));
+    }
+}
+
+#[test]
+fn words_come_from_both_kinds_of_dictionary() {
+    for (file, contents, flag) in [
+        ("words.dict", "chess=\"zugzw\\xc3\\xa4ng\"", "words.dict"),
+        ("words/one", "zugzwäng", "words"),
+    ] {
+        let desk = Desk::new();
+        desk.write(file, contents);
+        assert!(crash_of(&desk, &format!("-x {flag}"), &[&DEEP, "word"]).contains("zugzwäng"));
+    }
+}
+
+#[test]
+fn a_menu_item_or_its_shortcut_is_found() {
+    for target in [&CONTROLS_GTK, &CONTROLS_QT_5] {
+        crash_of(&Desk::new(), "", &[target]);
+    }
+}
+
+#[test]
+fn what_appears_on_a_canvas_is_clicked() {
+    let desk = Desk::new();
+    crash_of(&desk, "-n", &[&HIDDEN_PANEL]);
+    // A blind click has one chance in 12,000.
+    assert!(desk.stats()["actions_done"].parse::<u32>().unwrap() < 3000);
+}
+
+#[test]
+fn checkpoints_keep_memory_and_files_and_save_actions() {
+    let desk = Desk::unprivileged();
+    desk.install(&*DIARY, "diary");
+    let ended = desk
+        .run("-o out -g -s 1 -E 600 --fail-on-finding", &["./diary"])
+        .with_status(0);
+    assert!(
+        !ended.stderr.contains("warning") && desk.list("out/default/unconfirmed").is_empty(),
+        "{ended:?}"
+    );
+    let stats = desk.stats();
+    let number = |key: &str| stats[key].parse::<u32>().unwrap();
+    assert!(
+        number("actions_skipped") > 500 && (8..=32).contains(&number("checkpoints_held")),
+        "{stats:?}"
+    );
+    assert_eq!(stats["stability"], "100.00%");
+}
+
+#[test]
+fn entries_are_trimmed_and_replay_from_the_start() {
+    let median_length = |flags: &str| {
+        let desk = Desk::new();
+        desk.run(&format!("-o out -g -s 1 -E 250 {flags}"), &[&DEEP])
+            .with_status(0);
+        let runs = desk
+            .run("replay --json out/default/queue", &[])
+            .with_status(0)
+            .json();
+        let mut lengths: Vec<_> = runs
+            .iter()
+            .map(|run| run["actions"].as_u64().unwrap())
+            .collect();
+        lengths.sort_unstable();
+        lengths[lengths.len() / 2]
+    };
+    let (trimmed, whole) = (median_length(""), median_length("--without trimming"));
+    assert!(trimmed <= 5 && whole > trimmed, "{trimmed} against {whole}");
+}

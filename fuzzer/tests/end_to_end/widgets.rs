@@ -1,0 +1,135 @@
+//! Reading widgets, and clicking them by name.
+
+use crate::fixtures::{CONTROLS_GTK, CONTROLS_QT_5, CONTROLS_QT_6, DEEP, DEEP_GTK_4, PLANTED_XCB};
+use crate::support::Desk;
+
+fn controls() -> [&'static str; 3] {
+    [&CONTROLS_GTK, &CONTROLS_QT_5, &CONTROLS_QT_6]
+}
+
+/// The lines of `replay --widgets` after some actions, each without its place and size.
+fn widgets(actions: &str, target: &[&str]) -> Vec<String> {
+    let desk = Desk::new();
+    desk.write("case.pf", format!("pixelfuzz 1\n{actions}"));
+    let ended = desk.run("replay --widgets case.pf", target).with_status(0);
+    let without_extents = |line: &str| {
+        let line = line
+            .trim()
+            .split(", ")
+            .filter(|part| !part.starts_with(char::is_numeric));
+        let parts = line.map(|part| part.split(" at ").next().unwrap());
+        parts.collect::<Vec<_>>().join(", ")
+    };
+    ended.stdout.lines().map(without_extents).collect()
+}
+
+#[track_caller]
+fn assert_lists(lines: &[String], expected: &[&str]) {
+    for one in expected {
+        assert!(lines.iter().any(|line| line == one), "{one} in {lines:#?}");
+    }
+}
+
+#[test]
+fn roles_names_texts_and_states_are_listed() {
+    for target in controls() {
+        let lines = widgets("click \"Wrap\"\nclick \"Name\"\ntype \"é1\"", &[target]);
+        assert_lists(
+            &lines,
+            &[
+                "window \"Controls\"",
+                "menu \"File\"",
+                "tab \"General\", checked",
+                "label \"Name:\"",
+                "field \"Name\", focused, text \"é1\"",
+                "spinner \"Size\", text \"0\"",
+                "check \"Wrap\", checked",
+                "button \"=\", also \"Result\"",
+            ],
+        );
+    }
+}
+
+#[test]
+fn a_menu_comes_first_and_a_hidden_page_not_at_all() {
+    for target in controls() {
+        let lines = widgets("click \"Notes\"\nclick \"File\"", &[target]);
+        let menu = [
+            "popup",
+            "item \"Open & read...\"",
+            "item \"Undo\", disabled",
+            "item \"Explode\"",
+        ];
+        assert_eq!(lines[..4], menu);
+        let all = lines.join("\n");
+        assert!(all.contains("Grüße") && !all.contains("Wrap"), "{all}");
+    }
+}
+
+#[test]
+fn any_name_of_a_widget_will_do() {
+    let actions = "click \"field\"\ntype \"a\"\nclick \"wrap\"\nclick \"Equals\"\nwait 500\nclick \"Result\"\n\
+                   click \"File\"\nclick \"open & read\"";
+    for target in controls() {
+        let run = Desk::new().replay("", actions, &[target]).remove(0);
+        let output = run["output"].as_str().unwrap();
+        assert!(output.ends_with("a wrapped\na wrapped\nopen\n"), "{run}");
+    }
+}
+
+#[test]
+fn a_modal_dialog_blocks_the_rest_in_gtk_3_and_4() {
+    for target in [&DEEP, &DEEP_GTK_4] {
+        let lines = widgets("click \"Options\"\nclick \"Spell\"", &[target]);
+        assert_eq!(lines[0], "dialog \"Options\"");
+        assert_lists(
+            &lines,
+            &[
+                "check \"Wrap\"",
+                "check \"Spell\", checked, focused",
+                "button \"A\", blocked",
+            ],
+        );
+        let actions = "click \"Options…\"\nclick \"check\" 5\nclick \"Apply\"";
+        assert_eq!(
+            Desk::new().replay("", actions, &[target, "dialog"])[0]["kind"],
+            "SIGABRT"
+        );
+    }
+}
+
+#[test]
+fn a_missing_widget_fails_the_replay() {
+    let desk = Desk::new();
+    desk.write(
+        "case.pf",
+        "pixelfuzz 1\nclick \"A\"\nclick \"A\" 2\nclick \"Quit\"",
+    );
+    let run = desk
+        .run("replay --json case.pf", &[&DEEP])
+        .with_status(1)
+        .json()
+        .remove(0);
+    assert_eq!(
+        (&run["outcome"], &run["kind"], &run["actions"]),
+        (&"failed".into(), &"no-widget".into(), &1.into())
+    );
+    let ended = desk
+        .run("replay --widgets case.pf", &[&DEEP])
+        .with_status(1)
+        .says(&["`click \"A\" 2`"]);
+    assert!(ended.stdout.contains("button \"Quit\""), "{ended:?}");
+}
+
+#[test]
+fn without_a_toolkit_the_window_is_a_canvas() {
+    let ended = Desk::new()
+        .run("replay --widgets", &[&PLANTED_XCB])
+        .with_status(0);
+    assert!(
+        ended
+            .stdout
+            .starts_with("window, 200x100\n  canvas \"canvas\" at 0 0, 200x100\n"),
+        "{ended:?}"
+    );
+}

@@ -1,0 +1,54 @@
+//! Giving the throwaway home its first files.
+
+use std::fs::{self, File, FileTimes, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::Path;
+
+use crate::{Error, Result};
+
+/// The copy is kept in memory.
+const MOST_BYTES: u64 = 512 << 20;
+
+/// Copies what is in the folder `from`, which the user knows as `name`, over what is in `to`.
+pub fn fill(name: &Path, from: &Path, to: &Path) -> Result<()> {
+    let mut room = MOST_BYTES;
+    copy(from, to, &mut room).map_err(|error| {
+        Error::new(format!(
+            "--home {}: cannot copy it: {error}",
+            name.display()
+        ))
+        .cure("Give a folder that you may read, with only the files that the application needs.")
+    })
+}
+
+/// Links stay links, and sockets, pipes and devices are left out.
+fn copy(from: &Path, to: &Path, room: &mut u64) -> io::Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let (source, place, metadata) =
+            (entry.path(), to.join(entry.file_name()), entry.metadata()?);
+        let left = room.checked_sub(metadata.len().next_multiple_of(4096));
+        *room = left.ok_or_else(|| {
+            io::Error::other(format!("it holds more than {} MiB", MOST_BYTES >> 20))
+        })?;
+        if metadata.is_symlink() {
+            // It takes the place of the settings that we put there.
+            let _ = fs::remove_file(&place).or_else(|_| fs::remove_dir_all(&place));
+            symlink(fs::read_link(source)?, place)?;
+            continue;
+        } else if metadata.is_dir() {
+            copy(&source, &place, room)?;
+        } else if metadata.is_file() {
+            io::copy(&mut File::open(source)?, &mut File::create(&place)?)?;
+        } else {
+            continue;
+        }
+        // File dialogs show the date, so it must be the same in a later replay.
+        File::open(&place)?.set_times(FileTimes::new().set_modified(metadata.modified()?))?;
+        let own = if metadata.is_dir() { 0o700 } else { 0o400 };
+        fs::set_permissions(place, Permissions::from_mode(metadata.mode() & 0o777 | own))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,241 @@
+//! What shows on a screen: windows, and the widgets in them.
+
+mod print;
+
+use std::collections::HashMap;
+
+pub use pixelfuzz_instrumentation::widgets::{Role, State};
+use serde::{Deserialize, Serialize};
+
+use crate::case::{Anchor, Chord, Coordinate, Name, Point};
+
+/// A part of the screen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[expect(missing_docs)]
+pub struct Area {
+    pub x: i16,
+    pub y: i16,
+    pub width: u16,
+    pub height: u16,
+}
+
+impl Area {
+    /// Whether a pixel is in it.
+    pub fn contains(self, (x, y): (i16, i16)) -> bool {
+        let within = |at: i16, start: i16, size: u16| {
+            (0..size.into()).contains(&(i32::from(at) - i32::from(start)))
+        };
+        within(x, self.x, self.width) && within(y, self.y, self.height)
+    }
+
+    /// The pixel in its middle.
+    pub fn middle(self) -> (i16, i16) {
+        (
+            self.x.saturating_add_unsigned(self.width / 2),
+            self.y.saturating_add_unsigned(self.height / 2),
+        )
+    }
+
+    /// What it has in common with another, if anything.
+    pub fn overlap(self, other: Self) -> Option<Self> {
+        let common = |one: i16, size: u16, other: i16, other_size: u16| {
+            let start = one.max(other);
+            let end =
+                (i32::from(one) + i32::from(size)).min(i32::from(other) + i32::from(other_size));
+            let size = u16::try_from(end - i32::from(start)).ok();
+            Some((start, size.filter(|size| *size > 0)?))
+        };
+        let (x, width) = common(self.x, self.width, other.x, other.width)?;
+        let (y, height) = common(self.y, self.height, other.y, other.height)?;
+        Some(Self {
+            x,
+            y,
+            width,
+            height,
+        })
+    }
+}
+
+/// Something in a window.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Widget {
+    /// What it is.
+    pub role: Role,
+    /// How it is.
+    pub state: State,
+    /// 1, or more inside another widget.
+    pub depth: u8,
+    /// What shows of it.
+    pub area: Area,
+    /// Its label, accessible name, tooltip and name in the program, as far as it has them.
+    pub names: Vec<String>,
+    /// What it shows or holds, up to 4 KiB.
+    pub text: String,
+}
+
+impl Widget {
+    /// One of which nothing more is known.
+    pub fn new(role: Role, area: Area) -> Self {
+        Self {
+            role,
+            state: State::default(),
+            depth: 1,
+            area,
+            names: Vec::new(),
+            text: String::new(),
+        }
+    }
+
+    /// Whether a user can work it now.
+    pub fn is_live(&self) -> bool {
+        self.role != Role::Label
+            && !self.state.has(State::DISABLED)
+            && !self.state.has(State::BLOCKED)
+    }
+
+    /// Its best name. A label's text is its name, and a role is that of a widget without any.
+    pub fn name(&self) -> &str {
+        let is_name = self.role == Role::Label && (1..=60).contains(&self.text.len());
+        let text = is_name.then_some(&self.text);
+        text.or(self.names.first())
+            .map_or(self.role.word(), String::as_str)
+    }
+}
+
+/// What a window is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Kind {
+    /// It stands alone.
+    Window,
+    /// It belongs to another.
+    Dialog,
+    /// A menu, or the like.
+    Popup,
+}
+
+/// A window, and its widgets in the order of its tree.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[expect(missing_docs)]
+pub struct Window {
+    pub kind: Kind,
+    pub title: String,
+    pub area: Area,
+    pub widgets: Vec<Widget>,
+}
+
+/// Digests of the pixels of a window whose widgets cannot be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Look {
+    /// It changes with any pixel.
+    pub exact: u64,
+    /// It changes only with large areas.
+    pub coarse: u64,
+}
+
+/// All that shows.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Screen {
+    /// The topmost first: menus, then the active window, then the others.
+    pub windows: Vec<Window>,
+    /// That of the topmost window, if it has no tree of widgets.
+    pub look: Option<Look>,
+}
+
+/// A key that stands for a widget or a command.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shortcut {
+    /// What it stands for. It may be empty.
+    pub name: String,
+    /// The key.
+    pub chord: Chord,
+}
+
+/// A name without what users leave out or cannot type.
+fn loose(name: &str) -> String {
+    match name.trim_end_matches(['.', '…', ':', ' ']) {
+        "=" => "equals".into(),
+        "+" => "plus".into(),
+        "-" | "−" => "minus".into(),
+        "*" | "×" => "times".into(),
+        "/" | "÷" => "divide".into(),
+        name => name.to_lowercase(),
+    }
+}
+
+impl Screen {
+    /// The topmost window at a pixel.
+    pub fn window_at(&self, pixel: (i16, i16)) -> Option<&Window> {
+        self.windows.iter().find(|one| one.area.contains(pixel))
+    }
+
+    /// The widgets that no other window covers, in the order in which names count them: those that
+    /// are blocked last, and labels after the others.
+    fn uncovered(&self) -> Vec<&Widget> {
+        let mut all = Vec::new();
+        for (index, window) in self.windows.iter().enumerate() {
+            let above = &self.windows[..index];
+            let shows = |one: &&Widget| {
+                !above
+                    .iter()
+                    .any(|other| other.area.contains(one.area.middle()))
+            };
+            all.extend(window.widgets.iter().filter(shows));
+        }
+        all.sort_by_key(|one| (one.state.has(State::BLOCKED), one.role == Role::Label));
+        all
+    }
+
+    /// The widget that a script means. A best name goes before any other, and an exact one before
+    /// one in another case or without its closing dots or colon, or a sign's in words.
+    pub fn find(&self, name: &Name) -> Option<&Widget> {
+        let has = |widget: &Widget, fits: &dyn Fn(&str) -> bool| {
+            let texts = widget
+                .names
+                .iter()
+                .chain([&widget.text])
+                .map(String::as_str);
+            texts
+                .chain([widget.role.word()])
+                .any(|text| !text.is_empty() && fits(text))
+        };
+        let tests: [&dyn Fn(&Widget) -> bool; 3] = [
+            &|widget| widget.name() == name.text,
+            &|widget| has(widget, &|text| text == name.text),
+            &|widget| {
+                has(widget, &|text| {
+                    !loose(text).is_empty() && loose(text) == loose(&name.text)
+                })
+            },
+        ];
+        let widgets = self.uncovered();
+        let test = tests
+            .into_iter()
+            .find(|test| widgets.iter().any(|one| test(one)))?;
+        let mut fitting = widgets.into_iter().filter(|one| test(one));
+        fitting.nth(usize::from(name.number).checked_sub(1)?)
+    }
+
+    /// Each widget that [`Self::find`] can find, with its number among those of its name.
+    pub fn named(&self) -> impl Iterator<Item = (&Widget, u16)> {
+        let mut counts = HashMap::<_, u16>::new();
+        self.uncovered().into_iter().map(move |widget| {
+            let count = counts.entry(widget.name()).or_default();
+            *count = count.saturating_add(1);
+            (widget, *count)
+        })
+    }
+
+    /// How a script says a pixel: from the corner of the topmost window.
+    pub fn point_at(&self, (x, y): (i16, i16)) -> (Point, Anchor) {
+        let top = self.windows.first();
+        let corner = top.map(|window| window.area).unwrap_or_default();
+        let point = Point {
+            x: Coordinate::pixels(x.saturating_sub(corner.x)),
+            y: Coordinate::pixels(y.saturating_sub(corner.y)),
+        };
+        match top {
+            Some(window) if window.kind == Kind::Popup => (point, Anchor::Popup),
+            _ => (point, Anchor::Active),
+        }
+    }
+}

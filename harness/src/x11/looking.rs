@@ -1,0 +1,120 @@
+//! Finding out what shows in a run, and where an action is to go.
+
+use pixelfuzz_instrumentation::Answer;
+use pixelfuzz_instrumentation::widgets::Question;
+
+use super::engine::Engine;
+use super::picture::{self, Picture};
+use super::session::Session;
+use super::tree;
+use crate::case::{Action, Chord, Place};
+use crate::screen::{Screen, Shortcut};
+use crate::{Outcome, Result};
+
+impl Session {
+    /// Where on the screen an action starts and ends. Returns nothing if it is not to be performed.
+    pub fn aim(&mut self, engine: &mut Engine, action: &Action) -> Result<Option<[(i16, i16); 2]>> {
+        let windows = &self.desktop.windows;
+        let path = match (action, action.place()) {
+            (Action::Drag(from, to, anchor), _) => {
+                Some([from, to].map(|point| windows.locate(*point, *anchor)))
+            }
+            (_, Some(Place::Point(point, anchor))) => Some([windows.locate(*point, *anchor); 2]),
+            (_, Some(Place::Widget(name))) => {
+                let Some(area) = self.screen(engine)?.find(name).map(|widget| widget.area) else {
+                    self.outcome = self.outcome.or(Some(Outcome::NoWidget));
+                    return Ok(None);
+                };
+                Some([area.middle(); 2])
+            }
+            (_, None) => None,
+        };
+        let is_allowed = engine.avoid.is_empty() || !self.is_to_be_avoided(engine, action, path)?;
+        Ok(is_allowed.then_some(path.unwrap_or_default()))
+    }
+
+    fn is_to_be_avoided(
+        &mut self,
+        engine: &mut Engine,
+        action: &Action,
+        path: Option<[(i16, i16); 2]>,
+    ) -> Result<bool> {
+        let chords = match (action, path) {
+            (_, Some(path)) => {
+                let screen = self.screen(engine)?;
+                return Ok(engine.avoid.forbids_pointing(screen, action, path));
+            }
+            (Action::Key(chord), _) => vec![*chord],
+            // After a tab or a new line, the rest of the text may go anywhere.
+            (Action::Type(text), _) if text.contains(char::is_control) => return Ok(true),
+            (Action::Type(text), _) => text.chars().map(Chord::of_character).collect(),
+            _ => return Ok(false),
+        };
+        let shortcuts = self.shortcuts(engine)?;
+        let screen = self.screen(engine)?;
+        Ok(chords
+            .into_iter()
+            .any(|chord| engine.avoid.forbids_key(screen, &shortcuts, chord)))
+    }
+
+    pub fn screen(&mut self, engine: &mut Engine) -> Result<&Screen> {
+        let screen = match self.screen.take() {
+            Some(screen) => screen,
+            None => self.read_screen(engine)?,
+        };
+        Ok(self.screen.insert(screen))
+    }
+
+    fn read_screen(&mut self, engine: &mut Engine) -> Result<Screen> {
+        let answer = self.ask(engine, Question::Widgets)?;
+        if self.outcome.is_some() {
+            return Ok(Screen::default());
+        }
+        let (mut screen, unread) = tree::screen(&self.desktop.windows, &answer);
+        let before = self.past.picture.take();
+        for (index, open) in unread {
+            let widgets = &mut screen.windows[index].widgets;
+            *widgets = picture::leaves(&self.desktop, open)?;
+            if index == 0
+                && let Some(now) = Picture::of(&self.desktop, open)?
+            {
+                widgets.extend(before.iter().flat_map(|before| now.changes_since(before)));
+                screen.look = Some(now.look());
+                self.past.picture = Some(now);
+            }
+        }
+        tree::mark_blocked(&mut screen, &self.desktop.windows);
+        Ok(screen)
+    }
+
+    pub fn shortcuts(&mut self, engine: &mut Engine) -> Result<Vec<Shortcut>> {
+        let screen = self.screen.take();
+        let answer = self.ask(engine, Question::Shortcuts)?;
+        self.screen = screen.filter(|_| self.outcome.is_none());
+        Ok(tree::shortcuts(&answer))
+    }
+
+    /// Returns the answer's records, or none.
+    fn ask(&mut self, engine: &mut Engine, question: Question) -> Result<Vec<u8>> {
+        if engine.application.toolkit.is_none() || self.outcome.is_some() {
+            return Ok(Vec::new());
+        }
+        self.unreported.add(&engine.maps.take());
+        engine.world.runtime.ask(self.application, question);
+        self.attempt(engine, |session, world| {
+            world.rest(Some(&mut session.desktop))
+        })?;
+        // A getter may be the application's own code, but no action has reached it.
+        engine.maps.take();
+        Ok(match engine.world.runtime.answer() {
+            Answer::Given(records) => records,
+            Answer::NotHeard => Vec::new(),
+            // No user could have caused this, so it is no finding.
+            Answer::Unfinished => {
+                engine.world.runtime.forgive_fault();
+                self.outcome = Some(Outcome::NoWidget);
+                Vec::new()
+            }
+        })
+    }
+}

@@ -1,0 +1,205 @@
+//! Making a screen, or a list of shortcuts, of what the runtime has read from a toolkit.
+
+use pixelfuzz_instrumentation::widgets::Record;
+
+use super::surroundings::{HEIGHT, WIDTH};
+use super::windows::{Open, Windows};
+use crate::case::{Chord, Modifier};
+use crate::screen::{Area, Kind, Role, Screen, Shortcut, State, Widget, Window};
+
+const WHOLE_SCREEN: Area = Area {
+    x: 0,
+    y: 0,
+    width: WIDTH,
+    height: HEIGHT,
+};
+
+fn records(mut answer: &[u8]) -> impl Iterator<Item = Record<'_>> {
+    std::iter::from_fn(move || Record::read(&mut answer))
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+/// The part of a window that is on the screen.
+pub fn showing(window: Open) -> Option<Area> {
+    window.area.overlap(WHOLE_SCREEN)
+}
+
+/// Also returns the windows in which the toolkit knows of no control, each with its index.
+pub fn screen(windows: &Windows, answer: &[u8]) -> (Screen, Vec<(usize, Open)>) {
+    let (mut screen, mut unread) = (Screen::default(), Vec::new());
+    for (open, is_popup) in windows.stack() {
+        let mut window = Window {
+            kind: match open.parent {
+                _ if is_popup => Kind::Popup,
+                Some(_) => Kind::Dialog,
+                None => Kind::Window,
+            },
+            title: String::new(),
+            area: open.area,
+            widgets: Vec::new(),
+        };
+        for record in records(answer).filter(|record| record.window == open.id) {
+            match record.role {
+                Role::Window => window.title = text(record.names[0]),
+                _ => window.widgets.extend(widget(&record, open)),
+            }
+        }
+        window.widgets = in_reading_order(&window.widgets);
+        name_after_labels(&mut window.widgets);
+        if window.widgets.is_empty() {
+            unread.push((screen.windows.len(), open));
+        }
+        screen.windows.push(window);
+    }
+    (screen, unread)
+}
+
+fn widget(record: &Record, window: Open) -> Option<Widget> {
+    let [x, y, width, height] = record.area;
+    let area = Area {
+        x: window.area.x.checked_add(x)?,
+        y: window.area.y.checked_add(y)?,
+        width: width.try_into().ok()?,
+        height: height.try_into().ok()?,
+    };
+    let mut names = Vec::new();
+    for name in record.names.map(<[u8]>::trim_ascii) {
+        // This is what GTK calls an object that has no id in its file.
+        if !name.is_empty() && !name.starts_with(b"___object_") && !names.contains(&text(name)) {
+            names.push(text(name));
+        }
+    }
+    // A canvas tells a screen reader what it shows by changing its name.
+    if record.role == Role::Canvas {
+        names.reverse();
+    }
+    Some(Widget {
+        role: record.role,
+        state: record.state,
+        depth: record.depth,
+        area: area.overlap(showing(window)?)?,
+        names,
+        text: text(record.text),
+    })
+}
+
+/// Row by row, each widget with those inside it. The label of a tab is no widget of its own.
+fn in_reading_order(widgets: &[Widget]) -> Vec<Widget> {
+    let is_caption = |label: &Widget| {
+        let mut owners = widgets
+            .iter()
+            .filter(|one| matches!(one.role, Role::Tab | Role::Check));
+        label.role == Role::Label && owners.any(|owner| owner.area.contains(label.area.middle()))
+    };
+    let mut branches: Vec<_> = widgets.chunk_by(|_, next| next.depth > 1).collect();
+    branches.sort_by_key(|branch| (branch[0].area.y, branch[0].area.x));
+    let all = branches.into_iter().flatten();
+    all.filter(|widget| !is_caption(widget)).cloned().collect()
+}
+
+/// To a user, a field is called what the label on its left says.
+fn name_after_labels(widgets: &mut [Widget]) {
+    for index in 0..widgets.len() {
+        let Widget {
+            role, area, names, ..
+        } = &widgets[index];
+        let is_bare_switch = *role == Role::Check && names.is_empty();
+        if !is_bare_switch
+            && !matches!(
+                role,
+                Role::Field | Role::Spinner | Role::Combo | Role::Slider
+            )
+        {
+            continue;
+        }
+        let on_the_left = widgets.iter().filter(|other| {
+            let (x, y) = other.area.middle();
+            x < area.x && area.contains((area.x, y))
+        });
+        let nearest = on_the_left.max_by_key(|other| other.area.middle().0);
+        let label = nearest.filter(|other| other.role == Role::Label);
+        let name = label.map(|label| label.text.trim().trim_end_matches(':').to_owned());
+        if let Some(name) = name.filter(|name| (1..=60).contains(&name.len())) {
+            widgets[index].names.insert(0, name);
+        }
+    }
+}
+
+/// An open menu takes all clicks, but for those on other menus, and so does a modal dialog.
+pub fn mark_blocked(screen: &mut Screen, windows: &Windows) {
+    let (mut has_popup, mut has_modal) = (false, false);
+    for (window, (open, is_popup)) in screen.windows.iter_mut().zip(windows.stack()) {
+        let is_blocked = has_modal || (has_popup && !is_popup);
+        for widget in &mut window.widgets {
+            widget.state = widget.state.with(State::BLOCKED, is_blocked);
+        }
+        has_popup |= is_popup;
+        has_modal |= open.is_modal;
+    }
+}
+
+/// In a fixed order, and without those of several keys in a row.
+pub fn shortcuts(answer: &[u8]) -> Vec<Shortcut> {
+    let shortcut = |record: Record| {
+        Some(Shortcut {
+            name: text(record.names[0]),
+            chord: chord(&text(record.text))?,
+        })
+    };
+    let mut all: Vec<_> = records(answer).filter_map(shortcut).collect();
+    all.sort_by_cached_key(|one| (one.chord.to_string(), one.name.clone()));
+    all.dedup();
+    all
+}
+
+/// Reads GTK's `<Primary><Shift>z` and Qt's `Ctrl+Shift+Z`.
+fn chord(mut written: &str) -> Option<Chord> {
+    let mut modifiers = Vec::new();
+    while let Some((word, rest)) = written
+        .split_once(['+', '>'])
+        .filter(|(_, rest)| !rest.is_empty())
+    {
+        modifiers.push(match word.trim_start_matches('<') {
+            "Primary" | "Control" | "Ctrl" => Modifier::Ctrl,
+            "Alt" | "Mod1" => Modifier::Alt,
+            "Shift" => Modifier::Shift,
+            "Super" | "Meta" => Modifier::Super,
+            _ => return None,
+        });
+        written = rest;
+    }
+    let mut characters = written.chars();
+    let key = match (characters.next()?, characters.next()) {
+        (only, None) => Chord::of_character(only.to_ascii_lowercase()),
+        _ => written
+            .replace("PgUp", "Prior")
+            .replace("PgDown", "Next")
+            .parse()
+            .ok()?,
+    };
+    Some(modifiers.into_iter().fold(key, Chord::toggled))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn both_toolkits_keys_are_read() {
+        for (written, expected) in [
+            ("<Primary><Shift>z", Some("ctrl+shift+z")),
+            ("Ctrl+Shift+Z", Some("ctrl+shift+z")),
+            ("Ctrl++", Some("ctrl+plus")),
+            ("<Alt>Page_Up", Some("alt+Prior")),
+            ("Alt+PgUp", Some("alt+Prior")),
+            ("Backspace", Some("BackSpace")),
+            (">", Some("greater")),
+            ("Ctrl+K, Ctrl+C", None),
+            ("", None),
+        ] {
+            let expected = expected.map(|chord| chord.parse().unwrap());
+            assert_eq!(super::chord(written), expected, "{written}");
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! What the runtime reports of an application's widgets.
+
+use crate::Text;
+
+/// The toolkits whose widgets the runtime can read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs)]
+pub enum Toolkit {
+    Gtk2 = 1,
+    Gtk3,
+    Gtk4,
+    Qt5,
+    Qt6,
+}
+
+impl Toolkit {
+    /// Each with the library that holds its widgets.
+    pub const ALL: [(Self, &core::ffi::CStr); 5] = [
+        (Self::Gtk2, c"libgtk-x11-2.0.so.0"),
+        (Self::Gtk3, c"libgtk-3.so.0"),
+        (Self::Gtk4, c"libgtk-4.so.1"),
+        (Self::Qt5, c"libQt5Widgets.so.5"),
+        (Self::Qt6, c"libQt6Widgets.so.6"),
+    ];
+
+    /// As in `GTK 3`.
+    pub fn name(self) -> &'static str {
+        ["GTK 2", "GTK 3", "GTK 4", "Qt 5", "Qt 6"][self as usize - 1]
+    }
+}
+
+/// What the supervisor wants to know. The runtime sets it back to 0 once it has answered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Question {
+    /// The widgets that are showing.
+    Widgets = 1,
+    /// The keys that stand for widgets, showing or not. Each is the `text` of a record.
+    Shortcuts,
+}
+
+/// Stands in for the [`Question`] while the runtime is inside the toolkit.
+pub const ANSWERING: u8 = u8::MAX;
+
+/// What a widget is to its user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Role {
+    /// A window or a menu as a whole.
+    Window,
+    /// A push button.
+    Button,
+    /// A check box, a switch, or a button that stays down.
+    Check,
+    /// One of several choices.
+    Radio,
+    /// It opens a menu.
+    Menu,
+    /// A line of a menu or a list.
+    Item,
+    /// It takes text.
+    Field,
+    /// It takes a number, and has arrows.
+    Spinner,
+    /// It opens a list of choices.
+    Combo,
+    /// A slider or a scroll bar.
+    Slider,
+    /// The tab of a page.
+    Tab,
+    /// Rows or icons that are not widgets of their own.
+    List,
+    /// Text to be read.
+    Label,
+    /// The application draws it itself.
+    Canvas,
+    /// An X window without children, of which nothing else is known.
+    Area,
+    /// Pixels that the last action changed.
+    Change,
+}
+
+impl Role {
+    /// Each role and its word, in the order of their numbers.
+    pub const ALL: [(Self, &str); 16] = [
+        (Self::Window, "window"),
+        (Self::Button, "button"),
+        (Self::Check, "check"),
+        (Self::Radio, "radio"),
+        (Self::Menu, "menu"),
+        (Self::Item, "item"),
+        (Self::Field, "field"),
+        (Self::Spinner, "spinner"),
+        (Self::Combo, "combo"),
+        (Self::Slider, "slider"),
+        (Self::Tab, "tab"),
+        (Self::List, "list"),
+        (Self::Label, "label"),
+        (Self::Canvas, "canvas"),
+        (Self::Area, "area"),
+        (Self::Change, "change"),
+    ];
+
+    /// As in `button`.
+    pub fn word(self) -> &'static str {
+        Self::ALL[self as usize].1
+    }
+}
+
+/// The state of a widget.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct State(u8);
+
+impl State {
+    /// It is greyed out.
+    pub const DISABLED: Self = Self(1);
+    /// It is ticked, down or chosen.
+    pub const CHECKED: Self = Self(2);
+    /// It has the keyboard.
+    pub const FOCUSED: Self = Self(4);
+    /// Return activates it.
+    pub const DEFAULT: Self = Self(8);
+    /// A dialog or a menu is in the way.
+    pub const BLOCKED: Self = Self(16);
+
+    /// Each flag and its word.
+    pub const ALL: [(Self, &str); 5] = [
+        (Self::DISABLED, "disabled"),
+        (Self::CHECKED, "checked"),
+        (Self::FOCUSED, "focused"),
+        (Self::DEFAULT, "default"),
+        (Self::BLOCKED, "blocked"),
+    ];
+
+    /// The same state, with `flag` added if it `holds`.
+    #[must_use]
+    pub fn with(self, flag: Self, holds: bool) -> Self {
+        Self(self.0 | if holds { flag.0 } else { 0 })
+    }
+
+    /// Whether the flag is set.
+    pub fn has(self, flag: Self) -> bool {
+        self.0 & flag.0 != 0
+    }
+}
+
+/// One widget.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Record<'a> {
+    /// The X window that it is in.
+    pub window: u32,
+    /// What it is.
+    pub role: Role,
+    /// How it is.
+    pub state: State,
+    /// How many reported widgets it is inside of, its window included.
+    pub depth: u8,
+    /// The left, top, width and height of what shows of it, within the window.
+    pub area: [i16; 4],
+    /// What it may be called, best first, in UTF-8. Any may be empty.
+    pub names: [&'a [u8]; 4],
+    /// What it shows or holds.
+    pub text: &'a [u8],
+}
+
+impl<'a> Record<'a> {
+    /// Names and texts are cut off here.
+    pub const LONGEST_TEXT: u16 = 4096;
+
+    /// A record that says nothing but its role.
+    pub fn of(role: Role) -> Self {
+        Self {
+            window: 0,
+            role,
+            state: State::default(),
+            depth: 0,
+            area: [0; 4],
+            names: [b""; 4],
+            text: b"",
+        }
+    }
+
+    /// Adds it to `answer`.
+    pub fn write<const N: usize>(&self, answer: &Text<N>) {
+        answer.append(&self.window.to_ne_bytes());
+        answer.append(&[self.role as u8, self.state.0, self.depth]);
+        answer.append(self.area.map(i16::to_ne_bytes).as_flattened());
+        for text in self.names.iter().chain([&self.text]) {
+            let length = u16::try_from(text.len()).unwrap_or(u16::MAX);
+            let length = length.min(Self::LONGEST_TEXT);
+            answer.append(&length.to_ne_bytes());
+            answer.append(&text[..length.into()]);
+        }
+    }
+
+    /// Takes a record from the start of `bytes`, if a whole one is there.
+    pub fn read(bytes: &mut &'a [u8]) -> Option<Self> {
+        fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
+            bytes.split_off(..N)?.try_into().ok()
+        }
+        let window = u32::from_ne_bytes(take(bytes)?);
+        let [role, state, depth] = take(bytes)?;
+        let mut record = Self {
+            window,
+            state: State(state),
+            depth,
+            ..Self::of(Role::ALL.get(usize::from(role))?.0)
+        };
+        for number in &mut record.area {
+            *number = i16::from_ne_bytes(take(bytes)?);
+        }
+        for text in record.names.iter_mut().chain([&mut record.text]) {
+            let length = u16::from_ne_bytes(take(bytes)?);
+            *text = bytes.split_off(..usize::from(length))?;
+        }
+        Some(record)
+    }
+}

@@ -1,0 +1,115 @@
+//! Noting the strings that an application compares, so that the fuzzer can type them.
+//!
+//! A toolkit compares thousands of its own for each click. So a comparison counts only if the
+//! application's code makes it, or if it has what was typed on one side.
+
+use core::ffi::{c_char, c_int};
+use core::sync::atomic::Ordering::Relaxed;
+
+use pixelfuzz_protocol::Shared;
+
+use crate::{real, start};
+
+/// Longer strings are no words.
+const LONGEST: usize = 64;
+/// Between two readings, so that a loop leaves room for the others.
+const MOST_FROM_ONE_CALLER: u8 = 64;
+
+/// # Safety
+/// `text` must be valid up to its first zero, or for `length` bytes.
+unsafe fn is_typed(shared: &Shared, text: *const c_char, length: usize) -> bool {
+    let mut typed = shared.typed.bytes().enumerate().peekable();
+    // SAFETY: what is typed has no zero, so the first one ends the loop.
+    typed.peek().is_some()
+        && typed
+            .all(|(at, byte)| at < length && byte != 0 && unsafe { *text.add(at) } as u8 == byte)
+}
+
+/// # Safety
+/// Each operand must be valid up to its first zero, or for `length` bytes.
+#[inline]
+unsafe fn note(operands: [*const c_char; 2], length: usize, caller: usize) {
+    let Some(shared) = start::if_joined() else {
+        return;
+    };
+    let stretches = shared.own_code.iter();
+    let mut stretches = stretches
+        .map(|[start, end]| start.load(Relaxed)..end.load(Relaxed))
+        .take_while(|stretch| stretch.end > 0)
+        .peekable();
+    // SAFETY: the caller vouches for the operands.
+    unsafe {
+        let counts = stretches.peek().is_some()
+            && (stretches.any(|stretch| stretch.contains(&caller))
+                || operands.iter().any(|text| is_typed(shared, *text, length)));
+        if !counts || shared.operands.is_full() {
+            return;
+        }
+        let noted = &shared.noted[caller % shared.noted.len()];
+        if noted.load(Relaxed) >= MOST_FROM_ONE_CALLER {
+            return;
+        }
+        noted.fetch_add(1, Relaxed);
+        // One write, so that another thread's cannot come between the two.
+        let (mut pair, mut end) = ([0; 4 + 2 * LONGEST + 2], 4);
+        pair[..3].copy_from_slice(&[0, 7, 14].map(|shift| (caller >> shift) as u8 | 0x80));
+        for text in operands {
+            let bytes = (0..length.min(LONGEST)).map(|at| *text.add(at) as u8);
+            for byte in bytes.take_while(|byte| *byte != 0) {
+                pair[end] = byte;
+                end += 1;
+            }
+            end += 1;
+        }
+        shared.operands.append(&pair[..end]);
+    }
+}
+
+/// Each function passes its return address on as a fourth argument. The third is garbage in those
+/// that have only two.
+macro_rules! noting {
+    ($(fn $name:ident($($length:ident)?) -> $result:ty, unless $matched:expr;)*) => {$(
+        #[unsafe(naked)]
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name() {
+            unsafe extern "C" fn compare(
+                one: *const c_char,
+                other: *const c_char,
+                _third: usize,
+                caller: usize,
+            ) -> $result {
+                $(let $length = _third;)?
+                // SAFETY: the caller's arguments go to the function that it meant. `note` reads no
+                // more of them than that function may.
+                unsafe {
+                    let result = real::$name(one, other $(, $length)?);
+                    if !$matched(result) {
+                        note([one, other], usize::MAX $(.min($length))?, caller);
+                    }
+                    result
+                }
+            }
+            core::arch::naked_asm!("mov rcx, [rsp]", "jmp {}", sym compare)
+        }
+    )*};
+}
+
+fn is_equal(order: c_int) -> bool {
+    order == 0
+}
+
+fn is_found(place: *const c_char) -> bool {
+    !place.is_null()
+}
+
+noting! {
+    fn strcmp() -> c_int, unless is_equal;
+    fn strcasecmp() -> c_int, unless is_equal;
+    fn strcoll() -> c_int, unless is_equal;
+    fn strncmp(length) -> c_int, unless is_equal;
+    fn strncasecmp(length) -> c_int, unless is_equal;
+    fn memcmp(length) -> c_int, unless is_equal;
+    fn bcmp(length) -> c_int, unless is_equal;
+    fn strstr() -> *const c_char, unless is_found;
+    fn strcasestr() -> *const c_char, unless is_found;
+}

@@ -1,0 +1,308 @@
+//! What GTK 2, 3 and 4 have in common: the roles of their classes, and how to read a widget.
+//!
+//! Each function here needs live widgets.
+
+use core::ffi::{c_char, c_int};
+use core::ptr::null;
+
+use pixelfuzz_protocol::widgets::{Record, Role, State};
+
+use super::glib::{self, Link, Owned, bytes};
+use super::{Object, Place, toolkit_functions};
+
+/// Room for a `GtkTextIter`.
+type Position = [usize; 10];
+
+toolkit_functions! {
+    fn gtk_window_list_toplevels() -> *mut Link;
+    fn gtk_window_get_title(window: Object) -> *const c_char;
+    fn gtk_widget_get_mapped(widget: Object) -> c_int;
+    fn gtk_widget_get_visible(widget: Object) -> c_int;
+    fn gtk_widget_get_parent(widget: Object) -> Object;
+    fn gtk_widget_is_sensitive(widget: Object) -> c_int;
+    fn gtk_widget_has_default(widget: Object) -> c_int;
+    fn gtk_widget_get_has_tooltip(widget: Object) -> c_int;
+    fn gtk_widget_get_tooltip_text(widget: Object) -> *const c_char;
+    fn gtk_label_get_text(label: Object) -> *const c_char;
+    fn gtk_entry_get_text(entry: Object) -> *const c_char;
+    fn gtk_entry_get_placeholder_text(entry: Object) -> *const c_char;
+    fn gtk_editable_get_text(editable: Object) -> *const c_char;
+    fn gtk_toggle_button_get_active(button: Object) -> c_int;
+    fn gtk_check_button_get_active(button: Object) -> c_int;
+    fn gtk_check_menu_item_get_active(item: Object) -> c_int;
+    fn gtk_switch_get_active(switch: Object) -> c_int;
+    fn gtk_expander_get_expanded(expander: Object) -> c_int;
+    fn gtk_expander_get_label_widget(expander: Object) -> Object;
+    fn gtk_menu_item_get_submenu(item: Object) -> Object;
+    fn gtk_notebook_get_n_pages(notebook: Object) -> c_int;
+    fn gtk_notebook_get_current_page(notebook: Object) -> c_int;
+    fn gtk_notebook_get_nth_page(notebook: Object, number: c_int) -> Object;
+    fn gtk_notebook_get_tab_label(notebook: Object, page: Object) -> Object;
+    fn gtk_text_view_get_buffer(view: Object) -> Object;
+    fn gtk_text_view_get_editable(view: Object) -> c_int;
+    fn gtk_text_buffer_get_iter_at_offset(buffer: Object, position: *mut Position, offset: c_int);
+    fn gtk_text_iter_get_text(start: *const Position, end: *const Position) -> *const c_char;
+}
+
+/// What differs between the versions.
+pub trait Version: Sized {
+    unsafe fn for_each_child(widget: Object, visit: &mut dyn FnMut(Object));
+    /// Its left, top, width and height in the X window.
+    unsafe fn area(&self, widget: Object) -> [i32; 4];
+    /// Whether it is [`State::FOCUSED`] or [`State::BLOCKED`].
+    unsafe fn state(&self, widget: Object) -> State;
+    /// Calls `report` with its accessible name, its tooltip and its name in a builder's file.
+    unsafe fn with_names(widget: Object, report: impl FnOnce([&[u8]; 3]) -> Place) -> Place;
+    /// Reports a child that has an X window of its own. Returns whether it is one.
+    unsafe fn report_if_window(_widget: Object) -> bool {
+        false
+    }
+}
+
+/// What the reader makes of a class.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    /// Its children are only its looks.
+    Whole(Role),
+    /// It may hold other controls.
+    Parent(Role),
+    /// It hides part of its children.
+    Clip,
+    Notebook,
+    Expander,
+    Ignored,
+}
+
+fn kind_of(class: &[u8]) -> Option<Kind> {
+    Some(match class {
+        b"GtkSeparatorMenuItem" | b"GtkTearoffMenuItem" => Kind::Ignored,
+        b"GtkRadioButton" | b"GtkRadioMenuItem" => Kind::Whole(Role::Radio),
+        b"GtkToggleButton" | b"GtkCheckButton" | b"GtkCheckMenuItem" | b"GtkSwitch" => {
+            Kind::Whole(Role::Check)
+        }
+        b"GtkModelButton" | b"GtkMenuItem" => Kind::Whole(Role::Item),
+        b"GtkPopoverMenuBarItem" => Kind::Whole(Role::Menu),
+        b"GtkMenuButton" => Kind::Parent(Role::Menu),
+        b"GtkButton" | b"GtkColorSwatch" => Kind::Whole(Role::Button),
+        b"GtkComboBox" | b"GtkDropDown" => Kind::Parent(Role::Combo),
+        b"GtkSpinButton" => Kind::Whole(Role::Spinner),
+        b"GtkEntry" | b"GtkPasswordEntry" | b"GtkSearchEntry" | b"GtkText" | b"GtkTextView" => {
+            Kind::Whole(Role::Field)
+        }
+        b"GtkRange" => Kind::Whole(Role::Slider),
+        b"GtkTreeView" | b"GtkIconView" | b"GtkCalendar" => Kind::Parent(Role::List),
+        b"GtkListBoxRow" | b"GtkFlowBoxChild" | b"GtkListItemWidget" => Kind::Parent(Role::Item),
+        b"GtkDrawingArea" | b"GtkGLArea" | b"GtkLayout" => Kind::Parent(Role::Canvas),
+        b"GtkLabel" => Kind::Whole(Role::Label),
+        b"GtkScrolledWindow" | b"GtkViewport" => Kind::Clip,
+        b"GtkNotebook" => Kind::Notebook,
+        b"GtkExpander" => Kind::Expander,
+        _ => return None,
+    })
+}
+
+/// Reports a window and all that shows in it.
+pub unsafe fn report_window<V: Version>(version: &V, window: Object, id: usize) {
+    // SAFETY: the window is live, and so are its children.
+    unsafe {
+        let mut record = Record::of(Role::Window);
+        if glib::is_a(window, b"GtkWindow") {
+            record.names[0] = bytes(gtk_window_get_title(window));
+        }
+        let place = Place::in_window(id).report(record);
+        V::for_each_child(window, &mut |child| visit(version, child, place, None));
+    }
+}
+
+/// `inside` is the role of the nearest ancestor that has one.
+unsafe fn visit<V: Version>(version: &V, widget: Object, outer: Place, inside: Option<Role>) {
+    // SAFETY: the widget is live, and each getter is for a class that it has.
+    unsafe {
+        if gtk_widget_get_mapped(widget) == 0 || V::report_if_window(widget) {
+            return;
+        }
+        let descend = |place, inside| {
+            V::for_each_child(widget, &mut |child| visit(version, child, place, inside));
+        };
+        let Some(kind) = glib::classes(widget).find_map(kind_of) else {
+            return descend(outer, inside);
+        };
+        let Some(place) = outer.within(version.area(widget)) else {
+            return;
+        };
+        let report_part = |role, part: Object, is_checked| {
+            if !part.is_null() && gtk_widget_get_mapped(part) != 0 {
+                let state = version.state(part).with(State::CHECKED, is_checked);
+                let shown = place.within(version.area(part));
+                shown.map(|place| report::<V>(part, place, role, state));
+            }
+        };
+        let is_looks = |role| match inside {
+            Some(Role::Menu | Role::Combo) => matches!(role, Role::Check | Role::Label),
+            _ => false,
+        };
+        match kind {
+            Kind::Ignored => {}
+            // In GTK 4 a menu hangs from the widget that opens it.
+            Kind::Whole(role) if is_looks(role) => report_windows_below::<V>(widget),
+            Kind::Whole(role) => {
+                report::<V>(widget, place, role, version.state(widget));
+                report_windows_below::<V>(widget);
+            }
+            Kind::Parent(role) => {
+                let state = version.state(widget);
+                descend(report::<V>(widget, place, role, state), Some(role));
+            }
+            Kind::Clip => descend(place, inside),
+            Kind::Notebook => {
+                for number in 0..gtk_notebook_get_n_pages(widget) {
+                    let page = gtk_notebook_get_nth_page(widget, number);
+                    let is_current = number == gtk_notebook_get_current_page(widget);
+                    report_part(
+                        Role::Tab,
+                        gtk_notebook_get_tab_label(widget, page),
+                        is_current,
+                    );
+                }
+                descend(place, inside);
+            }
+            Kind::Expander => {
+                let is_open = gtk_expander_get_expanded(widget) != 0;
+                report_part(Role::Check, gtk_expander_get_label_widget(widget), is_open);
+                descend(place, inside);
+            }
+        }
+    }
+}
+
+unsafe fn report_windows_below<V: Version>(widget: Object) {
+    // SAFETY: the widget is live, and so are its children.
+    unsafe {
+        V::for_each_child(widget, &mut |child| {
+            if gtk_widget_get_mapped(child) != 0 {
+                V::report_if_window(child);
+            }
+        });
+    }
+}
+
+/// The text of the first label in a widget.
+pub unsafe fn label_of<'a, V: Version>(widget: Object) -> &'a [u8] {
+    // SAFETY: the widget is live, and so are its children.
+    unsafe {
+        if glib::is_a(widget, b"GtkLabel") {
+            return bytes(gtk_label_get_text(widget));
+        }
+        let mut label: &[u8] = b"";
+        V::for_each_child(widget, &mut |child| {
+            if label.is_empty()
+                && gtk_widget_get_visible(child) != 0
+                && !glib::is_a(child, b"GtkPopover")
+            {
+                label = label_of::<V>(child);
+            }
+        });
+        label
+    }
+}
+
+unsafe fn report<V: Version>(widget: Object, place: Place, role: Role, state: State) -> Place {
+    // SAFETY: the widget is live, and each getter is for a class that it has.
+    unsafe {
+        let is_a = |class| glib::is_a(widget, class);
+        let document = match role {
+            Role::Field if is_a(b"GtkTextView") => start_of_document(widget),
+            _ => Owned::NOTHING,
+        };
+        let mut record = Record::of(role);
+        record.state = state
+            .with(State::DISABLED, gtk_widget_is_sensitive(widget) == 0)
+            .with(State::DEFAULT, gtk_widget_has_default(widget) != 0)
+            .with(
+                State::CHECKED,
+                matches!(role, Role::Check | Role::Radio) && is_active(widget),
+            );
+        match role {
+            Role::Field if !document.0.is_null() => {
+                record.text = document.bytes();
+                if gtk_text_view_get_editable(widget) == 0 {
+                    record.role = Role::Label;
+                }
+            }
+            Role::Field | Role::Spinner => {
+                // Each version has one of the two.
+                let texts = [gtk_entry_get_text(widget), gtk_editable_get_text(widget)];
+                record.text = bytes(texts[0].max(texts[1]));
+                if is_a(b"GtkEntry") {
+                    record.names[0] = bytes(gtk_entry_get_placeholder_text(widget));
+                }
+            }
+            Role::Label | Role::Combo => record.text = label_of::<V>(widget),
+            Role::List | Role::Canvas | Role::Slider => {}
+            _ => record.names[0] = label_of::<V>(widget),
+        }
+        if role == Role::Item && is_a(b"GtkMenuItem") {
+            if !gtk_menu_item_get_submenu(widget).is_null() {
+                record.role = Role::Menu;
+            }
+            // An item with nothing in it is a separator.
+            let mut is_empty = true;
+            V::for_each_child(widget, &mut |_| is_empty = false);
+            if is_empty {
+                return place;
+            }
+        }
+        V::with_names(widget, |[accessible, tooltip, id]| {
+            place.report(Record {
+                names: [record.names[0], accessible, tooltip, id],
+                ..record
+            })
+        })
+    }
+}
+
+unsafe fn is_active(widget: Object) -> bool {
+    // SAFETY: the widget is live, and each getter is for a class that it has. Before GTK 4 a check
+    // button is a toggle button, and has no getter of its own.
+    unsafe {
+        glib::classes(widget).any(|class| {
+            0 != match class {
+                b"GtkToggleButton" => gtk_toggle_button_get_active(widget),
+                b"GtkCheckButton" => gtk_check_button_get_active(widget),
+                b"GtkCheckMenuItem" => gtk_check_menu_item_get_active(widget),
+                b"GtkSwitch" => gtk_switch_get_active(widget),
+                _ => 0,
+            }
+        })
+    }
+}
+
+unsafe fn start_of_document(view: Object) -> Owned {
+    let mut ends = [Position::default(); 2];
+    // SAFETY: the view is live, and there is room for both positions.
+    unsafe {
+        let buffer = gtk_text_view_get_buffer(view);
+        for (end, offset) in ends.iter_mut().zip([0, Record::LONGEST_TEXT]) {
+            gtk_text_buffer_get_iter_at_offset(buffer, end, offset.into());
+        }
+        Owned(gtk_text_iter_get_text(
+            &raw const ends[0],
+            &raw const ends[1],
+        ))
+    }
+}
+
+/// The tooltip of a widget, or of the tool item that it is the button of. It may be null.
+pub unsafe fn tooltip(widget: Object) -> *const c_char {
+    // SAFETY: the widget is live, and so is its parent.
+    unsafe {
+        let parent = gtk_widget_get_parent(widget);
+        if gtk_widget_get_has_tooltip(widget) != 0 {
+            gtk_widget_get_tooltip_text(widget)
+        } else if glib::is_a(parent, b"GtkToolItem") {
+            gtk_widget_get_tooltip_text(parent)
+        } else {
+            null()
+        }
+    }
+}

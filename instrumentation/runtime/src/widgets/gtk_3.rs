@@ -1,0 +1,108 @@
+//! The windows and children of GTK 3, and of GTK 2, which has the same functions.
+
+use core::ffi::{c_char, c_int};
+
+use pixelfuzz_protocol::widgets::State;
+
+use super::glib::{self, Owned, bytes};
+use super::gtk::{self, Version};
+use super::{Object, Place, toolkit_functions};
+
+type Callback = unsafe extern "C" fn(Object, *mut &mut dyn FnMut(Object));
+
+toolkit_functions! {
+    fn gtk_container_forall(container: Object, callback: Callback, data: *mut &mut dyn FnMut(Object));
+    fn gtk_grab_get_current() -> Object;
+    fn gtk_widget_get_window(widget: Object) -> Object;
+    fn gtk_widget_get_allocation(widget: Object, area: *mut [c_int; 4]);
+    fn gtk_widget_is_ancestor(widget: Object, ancestor: Object) -> c_int;
+    fn gtk_widget_is_focus(widget: Object) -> c_int;
+    fn gtk_widget_translate_coordinates(from: Object, to: Object, x: c_int, y: c_int, new_x: *mut c_int, new_y: *mut c_int) -> c_int;
+    fn gdk_x11_window_get_xid(window: Object) -> usize;
+    fn gdk_x11_drawable_get_xid(window: Object) -> usize;
+}
+
+/// The start of an `AtkObject`.
+#[repr(C)]
+struct Accessible {
+    object: [usize; 3],
+    description: *const c_char,
+    name: *const c_char,
+}
+
+pub struct Gtk3 {
+    window: Object,
+    /// An open popover, which keeps clicks from the rest of its window, or null.
+    popover: Object,
+}
+
+/// # Safety
+/// GTK must be between two events, on this thread.
+pub unsafe fn report_widgets() {
+    // SAFETY: the list's windows are live, and those that are mapped have an X window.
+    unsafe {
+        let grab = Some(gtk_grab_get_current()).filter(|grab| glib::is_a(*grab, b"GtkPopover"));
+        let popover = grab.unwrap_or_default();
+        glib::consume(gtk::gtk_window_list_toplevels(), |window| {
+            if gtk::gtk_widget_get_mapped(window) != 0 && !glib::is_a(window, b"GtkOffscreenWindow")
+            {
+                // Each version has one of the two.
+                let native = gtk_widget_get_window(window);
+                let id = gdk_x11_window_get_xid(native) | gdk_x11_drawable_get_xid(native);
+                gtk::report_window(&Gtk3 { window, popover }, window, id);
+            }
+        });
+    }
+}
+
+impl Version for Gtk3 {
+    unsafe fn for_each_child(widget: Object, mut visit: &mut dyn FnMut(Object)) {
+        unsafe extern "C" fn call(child: Object, visit: *mut &mut dyn FnMut(Object)) {
+            // SAFETY: GTK passes on the pointer below.
+            unsafe { (*visit)(child) }
+        }
+        // SAFETY: the widget is live, and `visit` outlives the call.
+        unsafe {
+            if glib::is_a(widget, b"GtkContainer") {
+                gtk_container_forall(widget, call, &raw mut visit);
+            }
+        }
+    }
+
+    unsafe fn area(&self, widget: Object) -> [i32; 4] {
+        let mut area = [0; 4];
+        // SAFETY: both widgets are live, and there is room for the results.
+        unsafe {
+            gtk_widget_get_allocation(widget, &raw mut area);
+            let (x, y) = (&raw mut area[0], &raw mut area[1]);
+            if gtk_widget_translate_coordinates(widget, self.window, 0, 0, x, y) == 0 {
+                return [0; 4];
+            }
+        }
+        area
+    }
+
+    unsafe fn state(&self, widget: Object) -> State {
+        // SAFETY: both widgets are live.
+        unsafe {
+            let is_blocked = !self.popover.is_null()
+                && gtk_widget_is_ancestor(self.popover, self.window) != 0
+                && gtk_widget_is_ancestor(widget, self.popover) == 0;
+            State::default()
+                .with(State::FOCUSED, gtk_widget_is_focus(widget) != 0)
+                .with(State::BLOCKED, is_blocked)
+        }
+    }
+
+    unsafe fn with_names(widget: Object, report: impl FnOnce([&[u8]; 3]) -> Place) -> Place {
+        // SAFETY: GTK keeps these under these keys. The accessible object is there only if the
+        // application has asked for it, as it must in order to give it a name.
+        unsafe {
+            let accessible = glib::data(widget, c"gtk-accessible-object").cast::<Accessible>();
+            let name = accessible.as_ref().map(|accessible| bytes(accessible.name));
+            let tooltip = Owned(gtk::tooltip(widget));
+            let id = bytes(glib::data(widget, c"gtk-builder-set-name").cast());
+            report([name.unwrap_or_default(), tooltip.bytes(), id])
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! The windows and children of GTK 4.
+
+use core::ffi::{c_char, c_int};
+
+use pixelfuzz_protocol::widgets::State;
+
+use super::glib::{self, bytes};
+use super::gtk::{self, Version};
+use super::{Object, Place, toolkit_functions};
+
+toolkit_functions! {
+    fn gtk_widget_get_first_child(widget: Object) -> Object;
+    fn gtk_widget_get_next_sibling(widget: Object) -> Object;
+    fn gtk_widget_get_native(widget: Object) -> Object;
+    fn gtk_widget_get_root(widget: Object) -> Object;
+    fn gtk_widget_is_ancestor(widget: Object, ancestor: Object) -> c_int;
+    fn gtk_widget_compute_bounds(widget: Object, within: Object, area: *mut [f32; 4]) -> c_int;
+    fn gtk_root_get_focus(root: Object) -> Object;
+    fn gtk_native_get_surface(native: Object) -> Object;
+    fn gtk_native_get_surface_transform(native: Object, x: *mut f64, y: *mut f64);
+    fn gtk_buildable_get_buildable_id(widget: Object) -> *const c_char;
+    fn gdk_x11_surface_get_xid(surface: Object) -> usize;
+}
+
+pub struct Gtk4 {
+    /// The window or popover.
+    native: Object,
+    /// Where it begins in its X window, which also holds its shadow.
+    origin: [f64; 2],
+    focus: Object,
+}
+
+/// # Safety
+/// GTK must be between two events, on this thread.
+pub unsafe fn report_widgets() {
+    // SAFETY: the list's windows are live.
+    unsafe {
+        glib::consume(gtk::gtk_window_list_toplevels(), |window| {
+            if gtk::gtk_widget_get_mapped(window) != 0 {
+                Gtk4::report_if_window(window);
+            }
+        });
+    }
+}
+
+impl Version for Gtk4 {
+    unsafe fn for_each_child(widget: Object, visit: &mut dyn FnMut(Object)) {
+        // SAFETY: the widget is live, and so are its children.
+        unsafe {
+            let mut child = gtk_widget_get_first_child(widget);
+            while !child.is_null() {
+                visit(child);
+                child = gtk_widget_get_next_sibling(child);
+            }
+        }
+    }
+
+    unsafe fn area(&self, widget: Object) -> [i32; 4] {
+        let mut area = [0.0; 4];
+        // SAFETY: both widgets are live, and there is room for a `graphene_rect_t`.
+        unsafe { gtk_widget_compute_bounds(widget, self.native, &raw mut area) };
+        let [x, y, width, height] = area.map(f64::from);
+        [x + self.origin[0], y + self.origin[1], width, height].map(|number| number as i32)
+    }
+
+    unsafe fn state(&self, widget: Object) -> State {
+        // SAFETY: both widgets are live. In an entry, it is a child that has the focus.
+        let has_focus = widget == self.focus
+            || (!self.focus.is_null()
+                && unsafe { gtk_widget_is_ancestor(self.focus, widget) } != 0);
+        State::default().with(State::FOCUSED, has_focus)
+    }
+
+    /// GTK 4 has no getter for an accessible name.
+    unsafe fn with_names(widget: Object, report: impl FnOnce([&[u8]; 3]) -> Place) -> Place {
+        // SAFETY: the widget is live, and keeps both strings.
+        unsafe {
+            let id = bytes(gtk_buildable_get_buildable_id(widget));
+            report([b"", bytes(gtk::tooltip(widget)), id])
+        }
+    }
+
+    unsafe fn report_if_window(native: Object) -> bool {
+        // SAFETY: the widget is live and mapped, so it has a surface and a root.
+        unsafe {
+            if gtk_widget_get_native(native) != native {
+                return false;
+            }
+            let mut origin = [0.0; 2];
+            gtk_native_get_surface_transform(native, &raw mut origin[0], &raw mut origin[1]);
+            let version = Self {
+                native,
+                origin,
+                focus: gtk_root_get_focus(gtk_widget_get_root(native)),
+            };
+            let id = gdk_x11_surface_get_xid(gtk_native_get_surface(native));
+            gtk::report_window(&version, native, id);
+        }
+        true
+    }
+}

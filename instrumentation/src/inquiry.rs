@@ -1,0 +1,124 @@
+//! Asking the runtime about the application: its widgets, and the strings that it compares.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+use fnv::FnvHashSet;
+use pixelfuzz_protocol::widgets::{ANSWERING, Question, Toolkit};
+use pixelfuzz_protocol::{Request, TYPED_BYTES};
+use serde::{Deserialize, Serialize};
+
+use crate::process::{self, Pid};
+use crate::{Runtime, runtime};
+
+/// A shorter text begins too many of a toolkit's own strings.
+const SHORTEST_TYPED: usize = 3;
+
+/// Two texts that the application has found to differ.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Comparison {
+    /// Tells one place in the code from another.
+    pub site: u32,
+    /// Each is cut off after 64 bytes.
+    pub operands: [String; 2],
+}
+
+/// What became of a question.
+pub enum Answer {
+    /// Its `Record`s.
+    Given(Vec<u8>),
+    /// The main thread is not waiting in a main loop.
+    NotHeard,
+    /// The application crashed or hung in the middle of it.
+    Unfinished,
+}
+
+impl Runtime {
+    /// Has questions answered through the toolkit that a process has loaded, and returns that. A Qt
+    /// program may load GTK for its theme, so Qt goes first.
+    pub fn find_toolkit(&self, process: Pid) -> Option<Toolkit> {
+        let mappings = process::mappings(process);
+        let names = || mappings.iter().filter_map(|one| one.path.file_name());
+        let (toolkit, _) = Toolkit::ALL.into_iter().rev().find(|(_, library)| {
+            names().any(|name| name.as_bytes().starts_with(library.to_bytes()))
+        })?;
+        self.shared().toolkit.store(toolkit as u8, SeqCst);
+        Some(toolkit)
+    }
+
+    /// Asks the idle application. Call [`Self::answer`] when it is idle again.
+    pub fn ask(&self, application: Pid, question: Question) {
+        self.shared().answer.set(&[]);
+        self.shared().question.store(question as u8, SeqCst);
+        // One that has ended does not hear it.
+        let _ = runtime::send(application, application, Request::Wake);
+    }
+
+    /// Withdraws the question.
+    pub fn answer(&self) -> Answer {
+        match self.shared().question.swap(0, SeqCst) {
+            0 => Answer::Given(self.shared().answer.bytes().collect()),
+            ANSWERING => Answer::Unfinished,
+            _ => Answer::NotHeard,
+        }
+    }
+
+    /// From now on, notes the comparisons that the code of these files makes in a process and its
+    /// copies.
+    pub fn note_comparisons(&self, process: Pid, files: &[PathBuf]) {
+        let mut mappings = process::mappings(process);
+        mappings.retain(|one| one.permissions.contains('x') && files.contains(&one.path));
+        // Setting breakpoints splits a file's code into several mappings.
+        let mut stretches = mappings
+            .chunk_by(|one, next| one.range.end == next.range.start)
+            .map(|run| [run[0].range.start, run[run.len() - 1].range.end]);
+        for cells in &self.shared().own_code {
+            for (cell, address) in cells.iter().zip(stretches.next().unwrap_or_default()) {
+                cell.store(usize::try_from(address).unwrap_or(0), SeqCst);
+            }
+        }
+    }
+
+    /// Notes anyone's comparisons with this text too, until the next call. A plain word is left out,
+    /// as it may well be the name of a signal or a property.
+    pub fn set_typed(&self, text: &str) {
+        let is_plain = text
+            .bytes()
+            .take(TYPED_BYTES)
+            .all(|byte| !byte.is_ascii_digit());
+        let counts = text.len() >= SHORTEST_TYPED && !is_plain;
+        let bytes = if counts { text.as_bytes() } else { &[] };
+        self.shared().typed.set(bytes);
+    }
+
+    /// The comparisons that have failed since the last call, in order and without repeats.
+    pub fn take_comparisons(&self) -> Vec<Comparison> {
+        let shared = self.shared();
+        let log: Vec<_> = shared.operands.bytes().collect();
+        if !log.is_empty() {
+            shared.operands.set(&[]);
+            shared
+                .noted
+                .iter()
+                .for_each(|count| count.store(0, Relaxed));
+        }
+        let parts: Vec<_> = log.split(|byte| *byte == 0).collect();
+        let text = |bytes: &[u8]| {
+            let text = str::from_utf8(bytes).ok()?;
+            (!text.contains(char::is_control)).then(|| text.to_owned())
+        };
+        let comparison = |&[site, one, other]: &[&[u8]; 3]| {
+            Some(Comparison {
+                site: site.iter().fold(0, |sum, byte| sum << 8 | u32::from(*byte)),
+                operands: [text(one)?, text(other)?],
+            })
+        };
+        let mut seen = FnvHashSet::default();
+        let entries = parts.as_chunks().0.iter();
+        entries
+            .filter(|entry| seen.insert(*entry))
+            .filter_map(comparison)
+            .collect()
+    }
+}
