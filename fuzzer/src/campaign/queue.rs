@@ -27,7 +27,6 @@ use super::trace::Trace;
 use super::{Input, Plan, Role};
 use crate::dice::Dice;
 use crate::explore::{Atlas, Memory};
-use crate::heuristics::Heuristic;
 
 pub type State = StdState<InMemoryCorpus<Input>, Input, StdRand, InMemoryCorpus<Input>>;
 /// Its entries are those of the coverage map, and then the features of screens. Counts are left
@@ -82,11 +81,7 @@ impl<'a> Queue<'a> {
             InMemoryCorpus::new(),
         );
         let state = State::new(random, entries, findings, &mut feedback, &mut objective);
-        let scheduler = Rarity::new(
-            size,
-            plan.heuristics.has(Heuristic::Rarity),
-            plan.random_seed.wrapping_add(2),
-        );
+        let scheduler = Rarity::new(size, plan.heuristics, plan.random_seed.wrapping_add(2));
         Ok(Self {
             state: state.map_err(internal)?,
             fuzzer: StdFuzzer::new(scheduler, feedback, objective),
@@ -123,9 +118,9 @@ impl<'a> Queue<'a> {
         scheduler.next(&mut self.state).map_err(internal)
     }
 
-    /// Notes what a mutant of an entry has cost.
-    pub fn charge(&mut self, id: CorpusId, cost: u32) {
-        self.fuzzer.scheduler_mut().charge(id, cost);
+    /// Notes what a mutant of an entry has cost and found.
+    pub fn charge(&mut self, id: CorpusId, cost: u32, finds: f64) {
+        self.fuzzer.scheduler_mut().charge(id, cost, finds);
     }
 
     /// Puts a shorter case in the place of an entry.

@@ -13,14 +13,16 @@ use super::progress::Survey;
 use super::{Input, State};
 use crate::dice::Dice;
 use crate::explore::{Memory, ScreenId};
+use crate::heuristics::{Heuristic, Heuristics};
+use crate::odds::Yields;
 
 /// An entry's rarity is judged by this many of the features that it was kept for.
 const MOST_FEATURES: usize = 32;
 /// About what a walk costs.
 const WALK_COST: u32 = 150;
-/// Of the picks. The rest go to rare screens and untried widgets, of which a toolkit's dialogs have
-/// enough to crowd out all else.
-const SHARE_OF_CODE: f64 = 0.7;
+/// The usual shares of the picks: for new code, and for rare screens and untried widgets. A
+/// toolkit's dialogs have enough of those to crowd out all else.
+const SHARES: [f64; 2] = [0.75, 0.25];
 
 struct Entry {
     features: Vec<usize>,
@@ -38,6 +40,8 @@ struct Entry {
 pub struct Rarity {
     is_on: bool,
     dice: Dice,
+    /// Of the entries with new code, and of the others.
+    yields: Yields,
     /// By their ids.
     entries: Vec<Entry>,
     /// How many runs have newly reached each feature.
@@ -49,9 +53,10 @@ pub struct Rarity {
 }
 
 impl Rarity {
-    pub fn new(features: usize, is_on: bool, seed: u64) -> Self {
+    pub fn new(features: usize, heuristics: Heuristics, seed: u64) -> Self {
         Self {
-            is_on,
+            is_on: heuristics.has(Heuristic::Rarity),
+            yields: Yields::new(heuristics.has(Heuristic::Adaptation)),
             dice: Dice::new(seed),
             entries: Vec::new(),
             runs: vec![0; features],
@@ -69,8 +74,12 @@ impl Rarity {
         }
     }
 
-    pub fn charge(&mut self, id: CorpusId, cost: u32) {
-        self.entries[id.0].effort += f64::from(cost) / f64::from(WALK_COST);
+    /// Notes what a mutant of an entry has cost and found.
+    pub fn charge(&mut self, id: CorpusId, cost: u32, finds: f64) {
+        let entry = &mut self.entries[id.0];
+        entry.effort += f64::from(cost) / f64::from(WALK_COST);
+        self.yields
+            .record(usize::from(!entry.has_new_code), cost, finds);
     }
 
     pub fn update(&mut self, id: CorpusId, input: &Input) {
@@ -114,16 +123,11 @@ impl Rarity {
                 .map(|part| part * prospect / f64::from(WALK_COST + entry.cost))
         };
         let parts: Vec<_> = self.entries.iter().map(parts).collect();
-        let [code, screens] = [0, 1].map(|index| {
-            parts
-                .iter()
-                .map(|part| part[index])
-                .sum::<f64>()
-                .max(f64::MIN_POSITIVE)
+        let scales = [0, 1].map(|way| {
+            let sum: f64 = parts.iter().map(|part| part[way]).sum();
+            SHARES[way] * self.yields.merit(way) / sum.max(f64::EPSILON.powi(2))
         });
-        let weight = |part: &[f64; 2]| {
-            SHARE_OF_CODE * part[0] / code + (1.0 - SHARE_OF_CODE) * part[1] / screens
-        };
+        let weight = |part: &[f64; 2]| scales[0] * part[0] + scales[1] * part[1];
         self.weights = parts
             .iter()
             .map(|part| if self.is_on { weight(part) } else { 1.0 })

@@ -145,10 +145,10 @@ impl Search<'_> {
                 operation,
             };
             if let Some(Judged { trace, worths }) = self.evaluate(&input, origin)? {
-                self.mutator
-                    .record(operation, trace.cost(), worths.iter().sum());
-                self.queue.charge(id, trace.cost());
-                self.trimmer.earn(trace.cost());
+                let (cost, finds) = (trace.cost(), worths.iter().sum());
+                self.mutator.record(operation, cost, finds);
+                self.queue.charge(id, cost, finds);
+                self.trimmer.earn(cost);
             }
         }
         Ok(())
