@@ -126,7 +126,14 @@ impl Search<'_> {
                 cost: trace::SETTLING_COST,
             };
             case.push(
-                Action::Wait(self.plan.settle.as_millis().try_into().unwrap_or(0)),
+                Action::Wait(
+                    self.plan
+                        .settings
+                        .settle
+                        .as_millis()
+                        .try_into()
+                        .unwrap_or(0),
+                ),
                 note,
             );
         }

@@ -7,7 +7,8 @@ use pixelfuzz_harness::case::Action;
 use super::Input;
 use super::trace::Trace;
 use crate::explore::select_all;
-use crate::words::{Source, Vocabulary, operands};
+use crate::words::operands::{self, Fit, Substitute};
+use crate::words::{Source, Vocabulary};
 
 const MOST_WAITING: usize = 256;
 /// One place in the code may look a word up in a table of hundreds. This many are taken from it, and
@@ -71,9 +72,11 @@ impl Hints {
                 match typing
                     .and_then(|(index, typed)| Some((index, operands::substitute(typed, pair)?)))
                 {
-                    Some((index, (text, word))) if self.admits(site, word, text == word) => {
+                    Some((index, Substitute { text, word, fit }))
+                        if self.admits(site, word, fit) =>
+                    {
                         vocabulary.learn(Source::Operands, word);
-                        let (input, word) = (retyped(&case, index, text), word.to_owned());
+                        let (input, word) = (retyped(&case, index, text, fit), word.to_owned());
                         self.waiting.push_back(Hint {
                             input,
                             parent,
@@ -93,8 +96,8 @@ impl Hints {
         }
     }
 
-    /// Counts a try of a word, if it is to have one. The last is kept for typing the word alone.
-    fn admits(&mut self, site: u32, word: &str, is_alone: bool) -> bool {
+    /// Counts a try of a word, if it is to have one. The last is kept for the surest fit.
+    fn admits(&mut self, site: u32, word: &str, fit: Fit) -> bool {
         if self.waiting.len() == MOST_WAITING {
             return false;
         }
@@ -106,17 +109,17 @@ impl Hints {
         let left = self
             .tries_left
             .get_mut(word)
-            .filter(|left| **left > u8::from(!is_alone));
+            .filter(|left| **left > u8::from(fit != Fit::Whole));
         let left = left.filter(|_| self.waiting.iter().all(|hint| hint.word != word));
         left.map(|left| *left -= 1).is_some()
     }
 }
 
-/// The case with another text, which takes the place of all that the field held.
-fn retyped(case: &Input, index: usize, text: String) -> Input {
+/// The case with another text in its action at `index`.
+fn retyped(case: &Input, index: usize, text: String, fit: Fit) -> Input {
     let mut actions = case.case.actions.clone();
     actions[index] = Action::Type(text);
-    if !actions[..index].ends_with(&[select_all()]) {
+    if fit == Fit::Tail {
         actions.insert(index, select_all());
     }
     case.with_actions(actions)

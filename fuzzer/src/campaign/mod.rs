@@ -29,7 +29,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use pixelfuzz_harness::{Coverage, Device, Result};
+use pixelfuzz_harness::{Coverage, Device, Result, Settings};
 
 pub use folder::Folder;
 pub use input::{Input, Note, Role};
@@ -50,8 +50,7 @@ pub struct Plan {
     /// From the user's dictionaries.
     pub words: Vec<String>,
     pub heuristics: Heuristics,
-    /// The time after a run's last action.
-    pub settle: Duration,
+    pub settings: Settings,
     pub strategy: Strategy,
     pub random_seed: u64,
     pub time_limit: Option<Duration>,

@@ -24,13 +24,35 @@ pub struct Performer {
     pub walker: Walker,
     pub checkpoints: Checkpoints,
     pub current: Current,
+    pub limit: Option<TimeLimit>,
     /// Where the features of screens begin in the map.
     pub first_screen_feature: u32,
+}
+
+/// What `-t` leaves for a run's actions. A mutant that was merely too long would pass for a hang.
+pub struct TimeLimit {
+    pub milliseconds: u64,
+    /// The real time that passes after each.
+    pub pause: u64,
+}
+
+impl TimeLimit {
+    /// Costs are guesses, and the run that confirms a finding paints every frame.
+    const MARGIN: u64 = 5;
+
+    fn is_near(&self, notes: impl Iterator<Item = Note>) -> bool {
+        let costs = notes.map(|note| note.cost).chain([trace::SETTLING_COST]);
+        costs
+            .map(|cost| Self::MARGIN * u64::from(cost) + 2 * self.pause)
+            .sum::<u64>()
+            > self.milliseconds
+    }
 }
 
 /// A run that is going on.
 struct Live<'a> {
     run: Box<dyn Run + 'a>,
+    input: &'a Input,
     goes_on: bool,
     screen: Screen,
     id: Option<ScreenId>,
@@ -55,11 +77,11 @@ impl Performer {
         } else {
             Route::default()
         };
-        let mut live = self.reach(device, known, &route)?;
+        let mut live = self.reach(device, input, &route)?;
         self.look(&mut live)?;
         let first_screen = live.id;
         self.act(&mut live, new, None, input.walk == 0)?;
-        self.walk(&mut live, input)?;
+        self.walk(&mut live)?;
 
         let settling = match input.role {
             Role::Guess => None,
@@ -90,9 +112,10 @@ impl Performer {
     fn reach<'a>(
         &mut self,
         device: &'a mut dyn Device,
-        known: &[Action],
+        input: &'a Input,
         route: &Route,
     ) -> Result<Live<'a>> {
+        let known = &input.case.actions[..input.notes.len()];
         let (mut from, mut done) = (route.start, route.skipped);
         if let Some((length, place)) = route.stop {
             let mut run = begin(device, from)?;
@@ -111,6 +134,7 @@ impl Performer {
         }
         Ok(Live {
             run,
+            input,
             goes_on,
             screen: Screen::default(),
             id: None,
@@ -119,15 +143,27 @@ impl Performer {
         })
     }
 
-    fn walk(&mut self, live: &mut Live, input: &Input) -> Result<()> {
-        let scripted = live.moments.len();
+    /// Seeds and raw cases are performed as they are.
+    fn may_go_on(&self, live: &Live) -> bool {
+        let notes = live.moments.iter().map(|moment| moment.note);
+        let notes = live.input.notes.iter().copied().chain(notes);
+        let is_ours = live.input.role != Role::Seed && live.input.case.raw.is_none();
+        let limit = self
+            .limit
+            .as_ref()
+            .filter(|_| is_ours && !live.moments.is_empty());
+        live.goes_on && !limit.is_some_and(|limit| limit.is_near(notes))
+    }
+
+    fn walk(&mut self, live: &mut Live) -> Result<()> {
+        let (input, scripted) = (live.input, live.moments.len());
         let mut start = (scripted == 0).then(|| digest(&input.case.actions));
         for left in (0..input.walk).rev() {
             let cost: u32 = live.moments[scripted..]
                 .iter()
                 .map(|moment| moment.note.cost)
                 .sum();
-            if !live.goes_on
+            if !self.may_go_on(live)
                 || cost > DEAREST_WALK
                 || input.notes.len() + live.moments.len() >= LONGEST_CASE
             {
@@ -165,8 +201,8 @@ impl Performer {
                 }
                 _ => false,
             };
-            let may_quit = ends_run && next.is_none();
-            if live.goes_on
+            let may_quit = live.input.role == Role::Seed || (ends_run && next.is_none());
+            if self.may_go_on(live)
                 && !is_lost
                 && (may_quit || !self.walker.memory.is_quit(live.id, action))
             {

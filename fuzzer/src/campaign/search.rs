@@ -2,10 +2,11 @@
 
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use libafl::corpus::CorpusId;
 use pixelfuzz_harness::case::{Action, Place};
-use pixelfuzz_harness::{Coverage, Device, Error, Result};
+use pixelfuzz_harness::{Clock, Coverage, Device, Error, Result, Settings};
 
 use super::checkpoints::Checkpoints;
 use super::evaluation::Judged;
@@ -13,7 +14,7 @@ use super::executor::DeviceExecutor;
 use super::folder::Folder;
 use super::hints::{Hint, Hints};
 use super::keeper::{Keeper, Origin};
-use super::performance::Performer;
+use super::performance::{Performer, TimeLimit};
 use super::progress::{self, Progress};
 use super::queue::Queue;
 use super::trace::Trace;
@@ -56,6 +57,7 @@ pub fn search(
         atlas: Atlas::default(),
         walker: Walker::new(heuristics, vocabulary, plan.random_seed.wrapping_add(1)),
         checkpoints: Checkpoints::default(),
+        limit: time_limit(&plan.settings),
         current: folder.current()?,
         first_screen_feature: description.map_size.try_into().map_err(Error::new)?,
     };
@@ -96,6 +98,21 @@ pub fn search(
         }
     }
     Ok(())
+}
+
+fn time_limit(settings: &Settings) -> Option<TimeLimit> {
+    let milliseconds = |span: Duration| u64::try_from(span.as_millis()).unwrap_or(u64::MAX);
+    let real = |span| {
+        if settings.clock == Clock::Real {
+            milliseconds(span)
+        } else {
+            0
+        }
+    };
+    Some(TimeLimit {
+        milliseconds: milliseconds(settings.timeout?).saturating_sub(real(settings.settle)),
+        pause: real(settings.pace),
+    })
 }
 
 fn warn_of_lost_actions(seed: &Seed, trace: &Trace) {

@@ -100,7 +100,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         startup,
         words,
         heuristics,
-        settle: settings.settle,
+        settings: record.settings(),
         strategy: arguments.mutate,
         random_seed: arguments.seed.unwrap_or_else(libafl_bolts::current_nanos),
         time_limit: arguments.seconds.map(Duration::from_secs),

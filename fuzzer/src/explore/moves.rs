@@ -90,7 +90,7 @@ impl Control<'_> {
         };
         let throw = if is_first_time { 0 } else { dice.below(20) };
         match (role, throw) {
-            (Role::Canvas | Role::Slider, 0..=7)
+            (Role::Canvas | Role::Slider, 0..=4)
             | (Role::List | Role::Change | Role::Field, 8..=9) => self.drag(pixel, dice),
             (Role::Canvas | Role::List | Role::Field | Role::Change, 10..=12) => {
                 Action::Click(Button::Right, self.at(pixel))

@@ -83,7 +83,7 @@ impl Walker {
     pub fn meet(&mut self, screen: &Screen, id: ScreenId, family: usize, shortcuts: Vec<Shortcut>) {
         self.vocabulary.read(screen);
         self.memory
-            .meet(id, family, &keys_of(&self.controls(screen)));
+            .meet(id, family, &keys_of(&self.controls(screen, false)));
         for Shortcut { chord, .. } in shortcuts {
             if !self.shortcuts.contains(&chord) {
                 self.shortcuts.push(chord);
@@ -104,15 +104,15 @@ impl Walker {
         }
     }
 
-    /// The live widgets of the topmost window.
-    fn controls<'a>(&self, screen: &'a Screen) -> Vec<Control<'a>> {
+    /// The live widgets of the topmost window, or all that show.
+    fn controls<'a>(&self, screen: &'a Screen, everywhere: bool) -> Vec<Control<'a>> {
         let Some(top) = screen.windows.first().filter(|_| self.aims) else {
             return Vec::new();
         };
         let on_top = top.widgets.as_ptr_range();
-        let live = screen
-            .named()
-            .filter(|(widget, _)| widget.is_live() && on_top.contains(&std::ptr::from_ref(widget)));
+        let live = screen.named().filter(|(widget, _)| {
+            widget.is_live() && (everywhere || on_top.contains(&std::ptr::from_ref(widget)))
+        });
         live.map(|(widget, number)| Control {
             screen,
             widget,
@@ -143,8 +143,12 @@ impl Walker {
                 0.0
             }
             Move::Blind if controls.is_empty() => 7.0,
-            // A canvas or a whole window may take keys too.
-            Move::Text | Move::LongText if !controls.iter().any(takes_text) => 0.25,
+            // A window with no field may take keys too, and one with no tree may have fields.
+            Move::Text | Move::LongText
+                if screen.look.is_none() && !controls.iter().any(takes_text) =>
+            {
+                0.25
+            }
             _ => 1.0,
         })
     }
@@ -162,7 +166,8 @@ impl Walker {
 
     /// The actions of one move.
     pub fn next(&mut self, screen: &Screen, position: Position) -> (Vec<Action>, Cause) {
-        let mut controls = self.controls(screen);
+        let everywhere = screen.windows.len() > 1 && self.dice.one_in(4);
+        let mut controls = self.controls(screen, everywhere);
         let keys = keys_of(&controls);
         let kind = self.choose_move(screen, position, &controls, &keys);
         let mut cause = Cause {

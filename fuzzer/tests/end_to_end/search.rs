@@ -83,6 +83,22 @@ fn checkpoints_keep_memory_and_files_and_save_actions() {
 }
 
 #[test]
+fn a_walk_stays_well_within_the_time_limit() {
+    let desk = Desk::new();
+    desk.write("in/seed.pf", "pixelfuzz 1\nclick 1 1");
+    // Twenty actions would take the whole limit.
+    let flags =
+        "-i in -o out -g -s 1 -E 12 --without trimming --clock real --settle 0 --pace 100 -t 2000";
+    desk.run(&format!("{flags} --fail-on-finding"), &[&DIARY])
+        .with_status(0);
+    assert!(
+        desk.scripts("queue")
+            .iter()
+            .any(|script| script.lines().count() > 3)
+    );
+}
+
+#[test]
 fn entries_are_trimmed_and_replay_from_the_start() {
     let median_length = |flags: &str| {
         let desk = Desk::new();

@@ -167,10 +167,7 @@ unsafe fn report(widget: Object, mut place: Place, mut role: Role, text: Option<
     // SAFETY: the widget is live, and each getter is for a class that it has.
     unsafe {
         let mut state = State::default()
-            .with(
-                State::DISABLED,
-                !is_enabled_to(widget, null_mut()) || !is_enabled_to(window_of(widget), null_mut()),
-            )
+            .with(State::DISABLED, !is_enabled_to(widget, null_mut()))
             .with(State::FOCUSED, has_focus(widget));
         let mut label = Name::EMPTY;
         for class in classes(widget) {
