@@ -4,25 +4,25 @@ use clap::ValueEnum;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Heuristic {
-    /// Aim at widgets, and press the toolkit's shortcuts
+    /// Aiming at widgets, and pressing the toolkit's shortcuts
     Widgets,
-    /// Prefer the widgets that have been tried least, and that cost least
+    /// Preferring the widgets that have been tried least, and that cost least
     Untried,
-    /// Keep test cases that reach a new screen
+    /// Keeping test cases that reach a new screen
     Screens,
-    /// Start runs from the middle of a test case
+    /// Starting runs from the middle of a test case
     Checkpoints,
-    /// Shorten queue entries
+    /// Shortening queue entries
     Trimming,
-    /// Keep off actions that have quit the application
+    /// Keeping off actions that have quit the application
     Quit,
-    /// Type words from the program's strings and labels
+    /// Typing words from the program's strings and labels
     Strings,
-    /// Type what the program compares text with
+    /// Typing what the program compares text with
     Operands,
-    /// Prefer cheap entries that reach rare code or screens
+    /// Preferring cheap entries that reach rare code or screens
     Rarity,
-    /// Choose mutations and moves by their yield
+    /// Choosing mutations and moves by their yield
     Adaptation,
 }
 

@@ -164,7 +164,11 @@ impl RunOptions {
             .map(resolve_library)
             .collect::<Result<_>>()?;
         Avoid::new(&self.avoid)?;
-        let home = self.home.clone().or(base.home.map(PathBuf::from));
+        let home = match (&self.home, &base.home) {
+            (Some(path), _) => Some(resolve_home(path, "--home")?),
+            (None, Some(path)) => Some(resolve_home(path.as_ref(), "the campaign's --home")?),
+            (None, None) => None,
+        };
         Ok(Settings {
             setup: self.setup.as_deref().map_or(Ok(base.setup), load_setup)?,
             avoid: if self.avoid.is_empty() {
@@ -172,7 +176,7 @@ impl RunOptions {
             } else {
                 self.avoid.clone()
             },
-            home: home.as_deref().map(resolve_home).transpose()?,
+            home,
             clock: self.clock.map_or(base.clock, |choice| match choice {
                 ClockChoice::Virtual => Clock::Virtual,
                 ClockChoice::Real => Clock::Real,
@@ -190,6 +194,12 @@ impl RunOptions {
 }
 
 fn load_setup(path: &Path) -> Result<Vec<Action>> {
+    if !path.exists() {
+        return Err(
+            Error::new(format!("--setup {}: there is no such file", path.display()))
+                .cure("Give the path of a script."),
+        );
+    }
     let case = TestCase::load(path)?;
     match case.raw {
         None => Ok(case.actions),
@@ -201,11 +211,11 @@ fn load_setup(path: &Path) -> Result<Vec<Action>> {
     }
 }
 
-fn resolve_home(path: &Path) -> Result<OsString> {
+fn resolve_home(path: &Path, source: &str) -> Result<OsString> {
     let folder = path.canonicalize().ok().filter(|folder| folder.is_dir());
     folder.map(OsString::from).ok_or_else(|| {
         Error::new(format!(
-            "--home {}: there is no such folder",
+            "{source} {}: there is no such folder",
             path.display()
         ))
         .cure("Give --home a folder that is laid out like a home, with .config/ and so on in it.")

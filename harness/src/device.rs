@@ -46,6 +46,8 @@ pub struct Report {
     pub coverage: Coverage,
     /// The end of what the target printed in that time.
     pub output: String,
+    /// A sentence for each action that could not do what it says.
+    pub remarks: Vec<String>,
 }
 
 /// What an action led to, or the time after the last one.

@@ -250,6 +250,7 @@ mod tests {
         let bytes = shades.iter().flat_map(|shade| [*shade; 4]).collect();
         Sample {
             report: Report {
+                remarks: Vec::new(),
                 outcome,
                 actions: 1,
                 coverage: Coverage(hits.to_vec()),

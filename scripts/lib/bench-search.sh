@@ -11,6 +11,11 @@ over_seeds() {
 
 # edges NAME SEED
 edges() { stat_of "$1-$2" edges_found; }
+screens() { stat_of "$1-$2" screens_found; }
+runs() { stat_of "$1-$2" execs_done; }
+
+# entry_length NAME SEED: the median number of actions in the queue's entries.
+entry_length() { grep -hc '' "$results/$1-$2"/default/queue/id:* | awk '{ print $1 - 1 }' | median; }
 
 # edges_after SECONDS NAME SEED: the last count by then. There is one every five seconds.
 edges_after() {
@@ -96,7 +101,7 @@ bench_others() {
 # Each seed runs every variant in turn, so that the machine's drift spreads over all.
 bench_ablation() {
     local parts=(nothing widgets untried screens checkpoints trimming quit strings operands rarity adaptation)
-    local seed part without
+    local seed part without name
     for seed in "${seeds[@]}"; do
         for part in "${parts[@]}"; do
             without=(--without "$part")
@@ -104,7 +109,12 @@ bench_ablation() {
             campaign "without-$part-$seed" -s "$seed" -V 60 "${without[@]}" -- "$instrumented"
         done
     done
+    echo "Instrumented mate-calc in 60 s"
+    printf '%-12s %6s %12s %8s %6s %15s\n' Without Edges Range Screens Runs 'Entry length'
     for part in "${parts[@]}"; do
-        printf 'Edges of instrumented mate-calc in 60 s, without %-12s %s\n' "$part" "$(over_seeds edges "without-$part")"
+        name=without-$part
+        printf '%-12s %6s %12s %8s %6s %15s\n' "$part" "$(over_seeds edges "$name")" \
+            "$(for seed in "${seeds[@]}"; do edges "$name" "$seed"; done | sort -n | sed -n '1p;$p' | paste -sd-)" \
+            "$(over_seeds screens "$name")" "$(over_seeds runs "$name")" "$(over_seeds entry_length "$name")"
     done
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use clap::Args;
-use pixelfuzz_harness::{Device, Error, Result};
+use pixelfuzz_harness::{CoverageMode, Device, Error, Result};
 
 use crate::campaign::{self, Folder, Plan};
 use crate::heuristics::{Heuristic, Heuristics};
@@ -31,7 +31,7 @@ pub struct Arguments {
     /// How new test cases are made
     #[arg(long, value_name = "HOW", default_value = "actions")]
     mutate: Strategy,
-    /// Words to type: an AFL++ dictionary, or a folder with one word in each file; may be repeated
+    /// Words to type: an AFL++ dictionary as FILE or FILE@LEVEL, or a folder with one word in each file; may be repeated
     #[arg(short = 'x', value_name = "FILE|DIR")]
     dictionaries: Vec<PathBuf>,
     /// Switch off parts of the search, to measure or to rule them out
@@ -93,6 +93,12 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         &mut heuristics,
         stop,
     )?;
+    if arguments.mutate == Strategy::Actions
+        && device.description().coverage == CoverageMode::None
+        && !heuristics.has(Heuristic::Screens)
+    {
+        console::warning("with neither coverage nor screens, nothing guides the search");
+    }
     let record = Record::new(&settings, device.description(), reset, frames);
 
     let plan = Plan {

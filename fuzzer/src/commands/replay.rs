@@ -75,7 +75,9 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         }
         cases.push((TestCase::default(), None, "start".into()));
     } else if cases.is_empty() {
-        console::notice("the campaign has saved nothing of this kind to replay");
+        console::notice(
+            "the campaign has saved nothing of this kind to replay; its other test cases are in default/queue",
+        );
     }
     let mirror = arguments.watch.then(Mirror::open).transpose()?;
     if let Some(folder) = &arguments.screenshots {
@@ -109,7 +111,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
                 if report.outcome.is_finding() || report.outcome == Outcome::NoWidget {
                     status = Status::Finding;
                 }
-                if !arguments.print(file, case, &report)? {
+                if !arguments.print(file, &report)? {
                     return Ok(status);
                 }
             }
@@ -241,12 +243,13 @@ impl Arguments {
     }
 
     /// Returns whether anyone is still reading.
-    fn print(&self, file: &Path, case: &TestCase, report: &Report) -> Result<bool> {
+    fn print(&self, file: &Path, report: &Report) -> Result<bool> {
         let Report {
             outcome,
             actions,
             coverage,
             output,
+            remarks,
         } = report;
         if self.json {
             return console::result(serde_json::json!({
@@ -259,6 +262,7 @@ impl Arguments {
                 "coverage_hash": format!("{:016x}", coverage.hash()),
                 "coverage_count": coverage.0.len(),
                 "output": output,
+                "remarks": remarks,
             }));
         }
         let (file, actions) = (
@@ -266,10 +270,11 @@ impl Arguments {
             console::count(actions, "action", "actions"),
         );
         let is_read = console::result(format_args!("{file}: {outcome} after {actions}"))?;
-        if let (Outcome::NoWidget, Some(action)) = (outcome, case.actions.get(report.actions)) {
-            console::aside(format_args!(
-                "    `{action}` finds no such widget. Add --widgets to see those that are there.\n"
-            ));
+        for remark in remarks {
+            console::aside(format_args!("    {}\n", printable(remark)));
+        }
+        if *outcome == Outcome::NoWidget && !self.widgets {
+            console::aside("    Add --widgets to see the widgets that are there.\n");
         }
         if outcome.is_finding() {
             output

@@ -43,7 +43,7 @@ impl Control<'_> {
     /// Its name where it has one, which still holds when a mutation has moved it.
     fn middle(self) -> Place {
         if self.widget.names.is_empty() {
-            return self.at(self.widget.area.middle());
+            return self.at(self.widget.spot());
         }
         Place::Widget(Name {
             text: self.widget.name().to_owned(),

@@ -33,7 +33,7 @@ fn assert_lists(lines: &[String], expected: &[&str]) {
 #[test]
 fn roles_names_texts_and_states_are_listed() {
     for target in controls() {
-        let lines = widgets("click \"Wrap\"\nclick \"Name\"\ntype \"é1\"", &[target]);
+        let lines = widgets("click \"Wrap\"\nclick \"Name:\"\ntype \"é1\"", &[target]);
         assert_lists(
             &lines,
             &[
@@ -64,6 +64,37 @@ fn a_menu_comes_first_and_a_hidden_page_not_at_all() {
         let all = lines.join("\n");
         assert!(all.contains("Grüße") && !all.contains("Wrap"), "{all}");
     }
+}
+
+#[test]
+fn a_combo_box_opens_by_name_and_shows_its_choice() {
+    let by_keys = "click \"Unit\"\nkey Down\nkey Return";
+    for (actions, target) in [
+        ("click \"Unit\"\nwait 600\nclick \"metre\"", &CONTROLS_GTK),
+        (by_keys, &CONTROLS_QT_5),
+    ] {
+        assert_eq!(widgets("click \"Unit\"", &[target])[0], "popup");
+        let lines = widgets(actions, &[target]);
+        let is_chosen =
+            |line: &String| line.starts_with("combo \"Unit\"") && line.ends_with("text \"metre\"");
+        assert!(lines.iter().any(is_chosen), "{lines:#?}");
+    }
+}
+
+#[test]
+fn a_replay_tells_of_clicks_that_do_nothing() {
+    let desk = Desk::new();
+    desk.write(
+        "case.pf",
+        "pixelfuzz 1\nclick \"File\"\nclick \"Undo\"\nclick \"Explode\"\nclick \"Nothing\"",
+    );
+    desk.run("replay --avoid Explode case.pf", &[&CONTROLS_GTK])
+        .with_status(1)
+        .says(&[
+            "`click \"Undo\"`: it is disabled",
+            "`click \"Explode\"`: --avoid leaves it out",
+            "`click \"Nothing\"`: no such widget",
+        ]);
 }
 
 #[test]
@@ -117,7 +148,7 @@ fn a_missing_widget_fails_the_replay() {
     let ended = desk
         .run("replay --widgets case.pf", &[&DEEP])
         .with_status(1)
-        .says(&["`click \"A\" 2`"]);
+        .says(&["`click \"A\" 2`: that name fits only 1"]);
     assert!(ended.stdout.contains("button \"Quit\""), "{ended:?}");
 }
 

@@ -1,13 +1,12 @@
 //! What shows on a screen: windows, and the widgets in them.
 
+mod names;
 mod print;
-
-use std::collections::HashMap;
 
 pub use pixelfuzz_instrumentation::widgets::{Role, State};
 use serde::{Deserialize, Serialize};
 
-use crate::case::{Anchor, Chord, Coordinate, Name, Point};
+use crate::case::{Anchor, Chord, Coordinate, Point};
 
 /// A part of the screen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -93,6 +92,15 @@ impl Widget {
             && !self.state.has(State::BLOCKED)
     }
 
+    /// Where a click on it goes. The middle of a combo box may be a field.
+    pub fn spot(&self) -> (i16, i16) {
+        let (area, middle) = (self.area, self.area.middle());
+        match (self.role, area.width.checked_sub(10)) {
+            (Role::Combo, Some(arrow)) => (area.x.saturating_add_unsigned(arrow), middle.1),
+            _ => middle,
+        }
+    }
+
     /// Its best name. A label's text is its name, and a role is that of a widget without any.
     pub fn name(&self) -> &str {
         let is_name = self.role == Role::Label && (1..=60).contains(&self.text.len());
@@ -150,79 +158,10 @@ pub struct Shortcut {
     pub chord: Chord,
 }
 
-/// A name without what users leave out or cannot type.
-fn loose(name: &str) -> String {
-    match name.trim_end_matches(['.', '…', ':', ' ']) {
-        "=" => "equals".into(),
-        "+" => "plus".into(),
-        "-" | "−" => "minus".into(),
-        "*" | "×" => "times".into(),
-        "/" | "÷" => "divide".into(),
-        name => name.to_lowercase(),
-    }
-}
-
 impl Screen {
     /// The topmost window at a pixel.
     pub fn window_at(&self, pixel: (i16, i16)) -> Option<&Window> {
         self.windows.iter().find(|one| one.area.contains(pixel))
-    }
-
-    /// The widgets that no other window covers, in the order in which names count them: those that
-    /// are blocked last, and labels after the others.
-    fn uncovered(&self) -> Vec<&Widget> {
-        let mut all = Vec::new();
-        for (index, window) in self.windows.iter().enumerate() {
-            let above = &self.windows[..index];
-            let shows = |one: &&Widget| {
-                !above
-                    .iter()
-                    .any(|other| other.area.contains(one.area.middle()))
-            };
-            all.extend(window.widgets.iter().filter(shows));
-        }
-        all.sort_by_key(|one| (one.state.has(State::BLOCKED), one.role == Role::Label));
-        all
-    }
-
-    /// The widget that a script means. A best name goes before any other, and an exact one before
-    /// one in another case or without its closing dots or colon, or a sign's in words.
-    pub fn find(&self, name: &Name) -> Option<&Widget> {
-        let has = |widget: &Widget, fits: &dyn Fn(&str) -> bool| {
-            let texts = widget
-                .names
-                .iter()
-                .chain([&widget.text])
-                .map(String::as_str);
-            texts
-                .chain([widget.role.word()])
-                .any(|text| !text.is_empty() && fits(text))
-        };
-        let tests: [&dyn Fn(&Widget) -> bool; 3] = [
-            &|widget| widget.name() == name.text,
-            &|widget| has(widget, &|text| text == name.text),
-            &|widget| {
-                has(widget, &|text| {
-                    !loose(text).is_empty() && loose(text) == loose(&name.text)
-                })
-            },
-        ];
-        let widgets = self.uncovered();
-        let test = tests
-            .into_iter()
-            .find(|test| widgets.iter().any(|one| test(one)))?;
-        let mut fitting = widgets.into_iter().filter(|one| test(one));
-        fitting.nth(usize::from(name.number).checked_sub(1)?)
-    }
-
-    /// Each widget that [`Self::find`] can find, with its number among those of its name.
-    pub fn named(&self) -> impl Iterator<Item = (&Widget, u16)> {
-        let mut counts = HashMap::<_, u16>::new();
-        self.uncovered().into_iter().map(move |widget| {
-            let count = counts.entry(widget.name()).or_default();
-            *count = count.saturating_add(1);
-            (widget, *count)
-        })
     }
 
     /// How a script says a pixel: from the corner of the topmost window.

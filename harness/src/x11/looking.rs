@@ -8,7 +8,7 @@ use super::picture::{self, Picture};
 use super::session::Session;
 use super::tree;
 use crate::case::{Action, Chord, Place};
-use crate::screen::{Screen, Shortcut};
+use crate::screen::{Screen, Shortcut, Widget};
 use crate::{Outcome, Result};
 
 impl Session {
@@ -21,16 +21,30 @@ impl Session {
             }
             (_, Some(Place::Point(point, anchor))) => Some([windows.locate(*point, *anchor); 2]),
             (_, Some(Place::Widget(name))) => {
-                let Some(area) = self.screen(engine)?.find(name).map(|widget| widget.area) else {
+                let screen = self.screen(engine)?;
+                let (spot, obstacle) = (screen.find(name).map(Widget::spot), screen.obstacle(name));
+                if let Some(obstacle) = obstacle {
+                    self.remark(action, &obstacle);
+                }
+                let Some(spot) = spot else {
                     self.outcome = self.outcome.or(Some(Outcome::NoWidget));
                     return Ok(None);
                 };
-                Some([area.middle(); 2])
+                Some([spot; 2])
             }
             (_, None) => None,
         };
         let is_allowed = engine.avoid.is_empty() || !self.is_to_be_avoided(engine, action, path)?;
+        if !is_allowed {
+            self.remark(action, "--avoid leaves it out");
+        }
         Ok(is_allowed.then_some(path.unwrap_or_default()))
+    }
+
+    fn remark(&mut self, action: &Action, remark: &str) {
+        if self.outcome.is_none() {
+            self.past.remarks.push(format!("`{action}`: {remark}"));
+        }
     }
 
     fn is_to_be_avoided(
@@ -70,7 +84,8 @@ impl Session {
         if self.outcome.is_some() {
             return Ok(Screen::default());
         }
-        let (mut screen, unread) = tree::screen(&self.desktop.windows, &answer);
+        let stack = tree::stack(&self.desktop.windows, &answer);
+        let (mut screen, unread) = tree::screen(&stack, &answer);
         let before = self.past.picture.take();
         for (index, open) in unread {
             let widgets = &mut screen.windows[index].widgets;
@@ -83,7 +98,7 @@ impl Session {
                 self.past.picture = Some(now);
             }
         }
-        tree::mark_blocked(&mut screen, &self.desktop.windows);
+        tree::mark_blocked(&mut screen, &stack);
         Ok(screen)
     }
 
@@ -112,6 +127,9 @@ impl Session {
             // No user could have caused this, so it is no finding.
             Answer::Unfinished => {
                 engine.world.runtime.forgive_fault();
+                self.past
+                    .remarks
+                    .push("the application ended or hung while its widgets were read".into());
                 self.outcome = Some(Outcome::NoWidget);
                 Vec::new()
             }

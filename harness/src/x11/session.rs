@@ -36,6 +36,7 @@ pub struct Past {
     /// What is left of `-t`. It runs only during calls, since the caller may have been suspended.
     time_left: Option<Duration>,
     pub coverage: Coverage,
+    pub remarks: Vec<String>,
     /// What was typed last.
     typed: String,
     /// The topmost window when it was last looked at, if it has no tree of widgets.
@@ -49,6 +50,7 @@ impl Past {
             actions: 0,
             time_left,
             coverage: Coverage::default(),
+            remarks: Vec::new(),
             typed: String::new(),
             picture: None,
         }
@@ -184,6 +186,7 @@ impl Session {
             outcome,
             actions: past.actions,
             coverage: past.coverage,
+            remarks: past.remarks,
             output: engine.world.output.take(),
         })
     }

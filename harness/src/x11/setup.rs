@@ -33,16 +33,16 @@ impl Engine {
                     break;
                 }
                 Some(Outcome::NoWidget) => (
-                    "no such widget is showing".to_owned(),
+                    session.past.remarks.pop().unwrap_or_default(),
                     "To see the names, run the script's earlier actions with: pixelfuzz replay --widgets FILE -- TARGET",
                 ),
                 Some(outcome) => (
-                    format!("the application ends in {outcome}"),
+                    format!("`{action}`: the application ends in {outcome}"),
                     "The script must leave the application running. Try it with: pixelfuzz replay FILE -- TARGET",
                 ),
             };
             let cause = format!(
-                "--setup fails at its action {}, `{action}`: {cause}",
+                "the set-up script fails at its action {}, {cause}",
                 index + 1
             );
             return Err(Error::new(cause)

@@ -27,10 +27,23 @@ pub fn showing(window: Open) -> Option<Area> {
     window.area.overlap(WHOLE_SCREEN)
 }
 
+/// The windows that take input, the topmost first, and whether each is a popup.
+pub fn stack(windows: &Windows, answer: &[u8]) -> Vec<(Open, bool)> {
+    let is_tooltip = |open: &Open| {
+        records(answer).any(|one| {
+            (one.window, one.role) == (open.id, Role::Window) && one.state.has(State::DISABLED)
+        })
+    };
+    windows
+        .stack()
+        .filter(|(open, is_popup)| !(*is_popup && is_tooltip(open)))
+        .collect()
+}
+
 /// Also returns the windows in which the toolkit knows of no control, each with its index.
-pub fn screen(windows: &Windows, answer: &[u8]) -> (Screen, Vec<(usize, Open)>) {
+pub fn screen(stack: &[(Open, bool)], answer: &[u8]) -> (Screen, Vec<(usize, Open)>) {
     let (mut screen, mut unread) = (Screen::default(), Vec::new());
-    for (open, is_popup) in windows.stack() {
+    for &(open, is_popup) in stack {
         let mut window = Window {
             kind: match open.parent {
                 _ if is_popup => Kind::Popup,
@@ -72,6 +85,9 @@ fn widget(record: &Record, window: Open) -> Option<Widget> {
             names.push(text(name));
         }
     }
+    if record.role == Role::Label && names.is_empty() && record.text.trim_ascii().is_empty() {
+        return None;
+    }
     // A canvas tells a screen reader what it shows by changing its name.
     if record.role == Role::Canvas {
         names.reverse();
@@ -95,7 +111,11 @@ fn in_reading_order(widgets: &[Widget]) -> Vec<Widget> {
         label.role == Role::Label && owners.any(|owner| owner.area.contains(label.area.middle()))
     };
     let mut branches: Vec<_> = widgets.chunk_by(|_, next| next.depth > 1).collect();
-    branches.sort_by_key(|branch| (branch[0].area.y, branch[0].area.x));
+    branches.sort_by_key(|branch| branch[0].area.y);
+    // A theme may raise the current tab by a few pixels.
+    for row in branches.chunk_by_mut(|one, next| next[0].area.y - one[0].area.y < 4) {
+        row.sort_by_key(|branch| branch[0].area.x);
+    }
     let all = branches.into_iter().flatten();
     all.filter(|widget| !is_caption(widget)).cloned().collect()
 }
@@ -129,9 +149,9 @@ fn name_after_labels(widgets: &mut [Widget]) {
 }
 
 /// An open menu takes all clicks, but for those on other menus, and so does a modal dialog.
-pub fn mark_blocked(screen: &mut Screen, windows: &Windows) {
+pub fn mark_blocked(screen: &mut Screen, stack: &[(Open, bool)]) {
     let (mut has_popup, mut has_modal) = (false, false);
-    for (window, (open, is_popup)) in screen.windows.iter_mut().zip(windows.stack()) {
+    for (window, &(open, is_popup)) in screen.windows.iter_mut().zip(stack) {
         let is_blocked = has_modal || (has_popup && !is_popup);
         for widget in &mut window.widgets {
             widget.state = widget.state.with(State::BLOCKED, is_blocked);

@@ -8,7 +8,7 @@ use core::ptr::null;
 use pixelfuzz_protocol::widgets::{Record, Role, State};
 
 use super::glib::{self, Link, Owned, bytes};
-use super::{Object, Place, toolkit_functions};
+use super::{Object, Place, gtk_cells, toolkit_functions};
 
 /// Room for a `GtkTextIter`.
 type Position = [usize; 10];
@@ -18,6 +18,7 @@ toolkit_functions! {
     fn gtk_window_get_title(window: Object) -> *const c_char;
     fn gtk_widget_get_mapped(widget: Object) -> c_int;
     fn gtk_widget_get_visible(widget: Object) -> c_int;
+    fn gtk_widget_get_child_visible(widget: Object) -> c_int;
     fn gtk_widget_get_parent(widget: Object) -> Object;
     fn gtk_widget_is_sensitive(widget: Object) -> c_int;
     fn gtk_widget_has_default(widget: Object) -> c_int;
@@ -197,6 +198,7 @@ pub unsafe fn label_of<'a, V: Version>(widget: Object) -> &'a [u8] {
         V::for_each_child(widget, &mut |child| {
             if label.is_empty()
                 && gtk_widget_get_visible(child) != 0
+                && gtk_widget_get_child_visible(child) != 0
                 && !glib::is_a(child, b"GtkPopover")
             {
                 label = label_of::<V>(child);
@@ -210,8 +212,9 @@ unsafe fn report<V: Version>(widget: Object, place: Place, role: Role, state: St
     // SAFETY: the widget is live, and each getter is for a class that it has.
     unsafe {
         let is_a = |class| glib::is_a(widget, class);
-        let document = match role {
+        let copied = match role {
             Role::Field if is_a(b"GtkTextView") => start_of_document(widget),
+            Role::Combo | Role::Item => gtk_cells::text::<V>(widget),
             _ => Owned::NOTHING,
         };
         let mut record = Record::of(role);
@@ -223,8 +226,12 @@ unsafe fn report<V: Version>(widget: Object, place: Place, role: Role, state: St
                 matches!(role, Role::Check | Role::Radio) && is_active(widget),
             );
         match role {
-            Role::Field if !document.0.is_null() => {
-                record.text = document.bytes();
+            Role::Combo if !copied.0.is_null() => record.text = copied.bytes(),
+            Role::Item if !copied.0.is_null() && is_a(b"GtkMenuItem") => {
+                record.names[0] = copied.bytes();
+            }
+            Role::Field if !copied.0.is_null() => {
+                record.text = copied.bytes();
                 if gtk_text_view_get_editable(widget) == 0 {
                     record.role = Role::Label;
                 }

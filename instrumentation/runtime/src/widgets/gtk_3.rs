@@ -102,6 +102,8 @@ impl Version for Gtk3 {
             let name = accessible.as_ref().map(|accessible| bytes(accessible.name));
             let tooltip = Owned(gtk::tooltip(widget));
             let id = bytes(glib::data(widget, c"gtk-builder-set-name").cast());
+            // A widget that is built from a template has its class for a name.
+            let id = if glib::is_a(widget, id) { b"" } else { id };
             report([name.unwrap_or_default(), tooltip.bytes(), id])
         }
     }

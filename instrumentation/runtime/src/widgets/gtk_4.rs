@@ -2,7 +2,7 @@
 
 use core::ffi::{c_char, c_int};
 
-use pixelfuzz_protocol::widgets::State;
+use pixelfuzz_protocol::widgets::{Record, Role, State};
 
 use super::glib::{self, bytes};
 use super::gtk::{self, Version};
@@ -19,6 +19,7 @@ toolkit_functions! {
     fn gtk_native_get_surface(native: Object) -> Object;
     fn gtk_native_get_surface_transform(native: Object, x: *mut f64, y: *mut f64);
     fn gtk_buildable_get_buildable_id(widget: Object) -> *const c_char;
+    fn gtk_image_get_icon_name(image: Object) -> *const c_char;
     fn gdk_x11_surface_get_xid(surface: Object) -> usize;
 }
 
@@ -71,11 +72,18 @@ impl Version for Gtk4 {
         State::default().with(State::FOCUSED, has_focus)
     }
 
-    /// GTK 4 has no getter for an accessible name.
+    /// GTK 4 has no getter for an accessible name, so a button may have only its icon to go by.
     unsafe fn with_names(widget: Object, report: impl FnOnce([&[u8]; 3]) -> Place) -> Place {
-        // SAFETY: the widget is live, and keeps both strings.
+        // SAFETY: the widget is live, and keeps the strings.
         unsafe {
-            let id = bytes(gtk_buildable_get_buildable_id(widget));
+            let (mut id, image) = (
+                bytes(gtk_buildable_get_buildable_id(widget)),
+                gtk_widget_get_first_child(widget),
+            );
+            if id.is_empty() && glib::is_a(widget, b"GtkButton") && glib::is_a(image, b"GtkImage") {
+                id = bytes(gtk_image_get_icon_name(image));
+                id = id.strip_suffix(b"-symbolic").unwrap_or(id);
+            }
             report([b"", bytes(gtk::tooltip(widget)), id])
         }
     }
@@ -94,7 +102,15 @@ impl Version for Gtk4 {
                 focus: gtk_root_get_focus(gtk_widget_get_root(native)),
             };
             let id = gdk_x11_surface_get_xid(gtk_native_get_surface(native));
-            gtk::report_window(&version, native, id);
+            if glib::is_a(native, b"GtkTooltipWindow") {
+                // To X it looks like a menu.
+                Place::in_window(id).report(Record {
+                    state: State::DISABLED,
+                    ..Record::of(Role::Window)
+                });
+            } else {
+                gtk::report_window(&version, native, id);
+            }
         }
         true
     }

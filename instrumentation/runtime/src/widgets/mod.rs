@@ -8,6 +8,7 @@ mod glib;
 mod gtk;
 mod gtk_3;
 mod gtk_4;
+mod gtk_cells;
 mod gtk_shortcuts;
 mod qt;
 mod qt_values;

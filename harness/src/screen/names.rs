@@ -1,0 +1,103 @@
+//! Which widget a name in a script stands for.
+
+use std::collections::HashMap;
+
+use super::{Role, Screen, State, Widget};
+use crate::case::Name;
+
+/// A name without what users leave out or cannot type.
+fn loose(name: &str) -> String {
+    match name.trim_end_matches(['.', '…', ':', ' ']) {
+        "=" => "equals".into(),
+        "+" => "plus".into(),
+        "-" | "−" => "minus".into(),
+        "*" | "×" => "times".into(),
+        "/" | "÷" => "divide".into(),
+        name => name.to_lowercase(),
+    }
+}
+
+/// A best name goes before any other, and an exact one before a loose one. But any name of a control
+/// goes before a label's, so that `Name:` means the field beside that label.
+fn fitting<'a>(mut widgets: Vec<&'a Widget>, name: &str) -> Vec<&'a Widget> {
+    let has = |widget: &Widget, fits: &dyn Fn(&str) -> bool| {
+        let texts = widget
+            .names
+            .iter()
+            .chain([&widget.text])
+            .map(String::as_str);
+        texts
+            .chain([widget.role.word()])
+            .any(|text| !text.is_empty() && fits(text))
+    };
+    let tests: [&dyn Fn(&Widget) -> bool; 3] = [
+        &|widget| widget.name() == name,
+        &|widget| has(widget, &|text| text == name),
+        &|widget| {
+            has(widget, &|text| {
+                !loose(text).is_empty() && loose(text) == loose(name)
+            })
+        },
+    ];
+    let test = [false, true].into_iter().find_map(|is_label| {
+        let some = || {
+            widgets
+                .iter()
+                .filter(|one| (one.role == Role::Label) == is_label)
+        };
+        tests.into_iter().find(|test| some().any(|one| test(one)))
+    });
+    widgets.retain(|one| test.is_some_and(|test| test(one)));
+    widgets
+}
+
+impl Screen {
+    /// The widgets that no other window covers, in the order in which names count them: those that
+    /// are blocked last, and labels after the others.
+    fn uncovered(&self) -> Vec<&Widget> {
+        let mut all = Vec::new();
+        for (index, window) in self.windows.iter().enumerate() {
+            let above = &self.windows[..index];
+            let shows = |one: &&Widget| !above.iter().any(|other| other.area.contains(one.spot()));
+            all.extend(window.widgets.iter().filter(shows));
+        }
+        all.sort_by_key(|one| (one.state.has(State::BLOCKED), one.role == Role::Label));
+        all
+    }
+
+    /// The widget that a script means.
+    pub fn find(&self, name: &Name) -> Option<&Widget> {
+        let index = usize::from(name.number).checked_sub(1)?;
+        fitting(self.uncovered(), &name.text).get(index).copied()
+    }
+
+    /// Why a click on a name would not work a widget, if it would not.
+    pub fn obstacle(&self, name: &Name) -> Option<String> {
+        let Some(widget) = self.find(name) else {
+            let all = self.windows.iter().flat_map(|window| &window.widgets);
+            return Some(match fitting(all.collect(), &name.text).len() {
+                0 => "no such widget is showing".into(),
+                count if count < name.number.into() => format!("that name fits only {count}"),
+                _ => "another window covers it".into(),
+            });
+        };
+        let obstacles = [
+            (State::BLOCKED, "an open menu or dialog blocks it"),
+            (State::DISABLED, "it is disabled"),
+        ];
+        let first = obstacles
+            .into_iter()
+            .find(|(flag, _)| widget.state.has(*flag));
+        first.map(|(_, words)| words.into())
+    }
+
+    /// Each widget that [`Self::find`] can find, with its number among those of its name.
+    pub fn named(&self) -> impl Iterator<Item = (&Widget, u16)> {
+        let mut counts = HashMap::<_, u16>::new();
+        self.uncovered().into_iter().map(move |widget| {
+            let count = counts.entry(widget.name()).or_default();
+            *count = count.saturating_add(1);
+            (widget, *count)
+        })
+    }
+}
