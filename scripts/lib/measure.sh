@@ -64,7 +64,7 @@ campaign() {
 # stat_of NAME KEY
 stat_of() { awk -v key="$2" '$1 == key { print $3 }' "$results/$1/default/fuzzer_stats"; }
 
-median() { sort -g | awk '{ values[NR] = $1 } END { printf "%g", values[int((NR + 1) / 2)] }'; }
+median() { sort -g | awk '{ values[NR] = $1 } END { printf "%g\n", values[int((NR + 1) / 2)] }'; }
 
 # ratio NUMERATOR DENOMINATOR
 ratio() { awk "BEGIN { printf \"%.2f\n\", $1 / $2 }"; }

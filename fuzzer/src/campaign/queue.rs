@@ -118,6 +118,12 @@ impl<'a> Queue<'a> {
         scheduler.next(&mut self.state).map_err(internal)
     }
 
+    pub fn pick_for_steps(&mut self, memory: &Memory) -> Option<CorpusId> {
+        let id = self.fuzzer.scheduler_mut().pick_for_steps(memory)?;
+        *self.state.corpus_mut().current_mut() = Some(id);
+        Some(id)
+    }
+
     /// Notes what a mutant of an entry has cost and found.
     pub fn charge(&mut self, id: CorpusId, cost: u32, finds: f64) {
         self.fuzzer.scheduler_mut().charge(id, cost, finds);

@@ -10,6 +10,7 @@ use libafl::{Error, HasMetadata};
 use pixelfuzz_harness::Coverage;
 
 use super::progress::Survey;
+use super::search::MUTANTS_PER_PICK;
 use super::{Input, State};
 use crate::dice::Dice;
 use crate::explore::{Memory, ScreenId};
@@ -22,7 +23,7 @@ const MOST_FEATURES: usize = 32;
 const WALK_COST: u32 = 150;
 /// The usual shares of the picks: for new code, and for rare screens and untried widgets. A
 /// toolkit's dialogs have enough of those to crowd out all else.
-const SHARES: [f64; 2] = [0.75, 0.25];
+const SHARES: [f64; 2] = [0.85, 0.15];
 
 struct Entry {
     features: Vec<usize>,
@@ -34,6 +35,8 @@ struct Entry {
     has_new_code: bool,
     /// What its mutants have cost, in walks.
     effort: f64,
+    /// How often it has been picked for steps.
+    step_picks: usize,
     depth: u64,
 }
 
@@ -96,6 +99,41 @@ impl Rarity {
         self.entries[id.0].is_dead_end
     }
 
+    /// How many runs have reached its rarest feature, and how many walks it has had.
+    fn wear(&self, entry: &Entry) -> f64 {
+        let runs = entry
+            .features
+            .iter()
+            .map(|feature| self.runs[*feature])
+            .min();
+        f64::from(runs.unwrap_or(1).max(1)) + entry.effort
+    }
+
+    /// Picks an entry whose new code may stand for a state that does not show, and after which some
+    /// widget has not yet been the first move.
+    pub fn pick_for_steps(&mut self, memory: &Memory) -> Option<CorpusId> {
+        let weight = |entry: &Entry| {
+            if !entry.has_new_code
+                || entry.is_dead_end
+                || entry.step_picks * MUTANTS_PER_PICK > memory.widgets_on(entry.screen)
+            {
+                0.0
+            } else if self.is_on {
+                self.wear(entry).powi(-2) * memory.merit(entry.screen)
+                    / f64::from(WALK_COST + entry.cost)
+            } else {
+                1.0
+            }
+        };
+        let weights: Vec<_> = self.entries.iter().map(weight).collect();
+        let index = weights
+            .iter()
+            .any(|weight| *weight > 0.0)
+            .then(|| self.dice.share(&weights))?;
+        self.entries[index].step_picks += 1;
+        Some(CorpusId(index))
+    }
+
     /// Works out the chances for the next pick.
     pub fn weigh(&mut self, memory: &Memory) {
         let mut crowds = HashMap::<_, u32>::new();
@@ -103,20 +141,15 @@ impl Rarity {
             *crowds.entry(entry.screen).or_default() += 1;
         }
         let parts = |entry: &Entry| {
-            let runs = entry
-                .features
-                .iter()
-                .map(|feature| self.runs[*feature])
-                .min();
-            let rarity = (f64::from(runs.unwrap_or(1).max(1)) + entry.effort).powi(-2);
+            let rarity = self.wear(entry).recip();
             // The entries of one screen share what is left to try there.
             let crowd = f64::from(crowds[&entry.screen]);
             let untried = f64::from(memory.untried_on(entry.screen));
             let frontier = untried.sqrt() / crowd / (entry.effort + 1.0).powi(2);
             let (code, screen) = if entry.has_new_code {
-                (rarity / crowd.sqrt(), 0.0)
+                (rarity, 0.0)
             } else {
-                (0.0, rarity)
+                (0.0, rarity.powi(2))
             };
             let prospect = memory.merit(entry.screen) * if entry.is_dead_end { 0.1 } else { 1.0 };
             [code, (screen + frontier) * memory.merit(entry.screen)]
@@ -178,6 +211,7 @@ impl Scheduler<Input, State> for Rarity {
             is_dead_end: false,
             has_new_code: true,
             effort: 0.0,
+            step_picks: 0,
             depth: parent.map_or(0, |parent| parent.depth) + 1,
         });
         Ok(())

@@ -26,7 +26,7 @@ use crate::mutators::CaseMutator;
 use crate::words::Vocabulary;
 
 /// The second starts from a checkpoint, if the first has shown the way there to be dear.
-const MUTANTS_PER_PICK: usize = 2;
+pub const MUTANTS_PER_PICK: usize = 2;
 /// Up to this cost a hint repeats its whole run, in case an earlier field matters too.
 const DEAREST_WHOLE_HINT: u32 = 100;
 
@@ -144,7 +144,13 @@ impl Search<'_> {
 
     /// Picks a queue entry, and runs mutants of it.
     fn fuzz_one(&mut self) -> Result<()> {
-        let id = self.queue.pick(&self.executor.performer.walker.memory)?;
+        let memory = &self.executor.performer.walker.memory;
+        let for_steps = self
+            .mutator
+            .wants_steps()
+            .then(|| self.queue.pick_for_steps(memory))
+            .flatten();
+        let id = for_steps.map_or_else(|| self.queue.pick(memory), Ok)?;
         while self.trimmer.is_fresh(id.0) && !self.is_over() {
             self.trim(id)?;
         }
@@ -154,9 +160,12 @@ impl Search<'_> {
                 break;
             }
             let vocabulary = &mut self.executor.performer.walker.vocabulary;
-            let (input, operation) =
-                self.mutator
-                    .mutate(&mut self.queue, id, &entry, vocabulary)?;
+            let (input, operation) = match for_steps {
+                Some(_) => self.mutator.step(&entry),
+                None => self
+                    .mutator
+                    .mutate(&mut self.queue, id, &entry, vocabulary)?,
+            };
             let origin = Origin::Mutant {
                 parent: id.0,
                 operation,

@@ -47,13 +47,19 @@ struct Record {
     leads_to: Option<ScreenId>,
 }
 
+struct Known {
+    family: usize,
+    widgets: usize,
+    /// How many of those have not been tried on this screen.
+    untried: u32,
+}
+
 pub struct Memory {
     heuristics: Heuristics,
     records: HashMap<u64, Record>,
     /// How often each was tried on a screen, or first in the walks from one start.
     tries: HashMap<(u64, u64), u32>,
-    /// For each screen, its family, and how many of its widgets have not been tried there.
-    screens: HashMap<ScreenId, (usize, u32)>,
+    screens: HashMap<ScreenId, Known>,
     /// What moves on the screens of each family have yielded. A toolkit's own dialogs have hundreds
     /// of widgets, and none that runs the application's code.
     families: Yields,
@@ -75,7 +81,14 @@ impl Memory {
 
     /// Takes in a new screen, and the keys of its widgets.
     pub fn meet(&mut self, screen: ScreenId, family: usize, keys: &[u64]) {
-        self.screens.insert(screen, (family, u32::MAX));
+        self.screens.insert(
+            screen,
+            Known {
+                family,
+                widgets: keys.len(),
+                untried: u32::MAX,
+            },
+        );
         self.count_untried(Some(screen), keys);
     }
 
@@ -85,7 +98,8 @@ impl Memory {
             .untried_at(digest(screen), keys)
             .try_into()
             .unwrap_or(u32::MAX);
-        if let Some((_, untried)) = screen.and_then(|screen| self.screens.get_mut(&screen)) {
+        if let Some(Known { untried, .. }) = screen.and_then(|screen| self.screens.get_mut(&screen))
+        {
             *untried = count.min(*untried);
         }
     }
@@ -101,9 +115,16 @@ impl Memory {
         keys.filter(|key| self.tries_at(place, **key) == 0).count()
     }
 
+    fn known(&self, screen: Option<ScreenId>) -> Option<&Known> {
+        self.screens.get(&screen?)
+    }
+
+    pub fn widgets_on(&self, screen: Option<ScreenId>) -> usize {
+        self.known(screen).map_or(0, |known| known.widgets)
+    }
+
     pub fn untried_on(&self, screen: Option<ScreenId>) -> u32 {
-        let known = screen.and_then(|screen| self.screens.get(&screen));
-        known.map_or(0, |(_, untried)| *untried)
+        self.known(screen).map_or(0, |known| known.untried)
     }
 
     /// Whether any of these widgets has not been tried here.
@@ -116,8 +137,8 @@ impl Memory {
 
     /// How much moves on a screen yield, against the average.
     pub fn merit(&self, screen: Option<ScreenId>) -> f64 {
-        let known = screen.and_then(|screen| self.screens.get(&screen));
-        known.map_or(1.0, |(family, _)| self.families.merit(*family))
+        self.known(screen)
+            .map_or(1.0, |known| self.families.merit(known.family))
     }
 
     /// How much a widget or a shortcut is worth trying here.
@@ -160,14 +181,14 @@ impl Memory {
 
     /// Notes what came of an action on a screen, with the key of its widget or shortcut if it had one.
     pub fn learn(&mut self, screen: Option<ScreenId>, key: Option<u64>, effect: &Effect) {
-        if let Some((family, _)) = screen.and_then(|screen| self.screens.get(&screen)) {
+        if let Some(&Known { family, .. }) = self.known(screen) {
             let extra = if effect.ran_code {
                 WORTH_OF_ANY_CODE
             } else {
                 0.0
             };
             self.families
-                .record(*family, effect.cost, effect.worth + extra);
+                .record(family, effect.cost, effect.worth + extra);
         }
         if let Some(record) = key.and_then(|key| self.records.get_mut(&key)) {
             record.cost += f64::from(effect.cost).ln();

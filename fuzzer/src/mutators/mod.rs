@@ -55,7 +55,7 @@ const STEP: &str = "step";
 /// dear as the others, and it is what finds the one right button in a state that does not show.
 const MUTATIONS: [(&str, Mutation, u8); 9] = [
     (WALK, |_, _| true, 24),
-    (STEP, |_, _| true, 120),
+    (STEP, |_, _| true, 240),
     (
         "insert",
         |actions, with| insert::mutate(actions, with.other, with.dice),
@@ -112,6 +112,24 @@ impl CaseMutator {
         self.dice.within(2..=48_u8).into()
     }
 
+    /// Whether the next mutants should be steps, if an entry is left that needs some.
+    pub fn wants_steps(&mut self) -> bool {
+        self.strategy == Strategy::Actions
+            && MUTATIONS[self.odds.choose(&mut self.dice, |_| 1.0)].0 == STEP
+    }
+
+    /// Returns an entry with a move or two to follow it, and the name of that mutation.
+    pub fn step(&mut self, entry: &Input) -> (Input, &'static str) {
+        let walk = self.dice.within(1..=2_u8).into();
+        (
+            Input {
+                walk,
+                ..entry.with_actions(entry.case.actions.clone())
+            },
+            STEP,
+        )
+    }
+
     /// Returns a mutant of a queue entry, and the name of its mutation.
     pub fn mutate(
         &mut self,
@@ -155,13 +173,15 @@ impl CaseMutator {
             vocabulary,
         };
         let name = loop {
-            let (name, mutation, _) = MUTATIONS[self.odds.choose(means.dice, |_| 1.0)];
+            let (name, mutation, _) = MUTATIONS[self
+                .odds
+                .choose(means.dice, |index| (MUTATIONS[index].0 != STEP).into())];
             if mutation(&mut actions, &mut means) {
                 break name;
             }
         };
         // The walk then goes another way from just before the end.
-        if is_dead_end && [WALK, STEP].contains(&name) {
+        if is_dead_end && name == WALK {
             actions.pop();
         }
         while actions.len() > MOST_ACTIONS {
@@ -169,7 +189,6 @@ impl CaseMutator {
         }
         let walk = match name {
             WALK => self.dice.within(8..=96_u8).into(),
-            STEP => self.dice.within(1..=2_u8).into(),
             _ => self.walk_length(),
         };
         (
