@@ -118,3 +118,30 @@ bench_ablation() {
             "$(over_seeds screens "$name")" "$(over_seeds runs "$name")" "$(over_seeds entry_length "$name")"
     done
 }
+
+# with_and_without PART MEASURE BUG FLAG...: prints the median of a measure on the fixture, both ways.
+with_and_without() {
+    local part=$1 measure=$2 bug=$3 seed
+    shift 3
+    for seed in "${seeds[@]}"; do
+        campaign "$bug-with-all-$seed" -s "$seed" "$@" -- "$work/stripped" "$bug"
+        campaign "$bug-without-$part-$seed" -s "$seed" --without "$part" "$@" -- "$work/stripped" "$bug"
+    done
+    printf '%-12s %-8s %-17s %7s %8s\n' "$part" "$bug" "$measure" \
+        "$(over_seeds "$measure" "$bug-with-all")" "$(over_seeds "$measure" "$bug-without-$part")"
+}
+
+actions() { stat_of "$1-$2" actions_done; }
+
+# The parts that a minute of mate-calc has little use for, each on the case that it is meant for.
+bench_purposes() {
+    local part until=(-V 45 --until-crash)
+    build_fixtures
+    printf '%-12s %-8s %-17s %7s %8s\n' Part Bug Measure With Without
+    for part in untried checkpoints rarity; do
+        with_and_without "$part" seconds_to_crash order "${until[@]}"
+    done
+    with_and_without screens seconds_to_crash stages "${until[@]}" -n
+    with_and_without strings seconds_to_crash command "${until[@]}"
+    with_and_without quit actions none -V 20 --reset restart
+}

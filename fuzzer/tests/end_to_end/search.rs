@@ -29,6 +29,16 @@ fn a_box_is_ticked_in_a_dialog_even_without_coverage() {
 }
 
 #[test]
+fn screens_alone_lead_through_six_stages() {
+    crash_of(&Desk::new(), "-n", &[&DEEP, "stages"]);
+}
+
+#[test]
+fn a_word_is_taken_from_the_programs_strings() {
+    assert!(crash_of(&Desk::new(), "", &[&DEEP, "command"]).contains("selftest"));
+}
+
+#[test]
 fn a_password_is_learnt_from_its_comparison() {
     for target in [&DEEP, &DEEP_CLANG] {
         assert!(crash_of(&Desk::new(), "", &[target, "password"]).contains("quartz-98"));
