@@ -71,7 +71,7 @@ impl Avoid {
                 .any(|widget| {
                     let opens = matches!(
                         widget.role,
-                        Role::Menu | Role::Combo | Role::Button | Role::Item
+                        Role::Menu | Role::Combo | Role::Button | Role::Item | Role::Row
                     );
                     self.covers(widget) || (goes_on && opens)
                 })

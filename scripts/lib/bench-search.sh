@@ -135,7 +135,7 @@ actions() { stat_of "$1-$2" actions_done; }
 
 # The parts that a minute of mate-calc has little use for, each on the case that it is meant for.
 bench_purposes() {
-    local part until=(-V 45 --until-crash)
+    local part until=(-V 60 --until-crash)
     build_fixtures
     printf '%-12s %-8s %-17s %7s %8s\n' Part Bug Measure With Without
     for part in untried checkpoints rarity; do

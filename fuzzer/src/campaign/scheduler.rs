@@ -21,6 +21,8 @@ use crate::odds::Yields;
 const MOST_FEATURES: usize = 32;
 /// About what a walk costs.
 const WALK_COST: u32 = 150;
+/// Below this, a screen is most likely a menu, which a walk soon covers.
+const FEW_WIDGETS: f64 = 16.0;
 /// The usual shares of the picks: for new code, and for rare screens and untried widgets. A
 /// toolkit's dialogs have enough of those to crowd out all else.
 const SHARES: [f64; 2] = [0.85, 0.15];
@@ -113,13 +115,18 @@ impl Rarity {
     /// widget has not yet been the first move.
     pub fn pick_for_steps(&mut self, memory: &Memory) -> Option<CorpusId> {
         let weight = |entry: &Entry| {
+            let widgets = memory.widgets_on(entry.screen);
             if !entry.has_new_code
                 || entry.is_dead_end
-                || entry.step_picks * MUTANTS_PER_PICK > memory.widgets_on(entry.screen)
+                || entry.step_picks * MUTANTS_PER_PICK > widgets
             {
                 0.0
             } else if self.is_on {
-                self.wear(entry).powi(-2) * memory.merit(entry.screen)
+                // A step is the likelier to be the right one, the fewer widgets there are.
+                let chance = f64::from(u32::try_from(widgets).unwrap_or(u32::MAX))
+                    .max(FEW_WIDGETS)
+                    .recip();
+                self.wear(entry).powi(-2) * memory.merit(entry.screen) * chance
                     / f64::from(WALK_COST + entry.cost)
             } else {
                 1.0

@@ -34,9 +34,13 @@ fn identity(widget: &Widget) -> u64 {
     letters.fold(widget.role as u64, |sum, byte| digest((sum, byte)))
 }
 
+/// The rows of a list are data, like texts. What an open popover blocks lies behind it.
 fn controls(window: &Window) -> impl Iterator<Item = &Widget> {
     let widgets = window.widgets.iter();
-    widgets.filter(|widget| !matches!(widget.role, Role::Label | Role::Change))
+    widgets.filter(|widget| {
+        !matches!(widget.role, Role::Label | Role::Row | Role::Change)
+            && !widget.state.has(State::BLOCKED)
+    })
 }
 
 impl Atlas {
@@ -134,6 +138,8 @@ mod tests {
         let mut id = |label, button, state| {
             atlas.identify(&screen(&[
                 (Role::Label, label, on),
+                (Role::Row, label, on),
+                (Role::Button, label, State::BLOCKED),
                 (Role::Button, button, state),
             ]))
         };

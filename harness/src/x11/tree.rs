@@ -102,12 +102,13 @@ fn widget(record: &Record, window: Open) -> Option<Widget> {
     })
 }
 
-/// Row by row, each widget with those inside it. The label of a tab is no widget of its own.
+/// Row by row, each widget with those inside it. The label that names a tab or a row is no widget of its own.
 fn in_reading_order(widgets: &[Widget]) -> Vec<Widget> {
     let is_caption = |label: &Widget| {
-        let mut owners = widgets
-            .iter()
-            .filter(|one| matches!(one.role, Role::Tab | Role::Check));
+        let mut owners = widgets.iter().filter(|one| match one.role {
+            Role::Row => one.names.first() == Some(&label.text),
+            role => matches!(role, Role::Tab | Role::Check),
+        });
         label.role == Role::Label && owners.any(|owner| owner.area.contains(label.area.middle()))
     };
     let mut branches: Vec<_> = widgets.chunk_by(|_, next| next.depth > 1).collect();
@@ -127,11 +128,11 @@ fn name_after_labels(widgets: &mut [Widget]) {
             role, area, names, ..
         } = &widgets[index];
         let is_bare_switch = *role == Role::Check && names.is_empty();
+        // What stands beside a scroll bar is only what it scrolls.
+        let is_level_slider = *role == Role::Slider && area.width > area.height;
         if !is_bare_switch
-            && !matches!(
-                role,
-                Role::Field | Role::Spinner | Role::Combo | Role::Slider
-            )
+            && !is_level_slider
+            && !matches!(role, Role::Field | Role::Spinner | Role::Combo)
         {
             continue;
         }

@@ -55,8 +55,10 @@ pub enum Role {
     Radio,
     /// It opens a menu.
     Menu,
-    /// A line of a menu or a list.
+    /// A line of a menu.
     Item,
+    /// A line or a cell of a list.
+    Row,
     /// It takes text.
     Field,
     /// It takes a number, and has arrows.
@@ -81,13 +83,14 @@ pub enum Role {
 
 impl Role {
     /// Each role and its word, in the order of their numbers.
-    pub const ALL: [(Self, &str); 16] = [
+    pub const ALL: [(Self, &str); 17] = [
         (Self::Window, "window"),
         (Self::Button, "button"),
         (Self::Check, "check"),
         (Self::Radio, "radio"),
         (Self::Menu, "menu"),
         (Self::Item, "item"),
+        (Self::Row, "row"),
         (Self::Field, "field"),
         (Self::Spinner, "spinner"),
         (Self::Combo, "combo"),

@@ -92,7 +92,7 @@ fn kind_of(class: &[u8]) -> Option<Kind> {
         }
         b"GtkRange" => Kind::Whole(Role::Slider),
         b"GtkTreeView" | b"GtkIconView" | b"GtkCalendar" => Kind::Parent(Role::List),
-        b"GtkListBoxRow" | b"GtkFlowBoxChild" | b"GtkListItemWidget" => Kind::Parent(Role::Item),
+        b"GtkListBoxRow" | b"GtkFlowBoxChild" | b"GtkListItemWidget" => Kind::Parent(Role::Row),
         b"GtkDrawingArea" | b"GtkGLArea" | b"GtkLayout" => Kind::Parent(Role::Canvas),
         b"GtkLabel" => Kind::Whole(Role::Label),
         b"GtkScrolledWindow" | b"GtkViewport" => Kind::Clip,
@@ -227,7 +227,7 @@ unsafe fn report<V: Version>(widget: Object, place: Place, role: Role, state: St
             );
         match role {
             Role::Combo if !copied.0.is_null() => record.text = copied.bytes(),
-            Role::Item if !copied.0.is_null() && is_a(b"GtkMenuItem") => {
+            Role::Item if !copied.0.is_null() => {
                 record.names[0] = copied.bytes();
             }
             Role::Field if !copied.0.is_null() => {
