@@ -3,8 +3,9 @@
 
 use std::ffi::OsStr;
 use std::fmt::Display;
-use std::io::{ErrorKind, Write, stderr, stdout};
+use std::io::{ErrorKind, IsTerminal, Write, stderr, stdout};
 use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use pixelfuzz_harness::{Error, Result, printable};
 
@@ -49,6 +50,30 @@ pub fn draw(lines: &[String]) {
         .iter()
         .flat_map(|line| ["\x1b[?7l", line, "\x1b[?7h\n"]);
     write_over_live_screen(&text.collect::<String>(), lines.len());
+}
+
+/// Tells how far long work has come: in place on a terminal, and every few seconds in a log.
+pub struct Meter(Instant);
+
+impl Meter {
+    pub fn new() -> Self {
+        Self(Instant::now())
+    }
+
+    pub fn show(&mut self, text: impl Display) {
+        if stderr().is_terminal() {
+            draw(&[format!("pixelfuzz: {text}")]);
+        } else if self.0.elapsed() >= Duration::from_secs(5) {
+            self.0 = Instant::now();
+            notice(text);
+        }
+    }
+}
+
+impl Drop for Meter {
+    fn drop(&mut self) {
+        draw(&[]);
+    }
 }
 
 pub fn notice(text: impl Display) {

@@ -1,16 +1,23 @@
 //! The `pixelfuzz` command.
 
 mod campaign;
+mod cases;
 mod commands;
 mod console;
+mod debugger;
 mod dice;
 mod explore;
 mod heuristics;
+mod junit;
 mod mutators;
 mod odds;
 mod options;
+mod reach;
 mod record;
+mod script_file;
 mod target;
+mod transcript;
+mod triage;
 mod viewing;
 mod words;
 
@@ -22,7 +29,7 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Parser, Subcommand};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use commands::{doctor, fuzz, replay, show};
+use commands::{cmin, coverage, doctor, fuzz, minimize, replay, show};
 
 /// Fuzzes graphical applications: no source, harness, display or root needed.
 #[derive(Parser)]
@@ -52,6 +59,15 @@ enum Command {
     Fuzz(fuzz::Arguments),
     /// Run test cases and tell how each ends
     Replay(replay::Arguments),
+    /// Shorten a test case to the few steps that show its bug
+    #[command(alias = "minimise")]
+    Minimize(minimize::Arguments),
+    /// Copy those few test cases that reach all that many do
+    Cmin(cmin::Arguments),
+    /// Tell which functions and lines test cases reach
+    Coverage(coverage::Arguments),
+    /// Write down your own use of an application as a script
+    Record(commands::record::Arguments),
     /// Print any test case as a script
     Show(show::Arguments),
     /// Check that this machine has what a campaign needs
@@ -77,6 +93,10 @@ fn main() -> ExitCode {
     {
         Command::Fuzz(arguments) => fuzz::run(&arguments, stop_on_signals(&stop)),
         Command::Replay(arguments) => replay::run(&arguments, stop_on_signals(&stop)),
+        Command::Minimize(arguments) => minimize::run(&arguments, stop_on_signals(&stop)),
+        Command::Cmin(arguments) => cmin::run(&arguments, stop_on_signals(&stop)),
+        Command::Coverage(arguments) => coverage::run(&arguments, stop_on_signals(&stop)),
+        Command::Record(arguments) => commands::record::run(&arguments, stop_on_signals(&stop)),
         Command::Show(arguments) => show::run(&arguments),
         Command::Doctor => doctor::run(),
     };
@@ -103,7 +123,7 @@ fn with_advice(mut error: clap::Error) -> clap::Error {
     if is_stray && word.is_some_and(|word| !word.to_string().starts_with('-')) {
         let tips = [
             "the target goes after `--`, as in: pixelfuzz -o out -g -- mate-calculator",
-            "a command (fuzz, replay, show or doctor) goes before all flags",
+            "a command such as replay goes before all flags",
         ];
         error.insert(
             ContextKind::Suggested,

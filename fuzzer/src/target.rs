@@ -67,6 +67,24 @@ pub fn obey(device: &mut dyn Device, wishes: Wishes) -> Result<(Reset, Frames)> 
     Ok((reset, frames))
 }
 
+/// Takes the shortcuts that are wished for, and a faster reset if that pays for so many runs.
+pub fn prepare_for(
+    runs: usize,
+    device: &mut dyn Device,
+    wishes: Wishes,
+    stop: &AtomicBool,
+) -> Result<()> {
+    /// The self-check costs about this many restarts.
+    const WORTH_A_SELF_CHECK: usize = 12;
+    if wishes.reset.is_some() || runs <= WORTH_A_SELF_CHECK {
+        return obey(device, wishes).map(drop);
+    }
+    // The result must not depend on how many runs are asked for.
+    let frames = wishes.frames.or(Some(Frames::All));
+    let mut unused = Heuristics::NONE;
+    check(device, Wishes { frames, ..wishes }, &mut unused, stop).map(drop)
+}
+
 /// Takes the shortcuts that pass the self-check. One that is wished for is taken in any case.
 /// Heuristics that would change results are switched off.
 pub fn check(

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use pixelfuzz_harness::case::Action;
 use pixelfuzz_harness::screen::Screen;
-use pixelfuzz_harness::x11::Mirror;
+use pixelfuzz_harness::x11::{Mirror, UserInput};
 use pixelfuzz_harness::{Device, Error, Report, Result, Run, Screenshot};
 
 const STEP_SHOWN: Duration = Duration::from_millis(500);
@@ -59,7 +59,8 @@ pub fn watched(
     mirror: &Mirror,
 ) -> Result<(Report, Screenshot)> {
     let show = |screen: &Screenshot, caption: &str, time| {
-        if !mirror.show(screen, caption)? {
+        mirror.show(screen, caption)?;
+        if mirror.inputs()?.contains(&UserInput::Close) {
             return Err(Error::new(
                 "the window was closed before the replay had ended",
             ));

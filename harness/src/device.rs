@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::case::{Action, TestCase};
 use crate::screen::{Screen, Shortcut};
 use crate::{
-    Clock, Comparison, Coverage, CoverageMode, Error, Frames, Outcome, Reset, Result, Screenshot,
+    Clock, Comparison, Coverage, CoverageMode, Error, Frame, Frames, Outcome, Reset, Result,
+    Screenshot,
 };
 
 /// What a device has found out about its target, and what it can do with it.
@@ -17,6 +18,8 @@ pub struct Description {
     pub coverage: CoverageMode,
     /// What is covered and why, in words.
     pub coverage_note: String,
+    /// The files that have breakpoints, in the order of the map.
+    pub covered_files: Vec<String>,
     /// The number of entries in the coverage map.
     pub map_size: usize,
     /// The clock in use.
@@ -48,6 +51,8 @@ pub struct Report {
     pub output: String,
     /// A sentence for each action that could not do what it says.
     pub remarks: Vec<String>,
+    /// Where it crashed or hangs, innermost frame first, if that could be read.
+    pub stack: Vec<Frame>,
 }
 
 /// What an action led to, or the time after the last one.
@@ -134,6 +139,9 @@ pub trait Run {
 
     /// What is on the screen now.
     fn screenshot(&mut self) -> Result<Screenshot>;
+
+    /// The id of the application's process on this machine, for a debugger.
+    fn process(&mut self) -> Result<i32>;
 
     /// Judges the application and ends it.
     fn finish(self: Box<Self>) -> Result<Report>;

@@ -20,6 +20,7 @@ pub use device::{Checkpoint, Description, Device, Report, Run, Step};
 pub use error::{Error, Result, printable};
 pub use outcome::Outcome;
 pub use pixelfuzz_instrumentation::Comparison;
-pub use pixelfuzz_instrumentation::coverage::Coverage;
+pub use pixelfuzz_instrumentation::coverage::{Coverage, Function, functions_of};
+pub use pixelfuzz_instrumentation::stack::{Frame, Source, Symbols};
 pub use screenshot::Screenshot;
 pub use settings::{Clock, CoverageMode, Frames, Reset, Settings};

@@ -21,6 +21,8 @@ pub enum Outcome {
     Deadlock,
     /// The script cannot go on: a widget that it names is not there, or could not be looked for.
     NoWidget,
+    /// An `expect` line does not hold.
+    Unmet,
 }
 
 impl Outcome {
@@ -43,7 +45,7 @@ impl Outcome {
             Self::Exit(_) => "exit",
             Self::Crash(_) => "crash",
             Self::Busy | Self::Deadlock => "hang",
-            Self::NoWidget => "failed",
+            Self::NoWidget | Self::Unmet => "failed",
         }
     }
 
@@ -55,6 +57,7 @@ impl Outcome {
             Self::Busy => Some("busy".into()),
             Self::Deadlock => Some("deadlock".into()),
             Self::NoWidget => Some("no-widget".into()),
+            Self::Unmet => Some("expect".into()),
         }
     }
 

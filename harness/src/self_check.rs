@@ -251,6 +251,7 @@ mod tests {
         Sample {
             report: Report {
                 remarks: Vec::new(),
+                stack: Vec::new(),
                 outcome,
                 actions: 1,
                 coverage: Coverage(hits.to_vec()),

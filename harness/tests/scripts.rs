@@ -1,7 +1,8 @@
 //! The script format.
 
 use pixelfuzz_harness::case::{
-    Action, Anchor, Button, Chord, Coordinate, Direction, Modifier, Name, Place, Point, TestCase,
+    Action, Anchor, Button, Chord, Coordinate, Direction, Expectation, Modifier, Name, Place,
+    Point, Relation, TestCase,
 };
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -22,6 +23,7 @@ type "cos 90° # \"\\\n\u{202e}"
 wait 500
 resize 640 480
 close
+expect "Result" 2 contains "4"
 "#;
 
 fn read(name: &str, bytes: impl Into<Vec<u8>>) -> Result<TestCase, String> {
@@ -41,11 +43,11 @@ fn point() -> impl Strategy<Value = Point> {
 
 fn action() -> impl Strategy<Value = Action> {
     let anchor = || prop::sample::select(&[Anchor::Active, Anchor::First, Anchor::Popup]);
+    let name = || (any::<String>(), 1..=u16::MAX).prop_map(|(text, number)| Name { text, number });
     let place = || {
-        let name = (any::<String>(), 1..=u16::MAX).prop_map(|(text, number)| Name { text, number });
         prop_oneof![
             (point(), anchor()).prop_map(|(point, anchor)| Place::Point(point, anchor)),
-            name.prop_map(Place::Widget),
+            name().prop_map(Place::Widget),
         ]
     };
     let button = prop::sample::select(&[Button::Left, Button::Middle, Button::Right]);
@@ -68,6 +70,16 @@ fn action() -> impl Strategy<Value = Action> {
         (0..=Action::LONGEST_WAIT).prop_map(Action::Wait),
         (1..=32767_u16, 1..=32767_u16).prop_map(|(width, height)| Action::Resize(width, height)),
         Just(Action::Close),
+        (
+            name(),
+            prop::sample::select(&Relation::ALL),
+            any::<String>()
+        )
+            .prop_map(|(widget, (relation, _), text)| Action::Expect(Expectation {
+                widget,
+                relation,
+                text
+            })),
     ]
 }
 

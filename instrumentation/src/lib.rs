@@ -1,8 +1,8 @@
 //! The supervisor's grip on the target's processes.
 //!
 //! [`Runtime`] speaks to the library that is preloaded into them, [`Census`] tells when they are all
-//! asleep, [`Snapshot`] and [`ForkServer`] copy them, and [`coverage`] reads what they ran. All of it
-//! expects to run where `/proc` shows the sandbox's processes and no others.
+//! asleep, [`Snapshot`] and [`ForkServer`] copy them, [`coverage`] reads what they ran, and [`stack`]
+//! where they are. All but its symbols expect to run where `/proc` shows the sandbox's processes and no others.
 
 mod census;
 pub mod coverage;
@@ -13,13 +13,14 @@ pub mod process;
 mod runtime;
 mod segment;
 mod snapshot;
+pub mod stack;
 mod strings;
 
 pub use census::Census;
 pub use elf::Executable;
 pub use fork_server::{ForkServer, ForkServerEnds};
 pub use inquiry::{Answer, Comparison};
-pub use pixelfuzz_protocol::widgets;
+pub use pixelfuzz_protocol::{CONTROL_SIGNAL, widgets};
 pub use runtime::{Runtime, Sleeper};
 pub use snapshot::Snapshot;
 pub use strings::strings_in;

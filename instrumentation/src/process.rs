@@ -37,6 +37,14 @@ pub fn threads(process: Pid) -> Vec<Pid> {
     numbers_in(format!("/proc/{process}/task"))
 }
 
+/// The oldest thread of a process that wants the processor now.
+pub fn running_thread(process: Pid) -> Option<Pid> {
+    threads(process).into_iter().find(|thread| {
+        let stat = fs::read(format!("/proc/{process}/task/{thread}/stat")).unwrap_or_default();
+        stat_fields(&stat).next() == Some("R")
+    })
+}
+
 /// The fields of a `stat` file from the third on. The second is a name that may contain anything.
 pub(crate) fn stat_fields(stat: &[u8]) -> impl Iterator<Item = &str> {
     let rest = memchr::memrchr(b')', stat).map_or(&[][..], |end| &stat[end + 1..]);
@@ -77,6 +85,16 @@ pub fn ancestors(process: Pid) -> impl Iterator<Item = Pid> {
         stat_fields(&stat).nth(1)?.parse().ok().filter(|id| *id > 0)
     };
     std::iter::successors(parent(&process), parent)
+}
+
+/// From outside a sandbox: the descendant of `supervisor` that has this id inside.
+pub fn find_outside(supervisor: Pid, inside: Pid) -> Option<Pid> {
+    others().into_iter().find(|process| {
+        let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
+        let ids = status.lines().find_map(|line| line.strip_prefix("NSpid:"));
+        let second = ids.and_then(|ids| ids.split_whitespace().nth(1)?.parse().ok());
+        second == Some(inside) && ancestors(*process).any(|one| one == supervisor)
+    })
 }
 
 /// Whether the process is doing nothing but wait for a child, as a wrapper script does.

@@ -109,6 +109,7 @@ impl Runtime {
         }
         shared.watched_paths.set(&[]);
         shared.typed.set(&[]);
+        shared.sample.modules.set(&[]);
         self.release_frames();
         shared.application.store(0, SeqCst);
         shared.fault.store(0, SeqCst);

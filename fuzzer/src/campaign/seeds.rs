@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::{Error, Result};
 
-use crate::commands::files_in;
+use crate::cases::files_in;
 use crate::console;
 use crate::mutators::Strategy;
 
@@ -54,6 +54,9 @@ pub fn seeds(folder: Option<&Path>, strategy: Strategy) -> Result<Vec<Seed>> {
         },
     );
     for Seed { case, .. } in &mut seeds {
+        // What a script expects need not hold for its mutants.
+        case.actions
+            .retain(|action| !matches!(action, Action::Expect(_)));
         *case = match strategy {
             Strategy::Bytes if *case == TestCase::default() => TestCase::of_raw(Vec::new()),
             Strategy::Bytes => TestCase::of_raw(case.to_bytes()),

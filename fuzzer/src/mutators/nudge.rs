@@ -31,7 +31,7 @@ pub fn mutate(actions: &mut [Action], dice: &mut Dice) -> bool {
                     .clamp(1, 2000);
             }
         }
-        Action::Type(_) | Action::Close => {}
+        Action::Type(_) | Action::Close | Action::Expect(_) => {}
     }
     *action != before
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use pixelfuzz_harness::{Error, Result};
 
-use crate::commands::files_in;
+use crate::cases::files_in;
 use crate::console;
 
 /// Each character is a key press, so a longer word would take many seconds to type.

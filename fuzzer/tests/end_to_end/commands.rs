@@ -1,12 +1,13 @@
-//! `show`, `doctor` and `replay --watch`.
+//! `show`, `doctor`, `record`, `coverage`, and `replay` with `--watch` and `--gdb`.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Command, Stdio};
 
 use x11rb::connection::Connection;
 use x11rb::protocol::xproto::{ConnectionExt, ImageFormat};
+use x11rb::rust_connection::RustConnection;
 
-use crate::fixtures::COMBINATION;
+use crate::fixtures::{BUGS, COMBINATION, COMBINATION_CLANG};
 use crate::support::{Desk, Ended, eventually};
 
 #[test]
@@ -62,9 +63,9 @@ fn doctor_names_each_check_and_each_cure() {
     );
 }
 
-#[test]
-fn watch_shows_the_target_and_keeps_its_input_to_itself() {
-    // It ends by itself when its last client leaves, which is this test.
+/// A stand-in for the user's desktop: its server, its name, and a connection to it.
+fn users_display() -> (Child, String, RustConnection) {
+    // It ends by itself when its last client leaves, which is the test.
     let mut server = Command::new("Xvfb")
         .args([
             "-displayfd",
@@ -88,6 +89,13 @@ fn watch_shows_the_target_and_keeps_its_input_to_itself() {
             .unwrap()
     );
     let (desktop, _) = x11rb::connect(Some(&display)).unwrap();
+
+    (server, display, desktop)
+}
+
+#[test]
+fn watch_shows_the_target_and_keeps_its_input_to_itself() {
+    let (mut server, display, desktop) = users_display();
     let root = desktop.setup().roots[0].root;
 
     let desk = Desk::new();
@@ -119,4 +127,142 @@ fn watch_shows_the_target_and_keeps_its_input_to_itself() {
     Ended::from(ended)
         .with_status(2)
         .says(&["--watch cannot open your display", "--screenshots"]);
+}
+
+#[test]
+fn a_recording_names_widgets_and_replays() {
+    let (mut server, display, desktop) = users_display();
+    let desk = Desk::new();
+    let mut command = desk.command("record -o steps.pf", &[&BUGS]);
+    let mut record = command
+        .env("DISPLAY", &display)
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut notices = BufReader::new(record.stderr.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
+    assert!(notices.any(|line| line.contains("recording")));
+
+    // The application's window is 20 pixels from the corner.
+    let person =
+        "mousemove 60 40 click 1 key H i ctrl+a mousemove 40 80 click 1 mousemove 99 120 click 1";
+    let xdotool = Command::new("xdotool")
+        .args(person.split(' '))
+        .env("DISPLAY", &display)
+        .status();
+    assert!(xdotool.unwrap().success());
+    assert!(notices.any(|line| line.contains("ended in crash (SIGSEGV)")));
+    assert!(record.wait().unwrap().success());
+    drop(desktop);
+    server.wait().unwrap();
+
+    // A slow machine lets time pass between them.
+    let script = desk.read("steps.pf");
+    let lines: Vec<_> = script
+        .lines()
+        .filter(|line| !line.starts_with("wait"))
+        .collect();
+    assert_eq!(
+        lines[1..],
+        [
+            "click \"field\"",
+            "type \"Hi\"",
+            "key ctrl+a",
+            "click \"Arm\"",
+            "click \"Trim\""
+        ]
+    );
+    desk.run("replay steps.pf", &[&BUGS]).with_status(1);
+}
+
+#[test]
+fn gdb_stops_at_the_fault_or_else_after_the_last_action() {
+    let desk = Desk::unprivileged();
+    desk.install(&*BUGS, "bugs");
+    for (actions, expected) in [
+        ("wait 500\nclick \"Arm\"\nkey F1\nkey F3", " in trim"),
+        ("key F1", " in gtk_main "),
+    ] {
+        desk.write("case.pf", format!("pixelfuzz 1\n{actions}"));
+        let mut command = desk.command("replay --gdb case.pf", &["./bugs"]);
+        let command = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut replay = command.spawn().unwrap();
+        replay
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(b"backtrace\nquit\n")
+            .unwrap();
+        let ended = Ended::from(replay.wait_with_output().unwrap()).with_status(0);
+        let is_frame = |line: &str| line.contains('#') && line.contains(expected);
+        assert!(ended.stdout.lines().any(is_frame), "{ended:#?}");
+    }
+}
+
+#[test]
+fn coverage_counts_the_cases_that_reach_each_line() {
+    let desk = Desk::new();
+    desk.write("cases/one.pf", "pixelfuzz 1\nkey F1");
+    desk.write("cases/two.pf", "pixelfuzz 1\nkey F10\nkey F1");
+    let summary = desk
+        .run("coverage cases --lcov lines.info", &[&BUGS])
+        .with_status(0)
+        .stdout;
+    assert!(
+        summary.contains(" lines (") && summary.contains("bytes  on_about() (bugs_gtk.cpp:"),
+        "{summary}"
+    );
+    assert!(!summary.contains(" count "), "{summary}");
+
+    let lcov = desk.read("lines.info");
+    let record = lcov
+        .split("SF:")
+        .find(|one| one.contains("bugs_gtk.cpp\n"))
+        .unwrap();
+    let source: Vec<_> = include_str!("../../../fixtures/bugs_gtk.cpp")
+        .lines()
+        .collect();
+    for (code, count) in [
+        ("gtk_init(", 2),
+        ("gtk_label_set_text(", 1),
+        ("*nowhere = 1", 0),
+    ] {
+        let line = 1 + source.iter().position(|line| line.contains(code)).unwrap();
+        assert!(
+            record.contains(&format!("\nDA:{line},{count}\n")),
+            "{code} in {record}"
+        );
+    }
+    assert!(
+        record.contains("\nFNDA:2,trim\n") && record.contains("\nFNDA:0,spin\n"),
+        "{record}"
+    );
+}
+
+#[test]
+fn coverage_needs_neither_symbols_nor_the_same_source_as_the_campaign() {
+    let desk = Desk::new();
+    desk.run("-o out -g -E 5 --reset fork", &[&COMBINATION_CLANG])
+        .with_status(0);
+    let summary = desk.run("coverage out", &[]).with_status(0).stdout;
+    assert!(
+        summary.starts_with("combination_clang: ") && !summary.contains(" turn "),
+        "{summary}"
+    );
+
+    let stripped = desk
+        .run("coverage out", &[&COMBINATION])
+        .with_status(0)
+        .stdout;
+    assert!(
+        stripped.contains(" blocks (") && !stripped.contains("lines"),
+        "{stripped}"
+    );
+    desk.run("coverage out --lcov lines.info", &[&COMBINATION])
+        .with_status(2)
+        .says(&["-dbgsym"]);
 }

@@ -10,6 +10,9 @@ const GTK_4: &str = "$(pkg-config --cflags --libs gtk4)";
 const QT_6: &str = "-fPIC -std=c++17 $(pkg-config --cflags --libs Qt6Widgets)";
 const QT: &str = "-fPIC $(pkg-config --cflags --libs Qt5Widgets)";
 
+/// A function that ends by jumping to another is on no stack.
+const OPTIMIZED: &str = "-O2 -fno-optimize-sibling-calls";
+
 fn build(name: &str, command: &str) -> String {
     let path = format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"));
     // Another test process may be running the last build.
@@ -62,6 +65,9 @@ fixtures! {
     CONTROLS_GTK = "gcc -s controls_gtk.c {GTK}";
     CONTROLS_QT_5 = "g++ -s controls_qt.cpp {QT}";
     CONTROLS_QT_6 = "g++ -s controls_qt.cpp {QT_6}";
+    BUGS = "g++ -g {OPTIMIZED} bugs_gtk.cpp {GTK}";
+    BUGS_STRIPPED = "g++ -s {OPTIMIZED} bugs_gtk.cpp {GTK}";
+    BUGS_SANITIZED = "g++ -g -fsanitize=address,undefined bugs_gtk.cpp {GTK}";
     DIARY = "gcc diary.c {XCB}";
     HIDDEN_PANEL = "gcc -s hidden_panel.c {XCB}";
     NEW_FORK_SERVER = "gcc new_fork_server.c {XCB}";

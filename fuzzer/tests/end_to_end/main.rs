@@ -1,12 +1,14 @@
 //! The `pixelfuzz` binary against real fixtures, on a real Xvfb, in the real sandbox.
 
 mod bad_input;
+mod bugs;
 mod campaign;
 mod commands;
 mod coverage;
 mod fixtures;
 mod input;
 mod outcomes;
+mod reducing;
 mod sandbox;
 mod search;
 mod snapshot;

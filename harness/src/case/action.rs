@@ -27,6 +27,8 @@ pub enum Action {
     Resize(u16, u16),
     /// Ask the active window to close.
     Close,
+    /// End the run as failed, unless a widget shows the right text.
+    Expect(Expectation),
 }
 
 impl Action {
@@ -48,6 +50,18 @@ impl Action {
             _ => None,
         }
     }
+
+    /// The same action in another place, if it has one.
+    #[must_use]
+    pub fn at(&self, place: Place) -> Self {
+        match *self {
+            Self::Click(button, _) => Self::Click(button, place),
+            Self::DoubleClick(_) => Self::DoubleClick(place),
+            Self::Move(_) => Self::Move(place),
+            Self::Scroll(direction, notches, _) => Self::Scroll(direction, notches, place),
+            _ => self.clone(),
+        }
+    }
 }
 
 /// Where the pointer goes.
@@ -66,6 +80,38 @@ pub struct Name {
     pub text: String,
     /// Which of the widgets that answer to it, from 1.
     pub number: u16,
+}
+
+/// What a widget's text should be.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[expect(missing_docs)]
+pub struct Expectation {
+    pub widget: Name,
+    pub relation: Relation,
+    pub text: String,
+}
+
+impl Expectation {
+    /// Whether a widget that shows this text meets it.
+    pub fn holds_for(&self, shown: &str) -> bool {
+        match self.relation {
+            Relation::Is => shown == self.text,
+            Relation::Contains => shown.contains(&self.text),
+        }
+    }
+}
+
+/// How a widget's text is compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[expect(missing_docs)]
+pub enum Relation {
+    Is,
+    Contains,
+}
+
+impl Relation {
+    /// Each relation and its word in a script.
+    pub const ALL: [(Self, &str); 2] = [(Self::Is, "is"), (Self::Contains, "contains")];
 }
 
 /// A button of the mouse.

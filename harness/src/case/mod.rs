@@ -11,7 +11,7 @@ mod words;
 
 use serde::{Deserialize, Serialize};
 
-pub use action::{Action, Anchor, Button, Direction, Name, Place, Point};
+pub use action::{Action, Anchor, Button, Direction, Expectation, Name, Place, Point, Relation};
 pub use chord::{Chord, Modifier};
 pub use coordinate::Coordinate;
 pub use file::ScriptError;

@@ -4,10 +4,10 @@ use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use super::words::Words;
-use super::{Action, Anchor, Button, Direction, Name, Place, Point};
+use super::{Action, Anchor, Button, Direction, Expectation, Name, Place, Point, Relation};
 
 /// Each verb, with an example for error messages.
-const EXAMPLES: [(&str, &str); 12] = [
+const EXAMPLES: [(&str, &str); 13] = [
     ("click", "click 176 155` or `click \"OK\""),
     ("double-click", "double-click 50% 20"),
     ("right-click", "right-click 50% 50%"),
@@ -20,6 +20,7 @@ const EXAMPLES: [(&str, &str); 12] = [
     ("wait", "wait 500"),
     ("resize", "resize 640 480"),
     ("close", "close"),
+    ("expect", "expect \"Result\" is \"42\""),
 ];
 
 /// Takes a verb in any case, with its two halves joined in any way. Returns it and its example.
@@ -86,27 +87,42 @@ fn arguments(verb: &str, words: &mut Words) -> Result<Action, String> {
             number(words, "width", 1..=32767)?,
             number(words, "height", 1..=32767)?,
         ),
+        "expect" => {
+            let widget = name(words)?;
+            let (relation, _) = (Relation::ALL.into_iter().find(|(_, word)| words.skip(word)))
+                .ok_or("`is` or `contains` must follow the widget's name")?;
+            Action::Expect(Expectation {
+                widget,
+                relation,
+                text: words.text()?,
+            })
+        }
         _ => Action::Close,
     })
 }
 
 fn place(words: &mut Words) -> Result<Place, String> {
-    match words.peek() {
-        Some(word)
-            if word
-                .starts_with(|first: char| !first.is_ascii_digit() && !"+-.".contains(first)) =>
-        {
-            let text = words
-                .text()
-                .map_err(|cause| cause.replace("the text", "a widget's name"))?;
-            let number = match words.peek() {
-                Some(_) => number(words, "number of a widget", 1..=u16::MAX)?,
-                None => 1,
-            };
-            Ok(Place::Widget(Name { text, number }))
-        }
-        _ => Ok(Place::Point(point(words)?, anchor(words)?)),
+    if words.peek().is_none_or(is_numeric) {
+        Ok(Place::Point(point(words)?, anchor(words)?))
+    } else {
+        name(words).map(Place::Widget)
     }
+}
+
+fn is_numeric(word: &str) -> bool {
+    word.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first))
+}
+
+fn name(words: &mut Words) -> Result<Name, String> {
+    let text = words
+        .text()
+        .map_err(|cause| cause.replace("the text", "a widget's name"))?;
+    let number = if words.peek().is_some_and(is_numeric) {
+        number(words, "number of a widget", 1..=u16::MAX)?
+    } else {
+        1
+    };
+    Ok(Name { text, number })
 }
 
 fn point(words: &mut Words) -> Result<Point, String> {

@@ -3,7 +3,9 @@
 use std::fmt::{self, Display};
 
 use super::words::quote;
-use super::{Action, Anchor, Button, Direction, Name, Place, Point, SCRIPT_VERSION, TestCase};
+use super::{
+    Action, Anchor, Button, Direction, Name, Place, Point, Relation, SCRIPT_VERSION, TestCase,
+};
 
 impl Display for TestCase {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -32,6 +34,15 @@ impl Display for Action {
             Self::Wait(milliseconds) => write!(out, "wait {milliseconds}"),
             Self::Resize(width, height) => write!(out, "resize {width} {height}"),
             Self::Close => write!(out, "close"),
+            Self::Expect(expectation) => {
+                let (_, relation) = Relation::ALL[expectation.relation as usize];
+                write!(
+                    out,
+                    "expect {} {relation} {}",
+                    expectation.widget,
+                    quote(&expectation.text)
+                )
+            }
         }
     }
 }

@@ -101,6 +101,17 @@ impl Widget {
         }
     }
 
+    /// Its text. For one that holds none and takes none, such as a button, that is its first name.
+    pub fn shown_text(&self) -> &str {
+        use Role::{Button, Check, Item, Menu, Radio, Row, Tab};
+        let is_labelled = self.text.is_empty()
+            && matches!(self.role, Button | Check | Item | Menu | Radio | Row | Tab);
+        self.names
+            .first()
+            .filter(|_| is_labelled)
+            .unwrap_or(&self.text)
+    }
+
     /// Its best name. A label's text is its name, and a role is that of a widget without any.
     pub fn name(&self) -> &str {
         let is_name = self.role == Role::Label && (1..=60).contains(&self.text.len());

@@ -91,6 +91,24 @@ impl Screen {
         first.map(|(_, words)| words.into())
     }
 
+    /// The smallest widget at a pixel, and its name. The middle of a canvas would say less than the
+    /// pixel does, so those do not count.
+    pub fn named_at(&self, pixel: (i16, i16)) -> Option<(&Widget, Name)> {
+        let window = self.window_at(pixel)?;
+        let is_hit = |widget: &Widget| {
+            !matches!(
+                widget.role,
+                Role::Window | Role::Canvas | Role::Area | Role::Change
+            ) && widget.area.contains(pixel)
+                && window.widgets.iter().any(|one| std::ptr::eq(one, widget))
+        };
+        let size = |one: &Widget| u32::from(one.area.width) * u32::from(one.area.height);
+        let hits = self.named().filter(|(widget, _)| is_hit(widget));
+        let (widget, number) = hits.min_by_key(|(one, _)| (one.role == Role::Label, size(one)))?;
+        let text = widget.name().into();
+        Some((widget, Name { text, number }))
+    }
+
     /// Each widget that [`Self::find`] can find, with its number among those of its name.
     pub fn named(&self) -> impl Iterator<Item = (&Widget, u16)> {
         let mut counts = HashMap::<_, u16>::new();

@@ -46,6 +46,8 @@ pub enum Call {
     Checkpoint,
     /// `Screenshot`.
     Screenshot,
+    /// The id of the application in the sandbox: `i32`.
+    Process,
     /// `Report`.
     Finish,
 }

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use pixelfuzz_instrumentation::process;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -171,6 +172,13 @@ impl Run for X11Run<'_> {
 
     fn screenshot(&mut self) -> Result<Screenshot> {
         self.0.call(&Call::Screenshot)
+    }
+
+    fn process(&mut self) -> Result<i32> {
+        let inside = self.0.call(&Call::Process)?;
+        let supervisor = self.0.link()?.process.id().cast_signed();
+        process::find_outside(supervisor, inside)
+            .ok_or_else(|| Error::new("the target's process cannot be found in /proc"))
     }
 
     fn finish(self: Box<Self>) -> Result<Report> {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use pixelfuzz_instrumentation::coverage::Breakpoints;
 use pixelfuzz_instrumentation::process::{self, Pid};
+use pixelfuzz_instrumentation::stack::Unwinder;
 use pixelfuzz_instrumentation::widgets::Toolkit;
 use pixelfuzz_instrumentation::{Executable, Runtime, strings_in};
 
@@ -24,6 +25,10 @@ pub struct Application {
     pub toolkit: Option<Toolkit>,
     /// Its executable, and the libraries that are covered.
     pub own_files: Vec<PathBuf>,
+    /// Those of them that have breakpoints.
+    pub covered_files: Vec<String>,
+    /// Without the runtime there are no stacks.
+    pub unwinder: Option<Unwinder>,
 }
 
 fn file_name(path: &Path) -> String {
@@ -72,6 +77,11 @@ impl Engine {
                 .find_toolkit(started.application)
                 .filter(|_| has_runtime),
             own_files: [std::slice::from_ref(&path), &libraries].concat(),
+            covered_files: Vec::new(),
+            unwinder: has_runtime.then(|| {
+                let root = Sandbox::outside_path("/".as_ref());
+                Unwinder::new(root, path.clone(), self.settings.directory.clone().into())
+            }),
         };
         if self.application.toolkit.is_none() && !self.avoid.is_empty() {
             let cause = format!(
@@ -93,6 +103,7 @@ impl Engine {
             executable: path.to_string_lossy().into_owned(),
             coverage,
             coverage_note,
+            covered_files: self.application.covered_files.clone(),
             map_size: self.maps.size(),
             clock: self.settings.clock,
             resets: resets.chain([Reset::Restart]).collect(),
@@ -173,6 +184,10 @@ impl Engine {
         let names: Vec<_> = modules.iter().map(|(path, _)| file_name(path)).collect();
         let note = format!("{} blocks in {}", breakpoints.count(), names.join(", "));
         self.maps.use_breakpoints(breakpoints);
+        let paths = modules
+            .iter()
+            .map(|(path, _)| path.to_string_lossy().into());
+        self.application.covered_files = paths.collect();
         Ok(note)
     }
 

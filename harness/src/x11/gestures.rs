@@ -89,6 +89,7 @@ impl Hands<'_> {
                 }
                 self.rest()
             }
+            Action::Expect(_) => Ok(()),
             Action::Close => {
                 self.dismiss_menus()?;
                 if let Some(window) = self.desktop.windows.active() {

@@ -7,7 +7,7 @@ use super::engine::Engine;
 use super::picture::{self, Picture};
 use super::session::Session;
 use super::tree;
-use crate::case::{Action, Chord, Place};
+use crate::case::{Action, Chord, Expectation, Place, quote};
 use crate::screen::{Screen, Shortcut, Widget};
 use crate::{Outcome, Result};
 
@@ -39,6 +39,26 @@ impl Session {
             self.remark(action, "--avoid leaves it out");
         }
         Ok(is_allowed.then_some(path.unwrap_or_default()))
+    }
+
+    /// Ends the run unless an expectation holds. No time passes. Returns whether it was checked.
+    pub fn check(&mut self, engine: &mut Engine, expectation: &Expectation) -> Result<bool> {
+        let screen = self.screen(engine)?;
+        let name = &expectation.widget;
+        let failure = match screen.find(name).map(Widget::shown_text) {
+            Some(text) if expectation.holds_for(text) => None,
+            Some(text) => Some((Outcome::Unmet, format!("it is {}", quote(text)))),
+            None => screen.obstacle(name).map(|why| (Outcome::NoWidget, why)),
+        };
+        if self.outcome.is_some() {
+            return Ok(false);
+        }
+        self.past.actions += 1;
+        if let Some((outcome, remark)) = failure {
+            self.remark(&Action::Expect(expectation.clone()), &remark);
+            self.outcome = Some(outcome);
+        }
+        Ok(true)
     }
 
     fn remark(&mut self, action: &Action, remark: &str) {

@@ -1,18 +1,19 @@
 //! A window on the user's display that shows the sandbox's screen.
 //!
-//! Only pictures cross over. The target has no way to the user's display, and runs exactly as it
-//! does unwatched.
+//! Only pictures cross over, and for a recording actions. The target has no way to the user's
+//! display, and runs exactly as it does unwatched.
 
 use x11rb::connection::{Connection, RequestConnection};
-use x11rb::protocol::Event;
+
 use x11rb::protocol::xproto::{
-    Arc, Atom, AtomEnum, ConnectionExt as _, CreateGCAux, CreateWindowAux, Gcontext, ImageFormat,
-    Pixmap, PropMode, Window, WindowClass,
+    Arc, Atom, AtomEnum, ConnectionExt as _, CreateGCAux, CreateWindowAux, EventMask, Gcontext,
+    ImageFormat, Pixmap, PropMode, Window, WindowClass,
 };
 use x11rb::rust_connection::RustConnection;
 use x11rb::wrapper::ConnectionExt as _;
 
 use super::surroundings::{HEIGHT, WIDTH};
+use super::user::{UserInput, input_of};
 use crate::{Error, Result, Screenshot};
 
 const DEPTH: u8 = 24;
@@ -29,16 +30,16 @@ pub struct Mirror {
 }
 
 impl Mirror {
-    /// Opens the window on the display that `DISPLAY` names.
-    pub fn open() -> Result<Self> {
-        let cure =
-            "Run this on a desktop with X11 or Xwayland, or use --screenshots in place of --watch.";
+    /// Opens the window on the display that `DISPLAY` names. Errors begin with who asked for it.
+    pub fn open(asker: &str, cure: &str) -> Result<Self> {
         let (connection, screen) = x11rb::connect(None).map_err(|error| {
-            Error::new(format!("--watch cannot open your display: {error}")).cure(cure)
+            Error::new(format!("{asker} cannot open your display: {error}")).cure(cure)
         })?;
         let screen = &connection.setup().roots[screen];
         if screen.root_depth != DEPTH {
-            return Err(Error::new("--watch needs a display with 24-bit colour").cure(cure));
+            return Err(
+                Error::new(format!("{asker} needs a display with 24-bit colour")).cure(cure),
+            );
         }
         let root = screen.root;
         let (window, picture, pen) = (
@@ -52,7 +53,9 @@ impl Mirror {
             picture,
             &CreateGCAux::new().foreground(POINTER_COLOUR).line_width(3),
         )?;
-        let black = CreateWindowAux::new().background_pixel(screen.black_pixel);
+        let attributes = CreateWindowAux::new()
+            .background_pixel(screen.black_pixel)
+            .event_mask(EventMask::KEY_PRESS | EventMask::BUTTON_PRESS | EventMask::BUTTON_RELEASE);
         connection.create_window(
             DEPTH,
             window,
@@ -64,7 +67,7 @@ impl Mirror {
             0,
             WindowClass::INPUT_OUTPUT,
             0,
-            &black,
+            &attributes,
         )?;
 
         let atom = |name: &str| {
@@ -102,8 +105,8 @@ impl Mirror {
         })
     }
 
-    /// Shows a screen, with a ring around its pointer. Returns false once the user has closed the window.
-    pub fn show(&self, screen: &Screenshot, caption: &str) -> Result<bool> {
+    /// Shows a screen, with a ring around its pointer.
+    pub fn show(&self, screen: &Screenshot, caption: &str) -> Result<()> {
         let Self {
             connection,
             window,
@@ -156,12 +159,15 @@ impl Mirror {
             title.1,
             text.as_bytes(),
         )?;
-        connection.sync()?;
-        while let Some(event) = connection.poll_for_event()? {
-            if matches!(event, Event::ClientMessage(_)) {
-                return Ok(false);
-            }
+        Ok(connection.sync()?)
+    }
+
+    /// What the user has done to the window since the last call.
+    pub fn inputs(&self) -> Result<Vec<UserInput>> {
+        let mut inputs = Vec::new();
+        while let Some(event) = self.connection.poll_for_event()? {
+            inputs.extend(input_of(&self.connection, &event)?);
         }
-        Ok(true)
+        Ok(inputs)
     }
 }

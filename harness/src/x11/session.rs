@@ -88,6 +88,10 @@ impl Session {
     }
 
     pub fn step(&mut self, engine: &mut Engine, action: &Action) -> Result<Step> {
+        if let Action::Expect(expectation) = action {
+            let was_checked = self.check(engine, expectation)?;
+            return Ok(self.report_step(engine, was_checked));
+        }
         let Some(path) = self.aim(engine, action)? else {
             return Ok(self.report_step(engine, false));
         };
@@ -180,10 +184,12 @@ impl Session {
         // Whatever a crash handler went on to do, be it an exit, a dialog or a wait, it was a crash.
         let fault = engine.world.runtime.fault().map(Outcome::Crash);
         let outcome = fault.or(self.outcome).unwrap_or(Outcome::Ok);
+        let stack = engine.stack_of(outcome, self.application);
         engine.clear()?;
         let past = self.whole_past(engine);
         Ok(Report {
             outcome,
+            stack,
             actions: past.actions,
             coverage: past.coverage,
             remarks: past.remarks,
@@ -230,7 +236,7 @@ impl Session {
             _ => None,
         };
         // A shell reports a child's signal as 128 plus its number. The runtime sees all fatal signals
-        // but the one for a stack overflow, where no handler can run.
+        // but the one for a stack overflow where no handler can run.
         Ok(match status.map(Outcome::of_status) {
             Some(Outcome::Exit(139)) if self.launcher != self.application => {
                 Outcome::Crash(libc::SIGSEGV)

@@ -36,6 +36,10 @@ impl Engine {
                     session.past.remarks.pop().unwrap_or_default(),
                     "To see the names, run the script's earlier actions with: pixelfuzz replay --widgets FILE -- TARGET",
                 ),
+                Some(Outcome::Unmet) => (
+                    session.past.remarks.pop().unwrap_or_default(),
+                    "Correct that line or the actions before it. Try them with: pixelfuzz replay --widgets FILE -- TARGET",
+                ),
                 Some(outcome) => (
                     format!("`{action}`: the application ends in {outcome}"),
                     "The script must leave the application running. Try it with: pixelfuzz replay FILE -- TARGET",

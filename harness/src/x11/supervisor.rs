@@ -82,6 +82,10 @@ fn supervise() -> io::Result<()> {
                 &socket,
                 &running(session.as_mut()).and_then(|run| run.screenshot(&mut engine)),
             ),
+            Call::Process => channel::send(
+                &socket,
+                &running(session.as_ref()).map(|run| run.application),
+            ),
             Call::Finish => channel::send(
                 &socket,
                 &running(session.take()).and_then(|run| run.finish(&mut engine)),

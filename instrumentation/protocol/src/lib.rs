@@ -7,6 +7,7 @@
 
 mod breakpoints;
 mod request;
+mod sample;
 mod shared;
 mod step;
 mod text;
@@ -14,6 +15,7 @@ pub mod widgets;
 
 pub use breakpoints::{BreakpointHeader, BreakpointTable, CoveredModule, MAX_MODULES};
 pub use request::{CONTROL_SIGNAL, Request};
+pub use sample::{REGISTERS, STACK_POINTER, Sample};
 pub use shared::{Renaming, SHARED_VARIABLE, Shared, TYPED_BYTES, Timer};
 pub use step::{MAX_DESCRIPTORS, MAX_STEPS, STEP_BYTES, Step};
 pub use text::{PATH_BYTES, PathText, Text};

@@ -12,6 +12,8 @@ pub enum Request {
     Arm,
     /// Stop for good, leaving what is needed to revive it in a copy of the process.
     Park,
+    /// Leave a `Sample`.
+    Sample,
     /// To a main thread: wait until this many other threads are parked, then serve copies.
     Freeze(u16),
 }
@@ -23,7 +25,8 @@ impl Request {
             Self::Wake => 1,
             Self::Arm => 2,
             Self::Park => 3,
-            Self::Freeze(others) => 4 + usize::from(others),
+            Self::Sample => 4,
+            Self::Freeze(others) => 5 + usize::from(others),
         }
     }
 
@@ -34,7 +37,8 @@ impl Request {
             1 => Some(Self::Wake),
             2 => Some(Self::Arm),
             3 => Some(Self::Park),
-            _ => u16::try_from(value - 4).ok().map(Self::Freeze),
+            4 => Some(Self::Sample),
+            _ => u16::try_from(value - 5).ok().map(Self::Freeze),
         }
     }
 }

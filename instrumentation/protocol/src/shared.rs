@@ -4,7 +4,7 @@ use core::ffi::CStr;
 use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 
-use crate::{PathText, Text};
+use crate::{PathText, Sample, Text};
 
 /// The environment variable that holds the System V id of the [`Shared`] segment.
 pub const SHARED_VARIABLE: &CStr = c"PIXELFUZZ_SHARED";
@@ -35,6 +35,8 @@ pub struct Shared {
     pub application: AtomicI32,
     /// A fatal signal from which the application has not recovered, or 0.
     pub fault: AtomicI32,
+    /// The thread that got it, or one that has been asked for a sample.
+    pub sample: Sample,
 
     /// The application's executable, by which the runtime tells it from wrappers and helpers.
     pub executable: PathText,

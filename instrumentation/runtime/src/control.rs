@@ -4,7 +4,7 @@ use core::ffi::{c_int, c_void};
 
 use pixelfuzz_protocol::{CONTROL_SIGNAL, Request};
 
-use crate::{alarms, breakpoints, freeze, real, sleep, system, thread};
+use crate::{alarms, breakpoints, freeze, real, sample, sleep, system, thread};
 
 pub fn install() {
     // SAFETY: zeroes are a valid `sigaction`, and the handler has the form that SA_SIGINFO asks for.
@@ -32,6 +32,10 @@ extern "C" fn on_request(_: c_int, info: *mut libc::siginfo_t, context: *mut c_v
         }
         Some(Request::Arm) => breakpoints::arm(),
         Some(Request::Park) => freeze::park(context),
+        Some(Request::Sample) => {
+            // SAFETY: the kernel passes the context for the time of the handler.
+            sample::leave(unsafe { &(*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs });
+        }
         Some(Request::Freeze(others)) => freeze::freeze(context, others.into()),
         None => {}
     }

@@ -14,7 +14,7 @@ use libc::{SIG_DFL, SIG_IGN, sighandler_t, siginfo_t, ucontext_t};
 use pixelfuzz_protocol::CONTROL_SIGNAL;
 
 use crate::system::{self, call};
-use crate::{breakpoints, masks, real, start, thread};
+use crate::{breakpoints, masks, real, sample, start, thread};
 
 const FATAL: [c_int; 7] = [
     libc::SIGSEGV,
@@ -68,6 +68,10 @@ pub fn install() {
 
 /// Installs our handler with the mask and flags of `wish`.
 fn stand_in_for(number: c_int, mut wish: libc::sigaction) {
+    if number == libc::SIGSEGV && wish.sa_sigaction == SIG_DFL {
+        // The stack may be full.
+        wish.sa_flags |= libc::SA_ONSTACK;
+    }
     wish.sa_sigaction = on_fault as *const () as usize;
     wish.sa_mask = masks::without_ours(wish.sa_mask);
     wish.sa_flags = wish.sa_flags & !libc::SA_RESETHAND | libc::SA_SIGINFO;
@@ -99,6 +103,9 @@ extern "C" fn on_fault(number: c_int, info: *mut siginfo_t, context: *mut c_void
     }
     let frame = 0_u8;
     let first = record(number, &raw const frame as usize);
+    if first {
+        sample::leave(registers);
+    }
     if matches!(wish.sa_sigaction, SIG_DFL | SIG_IGN) || (from_kernel && is_hopeless(registers)) {
         return die(number);
     }

@@ -1,9 +1,10 @@
 //! The library that is preloaded into the target and into its X server.
 //!
 //! It gives them a virtual clock (`clock`, `sleep`, `waits`, `alarms`) and fixed random numbers
-//! (`random`), notices faults that the program would hide (`faults`), records blocks
-//! (`breakpoints`) and compared strings (`comparisons`), reads widgets (`widgets`), merges GTK's
-//! frames (`frames`), and freezes and copies a process with all its threads (`freeze`, `serve`).
+//! (`random`), notices faults that the program would hide (`faults`), copies stacks (`sample`),
+//! records blocks (`breakpoints`) and compared strings (`comparisons`), reads widgets (`widgets`),
+//! merges GTK's frames (`frames`), and freezes and copies a process with all its threads (`freeze`,
+//! `serve`).
 //!
 //! Much of it runs in signal handlers inside other people's programs, so it allocates nothing and
 //! takes no locks. Whatever can be worked out from outside is left to the supervisor. Exported
@@ -33,6 +34,7 @@ mod identity;
 mod masks;
 mod random;
 mod real;
+mod sample;
 mod serve;
 mod sleep;
 mod start;

@@ -6,7 +6,7 @@ use core::sync::atomic::{AtomicBool, AtomicPtr};
 use pixelfuzz_protocol::{PATH_BYTES, SHARED_VARIABLE, Shared};
 
 use crate::system::{self, call};
-use crate::{alarms, breakpoints, control, faults, identity};
+use crate::{alarms, breakpoints, control, faults, identity, sample};
 
 static SHARED: AtomicPtr<Shared> = AtomicPtr::new(core::ptr::null_mut());
 static JOINED: AtomicBool = AtomicBool::new(false);
@@ -58,6 +58,7 @@ extern "C" fn before_main() {
     if !shared.executable.is(executable) {
         return;
     }
+    sample::prepare_for_overflow();
     if shared.arm_before_main.load(SeqCst) {
         breakpoints::arm();
     }

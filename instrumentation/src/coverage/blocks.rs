@@ -5,6 +5,7 @@
 //! left out.
 
 use std::io;
+use std::ops::Range;
 
 use gimli::{BaseAddresses, CieOrFde, EhFrame, LittleEndian, UnwindSection};
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic};
@@ -18,29 +19,40 @@ pub struct Block {
     pub first_byte: u8,
 }
 
-/// The blocks of an ELF file, by ascending offset.
-pub fn find(bytes: &[u8]) -> io::Result<Vec<Block>> {
+/// The address and the contents of a section.
+fn section<'a>(bytes: &'a [u8], name: &str) -> io::Result<(u64, &'a [u8])> {
     let file = crate::elf::parse(bytes)?;
-    let section = |name| {
-        let section = file.section_by_name(name);
-        let found = section.and_then(|section| Some((section.address(), section.data().ok()?)));
-        found.ok_or_else(|| io::Error::other(format!("it has no {name} section")))
-    };
-    let (text_address, text) = section(".text")?;
-    let (frames_address, frames) = section(".eh_frame")?;
+    let section = file.section_by_name(name);
+    let found = section.and_then(|section| Some((section.address(), section.data().ok()?)));
+    found.ok_or_else(|| io::Error::other(format!("it has no {name} section")))
+}
 
+/// The addresses of the functions in an ELF file.
+pub fn functions(bytes: &[u8]) -> io::Result<Vec<Range<u64>>> {
+    let (text_address, _) = section(bytes, ".text")?;
+    let (frames_address, frames) = section(bytes, ".eh_frame")?;
     let frames = EhFrame::new(frames, LittleEndian);
     let bases = BaseAddresses::default()
         .set_eh_frame(frames_address)
         .set_text(text_address);
-    let mut marks = Marks::new(text);
-    let mut entries = frames.entries(&bases);
+    let (mut entries, mut all) = (frames.entries(&bases), Vec::new());
     while let Ok(Some(entry)) = entries.next() {
         if let CieOrFde::Fde(partial) = entry
             && let Ok(function) = partial.parse(EhFrame::cie_from_offset)
-            && let Some(start) = function.initial_address().checked_sub(text_address)
         {
-            marks.function(start, function.len());
+            all.push(function.initial_address()..function.end_address());
+        }
+    }
+    Ok(all)
+}
+
+/// The blocks of an ELF file, by ascending offset.
+pub fn find(bytes: &[u8]) -> io::Result<Vec<Block>> {
+    let (text_address, text) = section(bytes, ".text")?;
+    let mut marks = Marks::new(text);
+    for Range { start, end } in functions(bytes)? {
+        if let Some(offset) = start.checked_sub(text_address) {
+            marks.function(offset, end.saturating_sub(start));
         }
     }
     let blocks = marks.blocks(text_address);

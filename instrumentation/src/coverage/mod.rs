@@ -2,6 +2,7 @@
 
 mod blocks;
 mod breakpoints;
+mod functions;
 
 use std::hash::Hasher;
 use std::io;
@@ -11,6 +12,7 @@ use std::sync::atomic::{AtomicU8, AtomicU64};
 use serde::{Deserialize, Serialize};
 
 pub use breakpoints::Breakpoints;
+pub use functions::{Function, functions_of};
 
 use crate::process::Pid;
 use crate::segment::Segment;

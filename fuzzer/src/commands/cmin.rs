@@ -1,0 +1,155 @@
+//! `pixelfuzz cmin`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use clap::Args;
+use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_harness::{CoverageMode, Device, Error, Report, Result};
+use pixelfuzz_models::cover;
+
+use crate::cases::{self, Loaded, TargetOptions};
+use crate::console::{self, Meter, count};
+use crate::explore::Atlas;
+use crate::triage::Examiner;
+use crate::{Status, target};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A folder of test cases, or a campaign's output folder
+    #[arg(short = 'i', value_name = "DIR")]
+    input: PathBuf,
+    /// A new or empty folder for those that are kept
+    #[arg(short = 'o', value_name = "DIR")]
+    output: PathBuf,
+    /// Keep the shortest case for each crash and hang, and no others
+    #[arg(short = 'C')]
+    crashes: bool,
+    #[command(flatten)]
+    options: TargetOptions,
+}
+
+/// A reason to keep a case.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Feature {
+    Code(u32),
+    Screen(u16),
+    Bug(String),
+}
+
+pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
+    let parts: &[_] = if arguments.crashes {
+        &["crashes", "hangs"]
+    } else {
+        &["queue"]
+    };
+    let mut cases = cases::load(&arguments.input, parts)?;
+    cases.sort_by_cached_key(|one| (one.case.actions.len(), one.case.to_string().len()));
+    prepare(&arguments.output)?;
+    let features = if cases.is_empty() {
+        Vec::new()
+    } else {
+        arguments.measure(&cases, stop)?
+    };
+    let chosen = cover::choose(&features);
+    for position in &chosen {
+        copy(&cases[*position].file, &arguments.output)?;
+    }
+    console::result(format_args!(
+        "Kept {} of {}.",
+        chosen.len(),
+        count(cases.len(), "test case", "test cases")
+    ))?;
+    Ok(Status::Success)
+}
+
+impl Arguments {
+    fn measure(&self, cases: &[Loaded], stop: &Arc<AtomicBool>) -> Result<Vec<Vec<Feature>>> {
+        let (mut device, wishes) = self.options.open(&cases[0], stop)?;
+        target::prepare_for(cases.len(), &mut device, wishes, stop)?;
+        if device.description().coverage == CoverageMode::None && !self.crashes {
+            console::warning("without coverage, only screens tell test cases apart");
+        }
+        let (mut examiner, mut atlas) = (Examiner::new(device.description()), Atlas::default());
+        let (mut all, mut meter, mut left_out) = (Vec::new(), Meter::new(), 0);
+        for one in cases {
+            meter.show(format_args!("{} of {} have run", all.len(), cases.len()));
+            let (report, mut features) = run_with_screens(&mut device, &one.case, &mut atlas)?;
+            features.extend(
+                report
+                    .coverage
+                    .0
+                    .iter()
+                    .map(|(index, _)| Feature::Code(*index)),
+            );
+            if report.outcome.is_finding() != self.crashes {
+                left_out += 1;
+                features.clear();
+            } else if self.crashes {
+                features =
+                    Vec::from_iter(examiner.examine(&report).map(|bug| Feature::Bug(bug.id())));
+            }
+            all.push(features);
+        }
+        let which = if self.crashes {
+            "neither crash nor hang"
+        } else {
+            "crash or hang; -C keeps those"
+        };
+        if left_out > 0 {
+            console::notice(format_args!("left out {left_out} that {which}"));
+        }
+        Ok(all)
+    }
+}
+
+fn run_with_screens(
+    device: &mut dyn Device,
+    case: &TestCase,
+    atlas: &mut Atlas,
+) -> Result<(Report, Vec<Feature>)> {
+    let (mut run, mut features) = (device.start()?, Vec::new());
+    for action in &case.actions {
+        if !run.step(action)?.goes_on {
+            break;
+        }
+        let screen = run.screen()?;
+        if let Some(id) = atlas.identify(&screen) {
+            features.extend(atlas.features(&screen, id));
+        }
+    }
+    run.settle()?;
+    features.sort_unstable();
+    features.dedup();
+    Ok((
+        run.finish()?,
+        features.into_iter().map(Feature::Screen).collect(),
+    ))
+}
+
+fn cannot_use(folder: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::new(format!("cannot write to {}: {cause}", folder.display()))
+        .cure("Give -o a new or empty folder that you may write.")
+}
+
+fn prepare(folder: &Path) -> Result<()> {
+    let entries = std::fs::create_dir_all(folder).and_then(|()| folder.read_dir());
+    match entries.map_err(|error| cannot_use(folder, error))?.next() {
+        Some(_) => Err(cannot_use(folder, "it is not empty")),
+        None => Ok(()),
+    }
+}
+
+/// Files of one name from several subfolders get a number in front, since the ending has a meaning.
+fn copy(file: &Path, folder: &Path) -> Result<()> {
+    let name = file.file_name().unwrap_or_default();
+    let (mut path, mut number) = (folder.join(name), 1);
+    while path.exists() {
+        number += 1;
+        path = folder.join(format!("{number}-{}", name.display()));
+    }
+    std::fs::copy(file, path)
+        .map(drop)
+        .map_err(|error| cannot_use(folder, error))
+}

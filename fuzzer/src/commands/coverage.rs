@@ -1,0 +1,112 @@
+//! `pixelfuzz coverage`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use clap::Args;
+use pixelfuzz_harness::{CoverageMode, Device, Error, Result, Symbols, functions_of};
+
+use crate::Status;
+use crate::cases::{self, Loaded, TargetOptions};
+use crate::console::{self, Meter};
+use crate::reach::Reach;
+use crate::target::{self, Wishes};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Test cases, folders of them, or a campaign's output folder
+    #[arg(required = true, value_name = "FILE|DIR")]
+    paths: Vec<PathBuf>,
+    /// Also write the lines and functions to this file, for genhtml; needs debug information
+    #[arg(long, value_name = "FILE")]
+    lcov: Option<PathBuf>,
+    /// How many of the largest functions that were never reached to list
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    missed: usize,
+    #[command(flatten)]
+    options: TargetOptions,
+}
+
+pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
+    let mut cases = Vec::new();
+    for path in &arguments.paths {
+        cases.extend(cases::load(path, &["queue", "crashes"])?);
+    }
+    let first = cases.first().ok_or_else(|| {
+        Error::new("the campaign has saved no test case there")
+            .cure("Give its whole output folder.")
+    })?;
+    // Only breakpoints tell where in the code an entry of the map is.
+    let (mut device, wishes) =
+        arguments
+            .options
+            .open_with(CoverageMode::Breakpoints, first, stop)?;
+    let modules = device.description().covered_files.clone();
+    let (functions, mut symbols) = (functions_of(&modules)?, Symbols::default());
+    let mut reaches = |counts: &[usize]| -> Vec<_> {
+        let pairs = modules.iter().zip(&functions);
+        pairs
+            .map(|(module, all)| Reach::new(module, all, counts, &mut symbols))
+            .collect()
+    };
+    if let Some(path) = &arguments.lcov {
+        if !reaches(&[]).iter().any(Reach::has_lines) {
+            return Err(Error::new(format!(
+                "--lcov needs debug information, and {} has none",
+                modules.join(", ")
+            ))
+            .cure("Build it with -g or install its -dbgsym package, or leave --lcov out."));
+        }
+        save(path, "")?;
+    }
+
+    let reaches = reaches(&count_cases(&mut device, wishes, &cases, stop)?);
+    if let Some(path) = &arguments.lcov {
+        save(
+            path,
+            &reaches.iter().map(Reach::to_lcov).collect::<String>(),
+        )?;
+    }
+    for reach in &reaches {
+        console::result(reach)?;
+        for (index, line) in reach.never_reached().take(arguments.missed).enumerate() {
+            let heading = if index == 0 {
+                "The largest functions that were never reached:\n"
+            } else {
+                ""
+            };
+            console::result(format_args!("{heading}{line}"))?;
+        }
+    }
+    Ok(Status::Success)
+}
+
+/// How many of the cases run each entry of the map. All of them run the application's start.
+fn count_cases(
+    device: &mut dyn Device,
+    wishes: Wishes,
+    cases: &[Loaded],
+    stop: &AtomicBool,
+) -> Result<Vec<usize>> {
+    let mut counts = vec![0; device.description().map_size];
+    let startup = device.startup_coverage()?;
+    target::prepare_for(cases.len(), device, wishes, stop)?;
+    let mut meter = Meter::new();
+    for (done, one) in cases.iter().enumerate() {
+        meter.show(format_args!("{done} of {} have run", cases.len()));
+        let mut coverage = device.run(&one.case)?.coverage;
+        coverage.add(&startup);
+        for (index, _) in coverage.0 {
+            counts[index as usize] += 1;
+        }
+    }
+    Ok(counts)
+}
+
+fn save(path: &Path, text: &str) -> Result<()> {
+    std::fs::write(path, text).map_err(|error| {
+        Error::new(format!("cannot write {}: {error}", path.display()))
+            .cure("Give --lcov a file that you may write.")
+    })
+}

@@ -1,0 +1,187 @@
+//! `pixelfuzz minimize`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
+
+use clap::{Args, value_parser};
+use pixelfuzz_harness::case::{Action, TestCase};
+use pixelfuzz_harness::{Device, Error, Outcome, Reset, Result};
+
+use crate::cases::{Loaded, TargetOptions};
+use crate::console::{self, Meter, count};
+use crate::target::{self, Wishes};
+use crate::triage::{Bug, Examiner, Minimizer};
+use crate::{Status, script_file};
+
+/// A bug that does not always show gets this many chances.
+const ATTEMPTS: usize = 3;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A script or raw file that crashes, hangs or fails
+    file: PathBuf,
+    /// Where the short script goes [default: standard output]
+    #[arg(short = 'o', value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Stop after this long, with the shortest script so far
+    #[arg(short = 'V', value_name = "SECONDS", value_parser = value_parser!(u32).range(1..))]
+    seconds: Option<u32>,
+    #[command(flatten)]
+    options: TargetOptions,
+}
+
+/// Actions, and what they show.
+struct Showing {
+    actions: Vec<Action>,
+    bug: Bug,
+}
+
+pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
+    let began = Instant::now();
+    let loaded = Loaded::read(arguments.file.clone())?;
+    if let Some(output) = &arguments.output {
+        script_file::check(output, Some(&arguments.file))?;
+    }
+    let (mut device, wishes) = arguments.options.open(&loaded, stop)?;
+    let mut examiner = Examiner::new(device.description());
+    let restart = Some(Reset::Restart);
+    target::obey(
+        &mut device,
+        Wishes {
+            reset: restart,
+            ..wishes
+        },
+    )?;
+    let original = reproduce(&mut device, &mut examiner, &loaded.case.actions)?.ok_or_else(|| {
+        let name = arguments.file.display();
+        Error::new(format!("{name} neither crashes, hangs nor fails, in {ATTEMPTS} runs"))
+            .cure("Give the target and the flags with which it was found, and try those with `pixelfuzz replay`.")
+    })?;
+    if let (Outcome::NoWidget, Some(message)) = (original.bug.outcome, &original.bug.message) {
+        return Err(Error::new(format!(
+            "{} does not fit this target: {message}",
+            arguments.file.display()
+        ))
+        .cure("See the widgets that are there with `pixelfuzz replay --widgets`."));
+    }
+    console::notice(format_args!("the bug to keep: {}", original.bug));
+
+    let (mut meter, mut is_late) = (Meter::new(), false);
+    let limit = arguments
+        .seconds
+        .map(|seconds| Duration::from_secs(seconds.into()));
+    let mut watcher = |best: &[Action], runs: usize| {
+        let (actions, runs) = (
+            count(best.len(), "action", "actions"),
+            count(runs, "run", "runs"),
+        );
+        meter.show(format_args!("{actions} left after {runs}"));
+        is_late = limit.is_some_and(|limit| began.elapsed() >= limit);
+        if is_late {
+            Err(Error::new("the time is up"))
+        } else {
+            Ok(())
+        }
+    };
+    let mut best = original.actions.clone();
+    let result = shorten(
+        &mut device,
+        wishes,
+        &mut examiner,
+        &original,
+        &mut best,
+        &mut watcher,
+    );
+    drop(meter);
+
+    let lengths = format!(
+        "{} of {}",
+        best.len(),
+        count(loaded.case.actions.len(), "action", "actions")
+    );
+    match &arguments.output {
+        Some(path) => script_file::save(path, &best)?,
+        None => _ = console::result(TestCase::of_actions(best).to_string().trim_end())?,
+    }
+    match result {
+        Ok(Some(bug)) => console::notice(format_args!("kept {lengths}, for: {bug}")),
+        Ok(None) => console::warning(format_args!(
+            "kept {lengths}, but the bug has not shown again in a new process"
+        )),
+        Err(error) => {
+            console::notice(format_args!(
+                "kept {lengths} so far; minimize the result to go on"
+            ));
+            if !is_late {
+                return Err(error);
+            }
+        }
+    }
+    Ok(Status::Success)
+}
+
+/// Leaves out the actions that did not run.
+fn reproduce(
+    device: &mut dyn Device,
+    examiner: &mut Examiner,
+    actions: &[Action],
+) -> Result<Option<Showing>> {
+    for _ in 0..ATTEMPTS {
+        let report = device.run(&TestCase::of_actions(actions.to_vec()))?;
+        if let Some(bug) = examiner.examine(&report) {
+            // One that is avoided is not counted among those that ran, but has a remark.
+            let ran = report.actions + report.remarks.len();
+            let actions = actions[..ran.min(actions.len())].to_vec();
+            return Ok(Some(Showing { actions, bug }));
+        }
+    }
+    Ok(None)
+}
+
+/// Takes the fastest reset whose result holds in a new process too, which needs no self-check.
+/// Returns what `best` shows there.
+fn shorten(
+    device: &mut dyn Device,
+    wishes: Wishes,
+    examiner: &mut Examiner,
+    original: &Showing,
+    best: &mut Vec<Action>,
+    watcher: &mut dyn FnMut(&[Action], usize) -> Result<()>,
+) -> Result<Option<Bug>> {
+    let mut resets = device.description().resets.clone();
+    if let Some(wish) = wishes.reset {
+        resets.retain(|reset| [wish, Reset::Restart].contains(reset));
+    }
+    for reset in resets {
+        let is_usable = device.use_reset(reset).is_ok()
+            && (reset == Reset::Restart
+                || shows(device, examiner, original, &original.actions)?.is_some());
+        if !is_usable {
+            continue;
+        }
+        let mut minimizer =
+            Minimizer::new(device, examiner, &original.bug, &original.actions, watcher);
+        let result = minimizer.run();
+        *best = minimizer.best;
+        result?;
+        device.use_reset(Reset::Restart)?;
+        if let Some(bug) = shows(device, examiner, original, best)? {
+            return Ok(Some(bug));
+        }
+    }
+    Ok(None)
+}
+
+fn shows(
+    device: &mut dyn Device,
+    examiner: &mut Examiner,
+    original: &Showing,
+    actions: &[Action],
+) -> Result<Option<Bug>> {
+    let again = reproduce(device, examiner, actions)?;
+    Ok(again
+        .map(|again| again.bug)
+        .filter(|bug| original.bug.may_be(bug)))
+}

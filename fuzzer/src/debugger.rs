@@ -1,0 +1,89 @@
+//! A run with gdb attached, which stops at the fault.
+
+use std::io::ErrorKind;
+use std::path::Path;
+use std::process::{Child, Command};
+use std::time::Duration;
+
+use pixelfuzz_harness::case::Action;
+use pixelfuzz_harness::x11::CONTROL_SIGNAL;
+use pixelfuzz_harness::{Device, Error, Result, Run};
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::console;
+
+const GLANCE: Duration = Duration::from_millis(20);
+
+/// Returns once the user has left the debugger.
+pub fn debug(device: &mut dyn Device, actions: &[Action]) -> Result<()> {
+    let mut run = device.start()?;
+    let process = run.process()?;
+    let folder = tempfile::tempdir()?;
+    let mark = folder.path().join("attached");
+    let mut gdb = start_gdb(process, &mark)?;
+    while !mark.exists() && gdb.try_wait()?.is_none() {
+        std::thread::sleep(GLANCE);
+    }
+    let performed = if status_of(process, "TracerPid:").is_some_and(|tracer| tracer != "0") {
+        perform(&mut *run, process, actions)
+    } else {
+        let _ = gdb.kill();
+        Err(Error::new("gdb could not attach to the target")
+            .cure("Allow it with: sudo sysctl kernel.yama.ptrace_scope=1"))
+    };
+    gdb.wait()?;
+    performed
+}
+
+fn start_gdb(process: i32, mark: &Path) -> Result<Child> {
+    let mut gdb = Command::new("gdb");
+    gdb.args([
+        "-q",
+        "-iex",
+        "set confirm off",
+        "-iex",
+        "set print thread-events off",
+    ])
+    .args(["-iex", &format!("set sysroot /proc/{process}/root")])
+    .args(["-p", &process.to_string()])
+    // The virtual clock wakes threads with this signal.
+    .args([
+        "-ex",
+        &format!("handle SIG{CONTROL_SIGNAL} nostop noprint pass"),
+    ])
+    .args(["-ex", "shell true >\"$PIXELFUZZ_MARK\"", "-ex", "continue"])
+    .env("PIXELFUZZ_MARK", mark);
+    gdb.spawn().map_err(|error| {
+        let is_missing = error.kind() == ErrorKind::NotFound;
+        let cure = if is_missing {
+            "Install it: sudo apt install gdb"
+        } else {
+            "Check that `gdb --version` works."
+        };
+        Error::new(format!("cannot start gdb: {error}")).cure(cure)
+    })
+}
+
+fn status_of(process: i32, key: &str) -> Option<String> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let value = status.lines().find_map(|line| line.strip_prefix(key))?;
+    value.split_whitespace().next().map(String::from)
+}
+
+/// A target that the debugger holds never comes to rest, which ends the actions as a hang would.
+fn perform(run: &mut dyn Run, process: i32, actions: &[Action]) -> Result<()> {
+    for action in actions {
+        if !run.step(action)?.goes_on {
+            break;
+        }
+    }
+    run.settle()?;
+    let is_free = status_of(process, "State:").is_some_and(|state| "RSD".contains(&state));
+    let is_traced = status_of(process, "TracerPid:").is_some_and(|tracer| tracer != "0");
+    if let (true, Some(id)) = (is_free && is_traced, Pid::from_raw(process)) {
+        console::notice("there was no fault, so the target is stopped where it is now");
+        // The debugger keeps this one from the target.
+        let _ = kill_process(id, Signal::INT);
+    }
+    Ok(())
+}

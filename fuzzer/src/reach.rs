@@ -1,0 +1,180 @@
+//! The functions and lines that test cases have reached, from the blocks that they ran.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+
+use pixelfuzz_harness::{Frame, Function, Source, Symbols, printable};
+
+/// A function with all its parts. Counts are of test cases.
+#[derive(Default)]
+struct Routine {
+    source: Source,
+    bytes: u64,
+    count: usize,
+}
+
+/// What was reached of one program or library.
+pub struct Reach {
+    name: String,
+    /// By name and file. The name of one without a symbol is its address.
+    routines: BTreeMap<(String, Option<String>), Routine>,
+    /// By file and line.
+    lines: BTreeMap<String, BTreeMap<u32, usize>>,
+    blocks: Share,
+}
+
+/// How many were reached, of how many.
+#[derive(Clone, Copy, Default)]
+struct Share(usize, usize);
+
+impl Share {
+    fn of(counts: impl Iterator<Item = usize>) -> Self {
+        counts.fold(Self(0, 0), |Self(reached, all), count| {
+            Self(reached + usize::from(count > 0), all + 1)
+        })
+    }
+
+    fn in_words(self, noun: &str) -> String {
+        format!(
+            "{} of {} {noun} ({}%)",
+            self.0,
+            self.1,
+            100 * self.0 / self.1.max(1)
+        )
+    }
+}
+
+impl Reach {
+    /// `counts` has, for each entry of the map, how many test cases ran it.
+    pub fn new(
+        module: &str,
+        functions: &[Function],
+        counts: &[usize],
+        symbols: &mut Symbols,
+    ) -> Self {
+        let count_of = |index: usize| counts.get(index).copied().unwrap_or(0);
+        let all_blocks = functions.iter().flat_map(|function| &function.blocks);
+        let mut reach = Self {
+            name: module.rsplit('/').next().unwrap_or(module).into(),
+            routines: BTreeMap::new(),
+            lines: BTreeMap::new(),
+            blocks: Share::of(all_blocks.map(|(index, _)| count_of(*index))),
+        };
+        for Function { addresses, blocks } in functions {
+            let entry = Frame {
+                module: module.into(),
+                offset: addresses.start,
+                function: addresses.start,
+            };
+            let source = symbols.sources(&entry).pop().unwrap_or_default();
+            let name = source
+                .function
+                .clone()
+                .unwrap_or_else(|| format!("{}+{:#x}", reach.name, addresses.start));
+            let routine = reach
+                .routines
+                .entry((name, source.file.clone()))
+                .or_default();
+            routine.bytes += addresses.end - addresses.start;
+            if routine
+                .source
+                .line
+                .is_none_or(|line| source.line < Some(line))
+            {
+                routine.source = source;
+            }
+            for (index, addresses) in blocks {
+                routine.count = routine.count.max(count_of(*index));
+                for (file, line) in symbols.lines(module, addresses.clone()) {
+                    let count = reach
+                        .lines
+                        .entry(file)
+                        .or_default()
+                        .entry(line)
+                        .or_default();
+                    *count = count_of(*index).max(*count);
+                }
+            }
+        }
+        reach
+    }
+
+    pub fn has_lines(&self) -> bool {
+        !self.lines.is_empty()
+    }
+
+    /// A line for each, with its size, the largest first.
+    pub fn never_reached(&self) -> impl Iterator<Item = String> {
+        let mut missed: Vec<_> = self
+            .routines
+            .iter()
+            .filter(|(_, one)| one.count == 0)
+            .collect();
+        missed.sort_by_key(|(_, routine)| std::cmp::Reverse(routine.bytes));
+        missed.into_iter().map(|((name, file), routine)| {
+            let file = file.as_deref().and_then(|file| file.rsplit('/').next());
+            let place = file
+                .zip(routine.source.line)
+                .map(|(file, line)| format!(" ({file}:{line})"));
+            printable(&format!(
+                "{:7} bytes  {name}{}",
+                routine.bytes,
+                place.unwrap_or_default()
+            ))
+        })
+    }
+
+    /// A record of lcov's tracefile for each source file.
+    pub fn to_lcov(&self) -> String {
+        let mut records = Vec::new();
+        for (file, lines) in &self.lines {
+            let routines = self
+                .routines
+                .iter()
+                .filter(|((_, own), _)| own.as_ref() == Some(file));
+            // A comma would end the name.
+            let named =
+                routines.map(|((name, _), routine)| (printable(name).replace(',', ";"), routine));
+            records.push(format!("SF:{}", printable(file)));
+            records.extend(
+                named
+                    .clone()
+                    .map(|(name, one)| format!("FN:{},{name}", one.source.line.unwrap_or(1))),
+            );
+            records.extend(
+                named
+                    .clone()
+                    .map(|(name, one)| format!("FNDA:{},{name}", one.count)),
+            );
+            let Share(reached, all) = Share::of(named.map(|(_, one)| one.count));
+            records.push(format!("FNF:{all}\nFNH:{reached}"));
+            records.extend(
+                lines
+                    .iter()
+                    .map(|(line, count)| format!("DA:{line},{count}")),
+            );
+            let Share(reached, all) = Share::of(lines.values().copied());
+            records.push(format!("LF:{all}\nLH:{reached}\nend_of_record"));
+        }
+        records
+            .into_iter()
+            .flat_map(|record| [record, "\n".into()])
+            .collect()
+    }
+}
+
+impl Display for Reach {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let functions = Share::of(self.routines.values().map(|routine| routine.count));
+        let (functions, blocks) = (
+            functions.in_words("functions"),
+            self.blocks.in_words("blocks"),
+        );
+        write!(out, "{}: {functions}, {blocks}", printable(&self.name))?;
+        if self.has_lines() {
+            let lines = Share::of(self.lines.values().flat_map(BTreeMap::values).copied());
+            write!(out, ", {}", lines.in_words("lines"))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,119 @@
+//! Shortening a case while it shows the same bug.
+
+use std::collections::HashSet;
+
+use pixelfuzz_harness::case::{Action, TestCase};
+use pixelfuzz_harness::{Device, Result};
+use pixelfuzz_models::reduce;
+
+use super::tour::tour;
+use super::{Bug, Examiner, simpler};
+
+/// Told of the shortest case so far and of the runs so far. An error from it ends the work.
+type Watcher<'a> = &'a mut dyn FnMut(&[Action], usize) -> Result<()>;
+
+pub struct Minimizer<'a> {
+    device: &'a mut dyn Device,
+    examiner: &'a mut Examiner,
+    bug: &'a Bug,
+    watcher: Watcher<'a>,
+    /// The best case so far, also after an error.
+    pub best: Vec<Action>,
+    runs: usize,
+    failed: HashSet<Vec<Action>>,
+}
+
+impl<'a> Minimizer<'a> {
+    /// For actions that show `bug`.
+    pub fn new(
+        device: &'a mut dyn Device,
+        examiner: &'a mut Examiner,
+        bug: &'a Bug,
+        actions: &[Action],
+        watcher: Watcher<'a>,
+    ) -> Self {
+        Self {
+            device,
+            examiner,
+            bug,
+            watcher,
+            best: actions.to_vec(),
+            runs: 0,
+            failed: HashSet::new(),
+        }
+    }
+
+    /// A simpler action may make another needless, and a name may outlast a change of layout that a
+    /// pixel does not. So all is tried again until nothing changes.
+    pub fn run(&mut self) -> Result<()> {
+        let mut earlier = HashSet::new();
+        while earlier.insert(self.best.clone()) {
+            self.drop_actions()?;
+            self.join_actions()?;
+            self.simplify_actions()?;
+            self.name_places()?;
+        }
+        Ok(())
+    }
+
+    /// Runs a candidate, and takes it if it shows the bug.
+    fn holds(&mut self, candidate: &[Action]) -> Result<bool> {
+        if candidate == self.best || self.failed.contains(candidate) {
+            return Ok(candidate == self.best);
+        }
+        (self.watcher)(&self.best, self.runs)?;
+        self.runs += 1;
+        let report = self.device.run(&TestCase::of_actions(candidate.to_vec()))?;
+        let bug = self.examiner.examine(&report);
+        let holds = bug.is_some_and(|bug| self.bug.may_be(&bug));
+        if holds {
+            self.best = candidate.to_vec();
+        } else {
+            self.failed.insert(candidate.to_vec());
+        }
+        Ok(holds)
+    }
+
+    /// Whole visits to menus and dialogs first, and then single actions.
+    fn drop_actions(&mut self) -> Result<()> {
+        let stops = tour(self.device, &self.best)?;
+        let depths = stops.iter().map(|stop| stop.depth);
+        let outline = depths.zip(self.best.clone()).collect();
+        let rest = reduce::outline(outline, |candidate| self.holds(candidate))?;
+        reduce::list_thoroughly(rest, |candidate| self.holds(candidate)).map(drop)
+    }
+
+    fn join_actions(&mut self) -> Result<()> {
+        for second in (1..self.best.len()).rev() {
+            if let Some(joined) = simpler::joined(&self.best[second - 1], &self.best[second]) {
+                let mut candidate = self.best.clone();
+                candidate.remove(second);
+                candidate[second - 1] = joined;
+                self.holds(&candidate)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn simplify_actions(&mut self) -> Result<()> {
+        for (index, action) in self.best.clone().iter().enumerate() {
+            simpler::simplify(action, &mut |other| self.holds_with(index, other))?;
+        }
+        Ok(())
+    }
+
+    fn name_places(&mut self) -> Result<()> {
+        for (index, stop) in tour(self.device, &self.best)?.into_iter().enumerate() {
+            let action = self.best[index].clone();
+            let candidates = stop.places.into_iter().map(|place| action.at(place));
+            simpler::first_of(candidates, &mut |other| self.holds_with(index, other))?;
+        }
+        Ok(())
+    }
+
+    fn holds_with(&mut self, index: usize, action: Action) -> Result<bool> {
+        let mut candidate = self.best.clone();
+        candidate[index] = action;
+        self.holds(&candidate)
+    }
+}

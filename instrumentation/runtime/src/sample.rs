@@ -1,0 +1,143 @@
+//! Copying a thread's registers and stack to the supervisor, which unwinds them.
+//!
+//! Unwinding here would need the loader's lock and a sound heap, and a crash may have neither.
+
+use core::ffi::{CStr, c_char, c_int};
+use core::sync::atomic::Ordering::SeqCst;
+
+use pixelfuzz_protocol::{REGISTERS, STACK_POINTER, Sample};
+
+use crate::start;
+use crate::system::{self, call};
+
+const PAGE: u64 = 4096;
+
+/// A function that overflows the stack may have moved its pointer this far into the void.
+const LARGEST_FRAME: u64 = 1 << 20;
+
+const IN_DWARF_ORDER: [c_int; REGISTERS] = [
+    libc::REG_RAX,
+    libc::REG_RDX,
+    libc::REG_RCX,
+    libc::REG_RBX,
+    libc::REG_RSI,
+    libc::REG_RDI,
+    libc::REG_RBP,
+    libc::REG_RSP,
+    libc::REG_R8,
+    libc::REG_R9,
+    libc::REG_R10,
+    libc::REG_R11,
+    libc::REG_R12,
+    libc::REG_R13,
+    libc::REG_R14,
+    libc::REG_R15,
+    libc::REG_RIP,
+];
+
+/// The start of `struct link_map` in `link.h`.
+#[repr(C)]
+struct Module {
+    bias: u64,
+    path: *const c_char,
+    dynamic: usize,
+    next: *const Module,
+}
+
+/// The start of `struct r_debug`, which the loader keeps for debuggers.
+#[repr(C)]
+struct Modules {
+    version: c_int,
+    first: *const Module,
+}
+
+unsafe extern "C" {
+    #[link_name = "_r_debug"]
+    static MODULES: Modules;
+}
+
+/// Leaves a sample of the thread that a signal has interrupted with these registers.
+pub fn leave(registers: &[i64]) {
+    let Some(sample) = start::if_joined().map(|shared| &shared.sample) else {
+        return;
+    };
+    for (cell, index) in sample.registers.iter().zip(IN_DWARF_ORDER) {
+        cell.store(registers[index as usize] as u64, SeqCst);
+    }
+    copy_stack(sample, sample.registers[STACK_POINTER].load(SeqCst));
+    list_modules(sample);
+    sample.is_whole.store(true, SeqCst);
+}
+
+/// The kernel copies it page by page, since only it can tell where the stack ends.
+fn copy_stack(sample: &Sample, pointer: u64) {
+    sample.stack.set(&[]);
+    let (mut address, mut has_begun) = (pointer, false);
+    while !sample.stack.is_full() && address.wrapping_sub(pointer) < LARGEST_FRAME {
+        let spare = sample.stack.spare();
+        let length = spare.len().min((PAGE - address % PAGE) as usize);
+        let (to, from) = (
+            [spare.as_ptr() as usize, length],
+            [address as usize, length],
+        );
+        // SAFETY: each pair is an `iovec`. The first lies in atomics, and the kernel checks the second.
+        let copied = unsafe {
+            let own = system::thread_id();
+            call!(
+                SYS_process_vm_readv,
+                own,
+                &raw const to,
+                1,
+                &raw const from,
+                1,
+                0
+            )
+        };
+        if copied > 0 {
+            if !core::mem::replace(&mut has_begun, true) {
+                sample.stack_start.store(address, SeqCst);
+            }
+            sample.stack.grow(copied as usize);
+        } else if has_begun {
+            break;
+        }
+        address = address.wrapping_add(length as u64);
+    }
+}
+
+fn list_modules(sample: &Sample) {
+    sample.modules.set(&[]);
+    // SAFETY: the loader keeps the list whole for debuggers, which read it at any time. If the program
+    // has overwritten it, the fault here ends a process whose own fault or hang is on record already.
+    unsafe {
+        let mut next = (&raw const MODULES).read_volatile().first;
+        while let Some(module) = next.as_ref().filter(|_| !sample.modules.is_full()) {
+            if !module.path.is_null() {
+                let path = CStr::from_ptr(module.path).to_bytes_with_nul();
+                sample.modules.append(&module.bias.to_le_bytes());
+                sample.modules.append(path);
+            }
+            next = module.next;
+        }
+    }
+}
+
+/// Gives the main thread a second stack, on which a handler can still run once the first is full.
+pub fn prepare_for_overflow() {
+    // Programs that find one installed use it for their own handlers.
+    const SIZE: usize = 256 << 10;
+    static mut STACK: [u8; SIZE] = [0; SIZE];
+    // SAFETY: zeroes are a valid `stack_t`. Only the kernel and this thread's handlers use the array.
+    unsafe {
+        let mut stack: libc::stack_t = core::mem::zeroed();
+        call!(SYS_sigaltstack, 0, &raw mut stack);
+        if stack.ss_flags == libc::SS_DISABLE {
+            stack = libc::stack_t {
+                ss_sp: (&raw mut STACK).cast(),
+                ss_flags: 0,
+                ss_size: SIZE,
+            };
+            call!(SYS_sigaltstack, &raw const stack, 0);
+        }
+    }
+}

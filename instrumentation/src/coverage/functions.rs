@@ -1,0 +1,48 @@
+//! Which code the entries of a map of breakpoints stand for.
+
+use std::io;
+use std::ops::Range;
+use std::path::Path;
+
+use super::blocks;
+use crate::Context;
+
+/// A function, or a part of one that the compiler has moved away.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Function {
+    /// In its file.
+    pub addresses: Range<u64>,
+    /// Each block's entry in the map, and its addresses.
+    pub blocks: Vec<(usize, Range<u64>)>,
+}
+
+/// The functions of each file, for a map that covers these files in this order.
+pub fn functions_of(paths: &[String]) -> io::Result<Vec<Vec<Function>>> {
+    let (mut all, mut first) = (Vec::new(), 0);
+    for path in paths {
+        let bytes = std::fs::read(Path::new(path)).cannot(format_args!("read {path}"))?;
+        let starts: Vec<u64> = blocks::find(&bytes)?
+            .iter()
+            .map(|block| block.offset.into())
+            .collect();
+        let function = |addresses: Range<u64>| {
+            let index_of = |address: u64| starts.partition_point(|start| *start < address);
+            let block = |index: usize| {
+                let next = starts.get(index + 1).copied().unwrap_or(u64::MAX);
+                (first + index, starts[index]..next.min(addresses.end))
+            };
+            let blocks: Vec<_> = (index_of(addresses.start)..index_of(addresses.end))
+                .map(block)
+                .collect();
+            (!blocks.is_empty()).then_some(Function { addresses, blocks })
+        };
+        all.push(
+            blocks::functions(&bytes)?
+                .into_iter()
+                .filter_map(function)
+                .collect(),
+        );
+        first += starts.len();
+    }
+    Ok(all)
+}

@@ -1,0 +1,79 @@
+//! The supervisor's copy of what a thread has left behind.
+
+use std::ffi::{CStr, OsStr};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use pixelfuzz_protocol::{REGISTERS, Request};
+
+use crate::process::Pid;
+use crate::{Runtime, runtime};
+
+/// A thread answers as soon as it is given the processor.
+const MOST_MILLISECONDS: u32 = 200;
+
+pub struct Sample {
+    pub registers: [u64; REGISTERS],
+    pub stack_start: u64,
+    pub stack: Vec<u8>,
+    /// What is added to each file's addresses, and its path, which is empty for the executable.
+    pub modules: Vec<(u64, PathBuf)>,
+}
+
+impl Sample {
+    /// The last one that was left.
+    pub fn left_in(runtime: &Runtime) -> Self {
+        let sample = &runtime.shared().sample;
+        Self {
+            registers: sample.registers.each_ref().map(|cell| cell.load(SeqCst)),
+            stack_start: sample.stack_start.load(SeqCst),
+            stack: sample.stack.bytes().collect(),
+            modules: modules_in(&sample.modules.bytes().collect::<Vec<_>>()),
+        }
+    }
+
+    /// Asks a living thread for one.
+    pub fn of_thread(runtime: &Runtime, process: Pid, thread: Pid) -> Option<Self> {
+        let is_whole = &runtime.shared().sample.is_whole;
+        is_whole.store(false, SeqCst);
+        runtime::send(process, thread, Request::Sample).ok()?;
+        let has_answered = (0..MOST_MILLISECONDS).any(|_| {
+            std::thread::sleep(Duration::from_millis(1));
+            is_whole.load(SeqCst)
+        });
+        has_answered.then(|| Self::left_in(runtime))
+    }
+
+    /// The word at an address in the stack.
+    pub fn word(&self, address: u64) -> Option<u64> {
+        let index = usize::try_from(address.checked_sub(self.stack_start)?).ok()?;
+        Some(u64::from_le_bytes(*self.stack.get(index..)?.first_chunk()?))
+    }
+}
+
+fn modules_in(mut records: &[u8]) -> Vec<(u64, PathBuf)> {
+    let mut modules = Vec::new();
+    while let Some((bias, rest)) = records.split_first_chunk()
+        && let Ok(path) = CStr::from_bytes_until_nul(rest).map(CStr::to_bytes)
+    {
+        modules.push((u64::from_le_bytes(*bias), OsStr::from_bytes(path).into()));
+        records = &rest[path.len() + 1..];
+    }
+    modules
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_that_is_cut_off_gives_its_whole_records() {
+        let records = b"\0\x10\0\0\0\0\0\0\0\0\x20\0\0\0\0\0\0/a.so\0\0\x30\0\0\0\0\0\0/b";
+        assert_eq!(
+            modules_in(records),
+            [(0x1000, PathBuf::new()), (0x2000, "/a.so".into())]
+        );
+    }
+}

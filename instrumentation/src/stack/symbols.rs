@@ -1,0 +1,149 @@
+//! Names and lines for frames, from DWARF and symbol tables, in a file or in one beside it.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::fmt::Write;
+use std::fs::File;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use addr2line::Loader;
+use object::read::elf::ElfFile64;
+use object::{Endianness, Object, ReadCache};
+
+use super::Frame;
+
+/// Where Debian's `-dbgsym` packages, and those of other distributions, install.
+const DEBUG_FOLDER: &str = "/usr/lib/debug";
+
+/// What is known of a place in the source.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Source {
+    /// Demangled.
+    pub function: Option<String>,
+    /// As the compiler saw it.
+    pub file: Option<String>,
+    /// From 1.
+    pub line: Option<u32>,
+}
+
+/// The symbols of every file that has been asked about.
+#[derive(Default)]
+pub struct Symbols(HashMap<String, Vec<Loader>>);
+
+impl Symbols {
+    /// The functions that were inlined at a frame, innermost first, and then its own. There is
+    /// always at least one.
+    pub fn sources(&mut self, frame: &Frame) -> Vec<Source> {
+        let loaders = self.loaders(&frame.module);
+        let found = loaders.iter().find_map(|one| from_dwarf(one, frame.offset));
+        let mut sources = found.unwrap_or_else(|| vec![Source::default()]);
+        if let Some(Source { function, .. }) = sources.last_mut() {
+            // A symbol always has a C++ function's class in it, but in C it may be an odd alias.
+            let is_better = |name: &String| function.is_none() || name.contains(['(', ':']);
+            *function = symbol(loaders, frame).filter(is_better).or(function.take());
+        }
+        sources
+    }
+
+    /// The files and lines that some code was compiled from.
+    pub fn lines(&mut self, module: &str, addresses: Range<u64>) -> Vec<(String, u32)> {
+        let loaders = self.loaders(module).iter();
+        let ranges =
+            loaders.filter_map(|one| one.find_location_range(addresses.start, addresses.end).ok());
+        let places = ranges.flatten().map(|(_, _, place)| place);
+        places
+            .filter_map(|place| Some((place.file?.to_owned(), place.line?)))
+            .collect()
+    }
+
+    fn loaders(&mut self, module: &str) -> &[Loader] {
+        self.0
+            .entry(module.into())
+            .or_insert_with(|| load(module.as_ref()))
+    }
+}
+
+fn from_dwarf(loader: &Loader, offset: u64) -> Option<Vec<Source>> {
+    let (mut frames, mut sources) = (loader.find_frames(offset).ok()?, Vec::new());
+    while let Ok(Some(frame)) = frames.next() {
+        let (function, location) = (frame.function.as_ref(), frame.location.as_ref());
+        sources.push(Source {
+            function: function.and_then(|name| Some(name.demangle().ok()?.into_owned())),
+            file: location.and_then(|place| place.file).map(String::from),
+            line: location.and_then(|place| place.line),
+        });
+    }
+    Some(sources).filter(|sources| !sources.is_empty())
+}
+
+/// In a stripped library, the nearest symbol is mostly that of another function.
+fn symbol(loaders: &[Loader], frame: &Frame) -> Option<String> {
+    let mut symbols = loaders
+        .iter()
+        .filter_map(|loader| loader.find_symbol_info(frame.function));
+    let name = symbols.find(|one| one.address() == frame.function)?.name();
+    // A compiler's copies end as in `.cold` or `.isra.0`, and versions as in `@GLIBC_2.2.5`.
+    let is_mangled_rust = name.contains('$') || name.contains("..");
+    let cut = name.find(['.', '@']).filter(|_| !is_mangled_rust);
+    let name = cut.map_or(name, |end| &name[..end]);
+    Some(addr2line::demangle_auto(name.into(), None).into_owned())
+}
+
+/// The file's separate debug information, if it has any, and the file itself.
+fn load(path: &Path) -> Vec<Loader> {
+    let Some(own) = Links::of(path).filter(|_| path.is_absolute()) else {
+        return Vec::new();
+    };
+    let folder = path.parent().unwrap_or(path);
+    let by_name = own.debug_name.iter().flat_map(|name| {
+        let installed = Path::new(DEBUG_FOLDER).join(folder.strip_prefix("/").unwrap_or(folder));
+        [folder.into(), folder.join(".debug"), installed].map(|folder: PathBuf| folder.join(name))
+    });
+    let mut candidates = by_build_id(&own.build_id).into_iter().chain(by_name);
+    let separate = candidates.find_map(|candidate| {
+        let links = Links::of(&candidate).filter(|links| links.build_id == own.build_id)?;
+        links.load(&candidate)
+    });
+    separate.into_iter().chain(own.load(path)).collect()
+}
+
+fn by_build_id(id: &[u8]) -> Option<PathBuf> {
+    let (first, rest) = id.split_first()?;
+    let mut path = format!("{DEBUG_FOLDER}/.build-id/{first:02x}/");
+    for byte in rest {
+        write!(path, "{byte:02x}").ok()?;
+    }
+    Some((path + ".debug").into())
+}
+
+/// How a file points to others.
+struct Links {
+    build_id: Vec<u8>,
+    debug_name: Option<PathBuf>,
+    /// What `dwz` has moved out of several files.
+    common: Option<PathBuf>,
+}
+
+impl Links {
+    fn of(path: &Path) -> Option<Self> {
+        let bytes = ReadCache::new(path.is_file().then(|| File::open(path))?.ok()?);
+        let file = ElfFile64::<Endianness, _>::parse(&bytes).ok()?;
+        let to_path = |name: &[u8]| PathBuf::from(OsStr::from_bytes(name));
+        let (debug_link, common) = (file.gnu_debuglink(), file.gnu_debugaltlink());
+        Some(Self {
+            build_id: file.build_id().ok().flatten().unwrap_or_default().to_vec(),
+            debug_name: debug_link.ok().flatten().map(|(name, _)| to_path(name)),
+            common: common.ok().flatten().map(|(name, _)| to_path(name)),
+        })
+    }
+
+    fn load(&self, path: &Path) -> Option<Loader> {
+        let common = self
+            .common
+            .as_ref()
+            .map(|name| path.with_file_name("").join(name));
+        Loader::new_with_sup(path, common.filter(|common| common.is_file())).ok()
+    }
+}

@@ -1,0 +1,5 @@
+//! Algorithms that start no process and know no display. What they need to know of a target, they
+//! ask a function that the caller passes.
+
+pub mod cover;
+pub mod reduce;
