@@ -8,9 +8,10 @@ use std::sync::atomic::AtomicBool;
 use clap::Args;
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::x11::X11Device;
-use pixelfuzz_harness::{CoverageMode, Device, Error, Result, Settings};
+use pixelfuzz_harness::{CoverageMode, Device, Error, Outcome, Result, Settings};
 
 use crate::console;
+use crate::findings::{self, Finding};
 use crate::options::{RunOptions, default_settings};
 use crate::record::{self, Record};
 use crate::target::{self, Wishes};
@@ -18,32 +19,54 @@ use crate::target::{self, Wishes};
 pub struct Loaded {
     pub file: PathBuf,
     pub case: TestCase,
-    /// That of the campaign whose folder it is in.
+    /// That of the finding or the campaign whose folder it is in.
     pub record: Option<Record>,
+    /// Whether that finding is a critical message.
+    pub is_about_critical: bool,
 }
 
 impl Loaded {
     pub fn read(file: PathBuf) -> Result<Self> {
+        let file = Some(file.join(findings::SCRIPT))
+            .filter(|_| is_finding(&file))
+            .unwrap_or(file);
+        let (case, real) = (
+            TestCase::load(&file)?,
+            file.canonicalize().unwrap_or_default(),
+        );
+        let finding = real
+            .parent()
+            .filter(|folder| is_finding(folder))
+            .map(|folder| {
+                Finding::load(folder)
+                    .map_err(|cause| record::cannot_use(&folder.join(findings::FILE_NAME), &cause))
+            });
+        let finding = finding.transpose()?;
         Ok(Self {
-            case: TestCase::load(&file)?,
-            record: Record::of_file(&file)?,
+            record: finding
+                .as_ref()
+                .map_or_else(|| Record::of_file(&real), |one| Ok(Some(one.record())))?,
+            is_about_critical: finding.map(|one| one.kind) == Outcome::Critical.kind(),
+            case,
             file,
         })
     }
 }
 
+fn is_finding(folder: &Path) -> bool {
+    folder.join(findings::FILE_NAME).is_file()
+}
+
 /// The cases that a path stands for. For a campaign's output folder, those are in its `parts`.
 pub fn load(path: &Path, parts: &[&str]) -> Result<Vec<Loaded>> {
-    let is_campaign = |folder: &Path| folder.join(record::FILE_NAME).is_file();
-    let folders = [path.to_owned(), path.join("default")];
     let mut files = Vec::new();
-    if let Some(campaign) = folders.iter().find(|folder| is_campaign(folder)) {
+    if let Some(campaign) = record::campaign_in(path) {
         for part in parts {
             files.extend(files_in(&campaign.join(part))?);
         }
     } else if path.is_dir() {
         files = files_in(path)?;
-        if files.is_empty() && !is_campaign(&path.join("..")) {
+        if files.is_empty() && record::campaign_in(&path.join("..")).is_none() {
             return Err(
                 Error::new(format!("there are no test cases in {}", path.display()))
                     .cure("Give a folder of scripts or raw files."),
@@ -56,8 +79,11 @@ pub fn load(path: &Path, parts: &[&str]) -> Result<Vec<Loaded>> {
 }
 
 /// The test cases in a folder and its subfolders, in order. Hidden files and `README.txt`, which
-/// AFL++ puts among its crashes, are none.
+/// AFL++ puts among its crashes, are none. A finding's folder has one.
 pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    if is_finding(folder) {
+        return Ok(vec![folder.join(findings::SCRIPT)]);
+    }
     let entries = folder
         .read_dir()
         .and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
@@ -165,13 +191,19 @@ fn open(settings: &Settings, case: &Loaded, stop: &Arc<AtomicBool>) -> Result<X1
     Ok(device)
 }
 
-fn warn_of_changes(record: &Record, settings: &Settings, device: &dyn Device) {
+pub fn warn_of_changes(record: &Record, settings: &Settings, device: &dyn Device) {
     for (name, now) in &device.description().surroundings {
         if let Some(then) = record.surroundings.get(name).filter(|then| *then != now) {
             console::warning(format_args!(
                 "clicks may miss: the campaign's {name} was {then}, and here it is {now}"
             ));
         }
+    }
+    let (then, now) = (&record.build_id, &device.description().build_id);
+    if !then.is_empty() && then != now {
+        console::warning(format_args!(
+            "this is another build of the target: the campaign's build ID was {then}, and here it is {now}"
+        ));
     }
     if record.network && !settings.network {
         console::warning("the campaign had the network; add --allow-network to have it here too");

@@ -4,6 +4,7 @@
 use std::ffi::OsStr;
 use std::fmt::Display;
 use std::io::{ErrorKind, IsTerminal, Write, stderr, stdout};
+use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -102,6 +103,30 @@ pub fn shell_words<S: AsRef<OsStr>>(words: impl IntoIterator<Item = S>) -> Strin
         None => format!("$'{}'", word.as_ref().as_encoded_bytes().escape_ascii()),
     };
     words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
+}
+
+/// A command of ours for a path, as the user can paste it.
+pub fn own_command(verb: &str, network: bool, path: &Path) -> String {
+    let program = std::env::args_os()
+        .next()
+        .unwrap_or_else(|| "pixelfuzz".into());
+    let network = if network { " --allow-network" } else { "" };
+    let looks_like_a_flag = path.as_os_str().as_encoded_bytes().starts_with(b"-");
+    let path = Path::new(if looks_like_a_flag { "." } else { "" }).join(path);
+    format!(
+        "{} {verb}{network} {}",
+        shell_words([program]),
+        shell_words([path])
+    )
+}
+
+/// As in `3 min 20 s`.
+pub fn span(time: Duration) -> String {
+    match time.as_secs() {
+        seconds @ ..60 => format!("{seconds} s"),
+        seconds @ ..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
+        seconds => format!("{} h {} min", seconds / 3600, seconds / 60 % 60),
+    }
 }
 
 /// A number with its noun, as in `1 crash` and `2 crashes`.

@@ -16,6 +16,8 @@ pub enum Heuristic {
     Trimming,
     /// Keeping off actions that have quit the application
     Quit,
+    /// Keeping off actions that lead to bugs already found, and cutting known hangs short
+    Known,
     /// Typing words from the program's strings and labels
     Strings,
     /// Typing what the program compares text with

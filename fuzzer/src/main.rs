@@ -7,6 +7,7 @@ mod console;
 mod debugger;
 mod dice;
 mod explore;
+mod findings;
 mod heuristics;
 mod junit;
 mod mutators;
@@ -14,6 +15,7 @@ mod odds;
 mod options;
 mod reach;
 mod record;
+mod report;
 mod script_file;
 mod target;
 mod transcript;
@@ -62,6 +64,10 @@ enum Command {
     /// Shorten a test case to the few steps that show its bug
     #[command(alias = "minimise")]
     Minimize(minimize::Arguments),
+    /// Write a campaign's report.html anew
+    Report(commands::report::Arguments),
+    /// Minimise and confirm the findings that a campaign has left pending
+    Triage(commands::triage::Arguments),
     /// Copy those few test cases that reach all that many do
     Cmin(cmin::Arguments),
     /// Tell which functions and lines test cases reach
@@ -97,6 +103,8 @@ fn main() -> ExitCode {
         Command::Cmin(arguments) => cmin::run(&arguments, stop_on_signals(&stop)),
         Command::Coverage(arguments) => coverage::run(&arguments, stop_on_signals(&stop)),
         Command::Record(arguments) => commands::record::run(&arguments, stop_on_signals(&stop)),
+        Command::Report(arguments) => commands::report::run(&arguments),
+        Command::Triage(arguments) => commands::triage::run(&arguments, stop_on_signals(&stop)),
         Command::Show(arguments) => show::run(&arguments),
         Command::Doctor => doctor::run(),
     };

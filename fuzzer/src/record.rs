@@ -2,12 +2,13 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::target::Wishes;
 use pixelfuzz_harness::case::Action;
 use pixelfuzz_harness::{Clock, CoverageMode, Description, Error, Frames, Reset, Result, Settings};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -16,7 +17,7 @@ pub const FILE_NAME: &str = "campaign.json";
 /// The version of the output folder's layout, this file included.
 const VERSION: u32 = 1;
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     version: u32,
     command: Vec<Word>,
@@ -37,6 +38,9 @@ pub struct Record {
     avoid: Vec<String>,
     #[serde(default)]
     home: Option<Word>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub build_id: String,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub surroundings: BTreeMap<String, String>,
 }
 
@@ -84,6 +88,56 @@ impl From<&Word> for OsString {
     }
 }
 
+/// Reads a JSON file whose `version` is at most `newest`. An error is a cause, without the file's name.
+pub fn load_versioned<T: DeserializeOwned>(
+    path: &Path,
+    newest: u32,
+) -> std::result::Result<T, String> {
+    if path.exists() && !path.is_file() {
+        return Err("it is no file".into());
+    }
+    let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
+    parse(&bytes, newest)
+}
+
+fn parse<T: DeserializeOwned>(bytes: &[u8], newest: u32) -> std::result::Result<T, String> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let value: serde_json::Value =
+        serde_json::from_str(&text).map_err(|error| error.to_string())?;
+    if value["version"]
+        .as_u64()
+        .is_some_and(|version| version > newest.into())
+    {
+        return Err("a newer pixelfuzz wrote it".into());
+    }
+    serde_json::from_value(value).map_err(|error| error.to_string())
+}
+
+/// The error for a file that tells how a test case is to run.
+pub fn cannot_use(path: &Path, cause: &str) -> Error {
+    Error::new(format!("cannot use {}: {cause}", path.display()))
+        .cure("To replay without it, copy the test case elsewhere and give the target after `--`.")
+}
+
+/// The campaign's own folder, given that or the one that `-o` named.
+pub fn campaign_in(path: &Path) -> Option<PathBuf> {
+    let is_campaign = |folder: &PathBuf| {
+        folder.join(FILE_NAME).is_file()
+            || (folder.join("queue").is_dir() && folder.join(crate::findings::FOLDER).is_dir())
+    };
+    [path.join("default"), path.to_owned()]
+        .into_iter()
+        .find(is_campaign)
+}
+
+/// The same, or else an error.
+pub fn require_campaign_in(path: &Path) -> Result<PathBuf> {
+    campaign_in(path).ok_or_else(|| {
+        Error::new(format!("there is no campaign in {}", path.display()))
+            .cure("Give the folder that a campaign's -o named.")
+    })
+}
+
 impl Record {
     pub fn new(
         settings: &Settings,
@@ -109,40 +163,26 @@ impl Record {
             setup: settings.setup.iter().cloned().map(Line).collect(),
             avoid: settings.avoid.clone(),
             home: settings.home.as_ref().map(Word::from),
+            build_id: description.build_id.clone(),
             surroundings: description.surroundings.iter().cloned().collect(),
         }
     }
 
-    /// The record of the campaign that a file in `queue`, `crashes` or the like belongs to, if any.
-    pub fn of_file(file: &Path) -> Result<Option<Self>> {
-        let file = file.canonicalize().unwrap_or_default();
-        let Some(path) = file
-            .ancestors()
-            .nth(2)
-            .map(|folder| folder.join(FILE_NAME))
-            .filter(|path| path.is_file())
-        else {
-            return Ok(None);
-        };
-        let parsed = std::fs::read(&path)
-            .map_err(|error| error.to_string())
-            .and_then(|bytes| Self::parse(&bytes));
-        parsed.map(Some).map_err(|cause| {
-            Error::new(format!("cannot use {}: {cause}", path.display()))
-                .cure("To replay without it, copy the test case elsewhere and give the target after `--`.")
-        })
+    /// Reads the one in a campaign's folder. An error is a cause, without the file's name.
+    pub fn load(folder: &Path) -> std::result::Result<Self, String> {
+        load_versioned(&folder.join(FILE_NAME), VERSION)
     }
 
-    fn parse(bytes: &[u8]) -> std::result::Result<Self, String> {
-        let value: serde_json::Value =
-            serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
-        if value["version"]
-            .as_u64()
-            .is_some_and(|version| version > VERSION.into())
-        {
-            return Err("a newer pixelfuzz wrote it".into());
-        }
-        serde_json::from_value(value).map_err(|error| error.to_string())
+    /// The record of the campaign that a file in `queue`, `crashes` or the like belongs to, if any.
+    pub fn of_file(file: &Path) -> Result<Option<Self>> {
+        let folder = file
+            .ancestors()
+            .nth(2)
+            .filter(|folder| folder.join(FILE_NAME).is_file());
+        let load = |folder: &Path| {
+            Self::load(folder).map_err(|cause| cannot_use(&folder.join(FILE_NAME), &cause))
+        };
+        folder.map(load).transpose()
     }
 
     pub fn wishes(&self) -> Wishes {
@@ -183,11 +223,11 @@ mod tests {
 
     #[test]
     fn version_1_opens_and_round_trips() {
-        let record = Record::parse(VERSION_1.as_bytes()).unwrap();
+        let record = parse::<Record>(VERSION_1.as_bytes(), VERSION).unwrap();
         assert_eq!(record.settings().command[1].as_encoded_bytes(), b"\xffa");
         assert!(!record.settings().network);
         assert_eq!(
-            Record::parse(&serde_json::to_vec(&record).unwrap()),
+            parse(&serde_json::to_vec(&record).unwrap(), VERSION),
             Ok(record)
         );
     }
@@ -195,7 +235,7 @@ mod tests {
     #[test]
     fn a_later_version_is_named_as_such() {
         assert!(
-            Record::parse(br#"{"version":2}"#)
+            parse::<Record>(br#"{"version":2}"#, VERSION)
                 .unwrap_err()
                 .contains("newer")
         );

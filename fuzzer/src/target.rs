@@ -48,6 +48,11 @@ pub fn open(settings: &Settings, stop: &Arc<AtomicBool>) -> Result<X11Device> {
     Ok(device)
 }
 
+/// A further device for a target that the user has been told about.
+pub fn open_quietly(settings: Settings, stop: &Arc<AtomicBool>) -> Result<Box<dyn Device>> {
+    Ok(Box::new(X11Device::open(settings, stop.clone())?))
+}
+
 /// Takes the shortcuts that are wished for, unchecked, and no others.
 pub fn obey(device: &mut dyn Device, wishes: Wishes) -> Result<(Reset, Frames)> {
     let frames = wishes

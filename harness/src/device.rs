@@ -1,5 +1,7 @@
 //! The one way in which fuzzing and replay reach a target.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::case::{Action, TestCase};
@@ -14,6 +16,8 @@ use crate::{
 pub struct Description {
     /// The program that opens the window, which a wrapper script may have started.
     pub executable: String,
+    /// Its GNU build ID in hexadecimal, or else a digest of its file.
+    pub build_id: String,
     /// The source of coverage in use.
     pub coverage: CoverageMode,
     /// What is covered and why, in words.
@@ -88,6 +92,9 @@ pub trait Device {
     /// Says which frames later runs paint. At first they paint all.
     fn use_frames(&mut self, frames: Frames);
 
+    /// Lets later runs be busy for this long, in place of the usual limit or `-t`.
+    fn use_patience(&mut self, patience: Option<Duration>);
+
     /// Measures what runs before the application is first idle, which no [`Report`] includes.
     fn startup_coverage(&mut self) -> Result<Coverage>;
 
@@ -100,9 +107,6 @@ pub trait Device {
 
     /// Frees a checkpoint.
     fn release(&mut self, checkpoint: Checkpoint) -> Result<()>;
-
-    /// A second device for the same target, which takes no shortcut and shares nothing with this one.
-    fn twin(&self) -> Box<dyn Device>;
 
     /// Runs a whole test case.
     fn run(&mut self, case: &TestCase) -> Result<Report> {

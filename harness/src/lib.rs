@@ -14,6 +14,7 @@ mod screenshot;
 pub mod self_check;
 mod settings;
 pub mod x11;
+mod x_error;
 
 pub use avoid::Avoid;
 pub use device::{Checkpoint, Description, Device, Report, Run, Step};
@@ -24,3 +25,4 @@ pub use pixelfuzz_instrumentation::coverage::{Coverage, Function, functions_of};
 pub use pixelfuzz_instrumentation::stack::{Frame, Source, Symbols};
 pub use screenshot::Screenshot;
 pub use settings::{Clock, CoverageMode, Frames, Reset, Settings};
+pub use x_error::x_error;

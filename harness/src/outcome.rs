@@ -15,14 +15,22 @@ pub enum Outcome {
     Exit(i32),
     /// It got this fatal signal and did not recover.
     Crash(i32),
-    /// It never came to rest, or ran out of time.
+    /// It has exited over an error from the X server.
+    XError,
+    /// Its memory has grown past the limit.
+    OutOfMemory,
+    /// It never came to rest, or ran out of time, and its main loop does not answer.
     Busy,
+    /// The same, but its main loop answers.
+    Slow,
     /// It is asleep, and its main loop does not answer.
     Deadlock,
     /// The script cannot go on: a widget that it names is not there, or could not be looked for.
     NoWidget,
     /// An `expect` line does not hold.
     Unmet,
+    /// It has logged a critical message. That ends no run, so no device says this.
+    Critical,
 }
 
 impl Outcome {
@@ -43,9 +51,9 @@ impl Outcome {
         match self {
             Self::Ok => "ok",
             Self::Exit(_) => "exit",
-            Self::Crash(_) => "crash",
-            Self::Busy | Self::Deadlock => "hang",
-            Self::NoWidget | Self::Unmet => "failed",
+            Self::Crash(_) | Self::XError | Self::OutOfMemory => "crash",
+            Self::Busy | Self::Slow | Self::Deadlock => "hang",
+            Self::NoWidget | Self::Unmet | Self::Critical => "failed",
         }
     }
 
@@ -54,10 +62,14 @@ impl Outcome {
         match self {
             Self::Ok | Self::Exit(_) => None,
             Self::Crash(signal) => Some(signal_name(signal)),
+            Self::XError => Some("x-error".into()),
+            Self::OutOfMemory => Some("out-of-memory".into()),
             Self::Busy => Some("busy".into()),
+            Self::Slow => Some("slow".into()),
             Self::Deadlock => Some("deadlock".into()),
             Self::NoWidget => Some("no-widget".into()),
             Self::Unmet => Some("expect".into()),
+            Self::Critical => Some("critical".into()),
         }
     }
 
@@ -69,9 +81,19 @@ impl Outcome {
         }
     }
 
-    /// Whether it is a crash or a hang.
-    pub fn is_finding(self) -> bool {
-        matches!(self, Self::Crash(_) | Self::Busy | Self::Deadlock)
+    /// Whether its name is `crash`.
+    pub fn is_crash(self) -> bool {
+        self.name() == "crash"
+    }
+
+    /// Whether its name is `hang`.
+    pub fn is_hang(self) -> bool {
+        self.name() == "hang"
+    }
+
+    /// Whether it is either.
+    pub fn is_crash_or_hang(self) -> bool {
+        self.is_crash() || self.is_hang()
     }
 }
 

@@ -1,11 +1,12 @@
 //! A picture of the screen.
 
 use std::io;
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-/// A picture of the whole screen.
+use crate::screen::Area;
+
+/// A picture of the screen, or of a part of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Screenshot {
     /// In pixels.
@@ -26,16 +27,84 @@ impl Screenshot {
         pixels.map(|&[blue, green, red, _]| [red, green, blue])
     }
 
-    /// Writes it as a PNG file.
-    pub fn save(&self, path: &Path) -> io::Result<()> {
+    /// The part of it in an area, or all of it if none is.
+    #[must_use]
+    pub fn cropped(&self, area: Area) -> Self {
+        let whole = Area {
+            width: self.width,
+            height: self.height,
+            ..Area::default()
+        };
+        let Area {
+            x,
+            y,
+            width,
+            height,
+        } = area.overlap(whole).unwrap_or(whole);
+        let (left, top) = (usize::from(x.unsigned_abs()), usize::from(y.unsigned_abs()));
+        let rows = self.bytes.chunks(4 * usize::from(self.width)).skip(top);
+        let parts = rows
+            .take(height.into())
+            .flat_map(|row| &row[4 * left..][..4 * usize::from(width)]);
+        Self {
+            width,
+            height,
+            bytes: parts.copied().collect(),
+            pointer: (self.pointer.0 - x, self.pointer.1 - y),
+        }
+    }
+
+    /// Draws a red ring with white edges around a pixel.
+    pub fn mark(&mut self, (x, y): (i16, i16)) {
+        const RADIUS: i32 = 17;
+        let (width, height) = (i32::from(self.width), i32::from(self.height));
+        for row in (i32::from(y) - RADIUS).max(0)..(i32::from(y) + RADIUS).min(height) {
+            for column in (i32::from(x) - RADIUS).max(0)..(i32::from(x) + RADIUS).min(width) {
+                let square = (column - i32::from(x)).pow(2) + (row - i32::from(y)).pow(2);
+                let colour = match square.isqrt() {
+                    12..15 => [32, 32, 224],
+                    11 | 15 => [255; 3],
+                    _ => continue,
+                };
+                let start = 4 * (row * width + column).unsigned_abs() as usize;
+                self.bytes[start..start + 3].copy_from_slice(&colour);
+            }
+        }
+    }
+
+    /// The contents of a PNG file.
+    pub fn to_png(&self) -> io::Result<Vec<u8>> {
         let mut file = Vec::new();
         let mut encoder = png::Encoder::new(&mut file, self.width.into(), self.height.into());
         encoder.set_color(png::ColorType::Rgb);
-        encoder.set_compression(png::Compression::Fast);
         let pixels: Vec<_> = self.pixels().collect();
         encoder
             .write_header()?
             .write_image_data(pixels.as_flattened())?;
-        std::fs::write(path, file)
+        Ok(file)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mark_and_a_crop_may_reach_over_the_edge() {
+        let mut screen = Screenshot {
+            width: 40,
+            height: 30,
+            bytes: vec![0; 4 * 40 * 30],
+            pointer: (0, 0),
+        };
+        screen.mark((39, 0));
+        let part = screen.cropped(Area {
+            x: 26,
+            y: -5,
+            width: 100,
+            height: 6,
+        });
+        assert_eq!((part.width, part.height), (14, 1));
+        assert_eq!(part.pixels().next(), Some([224, 32, 32]));
     }
 }

@@ -45,7 +45,7 @@ impl<'a> SelfCheck<'a> {
             let first = sample(device, &actions)?;
             match first.report.outcome {
                 // Each hang costs seconds.
-                Outcome::Busy | Outcome::Deadlock => break,
+                outcome if outcome.is_hang() => break,
                 Outcome::Ok if first.screen.bytes != untouched.screen.bytes => {
                     probes.push(Probe {
                         actions,

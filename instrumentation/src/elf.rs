@@ -1,5 +1,7 @@
 //! What kind of program a file is.
 
+use std::fmt::Write;
+use std::hash::Hasher;
 use std::io;
 use std::path::Path;
 
@@ -9,12 +11,14 @@ use object::{Architecture, Endianness, Object};
 use crate::Context;
 
 /// The traits of a program that decide how it can be observed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Executable {
     /// Whether it is for x86-64 and uses a dynamic loader, without which nothing can be preloaded.
     pub takes_preload: bool,
     /// Whether one of AFL++'s compilers built it.
     pub has_afl: bool,
+    /// Its GNU build ID in hexadecimal, or else a digest of the file.
+    pub build_id: String,
 }
 
 impl Executable {
@@ -31,8 +35,22 @@ impl Executable {
         Ok(Self {
             takes_preload,
             has_afl,
+            build_id: build_id(&bytes),
         })
     }
+}
+
+fn build_id(bytes: &[u8]) -> String {
+    let note = parse(bytes).ok().and_then(|file| file.build_id().ok()?);
+    let Some(note) = note else {
+        let mut hasher = fnv::FnvHasher::default();
+        hasher.write(bytes);
+        return format!("{:016x}", hasher.finish());
+    };
+    note.iter().fold(String::new(), |mut text, byte| {
+        let _ = write!(text, "{byte:02x}");
+        text
+    })
 }
 
 pub(crate) fn parse(bytes: &[u8]) -> io::Result<ElfFile64<'_, Endianness>> {

@@ -112,12 +112,19 @@ pub fn executable(process: Pid) -> io::Result<PathBuf> {
 /// The bytes of memory that a process has written and that no file holds. It may share them with
 /// its copies.
 pub fn written_memory(process: Pid) -> u64 {
+    in_status(process, "RssAnon:") << 10
+}
+
+/// How often the main thread has gone to sleep.
+pub fn sleeps(process: Pid) -> u64 {
+    in_status(process, "voluntary_ctxt_switches:")
+}
+
+fn in_status(process: Pid, key: &str) -> u64 {
     let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
-    let line = status
-        .lines()
-        .find_map(|line| line.strip_prefix("RssAnon:"));
-    let kibibytes = line.and_then(|line| line.split_whitespace().next()?.parse().ok());
-    kibibytes.map_or(0, |size: u64| size << 10)
+    let line = status.lines().find_map(|line| line.strip_prefix(key));
+    let number = line.and_then(|line| line.split_whitespace().next()?.parse().ok());
+    number.unwrap_or(0)
 }
 
 /// A name for messages.

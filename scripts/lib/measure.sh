@@ -67,4 +67,4 @@ stat_of() { awk -v key="$2" '$1 == key { print $3 }' "$results/$1/default/fuzzer
 median() { sort -g | awk '{ values[NR] = $1 } END { printf "%g\n", values[int((NR + 1) / 2)] }'; }
 
 # ratio NUMERATOR DENOMINATOR
-ratio() { awk "BEGIN { printf \"%.2f\n\", $1 / $2 }"; }
+ratio() { awk "BEGIN { printf \"%.2f\n\", ($1) / ($2) }"; }

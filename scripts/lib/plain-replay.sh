@@ -5,15 +5,13 @@ set -euo pipefail
 
 if [[ ${1-} != --inside ]]; then
     : >"$2"
-    exec bwrap --unshare-all --die-with-parent --uid 1000 --gid 1000 --clearenv \
-        --ro-bind /usr /usr --ro-bind /etc /etc --ro-bind-try /var/cache/fontconfig /var/cache/fontconfig \
-        --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64 \
-        --dev /dev --proc /proc --tmpfs /tmp --dir /tmp/.X11-unix --dir /run/home --chdir /run/home \
-        --ro-bind "$0" /replay --ro-bind "$1" /script --bind "$2" /picture \
+    # shellcheck source=scripts/lib/plain-sandbox.sh
+    source "$(dirname "$0")/plain-sandbox.sh"
+    enter_plain_sandbox --ro-bind "$0" /replay --ro-bind "$1" /script --bind "$2" /picture \
         /bin/bash /replay --inside "$3"
 fi
 
-export PATH=/usr/bin HOME=/run/home DISPLAY=:1 LANG=C.UTF-8 TZ=UTC
+export LANG=C.UTF-8 TZ=UTC
 # The settings that decide how windows look in pixelfuzz's sandbox.
 export GSK_RENDERER=cairo GSETTINGS_BACKEND=memory DBUS_SESSION_BUS_ADDRESS=disabled: GTK_A11Y=none
 calm=$'gtk-enable-animations=0\ngtk-cursor-blink=0'

@@ -4,15 +4,15 @@ use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::time::SystemTime;
 
-use super::progress::{Finding, Progress};
+use pixelfuzz_harness::x11::HANG;
+
+use super::progress::Progress;
 use crate::console::shell_words;
+use crate::findings::Status;
 use crate::record::Record;
 
 pub const PLOT_HEADER: &str = "# relative_time, cycles_done, cur_item, corpus_count, pending_total, pending_favs, \
     map_size, saved_crashes, saved_hangs, max_depth, execs_per_sec, total_execs, edges_found\n";
-
-/// The hang limit without `-t`, in milliseconds.
-const DEFAULT_TIMEOUT: u128 = 5000;
 
 /// `afl-whatsup` puts each value in double quotes and runs the file as a shell script.
 fn harmless(text: &str) -> String {
@@ -31,7 +31,13 @@ fn unix_time(time: Option<SystemTime>) -> u64 {
 
 pub fn stats(progress: &Progress) -> String {
     let queue = &progress.queue;
-    let last = |findings: &[Finding]| unix_time(findings.last().map(|finding| finding.saved_at));
+    let findings = |status| {
+        progress
+            .findings
+            .iter()
+            .filter(|one| one.status == status)
+            .count()
+    };
     let target = progress
         .settings
         .command
@@ -41,7 +47,7 @@ pub fn stats(progress: &Progress) -> String {
     let arguments: Vec<_> = std::env::args_os()
         .map(|word| word.to_string_lossy().into_owned())
         .collect();
-    let fields: [(&str, &dyn std::fmt::Display); 36] = [
+    let fields: [(&str, &dyn std::fmt::Display); 42] = [
         ("start_time", &unix_time(Some(progress.started_at))),
         ("last_update", &unix_time(Some(SystemTime::now()))),
         ("run_time", &progress.elapsed().as_secs()),
@@ -68,17 +74,14 @@ pub fn stats(progress: &Progress) -> String {
         ("pending_total", &queue.pending),
         ("stability", &format!("{:.2}%", progress.percent_stable())),
         ("bitmap_cvg", &format!("{:.2}%", progress.percent_covered())),
-        ("saved_crashes", &progress.crashes.len()),
-        ("saved_hangs", &progress.hangs.len()),
+        ("saved_crashes", &progress.crashes.count),
+        ("saved_hangs", &progress.hangs.count),
         ("last_find", &unix_time(queue.last_find)),
-        ("last_crash", &last(&progress.crashes)),
-        ("last_hang", &last(&progress.hangs)),
+        ("last_crash", &unix_time(progress.crashes.last)),
+        ("last_hang", &unix_time(progress.hangs.last)),
         (
             "exec_timeout",
-            &progress
-                .settings
-                .timeout
-                .map_or(DEFAULT_TIMEOUT, |limit| limit.as_millis()),
+            &progress.settings.timeout.unwrap_or(HANG).as_millis(),
         ),
         ("edges_found", &progress.covered),
         ("total_edges", &progress.map_size),
@@ -90,6 +93,18 @@ pub fn stats(progress: &Progress) -> String {
         ("actions_skipped", &progress.skipped_actions),
         ("screens_found", &progress.screens),
         ("checkpoints_held", &progress.checkpoints),
+        ("findings_confirmed", &findings(Status::Confirmed)),
+        ("findings_pending", &findings(Status::Pending)),
+        ("findings_unconfirmed", &findings(Status::Unconfirmed)),
+        ("slow_work", &findings(Status::Slow)),
+        (
+            "triage_time",
+            &format!("{:.1}", progress.triage_time.as_secs_f64()),
+        ),
+        (
+            "overtime",
+            &format!("{:.1}", progress.overtime().as_secs_f64()),
+        ),
         ("reset_mode", &progress.reset),
         ("coverage_mode", &progress.coverage),
         ("clock_mode", &progress.settings.clock),
@@ -117,8 +132,8 @@ pub fn plot_row(progress: &Progress) -> String {
         queue.pending,
         queue.pending_favoured,
         progress.percent_covered(),
-        progress.crashes.len(),
-        progress.hangs.len(),
+        progress.crashes.count,
+        progress.hangs.count,
         queue.depth,
         progress.recent_runs_per_second(),
         progress.runs,

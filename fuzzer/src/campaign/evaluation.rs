@@ -1,6 +1,6 @@
 //! Running one input, and learning from each moment of its run.
 
-use pixelfuzz_harness::case::{Action, TestCase};
+use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::{Coverage, Outcome, Result};
 
 use super::keeper::Origin;
@@ -24,7 +24,7 @@ pub struct Judged {
 impl Search<'_> {
     /// Runs an input, and keeps what is new in its run. Returns nothing if the device failed.
     pub fn evaluate(&mut self, input: &Input, origin: Origin) -> Result<Option<Judged>> {
-        let Some(trace) = self.queue.execute(&mut self.executor, input)? else {
+        let Some(trace) = self.execute(input)? else {
             return Ok(None);
         };
         progress::lock(self.progress).count(&trace.report, trace.skipped);
@@ -65,6 +65,7 @@ impl Search<'_> {
             case.case = input.case.clone();
         }
         let whole = case.case.clone();
+        self.note_bugs(&whole, input.role, &trace, origin)?;
         worths.push(self.judge_end(
             Input {
                 role: input.role,
@@ -99,14 +100,17 @@ impl Search<'_> {
         by_moments: bool,
         origin: Origin,
     ) -> Result<f64> {
-        let outcome = trace.report.outcome;
+        let outcome = trace
+            .broken
+            .as_ref()
+            .map_or(trace.report.outcome, |_| Outcome::Ok);
         let last = trace
             .moments
             .last()
             .map(|moment| moment.features.clone())
             .unwrap_or_default();
         let mut features = trace.settling.clone().unwrap_or_default();
-        if outcome.is_finding() || (by_moments && trace.was_cut_short) {
+        if outcome.is_crash_or_hang() || (by_moments && trace.was_cut_short) {
             features.add(&last);
         } else if !by_moments {
             // The screens on the way are left for a case that ends on them.
@@ -125,17 +129,7 @@ impl Search<'_> {
                 had_effect: true,
                 cost: trace::SETTLING_COST,
             };
-            case.push(
-                Action::Wait(
-                    self.plan
-                        .settings
-                        .settle
-                        .as_millis()
-                        .try_into()
-                        .unwrap_or(0),
-                ),
-                note,
-            );
+            case.push(self.plan.settling(), note);
         }
         self.judge(&case, features, Some(outcome), origin)
     }
@@ -148,10 +142,7 @@ impl Search<'_> {
         outcome: Option<Outcome>,
         origin: Origin,
     ) -> Result<f64> {
-        let Some(find) = self
-            .queue
-            .judge(&mut self.executor, case, features, outcome, origin)?
-        else {
+        let Some(find) = self.queue.judge(case, features, outcome, origin)? else {
             return Ok(0.0);
         };
         if case.role != Role::Seed && self.plan.heuristics.has(Heuristic::Trimming) {

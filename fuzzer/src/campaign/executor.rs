@@ -17,9 +17,7 @@ use crate::console;
 const MOST_FAILURES: usize = 5;
 
 pub struct DeviceExecutor<'a> {
-    device: &'a mut dyn Device,
-    /// Findings are run again here, so that `device` keeps its snapshot and checkpoints.
-    twin: Box<dyn Device>,
+    pub device: &'a mut dyn Device,
     pub performer: Performer,
     stop: &'a AtomicBool,
     failures: usize,
@@ -30,7 +28,6 @@ pub struct DeviceExecutor<'a> {
 impl<'a> DeviceExecutor<'a> {
     pub fn new(device: &'a mut dyn Device, performer: Performer, stop: &'a AtomicBool) -> Self {
         Self {
-            twin: device.twin(),
             device,
             performer,
             stop,
@@ -39,29 +36,17 @@ impl<'a> DeviceExecutor<'a> {
         }
     }
 
-    /// Whether a finding is one without any shortcut too. The self-check's few probes cannot rule out
-    /// that a copy behaves differently, and a hang may have been the machine's.
-    pub fn confirms(&mut self, case: &TestCase) -> Result<bool> {
-        let report = self.twin.run(case);
-        Ok(self
-            .excuse(report)?
-            .is_some_and(|report| report.outcome.is_finding()))
-    }
-
     /// Runs a case from its start, without `LibAFL`'s knowing.
     pub fn run(&mut self, case: &TestCase) -> Result<Option<Report>> {
         let report = self.device.run(case);
-        self.excuse_own(report)
+        self.excuse(report)
     }
 
-    fn excuse_own<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
+    /// Returns nothing for a failure of the device that the campaign can go on from.
+    pub fn excuse<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
         if result.is_err() {
             self.performer.checkpoints.forget();
         }
-        self.excuse(result)
-    }
-
-    fn excuse<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
         self.failures = if result.is_ok() { 0 } else { self.failures + 1 };
         match result {
             Err(error) if self.failures < MOST_FAILURES && !self.stop.load(Ordering::Relaxed) => {
@@ -87,7 +72,7 @@ impl<EM, Z> Executor<EM, Input, State, Z> for DeviceExecutor<'_> {
     ) -> std::result::Result<ExitKind, libafl::Error> {
         *state.executions_mut() += 1;
         let trace = self.performer.perform(self.device, input);
-        self.trace = self.excuse_own(trace);
+        self.trace = self.excuse(trace);
         Ok(ExitKind::Ok)
     }
 }

@@ -12,6 +12,7 @@ use super::afl_files;
 use super::progress::Progress;
 use crate::console::shell_words;
 use crate::record::{self, Record};
+use crate::{findings, report};
 
 /// Where a test case is kept.
 #[derive(Clone, Copy)]
@@ -19,7 +20,6 @@ pub enum Place {
     Queue,
     Crashes,
     Hangs,
-    Unconfirmed,
 }
 
 impl Place {
@@ -28,7 +28,6 @@ impl Place {
             Self::Queue => "queue",
             Self::Crashes => "crashes",
             Self::Hangs => "hangs",
-            Self::Unconfirmed => "unconfirmed",
         }
     }
 }
@@ -71,6 +70,23 @@ impl Folder {
         })
     }
 
+    /// That of a campaign that has ended.
+    pub fn open(path: &Path) -> Result<Self> {
+        let lock = fs::File::open(path).map_err(|error| cannot_write(path, &error))?;
+        if matches!(lock.try_lock(), Err(fs::TryLockError::WouldBlock)) {
+            return Err(Error::new(format!(
+                "the campaign in {} is still running",
+                path.display()
+            ))
+            .cure("Wait for it to end, or stop it."));
+        }
+        Ok(Self {
+            path: path.into(),
+            made: Vec::new(),
+            _lock: lock,
+        })
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -78,13 +94,12 @@ impl Folder {
     /// Writes what never changes.
     pub fn begin(&mut self, record: &Record, random_seed: u64) -> Result<()> {
         self.made.clear();
-        for place in [
-            Place::Queue,
-            Place::Crashes,
-            Place::Hangs,
-            Place::Unconfirmed,
-        ] {
-            fs::create_dir(self.path.join(place.name()))
+        let places = [Place::Queue, Place::Crashes, Place::Hangs].map(Place::name);
+        for name in places
+            .into_iter()
+            .chain([findings::FOLDER, report::SCREENS])
+        {
+            fs::create_dir(self.path.join(name))
                 .map_err(|error| cannot_write(&self.path, &error))?;
         }
         let json = serde_json::to_string_pretty(record).map_err(Error::new)? + "\n";
@@ -97,15 +112,14 @@ impl Folder {
         self.replace("plot_data", afl_files::PLOT_HEADER.as_bytes())
     }
 
-    /// Saves a test case under a name such as `id:000007,src:000003`, and returns its path.
-    pub fn save(&self, place: Place, name: &str, case: &TestCase) -> Result<PathBuf> {
+    /// Saves a test case under a name such as `id:000007,src:000003`, and returns its path in this folder.
+    pub fn save(&self, place: Place, name: &str, case: &TestCase) -> Result<String> {
         let name = format!(
             "{}/{name}{}",
             place.name(),
             if case.raw.is_some() { ".raw" } else { "" }
         );
-        self.replace(&name, &case.to_bytes())?;
-        Ok(self.path.join(name))
+        self.replace(&name, &case.to_bytes()).map(|()| name)
     }
 
     /// Opens the file for the case that is running, in case nothing else is left of it.
@@ -132,7 +146,7 @@ impl Folder {
     }
 
     /// A reader, or a kill, never meets half a file.
-    fn replace(&self, name: &str, bytes: &[u8]) -> Result<()> {
+    pub fn replace(&self, name: &str, bytes: &[u8]) -> Result<()> {
         let first_part = name.split('/').next().unwrap_or(name);
         let (path, draft) = (
             self.path.join(name),
@@ -175,7 +189,7 @@ impl Drop for Folder {
     }
 }
 
-fn cannot_write(path: &Path, error: &io::Error) -> Error {
+pub fn cannot_write(path: &Path, error: &io::Error) -> Error {
     Error::new(format!("cannot write {}: {error}", path.display()))
         .cure("Give -o a folder that you may write, on a disk with free space.")
 }

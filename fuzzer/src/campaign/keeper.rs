@@ -6,9 +6,8 @@ use std::time::SystemTime;
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::{Outcome, Result};
 
-use super::Input;
 use super::folder::{Folder, Place};
-use super::progress::{self, Finding, Progress};
+use super::progress::{self, Progress};
 
 /// Where a test case came from.
 #[derive(Clone, Copy)]
@@ -57,34 +56,28 @@ impl Keeper<'_> {
         self.folder.save(Place::Queue, &name, case).map(|_| name)
     }
 
-    pub fn keep_finding(
+    /// Returns the path of its file in the campaign's folder.
+    pub fn keep_crash_or_hang(
         &self,
-        input: &Input,
+        case: &TestCase,
         origin: Origin,
         outcome: Outcome,
-        is_confirmed: bool,
-    ) -> Result<()> {
+    ) -> Result<String> {
         let progress = &mut *progress::lock(self.progress);
         let story = describe(origin, progress);
-        let signal = outcome.signal().map(|signal| format!("sig:{signal:02},"));
-        let (place, findings) = match signal {
-            _ if !is_confirmed => (Place::Unconfirmed, &mut progress.unconfirmed),
-            Some(_) => (Place::Crashes, &mut progress.crashes),
-            None => (Place::Hangs, &mut progress.hangs),
+        let (place, saved, signal) = if outcome.is_crash() {
+            let signal = format!("sig:{:02},", outcome.signal().unwrap_or(0));
+            (Place::Crashes, &mut progress.crashes, signal)
+        } else {
+            (Place::Hangs, &mut progress.hangs, String::new())
         };
-        let signal = signal.unwrap_or_default();
         let path = self.folder.save(
             place,
-            &format!("id:{:06},{signal}{story}", findings.len()),
-            &input.case,
+            &format!("id:{:06},{signal}{story}", saved.count),
+            case,
         )?;
-        findings.push(Finding {
-            path,
-            outcome,
-            actions: input.notes.len(),
-            saved_at: SystemTime::now(),
-        });
-        Ok(())
+        (saved.count, saved.last) = (saved.count + 1, Some(SystemTime::now()));
+        Ok(path)
     }
 }
 

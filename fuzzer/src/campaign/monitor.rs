@@ -1,8 +1,8 @@
-//! Keeping the screen and the statistics files up to date, even while a run takes long.
+//! Keeping the screen, the statistics and the report up to date, even while a run takes long.
 
 use std::io::IsTerminal;
-use std::sync::Mutex;
 use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use pixelfuzz_harness::Result;
@@ -10,11 +10,12 @@ use pixelfuzz_harness::Result;
 use super::folder::Folder;
 use super::progress::{self, Progress};
 use super::status;
-use crate::console;
+use crate::{console, report};
 
 const TICK: Duration = Duration::from_millis(500);
 const TICKS_PER_STATS: u32 = 2;
 const TICKS_PER_ROW: u32 = 10;
+const TICKS_PER_REPORT: u32 = 30;
 
 /// Reports on `progress` until `work` is done, and once more then.
 pub fn during(
@@ -27,12 +28,19 @@ pub fn during(
     let (done, until_done) = channel::<()>();
     let worked = std::thread::scope(|scope| {
         scope.spawn(move || {
+            let mut reported = Arc::default();
             for tick in 0_u32.. {
                 let progress = progress::lock(progress).clone();
                 let is_row_due = tick % TICKS_PER_ROW == 0;
                 // If the disk is full, the search will say so when it saves its next file.
                 let _ = (tick % TICKS_PER_STATS == 0).then(|| folder.write_stats(&progress));
-                let _ = is_row_due.then(|| folder.add_to_plot(&progress));
+                let _ =
+                    (is_row_due && progress.ended.is_none()).then(|| folder.add_to_plot(&progress));
+                let has_news = !Arc::ptr_eq(&reported, &progress.findings);
+                if tick % TICKS_PER_REPORT == 0 || (has_news && tick % TICKS_PER_STATS == 0) {
+                    let _ = report::refresh(folder);
+                    reported = progress.findings.clone();
+                }
                 if is_live {
                     console::draw(&status::screen(&progress));
                 } else if is_row_due {
@@ -51,4 +59,5 @@ pub fn during(
     worked
         .and(folder.write_stats(&progress))
         .and(folder.add_to_plot(&progress))
+        .and(report::refresh(folder))
 }

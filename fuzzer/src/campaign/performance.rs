@@ -2,12 +2,13 @@
 
 use std::time::Instant;
 
-use pixelfuzz_harness::case::{Action, Place};
+use pixelfuzz_harness::case::{Action, Expectation, Place};
 use pixelfuzz_harness::screen::{Kind, Screen};
 use pixelfuzz_harness::{Checkpoint, Device, Outcome, Result, Run};
 
 use super::checkpoints::{Checkpoints, Route};
 use super::folder::Current;
+use super::invariants::first_broken;
 use super::trace::{self, Moment, Trace};
 use super::{Input, Note, Role};
 use crate::explore::{Atlas, Cause, Position, ScreenId, Walker, continues, digest};
@@ -25,6 +26,7 @@ pub struct Performer {
     pub checkpoints: Checkpoints,
     pub current: Current,
     pub limit: Option<TimeLimit>,
+    pub invariants: Vec<Expectation>,
     /// Where the features of screens begin in the map.
     pub first_screen_feature: u32,
 }
@@ -87,11 +89,21 @@ impl Performer {
             Role::Guess => None,
             Role::Mutant | Role::Seed => Some(live.run.settle()?.coverage),
         };
+        let broken = if settling.is_some() {
+            first_broken(&mut *live.run, &self.invariants)?
+        } else {
+            None
+        };
         let report = live.run.finish()?;
-        if let (Outcome::Exit(_), false, Some(last)) =
-            (report.outcome, live.goes_on, live.moments.last())
-        {
-            self.walker.memory.note_quit(live.previous, &last.action);
+        if let Some(last) = live.moments.last().filter(|_| !live.goes_on) {
+            let memory = &mut self.walker.memory;
+            match report.outcome {
+                Outcome::Exit(_) => memory.note_quit(live.previous, &last.action),
+                outcome if outcome.is_crash_or_hang() => {
+                    memory.note_bug(live.previous, &last.action);
+                }
+                _ => {}
+            }
         }
         Ok(Trace {
             start: input.with_actions(known[..known.len().min(report.actions)].to_vec()),
@@ -104,6 +116,7 @@ impl Performer {
             moments: live.moments,
             settling,
             was_cut_short: !live.goes_on,
+            broken,
             report,
         })
     }
@@ -185,7 +198,7 @@ impl Performer {
     }
 
     /// Performs actions, but for those that name a widget which a mutation has taken away. What is
-    /// known to quit is tried again only if it `ends_run` anyway.
+    /// known to quit or to crash is tried again only if it `ends_run` anyway.
     fn act(
         &mut self,
         live: &mut Live,
@@ -204,7 +217,7 @@ impl Performer {
             let may_quit = live.input.role == Role::Seed || (ends_run && next.is_none());
             if self.may_go_on(live)
                 && !is_lost
-                && (may_quit || !self.walker.memory.is_quit(live.id, action))
+                && (may_quit || !self.walker.memory.ends_run(live.id, action))
             {
                 let ends_move = !next.is_some_and(|next| continues(action, next));
                 self.step(live, action, cause, ends_move)?;
@@ -232,6 +245,9 @@ impl Performer {
         };
         if !step.was_performed {
             return Ok(());
+        }
+        if step.goes_on {
+            self.walker.memory.note_survival(live.previous, action);
         }
         let before = before.as_ref().unwrap_or(&live.screen);
         let note = Note {

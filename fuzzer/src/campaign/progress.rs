@@ -1,21 +1,20 @@
 //! What a campaign has done so far.
 
 use std::collections::{HashSet, VecDeque};
-use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
-use pixelfuzz_harness::{Coverage, CoverageMode, Description, Outcome, Report, Reset, Settings};
+use pixelfuzz_harness::{Coverage, CoverageMode, Description, Report, Reset, Settings};
 
+use crate::findings::Finding;
 use crate::record::Record;
 
-/// A saved crash or hang.
-#[derive(Clone)]
-pub struct Finding {
-    pub path: PathBuf,
-    pub outcome: Outcome,
-    pub actions: usize,
-    pub saved_at: SystemTime,
+/// The files in `crashes` or in `hangs`.
+#[derive(Clone, Copy, Default)]
+pub struct Saved {
+    pub count: usize,
+    pub last: Option<SystemTime>,
 }
 
 /// The state of the queue.
@@ -53,10 +52,13 @@ pub struct Progress {
     pub screens: usize,
     pub checkpoints: usize,
     pub queue: Survey,
-    pub crashes: Vec<Finding>,
-    pub hangs: Vec<Finding>,
-    /// Crashes and hangs that did not happen again from a restart.
-    pub unconfirmed: Vec<Finding>,
+    pub crashes: Saved,
+    pub hangs: Saved,
+    pub findings: Arc<[Finding]>,
+    /// The part of [`Self::elapsed`] that went into them.
+    pub triage_time: Duration,
+    /// How long the search took, once it is over.
+    pub ended: Option<Duration>,
     is_covered: Vec<bool>,
     /// Entries of the map that have run, start-up's included.
     pub covered: usize,
@@ -91,9 +93,11 @@ impl Progress {
             screens: 0,
             checkpoints: 0,
             queue: Survey::default(),
-            crashes: Vec::new(),
-            hangs: Vec::new(),
-            unconfirmed: Vec::new(),
+            crashes: Saved::default(),
+            hangs: Saved::default(),
+            findings: Arc::default(),
+            triage_time: Duration::ZERO,
+            ended: None,
             is_covered: vec![false; description.map_size],
             covered: 0,
             unstable: HashSet::new(),
@@ -135,7 +139,14 @@ impl Progress {
     }
 
     pub fn elapsed(&self) -> Duration {
-        self.started.elapsed()
+        self.ended.unwrap_or_else(|| self.started.elapsed())
+    }
+
+    /// The time since the search ended.
+    pub fn overtime(&self) -> Duration {
+        self.started
+            .elapsed()
+            .saturating_sub(self.ended.unwrap_or(Duration::MAX))
     }
 
     pub fn runs_per_second(&self) -> f64 {

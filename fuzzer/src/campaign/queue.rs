@@ -1,4 +1,4 @@
-//! The queue and the findings, as `LibAFL` keeps them.
+//! The queue, as `LibAFL` keeps it.
 
 use std::time::SystemTime;
 
@@ -18,7 +18,7 @@ use libafl_bolts::tuples::{tuple_list, tuple_list_type};
 use pixelfuzz_harness::{Coverage, Error, Outcome, Result};
 
 use super::executor::DeviceExecutor;
-use super::feedback::{FitForQueue, IsSeed, NewFinding, PartObserver};
+use super::feedback::{FitForQueue, IsSeed};
 use super::folder::Place;
 use super::keeper::{Keeper, Origin};
 use super::progress::{self, Survey};
@@ -33,10 +33,11 @@ pub type State = StdState<InMemoryCorpus<Input>, Input, StdRand, InMemoryCorpus<
 /// out: in a graphical program they tell little but how long a text or a list is.
 type Map = StdMapObserver<'static, u8, false>;
 type MapWithNovelties = ExplicitTracking<Map, false, true>;
-pub type Observers = tuple_list_type!(MapWithNovelties, PartObserver);
+pub type Observers = tuple_list_type!(MapWithNovelties);
 type IsInteresting =
     FastAndFeedback<FitForQueue, EagerOrFeedback<MaxMapFeedback<MapWithNovelties, Map>, IsSeed>>;
-type Fuzzer = StdFuzzer<Rarity, IsInteresting, BytesInputConverter, NopInputFilter, NewFinding>;
+/// It has no objective, since crashes are told apart by their stacks, in `bugs`.
+type Fuzzer = StdFuzzer<Rarity, IsInteresting, BytesInputConverter, NopInputFilter, ()>;
 
 /// Against new code. Many new screens are the toolkit's, and run none of the application's.
 const WORTH_OF_A_SCREEN: f64 = 0.05;
@@ -59,9 +60,11 @@ pub struct Queue<'a> {
     fuzzer: Fuzzer,
     pub state: State,
     observers: Observers,
+    /// What is in the map.
+    features: Coverage,
     /// The size of the coverage map.
     code_features: usize,
-    keeper: Keeper<'a>,
+    pub keeper: Keeper<'a>,
     /// The file of each entry.
     names: Vec<String>,
 }
@@ -74,18 +77,19 @@ impl<'a> Queue<'a> {
             FitForQueue,
             EagerOrFeedback::new(MaxMapFeedback::new(&map), IsSeed),
         );
-        let mut objective = NewFinding::default();
+
         let (random, entries, findings) = (
             StdRand::with_seed(plan.random_seed),
             InMemoryCorpus::new(),
             InMemoryCorpus::new(),
         );
-        let state = State::new(random, entries, findings, &mut feedback, &mut objective);
+        let state = State::new(random, entries, findings, &mut feedback, &mut ());
         let scheduler = Rarity::new(size, plan.heuristics, plan.random_seed.wrapping_add(2));
         Ok(Self {
             state: state.map_err(internal)?,
-            fuzzer: StdFuzzer::new(scheduler, feedback, objective),
-            observers: tuple_list!(map, PartObserver::default()),
+            fuzzer: StdFuzzer::new(scheduler, feedback, ()),
+            observers: tuple_list!(map),
+            features: Coverage::default(),
             code_features,
             keeper,
             names: Vec::new(),
@@ -165,46 +169,46 @@ impl<'a> Queue<'a> {
     }
 
     /// Judges a case by the features of its last part, and by its outcome if the run ended there.
-    /// Saves it if it is an entry or a finding.
+    /// Saves it if it is an entry.
     pub fn judge(
         &mut self,
-        executor: &mut DeviceExecutor,
         input: &Input,
         features: Coverage,
         outcome: Option<Outcome>,
         origin: Origin,
     ) -> Result<Option<Find>> {
-        let (map, (part, ())) = &mut self.observers;
-        for (coverage, value) in [(&part.features, 0), (&features, 1)] {
+        let (map, ()) = &mut self.observers;
+        for (coverage, value) in [(&self.features, 0), (&features, 1)] {
             for (index, _) in &coverage.0 {
                 map.as_mut().set(*index as usize, value);
             }
         }
-        *part = PartObserver { features, outcome };
+        self.features = features;
         let exit = match outcome {
-            Some(Outcome::Crash(_)) => ExitKind::Crash,
-            Some(Outcome::Busy | Outcome::Deadlock) => ExitKind::Timeout,
+            Some(outcome) if outcome.is_crash() => ExitKind::Crash,
+            Some(outcome) if outcome.is_hang() => ExitKind::Timeout,
             _ => ExitKind::Ok,
         };
         let (state, manager) = (&mut self.state, &mut NopEventManager::new());
         let judged =
             self.fuzzer
                 .evaluate_execution(state, manager, input, &self.observers, &exit, false);
-        match (judged.map_err(internal)?, outcome) {
-            ((ExecuteInputResult::Solution, _), Some(outcome)) => {
-                let confirmed = executor.confirms(&input.case);
-                // It is saved even if the campaign ends during the check.
-                self.keeper
-                    .keep_finding(input, origin, outcome, confirmed == Ok(true))?;
-                confirmed.map(|_| None)
+        let is_dead_end = outcome.is_some_and(|outcome| outcome != Outcome::Ok);
+        match judged.map_err(internal)? {
+            (ExecuteInputResult::Corpus, Some(id)) => {
+                self.keep(id, input, origin, is_dead_end).map(Some)
             }
-            ((ExecuteInputResult::Corpus, Some(id)), _) => self.keep(id, input, origin).map(Some),
             _ => Ok(None),
         }
     }
 
-    fn keep(&mut self, id: CorpusId, input: &Input, origin: Origin) -> Result<Find> {
-        let (_, (part, ())) = &self.observers;
+    fn keep(
+        &mut self,
+        id: CorpusId,
+        input: &Input,
+        origin: Origin,
+        is_dead_end: bool,
+    ) -> Result<Find> {
         let has_new_code = {
             let progress = &mut *progress::lock(self.keeper.progress);
             if input.role != Role::Seed {
@@ -212,7 +216,7 @@ impl<'a> Queue<'a> {
                 (queue.last_find, queue.cycles_at_last_find) =
                     (Some(SystemTime::now()), queue.cycles);
             }
-            progress.cover(&part.features)
+            progress.cover(&self.features)
         };
         self.names.push(
             self.keeper
@@ -231,7 +235,7 @@ impl<'a> Queue<'a> {
         }
         let is_best_news = has_new_code || input.role == Role::Seed || self.code_features == 0;
         let worth = if is_best_news { 1.0 } else { WORTH_OF_A_SCREEN };
-        let is_dead_end = part.outcome.is_some_and(|outcome| outcome != Outcome::Ok);
+
         self.fuzzer
             .scheduler_mut()
             .appraise(id, is_best_news, is_dead_end);

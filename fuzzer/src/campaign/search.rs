@@ -11,7 +11,8 @@ use pixelfuzz_harness::{Clock, Coverage, Device, Error, Result, Settings};
 use super::checkpoints::Checkpoints;
 use super::evaluation::Judged;
 use super::executor::DeviceExecutor;
-use super::folder::Folder;
+
+use super::gallery::Gallery;
 use super::hints::{Hint, Hints};
 use super::keeper::{Keeper, Origin};
 use super::performance::{Performer, TimeLimit};
@@ -23,6 +24,7 @@ use super::{Input, Plan, Role, Seed};
 use crate::console;
 use crate::explore::{Atlas, Walker};
 use crate::mutators::CaseMutator;
+use crate::triage::Triage;
 use crate::words::Vocabulary;
 
 /// The second starts from a checkpoint, if the first has shown the way there to be dear.
@@ -33,22 +35,25 @@ const DEAREST_WHOLE_HINT: u32 = 100;
 pub struct Search<'a> {
     pub plan: &'a Plan,
     pub progress: &'a Mutex<Progress>,
-    stop: &'a AtomicBool,
+    pub stop: &'a AtomicBool,
     pub executor: DeviceExecutor<'a>,
     pub queue: Queue<'a>,
     mutator: CaseMutator,
     pub trimmer: Trimmer,
     pub hints: Hints,
+    pub triage: Triage<'a>,
+    pub gallery: Gallery,
 }
 
-/// Returns when the plan says so.
-pub fn search(
-    device: &mut dyn Device,
-    folder: &Folder,
-    progress: &Mutex<Progress>,
-    plan: &Plan,
-    stop: &AtomicBool,
+/// Returns when the plan says so, and its findings are finished.
+pub fn search<'a>(
+    device: &'a mut dyn Device,
+    triage: Triage<'a>,
+    progress: &'a Mutex<Progress>,
+    plan: &'a Plan,
+    stop: &'a AtomicBool,
 ) -> Result<()> {
+    let folder = triage.cabinet.folder;
     let (description, heuristics) = (device.description(), plan.heuristics);
     let vocabulary = Vocabulary::new(&plan.words, &description.strings, heuristics);
     let queue = Queue::new(description.map_size, plan, Keeper { folder, progress })?;
@@ -58,6 +63,7 @@ pub fn search(
         walker: Walker::new(heuristics, vocabulary, plan.random_seed.wrapping_add(1)),
         checkpoints: Checkpoints::default(),
         limit: time_limit(&plan.settings),
+        invariants: plan.invariants.clone(),
         current: folder.current()?,
         first_screen_feature: description.map_size.try_into().map_err(Error::new)?,
     };
@@ -70,34 +76,14 @@ pub fn search(
         mutator: CaseMutator::new(plan.strategy, heuristics, !plan.random_seed),
         trimmer: Trimmer::default(),
         hints: Hints::default(),
+        triage,
+        gallery: Gallery::default(),
     };
-
-    for (index, seed) in plan.seeds.iter().enumerate() {
-        if index > 0 && search.is_over() {
-            break;
-        }
-        let (input, origin) = (
-            Input::new(seed.case.clone(), Role::Seed),
-            Origin::Seed(&seed.name),
-        );
-        if let Some(Judged { trace, .. }) = search.evaluate(&input, origin)? {
-            warn_of_lost_actions(seed, &trace);
-        }
-        // However the empty case ends, the queue needs a first entry.
-        if search.queue.is_empty() {
-            search.judge(&input, Coverage::default(), None, origin)?;
-        }
-    }
-    while !search.is_over() {
-        if let Some(id) = search.trimmer.due() {
-            search.trim(CorpusId(id))?;
-        } else if let Some(hint) = search.hints.next() {
-            search.follow(hint)?;
-        } else {
-            search.fuzz_one()?;
-        }
-    }
-    Ok(())
+    let searched = search.run();
+    let elapsed = progress::lock(progress).elapsed();
+    progress::lock(progress).ended = Some(elapsed);
+    let finished = searched.and_then(|()| search.finish());
+    finished.and(search.file_counts())
 }
 
 fn time_limit(settings: &Settings) -> Option<TimeLimit> {
@@ -136,6 +122,38 @@ fn warn_of_lost_actions(seed: &Seed, trace: &Trace) {
 }
 
 impl Search<'_> {
+    fn run(&mut self) -> Result<()> {
+        for (index, seed) in self.plan.seeds.iter().enumerate() {
+            if index > 0 && self.is_over() {
+                break;
+            }
+            let (input, origin) = (
+                Input::new(seed.case.clone(), Role::Seed),
+                Origin::Seed(&seed.name),
+            );
+            if let Some(Judged { trace, .. }) = self.evaluate(&input, origin)? {
+                warn_of_lost_actions(seed, &trace);
+            }
+            // However the empty case ends, the queue needs a first entry.
+            if self.queue.is_empty() {
+                self.judge(&input, Coverage::default(), None, origin)?;
+            }
+        }
+        while !self.is_over() {
+            if self.attend_to_findings()? || self.attend_to_gallery()? {
+                continue;
+            }
+            if let Some(id) = self.trimmer.due() {
+                self.trim(CorpusId(id))?;
+            } else if let Some(hint) = self.hints.next() {
+                self.follow(hint)?;
+            } else {
+                self.fuzz_one()?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn is_over(&self) -> bool {
         self.plan
             .end(&progress::lock(self.progress), self.stop)

@@ -1,20 +1,13 @@
 //! A campaign's progress in words.
 
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use pixelfuzz_harness::{CoverageMode, printable};
 
-use super::progress::{Finding, Progress};
-use crate::console::{count, shell_words};
-
-fn span(time: Duration) -> String {
-    match time.as_secs() {
-        seconds @ ..60 => format!("{seconds} s"),
-        seconds @ ..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
-        seconds => format!("{} h {} min", seconds / 3600, seconds / 60 % 60),
-    }
-}
+use super::progress::{Progress, Saved};
+use crate::console::{count, own_command, shell_words, span};
+use crate::{findings, report};
 
 fn with_last(number: usize, last: Option<SystemTime>) -> String {
     match last {
@@ -54,8 +47,7 @@ pub fn screen(progress: &Progress) -> Vec<String> {
     let Progress {
         queue, settings, ..
     } = progress;
-    let saved =
-        |findings: &[Finding]| with_last(findings.len(), findings.last().map(|one| one.saved_at));
+    let saved = |saved: Saved| with_last(saved.count, saved.last);
     let rows = [
         ("target", shell_words(&settings.command)),
         (
@@ -94,30 +86,44 @@ pub fn screen(progress: &Progress) -> Vec<String> {
                 queue.pending
             ),
         ),
-        ("crashes", saved(&progress.crashes)),
-        ("hangs", saved(&progress.hangs)),
+        ("crashes", saved(progress.crashes)),
+        ("hangs", saved(progress.hangs)),
+        ("findings", findings::overview(&progress.findings)),
     ];
     let rows = rows
         .into_iter()
         .map(|(name, value)| format!("  {name:<9} {value}"));
+    let last = match progress.ended {
+        None => "  Ctrl-C stops the campaign.",
+        Some(_) => {
+            "  The search is over, and findings are being finished. Ctrl-C leaves them pending."
+        }
+    };
     [String::new()]
         .into_iter()
         .chain(rows)
-        .chain([String::new(), "  Ctrl-C stops the campaign.".into()])
+        .chain([String::new(), last.into()])
         .collect()
 }
 
 /// One line for a log.
 pub fn line(progress: &Progress) -> String {
+    let findings = findings::overview(&progress.findings);
+    if progress.ended.is_some() {
+        return format!(
+            "[{} after the search] findings: {findings}",
+            span(progress.overtime())
+        );
+    }
     format!(
-        "[{}] {}, {:.0} actions/s, {}, {} in the queue, {}, {}",
+        "[{}] {}, {:.0} actions/s, {}, {} in the queue, {}, {}; findings: {findings}",
         span(progress.elapsed()),
         count(progress.runs, "run", "runs"),
         progress.actions_per_second(),
         coverage(progress),
         progress.queue.entries,
-        count(progress.crashes.len(), "crash", "crashes"),
-        count(progress.hangs.len(), "hang", "hangs"),
+        count(progress.crashes.count, "crash", "crashes"),
+        count(progress.hangs.count, "hang", "hangs"),
     )
 }
 
@@ -135,52 +141,26 @@ pub fn summary(progress: &Progress, reason: &str, folder: &Path) -> String {
             "Reached {}. Saved {}, {} and {} in {}.",
             coverage(progress),
             count(progress.queue.entries, "queue entry", "queue entries"),
-            count(progress.crashes.len(), "crash", "crashes"),
-            count(progress.hangs.len(), "hang", "hangs"),
+            count(progress.crashes.count, "crash", "crashes"),
+            count(progress.hangs.count, "hang", "hangs"),
             printable(&folder.to_string_lossy()),
         ),
     ];
-    if !progress.unconfirmed.is_empty() {
-        let cases = count(
-            progress.unconfirmed.len(),
-            "crash or hang",
-            "crashes or hangs",
-        );
+    let page = folder.join(report::FILE_NAME);
+    lines.push(format!(
+        "The report is {}",
+        printable(&page.to_string_lossy())
+    ));
+    lines.extend(findings::summary(
+        &progress.findings,
+        folder,
+        progress.network,
+    ));
+    if progress.findings.is_empty() {
+        let replay = own_command("replay", progress.network, &folder.join("queue"));
         lines.push(format!(
-            "Set apart in its folder `unconfirmed`: {cases} that a restart did not repeat."
+            "\nNo findings. To replay what it explored:\n  {replay}"
         ));
-    }
-    let program = std::env::args_os()
-        .next()
-        .unwrap_or_else(|| "pixelfuzz".into());
-    let network = if progress.network {
-        " --allow-network"
-    } else {
-        ""
-    };
-    let replay = |path: &Path| {
-        let looks_like_a_flag = path.as_os_str().as_encoded_bytes().starts_with(b"-");
-        let path = Path::new(if looks_like_a_flag { "." } else { "" }).join(path);
-        format!(
-            "  {} replay{network} {}",
-            shell_words([&program]),
-            shell_words([path])
-        )
-    };
-
-    let mut findings: Vec<_> = progress.crashes.iter().chain(&progress.hangs).collect();
-    findings.sort_by_key(|finding| (finding.outcome.to_string(), finding.actions));
-    for kind in findings.chunk_by(|one, other| one.outcome == other.outcome) {
-        let (shortest, actions) = (kind[0], count(kind[0].actions, "action", "actions"));
-        lines.push(format!(
-            "\nThe shortest {} has {actions}. To replay it:",
-            shortest.outcome
-        ));
-        lines.push(replay(&shortest.path));
-    }
-    if findings.is_empty() {
-        lines.push("\nTo replay what it explored:".to_owned());
-        lines.push(replay(&folder.join("queue")));
     }
     lines.join("\n")
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use pixelfuzz_harness::case::Action;
+use pixelfuzz_harness::case::{Action, Expectation};
 use pixelfuzz_harness::screen::{Screen, State};
 use pixelfuzz_harness::{Comparison, Coverage, Report};
 
@@ -39,10 +39,18 @@ pub struct Trace {
     pub settling: Option<Coverage>,
     /// Whether the last action ended the run.
     pub was_cut_short: bool,
+    /// The invariant that did not hold at the end.
+    pub broken: Option<Expectation>,
     pub report: Report,
 }
 
 impl Trace {
+    /// All that was performed.
+    pub fn actions(&self) -> Vec<Action> {
+        let new = self.moments.iter().map(|moment| &moment.action);
+        self.start.case.actions.iter().chain(new).cloned().collect()
+    }
+
     pub fn cost(&self) -> u32 {
         let settling = self.settling.as_ref().map_or(0, |_| SETTLING_COST);
         RUN_COST

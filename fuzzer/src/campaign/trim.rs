@@ -59,6 +59,10 @@ impl Trimmer {
         }
     }
 
+    pub fn way_to(&self, screen: ScreenId) -> Option<&Input> {
+        self.ways.get(&screen)
+    }
+
     pub fn add(&mut self, id: usize, features: Vec<usize>) {
         let (next, on_success) = (Stage::Ending(1), Stage::Idle);
         self.goals.insert(
@@ -159,7 +163,7 @@ impl Trimmer {
             let reached = || moment.features.0.iter().map(|(index, _)| *index as usize);
             missing.retain(|feature| !reached().any(|index| index == *feature));
         }
-        if !missing.is_empty() || trace.report.outcome.is_finding() {
+        if !missing.is_empty() || trace.report.outcome.is_crash_or_hang() {
             return None;
         }
         goal.next = goal.on_success;

@@ -83,7 +83,7 @@ impl Arguments {
                     .iter()
                     .map(|(index, _)| Feature::Code(*index)),
             );
-            if report.outcome.is_finding() != self.crashes {
+            if report.outcome.is_crash_or_hang() != self.crashes {
                 left_out += 1;
                 features.clear();
             } else if self.crashes {

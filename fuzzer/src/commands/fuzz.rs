@@ -7,9 +7,10 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use clap::Args;
-use pixelfuzz_harness::{CoverageMode, Device, Error, Result};
+use pixelfuzz_harness::{CoverageMode, Device, Error, Result, Settings};
 
-use crate::campaign::{self, Folder, Plan};
+use crate::campaign::{self, Folder, Plan, invariants};
+use crate::findings::Known;
 use crate::heuristics::{Heuristic, Heuristics};
 use crate::mutators::Strategy;
 use crate::options::{RunOptions, default_settings};
@@ -22,7 +23,7 @@ pub struct Arguments {
     /// A folder of seeds: scripts or any other files [default: built-in starters]
     #[arg(short = 'i', value_name = "DIR")]
     input: Option<PathBuf>,
-    /// The folder for the queue, crashes and statistics
+    /// The folder for the findings, the report and the queue
     #[arg(short = 'o', value_name = "DIR", required = true)]
     output: Option<PathBuf>,
     /// GUI mode: test cases are clicks and keys
@@ -54,9 +55,15 @@ pub struct Arguments {
     /// Stop once the first crash is saved
     #[arg(long)]
     until_crash: bool,
-    /// Exit with 1 if a crash or hang was saved
+    /// Exit with 1 if there is a finding
     #[arg(long)]
     fail_on_finding: bool,
+    /// Findings that --fail-on-finding ignores: an ID or a signature on each line
+    #[arg(long, value_name = "FILE")]
+    known: Option<PathBuf>,
+    /// A script of `expect` lines that must hold after every run
+    #[arg(long, value_name = "SCRIPT")]
+    invariants: Option<PathBuf>,
     /// The application and its arguments
     #[arg(last = true, required = true, value_name = "TARGET")]
     target: Vec<OsString>,
@@ -76,6 +83,18 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         .apply_to(default_settings(&arguments.target))?;
     let seeds = campaign::seeds(arguments.input.as_deref(), arguments.mutate)?;
     let words = words::load(&arguments.dictionaries)?;
+    let invariants = arguments
+        .invariants
+        .as_deref()
+        .map(invariants::load)
+        .transpose()?
+        .unwrap_or_default();
+    let known = arguments
+        .known
+        .as_deref()
+        .map(Known::load)
+        .transpose()?
+        .unwrap_or_default();
     let mut heuristics = match arguments.mutate {
         Strategy::Actions => Heuristics::all_but(&arguments.without),
         Strategy::Bytes | Strategy::Random => Heuristics::WHOLE_CASES,
@@ -99,22 +118,29 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     {
         console::warning("with neither coverage nor screens, nothing guides the search");
     }
+    invariants::check_at_start(&mut device, &invariants)?;
     let record = Record::new(&settings, device.description(), reset, frames);
 
     let plan = Plan {
         seeds,
         startup,
         words,
+        invariants,
+        known,
         heuristics,
-        settings: record.settings(),
+        settings: Settings {
+            network: settings.network,
+            ..record.settings()
+        },
         strategy: arguments.mutate,
         random_seed: arguments.seed.unwrap_or_else(libafl_bolts::current_nanos),
         time_limit: arguments.seconds.map(Duration::from_secs),
         run_limit: arguments.runs,
         until_crash: arguments.until_crash,
     };
-    let findings = campaign::run(&mut device, folder, &record, &plan, stop)?;
-    Ok(if findings > 0 && arguments.fail_on_finding {
+    let open = |settings| target::open_quietly(settings, stop);
+    let has_finding = campaign::run(&mut device, folder, &record, &plan, &open, stop)?;
+    Ok(if has_finding && arguments.fail_on_finding {
         Status::Finding
     } else {
         Status::Success

@@ -130,7 +130,7 @@ fn reproduce(
 ) -> Result<Option<Showing>> {
     for _ in 0..ATTEMPTS {
         let report = device.run(&TestCase::of_actions(actions.to_vec()))?;
-        if let Some(bug) = examiner.examine(&report) {
+        if let Some(bug) = examiner.all(&report).into_iter().next() {
             // One that is avoided is not counted among those that ran, but has a remark.
             let ran = report.actions + report.remarks.len();
             let actions = actions[..ran.min(actions.len())].to_vec();
@@ -180,8 +180,11 @@ fn shows(
     original: &Showing,
     actions: &[Action],
 ) -> Result<Option<Bug>> {
-    let again = reproduce(device, examiner, actions)?;
-    Ok(again
-        .map(|again| again.bug)
-        .filter(|bug| original.bug.may_be(bug)))
+    for _ in 0..ATTEMPTS {
+        let report = device.run(&TestCase::of_actions(actions.to_vec()))?;
+        if let Some(bug) = examiner.find(&original.bug, &report) {
+            return Ok(Some(bug));
+        }
+    }
+    Ok(None)
 }

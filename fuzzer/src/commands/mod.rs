@@ -7,4 +7,6 @@ pub mod fuzz;
 pub mod minimize;
 pub mod record;
 pub mod replay;
+pub mod report;
 pub mod show;
+pub mod triage;

@@ -13,7 +13,7 @@ use pixelfuzz_harness::{CoverageMode, Device, Error, Outcome, Report, Result, pr
 use crate::cases::{self, Loaded, TargetOptions};
 use crate::junit::Junit;
 use crate::triage::{Bug, Examiner};
-use crate::{Status, console, debugger, target, viewing};
+use crate::{Status, console, debugger, findings, target, viewing};
 
 /// With `.png`, this is all that a file system allows.
 const LONGEST_NAME: usize = 251;
@@ -36,6 +36,10 @@ pub struct Arguments {
     /// Run each test case this often
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
     repeat: u32,
+    /// Count a critical message of GLib or Qt as a failure
+    #[arg(long)]
+    #[expect(clippy::doc_markdown, reason = "this is the help text")]
+    criticals: bool,
     /// Show each step in a window on your display
     #[arg(long)]
     watch: bool,
@@ -79,19 +83,28 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         let repeat = arguments.repeat as usize;
         target::prepare_for(group.len() * repeat, &mut device, wishes, stop)?;
         let mut examiner = Examiner::new(device.description());
-        for Loaded { case, file, .. } in group
+        for Loaded {
+            case,
+            file,
+            is_about_critical,
+            ..
+        } in group
             .iter()
             .flat_map(|one| std::iter::repeat_n(one, repeat))
         {
             let began = Instant::now();
             let report = arguments.replay(&mut device, case, file, mirror.as_ref())?;
-            let bug = examiner.examine(&report);
+            let bugs = examiner.all(&report);
+            let counts = |bug: &&Bug| {
+                bug.outcome != Outcome::Critical || arguments.criticals || *is_about_critical
+            };
+            let bug = bugs.first().filter(counts);
             if bug.is_some() {
                 status = Status::Finding;
             }
-            is_read = is_read && arguments.print(file, &report, bug.as_ref())?;
+            is_read = is_read && arguments.print(file, &report, bug, &bugs)?;
             match &mut junit {
-                Some(junit) => junit.add(file, began.elapsed(), &report, bug.as_ref()),
+                Some(junit) => junit.add(file, began.elapsed(), &report, bug),
                 None if !is_read => break 'all,
                 None => {}
             }
@@ -122,13 +135,14 @@ impl Arguments {
                     file: "start".into(),
                     case: TestCase::default(),
                     record: None,
+                    is_about_critical: false,
                 }]);
             }
             _ => {}
         }
         let mut all = Vec::new();
         for path in &self.paths {
-            all.extend(cases::load(path, &["crashes", "hangs"])?);
+            all.extend(cases::load(path, &[findings::FOLDER])?);
         }
         if all.is_empty() {
             console::notice(
@@ -177,14 +191,15 @@ impl Arguments {
                 &name[..name.floor_char_boundary(LONGEST_NAME)]
             ));
             screen
-                .save(&path)
+                .to_png()
+                .and_then(|bytes| std::fs::write(&path, bytes))
                 .map_err(|error| cannot_save(&path, &error))?;
         }
         Ok(report)
     }
 
     /// Returns whether anyone is still reading.
-    fn print(&self, file: &Path, report: &Report, bug: Option<&Bug>) -> Result<bool> {
+    fn print(&self, file: &Path, report: &Report, bug: Option<&Bug>, all: &[Bug]) -> Result<bool> {
         let Report {
             outcome,
             actions,
@@ -193,6 +208,9 @@ impl Arguments {
             remarks,
             stack: _,
         } = report;
+        let outcome = bug.map_or(outcome, |bug| &bug.outcome);
+        let criticals = all.iter().filter(|bug| bug.outcome == Outcome::Critical);
+        let criticals: Vec<_> = criticals.filter_map(|bug| bug.message.as_ref()).collect();
         if self.json {
             return console::result(serde_json::json!({
                 "file": file.to_string_lossy(),
@@ -205,7 +223,9 @@ impl Arguments {
                 "coverage_count": coverage.0.len(),
                 "output": output,
                 "remarks": remarks,
+                "criticals": criticals,
                 "bug": bug.map(Bug::id),
+                "signature": bug.map(Bug::signature),
                 "message": bug.and_then(|bug| bug.message.as_ref()),
                 "stack": bug.map_or(&[][..], |bug| &bug.stack),
             }));
@@ -216,13 +236,13 @@ impl Arguments {
         );
         let ending = bug.map_or_else(|| outcome.to_string(), Bug::ending);
         let is_read = console::result(format_args!("{file}: {ending} after {actions}"))?;
-        for remark in remarks {
+        for remark in remarks.iter().chain(criticals) {
             console::aside(format_args!("    {}\n", printable(remark)));
         }
         if *outcome == Outcome::NoWidget && !self.widgets {
             console::aside("    Add --widgets to see the widgets that are there.\n");
         }
-        if outcome.is_finding() {
+        if outcome.is_crash_or_hang() {
             output
                 .lines()
                 .for_each(|line| console::aside(format_args!("    | {}\n", printable(line))));

@@ -51,6 +51,13 @@ impl Atlas {
         self.screens.len()
     }
 
+    /// Each screen, oldest first, with its family.
+    pub fn all(&self) -> impl Iterator<Item = (ScreenId, usize)> {
+        (0..MOST_SCREENS)
+            .map(ScreenId)
+            .zip(self.family_numbers.iter().copied())
+    }
+
     pub fn family_of(&self, screen: ScreenId) -> usize {
         self.family_numbers[usize::from(screen.0)]
     }

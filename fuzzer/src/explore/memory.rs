@@ -65,6 +65,8 @@ pub struct Memory {
     families: Yields,
     /// Digests of the screens and actions that have quit the application.
     quits: HashSet<u64>,
+    /// For those that have ended a run in a bug: how often they have, and how often not since the first time.
+    fatal: HashMap<u64, (u32, u32)>,
 }
 
 impl Memory {
@@ -76,6 +78,7 @@ impl Memory {
             screens: HashMap::new(),
             families: Yields::new(heuristics.has(Heuristic::Adaptation)),
             quits: HashSet::new(),
+            fatal: HashMap::new(),
         }
     }
 
@@ -210,8 +213,27 @@ impl Memory {
         }
     }
 
-    pub fn is_quit(&self, screen: Option<ScreenId>, action: &Action) -> bool {
-        self.quits.contains(&Self::quit_key(screen, action))
+    pub fn note_bug(&mut self, screen: Option<ScreenId>, action: &Action) {
+        if self.heuristics.has(Heuristic::Known) && self.fatal.len() < MOST_MEMORIES {
+            self.fatal
+                .entry(Self::quit_key(screen, action))
+                .or_default()
+                .0 += 1;
+        }
+    }
+
+    pub fn note_survival(&mut self, screen: Option<ScreenId>, action: &Action) {
+        if let Some((_, survivals)) = self.fatal.get_mut(&Self::quit_key(screen, action)) {
+            *survivals = survivals.saturating_add(1);
+        }
+    }
+
+    /// Whether an action quits, or mostly ends in a bug that has been seen. One that does so only
+    /// after the wrong input, like a calculator's `=`, is still needed.
+    pub fn ends_run(&self, screen: Option<ScreenId>, action: &Action) -> bool {
+        let key = Self::quit_key(screen, action);
+        let is_fatal = |(bugs, survivals): &(u32, u32)| bugs / 2 > *survivals;
+        self.quits.contains(&key) || self.fatal.get(&key).is_some_and(is_fatal)
     }
 }
 
@@ -245,12 +267,30 @@ mod tests {
     }
 
     #[test]
+    fn an_action_is_shunned_only_while_it_mostly_ends_in_a_bug() {
+        let (mut memory, click) = (
+            Memory::new(Heuristics::all_but(&[])),
+            "click 1 1".parse().unwrap(),
+        );
+        let shunned = [true, true, false, true, true].map(|is_bug| {
+            let note = if is_bug {
+                Memory::note_bug
+            } else {
+                Memory::note_survival
+            };
+            note(&mut memory, HERE, &click);
+            memory.ends_run(HERE, &click)
+        });
+        assert_eq!(shunned, [false, true, false, false, true]);
+    }
+
+    #[test]
     fn a_shortcut_quits_everywhere_and_a_click_only_where_it_did() {
         let mut memory = Memory::new(Heuristics::all_but(&[]));
         let [shortcut, click] = ["key ctrl+q", "click \"Close\""].map(|line| line.parse().unwrap());
         memory.note_quit(HERE, &shortcut);
         memory.note_quit(HERE, &click);
-        assert!(memory.is_quit(THERE, &shortcut) && memory.is_quit(HERE, &click));
-        assert!(!memory.is_quit(THERE, &click));
+        assert!(memory.ends_run(THERE, &shortcut) && memory.ends_run(HERE, &click));
+        assert!(!memory.ends_run(THERE, &click));
     }
 }

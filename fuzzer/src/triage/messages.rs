@@ -1,5 +1,7 @@
 //! What sanitizers, assertions and the C library print as they end a program.
 
+use pixelfuzz_harness::x_error;
+
 /// A sanitizer's kind for a fault says no more than the signal does.
 const SIGNALS: [&str; 7] = [
     "SEGV",
@@ -51,6 +53,12 @@ pub struct LastWords {
 impl LastWords {
     pub fn read(output: &str) -> Self {
         let lines: Vec<_> = output.lines().map(str::trim).collect();
+        if let Some(error) = x_error(output) {
+            return Self {
+                kind: Some("x-error".into()),
+                message: Some(error),
+            };
+        }
         of_sanitizer(&lines).unwrap_or_else(|| Self {
             kind: None,
             message: of_library(&lines[lines.len().saturating_sub(LAST_LINES)..]),

@@ -2,15 +2,27 @@
 
 use std::collections::HashSet;
 
-use pixelfuzz_harness::case::{Action, TestCase};
+use pixelfuzz_harness::case::{Action, Button, TestCase};
 use pixelfuzz_harness::{Device, Result};
 use pixelfuzz_models::reduce;
 
-use super::tour::tour;
+use super::timing::PAUSE;
+use super::tour::{Stop, tour};
 use super::{Bug, Examiner, simpler};
 
 /// Told of the shortest case so far and of the runs so far. An error from it ends the work.
 type Watcher<'a> = &'a mut dyn FnMut(&[Action], usize) -> Result<()>;
+
+/// Whether a run of these actions shows what may be `bug`.
+pub fn shows(
+    device: &mut dyn Device,
+    examiner: &mut Examiner,
+    bug: &Bug,
+    actions: &[Action],
+) -> Result<bool> {
+    let report = device.run(&TestCase::of_actions(actions.to_vec()))?;
+    Ok(examiner.find(bug, &report).is_some())
+}
 
 pub struct Minimizer<'a> {
     device: &'a mut dyn Device,
@@ -20,7 +32,8 @@ pub struct Minimizer<'a> {
     /// The best case so far, also after an error.
     pub best: Vec<Action>,
     runs: usize,
-    failed: HashSet<Vec<Action>>,
+    /// The candidates that do not show the bug. A later minimizer goes on quickly with these.
+    pub failed: HashSet<Vec<Action>>,
 }
 
 impl<'a> Minimizer<'a> {
@@ -52,6 +65,7 @@ impl<'a> Minimizer<'a> {
             self.join_actions()?;
             self.simplify_actions()?;
             self.name_places()?;
+            self.join_clicks()?;
         }
         Ok(())
     }
@@ -63,9 +77,7 @@ impl<'a> Minimizer<'a> {
         }
         (self.watcher)(&self.best, self.runs)?;
         self.runs += 1;
-        let report = self.device.run(&TestCase::of_actions(candidate.to_vec()))?;
-        let bug = self.examiner.examine(&report);
-        let holds = bug.is_some_and(|bug| self.bug.may_be(&bug));
+        let holds = shows(self.device, self.examiner, self.bug, candidate)?;
         if holds {
             self.best = candidate.to_vec();
         } else {
@@ -76,8 +88,8 @@ impl<'a> Minimizer<'a> {
 
     /// Whole visits to menus and dialogs first, and then single actions.
     fn drop_actions(&mut self) -> Result<()> {
-        let stops = tour(self.device, &self.best)?;
-        let depths = stops.iter().map(|stop| stop.depth);
+        let stops = tour(self.device, &self.best, 0)?;
+        let depths = stops.iter().map(Stop::depth);
         let outline = depths.zip(self.best.clone()).collect();
         let rest = reduce::outline(outline, |candidate| self.holds(candidate))?;
         reduce::list_thoroughly(rest, |candidate| self.holds(candidate)).map(drop)
@@ -95,6 +107,24 @@ impl<'a> Minimizer<'a> {
         Ok(())
     }
 
+    /// Two clicks that must come quickly are a double click, which says so and stays one on a slow machine.
+    fn join_clicks(&mut self) -> Result<()> {
+        for second in (1..self.best.len()).rev() {
+            let pair = self.best.get(second - 1..=second);
+            if let Some([first @ Action::Click(Button::Left, place), next]) = pair
+                && first == next
+            {
+                let (before, after) = (&self.best[..second - 1], &self.best[second + 1..]);
+                let apart = [before, &[first.clone(), PAUSE, next.clone()], after].concat();
+                let double = [before, &[Action::DoubleClick(place.clone())], after].concat();
+                if !shows(self.device, self.examiner, self.bug, &apart)? {
+                    self.holds(&double)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn simplify_actions(&mut self) -> Result<()> {
         for (index, action) in self.best.clone().iter().enumerate() {
             simpler::simplify(action, &mut |other| self.holds_with(index, other))?;
@@ -103,9 +133,8 @@ impl<'a> Minimizer<'a> {
     }
 
     fn name_places(&mut self) -> Result<()> {
-        for (index, stop) in tour(self.device, &self.best)?.into_iter().enumerate() {
-            let action = self.best[index].clone();
-            let candidates = stop.places.into_iter().map(|place| action.at(place));
+        for (index, stop) in tour(self.device, &self.best, 0)?.into_iter().enumerate() {
+            let candidates = stop.places().into_iter().map(|place| stop.action.at(place));
             simpler::first_of(candidates, &mut |other| self.holds_with(index, other))?;
         }
         Ok(())

@@ -1,15 +1,31 @@
 //! From a run that went wrong to a bug that someone can fix.
 //!
-//! The [`Examiner`] makes a [`Bug`] of a report, from what the target printed (`messages`) and from
-//! the calls that led there (`stack`). The [`Minimizer`] shortens a case while it shows the same bug:
-//! it looks at the screens on the way (`tour`), drops actions, and tries `simpler` ones.
+//! The [`Examiner`] makes a [`Bug`] of a report, from what the target printed (`messages`,
+//! `criticals`) and from the calls that led there (`stack`). The [`Minimizer`] shortens a case while
+//! it shows the same bug: it looks at the screens on the way (`tour`), drops actions, and tries
+//! `simpler` ones.
+//!
+//! In a campaign, the `docket` groups all that is seen. [`Triage`] minimises each group's cases, has
+//! them replayed on the real clock (`confirm`), learns their `timing`, and files them as findings.
 
 mod bug;
+mod confirm;
+mod criticals;
+mod docket;
+mod examiner;
 mod messages;
 mod minimizer;
 mod simpler;
 mod stack;
+mod timing;
 mod tour;
+mod work;
 
-pub use bug::{Bug, Examiner};
+pub use bug::Bug;
+pub use confirm::Opener;
+pub use docket::Group;
+pub use examiner::Examiner;
 pub use minimizer::Minimizer;
+pub use stack::Call;
+pub use tour::{Pixel, Stop, active, picture};
+pub use work::{Budget, HASTY, Triage};

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use pixelfuzz_harness::{Frame, Symbols};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// Libraries that report a mistake or suffer from it, but seldom make one, by how their names begin.
 const PLUMBING: [&str; 10] = [
@@ -58,14 +58,17 @@ const ALLOCATORS: [&str; 9] = [
 ];
 
 /// One line of a stack. An inlined function has one of its own.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Call {
     pub function: Option<String>,
     pub file: Option<String>,
     pub line: Option<u32>,
     /// A path, or empty.
     pub module: String,
-    #[serde(serialize_with = "in_hexadecimal")]
+    #[serde(
+        serialize_with = "in_hexadecimal",
+        deserialize_with = "from_hexadecimal"
+    )]
     pub offset: u64,
     /// Where the function begins.
     #[serde(skip)]
@@ -75,6 +78,11 @@ pub struct Call {
 #[expect(clippy::trivially_copy_pass_by_ref, reason = "serde's signature")]
 fn in_hexadecimal<S: Serializer>(number: &u64, out: S) -> Result<S::Ok, S::Error> {
     out.serialize_str(&format!("{number:#x}"))
+}
+
+fn from_hexadecimal<'a, D: Deserializer<'a>>(source: D) -> Result<u64, D::Error> {
+    let text = String::deserialize(source)?;
+    u64::from_str_radix(text.trim_start_matches("0x"), 16).map_err(de::Error::custom)
 }
 
 fn last_part(path: &str) -> &str {

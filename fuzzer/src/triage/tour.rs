@@ -1,28 +1,39 @@
 //! A run that looks at the screen before each action.
 
-use pixelfuzz_harness::case::{Action, Anchor, Place};
-use pixelfuzz_harness::screen::{Area, Kind, Screen};
-use pixelfuzz_harness::{Device, Result};
+use pixelfuzz_harness::case::{Action, Anchor, Place, Point};
+use pixelfuzz_harness::screen::{Area, Kind, Screen, Widget, Window};
+use pixelfuzz_harness::{Device, Result, Run};
 
-/// What an action found.
-#[derive(Default)]
+pub type Pixel = (i16, i16);
+
+/// An action, and what it found.
 pub struct Stop {
-    /// How many windows were open. What happens in a menu or a dialog is deeper than what opened it.
-    pub depth: usize,
-    /// Other ways to say where it happened, the most readable first.
-    pub places: Vec<Place>,
+    pub action: Action,
+    pub screen: Screen,
+    /// The pixels that it is about: none for a key, and two for a drag.
+    pub path: Vec<Pixel>,
+    /// The windows as a PNG file, with those pixels marked.
+    pub picture: Option<Vec<u8>>,
+    /// Whether the bug needs it to follow the action before at once.
+    pub is_hurried: bool,
 }
 
-/// Returns a stop for each action.
-pub fn tour(device: &mut dyn Device, actions: &[Action]) -> Result<Vec<Stop>> {
+/// Returns a stop for each action, of which the last `pictures` have one.
+pub fn tour(device: &mut dyn Device, actions: &[Action], pictures: usize) -> Result<Vec<Stop>> {
     let mut run = device.start()?;
     let (mut stops, mut first) = (Vec::new(), None);
     for (index, action) in actions.iter().enumerate() {
         let screen = run.screen()?;
         let first = *first.get_or_insert(area_of(&screen, Anchor::Active));
+        let path = path(&screen, first, action);
+        let has_picture = actions.len() - index <= pictures && !screen.windows.is_empty();
+        let picture = has_picture.then(|| picture(&mut *run, &screen, &path));
         stops.push(Stop {
-            depth: screen.windows.len(),
-            places: places(&screen, first, action).unwrap_or_default(),
+            action: action.clone(),
+            picture: picture.transpose()?,
+            screen,
+            path,
+            is_hurried: false,
         });
         // The last may be the one that hangs.
         if index + 1 < actions.len() {
@@ -32,30 +43,70 @@ pub fn tour(device: &mut dyn Device, actions: &[Action]) -> Result<Vec<Stop>> {
     run.finish().map(|_| stops)
 }
 
-fn area_of(screen: &Screen, anchor: Anchor) -> Option<Area> {
-    let mut windows = screen.windows.iter();
-    let window = windows.find(|window| anchor == Anchor::Popup || window.kind != Kind::Popup);
-    window.map(|window| window.area)
+/// The windows of a screen as a PNG file.
+pub fn picture(run: &mut dyn Run, screen: &Screen, marks: &[Pixel]) -> Result<Vec<u8>> {
+    let mut pixels = run.screenshot()?;
+    for mark in marks {
+        pixels.mark(*mark);
+    }
+    Ok(pixels.cropped(screen.bounds()).to_png()?)
 }
 
-fn places(screen: &Screen, first: Option<Area>, action: &Action) -> Option<Vec<Place>> {
-    let Place::Point(point, anchor) = action.place()? else {
-        return None;
+/// The window that has the keyboard.
+pub fn active(screen: &Screen) -> Option<&Window> {
+    screen
+        .windows
+        .iter()
+        .find(|window| window.kind != Kind::Popup)
+}
+
+fn area_of(screen: &Screen, anchor: Anchor) -> Option<Area> {
+    let popup = screen.windows.first().filter(|_| anchor == Anchor::Popup);
+    popup.or(active(screen)).map(|window| window.area)
+}
+
+fn path(screen: &Screen, first: Option<Area>, action: &Action) -> Vec<Pixel> {
+    let locate = |point: &Point, anchor: &Anchor| {
+        let area = match anchor {
+            Anchor::First => first,
+            _ => area_of(screen, *anchor),
+        }?;
+        Some((
+            i16::try_from(i32::from(area.x) + point.x.within(area.width)).ok()?,
+            i16::try_from(i32::from(area.y) + point.y.within(area.height)).ok()?,
+        ))
     };
-    let area = match anchor {
-        Anchor::First => first,
-        _ => area_of(screen, *anchor),
-    }?;
-    let pixel = (
-        i16::try_from(i32::from(area.x) + point.x.within(area.width)).ok()?,
-        i16::try_from(i32::from(area.y) + point.y.within(area.height)).ok()?,
-    );
-    let (point, anchor) = screen.point_at(pixel);
-    let named = screen.named_at(pixel).map(|(_, name)| Place::Widget(name));
-    Some(
+    let ends = match (action, action.place()) {
+        (Action::Drag(from, to, anchor), _) => [locate(from, anchor), locate(to, anchor)],
+        (Action::Expect(expectation), _) => {
+            [screen.find(&expectation.widget).map(Widget::spot), None]
+        }
+        (_, Some(Place::Point(point, anchor))) => [locate(point, anchor), None],
+        (_, Some(Place::Widget(name))) => [screen.find(name).map(Widget::spot), None],
+        (_, None) => [None; 2],
+    };
+    ends.into_iter().flatten().collect()
+}
+
+impl Stop {
+    /// How many windows were open. What happens in a menu or a dialog is deeper than what opened it.
+    pub fn depth(&self) -> usize {
+        self.screen.windows.len()
+    }
+
+    /// Other ways to say the point at which it happened, the most readable first.
+    pub fn places(&self) -> Vec<Place> {
+        let (Some(Place::Point(..)), &[pixel]) = (self.action.place(), &self.path[..]) else {
+            return Vec::new();
+        };
+        let (point, anchor) = self.screen.point_at(pixel);
+        let named = self
+            .screen
+            .named_at(pixel)
+            .map(|(_, name)| Place::Widget(name));
         named
             .into_iter()
             .chain([Place::Point(point, anchor)])
-            .collect(),
-    )
+            .collect()
+    }
 }

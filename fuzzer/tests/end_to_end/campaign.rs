@@ -4,7 +4,7 @@ use std::process::{Child, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::fixtures::{COMBINATION, PLANTED_XCB, UNCOPYABLE};
+use crate::fixtures::{COMBINATION, PLANTED_XCB};
 use crate::support::{Desk, Ended, eventually};
 
 #[test]
@@ -24,7 +24,7 @@ fn the_output_folder_is_laid_out_as_afls() {
         "{ended:?}"
     );
 
-    let files = ".cur_input campaign.json cmdline crashes fuzzer_setup fuzzer_stats hangs plot_data queue unconfirmed";
+    let files = ".cur_input campaign.json cmdline crashes findings fuzzer_setup fuzzer_stats hangs plot_data queue report.html screens";
     assert_eq!(desk.list("out/default").join(" "), files);
     let queue = desk.list("out/default/queue");
     for (name, seed) in queue
@@ -103,47 +103,6 @@ fn a_crashing_seed_is_saved_and_the_campaign_goes_on() {
             .with_status(1)
             .stdout
             .contains("crash (SIGABRT)")
-    );
-}
-
-#[test]
-fn a_crash_that_only_a_snapshot_causes_is_set_apart() {
-    let desk = Desk::new();
-    let ended = desk
-        .run(
-            "-o out -g -E 2 --reset snapshot --fail-on-finding",
-            &[&UNCOPYABLE, "abort"],
-        )
-        .with_status(0);
-    assert!(
-        ended
-            .stdout
-            .contains("1 crash or hang that a restart did not repeat"),
-        "{ended:?}"
-    );
-    assert_eq!(
-        (
-            desk.list("out/default/unconfirmed").len(),
-            desk.list("out/default/crashes").len()
-        ),
-        (1, 0)
-    );
-}
-
-#[test]
-fn a_hang_is_saved_and_is_a_finding() {
-    let desk = Desk::new();
-    desk.run(
-        "-o out -g -E 2 --fail-on-finding",
-        &[&PLANTED_XCB, "deadlock"],
-    )
-    .with_status(1);
-    assert_eq!(
-        (
-            desk.list("out/default/hangs").len(),
-            desk.list("out/default/crashes").len()
-        ),
-        (1, 0)
     );
 }
 

@@ -45,7 +45,7 @@ macro_rules! fixtures {
 
 fixtures! {
     PLANTED_XCB = "gcc -s planted_xcb.c {XCB}";
-    PLANTED_GTK = "gcc -s planted_gtk.c {GTK}";
+    PLANTED_GTK = "gcc -s planted_gtk.c {GTK} -lX11";
     PLANTED_QT = "g++ -s planted_qt.cpp {QT}";
     PLANTED_AFL = "afl-clang-fast planted_xcb.c {XCB}";
     PLANTED_ASAN = "gcc -fsanitize=address planted_xcb.c {XCB}";
@@ -68,6 +68,7 @@ fixtures! {
     BUGS = "g++ -g {OPTIMIZED} bugs_gtk.cpp {GTK}";
     BUGS_STRIPPED = "g++ -s {OPTIMIZED} bugs_gtk.cpp {GTK}";
     BUGS_SANITIZED = "g++ -g -fsanitize=address,undefined bugs_gtk.cpp {GTK}";
+    NOTES = "gcc -g notes_gtk.c {GTK}";
     DIARY = "gcc diary.c {XCB}";
     HIDDEN_PANEL = "gcc -s hidden_panel.c {XCB}";
     NEW_FORK_SERVER = "gcc new_fork_server.c {XCB}";

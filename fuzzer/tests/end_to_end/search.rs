@@ -80,7 +80,7 @@ fn checkpoints_keep_memory_and_files_and_save_actions() {
         .run("-o out -g -s 1 -E 600 --fail-on-finding", &["./diary"])
         .with_status(0);
     assert!(
-        !ended.stderr.contains("warning") && desk.list("out/default/unconfirmed").is_empty(),
+        !ended.stderr.contains("warning") && desk.list("out/default/findings").is_empty(),
         "{ended:?}"
     );
     let stats = desk.stats();

@@ -175,6 +175,24 @@ impl Screen {
         self.windows.iter().find(|one| one.area.contains(pixel))
     }
 
+    /// The smallest area that holds all its windows.
+    pub fn bounds(&self) -> Area {
+        let areas = || self.windows.iter().map(|window| window.area);
+        let (x, y) = (
+            areas().map(|one| one.x).min(),
+            areas().map(|one| one.y).min(),
+        );
+        let (x, y) = (x.unwrap_or(0), y.unwrap_or(0));
+        let widths = areas().map(|one| one.x.abs_diff(x).saturating_add(one.width));
+        let heights = areas().map(|one| one.y.abs_diff(y).saturating_add(one.height));
+        Area {
+            x,
+            y,
+            width: widths.max().unwrap_or(0),
+            height: heights.max().unwrap_or(0),
+        }
+    }
+
     /// How a script says a pixel: from the corner of the topmost window.
     pub fn point_at(&self, (x, y): (i16, i16)) -> (Point, Anchor) {
         let top = self.windows.first();

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -28,10 +29,10 @@ pub enum Call {
     UseReset(Reset),
     /// `Coverage`.
     StartupCoverage,
-    /// `()`.
-    Start(Frames),
-    /// `()`.
-    Resume(Checkpoint),
+    /// With the time for which the run may be busy, unless that is the usual one: `()`.
+    Start(Frames, Option<Duration>),
+    /// The same.
+    Resume(Checkpoint, Option<Duration>),
     /// `()`.
     Release(Checkpoint),
     /// `Step`.

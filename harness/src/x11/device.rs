@@ -32,7 +32,8 @@ pub struct X11Device {
     description: Description,
     reset: Reset,
     frames: Frames,
-    /// None after a failure and in a new twin, until one is needed.
+    patience: Option<Duration>,
+    /// None after a failure, until one is needed.
     link: Option<Link>,
     stop: Arc<AtomicBool>,
 }
@@ -54,23 +55,15 @@ impl X11Device {
                 (_, None) => settings.clock = Clock::Real,
             }
         };
-        Ok(Self::of(settings, description, Some(link), stop))
-    }
-
-    fn of(
-        settings: Settings,
-        description: Description,
-        link: Option<Link>,
-        stop: Arc<AtomicBool>,
-    ) -> Self {
-        Self {
+        Ok(Self {
             settings,
             description,
             reset: Reset::Restart,
             frames: Frames::All,
-            link,
+            patience: None,
+            link: Some(link),
             stop,
-        }
+        })
     }
 
     /// After a failure anything may be wrong in the sandbox, so the next run gets a new one.
@@ -79,7 +72,9 @@ impl X11Device {
             return Ok(self.link.insert(link));
         }
         let (mut link, description) = Link::to_target(&self.settings, &self.stop)?;
-        if description.is_none_or(|now| now.map_size != self.description.map_size) {
+        if description.is_none_or(|now| {
+            now.build_id != self.description.build_id || now.map_size != self.description.map_size
+        }) {
             let cause = format!(
                 "{} has changed since it was first started",
                 self.description.executable
@@ -116,6 +111,10 @@ impl Device for X11Device {
         self.frames = frames;
     }
 
+    fn use_patience(&mut self, patience: Option<Duration>) {
+        self.patience = patience;
+    }
+
     fn startup_coverage(&mut self) -> Result<Coverage> {
         let reset = self.reset;
         self.use_reset(Reset::Restart)?;
@@ -124,26 +123,17 @@ impl Device for X11Device {
     }
 
     fn start(&mut self) -> Result<Box<dyn Run + '_>> {
-        self.call::<()>(&Call::Start(self.frames))?;
+        self.call::<()>(&Call::Start(self.frames, self.patience))?;
         Ok(Box::new(X11Run(self)))
     }
 
     fn resume(&mut self, checkpoint: Checkpoint) -> Result<Box<dyn Run + '_>> {
-        self.call::<()>(&Call::Resume(checkpoint))?;
+        self.call::<()>(&Call::Resume(checkpoint, self.patience))?;
         Ok(Box::new(X11Run(self)))
     }
 
     fn release(&mut self, checkpoint: Checkpoint) -> Result<()> {
         self.call(&Call::Release(checkpoint))
-    }
-
-    fn twin(&self) -> Box<dyn Device> {
-        Box::new(Self::of(
-            self.settings.clone(),
-            self.description.clone(),
-            None,
-            self.stop.clone(),
-        ))
     }
 }
 

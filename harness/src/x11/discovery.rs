@@ -94,13 +94,15 @@ impl Engine {
             self.settings.clock == Clock::Virtual && Runtime::merges_frames_of(started.application);
         drop(started);
 
-        let (coverage, coverage_note) = self.choose_coverage(&path, executable, libraries)?;
+        let (coverage, coverage_note) = self.choose_coverage(&path, &executable, libraries)?;
+        let build_id = executable.build_id;
         self.clear()?;
         let resets = [Reset::Snapshot, Reset::Fork]
             .into_iter()
             .filter(|_| has_runtime);
         Ok(Some(Description {
             executable: path.to_string_lossy().into_owned(),
+            build_id,
             coverage,
             coverage_note,
             covered_files: self.application.covered_files.clone(),
@@ -127,7 +129,7 @@ impl Engine {
     fn choose_coverage(
         &mut self,
         path: &Path,
-        executable: Executable,
+        executable: &Executable,
         mut modules: Vec<PathBuf>,
     ) -> Result<(CoverageMode, String)> {
         let (name, wish) = (file_name(path), self.settings.coverage);

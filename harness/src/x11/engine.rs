@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::os::fd::{BorrowedFd, RawFd};
 use std::rc::Rc;
+use std::time::Duration;
 
 use pixelfuzz_instrumentation::coverage::Maps;
 use pixelfuzz_instrumentation::process::{self, Pid};
@@ -23,6 +24,8 @@ const IDS_FOR_A_RUN: Pid = 128;
 pub struct Engine {
     pub settings: Settings,
     pub avoid: Avoid,
+    /// How long this run may be busy, if the caller has said so.
+    pub patience: Option<Duration>,
     pub sandbox: Sandbox,
     pub world: World,
     pub maps: Maps,
@@ -56,6 +59,7 @@ impl Engine {
             avoid: Avoid::new(&settings.avoid)?,
             checkpoints: Checkpoints::default(),
             parent: None,
+            patience: None,
             covered_by_setup: Coverage::default(),
             settings,
             sandbox,

@@ -15,14 +15,18 @@ use x11rb::protocol::xtest::ConnectionExt as _;
 use super::desktop::Desktop;
 use super::keyboard::Key;
 use super::world::{Unrest, World};
-use crate::Error;
 use crate::case::{Action, Button, Chord, Direction, Modifier};
+use crate::{Clock, Error};
 
 type Done = Result<(), Unrest>;
 
 /// Between the keys of a text, the notches of a wheel and the halves of a double click. Toolkits take
 /// events with one time stamp for repeats.
 const BEAT: Duration = Duration::from_millis(1);
+
+/// On the real clock, each event of a double click waits at most this long for the application, or
+/// a slow one would get two single clicks. Toolkits allow 200 ms or more from press to press.
+const DOUBLE_CLICK_WAIT: Duration = Duration::from_millis(60);
 
 /// A drag stops this often on its way. Toolkits begin one only after some movement.
 const DRAG_STEPS: i16 = 4;
@@ -61,7 +65,7 @@ impl Hands<'_> {
             }
             Action::DoubleClick(_) => {
                 self.reach(start)?;
-                self.clicks(LEFT_BUTTON, 2)
+                self.double_click()
             }
             Action::Move(_) => self.move_to(start),
             Action::Drag(..) => self.drag(start, end),
@@ -111,7 +115,7 @@ impl Hands<'_> {
         self.world.pass(span, Some(self.desktop))
     }
 
-    fn send(&mut self, event: u8, detail: u8) -> Done {
+    fn post(&mut self, event: u8, detail: u8) -> Done {
         let Desktop {
             connection,
             root,
@@ -119,6 +123,11 @@ impl Hands<'_> {
             ..
         } = &*self.desktop;
         connection.xtest_fake_input(event, detail, x11rb::CURRENT_TIME, *root, *x, *y, 0)?;
+        Ok(())
+    }
+
+    fn send(&mut self, event: u8, detail: u8) -> Done {
+        self.post(event, detail)?;
         if self.hurries { Ok(()) } else { self.rest() }
     }
 
@@ -158,6 +167,18 @@ impl Hands<'_> {
 
     fn clicks(&mut self, button: u8, count: u8) -> Done {
         (0..count).try_for_each(|_| self.click(button).and_then(|()| self.pass(BEAT)))
+    }
+
+    fn double_click(&mut self) -> Done {
+        if self.world.clock == Clock::Virtual {
+            return self.clicks(LEFT_BUTTON, 2);
+        }
+        for event in [BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT].repeat(2) {
+            self.post(event, LEFT_BUTTON)?;
+            self.world.rest_at_most(DOUBLE_CLICK_WAIT, self.desktop)?;
+            std::thread::sleep(BEAT);
+        }
+        self.rest()
     }
 
     fn drag(&mut self, start: (i16, i16), end: (i16, i16)) -> Done {

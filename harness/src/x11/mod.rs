@@ -15,6 +15,7 @@ mod fonts;
 mod gestures;
 mod keyboard;
 mod looking;
+mod main_loop;
 mod mirror;
 mod output;
 mod picture;
@@ -33,8 +34,10 @@ mod world;
 
 pub use device::{X11Device, check_display, check_sandbox};
 pub use fonts::Fonts;
+pub use main_loop::HANG;
 pub use mirror::Mirror;
 pub use pixelfuzz_instrumentation::CONTROL_SIGNAL;
 pub use server::find_server;
 pub use supervisor::supervise_if_asked;
+pub use surroundings::Portable;
 pub use user::UserInput;

@@ -46,7 +46,9 @@ impl Server {
     ) -> Result<Self> {
         Self::try_start(path, sandbox, world, maps).map_err(|unrest| {
             let cause = match unrest {
-                Unrest::Busy => format!("it is not ready after {} s", START_LIMIT.as_secs()),
+                Unrest::Busy | Unrest::Swollen => {
+                    format!("it is not ready after {} s", START_LIMIT.as_secs())
+                }
                 Unrest::Failed(error) => error.cause,
             };
             Error::new(format!("Xvfb does not start: {cause}"))

@@ -1,4 +1,4 @@
-//! One run: performing its actions, and judging how it ends.
+//! One run: performing its actions, and noticing its end.
 
 use std::time::{Duration, Instant};
 
@@ -7,21 +7,17 @@ use pixelfuzz_instrumentation::process::{self, Life, Pid};
 use super::desktop::Desktop;
 use super::engine::Engine;
 use super::gestures::Hands;
+use super::main_loop::HANG;
 use super::picture::Picture;
 use super::resets::Origin;
 use super::startup::Started;
 use super::world::{Patience, Unrest, World};
 use crate::case::Action;
 use crate::screen::Screen;
-use crate::{Coverage, Frames, Outcome, Report, Result, Screenshot, Step};
+use crate::{Coverage, Frames, Outcome, Report, Result, Screenshot, Step, x_error};
 
-/// Without `-t`, an application hangs when it is busy for this long in real time. It also hangs
-/// when its main loop does not answer for this long on its own clock, or for `-t` if that is longer.
-const HANG: Duration = Duration::from_secs(5);
-const KNOCKS: u32 = 20;
-/// On the virtual clock a main loop also gets this much real time for each knock, in case it waits
-/// for something that the clock does not govern.
-const REAL_GRACE: Duration = Duration::from_millis(10);
+/// Without `-m`, memory has run away when the application has written this much more than at its start.
+const MOST_GROWTH: u64 = 1 << 30;
 
 /// With merged frames, a long run still paints this often.
 const ACTIONS_PER_FRAME: usize = 32;
@@ -35,6 +31,8 @@ pub struct Past {
     pub actions: usize,
     /// What is left of `-t`. It runs only during calls, since the caller may have been suspended.
     time_left: Option<Duration>,
+    /// The bytes that the application may have written. The first session of a run sets it.
+    most_memory: Option<u64>,
     pub coverage: Coverage,
     pub remarks: Vec<String>,
     /// What was typed last.
@@ -49,6 +47,7 @@ impl Past {
             frames,
             actions: 0,
             time_left,
+            most_memory: None,
             coverage: Coverage::default(),
             remarks: Vec::new(),
             typed: String::new(),
@@ -71,7 +70,10 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(engine: &Engine, started: Started, past: Past) -> Self {
+    pub fn new(engine: &Engine, started: Started, mut past: Past) -> Self {
+        if past.most_memory.is_none() && engine.settings.memory.is_none() {
+            past.most_memory = Some(process::written_memory(started.application) + MOST_GROWTH);
+        }
         let runtime = &engine.world.runtime;
         runtime.set_application(started.application);
         runtime.set_typed(&past.typed);
@@ -173,27 +175,24 @@ impl Session {
     }
 
     pub fn finish(mut self, engine: &mut Engine) -> Result<Report> {
-        let patience = HANG.max(engine.settings.timeout.unwrap_or_default());
-        let mut answers = true;
-        self.attempt(engine, |session, world| {
-            session
-                .answers(world, patience)
-                .map(|result| answers = result)
-        })?;
-        self.outcome = self.outcome.or((!answers).then_some(Outcome::Deadlock));
+        self.question_main_loop(engine)?;
         // Whatever a crash handler went on to do, be it an exit, a dialog or a wait, it was a crash.
         let fault = engine.world.runtime.fault().map(Outcome::Crash);
         let outcome = fault.or(self.outcome).unwrap_or(Outcome::Ok);
         let stack = engine.stack_of(outcome, self.application);
         engine.clear()?;
         let past = self.whole_past(engine);
+        let output = engine.world.output.take();
         Ok(Report {
-            outcome,
+            outcome: match outcome {
+                Outcome::Exit(1..) if x_error(&output).is_some() => Outcome::XError,
+                outcome => outcome,
+            },
             stack,
             actions: past.actions,
             coverage: past.coverage,
             remarks: past.remarks,
-            output: engine.world.output.take(),
+            output,
         })
     }
 
@@ -208,11 +207,13 @@ impl Session {
         }
         self.screen = None;
         let began = Instant::now();
-        engine.world.patience = self
-            .past
-            .time_left
-            .map_or(Patience::Span(HANG), |left| Patience::Until(began + left));
+        engine.world.patience = match (engine.patience, self.past.time_left) {
+            (None, Some(left)) => Patience::Until(began + left),
+            (span, _) => Patience::Span(span.unwrap_or(HANG)),
+        };
+        engine.world.memory_limit = self.past.most_memory.map(|most| (self.application, most));
         let done = work(self, &mut engine.world);
+        engine.world.memory_limit = None;
         self.past.time_left = self
             .past
             .time_left
@@ -223,6 +224,7 @@ impl Session {
             (Life::Ended(status), _) => Some(Outcome::of_status(status)),
             (Life::Gone, _) => Some(self.outcome_from_parent(engine)?),
             (Life::Running, Err(Unrest::Busy)) => Some(Outcome::Busy),
+            (Life::Running, Err(Unrest::Swollen)) => Some(Outcome::OutOfMemory),
             (Life::Running, Ok(())) => None,
         };
         Ok(())
@@ -243,35 +245,5 @@ impl Session {
             }
             outcome => outcome.unwrap_or(Outcome::Exit(0)),
         })
-    }
-
-    /// A deadlock looks just like rest, until the main loop is asked for something.
-    fn answers(
-        &mut self,
-        world: &mut World,
-        patience: Duration,
-    ) -> std::result::Result<bool, Unrest> {
-        let give_up = world.now() + patience;
-        while let Some(window) = self.desktop.windows.active() {
-            let before = world.census.activity(self.application);
-            let will_answer = self.desktop.knock(window.id)?;
-            world.rest(Some(&mut self.desktop))?;
-            if self.desktop.has_answered
-                || (!will_answer && world.census.activity(self.application) != before)
-            {
-                break;
-            }
-            if world.now() >= give_up {
-                // The window of another program, such as a browser that it started, proves nothing.
-                let first = self.desktop.windows.first.unwrap_or(window);
-                return Ok(self.desktop.owner(window.id)? != self.desktop.owner(first.id)?);
-            }
-            std::thread::sleep(REAL_GRACE);
-            world.pass(patience / KNOCKS, Some(&mut self.desktop))?;
-            if self.desktop.has_answered {
-                break;
-            }
-        }
-        Ok(true)
     }
 }

@@ -1,5 +1,7 @@
 //! Choosing the stack that shows a crash or a hang.
 
+use std::time::Duration;
+
 use pixelfuzz_instrumentation::Runtime;
 use pixelfuzz_instrumentation::process::{self, Pid};
 
@@ -8,6 +10,7 @@ use crate::{Frame, Outcome};
 
 /// A thread that is busy is looked at this often, to find the function that it never leaves.
 const LOOKS: usize = 8;
+const BETWEEN_LOOKS: Duration = Duration::from_millis(20);
 
 impl Engine {
     /// Call it before the run's processes are ended.
@@ -19,7 +22,7 @@ impl Engine {
         let (thread, looks) = match outcome {
             Outcome::Crash(_) if runtime.fault().is_some() => return unwinder.of_fault(runtime),
             Outcome::Deadlock => (application, 1),
-            Outcome::Busy => (
+            Outcome::Busy | Outcome::Slow | Outcome::OutOfMemory => (
                 process::running_thread(application).unwrap_or(application),
                 LOOKS,
             ),
@@ -28,7 +31,12 @@ impl Engine {
         if !Runtime::is_in(application) {
             return Vec::new();
         }
-        let stacks = (0..looks).map_while(|_| unwinder.of_thread(runtime, application, thread));
+        let stacks = (0..looks).map_while(|look| {
+            if look > 0 && outcome != Outcome::OutOfMemory {
+                std::thread::sleep(BETWEEN_LOOKS);
+            }
+            unwinder.of_thread(runtime, application, thread)
+        });
         stacks.reduce(common_callers).unwrap_or_default()
     }
 }

@@ -152,7 +152,7 @@ impl Engine {
     pub fn explain_unrest(&mut self, unrest: Unrest, limit: Duration) -> Error {
         match unrest {
             Unrest::Failed(error) => error,
-            Unrest::Busy => {
+            Unrest::Busy | Unrest::Swollen => {
                 let cause = format!(
                     "{} is still starting after {} s",
                     self.target_name(),

@@ -45,14 +45,16 @@ fn supervise() -> io::Result<()> {
             Call::Discover => channel::send(&socket, &engine.discover()),
             Call::UseReset(reset) => channel::send(&socket, &engine.use_reset(reset)),
             Call::StartupCoverage => channel::send(&socket, &engine.startup_coverage()),
-            Call::Start(frames) => {
+            Call::Start(frames, patience) => {
+                engine.patience = patience;
                 drop(session.take());
                 channel::send(
                     &socket,
                     &engine.start(frames).map(|new| session = Some(new)),
                 )
             }
-            Call::Resume(checkpoint) => {
+            Call::Resume(checkpoint, patience) => {
+                engine.patience = patience;
                 drop(session.take());
                 let resumed = engine.resume_checkpoint(checkpoint);
                 channel::send(&socket, &resumed.map(|new| session = Some(new)))

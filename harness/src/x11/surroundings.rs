@@ -6,6 +6,7 @@ use std::ffi::OsString;
 use pixelfuzz_instrumentation::Runtime;
 
 use super::Fonts;
+use crate::Result;
 use crate::sandbox::{HOME, OWN_FILES, RUNTIME_FOLDER, USER};
 
 pub const WIDTH: u16 = 1280;
@@ -51,12 +52,15 @@ const KEPT: [&str; 4] = [
     "GDK_PIXBUF_MODULE_FILE",
 ];
 
-const FIXED: [(&str, &str); 20] = [
+const OF_THE_SANDBOX: [(&str, &str); 5] = [
     ("HOME", HOME),
     ("USER", USER),
     ("LOGNAME", USER),
     ("TMPDIR", "/tmp"),
     ("XDG_RUNTIME_DIR", RUNTIME_FOLDER),
+];
+
+const FIXED: [(&str, &str); 17] = [
     ("LANG", LOCALE),
     ("TZ", TIME_ZONE),
     ("XDG_SESSION_TYPE", "x11"),
@@ -72,6 +76,12 @@ const FIXED: [(&str, &str); 20] = [
     ("GSK_RENDERER", "cairo"),
     // Qt would take random numbers straight from the processor.
     ("QT_NO_CPU_FEATURE", "rdrnd"),
+    // Qt's critical messages look like any others, and may go to the journal.
+    (
+        "QT_MESSAGE_PATTERN",
+        "%{if-critical}Qt-CRITICAL **: %{endif}%{if-category}%{category}: %{endif}%{message}",
+    ),
+    ("QT_FORCE_STDERR_LOGGING", "1"),
     // A crash handler that starts the program again would hide the crash.
     ("KDE_DEBUG", "1"),
     // Symbols that are resolved before the snapshot are not resolved again in each run.
@@ -97,7 +107,8 @@ pub fn environment(
     let mut all: BTreeMap<_, _> = user
         .filter(|(name, _)| !name.to_str().is_some_and(is_dropped))
         .collect();
-    all.extend(FIXED.map(|(name, value)| (name.into(), value.into())));
+    let fixed = OF_THE_SANDBOX.into_iter().chain(FIXED);
+    all.extend(fixed.map(|(name, value)| (name.into(), value.into())));
     all.insert("DISPLAY".into(), format!(":{DISPLAY_NUMBER}").into());
     all.insert(
         "FONTCONFIG_FILE".into(),
@@ -129,31 +140,53 @@ pub fn runtime_path() -> String {
     format!("{OWN_FILES}/{}", Runtime::FILE_NAME)
 }
 
+/// The files in the home. Animations and a blinking caret cost frames, and make the screen depend on
+/// the moment.
+fn home_files() -> [(&'static str, String); 3] {
+    let calm = "gtk-enable-animations=0\ngtk-cursor-blink=0\n";
+    [
+        (".gtkrc-2.0", calm.to_owned()),
+        (
+            ".config/gtk-3.0/settings.ini",
+            format!("[Settings]\n{calm}"),
+        ),
+        (
+            ".config/gtk-4.0/settings.ini",
+            format!("[Settings]\n{calm}"),
+        ),
+    ]
+}
+
 /// The files that a sandbox starts with.
 pub fn files(fonts: Option<&Fonts>) -> Vec<(OsString, Vec<u8>)> {
-    // Animations and a blinking caret cost frames, and make the screen depend on the moment.
-    let calm = "gtk-enable-animations=0\ngtk-cursor-blink=0\n";
-    let texts = [
-        (format!("{HOME}/.gtkrc-2.0"), calm.to_owned()),
-        (
-            format!("{HOME}/.config/gtk-3.0/settings.ini"),
-            format!("[Settings]\n{calm}"),
-        ),
-        (
-            format!("{HOME}/.config/gtk-4.0/settings.ini"),
-            format!("[Settings]\n{calm}"),
-        ),
-        (
-            format!("{OWN_FILES}/fonts.conf"),
-            fonts.map(Fonts::configuration).unwrap_or_default(),
-        ),
-    ];
+    let fonts = fonts.map(Fonts::configuration).unwrap_or_default();
+    let texts = home_files().map(|(name, text)| (format!("{HOME}/{name}"), text));
     let texts = texts
         .into_iter()
-        .map(|(path, text)| (path.into(), text.into_bytes()));
+        .chain([(format!("{OWN_FILES}/fonts.conf"), fonts)]);
     texts
+        .map(|(path, text)| (path.into(), text.into_bytes()))
         .chain([(runtime_path().into(), Runtime::LIBRARY.to_vec())])
         .collect()
+}
+
+/// What makes an application look and behave as in the sandbox, outside it.
+pub struct Portable {
+    /// Names and values for the environment.
+    pub variables: Vec<(&'static str, &'static str)>,
+    /// Paths in the home, and their contents. `FONTCONFIG_FILE` must name `fonts.conf` there.
+    pub files: Vec<(&'static str, String)>,
+}
+
+impl Portable {
+    /// With this machine's fonts.
+    pub fn new() -> Result<Self> {
+        let fonts = ("fonts.conf", Fonts::find()?.configuration());
+        Ok(Self {
+            variables: FIXED.into_iter().chain(SANITIZERS).collect(),
+            files: home_files().into_iter().chain([fonts]).collect(),
+        })
+    }
 }
 
 /// What a campaign records, so that a replay can tell when it has changed.

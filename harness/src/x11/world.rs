@@ -3,6 +3,7 @@
 use std::io;
 use std::time::{Duration, Instant};
 
+use pixelfuzz_instrumentation::process::{self, Pid};
 use pixelfuzz_instrumentation::{Census, Runtime};
 
 use super::desktop::Desktop;
@@ -13,6 +14,8 @@ use crate::{Clock, Error};
 pub enum Unrest {
     /// Something is still running when the time is up.
     Busy,
+    /// A process has more memory than [`World::memory_limit`] allows.
+    Swollen,
     /// The X server, or the supervisor's own work, has failed.
     Failed(Error),
 }
@@ -39,8 +42,14 @@ pub struct World {
     pub output: Output,
     pub clock: Clock,
     pub patience: Patience,
+    /// A process, and the bytes that it may have written.
+    pub memory_limit: Option<(Pid, u64)>,
+    memory_checked: Instant,
     created: Instant,
 }
+
+/// In this time a process can fill some tens of megabytes.
+const MEMORY_TICK: Duration = Duration::from_millis(20);
 
 /// A thread tells us when it goes to sleep in a call that the runtime wraps. This bounds how long it
 /// takes to notice any other.
@@ -58,6 +67,8 @@ impl World {
             output: Output::new()?,
             clock,
             patience: Patience::Span(Duration::ZERO),
+            memory_limit: None,
+            memory_checked: Instant::now(),
             created: Instant::now(),
         })
     }
@@ -89,6 +100,7 @@ impl World {
         let began = self.runtime.now();
         let mut nap = FIRST_NAP;
         while Instant::now() < deadline {
+            self.check_memory()?;
             self.runtime.listen();
             if self.census.is_idle() {
                 if self.output.drain() {
@@ -113,6 +125,29 @@ impl World {
             }
         }
         Err(Unrest::Busy)
+    }
+
+    fn check_memory(&mut self) -> Result<(), Unrest> {
+        if let Some((process, most)) = self.memory_limit
+            && self.memory_checked.elapsed() >= MEMORY_TICK
+        {
+            self.memory_checked = Instant::now();
+            if process::written_memory(process) > most {
+                return Err(Unrest::Swollen);
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits for rest, but for no longer than `span` of real time.
+    pub fn rest_at_most(&mut self, span: Duration, desktop: &mut Desktop) -> Result<(), Unrest> {
+        let usual = std::mem::replace(&mut self.patience, Patience::Span(span));
+        let rested = self.rest(Some(desktop));
+        self.patience = usual;
+        match rested {
+            Err(Unrest::Busy) => Ok(()),
+            rested => rested,
+        }
     }
 
     /// Lets `span` pass on the target's clock, from rest to rest.

@@ -1,0 +1,109 @@
+//! `pixelfuzz triage`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use clap::Args;
+use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_harness::{Device, Result, Settings};
+
+use crate::campaign::Folder;
+use crate::console::{self, Meter};
+use crate::findings::{self, Cabinet, Finding, Known};
+use crate::options::RunOptions;
+use crate::record::{self, Record};
+use crate::report::{self, Contents};
+use crate::triage::{Budget, Triage};
+use crate::{Status, cases, target};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A campaign's output folder
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    #[command(flatten)]
+    run: RunOptions,
+}
+
+pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
+    let folder = Folder::open(&record::require_campaign_in(&arguments.folder)?)?;
+    let Contents {
+        record,
+        findings,
+        damage,
+        ..
+    } = Contents::read(folder.path());
+    damage.iter().for_each(console::warning);
+    let all = findings.into_iter().map(|one| one.finding);
+    let pending: Vec<_> = all
+        .filter(|one| one.status == findings::Status::Pending)
+        .collect();
+    let record = record.or_else(|| pending.first().map(Finding::record));
+    let done = match &record {
+        Some(record) if !pending.is_empty() => arguments.finish(&folder, record, &pending, stop),
+        _ => {
+            console::notice("no finding is pending");
+            Ok(())
+        }
+    };
+    done.and(report::refresh(&folder))?;
+
+    let all = Contents::read(folder.path()).findings;
+    let all: Vec<_> = all.into_iter().map(|one| one.finding).collect();
+    let lines = findings::summary(&all, folder.path(), record.is_some_and(|one| one.network));
+    console::result(lines.join("\n").trim_start()).map(|_| Status::Success)
+}
+
+impl Arguments {
+    fn finish(
+        &self,
+        folder: &Folder,
+        old: &Record,
+        pending: &[Finding],
+        stop: &Arc<AtomicBool>,
+    ) -> Result<()> {
+        let settings = self.run.apply_to(old.settings())?;
+        let mut device = target::open(&settings, stop)?;
+        cases::warn_of_changes(old, &settings, &device);
+        let (reset, frames) = target::obey(&mut device, self.run.wishes_over(old.wishes()))?;
+        let record = Record::new(&settings, device.description(), reset, frames);
+        let cabinet = Cabinet {
+            folder,
+            record: &record,
+            settings: Settings {
+                network: settings.network,
+                ..record.settings()
+            },
+            known: &Known::of(pending),
+        };
+        let open = |settings| target::open_quietly(settings, stop);
+        let mut triage = Triage::new(&device, cabinet, &open, stop);
+        for finding in pending {
+            let script = folder
+                .path()
+                .join(findings::FOLDER)
+                .join(&finding.id)
+                .join(findings::SCRIPT);
+            triage.take_up(&mut device, finding, &TestCase::load(&script)?)?;
+        }
+        let (budget, mut meter) = (
+            Budget {
+                urgent: Duration::MAX,
+                spare: Duration::MAX,
+                is_last: false,
+            },
+            Meter::new(),
+        );
+        loop {
+            meter.show(format_args!(
+                "findings: {}",
+                findings::overview(&triage.findings())
+            ));
+            if !triage.work(&mut device, budget)? {
+                return Ok(());
+            }
+        }
+    }
+}

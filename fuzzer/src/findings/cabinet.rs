@@ -1,0 +1,152 @@
+//! Writing the folders of a campaign's findings.
+
+use std::fs;
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_harness::{Error, Result, Settings};
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+
+use super::{
+    FILE_NAME, FOLDER, Finding, Known, OUTPUT, SCRIPT, Severity, Status, Step, VERSION, words,
+    xdotool,
+};
+use crate::campaign::{Folder, cannot_write};
+use crate::record::Record;
+use crate::triage::{Group, Stop};
+
+const REPRODUCER: &str = "reproduce.sh";
+
+pub struct Cabinet<'a> {
+    pub folder: &'a Folder,
+    pub record: &'a Record,
+    pub settings: Settings,
+    pub known: &'a Known,
+}
+
+impl Cabinet<'_> {
+    pub fn describe(&self, group: &Group) -> Finding {
+        let (bug, mut run) = (&group.bug, self.record.clone());
+        Finding {
+            version: VERSION,
+            id: bug.id(),
+            title: bug.to_string(),
+            signature: bug.signature(),
+            outcome: bug.outcome.name().into(),
+            kind: bug.kind.clone(),
+            signal: bug.outcome.signal(),
+            severity: Severity::of(bug.outcome),
+            message: bug.message.clone(),
+            status: group.status,
+            confirmed: group.status == Status::Confirmed,
+            replays: group.replays,
+            known: self.known.has(group),
+            actions: group.actions.len(),
+            minimal: group.is_minimal,
+            steps: group.steps.clone(),
+            stack: bug.stack.clone(),
+            blamed: bug.innocent,
+            sightings: group.sightings,
+            first_seen_seconds: group.first_seen,
+            files: group.files.clone(),
+            build_id: std::mem::take(&mut run.build_id),
+            display: std::mem::take(&mut run.surroundings),
+            run,
+        }
+    }
+
+    fn path(&self, id: &str) -> PathBuf {
+        self.folder.path().join(FOLDER).join(id)
+    }
+
+    /// Writes a group's folder anew. The `story` is what the set-up and its own actions found on the screen.
+    pub fn file(&self, group: &mut Group, story: Option<(&[Stop], &[Stop])>) -> Result<()> {
+        let script = TestCase::of_actions(group.actions.clone()).to_bytes();
+        let mut files = vec![
+            (SCRIPT.to_owned(), script),
+            (OUTPUT.into(), group.output.clone().into()),
+        ];
+        group.steps.clear();
+        if let Some((setup, stops)) = story {
+            for (stop, number) in stops.iter().zip(1..) {
+                let picture = stop
+                    .picture
+                    .clone()
+                    .map(|bytes| (format!("step-{number:02}.png"), bytes));
+                group.steps.push(Step {
+                    action: stop.action.to_string(),
+                    words: words::step(stop),
+                    picture: picture.as_ref().map(|(name, _)| name.clone()),
+                });
+                files.extend(picture);
+            }
+            let text = words::bug_report(&self.describe(group), &group.bug, &self.settings, setup);
+            let script = xdotool::script(&group.bug, &self.settings, setup, stops)?;
+            files.extend([
+                ("steps.txt".into(), text.into()),
+                (REPRODUCER.into(), script.into()),
+            ]);
+        }
+        files.push((FILE_NAME.into(), json(&self.describe(group))?));
+        let (path, draft) = (
+            self.path(&group.bug.id()),
+            self.folder.path().join(".finding.new"),
+        );
+        replace(&path, &draft, &files).map_err(|error| cannot_write(&path, &error))
+    }
+
+    /// Writes only `finding.json` anew.
+    pub fn update(&self, group: &Group) -> Result<()> {
+        if !self.path(&group.bug.id()).is_dir() {
+            return Ok(());
+        }
+        let name = format!("{FOLDER}/{}/{FILE_NAME}", group.bug.id());
+        self.folder.replace(&name, &json(&self.describe(group))?)
+    }
+
+    /// Files a finding whose bug has not shown again as unconfirmed.
+    pub fn give_up(&self, finding: &Finding) -> Result<()> {
+        let name = format!("{FOLDER}/{}/{FILE_NAME}", finding.id);
+        self.folder.replace(
+            &name,
+            &json(&Finding {
+                status: Status::Unconfirmed,
+                ..finding.clone()
+            })?,
+        )
+    }
+
+    pub fn remove(&self, id: &str) -> Result<()> {
+        let path = self.path(id);
+        remove(&path).map_err(|error| cannot_write(&path, &error))
+    }
+}
+
+fn json(finding: &Finding) -> Result<Vec<u8>> {
+    let text = serde_json::to_string_pretty(finding).map_err(Error::new)?;
+    Ok((text + "\n").into_bytes())
+}
+
+fn remove(folder: &Path) -> io::Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        result => result,
+    }
+}
+
+/// A reader, or a kill, never meets half a folder.
+fn replace(path: &Path, draft: &Path, files: &[(String, Vec<u8>)]) -> io::Result<()> {
+    remove(draft)?;
+    fs::create_dir(draft)?;
+    for (name, bytes) in files {
+        fs::write(draft.join(name), bytes)?;
+    }
+    // There may be no such file, or no modes on this file system.
+    let _ = fs::set_permissions(draft.join(REPRODUCER), fs::Permissions::from_mode(0o755));
+    if renameat_with(CWD, draft, CWD, path, RenameFlags::EXCHANGE).is_ok() {
+        return remove(draft);
+    }
+    remove(path).and_then(|()| fs::rename(draft, path))
+}

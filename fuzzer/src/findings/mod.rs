@@ -1,0 +1,140 @@
+//! `findings/ID/`: all that a maintainer needs to fix one bug.
+//!
+//! This file has `finding.json`. The [`Cabinet`] writes the folder, with the steps in plain `words`
+//! and as an `xdotool` script. `known` reads the list of findings that CI ignores.
+
+mod cabinet;
+mod known;
+mod summary;
+mod words;
+mod xdotool;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use pixelfuzz_harness::Outcome;
+use serde::{Deserialize, Serialize};
+
+pub use cabinet::Cabinet;
+pub use known::Known;
+pub use summary::{overview, summary};
+
+use crate::record::{self, Record};
+use crate::triage::Call;
+
+pub const FOLDER: &str = "findings";
+pub const FILE_NAME: &str = "finding.json";
+pub const SCRIPT: &str = "minimized.pf";
+pub const OUTPUT: &str = "output.txt";
+
+/// The version of a finding's folder, this file included.
+const VERSION: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Confirmed,
+    /// It waits to be minimised or replayed.
+    Pending,
+    Unconfirmed,
+    /// A hang that is only slow work. It has no folder.
+    #[serde(skip)]
+    Slow,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    High,
+    Medium,
+    Low,
+}
+
+impl Severity {
+    pub fn of(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Crash(_) | Outcome::XError => Self::High,
+            Outcome::Critical => Self::Low,
+            _ => Self::Medium,
+        }
+    }
+
+    pub fn word(self) -> &'static str {
+        ["high", "medium", "low"][self as usize]
+    }
+}
+
+/// Runs in new processes on the real clock.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Replays {
+    pub reproduced: u32,
+    pub total: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Step {
+    /// As a script writes it.
+    pub action: String,
+    pub words: String,
+    /// The file that shows the screen just before.
+    pub picture: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Finding {
+    version: u32,
+    pub id: String,
+    pub title: String,
+    pub signature: String,
+    pub outcome: String,
+    pub kind: String,
+    pub signal: Option<i32>,
+    pub severity: Severity,
+    pub message: Option<String>,
+    pub status: Status,
+    pub confirmed: bool,
+    pub replays: Replays,
+    pub known: bool,
+    pub actions: usize,
+    /// Whether minimising ran to its end.
+    pub minimal: bool,
+    pub steps: Vec<Step>,
+    pub stack: Vec<Call>,
+    /// The index of the first call that is to blame.
+    pub blamed: usize,
+    pub sightings: u64,
+    pub first_seen_seconds: u64,
+    pub files: Vec<String>,
+    pub build_id: String,
+    pub display: BTreeMap<String, String>,
+    /// How the target ran, but for the two above.
+    run: Record,
+}
+
+impl Finding {
+    /// Reads the one in a folder. An error is a cause, without the file's name.
+    pub fn load(folder: &Path) -> Result<Self, String> {
+        record::load_versioned(&folder.join(FILE_NAME), VERSION)
+    }
+
+    pub fn record(&self) -> Record {
+        let mut record = self.run.clone();
+        (record.build_id, record.surroundings) = (self.build_id.clone(), self.display.clone());
+        record
+    }
+
+    /// The order in which findings are listed.
+    pub fn rank(&self) -> (Status, bool, Severity, u64) {
+        (
+            self.status,
+            self.known,
+            self.severity,
+            self.first_seen_seconds,
+        )
+    }
+
+    /// Whether `--fail-on-finding` counts it. What has not been looked into must not pass in silence.
+    pub fn fails(&self) -> bool {
+        !self.known && matches!(self.status, Status::Confirmed | Status::Pending)
+    }
+}

@@ -1,0 +1,71 @@
+# Shows a bug with xdotool alone, on the X display in DISPLAY, which needs a window manager.
+# The application has an empty home but no sandbox, so best use a spare display, as of Xephyr.
+# It exits with 1 if the bug shows, with 0 if not, and with 2 if it cannot tell.
+set -u
+command -v xdotool >/dev/null || { echo "This needs xdotool." >&2 && exit 2; }
+xdotool getmouselocation >/dev/null || exit 2
+home=$(mktemp -d) log=$(mktemp) process='' owner='' window='' first=''
+trap 'has_our_home "$owner" && kill -KILL "$owner"; disown -a; rm -rf "$home" "$log"' EXIT
+unset WAYLAND_DISPLAY LC_ALL LANGUAGE XDG_{CONFIG,DATA,CACHE,STATE}_HOME
+export XAUTHORITY=${XAUTHORITY:-$HOME/.Xauthority} HOME=$home FONTCONFIG_FILE=$home/fonts.conf
+
+put() { mkdir -p "$(dirname "$home/$1")" && printf %s "$2" >"$home/$1"; }
+active() { xdotool getactivewindow 2>/dev/null; }
+is_running() { [[ $(cut -d')' -f2 "/proc/$1/stat" 2>/dev/null) == " "[^Z]* ]]; }
+in_status() { awk -v key="$1:" '$1 == key { print $2 }' "/proc/$owner/status"; }
+has_our_home() { grep -sqxzF "HOME=$home" "/proc/$1/environ"; }
+# A window that names no process gets the benefit of the doubt.
+is_ours() { has_our_home "$(xdotool getwindowpid "$1" 2>/dev/null || echo "$process")"; }
+verdict() { cat "$log" >&2 && echo "$2" && exit "$1"; }
+
+# Runs a command, and waits until its window has been active for three seconds.
+start() {
+    local before tries=0 calm=0
+    before=$(active)
+    "$@" >"$log" 2>&1 &
+    process=$! owner=$!
+    while ((calm < 12)); do
+        ((++tries < 240)) || verdict 2 "No window became active. Is a window manager running?"
+        sleep 0.25
+        window=$(active)
+        if [[ -z $window || $window == "$before" ]] || ! is_ours "$window"; then
+            is_running "$process" || wait "$process" || verdict 2 "The application has failed to start."
+            calm=0
+        else
+            if [[ $window == "$first" ]]; then ((++calm)); else first=$window calm=0; fi
+        fi
+    done
+    owner=$(xdotool getwindowpid "$first" 2>/dev/null) || owner=$process
+    memory=$(in_status RssAnon)
+    # Near the edge of the screen, menus would open the other way.
+    xdotool windowmove "$first" 20 20 mousemove 0 0 sleep 1
+}
+
+# Comes before each step, and sees to it that no key goes to another program.
+after() {
+    sleep "$1"
+    is_running "$owner" || judge
+    window=$(active) || window=$first
+    is_ours "$window" || ! is_running "$owner" || verdict 2 "Another program's window has become active."
+}
+
+# Each of these succeeds if its kind of bug has shown.
+has_crashed() {
+    for _ in {1..50}; do is_running "$process" && sleep 0.1; done
+    ! is_running "$process" && ! wait "$process"
+}
+has_logged() { grep -qF -- "$1" "$log"; }
+has_swollen() {
+    for _ in {1..100}; do
+        (($(in_status RssAnon) - memory > 1 << 20)) && return
+        sleep 0.1
+    done
+    false
+}
+# A main loop that is alive wakes up for the pointer, and goes back to sleep.
+has_frozen() {
+    local sleeps
+    sleeps=$(in_status voluntary_ctxt_switches) || return
+    for step in {1..20}; do xdotool mousemove --window "$window" $((step % 2 * 60 - 30)) 30 sleep 0.25; done
+    [[ $(in_status voluntary_ctxt_switches) == "$sleeps" ]]
+}

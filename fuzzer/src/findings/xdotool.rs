@@ -1,0 +1,192 @@
+//! A shell script that reproduces a finding with xdotool, and without pixelfuzz.
+//!
+//! A window manager puts windows where it likes, so every pixel is counted from a window's corner.
+
+use std::time::Duration;
+
+use pixelfuzz_harness::case::{Action, Button, Chord};
+use pixelfuzz_harness::screen::Kind;
+use pixelfuzz_harness::x11::Portable;
+use pixelfuzz_harness::{Outcome, Result, Settings, printable};
+
+use super::words;
+use crate::console::shell_words;
+use crate::triage::{Bug, Pixel, Stop, active};
+
+const FUNCTIONS: &str = include_str!("reproduce.sh");
+
+/// Nothing tells xdotool when the application is ready, so it waits this long where the bug allows it.
+const PAUSE: Duration = Duration::from_secs(1);
+
+pub fn script(bug: &Bug, settings: &Settings, setup: &[Stop], stops: &[Stop]) -> Result<String> {
+    let title = format!("#!/usr/bin/env bash\n# {}\n#", printable(&bug.to_string()));
+    let mut lines = vec![title, FUNCTIONS.into(), judgement(bug), String::new()];
+    let Portable { variables, files } = Portable::new()?;
+    for (name, value) in variables {
+        lines.push(format!("export {name}={}", shell_words([value])));
+    }
+    for (name, text) in &files {
+        lines.push(format!("put {}", shell_words([name, text.as_str()])));
+    }
+    if let Some(home) = &settings.home {
+        lines.push(format!(
+            "cp -R {}/. \"$home\" || exit 2",
+            shell_words([home])
+        ));
+    }
+    if let Some(bytes) = settings.memory {
+        lines.push(format!("ulimit -v {}", bytes >> 10));
+    }
+    lines.push(format!(
+        "cd {} 2>/dev/null || true",
+        shell_words([&settings.directory])
+    ));
+    lines.push(format!("start {}", shell_words(&settings.command)));
+
+    for (index, stop) in setup.iter().chain(stops).enumerate() {
+        let pause = match index.checked_sub(setup.len()) {
+            Some(0) if index > 0 => settings.settle.max(PAUSE),
+            _ if stop.is_hurried || index == 0 => settings.pace,
+            _ => settings.pace.max(PAUSE),
+        };
+        lines.push(format!(
+            "\n# {}\nafter {}",
+            words::step(stop),
+            pause.as_secs_f64()
+        ));
+        if index == setup.len() && index > 0 {
+            lines.push("first=$window".into());
+        }
+        lines.extend(commands(stop));
+    }
+    lines.push(format!(
+        "\nsleep {}\njudge\n",
+        settings.settle.as_secs_f64()
+    ));
+    Ok(lines.join("\n"))
+}
+
+fn judgement(bug: &Bug) -> String {
+    let test = match bug.outcome {
+        Outcome::Critical => format!("has_logged {}", shell_words(&bug.marks)),
+        Outcome::OutOfMemory => "has_swollen".into(),
+        outcome if outcome.is_crash() => "has_crashed".into(),
+        outcome if outcome.is_hang() => "has_frozen".into(),
+        _ => {
+            let advice = format!(
+                "Look at the window. pixelfuzz saw: {}",
+                printable(bug.message.as_deref().unwrap_or_default())
+            );
+            return format!(
+                "judge() {{ echo {} && sleep 10 && exit 2; }}",
+                shell_words([advice])
+            );
+        }
+    };
+    format!(
+        "judge() {{ if {test}; then verdict 1 Reproduced.; else verdict 0 'Not reproduced.'; fi; }}"
+    )
+}
+
+/// A menu is where its window is. A window behind the active one is taken to be the first.
+fn move_to(stop: &Stop, pixel: Pixel) -> String {
+    let (top, bottom) = (active(&stop.screen), stop.screen.windows.last());
+    let (name, window) = match stop.screen.window_at(pixel) {
+        Some(hit) if Some(hit) != top && Some(hit) == bottom => ("first", bottom),
+        _ => ("window", top),
+    };
+    let corner = window.map(|window| window.area).unwrap_or_default();
+    let (x, y) = (
+        pixel.0.saturating_sub(corner.x),
+        pixel.1.saturating_sub(corner.y),
+    );
+    format!("mousemove --window \"${name}\" -- {x} {y} sleep 0.02")
+}
+
+fn key(chord: Chord) -> String {
+    // xdotool would take this one name for its own command.
+    format!(
+        "xdotool key {}",
+        chord.to_string().replace("Help", "0xff6a")
+    )
+}
+
+fn commands(stop: &Stop) -> Vec<String> {
+    let click = |button: u8| format!("mousedown {button} mouseup {button}");
+    let at = |rest: &str| match stop.path.first() {
+        Some(pixel) => vec![
+            format!("xdotool {} {rest}", move_to(stop, *pixel))
+                .trim_end()
+                .into(),
+        ],
+        None => Vec::new(),
+    };
+    let without_menus = |command: String| {
+        let menus = stop
+            .screen
+            .windows
+            .iter()
+            .filter(|window| window.kind == Kind::Popup);
+        menus
+            .map(|_| "xdotool key Escape sleep 0.2".into())
+            .chain([command])
+            .collect()
+    };
+    match &stop.action {
+        Action::Click(Button::Left, _) => at(&click(1)),
+        Action::Click(Button::Middle, _) => at(&click(2)),
+        Action::Click(Button::Right, _) => at(&click(3)),
+        Action::DoubleClick(_) => at(&format!("{0} sleep 0.02 {0}", click(1))),
+        Action::Move(_) => at(""),
+        Action::Drag(..) => {
+            let [from, to] = stop.path[..] else {
+                return Vec::new();
+            };
+            let part = |from: i16, to: i16, step: i32| {
+                let (from, to) = (i32::from(from), i32::from(to));
+                (to - from) * step / 4 - (to - from) * (step - 1) / 4
+            };
+            let moves = (1..=4).map(|step| {
+                format!(
+                    "mousemove_relative -- {} {} sleep 0.02",
+                    part(from.0, to.0, step),
+                    part(from.1, to.1, step)
+                )
+            });
+            at(&format!(
+                "mousedown 1 {} mouseup 1",
+                moves.collect::<Vec<_>>().join(" ")
+            ))
+        }
+        Action::Scroll(direction, notches, _) => at(&format!(
+            "click --repeat {notches} --delay 10 {}",
+            4 + *direction as u8
+        )),
+        Action::Key(chord) => vec![key(*chord)],
+        Action::Type(text) => text
+            .split_inclusive(char::is_control)
+            .flat_map(typing)
+            .collect(),
+        Action::Wait(milliseconds) => vec![format!("sleep {}", f64::from(*milliseconds) / 1000.0)],
+        Action::Resize(width, height) => {
+            without_menus(format!("xdotool windowsize \"$window\" {width} {height}"))
+        }
+        Action::Close => without_menus("xdotool key alt+F4".into()),
+        Action::Expect(_) => Vec::new(),
+    }
+}
+
+/// For a text whose last character may be a control character.
+fn typing(text: &str) -> impl Iterator<Item = String> {
+    let plain = text.trim_end_matches(char::is_control);
+    // xdotool lends a key to each character that the keyboard lacks, and soon takes it back.
+    let delay = if plain.is_ascii() { 12 } else { 200 };
+    let typed = (!plain.is_empty())
+        .then(|| format!("xdotool type --delay {delay} -- {}", shell_words([plain])));
+    typed.into_iter().chain(
+        text[plain.len()..]
+            .chars()
+            .map(Chord::of_character)
+            .map(key),
+    )
+}

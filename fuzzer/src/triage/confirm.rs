@@ -1,0 +1,168 @@
+//! Replaying a bug in new processes on the real clock, with none of the search's shortcuts.
+
+use std::time::{Duration, Instant};
+
+use pixelfuzz_harness::case::Action;
+use pixelfuzz_harness::x11::HANG;
+use pixelfuzz_harness::{Clock, CoverageMode, Device, Outcome, Result, Settings};
+
+use super::tour::{Stop, tour};
+use super::{Bug, Examiner};
+use crate::findings::Replays;
+
+/// A bug is confirmed by this many of three replays.
+const NEEDED: u32 = 2;
+/// A main loop that is silent for so many times the limit for a hang is frozen, and not at slow work.
+const FROZEN: u32 = 4;
+/// The first start on the real clock waits three seconds for further windows.
+const OPENING: Duration = Duration::from_secs(5);
+
+/// Starts the target with other settings.
+pub type Opener<'a> = &'a dyn Fn(Settings) -> Result<Box<dyn Device>>;
+
+/// The replays of one script so far.
+#[derive(Default)]
+pub struct Tally {
+    pub replays: Replays,
+    /// The best that one of them has shown, and that run's output.
+    pub seen: Option<(Bug, String)>,
+    /// Whether a hang came to an end when it was given time.
+    pub has_recovered: bool,
+}
+
+impl Tally {
+    /// Whether the bug is confirmed, once that is known. Hangs are dear, so they get no replay to spare.
+    pub fn verdict(&self, bug: &Bug) -> Option<bool> {
+        let Replays { reproduced, total } = self.replays;
+        if self.has_recovered || total - reproduced >= NEEDED {
+            return Some(false);
+        }
+        (reproduced >= NEEDED && (total > NEEDED || bug.outcome.is_hang())).then_some(true)
+    }
+}
+
+pub struct Witness<'a> {
+    open: Opener<'a>,
+    /// Those of the campaign.
+    settings: Settings,
+    device: Option<Box<dyn Device>>,
+    /// What the last start took.
+    start: Duration,
+    /// The actions of the set-up script, which other runs do not show, once they have been looked at.
+    pub setup: Vec<Stop>,
+}
+
+impl<'a> Witness<'a> {
+    pub fn new(open: Opener<'a>, settings: Settings) -> Self {
+        Self {
+            open,
+            settings,
+            device: None,
+            start: Duration::from_secs(2),
+            setup: Vec::new(),
+        }
+    }
+
+    fn hang_limit(&self) -> Duration {
+        self.settings.timeout.unwrap_or(HANG)
+    }
+
+    /// The first replay of a hang that lasts shows that it is no slow work.
+    fn patience(&self, bug: &Bug, tally: &Tally) -> Duration {
+        let limit = self.hang_limit();
+        if bug.outcome.is_hang() && tally.replays.reproduced == 0 {
+            (FROZEN * limit).clamp(HANG, FROZEN * HANG).max(limit)
+        } else {
+            HANG.max(limit)
+        }
+    }
+
+    /// What these actions take if the application needs no time.
+    fn pauses(&self, actions: &[Action]) -> Duration {
+        let pause = |action: &Action| match action {
+            Action::Wait(milliseconds) => Duration::from_millis((*milliseconds).into()),
+            _ => Duration::ZERO,
+        };
+        let paced = actions
+            .iter()
+            .map(|action| self.settings.pace + pause(action));
+        paced.sum::<Duration>() + self.settings.settle
+    }
+
+    /// What the next replay is likely to take.
+    pub fn estimate(&self, bug: &Bug, actions: &[Action], tally: &Tally) -> Duration {
+        let opening = self.device.as_ref().map_or(OPENING, |_| Duration::ZERO);
+        let hang = bug.outcome.is_hang().then(|| self.patience(bug, tally));
+        opening + self.start + self.pauses(actions) + hang.unwrap_or_default()
+    }
+
+    /// Adds a replay to the tally. One that cannot be made counts as one that shows nothing.
+    pub fn replay(
+        &mut self,
+        examiner: &mut Examiner,
+        bug: &Bug,
+        actions: &[Action],
+        tally: &mut Tally,
+    ) -> Result<()> {
+        let (patience, slow) = (
+            self.patience(bug, tally),
+            self.pauses(actions) + self.hang_limit() / 2,
+        );
+        tally.replays.total += 1;
+        let device = match self.device.take() {
+            Some(device) => device,
+            None => (self.open)(Settings {
+                clock: Clock::Real,
+                ..self.bare_settings()
+            })?,
+        };
+        let (device, began) = (self.device.insert(device), Instant::now());
+        device.use_patience(Some(patience));
+        let mut run = device.start()?;
+        self.start = began.elapsed();
+        for action in actions {
+            run.step(action)?;
+        }
+        run.settle()?;
+        let report = run.finish()?;
+
+        // Memory that is misused may fail elsewhere in another process, and a crash is a crash.
+        let is_alike = |other: &Bug| {
+            other.outcome != Outcome::Slow
+                && report.outcome.is_crash_or_hang()
+                && other.outcome.name() == bug.outcome.name()
+        };
+        let seen = examiner
+            .find(bug, &report)
+            .or_else(|| examiner.examine(&report).filter(is_alike));
+        if let Some(seen) = seen {
+            tally.replays.reproduced += 1;
+            if tally.seen.is_none() || bug.is(&seen) {
+                tally.seen = Some((seen, report.output));
+            }
+        } else if bug.outcome.is_hang() && tally.replays.reproduced == 0 {
+            tally.has_recovered = began.elapsed() > self.start + slow;
+        }
+        Ok(())
+    }
+
+    fn bare_settings(&self) -> Settings {
+        Settings {
+            coverage: Some(CoverageMode::None),
+            cover: Vec::new(),
+            ..self.settings.clone()
+        }
+    }
+
+    pub fn look_at_setup(&mut self) -> Result<()> {
+        if self.setup.len() < self.settings.setup.len() {
+            let settings = Settings {
+                setup: Vec::new(),
+                avoid: Vec::new(),
+                ..self.bare_settings()
+            };
+            self.setup = tour(&mut *(self.open)(settings)?, &self.settings.setup, 0)?;
+        }
+        Ok(())
+    }
+}
