@@ -22,7 +22,7 @@ edges_after() {
     awk -F', ' -v time="$1" 'NR > 1 && $1 <= time { edges = $13 } END { print edges }' "$results/$2-$3/default/plot_data"
 }
 
-# seconds_to_crash NAME SEED: with its confirmation. It is 9999 if there was none.
+# seconds_to_crash NAME SEED: it is 9999 if there was none.
 seconds_to_crash() {
     find "$results/$1-$2/default/crashes" -name 'id:000000,*' | grep -o 'time:[0-9]*' | cut -d: -f2 |
         awk '{ printf "%.1f\n", $1 / 1000 } END { if (!NR) print 9999 }' || true
@@ -69,6 +69,7 @@ bench_first_crash() {
 build_fixtures() {
     local flags
     read -ra flags <<<"$(pkg-config --cflags --libs gtk+-3.0)"
+    gcc -g fixtures/notes_gtk.c "${flags[@]}" -o "$work/notes"
     gcc -s fixtures/deep_gtk.c "${flags[@]}" -o "$work/stripped"
     AFL_QUIET=1 AFL_DONT_OPTIMIZE=1 afl-clang-fast fixtures/deep_gtk.c "${flags[@]}" -o "$work/afl"
 }
@@ -119,18 +120,20 @@ bench_ablation() {
     done
 }
 
-# with_and_without PART MEASURE BUG FLAG...: prints the median of a measure on the fixture, both ways.
+# with_and_without PART MEASURE BUG FLAG...: prints the median of a measure on the stripped fixture, or
+# with `fixture=notes` before it on that one, both ways.
 with_and_without() {
     local part=$1 measure=$2 bug=$3 seed
     shift 3
     for seed in "${seeds[@]}"; do
-        campaign "$bug-with-all-$seed" -s "$seed" "$@" -- "$work/stripped" "$bug"
-        campaign "$bug-without-$part-$seed" -s "$seed" --without "$part" "$@" -- "$work/stripped" "$bug"
+        campaign "$bug-with-all-$seed" -s "$seed" "$@" -- "$work/${fixture:-stripped}" "$bug"
+        campaign "$bug-without-$part-$seed" -s "$seed" --without "$part" "$@" -- "$work/${fixture:-stripped}" "$bug"
     done
     printf '%-12s %-8s %-17s %7s %8s\n' "$part" "$bug" "$measure" \
         "$(over_seeds "$measure" "$bug-with-all")" "$(over_seeds "$measure" "$bug-without-$part")"
 }
 
+actions_per_run() { ratio "$(actions "$@")" "$(runs "$@")"; }
 actions() { stat_of "$1-$2" actions_done; }
 
 # The parts that a minute of mate-calc has little use for, each on the case that it is meant for.
@@ -144,4 +147,5 @@ bench_purposes() {
     with_and_without screens seconds_to_crash stages "${until[@]}" -n
     with_and_without strings seconds_to_crash command "${until[@]}"
     with_and_without quit actions none -V 20 --reset restart
+    fixture=notes with_and_without known actions_per_run %n -E 150
 }

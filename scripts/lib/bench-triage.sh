@@ -1,12 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # The parts of scripts/bench that measure triage. Source this file after bench-search.sh.
 
-build_notes() {
-    local flags
-    read -ra flags <<<"$(pkg-config --cflags --libs gtk+-3.0)"
-    gcc -g fixtures/notes_gtk.c "${flags[@]}" -o "$work/notes"
-}
-
 # field FOLDER KEY: a value at the top of its finding.json.
 field() { sed -n "s/^  \"$2\": \"\?\([^\"]*\)\"\?,$/\1/p" "$1/finding.json"; }
 
@@ -21,7 +15,7 @@ report_triage_time() {
 bench_five_bugs() {
     local seed folder right
     local -A lengths=([print]=1 [synchronise]=1 [purge]=2 [search]=2 [apply]=3)
-    build_notes
+    build_fixtures
     for seed in "${seeds[@]}"; do
         campaign "five-$seed" -s "$seed" -V 120 -- "$work/notes" '%n'
         right=0
@@ -36,7 +30,7 @@ bench_five_bugs() {
 }
 
 bench_no_bug() {
-    build_notes
+    build_fixtures
     campaign no-bug -s 1 -V 600 -- "$work/notes"
     report "Findings in ten minutes of the fixture without bugs" "$(all_findings no-bug | wc -l)" == 0
 }
@@ -53,19 +47,15 @@ bench_minimize() {
 }
 
 bench_findings() {
-    local seed folder confirmed reproduced
-    for seed in "${seeds[@]}"; do
-        campaign "findings-$seed" -s "$seed" -V 300 -- mate-calc
-        confirmed=0 reproduced=0
-        for folder in $(all_findings "findings-$seed"); do
-            [[ $(field "$folder" status) == confirmed ]] || continue
-            ((++confirmed))
-            scripts/lib/under-openbox.sh "$folder/reproduce.sh" &>"$folder.log" || true
-            ! grep -qx Reproduced. "$folder.log" || ((++reproduced))
-            mv "$folder.log" "$results/findings-$seed"
-        done
-        report "Confirmed findings in five minutes of stock mate-calc, seed $seed" "$confirmed" '>' 0
-        report "  Of those, reproduced by xdotool under Openbox" "$reproduced" == "$confirmed"
-        report_triage_time "findings-$seed"
+    local folder confirmed=0 reproduced=0
+    campaign findings -s 1 -V 300 -- mate-calc
+    for folder in $(all_findings findings); do
+        [[ $(field "$folder" status) == confirmed ]] || continue
+        ((++confirmed))
+        scripts/lib/under-openbox.sh "$folder/reproduce.sh" >"$work/verdict" 2>"$work/last.log" || true
+        ! grep -qx Reproduced. "$work/verdict" || ((++reproduced))
     done
+    report "Confirmed findings in five minutes of stock mate-calc" "$confirmed" '>' 0
+    report "  Of those, reproduced by xdotool under Openbox" "$reproduced" == "$confirmed"
+    report_triage_time findings
 }

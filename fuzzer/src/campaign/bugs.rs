@@ -26,7 +26,7 @@ const SHORTEST_CAMPAIGN: Duration = Duration::from_mins(2);
 
 /// After the search, triage ends within a minute. This leaves room for a last run that hangs.
 const OVERTIME: Duration = Duration::from_secs(52);
-const SPARE_OVERTIME: Duration = Duration::from_secs(20);
+const SPARE_OVERTIME: Duration = Duration::from_secs(12);
 
 fn is_restless(outcome: Outcome) -> bool {
     matches!(outcome, Outcome::Busy | Outcome::Slow)

@@ -38,7 +38,8 @@ impl Search<'_> {
             case.push(moment.action.clone(), moment.note);
             self.trimmer.offer(&case, moment.note.screen);
             let is_end = trace.was_cut_short && index + 1 == trace.moments.len();
-            let worth = if by_moments && !is_end {
+            let is_doomed = trace.culprit.is_some_and(|culprit| index >= culprit);
+            let worth = if by_moments && !is_end && !is_doomed {
                 self.judge(&case, moment.features.clone(), None, origin)?
             } else {
                 0.0
@@ -46,9 +47,7 @@ impl Search<'_> {
             if let Some(cause) = &moment.cause {
                 let opened = moment.note.screen.filter(|screen| Some(*screen) != before);
                 let performer = &mut self.executor.performer;
-                let first = moment.features.0.first();
-                let ran_code =
-                    first.is_some_and(|(index, _)| *index < performer.first_screen_feature);
+                let ran_code = moment.ran_code(performer.first_screen_feature);
                 performer.walker.learn(
                     cause,
                     &Effect {

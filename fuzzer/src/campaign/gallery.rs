@@ -17,8 +17,8 @@ use crate::{report, triage};
 
 const MOST_PICTURES: usize = 120;
 /// Pictures get this part of a campaign's time, as a divisor, and this much after it.
-const SHARE: u32 = 100;
-const OVERTIME: Duration = Duration::from_secs(1);
+const SHARE: u32 = 60;
+const OVERTIME: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Gallery {

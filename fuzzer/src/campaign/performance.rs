@@ -58,8 +58,7 @@ struct Live<'a> {
     goes_on: bool,
     screen: Screen,
     id: Option<ScreenId>,
-    /// The screen before the last action.
-    previous: Option<ScreenId>,
+
     moments: Vec<Moment>,
 }
 
@@ -95,16 +94,8 @@ impl Performer {
             None
         };
         let report = live.run.finish()?;
-        if let Some(last) = live.moments.last().filter(|_| !live.goes_on) {
-            let memory = &mut self.walker.memory;
-            match report.outcome {
-                Outcome::Exit(_) => memory.note_quit(live.previous, &last.action),
-                outcome if outcome.is_crash_or_hang() => {
-                    memory.note_bug(live.previous, &last.action);
-                }
-                _ => {}
-            }
-        }
+        let culprit =
+            self.learn_from_end(&live.moments, first_screen, report.outcome, !live.goes_on);
         Ok(Trace {
             start: input.with_actions(known[..known.len().min(report.actions)].to_vec()),
             skipped: route.skipped,
@@ -116,9 +107,41 @@ impl Performer {
             moments: live.moments,
             settling,
             was_cut_short: !live.goes_on,
+            culprit,
             broken,
             report,
         })
+    }
+
+    /// Notes which action has quit or met a bug, and which have not. Returns the moment of a bug.
+    fn learn_from_end(
+        &mut self,
+        moments: &[Moment],
+        first_screen: Option<ScreenId>,
+        outcome: Outcome,
+        was_cut_short: bool,
+    ) -> Option<usize> {
+        let end = match outcome {
+            // A deadlock shows only when the run is over. It began with the last code that ran.
+            Outcome::Deadlock => moments
+                .iter()
+                .rposition(|moment| moment.ran_code(self.first_screen_feature)),
+            _ => moments.len().checked_sub(1).filter(|_| was_cut_short),
+        };
+        let (memory, mut screen) = (&mut self.walker.memory, first_screen);
+        for (index, moment) in moments
+            .iter()
+            .enumerate()
+            .take(end.map_or(usize::MAX, |last| last + 1))
+        {
+            let is_end = end == Some(index);
+            if is_end && matches!(outcome, Outcome::Exit(_)) {
+                memory.note_quit(screen, &moment.action);
+            }
+            memory.note_ending(screen, &moment.action, is_end && outcome.is_crash_or_hang());
+            screen = moment.note.screen;
+        }
+        end.filter(|_| outcome.is_crash_or_hang())
     }
 
     /// Gets through the known actions, and takes a checkpoint on the way if the route has one.
@@ -151,7 +174,7 @@ impl Performer {
             goes_on,
             screen: Screen::default(),
             id: None,
-            previous: None,
+
             moments: Vec::new(),
         })
     }
@@ -237,7 +260,7 @@ impl Performer {
         let began = Instant::now();
         let step = live.run.step(action)?;
         let measured = began.elapsed();
-        (live.goes_on, live.previous) = (step.goes_on, live.id);
+        live.goes_on = step.goes_on;
         let before = if ends_move {
             Some(self.look(live)?)
         } else {
@@ -246,9 +269,7 @@ impl Performer {
         if !step.was_performed {
             return Ok(());
         }
-        if step.goes_on {
-            self.walker.memory.note_survival(live.previous, action);
-        }
+
         let before = before.as_ref().unwrap_or(&live.screen);
         let note = Note {
             screen: live.id,

@@ -26,6 +26,16 @@ pub struct Moment {
     pub cause: Option<Cause>,
 }
 
+impl Moment {
+    /// Whether any of the application's own code ran.
+    pub fn ran_code(&self, first_screen_feature: u32) -> bool {
+        self.features
+            .0
+            .first()
+            .is_some_and(|(index, _)| *index < first_screen_feature)
+    }
+}
+
 pub struct Trace {
     /// The actions that were known already.
     pub start: Input,
@@ -39,6 +49,8 @@ pub struct Trace {
     pub settling: Option<Coverage>,
     /// Whether the last action ended the run.
     pub was_cut_short: bool,
+    /// The moment at which a crash or hang began, if that is known.
+    pub culprit: Option<usize>,
     /// The invariant that did not hold at the end.
     pub broken: Option<Expectation>,
     pub report: Report,

@@ -213,17 +213,12 @@ impl Memory {
         }
     }
 
-    pub fn note_bug(&mut self, screen: Option<ScreenId>, action: &Action) {
-        if self.heuristics.has(Heuristic::Known) && self.fatal.len() < MOST_MEMORIES {
-            self.fatal
-                .entry(Self::quit_key(screen, action))
-                .or_default()
-                .0 += 1;
-        }
-    }
-
-    pub fn note_survival(&mut self, screen: Option<ScreenId>, action: &Action) {
-        if let Some((_, survivals)) = self.fatal.get_mut(&Self::quit_key(screen, action)) {
+    /// Notes whether an action has ended its run in a bug.
+    pub fn note_ending(&mut self, screen: Option<ScreenId>, action: &Action, is_bug: bool) {
+        let key = Self::quit_key(screen, action);
+        if is_bug && self.heuristics.has(Heuristic::Known) && self.fatal.len() < MOST_MEMORIES {
+            self.fatal.entry(key).or_default().0 += 1;
+        } else if let Some((_, survivals)) = self.fatal.get_mut(&key) {
             *survivals = survivals.saturating_add(1);
         }
     }
@@ -273,12 +268,7 @@ mod tests {
             "click 1 1".parse().unwrap(),
         );
         let shunned = [true, true, false, true, true].map(|is_bug| {
-            let note = if is_bug {
-                Memory::note_bug
-            } else {
-                Memory::note_survival
-            };
-            note(&mut memory, HERE, &click);
+            memory.note_ending(HERE, &click, is_bug);
             memory.ends_run(HERE, &click)
         });
         assert_eq!(shunned, [false, true, false, false, true]);

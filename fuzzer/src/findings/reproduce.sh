@@ -65,7 +65,8 @@ has_swollen() {
 # A main loop that is alive wakes up for the pointer, and goes back to sleep.
 has_frozen() {
     local sleeps
+    sleep 1
     sleeps=$(in_status voluntary_ctxt_switches) || return
-    for step in {1..20}; do xdotool mousemove --window "$window" $((step % 2 * 60 - 30)) 30 sleep 0.25; done
+    for step in {1..20}; do xdotool mousemove --window "$window" -- $((step % 2 * 60 - 30)) 30 sleep 0.25; done
     [[ $(in_status voluntary_ctxt_switches) == "$sleeps" ]]
 }

@@ -12,10 +12,10 @@ const HEIGHT: f64 = 130.0;
 const LEFT: f64 = 50.0;
 const TOP: f64 = 10.0;
 
-/// The next of 1, 2, 5, 10, 20 and so on.
+/// The next round number whose half is round too.
 fn round_up(number: f64) -> f64 {
     let power = 10_f64.powf(number.max(1.0).log10().floor());
-    let steps = [1.0, 2.0, 5.0].map(|step| step * power);
+    let steps = [1.0, 2.0, 3.0, 4.0, 6.0, 8.0].map(|step| step * power);
     steps
         .into_iter()
         .find(|step| *step >= number)

@@ -202,7 +202,7 @@ fn screens(contents: &Contents) -> Markup {
         @if !contents.screens.is_empty() {
             section #screens {
                 h2 { "Screens reached" }
-                p.note { "Pictures of " (contents.screens.len()) ", chosen to be unlike each other." }
+                p.note { "There was time for pictures of " (contents.screens.len()) ". Each has a script that leads there." }
                 div.screens {
                     @for screen in &contents.screens {
                         figure {

@@ -13,7 +13,7 @@ use crate::findings::Replays;
 /// A bug is confirmed by this many of three replays.
 const NEEDED: u32 = 2;
 /// A main loop that is silent for so many times the limit for a hang is frozen, and not at slow work.
-const FROZEN: u32 = 4;
+const FROZEN: u32 = 3;
 /// The first start on the real clock waits three seconds for further windows.
 const OPENING: Duration = Duration::from_secs(5);
 
@@ -28,6 +28,8 @@ pub struct Tally {
     pub seen: Option<(Bug, String)>,
     /// Whether a hang came to an end when it was given time.
     pub has_recovered: bool,
+    /// Whether it is known not to.
+    pub is_frozen: bool,
 }
 
 impl Tally {
@@ -67,10 +69,10 @@ impl<'a> Witness<'a> {
         self.settings.timeout.unwrap_or(HANG)
     }
 
-    /// The first replay of a hang that lasts shows that it is no slow work.
-    fn patience(&self, bug: &Bug, tally: &Tally) -> Duration {
+    /// A hang gets time to end, until a run has shown that it is no slow work.
+    pub fn patience(&self, bug: &Bug, tally: &Tally) -> Duration {
         let limit = self.hang_limit();
-        if bug.outcome.is_hang() && tally.replays.reproduced == 0 {
+        if bug.outcome.is_hang() && !tally.is_frozen {
             (FROZEN * limit).clamp(HANG, FROZEN * HANG).max(limit)
         } else {
             HANG.max(limit)
@@ -96,7 +98,7 @@ impl<'a> Witness<'a> {
         opening + self.start + self.pauses(actions) + hang.unwrap_or_default()
     }
 
-    /// Adds a replay to the tally. One that cannot be made counts as one that shows nothing.
+    /// Adds a replay to the tally, also if it fails.
     pub fn replay(
         &mut self,
         examiner: &mut Examiner,
@@ -137,10 +139,11 @@ impl<'a> Witness<'a> {
             .or_else(|| examiner.examine(&report).filter(is_alike));
         if let Some(seen) = seen {
             tally.replays.reproduced += 1;
+            tally.is_frozen = true;
             if tally.seen.is_none() || bug.is(&seen) {
                 tally.seen = Some((seen, report.output));
             }
-        } else if bug.outcome.is_hang() && tally.replays.reproduced == 0 {
+        } else if bug.outcome.is_hang() && !tally.is_frozen {
             tally.has_recovered = began.elapsed() > self.start + slow;
         }
         Ok(())

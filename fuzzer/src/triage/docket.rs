@@ -24,6 +24,8 @@ pub struct Lead {
     /// What the minimizer has tried in vain.
     pub failed: HashSet<Vec<Action>>,
     pub is_minimal: bool,
+    /// Whether some step is so slow that a hang needs the usual time to stand out.
+    pub needs_patience: bool,
     /// Set once minimising is over.
     pub tally: Option<Tally>,
 }
@@ -79,6 +81,7 @@ impl Group {
                 best: actions.to_vec(),
                 failed: HashSet::new(),
                 is_minimal: false,
+                needs_patience: false,
                 tally: None,
             };
             let place = if is_shortest { 0 } else { self.leads.len() };

@@ -64,8 +64,9 @@ impl<'a> Minimizer<'a> {
             self.drop_actions()?;
             self.join_actions()?;
             self.simplify_actions()?;
-            self.name_places()?;
-            self.join_clicks()?;
+            let stops = tour(self.device, &self.best, 0)?;
+            self.name_places(&stops)?;
+            self.join_clicks(&stops)?;
         }
         Ok(())
     }
@@ -108,13 +109,17 @@ impl<'a> Minimizer<'a> {
     }
 
     /// Two clicks that must come quickly are a double click, which says so and stays one on a slow machine.
-    fn join_clicks(&mut self) -> Result<()> {
-        for second in (1..self.best.len()).rev() {
-            let pair = self.best.get(second - 1..=second);
-            if let Some([first @ Action::Click(Button::Left, place), next]) = pair
-                && first == next
+    fn join_clicks(&mut self, stops: &[Stop]) -> Result<()> {
+        for (index, pair) in stops.windows(2).enumerate().rev() {
+            if let Some(
+                [
+                    first @ Action::Click(Button::Left, place),
+                    next @ Action::Click(Button::Left, _),
+                ],
+            ) = self.best.get(index..index + 2)
+                && pair[0].path == pair[1].path
             {
-                let (before, after) = (&self.best[..second - 1], &self.best[second + 1..]);
+                let (before, after) = (&self.best[..index], &self.best[index + 2..]);
                 let apart = [before, &[first.clone(), PAUSE, next.clone()], after].concat();
                 let double = [before, &[Action::DoubleClick(place.clone())], after].concat();
                 if !shows(self.device, self.examiner, self.bug, &apart)? {
@@ -132,8 +137,8 @@ impl<'a> Minimizer<'a> {
         Ok(())
     }
 
-    fn name_places(&mut self) -> Result<()> {
-        for (index, stop) in tour(self.device, &self.best, 0)?.into_iter().enumerate() {
+    fn name_places(&mut self, stops: &[Stop]) -> Result<()> {
+        for (index, stop) in stops.iter().enumerate() {
             let candidates = stop.places().into_iter().map(|place| stop.action.at(place));
             simpler::first_of(candidates, &mut |other| self.holds_with(index, other))?;
         }

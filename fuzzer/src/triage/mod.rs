@@ -5,8 +5,9 @@
 //! it shows the same bug: it looks at the screens on the way (`tour`), drops actions, and tries
 //! `simpler` ones.
 //!
-//! In a campaign, the `docket` groups all that is seen. [`Triage`] minimises each group's cases, has
-//! them replayed on the real clock (`confirm`), learns their `timing`, and files them as findings.
+//! In a campaign, the `docket` groups all that is seen. [`Triage`] gives the groups their `turns`, in which
+//! their cases go through the `stages`: minimising, replays on the real clock (`confirm`), learning
+//! their `timing`, and filing as findings.
 
 mod bug;
 mod confirm;
@@ -17,8 +18,10 @@ mod messages;
 mod minimizer;
 mod simpler;
 mod stack;
+mod stages;
 mod timing;
 mod tour;
+mod turns;
 mod work;
 
 pub use bug::Bug;
@@ -28,4 +31,5 @@ pub use examiner::Examiner;
 pub use minimizer::Minimizer;
 pub use stack::Call;
 pub use tour::{Pixel, Stop, active, picture};
-pub use work::{Budget, HASTY, Triage};
+pub use turns::Budget;
+pub use work::{HASTY, Triage};

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::fixtures::{NOTES, PLANTED_GTK, PLANTED_QT, PLANTED_XCB, UNCOPYABLE};
+use crate::fixtures::{NOTES, PLANTED_GTK, UNCOPYABLE};
 use crate::support::{Desk, Ended};
 
 /// Runs the empty case and these seeds, and no mutant.
@@ -40,19 +40,19 @@ pub fn folder(finding: &Value) -> String {
 }
 
 #[track_caller]
-fn only_finding(desk: &Desk) -> Value {
+pub fn only_finding(desk: &Desk) -> Value {
     let mut all = findings(desk);
     assert_eq!(all.len(), 1, "{all:#?}");
     all.remove(0)
 }
 
-fn script(desk: &Desk, finding: &Value) -> String {
+pub fn script(desk: &Desk, finding: &Value) -> String {
     let text = desk.read(&format!("{}/minimized.pf", folder(finding)));
     text.lines().skip(1).collect::<Vec<_>>().join("; ")
 }
 
 #[track_caller]
-fn reproduces_without_pixelfuzz(desk: &Desk, finding: &Value, target: &str) {
+pub fn reproduces_without_pixelfuzz(desk: &Desk, finding: &Value, target: &str) {
     let mut runner = Command::new(concat!(
         env!("CARGO_MANIFEST_DIR"),
         "/../scripts/lib/under-openbox.sh"
@@ -193,53 +193,6 @@ fn a_crash_that_only_a_snapshot_causes_is_set_apart() {
 }
 
 #[test]
-fn a_frozen_main_loop_is_a_finding() {
-    let desk = Desk::new();
-    campaign(
-        &desk,
-        &["click 50 50"],
-        "-t 1000 --settle 0 --fail-on-finding",
-        &[&PLANTED_XCB, "deadlock"],
-    )
-    .with_status(1);
-    let finding = only_finding(&desk);
-    assert_eq!(
-        json!([finding["outcome"], finding["kind"], finding["confirmed"]]),
-        json!(["hang", "deadlock", true])
-    );
-    assert_eq!(
-        (
-            desk.list("out/default/hangs").len(),
-            desk.list("out/default/crashes").len()
-        ),
-        (1, 0)
-    );
-}
-
-#[test]
-fn slow_work_is_no_finding() {
-    for (target, work) in [
-        (&PLANTED_GTK, "toil"),
-        (&PLANTED_GTK, "background"),
-        (&PLANTED_XCB, "background"),
-    ] {
-        let desk = Desk::new();
-        // Under this limit, a main loop is frozen after 7.6 s.
-        let ended = campaign(
-            &desk,
-            &["click 50 50"],
-            "-t 1900 --settle 0 --fail-on-finding",
-            &[target, work],
-        )
-        .with_status(0);
-        assert!(
-            ended.stdout.contains("only slow work") && findings(&desk).is_empty(),
-            "{ended:#?}"
-        );
-    }
-}
-
-#[test]
 fn a_double_click_stays_one_on_the_real_clock() {
     let desk = Desk::new();
     let runs = desk.replay(
@@ -253,97 +206,6 @@ fn a_double_click_stays_one_on_the_real_clock() {
         .run("minimize -t 60000 two.pf", &[&PLANTED_GTK, "double"])
         .with_status(0);
     assert_eq!(ended.stdout, "pixelfuzz 1\ndouble-click \"Go\"\n");
-}
-
-#[test]
-fn a_critical_is_a_finding_of_low_severity() {
-    for (target, signature) in [
-        (
-            &PLANTED_GTK,
-            "critical: gtk_button_set_label: assertion 'GTK_IS_BUTTON (button)' failed",
-        ),
-        (&PLANTED_QT, "critical: There is no row"),
-    ] {
-        let desk = Desk::new();
-        campaign(
-            &desk,
-            &["click 150 50; click 50 50"],
-            "",
-            &[target, "critical"],
-        )
-        .with_status(0);
-        let finding = only_finding(&desk);
-        assert_eq!(
-            json!([
-                finding["signature"],
-                finding["severity"],
-                finding["confirmed"],
-                script(&desk, &finding)
-            ]),
-            json!([signature, "low", true, "click \"Go\""])
-        );
-        desk.run("replay out", &[]).with_status(1);
-        desk.run("replay in", &[target, "critical"])
-            .with_status(0)
-            .says(&["CRITICAL: "]);
-        desk.run("replay --criticals in", &[target, "critical"])
-            .with_status(1);
-    }
-}
-
-#[test]
-fn x_errors_and_runaway_memory_are_crashes() {
-    for (behaviour, kind, message) in [
-        (
-            "xlib-error",
-            "x-error",
-            json!("BadWindow (invalid Window parameter) in request 8 (X_MapWindow)"),
-        ),
-        (
-            "gdk-error",
-            "x-error",
-            json!("BadWindow (invalid Window parameter) in request 8 (core protocol)"),
-        ),
-        ("swell", "out-of-memory", Value::Null),
-    ] {
-        let run = &Desk::new().replay("-t 120000", "click \"Go\"", &[&PLANTED_GTK, behaviour])[0];
-        assert_eq!(
-            json!([run["outcome"], run["kind"], run["message"]]),
-            json!(["crash", kind, message]),
-            "{run}"
-        );
-    }
-}
-
-#[test]
-fn an_invariant_is_checked_after_each_run() {
-    let desk = Desk::new();
-    let with = |invariant: &str| {
-        desk.write("rules.pf", format!("pixelfuzz 1\n{invariant}"));
-        // While the dialog is open it hides the label, which breaks nothing.
-        campaign(
-            &desk,
-            &["key F5", "key F1; key F7; key F3"],
-            "--invariants rules.pf",
-            &[&NOTES],
-        )
-    };
-    with("click 1 1")
-        .with_status(2)
-        .says(&["`click 1 1` is no `expect` line"]);
-    with("expect \"Total\" is \"7\"")
-        .with_status(2)
-        .says(&["before any action", "it is \"Notes: 0\""]);
-    with("expect \"Total\" contains \"0\"").with_status(0);
-    let finding = only_finding(&desk);
-    assert_eq!(
-        json!([
-            finding["kind"],
-            finding["confirmed"],
-            script(&desk, &finding)
-        ]),
-        json!(["expect", true, "key F7; expect \"Total\" contains \"0\""])
-    );
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod coverage;
 mod findings;
 mod fixtures;
 mod input;
+mod oracles;
 mod outcomes;
 mod reducing;
 mod report;

@@ -1,0 +1,198 @@
+//! The stages of a lead: it is shortened, replayed until there is a verdict, and published.
+
+use std::time::{Duration, Instant};
+
+use pixelfuzz_harness::case::Action;
+use pixelfuzz_harness::{Clock, Device, Error, Outcome, Result};
+
+use super::confirm::Tally;
+use super::docket::{Group, Lead};
+use super::minimizer::shows;
+use super::tour::{Stop, tour};
+use super::{Bug, Examiner, Minimizer, Triage, timing};
+use crate::findings::Status;
+
+/// However slow the target, a slice has this many candidates, or it might never get past its tour.
+const LEAST_RUNS: usize = 3;
+/// A script that is still long has pictures of its last steps only.
+const MOST_PICTURES: usize = 20;
+
+impl Triage<'_> {
+    pub(super) fn shorten(
+        &mut self,
+        device: &mut dyn Device,
+        index: usize,
+        mut lead: Lead,
+        slice: Duration,
+        is_last: bool,
+    ) -> Result<()> {
+        let (began, mut is_late, bug) = (Instant::now(), false, &self.docket.groups[index].bug);
+        let mut watcher = |_: &[Action], runs: usize| {
+            is_late = began.elapsed() >= slice && (is_last || runs >= LEAST_RUNS);
+            if is_late {
+                Err(Error::new("the time is up"))
+            } else {
+                Ok(())
+            }
+        };
+        let result = shows(device, &mut self.examiner, bug, &lead.best).and_then(|shows| {
+            let mut minimizer =
+                Minimizer::new(device, &mut self.examiner, bug, &lead.best, &mut watcher);
+            minimizer.failed = std::mem::take(&mut lead.failed);
+            let result = if shows { minimizer.run() } else { Ok(()) };
+            (lead.best, lead.failed) = (minimizer.best, minimizer.failed);
+            result.map(|()| shows)
+        });
+        let group = &mut self.docket.groups[index];
+        if group.status == Status::Pending && lead.best.len() < group.actions.len() {
+            group.actions.clone_from(&lead.best);
+            self.cabinet.file(group, None)?;
+        }
+        let was_hasty = group.bug.outcome == Outcome::Busy
+            && result == Ok(false)
+            && !std::mem::replace(&mut lead.needs_patience, true);
+        lead.is_minimal = !is_late && self.excuse(result, "minimise a finding")? == Some(true);
+        lead.tally = (!was_hasty && (is_last || !is_late)).then(Tally::default);
+
+        let group = &self.docket.groups[index];
+        if group.status == Status::Confirmed {
+            if lead.tally.is_some() && lead.best.len() >= group.actions.len() {
+                return Ok(());
+            }
+        } else if let Some(cause) = self
+            .docket
+            .cause_of(index, &lead.best)
+            .filter(|_| lead.is_minimal)
+        {
+            return self.merge(index, cause).map(drop);
+        }
+        let bug = &self.docket.groups[index].bug;
+        // On the virtual clock it costs nothing to wait for a main loop that sleeps.
+        if let Some(tally) = &mut lead.tally
+            && bug.outcome == Outcome::Deadlock
+            && device.description().clock == Clock::Virtual
+        {
+            device.use_patience(Some(self.witness.patience(bug, tally)));
+            let lasts = shows(device, &mut self.examiner, bug, &lead.best);
+            tally.is_frozen = self.excuse(lasts, "replay a finding")? == Some(true);
+        }
+        self.docket.groups[index].leads.push_front(lead);
+        Ok(())
+    }
+
+    fn merge(&mut self, from: usize, into: usize) -> Result<usize> {
+        self.cabinet.remove(&self.docket.groups[from].bug.id())?;
+        let into = self.docket.merge(from, into);
+        self.cabinet
+            .update(&self.docket.groups[into])
+            .map(|()| into)
+    }
+
+    pub(super) fn replay(
+        &mut self,
+        device: &mut dyn Device,
+        index: usize,
+        mut lead: Lead,
+    ) -> Result<()> {
+        let (bug, mut tally) = (
+            self.docket.groups[index].bug.clone(),
+            lead.tally.take().unwrap_or_default(),
+        );
+        let replayed = self
+            .witness
+            .replay(&mut self.examiner, &bug, &lead.best, &mut tally);
+        self.excuse(replayed, "replay a finding on the real clock")?;
+        let group = &mut self.docket.groups[index];
+        match (tally.verdict(&bug), tally.seen.take()) {
+            (None, seen) => lead.tally = Some(Tally { seen, ..tally }),
+            (Some(true), Some((seen, output))) => {
+                return self.confirm(device, index, lead, &tally, seen, output);
+            }
+            _ if group.status == Status::Confirmed => return Ok(()),
+            // The shorter case may rest on the virtual clock's exact timing, or be a shorter calculation.
+            // But if it only sleeps for a while, then the longer one has only piled up such sleeps.
+            _ if lead.best != lead.original
+                && !(tally.has_recovered && bug.outcome == Outcome::Deadlock) =>
+            {
+                lead.best.clone_from(&lead.original);
+                (lead.is_minimal, lead.tally) = (false, Some(Tally::default()));
+            }
+            _ if tally.has_recovered || group.status == Status::Slow => {
+                group.status = Status::Slow;
+                return self.cabinet.remove(&group.bug.id());
+            }
+            _ => {
+                (group.status, group.replays) = (Status::Unconfirmed, tally.replays);
+                return self.publish(device, index);
+            }
+        }
+        group.leads.push_front(lead);
+        Ok(())
+    }
+
+    /// What a script shows in a new process decides which group it belongs to.
+    fn confirm(
+        &mut self,
+        device: &mut dyn Device,
+        mut index: usize,
+        lead: Lead,
+        tally: &Tally,
+        seen: Bug,
+        output: String,
+    ) -> Result<()> {
+        let other = self.docket.position(&seen);
+        let group = &mut self.docket.groups[index];
+        match other {
+            _ if group.bug.is(&seen) => {}
+            _ if group.status == Status::Confirmed => return Ok(()),
+            Some(other) if other != index => index = self.merge(index, other)?,
+            _ => {
+                self.cabinet.remove(&group.bug.id())?;
+                group
+                    .aliases
+                    .push(std::mem::replace(&mut group.bug, seen.clone()));
+            }
+        }
+        let group = &mut self.docket.groups[index];
+        if group.status == Status::Confirmed && group.actions.len() <= lead.best.len() {
+            return Ok(());
+        }
+        if group.bug.id() == seen.id() {
+            group.bug = seen;
+        }
+        (group.status, group.replays, group.output) = (Status::Confirmed, tally.replays, output);
+        (group.actions, group.is_minimal) = (lead.best, lead.is_minimal);
+        if group.actions.len() < 2 {
+            group.leads.clear();
+        }
+        self.publish(device, index)
+    }
+
+    fn publish(&mut self, device: &mut dyn Device, index: usize) -> Result<()> {
+        let group = &self.docket.groups[index];
+        let setup = self.witness.look_at_setup();
+        let stops = setup.and_then(|()| illustrate(device, &mut self.examiner, group));
+        // The verdict is saved even if the campaign ends just now.
+        let story = stops
+            .as_ref()
+            .ok()
+            .map(|stops| (&self.witness.setup[..], &stops[..]));
+        self.cabinet.file(&mut self.docket.groups[index], story)?;
+        self.excuse(stops, "take pictures of a finding").map(drop)
+    }
+}
+
+fn illustrate(
+    device: &mut dyn Device,
+    examiner: &mut Examiner,
+    group: &Group,
+) -> Result<Vec<Stop>> {
+    let hurried = timing::hurried(&group.actions, |actions| {
+        shows(device, examiner, &group.bug, actions)
+    })?;
+    let mut stops = tour(device, &group.actions, MOST_PICTURES)?;
+    for (stop, is_hurried) in stops.iter_mut().zip(hurried) {
+        stop.is_hurried = is_hurried;
+    }
+    Ok(stops)
+}
