@@ -66,7 +66,7 @@ enum Command {
     Minimize(minimize::Arguments),
     /// Write a campaign's report.html anew
     Report(commands::report::Arguments),
-    /// Minimise and confirm the findings that a campaign has left pending
+    /// Minimise and confirm the findings that a campaign has left unfinished
     Triage(commands::triage::Arguments),
     /// Copy those few test cases that reach all that many do
     Cmin(cmin::Arguments),

@@ -37,9 +37,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     } = Contents::read(folder.path());
     damage.iter().for_each(console::warning);
     let all = findings.into_iter().map(|one| one.finding);
-    let pending: Vec<_> = all
-        .filter(|one| one.status == findings::Status::Pending)
-        .collect();
+    let pending: Vec<_> = all.filter(Finding::is_unfinished).collect();
     let record = record.or_else(|| pending.first().map(Finding::record));
     let done = match &record {
         Some(record) if !pending.is_empty() => arguments.finish(&folder, record, &pending, stop),

@@ -133,6 +133,11 @@ impl Finding {
         )
     }
 
+    /// Whether more time for triage would do it any good.
+    pub fn is_unfinished(&self) -> bool {
+        self.status == Status::Pending || (self.confirmed && !self.minimal)
+    }
+
     /// Whether `--fail-on-finding` counts it. What has not been looked into must not pass in silence.
     pub fn fails(&self) -> bool {
         !self.known && matches!(self.status, Status::Confirmed | Status::Pending)

@@ -51,10 +51,7 @@ pub fn summary(findings: &[Finding], folder: &Path, network: bool) -> Vec<String
                 "\n{}:",
                 count(size, "confirmed finding", "confirmed findings")
             ),
-            Status::Pending => format!(
-                "\n{size} not yet confirmed; go on with: {}",
-                own_command("triage", network, folder)
-            ),
+            Status::Pending => format!("\n{size} not yet confirmed:"),
             Status::Unconfirmed => format!(
                 "\n{size} unconfirmed, as new processes on the real clock did not repeat it:"
             ),
@@ -75,12 +72,23 @@ pub fn summary(findings: &[Finding], folder: &Path, network: bool) -> Vec<String
                 lines.extend(
                     steps.map(|(step, number)| format!("    {number}. {}", line(&step.words))),
                 );
+            } else if status == Status::Confirmed {
+                lines.push(format!(
+                    "    Its {} steps are in steps.txt.",
+                    finding.steps.len()
+                ));
             }
             lines.push(format!(
                 "    {}",
                 own_command("replay", network, &folder.join(FOLDER).join(&finding.id))
             ));
         }
+    }
+    if findings.iter().any(Finding::is_unfinished) {
+        let command = own_command("triage", network, folder);
+        lines.push(format!(
+            "\nTo confirm or shorten what there was no time for:\n  {command}"
+        ));
     }
     lines
 }

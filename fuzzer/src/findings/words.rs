@@ -39,6 +39,9 @@ fn window(screen: &Screen) -> String {
     match active(screen).map(|window| (window.kind, window.title.as_str())) {
         Some((Kind::Dialog, "")) => "the dialog".into(),
         Some((Kind::Dialog, title)) => format!("the {} dialog", quote(title)),
+        Some((_, title)) if !title.is_empty() && active(screen) != screen.windows.last() => {
+            format!("the {} window", quote(title))
+        }
         _ => "the window".into(),
     }
 }
@@ -56,10 +59,12 @@ fn place(stop: &Stop, place: &Place) -> String {
     let screen = &stop.screen;
     match (place, stop.path.first()) {
         (Place::Widget(name), _) => {
-            let is_in_dialog = screen.windows.first().is_some_and(|top| {
-                top.kind == Kind::Dialog && stop.path.iter().all(|pixel| top.area.contains(*pixel))
+            let is_in_second_window = screen.windows.first().is_some_and(|top| {
+                top.kind != Kind::Popup
+                    && screen.windows.len() > 1
+                    && stop.path.iter().all(|pixel| top.area.contains(*pixel))
             });
-            let within = is_in_dialog.then(|| format!(" in {}", window(screen)));
+            let within = is_in_second_window.then(|| format!(" in {}", window(screen)));
             widget(screen.find(name), name) + &within.unwrap_or_default()
         }
         (_, Some(&pixel)) => match screen.named_at(pixel) {

@@ -33,13 +33,13 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// Whether the bug is confirmed, once that is known. Hangs are dear, so they get no replay to spare.
+    /// Whether the bug is confirmed, once that is known. Only a crash is worth a replay to spare.
     pub fn verdict(&self, bug: &Bug) -> Option<bool> {
         let Replays { reproduced, total } = self.replays;
         if self.has_recovered || total - reproduced >= NEEDED {
             return Some(false);
         }
-        (reproduced >= NEEDED && (total > NEEDED || bug.outcome.is_hang())).then_some(true)
+        (reproduced >= NEEDED && (total > NEEDED || !bug.outcome.is_crash())).then_some(true)
     }
 }
 

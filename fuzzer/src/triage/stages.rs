@@ -57,7 +57,9 @@ impl Triage<'_> {
         let group = &self.docket.groups[index];
         if group.status == Status::Confirmed {
             if lead.tally.is_some() && lead.best.len() >= group.actions.len() {
-                return Ok(());
+                let group = &mut self.docket.groups[index];
+                group.is_minimal |= lead.is_minimal && lead.best == group.actions;
+                return self.cabinet.update(group);
             }
         } else if let Some(cause) = self
             .docket

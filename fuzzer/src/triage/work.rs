@@ -52,7 +52,7 @@ impl<'a> Triage<'a> {
         all
     }
 
-    /// Goes on with a finding that a campaign has left pending.
+    /// Goes on with a finding that a campaign has left pending, or confirmed but not minimal.
     pub fn take_up(
         &mut self,
         device: &mut dyn Device,
@@ -64,7 +64,9 @@ impl<'a> Triage<'a> {
         // In another build it has another ID.
         let is_it = |bug: &Bug| {
             bug.id() == finding.id
-                || (bug.outcome.is_crash_or_hang() && bug.outcome.name() == finding.outcome)
+                || (!finding.confirmed
+                    && bug.outcome.is_crash_or_hang()
+                    && bug.outcome.name() == finding.outcome)
         };
         let opened = bugs.find(is_it).and_then(|bug| {
             let open = |docket: &mut Docket| {
@@ -83,12 +85,21 @@ impl<'a> Triage<'a> {
             ))
         });
         let Some((index, bug)) = opened else {
-            return self.cabinet.give_up(finding);
+            return if finding.confirmed {
+                Ok(())
+            } else {
+                self.cabinet.give_up(finding)
+            };
         };
         let group = &mut self.docket.groups[index];
         group.sight(&bug, &case.actions);
         group.sightings += finding.sightings.saturating_sub(1);
         group.files.extend(finding.files.iter().cloned());
+        if finding.confirmed {
+            (group.status, group.replays) = (finding.status, finding.replays);
+            group.steps.clone_from(&finding.steps);
+            return Ok(());
+        }
         if group.status == Status::Pending {
             self.cabinet.file(group, None)?;
         }

@@ -237,4 +237,14 @@ fn triage_finishes_what_is_pending() {
     desk.run("triage out", &[])
         .with_status(0)
         .says(&["no finding is pending"]);
+
+    let mut long = finding.clone();
+    (long["minimal"], long["actions"]) = (json!(false), json!(2));
+    desk.write(&format!("{}/finding.json", folder(&long)), long.to_string());
+    desk.write(
+        &format!("{}/minimized.pf", folder(&long)),
+        "pixelfuzz 1\nkey a\nkey F1",
+    );
+    desk.run("triage out", &[]).with_status(0);
+    assert_eq!(only_finding(&desk), finding);
 }

@@ -177,6 +177,16 @@ fn the_surroundings_are_fixed() {
 }
 
 #[test]
+fn a_link_opens_no_browser() {
+    let handlers = inside(
+        &Desk::new(),
+        "",
+        "gio mime x-scheme-handler/https | head -n 1",
+    );
+    assert!(handlers.ends_with(": nothing.desktop\n"), "{handlers}");
+}
+
+#[test]
 fn a_flood_of_output_blocks_nothing() {
     let output = inside(&Desk::new(), "", "seq 200000");
     assert!(output.ends_with("\n200000\n") && output.len() < 100_000);

@@ -60,7 +60,7 @@ const OF_THE_SANDBOX: [(&str, &str); 5] = [
     ("XDG_RUNTIME_DIR", RUNTIME_FOLDER),
 ];
 
-const FIXED: [(&str, &str); 17] = [
+const FIXED: [(&str, &str); 18] = [
     ("LANG", LOCALE),
     ("TZ", TIME_ZONE),
     ("XDG_SESSION_TYPE", "x11"),
@@ -72,6 +72,7 @@ const FIXED: [(&str, &str); 17] = [
     ("GSETTINGS_BACKEND", "memory"),
     ("GIO_USE_VFS", "local"),
     ("NO_AT_BRIDGE", "1"),
+    ("BROWSER", "true"),
     ("GTK_A11Y", "none"),
     ("GSK_RENDERER", "cairo"),
     // Qt would take random numbers straight from the processor.
@@ -141,10 +142,28 @@ pub fn runtime_path() -> String {
 }
 
 /// The files in the home. Animations and a blinking caret cost frames, and make the screen depend on
-/// the moment.
-fn home_files() -> [(&'static str, String); 3] {
+/// the moment. A browser that a link has opened would be fuzzed in place of the target.
+fn home_files() -> [(&'static str, String); 5] {
     let calm = "gtk-enable-animations=0\ngtk-cursor-blink=0\n";
+    let schemes =
+        ["http", "https", "help", "ghelp", "mailto"].map(|name| format!("x-scheme-handler/{name}"));
+    let kinds = || schemes.iter().map(String::as_str).chain(["text/html"]);
+    let defaults = kinds()
+        .map(|kind| format!("{kind}=nothing.desktop\n"))
+        .collect::<Vec<_>>()
+        .concat();
+    let kinds = kinds().collect::<Vec<_>>().join(";");
     [
+        (
+            ".config/mimeapps.list",
+            format!("[Default Applications]\n{defaults}"),
+        ),
+        (
+            ".local/share/applications/nothing.desktop",
+            format!(
+                "[Desktop Entry]\nType=Application\nName=Nothing\nExec=true %u\nMimeType={kinds};\n"
+            ),
+        ),
         (".gtkrc-2.0", calm.to_owned()),
         (
             ".config/gtk-3.0/settings.ini",
