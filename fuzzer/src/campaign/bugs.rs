@@ -17,8 +17,9 @@ use crate::triage::{Budget, Bug, HASTY};
 /// Of each bug, so many cases are kept in `crashes` or `hangs`. Seeds always are.
 const MOST_FILES: usize = 3;
 
-/// Triage may take 15% of a campaign, and its last step may run over.
-const SHARE: f64 = 0.13;
+/// Triage may take 15% of a campaign. It plans for less, since its last step may run over.
+const SHARE: f64 = 0.14;
+const OVERRUN: Duration = Duration::from_secs(3);
 /// What can wait leaves half of that to bugs that are still to be found.
 const SPARE_SHARE: f64 = SHARE / 2.0;
 /// A campaign without `-V` is taken to last this long at least, or its first finding would wait for minutes.
@@ -168,7 +169,10 @@ impl Search<'_> {
             .time_limit
             .map_or(Duration::MAX, |limit| limit.saturating_sub(elapsed));
         let budget = Budget {
-            urgent: length.mul_f64(SHARE).saturating_sub(spent).min(left),
+            urgent: length
+                .mul_f64(SHARE)
+                .saturating_sub(spent + OVERRUN)
+                .min(left),
             spare: elapsed.mul_f64(SPARE_SHARE).saturating_sub(spent).min(left),
             is_last: false,
         };

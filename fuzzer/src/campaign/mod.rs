@@ -3,7 +3,8 @@
 //! `search` is the loop. The `scheduler` picks an entry of the `queue`, and the `executor` has a
 //! mutant of it performed (`performance`), from one of the `checkpoints`. `evaluation` then has each
 //! moment of the `trace` judged by `feedback`. What is kept goes into the `folder`, and `trim` makes
-//! it shorter. What goes wrong is for `bugs`, and the `gallery` takes pictures of screens. The `monitor` shows the `progress`.
+//! it shorter. What goes wrong is for `bugs`, and the `gallery` takes pictures of screens. The
+//! `monitor` shows the `progress`.
 
 mod afl_files;
 mod bugs;

@@ -11,7 +11,6 @@ use pixelfuzz_harness::{Clock, Coverage, Device, Error, Result, Settings};
 use super::checkpoints::Checkpoints;
 use super::evaluation::Judged;
 use super::executor::DeviceExecutor;
-
 use super::gallery::Gallery;
 use super::hints::{Hint, Hints};
 use super::keeper::{Keeper, Origin};

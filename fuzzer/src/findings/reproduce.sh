@@ -31,8 +31,10 @@ start() {
         if [[ -z $window || $window == "$before" ]] || ! is_ours "$window"; then
             is_running "$process" || wait "$process" || verdict 2 "The application has failed to start."
             calm=0
+        elif [[ $window == "$first" ]]; then
+            ((++calm))
         else
-            if [[ $window == "$first" ]]; then ((++calm)); else first=$window calm=0; fi
+            first=$window calm=0
         fi
     done
     owner=$(xdotool getwindowpid "$first" 2>/dev/null) || owner=$process

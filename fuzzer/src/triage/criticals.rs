@@ -1,6 +1,6 @@
 //! The critical messages of `GLib` and Qt, by which a program admits a mistake and goes on.
 
-const MARK: &str = "CRITICAL **: ";
+use super::messages::logged;
 
 /// The sandbox has no desktop services, which is no fault of the program's.
 const OF_THE_SANDBOX: [&str; 5] = ["dbus", "d-bus", "dconf", "atk-bridge", "atspi"];
@@ -22,13 +22,7 @@ pub fn criticals_in(output: &str) -> impl Iterator<Item = Critical> {
 }
 
 fn read(line: &str) -> Option<Critical> {
-    let (before, text) = line.split_once(MARK)?;
-    let domain = before.rsplit(' ').next().unwrap_or_default();
-    let is_time = |word: &str| word.chars().all(|one| "0123456789:.".contains(one));
-    let text = match text.split_once(": ") {
-        Some((time, rest)) if is_time(time) => rest,
-        _ => text,
-    };
+    let (domain, text) = logged(line, "CRITICAL")?;
     let text = text[..text.floor_char_boundary(LONGEST_MESSAGE)].trim();
     let message = format!("{domain}CRITICAL: {text}");
     let lower = message.to_lowercase();

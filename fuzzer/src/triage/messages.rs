@@ -99,11 +99,26 @@ fn of_sanitizer(lines: &[&str]) -> Option<LastWords> {
     })
 }
 
+/// The domain, as in `Gtk-`, and the text of a line that `GLib` has logged at this level. Its process
+/// id and its time are left out.
+pub fn logged<'a>(line: &'a str, level: &str) -> Option<(&'a str, &'a str)> {
+    let (before, text) = line.split_once(&format!("{level} **: "))?;
+    let is_time = |word: &str| word.chars().all(|one| "0123456789:.".contains(one));
+    let after_time = text.split_once(": ").filter(|(first, _)| is_time(first));
+    Some((
+        before.rsplit(' ').next()?,
+        after_time.map_or(text, |(_, rest)| rest),
+    ))
+}
+
 fn of_library(lines: &[&str]) -> Option<String> {
     let index = lines.iter().rposition(|line| {
         is_of_damaged_heap(line) || GIVING_UP.iter().any(|part| line.contains(part))
     })?;
     let line = lines[index].trim_start_matches("Bail out! ");
+    if let Some((domain, text)) = logged(line, "ERROR") {
+        return Some(format!("{domain}ERROR: {text}"));
+    }
     let what = lines
         .get(index + 1)
         .and_then(|next| next.strip_prefix("what():"));
