@@ -92,7 +92,8 @@ pub trait Device {
     /// Says which frames later runs paint. At first they paint all.
     fn use_frames(&mut self, frames: Frames);
 
-    /// Lets later runs be busy for this long, in place of the usual limit or `-t`.
+    /// Lets later runs be busy for this long, in place of the usual limit or `-t`. More than
+    /// the usual limit is stretched on a loaded machine.
     fn use_patience(&mut self, patience: Option<Duration>);
 
     /// Measures what runs before the application is first idle, which no [`Report`] includes.

@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
+use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fd::OwnedFd;
@@ -118,6 +119,17 @@ pub fn written_memory(process: Pid) -> u64 {
 /// How often the main thread has gone to sleep.
 pub fn sleeps(process: Pid) -> u64 {
     in_status(process, "voluntary_ctxt_switches:")
+}
+
+/// The time for which a process's threads have had the processor, in steps of 10 ms.
+pub fn processor_time(process: Pid) -> Duration {
+    let stat = fs::read(format!("/proc/{process}/stat")).unwrap_or_default();
+    // proc(5) numbers them 14 (utime) and 15 (stime).
+    let ticks = stat_fields(&stat)
+        .skip(11)
+        .take(2)
+        .filter_map(|field| field.parse::<u64>().ok());
+    Duration::from_millis(10 * ticks.sum::<u64>())
 }
 
 fn in_status(process: Pid, key: &str) -> u64 {

@@ -73,7 +73,7 @@ impl Group {
             .map(|lead| lead.best.len())
             .chain([self.actions.len()]);
         let is_shortest = lengths.all(|length| actions.len() < length);
-        let is_done = bug.outcome == Outcome::Slow
+        let is_done = self.status == Status::Slow
             || (self.status == Status::Confirmed && self.actions.len() < 2);
         if (is_new || is_shortest) && !is_done {
             let lead = Lead {

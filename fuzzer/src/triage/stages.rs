@@ -111,17 +111,16 @@ impl Triage<'_> {
                 return self.confirm(device, index, lead, &tally, seen, output);
             }
             _ if group.status == Status::Confirmed => return Ok(()),
-            // The shorter case may rest on the virtual clock's exact timing, or be a shorter calculation.
-            // But if it only sleeps for a while, then the longer one has only piled up such sleeps.
-            _ if lead.best != lead.original
-                && !(tally.has_recovered && bug.outcome == Outcome::Deadlock) =>
-            {
+            // Work that has been seen to end is slow, however much of it a longer case piles up.
+            _ if tally.has_recovered => {
+                group.status = Status::Slow;
+                group.leads.clear();
+                return self.cabinet.remove(&group.bug.id());
+            }
+            // The shorter case may rest on the virtual clock's exact timing.
+            _ if lead.best != lead.original => {
                 lead.best.clone_from(&lead.original);
                 (lead.is_minimal, lead.tally) = (false, Some(Tally::default()));
-            }
-            _ if tally.has_recovered || group.status == Status::Slow => {
-                group.status = Status::Slow;
-                return self.cabinet.remove(&group.bug.id());
             }
             _ => {
                 (group.status, group.replays) = (Status::Unconfirmed, tally.replays);

@@ -209,6 +209,7 @@ impl Session {
         let began = Instant::now();
         engine.world.patience = match (engine.patience, self.past.time_left) {
             (None, Some(left)) => Patience::Until(began + left),
+            (Some(span), _) if span > HANG => Patience::Work(span, self.application),
             (span, _) => Patience::Span(span.unwrap_or(HANG)),
         };
         engine.world.memory_limit = self.past.most_memory.map(|most| (self.application, most));

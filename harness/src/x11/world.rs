@@ -31,6 +31,8 @@ impl<E: Into<Error>> From<E> for Unrest {
 pub enum Patience {
     /// Without a rest.
     Span(Duration),
+    /// The same for a process's own work. It gets up to twice as long if others take the processor.
+    Work(Duration, Pid),
     /// In all.
     Until(Instant),
 }
@@ -83,10 +85,29 @@ impl World {
 
     /// Waits until all is asleep and the window manager has nothing left to do.
     pub fn rest(&mut self, mut desktop: Option<&mut Desktop>) -> Result<(), Unrest> {
-        let deadline = match self.patience {
-            Patience::Span(span) => Instant::now() + span,
-            Patience::Until(deadline) => deadline,
-        };
+        let began = Instant::now();
+        match self.patience {
+            Patience::Span(span) => self.rest_until(began + span, desktop),
+            Patience::Until(deadline) => self.rest_until(deadline, desktop),
+            Patience::Work(span, worker) => {
+                let before = process::processor_time(worker);
+                match self.rest_until(began + span, desktop.as_deref_mut()) {
+                    Err(Unrest::Busy) => {
+                        let used = process::processor_time(worker).saturating_sub(before);
+                        let stretch = span.div_duration_f64(used.max(span / 2));
+                        self.rest_until(began + span.mul_f64(stretch), desktop)
+                    }
+                    rested => rested,
+                }
+            }
+        }
+    }
+
+    fn rest_until(
+        &mut self,
+        deadline: Instant,
+        mut desktop: Option<&mut Desktop>,
+    ) -> Result<(), Unrest> {
         loop {
             desktop.as_deref().map_or(Ok(()), Desktop::flush)?;
             self.await_idle(deadline)?;
@@ -141,10 +162,7 @@ impl World {
 
     /// Waits for rest, but for no longer than `span` of real time.
     pub fn rest_at_most(&mut self, span: Duration, desktop: &mut Desktop) -> Result<(), Unrest> {
-        let usual = std::mem::replace(&mut self.patience, Patience::Span(span));
-        let rested = self.rest(Some(desktop));
-        self.patience = usual;
-        match rested {
+        match self.rest_until(Instant::now() + span, Some(desktop)) {
             Err(Unrest::Busy) => Ok(()),
             rested => rested,
         }
