@@ -139,7 +139,7 @@ impl<'a> Minimizer<'a> {
 
     fn name_places(&mut self, stops: &[Stop]) -> Result<()> {
         for (index, stop) in stops.iter().enumerate() {
-            let candidates = stop.places().into_iter().map(|place| stop.action.at(place));
+            let candidates = stop.alternatives();
             simpler::first_of(candidates, &mut |other| self.holds_with(index, other))?;
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! A run that looks at the screen before each action.
 
-use pixelfuzz_harness::case::{Action, Anchor, Place, Point};
-use pixelfuzz_harness::screen::{Area, Kind, Screen, Widget, Window};
+use pixelfuzz_harness::case::{Action, Anchor, Chord, Name, Place, Point};
+use pixelfuzz_harness::screen::{Area, Kind, Role, Screen, State, Widget, Window};
 use pixelfuzz_harness::{Device, Result, Run};
 
 pub type Pixel = (i16, i16);
@@ -94,19 +94,33 @@ impl Stop {
         self.screen.windows.len()
     }
 
-    /// Other ways to say the point at which it happened, the most readable first.
-    pub fn places(&self) -> Vec<Place> {
-        let (Some(Place::Point(..)), &[pixel]) = (self.action.place(), &self.path[..]) else {
-            return Vec::new();
+    /// Other ways to do the same, the most readable first.
+    pub fn alternatives(&self) -> Vec<Action> {
+        let (screen, action) = (&self.screen, &self.action);
+        if let (Some(Place::Point(..)), &[pixel]) = (action.place(), &self.path[..]) {
+            let (point, anchor) = screen.point_at(pixel);
+            let named = screen.named_at(pixel).map(|(_, name)| Place::Widget(name));
+            let places = named.into_iter().chain([Place::Point(point, anchor)]);
+            return places.map(|place| action.at(place)).collect();
+        }
+        // A click needs none of the keys that have moved the focus there.
+        let presses = match action {
+            Action::Key(chord) => [' ', '\n'].map(Chord::of_character).contains(chord),
+            Action::Type(text) => text == " " || text == "\n",
+            _ => false,
         };
-        let (point, anchor) = self.screen.point_at(pixel);
-        let named = self
-            .screen
-            .named_at(pixel)
-            .map(|(_, name)| Place::Widget(name));
-        named
-            .into_iter()
-            .chain([Place::Point(point, anchor)])
+        let focused = screen.named().filter(|(widget, _)| {
+            presses
+                && widget.state.has(State::FOCUSED)
+                && widget.is_live()
+                && !matches!(widget.role, Role::Field | Role::Spinner)
+        });
+        let names = focused.map(|(widget, number)| Name {
+            text: widget.name().into(),
+            number,
+        });
+        names
+            .map(|name| Action::click(Place::Widget(name)))
             .collect()
     }
 }

@@ -147,6 +147,17 @@ fn a_folder_has_all_that_a_maintainer_needs() {
 }
 
 #[test]
+fn a_walk_with_the_keyboard_becomes_one_click() {
+    let desk = Desk::new();
+    desk.write(
+        "keys.pf",
+        "pixelfuzz 1\nkey Tab\nkey Tab\nkey Down\nkey Return",
+    );
+    let ended = desk.run("minimize keys.pf", &[&NOTES, "%n"]).with_status(0);
+    assert_eq!(ended.stdout, "pixelfuzz 1\nclick \"Synchronise\"\n");
+}
+
+#[test]
 fn few_files_are_kept_of_one_bug() {
     let desk = Desk::new();
     desk.run("-o out -g -s 1 -E 150", &[&PLANTED_GTK, "segfault"])
