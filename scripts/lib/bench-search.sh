@@ -133,7 +133,7 @@ with_and_without() {
         "$(over_seeds "$measure" "$bug-with-all")" "$(over_seeds "$measure" "$bug-without-$part")"
 }
 
-actions_per_run() { ratio "$(actions "$@")" "$(runs "$@")"; }
+sightings() { cat "$results/$1-$2"/default/findings/*/finding.json | awk '$1 == "\"sightings\":" { sum += $2 } END { print sum }'; }
 actions() { stat_of "$1-$2" actions_done; }
 
 # The parts that a minute of mate-calc has little use for, each on the case that it is meant for.
@@ -147,5 +147,5 @@ bench_purposes() {
     with_and_without screens seconds_to_crash stages "${until[@]}" -n
     with_and_without strings seconds_to_crash command "${until[@]}"
     with_and_without quit actions none -V 20 --reset restart
-    fixture=notes with_and_without known actions_per_run %n -E 150
+    fixture=notes with_and_without known sightings %n -E 150
 }
