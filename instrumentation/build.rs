@@ -1,4 +1,4 @@
-//! Builds the preloaded runtime as a shared object, for the crate to embed.
+//! Builds the preloaded runtime and the QEMU plugin as shared objects, for the crate to embed.
 //!
 //! Stable Cargo cannot depend on another package's shared object, so this runs Cargo again.
 
@@ -7,19 +7,25 @@ use std::path::PathBuf;
 use std::process::Command;
 
 fn main() {
-    println!("cargo::rerun-if-changed=runtime");
     println!("cargo::rerun-if-changed=protocol");
+    // Lazy binding would run the dynamic loader inside signal handlers.
+    let binding = "link-arg=-Wl,-z,now,-z,defs,-Bsymbolic";
+    build("runtime", &["--features", "preload", "--", "-C", binding]);
+    build("plugin", &["--", "-C", "strip=symbols"]);
+}
+
+fn build(name: &str, flags: &[&str]) {
+    println!("cargo::rerun-if-changed={name}");
     let variable = |name| env::var(name).unwrap_or_else(|_| panic!("Cargo sets {name}"));
     let (target, folder) = (variable("TARGET"), PathBuf::from(variable("OUT_DIR")));
 
     let status = Command::new(variable("CARGO"))
-        .args(["rustc", "--manifest-path", "runtime/Cargo.toml"])
-        .args(["--profile", "preload", "--features", "preload"])
+        .args(["rustc", "--manifest-path", &format!("{name}/Cargo.toml")])
+        .args(["--profile", "preload"])
         .args(["--crate-type", "cdylib", "--target", &target])
         .arg("--target-dir")
         .arg(&folder)
-        // Lazy binding would run the dynamic loader inside signal handlers.
-        .args(["--", "-C", "link-arg=-Wl,-z,now,-z,defs,-Bsymbolic"])
+        .args(flags)
         // Flags meant for pixelfuzz, such as a sanitizer or Clippy, must not reach its targets.
         .env_remove("CARGO_ENCODED_RUSTFLAGS")
         .env_remove("RUSTFLAGS")
@@ -28,8 +34,9 @@ fn main() {
         .env("CARGO_BUILD_BUILD_DIR", &folder)
         .status()
         .expect("Cargo can run itself");
-    assert!(status.success(), "the runtime failed to build");
+    assert!(status.success(), "the {name} failed to build");
 
-    let library = folder.join(target).join("preload/libpixelfuzz_runtime.so");
-    println!("cargo::rustc-env=PIXELFUZZ_RUNTIME={}", library.display());
+    let library = folder.join(format!("{target}/preload/libpixelfuzz_{name}.so"));
+    let name = name.to_uppercase();
+    println!("cargo::rustc-env=PIXELFUZZ_{name}={}", library.display());
 }

@@ -7,14 +7,16 @@ use std::sync::atomic::AtomicBool;
 
 use clap::Args;
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::x11::X11Device;
-use pixelfuzz_harness::{CoverageMode, Device, Error, Outcome, Result, Settings};
+use pixelfuzz_harness::{
+    CoverageMode, Device, Error, LocalDevice, Mode, Outcome, Result, Settings,
+};
 
-use crate::console;
 use crate::findings::{self, Finding};
+use crate::form::Form;
 use crate::options::{RunOptions, default_settings};
 use crate::record::{self, Record};
 use crate::target::{self, Wishes};
+use crate::{console, modes};
 
 pub struct Loaded {
     pub file: PathBuf,
@@ -26,14 +28,11 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    pub fn read(file: PathBuf) -> Result<Self> {
+    fn read(file: PathBuf, options: &TargetOptions) -> Result<Self> {
         let file = Some(file.join(findings::SCRIPT))
             .filter(|_| is_finding(&file))
             .unwrap_or(file);
-        let (case, real) = (
-            TestCase::load(&file)?,
-            file.canonicalize().unwrap_or_default(),
-        );
+        let real = file.canonicalize().unwrap_or_default();
         let finding = real
             .parent()
             .filter(|folder| is_finding(folder))
@@ -42,12 +41,13 @@ impl Loaded {
                     .map_err(|cause| record::cannot_use(&folder.join(findings::FILE_NAME), &cause))
             });
         let finding = finding.transpose()?;
+        let record = finding
+            .as_ref()
+            .map_or_else(|| Record::of_file(&real), |one| Ok(Some(one.record())))?;
         Ok(Self {
-            record: finding
-                .as_ref()
-                .map_or_else(|| Record::of_file(&real), |one| Ok(Some(one.record())))?,
+            case: Form::of(&options.base(record.as_ref())?.0).read(&file)?,
             is_about_critical: finding.map(|one| one.kind) == Outcome::Critical.kind(),
-            case,
+            record,
             file,
         })
     }
@@ -58,15 +58,19 @@ fn is_finding(folder: &Path) -> bool {
 }
 
 /// The cases that a path stands for. For a campaign's output folder, those are in its `parts`.
-pub fn load(path: &Path, parts: &[&str]) -> Result<Vec<Loaded>> {
+pub fn load(path: &Path, parts: &[&str], options: &TargetOptions) -> Result<Vec<Loaded>> {
     let mut files = Vec::new();
-    if let Some(campaign) = record::campaign_in(path) {
-        for part in parts {
-            files.extend(files_in(&campaign.join(part))?);
+    let campaigns = record::campaigns_in(path);
+    if !campaigns.is_empty() {
+        for folder in campaigns
+            .iter()
+            .flat_map(|one| parts.iter().map(|part| one.join(part)))
+        {
+            files.extend(files_in(&folder)?);
         }
     } else if path.is_dir() {
         files = files_in(path)?;
-        if files.is_empty() && record::campaign_in(&path.join("..")).is_none() {
+        if files.is_empty() && record::campaigns_in(&path.join("..")) != [path.join("..")] {
             return Err(
                 Error::new(format!("there are no test cases in {}", path.display()))
                     .cure("Give a folder of scripts or raw files."),
@@ -75,7 +79,7 @@ pub fn load(path: &Path, parts: &[&str]) -> Result<Vec<Loaded>> {
     } else {
         files.push(path.into());
     }
-    files.into_iter().map(Loaded::read).collect()
+    files.into_iter().map(|file| options.read(file)).collect()
 }
 
 /// The test cases in a folder and its subfolders, in order. Hidden files and `README.txt`, which
@@ -110,9 +114,13 @@ pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
 /// The end of a command line, which may leave the target to a campaign's record.
 #[derive(Args)]
 pub struct TargetOptions {
-    /// GUI mode, which is the default here
-    #[arg(short = 'g', hide = true)]
-    _gui: bool,
+    /// The program that works the GUI by the bytes of each test case
+    #[arg(short = 'g', value_name = "DRIVER")]
+    #[expect(clippy::option_option, reason = "the flag's value is optional")]
+    gui: Option<Option<PathBuf>>,
+    /// The test cases are inputs for the target's standard input or for @@
+    #[arg(long, conflicts_with = "gui")]
+    file_mode: bool,
     /// The application and its arguments; not needed for a campaign's own files
     #[arg(last = true, value_name = "TARGET")]
     pub target: Vec<OsString>,
@@ -121,8 +129,20 @@ pub struct TargetOptions {
 }
 
 impl TargetOptions {
+    /// A test case that has come just after a bare `-g`.
+    pub fn stray_case(&self) -> Option<&PathBuf> {
+        self.gui
+            .as_ref()?
+            .as_ref()
+            .filter(|path| !modes::is_driver(path))
+    }
+
+    pub fn read(&self, file: PathBuf) -> Result<Loaded> {
+        Loaded::read(file, self)
+    }
+
     /// Starts the target of a case. It is left to the caller to take any shortcut.
-    pub fn open(&self, case: &Loaded, stop: &Arc<AtomicBool>) -> Result<(X11Device, Wishes)> {
+    pub fn open(&self, case: &Loaded, stop: &Arc<AtomicBool>) -> Result<(LocalDevice, Wishes)> {
         let (settings, wishes) = self.settings(case.record.as_ref(), &case.file)?;
         Ok((open(&settings, case, stop)?, wishes))
     }
@@ -133,23 +153,39 @@ impl TargetOptions {
         coverage: CoverageMode,
         case: &Loaded,
         stop: &Arc<AtomicBool>,
-    ) -> Result<(X11Device, Wishes)> {
+    ) -> Result<(LocalDevice, Wishes)> {
         let (mut settings, wishes) = self.settings(case.record.as_ref(), &case.file)?;
         settings.coverage = Some(coverage);
+        settings.sysroot = None;
         Ok((open(&settings, case, stop)?, wishes))
     }
 
     /// The flags go before what a campaign recorded, and that before the defaults.
     fn settings(&self, record: Option<&Record>, file: &Path) -> Result<(Settings, Wishes)> {
+        let (base, wishes) = self.base(record)?;
+        if base.command.is_empty() {
+            let cause = format!(
+                "no target was given, and {} is not in a campaign's folder",
+                file.display()
+            );
+            return Err(
+                Error::new(cause).cure("Name the application at the end of the command: -- TARGET")
+            );
+        }
+        if self.target.is_empty() {
+            console::notice(format_args!(
+                "target: {} (as in the campaign)",
+                console::shell_words(&base.command)
+            ));
+        }
+        Ok((self.run.apply_to(base)?, self.run.wishes_over(wishes)))
+    }
+
+    /// The settings with the target and the mode that are given, before any other flag.
+    fn base(&self, record: Option<&Record>) -> Result<(Settings, Wishes)> {
         let given = default_settings(&self.target);
         let (base, wishes) = match record.map(|record| (record.settings(), record.wishes())) {
-            Some((recorded, wishes)) if self.target.is_empty() => {
-                console::notice(format_args!(
-                    "target: {} (as in the campaign)",
-                    console::shell_words(&recorded.command)
-                ));
-                (recorded, wishes)
-            }
+            Some(recorded) if self.target.is_empty() => recorded,
             Some((recorded, wishes)) if recorded.command == given.command => (
                 Settings {
                     directory: given.directory,
@@ -162,29 +198,42 @@ impl TargetOptions {
                 Settings {
                     command: given.command,
                     directory: given.directory,
-                    coverage: given.coverage,
+                    coverage: recorded.coverage.filter(|mode| *mode == CoverageMode::Qemu),
                     cover: given.cover,
                     memory: given.memory,
                     ..recorded
                 },
                 Wishes::default(),
             ),
-            None if self.target.is_empty() => {
-                let cause = format!(
-                    "no target was given, and {} is not in a campaign's folder",
-                    file.display()
-                );
-                return Err(Error::new(cause)
-                    .cure("Name the application at the end of the command: -- TARGET"));
-            }
             None => (given, Wishes::default()),
         };
-        Ok((self.run.apply_to(base)?, self.run.wishes_over(wishes)))
+        let driver = self
+            .gui
+            .as_ref()
+            .and_then(Option::as_ref)
+            .filter(|_| self.stray_case().is_none());
+        let mode = match (driver, &base.mode) {
+            (Some(program), Mode::Driver(old)) => {
+                modes::driver(program, Path::new(&old.input).parent().unwrap_or(program))?
+            }
+            (Some(program), _) => modes::driver(program, "out/default".as_ref())?,
+            (None, _) if self.file_mode => Mode::File,
+            (None, _) => return Ok((base, wishes)),
+        };
+        let is_as_recorded = std::mem::discriminant(&mode) == std::mem::discriminant(&base.mode);
+        Ok((
+            modes::switch(base, mode),
+            if is_as_recorded {
+                wishes
+            } else {
+                Wishes::default()
+            },
+        ))
     }
 }
 
-fn open(settings: &Settings, case: &Loaded, stop: &Arc<AtomicBool>) -> Result<X11Device> {
-    let device = target::open(settings, stop)?;
+fn open(settings: &Settings, case: &Loaded, stop: &Arc<AtomicBool>) -> Result<LocalDevice> {
+    let device = target::open(settings, case.case.document.as_ref(), stop)?;
     if let Some(record) = &case.record {
         warn_of_changes(record, settings, &device);
     }

@@ -12,7 +12,13 @@ use pixelfuzz_harness::{Error, Result, printable};
 
 /// Prints a line of results. Returns whether anyone is still reading.
 pub fn result(text: impl Display) -> Result<bool> {
-    match writeln!(stdout(), "{text}") {
+    raw_result(format!("{text}\n").as_bytes())
+}
+
+/// The same for bytes, to which nothing is added.
+pub fn raw_result(bytes: &[u8]) -> Result<bool> {
+    let mut out = stdout().lock();
+    match out.write_all(bytes).and_then(|()| out.flush()) {
         Ok(()) => Ok(true),
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
         Err(error) => Err(Error::new(format!("cannot write the results: {error}"))

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Child, Command};
 use std::time::Duration;
 
-use pixelfuzz_harness::case::Action;
+use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::x11::CONTROL_SIGNAL;
 use pixelfuzz_harness::{Device, Error, Result, Run};
 use rustix::process::{Pid, Signal, kill_process};
@@ -15,8 +15,8 @@ use crate::console;
 const GLANCE: Duration = Duration::from_millis(20);
 
 /// Returns once the user has left the debugger.
-pub fn debug(device: &mut dyn Device, actions: &[Action]) -> Result<()> {
-    let mut run = device.start()?;
+pub fn debug(device: &mut dyn Device, case: &TestCase) -> Result<()> {
+    let mut run = device.start_for(case)?;
     let process = run.process()?;
     let folder = tempfile::tempdir()?;
     let mark = folder.path().join("attached");
@@ -25,7 +25,7 @@ pub fn debug(device: &mut dyn Device, actions: &[Action]) -> Result<()> {
         std::thread::sleep(GLANCE);
     }
     let performed = if status_of(process, "TracerPid:").is_some_and(|tracer| tracer != "0") {
-        perform(&mut *run, process, actions)
+        perform(&mut *run, process, &case.actions)
     } else {
         let _ = gdb.kill();
         Err(Error::new("gdb could not attach to the target")

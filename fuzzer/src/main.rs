@@ -1,5 +1,6 @@
 //! The `pixelfuzz` command.
 
+mod afl_habits;
 mod campaign;
 mod cases;
 mod commands;
@@ -8,8 +9,10 @@ mod debugger;
 mod dice;
 mod explore;
 mod findings;
+mod form;
 mod heuristics;
 mod junit;
+mod modes;
 mod mutators;
 mod odds;
 mod options;
@@ -41,7 +44,7 @@ use commands::{cmin, coverage, doctor, fuzz, minimize, replay, show};
     args_conflicts_with_subcommands = true,
     subcommand_negates_reqs = true,
     arg_required_else_help = true,
-    override_usage = "pixelfuzz [OPTIONS] -o <DIR> -g -- <TARGET>...\n       pixelfuzz <COMMAND>",
+    override_usage = "pixelfuzz [OPTIONS] -o <DIR> [-g [DRIVER]] -- <TARGET>...\n       pixelfuzz <COMMAND>",
     after_help = "Example: pixelfuzz -o out -g -- mate-calculator"
 )]
 struct CommandLine {
@@ -58,7 +61,7 @@ struct CommandLine {
 #[derive(Subcommand)]
 enum Command {
     /// Run a campaign (the default)
-    Fuzz(fuzz::Arguments),
+    Fuzz(Box<fuzz::Arguments>),
     /// Run test cases and tell how each ends
     Replay(replay::Arguments),
     /// Shorten a test case to the few steps that show its bug
@@ -90,12 +93,22 @@ enum Status {
 }
 
 fn main() -> ExitCode {
-    pixelfuzz_harness::x11::supervise_if_asked();
-    let arguments = CommandLine::try_parse().unwrap_or_else(|error| with_advice(error).exit());
+    pixelfuzz_harness::supervise_if_asked();
+    let arguments = match CommandLine::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) => {
+            let flag = error
+                .get(ContextKind::InvalidArg)
+                .filter(|_| error.kind() == ErrorKind::UnknownArgument);
+            let lack = flag.and_then(|flag| afl_habits::lacking_flag(&flag.to_string()));
+            console::error(&lack.unwrap_or_else(|| with_advice(error).exit()));
+            return ExitCode::from(Status::Trouble as u8);
+        }
+    };
     let stop = Arc::new(AtomicBool::new(false));
     let result = match arguments
         .command
-        .unwrap_or(Command::Fuzz(arguments.campaign))
+        .unwrap_or(Command::Fuzz(Box::new(arguments.campaign)))
     {
         Command::Fuzz(arguments) => fuzz::run(&arguments, stop_on_signals(&stop)),
         Command::Replay(arguments) => replay::run(&arguments, stop_on_signals(&stop)),

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::target::Wishes;
+use crate::{afl_habits, modes};
 use clap::{Args, ValueEnum, value_parser};
 use pixelfuzz_harness::case::{Action, TestCase};
-use pixelfuzz_harness::{Avoid, Clock, CoverageMode, Error, Frames, Reset, Result, Settings};
+use pixelfuzz_harness::{Avoid, Clock, CoverageMode, Error, Frames, Mode, Reset, Result, Settings};
 
 const LONGEST: u64 = 3_600_000;
 
@@ -29,6 +30,15 @@ pub struct RunOptions {
     /// No coverage: the same as --coverage none
     #[arg(short = 'n', conflicts_with_all = ["coverage", "cover"])]
     no_coverage: bool,
+    /// Run the target under QEMU, for edges: the same as --coverage qemu
+    #[arg(short = 'Q', conflicts_with_all = ["coverage", "no_coverage"])]
+    qemu: bool,
+    /// With -Q, the folder that has the libraries of a target for another processor
+    #[arg(long, value_name = "DIR")]
+    sysroot: Option<PathBuf>,
+    /// In file mode, the ending of the file that @@ stands for
+    #[arg(short = 'e', value_name = "EXTENSION", value_parser = parse_extension)]
+    extension: Option<String>,
     /// Also cover a shared library, by name or path; may be repeated
     #[arg(long, value_name = "LIBRARY")]
     cover: Vec<OsString>,
@@ -38,7 +48,7 @@ pub struct RunOptions {
     /// Time on the target's clock after the last action [default: 2000]
     #[arg(long, value_name = "MS", value_parser = value_parser!(u64).range(..=LONGEST))]
     settle: Option<u64>,
-    /// Real time for one run [default: a hang is 5 s without a rest]
+    /// Real time for one run [default: a hang is 5 s without a rest, or 1 s in file mode]
     #[arg(short = 't', value_name = "MS[+]", value_parser = parse_timeout)]
     timeout: Option<Duration>,
     /// Address space for the target, in MiB or with k, M, G or T [default: none]
@@ -96,6 +106,8 @@ enum CoverageChoice {
     Afl,
     /// Basic blocks, from any x86-64 program
     Breakpoints,
+    /// Edges, from any program, under qemu-user
+    Qemu,
     /// None, so only new screens guide the search
     None,
 }
@@ -106,6 +118,7 @@ struct MemoryLimit(Option<u64>);
 /// The settings for `command` when no flag is given.
 pub fn default_settings(command: &[OsString]) -> Settings {
     Settings {
+        mode: Mode::Gui,
         command: command.to_vec(),
         directory: std::env::current_dir()
             .unwrap_or_else(|_| "/".into())
@@ -121,6 +134,10 @@ pub fn default_settings(command: &[OsString]) -> Settings {
         setup: Vec::new(),
         avoid: Vec::new(),
         home: None,
+        environment: Vec::new(),
+        sysroot: None,
+        extension: None,
+        crash_code: None,
     }
 }
 
@@ -147,11 +164,13 @@ impl RunOptions {
         let coverage = match self
             .coverage
             .or(self.no_coverage.then_some(CoverageChoice::None))
+            .or(self.qemu.then_some(CoverageChoice::Qemu))
         {
             None => base.coverage,
             Some(CoverageChoice::Auto) => None,
             Some(CoverageChoice::Afl) => Some(CoverageMode::Afl),
             Some(CoverageChoice::Breakpoints) => Some(CoverageMode::Breakpoints),
+            Some(CoverageChoice::Qemu) => Some(CoverageMode::Qemu),
             Some(CoverageChoice::None) => Some(CoverageMode::None),
         };
         if coverage == Some(CoverageMode::None) && !self.cover.is_empty() {
@@ -169,7 +188,10 @@ impl RunOptions {
             (None, Some(path)) => Some(resolve_home(path.as_ref(), "the campaign's --home")?),
             (None, None) => None,
         };
-        Ok(Settings {
+        let sysroot = self.sysroot(coverage)?.or(base.sysroot);
+        let mut settings = Settings {
+            sysroot,
+            extension: self.extension.clone().or(base.extension),
             setup: self.setup.as_deref().map_or(Ok(base.setup), load_setup)?,
             avoid: if self.avoid.is_empty() {
                 base.avoid
@@ -189,6 +211,29 @@ impl RunOptions {
             memory: self.memory.map_or(base.memory, |limit| limit.0),
             network: self.allow_network,
             ..base
+        };
+        afl_habits::apply_to(&mut settings)?;
+        modes::check(&settings).map(|()| settings)
+    }
+
+    fn sysroot(&self, coverage: Option<CoverageMode>) -> Result<Option<OsString>> {
+        let (source, path) = match (&self.sysroot, std::env::var_os("QEMU_LD_PREFIX"), coverage) {
+            (Some(path), _, Some(CoverageMode::Qemu)) => ("--sysroot", path.clone()),
+            (Some(_), ..) => {
+                return Err(Error::new("--sysroot has no effect without QEMU").cure("Add -Q."));
+            }
+            (None, Some(path), Some(CoverageMode::Qemu)) if !path.is_empty() => {
+                ("QEMU_LD_PREFIX", path.into())
+            }
+            _ => return Ok(None),
+        };
+        let folder = path.canonicalize().ok().filter(|folder| folder.is_dir());
+        folder.map(|folder| Some(folder.into())).ok_or_else(|| {
+            Error::new(format!(
+                "{source} {}: there is no such folder",
+                path.display()
+            ))
+            .cure("Give the folder that has the target's lib/, such as /usr/aarch64-linux-gnu.")
         })
     }
 }
@@ -202,6 +247,11 @@ fn load_setup(path: &Path) -> Result<Vec<Action>> {
     }
     let case = TestCase::load(path)?;
     match case.raw {
+        None if case.document.is_some() => Err(Error::new(format!(
+            "--setup {}: it has a document in it",
+            path.display()
+        ))
+        .cure("Take its `document` and `data` lines out.")),
         None => Ok(case.actions),
         Some(_) => Err(
             Error::new(format!("--setup {}: it is not a script", path.display())).cure(
@@ -233,6 +283,14 @@ fn resolve_library(library: &OsString) -> Result<OsString> {
         .cure("Give the path of a shared library, or just its name, as in libgtk-3.")),
         _ => Ok(library.clone()),
     }
+}
+
+fn parse_extension(text: &str) -> std::result::Result<String, String> {
+    let text = text.trim_start_matches('.');
+    if text.is_empty() || text.len() > 100 || text.contains('/') {
+        return Err("give the end of a file's name, as in png".into());
+    }
+    Ok(text.into())
 }
 
 /// With `+`, afl-fuzz may choose a shorter limit. We take it as it is.

@@ -5,9 +5,12 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use crate::form::Form;
 use crate::target::Wishes;
 use pixelfuzz_harness::case::Action;
-use pixelfuzz_harness::{Clock, CoverageMode, Description, Error, Frames, Reset, Result, Settings};
+use pixelfuzz_harness::{
+    Clock, CoverageMode, Description, Driver, Error, Frames, Mode, Reset, Result, Settings,
+};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -20,6 +23,8 @@ const VERSION: u32 = 1;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     version: u32,
+    #[serde(default)]
+    mode: SavedMode,
     command: Vec<Word>,
     directory: Word,
     pub reset: Reset,
@@ -38,10 +43,30 @@ pub struct Record {
     avoid: Vec<String>,
     #[serde(default)]
     home: Option<Word>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    environment: Vec<(Word, Word)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    sysroot: Option<Word>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    extension: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    crash_code: Option<i32>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub build_id: String,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub surroundings: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum SavedMode {
+    #[default]
+    Gui,
+    File,
+    Driver {
+        program: Word,
+        input: Word,
+    },
 }
 
 /// An argument or path, which need not be UTF-8.
@@ -119,23 +144,44 @@ pub fn cannot_use(path: &Path, cause: &str) -> Error {
         .cure("To replay without it, copy the test case elsewhere and give the target after `--`.")
 }
 
-/// The campaign's own folder, given that or the one that `-o` named.
-pub fn campaign_in(path: &Path) -> Option<PathBuf> {
+/// The campaigns' own folders, given one of those or the one that `-o` named.
+pub fn campaigns_in(path: &Path) -> Vec<PathBuf> {
     let is_campaign = |folder: &PathBuf| {
         folder.join(FILE_NAME).is_file()
             || (folder.join("queue").is_dir() && folder.join(crate::findings::FOLDER).is_dir())
     };
-    [path.join("default"), path.to_owned()]
+    if is_campaign(&path.to_owned()) {
+        return vec![path.into()];
+    }
+    let inner = path
+        .read_dir()
         .into_iter()
-        .find(is_campaign)
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    let mut all: Vec<_> = inner.filter(is_campaign).collect();
+    all.sort();
+    all
 }
 
-/// The same, or else an error.
+/// The same if there is just one, or else an error.
 pub fn require_campaign_in(path: &Path) -> Result<PathBuf> {
-    campaign_in(path).ok_or_else(|| {
-        Error::new(format!("there is no campaign in {}", path.display()))
-            .cure("Give the folder that a campaign's -o named.")
-    })
+    match &campaigns_in(path)[..] {
+        [only] => Ok(only.clone()),
+        [] => Err(
+            Error::new(format!("there is no campaign in {}", path.display()))
+                .cure("Give the folder that a campaign's -o named."),
+        ),
+        several => Err(Error::new(format!(
+            "there are {} campaigns in {}",
+            several.len(),
+            path.display()
+        ))
+        .cure(format!(
+            "Give one of them: {}",
+            crate::console::shell_words(several)
+        ))),
+    }
 }
 
 impl Record {
@@ -148,6 +194,14 @@ impl Record {
         let milliseconds = |span: Duration| u32::try_from(span.as_millis()).unwrap_or(u32::MAX);
         Self {
             version: VERSION,
+            mode: match &settings.mode {
+                Mode::Gui => SavedMode::Gui,
+                Mode::File => SavedMode::File,
+                Mode::Driver(Driver { program, input }) => SavedMode::Driver {
+                    program: program.into(),
+                    input: input.into(),
+                },
+            },
             command: settings.command.iter().map(Word::from).collect(),
             directory: (&settings.directory).into(),
             reset,
@@ -163,6 +217,14 @@ impl Record {
             setup: settings.setup.iter().cloned().map(Line).collect(),
             avoid: settings.avoid.clone(),
             home: settings.home.as_ref().map(Word::from),
+            environment: settings
+                .environment
+                .iter()
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
+            sysroot: settings.sysroot.as_ref().map(Word::from),
+            extension: settings.extension.clone(),
+            crash_code: settings.crash_code,
             build_id: description.build_id.clone(),
             surroundings: description.surroundings.iter().cloned().collect(),
         }
@@ -196,6 +258,14 @@ impl Record {
     pub fn settings(&self) -> Settings {
         let span = |milliseconds: u32| Duration::from_millis(milliseconds.into());
         Settings {
+            mode: match &self.mode {
+                SavedMode::Gui => Mode::Gui,
+                SavedMode::File => Mode::File,
+                SavedMode::Driver { program, input } => Mode::Driver(Driver {
+                    program: program.into(),
+                    input: input.into(),
+                }),
+            },
             command: self.command.iter().map(OsString::from).collect(),
             directory: (&self.directory).into(),
             clock: self.clock,
@@ -209,7 +279,27 @@ impl Record {
             setup: self.setup.iter().map(|line| line.0.clone()).collect(),
             avoid: self.avoid.clone(),
             home: self.home.as_ref().map(OsString::from),
+            environment: self
+                .environment
+                .iter()
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
+            sysroot: self.sysroot.as_ref().map(OsString::from),
+            extension: self.extension.clone().filter(|end| !end.contains('/')),
+            crash_code: self.crash_code,
         }
+    }
+
+    /// The same, for a record that this process has made of the user's own flags.
+    pub fn own_settings(&self) -> Settings {
+        Settings {
+            network: self.network,
+            ..self.settings()
+        }
+    }
+
+    pub fn form(&self) -> Form {
+        Form::of(&self.settings())
     }
 }
 

@@ -1,10 +1,10 @@
-//! The script that a command's `-o` names.
+//! The test case that a command's `-o` names.
 
 use std::fmt::Display;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use pixelfuzz_harness::case::{Action, TestCase};
+use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::{Error, Result};
 
 fn cannot_write(path: &Path, cause: impl Display) -> Error {
@@ -13,7 +13,7 @@ fn cannot_write(path: &Path, cause: impl Display) -> Error {
 }
 
 /// The work may take minutes, so what would spoil it is refused first.
-pub fn check(output: &Path, input: Option<&Path>) -> Result<()> {
+pub fn check(output: &Path, input: Option<&Path>, is_script: bool) -> Result<()> {
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
     if input.is_some_and(|input| identity(input) == identity(output)) {
         return Err(cannot_write(
@@ -21,9 +21,10 @@ pub fn check(output: &Path, input: Option<&Path>) -> Result<()> {
             "it is the test case itself, which would be lost",
         ));
     }
-    if output
-        .extension()
-        .is_some_and(|end| end.eq_ignore_ascii_case("raw"))
+    if is_script
+        && output
+            .extension()
+            .is_some_and(|end| end.eq_ignore_ascii_case("raw"))
     {
         return Err(cannot_write(
             output,
@@ -45,7 +46,6 @@ pub fn check(output: &Path, input: Option<&Path>) -> Result<()> {
     tidied.map_err(|error| cannot_write(output, error))
 }
 
-pub fn save(path: &Path, actions: &[Action]) -> Result<()> {
-    let script = TestCase::of_actions(actions.to_vec()).to_string();
-    std::fs::write(path, script).map_err(|error| cannot_write(path, error))
+pub fn save(path: &Path, case: &TestCase) -> Result<()> {
+    std::fs::write(path, case.to_bytes()).map_err(|error| cannot_write(path, error))
 }

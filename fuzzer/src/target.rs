@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use pixelfuzz_harness::case::Document;
 use pixelfuzz_harness::self_check::SelfCheck;
-use pixelfuzz_harness::x11::X11Device;
-use pixelfuzz_harness::{Clock, CoverageMode, Device, Error, Frames, Reset, Result, Settings};
+use pixelfuzz_harness::{
+    Clock, CoverageMode, Device, Error, Frames, LocalDevice, Mode, Reset, Result, Settings,
+};
 
 use crate::console::{count, notice, warning};
 use crate::heuristics::{Heuristic, Heuristics};
@@ -17,11 +19,23 @@ pub struct Wishes {
     pub frames: Option<Frames>,
 }
 
-pub fn open(settings: &Settings, stop: &Arc<AtomicBool>) -> Result<X11Device> {
-    let device = X11Device::open(settings.clone(), stop.clone())?;
+/// A target that takes a document is first started with this one.
+pub fn open(
+    settings: &Settings,
+    document: Option<&Document>,
+    stop: &Arc<AtomicBool>,
+) -> Result<LocalDevice> {
+    let device = LocalDevice::open(
+        settings.clone(),
+        document.cloned().unwrap_or_default(),
+        stop.clone(),
+    )?;
     let description = device.description();
     let (mode, note) = (description.coverage, &description.coverage_note);
     match (mode, settings.coverage) {
+        (CoverageMode::None, None) if settings.mode != Mode::Gui => warning(format_args!(
+            "coverage: none, so nothing guides the search ({note})"
+        )),
         (CoverageMode::None, None) => warning(format_args!(
             "coverage: none, so only new screens guide the search ({note})"
         )),
@@ -49,8 +63,16 @@ pub fn open(settings: &Settings, stop: &Arc<AtomicBool>) -> Result<X11Device> {
 }
 
 /// A further device for a target that the user has been told about.
-pub fn open_quietly(settings: Settings, stop: &Arc<AtomicBool>) -> Result<Box<dyn Device>> {
-    Ok(Box::new(X11Device::open(settings, stop.clone())?))
+pub fn open_quietly(
+    settings: Settings,
+    document: Option<&Document>,
+    stop: &Arc<AtomicBool>,
+) -> Result<Box<dyn Device + Send>> {
+    Ok(Box::new(LocalDevice::open(
+        settings,
+        document.cloned().unwrap_or_default(),
+        stop.clone(),
+    )?))
 }
 
 /// Takes the shortcuts that are wished for, unchecked, and no others.
@@ -72,6 +94,14 @@ pub fn obey(device: &mut dyn Device, wishes: Wishes) -> Result<(Reset, Frames)> 
     Ok((reset, frames))
 }
 
+/// For a target without a screen, whose fork server starts before anything can have gone wrong.
+pub fn take_fastest(device: &mut dyn Device, wishes: Wishes) -> Result<(Reset, Frames)> {
+    let reset = wishes
+        .reset
+        .or(device.description().resets.first().copied());
+    obey(device, Wishes { reset, ..wishes })
+}
+
 /// Takes the shortcuts that are wished for, and a faster reset if that pays for so many runs.
 pub fn prepare_for(
     runs: usize,
@@ -81,6 +111,9 @@ pub fn prepare_for(
 ) -> Result<()> {
     /// The self-check costs about this many restarts.
     const WORTH_A_SELF_CHECK: usize = 12;
+    if !device.description().has_screen {
+        return take_fastest(device, wishes).map(drop);
+    }
     if wishes.reset.is_some() || runs <= WORTH_A_SELF_CHECK {
         return obey(device, wishes).map(drop);
     }

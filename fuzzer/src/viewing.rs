@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pixelfuzz_harness::case::Action;
+use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::screen::Screen;
 use pixelfuzz_harness::x11::{Mirror, UserInput};
 use pixelfuzz_harness::{Device, Error, Report, Result, Run, Screenshot};
@@ -32,18 +32,18 @@ impl View {
 
 /// Runs the actions just as they run unseen. If the run ends early, the view is that of a second
 /// run, which stops just before.
-pub fn with_last_view(device: &mut dyn Device, actions: &[Action]) -> Result<(Report, View)> {
-    let mut run = device.start()?;
+pub fn with_last_view(device: &mut dyn Device, case: &TestCase) -> Result<(Report, View)> {
+    let mut run = device.start_for(case)?;
     let mut survived = 0;
-    for action in actions {
+    for action in &case.actions {
         survived += usize::from(run.step(action)?.goes_on);
     }
     let goes_on = run.settle()?.goes_on;
     let mut view = View::of(&mut *run)?;
     let report = run.finish()?;
     if !goes_on || is_blank(&view.pixels) {
-        let mut run = device.start()?;
-        for action in &actions[..survived] {
+        let mut run = device.start_for(case)?;
+        for action in &case.actions[..survived] {
             run.step(action)?;
         }
         view = View::of(&mut *run)?;
@@ -55,7 +55,7 @@ pub fn with_last_view(device: &mut dyn Device, actions: &[Action]) -> Result<(Re
 /// Shows each step for a moment, and returns the last screen that had a window on it.
 pub fn watched(
     device: &mut dyn Device,
-    actions: &[Action],
+    case: &TestCase,
     mirror: &Mirror,
 ) -> Result<(Report, Screenshot)> {
     let show = |screen: &Screenshot, caption: &str, time| {
@@ -68,11 +68,11 @@ pub fn watched(
         std::thread::sleep(time);
         Ok(())
     };
-    let mut run = device.start()?;
+    let mut run = device.start_for(case)?;
     let mut screen = run.screenshot()?;
     let newer = |old, new| if is_blank(&new) { old } else { new };
     show(&screen, "start", STEP_SHOWN)?;
-    for action in actions {
+    for action in &case.actions {
         let goes_on = run.step(action)?.goes_on;
         screen = newer(screen, run.screenshot()?);
         show(&screen, &action.to_string(), STEP_SHOWN)?;

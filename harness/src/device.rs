@@ -1,10 +1,11 @@
 //! The one way in which fuzzing and replay reach a target.
 
+use std::ffi::OsString;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::case::{Action, TestCase};
+use crate::case::{Action, Document, TestCase};
 use crate::screen::{Screen, Shortcut};
 use crate::{
     Clock, Comparison, Coverage, CoverageMode, Error, Frame, Frames, Outcome, Reset, Result,
@@ -30,16 +31,62 @@ pub struct Description {
     pub clock: Clock,
     /// The resets worth trying, fastest first.
     pub resets: Vec<Reset>,
+    /// Whether its runs have a screen. Those without are quick.
+    pub has_screen: bool,
     /// Whether [`Frames::Merged`] makes any difference.
     pub merges_frames: bool,
-    /// Whether a run can start with a test case's own document.
-    pub takes_documents: bool,
+    /// The words that must go before the command on this machine, if it is for another processor.
+    pub emulator: Vec<OsString>,
+    /// The core that its runs are bound to, if no other device has that one.
+    pub core: Option<usize>,
     /// The toolkit whose widgets can be read. Without one, a [`Screen`] has no names in it.
     pub toolkit: Option<String>,
     /// The short texts in the covered code.
     pub strings: Vec<String>,
+    /// The constants that an AFL++ build has brought along.
+    pub tokens: Vec<Vec<u8>>,
     /// The fixed surroundings that decide where widgets are, as names and values.
     pub surroundings: Vec<(String, String)>,
+}
+
+impl Description {
+    /// That of a target with which a device can do no more than restart it.
+    pub fn of(executable: String, clock: Clock) -> Self {
+        Self {
+            executable,
+            build_id: String::new(),
+            coverage: CoverageMode::None,
+            coverage_note: String::new(),
+            covered_files: Vec::new(),
+            map_size: 0,
+            clock,
+            resets: vec![Reset::Restart],
+            has_screen: true,
+            merges_frames: false,
+            emulator: Vec::new(),
+            core: None,
+            toolkit: None,
+            strings: Vec::new(),
+            tokens: Vec::new(),
+            surroundings: Vec::new(),
+        }
+    }
+
+    /// Fails if a later start has found another program.
+    pub fn require_same(&self, later: &Self) -> Result<()> {
+        if later.build_id == self.build_id && later.map_size == self.map_size {
+            return Ok(());
+        }
+        Err(self.change())
+    }
+
+    pub(crate) fn change(&self) -> Error {
+        Error::new(format!(
+            "{} has changed since it was first started",
+            self.executable
+        ))
+        .cure("Fuzz a copy that no build or update overwrites.")
+    }
 }
 
 /// The result of a run.
@@ -49,7 +96,7 @@ pub struct Report {
     pub outcome: Outcome,
     /// How many actions were performed, the one that ended it included.
     pub actions: usize,
-    /// What ran since the application was first idle.
+    /// What ran since the application was first idle, or since its start if that depends on the case.
     pub coverage: Coverage,
     /// The end of what the target printed in that time.
     pub output: String,
@@ -57,6 +104,15 @@ pub struct Report {
     pub remarks: Vec<String>,
     /// Where it crashed or hangs, innermost frame first, if that could be read.
     pub stack: Vec<Frame>,
+}
+
+/// What came of many inputs.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Sifted {
+    /// How many of the first have run.
+    pub runs: usize,
+    /// Those that may have done something new, by their index. Counts are in AFL's buckets.
+    pub notable: Vec<(usize, Report)>,
 }
 
 /// What an action led to, or the time after the last one.
@@ -96,6 +152,9 @@ pub trait Device {
     /// the usual limit is stretched on a loaded machine.
     fn use_patience(&mut self, patience: Option<Duration>);
 
+    /// Gives later runs this document, if the target takes one.
+    fn use_document(&mut self, document: &Document);
+
     /// Measures what runs before the application is first idle, which no [`Report`] includes.
     fn startup_coverage(&mut self) -> Result<Coverage>;
 
@@ -109,12 +168,19 @@ pub trait Device {
     /// Frees a checkpoint.
     fn release(&mut self, checkpoint: Checkpoint) -> Result<()>;
 
+    /// Runs some bare inputs, at least the first. A device may cut a run off after `quick`, unless
+    /// it has gone anywhere new.
+    fn sift(&mut self, inputs: &[Document], quick: Duration) -> Result<Sifted>;
+
+    /// Like [`Self::start`], with a test case's document or else an empty one.
+    fn start_for(&mut self, case: &TestCase) -> Result<Box<dyn Run + '_>> {
+        self.use_document(case.document.as_ref().unwrap_or(&Document::default()));
+        self.start()
+    }
+
     /// Runs a whole test case.
     fn run(&mut self, case: &TestCase) -> Result<Report> {
-        if case.document.is_some() && !self.description().takes_documents {
-            return Err(Error::new("this device cannot open a test case's document"));
-        }
-        let mut run = self.start()?;
+        let mut run = self.start_for(case)?;
         for action in &case.actions {
             if !run.step(action)?.goes_on {
                 break;
@@ -127,6 +193,9 @@ pub trait Device {
 
 /// One life of the application.
 pub trait Run {
+    /// What opening the document led to. Unless this is asked first, that counts for the first step.
+    fn opening(&mut self) -> Result<Step>;
+
     /// Performs an action and lets the pace pass.
     fn step(&mut self, action: &Action) -> Result<Step>;
 

@@ -1,28 +1,34 @@
 //! Runs test cases on a graphical application.
 //!
 //! A [`case::TestCase`] is a list of actions. A [`Device`] performs them one by one and reports an
-//! [`Outcome`] with coverage. [`x11::X11Device`] does so in a sandbox, on a private X server.
+//! [`Outcome`] with coverage. [`LocalDevice`] does so in a sandbox, on a private X server. It also
+//! runs bare bytes, through a driver or in file mode.
 
 mod avoid;
 pub mod case;
 mod device;
 mod error;
+mod file;
+mod local;
 mod outcome;
 mod sandbox;
 pub mod screen;
 mod screenshot;
 pub mod self_check;
 mod settings;
+mod target;
 pub mod x11;
 mod x_error;
 
 pub use avoid::Avoid;
-pub use device::{Checkpoint, Description, Device, Report, Run, Step};
+pub use device::{Checkpoint, Description, Device, Report, Run, Sifted, Step};
 pub use error::{Error, Result, printable};
+pub use local::{LocalDevice, check_display, check_emulator, check_sandbox, supervise_if_asked};
 pub use outcome::Outcome;
-pub use pixelfuzz_instrumentation::Comparison;
 pub use pixelfuzz_instrumentation::coverage::{Coverage, Function, functions_of};
 pub use pixelfuzz_instrumentation::stack::{Frame, Source, Symbols};
+pub use pixelfuzz_instrumentation::{Comparison, release_when_unused};
 pub use screenshot::Screenshot;
-pub use settings::{Clock, CoverageMode, Frames, Reset, Settings};
+pub use settings::{Clock, CoverageMode, Driver, Frames, HANG, Mode, Reset, Settings};
+pub use target::with_file;
 pub use x_error::x_error;

@@ -15,6 +15,8 @@ pub enum Outcome {
     Exit(i32),
     /// It got this fatal signal and did not recover.
     Crash(i32),
+    /// It has exited with the status that the user counts as a crash.
+    CrashCode(i32),
     /// It has exited over an error from the X server.
     XError,
     /// Its memory has grown past the limit.
@@ -51,7 +53,7 @@ impl Outcome {
         match self {
             Self::Ok => "ok",
             Self::Exit(_) => "exit",
-            Self::Crash(_) | Self::XError | Self::OutOfMemory => "crash",
+            Self::Crash(_) | Self::CrashCode(_) | Self::XError | Self::OutOfMemory => "crash",
             Self::Busy | Self::Slow | Self::Deadlock => "hang",
             Self::NoWidget | Self::Unmet | Self::Critical => "failed",
         }
@@ -62,6 +64,7 @@ impl Outcome {
         match self {
             Self::Ok | Self::Exit(_) => None,
             Self::Crash(signal) => Some(signal_name(signal)),
+            Self::CrashCode(code) => Some(format!("exit-{code}")),
             Self::XError => Some("x-error".into()),
             Self::OutOfMemory => Some("out-of-memory".into()),
             Self::Busy => Some("busy".into()),

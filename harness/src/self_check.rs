@@ -7,11 +7,13 @@
 use std::collections::BTreeMap;
 
 use crate::case::{Action, raw};
-use crate::{Clock, Device, Frames, Outcome, Report, Reset, Result, Run, Screenshot};
+use crate::{Clock, CoverageMode, Device, Frames, Outcome, Report, Reset, Result, Run, Screenshot};
 
 const PROBES: usize = 3;
 /// Blind actions may all miss, so this many are tried to find the probes.
 const CANDIDATES: usize = 8;
+/// An emulated start takes seconds, so there this many probes must do.
+const EMULATED_PROBES: usize = 1;
 const PROBE_ACTIONS: usize = 10;
 /// Two restarts may agree on something by chance. Each further round adds one.
 const ROUNDS: usize = 3;
@@ -39,6 +41,8 @@ impl<'a> SelfCheck<'a> {
         device.use_reset(Reset::Restart)?;
         device.use_frames(Frames::All);
         let untouched = sample(device, &[])?;
+        let is_emulated = device.description().coverage == CoverageMode::Qemu;
+        let wanted = if is_emulated { EMULATED_PROBES } else { PROBES };
         let mut probes = Vec::new();
         for seed in 0..CANDIDATES {
             let actions = raw::blind_actions(format!("probe {seed}").as_bytes(), PROBE_ACTIONS);
@@ -54,7 +58,7 @@ impl<'a> SelfCheck<'a> {
                 }
                 _ => {}
             }
-            if probes.len() == PROBES {
+            if probes.len() == wanted {
                 break;
             }
         }

@@ -2,11 +2,57 @@
 
 use std::ffi::OsString;
 use std::fmt::{self, Display};
+use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Outcome;
 use crate::case::Action;
+
+/// Without `-t`, an application hangs when it is busy for this long in real time. It also hangs
+/// when its main loop does not answer for this long on its own clock, or for `-t` if that is longer.
+pub const HANG: Duration = Duration::from_secs(5);
+
+/// What a test case is.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mode {
+    /// Actions, and a document if the command has `@@` in it.
+    #[default]
+    Gui,
+    /// Bytes on standard input, or in the file that `@@` stands for.
+    File,
+    /// Bytes, by which a program of the user's works the GUI.
+    Driver(Driver),
+}
+
+/// A program that works the GUI.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Driver {
+    /// An absolute path.
+    pub program: OsString,
+    /// The absolute path at which it finds its input.
+    pub input: OsString,
+}
+
+impl Driver {
+    /// The name of the file with its input.
+    pub const INPUT_NAME: &str = ".cur_input";
+    /// The environment variable with that file's path.
+    pub const INPUT_VARIABLE: &str = "PIXELFUZZ_INPUT";
+
+    /// How it is started.
+    pub fn command(&self) -> Vec<OsString> {
+        let is_python = Path::new(&self.program)
+            .extension()
+            .is_some_and(|end| end.eq_ignore_ascii_case("py"));
+        is_python
+            .then(|| "python3".into())
+            .into_iter()
+            .chain([self.program.clone()])
+            .collect()
+    }
+}
 
 /// How each run gets a fresh application, fastest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,6 +84,8 @@ pub enum CoverageMode {
     Afl,
     /// A breakpoint on each basic block.
     Breakpoints,
+    /// Edge counters of an emulator that the target runs in.
+    Qemu,
     /// Nowhere.
     None,
 }
@@ -66,6 +114,8 @@ display_in_lower_case!(Reset, Clock, CoverageMode, Frames);
 /// Everything about a run but its actions, and what the self-check chooses.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Settings {
+    /// What a test case is.
+    pub mode: Mode,
     /// The target and its arguments.
     pub command: Vec<OsString>,
     /// Its working directory.
@@ -74,7 +124,7 @@ pub struct Settings {
     pub clock: Clock,
     /// The source of coverage, or none to choose by the target.
     pub coverage: Option<CoverageMode>,
-    /// Shared libraries that get breakpoints, by name or path.
+    /// Shared libraries that are covered too, by name or path.
     pub cover: Vec<OsString>,
     /// The time on the target's clock after each action.
     pub pace: Duration,
@@ -92,4 +142,72 @@ pub struct Settings {
     pub avoid: Vec<String>,
     /// A folder, by an absolute path without links, whose contents the home begins with.
     pub home: Option<OsString>,
+    /// Variables for the target alone.
+    pub environment: Vec<(OsString, OsString)>,
+    /// Where QEMU looks first for the target's loader and libraries.
+    pub sysroot: Option<OsString>,
+    /// The ending of the file that `@@` stands for in file mode.
+    pub extension: Option<String>,
+    /// An exit status that counts as a crash.
+    pub crash_code: Option<i32>,
+}
+
+impl Settings {
+    /// Whether an argument has `@@` in it.
+    pub fn names_file(&self) -> bool {
+        self.command
+            .iter()
+            .skip(1)
+            .any(|word| word.to_string_lossy().contains("@@"))
+    }
+
+    /// Whether a graphical application starts with a file from the test case.
+    pub fn opens_document(&self) -> bool {
+        self.mode != Mode::File && self.names_file()
+    }
+
+    /// By how much limits in real time are stretched. Emulated code takes about that much longer,
+    /// once it is translated.
+    pub fn slowdown(&self) -> u32 {
+        if self.coverage == Some(CoverageMode::Qemu) {
+            5
+        } else {
+            1
+        }
+    }
+
+    /// The real time after which a target that does not rest hangs.
+    pub fn hang_limit(&self) -> Duration {
+        // That of file mode is afl-fuzz's.
+        let usual = if self.mode == Mode::File {
+            Duration::from_secs(1)
+        } else {
+            HANG
+        };
+        self.timeout.unwrap_or(usual * self.slowdown())
+    }
+
+    /// What an outcome is to the user.
+    pub fn judge(&self, outcome: Outcome) -> Outcome {
+        match outcome {
+            Outcome::Exit(code) if self.crash_code == Some(code) => Outcome::CrashCode(code),
+            _ => outcome,
+        }
+    }
+}
+
+/// Serde's own form of a path must be UTF-8.
+pub(crate) mod any_path {
+    use std::ffi::OsString;
+    use std::path::{Path, PathBuf};
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(path: &Path, out: S) -> Result<S::Ok, S::Error> {
+        path.as_os_str().serialize(out)
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(source: D) -> Result<PathBuf, D::Error> {
+        OsString::deserialize(source).map(PathBuf::from)
+    }
 }

@@ -6,7 +6,7 @@ use std::io;
 use std::path::Path;
 
 use object::read::elf::{ElfFile64, ProgramHeader};
-use object::{Architecture, Endianness, Object};
+use object::{Architecture, Endianness, Object, ObjectSegment, ReadCache};
 
 use crate::Context;
 
@@ -17,6 +17,10 @@ pub struct Executable {
     pub takes_preload: bool,
     /// Whether one of AFL++'s compilers built it.
     pub has_afl: bool,
+    /// The variables that switch on its persistent loop and its deferred fork server, if it has those.
+    pub afl_switches: Vec<&'static str>,
+    /// Its processor as QEMU names it, if it is an ELF file for one that is known.
+    pub architecture: Option<&'static str>,
     /// Its GNU build ID in hexadecimal, or else a digest of the file.
     pub build_id: String,
 }
@@ -29,19 +33,64 @@ impl Executable {
             let mut headers = file.elf_program_headers().iter();
             headers.any(|header| header.p_type(file.endian()) == object::elf::PT_INTERP)
         });
-        // afl-fuzz goes by the same mark.
-        let mark = [crate::coverage::AFL_MAP_VARIABLE.as_bytes(), b"\0"].concat();
-        let has_afl = memchr::memmem::find(&bytes, &mark).is_some();
+        // afl-fuzz goes by the same marks.
+        let has =
+            |mark: &str| memchr::memmem::find(&bytes, format!("{mark}\0").as_bytes()).is_some();
+        let switches = [
+            ("##SIG_AFL_PERSISTENT##", "__AFL_PERSISTENT"),
+            ("##SIG_AFL_DEFER_FORKSRV##", "__AFL_DEFER_FORKSRV"),
+        ];
         Ok(Self {
             takes_preload,
-            has_afl,
+            has_afl: has(crate::coverage::Maps::AFL_VARIABLE),
+            afl_switches: switches
+                .into_iter()
+                .filter(|(mark, _)| has(mark))
+                .map(|(_, name)| name)
+                .collect(),
+            architecture: architecture(&bytes),
             build_id: build_id(&bytes),
         })
     }
 }
 
+/// The address that a place in an ELF file has, as `addr2line` takes it.
+pub fn address_in(path: &Path, offset: u64) -> Option<u64> {
+    let cache = ReadCache::new(std::fs::File::open(path).ok()?);
+    object::File::parse(&cache)
+        .ok()?
+        .segments()
+        .find_map(|segment| {
+            let (start, length) = segment.file_range();
+            let within = offset
+                .checked_sub(start)
+                .filter(|within| *within < length)?;
+            Some(segment.address().wrapping_add(within))
+        })
+}
+
+fn architecture(bytes: &[u8]) -> Option<&'static str> {
+    let file = object::File::parse(bytes).ok()?;
+    Some(match (file.architecture(), file.is_little_endian()) {
+        (Architecture::X86_64, _) => "x86_64",
+        (Architecture::I386, _) => "i386",
+        (Architecture::Aarch64, true) => "aarch64",
+        (Architecture::Arm, true) => "arm",
+        (Architecture::Riscv64, _) => "riscv64",
+        (Architecture::PowerPc64, true) => "ppc64le",
+        (Architecture::S390x, _) => "s390x",
+        (Architecture::Mips, true) => "mipsel",
+        (Architecture::Mips, false) => "mips",
+        (Architecture::Mips64, true) => "mips64el",
+        (Architecture::LoongArch64, _) => "loongarch64",
+        _ => return None,
+    })
+}
+
 fn build_id(bytes: &[u8]) -> String {
-    let note = parse(bytes).ok().and_then(|file| file.build_id().ok()?);
+    let note = object::File::parse(bytes)
+        .ok()
+        .and_then(|file| file.build_id().ok()?);
     let Some(note) = note else {
         let mut hasher = fnv::FnvHasher::default();
         hasher.write(bytes);

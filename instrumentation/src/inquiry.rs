@@ -67,8 +67,8 @@ impl Runtime {
     /// From now on, notes the comparisons that the code of these files makes in a process and its
     /// copies.
     pub fn note_comparisons(&self, process: Pid, files: &[PathBuf]) {
-        let mut mappings = process::mappings(process);
-        mappings.retain(|one| one.permissions.contains('x') && files.contains(&one.path));
+        let mut mappings = process::code(process);
+        mappings.retain(|one| files.contains(&one.path));
         // Setting breakpoints splits a file's code into several mappings.
         let mut stretches = mappings
             .chunk_by(|one, next| one.range.end == next.range.start)

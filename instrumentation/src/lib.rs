@@ -10,6 +10,7 @@ mod elf;
 mod fork_server;
 mod inquiry;
 pub mod process;
+pub mod qemu;
 mod runtime;
 mod segment;
 mod snapshot;
@@ -17,11 +18,12 @@ pub mod stack;
 mod strings;
 
 pub use census::Census;
-pub use elf::Executable;
-pub use fork_server::{ForkServer, ForkServerEnds};
+pub use elf::{Executable, address_in};
+pub use fork_server::{ForkServer, ForkServerEnds, Greeting, SharedInput};
 pub use inquiry::{Answer, Comparison};
 pub use pixelfuzz_protocol::{CONTROL_SIGNAL, widgets};
 pub use runtime::{Runtime, Sleeper};
+pub use segment::release_when_unused;
 pub use snapshot::Snapshot;
 pub use strings::strings_in;
 

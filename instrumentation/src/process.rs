@@ -132,6 +132,15 @@ pub fn processor_time(process: Pid) -> Duration {
     Duration::from_millis(10 * ticks.sum::<u64>())
 }
 
+/// Whether a thread blocks a signal.
+pub(crate) fn blocks(process: Pid, thread: Pid, signal: i32) -> bool {
+    let status =
+        fs::read_to_string(format!("/proc/{process}/task/{thread}/status")).unwrap_or_default();
+    let digits = status.lines().find_map(|line| line.strip_prefix("SigBlk:"));
+    let set = digits.and_then(|digits| u64::from_str_radix(digits.trim(), 16).ok());
+    set.is_some_and(|set| set >> (signal - 1) & 1 == 1)
+}
+
 fn in_status(process: Pid, key: &str) -> u64 {
     let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
     let line = status.lines().find_map(|line| line.strip_prefix(key));
@@ -180,6 +189,15 @@ impl Mapping {
     }
 }
 
+/// The parts of a process that may hold code. QEMU maps its guest's code as data.
+pub fn code(process: Pid) -> Vec<Mapping> {
+    let (mut all, is_emulated) = (mappings(process), crate::qemu::is_emulated(process));
+    all.retain(|one| {
+        one.permissions.contains('x') || (is_emulated && one.permissions.starts_with("r-"))
+    });
+    all
+}
+
 /// The memory map of a process.
 pub fn mappings(process: Pid) -> Vec<Mapping> {
     let maps = fs::read(format!("/proc/{process}/maps")).unwrap_or_default();
@@ -190,6 +208,22 @@ pub fn mappings(process: Pid) -> Vec<Mapping> {
 pub(crate) fn open(process: Pid) -> io::Result<OwnedFd> {
     let id = rustix::process::Pid::from_raw(process.max(0)).ok_or(io::ErrorKind::NotFound)?;
     Ok(pidfd_open(id, PidfdFlags::empty())?)
+}
+
+/// Kills a process, unless it has ended.
+pub fn kill(process: Pid) {
+    let _ = open(process).map(|handle| pidfd_send_signal(&handle, Signal::KILL));
+}
+
+/// Waits for a child to end, and collects it. Returns nothing if that takes longer than `limit`.
+pub fn await_end(child: Pid, limit: Duration) -> io::Result<Option<ExitStatus>> {
+    let (handle, limit) = (open(child)?, Timespec::try_from(limit).ok());
+    poll(&mut [PollFd::new(&handle, PollFlags::IN)], limit.as_ref())?;
+    let ended = rustix::process::waitpid(
+        rustix::process::Pid::from_raw(child),
+        rustix::process::WaitOptions::NOHANG,
+    )?;
+    Ok(ended.map(|(_, status)| ExitStatus::from_raw(status.as_raw())))
 }
 
 /// Kills every process but those `spared`, and returns when they have ended.

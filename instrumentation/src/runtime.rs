@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use pixelfuzz_protocol::{CONTROL_SIGNAL, Request, SHARED_VARIABLE, Shared};
+use pixelfuzz_protocol::{CONTROL_SIGNAL, Request, SHARED_VARIABLE, Shared, WHOEVER};
 use rustix::fd::OwnedFd;
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 use rustix::thread::futex;
@@ -116,6 +116,7 @@ impl Runtime {
         shared.held.store(0, SeqCst);
         shared.hold_before_main.store(false, SeqCst);
         shared.arm_before_main.store(false, SeqCst);
+        shared.serve_forks.store(false, SeqCst);
     }
 
     /// The virtual clock.
@@ -208,6 +209,26 @@ impl Runtime {
         self.shared().application.store(process, SeqCst);
     }
 
+    /// Makes the faults of the next application count from its start on.
+    pub fn expect_application(&self) {
+        self.set_application(WHOEVER);
+    }
+
+    /// Has each new process check whether it is a guest of QEMU.
+    pub fn expect_emulator(&self) {
+        self.shared().has_emulator.store(true, SeqCst);
+    }
+
+    /// Makes the application a fork server before `main`, until the next [`Self::clear`].
+    pub fn serve_forks(&self) {
+        self.shared().serve_forks.store(true, SeqCst);
+    }
+
+    /// The instruction at which the last fault happened.
+    pub fn fault_address(&self) -> u64 {
+        self.shared().sample.registers[pixelfuzz_protocol::REGISTERS - 1].load(SeqCst)
+    }
+
     /// A fatal signal that the application received and has not recovered from.
     pub fn fault(&self) -> Option<i32> {
         Some(self.shared().fault.load(SeqCst)).filter(|signal| (1..32).contains(signal))
@@ -228,7 +249,7 @@ impl Runtime {
         Some(self.shared().held.load(SeqCst)).filter(|process| *process > 0)
     }
 
-    /// Makes the children of AFL++'s fork server enter its working directory anew.
+    /// Makes the children of a fork server enter its working directory anew.
     pub fn follow_fork_server(&self, server: Pid) -> io::Result<()> {
         let directory = std::fs::read_link(format!("/proc/{server}/cwd"))?;
         self.shared()

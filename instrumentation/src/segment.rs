@@ -7,6 +7,12 @@ use std::sync::atomic::AtomicU8;
 
 use crate::Context;
 
+/// Makes a System V segment vanish with its last user, so that no kill leaves it behind.
+pub fn release_when_unused(id: i32) {
+    // SAFETY: the call is given no memory. Linux lets others attach a segment that is so marked.
+    unsafe { libc::shmctl(id, libc::IPC_RMID, std::ptr::null_mut()) };
+}
+
 /// Zeroed memory that vanishes with its last user.
 pub struct Segment {
     id: i32,
@@ -21,8 +27,7 @@ impl Segment {
             let id = libc::shmget(libc::IPC_PRIVATE, length, libc::IPC_CREAT | 0o600);
             let address = libc::shmat(id, std::ptr::null(), 0);
             let error = io::Error::last_os_error();
-            // Linux lets others attach a segment that is marked for removal.
-            libc::shmctl(id, libc::IPC_RMID, std::ptr::null_mut());
+            release_when_unused(id);
             if id < 0 || address.addr() == usize::MAX {
                 return Err(error).cannot("create shared memory");
             }
@@ -41,6 +46,18 @@ impl Segment {
     /// The start, which is aligned to a page and valid for as long as `self`.
     pub fn as_ptr<T>(&self) -> *const T {
         self.address.cast()
+    }
+
+    /// Copies bytes in, as far as they fit.
+    pub fn write(&self, offset: usize, bytes: &[u8]) {
+        let room = self.bytes().get(offset..).unwrap_or_default();
+        // SAFETY: no more is written than there is room for, and atomics may be changed by anyone.
+        unsafe {
+            let length = bytes.len().min(room.len());
+            bytes
+                .as_ptr()
+                .copy_to_nonoverlapping(room.as_ptr().cast_mut().cast(), length);
+        }
     }
 
     pub fn bytes(&self) -> &[AtomicU8] {

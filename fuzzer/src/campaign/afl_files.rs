@@ -4,8 +4,6 @@ use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::time::SystemTime;
 
-use pixelfuzz_harness::x11::HANG;
-
 use super::progress::Progress;
 use crate::console::shell_words;
 use crate::findings::Status;
@@ -47,15 +45,17 @@ pub fn stats(progress: &Progress) -> String {
     let arguments: Vec<_> = std::env::args_os()
         .map(|word| word.to_string_lossy().into_owned())
         .collect();
-    let fields: [(&str, &dyn std::fmt::Display); 42] = [
+    let fields: [(&str, &dyn std::fmt::Display); 45] = [
         ("start_time", &unix_time(Some(progress.started_at))),
         ("last_update", &unix_time(Some(SystemTime::now()))),
         ("run_time", &progress.elapsed().as_secs()),
         ("fuzzer_pid", &std::process::id()),
-        ("cycles_done", &queue.cycles),
+        ("cycles_done", &progress.cycles()),
         (
             "cycles_wo_finds",
-            &(queue.cycles - queue.cycles_at_last_find).saturating_sub(1),
+            &progress
+                .cycles()
+                .saturating_sub(progress.cycles_at_last_find + 1),
         ),
         ("execs_done", &progress.runs),
         (
@@ -66,8 +66,9 @@ pub fn stats(progress: &Progress) -> String {
             "execs_ps_last_min",
             &format!("{:.2}", progress.recent_runs_per_second()),
         ),
-        ("corpus_count", &queue.entries),
+        ("corpus_count", &progress.entries),
         ("corpus_favored", &queue.favoured),
+        ("corpus_imported", &progress.imported),
         ("max_depth", &queue.depth),
         ("cur_item", &queue.current),
         ("pending_favs", &queue.pending_favoured),
@@ -76,14 +77,11 @@ pub fn stats(progress: &Progress) -> String {
         ("bitmap_cvg", &format!("{:.2}%", progress.percent_covered())),
         ("saved_crashes", &progress.crashes.count),
         ("saved_hangs", &progress.hangs.count),
-        ("last_find", &unix_time(queue.last_find)),
+        ("last_find", &unix_time(progress.last_find)),
         ("last_crash", &unix_time(progress.crashes.last)),
         ("last_hang", &unix_time(progress.hangs.last)),
-        (
-            "exec_timeout",
-            &progress.settings.timeout.unwrap_or(HANG).as_millis(),
-        ),
-        ("edges_found", &progress.covered),
+        ("exec_timeout", &progress.settings.hang_limit().as_millis()),
+        ("edges_found", &progress.covered.count),
         ("total_edges", &progress.map_size),
         ("actions_done", &progress.actions),
         (
@@ -105,6 +103,8 @@ pub fn stats(progress: &Progress) -> String {
             "overtime",
             &format!("{:.1}", progress.overtime().as_secs_f64()),
         ),
+        ("workers", &progress.workers),
+        ("worker_restarts", &progress.restarts),
         ("reset_mode", &progress.reset),
         ("coverage_mode", &progress.coverage),
         ("clock_mode", &progress.settings.clock),
@@ -126,9 +126,9 @@ pub fn plot_row(progress: &Progress) -> String {
     format!(
         "{}, {}, {}, {}, {}, {}, {:.2}%, {}, {}, {}, {:.2}, {}, {}\n",
         progress.elapsed().as_secs(),
-        queue.cycles,
+        progress.cycles(),
         queue.current,
-        queue.entries,
+        progress.entries,
         queue.pending,
         queue.pending_favoured,
         progress.percent_covered(),
@@ -137,7 +137,7 @@ pub fn plot_row(progress: &Progress) -> String {
         queue.depth,
         progress.recent_runs_per_second(),
         progress.runs,
-        progress.covered,
+        progress.covered.count,
     )
 }
 

@@ -4,13 +4,14 @@ use std::fs;
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Error, Result};
+use pixelfuzz_harness::{Driver, Error, Result};
 
-use super::afl_files;
 use super::progress::Progress;
-use crate::console::shell_words;
+use super::{Plan, afl_files, lock};
+
 use crate::record::{self, Record};
 use crate::{findings, report};
 
@@ -23,7 +24,7 @@ pub enum Place {
 }
 
 impl Place {
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Queue => "queue",
             Self::Crashes => "crashes",
@@ -32,42 +33,67 @@ impl Place {
     }
 }
 
-/// `out/default`. If the campaign never begins, dropping it removes the folders that it made.
+/// What to do with a folder that already holds a campaign.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum IfUsed {
+    Refuse,
+    Resume,
+    /// The same, and it must hold one.
+    Expect,
+}
+
+/// afl-fuzz's secondary instances take only from the folder that has this file.
+const MAIN_MARK: &str = "is_main_node";
+
+/// `out/default`, or `out/NAME`. If the campaign never begins, dropping it removes the folders that it made.
 pub struct Folder {
     path: PathBuf,
     made: Vec<PathBuf>,
+    is_main: bool,
+    /// Is held while a draft exists.
+    writing: Mutex<()>,
     /// Keeps a second campaign out while the folder is still empty.
     _lock: fs::File,
 }
 
 impl Folder {
-    pub fn create(output: &Path) -> Result<Self> {
-        let path = output.join("default");
-        let made = path
-            .ancestors()
-            .take_while(|folder| !folder.exists())
-            .map(PathBuf::from)
-            .collect();
-        let opened = fs::create_dir_all(&path).and_then(|()| fs::File::open(&path));
-        let lock = opened.map_err(|error| cannot_write(output, &error))?;
-        let is_taken = matches!(lock.try_lock(), Err(fs::TryLockError::WouldBlock));
-        if is_taken || path.read_dir()?.next().is_some() {
+    pub fn create(output: &Path, name: &str, if_used: IfUsed) -> Result<Self> {
+        let path = output.join(name);
+        let is_campaign = path.join(Place::Queue.name()).is_dir();
+        if if_used == IfUsed::Expect && !is_campaign {
             return Err(Error::new(format!(
-                "{} already holds a campaign, which is left as it is",
+                "-i -: there is no campaign to resume in {}",
                 path.display()
             ))
-            .cure(format!(
-                "Give -o another folder. To go on from this campaign's queue, also add: -i {}",
-                shell_words([path.join("queue")])
-            )));
+            .cure("Give -o, and -M or -S, as they were when it was started."));
+        }
+        let missing = path.ancestors().take_while(|folder| !folder.exists());
+        let made = missing.map(PathBuf::from).collect();
+        fs::create_dir_all(&path).map_err(|error| cannot_write(output, &error))?;
+        let mut folder = Self::open(&path).map_err(|error| {
+            error.cure(
+                "Stop it, give -o another folder, or give this one a name of its own with -S.",
+            )
+        })?;
+        folder.made = made;
+        let refusal = |what, cure| {
+            Err(Error::new(format!("{} already holds {what}", path.display())).cure(cure))
+        };
+        if is_campaign && if_used == IfUsed::Refuse {
+            return refusal(
+                "a campaign, which is left as it is",
+                "To resume it, give: -i -\nTo start a new one, give -o another folder.",
+            );
+        }
+        if !is_campaign && path.read_dir()?.next().is_some() {
+            return refusal(
+                "other files, which are left as they are",
+                "Give -o another folder.",
+            );
         }
         rustix::fs::access(&path, rustix::fs::Access::WRITE_OK)
             .map_err(|error| cannot_write(output, &error.into()))?;
-        Ok(Self {
-            path,
-            made,
-            _lock: lock,
-        })
+        Ok(folder)
     }
 
     /// That of a campaign that has ended.
@@ -83,6 +109,8 @@ impl Folder {
         Ok(Self {
             path: path.into(),
             made: Vec::new(),
+            is_main: false,
+            writing: Mutex::default(),
             _lock: lock,
         })
     }
@@ -91,15 +119,19 @@ impl Folder {
         &self.path
     }
 
-    /// Writes what never changes.
-    pub fn begin(&mut self, record: &Record, random_seed: u64) -> Result<()> {
+    pub fn place(&self, place: Place) -> PathBuf {
+        self.path.join(place.name())
+    }
+
+    /// Writes what does not change until the campaign is resumed.
+    pub fn begin(&mut self, record: &Record, plan: &Plan) -> Result<()> {
         self.made.clear();
         let places = [Place::Queue, Place::Crashes, Place::Hangs].map(Place::name);
         for name in places
             .into_iter()
             .chain([findings::FOLDER, report::SCREENS])
         {
-            fs::create_dir(self.path.join(name))
+            fs::create_dir_all(self.path.join(name))
                 .map_err(|error| cannot_write(&self.path, &error))?;
         }
         let json = serde_json::to_string_pretty(record).map_err(Error::new)? + "\n";
@@ -107,24 +139,32 @@ impl Folder {
         self.replace("cmdline", &afl_files::command_line(record))?;
         self.replace(
             "fuzzer_setup",
-            afl_files::setup(record, random_seed).as_bytes(),
+            afl_files::setup(record, plan.random_seed).as_bytes(),
         )?;
+        self.is_main = plan.is_main;
+        if self.is_main {
+            self.replace(MAIN_MARK, b"")?;
+        } else {
+            let _ = fs::remove_file(self.path.join(MAIN_MARK));
+        }
+        if self.path.join("plot_data").exists() {
+            return Ok(());
+        }
         self.replace("plot_data", afl_files::PLOT_HEADER.as_bytes())
     }
 
     /// Saves a test case under a name such as `id:000007,src:000003`, and returns its path in this folder.
     pub fn save(&self, place: Place, name: &str, case: &TestCase) -> Result<String> {
-        let name = format!(
-            "{}/{name}{}",
-            place.name(),
-            if case.raw.is_some() { ".raw" } else { "" }
-        );
+        let name = format!("{}/{name}", place.name());
         self.replace(&name, &case.to_bytes()).map(|()| name)
     }
 
-    /// Opens the file for the case that is running, in case nothing else is left of it.
-    pub fn current(&self) -> Result<Current> {
-        let path = self.path.join(".cur_input");
+    /// Opens the file for the case that a worker is running, in case nothing else is left of it.
+    pub fn current(&self, worker: usize) -> Result<Current> {
+        let path = self.path.join(match worker {
+            0 => Driver::INPUT_NAME.into(),
+            _ => format!("{}.{}", Driver::INPUT_NAME, worker + 1),
+        });
         let file = fs::File::create(&path).map_err(|error| cannot_write(&path, &error))?;
         Ok(Current {
             path,
@@ -152,6 +192,7 @@ impl Folder {
             self.path.join(name),
             self.path.join(format!(".{first_part}.new")),
         );
+        let _writing = lock(&self.writing);
         let written = fs::write(&draft, bytes).and_then(|()| fs::rename(&draft, &path));
         written.map_err(|error| cannot_write(&path, &error))
     }
@@ -183,6 +224,9 @@ impl Current {
 
 impl Drop for Folder {
     fn drop(&mut self) {
+        if self.is_main {
+            let _ = fs::remove_file(self.path.join(MAIN_MARK));
+        }
         for folder in &self.made {
             let _ = fs::remove_dir(folder);
         }

@@ -1,130 +1,126 @@
-//! A campaign: seeds first, then mutants until a limit is reached.
+//! A campaign: seeds first, then mutants until the `plan` says that it is over.
 //!
-//! `search` is the loop. The `scheduler` picks an entry of the `queue`, and the `executor` has a
-//! mutant of it performed (`performance`), from one of the `checkpoints`. `evaluation` then has each
-//! moment of the `trace` judged by `feedback`. What is kept goes into the `folder`, and `trim` makes
-//! it shorter. What goes wrong is for `bugs`, and the `gallery` takes pictures of screens. The
+//! The `crew` has one `worker` or more, each with a device and a search of its own: for `actions`,
+//! or for `bytes`. They tell each other what they find through the `exchange`, which also reaches
+//! other machines, and they read the queues of `siblings`. The `keeper` saves test cases in the
+//! `folder`, from which a campaign can `resume`. What goes wrong in a run is for the `clerk`. The
 //! `monitor` shows the `progress`.
 
+pub mod actions;
 mod afl_files;
-mod bugs;
-mod checkpoints;
-mod evaluation;
-mod executor;
-mod feedback;
+mod bytes;
+mod clerk;
+mod crew;
+mod exchange;
 mod folder;
-mod gallery;
-mod hints;
-mod input;
 pub mod invariants;
 mod keeper;
 mod monitor;
-mod performance;
+mod plan;
 mod progress;
-mod queue;
-mod scheduler;
-mod search;
+mod resume;
 mod seeds;
+mod siblings;
 mod status;
-mod trace;
-mod trim;
+mod worker;
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use pixelfuzz_harness::case::{Action, Expectation};
-use pixelfuzz_harness::{Coverage, Device, Result, Settings};
+use pixelfuzz_harness::{Device, Error, Result};
 
-pub use folder::{Folder, cannot_write};
-pub use input::{Input, Note, Role};
-pub use queue::{Queue, State, internal};
+pub use exchange::Network;
+pub use folder::{Folder, IfUsed, cannot_write};
+pub use plan::{Limits, Plan};
+pub use resume::Past;
 pub use seeds::{Seed, seeds};
 
 use crate::console;
-use crate::findings::{Cabinet, Finding, Known};
-use crate::heuristics::Heuristics;
-use crate::mutators::Strategy;
+use crate::findings::Finding;
 use crate::record::Record;
-use crate::triage::{Opener, Triage};
+use crate::triage::Bug;
+use keeper::Files;
 use progress::Progress;
 
-/// What a campaign starts from, and when it ends.
-pub struct Plan {
-    pub seeds: Vec<Seed>,
-    /// What the application runs before any action.
-    pub startup: Coverage,
-    /// From the user's dictionaries.
-    pub words: Vec<String>,
-    pub invariants: Vec<Expectation>,
-    pub known: Known,
-    pub heuristics: Heuristics,
-    pub settings: Settings,
-    pub strategy: Strategy,
-    pub random_seed: u64,
-    pub time_limit: Option<Duration>,
-    pub run_limit: Option<u64>,
-    pub until_crash: bool,
+/// What the workers share.
+struct Campaign<'a> {
+    plan: &'a Plan,
+    folder: &'a Folder,
+    record: &'a Record,
+    stop: &'a Arc<AtomicBool>,
+    progress: Mutex<Progress>,
+    files: Mutex<Files>,
+    /// One of each that a run has shown.
+    bugs: Mutex<Vec<Bug>>,
+    /// Set by a worker that cannot go on.
+    has_failed: AtomicBool,
 }
 
-impl Plan {
-    /// The action that does in a longer case what the time after the last action does.
-    fn settling(&self) -> Action {
-        Action::Wait(self.settings.settle.as_millis().try_into().unwrap_or(0))
+/// What is shared stays usable after a worker's panic.
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "it is passed to map_err")]
+pub fn internal(error: libafl::Error) -> Error {
+    Error::new(format!("LibAFL has failed: {error}"))
+        .cure("This is a bug in pixelfuzz. What has been saved is intact.")
+}
+
+impl Campaign<'_> {
+    fn progress(&self) -> MutexGuard<'_, Progress> {
+        lock(&self.progress)
     }
 
-    /// Why the campaign is over, if it is.
-    fn end(&self, progress: &Progress, stop: &AtomicBool) -> Option<&'static str> {
-        let reasons = [
-            (stop.load(Ordering::Relaxed), "on request"),
-            (
-                self.until_crash && progress.crashes.count > 0,
-                "at the first crash",
-            ),
-            (
-                self.time_limit
-                    .is_some_and(|limit| progress.elapsed() >= limit),
-                "at the time limit",
-            ),
-            (
-                self.run_limit.is_some_and(|limit| progress.runs >= limit),
-                "at the limit of runs",
-            ),
-        ];
-        reasons
-            .into_iter()
-            .find(|(holds, _)| *holds)
-            .map(|(_, reason)| reason)
+    fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+
+    /// Whether the search is over. Once it is, it stays so.
+    fn is_over(&self) -> bool {
+        let progress = &mut *self.progress();
+        if progress.ended.is_none() {
+            let reason = match self.plan.limits.reached(progress) {
+                _ if self.is_stopped() => Some("on request"),
+                _ if self.has_failed.load(Ordering::Relaxed) => Some("by an error"),
+                reason => reason,
+            };
+            progress.ended = reason.map(|reason| (progress.since_start(), reason));
+        }
+        progress.ended.is_some()
     }
 }
 
 /// Runs a campaign to its end and prints its summary. Returns whether it has a finding that is not known.
 pub fn run(
-    device: &mut dyn Device,
+    device: Box<dyn Device>,
     mut folder: Folder,
+    past: Past,
     record: &Record,
     plan: &Plan,
-    open: Opener,
-    stop: &AtomicBool,
+    stop: &Arc<AtomicBool>,
 ) -> Result<bool> {
-    folder.begin(record, plan.random_seed)?;
-    let progress = Mutex::new(Progress::new(record, device.description(), &plan.startup));
-    let cabinet = Cabinet {
+    folder.begin(record, plan)?;
+    let mut progress = Progress::new(record, device.description(), plan);
+    past.count_in(&mut progress);
+    let campaign = Campaign {
+        plan,
         folder: &folder,
         record,
-        settings: plan.settings.clone(),
-        known: &plan.known,
+        stop,
+        progress: Mutex::new(progress),
+        files: Mutex::new(past.files),
+        bugs: Mutex::default(),
+        has_failed: AtomicBool::new(false),
     };
-    let triage = Triage::new(device, cabinet, open, stop);
-    let searched = monitor::during(&folder, &progress, || {
-        search::search(device, triage, &progress, plan, stop)
+    let searched = monitor::during(&folder, &campaign.progress, || {
+        crew::work(&campaign, device, past.findings)
     });
 
-    let progress = progress::lock(&progress);
-    let reason = plan.end(&progress, stop).unwrap_or("by an error");
-    console::result(status::summary(&progress, reason, folder.path()))?;
+    let progress = campaign.progress();
+    console::result(status::summary(&progress, folder.path()))?;
     // An interruption shows as a failure of the run that it cut short.
-    if !stop.load(Ordering::Relaxed) {
+    if !campaign.is_stopped() {
         searched?;
     }
     Ok(progress.findings.iter().any(Finding::fails))

@@ -8,9 +8,9 @@ use std::time::Duration;
 use pixelfuzz_harness::Result;
 
 use super::folder::Folder;
-use super::progress::{self, Progress};
-use super::status;
-use crate::{console, report};
+use super::progress::Progress;
+use super::{lock, status};
+use crate::{afl_habits, console, report};
 
 const TICK: Duration = Duration::from_millis(500);
 const TICKS_PER_STATS: u32 = 2;
@@ -24,13 +24,14 @@ pub fn during(
     work: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let is_live = std::io::stderr().is_terminal()
+        && !afl_habits::is_set("AFL_NO_UI")
         && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
     let (done, until_done) = channel::<()>();
     let worked = std::thread::scope(|scope| {
         scope.spawn(move || {
             let mut reported = Arc::default();
             for tick in 0_u32.. {
-                let progress = progress::lock(progress).clone();
+                let progress = lock(progress).clone();
                 let is_row_due = tick % TICKS_PER_ROW == 0;
                 // If the disk is full, the search will say so when it saves its next file.
                 let _ = (tick % TICKS_PER_STATS == 0).then(|| folder.write_stats(&progress));
@@ -55,7 +56,7 @@ pub fn during(
         work()
     });
     console::draw(&[]);
-    let progress = progress::lock(progress);
+    let progress = lock(progress);
     worked
         .and(folder.write_stats(&progress))
         .and(folder.add_to_plot(&progress))

@@ -1,12 +1,12 @@
 //! What a campaign has done so far.
 
 use std::collections::{HashSet, VecDeque};
-
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use pixelfuzz_harness::{Coverage, CoverageMode, Description, Report, Reset, Settings};
 
+use super::Plan;
 use crate::findings::Finding;
 use crate::record::Record;
 
@@ -17,11 +17,10 @@ pub struct Saved {
     pub last: Option<SystemTime>,
 }
 
-/// The state of the queue.
+/// The state of the lead's queue.
 #[derive(Clone, Copy, Default)]
 pub struct Survey {
-    pub entries: usize,
-    /// The entry that is being mutated.
+    /// The id of the entry that is being mutated.
     pub current: usize,
     /// Entries that the scheduler prefers to the average one.
     pub favoured: usize,
@@ -32,45 +31,84 @@ pub struct Survey {
     pub depth: u64,
     /// A cycle is as many picks as there are entries.
     pub cycles: u64,
-    pub cycles_at_last_find: u64,
-    pub last_find: Option<SystemTime>,
+}
+
+/// What a resumed campaign had done before this start.
+#[derive(Clone, Copy, Default)]
+pub struct Earlier {
+    pub time: Duration,
+    pub runs: u64,
+    pub crashes: usize,
+    pub cycles: u64,
+}
+
+/// The entries of the map that have run.
+#[derive(Clone)]
+pub struct Covered {
+    entries: Vec<bool>,
+    pub count: usize,
+}
+
+impl Covered {
+    pub fn new(map_size: usize, startup: &Coverage) -> Self {
+        let mut covered = Self {
+            entries: vec![false; map_size],
+            count: 0,
+        };
+        covered.add(startup);
+        covered
+    }
+
+    /// Tells whether any of it is new.
+    pub fn add(&mut self, coverage: &Coverage) -> bool {
+        let before = self.count;
+        for (index, _) in &coverage.0 {
+            // The features of screens come after the map's end.
+            let entry = self.entries.get_mut(*index as usize);
+            self.count += usize::from(entry.is_some_and(|entry| !std::mem::replace(entry, true)));
+        }
+        self.count > before
+    }
 }
 
 #[derive(Clone)]
 pub struct Progress {
     pub settings: Settings,
     pub reset: Reset,
-    pub network: bool,
     pub coverage: CoverageMode,
     pub map_size: usize,
+    pub workers: usize,
+    /// How often a worker has died.
+    pub restarts: usize,
     pub started_at: SystemTime,
     started: Instant,
+    pub earlier: Earlier,
     pub runs: u64,
     /// Those that were really performed.
     pub actions: u64,
     pub skipped_actions: u64,
     pub screens: usize,
     pub checkpoints: usize,
+    /// The files in `queue`, and those of them that are from other campaigns.
+    pub entries: usize,
+    pub imported: usize,
+    pub last_find: Option<SystemTime>,
+    /// The same, counted from this start.
+    pub found_at: Duration,
+    pub cycles_at_last_find: u64,
     pub queue: Survey,
     pub crashes: Saved,
     pub hangs: Saved,
     pub findings: Arc<[Finding]>,
-    /// The part of [`Self::elapsed`] that went into them.
+    /// The part of [`Self::since_start`] that went into them.
     pub triage_time: Duration,
-    /// How long the search took, once it is over.
-    pub ended: Option<Duration>,
-    is_covered: Vec<bool>,
-    /// Entries of the map that have run, start-up's included.
-    pub covered: usize,
+    /// Once the search is over: how long after this start, and words that complete "Stopped".
+    pub ended: Option<(Duration, &'static str)>,
+    pub covered: Covered,
     /// Entries that differed between two runs of one case.
     unstable: HashSet<u32>,
-    /// When each run of the last minute ended.
-    recent: VecDeque<Instant>,
-}
-
-/// Counters stay usable after a panic elsewhere.
-pub fn lock(progress: &Mutex<Progress>) -> MutexGuard<'_, Progress> {
-    progress.lock().unwrap_or_else(PoisonError::into_inner)
+    /// The count of runs at each second of the last minute.
+    recent: VecDeque<(Duration, u64)>,
 }
 
 #[expect(
@@ -78,57 +116,58 @@ pub fn lock(progress: &Mutex<Progress>) -> MutexGuard<'_, Progress> {
     reason = "the results are shown with two decimals"
 )]
 impl Progress {
-    pub fn new(record: &Record, description: &Description, startup: &Coverage) -> Self {
-        let mut progress = Self {
-            settings: record.settings(),
+    pub fn new(record: &Record, description: &Description, plan: &Plan) -> Self {
+        Self {
+            settings: plan.settings.clone(),
             reset: record.reset,
-            network: record.network,
             coverage: description.coverage,
             map_size: description.map_size,
+            workers: plan.workers,
+            restarts: 0,
             started_at: SystemTime::now(),
             started: Instant::now(),
+            earlier: Earlier::default(),
             runs: 0,
             actions: 0,
             skipped_actions: 0,
             screens: 0,
             checkpoints: 0,
+            entries: 0,
+            imported: 0,
+            last_find: None,
+            found_at: Duration::ZERO,
+            cycles_at_last_find: 0,
             queue: Survey::default(),
             crashes: Saved::default(),
             hangs: Saved::default(),
             findings: Arc::default(),
             triage_time: Duration::ZERO,
             ended: None,
-            is_covered: vec![false; description.map_size],
-            covered: 0,
+            covered: Covered::new(description.map_size, &plan.startup),
             unstable: HashSet::new(),
             recent: VecDeque::new(),
-        };
-        progress.cover(startup);
-        progress
+        }
     }
 
     /// Counts a run, which skipped some of its actions by starting from a checkpoint.
     pub fn count(&mut self, report: &Report, skipped: usize) {
-        self.runs += 1;
+        self.count_runs(1);
         self.actions += report.actions.saturating_sub(skipped) as u64;
         self.skipped_actions += skipped as u64;
-        self.recent.push_back(Instant::now());
-        while self
-            .recent
-            .pop_front_if(|ended| ended.elapsed() > Duration::from_mins(1))
-            .is_some()
-        {}
     }
 
-    /// Tells whether any of it is new.
-    pub fn cover(&mut self, coverage: &Coverage) -> bool {
-        let before = self.covered;
-        for (index, _) in &coverage.0 {
-            // The features of screens come after the map's end.
-            let entry = self.is_covered.get_mut(*index as usize);
-            self.covered += usize::from(entry.is_some_and(|entry| !std::mem::replace(entry, true)));
+    pub fn count_runs(&mut self, runs: usize) {
+        let now = self.since_start();
+        self.runs += runs as u64;
+        if self
+            .recent
+            .back()
+            .is_none_or(|(last, _)| last.as_secs() < now.as_secs())
+        {
+            self.recent.push_back((now, self.runs));
+            self.recent
+                .retain(|(then, _)| *then + Duration::from_mins(2) > now);
         }
-        self.covered > before
     }
 
     /// Notes the differences between two runs of one case.
@@ -138,15 +177,26 @@ impl Progress {
             .extend(first.symmetric_difference(&second).map(|(index, _)| index));
     }
 
+    /// How long the search has gone on since this start.
+    pub fn since_start(&self) -> Duration {
+        self.ended
+            .map_or_else(|| self.started.elapsed(), |(time, _)| time)
+    }
+
+    /// The same since the campaign's first start.
     pub fn elapsed(&self) -> Duration {
-        self.ended.unwrap_or_else(|| self.started.elapsed())
+        self.earlier.time + self.since_start()
     }
 
     /// The time since the search ended.
     pub fn overtime(&self) -> Duration {
-        self.started
-            .elapsed()
-            .saturating_sub(self.ended.unwrap_or(Duration::MAX))
+        self.ended.map_or(Duration::ZERO, |(time, _)| {
+            self.started.elapsed().saturating_sub(time)
+        })
+    }
+
+    pub fn cycles(&self) -> u64 {
+        self.earlier.cycles + self.queue.cycles
     }
 
     pub fn runs_per_second(&self) -> f64 {
@@ -154,7 +204,15 @@ impl Progress {
     }
 
     pub fn recent_runs_per_second(&self) -> f64 {
-        self.recent.len() as f64 / self.elapsed().as_secs_f64().clamp(0.001, 60.0)
+        let now = self.since_start();
+        let before = self
+            .recent
+            .iter()
+            .rfind(|(then, _)| *then + Duration::from_mins(1) <= now);
+        let (then, runs) = before
+            .copied()
+            .unwrap_or((Duration::ZERO, self.earlier.runs));
+        (self.runs - runs) as f64 / now.saturating_sub(then).as_secs_f64().max(0.001)
     }
 
     pub fn actions_per_second(&self) -> f64 {
@@ -162,10 +220,10 @@ impl Progress {
     }
 
     pub fn percent_covered(&self) -> f64 {
-        100.0 * self.covered as f64 / self.map_size.max(1) as f64
+        100.0 * self.covered.count as f64 / self.map_size.max(1) as f64
     }
 
     pub fn percent_stable(&self) -> f64 {
-        100.0 - 100.0 * self.unstable.len() as f64 / self.covered.max(1) as f64
+        100.0 - 100.0 * self.unstable.len() as f64 / self.covered.count.max(1) as f64
     }
 }

@@ -5,8 +5,10 @@ use std::path::Path;
 use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::{Error, Result};
 
+use super::keeper::seed_name;
 use crate::cases::files_in;
 use crate::console;
+use crate::form::Form;
 use crate::mutators::Strategy;
 
 macro_rules! built_in {
@@ -23,40 +25,90 @@ const STARTERS: [(&str, &[u8]); 5] = built_in!(
     "text.pf"
 );
 
+/// Where no seed is given for bytes.
+const FIRST_INPUT: &[u8] = b"The 5 boxing wizards jump quickly.\n";
+
+#[derive(Clone)]
 pub struct Seed {
     /// For the `orig:` of its file name.
     pub name: String,
     pub case: TestCase,
 }
 
-/// The empty case, and then the user's seeds or else the built-in ones.
-pub fn seeds(folder: Option<&Path>, strategy: Strategy) -> Result<Vec<Seed>> {
-    let mut seeds = folder.map_or(Ok(Vec::new()), load)?;
+/// The `earlier` seeds of a resumed campaign and the user's, or else the built-in ones. With
+/// actions, the empty case comes first.
+pub fn seeds(
+    folder: Option<&Path>,
+    earlier: &[Seed],
+    form: Form,
+    strategy: Strategy,
+) -> Result<Vec<Seed>> {
+    let mut seeds = folder.map_or(Ok(Vec::new()), |folder| load(folder, form))?;
+    seeds.retain(|seed| !earlier.iter().any(|old| old.name == seed_name(&seed.name)));
+    let is_unseeded = seeds.is_empty() && earlier.is_empty();
+    let warn = |stand_in| {
+        if let Some(folder) = folder {
+            console::warning(format_args!(
+                "there are no seeds in {}, so {stand_in}",
+                folder.display()
+            ));
+        }
+    };
+    if form.is_bytes() {
+        if is_unseeded {
+            warn("a line of text is used");
+            seeds.push(Seed {
+                name: "text".into(),
+                case: TestCase::of_input(FIRST_INPUT.into()),
+            });
+        }
+        return Ok([earlier, &seeds].concat());
+    }
+
+    let document = earlier
+        .iter()
+        .chain(&seeds)
+        .find_map(|seed| seed.case.document.clone());
+    if form == Form::WithDocument && document.is_none() {
+        return Err(
+            Error::new("the target has @@ for a document, but no seed has one")
+                .cure("Give -i a folder with a small file that the target can open."),
+        );
+    }
     if strategy == Strategy::Bytes && seeds.iter().any(|seed| seed.case.raw.is_none()) {
         console::warning(
             "--mutate bytes hashes every seed, so scripts among them lose their meaning",
         );
     }
-    if seeds.is_empty() && strategy != Strategy::Random {
-        if let Some(folder) = folder {
-            console::warning(format_args!(
-                "there are no seeds in {}, so the built-in starters are used",
-                folder.display()
-            ));
+    if earlier.is_empty() {
+        let has_only_documents = seeds
+            .iter()
+            .all(|seed| seed.case.document.is_some() && seed.case.actions.is_empty());
+        if has_only_documents && strategy != Strategy::Random {
+            if is_unseeded {
+                warn("the built-in starters are used");
+            }
+            seeds.extend(starters()?);
         }
-        seeds = starters()?;
+        let empty = TestCase {
+            document: document.clone(),
+            ..TestCase::default()
+        };
+        if document.is_none() || seeds[0].case != empty {
+            seeds.insert(
+                0,
+                Seed {
+                    name: "empty".into(),
+                    case: empty,
+                },
+            );
+        }
     }
-    seeds.insert(
-        0,
-        Seed {
-            name: "empty".into(),
-            case: TestCase::default(),
-        },
-    );
     for Seed { case, .. } in &mut seeds {
         // What a script expects need not hold for its mutants.
         case.actions
             .retain(|action| !matches!(action, Action::Expect(_)));
+        case.document = case.document.take().or_else(|| document.clone());
         *case = match strategy {
             Strategy::Bytes if *case == TestCase::default() => TestCase::of_raw(Vec::new()),
             Strategy::Bytes => TestCase::of_raw(case.to_bytes()),
@@ -66,16 +118,10 @@ pub fn seeds(folder: Option<&Path>, strategy: Strategy) -> Result<Vec<Seed>> {
             },
         };
     }
-    Ok(seeds)
+    Ok([earlier, &seeds].concat())
 }
 
-fn load(folder: &Path) -> Result<Vec<Seed>> {
-    if folder == "-" {
-        return Err(
-            Error::new("this version of pixelfuzz cannot resume a campaign in place")
-                .cure("Start a new one from its queue: -i out/default/queue -o out2"),
-        );
-    }
+fn load(folder: &Path, form: Form) -> Result<Vec<Seed>> {
     let files = match folder.metadata() {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
         Ok(metadata) if metadata.is_file() => vec![folder.into()],
@@ -89,7 +135,7 @@ fn load(folder: &Path) -> Result<Vec<Seed>> {
             .into_owned();
         Ok(Seed {
             name,
-            case: TestCase::load(path)?,
+            case: form.read(path)?,
         })
     };
     files.iter().map(seed).collect()
@@ -114,7 +160,10 @@ mod tests {
     fn every_starter_is_built_in_and_has_actions() {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../corpora/starters");
         let names = |seeds: Vec<Seed>| seeds.into_iter().map(|seed| seed.name).collect::<Vec<_>>();
-        assert_eq!(names(load(&folder).unwrap()), names(starters().unwrap()));
+        assert_eq!(
+            names(load(&folder, Form::Actions).unwrap()),
+            names(starters().unwrap())
+        );
         assert!(
             starters()
                 .unwrap()

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::SystemTime;
 
-use pixelfuzz_harness::{CoverageMode, printable};
+use pixelfuzz_harness::{CoverageMode, Mode, printable};
 
 use super::progress::{Progress, Saved};
 use crate::console::{count, own_command, shell_words, span};
@@ -31,15 +31,33 @@ fn coverage(progress: &Progress) -> String {
 fn code_coverage(progress: &Progress) -> String {
     let unit = match progress.coverage {
         CoverageMode::None => return "no coverage".to_owned(),
+        // Its map has a fixed size, which tells nothing of the program's.
+        CoverageMode::Qemu => return count(progress.covered.count, "edge", "edges"),
         CoverageMode::Afl => "edges",
         CoverageMode::Breakpoints => "blocks",
     };
     format!(
         "{} of {} {unit} ({:.1}%)",
-        progress.covered,
+        progress.covered.count,
         progress.map_size,
         progress.percent_covered()
     )
+}
+
+fn has_actions(progress: &Progress) -> bool {
+    progress.settings.mode == Mode::Gui
+}
+
+fn engine(progress: &Progress) -> String {
+    let mut parts = vec![format!("{} reset", progress.reset)];
+    parts.extend(has_actions(progress).then(|| format!("{} clock", progress.settings.clock)));
+    parts.push(format!("{:.1}% stable", progress.percent_stable()));
+    parts.extend((progress.workers > 1).then(|| format!("{} workers", progress.workers)));
+    parts.extend(
+        (progress.restarts > 0)
+            .then(|| count(progress.restarts, "worker restart", "worker restarts")),
+    );
+    parts.join(", ")
 }
 
 /// The lines of the live screen.
@@ -48,17 +66,13 @@ pub fn screen(progress: &Progress) -> Vec<String> {
         queue, settings, ..
     } = progress;
     let saved = |saved: Saved| with_last(saved.count, saved.last);
+    let imported = match progress.imported {
+        0 => String::new(),
+        number => format!(", {number} from other campaigns"),
+    };
     let rows = [
         ("target", shell_words(&settings.command)),
-        (
-            "engine",
-            format!(
-                "{} reset, {} clock, {:.1}% stable",
-                progress.reset,
-                settings.clock,
-                progress.percent_stable()
-            ),
-        ),
+        ("engine", engine(progress)),
         ("time", span(progress.elapsed())),
         (
             "runs",
@@ -80,8 +94,8 @@ pub fn screen(progress: &Progress) -> Vec<String> {
         (
             "queue",
             format!(
-                "{}; {} favoured, {} not yet mutated",
-                with_last(queue.entries, queue.last_find),
+                "{}; {} favoured, {} not yet mutated{imported}",
+                with_last(progress.entries, progress.last_find),
                 queue.favoured,
                 queue.pending
             ),
@@ -92,6 +106,7 @@ pub fn screen(progress: &Progress) -> Vec<String> {
     ];
     let rows = rows
         .into_iter()
+        .filter(|(name, _)| *name != "actions" || has_actions(progress))
         .map(|(name, value)| format!("  {name:<9} {value}"));
     let last = match progress.ended {
         None => "  Ctrl-C stops the campaign.",
@@ -115,32 +130,51 @@ pub fn line(progress: &Progress) -> String {
             span(progress.overtime())
         );
     }
+    let speed = if has_actions(progress) {
+        format!("{:.0} actions/s", progress.actions_per_second())
+    } else {
+        format!("{:.1} runs/s", progress.runs_per_second())
+    };
     format!(
-        "[{}] {}, {:.0} actions/s, {}, {} in the queue, {}, {}; findings: {findings}",
+        "[{}] {}, {speed}, {}, {} in the queue, {}, {}; findings: {findings}",
         span(progress.elapsed()),
         count(progress.runs, "run", "runs"),
-        progress.actions_per_second(),
         coverage(progress),
-        progress.queue.entries,
+        progress.entries,
         count(progress.crashes.count, "crash", "crashes"),
         count(progress.hangs.count, "hang", "hangs"),
     )
 }
 
-/// What is printed at the end. `reason` completes the word "Stopped".
-pub fn summary(progress: &Progress, reason: &str, folder: &Path) -> String {
+/// What is printed at the end.
+pub fn summary(progress: &Progress, folder: &Path) -> String {
+    let (reason, runs) = (
+        progress.ended.map_or("by an error", |(_, reason)| reason),
+        count(progress.runs, "run", "runs"),
+    );
+    let work = if has_actions(progress) {
+        format!(
+            "{runs}, {} ({:.0} a second)",
+            count(progress.actions, "action", "actions"),
+            progress.actions_per_second()
+        )
+    } else {
+        format!("{runs} ({:.1} a second)", progress.runs_per_second())
+    };
+    let in_all = if progress.earlier.time.is_zero() {
+        ""
+    } else {
+        " in all"
+    };
     let mut lines = vec![
         format!(
-            "Stopped {reason} after {}: {}, {} ({:.0} a second).",
-            span(progress.elapsed()),
-            count(progress.runs, "run", "runs"),
-            count(progress.actions, "action", "actions"),
-            progress.actions_per_second(),
+            "Stopped {reason} after {}{in_all}: {work}.",
+            span(progress.elapsed())
         ),
         format!(
             "Reached {}. Saved {}, {} and {} in {}.",
             coverage(progress),
-            count(progress.queue.entries, "queue entry", "queue entries"),
+            count(progress.entries, "queue entry", "queue entries"),
             count(progress.crashes.count, "crash", "crashes"),
             count(progress.hangs.count, "hang", "hangs"),
             printable(&folder.to_string_lossy()),
@@ -154,10 +188,10 @@ pub fn summary(progress: &Progress, reason: &str, folder: &Path) -> String {
     lines.extend(findings::summary(
         &progress.findings,
         folder,
-        progress.network,
+        progress.settings.network,
     ));
     if progress.findings.is_empty() {
-        let replay = own_command("replay", progress.network, &folder.join("queue"));
+        let replay = own_command("replay", progress.settings.network, &folder.join("queue"));
         lines.push(format!(
             "\nNo findings. To replay what it explored:\n  {replay}"
         ));

@@ -33,19 +33,26 @@ pub struct Arguments {
 /// A reason to keep a case.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Feature {
-    Code(u32),
+    /// An entry of the map, and for bare bytes also the class of its count.
+    Code(u32, u8),
     Screen(u16),
     Bug(String),
 }
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
+    if let Some(path) = arguments.options.stray_case() {
+        return Err(
+            Error::new(format!("-g {}: it is no driver", path.display()))
+                .cure("Give a .py file or an executable one, or leave -g out."),
+        );
+    }
     let parts: &[_] = if arguments.crashes {
         &["crashes", "hangs"]
     } else {
         &["queue"]
     };
-    let mut cases = cases::load(&arguments.input, parts)?;
-    cases.sort_by_cached_key(|one| (one.case.actions.len(), one.case.to_string().len()));
+    let mut cases = cases::load(&arguments.input, parts, &arguments.options)?;
+    cases.sort_by_cached_key(|one| (one.case.actions.len(), one.case.to_bytes().len()));
     prepare(&arguments.output)?;
     let features = if cases.is_empty() {
         Vec::new()
@@ -76,13 +83,11 @@ impl Arguments {
         for one in cases {
             meter.show(format_args!("{} of {} have run", all.len(), cases.len()));
             let (report, mut features) = run_with_screens(&mut device, &one.case, &mut atlas)?;
-            features.extend(
-                report
-                    .coverage
-                    .0
-                    .iter()
-                    .map(|(index, _)| Feature::Code(*index)),
-            );
+            let counts_matter = one.case.input().is_some();
+            let buckets = report.coverage.clone().in_buckets().0.into_iter();
+            features.extend(buckets.map(|(index, bucket)| {
+                Feature::Code(index, if counts_matter { bucket } else { 0 })
+            }));
             if report.outcome.is_crash_or_hang() != self.crashes {
                 left_out += 1;
                 features.clear();
@@ -109,7 +114,7 @@ fn run_with_screens(
     case: &TestCase,
     atlas: &mut Atlas,
 ) -> Result<(Report, Vec<Feature>)> {
-    let (mut run, mut features) = (device.start()?, Vec::new());
+    let (mut run, mut features) = (device.start_for(case)?, Vec::new());
     for action in &case.actions {
         if !run.step(action)?.goes_on {
             break;

@@ -30,8 +30,17 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let mut cases = Vec::new();
-    for path in &arguments.paths {
-        cases.extend(cases::load(path, &["queue", "crashes"])?);
+    for path in arguments
+        .options
+        .stray_case()
+        .into_iter()
+        .chain(&arguments.paths)
+    {
+        cases.extend(cases::load(
+            path,
+            &["queue", "crashes"],
+            &arguments.options,
+        )?);
     }
     let first = cases.first().ok_or_else(|| {
         Error::new("the campaign has saved no test case there")

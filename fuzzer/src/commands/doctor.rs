@@ -1,7 +1,7 @@
 //! `pixelfuzz doctor`.
 
 use pixelfuzz_harness::x11::{self, Fonts};
-use pixelfuzz_harness::{Error, Result, printable};
+use pixelfuzz_harness::{Error, Result, check_display, check_emulator, check_sandbox, printable};
 use rustix::process::{Resource, getrlimit};
 
 use crate::options::default_settings;
@@ -9,12 +9,14 @@ use crate::{Status, console};
 
 pub fn run() -> Result<Status> {
     let settings = default_settings(&[]);
-    let sandbox = x11::check_sandbox(&settings);
+    let sandbox = check_sandbox(&settings);
     let server = x11::find_server().and_then(|path| match sandbox {
-        Ok(()) => x11::check_display(&settings)
-            .map(|()| format!("{} starts in the sandbox", path.display())),
+        Ok(()) => {
+            check_display(&settings).map(|()| format!("{} starts in the sandbox", path.display()))
+        }
         Err(_) => Ok(format!("{} is installed", path.display())),
     });
+    let emulator = sandbox.is_ok().then(|| check_emulator(&settings));
     let checks = [
         ("Xvfb", server),
         (
@@ -36,6 +38,18 @@ pub fn run() -> Result<Status> {
             ),
         })?;
     }
+    // A campaign without -Q needs none, so its lack is no problem.
+    match emulator {
+        Some(Ok(name)) => console::result(format_args!(
+            "ok      QEMU: {} gives coverage for -Q",
+            printable(&name)
+        ))?,
+        Some(Err(error)) => console::result(format_args!(
+            "note    QEMU: {}",
+            error.to_string().replace('\n', "\n      ")
+        ))?,
+        None => true,
+    };
     Ok(if checks.iter().all(|(_, result)| result.is_ok()) {
         Status::Success
     } else {

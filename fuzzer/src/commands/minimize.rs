@@ -1,16 +1,18 @@
 //! `pixelfuzz minimize`.
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use clap::{Args, value_parser};
-use pixelfuzz_harness::case::{Action, TestCase};
+use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::{Device, Error, Outcome, Reset, Result};
 
-use crate::cases::{Loaded, TargetOptions};
+use crate::cases::TargetOptions;
 use crate::console::{self, Meter, count};
+use crate::form::size_in_words;
 use crate::target::{self, Wishes};
 use crate::triage::{Bug, Examiner, Minimizer};
 use crate::{Status, script_file};
@@ -21,28 +23,40 @@ const ATTEMPTS: usize = 3;
 #[derive(Args)]
 pub struct Arguments {
     /// A script or raw file that crashes, hangs or fails
-    file: PathBuf,
-    /// Where the short script goes [default: standard output]
+    #[arg(required_unless_present = "gui")]
+    file: Option<PathBuf>,
+    /// Where the short test case goes [default: standard output]
     #[arg(short = 'o', value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Stop after this long, with the shortest script so far
+    /// Stop after this long, with the shortest so far
     #[arg(short = 'V', value_name = "SECONDS", value_parser = value_parser!(u32).range(1..))]
     seconds: Option<u32>,
     #[command(flatten)]
     options: TargetOptions,
 }
 
-/// Actions, and what they show.
+/// A case, and what it shows.
 struct Showing {
-    actions: Vec<Action>,
+    case: TestCase,
     bug: Bug,
 }
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let began = Instant::now();
-    let loaded = Loaded::read(arguments.file.clone())?;
-    if let Some(output) = &arguments.output {
-        script_file::check(output, Some(&arguments.file))?;
+    let file = arguments.file.as_ref().or(arguments.options.stray_case());
+    let file =
+        file.ok_or_else(|| Error::new("no test case was given").cure("Name one before `--`."))?;
+    let loaded = arguments.options.read(file.clone())?;
+    let is_script = loaded.case.input().is_none();
+    match &arguments.output {
+        Some(output) => script_file::check(output, Some(file), is_script)?,
+        None if !is_script && std::io::stdout().is_terminal() => {
+            return Err(
+                Error::new("the result is raw bytes, which do not belong on a terminal")
+                    .cure("Add -o FILE."),
+            );
+        }
+        None => {}
     }
     let (mut device, wishes) = arguments.options.open(&loaded, stop)?;
     let mut examiner = Examiner::new(device.description());
@@ -54,15 +68,15 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
             ..wishes
         },
     )?;
-    let original = reproduce(&mut device, &mut examiner, &loaded.case.actions)?.ok_or_else(|| {
-        let name = arguments.file.display();
+    let original = reproduce(&mut device, &mut examiner, &loaded.case)?.ok_or_else(|| {
+        let name = file.display();
         Error::new(format!("{name} neither crashes, hangs nor fails, in {ATTEMPTS} runs"))
             .cure("Give the target and the flags with which it was found, and try those with `pixelfuzz replay`.")
     })?;
     if let (Outcome::NoWidget, Some(message)) = (original.bug.outcome, &original.bug.message) {
         return Err(Error::new(format!(
             "{} does not fit this target: {message}",
-            arguments.file.display()
+            file.display()
         ))
         .cure("See the widgets that are there with `pixelfuzz replay --widgets`."));
     }
@@ -72,12 +86,12 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let limit = arguments
         .seconds
         .map(|seconds| Duration::from_secs(seconds.into()));
-    let mut watcher = |best: &[Action], runs: usize| {
-        let (actions, runs) = (
-            count(best.len(), "action", "actions"),
-            count(runs, "run", "runs"),
-        );
-        meter.show(format_args!("{actions} left after {runs}"));
+    let mut watcher = |best: &TestCase, runs: usize| {
+        meter.show(format_args!(
+            "{} left after {}",
+            size_in_words(best),
+            count(runs, "run", "runs")
+        ));
         is_late = limit.is_some_and(|limit| began.elapsed() >= limit);
         if is_late {
             Err(Error::new("the time is up"))
@@ -85,7 +99,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
             Ok(())
         }
     };
-    let mut best = original.actions.clone();
+    let mut best = original.case.clone();
     let result = shorten(
         &mut device,
         wishes,
@@ -96,14 +110,15 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     );
     drop(meter);
 
-    let lengths = format!(
-        "{} of {}",
-        best.len(),
-        count(loaded.case.actions.len(), "action", "actions")
-    );
+    let kept = match (&best.document, best.input()) {
+        (None, _) => best.actions.len().to_string(),
+        (_, Some(bytes)) => bytes.len().to_string(),
+        _ => size_in_words(&best),
+    };
+    let lengths = format!("{kept} of {}", size_in_words(&loaded.case));
     match &arguments.output {
         Some(path) => script_file::save(path, &best)?,
-        None => _ = console::result(TestCase::of_actions(best).to_string().trim_end())?,
+        None => _ = console::raw_result(&best.to_bytes())?,
     }
     match result {
         Ok(Some(bug)) => console::notice(format_args!("kept {lengths}, for: {bug}")),
@@ -126,18 +141,23 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
 fn reproduce(
     device: &mut dyn Device,
     examiner: &mut Examiner,
-    actions: &[Action],
+    case: &TestCase,
 ) -> Result<Option<Showing>> {
+    let mut lesser = None;
     for _ in 0..ATTEMPTS {
-        let report = device.run(&TestCase::of_actions(actions.to_vec()))?;
+        let report = device.run(case)?;
         if let Some(bug) = examiner.all(&report).into_iter().next() {
             // One that is avoided is not counted among those that ran, but has a remark.
             let ran = report.actions + report.remarks.len();
-            let actions = actions[..ran.min(actions.len())].to_vec();
-            return Ok(Some(Showing { actions, bug }));
+            let case = case.with_actions(case.actions.iter().take(ran).cloned().collect());
+            // A critical message may be the foreboding of a crash that does not always follow.
+            if bug.outcome != Outcome::Critical {
+                return Ok(Some(Showing { case, bug }));
+            }
+            lesser = Some(Showing { case, bug });
         }
     }
-    Ok(None)
+    Ok(lesser)
 }
 
 /// Takes the fastest reset whose result holds in a new process too, which needs no self-check.
@@ -147,8 +167,8 @@ fn shorten(
     wishes: Wishes,
     examiner: &mut Examiner,
     original: &Showing,
-    best: &mut Vec<Action>,
-    watcher: &mut dyn FnMut(&[Action], usize) -> Result<()>,
+    best: &mut TestCase,
+    watcher: &mut dyn FnMut(&TestCase, usize) -> Result<()>,
 ) -> Result<Option<Bug>> {
     let mut resets = device.description().resets.clone();
     if let Some(wish) = wishes.reset {
@@ -157,12 +177,12 @@ fn shorten(
     for reset in resets {
         let is_usable = device.use_reset(reset).is_ok()
             && (reset == Reset::Restart
-                || shows(device, examiner, original, &original.actions)?.is_some());
+                || shows(device, examiner, original, &original.case)?.is_some());
         if !is_usable {
             continue;
         }
         let mut minimizer =
-            Minimizer::new(device, examiner, &original.bug, &original.actions, watcher);
+            Minimizer::new(device, examiner, &original.bug, &original.case, watcher);
         let result = minimizer.run();
         *best = minimizer.best;
         result?;
@@ -178,10 +198,10 @@ fn shows(
     device: &mut dyn Device,
     examiner: &mut Examiner,
     original: &Showing,
-    actions: &[Action],
+    case: &TestCase,
 ) -> Result<Option<Bug>> {
     for _ in 0..ATTEMPTS {
-        let report = device.run(&TestCase::of_actions(actions.to_vec()))?;
+        let report = device.run(case)?;
         if let Some(bug) = examiner.find(&original.bug, &report) {
             return Ok(Some(bug));
         }

@@ -10,9 +10,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use pixelfuzz_harness::case::Action;
+use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::x11::{Mirror, UserInput};
-use pixelfuzz_harness::{Device, Outcome, Result, Run};
+use pixelfuzz_harness::{Device, Error, Outcome, Result, Run};
 
 use crate::console::{self, count};
 use crate::options::{RunOptions, default_settings};
@@ -42,12 +42,15 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
-    script_file::check(&arguments.output, None)?;
+    script_file::check(&arguments.output, None, true)?;
     let settings = arguments
         .run
         .apply_to(default_settings(&arguments.target))?;
+    if settings.names_file() {
+        return Err(Error::new("there is no document for @@ to stand for").cure("Write a document's path in its place. A campaign gives the script a document of its own."));
+    }
     let mirror = Mirror::open("record", "Run this on a desktop with X11 or Xwayland.")?;
-    let mut device = target::open(&settings, stop)?;
+    let mut device = target::open(&settings, None, stop)?;
     target::obey(&mut device, arguments.run.wishes_over(Wishes::default()))?;
     let mut run = device.start()?;
     console::notice("recording; close the window or press Ctrl-C here to end it");
@@ -68,7 +71,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
             "nothing was done, so {name} has not been written"
         ));
     } else {
-        script_file::save(&arguments.output, actions)?;
+        script_file::save(&arguments.output, &TestCase::of_actions(actions.clone()))?;
         console::notice(format_args!(
             "{name} has {}",
             count(actions.len(), "action", "actions")
@@ -120,7 +123,7 @@ fn follow(
                 return Ok(());
             }
             for action in transcript.take(input, &run.screen()?) {
-                script_file::save(output, &transcript.actions)?;
+                script_file::save(output, &TestCase::of_actions(transcript.actions.clone()))?;
                 if !run.step(&action)?.goes_on {
                     return Ok(());
                 }

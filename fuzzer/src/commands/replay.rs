@@ -22,7 +22,7 @@ const LONGEST_NAME: usize = 251;
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Arguments {
     /// Scripts, raw files, folders of them, or a campaign's output folder for its findings
-    #[arg(required_unless_present = "widgets", value_name = "FILE|DIR")]
+    #[arg(required_unless_present_any = ["widgets", "gui"], value_name = "FILE|DIR")]
     paths: Vec<PathBuf>,
     /// Print one JSON object for each run
     #[arg(long)]
@@ -102,7 +102,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
             if bug.is_some() {
                 status = Status::Finding;
             }
-            is_read = is_read && arguments.print(file, &report, bug, &bugs)?;
+            is_read = is_read && arguments.print(file, case, &report, bug, &bugs)?;
             match &mut junit {
                 Some(junit) => junit.add(file, began.elapsed(), &report, bug),
                 None if !is_read => break 'all,
@@ -120,11 +120,20 @@ fn cannot_save(path: &Path, error: &std::io::Error) -> Error {
 
 impl Arguments {
     fn cases(&self) -> Result<Vec<Loaded>> {
-        match (&self.paths[..], &self.options.target[..]) {
+        let paths: Vec<_> = self
+            .options
+            .stray_case()
+            .into_iter()
+            .chain(&self.paths)
+            .collect();
+        match (&paths[..], &self.options.target[..]) {
             ([_, .., last], []) if !last.exists() => {
                 let word = console::shell_words([last]);
                 return Err(Error::new(format!("there is no test case {word}"))
                     .cure(format!("If that is the target, write: -- {word}")));
+            }
+            ([], _) if !self.widgets => {
+                return Err(Error::new("no test case was given").cure("Name one before `--`."));
             }
             ([], []) => {
                 return Err(Error::new("no target was given")
@@ -141,12 +150,12 @@ impl Arguments {
             _ => {}
         }
         let mut all = Vec::new();
-        for path in &self.paths {
-            all.extend(cases::load(path, &[findings::FOLDER])?);
+        for path in paths {
+            all.extend(cases::load(path, &[findings::FOLDER], &self.options)?);
         }
         if all.is_empty() {
             console::notice(
-                "the campaign has saved nothing of this kind to replay; its other test cases are in default/queue",
+                "the campaign has saved nothing of this kind to replay; its other test cases are in its folder `queue`",
             );
         }
         Ok(all)
@@ -163,7 +172,7 @@ impl Arguments {
         // Ctrl-C is for the debugger, and our breakpoints would stop it.
         let never = Arc::default();
         let (mut device, _) = self.options.open_with(CoverageMode::None, one, &never)?;
-        debugger::debug(&mut device, &one.case.actions)
+        debugger::debug(&mut device, &one.case)
     }
 
     fn replay(
@@ -174,10 +183,10 @@ impl Arguments {
         mirror: Option<&Mirror>,
     ) -> Result<Report> {
         let (report, screen) = match mirror {
-            Some(mirror) => viewing::watched(device, &case.actions, mirror)?,
+            Some(mirror) => viewing::watched(device, case, mirror)?,
             None if self.screenshots.is_none() && !self.widgets => return device.run(case),
             None => {
-                let (report, view) = viewing::with_last_view(device, &case.actions)?;
+                let (report, view) = viewing::with_last_view(device, case)?;
                 if self.widgets {
                     console::result(view.widgets.to_string().trim_end())?;
                 }
@@ -199,7 +208,14 @@ impl Arguments {
     }
 
     /// Returns whether anyone is still reading.
-    fn print(&self, file: &Path, report: &Report, bug: Option<&Bug>, all: &[Bug]) -> Result<bool> {
+    fn print(
+        &self,
+        file: &Path,
+        case: &TestCase,
+        report: &Report,
+        bug: Option<&Bug>,
+        all: &[Bug],
+    ) -> Result<bool> {
         let Report {
             outcome,
             actions,
@@ -235,7 +251,10 @@ impl Arguments {
             console::count(actions, "action", "actions"),
         );
         let ending = bug.map_or_else(|| outcome.to_string(), Bug::ending);
-        let is_read = console::result(format_args!("{file}: {ending} after {actions}"))?;
+        let when = case
+            .input()
+            .map_or_else(|| format!(" after {actions}"), |_| String::new());
+        let is_read = console::result(format_args!("{file}: {ending}{when}"))?;
         for remark in remarks.iter().chain(criticals) {
             console::aside(format_args!("    {}\n", printable(remark)));
         }

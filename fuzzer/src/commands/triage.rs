@@ -6,8 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use clap::Args;
-use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Device, Result, Settings};
+use pixelfuzz_harness::{Device, Result};
 
 use crate::campaign::Folder;
 use crate::console::{self, Meter};
@@ -63,28 +62,26 @@ impl Arguments {
         stop: &Arc<AtomicBool>,
     ) -> Result<()> {
         let settings = self.run.apply_to(old.settings())?;
-        let mut device = target::open(&settings, stop)?;
+        let cases = pending
+            .iter()
+            .map(|finding| finding.case(folder.path()))
+            .collect::<Result<Vec<_>>>()?;
+        let document = cases.first().and_then(|case| case.document.as_ref());
+        let mut device = target::open(&settings, document, stop)?;
         cases::warn_of_changes(old, &settings, &device);
         let (reset, frames) = target::obey(&mut device, self.run.wishes_over(old.wishes()))?;
         let record = Record::new(&settings, device.description(), reset, frames);
         let cabinet = Cabinet {
             folder,
             record: &record,
-            settings: Settings {
-                network: settings.network,
-                ..record.settings()
-            },
+            settings: record.own_settings(),
+            emulator: device.description().emulator.clone(),
             known: &Known::of(pending),
         };
-        let open = |settings| target::open_quietly(settings, stop);
+        let open = |settings| target::open_quietly(settings, document, stop);
         let mut triage = Triage::new(&device, cabinet, &open, stop);
-        for finding in pending {
-            let script = folder
-                .path()
-                .join(findings::FOLDER)
-                .join(&finding.id)
-                .join(findings::SCRIPT);
-            triage.take_up(&mut device, finding, &TestCase::load(&script)?)?;
+        for (finding, case) in pending.iter().zip(&cases) {
+            triage.take_up(&mut device, finding, case)?;
         }
         let (budget, mut meter) = (
             Budget {

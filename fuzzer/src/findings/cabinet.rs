@@ -1,17 +1,17 @@
 //! Writing the folders of a campaign's findings.
 
+use std::ffi::OsString;
 use std::fs;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Error, Result, Settings};
+use pixelfuzz_harness::{Error, Mode, Result, Settings};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use super::{
-    FILE_NAME, FOLDER, Finding, Known, OUTPUT, SCRIPT, Severity, Status, Step, VERSION, words,
-    xdotool,
+    FILE_NAME, FOLDER, Finding, Known, OUTPUT, SCRIPT, Severity, Status, Step, VERSION, input,
+    shell, words, xdotool,
 };
 use crate::campaign::{Folder, cannot_write};
 use crate::record::Record;
@@ -23,6 +23,8 @@ pub struct Cabinet<'a> {
     pub folder: &'a Folder,
     pub record: &'a Record,
     pub settings: Settings,
+    /// What goes before the command of a target for another processor.
+    pub emulator: Vec<OsString>,
     pub known: &'a Known,
 }
 
@@ -43,7 +45,7 @@ impl Cabinet<'_> {
             confirmed: group.status == Status::Confirmed,
             replays: group.replays,
             known: self.known.has(group),
-            actions: group.actions.len(),
+            actions: group.case.actions.len(),
             minimal: group.is_minimal,
             steps: group.steps.clone(),
             stack: bug.stack.clone(),
@@ -63,13 +65,26 @@ impl Cabinet<'_> {
 
     /// Writes a group's folder anew. The `story` is what the set-up and its own actions found on the screen.
     pub fn file(&self, group: &mut Group, story: Option<(&[Stop], &[Stop])>) -> Result<()> {
-        let script = TestCase::of_actions(group.actions.clone()).to_bytes();
         let mut files = vec![
-            (SCRIPT.to_owned(), script),
+            (SCRIPT.to_owned(), group.case.to_bytes()),
             (OUTPUT.into(), group.output.clone().into()),
         ];
+        if let Some(document) = group
+            .case
+            .document
+            .as_ref()
+            .filter(|_| group.case.input().is_none())
+        {
+            files.push((shell::file_of(&group.case), document.bytes.clone()));
+        }
         group.steps.clear();
         if let Some((setup, stops)) = story {
+            let opening = words::opening(&group.case, &self.settings);
+            group.steps.extend(opening.map(|words| Step {
+                action: String::new(),
+                words,
+                picture: None,
+            }));
             for (stop, number) in stops.iter().zip(1..) {
                 let picture = stop
                     .picture
@@ -82,8 +97,13 @@ impl Cabinet<'_> {
                 });
                 files.extend(picture);
             }
-            let text = words::bug_report(&self.describe(group), &group.bug, &self.settings, setup);
-            let script = xdotool::script(&group.bug, &self.settings, setup, stops)?;
+            let mut settings = self.settings.clone();
+            settings.command.splice(..0, self.emulator.clone());
+            let text = words::bug_report(&self.describe(group), group, &settings, setup);
+            let script = match settings.mode {
+                Mode::File => input::script(&group.bug, &settings)?,
+                _ => xdotool::script(group, &settings, setup, stops)?,
+            };
             files.extend([
                 ("steps.txt".into(), text.into()),
                 (REPRODUCER.into(), script.into()),
@@ -141,7 +161,9 @@ fn replace(path: &Path, draft: &Path, files: &[(String, Vec<u8>)]) -> io::Result
     remove(draft)?;
     fs::create_dir(draft)?;
     for (name, bytes) in files {
-        fs::write(draft.join(name), bytes)?;
+        let file = draft.join(name);
+        file.parent().map_or(Ok(()), fs::create_dir_all)?;
+        fs::write(file, bytes)?;
     }
     // There may be no such file, or no modes on this file system.
     let _ = fs::set_permissions(draft.join(REPRODUCER), fs::Permissions::from_mode(0o755));

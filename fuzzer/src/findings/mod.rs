@@ -1,10 +1,12 @@
 //! `findings/ID/`: all that a maintainer needs to fix one bug.
 //!
 //! This file has `finding.json`. The [`Cabinet`] writes the folder, with the steps in plain `words`
-//! and as an `xdotool` script. `known` reads the list of findings that CI ignores.
+//! and as a shell script: for `xdotool`, or for a bare `input`. `known` reads the list of findings that CI ignores.
 
 mod cabinet;
+mod input;
 mod known;
+mod shell;
 mod summary;
 mod words;
 mod xdotool;
@@ -13,6 +15,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use pixelfuzz_harness::Outcome;
+use pixelfuzz_harness::case::TestCase;
 use serde::{Deserialize, Serialize};
 
 pub use cabinet::Cabinet;
@@ -25,6 +28,8 @@ use crate::triage::Call;
 pub const FOLDER: &str = "findings";
 pub const FILE_NAME: &str = "finding.json";
 pub const SCRIPT: &str = "minimized.pf";
+/// The folder with the document of a script, under its own name.
+const DOCUMENT: &str = "document";
 pub const OUTPUT: &str = "output.txt";
 
 /// The version of a finding's folder, this file included.
@@ -53,7 +58,7 @@ pub enum Severity {
 impl Severity {
     pub fn of(outcome: Outcome) -> Self {
         match outcome {
-            Outcome::Crash(_) | Outcome::XError => Self::High,
+            Outcome::Crash(_) | Outcome::CrashCode(_) | Outcome::XError => Self::High,
             Outcome::Critical => Self::Low,
             _ => Self::Medium,
         }
@@ -73,7 +78,7 @@ pub struct Replays {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Step {
-    /// As a script writes it.
+    /// As a script writes it. It is empty for the step that hands the target a file.
     pub action: String,
     pub words: String,
     /// The file that shows the screen just before.
@@ -115,6 +120,13 @@ impl Finding {
     /// Reads the one in a folder. An error is a cause, without the file's name.
     pub fn load(folder: &Path) -> Result<Self, String> {
         record::load_versioned(&folder.join(FILE_NAME), VERSION)
+    }
+
+    /// Reads its test case, given the campaign's folder.
+    pub fn case(&self, campaign: &Path) -> pixelfuzz_harness::Result<TestCase> {
+        self.run
+            .form()
+            .read(&campaign.join(FOLDER).join(&self.id).join(SCRIPT))
     }
 
     pub fn record(&self) -> Record {

@@ -4,7 +4,8 @@
 set -u
 command -v xdotool >/dev/null || { echo "This needs xdotool." >&2 && exit 2; }
 xdotool getmouselocation >/dev/null || exit 2
-home=$(mktemp -d) log=$(mktemp) process='' owner='' window='' first=''
+packages=${PYTHONUSERBASE:-$HOME/.local}
+home=$(mktemp -d) log=$(mktemp) process='' owner='' window='' first='' file='' may_end=''
 trap 'has_our_home "$owner" && kill -KILL "$owner"; disown -a; rm -rf "$home" "$log"' EXIT
 unset WAYLAND_DISPLAY LC_ALL LANGUAGE XDG_{CONFIG,DATA,CACHE,STATE}_HOME
 export XAUTHORITY=${XAUTHORITY:-$HOME/.Xauthority} HOME=$home FONTCONFIG_FILE=$home/fonts.conf
@@ -25,11 +26,12 @@ start() {
     "$@" >"$log" 2>&1 &
     process=$! owner=$!
     while ((calm < 12)); do
+        [[ -z $may_end ]] || { is_running "$process" && ((tries < 80)); } || judge
         ((++tries < 240)) || verdict 2 "No window became active. Is a window manager running?"
         sleep 0.25
         window=$(active)
         if [[ -z $window || $window == "$before" ]] || ! is_ours "$window"; then
-            is_running "$process" || wait "$process" || verdict 2 "The application has failed to start."
+            [[ -n $may_end ]] || is_running "$process" || wait "$process" || verdict 2 "The application has failed to start."
             calm=0
         elif [[ $window == "$first" ]]; then
             ((++calm))
@@ -49,6 +51,13 @@ after() {
     is_running "$owner" || judge
     window=$(active) || window=$first
     is_ours "$window" || ! is_running "$owner" || verdict 2 "Another program's window has become active."
+}
+
+# Runs a driver, with its input in the file that the first word names.
+drive() {
+    mkdir -p "$(dirname "$1")" && cp "$file" "$1" || exit 2
+    [[ -e $XAUTHORITY ]] || { XAUTHORITY=$home/.Xauthority && touch "$XAUTHORITY"; }
+    PIXELFUZZ_INPUT=$1 PYTHONUSERBASE=$packages "${@:2}"
 }
 
 # Each of these succeeds if its kind of bug has shown.

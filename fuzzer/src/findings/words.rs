@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use pixelfuzz_harness::case::{Action, Button, Direction, Name, Place, Relation, quote};
+use pixelfuzz_harness::case::{Action, Button, Direction, Name, Place, Relation, TestCase, quote};
 use pixelfuzz_harness::screen::{Kind, Role, Screen, Widget};
-use pixelfuzz_harness::{Outcome, Settings, printable};
+use pixelfuzz_harness::{Driver, Mode, Outcome, Settings, printable, with_file};
 
-use super::{Finding, Replays};
+use super::{Finding, Replays, Step, shell};
 use crate::console::{count, shell_words};
-use crate::triage::{Bug, Pixel, Stop, active};
+use crate::triage::{Bug, Group, Pixel, Stop, active};
 
 /// Nobody counts a longer row of one character.
 const LONGEST_ROW: usize = 8;
@@ -145,9 +145,26 @@ pub fn step(stop: &Stop) -> String {
     printable(&format!("{words}{hurry}."))
 }
 
-fn result(bug: &Bug) -> String {
+/// The step that hands the target its file, if it has one.
+pub fn opening(case: &TestCase, settings: &Settings) -> Option<String> {
+    let size = count(case.document.as_ref()?.bytes.len(), "byte", "bytes");
+    let file = printable(&shell::file_of(case));
+    Some(match &settings.mode {
+        Mode::Gui => format!("Have it open {file} ({size})."),
+        Mode::File => format!("Give it the {size} in {file}."),
+        Mode::Driver(driver) => format!(
+            "Run `{}`, with the {size} of {file} in {}.",
+            shell_words(driver.command()),
+            Driver::INPUT_NAME
+        ),
+    })
+}
+
+fn result(bug: &Bug, mode: &Mode) -> String {
     let message = printable(bug.message.as_deref().unwrap_or_default());
     let sentence = match bug.outcome {
+        Outcome::Busy if *mode == Mode::File => "It does not end".into(),
+        Outcome::CrashCode(code) => format!("It exits with status {code}"),
         Outcome::Busy | Outcome::Slow => "It freezes, with its main loop busy".into(),
         Outcome::Deadlock => "It freezes, with its main loop asleep".into(),
         Outcome::OutOfMemory => "It takes more than 1 GiB of new memory".into(),
@@ -163,13 +180,26 @@ fn result(bug: &Bug) -> String {
 }
 
 /// Plain text that also reads well as Markdown.
-pub fn bug_report(finding: &Finding, bug: &Bug, settings: &Settings, setup: &[Stop]) -> String {
+pub fn bug_report(finding: &Finding, group: &Group, settings: &Settings, setup: &[Stop]) -> String {
+    let Group { bug, case, .. } = group;
     let home = match &settings.home {
         Some(home) => format!("a copy of {} as its home folder", shell_words([home])),
         None => "an empty home folder".into(),
     };
-    let start = format!("Run `{}`, with {home}.", shell_words(&settings.command));
-    let own = finding.steps.iter().map(|step| step.words.clone());
+    let file = shell::file_of(case);
+    let mut command = shell_words(with_file(&settings.command, file.as_ref()));
+    if settings.mode == Mode::File && !settings.names_file() {
+        command = format!("{command} <{file}");
+    }
+    let start = format!("Run `{command}`, with {home}.");
+    // The command has said which file it is.
+    let is_needed =
+        |step: &&Step| !step.action.is_empty() || matches!(settings.mode, Mode::Driver(_));
+    let own = finding
+        .steps
+        .iter()
+        .filter(is_needed)
+        .map(|step| step.words.clone());
     let steps = [start].into_iter().chain(setup.iter().map(step)).chain(own);
     let mut lines = vec![printable(&finding.title), "\nSteps to reproduce:\n".into()];
     lines.extend(
@@ -177,7 +207,7 @@ pub fn bug_report(finding: &Finding, bug: &Bug, settings: &Settings, setup: &[St
             .zip(1..)
             .map(|(words, number)| format!("{number}. {words}")),
     );
-    lines.push(format!("\n{}", result(bug)));
+    lines.push(format!("\n{}", result(bug, &settings.mode)));
     if !bug.stack.is_empty() {
         lines.push("\nStack:\n".into());
         lines.extend(

@@ -6,43 +6,43 @@ use std::time::Duration;
 
 use pixelfuzz_harness::case::{Action, Button, Chord};
 use pixelfuzz_harness::screen::Kind;
-use pixelfuzz_harness::x11::Portable;
-use pixelfuzz_harness::{Outcome, Result, Settings, printable};
+use pixelfuzz_harness::{Driver, Mode, Outcome, Result, Settings, printable};
 
-use super::words;
+use super::{shell, words};
 use crate::console::shell_words;
-use crate::triage::{Bug, Pixel, Stop, active};
+use crate::triage::{Bug, Group, Pixel, Stop, active};
 
 const FUNCTIONS: &str = include_str!("reproduce.sh");
 
 /// Nothing tells xdotool when the application is ready, so it waits this long where the bug allows it.
 const PAUSE: Duration = Duration::from_secs(1);
 
-pub fn script(bug: &Bug, settings: &Settings, setup: &[Stop], stops: &[Stop]) -> Result<String> {
-    let title = format!("#!/usr/bin/env bash\n# {}\n#", printable(&bug.to_string()));
-    let mut lines = vec![title, FUNCTIONS.into(), judgement(bug), String::new()];
-    let Portable { variables, files } = Portable::new()?;
-    for (name, value) in variables {
-        lines.push(format!("export {name}={}", shell_words([value])));
+pub fn script(
+    group: &Group,
+    settings: &Settings,
+    setup: &[Stop],
+    stops: &[Stop],
+) -> Result<String> {
+    let Group { bug, case, .. } = group;
+    let mut lines = vec![
+        shell::title(bug),
+        FUNCTIONS.into(),
+        judgement(bug),
+        String::new(),
+    ];
+    if let Some(document) = &case.document {
+        let name = if case.input().is_some() {
+            Driver::INPUT_NAME
+        } else {
+            &document.name
+        };
+        lines.push(shell::copying(&shell::file_of(case), name));
     }
-    for (name, text) in &files {
-        lines.push(format!("put {}", shell_words([name, text.as_str()])));
-    }
-    if let Some(home) = &settings.home {
-        lines.push(format!(
-            "cp -R {}/. \"$home\" || exit 2",
-            shell_words([home])
-        ));
-    }
-    if let Some(bytes) = settings.memory {
-        lines.push(format!("ulimit -v {}", bytes >> 10));
-    }
-    lines.push(format!(
-        "cd {} 2>/dev/null || true",
-        shell_words([&settings.directory])
-    ));
-    lines.push(format!("start {}", shell_words(&settings.command)));
-
+    lines.extend(shell::preparation(settings)?);
+    // Opening the document may be all that it takes.
+    let may_end = settings.opens_document() && stops.is_empty();
+    lines.extend(may_end.then(|| "may_end=1".into()));
+    lines.push(r#"start "${command[@]}""#.into());
     for (index, stop) in setup.iter().chain(stops).enumerate() {
         let pause = match index.checked_sub(setup.len()) {
             Some(0) if index > 0 => settings.settle.max(PAUSE),
@@ -58,6 +58,13 @@ pub fn script(bug: &Bug, settings: &Settings, setup: &[Stop], stops: &[Stop]) ->
             lines.push("first=$window".into());
         }
         lines.extend(commands(stop));
+    }
+    if let Mode::Driver(driver) = &settings.mode {
+        lines.push(format!(
+            "\ndrive {} {}",
+            shell_words([&driver.input]),
+            shell_words(driver.command())
+        ));
     }
     lines.push(format!(
         "\nsleep {}\njudge\n",

@@ -1,9 +1,9 @@
 //! Making new test cases from old ones.
 
-mod bytes;
 mod change_text;
 mod delete;
 pub mod fresh;
+pub mod havoc;
 mod insert;
 mod nudge;
 mod repeat;
@@ -15,7 +15,8 @@ use libafl::corpus::CorpusId;
 use pixelfuzz_harness::Result;
 use pixelfuzz_harness::case::{Action, TestCase};
 
-use crate::campaign::{Input, Queue, Role, internal};
+use crate::campaign::actions::{Input, Queue, Role};
+use crate::campaign::internal;
 use crate::dice::Dice;
 use crate::heuristics::{Heuristic, Heuristics};
 use crate::odds::Odds;
@@ -130,6 +131,41 @@ impl CaseMutator {
         )
     }
 
+    pub fn wants_another_document(&mut self, entry: &Input) -> bool {
+        entry.case.document.is_some() && self.dice.one_in(2)
+    }
+
+    /// Returns an entry's actions on a mutant of its document, and the name of that mutation.
+    pub fn change_document(
+        &mut self,
+        queue: &mut Queue,
+        entry: &Input,
+    ) -> Result<(Input, &'static str)> {
+        let other = queue.any(&mut self.dice)?.case.document.unwrap_or_default();
+        let mut case = entry.case.clone();
+        let name;
+        let document = case.document.get_or_insert_default();
+        (document.bytes, name) = havoc::document(
+            &mut queue.state,
+            &document.bytes,
+            &other.bytes,
+            &mut self.dice,
+        )
+        .map_err(internal)?;
+        let walk = if self.strategy == Strategy::Actions {
+            self.dice.within(0..=8_u8).into()
+        } else {
+            0
+        };
+        Ok((
+            Input {
+                walk,
+                ..Input::new(case, Role::Mutant)
+            },
+            name,
+        ))
+    }
+
     /// Returns a mutant of a queue entry, and the name of its mutation.
     pub fn mutate(
         &mut self,
@@ -146,13 +182,13 @@ impl CaseMutator {
             }
             Strategy::Bytes => (
                 TestCase::of_raw(
-                    bytes::havoc(&mut queue.state, entry.case.to_bytes()).map_err(internal)?,
+                    havoc::raw(&mut queue.state, entry.case.to_bytes()).map_err(internal)?,
                 ),
                 "havoc",
             ),
             Strategy::Random => {
                 let actions = (0..BLIND_ACTIONS).map(|_| fresh::action(dice)).collect();
-                (TestCase::of_actions(actions), "random")
+                (entry.case.with_actions(actions), "random")
             }
         };
         Ok((Input::new(case, Role::Mutant), name))

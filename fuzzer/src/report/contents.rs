@@ -48,6 +48,23 @@ pub struct Contents {
     pub damage: Vec<String>,
 }
 
+/// A test case for the page, with no more than the start of a long document.
+fn shown(case: &TestCase) -> String {
+    const MOST_BYTES: usize = 2048;
+    let (mut case, length) = (case.clone(), case.size().1);
+    case.document
+        .iter_mut()
+        .for_each(|document| document.bytes.truncate(MOST_BYTES));
+    let text = case.input().map_or_else(
+        || case.to_string(),
+        |bytes| format!("{}\n", bytes.escape_ascii()),
+    );
+    match length.saturating_sub(MOST_BYTES) {
+        0 => text,
+        rest => format!("{text}# {rest} further bytes are not shown.\n"),
+    }
+}
+
 impl Contents {
     pub fn read(folder: &Path) -> Self {
         let mut all = Self {
@@ -165,10 +182,9 @@ impl Contents {
         let mut finding = self.note(&name(findings::FILE_NAME), loaded)?;
         finding.id = id.into();
         let script = self.bytes(&name(findings::SCRIPT)).and_then(|_| {
-            let case = TestCase::load(&self.folder.join(name(findings::SCRIPT)))
-                .map_err(|error| error.cause);
+            let case = finding.case(&self.folder).map_err(|error| error.cause);
             let whole = case.and_then(|case| match case.actions.len() {
-                length if length == finding.actions && case.raw.is_none() => Ok(case.to_string()),
+                length if length == finding.actions && case.raw.is_none() => Ok(shown(&case)),
                 _ => Err(format!(
                     "it does not have the finding's {} actions",
                     finding.actions
@@ -194,7 +210,8 @@ impl Contents {
         let (comment, script) = text.split_once('\n').unwrap_or_default();
         Some(Screen {
             name: comment.strip_prefix("# ").unwrap_or(comment).into(),
-            script: script.into(),
+            script: TestCase::decode(stem.as_ref(), script.into())
+                .map_or_else(|_| script.into(), |case| shown(&case)),
             picture,
         })
     }

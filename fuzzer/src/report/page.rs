@@ -81,21 +81,29 @@ pub fn page(contents: &Contents) -> String {
 fn facts(contents: &Contents) -> Markup {
     let stat = |key: &str| contents.stats.get(key).cloned();
     let time = stat("run_time").and_then(|text| text.parse().ok());
-    let unit = if stat("coverage_mode").is_some_and(|mode| mode == "afl") {
+    let unit = if stat("coverage_mode").is_some_and(|mode| mode == "afl" || mode == "qemu") {
         "Edges"
     } else {
         "Blocks"
     };
     let covered = stat("edges_found").zip(stat("total_edges").filter(|all| all != "0"));
+    let has_actions = contents
+        .record
+        .as_ref()
+        .is_none_or(|record| !record.form().is_bytes());
     let facts = [
         ("Time", time.map(Duration::from_secs).map(span)),
         ("Runs", stat("execs_done")),
-        ("Actions a second", stat("actions_per_sec")),
+        if has_actions {
+            ("Actions a second", stat("actions_per_sec"))
+        } else {
+            ("Runs a second", stat("execs_per_sec"))
+        },
         (
             unit,
             covered.map(|(found, all)| format!("{found} of {all}")),
         ),
-        ("Screens", stat("screens_found")),
+        ("Screens", stat("screens_found").filter(|_| has_actions)),
         (
             "Hangs that were slow work",
             stat("slow_work").filter(|number| number != "0"),
@@ -156,7 +164,7 @@ fn finding(filed: &Filed) -> Markup {
                 }
             }
             @if !stack.is_empty() { details open[finding.confirmed] { summary { "Stack" } (lines(&stack.join("\n"))) } }
-            @if let Some(script) = &filed.script { details { summary { "Script" } (lines(script)) } }
+            @if let Some(script) = &filed.script { details { summary { "Test case" } (lines(script)) } }
             @if let Some(output) = filed.output.as_ref().filter(|text| !text.trim().is_empty()) {
                 details { summary { "Output" } (lines(output)) }
             }

@@ -2,9 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use pixelfuzz_harness::case::Action;
-use pixelfuzz_harness::x11::HANG;
-use pixelfuzz_harness::{Clock, CoverageMode, Device, Outcome, Result, Settings};
+use pixelfuzz_harness::case::{Action, TestCase};
+use pixelfuzz_harness::{Clock, CoverageMode, Device, HANG, Outcome, Result, Settings};
 
 use super::tour::{Stop, tour};
 use super::{Bug, Examiner};
@@ -18,7 +17,7 @@ const FROZEN: u32 = 3;
 const OPENING: Duration = Duration::from_secs(5);
 
 /// Starts the target with other settings.
-pub type Opener<'a> = &'a dyn Fn(Settings) -> Result<Box<dyn Device>>;
+pub type Opener<'a> = &'a (dyn Fn(Settings) -> Result<Box<dyn Device + Send>> + Sync);
 
 /// The replays of one script so far.
 #[derive(Default)]
@@ -45,9 +44,9 @@ impl Tally {
 
 pub struct Witness<'a> {
     open: Opener<'a>,
-    /// Those of the campaign.
+    /// Those of the campaign, without coverage.
     settings: Settings,
-    device: Option<Box<dyn Device>>,
+    device: Option<Box<dyn Device + Send>>,
     /// What the last start took.
     start: Duration,
     /// The actions of the set-up script, which other runs do not show, once they have been looked at.
@@ -55,23 +54,29 @@ pub struct Witness<'a> {
 }
 
 impl<'a> Witness<'a> {
-    pub fn new(open: Opener<'a>, settings: Settings) -> Self {
+    /// Only a target that `is_foreign` stays under QEMU.
+    pub fn new(open: Opener<'a>, settings: Settings, is_foreign: bool) -> Self {
+        let coverage = if is_foreign {
+            CoverageMode::Qemu
+        } else {
+            CoverageMode::None
+        };
         Self {
             open,
-            settings,
+            settings: Settings {
+                coverage: Some(coverage),
+                cover: Vec::new(),
+                ..settings
+            },
             device: None,
             start: Duration::from_secs(2),
             setup: Vec::new(),
         }
     }
 
-    fn hang_limit(&self) -> Duration {
-        self.settings.timeout.unwrap_or(HANG)
-    }
-
     /// A hang gets time to end, until a run has shown that it is no slow work.
     pub fn patience(&self, bug: &Bug, tally: &Tally) -> Duration {
-        let limit = self.hang_limit();
+        let limit = self.settings.hang_limit();
         if bug.outcome.is_hang() && !tally.is_frozen {
             (FROZEN * limit).clamp(HANG, FROZEN * HANG).max(limit)
         } else {
@@ -103,26 +108,26 @@ impl<'a> Witness<'a> {
         &mut self,
         examiner: &mut Examiner,
         bug: &Bug,
-        actions: &[Action],
+        case: &TestCase,
         tally: &mut Tally,
     ) -> Result<()> {
         let (patience, slow) = (
             self.patience(bug, tally),
-            self.pauses(actions) + self.hang_limit() / 2,
+            self.pauses(&case.actions) + self.settings.hang_limit() / 2,
         );
         tally.replays.total += 1;
         let device = match self.device.take() {
             Some(device) => device,
             None => (self.open)(Settings {
                 clock: Clock::Real,
-                ..self.bare_settings()
+                ..self.settings.clone()
             })?,
         };
         let (device, began) = (self.device.insert(device), Instant::now());
         device.use_patience(Some(patience));
-        let mut run = device.start()?;
+        let mut run = device.start_for(case)?;
         self.start = began.elapsed();
-        for action in actions {
+        for action in &case.actions {
             run.step(action)?;
         }
         run.settle()?;
@@ -149,22 +154,15 @@ impl<'a> Witness<'a> {
         Ok(())
     }
 
-    fn bare_settings(&self) -> Settings {
-        Settings {
-            coverage: Some(CoverageMode::None),
-            cover: Vec::new(),
-            ..self.settings.clone()
-        }
-    }
-
-    pub fn look_at_setup(&mut self) -> Result<()> {
+    pub fn look_at_setup(&mut self, case: &TestCase) -> Result<()> {
         if self.setup.len() < self.settings.setup.len() {
             let settings = Settings {
                 setup: Vec::new(),
                 avoid: Vec::new(),
-                ..self.bare_settings()
+                ..self.settings.clone()
             };
-            self.setup = tour(&mut *(self.open)(settings)?, &self.settings.setup, 0)?;
+            let setup = case.with_actions(self.settings.setup.clone());
+            self.setup = tour(&mut *(self.open)(settings)?, &setup, 0)?;
         }
         Ok(())
     }

@@ -3,12 +3,12 @@
 use std::collections::{HashSet, VecDeque};
 
 use pixelfuzz_harness::Outcome;
-use pixelfuzz_harness::case::{Action, Place};
+use pixelfuzz_harness::case::{Action, Place, TestCase};
 
 use super::Bug;
 use super::confirm::Tally;
 use crate::explore::digest;
-use crate::findings::{Replays, Status, Step};
+use crate::findings::{Finding, Replays, Status, Step};
 
 /// So many ways to one bug are minimised, since one may be shorter than the others can become.
 const MOST_WAYS: usize = 8;
@@ -19,10 +19,10 @@ const MOST_CRITICALS: usize = 30;
 
 /// A case that has shown a bug, on its way to becoming that bug's script.
 pub struct Lead {
-    pub original: Vec<Action>,
-    pub best: Vec<Action>,
+    pub original: TestCase,
+    pub best: TestCase,
     /// What the minimizer has tried in vain.
-    pub failed: HashSet<Vec<Action>>,
+    pub failed: HashSet<u64>,
     pub is_minimal: bool,
     /// Whether some step is so slow that a hang needs the usual time to stand out.
     pub needs_patience: bool,
@@ -35,7 +35,7 @@ pub struct Group {
     /// Bugs that have turned out to be this one.
     pub aliases: Vec<Bug>,
     pub status: Status,
-    pub actions: Vec<Action>,
+    pub case: TestCase,
     pub is_minimal: bool,
     pub output: String,
     pub replays: Replays,
@@ -55,11 +55,24 @@ pub struct Docket {
 }
 
 impl Group {
+    /// Takes over what an earlier campaign has filed, so that a confirmed finding stays one.
+    pub fn inherit(&mut self, finding: &Finding, case: TestCase) {
+        self.sightings += finding.sightings.max(1);
+        self.first_seen = self.first_seen.min(finding.first_seen_seconds);
+        self.files.extend(finding.files.iter().cloned());
+        if finding.confirmed {
+            (self.status, self.replays) = (finding.status, finding.replays);
+            (self.case, self.is_minimal) = (case, finding.minimal);
+            self.steps.clone_from(&finding.steps);
+        }
+    }
+
     /// Counts a sighting, and tells whether it came about in a new way.
-    pub fn sight(&mut self, bug: &Bug, actions: &[Action]) -> bool {
+    pub fn sight(&mut self, bug: &Bug, case: &TestCase) -> bool {
         self.sightings += 1;
         // Many pixels are one button, which the callers tell better.
-        let last = actions
+        let last = case
+            .actions
             .last()
             .filter(|last| !matches!(last.place(), Some(Place::Point(..))));
         let is_retry = self.status == Status::Unconfirmed
@@ -67,18 +80,18 @@ impl Group {
             && self.ways.len() < MOST_TRIES;
         let way = digest((&bug.stack, last, is_retry.then_some(self.sightings)));
         let is_new = self.ways.len() < MOST_WAYS && self.ways.insert(way);
-        let mut lengths = self
+        let mut sizes = self
             .leads
             .iter()
-            .map(|lead| lead.best.len())
-            .chain([self.actions.len()]);
-        let is_shortest = lengths.all(|length| actions.len() < length);
+            .map(|lead| lead.best.size())
+            .chain([self.case.size()]);
+        let is_shortest = sizes.all(|size| case.size() < size);
         let is_done = self.status == Status::Slow
-            || (self.status == Status::Confirmed && self.actions.len() < 2);
+            || (self.status == Status::Confirmed && self.case.actions.len() < 2);
         if (is_new || is_shortest) && !is_done {
             let lead = Lead {
-                original: actions.to_vec(),
-                best: actions.to_vec(),
+                original: case.clone(),
+                best: case.clone(),
                 failed: HashSet::new(),
                 is_minimal: false,
                 needs_patience: false,
@@ -98,14 +111,17 @@ impl Docket {
         self.groups.iter().position(has)
     }
 
-    /// Begins the group of a bug that has none, unless there are too many of its sort.
+    /// Returns the group of a bug. One that has none gets one, unless there are too many of its sort.
     pub fn open(
         &mut self,
         bug: &Bug,
-        actions: &[Action],
+        case: &TestCase,
         output: &str,
         seconds: u64,
     ) -> Option<usize> {
+        if let Some(index) = self.position(bug) {
+            return Some(index);
+        }
         let is_critical = |bug: &Bug| bug.outcome == Outcome::Critical;
         let criticals = self.groups.iter().filter(|group| is_critical(&group.bug));
         if is_critical(bug) && criticals.count() >= MOST_CRITICALS {
@@ -119,7 +135,7 @@ impl Docket {
             } else {
                 Status::Pending
             },
-            actions: actions.to_vec(),
+            case: case.clone(),
             is_minimal: false,
             output: output.into(),
             replays: Replays::default(),
@@ -134,8 +150,8 @@ impl Docket {
     }
 
     /// A confirmed bug of which another, with this minimal script, is only a second symptom.
-    pub fn cause_of(&self, index: usize, actions: &[Action]) -> Option<usize> {
-        let bug = &self.groups[index].bug;
+    pub fn cause_of(&self, index: usize, case: &TestCase) -> Option<usize> {
+        let (bug, actions) = (&self.groups[index].bug, &case.actions);
         // The last action only comes upon the damage that the others have done.
         let causes = |one: &[Action], other: &[Action]| {
             let mut rest = other.iter();
@@ -149,9 +165,11 @@ impl Docket {
             let are_heap = bug.is_damaged_heap && group.bug.is_damaged_heap;
             let is_comparable =
                 bug.outcome == Outcome::Critical || bug.outcome.name() == group.bug.outcome.name();
-            (is_comparable && group.actions == actions)
+            (is_comparable && group.case == *case)
                 || (are_heap
-                    && (causes(actions, &group.actions) || causes(&group.actions, actions)))
+                    && group.case.document == case.document
+                    && (causes(actions, &group.case.actions)
+                        || causes(&group.case.actions, actions)))
         };
         let mut confirmed = (0..self.groups.len())
             .filter(|other| *other != index && self.groups[*other].status == Status::Confirmed);
@@ -178,11 +196,13 @@ mod tests {
     use super::*;
     use crate::triage::examiner::tests::bug;
 
-    fn keys(names: &str) -> Vec<Action> {
-        names
-            .chars()
-            .map(|name| format!("key {name}").parse().unwrap())
-            .collect()
+    fn keys(names: &str) -> TestCase {
+        TestCase::of_actions(
+            names
+                .chars()
+                .map(|name| format!("key {name}").parse().unwrap())
+                .collect(),
+        )
     }
 
     #[test]

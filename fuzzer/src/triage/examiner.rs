@@ -63,7 +63,7 @@ impl Examiner {
         let mut bug = plain(report.outcome, stack);
         let (skipped, blamed) = bug.stack.split_at(bug.innocent);
         match report.outcome {
-            Outcome::Crash(_) | Outcome::XError => {
+            Outcome::Crash(_) | Outcome::CrashCode(_) | Outcome::XError => {
                 let words = LastWords::read(&report.output);
                 bug.is_damaged_heap = words.tell_of_damaged_heap()
                     || (bug.kind == "SIGSEGV" && skipped.iter().any(Call::is_allocator));

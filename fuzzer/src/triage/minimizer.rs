@@ -2,25 +2,31 @@
 
 use std::collections::HashSet;
 
-use pixelfuzz_harness::case::{Action, Button, TestCase};
+use pixelfuzz_harness::case::{Action, Button, Document, TestCase};
 use pixelfuzz_harness::{Device, Result};
 use pixelfuzz_models::reduce;
 
 use super::timing::PAUSE;
 use super::tour::{Stop, tour};
 use super::{Bug, Examiner, simpler};
+use crate::explore::digest;
+
+/// A document is cut into so many pieces, each of which costs about two runs: where each opens a
+/// window, and in file mode.
+const MOST_SLOW_PIECES: usize = 32;
+const MOST_QUICK_PIECES: usize = 1024;
 
 /// Told of the shortest case so far and of the runs so far. An error from it ends the work.
-type Watcher<'a> = &'a mut dyn FnMut(&[Action], usize) -> Result<()>;
+type Watcher<'a> = &'a mut dyn FnMut(&TestCase, usize) -> Result<()>;
 
-/// Whether a run of these actions shows what may be `bug`.
+/// Whether a run of a case shows what may be `bug`.
 pub fn shows(
     device: &mut dyn Device,
     examiner: &mut Examiner,
     bug: &Bug,
-    actions: &[Action],
+    case: &TestCase,
 ) -> Result<bool> {
-    let report = device.run(&TestCase::of_actions(actions.to_vec()))?;
+    let report = device.run(case)?;
     Ok(examiner.find(bug, &report).is_some())
 }
 
@@ -30,19 +36,19 @@ pub struct Minimizer<'a> {
     bug: &'a Bug,
     watcher: Watcher<'a>,
     /// The best case so far, also after an error.
-    pub best: Vec<Action>,
+    pub best: TestCase,
     runs: usize,
-    /// The candidates that do not show the bug. A later minimizer goes on quickly with these.
-    pub failed: HashSet<Vec<Action>>,
+    /// Digests of the candidates that do not show the bug. A later minimizer goes on quickly with these.
+    pub failed: HashSet<u64>,
 }
 
 impl<'a> Minimizer<'a> {
-    /// For actions that show `bug`.
+    /// For a case that shows `bug`.
     pub fn new(
         device: &'a mut dyn Device,
         examiner: &'a mut Examiner,
         bug: &'a Bug,
-        actions: &[Action],
+        case: &TestCase,
         watcher: Watcher<'a>,
     ) -> Self {
         Self {
@@ -50,7 +56,7 @@ impl<'a> Minimizer<'a> {
             examiner,
             bug,
             watcher,
-            best: actions.to_vec(),
+            best: case.clone(),
             runs: 0,
             failed: HashSet::new(),
         }
@@ -60,46 +66,79 @@ impl<'a> Minimizer<'a> {
     /// pixel does not. So all is tried again until nothing changes.
     pub fn run(&mut self) -> Result<()> {
         let mut earlier = HashSet::new();
-        while earlier.insert(self.best.clone()) {
+        while earlier.insert(digest(&self.best)) {
             self.drop_actions()?;
             self.join_actions()?;
             self.simplify_actions()?;
             let stops = tour(self.device, &self.best, 0)?;
             self.name_places(&stops)?;
             self.join_clicks(&stops)?;
+            self.drop_bytes()?;
         }
         Ok(())
     }
 
     /// Runs a candidate, and takes it if it shows the bug.
-    fn holds(&mut self, candidate: &[Action]) -> Result<bool> {
-        if candidate == self.best || self.failed.contains(candidate) {
+    fn takes(&mut self, candidate: TestCase) -> Result<bool> {
+        let digest = digest(&candidate);
+        if candidate == self.best || self.failed.contains(&digest) {
             return Ok(candidate == self.best);
         }
         (self.watcher)(&self.best, self.runs)?;
         self.runs += 1;
-        let holds = shows(self.device, self.examiner, self.bug, candidate)?;
+        let holds = shows(self.device, self.examiner, self.bug, &candidate)?;
         if holds {
-            self.best = candidate.to_vec();
+            self.best = candidate;
         } else {
-            self.failed.insert(candidate.to_vec());
+            self.failed.insert(digest);
         }
         Ok(holds)
+    }
+
+    /// The same for other actions on the same document.
+    fn holds(&mut self, actions: &[Action]) -> Result<bool> {
+        self.takes(self.best.with_actions(actions.to_vec()))
+    }
+
+    /// As the document shrinks, so do its pieces in the next round.
+    fn drop_bytes(&mut self) -> Result<()> {
+        let Some(Document { name, bytes }) = self.best.document.clone() else {
+            return Ok(());
+        };
+        let most = if self.device.description().has_screen {
+            MOST_SLOW_PIECES
+        } else {
+            MOST_QUICK_PIECES
+        };
+        let pieces = bytes.chunks(bytes.len().div_ceil(most).max(1)).collect();
+        let holds = |pieces: &[&[u8]]| {
+            let document = Some(Document {
+                name: name.clone(),
+                bytes: pieces.concat(),
+            });
+            self.takes(TestCase {
+                document,
+                ..TestCase::of_actions(self.best.actions.clone())
+            })
+        };
+        reduce::list(pieces, holds).map(drop)
     }
 
     /// Whole visits to menus and dialogs first, and then single actions.
     fn drop_actions(&mut self) -> Result<()> {
         let stops = tour(self.device, &self.best, 0)?;
         let depths = stops.iter().map(Stop::depth);
-        let outline = depths.zip(self.best.clone()).collect();
+        let outline = depths.zip(self.best.actions.clone()).collect();
         let rest = reduce::outline(outline, |candidate| self.holds(candidate))?;
         reduce::list_thoroughly(rest, |candidate| self.holds(candidate)).map(drop)
     }
 
     fn join_actions(&mut self) -> Result<()> {
-        for second in (1..self.best.len()).rev() {
-            if let Some(joined) = simpler::joined(&self.best[second - 1], &self.best[second]) {
-                let mut candidate = self.best.clone();
+        for second in (1..self.best.actions.len()).rev() {
+            if let Some(joined) =
+                simpler::joined(&self.best.actions[second - 1], &self.best.actions[second])
+            {
+                let mut candidate = self.best.actions.clone();
                 candidate.remove(second);
                 candidate[second - 1] = joined;
                 self.holds(&candidate)?;
@@ -116,13 +155,19 @@ impl<'a> Minimizer<'a> {
                     first @ Action::Click(Button::Left, place),
                     next @ Action::Click(Button::Left, _),
                 ],
-            ) = self.best.get(index..index + 2)
+            ) = self.best.actions.get(index..index + 2)
                 && pair[0].path == pair[1].path
             {
-                let (before, after) = (&self.best[..index], &self.best[index + 2..]);
+                let (before, after) =
+                    (&self.best.actions[..index], &self.best.actions[index + 2..]);
                 let apart = [before, &[first.clone(), PAUSE, next.clone()], after].concat();
                 let double = [before, &[Action::DoubleClick(place.clone())], after].concat();
-                if !shows(self.device, self.examiner, self.bug, &apart)? {
+                if !shows(
+                    self.device,
+                    self.examiner,
+                    self.bug,
+                    &self.best.with_actions(apart),
+                )? {
                     self.holds(&double)?;
                 }
             }
@@ -131,7 +176,7 @@ impl<'a> Minimizer<'a> {
     }
 
     fn simplify_actions(&mut self) -> Result<()> {
-        for (index, action) in self.best.clone().iter().enumerate() {
+        for (index, action) in self.best.actions.clone().iter().enumerate() {
             simpler::simplify(action, &mut |other| self.holds_with(index, other))?;
         }
         Ok(())
@@ -146,7 +191,7 @@ impl<'a> Minimizer<'a> {
     }
 
     fn holds_with(&mut self, index: usize, action: Action) -> Result<bool> {
-        let mut candidate = self.best.clone();
+        let mut candidate = self.best.actions.clone();
         candidate[index] = action;
         self.holds(&candidate)
     }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use pixelfuzz_harness::case::Action;
+use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::{Clock, Device, Error, Outcome, Result};
 
 use super::confirm::Tally;
@@ -27,7 +27,7 @@ impl Triage<'_> {
         is_last: bool,
     ) -> Result<()> {
         let (began, mut is_late, bug) = (Instant::now(), false, &self.docket.groups[index].bug);
-        let mut watcher = |_: &[Action], runs: usize| {
+        let mut watcher = |_: &TestCase, runs: usize| {
             is_late = began.elapsed() >= slice && (is_last || runs >= LEAST_RUNS);
             if is_late {
                 Err(Error::new("the time is up"))
@@ -44,8 +44,8 @@ impl Triage<'_> {
             result.map(|()| shows)
         });
         let group = &mut self.docket.groups[index];
-        if group.status == Status::Pending && lead.best.len() < group.actions.len() {
-            group.actions.clone_from(&lead.best);
+        if group.status == Status::Pending && lead.best.size() < group.case.size() {
+            group.case.clone_from(&lead.best);
             self.cabinet.file(group, None)?;
         }
         let was_hasty = group.bug.outcome == Outcome::Busy
@@ -56,9 +56,9 @@ impl Triage<'_> {
 
         let group = &self.docket.groups[index];
         if group.status == Status::Confirmed {
-            if lead.tally.is_some() && lead.best.len() >= group.actions.len() {
+            if lead.tally.is_some() && lead.best.size() >= group.case.size() {
                 let group = &mut self.docket.groups[index];
-                group.is_minimal |= lead.is_minimal && lead.best == group.actions;
+                group.is_minimal |= lead.is_minimal && lead.best == group.case;
                 return self.cabinet.update(group);
             }
         } else if let Some(cause) = self
@@ -155,15 +155,15 @@ impl Triage<'_> {
             }
         }
         let group = &mut self.docket.groups[index];
-        if group.status == Status::Confirmed && group.actions.len() <= lead.best.len() {
+        if group.status == Status::Confirmed && group.case.size() <= lead.best.size() {
             return Ok(());
         }
         if group.bug.id() == seen.id() {
             group.bug = seen;
         }
         (group.status, group.replays, group.output) = (Status::Confirmed, tally.replays, output);
-        (group.actions, group.is_minimal) = (lead.best, lead.is_minimal);
-        if group.actions.len() < 2 {
+        (group.case, group.is_minimal) = (lead.best, lead.is_minimal);
+        if group.case.actions.len() < 2 {
             group.leads.clear();
         }
         self.publish(device, index)
@@ -171,7 +171,7 @@ impl Triage<'_> {
 
     fn publish(&mut self, device: &mut dyn Device, index: usize) -> Result<()> {
         let group = &self.docket.groups[index];
-        let setup = self.witness.look_at_setup();
+        let setup = self.witness.look_at_setup(&group.case);
         let stops = setup.and_then(|()| illustrate(device, &mut self.examiner, group));
         // The verdict is saved even if the campaign ends just now.
         let story = stops
@@ -188,10 +188,15 @@ fn illustrate(
     examiner: &mut Examiner,
     group: &Group,
 ) -> Result<Vec<Stop>> {
-    let hurried = timing::hurried(&group.actions, |actions| {
-        shows(device, examiner, &group.bug, actions)
+    let hurried = timing::hurried(&group.case.actions, |actions| {
+        shows(
+            device,
+            examiner,
+            &group.bug,
+            &group.case.with_actions(actions.to_vec()),
+        )
     })?;
-    let mut stops = tour(device, &group.actions, MOST_PICTURES)?;
+    let mut stops = tour(device, &group.case, MOST_PICTURES)?;
     for (stop, is_hurried) in stops.iter_mut().zip(hurried) {
         stop.is_hurried = is_hurried;
     }

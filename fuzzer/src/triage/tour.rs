@@ -1,6 +1,6 @@
 //! A run that looks at the screen before each action.
 
-use pixelfuzz_harness::case::{Action, Anchor, Chord, Name, Place, Point};
+use pixelfuzz_harness::case::{Action, Anchor, Chord, Name, Place, Point, TestCase};
 use pixelfuzz_harness::screen::{Area, Kind, Role, Screen, State, Widget, Window};
 use pixelfuzz_harness::{Device, Result, Run};
 
@@ -19,8 +19,12 @@ pub struct Stop {
 }
 
 /// Returns a stop for each action, of which the last `pictures` have one.
-pub fn tour(device: &mut dyn Device, actions: &[Action], pictures: usize) -> Result<Vec<Stop>> {
-    let mut run = device.start()?;
+pub fn tour(device: &mut dyn Device, case: &TestCase, pictures: usize) -> Result<Vec<Stop>> {
+    let actions = &case.actions;
+    if actions.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut run = device.start_for(case)?;
     let (mut stops, mut first) = (Vec::new(), None);
     for (index, action) in actions.iter().enumerate() {
         let screen = run.screen()?;

@@ -45,7 +45,7 @@ impl Triage<'_> {
             } else {
                 budget.urgent
             };
-            let estimate = |tally| self.witness.estimate(&group.bug, &lead.best, tally);
+            let estimate = |tally| self.witness.estimate(&group.bug, &lead.best.actions, tally);
             let slice = if budget.is_last {
                 time / shares
             } else {

@@ -20,6 +20,8 @@ pub struct Triage<'a> {
     pub docket: Docket,
     pub cabinet: Cabinet<'a>,
     pub(super) witness: Witness<'a>,
+    /// Findings from before the campaign was resumed, whose bugs have not shown since.
+    pub shelf: Vec<(Finding, TestCase)>,
     stop: &'a AtomicBool,
     /// Set when a device fails, which loses its checkpoints.
     pub has_failed: bool,
@@ -37,7 +39,8 @@ impl<'a> Triage<'a> {
         Self {
             examiner,
             docket: Docket::default(),
-            witness: Witness::new(open, cabinet.settings.clone()),
+            witness: Witness::new(open, cabinet.settings.clone(), !cabinet.emulator.is_empty()),
+            shelf: Vec::new(),
             cabinet,
             stop,
             has_failed: false,
@@ -48,11 +51,46 @@ impl<'a> Triage<'a> {
     pub fn findings(&self) -> Vec<Finding> {
         let groups = self.docket.groups.iter();
         let mut all: Vec<_> = groups.map(|group| self.cabinet.describe(group)).collect();
+        let is_replaced = |old: &Finding| all.iter().any(|one| one.id == old.id);
+        let shelved = self
+            .shelf
+            .iter()
+            .map(|(finding, _)| finding)
+            .filter(|old| !is_replaced(old));
+        all.extend(shelved.cloned().collect::<Vec<_>>());
         all.sort_by_key(Finding::rank);
         all
     }
 
-    /// Goes on with a finding that a campaign has left pending, or confirmed but not minimal.
+    /// Counts a sighting after so many seconds. Returns its group, and whether it has come about in a new way.
+    pub fn sight(
+        &mut self,
+        bug: &Bug,
+        case: &TestCase,
+        output: &str,
+        seconds: u64,
+    ) -> Result<Option<(usize, bool)>> {
+        let Some(index) = self.docket.open(bug, case, output, seconds) else {
+            return Ok(None);
+        };
+        let group = &mut self.docket.groups[index];
+        let is_first = group.sightings == 0;
+        if let Some(place) = self
+            .shelf
+            .iter()
+            .position(|(old, _)| is_first && old.id == bug.id())
+        {
+            let (finding, case) = self.shelf.remove(place);
+            group.inherit(&finding, case);
+        }
+        let is_new_way = group.sight(bug, case);
+        if is_first && group.status == Status::Pending {
+            self.cabinet.file(group, None)?;
+        }
+        Ok(Some((index, is_new_way)))
+    }
+
+    /// Goes on with a finding from an earlier campaign in the same folder.
     pub fn take_up(
         &mut self,
         device: &mut dyn Device,
@@ -68,42 +106,40 @@ impl<'a> Triage<'a> {
                     && bug.outcome.is_crash_or_hang()
                     && bug.outcome.name() == finding.outcome)
         };
-        let opened = bugs.find(is_it).and_then(|bug| {
-            let open = |docket: &mut Docket| {
-                docket.open(
-                    &bug,
-                    &case.actions,
-                    &report.output,
-                    finding.first_seen_seconds,
-                )
-            };
-            Some((
-                self.docket
-                    .position(&bug)
-                    .or_else(|| open(&mut self.docket))?,
-                bug,
-            ))
-        });
+        let seconds = finding.first_seen_seconds;
+        let opened = bugs
+            .find(is_it)
+            .and_then(|bug| Some((self.docket.open(&bug, case, &report.output, seconds)?, bug)));
         let Some((index, bug)) = opened else {
-            return if finding.confirmed {
-                Ok(())
-            } else {
-                self.cabinet.give_up(finding)
-            };
+            if !finding.confirmed {
+                for (shelved, _) in self
+                    .shelf
+                    .iter_mut()
+                    .filter(|(one, _)| one.id == finding.id)
+                {
+                    shelved.status = Status::Unconfirmed;
+                }
+                self.cabinet.give_up(finding)?;
+            }
+            return Ok(());
         };
         let group = &mut self.docket.groups[index];
-        group.sight(&bug, &case.actions);
-        group.sightings += finding.sightings.saturating_sub(1);
-        group.files.extend(finding.files.iter().cloned());
+        if finding.confirmed && group.bug.id() != finding.id {
+            return Ok(());
+        }
+        self.shelf.retain(|(one, _)| one.id != finding.id);
+        if finding.is_unfinished() {
+            group.sight(&bug, case);
+            group.sightings -= 1;
+        }
+        group.inherit(finding, case.clone());
         if finding.confirmed {
-            (group.status, group.replays) = (finding.status, finding.replays);
-            group.steps.clone_from(&finding.steps);
             return Ok(());
         }
         if group.status == Status::Pending {
             self.cabinet.file(group, None)?;
         }
-        if group.status != Status::Pending || group.bug.id() != finding.id {
+        if group.status == Status::Slow || group.bug.id() != finding.id {
             self.cabinet.remove(&finding.id)?;
         }
         Ok(())
@@ -119,7 +155,9 @@ impl<'a> Triage<'a> {
             .cabinet
             .settings
             .timeout
-            .map_or(HASTY, |limit| limit.min(HASTY));
+            .map_or(HASTY * self.cabinet.settings.slowdown(), |limit| {
+                limit.min(HASTY * self.cabinet.settings.slowdown())
+            });
         let is_hasty = group.bug.outcome == Outcome::Busy
             && !group.leads.iter().any(|lead| lead.needs_patience);
         device.use_patience(is_hasty.then_some(hasty));

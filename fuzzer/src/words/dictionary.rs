@@ -16,12 +16,7 @@ pub fn load(arguments: &[PathBuf]) -> Result<Vec<String>> {
     for argument in arguments {
         let tokens = tokens_of(argument)?;
         let name = argument.display();
-        let is_typeable =
-            |word: &String| !word.contains('\0') && word.chars().count() <= MOST_CHARACTERS;
-        let words = tokens
-            .iter()
-            .filter_map(|token| String::from_utf8(token.clone()).ok());
-        let words: Vec<_> = words.filter(is_typeable).collect();
+        let words = words_among(&tokens);
         if words.is_empty() {
             return Err(Error::new(format!("-x {name}: it has no word that can be typed"))
                 .cure("Give a file with a line such as \"word\" for each word, or a folder with one word in each file."));
@@ -35,6 +30,30 @@ pub fn load(arguments: &[PathBuf]) -> Result<Vec<String>> {
         all.extend(words);
     }
     Ok(all)
+}
+
+/// The same as bytes, of any kind.
+pub fn load_tokens(arguments: &[PathBuf]) -> Result<Vec<Vec<u8>>> {
+    let mut all = Vec::new();
+    for argument in arguments {
+        let tokens = tokens_of(argument)?;
+        if tokens.is_empty() {
+            return Err(Error::new(format!("-x {}: it has no token", argument.display()))
+                .cure("Give a file with a line such as \"word\" for each token, or a folder with one in each file."));
+        }
+        all.extend(tokens);
+    }
+    Ok(all)
+}
+
+/// The tokens that can be typed.
+pub fn words_among(tokens: &[Vec<u8>]) -> Vec<String> {
+    let is_typeable =
+        |word: &String| !word.contains('\0') && word.chars().count() <= MOST_CHARACTERS;
+    let words = tokens
+        .iter()
+        .filter_map(|token| String::from_utf8(token.clone()).ok());
+    words.filter(is_typeable).collect()
 }
 
 /// `FILE@2` also takes the words of levels 1 and 2.

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use pixelfuzz_harness::screen::Screen;
 
-pub use dictionary::load;
+pub use dictionary::{load, load_tokens, words_among};
 
 use crate::dice::Dice;
 use crate::heuristics::{Heuristic, Heuristics};

@@ -6,7 +6,7 @@ use std::path::Path;
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::words::Words;
-use super::{Action, SCRIPT_VERSION, TestCase, parse};
+use super::{Action, Document, SCRIPT_VERSION, TestCase, parse};
 use crate::{Error, Result};
 
 /// Far more than any test case, and little enough to refuse `/dev/zero` quickly.
@@ -22,26 +22,43 @@ pub struct ScriptError {
     pub cause: String,
 }
 
+/// Reads a file that is small enough for a test case.
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| {
+            Error::new(format!("cannot read {}: {error}", path.display()))
+                .cure("Give the path of a script or raw file that you may read.")
+        })?;
+    if bytes.len() as u64 > MOST_BYTES {
+        let cause = format!("{} is larger than {} MiB", path.display(), MOST_BYTES >> 20);
+        return Err(
+            Error::new(cause).cure("Give a smaller file: a test case needs only a few bytes.")
+        );
+    }
+    Ok(bytes)
+}
+
 impl TestCase {
     /// Reads a script or a raw file.
     pub fn load(path: &Path) -> Result<Self> {
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)
-            .and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|error| {
-                Error::new(format!("cannot read {}: {error}", path.display()))
-                    .cure("Give the path of a script or raw file that you may read.")
-            })?;
-        if bytes.len() as u64 > MOST_BYTES {
-            let cause = format!("{} is larger than {} MiB", path.display(), MOST_BYTES >> 20);
-            return Err(
-                Error::new(cause).cure("Give a smaller file: a test case needs only a few bytes.")
-            );
-        }
+        let bytes = read_bytes(path)?;
         Self::decode(path, bytes).map_err(|error| {
             Error::new(format!("{}:{error}", path.display()))
                 .cure("Correct that line, or end the file's name in .raw to have its bytes hashed.")
         })
+    }
+
+    /// Whether a file says that it is a script, by its name or by its first line.
+    pub fn is_script(name: &Path, bytes: &[u8]) -> bool {
+        let (text, _) = to_text(bytes);
+        let first = text
+            .split('\n')
+            .find(|line| Words::new(line).peek().is_some());
+        name.extension()
+            .is_some_and(|end| end.eq_ignore_ascii_case("pf"))
+            || first.is_some_and(|line| is_header(line) != Ok(false))
     }
 
     /// Reads the contents of a file. Of its name only the extension matters.
@@ -66,25 +83,27 @@ impl TestCase {
             }
             return Ok(Self::of_raw(bytes));
         }
-        let read = |&(number, line): &(usize, &str)| {
-            let action: Action = line.parse().map_err(at(number))?;
-            // Bad bytes do no harm in a comment, but would be typed as something else.
-            match &action {
-                Action::Type(text)
-                    if is_malformed && text.contains(char::REPLACEMENT_CHARACTER) =>
-                {
-                    Err(at(number)(
-                        "the text is not valid UTF-8; save the file as UTF-8".to_owned(),
-                    ))
-                }
-                _ => Ok(action),
+        let mut case = Self::default();
+        for &(number, line) in &lines[1..] {
+            let is_data = Document::read_line(&mut case.document, line).map_err(at(number))?;
+            let action: Option<Action> = (!is_data)
+                .then(|| line.parse())
+                .transpose()
+                .map_err(at(number))?;
+            // Bad bytes do no harm in a comment, but would be typed or opened as something else.
+            let text = match &action {
+                Some(Action::Type(text)) => text,
+                Some(_) => "",
+                None => line,
+            };
+            if is_malformed && text.contains(char::REPLACEMENT_CHARACTER) {
+                return Err(at(number)(
+                    "the text is not valid UTF-8; save the file as UTF-8".to_owned(),
+                ));
             }
-        };
-        let actions = lines[1..]
-            .iter()
-            .map(read)
-            .collect::<std::result::Result<_, _>>()?;
-        Ok(Self::of_actions(actions))
+            case.actions.extend(action);
+        }
+        Ok(case)
     }
 }
 

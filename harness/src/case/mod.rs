@@ -3,6 +3,7 @@
 mod action;
 mod chord;
 mod coordinate;
+mod document;
 mod file;
 mod parse;
 mod print;
@@ -14,7 +15,8 @@ use serde::{Deserialize, Serialize};
 pub use action::{Action, Anchor, Button, Direction, Expectation, Name, Place, Point, Relation};
 pub use chord::{Chord, Modifier};
 pub use coordinate::Coordinate;
-pub use file::ScriptError;
+pub use document::Document;
+pub use file::{ScriptError, read_bytes};
 pub use words::quote;
 
 /// The version of the script format that is written, and the newest that is read.
@@ -28,7 +30,7 @@ pub struct TestCase {
     /// The bytes that the actions were derived from, as long as they still match.
     pub raw: Option<Vec<u8>>,
     /// A file for the application to open.
-    pub document: Option<Vec<u8>>,
+    pub document: Option<Document>,
 }
 
 impl TestCase {
@@ -49,10 +51,43 @@ impl TestCase {
         }
     }
 
-    /// What is stored for it: its raw bytes if it has them, or else its script.
+    /// The bare bytes for file mode or for a driver.
+    pub fn of_input(bytes: Vec<u8>) -> Self {
+        Self {
+            document: Some(Document::bare(bytes)),
+            ..Self::default()
+        }
+    }
+
+    /// Its bytes, if it is nothing but those.
+    pub fn input(&self) -> Option<&[u8]> {
+        self.document
+            .as_ref()
+            .filter(|one| one.name.is_empty())
+            .map(|one| &one.bytes[..])
+    }
+
+    /// Other actions on the same document.
+    #[must_use]
+    pub fn with_actions(&self, actions: Vec<Action>) -> Self {
+        Self {
+            actions,
+            raw: None,
+            document: self.document.clone(),
+        }
+    }
+
+    /// The number of its actions, and then the length of its document. Less is simpler.
+    pub fn size(&self) -> (usize, usize) {
+        (
+            self.actions.len(),
+            self.document.as_ref().map_or(0, |one| one.bytes.len()),
+        )
+    }
+
+    /// What is stored for it: its bytes if it is made of those, or else its script.
     pub fn to_bytes(&self) -> Vec<u8> {
-        self.raw
-            .clone()
-            .unwrap_or_else(|| self.to_string().into_bytes())
+        let bytes = self.raw.as_deref().or(self.input());
+        bytes.map_or_else(|| self.to_string().into_bytes(), <[u8]>::to_vec)
     }
 }

@@ -10,6 +10,9 @@ use super::{
 impl Display for TestCase {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(out, "pixelfuzz {SCRIPT_VERSION}")?;
+        self.document
+            .iter()
+            .try_for_each(|document| document.fmt(out))?;
         self.actions
             .iter()
             .try_for_each(|action| writeln!(out, "{action}"))

@@ -31,20 +31,41 @@ impl<'a> Words<'a> {
 
     /// Takes a text in double quotes.
     pub fn text(&mut self) -> Result<String, String> {
+        self.quoted(false)
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// The same, in which `\xNN` stands for any byte.
+    pub fn bytes(&mut self) -> Result<Vec<u8>, String> {
+        self.quoted(true)
+    }
+
+    fn quoted(&mut self, takes_bytes: bool) -> Result<Vec<u8>, String> {
         let inside = self.0.trim_start().strip_prefix('"');
         let mut rest = inside
             .ok_or("the text must stand in straight double quotes")?
             .chars();
-        let mut text = String::new();
+        let mut bytes = Vec::new();
         loop {
-            match rest.next().ok_or("the text has no closing quote")? {
+            let character = match rest.next().ok_or("the text has no closing quote")? {
                 '"' => break,
-                '\\' => text.push(unescape(&mut rest)?),
-                character => text.push(character),
-            }
+                '\\' if takes_bytes && rest.as_str().starts_with('x') => {
+                    let digits = rest
+                        .as_str()
+                        .get(1..3)
+                        .filter(|digits| !digits.starts_with('+'));
+                    let byte = digits.and_then(|digits| u8::from_str_radix(digits, 16).ok());
+                    bytes.push(byte.ok_or(r"`\x` needs two hexadecimal digits, as in \xff")?);
+                    rest.nth(2);
+                    continue;
+                }
+                '\\' => unescape(&mut rest)?,
+                character => character,
+            };
+            bytes.extend(character.encode_utf8(&mut [0; 4]).bytes());
         }
         self.0 = rest.as_str();
-        Ok(text)
+        Ok(bytes)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Starting a program in the view.
 
+use std::collections::BTreeMap;
 use std::ffi::{CString, OsStr, OsString};
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
@@ -18,13 +19,31 @@ pub struct Launch<'a> {
     pub command: &'a [OsString],
     /// Its working directory. If the view does not have it, the home takes its place.
     pub directory: &'a OsStr,
-    pub environment: &'a [(OsString, OsString)],
-    /// Its standard output and error.
-    pub output: BorrowedFd<'a>,
+    pub environment: &'a BTreeMap<OsString, OsString>,
+    pub streams: Streams<'a>,
     /// Further descriptors, and their numbers in the program.
     pub descriptors: &'a [(BorrowedFd<'a>, RawFd)],
     /// The most address space, in bytes.
     pub memory: Option<u64>,
+}
+
+/// A program's standard input, output and error.
+#[derive(Clone, Copy)]
+pub struct Streams<'a> {
+    pub input: Option<BorrowedFd<'a>>,
+    pub output: BorrowedFd<'a>,
+    pub errors: BorrowedFd<'a>,
+}
+
+impl<'a> Streams<'a> {
+    /// No input, and all else to one place.
+    pub fn to(output: BorrowedFd<'a>) -> Self {
+        Self {
+            input: None,
+            output,
+            errors: output,
+        }
+    }
 }
 
 impl Sandbox {
@@ -35,14 +54,17 @@ impl Sandbox {
             .split_first()
             .ok_or(io::ErrorKind::NotFound)?;
         let mut command = Command::new(program);
+        command.args(arguments).env_clear().envs(launch.environment);
+        let Streams {
+            input,
+            output,
+            errors,
+        } = launch.streams;
+        let input = input.map(|file| file.try_clone_to_owned()).transpose()?;
         command
-            .args(arguments)
-            .env_clear()
-            .envs(launch.environment.iter().cloned());
-        command.stdin(Stdio::null());
-        command
-            .stdout(launch.output.try_clone_to_owned()?)
-            .stderr(launch.output.try_clone_to_owned()?);
+            .stdin(input.map_or_else(Stdio::null, Stdio::from))
+            .stdout(output.try_clone_to_owned()?)
+            .stderr(errors.try_clone_to_owned()?);
 
         let namespace = self.namespace.as_raw_fd();
         let directory = CString::new(launch.directory.as_bytes())?;

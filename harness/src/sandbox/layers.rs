@@ -27,6 +27,8 @@ pub struct Files(Vec<Saved>);
 #[derive(Default)]
 pub struct Layers {
     trees: Vec<Tree>,
+    /// The free inodes and blocks that the layers had at the last look.
+    room: (u64, u64),
 }
 
 struct Tree {
@@ -129,6 +131,13 @@ impl Layers {
         }
     }
 
+    /// Whatever is written to a clean overlay takes an inode or a block. If other programs use the
+    /// same disk, they could hide that by chance.
+    pub fn may_have_changed(&mut self) -> bool {
+        let room = rustix::fs::statfs("/layers").map_or((0, 0), |all| (all.f_ffree, all.f_bfree));
+        std::mem::replace(&mut self.room, room) != room
+    }
+
     pub fn revert(&mut self, files: &Files) -> io::Result<()> {
         self.for_each(|index, tree| {
             let wanted = files.0.get(index).cloned().unwrap_or_default();
@@ -140,7 +149,9 @@ impl Layers {
                 tree.mount()?;
             }
             Ok(is_stale)
-        })
+        })?;
+        self.may_have_changed();
+        Ok(())
     }
 
     /// Nothing may use the files again before the next [`Self::revert`].

@@ -11,10 +11,12 @@
 //! | `/host` | the user's files |
 //! | `/view` | the targets' root |
 //! | `/lowers`, `/layers` | the unchanging and the changing parts of each overlay |
+//! | `/streams`, `/log` | in file mode, the target's input and output |
 //! | `/sockets` | the targets' `/tmp/.X11-unix` |
 #![expect(unsafe_code, reason = "some system calls have no safe wrapper")]
 
 mod home;
+mod inputs;
 mod ipc;
 mod launch;
 mod layers;
@@ -28,7 +30,7 @@ use std::io;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
-pub use launch::Launch;
+pub use launch::{Launch, Streams};
 pub use layers::Files;
 pub use view::{HOME, OWN_FILES, RUNTIME_FOLDER, USER};
 
@@ -45,7 +47,8 @@ pub struct Sandbox {
     /// The targets' mount namespace.
     namespace: OwnedFd,
     lasting_objects: IpcObjects,
-    _core: Option<OwnedFd>,
+    /// The core that it has to itself, and the claim on that.
+    core: Option<(usize, OwnedFd)>,
 }
 
 impl Sandbox {
@@ -66,8 +69,18 @@ impl Sandbox {
             layers,
             namespace,
             lasting_objects: IpcObjects::list(),
-            _core: core,
+            core,
         })
+    }
+
+    /// The core that it has to itself.
+    pub fn core(&self) -> Option<usize> {
+        self.core.as_ref().map(|(core, _)| *core)
+    }
+
+    /// Whether anything may have been written since the last call. It costs one system call.
+    pub fn may_have_changed(&mut self) -> bool {
+        self.layers.may_have_changed()
     }
 
     /// Where the supervisor finds a file that the targets know by an absolute path without links.

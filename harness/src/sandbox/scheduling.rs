@@ -10,7 +10,7 @@ use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity}
 
 /// Binds this process and its children to a core that no other sandbox has, for as long as the
 /// result lives. If all are taken, it shares one.
-pub fn take_a_core() -> Option<OwnedFd> {
+pub fn take_a_core() -> Option<(usize, OwnedFd)> {
     // Under this policy a thread that is woken waits until the one that woke it sleeps.
     let priority = libc::sched_param { sched_priority: 0 };
     // SAFETY: the kernel only reads the parameter.
@@ -21,9 +21,9 @@ pub fn take_a_core() -> Option<OwnedFd> {
     let mut cores = (current..CpuSet::MAX_CPU)
         .chain(0..current)
         .filter(|core| allowed.is_set(*core));
-    let (core, claim) = cores.find_map(|core| Some((core, claim(core)?))).unzip();
+    let claim = cores.find_map(|core| Some((core, claim(core)?)));
     let mut only = CpuSet::new();
-    only.set(core.unwrap_or(current));
+    only.set(claim.as_ref().map_or(current, |(core, _)| *core));
     sched_setaffinity(None, &only).ok()?;
     claim
 }

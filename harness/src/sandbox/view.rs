@@ -12,9 +12,9 @@ use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space}
 
 use super::layers::Layers;
 use super::mounts::{self, under};
-use super::{SOCKETS, home, namespaces};
-use crate::Settings;
+use super::{SOCKETS, home, inputs, namespaces};
 use crate::case::raw::Generator;
+use crate::{Mode, Settings};
 
 /// The name of the user in the sandbox.
 pub const USER: &str = "tester";
@@ -93,6 +93,15 @@ pub fn build(
     if let Some(home) = &settings.home {
         let (from, to) = (under(HOST, home), under(&seed, &HOME["/run".len()..]));
         home::fill(home.as_ref(), &from, &to).map_err(io::Error::other)?;
+    }
+    match &settings.mode {
+        Mode::File => inputs::make_streams(settings)?,
+        Mode::Driver(driver) => {
+            let _ = Path::new(&driver.input)
+                .parent()
+                .map(|folder| layers.open_the_way_to(folder));
+        }
+        Mode::Gui => {}
     }
     make_accounts()?;
     make_devices()?;

@@ -42,7 +42,11 @@ impl Engine {
         // The application could not wait for the copy of a helper that it has started in this run.
         let has_no_helper = matches!(&self.origin, Origin::Snapshot(first) if living.len() <= first.snapshot.processes().count());
         let mut checkpoint = None;
-        if has_no_helper && session.outcome.is_none() && self.world.runtime.fault().is_none() {
+        if has_no_helper
+            && self.parent.is_some()
+            && session.outcome.is_none()
+            && self.world.runtime.fault().is_none()
+        {
             let past = session.whole_past(self);
             let bytes = living.into_iter().map(process::written_memory).sum();
             if let Ok(frozen) =

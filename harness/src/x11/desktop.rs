@@ -12,9 +12,10 @@ use x11rb::protocol::Event;
 use x11rb::protocol::res::{ClientIdMask, ClientIdSpec, ConnectionExt as _};
 use x11rb::protocol::xproto::{
     Atom, AtomEnum, ChangeWindowAttributesAux, ClientMessageEvent, ConfigureWindowAux,
-    ConnectionExt as _, EventMask, ImageFormat, InputFocus, StackMode, Window,
+    ConnectionExt as _, EventMask, ImageFormat, InputFocus, PropMode, StackMode, Window,
 };
 use x11rb::protocol::xtest::ConnectionExt as _;
+use x11rb::wrapper::ConnectionExt as _;
 use x11rb::x11_utils::TryParse;
 
 use super::connection::{self, Connection};
@@ -29,6 +30,8 @@ x11rb::atom_manager! {
     pub Atoms: AtomsCookie {
         WM_DELETE_WINDOW,
         WM_PROTOCOLS,
+        _NET_ACTIVE_WINDOW,
+        _NET_SUPPORTED,
         _NET_WM_PING,
         _NET_WM_STATE,
         _NET_WM_STATE_MODAL,
@@ -225,6 +228,29 @@ impl Desktop {
         )?;
         self.connection
             .set_input_focus(InputFocus::POINTER_ROOT, window, x11rb::CURRENT_TIME)?;
+        Ok(())
+    }
+
+    /// Tells other clients, such as xdotool, which window is active.
+    pub fn announce_active_window(&self) -> Result<()> {
+        let (name, active) = (
+            self.atoms._NET_ACTIVE_WINDOW,
+            self.windows
+                .active()
+                .map_or(x11rb::NONE, |window| window.id),
+        );
+        for (property, kind, value) in [
+            (self.atoms._NET_SUPPORTED, AtomEnum::ATOM, name),
+            (name, AtomEnum::WINDOW, active),
+        ] {
+            self.connection.change_property32(
+                PropMode::REPLACE,
+                self.root,
+                property,
+                kind,
+                &[value],
+            )?;
+        }
         Ok(())
     }
 

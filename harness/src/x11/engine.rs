@@ -11,12 +11,13 @@ use pixelfuzz_instrumentation::process::{self, Pid};
 use super::checkpoints::Checkpoints;
 use super::desktop::{Desktop, Seat};
 use super::discovery::Application;
+use super::documents::Documents;
 use super::resets::{Frozen, Origin};
 use super::server::Server;
-use super::surroundings;
 use super::world::World;
-use crate::sandbox::{Files, Launch, Sandbox};
-use crate::{Avoid, Coverage, Error, Result, Settings};
+use crate::sandbox::{Files, Sandbox, Streams};
+use crate::target::{Program, Target};
+use crate::{Avoid, Coverage, Error, Outcome, Result, Settings};
 
 /// A run starts a few dozen threads and processes.
 const IDS_FOR_A_RUN: Pid = 128;
@@ -41,21 +42,19 @@ pub struct Engine {
     /// Whether anything has been started since [`Self::clear`].
     is_in_use: bool,
     server: Option<Server>,
-    environment: Vec<(OsString, OsString)>,
+    pub target: Target,
+    pub documents: Documents,
+    /// The launcher of a start that the target itself has spoilt, and how it did.
+    pub failed_start: Option<(Pid, Outcome)>,
 }
 
 impl Engine {
-    pub fn new(settings: Settings, sandbox: Sandbox) -> Result<Self> {
+    pub fn new(settings: Settings, program: Program, sandbox: Sandbox) -> Result<Self> {
         let (world, maps) = (World::new(settings.clock)?, Maps::new()?);
-        let mut environment = surroundings::environment(std::env::vars_os());
-        let (name, id) = world.runtime.variable();
-        environment.insert(name.into(), id.into());
-        environment.extend(
-            maps.variables()
-                .map(|(name, value)| (name.into(), value.into())),
-        );
-        environment.insert("PWD".into(), settings.directory.clone());
         Ok(Self {
+            target: Target::new(&settings, program, &world.runtime, &maps),
+            documents: Documents::default(),
+            failed_start: None,
             avoid: Avoid::new(&settings.avoid)?,
             checkpoints: Checkpoints::default(),
             parent: None,
@@ -70,7 +69,6 @@ impl Engine {
             lasting: Vec::new(),
             is_in_use: true,
             server: None,
-            environment: environment.into_iter().collect(),
         })
     }
 
@@ -118,7 +116,7 @@ impl Engine {
     /// Makes room for a new run, which finds these files.
     pub fn begin(&mut self, files: &Files) -> Result<()> {
         self.clear()?;
-        self.is_in_use = true;
+        (self.is_in_use, self.failed_start) = (true, None);
         self.sandbox.revert(files)?;
         let spared = self.spared();
         self.world.census.ignore(&spared);
@@ -140,6 +138,7 @@ impl Engine {
         self.clear()?;
         self.origin = Origin::Restart;
         self.checkpoints.release_all();
+        (self.documents.frozen, self.documents.takes_snapshots) = (None, false);
         self.world.runtime.forget_fork_server();
         self.lasting = self.server()?.snapshot.processes().collect();
         self.end_strays()?;
@@ -165,27 +164,9 @@ impl Engine {
 
     /// Starts the user's command.
     pub fn launch(&self, descriptors: &[(BorrowedFd, RawFd)]) -> Result<Pid> {
-        let launch = Launch {
-            command: &self.settings.command,
-            directory: &self.settings.directory,
-            environment: &self.environment,
-            output: self.world.output.writer(),
-            descriptors,
-            memory: self.settings.memory,
-        };
-        self.sandbox.launch(&launch).map_err(|error| {
-            Error::new(format!("{} cannot be started in the sandbox: {error}", self.target_name())).cure(
-                "Check that it is a program for this machine, and that the interpreter in a script's first line exists.\n\
-                 The sandbox does not show /run, /dev or other users' private folders: copy the target out of these.",
-            )
-        })
-    }
-
-    /// The target as the user wrote it.
-    pub fn target_name(&self) -> String {
-        let program = self.settings.command.first();
-        program
-            .map(|name| name.to_string_lossy().into_owned())
-            .unwrap_or_default()
+        self.put_document()?;
+        let streams = Streams::to(self.world.output.writer());
+        self.target
+            .launch(&self.sandbox, &self.document_path(), streams, descriptors)
     }
 }

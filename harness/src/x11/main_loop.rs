@@ -7,11 +7,8 @@ use pixelfuzz_instrumentation::process;
 use super::engine::Engine;
 use super::session::Session;
 use super::world::{Unrest, World};
-use crate::{Outcome, Result};
+use crate::{HANG, Outcome, Result};
 
-/// Without `-t`, an application hangs when it is busy for this long in real time. It also hangs
-/// when its main loop does not answer for this long on its own clock, or for `-t` if that is longer.
-pub const HANG: Duration = Duration::from_secs(5);
 const KNOCKS: u32 = 20;
 /// On the virtual clock a main loop also gets this much real time for each knock, in case it waits
 /// for something that the clock does not govern.
@@ -29,14 +26,16 @@ impl Session {
             answers = session.answers_at_rest(world, patience)?;
             Ok(())
         })?;
-        if self.outcome == Some(Outcome::Busy) && self.answers_while_busy()? {
+        if self.outcome == Some(Outcome::Busy)
+            && self.answers_while_busy(engine.settings.slowdown())?
+        {
             self.outcome = Some(Outcome::Slow);
         }
         self.outcome = self.outcome.or((!answers).then_some(Outcome::Deadlock));
         Ok(())
     }
 
-    fn answers_while_busy(&mut self) -> Result<bool> {
+    fn answers_while_busy(&mut self, slowdown: u32) -> Result<bool> {
         let Some(window) = self.desktop.windows.active() else {
             return Ok(false);
         };
@@ -45,7 +44,7 @@ impl Session {
         let is_asleep = process::running_thread(self.application) != Some(self.application);
         let will_answer = self.desktop.knock(window.id)?;
         self.desktop.flush()?;
-        let give_up = Instant::now() + BUSY_GRACE;
+        let give_up = Instant::now() + BUSY_GRACE * slowdown;
         while Instant::now() < give_up {
             std::thread::sleep(REAL_GRACE);
             self.desktop.manage()?;

@@ -45,22 +45,22 @@ type KeepFiles = fn(&mut Sandbox, &[PathBuf]) -> io::Result<Files>;
 impl Engine {
     pub fn use_reset(&mut self, reset: Reset) -> Result<()> {
         self.back_to_restart()?;
-        if reset != Reset::Restart && !self.application.has_runtime {
-            return Err(Error::new(
-                "the target is not a dynamically linked x86-64 program",
-            ));
+        if let Some(objection) = self.objection_to(reset) {
+            return Err(Error::new(objection));
         }
         self.origin = match reset {
             Reset::Restart => Origin::Restart,
             Reset::Fork if self.application.uses_afl => self.keep_fork_server()?,
             Reset::Fork => {
-                let mut desktop = self.empty_desktop()?;
-                self.world.runtime.hold_before_main();
-                let launcher = self.launch(&[])?;
-                let is_held = |engine: &Self, _: &_| engine.world.runtime.held().is_some();
-                self.await_start(&mut desktop, launcher, "reached main", is_held)?;
-                let application = self.world.runtime.held().unwrap_or(launcher);
+                let (desktop, application) = self.hold_before_main()?;
                 Origin::BeforeMain(self.freeze_origin(desktop, application)?)
+            }
+            Reset::Snapshot if self.settings.opens_document() => {
+                let (started, opening) = self.open_document()?;
+                let frozen = self.freeze_origin(started.desktop, started.application)?;
+                self.documents.frozen = Some((self.documents.current.clone(), opening));
+                self.documents.takes_snapshots = true;
+                Origin::Snapshot(frozen)
             }
             Reset::Snapshot => {
                 let started = self.restart().and_then(|started| self.arm(started))?;
@@ -70,8 +70,21 @@ impl Engine {
         self.clear()
     }
 
+    /// Starts the target, and returns its process once that sleeps before `main`.
+    pub fn hold_before_main(&mut self) -> Result<(Desktop, Pid)> {
+        let mut desktop = self.empty_desktop()?;
+        self.world.runtime.hold_before_main();
+        let launcher = self.launch(&[])?;
+        let is_held = |engine: &Self, _: &_| engine.world.runtime.held().is_some();
+        self.await_start(&mut desktop, launcher, "reached main", is_held)?;
+        Ok((desktop, self.world.runtime.held().unwrap_or(launcher)))
+    }
+
     /// Brings up a fresh application, whose coverage and output begin here.
     pub fn start(&mut self, frames: Frames) -> Result<Session> {
+        if self.settings.opens_document() {
+            return self.start_with_document(frames);
+        }
         let started = match &self.origin {
             Origin::Restart => self.restart().and_then(|started| self.arm(started))?,
             Origin::ForkServer(..) => self.fork().and_then(|started| self.arm(started))?,
@@ -131,7 +144,7 @@ impl Engine {
     }
 
     /// Arms the breakpoints, and drops the coverage and output of the start.
-    fn arm(&mut self, mut started: Started) -> Result<Started> {
+    pub fn arm(&mut self, mut started: Started) -> Result<Started> {
         self.maps.arm(started.application)?;
         self.rest_briefly(&mut started)?;
         let runtime = &self.world.runtime;
@@ -202,7 +215,7 @@ impl Engine {
         if !server.has_greeted() {
             return Err(Error::new("it starts no fork server"));
         }
-        let size = server.shake_hands()?;
+        let size = server.shake_hands()?.map_size;
         Ok((server, size))
     }
 

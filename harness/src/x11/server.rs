@@ -1,5 +1,6 @@
 //! The private X server. It is started once and frozen empty, and every run gets a copy.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -18,7 +19,7 @@ use super::keyboard::Keyboard;
 use super::surroundings::{self, DISPLAY_NUMBER, DPI, HEIGHT, WIDTH};
 use super::world::{Patience, Unrest, World};
 use crate::case::Modifier;
-use crate::sandbox::{Launch, Sandbox};
+use crate::sandbox::{Launch, Sandbox, Streams};
 use crate::{Error, Result};
 
 const START_LIMIT: Duration = Duration::from_secs(20);
@@ -78,14 +79,15 @@ impl Server {
             .flat_map(|text| text.split(' '))
             .map(OsString::from);
         let (name, id) = world.runtime.variable();
-        let mut environment = vec![(name.into(), id.into()), ("LD_BIND_NOW".into(), "1".into())];
-        environment.push(("LD_PRELOAD".into(), surroundings::runtime_path().into()));
+        let mut environment =
+            BTreeMap::from([(name.into(), id.into()), ("LD_BIND_NOW".into(), "1".into())]);
+        environment.insert("LD_PRELOAD".into(), surroundings::runtime_path().into());
         environment.extend(std::env::var_os("PATH").map(|path| ("PATH".into(), path)));
         let server = sandbox.launch(&Launch {
             command: &std::iter::once(path).chain(words).collect::<Vec<_>>(),
             directory: "/".as_ref(),
             environment: &environment,
-            output: world.output.writer(),
+            streams: Streams::to(world.output.writer()),
             descriptors: &[],
             memory: None,
         })?;

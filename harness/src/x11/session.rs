@@ -7,14 +7,13 @@ use pixelfuzz_instrumentation::process::{self, Life, Pid};
 use super::desktop::Desktop;
 use super::engine::Engine;
 use super::gestures::Hands;
-use super::main_loop::HANG;
 use super::picture::Picture;
 use super::resets::Origin;
 use super::startup::Started;
 use super::world::{Patience, Unrest, World};
 use crate::case::Action;
 use crate::screen::Screen;
-use crate::{Coverage, Frames, Outcome, Report, Result, Screenshot, Step, x_error};
+use crate::{Coverage, Frames, HANG, Mode, Outcome, Report, Result, Screenshot, Step, x_error};
 
 /// Without `-m`, memory has run away when the application has written this much more than at its start.
 const MOST_GROWTH: u64 = 1 << 30;
@@ -122,7 +121,7 @@ impl Session {
         Ok(self.report_step(engine, was_performed))
     }
 
-    fn report_step(&mut self, engine: &Engine, was_performed: bool) -> Step {
+    pub fn report_step(&mut self, engine: &Engine, was_performed: bool) -> Step {
         let mut coverage = std::mem::take(&mut self.unreported);
         coverage.add(&engine.maps.take());
         self.past.coverage.add(&coverage);
@@ -157,6 +156,9 @@ impl Session {
     }
 
     pub fn settle(&mut self, engine: &mut Engine) -> Result<Step> {
+        if let Mode::Driver(driver) = engine.settings.mode.clone() {
+            self.drive(engine, &driver)?;
+        }
         let least = if self.paint(engine)? {
             NEXT_FRAME
         } else {
@@ -179,14 +181,19 @@ impl Session {
         // Whatever a crash handler went on to do, be it an exit, a dialog or a wait, it was a crash.
         let fault = engine.world.runtime.fault().map(Outcome::Crash);
         let outcome = fault.or(self.outcome).unwrap_or(Outcome::Ok);
-        let stack = engine.stack_of(outcome, self.application);
+        let stack = engine.application.stacks.of(
+            outcome,
+            self.application,
+            &engine.world.runtime,
+            &engine.maps,
+        );
         engine.clear()?;
         let past = self.whole_past(engine);
         let output = engine.world.output.take();
         Ok(Report {
             outcome: match outcome {
                 Outcome::Exit(1..) if x_error(&output).is_some() => Outcome::XError,
-                outcome => outcome,
+                outcome => engine.settings.judge(outcome),
             },
             stack,
             actions: past.actions,
@@ -206,11 +213,11 @@ impl Session {
             return Ok(());
         }
         self.screen = None;
-        let began = Instant::now();
+        let (began, slowdown) = (Instant::now(), engine.settings.slowdown());
         engine.world.patience = match (engine.patience, self.past.time_left) {
             (None, Some(left)) => Patience::Until(began + left),
-            (Some(span), _) if span > HANG => Patience::Work(span, self.application),
-            (span, _) => Patience::Span(span.unwrap_or(HANG)),
+            (Some(span), _) if span > HANG => Patience::Work(span * slowdown, self.application),
+            (span, _) => Patience::Span(span.unwrap_or(HANG) * slowdown),
         };
         engine.world.memory_limit = self.past.most_memory.map(|most| (self.application, most));
         let done = work(self, &mut engine.world);

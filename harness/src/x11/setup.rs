@@ -45,12 +45,15 @@ impl Engine {
                     "The script must leave the application running. Try it with: pixelfuzz replay FILE -- TARGET",
                 ),
             };
+            self.failed_start = session
+                .outcome
+                .map(|outcome| (session.application, outcome));
             let cause = format!(
                 "the set-up script fails at its action {}, {cause}",
                 index + 1
             );
             return Err(Error::new(cause)
-                .with_output(&self.world.output.take())
+                .with_output(&self.world.output.peek())
                 .cure(cure));
         }
         self.covered_by_setup = session.whole_past(self).coverage;

@@ -7,6 +7,7 @@ use pixelfuzz_instrumentation::process::{self, Life, Pid};
 use super::desktop::Desktop;
 use super::engine::Engine;
 use super::world::{Patience, Unrest};
+use crate::target::Emulator;
 use crate::{Clock, Error, Outcome, Result};
 
 /// The real time that a busy start may take, unless `-t` allows more.
@@ -31,6 +32,33 @@ pub struct Started {
 }
 
 impl Engine {
+    /// Once it is known what a start takes, one that takes much longer over its document hangs.
+    fn start_limit(&self) -> Duration {
+        match self
+            .application
+            .start_time
+            .filter(|_| self.settings.opens_document())
+        {
+            Some(usual) => {
+                2 * usual
+                    + self.patience.map_or(self.settings.hang_limit(), |span| {
+                        span * self.settings.slowdown()
+                    })
+            }
+            None => (BUSY_LIMIT * self.settings.slowdown())
+                .max(self.settings.timeout.unwrap_or_default()),
+        }
+    }
+
+    fn explain_restless_start(&mut self, unrest: Unrest, launcher: Pid) -> Error {
+        self.failed_start = match unrest {
+            Unrest::Busy => Some((launcher, Outcome::Busy)),
+            Unrest::Swollen => Some((launcher, Outcome::OutOfMemory)),
+            Unrest::Failed(_) => None,
+        };
+        self.explain_unrest(unrest, self.start_limit())
+    }
+
     /// Lets time pass until `is_ready`. `awaited` completes the words "before it ...".
     pub fn await_start(
         &mut self,
@@ -39,14 +67,14 @@ impl Engine {
         awaited: &str,
         is_ready: impl Fn(&Self, &Desktop) -> bool,
     ) -> Result<()> {
-        let limit = BUSY_LIMIT.max(self.settings.timeout.unwrap_or_default());
+        let limit = self.start_limit();
         self.world.patience = Patience::Until(Instant::now() + limit);
         let began = self.world.now();
         let mut asleep = Duration::ZERO;
         let idle_limit = IDLE_LIMIT.max(self.settings.timeout.unwrap_or_default());
         let mut rested = self.world.rest(Some(desktop));
         loop {
-            rested.map_err(|unrest| self.explain_unrest(unrest, limit))?;
+            rested.map_err(|unrest| self.explain_restless_start(unrest, launcher))?;
             if is_ready(self, desktop) {
                 return Ok(());
             }
@@ -54,8 +82,9 @@ impl Engine {
                 return Err(self.explain_end(launcher, awaited));
             }
             if asleep > idle_limit {
-                let cause = format!("{} is running but has not {awaited}", self.target_name());
-                return Err(Error::new(cause).with_output(&self.world.output.take()).cure(
+                self.failed_start = Some((launcher, Outcome::Exit(0)));
+                let cause = format!("{} is running but has not {awaited}", self.target.name());
+                return Err(Error::new(cause).with_output(&self.world.output.peek()).cure(
                     "The target must open an X11 window by itself: check its arguments.\n\
                      A wrapper script must pass its environment on, and a program for Wayland alone cannot be driven.",
                 ));
@@ -113,7 +142,7 @@ impl Engine {
             }
             let changes = desktop.windows.changes;
             let passed = self.world.pass(TICK, Some(&mut desktop));
-            passed.map_err(|unrest| self.explain_unrest(unrest, BUSY_LIMIT))?;
+            passed.map_err(|unrest| self.explain_restless_start(unrest, launcher))?;
             if desktop.windows.changes != changes {
                 self.await_start(&mut desktop, launcher, "kept a window open", has_window)?;
                 last_change = self.world.now();
@@ -155,11 +184,11 @@ impl Engine {
             Unrest::Busy | Unrest::Swollen => {
                 let cause = format!(
                     "{} is still starting after {} s",
-                    self.target_name(),
+                    self.target.name(),
                     limit.as_secs()
                 );
                 Error::new(cause)
-                    .with_output(&self.world.output.take())
+                    .with_output(&self.world.output.peek())
                     .cure("The target must open a window and then rest. If it is only slow, allow more time with -t.")
             }
         }
@@ -170,6 +199,7 @@ impl Engine {
             Life::Ended(status) => Some(Outcome::of_status(status)),
             _ => None,
         };
+        self.failed_start = Some((launcher, outcome.unwrap_or(Outcome::Exit(0))));
         let how = match outcome {
             Some(Outcome::Exit(code)) => format!("exited with status {code}"),
             Some(crash) => format!("died of {}", crash.kind().unwrap_or_default()),
@@ -178,6 +208,18 @@ impl Engine {
         let cure = match outcome {
             _ if self.settings.memory.is_some() => {
                 "It may need more memory than -m allows: try -m none."
+            }
+            _ if self.settings.opens_document() => {
+                "Give -i a folder whose first file is a document that it opens."
+            }
+            _ if self
+                .target
+                .program
+                .emulator
+                .as_ref()
+                .is_some_and(Emulator::is_foreign) =>
+            {
+                "Check that --sysroot names a folder with its loader and its libraries."
             }
             Some(Outcome::Exit(0)) => {
                 "The target must be a graphical program. If this is a launcher that hands over to a service or\n\
@@ -188,9 +230,9 @@ impl Engine {
                  D-Bus and no network, and a wrapper script can be followed only if it passes its environment on."
             }
         };
-        let cause = format!("{} {how} before it had {awaited}", self.target_name());
+        let cause = format!("{} {how} before it had {awaited}", self.target.name());
         Error::new(cause)
-            .with_output(&self.world.output.take())
+            .with_output(&self.world.output.peek())
             .cure(cure)
     }
 }

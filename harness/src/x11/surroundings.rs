@@ -1,13 +1,15 @@
 //! What a target finds around it, fixed so that a script does the same on every desk.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 
-use pixelfuzz_instrumentation::Runtime;
+use pixelfuzz_instrumentation::{Runtime, qemu};
 
 use super::Fonts;
 use crate::Result;
 use crate::sandbox::{HOME, OWN_FILES, RUNTIME_FOLDER, USER};
+use crate::target::PLUGIN_FILE;
 
 pub const WIDTH: u16 = 1280;
 pub const HEIGHT: u16 = 900;
@@ -99,9 +101,10 @@ const SANITIZERS: [(&str, &str); 2] = [
     ("UBSAN_OPTIONS", "halt_on_error=1:abort_on_error=1"),
 ];
 
-/// The environment of a target: the user's, cut off from their desktop.
+/// The environment of a target: the user's, cut off from their desktop, and then what is `asked` for it.
 pub fn environment(
     user: impl Iterator<Item = (OsString, OsString)>,
+    asked: &[(OsString, OsString)],
 ) -> BTreeMap<OsString, OsString> {
     let is_dropped =
         |name: &str| DROPPED.iter().any(|start| name.starts_with(start)) && !KEPT.contains(&name);
@@ -116,25 +119,28 @@ pub fn environment(
         format!("{OWN_FILES}/fonts.conf").into(),
     );
 
-    let mut put_first = |name: &str, ours: &str, also_from: &[&str]| {
+    all.extend(asked.iter().cloned());
+
+    let runtime = runtime_path();
+    for (name, ours) in [("LD_PRELOAD", &runtime[..])].into_iter().chain(SANITIZERS) {
         let mut value = OsString::from(ours);
-        for theirs in also_from
-            .iter()
-            .filter_map(|name| all.remove(&OsString::from(name)))
-        {
-            value.extend([":".into(), theirs]);
+        if let Some(theirs) = all.get(&OsString::from(name)) {
+            value.extend([":".as_ref(), theirs.as_os_str()]);
         }
         all.insert(name.into(), value);
-    };
-    put_first(
-        "LD_PRELOAD",
-        &runtime_path(),
-        &["AFL_PRELOAD", "LD_PRELOAD"],
-    );
-    for (name, options) in SANITIZERS {
-        put_first(name, options, &[name]);
     }
     all
+}
+
+/// A value of `LD_PRELOAD` from [`environment`], for a program that cannot load the runtime.
+pub fn without_runtime(preload: &OsStr) -> OsString {
+    OsStr::from_bytes(
+        preload
+            .as_bytes()
+            .get(runtime_path().len() + 1..)
+            .unwrap_or_default(),
+    )
+    .into()
 }
 
 pub fn runtime_path() -> String {
@@ -185,7 +191,13 @@ pub fn files(fonts: Option<&Fonts>) -> Vec<(OsString, Vec<u8>)> {
         .chain([(format!("{OWN_FILES}/fonts.conf"), fonts)]);
     texts
         .map(|(path, text)| (path.into(), text.into_bytes()))
-        .chain([(runtime_path().into(), Runtime::LIBRARY.to_vec())])
+        .chain([
+            (runtime_path().into(), Runtime::LIBRARY.to_vec()),
+            (
+                format!("{OWN_FILES}/{PLUGIN_FILE}").into(),
+                qemu::PLUGIN.to_vec(),
+            ),
+        ])
         .collect()
 }
 
@@ -231,11 +243,11 @@ mod tests {
             ("DISPLAY", ":0"),
             ("LC_ALL", "de_DE"),
             ("LD_LIBRARY_PATH", "/opt/lib"),
-            ("AFL_PRELOAD", "/opt/shim.so"),
         ];
         let all = environment(
             user.into_iter()
                 .map(|(name, value)| (name.into(), value.into())),
+            &[("LD_PRELOAD".into(), "/opt/shim.so".into())],
         );
         let get = |name: &str| {
             all.get(&OsString::from(name))

@@ -7,7 +7,7 @@ use pixelfuzz_instrumentation::process::{self, Pid};
 use pixelfuzz_instrumentation::{Census, Runtime};
 
 use super::desktop::Desktop;
-use super::output::Output;
+use crate::target::Output;
 use crate::{Clock, Error};
 
 /// Why the sandbox did not come to rest.
@@ -148,7 +148,7 @@ impl World {
         Err(Unrest::Busy)
     }
 
-    fn check_memory(&mut self) -> Result<(), Unrest> {
+    pub fn check_memory(&mut self) -> Result<(), Unrest> {
         if let Some((process, most)) = self.memory_limit
             && self.memory_checked.elapsed() >= MEMORY_TICK
         {

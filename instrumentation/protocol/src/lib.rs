@@ -1,11 +1,12 @@
 //! What the supervisor and the preloaded runtime say to each other.
 //!
 //! They have three channels: a page of [`Shared`] memory, a signal that carries a [`Request`], and,
-//! once a process is frozen, a socket that carries [`Step`]s. Both sides are always built together,
-//! so nothing here needs a version.
+//! once a process is frozen, a socket that carries [`Step`]s. The QEMU plugin only counts
+//! [`Edges`]. All sides are always built together, so nothing here needs a version.
 #![no_std]
 
 mod breakpoints;
+mod edges;
 mod request;
 mod sample;
 mod shared;
@@ -14,8 +15,11 @@ mod text;
 pub mod widgets;
 
 pub use breakpoints::{BreakpointHeader, BreakpointTable, CoveredModule, MAX_MODULES};
+pub use edges::{
+    Block, COVER_VARIABLE, EDGE_COUNT, EDGES_VARIABLE, Edges, INTERFACE_VARIABLE, PLUGIN_LOADS,
+};
 pub use request::{CONTROL_SIGNAL, Request};
 pub use sample::{REGISTERS, STACK_POINTER, Sample};
-pub use shared::{Renaming, SHARED_VARIABLE, Shared, TYPED_BYTES, Timer};
+pub use shared::{Renaming, SHARED_VARIABLE, Shared, TYPED_BYTES, Timer, WHOEVER};
 pub use step::{MAX_DESCRIPTORS, MAX_STEPS, STEP_BYTES, Step};
 pub use text::{PATH_BYTES, PathText, Text};

@@ -12,6 +12,9 @@ pub const SHARED_VARIABLE: &CStr = c"PIXELFUZZ_SHARED";
 /// How much of a typed text the runtime looks for.
 pub const TYPED_BYTES: usize = 8;
 
+/// As [`Shared::application`]: the process that runs [`Shared::executable`], whose id is not known yet.
+pub const WHOEVER: i32 = -1;
+
 /// The shared state. It is all atomics, and zeroed memory is a valid start.
 #[repr(C)]
 pub struct Shared {
@@ -31,7 +34,7 @@ pub struct Shared {
     /// Whether any has been.
     pub owes_frames: AtomicBool,
 
-    /// The process whose faults count.
+    /// The process whose faults count, or [`WHOEVER`].
     pub application: AtomicI32,
     /// A fatal signal from which the application has not recovered, or 0.
     pub fault: AtomicI32,
@@ -49,7 +52,12 @@ pub struct Shared {
     /// The System V id of the breakpoint table.
     pub breakpoints: AtomicI32,
 
-    /// AFL++'s fork server, whose children must enter [`Self::directory`] anew.
+    /// Whether the application is to become a fork server before `main`.
+    pub serve_forks: AtomicBool,
+    /// Whether any process may be a guest of QEMU.
+    pub has_emulator: AtomicBool,
+
+    /// The fork server, whose children must enter [`Self::directory`] anew.
     pub fork_server: AtomicI32,
     /// The working directory of that server.
     pub directory: PathText,

@@ -31,16 +31,6 @@ impl<const N: usize> Text<N> {
         }
     }
 
-    /// The room that is left, for a sole writer to fill before it calls [`Self::grow`].
-    pub fn spare(&self) -> &[AtomicU8] {
-        &self.bytes[self.length.load(Relaxed).min(N)..]
-    }
-
-    /// Adds the first bytes of [`Self::spare`] to the contents.
-    pub fn grow(&self, count: usize) {
-        self.length.fetch_add(count, Relaxed);
-    }
-
     /// The contents.
     pub fn bytes(&self) -> impl Iterator<Item = u8> {
         let length = self.length.load(Relaxed);

@@ -2,8 +2,9 @@
 
 use core::ffi::{c_int, c_void};
 
-use pixelfuzz_protocol::{CONTROL_SIGNAL, Request};
+use pixelfuzz_protocol::Request;
 
+use crate::emulation::control_signal;
 use crate::{alarms, breakpoints, freeze, real, sample, sleep, system, thread};
 
 pub fn install() {
@@ -16,7 +17,7 @@ pub fn install() {
         // must still work.
         libc::sigfillset(&raw mut action.sa_mask);
         libc::sigdelset(&raw mut action.sa_mask, libc::SIGTRAP);
-        real::sigaction(CONTROL_SIGNAL, &raw const action, core::ptr::null_mut());
+        real::sigaction(control_signal(), &raw const action, core::ptr::null_mut());
     }
 }
 

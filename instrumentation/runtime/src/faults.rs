@@ -11,8 +11,9 @@ use core::sync::atomic::AtomicI32;
 use core::sync::atomic::Ordering::SeqCst;
 
 use libc::{SIG_DFL, SIG_IGN, sighandler_t, siginfo_t, ucontext_t};
-use pixelfuzz_protocol::CONTROL_SIGNAL;
+use pixelfuzz_protocol::WHOEVER;
 
+use crate::emulation::control_signal;
 use crate::system::{self, call};
 use crate::{breakpoints, masks, real, sample, start, thread};
 
@@ -126,7 +127,8 @@ extern "C" fn on_fault(number: c_int, info: *mut siginfo_t, context: *mut c_void
 /// Puts the application's fault on record, unless another one is.
 fn record(number: c_int, frame: usize) -> bool {
     let first = start::shared().is_some_and(|shared| {
-        shared.application.load(SeqCst) == system::process_id()
+        let application = shared.application.load(SeqCst);
+        (application == system::process_id() || (application == WHOEVER && start::is_application()))
             && shared
                 .fault
                 .compare_exchange(0, number, SeqCst, SeqCst)
@@ -206,7 +208,7 @@ unsafe extern "C" fn sigaction(
         if start::shared().is_none() {
             return real::sigaction(number, new, old);
         }
-        let mut new = new.as_ref().copied().filter(|_| number != CONTROL_SIGNAL);
+        let mut new = new.as_ref().copied().filter(|_| number != control_signal());
         let Some(entry) = wish_for(number) else {
             let new = new.as_mut().map_or(null_mut(), |new| {
                 new.sa_mask = masks::without_ours(new.sa_mask);
@@ -227,7 +229,7 @@ unsafe extern "C" fn sigaction(
 
 /// `signal` in terms of our `sigaction`, for the signals that concern us.
 unsafe fn set_handler(number: c_int, handler: sighandler_t, flags: c_int) -> Option<sighandler_t> {
-    if number != CONTROL_SIGNAL {
+    if number != control_signal() {
         wish_for(number)?;
     }
     // SAFETY: zeroes are a valid `sigaction`, and the caller vouches for the handler.

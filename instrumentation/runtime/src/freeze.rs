@@ -10,7 +10,7 @@ use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use crate::system::{self, call};
-use crate::{alarms, faults, identity, serve, sleep};
+use crate::{alarms, emulation, faults, identity, serve, sleep};
 
 /// What the kernel knows of a thread besides its registers. It lives on that thread's stack.
 struct Parked {
@@ -78,6 +78,14 @@ pub fn park(context: *mut c_void) {
     // list before the count is complete.
     unsafe { (*record).next = PARKED.swap(record, SeqCst) };
     PARKED_COUNT.fetch_add(1, SeqCst);
+    if emulation::is_emulated() {
+        // QEMU 7.2 cannot start threads in a copy that has lost some, so this one ends properly.
+        // SAFETY: no pointers. With no address to clear, nobody learns of it, and its stack stays.
+        unsafe {
+            call!(SYS_set_tid_address, 0);
+            call!(SYS_exit, 0);
+        }
+    }
     loop {
         system::pause();
     }

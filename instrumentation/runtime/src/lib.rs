@@ -4,7 +4,7 @@
 //! (`random`), notices faults that the program would hide (`faults`), copies stacks (`sample`),
 //! records blocks (`breakpoints`) and compared strings (`comparisons`), reads widgets (`widgets`),
 //! merges GTK's frames (`frames`), and freezes and copies a process with all its threads (`freeze`,
-//! `serve`).
+//! `serve`) or before `main` (`fork_server`). It does all that as a guest of QEMU too (`emulation`).
 //!
 //! Much of it runs in signal handlers inside other people's programs, so it allocates nothing and
 //! takes no locks. Whatever can be worked out from outside is left to the supervisor. Exported
@@ -27,7 +27,9 @@ mod breakpoints;
 mod clock;
 mod comparisons;
 mod control;
+mod emulation;
 mod faults;
+mod fork_server;
 mod frames;
 mod freeze;
 mod identity;

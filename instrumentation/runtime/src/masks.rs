@@ -7,8 +7,8 @@ use core::ffi::c_int;
 use core::ptr::null;
 
 use libc::{siginfo_t, sigset_t, timespec};
-use pixelfuzz_protocol::CONTROL_SIGNAL;
 
+use crate::emulation::control_signal;
 use crate::{real, sleep, waits};
 
 /// A signal set without our signals, or none.
@@ -29,7 +29,7 @@ impl Deliverable {
 
 pub fn without_ours(mut set: sigset_t) -> sigset_t {
     // The C library's `sigdelset` may itself carry a breakpoint. Signal n is bit n - 1.
-    let ours = 1_u64 << (CONTROL_SIGNAL - 1) | 1 << (libc::SIGTRAP - 1);
+    let ours = 1_u64 << (control_signal() - 1) | 1 << (libc::SIGTRAP - 1);
     // SAFETY: a set is an array of 64-bit words.
     unsafe { *(&raw mut set).cast::<u64>() &= !ours };
     set

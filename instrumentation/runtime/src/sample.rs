@@ -8,7 +8,7 @@ use core::sync::atomic::Ordering::SeqCst;
 use pixelfuzz_protocol::{REGISTERS, STACK_POINTER, Sample};
 
 use crate::start;
-use crate::system::{self, call};
+use crate::system::call;
 
 const PAGE: u64 = 4096;
 
@@ -69,39 +69,39 @@ pub fn leave(registers: &[i64]) {
     sample.is_whole.store(true, SeqCst);
 }
 
-/// The kernel copies it page by page, since only it can tell where the stack ends.
+/// Only the kernel can tell where the stack ends. QEMU passes this call on, and few others that would do.
+fn is_readable(address: u64) -> bool {
+    let no_time = [0_u64; 2];
+    // SAFETY: the kernel checks the address, and reads a `timespec` from the local.
+    let result = unsafe {
+        call!(
+            SYS_futex,
+            address & !3,
+            libc::FUTEX_WAIT,
+            1,
+            &raw const no_time
+        )
+    };
+    result != (-libc::EFAULT).into()
+}
+
 fn copy_stack(sample: &Sample, pointer: u64) {
     sample.stack.set(&[]);
     let (mut address, mut has_begun) = (pointer, false);
     while !sample.stack.is_full() && address.wrapping_sub(pointer) < LARGEST_FRAME {
-        let spare = sample.stack.spare();
-        let length = spare.len().min((PAGE - address % PAGE) as usize);
-        let (to, from) = (
-            [spare.as_ptr() as usize, length],
-            [address as usize, length],
-        );
-        // SAFETY: each pair is an `iovec`. The first lies in atomics, and the kernel checks the second.
-        let copied = unsafe {
-            let own = system::thread_id();
-            call!(
-                SYS_process_vm_readv,
-                own,
-                &raw const to,
-                1,
-                &raw const from,
-                1,
-                0
-            )
-        };
-        if copied > 0 {
+        let length = PAGE - address % PAGE;
+        if is_readable(address) {
             if !core::mem::replace(&mut has_begun, true) {
                 sample.stack_start.store(address, SeqCst);
             }
-            sample.stack.grow(copied as usize);
+            // SAFETY: the rest of the page can be read, and its thread is in this handler.
+            let page =
+                unsafe { core::slice::from_raw_parts(address as *const u8, length as usize) };
+            sample.stack.append(page);
         } else if has_begun {
             break;
         }
-        address = address.wrapping_add(length as u64);
+        address = address.wrapping_add(length);
     }
 }
 

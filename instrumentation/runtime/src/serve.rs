@@ -5,8 +5,8 @@ use core::mem::MaybeUninit;
 
 use pixelfuzz_protocol::{MAX_DESCRIPTORS, MAX_STEPS, STEP_BYTES, Step};
 
-use crate::start;
 use crate::system::{self, call};
+use crate::{emulation, start};
 
 #[repr(C)]
 struct Attachment {
@@ -125,7 +125,9 @@ fn take(step: Step, sources: &[c_int]) -> c_long {
         match step {
             // The C library's `fork` would free the other threads' stacks for reuse. With no exit
             // signal, a program that ignores SIGCHLD still leaves the copy to be read.
-            Step::Fork => call!(SYS_clone, 0),
+            Step::Fork if !emulation::is_emulated() => call!(SYS_clone, 0),
+            // QEMU insists on the signal.
+            Step::Fork => call!(SYS_clone, libc::SIGCHLD),
             Step::Collect => {
                 while call!(SYS_wait4, -1, 0, libc::WNOHANG | libc::__WALL) > 0 {}
                 0

@@ -6,10 +6,16 @@ use core::sync::atomic::{AtomicBool, AtomicPtr};
 use pixelfuzz_protocol::{PATH_BYTES, SHARED_VARIABLE, Shared};
 
 use crate::system::{self, call};
-use crate::{alarms, breakpoints, control, faults, identity, sample};
+use crate::{alarms, breakpoints, control, emulation, faults, fork_server, identity, sample};
 
 static SHARED: AtomicPtr<Shared> = AtomicPtr::new(core::ptr::null_mut());
 static JOINED: AtomicBool = AtomicBool::new(false);
+static IS_APPLICATION: AtomicBool = AtomicBool::new(false);
+
+/// Whether this process runs the application's executable, and is no helper that it has forked.
+pub fn is_application() -> bool {
+    IS_APPLICATION.load(Relaxed) && faults::owns_memory()
+}
 
 /// The shared memory, if there is a supervisor. Other libraries' constructors run before ours and
 /// already read the clock, so the first caller joins.
@@ -39,6 +45,9 @@ fn join() {
     let id = text.to_str().ok().and_then(|text| text.parse().ok());
     if let Some(address) = id.and_then(system::attach) {
         SHARED.store(address, SeqCst);
+        if if_joined().is_some_and(|shared| shared.has_emulator.load(SeqCst)) {
+            emulation::detect();
+        }
         control::install();
         faults::install();
     }
@@ -58,9 +67,13 @@ extern "C" fn before_main() {
     if !shared.executable.is(executable) {
         return;
     }
+    IS_APPLICATION.store(true, Relaxed);
     sample::prepare_for_overflow();
     if shared.arm_before_main.load(SeqCst) {
         breakpoints::arm();
+    }
+    if shared.serve_forks.load(SeqCst) {
+        fork_server::serve();
     }
     if shared.hold_before_main.load(SeqCst) {
         shared.held.store(system::process_id(), SeqCst);
@@ -84,5 +97,7 @@ extern "C" fn after_fork() {
         shared.directory.copy_to(&mut path);
         // SAFETY: the buffer is longer than any text, so it ends in a zero.
         unsafe { call!(SYS_chdir, path.as_ptr()) };
+    } else {
+        IS_APPLICATION.store(false, Relaxed);
     }
 }

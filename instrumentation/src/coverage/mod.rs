@@ -1,4 +1,4 @@
-//! Coverage maps: AFL++'s edge counters, breakpoints on blocks, or one after the other.
+//! Coverage maps: the edge counters of AFL++ or of the QEMU plugin, breakpoints on blocks, or one after the other.
 
 mod blocks;
 mod breakpoints;
@@ -9,6 +9,7 @@ use std::io;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU64};
 
+use pixelfuzz_protocol::{Block, EDGE_COUNT, Edges};
 use serde::{Deserialize, Serialize};
 
 pub use breakpoints::Breakpoints;
@@ -16,9 +17,6 @@ pub use functions::{Function, functions_of};
 
 use crate::process::Pid;
 use crate::segment::Segment;
-
-/// Where an AFL++ build looks for the id of its map.
-pub(crate) const AFL_MAP_VARIABLE: &str = "__AFL_SHM_ID";
 
 /// The entries of a map that are not zero, as index and count, by ascending index.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +31,23 @@ impl Coverage {
             hasher.write_u8(*count);
         }
         hasher.finish()
+    }
+
+    /// Puts each count in one of AFL's eight classes, as a bit.
+    #[must_use]
+    pub fn in_buckets(mut self) -> Self {
+        for (_, count) in &mut self.0 {
+            *count = match *count {
+                0..=2 => *count,
+                3 => 4,
+                4..=7 => 8,
+                8..=15 => 16,
+                16..=31 => 32,
+                32..=127 => 64,
+                128.. => 128,
+            };
+        }
+        self
     }
 
     /// Adds what ran later. Counts stop at 255.
@@ -54,6 +69,8 @@ pub struct Maps {
     afl: Segment,
     /// How much of `afl` is in use. It is 0 for a target without AFL++'s instrumentation.
     afl_size: usize,
+    /// Whether it is the QEMU plugin that writes there.
+    has_plugin: bool,
     breakpoints: Option<Breakpoints>,
 }
 
@@ -61,11 +78,15 @@ impl Maps {
     /// The largest map that AFL++'s older handshake can announce. Untouched pages cost nothing.
     pub const AFL_CAPACITY: usize = 8 << 20;
 
+    /// Where an AFL++ build looks for the id of its map.
+    pub const AFL_VARIABLE: &str = "__AFL_SHM_ID";
+
     /// Maps that record nothing yet.
     pub fn new() -> io::Result<Self> {
         Ok(Self {
             afl: Segment::new(Self::AFL_CAPACITY)?,
             afl_size: 0,
+            has_plugin: false,
             breakpoints: None,
         })
     }
@@ -73,7 +94,7 @@ impl Maps {
     /// The environment that an AFL++ build needs in order to write its map.
     pub fn variables(&self) -> [(&'static str, String); 2] {
         [
-            (AFL_MAP_VARIABLE, self.afl.id().to_string()),
+            (Self::AFL_VARIABLE, self.afl.id().to_string()),
             ("AFL_MAP_SIZE", Self::AFL_CAPACITY.to_string()),
         ]
     }
@@ -81,6 +102,25 @@ impl Maps {
     /// Reads this much of AFL++'s map from now on.
     pub fn use_afl(&mut self, size: usize) {
         self.afl_size = size.min(Self::AFL_CAPACITY);
+    }
+
+    /// Reads the QEMU plugin's map from now on, and returns the id of its segment.
+    pub fn use_plugin(&mut self) -> i32 {
+        (self.afl_size, self.has_plugin) = (EDGE_COUNT, true);
+        self.afl.id()
+    }
+
+    fn edges(&self) -> Option<&Edges> {
+        const { assert!(size_of::<Edges>() <= Self::AFL_CAPACITY) };
+        #[expect(unsafe_code)]
+        // SAFETY: the segment is large enough and lives as long as `self`. `Edges` is all atomics.
+        self.has_plugin.then(|| unsafe { &*self.afl.as_ptr() })
+    }
+
+    /// The covered block that ran last under the plugin: the number of its file, and its offset.
+    pub fn last_block(&self) -> Option<(u8, u64)> {
+        let last = self.edges()?.last.swap(0, Relaxed);
+        (last != 0).then(|| Block(last).place())
     }
 
     /// Reads these breakpoints from now on.
@@ -108,7 +148,10 @@ impl Maps {
 
     /// Returns what has been recorded, and sets it back to zero.
     pub fn take(&self) -> Coverage {
-        let mut hits = Vec::new();
+        for previous in self.edges().iter().flat_map(|edges| &edges.previous) {
+            previous.store(0, Relaxed);
+        }
+        let mut hits = Vec::with_capacity(256);
         let mut start = 0;
         for part in self.parts() {
             let mut take = |offset: usize, length: usize| {

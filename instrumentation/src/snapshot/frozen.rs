@@ -3,9 +3,9 @@
 use std::io::{self, IoSlice};
 use std::mem::MaybeUninit;
 use std::os::fd::{BorrowedFd, OwnedFd};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use pixelfuzz_protocol::{MAX_DESCRIPTORS, MAX_STEPS, Request, Step};
+use pixelfuzz_protocol::{CONTROL_SIGNAL, MAX_DESCRIPTORS, MAX_STEPS, Request, Step};
 use rustix::net::sockopt::{self, Timeout};
 use rustix::net::{
     self, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags, SocketFlags,
@@ -37,7 +37,12 @@ impl Frozen {
             )));
         }
         let mut others = process::threads(process);
-        others.retain(|thread| *thread != process);
+        // QEMU has threads of its own, which take no signals and which it starts anew in a copy.
+        let is_emulated = crate::qemu::is_emulated(process);
+        others.retain(|thread| {
+            *thread != process
+                && !(is_emulated && process::blocks(process, *thread, CONTROL_SIGNAL))
+        });
         for thread in &others {
             runtime::send(process, *thread, Request::Park)?;
         }
@@ -61,6 +66,16 @@ impl Frozen {
             socket,
         };
         frozen.socket_number = frozen.answer()?;
+        // There a thread ends when it is parked, which must be over before the first copy is made.
+        let give_up = Instant::now() + PATIENCE;
+        let lingers = || {
+            process::threads(process)
+                .iter()
+                .any(|one| others.contains(one))
+        };
+        while is_emulated && lingers() && Instant::now() < give_up {
+            std::thread::sleep(Duration::from_micros(100));
+        }
         Ok(frozen)
     }
 

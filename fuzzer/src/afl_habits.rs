@@ -1,0 +1,142 @@
+//! What users of afl-fuzz bring along: its environment variables, and the flags that we lack.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::str::FromStr;
+
+use pixelfuzz_harness::{Error, Result, Settings};
+
+/// With what each is for.
+const LACKING_FLAGS: [(&str, &str); 27] = [
+    ("-a", "the input's format"),
+    ("-A", "CoreSight mode"),
+    (
+        "-b",
+        "the core to bind to; pixelfuzz takes a free one, within what taskset allows",
+    ),
+    ("-B", "a bitmap to start from"),
+    ("-c", "a CmpLog build"),
+    ("-C", "crash exploration"),
+    ("-d", "no deterministic stages; pixelfuzz has none"),
+    ("-D", "deterministic stages"),
+    (
+        "-f",
+        "the path that the target reads; write @@ among its arguments",
+    ),
+    (
+        "-F",
+        "a foreign queue; move it beside the campaign's folder, as NAME/queue",
+    ),
+    ("-I", "a command to run for each crash"),
+    ("-l", "CmpLog's level"),
+    ("-L", "MOpt"),
+    ("-N", "keeping the input file; pixelfuzz always keeps it"),
+    ("-O", "FRIDA mode; use -Q, or no flag for breakpoints"),
+    ("-p", "a power schedule"),
+    ("-P", "a mutation strategy"),
+    ("-R", "Radamsa"),
+    ("-T", "a banner"),
+    ("-u", "splicing; pixelfuzz always splices"),
+    ("-U", "Unicorn mode"),
+    ("-w", "a sanitizer build"),
+    ("-W", "Wine mode"),
+    ("-X", "Nyx mode"),
+    ("-Y", "Nyx mode"),
+    ("-z", "no deterministic stages; pixelfuzz has none"),
+    ("-Z", "picking queue entries in order"),
+];
+
+/// The error for a flag of afl-fuzz that we do not have.
+pub fn lacking_flag(flag: &str) -> Option<Error> {
+    let (_, purpose) = LACKING_FLAGS
+        .into_iter()
+        .find(|(known, _)| *known == flag)?;
+    Some(
+        Error::new(format!(
+            "pixelfuzz does not have afl-fuzz's flag {flag} ({purpose})"
+        ))
+        .cure("Leave it out. `pixelfuzz --help` lists the flags that there are."),
+    )
+}
+
+fn value(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// Whether a switch such as `AFL_NO_UI` is on.
+pub fn is_set(name: &str) -> bool {
+    value(name).is_some_and(|value| value != "0")
+}
+
+/// `wanted` tells what it must be, for the error.
+pub fn number<T: FromStr>(name: &str, wanted: &str) -> Result<Option<T>> {
+    let parse = |value: OsString| {
+        value
+            .to_str()
+            .and_then(|text| text.trim().parse().ok())
+            .ok_or_else(|| {
+                Error::new(format!("{name} is `{}`", value.display()))
+                    .cure(format!("Set it to {wanted}, or unset it."))
+            })
+    };
+    value(name).map(parse).transpose()
+}
+
+/// Puts what the variables say of the target in the place of what the settings say.
+pub fn apply_to(settings: &mut Settings) -> Result<()> {
+    const CODE: &str = "AFL_CRASH_EXITCODE";
+    let mut pairs =
+        value("AFL_TARGET_ENV").map_or(Ok(Vec::new()), |text| assignments(text.as_bytes()))?;
+    pairs.extend(value("AFL_PRELOAD").map(|libraries| ("LD_PRELOAD".into(), libraries)));
+    for (name, value) in pairs {
+        settings.environment.retain(|(other, _)| *other != name);
+        settings.environment.push((name, value));
+    }
+    match number::<i32>(CODE, "an exit status from -128 to 255")? {
+        None => {}
+        Some(code @ -128..=255) => settings.crash_code = Some(code.rem_euclid(256)),
+        Some(code) => {
+            return Err(
+                Error::new(format!("{CODE} is {code}, which is no exit status"))
+                    .cure("Set it to a number from -128 to 255, or unset it."),
+            );
+        }
+    }
+    Ok(())
+}
+
+fn assignments(text: &[u8]) -> Result<Vec<(OsString, OsString)>> {
+    let split = |word: Vec<u8>| {
+        let at = word
+            .iter()
+            .position(|byte| *byte == b'=')
+            .filter(|at| *at > 0)?;
+        Some((
+            OsString::from_vec(word[..at].to_vec()),
+            OsString::from_vec(word[at + 1..].to_vec()),
+        ))
+    };
+    let pairs = shlex::bytes::split(text).and_then(|words| words.into_iter().map(split).collect());
+    pairs.ok_or_else(|| {
+        Error::new("AFL_TARGET_ENV is not a list of variables")
+            .cure("Write it as: AFL_TARGET_ENV=\"A=1 B='two words'\"")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::assignments;
+
+    #[test]
+    fn the_targets_variables_are_quoted_as_in_a_shell() {
+        let pairs = assignments(b" A=1  B='x y=z' C=").unwrap();
+        assert_eq!(
+            pairs,
+            [("A", "1"), ("B", "x y=z"), ("C", "")]
+                .map(|(name, value)| (name.into(), value.into()))
+        );
+        for bad in ["A", "=1", "A='open"] {
+            assert!(assignments(bad.as_bytes()).is_err(), "{bad}");
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! The search in which a test case is bytes: for file mode, or for a driver.
+//!
+//! This file is the loop. The `stock` is the queue with its mutators, and `trim` shortens an entry.
+
+mod stock;
+mod trim;
+
+use std::time::{Duration, Instant};
+
+use libafl::corpus::CorpusId;
+use pixelfuzz_harness::case::{Document, TestCase};
+use pixelfuzz_harness::{Coverage, Device, Mode, Report, Result};
+
+use super::Campaign;
+use super::folder::Current;
+use super::keeper::Origin;
+use super::worker::{Failures, Worker};
+use stock::Stock;
+
+/// A pick ends after this many mutants, or after the time if it has had the fewest.
+const MOST_MUTANTS: usize = 512;
+const FEWEST_MUTANTS: usize = 8;
+const LONGEST_PICK: Duration = Duration::from_millis(250);
+/// So many inputs, or so many bytes, go to the device in one call.
+const LARGEST_BATCH: usize = 256;
+const MOST_BATCH_BYTES: usize = 1 << 20;
+/// Without `-t`, a run is cut off after this many times the slowest seed's time, unless it has gone
+/// anywhere new. afl-fuzz does the same.
+const SLOWEST: u32 = 5;
+const LEAST_QUICK: Duration = Duration::from_millis(20);
+
+struct Search<'a, 'c> {
+    campaign: &'c Campaign<'c>,
+    worker: &'a mut Worker<'c>,
+    device: &'a mut dyn Device,
+    stock: Stock,
+    failures: Failures,
+    /// For a driver. In file mode a run is over long before a file could be read.
+    current: Option<Current>,
+    quick: Duration,
+    batch_size: usize,
+}
+
+/// Returns when the campaign is over.
+pub fn search(device: &mut dyn Device, worker: &mut Worker) -> Result<()> {
+    let campaign = worker.campaign;
+    let has_driver = campaign.plan.settings.mode != Mode::File;
+    let mut search = Search {
+        campaign,
+        stock: Stock::new(campaign.plan, device.description(), worker.random_seed)?,
+        failures: Failures::default(),
+        current: has_driver
+            .then(|| campaign.folder.current(worker.number))
+            .transpose()?,
+        quick: campaign.plan.settings.timeout.unwrap_or(LEAST_QUICK),
+        batch_size: 1,
+        worker,
+        device,
+    };
+    search.run_seeds()?;
+    while !campaign.is_over() {
+        if !search.worker.clerk.attend(search.device)? && !search.import()? {
+            search.fuzz_one()?;
+        }
+        if search.worker.is_lead() {
+            search.stock.survey(&mut campaign.progress().queue);
+        }
+    }
+    Ok(())
+}
+
+impl Search<'_, '_> {
+    fn run_seeds(&mut self) -> Result<()> {
+        let seeds = &self.campaign.plan.seeds;
+        for seed in seeds {
+            if !self.stock.is_empty() && self.campaign.is_over() {
+                break;
+            }
+            let (began, origin) = (Instant::now(), Origin::Seed(seed.name.clone()));
+            if let Some(report) = self.run(&seed.case)? {
+                if !report.outcome.is_crash_or_hang() {
+                    self.quick = self.quick.max(SLOWEST * began.elapsed());
+                }
+                self.judge(&seed.case, &report, &origin)?;
+            }
+        }
+        // However the seeds end, the queue needs a first entry.
+        match seeds.first() {
+            Some(seed) if self.stock.is_empty() => self.keep(
+                &seed.case,
+                &Coverage::default(),
+                &Origin::Seed(seed.name.clone()),
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    /// Runs one case for all its coverage. Returns nothing if the device failed.
+    fn run(&mut self, case: &TestCase) -> Result<Option<Report>> {
+        self.current
+            .iter_mut()
+            .try_for_each(|current| current.begin(case))?;
+        let report = self.failures.excuse(self.device.run(case), self.campaign)?;
+        self.campaign.progress().count_runs(1);
+        Ok(report.map(|report| Report {
+            coverage: report.coverage.in_buckets(),
+            ..report
+        }))
+    }
+
+    /// How many inputs the next batch may have.
+    fn room(&self) -> usize {
+        let left = self
+            .campaign
+            .plan
+            .limits
+            .runs_left(&self.campaign.progress());
+        self.batch_size
+            .min(left.try_into().unwrap_or(usize::MAX))
+            .max(1)
+    }
+
+    /// Runs the first few of some inputs and judges them. Returns how many are done with.
+    fn sift(&mut self, inputs: &[Document], origins: &[Origin]) -> Result<usize> {
+        let case = |index: usize| TestCase::of_input(inputs[index].bytes.clone());
+        self.current
+            .iter_mut()
+            .try_for_each(|current| current.begin(&case(0)))?;
+        let Some(sifted) = self
+            .failures
+            .excuse(self.device.sift(inputs, self.quick), self.campaign)?
+        else {
+            return Ok(inputs.len());
+        };
+        self.campaign.progress().count_runs(sifted.runs);
+        self.batch_size = match sifted.runs {
+            _ if self.current.is_some() => 1,
+            runs if runs < inputs.len() => runs,
+            runs => self.batch_size.max(2 * runs).min(LARGEST_BATCH),
+        };
+        for (index, report) in &sifted.notable {
+            self.judge(&case(*index), report, &origins[*index])?;
+        }
+        Ok(sifted.runs)
+    }
+
+    fn judge(&mut self, case: &TestCase, report: &Report, origin: &Origin) -> Result<()> {
+        self.worker
+            .clerk
+            .note(report, case, origin, |_| case.clone())?;
+        if !report.outcome.is_crash_or_hang() {
+            self.keep(case, &report.coverage, origin)?;
+        }
+        self.campaign.progress().covered.add(&report.coverage);
+        Ok(())
+    }
+
+    /// Makes a case an entry if it is a seed or does anything new.
+    fn keep(&mut self, case: &TestCase, coverage: &Coverage, origin: &Origin) -> Result<()> {
+        let is_seed = matches!(origin, Origin::Seed(_));
+        if !self.stock.is_new(coverage)? && !is_seed {
+            return Ok(());
+        }
+        let has_new_edge = self.campaign.progress().covered.add(coverage);
+        let filed = self.campaign.keep_entry(case, origin, has_new_edge)?;
+        self.worker.share(case, &filed)?;
+        self.stock.add(
+            case.to_bytes(),
+            filed,
+            matches!(origin, Origin::Mutant { .. }),
+        )
+    }
+
+    /// Runs what others have found, and tells whether there was any.
+    fn import(&mut self) -> Result<bool> {
+        let (mut inputs, mut origins) = (Vec::new(), Vec::new());
+        while inputs.len() < self.room()
+            && let Some((case, origin)) = self.worker.next_import()?
+        {
+            inputs.push(Document::bare(case.to_bytes()));
+            origins.push(origin);
+        }
+        let mut done = 0;
+        while done < inputs.len() && !self.campaign.is_over() {
+            done += self.sift(&inputs[done..], &origins[done..])?;
+        }
+        Ok(!inputs.is_empty())
+    }
+
+    /// Picks an entry, and runs mutants of it.
+    fn fuzz_one(&mut self) -> Result<()> {
+        let (id, is_first_pick) = self.stock.pick()?;
+        if is_first_pick && self.current.is_none() {
+            self.trim(id)?;
+        }
+        let (began, mut done) = (Instant::now(), 0);
+        while done < MOST_MUTANTS
+            && (done < FEWEST_MUTANTS || began.elapsed() < LONGEST_PICK)
+            && !self.campaign.is_over()
+        {
+            let (inputs, origins) = self.mutants(id, self.room().min(MOST_MUTANTS - done))?;
+            done += self.sift(&inputs, &origins)?;
+        }
+        Ok(())
+    }
+
+    fn mutants(&mut self, id: CorpusId, most: usize) -> Result<(Vec<Document>, Vec<Origin>)> {
+        let (mut inputs, mut origins, mut bytes) = (Vec::new(), Vec::new(), 0);
+        let parent = self.stock.file(id).id;
+        while inputs.len() < most && bytes < MOST_BATCH_BYTES {
+            let (mutant, operation) = self.stock.mutate(id)?;
+            bytes += mutant.len();
+            inputs.push(Document::bare(mutant));
+            origins.push(Origin::Mutant { parent, operation });
+        }
+        Ok((inputs, origins))
+    }
+}

@@ -1,0 +1,134 @@
+//! `pixelfuzz fuzz`, the default command.
+
+mod arguments;
+mod rehearsal;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use pixelfuzz_harness::{CoverageMode, Device, Error, Mode, Result, Settings};
+
+pub use arguments::Arguments;
+
+use crate::campaign::{self, Folder, Network, Past, Plan, invariants};
+use crate::findings::Known;
+use crate::form::Form;
+use crate::heuristics::{Heuristic, Heuristics};
+use crate::mutators::Strategy;
+use crate::options::default_settings;
+use crate::record::Record;
+use crate::target::{self, Wishes};
+use crate::{Status, console, modes, words};
+
+pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
+    let output = arguments.output.clone().unwrap_or_default();
+    let mode = match &arguments.gui {
+        None => Mode::File,
+        Some(None) => Mode::Gui,
+        Some(Some(driver)) => modes::driver(driver, &output.join(arguments.name()))?,
+    };
+    let settings = arguments
+        .run
+        .apply_to(modes::switch(default_settings(&arguments.target), mode))?;
+    let mut plan = plan(arguments, settings)?;
+    let form = plan.form();
+    let folder = Folder::create(&output, arguments.name(), arguments.if_used())?;
+    let past = Past::read(&folder, form)?;
+    plan.seeds = campaign::seeds(arguments.seed_folder(), &past.seeds, form, arguments.mutate)?;
+    plan.earlier_failures.clone_from(&past.failures);
+
+    let mut device = rehearsal::open(&mut plan, stop)?;
+    plan.startup = device.startup_coverage()?;
+    let wishes = arguments.run.wishes_over(Wishes::default());
+    let (reset, frames) = match form {
+        Form::Input => target::take_fastest(&mut device, wishes)?,
+        Form::DriverInput => target::obey(&mut device, wishes)?,
+        Form::Actions | Form::WithDocument => {
+            target::check(&mut device, wishes, &mut plan.heuristics, stop)?
+        }
+    };
+    if form.is_bytes() {
+        rehearsal::run_first_seed(&mut device, &plan)?;
+    } else if arguments.mutate == Strategy::Actions
+        && device.description().coverage == CoverageMode::None
+        && !plan.heuristics.has(Heuristic::Screens)
+    {
+        console::warning("with neither coverage nor screens, nothing guides the search");
+    }
+    invariants::check_at_start(&mut device, &plan.invariants)?;
+    let record = Record::new(&plan.settings, device.description(), reset, frames);
+    plan.settings = record.own_settings();
+
+    let has_finding = campaign::run(Box::new(device), folder, past, &record, &plan, stop)?;
+    Ok(if has_finding && arguments.fail_on_finding {
+        Status::Finding
+    } else {
+        Status::Success
+    })
+}
+
+/// All of the plan that needs neither the folder nor the target.
+fn plan(arguments: &Arguments, settings: Settings) -> Result<Plan> {
+    let form = Form::of(&settings);
+    if let Some(flag) = arguments.flag_for_actions().filter(|_| form.is_bytes()) {
+        return Err(modes::only_for_gui(flag));
+    }
+    if form == Form::WithDocument && arguments.mutate == Strategy::Bytes {
+        return Err(Error::new("--mutate bytes has no room for a document")
+            .cure("Leave it out, or give the target a file's name in place of @@."));
+    }
+    let (words, tokens) = if form == Form::Actions {
+        (words::load(&arguments.dictionaries)?, Vec::new())
+    } else {
+        let tokens = words::load_tokens(&arguments.dictionaries)?;
+        (words::words_among(&tokens), tokens)
+    };
+    if form == Form::Actions && !words.is_empty() && arguments.mutate != Strategy::Actions {
+        console::warning("-x has an effect only with --mutate actions");
+    }
+    let mut heuristics = match arguments.mutate {
+        Strategy::Actions => Heuristics::all_but(&arguments.without),
+        Strategy::Bytes | Strategy::Random => Heuristics::WHOLE_CASES,
+    };
+    if form == Form::WithDocument {
+        // They would be lost with each change of the document.
+        heuristics.remove(Heuristic::Checkpoints);
+    }
+    let (workers, cores) = (
+        arguments.workers.into(),
+        std::thread::available_parallelism().map_or(usize::MAX, usize::from),
+    );
+    if workers > cores {
+        console::warning(format_args!(
+            "-j {workers} is more than the {} that can be used, so workers slow each other down",
+            console::count(cores, "core", "cores")
+        ));
+    }
+    Ok(Plan {
+        seeds: Vec::new(),
+        earlier_failures: Vec::new(),
+        document: None,
+        startup: pixelfuzz_harness::Coverage::default(),
+        words,
+        tokens,
+        most_bytes: arguments.most_bytes as usize,
+        invariants: arguments
+            .invariants
+            .as_deref()
+            .map_or(Ok(Vec::new()), invariants::load)?,
+        known: arguments
+            .known
+            .as_deref()
+            .map(Known::load)
+            .transpose()?
+            .unwrap_or_default(),
+        heuristics,
+        settings,
+        strategy: arguments.mutate,
+        random_seed: arguments.seed.unwrap_or_else(libafl_bolts::current_nanos),
+        limits: arguments.limits()?,
+        workers,
+        is_main: arguments.main.is_some(),
+        network: Network::new(arguments.listen.as_deref(), &arguments.connect)?,
+    })
+}

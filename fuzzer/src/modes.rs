@@ -1,0 +1,87 @@
+//! The three modes: GUI, file and driver, and what each makes of the settings.
+
+use std::io::Read;
+use std::path::Path;
+use std::time::Duration;
+
+use pixelfuzz_harness::{Clock, Driver, Error, Mode, Result, Settings};
+
+use crate::options::default_settings;
+
+/// Whether a file is a program, and so no test case.
+pub fn is_driver(path: &Path) -> bool {
+    let mut start = [0; 4];
+    let is_program = path.is_file()
+        && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
+        && std::fs::File::open(path)
+            .and_then(|mut file| file.read_exact(&mut start))
+            .is_ok()
+        && (start.starts_with(b"#!") || &start == b"\x7fELF");
+    is_program
+        || path
+            .extension()
+            .is_some_and(|end| end.eq_ignore_ascii_case("py"))
+}
+
+/// `folder` is that of the campaign, where the driver looks for its input. It need not exist.
+pub fn driver(program: &Path, folder: &Path) -> Result<Mode> {
+    let name = program.display();
+    if !program.is_file() {
+        return Err(Error::new(format!("-g {name}: there is no such file"))
+            .cure("Give the path of a driver, or nothing after -g. The target goes after `--`."));
+    }
+    if !is_driver(program) {
+        return Err(Error::new(format!("-g {name}: it is no program"))
+            .cure("Give a .py file, or an executable one that begins with #! or is compiled."));
+    }
+    let folder = folder
+        .canonicalize()
+        .or_else(|_| std::path::absolute(folder))?;
+    Ok(Mode::Driver(Driver {
+        program: std::path::absolute(program)?.into(),
+        input: folder.join(Driver::INPUT_NAME).into(),
+    }))
+}
+
+/// The settings in another mode, with that mode's timing.
+pub fn switch(settings: Settings, mode: Mode) -> Settings {
+    if std::mem::discriminant(&settings.mode) == std::mem::discriminant(&mode) {
+        return Settings { mode, ..settings };
+    }
+    let usual = default_settings(&[]);
+    let (clock, pace, settle) = match mode {
+        Mode::Gui => (usual.clock, usual.pace, usual.settle),
+        Mode::Driver(_) => (Clock::Real, usual.pace, usual.settle),
+        Mode::File => (Clock::Real, Duration::ZERO, Duration::ZERO),
+    };
+    Settings {
+        mode,
+        clock,
+        pace,
+        settle,
+        ..settings
+    }
+}
+
+/// Refuses what the mode cannot do.
+pub fn check(settings: &Settings) -> Result<()> {
+    let flag = match settings.mode {
+        Mode::Gui | Mode::Driver(_) if settings.extension.is_some() => {
+            return Err(Error::new("-e is for file mode")
+                .cure("Leave it out. A document keeps the ending of its seed."));
+        }
+        Mode::Gui => return Ok(()),
+        _ if settings.clock == Clock::Virtual => "--clock virtual",
+        _ if !settings.avoid.is_empty() => "--avoid",
+        Mode::File if !settings.setup.is_empty() => "--setup",
+        _ => return Ok(()),
+    };
+    Err(only_for_gui(flag))
+}
+
+pub fn only_for_gui(flag: &str) -> Error {
+    Error::new(format!(
+        "{flag} works only where pixelfuzz itself works the GUI"
+    ))
+    .cure("Leave it out, or give -g without a driver.")
+}

@@ -1,0 +1,93 @@
+//! Running one input.
+
+use std::time::Duration;
+
+use pixelfuzz_instrumentation::process::{self, Pid};
+
+use super::FileEngine;
+use crate::{Frame, Outcome, Report, Result};
+
+/// How a run has ended. A child that hangs is still alive.
+#[derive(Clone, Copy)]
+pub struct Ending {
+    pub outcome: Outcome,
+    child: Pid,
+}
+
+impl FileEngine {
+    pub(super) fn limit(&self) -> Duration {
+        self.patience.unwrap_or(self.settings.hang_limit())
+    }
+
+    /// Runs an input, and tells all about it.
+    pub fn run(&mut self, input: &[u8]) -> Result<Report> {
+        self.streams.take_output()?;
+        let ending = self.execute(input, self.limit())?;
+        let stack = self.stack_of(ending);
+        self.conclude(ending)?;
+        Ok(Report {
+            outcome: ending.outcome,
+            actions: 0,
+            coverage: self.maps.take().in_buckets(),
+            output: self.streams.take_output()?,
+            remarks: Vec::new(),
+            stack,
+        })
+    }
+
+    /// Call it before [`Self::conclude`].
+    pub(super) fn stack_of(&mut self, ending: Ending) -> Vec<Frame> {
+        self.stacks
+            .of(ending.outcome, ending.child, &self.runtime, &self.maps)
+    }
+
+    /// Leaves the coverage in the maps. [`Self::conclude`] must follow.
+    pub(super) fn execute(&mut self, input: &[u8], limit: Duration) -> Result<Ending> {
+        self.runtime.forgive_fault();
+        let (child, status) = if let Some(server) = &mut self.server {
+            if server.shares_input {
+                self.shared_input.set(input);
+            } else {
+                self.streams.set_input(input)?;
+            }
+            let child = server.channel.fork()?;
+            (child, server.channel.await_child(child, limit)?)
+        } else {
+            self.prepare_launch()?;
+            self.streams.set_input(input)?;
+            let streams = self.streams.for_target(false);
+            let child = self
+                .target
+                .launch(&self.sandbox, &self.streams.path, streams, &[])?;
+            (child, process::await_end(child, limit)?)
+        };
+        let fault = self.runtime.fault().map(Outcome::Crash);
+        let outcome = match (fault, status.map(Outcome::of_status)) {
+            (Some(crash), _) => crash,
+            (None, None) => Outcome::Busy,
+            (None, Some(ended)) => self.settings.judge(ended),
+        };
+        Ok(Ending {
+            outcome,
+            child: if status.is_none() { child } else { 0 },
+        })
+    }
+
+    /// Ends a child that hangs, and undoes what the run has written.
+    pub(super) fn conclude(&mut self, ending: Ending) -> Result<()> {
+        let Some(server) = &mut self.server else {
+            return self.tidy();
+        };
+        if ending.child != 0 {
+            server.channel.abandon(ending.child)?;
+        }
+        // A persistent child whose own handler has dealt with a fault is not to be trusted.
+        if ending.outcome.is_crash() {
+            server.channel.retire_child();
+        }
+        if server.channel.stopped_child().is_none() && self.sandbox.may_have_changed() {
+            self.tidy()?;
+        }
+        Ok(())
+    }
+}

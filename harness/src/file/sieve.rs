@@ -1,0 +1,103 @@
+//! Running many inputs in one call, since most take less time than a message to the fuzzer.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use super::FileEngine;
+use crate::{Coverage, Outcome, Report, Result, Sifted};
+
+/// A call returns after this long, so that the campaign can keep its limits and its display.
+const LONGEST_CALL: Duration = Duration::from_millis(100);
+/// Without coverage, all that tells hangs apart is their stacks, which cost the whole limit each.
+const BLIND_HANGS: usize = 8;
+
+/// What earlier calls have reported.
+#[derive(Default)]
+pub struct Seen {
+    /// For runs that end well, crash and hang: the buckets of each entry of the map.
+    buckets: [Vec<u8>; 3],
+    /// The outcome and the instruction of each crash.
+    faults: HashSet<(Outcome, u64)>,
+    hangs: usize,
+}
+
+impl Seen {
+    /// Tells whether any of it is new. How often a loop has turned makes no new bug.
+    fn add(&mut self, outcome: Outcome, coverage: &Coverage) -> bool {
+        let kind = usize::from(outcome.is_crash()) + 2 * usize::from(outcome.is_hang());
+        let (known, mut is_new) = (&mut self.buckets[kind], false);
+        let length = coverage
+            .0
+            .last()
+            .map_or(0, |(index, _)| *index as usize + 1);
+        known.resize(length.max(known.len()), 0);
+        for (index, bucket) in &coverage.0 {
+            let (cell, bits) = (
+                &mut known[*index as usize],
+                if kind == 0 { *bucket } else { 1 },
+            );
+            is_new |= *cell & bits != bits;
+            *cell |= bits;
+        }
+        is_new
+    }
+}
+
+impl FileEngine {
+    /// A run that outlasts `quick` is tried again with the whole limit, if it has gone anywhere new.
+    pub fn sift(&mut self, inputs: &[impl AsRef<[u8]>], quick: Duration) -> Result<Sifted> {
+        let (began, mut sifted) = (Instant::now(), Sifted::default());
+        for (index, input) in inputs.iter().enumerate() {
+            if index > 0 && began.elapsed() > LONGEST_CALL {
+                break;
+            }
+            sifted.runs += 1;
+            if let Some(report) = self.try_one(input.as_ref(), quick.min(self.limit()))? {
+                sifted.notable.push((index, report));
+            }
+        }
+        self.streams.take_output()?;
+        self.tidy().map(|()| sifted)
+    }
+
+    fn try_one(&mut self, input: &[u8], limit: Duration) -> Result<Option<Report>> {
+        let ending = self.execute(input, limit)?;
+        let outcome = ending.outcome;
+        if outcome.is_hang() {
+            self.conclude(ending)?;
+            let coverage = self.maps.take();
+            self.seen.hangs += 1;
+            let is_new = self.seen.add(outcome, &coverage)
+                || (self.maps.size() == 0 && self.seen.hangs <= BLIND_HANGS);
+            let again = is_new.then(|| self.run(input)).transpose()?;
+            // One that is merely slow would slow down all its mutants.
+            return Ok(again.filter(|again| again.outcome.is_crash_or_hang()));
+        }
+        let coverage = self.maps.take().in_buckets();
+        let mut is_new = self.seen.add(outcome, &coverage);
+        if outcome.is_crash() {
+            is_new |= self
+                .seen
+                .faults
+                .insert((outcome, self.runtime.fault_address()));
+        }
+        let stack = is_new.then(|| self.stack_of(ending));
+        self.conclude(ending)?;
+        let Some(stack) = stack else { return Ok(None) };
+        let report = Report {
+            outcome,
+            actions: 0,
+            coverage,
+            output: self.streams.take_output()?,
+            remarks: Vec::new(),
+            stack,
+        };
+        // What earlier runs have printed could pass for this one's last words.
+        let again = outcome.is_crash().then(|| self.run(input)).transpose()?;
+        Ok(Some(
+            again
+                .filter(|again| again.outcome.is_crash())
+                .unwrap_or(report),
+        ))
+    }
+}

@@ -1,0 +1,77 @@
+//! The messages between the device and its supervisor.
+
+use std::borrow::Cow;
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::case::{Action, Document};
+use crate::target::Program;
+use crate::{Checkpoint, Frames, Reset, Settings};
+
+/// The first message. The answer is `Result<()>`, once the sandbox stands.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Setup {
+    pub settings: Settings,
+    pub program: Program,
+    /// Files for the sandbox, and their contents.
+    pub files: Vec<(OsString, Vec<u8>)>,
+}
+
+/// Each later message, and what comes back in a `Result`.
+#[derive(Serialize, Deserialize)]
+pub enum Call<'a> {
+    /// Starts the X server at this path: `()`.
+    StartServer(OsString),
+    /// Starts the target once to learn about it: `Description`. On X11 that is an option, which
+    /// is none if the target needs the real clock.
+    Discover(Cow<'a, Document>),
+    /// `()`.
+    UseReset(Reset),
+    /// `Coverage`.
+    StartupCoverage,
+    /// With the time for which the run may be busy, unless that is the usual one: `()`.
+    Start(Frames, Option<Duration>, Cow<'a, Document>),
+    /// In file mode: `Sifted`.
+    Sift(Cow<'a, [Document]>, Duration),
+    /// `Step`.
+    Opening,
+    /// With that time too: `()`.
+    Resume(Checkpoint, Option<Duration>),
+    /// `()`.
+    Release(Checkpoint),
+    /// `Step`.
+    Step(Action),
+    /// `Step`.
+    Settle,
+    /// `Screen`.
+    Screen,
+    /// `Vec<Shortcut>`.
+    Shortcuts,
+    /// `Option<Checkpoint>`.
+    Checkpoint,
+    /// `Screenshot`.
+    Screenshot,
+    /// The id of the application in the sandbox: `i32`.
+    Process,
+    /// `Report`.
+    Finish,
+}
+
+pub fn send(mut channel: impl Write, message: &impl Serialize) -> io::Result<()> {
+    let mut frame = postcard::to_extend(message, vec![0; 4]).map_err(io::Error::other)?;
+    let length = u32::try_from(frame.len() - 4).map_err(io::Error::other)?;
+    frame[..4].copy_from_slice(&length.to_ne_bytes());
+    channel.write_all(&frame)
+}
+
+pub fn receive<T: DeserializeOwned>(mut channel: impl Read) -> io::Result<T> {
+    let mut length = [0; 4];
+    channel.read_exact(&mut length)?;
+    let mut frame = vec![0; u32::from_ne_bytes(length) as usize];
+    channel.read_exact(&mut frame)?;
+    postcard::from_bytes(&frame).map_err(io::Error::other)
+}

@@ -1,0 +1,189 @@
+//! The device as its callers see it, outside the sandbox.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use pixelfuzz_instrumentation::process;
+use serde::de::DeserializeOwned;
+
+use super::channel::Call;
+use super::link::Link;
+use crate::case::{Action, Document};
+use crate::screen::{Screen, Shortcut};
+use crate::{
+    Checkpoint, Clock, Coverage, Description, Device, Error, Frames, Mode, Report, Reset, Result,
+    Run, Screenshot, Settings, Sifted, Step,
+};
+
+/// A target in a sandbox, with a private X server unless it is in file mode. Dropping it ends all
+/// their processes.
+///
+/// The program's `main` must begin with [`super::supervise_if_asked`].
+pub struct LocalDevice {
+    settings: Settings,
+    description: Description,
+    reset: Reset,
+    frames: Frames,
+    patience: Option<Duration>,
+    /// The one that the target was first started with, and the one for the next run.
+    first_document: Document,
+    document: Document,
+    /// None after a failure, until one is needed.
+    link: Option<Link>,
+    stop: Arc<AtomicBool>,
+}
+
+impl LocalDevice {
+    /// Starts the target once, to see how it can be run. If it takes a document, it gets this one.
+    /// Calls fail soon after `stop` is set.
+    pub fn open(mut settings: Settings, document: Document, stop: Arc<AtomicBool>) -> Result<Self> {
+        let (link, description) = loop {
+            match Link::to_target(&settings, &document, &stop)? {
+                (link, Some(description)) => break (link, description),
+                (_, None) => settings.clock = Clock::Real,
+            }
+        };
+        Ok(Self {
+            settings,
+            description,
+            reset: Reset::Restart,
+            frames: Frames::All,
+            patience: None,
+            first_document: document.clone(),
+            document,
+            link: Some(link),
+            stop,
+        })
+    }
+
+    /// After a failure anything may be wrong in the sandbox, so the next run gets a new one.
+    fn link(&mut self) -> Result<&mut Link> {
+        if let Some(link) = self.link.take() {
+            return Ok(self.link.insert(link));
+        }
+        let (mut link, description) =
+            Link::to_target(&self.settings, &self.first_document, &self.stop)?;
+        let description = description.ok_or_else(|| self.description.change())?;
+        self.description.require_same(&description)?;
+        self.description.core = description.core;
+        link.call::<()>(&Call::UseReset(self.reset))?;
+        Ok(self.link.insert(link))
+    }
+
+    fn call<T: DeserializeOwned>(&mut self, call: &Call) -> Result<T> {
+        let result = self.link()?.call(call);
+        if result.is_err() {
+            self.link = None;
+        }
+        result
+    }
+}
+
+impl Device for LocalDevice {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn use_reset(&mut self, reset: Reset) -> Result<()> {
+        if std::mem::replace(&mut self.reset, Reset::Restart) != reset {
+            self.call::<()>(&Call::UseReset(reset))?;
+        }
+        self.reset = reset;
+        Ok(())
+    }
+
+    fn use_frames(&mut self, frames: Frames) {
+        self.frames = frames;
+    }
+
+    fn use_patience(&mut self, patience: Option<Duration>) {
+        self.patience = patience;
+    }
+
+    fn use_document(&mut self, document: &Document) {
+        self.document.clone_from(document);
+    }
+
+    fn sift(&mut self, inputs: &[Document], quick: Duration) -> Result<Sifted> {
+        let first = match inputs {
+            [first, ..] if self.settings.mode != Mode::File => first,
+            _ => return self.call(&Call::Sift(Cow::Borrowed(inputs), quick)),
+        };
+        self.use_document(first);
+        let mut run = self.start()?;
+        run.settle()?;
+        let mut report = run.finish()?;
+        report.coverage = report.coverage.in_buckets();
+        Ok(Sifted {
+            runs: 1,
+            notable: vec![(0, report)],
+        })
+    }
+
+    fn startup_coverage(&mut self) -> Result<Coverage> {
+        let reset = self.reset;
+        self.use_reset(Reset::Restart)?;
+        let coverage = self.call(&Call::StartupCoverage)?;
+        self.use_reset(reset).map(|()| coverage)
+    }
+
+    fn start(&mut self) -> Result<Box<dyn Run + '_>> {
+        let document = Cow::Owned(self.document.clone());
+        self.call::<()>(&Call::Start(self.frames, self.patience, document))?;
+        Ok(Box::new(LocalRun(self)))
+    }
+
+    fn resume(&mut self, checkpoint: Checkpoint) -> Result<Box<dyn Run + '_>> {
+        self.call::<()>(&Call::Resume(checkpoint, self.patience))?;
+        Ok(Box::new(LocalRun(self)))
+    }
+
+    fn release(&mut self, checkpoint: Checkpoint) -> Result<()> {
+        self.call(&Call::Release(checkpoint))
+    }
+}
+
+struct LocalRun<'a>(&'a mut LocalDevice);
+
+impl Run for LocalRun<'_> {
+    fn opening(&mut self) -> Result<Step> {
+        self.0.call(&Call::Opening)
+    }
+
+    fn step(&mut self, action: &Action) -> Result<Step> {
+        self.0.call(&Call::Step(action.clone()))
+    }
+
+    fn settle(&mut self) -> Result<Step> {
+        self.0.call(&Call::Settle)
+    }
+
+    fn screen(&mut self) -> Result<Screen> {
+        self.0.call(&Call::Screen)
+    }
+
+    fn shortcuts(&mut self) -> Result<Vec<Shortcut>> {
+        self.0.call(&Call::Shortcuts)
+    }
+
+    fn checkpoint(self: Box<Self>) -> Result<Option<Checkpoint>> {
+        self.0.call(&Call::Checkpoint)
+    }
+
+    fn screenshot(&mut self) -> Result<Screenshot> {
+        self.0.call(&Call::Screenshot)
+    }
+
+    fn process(&mut self) -> Result<i32> {
+        let inside = self.0.call(&Call::Process)?;
+        let supervisor = self.0.link()?.id();
+        process::find_outside(supervisor, inside)
+            .ok_or_else(|| Error::new("the target's process cannot be found in /proc"))
+    }
+
+    fn finish(self: Box<Self>) -> Result<Report> {
+        self.0.call(&Call::Finish)
+    }
+}

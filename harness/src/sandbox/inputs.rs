@@ -1,0 +1,63 @@
+//! Getting a test case's bytes into the view.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use pixelfuzz_instrumentation::Context;
+
+use super::view::{OWN_FILES, VIEW};
+use super::{Sandbox, mounts};
+use crate::{Driver, Settings};
+
+const INPUT: &str = "/streams/input";
+const LOG: &str = "/log/output";
+
+fn input_path(settings: &Settings) -> PathBuf {
+    let ending = settings
+        .extension
+        .as_ref()
+        .map(|extension| format!(".{extension}"));
+    Path::new(OWN_FILES).join(format!(
+        "{}{}",
+        Driver::INPUT_NAME,
+        ending.unwrap_or_default()
+    ))
+}
+
+/// The input is a mount of its own, which no target can remove. The log has a file system of its
+/// own, so that a flood of output leaves room for the next input.
+pub fn make_streams(settings: &Settings) -> io::Result<()> {
+    mounts::new("tmpfs", "/streams", "size=256m")?;
+    mounts::new("tmpfs", "/log", "size=64m")?;
+    File::create(INPUT)?;
+    mounts::bind(INPUT, mounts::under(VIEW, input_path(settings)))
+}
+
+impl Sandbox {
+    /// Writes a file for this run only. No target may have run since the files were put back.
+    pub fn put(path: &Path, bytes: &[u8]) -> io::Result<()> {
+        let place = Self::outside_path(path);
+        let folder = place.parent().map_or(Ok(()), fs::create_dir_all);
+        folder
+            .and_then(|()| fs::write(place, bytes))
+            .cannot(format_args!("write {} in the sandbox", path.display()))
+    }
+
+    /// In file mode: the file that lasts from run to run, and its path in the view.
+    pub fn input_file(settings: &Settings) -> io::Result<(File, PathBuf)> {
+        Ok((
+            File::options().read(true).write(true).open(INPUT)?,
+            input_path(settings),
+        ))
+    }
+
+    /// In file mode: a file to which targets can add their output.
+    pub fn log_file() -> io::Result<File> {
+        File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(LOG)
+    }
+}

@@ -1,0 +1,80 @@
+//! The end of what the sandbox's programs print.
+
+use std::io::{self, Write};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::sync::LazyLock;
+
+use rustix::fs::OFlags;
+use rustix::pipe::{PipeFlags, pipe_with};
+
+/// Whether the user wants to see what targets print.
+pub fn shows_output() -> bool {
+    static SHOWS: LazyLock<bool> = LazyLock::new(|| {
+        std::env::var_os("AFL_DEBUG_CHILD").is_some_and(|value| !value.is_empty() && value != "0")
+    });
+    *SHOWS
+}
+
+/// A pipe, and the last bytes that came through it.
+pub struct Output {
+    reader: OwnedFd,
+    writer: OwnedFd,
+    tail: Vec<u8>,
+}
+
+impl Output {
+    /// Enough for a sanitizer's report.
+    pub const KEPT_BYTES: usize = 32 << 10;
+
+    /// Passes output on to the user, if they have asked for it.
+    pub fn show(bytes: &[u8]) {
+        if shows_output() {
+            for line in String::from_utf8_lossy(bytes).lines() {
+                let _ = writeln!(io::stderr(), "{}", crate::printable(line));
+            }
+        }
+    }
+
+    pub fn new() -> io::Result<Self> {
+        let (reader, writer) = pipe_with(PipeFlags::CLOEXEC)?;
+        rustix::fs::fcntl_setfl(&reader, OFlags::NONBLOCK)?;
+        Ok(Self {
+            reader,
+            writer,
+            tail: Vec::new(),
+        })
+    }
+
+    pub fn writer(&self) -> BorrowedFd<'_> {
+        self.writer.as_fd()
+    }
+
+    /// Empties the pipe, and tells whether it held anything. A program may be asleep only because
+    /// the pipe was full.
+    pub fn drain(&mut self) -> bool {
+        self.tail.reserve(64 << 10);
+        let read = rustix::io::read(&self.reader, rustix::buffer::spare_capacity(&mut self.tail));
+        Self::show(&self.tail[self.tail.len() - read.unwrap_or(0)..]);
+        self.tail
+            .drain(..self.tail.len().saturating_sub(Self::KEPT_BYTES));
+        read.is_ok_and(|bytes| bytes > 0)
+    }
+
+    /// Makes `text` what has been printed so far.
+    pub fn restore(&mut self, text: &str) {
+        self.tail = text.into();
+    }
+
+    /// Returns what has been printed since the last call.
+    pub fn take(&mut self) -> String {
+        let text = self.peek();
+        self.tail.clear();
+        text
+    }
+
+    /// The same, but leaves it there.
+    pub fn peek(&mut self) -> String {
+        self.drain();
+        String::from_utf8_lossy(&self.tail).into_owned()
+    }
+}

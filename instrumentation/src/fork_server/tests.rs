@@ -1,0 +1,76 @@
+use super::*;
+
+/// Returns the greeting, and the words that the server was sent.
+fn greet(words: &[u32]) -> (io::Result<Greeting>, Vec<u32>) {
+    let (mut server, ForkServerEnds(mut theirs)) = ForkServer::prepare().unwrap();
+    for word in words {
+        theirs.write_all(&word.to_ne_bytes()).unwrap();
+    }
+    let greeting = server.shake_hands();
+    drop(server);
+    let mut sent = Vec::new();
+    theirs.read_to_end(&mut sent).unwrap();
+    (
+        greeting,
+        sent.as_chunks()
+            .0
+            .iter()
+            .copied()
+            .map(u32::from_ne_bytes)
+            .collect(),
+    )
+}
+
+#[test]
+fn classic_greeting() {
+    let (greeting, sent) = greet(&[0]);
+    assert_eq!((greeting.unwrap().map_size, sent), (65536, vec![]));
+}
+
+#[test]
+fn old_greeting_with_a_size() {
+    let (greeting, sent) = greet(&[0xc200_0001 | 3608 << 1]);
+    assert_eq!((greeting.unwrap().map_size, sent), (3609, vec![]));
+}
+
+#[test]
+fn old_greeting_with_a_dictionary() {
+    let (greeting, sent) = greet(&[0xd200_0001 | 99 << 1, 4, 0x6362_6103]);
+    assert_eq!((greeting.unwrap().map_size, sent), (100, vec![0x9000_0001]));
+}
+
+#[test]
+fn new_greeting_with_a_dictionary() {
+    let (greeting, sent) = greet(&[0x4146_4c01, 0x801, 3609, 4, 0x6362_6103, 0x4146_4c01]);
+    assert_eq!(
+        (greeting.unwrap().map_size, sent),
+        (3609, vec![0xbeb9_b3fe])
+    );
+}
+
+#[test]
+fn errors_are_explained() {
+    for word in [0xf800_018f, 0xeffe_0001] {
+        assert!(
+            greet(&[word])
+                .0
+                .unwrap_err()
+                .to_string()
+                .contains("larger than")
+        );
+    }
+}
+
+#[test]
+fn tokens_and_shared_input_are_taken_in_both_greetings() {
+    let old = [0x9100_0001, 4, 0x6362_6103];
+    let new = [0x4146_4c01, 0x802, 4, 0x6362_6103, 0x4146_4c01];
+    for words in [&old[..], &new] {
+        let greeting = greet(words).0.unwrap();
+        assert_eq!(
+            (greeting.shares_input, greeting.tokens),
+            (true, vec![b"abc".to_vec()])
+        );
+    }
+    assert_eq!(greet(&old).1, [0x9100_0001]);
+}
