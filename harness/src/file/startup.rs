@@ -27,6 +27,9 @@ impl FileEngine {
             }
         }
         self.runtime.set_executable(&path);
+        if let Some(emulator) = &mut self.target.program.emulator {
+            emulator.cover(std::slice::from_ref(&path), &mut self.maps);
+        }
         let modules = Modules::find(path.clone(), &[], None)?;
         let (has_runtime, wants_afl) = (
             modules.executable.takes_preload,

@@ -153,7 +153,7 @@ impl Emulator {
             return;
         }
         self.variables.insert(
-            qemu::EDGES_VARIABLE.into(),
+            qemu::EDGES_VARIABLE.to_string_lossy().into_owned().into(),
             maps.use_plugin().to_string().into(),
         );
         for (number, file) in files.iter().enumerate() {

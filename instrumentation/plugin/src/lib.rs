@@ -1,11 +1,12 @@
 //! A TCG plugin for stock `qemu-user` that counts the edges in some files, and leaves all other
-//! code as fast as it was.
+//! code as fast as it was. It also saves copies of a process from translating the same code (`rehearsal`).
 //!
 //! Its settings come from the environment, since it needs one before QEMU passes any arguments.
 #![allow(unsafe_code, reason = "this crate speaks QEMU's C interface")]
 
 mod files;
 mod qemu;
+mod rehearsal;
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::ptr::null_mut;
@@ -23,7 +24,7 @@ extern "C" fn qemu_plugin_install(
     _count: c_int,
     _arguments: *const *const c_char,
 ) -> c_int {
-    let segment = std::env::var(EDGES_VARIABLE).ok();
+    let segment = std::env::var(&*EDGES_VARIABLE.to_string_lossy()).ok();
     let Some(segment) = segment.and_then(|text| text.parse().ok()) else {
         std::process::exit(PLUGIN_LOADS);
     };
@@ -37,16 +38,29 @@ extern "C" fn qemu_plugin_install(
     0
 }
 
+fn edges() -> &'static Edges {
+    // SAFETY: callbacks are registered only once the segment is attached, which it then stays. The
+    // supervisor has made it large enough, and it is all atomics.
+    unsafe { &*EDGES.load(Relaxed) }
+}
+
+extern "C" fn answer(_thread: c_uint, _: u64) {
+    rehearsal::answer(&edges().rehearsal);
+}
+
 fn on_translation(translation: qemu::Translation) {
+    let (shared, address) = (&edges().rehearsal, translation.guest_address());
+    rehearsal::note_translation(shared, address);
+    if address == shared.question.load(Relaxed) {
+        translation.on_each_run(answer, 0);
+    }
     if let Some(block) = files::block_at(translation.host_address()) {
         translation.on_each_run(count, block.0);
     }
 }
 
 extern "C" fn count(thread: c_uint, block: u64) {
-    // SAFETY: this is called only once the segment is attached, which it then stays. The supervisor
-    // has made it large enough, and it is all atomics.
-    let edges = unsafe { &*EDGES.load(Relaxed) };
+    let edges = edges();
     let previous = &edges.previous[thread as usize % edges.previous.len()];
     let cell = &edges.counts[Block(previous.load(Relaxed)).edge_to(Block(block))];
     cell.store(cell.load(Relaxed).saturating_add(1), Relaxed);

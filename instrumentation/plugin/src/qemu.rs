@@ -40,6 +40,7 @@ unsafe extern "C" {
         flags: c_int,
         own: u64,
     );
+    fn qemu_plugin_tb_vaddr(block: *mut c_void) -> u64;
     fn qemu_plugin_tb_get_insn(block: *mut c_void, index: usize) -> *mut c_void;
     fn qemu_plugin_insn_haddr(instruction: *mut c_void) -> usize;
 }
@@ -49,6 +50,11 @@ unsafe extern "C" {
 pub struct Translation(*mut c_void);
 
 impl Translation {
+    pub fn guest_address(self) -> u64 {
+        // SAFETY: the block is valid during its callback.
+        unsafe { qemu_plugin_tb_vaddr(self.0) }
+    }
+
     /// Where QEMU's own process has its first instruction.
     pub fn host_address(self) -> usize {
         // SAFETY: the block is valid during its callback, and has an instruction.

@@ -1,9 +1,10 @@
 //! The memory in which the QEMU plugin counts edges.
 
-use core::sync::atomic::{AtomicU8, AtomicU64};
+use core::ffi::CStr;
+use core::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
 
 /// The environment variable that holds the System V id of the [`Edges`].
-pub const EDGES_VARIABLE: &str = "PIXELFUZZ_EDGES";
+pub const EDGES_VARIABLE: &CStr = c"PIXELFUZZ_EDGES";
 /// With a number from 0 after it, the variables that hold the paths of the covered files.
 pub const COVER_VARIABLE: &str = "PIXELFUZZ_COVER_";
 /// The variable that holds the version of QEMU's plugin interface to speak.
@@ -25,6 +26,21 @@ pub struct Edges {
     pub previous: [AtomicU64; 16],
     /// The [`Block`] that any thread ran last.
     pub last: AtomicU64,
+    /// For translating ahead of need.
+    pub rehearsal: Rehearsal,
+}
+
+/// How a frozen process learns what its copies had to translate, and has QEMU translate that once.
+#[repr(C)]
+pub struct Rehearsal {
+    /// The address of the runtime's function whose call asks the plugin for the next block.
+    pub question: AtomicU64,
+    /// That block's address, or 0 for none. The plugin interrupts a call of it before it begins.
+    pub answer: AtomicU64,
+    /// A ring of what copies have translated: 48 bits of address below a number for their parent.
+    pub needs: [AtomicU64; 1 << 18],
+    /// How many have been put there.
+    pub count: AtomicUsize,
 }
 
 /// A block of covered code, in one word that is the same wherever its file is loaded.

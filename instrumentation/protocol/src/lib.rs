@@ -17,6 +17,7 @@ pub mod widgets;
 pub use breakpoints::{BreakpointHeader, BreakpointTable, CoveredModule, MAX_MODULES};
 pub use edges::{
     Block, COVER_VARIABLE, EDGE_COUNT, EDGES_VARIABLE, Edges, INTERFACE_VARIABLE, PLUGIN_LOADS,
+    Rehearsal,
 };
 pub use request::{CONTROL_SIGNAL, Request};
 pub use sample::{REGISTERS, STACK_POINTER, Sample};

@@ -4,14 +4,14 @@ use core::ffi::{c_int, c_void};
 
 use pixelfuzz_protocol::Request;
 
-use crate::emulation::control_signal;
-use crate::{alarms, breakpoints, freeze, real, sample, sleep, system, thread};
+use crate::emulation::{aligned, control_signal};
+use crate::{alarms, breakpoints, freeze, real, rehearsal, sample, sleep, system, thread};
 
 pub fn install() {
     // SAFETY: zeroes are a valid `sigaction`, and the handler has the form that SA_SIGINFO asks for.
     unsafe {
         let mut action: libc::sigaction = core::mem::zeroed();
-        action.sa_sigaction = on_request as *const () as usize;
+        action.sa_sigaction = aligned!(on_request);
         action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
         // A frozen process must run none of the program's handlers. Breakpoints in the C library
         // must still work.
@@ -22,6 +22,9 @@ pub fn install() {
 }
 
 extern "C" fn on_request(_: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    if rehearsal::turn_back(context) {
+        return;
+    }
     let errno = system::errno();
     thread::current().interrupted.set(true);
     // SAFETY: the kernel passes a whole `siginfo_t`.

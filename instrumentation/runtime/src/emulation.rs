@@ -10,6 +10,33 @@ use crate::system::{self, call};
 /// By how much the kernel's numbers are higher than ours.
 static SHIFT: AtomicI32 = AtomicI32::new(0);
 
+/// The address of a signal handler that first aligns its stack, which QEMU 7.2 does not.
+macro_rules! aligned {
+    ($handler:ident) => {{
+        // SAFETY: it keeps the arguments and the calling convention, and describes its frame.
+        #[unsafe(naked)]
+        extern "C" fn entry() {
+            core::arch::naked_asm!(
+                ".cfi_startproc",
+                "push rbp",
+                ".cfi_def_cfa_offset 16",
+                ".cfi_offset rbp, -16",
+                "mov rbp, rsp",
+                ".cfi_def_cfa_register rbp",
+                "and rsp, -16",
+                "call {handler}",
+                "leave",
+                ".cfi_def_cfa rsp, 8",
+                "ret",
+                ".cfi_endproc",
+                handler = sym $handler,
+            )
+        }
+        entry as *const () as usize
+    }};
+}
+pub(crate) use aligned;
+
 pub fn is_emulated() -> bool {
     SHIFT.load(Relaxed) != 0
 }

@@ -13,9 +13,9 @@ use core::sync::atomic::Ordering::SeqCst;
 use libc::{SIG_DFL, SIG_IGN, sighandler_t, siginfo_t, ucontext_t};
 use pixelfuzz_protocol::WHOEVER;
 
-use crate::emulation::control_signal;
+use crate::emulation::{aligned, control_signal};
 use crate::system::{self, call};
-use crate::{breakpoints, masks, real, sample, start, thread};
+use crate::{breakpoints, masks, real, rehearsal, sample, start, thread};
 
 const FATAL: [c_int; 7] = [
     libc::SIGSEGV,
@@ -73,7 +73,7 @@ fn stand_in_for(number: c_int, mut wish: libc::sigaction) {
         // The stack may be full.
         wish.sa_flags |= libc::SA_ONSTACK;
     }
-    wish.sa_sigaction = on_fault as *const () as usize;
+    wish.sa_sigaction = aligned!(on_fault);
     wish.sa_mask = masks::without_ours(wish.sa_mask);
     wish.sa_flags = wish.sa_flags & !libc::SA_RESETHAND | libc::SA_SIGINFO;
     if number == libc::SIGTRAP {
@@ -85,6 +85,9 @@ fn stand_in_for(number: c_int, mut wish: libc::sigaction) {
 }
 
 extern "C" fn on_fault(number: c_int, info: *mut siginfo_t, context: *mut c_void) {
+    if rehearsal::turn_back(context) {
+        return;
+    }
     // SAFETY: the kernel passes both for the time of the handler.
     let (code, registers) = unsafe {
         let context = context.cast::<ucontext_t>();

@@ -2,6 +2,7 @@
 
 use core::ffi::c_long;
 
+use crate::rehearsal;
 use crate::system::{self, call};
 
 const ORDERS: c_long = 198;
@@ -21,6 +22,7 @@ pub fn serve() {
     // SAFETY: the pointers are to a local word. Before `main` there is no other thread to lose.
     unsafe {
         while call!(SYS_read, ORDERS, &raw mut word, 4) == 4 {
+            rehearsal::rehearse();
             let child = libc::fork();
             if child == 0 {
                 system::close(ORDERS);

@@ -4,7 +4,7 @@
 //! (`random`), notices faults that the program would hide (`faults`), copies stacks (`sample`),
 //! records blocks (`breakpoints`) and compared strings (`comparisons`), reads widgets (`widgets`),
 //! merges GTK's frames (`frames`), and freezes and copies a process with all its threads (`freeze`,
-//! `serve`) or before `main` (`fork_server`). It does all that as a guest of QEMU too (`emulation`).
+//! `serve`) or before `main` (`fork_server`). It does all that as a guest of QEMU too (`emulation`, `rehearsal`).
 //!
 //! Much of it runs in signal handlers inside other people's programs, so it allocates nothing and
 //! takes no locks. Whatever can be worked out from outside is left to the supervisor. Exported
@@ -36,6 +36,7 @@ mod identity;
 mod masks;
 mod random;
 mod real;
+mod rehearsal;
 mod sample;
 mod serve;
 mod sleep;

@@ -6,7 +6,7 @@ use core::mem::MaybeUninit;
 use pixelfuzz_protocol::{MAX_DESCRIPTORS, MAX_STEPS, STEP_BYTES, Step};
 
 use crate::system::{self, call};
-use crate::{emulation, start};
+use crate::{emulation, rehearsal, start};
 
 #[repr(C)]
 struct Attachment {
@@ -127,7 +127,10 @@ fn take(step: Step, sources: &[c_int]) -> c_long {
             // signal, a program that ignores SIGCHLD still leaves the copy to be read.
             Step::Fork if !emulation::is_emulated() => call!(SYS_clone, 0),
             // QEMU insists on the signal.
-            Step::Fork => call!(SYS_clone, libc::SIGCHLD),
+            Step::Fork => {
+                rehearsal::rehearse();
+                call!(SYS_clone, libc::SIGCHLD)
+            }
             Step::Collect => {
                 while call!(SYS_wait4, -1, 0, libc::WNOHANG | libc::__WALL) > 0 {}
                 0

@@ -6,7 +6,9 @@ use core::sync::atomic::{AtomicBool, AtomicPtr};
 use pixelfuzz_protocol::{PATH_BYTES, SHARED_VARIABLE, Shared};
 
 use crate::system::{self, call};
-use crate::{alarms, breakpoints, control, emulation, faults, fork_server, identity, sample};
+use crate::{
+    alarms, breakpoints, control, emulation, faults, fork_server, identity, rehearsal, sample,
+};
 
 static SHARED: AtomicPtr<Shared> = AtomicPtr::new(core::ptr::null_mut());
 static JOINED: AtomicBool = AtomicBool::new(false);
@@ -47,6 +49,7 @@ fn join() {
         SHARED.store(address, SeqCst);
         if if_joined().is_some_and(|shared| shared.has_emulator.load(SeqCst)) {
             emulation::detect();
+            rehearsal::prepare();
         }
         control::install();
         faults::install();
