@@ -111,8 +111,9 @@ pub struct Report {
 pub struct Sifted {
     /// How many of the first have run.
     pub runs: usize,
-    /// Those that may have done something new, by their index. Counts are in AFL's buckets.
-    pub notable: Vec<(usize, Report)>,
+    /// Those that may have done something new: the index, the time and the report of each. Counts
+    /// are in AFL's buckets.
+    pub notable: Vec<(usize, Duration, Report)>,
 }
 
 /// What an action led to, or the time after the last one.

@@ -254,7 +254,7 @@ impl Runtime {
         let directory = std::fs::read_link(format!("/proc/{server}/cwd"))?;
         self.shared()
             .directory
-            .set(directory.as_os_str().as_bytes());
+            .set(&[directory.as_os_str().as_bytes(), b"\0"].concat());
         self.shared().fork_server.store(server, SeqCst);
         Ok(())
     }

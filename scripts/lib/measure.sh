@@ -41,7 +41,7 @@ watch_memory() {
 }
 
 # campaign NAME ARGUMENT...: runs one into $results/NAME, unless it has been run to its end. With
-# `watch=memory` before it, it also leaves the file `memory` there.
+# `watch=memory` before it, it also leaves the file `memory` there. `mode=` gives file mode.
 campaign() {
     local out=$results/$1 draft=$work/unfinished
     shift
@@ -49,11 +49,11 @@ campaign() {
     rm -rf "$draft"
     mkdir "$draft"
     if [[ ${watch:-} == memory ]]; then
-        pixelfuzz -o "$draft" -g "$@" >"$draft/summary" &
+        pixelfuzz -o "$draft" ${mode--g} "$@" >"$draft/summary" &
         watch_memory $! >"$draft/memory"
         wait $!
     else
-        pixelfuzz -o "$draft" -g "$@" >"$draft/summary"
+        pixelfuzz -o "$draft" ${mode--g} "$@" >"$draft/summary"
     fi || { cat "$work/last.log" >&2 && exit 2; }
     # Ctrl-C ends a campaign without an error.
     ! grep -q '^Stopped on request' "$draft/summary" || exit 130

@@ -48,12 +48,13 @@ impl FileEngine {
     pub fn sift(&mut self, inputs: &[impl AsRef<[u8]>], quick: Duration) -> Result<Sifted> {
         let (began, mut sifted) = (Instant::now(), Sifted::default());
         for (index, input) in inputs.iter().enumerate() {
-            if index > 0 && began.elapsed() > LONGEST_CALL {
+            let start = Instant::now();
+            if index > 0 && start - began > LONGEST_CALL {
                 break;
             }
             sifted.runs += 1;
             if let Some(report) = self.try_one(input.as_ref(), quick.min(self.limit()))? {
-                sifted.notable.push((index, report));
+                sifted.notable.push((index, start.elapsed(), report));
             }
         }
         self.streams.take_output()?;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pixelfuzz_instrumentation::process;
 use serde::de::DeserializeOwned;
@@ -111,6 +111,7 @@ impl Device for LocalDevice {
             [first, ..] if self.settings.mode != Mode::File => first,
             _ => return self.call(&Call::Sift(Cow::Borrowed(inputs), quick)),
         };
+        let began = Instant::now();
         self.use_document(first);
         let mut run = self.start()?;
         run.settle()?;
@@ -118,7 +119,7 @@ impl Device for LocalDevice {
         report.coverage = report.coverage.in_buckets();
         Ok(Sifted {
             runs: 1,
-            notable: vec![(0, report)],
+            notable: vec![(0, began.elapsed(), report)],
         })
     }
 

@@ -52,4 +52,9 @@ impl<const N: usize> Text<N> {
         let pairs = buffer.iter_mut().zip(self.bytes());
         pairs.map(|(to, byte)| *to = byte).count()
     }
+
+    /// Where its bytes are.
+    pub fn as_ptr(&self) -> *const u8 {
+        self.bytes.as_ptr().cast()
+    }
 }

@@ -107,7 +107,11 @@ pub fn republish() {
 
 /// Leaves the alarms to the parent, in a child of the program's own.
 pub fn forget_all() {
-    for alarm in all() {
+    // Writing to a page would make the child copy it.
+    let is_used = |alarm: &&Alarm| {
+        alarm.deadline.load(SeqCst) != 0 || alarm.descriptor.load(SeqCst) != UNUSED
+    };
+    for alarm in all().filter(is_used) {
         alarm.deadline.store(0, SeqCst);
         alarm.descriptor.store(UNUSED, SeqCst);
     }

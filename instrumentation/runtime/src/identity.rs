@@ -24,7 +24,10 @@ pub fn id_field(thread_pointer: usize) -> *const i32 {
 }
 
 pub fn forget_threads() {
-    THREAD_COUNT.store(0, SeqCst);
+    // Writing to a page would make a child copy it.
+    if THREAD_COUNT.load(SeqCst) != 0 {
+        THREAD_COUNT.store(0, SeqCst);
+    }
 }
 
 pub fn rename_thread(thread_pointer: usize, id: i32) {

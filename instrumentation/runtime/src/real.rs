@@ -9,24 +9,43 @@ use libc::{
     pthread_mutex_t, pthread_t, sem_t, sighandler_t, siginfo_t, sigset_t, timespec,
 };
 
+/// `name` ends in a zero.
+fn look_up(cell: &AtomicPtr<c_void>, name: &str) -> *mut c_void {
+    if cell.load(Relaxed).is_null() {
+        // SAFETY: the name is a C string.
+        cell.store(
+            unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr().cast()) },
+            Relaxed,
+        );
+    }
+    cell.load(Relaxed)
+}
+
 macro_rules! next_in_line {
-    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
-        pub unsafe fn $name($($argument: $type),*) -> $result {
-            static ADDRESS: AtomicPtr<c_void> = AtomicPtr::new(core::ptr::null_mut());
-            let mut address = ADDRESS.load(Relaxed);
-            // SAFETY: the name ends in a zero, and the symbol has the declared signature. It exists,
-            // because the program was linked against the function that leads here.
+    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {
+        struct Addresses {
+            $($name: AtomicPtr<c_void>,)*
+        }
+
+        static ADDRESSES: Addresses = Addresses {
+            $($name: AtomicPtr::new(core::ptr::null_mut()),)*
+        };
+
+        /// Saves each child of a fork server from looking up its own.
+        pub fn look_up_all() {
+            $(look_up(&ADDRESSES.$name, concat!(stringify!($name), "\0"));)*
+        }
+
+        $(pub unsafe fn $name($($argument: $type),*) -> $result {
+            let address = look_up(&ADDRESSES.$name, concat!(stringify!($name), "\0"));
+            // SAFETY: the symbol has the declared signature. It exists, because the program was
+            // linked against the function that leads here.
             unsafe {
-                if address.is_null() {
-                    let name = concat!(stringify!($name), "\0");
-                    address = libc::dlsym(libc::RTLD_NEXT, name.as_ptr().cast());
-                    ADDRESS.store(address, Relaxed);
-                }
                 let function: unsafe extern "C" fn($($type),*) -> $result = core::mem::transmute(address);
                 function($($argument),*)
             }
-        }
-    )*};
+        })*
+    };
 }
 
 next_in_line! {

@@ -7,7 +7,7 @@ use pixelfuzz_protocol::{PATH_BYTES, SHARED_VARIABLE, Shared};
 
 use crate::system::{self, call};
 use crate::{
-    alarms, breakpoints, control, emulation, faults, fork_server, identity, rehearsal, sample,
+    alarms, breakpoints, control, emulation, faults, fork_server, identity, real, rehearsal, sample,
 };
 
 static SHARED: AtomicPtr<Shared> = AtomicPtr::new(core::ptr::null_mut());
@@ -71,6 +71,7 @@ extern "C" fn before_main() {
         return;
     }
     IS_APPLICATION.store(true, Relaxed);
+    real::look_up_all();
     sample::prepare_for_overflow();
     if shared.arm_before_main.load(SeqCst) {
         breakpoints::arm();
@@ -96,10 +97,8 @@ extern "C" fn after_fork() {
     let parent = unsafe { call!(SYS_getppid) } as i32;
     if parent == shared.fork_server.load(SeqCst) {
         // The inherited directory belongs to a view of the files that is no longer reset.
-        let mut path = [0; PATH_BYTES + 1];
-        shared.directory.copy_to(&mut path);
-        // SAFETY: the buffer is longer than any text, so it ends in a zero.
-        unsafe { call!(SYS_chdir, path.as_ptr()) };
+        // SAFETY: the supervisor ends the text with a zero.
+        unsafe { call!(SYS_chdir, shared.directory.as_ptr()) };
     } else {
         IS_APPLICATION.store(false, Relaxed);
     }

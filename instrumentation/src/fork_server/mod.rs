@@ -3,12 +3,14 @@
 //! Up to version 4.10 the server greets with one word of flags. From 4.20 it sends its version, waits
 //! for the complement, and then sends options and the version again.
 
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufReader, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, RawFd};
-use std::os::unix::net::UnixStream;
+
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, poll};
 
 use crate::Context;
 use crate::process::{self, Pid};
@@ -35,12 +37,12 @@ const CLASSIC_MAP_SIZE: usize = 1 << 16;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// What the program must inherit in order to become a server.
-pub struct ForkServerEnds(UnixStream);
+pub struct ForkServerEnds(PipeReader, PipeWriter);
 
 impl ForkServerEnds {
     /// The descriptors, and the numbers at which the server expects them.
     pub fn descriptors(&self) -> [(BorrowedFd<'_>, RawFd); 2] {
-        [(self.0.as_fd(), 198), (self.0.as_fd(), 199)]
+        [(self.0.as_fd(), 198), (self.1.as_fd(), 199)]
     }
 }
 
@@ -82,8 +84,9 @@ impl SharedInput {
 
 /// Our end of the conversation.
 pub struct ForkServer {
-    socket: BufReader<UnixStream>,
-    timeout: Duration,
+    /// Pipes cost much less than a socket, and a persistent run is little else.
+    orders: PipeWriter,
+    answers: BufReader<PipeReader>,
     has_child: bool,
     /// A persistent child that waits for its next input.
     stopped: Option<Pid>,
@@ -94,21 +97,20 @@ pub struct ForkServer {
 impl ForkServer {
     /// Makes the channel. Start the program with the ends, then drop them.
     pub fn prepare() -> io::Result<(Self, ForkServerEnds)> {
-        let (socket, theirs) = UnixStream::pair()?;
-        socket.set_read_timeout(Some(PATIENCE))?;
+        let ((their_orders, orders), (answers, their_answers)) = (io::pipe()?, io::pipe()?);
         let server = Self {
-            socket: BufReader::new(socket),
-            timeout: PATIENCE,
+            orders,
+            answers: BufReader::new(answers),
             has_child: false,
             stopped: None,
             has_lost_child: false,
         };
-        Ok((server, ForkServerEnds(theirs)))
+        Ok((server, ForkServerEnds(their_orders, their_answers)))
     }
 
     /// Whether the server has begun its greeting.
     pub fn has_greeted(&self) -> bool {
-        rustix::io::ioctl_fionread(self.socket.get_ref()).is_ok_and(|bytes| bytes >= 4)
+        rustix::io::ioctl_fionread(self.answers.get_ref()).is_ok_and(|bytes| bytes >= 4)
     }
 
     /// Completes the greeting.
@@ -190,11 +192,8 @@ impl ForkServer {
 
     /// Waits for the child to end or to stop. Returns nothing if that takes longer than `limit`.
     pub fn await_child(&mut self, child: Pid, limit: Duration) -> io::Result<Option<ExitStatus>> {
-        if std::mem::replace(&mut self.timeout, limit) != limit {
-            self.socket.get_ref().set_read_timeout(Some(limit))?;
-        }
         let status = self
-            .try_read()?
+            .try_read(limit)?
             .map(|word| ExitStatus::from_raw(word.cast_signed()));
         self.has_child = status.is_none();
         self.stopped = status
@@ -227,7 +226,7 @@ impl ForkServer {
     /// Each token comes after a byte with its length.
     fn read_dictionary(&mut self) -> io::Result<Vec<Vec<u8>>> {
         let (length, mut bytes, mut tokens) = (self.read()?, Vec::new(), Vec::new());
-        (&mut self.socket)
+        (&mut self.answers)
             .take(length.into())
             .read_to_end(&mut bytes)?;
         let mut rest = &bytes[..];
@@ -240,29 +239,28 @@ impl ForkServer {
         Ok(tokens)
     }
 
-    fn try_read(&mut self) -> io::Result<Option<u32>> {
-        let mut word = [0; 4];
-        match self.socket.read_exact(&mut word) {
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(None),
-            read => read.map(|()| Some(u32::from_ne_bytes(word))),
+    fn try_read(&mut self, limit: Duration) -> io::Result<Option<u32>> {
+        if self.answers.buffer().is_empty() {
+            let mut pipe = [PollFd::new(self.answers.get_ref(), PollFlags::IN)];
+            let limit = limit.try_into().map_err(io::Error::other)?;
+            if rustix::io::retry_on_intr(|| poll(&mut pipe, Some(&limit)))? == 0 {
+                return Ok(None);
+            }
         }
-        .cannot("hear from the fork server")
+        let mut word = [0; 4];
+        self.answers
+            .read_exact(&mut word)
+            .cannot("hear from the fork server")?;
+        Ok(Some(u32::from_ne_bytes(word)))
     }
 
     fn read(&mut self) -> io::Result<u32> {
-        let began = Instant::now();
-        loop {
-            match self.try_read()? {
-                Some(word) => return Ok(word),
-                None if began.elapsed() < PATIENCE => {}
-                None => return Err(io::Error::other("the fork server does not answer")),
-            }
-        }
+        self.try_read(PATIENCE)?
+            .ok_or_else(|| io::Error::other("the fork server does not answer"))
     }
 
     fn write(&mut self, word: u32) -> io::Result<()> {
-        self.socket
-            .get_ref()
+        self.orders
             .write_all(&word.to_ne_bytes())
             .cannot("reach the fork server")
     }

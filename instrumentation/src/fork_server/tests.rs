@@ -2,14 +2,14 @@ use super::*;
 
 /// Returns the greeting, and the words that the server was sent.
 fn greet(words: &[u32]) -> (io::Result<Greeting>, Vec<u32>) {
-    let (mut server, ForkServerEnds(mut theirs)) = ForkServer::prepare().unwrap();
+    let (mut server, ForkServerEnds(mut orders, mut answers)) = ForkServer::prepare().unwrap();
     for word in words {
-        theirs.write_all(&word.to_ne_bytes()).unwrap();
+        answers.write_all(&word.to_ne_bytes()).unwrap();
     }
     let greeting = server.shake_hands();
     drop(server);
     let mut sent = Vec::new();
-    theirs.read_to_end(&mut sent).unwrap();
+    orders.read_to_end(&mut sent).unwrap();
     (
         greeting,
         sent.as_chunks()

@@ -17,10 +17,11 @@ use super::keeper::Origin;
 use super::worker::{Failures, Worker};
 use stock::Stock;
 
-/// A pick ends after this many mutants, or after the time if it has had the fewest.
-const MOST_MUTANTS: usize = 512;
-const FEWEST_MUTANTS: usize = 8;
+/// A pick gets the time of this many usual runs, so slow entries get fewer mutants.
+const USUAL_MUTANTS: u32 = 512;
 const LONGEST_PICK: Duration = Duration::from_millis(250);
+/// These come first, and show how slow it is.
+const FEWEST_MUTANTS: usize = 16;
 /// So many inputs, or so many bytes, go to the device in one call.
 const LARGEST_BATCH: usize = 256;
 const MOST_BATCH_BYTES: usize = 1 << 20;
@@ -28,6 +29,9 @@ const MOST_BATCH_BYTES: usize = 1 << 20;
 /// anywhere new. afl-fuzz does the same.
 const SLOWEST: u32 = 5;
 const LEAST_QUICK: Duration = Duration::from_millis(20);
+
+/// Counting a long queue's entries takes as long as a hundred quick runs.
+const SURVEY_PAUSE: Duration = Duration::from_millis(500);
 
 struct Search<'a, 'c> {
     campaign: &'c Campaign<'c>,
@@ -39,6 +43,8 @@ struct Search<'a, 'c> {
     current: Option<Current>,
     quick: Duration,
     batch_size: usize,
+    /// Near the median of what a run has taken in each pick.
+    usual_run: Duration,
 }
 
 /// Returns when the campaign is over.
@@ -54,16 +60,19 @@ pub fn search(device: &mut dyn Device, worker: &mut Worker) -> Result<()> {
             .transpose()?,
         quick: campaign.plan.settings.timeout.unwrap_or(LEAST_QUICK),
         batch_size: 1,
+        usual_run: Duration::ZERO,
         worker,
         device,
     };
     search.run_seeds()?;
+    let mut survey_due = Instant::now();
     while !campaign.is_over() {
         if !search.worker.clerk.attend(search.device)? && !search.import()? {
             search.fuzz_one()?;
         }
-        if search.worker.is_lead() {
+        if search.worker.is_lead() && (Instant::now() >= survey_due || campaign.is_over()) {
             search.stock.survey(&mut campaign.progress().queue);
+            survey_due = Instant::now() + SURVEY_PAUSE;
         }
     }
     Ok(())
@@ -81,13 +90,14 @@ impl Search<'_, '_> {
                 if !report.outcome.is_crash_or_hang() {
                     self.quick = self.quick.max(SLOWEST * began.elapsed());
                 }
-                self.judge(&seed.case, &report, &origin)?;
+                self.judge(&seed.case, began.elapsed(), &report, &origin)?;
             }
         }
         // However the seeds end, the queue needs a first entry.
         match seeds.first() {
             Some(seed) if self.stock.is_empty() => self.keep(
                 &seed.case,
+                Duration::ZERO,
                 &Coverage::default(),
                 &Origin::Seed(seed.name.clone()),
             ),
@@ -138,25 +148,37 @@ impl Search<'_, '_> {
             runs if runs < inputs.len() => runs,
             runs => self.batch_size.max(2 * runs).min(LARGEST_BATCH),
         };
-        for (index, report) in &sifted.notable {
-            self.judge(&case(*index), report, &origins[*index])?;
+        for (index, time, report) in &sifted.notable {
+            self.judge(&case(*index), *time, report, &origins[*index])?;
         }
         Ok(sifted.runs)
     }
 
-    fn judge(&mut self, case: &TestCase, report: &Report, origin: &Origin) -> Result<()> {
+    fn judge(
+        &mut self,
+        case: &TestCase,
+        time: Duration,
+        report: &Report,
+        origin: &Origin,
+    ) -> Result<()> {
         self.worker
             .clerk
             .note(report, case, origin, |_| case.clone())?;
         if !report.outcome.is_crash_or_hang() {
-            self.keep(case, &report.coverage, origin)?;
+            self.keep(case, time, &report.coverage, origin)?;
         }
         self.campaign.progress().covered.add(&report.coverage);
         Ok(())
     }
 
     /// Makes a case an entry if it is a seed or does anything new.
-    fn keep(&mut self, case: &TestCase, coverage: &Coverage, origin: &Origin) -> Result<()> {
+    fn keep(
+        &mut self,
+        case: &TestCase,
+        time: Duration,
+        coverage: &Coverage,
+        origin: &Origin,
+    ) -> Result<()> {
         let is_seed = matches!(origin, Origin::Seed(_));
         if !self.stock.is_new(coverage)? && !is_seed {
             return Ok(());
@@ -166,6 +188,7 @@ impl Search<'_, '_> {
         self.worker.share(case, &filed)?;
         self.stock.add(
             case.to_bytes(),
+            time,
             filed,
             matches!(origin, Origin::Mutant { .. }),
         )
@@ -193,14 +216,25 @@ impl Search<'_, '_> {
         if is_first_pick && self.current.is_none() {
             self.trim(id)?;
         }
-        let (began, mut done) = (Instant::now(), 0);
-        while done < MOST_MUTANTS
-            && (done < FEWEST_MUTANTS || began.elapsed() < LONGEST_PICK)
-            && !self.campaign.is_over()
-        {
-            let (inputs, origins) = self.mutants(id, self.room().min(MOST_MUTANTS - done))?;
+        let (began, time) = (
+            Instant::now(),
+            LONGEST_PICK.min(USUAL_MUTANTS * self.usual_run),
+        );
+        let (mut done, mut wanted, mut run) = (0, FEWEST_MUTANTS, self.usual_run);
+        while done < wanted && !self.campaign.is_over() {
+            let (inputs, origins) = self.mutants(id, self.room().min(wanted - done))?;
             done += self.sift(&inputs, &origins)?;
+            run = began.elapsed() / done.try_into().unwrap_or(u32::MAX);
+            let fitting = time.as_nanos() / run.as_nanos().max(1);
+            wanted = FEWEST_MUTANTS.max(fitting.try_into().unwrap_or(0));
+            // A last batch of a few would cost more than it brings.
+            wanted -= wanted % FEWEST_MUTANTS;
         }
+        self.usual_run = match self.usual_run {
+            Duration::ZERO => run,
+            usual if run > usual => usual + usual / 16,
+            usual => usual.saturating_sub(usual / 16),
+        };
         Ok(())
     }
 

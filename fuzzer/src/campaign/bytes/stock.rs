@@ -1,5 +1,7 @@
 //! A queue of bytes, with `LibAFL`'s feedback, scheduler and mutators.
 
+use std::time::Duration;
+
 use libafl::HasMetadata;
 use libafl::corpus::{Corpus, CorpusId, InMemoryCorpus, Testcase};
 use libafl::events::NopEventManager;
@@ -45,7 +47,7 @@ pub struct Stock {
     /// What is in the map.
     shown: Coverage,
     feedback: AflMapFeedback<MapWithIndices, Map>,
-    /// It favours the shortest entry for each edge.
+    /// It favours the shortest and quickest entry for each edge.
     scheduler: IndexesLenTimeMinimizerScheduler<QueueScheduler, BytesInput, MapWithIndices>,
     havoc: Box<dyn Mutator<BytesInput, State>>,
     dice: Dice,
@@ -125,8 +127,16 @@ impl Stock {
     }
 
     /// Adds the input of the run that was last asked about.
-    pub fn add(&mut self, bytes: Vec<u8>, filed: Filed, is_mutant: bool) -> Result<()> {
+    pub fn add(
+        &mut self,
+        bytes: Vec<u8>,
+        time: Duration,
+        filed: Filed,
+        is_mutant: bool,
+    ) -> Result<()> {
         let mut testcase = Testcase::new(BytesInput::new(bytes));
+        // The scheduler counts in whole milliseconds, and most runs take less than one.
+        testcase.set_exec_time(time * 1000);
         self.feedback
             .append_metadata(
                 &mut self.state,

@@ -1,5 +1,7 @@
 //! Taking out of an entry the bytes that make no difference, so that mutations hit the others.
 
+use std::time::Instant;
+
 use libafl::corpus::CorpusId;
 use pixelfuzz_harness::Result;
 use pixelfuzz_harness::case::TestCase;
@@ -52,6 +54,7 @@ impl Search<'_, '_> {
             }
             let shorter = [&bytes[..start], &bytes[bytes.len().min(start + piece)..]].concat();
             let case = TestCase::of_input(shorter.clone());
+            let began = Instant::now();
             match self.run(&case)? {
                 Some(report)
                     if report.outcome == first.outcome && report.coverage == first.coverage =>
@@ -59,7 +62,9 @@ impl Search<'_, '_> {
                     bytes = shorter;
                 }
                 report => {
-                    report.map_or(Ok(()), |report| self.judge(&case, &report, &origin))?;
+                    report.map_or(Ok(()), |report| {
+                        self.judge(&case, began.elapsed(), &report, &origin)
+                    })?;
                     start += piece;
                 }
             }
