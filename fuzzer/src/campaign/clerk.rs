@@ -228,7 +228,9 @@ impl<'a> Clerk<'a> {
             .filter(|(one, _)| one.status != Status::Unconfirmed)
         {
             if !campaign.is_over() {
-                triage.take_up(device, finding, case)?;
+                let report = device.run(case)?;
+                campaign.progress().covered.add(&report.coverage);
+                triage.take_up(finding, case, &report)?;
             }
         }
         lock(&campaign.bugs).extend(triage.docket.groups.iter().map(|group| group.bug.clone()));
@@ -248,6 +250,7 @@ impl<'a> Clerk<'a> {
 
     fn look_into(&mut self, device: &mut dyn Device, case: &TestCase, path: String) -> Result<()> {
         let report = device.run(case)?;
+        self.campaign.progress().covered.add(&report.coverage);
         let Some(bug) = self
             .examiner()
             .examine(&report)

@@ -81,7 +81,7 @@ impl Arguments {
         let open = |settings| target::open_quietly(settings, document, stop);
         let mut triage = Triage::new(&device, cabinet, &open, stop);
         for (finding, case) in pending.iter().zip(&cases) {
-            triage.take_up(&mut device, finding, case)?;
+            triage.take_up(finding, case, &device.run(case)?)?;
         }
         let (budget, mut meter) = (
             Budget {

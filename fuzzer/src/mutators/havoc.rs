@@ -60,5 +60,7 @@ pub fn document(
     let mutations = havoc_mutations_no_crossover().merge(tokens_mutations());
     HavocScheduledMutator::with_max_stack_pow(mutations, DOCUMENT_STACKING)
         .mutate(state, &mut input)?;
-    Ok((input.into_inner(), "document-havoc"))
+    let mut bytes = input.into_inner();
+    bytes.truncate(state.max_size());
+    Ok((bytes, "document-havoc"))
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Device, Outcome, Result};
+use pixelfuzz_harness::{Device, Outcome, Report, Result};
 
 use super::confirm::Witness;
 use super::docket::Docket;
@@ -90,15 +90,9 @@ impl<'a> Triage<'a> {
         Ok(Some((index, is_new_way)))
     }
 
-    /// Goes on with a finding from an earlier campaign in the same folder.
-    pub fn take_up(
-        &mut self,
-        device: &mut dyn Device,
-        finding: &Finding,
-        case: &TestCase,
-    ) -> Result<()> {
-        let report = device.run(case)?;
-        let mut bugs = self.examiner.all(&report).into_iter();
+    /// Goes on with a finding from an earlier campaign in the same folder, given a new run of its case.
+    pub fn take_up(&mut self, finding: &Finding, case: &TestCase, report: &Report) -> Result<()> {
+        let mut bugs = self.examiner.all(report).into_iter();
         // In another build it has another ID.
         let is_it = |bug: &Bug| {
             bug.id() == finding.id

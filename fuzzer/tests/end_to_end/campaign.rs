@@ -5,7 +5,7 @@ use std::process::{Child, Stdio};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::fixtures::{COMBINATION, PLANTED_XCB};
-use crate::support::{Desk, Ended, eventually};
+use crate::support::{Desk, Ended, descendants, eventually};
 
 #[test]
 fn the_output_folder_is_laid_out_as_afls() {
@@ -172,25 +172,6 @@ fn an_existing_campaign_is_left_alone() {
         ),
         (vec!["queue".into()], "mine".into())
     );
-}
-
-fn descendants(process: u32) -> Vec<u32> {
-    let threads = std::fs::read_dir(format!("/proc/{process}/task"))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let lists = threads
-        .map(|thread| std::fs::read_to_string(thread.path().join("children")).unwrap_or_default());
-    let children: Vec<u32> = lists
-        .collect::<String>()
-        .split_whitespace()
-        .map(|id| id.parse().unwrap())
-        .collect();
-    children
-        .iter()
-        .flat_map(|child| descendants(*child))
-        .chain(children.clone())
-        .collect()
 }
 
 fn is_running(process: u32) -> bool {

@@ -71,5 +71,10 @@ fixtures! {
     NOTES = "gcc -g notes_gtk.c {GTK}";
     DIARY = "gcc diary.c {XCB}";
     HIDDEN_PANEL = "gcc -s hidden_panel.c {XCB}";
+    AARCH64 = "aarch64-linux-gnu-gcc bare.c";
+    PARSER = "gcc -g parser.c";
+    PARSER_AFL = "afl-clang-fast parser.c";
+    PARSER_PERSISTENT = "afl-clang-fast -DPERSISTENT -Wno-unused-parameter parser.c";
+    VIEWER = "gcc -s viewer.c {XCB}";
     NEW_FORK_SERVER = "gcc new_fork_server.c {XCB}";
 }

@@ -5,9 +5,10 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 pub const RESETS: [&str; 3] = ["snapshot", "fork", "restart"];
@@ -137,6 +138,40 @@ impl Desk {
         self.command(flags, target).output().unwrap().into()
     }
 
+    /// All that it prints goes to the file `log`.
+    pub fn start(&self, command: &mut Command, log: &str) -> Running {
+        let log = fs::File::create(self.path(log)).unwrap();
+        Running(
+            command
+                .stdout(log.try_clone().unwrap())
+                .stderr(log)
+                .spawn()
+                .unwrap(),
+        )
+    }
+
+    /// The name of a file that has these bytes in it, in a folder that may not be there yet.
+    pub fn file_with(&self, folder: &str, part: &str) -> Option<String> {
+        let has_it = |entry: &fs::DirEntry| {
+            fs::read(entry.path()).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(part))
+        };
+        fs::read_dir(self.path(folder))
+            .ok()?
+            .flatten()
+            .find(has_it)?
+            .file_name()
+            .into_string()
+            .ok()
+    }
+
+    /// The folder of the campaign's only finding.
+    #[track_caller]
+    pub fn only_finding(&self) -> String {
+        let all = self.list("out/default/findings");
+        assert_eq!(all.len(), 1, "{all:?}");
+        format!("out/default/findings/{}", all[0])
+    }
+
     /// Replays actions, and returns the result of each run.
     #[track_caller]
     pub fn replay(&self, flags: &str, actions: &str, target: &[&str]) -> Vec<Value> {
@@ -185,5 +220,46 @@ pub fn eventually(mut holds: impl FnMut() -> bool) {
     while !holds() {
         assert!(Instant::now() < give_up, "waited in vain");
         std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// Children come after their own.
+pub fn descendants(process: u32) -> Vec<u32> {
+    let threads = std::fs::read_dir(format!("/proc/{process}/task"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let lists = threads
+        .map(|thread| std::fs::read_to_string(thread.path().join("children")).unwrap_or_default());
+    let children: Vec<u32> = lists
+        .collect::<String>()
+        .split_whitespace()
+        .map(|id| id.parse().unwrap())
+        .collect();
+    children
+        .iter()
+        .flat_map(|child| descendants(*child))
+        .chain(children.clone())
+        .collect()
+}
+
+/// A program in the background, which a failing test does not leave behind.
+pub struct Running(Child);
+
+impl Running {
+    pub fn id(&self) -> u32 {
+        self.0.id()
+    }
+
+    /// Returns its exit status.
+    pub fn end_with(mut self, signal: Signal) -> Option<i32> {
+        kill_process(Pid::from_child(&self.0), signal).unwrap();
+        self.0.wait().unwrap().code()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
     }
 }

@@ -15,7 +15,7 @@ use libafl::mutators::{
 use libafl::observers::{CanTrack, ExplicitTracking, MapObserver, StdMapObserver};
 use libafl::schedulers::minimizer::IsFavoredMetadata;
 use libafl::schedulers::{IndexesLenTimeMinimizerScheduler, QueueScheduler, Scheduler};
-use libafl::state::{HasCorpus, StdState};
+use libafl::state::{HasCorpus, HasMaxSize, StdState};
 use libafl_bolts::rands::StdRand;
 use libafl_bolts::tuples::{Merge, tuple_list, tuple_list_type};
 use pixelfuzz_harness::{Coverage, Description, Result};
@@ -185,10 +185,9 @@ impl Stock {
                 .map_err(internal)?
                 == MutationResult::Mutated;
         self.havoc.mutate(state, &mut input).map_err(internal)?;
-        Ok((
-            input.into_inner(),
-            if is_splice { "splice" } else { "havoc" },
-        ))
+        let mut bytes = input.into_inner();
+        bytes.truncate(state.max_size());
+        Ok((bytes, if is_splice { "splice" } else { "havoc" }))
     }
 
     fn is_favoured(&self, id: usize) -> bool {

@@ -1,0 +1,276 @@
+//! Several workers, instances and machines.
+
+use std::process::Command;
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::fixtures::{COMBINATION, PARSER_AFL};
+use crate::support::{Desk, Running, descendants, eventually};
+
+#[test]
+fn two_workers_have_one_queue_and_one_finding() {
+    let desk = Desk::new();
+    desk.run(
+        "-o out -g -j 2 -s 1 -E 20000 --until-crash",
+        &[&COMBINATION],
+    )
+    .with_status(0);
+    assert_eq!(
+        ["workers", "findings_confirmed"].map(|key| desk.stats()[key].clone()),
+        ["2", "1"]
+    );
+    let names = desk.list("out/default/queue");
+    assert!(
+        names
+            .iter()
+            .zip(0..)
+            .all(|(name, id)| name.starts_with(&format!("id:{id:06},"))),
+        "{names:?}"
+    );
+    assert_eq!(
+        names.iter().filter(|name| name.contains("orig:")).count(),
+        6,
+        "{names:?}"
+    );
+    assert_eq!(desk.list("out").join(" "), "default");
+}
+
+/// The processes that a campaign has started itself: one for each sandbox.
+fn sandboxes(campaign: &Running) -> Vec<u32> {
+    let all = descendants(campaign.id());
+    let inner: Vec<_> = all.iter().flat_map(|one| descendants(*one)).collect();
+    all.into_iter().filter(|one| !inner.contains(one)).collect()
+}
+
+fn kill(process: u32) {
+    let _ = kill_process(
+        Pid::from_raw(process.try_into().unwrap()).unwrap(),
+        Signal::KILL,
+    );
+}
+
+#[test]
+fn workers_whose_sandboxes_are_killed_go_on() {
+    let desk = Desk::new();
+    let campaign = desk.start(&mut desk.command("-o out -j 2 -G 2", &[&PARSER_AFL]), "log");
+    let has_run =
+        || desk.path("out/default/fuzzer_stats").exists() && desk.stats()["execs_done"].len() > 3;
+    eventually(|| has_run() && sandboxes(&campaign).len() == 2);
+    let old = sandboxes(&campaign);
+    old.iter().copied().for_each(kill);
+    eventually(|| {
+        sandboxes(&campaign)
+            .iter()
+            .filter(|one| !old.contains(one))
+            .count()
+            == 2
+    });
+    let runs = || desk.stats()["execs_done"].parse::<u64>().unwrap();
+    let enough = runs() + 5000;
+    eventually(|| runs() > enough);
+    assert_eq!(
+        campaign.end_with(Signal::INT),
+        Some(0),
+        "{}",
+        desk.read("log")
+    );
+}
+
+#[test]
+fn a_worker_that_dies_of_an_error_is_started_again() {
+    let desk = Desk::new();
+    desk.shell_script("drive", "true");
+    desk.write("out/default/queue/id:000000,orig:a", "x");
+    desk.write("out/default/.cur_input.2/in-the-way", "");
+    let campaign = desk.start(
+        &mut desk.command("-i - -o out -j 2 -g drive --settle 0", &[&COMBINATION]),
+        "log",
+    );
+    eventually(|| {
+        desk.read("log")
+            .contains("worker 2 has died and is started again")
+    });
+    std::fs::remove_dir_all(desk.path("out/default/.cur_input.2")).unwrap();
+    eventually(|| desk.path("out/default/.cur_input.2").is_file());
+    assert_eq!(
+        campaign.end_with(Signal::INT),
+        Some(0),
+        "{}",
+        desk.read("log")
+    );
+    assert_ne!(desk.stats()["worker_restarts"], "0");
+}
+
+#[test]
+fn afl_fuzz_and_pixelfuzz_take_from_each_other() {
+    let desk = Desk::new();
+    desk.write("ours/a", "EXITING");
+    desk.write("theirs/a", "BU");
+    // Neither can find the other's seed with so few bytes.
+    let ours = desk.start(
+        &mut desk.command("-i ours -o out -M ours -G 1", &[&PARSER_AFL]),
+        "our.log",
+    );
+    eventually(|| desk.file_with("out/ours/queue", "EXITING").is_some());
+    let mut afl = Command::new("afl-fuzz");
+    afl.args("-i theirs -o out -S theirs -G 8 -t 2000 --".split(' '))
+        .arg(&*PARSER_AFL)
+        .current_dir(desk.path(""));
+    for name in [
+        "NO_UI",
+        "NO_AFFINITY",
+        "SKIP_CPUFREQ",
+        "I_DONT_CARE_ABOUT_MISSING_CRASHES",
+        "IMPORT_FIRST",
+    ] {
+        afl.env(format!("AFL_{name}"), "1");
+    }
+    let theirs = desk.start(&mut afl, "their.log");
+    let is_from = |folder, bytes, peer| {
+        desk.file_with(folder, bytes)
+            .is_some_and(|name| name.contains(peer))
+    };
+    eventually(|| {
+        is_from("out/theirs/queue", "EXITING", ",sync:ours,src:000000")
+            && is_from("out/ours/queue", "BU", ",sync:theirs,src:")
+    });
+    assert!(desk.path("out/ours/is_main_node").exists());
+    theirs.end_with(Signal::INT);
+    assert_eq!(ours.end_with(Signal::INT), Some(0));
+    assert!(!desk.path("out/ours/is_main_node").exists());
+}
+
+#[test]
+fn gui_instances_take_from_each_other_and_not_from_file_mode() {
+    let desk = Desk::new();
+    desk.write(
+        "in/a.pf",
+        "pixelfuzz 1\nclick 25 50\nclick 125 50\nclick 75 50\n",
+    );
+    desk.write("empty/a.pf", "pixelfuzz 1\n");
+    desk.run("-i in -o out -g -M first -E 2", &[&COMBINATION])
+        .with_status(0);
+    desk.run("-o out -S bytes -E 1", &[&PARSER_AFL])
+        .with_status(0);
+    // Files are taken once they are a second old.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    desk.run("-i empty -o out -g -S second -E 5", &[&COMBINATION])
+        .with_status(0)
+        .says(&["nothing is taken from out/bytes"]);
+    assert!(
+        desk.file_with("out/second/queue", "click 75 50")
+            .unwrap()
+            .contains(",sync:first,src:000001")
+    );
+}
+
+/// A network namespace, which lasts as long as its one process.
+struct Machine(Running);
+
+impl Machine {
+    fn new(desk: &Desk, mut unshare: Command) -> Self {
+        let machine = Self(desk.start(unshare.args(["--net", "sleep", "600"]), "machine.log"));
+        eventually(|| {
+            std::fs::read_to_string(format!("/proc/{}/comm", machine.0.id())).unwrap() == "sleep\n"
+        });
+        machine
+    }
+
+    fn command(&self, program: &str) -> Command {
+        let mut command = Command::new("nsenter");
+        command.args([
+            "--target",
+            &self.0.id().to_string(),
+            "--user",
+            "--net",
+            "--preserve-credentials",
+            program,
+        ]);
+        command
+    }
+
+    fn ip(&self, words: &str) {
+        assert!(
+            self.command("ip")
+                .args(words.split(' '))
+                .status()
+                .unwrap()
+                .success(),
+            "{words}"
+        );
+    }
+
+    fn fuzz(&self, desk: &Desk, flags: &str, log: &str) -> Running {
+        let mut command = self.command(env!("CARGO_BIN_EXE_pixelfuzz"));
+        desk.start(
+            command
+                .args(flags.split(' '))
+                .args(["-G", "1", "--", &PARSER_AFL])
+                .current_dir(desk.path("")),
+            log,
+        )
+    }
+}
+
+/// Two that a cable joins, as 10.9.9.1 and 10.9.9.2.
+fn two_machines(desk: &Desk) -> [Machine; 2] {
+    let mut unshare = Command::new("unshare");
+    unshare.arg("--map-root-user");
+    let one = Machine::new(desk, unshare);
+    let two = Machine::new(desk, one.command("unshare"));
+    one.ip(&format!(
+        "link add name cable type veth peer name cable netns {}",
+        two.0.id()
+    ));
+    for (machine, number) in [(&one, 1), (&two, 2)] {
+        machine.ip(&format!("address add 10.9.9.{number}/24 dev cable"));
+        machine.ip("link set cable up");
+    }
+    [one, two]
+}
+
+#[test]
+fn machines_share_their_queues_also_after_either_has_left_and_returned() {
+    let desk = Desk::new();
+    let [one, two] = two_machines(&desk);
+    let arrives = |folder: &str, bytes| {
+        eventually(|| {
+            desk.file_with(&format!("{folder}/default/queue"), bytes)
+                .is_some_and(|name| name.contains(",sync:"))
+        });
+    };
+    let (listening, connecting) = ("--listen 10.9.9.1:7070", "--connect 10.9.9.1:7070");
+    desk.write("in1/a", "EXITING");
+    desk.write("in2/a", "BU");
+
+    let peer = two.fuzz(&desk, &format!("-i in2 -o out2 {connecting}"), "2.log");
+    eventually(|| desk.read("2.log").contains("no link to 10.9.9.1:7070"));
+    let listener = one.fuzz(&desk, &format!("-i in1 -o out1 {listening}"), "1.log");
+    arrives("out1", "BU");
+    arrives("out2", "EXITING");
+
+    peer.end_with(Signal::KILL);
+    let peer = two.fuzz(&desk, &format!("-o out3 {connecting}"), "3.log");
+    arrives("out3", "EXITING");
+    arrives("out3", "BU");
+
+    listener.end_with(Signal::KILL);
+    let listener = one.fuzz(&desk, &format!("-o out4 {listening}"), "4.log");
+    arrives("out4", "EXITING");
+    assert_eq!(
+        [listener, peer].map(|campaign| campaign.end_with(Signal::INT)),
+        [Some(0); 2]
+    );
+}
+
+#[test]
+fn an_address_that_cannot_be_used_is_refused() {
+    let desk = Desk::new();
+    desk.run("-o out --listen 7070", &[&PARSER_AFL])
+        .with_status(2)
+        .says(&["an address and a port"]);
+    desk.run("-o out -S ../up", &[&PARSER_AFL])
+        .with_status(2)
+        .says(&["letters, digits"]);
+    assert!(!desk.path("out").exists());
+}
