@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# under-openbox.sh SCRIPT [PATH...]: runs a finding's reproduce.sh on a private display with an
+# under-openbox.sh FINDING/reproduce.sh [PATH...]: runs it on a private display with an
 # ordinary window manager. Of the user's files it sees only the paths, which must be absolute.
 set -euo pipefail
 
@@ -8,7 +8,8 @@ if [[ ${1-} != --inside ]]; then
     for path in "${@:2}"; do shown+=(--ro-bind "$path" "$path"); done
     # shellcheck source=scripts/lib/plain-sandbox.sh
     source "$(dirname "$0")/plain-sandbox.sh"
-    enter_plain_sandbox --ro-bind "$0" /runner --ro-bind "$1" /script "${shown[@]}" /bin/bash /runner --inside
+    enter_plain_sandbox --ro-bind "$0" /runner --ro-bind "$(dirname "$1")" /finding "${shown[@]}" \
+        /bin/bash /runner --inside
 fi
 
 # The screen has another size than pixelfuzz's.
@@ -16,4 +17,4 @@ Xvfb :1 -screen 0 1600x1000x24 -dpi 96 -noreset 2>/dev/null &
 until xdotool getmouselocation &>/dev/null; do sleep 0.1; done
 openbox &>/dev/null &
 until xdotool get_desktop &>/dev/null; do sleep 0.1; done
-/script
+/finding/reproduce.sh

@@ -53,11 +53,11 @@ after() {
     is_ours "$window" || ! is_running "$owner" || verdict 2 "Another program's window has become active."
 }
 
-# Runs a driver, with its input in the file that the first word names.
+# Runs a driver. It may look for its input in the campaign's file, which the first word names.
 drive() {
-    mkdir -p "$(dirname "$1")" && cp "$file" "$1" || exit 2
+    [[ ! -w $1 ]] || cp "$file" "$1"
     [[ -e $XAUTHORITY ]] || { XAUTHORITY=$home/.Xauthority && touch "$XAUTHORITY"; }
-    PIXELFUZZ_INPUT=$1 PYTHONUSERBASE=$packages "${@:2}"
+    PIXELFUZZ_INPUT=$file PYTHONUSERBASE=$packages "${@:2}"
 }
 
 # Each of these succeeds if its kind of bug has shown.

@@ -40,6 +40,17 @@ fn pattern(text: &str) -> &str {
     {
         return &text[..end + "' failed".len()];
     }
+    // A number may come before there is enough to go by, as in "Source ID 171 was not found".
+    let early = text
+        .match_indices(' ')
+        .take_while(|(index, _)| *index < SHORTEST_PATTERN);
+    let mut words = early.filter_map(|(index, _)| text[index + 1..].split_once(' '));
+    let is_number = |word: &str| word.starts_with(|one: char| one.is_ascii_digit());
+    if let Some((_, rest)) =
+        words.find(|(word, rest)| is_number(word) && rest.len() >= SHORTEST_PATTERN)
+    {
+        return pattern(rest);
+    }
     let varies = |&(index, one): &(usize, char)| {
         index >= SHORTEST_PATTERN && (one.is_ascii_digit() || "'\"‘“/".contains(one))
     };
@@ -58,6 +69,7 @@ mod tests {
 ** (a:7): CRITICAL **: 00:00:03.200: Cannot open the file '/tmp/1'
 (a:7): Gtk-WARNING **: 00:00:03.300: only a warning
 (a:7): GLib-GIO-CRITICAL **: 00:00:03.400: g_dbus_proxy_new: assertion 'bus' failed
+(a:7): GLib-CRITICAL **: 00:00:03.500: Source ID 171 was not found when removing it
 Qt-CRITICAL **: There is no row 17";
         let all: Vec<_> = criticals_in(output).collect();
         assert_eq!(
@@ -65,6 +77,7 @@ Qt-CRITICAL **: There is no row 17";
             [
                 "gtk_box_pack: assertion 'n >= 0' failed",
                 "Cannot open the file",
+                "was not found when removing it",
                 "There is no row"
             ]
         );

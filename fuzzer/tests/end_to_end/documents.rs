@@ -25,6 +25,7 @@ fn a_bug_that_needs_both_is_found_and_saved_with_both() {
         desk.read(&format!("{finding}/document/document.doc")),
         "wide"
     );
+    crate::findings::script_reproduces(&desk, &finding, &[&VIEWER]);
     desk.run("replay out/default/crashes", &[]).with_status(1);
     desk.run("replay out/default/queue", &[]).with_status(0);
 }

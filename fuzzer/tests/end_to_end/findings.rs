@@ -53,13 +53,18 @@ pub fn script(desk: &Desk, finding: &Value) -> String {
 
 #[track_caller]
 pub fn reproduces_without_pixelfuzz(desk: &Desk, finding: &Value, target: &str) {
+    script_reproduces(desk, &folder(finding), &[target]);
+}
+
+/// The same for the finding in a folder, which sees these paths.
+pub fn script_reproduces(desk: &Desk, folder: &str, paths: &[&str]) {
     let mut runner = Command::new(concat!(
         env!("CARGO_MANIFEST_DIR"),
         "/../scripts/lib/under-openbox.sh"
     ));
     runner
-        .arg(desk.path(&format!("{}/reproduce.sh", folder(finding))))
-        .arg(target);
+        .arg(desk.path(&format!("{folder}/reproduce.sh")))
+        .args(paths);
     assert_eq!(
         Ended::from(runner.output().unwrap()).with_status(1).stdout,
         "Reproduced.\n"
