@@ -94,6 +94,11 @@ pub fn warning(text: impl Display) {
     notice(format_args!("warning: {text}"));
 }
 
+/// A warning that comes with advice.
+pub fn caution(warning: &Error) {
+    aside(format_args!("pixelfuzz: warning: {warning}\n"));
+}
+
 pub fn error(error: &Error) {
     aside(format_args!("pixelfuzz: error: {error}\n"));
 }

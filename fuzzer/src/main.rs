@@ -34,7 +34,7 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Parser, Subcommand};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use commands::{cmin, coverage, doctor, fuzz, minimize, replay, show};
+use commands::{cmin, coverage, doctor, fuzz, manual, minimize, replay, show};
 
 /// Fuzzes graphical applications: no source, harness, display or root needed.
 #[derive(Parser)]
@@ -81,6 +81,11 @@ enum Command {
     Show(show::Arguments),
     /// Check that this machine has what a campaign needs
     Doctor,
+    /// Print a script that completes these commands and flags in a shell
+    Completions(manual::Completions),
+    /// Write the pages for man
+    #[command(hide = true)]
+    Manual(manual::Manual),
 }
 
 /// How a command ends. The numbers are its exit status.
@@ -120,6 +125,8 @@ fn main() -> ExitCode {
         Command::Triage(arguments) => commands::triage::run(&arguments, stop_on_signals(&stop)),
         Command::Show(arguments) => show::run(&arguments),
         Command::Doctor => doctor::run(),
+        Command::Completions(arguments) => arguments.run(),
+        Command::Manual(arguments) => arguments.run(),
     };
     let status = result.unwrap_or_else(|error| {
         if stop.load(Ordering::Relaxed) {

@@ -8,12 +8,15 @@ use crate::target::Wishes;
 use crate::{afl_habits, modes};
 use clap::{Args, ValueEnum, value_parser};
 use pixelfuzz_harness::case::{Action, TestCase};
-use pixelfuzz_harness::{Avoid, Clock, CoverageMode, Error, Frames, Mode, Reset, Result, Settings};
+use pixelfuzz_harness::{
+    Avoid, Clock, CoverageMode, Error, Frames, Mode, Reset, Result, Service, Services, Settings,
+};
 
 const LONGEST: u64 = 3_600_000;
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "How the target runs")]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct RunOptions {
     /// How each run gets a fresh application [default: auto]
     #[arg(long, value_name = "HOW")]
@@ -57,6 +60,12 @@ pub struct RunOptions {
     /// Let the target use the network
     #[arg(long)]
     allow_network: bool,
+    /// Run the target without a sandbox, where it can damage your files
+    #[arg(long)]
+    no_sandbox: bool,
+    /// What the target gets beside a display; may be a list [default: auto]
+    #[arg(long, value_name = "SERVICE", value_delimiter = ',')]
+    provide: Vec<ServiceChoice>,
     /// A script that runs once as the application starts, as to dismiss a dialog or log in
     #[arg(long, value_name = "SCRIPT")]
     setup: Option<PathBuf>,
@@ -112,6 +121,20 @@ enum CoverageChoice {
     None,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum ServiceChoice {
+    /// What it turns out to need as it starts
+    Auto,
+    /// Nothing
+    None,
+    /// A D-Bus session of its own
+    Bus,
+    /// GLX, drawn in software
+    Opengl,
+    /// A pause for a loop that draws and never waits
+    Pacing,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct MemoryLimit(Option<u64>);
 
@@ -131,6 +154,8 @@ pub fn default_settings(command: &[OsString]) -> Settings {
         timeout: None,
         memory: None,
         network: false,
+        is_unconfined: false,
+        services: None,
         setup: Vec::new(),
         avoid: Vec::new(),
         home: None,
@@ -210,10 +235,35 @@ impl RunOptions {
             timeout: self.timeout.or(base.timeout),
             memory: self.memory.map_or(base.memory, |limit| limit.0),
             network: self.allow_network,
+            is_unconfined: self.no_sandbox,
+            services: self.services_over(base.services)?,
             ..base
         };
         afl_habits::apply_to(&mut settings)?;
         modes::check(&settings).map(|()| settings)
+    }
+
+    fn services_over(&self, base: Option<Services>) -> Result<Option<Services>> {
+        let service = |choice: &ServiceChoice| match choice {
+            ServiceChoice::Bus => Ok(Service::Bus),
+            ServiceChoice::Opengl => Ok(Service::OpenGl),
+            ServiceChoice::Pacing => Ok(Service::Pacing),
+            _ => Err(
+                Error::new("--provide auto and --provide none go with no other")
+                    .cure("Name all that the target is to get, as in --provide bus,opengl"),
+            ),
+        };
+        match self.provide[..] {
+            [] => Ok(base),
+            [ServiceChoice::Auto] => Ok(None),
+            [ServiceChoice::None] => Ok(Some(Services::new())),
+            _ => self
+                .provide
+                .iter()
+                .map(service)
+                .collect::<Result<_>>()
+                .map(Some),
+        }
     }
 
     fn sysroot(&self, coverage: Option<CoverageMode>) -> Result<Option<OsString>> {

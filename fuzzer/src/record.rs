@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use crate::form::Form;
 use crate::target::Wishes;
-use pixelfuzz_harness::case::Action;
+use pixelfuzz_harness::case::{Action, read_limited};
 use pixelfuzz_harness::{
-    Clock, CoverageMode, Description, Driver, Error, Frames, Mode, Reset, Result, Settings,
+    Clock, CoverageMode, Description, Driver, Error, Frames, Mode, Reset, Result, Services,
+    Settings,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -37,6 +38,8 @@ pub struct Record {
     timeout_ms: Option<u32>,
     memory_bytes: Option<u64>,
     pub network: bool,
+    #[serde(default, skip_serializing_if = "Services::is_empty")]
+    provide: Services,
     #[serde(default)]
     setup: Vec<Line>,
     #[serde(default)]
@@ -121,11 +124,11 @@ pub fn load_versioned<T: DeserializeOwned>(
     if path.exists() && !path.is_file() {
         return Err("it is no file".into());
     }
-    let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
+    let bytes = read_limited(path).map_err(|error| error.to_string())?;
     parse(&bytes, newest)
 }
 
-fn parse<T: DeserializeOwned>(bytes: &[u8], newest: u32) -> std::result::Result<T, String> {
+pub fn parse<T: DeserializeOwned>(bytes: &[u8], newest: u32) -> std::result::Result<T, String> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     let value: serde_json::Value =
         serde_json::from_str(&text).map_err(|error| error.to_string())?;
@@ -214,6 +217,7 @@ impl Record {
             timeout_ms: settings.timeout.map(milliseconds),
             memory_bytes: settings.memory,
             network: settings.network,
+            provide: description.services.clone(),
             setup: settings.setup.iter().cloned().map(Line).collect(),
             avoid: settings.avoid.clone(),
             home: settings.home.as_ref().map(Word::from),
@@ -254,7 +258,7 @@ impl Record {
         }
     }
 
-    /// The settings that it records. A file must not be able to turn the network on.
+    /// The settings that it records. A file must not be able to turn the network on, or the sandbox off.
     pub fn settings(&self) -> Settings {
         let span = |milliseconds: u32| Duration::from_millis(milliseconds.into());
         Settings {
@@ -276,6 +280,8 @@ impl Record {
             timeout: self.timeout_ms.map(span),
             memory: self.memory_bytes,
             network: false,
+            is_unconfined: false,
+            services: Some(self.provide.clone()),
             setup: self.setup.iter().map(|line| line.0.clone()).collect(),
             avoid: self.avoid.clone(),
             home: self.home.as_ref().map(OsString::from),
@@ -290,10 +296,11 @@ impl Record {
         }
     }
 
-    /// The same, for a record that this process has made of the user's own flags.
-    pub fn own_settings(&self) -> Settings {
+    /// The same, for a record that this process has made of the user's own `flags`.
+    pub fn own_settings(&self, flags: &Settings) -> Settings {
         Settings {
-            network: self.network,
+            network: flags.network,
+            is_unconfined: flags.is_unconfined,
             ..self.settings()
         }
     }

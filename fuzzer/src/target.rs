@@ -7,6 +7,7 @@ use pixelfuzz_harness::case::Document;
 use pixelfuzz_harness::self_check::SelfCheck;
 use pixelfuzz_harness::{
     Clock, CoverageMode, Device, Error, Frames, LocalDevice, Mode, Reset, Result, Settings,
+    sandbox_warning,
 };
 
 use crate::console::{count, notice, warning};
@@ -31,6 +32,13 @@ pub fn open(
         stop.clone(),
     )?;
     let description = device.description();
+    if let Some(gaps) = sandbox_warning(settings) {
+        crate::console::caution(&gaps);
+    }
+    if !description.services.is_empty() {
+        let all: Vec<_> = description.services.iter().map(|one| one.words()).collect();
+        notice(format_args!("provided: {}", all.join(", ")));
+    }
     let (mode, note) = (description.coverage, &description.coverage_note);
     match (mode, settings.coverage) {
         (CoverageMode::None, None) if settings.mode != Mode::Gui => warning(format_args!(

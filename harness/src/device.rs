@@ -9,7 +9,7 @@ use crate::case::{Action, Document, TestCase};
 use crate::screen::{Screen, Shortcut};
 use crate::{
     Clock, Comparison, Coverage, CoverageMode, Error, Frame, Frames, Outcome, Reset, Result,
-    Screenshot,
+    Screenshot, Services,
 };
 
 /// What a device has found out about its target, and what it can do with it.
@@ -17,6 +17,8 @@ use crate::{
 pub struct Description {
     /// The program that opens the window, which a wrapper script may have started.
     pub executable: String,
+    /// The libraries that are taken for part of it.
+    pub libraries: Vec<String>,
     /// Its GNU build ID in hexadecimal, or else a digest of its file.
     pub build_id: String,
     /// The source of coverage in use.
@@ -29,6 +31,10 @@ pub struct Description {
     pub map_size: usize,
     /// The clock in use.
     pub clock: Clock,
+    /// What it is provided with.
+    pub services: Services,
+    /// What it has complained of lacking, as it started.
+    pub(crate) misses: Services,
     /// The resets worth trying, fastest first.
     pub resets: Vec<Reset>,
     /// Whether its runs have a screen. Those without are quick.
@@ -54,12 +60,15 @@ impl Description {
     pub fn of(executable: String, clock: Clock) -> Self {
         Self {
             executable,
+            libraries: Vec::new(),
             build_id: String::new(),
             coverage: CoverageMode::None,
             coverage_note: String::new(),
             covered_files: Vec::new(),
             map_size: 0,
             clock,
+            services: Services::new(),
+            misses: Services::new(),
             resets: vec![Reset::Restart],
             has_screen: true,
             merges_frames: false,

@@ -19,8 +19,8 @@ pub enum Outcome {
     CrashCode(i32),
     /// It has exited over an error from the X server.
     XError,
-    /// Its memory has grown past the limit.
-    OutOfMemory,
+    /// It has taken more of this than a run may.
+    OutOf(Resource),
     /// It never came to rest, or ran out of time, and its main loop does not answer.
     Busy,
     /// The same, but its main loop answers.
@@ -33,6 +33,28 @@ pub enum Outcome {
     Unmet,
     /// It has logged a critical message. That ends no run, so no device says this.
     Critical,
+}
+
+/// What a run can take too much of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "see `excess`")]
+pub enum Resource {
+    Memory,
+    Processes,
+    Space,
+    Windows,
+}
+
+impl Resource {
+    /// Words that complete "It".
+    pub fn excess(self) -> &'static str {
+        match self {
+            Self::Memory => "takes more than 1 GiB of new memory",
+            Self::Processes => "has more than 256 processes",
+            Self::Space => "writes more than 1 GiB of files",
+            Self::Windows => "has more than 1000 windows open",
+        }
+    }
 }
 
 impl Outcome {
@@ -53,7 +75,7 @@ impl Outcome {
         match self {
             Self::Ok => "ok",
             Self::Exit(_) => "exit",
-            Self::Crash(_) | Self::CrashCode(_) | Self::XError | Self::OutOfMemory => "crash",
+            Self::Crash(_) | Self::CrashCode(_) | Self::XError | Self::OutOf(_) => "crash",
             Self::Busy | Self::Slow | Self::Deadlock => "hang",
             Self::NoWidget | Self::Unmet | Self::Critical => "failed",
         }
@@ -66,7 +88,7 @@ impl Outcome {
             Self::Crash(signal) => Some(signal_name(signal)),
             Self::CrashCode(code) => Some(format!("exit-{code}")),
             Self::XError => Some("x-error".into()),
-            Self::OutOfMemory => Some("out-of-memory".into()),
+            Self::OutOf(resource) => Some(format!("out-of-{resource:?}").to_lowercase()),
             Self::Busy => Some("busy".into()),
             Self::Slow => Some("slow".into()),
             Self::Deadlock => Some("deadlock".into()),

@@ -206,8 +206,14 @@ fn visible_difference(restarts: &[Sample], sample: &Sample) -> Option<String> {
         .all(|restart| restart.report.outcome != sample.report.outcome)
     {
         let (got, expected) = (sample.report.outcome, first.report.outcome);
+        let why = sample
+            .report
+            .remarks
+            .last()
+            .map(|remark| format!(" ({remark})"))
+            .unwrap_or_default();
         return Some(format!(
-            "a probe ends in {got}, but in {expected} after a restart"
+            "a probe ends in {got}{why}, but in {expected} after a restart"
         ));
     }
 

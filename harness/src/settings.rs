@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Outcome;
 use crate::case::Action;
+use crate::{Outcome, Service, Services};
 
 /// Without `-t`, an application hangs when it is busy for this long in real time. It also hangs
 /// when its main loop does not answer for this long on its own clock, or for `-t` if that is longer.
@@ -136,6 +136,10 @@ pub struct Settings {
     pub memory: Option<u64>,
     /// Whether the target may use the network.
     pub network: bool,
+    /// Whether it runs without a sandbox.
+    pub is_unconfined: bool,
+    /// What it is provided with, or none to choose by how it starts.
+    pub services: Option<Services>,
     /// Actions that are part of the application's start.
     pub setup: Vec<Action>,
     /// Regular expressions for the names of widgets that no action may work.
@@ -153,6 +157,13 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Whether it is among those that have been chosen.
+    pub fn provides(&self, service: Service) -> bool {
+        self.services
+            .as_ref()
+            .is_some_and(|all| all.contains(&service))
+    }
+
     /// Whether an argument has `@@` in it.
     pub fn names_file(&self) -> bool {
         self.command

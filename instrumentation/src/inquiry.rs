@@ -28,6 +28,8 @@ pub struct Comparison {
 pub enum Answer {
     /// Its `Record`s.
     Given(Vec<u8>),
+    /// They do not all fit.
+    TooLong,
     /// The main thread is not waiting in a main loop.
     NotHeard,
     /// The application crashed or hung in the middle of it.
@@ -58,6 +60,7 @@ impl Runtime {
     /// Withdraws the question.
     pub fn answer(&self) -> Answer {
         match self.shared().question.swap(0, SeqCst) {
+            0 if self.shared().answer.is_full() => Answer::TooLong,
             0 => Answer::Given(self.shared().answer.bytes().collect()),
             ANSWERING => Answer::Unfinished,
             _ => Answer::NotHeard,

@@ -7,6 +7,7 @@
 mod census;
 pub mod coverage;
 mod elf;
+mod family;
 mod fork_server;
 mod inquiry;
 pub mod process;

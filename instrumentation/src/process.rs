@@ -1,4 +1,4 @@
-//! What `/proc` says about a process, and ending it.
+//! What `/proc` says about a process.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -11,7 +11,9 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fd::OwnedFd;
-use rustix::process::{PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
+use rustix::process::{PidfdFlags, pidfd_open};
+
+pub use crate::family::{end_all_but, find_outside, kill, others, tasks_on_machine};
 
 /// The id of a process or thread inside the sandbox.
 pub type Pid = i32;
@@ -23,14 +25,6 @@ pub(crate) fn numbers_in(folder: impl AsRef<Path>) -> Vec<i32> {
     let mut numbers: Vec<_> = entries.filter_map(number).collect();
     numbers.sort_unstable();
     numbers
-}
-
-/// Every process but the caller, zombies included, oldest first.
-pub fn others() -> Vec<Pid> {
-    let own = rustix::process::getpid().as_raw_pid();
-    let mut all = numbers_in("/proc");
-    all.retain(|process| *process != own);
-    all
 }
 
 /// The threads of a process.
@@ -88,16 +82,6 @@ pub fn ancestors(process: Pid) -> impl Iterator<Item = Pid> {
     std::iter::successors(parent(&process), parent)
 }
 
-/// From outside a sandbox: the descendant of `supervisor` that has this id inside.
-pub fn find_outside(supervisor: Pid, inside: Pid) -> Option<Pid> {
-    others().into_iter().find(|process| {
-        let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
-        let ids = status.lines().find_map(|line| line.strip_prefix("NSpid:"));
-        let second = ids.and_then(|ids| ids.split_whitespace().nth(1)?.parse().ok());
-        second == Some(inside) && ancestors(*process).any(|one| one == supervisor)
-    })
-}
-
 /// Whether the process is doing nothing but wait for a child, as a wrapper script does.
 pub fn awaits_a_child(process: Pid) -> bool {
     let call = fs::read_to_string(format!("/proc/{process}/syscall")).unwrap_or_default();
@@ -114,6 +98,11 @@ pub fn executable(process: Pid) -> io::Result<PathBuf> {
 /// its copies.
 pub fn written_memory(process: Pid) -> u64 {
     in_status(process, "RssAnon:") << 10
+}
+
+/// The same, and the shared memory that it has touched.
+pub fn held_memory(process: Pid) -> u64 {
+    written_memory(process) + (in_status(process, "RssShmem:") << 10)
 }
 
 /// How often the main thread has gone to sleep.
@@ -210,11 +199,6 @@ pub(crate) fn open(process: Pid) -> io::Result<OwnedFd> {
     Ok(pidfd_open(id, PidfdFlags::empty())?)
 }
 
-/// Kills a process, unless it has ended.
-pub fn kill(process: Pid) {
-    let _ = open(process).map(|handle| pidfd_send_signal(&handle, Signal::KILL));
-}
-
 /// Waits for a child to end, and collects it. Returns nothing if that takes longer than `limit`.
 pub fn await_end(child: Pid, limit: Duration) -> io::Result<Option<ExitStatus>> {
     let (handle, limit) = (open(child)?, Timespec::try_from(limit).ok());
@@ -224,37 +208,6 @@ pub fn await_end(child: Pid, limit: Duration) -> io::Result<Option<ExitStatus>> 
         rustix::process::WaitOptions::NOHANG,
     )?;
     Ok(ended.map(|(_, status)| ExitStatus::from_raw(status.as_raw())))
-}
-
-/// Kills every process but those `spared`, and returns when they have ended.
-pub fn end_all_but(spared: &[Pid]) {
-    // Tearing down a large process takes a while. One stuck in the kernel must not stop us for ever.
-    const PATIENCE: Timespec = Timespec {
-        tv_sec: 5,
-        tv_nsec: 0,
-    };
-    let mut killed = spared.to_vec();
-    loop {
-        // A process may fork while we look, so look again until nothing is new.
-        let mut fresh = others();
-        fresh.retain(|process| !killed.contains(process));
-        if fresh.is_empty() {
-            break;
-        }
-        let handles = || fresh.iter().filter_map(|process| open(*process).ok());
-        for handle in handles() {
-            // It fails only for a process that has ended already.
-            let _ = pidfd_send_signal(&handle, Signal::KILL);
-        }
-        for handle in handles() {
-            let _ = poll(&mut [PollFd::new(&handle, PollFlags::IN)], Some(&PATIENCE));
-        }
-        killed.extend(fresh);
-    }
-    // Copies are made without an exit signal, and only this flag waits for such children.
-    let any_kind = libc::__WALL.cast_unsigned() | libc::WNOHANG.cast_unsigned();
-    let options = rustix::process::WaitOptions::from_bits_retain(any_kind);
-    while let Ok(Some(_)) = rustix::process::wait(options) {}
 }
 
 #[cfg(test)]

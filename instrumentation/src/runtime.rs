@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use pixelfuzz_protocol::{CONTROL_SIGNAL, Request, SHARED_VARIABLE, Shared, WHOEVER};
+use pixelfuzz_protocol::{
+    CONTROL_SIGNAL, PACING_VARIABLE, Request, SHARED_VARIABLE, Shared, WHOEVER,
+};
 use rustix::fd::OwnedFd;
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 use rustix::thread::futex;
@@ -146,7 +148,9 @@ impl Runtime {
 
     /// Interrupts a sleeper, which then looks at the clock.
     pub fn wake(&self, sleeper: Sleeper) {
-        if send(sleeper.process, sleeper.thread, Request::Wake).is_err() {
+        if !crate::family::is_ours(sleeper.process)
+            || send(sleeper.process, sleeper.thread, Request::Wake).is_err()
+        {
             self.forget(sleeper);
         }
     }
@@ -175,6 +179,11 @@ impl Runtime {
     pub fn note_idle(&self) {
         self.shared().listening.store(0, SeqCst);
         self.shared().idle_count.fetch_add(1, SeqCst);
+    }
+
+    /// The variable that has a loop which draws and never waits pause for a frame.
+    pub fn pacing_variable() -> &'static OsStr {
+        OsStr::from_bytes(PACING_VARIABLE.to_bytes())
     }
 
     /// Asks toolkits that can do so to put off painting.

@@ -2,16 +2,19 @@
 # The parts of scripts/bench that measure QEMU, file mode and workers. Source this file after bench-search.sh.
 
 qemu_against_paced() { ratio "$(stat_of "qemu-$1" actions_per_sec)" "$(stat_of "qemu-paced-$1" actions_per_sec)"; }
+blind_qemu_against_paced() { ratio "$(stat_of "qemu-blind-$1" actions_per_sec)" "$(stat_of "qemu-paced-$1" actions_per_sec)"; }
 qemu_speed() { stat_of "qemu-$1" actions_per_sec; }
 
 bench_qemu() {
     local seed
     for seed in "${seeds[@]}"; do
         campaign "qemu-$seed" -Q -s "$seed" -V 600 --until-crash -- mate-calc
+        campaign "qemu-blind-$seed" -Q -s "$seed" -V 60 --mutate random -- mate-calc
         campaign "qemu-paced-$seed" -s "$seed" -E 10 "${paced[@]}" -- mate-calc
     done
     report "Seconds to the first crash of stock mate-calc under -Q" "$(over_seeds seconds_to_crash qemu)" '<=' 600
     report "Its $(over_seeds qemu_speed) actions/s, against the native paced baseline" "$(over_seeds qemu_against_paced)" '>=' 3
+    report "The same with the baseline's blind actions" "$(over_seeds blind_qemu_against_paced)" '>=' 3
 
     campaign qemu-gnome -Q -s 1 -V 60 -- gnome-calculator
     report "New entries in 60 s of gnome-calculator under -Q ($(stat_of qemu-gnome actions_per_sec) actions/s)" \

@@ -49,6 +49,6 @@ install_rust() {
 
 # What building and running pixelfuzz needs.
 install_basics() {
-    install_packages gcc libc6-dev xvfb fonts-dejavu-core qemu-user
+    install_packages gcc libc6-dev xvfb fonts-dejavu-core dbus-daemon qemu-user
     install_rust
 }

@@ -329,7 +329,7 @@ impl<'a> Clerk<'a> {
 
     /// Does what is pending when the search is over.
     pub fn finish(&mut self, device: &mut dyn Device) -> Result<()> {
-        while !self.campaign.is_stopped() {
+        while !self.campaign.is_stopped() && self.campaign.folder.failure().is_none() {
             let spent = self.campaign.progress().overtime();
             let budget = Budget {
                 urgent: OVERTIME.saturating_sub(spent),

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::{Driver, Error, Result};
@@ -52,8 +52,30 @@ pub struct Folder {
     is_main: bool,
     /// Is held while a draft exists.
     writing: Mutex<()>,
+    failure: Failure,
     /// Keeps a second campaign out while the folder is still empty.
     _lock: fs::File,
+}
+
+/// Why writing in a folder has first failed. A search that cannot save what it finds must end.
+#[derive(Clone)]
+struct Failure {
+    folder: PathBuf,
+    first: Arc<OnceLock<Error>>,
+}
+
+impl Failure {
+    fn note(&self, path: &Path, error: &io::Error) -> Error {
+        let explained = match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                cannot_write(path, error).cure("What has been saved is intact. Make room on that disk, and go on with: -i -")
+            }
+            io::ErrorKind::NotFound => Error::new(format!("the output folder {}, or a part of it, has been removed", self.folder.display()))
+                .cure("To go on with what is left of it, give: -i -\nIf nothing is, start a new campaign."),
+            _ => cannot_write(path, error),
+        };
+        self.first.get_or_init(|| explained).clone()
+    }
 }
 
 impl Folder {
@@ -111,12 +133,26 @@ impl Folder {
             made: Vec::new(),
             is_main: false,
             writing: Mutex::default(),
+            failure: Failure {
+                folder: path.into(),
+                first: Arc::default(),
+            },
             _lock: lock,
         })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Why something could not be written, if that has happened.
+    pub fn failure(&self) -> Option<&Error> {
+        self.failure.first.get()
+    }
+
+    /// Explains a failure to write a file in it, and remembers that.
+    pub fn cannot_write(&self, path: &Path, error: &io::Error) -> Error {
+        self.failure.note(path, error)
     }
 
     pub fn place(&self, place: Place) -> PathBuf {
@@ -132,7 +168,7 @@ impl Folder {
             .chain([findings::FOLDER, report::SCREENS])
         {
             fs::create_dir_all(self.path.join(name))
-                .map_err(|error| cannot_write(&self.path, &error))?;
+                .map_err(|error| self.cannot_write(&self.path, &error))?;
         }
         let json = serde_json::to_string_pretty(record).map_err(Error::new)? + "\n";
         self.replace(record::FILE_NAME, json.as_bytes())?;
@@ -165,11 +201,12 @@ impl Folder {
             0 => Driver::INPUT_NAME.into(),
             _ => format!("{}.{}", Driver::INPUT_NAME, worker + 1),
         });
-        let file = fs::File::create(&path).map_err(|error| cannot_write(&path, &error))?;
+        let file = fs::File::create(&path).map_err(|error| self.cannot_write(&path, &error))?;
         Ok(Current {
             path,
             file,
             length: 0,
+            failure: self.failure.clone(),
         })
     }
 
@@ -179,10 +216,16 @@ impl Folder {
 
     pub fn add_to_plot(&self, progress: &Progress) -> Result<()> {
         let path = self.path.join("plot_data");
-        let opened = fs::File::options().append(true).open(&path);
-        let written =
-            opened.and_then(|mut file| file.write_all(afl_files::plot_row(progress).as_bytes()));
-        written.map_err(|error| cannot_write(&path, &error))
+        let written = fs::File::options()
+            .append(true)
+            .open(&path)
+            .and_then(|mut file| {
+                let (length, row) = (file.metadata()?.len(), afl_files::plot_row(progress));
+                // On a full disk a part of the row may have been written.
+                file.write_all(row.as_bytes())
+                    .inspect_err(|_| drop(file.set_len(length)))
+            });
+        written.map_err(|error| self.cannot_write(&path, &error))
     }
 
     /// A reader, or a kill, never meets half a file.
@@ -194,7 +237,9 @@ impl Folder {
         );
         let _writing = lock(&self.writing);
         let written = fs::write(&draft, bytes).and_then(|()| fs::rename(&draft, &path));
-        written.map_err(|error| cannot_write(&path, &error))
+        written
+            .inspect_err(|_| drop(fs::remove_file(&draft)))
+            .map_err(|error| self.cannot_write(&path, &error))
     }
 }
 
@@ -203,6 +248,7 @@ pub struct Current {
     path: PathBuf,
     file: fs::File,
     length: u64,
+    failure: Failure,
 }
 
 impl Current {
@@ -212,13 +258,13 @@ impl Current {
         self.add(&case.to_bytes())?;
         self.file
             .set_len(self.length)
-            .map_err(|error| cannot_write(&self.path, &error))
+            .map_err(|error| self.failure.note(&self.path, &error))
     }
 
     pub fn add(&mut self, bytes: &[u8]) -> Result<()> {
         let written = self.file.write_all_at(bytes, self.length);
         self.length += bytes.len() as u64;
-        written.map_err(|error| cannot_write(&self.path, &error))
+        written.map_err(|error| self.failure.note(&self.path, &error))
     }
 }
 
@@ -233,7 +279,7 @@ impl Drop for Folder {
     }
 }
 
-pub fn cannot_write(path: &Path, error: &io::Error) -> Error {
+fn cannot_write(path: &Path, error: &io::Error) -> Error {
     Error::new(format!("cannot write {}: {error}", path.display()))
         .cure("Give -o a folder that you may write, on a disk with free space.")
 }

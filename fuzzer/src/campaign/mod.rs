@@ -30,7 +30,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use pixelfuzz_harness::{Device, Error, Result};
 
 pub use exchange::Network;
-pub use folder::{Folder, IfUsed, cannot_write};
+pub use folder::{Folder, IfUsed};
 pub use plan::{Limits, Plan};
 pub use resume::Past;
 pub use seeds::{Seed, seeds};
@@ -82,7 +82,9 @@ impl Campaign<'_> {
         if progress.ended.is_none() {
             let reason = match self.plan.limits.reached(progress) {
                 _ if self.is_stopped() => Some("on request"),
-                _ if self.has_failed.load(Ordering::Relaxed) => Some("by an error"),
+                _ if self.has_failed.load(Ordering::Relaxed) || self.folder.failure().is_some() => {
+                    Some("by an error")
+                }
                 reason => reason,
             };
             progress.ended = reason.map(|reason| (progress.since_start(), reason));
@@ -117,6 +119,9 @@ pub fn run(
         crew::work(&campaign, device, past.findings)
     });
 
+    if let Some(failure) = folder.failure() {
+        return Err(failure.clone());
+    }
     let progress = campaign.progress();
     console::result(status::summary(&progress, folder.path()))?;
     // An interruption shows as a failure of the run that it cut short.

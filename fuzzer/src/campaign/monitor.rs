@@ -33,7 +33,7 @@ pub fn during(
             for tick in 0_u32.. {
                 let progress = lock(progress).clone();
                 let is_row_due = tick % TICKS_PER_ROW == 0;
-                // If the disk is full, the search will say so when it saves its next file.
+                // The folder remembers a failure, which ends the campaign.
                 let _ = (tick % TICKS_PER_STATS == 0).then(|| folder.write_stats(&progress));
                 let _ =
                     (is_row_due && progress.ended.is_none()).then(|| folder.add_to_plot(&progress));

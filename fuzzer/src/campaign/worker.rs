@@ -25,7 +25,11 @@ impl Failures {
     pub fn excuse<T>(&mut self, result: Result<T>, campaign: &Campaign) -> Result<Option<T>> {
         self.0 = if result.is_ok() { 0 } else { self.0 + 1 };
         match result {
-            Err(error) if self.0 < MOST_FAILURES && !campaign.is_stopped() => {
+            Err(error)
+                if self.0 < MOST_FAILURES
+                    && !campaign.is_stopped()
+                    && campaign.folder.failure().is_none() =>
+            {
                 console::warning(format_args!(
                     "a run is skipped and the sandbox is rebuilt: {}",
                     error.cause

@@ -1,7 +1,9 @@
 //! `pixelfuzz doctor`.
 
 use pixelfuzz_harness::x11::{self, Fonts};
-use pixelfuzz_harness::{Error, Result, check_display, check_emulator, check_sandbox, printable};
+use pixelfuzz_harness::{
+    Error, Result, check_display, check_emulator, check_sandbox, printable, sandbox_warning,
+};
 use rustix::process::{Resource, getrlimit};
 
 use crate::options::default_settings;
@@ -17,12 +19,16 @@ pub fn run() -> Result<Status> {
         Err(_) => Ok(format!("{} is installed", path.display())),
     });
     let emulator = sandbox.is_ok().then(|| check_emulator(&settings));
+    let gaps = sandbox_warning(&settings);
     let checks = [
         ("Xvfb", server),
-        (
-            "namespaces",
-            sandbox.map(|()| "the sandbox can be set up".to_owned()),
-        ),
+        match gaps {
+            Some(_) => ("Landlock", Ok("a weaker sandbox can be set up".to_owned())),
+            None => (
+                "namespaces",
+                sandbox.map(|()| "the sandbox can be set up".to_owned()),
+            ),
+        },
         (
             "fonts",
             Fonts::find().map(|fonts| format!("DejaVu is in {}", fonts.folder.display())),
@@ -30,30 +36,43 @@ pub fn run() -> Result<Status> {
         ("core pattern", core_pattern()),
     ];
     for (name, result) in &checks {
-        console::result(match result {
-            Ok(finding) => format!("ok      {name}: {}", printable(finding)),
-            Err(error) => format!(
-                "PROBLEM {name}: {}",
-                error.to_string().replace('\n', "\n      ")
-            ),
-        })?;
+        tell(name, result, "PROBLEM")?;
     }
-    // A campaign without -Q needs none, so its lack is no problem.
-    match emulator {
-        Some(Ok(name)) => console::result(format_args!(
-            "ok      QEMU: {} gives coverage for -Q",
-            printable(&name)
-        ))?,
-        Some(Err(error)) => console::result(format_args!(
-            "note    QEMU: {}",
-            error.to_string().replace('\n', "\n      ")
-        ))?,
-        None => true,
-    };
+    // Most campaigns can do without these, so their lack is no problem.
+    let extras = [
+        ("namespaces", gaps.map(Err)),
+        (
+            "D-Bus",
+            Some(
+                x11::find_bus()
+                    .map(|path| format!("{} is there for targets that need a bus", path.display())),
+            ),
+        ),
+        (
+            "QEMU",
+            emulator.map(|found| found.map(|name| format!("{name} gives coverage for -Q"))),
+        ),
+    ];
+    for (name, result) in &extras {
+        result
+            .as_ref()
+            .map(|result| tell(name, result, "note"))
+            .transpose()?;
+    }
     Ok(if checks.iter().all(|(_, result)| result.is_ok()) {
         Status::Success
     } else {
         Status::Trouble
+    })
+}
+
+fn tell(name: &str, result: &Result<String>, on_failure: &str) -> Result<bool> {
+    console::result(match result {
+        Ok(finding) => format!("ok      {name}: {}", printable(finding)),
+        Err(error) => format!(
+            "{on_failure:<7} {name}: {}",
+            error.to_string().replace('\n', "\n      ")
+        ),
     })
 }
 

@@ -74,7 +74,7 @@ impl Arguments {
         let cabinet = Cabinet {
             folder,
             record: &record,
-            settings: record.own_settings(),
+            settings: record.own_settings(&settings),
             emulator: device.description().emulator.clone(),
             known: &Known::of(pending),
         };

@@ -13,7 +13,7 @@ use super::{
     FILE_NAME, FOLDER, Finding, Known, OUTPUT, SCRIPT, Severity, Status, Step, VERSION, input,
     shell, words, xdotool,
 };
-use crate::campaign::{Folder, cannot_write};
+use crate::campaign::Folder;
 use crate::record::Record;
 use crate::triage::{Group, Stop};
 
@@ -114,7 +114,7 @@ impl Cabinet<'_> {
             self.path(&group.bug.id()),
             self.folder.path().join(".finding.new"),
         );
-        replace(&path, &draft, &files).map_err(|error| cannot_write(&path, &error))
+        replace(&path, &draft, &files).map_err(|error| self.folder.cannot_write(&path, &error))
     }
 
     /// Writes only `finding.json` anew.
@@ -140,7 +140,7 @@ impl Cabinet<'_> {
 
     pub fn remove(&self, id: &str) -> Result<()> {
         let path = self.path(id);
-        remove(&path).map_err(|error| cannot_write(&path, &error))
+        remove(&path).map_err(|error| self.folder.cannot_write(&path, &error))
     }
 }
 

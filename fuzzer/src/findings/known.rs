@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use pixelfuzz_harness::case::read_limited;
 use pixelfuzz_harness::{Error, Result, printable};
 
 use super::Finding;
@@ -22,7 +23,7 @@ fn plain(text: &str) -> String {
 
 impl Known {
     pub fn load(path: &Path) -> Result<Self> {
-        let parsed = std::fs::read(path)
+        let parsed = read_limited(path)
             .map_err(|error| error.to_string())
             .and_then(|bytes| Self::parse(&bytes));
         parsed.map_err(|cause| {
@@ -39,7 +40,7 @@ impl Known {
         }
     }
 
-    fn parse(bytes: &[u8]) -> std::result::Result<Self, String> {
+    pub fn parse(bytes: &[u8]) -> std::result::Result<Self, String> {
         let (text, ..) = encoding_rs::UTF_8.decode(bytes);
         if text.contains('\0') {
             return Err("it is not text".into());

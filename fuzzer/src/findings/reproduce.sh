@@ -5,8 +5,8 @@ set -u
 command -v xdotool >/dev/null || { echo "This needs xdotool." >&2 && exit 2; }
 xdotool getmouselocation >/dev/null || exit 2
 packages=${PYTHONUSERBASE:-$HOME/.local}
-home=$(mktemp -d) log=$(mktemp) process='' owner='' window='' first='' file='' may_end=''
-trap 'has_our_home "$owner" && kill -KILL "$owner"; disown -a; rm -rf "$home" "$log"' EXIT
+home=$(mktemp -d) log=$(mktemp) process='' owner='' window='' first='' file='' may_end='' bus='' is_detached=''
+trap 'has_our_home "$owner" && kill -KILL "$owner"; has_our_home "$bus" && kill "$bus"; disown -a; rm -rf "$home" "$log"' EXIT
 unset WAYLAND_DISPLAY LC_ALL LANGUAGE XDG_{CONFIG,DATA,CACHE,STATE}_HOME
 export XAUTHORITY=${XAUTHORITY:-$HOME/.Xauthority} HOME=$home FONTCONFIG_FILE=$home/fonts.conf
 
@@ -19,11 +19,21 @@ has_our_home() { grep -sqxzF "HOME=$home" "/proc/$1/environ"; }
 is_ours() { has_our_home "$(xdotool getwindowpid "$1" 2>/dev/null || echo "$process")"; }
 verdict() { cat "$log" >&2 && echo "$2" && exit "$1"; }
 
+start_bus() {
+    export DBUS_SESSION_BUS_ADDRESS=unix:path=$home/bus
+    dbus-daemon --session --nofork --address="$DBUS_SESSION_BUS_ADDRESS" >>"$log" 2>&1 &
+    bus=$!
+    until [[ -S $home/bus ]]; do
+        is_running "$bus" || verdict 2 "This needs dbus-daemon."
+        sleep 0.1
+    done
+}
+
 # Runs a command, and waits until its window has been active for three seconds.
 start() {
     local before tries=0 calm=0
     before=$(active)
-    "$@" >"$log" 2>&1 &
+    "$@" >>"$log" 2>&1 &
     process=$! owner=$!
     while ((calm < 12)); do
         [[ -z $may_end ]] || { is_running "$process" && ((tries < 80)); } || judge
@@ -41,6 +51,7 @@ start() {
     done
     owner=$(xdotool getwindowpid "$first" 2>/dev/null) || owner=$process
     memory=$(in_status RssAnon)
+    is_running "$process" || is_detached=1
     # Near the edge of the screen, menus would open the other way.
     xdotool windowmove "$first" 20 20 mousemove 0 0 sleep 1
 }
@@ -62,17 +73,23 @@ drive() {
 
 # Each of these succeeds if its kind of bug has shown.
 has_crashed() {
+    # Once a launcher has left, nobody tells how the application ends.
+    [[ -z $is_detached ]] || { sleep 3 && ! is_running "$owner"; return; }
     for _ in {1..50}; do is_running "$process" && sleep 0.1; done
     ! is_running "$process" && ! wait "$process"
 }
 has_logged() { grep -qF -- "$1" "$log"; }
-has_swollen() {
+soon() {
     for _ in {1..100}; do
-        (($(in_status RssAnon) - memory > 1 << 20)) && return
+        "$1" && return
         sleep 0.1
     done
     false
 }
+has_swollen() { (($(in_status RssAnon) - memory > 1 << 20)); }
+has_multiplied() { (($(grep -slxzF "HOME=$home" /proc/[0-9]*/environ | wc -l) > 256)); }
+has_filled_home() { (($(du -sk "$home" | cut -f1) > 1 << 20)); }
+has_filled_screen() { (($(xdotool search --onlyvisible --maxdepth 2 --name '' | wc -l) > 1000)); }
 # A main loop that is alive wakes up for the pointer, and goes back to sleep.
 has_frozen() {
     local sleeps

@@ -2,7 +2,7 @@
 
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::x11::Portable;
-use pixelfuzz_harness::{Result, Settings, printable};
+use pixelfuzz_harness::{Result, Service, Settings, printable};
 
 use super::{DOCUMENT, SCRIPT};
 use crate::console::shell_words;
@@ -23,12 +23,12 @@ pub fn title(bug: &Bug) -> String {
 /// Makes the surroundings those of the sandbox, given `$home` and `put`. Then the target's words are
 /// in `$command`, with `$file` for `@@`.
 pub fn preparation(settings: &Settings) -> Result<Vec<String>> {
-    let (Portable { variables, files }, mut lines) = (Portable::new()?, Vec::new());
+    let (Portable { variables, files }, mut lines) = (Portable::new(settings)?, Vec::new());
     for (name, value) in variables {
         lines.push(format!("export {name}={}", shell_words([value])));
     }
     for (name, text) in &files {
-        lines.push(format!("put {}", shell_words([name, text.as_str()])));
+        lines.push(format!("put {}", shell_words([name, text])));
     }
     if let Some(home) = &settings.home {
         lines.push(format!(
@@ -43,6 +43,9 @@ pub fn preparation(settings: &Settings) -> Result<Vec<String>> {
         "cd {} 2>/dev/null || true",
         shell_words([&settings.directory])
     ));
+    if settings.provides(Service::Bus) {
+        lines.push("start_bus".into());
+    }
     lines.push(format!("command=({})", shell_words(&settings.command)));
     if settings.names_file() {
         lines.push(r#"command=("${command[@]//@@/"$file"}")"#.into());

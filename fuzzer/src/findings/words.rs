@@ -167,7 +167,7 @@ fn result(bug: &Bug, mode: &Mode) -> String {
         Outcome::CrashCode(code) => format!("It exits with status {code}"),
         Outcome::Busy | Outcome::Slow => "It freezes, with its main loop busy".into(),
         Outcome::Deadlock => "It freezes, with its main loop asleep".into(),
-        Outcome::OutOfMemory => "It takes more than 1 GiB of new memory".into(),
+        Outcome::OutOf(resource) => format!("It {}", resource.excess()),
         Outcome::Critical => "It logs a critical message".into(),
         Outcome::Unmet | Outcome::NoWidget => "It shows something else".into(),
         _ => format!("It crashes with {}", bug.kind),

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use pixelfuzz_harness::case::{Action, Button, Chord};
 use pixelfuzz_harness::screen::Kind;
-use pixelfuzz_harness::{Driver, Mode, Outcome, Result, Settings, printable};
+use pixelfuzz_harness::{Driver, Mode, Outcome, Resource, Result, Settings, printable};
 
 use super::{shell, words};
 use crate::console::shell_words;
@@ -76,7 +76,10 @@ pub fn script(
 fn judgement(bug: &Bug) -> String {
     let test = match bug.outcome {
         Outcome::Critical => format!("has_logged {}", shell_words(&bug.marks)),
-        Outcome::OutOfMemory => "has_swollen".into(),
+        Outcome::OutOf(Resource::Memory) => "soon has_swollen".into(),
+        Outcome::OutOf(Resource::Processes) => "soon has_multiplied".into(),
+        Outcome::OutOf(Resource::Space) => "soon has_filled_home".into(),
+        Outcome::OutOf(Resource::Windows) => "soon has_filled_screen".into(),
         outcome if outcome.is_crash() => "has_crashed".into(),
         outcome if outcome.is_hang() => "has_frozen".into(),
         _ => {

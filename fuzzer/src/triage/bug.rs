@@ -56,7 +56,7 @@ impl Bug {
         };
         let loops = matches!(
             self.outcome,
-            Outcome::Busy | Outcome::Slow | Outcome::OutOfMemory
+            Outcome::Busy | Outcome::Slow | Outcome::OutOf(_)
         );
         self.kind == other.kind
             && (self.marks == other.marks

@@ -1,5 +1,6 @@
-//! The critical messages of `GLib` and Qt, by which a program admits a mistake and goes on.
+//! The critical messages of `GLib` and Qt, and uncaught exceptions, by which a program admits a mistake and goes on.
 
+use super::exceptions::exceptions_in;
 use super::messages::logged;
 
 /// The sandbox has no desktop services, which is no fault of the program's.
@@ -7,7 +8,7 @@ const OF_THE_SANDBOX: [&str; 5] = ["dbus", "d-bus", "dconf", "atk-bridge", "atsp
 
 /// A pattern that is cut shorter than this would fit too many messages.
 const SHORTEST_PATTERN: usize = 12;
-const LONGEST_MESSAGE: usize = 500;
+pub const LONGEST_MESSAGE: usize = 500;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Critical {
@@ -18,7 +19,7 @@ pub struct Critical {
 }
 
 pub fn criticals_in(output: &str) -> impl Iterator<Item = Critical> {
-    output.lines().filter_map(read)
+    output.lines().filter_map(read).chain(exceptions_in(output))
 }
 
 fn read(line: &str) -> Option<Critical> {

@@ -16,7 +16,8 @@ const RECURSIONS: usize = 12;
 
 /// Knows one target's symbols.
 pub struct Examiner {
-    executable: String,
+    /// Its executable, and the libraries that are part of it.
+    own_files: Vec<String>,
     symbols: Symbols,
     /// Whether `expect` lines are invariants, which any wrong text breaks alike.
     pub has_invariants: bool,
@@ -25,7 +26,11 @@ pub struct Examiner {
 impl Examiner {
     pub fn new(description: &Description) -> Self {
         Self {
-            executable: description.executable.clone(),
+            own_files: [
+                std::slice::from_ref(&description.executable),
+                &description.libraries,
+            ]
+            .concat(),
             symbols: Symbols::default(),
             has_invariants: false,
         }
@@ -81,7 +86,7 @@ impl Examiner {
                 }
             }
             // Where in a loop or in a library's work a thread is caught is a matter of chance.
-            Outcome::Busy | Outcome::Slow | Outcome::Deadlock | Outcome::OutOfMemory => {
+            Outcome::Busy | Outcome::Slow | Outcome::Deadlock | Outcome::OutOf(_) => {
                 let own = blamed.iter().find(|call| self.is_own(call));
                 bug.marks.extend(own.or(blamed.first()).map(Call::routine));
                 bug.functions = bug.marks.clone();
@@ -101,7 +106,7 @@ impl Examiner {
         let is_installed = ["/usr/lib", "/lib"]
             .iter()
             .any(|start| call.module.starts_with(start));
-        call.module == self.executable || (call.module.starts_with('/') && !is_installed)
+        self.own_files.contains(&call.module) || (call.module.starts_with('/') && !is_installed)
     }
 
     /// The marks of a crash, and its functions. The callers of the application's own line do not
@@ -161,7 +166,7 @@ pub mod tests {
             }
         };
         let examiner = Examiner {
-            executable: "/usr/lib/app".into(),
+            own_files: vec!["/usr/lib/app".into()],
             symbols: Symbols::default(),
             has_invariants: false,
         };

@@ -14,6 +14,7 @@ mod confirm;
 mod criticals;
 mod docket;
 mod examiner;
+mod exceptions;
 mod messages;
 mod minimizer;
 mod simpler;

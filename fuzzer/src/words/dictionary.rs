@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use pixelfuzz_harness::case::read_limited;
 use pixelfuzz_harness::{Error, Result};
 
 use crate::cases::files_in;
@@ -67,7 +68,7 @@ fn tokens_of(argument: &Path) -> Result<Vec<Vec<u8>>> {
         });
     let (path, level) = leveled.unwrap_or((argument, 0));
     let read = |path: &Path| {
-        std::fs::read(path).map_err(|error| {
+        read_limited(path).map_err(|error| {
             Error::new(format!("-x: cannot read {}: {error}", path.display()))
                 .cure("Give a dictionary file, or a folder with one word in each file.")
         })

@@ -1,16 +1,13 @@
 //! Telling a script from a raw file, and reading either.
 
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::words::Words;
 use super::{Action, Document, SCRIPT_VERSION, TestCase, parse};
-use crate::{Error, Result};
-
-/// Far more than any test case, and little enough to refuse `/dev/zero` quickly.
-const MOST_BYTES: u64 = 64 << 20;
+use crate::{Error, Result, limits};
 
 /// Why a script cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -22,22 +19,26 @@ pub struct ScriptError {
     pub cause: String,
 }
 
-/// Reads a file that is small enough for a test case.
-pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| {
-            Error::new(format!("cannot read {}: {error}", path.display()))
-                .cure("Give the path of a script or raw file that you may read.")
-        })?;
-    if bytes.len() as u64 > MOST_BYTES {
-        let cause = format!("{} is larger than {} MiB", path.display(), MOST_BYTES >> 20);
-        return Err(
-            Error::new(cause).cure("Give a smaller file: a test case needs only a few bytes.")
-        );
+/// Reads a file of the user's, unless it is past the limit.
+pub fn read_limited(path: &Path) -> std::io::Result<Vec<u8>> {
+    let (file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
+    let is_too_large = file.metadata()?.len() > limits::FILE_BYTES
+        || file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > limits::FILE_BYTES;
+    if is_too_large {
+        let cause = format!("it is larger than {} MiB", limits::FILE_BYTES >> 20);
+        return Err(std::io::Error::new(ErrorKind::FileTooLarge, cause));
     }
     Ok(bytes)
+}
+
+/// The same for a test case.
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    read_limited(path).map_err(|error| {
+        Error::new(format!("cannot read {}: {error}", path.display())).cure(match error.kind() {
+            ErrorKind::FileTooLarge => "Give a smaller file: a test case needs only a few bytes.",
+            _ => "Give the path of a script or raw file that you may read.",
+        })
+    })
 }
 
 impl TestCase {
@@ -102,6 +103,12 @@ impl TestCase {
                 ));
             }
             case.actions.extend(action);
+            if case.actions.len() > limits::ACTIONS {
+                return Err(at(number)(format!(
+                    "a test case can have {} actions at most; split it here",
+                    limits::ACTIONS
+                )));
+            }
         }
         Ok(case)
     }

@@ -16,7 +16,7 @@ pub use action::{Action, Anchor, Button, Direction, Expectation, Name, Place, Po
 pub use chord::{Chord, Modifier};
 pub use coordinate::Coordinate;
 pub use document::Document;
-pub use file::{ScriptError, read_bytes};
+pub use file::{ScriptError, read_bytes, read_limited};
 pub use words::quote;
 
 /// The version of the script format that is written, and the newest that is read.

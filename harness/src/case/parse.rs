@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use super::words::Words;
 use super::{Action, Anchor, Button, Direction, Expectation, Name, Place, Point, Relation};
+use crate::limits::CHARACTERS;
 
 /// Each verb, with an example for error messages.
 const EXAMPLES: [(&str, &str); 13] = [
@@ -77,7 +78,10 @@ fn arguments(verb: &str, words: &mut Words) -> Result<Action, String> {
             Action::Scroll(direction, notches, place(words)?)
         }
         "key" => Action::Key(words.take().ok_or("the key is missing")?.parse()?),
-        "type" => Action::Type(words.text()?),
+        "type" => match words.text()? {
+            text if text.chars().count() <= CHARACTERS => Action::Type(text),
+            _ => return Err(format!("one line can type {CHARACTERS} characters at most")),
+        },
         "wait" => Action::Wait(number(
             words,
             "number of milliseconds",

@@ -85,7 +85,10 @@ impl FileEngine {
         if ending.outcome.is_crash() {
             server.channel.retire_child();
         }
-        if server.channel.stopped_child().is_none() && self.sandbox.may_have_changed() {
+        // One that hangs may well have left others behind.
+        if server.channel.stopped_child().is_none()
+            && (self.sandbox.may_have_changed() || ending.child != 0)
+        {
             self.tidy()?;
         }
         Ok(())

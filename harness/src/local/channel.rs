@@ -9,12 +9,14 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::case::{Action, Document};
+use crate::sandbox::Walls;
 use crate::target::Program;
 use crate::{Checkpoint, Frames, Reset, Settings};
 
 /// The first message. The answer is `Result<()>`, once the sandbox stands.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Setup {
+    pub walls: Walls,
     pub settings: Settings,
     pub program: Program,
     /// Files for the sandbox, and their contents.
@@ -24,8 +26,8 @@ pub struct Setup {
 /// Each later message, and what comes back in a `Result`.
 #[derive(Serialize, Deserialize)]
 pub enum Call<'a> {
-    /// Starts the X server at this path: `()`.
-    StartServer(OsString),
+    /// Starts the X server and perhaps the bus, which are at these paths: `()`.
+    StartServer(OsString, Option<OsString>),
     /// Starts the target once to learn about it: `Description`. On X11 that is an option, which
     /// is none if the target needs the real clock.
     Discover(Cow<'a, Document>),

@@ -9,12 +9,13 @@ use pixelfuzz_instrumentation::process;
 use serde::de::DeserializeOwned;
 
 use super::channel::Call;
+use super::first_start::first_start;
 use super::link::Link;
 use crate::case::{Action, Document};
 use crate::screen::{Screen, Shortcut};
 use crate::{
-    Checkpoint, Clock, Coverage, Description, Device, Error, Frames, Mode, Report, Reset, Result,
-    Run, Screenshot, Settings, Sifted, Step,
+    Checkpoint, Coverage, Description, Device, Error, Frames, Mode, Report, Reset, Result, Run,
+    Screenshot, Settings, Sifted, Step,
 };
 
 /// A target in a sandbox, with a private X server unless it is in file mode. Dropping it ends all
@@ -39,12 +40,7 @@ impl LocalDevice {
     /// Starts the target once, to see how it can be run. If it takes a document, it gets this one.
     /// Calls fail soon after `stop` is set.
     pub fn open(mut settings: Settings, document: Document, stop: Arc<AtomicBool>) -> Result<Self> {
-        let (link, description) = loop {
-            match Link::to_target(&settings, &document, &stop)? {
-                (link, Some(description)) => break (link, description),
-                (_, None) => settings.clock = Clock::Real,
-            }
-        };
+        let (link, description) = first_start(&mut settings, &document, &stop)?;
         Ok(Self {
             settings,
             description,

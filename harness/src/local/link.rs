@@ -16,10 +16,11 @@ use serde::de::DeserializeOwned;
 
 use super::channel::{self, Call, Setup};
 use super::supervisor;
+use super::walls::with_best_walls;
 use crate::case::Document;
 use crate::target::{Emulator, Program};
 use crate::x11::{self, Fonts, find_server};
-use crate::{Description, Error, Mode, Result, Settings};
+use crate::{Description, Error, Mode, Result, Service, Settings};
 
 pub struct Link {
     process: Child,
@@ -30,10 +31,25 @@ pub struct Link {
 impl Link {
     fn to_sandbox(
         settings: &Settings,
-        program: Program,
+        program: &Program,
         fonts: Option<&Fonts>,
         stop: &Arc<AtomicBool>,
     ) -> Result<Self> {
+        with_best_walls(settings, |walls| {
+            let files = x11::files(settings, fonts);
+            Self::start(
+                &Setup {
+                    walls,
+                    settings: settings.clone(),
+                    program: program.clone(),
+                    files,
+                },
+                stop,
+            )
+        })
+    }
+
+    fn start(setup: &Setup, stop: &Arc<AtomicBool>) -> Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
         socket.set_read_timeout(Some(Duration::from_millis(100)))?;
         // This path still works when the installed file has been replaced.
@@ -48,11 +64,7 @@ impl Link {
             socket,
             stop: stop.clone(),
         };
-        link.call::<()>(&Setup {
-            settings: settings.clone(),
-            program,
-            files: x11::files(fonts),
-        })?;
+        link.call::<()>(setup)?;
         Ok(link)
     }
 
@@ -67,14 +79,18 @@ impl Link {
             Call::Discover(Cow::Borrowed(document)),
         );
         if settings.mode == Mode::File {
-            let mut link = Self::to_sandbox(settings, program, None, stop)?;
+            let mut link = Self::to_sandbox(settings, &program, None, stop)?;
             return link
                 .call(&discover)
                 .map(|description| (link, Some(description)));
         }
         let (server, fonts) = (find_server()?, Fonts::find()?);
-        let mut link = Self::to_sandbox(settings, program, Some(&fonts), stop)?;
-        link.call::<()>(&Call::StartServer(server.into()))?;
+        let bus = settings
+            .provides(Service::Bus)
+            .then(x11::find_bus)
+            .transpose()?;
+        let mut link = Self::to_sandbox(settings, &program, Some(&fonts), stop)?;
+        link.call::<()>(&Call::StartServer(server.into(), bus.map(Into::into)))?;
         let mut description: Option<Description> = link.call(&discover)?;
         if let Some(description) = &mut description {
             description.surroundings = x11::describe(&fonts);
@@ -118,14 +134,14 @@ impl Drop for Link {
 
 /// Whether a sandbox can be set up on this machine.
 pub fn check_sandbox(settings: &Settings) -> Result<()> {
-    Link::to_sandbox(settings, Program::default(), None, &Arc::default()).map(drop)
+    Link::to_sandbox(settings, &Program::default(), None, &Arc::default()).map(drop)
 }
 
 /// Whether the X server starts in a sandbox, and can be frozen.
 pub fn check_display(settings: &Settings) -> Result<()> {
     let server = find_server()?;
-    Link::to_sandbox(settings, Program::default(), None, &Arc::default())?
-        .call(&Call::StartServer(server.into()))
+    Link::to_sandbox(settings, &Program::default(), None, &Arc::default())?
+        .call(&Call::StartServer(server.into(), None))
 }
 
 /// Whether there is a QEMU that gives coverage of x86-64 programs. Returns its name.
@@ -136,5 +152,5 @@ pub fn check_emulator(settings: &Settings) -> Result<String> {
         emulator: Some(emulator),
         ..Program::default()
     };
-    Link::to_sandbox(settings, program, None, &Arc::default()).map(|_| name)
+    Link::to_sandbox(settings, &program, None, &Arc::default()).map(|_| name)
 }

@@ -6,9 +6,12 @@
 
 mod channel;
 mod device;
+mod first_start;
 mod link;
 mod supervisor;
+mod walls;
 
 pub use device::LocalDevice;
 pub use link::{check_display, check_emulator, check_sandbox};
 pub use supervisor::supervise_if_asked;
+pub use walls::sandbox_warning;

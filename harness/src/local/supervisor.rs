@@ -28,6 +28,7 @@ pub fn supervise_if_asked() {
 fn supervise() -> io::Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let Setup {
+        walls,
         settings,
         mut program,
         files,
@@ -36,7 +37,7 @@ fn supervise() -> io::Result<()> {
         .into_iter()
         .map(|(path, contents)| (path.into(), contents))
         .collect();
-    let sandbox = Sandbox::enter(socket.as_fd(), &settings, &files).and_then(|sandbox| {
+    let sandbox = Sandbox::enter(socket.as_fd(), walls, &settings, &files).and_then(|sandbox| {
         let checked = program
             .emulator
             .as_mut()
@@ -93,7 +94,7 @@ fn serve_x11(socket: &UnixStream, mut engine: Engine, core: Option<usize>) -> io
     let mut session: Option<Session> = None;
     loop {
         match channel::receive(socket)? {
-            Call::StartServer(path) => channel::send(socket, &engine.start_server(path)),
+            Call::StartServer(path, bus) => channel::send(socket, &engine.start_server(path, bus)),
             Call::Discover(document) => {
                 engine.documents.choose(document.into_owned());
                 let description = engine.discover();

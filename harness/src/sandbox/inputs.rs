@@ -13,12 +13,12 @@ use crate::{Driver, Settings};
 const INPUT: &str = "/streams/input";
 const LOG: &str = "/log/output";
 
-fn input_path(settings: &Settings) -> PathBuf {
+pub fn input_path(settings: &Settings) -> PathBuf {
     let ending = settings
         .extension
         .as_ref()
         .map(|extension| format!(".{extension}"));
-    Path::new(OWN_FILES).join(format!(
+    Sandbox::own_path(OWN_FILES).join(format!(
         "{}{}",
         Driver::INPUT_NAME,
         ending.unwrap_or_default()
@@ -38,7 +38,11 @@ impl Sandbox {
     /// Writes a file for this run only. No target may have run since the files were put back.
     pub fn put(path: &Path, bytes: &[u8]) -> io::Result<()> {
         let place = Self::outside_path(path);
-        let folder = place.parent().map_or(Ok(()), fs::create_dir_all);
+        let folder = if path.starts_with(Self::own_path("/")) {
+            place.parent().map_or(Ok(()), fs::create_dir_all)
+        } else {
+            Err(io::ErrorKind::ReadOnlyFilesystem.into())
+        };
         folder
             .and_then(|()| fs::write(place, bytes))
             .cannot(format_args!("write {} in the sandbox", path.display()))
@@ -46,10 +50,13 @@ impl Sandbox {
 
     /// In file mode: the file that lasts from run to run, and its path in the view.
     pub fn input_file(settings: &Settings) -> io::Result<(File, PathBuf)> {
-        Ok((
-            File::options().read(true).write(true).open(INPUT)?,
-            input_path(settings),
-        ))
+        let path = input_path(settings);
+        let source = if Self::is_apart() {
+            Path::new(INPUT)
+        } else {
+            &path
+        };
+        Ok((File::options().read(true).write(true).open(source)?, path))
     }
 
     /// In file mode: a file to which targets can add their output.
@@ -58,6 +65,6 @@ impl Sandbox {
             .read(true)
             .append(true)
             .create(true)
-            .open(LOG)
+            .open(Self::own_path(if Self::is_apart() { LOG } else { "/log" }))
     }
 }

@@ -8,10 +8,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
-use pixelfuzz_instrumentation::process::Pid;
+use pixelfuzz_instrumentation::process::{self, Pid};
 use rustix::process::{Resource, Rlimit, setrlimit};
 
-use super::{HOME, Sandbox};
+use super::{Fence, Ground, HOME, Sandbox};
+
+/// For the whole sandbox, with all its checkpoints.
+const MOST_THREADS: u64 = 4096;
 
 /// A program and all that it is given.
 pub struct Launch<'a> {
@@ -25,6 +28,8 @@ pub struct Launch<'a> {
     pub descriptors: &'a [(BorrowedFd<'a>, RawFd)],
     /// The most address space, in bytes.
     pub memory: Option<u64>,
+    /// Whether it can do without the fence. The X server must write its keyboard map on the host.
+    pub is_trusted: bool,
 }
 
 /// A program's standard input, output and error.
@@ -66,20 +71,30 @@ impl Sandbox {
             .stdout(output.try_clone_to_owned()?)
             .stderr(errors.try_clone_to_owned()?);
 
-        let namespace = self.namespace.as_raw_fd();
+        let (namespace, mut fence) = match &self.ground {
+            Ground::Apart { namespace, .. } => (Some(namespace.as_raw_fd()), None),
+            Ground::Host { fence, .. } => (
+                None,
+                fence
+                    .as_ref()
+                    .filter(|_| !launch.is_trusted)
+                    .map(Fence::try_clone)
+                    .transpose()?,
+            ),
+        };
         let directory = CString::new(launch.directory.as_bytes())?;
         let descriptors: Vec<_> = launch
             .descriptors
             .iter()
             .map(|(one, number)| (one.as_raw_fd(), *number))
             .collect();
-        let memory = launch.memory;
+        let (memory, home) = (launch.memory, Self::own_path(HOME));
         let confine = move || {
             // SAFETY: none of these calls takes a pointer, and the descriptors outlive `spawn`.
             let failed = unsafe {
                 // The same addresses in every run give pointer-keyed tables the same order.
                 libc::personality(libc::ADDR_NO_RANDOMIZE.cast_unsigned().into());
-                libc::setns(namespace, libc::CLONE_NEWNS) != 0
+                namespace.is_some_and(|namespace| libc::setns(namespace, libc::CLONE_NEWNS) != 0)
                     || libc::syscall(
                         libc::SYS_close_range,
                         3,
@@ -93,19 +108,31 @@ impl Sandbox {
             if failed {
                 return Err(io::Error::last_os_error());
             }
-            rustix::process::chdir(&directory).or_else(|_| rustix::process::chdir(HOME))?;
+            rustix::process::chdir(&directory).or_else(|_| rustix::process::chdir(&home))?;
             rustix::process::setsid()?;
             rustix::thread::set_no_new_privs(true)?;
-            let limit = |value| Rlimit {
-                current: Some(value),
-                maximum: Some(value),
-            };
-            // Only a limit of 1 stops the kernel from piping a core to a crash reporter.
-            let _ = setrlimit(Resource::Core, limit(1));
-            memory.map_or(Ok(()), |bytes| Ok(setrlimit(Resource::As, limit(bytes))?))
+            set_limits(memory)?;
+            fence.take().map_or(Ok(()), Fence::enter)
         };
         // SAFETY: the supervisor has a single thread, so the child may do anything before `exec`.
         let child = unsafe { command.pre_exec(confine) }.spawn()?;
         Ok(child.id().cast_signed())
     }
+}
+
+fn set_limits(memory: Option<u64>) -> io::Result<()> {
+    let limit = |value| Rlimit {
+        current: Some(value),
+        maximum: Some(value),
+    };
+    // Only a limit of 1 stops the kernel from piping a core to a crash reporter.
+    let _ = setrlimit(Resource::Core, limit(1));
+    // It may count the user's other threads too. This fails where their limit is lower.
+    let _ = setrlimit(
+        Resource::Nproc,
+        limit(process::tasks_on_machine() + MOST_THREADS),
+    );
+    // If memory runs out, the kernel is to end a target and nothing of the user's.
+    let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
+    memory.map_or(Ok(()), |bytes| Ok(setrlimit(Resource::As, limit(bytes))?))
 }

@@ -19,9 +19,7 @@ use super::view::VIEW;
 
 const X_SOCKETS: &str = "/tmp/.X11-unix";
 
-/// The files as they were at one moment. The default is how the sandbox began.
-#[derive(Clone, Default)]
-pub struct Files(Vec<Saved>);
+pub const FOLDER: &str = "/layers";
 
 /// All overlays of the view.
 #[derive(Default)]
@@ -64,7 +62,7 @@ impl Layers {
     }
 
     fn add_tree(&mut self, path: &Path, lower: Option<PathBuf>, mode: u32) -> io::Result<PathBuf> {
-        let folder = PathBuf::from(format!("/layers/{}", self.trees.len()));
+        let folder = PathBuf::from(format!("{FOLDER}/{}", self.trees.len()));
         let seed = folder.join("seed");
         fs::create_dir_all(&seed)?;
         self.trees.push(Tree {
@@ -134,13 +132,21 @@ impl Layers {
     /// Whatever is written to a clean overlay takes an inode or a block. If other programs use the
     /// same disk, they could hide that by chance.
     pub fn may_have_changed(&mut self) -> bool {
-        let room = rustix::fs::statfs("/layers").map_or((0, 0), |all| (all.f_ffree, all.f_bfree));
+        let room = rustix::fs::statfs(FOLDER).map_or((0, 0), |all| (all.f_ffree, all.f_bfree));
         std::mem::replace(&mut self.room, room) != room
     }
 
-    pub fn revert(&mut self, files: &Files) -> io::Result<()> {
+    /// The bytes that this run has written.
+    pub fn written(&self) -> u64 {
+        self.trees
+            .iter()
+            .map(|tree| super::room::size_of(&tree.top()))
+            .sum()
+    }
+
+    pub fn revert(&mut self, files: &[Saved]) -> io::Result<()> {
         self.for_each(|index, tree| {
-            let wanted = files.0.get(index).cloned().unwrap_or_default();
+            let wanted = files.get(index).cloned().unwrap_or_default();
             let is_stale = wanted != tree.saved || tree.is_dirty()?;
             if is_stale {
                 tree.unmount()?;
@@ -155,18 +161,18 @@ impl Layers {
     }
 
     /// Nothing may use the files again before the next [`Self::revert`].
-    pub fn save(&mut self, pinned: &[PathBuf]) -> io::Result<Files> {
+    pub fn save(&mut self, pinned: &[PathBuf]) -> io::Result<Vec<Saved>> {
         let all = self.trees.iter_mut().map(|tree| tree.save(pinned));
-        all.collect::<io::Result<_>>().map(Files)
+        all.collect()
     }
 
     /// The old overlays stay mounted below the new ones. Frozen processes have files open in them,
     /// and `/proc` could not tell their paths otherwise.
-    pub fn commit(&mut self, pinned: &[PathBuf]) -> io::Result<Files> {
+    pub fn commit(&mut self, pinned: &[PathBuf]) -> io::Result<Vec<Saved>> {
         let files = self.save(pinned)?;
         self.for_each(|index, tree| {
             fs::rename(tree.top(), tree.folder.join("covered"))?;
-            (tree.saved, tree.covers_another) = (files.0[index].clone(), true);
+            (tree.saved, tree.covers_another) = (files[index].clone(), true);
             tree.mount().map(|()| true)
         })?;
         Ok(files)

@@ -2,47 +2,51 @@
 
 use std::fs;
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use pixelfuzz_instrumentation::Context;
-use rustix::event::{PollFd, PollFlags, poll};
+
 use rustix::fs::XattrFlags;
 use rustix::mount::{self, MountFlags, MountPropagationFlags, UnmountFlags};
 use rustix::net::{AddressFamily, SocketType};
-use rustix::process::{self, Pid, PidfdFlags, Signal, WaitOptions};
+use rustix::process;
 use rustix::thread::UnshareFlags;
 
 use super::view::USER_ID;
+use super::{LAYERS_VARIABLE, fence, watch};
 use crate::{Error, Result};
 
-/// Names a folder on disk for what runs write, in place of memory.
-const LAYERS_VARIABLE: &str = "PIXELFUZZ_LAYERS";
+/// How the cause begins where this machine allows no such sandbox.
+pub const CANNOT_SET_UP: &str = "the sandbox cannot be set up";
 
 /// Returns in the first process of the new namespaces, with the folder for the layers if they must
 /// be on disk. The calling process stays outside to watch `lifeline`, and never returns.
 pub fn enter(lifeline: BorrowedFd, network: bool) -> Result<Option<PathBuf>> {
-    // Ctrl-C is for pixelfuzz to handle, and targets must have no terminal.
-    let _ = process::setsid();
     unshare_all(network).map_err(explain)?;
     let disk = match std::env::var_os(LAYERS_VARIABLE) {
         Some(folder) => Some(disk_folder(folder.as_ref())?),
         None if memory_keeps_attributes().map_err(explain)? => None,
         None => Some(disk_folder("/var/tmp".as_ref())?),
     };
-    // SAFETY: the process has a single thread, or `unshare` would have failed.
-    let child = unsafe { libc::fork() };
-    if child < 0 {
-        return Err(explain(io::Error::last_os_error()));
-    }
-    if let Some(child) = Pid::from_raw(child) {
-        keep_watch(lifeline, child);
-        drop(disk);
-        std::process::exit(0);
-    }
-    process::set_parent_process_death_signal(Some(Signal::KILL)).map_err(io::Error::from)?;
+    watch::split(lifeline, disk.as_deref()).map_err(explain)?;
     unshare(UnshareFlags::NEWNS).map_err(explain)?;
-    Ok(disk.map(tempfile::TempDir::keep))
+    Ok(disk)
+}
+
+/// No resource limit holds back the processes of root, but a lack of ids does. Before Linux 6.14,
+/// this setting is the whole machine's.
+pub fn limit_processes() {
+    let system = rustix::system::uname();
+    let release = system.release().to_string_lossy();
+    let version: Vec<u32> = release
+        .split(['.', '-'])
+        .map_while(|part| part.parse().ok())
+        .collect();
+    if version[..] >= [6, 14][..] && process::getpid().is_init() {
+        let _ = fs::write("/proc/sys/kernel/pid_max", "8192");
+    }
 }
 
 /// Adds the cure that fits this machine to a failure to set the sandbox up.
@@ -63,7 +67,7 @@ pub fn explain(error: io::Error) -> Error {
                  --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined"
             .to_owned(),
     };
-    Error::new(format!("the sandbox cannot be set up: {error}")).cure(cure)
+    Error::new(format!("{CANNOT_SET_UP}: {error}")).cure(cure)
 }
 
 pub fn unshare(flags: UnshareFlags) -> io::Result<()> {
@@ -90,8 +94,8 @@ fn unshare_all(network: bool) -> io::Result<()> {
     // A name that resolves without a network.
     rustix::system::sethostname(b"localhost").cannot("set the host name")?;
     if network {
-        hide_abstract_sockets();
-        return Ok(());
+        // Sharing the network shares abstract sockets too, the user's X server among them.
+        return fence::hide_abstract_sockets();
     }
     start_loopback().cannot("start the loopback interface")
 }
@@ -112,27 +116,6 @@ fn start_loopback() -> io::Result<()> {
     }
 }
 
-/// Sharing the network shares abstract sockets too, the user's X server among them. From Linux 6.12
-/// Landlock can put them out of reach. On older kernels this does nothing.
-fn hide_abstract_sockets() {
-    // `struct landlock_ruleset_attr`, with only LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET set.
-    let attributes: [u64; 3] = [0, 0, 1];
-    // SAFETY: the kernel only reads the attributes, and the descriptor that it returns is ours.
-    unsafe {
-        let size = size_of_val(&attributes);
-        let rules = libc::syscall(
-            libc::SYS_landlock_create_ruleset,
-            attributes.as_ptr(),
-            size,
-            0,
-        );
-        if let Ok(rules @ 0..) = i32::try_from(rules) {
-            let rules = OwnedFd::from_raw_fd(rules);
-            libc::syscall(libc::SYS_landlock_restrict_self, rules.as_raw_fd(), 0);
-        }
-    }
-}
-
 /// An overlay notes replaced folders in extended attributes, which tmpfs has only from Linux 6.6.
 fn memory_keeps_attributes() -> io::Result<bool> {
     mount::mount("tmpfs", "/tmp", "tmpfs", MountFlags::empty(), None).cannot("mount a tmpfs")?;
@@ -141,12 +124,15 @@ fn memory_keeps_attributes() -> io::Result<bool> {
     Ok(kept)
 }
 
-fn disk_folder(parent: &Path) -> Result<tempfile::TempDir> {
+pub fn disk_folder(parent: &Path) -> Result<PathBuf> {
     let mut builder = tempfile::Builder::new();
-    let folder = parent
-        .canonicalize()
-        .and_then(|parent| builder.prefix("pixelfuzz-").tempdir_in(parent));
-    folder.map_err(|error| {
+    let folder = parent.canonicalize().and_then(|parent| {
+        builder
+            .prefix("pixelfuzz-")
+            .permissions(fs::Permissions::from_mode(0o700))
+            .tempdir_in(parent)
+    });
+    folder.map(tempfile::TempDir::keep).map_err(|error| {
         Error::new(format!(
             "cannot keep the sandbox's files in {}: {error}",
             parent.display()
@@ -155,17 +141,4 @@ fn disk_folder(parent: &Path) -> Result<tempfile::TempDir> {
             "Set {LAYERS_VARIABLE} to a folder on a local disk that you can write."
         ))
     })
-}
-
-/// Returns when the sandbox is gone. The kernel ends a namespace's processes with its first one.
-fn keep_watch(lifeline: BorrowedFd, child: Pid) {
-    if let Ok(handle) = process::pidfd_open(child, PidfdFlags::empty()) {
-        let mut events = [
-            PollFd::new(&lifeline, PollFlags::RDHUP),
-            PollFd::new(&handle, PollFlags::IN),
-        ];
-        while poll(&mut events, None).is_err() {}
-    }
-    let _ = process::kill_process(child, Signal::KILL);
-    let _ = process::waitpid(Some(child), WaitOptions::empty());
 }

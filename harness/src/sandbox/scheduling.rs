@@ -21,7 +21,7 @@ pub fn take_a_core() -> Option<(usize, OwnedFd)> {
     let mut cores = (current..CpuSet::MAX_CPU)
         .chain(0..current)
         .filter(|core| allowed.is_set(*core));
-    let claim = cores.find_map(|core| Some((core, claim(core)?)));
+    let claim = cores.find_map(|core| Some((core, claim(&format!("core-{core}"))?)));
     let mut only = CpuSet::new();
     only.set(claim.as_ref().map_or(current, |(core, _)| *core));
     sched_setaffinity(None, &only).ok()?;
@@ -29,9 +29,8 @@ pub fn take_a_core() -> Option<(usize, OwnedFd)> {
 }
 
 /// An abstract socket name is a lock that all users share, and that no crash leaves behind.
-fn claim(core: usize) -> Option<OwnedFd> {
-    let name =
-        SocketAddrUnix::new_abstract_name(format!("pixelfuzz-core-{core}").as_bytes()).ok()?;
+pub fn claim(thing: &str) -> Option<OwnedFd> {
+    let name = SocketAddrUnix::new_abstract_name(format!("pixelfuzz-{thing}").as_bytes()).ok()?;
     let socket = net::socket_with(
         AddressFamily::UNIX,
         SocketType::STREAM,

@@ -10,7 +10,7 @@ use pixelfuzz_instrumentation::Context;
 use rustix::mount::{self, MountPropagationFlags, UnmountFlags};
 use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space};
 
-use super::layers::Layers;
+use super::layers::{self, Layers};
 use super::mounts::{self, under};
 use super::{SOCKETS, home, inputs, namespaces};
 use crate::case::raw::Generator;
@@ -131,10 +131,11 @@ fn make_own_root(disk: Option<&Path>) -> io::Result<()> {
     rustix::process::pivot_root("/tmp", under("/tmp", HOST)).cannot("change the root")?;
     std::env::set_current_dir("/")?;
     mounts::new("proc", "/proc", "")?;
+    namespaces::limit_processes();
     mounts::new("tmpfs", SOCKETS, "mode=1777,size=1m")?;
     match disk {
-        Some(folder) => mounts::bind(under(HOST, folder), "/layers")?,
-        None => mounts::new("tmpfs", "/layers", "mode=700,size=2g")?,
+        Some(folder) => mounts::bind(under(HOST, folder), layers::FOLDER)?,
+        None => mounts::new("tmpfs", layers::FOLDER, "mode=700,size=3g,nr_inodes=256k")?,
     }
     mounts::new("tmpfs", VIEW, "mode=755")?;
     // What is mounted here later must show in the targets' namespace too.

@@ -118,6 +118,7 @@ impl Emulator {
                 streams: Streams::to(output.writer()),
                 descriptors: &[],
                 memory: None,
+                is_trusted: false,
             });
             let status =
                 launched.and_then(|child| process::await_end(child, Duration::from_secs(20)));
@@ -196,5 +197,5 @@ impl Emulator {
 }
 
 fn plugin_path() -> OsString {
-    format!("{OWN_FILES}/{PLUGIN_FILE}").into()
+    Sandbox::own_path(OWN_FILES).join(PLUGIN_FILE).into()
 }

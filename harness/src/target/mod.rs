@@ -23,7 +23,7 @@ pub use program::Program;
 pub use stacks::Stacks;
 
 use crate::sandbox::{Launch, Sandbox, Streams};
-use crate::{Error, Result, Settings};
+use crate::{Error, Result, Service, Settings};
 
 pub struct Target {
     pub program: Program,
@@ -64,6 +64,9 @@ impl Target {
         target.set(name, id);
         for (name, value) in maps.variables() {
             target.set(name, value);
+        }
+        if settings.provides(Service::Pacing) {
+            target.set(Runtime::pacing_variable(), "1");
         }
         target.set("PWD", &settings.directory);
         if target.program.emulator.is_some() {
@@ -120,6 +123,7 @@ impl Target {
             streams,
             descriptors,
             memory: self.memory,
+            is_trusted: false,
         };
         sandbox.launch(&launch).map_err(|error| {
             Error::new(format!("{} cannot be started in the sandbox: {error}", self.name())).cure(

@@ -1,5 +1,6 @@
 //! The target's executable and libraries, and how they are covered.
 
+use std::cmp::Reverse;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
@@ -10,6 +11,10 @@ use pixelfuzz_instrumentation::{Executable, Runtime, strings_in};
 use super::Target;
 use crate::sandbox::Sandbox;
 use crate::{CoverageMode, Description, Error, Result, Settings};
+
+const MOST_OWN_LIBRARIES: usize = 7;
+/// A program's name that is shorter than this is part of too many others.
+const SHORTEST_NAME: usize = 4;
 
 pub struct Modules {
     /// The executable, and then the libraries that are to be covered.
@@ -44,6 +49,27 @@ impl Modules {
             }
         }
         Ok(Self { files, executable })
+    }
+
+    /// Adds the libraries that are part of the application, since many a program is only a few
+    /// lines that call one.
+    pub fn add_own_libraries(&mut self, process: Pid) {
+        let mut own = loaded_libraries(process);
+        own.retain(|library| belongs_to(library, &self.files[0]));
+        // The largest matter most, if not all fit.
+        own.sort_by_cached_key(|path| {
+            Reverse(
+                Sandbox::outside_path(path)
+                    .metadata()
+                    .map_or(0, |file| file.len()),
+            )
+        });
+        let has_code = |path: &PathBuf| {
+            std::fs::read(Sandbox::outside_path(path))
+                .is_ok_and(|file| Breakpoints::can_cover(&file))
+        };
+        self.files
+            .extend(own.into_iter().filter(has_code).take(MOST_OWN_LIBRARIES));
     }
 
     /// Whether its own AFL++ instrumentation is to be used.
@@ -124,6 +150,13 @@ impl Modules {
         }
         let read = |path: &PathBuf| std::fs::read(Sandbox::outside_path(path)).ok();
         Ok(Description {
+            libraries: self
+                .files
+                .iter()
+                .skip(1)
+                .filter(|path| belongs_to(path, &self.files[0]))
+                .map(|path| path.to_string_lossy().into())
+                .collect(),
             build_id: self.executable.build_id.clone(),
             coverage_note: notes.join(", plus breakpoints on "),
             map_size: maps.size(),
@@ -151,6 +184,40 @@ fn set_breakpoints(paths: &[PathBuf], runtime: Option<&Runtime>, maps: &mut Maps
     Ok(blocks)
 }
 
+fn loaded_libraries(process: Pid) -> Vec<PathBuf> {
+    let mut loaded: Vec<_> = process::code(process)
+        .into_iter()
+        .map(|one| one.path)
+        .collect();
+    loaded.retain(|path| {
+        file_name(path).contains(".so") && !file_name(path).starts_with("libpixelfuzz")
+    });
+    loaded.dedup();
+    loaded
+}
+
+/// Whether a library is named after a program, or lies in a folder of libraries that is.
+fn belongs_to(library: &Path, executable: &Path) -> bool {
+    let name = file_name(executable).to_lowercase();
+    // Neither a version nor `.bin` is part of it.
+    let name = name
+        .split(|one: char| one == '.' || one.is_ascii_digit())
+        .next()
+        .unwrap_or_default();
+    let name = name.trim_end_matches("-bin").trim_end_matches('-');
+    let begins_with_name = |path: &Path| {
+        file_name(path)
+            .to_lowercase()
+            .trim_start_matches("lib")
+            .starts_with(name.trim_start_matches("lib"))
+    };
+    let private_folder = library
+        .parent()
+        .filter(|folder| folder.starts_with("/usr/lib") || folder.starts_with("/usr/lib64"));
+    name.len() >= SHORTEST_NAME
+        && (begins_with_name(library) || private_folder.is_some_and(begins_with_name))
+}
+
 /// A library by its path, which has no links in it, or by the name of one that is loaded.
 fn find_library(wanted: &OsStr, executable: &Path, process: Option<Pid>) -> Result<PathBuf> {
     let text = wanted.to_string_lossy();
@@ -164,14 +231,7 @@ fn find_library(wanted: &OsStr, executable: &Path, process: Option<Pid>) -> Resu
         ))
         .cure("Give the library's path.")
     })?;
-    let mut loaded: Vec<_> = process::code(process)
-        .into_iter()
-        .map(|one| one.path)
-        .collect();
-    loaded.retain(|path| {
-        file_name(path).contains(".so") && !file_name(path).starts_with("libpixelfuzz")
-    });
-    loaded.dedup();
+    let loaded = loaded_libraries(process);
     let is_named = |path: &&PathBuf| {
         let name = file_name(path);
         let rests = [
@@ -191,4 +251,20 @@ fn find_library(wanted: &OsStr, executable: &Path, process: Option<Pid>) -> Resu
         Error::new(format!("--cover {text}: {} has loaded no such library", file_name(executable)))
             .cure(format!("Give a name that `ldd` shows for it, or the path of a plug-in that it loads later.{hint}"))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_library_belongs_to_the_program_that_it_is_named_after() {
+        let belongs =
+            |library: &str, program: &str| super::belongs_to(library.as_ref(), program.as_ref());
+        assert!(belongs("/usr/lib/libPaintCore.so.1", "/usr/bin/paint-2.10"));
+        assert!(belongs(
+            "/usr/lib/x86_64-linux-gnu/paint/libbrush.so",
+            "/usr/lib/paint/paint.bin"
+        ));
+        assert!(!belongs("/usr/lib/libgtk-3.so.0", "/usr/bin/gtk3-demo"));
+        assert!(!belongs("/opt/paint/libQt6Core.so.6", "/opt/paint/paint"));
+    }
 }

@@ -9,7 +9,7 @@ use pixelfuzz_instrumentation::process::{self, Pid};
 use pixelfuzz_instrumentation::stack::Unwinder;
 
 use crate::sandbox::Sandbox;
-use crate::{Frame, Outcome, Settings};
+use crate::{Frame, Outcome, Resource, Settings};
 
 /// A thread that is busy is looked at this often, to find the function that it never leaves.
 const LOOKS: usize = 8;
@@ -61,7 +61,7 @@ impl Stacks {
         let (thread, looks) = match outcome {
             Outcome::Crash(_) if runtime.fault().is_some() => return unwinder.of_fault(runtime),
             Outcome::Deadlock => (application, 1),
-            Outcome::Busy | Outcome::Slow | Outcome::OutOfMemory => (
+            Outcome::Busy | Outcome::Slow | Outcome::OutOf(Resource::Memory | Resource::Space) => (
                 process::running_thread(application).unwrap_or(application),
                 LOOKS,
             ),
@@ -71,7 +71,7 @@ impl Stacks {
             return Vec::new();
         }
         let stacks = (0..looks).map_while(|look| {
-            if look > 0 && outcome != Outcome::OutOfMemory {
+            if look > 0 && outcome.is_hang() {
                 std::thread::sleep(BETWEEN_LOOKS);
             }
             unwinder.of_thread(runtime, application, thread)

@@ -2,25 +2,25 @@
 
 use std::io::{self, IoSlice};
 use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use x11rb::errors::{ConnectError, ConnectionError, ReplyError, ReplyOrIdError};
 use x11rb::rust_connection::{DefaultStream, PollMode, RustConnection, Stream};
 use x11rb::utils::RawFdContainer;
 
-use super::surroundings::DISPLAY_NUMBER;
-use crate::sandbox::SOCKETS;
+use super::display::DISPLAY;
 use crate::{Error, Result};
 
 pub type Connection = RustConnection<ImpatientStream>;
 
 pub fn connect() -> Result<Connection> {
-    let socket = UnixStream::connect(format!("{SOCKETS}/X{DISPLAY_NUMBER}"))?;
+    let (socket, protocol, cookie) = DISPLAY.connect()?;
     let (stream, _) = DefaultStream::from_unix_stream(socket)?;
-    Ok(RustConnection::connect_to_stream(
+    Ok(RustConnection::connect_to_stream_with_auth_info(
         ImpatientStream(stream),
         0,
+        protocol,
+        cookie,
     )?)
 }
 

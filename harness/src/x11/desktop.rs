@@ -123,7 +123,9 @@ impl Desktop {
     /// Handles the events that have come. Returns whether that may have woken anyone.
     pub fn manage(&mut self) -> Result<bool> {
         let mut has_acted = false;
-        while let Some(event) = self.connection.poll_for_event()? {
+        while !self.windows.are_too_many()
+            && let Some(event) = self.connection.poll_for_event()?
+        {
             match event {
                 Event::MapNotify(event) => {
                     self.opened(event.window, event.override_redirect)?;

@@ -9,7 +9,7 @@ use pixelfuzz_instrumentation::widgets::Toolkit;
 
 use super::engine::Engine;
 use crate::target::{Modules, Stacks};
-use crate::{Clock, Coverage, Description, Error, Mode, Reset, Result};
+use crate::{Clock, Coverage, Description, Error, Mode, Reset, Result, Service};
 
 /// What the first start has shown.
 #[derive(Default)]
@@ -41,8 +41,9 @@ impl Engine {
         }
         let began = Instant::now();
         let (process, unsettled_for) = self.first_start()?;
+        let misses = Service::missed_in(&self.world.output.peek());
         let path = self.target.executable_of(process)?;
-        let modules = Modules::find(path.clone(), &self.settings.cover, Some(process))?;
+        let mut modules = Modules::find(path.clone(), &self.settings.cover, Some(process))?;
         let has_runtime = Runtime::is_in(process);
         if !has_runtime && modules.executable.takes_preload {
             let cause = format!(
@@ -57,6 +58,12 @@ impl Engine {
         }
         if !has_runtime && self.settings.clock == Clock::Virtual {
             return Ok(None);
+        }
+        if self.settings.cover.is_empty()
+            && !modules.wants_afl(&self.settings)
+            && self.target.program.emulator.is_none()
+        {
+            modules.add_own_libraries(process);
         }
         self.world.runtime.set_executable(&path);
         self.application = Application {
@@ -103,6 +110,8 @@ impl Engine {
                 .filter(|reset| self.objection_to(*reset).is_none())
                 .collect(),
             merges_frames,
+            misses,
+            services: self.settings.services.clone().unwrap_or_default(),
             toolkit: self
                 .application
                 .toolkit

@@ -1,7 +1,7 @@
 //! Runs that begin by opening a document. The application's start is then part of the run, and may
 //! be where it ends.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::desktop::Seat;
@@ -11,10 +11,7 @@ use super::session::{Past, Session};
 use super::startup::Started;
 use crate::case::Document;
 use crate::sandbox::{HOME, Sandbox};
-use crate::{Coverage, Frames, Mode, Outcome, Reset, Result};
-
-/// An application that has written this much before its first window has run away.
-const MOST_MEMORY: u64 = 2 << 30;
+use crate::{Coverage, Driver, Frames, Mode, Outcome, Reset, Result};
 
 /// What an application did while it opened its document.
 #[derive(Clone, Default)]
@@ -49,9 +46,10 @@ impl Engine {
     /// What `@@` stands for.
     pub fn document_path(&self) -> PathBuf {
         match (&self.settings.mode, &self.documents.current.name[..]) {
-            (Mode::Driver(driver), _) => (&driver.input).into(),
-            (_, "") => Path::new(HOME).join("document"),
-            (_, name) => Path::new(HOME).join(name),
+            (Mode::Driver(driver), _) if Sandbox::is_apart() => (&driver.input).into(),
+            (Mode::Driver(_), _) => Sandbox::own_path(HOME).join(Driver::INPUT_NAME),
+            (_, "") => Sandbox::own_path(HOME).join("document"),
+            (_, name) => Sandbox::own_path(HOME).join(name),
         }
     }
 
@@ -97,14 +95,10 @@ impl Engine {
         }
         self.world.runtime.expect_application();
         let launcher = self.launch(&[])?;
-        self.world.memory_limit = self
-            .settings
-            .memory
-            .is_none()
-            .then_some((launcher, MOST_MEMORY));
-        let started = self.await_application(desktop, launcher);
-        self.world.memory_limit = None;
-        let (started, opening) = (started?, self.take_opening());
+        let (started, opening) = (
+            self.await_application(desktop, launcher)?,
+            self.take_opening(),
+        );
         Ok((self.arm(started)?, opening))
     }
 

@@ -20,12 +20,12 @@ const TICK: Duration = Duration::from_millis(5);
 
 impl Engine {
     /// A driver is on the real clock and has no coverage, so it gets none of our libraries.
-    fn driver_environment(&self, driver: &Driver) -> BTreeMap<OsString, OsString> {
+    fn driver_environment(&self) -> BTreeMap<OsString, OsString> {
         let mut all = self.target.environment.clone();
         all.retain(|name, _| {
             name != "LD_PRELOAD" && !name.as_encoded_bytes().starts_with(b"__AFL")
         });
-        all.insert(Driver::INPUT_VARIABLE.into(), driver.input.clone());
+        all.insert(Driver::INPUT_VARIABLE.into(), self.document_path().into());
         // `pip install --user` has put its packages in the real home.
         let packages = std::env::home_dir().unwrap_or_default().join(".local");
         all.entry("PYTHONUSERBASE".into())
@@ -35,21 +35,22 @@ impl Engine {
 
     fn launch_driver(&self, driver: &Driver, output: &Output) -> Result<Pid> {
         let input = &self.documents.current.bytes;
-        Sandbox::put(driver.input.as_ref(), input)?;
+        Sandbox::put(&self.document_path(), input)?;
         // The working directory may be one that nobody can write.
         let _ = Sandbox::put(
             &Path::new(&self.settings.directory).join(Driver::INPUT_NAME),
             input,
         );
         // Python's Xlib insists on this file.
-        Sandbox::put(&Path::new(HOME).join(".Xauthority"), &[])?;
+        Sandbox::put(&Sandbox::own_path(HOME).join(".Xauthority"), &[])?;
         let launch = Launch {
             command: &driver.command(),
             directory: &self.settings.directory,
-            environment: &self.driver_environment(driver),
+            environment: &self.driver_environment(),
             streams: Streams::to(output.writer()),
             descriptors: &[],
             memory: None,
+            is_trusted: false,
         };
         self.sandbox.launch(&launch).map_err(|error| {
             Error::new(format!(
@@ -108,7 +109,7 @@ impl Session {
             std::thread::sleep(TICK);
             output.drain();
             world.output.drain();
-            world.check_memory()?;
+            world.check_bounds()?;
             if self.desktop.manage()? {
                 self.desktop.announce_active_window()?;
                 self.desktop.flush()?;

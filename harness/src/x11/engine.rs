@@ -8,6 +8,7 @@ use std::time::Duration;
 use pixelfuzz_instrumentation::coverage::Maps;
 use pixelfuzz_instrumentation::process::{self, Pid};
 
+use super::bounds::Bounds;
 use super::checkpoints::Checkpoints;
 use super::desktop::{Desktop, Seat};
 use super::discovery::Application;
@@ -72,8 +73,8 @@ impl Engine {
         })
     }
 
-    pub fn start_server(&mut self, path: OsString) -> Result<()> {
-        let server = Server::start(path, &self.sandbox, &mut self.world, &self.maps)?;
+    pub fn start_server(&mut self, path: OsString, bus: Option<OsString>) -> Result<()> {
+        let server = self.launch_server(path, bus)?;
         self.lasting = server.snapshot.processes().collect();
         self.server = Some(server);
         Ok(Sandbox::seal_sockets()?)
@@ -118,6 +119,7 @@ impl Engine {
         self.clear()?;
         (self.is_in_use, self.failed_start) = (true, None);
         self.sandbox.revert(files)?;
+        self.world.bounds = Bounds::new(self.settings.memory.is_some());
         let spared = self.spared();
         self.world.census.ignore(&spared);
         self.world.output.take();

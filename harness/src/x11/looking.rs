@@ -8,6 +8,7 @@ use super::picture::{self, Picture};
 use super::session::Session;
 use super::tree;
 use crate::case::{Action, Chord, Expectation, Place, quote};
+use crate::limits::WIDGETS;
 use crate::screen::{Screen, Shortcut, Widget};
 use crate::{Outcome, Result};
 
@@ -142,7 +143,14 @@ impl Session {
         // A getter may be the application's own code, but no action has reached it.
         engine.maps.take();
         Ok(match engine.world.runtime.answer() {
-            Answer::Given(records) => records,
+            Answer::Given(records) if tree::is_within_limit(&records) => records,
+            Answer::Given(_) | Answer::TooLong => {
+                self.past.remarks.push(format!(
+                    "more than {WIDGETS} widgets are showing, or their texts are longer than 4 MiB"
+                ));
+                self.outcome = Some(Outcome::NoWidget);
+                Vec::new()
+            }
             Answer::NotHeard => Vec::new(),
             // No user could have caused this, so it is no finding.
             Answer::Unfinished => {

@@ -2,10 +2,13 @@
 //!
 //! To follow a run, read `engine`, `resets`, `session` and `world`.
 
+mod bounds;
+mod bus;
 mod checkpoints;
 mod connection;
 mod desktop;
 mod discovery;
+mod display;
 mod documents;
 mod driver;
 mod engine;
@@ -27,6 +30,7 @@ mod user;
 mod windows;
 mod world;
 
+pub use bus::find_bus;
 pub use fonts::Fonts;
 pub use mirror::Mirror;
 pub use pixelfuzz_instrumentation::CONTROL_SIGNAL;

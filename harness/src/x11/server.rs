@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use pixelfuzz_instrumentation::Snapshot;
-use pixelfuzz_instrumentation::coverage::Maps;
+
 use pixelfuzz_instrumentation::process::{self, Life};
 use x11rb::protocol::xproto::{
     ConnectionExt as _, KEY_PRESS_EVENT, KEY_RELEASE_EVENT, MOTION_NOTIFY_EVENT,
@@ -15,12 +15,14 @@ use x11rb::protocol::xtest::ConnectionExt as _;
 
 use super::connection::{self, Connection};
 use super::desktop::Atoms;
+use super::display::DISPLAY;
+use super::engine::Engine;
 use super::keyboard::Keyboard;
-use super::surroundings::{self, DISPLAY_NUMBER, DPI, HEIGHT, WIDTH};
-use super::world::{Patience, Unrest, World};
+use super::surroundings::{self, DPI, HEIGHT, WIDTH};
+use super::world::{Patience, Unrest};
 use crate::case::Modifier;
-use crate::sandbox::{Launch, Sandbox, Streams};
-use crate::{Error, Result};
+use crate::sandbox::{Launch, Streams};
+use crate::{Error, Result, Service};
 
 const START_LIMIT: Duration = Duration::from_secs(20);
 
@@ -38,78 +40,83 @@ pub struct Server {
     pub keyboard: Keyboard,
 }
 
-impl Server {
-    pub fn start(
-        path: OsString,
-        sandbox: &Sandbox,
-        world: &mut World,
-        maps: &Maps,
-    ) -> Result<Self> {
-        Self::try_start(path, sandbox, world, maps).map_err(|unrest| {
+impl Engine {
+    /// Starts the X server, and the bus if there is a path for that.
+    pub fn launch_server(&mut self, path: OsString, bus: Option<OsString>) -> Result<Server> {
+        self.try_launch_server(path, bus).map_err(|unrest| {
             let cause = match unrest {
-                Unrest::Busy | Unrest::Swollen => {
+                Unrest::Busy | Unrest::Runaway(_) => {
                     format!("it is not ready after {} s", START_LIMIT.as_secs())
                 }
                 Unrest::Failed(error) => error.cause,
             };
             Error::new(format!("Xvfb does not start: {cause}"))
-                .with_output(&world.output.take())
+                .with_output(&self.world.output.take())
                 .cure("Run: sudo apt install --reinstall xvfb xkb-data x11-xkb-utils")
         })
     }
 
-    fn try_start(
+    fn try_launch_server(
+        &mut self,
         path: OsString,
-        sandbox: &Sandbox,
-        world: &mut World,
-        maps: &Maps,
-    ) -> std::result::Result<Self, Unrest> {
-        let options = [
-            &format!(":{DISPLAY_NUMBER} -screen 0 {WIDTH}x{HEIGHT}x24 -dpi {DPI}"),
-            // Only the socket in the sandbox's /tmp, and no new start when the last client leaves.
-            "-nolisten tcp -nolisten local -nolock -noreset",
+        bus: Option<OsString>,
+    ) -> std::result::Result<Server, Unrest> {
+        let options: [&str; 5] = [
+            &format!("-screen 0 {WIDTH}x{HEIGHT}x24 -dpi {DPI} -nocursor"),
+            // No new start when the last client leaves.
+            "-nolock -noreset",
             // No timers of its own: scheduler, screen saver, key repeat.
             "-dumbSched -s 0 -r",
             // A copy of the server cannot share memory with a copy of its client.
-            "-extension MIT-SHM -extension GLX",
-            "-nocursor",
+            "-extension MIT-SHM",
+            if self.settings.provides(Service::OpenGl) {
+                "+extension GLX"
+            } else {
+                "-extension GLX"
+            },
         ];
         let words = options
             .iter()
             .flat_map(|text| text.split(' '))
             .map(OsString::from);
-        let (name, id) = world.runtime.variable();
+        let (name, id) = self.world.runtime.variable();
         let mut environment =
             BTreeMap::from([(name.into(), id.into()), ("LD_BIND_NOW".into(), "1".into())]);
         environment.insert("LD_PRELOAD".into(), surroundings::runtime_path().into());
         environment.extend(std::env::var_os("PATH").map(|path| ("PATH".into(), path)));
-        let server = sandbox.launch(&Launch {
-            command: &std::iter::once(path).chain(words).collect::<Vec<_>>(),
+        let server = self.sandbox.launch(&Launch {
+            command: &std::iter::once(path)
+                .chain(DISPLAY.open()?)
+                .chain(words)
+                .collect::<Vec<_>>(),
             directory: "/".as_ref(),
             environment: &environment,
-            streams: Streams::to(world.output.writer()),
+            streams: Streams::to(self.world.output.writer()),
             descriptors: &[],
             memory: None,
+            is_trusted: true,
         })?;
 
-        world.patience = Patience::Until(Instant::now() + START_LIMIT);
+        self.world.patience = Patience::Until(Instant::now() + START_LIMIT);
         let connection = loop {
-            world.rest(None)?;
+            self.world.rest(None)?;
             if process::life(server) != Life::Running {
                 return Err(Error::new("it has exited").into());
             }
             match connection::connect() {
                 Ok(connection) => break connection,
-                Err(_) => world.pass(Duration::from_millis(10), None)?,
+                Err(_) => self.world.pass(Duration::from_millis(10), None)?,
             }
         };
         let atoms = Atoms::new(&connection)?.reply()?;
         let keyboard = Keyboard::read(&connection)?;
         touch_devices(&connection, &keyboard)?;
         drop(connection);
-        world.rest(None)?;
-        let snapshot = Snapshot::take(&world.runtime, maps, &[server])?;
-        Ok(Self {
+        let mut members = vec![server];
+        members.extend(bus.map(|path| self.launch_bus(path)).transpose()?);
+        self.world.rest(None)?;
+        let snapshot = Snapshot::take(&self.world.runtime, &self.maps, &members)?;
+        Ok(Server {
             snapshot,
             atoms,
             keyboard,

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use pixelfuzz_instrumentation::process::{self, Life, Pid};
 
+use super::bounds::Bounds;
 use super::desktop::Desktop;
 use super::engine::Engine;
 use super::gestures::Hands;
@@ -14,9 +15,6 @@ use super::world::{Patience, Unrest, World};
 use crate::case::Action;
 use crate::screen::Screen;
 use crate::{Coverage, Frames, HANG, Mode, Outcome, Report, Result, Screenshot, Step, x_error};
-
-/// Without `-m`, memory has run away when the application has written this much more than at its start.
-const MOST_GROWTH: u64 = 1 << 30;
 
 /// With merged frames, a long run still paints this often.
 const ACTIONS_PER_FRAME: usize = 32;
@@ -30,7 +28,7 @@ pub struct Past {
     pub actions: usize,
     /// What is left of `-t`. It runs only during calls, since the caller may have been suspended.
     time_left: Option<Duration>,
-    /// The bytes that the application may have written. The first session of a run sets it.
+    /// The memory that the application may have. The first session of a run sets it.
     most_memory: Option<u64>,
     pub coverage: Coverage,
     pub remarks: Vec<String>,
@@ -70,9 +68,8 @@ pub struct Session {
 
 impl Session {
     pub fn new(engine: &Engine, started: Started, mut past: Past) -> Self {
-        if past.most_memory.is_none() && engine.settings.memory.is_none() {
-            past.most_memory = Some(process::written_memory(started.application) + MOST_GROWTH);
-        }
+        past.most_memory
+            .get_or_insert_with(|| Bounds::most_memory(started.application));
         let runtime = &engine.world.runtime;
         runtime.set_application(started.application);
         runtime.set_typed(&past.typed);
@@ -219,9 +216,9 @@ impl Session {
             (Some(span), _) if span > HANG => Patience::Work(span * slowdown, self.application),
             (span, _) => Patience::Span(span.unwrap_or(HANG) * slowdown),
         };
-        engine.world.memory_limit = self.past.most_memory.map(|most| (self.application, most));
+        engine.world.bounds.application =
+            self.past.most_memory.map(|most| (self.application, most));
         let done = work(self, &mut engine.world);
-        engine.world.memory_limit = None;
         self.past.time_left = self
             .past
             .time_left
@@ -232,7 +229,7 @@ impl Session {
             (Life::Ended(status), _) => Some(Outcome::of_status(status)),
             (Life::Gone, _) => Some(self.outcome_from_parent(engine)?),
             (Life::Running, Err(Unrest::Busy)) => Some(Outcome::Busy),
-            (Life::Running, Err(Unrest::Swollen)) => Some(Outcome::OutOfMemory),
+            (Life::Running, Err(Unrest::Runaway(resource))) => Some(Outcome::OutOf(resource)),
             (Life::Running, Ok(())) => None,
         };
         Ok(())

@@ -7,8 +7,9 @@ use pixelfuzz_instrumentation::process::{self, Life, Pid};
 use super::desktop::Desktop;
 use super::engine::Engine;
 use super::world::{Patience, Unrest};
+use crate::services::STILL_STARTING;
 use crate::target::Emulator;
-use crate::{Clock, Error, Outcome, Result};
+use crate::{Clock, Error, Outcome, Resource, Result};
 
 /// The real time that a busy start may take, unless `-t` allows more.
 const BUSY_LIMIT: Duration = Duration::from_secs(20);
@@ -53,7 +54,7 @@ impl Engine {
     fn explain_restless_start(&mut self, unrest: Unrest, launcher: Pid) -> Error {
         self.failed_start = match unrest {
             Unrest::Busy => Some((launcher, Outcome::Busy)),
-            Unrest::Swollen => Some((launcher, Outcome::OutOfMemory)),
+            Unrest::Runaway(resource) => Some((launcher, Outcome::OutOf(resource))),
             Unrest::Failed(_) => None,
         };
         self.explain_unrest(unrest, self.start_limit())
@@ -168,22 +169,35 @@ impl Engine {
         })
     }
 
-    /// The target's processes. The run's X server is the oldest of all, and is left out.
+    /// The target's processes. The run's X server and its bus are the oldest of all, and are left out.
     pub fn running_processes(&self) -> Vec<Pid> {
+        let servers = self
+            .server()
+            .map_or(0, |server| server.snapshot.processes().count());
         self.world
             .census
             .living_processes()
             .into_iter()
-            .skip(1)
+            .skip(servers)
             .collect()
     }
 
     pub fn explain_unrest(&mut self, unrest: Unrest, limit: Duration) -> Error {
         match unrest {
             Unrest::Failed(error) => error,
-            Unrest::Busy | Unrest::Swollen => {
+            Unrest::Runaway(resource) => Error::new(format!(
+                "{} {} as it starts",
+                self.target.name(),
+                resource.excess()
+            ))
+            .with_output(&self.world.output.peek())
+            .cure(match resource {
+                Resource::Memory => "If it needs that much, give it a limit of its own with -m.",
+                _ => "Check that the same command opens a window on a desktop, with an empty home.",
+            }),
+            Unrest::Busy => {
                 let cause = format!(
-                    "{} is still starting after {} s",
+                    "{} {STILL_STARTING} {} s",
                     self.target.name(),
                     limit.as_secs()
                 );
@@ -222,12 +236,12 @@ impl Engine {
                 "Check that --sysroot names a folder with its loader and its libraries."
             }
             Some(Outcome::Exit(0)) => {
-                "The target must be a graphical program. If this is a launcher that hands over to a service or\n\
+                "The target must be a graphical program. If this is a launcher that hands over to systemd or\n\
                  to a running copy, it cannot be followed: give the program that it starts, after `--`."
             }
             _ => {
-                "Check that the same command opens a window on a desktop. In the sandbox it has an empty home, no\n\
-                 D-Bus and no network, and a wrapper script can be followed only if it passes its environment on."
+                "Check that the same command opens a window on a desktop. In the sandbox it has an empty home and\n\
+                 no network, and a wrapper script can be followed only if it passes its environment on."
             }
         };
         let cause = format!("{} {how} before it had {awaited}", self.target.name());

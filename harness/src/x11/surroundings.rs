@@ -6,17 +6,16 @@ use std::os::unix::ffi::OsStrExt;
 
 use pixelfuzz_instrumentation::{Runtime, qemu};
 
-use super::Fonts;
-use crate::Result;
-use crate::sandbox::{HOME, OWN_FILES, RUNTIME_FOLDER, USER};
+use super::display::DISPLAY;
+use super::{Fonts, bus};
+use crate::sandbox::{HOME, OWN_FILES, RUNTIME_FOLDER, Sandbox, USER};
 use crate::target::PLUGIN_FILE;
+use crate::{Result, Service, Settings};
 
 pub const WIDTH: u16 = 1280;
 pub const HEIGHT: u16 = 900;
 pub const DPI: u16 = 96;
-/// X clients try an abstract socket first, and with the network allowed that would be the host's.
-/// No desktop has this number.
-pub const DISPLAY_NUMBER: u16 = 7391;
+
 const LOCALE: &str = "C.UTF-8";
 const TIME_ZONE: &str = "UTC";
 
@@ -54,15 +53,25 @@ const KEPT: [&str; 4] = [
     "GDK_PIXBUF_MODULE_FILE",
 ];
 
-const OF_THE_SANDBOX: [(&str, &str); 5] = [
-    ("HOME", HOME),
-    ("USER", USER),
-    ("LOGNAME", USER),
-    ("TMPDIR", "/tmp"),
-    ("XDG_RUNTIME_DIR", RUNTIME_FOLDER),
-];
+fn of_the_sandbox() -> impl Iterator<Item = (&'static str, OsString)> {
+    let always = [
+        ("HOME", Sandbox::own_path(HOME).into()),
+        ("USER", USER.into()),
+        ("LOGNAME", USER.into()),
+        ("TMPDIR", Sandbox::temporary_folder().into()),
+        ("XDG_RUNTIME_DIR", Sandbox::own_path(RUNTIME_FOLDER).into()),
+        ("DISPLAY", format!(":{}", DISPLAY.number).into()),
+        (
+            "FONTCONFIG_FILE",
+            Sandbox::own_path(OWN_FILES).join("fonts.conf").into(),
+        ),
+    ];
+    always
+        .into_iter()
+        .chain(DISPLAY.authority().map(|path| ("XAUTHORITY", path.into())))
+}
 
-const FIXED: [(&str, &str); 18] = [
+const FIXED: [(&str, &str); 20] = [
     ("LANG", LOCALE),
     ("TZ", TIME_ZONE),
     ("XDG_SESSION_TYPE", "x11"),
@@ -71,6 +80,9 @@ const FIXED: [(&str, &str); 18] = [
     ("SDL_VIDEODRIVER", "x11"),
     // There are no desktop services to talk to.
     ("DBUS_SESSION_BUS_ADDRESS", "disabled:"),
+    ("DBUS_SYSTEM_BUS_ADDRESS", "disabled:"),
+    // Java would wait for ever for a frame around its window.
+    ("_JAVA_AWT_WM_NONREPARENTING", "1"),
     ("GSETTINGS_BACKEND", "memory"),
     ("GIO_USE_VFS", "local"),
     ("NO_AT_BRIDGE", "1"),
@@ -111,13 +123,8 @@ pub fn environment(
     let mut all: BTreeMap<_, _> = user
         .filter(|(name, _)| !name.to_str().is_some_and(is_dropped))
         .collect();
-    let fixed = OF_THE_SANDBOX.into_iter().chain(FIXED);
-    all.extend(fixed.map(|(name, value)| (name.into(), value.into())));
-    all.insert("DISPLAY".into(), format!(":{DISPLAY_NUMBER}").into());
-    all.insert(
-        "FONTCONFIG_FILE".into(),
-        format!("{OWN_FILES}/fonts.conf").into(),
-    );
+    all.extend(FIXED.map(|(name, value)| (name.into(), value.into())));
+    all.extend(of_the_sandbox().map(|(name, value)| (name.into(), value)));
 
     all.extend(asked.iter().cloned());
 
@@ -144,12 +151,16 @@ pub fn without_runtime(preload: &OsStr) -> OsString {
 }
 
 pub fn runtime_path() -> String {
-    format!("{OWN_FILES}/{}", Runtime::FILE_NAME)
+    format!(
+        "{}/{}",
+        Sandbox::own_path(OWN_FILES).display(),
+        Runtime::FILE_NAME
+    )
 }
 
 /// The files in the home. Animations and a blinking caret cost frames, and make the screen depend on
 /// the moment. A browser that a link has opened would be fuzzed in place of the target.
-fn home_files() -> [(&'static str, String); 5] {
+fn home_files(settings: &Settings) -> Vec<(String, String)> {
     let calm = "gtk-enable-animations=0\ngtk-cursor-blink=0\n";
     let schemes =
         ["http", "https", "help", "ghelp", "mailto"].map(|name| format!("x-scheme-handler/{name}"));
@@ -159,7 +170,7 @@ fn home_files() -> [(&'static str, String); 5] {
         .collect::<Vec<_>>()
         .concat();
     let kinds = kinds().collect::<Vec<_>>().join(";");
-    [
+    let files = [
         (
             ".config/mimeapps.list",
             format!("[Default Applications]\n{defaults}"),
@@ -179,16 +190,22 @@ fn home_files() -> [(&'static str, String); 5] {
             ".config/gtk-4.0/settings.ini",
             format!("[Settings]\n{calm}"),
         ),
-    ]
+    ];
+    let blockers = bus::blockers().filter(|_| settings.provides(Service::Bus));
+    files
+        .into_iter()
+        .map(|(name, text)| (name.into(), text))
+        .chain(blockers)
+        .collect()
 }
 
 /// The files that a sandbox starts with.
-pub fn files(fonts: Option<&Fonts>) -> Vec<(OsString, Vec<u8>)> {
+pub fn files(settings: &Settings, fonts: Option<&Fonts>) -> Vec<(OsString, Vec<u8>)> {
     let fonts = fonts.map(Fonts::configuration).unwrap_or_default();
-    let texts = home_files().map(|(name, text)| (format!("{HOME}/{name}"), text));
-    let texts = texts
+    let texts = home_files(settings)
         .into_iter()
-        .chain([(format!("{OWN_FILES}/fonts.conf"), fonts)]);
+        .map(|(name, text)| (format!("{HOME}/{name}"), text));
+    let texts = texts.chain([(format!("{OWN_FILES}/fonts.conf"), fonts)]);
     texts
         .map(|(path, text)| (path.into(), text.into_bytes()))
         .chain([
@@ -206,16 +223,16 @@ pub struct Portable {
     /// Names and values for the environment.
     pub variables: Vec<(&'static str, &'static str)>,
     /// Paths in the home, and their contents. `FONTCONFIG_FILE` must name `fonts.conf` there.
-    pub files: Vec<(&'static str, String)>,
+    pub files: Vec<(String, String)>,
 }
 
 impl Portable {
     /// With this machine's fonts.
-    pub fn new() -> Result<Self> {
-        let fonts = ("fonts.conf", Fonts::find()?.configuration());
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let fonts = ("fonts.conf".into(), Fonts::find()?.configuration());
         Ok(Self {
             variables: FIXED.into_iter().chain(SANITIZERS).collect(),
-            files: home_files().into_iter().chain([fonts]).collect(),
+            files: home_files(settings).into_iter().chain([fonts]).collect(),
         })
     }
 }

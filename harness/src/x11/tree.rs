@@ -1,5 +1,6 @@
 //! Making a screen, or a list of shortcuts, of what the runtime has read from a toolkit.
 
+use fnv::{FnvHashMap, FnvHashSet};
 use pixelfuzz_instrumentation::widgets::Record;
 
 use super::surroundings::{HEIGHT, WIDTH};
@@ -18,6 +19,13 @@ fn records(mut answer: &[u8]) -> impl Iterator<Item = Record<'_>> {
     std::iter::from_fn(move || Record::read(&mut answer))
 }
 
+pub fn is_within_limit(answer: &[u8]) -> bool {
+    records(answer)
+        .filter(|one| one.role != Role::Window)
+        .count()
+        <= crate::limits::WIDGETS
+}
+
 fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
@@ -29,20 +37,22 @@ pub fn showing(window: Open) -> Option<Area> {
 
 /// The windows that take input, the topmost first, and whether each is a popup.
 pub fn stack(windows: &Windows, answer: &[u8]) -> Vec<(Open, bool)> {
-    let is_tooltip = |open: &Open| {
-        records(answer).any(|one| {
-            (one.window, one.role) == (open.id, Role::Window) && one.state.has(State::DISABLED)
-        })
-    };
+    let tooltips =
+        records(answer).filter(|one| one.role == Role::Window && one.state.has(State::DISABLED));
+    let tooltips: FnvHashSet<_> = tooltips.map(|one| one.window).collect();
     windows
         .stack()
-        .filter(|(open, is_popup)| !(*is_popup && is_tooltip(open)))
+        .filter(|(open, is_popup)| !(*is_popup && tooltips.contains(&open.id)))
         .collect()
 }
 
 /// Also returns the windows in which the toolkit knows of no control, each with its index.
 pub fn screen(stack: &[(Open, bool)], answer: &[u8]) -> (Screen, Vec<(usize, Open)>) {
     let (mut screen, mut unread) = (Screen::default(), Vec::new());
+    let mut by_window = FnvHashMap::<_, Vec<_>>::default();
+    for record in records(answer) {
+        by_window.entry(record.window).or_default().push(record);
+    }
     for &(open, is_popup) in stack {
         let mut window = Window {
             kind: match open.parent {
@@ -54,7 +64,7 @@ pub fn screen(stack: &[(Open, bool)], answer: &[u8]) -> (Screen, Vec<(usize, Ope
             area: open.area,
             widgets: Vec::new(),
         };
-        for record in records(answer).filter(|record| record.window == open.id) {
+        for record in by_window.remove(&open.id).unwrap_or_default() {
             match record.role {
                 Role::Window => window.title = text(record.names[0]),
                 _ => window.widgets.extend(widget(&record, open)),
@@ -102,15 +112,47 @@ fn widget(record: &Record, window: Open) -> Option<Widget> {
     })
 }
 
+/// Finds the widgets beside another without looking at all of them.
+struct Levels(Vec<(i16, usize)>);
+
+impl Levels {
+    fn of(widgets: &[Widget]) -> Self {
+        let mut all: Vec<_> = widgets
+            .iter()
+            .map(|one| one.area.middle().1)
+            .zip(0..)
+            .collect();
+        all.sort_unstable();
+        Self(all)
+    }
+
+    /// The indices of those whose middles are level with some part of an area.
+    fn with(&self, area: Area) -> impl Iterator<Item = usize> {
+        let below = self.0[self.0.partition_point(|(y, _)| *y < area.y)..].iter();
+        below
+            .take_while(move |(y, _)| area.contains((area.x, *y)))
+            .map(|(_, index)| *index)
+    }
+}
+
 /// Row by row, each widget with those inside it. The label that names a tab or a row is no widget of its own.
 fn in_reading_order(widgets: &[Widget]) -> Vec<Widget> {
-    let is_caption = |label: &Widget| {
-        let mut owners = widgets.iter().filter(|one| match one.role {
-            Role::Row => one.names.first() == Some(&label.text),
-            role => matches!(role, Role::Tab | Role::Check),
-        });
-        label.role == Role::Label && owners.any(|owner| owner.area.contains(label.area.middle()))
-    };
+    let (levels, mut captions) = (Levels::of(widgets), FnvHashSet::default());
+    for owner in widgets
+        .iter()
+        .filter(|one| matches!(one.role, Role::Row | Role::Tab | Role::Check))
+    {
+        let labels = levels
+            .with(owner.area)
+            .map(|index| &widgets[index])
+            .filter(|label| {
+                label.role == Role::Label
+                    && owner.area.contains(label.area.middle())
+                    && (owner.role != Role::Row || owner.names.first() == Some(&label.text))
+            });
+        captions.extend(labels.map(std::ptr::from_ref));
+    }
+    let is_caption = |widget: &Widget| captions.contains(&std::ptr::from_ref(widget));
     let mut branches: Vec<_> = widgets.chunk_by(|_, next| next.depth > 1).collect();
     branches.sort_by_key(|branch| branch[0].area.y);
     // A theme may raise the current tab by a few pixels.
@@ -123,6 +165,7 @@ fn in_reading_order(widgets: &[Widget]) -> Vec<Widget> {
 
 /// To a user, a field is called what the label on its left says.
 fn name_after_labels(widgets: &mut [Widget]) {
+    let levels = Levels::of(widgets);
     for index in 0..widgets.len() {
         let Widget {
             role, area, names, ..
@@ -136,11 +179,13 @@ fn name_after_labels(widgets: &mut [Widget]) {
         {
             continue;
         }
-        let on_the_left = widgets.iter().filter(|other| {
-            let (x, y) = other.area.middle();
-            x < area.x && area.contains((area.x, y))
-        });
-        let nearest = on_the_left.max_by_key(|other| other.area.middle().0);
+        let beside = levels
+            .with(*area)
+            .map(|other| (widgets[other].area.middle().0, other));
+        let nearest = beside
+            .filter(|(x, _)| *x < area.x)
+            .max()
+            .map(|(_, other)| &widgets[other]);
         let label = nearest.filter(|other| other.role == Role::Label);
         let name = label.map(|label| label.text.trim().trim_end_matches(':').to_owned());
         if let Some(name) = name.filter(|name| (1..=60).contains(&name.len())) {

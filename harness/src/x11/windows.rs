@@ -37,6 +37,10 @@ impl Windows {
         self.managed.last().copied()
     }
 
+    pub fn are_too_many(&self) -> bool {
+        self.managed.len() + self.popups.len() > crate::limits::WINDOWS
+    }
+
     /// Menus and windows, the topmost first, each with whether it is a menu.
     pub fn stack(&self) -> impl Iterator<Item = (Open, bool)> {
         let popups = self.popups.iter().rev().map(|open| (*open, true));

@@ -6,16 +6,17 @@ use std::time::{Duration, Instant};
 use pixelfuzz_instrumentation::process::{self, Pid};
 use pixelfuzz_instrumentation::{Census, Runtime};
 
+use super::bounds::Bounds;
 use super::desktop::Desktop;
 use crate::target::Output;
-use crate::{Clock, Error};
+use crate::{Clock, Error, Resource};
 
 /// Why the sandbox did not come to rest.
 pub enum Unrest {
     /// Something is still running when the time is up.
     Busy,
-    /// A process has more memory than [`World::memory_limit`] allows.
-    Swollen,
+    /// The run has passed its [`Bounds`].
+    Runaway(Resource),
     /// The X server, or the supervisor's own work, has failed.
     Failed(Error),
 }
@@ -44,14 +45,9 @@ pub struct World {
     pub output: Output,
     pub clock: Clock,
     pub patience: Patience,
-    /// A process, and the bytes that it may have written.
-    pub memory_limit: Option<(Pid, u64)>,
-    memory_checked: Instant,
+    pub bounds: Bounds,
     created: Instant,
 }
-
-/// In this time a process can fill some tens of megabytes.
-const MEMORY_TICK: Duration = Duration::from_millis(20);
 
 /// A thread tells us when it goes to sleep in a call that the runtime wraps. This bounds how long it
 /// takes to notice any other.
@@ -69,8 +65,7 @@ impl World {
             output: Output::new()?,
             clock,
             patience: Patience::Span(Duration::ZERO),
-            memory_limit: None,
-            memory_checked: Instant::now(),
+            bounds: Bounds::new(true),
             created: Instant::now(),
         })
     }
@@ -109,6 +104,12 @@ impl World {
         mut desktop: Option<&mut Desktop>,
     ) -> Result<(), Unrest> {
         loop {
+            if desktop
+                .as_ref()
+                .is_some_and(|desktop| desktop.windows.are_too_many())
+            {
+                return Err(Unrest::Runaway(Resource::Windows));
+            }
             desktop.as_deref().map_or(Ok(()), Desktop::flush)?;
             self.await_idle(deadline)?;
             if !desktop.as_deref_mut().map_or(Ok(false), Desktop::manage)? {
@@ -121,7 +122,7 @@ impl World {
         let began = self.runtime.now();
         let mut nap = FIRST_NAP;
         while Instant::now() < deadline {
-            self.check_memory()?;
+            self.check_bounds()?;
             self.runtime.listen();
             if self.census.is_idle() {
                 if self.output.drain() {
@@ -148,16 +149,10 @@ impl World {
         Err(Unrest::Busy)
     }
 
-    pub fn check_memory(&mut self) -> Result<(), Unrest> {
-        if let Some((process, most)) = self.memory_limit
-            && self.memory_checked.elapsed() >= MEMORY_TICK
-        {
-            self.memory_checked = Instant::now();
-            if process::written_memory(process) > most {
-                return Err(Unrest::Swollen);
-            }
-        }
-        Ok(())
+    pub fn check_bounds(&mut self) -> Result<(), Unrest> {
+        self.bounds
+            .check(&self.census)
+            .map_or(Ok(()), |resource| Err(Unrest::Runaway(resource)))
     }
 
     /// Waits for rest, but for no longer than `span` of real time.

@@ -21,6 +21,6 @@ pub use edges::{
 };
 pub use request::{CONTROL_SIGNAL, Request};
 pub use sample::{REGISTERS, STACK_POINTER, Sample};
-pub use shared::{Renaming, SHARED_VARIABLE, Shared, TYPED_BYTES, Timer, WHOEVER};
+pub use shared::{PACING_VARIABLE, Renaming, SHARED_VARIABLE, Shared, TYPED_BYTES, Timer, WHOEVER};
 pub use step::{MAX_DESCRIPTORS, MAX_STEPS, STEP_BYTES, Step};
 pub use text::{PATH_BYTES, PathText, Text};

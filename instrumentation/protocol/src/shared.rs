@@ -9,6 +9,9 @@ use crate::{PathText, Sample, Text};
 /// The environment variable that holds the System V id of the [`Shared`] segment.
 pub const SHARED_VARIABLE: &CStr = c"PIXELFUZZ_SHARED";
 
+/// Is set for a program with a loop that draws and never waits.
+pub const PACING_VARIABLE: &CStr = c"PIXELFUZZ_PACING";
+
 /// How much of a typed text the runtime looks for.
 pub const TYPED_BYTES: usize = 8;
 
@@ -74,7 +77,7 @@ pub struct Shared {
     /// The number of a `Question` to the application's main thread, or 0.
     pub question: AtomicU8,
     /// The `Record`s that answer it. A large window takes 50 KiB.
-    pub answer: Text<{ 1 << 20 }>,
+    pub answer: Text<{ 4 << 20 }>,
 
     /// The start and end of each stretch of code whose string comparisons are noted. The first
     /// that ends at 0 ends the list.

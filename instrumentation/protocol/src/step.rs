@@ -21,6 +21,8 @@ pub enum Step {
     Fork,
     /// `wait4`: collect the copies that have ended.
     Collect,
+    /// `sendmsg`: hand a descriptor to the supervisor, ahead of the answer. Docker forbids `pidfd_getfd`.
+    Show { descriptor: i64 },
     /// `dup3`: put a fresh kernel object in the place of one that is shared with the original.
     Install {
         source: i64,
@@ -60,6 +62,7 @@ impl Step {
         let words: [i64; WORDS] = match self {
             Self::Fork => [0; WORDS],
             Self::Collect => [6, 0, 0, 0, 0, 0],
+            Self::Show { descriptor } => [7, descriptor, 0, 0, 0, 0],
             Self::Install { source, descriptor, flags } => [1, source, descriptor, flags, 0, 0],
             Self::Watch { epoll, descriptor, events, data } => [2, epoll, descriptor, events, data, 0],
             Self::MapPrivate { source, address, length, protection, offset } => {
@@ -92,6 +95,7 @@ impl Step {
             [4, source, ..] => Self::Enter { source },
             [5, descriptor, kind, start, length, _] => Self::Lock { descriptor, kind, start, length },
             [6, ..] => Self::Collect,
+            [7, descriptor, ..] => Self::Show { descriptor },
             _ => return None,
         })
     }

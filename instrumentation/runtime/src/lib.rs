@@ -1,6 +1,6 @@
 //! The library that is preloaded into the target and into its X server.
 //!
-//! It gives them a virtual clock (`clock`, `sleep`, `waits`, `alarms`) and fixed random numbers
+//! It gives them a virtual clock (`clock`, `sleep`, `waits`, `alarms`, `pacing`) and fixed random numbers
 //! (`random`), notices faults that the program would hide (`faults`), copies stacks (`sample`),
 //! records blocks (`breakpoints`) and compared strings (`comparisons`), reads widgets (`widgets`),
 //! merges GTK's frames (`frames`), and freezes and copies a process with all its threads (`freeze`,
@@ -34,6 +34,7 @@ mod frames;
 mod freeze;
 mod identity;
 mod masks;
+mod pacing;
 mod random;
 mod real;
 mod rehearsal;

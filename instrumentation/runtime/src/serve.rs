@@ -28,7 +28,7 @@ pub fn serve(resume: impl FnOnce() -> Result<(), c_int>) {
         let mut is_copy = false;
         let mut result = 0;
         for step in steps.iter().filter_map(Step::decode) {
-            result = take(step, sources);
+            result = take(step, socket, sources);
             is_copy |= step == Step::Fork && result == 0;
             if result < 0 || (step == Step::Fork && !is_copy) {
                 break;
@@ -48,6 +48,8 @@ pub fn serve(resume: impl FnOnce() -> Result<(), c_int>) {
 }
 
 fn finish_copy(socket: c_long, result: c_long, resume: impl FnOnce() -> Result<(), c_int>) {
+    // SAFETY: no pointers. What the copy sends to its own group must not reach the frozen process.
+    unsafe { call!(SYS_setpgid, 0, 0) };
     let result = if result < 0 {
         Err(-result as c_int)
     } else {
@@ -116,8 +118,31 @@ fn receive<'a>(
     }
 }
 
+fn show(socket: c_long, descriptor: c_int) -> c_long {
+    let mut byte = 0_u8;
+    let mut part = libc::iovec {
+        iov_base: (&raw mut byte).cast(),
+        iov_len: 1,
+    };
+    // SAFETY: zeroes are valid for both, and the message points to locals of the stated sizes.
+    unsafe {
+        let (mut attachment, mut message): (Attachment, libc::msghdr) = core::mem::zeroed();
+        attachment.header.cmsg_len = size_of::<libc::cmsghdr>() + size_of::<c_int>();
+        (attachment.header.cmsg_level, attachment.header.cmsg_type) =
+            (libc::SOL_SOCKET, libc::SCM_RIGHTS);
+        attachment.descriptors[0] = descriptor;
+        (message.msg_iov, message.msg_iovlen) = (&raw mut part, 1);
+        message.msg_controllen = attachment
+            .header
+            .cmsg_len
+            .next_multiple_of(size_of::<usize>());
+        message.msg_control = (&raw mut attachment).cast();
+        call!(SYS_sendmsg, socket, &raw const message, libc::MSG_NOSIGNAL)
+    }
+}
+
 /// Returns what the system call did.
-fn take(step: Step, sources: &[c_int]) -> c_long {
+fn take(step: Step, socket: c_long, sources: &[c_int]) -> c_long {
     let attached = |source: i64| sources.get(source as usize).copied().unwrap_or(-1);
     // SAFETY: all pointers are to locals. The supervisor replaces descriptors and mappings only
     // with their equals, and no other thread is running.
@@ -135,6 +160,7 @@ fn take(step: Step, sources: &[c_int]) -> c_long {
                 while call!(SYS_wait4, -1, 0, libc::WNOHANG | libc::__WALL) > 0 {}
                 0
             }
+            Step::Show { descriptor } => show(socket, descriptor as c_int),
             Step::Install {
                 source,
                 descriptor,

@@ -9,14 +9,9 @@ use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use libc::timespec;
 use pixelfuzz_protocol::Shared;
 
-use crate::clock::{self, MILLISECOND, SECOND};
+use crate::clock::{self, SECOND};
 use crate::system::{self, call};
-use crate::{faults, real, start, thread};
-
-/// A loop that polls this often without ever resting will not rest by itself, and from then on
-/// sleeps for [`TURN`] in each round. Main loops poll a few dozen times for one event.
-const SPINNING_TURNS: u32 = 500;
-const TURN: u64 = MILLISECOND;
+use crate::{faults, pacing, real, start, thread};
 
 /// A time that neither of the real clocks will reach.
 const NEVER: u64 = 8_000_000_000 * SECOND;
@@ -87,7 +82,9 @@ fn asleep<T>(deadline: Option<u64>, sleep: impl FnOnce() -> T) -> T {
 /// X clients and the X server both send through this.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn writev(descriptor: c_int, parts: *const libc::iovec, count: c_int) -> isize {
-    thread::current().has_sent.set(true);
+    let thread = thread::current();
+    thread.has_sent.set(true);
+    thread.has_drawn.set(true);
     // SAFETY: the caller's arguments go to the function that it meant.
     unsafe { real::writev(descriptor, parts, count) }
 }
@@ -117,9 +114,7 @@ pub fn at_most(timeout: Option<u64>, attempt: impl FnMut(Option<u64>) -> c_long)
     let idle_count = || start::shared().map(|shared| shared.idle_count.load(Relaxed));
     let turns = &thread::current().turns;
     if timeout == Some(0) {
-        let spinning = turns.get() >= SPINNING_TURNS;
-        let deadline = if spinning { clock::now() + TURN } else { 0 };
-        turns.set(turns.get().saturating_add(1));
+        let deadline = pacing::pause_for_turn().map_or(0, |pause| clock::now() + pause);
         return until(Some(deadline), attempt);
     }
     let before = idle_count();

@@ -7,7 +7,8 @@ use pixelfuzz_protocol::{PATH_BYTES, SHARED_VARIABLE, Shared};
 
 use crate::system::{self, call};
 use crate::{
-    alarms, breakpoints, control, emulation, faults, fork_server, identity, real, rehearsal, sample,
+    alarms, breakpoints, control, emulation, faults, fork_server, identity, pacing, real,
+    rehearsal, sample,
 };
 
 static SHARED: AtomicPtr<Shared> = AtomicPtr::new(core::ptr::null_mut());
@@ -51,6 +52,7 @@ fn join() {
             emulation::detect();
             rehearsal::prepare();
         }
+        pacing::prepare();
         control::install();
         faults::install();
     }

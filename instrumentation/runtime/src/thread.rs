@@ -18,6 +18,8 @@ pub struct Thread {
     pub stand_in: Cell<timespec>,
     /// Whether it has sent anything since its last sleep, or is about to.
     pub has_sent: Cell<bool>,
+    /// Whether it has sent anything since it last paused for a frame.
+    pub has_drawn: Cell<bool>,
     /// Readings of the clock since the last sleep.
     pub readings: Cell<u32>,
     /// Fruitless waits without a timeout since the last real rest.

@@ -54,7 +54,7 @@ unsafe extern "C" fn ppoll(
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn poll(set: *mut pollfd, count: nfds_t, timeout: c_int) -> c_int {
+pub unsafe extern "C" fn poll(set: *mut pollfd, count: nfds_t, timeout: c_int) -> c_int {
     // SAFETY: `ppoll` asks the same of the set.
     with_timespec(from_milliseconds(timeout), |timeout| unsafe {
         ppoll(set, count, timeout, null())

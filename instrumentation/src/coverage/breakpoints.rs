@@ -55,6 +55,11 @@ impl Breakpoints {
         Ok(Self { segment, blocks })
     }
 
+    /// Whether functions can be found in a file with these contents.
+    pub fn can_cover(file: &[u8]) -> bool {
+        blocks::functions(file).is_ok_and(|functions| !functions.is_empty())
+    }
+
     /// Makes the next application arm itself before `main`, so that start-up is recorded too.
     pub fn arm_before_main(&self, runtime: &Runtime) {
         runtime.shared().arm_before_main.store(true, SeqCst);

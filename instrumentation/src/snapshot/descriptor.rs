@@ -7,7 +7,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{OFlags, Stat, fcntl_getfl, fcntl_setfl};
-use rustix::process::{PidfdGetfdFlags, pidfd_getfd};
 
 use super::frozen::Frozen;
 use crate::{Context, process};
@@ -44,10 +43,10 @@ pub fn field(text: &str, key: &str, radix: u32) -> Option<u64> {
 
 impl Descriptor {
     pub fn all_of(member: usize, frozen: &Frozen) -> io::Result<Vec<Self>> {
-        let (id, process) = (frozen.process, process::open(frozen.process)?);
+        let id = frozen.process;
         let read = |number| {
             let entry = PathBuf::from(format!("/proc/{id}/fd/{number}"));
-            let handle = pidfd_getfd(&process, number, PidfdGetfdFlags::empty())?;
+            let handle = frozen.share(number)?;
             io::Result::Ok(Self {
                 member,
                 number,

@@ -1,6 +1,6 @@
 //! One frozen process, and the socket on which it takes orders.
 
-use std::io::{self, IoSlice};
+use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::time::{Duration, Instant};
@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use pixelfuzz_protocol::{CONTROL_SIGNAL, MAX_DESCRIPTORS, MAX_STEPS, Request, Step};
 use rustix::net::sockopt::{self, Timeout};
 use rustix::net::{
-    self, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags, SocketFlags,
+    self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags, SocketFlags,
 };
 
 use crate::process::{self, Pid};
@@ -99,6 +100,29 @@ impl Frozen {
         )
         .cannot(format_args!("reach the frozen {}", self.name))?;
         Ok(())
+    }
+
+    /// Our own descriptor for one of its open files.
+    pub fn share(&self, number: i32) -> io::Result<OwnedFd> {
+        self.order(
+            &[Step::Show {
+                descriptor: number.into(),
+            }],
+            &[],
+        )?;
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut attachment = RecvAncillaryBuffer::new(&mut space);
+        net::recvmsg(
+            &self.socket,
+            &mut [IoSliceMut::new(&mut [0; 4])],
+            &mut attachment,
+            RecvFlags::CMSG_CLOEXEC,
+        )?;
+        let Some(RecvAncillaryMessage::ScmRights(mut handles)) = attachment.drain().next() else {
+            return Err(io::Error::other("it cannot pass one on"));
+        };
+        self.answer()?;
+        handles.next().ok_or(io::ErrorKind::NotFound.into())
     }
 
     pub fn answer(&self) -> io::Result<i32> {

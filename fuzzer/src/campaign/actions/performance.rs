@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use pixelfuzz_harness::case::{Action, Expectation, Place};
 use pixelfuzz_harness::screen::{Kind, Screen};
-use pixelfuzz_harness::{Checkpoint, Device, Outcome, Result, Run};
+use pixelfuzz_harness::{Checkpoint, Device, Outcome, Result, Run, limits};
 
 use super::checkpoints::{Checkpoints, Route};
 use super::trace::{self, Moment, Trace};
@@ -247,7 +247,11 @@ impl Performer {
                 _ => false,
             };
             let may_quit = live.input.role.is_given() || (ends_run && next.is_none());
+            // A mutant that is past a limit could not be read back. Two more actions may end it.
+            let is_too_much = live.input.notes.len() + live.moments.len() + 2 >= limits::ACTIONS
+                || matches!(action, Action::Type(text) if text.chars().count() > limits::CHARACTERS);
             if self.may_go_on(live)
+                && !is_too_much
                 && !is_lost
                 && (may_quit || !self.walker.memory.ends_run(live.id, action))
             {

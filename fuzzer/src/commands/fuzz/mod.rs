@@ -57,7 +57,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     }
     invariants::check_at_start(&mut device, &plan.invariants)?;
     let record = Record::new(&plan.settings, device.description(), reset, frames);
-    plan.settings = record.own_settings();
+    plan.settings = record.own_settings(&plan.settings);
 
     let has_finding = campaign::run(Box::new(device), folder, past, &record, &plan, stop)?;
     Ok(if has_finding && arguments.fail_on_finding {

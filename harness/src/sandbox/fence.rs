@@ -1,0 +1,203 @@
+//! Without namespaces: what Landlock and seccomp can keep a target from.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use landlock::{
+    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated,
+    RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
+};
+use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule, TargetArch,
+};
+
+use super::{Sandbox, inputs, scratch};
+use crate::{Error, Mode, Result, Settings};
+
+/// The newest whose rights are known here. A kernel enforces those that it has.
+const RIGHTS: ABI = ABI::V9;
+
+/// These hold the user's terminals, cameras and sockets.
+const UNREADABLE: [&str; 2] = ["/dev", "/run"];
+const DEVICES: [&str; 5] = [
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/random",
+    "/dev/urandom",
+];
+
+/// Landlock does not govern a file's mode, owner, dates and attributes, so these calls succeed and
+/// do nothing. The numbers are `fchmodat2`, `setxattrat`, `removexattrat` and `file_setattr`.
+#[rustfmt::skip]
+const PRETENDED: [i64; 21] = [
+    libc::SYS_chmod, libc::SYS_fchmod, libc::SYS_fchmodat,
+    libc::SYS_chown, libc::SYS_fchown, libc::SYS_lchown, libc::SYS_fchownat,
+    libc::SYS_utime, libc::SYS_utimes, libc::SYS_futimesat, libc::SYS_utimensat,
+    libc::SYS_setxattr, libc::SYS_lsetxattr, libc::SYS_fsetxattr,
+    libc::SYS_removexattr, libc::SYS_lremovexattr, libc::SYS_fremovexattr,
+    452, 463, 466, 469,
+];
+
+/// What each target takes upon itself before it starts.
+pub struct Fence {
+    rules: RulesetCreated,
+    filters: [BpfProgram; 2],
+}
+
+fn enforces(right: AccessFs) -> bool {
+    Ruleset::default()
+        .set_compatibility(CompatLevel::HardRequirement)
+        .handle_access(right)
+        .is_ok()
+}
+
+fn has_scopes() -> bool {
+    Ruleset::default()
+        .set_compatibility(CompatLevel::HardRequirement)
+        .scope(Scope::Signal)
+        .is_ok()
+}
+
+/// Confines this process and all that it starts, as one group. Before Linux 6.12 it does nothing.
+fn confine_group(scopes: landlock::BitFlags<Scope>) -> io::Result<()> {
+    let rules = Ruleset::default().scope(scopes).and_then(Ruleset::create);
+    rules
+        .and_then(RulesetCreated::restrict_self)
+        .map(drop)
+        .map_err(io::Error::other)
+}
+
+pub fn hide_abstract_sockets() -> io::Result<()> {
+    confine_group(Scope::AbstractUnixSocket.into())
+}
+
+/// What a target behind the fence can still do on this kernel, as words that complete "It can".
+pub fn gaps_in_fence() -> Vec<&'static str> {
+    let gaps = [
+        (
+            true,
+            "see your processes, and use your System V shared memory",
+        ),
+        (
+            !has_scopes(),
+            "signal your processes, and reach abstract sockets such as your X server's",
+        ),
+        (
+            !enforces(AccessFs::ResolveUnix),
+            "connect to your desktop's sockets, if it finds them by their paths",
+        ),
+        (
+            !enforces(AccessFs::Truncate),
+            "empty a file of yours, by opening it to read with O_TRUNC",
+        ),
+        (
+            true,
+            "outlive pixelfuzz, if all of pixelfuzz's processes are killed at once",
+        ),
+    ];
+    gaps.into_iter()
+        .filter_map(|(is_open, gap)| is_open.then_some(gap))
+        .collect()
+}
+
+fn file_rules(settings: &Settings) -> std::result::Result<RulesetCreated, RulesetError> {
+    let tops = Path::new("/").read_dir().into_iter().flatten().flatten();
+    let mut readable: Vec<_> = tops.map(|entry| entry.path()).collect();
+    readable.retain(|path| !UNREADABLE.iter().any(|hidden| path == Path::new(hidden)));
+    // With systemd, the name server's address is kept under /run. The scratch folder may be anywhere.
+    readable.extend(["/etc/resolv.conf".into(), Sandbox::own_path("/")]);
+    let mut writable: Vec<PathBuf> = DEVICES.map(PathBuf::from).into();
+    writable.push(Sandbox::own_path(scratch::CHANGEABLE));
+    writable.extend((settings.mode == Mode::File).then(|| inputs::input_path(settings)));
+    Ruleset::default()
+        .handle_access(AccessFs::from_all(RIGHTS))?
+        .scope(Scope::Signal)?
+        .create()?
+        .add_rules(path_beneath_rules(readable, AccessFs::from_read(RIGHTS)))?
+        .add_rules(path_beneath_rules(writable, AccessFs::from_all(RIGHTS)))
+}
+
+fn filters(network: bool) -> std::result::Result<[BpfProgram; 2], seccompiler::BackendError> {
+    let first_argument = |relation, value: i32| {
+        SeccompCondition::new(
+            0,
+            SeccompCmpArgLen::Dword,
+            relation,
+            value.cast_unsigned().into(),
+        )
+    };
+    let mut refused = BTreeMap::from([
+        // It would get round these filters.
+        (libc::SYS_io_uring_setup, Vec::new()),
+        (
+            libc::SYS_kill,
+            vec![SeccompRule::new(vec![first_argument(
+                SeccompCmpOp::Eq,
+                -1,
+            )?])?],
+        ),
+    ]);
+    if !network {
+        let local = [libc::AF_UNIX, libc::AF_NETLINK]
+            .map(|family| first_argument(SeccompCmpOp::Ne, family));
+        let is_another =
+            SeccompRule::new(local.into_iter().collect::<std::result::Result<_, _>>()?)?;
+        refused.insert(libc::SYS_socket, vec![is_another]);
+    }
+    if !enforces(AccessFs::Truncate) {
+        refused.insert(libc::SYS_truncate, Vec::new());
+    }
+    let filter = |calls, errno: i32| {
+        let answer = SeccompAction::Errno(errno.cast_unsigned());
+        SeccompFilter::new(calls, SeccompAction::Allow, answer, TargetArch::x86_64)?.try_into()
+    };
+    Ok([
+        filter(refused, libc::EACCES)?,
+        filter(PRETENDED.map(|call| (call, Vec::new())).into(), 0)?,
+    ])
+}
+
+impl Fence {
+    /// Also keeps the supervisor, and all that it starts, from signalling or reaching anyone else.
+    pub fn new(settings: &Settings) -> Result<Self> {
+        if !enforces(AccessFs::WriteFile) {
+            return Err(Error::new(format!(
+                "{}: there is no Landlock",
+                super::CANNOT_SET_UP
+            )));
+        }
+        confine_group(Scope::from_all(RIGHTS))?;
+        Ok(Self {
+            rules: file_rules(settings).map_err(Error::new)?,
+            filters: filters(settings.network).map_err(Error::new)?,
+        })
+    }
+
+    pub fn try_clone(&self) -> io::Result<Self> {
+        Ok(Self {
+            rules: self.rules.try_clone()?,
+            filters: self.filters.clone(),
+        })
+    }
+
+    /// Puts the calling process behind it for good.
+    pub fn enter(self) -> io::Result<()> {
+        let none = CapabilitySet::empty();
+        set_capabilities(
+            None,
+            CapabilitySets {
+                effective: none,
+                permitted: none,
+                inheritable: none,
+            },
+        )?;
+        self.rules.restrict_self().map_err(io::Error::other)?;
+        self.filters
+            .iter()
+            .try_for_each(|filter| seccompiler::apply_filter(filter).map_err(io::Error::other))
+    }
+}

@@ -1,0 +1,51 @@
+//! What only some applications need from a desktop. Each would slow the others down.
+
+use serde::{Deserialize, Serialize};
+
+/// Something that a target can be provided with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Service {
+    /// A session bus of its own, which starts the services that are installed.
+    Bus,
+    /// GLX, drawn in software.
+    OpenGl,
+    /// A pause of one frame for a loop that draws and never waits.
+    Pacing,
+}
+
+/// Some of them.
+pub type Services = std::collections::BTreeSet<Service>;
+
+impl Service {
+    /// Parts of what programs print when they lack it, in lower case.
+    fn complaints(self) -> &'static [&'static str] {
+        match self {
+            Self::Bus => &["dbus", "d-bus", "session bus", "transport “disabled”"],
+            Self::OpenGl => &["glx", "opengl", "gl context", "double-buffered visual"],
+            Self::Pacing => &[STILL_STARTING],
+        }
+    }
+
+    /// Those whose lack a start has told of.
+    pub(crate) fn missed_in(text: &str) -> Services {
+        let text = text.to_lowercase();
+        let is_missed = |one: &Self| one.complaints().iter().any(|words| text.contains(words));
+        [Self::Bus, Self::OpenGl, Self::Pacing]
+            .into_iter()
+            .filter(is_missed)
+            .collect()
+    }
+
+    /// For a notice.
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Bus => "a session bus",
+            Self::OpenGl => "software OpenGL",
+            Self::Pacing => "pacing for its drawing loop",
+        }
+    }
+}
+
+/// Part of the cause when a target never comes to rest.
+pub(crate) const STILL_STARTING: &str = "is still starting after";
