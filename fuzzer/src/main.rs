@@ -16,6 +16,8 @@ mod modes;
 mod mutators;
 mod odds;
 mod options;
+#[cfg(test)]
+mod parser_tests;
 mod reach;
 mod record;
 mod report;

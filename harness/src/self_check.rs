@@ -5,6 +5,7 @@
 //! screen, but for whatever differs between two restarts as well.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use crate::case::{Action, raw};
 use crate::{Clock, CoverageMode, Device, Frames, Outcome, Report, Reset, Result, Run, Screenshot};
@@ -12,8 +13,8 @@ use crate::{Clock, CoverageMode, Device, Frames, Outcome, Report, Reset, Result,
 const PROBES: usize = 3;
 /// Blind actions may all miss, so this many are tried to find the probes.
 const CANDIDATES: usize = 8;
-/// An emulated start takes seconds, so there this many probes must do.
-const EMULATED_PROBES: usize = 1;
+/// Where a start takes this long, as under QEMU, one probe must do.
+const SLOW_START: Duration = Duration::from_secs(3);
 const PROBE_ACTIONS: usize = 10;
 /// Two restarts may agree on something by chance. Each further round adds one.
 const ROUNDS: usize = 3;
@@ -40,9 +41,14 @@ impl<'a> SelfCheck<'a> {
     pub fn prepare(device: &'a mut dyn Device) -> Result<Self> {
         device.use_reset(Reset::Restart)?;
         device.use_frames(Frames::All);
+        let began = Instant::now();
         let untouched = sample(device, &[])?;
         let is_emulated = device.description().coverage == CoverageMode::Qemu;
-        let wanted = if is_emulated { EMULATED_PROBES } else { PROBES };
+        let wanted = if is_emulated || began.elapsed() > SLOW_START {
+            1
+        } else {
+            PROBES
+        };
         let mut probes = Vec::new();
         for seed in 0..CANDIDATES {
             let actions = raw::blind_actions(format!("probe {seed}").as_bytes(), PROBE_ACTIONS);

@@ -49,3 +49,5 @@ impl Service {
 
 /// Part of the cause when a target never comes to rest.
 pub(crate) const STILL_STARTING: &str = "is still starting after";
+/// And when it ends too soon.
+pub(crate) const ENDED_EARLY: &str = "before it had";

@@ -5,8 +5,8 @@ use std::hash::Hasher;
 use std::io;
 use std::path::Path;
 
-use object::read::elf::{ElfFile64, ProgramHeader};
-use object::{Architecture, Endianness, Object, ObjectSegment, ReadCache};
+use object::read::elf::{Dyn, ElfFile64, ProgramHeader};
+use object::{Architecture, Endianness, Object, ObjectSection, ObjectSegment, ReadCache};
 
 use crate::Context;
 
@@ -21,6 +21,9 @@ pub struct Executable {
     pub afl_switches: Vec<&'static str>,
     /// Its processor as QEMU names it, if it is an ELF file for one that is known.
     pub architecture: Option<&'static str>,
+    /// If it has next to no code, as an interpreter's shell: how the names of the libraries that it
+    /// needs begin, but for those of the language.
+    pub engines: Vec<String>,
     /// Its GNU build ID in hexadecimal, or else a digest of the file.
     pub build_id: String,
 }
@@ -49,6 +52,7 @@ impl Executable {
                 .map(|(_, name)| name)
                 .collect(),
             architecture: architecture(&bytes),
+            engines: engines(&bytes).unwrap_or_default(),
             build_id: build_id(&bytes),
         })
     }
@@ -67,6 +71,35 @@ pub fn address_in(path: &Path, offset: u64) -> Option<u64> {
                 .filter(|within| *within < length)?;
             Some(segment.address().wrapping_add(within))
         })
+}
+
+fn engines(bytes: &[u8]) -> Option<Vec<String>> {
+    /// The start-up code and a `main` of a few lines.
+    const STUB_BYTES: u64 = 512;
+    const OF_THE_LANGUAGE: [&str; 5] = ["libc", "libm", "libgcc_s", "libstdc++", "ld-linux-x86-64"];
+    let file = parse(bytes).ok()?;
+    file.section_by_name(".text")
+        .filter(|code| code.size() <= STUB_BYTES)?;
+    let (endian, sections) = (file.endian(), file.elf_section_table());
+    let (entries, strings) = sections.dynamic(endian, bytes).ok()??;
+    let strings = sections.strings(endian, bytes, strings).ok()?;
+    let needed = entries
+        .iter()
+        .filter(|entry| entry.d_tag(endian) == object::elf::DT_NEEDED);
+    let stems = needed.filter_map(|entry| {
+        Some(
+            str::from_utf8(entry.string(endian, strings).ok()?)
+                .ok()?
+                .split_once(".so")?
+                .0,
+        )
+    });
+    Some(
+        stems
+            .filter(|stem| !OF_THE_LANGUAGE.contains(stem))
+            .map(|stem| format!("{stem}.so"))
+            .collect(),
+    )
 }
 
 fn architecture(bytes: &[u8]) -> Option<&'static str> {

@@ -2,7 +2,7 @@
 //!
 //! [`Runtime`] speaks to the library that is preloaded into them, [`Census`] tells when they are all
 //! asleep, [`Snapshot`] and [`ForkServer`] copy them, [`coverage`] reads what they ran, and [`stack`]
-//! where they are. All but its symbols expect to run where `/proc` shows the sandbox's processes and no others.
+//! where they are. All but its symbols expect to run in a process that has the sandbox's processes below it, and no others.
 
 mod census;
 pub mod coverage;

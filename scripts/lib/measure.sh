@@ -41,19 +41,21 @@ watch_memory() {
 }
 
 # campaign NAME ARGUMENT...: runs one into $results/NAME, unless it has been run to its end. With
-# `watch=memory` before it, it also leaves the file `memory` there. `mode=` gives file mode.
+# `watch=memory` before it, `watch_memory` leaves the file `memory` there. `mode=` gives file mode.
 campaign() {
-    local out=$results/$1 draft=$work/unfinished
+    local out=$results/$1 draft=$work/unfinished process watcher
     shift
     [[ -d $out ]] && return
+    [[ -z ${mode--g} ]] || set -- -g "$@"
     rm -rf "$draft"
     mkdir "$draft"
-    if [[ ${watch:-} == memory ]]; then
-        pixelfuzz -o "$draft" ${mode--g} "$@" >"$draft/summary" &
-        watch_memory $! >"$draft/memory"
-        wait $!
+    if [[ -n ${watch:-} ]]; then
+        pixelfuzz -o "$draft" "$@" >"$draft/summary" &
+        process=$!
+        for watcher in $watch; do "watch_$watcher" "$process" >"$draft/$watcher" & done
+        wait "$process" && wait
     else
-        pixelfuzz -o "$draft" ${mode--g} "$@" >"$draft/summary"
+        pixelfuzz -o "$draft" "$@" >"$draft/summary"
     fi || { cat "$work/last.log" >&2 && exit 2; }
     # Ctrl-C ends a campaign without an error.
     ! grep -q '^Stopped on request' "$draft/summary" || exit 130

@@ -30,6 +30,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use pixelfuzz_harness::{Device, Error, Result};
 
 pub use exchange::Network;
+#[cfg(test)]
+pub use exchange::letter;
 pub use folder::{Folder, IfUsed};
 pub use plan::{Limits, Plan};
 pub use resume::Past;

@@ -1,5 +1,6 @@
 //! The test cases that a campaign starts from.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use pixelfuzz_harness::case::{Action, TestCase};
@@ -44,7 +45,8 @@ pub fn seeds(
     strategy: Strategy,
 ) -> Result<Vec<Seed>> {
     let mut seeds = folder.map_or(Ok(Vec::new()), |folder| load(folder, form))?;
-    seeds.retain(|seed| !earlier.iter().any(|old| old.name == seed_name(&seed.name)));
+    let old_names: HashSet<_> = earlier.iter().map(|old| &old.name).collect();
+    seeds.retain(|seed| !old_names.contains(&seed_name(&seed.name)));
     let is_unseeded = seeds.is_empty() && earlier.is_empty();
     let warn = |stand_in| {
         if let Some(folder) = folder {

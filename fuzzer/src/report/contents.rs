@@ -97,7 +97,7 @@ impl Contents {
         // A link could put any of the reader's files into a page that they pass on.
         let read = path.symlink_metadata().and_then(|file| {
             if file.is_file() {
-                std::fs::read(&path)
+                pixelfuzz_harness::case::read_limited(&path)
             } else {
                 Err(std::io::Error::other("it is no plain file"))
             }

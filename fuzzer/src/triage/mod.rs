@@ -1,7 +1,7 @@
 //! From a run that went wrong to a bug that someone can fix.
 //!
 //! The [`Examiner`] makes a [`Bug`] of a report, from what the target printed (`messages`,
-//! `criticals`) and from the calls that led there (`stack`). The [`Minimizer`] shortens a case while
+//! `criticals`, `exceptions`) and from the calls that led there (`stack`). The [`Minimizer`] shortens a case while
 //! it shows the same bug: it looks at the screens on the way (`tour`), drops actions, and tries
 //! `simpler` ones.
 //!

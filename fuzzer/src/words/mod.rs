@@ -1,6 +1,6 @@
 //! Text worth typing.
 
-mod dictionary;
+pub mod dictionary;
 pub mod operands;
 
 use std::collections::HashSet;

@@ -76,5 +76,10 @@ fixtures! {
     PARSER_AFL = "afl-clang-fast parser.c";
     PARSER_PERSISTENT = "afl-clang-fast -DPERSISTENT -Wno-unused-parameter parser.c";
     VIEWER = "gcc -s viewer.c {XCB}";
+    DEMANDING = "gcc demanding.c {XCB} $(pkg-config --cflags --libs gio-2.0)";
+    ANIMATION = "gcc animation_gl.c -lGL -lX11";
+    UNRULY = "gcc unruly.c {XCB}";
+    CONTAINER = "gcc container.c";
+    CROWD = "gcc crowd_gtk.c {GTK}";
     NEW_FORK_SERVER = "gcc new_fork_server.c {XCB}";
 }

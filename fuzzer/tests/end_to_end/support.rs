@@ -18,6 +18,8 @@ pub struct Desk {
     folder: tempfile::TempDir,
     program: PathBuf,
     user: Option<u32>,
+    /// A command that pixelfuzz is run through.
+    pub wrapper: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -69,6 +71,7 @@ impl Desk {
             folder: tempfile::tempdir().unwrap(),
             program: env!("CARGO_BIN_EXE_pixelfuzz").into(),
             user: None,
+            wrapper: Vec::new(),
         }
     }
 
@@ -120,8 +123,10 @@ impl Desk {
 
     /// `flags` are split at spaces. The target, if any, goes after `--`.
     pub fn command(&self, flags: &str, target: &[&str]) -> Command {
-        let mut command = Command::new(&self.program);
+        let mut words = self.wrapper.iter().map(Path::new).chain([&*self.program]);
+        let mut command = Command::new(words.next().unwrap());
         command
+            .args(words)
             .args(flags.split_whitespace())
             .current_dir(self.folder.path())
             .stdin(Stdio::null());
@@ -249,6 +254,12 @@ pub struct Running(Child);
 impl Running {
     pub fn id(&self) -> u32 {
         self.0.id()
+    }
+
+    /// Waits for it to end by itself, and returns its exit status.
+    pub fn end(mut self) -> Option<i32> {
+        eventually(|| self.0.try_wait().unwrap().is_some());
+        self.0.wait().unwrap().code()
     }
 
     /// Returns its exit status.

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::link::Link;
 use crate::case::Document;
+use crate::services::ENDED_EARLY;
 use crate::x11::find_bus;
 use crate::{Clock, Description, Mode, Result, Service, Services, Settings};
 
@@ -40,13 +41,20 @@ pub fn first_start(
                 &Service::missed_in(&format!("{}\n{}", error.cause, error.output)) - &services
             }
         };
-        if result.is_ok() {
-            last_good = Some(services.clone());
-        } else if missed.is_empty() && !services.contains(&Service::Bus) {
-            // A launcher that finds no bus may leave without a word.
-            missed.insert(Service::Bus);
-        }
         let lacks_daemon = find_bus().is_err() && missed.remove(&Service::Bus);
+        match &result {
+            Ok(_) => last_good = Some(services.clone()),
+            // Some leave or crash without a word.
+            Err(error) if missed.is_empty() && error.cause.contains(ENDED_EARLY) => {
+                let guesses = find_bus()
+                    .ok()
+                    .map(|_| Service::Bus)
+                    .into_iter()
+                    .chain([Service::OpenGl]);
+                missed.extend(guesses.filter(|guess| !services.contains(guess)).take(1));
+            }
+            Err(_) => {}
+        }
         if !missed.is_empty() && !stop.load(Ordering::Relaxed) {
             services.extend(missed);
             continue;
@@ -56,9 +64,7 @@ pub fn first_start(
                 settings.services = last_good;
                 attempt(settings, document, stop)
             }
-            Err(mut error)
-                if lacks_daemon && Service::missed_in(&error.output).contains(&Service::Bus) =>
-            {
+            Err(mut error) if lacks_daemon => {
                 error.cure = find_bus().err().and_then(|lack| lack.cure);
                 Err(error)
             }

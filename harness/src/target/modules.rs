@@ -30,6 +30,9 @@ fn file_name(path: &Path) -> String {
 }
 
 fn names(paths: &[PathBuf]) -> String {
+    if let [first, _, _, _, ..] = paths {
+        return format!("{} and {} libraries", file_name(first), paths.len() - 1);
+    }
     paths
         .iter()
         .map(|path| file_name(path))
@@ -55,7 +58,13 @@ impl Modules {
     /// lines that call one.
     pub fn add_own_libraries(&mut self, process: Pid) {
         let mut own = loaded_libraries(process);
-        own.retain(|library| belongs_to(library, &self.files[0]));
+        let is_engine = |library: &Path| {
+            self.executable
+                .engines
+                .iter()
+                .any(|name| file_name(library).starts_with(name))
+        };
+        own.retain(|library| belongs_to(library, &self.files[0]) || is_engine(library));
         // The largest matter most, if not all fit.
         own.sort_by_cached_key(|path| {
             Reverse(
@@ -205,17 +214,11 @@ fn belongs_to(library: &Path, executable: &Path) -> bool {
         .next()
         .unwrap_or_default();
     let name = name.trim_end_matches("-bin").trim_end_matches('-');
-    let begins_with_name = |path: &Path| {
-        file_name(path)
-            .to_lowercase()
-            .trim_start_matches("lib")
-            .starts_with(name.trim_start_matches("lib"))
-    };
+    let has_name = |path: &Path| file_name(path).to_lowercase().contains(name);
     let private_folder = library
         .parent()
         .filter(|folder| folder.starts_with("/usr/lib") || folder.starts_with("/usr/lib64"));
-    name.len() >= SHORTEST_NAME
-        && (begins_with_name(library) || private_folder.is_some_and(begins_with_name))
+    name.len() >= SHORTEST_NAME && (has_name(library) || private_folder.is_some_and(has_name))
 }
 
 /// A library by its path, which has no links in it, or by the name of one that is loaded.

@@ -20,6 +20,8 @@ pub struct Output {
     reader: OwnedFd,
     writer: OwnedFd,
     tail: Vec<u8>,
+    /// Whether what comes now is dropped.
+    pub is_muted: bool,
 }
 
 impl Output {
@@ -42,6 +44,7 @@ impl Output {
             reader,
             writer,
             tail: Vec::new(),
+            is_muted: false,
         })
     }
 
@@ -54,7 +57,11 @@ impl Output {
     pub fn drain(&mut self) -> bool {
         self.tail.reserve(64 << 10);
         let read = rustix::io::read(&self.reader, rustix::buffer::spare_capacity(&mut self.tail));
-        Self::show(&self.tail[self.tail.len() - read.unwrap_or(0)..]);
+        let known = self.tail.len() - read.unwrap_or(0);
+        Self::show(&self.tail[known..]);
+        if self.is_muted {
+            self.tail.truncate(known);
+        }
         self.tail
             .drain(..self.tail.len().saturating_sub(Self::KEPT_BYTES));
         read.is_ok_and(|bytes| bytes > 0)

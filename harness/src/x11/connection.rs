@@ -13,6 +13,9 @@ use crate::{Error, Result};
 
 pub type Connection = RustConnection<ImpatientStream>;
 
+/// The end of the cause when the server is stopped, or a client keeps it busy.
+pub const NO_ANSWER: &str = "it does not answer";
+
 pub fn connect() -> Result<Connection> {
     let (socket, protocol, cookie) = DISPLAY.connect()?;
     let (stream, _) = DefaultStream::from_unix_stream(socket)?;
@@ -40,7 +43,7 @@ impl Stream for ImpatientStream {
             &mut [PollFd::from_borrowed_fd(self.0.as_fd(), events)],
             Some(&PATIENCE),
         )? {
-            0 => Err(io::ErrorKind::TimedOut.into()),
+            0 => Err(io::Error::new(io::ErrorKind::TimedOut, NO_ANSWER)),
             _ => Ok(()),
         }
     }

@@ -137,9 +137,13 @@ impl Session {
         }
         self.unreported.add(&engine.maps.take());
         engine.world.runtime.ask(self.application, question);
-        self.attempt(engine, |session, world| {
+        // A getter may log a critical message that no user would have caused.
+        engine.world.output.is_muted = true;
+        let rested = self.attempt(engine, |session, world| {
             world.rest(Some(&mut session.desktop))
-        })?;
+        });
+        engine.world.output.is_muted = false;
+        rested?;
         // A getter may be the application's own code, but no action has reached it.
         engine.maps.take();
         Ok(match engine.world.runtime.answer() {

@@ -4,10 +4,11 @@ use std::time::{Duration, Instant};
 
 use pixelfuzz_instrumentation::process::{self, Life, Pid};
 
+use super::connection::NO_ANSWER;
 use super::desktop::Desktop;
 use super::engine::Engine;
 use super::world::{Patience, Unrest};
-use crate::services::STILL_STARTING;
+use crate::services::{ENDED_EARLY, STILL_STARTING};
 use crate::target::Emulator;
 use crate::{Clock, Error, Outcome, Resource, Result};
 
@@ -52,6 +53,10 @@ impl Engine {
     }
 
     fn explain_restless_start(&mut self, unrest: Unrest, launcher: Pid) -> Error {
+        let unrest = match unrest {
+            Unrest::Failed(error) if error.cause.ends_with(NO_ANSWER) => Unrest::Busy,
+            other => other,
+        };
         self.failed_start = match unrest {
             Unrest::Busy => Some((launcher, Outcome::Busy)),
             Unrest::Runaway(resource) => Some((launcher, Outcome::OutOf(resource))),
@@ -244,7 +249,7 @@ impl Engine {
                  no network, and a wrapper script can be followed only if it passes its environment on."
             }
         };
-        let cause = format!("{} {how} before it had {awaited}", self.target.name());
+        let cause = format!("{} {how} {ENDED_EARLY} {awaited}", self.target.name());
         Error::new(cause)
             .with_output(&self.world.output.peek())
             .cure(cure)

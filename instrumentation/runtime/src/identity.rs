@@ -53,6 +53,13 @@ unsafe extern "C" fn pthread_kill(thread: pthread_t, number: c_int) -> c_int {
     }
 }
 
+/// With priority inheritance the kernel would look for a mutex's owner by its old id. On one core
+/// and at one priority, a plain mutex does the same.
+#[unsafe(no_mangle)]
+extern "C" fn pthread_mutexattr_setprotocol(_: *mut libc::pthread_mutexattr_t, _: c_int) -> c_int {
+    0
+}
+
 #[unsafe(no_mangle)]
 unsafe extern "C" fn kill(process: pid_t, number: c_int) -> c_int {
     let mut renamings = start::shared()

@@ -7,7 +7,7 @@ use libafl::feedbacks::{EagerOrFeedback, FastAndFeedback, MapNoveltiesMetadata, 
 use libafl::inputs::BytesInputConverter;
 use libafl::observers::{CanTrack, ExplicitTracking, MapObserver, StdMapObserver};
 use libafl::schedulers::Scheduler;
-use libafl::state::{HasCorpus, StdState};
+use libafl::state::{HasCorpus, HasExecutions, StdState};
 use libafl::{
     ExecuteInputResult, ExecutionProcessor, HasMetadata, HasScheduler, NopInputFilter, StdFuzzer,
 };
@@ -17,7 +17,7 @@ use pixelfuzz_harness::{Coverage, Outcome, Result};
 
 use super::executor::DeviceExecutor;
 use super::feedback::{FitForQueue, IsSeed};
-use super::scheduler::Rarity;
+use super::scheduler::{GLANCE, Rarity};
 use super::trace::Trace;
 use super::{Input, Role};
 use crate::campaign::keeper::{Filed, Origin};
@@ -244,6 +244,13 @@ impl<'a> Queue<'a> {
     }
 
     pub(super) fn survey(&self, survey: &mut Survey) {
+        if !self
+            .state
+            .executions()
+            .is_multiple_of(self.files.len().div_ceil(GLANCE) as u64)
+        {
+            return;
+        }
         self.fuzzer.scheduler().survey(survey);
         survey.current = self
             .state

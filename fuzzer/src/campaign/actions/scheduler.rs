@@ -27,6 +27,10 @@ const FEW_WIDGETS: f64 = 16.0;
 /// toolkit's dialogs have enough of those to crowd out all else.
 const SHARES: [f64; 2] = [0.85, 0.15];
 
+/// A look at this many entries takes a tenth of a millisecond. A longer queue gets as much time:
+/// it is looked at in part, or not at every pick.
+pub const GLANCE: usize = 2000;
+
 struct Entry {
     features: Vec<usize>,
     screen: Option<ScreenId>,
@@ -114,6 +118,10 @@ impl Rarity {
     /// Picks an entry whose new code may stand for a state that does not show, and after which some
     /// widget has not yet been the first move.
     pub fn pick_for_steps(&mut self, memory: &Memory) -> Option<CorpusId> {
+        let start = match self.entries.len().div_ceil(GLANCE) {
+            ..=1 => 0,
+            parts => GLANCE * self.dice.below(parts),
+        };
         let weight = |entry: &Entry| {
             let widgets = memory.widgets_on(entry.screen);
             if !entry.has_new_code
@@ -132,17 +140,29 @@ impl Rarity {
                 1.0
             }
         };
-        let weights: Vec<_> = self.entries.iter().map(weight).collect();
-        let index = weights
+        let weights: Vec<_> = self.entries[start..]
             .iter()
-            .any(|weight| *weight > 0.0)
-            .then(|| self.dice.share(&weights))?;
+            .take(GLANCE)
+            .map(weight)
+            .collect();
+        let index = start
+            + weights
+                .iter()
+                .any(|weight| *weight > 0.0)
+                .then(|| self.dice.share(&weights))?;
         self.entries[index].step_picks += 1;
         Some(CorpusId(index))
     }
 
     /// Works out the chances for the next pick.
     pub fn weigh(&mut self, memory: &Memory) {
+        if !self.weights.is_empty()
+            && !self
+                .picks
+                .is_multiple_of(self.entries.len().div_ceil(GLANCE) as u64)
+        {
+            return;
+        }
         let mut crowds = HashMap::<_, u32>::new();
         for entry in &self.entries {
             *crowds.entry(entry.screen).or_default() += 1;

@@ -91,8 +91,9 @@ impl Trimmer {
 
     /// An entry whose turn it is. The oldest comes first, as it may be the way to later ones.
     pub fn due(&self) -> Option<usize> {
-        let ids = || self.goals.keys().copied().filter(|_| self.credit > 0);
-        ids().find(|id| self.is_fresh(*id)).or(ids().next())
+        let goals = || self.goals.iter().take_while(|_| self.credit > 0);
+        let fresh = goals().find(|(_, goal)| goal.next <= Stage::Idle);
+        fresh.or(goals().next()).map(|(id, _)| *id)
     }
 
     /// The next case to try for an entry, unless that stage makes it no shorter.

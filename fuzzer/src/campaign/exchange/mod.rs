@@ -5,7 +5,7 @@
 //! `uplink` to each that it is told of.
 
 mod hub;
-mod letter;
+pub mod letter;
 mod pages;
 mod uplink;
 

@@ -1,0 +1,113 @@
+//! The kinds of application that need more than a display get it with no flag.
+
+use serde_json::Value;
+
+use crate::findings::script_reproduces;
+use crate::fixtures::{ANIMATION, COMBINATION_HOST, COMBINATION_PLUGIN, DEMANDING};
+use crate::support::{Desk, RESETS};
+
+#[track_caller]
+fn aborts_at_a_click(desk: &Desk, flags: &str, target: &[&str]) {
+    let runs = desk.replay(&format!("--repeat 2 {flags}"), "click 5 5", target);
+    assert_eq!(
+        runs.iter().map(|run| &run["kind"]).collect::<Vec<_>>(),
+        [&Value::from("SIGABRT"); 2],
+        "{runs:?}"
+    );
+}
+
+#[test]
+fn a_single_instance_gets_a_bus_under_each_reset() {
+    let desk = Desk::new();
+    for reset in RESETS {
+        aborts_at_a_click(&desk, &format!("--reset {reset}"), &[&DEMANDING, "single"]);
+    }
+    desk.run("replay case.pf --provide none", &[&DEMANDING, "single"])
+        .with_status(2)
+        .says(&["before it had opened a window"]);
+}
+
+#[test]
+fn a_launcher_is_followed_to_its_service_and_so_is_the_findings_script() {
+    let desk = Desk::new();
+    let service = format!(
+        "[D-BUS Service]\nName=org.example.Demanding\nExec={} single\n",
+        *DEMANDING
+    );
+    desk.write(
+        "home/.local/share/dbus-1/services/org.example.Demanding.service",
+        service,
+    );
+    desk.write("in/click.pf", "pixelfuzz 1\nclick 5 5");
+    desk.run(
+        "-i in -o out -g -E 2 --home home",
+        &[&DEMANDING, "launcher"],
+    )
+    .with_status(0)
+    .says(&["provided: a session bus", "reset: snapshot"]);
+    assert!(desk.read("out/default/campaign.json").contains("\"bus\""));
+    script_reproduces(
+        &desk,
+        &desk.only_finding(),
+        &[&DEMANDING, desk.path("home").to_str().unwrap()],
+    );
+}
+
+#[test]
+fn a_splash_screen_is_waited_out() {
+    aborts_at_a_click(&Desk::new(), "--reset snapshot", &[&DEMANDING, "splash"]);
+}
+
+#[test]
+fn a_mutex_with_priority_inheritance_works_in_a_copy() {
+    aborts_at_a_click(&Desk::new(), "--reset snapshot", &[&DEMANDING, "priority"]);
+}
+
+#[test]
+fn an_endless_opengl_animation_is_paced() {
+    aborts_at_a_click(
+        &Desk::new(),
+        "--reset snapshot --provide opengl,pacing",
+        &[&ANIMATION],
+    );
+}
+
+#[test]
+fn an_endless_opengl_animation_needs_no_flag() {
+    let desk = Desk::new();
+    desk.write("case.pf", "pixelfuzz 1\nclick 5 5");
+    desk.run("replay case.pf", &[&ANIMATION])
+        .with_status(1)
+        .says(&["software OpenGL", "pacing"]);
+}
+
+#[test]
+fn a_library_with_the_programs_name_is_covered() {
+    let desk = Desk::new();
+    desk.install(&*COMBINATION_HOST, "safe");
+    let library = desk.install(&*COMBINATION_PLUGIN, "libsafecore.so");
+    desk.write("case.pf", "pixelfuzz 1");
+    let preload = format!("LD_PRELOAD=$LD_PRELOAD:{} exec ./safe", library.display());
+    desk.run("replay case.pf", &["sh", "-c", &preload])
+        .with_status(0)
+        .says(&["blocks in safe, libsafecore.so"]);
+}
+
+#[test]
+fn an_exception_that_an_interpreted_program_survives_is_a_finding() {
+    let desk = Desk::new();
+    desk.write(
+        "sums.py",
+        "import tkinter\nroot = tkinter.Tk()\nroot.bind('<Button>', lambda event: 1 / 0)\nroot.mainloop()\n",
+    );
+    desk.write("in/click.pf", "pixelfuzz 1\nclick 5 5");
+    let ended = desk
+        .run("-i in -o out -g -E 2", &["/usr/bin/python3", "sums.py"])
+        .with_status(0)
+        .says(&["reset: snapshot"]);
+    assert!(
+        ended.stdout.contains("1 confirmed finding")
+            && ended.stdout.contains("uncaught ZeroDivisionError"),
+        "{ended:?}"
+    );
+}

@@ -1,0 +1,53 @@
+//! A target that misbehaves ends its own run, and the next one is as if it had not.
+
+use crate::fixtures::UNRULY;
+use crate::support::Desk;
+
+#[track_caller]
+fn is_contained(vice: &str, flags: &str, kind: Option<&str>) {
+    let desk = Desk::new();
+    desk.write("cases/1.pf", "pixelfuzz 1\nclick 5 5\nclick 5 5\nkey a");
+    desk.write("cases/2.pf", "pixelfuzz 1\nclick 150 5");
+    let ended = desk.run(
+        &format!("replay --json --reset snapshot {flags} cases"),
+        &[&UNRULY, vice],
+    );
+    let runs = ended.with_status(kind.is_some().into()).json();
+    assert_eq!(runs[0]["kind"].as_str(), kind, "{runs:?}");
+    assert_eq!([&runs[1]["outcome"], &runs[1]["output"]], ["ok", "well\n"]);
+}
+
+#[test]
+fn forking_without_end() {
+    is_contained("multiply", "-t 60000", Some("out-of-processes"));
+}
+
+#[test]
+fn a_helper_that_leaks() {
+    is_contained("leak", "-t 60000", Some("out-of-memory"));
+}
+
+#[test]
+fn filling_the_home() {
+    is_contained("fill", "-t 60000", Some("out-of-space"));
+}
+
+#[test]
+fn opening_windows_without_end() {
+    is_contained("windows", "-t 60000", Some("out-of-windows"));
+}
+
+#[test]
+fn flooding_the_output() {
+    is_contained("flood", "-t 2000", Some("busy"));
+}
+
+#[test]
+fn grabbing_pointer_and_server() {
+    is_contained("grab", "", None);
+}
+
+#[test]
+fn stopping_its_whole_group() {
+    is_contained("stop", "", Some("deadlock"));
+}

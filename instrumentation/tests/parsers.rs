@@ -1,0 +1,81 @@
+//! The readers of programs and of the runtime's records, on damaged ones. `PROPTEST_CASES` says on how many.
+
+use std::sync::LazyLock;
+
+use pixelfuzz_instrumentation::coverage::functions_of;
+use pixelfuzz_instrumentation::stack::{Frame, Symbols};
+use pixelfuzz_instrumentation::widgets::Record;
+use pixelfuzz_instrumentation::{Executable, address_in, strings_in};
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::{Config, RngSeed};
+
+/// A small one with symbols, unwind tables and lines.
+static PROGRAM: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let path = format!(
+        "{}/damaged-{}",
+        env!("CARGO_TARGET_TMPDIR"),
+        std::process::id()
+    );
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/parser.c");
+    let flags = [
+        "-g",
+        "-Wl,-z,noseparate-code,-z,norelro",
+        source,
+        "-o",
+        &path,
+    ];
+    assert!(
+        std::process::Command::new("gcc")
+            .args(flags)
+            .status()
+            .unwrap()
+            .success()
+    );
+    let bytes = std::fs::read(&path).unwrap();
+    std::fs::remove_file(path).unwrap();
+    bytes
+});
+
+fn damage() -> impl Strategy<Value = Vec<(Index, Vec<u8>)>> {
+    let extreme = (select(&[0_u8, 0x7f, 0x80, 0xff][..]), 1..9_usize)
+        .prop_map(|(byte, count)| vec![byte; count]);
+    prop::collection::vec(
+        (
+            any::<Index>(),
+            prop_oneof![extreme, any::<u8>().prop_map(|byte| vec![byte])],
+        ),
+        1..12,
+    )
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn a_damaged_program_can_be_asked_anything(damage in damage(), offset in 0x800..0xc00_u64) {
+        let mut bytes = PROGRAM.clone();
+        for (place, new) in damage {
+            let start = place.index(bytes.len() - new.len());
+            bytes[start..][..new.len()].copy_from_slice(&new);
+        }
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, &bytes).unwrap();
+        let module = file.path().to_str().unwrap().to_owned();
+
+        prop_assert!(Executable::inspect(file.path()).is_ok());
+        prop_assert!(strings_in(&bytes).iter().all(|text| !text.is_empty()));
+        prop_assert!(functions_of(std::slice::from_ref(&module)).iter().all(|files| files.len() == 1));
+        let offset = address_in(file.path(), offset).unwrap_or(offset);
+        let frame = Frame { module, offset, function: offset };
+        prop_assert!(!Symbols::default().sources(&frame).is_empty());
+    }
+
+    #[test]
+    fn each_record_uses_some_bytes_up(bytes in prop::collection::vec(prop_oneof![0..3_u8, any::<u8>()], 0..200)) {
+        let (mut rest, mut left) = (&bytes[..], bytes.len());
+        while Record::read(&mut rest).is_some() {
+            prop_assert!(std::mem::replace(&mut left, rest.len()) > rest.len());
+        }
+    }
+}
