@@ -150,7 +150,10 @@ fn with_advice(mut error: clap::Error) -> clap::Error {
         error.kind(),
         ErrorKind::UnknownArgument | ErrorKind::InvalidSubcommand
     );
-    if is_stray && word.is_some_and(|word| !word.to_string().starts_with('-')) {
+    // After -g, such a word passes for a driver.
+    let lacks_target = error.kind() == ErrorKind::MissingRequiredArgument
+        && word.is_some_and(|word| word.to_string().contains("TARGET"));
+    if lacks_target || (is_stray && word.is_some_and(|word| !word.to_string().starts_with('-'))) {
         let tips = [
             "the target goes after `--`, as in: pixelfuzz -o out -g -- mate-calculator",
             "a command such as replay goes before all flags",

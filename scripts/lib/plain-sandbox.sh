@@ -7,5 +7,6 @@ enter_plain_sandbox() {
         --setenv PATH /usr/bin --setenv HOME /run/home --setenv DISPLAY :1 \
         --ro-bind /usr /usr --ro-bind /etc /etc --ro-bind-try /var/cache/fontconfig /var/cache/fontconfig \
         --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64 \
-        --dev /dev --proc /proc --tmpfs /tmp --dir /tmp/.X11-unix --dir /run/home --chdir /run/home "$@"
+        --dev /dev --proc /proc --tmpfs /tmp --dir /tmp/.X11-unix --dir /run/home --chdir /run/home \
+        --ro-bind-data 9 /etc/passwd "$@" 9<<<'tester:x:1000:1000::/run/home:/bin/sh'
 }

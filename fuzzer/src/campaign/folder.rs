@@ -57,7 +57,7 @@ pub struct Folder {
     _lock: fs::File,
 }
 
-/// Why writing in a folder has first failed. A search that cannot save what it finds must end.
+/// Whether a folder is full or gone. A search that cannot save what it finds must end.
 #[derive(Clone)]
 struct Failure {
     folder: PathBuf,
@@ -72,7 +72,7 @@ impl Failure {
             }
             io::ErrorKind::NotFound => Error::new(format!("the output folder {}, or a part of it, has been removed", self.folder.display()))
                 .cure("To go on with what is left of it, give: -i -\nIf nothing is, start a new campaign."),
-            _ => cannot_write(path, error),
+            _ => return cannot_write(path, error),
         };
         self.first.get_or_init(|| explained).clone()
     }
@@ -145,12 +145,12 @@ impl Folder {
         &self.path
     }
 
-    /// Why something could not be written, if that has happened.
+    /// The error, if it has been found full or gone.
     pub fn failure(&self) -> Option<&Error> {
         self.failure.first.get()
     }
 
-    /// Explains a failure to write a file in it, and remembers that.
+    /// Explains a failure to write a file in it.
     pub fn cannot_write(&self, path: &Path, error: &io::Error) -> Error {
         self.failure.note(path, error)
     }

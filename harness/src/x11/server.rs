@@ -24,6 +24,8 @@ use crate::case::Modifier;
 use crate::sandbox::{Launch, Streams};
 use crate::{Error, Result, Service};
 
+/// A descriptor of the server.
+const REPORTS_TO: i32 = 100;
 const START_LIMIT: Duration = Duration::from_secs(20);
 
 /// The path of Xvfb.
@@ -63,8 +65,9 @@ impl Engine {
     ) -> std::result::Result<Server, Unrest> {
         let options: [&str; 5] = [
             &format!("-screen 0 {WIDTH}x{HEIGHT}x24 -dpi {DPI} -nocursor"),
-            // No new start when the last client leaves.
-            "-nolock -noreset",
+            // No new start when the last client leaves. Only root may ask for no lock file in /tmp,
+            // but there is none for a server that reports its number.
+            &format!("-noreset -displayfd {REPORTS_TO}"),
             // No timers of its own: scheduler, screen saver, key repeat.
             "-dumbSched -s 0 -r",
             // A copy of the server cannot share memory with a copy of its client.
@@ -92,7 +95,7 @@ impl Engine {
             directory: "/".as_ref(),
             environment: &environment,
             streams: Streams::to(self.world.output.writer()),
-            descriptors: &[],
+            descriptors: &[(self.world.output.writer(), REPORTS_TO)],
             memory: None,
             is_trusted: true,
         })?;
