@@ -40,14 +40,11 @@ impl Thread {
         })
     }
 
-    /// Waiting for a disk or a debugger is work too, and so is the last of a thread's exit.
+    /// Waiting for a disk or a debugger is work too.
     fn is_busy(&self) -> io::Result<bool> {
         let stat = read(&self.stat)?;
         let name_end = memchr::memrchr(b')', &stat).unwrap_or(0);
-        Ok(matches!(
-            stat.get(name_end + 2),
-            Some(b'R' | b'D' | b't' | b'X')
-        ))
+        Ok(matches!(stat.get(name_end + 2), Some(b'R' | b'D' | b't')))
     }
 
     fn has_run(&mut self) -> io::Result<bool> {

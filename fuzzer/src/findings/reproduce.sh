@@ -20,7 +20,7 @@ is_ours() { has_our_home "$(xdotool getwindowpid "$1" 2>/dev/null || echo "$proc
 verdict() { cat "$log" >&2 && echo "$2" && exit "$1"; }
 
 start_bus() {
-    export DBUS_SESSION_BUS_ADDRESS=unix:path=$home/bus
+    export DBUS_SESSION_BUS_ADDRESS=unix:path=$home/bus XDG_DATA_HOME=$home/.local/share
     dbus-daemon --session --nofork --address="$DBUS_SESSION_BUS_ADDRESS" >>"$log" 2>&1 &
     bus=$!
     until [[ -S $home/bus ]]; do

@@ -51,6 +51,11 @@ impl Engine {
             .as_nanos();
         let address = format!("unix:abstract=pixelfuzz-bus-{nonce:x}");
         self.target.set("DBUS_SESSION_BUS_ADDRESS", &address);
+        // The daemon goes by the account's home, and not by `HOME`.
+        self.target.set(
+            "XDG_DATA_HOME",
+            Sandbox::own_path(HOME).join(".local/share"),
+        );
         let bus = self.sandbox.launch(&Launch {
             command: &[
                 path,

@@ -71,15 +71,17 @@ pub fn leave(registers: &[i64]) {
 
 /// Only the kernel can tell where the stack ends. QEMU passes this call on, and few others that would do.
 fn is_readable(address: u64) -> bool {
-    let no_time = [0_u64; 2];
-    // SAFETY: the kernel checks the address, and reads a `timespec` from the local.
+    let other = 0_u32;
+    // SAFETY: the kernel checks the address and compares what is there. It wakes and moves no waiter.
     let result = unsafe {
         call!(
             SYS_futex,
             address & !3,
-            libc::FUTEX_WAIT,
-            1,
-            &raw const no_time
+            libc::FUTEX_CMP_REQUEUE,
+            0,
+            0,
+            &raw const other,
+            0
         )
     };
     result != (-libc::EFAULT).into()
