@@ -231,9 +231,13 @@ fn visible_difference(restarts: &[Sample], sample: &Sample) -> Option<String> {
             pixel(sample, *index) != expected
                 && others.iter().all(|other| pixel(other, *index) == expected)
         };
-        if let pixels @ 1.. = (0..first.screen.bytes.len() / 4).filter(differs).count() {
+        let mut pixels = (0..first.screen.bytes.len() / 4).filter(differs);
+        if let Some(index) = pixels.next() {
+            let (count, width) = (1 + pixels.count(), usize::from(first.screen.width));
             return Some(format!(
-                "a probe's screen differs from a restart's in {pixels} pixels"
+                "a probe's screen differs from a restart's in {count} pixels, from {}, {} on",
+                index % width,
+                index / width
             ));
         }
     }

@@ -119,8 +119,8 @@ watch_growth() {
 
 # in_minutes FILE COLUMN FROM TO: that column's values.
 in_minutes() { awk -v column="$2" -v from="$3" -v to="$4" '$1 >= 60 * from && $1 <= 60 * to { print $column }' "$results/hour/$1"; }
-actions_in() { in_minutes growth 2 "$1" "$2" | awk 'NR == 1 { first = $1 } END { print ($1 - first) / (NR - 1) / 10 }'; }
-
+actions_in() { awk -v from="$1" -v to="$2" '$1 >= 60 * from && $1 <= 60 * to { if (!began) { began = $1; first = $2 }; ended = $1; last = $2 }
+    END { print int((last - first) / (ended - began)) }' "$results/hour/growth"; }
 bench_hour() {
     local column=2 what
     watch="memory growth" campaign hour -s 1 -V 3600 -- mate-calc

@@ -23,10 +23,14 @@ report() {
 }
 
 descendants() {
-    local child
-    for child in $(pgrep -P "$1"); do
-        echo "$child"
-        descendants "$child"
+    local list child children
+    for list in "/proc/$1"/task/*/children; do
+        children=()
+        read -ra children 2>/dev/null <"$list" || true
+        for child in "${children[@]}"; do
+            echo "$child"
+            descendants "$child"
+        done
     done
 }
 

@@ -10,10 +10,13 @@ use super::engine::Engine;
 use super::world::{Patience, Unrest};
 use crate::services::{ENDED_EARLY, STILL_STARTING};
 use crate::target::Emulator;
-use crate::{Clock, Error, Outcome, Resource, Result};
+use crate::{Clock, Error, Outcome, Resource, Result, Service};
 
-/// The real time that a busy start may take, unless `-t` allows more.
-const BUSY_LIMIT: Duration = Duration::from_secs(20);
+/// The real time that a busy start may take, unless `-t` allows more. A large application with an
+/// empty home takes ten seconds on an idle machine.
+const BUSY_LIMIT: Duration = Duration::from_mins(1);
+/// A first start that has a window by this time, and has never rested, is drawing without end.
+const DRAWING_LIMIT: Duration = Duration::from_secs(15);
 /// The real time for which a target may sleep without a window, in calls that the clock cannot end.
 const IDLE_LIMIT: Duration = Duration::from_secs(3);
 /// The virtual time that it may sleep without a window. D-Bus calls time out after 25 s.
@@ -65,6 +68,23 @@ impl Engine {
         self.explain_unrest(unrest, self.start_limit())
     }
 
+    /// Gives up early on a first start that may only need [`Service::Pacing`].
+    fn first_rest(&mut self, desktop: &mut Desktop) -> std::result::Result<(), Unrest> {
+        let may_need_pacing =
+            self.application.start_time.is_none() && !self.settings.provides(Service::Pacing);
+        if may_need_pacing && self.settings.timeout.is_none() && self.settings.slowdown() == 1 {
+            let began = Instant::now();
+            self.world.rest_at_most(DRAWING_LIMIT, desktop)?;
+            if began.elapsed() >= DRAWING_LIMIT
+                && desktop.manage()?
+                && desktop.windows.active().is_some()
+            {
+                return Err(Unrest::Busy);
+            }
+        }
+        self.world.rest(Some(desktop))
+    }
+
     /// Lets time pass until `is_ready`. `awaited` completes the words "before it ...".
     pub fn await_start(
         &mut self,
@@ -78,7 +98,7 @@ impl Engine {
         let began = self.world.now();
         let mut asleep = Duration::ZERO;
         let idle_limit = IDLE_LIMIT.max(self.settings.timeout.unwrap_or_default());
-        let mut rested = self.world.rest(Some(desktop));
+        let mut rested = self.first_rest(desktop);
         loop {
             rested.map_err(|unrest| self.explain_restless_start(unrest, launcher))?;
             if is_ready(self, desktop) {
