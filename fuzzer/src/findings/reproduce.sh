@@ -33,6 +33,8 @@ start_bus() {
 start() {
     local before tries=0 calm=0
     before=$(active)
+    # As in the sandbox, addresses are not random. What freed memory does may depend on them.
+    ! setarch -R true 2>/dev/null || set -- setarch -R "$@"
     "$@" >>"$log" 2>&1 &
     process=$! owner=$!
     while ((calm < 12)); do
@@ -56,12 +58,33 @@ start() {
     xdotool windowmove "$first" 20 20 mousemove 0 0 sleep 1
 }
 
+# Waits a while for an application that is still at work.
+await_rest() {
+    for _ in {1..100}; do
+        grep -sq '^State:.[RD]' "/proc/$owner"/task/*/status || return 0
+        sleep 0.1
+    done
+}
+
 # Comes before each step, and sees to it that no key goes to another program.
 after() {
     sleep "$1"
+    [[ $1 == 0* ]] || await_rest
     is_running "$owner" || judge
     window=$(active) || window=$first
     is_ours "$window" || ! is_running "$owner" || verdict 2 "Another program's window has become active."
+}
+
+# Gives the active window the size that it had, since many take theirs from the screen.
+fit() {
+    size() { xdotool getwindowgeometry "$window" | awk '$1 == "Geometry:" { print $2 }'; }
+    [[ $(size) != "$1x$2" ]] || return 0
+    if [[ $(size) == "$(xdotool getdisplaygeometry | cut -d' ' -f1)"x* ]]; then
+        # A window that is shown anew is no longer maximised.
+        xdotool windowunmap "$window" sleep 0.5 windowmap "$window" sleep 0.5 windowactivate "$window" windowmove "$window" 20 20
+    fi
+    xdotool windowsize "$window" "$1" "$2" sleep 1
+    await_rest
 }
 
 # Runs a driver. It may look for its input in the campaign's file, which the first word names.

@@ -57,6 +57,17 @@ pub fn script(
         if index == setup.len() && index > 0 {
             lines.push("first=$window".into());
         }
+        // A menu would close.
+        let is_calm = !stop.is_hurried
+            && stop
+                .screen
+                .windows
+                .iter()
+                .all(|window| window.kind != Kind::Popup);
+        let size = active(&stop.screen)
+            .filter(|_| is_calm)
+            .map(|window| window.area);
+        lines.extend(size.map(|area| format!("fit {} {}", area.width, area.height)));
         lines.extend(commands(stop));
     }
     if let Mode::Driver(driver) = &settings.mode {

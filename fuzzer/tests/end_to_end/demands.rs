@@ -59,6 +59,11 @@ fn a_splash_screen_is_waited_out() {
 }
 
 #[test]
+fn a_copy_keeps_its_process_id() {
+    aborts_at_a_click(&Desk::new(), "--reset snapshot", &[&DEMANDING, "identity"]);
+}
+
+#[test]
 fn a_mutex_with_priority_inheritance_works_in_a_copy() {
     aborts_at_a_click(&Desk::new(), "--reset snapshot", &[&DEMANDING, "priority"]);
 }
@@ -82,15 +87,23 @@ fn an_endless_opengl_animation_needs_no_flag() {
 }
 
 #[test]
-fn a_library_with_the_programs_name_is_covered() {
+fn a_library_that_is_part_of_the_program_is_covered() {
     let desk = Desk::new();
     desk.install(&*COMBINATION_HOST, "safe");
     let library = desk.install(&*COMBINATION_PLUGIN, "libsafecore.so");
+    desk.install(library, "libpackaged.so");
     desk.write("case.pf", "pixelfuzz 1");
-    let preload = format!("LD_PRELOAD=$LD_PRELOAD:{} exec ./safe", library.display());
-    desk.run("replay case.pf", &["sh", "-c", &preload])
+    let date = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_234_567_890);
+    for name in ["safe", "libpackaged.so"] {
+        std::fs::File::open(desk.path(name))
+            .unwrap()
+            .set_modified(date)
+            .unwrap();
+    }
+    let preload = "LD_PRELOAD=$LD_PRELOAD:$PWD/libsafecore.so:$PWD/libpackaged.so exec ./safe";
+    desk.run("replay case.pf", &["sh", "-c", preload])
         .with_status(0)
-        .says(&["blocks in safe, libsafecore.so"]);
+        .says(&["blocks in safe, ", "libsafecore.so", "libpackaged.so"]);
 }
 
 #[test]

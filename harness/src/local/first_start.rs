@@ -31,8 +31,15 @@ pub fn first_start(
     if settings.services.is_some() || settings.mode == Mode::File {
         return attempt(settings, document, stop);
     }
-    let (mut services, mut last_good) = (Services::new(), None);
+    let (mut needed, mut last_good, has_daemon) = (Services::new(), None, find_bus().is_ok());
+    // Some leave or crash without a word of what they miss.
+    let mut guesses = has_daemon
+        .then_some(Service::Bus)
+        .into_iter()
+        .chain([Service::OpenGl]);
+    let mut guess = None;
     loop {
+        let services: Services = needed.iter().copied().chain(guess).collect();
         settings.services = Some(services.clone());
         let result = attempt(settings, document, stop);
         let mut missed = match &result {
@@ -41,22 +48,20 @@ pub fn first_start(
                 &Service::missed_in(&format!("{}\n{}", error.cause, error.output)) - &services
             }
         };
-        let lacks_daemon = find_bus().is_err() && missed.remove(&Service::Bus);
-        match &result {
-            Ok(_) => last_good = Some(services.clone()),
-            // Some leave or crash without a word.
-            Err(error) if missed.is_empty() && error.cause.contains(ENDED_EARLY) => {
-                let guesses = find_bus()
-                    .ok()
-                    .map(|_| Service::Bus)
-                    .into_iter()
-                    .chain([Service::OpenGl]);
-                missed.extend(guesses.filter(|guess| !services.contains(guess)).take(1));
-            }
-            Err(_) => {}
-        }
-        if !missed.is_empty() && !stop.load(Ordering::Relaxed) {
-            services.extend(missed);
+        let lacks_daemon = !has_daemon && missed.remove(&Service::Bus);
+        last_good = result
+            .as_ref()
+            .map_or(last_good, |_| Some(services.clone()));
+        let has_ended = result
+            .as_ref()
+            .is_err_and(|error| error.cause.contains(ENDED_EARLY));
+        if stop.load(Ordering::Relaxed) {
+            return result;
+        } else if !missed.is_empty() {
+            needed = &services | &missed;
+            continue;
+        } else if has_ended && let Some(next) = guesses.find(|one| !services.contains(one)) {
+            guess = Some(next);
             continue;
         }
         return match result {

@@ -20,6 +20,8 @@ pub struct Modules {
     /// The executable, and then the libraries that are to be covered.
     pub files: Vec<PathBuf>,
     pub executable: Executable,
+    /// The libraries that are part of the application, whether or not they are covered.
+    own: Vec<PathBuf>,
 }
 
 fn file_name(path: &Path) -> String {
@@ -51,12 +53,16 @@ impl Modules {
                 files.push(library);
             }
         }
-        Ok(Self { files, executable })
+        Ok(Self {
+            files,
+            executable,
+            own: Vec::new(),
+        })
     }
 
-    /// Adds the libraries that are part of the application, since many a program is only a few
+    /// Finds the libraries that are part of the application, since many a program is only a few
     /// lines that call one.
-    pub fn add_own_libraries(&mut self, process: Pid) {
+    pub fn find_own_libraries(&mut self, process: Pid) {
         let mut own = loaded_libraries(process);
         let is_engine = |library: &Path| {
             self.executable
@@ -64,7 +70,22 @@ impl Modules {
                 .iter()
                 .any(|name| file_name(library).starts_with(name))
         };
-        own.retain(|library| belongs_to(library, &self.files[0]) || is_engine(library));
+        // The files of one package have one date. Some systems give all files the same.
+        let date = |path: &Path| {
+            Sandbox::outside_path(path)
+                .metadata()
+                .and_then(|file| file.modified())
+                .ok()
+        };
+        let is_of_package = |library: &Path| date(library) == date(&self.files[0]);
+        let dates_tell = !own
+            .iter()
+            .any(|library| file_name(library).starts_with("libc.so") && is_of_package(library));
+        own.retain(|library| {
+            belongs_to(library, &self.files[0])
+                || (dates_tell && is_of_package(library))
+                || is_engine(library)
+        });
         // The largest matter most, if not all fit.
         own.sort_by_cached_key(|path| {
             Reverse(
@@ -73,12 +94,21 @@ impl Modules {
                     .map_or(0, |file| file.len()),
             )
         });
-        let has_code = |path: &PathBuf| {
+        self.own = own;
+    }
+
+    pub fn cover_own_libraries(&mut self) {
+        let has_code = |path: &&PathBuf| {
             std::fs::read(Sandbox::outside_path(path))
                 .is_ok_and(|file| Breakpoints::can_cover(&file))
         };
-        self.files
-            .extend(own.into_iter().filter(has_code).take(MOST_OWN_LIBRARIES));
+        self.files.extend(
+            self.own
+                .iter()
+                .filter(has_code)
+                .take(MOST_OWN_LIBRARIES)
+                .cloned(),
+        );
     }
 
     /// Whether its own AFL++ instrumentation is to be used.
@@ -160,10 +190,8 @@ impl Modules {
         let read = |path: &PathBuf| std::fs::read(Sandbox::outside_path(path)).ok();
         Ok(Description {
             libraries: self
-                .files
+                .own
                 .iter()
-                .skip(1)
-                .filter(|path| belongs_to(path, &self.files[0]))
                 .map(|path| path.to_string_lossy().into())
                 .collect(),
             build_id: self.executable.build_id.clone(),

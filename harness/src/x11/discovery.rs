@@ -59,11 +59,12 @@ impl Engine {
         if !has_runtime && self.settings.clock == Clock::Virtual {
             return Ok(None);
         }
+        modules.find_own_libraries(process);
         if self.settings.cover.is_empty()
             && !modules.wants_afl(&self.settings)
             && self.target.program.emulator.is_none()
         {
-            modules.add_own_libraries(process);
+            modules.cover_own_libraries();
         }
         self.world.runtime.set_executable(&path);
         self.application = Application {

@@ -98,6 +98,7 @@ pub fn freeze(context: *mut c_void, others: usize) {
         // SAFETY: no arguments.
         unsafe { call!(SYS_sched_yield) };
     }
+    identity::keep_process_id();
     serve::serve(|| {
         faults::take_over();
         identity::forget_threads();

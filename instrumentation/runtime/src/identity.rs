@@ -2,7 +2,7 @@
 //!
 //! The C library keeps each thread's old id, because locked mutexes have recorded it as their owner.
 
-use core::ffi::{CStr, c_char, c_int};
+use core::ffi::{CStr, c_char, c_int, c_long};
 use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::{AtomicI32, AtomicUsize};
 
@@ -10,12 +10,84 @@ use libc::{pid_t, pthread_t};
 use pixelfuzz_protocol::PATH_BYTES;
 
 use crate::system::{self, call};
-use crate::{real, start};
+use crate::{faults, real, start};
 
 /// Old and new ids of revived threads.
 static THREADS: [(AtomicI32, AtomicI32); 256] =
     [const { (AtomicI32::new(0), AtomicI32::new(0)) }; 256];
 static THREAD_COUNT: AtomicUsize = AtomicUsize::new(0);
+
+/// The id that the process had when it was first frozen, or 0. A library that saw another would take
+/// it for a fork, and OpenGL would drop its context.
+static KNOWN_AS: AtomicI32 = AtomicI32::new(0);
+
+pub fn keep_process_id() {
+    let _ = KNOWN_AS.compare_exchange(0, system::process_id(), SeqCst, SeqCst);
+}
+
+/// For a child of the program's own.
+pub fn forget_process_id() {
+    if KNOWN_AS.load(SeqCst) != 0 {
+        KNOWN_AS.store(0, SeqCst);
+    }
+}
+
+/// What the program calls the process or its main thread, given any id.
+pub fn as_known(id: pid_t) -> pid_t {
+    match KNOWN_AS.load(SeqCst) {
+        known @ 1.. if id == system::process_id() && faults::owns_memory() => known,
+        _ => id,
+    }
+}
+
+/// The reverse.
+pub fn as_real(id: c_long) -> c_long {
+    match KNOWN_AS.load(SeqCst) {
+        known @ 1.. if id as pid_t == known && faults::owns_memory() => system::process_id().into(),
+        _ => id,
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn getpid() -> pid_t {
+    as_known(system::process_id())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn gettid() -> pid_t {
+    as_known(system::thread_id())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn getppid() -> pid_t {
+    // SAFETY: no arguments.
+    let parent = unsafe { call!(SYS_getppid) } as pid_t;
+    let mut renamings = start::if_joined()
+        .into_iter()
+        .flat_map(|shared| &shared.renamings);
+    let oldest =
+        renamings.find(|one| one.frozen.load(SeqCst) != 0 && one.copy.load(SeqCst) == parent);
+    oldest.map_or(parent, |one| one.frozen.load(SeqCst))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn tgkill(process: pid_t, thread: pid_t, number: c_int) -> c_int {
+    // SAFETY: no pointers.
+    system::with_errno(unsafe {
+        call!(
+            SYS_tgkill,
+            as_real(process.into()),
+            as_real(thread.into()),
+            number
+        )
+    }) as c_int
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn sigqueue(process: pid_t, number: c_int, value: libc::sigval) -> c_int {
+    // SAFETY: the value is only passed on.
+    unsafe { real::sigqueue(as_real(process.into()) as pid_t, number, value) }
+}
 
 /// Where the C library keeps a thread's id: `tid` in `struct pthread`, whose place on x86-64 is fixed
 /// by the size of the ABI's thread control block.
@@ -67,7 +139,9 @@ unsafe extern "C" fn kill(process: pid_t, number: c_int) -> c_int {
         .flat_map(|shared| &shared.renamings);
     let renaming =
         renamings.find(|renaming| process > 0 && renaming.frozen.load(SeqCst) == process);
-    let process = renaming.map_or(process, |renaming| renaming.copy.load(SeqCst));
+    let process = renaming.map_or(as_real(process.into()) as pid_t, |renaming| {
+        renaming.copy.load(SeqCst)
+    });
     // SAFETY: no pointers.
     unsafe { real::kill(process, number) }
 }

@@ -94,6 +94,7 @@ extern "C" fn after_fork() {
     alarms::forget_all();
     faults::take_over();
     identity::forget_threads();
+    identity::forget_process_id();
 
     // SAFETY: no arguments.
     let parent = unsafe { call!(SYS_getppid) } as i32;

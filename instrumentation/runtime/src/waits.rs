@@ -12,7 +12,7 @@ use crate::clock::{self, MICROSECOND, MILLISECOND, SECOND};
 use crate::masks::Deliverable;
 use crate::sleep::{at_most, until, with_stand_in, with_timespec};
 use crate::system::{self, call};
-use crate::{random, real, thread, widgets};
+use crate::{identity, random, real, thread, widgets};
 
 fn from_milliseconds(timeout: c_int) -> Option<u64> {
     u64::try_from(timeout).ok().map(|ms| ms * MILLISECOND)
@@ -304,6 +304,13 @@ unsafe extern "C" fn syscall(
                 until(timeout.as_ref().map(clock::deadline_of), attempt)
             }
             (libc::SYS_getrandom, _) => random::getrandom(first as _, second as _, 0) as c_long,
+            (libc::SYS_gettid, _) => identity::as_known(system::thread_id()).into(),
+            (libc::SYS_tgkill, _) => system::with_errno(call!(
+                SYS_tgkill,
+                identity::as_real(first),
+                identity::as_real(second),
+                third
+            )),
             _ => with_fourth(fourth),
         }
     }
