@@ -56,6 +56,7 @@ start() {
     is_running "$process" || is_detached=1
     # Near the edge of the screen, menus would open the other way.
     xdotool windowmove "$first" 20 20 mousemove 0 0 sleep 1
+    await_rest
 }
 
 # Waits a while for an application that is still at work.
@@ -79,11 +80,12 @@ after() {
 fit() {
     size() { xdotool getwindowgeometry "$window" | awk '$1 == "Geometry:" { print $2 }'; }
     [[ $(size) != "$1x$2" ]] || return 0
-    if [[ $(size) == "$(xdotool getdisplaygeometry | cut -d' ' -f1)"x* ]]; then
-        # A window that is shown anew is no longer maximised.
-        xdotool windowunmap "$window" sleep 0.5 windowmap "$window" sleep 0.5 windowactivate "$window" windowmove "$window" 20 20
-    fi
     xdotool windowsize "$window" "$1" "$2" sleep 1
+    if [[ $(size) != "$1x$2" && $(size) == "$(xdotool getdisplaygeometry | cut -d' ' -f1)"x* ]]; then
+        # A double click on its title takes it out of being maximised.
+        xdotool mousemove --window "$window" -- 300 -8 click --repeat 2 --delay 50 1 sleep 1
+        xdotool windowmove "$window" 20 20 windowsize "$window" "$1" "$2" mousemove 0 0 sleep 1
+    fi
     await_rest
 }
 
