@@ -106,13 +106,16 @@ bench_queue() {
 }
 
 # Prints for each ten seconds: the time, the actions so far, and the descriptors, processes and mounts of a process's family.
+# Descriptors are those of pixelfuzz's own processes, since a copy has whatever the application had open.
 watch_growth() {
-    local began=$SECONDS family
+    local began=$SECONDS family own
     while sleep 10 && [[ -d /proc/$1 ]]; do
         family=$(descendants "$1" | sed 's|^|/proc/|')
         # shellcheck disable=SC2046,SC2086
+        own=$(grep -lx pixelfuzz $(printf '%s/comm ' $family) | sed 's/comm$/fd/' || true)
+        # shellcheck disable=SC2046,SC2086
         echo $((SECONDS - began)) "$(awk '$1 == "actions_done" { print $3 }' "$work/unfinished/default/fuzzer_stats" || echo 0)" \
-            "$(find $(printf '%s/fd ' $family) -type l | wc -l)" "$(wc -w <<<"$family")" \
+            "$(find $own -type l | wc -l)" "$(wc -w <<<"$family")" \
             "$(cut -d' ' -f1 $(printf '%s/mountinfo ' $family) | sort -u | wc -l)"
     done 2>/dev/null
 }

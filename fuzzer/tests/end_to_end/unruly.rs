@@ -43,6 +43,11 @@ fn flooding_the_output() {
 }
 
 #[test]
+fn overflowing_into_shared_memory() {
+    is_contained("scribble", "", None);
+}
+
+#[test]
 fn grabbing_pointer_and_server() {
     is_contained("grab", "", None);
 }

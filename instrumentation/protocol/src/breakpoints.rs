@@ -44,7 +44,12 @@ pub struct BreakpointTable<'a> {
 impl BreakpointTable<'_> {
     /// The size of a segment for this many blocks.
     pub const fn bytes_for(blocks: usize) -> usize {
-        size_of::<BreakpointHeader>() + blocks * (size_of::<u32>() + 2)
+        Self::fixed_bytes_for(blocks) + blocks
+    }
+
+    /// The whole pages before the hits, which targets may only read.
+    pub const fn fixed_bytes_for(blocks: usize) -> usize {
+        (size_of::<BreakpointHeader>() + blocks * (size_of::<u32>() + 1)).next_multiple_of(4096)
     }
 
     /// Views the segment that starts at `header`.
@@ -63,7 +68,10 @@ impl BreakpointTable<'_> {
                 header: &*header,
                 offsets: core::slice::from_raw_parts(offsets, blocks),
                 originals: core::slice::from_raw_parts(originals, blocks),
-                hits: core::slice::from_raw_parts(originals.add(blocks), blocks),
+                hits: core::slice::from_raw_parts(
+                    header.byte_add(Self::fixed_bytes_for(blocks)).cast(),
+                    blocks,
+                ),
             }
         }
     }

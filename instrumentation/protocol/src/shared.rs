@@ -21,6 +21,8 @@ pub const WHOEVER: i32 = -1;
 /// The shared state. It is all atomics, and zeroed memory is a valid start.
 #[repr(C)]
 pub struct Shared {
+    /// Comes first, and [`Self::rear_guard`] last.
+    pub front_guard: Guard,
     /// Whether programs read [`Self::now`] in place of the system's clocks.
     pub virtual_clock: AtomicBool,
     /// The virtual monotonic clock, in nanoseconds.
@@ -89,7 +91,15 @@ pub struct Shared {
     pub operands: Text<{ 1 << 14 }>,
     /// How many each caller has noted, by its address.
     pub noted: [AtomicU8; 1021],
+
+    /// See [`Self::front_guard`].
+    pub rear_guard: Guard,
 }
+
+/// A page that targets cannot touch. What is shared outlives a run, and so would the damage from a
+/// buffer that overflows into it.
+#[repr(C, align(4096))]
+pub struct Guard([AtomicU8; 4096]);
 
 /// A frozen process and its copy.
 #[repr(C)]

@@ -60,6 +60,12 @@ pub fn arm() {
             return;
         };
         TABLE.store(header, SeqCst);
+        // One wild write here would turn the breakpoints of all later runs into crashes.
+        let fixed = table().map_or(0, |table| {
+            BreakpointTable::fixed_bytes_for(table.hits.len())
+        });
+        // SAFETY: nothing writes to these pages.
+        unsafe { call!(SYS_mprotect, header, fixed, libc::PROT_READ) };
     }
     for base in &BASES {
         base.store(NOT_LOADED, SeqCst);

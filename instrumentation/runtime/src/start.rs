@@ -48,6 +48,20 @@ fn join() {
     let id = text.to_str().ok().and_then(|text| text.parse().ok());
     if let Some(address) = id.and_then(system::attach) {
         SHARED.store(address, SeqCst);
+        for guard in if_joined()
+            .iter()
+            .flat_map(|shared| [&shared.front_guard, &shared.rear_guard])
+        {
+            // SAFETY: nothing uses these pages.
+            unsafe {
+                call!(
+                    SYS_mprotect,
+                    core::ptr::from_ref(guard),
+                    size_of_val(guard),
+                    libc::PROT_NONE
+                )
+            };
+        }
         if if_joined().is_some_and(|shared| shared.has_emulator.load(SeqCst)) {
             emulation::detect();
             rehearsal::prepare();
