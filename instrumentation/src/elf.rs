@@ -10,6 +10,9 @@ use object::{Architecture, Endianness, Object, ObjectSection, ObjectSegment, Rea
 
 use crate::Context;
 
+/// The start-up code and a `main` of a few lines.
+const STUB_BYTES: u64 = 512;
+
 /// The traits of a program that decide how it can be observed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Executable {
@@ -21,9 +24,10 @@ pub struct Executable {
     pub afl_switches: Vec<&'static str>,
     /// Its processor as QEMU names it, if it is an ELF file for one that is known.
     pub architecture: Option<&'static str>,
-    /// If it has next to no code, as an interpreter's shell: how the names of the libraries that it
-    /// needs begin, but for those of the language.
-    pub engines: Vec<String>,
+    /// How the names of the libraries that it is linked with begin, but for those of the language.
+    pub needed: Vec<String>,
+    /// Whether it has next to no code, as an interpreter's shell.
+    pub is_stub: bool,
     /// Its GNU build ID in hexadecimal, or else a digest of the file.
     pub build_id: String,
 }
@@ -52,7 +56,11 @@ impl Executable {
                 .map(|(_, name)| name)
                 .collect(),
             architecture: architecture(&bytes),
-            engines: engines(&bytes).unwrap_or_default(),
+            needed: needed(&bytes).unwrap_or_default(),
+            is_stub: parse(&bytes).is_ok_and(|file| {
+                file.section_by_name(".text")
+                    .is_some_and(|code| code.size() <= STUB_BYTES)
+            }),
             build_id: build_id(&bytes),
         })
     }
@@ -73,13 +81,9 @@ pub fn address_in(path: &Path, offset: u64) -> Option<u64> {
         })
 }
 
-fn engines(bytes: &[u8]) -> Option<Vec<String>> {
-    /// The start-up code and a `main` of a few lines.
-    const STUB_BYTES: u64 = 512;
+fn needed(bytes: &[u8]) -> Option<Vec<String>> {
     const OF_THE_LANGUAGE: [&str; 5] = ["libc", "libm", "libgcc_s", "libstdc++", "ld-linux-x86-64"];
     let file = parse(bytes).ok()?;
-    file.section_by_name(".text")
-        .filter(|code| code.size() <= STUB_BYTES)?;
     let (endian, sections) = (file.endian(), file.elf_section_table());
     let (entries, strings) = sections.dynamic(endian, bytes).ok()??;
     let strings = sections.strings(endian, bytes, strings).ok()?;

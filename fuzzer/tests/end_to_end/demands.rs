@@ -90,20 +90,20 @@ fn an_endless_opengl_animation_needs_no_flag() {
 fn a_library_that_is_part_of_the_program_is_covered() {
     let desk = Desk::new();
     desk.install(&*COMBINATION_HOST, "safe");
-    let library = desk.install(&*COMBINATION_PLUGIN, "libsafecore.so");
-    desk.install(library, "libpackaged.so");
+    desk.install(&*COMBINATION_PLUGIN, "libsafecore.so");
+    desk.install("/usr/lib/x86_64-linux-gnu/libxcb.so.1", "libxcb.so.1");
     desk.write("case.pf", "pixelfuzz 1");
     let date = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_234_567_890);
-    for name in ["safe", "libpackaged.so"] {
+    for name in ["safe", "libxcb.so.1"] {
         std::fs::File::open(desk.path(name))
             .unwrap()
             .set_modified(date)
             .unwrap();
     }
-    let preload = "LD_PRELOAD=$LD_PRELOAD:$PWD/libsafecore.so:$PWD/libpackaged.so exec ./safe";
+    let preload = "LD_PRELOAD=$LD_PRELOAD:$PWD/libsafecore.so:$PWD/libxcb.so.1 exec ./safe";
     desk.run("replay case.pf", &["sh", "-c", preload])
         .with_status(0)
-        .says(&["blocks in safe, ", "libsafecore.so", "libpackaged.so"]);
+        .says(&["blocks in safe, ", "libsafecore.so", "libxcb.so.1"]);
 }
 
 #[test]

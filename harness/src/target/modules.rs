@@ -64,9 +64,9 @@ impl Modules {
     /// lines that call one.
     pub fn find_own_libraries(&mut self, process: Pid) {
         let mut own = loaded_libraries(process);
-        let is_engine = |library: &Path| {
+        let is_needed = |library: &Path| {
             self.executable
-                .engines
+                .needed
                 .iter()
                 .any(|name| file_name(library).starts_with(name))
         };
@@ -83,8 +83,8 @@ impl Modules {
             .any(|library| file_name(library).starts_with("libc.so") && is_of_package(library));
         own.retain(|library| {
             belongs_to(library, &self.files[0])
-                || (dates_tell && is_of_package(library))
-                || is_engine(library)
+                || (is_needed(library)
+                    && (self.executable.is_stub || (dates_tell && is_of_package(library))))
         });
         // The largest matter most, if not all fit.
         own.sort_by_cached_key(|path| {
