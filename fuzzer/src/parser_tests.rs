@@ -142,7 +142,9 @@ proptest! {
     fn a_damaged_campaign_gets_its_report(edits in edits(), damaged in select(&FILES[..])) {
         let (sample, copy) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/campaign"), tempfile::tempdir().unwrap());
         std::fs::create_dir_all(copy.path().join(FILES[3]).parent().unwrap()).unwrap();
-        std::fs::create_dir(copy.path().join("queue")).unwrap();
+        for folder in ["queue", report::SCREENS] {
+            std::fs::create_dir(copy.path().join(folder)).unwrap();
+        }
         std::fs::write(copy.path().join("queue/id:000000,orig:empty"), "pixelfuzz 1").unwrap();
         for name in FILES {
             let edits = if name == damaged { edits.clone() } else { Vec::new() };

@@ -53,7 +53,7 @@ proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn a_damaged_program_can_be_asked_anything(damage in damage(), offset in 0x800..0xc00_u64) {
+    fn no_parser_of_programs_fails_on_a_damaged_one(damage in damage(), offset in 0x800..0xc00_u64) {
         let mut bytes = PROGRAM.clone();
         for (place, new) in damage {
             let start = place.index(bytes.len() - new.len());
@@ -72,7 +72,7 @@ proptest! {
     }
 
     #[test]
-    fn each_record_uses_some_bytes_up(bytes in prop::collection::vec(prop_oneof![0..3_u8, any::<u8>()], 0..200)) {
+    fn the_parser_of_records_uses_bytes_up(bytes in prop::collection::vec(prop_oneof![0..3_u8, any::<u8>()], 0..200)) {
         let (mut rest, mut left) = (&bytes[..], bytes.len());
         while Record::read(&mut rest).is_some() {
             prop_assert!(std::mem::replace(&mut left, rest.len()) > rest.len());

@@ -106,8 +106,10 @@ impl Link {
     pub fn call<T: DeserializeOwned>(&mut self, message: &impl Serialize) -> Result<T> {
         let answer =
             channel::send(&self.socket, message).and_then(|()| channel::receive(&mut *self));
-        answer
-            .map_err(|error| Error::new(format!("the sandbox has ended unexpectedly: {error}")))?
+        answer.map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => Error::new("the sandbox has ended unexpectedly"),
+            _ => Error::new(format!("the sandbox has ended unexpectedly: {error}")),
+        })?
     }
 }
 
