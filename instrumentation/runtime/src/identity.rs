@@ -89,6 +89,31 @@ unsafe extern "C" fn sigqueue(process: pid_t, number: c_int, value: libc::sigval
     unsafe { real::sigqueue(as_real(process.into()) as pid_t, number, value) }
 }
 
+/// The kernel refuses credentials with another id than the real one. D-Bus and `PulseAudio` send them.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn sendmsg(
+    descriptor: c_int,
+    message: *const libc::msghdr,
+    flags: c_int,
+) -> isize {
+    // SAFETY: the caller passes a whole message. Credentials are filled in at run time, and so can be written.
+    unsafe {
+        let mut header = if message.is_null() {
+            core::ptr::null_mut()
+        } else {
+            libc::CMSG_FIRSTHDR(message)
+        };
+        while let Some(part) = header.as_ref() {
+            if (part.cmsg_level, part.cmsg_type) == (libc::SOL_SOCKET, libc::SCM_CREDENTIALS) {
+                let process = header.add(1).cast::<pid_t>();
+                *process = as_real((*process).into()) as pid_t;
+            }
+            header = libc::CMSG_NXTHDR(message, header);
+        }
+        real::sendmsg(descriptor, message, flags)
+    }
+}
+
 /// Where the C library keeps a thread's id: `tid` in `struct pthread`, whose place on x86-64 is fixed
 /// by the size of the ABI's thread control block.
 pub fn id_field(thread_pointer: usize) -> *const i32 {

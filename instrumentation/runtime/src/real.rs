@@ -82,6 +82,7 @@ next_in_line! {
     fn __longjmp_chk(place: *mut c_long, value: c_int) -> !;
     fn recvmsg(descriptor: c_int, message: *mut libc::msghdr, flags: c_int) -> isize;
     fn sigqueue(process: pid_t, number: c_int, value: libc::sigval) -> c_int;
+    fn sendmsg(descriptor: c_int, message: *const libc::msghdr, flags: c_int) -> isize;
     fn kill(process: pid_t, number: c_int) -> c_int;
     fn pthread_kill(thread: pthread_t, number: c_int) -> c_int;
     fn strcmp(one: *const c_char, other: *const c_char) -> c_int;
