@@ -7,12 +7,11 @@ use std::sync::atomic::AtomicBool;
 
 use clap::Args;
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{
-    CoverageMode, Device, Error, LocalDevice, Mode, Outcome, Result, Settings,
-};
+use pixelfuzz_harness::{CoverageMode, Device, Error, Mode, Outcome, Result, Settings, android};
 
 use crate::findings::{self, Finding};
 use crate::form::Form;
+use crate::liberties::Liberties;
 use crate::options::{RunOptions, default_settings};
 use crate::record::{self, Record};
 use crate::target::{self, Wishes};
@@ -142,8 +141,9 @@ impl TargetOptions {
     }
 
     /// Starts the target of a case. It is left to the caller to take any shortcut.
-    pub fn open(&self, case: &Loaded, stop: &Arc<AtomicBool>) -> Result<(LocalDevice, Wishes)> {
-        let (settings, wishes) = self.settings(case.record.as_ref(), &case.file)?;
+    pub fn open(&self, case: &Loaded, stop: &Arc<AtomicBool>) -> Result<(Box<dyn Device>, Wishes)> {
+        let (mut settings, wishes) = self.settings(case.record.as_ref(), &case.file)?;
+        android::prepare(&mut settings, 1)?;
         Ok((open(&settings, case, stop)?, wishes))
     }
 
@@ -153,8 +153,9 @@ impl TargetOptions {
         coverage: CoverageMode,
         case: &Loaded,
         stop: &Arc<AtomicBool>,
-    ) -> Result<(LocalDevice, Wishes)> {
+    ) -> Result<(Box<dyn Device>, Wishes)> {
         let (mut settings, wishes) = self.settings(case.record.as_ref(), &case.file)?;
+        modes::require_local(&settings)?;
         settings.coverage = Some(coverage);
         settings.sysroot = None;
         Ok((open(&settings, case, stop)?, wishes))
@@ -232,10 +233,10 @@ impl TargetOptions {
     }
 }
 
-fn open(settings: &Settings, case: &Loaded, stop: &Arc<AtomicBool>) -> Result<LocalDevice> {
+fn open(settings: &Settings, case: &Loaded, stop: &Arc<AtomicBool>) -> Result<Box<dyn Device>> {
     let device = target::open(settings, case.case.document.as_ref(), stop)?;
     if let Some(record) = &case.record {
-        warn_of_changes(record, settings, &device);
+        warn_of_changes(record, settings, &*device);
     }
     Ok(device)
 }
@@ -254,7 +255,15 @@ pub fn warn_of_changes(record: &Record, settings: &Settings, device: &dyn Device
             "this is another build of the target: the campaign's build ID was {then}, and here it is {now}"
         ));
     }
-    if record.network && !settings.network {
-        console::warning("the campaign had the network; add --allow-network to have it here too");
+    let now = Liberties::of(settings).flags();
+    for flag in record
+        .liberties()
+        .flags()
+        .into_iter()
+        .filter(|flag| !now.contains(flag))
+    {
+        console::warning(format_args!(
+            "the campaign had {flag}; add it to have it here too"
+        ));
     }
 }

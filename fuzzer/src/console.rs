@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 
 use pixelfuzz_harness::{Error, Result, printable};
 
+use crate::liberties::Liberties;
+
 /// Prints a line of results. Returns whether anyone is still reading.
 pub fn result(text: impl Display) -> Result<bool> {
     raw_result(format!("{text}\n").as_bytes())
@@ -117,18 +119,14 @@ pub fn shell_words<S: AsRef<OsStr>>(words: impl IntoIterator<Item = S>) -> Strin
 }
 
 /// A command of ours for a path, as the user can paste it.
-pub fn own_command(verb: &str, network: bool, path: &Path) -> String {
+pub fn own_command(verb: &str, liberties: Liberties, path: &Path) -> String {
     let program = std::env::args_os()
         .next()
         .unwrap_or_else(|| "pixelfuzz".into());
-    let network = if network { " --allow-network" } else { "" };
+    let words = [&[verb], &liberties.flags()[..]].concat().join(" ");
     let looks_like_a_flag = path.as_os_str().as_encoded_bytes().starts_with(b"-");
     let path = Path::new(if looks_like_a_flag { "." } else { "" }).join(path);
-    format!(
-        "{} {verb}{network} {}",
-        shell_words([program]),
-        shell_words([path])
-    )
+    format!("{} {words} {}", shell_words([program]), shell_words([path]))
 }
 
 /// As in `3 min 20 s`.

@@ -20,6 +20,11 @@ impl Dice {
         self.below(chances) == 0
     }
 
+    /// With a chance from 0 to 1.
+    pub fn has_luck(&mut self, chance: f64) -> bool {
+        self.0.next_float() < chance
+    }
+
     pub fn within<T>(&mut self, range: RangeInclusive<T>) -> T
     where
         RangeInclusive<T>: ExactSizeIterator<Item = T>,

@@ -1,5 +1,6 @@
 //! The `pixelfuzz` command.
 
+mod action_set;
 mod afl_habits;
 mod campaign;
 mod cases;
@@ -12,6 +13,7 @@ mod findings;
 mod form;
 mod heuristics;
 mod junit;
+mod liberties;
 mod modes;
 mod mutators;
 mod odds;
@@ -36,7 +38,7 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Parser, Subcommand};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use commands::{cmin, coverage, doctor, fuzz, manual, minimize, replay, show};
+use commands::{cmin, coverage, doctor, fuzz, generate, manual, minimize, replay, show};
 
 /// Fuzzes graphical applications: no source, harness, display or root needed.
 #[derive(Parser)]
@@ -79,6 +81,8 @@ enum Command {
     Coverage(coverage::Arguments),
     /// Write down your own use of an application as a script
     Record(commands::record::Arguments),
+    /// Make test cases from an action set
+    Generate(generate::Arguments),
     /// Print any test case as a script
     Show(show::Arguments),
     /// Check that this machine has what a campaign needs
@@ -126,6 +130,7 @@ fn main() -> ExitCode {
         Command::Report(arguments) => commands::report::run(&arguments),
         Command::Triage(arguments) => commands::triage::run(&arguments, stop_on_signals(&stop)),
         Command::Show(arguments) => show::run(&arguments),
+        Command::Generate(arguments) => generate::run(&arguments),
         Command::Doctor => doctor::run(),
         Command::Completions(arguments) => arguments.run(),
         Command::Manual(arguments) => arguments.run(),

@@ -87,6 +87,17 @@ pub fn check(settings: &Settings) -> Result<()> {
     Err(only_for_gui(flag))
 }
 
+/// For a command that reaches into the target's process or display.
+pub fn require_local(settings: &Settings) -> Result<()> {
+    if settings.android.is_some() {
+        return Err(Error::new(
+            "this works only for a program on this machine, and not on Android",
+        )
+        .cure("On Android, use a campaign, replay without --gdb, minimize, triage or cmin."));
+    }
+    Ok(())
+}
+
 pub fn only_for_gui(flag: &str) -> Error {
     Error::new(format!(
         "{flag} works only where pixelfuzz itself works the GUI"

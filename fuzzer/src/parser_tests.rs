@@ -2,16 +2,20 @@
 
 use std::path::Path;
 
+use pixelfuzz_harness::android::Handset;
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Clock, Coverage, Description, Outcome, Report};
+use pixelfuzz_harness::{Clock, Description, Outcome, Report};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 
+use crate::action_set::ActionSet;
 use crate::campaign::letter::{Letter, Writer};
 use crate::campaign::{Folder, Past};
+use crate::dice::Dice;
 use crate::findings::{self, Known};
 use crate::form::Form;
+use crate::liberties::Liberties;
 use crate::report::{self, Contents};
 use crate::triage::Examiner;
 use crate::words::dictionary;
@@ -29,7 +33,27 @@ wait 500
 resize 640 480
 expect "Display" contains "0"
 close
+burst long-press 1 2 in screen then rotate 90 then back
+try-click "Send"
 "#;
+
+const ACTION_SET: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
+<actionset order="RANDOM" times="2"><actionset order="ONE">
+<action chance="0.5" operation="insertEnter" id="app:id/to">a&lt;</action>
+<action chance="1" operation="clickSpecific" id="5,7" times="3"/>
+</actionset></actionset>"#;
+
+const ANDROID_LOG: &str = "\
+Process: org.app, PID: 7
+java.lang.Error: a
+\tat org.app.A.b(A.java:1)
+Caused by: java.io.IOException
+\t... 1 more
+Reason: Input timed out (Waited 5004ms)
+Abort message: 'bad'
+backtrace:
+  #00 pc 0a10  /data/base.apk!liba.so (offset 0x40) (add(int)+16) (BuildId: 77)
+";
 
 const OUTPUT: &str = "\
 (a:7): Gtk-CRITICAL **: 00:00:03.100: gtk_box_pack: assertion 'n >= 0' failed
@@ -102,6 +126,27 @@ proptest! {
     }
 
     #[test]
+    fn an_action_set_is_refused_or_gives_scripts_that_read_back(edits in edits()) {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, garble(ACTION_SET, edits)).unwrap();
+        match ActionSet::load(file.path()) {
+            Ok(set) => {
+                let case = TestCase::of_actions(set.generate(&mut Dice::new(1)));
+                prop_assert_eq!(TestCase::decode("a.pf".as_ref(), case.to_bytes()), Ok(case));
+            }
+            Err(error) => prop_assert!(error.cure.is_some()),
+        }
+    }
+
+    #[test]
+    fn any_trace_from_android_is_a_bug(edits in edits(), outcome in select(&[Outcome::Exception, Outcome::NotResponding, Outcome::Crash(6)][..])) {
+        let mut description = Description::of("org.app".into(), Clock::Real);
+        description.handset = Some(Handset { package: "org.app".into(), activity: String::new(), api: 34 });
+        let report = Report { output: String::from_utf8_lossy(&garble(ANDROID_LOG, edits)).into(), ..Report::of(outcome) };
+        prop_assert!(Examiner::new(&description).examine(&report).is_some_and(|bug| !bug.kind.is_empty()));
+    }
+
+    #[test]
     fn a_dictionary_is_refused_or_has_no_empty_token(edits in edits()) {
         let file = garble("# words\n\"one\"\nname@2 = \"t\\x77o\\\\\\\"\"\n", edits);
         prop_assert!(dictionary::parse(&file, 2).iter().flatten().all(|token| !token.is_empty()));
@@ -127,12 +172,8 @@ proptest! {
     fn a_message_is_known_by_words_that_it_has(edits in edits(), first in 0..13_usize, count in 1..14_usize) {
         let lines: Vec<_> = OUTPUT.lines().skip(first).take(count).collect();
         let report = Report {
-            outcome: Outcome::Crash(6),
             output: String::from_utf8_lossy(&garble(lines.join("\n"), edits)).into(),
-            actions: 0,
-            coverage: Coverage::default(),
-            remarks: Vec::new(),
-            stack: Vec::new(),
+            ..Report::of(Outcome::Crash(6))
         };
         let bugs = Examiner::new(&Description::of("app".into(), Clock::Real)).all(&report);
         prop_assert!(bugs[1..].iter().all(|bug| report.output.contains(&bug.marks[0])));
@@ -153,7 +194,7 @@ proptest! {
         let folder = Folder::open(copy.path()).unwrap();
         prop_assert_eq!(report::refresh(&folder), Ok(()));
         let all: Vec<_> = Contents::read(copy.path()).findings.into_iter().map(|one| one.finding).collect();
-        prop_assert!(!findings::summary(&all, copy.path(), false).is_empty() || all.is_empty());
+        prop_assert!(!findings::summary(&all, copy.path(), Liberties::default()).is_empty() || all.is_empty());
         prop_assert!(Past::read(&folder, Form::Actions).is_ok() || damaged == FILES[0]);
     }
 }

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::form::Form;
+use crate::liberties::Liberties;
 use crate::target::Wishes;
 use pixelfuzz_harness::case::{Action, read_limited};
 use pixelfuzz_harness::{
-    Clock, CoverageMode, Description, Driver, Error, Frames, Mode, Reset, Result, Services,
-    Settings,
+    Android, Clock, CoverageMode, Description, Driver, Error, Frames, Mode, Reset, Result,
+    Services, Settings,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -37,7 +38,9 @@ pub struct Record {
     settle_ms: u32,
     timeout_ms: Option<u32>,
     memory_bytes: Option<u64>,
-    pub network: bool,
+    network: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    allow_permissions: bool,
     #[serde(default, skip_serializing_if = "Services::is_empty")]
     provide: Services,
     #[serde(default)]
@@ -66,6 +69,7 @@ enum SavedMode {
     #[default]
     Gui,
     File,
+    Android,
     Driver {
         program: Word,
         input: Word,
@@ -198,6 +202,7 @@ impl Record {
         Self {
             version: VERSION,
             mode: match &settings.mode {
+                Mode::Gui if settings.android.is_some() => SavedMode::Android,
                 Mode::Gui => SavedMode::Gui,
                 Mode::File => SavedMode::File,
                 Mode::Driver(Driver { program, input }) => SavedMode::Driver {
@@ -217,6 +222,7 @@ impl Record {
             timeout_ms: settings.timeout.map(milliseconds),
             memory_bytes: settings.memory,
             network: settings.network,
+            allow_permissions: Liberties::of(settings).allows_permissions,
             provide: description.services.clone(),
             setup: settings.setup.iter().cloned().map(Line).collect(),
             avoid: settings.avoid.clone(),
@@ -251,19 +257,32 @@ impl Record {
         folder.map(load).transpose()
     }
 
+    /// For a later command, which is to delete no data and to depend on no earlier run.
     pub fn wishes(&self) -> Wishes {
+        let reset = match self.reset {
+            Reset::Back | Reset::Clear => Reset::Restart,
+            reset => reset,
+        };
         Wishes {
-            reset: Some(self.reset),
+            reset: Some(reset),
             frames: Some(self.frames),
         }
     }
 
-    /// The settings that it records. A file must not be able to turn the network on, or the sandbox off.
+    pub fn liberties(&self) -> Liberties {
+        Liberties {
+            network: self.network,
+            clears_data: self.reset == Reset::Clear,
+            allows_permissions: self.allow_permissions,
+        }
+    }
+
+    /// The settings that it records. A file must not be able to take liberties, or to turn the sandbox off.
     pub fn settings(&self) -> Settings {
         let span = |milliseconds: u32| Duration::from_millis(milliseconds.into());
         Settings {
             mode: match &self.mode {
-                SavedMode::Gui => Mode::Gui,
+                SavedMode::Gui | SavedMode::Android => Mode::Gui,
                 SavedMode::File => Mode::File,
                 SavedMode::Driver { program, input } => Mode::Driver(Driver {
                     program: program.into(),
@@ -293,6 +312,7 @@ impl Record {
             sysroot: self.sysroot.as_ref().map(OsString::from),
             extension: self.extension.clone().filter(|end| !end.contains('/')),
             crash_code: self.crash_code,
+            android: (self.mode == SavedMode::Android).then(Android::default),
         }
     }
 
@@ -301,6 +321,7 @@ impl Record {
         Settings {
             network: flags.network,
             is_unconfined: flags.is_unconfined,
+            android: flags.android.clone(),
             ..self.settings()
         }
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use pixelfuzz_harness::android::AndroidDevice;
 use pixelfuzz_harness::case::Document;
 use pixelfuzz_harness::self_check::SelfCheck;
 use pixelfuzz_harness::{
@@ -25,14 +26,14 @@ pub fn open(
     settings: &Settings,
     document: Option<&Document>,
     stop: &Arc<AtomicBool>,
-) -> Result<LocalDevice> {
-    let device = LocalDevice::open(
-        settings.clone(),
-        document.cloned().unwrap_or_default(),
-        stop.clone(),
-    )?;
+) -> Result<Box<dyn Device + Send>> {
+    let device = open_quietly(settings.clone(), document, stop)?;
     let description = device.description();
-    if let Some(gaps) = sandbox_warning(settings) {
+    if settings.android.is_some() {
+        warning(
+            "Android has no sandbox: the application can use the device's network, accounts and files",
+        );
+    } else if let Some(gaps) = sandbox_warning(settings) {
         crate::console::caution(&gaps);
     }
     if !description.services.is_empty() {
@@ -76,6 +77,9 @@ pub fn open_quietly(
     document: Option<&Document>,
     stop: &Arc<AtomicBool>,
 ) -> Result<Box<dyn Device + Send>> {
+    if settings.android.is_some() {
+        return Ok(Box::new(AndroidDevice::open(settings, stop.clone())?));
+    }
     Ok(Box::new(LocalDevice::open(
         settings,
         document.cloned().unwrap_or_default(),
@@ -139,11 +143,11 @@ pub fn check(
     heuristics: &mut Heuristics,
     stop: &AtomicBool,
 ) -> Result<(Reset, Frames)> {
-    let must_check_looking = heuristics.look() && device.description().toolkit.is_some();
+    let must_check_looking = heuristics.look() && device.description().looks_from_within();
     let mut resets = wishes
         .reset
         .map_or_else(|| device.description().resets.clone(), |reset| vec![reset]);
-    resets.retain(|reset| *reset != Reset::Restart);
+    resets.retain(|reset| matches!(reset, Reset::Snapshot | Reset::Fork));
     let must_check_frames = wishes.frames.is_none() && device.description().merges_frames;
     // A wish that cannot be met should fail at once.
     obey(device, wishes)?;
@@ -151,6 +155,8 @@ pub fn check(
     let mut chosen = wishes;
     let mut reason = if wishes.reset.is_some() {
         "as asked"
+    } else if device.description().handset.is_some() {
+        "by force-stop, which keeps the application's data"
     } else {
         "no faster one works"
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::android::Handset;
 use crate::case::{Action, Document, TestCase};
 use crate::screen::{Screen, Shortcut};
 use crate::{
@@ -53,6 +54,8 @@ pub struct Description {
     pub tokens: Vec<Vec<u8>>,
     /// The fixed surroundings that decide where widgets are, as names and values.
     pub surroundings: Vec<(String, String)>,
+    /// What a script of plain adb commands must know, if the target is on Android.
+    pub handset: Option<Handset>,
 }
 
 impl Description {
@@ -78,7 +81,18 @@ impl Description {
             strings: Vec::new(),
             tokens: Vec::new(),
             surroundings: Vec::new(),
+            handset: None,
         }
+    }
+
+    /// Whether it is worked by touch and by a phone's buttons, and not by mouse and keyboard.
+    pub fn has_touch_screen(&self) -> bool {
+        self.handset.is_some()
+    }
+
+    /// Whether reading its widgets runs code in the target, which may change what that does.
+    pub fn looks_from_within(&self) -> bool {
+        self.toolkit.is_some() && self.handset.is_none()
     }
 
     /// Fails if a later start has found another program.
@@ -113,6 +127,20 @@ pub struct Report {
     pub remarks: Vec<String>,
     /// Where it crashed or hangs, innermost frame first, if that could be read.
     pub stack: Vec<Frame>,
+}
+
+impl Report {
+    /// That of a run in which nothing has happened but its end.
+    pub fn of(outcome: Outcome) -> Self {
+        Self {
+            outcome,
+            actions: 0,
+            coverage: Coverage::default(),
+            output: String::new(),
+            remarks: Vec::new(),
+            stack: Vec::new(),
+        }
+    }
 }
 
 /// What came of many inputs.
@@ -190,15 +218,18 @@ pub trait Device {
 
     /// Runs a whole test case.
     fn run(&mut self, case: &TestCase) -> Result<Report> {
-        let mut run = self.start_for(case)?;
-        for action in &case.actions {
-            if !run.step(action)?.goes_on {
-                break;
-            }
-        }
-        run.settle()?;
-        run.finish()
+        run_to_end(self.start_for(case)?, case)
     }
+}
+
+pub(crate) fn run_to_end(mut run: Box<dyn Run + '_>, case: &TestCase) -> Result<Report> {
+    for action in &case.actions {
+        if !run.step(action)?.goes_on {
+            break;
+        }
+    }
+    run.settle()?;
+    run.finish()
 }
 
 /// One life of the application.

@@ -2,8 +2,9 @@
 //!
 //! A [`case::TestCase`] is a list of actions. A [`Device`] performs them one by one and reports an
 //! [`Outcome`] with coverage. [`LocalDevice`] does so in a sandbox, on a private X server. It also
-//! runs bare bytes, through a driver or in file mode.
+//! runs bare bytes, through a driver or in file mode. [`android::AndroidDevice`] performs them through adb.
 
+pub mod android;
 mod avoid;
 pub mod case;
 mod device;
@@ -21,6 +22,7 @@ mod settings;
 mod target;
 pub mod x11;
 mod x_error;
+pub mod xml;
 
 pub use avoid::Avoid;
 pub use device::{Checkpoint, Description, Device, Report, Run, Sifted, Step};
@@ -34,6 +36,6 @@ pub use pixelfuzz_instrumentation::stack::{Frame, Source, Symbols};
 pub use pixelfuzz_instrumentation::{Comparison, release_when_unused};
 pub use screenshot::Screenshot;
 pub use services::{Service, Services};
-pub use settings::{Clock, CoverageMode, Driver, Frames, HANG, Mode, Reset, Settings};
+pub use settings::{Android, Clock, CoverageMode, Driver, Frames, HANG, Mode, Reset, Settings};
 pub use target::with_file;
 pub use x_error::x_error;

@@ -19,6 +19,10 @@ pub enum Outcome {
     CrashCode(i32),
     /// It has exited over an error from the X server.
     XError,
+    /// Android has ended it over an exception that it did not catch.
+    Exception,
+    /// Android has found that it does not respond.
+    NotResponding,
     /// It has taken more of this than a run may.
     OutOf(Resource),
     /// It never came to rest, or ran out of time, and its main loop does not answer.
@@ -29,6 +33,8 @@ pub enum Outcome {
     Deadlock,
     /// The script cannot go on: a widget that it names is not there, or could not be looked for.
     NoWidget,
+    /// The script cannot go on: the device cannot type its text.
+    Untypable,
     /// An `expect` line does not hold.
     Unmet,
     /// It has logged a critical message. That ends no run, so no device says this.
@@ -75,9 +81,13 @@ impl Outcome {
         match self {
             Self::Ok => "ok",
             Self::Exit(_) => "exit",
-            Self::Crash(_) | Self::CrashCode(_) | Self::XError | Self::OutOf(_) => "crash",
-            Self::Busy | Self::Slow | Self::Deadlock => "hang",
-            Self::NoWidget | Self::Unmet | Self::Critical => "failed",
+            Self::Crash(_)
+            | Self::CrashCode(_)
+            | Self::XError
+            | Self::Exception
+            | Self::OutOf(_) => "crash",
+            Self::Busy | Self::Slow | Self::Deadlock | Self::NotResponding => "hang",
+            Self::NoWidget | Self::Untypable | Self::Unmet | Self::Critical => "failed",
         }
     }
 
@@ -89,6 +99,9 @@ impl Outcome {
             Self::CrashCode(code) => Some(format!("exit-{code}")),
             Self::XError => Some("x-error".into()),
             Self::OutOf(resource) => Some(format!("out-of-{resource:?}").to_lowercase()),
+            Self::Exception => Some("exception".into()),
+            Self::NotResponding => Some("anr".into()),
+            Self::Untypable => Some("untypable".into()),
             Self::Busy => Some("busy".into()),
             Self::Slow => Some("slow".into()),
             Self::Deadlock => Some("deadlock".into()),
@@ -116,7 +129,12 @@ impl Outcome {
         self.name() == "hang"
     }
 
-    /// Whether it is either.
+    /// Whether the script is at fault, and not the application.
+    pub fn is_misfit(self) -> bool {
+        matches!(self, Self::NoWidget | Self::Untypable)
+    }
+
+    /// Whether it is a crash or a hang.
     pub fn is_crash_or_hang(self) -> bool {
         self.is_crash() || self.is_hang()
     }

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::screen::Area;
 
+const NO_POINTER: (i16, i16) = (-100, -100);
+
 /// A picture of the screen, or of a part of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Screenshot {
@@ -72,6 +74,62 @@ impl Screenshot {
         }
     }
 
+    /// The same in another size, shrunk if need be, with black to its right and below.
+    pub(crate) fn fitted(&self, width: u16, height: u16) -> Self {
+        let stride = self.width.div_ceil(width).max(self.height.div_ceil(height));
+        let mut fitted = Self::black(Area {
+            width,
+            height,
+            ..Area::default()
+        });
+        let rows = self
+            .bytes
+            .chunks(4 * usize::from(self.width))
+            .step_by(stride.into());
+        for (row, place) in rows.zip(fitted.bytes.chunks_mut(4 * usize::from(width))) {
+            for (pixel, place) in row
+                .chunks(4)
+                .step_by(stride.into())
+                .zip(place.chunks_mut(4))
+            {
+                place.copy_from_slice(pixel);
+            }
+        }
+        fitted
+    }
+
+    /// One that shows nothing.
+    pub(crate) fn black(size: Area) -> Self {
+        let (width, height) = (size.width.max(1), size.height.max(1));
+        Self {
+            width,
+            height,
+            bytes: vec![0; 4 * usize::from(width) * usize::from(height)],
+            pointer: NO_POINTER,
+        }
+    }
+
+    /// Reads a PNG file with eight bits for each of red, green and blue.
+    pub(crate) fn of_png(file: &[u8]) -> Option<Self> {
+        let mut reader = png::Decoder::new(io::Cursor::new(file)).read_info().ok()?;
+        let size = (
+            reader.info().width.try_into().ok()?,
+            reader.info().height.try_into().ok()?,
+        );
+        let mut samples = vec![0; reader.output_buffer_size().filter(|size| *size < 1 << 28)?];
+        let frame = reader.next_frame(&mut samples).ok()?;
+        let channels = frame.color_type.samples();
+        let pixels = samples.chunks_exact(channels);
+        (channels >= 3 && frame.bit_depth == png::BitDepth::Eight).then(|| Self {
+            width: size.0,
+            height: size.1,
+            bytes: pixels
+                .flat_map(|pixel| [pixel[2], pixel[1], pixel[0], 0])
+                .collect(),
+            pointer: NO_POINTER,
+        })
+    }
+
     /// The contents of a PNG file.
     pub fn to_png(&self) -> io::Result<Vec<u8>> {
         let mut file = Vec::new();
@@ -88,6 +146,18 @@ impl Screenshot {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_tall_screen_is_shrunk_to_fit() {
+        let tall = Screenshot {
+            width: 3,
+            height: 4,
+            bytes: (0..12).flat_map(|pixel| [pixel; 4]).collect(),
+            pointer: (0, 0),
+        };
+        let blues: Vec<_> = tall.fitted(3, 2).pixels().map(|[.., blue]| blue).collect();
+        assert_eq!(blues, [0, 2, 0, 6, 8, 0]);
+    }
 
     #[test]
     fn a_mark_and_a_crop_may_reach_over_the_edge() {

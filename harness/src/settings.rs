@@ -54,7 +54,18 @@ impl Driver {
     }
 }
 
-/// How each run gets a fresh application, fastest first.
+/// What is particular to a target on Android.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Android {
+    /// Those of the devices, one for each worker. The first is the one to use.
+    pub serials: Vec<String>,
+    /// Whether the user has asked for the application's data to be cleared before each run.
+    pub clears_data: bool,
+    /// Whether a prompt for a permission is answered with yes.
+    pub allows_permissions: bool,
+}
+
+/// How each run gets a fresh application.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Reset {
@@ -64,6 +75,10 @@ pub enum Reset {
     Fork,
     /// A new process.
     Restart,
+    /// On Android, the first screen anew in the same process.
+    Back,
+    /// On Android, a new process without the application's data.
+    Clear,
 }
 
 /// Which time the target sees.
@@ -86,6 +101,10 @@ pub enum CoverageMode {
     Breakpoints,
     /// Edge counters of an emulator that the target runs in.
     Qemu,
+    /// The probes that `JaCoCo` has built into an Android application, and its activities.
+    Jacoco,
+    /// The activities of an Android application.
+    Activities,
     /// Nowhere.
     None,
 }
@@ -154,9 +173,21 @@ pub struct Settings {
     pub extension: Option<String>,
     /// An exit status that counts as a crash.
     pub crash_code: Option<i32>,
+    /// Set if the command is the name of a package on an Android device.
+    pub android: Option<Android>,
 }
 
 impl Settings {
+    /// Those of one worker, counted from 0.
+    #[must_use]
+    pub fn for_worker(&self, number: usize) -> Self {
+        let mut own = self.clone();
+        if let Some(Android { serials, .. }) = &mut own.android {
+            *serials = serials.get(number).cloned().into_iter().collect();
+        }
+        own
+    }
+
     /// Whether it is among those that have been chosen.
     pub fn provides(&self, service: Service) -> bool {
         self.services

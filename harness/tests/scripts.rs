@@ -42,7 +42,16 @@ fn point() -> impl Strategy<Value = Point> {
 }
 
 fn action() -> impl Strategy<Value = Action> {
-    let anchor = || prop::sample::select(&[Anchor::Active, Anchor::First, Anchor::Popup]);
+    let part = single_action().prop_filter("fits a burst", Action::fits_burst);
+    prop_oneof![
+        8 => single_action(),
+        1 => prop::collection::vec(part, 1..4).prop_map(Action::Burst),
+    ]
+}
+
+fn single_action() -> impl Strategy<Value = Action> {
+    let anchor =
+        || prop::sample::select(&[Anchor::Active, Anchor::First, Anchor::Popup, Anchor::Screen]);
     let name = || (any::<String>(), 1..=u16::MAX).prop_map(|(text, number)| Name { text, number });
     let place = || {
         prop_oneof![
@@ -69,7 +78,15 @@ fn action() -> impl Strategy<Value = Action> {
             .prop_map(|text| Action::Type(text.into_iter().collect())),
         (0..=Action::LONGEST_WAIT).prop_map(Action::Wait),
         (1..=32767_u16, 1..=32767_u16).prop_map(|(width, height)| Action::Resize(width, height)),
-        Just(Action::Close),
+        prop::sample::select(vec![
+            Action::Close,
+            Action::Erase,
+            Action::Back,
+            Action::Home
+        ]),
+        place().prop_map(Action::LongPress),
+        name().prop_map(Action::TryClick),
+        (0..4_u8).prop_map(Action::Rotate),
         (
             name(),
             prop::sample::select(&Relation::ALL),

@@ -142,7 +142,7 @@ impl<'a> Clerk<'a> {
             return Ok(());
         }
         let mut bugs = self.examiner().all(report);
-        bugs.retain(|bug| bug.outcome != Outcome::NoWidget);
+        bugs.retain(|bug| !bug.outcome.is_misfit());
         // Messages before a crash are mostly its forebodings.
         if report.outcome.is_crash_or_hang() {
             bugs.truncate(1);

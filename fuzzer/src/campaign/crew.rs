@@ -14,6 +14,7 @@ use super::exchange::Exchange;
 use super::worker::Worker;
 use super::{Campaign, actions, bytes};
 use crate::findings::{Cabinet, Finding};
+use crate::target::Wishes;
 use crate::triage::Triage;
 use crate::{console, target};
 
@@ -35,7 +36,7 @@ pub fn work(
         folder: campaign.folder,
         record: campaign.record,
         settings: plan.settings.clone(),
-        emulator: description.emulator.clone(),
+        description: description.clone(),
         known: &plan.known,
     };
     let open = |settings| -> Result<Box<dyn Device + Send>> {
@@ -124,7 +125,7 @@ fn search(
     let campaign = worker.campaign;
     let device = match device {
         Some(device) => device,
-        None => device.insert(open_another(campaign, like)?),
+        None => device.insert(open_another(campaign, worker.number, like)?),
     };
     // Its sandbox waits while it thinks, so the two can share a core and leave the others alone.
     if let Some(core) = device
@@ -145,11 +146,20 @@ fn search(
     }
 }
 
-fn open_another(campaign: &Campaign, like: &Description) -> Result<Box<dyn Device>> {
+fn open_another(campaign: &Campaign, worker: usize, like: &Description) -> Result<Box<dyn Device>> {
     let plan = campaign.plan;
-    let mut device =
-        target::open_quietly(plan.settings.clone(), plan.document.as_ref(), campaign.stop)?;
+    let mut device = target::open_quietly(
+        plan.settings.for_worker(worker),
+        plan.document.as_ref(),
+        campaign.stop,
+    )?;
     like.require_same(device.description())?;
-    target::obey(&mut *device, campaign.record.wishes())?;
+    target::obey(
+        &mut *device,
+        Wishes {
+            reset: Some(campaign.record.reset),
+            ..campaign.record.wishes()
+        },
+    )?;
     Ok(device)
 }

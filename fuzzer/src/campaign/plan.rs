@@ -1,5 +1,6 @@
 //! What a campaign starts from, and when it ends.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use pixelfuzz_harness::case::{Action, Document, Expectation};
@@ -7,6 +8,7 @@ use pixelfuzz_harness::{Coverage, Settings};
 
 use super::progress::Progress;
 use super::{Network, Seed};
+use crate::action_set::ActionSet;
 use crate::findings::Known;
 use crate::form::Form;
 use crate::heuristics::Heuristics;
@@ -23,6 +25,7 @@ pub struct Plan {
     /// From the user's dictionaries: what can be typed, and all.
     pub words: Vec<String>,
     pub tokens: Vec<Vec<u8>>,
+    pub action_set: Option<Arc<ActionSet>>,
     /// Of a document or an input.
     pub most_bytes: usize,
     pub invariants: Vec<Expectation>,

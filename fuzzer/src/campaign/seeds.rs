@@ -6,9 +6,11 @@ use std::path::Path;
 use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::{Error, Result};
 
+use super::Plan;
 use super::keeper::seed_name;
 use crate::cases::files_in;
 use crate::console;
+use crate::dice::Dice;
 use crate::form::Form;
 use crate::mutators::Strategy;
 
@@ -26,6 +28,9 @@ const STARTERS: [(&str, &[u8]); 5] = built_in!(
     "text.pf"
 );
 
+/// So many seeds come from an action set.
+const GENERATED: usize = 3;
+
 /// Where no seed is given for bytes.
 const FIRST_INPUT: &[u8] = b"The 5 boxing wizards jump quickly.\n";
 
@@ -38,12 +43,8 @@ pub struct Seed {
 
 /// The `earlier` seeds of a resumed campaign and the user's, or else the built-in ones. With
 /// actions, the empty case comes first.
-pub fn seeds(
-    folder: Option<&Path>,
-    earlier: &[Seed],
-    form: Form,
-    strategy: Strategy,
-) -> Result<Vec<Seed>> {
+pub fn seeds(folder: Option<&Path>, earlier: &[Seed], plan: &Plan) -> Result<Vec<Seed>> {
+    let (form, strategy) = (plan.form(), plan.strategy);
     let mut seeds = folder.map_or(Ok(Vec::new()), |folder| load(folder, form))?;
     let old_names: HashSet<_> = earlier.iter().map(|old| &old.name).collect();
     seeds.retain(|seed| !old_names.contains(&seed_name(&seed.name)));
@@ -86,7 +87,18 @@ pub fn seeds(
         let has_only_documents = seeds
             .iter()
             .all(|seed| seed.case.document.is_some() && seed.case.actions.is_empty());
-        if has_only_documents && strategy != Strategy::Random {
+        if let Some(set) = &plan.action_set {
+            let dice = &mut Dice::new(plan.random_seed);
+            seeds.extend((1..=GENERATED).map(|number| Seed {
+                name: format!("action-set-{number}"),
+                case: TestCase::of_actions(set.generate(dice)),
+            }));
+        } else if plan.settings.android.is_some() {
+            // The starters are for a mouse and a keyboard.
+            if is_unseeded {
+                warn("the search starts from the first screen");
+            }
+        } else if has_only_documents && strategy != Strategy::Random {
             if is_unseeded {
                 warn("the built-in starters are used");
             }

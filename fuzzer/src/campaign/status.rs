@@ -7,6 +7,7 @@ use pixelfuzz_harness::{CoverageMode, Mode, printable};
 
 use super::progress::{Progress, Saved};
 use crate::console::{count, own_command, shell_words, span};
+use crate::liberties::Liberties;
 use crate::{findings, report};
 
 fn with_last(number: usize, last: Option<SystemTime>) -> String {
@@ -31,8 +32,16 @@ fn coverage(progress: &Progress) -> String {
 fn code_coverage(progress: &Progress) -> String {
     let unit = match progress.coverage {
         CoverageMode::None => return "no coverage".to_owned(),
-        // Its map has a fixed size, which tells nothing of the program's.
+        // These maps have a fixed size, which tells nothing of the program's.
         CoverageMode::Qemu => return count(progress.covered.count, "edge", "edges"),
+        CoverageMode::Jacoco => {
+            return count(
+                progress.covered.count,
+                "probe or activity",
+                "probes and activities",
+            );
+        }
+        CoverageMode::Activities => return count(progress.covered.count, "activity", "activities"),
         CoverageMode::Afl => "edges",
         CoverageMode::Breakpoints => "blocks",
     };
@@ -188,10 +197,14 @@ pub fn summary(progress: &Progress, folder: &Path) -> String {
     lines.extend(findings::summary(
         &progress.findings,
         folder,
-        progress.settings.network,
+        Liberties::of(&progress.settings),
     ));
     if progress.findings.is_empty() {
-        let replay = own_command("replay", progress.settings.network, &folder.join("queue"));
+        let replay = own_command(
+            "replay",
+            Liberties::of(&progress.settings),
+            &folder.join("queue"),
+        );
         lines.push(format!(
             "\nNo findings. To replay what it explored:\n  {replay}"
         ));

@@ -31,7 +31,13 @@ impl Failures {
                     && campaign.folder.failure().is_none() =>
             {
                 console::warning(format_args!(
-                    "a run is skipped and the sandbox is rebuilt: {}",
+                    "a run is skipped{}: {}",
+                    campaign
+                        .plan
+                        .settings
+                        .android
+                        .as_ref()
+                        .map_or(" and the sandbox is rebuilt", |_| ""),
                     error.cause
                 ));
                 Ok(None)

@@ -74,7 +74,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
 impl Arguments {
     fn measure(&self, cases: &[Loaded], stop: &Arc<AtomicBool>) -> Result<Vec<Vec<Feature>>> {
         let (mut device, wishes) = self.options.open(&cases[0], stop)?;
-        target::prepare_for(cases.len(), &mut device, wishes, stop)?;
+        target::prepare_for(cases.len(), &mut *device, wishes, stop)?;
         if device.description().coverage == CoverageMode::None && !self.crashes {
             console::warning("without coverage, only screens tell test cases apart");
         }
@@ -82,7 +82,7 @@ impl Arguments {
         let (mut all, mut meter, mut left_out) = (Vec::new(), Meter::new(), 0);
         for one in cases {
             meter.show(format_args!("{} of {} have run", all.len(), cases.len()));
-            let (report, mut features) = run_with_screens(&mut device, &one.case, &mut atlas)?;
+            let (report, mut features) = run_with_screens(&mut *device, &one.case, &mut atlas)?;
             let counts_matter = one.case.input().is_some();
             let buckets = report.coverage.clone().in_buckets().0.into_iter();
             features.extend(buckets.map(|(index, bucket)| {

@@ -70,7 +70,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         save(path, "")?;
     }
 
-    let reaches = reaches(&count_cases(&mut device, wishes, &cases, stop)?);
+    let reaches = reaches(&count_cases(&mut *device, wishes, &cases, stop)?);
     if let Some(path) = &arguments.lcov {
         save(
             path,

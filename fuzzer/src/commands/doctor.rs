@@ -2,7 +2,8 @@
 
 use pixelfuzz_harness::x11::{self, Fonts};
 use pixelfuzz_harness::{
-    Error, Result, check_display, check_emulator, check_sandbox, printable, sandbox_warning,
+    Error, Result, android, check_display, check_emulator, check_sandbox, printable,
+    sandbox_warning,
 };
 use rustix::process::{Resource, getrlimit};
 
@@ -51,6 +52,13 @@ pub fn run() -> Result<Status> {
         (
             "QEMU",
             emulator.map(|found| found.map(|name| format!("{name} gives coverage for -Q"))),
+        ),
+        (
+            "adb",
+            Some(
+                android::find_adb()
+                    .map(|path| format!("{} is there for --android", path.display())),
+            ),
         ),
     ];
     for (name, result) in &extras {

@@ -62,18 +62,23 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let mut examiner = Examiner::new(device.description());
     let restart = Some(Reset::Restart);
     target::obey(
-        &mut device,
+        &mut *device,
         Wishes {
             reset: restart,
             ..wishes
         },
     )?;
-    let original = reproduce(&mut device, &mut examiner, &loaded.case)?.ok_or_else(|| {
+    let original = reproduce(&mut *device, &mut examiner, &loaded.case)?.ok_or_else(|| {
         let name = file.display();
         Error::new(format!("{name} neither crashes, hangs nor fails, in {ATTEMPTS} runs"))
             .cure("Give the target and the flags with which it was found, and try those with `pixelfuzz replay`.")
     })?;
-    if let (Outcome::NoWidget, Some(message)) = (original.bug.outcome, &original.bug.message) {
+    if let Some(message) = original
+        .bug
+        .message
+        .as_ref()
+        .filter(|_| original.bug.outcome.is_misfit())
+    {
         return Err(Error::new(format!(
             "{} does not fit this target: {message}",
             file.display()
@@ -101,7 +106,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     };
     let mut best = original.case.clone();
     let result = shorten(
-        &mut device,
+        &mut *device,
         wishes,
         &mut examiner,
         &original,

@@ -4,6 +4,7 @@ pub mod cmin;
 pub mod coverage;
 pub mod doctor;
 pub mod fuzz;
+pub mod generate;
 pub mod manual;
 pub mod minimize;
 pub mod record;

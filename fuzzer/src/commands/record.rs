@@ -12,13 +12,13 @@ use std::time::{Duration, Instant};
 use clap::Args;
 use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::x11::{Mirror, UserInput};
-use pixelfuzz_harness::{Device, Error, Outcome, Result, Run};
+use pixelfuzz_harness::{Error, Outcome, Result, Run};
 
 use crate::console::{self, count};
 use crate::options::{RunOptions, default_settings};
 use crate::target::{self, Wishes};
 use crate::transcript::Transcript;
-use crate::{Status, script_file};
+use crate::{Status, modes, script_file};
 
 /// The target's clock stands still for this long after an input, so that a double click stays one.
 const DOUBLE_CLICK: Duration = Duration::from_millis(400);
@@ -46,12 +46,13 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let settings = arguments
         .run
         .apply_to(default_settings(&arguments.target))?;
+    modes::require_local(&settings)?;
     if settings.names_file() {
         return Err(Error::new("there is no document for @@ to stand for").cure("Write a document's path in its place. A campaign gives the script a document of its own."));
     }
     let mirror = Mirror::open("record", "Run this on a desktop with X11 or Xwayland.")?;
     let mut device = target::open(&settings, None, stop)?;
-    target::obey(&mut device, arguments.run.wishes_over(Wishes::default()))?;
+    target::obey(&mut *device, arguments.run.wishes_over(Wishes::default()))?;
     let mut run = device.start()?;
     console::notice("recording; close the window or press Ctrl-C here to end it");
 

@@ -81,7 +81,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
             );
         }
         let repeat = arguments.repeat as usize;
-        target::prepare_for(group.len() * repeat, &mut device, wishes, stop)?;
+        target::prepare_for(group.len() * repeat, &mut *device, wishes, stop)?;
         let mut examiner = Examiner::new(device.description());
         for Loaded {
             case,
@@ -93,7 +93,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
             .flat_map(|one| std::iter::repeat_n(one, repeat))
         {
             let began = Instant::now();
-            let report = arguments.replay(&mut device, case, file, mirror.as_ref())?;
+            let report = arguments.replay(&mut *device, case, file, mirror.as_ref())?;
             let bugs = examiner.all(&report);
             let counts = |bug: &&Bug| {
                 bug.outcome != Outcome::Critical || arguments.criticals || *is_about_critical
@@ -172,7 +172,7 @@ impl Arguments {
         // Ctrl-C is for the debugger, and our breakpoints would stop it.
         let never = Arc::default();
         let (mut device, _) = self.options.open_with(CoverageMode::None, one, &never)?;
-        debugger::debug(&mut device, &one.case)
+        debugger::debug(&mut *device, &one.case)
     }
 
     fn replay(

@@ -42,12 +42,15 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         .into_iter()
         .map(|one| one.finding)
         .collect();
-    let network = contents.record.is_some_and(|record| record.network);
+    let liberties = contents
+        .record
+        .map(|record| record.liberties())
+        .unwrap_or_default();
     let mut lines = vec![format!(
         "The report is {}",
         printable(&path.to_string_lossy())
     )];
-    lines.extend(findings::summary(&findings, &folder, network));
+    lines.extend(findings::summary(&findings, &folder, liberties));
     console::result(lines.join("\n")).map(|_| Status::Success)
 }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use clap::Args;
-use pixelfuzz_harness::{Device, Result};
+use pixelfuzz_harness::{Result, android};
 
 use crate::campaign::Folder;
 use crate::console::{self, Meter};
@@ -49,7 +49,11 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
 
     let all = Contents::read(folder.path()).findings;
     let all: Vec<_> = all.into_iter().map(|one| one.finding).collect();
-    let lines = findings::summary(&all, folder.path(), record.is_some_and(|one| one.network));
+    let lines = findings::summary(
+        &all,
+        folder.path(),
+        record.map(|one| one.liberties()).unwrap_or_default(),
+    );
     console::result(lines.join("\n").trim_start()).map(|_| Status::Success)
 }
 
@@ -61,25 +65,26 @@ impl Arguments {
         pending: &[Finding],
         stop: &Arc<AtomicBool>,
     ) -> Result<()> {
-        let settings = self.run.apply_to(old.settings())?;
+        let mut settings = self.run.apply_to(old.settings())?;
+        android::prepare(&mut settings, 1)?;
         let cases = pending
             .iter()
             .map(|finding| finding.case(folder.path()))
             .collect::<Result<Vec<_>>>()?;
         let document = cases.first().and_then(|case| case.document.as_ref());
         let mut device = target::open(&settings, document, stop)?;
-        cases::warn_of_changes(old, &settings, &device);
-        let (reset, frames) = target::obey(&mut device, self.run.wishes_over(old.wishes()))?;
+        cases::warn_of_changes(old, &settings, &*device);
+        let (reset, frames) = target::obey(&mut *device, self.run.wishes_over(old.wishes()))?;
         let record = Record::new(&settings, device.description(), reset, frames);
         let cabinet = Cabinet {
             folder,
             record: &record,
             settings: record.own_settings(&settings),
-            emulator: device.description().emulator.clone(),
+            description: device.description().clone(),
             known: &Known::of(pending),
         };
         let open = |settings| target::open_quietly(settings, document, stop);
-        let mut triage = Triage::new(&device, cabinet, &open, stop);
+        let mut triage = Triage::new(&*device, cabinet, &open, stop);
         for (finding, case) in pending.iter().zip(&cases) {
             triage.take_up(finding, case, &device.run(case)?)?;
         }
@@ -96,7 +101,7 @@ impl Arguments {
                 "findings: {}",
                 findings::overview(&triage.findings())
             ));
-            if !triage.work(&mut device, budget)? {
+            if !triage.work(&mut *device, budget)? {
                 return Ok(());
             }
         }

@@ -135,7 +135,7 @@ mod tests {
         };
         Screen {
             windows: vec![window],
-            look: None,
+            ..Screen::default()
         }
     }
 

@@ -1,11 +1,12 @@
 //! Finding a way through an application's interface.
 //!
 //! The `atlas` tells screens apart. The `walker` chooses what to do next on the live screen, from
-//! its `memory` of what it has tried, and `moves` turns its choice into actions.
+//! its `memory` of what it has tried, and `moves` turns its choice into actions, or `touch` on a phone.
 
 mod atlas;
 mod memory;
 mod moves;
+pub mod touch;
 mod walker;
 
 use std::hash::{Hash, Hasher};

@@ -41,7 +41,7 @@ impl Control<'_> {
     }
 
     /// Its name where it has one, which still holds when a mutation has moved it.
-    fn middle(self) -> Place {
+    pub fn middle(self) -> Place {
         if self.widget.names.is_empty() {
             return self.at(self.widget.spot());
         }
@@ -124,6 +124,7 @@ impl Control<'_> {
 pub fn continues(before: &Action, action: &Action) -> bool {
     match (before, action) {
         (Action::Type(_), Action::Key(_)) => *action != select_all(),
+        (Action::Erase, Action::Type(_)) => true,
         (_, Action::Type(_) | Action::Key(_)) => ['a', 'c', 'v'].map(ctrl).contains(before),
         _ => false,
     }

@@ -1,11 +1,14 @@
 //! Choosing the next move on the live screen.
 
+use std::sync::Arc;
+
 use pixelfuzz_harness::case::{Action, Chord};
 use pixelfuzz_harness::screen::{Kind, Role, Screen, Shortcut, State};
 
 use super::memory::{Effect, Memory, Position};
 use super::moves::{self, Control};
-use super::{ScreenId, digest};
+use super::{ScreenId, digest, touch};
+use crate::action_set::ActionSet;
 use crate::dice::Dice;
 use crate::heuristics::{Heuristic, Heuristics};
 use crate::mutators::fresh;
@@ -21,16 +24,24 @@ enum Move {
     Blind,
     /// Back out of a menu or a dialog.
     Leave,
+    /// What the user's action set says.
+    Scripted,
+    /// These two are for phones.
+    Burst,
+    Upheaval,
 }
 
 /// Each with its usual share.
-const MOVES: [(Move, u8); 6] = [
+const MOVES: [(Move, u8); 9] = [
     (Move::Widget, 150),
     (Move::Shortcut, 12),
     (Move::Text, 60),
     (Move::LongText, 1),
     (Move::Blind, 15),
     (Move::Leave, 10),
+    (Move::Scripted, 80),
+    (Move::Burst, 60),
+    (Move::Upheaval, 12),
 ];
 
 /// Why the walker chose some actions. What they cost and find goes back to this.
@@ -45,6 +56,8 @@ pub struct Cause {
 
 pub struct Walker {
     aims: bool,
+    pub is_on_phone: bool,
+    pub action_set: Option<Arc<ActionSet>>,
     dice: Dice,
     odds: Odds<Move>,
     shortcuts: Vec<Chord>,
@@ -71,6 +84,8 @@ impl Walker {
     pub fn new(heuristics: Heuristics, vocabulary: Vocabulary, seed: u64) -> Self {
         Self {
             aims: heuristics.has(Heuristic::Widgets),
+            is_on_phone: false,
+            action_set: None,
             dice: Dice::new(seed),
             odds: Odds::new(MOVES, heuristics.has(Heuristic::Adaptation)),
             shortcuts: Vec::new(),
@@ -132,7 +147,23 @@ impl Walker {
         let is_nested =
             screen.windows.len() > 1 || widgets.any(|one| one.state.has(State::BLOCKED));
         self.odds.choose(&mut self.dice, |kind| match kind {
-            Move::Leave if is_nested => self.memory.merit(position.screen).powi(-2),
+            Move::Scripted => self
+                .action_set
+                .as_ref()
+                .is_some_and(|set| set.fits(screen))
+                .into(),
+            Move::Burst => (self.is_on_phone && !controls.is_empty()).into(),
+            Move::Upheaval => self.is_on_phone.into(),
+            // A phone makes few moves, so a field cannot wait for the usual share.
+            Move::LongText if self.is_on_phone && controls.iter().any(takes_text) => 40.0,
+            Move::Text | Move::LongText
+                if self.is_on_phone && !controls.is_empty() && !controls.iter().any(takes_text) =>
+            {
+                0.02
+            }
+            Move::Leave if is_nested || self.is_on_phone => {
+                self.memory.merit(position.screen).powi(-2)
+            }
             Move::Leave => 0.0,
             Move::Widget if controls.is_empty() => 0.0,
             Move::Widget if self.memory.has_untried(position, keys) => 3.0,
@@ -191,7 +222,9 @@ impl Walker {
                 let (text, source) = self.vocabulary.compose(&mut self.dice);
                 controls.retain(takes_text);
                 let field = self.dice.any(&controls);
-                let typing = if kind == Move::LongText {
+                let typing = if kind == Move::LongText && self.is_on_phone {
+                    touch::flood(&text, &mut self.dice)
+                } else if kind == Move::LongText {
                     moves::flood(&text, &mut self.dice)
                 } else {
                     cause.text = Some((text.clone(), source));
@@ -209,6 +242,17 @@ impl Walker {
                 vec![moves::key("Escape")]
             }
             Move::Leave => vec![Action::Close],
+            Move::Scripted => self
+                .action_set
+                .iter()
+                .flat_map(|set| set.generate(&mut self.dice))
+                .collect(),
+            Move::Burst => {
+                let keys: Vec<_> = keys.iter().map(|key| digest((key, "burst"))).collect();
+                let (index, _) = self.try_one(&keys, position, &mut cause);
+                vec![touch::burst(controls[index], &controls, &mut self.dice)]
+            }
+            Move::Upheaval => vec![touch::upheaval(&mut self.dice)],
             Move::Blind => vec![fresh::action(&mut self.dice)],
         };
         (actions, cause)

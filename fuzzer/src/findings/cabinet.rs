@@ -1,16 +1,15 @@
 //! Writing the folders of a campaign's findings.
 
-use std::ffi::OsString;
 use std::fs;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use pixelfuzz_harness::{Error, Mode, Result, Settings};
+use pixelfuzz_harness::{Description, Error, Mode, Result, Settings};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use super::{
-    FILE_NAME, FOLDER, Finding, Known, OUTPUT, SCRIPT, Severity, Status, Step, VERSION, input,
+    FILE_NAME, FOLDER, Finding, Known, OUTPUT, SCRIPT, Severity, Status, Step, VERSION, adb, input,
     shell, words, xdotool,
 };
 use crate::campaign::Folder;
@@ -23,8 +22,7 @@ pub struct Cabinet<'a> {
     pub folder: &'a Folder,
     pub record: &'a Record,
     pub settings: Settings,
-    /// What goes before the command of a target for another processor.
-    pub emulator: Vec<OsString>,
+    pub description: Description,
     pub known: &'a Known,
 }
 
@@ -98,10 +96,13 @@ impl Cabinet<'_> {
                 files.extend(picture);
             }
             let mut settings = self.settings.clone();
-            settings.command.splice(..0, self.emulator.clone());
+            settings
+                .command
+                .splice(..0, self.description.emulator.clone());
             let text = words::bug_report(&self.describe(group), group, &settings, setup);
-            let script = match settings.mode {
-                Mode::File => input::script(&group.bug, &settings)?,
+            let script = match (&self.description.handset, &settings.mode) {
+                (Some(handset), _) => adb::script(&group.bug, handset, &settings, setup, stops),
+                (_, Mode::File) => input::script(&group.bug, &settings)?,
                 _ => xdotool::script(group, &settings, setup, stops)?,
             };
             files.extend([

@@ -1,8 +1,9 @@
 //! `findings/ID/`: all that a maintainer needs to fix one bug.
 //!
 //! This file has `finding.json`. The [`Cabinet`] writes the folder, with the steps in plain `words`
-//! and as a shell script: for `xdotool`, or for a bare `input`. `known` reads the list of findings that CI ignores.
+//! and as a shell script: for `xdotool`, for `adb`, or for a bare `input`. `known` reads the list of findings that CI ignores.
 
+mod adb;
 mod cabinet;
 mod input;
 mod known;
@@ -58,7 +59,9 @@ pub enum Severity {
 impl Severity {
     pub fn of(outcome: Outcome) -> Self {
         match outcome {
-            Outcome::Crash(_) | Outcome::CrashCode(_) | Outcome::XError => Self::High,
+            Outcome::Crash(_) | Outcome::CrashCode(_) | Outcome::XError | Outcome::Exception => {
+                Self::High
+            }
             Outcome::Critical => Self::Low,
             _ => Self::Medium,
         }

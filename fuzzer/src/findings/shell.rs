@@ -1,4 +1,6 @@
-//! The lines that both kinds of `reproduce.sh` have.
+//! The lines that several kinds of `reproduce.sh` have.
+
+use std::time::Duration;
 
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::x11::Portable;
@@ -6,7 +8,26 @@ use pixelfuzz_harness::{Result, Service, Settings, printable};
 
 use super::{DOCUMENT, SCRIPT};
 use crate::console::shell_words;
-use crate::triage::Bug;
+use crate::triage::{Bug, Stop};
+
+/// Nothing tells a script when the application is ready, so it waits this long where the bug allows it.
+const PAUSE: Duration = Duration::from_secs(1);
+
+/// The steps of the set-up and of the bug, each with the pause before it.
+pub fn paced<'a>(
+    settings: &Settings,
+    setup: &'a [Stop],
+    stops: &'a [Stop],
+) -> impl Iterator<Item = (&'a Stop, Duration)> {
+    setup.iter().chain(stops).enumerate().map(|(index, stop)| {
+        let pause = match index.checked_sub(setup.len()) {
+            Some(0) if index > 0 => settings.settle.max(PAUSE),
+            _ if stop.is_hurried || index == 0 => settings.pace,
+            _ => settings.pace.max(PAUSE),
+        };
+        (stop, pause)
+    })
+}
 
 /// The file in a finding's folder that the target or the driver is given.
 pub fn file_of(case: &TestCase) -> String {

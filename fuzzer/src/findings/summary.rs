@@ -6,6 +6,7 @@ use pixelfuzz_harness::printable;
 
 use super::{FOLDER, Finding, Status};
 use crate::console::{count, own_command};
+use crate::liberties::Liberties;
 
 /// A longer script is left to its file.
 const MOST_SHOWN_STEPS: usize = 8;
@@ -42,7 +43,7 @@ pub fn overview(findings: &[Finding]) -> String {
 }
 
 /// `findings` are in order, and `folder` is the campaign's.
-pub fn summary(findings: &[Finding], folder: &Path, network: bool) -> Vec<String> {
+pub fn summary(findings: &[Finding], folder: &Path, liberties: Liberties) -> Vec<String> {
     let mut lines = Vec::new();
     for group in findings.chunk_by(|one, other| one.status == other.status) {
         let (status, size) = (group[0].status, group.len());
@@ -80,12 +81,12 @@ pub fn summary(findings: &[Finding], folder: &Path, network: bool) -> Vec<String
             }
             lines.push(format!(
                 "    {}",
-                own_command("replay", network, &folder.join(FOLDER).join(&finding.id))
+                own_command("replay", liberties, &folder.join(FOLDER).join(&finding.id))
             ));
         }
     }
     if findings.iter().any(Finding::is_unfinished) {
-        let command = own_command("triage", network, folder);
+        let command = own_command("triage", liberties, folder);
         lines.push(format!(
             "\nTo confirm or shorten what there was no time for:\n  {command}"
         ));

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use pixelfuzz_harness::case::{Action, Button, Direction, Name, Place, Relation, TestCase, quote};
-use pixelfuzz_harness::screen::{Kind, Role, Screen, Widget};
+use pixelfuzz_harness::screen::{Kind, Pixel, Role, Screen, Widget};
 use pixelfuzz_harness::{Driver, Mode, Outcome, Settings, printable, with_file};
 
 use super::{Finding, Replays, Step, shell};
 use crate::console::{count, shell_words};
-use crate::triage::{Bug, Group, Pixel, Stop, active};
+use crate::triage::{Bug, Group, Stop};
 
 /// Nobody counts a longer row of one character.
 const LONGEST_ROW: usize = 8;
@@ -36,10 +36,13 @@ fn widget(widget: Option<&Widget>, name: &Name) -> String {
 }
 
 fn window(screen: &Screen) -> String {
-    match active(screen).map(|window| (window.kind, window.title.as_str())) {
+    match screen
+        .active()
+        .map(|window| (window.kind, window.title.as_str()))
+    {
         Some((Kind::Dialog, "")) => "the dialog".into(),
         Some((Kind::Dialog, title)) => format!("the {} dialog", quote(title)),
-        Some((_, title)) if !title.is_empty() && active(screen) != screen.windows.last() => {
+        Some((_, title)) if !title.is_empty() && screen.active() != screen.windows.last() => {
             format!("the {} window", quote(title))
         }
         _ => "the window".into(),
@@ -47,7 +50,10 @@ fn window(screen: &Screen) -> String {
 }
 
 fn point(screen: &Screen, (x, y): Pixel) -> String {
-    let corner = active(screen).map(|window| window.area).unwrap_or_default();
+    let corner = screen
+        .active()
+        .map(|window| window.area)
+        .unwrap_or_default();
     let (x, y) = (x.saturating_sub(corner.x), y.saturating_sub(corner.y));
     format!(
         "{x} pixels from the left and {y} from the top of {}",
@@ -85,10 +91,10 @@ fn text(text: &str) -> String {
     }
 }
 
-/// One sentence.
-pub fn step(stop: &Stop) -> String {
+/// For an action that has no parts.
+fn clause(stop: &Stop) -> String {
     let screen = &stop.screen;
-    let words = match (&stop.action, &stop.path[..]) {
+    match (&stop.action, &stop.path[..]) {
         (Action::Click(Button::Left, at), _) => format!("Click {}", place(stop, at)),
         (Action::Click(Button::Middle, at), _) => format!("Middle-click {}", place(stop, at)),
         (Action::Click(Button::Right, at), _) => format!("Right-click {}", place(stop, at)),
@@ -125,6 +131,14 @@ pub fn step(stop: &Stop) -> String {
             format!("Resize {} to {width} by {height} pixels", window(screen))
         }
         (Action::Close, _) => format!("Close {}", window(screen)),
+        (Action::LongPress(at), _) => format!("Press and hold {}", place(stop, at)),
+        (Action::Erase, _) => "Empty the text field".into(),
+        (Action::Back, _) => "Go back".into(),
+        (Action::Home, _) => "Go to the home screen, and return".into(),
+        (Action::Rotate(quarters), _) => {
+            format!("Turn the display to {} degrees", 90 * u16::from(*quarters))
+        }
+        (Action::TryClick(_) | Action::Burst(_), _) => stop.action.to_string(),
         (Action::Expect(expected), _) => {
             let verb = match expected.relation {
                 Relation::Is => "show",
@@ -136,7 +150,16 @@ pub fn step(stop: &Stop) -> String {
                 quote(&expected.text)
             )
         }
-    };
+    }
+}
+
+/// One sentence.
+pub fn step(stop: &Stop) -> String {
+    let mut clauses: Vec<_> = stop.parts().map(|part| clause(&part)).collect();
+    for later in clauses.iter_mut().skip(1) {
+        later[..1].make_ascii_lowercase();
+    }
+    let words = clauses.join(", and at once ");
     let hurry = if stop.is_hurried {
         ", at once after the step before"
     } else {
@@ -166,6 +189,7 @@ fn result(bug: &Bug, mode: &Mode) -> String {
         Outcome::Busy if *mode == Mode::File => "It does not end".into(),
         Outcome::CrashCode(code) => format!("It exits with status {code}"),
         Outcome::Busy | Outcome::Slow => "It freezes, with its main loop busy".into(),
+        Outcome::NotResponding => "Android finds that it does not respond".into(),
         Outcome::Deadlock => "It freezes, with its main loop asleep".into(),
         Outcome::OutOf(resource) => format!("It {}", resource.excess()),
         Outcome::Critical => "It logs a critical message".into(),
@@ -191,7 +215,13 @@ pub fn bug_report(finding: &Finding, group: &Group, settings: &Settings, setup: 
     if settings.mode == Mode::File && !settings.names_file() {
         command = format!("{command} <{file}");
     }
-    let start = format!("Run `{command}`, with {home}.");
+    let start = match &settings.android {
+        Some(android) if android.clears_data => {
+            format!("Clear the data of {command}, and start it.")
+        }
+        Some(_) => format!("Force-stop {command}, and start it."),
+        None => format!("Run `{command}`, with {home}."),
+    };
     // The command has said which file it is.
     let is_needed =
         |step: &&Step| !step.action.is_empty() || matches!(settings.mode, Mode::Driver(_));

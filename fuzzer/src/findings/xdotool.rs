@@ -2,20 +2,15 @@
 //!
 //! A window manager puts windows where it likes, so every pixel is counted from a window's corner.
 
-use std::time::Duration;
-
 use pixelfuzz_harness::case::{Action, Button, Chord};
-use pixelfuzz_harness::screen::Kind;
+use pixelfuzz_harness::screen::{Kind, Pixel};
 use pixelfuzz_harness::{Driver, Mode, Outcome, Resource, Result, Settings, printable};
 
 use super::{shell, words};
 use crate::console::shell_words;
-use crate::triage::{Bug, Group, Pixel, Stop, active};
+use crate::triage::{Bug, Group, Stop};
 
 const FUNCTIONS: &str = include_str!("reproduce.sh");
-
-/// Nothing tells xdotool when the application is ready, so it waits this long where the bug allows it.
-const PAUSE: Duration = Duration::from_secs(1);
 
 pub fn script(
     group: &Group,
@@ -43,12 +38,7 @@ pub fn script(
     let may_end = settings.opens_document() && stops.is_empty();
     lines.extend(may_end.then(|| "may_end=1".into()));
     lines.push(r#"start "${command[@]}""#.into());
-    for (index, stop) in setup.iter().chain(stops).enumerate() {
-        let pause = match index.checked_sub(setup.len()) {
-            Some(0) if index > 0 => settings.settle.max(PAUSE),
-            _ if stop.is_hurried || index == 0 => settings.pace,
-            _ => settings.pace.max(PAUSE),
-        };
+    for (index, (stop, pause)) in shell::paced(settings, setup, stops).enumerate() {
         lines.push(format!(
             "\n# {}\nafter {}",
             words::step(stop),
@@ -64,11 +54,13 @@ pub fn script(
                 .windows
                 .iter()
                 .all(|window| window.kind != Kind::Popup);
-        let size = active(&stop.screen)
+        let size = stop
+            .screen
+            .active()
             .filter(|_| is_calm)
             .map(|window| window.area);
         lines.extend(size.map(|area| format!("fit {} {}", area.width, area.height)));
-        lines.extend(commands(stop));
+        lines.extend(stop.parts().flat_map(|part| commands(&part)));
     }
     if let Mode::Driver(driver) = &settings.mode {
         lines.push(format!(
@@ -111,7 +103,7 @@ fn judgement(bug: &Bug) -> String {
 
 /// A menu is where its window is. A window behind the active one is taken to be the first.
 fn move_to(stop: &Stop, pixel: Pixel) -> String {
-    let (top, bottom) = (active(&stop.screen), stop.screen.windows.last());
+    let (top, bottom) = (stop.screen.active(), stop.screen.windows.last());
     let (name, window) = match stop.screen.window_at(pixel) {
         Some(hit) if Some(hit) != top && Some(hit) == bottom => ("first", bottom),
         _ => ("window", top),
@@ -193,7 +185,17 @@ fn commands(stop: &Stop) -> Vec<String> {
             without_menus(format!("xdotool windowsize \"$window\" {width} {height}"))
         }
         Action::Close => without_menus("xdotool key alt+F4".into()),
-        Action::Expect(_) => Vec::new(),
+        Action::LongPress(_) => at(&format!(
+            "mousedown 1 sleep {} mouseup 1",
+            f64::from(Action::LONG_PRESS) / 1000.0
+        )),
+        Action::Erase => vec!["xdotool key ctrl+a BackSpace".into()],
+        Action::Back => vec!["xdotool key Escape".into()],
+        Action::Expect(_)
+        | Action::TryClick(_)
+        | Action::Burst(_)
+        | Action::Home
+        | Action::Rotate(_) => Vec::new(),
     }
 }
 

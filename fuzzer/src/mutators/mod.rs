@@ -10,11 +10,14 @@ mod repeat;
 mod splice;
 mod swap;
 
+use std::sync::Arc;
+
 use clap::ValueEnum;
 use libafl::corpus::CorpusId;
 use pixelfuzz_harness::Result;
 use pixelfuzz_harness::case::{Action, TestCase};
 
+use crate::action_set::ActionSet;
 use crate::campaign::actions::{Input, Queue, Role};
 use crate::campaign::internal;
 use crate::dice::Dice;
@@ -29,7 +32,7 @@ pub enum Strategy {
     Actions,
     /// Change their bytes, and hash the bytes to actions
     Bytes,
-    /// Make 20 blind actions each time, whatever the coverage
+    /// Make 20 blind actions each time, or those of --action-set, whatever the coverage
     Random,
 }
 
@@ -96,13 +99,20 @@ pub struct CaseMutator {
     dice: Dice,
     /// Of the indices of [`MUTATIONS`].
     odds: Odds<usize>,
+    action_set: Option<Arc<ActionSet>>,
 }
 
 impl CaseMutator {
-    pub fn new(strategy: Strategy, heuristics: Heuristics, seed: u64) -> Self {
+    pub fn new(
+        strategy: Strategy,
+        heuristics: Heuristics,
+        action_set: Option<Arc<ActionSet>>,
+        seed: u64,
+    ) -> Self {
         let shares = MUTATIONS.iter().map(|(.., share)| *share).enumerate();
         Self {
             strategy,
+            action_set,
             dice: Dice::new(seed),
             odds: Odds::new(shares, heuristics.has(Heuristic::Adaptation)),
         }
@@ -187,7 +197,10 @@ impl CaseMutator {
                 "havoc",
             ),
             Strategy::Random => {
-                let actions = (0..BLIND_ACTIONS).map(|_| fresh::action(dice)).collect();
+                let actions = match &self.action_set {
+                    Some(set) => set.generate(dice),
+                    None => (0..BLIND_ACTIONS).map(|_| fresh::action(dice)).collect(),
+                };
                 (entry.case.with_actions(actions), "random")
             }
         };

@@ -12,7 +12,10 @@ pub fn mutate(actions: &mut [Action], dice: &mut Dice) -> bool {
     };
     let before = action.clone();
     match action {
-        Action::Click(_, place) | Action::DoubleClick(place) | Action::Move(place) => {
+        Action::Click(_, place)
+        | Action::DoubleClick(place)
+        | Action::LongPress(place)
+        | Action::Move(place) => {
             if let Place::Point(point, _) = place {
                 shift(point, dice);
             }
@@ -31,7 +34,15 @@ pub fn mutate(actions: &mut [Action], dice: &mut Dice) -> bool {
                     .clamp(1, 2000);
             }
         }
-        Action::Type(_) | Action::Close | Action::Expect(_) => {}
+        Action::Rotate(quarters) => *quarters = dice.within(0..=3),
+        Action::Burst(parts) => _ = mutate(parts, dice),
+        Action::Type(_)
+        | Action::Close
+        | Action::Expect(_)
+        | Action::TryClick(_)
+        | Action::Erase
+        | Action::Back
+        | Action::Home => {}
     }
     *action != before
 }

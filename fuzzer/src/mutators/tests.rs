@@ -105,7 +105,7 @@ fn splice_ends_as_the_other_case() {
 
 #[test]
 fn generations_of_mutants_stay_short_and_can_be_saved() {
-    let mut mutator = CaseMutator::new(Strategy::Actions, Heuristics::NONE, 1);
+    let mut mutator = CaseMutator::new(Strategy::Actions, Heuristics::NONE, None, 1);
     let mut vocabulary = Vocabulary::new(&[], &[], Heuristics::NONE);
     let mut entry = Input::new(TestCase::of_raw(b"seed".to_vec()), Role::Seed);
     for _ in 0..2000 {

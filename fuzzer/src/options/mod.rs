@@ -1,5 +1,6 @@
 //! The flags that say how a target runs, which every command that runs one takes.
 
+mod android;
 mod values;
 
 use std::ffi::OsString;
@@ -14,6 +15,7 @@ use pixelfuzz_harness::{
     Avoid, Clock, CoverageMode, Error, Frames, Mode, Reset, Result, Service, Services, Settings,
 };
 
+use android::AndroidOptions;
 use values::{
     ClockChoice, CoverageChoice, FramesChoice, MemoryLimit, ResetChoice, ServiceChoice,
     parse_extension, parse_memory, parse_timeout,
@@ -82,6 +84,8 @@ pub struct RunOptions {
     /// A folder whose files the throwaway home begins with
     #[arg(long, value_name = "DIR")]
     home: Option<PathBuf>,
+    #[command(flatten)]
+    android: AndroidOptions,
 }
 
 /// The settings for `command` when no flag is given.
@@ -109,10 +113,15 @@ pub fn default_settings(command: &[OsString]) -> Settings {
         sysroot: None,
         extension: None,
         crash_code: None,
+        android: None,
     }
 }
 
 impl RunOptions {
+    pub fn is_for_android(&self) -> bool {
+        self.android.android
+    }
+
     /// `base`, with the shortcuts that the flags name in its place.
     pub fn wishes_over(&self, base: Wishes) -> Wishes {
         Wishes {
@@ -121,6 +130,8 @@ impl RunOptions {
                 ResetChoice::Snapshot => Some(Reset::Snapshot),
                 ResetChoice::Fork => Some(Reset::Fork),
                 ResetChoice::Restart => Some(Reset::Restart),
+                ResetChoice::Back => Some(Reset::Back),
+                ResetChoice::Clear => Some(Reset::Clear),
             }),
             frames: self.frames.map_or(base.frames, |choice| match choice {
                 FramesChoice::Auto => None,
@@ -132,6 +143,7 @@ impl RunOptions {
 
     /// `base`, with what the flags say in its place.
     pub fn apply_to(&self, base: Settings) -> Result<Settings> {
+        let base = self.android.apply_to(base, self.reset)?;
         let coverage = match self
             .coverage
             .or(self.no_coverage.then_some(CoverageChoice::None))
@@ -142,6 +154,8 @@ impl RunOptions {
             Some(CoverageChoice::Afl) => Some(CoverageMode::Afl),
             Some(CoverageChoice::Breakpoints) => Some(CoverageMode::Breakpoints),
             Some(CoverageChoice::Qemu) => Some(CoverageMode::Qemu),
+            Some(CoverageChoice::Jacoco) => Some(CoverageMode::Jacoco),
+            Some(CoverageChoice::Activities) => Some(CoverageMode::Activities),
             Some(CoverageChoice::None) => Some(CoverageMode::None),
         };
         if coverage == Some(CoverageMode::None) && !self.cover.is_empty() {
@@ -186,6 +200,7 @@ impl RunOptions {
             ..base
         };
         afl_habits::apply_to(&mut settings)?;
+        android::check(&settings)?;
         modes::check(&settings).map(|()| settings)
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum ResetChoice {
     /// The fastest that passes the self-check
     Auto,
@@ -13,7 +13,12 @@ pub enum ResetChoice {
     /// A copy from before main
     Fork,
     /// A new process
+    #[value(alias = "force-stop")]
     Restart,
+    /// On Android, the first screen anew in the same process
+    Back,
+    /// On Android, a new process, after the application's data have been deleted for good
+    Clear,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -44,6 +49,10 @@ pub enum CoverageChoice {
     Breakpoints,
     /// Edges, from any program, under qemu-user
     Qemu,
+    /// On Android, the probes of a build with a hook for them
+    Jacoco,
+    /// On Android, the activities that come to the front
+    Activities,
     /// None, so only new screens guide the search
     None,
 }

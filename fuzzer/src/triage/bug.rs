@@ -56,10 +56,14 @@ impl Bug {
         };
         let loops = matches!(
             self.outcome,
-            Outcome::Busy | Outcome::Slow | Outcome::OutOf(_)
+            Outcome::Busy | Outcome::Slow | Outcome::OutOf(_) | Outcome::NotResponding
         );
+        // Android does not always give the stack.
+        let is_unknown = self.outcome == Outcome::NotResponding
+            && (self.marks.is_empty() || other.marks.is_empty());
         self.kind == other.kind
             && (self.marks == other.marks
+                || is_unknown
                 || (loops && (is_within(self, other) || is_within(other, self))))
             && (!self.is_exact || self.message == other.message)
     }

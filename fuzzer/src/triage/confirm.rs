@@ -148,7 +148,8 @@ impl<'a> Witness<'a> {
             if tally.seen.is_none() || bug.is(&seen) {
                 tally.seen = Some((seen, report.output));
             }
-        } else if bug.outcome.is_hang() && !tally.is_frozen {
+        } else if bug.outcome.is_hang() && bug.outcome != Outcome::NotResponding && !tally.is_frozen
+        {
             tally.has_recovered = began.elapsed() > self.start + slow;
         }
         Ok(())

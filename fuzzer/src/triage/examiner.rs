@@ -3,6 +3,7 @@
 use pixelfuzz_harness::{Description, Outcome, Report, Symbols};
 
 use super::Bug;
+use super::android::Trace;
 use super::criticals::criticals_in;
 use super::messages::LastWords;
 use super::stack::{self, Call};
@@ -19,6 +20,8 @@ pub struct Examiner {
     /// Its executable, and the libraries that are part of it.
     own_files: Vec<String>,
     symbols: Symbols,
+    /// Set on Android, where stacks are in the output.
+    package: Option<String>,
     /// Whether `expect` lines are invariants, which any wrong text breaks alike.
     pub has_invariants: bool,
 }
@@ -31,6 +34,10 @@ impl Examiner {
                 &description.libraries,
             ]
             .concat(),
+            package: description
+                .handset
+                .as_ref()
+                .map(|handset| handset.package.clone()),
             symbols: Symbols::default(),
             has_invariants: false,
         }
@@ -38,8 +45,25 @@ impl Examiner {
 
     /// Returns nothing for a run that ended well.
     pub fn examine(&mut self, report: &Report) -> Option<Bug> {
-        let stack = stack::with_names(&report.stack, &mut self.symbols);
-        self.judge(report, stack)
+        match (&self.package, report.outcome) {
+            (Some(package), Outcome::Exception) => {
+                Some(self.judge_java(report.outcome, Trace::of_exception(&report.output, package)))
+            }
+            (Some(package), Outcome::NotResponding) => {
+                Some(self.judge_java(report.outcome, Trace::of_anr(&report.output, package)))
+            }
+            (Some(_), Outcome::Crash(_)) => {
+                let Trace { message, stack, .. } = Trace::of_tombstone(&report.output);
+                self.judge(report, stack).map(|bug| Bug {
+                    message: message.or(bug.message),
+                    ..bug
+                })
+            }
+            _ => {
+                let stack = stack::with_names(&report.stack, &mut self.symbols);
+                self.judge(report, stack)
+            }
+        }
     }
 
     /// What has ended the run, if that was a bug, and then each critical message.
@@ -102,8 +126,41 @@ impl Examiner {
         Some(bug)
     }
 
+    /// The platform's calls and their lines differ between releases, so they count only if there are no others.
+    fn judge_java(
+        &self,
+        outcome: Outcome,
+        Trace {
+            kind,
+            message,
+            stack,
+        }: Trace,
+    ) -> Bug {
+        let plain = plain(outcome, stack);
+        let own = plain.stack.iter().position(|call| self.is_own(call));
+        let (marks, functions) = match (
+            self.recursion(&plain.stack),
+            own.map(|index| &plain.stack[index]),
+        ) {
+            (None, Some(call)) if outcome.is_crash() => {
+                (vec![call.to_string()], vec![call.routine()])
+            }
+            (Some(call), _) | (None, Some(call)) => (vec![call.routine()], vec![call.routine()]),
+            (None, None) if outcome.is_crash() => self.top(&plain.stack),
+            (None, None) => Default::default(),
+        };
+        Bug {
+            kind: kind.unwrap_or(plain.kind),
+            message,
+            innocent: own.unwrap_or(0),
+            marks,
+            functions,
+            ..plain
+        }
+    }
+
     fn is_own(&self, call: &Call) -> bool {
-        let is_installed = ["/usr/lib", "/lib"]
+        let is_installed = ["/usr/lib", "/lib", "/system/", "/apex/", "/vendor/"]
             .iter()
             .any(|start| call.module.starts_with(start));
         self.own_files.contains(&call.module) || (call.module.starts_with('/') && !is_installed)
@@ -167,6 +224,7 @@ pub mod tests {
         };
         let examiner = Examiner {
             own_files: vec!["/usr/lib/app".into()],
+            package: None,
             symbols: Symbols::default(),
             has_invariants: false,
         };

@@ -70,6 +70,7 @@ impl<'a> Minimizer<'a> {
             self.drop_actions()?;
             self.join_actions()?;
             self.simplify_actions()?;
+            self.split_bursts()?;
             let stops = tour(self.device, &self.best, 0)?;
             self.name_places(&stops)?;
             self.join_clicks(&stops)?;
@@ -170,6 +171,17 @@ impl<'a> Minimizer<'a> {
                 )? {
                     self.holds(&double)?;
                 }
+            }
+        }
+        Ok(())
+    }
+
+    /// A burst stays one only if its haste matters.
+    fn split_bursts(&mut self) -> Result<()> {
+        for index in (0..self.best.actions.len()).rev() {
+            let actions = &self.best.actions;
+            if let Action::Burst(parts) = &actions[index] {
+                self.holds(&[&actions[..index], parts, &actions[index + 1..]].concat())?;
             }
         }
         Ok(())

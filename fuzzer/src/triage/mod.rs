@@ -1,7 +1,7 @@
 //! From a run that went wrong to a bug that someone can fix.
 //!
 //! The [`Examiner`] makes a [`Bug`] of a report, from what the target printed (`messages`,
-//! `criticals`, `exceptions`) and from the calls that led there (`stack`). The [`Minimizer`] shortens a case while
+//! `criticals`, `exceptions`, `android`) and from the calls that led there (`stack`). The [`Minimizer`] shortens a case while
 //! it shows the same bug: it looks at the screens on the way (`tour`), drops actions, and tries
 //! `simpler` ones.
 //!
@@ -9,6 +9,7 @@
 //! their cases go through the `stages`: minimising, replays on the real clock (`confirm`), learning
 //! their `timing`, and filing as findings.
 
+mod android;
 mod bug;
 mod confirm;
 mod criticals;
@@ -31,6 +32,6 @@ pub use docket::Group;
 pub use examiner::Examiner;
 pub use minimizer::Minimizer;
 pub use stack::Call;
-pub use tour::{Pixel, Stop, active, picture};
+pub use tour::{Stop, picture};
 pub use turns::Budget;
 pub use work::{HASTY, Triage};

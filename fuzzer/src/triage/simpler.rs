@@ -26,9 +26,9 @@ pub fn simplify(action: &Action, holds: &mut dyn FnMut(Action) -> Result<bool>) 
             let shorter = ROUND_WAITS.into_iter().filter(|round| round < milliseconds);
             first_of(shorter.map(Action::Wait), holds)
         }
-        Action::Click(Button::Middle | Button::Right, place) | Action::DoubleClick(place) => {
-            first_of([Action::click(place.clone())], holds)
-        }
+        Action::Click(Button::Middle | Button::Right, place)
+        | Action::DoubleClick(place)
+        | Action::LongPress(place) => first_of([Action::click(place.clone())], holds),
         Action::Drag(from, to, anchor) => first_of(
             [from, to].map(|point| Action::click(Place::Point(*point, *anchor))),
             holds,
@@ -39,6 +39,14 @@ pub fn simplify(action: &Action, holds: &mut dyn FnMut(Action) -> Result<bool>) 
                 .map(|held| Action::Key(chord.toggled(held))),
             holds,
         ),
+        Action::Burst(parts) => {
+            let mut keeps = |parts: &[Action]| match parts {
+                [] => Ok(false),
+                [only] => holds(only.clone()),
+                _ => holds(Action::Burst(parts.to_vec())),
+            };
+            reduce::list(parts.clone(), &mut keeps).map(drop)
+        }
         _ => Ok(()),
     }
 }
@@ -129,6 +137,11 @@ mod tests {
             "scroll up 7 at 1 2"
         );
         assert_eq!(simplest("drag 1 2 to 3 4", |_| true), "click 1 2");
+        let goes_home = |action: &Action| action.parts().contains(&Action::Home);
+        assert_eq!(
+            simplest("burst click 1 2 then home then back", goes_home),
+            "home"
+        );
         assert_eq!(simplest("right-click 1 2", |_| false), "right-click 1 2");
     }
 }

@@ -6,7 +6,7 @@ use pixelfuzz_harness::{Frame, Symbols};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// Libraries that report a mistake or suffer from it, but seldom make one, by how their names begin.
-const PLUMBING: [&str; 10] = [
+const PLUMBING: [&str; 13] = [
     "libc.so",
     "libc-2.",
     "libpthread",
@@ -17,6 +17,9 @@ const PLUMBING: [&str; 10] = [
     "libasan",
     "libubsan",
     "libpixelfuzz",
+    "libart.so",
+    "libbase.so",
+    "liblog.so",
 ];
 
 /// The same for functions in other files.
@@ -119,6 +122,8 @@ impl Call {
     pub fn place(&self) -> String {
         match (&self.file, self.line) {
             (Some(file), Some(line)) => format!("{}:{line}", last_part(file)),
+            // A native method of Java's has neither.
+            (Some(file), None) if !self.module.starts_with('/') => file.clone(),
             _ => format!("{}+{:#x}", last_part(&self.module), self.offset),
         }
     }

@@ -1,15 +1,15 @@
 //! A run that looks at the screen before each action.
 
-use pixelfuzz_harness::case::{Action, Anchor, Chord, Name, Place, Point, TestCase};
-use pixelfuzz_harness::screen::{Area, Kind, Role, Screen, State, Widget, Window};
+use pixelfuzz_harness::case::{Action, Chord, Name, Place, TestCase};
+use pixelfuzz_harness::screen::{Area, Pixel, Role, Screen, State};
 use pixelfuzz_harness::{Device, Result, Run};
-
-pub type Pixel = (i16, i16);
 
 /// An action, and what it found.
 pub struct Stop {
     pub action: Action,
     pub screen: Screen,
+    /// The window that was active as the run began.
+    pub first: Option<Area>,
     /// The pixels that it is about: none for a key, and two for a drag.
     pub path: Vec<Pixel>,
     /// The windows as a PNG file, with those pixels marked.
@@ -28,14 +28,15 @@ pub fn tour(device: &mut dyn Device, case: &TestCase, pictures: usize) -> Result
     let (mut stops, mut first) = (Vec::new(), None);
     for (index, action) in actions.iter().enumerate() {
         let screen = run.screen()?;
-        let first = *first.get_or_insert(area_of(&screen, Anchor::Active));
-        let path = path(&screen, first, action);
+        let first = *first.get_or_insert(screen.active().map(|window| window.area));
+        let path = screen.path(action, first);
         let has_picture = actions.len() - index <= pictures && !screen.windows.is_empty();
         let picture = has_picture.then(|| picture(&mut *run, &screen, &path));
         stops.push(Stop {
             action: action.clone(),
             picture: picture.transpose()?,
             screen,
+            first,
             path,
             is_hurried: false,
         });
@@ -56,51 +57,45 @@ pub fn picture(run: &mut dyn Run, screen: &Screen, marks: &[Pixel]) -> Result<Ve
     Ok(pixels.cropped(screen.bounds()).to_png()?)
 }
 
-/// The window that has the keyboard.
-pub fn active(screen: &Screen) -> Option<&Window> {
-    screen
-        .windows
-        .iter()
-        .find(|window| window.kind != Kind::Popup)
-}
-
-fn area_of(screen: &Screen, anchor: Anchor) -> Option<Area> {
-    let popup = screen.windows.first().filter(|_| anchor == Anchor::Popup);
-    popup.or(active(screen)).map(|window| window.area)
-}
-
-fn path(screen: &Screen, first: Option<Area>, action: &Action) -> Vec<Pixel> {
-    let locate = |point: &Point, anchor: &Anchor| {
-        let area = match anchor {
-            Anchor::First => first,
-            _ => area_of(screen, *anchor),
-        }?;
-        Some((
-            i16::try_from(i32::from(area.x) + point.x.within(area.width)).ok()?,
-            i16::try_from(i32::from(area.y) + point.y.within(area.height)).ok()?,
-        ))
-    };
-    let ends = match (action, action.place()) {
-        (Action::Drag(from, to, anchor), _) => [locate(from, anchor), locate(to, anchor)],
-        (Action::Expect(expectation), _) => {
-            [screen.find(&expectation.widget).map(Widget::spot), None]
-        }
-        (_, Some(Place::Point(point, anchor))) => [locate(point, anchor), None],
-        (_, Some(Place::Widget(name))) => [screen.find(name).map(Widget::spot), None],
-        (_, None) => [None; 2],
-    };
-    ends.into_iter().flatten().collect()
-}
-
 impl Stop {
     /// How many windows were open. What happens in a menu or a dialog is deeper than what opened it.
     pub fn depth(&self) -> usize {
         self.screen.windows.len()
     }
 
+    /// One for each plain action that it comes to.
+    pub fn parts(&self) -> impl Iterator<Item = Self> {
+        self.action.parts().iter().map(|part| {
+            let action = match part {
+                Action::TryClick(name) => self.screen.click_or_back(name),
+                _ => part.clone(),
+            };
+            Self {
+                path: self.screen.path(&action, self.first),
+                action,
+                screen: self.screen.clone(),
+                picture: None,
+                ..*self
+            }
+        })
+    }
+
     /// Other ways to do the same, the most readable first.
     pub fn alternatives(&self) -> Vec<Action> {
         let (screen, action) = (&self.screen, &self.action);
+        match action {
+            Action::TryClick(name) => return vec![screen.click_or_back(name)],
+            Action::Burst(_) => {
+                let best = self.parts().map(|part| {
+                    part.alternatives()
+                        .into_iter()
+                        .next()
+                        .unwrap_or(part.action)
+                });
+                return vec![Action::Burst(best.collect())];
+            }
+            _ => {}
+        }
         if let (Some(Place::Point(..)), &[pixel]) = (action.place(), &self.path[..]) {
             let (point, anchor) = screen.point_at(pixel);
             let named = screen.named_at(pixel).map(|(_, name)| Place::Widget(name));

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Device, Outcome, Report, Result};
+use pixelfuzz_harness::{Device, Outcome, Report, Reset, Result};
 
 use super::confirm::Witness;
 use super::docket::Docket;
@@ -39,7 +39,11 @@ impl<'a> Triage<'a> {
         Self {
             examiner,
             docket: Docket::default(),
-            witness: Witness::new(open, cabinet.settings.clone(), !cabinet.emulator.is_empty()),
+            witness: Witness::new(
+                open,
+                cabinet.settings.clone(),
+                !cabinet.description.emulator.is_empty(),
+            ),
             shelf: Vec::new(),
             cabinet,
             stop,
@@ -155,6 +159,11 @@ impl<'a> Triage<'a> {
         let is_hasty = group.bug.outcome == Outcome::Busy
             && !group.leads.iter().any(|lead| lead.needs_patience);
         device.use_patience(is_hasty.then_some(hasty));
+        // A script must not depend on what earlier runs have left in the process.
+        let keeps_process = self.cabinet.record.reset == Reset::Back;
+        if keeps_process {
+            device.use_reset(Reset::Restart)?;
+        }
         let done = match group.leads.pop_front() {
             Some(lead) if lead.tally.is_none() => {
                 self.shorten(device, index, lead, slice, budget.is_last)
@@ -163,6 +172,9 @@ impl<'a> Triage<'a> {
             None => Ok(()),
         };
         device.use_patience(None);
+        if keeps_process {
+            device.use_reset(Reset::Back)?;
+        }
         done.map(|()| true)
     }
 

@@ -81,5 +81,7 @@ fixtures! {
     UNRULY = "gcc unruly.c {XCB}";
     CONTAINER = "gcc container.c";
     CROWD = "gcc crowd_gtk.c {GTK}";
+    PHONE = "gcc android/*.c -lz";
+    WITHOUT_VSOCK = "gcc without_vsock.c";
     NEW_FORK_SERVER = "gcc new_fork_server.c {XCB}";
 }

@@ -33,6 +33,19 @@ fn clicks_land_where_they_are_aimed() {
 }
 
 #[test]
+fn a_phone_s_actions_have_their_like_on_the_desktop() {
+    echoes(
+        "burst tap 10 20 then long-press 90 20\nrotate 90\nhome",
+        &[
+            "press 1 at 10 20",
+            "release at 10 20",
+            "press 1 at 90 20",
+            "release at 90 20",
+        ],
+    );
+}
+
+#[test]
 fn a_double_click_is_one_and_two_slow_clicks_are_not() {
     let click = ["press 1 at 9 9", "release at 9 9"];
     echoes(

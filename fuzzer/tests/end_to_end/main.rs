@@ -1,6 +1,8 @@
 //! The `pixelfuzz` binary against real fixtures, on a real Xvfb, in the real sandbox.
 
+mod action_sets;
 mod afl_habits;
+mod android;
 mod bad_input;
 mod bugs;
 mod campaign;
@@ -17,6 +19,7 @@ mod input;
 mod limits;
 mod oracles;
 mod outcomes;
+mod phones;
 mod qemu;
 mod reducing;
 mod report;

@@ -29,11 +29,46 @@ pub enum Action {
     Close,
     /// End the run as failed, unless a widget shows the right text.
     Expect(Expectation),
+    /// Hold a finger or the left button down for a moment.
+    LongPress(Place),
+    /// Click a widget if it can be worked, and else go back.
+    TryClick(Name),
+    /// Empty the text field that has the focus.
+    Erase,
+    /// Press a phone's back button, or Escape.
+    Back,
+    /// Go to a phone's home screen, and return.
+    Home,
+    /// Turn a phone's display to so many quarter turns from its natural way.
+    Rotate(u8),
+    /// Perform several actions with no pause. All are aimed at the screen before the first.
+    Burst(Vec<Action>),
 }
 
 impl Action {
     /// The longest [`Self::Wait`]: an hour.
     pub const LONGEST_WAIT: u32 = 3_600_000;
+
+    /// The most parts of a [`Self::Burst`].
+    pub const LONGEST_BURST: usize = 16;
+    /// How long a [`Self::LongPress`] lasts, in milliseconds. Android and GTK want up to 500.
+    pub const LONG_PRESS: u32 = 800;
+
+    /// Those of a burst, or else itself.
+    pub fn parts(&self) -> &[Self] {
+        match self {
+            Self::Burst(parts) => parts,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// Whether it can be in a burst, which has no time to read the screen.
+    pub fn fits_burst(&self) -> bool {
+        !matches!(
+            self,
+            Self::Expect(_) | Self::TryClick(_) | Self::Erase | Self::Burst(_)
+        )
+    }
 
     /// A left click.
     pub fn click(place: Place) -> Self {
@@ -45,6 +80,7 @@ impl Action {
         match self {
             Self::Click(_, place)
             | Self::DoubleClick(place)
+            | Self::LongPress(place)
             | Self::Move(place)
             | Self::Scroll(_, _, place) => Some(place),
             _ => None,
@@ -57,6 +93,7 @@ impl Action {
         match *self {
             Self::Click(button, _) => Self::Click(button, place),
             Self::DoubleClick(_) => Self::DoubleClick(place),
+            Self::LongPress(_) => Self::LongPress(place),
             Self::Move(_) => Self::Move(place),
             Self::Scroll(direction, notches, _) => Self::Scroll(direction, notches, place),
             _ => self.clone(),
@@ -160,4 +197,6 @@ pub enum Anchor {
     First,
     /// The newest open menu, or else the active window.
     Popup,
+    /// None: the point counts from the corner of the screen.
+    Screen,
 }

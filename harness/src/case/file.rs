@@ -92,12 +92,14 @@ impl TestCase {
                 .transpose()
                 .map_err(at(number))?;
             // Bad bytes do no harm in a comment, but would be typed or opened as something else.
-            let text = match &action {
-                Some(Action::Type(text)) => text,
-                Some(_) => "",
-                None => line,
-            };
-            if is_malformed && text.contains(char::REPLACEMENT_CHARACTER) {
+            let is_damaged =
+                |text: &str| is_malformed && text.contains(char::REPLACEMENT_CHARACTER);
+            let types_damage =
+                |part: &Action| matches!(part, Action::Type(text) if is_damaged(text));
+            if action.as_ref().map_or_else(
+                || is_damaged(line),
+                |action| action.parts().iter().any(types_damage),
+            ) {
                 return Err(at(number)(
                     "the text is not valid UTF-8; save the file as UTF-8".to_owned(),
                 ));

@@ -8,7 +8,7 @@ use super::{Action, Anchor, Button, Direction, Expectation, Name, Place, Point, 
 use crate::limits::CHARACTERS;
 
 /// Each verb, with an example for error messages.
-const EXAMPLES: [(&str, &str); 13] = [
+const EXAMPLES: [(&str, &str); 20] = [
     ("click", "click 176 155` or `click \"OK\""),
     ("double-click", "double-click 50% 20"),
     ("right-click", "right-click 50% 50%"),
@@ -22,14 +22,25 @@ const EXAMPLES: [(&str, &str); 13] = [
     ("resize", "resize 640 480"),
     ("close", "close"),
     ("expect", "expect \"Result\" is \"42\""),
+    ("long-press", "long-press 50% 50%"),
+    ("try-click", "try-click \"Send\""),
+    ("erase", "erase"),
+    ("back", "back"),
+    ("home", "home"),
+    ("rotate", "rotate 90"),
+    ("burst", "burst click \"Send\" then back"),
 ];
 
 /// Takes a verb in any case, with its two halves joined in any way. Returns it and its example.
 pub fn verb(words: &mut Words) -> Option<(&'static str, &'static str)> {
     let mut written = words.take()?.to_ascii_lowercase().replace(['-', '_'], "");
-    if matches!(written.as_str(), "double" | "right" | "middle") && words.skip("click") {
-        written.push_str("click");
-    }
+    let second_half = match written.as_str() {
+        "double" | "right" | "middle" | "try" => &["click", "tap"][..],
+        "long" => &["press"],
+        _ => &[],
+    };
+    written.extend(second_half.iter().copied().find(|half| words.skip(half)));
+    let written = written.replace("tap", "click").replace("swipe", "drag");
     EXAMPLES
         .into_iter()
         .find(|(verb, _)| verb.replace('-', "") == written)
@@ -40,17 +51,55 @@ impl FromStr for Action {
 
     fn from_str(line: &str) -> Result<Self, String> {
         let mut words = Words::new(line);
-        let written: String = words.peek().unwrap_or_default().chars().take(40).collect();
-        let (verb, example) = verb(&mut words).ok_or_else(|| {
-            let verbs = EXAMPLES.map(|(verb, _)| verb).join(", ");
-            format!("`{written}` is not an action; the actions are {verbs}")
-        })?;
-        let whole_line = arguments(verb, &mut words).and_then(|action| match words.take() {
-            Some(extra) => Err(format!("`{extra}` is one word too many")),
+        let (action, example) = action(&mut words, true)?;
+        match words.take() {
+            Some(extra) => Err(format!(
+                "`{extra}` is one word too many (a good line is `{example}`)"
+            )),
             None => Ok(action),
-        });
-        whole_line.map_err(|cause| format!("{cause} (a good line is `{example}`)"))
+        }
     }
+}
+
+/// Takes an action. Returns it and its verb's example.
+fn action(words: &mut Words, may_burst: bool) -> Result<(Action, &'static str), String> {
+    let written: String = words
+        .peek()
+        .ok_or("an action is missing")?
+        .chars()
+        .take(40)
+        .collect();
+    let (verb, example) = verb(words).ok_or_else(|| {
+        let verbs = EXAMPLES.map(|(verb, _)| verb).join(", ");
+        format!("`{written}` is not an action; the actions are {verbs}")
+    })?;
+    let action = match verb {
+        "burst" if may_burst => burst(words)?,
+        "burst" => return Err("a burst cannot be part of another".into()),
+        _ => arguments(verb, words)
+            .map_err(|cause| format!("{cause} (a good line is `{example}`)"))?,
+    };
+    Ok((action, example))
+}
+
+fn burst(words: &mut Words) -> Result<Action, String> {
+    let mut parts = Vec::new();
+    while parts.is_empty() || words.skip("then") {
+        let (part, _) = action(words, false)?;
+        if !part.fits_burst() {
+            return Err(format!(
+                "`{part}` must read the screen, for which a burst has no time"
+            ));
+        }
+        if parts.len() == Action::LONGEST_BURST {
+            return Err(format!(
+                "a burst can have {} actions at most",
+                Action::LONGEST_BURST
+            ));
+        }
+        parts.push(part);
+    }
+    Ok(Action::Burst(parts))
 }
 
 fn arguments(verb: &str, words: &mut Words) -> Result<Action, String> {
@@ -101,6 +150,16 @@ fn arguments(verb: &str, words: &mut Words) -> Result<Action, String> {
                 text: words.text()?,
             })
         }
+        "long-press" => Action::LongPress(place(words)?),
+        "try-click" => Action::TryClick(name(words)?),
+        "erase" => Action::Erase,
+        "back" => Action::Back,
+        "home" => Action::Home,
+        "rotate" => {
+            let quarters =
+                (0..4).find(|quarters| words.skip(&(90 * u16::from(*quarters)).to_string()));
+            Action::Rotate(quarters.ok_or("the angle must be 0, 90, 180 or 270")?)
+        }
         _ => Action::Close,
     })
 }
@@ -145,10 +204,11 @@ fn anchor(words: &mut Words) -> Result<Anchor, String> {
         ("first", Anchor::First),
         ("popup", Anchor::Popup),
         ("active", Anchor::Active),
+        ("screen", Anchor::Screen),
     ];
     let found = anchors.into_iter().find(|(word, _)| words.skip(word));
     Ok(found
-        .ok_or("`in` must be followed by first, popup or active")?
+        .ok_or("`in` must be followed by first, popup, active or screen")?
         .1)
 }
 

@@ -37,6 +37,16 @@ impl Display for Action {
             Self::Wait(milliseconds) => write!(out, "wait {milliseconds}"),
             Self::Resize(width, height) => write!(out, "resize {width} {height}"),
             Self::Close => write!(out, "close"),
+            Self::LongPress(at) => write!(out, "long-press {at}"),
+            Self::TryClick(name) => write!(out, "try-click {name}"),
+            Self::Erase => write!(out, "erase"),
+            Self::Back => write!(out, "back"),
+            Self::Home => write!(out, "home"),
+            Self::Rotate(quarters) => write!(out, "rotate {}", 90 * u16::from(*quarters)),
+            Self::Burst(parts) => {
+                let parts: Vec<_> = parts.iter().map(Self::to_string).collect();
+                write!(out, "burst {}", parts.join(" then "))
+            }
             Self::Expect(expectation) => {
                 let (_, relation) = Relation::ALL[expectation.relation as usize];
                 write!(
@@ -81,6 +91,7 @@ impl Display for Anchor {
             Self::Active => "",
             Self::First => " in first",
             Self::Popup => " in popup",
+            Self::Screen => " in screen",
         })
     }
 }

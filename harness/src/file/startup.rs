@@ -97,6 +97,7 @@ impl FileEngine {
         self.sandbox.discard()?;
         match (reset, self.forking) {
             (Reset::Restart, _) => return Ok(()),
+            (Reset::Back | Reset::Clear, _) => return Err(Error::new("it is not on Android")),
             (Reset::Snapshot, _) => {
                 return Err(Error::new("file mode has no window to take a snapshot at"));
             }

@@ -1,12 +1,17 @@
 //! What shows on a screen: windows, and the widgets in them.
 
+mod hierarchy;
 mod names;
+mod places;
 mod print;
 
+pub use hierarchy::Hierarchy;
+pub(crate) use hierarchy::View;
 pub use pixelfuzz_instrumentation::widgets::{Role, State};
+pub use places::Pixel;
 use serde::{Deserialize, Serialize};
 
-use crate::case::{Anchor, Chord, Coordinate, Point};
+use crate::case::Chord;
 
 /// A part of the screen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -154,10 +159,14 @@ pub struct Look {
 /// All that shows.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Screen {
+    /// The whole display.
+    pub size: Area,
     /// The topmost first: menus, then the active window, then the others.
     pub windows: Vec<Window>,
     /// That of the topmost window, if it has no tree of widgets.
     pub look: Option<Look>,
+    /// All the views of the topmost window, where a name may be an `XPath`.
+    pub hierarchy: Option<Hierarchy>,
 }
 
 /// A key that stands for a widget or a command.
@@ -190,20 +199,6 @@ impl Screen {
             y,
             width: widths.max().unwrap_or(0),
             height: heights.max().unwrap_or(0),
-        }
-    }
-
-    /// How a script says a pixel: from the corner of the topmost window.
-    pub fn point_at(&self, (x, y): (i16, i16)) -> (Point, Anchor) {
-        let top = self.windows.first();
-        let corner = top.map(|window| window.area).unwrap_or_default();
-        let point = Point {
-            x: Coordinate::pixels(x.saturating_sub(corner.x)),
-            y: Coordinate::pixels(y.saturating_sub(corner.y)),
-        };
-        match top {
-            Some(window) if window.kind == Kind::Popup => (point, Anchor::Popup),
-            _ => (point, Anchor::Active),
         }
     }
 }

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::{Role, Screen, State, Widget};
-use crate::case::Name;
+use super::{Hierarchy, Role, Screen, State, Widget};
+use crate::Outcome;
+use crate::case::{Action, Expectation, Name, Place, quote};
 
 /// A name without what users leave out or cannot type.
 fn loose(name: &str) -> String {
@@ -68,18 +69,55 @@ impl Screen {
     /// The widget that a script means.
     pub fn find(&self, name: &Name) -> Option<&Widget> {
         let index = usize::from(name.number).checked_sub(1)?;
-        fitting(self.uncovered(), &name.text).get(index).copied()
+        let mut all = fitting(self.uncovered(), &name.text);
+        if all.is_empty() {
+            all = self.selected(name).unwrap_or_default();
+        }
+        all.get(index).copied()
+    }
+
+    /// What a name selects if it is an `XPath`, or what is wrong with that.
+    fn selected(&self, name: &Name) -> Result<Vec<&Widget>, String> {
+        let hierarchy = self
+            .hierarchy
+            .as_ref()
+            .filter(|_| Hierarchy::is_path(&name.text));
+        hierarchy.map_or(Ok(Vec::new()), |hierarchy| hierarchy.select(&name.text))
+    }
+
+    /// What [`Action::TryClick`] comes to.
+    pub fn click_or_back(&self, name: &Name) -> Action {
+        match self.obstacle(name) {
+            None => Action::click(Place::Widget(name.clone())),
+            Some(_) => Action::Back,
+        }
+    }
+
+    /// How an `expect` line ends the run and why, unless it holds.
+    pub(crate) fn failure_of(&self, expectation: &Expectation) -> Option<(Outcome, String)> {
+        let name = &expectation.widget;
+        match self.find(name).map(Widget::shown_text) {
+            Some(text) if expectation.holds_for(text) => None,
+            Some(text) => Some((Outcome::Unmet, format!("it is {}", quote(text)))),
+            None => self.obstacle(name).map(|why| (Outcome::NoWidget, why)),
+        }
     }
 
     /// Why a click on a name would not work a widget, if it would not.
     pub fn obstacle(&self, name: &Name) -> Option<String> {
         let Some(widget) = self.find(name) else {
             let all = self.windows.iter().flat_map(|window| &window.widgets);
-            return Some(match fitting(all.collect(), &name.text).len() {
-                0 => "no such widget is showing".into(),
-                count if count < name.number.into() => format!("that name fits only {count}"),
-                _ => "another window covers it".into(),
-            });
+            let selected = match self.selected(name) {
+                Ok(selected) => selected.len(),
+                Err(cause) => return Some(format!("that XPath cannot be used: {cause}")),
+            };
+            return Some(
+                match fitting(all.collect(), &name.text).len().max(selected) {
+                    0 => "no such widget is showing".into(),
+                    count if count < name.number.into() => format!("that name fits only {count}"),
+                    _ => "another window covers it".into(),
+                },
+            );
         };
         let obstacles = [
             (State::BLOCKED, "an open menu or dialog blocks it"),

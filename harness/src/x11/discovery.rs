@@ -139,6 +139,7 @@ impl Engine {
     pub fn objection_to(&self, reset: Reset) -> Option<&'static str> {
         match reset {
             Reset::Restart => None,
+            Reset::Back | Reset::Clear => Some("it is not on Android"),
             _ if !self.application.has_runtime => {
                 Some("the target is not a dynamically linked x86-64 program")
             }

@@ -11,6 +11,7 @@ use x11rb::protocol::xproto::{
     MOTION_NOTIFY_EVENT,
 };
 use x11rb::protocol::xtest::ConnectionExt as _;
+use xkeysym::key;
 
 use super::desktop::Desktop;
 use super::keyboard::Key;
@@ -46,10 +47,12 @@ pub struct Hands<'a> {
 }
 
 impl Hands<'_> {
-    /// `start` and `end` are where on the screen the action does so, if it uses the pointer.
-    /// Then `pace` passes.
-    pub fn perform(&mut self, action: &Action, path: [(i16, i16); 2], pace: Duration) -> Done {
-        self.gesture(action, path)?;
+    /// There is a path for each part of the action: where on the screen it starts and ends, if it uses
+    /// the pointer. Then `pace` passes.
+    pub fn perform(&mut self, action: &Action, paths: &[[(i16, i16); 2]], pace: Duration) -> Done {
+        for (part, path) in action.parts().iter().zip(paths) {
+            self.gesture(part, *path)?;
+        }
         self.pass(pace)
     }
 
@@ -93,7 +96,22 @@ impl Hands<'_> {
                 }
                 self.rest()
             }
-            Action::Expect(_) => Ok(()),
+            Action::LongPress(_) => {
+                self.reach(start)?;
+                self.send(BUTTON_PRESS_EVENT, LEFT_BUTTON)?;
+                self.pass(Duration::from_millis(Action::LONG_PRESS.into()))?;
+                self.send(BUTTON_RELEASE_EVENT, LEFT_BUTTON)
+            }
+            Action::Erase => {
+                self.strike(Chord::of_character('a').toggled(Modifier::Ctrl))?;
+                self.strike(Chord::of_keysym(key::BackSpace))
+            }
+            Action::Back => self.strike(Chord::of_keysym(key::Escape)),
+            Action::Expect(_)
+            | Action::TryClick(_)
+            | Action::Burst(_)
+            | Action::Home
+            | Action::Rotate(_) => Ok(()),
             Action::Close => {
                 self.dismiss_menus()?;
                 if let Some(window) = self.desktop.windows.active() {

@@ -6,15 +6,25 @@ use pixelfuzz_instrumentation::widgets::Question;
 use super::engine::Engine;
 use super::picture::{self, Picture};
 use super::session::Session;
+use super::surroundings::{HEIGHT, WIDTH};
 use super::tree;
-use crate::case::{Action, Chord, Expectation, Place, quote};
+use crate::case::{Action, Chord, Expectation, Modifier, Place};
 use crate::limits::WIDGETS;
 use crate::screen::{Screen, Shortcut, Widget};
 use crate::{Outcome, Result};
 
 impl Session {
     /// Where on the screen an action starts and ends. Returns nothing if it is not to be performed.
-    pub fn aim(&mut self, engine: &mut Engine, action: &Action) -> Result<Option<[(i16, i16); 2]>> {
+    pub fn aim(
+        &mut self,
+        engine: &mut Engine,
+        action: &Action,
+        is_in_burst: bool,
+    ) -> Result<Option<[(i16, i16); 2]>> {
+        if matches!(action, Action::Home | Action::Rotate(_)) {
+            self.remark(action, "it is left out, as only a phone has that");
+            return Ok(None);
+        }
         let windows = &self.desktop.windows;
         let path = match (action, action.place()) {
             (Action::Drag(from, to, anchor), _) => {
@@ -35,7 +45,8 @@ impl Session {
             }
             (_, None) => None,
         };
-        let is_allowed = engine.avoid.is_empty() || !self.is_to_be_avoided(engine, action, path)?;
+        let is_allowed = engine.avoid.is_empty()
+            || !(is_in_burst || self.is_to_be_avoided(engine, action, path)?);
         if !is_allowed {
             self.remark(action, "--avoid leaves it out");
         }
@@ -44,13 +55,8 @@ impl Session {
 
     /// Ends the run unless an expectation holds. No time passes. Returns whether it was checked.
     pub fn check(&mut self, engine: &mut Engine, expectation: &Expectation) -> Result<bool> {
-        let screen = self.screen(engine)?;
-        let name = &expectation.widget;
-        let failure = match screen.find(name).map(Widget::shown_text) {
-            Some(text) if expectation.holds_for(text) => None,
-            Some(text) => Some((Outcome::Unmet, format!("it is {}", quote(text)))),
-            None => screen.obstacle(name).map(|why| (Outcome::NoWidget, why)),
-        };
+        let failure = self.screen(engine)?.failure_of(expectation);
+
         if self.outcome.is_some() {
             return Ok(false);
         }
@@ -80,6 +86,10 @@ impl Session {
                 return Ok(engine.avoid.forbids_pointing(screen, action, path));
             }
             (Action::Key(chord), _) => vec![*chord],
+            (Action::Erase, _) => vec![
+                Chord::of_character('a').toggled(Modifier::Ctrl),
+                Chord::of_character('\u{8}'),
+            ],
             // After a tab or a new line, the rest of the text may go anywhere.
             (Action::Type(text), _) if text.contains(char::is_control) => return Ok(true),
             (Action::Type(text), _) => text.chars().map(Chord::of_character).collect(),
@@ -120,6 +130,7 @@ impl Session {
             }
         }
         tree::mark_blocked(&mut screen, &stack);
+        (screen.size.width, screen.size.height) = (WIDTH, HEIGHT);
         Ok(screen)
     }
 

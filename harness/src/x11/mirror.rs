@@ -114,6 +114,9 @@ impl Mirror {
             pen,
             title,
         } = self;
+        let fitted = ((screen.width, screen.height) != (WIDTH, HEIGHT))
+            .then(|| screen.fitted(WIDTH, HEIGHT));
+        let screen = fitted.as_ref().unwrap_or(screen);
         let row = usize::from(screen.width) * 4;
         let rows = ((connection.maximum_request_bytes() - 64) / row).clamp(1, screen.height.into());
         for (top, band) in (0..=i16::MAX)

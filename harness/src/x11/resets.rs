@@ -49,7 +49,7 @@ impl Engine {
             return Err(Error::new(objection));
         }
         self.origin = match reset {
-            Reset::Restart => Origin::Restart,
+            Reset::Restart | Reset::Back | Reset::Clear => Origin::Restart,
             Reset::Fork if self.application.uses_afl => self.keep_fork_server()?,
             Reset::Fork => {
                 let (desktop, application) = self.hold_before_main()?;

@@ -90,7 +90,15 @@ impl Session {
             let was_checked = self.check(engine, expectation)?;
             return Ok(self.report_step(engine, was_checked));
         }
-        let Some(path) = self.aim(engine, action)? else {
+        if let Action::TryClick(name) = action {
+            let decided = self.screen(engine)?.click_or_back(name);
+            return self.step(engine, &decided);
+        }
+        let paths = action
+            .parts()
+            .iter()
+            .map(|part| self.aim(engine, part, action.parts().len() > 1));
+        let Some(paths) = paths.collect::<Result<Option<Vec<_>>>>()? else {
             return Ok(self.report_step(engine, false));
         };
         // An application that is about to be closed or left alone has its last chance to paint.
@@ -113,7 +121,7 @@ impl Session {
                 desktop,
                 hurries,
             }
-            .perform(action, path, pace)
+            .perform(action, &paths, pace)
         })?;
         Ok(self.report_step(engine, was_performed))
     }

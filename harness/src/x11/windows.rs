@@ -94,7 +94,7 @@ impl Windows {
     /// The place on the screen that a point means.
     pub fn locate(&self, point: Point, anchor: Anchor) -> (i16, i16) {
         let chosen = match anchor {
-            Anchor::Active => None,
+            Anchor::Active | Anchor::Screen => None,
             Anchor::First => self.first,
             Anchor::Popup => self.popups.last().copied(),
         };
@@ -103,6 +103,14 @@ impl Windows {
             .or(self.first)
             .map(|open| open.area)
             .unwrap_or_default();
+        let area = match anchor {
+            Anchor::Screen => Area {
+                width: WIDTH,
+                height: HEIGHT,
+                ..Area::default()
+            },
+            _ => area,
+        };
         let on_screen =
             |place: i32, size: u16| i16::try_from(place.clamp(0, i32::from(size) - 1)).unwrap_or(0);
         (

@@ -73,6 +73,11 @@ impl Input {
         }
     }
 
+    /// Whether we may change it as it runs. Seeds, imports and raw cases are performed as they are.
+    pub fn is_ours(&self) -> bool {
+        !self.role.is_given() && self.case.raw.is_none()
+    }
+
     pub fn push(&mut self, action: Action, note: Note) {
         self.case.actions.push(action);
         self.notes.push(note);

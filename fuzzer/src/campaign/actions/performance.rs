@@ -1,6 +1,6 @@
 //! Performing one input: its known actions, its new ones, and then a walk.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use pixelfuzz_harness::case::{Action, Expectation, Place};
 use pixelfuzz_harness::screen::{Kind, Screen};
@@ -11,7 +11,7 @@ use super::trace::{self, Moment, Trace};
 use super::{Input, Note, Role};
 use crate::campaign::folder::Current;
 use crate::campaign::invariants::first_broken;
-use crate::explore::{Atlas, Cause, Position, ScreenId, Walker, continues, digest};
+use crate::explore::{Atlas, Cause, Position, ScreenId, Walker, continues, digest, touch};
 use crate::heuristics::{Heuristic, Heuristics};
 
 /// A walk ends early once it has cost this much, or has made its case this long.
@@ -188,15 +188,13 @@ impl Performer {
         })
     }
 
-    /// Seeds, imports and raw cases are performed as they are.
     fn may_go_on(&self, live: &Live) -> bool {
         let notes = live.moments.iter().map(|moment| moment.note);
         let notes = live.input.notes.iter().copied().chain(notes);
-        let is_ours = !live.input.role.is_given() && live.input.case.raw.is_none();
         let limit = self
             .limit
             .as_ref()
-            .filter(|_| is_ours && !live.moments.is_empty());
+            .filter(|_| live.input.is_ours() && !live.moments.is_empty());
         live.goes_on && !limit.is_some_and(|limit| limit.is_near(notes))
     }
 
@@ -238,14 +236,15 @@ impl Performer {
         cause: Option<&Cause>,
         ends_run: bool,
     ) -> Result<()> {
+        let adapts = self.walker.is_on_phone && (cause.is_some() || live.input.is_ours());
+        let adapted: Option<Vec<_>> =
+            adapts.then(|| actions.iter().filter_map(touch::adapted).collect());
+        let actions = adapted.as_deref().unwrap_or(actions);
         for (index, action) in actions.iter().enumerate() {
             let next = actions.get(index + 1);
-            let is_lost = match action.place() {
-                Some(Place::Widget(name)) => {
-                    self.heuristics.look() && live.screen.find(name).is_none()
-                }
-                _ => false,
-            };
+            let is_lost = self.heuristics.look() && action.parts().iter().any(|part| {
+                matches!(part.place(), Some(Place::Widget(name)) if live.screen.find(name).is_none())
+            });
             let may_quit = live.input.role.is_given() || (ends_run && next.is_none());
             // A mutant that is past a limit could not be read back. Two more actions may end it.
             let is_too_much = live.input.notes.len() + live.moments.len() + 2 >= limits::ACTIONS
@@ -272,7 +271,12 @@ impl Performer {
     ) -> Result<()> {
         let began = Instant::now();
         let step = live.run.step(action)?;
-        let measured = began.elapsed();
+        // On a phone every action is slow, and a new run slower still.
+        let measured = if self.walker.is_on_phone {
+            Duration::ZERO
+        } else {
+            began.elapsed()
+        };
         live.goes_on = step.goes_on;
         let before = if ends_move {
             Some(self.look(live)?)

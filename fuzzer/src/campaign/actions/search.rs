@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use libafl::corpus::CorpusId;
 use pixelfuzz_harness::case::{Action, Place, TestCase};
-use pixelfuzz_harness::{Clock, Coverage, Device, Error, Result, Settings};
+use pixelfuzz_harness::{Clock, Coverage, Device, Error, Outcome, Result, Settings};
 
 use super::checkpoints::Checkpoints;
 use super::evaluation::Judged;
@@ -56,10 +56,13 @@ pub(in crate::campaign) fn search(device: &mut dyn Device, worker: &mut Worker) 
     let vocabulary = Vocabulary::new(&plan.words, &description.strings, heuristics);
     let mut queue = Queue::new(description.map_size, campaign, seed)?;
     havoc::equip(&mut queue.state, plan, description);
+    let mut walker = Walker::new(heuristics, vocabulary, seed.wrapping_add(1));
+    (walker.is_on_phone, walker.action_set) =
+        (description.has_touch_screen(), plan.action_set.clone());
     let performer = Performer {
         heuristics,
         atlas: Atlas::default(),
-        walker: Walker::new(heuristics, vocabulary, seed.wrapping_add(1)),
+        walker,
         checkpoints: Checkpoints::default(),
         limit: time_limit(&plan.settings),
         invariants: plan.invariants.clone(),
@@ -71,7 +74,7 @@ pub(in crate::campaign) fn search(device: &mut dyn Device, worker: &mut Worker) 
         worker,
         executor: DeviceExecutor::new(device, performer, campaign),
         queue,
-        mutator: CaseMutator::new(plan.strategy, heuristics, !seed),
+        mutator: CaseMutator::new(plan.strategy, heuristics, plan.action_set.clone(), !seed),
         trimmer: Trimmer::default(),
         hints: Hints::default(),
         gallery: Gallery::new(campaign.folder.path()),
@@ -98,6 +101,10 @@ fn time_limit(settings: &Settings) -> Option<TimeLimit> {
 }
 
 fn warn_of_lost_actions(seed: &Seed, trace: &Trace) {
+    if let (Outcome::Untypable, Some(remark)) = (trace.report.outcome, trace.report.remarks.last())
+    {
+        return console::warning(format_args!("{} ends at {remark}", seed.name));
+    }
     let is_named = |action: &&Action| matches!(action.place(), Some(Place::Widget(_)));
     let mut performed = trace
         .moments

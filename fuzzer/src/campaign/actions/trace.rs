@@ -103,8 +103,8 @@ pub fn cost(action: &Action, before: &Screen, after: &Screen, measured: Duration
         Action::Type(text) => 2 + text.chars().count() / 3 + if text.is_ascii() { 0 } else { 3 },
         Action::Scroll(_, notches, _) => 2 + usize::from(*notches),
         Action::Key(_) => 2,
-        Action::Drag(..) | Action::Wait(_) => 8,
-        Action::Resize(..) => 15,
+        Action::Drag(..) | Action::Wait(_) | Action::LongPress(_) | Action::Burst(_) => 8,
+        Action::Resize(..) | Action::Rotate(_) | Action::Home => 15,
         _ => 3,
     };
     let (old_windows, new_windows) = (before.windows.iter(), after.windows.iter());

@@ -33,6 +33,9 @@ pub struct Arguments {
     /// Words to type or to insert: an AFL++ dictionary as FILE or FILE@LEVEL, or a folder with one word in each file; may be repeated
     #[arg(short = 'x', value_name = "FILE|DIR")]
     pub dictionaries: Vec<PathBuf>,
+    /// Also do what this action set says, in the XML of bunq's fuzzer; with --mutate random, do only that
+    #[arg(long, value_name = "FILE")]
+    pub action_set: Option<PathBuf>,
     /// The most bytes of a mutated input or document
     #[arg(short = 'G', value_name = "BYTES", default_value_t = 1 << 20, value_parser = value_parser!(u32).range(1..=1 << 26))]
     pub most_bytes: u32,
@@ -128,6 +131,7 @@ impl Arguments {
             (self.mutate != Strategy::Actions, "--mutate"),
             (!self.without.is_empty(), "--without"),
             (self.invariants.is_some(), "--invariants"),
+            (self.action_set.is_some(), "--action-set"),
         ];
         flags
             .into_iter()

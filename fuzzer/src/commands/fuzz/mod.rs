@@ -6,10 +6,12 @@ mod rehearsal;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use pixelfuzz_harness::{CoverageMode, Device, Error, Mode, Result, Settings};
+use pixelfuzz_harness::case::quote;
+use pixelfuzz_harness::{CoverageMode, Error, Mode, Result, Settings, android};
 
 pub use arguments::Arguments;
 
+use crate::action_set::ActionSet;
 use crate::campaign::{self, Folder, Network, Past, Plan, invariants};
 use crate::findings::Known;
 use crate::form::Form;
@@ -23,8 +25,8 @@ use crate::{Status, console, modes, words};
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let output = arguments.output.clone().unwrap_or_default();
     let mode = match &arguments.gui {
-        None => Mode::File,
-        Some(None) => Mode::Gui,
+        None if !arguments.run.is_for_android() => Mode::File,
+        None | Some(None) => Mode::Gui,
         Some(Some(driver)) => modes::driver(driver, &output.join(arguments.name()))?,
     };
     let settings = arguments
@@ -34,37 +36,51 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let form = plan.form();
     let folder = Folder::create(&output, arguments.name(), arguments.if_used())?;
     let past = Past::read(&folder, form)?;
-    plan.seeds = campaign::seeds(arguments.seed_folder(), &past.seeds, form, arguments.mutate)?;
+    plan.seeds = campaign::seeds(arguments.seed_folder(), &past.seeds, &plan)?;
     plan.earlier_failures.clone_from(&past.failures);
 
+    android::prepare(&mut plan.settings, plan.workers)?;
     let mut device = rehearsal::open(&mut plan, stop)?;
     plan.startup = device.startup_coverage()?;
     let wishes = arguments.run.wishes_over(Wishes::default());
     let (reset, frames) = match form {
-        Form::Input => target::take_fastest(&mut device, wishes)?,
-        Form::DriverInput => target::obey(&mut device, wishes)?,
+        Form::Input => target::take_fastest(&mut *device, wishes)?,
+        Form::DriverInput => target::obey(&mut *device, wishes)?,
         Form::Actions | Form::WithDocument => {
-            target::check(&mut device, wishes, &mut plan.heuristics, stop)?
+            target::check(&mut *device, wishes, &mut plan.heuristics, stop)?
         }
     };
     if form.is_bytes() {
-        rehearsal::run_first_seed(&mut device, &plan)?;
+        rehearsal::run_first_seed(&mut *device, &plan)?;
     } else if arguments.mutate == Strategy::Actions
         && device.description().coverage == CoverageMode::None
         && !plan.heuristics.has(Heuristic::Screens)
     {
         console::warning("with neither coverage nor screens, nothing guides the search");
     }
-    invariants::check_at_start(&mut device, &plan.invariants)?;
+    invariants::check_at_start(&mut *device, &plan.invariants)?;
     let record = Record::new(&plan.settings, device.description(), reset, frames);
     plan.settings = record.own_settings(&plan.settings);
 
-    let has_finding = campaign::run(Box::new(device), folder, past, &record, &plan, stop)?;
+    let has_finding = campaign::run(device, folder, past, &record, &plan, stop)?;
     Ok(if has_finding && arguments.fail_on_finding {
         Status::Finding
     } else {
         Status::Success
     })
+}
+
+fn warn_of_untypable<'a>(texts: impl Iterator<Item = &'a String>) {
+    let untypable: Vec<_> = texts
+        .filter(|text| !text.chars().all(android::can_type))
+        .collect();
+    if let Some(first) = untypable.first() {
+        console::warning(format_args!(
+            "adb can type only ASCII, so other characters are left out of {}, such as {}",
+            console::count(untypable.len(), "text", "texts"),
+            quote(&first[..first.floor_char_boundary(40)])
+        ));
+    }
 }
 
 /// All of the plan that needs neither the folder nor the target.
@@ -98,7 +114,22 @@ fn plan(arguments: &Arguments, settings: Settings) -> Result<Plan> {
         arguments.workers.into(),
         std::thread::available_parallelism().map_or(usize::MAX, usize::from),
     );
-    if workers > cores {
+    let action_set = arguments
+        .action_set
+        .as_deref()
+        .map(ActionSet::load)
+        .transpose()?;
+    if action_set.is_some() && arguments.mutate == Strategy::Bytes {
+        return Err(Error::new("--mutate bytes has no use for an action set")
+            .cure("Leave one of the two out."));
+    }
+    if settings.android.is_some() {
+        warn_of_untypable(
+            words
+                .iter()
+                .chain(action_set.iter().flat_map(ActionSet::texts)),
+        );
+    } else if workers > cores {
         console::warning(format_args!(
             "-j {workers} is more than the {} that can be used, so workers slow each other down",
             console::count(cores, "core", "cores")
@@ -111,6 +142,7 @@ fn plan(arguments: &Arguments, settings: Settings) -> Result<Plan> {
         startup: pixelfuzz_harness::Coverage::default(),
         words,
         tokens,
+        action_set: action_set.map(Arc::new),
         most_bytes: arguments.most_bytes as usize,
         invariants: arguments
             .invariants

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use pixelfuzz_harness::{Device, Error, LocalDevice, Mode, Result};
+use pixelfuzz_harness::{Device, Error, Mode, Result};
 
 use crate::campaign::Plan;
 use crate::{console, target};
@@ -15,7 +15,7 @@ const MOST_DOCUMENTS: usize = 4;
 const WANTS_DISPLAY: [&str; 3] = ["open display", "connect to display", "no display name"];
 
 /// Starts the target with the first seed's document that it opens, which becomes the plan's.
-pub fn open(plan: &mut Plan, stop: &Arc<AtomicBool>) -> Result<LocalDevice> {
+pub fn open(plan: &mut Plan, stop: &Arc<AtomicBool>) -> Result<Box<dyn Device + Send>> {
     let mut seeds: Vec<_> = plan.seeds.iter().collect();
     seeds.dedup_by_key(|seed| &seed.case.document);
     seeds.truncate(if plan.settings.opens_document() {

@@ -1,0 +1,104 @@
+//! The flags for a target on Android.
+
+use clap::Args;
+use pixelfuzz_harness::{Android, Clock, CoverageMode, Error, Mode, Result, Settings};
+
+use super::values::ResetChoice;
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Android")]
+pub struct AndroidOptions {
+    /// The target is a package on an Android device, or an APK to install there
+    #[arg(long)]
+    pub android: bool,
+    /// The device, as `adb devices` lists it; once for each worker [default: the only one]
+    #[arg(long)]
+    serial: Vec<String>,
+    /// Grant each permission that the application asks for [default: deny it]
+    #[arg(long)]
+    allow_permissions: bool,
+}
+
+fn only_for_android(flag: &str) -> Error {
+    Error::new(format!("{flag} is for a target on Android")).cure("Add --android, or leave it out.")
+}
+
+impl AndroidOptions {
+    /// `base`, on Android if it was or the flags say so. Only a flag can have data cleared or permissions granted.
+    pub fn apply_to(&self, base: Settings, reset: Option<ResetChoice>) -> Result<Settings> {
+        if !self.android && base.android.is_none() {
+            let flags = [
+                (!self.serial.is_empty(), "--serial"),
+                (self.allow_permissions, "--allow-permissions"),
+                (reset == Some(ResetChoice::Back), "--reset back"),
+                (reset == Some(ResetChoice::Clear), "--reset clear"),
+            ];
+            return flags
+                .into_iter()
+                .find(|(is_given, _)| *is_given)
+                .map_or(Ok(base), |(_, flag)| Err(only_for_android(flag)));
+        }
+        let from_environment = std::env::var("ANDROID_SERIAL")
+            .ok()
+            .filter(|serial| !serial.is_empty());
+        let android = Android {
+            serials: if self.serial.is_empty() {
+                from_environment.into_iter().collect()
+            } else {
+                self.serial.clone()
+            },
+            clears_data: reset == Some(ResetChoice::Clear),
+            allows_permissions: self.allow_permissions,
+        };
+        Ok(Settings {
+            android: Some(android),
+            clock: Clock::Real,
+            ..base
+        })
+    }
+}
+
+/// Refuses what only Android can do where the target is elsewhere, and what it cannot do where it is there.
+pub fn check(settings: &Settings) -> Result<()> {
+    let coverage = settings.coverage.filter(|mode| *mode != CoverageMode::None);
+    let is_for_android = |mode| matches!(mode, CoverageMode::Jacoco | CoverageMode::Activities);
+    let coverage_flag = coverage
+        .map(|mode| format!("--coverage {mode}"))
+        .unwrap_or_default();
+    if settings.android.is_none() {
+        return if coverage.is_some_and(is_for_android) {
+            Err(only_for_android(&coverage_flag))
+        } else {
+            Ok(())
+        };
+    }
+    let flags = [
+        (settings.mode == Mode::File, "file mode"),
+        (settings.mode != Mode::Gui, "a driver"),
+        (settings.clock == Clock::Virtual, "--clock virtual"),
+        (
+            coverage.is_some_and(|mode| !is_for_android(mode)),
+            &coverage_flag,
+        ),
+        (!settings.cover.is_empty(), "--cover"),
+        (settings.timeout.is_some(), "-t"),
+        (settings.memory.is_some(), "-m"),
+        (settings.network, "--allow-network"),
+        (settings.is_unconfined, "--no-sandbox"),
+        (
+            settings
+                .services
+                .as_ref()
+                .is_some_and(|all| !all.is_empty()),
+            "--provide",
+        ),
+        (settings.home.is_some(), "--home"),
+    ];
+    match flags.into_iter().find(|(is_given, _)| *is_given) {
+        Some((_, flag)) => Err(
+            Error::new(format!("{flag} does not go with a target on Android"))
+                .cure("Leave it out."),
+        ),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,81 @@
+//! Simulated phones, behind the real adbd and an adb server of the test's own.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use crate::fixtures::{PHONE, WITHOUT_VSOCK};
+use crate::support::Desk;
+
+pub const BANK: &[&str] = &["org.example.bank"];
+
+pub struct Phones {
+    folder: tempfile::TempDir,
+    runner: Child,
+}
+
+impl Phones {
+    /// One for each API level, and a desk at which `adb` reaches only these.
+    pub fn attach(levels: &[u32]) -> (Self, Desk) {
+        let folder = tempfile::tempdir().unwrap();
+        fs::set_permissions(&folder, fs::Permissions::from_mode(0o755)).unwrap();
+        let mut runner = Command::new(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/../scripts/lib/phones.sh"
+        ))
+        .arg(folder.path())
+        .args([&*PHONE, &*WITHOUT_VSOCK])
+        .args(levels.iter().map(u32::to_string))
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+        let first = BufReader::new(runner.stdout.take().unwrap()).lines().next();
+        assert_eq!(first.expect("scripts/test fetches adbd").unwrap(), "ready");
+        let mut desk = Desk::new();
+        let socket = format!(
+            "ADB_SERVER_SOCKET=localfilesystem:{}/adb",
+            folder.path().display()
+        );
+        desk.wrapper = ["env", &socket].map(String::from).into();
+        (Self { folder, runner }, desk)
+    }
+
+    /// As in `1/events`.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// It is empty if there is no such file.
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_default()
+    }
+
+    /// Pulls the first phone's cable, or plugs it in again.
+    pub fn move_cable(&self) {
+        fs::write(self.path("1/cable"), "\n").unwrap();
+    }
+}
+
+impl Drop for Phones {
+    /// Every test also checks that no event has gone to a bar, a keyboard or another application.
+    fn drop(&mut self) {
+        drop(self.runner.stdin.take());
+        self.runner.wait().unwrap();
+        if !std::thread::panicking() {
+            assert_eq!(self.read("1/trespass") + &self.read("2/trespass"), "");
+        }
+    }
+}
+
+/// A program that is not pixelfuzz, run at a desk.
+pub fn run_at(desk: &Desk, words: &[&str]) -> crate::support::Ended {
+    let mut command = Command::new(&desk.wrapper[0]);
+    command
+        .args(&desk.wrapper[1..])
+        .args(words)
+        .current_dir(desk.path(""));
+    command.output().unwrap().into()
+}

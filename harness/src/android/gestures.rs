@@ -1,0 +1,242 @@
+//! Turning an action into commands for the device's shell.
+
+use super::keys;
+use super::package::Handset;
+use crate::case::{Action, Button, Direction, quote};
+use crate::screen::{Area, Pixel, Role, Screen};
+
+/// From Android 12 on, `input` is a call into the system. Before, it takes about a second to start.
+const API_WITH_QUICK_INPUT: u32 = 31;
+/// Android takes two taps for a double one if they are 40 to 300 ms apart.
+const BEAT: &str = "sleep 0.05";
+/// In this time the launcher comes to rest, upon which the activity is stopped.
+const AT_HOME: &str = "sleep 0.5";
+const SWIPE_MILLISECONDS: u32 = 200;
+/// A notch of the wheel is this part of the window, as a divisor.
+const NOTCH: i32 = 8;
+
+pub const BACK: &str = "input keyevent KEYCODE_BACK";
+
+/// Why an action cannot be performed.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Misfit {
+    /// A phone has nothing like it, so the run can do without.
+    Foreign(&'static str),
+    /// Its text has this character in it.
+    Untypable(char),
+}
+
+impl std::fmt::Display for Misfit {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Foreign(cause) => write!(out, "it is left out, as {cause}"),
+            Self::Untypable(character) => write!(
+                out,
+                "adb can type only ASCII, and not {}",
+                quote(&character.to_string())
+            ),
+        }
+    }
+}
+
+pub fn tap((x, y): Pixel) -> String {
+    format!("input tap {x} {y}")
+}
+
+fn swipe(from: Pixel, to: Pixel, milliseconds: u32) -> String {
+    format!(
+        "input swipe {} {} {} {} {milliseconds}",
+        from.0, from.1, to.0, to.1
+    )
+}
+
+/// The nearest pixel in an area.
+fn inside(area: Area, (x, y): (i32, i32)) -> Pixel {
+    let clamp = |at: i32, start: i16, size: u16| {
+        let at = at
+            .min(i32::from(start) + i32::from(size) - 1)
+            .max(start.into());
+        i16::try_from(at).unwrap_or(start)
+    };
+    (clamp(x, area.x, area.width), clamp(y, area.y, area.height))
+}
+
+impl Handset {
+    /// The lines for the device's shell that perform an action on a screen. No touch is outside its
+    /// windows. `first` is the window that was active when the run began.
+    pub fn commands(
+        &self,
+        action: &Action,
+        screen: &Screen,
+        first: Option<Area>,
+    ) -> Result<Vec<String>, Misfit> {
+        let bounds = screen.bounds();
+        let path = screen.path(action, first).into_iter();
+        let path: Vec<_> = path
+            .map(|(x, y)| inside(bounds, (x.into(), y.into())))
+            .collect();
+        let line = match (action, &path[..]) {
+            (Action::Click(Button::Left, _), &[at]) => tap(at),
+            (Action::Click(Button::Right, _) | Action::LongPress(_), &[at]) => {
+                swipe(at, at, Action::LONG_PRESS)
+            }
+            (Action::DoubleClick(_), &[at]) => self.in_a_row(&[tap(at), tap(at)], Some(BEAT)),
+            (Action::Drag(..), &[from, to]) => swipe(from, to, SWIPE_MILLISECONDS),
+            (Action::Scroll(direction, notches, _), &[(x, y)]) => {
+                let far = |size: u16| i32::from(*notches) * i32::from(size) / NOTCH;
+                // The finger goes the other way.
+                let (right, down) = match direction {
+                    Direction::Up => (0, far(bounds.height)),
+                    Direction::Down => (0, -far(bounds.height)),
+                    Direction::Left => (far(bounds.width), 0),
+                    Direction::Right => (-far(bounds.width), 0),
+                };
+                swipe(
+                    (x, y),
+                    inside(bounds, (i32::from(x) + right, i32::from(y) + down)),
+                    SWIPE_MILLISECONDS,
+                )
+            }
+            (Action::Key(chord), _) => keys::strike(*chord, self.api).map_err(Misfit::Foreign)?,
+            (Action::Type(text), _) => {
+                let bad = text.chars().find(|one| !keys::can_type(*one));
+                return bad
+                    .map_or_else(|| Ok(keys::write(text)), |bad| Err(Misfit::Untypable(bad)));
+            }
+            (Action::Erase, _) => {
+                let mut views = screen.hierarchy.iter().flat_map(|hierarchy| &hierarchy.0);
+                let field =
+                    views.find(|view| view.is("focused") && view.widget.role == Role::Field);
+                return Ok(keys::erase(
+                    field.map_or(0, |field| field.get("text").chars().count()),
+                ));
+            }
+            (Action::Wait(milliseconds), _) => {
+                format!("sleep {}", f64::from(*milliseconds) / 1000.0)
+            }
+            (Action::Back | Action::Close, _) => BACK.into(),
+            (Action::Home, _) => format!(
+                "input keyevent KEYCODE_HOME; {AT_HOME}; {} >/dev/null 2>&1",
+                self.launch(false)
+            ),
+            (Action::Rotate(quarters), _) => {
+                format!(
+                    "settings put system accelerometer_rotation 0; settings put system user_rotation {quarters}"
+                )
+            }
+            (Action::TryClick(name), _) => {
+                return self.commands(&screen.click_or_back(name), screen, first);
+            }
+            (Action::Burst(parts), _) => self.burst(parts, screen, first)?,
+            (Action::Expect(_), _) => return Ok(Vec::new()),
+            (Action::Move(_) | Action::Click(Button::Middle, _), _) => {
+                return Err(Misfit::Foreign("a phone has no mouse"));
+            }
+            (Action::Resize(..), _) => {
+                return Err(Misfit::Foreign("a phone's windows have one size"));
+            }
+            _ => return Err(Misfit::Foreign("its place is not on the screen")),
+        };
+        Ok(vec![line])
+    }
+
+    fn burst(
+        &self,
+        parts: &[Action],
+        screen: &Screen,
+        first: Option<Area>,
+    ) -> Result<String, Misfit> {
+        let mut lines = Vec::new();
+        for part in parts {
+            if lines.last().is_some_and(|line: &String| {
+                ["KEYCODE_BACK", "KEYCODE_ESCAPE"]
+                    .iter()
+                    .any(|key| line.ends_with(key))
+            }) {
+                return Err(Misfit::Foreign(
+                    "what follows `back` in a burst might reach another application",
+                ));
+            }
+            let line = self.commands(part, screen, first)?.join("; ");
+            lines.extend(Some(line).filter(|line| !line.is_empty()));
+        }
+        Ok(self.in_a_row(&lines, None))
+    }
+
+    /// Where `input` is slow to start, each is started while those before still are.
+    fn in_a_row(&self, lines: &[String], pause: Option<&str>) -> String {
+        match (lines, pause) {
+            ([], _) => ":".into(),
+            _ if self.api < API_WITH_QUICK_INPUT => {
+                let started: Vec<_> = lines.iter().map(|line| format!("({line}) &")).collect();
+                started.join(&format!(" {BEAT}; ")) + " wait"
+            }
+            (_, Some(pause)) => lines.join(&format!("; {pause}; ")),
+            (_, None) => lines.join("; "),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::android::windows::rectangle;
+    use crate::screen::{Kind, Window};
+
+    fn commands(line: &str, api: u32) -> Result<String, Misfit> {
+        let area = rectangle("[0,60][1000,1660]").unwrap();
+        let window = Window {
+            kind: Kind::Window,
+            title: String::new(),
+            area,
+            widgets: Vec::new(),
+        };
+        let screen = Screen {
+            windows: vec![window],
+            size: rectangle("[0,0][1000,1800]").unwrap(),
+            ..Screen::default()
+        };
+        let handset = Handset {
+            package: "a".into(),
+            activity: "a/.B".into(),
+            api,
+        };
+        Ok(handset
+            .commands(&line.parse().unwrap(), &screen, Some(area))?
+            .join("\n"))
+    }
+
+    #[test]
+    fn no_touch_reaches_a_bar() {
+        for (line, expected) in [
+            ("tap 50% 0", "input tap 500 60"),
+            ("click -10 -500", "input tap 0 60"),
+            ("click 7 100% in screen", "input tap 7 1659"),
+            ("swipe 5 5 to 5 9000", "input swipe 5 65 5 1659 200"),
+            (
+                "scroll down 1 at 50% 50%",
+                "input swipe 500 860 500 660 200",
+            ),
+            (
+                "scroll down 99 at 50% 50%",
+                "input swipe 500 860 500 60 200",
+            ),
+        ] {
+            assert_eq!(commands(line, 34).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn a_burst_is_one_line_and_overlaps_a_slow_input() {
+        let burst = "burst click 1 1 then back";
+        assert_eq!(
+            commands(burst, 31).unwrap(),
+            "input tap 1 61; input keyevent KEYCODE_BACK"
+        );
+        assert_eq!(
+            commands(burst, 30).unwrap(),
+            "(input tap 1 61) & sleep 0.05; (input keyevent KEYCODE_BACK) & wait"
+        );
+        assert!(commands("burst back then click 1 1", 31).is_err());
+    }
+}

@@ -1,0 +1,423 @@
+//! One run on Android: performing its actions, and noticing its end.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use super::gestures::Misfit;
+use super::link::Link;
+use super::log::{self, Log};
+use super::package::Handset;
+use super::windows::Windows;
+use super::{dump, probes};
+use crate::case::{Action, Chord, Place};
+use crate::screen::{Area, Screen, Shortcut};
+use crate::{
+    Avoid, Checkpoint, Coverage, CoverageMode, Error, Outcome, Report, Result, Run, Screenshot,
+    Settings, Step,
+};
+
+/// What was seen longer ago than this is looked at again.
+const FRESH: Duration = Duration::from_millis(250);
+/// A dump fails at once between two windows, and after 10 s under an endless animation.
+const DUMPS: usize = 3;
+const LONGEST_LOOK: Duration = Duration::from_secs(10);
+/// What Android may take to write down a crash, and the stacks of an ANR.
+const CRASH_REPORT: Duration = Duration::from_secs(2);
+const ANR_REPORT: Duration = Duration::from_secs(20);
+
+/// Android finds that an application does not respond only if an event waits for it.
+pub const KNOCK: &str = "input keyevent KEYCODE_UNKNOWN";
+
+struct Seen {
+    time: Instant,
+    windows: Windows,
+    screen: Screen,
+    has_widgets: bool,
+}
+
+pub struct Session<'a> {
+    pub link: &'a mut Link,
+    pub handset: &'a Handset,
+    pub settings: &'a Settings,
+    pub hides_keyboard: bool,
+    avoid: Avoid,
+    source: CoverageMode,
+    seen: Option<Seen>,
+    first: Option<Area>,
+    activity: Option<u32>,
+    is_turned: bool,
+    /// Its outcome is that of the script, which an end in the log overrules.
+    report: Report,
+}
+
+impl<'a> Session<'a> {
+    /// For an application that has just been launched. Also returns what its start has run.
+    pub fn begin(
+        link: &'a mut Link,
+        handset: &'a Handset,
+        settings: &'a Settings,
+        source: CoverageMode,
+    ) -> Result<(Self, Coverage)> {
+        let mut session = Self {
+            link,
+            handset,
+            settings,
+            hides_keyboard: true,
+            avoid: Avoid::new(&[])?,
+            source,
+            seen: None,
+            first: None,
+            activity: None,
+            is_turned: false,
+            report: Report::of(Outcome::Ok),
+        };
+        session.pass(settings.pace)?;
+        session.first = session.look(false)?.active().map(|window| window.area);
+        let mut startup = session.report_step(false)?.coverage;
+        for action in &settings.setup {
+            startup.add(&session.step(action)?.coverage);
+        }
+        if session.is_over() {
+            let report = session.conclude()?;
+            let cause = format!(
+                "{} has ended as it started, in {}",
+                handset.package, report.outcome
+            );
+            return Err(match report.remarks.last() {
+                Some(remark) if !report.outcome.is_crash_or_hang() => {
+                    Error::new(format!("the set-up script fails at {remark}")).cure("Try it with `pixelfuzz replay --widgets`.")
+                }
+                _ => Error::new(cause)
+                    .with_output(&report.output.lines().take(12).collect::<Vec<_>>().join("\n"))
+                    .cure("If an earlier run has damaged its data, `--reset clear` deletes them before each run."),
+            });
+        }
+        (session.avoid, session.report) = (Avoid::new(&settings.avoid)?, Report::of(Outcome::Ok));
+        Ok((session, startup))
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.report.outcome != Outcome::Ok || self.link.log.has_trouble()
+    }
+
+    fn pass(&mut self, span: Duration) -> Result<()> {
+        self.seen = None;
+        self.link.wait(span, Log::has_trouble).map(drop)
+    }
+
+    fn look(&mut self, with_widgets: bool) -> Result<&Screen> {
+        let mut seen = match self.seen.take() {
+            Some(seen) if seen.time.elapsed() < FRESH && !self.is_over() => seen,
+            _ => self.glance()?,
+        };
+        let (began, mut tries) = (Instant::now(), 0..DUMPS);
+        while with_widgets
+            && !seen.has_widgets
+            && !self.is_over()
+            && began.elapsed() < LONGEST_LOOK
+            && tries.next().is_some()
+        {
+            let hierarchy = dump::parse(&self.link.ask(dump::COMMAND)?);
+            // It takes seconds, in which another window may have come.
+            let before = std::mem::replace(&mut seen, self.glance()?).windows.focus;
+            if let Some(hierarchy) =
+                hierarchy.filter(|all| all.0[0].get("package") == self.handset.package)
+                && before == seen.windows.focus
+            {
+                dump::furnish(&mut seen.screen, hierarchy);
+                seen.has_widgets = true;
+            }
+        }
+        seen.has_widgets |= with_widgets;
+        Ok(&self.seen.insert(seen).screen)
+    }
+
+    fn glance(&mut self) -> Result<Seen> {
+        let (windows, screen) = if self.is_over() {
+            Default::default()
+        } else {
+            self.come_back()?
+        };
+        Ok(Seen {
+            time: Instant::now(),
+            windows,
+            screen,
+            has_widgets: false,
+        })
+    }
+
+    /// Notes why an action has not done what it says, and how that ends the run.
+    fn remark(&mut self, action: &Action, remark: &str, outcome: Outcome) {
+        if !self.is_over() {
+            self.report.remarks.push(format!("`{action}`: {remark}"));
+            self.report.outcome = outcome;
+        }
+    }
+
+    /// The commands for an action, unless it is not to be performed.
+    fn aim(&mut self, action: &Action) -> Result<Option<Vec<String>>> {
+        let names = action.parts().iter().filter_map(|part| match part.place() {
+            Some(Place::Widget(name)) => Some(name),
+            _ => None,
+        });
+        let reads = matches!(
+            action,
+            Action::Expect(_) | Action::TryClick(_) | Action::Erase
+        );
+        let with_widgets = reads || names.clone().next().is_some() || !self.avoid.is_empty();
+        let screen = self.look(with_widgets)?.clone();
+        let explain = |why: String| match screen.hierarchy {
+            Some(_) => why,
+            None => "uiautomator cannot read the screen, as when that never comes to rest".into(),
+        };
+        for name in names {
+            if let Some(obstacle) = screen.obstacle(name) {
+                self.remark(
+                    action,
+                    &explain(obstacle),
+                    screen.find(name).map_or(Outcome::NoWidget, |_| Outcome::Ok),
+                );
+            }
+        }
+        if let Action::Expect(expectation) = action
+            && let Some((outcome, why)) = screen.failure_of(expectation).filter(|_| !self.is_over())
+        {
+            self.remark(action, &explain(why), outcome);
+            return Ok(Some(Vec::new()));
+        }
+        if self.is_to_be_avoided(action, &screen) {
+            self.remark(action, "--avoid leaves it out", Outcome::Ok);
+            return Ok(None);
+        }
+        match self.handset.commands(action, &screen, self.first) {
+            Ok(commands) if !self.is_over() => return Ok(Some(commands)),
+            Ok(_) => {}
+            Err(misfit @ Misfit::Foreign(_)) => {
+                self.remark(action, &misfit.to_string(), Outcome::Ok);
+            }
+            Err(misfit @ Misfit::Untypable(_)) => {
+                self.remark(action, &misfit.to_string(), Outcome::Untypable);
+            }
+        }
+        Ok(None)
+    }
+
+    fn is_to_be_avoided(&self, action: &Action, screen: &Screen) -> bool {
+        let forbids = |chord| self.avoid.forbids_key(screen, &[], chord);
+        match (action, &screen.path(action, self.first)[..]) {
+            _ if self.avoid.is_empty() => false,
+            (
+                Action::Wait(_)
+                | Action::Back
+                | Action::Close
+                | Action::Home
+                | Action::Rotate(_)
+                | Action::Expect(_),
+                _,
+            ) => false,
+            _ if screen.hierarchy.is_none() => true,
+            (Action::Burst(_), _) => true,
+            (Action::Key(chord), _) => forbids(*chord),
+            (Action::Type(text), _) => {
+                text.contains(char::is_control)
+                    || text.chars().map(Chord::of_character).any(forbids)
+            }
+            (_, path @ &[start, ..]) => {
+                self.avoid
+                    .forbids_pointing(screen, action, [start, path[path.len() - 1]])
+            }
+            (_, []) => false,
+        }
+    }
+
+    /// Sees to it that the display gets back the user's own settings.
+    fn prepare_to_turn(&mut self) -> Result<()> {
+        if std::mem::replace(&mut self.is_turned, true) {
+            return Ok(());
+        }
+        let mut will = Vec::new();
+        for name in ["user_rotation", "accelerometer_rotation"] {
+            let value: u8 = self
+                .link
+                .ask(&format!("settings get system {name}"))?
+                .trim()
+                .parse()
+                .unwrap_or(0);
+            will.push(format!(
+                "settings put system {name} {value} >/dev/null 2>&1"
+            ));
+        }
+        self.link.bequeath(will.join("; "))
+    }
+
+    fn report_step(&mut self, was_performed: bool) -> Result<Step> {
+        self.look(false)?;
+        let mut hits = BTreeSet::new();
+        let activity = self
+            .seen
+            .as_ref()
+            .and_then(|seen| seen.windows.activity())
+            .map(probes::of_activity);
+        if self.source != CoverageMode::None
+            && std::mem::replace(&mut self.activity, activity) != activity
+        {
+            hits.extend(activity);
+        }
+        if self.source == CoverageMode::Jacoco && !self.is_over() {
+            let answer = self.link.ask(&probes::command(&self.handset.package))?;
+            hits.extend(probes::of_answer(&answer).unwrap_or_default());
+        }
+        let coverage = Coverage(hits.into_iter().map(|index| (index, 1)).collect());
+        self.report.coverage.add(&coverage);
+        Ok(Step {
+            was_performed,
+            goes_on: !self.is_over(),
+            coverage,
+            comparisons: Vec::new(),
+        })
+    }
+
+    fn conclude(mut self) -> Result<Report> {
+        if !self.link.log.has_trouble() && self.windows()?.package() == Some(&self.handset.package)
+        {
+            self.link.ask(KNOCK)?;
+        }
+        self.link.catch_up()?;
+        if self.link.log.has_trouble() {
+            let patience = if self.link.log.is_frozen() {
+                ANR_REPORT
+            } else {
+                CRASH_REPORT
+            };
+            self.link.wait(patience, Log::is_concluded)?;
+            self.link.catch_up()?;
+        }
+        if let Some((outcome, output)) = self.link.log.ending() {
+            (self.report.outcome, self.report.output) =
+                (outcome, output + &self.frozen_thread()?.unwrap_or_default());
+            self.link.ask(&self.handset.stop(false))?;
+        }
+        self.link.execute_will()?;
+        self.link.ask(dump::TIDYING)?;
+        Ok(self.report)
+    }
+
+    /// A shell may not read `/data/anr`, but a copy goes to the drop box just after the ANR is logged.
+    fn frozen_thread(&mut self) -> Result<Option<String>> {
+        let began = Instant::now();
+        while let Some(process) = self
+            .link
+            .log
+            .frozen_process()
+            .filter(|_| began.elapsed() < CRASH_REPORT)
+        {
+            let command = format!(
+                "for kind in data system; do dumpsys dropbox --print ${{kind}}_app_anr; done | grep -A 400 -e '----- pid {process} at'"
+            );
+            if let Some(thread) = log::main_thread(&self.link.ask(&command)?, process) {
+                // Newer releases would keep only six reports in ten minutes.
+                self.link.ask("am reset-dropbox-rate-limiter")?;
+                return Ok(Some(thread));
+            }
+            self.link.wait(FRESH, |_| false)?;
+        }
+        Ok(None)
+    }
+}
+
+impl Run for Session<'_> {
+    fn opening(&mut self) -> Result<Step> {
+        self.report_step(false)
+    }
+
+    fn step(&mut self, action: &Action) -> Result<Step> {
+        let Some(commands) = self.aim(action)? else {
+            return self.report_step(false);
+        };
+        self.report.actions += 1;
+        if action
+            .parts()
+            .iter()
+            .any(|part| matches!(part, Action::Rotate(_)))
+        {
+            self.prepare_to_turn()?;
+        }
+        match action {
+            Action::Expect(_) => return self.report_step(true),
+            Action::Wait(milliseconds) => {
+                self.pass(Duration::from_millis((*milliseconds).into()))?;
+            }
+            _ => {
+                for (index, command) in commands.iter().enumerate() {
+                    // A new line in a text may have opened another application.
+                    if index > 0
+                        && (self.windows()?.package() != Some(&self.handset.package)
+                            || self.is_over())
+                    {
+                        self.remark(
+                            action,
+                            "the application has left the front before its end",
+                            Outcome::Ok,
+                        );
+                        break;
+                    }
+                    if let Some(complaint) = self
+                        .link
+                        .ask(command)?
+                        .lines()
+                        .find(|line| !line.is_empty())
+                    {
+                        self.remark(action, complaint, Outcome::Ok);
+                    }
+                }
+            }
+        }
+        self.pass(self.settings.pace)?;
+        self.report_step(true)
+    }
+
+    fn settle(&mut self) -> Result<Step> {
+        if !self.is_over() {
+            self.pass(self.settings.settle)?;
+        }
+        self.report_step(false)
+    }
+
+    fn screen(&mut self) -> Result<Screen> {
+        self.look(true).cloned()
+    }
+
+    fn shortcuts(&mut self) -> Result<Vec<Shortcut>> {
+        Ok(Vec::new())
+    }
+
+    fn checkpoint(self: Box<Self>) -> Result<Option<Checkpoint>> {
+        self.conclude().map(|_| None)
+    }
+
+    fn screenshot(&mut self) -> Result<Screenshot> {
+        let output = self.link.fetch("screencap -p 2>/dev/null")?;
+        // With several displays, a warning comes first.
+        let start = output.windows(4).position(|bytes| bytes == b"\x89PNG");
+        // An application may forbid pictures of its windows.
+        let size = self
+            .seen
+            .as_ref()
+            .map(|seen| seen.screen.size)
+            .unwrap_or_default();
+        Ok(start
+            .and_then(|start| Screenshot::of_png(&output[start..]))
+            .unwrap_or_else(|| Screenshot::black(size)))
+    }
+
+    fn process(&mut self) -> Result<i32> {
+        Err(
+            Error::new("the application runs on the device, where gdb cannot reach it")
+                .cure("Attach Android Studio's debugger, and run the finding's reproduce.sh."),
+        )
+    }
+
+    fn finish(self: Box<Self>) -> Result<Report> {
+        self.conclude()
+    }
+}

@@ -1,0 +1,289 @@
+//! The windows of a device, as `dumpsys window` tells them.
+
+use crate::screen::{Area, Kind, Screen, Window};
+
+/// The types of `WindowManager.LayoutParams`, which Android 8 prints as numbers and later ones as names.
+const TYPES: [(&str, &str, Purpose); 11] = [
+    ("1", "BASE_APPLICATION", Purpose::Own(Kind::Window)),
+    ("2", "APPLICATION", Purpose::Own(Kind::Dialog)),
+    ("4", "DRAWN_APPLICATION", Purpose::Own(Kind::Dialog)),
+    ("1000", "APPLICATION_PANEL", Purpose::Own(Kind::Popup)),
+    ("1002", "APPLICATION_SUB_PANEL", Purpose::Own(Kind::Popup)),
+    (
+        "1003",
+        "APPLICATION_ATTACHED_DIALOG",
+        Purpose::Own(Kind::Dialog),
+    ),
+    (
+        "1005",
+        "APPLICATION_ABOVE_SUB_PANEL",
+        Purpose::Own(Kind::Popup),
+    ),
+    ("2000", "STATUS_BAR", Purpose::Bar),
+    ("2019", "NAVIGATION_BAR", Purpose::Bar),
+    ("2024", "NAVIGATION_BAR_PANEL", Purpose::Taskbar),
+    ("2011", "INPUT_METHOD", Purpose::Keyboard),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Purpose {
+    /// It is part of an application.
+    Own(Kind),
+    /// Even a hidden one comes back at a touch.
+    Bar,
+    Taskbar,
+    Keyboard,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Pane {
+    /// As in `1a2b3c u0 TITLE`.
+    name: String,
+    package: Option<String>,
+    purpose: Option<Purpose>,
+    frame: Option<Area>,
+    is_visible: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Windows {
+    /// The topmost first.
+    panes: Vec<Pane>,
+    /// The name of the one that has the keys. There is none while one activity gives way to another.
+    pub focus: Option<String>,
+}
+
+/// As in `[0,63][1080,1920]`.
+pub fn rectangle(text: &str) -> Option<Area> {
+    let mut numbers = text.split(['[', ']', ',']).filter(|part| !part.is_empty());
+    let mut next = || numbers.next()?.parse::<i16>().ok();
+    let (x, y, right, bottom) = (next()?, next()?, next()?, next()?);
+    Some(Area {
+        x,
+        y,
+        width: right.checked_sub(x)?.try_into().ok()?,
+        height: bottom.checked_sub(y)?.try_into().ok()?,
+    })
+}
+
+/// An area without a bar that lies along one of its edges.
+fn without(area: Area, bar: Area) -> Area {
+    let Some(common) = area.overlap(bar) else {
+        return area;
+    };
+    let mut rest = area;
+    if common.width == area.width && bar.height < bar.width / 3 {
+        rest.height -= common.height;
+        rest.y = rest
+            .y
+            .saturating_add_unsigned(if common.y == area.y { common.height } else { 0 });
+    } else if common.height == area.height && bar.width < bar.height / 3 {
+        rest.width -= common.width;
+        rest.x = rest
+            .x
+            .saturating_add_unsigned(if common.x == area.x { common.width } else { 0 });
+    }
+    rest
+}
+
+impl Pane {
+    fn read(&mut self, line: &str) {
+        let value = |key: &str| {
+            line.split([' ', '}'])
+                .find_map(|word| word.strip_prefix(key))
+        };
+        if line.starts_with("mOwnerUid=") && self.package.is_none() {
+            self.package = value("package=").map(String::from);
+        } else if line.starts_with("mAttrs=") && self.purpose.is_none() {
+            let known = TYPES
+                .iter()
+                .find(|(number, name, _)| [Some(*number), Some(*name)].contains(&value("ty=")));
+            self.purpose = known.map(|(.., purpose)| *purpose);
+        } else if line.starts_with("mFrame=") || line.starts_with("Frames:") {
+            self.frame = self
+                .frame
+                .or_else(|| rectangle(value("mFrame=").or(value("frame="))?));
+        } else if let Some(word) = line.strip_prefix("isVisible=") {
+            self.is_visible.get_or_insert(word == "true");
+        }
+    }
+
+    fn shows(&self) -> bool {
+        self.is_visible != Some(false)
+    }
+
+    fn title(&self) -> &str {
+        self.name.splitn(3, ' ').nth(2).unwrap_or_default()
+    }
+}
+
+impl Windows {
+    pub fn parse(text: &str) -> Self {
+        let mut windows = Self::default();
+        for line in text.lines().map(str::trim) {
+            let name = || Some(line.split_once("Window{")?.1.rsplit_once('}')?.0.to_owned());
+            if line.starts_with("Window #") {
+                windows.panes.push(Pane {
+                    name: name().unwrap_or_default(),
+                    ..Pane::default()
+                });
+            } else if line.starts_with("mCurrentFocus=") {
+                windows.focus = windows.focus.or_else(name);
+            } else if let Some(pane) = windows.panes.last_mut() {
+                pane.read(line);
+            }
+        }
+        windows
+    }
+
+    /// The one with the focus, and those below it.
+    fn stack(&self) -> impl Iterator<Item = &Pane> {
+        self.panes
+            .iter()
+            .skip_while(|pane| Some(&pane.name) != self.focus.as_ref())
+    }
+
+    /// That of the window with the focus.
+    pub fn package(&self) -> Option<&str> {
+        self.stack().next()?.package.as_deref()
+    }
+
+    /// The activity in front, as `PACKAGE/CLASS`.
+    pub fn activity(&self) -> Option<&str> {
+        let pane = self
+            .stack()
+            .find(|pane| pane.purpose == Some(Purpose::Own(Kind::Window)));
+        pane.map(Pane::title)
+    }
+
+    pub fn has_keyboard(&self) -> bool {
+        self.panes
+            .iter()
+            .any(|pane| pane.purpose == Some(Purpose::Keyboard) && pane.is_visible == Some(true))
+    }
+
+    /// A package's windows without the system's bars, and without widgets, if it has the focus.
+    pub fn screen_of(&self, package: &str) -> Option<Screen> {
+        let is_bar = |pane: &&Pane| {
+            pane.purpose == Some(Purpose::Bar)
+                || (pane.purpose == Some(Purpose::Taskbar) && pane.shows())
+        };
+        let bars: Vec<_> = self
+            .panes
+            .iter()
+            .filter(is_bar)
+            .filter_map(|pane| pane.frame)
+            .collect();
+        let window = |pane: &Pane| {
+            let Some(Purpose::Own(kind)) = pane
+                .purpose
+                .filter(|_| pane.package.as_deref() == Some(package) && pane.shows())
+            else {
+                return None;
+            };
+            let area = bars
+                .iter()
+                .fold(pane.frame?, |area, bar| without(area, *bar));
+            let class = pane
+                .title()
+                .rsplit(['/', '.'])
+                .next()
+                .filter(|_| kind == Kind::Window);
+            (area.width > 0 && area.height > 0).then(|| Window {
+                kind,
+                title: class.unwrap_or_default().into(),
+                area,
+                widgets: Vec::new(),
+            })
+        };
+        window(self.stack().next()?)?;
+        let mut screen = Screen {
+            windows: self.stack().filter_map(window).collect(),
+            ..Screen::default()
+        };
+        for area in bars.into_iter().chain([screen.bounds()]) {
+            screen.size.width = screen
+                .size
+                .width
+                .max(area.width.saturating_add_signed(area.x));
+            screen.size.height = screen
+                .size
+                .height
+                .max(area.height.saturating_add_signed(area.y));
+        }
+        Some(screen)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ANDROID_8: &str = "
+  Window #0 Window{1 u0 NavigationBar}:
+    mOwnerUid=10027 mShowToOwnerOnly=false package=com.android.systemui appop=NONE
+    mAttrs=WM.LayoutParams{(0,0)(fillxfill) sim=#20 ty=2019 fl=#21840068 fmt=-3}
+    mFrame=[1794,0][1920,1080] last=[1794,0][1920,1080]
+    isVisible=false
+  Window #1 Window{2 u0 org.app/org.app.Main}:
+    mOwnerUid=10080 mShowToOwnerOnly=true package=org.app appop=NONE
+    mAttrs=WM.LayoutParams{(0,0)(fillxfill) sim=#120 ty=1 fl=#81810100}
+    mFrame=[0,0][1920,1080] last=[0,0][1920,1080]
+    Frames: containing=[0,0][9,9] parent=[0,0][9,9]
+    isVisible=true
+  mCurrentFocus=Window{2 u0 org.app/org.app.Main}";
+
+    const ANDROID_14: &str = "
+  Window #0 Window{1 u0 StatusBar}:
+    mOwnerUid=10144 showForAllUsers=true package=com.android.systemui appop=NONE
+    mAttrs={(0,0)(fillx63) gr=TOP sim={adjust=pan} ty=STATUS_BAR fmt=TRANSLUCENT
+    Frames: parent=[0,0][1080,1920] display=[0,0][1080,1920] frame=[0,0][1080,63] last=[0,0][9,9]
+  Window #1 Window{2 u0 org.app/org.app.Main}:
+    mOwnerUid=10080 showForAllUsers=false package=org.app appop=NONE
+    mAttrs={(0,0)(wrapxwrap) gr=CENTER ty=APPLICATION fmt=TRANSLUCENT
+    Frames: parent=[0,0][1080,1920] display=[0,0][1080,1920] frame=[40,700][1040,1200] last=[0,0][9,9]
+    isVisible=true
+  Window #2 Window{3 u0 org.app/org.app.Main}:
+    mOwnerUid=10080 showForAllUsers=false package=org.app appop=NONE
+    mAttrs={(0,0)(fillxfill) sim={adjust=resize} ty=BASE_APPLICATION}
+    Frames: parent=[0,0][1080,1920] display=[0,0][1080,1920] frame=[0,0][1080,1920] last=[0,0][9,9]
+    isVisible=true
+  mCurrentFocus=null
+  mCurrentFocus=Window{2 u0 org.app/org.app.Main}
+      mFrame=[0,0][1,1]";
+
+    fn windows(text: &str) -> Vec<(Kind, Option<Area>)> {
+        let all = Windows::parse(text).screen_of("org.app").unwrap().windows;
+        all.into_iter()
+            .map(|window| (window.kind, Some(window.area)))
+            .collect()
+    }
+
+    #[test]
+    fn old_and_new_forms_give_windows_without_the_bars() {
+        assert_eq!(
+            windows(ANDROID_8),
+            [(Kind::Window, rectangle("[0,0][1794,1080]"))]
+        );
+        assert_eq!(
+            windows(ANDROID_14),
+            [
+                (Kind::Dialog, rectangle("[40,700][1040,1200]")),
+                (Kind::Window, rectangle("[0,63][1080,1920]"))
+            ]
+        );
+        assert_eq!(
+            Windows::parse(ANDROID_14).activity(),
+            Some("org.app/org.app.Main")
+        );
+    }
+
+    #[test]
+    fn a_package_without_the_focus_has_no_screen() {
+        let covered = ANDROID_14.replace(
+            "mCurrentFocus=Window{2 u0 org.app/org.app.Main}",
+            "mCurrentFocus=Window{1 u0 StatusBar}",
+        );
+        assert_eq!(Windows::parse(&covered).screen_of("org.app"), None);
+    }
+}
