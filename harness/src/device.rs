@@ -249,6 +249,11 @@ pub trait Run {
     /// The keys that the toolkit ties to widgets and commands.
     fn shortcuts(&mut self) -> Result<Vec<Shortcut>>;
 
+    /// Whether a window that is not the application's has come to the front since this was last asked.
+    fn has_strayed(&mut self) -> bool {
+        false
+    }
+
     /// Ends the run by freezing it, if it can be frozen here. Only a run from a snapshot can.
     fn checkpoint(self: Box<Self>) -> Result<Option<Checkpoint>>;
 

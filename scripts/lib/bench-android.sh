@@ -45,6 +45,12 @@ measure_cost() {
     report "Our own ms for a tap on a named widget, of $all in all" "$own" '<=' 5
 }
 
+fuzz_phone() {
+    campaign "android-$1" -s "$1" -V 60 --android --pace 0 --settle 0 -- org.example.bank
+    pixelfuzz triage "$results/android-$1" >/dev/null
+    report "Events that have gone astray, seed $1" "$(cat "$folder/1/trespass" 2>/dev/null | wc -l)" == 0
+}
+
 bench_android() {
     local seed
     fetch_adbd
@@ -52,8 +58,8 @@ bench_android() {
     gcc fixtures/without_vsock.c -o "$work/without-vsock"
     with_phone measure_cost
     for seed in 1 2 3; do
-        with_phone campaign "android-$seed" -s "$seed" -V 60 --android --pace 0 --settle 0 -- org.example.bank
-        report "Confirmed findings of the simulated application in 60 s, seed $seed" \
+        with_phone fuzz_phone "$seed"
+        report "  Confirmed findings from 60 s of the simulated application" \
             "$(cat "$results/android-$seed"/default/findings/*/finding.json | grep -c '^  "confirmed": true')" == 4
         report "  Their actions, against the 7 of the shortest scripts" \
             "$(awk '/^  "actions":/ { sum += $2 } END { print sum }' "$results/android-$seed"/default/findings/*/finding.json)" == 7

@@ -138,6 +138,11 @@ impl Memory {
                 .is_some_and(|start| self.untried_at(start, keys) > 0)
     }
 
+    /// Whether any of these moves has not been tried on a screen.
+    pub fn has_never_tried(&self, screen: Option<ScreenId>, keys: &[u64]) -> bool {
+        self.untried_at(digest(screen), keys) > 0
+    }
+
     /// How much moves on a screen yield, against the average.
     pub fn merit(&self, screen: Option<ScreenId>) -> f64 {
         self.known(screen)

@@ -1,9 +1,12 @@
 //! What is done on a touch screen: in place of a mouse's and a keyboard's actions, and beside them.
 
+use std::collections::HashMap;
+
 use pixelfuzz_harness::android::can_type;
 use pixelfuzz_harness::case::{Action, Button, Chord};
 
 use super::moves::{Control, key, select_all};
+use super::{ScreenId, digest};
 use crate::dice::Dice;
 
 /// What takes an activity through its life cycle.
@@ -36,24 +39,51 @@ pub fn adapted(action: &Action) -> Option<Action> {
     })
 }
 
-/// A tap on a control, and more before the application has dealt with it.
+/// A tap on a control, and one more thing before the application has dealt with it.
 pub fn burst(first: Control, all: &[Control], dice: &mut Dice) -> Action {
     let tap = |control: Control| Action::click(control.middle());
-    let mut parts = vec![tap(first)];
-    for _ in 0..dice.pick(&[1, 1, 1, 2, 3]) {
-        let other = dice.any(all).map_or(first, |other| *other);
-        parts.push(match dice.below(10) {
-            0..=2 => tap(first),
-            3..=6 => tap(other),
-            7 => Action::Rotate(dice.pick(&[0, 1])),
-            8 => Action::Home,
-            _ => Action::Back,
-        });
-        if matches!(parts.last(), Some(Action::Back | Action::Home)) {
-            break;
+    let second = match dice.below(10) {
+        0..=2 => tap(first),
+        3..=6 => tap(dice.any(all).map_or(first, |other| *other)),
+        7 => Action::Rotate(dice.pick(&[0, 1])),
+        8 => Action::Home,
+        _ => Action::Back,
+    };
+    Action::Burst(vec![tap(first), second])
+}
+
+/// Nothing checks where the second tap of a burst goes. So it may follow only a tap that has been
+/// tried alone on that screen, and has never brought another application or a keyboard to the front.
+#[derive(Default)]
+pub struct Caution {
+    is_safe: HashMap<u64, bool>,
+}
+
+impl Caution {
+    pub fn note(&mut self, screen: Option<ScreenId>, action: &Action, has_stayed: bool) {
+        if matches!(action, Action::Click(Button::Left, _)) {
+            *self.is_safe.entry(digest((screen, action))).or_insert(true) &= has_stayed;
         }
     }
-    Action::Burst(parts)
+
+    pub fn allows(&self, screen: Option<ScreenId>, first: &Action) -> bool {
+        self.is_safe.get(&digest((screen, first))) == Some(&true)
+    }
+
+    /// An action, or only its first part.
+    pub fn tame(&self, screen: Option<ScreenId>, action: Action) -> Action {
+        let first = match (&action, action.parts()) {
+            (Action::DoubleClick(place), _) => Action::click(place.clone()),
+            (_, [first, _]) => first.clone(),
+            (_, [first, _, ..]) => return first.clone(),
+            _ => return action,
+        };
+        if self.allows(screen, &first) {
+            action
+        } else {
+            first
+        }
+    }
 }
 
 /// Nothing can be pasted, and a long text takes seconds to type.
@@ -73,6 +103,24 @@ pub fn flood(seed: &str, dice: &mut Dice) -> Vec<Action> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_tap_is_followed_at_once_only_if_it_has_always_stayed_inside() {
+        let mut caution = super::Caution::default();
+        let tap = "click 1 2".parse().unwrap();
+        for (has_stayed, is_allowed) in [
+            (None, false),
+            (Some(true), true),
+            (Some(false), false),
+            (Some(true), false),
+        ] {
+            has_stayed.inspect(|has_stayed| caution.note(None, &tap, *has_stayed));
+            for line in ["burst click 1 2 then click 3 4", "double-click 1 2"] {
+                let tamed = caution.tame(None, line.parse().unwrap()).to_string();
+                assert_eq!(tamed, if is_allowed { line } else { "click 1 2" });
+            }
+        }
+    }
+
     #[test]
     fn a_phone_gets_what_it_can_do() {
         for (line, expected) in [

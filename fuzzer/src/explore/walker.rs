@@ -57,6 +57,7 @@ pub struct Cause {
 pub struct Walker {
     aims: bool,
     pub is_on_phone: bool,
+    pub caution: touch::Caution,
     pub action_set: Option<Arc<ActionSet>>,
     dice: Dice,
     odds: Odds<Move>,
@@ -85,6 +86,7 @@ impl Walker {
         Self {
             aims: heuristics.has(Heuristic::Widgets),
             is_on_phone: false,
+            caution: touch::Caution::default(),
             action_set: None,
             dice: Dice::new(seed),
             odds: Odds::new(MOVES, heuristics.has(Heuristic::Adaptation)),
@@ -146,13 +148,15 @@ impl Walker {
         let mut widgets = screen.windows.iter().flat_map(|window| &window.widgets);
         let is_nested =
             screen.windows.len() > 1 || widgets.any(|one| one.state.has(State::BLOCKED));
+        let (_, burst_keys) = self.burst_starts(controls, position);
         self.odds.choose(&mut self.dice, |kind| match kind {
             Move::Scripted => self
                 .action_set
                 .as_ref()
                 .is_some_and(|set| set.fits(screen))
                 .into(),
-            Move::Burst => (self.is_on_phone && !controls.is_empty()).into(),
+            Move::Burst if self.memory.has_never_tried(position.screen, &burst_keys) => 3.0,
+            Move::Burst => (!burst_keys.is_empty()).into(),
             Move::Upheaval => self.is_on_phone.into(),
             // A phone makes few moves, so a field cannot wait for the usual share.
             Move::LongText if self.is_on_phone && controls.iter().any(takes_text) => 40.0,
@@ -182,6 +186,21 @@ impl Walker {
             }
             _ => 1.0,
         })
+    }
+
+    /// The controls with which a burst may begin, and their keys for that.
+    fn burst_starts<'a>(
+        &self,
+        controls: &[Control<'a>],
+        position: Position,
+    ) -> (Vec<Control<'a>>, Vec<u64>) {
+        let taps = controls
+            .iter()
+            .filter(|_| self.is_on_phone)
+            .map(|control| (*control, Action::click(control.middle())));
+        let safe = taps.filter(|(_, tap)| self.caution.allows(position.screen, tap));
+        safe.map(|(control, tap)| (control, digest((position.screen, tap))))
+            .unzip()
     }
 
     /// Chooses among keys by their weight, and counts the try. Also tells whether it is the first.
@@ -248,9 +267,9 @@ impl Walker {
                 .flat_map(|set| set.generate(&mut self.dice))
                 .collect(),
             Move::Burst => {
-                let keys: Vec<_> = keys.iter().map(|key| digest((key, "burst"))).collect();
+                let (starts, keys) = self.burst_starts(&controls, position);
                 let (index, _) = self.try_one(&keys, position, &mut cause);
-                vec![touch::burst(controls[index], &controls, &mut self.dice)]
+                vec![touch::burst(starts[index], &controls, &mut self.dice)]
             }
             Move::Upheaval => vec![touch::upheaval(&mut self.dice)],
             Move::Blind => vec![fresh::action(&mut self.dice)],

@@ -30,29 +30,17 @@ fn assert_ok(run: &Value) {
 }
 
 #[test]
-fn a_campaign_finds_the_four_bugs_and_makes_each_minimal() {
+fn a_search_without_seeds_meets_the_four_bugs() {
     let (_phones, desk) = Phones::attach(&[35]);
     let running = desk.start(
         &mut desk.command(&format!("-o out -g -s 1 {QUICK}"), BANK),
         "log",
     );
-    let is_done = |id: &String| {
-        let text =
-            std::fs::read_to_string(desk.path(&format!("out/default/findings/{id}/finding.json")));
-        text.is_ok_and(|text| {
-            text.contains("\"minimal\": true") && text.contains("\"confirmed\": true")
-        })
-    };
-    let done = || match desk.path("out/default/findings").exists() {
-        true => desk
-            .list("out/default/findings")
-            .into_iter()
-            .filter(is_done)
-            .count(),
-        false => 0,
-    };
     for count in 1..=4 {
-        eventually(|| done() >= count);
+        eventually(|| {
+            std::fs::read_dir(desk.path("out/default/findings"))
+                .is_ok_and(|all| all.count() >= count)
+        });
     }
     assert_eq!(
         running.end_with(Signal::INT),
@@ -60,6 +48,30 @@ fn a_campaign_finds_the_four_bugs_and_makes_each_minimal() {
         "{}",
         desk.read("log")
     );
+}
+
+#[test]
+fn the_four_bugs_become_minimal_findings_that_plain_adb_reproduces() {
+    let (_phones, desk) = Phones::attach(&[35]);
+    let note = format!(
+        r#"tap "Help"; tap "Note"; type "{}"; key Tab; tap "Save""#,
+        "ab".repeat(150)
+    );
+    let seeds = [
+        r#"tap "Help"; tap "Help"; rotate 90; tap 50% 35%; tap "Send""#,
+        r#"tap "Connect"; burst tap "Connect" then tap "Sync" then tap "Sync""#,
+        &note,
+        r#"tap "History"; back; burst tap "Connect" then tap "History"; tap "Export"; tap 9 9"#,
+    ];
+    for (number, actions) in seeds.iter().enumerate() {
+        desk.write(
+            &format!("in/{number}.pf"),
+            format!("pixelfuzz 1\n{}", actions.replace("; ", "\n")),
+        );
+    }
+    desk.run(&format!("-i in -o out -g -E 5 {QUICK}"), BANK)
+        .with_status(0);
+    desk.run("triage out", &[]).with_status(0);
 
     let all = findings(&desk);
     let long = format!("type \"{}\"", "a".repeat(257));
@@ -123,7 +135,7 @@ fn each_release_is_worked_through_dialogs_keyboards_and_other_applications() {
         let actions = r#"tap "Go online"; expect "status" is "Online"; tap "org.example.bank:id/send"
             tap "Help"; tap "Help"; tap "Scan"; back; home; rotate 90; tap 100% 0 in screen; long-press 50% 100%
             tap "//node[@text='Note']"; type "no"; erase; type "a b%s'$(x);\"`y` <&>\\"; tap "Save"
-            expect "note" is "a b%s'$(x);\"`y` <&>\\"; swipe 50% 90% to 50% 10%; key Tab"#;
+            expect "saved" is "a b%s'$(x);\"`y` <&>\\"; swipe 50% 90% to 50% 10%; key Tab"#;
         assert_ok(&replay(&desk, "", actions));
         assert_eq!(
             run_at(
@@ -147,13 +159,9 @@ fn each_release_is_worked_through_dialogs_keyboards_and_other_applications() {
 fn text_that_cannot_be_typed_is_reported() {
     let (phones, desk) = Phones::attach(&[35]);
     desk.write("a.pf", "pixelfuzz 1\ntap \"Note\"\ntype \"café\"\n");
-    let ended = desk
-        .run(&format!("replay {QUICK} a.pf"), BANK)
-        .with_status(1);
-    assert!(
-        ended.stdout.contains("only ASCII, and not \"é\""),
-        "{ended:#?}"
-    );
+    desk.run(&format!("replay {QUICK} a.pf"), BANK)
+        .with_status(1)
+        .says(&["only ASCII, and not \"é\""]);
     assert!(!phones.read("1/events").contains("text"));
 }
 
@@ -169,9 +177,9 @@ fn data_are_cleared_and_permissions_granted_only_when_asked() {
     assert_ok(&replay(
         &desk,
         "",
-        r#"expect "note" is "x"; expect "status" is "Offline""#,
+        r#"expect "saved" is "x"; expect "status" is "Offline""#,
     ));
-    assert_ok(&replay(&desk, "--reset clear", r#"expect "note" is """#));
+    assert_ok(&replay(&desk, "--reset clear", r#"expect "saved" is """#));
     let crash = replay(&desk, "--allow-permissions", scan);
     assert_eq!(crash["signature"], "SIGSEGV in decode", "{crash:#}");
 }
@@ -317,7 +325,8 @@ fn probes_come_from_the_real_agent_through_the_hook() {
     let (phones, desk) = Phones::attach(&[35]);
     let script = r#"mkdir "$1" && cd "$1" &&
         javac -Xlint:all -Werror --release 11 -d . "$0"/fixtures/android/java/*.java "$0"/instrumentation/android/*.java &&
-        java '-javaagent:/usr/share/java/org.jacoco.agent.rt.jar=output=none,includes=*Bank' fixture.Answers"#;
+        jar xf /usr/share/java/org.jacoco.agent.jar jacocoagent.jar &&
+        java '-javaagent:jacocoagent.jar=output=none,includes=*Bank' fixture.Answers"#;
     let mut command = Command::new("sh");
     command
         .args(["-c", script, concat!(env!("CARGO_MANIFEST_DIR"), "/..")])

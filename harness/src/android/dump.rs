@@ -83,6 +83,7 @@ fn role_of(view: &View, parent: Option<&View>, kind: Kind) -> Option<Role> {
                 _ => Role::Button,
             }
         }
+        None if class.ends_with("TextView") && !view.get("resource-id").is_empty() => Role::Label,
         None if view.get("text").is_empty() && view.get("content-desc").is_empty() => return None,
         None => Role::Label,
     })

@@ -2,10 +2,11 @@
 //!
 //! `attached` chooses the devices, and `package` finds or installs the application. The `device`
 //! keeps a `link` to one: a shell and a log, each an `adb` process behind a pipe. A `session` is one
-//! run. It turns actions into `gestures` and `keys`, reads the `windows` and the `dump` of their views
+//! run. It takes `aim`, turns actions into `gestures` and `keys`, reads the `windows` and the `dump` of their views
 //! to `stay` inside the application, watches the `log` for its end, and asks for its `probes`.
 
 mod adb;
+mod aim;
 mod attached;
 mod device;
 mod dump;

@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use super::gestures::Misfit;
 use super::link::Link;
 use super::log::{self, Log};
 use super::package::Handset;
 use super::windows::Windows;
 use super::{dump, probes};
-use crate::case::{Action, Chord, Place};
+use crate::case::Action;
 use crate::screen::{Area, Screen, Shortcut};
 use crate::{
     Avoid, Checkpoint, Coverage, CoverageMode, Error, Outcome, Report, Result, Run, Screenshot,
@@ -40,10 +39,11 @@ pub struct Session<'a> {
     pub handset: &'a Handset,
     pub settings: &'a Settings,
     pub hides_keyboard: bool,
-    avoid: Avoid,
+    pub has_strayed: bool,
+    pub avoid: Avoid,
     source: CoverageMode,
     seen: Option<Seen>,
-    first: Option<Area>,
+    pub first: Option<Area>,
     activity: Option<u32>,
     is_turned: bool,
     /// Its outcome is that of the script, which an end in the log overrules.
@@ -63,6 +63,7 @@ impl<'a> Session<'a> {
             handset,
             settings,
             hides_keyboard: true,
+            has_strayed: false,
             avoid: Avoid::new(&[])?,
             source,
             seen: None,
@@ -105,7 +106,7 @@ impl<'a> Session<'a> {
         self.link.wait(span, Log::has_trouble).map(drop)
     }
 
-    fn look(&mut self, with_widgets: bool) -> Result<&Screen> {
+    pub fn look(&mut self, with_widgets: bool) -> Result<&Screen> {
         let mut seen = match self.seen.take() {
             Some(seen) if seen.time.elapsed() < FRESH && !self.is_over() => seen,
             _ => self.glance()?,
@@ -147,86 +148,10 @@ impl<'a> Session<'a> {
     }
 
     /// Notes why an action has not done what it says, and how that ends the run.
-    fn remark(&mut self, action: &Action, remark: &str, outcome: Outcome) {
+    pub fn remark(&mut self, action: &Action, remark: &str, outcome: Outcome) {
         if !self.is_over() {
             self.report.remarks.push(format!("`{action}`: {remark}"));
             self.report.outcome = outcome;
-        }
-    }
-
-    /// The commands for an action, unless it is not to be performed.
-    fn aim(&mut self, action: &Action) -> Result<Option<Vec<String>>> {
-        let names = action.parts().iter().filter_map(|part| match part.place() {
-            Some(Place::Widget(name)) => Some(name),
-            _ => None,
-        });
-        let reads = matches!(
-            action,
-            Action::Expect(_) | Action::TryClick(_) | Action::Erase
-        );
-        let with_widgets = reads || names.clone().next().is_some() || !self.avoid.is_empty();
-        let screen = self.look(with_widgets)?.clone();
-        let explain = |why: String| match screen.hierarchy {
-            Some(_) => why,
-            None => "uiautomator cannot read the screen, as when that never comes to rest".into(),
-        };
-        for name in names {
-            if let Some(obstacle) = screen.obstacle(name) {
-                self.remark(
-                    action,
-                    &explain(obstacle),
-                    screen.find(name).map_or(Outcome::NoWidget, |_| Outcome::Ok),
-                );
-            }
-        }
-        if let Action::Expect(expectation) = action
-            && let Some((outcome, why)) = screen.failure_of(expectation).filter(|_| !self.is_over())
-        {
-            self.remark(action, &explain(why), outcome);
-            return Ok(Some(Vec::new()));
-        }
-        if self.is_to_be_avoided(action, &screen) {
-            self.remark(action, "--avoid leaves it out", Outcome::Ok);
-            return Ok(None);
-        }
-        match self.handset.commands(action, &screen, self.first) {
-            Ok(commands) if !self.is_over() => return Ok(Some(commands)),
-            Ok(_) => {}
-            Err(misfit @ Misfit::Foreign(_)) => {
-                self.remark(action, &misfit.to_string(), Outcome::Ok);
-            }
-            Err(misfit @ Misfit::Untypable(_)) => {
-                self.remark(action, &misfit.to_string(), Outcome::Untypable);
-            }
-        }
-        Ok(None)
-    }
-
-    fn is_to_be_avoided(&self, action: &Action, screen: &Screen) -> bool {
-        let forbids = |chord| self.avoid.forbids_key(screen, &[], chord);
-        match (action, &screen.path(action, self.first)[..]) {
-            _ if self.avoid.is_empty() => false,
-            (
-                Action::Wait(_)
-                | Action::Back
-                | Action::Close
-                | Action::Home
-                | Action::Rotate(_)
-                | Action::Expect(_),
-                _,
-            ) => false,
-            _ if screen.hierarchy.is_none() => true,
-            (Action::Burst(_), _) => true,
-            (Action::Key(chord), _) => forbids(*chord),
-            (Action::Type(text), _) => {
-                text.contains(char::is_control)
-                    || text.chars().map(Chord::of_character).any(forbids)
-            }
-            (_, path @ &[start, ..]) => {
-                self.avoid
-                    .forbids_pointing(screen, action, [start, path[path.len() - 1]])
-            }
-            (_, []) => false,
         }
     }
 
@@ -389,6 +314,10 @@ impl Run for Session<'_> {
 
     fn shortcuts(&mut self) -> Result<Vec<Shortcut>> {
         Ok(Vec::new())
+    }
+
+    fn has_strayed(&mut self) -> bool {
+        std::mem::take(&mut self.has_strayed)
     }
 
     fn checkpoint(self: Box<Self>) -> Result<Option<Checkpoint>> {

@@ -71,6 +71,7 @@ impl Session<'_> {
         ]
         .into_iter();
         let (mut windows, mut prompts) = (self.windows_once(is_at_rest)?, 0..MOST_PROMPTS);
+        self.has_strayed |= windows.package() != Some(&handset.package) || windows.has_keyboard();
         while !self.is_over() {
             if windows.screen_of(&handset.package).is_some()
                 && windows.has_keyboard()

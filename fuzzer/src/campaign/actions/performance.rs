@@ -88,6 +88,8 @@ impl Performer {
             .transpose()?;
         live.goes_on &= opening.as_ref().is_none_or(|opening| opening.goes_on);
         self.look(&mut live)?;
+        // What the known actions have led to must not count against the next.
+        live.run.has_strayed();
         let first_screen = live.id;
         self.act(&mut live, new, None, input.walk == 0)?;
         self.walk(&mut live)?;
@@ -241,7 +243,8 @@ impl Performer {
             adapts.then(|| actions.iter().filter_map(touch::adapted).collect());
         let actions = adapted.as_deref().unwrap_or(actions);
         for (index, action) in actions.iter().enumerate() {
-            let next = actions.get(index + 1);
+            let tamed = adapts.then(|| self.walker.caution.tame(live.id, action.clone()));
+            let (action, next) = (tamed.as_ref().unwrap_or(action), actions.get(index + 1));
             let is_lost = self.heuristics.look() && action.parts().iter().any(|part| {
                 matches!(part.place(), Some(Place::Widget(name)) if live.screen.find(name).is_none())
             });
@@ -269,7 +272,7 @@ impl Performer {
         cause: Option<&Cause>,
         ends_move: bool,
     ) -> Result<()> {
-        let began = Instant::now();
+        let (began, screen) = (Instant::now(), live.id);
         let step = live.run.step(action)?;
         // On a phone every action is slow, and a new run slower still.
         let measured = if self.walker.is_on_phone {
@@ -285,6 +288,10 @@ impl Performer {
         };
         if !step.was_performed {
             return Ok(());
+        }
+        if self.walker.is_on_phone {
+            let has_stayed = !live.run.has_strayed() && live.goes_on;
+            self.walker.caution.note(screen, action, has_stayed);
         }
 
         let before = before.as_ref().unwrap_or(&live.screen);
