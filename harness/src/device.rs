@@ -216,20 +216,38 @@ pub trait Device {
         self.start()
     }
 
+    /// Whether its last call has failed over a lost connection, which the next start waits for.
+    fn is_away(&self) -> bool {
+        false
+    }
+
     /// Runs a whole test case.
     fn run(&mut self, case: &TestCase) -> Result<Report> {
-        run_to_end(self.start_for(case)?, case)
+        persist(self, |device| {
+            let mut run = device.start_for(case)?;
+            for action in &case.actions {
+                if !run.step(action)?.goes_on {
+                    break;
+                }
+            }
+            run.settle()?;
+            run.finish()
+        })
     }
 }
 
-pub(crate) fn run_to_end(mut run: Box<dyn Run + '_>, case: &TestCase) -> Result<Report> {
-    for action in &case.actions {
-        if !run.step(action)?.goes_on {
-            break;
+/// Does some work with a device, and up to twice more if the connection is lost in it.
+pub fn persist<D: Device + ?Sized, T>(
+    device: &mut D,
+    mut work: impl FnMut(&mut D) -> Result<T>,
+) -> Result<T> {
+    for _ in 0..2 {
+        match work(device) {
+            Err(_) if device.is_away() => {}
+            result => return result,
         }
     }
-    run.settle()?;
-    run.finish()
+    work(device)
 }
 
 /// One life of the application.

@@ -25,7 +25,7 @@ mod x_error;
 pub mod xml;
 
 pub use avoid::Avoid;
-pub use device::{Checkpoint, Description, Device, Report, Run, Sifted, Step};
+pub use device::{Checkpoint, Description, Device, Report, Run, Sifted, Step, persist};
 pub use error::{Error, Result, printable};
 pub use local::{
     LocalDevice, check_display, check_emulator, check_sandbox, sandbox_warning, supervise_if_asked,

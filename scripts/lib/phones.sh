@@ -35,10 +35,11 @@ run_phone() {
         PHONE=$PWD/$1 ADBD_PORT=600$1 LD_LIBRARY_PATH=$(echo "$PWD"/adbd/usr/lib/*/android) \
             adbd/usr/lib/android-sdk/platform-tools/adbd &
         daemon=$!
-        read -r <"$1/cable"
+        read -r -u 3
         kill -KILL "$daemon"
-        read -r <"$1/cable"
-    done
+        wait "$daemon" || true
+        read -r -u 3
+    done 3<>"$1/cable"
 }
 
 export ADB_SERVER_SOCKET=localfilesystem:$PWD/adb

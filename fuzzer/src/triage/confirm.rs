@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use pixelfuzz_harness::case::{Action, TestCase};
-use pixelfuzz_harness::{Clock, CoverageMode, Device, HANG, Outcome, Result, Settings};
+use pixelfuzz_harness::{Clock, CoverageMode, Device, HANG, Outcome, Result, Settings, persist};
 
 use super::tour::{Stop, tour};
 use super::{Bug, Examiner};
@@ -123,15 +123,18 @@ impl<'a> Witness<'a> {
                 ..self.settings.clone()
             })?,
         };
-        let (device, began) = (self.device.insert(device), Instant::now());
+        let (device, mut began) = (self.device.insert(device), Instant::now());
         device.use_patience(Some(patience));
-        let mut run = device.start_for(case)?;
-        self.start = began.elapsed();
-        for action in &case.actions {
-            run.step(action)?;
-        }
-        run.settle()?;
-        let report = run.finish()?;
+        let report = persist(&mut **device, |device| {
+            began = Instant::now();
+            let mut run = device.start_for(case)?;
+            self.start = began.elapsed();
+            for action in &case.actions {
+                run.step(action)?;
+            }
+            run.settle()?;
+            run.finish()
+        })?;
 
         // Memory that is misused may fail elsewhere in another process, and a crash is a crash.
         let is_alike = |other: &Bug| {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use pixelfuzz_harness::case::{Action, Button, Document, TestCase};
-use pixelfuzz_harness::{Device, Result};
+use pixelfuzz_harness::{Device, Result, persist};
 use pixelfuzz_models::reduce;
 
 use super::timing::PAUSE;
@@ -71,7 +71,7 @@ impl<'a> Minimizer<'a> {
             self.join_actions()?;
             self.simplify_actions()?;
             self.split_bursts()?;
-            let stops = tour(self.device, &self.best, 0)?;
+            let stops = persist(self.device, |device| tour(device, &self.best, 0))?;
             self.name_places(&stops)?;
             self.join_clicks(&stops)?;
             self.drop_bytes()?;
@@ -127,7 +127,7 @@ impl<'a> Minimizer<'a> {
 
     /// Whole visits to menus and dialogs first, and then single actions.
     fn drop_actions(&mut self) -> Result<()> {
-        let stops = tour(self.device, &self.best, 0)?;
+        let stops = persist(self.device, |device| tour(device, &self.best, 0))?;
         let depths = stops.iter().map(Stop::depth);
         let outline = depths.zip(self.best.actions.clone()).collect();
         let rest = reduce::outline(outline, |candidate| self.holds(candidate))?;

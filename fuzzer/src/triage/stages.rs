@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Clock, Device, Error, Outcome, Result};
+use pixelfuzz_harness::{Clock, Device, Error, Outcome, Result, persist};
 
 use super::confirm::Tally;
 use super::docket::{Group, Lead};
@@ -172,7 +172,11 @@ impl Triage<'_> {
     fn publish(&mut self, device: &mut dyn Device, index: usize) -> Result<()> {
         let group = &self.docket.groups[index];
         let setup = self.witness.look_at_setup(&group.case);
-        let stops = setup.and_then(|()| illustrate(device, &mut self.examiner, group));
+        let stops = setup.and_then(|()| {
+            persist(device, |device| {
+                illustrate(device, &mut self.examiner, group)
+            })
+        });
         // The verdict is saved even if the campaign ends just now.
         let story = stops
             .as_ref()

@@ -245,6 +245,29 @@ fn a_pulled_cable_and_another_application_s_crash_are_no_findings() {
 }
 
 #[test]
+fn a_cable_that_is_pulled_in_a_replay_costs_a_finding_nothing() {
+    let (phones, desk) = Phones::attach(&[35]);
+    desk.write("in/a.pf", "pixelfuzz 1\ntap \"Send\"");
+    let flags = "-i in -o out -g -E 2 --android --pace 200 --settle 0";
+    let running = desk.start(&mut desk.command(flags, BANK), "log");
+    // By then it has been found and minimised, and is being confirmed.
+    eventually(|| phones.read("1/log").matches("am_crash").count() >= 3);
+    phones.move_cable();
+    phones.move_cable();
+    assert_eq!(running.end(), Some(0), "{}", desk.read("log"));
+    let finding = &findings(&desk)[0];
+    assert!(
+        finding["confirmed"] == true
+            && finding["replays"]["total"] == finding["replays"]["reproduced"],
+        "{finding:#}"
+    );
+    assert!(
+        desk.path(&format!("{}/reproduce.sh", desk.only_finding()))
+            .is_file()
+    );
+}
+
+#[test]
 fn each_worker_has_a_phone_and_a_wrong_choice_has_its_cure() {
     let (phones, desk) = Phones::attach(&[35, 26]);
     let fuzz = |flags: &str, target| desk.run(&format!("-o out -g {QUICK} {flags}"), &[target]);

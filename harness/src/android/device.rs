@@ -10,18 +10,15 @@ use super::link::Link;
 use super::package::Handset;
 use super::probes;
 use super::session::{KNOCK, Session};
-use crate::case::{Document, TestCase};
-use crate::device::run_to_end;
+use crate::case::Document;
 use crate::{
-    Checkpoint, Clock, Coverage, CoverageMode, Description, Device, Error, Frames, Report, Reset,
-    Result, Run, Settings, Sifted,
+    Checkpoint, Clock, Coverage, CoverageMode, Description, Device, Error, Frames, Reset, Result,
+    Run, Settings, Sifted,
 };
 
 /// A start waits this long for a device that is gone.
 const RECONNECTING: Duration = Duration::from_mins(1);
 const GLANCE: Duration = Duration::from_millis(250);
-/// A whole test case is run this often if its connection is lost.
-const TRIES: usize = 3;
 
 /// An application on one Android device.
 pub struct AndroidDevice {
@@ -246,15 +243,7 @@ impl Device for AndroidDevice {
         Err(lacks("file mode"))
     }
 
-    fn run(&mut self, case: &TestCase) -> Result<Report> {
-        let mut tries = 1..TRIES;
-        loop {
-            match self.start().and_then(|run| run_to_end(run, case)) {
-                Err(loss) if self.link.is_lost && tries.next().is_some() => {
-                    self.reconnect(Instant::now(), loss)?;
-                }
-                result => return result,
-            }
-        }
+    fn is_away(&self) -> bool {
+        self.link.is_lost
     }
 }
