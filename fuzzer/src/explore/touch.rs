@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use pixelfuzz_harness::android::can_type;
 use pixelfuzz_harness::case::{Action, Button, Chord};
+use pixelfuzz_harness::screen::Role;
 
 use super::moves::{Control, key, select_all};
 use super::{ScreenId, digest};
@@ -84,6 +85,16 @@ impl Caution {
             first
         }
     }
+}
+
+/// What follows a text, since a phone's forms are sent by a button and seldom by a key.
+pub fn send(all: &[Control], dice: &mut Dice) -> Option<Action> {
+    let buttons: Vec<_> = all
+        .iter()
+        .filter(|control| control.widget.role == Role::Button)
+        .collect();
+    let button = dice.any(&buttons).filter(|_| !dice.one_in(4))?;
+    Some(Action::click(button.middle()))
 }
 
 /// Nothing can be pasted, and a long text takes seconds to type.

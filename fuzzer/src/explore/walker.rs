@@ -239,6 +239,9 @@ impl Walker {
             }
             Move::Text | Move::LongText => {
                 let (text, source) = self.vocabulary.compose(&mut self.dice);
+                let sending = self
+                    .is_on_phone
+                    .then(|| touch::send(&controls, &mut self.dice));
                 controls.retain(takes_text);
                 let field = self.dice.any(&controls);
                 let typing = if kind == Move::LongText && self.is_on_phone {
@@ -255,6 +258,7 @@ impl Walker {
                     .and_then(|field| field.focus())
                     .into_iter()
                     .chain(typing)
+                    .chain(sending.flatten())
                     .collect()
             }
             Move::Leave if is_menu(screen) || screen.windows.len() == 1 || self.dice.one_in(2) => {

@@ -31,17 +31,17 @@ fn assert_ok(run: &Value) {
 
 #[test]
 fn a_search_without_seeds_meets_the_four_bugs() {
-    let (_phones, desk) = Phones::attach(&[35]);
+    let (phones, desk) = Phones::attach(&[35]);
     let running = desk.start(
         &mut desk.command(&format!("-o out -g -s 1 {QUICK}"), BANK),
         "log",
     );
-    for count in 1..=4 {
-        eventually(|| {
-            std::fs::read_dir(desk.path("out/default/findings"))
-                .is_ok_and(|all| all.count() >= count)
-        });
+    let found = || std::fs::read_dir(desk.path("out/default/findings")).map_or(0, Iterator::count);
+    // It takes a few hundred taps.
+    for taps in (0..5000).step_by(50) {
+        eventually(|| found() == 4 || phones.read("1/events").matches("tap").count() > taps);
     }
+    assert_eq!(found(), 4);
     assert_eq!(
         running.end_with(Signal::INT),
         Some(0),
