@@ -95,6 +95,9 @@ fn text(text: &str) -> String {
 fn clause(stop: &Stop) -> String {
     let screen = &stop.screen;
     match (&stop.action, &stop.path[..]) {
+        (Action::Click(Button::Left, at), _) if screen.hierarchy.is_some() => {
+            format!("Tap {}", place(stop, at))
+        }
         (Action::Click(Button::Left, at), _) => format!("Click {}", place(stop, at)),
         (Action::Click(Button::Middle, at), _) => format!("Middle-click {}", place(stop, at)),
         (Action::Click(Button::Right, at), _) => format!("Right-click {}", place(stop, at)),

@@ -81,10 +81,13 @@ pub fn page(contents: &Contents) -> String {
 fn facts(contents: &Contents) -> Markup {
     let stat = |key: &str| contents.stats.get(key).cloned();
     let time = stat("run_time").and_then(|text| text.parse().ok());
-    let unit = if stat("coverage_mode").is_some_and(|mode| mode == "afl" || mode == "qemu") {
-        "Edges"
-    } else {
-        "Blocks"
+    // The size of a map that is fixed tells nothing of the program's.
+    let (unit, has_total) = match stat("coverage_mode").as_deref() {
+        Some("afl") => ("Edges", true),
+        Some("qemu") => ("Edges", false),
+        Some("jacoco") => ("Probes and activities", false),
+        Some("activities") => ("Activities", false),
+        _ => ("Blocks", true),
     };
     let covered = stat("edges_found").zip(stat("total_edges").filter(|all| all != "0"));
     let has_actions = contents
@@ -101,7 +104,13 @@ fn facts(contents: &Contents) -> Markup {
         },
         (
             unit,
-            covered.map(|(found, all)| format!("{found} of {all}")),
+            covered.map(|(found, all)| {
+                if has_total {
+                    format!("{found} of {all}")
+                } else {
+                    found
+                }
+            }),
         ),
         ("Screens", stat("screens_found").filter(|_| has_actions)),
         (
