@@ -2,4 +2,6 @@
 //! ask a function that the caller passes.
 
 pub mod cover;
+pub mod ir;
 pub mod reduce;
+pub mod solve;

@@ -28,6 +28,7 @@ mod sandbox;
 mod search;
 mod sharing;
 mod snapshot;
+mod solve;
 mod steering;
 mod support;
 mod survival;

@@ -1,0 +1,153 @@
+//! `pixelfuzz solve`.
+
+use std::path::PathBuf;
+
+use clap::{Args, value_parser};
+use pixelfuzz_harness::case::read_bytes;
+use pixelfuzz_harness::{Error, Result};
+use pixelfuzz_models::ir::{self, Datum, End, Environment, Form, Limits, Path};
+use pixelfuzz_models::solve::{Answer, solve};
+use serde_json::json;
+
+use crate::Status;
+use crate::console::{self, count};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A program in pixelfuzz's IR
+    file: PathBuf,
+    /// The most paths to explore
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..=100_000))]
+    paths: u32,
+    /// The most symbolic conditions on one path, which bounds its loops
+    #[arg(long, value_name = "N", default_value_t = 64, value_parser = value_parser!(u32).range(1..=1000))]
+    branches: u32,
+    /// Print one object for each path
+    #[arg(long)]
+    json: bool,
+    /// Print the program in its canonical form, and do not run it
+    #[arg(long, conflicts_with_all = ["json", "paths", "branches"])]
+    canonical: bool,
+}
+
+fn load(path: &std::path::Path) -> Result<Vec<Form>> {
+    let (bytes, name) = (read_bytes(path)?, path.display());
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        return Err(Error::new(format!("{name} is not UTF-8")).cure("Save it as UTF-8."));
+    }
+    if text.trim_start().starts_with("pixelfuzz 1") {
+        return Err(Error::new(format!("{name} is a test case, and no program"))
+            .cure("Give it to `pixelfuzz replay`."));
+    }
+    let forms = ir::read(&text).map_err(|error| {
+        Error::new(format!(
+            "{name}:{}:{}: {}",
+            error.line, error.column, error.cause
+        ))
+        .cure(error.cure)
+    })?;
+    if forms.is_empty() {
+        return Err(Error::new(format!("{name} has no form in it"))
+            .cure("Write one, as in (if (call < x 10) \"yes\" \"no\")."));
+    }
+    Ok(forms)
+}
+
+/// Its kind, and the rest.
+fn ending(end: &End) -> (&'static str, String) {
+    match end {
+        End::Value(value) => (
+            "value",
+            value
+                .datum
+                .as_ref()
+                .map_or_else(|| value.trace.to_string(), Datum::to_string),
+        ),
+        End::Error(cause) => ("error", cause.clone()),
+        End::Bound(limit) => ("bound", limit.clone()),
+    }
+}
+
+fn as_text(number: usize, path: &Path, answer: &Answer) -> String {
+    let (kind, end) = ending(&path.end);
+    let mut lines = vec![format!("path {number}: {kind} {end}")];
+    lines.extend(
+        path.constraints
+            .iter()
+            .map(|constraint| format!("  when  {constraint}")),
+    );
+    match answer {
+        Answer::Solved(inputs) => lines.extend(
+            inputs
+                .iter()
+                .map(|(name, datum)| format!("  input {name} = {datum}")),
+        ),
+        _ => lines.push("  no input was found, and there may be none".into()),
+    }
+    lines.join("\n")
+}
+
+fn as_json(path: &Path, answer: &Answer) -> serde_json::Value {
+    let plain = |datum: &Datum| match datum {
+        Datum::Int(number) => json!(number),
+        Datum::Bool(truth) => json!(truth),
+        Datum::Text(text) => json!(text),
+    };
+    let inputs: Option<serde_json::Map<_, _>> = match answer {
+        Answer::Solved(inputs) => Some(
+            inputs
+                .iter()
+                .map(|(name, datum)| (name.clone(), plain(datum)))
+                .collect(),
+        ),
+        _ => None,
+    };
+    let (constraints, (end, result)): (Vec<_>, _) = (
+        path.constraints.iter().map(ToString::to_string).collect(),
+        ending(&path.end),
+    );
+    json!({ "end": end, "result": result, "constraints": constraints, "inputs": inputs })
+}
+
+pub fn run(arguments: &Arguments) -> Result<Status> {
+    let forms = load(&arguments.file)?;
+    if arguments.canonical {
+        let lines: Vec<_> = forms.iter().map(Form::to_string).collect();
+        return console::result(lines.join("\n")).map(|_| Status::Success);
+    }
+    let limits = Limits {
+        paths: arguments.paths as usize,
+        branches: arguments.branches as usize,
+    };
+    let found = ir::explore(&forms, &Environment::default(), limits);
+    let (mut shown, mut solved) = (0, 0);
+    for path in &found.paths {
+        let answer = solve(&path.constraints, &path.inputs);
+        if answer == Answer::Impossible {
+            continue;
+        }
+        (shown, solved) = (shown + 1, solved + usize::from(answer != Answer::Unknown));
+        let text = if arguments.json {
+            as_json(path, &answer).to_string()
+        } else {
+            as_text(shown, path, &answer)
+        };
+        if !console::result(text)? {
+            return Ok(Status::Success);
+        }
+    }
+    let pruned = count(
+        found.pruned + found.paths.len() - shown,
+        "impossible branch",
+        "impossible branches",
+    );
+    console::notice(format_args!(
+        "{}, {solved} with an input, and {pruned}",
+        count(shown, "path", "paths")
+    ));
+    if found.has_more {
+        console::warning("there are more paths; raise --paths to see them");
+    }
+    Ok(Status::Success)
+}

@@ -1,0 +1,250 @@
+//! Abstract interpretation: the shapes that constraints leave to terms.
+//!
+//! A shape goes up a term from its parts, and what is assumed of a term goes down to them. Shapes only
+//! ever include too much, so constraints that leave a term none cannot all hold.
+
+use std::collections::HashMap;
+
+use super::pattern::Pattern;
+use super::shape::{Interval, Shape, characters_of};
+use super::{Datum, Node, Operator, Term};
+
+/// What a later constraint tells may narrow an earlier one.
+const PASSES: usize = 3;
+
+#[derive(Clone, Default)]
+pub struct Facts(HashMap<Term, Shape>);
+
+fn literal_text(term: &Term) -> Option<&str> {
+    match term.node() {
+        Node::Literal(datum) => datum.text(),
+        _ => None,
+    }
+}
+
+/// Returns nothing where it wraps around, or is not known.
+fn arithmetic(operator: Operator, one: Interval, other: Interval) -> Option<Interval> {
+    let corners = |combine: fn(i128, i128) -> i128| {
+        Interval::around([
+            combine(one.0, other.0),
+            combine(one.0, other.1),
+            combine(one.1, other.0),
+            combine(one.1, other.1),
+        ])
+    };
+    let result = match operator {
+        Operator::Add => one.plus(other),
+        Operator::Subtract => one.minus(other),
+        Operator::Multiply => corners(|one, other| one * other),
+        Operator::Divide if !other.has(0) => corners(|one, other| one / other),
+        Operator::Remainder => {
+            let most = (other.0.abs().max(other.1.abs()) - 1).max(0);
+            Interval(one.0.clamp(-most, 0), one.1.clamp(0, most))
+        }
+        Operator::BitAnd => Interval(
+            0,
+            [one, other]
+                .iter()
+                .filter(|side| side.0 >= 0)
+                .map(|side| side.1)
+                .min()?,
+        ),
+        _ => return None,
+    };
+    result.is_within(Interval::ALL).then_some(result)
+}
+
+impl Facts {
+    /// Returns nothing if the constraints cannot all hold.
+    pub fn of(constraints: &[Term]) -> Option<Self> {
+        let mut facts = Self::default();
+        for _ in 0..PASSES {
+            let before = facts.0.clone();
+            constraints
+                .iter()
+                .try_for_each(|constraint| facts.narrow(constraint, Interval::only(1).into()))?;
+            if before == facts.0 {
+                break;
+            }
+        }
+        Some(facts)
+    }
+
+    pub fn shape(&self, term: &Term) -> Option<Shape> {
+        let own = match term.node() {
+            Node::Literal(datum) => Shape::of(datum),
+            Node::Input(_) => Interval::ALL.into(),
+            Node::Call(operator, parts) => {
+                let one = self.shape(&parts[0])?;
+                upward(
+                    *operator,
+                    one,
+                    parts.get(1).map_or(Some(one), |part| self.shape(part))?,
+                )
+            }
+        };
+        self.0.get(term).map_or(Some(own), |known| own.meet(*known))
+    }
+
+    /// Takes in that a term has a shape. Returns nothing if it cannot.
+    fn narrow(&mut self, term: &Term, shape: Shape) -> Option<()> {
+        let shape = self.shape(term)?.meet(shape)?;
+        self.0.insert(term.clone(), shape);
+        let Node::Call(operator, parts) = term.node() else {
+            return Some(());
+        };
+        let (first, last) = (&parts[0], parts.last()?);
+        let (one, other) = (self.shape(first)?, self.shape(last)?);
+        let (for_first, for_last) = match shape.interval.single() {
+            Some(truth) if operator.gives() == super::Type::Bool => {
+                downward_of_truth(*operator, truth == 1, [one, other], last)
+            }
+            _ => downward(*operator, shape, one.interval, other.interval),
+        };
+        for_first.map_or(Some(()), |shape| self.narrow(first, shape))?;
+        for_last.map_or(Some(()), |shape| self.narrow(last, shape))
+    }
+}
+
+fn upward(operator: Operator, one: Shape, other: Shape) -> Shape {
+    let (left, right) = (one.interval, other.interval);
+    let truth = |may_hold: bool, may_fail: bool| Interval((!may_fail).into(), may_hold.into());
+    let truths = |side: Interval| side.meet(Interval::TRUTHS);
+    let words = Interval(i32::MIN.into(), i32::MAX.into());
+    match operator {
+        Operator::Less => truth(left.0 < right.1, left.1 >= right.0),
+        Operator::AtMost => truth(left.0 <= right.1, left.1 > right.0),
+        Operator::Greater => return upward(Operator::Less, other, one),
+        Operator::AtLeast => return upward(Operator::AtMost, other, one),
+        Operator::Equal => truth(one.meet(other).is_some(), true),
+        Operator::Unequal => truth(true, one.meet(other).is_some()),
+        Operator::Not => Interval::only(1).minus(truths(left)),
+        Operator::And => truth(left.has(1) && right.has(1), left.has(0) || right.has(0)),
+        Operator::Or => truth(left.has(1) || right.has(1), left.has(0) && right.has(0)),
+        Operator::StartsWith | Operator::EndsWith | Operator::Contains => {
+            truth(one.meet(other.extended()).is_some(), true)
+        }
+        Operator::Matches => Interval::TRUTHS,
+        Operator::Int32 if left.is_within(words) => left,
+        Operator::Int32 => words,
+        Operator::Length => left.meet(Interval::LENGTHS),
+        Operator::CharAt => {
+            let highest = if one.may >> 127 == 1 {
+                u32::from(char::MAX).into()
+            } else {
+                127 - i128::from(one.may.leading_zeros())
+            };
+            let is_inside = right.0 >= 0 && right.1 < left.0;
+            Interval(
+                if is_inside {
+                    one.may.trailing_zeros().into()
+                } else {
+                    -1
+                },
+                highest,
+            )
+        }
+        Operator::Number | Operator::Hex if one.may & characters_of("-") == 0 => Interval::LENGTHS,
+        Operator::Concat => {
+            let lengths = left
+                .meet(Interval::LENGTHS)
+                .plus(right.meet(Interval::LENGTHS));
+            return Shape {
+                interval: lengths.meet(Interval::LENGTHS),
+                may: one.may | other.may,
+                must: one.must | other.must,
+            };
+        }
+        _ => arithmetic(operator, left, right).unwrap_or(Interval::ALL),
+    }
+    .into()
+}
+
+/// For the first and the last argument.
+type Shapes = (Option<Shape>, Option<Shape>);
+
+fn both(first: impl Into<Shape>, last: impl Into<Shape>) -> Shapes {
+    (Some(first.into()), Some(last.into()))
+}
+
+fn downward(operator: Operator, result: Shape, one: Interval, other: Interval) -> Shapes {
+    let (is_exact, range) = (arithmetic(operator, one, other).is_some(), result.interval);
+    match operator {
+        Operator::Add if is_exact => both(range.minus(other), range.minus(one)),
+        Operator::Subtract if is_exact => both(range.plus(other), one.minus(range)),
+        Operator::Length => (Some(range.into()), None),
+        Operator::Concat => both(result.shortened(), result.shortened()),
+        Operator::CharAt if range.0 >= 0 => both(
+            Interval(other.0.max(0) + 1, Interval::ALL.1),
+            Interval(0, one.1 - 1),
+        ),
+        _ => (None, None),
+    }
+}
+
+fn downward_of_truth(
+    operator: Operator,
+    holds: bool,
+    [one, other]: [Shape; 2],
+    last: &Term,
+) -> Shapes {
+    let (left, right, Interval(lowest, most)) = (one.interval, other.interval, Interval::ALL);
+    let below = |gap: i128| {
+        both(
+            Interval(lowest, right.1 - gap),
+            Interval(left.0 + gap, most),
+        )
+    };
+    let above = |gap: i128| {
+        both(
+            Interval(right.0 + gap, most),
+            Interval(lowest, left.1 - gap),
+        )
+    };
+    match (operator, holds) {
+        (Operator::Less, true) | (Operator::AtLeast, false) => below(1),
+        (Operator::AtMost, true) | (Operator::Greater, false) => below(0),
+        (Operator::Greater, true) | (Operator::AtMost, false) => above(1),
+        (Operator::AtLeast, true) | (Operator::Less, false) => above(0),
+        (Operator::Equal, true) | (Operator::Unequal, false) => both(other, one),
+        (Operator::Equal | Operator::Unequal, _) => match last.node() {
+            Node::Literal(Datum::Int(number)) => {
+                (Some(left.without((*number).into()).into()), None)
+            }
+            _ => (None, None),
+        },
+        (Operator::Not, _) => (Some(Interval::only(!holds).into()), None),
+        (Operator::And, true) | (Operator::Or, false) => {
+            both(Interval::only(holds), Interval::only(holds))
+        }
+        // If one side cannot decide it, the other must.
+        (Operator::And | Operator::Or, _) => {
+            let decided = |opposite: Interval| {
+                (!opposite.has(holds.into())).then(|| Interval::only(holds).into())
+            };
+            (decided(right), decided(left))
+        }
+        (Operator::StartsWith | Operator::EndsWith | Operator::Contains, true) => {
+            both(other.extended(), one.shortened())
+        }
+        // To lack a character of ASCII is all that a shape can say of what a text lacks.
+        (Operator::Contains, false) => {
+            let lacked = literal_text(last).filter(|text| text.len() == 1 && *text != "\x7f");
+            (
+                lacked.map(|text| Shape {
+                    may: !characters_of(text),
+                    ..Interval::ALL.into()
+                }),
+                None,
+            )
+        }
+        (Operator::Matches, true) => {
+            let pattern = literal_text(last).and_then(|source| Pattern::of(source).ok());
+            (
+                pattern.map(|pattern| Shape::of_matches(&pattern.tree)),
+                None,
+            )
+        }
+        _ => (None, None),
+    }
+}

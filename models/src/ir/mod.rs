@@ -1,0 +1,104 @@
+//! A small language whose values may be symbolic, and the paths through its programs.
+//!
+//! A program is a list of [`Form`]s, which `read` makes of the `expression`s in a text, and `print`
+//! writes back. To `run` one makes [`Value`]s, each traced by a `term` of `operator`s. Where a
+//! condition is symbolic its `paths` fork, unless the `facts` about the `shape`s of terms rule a side out.
+
+mod expression;
+pub(crate) mod facts;
+mod operator;
+mod paths;
+pub(crate) mod pattern;
+mod print;
+mod read;
+mod run;
+pub(crate) mod shape;
+mod term;
+
+use std::hash::{Hash, Hasher};
+use std::rc::Rc;
+
+use uuid::Uuid;
+
+pub use expression::SyntaxError;
+pub use operator::Operator;
+pub(crate) use operator::leading_number;
+pub use paths::{End, Environment, Exploration, Limits, Path, explore};
+pub use read::read;
+pub use term::{Datum, Inputs, Node, Term, Type};
+
+/// What can be executed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// Itself.
+    Value(Value),
+    /// What has been set under this name, or else an input, which may have a declared type.
+    Variable(String, Option<Type>),
+    /// An operator or a defined function, with its arguments. The type is that of its result, if declared.
+    Call(String, Option<Type>, Vec<Form>),
+    /// A condition, and the forms for true and for false.
+    If(Box<[Form; 3]>),
+    /// A condition and a body. It ends as the value `False`.
+    While(Box<[Form; 2]>),
+    /// Gives a name the value of a form.
+    Set(String, Box<Form>),
+    /// One after the other. The last gives the value.
+    Do(Vec<Form>),
+    /// Gives a name a function.
+    Define(String, Rc<Function>),
+}
+
+/// It sees no variables but its parameters and those that it sets.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Function {
+    /// Their names.
+    pub parameters: Vec<String>,
+    /// What gives the result.
+    pub body: Form,
+}
+
+/// What a form comes to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Value {
+    /// There is none if it depends on an input.
+    pub datum: Option<Datum>,
+    /// There is none for an input that has not been used as anything yet.
+    pub kind: Option<Type>,
+    /// How it was computed.
+    pub trace: Term,
+    /// Where it comes from: a literal, an input, or an operator and the origins of its arguments.
+    pub tag: Uuid,
+}
+
+fn digest(what: impl Hash) -> u64 {
+    let mut hasher = fnv::FnvHasher::default();
+    what.hash(&mut hasher);
+    hasher.finish()
+}
+
+fn tag_of(origin: impl Hash) -> Uuid {
+    let bits = fastrand::Rng::with_seed(digest(origin)).u128(..);
+    uuid::Builder::from_random_bytes(bits.to_le_bytes()).into_uuid()
+}
+
+impl Value {
+    /// A concrete one. Equal origins give equal tags.
+    pub fn literal(datum: Datum, origin: impl Hash) -> Self {
+        Self {
+            kind: Some(datum.kind()),
+            trace: Term::literal(datum.clone()),
+            datum: Some(datum),
+            tag: tag_of(origin),
+        }
+    }
+
+    /// A symbolic one.
+    pub fn input(name: &str, kind: Option<Type>) -> Self {
+        Self {
+            datum: None,
+            kind,
+            trace: Term::input(name),
+            tag: tag_of(name),
+        }
+    }
+}

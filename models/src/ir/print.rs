@@ -1,0 +1,90 @@
+//! Forms and values in their canonical form, and terms in the short one.
+
+use std::fmt::{Display, Formatter, Result, Write};
+
+use super::{Datum, Form, Node, Term, Type, Value};
+
+impl Display for Type {
+    fn fmt(&self, out: &mut Formatter) -> Result {
+        out.write_str(Self::NAMES[*self as usize].1)
+    }
+}
+
+impl Display for Datum {
+    fn fmt(&self, out: &mut Formatter) -> Result {
+        match self {
+            Self::Int(number) => write!(out, "{number}"),
+            Self::Bool(truth) => out.write_str(if *truth { "True" } else { "False" }),
+            Self::Text(text) => {
+                out.write_char('"')?;
+                for one in text.chars() {
+                    match one {
+                        '\'' => out.write_char(one)?,
+                        '\0' => out.write_str(r"\u{0}")?,
+                        _ => write!(out, "{}", one.escape_debug())?,
+                    }
+                }
+                out.write_char('"')
+            }
+        }
+    }
+}
+
+/// Each item after a space, and then the closing parenthesis.
+fn close(out: &mut Formatter, items: &[impl Display]) -> Result {
+    items.iter().try_for_each(|item| write!(out, " {item}"))?;
+    out.write_char(')')
+}
+
+fn annotation(kind: Option<Type>) -> String {
+    kind.map_or("::pure-symbolic".into(), |kind| format!("::{kind}"))
+}
+
+impl Display for Term {
+    fn fmt(&self, out: &mut Formatter) -> Result {
+        match self.node() {
+            Node::Literal(datum) => datum.fmt(out),
+            Node::Input(name) => out.write_str(name),
+            Node::Call(operator, parts) => {
+                write!(out, "(call {}", operator.name()).and_then(|()| close(out, parts))
+            }
+        }
+    }
+}
+
+impl Display for Value {
+    fn fmt(&self, out: &mut Formatter) -> Result {
+        let datum = self.datum.as_ref().map_or("?".into(), Datum::to_string);
+        write!(
+            out,
+            "(value {datum} {} trace: {} tag: {})",
+            annotation(self.kind),
+            self.trace,
+            self.tag
+        )
+    }
+}
+
+impl Display for Form {
+    fn fmt(&self, out: &mut Formatter) -> Result {
+        let (head, forms) = match self {
+            Self::Value(value) => return value.fmt(out),
+            Self::Variable(name, kind) => {
+                (format!("variable {name} {}", annotation(*kind)), &[][..])
+            }
+            Self::Call(name, kind, arguments) => {
+                (format!("call {name} {}", annotation(*kind)), &arguments[..])
+            }
+            Self::If(parts) => ("if".into(), &parts[..]),
+            Self::While(parts) => ("while".into(), &parts[..]),
+            Self::Set(name, form) => (format!("set {name}"), std::slice::from_ref(&**form)),
+            Self::Do(forms) => ("do".into(), &forms[..]),
+            Self::Define(name, function) => (
+                format!("define {name} ({})", function.parameters.join(" ")),
+                std::slice::from_ref(&function.body),
+            ),
+        };
+        write!(out, "({head}")?;
+        close(out, forms)
+    }
+}

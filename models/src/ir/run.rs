@@ -1,0 +1,329 @@
+//! Executing forms along one path.
+
+use std::collections::BTreeMap;
+
+use super::facts::Facts;
+use super::pattern::Pattern;
+use super::{
+    Datum, End, Environment, Form, Limits, Node, Operator, Path, Term, Type, Value, tag_of,
+};
+
+/// Forms for one path, and forms inside each other, also through calls.
+const MOST_STEPS: usize = 1_000_000;
+const DEEPEST: usize = 400;
+
+/// At a symbolic condition.
+#[derive(Clone, Copy)]
+pub struct Choice {
+    pub side: bool,
+    pub is_forced: bool,
+}
+
+pub struct Run {
+    limits: Limits,
+    environment: Environment,
+    choices: Vec<Choice>,
+    /// How many of those it has come to.
+    branches: usize,
+    constraints: Vec<Term>,
+    turns: Vec<bool>,
+    inputs: BTreeMap<String, Option<Type>>,
+    steps: usize,
+    depth: usize,
+    is_in_function: bool,
+}
+
+fn nothing() -> Value {
+    Value::literal(Datum::Bool(false), ())
+}
+
+/// What stands for a value in a constraint.
+fn operand(value: &Value) -> Term {
+    value
+        .datum
+        .clone()
+        .map_or_else(|| value.trace.clone(), Term::literal)
+}
+
+impl Run {
+    /// Makes the given choices, and then its own. Returns the path and all of them.
+    pub fn follow(
+        forms: &[Form],
+        environment: &Environment,
+        limits: Limits,
+        choices: Vec<Choice>,
+    ) -> (Path, Vec<Choice>) {
+        let mut run = Self {
+            limits,
+            environment: environment.clone(),
+            choices,
+            branches: 0,
+            constraints: Vec::new(),
+            turns: Vec::new(),
+            inputs: BTreeMap::new(),
+            steps: 0,
+            depth: 0,
+            is_in_function: false,
+        };
+        let end = run.all(forms).map_or_else(|end| end, End::Value);
+        let inputs = run
+            .inputs
+            .into_iter()
+            .map(|(name, kind)| (name, kind.unwrap_or(Type::Int)))
+            .collect();
+        (
+            Path {
+                constraints: run.constraints,
+                turns: run.turns,
+                inputs,
+                end,
+                environment: run.environment,
+            },
+            run.choices,
+        )
+    }
+
+    fn all(&mut self, forms: &[Form]) -> Result<Value, End> {
+        forms.iter().try_fold(nothing(), |_, form| self.form(form))
+    }
+
+    fn form(&mut self, form: &Form) -> Result<Value, End> {
+        (self.steps, self.depth) = (self.steps + 1, self.depth + 1);
+        if self.steps > MOST_STEPS {
+            return Err(End::Bound(format!("{MOST_STEPS} steps")));
+        }
+        if self.depth > DEEPEST {
+            return Err(End::Bound(format!("forms and calls {DEEPEST} deep")));
+        }
+        let value = match form {
+            Form::Value(value) => self.admit(value),
+            Form::Variable(name, kind) => self.variable(name, *kind),
+            Form::Call(name, kind, arguments) => self.call(name, *kind, arguments),
+            Form::If(parts) => self
+                .test(&parts[0])
+                .and_then(|holds| self.form(&parts[if holds { 1 } else { 2 }])),
+            Form::While(parts) => self.repeat(parts),
+            Form::Set(name, form) => self.form(form).inspect(|value| {
+                self.environment
+                    .variables
+                    .insert(name.clone(), value.clone());
+            }),
+            Form::Do(forms) => self.all(forms),
+            Form::Define(name, function) => {
+                self.environment
+                    .functions
+                    .insert(name.clone(), function.clone());
+                Ok(nothing())
+            }
+        };
+        self.depth -= 1;
+        value
+    }
+
+    fn repeat(&mut self, [condition, body]: &[Form; 2]) -> Result<Value, End> {
+        while self.test(condition)? {
+            self.form(body)?;
+        }
+        Ok(nothing())
+    }
+
+    /// Takes in the inputs of a value that this run has not computed.
+    fn admit(&mut self, value: &Value) -> Result<Value, End> {
+        if value.datum.is_some() {
+            return Ok(value.clone());
+        }
+        let again = self.recompute(&value.trace)?;
+        Ok(Value {
+            tag: value.tag,
+            ..self.require(again, value.kind)?
+        })
+    }
+
+    fn recompute(&mut self, term: &Term) -> Result<Value, End> {
+        match term.node() {
+            Node::Literal(datum) => Ok(Value::literal(datum.clone(), term)),
+            Node::Input(name) => Ok(Value::input(
+                name,
+                *self.inputs.entry(name.clone()).or_default(),
+            )),
+            Node::Call(operator, parts) => {
+                let values = parts
+                    .iter()
+                    .map(|part| self.recompute(part))
+                    .collect::<Result<_, _>>()?;
+                self.apply(*operator, values)
+            }
+        }
+    }
+
+    fn variable(&mut self, name: &str, kind: Option<Type>) -> Result<Value, End> {
+        let is_known = |part: &Term| !matches!(part.node(), Node::Input(name) if !self.inputs.contains_key(name));
+        let value = match self.environment.variables.get(name).cloned() {
+            Some(value) if value.datum.is_some() || value.trace.descendants().all(is_known) => {
+                value
+            }
+            Some(value) => self.admit(&value)?,
+            None if self.is_in_function => {
+                return Err(End::Error(format!(
+                    "a function reads `{name}`, which is no parameter of it"
+                )));
+            }
+            None => self.recompute(&Term::input(name))?,
+        };
+        self.require(value, kind)
+    }
+
+    /// An input gets the type that it is first used as.
+    fn require(&mut self, mut value: Value, wanted: Option<Type>) -> Result<Value, End> {
+        if let (None, Node::Input(name)) = (value.kind, value.trace.node()) {
+            let kind = self.inputs.entry(name.clone()).or_default();
+            *kind = kind.or(wanted);
+            value.kind = *kind;
+        }
+        match value.kind.zip(wanted) {
+            Some((kind, wanted)) if kind != wanted => Err(End::Error(format!(
+                "{} is of the type {kind}, where {wanted} is needed",
+                operand(&value)
+            ))),
+            _ => Ok(value),
+        }
+    }
+
+    fn call(&mut self, name: &str, kind: Option<Type>, arguments: &[Form]) -> Result<Value, End> {
+        let mut values = arguments
+            .iter()
+            .map(|form| self.form(form))
+            .collect::<Result<Vec<_>, _>>()?;
+        let result = if let Some(operator) = Operator::named(name) {
+            let further = values.split_off(values.len().min(2));
+            let first = self.apply(operator, values)?;
+            further
+                .into_iter()
+                .try_fold(first, |all, next| self.apply(operator, vec![all, next]))?
+        } else {
+            let function = self.environment.functions.get(name).cloned();
+            let function = function.ok_or_else(|| {
+                End::Error(format!(
+                    "`{name}` is called, but its definition has not run"
+                ))
+            })?;
+            let own = function.parameters.iter().cloned().zip(values).collect();
+            let outer = (
+                std::mem::replace(&mut self.environment.variables, own),
+                std::mem::replace(&mut self.is_in_function, true),
+            );
+            let result = self.form(&function.body);
+            (self.environment.variables, self.is_in_function) = outer;
+            result?
+        };
+        self.require(result, kind)
+    }
+
+    fn apply(&mut self, operator: Operator, values: Vec<Value>) -> Result<Value, End> {
+        if values.len() != operator.takes().len() {
+            return Err(End::Error(format!(
+                "`{}` has the wrong number of arguments",
+                operator.name()
+            )));
+        }
+        let values = values
+            .into_iter()
+            .map(|value| self.require(value, None))
+            .collect::<Result<Vec<_>, _>>()?;
+        let common = values
+            .iter()
+            .find_map(|value| value.kind)
+            .or(Some(Type::Int));
+        let typed = values
+            .into_iter()
+            .zip(operator.takes())
+            .map(|(value, kind)| self.require(value, kind.or(common)));
+        let values = typed.collect::<Result<Vec<_>, _>>()?;
+        match (operator, &values[..]) {
+            (Operator::Divide | Operator::Remainder, [_, divisor]) => {
+                let is_nonzero = self.apply(
+                    Operator::Unequal,
+                    vec![divisor.clone(), Value::literal(Datum::Int(0), ())],
+                )?;
+                if !self.branch(&is_nonzero)? {
+                    return Err(End::Error("a division by zero".into()));
+                }
+            }
+            (Operator::Matches, [_, pattern]) => {
+                let source = pattern
+                    .datum
+                    .as_ref()
+                    .and_then(Datum::text)
+                    .ok_or_else(|| End::Bound("a pattern that depends on an input".into()))?;
+                Pattern::of(source).map_err(|cause| {
+                    End::Error(format!("the pattern {} is bad: {cause}", operand(pattern)))
+                })?;
+            }
+            _ => {}
+        }
+        let too_large = || End::Bound("a value that is too large".into());
+        let data: Option<Vec<_>> = values.iter().map(|value| value.datum.clone()).collect();
+        let datum = data
+            .map(|data| operator.apply(&data).ok_or_else(too_large))
+            .transpose()?;
+        let trace = match &datum {
+            Some(datum) => Term::call(
+                operator,
+                values.iter().map(|value| value.trace.clone()).collect(),
+            )
+            .unwrap_or_else(|| Term::literal(datum.clone())),
+            None => {
+                Term::call(operator, values.iter().map(operand).collect()).ok_or_else(too_large)?
+            }
+        };
+        let origins: Vec<_> = values.iter().map(|value| value.tag).collect();
+        Ok(Value {
+            datum,
+            kind: Some(operator.gives()),
+            trace,
+            tag: tag_of((operator, origins)),
+        })
+    }
+
+    fn test(&mut self, condition: &Form) -> Result<bool, End> {
+        let value = self.form(condition)?;
+        let value = self.require(value, Some(Type::Bool))?;
+        self.branch(&value)
+    }
+
+    fn branch(&mut self, condition: &Value) -> Result<bool, End> {
+        let side = match &condition.datum {
+            Some(datum) => *datum == Datum::Bool(true),
+            None => self.choose(&condition.trace)?,
+        };
+        self.turns.push(side);
+        Ok(side)
+    }
+
+    fn choose(&mut self, condition: &Term) -> Result<bool, End> {
+        if self.branches == self.limits.branches {
+            return Err(End::Bound(format!("{} symbolic conditions", self.branches)));
+        }
+        let constraint = |side: bool| {
+            if side {
+                condition.clone()
+            } else {
+                condition.negated()
+            }
+        };
+        if self.branches == self.choices.len() {
+            let [may_hold, may_fail] = [true, false].map(|side| {
+                Facts::of(&[&self.constraints[..], &[constraint(side)]].concat()).is_some()
+            });
+            self.choices.push(Choice {
+                side: may_hold,
+                is_forced: !(may_hold && may_fail),
+            });
+        }
+        let Choice { side, is_forced } = self.choices[self.branches];
+        self.branches += 1;
+        self.constraints
+            .extend((!is_forced).then(|| constraint(side)));
+        Ok(side)
+    }
+}

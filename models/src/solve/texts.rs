@@ -1,0 +1,239 @@
+//! Finding a text that has some patterns in it and lacks others.
+//!
+//! Equality, prefixes, suffixes and parts are patterns too. The automata of all are walked together,
+//! breadth first, so the shortest texts come first.
+
+use std::collections::{HashSet, VecDeque};
+
+use regex_automata::hybrid::LazyStateID;
+use regex_automata::hybrid::dfa::{Cache, DFA};
+use regex_automata::{Anchored, MatchKind, util::start};
+
+use super::Wish;
+use super::knob::{LONGEST, text_input, with};
+use crate::ir::facts::Facts;
+use crate::ir::pattern::Pattern;
+use crate::ir::shape::Interval;
+use crate::ir::{Datum, Inputs, Node, Operator, Term};
+
+const MOST_STATES: usize = 20_000;
+const MOST_TEXTS: usize = 8;
+/// It stands for the input while the text around that is worked out.
+const HOLE: &str = "\u{10ffff}";
+
+/// Where an automaton is. There is nowhere once it has matched, which nothing later can undo.
+type State = Option<LazyStateID>;
+
+/// The texts with which one wish is met.
+struct Language {
+    automaton: DFA,
+    cache: Cache,
+    /// What stands before and after the input, in the text that the pattern is looked for in.
+    around: (String, String),
+    is_wanted: bool,
+}
+
+fn is_made_of(term: &Term, name: &str, inputs: &Inputs) -> bool {
+    text_input(term, inputs) == Some(name)
+        || matches!(term.node(), Node::Call(Operator::Concat, parts) if parts.iter().any(|part| is_made_of(part, name, inputs)))
+}
+
+impl Language {
+    fn of(wish: Wish, name: &str, inputs: &Inputs) -> Option<Self> {
+        let Node::Call(operator, parts) = wish.condition.node() else {
+            return None;
+        };
+        let (own, other) = match (operator, &parts[..]) {
+            (_, [own, other]) if is_made_of(own, name, inputs) => (own, other),
+            (Operator::Equal | Operator::Unequal, [other, own])
+                if is_made_of(own, name, inputs) =>
+            {
+                (own, other)
+            }
+            _ => return None,
+        };
+        let (other, whole) = (
+            other.evaluate(inputs)?,
+            own.evaluate(&with(inputs, name, Datum::Text(HOLE.into())))?,
+        );
+        let ((before, after), exact) = (
+            whole.text()?.split_once(HOLE)?,
+            regex_syntax::escape(other.text()?),
+        );
+        let source = match operator {
+            Operator::Equal | Operator::Unequal => format!("^{exact}$"),
+            Operator::StartsWith => format!("^{exact}"),
+            Operator::EndsWith => format!("{exact}$"),
+            Operator::Contains => exact,
+            _ => other.text()?.into(),
+        };
+        // To clear the cache would spoil the states that are held, so a full one is an error.
+        let options = DFA::config()
+            .match_kind(MatchKind::All)
+            .minimum_cache_clear_count(Some(0))
+            .unicode_word_boundary(true);
+        let automaton = DFA::builder()
+            .configure(options)
+            .build_from_nfa(Pattern::of(&source).ok()?.automaton().clone())
+            .ok()?;
+        Some(Self {
+            cache: automaton.create_cache(),
+            automaton,
+            around: (before.into(), after.replace(HOLE, "")),
+            is_wanted: wish.truth != (*operator == Operator::Unequal),
+        })
+    }
+
+    fn start(&mut self) -> Option<State> {
+        let state = self
+            .automaton
+            .start_state(
+                &mut self.cache,
+                &start::Config::new().anchored(Anchored::No),
+            )
+            .ok()?;
+        self.advance(Some(state), &self.around.0.clone())
+    }
+
+    /// Returns nothing if the wish can no longer be met.
+    fn advance(&mut self, mut state: State, text: &str) -> Option<State> {
+        for byte in text.bytes() {
+            let Some(now) = state else { break };
+            state = Some(self.automaton.next_state(&mut self.cache, now, byte).ok()?)
+                .filter(|next| !next.is_match());
+            if state.is_some_and(|next| next.is_quit()) {
+                return None;
+            }
+        }
+        let is_lost = state.map_or(!self.is_wanted, |state| state.is_dead() && self.is_wanted);
+        (!is_lost).then_some(state)
+    }
+
+    fn accepts(&mut self, state: State) -> bool {
+        let Some(state) = self.advance(state, &self.around.1.clone()) else {
+            return false;
+        };
+        let end = state.map(|state| {
+            self.automaton
+                .next_eoi_state(&mut self.cache, state)
+                .map(|end| end.is_match())
+        });
+        end.unwrap_or(Ok(true))
+            .is_ok_and(|has_matched| has_matched == self.is_wanted)
+    }
+}
+
+/// Those that are easy to read and to type come first.
+fn alphabet(wishes: &[Wish], languages: &[Language]) -> Vec<String> {
+    let literals = wishes
+        .iter()
+        .flat_map(|wish| wish.condition.descendants())
+        .filter_map(|term| match term.node() {
+            Node::Literal(datum) => datum.text(),
+            _ => None,
+        });
+    let plain = ('a'..='z')
+        .chain('1'..='9')
+        .chain('!'..='~')
+        .chain([' ', '\n', '\t', 'é']);
+    let mut seen = HashSet::new();
+    // Of those that no automaton tells apart, one is enough.
+    let classes = |one: &String| -> Vec<_> {
+        languages
+            .iter()
+            .flat_map(|language| {
+                one.bytes()
+                    .map(|byte| language.automaton.byte_classes().get(byte))
+            })
+            .collect()
+    };
+    plain
+        .chain(literals.flat_map(str::chars))
+        .map(String::from)
+        .filter(|one| seen.insert(classes(one)))
+        .collect()
+}
+
+fn walk(languages: &mut [Language], alphabet: &[String], lengths: Interval) -> Option<Vec<String>> {
+    let start: Vec<_> = languages
+        .iter_mut()
+        .map(Language::start)
+        .collect::<Option<_>>()?;
+    let (mut pending, mut seen, mut found) = (
+        VecDeque::from([(start, String::new(), 0)]),
+        HashSet::new(),
+        Vec::new(),
+    );
+    while found.len() < MOST_TEXTS
+        && seen.len() < MOST_STATES
+        && let Some((states, text, length)) = pending.pop_front()
+    {
+        if length >= lengths.0
+            && languages
+                .iter_mut()
+                .zip(&states)
+                .all(|(language, state)| language.accepts(*state))
+        {
+            found.push(text.clone());
+        }
+        for letter in alphabet.iter().filter(|_| length < lengths.1) {
+            let next: Option<Vec<_>> = languages
+                .iter_mut()
+                .zip(&states)
+                .map(|(language, state)| language.advance(*state, letter))
+                .collect();
+            // A few lengths past the least count as new, for those that another constraint rules out.
+            let rung = (length + 1).min(lengths.0 + MOST_TEXTS as i128);
+            if let Some(next) = next.filter(|next| seen.insert((next.clone(), rung))) {
+                pending.push_back((next, format!("{text}{letter}"), length + 1));
+            }
+        }
+    }
+    Some(found)
+}
+
+/// Values for one input that may meet a wish and keep the others.
+pub fn candidates(
+    name: &str,
+    wishes: &[Wish],
+    wish: Wish,
+    inputs: &Inputs,
+    facts: &Facts,
+) -> Vec<String> {
+    let lengths = facts
+        .shape(&Term::input(name))
+        .map_or(Interval::ALL, |shape| shape.interval)
+        .meet(Interval(0, LONGEST as i128));
+    let present = inputs.get(name).and_then(Datum::text).unwrap_or_default();
+    let mut found = Vec::new();
+    for wishes in [wishes, &[wish]] {
+        let mut languages: Vec<_> = wishes
+            .iter()
+            .filter_map(|wish| Language::of(*wish, name, inputs))
+            .collect();
+        let alphabet = alphabet(wishes, &languages);
+        for lengths in [lengths, Interval::only(present.chars().count() as u64)] {
+            found.extend(walk(&mut languages, &alphabet, lengths).unwrap_or_default());
+        }
+    }
+    // These keep a number at its start, and serve where the input is what is looked for.
+    let sides = wish
+        .condition
+        .parts()
+        .iter()
+        .filter_map(|side| side.evaluate(inputs)?.text().map(String::from));
+    let grown = sides.flat_map(|side| {
+        [
+            format!("{present}{side}"),
+            format!("{side}{present}"),
+            format!("{side}a"),
+            side,
+        ]
+    });
+    found.extend(
+        grown
+            .filter(|text| text.len() <= LONGEST)
+            .chain([String::new()]),
+    );
+    found
+}
