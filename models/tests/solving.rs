@@ -111,6 +111,30 @@ fn each_kind_of_guard_is_solved() {
 }
 
 #[test]
+fn every_path_through_a_loop_over_a_text_is_solved() {
+    let forms = read(&calls(
+        "(set i 0) (while [< i [length s]] (if [= [char-at s i] 65] 1 0) (set i [+ i 1]))",
+    ))
+    .unwrap();
+    for path in explore(
+        &forms,
+        &Environment::default(),
+        Limits {
+            paths: 40,
+            branches: 64,
+        },
+    )
+    .paths
+    {
+        assert!(
+            matches!(solve(&path.constraints, &path.inputs), Answer::Solved(_)),
+            "{:?}",
+            path.turns
+        );
+    }
+}
+
+#[test]
 fn intervals_and_character_sets_rule_paths_out() {
     for condition in [
         "[and [< x 5] [> x 9]]",

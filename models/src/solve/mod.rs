@@ -17,7 +17,7 @@ use crate::ir::facts::Facts;
 use crate::ir::{Datum, Inputs, Node, Operator, Term, Type};
 use knob::Knob;
 
-/// A search gives up after so many changes, or once it has tried inputs of this weight.
+/// A search gives up after so many more changes than it has constraints, or once it has tried inputs of this weight.
 const ROUNDS: usize = 80;
 const EFFORT: usize = 50_000;
 
@@ -83,7 +83,7 @@ pub fn solve(constraints: &[Term], types: &BTreeMap<String, Type>) -> Answer {
         .iter()
         .map(|(name, kind)| (name.clone(), kind.zero()))
         .collect();
-    for _ in 0..ROUNDS {
+    for _ in 0..ROUNDS + constraints.len() {
         if search.failures(&inputs) == 0 {
             return Answer::Solved(inputs);
         }
@@ -153,11 +153,27 @@ impl<'a> Search<'a> {
             .copied()
             .filter(|wish| !wish.is_met(inputs))
             .collect();
-        let wish = self.dice.choice(unmet)?;
-        let mut candidates = Vec::new();
+        let (misses, wish) = (unmet.len(), self.dice.choice(unmet)?);
+        let count_misses =
+            |candidate: &Inputs| wishes.iter().filter(|wish| !wish.is_met(candidate)).count();
         let knobs = Knob::all_in(wish.condition, inputs);
+        let mut candidates = Vec::new();
         for knob in &knobs {
-            candidates.extend(self.turn(knob, wish, &wishes, inputs));
+            let mut own = self.turn(knob, &[], wish, inputs);
+            // All else costs far more.
+            if let Some(index) = own
+                .iter()
+                .position(|candidate| wish.is_met(candidate) && count_misses(candidate) < misses)
+            {
+                return Some(own.swap_remove(index));
+            }
+            candidates.extend(own);
+        }
+        for knob in &knobs {
+            let followers = followers(knob, &wishes, inputs);
+            if !followers.is_empty() {
+                candidates.extend(self.turn(knob, &followers, wish, inputs));
+            }
         }
         let mut names: Vec<_> = wish
             .condition
@@ -179,54 +195,33 @@ impl<'a> Search<'a> {
         match self.dice.u8(..10) {
             _ if candidates.is_empty() => self.shake(&knobs, inputs),
             0 => self.dice.choice(candidates),
-            _ => candidates.into_iter().min_by_key(|candidate| {
-                wishes.iter().filter(|wish| !wish.is_met(candidate)).count()
-            }),
+            _ => candidates.into_iter().min_by_key(count_misses),
         }
     }
 
-    /// Inputs with values of a knob that may meet a wish: for it alone, and with other knobs following
-    /// so that the equations which hold stay true.
-    fn turn(&self, knob: &Knob, wish: Wish, wishes: &[Wish], inputs: &Inputs) -> Vec<Inputs> {
-        let (start, range) = (knob.get(inputs), knob.range(&self.facts));
-        let mut followers: Vec<(Wish, Knob)> = Vec::new();
-        for other in wishes
-            .iter()
-            .filter(|other| other.is_equation() && other.is_met(inputs))
-        {
-            let knobs = Knob::all_in(other.condition, inputs);
-            let is_moved =
-                |one: &Knob| one == knob || followers.iter().any(|(_, follower)| follower == one);
-            if knobs.iter().any(is_moved)
-                && let Some(free) = knobs.into_iter().find(|one| !is_moved(one))
-            {
-                followers.push((*other, free));
-            }
-        }
-        let mut found = Vec::new();
-        for followers in [&[][..], &followers]
-            .into_iter()
-            .take(1 + usize::from(!followers.is_empty()))
-        {
-            let set = |value: i64| {
-                followers.iter().try_fold(
-                    self.weigh(knob.set(inputs, value)?),
-                    |inputs, (equation, follower)| {
-                        let roots = numbers::linear(follower.get(&inputs), &mut |value| {
-                            equation.sides(&self.weigh(follower.set(&inputs, value)?))
-                        });
-                        roots
-                            .into_iter()
-                            .filter_map(|root| follower.set(&inputs, root))
-                            .find(|moved| equation.is_met(moved))
-                    },
-                )
-            };
-            let values =
-                numbers::candidates(start, range.clone(), &mut |value| wish.sides(&set(value)?));
-            found.extend(values.into_iter().filter_map(set));
-        }
-        found
+    /// Inputs with values of a knob that may meet a wish, and with each follower set to keep its equation true.
+    fn turn(
+        &self,
+        knob: &Knob,
+        followers: &[(Wish, Knob)],
+        wish: Wish,
+        inputs: &Inputs,
+    ) -> Vec<Inputs> {
+        let follow = |inputs: Inputs, (equation, follower): &(Wish, Knob)| {
+            let probe = &mut |value| equation.sides(&self.weigh(follower.set(&inputs, value)?));
+            let roots = numbers::linear(follower.get(&inputs), probe).into_iter();
+            roots
+                .filter_map(|root| follower.set(&inputs, root))
+                .find(|moved| equation.is_met(moved))
+        };
+        let set = |value: i64| {
+            followers
+                .iter()
+                .try_fold(self.weigh(knob.set(inputs, value)?), follow)
+        };
+        let probe = &mut |value| wish.sides(&set(value)?);
+        let values = numbers::candidates(knob.get(inputs), knob.range(&self.facts), probe);
+        values.into_iter().filter_map(set).collect()
     }
 
     /// Fuzzing, for where nothing else applies.
@@ -243,6 +238,24 @@ impl<'a> Search<'a> {
                 .min(*range.end()),
         )
     }
+}
+
+/// The equations that hold and that a knob would break, each with another knob that can make up for it.
+fn followers<'a>(knob: &Knob, wishes: &[Wish<'a>], inputs: &Inputs) -> Vec<(Wish<'a>, Knob)> {
+    let mut all: Vec<(Wish, Knob)> = Vec::new();
+    for equation in wishes
+        .iter()
+        .filter(|wish| wish.is_equation() && wish.is_met(inputs))
+    {
+        let knobs = Knob::all_in(equation.condition, inputs);
+        let is_moved = |one: &Knob| one == knob || all.iter().any(|(_, follower)| follower == one);
+        if knobs.iter().any(is_moved)
+            && let Some(free) = knobs.into_iter().find(|one| !is_moved(one))
+        {
+            all.push((*equation, free));
+        }
+    }
+    all
 }
 
 fn is_truth(term: &Term, inputs: &Inputs) -> bool {
