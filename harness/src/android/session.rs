@@ -118,9 +118,17 @@ impl<'a> Session<'a> {
             && began.elapsed() < LONGEST_LOOK
             && tries.next().is_some()
         {
-            let hierarchy = dump::parse(&self.link.ask(dump::COMMAND)?);
             // It takes seconds, in which another window may have come.
-            let before = std::mem::replace(&mut seen, self.glance()?).windows.focus;
+            let command = format!("{}; {}", dump::COMMAND, self.handset.windows());
+            let answer = self.link.ask(&command)?;
+            let hierarchy = dump::parse(&answer);
+            let windows = Windows::parse(answer.rsplit("</hierarchy>").next().unwrap_or_default());
+            let before = seen.windows.focus.clone();
+            if windows == seen.windows && !self.is_over() {
+                seen.time = Instant::now();
+            } else {
+                seen = self.glance()?;
+            }
             if let Some(hierarchy) =
                 hierarchy.filter(|all| all.0[0].get("package") == self.handset.package)
                 && before == seen.windows.focus
