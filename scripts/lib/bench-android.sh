@@ -48,7 +48,8 @@ measure_cost() {
 fuzz_phone() {
     campaign "android-$1" -s "$1" -V 60 --android --pace 0 --settle 0 -- org.example.bank
     pixelfuzz triage "$results/android-$1" >/dev/null
-    report "Events that have gone astray, seed $1" "$(cat "$folder/1/trespass" 2>/dev/null | wc -l)" == 0
+    touch "$folder/1/trespass"
+    report "Events that have gone astray, seed $1" "$(wc -l <"$folder/1/trespass")" == 0
 }
 
 bench_android() {
