@@ -7,7 +7,7 @@ use std::str::FromStr;
 use pixelfuzz_harness::{Error, Result, Settings};
 
 /// With what each is for.
-const LACKING_FLAGS: [(&str, &str); 27] = [
+const LACKING_FLAGS: [(&str, &str); 26] = [
     ("-a", "the input's format"),
     ("-A", "CoreSight mode"),
     (
@@ -15,7 +15,6 @@ const LACKING_FLAGS: [(&str, &str); 27] = [
         "the core to bind to; pixelfuzz takes a free one, within what taskset allows",
     ),
     ("-B", "a bitmap to start from"),
-    ("-c", "a CmpLog build"),
     ("-C", "crash exploration"),
     ("-d", "no deterministic stages; pixelfuzz has none"),
     ("-D", "deterministic stages"),

@@ -26,6 +26,8 @@ pub enum Heuristic {
     Rarity,
     /// Choosing mutations and moves by their yield
     Adaptation,
+    /// Solving comparisons, and probing for text that is taken for code
+    Solving,
 }
 
 /// Those that are on.

@@ -5,6 +5,7 @@ mod afl_habits;
 mod campaign;
 mod cases;
 mod commands;
+mod concolic;
 mod console;
 mod debugger;
 mod dice;
@@ -85,8 +86,8 @@ enum Command {
     Generate(generate::Arguments),
     /// Print any test case as a script
     Show(show::Arguments),
-    /// Print each path through a small program, and an input that takes it
-    Solve(commands::solve::Arguments),
+    /// Print the constraints that a test case meets, or solve those of a small program
+    Solve(Box<commands::solve::Arguments>),
     /// Check that this machine has what a campaign needs
     Doctor,
     /// Print a script that completes these commands and flags in a shell
@@ -133,7 +134,7 @@ fn main() -> ExitCode {
         Command::Triage(arguments) => commands::triage::run(&arguments, stop_on_signals(&stop)),
         Command::Show(arguments) => show::run(&arguments),
         Command::Generate(arguments) => generate::run(&arguments),
-        Command::Solve(arguments) => commands::solve::run(&arguments),
+        Command::Solve(arguments) => commands::solve::run(&arguments, &stop),
         Command::Doctor => doctor::run(),
         Command::Completions(arguments) => arguments.run(),
         Command::Manual(arguments) => arguments.run(),

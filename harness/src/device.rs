@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::android::Handset;
 use crate::case::{Action, Document, TestCase};
+use crate::probe::Arrival;
 use crate::screen::{Screen, Shortcut};
 use crate::{
-    Clock, Comparison, Coverage, CoverageMode, Error, Frame, Frames, Outcome, Reset, Result,
-    Screenshot, Services,
+    Clock, Comparison, Coverage, CoverageMode, Error, Focus, Frame, Frames, Observation, Outcome,
+    Reset, Result, Screenshot, Services, Site,
 };
 
 /// What a device has found out about its target, and what it can do with it.
@@ -42,6 +43,8 @@ pub struct Description {
     pub has_screen: bool,
     /// Whether [`Frames::Merged`] makes any difference.
     pub merges_frames: bool,
+    /// Whether [`Run::watch`] sees anything.
+    pub can_watch: bool,
     /// The words that must go before the command on this machine, if it is for another processor.
     pub emulator: Vec<OsString>,
     /// The core that its runs are bound to, if no other device has that one.
@@ -75,6 +78,7 @@ impl Description {
             resets: vec![Reset::Restart],
             has_screen: true,
             merges_frames: false,
+            can_watch: false,
             emulator: Vec::new(),
             core: None,
             toolkit: None,
@@ -93,6 +97,20 @@ impl Description {
     /// Whether reading its widgets runs code in the target, which may change what that does.
     pub fn looks_from_within(&self) -> bool {
         self.toolkit.is_some() && self.handset.is_none()
+    }
+
+    /// A site as its file's name and its offset.
+    pub fn name_of(&self, site: Site) -> String {
+        let libraries = self
+            .covered_files
+            .iter()
+            .filter(|path| **path != self.executable);
+        let path = [&self.executable]
+            .into_iter()
+            .chain(libraries)
+            .nth(site.file.into());
+        let name = path.and_then(|path| path.rsplit('/').next());
+        format!("{}+{:#x}", name.unwrap_or_default(), site.offset)
     }
 
     /// Fails if a later start has found another program.
@@ -127,6 +145,10 @@ pub struct Report {
     pub remarks: Vec<String>,
     /// Where it crashed or hangs, innermost frame first, if that could be read.
     pub stack: Vec<Frame>,
+    /// What the application has checked since [`Run::watch`], in order.
+    pub observations: Vec<Observation>,
+    /// Where a typed probe has got to.
+    pub arrivals: Vec<Arrival>,
 }
 
 impl Report {
@@ -139,6 +161,8 @@ impl Report {
             output: String::new(),
             remarks: Vec::new(),
             stack: Vec::new(),
+            observations: Vec::new(),
+            arrivals: Vec::new(),
         }
     }
 }
@@ -270,6 +294,12 @@ pub trait Run {
     /// Whether a window that is not the application's has come to the front since this was last asked.
     fn has_strayed(&mut self) -> bool {
         false
+    }
+
+    /// Logs what the application's own code compares from now on. The run is then slow, cannot be
+    /// frozen, and reports too little coverage.
+    fn watch(&mut self, _: &Focus) -> Result<()> {
+        Ok(())
     }
 
     /// Ends the run by freezing it, if it can be frozen here. Only a run from a snapshot can.

@@ -13,6 +13,7 @@ mod file;
 pub mod limits;
 mod local;
 mod outcome;
+pub mod probe;
 mod sandbox;
 pub mod screen;
 mod screenshot;
@@ -33,6 +34,9 @@ pub use local::{
 pub use outcome::{Outcome, Resource};
 pub use pixelfuzz_instrumentation::coverage::{Coverage, Function, functions_of};
 pub use pixelfuzz_instrumentation::stack::{Frame, Source, Symbols};
+pub use pixelfuzz_instrumentation::watch::{
+    Check, Focus, Notation, Observation, Order, Relation, Site, is_cmplog_build,
+};
 pub use pixelfuzz_instrumentation::{Comparison, release_when_unused};
 pub use screenshot::Screenshot;
 pub use services::{Service, Services};

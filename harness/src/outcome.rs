@@ -6,6 +6,8 @@ use std::process::ExitStatus;
 
 use serde::{Deserialize, Serialize};
 
+use crate::probe::Sink;
+
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Outcome {
@@ -39,6 +41,8 @@ pub enum Outcome {
     Unmet,
     /// It has logged a critical message. That ends no run, so no device says this.
     Critical,
+    /// It has taken a typed probe for code. No device says this either.
+    Injection(Sink),
 }
 
 /// What a run can take too much of.
@@ -87,7 +91,11 @@ impl Outcome {
             | Self::Exception
             | Self::OutOf(_) => "crash",
             Self::Busy | Self::Slow | Self::Deadlock | Self::NotResponding => "hang",
-            Self::NoWidget | Self::Untypable | Self::Unmet | Self::Critical => "failed",
+            Self::NoWidget
+            | Self::Untypable
+            | Self::Unmet
+            | Self::Critical
+            | Self::Injection(_) => "failed",
         }
     }
 
@@ -108,6 +116,7 @@ impl Outcome {
             Self::NoWidget => Some("no-widget".into()),
             Self::Unmet => Some("expect".into()),
             Self::Critical => Some("critical".into()),
+            Self::Injection(sink) => Some(format!("{sink:?}-injection").to_lowercase()),
         }
     }
 

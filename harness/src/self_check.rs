@@ -270,12 +270,9 @@ mod tests {
         let bytes = shades.iter().flat_map(|shade| [*shade; 4]).collect();
         Sample {
             report: Report {
-                remarks: Vec::new(),
-                stack: Vec::new(),
-                outcome,
                 actions: 1,
                 coverage: Coverage(hits.to_vec()),
-                output: String::new(),
+                ..Report::of(outcome)
             },
             screen: Screenshot {
                 width: 2,

@@ -1,8 +1,9 @@
 //! The supervisor's grip on the target's processes.
 //!
 //! [`Runtime`] speaks to the library that is preloaded into them, [`Census`] tells when they are all
-//! asleep, [`Snapshot`] and [`ForkServer`] copy them, [`coverage`] reads what they ran, and [`stack`]
-//! where they are. All but its symbols expect to run in a process that has the sandbox's processes below it, and no others.
+//! asleep, [`Snapshot`] and [`ForkServer`] copy them, [`coverage`] reads what they ran, [`watch`]
+//! what they compare, and [`stack`] where they are.
+//! All but its symbols expect to run in a process that has the sandbox's processes below it, and no others.
 
 mod census;
 pub mod coverage;
@@ -17,6 +18,7 @@ mod segment;
 mod snapshot;
 pub mod stack;
 mod strings;
+pub mod watch;
 
 pub use census::Census;
 pub use elf::{Executable, address_in};

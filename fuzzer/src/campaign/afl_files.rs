@@ -45,7 +45,7 @@ pub fn stats(progress: &Progress) -> String {
     let arguments: Vec<_> = std::env::args_os()
         .map(|word| word.to_string_lossy().into_owned())
         .collect();
-    let fields: [(&str, &dyn std::fmt::Display); 45] = [
+    let fields: [(&str, &dyn std::fmt::Display); 47] = [
         ("start_time", &unix_time(Some(progress.started_at))),
         ("last_update", &unix_time(Some(SystemTime::now()))),
         ("run_time", &progress.elapsed().as_secs()),
@@ -103,6 +103,8 @@ pub fn stats(progress: &Progress) -> String {
             "overtime",
             &format!("{:.1}", progress.overtime().as_secs_f64()),
         ),
+        ("solver_runs", &progress.solver_runs),
+        ("solver_finds", &progress.solver_finds),
         ("workers", &progress.workers),
         ("worker_restarts", &progress.restarts),
         ("reset_mode", &progress.reset),

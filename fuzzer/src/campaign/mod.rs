@@ -4,7 +4,7 @@
 //! or for `bytes`. They tell each other what they find through the `exchange`, which also reaches
 //! other machines, and they read the queues of `siblings`. The `keeper` saves test cases in the
 //! `folder`, from which a campaign can `resume`. What goes wrong in a run is for the `clerk`. The
-//! `monitor` shows the `progress`.
+//! `monitor` shows the `progress`. Both searches have a stage for solving, with a `watcher`.
 
 pub mod actions;
 mod afl_files;
@@ -22,6 +22,7 @@ mod resume;
 mod seeds;
 mod siblings;
 mod status;
+mod watcher;
 mod worker;
 
 use std::sync::atomic::{AtomicBool, Ordering};

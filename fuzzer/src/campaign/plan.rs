@@ -1,5 +1,6 @@
 //! What a campaign starts from, and when it ends.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -32,6 +33,8 @@ pub struct Plan {
     pub known: Known,
     pub heuristics: Heuristics,
     pub settings: Settings,
+    /// Another build of the program, in which comparisons are watched.
+    pub cmplog: Option<PathBuf>,
     pub strategy: Strategy,
     pub random_seed: u64,
     pub limits: Limits,

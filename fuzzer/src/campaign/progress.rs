@@ -102,6 +102,9 @@ pub struct Progress {
     pub findings: Arc<[Finding]>,
     /// The part of [`Self::since_start`] that went into them.
     pub triage_time: Duration,
+    /// Since this start: the runs of the stage that solves, and its solutions that have reached new code or a bug.
+    pub solver_runs: u64,
+    pub solver_finds: u64,
     /// Once the search is over: how long after this start, and words that complete "Stopped".
     pub ended: Option<(Duration, &'static str)>,
     pub covered: Covered,
@@ -142,6 +145,8 @@ impl Progress {
             hangs: Saved::default(),
             findings: Arc::default(),
             triage_time: Duration::ZERO,
+            solver_runs: 0,
+            solver_finds: 0,
             ended: None,
             covered: Covered::new(description.map_size, &plan.startup),
             unstable: HashSet::new(),

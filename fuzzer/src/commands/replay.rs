@@ -222,7 +222,7 @@ impl Arguments {
             coverage,
             output,
             remarks,
-            stack: _,
+            ..
         } = report;
         let outcome = bug.map_or(outcome, |bug| &bug.outcome);
         let criticals = all.iter().filter(|bug| bug.outcome == Outcome::Critical);
@@ -255,7 +255,14 @@ impl Arguments {
             .input()
             .map_or_else(|| format!(" after {actions}"), |_| String::new());
         let is_read = console::result(format_args!("{file}: {ending}{when}"))?;
-        for remark in remarks.iter().chain(criticals) {
+        let injections = all
+            .iter()
+            .filter(|bug| matches!(bug.outcome, Outcome::Injection(_)));
+        for remark in remarks
+            .iter()
+            .chain(injections.filter_map(|bug| bug.message.as_ref()))
+            .chain(criticals)
+        {
             console::aside(format_args!("    {}\n", printable(remark)));
         }
         if *outcome == Outcome::NoWidget && !self.widgets {

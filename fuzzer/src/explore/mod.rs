@@ -2,8 +2,10 @@
 //!
 //! The `atlas` tells screens apart. The `walker` chooses what to do next on the live screen, from
 //! its `memory` of what it has tried, and `moves` turns its choice into actions, or `touch` on a phone.
+//! Apart from that, it can fill in `forms`.
 
 mod atlas;
+pub mod forms;
 mod memory;
 mod moves;
 pub mod touch;

@@ -109,14 +109,18 @@ impl Control<'_> {
         }
     }
 
-    /// What gives it the keyboard. A spinner's middle may be one of its arrows.
-    pub fn focus(self) -> Option<Action> {
+    /// A spinner's middle may be one of its arrows.
+    pub fn click_into(self) -> Action {
         let area = self.widget.area;
-        let place = match self.widget.role {
+        Action::click(match self.widget.role {
             Role::Spinner => self.at((area.x.saturating_add(8), area.middle().1)),
             _ => self.middle(),
-        };
-        (!self.widget.state.has(State::FOCUSED)).then(|| Action::click(place))
+        })
+    }
+
+    /// What gives it the keyboard.
+    pub fn focus(self) -> Option<Action> {
+        (!self.widget.state.has(State::FOCUSED)).then(|| self.click_into())
     }
 }
 

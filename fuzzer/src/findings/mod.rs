@@ -17,6 +17,7 @@ use std::path::Path;
 
 use pixelfuzz_harness::Outcome;
 use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_harness::probe::Sink;
 use serde::{Deserialize, Serialize};
 
 pub use cabinet::Cabinet;
@@ -59,9 +60,11 @@ pub enum Severity {
 impl Severity {
     pub fn of(outcome: Outcome) -> Self {
         match outcome {
-            Outcome::Crash(_) | Outcome::CrashCode(_) | Outcome::XError | Outcome::Exception => {
-                Self::High
-            }
+            Outcome::Crash(_)
+            | Outcome::CrashCode(_)
+            | Outcome::XError
+            | Outcome::Exception
+            | Outcome::Injection(Sink::Shell | Sink::Sql | Sink::Format) => Self::High,
             Outcome::Critical => Self::Low,
             _ => Self::Medium,
         }

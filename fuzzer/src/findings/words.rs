@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use pixelfuzz_harness::case::{Action, Button, Direction, Name, Place, Relation, TestCase, quote};
 use pixelfuzz_harness::screen::{Kind, Pixel, Role, Screen, Widget};
-use pixelfuzz_harness::{Driver, Mode, Outcome, Settings, printable, with_file};
+use pixelfuzz_harness::{Driver, Mode, Outcome, Settings, printable, probe, with_file};
 
 use super::{Finding, Replays, Step, shell};
 use crate::console::{count, shell_words};
@@ -196,6 +196,10 @@ fn result(bug: &Bug, mode: &Mode) -> String {
         Outcome::Deadlock => "It freezes, with its main loop asleep".into(),
         Outcome::OutOf(resource) => format!("It {}", resource.excess()),
         Outcome::Critical => "It logs a critical message".into(),
+        Outcome::Injection(sink) => format!(
+            "The typed text arrives unescaped in {}",
+            probe::describe(sink)
+        ),
         Outcome::Unmet | Outcome::NoWidget => "It shows something else".into(),
         _ => format!("It crashes with {}", bug.kind),
     };

@@ -3,7 +3,8 @@
 //! A window manager puts windows where it likes, so every pixel is counted from a window's corner.
 
 use pixelfuzz_harness::case::{Action, Button, Chord};
-use pixelfuzz_harness::screen::{Kind, Pixel};
+use pixelfuzz_harness::probe::{PROBE_MARK, Sink};
+use pixelfuzz_harness::screen::{Area, Kind, Pixel, Screen};
 use pixelfuzz_harness::{Driver, Mode, Outcome, Resource, Result, Settings, printable};
 
 use super::{shell, words};
@@ -54,12 +55,12 @@ pub fn script(
                 .windows
                 .iter()
                 .all(|window| window.kind != Kind::Popup);
-        let size = stop
-            .screen
-            .active()
-            .filter(|_| is_calm)
-            .map(|window| window.area);
-        lines.extend(size.map(|area| format!("fit {} {}", area.width, area.height)));
+        lines.extend(
+            is_calm
+                .then(|| arrangement(&stop.screen))
+                .into_iter()
+                .flatten(),
+        );
         lines.extend(stop.parts().flat_map(|part| commands(&part)));
     }
     if let Mode::Driver(driver) = &settings.mode {
@@ -76,9 +77,38 @@ pub fn script(
     Ok(lines.join("\n"))
 }
 
+/// Windows that overlap, and a menu of one that is not active, need each window in its place.
+fn arrangement(screen: &Screen) -> Vec<String> {
+    let Some((active, others)) = screen.windows.split_first() else {
+        return Vec::new();
+    };
+    let Area {
+        x,
+        y,
+        width,
+        height,
+    } = active.area;
+    let mut lines = vec![format!("fit {width} {height}")];
+    lines.extend((!others.is_empty()).then(|| format!(r#"move "$window" {x} {y}"#)));
+    lines.extend(others.iter().map(|other| {
+        let (
+            title,
+            Area {
+                x,
+                y,
+                width,
+                height,
+            },
+        ) = (shell_words([&other.title]), other.area);
+        format!("behind {title} {x} {y} {width} {height}")
+    }));
+    lines
+}
+
 fn judgement(bug: &Bug) -> String {
     let test = match bug.outcome {
         Outcome::Critical => format!("has_logged {}", shell_words(&bug.marks)),
+        Outcome::Injection(Sink::Shell) => format!("[[ -e $home/{PROBE_MARK} ]]"),
         Outcome::OutOf(Resource::Memory) => "soon has_swollen".into(),
         Outcome::OutOf(Resource::Processes) => "soon has_multiplied".into(),
         Outcome::OutOf(Resource::Space) => "soon has_filled_home".into(),
@@ -96,24 +126,28 @@ fn judgement(bug: &Bug) -> String {
             );
         }
     };
+    let retry = if bug.outcome.signal().is_some() {
+        "again_with_poison; "
+    } else {
+        ""
+    };
     format!(
-        "judge() {{ if {test}; then verdict 1 Reproduced.; else verdict 0 'Not reproduced.'; fi; }}"
+        "judge() {{ if {test}; then verdict 1 Reproduced.; else {retry}verdict 0 'Not reproduced.'; fi; }}"
     )
 }
 
-/// A menu is where its window is. A window behind the active one is taken to be the first.
+/// Menus and other windows are where they were to the active one.
 fn move_to(stop: &Stop, pixel: Pixel) -> String {
-    let (top, bottom) = (stop.screen.active(), stop.screen.windows.last());
-    let (name, window) = match stop.screen.window_at(pixel) {
-        Some(hit) if Some(hit) != top && Some(hit) == bottom => ("first", bottom),
-        _ => ("window", top),
-    };
-    let corner = window.map(|window| window.area).unwrap_or_default();
+    let corner = stop
+        .screen
+        .active()
+        .map(|window| window.area)
+        .unwrap_or_default();
     let (x, y) = (
         pixel.0.saturating_sub(corner.x),
         pixel.1.saturating_sub(corner.y),
     );
-    format!("mousemove --window \"${name}\" -- {x} {y} sleep 0.02")
+    format!("mousemove --window \"$window\" -- {x} {y} sleep 0.02")
 }
 
 fn key(chord: Chord) -> String {

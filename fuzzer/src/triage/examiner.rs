@@ -4,7 +4,7 @@ use pixelfuzz_harness::{Description, Outcome, Report, Symbols};
 
 use super::Bug;
 use super::android::Trace;
-use super::criticals::criticals_in;
+use super::criticals::{LONGEST_MESSAGE, criticals_in};
 use super::messages::LastWords;
 use super::stack::{self, Call};
 
@@ -66,14 +66,29 @@ impl Examiner {
         }
     }
 
-    /// What has ended the run, if that was a bug, and then each critical message.
+    /// What has ended the run, if that was a bug, and then each injection and critical message.
     pub fn all(&mut self, report: &Report) -> Vec<Bug> {
         let mut bugs = Vec::from_iter(self.examine(report));
-        for critical in criticals_in(&report.output) {
+        let injections = report
+            .arrivals
+            .iter()
+            .filter(|arrival| arrival.is_code)
+            .map(|arrival| {
+                let statement =
+                    &arrival.statement[..arrival.statement.floor_char_boundary(LONGEST_MESSAGE)];
+                (
+                    Outcome::Injection(arrival.sink),
+                    statement.into(),
+                    arrival.pattern().into(),
+                )
+            });
+        let criticals = criticals_in(&report.output)
+            .map(|critical| (Outcome::Critical, critical.message, critical.pattern));
+        for (outcome, message, pattern) in injections.chain(criticals) {
             let bug = Bug {
-                message: Some(critical.message),
-                marks: vec![critical.pattern],
-                ..plain(Outcome::Critical, Vec::new())
+                message: Some(message),
+                marks: vec![pattern],
+                ..plain(outcome, Vec::new())
             };
             if !bugs.iter().any(|known| known.is(&bug)) {
                 bugs.push(bug);
@@ -207,8 +222,6 @@ fn plain(outcome: Outcome, stack: Vec<Call>) -> Bug {
 
 #[cfg(test)]
 pub mod tests {
-    use pixelfuzz_harness::Coverage;
-
     use super::*;
 
     /// Each word is `MODULE:FUNCTION:OFFSET`, with `app` for the executable and `?` for no name.
@@ -228,14 +241,7 @@ pub mod tests {
             symbols: Symbols::default(),
             has_invariants: false,
         };
-        let report = Report {
-            outcome,
-            actions: 1,
-            coverage: Coverage::default(),
-            output: String::new(),
-            remarks: Vec::new(),
-            stack: Vec::new(),
-        };
+        let report = Report::of(outcome);
         let stack = calls.split_whitespace().map(call).collect();
         examiner.judge(&report, stack).unwrap()
     }

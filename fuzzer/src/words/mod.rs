@@ -5,6 +5,7 @@ pub mod operands;
 
 use std::collections::HashSet;
 
+use pixelfuzz_harness::probe::Sink;
 use pixelfuzz_harness::screen::Screen;
 
 pub use dictionary::{load, load_tokens, words_among};
@@ -15,6 +16,13 @@ use crate::odds::Odds;
 
 const NUMBERS: &[u8] = include_bytes!("../../../corpora/dictionaries/numbers.dict");
 const HAZARDS: &[u8] = include_bytes!("../../../corpora/dictionaries/text.dict");
+/// In the order of the sinks.
+const FOR_SINKS: [&[u8]; 4] = [
+    include_bytes!("../../../corpora/dictionaries/shell.dict"),
+    include_bytes!("../../../corpora/dictionaries/sql.dict"),
+    include_bytes!("../../../corpora/dictionaries/markup.dict"),
+    include_bytes!("../../../corpora/dictionaries/format.dict"),
+];
 
 /// A source that learns stops at this many words.
 const MOST_WORDS: usize = 4096;
@@ -144,6 +152,13 @@ impl Vocabulary {
         }
     }
 
+    /// Learns the words for a sink that typed text has been seen to reach.
+    pub fn learn_about(&mut self, sink: Sink) {
+        for token in dictionary::parse(FOR_SINKS[sink as usize], 0).unwrap_or_default() {
+            self.learn(Source::Operands, &String::from_utf8_lossy(&token));
+        }
+    }
+
     /// Notes what a text from a source has cost and found.
     pub fn record(&mut self, source: Source, cost: u32, finds: f64) {
         self.odds.record(source, cost, finds);
@@ -258,9 +273,9 @@ mod tests {
 
     #[test]
     fn the_built_in_dictionaries_are_text() {
-        for file in [NUMBERS, HAZARDS] {
+        for file in [NUMBERS, HAZARDS].into_iter().chain(FOR_SINKS) {
             let tokens = dictionary::parse(file, 0).unwrap();
-            assert!(tokens.len() > 30 && tokens.iter().all(|token| str::from_utf8(token).is_ok()));
+            assert!(tokens.len() > 10 && tokens.iter().all(|token| str::from_utf8(token).is_ok()));
         }
     }
 

@@ -83,5 +83,13 @@ fixtures! {
     CROWD = "gcc crowd_gtk.c {GTK}";
     PHONE = "gcc android/*.c -lz";
     WITHOUT_VSOCK = "gcc without_vsock.c";
+    GUARDS = "gcc -O2 -s guards_gtk.c {GTK} -lm";
+    GUARDS_AFL = "afl-clang-fast guards_gtk.c {GTK} -lm";
+    GUARDS_QT_5 = "g++ -s guards_qt.cpp {QT}";
+    GUARDS_QT_6 = "g++ -s guards_qt.cpp {QT_6}";
+    SINKS = "gcc -O2 -D_FORTIFY_SOURCE=2 -s sinks_gtk.c {GTK} -lsqlite3";
+    HEADER = "gcc -O2 -s header.c";
+    HEADER_PERSISTENT = "afl-clang-fast -DPERSISTENT -Wno-unused-parameter header.c";
+    HEADER_CMPLOG = "AFL_LLVM_CMPLOG=1 afl-clang-fast -s header.c";
     NEW_FORK_SERVER = "gcc new_fork_server.c {XCB}";
 }

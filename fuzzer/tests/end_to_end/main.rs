@@ -15,6 +15,8 @@ mod fallback;
 mod file_mode;
 mod findings;
 mod fixtures;
+mod guards;
+mod injections;
 mod input;
 mod limits;
 mod oracles;

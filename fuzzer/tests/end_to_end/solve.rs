@@ -1,5 +1,6 @@
 //! `pixelfuzz solve`.
 
+use crate::fixtures::{GUARDS, HEADER};
 use crate::support::Desk;
 
 #[test]
@@ -30,6 +31,52 @@ fn the_manual_s_example_prints_what_it_says_in_both_forms() {
         desk.run("solve --json b.ir", &[]).json()[0]["inputs"]["x"],
         123_456_789
     );
+}
+
+#[test]
+fn the_constraints_of_a_case_are_a_program_that_can_be_solved() {
+    let desk = Desk::new();
+    desk.write("a.pf", "pixelfuzz 1\nkey End\ntype \"4721\"\nkey Return");
+    let program = desk
+        .run("solve --reset snapshot a.pf", &[&GUARDS, "linear"])
+        .with_status(0)
+        .stdout;
+    assert!(
+        program.contains("number_2_0 = 4721 is the number at offset 0 of action 2"),
+        "{program}"
+    );
+    desk.write("a.ir", program);
+    let paths = desk.run("solve --json a.ir", &[]).json();
+    assert_eq!(paths[1]["inputs"]["number_2_0"], 123_456_789);
+
+    let lines = desk
+        .run("solve --json --reset snapshot a.pf", &[&GUARDS, "regex"])
+        .json();
+    assert!(
+        lines[0]["constraint"]
+            .as_str()
+            .unwrap()
+            .contains("matches text_2_0_4 \"^[A-Z]{3}")
+    );
+    assert_eq!(lines[0]["variables"][0]["action"], 2);
+}
+
+#[test]
+fn those_of_a_file_name_its_bytes() {
+    let desk = Desk::new();
+    desk.write("input", b"\x89PF1\r\nabcdefghij");
+    let program = desk
+        .run("solve --file-mode input", &[&HEADER])
+        .with_status(0)
+        .stdout;
+    assert!(
+        program.contains("(call + (call * 7 bytes_6_10) 19)"),
+        "{program}"
+    );
+    desk.write("a.pf", "pixelfuzz 1\nkey End");
+    desk.run("solve a.pf", &[&HEADER])
+        .with_status(2)
+        .says(&["types nothing"]);
 }
 
 #[test]

@@ -8,10 +8,12 @@ mod sieve;
 mod startup;
 mod streams;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use pixelfuzz_instrumentation::coverage::Maps;
 use pixelfuzz_instrumentation::process::{self, Pid};
+use pixelfuzz_instrumentation::watch::Watcher;
 use pixelfuzz_instrumentation::{ForkServer, Runtime, SharedInput};
 
 use crate::sandbox::{Files, Sandbox};
@@ -32,6 +34,7 @@ enum Forking {
 struct Server {
     channel: ForkServer,
     shares_input: bool,
+    process: Pid,
     /// It, and whatever else was started before its first child.
     processes: Vec<Pid>,
     files: Files,
@@ -46,6 +49,9 @@ pub struct FileEngine {
     streams: FileStreams,
     shared_input: SharedInput,
     stacks: Stacks,
+    watcher: Watcher,
+    /// The files whose checks can be watched.
+    own_files: Vec<PathBuf>,
     forking: Forking,
     /// The variables that make a fork server persistent or deferred.
     switches: Vec<&'static str>,
@@ -64,6 +70,8 @@ impl FileEngine {
             streams: FileStreams::new(&settings)?,
             shared_input: SharedInput::new()?,
             stacks: Stacks::default(),
+            watcher: Watcher::new(Sandbox::outside_path),
+            own_files: Vec::new(),
             forking: Forking::Nobody,
             switches: Vec::new(),
             server: None,

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use pixelfuzz_instrumentation::process::{self, Pid};
+use pixelfuzz_instrumentation::watch::{Focus, Watcher};
 
 use super::FileEngine;
 use crate::{Frame, Outcome, Report, Result};
@@ -26,12 +27,30 @@ impl FileEngine {
         let stack = self.stack_of(ending);
         self.conclude(ending)?;
         Ok(Report {
-            outcome: ending.outcome,
-            actions: 0,
             coverage: self.maps.take().in_buckets(),
             output: self.streams.take_output()?,
-            remarks: Vec::new(),
             stack,
+            ..Report::of(ending.outcome)
+        })
+    }
+
+    /// The same, with what it compares if it comes from a fork server.
+    pub fn watch(&mut self, input: &[u8], focus: &Focus) -> Result<Report> {
+        let Some(server) = &mut self.server else {
+            return self.run(input);
+        };
+        // A persistent child could neither be given the watch nor be rid of it.
+        server.channel.retire_child();
+        self.watcher
+            .choose_checks(&self.runtime, server.process, &self.own_files, focus)?;
+        Watcher::arm_child(&self.runtime);
+        let report = self.run(input)?;
+        self.server
+            .iter_mut()
+            .for_each(|server| server.channel.retire_child());
+        Ok(Report {
+            observations: self.watcher.take_checks(0),
+            ..report
         })
     }
 

@@ -86,12 +86,10 @@ impl FileEngine {
         self.conclude(ending)?;
         let Some(stack) = stack else { return Ok(None) };
         let report = Report {
-            outcome,
-            actions: 0,
             coverage,
             output: self.streams.take_output()?,
-            remarks: Vec::new(),
             stack,
+            ..Report::of(outcome)
         };
         // What earlier runs have printed could pass for this one's last words.
         let again = outcome.is_crash().then(|| self.run(input)).transpose()?;

@@ -71,6 +71,8 @@ impl FileEngine {
         )?;
         self.stacks = Stacks::new(&modules.files, has_runtime, &self.settings);
         description.has_screen = false;
+        description.can_watch = has_runtime && self.target.program.emulator.is_none();
+        self.own_files = modules.files;
         description.tokens = greeting.map(|greeting| greeting.tokens).unwrap_or_default();
         if self.forking != Forking::Nobody {
             description.resets.insert(0, Reset::Fork);
@@ -114,6 +116,7 @@ impl FileEngine {
         self.server = Some(Server {
             channel,
             shares_input: greeting.shares_input,
+            process,
             processes: process::others(),
             files: self.sandbox.commit(&[])?,
         });

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::case::{Action, Document};
 use crate::sandbox::Walls;
 use crate::target::Program;
-use crate::{Checkpoint, Frames, Reset, Settings};
+use crate::{Checkpoint, Focus, Frames, Reset, Settings};
 
 /// The first message. The answer is `Result<()>`, once the sandbox stands.
 #[derive(Clone, Serialize, Deserialize)]
@@ -49,6 +49,8 @@ pub enum Call<'a> {
     Step(Action),
     /// `Step`.
     Settle,
+    /// `()`.
+    Watch(Cow<'a, Focus>),
     /// `Screen`.
     Screen,
     /// `Vec<Shortcut>`.

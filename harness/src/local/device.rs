@@ -14,8 +14,8 @@ use super::link::Link;
 use crate::case::{Action, Document};
 use crate::screen::{Screen, Shortcut};
 use crate::{
-    Checkpoint, Coverage, Description, Device, Error, Frames, Mode, Report, Reset, Result, Run,
-    Screenshot, Settings, Sifted, Step,
+    Checkpoint, Coverage, Description, Device, Error, Focus, Frames, Mode, Report, Reset, Result,
+    Run, Screenshot, Settings, Sifted, Step,
 };
 
 /// A target in a sandbox, with a private X server unless it is in file mode. Dropping it ends all
@@ -163,6 +163,10 @@ impl Run for LocalRun<'_> {
 
     fn shortcuts(&mut self) -> Result<Vec<Shortcut>> {
         self.0.call(&Call::Shortcuts)
+    }
+
+    fn watch(&mut self, focus: &Focus) -> Result<()> {
+        self.0.call(&Call::Watch(Cow::Borrowed(focus)))
     }
 
     fn checkpoint(self: Box<Self>) -> Result<Option<Checkpoint>> {

@@ -58,7 +58,7 @@ fn supervise() -> io::Result<()> {
 
 /// Here a run is nothing but its end.
 fn serve_files(socket: &UnixStream, mut engine: FileEngine, core: Option<usize>) -> io::Result<()> {
-    let mut input = Document::default();
+    let (mut input, mut watched) = (Document::default(), None);
     loop {
         match channel::receive(socket)? {
             Call::Discover(_) => channel::send(
@@ -68,7 +68,7 @@ fn serve_files(socket: &UnixStream, mut engine: FileEngine, core: Option<usize>)
             Call::UseReset(reset) => channel::send(socket, &engine.use_reset(reset)),
             Call::StartupCoverage => channel::send(socket, &Result::Ok(Coverage::default())),
             Call::Start(_, patience, document) => {
-                (engine.patience, input) = (patience, document.into_owned());
+                (engine.patience, input, watched) = (patience, document.into_owned(), None);
                 channel::send(socket, &Result::Ok(()))
             }
             Call::Sift(inputs, quick) => {
@@ -78,7 +78,14 @@ fn serve_files(socket: &UnixStream, mut engine: FileEngine, core: Option<usize>)
             Call::Opening | Call::Step(_) | Call::Settle => {
                 channel::send(socket, &Result::Ok(Step::default()))
             }
-            Call::Finish => channel::send(socket, &engine.run(&input.bytes)),
+            Call::Watch(focus) => {
+                watched = Some(focus.into_owned());
+                channel::send(socket, &Result::Ok(()))
+            }
+            Call::Finish => match &watched {
+                Some(focus) => channel::send(socket, &engine.watch(&input.bytes, focus)),
+                None => channel::send(socket, &engine.run(&input.bytes)),
+            },
             _ => channel::send(
                 socket,
                 &Result::<()>::Err(
@@ -129,6 +136,10 @@ fn serve_x11(socket: &UnixStream, mut engine: Engine, core: Option<usize>) -> io
             Call::Screen => channel::send(
                 socket,
                 &running(session.as_mut()).and_then(|run| run.screen(&mut engine)),
+            ),
+            Call::Watch(focus) => channel::send(
+                socket,
+                &running(session.as_mut()).and_then(|run| run.watch_checks(&mut engine, &focus)),
             ),
             Call::Shortcuts => channel::send(
                 socket,

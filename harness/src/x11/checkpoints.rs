@@ -45,6 +45,7 @@ impl Engine {
         if has_no_helper
             && self.parent.is_some()
             && session.outcome.is_none()
+            && session.watch.is_none()
             && self.world.runtime.fault().is_none()
         {
             let past = session.whole_past(self);

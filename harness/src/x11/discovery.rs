@@ -111,6 +111,7 @@ impl Engine {
                 .filter(|reset| self.objection_to(*reset).is_none())
                 .collect(),
             merges_frames,
+            can_watch: self.can_watch(),
             misses,
             services: self.settings.services.clone().unwrap_or_default(),
             toolkit: self

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use pixelfuzz_instrumentation::coverage::Maps;
 use pixelfuzz_instrumentation::process::{self, Pid};
+use pixelfuzz_instrumentation::watch::Watcher;
 
 use super::bounds::Bounds;
 use super::checkpoints::Checkpoints;
@@ -31,6 +32,7 @@ pub struct Engine {
     pub sandbox: Sandbox,
     pub world: World,
     pub maps: Maps,
+    pub watcher: Watcher,
     pub application: Application,
     /// All that had run by the end of the last set-up script.
     pub covered_by_setup: Coverage,
@@ -65,6 +67,7 @@ impl Engine {
             sandbox,
             world,
             maps,
+            watcher: Watcher::new(Sandbox::outside_path),
             application: Application::default(),
             origin: Origin::Restart,
             lasting: Vec::new(),

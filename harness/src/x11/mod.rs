@@ -27,6 +27,7 @@ mod startup;
 mod surroundings;
 mod tree;
 mod user;
+mod watching;
 mod windows;
 mod world;
 

@@ -11,6 +11,7 @@ use super::gestures::Hands;
 use super::picture::Picture;
 use super::resets::Origin;
 use super::startup::Started;
+use super::watching::Watch;
 use super::world::{Patience, Unrest, World};
 use crate::case::Action;
 use crate::screen::Screen;
@@ -64,6 +65,7 @@ pub struct Session {
     pub unreported: Coverage,
     /// Set once the run is over.
     pub outcome: Option<Outcome>,
+    pub watch: Option<Watch>,
 }
 
 impl Session {
@@ -82,6 +84,7 @@ impl Session {
             screen: None,
             unreported: Coverage::default(),
             outcome: None,
+            watch: None,
         }
     }
 
@@ -108,10 +111,13 @@ impl Session {
         } else if self.past.frames == Frames::Merged {
             engine.world.runtime.hold_frames();
         }
+        let mut typed = None;
         if let Action::Type(text) = action {
             self.past.typed.clone_from(text);
             engine.world.runtime.set_typed(text);
+            typed = Some(text.as_str());
         }
+        self.arm_watch(engine, typed)?;
         let was_performed = self.outcome.is_none();
         self.past.actions += usize::from(was_performed);
         let (pace, hurries) = (engine.settings.pace, self.past.frames == Frames::Merged);
@@ -182,6 +188,7 @@ impl Session {
     }
 
     pub fn finish(mut self, engine: &mut Engine) -> Result<Report> {
+        let (observations, arrivals) = self.end_watch(engine);
         self.question_main_loop(engine)?;
         // Whatever a crash handler went on to do, be it an exit, a dialog or a wait, it was a crash.
         let fault = engine.world.runtime.fault().map(Outcome::Crash);
@@ -204,6 +211,8 @@ impl Session {
             actions: past.actions,
             coverage: past.coverage,
             remarks: past.remarks,
+            observations,
+            arrivals,
             output,
         })
     }

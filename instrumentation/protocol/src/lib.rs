@@ -12,6 +12,7 @@ mod sample;
 mod shared;
 mod step;
 mod text;
+pub mod watch;
 pub mod widgets;
 
 pub use breakpoints::{BreakpointHeader, BreakpointTable, CoveredModule, MAX_MODULES};

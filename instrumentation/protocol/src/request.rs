@@ -14,6 +14,8 @@ pub enum Request {
     Park,
     /// Leave a `Sample`.
     Sample,
+    /// Put a breakpoint on every trap of the watch.
+    Watch,
     /// To a main thread: wait until this many other threads are parked, then serve copies.
     Freeze(u16),
 }
@@ -26,7 +28,8 @@ impl Request {
             Self::Arm => 2,
             Self::Park => 3,
             Self::Sample => 4,
-            Self::Freeze(others) => 5 + usize::from(others),
+            Self::Watch => 5,
+            Self::Freeze(others) => 6 + usize::from(others),
         }
     }
 
@@ -38,7 +41,8 @@ impl Request {
             2 => Some(Self::Arm),
             3 => Some(Self::Park),
             4 => Some(Self::Sample),
-            _ => u16::try_from(value - 5).ok().map(Self::Freeze),
+            5 => Some(Self::Watch),
+            _ => u16::try_from(value - 6).ok().map(Self::Freeze),
         }
     }
 }

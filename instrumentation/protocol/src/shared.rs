@@ -92,6 +92,13 @@ pub struct Shared {
     /// How many each caller has noted, by its address.
     pub noted: [AtomicU8; 1021],
 
+    /// The System V id of the watch.
+    pub watch: AtomicI32,
+    /// Whether the next child of the fork server is to arm it.
+    pub watch_child: AtomicBool,
+    /// The command of each shell that was given a probe's mark, each ended by a zero.
+    pub shell_commands: Text<{ 1 << 14 }>,
+
     /// See [`Self::front_guard`].
     pub rear_guard: Guard,
 }

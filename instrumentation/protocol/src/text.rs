@@ -17,6 +17,14 @@ pub struct Text<const N: usize> {
 }
 
 impl<const N: usize> Text<N> {
+    /// One for a `static`.
+    pub const fn empty() -> Self {
+        Self {
+            length: AtomicUsize::new(0),
+            bytes: [const { AtomicU8::new(0) }; N],
+        }
+    }
+
     /// Replaces the contents. What does not fit is dropped.
     pub fn set(&self, bytes: &[u8]) {
         self.length.store(0, Relaxed);

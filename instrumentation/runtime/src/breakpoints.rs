@@ -12,7 +12,7 @@ use pixelfuzz_protocol::{
 use crate::start;
 use crate::system::{self, call};
 
-const INT3: u8 = 0xcc;
+pub const INT3: u8 = 0xcc;
 const PAGE: usize = 4096;
 const NOT_LOADED: usize = usize::MAX;
 
@@ -131,7 +131,7 @@ fn arm_module(table: BreakpointTable, blocks: Range<usize>, base: usize) {
     }
 }
 
-fn make_writable(code: Range<usize>) -> bool {
+pub fn make_writable(code: Range<usize>) -> bool {
     let start = code.start / PAGE * PAGE;
     let everything = libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC;
     // SAFETY: this takes no permission away.

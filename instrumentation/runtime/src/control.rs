@@ -5,7 +5,7 @@ use core::ffi::{c_int, c_void};
 use pixelfuzz_protocol::Request;
 
 use crate::emulation::{aligned, control_signal};
-use crate::{alarms, breakpoints, freeze, real, rehearsal, sample, sleep, system, thread};
+use crate::{alarms, breakpoints, freeze, real, rehearsal, sample, sleep, system, thread, watch};
 
 pub fn install() {
     // SAFETY: zeroes are a valid `sigaction`, and the handler has the form that SA_SIGINFO asks for.
@@ -35,6 +35,7 @@ extern "C" fn on_request(_: c_int, info: *mut libc::siginfo_t, context: *mut c_v
             alarms::ring();
         }
         Some(Request::Arm) => breakpoints::arm(),
+        Some(Request::Watch) => watch::arm(),
         Some(Request::Park) => freeze::park(context),
         Some(Request::Sample) => {
             // SAFETY: the kernel passes the context for the time of the handler.

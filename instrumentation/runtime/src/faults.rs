@@ -15,7 +15,7 @@ use pixelfuzz_protocol::WHOEVER;
 
 use crate::emulation::{aligned, control_signal};
 use crate::system::{self, call};
-use crate::{breakpoints, masks, real, rehearsal, sample, start, thread};
+use crate::{breakpoints, masks, real, rehearsal, sample, start, thread, watch};
 
 const FATAL: [c_int; 7] = [
     libc::SIGSEGV,
@@ -89,10 +89,16 @@ extern "C" fn on_fault(number: c_int, info: *mut siginfo_t, context: *mut c_void
         return;
     }
     // SAFETY: the kernel passes both for the time of the handler.
-    let (code, registers) = unsafe {
-        let context = context.cast::<ucontext_t>();
-        ((*info).si_code, &mut (*context).uc_mcontext.gregs)
+    let (code, machine) = unsafe {
+        (
+            (*info).si_code,
+            &mut (*context.cast::<ucontext_t>()).uc_mcontext,
+        )
     };
+    if number == libc::SIGTRAP && watch::step_over(code, machine) {
+        return;
+    }
+    let registers = &mut machine.gregs;
     if number == libc::SIGTRAP && code == libc::SI_KERNEL && breakpoints::step_over(registers) {
         return;
     }

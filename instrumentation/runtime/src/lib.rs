@@ -2,7 +2,8 @@
 //!
 //! It gives them a virtual clock (`clock`, `sleep`, `waits`, `alarms`, `pacing`) and fixed random numbers
 //! (`random`), notices faults that the program would hide (`faults`), copies stacks (`sample`),
-//! records blocks (`breakpoints`) and compared strings (`comparisons`), reads widgets (`widgets`),
+//! records blocks (`breakpoints`) and compared strings (`comparisons`), logs chosen instructions
+//! (`watch`, `operands`, `patterns`), reads widgets (`widgets`),
 //! merges GTK's frames (`frames`), and freezes and copies a process with all its threads (`freeze`,
 //! `serve`) or before `main` (`fork_server`). It does all that as a guest of QEMU too (`emulation`, `rehearsal`).
 //!
@@ -34,7 +35,9 @@ mod frames;
 mod freeze;
 mod identity;
 mod masks;
+mod operands;
 mod pacing;
+mod patterns;
 mod random;
 mod real;
 mod rehearsal;
@@ -45,6 +48,7 @@ mod start;
 mod system;
 mod thread;
 mod waits;
+mod watch;
 mod widgets;
 
 #[link(name = "c")]

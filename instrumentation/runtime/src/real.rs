@@ -94,5 +94,6 @@ next_in_line! {
     fn bcmp(one: *const c_char, other: *const c_char, length: usize) -> c_int;
     fn strstr(one: *const c_char, other: *const c_char) -> *const c_char;
     fn strcasestr(one: *const c_char, other: *const c_char) -> *const c_char;
+    fn regcomp(compiled: *mut libc::regex_t, pattern: *const c_char, flags: c_int) -> c_int;
     fn inotify_add_watch(descriptor: c_int, path: *const c_char, mask: u32) -> c_int;
 }

@@ -1,5 +1,6 @@
 //! Joining the supervisor when the library is loaded, and again after `fork`.
 
+use core::ffi::{CStr, c_char, c_int};
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicPtr};
 
@@ -8,7 +9,7 @@ use pixelfuzz_protocol::{PATH_BYTES, SHARED_VARIABLE, Shared};
 use crate::system::{self, call};
 use crate::{
     alarms, breakpoints, control, emulation, faults, fork_server, identity, pacing, real,
-    rehearsal, sample,
+    rehearsal, sample, watch,
 };
 
 static SHARED: AtomicPtr<Shared> = AtomicPtr::new(core::ptr::null_mut());
@@ -44,7 +45,7 @@ fn join() {
         return;
     }
     // SAFETY: `getenv` returned a C string.
-    let text = unsafe { core::ffi::CStr::from_ptr(value) };
+    let text = unsafe { CStr::from_ptr(value) };
     let id = text.to_str().ok().and_then(|text| text.parse().ok());
     if let Some(address) = id.and_then(system::attach) {
         SHARED.store(address, SeqCst);
@@ -74,10 +75,23 @@ fn join() {
 
 #[used]
 #[unsafe(link_section = ".init_array")]
-static CONSTRUCTOR: extern "C" fn() = before_main;
+static CONSTRUCTOR: extern "C" fn(c_int, *const *const c_char) = before_main;
 
-extern "C" fn before_main() {
+/// Whichever way the application has started a shell, this sees what that is to run.
+fn note_shell_command(shared: &Shared, count: c_int, arguments: *const *const c_char) {
+    // SAFETY: glibc passes the arguments of `main` to each constructor.
+    let argument = |index: c_int| unsafe { CStr::from_ptr(*arguments.add(index as usize)) };
+    let command = (2..count.min(4))
+        .find(|index| argument(index - 1).to_bytes().starts_with(b"-c"))
+        .map(argument);
+    if let Some(command) = command.filter(|command| watch::has_mark(command.to_bytes())) {
+        shared.shell_commands.append(command.to_bytes_with_nul());
+    }
+}
+
+extern "C" fn before_main(count: c_int, arguments: *const *const c_char) {
     let Some(shared) = shared() else { return };
+    note_shell_command(shared, count, arguments);
     // SAFETY: the handler is a plain function that lives as long as the process.
     unsafe { libc::pthread_atfork(None, None, Some(after_fork)) };
 
@@ -116,6 +130,9 @@ extern "C" fn after_fork() {
         // The inherited directory belongs to a view of the files that is no longer reset.
         // SAFETY: the supervisor ends the text with a zero.
         unsafe { call!(SYS_chdir, shared.directory.as_ptr()) };
+        if shared.watch_child.swap(false, SeqCst) {
+            watch::arm();
+        }
     } else {
         IS_APPLICATION.store(false, Relaxed);
     }

@@ -28,6 +28,8 @@ pub struct Thread {
     pub handler_frame: Cell<usize>,
     /// A digest of the registers at the last fault, and how often in a row it has been seen.
     pub last_fault: Cell<(u64, u32)>,
+    /// 1 more than the index of the trap that it is stepping over, or 0.
+    pub stepping: Cell<usize>,
 }
 
 // Stable Rust has no thread-local storage without `std`. The initial-exec model used here never

@@ -20,7 +20,7 @@ pub struct Block {
 }
 
 /// The address and the contents of a section.
-fn section<'a>(bytes: &'a [u8], name: &str) -> io::Result<(u64, &'a [u8])> {
+pub fn section<'a>(bytes: &'a [u8], name: &str) -> io::Result<(u64, &'a [u8])> {
     let file = crate::elf::parse(bytes)?;
     let section = file.section_by_name(name);
     let found = section.and_then(|section| Some((section.address(), section.data().ok()?)));
@@ -44,6 +44,15 @@ pub fn functions(bytes: &[u8]) -> io::Result<Vec<Range<u64>>> {
         }
     }
     Ok(all)
+}
+
+/// The instructions of some code at an address, unless it has data in it.
+pub fn decode(code: &[u8], address: u64) -> Option<Vec<Instruction>> {
+    let decoder = Decoder::with_ip(64, code, address, DecoderOptions::NONE);
+    decoder
+        .into_iter()
+        .map(|one| Some(one).filter(|one| !one.is_invalid()))
+        .collect()
 }
 
 /// The blocks of an ELF file, by ascending offset.
@@ -86,11 +95,9 @@ impl<'a> Marks<'a> {
         else {
             return;
         };
-        let decoder = Decoder::with_ip(64, code, start, DecoderOptions::NONE);
-        let instructions: Vec<Instruction> = decoder.into_iter().collect();
-        if instructions.iter().any(Instruction::is_invalid) {
+        let Some(instructions) = decode(code, start) else {
             return;
-        }
+        };
         let (mut at_start, mut in_padding) = (true, false);
         for instruction in instructions {
             let is_trap = instruction.mnemonic() == Mnemonic::Int3;

@@ -1,6 +1,6 @@
 //! Coverage maps: the edge counters of AFL++ or of the QEMU plugin, breakpoints on blocks, or one after the other.
 
-mod blocks;
+pub(crate) mod blocks;
 mod breakpoints;
 mod functions;
 

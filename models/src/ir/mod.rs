@@ -25,6 +25,7 @@ pub use operator::Operator;
 pub(crate) use operator::leading_number;
 pub use paths::{End, Environment, Exploration, Limits, Path, explore};
 pub use read::read;
+pub use regex_syntax::escape;
 pub use term::{Datum, Inputs, Node, Term, Type};
 
 /// What can be executed.

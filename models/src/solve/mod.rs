@@ -70,6 +70,16 @@ struct Search<'a> {
 
 /// Looks for a value of each input. It gives the same answer each time.
 pub fn solve(constraints: &[Term], types: &BTreeMap<String, Type>) -> Answer {
+    let zeroes = types.iter().map(|(name, kind)| (name.clone(), kind.zero()));
+    search(constraints, zeroes.collect(), EFFORT)
+}
+
+/// Changes as few of some inputs as it can. It gives up sooner, since a run of a target costs no more.
+pub fn solve_from(constraints: &[Term], inputs: Inputs) -> Answer {
+    search(constraints, inputs, EFFORT / 10)
+}
+
+fn search(constraints: &[Term], mut inputs: Inputs, most_effort: usize) -> Answer {
     let Some(facts) = Facts::of(constraints) else {
         return Answer::Impossible;
     };
@@ -79,15 +89,11 @@ pub fn solve(constraints: &[Term], types: &BTreeMap<String, Type>) -> Answer {
         dice: Rng::with_seed(1),
         effort: Cell::new(0),
     };
-    let mut inputs: Inputs = types
-        .iter()
-        .map(|(name, kind)| (name.clone(), kind.zero()))
-        .collect();
     for _ in 0..ROUNDS + constraints.len() {
         if search.failures(&inputs) == 0 {
             return Answer::Solved(inputs);
         }
-        if search.effort.get() > EFFORT {
+        if search.effort.get() > most_effort {
             break;
         }
         inputs = search.improve(&inputs).unwrap_or(inputs);

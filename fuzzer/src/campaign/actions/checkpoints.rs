@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use pixelfuzz_harness::case::Action;
-use pixelfuzz_harness::{Checkpoint, Device, Result};
+use pixelfuzz_harness::{Checkpoint, Device, Result, Run};
 
-use super::Note;
+use super::{Input, Note};
 use crate::explore::digest;
 
 const MOST_CHECKPOINTS: usize = 32;
@@ -18,8 +18,8 @@ const PRICE: u32 = 12;
 const MOST_PLACES: usize = 100_000;
 
 /// A place in test cases is known by a digest of the actions before it.
-#[derive(Default)]
 pub struct Checkpoints {
+    are_used: bool,
     /// The one used longest ago comes first.
     held: Vec<(u64, Checkpoint)>,
     /// How many runs have passed each place. None where the application could not be frozen.
@@ -28,21 +28,79 @@ pub struct Checkpoints {
 
 /// How a run gets through the actions that are known.
 #[derive(Default)]
-pub struct Route {
-    pub start: Option<Checkpoint>,
+struct Route {
+    start: Option<Checkpoint>,
     /// How many actions that stands for.
-    pub skipped: usize,
+    skipped: usize,
     /// After how many actions to take a new one, and the place that this is.
-    pub stop: Option<(usize, u64)>,
+    stop: Option<(usize, u64)>,
+}
+
+/// A run that has got through the known actions of an input.
+pub struct Reached<'a> {
+    pub run: Box<dyn Run + 'a>,
+    pub goes_on: bool,
+    /// How many of those a checkpoint stood in for.
+    pub skipped: usize,
+}
+
+fn begin<'a>(
+    device: &'a mut dyn Device,
+    input: &Input,
+    from: Option<Checkpoint>,
+) -> Result<Box<dyn Run + 'a>> {
+    match from {
+        Some(checkpoint) => device.resume(checkpoint),
+        None => device.start_for(&input.case),
+    }
 }
 
 impl Checkpoints {
+    pub fn new(are_used: bool) -> Self {
+        Self {
+            are_used,
+            held: Vec::new(),
+            passes: HashMap::new(),
+        }
+    }
+
+    /// Gets through the known actions, and takes a checkpoint on the way if that is due.
+    pub fn reach<'a>(&mut self, device: &'a mut dyn Device, input: &Input) -> Result<Reached<'a>> {
+        let known = &input.case.actions[..input.notes.len()];
+        let route = if self.are_used {
+            self.plan(known, &input.notes)
+        } else {
+            Route::default()
+        };
+        let (mut from, mut done) = (route.start, route.skipped);
+        if let Some((length, place)) = route.stop {
+            let mut run = begin(device, input, from)?;
+            for action in &known[done..length] {
+                run.step(action)?;
+            }
+            let taken = run.checkpoint()?;
+            self.add(place, taken, device)?;
+            if taken.is_some() {
+                (from, done) = (taken, length);
+            }
+        }
+        let (mut run, mut goes_on) = (begin(device, input, from)?, true);
+        for action in &known[done..] {
+            goes_on = run.step(action)?.goes_on;
+        }
+        Ok(Reached {
+            run,
+            goes_on,
+            skipped: route.skipped,
+        })
+    }
+
     pub fn count(&self) -> usize {
         self.held.len()
     }
 
     /// There is one of the `notes` for each action.
-    pub fn plan(&mut self, actions: &[Action], notes: &[Note]) -> Route {
+    fn plan(&mut self, actions: &[Action], notes: &[Note]) -> Route {
         let mut place = 0;
         let places = actions.iter().map(|action| {
             place = digest((place, action));
@@ -83,7 +141,7 @@ impl Checkpoints {
     }
 
     /// Takes in the checkpoint of a place, or notes that none can be had there.
-    pub fn add(
+    fn add(
         &mut self,
         place: u64,
         checkpoint: Option<Checkpoint>,

@@ -216,6 +216,7 @@ impl Search<'_, '_> {
         if case.role != Role::Seed && self.campaign.plan.heuristics.has(Heuristic::Trimming) {
             self.trimmer.add(find.id.0, find.features);
         }
+        self.solver.offer(find.id, find.worth);
         self.unshared
             .push((case.case.clone(), self.queue.file(find.id).clone()));
         Ok(find.worth)

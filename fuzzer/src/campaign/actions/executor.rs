@@ -15,7 +15,7 @@ pub struct DeviceExecutor<'a> {
     pub device: &'a mut dyn Device,
     pub performer: Performer,
     campaign: &'a Campaign<'a>,
-    failures: Failures,
+    pub failures: Failures,
     /// That of the last run, unless the device failed, or why the campaign cannot go on.
     pub trace: Result<Option<Trace>>,
 }

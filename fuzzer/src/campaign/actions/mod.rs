@@ -3,7 +3,7 @@
 //! `search` is the loop. The `scheduler` picks an entry of the `queue`, and the `executor` has a
 //! mutant of it performed (`performance`), from one of the `checkpoints`. `evaluation` then has each
 //! moment of the `trace` judged by `feedback`, and `trim` makes what is kept shorter. The `gallery`
-//! takes pictures of screens.
+//! takes pictures of screens. Entries also go to `solving` and to `probing`, whose runs are on a `stand`.
 
 mod checkpoints;
 mod evaluation;
@@ -13,9 +13,12 @@ mod gallery;
 mod hints;
 mod input;
 mod performance;
+mod probing;
 mod queue;
 mod scheduler;
 mod search;
+mod solving;
+mod stand;
 mod trace;
 mod trim;
 

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use pixelfuzz_harness::case::{Action, Expectation, Place};
 use pixelfuzz_harness::screen::{Kind, Screen};
-use pixelfuzz_harness::{Checkpoint, Device, Outcome, Result, Run, limits};
+use pixelfuzz_harness::{Device, Outcome, Result, Run, limits};
 
-use super::checkpoints::{Checkpoints, Route};
+use super::checkpoints::{Checkpoints, Reached};
 use super::trace::{self, Moment, Trace};
 use super::{Input, Note, Role};
 use crate::campaign::folder::Current;
@@ -58,31 +58,26 @@ struct Live<'a> {
     goes_on: bool,
     screen: Screen,
     id: Option<ScreenId>,
-
     moments: Vec<Moment>,
-}
-
-fn begin<'a>(
-    device: &'a mut dyn Device,
-    input: &Input,
-    from: Option<Checkpoint>,
-) -> Result<Box<dyn Run + 'a>> {
-    match from {
-        Some(checkpoint) => device.resume(checkpoint),
-        None => device.start_for(&input.case),
-    }
 }
 
 impl Performer {
     pub fn perform(&mut self, device: &mut dyn Device, input: &Input) -> Result<Trace> {
         self.current.begin(&input.case)?;
         let (known, new) = input.case.actions.split_at(input.notes.len());
-        let route = if self.heuristics.has(Heuristic::Checkpoints) {
-            self.checkpoints.plan(known, &input.notes)
-        } else {
-            Route::default()
+        let Reached {
+            run,
+            goes_on,
+            skipped,
+        } = self.checkpoints.reach(device, input)?;
+        let mut live = Live {
+            run,
+            input,
+            goes_on,
+            screen: Screen::default(),
+            id: None,
+            moments: Vec::new(),
         };
-        let mut live = self.reach(device, input, &route)?;
         let opening = (known.is_empty() && input.case.document.is_some())
             .then(|| live.run.opening())
             .transpose()?;
@@ -108,11 +103,8 @@ impl Performer {
             self.learn_from_end(&live.moments, first_screen, report.outcome, !live.goes_on);
         Ok(Trace {
             start: input.with_actions(known[..known.len().min(report.actions)].to_vec()),
-            skipped: route.skipped,
-            start_cost: input.notes[route.skipped..]
-                .iter()
-                .map(|note| note.cost)
-                .sum(),
+            skipped,
+            start_cost: input.notes[skipped..].iter().map(|note| note.cost).sum(),
             opening: opening.map(|opening| opening.coverage),
             first_screen,
             moments: live.moments,
@@ -153,41 +145,6 @@ impl Performer {
             screen = moment.note.screen;
         }
         end.filter(|_| outcome.is_crash_or_hang())
-    }
-
-    /// Gets through the known actions, and takes a checkpoint on the way if the route has one.
-    fn reach<'a>(
-        &mut self,
-        device: &'a mut dyn Device,
-        input: &'a Input,
-        route: &Route,
-    ) -> Result<Live<'a>> {
-        let known = &input.case.actions[..input.notes.len()];
-        let (mut from, mut done) = (route.start, route.skipped);
-        if let Some((length, place)) = route.stop {
-            let mut run = begin(device, input, from)?;
-            for action in &known[done..length] {
-                run.step(action)?;
-            }
-            let taken = run.checkpoint()?;
-            self.checkpoints.add(place, taken, device)?;
-            if taken.is_some() {
-                (from, done) = (taken, length);
-            }
-        }
-        let (mut run, mut goes_on) = (begin(device, input, from)?, true);
-        for action in &known[done..] {
-            goes_on = run.step(action)?.goes_on;
-        }
-        Ok(Live {
-            run,
-            input,
-            goes_on,
-            screen: Screen::default(),
-            id: None,
-
-            moments: Vec::new(),
-        })
     }
 
     fn may_go_on(&self, live: &Live) -> bool {

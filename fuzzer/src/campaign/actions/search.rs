@@ -13,6 +13,7 @@ use super::gallery::Gallery;
 use super::hints::{Hint, Hints};
 use super::performance::{Performer, TimeLimit};
 use super::queue::Queue;
+use super::solving::Solver;
 use super::trace::Trace;
 use super::trim::Trimmer;
 use super::{Input, Role};
@@ -21,6 +22,7 @@ use crate::campaign::worker::Worker;
 use crate::campaign::{Campaign, Seed};
 use crate::console;
 use crate::explore::{Atlas, Walker};
+use crate::heuristics::Heuristic;
 use crate::mutators::{CaseMutator, Strategy, havoc};
 use crate::words::Vocabulary;
 
@@ -42,6 +44,7 @@ pub struct Search<'a, 'c> {
     mutator: CaseMutator,
     pub trimmer: Trimmer,
     pub hints: Hints,
+    pub solver: Solver,
     pub gallery: Gallery,
     /// The new entries of this run.
     pub unshared: Vec<(TestCase, Filed)>,
@@ -63,7 +66,7 @@ pub(in crate::campaign) fn search(device: &mut dyn Device, worker: &mut Worker) 
         heuristics,
         atlas: Atlas::default(),
         walker,
-        checkpoints: Checkpoints::default(),
+        checkpoints: Checkpoints::new(heuristics.has(Heuristic::Checkpoints)),
         limit: time_limit(&plan.settings),
         invariants: plan.invariants.clone(),
         current: campaign.folder.current(worker.number)?,
@@ -72,6 +75,7 @@ pub(in crate::campaign) fn search(device: &mut dyn Device, worker: &mut Worker) 
     let mut search = Search {
         campaign,
         worker,
+        solver: Solver::new(campaign, device)?,
         executor: DeviceExecutor::new(device, performer, campaign),
         queue,
         mutator: CaseMutator::new(plan.strategy, heuristics, plan.action_set.clone(), !seed),
@@ -156,6 +160,8 @@ impl Search<'_, '_> {
                 self.trim(CorpusId(id))?;
             } else if let Some(hint) = self.hints.next() {
                 self.follow(hint)?;
+            } else if let Some(task) = self.solver.agenda.next() {
+                self.solve(task)?;
             } else {
                 self.fuzz_one()?;
             }
@@ -224,6 +230,7 @@ impl Search<'_, '_> {
                 self.mutator.record(operation, cost, finds);
                 self.queue.charge(id, cost, finds);
                 self.trimmer.earn(cost);
+                self.solver.agenda.earn(cost.into(), finds);
             }
         }
         Ok(())

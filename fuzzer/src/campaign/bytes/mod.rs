@@ -1,7 +1,9 @@
 //! The search in which a test case is bytes: for file mode, or for a driver.
 //!
-//! This file is the loop. The `stock` is the queue with its mutators, and `trim` shortens an entry.
+//! This file is the loop. The `stock` is the queue with its mutators, `trim` shortens an entry, and
+//! `solving` gets past its comparisons.
 
+mod solving;
 mod stock;
 mod trim;
 
@@ -15,6 +17,7 @@ use super::Campaign;
 use super::folder::Current;
 use super::keeper::Origin;
 use super::worker::{Failures, Worker};
+use solving::Solver;
 use stock::Stock;
 
 /// A pick gets the time of this many usual runs, so slow entries get fewer mutants.
@@ -38,6 +41,7 @@ struct Search<'a, 'c> {
     worker: &'a mut Worker<'c>,
     device: &'a mut dyn Device,
     stock: Stock,
+    solver: Solver,
     failures: Failures,
     /// For a driver. In file mode a run is over long before a file could be read.
     current: Option<Current>,
@@ -54,6 +58,7 @@ pub fn search(device: &mut dyn Device, worker: &mut Worker) -> Result<()> {
     let mut search = Search {
         campaign,
         stock: Stock::new(campaign.plan, device.description(), worker.random_seed)?,
+        solver: Solver::new(campaign, device)?,
         failures: Failures::default(),
         current: has_driver
             .then(|| campaign.folder.current(worker.number))
@@ -68,7 +73,10 @@ pub fn search(device: &mut dyn Device, worker: &mut Worker) -> Result<()> {
     let mut survey_due = Instant::now();
     while !campaign.is_over() {
         if !search.worker.clerk.attend(search.device)? && !search.import()? {
-            search.fuzz_one()?;
+            match search.solver.agenda.next() {
+                Some(task) => search.solve(task)?,
+                None => search.fuzz_one()?,
+            }
         }
         if search.worker.is_lead() && (Instant::now() >= survey_due || campaign.is_over()) {
             search.stock.survey(&mut campaign.progress().queue);
@@ -186,6 +194,7 @@ impl Search<'_, '_> {
         let has_new_edge = self.campaign.progress().covered.add(coverage);
         let filed = self.campaign.keep_entry(case, origin, has_new_edge)?;
         self.worker.share(case, &filed)?;
+        self.solver.offer(case, filed.id, has_new_edge, origin);
         self.stock.add(
             case.to_bytes(),
             time,
@@ -220,6 +229,7 @@ impl Search<'_, '_> {
             Instant::now(),
             LONGEST_PICK.min(USUAL_MUTANTS * self.usual_run),
         );
+        let entries = self.stock.len();
         let (mut done, mut wanted, mut run) = (0, FEWEST_MUTANTS, self.usual_run);
         while done < wanted && !self.campaign.is_over() {
             let (inputs, origins) = self.mutants(id, self.room().min(wanted - done))?;
@@ -235,6 +245,8 @@ impl Search<'_, '_> {
             usual if run > usual => usual + usual / 16,
             usual => usual.saturating_sub(usual / 16),
         };
+        let (cost, finds) = self.account(began, entries);
+        self.solver.agenda.earn(cost, finds);
         Ok(())
     }
 

@@ -33,6 +33,10 @@ pub struct Arguments {
     /// Words to type or to insert: an AFL++ dictionary as FILE or FILE@LEVEL, or a folder with one word in each file; may be repeated
     #[arg(short = 'x', value_name = "FILE|DIR")]
     pub dictionaries: Vec<PathBuf>,
+    /// A build with AFL_LLVM_CMPLOG=1 to watch comparisons in; 0 if the target is one, or - to solve none
+    #[arg(short = 'c', value_name = "PROGRAM")]
+    #[expect(clippy::doc_markdown, reason = "this is the help text")]
+    pub cmplog: Option<PathBuf>,
     /// Also do what this action set says, in the XML of bunq's fuzzer; with --mutate random, do only that
     #[arg(long, value_name = "FILE")]
     pub action_set: Option<PathBuf>,
@@ -129,7 +133,10 @@ impl Arguments {
     pub fn flag_for_actions(&self) -> Option<&'static str> {
         let flags = [
             (self.mutate != Strategy::Actions, "--mutate"),
-            (!self.without.is_empty(), "--without"),
+            (
+                self.without.iter().any(|part| *part != Heuristic::Solving),
+                "--without",
+            ),
             (self.invariants.is_some(), "--invariants"),
             (self.action_set.is_some(), "--action-set"),
         ];

@@ -1,6 +1,7 @@
 //! `pixelfuzz fuzz`, the default command.
 
 mod arguments;
+mod cmplog;
 mod rehearsal;
 
 use std::sync::Arc;
@@ -33,6 +34,9 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         .run
         .apply_to(modes::switch(default_settings(&arguments.target), mode))?;
     let mut plan = plan(arguments, settings)?;
+    if let Some(value) = &arguments.cmplog {
+        cmplog::apply(value, &mut plan)?;
+    }
     let form = plan.form();
     let folder = Folder::create(&output, arguments.name(), arguments.if_used())?;
     let past = Past::read(&folder, form)?;
@@ -41,6 +45,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
 
     android::prepare(&mut plan.settings, plan.workers)?;
     let mut device = rehearsal::open(&mut plan, stop)?;
+    cmplog::check_target(arguments.cmplog.as_deref(), device.description())?;
     plan.startup = device.startup_coverage()?;
     let wishes = arguments.run.wishes_over(Wishes::default());
     let (reset, frames) = match form {
@@ -156,6 +161,7 @@ fn plan(arguments: &Arguments, settings: Settings) -> Result<Plan> {
             .unwrap_or_default(),
         heuristics,
         settings,
+        cmplog: None,
         strategy: arguments.mutate,
         random_seed: arguments.seed.unwrap_or_else(libafl_bolts::current_nanos),
         limits: arguments.limits()?,

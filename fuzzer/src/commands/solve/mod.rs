@@ -1,6 +1,10 @@
-//! `pixelfuzz solve`.
+//! `pixelfuzz solve`, for a program in the IR or for a test `case`.
+
+mod case;
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use clap::{Args, value_parser};
 use pixelfuzz_harness::case::read_bytes;
@@ -10,11 +14,12 @@ use pixelfuzz_models::solve::{Answer, solve};
 use serde_json::json;
 
 use crate::Status;
+use crate::cases::TargetOptions;
 use crate::console::{self, count};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A program in pixelfuzz's IR
+    /// A program in pixelfuzz's IR, or a test case
     file: PathBuf,
     /// The most paths to explore
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..=100_000))]
@@ -22,12 +27,14 @@ pub struct Arguments {
     /// The most symbolic conditions on one path, which bounds its loops
     #[arg(long, value_name = "N", default_value_t = 64, value_parser = value_parser!(u32).range(1..=1000))]
     branches: u32,
-    /// Print one object for each path
+    /// Print one object for each path, or for each constraint of a test case
     #[arg(long)]
     json: bool,
     /// Print the program in its canonical form, and do not run it
-    #[arg(long, conflicts_with_all = ["json", "paths", "branches"])]
+    #[arg(long, conflicts_with_all = ["json", "paths", "branches", "target"])]
     canonical: bool,
+    #[command(flatten)]
+    options: TargetOptions,
 }
 
 fn load(path: &std::path::Path) -> Result<Vec<Form>> {
@@ -35,10 +42,6 @@ fn load(path: &std::path::Path) -> Result<Vec<Form>> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     if is_malformed {
         return Err(Error::new(format!("{name} is not UTF-8")).cure("Save it as UTF-8."));
-    }
-    if text.trim_start().starts_with("pixelfuzz 1") {
-        return Err(Error::new(format!("{name} is a test case, and no program"))
-            .cure("Give it to `pixelfuzz replay`."));
     }
     let forms = ir::read(&text).map_err(|error| {
         Error::new(format!(
@@ -88,12 +91,15 @@ fn as_text(number: usize, path: &Path, answer: &Answer) -> String {
     lines.join("\n")
 }
 
-fn as_json(path: &Path, answer: &Answer) -> serde_json::Value {
-    let plain = |datum: &Datum| match datum {
+fn plain(datum: &Datum) -> serde_json::Value {
+    match datum {
         Datum::Int(number) => json!(number),
         Datum::Bool(truth) => json!(truth),
         Datum::Text(text) => json!(text),
-    };
+    }
+}
+
+fn as_json(path: &Path, answer: &Answer) -> serde_json::Value {
     let inputs: Option<serde_json::Map<_, _>> = match answer {
         Answer::Solved(inputs) => Some(
             inputs
@@ -110,7 +116,10 @@ fn as_json(path: &Path, answer: &Answer) -> serde_json::Value {
     json!({ "end": end, "result": result, "constraints": constraints, "inputs": inputs })
 }
 
-pub fn run(arguments: &Arguments) -> Result<Status> {
+pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
+    if case::is_case(&arguments.file, &arguments.options) {
+        return case::run(arguments, crate::stop_on_signals(stop));
+    }
     let forms = load(&arguments.file)?;
     if arguments.canonical {
         let lines: Vec<_> = forms.iter().map(Form::to_string).collect();

@@ -1,0 +1,79 @@
+//! Which way a check has gone, and which check of one run is which of another.
+
+use std::collections::HashMap;
+
+use pixelfuzz_harness::{Check, Observation, Order, Site};
+
+use super::texts;
+
+/// The sides of a comparison of integers, as numbers that are in the same order.
+pub fn integers(check: &Check) -> Option<[i64; 2]> {
+    let &Check::Integers {
+        order,
+        bits,
+        is_signed,
+        sides,
+    } = check
+    else {
+        return None;
+    };
+    let spare = 64 - u32::from(bits.clamp(1, 64));
+    Some(sides.map(|side| match (is_signed, spare) {
+        (true, _) => (side << spare).cast_signed() >> spare,
+        (false, 0) if order != Order::Equal => side.cast_signed() ^ i64::MIN,
+        (false, _) => side.cast_signed(),
+    }))
+}
+
+/// Those of any comparison of numbers. Reals give their bits.
+pub fn sides(check: &Check) -> Option<[u64; 2]> {
+    match check {
+        Check::Integers { sides, .. } => Some(*sides),
+        Check::Reals { sides, .. } => Some(sides.map(f64::to_bits)),
+        _ => None,
+    }
+}
+
+/// Whether what it asks is true. Returns nothing if that cannot be told.
+pub fn holds(check: &Check) -> Option<bool> {
+    let (order, found) = match check {
+        Check::Integers { order, .. } => {
+            (order, integers(check).map(|[one, other]| one.cmp(&other))?)
+        }
+        Check::Reals {
+            order,
+            sides: [one, other],
+        } => (order, one.partial_cmp(other)?),
+        Check::Texts {
+            relation,
+            ignores_case,
+            sides,
+        } => return texts::holds(*relation, *ignores_case, sides),
+        Check::Reading { notation, text } => return texts::is_number(*notation, text),
+    };
+    Some(match order {
+        Order::Equal => found.is_eq(),
+        Order::Less => found.is_lt(),
+        Order::AtMost => found.is_le(),
+    })
+}
+
+/// Addresses move with the length of a text, and no text can steer them.
+pub fn has_address(check: &Check) -> bool {
+    matches!(check, Check::Integers { sides, .. } if sides.iter().any(|side| (0x5500_0000_0000..0x8000_0000_0000).contains(side)))
+}
+
+/// A hit, as its site, its action, and how many hits of both came before it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Hit(pub Site, pub usize, pub usize);
+
+pub fn hits(run: &[Observation]) -> impl Iterator<Item = (Hit, &Check)> {
+    let mut counts = HashMap::new();
+    run.iter().map(move |one| {
+        let count = counts
+            .entry((one.site, one.actions))
+            .and_modify(|count| *count += 1)
+            .or_insert(0);
+        (Hit(one.site, one.actions, *count), &one.check)
+    })
+}

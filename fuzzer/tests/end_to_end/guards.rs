@@ -1,0 +1,107 @@
+//! Campaigns that solve the comparisons before a bug.
+
+use crate::fixtures::{
+    GUARDS, GUARDS_AFL, GUARDS_QT_5, GUARDS_QT_6, HEADER, HEADER_CMPLOG, HEADER_PERSISTENT,
+};
+use crate::support::{Desk, eventually};
+
+/// Fuzzes until a crash is saved, which the stage must have made, and returns that.
+#[track_caller]
+fn solved(flags: &str, target: &[&str]) -> String {
+    let desk = Desk::new();
+    let running = desk.start(
+        &mut desk.command(&format!("-o out -s 1 --until-crash {flags}"), target),
+        "log",
+    );
+    let name = || {
+        desk.path("out/default/crashes")
+            .read_dir()
+            .ok()?
+            .flatten()
+            .map(|file| file.file_name().into_string().unwrap())
+            .find(|name| name.starts_with("id:"))
+    };
+    eventually(|| name().is_some());
+    running.end();
+    let name = name().unwrap();
+    assert!(name.ends_with("op:solve"), "{name}");
+    String::from_utf8_lossy(
+        &std::fs::read(desk.path(&format!("out/default/crashes/{name}"))).unwrap(),
+    )
+    .into()
+}
+
+#[test]
+fn two_fields_are_filled_and_solved_together() {
+    let script = solved("-g", &[&GUARDS, "pair"]);
+    assert!(
+        script.contains("\"6250000") && script.contains("\"2831726"),
+        "{script}"
+    );
+}
+
+#[test]
+fn each_guard_is_passed_in_both_builds() {
+    for (guard, text) in [
+        ("constant", "1592483071"),
+        ("linear", "123456789"),
+        ("range", "7310025"),
+        ("monotonic", "1792287"),
+        ("prefix", "licence/QZ7:"),
+        ("regex", "AAA-1111-aa-aa"),
+        ("gregex", "ba@a."),
+        ("hexadecimal", "c0ffee42"),
+        ("real", "232.9"),
+    ] {
+        for build in [&GUARDS, &GUARDS_AFL] {
+            let script = solved("-g --without operands,strings", &[build, guard]);
+            assert!(script.contains(text), "{script}");
+        }
+    }
+}
+
+#[test]
+fn the_strings_of_qt_are_solved_and_probed() {
+    for build in [&GUARDS_QT_5, &GUARDS_QT_6] {
+        assert!(solved("-g --without operands,strings", &[build]).contains("room/40417321"));
+        let desk = Desk::new();
+        desk.write(
+            "a.pf",
+            "pixelfuzz 1\ntype \"<u><s>pixelfuzzprobe</s></u>\"\nkey Return",
+        );
+        assert_eq!(
+            desk.run("replay --json a.pf", &[build]).json()[0]["kind"],
+            "markup-injection"
+        );
+    }
+}
+
+#[test]
+fn a_header_is_solved_in_file_mode() {
+    let cmplog = format!("-c {}", *HEADER_CMPLOG);
+    for (flags, build) in [
+        ("", &HEADER),
+        ("", &HEADER_PERSISTENT),
+        (&cmplog, &HEADER_PERSISTENT),
+        ("-c 0", &HEADER_CMPLOG),
+    ] {
+        assert!(solved(flags, &[build]).contains("IHDR"));
+    }
+}
+
+#[test]
+fn the_flag_for_cmplog_is_checked() {
+    let desk = Desk::new();
+    for (flags, words) in [
+        ("-c 0", "is no CmpLog build"),
+        ("-c /bin/cat", "AFL_LLVM_CMPLOG=1"),
+        ("-c nowhere", "there is no such file"),
+        ("-c 0 --without solving", "has no effect"),
+    ] {
+        desk.run(&format!("-o out {flags}"), &[&HEADER])
+            .with_status(2)
+            .says(&[words]);
+    }
+    desk.run("-o out -E 2000 -c -", &[&HEADER]).with_status(0);
+    assert_eq!(desk.stats()["solver_runs"], "0");
+}
