@@ -6,10 +6,18 @@ command -v xdotool >/dev/null || { echo "This needs xdotool." >&2 && exit 2; }
 xdotool getmouselocation >/dev/null || exit 2
 packages=${PYTHONUSERBASE:-$HOME/.local}
 home=$(mktemp -d) log=$(mktemp) process='' owner='' window='' first='' file='' may_end='' bus='' is_detached=''
-trap 'has_our_home "$owner" && kill -KILL "$owner"; has_our_home "$bus" && kill "$bus"; disown -a; rm -rf "$home" "$log"' EXIT
+self=$(realpath "$0")
+mapfile -d '' environment < <(env -0)
+trap tidy EXIT
 unset WAYLAND_DISPLAY LC_ALL LANGUAGE XDG_{CONFIG,DATA,CACHE,STATE}_HOME
 export XAUTHORITY=${XAUTHORITY:-$HOME/.Xauthority} HOME=$home FONTCONFIG_FILE=$home/fonts.conf
 
+tidy() {
+    has_our_home "$owner" && kill -KILL "$owner"
+    has_our_home "$bus" && kill "$bus"
+    disown -a
+    rm -rf "$home" "$log"
+}
 put() { mkdir -p "$(dirname "$home/$1")" && printf %s "$2" >"$home/$1"; }
 active() { xdotool getactivewindow 2>/dev/null; }
 is_running() { [[ $(cut -d')' -f2 "/proc/$1/stat" 2>/dev/null) == " "[^Z]* ]]; }
@@ -34,6 +42,7 @@ start() {
     local before tries=0 calm=0
     before=$(active)
     # As in the sandbox, addresses are not random. What freed memory does may depend on them.
+    [[ -z ${POISON-} ]] || set -- env GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.perturb=165 G_SLICE=always-malloc "$@"
     ! setarch -R true 2>/dev/null || set -- setarch -R "$@"
     "$@" >>"$log" 2>&1 &
     process=$! owner=$!
@@ -89,11 +98,46 @@ fit() {
     await_rest
 }
 
+# Moves a window's contents to where they were, whatever frame is around them.
+move() {
+    local X Y
+    corner() {
+        # Other ways to ask count the frame twice.
+        eval "$(xdotool mousemove --window "$1" 0 0 getmouselocation --shell mousemove restore | grep '^[XY]=')"
+    }
+    corner "$1"
+    ((X != $2 || Y != $3)) || return 0
+    xdotool windowmove "$1" "$2" "$3" sleep 0.3
+    corner "$1"
+    xdotool windowmove "$1" $((2 * $2 - X)) $((2 * $3 - Y)) sleep 0.3
+}
+
+# Puts a window with this title, which is not the active one, where it was: TITLE X Y WIDTH HEIGHT.
+behind() {
+    local other
+    for other in $(xdotool search --onlyvisible --name .); do
+        if [[ $other != "$window" && $(xdotool getwindowname "$other") == "$1" ]] && is_ours "$other"; then
+            xdotool windowsize "$other" "$4" "$5"
+            move "$other" "$2" "$3"
+            return
+        fi
+    done
+}
+
 # Runs a driver. It may look for its input in the campaign's file, which the first word names.
 drive() {
     [[ ! -w $1 ]] || cp "$file" "$1"
     [[ -e $XAUTHORITY ]] || { XAUTHORITY=$home/.Xauthority && touch "$XAUTHORITY"; }
     PIXELFUZZ_INPUT=$file PYTHONUSERBASE=$packages "${@:2}"
+}
+
+# Whether memory that is used after it was freed still holds its old contents is a matter of chance.
+again_with_poison() {
+    [[ -z ${POISON-} ]] || return 0
+    echo "It has not shown. Trying again, with freed memory overwritten." >&2
+    tidy
+    sleep 1
+    exec env -i "${environment[@]}" POISON=1 "$BASH" "$self"
 }
 
 # Each of these succeeds if its kind of bug has shown.
