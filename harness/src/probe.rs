@@ -70,7 +70,7 @@ fn ends_in_code(sql: &str, has_escapes: bool) -> bool {
                 closing = PAIRS
                     .iter()
                     .find(|(start, _)| rest.starts_with(start))
-                    .map(|(_, end)| *end)
+                    .map(|(_, end)| *end);
             }
         }
         rest = &rest[taken..];

@@ -48,11 +48,13 @@ bench_sinks() {
     report "Most findings of any kind for their escaped twins" "$(find "$results"/twins-*/default/findings -name finding.json | wc -l)" == 0
 }
 
+# The two campaigns of a seed run side by side and take turns on the cores, so both meet the same noise.
 bench_solving() {
-    local seed with without
+    local seed with without cores=("$core" $((core > 0 ? core - 1 : 1)))
     for seed in "${seeds[@]}"; do
-        campaign "solving-$seed" -s "$seed" -V 300 -- "$instrumented"
-        campaign "unsolved-$seed" -s "$seed" -V 300 --without solving -- "$instrumented"
+        side=-2 core=${cores[seed % 2]} campaign "solving-$seed" -s "$seed" -V 300 -- "$instrumented" &
+        core=${cores[1 - seed % 2]} campaign "unsolved-$seed" -s "$seed" -V 300 --without solving -- "$instrumented"
+        wait $!
     done
     with=$(over_all_seeds edges solving | paste -sd' ') without=$(over_all_seeds edges unsolved | paste -sd' ')
     echo "Edges of instrumented mate-calc in 300 s: $with with the stage, and $without without"

@@ -45,9 +45,10 @@ watch_memory() {
 }
 
 # campaign NAME ARGUMENT...: runs one into $results/NAME, unless it has been run to its end. With
-# `watch=memory` before it, `watch_memory` leaves the file `memory` there. `mode=` gives file mode.
+# `watch=memory` before it, `watch_memory` leaves the file `memory` there. `mode=` gives file mode,
+# and one that runs beside another needs a `side` of its own.
 campaign() {
-    local out=$results/$1 draft=$work/unfinished process watcher
+    local out=$results/$1 draft=$work/unfinished${side-} process watcher
     shift
     [[ -d $out ]] && return
     [[ -z ${mode--g} ]] || set -- -g "$@"

@@ -5,6 +5,8 @@ use std::collections::VecDeque;
 /// Of all that is spent.
 const LEAST_SHARE: f64 = 0.03;
 const MOST_SHARE: f64 = 0.5;
+/// At first all else finds so much that the stage would wait for long, however much it could find.
+const HEAD_START: f64 = 2000.0;
 /// Of each rank. The oldest give way.
 const MOST_WAITING: usize = 1024;
 
@@ -63,7 +65,7 @@ impl<T> Default for Agenda<T> {
             waiting: Default::default(),
             own: Yield::new(20_000.0),
             others: Yield::new(5000.0),
-            credit: 0.0,
+            credit: HEAD_START,
             turns: 0,
         }
     }

@@ -54,7 +54,7 @@ impl Material {
         for (action, bytes) in &self.pieces {
             match action {
                 Some(index) => {
-                    actions[*index] = Action::Type(String::from_utf8_lossy(bytes).into())
+                    actions[*index] = Action::Type(String::from_utf8_lossy(bytes).into());
                 }
                 None => return TestCase::of_input(bytes.clone()),
             }
@@ -79,9 +79,9 @@ impl Material {
         if changes.windows(2).any(overlaps) {
             return None;
         }
-        let mut changed = self.clone();
+        let mut result = self.clone();
         for (Span { piece, range }, new) in changes.into_iter().rev() {
-            let bytes = &mut changed.pieces[piece].1;
+            let bytes = &mut result.pieces[piece].1;
             bytes.splice(
                 range.start.min(bytes.len())..range.end.min(bytes.len()),
                 new,
@@ -99,7 +99,7 @@ impl Material {
                     .filter(|text| !text.is_empty() && !text.contains(char::is_control))?;
             }
         }
-        Some(changed)
+        Some(result)
     }
 
     /// Where some bytes are, in a piece that is there once so many actions have begun. A whole piece

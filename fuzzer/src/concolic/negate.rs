@@ -126,7 +126,7 @@ pub fn solve(path: &Path, index: usize, wish: Term, own: &[Variable]) -> Vec<Mat
         .iter()
         .map(|variable| (variable.name(), variable.value.clone()))
         .collect();
-    let (mut found, mut last) = (Vec::new(), None);
+    let (mut found, mut previous) = (Vec::new(), None);
     for attempt in 0..4 {
         let limit = |variable: &&Variable| {
             let (least, most) = bounds(variable, attempt)?;
@@ -143,7 +143,7 @@ pub fn solve(path: &Path, index: usize, wish: Term, own: &[Variable]) -> Vec<Mat
             ])
         };
         let limits: Vec<_> = variables.iter().filter_map(limit).flatten().collect();
-        if last.replace(limits.clone()).as_ref() != Some(&limits)
+        if previous.replace(limits.clone()).as_ref() != Some(&limits)
             && let Answer::Solved(inputs) =
                 solve_from(&[limits, constraints.clone()].concat(), start.clone())
         {

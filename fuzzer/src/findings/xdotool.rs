@@ -113,6 +113,7 @@ fn judgement(bug: &Bug) -> String {
         Outcome::OutOf(Resource::Processes) => "soon has_multiplied".into(),
         Outcome::OutOf(Resource::Space) => "soon has_filled_home".into(),
         Outcome::OutOf(Resource::Windows) => "soon has_filled_screen".into(),
+        Outcome::XError => "has_crashed || has_logged 'X Error'".into(),
         outcome if outcome.is_crash() => "has_crashed".into(),
         outcome if outcome.is_hang() => "has_frozen".into(),
         _ => {

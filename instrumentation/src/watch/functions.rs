@@ -29,7 +29,7 @@ fn argument(number: usize, width: u8) -> Word {
     use libc::{REG_R8, REG_R9, REG_RCX, REG_RDI, REG_RDX, REG_RSI};
     let register = [REG_RDI, REG_RSI, REG_RDX, REG_RCX, REG_R8, REG_R9][number];
     Word {
-        base: super::sites::numbered(register),
+        base: super::instructions::numbered(register),
         width,
         ..Word::default()
     }

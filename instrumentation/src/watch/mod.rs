@@ -1,9 +1,10 @@
 //! Watching a run: what its comparisons compare, or what reaches its sinks.
 //!
 //! Each of the `sites` gets a breakpoint, whose operands the runtime writes to the `log`. Calls are
-//! known by the names of their `functions`. A run that is not watched pays nothing.
+//! known by the names of their `functions`, and comparisons by their `instructions`. A run that is not watched pays nothing.
 
 mod functions;
+mod instructions;
 mod log;
 mod observation;
 mod sites;

@@ -9,6 +9,7 @@ use super::search::Search;
 use super::solving::Problem;
 use super::trace;
 use crate::campaign::keeper::Origin;
+use crate::explore::select_all;
 
 /// A statement that escapes one field may have another in it that is only filled in later.
 const TRIES_PER_STATEMENT: u32 = 3;
@@ -36,10 +37,16 @@ impl Search<'_, '_> {
         for piece in pieces {
             material.pieces[*piece].1 = text.into();
         }
-        let (case, mut stand) = (
-            material.put_into(&input.case),
-            self.stand(input, first, false),
-        );
+        let mut actions = material.put_into(&input.case).actions;
+        // What a field holds already could open a quote or a statement for the probe.
+        for piece in pieces.iter().rev() {
+            let index = material.pieces[*piece].0.unwrap_or(first);
+            if actions[..index].last() != Some(&select_all()) {
+                actions.insert(index, select_all());
+            }
+        }
+        let case = input.case.with_actions(actions);
+        let mut stand = self.stand(input, first, false);
         let rest = &case.actions[stand.input.notes.len()..];
         let report = stand.run(|mut run| {
             for action in rest {
@@ -101,7 +108,9 @@ impl Search<'_, '_> {
             }
         }
         for statement in tried {
-            *self.solver.prober.tries.entry(statement).or_default() += 1;
+            let count = self.solver.prober.tries.entry(statement).or_default();
+            self.solver.finds += f64::from(*count == 0);
+            *count += 1;
         }
         Ok(())
     }

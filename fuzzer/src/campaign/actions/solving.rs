@@ -51,7 +51,7 @@ pub struct Solver {
     looked_at: HashMap<Option<ScreenId>, Option<usize>>,
     /// What the present task has cost and found.
     pub cost: u32,
-    finds: f64,
+    pub finds: f64,
 }
 
 impl Solver {

@@ -1,0 +1,209 @@
+//! What a compare instruction asks, and where its operands are.
+
+use iced_x86::{ConditionCode, FlowControl, Instruction, Mnemonic, OpKind, Register};
+use pixelfuzz_protocol::watch::{Operand, Word, shape};
+
+use super::Order;
+use super::functions::Meaning;
+
+/// The flags of a comparison are used within so many instructions, if at all.
+const REACH: usize = 8;
+
+/// A [`Word`]'s number for one of libc's.
+pub fn numbered(register: i32) -> u8 {
+    u8::try_from(register + 1).unwrap_or(0)
+}
+
+fn number_of(register: Register) -> Option<u8> {
+    use libc::{
+        REG_R8, REG_RAX, REG_RBP, REG_RBX, REG_RCX, REG_RDI, REG_RDX, REG_RIP, REG_RSI, REG_RSP,
+    };
+    const FIRST: [i32; 8] = [
+        REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
+    ];
+    let index = register.full_register().number();
+    match register {
+        Register::None => Some(0),
+        Register::RIP => Some(numbered(REG_RIP)),
+        _ if register.is_xmm() && index < 16 => Some(Word::XMM + u8::try_from(index).ok()?),
+        _ if !register.is_gpr() => None,
+        _ => Some(numbered(
+            FIRST
+                .get(index)
+                .copied()
+                .unwrap_or(REG_R8 + i32::try_from(index).ok()? - 8),
+        )),
+    }
+}
+
+#[expect(
+    clippy::cast_possible_truncation,
+    reason = "constants have 32 bits and a sign"
+)]
+fn word(instruction: &Instruction, operand: u32, width: u8) -> Option<Word> {
+    let plain = Word {
+        width,
+        ..Word::default()
+    };
+    Some(match instruction.op_kind(operand) {
+        OpKind::Register => {
+            let register = instruction.op_register(operand);
+            let is_high = matches!(
+                register,
+                Register::AH | Register::BH | Register::CH | Register::DH
+            );
+            Word {
+                base: number_of(register)?,
+                shift: if is_high { 8 } else { 0 },
+                ..plain
+            }
+        }
+        OpKind::Memory
+            if instruction.has_segment_prefix() || instruction.memory_base().size() == 4 =>
+        {
+            return None;
+        }
+        OpKind::Memory => {
+            let start = if instruction.is_ip_rel_memory_operand() {
+                instruction.ip()
+            } else {
+                0
+            };
+            Word {
+                displacement: instruction.memory_displacement64().wrapping_sub(start) as i32,
+                base: number_of(instruction.memory_base())?,
+                index: number_of(instruction.memory_index())?,
+                scale: instruction.memory_index_scale() as u8,
+                is_loaded: 1,
+                ..plain
+            }
+        }
+        _ => Word {
+            displacement: instruction.try_immediate(operand).ok()? as i32,
+            ..plain
+        },
+    })
+}
+
+/// What the first instruction that uses the flags asks of them, and whether with a sign.
+fn question(later: &[Instruction]) -> Option<(Order, bool)> {
+    use ConditionCode as C;
+    for instruction in later.iter().take(REACH) {
+        return match instruction.condition_code() {
+            C::e | C::ne => Some((Order::Equal, true)),
+            C::b | C::ae => Some((Order::Less, false)),
+            C::be | C::a => Some((Order::AtMost, false)),
+            C::l | C::ge | C::s | C::ns => Some((Order::Less, true)),
+            C::le | C::g => Some((Order::AtMost, true)),
+            // Reals are first asked whether they are numbers at all.
+            C::p | C::np => continue,
+            _ if instruction.mnemonic() == Mnemonic::Sbb => Some((Order::Less, false)),
+            _ if instruction.rflags_modified() == 0
+                && instruction.flow_control() == FlowControl::Next =>
+            {
+                continue;
+            }
+            _ => None,
+        };
+    }
+    None
+}
+
+/// For the first instruction, if it compares something and the later ones act on that.
+pub fn comparison(instructions: &[Instruction]) -> Option<(Meaning, [Operand; 2])> {
+    use Mnemonic as M;
+    let (first, later) = instructions.split_first()?;
+    let real_width = match first.mnemonic() {
+        M::Cmp | M::Sub | M::Test => None,
+        M::Ucomisd | M::Comisd | M::Vucomisd | M::Vcomisd => Some(8),
+        M::Ucomiss | M::Comiss | M::Vucomiss | M::Vcomiss => Some(4),
+        _ => return None,
+    };
+    let (order, is_signed) = question(later)?;
+    let size = match first.op0_kind() {
+        OpKind::Register => first.op0_register().size(),
+        _ => first.memory_size().size(),
+    };
+    let width = real_width.or(size.try_into().ok())?;
+    let mut words = [word(first, 0, width)?, word(first, 1, width)?];
+    let meaning = match first.mnemonic() {
+        M::Test if words[0] == words[1] => {
+            words[1] = Word {
+                width,
+                ..Word::default()
+            };
+            Meaning::Integers(order, is_signed)
+        }
+        M::Test if order == Order::Equal => Meaning::Bits,
+        M::Cmp | M::Sub => Meaning::Integers(order, is_signed),
+        _ => real_width.map(|_| Meaning::Reals(order))?,
+    };
+    Some((
+        meaning,
+        words.map(|value| Operand {
+            shape: shape::NUMBER,
+            value,
+            length: Word::default(),
+        }),
+    ))
+}
+
+/// The third argument of a hook has 1 for equal, 2 for greater, 4 for less and 8 for reals.
+pub fn hook(earlier: &[Instruction]) -> Meaning {
+    let sets_it = |one: &&Instruction| one.op0_register().full_register() == Register::RDX;
+    let last = earlier.iter().rev().take(REACH).find(sets_it);
+    let attributes = last
+        .and_then(|one| one.try_immediate(1).ok())
+        .filter(|bits| *bits < 16)
+        .unwrap_or(0);
+    let order = match attributes & 7 {
+        3 | 4 => Order::Less,
+        2 | 5 => Order::AtMost,
+        _ => Order::Equal,
+    };
+    if attributes < 8 {
+        Meaning::Integers(order, true)
+    } else {
+        Meaning::Reals(order)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::coverage::blocks;
+
+    fn meaning(code: &[u8]) -> Option<Meaning> {
+        comparison(&blocks::decode(code, 0).unwrap()).map(|(meaning, _)| meaning)
+    }
+
+    #[test]
+    fn a_comparison_means_what_its_flags_are_asked() {
+        // cmp edi, 5; mov eax, esi; ja
+        assert_eq!(
+            meaning(&[0x83, 0xff, 5, 0x89, 0xf0, 0x77, 0]),
+            Some(Meaning::Integers(Order::AtMost, false))
+        );
+        // ucomisd xmm0, xmm1; jp; jne
+        assert_eq!(
+            meaning(&[0x66, 0x0f, 0x2e, 0xc1, 0x7a, 0, 0x75, 0]),
+            Some(Meaning::Reals(Order::Equal))
+        );
+        // test dil, 8; sete al
+        assert_eq!(
+            meaning(&[0x40, 0xf6, 0xc7, 8, 0x0f, 0x94, 0xc0]),
+            Some(Meaning::Bits)
+        );
+    }
+
+    #[test]
+    fn arithmetic_and_the_stacks_canary_are_no_comparisons() {
+        // sub edi, 5; add eax, edi; je
+        assert_eq!(meaning(&[0x83, 0xef, 5, 0x01, 0xf8, 0x74, 0]), None);
+        // sub rax, fs:[0x28]; jne
+        assert_eq!(
+            meaning(&[0x64, 0x48, 0x2b, 0x04, 0x25, 0x28, 0, 0, 0, 0x75, 0]),
+            None
+        );
+    }
+}
