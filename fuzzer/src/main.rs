@@ -4,16 +4,19 @@ mod action_set;
 mod afl_habits;
 mod campaign;
 mod cases;
+mod checkpoints;
 mod commands;
 mod concolic;
 mod console;
 mod debugger;
 mod dice;
+mod drawing;
 mod explore;
 mod findings;
 mod form;
 mod heuristics;
 mod junit;
+mod learning;
 mod liberties;
 mod modes;
 mod mutators;
@@ -24,8 +27,10 @@ mod parser_tests;
 mod reach;
 mod record;
 mod report;
+mod sanitizers;
 mod script_file;
 mod target;
+mod text_file;
 mod transcript;
 mod triage;
 mod viewing;
@@ -88,6 +93,11 @@ enum Command {
     Show(show::Arguments),
     /// Print the constraints that a test case meets, or solve those of a small program
     Solve(Box<commands::solve::Arguments>),
+    /// Draw an application's state machine: its states, dead ends and crashes
+    Learn(Box<commands::learn::Arguments>),
+    /// Learn and check what a sanitizer, a validator or a text field does to text
+    #[command(subcommand)]
+    Sanitizer(commands::sanitizer::Command),
     /// Check that this machine has what a campaign needs
     Doctor,
     /// Print a script that completes these commands and flags in a shell
@@ -135,6 +145,8 @@ fn main() -> ExitCode {
         Command::Show(arguments) => show::run(&arguments),
         Command::Generate(arguments) => generate::run(&arguments),
         Command::Solve(arguments) => commands::solve::run(&arguments, &stop),
+        Command::Learn(arguments) => commands::learn::run(&arguments, stop_on_signals(&stop)),
+        Command::Sanitizer(command) => commands::sanitizer::run(&command, &stop),
         Command::Doctor => doctor::run(),
         Command::Completions(arguments) => arguments.run(),
         Command::Manual(arguments) => arguments.run(),

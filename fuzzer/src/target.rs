@@ -8,7 +8,7 @@ use pixelfuzz_harness::case::Document;
 use pixelfuzz_harness::self_check::SelfCheck;
 use pixelfuzz_harness::{
     Clock, CoverageMode, Device, Error, Frames, LocalDevice, Mode, Reset, Result, Settings,
-    sandbox_warning,
+    Workshop, sandbox_warning,
 };
 
 use crate::console::{count, notice, warning};
@@ -27,6 +27,27 @@ pub fn open(
     document: Option<&Document>,
     stop: &Arc<AtomicBool>,
 ) -> Result<Box<dyn Device + Send>> {
+    let device = open_uncovered(settings, document, stop)?;
+    let description = device.description();
+    let (mode, note) = (description.coverage, &description.coverage_note);
+    match (mode, settings.coverage) {
+        (CoverageMode::None, None) if settings.mode != Mode::Gui => warning(format_args!(
+            "coverage: none, so nothing guides the search ({note})"
+        )),
+        (CoverageMode::None, None) => warning(format_args!(
+            "coverage: none, so only new screens guide the search ({note})"
+        )),
+        _ => notice(format_args!("coverage: {mode} ({note})")),
+    }
+    Ok(device)
+}
+
+/// The same for work that has no use for coverage.
+pub fn open_uncovered(
+    settings: &Settings,
+    document: Option<&Document>,
+    stop: &Arc<AtomicBool>,
+) -> Result<Box<dyn Device + Send>> {
     let device = open_quietly(settings.clone(), document, stop)?;
     let description = device.description();
     if settings.android.is_some() {
@@ -39,16 +60,6 @@ pub fn open(
     if !description.services.is_empty() {
         let all: Vec<_> = description.services.iter().map(|one| one.words()).collect();
         notice(format_args!("provided: {}", all.join(", ")));
-    }
-    let (mode, note) = (description.coverage, &description.coverage_note);
-    match (mode, settings.coverage) {
-        (CoverageMode::None, None) if settings.mode != Mode::Gui => warning(format_args!(
-            "coverage: none, so nothing guides the search ({note})"
-        )),
-        (CoverageMode::None, None) => warning(format_args!(
-            "coverage: none, so only new screens guide the search ({note})"
-        )),
-        _ => notice(format_args!("coverage: {mode} ({note})")),
     }
     if description.clock != settings.clock {
         notice(format_args!(
@@ -69,6 +80,13 @@ pub fn open(
             .cure("Give -t time for --settle and for each action's --pace, or lower those."));
     }
     Ok(device)
+}
+
+/// A sandbox for the plain command of some settings.
+pub fn open_workshop(settings: &Settings, stop: &Arc<AtomicBool>) -> Result<Workshop> {
+    let workshop = Workshop::open(settings, stop)?;
+    sandbox_warning(settings).inspect(crate::console::caution);
+    Ok(workshop)
 }
 
 /// A further device for a target that the user has been told about.

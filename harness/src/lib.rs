@@ -21,6 +21,7 @@ pub mod self_check;
 mod services;
 mod settings;
 mod target;
+mod workshop;
 pub mod x11;
 mod x_error;
 pub mod xml;
@@ -29,7 +30,8 @@ pub use avoid::Avoid;
 pub use device::{Checkpoint, Description, Device, Report, Run, Sifted, Step, persist};
 pub use error::{Error, Result, printable};
 pub use local::{
-    LocalDevice, check_display, check_emulator, check_sandbox, sandbox_warning, supervise_if_asked,
+    LocalDevice, Workshop, check_display, check_emulator, check_sandbox, sandbox_warning,
+    supervise_if_asked,
 };
 pub use outcome::{Outcome, Resource};
 pub use pixelfuzz_instrumentation::coverage::{Coverage, Function, functions_of};
@@ -42,4 +44,5 @@ pub use screenshot::Screenshot;
 pub use services::{Service, Services};
 pub use settings::{Android, Clock, CoverageMode, Driver, Frames, HANG, Mode, Reset, Settings};
 pub use target::with_file;
+pub use workshop::{Job, Reply};
 pub use x_error::x_error;

@@ -2,6 +2,9 @@
 //! ask a function that the caller passes.
 
 pub mod cover;
+pub mod dot;
 pub mod ir;
+pub mod mealy;
 pub mod reduce;
 pub mod solve;
+pub mod symbolic;

@@ -13,7 +13,7 @@ open_results() {
     [[ -x $results/pixelfuzz ]] || cp target/release/pixelfuzz "$results"
 }
 
-pixelfuzz() { taskset -c "$core" "$results/pixelfuzz" "$@" 2>"$work/last.log"; }
+pixelfuzz() { taskset -c "$core" "$results/pixelfuzz" "$@" 2>"$work/last${side-}.log"; }
 
 # report WHAT VALUE RELATION BAR
 report() {
@@ -61,10 +61,10 @@ campaign() {
         wait "$process" && wait
     else
         pixelfuzz -o "$draft" "$@" >"$draft/summary"
-    fi || { cat "$work/last.log" >&2 && exit 2; }
+    fi || { cat "$work/last${side-}.log" >&2 && exit 2; }
     # Ctrl-C ends a campaign without an error.
     ! grep -q '^Stopped on request' "$draft/summary" || exit 130
-    cp "$work/last.log" "$draft/log"
+    cp "$work/last${side-}.log" "$draft/log"
     mv "$draft" "$out"
 }
 

@@ -118,6 +118,21 @@ impl Folder {
         Ok(folder)
     }
 
+    /// One for the findings of another command, which may have been used before.
+    pub fn beside(path: &Path) -> Result<Self> {
+        let made = (!path.exists()).then(|| path.to_owned());
+        fs::create_dir_all(path).map_err(|error| cannot_write(path, &error))?;
+        let mut folder = Self::open(path).map_err(|_| {
+            Error::new(format!(
+                "another pixelfuzz is writing to {}",
+                path.display()
+            ))
+            .cure("Wait for it to end, or give -o another name.")
+        })?;
+        folder.made.extend(made);
+        Ok(folder)
+    }
+
     /// That of a campaign that has ended.
     pub fn open(path: &Path) -> Result<Self> {
         let lock = fs::File::open(path).map_err(|error| cannot_write(path, &error))?;
@@ -159,19 +174,23 @@ impl Folder {
         self.path.join(place.name())
     }
 
+    /// Writes what `replay` and `triage` need.
+    pub fn begin_findings(&self, record: &Record) -> Result<()> {
+        fs::create_dir_all(self.path.join(findings::FOLDER))
+            .map_err(|error| self.cannot_write(&self.path, &error))?;
+        let json = serde_json::to_string_pretty(record).map_err(Error::new)? + "\n";
+        self.replace(record::FILE_NAME, json.as_bytes())
+    }
+
     /// Writes what does not change until the campaign is resumed.
     pub fn begin(&mut self, record: &Record, plan: &Plan) -> Result<()> {
         self.made.clear();
         let places = [Place::Queue, Place::Crashes, Place::Hangs].map(Place::name);
-        for name in places
-            .into_iter()
-            .chain([findings::FOLDER, report::SCREENS])
-        {
+        for name in places.into_iter().chain([report::SCREENS]) {
             fs::create_dir_all(self.path.join(name))
                 .map_err(|error| self.cannot_write(&self.path, &error))?;
         }
-        let json = serde_json::to_string_pretty(record).map_err(Error::new)? + "\n";
-        self.replace(record::FILE_NAME, json.as_bytes())?;
+        self.begin_findings(record)?;
         self.replace("cmdline", &afl_files::command_line(record))?;
         self.replace(
             "fuzzer_setup",

@@ -21,6 +21,8 @@ use values::{
     parse_extension, parse_memory, parse_timeout,
 };
 
+pub use values::parse_pattern;
+
 const LONGEST: u64 = 3_600_000;
 
 #[derive(Args, Default)]

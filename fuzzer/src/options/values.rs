@@ -116,6 +116,14 @@ pub fn parse_memory(text: &str) -> Result<MemoryLimit, String> {
     }
 }
 
+/// A regular expression for any part of a name, in any case.
+pub fn parse_pattern(text: &str) -> Result<regex_lite::Regex, String> {
+    let built = regex_lite::RegexBuilder::new(text)
+        .case_insensitive(true)
+        .build();
+    built.map_err(|error| format!("{error}; write `\\` before + * ? ( ["))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

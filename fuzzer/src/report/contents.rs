@@ -72,14 +72,18 @@ impl Contents {
             ..Self::default()
         };
         all.record = all.note(record::FILE_NAME, Record::load(folder));
-        all.read_stats();
-        all.read_plot();
+        // The folder of a model has nothing of a campaign's but findings.
+        let is_campaign = !folder.join(crate::learning::JOURNAL).is_file();
+        if is_campaign {
+            all.read_stats();
+            all.read_plot();
+        }
         for name in all.list(findings::FOLDER) {
             let filed = all.finding(&name);
             all.findings.extend(filed);
         }
         all.findings.sort_by_key(|one| one.finding.rank());
-        for name in all.list(SCREENS) {
+        for name in is_campaign.then(|| all.list(SCREENS)).into_iter().flatten() {
             let screen = name.strip_suffix(".png").and_then(|stem| all.screen(stem));
             all.screens.extend(screen);
         }

@@ -8,7 +8,7 @@ mod page;
 use pixelfuzz_harness::Result;
 
 pub use contents::Contents;
-pub use page::page;
+pub use page::{frame, lines, page, picture};
 
 use crate::campaign::Folder;
 

@@ -33,6 +33,41 @@ pub fn page(contents: &Contents) -> String {
         with(Status::Pending),
         with(Status::Unconfirmed),
     );
+    let body = html! {
+        h1 { "pixelfuzz on " code { (target) } }
+        (facts(contents))
+        @if !contents.damage.is_empty() {
+            section #damage {
+                h2 { "Damaged or missing" }
+                ul { @for damage in &contents.damage { li { (printable(damage)) } } }
+            }
+        }
+        section #confirmed {
+            h2 { (count(confirmed.len(), "confirmed finding", "confirmed findings")) }
+            (findings(&confirmed))
+        }
+        @if !pending.is_empty() {
+            section #pending {
+                h2 { (pending.len()) " not yet confirmed" }
+                p { "These wait to be minimised and replayed. If the campaign has ended, " code { "pixelfuzz triage" } " does that." }
+                (findings(&pending))
+            }
+        }
+        @if !unconfirmed.is_empty() {
+            section #unconfirmed {
+                h2 { (unconfirmed.len()) " unconfirmed" }
+                p { "New processes on the real clock did not repeat these, so they may be no bugs." }
+                (findings(&unconfirmed))
+            }
+        }
+        section #progress { h2 { "Coverage and speed" } (charts(&contents.rows)) }
+        (screens(contents))
+    };
+    frame(&target, &body)
+}
+
+/// A whole page.
+pub fn frame(title: &str, body: &Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -40,39 +75,10 @@ pub fn page(contents: &Contents) -> String {
                 meta charset="utf-8";
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { "pixelfuzz: " (target) }
+                title { "pixelfuzz: " (title) }
                 style { (PreEscaped(include_str!("style.css"))) }
             }
-            body {
-                h1 { "pixelfuzz on " code { (target) } }
-                (facts(contents))
-                @if !contents.damage.is_empty() {
-                    section #damage {
-                        h2 { "Damaged or missing" }
-                        ul { @for damage in &contents.damage { li { (printable(damage)) } } }
-                    }
-                }
-                section #confirmed {
-                    h2 { (count(confirmed.len(), "confirmed finding", "confirmed findings")) }
-                    (findings(&confirmed))
-                }
-                @if !pending.is_empty() {
-                    section #pending {
-                        h2 { (pending.len()) " not yet confirmed" }
-                        p { "These wait to be minimised and replayed. If the campaign has ended, " code { "pixelfuzz triage" } " does that." }
-                        (findings(&pending))
-                    }
-                }
-                @if !unconfirmed.is_empty() {
-                    section #unconfirmed {
-                        h2 { (unconfirmed.len()) " unconfirmed" }
-                        p { "New processes on the real clock did not repeat these, so they may be no bugs." }
-                        (findings(&unconfirmed))
-                    }
-                }
-                section #progress { h2 { "Coverage and speed" } (charts(&contents.rows)) }
-                (screens(contents))
-            }
+            body { (body) }
         }
     };
     page.into_string()
@@ -127,11 +133,11 @@ fn facts(contents: &Contents) -> Markup {
     }
 }
 
-fn picture(png: &[u8], words: &str) -> Markup {
+pub fn picture(png: &[u8], words: &str) -> Markup {
     html! { img src={ "data:image/png;base64," (BASE64_STANDARD.encode(png)) } alt=(words); }
 }
 
-fn lines(text: &str) -> Markup {
+pub fn lines(text: &str) -> Markup {
     html! { pre { @for line in text.lines() { (printable(line)) "\n" } } }
 }
 

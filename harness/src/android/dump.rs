@@ -2,7 +2,7 @@
 
 use super::windows::rectangle;
 use crate::limits::WIDGETS;
-use crate::screen::{Hierarchy, Kind, Role, Screen, State, View, Widget};
+use crate::screen::{Hierarchy, Kind, Role, Screen, State, View, Widget, Window};
 
 /// A dump that fails exits with 0 and leaves the old file, so there must be none.
 pub const COMMAND: &str =
@@ -61,6 +61,29 @@ pub fn parse(output: &str) -> Option<Hierarchy> {
         });
     }
     Some(Hierarchy(views)).filter(|all| !all.0.is_empty())
+}
+
+/// The screen of a dump that was saved. An error has the line, and the cause.
+pub fn screen_of_dump(text: &str) -> Result<Screen, (u32, String)> {
+    let hierarchy = parse(text).ok_or_else(|| {
+        let is_shallow = text.contains("<hierarchy") && crate::xml::depth(text) <= DEEPEST;
+        match is_shallow.then(|| roxmltree::Document::parse(text)) {
+            Some(Err(error)) => (error.pos().row, error.to_string()),
+            _ => (1, "it has no <hierarchy> with a <node> in it".into()),
+        }
+    })?;
+    let window = Window {
+        kind: Kind::Window,
+        title: String::new(),
+        area: hierarchy.0[0].widget.area,
+        widgets: Vec::new(),
+    };
+    let mut screen = Screen {
+        windows: vec![window],
+        ..Screen::default()
+    };
+    furnish(&mut screen, hierarchy);
+    Ok(screen)
 }
 
 /// Returns nothing for a view that only holds others.
@@ -162,7 +185,6 @@ pub fn furnish(screen: &mut Screen, mut hierarchy: Hierarchy) {
 mod tests {
     use super::*;
     use crate::case::Name;
-    use crate::screen::Window;
 
     const DUMP: &str = r#"UI hierchary dumped to: /a.xml
 <?xml version='1.0' encoding='UTF-8' standalone='yes' ?><hierarchy rotation="0">

@@ -22,6 +22,7 @@ mod windows;
 
 pub use adb::find_adb;
 pub use device::AndroidDevice;
+pub use dump::screen_of_dump;
 pub use gestures::Misfit;
 pub use keys::can_type;
 pub use package::{Handset, prepare};

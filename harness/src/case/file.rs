@@ -116,6 +116,21 @@ impl TestCase {
     }
 }
 
+/// The text of a file that people write, with `\n` for every line break.
+pub fn decode_text(bytes: &[u8]) -> std::result::Result<String, ScriptError> {
+    let (text, is_malformed) = to_text(bytes);
+    match text
+        .lines()
+        .position(|line| is_malformed && line.contains(char::REPLACEMENT_CHARACTER))
+    {
+        Some(index) => Err(ScriptError {
+            line: index + 1,
+            cause: "the text is not valid UTF-8".into(),
+        }),
+        None => Ok(text),
+    }
+}
+
 /// The text with `\n` for every line break, and whether any bytes had to be replaced.
 fn to_text(bytes: &[u8]) -> (String, bool) {
     // A byte order mark overrides this guess. Without one, ASCII in UTF-16 shows by its zeros.

@@ -16,7 +16,8 @@ pub use action::{Action, Anchor, Button, Direction, Expectation, Name, Place, Po
 pub use chord::{Chord, Modifier};
 pub use coordinate::Coordinate;
 pub use document::Document;
-pub use file::{ScriptError, read_bytes, read_limited};
+pub use file::{ScriptError, decode_text, read_bytes, read_limited};
+pub use parse::parse_entry;
 pub use words::quote;
 
 /// The version of the script format that is written, and the newest that is read.

@@ -61,6 +61,19 @@ impl FromStr for Action {
     }
 }
 
+/// Reads `enter "Name" "text"`, which an alphabet has beside actions. Returns nothing for another verb.
+pub fn parse_entry(line: &str) -> Option<Result<(Name, String), String>> {
+    let mut words = Words::new(line);
+    let read =
+        words
+            .skip("enter")
+            .then(|| match (name(&mut words)?, words.text()?, words.take()) {
+                (name, text, None) => Ok((name, text)),
+                (.., Some(extra)) => Err(format!("`{extra}` is one word too many")),
+            });
+    Some(read?.map_err(|cause| format!("{cause} (a good line is `enter \"Name\" \"text\"`)")))
+}
+
 /// Takes an action. Returns it and its verb's example.
 fn action(words: &mut Words, may_burst: bool) -> Result<(Action, &'static str), String> {
     let written: String = words

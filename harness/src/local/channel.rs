@@ -21,6 +21,8 @@ pub struct Setup {
     pub program: Program,
     /// Files for the sandbox, and their contents.
     pub files: Vec<(OsString, Vec<u8>)>,
+    /// Whether the later messages are the orders of a workshop.
+    pub is_workshop: bool,
 }
 
 /// Each later message, and what comes back in a `Result`.

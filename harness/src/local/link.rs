@@ -35,17 +35,29 @@ impl Link {
         fonts: Option<&Fonts>,
         stop: &Arc<AtomicBool>,
     ) -> Result<Self> {
+        Self::to_either(settings, program, fonts, false, stop)
+    }
+
+    pub fn to_workshop(settings: &Settings, stop: &Arc<AtomicBool>) -> Result<Self> {
+        Self::to_either(settings, &Program::find(settings)?, None, true, stop)
+    }
+
+    fn to_either(
+        settings: &Settings,
+        program: &Program,
+        fonts: Option<&Fonts>,
+        is_workshop: bool,
+        stop: &Arc<AtomicBool>,
+    ) -> Result<Self> {
         with_best_walls(settings, |walls| {
-            let files = x11::files(settings, fonts);
-            Self::start(
-                &Setup {
-                    walls,
-                    settings: settings.clone(),
-                    program: program.clone(),
-                    files,
-                },
-                stop,
-            )
+            let setup = Setup {
+                walls,
+                settings: settings.clone(),
+                program: program.clone(),
+                files: x11::files(settings, fonts),
+                is_workshop,
+            };
+            Self::start(&setup, stop)
         })
     }
 

@@ -8,6 +8,7 @@ use super::channel::{self, Call, Setup};
 use crate::case::Document;
 use crate::file::FileEngine;
 use crate::sandbox::Sandbox;
+use crate::workshop::Bench;
 use crate::x11::{Engine, Session};
 use crate::{Coverage, Description, Error, Mode, Result, Step};
 
@@ -32,6 +33,7 @@ fn supervise() -> io::Result<()> {
         settings,
         mut program,
         files,
+        is_workshop,
     } = channel::receive(&socket)?;
     let files: Vec<_> = files
         .into_iter()
@@ -45,7 +47,13 @@ fn supervise() -> io::Result<()> {
         checked.map(|()| sandbox)
     });
     let core = sandbox.as_ref().ok().and_then(Sandbox::core);
-    if settings.mode == Mode::File {
+    if is_workshop {
+        channel::send(&socket, &sandbox.as_ref().map(drop))?;
+        let mut bench = Bench::new(settings, sandbox.map_err(io::Error::other)?);
+        loop {
+            channel::send(&socket, &bench.carry_out(channel::receive(&socket)?))?;
+        }
+    } else if settings.mode == Mode::File {
         let engine = sandbox.and_then(|sandbox| FileEngine::new(settings, program, sandbox));
         channel::send(&socket, &engine.as_ref().map(drop))?;
         engine.map_or(Ok(()), |engine| serve_files(&socket, engine, core))

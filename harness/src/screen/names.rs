@@ -1,6 +1,6 @@
 //! Which widget a name in a script stands for.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{Hierarchy, Role, Screen, State, Widget};
 use crate::Outcome;
@@ -74,6 +74,24 @@ impl Screen {
             all = self.selected(name).unwrap_or_default();
         }
         all.get(index).copied()
+    }
+
+    /// The same for many names, of which few are there.
+    pub fn finder<'a>(&'a self) -> impl Fn(&Name) -> Option<&'a Widget> {
+        let widgets = self.windows.iter().flat_map(|window| &window.widgets);
+        let texts = widgets.flat_map(|one| {
+            one.names
+                .iter()
+                .chain([&one.text])
+                .map(String::as_str)
+                .chain([one.role.word()])
+        });
+        let there: HashSet<_> = texts.map(loose).collect();
+        move |name| {
+            self.find(Some(name).filter(|name| {
+                Hierarchy::is_path(&name.text) || there.contains(&loose(&name.text))
+            })?)
+        }
     }
 
     /// What a name selects if it is an `XPath`, or what is wrong with that.

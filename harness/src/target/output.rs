@@ -52,6 +52,10 @@ impl Output {
         self.writer.as_fd()
     }
 
+    pub fn reader(&self) -> BorrowedFd<'_> {
+        self.reader.as_fd()
+    }
+
     /// Empties the pipe, and tells whether it held anything. A program may be asleep only because
     /// the pipe was full.
     pub fn drain(&mut self) -> bool {

@@ -41,4 +41,4 @@ pub use user::UserInput;
 
 pub(crate) use engine::Engine;
 pub(crate) use session::Session;
-pub(crate) use surroundings::{describe, environment, files, without_runtime};
+pub(crate) use surroundings::{describe, environment, files, plain_environment, without_runtime};

@@ -113,8 +113,8 @@ const SANITIZERS: [(&str, &str); 2] = [
     ("UBSAN_OPTIONS", "halt_on_error=1:abort_on_error=1"),
 ];
 
-/// The environment of a target: the user's, cut off from their desktop, and then what is `asked` for it.
-pub fn environment(
+/// The environment of a command: the user's, cut off from their desktop, and then what is `asked` for it.
+pub fn plain_environment(
     user: impl Iterator<Item = (OsString, OsString)>,
     asked: &[(OsString, OsString)],
 ) -> BTreeMap<OsString, OsString> {
@@ -127,7 +127,15 @@ pub fn environment(
     all.extend(of_the_sandbox().map(|(name, value)| (name.into(), value)));
 
     all.extend(asked.iter().cloned());
+    all
+}
 
+/// The same for a target, which gets the runtime.
+pub fn environment(
+    user: impl Iterator<Item = (OsString, OsString)>,
+    asked: &[(OsString, OsString)],
+) -> BTreeMap<OsString, OsString> {
+    let mut all = plain_environment(user, asked);
     let runtime = runtime_path();
     for (name, ours) in [("LD_PRELOAD", &runtime[..])].into_iter().chain(SANITIZERS) {
         let mut value = OsString::from(ours);

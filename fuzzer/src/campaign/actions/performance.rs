@@ -6,11 +6,12 @@ use pixelfuzz_harness::case::{Action, Expectation, Place};
 use pixelfuzz_harness::screen::{Kind, Screen};
 use pixelfuzz_harness::{Device, Outcome, Result, Run, limits};
 
-use super::checkpoints::{Checkpoints, Reached};
+use super::checkpoints::Reached;
 use super::trace::{self, Moment, Trace};
 use super::{Input, Note, Role};
 use crate::campaign::folder::Current;
 use crate::campaign::invariants::first_broken;
+use crate::checkpoints::Checkpoints;
 use crate::explore::{Atlas, Cause, Position, ScreenId, Walker, continues, digest, touch};
 use crate::heuristics::{Heuristic, Heuristics};
 

@@ -6,7 +6,6 @@ use libafl::corpus::CorpusId;
 use pixelfuzz_harness::case::{Action, Place, TestCase};
 use pixelfuzz_harness::{Clock, Coverage, Device, Error, Outcome, Result, Settings};
 
-use super::checkpoints::Checkpoints;
 use super::evaluation::Judged;
 use super::executor::DeviceExecutor;
 use super::gallery::Gallery;
@@ -20,6 +19,7 @@ use super::{Input, Role};
 use crate::campaign::keeper::{Filed, Origin};
 use crate::campaign::worker::Worker;
 use crate::campaign::{Campaign, Seed};
+use crate::checkpoints::Checkpoints;
 use crate::console;
 use crate::explore::{Atlas, Walker};
 use crate::heuristics::Heuristic;

@@ -8,13 +8,13 @@ use pixelfuzz_harness::screen::Screen;
 use pixelfuzz_harness::{Device, Result};
 
 use super::Input;
-use super::checkpoints::Checkpoints;
 use super::probing::Prober;
 use super::search::Search;
 use super::stand::Stand;
 use crate::campaign::Campaign;
 use crate::campaign::keeper::Origin;
 use crate::campaign::watcher::{self, Tally};
+use crate::checkpoints::Checkpoints;
 use crate::concolic::{self, Agenda, Ledger, Material, Rank};
 use crate::explore::{ScreenId, forms};
 use crate::heuristics::Heuristic;

@@ -3,11 +3,12 @@
 use pixelfuzz_harness::screen::Screen;
 use pixelfuzz_harness::{Device, Focus, Observation, Report, Result, Run};
 
-use super::checkpoints::{Checkpoints, Reached};
+use super::checkpoints::Reached;
 use super::executor::DeviceExecutor;
 use super::{Input, trace};
 use crate::campaign::Campaign;
 use crate::campaign::watcher::Tally;
+use crate::checkpoints::Checkpoints;
 use crate::concolic::{Material, Subject, finish_watched};
 use crate::triage::HASTY;
 

@@ -1,0 +1,205 @@
+//! The flags of `sanitizer check` that each state a property.
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use pixelfuzz_harness::case::quote;
+use pixelfuzz_harness::{Error, Result};
+use pixelfuzz_models::symbolic::{Automaton, Check, Side, TooLarge};
+
+use crate::sanitizers;
+
+const LONGEST: usize = 10_000;
+
+fn parse_lengths(text: &str) -> std::result::Result<RangeInclusive<usize>, String> {
+    let (least, most) = text
+        .split_once("..")
+        .or(text.split_once('-'))
+        .unwrap_or((text, text));
+    let bound = |text: &str, open| {
+        if text.is_empty() {
+            Some(open)
+        } else {
+            text.parse().ok().filter(|number| *number <= LONGEST)
+        }
+    };
+    let range = bound(least, 0)
+        .zip(bound(most, usize::MAX))
+        .map(|(least, most)| least..=most);
+    range
+        .filter(|range| !range.is_empty() && !text.is_empty())
+        .ok_or(format!(
+            "give a number of characters up to {LONGEST}, or a range as in 1..8, ..8 or 1.."
+        ))
+}
+
+#[derive(Args)]
+#[command(
+    next_help_heading = "Properties, of which there may be several (a LIST is a regular expression, or a validator's .dot)"
+)]
+#[group(required = true, multiple = true)]
+pub struct Properties {
+    /// It does the same as this specification
+    #[arg(long, value_name = "MODEL")]
+    equals: Vec<PathBuf>,
+    /// A second pass changes nothing
+    #[arg(long)]
+    idempotent: bool,
+    /// It may come before or after this other sanitizer
+    #[arg(long, value_name = "MODEL")]
+    commutes: Vec<PathBuf>,
+    /// It accepts no input that has a match anywhere
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    blacklist_input: Vec<String>,
+    /// No output has a match anywhere
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    blacklist_output: Vec<String>,
+    /// It accepts only inputs that match whole
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    whitelist_input: Vec<String>,
+    /// Each output matches whole
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    whitelist_output: Vec<String>,
+    /// It accepts exactly the inputs that match whole
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    whitelist_input_equal: Vec<String>,
+    /// Its outputs are exactly the texts that match whole
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    whitelist_output_equal: Vec<String>,
+    /// Each input that it accepts has this length, as in 8, 1..8 or ..8
+    #[arg(long, value_name = "LENGTH", value_parser = parse_lengths)]
+    input_length: Vec<RangeInclusive<usize>>,
+    /// No input that it accepts has this length
+    #[arg(long, value_name = "LENGTH", value_parser = parse_lengths)]
+    input_length_not: Vec<RangeInclusive<usize>>,
+    /// Each output has this length
+    #[arg(long, value_name = "LENGTH", value_parser = parse_lengths)]
+    output_length: Vec<RangeInclusive<usize>>,
+    /// No output has this length
+    #[arg(long, value_name = "LENGTH", value_parser = parse_lengths)]
+    output_length_not: Vec<RangeInclusive<usize>>,
+    /// No input gives exactly this output; if one does, it is printed
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    bad_output: Vec<String>,
+}
+
+pub fn too_large(_: TooLarge) -> Error {
+    Error::new(format!(
+        "the check needs more than {} states",
+        TooLarge::STATES
+    ))
+    .cure("Try a shorter length, a simpler list, or a model of a smaller alphabet.")
+}
+
+fn language(list: &str, is_whole: bool) -> Result<Automaton> {
+    if Path::new(list)
+        .extension()
+        .is_some_and(|end| end.eq_ignore_ascii_case("dot"))
+        && !list.contains("\\.")
+    {
+        return Ok(sanitizers::load(list.as_ref())?.transducer.domain());
+    }
+    Automaton::of_pattern(list, is_whole).map_err(|cause| {
+        Error::new(format!("the pattern '{list}' cannot be used: {cause}")).cure(
+            "Give a regular expression, as in '<|>' or '[a-z]+'. Write `\\` before . + * ? ( [ {",
+        )
+    })
+}
+
+fn in_words(lengths: &RangeInclusive<usize>) -> String {
+    match (*lengths.start(), *lengths.end()) {
+        (least, usize::MAX) => format!("a length of {least} or more"),
+        (least, most) if least == most => format!("a length of {least}"),
+        (least, most) => format!("a length of {least} to {most}"),
+    }
+}
+
+impl Properties {
+    /// Each with the sentence that it claims.
+    pub fn checks(&self) -> Result<Vec<(String, Check)>> {
+        let mut all = Vec::new();
+        for path in &self.equals {
+            all.push((
+                format!("it equals {}", path.display()),
+                Check::Equals(sanitizers::load(path)?),
+            ));
+        }
+        all.extend(
+            self.idempotent
+                .then(|| ("it is idempotent".into(), Check::Idempotent)),
+        );
+        for path in &self.commutes {
+            all.push((
+                format!("it commutes with {}", path.display()),
+                Check::Commutes(sanitizers::load(path)?),
+            ));
+        }
+        let sides = [
+            (
+                Side::Input,
+                "accepted input",
+                [
+                    &self.blacklist_input,
+                    &self.whitelist_input,
+                    &self.whitelist_input_equal,
+                ],
+                [&self.input_length, &self.input_length_not],
+            ),
+            (
+                Side::Output,
+                "output",
+                [
+                    &self.blacklist_output,
+                    &self.whitelist_output,
+                    &self.whitelist_output_equal,
+                ],
+                [&self.output_length, &self.output_length_not],
+            ),
+        ];
+        for (side, noun, [black, white, exact], [wanted, unwanted]) in sides {
+            for list in black {
+                all.push((
+                    format!("no {noun} has a match of '{list}'"),
+                    Check::Avoids(side, language(list, false)?),
+                ));
+            }
+            for list in white {
+                all.push((
+                    format!("each {noun} matches '{list}'"),
+                    Check::Avoids(side, language(list, true)?.complement()),
+                ));
+            }
+            for list in exact {
+                all.push((
+                    format!("the {noun}s are exactly the matches of '{list}'"),
+                    Check::Is(side, language(list, true)?),
+                ));
+            }
+            for lengths in wanted {
+                all.push((
+                    format!("each {noun} has {}", in_words(lengths)),
+                    Check::Avoids(
+                        side,
+                        Automaton::of_lengths(lengths)
+                            .map_err(too_large)?
+                            .complement(),
+                    ),
+                ));
+            }
+            for lengths in unwanted {
+                all.push((
+                    format!("no {noun} has {}", in_words(lengths)),
+                    Check::Avoids(side, Automaton::of_lengths(lengths).map_err(too_large)?),
+                ));
+            }
+        }
+        for text in &self.bad_output {
+            all.push((
+                format!("no input gives {}", quote(text)),
+                Check::Avoids(Side::Output, Automaton::of_text(text).map_err(too_large)?),
+            ));
+        }
+        Ok(all)
+    }
+}

@@ -1,0 +1,209 @@
+//! A picture of an automaton, for a page.
+
+use std::collections::{BTreeMap, HashSet};
+
+use layout::core::base::Orientation;
+use layout::core::format::{ClipHandle, RenderBackend};
+use layout::core::geometry::Point;
+use layout::core::style::StyleAttr;
+use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
+use layout::topo::layout::VisualGraph;
+use maud::{Markup, html};
+use pixelfuzz_harness::printable;
+
+/// More could not be read, and take the layout minutes.
+const MOST_NODES: usize = 40;
+const MOST_ARROWS: usize = 100;
+/// In a node, and on an arrow.
+const MOST_LINES: [usize; 2] = [12, 4];
+const LONGEST_LINE: usize = 44;
+/// The layout takes each character for a square of the font's size, and this is their mean width.
+const CHARACTER_WIDTH: usize = 7;
+const LINE_HEIGHT: f64 = 15.0;
+
+pub struct Node {
+    pub lines: Vec<String>,
+    /// It stands out.
+    pub is_marked: bool,
+}
+
+/// Nodes are in the order of their distance from the first.
+#[derive(Default)]
+pub struct Drawing {
+    /// None for one that is hidden.
+    pub nodes: Vec<Option<Node>>,
+    arrows: BTreeMap<(usize, usize), Vec<String>>,
+}
+
+fn label(lines: &[String], most: usize) -> String {
+    let cut = |line: &String| match printable(line) {
+        line if line.chars().count() > LONGEST_LINE => {
+            line.chars().take(LONGEST_LINE - 1).chain(['…']).collect()
+        }
+        line => line,
+    };
+    let shown = if lines.len() > most {
+        most - 1
+    } else {
+        lines.len()
+    };
+    let rest = (shown < lines.len()).then(|| format!("and {} more", lines.len() - shown));
+    lines[..shown]
+        .iter()
+        .map(cut)
+        .chain(rest)
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+/// In characters and lines.
+fn extent(text: &str) -> Point {
+    let real = |count: usize| f64::from(u16::try_from(count).unwrap_or(u16::MAX));
+    let width = text
+        .lines()
+        .map(|line| line.chars().count())
+        .max()
+        .unwrap_or(0);
+    Point::new(
+        real(width * CHARACTER_WIDTH),
+        real(text.lines().count()) * LINE_HEIGHT,
+    )
+}
+
+/// The crate's own writer has serifs, fixed colours and far too wide margins.
+#[derive(Default)]
+struct Canvas {
+    shapes: Vec<Markup>,
+    /// They go on top.
+    texts: Vec<Markup>,
+    corners: Vec<Point>,
+}
+
+impl RenderBackend for Canvas {
+    fn draw_rect(
+        &mut self,
+        at: Point,
+        size: Point,
+        _: &StyleAttr,
+        class: Option<String>,
+        _: Option<ClipHandle>,
+    ) {
+        self.corners.extend([at, at.add(size)]);
+        self.shapes.push(html! { rect class=[class] x=(at.x.round()) y=(at.y.round()) width=(size.x) height=(size.y) rx="6" {} });
+    }
+
+    fn draw_text(&mut self, middle: Point, text: &str, _: &StyleAttr) {
+        let half = extent(text).scale(0.5);
+        self.corners.extend([middle.sub(half), middle.add(half)]);
+        self.texts.push(html! { text y=((middle.y - half.y - 3.0).round()) { @for line in text.lines() { tspan x=(middle.x.round()) dy=(LINE_HEIGHT) { (line) } } } });
+    }
+
+    fn draw_arrow(
+        &mut self,
+        path: &[(Point, Point)],
+        _: bool,
+        heads: (bool, bool),
+        _: &StyleAttr,
+        _: Option<String>,
+        _: &str,
+    ) {
+        self.corners
+            .extend(path.iter().flat_map(|pair| [pair.0, pair.1]));
+        let verbs = ["M", "C", "", ""]
+            .into_iter()
+            .chain(["S", ""].into_iter().cycle());
+        let points = path.iter().flat_map(|pair| [pair.0, pair.1]).zip(verbs);
+        let curve: Vec<_> = points
+            .map(|(point, verb)| format!("{verb}{:.0} {:.0}", point.x, point.y))
+            .collect();
+        let head = |is_there: bool| is_there.then_some("url(#head)");
+        self.shapes.push(html! { path d=(curve.join(" ")) marker-start=[head(heads.0)] marker-end=[head(heads.1)] {} });
+    }
+
+    fn draw_line(&mut self, _: Point, _: Point, _: &StyleAttr, _: Option<String>) {}
+
+    fn draw_circle(&mut self, _: Point, _: Point, _: &StyleAttr, _: Option<String>) {}
+
+    fn create_clip(&mut self, _: Point, _: Point, _: usize) -> ClipHandle {
+        0
+    }
+}
+
+impl Drawing {
+    /// Labels between the same two nodes share an arrow.
+    pub fn connect(&mut self, from: usize, to: usize, label: String) {
+        self.arrows.entry((from, to)).or_default().push(label);
+    }
+
+    fn lay_out(&self, canvas: &mut Canvas) -> bool {
+        let (mut graph, mut handles) =
+            (VisualGraph::new(Orientation::TopToBottom), BTreeMap::new());
+        let shown = self
+            .nodes
+            .iter()
+            .enumerate()
+            .filter_map(|(index, node)| Some((index, node.as_ref()?)));
+        for (index, node) in shown.clone().take(MOST_NODES) {
+            let text = label(&node.lines, MOST_LINES[0]);
+            let mut element = Element::create(
+                ShapeKind::new_box(&text),
+                StyleAttr::simple(),
+                Orientation::LeftToRight,
+                extent(&text).add(Point::new(20.0, 16.0)),
+            );
+            element.properties = [(node.is_marked, "marked"), (index == 0, "start")]
+                .into_iter()
+                .find(|(is, _)| *is)
+                .map(|(_, class)| class.into());
+            handles.insert(index, graph.add_node(element));
+        }
+        // The layout turns round each arrow that closes a cycle, so those that first reach a node go first.
+        let mut reached = HashSet::from([0]);
+        let mut arrows: Vec<_> = self
+            .arrows
+            .iter()
+            .filter_map(|((from, to), lines)| {
+                Some((
+                    *handles.get(from)?,
+                    *handles.get(to)?,
+                    lines,
+                    !reached.insert(*to),
+                ))
+            })
+            .collect();
+        arrows.sort_by_key(|(.., is_late)| *is_late);
+        for (from, to, lines, _) in arrows.iter().take(MOST_ARROWS) {
+            let mut arrow = Arrow::simple(&label(lines, MOST_LINES[1]));
+            arrow.look.font_size = CHARACTER_WIDTH;
+            graph.add_edge(arrow, *from, *to);
+        }
+        if !handles.is_empty() {
+            graph.do_it(false, false, false, canvas);
+        }
+        handles.len() == shown.count() && arrows.len() <= MOST_ARROWS
+    }
+
+    pub fn figure(&self) -> Markup {
+        let mut canvas = Canvas::default();
+        let is_whole = self.lay_out(&mut canvas);
+        let bound = |pick: fn(f64, f64) -> f64, margin: f64| {
+            let corner = canvas
+                .corners
+                .iter()
+                .copied()
+                .reduce(|one, other| Point::new(pick(one.x, other.x), pick(one.y, other.y)));
+            corner.unwrap_or(Point::zero()).add(Point::splat(margin))
+        };
+        let least = bound(f64::min, -8.0);
+        let size = bound(f64::max, 8.0).sub(least);
+        html! {
+            div.drawing {
+                svg width=(size.x.round()) viewBox=(format!("{:.0} {:.0} {:.0} {:.0}", least.x, least.y, size.x, size.y)) {
+                    marker #head orient="auto-start-reverse" refX="9" refY="4" markerWidth="9" markerHeight="8" { polygon points="0 0 9 4 0 8" {} }
+                    @for part in canvas.shapes.iter().chain(&canvas.texts) { (part) }
+                }
+            }
+            @if !is_whole { p.note { "Only the " (MOST_NODES) " nearest states and " (MOST_ARROWS) " arrows are drawn." } }
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! A device together with its run, which may last from one query into the next.
+
+use pixelfuzz_harness::{Checkpoint, Device, Error, Report, Result, Run};
+use self_cell::{MutBorrow, self_cell};
+
+type Slot<'a> = Option<Box<dyn Run + 'a>>;
+
+self_cell!(
+    struct Held {
+        owner: MutBorrow<Box<dyn Device>>,
+        #[not_covariant]
+        dependent: Slot,
+    }
+);
+
+/// The device is in one of the two.
+pub struct Seat {
+    free: Option<Box<dyn Device>>,
+    held: Option<Held>,
+}
+
+fn no_run() -> Error {
+    Error::new("the application is not running")
+}
+
+impl Seat {
+    pub fn new(device: Box<dyn Device>) -> Self {
+        Self {
+            free: Some(device),
+            held: None,
+        }
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.held.is_some()
+    }
+
+    /// Gives up the run, if there is one.
+    pub fn device(&mut self) -> Result<&mut dyn Device> {
+        if let Some(held) = self.held.take() {
+            self.free = Some(held.into_owner().into_inner());
+        }
+        Ok(&mut **self.free.as_mut().ok_or_else(no_run)?)
+    }
+
+    pub fn start(&mut self, from: Option<Checkpoint>) -> Result<()> {
+        self.device()?;
+        let device = MutBorrow::new(self.free.take().ok_or_else(no_run)?);
+        let started = Held::try_new_or_recover(device, |device| match from {
+            Some(checkpoint) => device.borrow_mut().resume(checkpoint).map(Some),
+            None => device.borrow_mut().start().map(Some),
+        });
+        started
+            .map(|held| self.held = Some(held))
+            .map_err(|(device, error)| {
+                self.free = Some(device.into_inner());
+                error
+            })
+    }
+
+    pub fn with<T>(&mut self, work: impl FnOnce(&mut dyn Run) -> Result<T>) -> Result<T> {
+        let held = self.held.as_mut().ok_or_else(no_run)?;
+        held.with_dependent_mut(|_, run| work(&mut **run.as_mut().ok_or_else(no_run)?))
+    }
+
+    fn end<T>(&mut self, how: impl FnOnce(Box<dyn Run + '_>) -> Result<T>) -> Result<T> {
+        let held = self.held.as_mut().ok_or_else(no_run)?;
+        let ended = held.with_dependent_mut(|_, run| how(run.take().ok_or_else(no_run)?));
+        self.device().and(ended)
+    }
+
+    #[expect(
+        clippy::redundant_closure_for_method_calls,
+        reason = "the method is for one lifetime only"
+    )]
+    pub fn finish(&mut self) -> Result<Report> {
+        self.end(|run| run.finish())
+    }
+
+    #[expect(
+        clippy::redundant_closure_for_method_calls,
+        reason = "the method is for one lifetime only"
+    )]
+    pub fn checkpoint(&mut self) -> Result<Option<Checkpoint>> {
+        self.end(|run| run.checkpoint())
+    }
+}

@@ -1,0 +1,258 @@
+//! Plain commands in the sandbox, without the runtime or a display. This is the supervisor's side.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use pixelfuzz_instrumentation::process::{self, Life, Pid};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{OFlags, fcntl_setfl};
+use rustix::pipe::{PipeFlags, pipe_with};
+use serde::{Deserialize, Serialize};
+
+use crate::case::read_limited;
+use crate::sandbox::{Files, HOME, Launch, Sandbox, Streams};
+use crate::target::{Output, with_file};
+use crate::{Error, Outcome, Resource, Result, Settings, limits};
+
+/// A process that has ended may have left its output open in a child.
+const GLANCE: Duration = Duration::from_millis(50);
+
+/// A command to run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Job {
+    /// The program and its arguments. [`Self::HOME`] in one stands for the throwaway home.
+    pub command: Vec<OsString>,
+    /// Beyond the usual variables.
+    pub environment: Vec<(OsString, OsString)>,
+    /// Files for that home, by their paths in it.
+    pub files: Vec<(OsString, Vec<u8>)>,
+    /// All of its standard input.
+    pub input: Vec<u8>,
+    /// A file to read afterwards, by a path as in the command.
+    pub result: Option<OsString>,
+    /// In real time.
+    pub limit: Duration,
+}
+
+impl Job {
+    /// The path of that home depends on the kind of sandbox.
+    pub const HOME: &str = "@@";
+}
+
+/// What a command has said.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reply {
+    /// [`Outcome::Ok`] while it runs, and [`Outcome::Busy`] if its time has run out.
+    pub outcome: Outcome,
+    /// Its standard output.
+    #[serde(with = "serde_bytes")]
+    pub output: Vec<u8>,
+    /// The end of its standard error.
+    pub errors: String,
+    /// The file that a [`Job`] asks for, if there is one.
+    pub result: Option<Vec<u8>>,
+    /// The path of the throwaway home.
+    pub home: String,
+}
+
+/// What the supervisor is asked. Each is answered with a `Result<Reply>`.
+#[derive(Serialize, Deserialize)]
+pub enum Order {
+    Run(Job),
+    /// Sends these bytes to the target, and waits for so many lines, each for so long.
+    Converse(#[serde(with = "serde_bytes")] Vec<u8>, usize, Duration),
+    /// Closes its input, and waits this long for its end.
+    HangUp(Duration),
+}
+
+struct Child {
+    process: Pid,
+    input: Option<OwnedFd>,
+    output: Option<OwnedFd>,
+    errors: Output,
+}
+
+impl Child {
+    /// Without a number of `lines`, the input is closed after `bytes`, and the wait is for the end.
+    fn exchange(
+        &mut self,
+        mut bytes: &[u8],
+        lines: Option<usize>,
+        limit: Duration,
+    ) -> io::Result<Reply> {
+        let (mut output, mut count, mut deadline) = (Vec::new(), 0, Instant::now() + limit);
+        let outcome = loop {
+            if let Some(input) = self.input.as_ref().filter(|_| !bytes.is_empty()) {
+                bytes = match rustix::io::write(input, bytes) {
+                    Ok(written) => &bytes[written..],
+                    Err(rustix::io::Errno::AGAIN) => bytes,
+                    Err(_) => &[],
+                };
+            }
+            self.input.take_if(|_| bytes.is_empty() && lines.is_none());
+            let known = output.len();
+            output.reserve(64 << 10);
+            self.output.take_if(|pipe| {
+                rustix::io::read(&*pipe, rustix::buffer::spare_capacity(&mut output)) == Ok(0)
+            });
+            let new_lines = output[known..].split(|byte| *byte == b'\n').count() - 1;
+            count += new_lines;
+            let is_quiet = !self.errors.drain() && output.len() == known;
+            if lines.is_some_and(|lines| count >= lines) {
+                break Outcome::Ok;
+            } else if output.len() as u64 > limits::FILE_BYTES {
+                break Outcome::OutOf(Resource::Space);
+            } else if lines.is_some() && new_lines > 0 {
+                deadline = Instant::now() + limit;
+            } else if Instant::now() > deadline {
+                break Outcome::Busy;
+            }
+            if is_quiet && let Some(outcome) = self.wait(!bytes.is_empty())? {
+                break outcome;
+            }
+        };
+        Ok(Reply {
+            outcome,
+            output,
+            errors: self.errors.peek(),
+            result: None,
+            home: Sandbox::own_path(HOME).to_string_lossy().into(),
+        })
+    }
+
+    /// Waits for a moment until there is something to do. Returns the outcome if it has ended and left nothing to read.
+    fn wait(&self, has_more: bool) -> io::Result<Option<Outcome>> {
+        let Some(output) = &self.output else {
+            return Ok(
+                process::await_end(self.process, Duration::from_millis(2))?.map(Outcome::of_status)
+            );
+        };
+        let mut pipes = vec![
+            PollFd::new(output, PollFlags::IN),
+            PollFd::from_borrowed_fd(self.errors.reader(), PollFlags::IN),
+        ];
+        pipes.extend(
+            self.input
+                .as_ref()
+                .filter(|_| has_more)
+                .map(|input| PollFd::new(input, PollFlags::OUT)),
+        );
+        if poll(&mut pipes, Timespec::try_from(GLANCE).ok().as_ref())? > 0 {
+            return Ok(None);
+        }
+        Ok(match process::life(self.process) {
+            Life::Ended(status) if poll(&mut pipes, Some(&Timespec::default()))? == 0 => {
+                Some(Outcome::of_status(status))
+            }
+            _ => None,
+        })
+    }
+}
+
+pub struct Bench {
+    settings: Settings,
+    sandbox: Sandbox,
+    /// The target, while it is being talked to.
+    partner: Option<Child>,
+}
+
+impl Bench {
+    pub fn new(settings: Settings, sandbox: Sandbox) -> Self {
+        Self {
+            settings,
+            sandbox,
+            partner: None,
+        }
+    }
+
+    fn launch(&mut self, job: &Job) -> Result<Child> {
+        process::end_all_but(&[]);
+        self.sandbox.revert(&Files::default())?;
+        let home = Sandbox::own_path(HOME);
+        for (name, bytes) in &job.files {
+            Sandbox::put(&home.join(name), bytes)?;
+        }
+        let mut environment: BTreeMap<_, _> =
+            crate::x11::plain_environment(std::env::vars_os(), &self.settings.environment);
+        environment.extend(
+            job.environment
+                .iter()
+                .cloned()
+                .chain([("PWD".into(), self.settings.directory.clone())]),
+        );
+        let ((their_input, input), (output, their_output), errors) = (
+            pipe_with(PipeFlags::CLOEXEC).map_err(io::Error::from)?,
+            pipe_with(PipeFlags::CLOEXEC).map_err(io::Error::from)?,
+            Output::new()?,
+        );
+        for pipe in [&input, &output] {
+            fcntl_setfl(pipe, OFlags::NONBLOCK).map_err(io::Error::from)?;
+        }
+        let launch = Launch {
+            command: &with_file(&job.command, home.as_os_str()),
+            directory: &self.settings.directory,
+            environment: &environment,
+            streams: Streams {
+                input: Some(their_input.as_fd()),
+                output: their_output.as_fd(),
+                errors: errors.writer(),
+            },
+            descriptors: &[],
+            memory: self.settings.memory,
+            is_trusted: false,
+        };
+        let process = self.sandbox.launch(&launch).map_err(|error| {
+            Error::new(format!("{} cannot be started in the sandbox: {error}", job.command.first().cloned().unwrap_or_default().display()))
+                .cure("Check that it is a program for this machine, and that the interpreter in a script's first line exists.")
+        })?;
+        Ok(Child {
+            process,
+            input: Some(input),
+            output: Some(output),
+            errors,
+        })
+    }
+
+    fn result_of(&self, job: &Job) -> Option<Vec<u8>> {
+        let name = job.result.as_ref()?;
+        let path = with_file(
+            &[OsString::new(), name.clone()],
+            Sandbox::own_path(HOME).as_os_str(),
+        )
+        .pop()?;
+        let place: PathBuf = Sandbox::outside_path(&Path::new(&self.settings.directory).join(path));
+        // A pipe would never end.
+        place.is_file().then(|| read_limited(&place).ok())?
+    }
+
+    pub fn carry_out(&mut self, order: Order) -> Result<Reply> {
+        let (bytes, lines, limit) = match order {
+            Order::Run(job) => {
+                self.partner = None;
+                let reply = self.launch(&job)?.exchange(&job.input, None, job.limit)?;
+                process::end_all_but(&[]);
+                return Ok(Reply {
+                    result: self.result_of(&job),
+                    ..reply
+                });
+            }
+            Order::Converse(bytes, lines, limit) => (bytes, Some(lines), limit),
+            Order::HangUp(limit) => (Vec::new(), None, limit),
+        };
+        let mut partner = match self.partner.take() {
+            Some(partner) => partner,
+            None => self.launch(&Job {
+                command: self.settings.command.clone(),
+                ..Job::default()
+            })?,
+        };
+        let reply = partner.exchange(&bytes, lines, limit)?;
+        self.partner = (lines.is_some() && matches!(reply.outcome, Outcome::Ok | Outcome::Busy))
+            .then_some(partner);
+        Ok(reply)
+    }
+}

@@ -1,0 +1,291 @@
+//! The part of Graphviz's DOT that automata are written in.
+//!
+//! The crates for DOT are under the GPL or tell no lines, and a mistake in a label must name its line.
+
+/// Why a file cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mistake {
+    /// Counted from 1.
+    pub line: usize,
+    /// What is wrong there.
+    pub cause: String,
+}
+
+/// A node, an edge, or the graph's own attributes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Statement {
+    /// Counted from 1.
+    pub line: usize,
+    /// The node, or where the edge starts.
+    pub from: String,
+    /// Where the edge ends.
+    pub to: String,
+    attributes: Vec<(String, String)>,
+}
+
+/// All that is in a file, without its subgraphs' borders.
+#[derive(Debug, Default)]
+#[expect(missing_docs)]
+pub struct Graph {
+    pub own: Statement,
+    pub nodes: Vec<Statement>,
+    pub edges: Vec<Statement>,
+}
+
+impl Statement {
+    /// An attribute as it is written between its quotes.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        let last = self.attributes.iter().rfind(|(key, _)| key == name);
+        last.map(|(_, value)| value.as_str())
+    }
+
+    /// One at its line.
+    pub fn mistake(&self, cause: impl Into<String>) -> Mistake {
+        Mistake {
+            line: self.line,
+            cause: cause.into(),
+        }
+    }
+}
+
+/// A text as a quoted string.
+pub fn quote(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+/// The text that [`quote`] has put between its quotes.
+pub fn unescape(written: &str) -> String {
+    let parts: Vec<_> = written
+        .split("\\\\")
+        .map(|part| part.replace("\\\"", "\""))
+        .collect();
+    parts.join("\\")
+}
+
+struct Reader<'a> {
+    rest: &'a str,
+    line: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn mistake(&self, expected: &str) -> Mistake {
+        let found = self
+            .rest
+            .split_whitespace()
+            .next()
+            .map_or("the end of the file".into(), |word| {
+                format!("`{}`", &word[..word.floor_char_boundary(30)])
+            });
+        Mistake {
+            line: self.line,
+            cause: format!("expected {expected}, but found {found}"),
+        }
+    }
+
+    fn advance(&mut self, length: usize) -> &'a str {
+        let (taken, rest) = self.rest.split_at(length);
+        (self.rest, self.line) = (rest, self.line + taken.matches('\n').count());
+        taken
+    }
+
+    fn skip_space(&mut self) {
+        loop {
+            self.advance(self.rest.len() - self.rest.trim_start().len());
+            let comments = [("//", "\n"), ("#", "\n"), ("/*", "*/")];
+            let Some((_, end)) = comments
+                .iter()
+                .find(|(start, _)| self.rest.starts_with(start))
+            else {
+                return;
+            };
+            self.advance(
+                self.rest
+                    .find(end)
+                    .map_or(self.rest.len(), |at| at + end.len()),
+            );
+        }
+    }
+
+    fn skip(&mut self, sign: &str) -> bool {
+        self.skip_space();
+        self.rest.starts_with(sign) && !self.advance(sign.len()).is_empty()
+    }
+
+    fn quoted(&mut self) -> Result<String, Mistake> {
+        let mut is_escaped = false;
+        let end = self.rest.find(|one| {
+            let ends = one == '"' && !is_escaped;
+            is_escaped = one == '\\' && !is_escaped;
+            ends
+        });
+        let end = end.ok_or(Mistake {
+            line: self.line,
+            cause: "the text has no closing quote".into(),
+        })?;
+        Ok(self.advance(end + 1)[..end].replace("\\\n", ""))
+    }
+
+    fn name(&mut self, expected: &str) -> Result<String, Mistake> {
+        if self.skip("\"") {
+            let mut text = self.quoted()?;
+            while self.skip("+") && self.skip("\"") {
+                text += &self.quoted()?;
+            }
+            return Ok(text);
+        }
+        let sign = usize::from(self.rest.starts_with('-'));
+        let rest = self.rest[sign..]
+            .trim_start_matches(|one: char| one.is_alphanumeric() || "_.".contains(one));
+        match self.rest.len() - rest.len() {
+            length if length > sign => Ok(self.advance(length).into()),
+            _ => Err(self.mistake(expected)),
+        }
+    }
+
+    fn attributes(&mut self) -> Result<Vec<(String, String)>, Mistake> {
+        let mut all = Vec::new();
+        while self.skip("[") {
+            while !self.skip("]") {
+                let key = self.name("an attribute or `]`")?.to_lowercase();
+                all.push((
+                    key,
+                    if self.skip("=") {
+                        self.name("a value")?
+                    } else {
+                        String::new()
+                    },
+                ));
+                let _ = self.skip(",") || self.skip(";");
+            }
+        }
+        Ok(all)
+    }
+
+    fn statement(&mut self, graph: &mut Graph) -> Result<(), Mistake> {
+        let line = self.line;
+        let mut names = vec![self.name("a state or `}`")?];
+        if self.skip("=") {
+            graph
+                .own
+                .attributes
+                .push((names.remove(0), self.name("a value")?));
+            return Ok(());
+        }
+        while self.skip("->") {
+            names.push(self.name("a state after `->`")?);
+        }
+        let attributes = self.attributes()?;
+        let statement = |from: &String, to: &str| Statement {
+            line,
+            from: from.clone(),
+            to: to.into(),
+            attributes: attributes.clone(),
+        };
+        match &names[..] {
+            [only] => match &*only.to_lowercase() {
+                "graph" => graph.own.attributes.extend(attributes),
+                "subgraph" if !self.rest.starts_with('{') => drop(self.name("a name or `{`")?),
+                "node" | "edge" | "subgraph" => {}
+                _ => graph.nodes.push(statement(only, "")),
+            },
+            _ => graph
+                .edges
+                .extend(names.windows(2).map(|pair| statement(&pair[0], &pair[1]))),
+        }
+        Ok(())
+    }
+}
+
+/// Reads a directed graph.
+pub fn read(text: &str) -> Result<Graph, Mistake> {
+    let mut reader = Reader {
+        rest: text,
+        line: 1,
+    };
+    let mut graph = Graph::default();
+    reader.skip("strict");
+    if !reader
+        .rest
+        .trim_start()
+        .get(..7)
+        .is_some_and(|word| word.eq_ignore_ascii_case("digraph"))
+    {
+        return Err(reader.mistake("`digraph`"));
+    }
+    graph.own.line = reader.line;
+    // A name that is not quoted may have anything in it.
+    while !reader.skip("{") {
+        match reader.rest.chars().next() {
+            Some('"') => drop(reader.name("a name")?),
+            Some(first) => drop(reader.advance(first.len_utf8())),
+            None => return Err(reader.mistake("`{`")),
+        }
+    }
+    let mut depth = 1_usize;
+    while depth > 0 {
+        if reader.skip("{") {
+            depth += 1;
+        } else if reader.skip("}") {
+            depth -= 1;
+        } else if !reader.skip(";") {
+            reader.statement(&mut graph)?;
+        }
+    }
+    reader.skip(";");
+    if reader.rest.trim().is_empty() {
+        Ok(graph)
+    } else {
+        Err(reader.mistake("nothing after the last `}`"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_habits_of_many_writers_are_read() {
+        let text = "// a\nstrict Digraph \"{\" {\nrankdir=LR; node [shape=box]\nX [a]X->0 /* b\n*/ subgraph c { 0 -> \"1\" -> 2 [Label=\"a\\\n\" + \"b\" x=-1.5][y] }}";
+        let graph = read(text).unwrap();
+        let edges: Vec<_> = graph
+            .edges
+            .iter()
+            .map(|edge| (edge.line, &*edge.from, &*edge.to, edge.get("label")))
+            .collect();
+        assert_eq!(
+            edges,
+            [
+                (4, "X", "0", None),
+                (5, "0", "1", Some("ab")),
+                (5, "1", "2", Some("ab"))
+            ]
+        );
+        assert_eq!(
+            (graph.own.get("rankdir"), graph.nodes.len()),
+            (Some("LR"), 1)
+        );
+    }
+
+    #[test]
+    fn a_mistake_has_its_line() {
+        for (text, line, cause) in [
+            ("", 1, "`digraph`"),
+            ("digraph {\na ->\n}", 3, "after `->`"),
+            ("digraph {\na [label=\"b]\n}", 2, "closing quote"),
+            ("digraph {\na", 2, "end of the file"),
+        ] {
+            let mistake = read(text).unwrap_err();
+            assert!(
+                mistake.line == line && mistake.cause.contains(cause),
+                "{mistake:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn quoting_is_undone() {
+        let text = r#"a\"b"\\n\"#;
+        let graph = read(&format!("digraph {{ a [label={}] }}", quote(text))).unwrap();
+        assert_eq!(unescape(graph.nodes[0].get("label").unwrap()), text);
+    }
+}

@@ -1,0 +1,111 @@
+//! Deterministic symbolic automata.
+
+use std::ops::RangeInclusive;
+
+use super::nfa::Nfa;
+use super::{Chars, Edge, State, Term, TooLarge, Transducer};
+
+/// A set of texts. It is kept as the transducer that copies those and rejects all others.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Automaton(Transducer);
+
+pub fn copying<K>(guard: Chars, to: K) -> Edge<K> {
+    Edge {
+        guard,
+        terms: vec![Term::Copy],
+        to,
+    }
+}
+
+impl Automaton {
+    /// The texts that a transducer accepts.
+    pub fn of(mut transducer: Transducer) -> Self {
+        for edge in transducer
+            .states
+            .iter_mut()
+            .flat_map(|state| &mut state.edges)
+        {
+            edge.terms = vec![Term::Copy];
+        }
+        Self(transducer)
+    }
+
+    /// All texts of these characters.
+    pub fn over(alphabet: &Chars) -> Self {
+        Self(Transducer {
+            states: vec![State {
+                is_final: true,
+                edges: vec![copying(alphabet.clone(), 0)],
+            }],
+        })
+    }
+
+    /// All texts with so many characters. An end of `usize::MAX` is none.
+    pub fn of_lengths(lengths: &RangeInclusive<usize>) -> Result<Self, TooLarge> {
+        let last = if *lengths.end() == usize::MAX {
+            *lengths.start()
+        } else {
+            lengths.end() + 1
+        };
+        Transducer::explore(0, |count| {
+            (
+                lengths.contains(count),
+                vec![copying(Chars::all(), last.min(count + 1))],
+            )
+        })
+        .map(Self)
+    }
+
+    /// One text.
+    pub fn of_text(text: &str) -> Result<Self, TooLarge> {
+        let next = |at: usize| {
+            text[at..]
+                .chars()
+                .next()
+                .map(|one| copying(Chars::of(one..=one), at + one.len_utf8()))
+        };
+        Transducer::explore(0, |at| (*at == text.len(), next(*at).into_iter().collect())).map(Self)
+    }
+
+    /// The texts that a regular expression matches whole, or else anywhere. An error is a cause in one line.
+    pub fn of_pattern(pattern: &str, is_whole: bool) -> Result<Self, String> {
+        Nfa::of_pattern(pattern, is_whole)?
+            .determinize()
+            .map_err(|TooLarge| format!("it needs more than {} states", TooLarge::STATES))
+    }
+
+    /// The transducer that copies its texts.
+    pub fn identity(&self) -> &Transducer {
+        &self.0
+    }
+
+    /// Whether it has a text.
+    pub fn accepts(&self, text: &str) -> bool {
+        self.0.run(text).is_some()
+    }
+
+    /// All other texts.
+    #[must_use]
+    pub fn complement(&self) -> Self {
+        let (mut states, sink) = (self.0.states.clone(), self.0.states.len());
+        states.push(State::default());
+        for state in &mut states {
+            let rest = Chars::all().without(&state.taken());
+            state
+                .edges
+                .extend((!rest.is_empty()).then(|| copying(rest, sink)));
+            state.is_final = !state.is_final;
+        }
+        Self(Transducer { states })
+    }
+
+    /// The texts in both.
+    pub fn and(&self, other: &Self) -> Result<Self, TooLarge> {
+        self.0.then(&other.0).map(Self)
+    }
+
+    /// One of its shortest texts, if it has any.
+    pub fn shortest(&self) -> Option<String> {
+        self.0.ending_from(0)
+    }
+}

@@ -1,0 +1,159 @@
+//! Properties of models, each proved or refuted by a shortest text.
+
+use super::{Automaton, Chars, Model, Output, TooLarge, Transducer};
+
+/// Which texts of a model a property is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    /// Those that it accepts.
+    Input,
+    /// Those that it makes of them.
+    Output,
+}
+
+/// A property.
+#[derive(Clone, Debug)]
+pub enum Check {
+    /// It does the same as another.
+    Equals(Model),
+    /// A second pass changes nothing.
+    Idempotent,
+    /// It may come before or after another.
+    Commutes(Model),
+    /// None of its texts is in a language.
+    Avoids(Side, Automaton),
+    /// Its texts are exactly those of a language.
+    Is(Side, Automaton),
+}
+
+/// What a model does with one text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Call {
+    /// Whether it is the second model that does so.
+    pub is_other: bool,
+    /// The text.
+    pub input: String,
+    /// What comes of it.
+    pub output: Output,
+}
+
+/// What breaks a property.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Witness {
+    /// An input, or else an output that is lacking.
+    pub text: String,
+    /// Whether it is the latter, which no call can prove.
+    pub is_lacking: bool,
+    /// Those that show it, in order.
+    pub calls: Vec<Call>,
+}
+
+/// The result of a check.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Verdict {
+    /// The characters of the inputs that it is about.
+    pub alphabet: Chars,
+    /// Whether inputs were left out whose first output has characters that the second pass does not know.
+    pub is_narrowed: bool,
+    /// There is none if the property holds.
+    pub witness: Option<Witness>,
+}
+
+impl Check {
+    /// The second model, if it has one.
+    pub fn other(&self) -> Option<&Model> {
+        match self {
+            Self::Equals(other) | Self::Commutes(other) => Some(other),
+            _ => None,
+        }
+    }
+
+    /// A shortest text that breaks it, and whether that is an output which is lacking.
+    fn breach(
+        &self,
+        own: &Transducer,
+        other: &Transducer,
+        inputs: &Automaton,
+    ) -> Result<Option<(String, bool)>, TooLarge> {
+        let (first, rival) = (inputs.identity().then(own)?, inputs.identity().then(other)?);
+        let hits = |side, language| {
+            Ok(if side == Side::Input {
+                first.domain().and(language)
+            } else {
+                first.preimage(language)
+            }?
+            .shortest())
+        };
+        let input = match self {
+            Self::Equals(_) => first.difference(&rival)?,
+            Self::Idempotent => first.difference(&first.then(own)?)?,
+            Self::Commutes(_) => first.then(other)?.difference(&rival.then(own)?)?,
+            Self::Avoids(side, language) => hits(*side, language)?,
+            Self::Is(Side::Input, language) => first
+                .domain()
+                .identity()
+                .difference(language.and(inputs)?.identity())?,
+            Self::Is(Side::Output, language) => {
+                let Some(input) = hits(Side::Output, &language.complement())? else {
+                    return Ok(language
+                        .and(inputs)?
+                        .and(&first.image()?.complement())?
+                        .shortest()
+                        .map(|output| (output, true)));
+                };
+                Some(input)
+            }
+        };
+        Ok(input.map(|input| (input, false)))
+    }
+
+    /// Over the alphabet that the models share.
+    pub fn judge(&self, model: &Model) -> Result<Verdict, TooLarge> {
+        let models = [model, self.other().unwrap_or(model)];
+        // Each chain is of passes through the first model or the other.
+        let chains: &[&[usize]] = match self {
+            Self::Equals(_) => &[&[0], &[1]],
+            Self::Idempotent => &[&[0, 0]],
+            Self::Commutes(_) => &[&[0, 1], &[1, 0]],
+            _ => &[&[0]],
+        };
+        let alphabet = models[0].alphabet.and(&models[1].alphabet);
+        let (mut inputs, mut is_narrowed) = (Automaton::over(&alphabet), false);
+        for chain in chains {
+            if let [first, second] = **chain {
+                let unknown = models[first]
+                    .transducer
+                    .preimage(&Automaton::over(&models[second].alphabet).complement())?;
+                is_narrowed |= inputs.and(&unknown)?.shortest().is_some();
+                inputs = inputs.and(&unknown.complement())?;
+            }
+        }
+        let witness = |(text, is_lacking): (String, bool)| {
+            let mut calls = Vec::new();
+            for chain in chains {
+                let mut next = Some(text.clone());
+                for index in *chain {
+                    let Some(input) = next else { break };
+                    next = models[*index].transducer.run(&input);
+                    calls.push(Call {
+                        is_other: *index == 1,
+                        input,
+                        output: next.clone(),
+                    });
+                }
+            }
+            Witness {
+                text,
+                is_lacking,
+                calls,
+            }
+        };
+        Ok(Verdict {
+            witness: self
+                .breach(&models[0].transducer, &models[1].transducer, &inputs)?
+                .map(witness),
+            alphabet,
+            is_narrowed,
+        })
+    }
+}

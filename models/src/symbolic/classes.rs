@@ -1,0 +1,117 @@
+//! Characters that are taken to be treated alike, and the transducer that they make of a Mealy machine.
+
+use std::collections::BTreeMap;
+
+use super::letters::{ACCEPTED, LOST};
+use super::{Chars, Edge, Output, State, Term, Transducer};
+use crate::mealy::{Hypothesis, Input};
+
+pub struct Classes {
+    alphabet: Chars,
+    /// The character that stands for each class.
+    pub letters: Vec<char>,
+    /// Each begins a range of one class, which lasts to the next.
+    starts: BTreeMap<char, Input>,
+}
+
+/// What has been learned.
+pub struct Guess<'a> {
+    pub classes: &'a Classes,
+    pub hypothesis: &'a Hypothesis,
+    /// By the number of an output.
+    pub terms: &'a [Vec<Term>],
+}
+
+impl Classes {
+    pub fn new(alphabet: &Chars) -> Self {
+        let letter = alphabet.examples().first().copied().unwrap_or_default();
+        Self {
+            alphabet: alphabet.clone(),
+            letters: vec![letter],
+            starts: BTreeMap::from([(char::MIN, 0), (letter, 0)]),
+        }
+    }
+
+    pub fn of(&self, one: char) -> Input {
+        self.starts
+            .range(..=one)
+            .next_back()
+            .map_or(0, |(_, class)| *class)
+    }
+
+    pub fn letter_for(&self, one: char) -> char {
+        self.letters[self.of(one)]
+    }
+
+    /// Without a class, it gets a new one. Unless it goes `alone`, the rest of its range comes along.
+    pub fn assign(&mut self, one: char, class: Option<Input>, alone: bool) {
+        if let Some(next) = (one..=char::MAX).nth(1).filter(|_| alone) {
+            self.starts.insert(next, self.of(next));
+        }
+        self.starts.insert(one, class.unwrap_or(self.letters.len()));
+        self.letters.extend(class.is_none().then_some(one));
+    }
+
+    fn members(&self) -> Vec<Chars> {
+        let (mut ranges, mut end) = (vec![Vec::new(); self.letters.len()], char::MAX);
+        for (start, class) in self.starts.iter().rev() {
+            ranges[*class].push(*start..=end);
+            end = (char::MIN..*start).next_back().unwrap_or_default();
+        }
+        ranges
+            .into_iter()
+            .map(|ranges| Chars::from_iter(ranges).and(&self.alphabet))
+            .collect()
+    }
+}
+
+impl Guess<'_> {
+    /// Where nothing can be said, a character is copied.
+    fn step(&self, state: usize, class: Input) -> (&[Term], usize) {
+        let known = self
+            .hypothesis
+            .machine
+            .step(state, class)
+            .filter(|(answer, _)| answer.sight != LOST);
+        known.map_or((&[Term::Copy], state), |(answer, next)| {
+            (&self.terms[answer.output], next)
+        })
+    }
+
+    /// With one character taken to be in another class.
+    pub fn predict_with(&self, text: &str, exception: Option<(char, Input)>) -> Output {
+        let (mut state, mut output) = (0, String::new());
+        for one in text.chars() {
+            let class = exception
+                .filter(|(which, _)| *which == one)
+                .map_or_else(|| self.classes.of(one), |(_, class)| class);
+            let (terms, next) = self.step(state, class);
+            output.extend(terms.iter().map(|term| term.of(one)));
+            state = next;
+        }
+        (self.hypothesis.sights[state] == ACCEPTED).then_some(output)
+    }
+
+    /// It has an edge for each character of the alphabet.
+    pub fn transducer(&self) -> Transducer {
+        let members = self.classes.members();
+        let describe = |state: &usize| {
+            let edge = |(class, guard): (usize, &Chars)| {
+                let (terms, to) = self.step(*state, class);
+                Edge {
+                    guard: guard.clone(),
+                    terms: terms.to_vec(),
+                    to,
+                }
+            };
+            (
+                self.hypothesis.sights[*state] == ACCEPTED,
+                members.iter().enumerate().map(edge).collect(),
+            )
+        };
+        // Learning stops long before it could be too large.
+        Transducer::explore(0, describe).unwrap_or_else(|_| Transducer {
+            states: vec![State::default()],
+        })
+    }
+}

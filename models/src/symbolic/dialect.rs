@@ -1,0 +1,273 @@
+//! Models in the DOT of `SFTLearning`. What it has no words for is in attributes of the graph, which it skips.
+
+use std::collections::HashMap;
+use std::fmt::{self, Display};
+
+use super::chars::{escape, unescape};
+use super::{Automaton, Chars, Edge, State, Term, TooLarge, Transducer};
+use crate::dot::{self, Mistake, Statement};
+
+const VERSION: u32 = 1;
+
+/// How a learned model has fared against its subject.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Testing {
+    /// The random texts that it was right on.
+    pub tests: usize,
+    /// The characters of its alphabet that were tried alone.
+    pub singles: usize,
+    /// A text that it is wrong on.
+    pub wrong_on: Option<String>,
+}
+
+/// A validator or a sanitizer. It prints as DOT.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Model {
+    /// A validator's copies what it accepts.
+    pub transducer: Transducer,
+    /// Whether it only accepts and rejects.
+    pub is_validator: bool,
+    /// The characters that it knows about.
+    pub alphabet: Chars,
+    /// A specification has none.
+    pub testing: Option<Testing>,
+}
+
+fn text_of(written: &str) -> Result<String, String> {
+    let units = unescape(written)?
+        .into_iter()
+        .flat_map(|(code, _)| match u16::try_from(code) {
+            Ok(unit) => vec![unit],
+            Err(_) => char::from_u32(code)
+                .unwrap_or_default()
+                .encode_utf16(&mut [0; 2])
+                .to_vec(),
+        });
+    String::from_utf16(&units.collect::<Vec<_>>())
+        .map_err(|_| "half of a surrogate pair is no character".into())
+}
+
+/// One space stands between two terms, so a space where a term begins, and with none after it, is a constant.
+fn terms_of(written: &str) -> Result<Vec<Term>, String> {
+    let (written, mut terms) = (written.replace("x + 0", "x+0"), Vec::new());
+    let mut parts = written.split(' ').peekable();
+    while let Some(part) = parts.next() {
+        match part {
+            "" => terms.extend(parts.next_if_eq(&"").map(|_| Term::Constant(' '))),
+            "x+0" => terms.push(Term::Copy),
+            _ if part
+                .strip_prefix("x+")
+                .is_some_and(|rest| rest.parse::<i32>().is_ok()) =>
+            {
+                return Err(format!(
+                    "`{part}` cannot be used: of the offsets there is only x+0"
+                ));
+            }
+            _ => terms.extend(text_of(part)?.chars().map(Term::Constant)),
+        }
+    }
+    Ok(terms)
+}
+
+/// A validator's has no terms.
+fn label_of(edge: &Statement) -> Result<(Chars, Option<Vec<Term>>), String> {
+    const FORM: &str =
+        "a transition needs a label of the form \"[GUARD]/TERMS\", or \"[GUARD]\" in a validator";
+    let inner = edge
+        .get("label")
+        .and_then(|label| label.trim_start().strip_prefix('['))
+        .ok_or(FORM)?;
+    let ends_guard = |(at, _): &(usize, &str)| {
+        let (backslashes, rest) = (
+            at - inner[..*at].trim_end_matches('\\').len(),
+            inner[at + 1..].trim_start(),
+        );
+        backslashes.is_multiple_of(2) && (rest.is_empty() || rest.starts_with('/'))
+    };
+    let (end, _) = inner.match_indices(']').find(ends_guard).ok_or(FORM)?;
+    let terms = inner[end + 1..]
+        .trim_start()
+        .strip_prefix('/')
+        .map(terms_of);
+    Ok((Chars::parse(&inner[..end])?, terms.transpose()?))
+}
+
+/// Those without a start's own line.
+fn states_of(
+    graph: &dot::Graph,
+    start: &str,
+    edges: &[&Statement],
+) -> Result<(Vec<State>, bool), Mistake> {
+    let mut numbers = HashMap::from([(start, 0)]);
+    for name in edges.iter().flat_map(|edge| [&edge.from, &edge.to]) {
+        let next = numbers.len();
+        numbers.entry(name).or_insert(next);
+    }
+    if numbers.len() > TooLarge::STATES {
+        return Err(graph
+            .own
+            .mistake(format!("it has more than {} states", TooLarge::STATES)));
+    }
+    let (mut states, mut is_validator) = (
+        vec![(State::default(), Chars::default()); numbers.len()],
+        None,
+    );
+    for node in graph.nodes.iter().filter(|node| {
+        node.get("peripheries") == Some("2") || node.get("shape") == Some("doublecircle")
+    }) {
+        numbers
+            .get(&*node.from)
+            .into_iter()
+            .for_each(|number| states[*number].0.is_final = true);
+    }
+    for edge in edges {
+        let (guard, terms) = label_of(edge).map_err(|cause| edge.mistake(cause))?;
+        if *is_validator.get_or_insert(terms.is_none()) != terms.is_none() {
+            return Err(edge.mistake("only some labels have a `/`; one that deletes ends in it"));
+        }
+        let (state, taken) = &mut states[numbers[&*edge.from]];
+        let new = Edge {
+            guard,
+            terms: terms.unwrap_or(vec![Term::Copy]),
+            to: numbers[&*edge.to],
+        };
+        let clash = |old: &Edge| {
+            old.guard.and(&new.guard).iter().take(2).find(|one| {
+                old.to != new.to
+                    || !old
+                        .terms
+                        .iter()
+                        .map(|term| term.of(*one))
+                        .eq(new.terms.iter().map(|term| term.of(*one)))
+            })
+        };
+        if let Some(one) = (!taken.and(&new.guard).is_empty())
+            .then(|| state.edges.iter().find_map(clash))
+            .flatten()
+        {
+            return Err(edge.mistake(format!(
+                "state {} already has another transition for {}",
+                edge.from,
+                Chars::of(one..=one)
+            )));
+        }
+        state.edges.push(Edge {
+            guard: new.guard.without(taken),
+            ..new.clone()
+        });
+        *taken = taken.or(&new.guard);
+    }
+    Ok((
+        states.into_iter().map(|(state, _)| state).collect(),
+        is_validator.unwrap_or(true),
+    ))
+}
+
+impl Model {
+    /// The alphabet of one that declares none is that of its guards.
+    pub fn parse(text: &str) -> Result<Self, Mistake> {
+        let graph = dot::read(text)?;
+        let own = &graph.own;
+        let number = |name| own.get(name).and_then(|text| text.parse::<usize>().ok());
+        if number("pixelfuzz") > Some(VERSION as usize) {
+            return Err(own.mistake("a newer pixelfuzz wrote it"));
+        }
+        let (starts, edges): (Vec<_>, Vec<_>) = graph
+            .edges
+            .iter()
+            .partition(|edge| edge.from.starts_with("XX") || edge.from.starts_with("__start"));
+        let start = match starts[..] {
+            [only] => &only.to,
+            [] => {
+                return Err(
+                    own.mistake("it has no start; add a line such as `XX0 [color=white]XX0 -> 0`")
+                );
+            }
+            [_, second, ..] => return Err(second.mistake("this is a second start")),
+        };
+        let (states, is_validator) = states_of(&graph, start, &edges)?;
+        if own.get("pixelfuzz").is_none() && !states.iter().any(|state| state.is_final) {
+            return Err(own.mistake("no state is final; mark one as in `0[label=0,peripheries=2]`"));
+        }
+        let alphabet = match own
+            .get("alphabet")
+            .and_then(|guard| guard.strip_prefix('[')?.strip_suffix(']'))
+        {
+            Some(guard) => Chars::parse(guard).map_err(|cause| own.mistake(cause))?,
+            None => states
+                .iter()
+                .flat_map(|state| &state.edges)
+                .flat_map(|edge| edge.guard.ranges())
+                .collect(),
+        };
+        let wrong_on = own
+            .get("wrong_on")
+            .map(text_of)
+            .transpose()
+            .map_err(|cause| own.mistake(cause))?;
+        Ok(Self {
+            transducer: Automaton::over(&alphabet)
+                .identity()
+                .then(&Transducer { states })
+                .map_err(|TooLarge| own.mistake("it is too large"))?,
+            is_validator,
+            alphabet,
+            testing: number("tests").map(|tests| Testing {
+                tests,
+                singles: number("singles").unwrap_or(0),
+                wrong_on,
+            }),
+        })
+    }
+}
+
+impl Display for Model {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        const SIGNS: &str = "\"\\";
+        writeln!(
+            out,
+            "digraph model{{\n pixelfuzz={VERSION};\n rankdir=LR;\n alphabet=\"{}\";",
+            self.alphabet
+        )?;
+        if let Some(Testing {
+            tests,
+            singles,
+            wrong_on,
+        }) = &self.testing
+        {
+            writeln!(out, " tests={tests};\n singles={singles};")?;
+            if let Some(text) = wrong_on {
+                out.write_str(" wrong_on=\"")?;
+                text.chars().try_for_each(|one| escape(out, one, SIGNS))?;
+                out.write_str("\";\n")?;
+            }
+        }
+        let states = self.transducer.states.iter().enumerate();
+        for (number, state) in states.clone() {
+            writeln!(
+                out,
+                "{number}[label={number}{}]",
+                if state.is_final { ",peripheries=2" } else { "" }
+            )?;
+        }
+        out.write_str("XX0 [color=white, label=\"\"]XX0 -> 0\n")?;
+        for (from, Edge { guard, terms, to }) in
+            states.flat_map(|(from, state)| state.edges.iter().map(move |edge| (from, edge)))
+        {
+            write!(
+                out,
+                "{from} -> {to} [label=\"{guard}{}",
+                if self.is_validator { "" } else { "/" }
+            )?;
+            for (index, term) in terms.iter().enumerate().filter(|_| !self.is_validator) {
+                out.write_str(if index > 0 { " " } else { "" })?;
+                match term {
+                    Term::Copy => out.write_str("x+0")?,
+                    Term::Constant(one) => escape(out, *one, SIGNS)?,
+                }
+            }
+            out.write_str("\"]\n")?;
+        }
+        out.write_str("}\n")
+    }
+}

@@ -1,0 +1,179 @@
+//! The equivalence oracles: ways to make random texts that a model may be wrong on.
+
+use fastrand::Rng;
+
+use super::{Chars, Transducer};
+
+const LONGEST_TEXT: usize = 16;
+const LONGEST_TAIL: usize = 6;
+
+/// One way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Strategy {
+    /// Any text.
+    Random,
+    /// A random way through the model, and then any text.
+    Prefix,
+    /// The way to each state in turn, and then any text.
+    State,
+    /// The way through each transition in turn.
+    Transition,
+    /// The way through each range of each guard in turn, at one of its ends.
+    Predicate,
+    /// The way to each state, and then a character that a state before it has a transition for.
+    History,
+}
+
+impl Strategy {
+    /// Each, with its name.
+    pub const ALL: [(Self, &str); 6] = [
+        (Self::Random, "random"),
+        (Self::Prefix, "prefix"),
+        (Self::State, "state"),
+        (Self::Transition, "transition"),
+        (Self::Predicate, "predicate"),
+        (Self::History, "history"),
+    ];
+}
+
+pub struct Generator<'a> {
+    transducer: &'a Transducer,
+    random: &'a mut Rng,
+    /// Parts of the alphabet, each of which is as likely as the whole.
+    kinds: Vec<Chars>,
+    /// For each strategy that takes turns: ways to states, each with characters to go on with.
+    goals: [Vec<(String, Chars)>; 6],
+    turns: [usize; 6],
+    endings: Vec<Option<String>>,
+}
+
+impl<'a> Generator<'a> {
+    /// The transducer has an edge for each character of the alphabet.
+    pub fn new(transducer: &'a Transducer, alphabet: &Chars, random: &'a mut Rng) -> Self {
+        let signs = Chars::from_iter([' '..='/', ':'..='@', '['..='`', '{'..='~']);
+        let kinds = [
+            Chars::all(),
+            Chars::of('\0'..='\u{ff}'),
+            signs,
+            Chars::of('a'..='z'),
+            Chars::of('0'..='9'),
+        ];
+        let (mut goals, ways) = (<[Vec<_>; 6]>::default(), transducer.ways_from(0));
+        for (state, way) in &ways {
+            goals[Strategy::State as usize].push((way.clone(), alphabet.clone()));
+            let edges = &transducer.states[*state].edges;
+            for edge in edges {
+                goals[Strategy::Transition as usize].push((way.clone(), edge.guard.clone()));
+                let ends = edge.guard.ranges().map(|range| {
+                    [*range.start(), *range.end()]
+                        .into_iter()
+                        .map(|one| one..=one)
+                        .collect()
+                });
+                goals[Strategy::Predicate as usize].extend(ends.map(|ends| (way.clone(), ends)));
+                let further = format!("{way}{}", edge.guard.pick(random));
+                // Many transitions would make too many pairs.
+                let siblings = random.choose_multiple(edges.iter(), LONGEST_TEXT);
+                goals[Strategy::History as usize].extend(
+                    siblings
+                        .into_iter()
+                        .map(|sibling| (further.clone(), sibling.guard.clone())),
+                );
+            }
+        }
+        goals.iter_mut().for_each(|goals| random.shuffle(goals));
+        Self {
+            kinds: kinds
+                .iter()
+                .map(|kind| kind.and(alphabet))
+                .filter(|kind| !kind.is_empty())
+                .collect(),
+            endings: (0..transducer.states.len())
+                .map(|state| transducer.ending_from(state))
+                .collect(),
+            transducer,
+            random,
+            goals,
+            turns: [0; 6],
+        }
+    }
+
+    /// Of any kind, or of any guard, however few characters that has.
+    fn character(&mut self) -> char {
+        let state = &self.transducer.states[self.random.usize(..self.transducer.states.len())];
+        let guard = self
+            .random
+            .choice(&state.edges)
+            .filter(|_| self.random.bool())
+            .map(|edge| &edge.guard);
+        guard
+            .or_else(|| self.random.choice(&self.kinds))
+            .map(|chars| chars.pick(self.random))
+            .unwrap_or_default()
+    }
+
+    /// Half of them have only a few different characters, which is how pairs and runs come about.
+    fn any_text(&mut self, longest: usize) -> String {
+        let length = self.random.usize(..=longest);
+        let size = if self.random.bool() {
+            self.random.usize(1..=4)
+        } else {
+            longest
+        };
+        let few: Vec<_> = (0..size).map(|_| self.character()).collect();
+        (0..length)
+            .filter_map(|_| self.random.choice(&few))
+            .collect()
+    }
+
+    /// It keeps to states from which a text can still be accepted.
+    fn walk(&mut self) -> String {
+        let mut state = 0;
+        let length = self.random.usize(..=LONGEST_TEXT);
+        let step = |_| {
+            let edges: Vec<_> = self.transducer.states[state]
+                .edges
+                .iter()
+                .filter(|edge| self.endings[edge.to].is_some())
+                .collect();
+            let edge = self.random.choice(edges)?;
+            state = edge.to;
+            Some(edge.guard.pick(self.random))
+        };
+        (0..length).map_while(step).collect()
+    }
+
+    /// What would have a text accepted, but for the characters that leave it no chance.
+    fn ending_for(&self, text: &str) -> &str {
+        let step = |state: usize, one| {
+            self.transducer.states[state]
+                .edge_for(one)
+                .map(|edge| edge.to)
+                .filter(|next| self.endings[*next].is_some())
+                .unwrap_or(state)
+        };
+        self.endings[text.chars().fold(0, step)]
+            .as_deref()
+            .unwrap_or_default()
+    }
+
+    pub fn text(&mut self, strategy: Strategy) -> String {
+        let mut text = match (strategy, &self.goals[strategy as usize][..]) {
+            (Strategy::Prefix, _) => self.walk(),
+            // One in a hundred is long, for a limit on the length.
+            (_, []) if self.random.usize(..100) == 0 => return self.any_text(20 * LONGEST_TEXT),
+            (_, []) => return self.any_text(LONGEST_TEXT),
+            (_, goals) => {
+                self.turns[strategy as usize] += 1;
+                let (way, next) = &goals[self.turns[strategy as usize] % goals.len()];
+                format!("{way}{}", next.pick(self.random))
+            }
+        };
+        let longest = if self.random.bool() { 1 } else { LONGEST_TAIL };
+        text += &self.any_text(longest);
+        if self.random.bool() {
+            text = format!("{text}{}", self.ending_for(&text));
+        }
+        text
+    }
+}
