@@ -18,6 +18,7 @@ mod heuristics;
 mod junit;
 mod learning;
 mod liberties;
+mod matrix;
 mod modes;
 mod mutators;
 mod odds;
@@ -98,6 +99,8 @@ enum Command {
     /// Learn and check what a sanitizer, a validator or a text field does to text
     #[command(subcommand)]
     Sanitizer(commands::sanitizer::Command),
+    /// Find results that break the declared orders between configurations
+    Matrix(Box<commands::matrix::Arguments>),
     /// Check that this machine has what a campaign needs
     Doctor,
     /// Print a script that completes these commands and flags in a shell
@@ -147,6 +150,7 @@ fn main() -> ExitCode {
         Command::Solve(arguments) => commands::solve::run(&arguments, &stop),
         Command::Learn(arguments) => commands::learn::run(&arguments, stop_on_signals(&stop)),
         Command::Sanitizer(command) => commands::sanitizer::run(&command, &stop),
+        Command::Matrix(arguments) => commands::matrix::run(&arguments, stop_on_signals(&stop)),
         Command::Doctor => doctor::run(),
         Command::Completions(arguments) => arguments.run(),
         Command::Manual(arguments) => arguments.run(),

@@ -44,5 +44,5 @@ pub use screenshot::Screenshot;
 pub use services::{Service, Services};
 pub use settings::{Android, Clock, CoverageMode, Driver, Frames, HANG, Mode, Reset, Settings};
 pub use target::with_file;
-pub use workshop::{Job, Reply};
+pub use workshop::{Capture, Job, Reply};
 pub use x_error::x_error;

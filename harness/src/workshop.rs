@@ -21,6 +21,16 @@ use crate::{Error, Outcome, Resource, Result, Settings, limits};
 /// A process that has ended may have left its output open in a child.
 const GLANCE: Duration = Duration::from_millis(50);
 
+/// Which of a command's streams make the output of its [`Reply`].
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[expect(missing_docs)]
+pub enum Capture {
+    #[default]
+    Output,
+    Errors,
+    Both,
+}
+
 /// A command to run.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Job {
@@ -32,6 +42,8 @@ pub struct Job {
     pub files: Vec<(OsString, Vec<u8>)>,
     /// All of its standard input.
     pub input: Vec<u8>,
+    /// What is read whole.
+    pub capture: Capture,
     /// A file to read afterwards, by a path as in the command.
     pub result: Option<OsString>,
     /// In real time.
@@ -48,10 +60,10 @@ impl Job {
 pub struct Reply {
     /// [`Outcome::Ok`] while it runs, and [`Outcome::Busy`] if its time has run out.
     pub outcome: Outcome,
-    /// Its standard output.
+    /// What has been captured.
     #[serde(with = "serde_bytes")]
     pub output: Vec<u8>,
-    /// The end of its standard error.
+    /// The end of what else it has printed.
     pub errors: String,
     /// The file that a [`Job`] asks for, if there is one.
     pub result: Option<Vec<u8>>,
@@ -192,14 +204,20 @@ impl Bench {
         for pipe in [&input, &output] {
             fcntl_setfl(pipe, OFlags::NONBLOCK).map_err(io::Error::from)?;
         }
+        let (whole, rest) = (their_output.as_fd(), errors.writer());
+        let streams = match job.capture {
+            Capture::Output => (whole, rest),
+            Capture::Errors => (rest, whole),
+            Capture::Both => (whole, whole),
+        };
         let launch = Launch {
             command: &with_file(&job.command, home.as_os_str()),
             directory: &self.settings.directory,
             environment: &environment,
             streams: Streams {
                 input: Some(their_input.as_fd()),
-                output: their_output.as_fd(),
-                errors: errors.writer(),
+                output: streams.0,
+                errors: streams.1,
             },
             descriptors: &[],
             memory: self.settings.memory,

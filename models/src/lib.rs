@@ -5,6 +5,8 @@ pub mod cover;
 pub mod dot;
 pub mod ir;
 pub mod mealy;
+pub mod nesting;
 pub mod reduce;
 pub mod solve;
+pub mod space;
 pub mod symbolic;

@@ -60,7 +60,7 @@ struct Campaign<'a> {
 }
 
 /// What is shared stays usable after a worker's panic.
-fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -14,7 +14,7 @@ use crate::cases::TargetOptions;
 use crate::console::{self, Meter, count};
 use crate::form::size_in_words;
 use crate::target::{self, Wishes};
-use crate::triage::{Bug, Examiner, Minimizer};
+use crate::triage::{self, Bug, Examiner, Minimizer};
 use crate::{Status, script_file};
 
 /// A bug that does not always show gets this many chances.
@@ -186,8 +186,10 @@ fn shorten(
         if !is_usable {
             continue;
         }
-        let mut minimizer =
-            Minimizer::new(device, examiner, &original.bug, &original.case, watcher);
+        let mut test = |device: &mut dyn Device, case: &TestCase| {
+            triage::shows(device, examiner, &original.bug, case)
+        };
+        let mut minimizer = Minimizer::new(device, &mut test, &original.case, watcher);
         let result = minimizer.run();
         *best = minimizer.best;
         result?;

@@ -7,6 +7,7 @@ pub mod fuzz;
 pub mod generate;
 pub mod learn;
 pub mod manual;
+pub mod matrix;
 pub mod minimize;
 pub mod record;
 pub mod replay;

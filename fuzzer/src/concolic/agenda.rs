@@ -39,8 +39,13 @@ impl Yield {
     }
 
     fn record(&mut self, cost: f64, finds: f64) {
+        self.fade(cost);
+        (self.cost, self.finds) = (self.cost + cost, self.finds + finds);
+    }
+
+    fn fade(&mut self, cost: f64) {
         let kept = (-cost / self.memory).exp();
-        (self.cost, self.finds) = (self.cost * kept + cost, self.finds * kept + finds);
+        (self.cost, self.finds) = (self.cost * kept, self.finds * kept);
     }
 
     /// What has not been tried is taken to make a find in four seconds.
@@ -86,6 +91,8 @@ impl<T> Agenda<T> {
     /// Notes what the rest of the search has spent and found.
     pub fn earn(&mut self, cost: f64, finds: f64) {
         self.others.record(cost, finds);
+        // Finds come easily at first, so old ones of the stage are no match for new ones of the rest.
+        self.own.fade(cost);
         let share = self.share();
         self.credit = (self.credit + cost * share / (1.0 - share)).min(self.others.memory);
     }

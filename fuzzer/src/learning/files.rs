@@ -89,7 +89,7 @@ impl Model {
             (MARK, VERSION.to_string()),
             ("label", self.assurance()),
             ("partial", partial.to_string()),
-("reach", format!("{:?}", self.facts.reach).to_lowercase()),
+            ("reach", format!("{:?}", self.facts.reach).to_lowercase()),
         ];
         attributes.extend(pace_ms.map(|pace| ("pace_ms", pace.to_string())));
         self.labelled.to_dot(&attributes)
@@ -115,7 +115,11 @@ impl Model {
             let facts = Facts {
                 partial: graph.own.get("partial") == Some("true"),
                 pace_ms: number("pace_ms"),
-reach: graph.own.get("reach").and_then(|word| ValueEnum::from_str(word, true).ok()).unwrap_or_default(),
+                reach: graph
+                    .own
+                    .get("reach")
+                    .and_then(|word| ValueEnum::from_str(word, true).ok())
+                    .unwrap_or_default(),
                 ..Facts::default()
             };
             return Ok(Self {

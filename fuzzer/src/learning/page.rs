@@ -47,7 +47,7 @@ fn drawing(model: &Model, draws_all: bool) -> Drawing {
             }
         }
         let is_shown = draws_all || model.screens[state].is_some();
-        drawing.nodes.push(is_shown.then(|| Node {
+        drawing.nodes.push(is_shown.then_some(Node {
             is_marked: lines.len() > 1,
             lines,
         }));

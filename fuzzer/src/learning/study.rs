@@ -67,7 +67,12 @@ pub struct StudyOptions {
 impl StudyOptions {
     pub fn survey(&self, words: Option<Vec<Word>>, usual: &Facts) -> Result<Survey> {
         let avoid = Avoid::new(&self.run.apply_to(default_settings(&self.target))?.avoid)?;
-        Ok(Survey::new(words, &self.filters, avoid, self.reach.unwrap_or(usual.reach)))
+        Ok(Survey::new(
+            words,
+            &self.filters,
+            avoid,
+            self.reach.unwrap_or(usual.reach),
+        ))
     }
 
     fn settings(&self, usual: &Facts) -> Result<Settings> {
@@ -84,8 +89,13 @@ impl StudyOptions {
                 .cure("Give the name of a document in its place."));
         }
         let is_real = settings.clock == Clock::Real || settings.android.is_some();
-        let pace = usual.pace_ms.map(|pace| Duration::from_millis(pace.min(Action::LONGEST_WAIT).into()));
-        self.run.apply_to(Settings { pace: pace.unwrap_or(if is_real { base.pace } else { PACE }), ..base })
+        let pace = usual
+            .pace_ms
+            .map(|pace| Duration::from_millis(pace.min(Action::LONGEST_WAIT).into()));
+        self.run.apply_to(Settings {
+            pace: pace.unwrap_or(if is_real { base.pace } else { PACE }),
+            ..base
+        })
     }
 }
 

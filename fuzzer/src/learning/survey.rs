@@ -105,7 +105,9 @@ fn digest_of(screen: &Screen) -> u32 {
 }
 
 fn has_popover(top: &Window) -> bool {
-    top.widgets.iter().any(|widget| widget.state.has(State::BLOCKED))
+    top.widgets
+        .iter()
+        .any(|widget| widget.state.has(State::BLOCKED))
 }
 
 /// Its title, or else its first controls.
@@ -134,12 +136,7 @@ fn name_of(screen: &Screen) -> String {
 
 impl Survey {
     /// Without words, it finds its own by the filters.
-    pub fn new(
-        words: Option<Vec<Word>>,
-        filters: &Filters,
-        avoid: Avoid,
-        reach: Reach,
-    ) -> Self {
+    pub fn new(words: Option<Vec<Word>>, filters: &Filters, avoid: Avoid, reach: Reach) -> Self {
         Self {
             filters: words.is_none().then(|| filters.clone()),
             words: words.unwrap_or_else(|| vec![Word::of(Action::Back)]),
@@ -188,7 +185,7 @@ impl Survey {
     /// Whether each of some words can be given.
     pub fn found(&self, screen: &Screen, words: &[Word]) -> Vec<bool> {
         let look_up = screen.finder();
-        let works = |word: &Word, widget: &Widget| {
+        let fits = |word: &Word, widget: &Widget| {
             word.means(widget)
                 && !widget.state.has(State::DISABLED)
                 && self.is_in_reach(screen, widget)
@@ -197,7 +194,7 @@ impl Survey {
             .iter()
             .map(|word| {
                 word.widget()
-                    .is_none_or(|name| look_up(name).is_some_and(|widget| works(word, widget)))
+                    .is_none_or(|name| look_up(name).is_some_and(|widget| fits(word, widget)))
             })
             .collect()
     }

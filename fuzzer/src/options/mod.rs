@@ -21,7 +21,7 @@ use values::{
     parse_extension, parse_memory, parse_timeout,
 };
 
-pub use values::parse_pattern;
+pub use values::{parse_name, parse_pattern};
 
 const LONGEST: u64 = 3_600_000;
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use clap::ValueEnum;
+use pixelfuzz_harness::case::{Action, Name, Place};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum ResetChoice {
@@ -114,6 +115,21 @@ pub fn parse_memory(text: &str) -> Result<MemoryLimit, String> {
         Some(bytes) if bytes >= 5 << 20 => Ok(MemoryLimit(Some(bytes))),
         _ => Err("give `none`, or a size from 5 MiB to 16777215 TiB, as in 2048 or 2G".into()),
     }
+}
+
+/// A widget's name as a script writes it, or without the quotes.
+pub fn parse_name(text: &str) -> Result<Name, String> {
+    let quoted = text
+        .starts_with('"')
+        .then(|| format!("click {text}").parse::<Action>())
+        .transpose()?;
+    Ok(match quoted.as_ref().and_then(Action::place) {
+        Some(Place::Widget(name)) => name.clone(),
+        _ => Name {
+            text: text.into(),
+            number: 1,
+        },
+    })
 }
 
 /// A regular expression for any part of a name, in any case.

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use clap::Args;
-use pixelfuzz_harness::case::{Action, Name, Place, quote};
+use pixelfuzz_harness::case::{Action, Name, quote};
 use pixelfuzz_harness::{CoverageMode, Error, Mode, Result, Settings};
 use pixelfuzz_models::symbolic::{Chars, Output};
 
 use super::command::{Command, Framing};
 use super::field::Field;
 use crate::modes;
-use crate::options::{RunOptions, default_settings};
+use crate::options::{RunOptions, default_settings, parse_name};
 use crate::target::Wishes;
 
 const YES: [&str; 8] = [
@@ -45,21 +45,6 @@ impl Said {
             _ => None,
         }
     }
-}
-
-/// As a script writes it, or without the quotes.
-fn parse_name(text: &str) -> std::result::Result<Name, String> {
-    let quoted = text
-        .starts_with('"')
-        .then(|| format!("click {text}").parse::<Action>())
-        .transpose()?;
-    Ok(match quoted.as_ref().and_then(Action::place) {
-        Some(Place::Widget(name)) => name.clone(),
-        _ => Name {
-            text: text.into(),
-            number: 1,
-        },
-    })
 }
 
 #[derive(Args)]

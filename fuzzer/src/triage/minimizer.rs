@@ -1,4 +1,4 @@
-//! Shortening a case while it shows the same bug.
+//! Shortening a case while it shows the same bug, or passes another test.
 
 use std::collections::HashSet;
 
@@ -19,6 +19,9 @@ const MOST_QUICK_PIECES: usize = 1024;
 /// Told of the shortest case so far and of the runs so far. An error from it ends the work.
 type Watcher<'a> = &'a mut dyn FnMut(&TestCase, usize) -> Result<()>;
 
+/// Whether a case still shows what it is about.
+type Test<'a> = &'a mut dyn FnMut(&mut dyn Device, &TestCase) -> Result<bool>;
+
 /// Whether a run of a case shows what may be `bug`.
 pub fn shows(
     device: &mut dyn Device,
@@ -32,8 +35,7 @@ pub fn shows(
 
 pub struct Minimizer<'a> {
     device: &'a mut dyn Device,
-    examiner: &'a mut Examiner,
-    bug: &'a Bug,
+    shows: Test<'a>,
     watcher: Watcher<'a>,
     /// The best case so far, also after an error.
     pub best: TestCase,
@@ -43,18 +45,16 @@ pub struct Minimizer<'a> {
 }
 
 impl<'a> Minimizer<'a> {
-    /// For a case that shows `bug`.
+    /// For a case that passes the test.
     pub fn new(
         device: &'a mut dyn Device,
-        examiner: &'a mut Examiner,
-        bug: &'a Bug,
+        shows: Test<'a>,
         case: &TestCase,
         watcher: Watcher<'a>,
     ) -> Self {
         Self {
             device,
-            examiner,
-            bug,
+            shows,
             watcher,
             best: case.clone(),
             runs: 0,
@@ -87,7 +87,7 @@ impl<'a> Minimizer<'a> {
         }
         (self.watcher)(&self.best, self.runs)?;
         self.runs += 1;
-        let holds = shows(self.device, self.examiner, self.bug, &candidate)?;
+        let holds = (self.shows)(self.device, &candidate)?;
         if holds {
             self.best = candidate;
         } else {
@@ -163,12 +163,7 @@ impl<'a> Minimizer<'a> {
                     (&self.best.actions[..index], &self.best.actions[index + 2..]);
                 let apart = [before, &[first.clone(), PAUSE, next.clone()], after].concat();
                 let double = [before, &[Action::DoubleClick(place.clone())], after].concat();
-                if !shows(
-                    self.device,
-                    self.examiner,
-                    self.bug,
-                    &self.best.with_actions(apart),
-                )? {
+                if !(self.shows)(self.device, &self.best.with_actions(apart))? {
                     self.holds(&double)?;
                 }
             }

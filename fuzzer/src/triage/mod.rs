@@ -30,7 +30,7 @@ pub use bug::Bug;
 pub use confirm::Opener;
 pub use docket::Group;
 pub use examiner::Examiner;
-pub use minimizer::Minimizer;
+pub use minimizer::{Minimizer, shows};
 pub use stack::Call;
 pub use tour::{Stop, picture};
 pub use turns::Budget;

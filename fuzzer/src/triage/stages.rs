@@ -36,8 +36,10 @@ impl Triage<'_> {
             }
         };
         let result = shows(device, &mut self.examiner, bug, &lead.best).and_then(|shows| {
-            let mut minimizer =
-                Minimizer::new(device, &mut self.examiner, bug, &lead.best, &mut watcher);
+            let mut test = |device: &mut dyn Device, case: &TestCase| {
+                super::shows(device, &mut self.examiner, bug, case)
+            };
+            let mut minimizer = Minimizer::new(device, &mut test, &lead.best, &mut watcher);
             minimizer.failed = std::mem::take(&mut lead.failed);
             let result = if shows { minimizer.run() } else { Ok(()) };
             (lead.best, lead.failed) = (minimizer.best, minimizer.failed);

@@ -94,7 +94,7 @@ impl Tree {
             for &(input, left) in self.children(left) {
                 match self.child(right, input) {
                     Some(right) if self.answer(left) == self.answer(right) => {
-                        waiting.push_back((left, right))
+                        waiting.push_back((left, right));
                     }
                     Some(_) => return Some(self.way_to(left).split_off(self.path_to(one).len())),
                     None => {}
@@ -112,7 +112,7 @@ impl Tree {
             for &(input, child) in self.children(node) {
                 match machine.step(state, input) {
                     Some((answer, next)) if *answer == self.answer(child) => {
-                        waiting.push_back((child, next))
+                        waiting.push_back((child, next));
                     }
                     Some(_) => wrong = wrong.or(Some(child)),
                     None => {}

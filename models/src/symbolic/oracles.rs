@@ -81,7 +81,9 @@ impl<'a> Generator<'a> {
                 );
             }
         }
-        goals.iter_mut().for_each(|goals| random.shuffle(goals));
+        for some in &mut goals {
+            random.shuffle(some);
+        }
         Self {
             kinds: kinds
                 .iter()

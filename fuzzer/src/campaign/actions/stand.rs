@@ -14,6 +14,8 @@ use crate::triage::HASTY;
 
 /// So many hits of a watch cost as much as one unit.
 const HITS_PER_UNIT: usize = 100;
+/// For the watched runs of one case. It allows a bisection, but not several that lead nowhere.
+const MOST_COST: u32 = 2500;
 
 pub struct Stand<'s, 'a> {
     pub campaign: &'s Campaign<'s>,
@@ -73,7 +75,7 @@ impl Stand<'_, '_> {
 
 impl Subject for Stand<'_, '_> {
     fn watch(&mut self, material: &Material, focus: &Focus) -> Result<Option<Vec<Observation>>> {
-        if self.tally.is_spoilt || self.campaign.is_over() {
+        if self.tally.is_spoilt || self.cost > MOST_COST || self.campaign.is_over() {
             return Ok(None);
         }
         let (case, known) = (material.put_into(&self.input.case), self.input.notes.len());

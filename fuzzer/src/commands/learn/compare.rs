@@ -167,7 +167,7 @@ fn walk(model: &Model, study: &mut Study, dice: &mut Dice) -> Result<Option<Diff
         way.push(input);
         match machine.step(state, input) {
             Some((expected, next)) if Model::agree(expected, &output) => {
-                (sight, state) = (answer.sight, next)
+                (sight, state) = (answer.sight, next);
             }
             step => {
                 return Ok(Some(Difference {
@@ -221,7 +221,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         let mut study = Study::open(
             &arguments.study,
             Some(model.words(&arguments.model)?),
-&model.facts,
+            &model.facts,
             None,
             stop,
         )?;
