@@ -15,7 +15,9 @@ use crate::campaign::{Folder, Past};
 use crate::dice::Dice;
 use crate::findings::{self, Known};
 use crate::form::Form;
+use crate::learning::{Model, alphabet};
 use crate::liberties::Liberties;
+use crate::matrix::Space;
 use crate::report::{self, Contents};
 use crate::triage::Examiner;
 use crate::words::dictionary;
@@ -70,6 +72,10 @@ SUMMARY: AddressSanitizer: double-free (/a+0x1) in free
 terminate called after throwing an instance of 'std::out_of_range'
   what():  vector::at
 ";
+
+const MODEL: &str = r#"{"version": 1, "partial": true, "pace_ms": 1000, "transitions": [
+{"from": "s0", "word": "click \"OK\"", "output": "ok", "screen": "Main #0000abcd", "to": "s1"},
+{"from": "s1", "word": "back", "output": "crash", "screen": null, "to": "s2"}]}"#;
 
 /// The files of a campaign, in `tests/data/campaign`.
 const FILES: [&str; 6] = [
@@ -150,6 +156,31 @@ proptest! {
     fn a_dictionary_is_refused_or_has_no_empty_token(edits in edits()) {
         let file = garble("# words\n\"one\"\nname@2 = \"t\\x77o\\\\\\\"\"\n", edits);
         prop_assert!(dictionary::parse(&file, 2).iter().flatten().all(|token| !token.is_empty()));
+    }
+
+    #[test]
+    fn an_alphabet_is_refused_at_a_line_or_reads_back(edits in edits()) {
+        let file = garble("pixelfuzz alphabet 1\nback # a\nenter \"Name\" 2 \"é\"\nenterText%//a[@b='c']#30#40#text\n", edits);
+        match alphabet::parse(&String::from_utf8_lossy(&file)) {
+            Ok(words) => prop_assert_eq!(alphabet::parse(&alphabet::to_text(&words)), Ok(words)),
+            Err((line, cause)) => prop_assert!(line > 0 && !cause.is_empty()),
+        }
+    }
+
+    #[test]
+    fn a_model_is_refused_at_a_line_or_can_be_made_plain(edits in edits()) {
+        match Model::parse(&String::from_utf8_lossy(&garble(MODEL, edits))) {
+            Ok(model) => prop_assert!(model.plain().is_plain()),
+            Err(mistake) => prop_assert!(mistake.line > 0 && !mistake.cause.is_empty()),
+        }
+    }
+
+    #[test]
+    fn a_space_is_refused_at_a_line_or_has_its_default_among_its_levels(edits in edits()) {
+        match Space::parse(&String::from_utf8_lossy(&garble(include_str!("../../fixtures/analyser.json"), edits))) {
+            Ok(space) => prop_assert!(space.settings.iter().all(|one| one.levels_around(&one.default).contains(&one.default))),
+            Err((line, cause)) => prop_assert!(line > 0 && !cause.is_empty()),
+        }
     }
 
     #[test]

@@ -60,6 +60,9 @@ pub struct Filters {
 }
 
 impl Filters {
+    /// For a command line that has its alphabet from elsewhere.
+    pub const FLAGS: [&str; 5] = ["only", "roles", "per_screen", "words", "text"];
+
     fn admit(&self, widget: &Widget) -> bool {
         let is_named = |pattern: &Regex| {
             widget.names.iter().any(|name| pattern.is_match(name))

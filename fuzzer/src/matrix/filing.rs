@@ -237,7 +237,7 @@ pub fn file(search: &Search, folder: &Folder) -> Result<(Vec<String>, bool)> {
             command: lab.command_line(&mishap.configuration, &clerk.save(input, "whole")?),
         });
     }
-    failures.sort_by_key(|one| one.failure.kind != Failure::CRASH);
+    failures.sort_by(|one, other| one.failure.kind.cmp(&other.failure.kind));
     if let Subject::Application(application) = &lab.subject
         && let Some(record) = application
             .record

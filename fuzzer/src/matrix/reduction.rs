@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Error, Result};
+use pixelfuzz_harness::{Device, Error, Result};
 use pixelfuzz_models::{nesting, reduce};
 use serde::Serialize;
 
@@ -105,6 +105,10 @@ impl Reducer<'_> {
             return Err(Error::new("the time is up"));
         }
         self.trials += 1;
+        self.take(content)
+    }
+
+    fn take(&mut self, content: Content) -> Result<bool> {
         let (is_of_script, mut input) = (
             matches!(content, Content::Script(_)),
             self.best.input.with(content),
@@ -201,13 +205,17 @@ impl Reducer<'_> {
             case,
             &self.lab.stop,
         )?;
-        Minimizer::new(
-            &mut *device,
-            &mut |_, candidate| self.holds(Content::Script(candidate.clone())),
-            case,
-            &mut |_, _| Ok(()),
-        )
-        .run()?;
+        let (mut test, mut watcher) = (
+            |_: &mut dyn Device, candidate: &TestCase| {
+                self.holds(Content::Script(candidate.clone()))
+            },
+            |_: &TestCase, _| Ok(()),
+        );
+        let mut minimizer = Minimizer::new(&mut *device, &mut test, case, &mut watcher);
+        let (result, best) = (minimizer.run(), minimizer.best);
+        // The minimizer also tests scripts that it does not keep.
+        self.take(Content::Script(best))?;
+        result?;
         self.log("actions");
         Ok(())
     }

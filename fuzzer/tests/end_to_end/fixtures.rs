@@ -91,5 +91,11 @@ fixtures! {
     HEADER = "gcc -O2 -s header.c";
     HEADER_PERSISTENT = "afl-clang-fast -DPERSISTENT -Wno-unused-parameter header.c";
     HEADER_CMPLOG = "AFL_LLVM_CMPLOG=1 afl-clang-fast -s header.c";
+    STATES = "gcc -s states_gtk.c {GTK}";
+    STATES_FORGETFUL = "gcc -s -DFORGETFUL states_gtk.c {GTK}";
+    FIELDS = "gcc -s fields_gtk.c {GTK}";
+    THEMED = "gcc -s themed_gtk.c {GTK}";
+    ANALYSER = "gcc analyser.c";
+    ANALYSER_BUGGY = "gcc -DBUGGY analyser.c";
     NEW_FORK_SERVER = "gcc new_fork_server.c {XCB}";
 }

@@ -72,9 +72,9 @@ impl Drop for Phones {
 
 /// A program that is not pixelfuzz, run at a desk.
 pub fn run_at(desk: &Desk, words: &[&str]) -> crate::support::Ended {
-    let mut command = Command::new(&desk.wrapper[0]);
+    let mut command = Command::new("env");
     command
-        .args(&desk.wrapper[1..])
+        .args(&desk.wrapper)
         .args(words)
         .current_dir(desk.path(""));
     command.output().unwrap().into()

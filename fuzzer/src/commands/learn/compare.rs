@@ -12,6 +12,7 @@ use pixelfuzz_models::mealy::Input;
 use crate::Status;
 use crate::console::{self, count};
 use crate::dice::Dice;
+use crate::learning::alphabet::Filters;
 use crate::learning::{Model, Study, StudyOptions, Verdict, output_of};
 
 const WALK_LENGTH: usize = 20;
@@ -19,8 +20,10 @@ const WALK_LENGTH: usize = 20;
 const GRACE: Duration = Duration::from_secs(10);
 
 #[derive(Args)]
+#[command(mut_args = |flag| if Filters::FLAGS.contains(&flag.get_id().as_str()) { flag.hide(true) } else { flag })]
 pub struct Arguments {
     /// Its DOT or its JSON
+    #[arg(conflicts_with_all = Filters::FLAGS)]
     model: PathBuf,
     /// Another, in place of a target
     #[arg(required_unless_present = "target", conflicts_with = "target")]

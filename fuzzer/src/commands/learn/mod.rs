@@ -12,6 +12,7 @@ use clap::{Args, Subcommand};
 use pixelfuzz_harness::{Result, printable};
 
 use crate::console::{self, count, span};
+use crate::learning::alphabet::Filters;
 use crate::learning::{self, Facts, Outputs, Study, StudyOptions};
 use crate::{Status, findings};
 
@@ -29,7 +30,7 @@ pub struct Arguments {
     #[arg(short = 'o', value_name = "FILE", required = true)]
     output: Option<PathBuf>,
     /// The words, one on each line [default: those of the widgets on each screen]
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["only", "roles", "per_screen", "words", "text"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = Filters::FLAGS)]
     alphabet: Option<PathBuf>,
     /// The outputs and the sink state of fsm-learner, without screens
     #[arg(long)]

@@ -1,0 +1,223 @@
+//! Learning sanitizers from commands and from text fields, and checking their models.
+
+use crate::fixtures::FIELDS;
+use crate::support::{Desk, Ended};
+
+const ESCAPE: [&str; 3] = ["sed", "-u", r"s/&/\&amp;/g; s/</\&lt;/g"];
+const COLLAPSE: [&str; 3] = ["sed", "-u", "s/  */ /g"];
+const STRIP: [&str; 3] = ["sed", "-uE", "s/<[^>]*>?//g"];
+const PIN: [&str; 3] = ["sed", "-uE", "s/^[0-9]{2,4}$/yes/; t; s/.*/no/"];
+
+#[track_caller]
+fn learn(desk: &Desk, flags: &str, subject: &[&str]) -> Ended {
+    desk.run(
+        &format!("sanitizer learn --tests 600 -V 600 {flags}"),
+        subject,
+    )
+}
+
+fn specification(edges: &str) -> String {
+    format!(
+        "digraph spec{{\n0[label=0,peripheries=2]\n1[label=1,peripheries=2]\nXX0 [color=white]XX0 -> 0\n{edges}\n}}"
+    )
+}
+
+#[test]
+fn each_check_holds_once_and_is_broken_once_on_the_subject() {
+    let desk = Desk::new();
+    for (name, subject) in [
+        ("escape", ESCAPE),
+        ("collapse", COLLAPSE),
+        ("strip", STRIP),
+        ("pin", PIN),
+    ] {
+        learn(&desk, &format!("-o {name}.dot"), &subject).with_status(0);
+    }
+    desk.write("spec.dot", specification(r#"0 -> 0 [label="[!-\uffff]/x+0"] 0 -> 1 [label="[ ]/x+0"] 1 -> 1 [label="[ ]/"] 1 -> 0 [label="[!-\uffff]/x+0"]"#));
+    let subjects = [
+        ("escape", ESCAPE),
+        ("collapse", COLLAPSE),
+        ("strip", STRIP),
+        ("pin", PIN),
+    ];
+    for (model, check, witness) in [
+        (1, "--equals spec.dot", None),
+        (0, "--equals spec.dot", Some("&")),
+        (2, "--idempotent", None),
+        (0, "--idempotent", Some("&")),
+        (0, "--commutes collapse.dot", None),
+        (2, "--commutes collapse.dot", Some(" <> ")),
+        (3, "--blacklist-input [a-z]", None),
+        (3, "--blacklist-input 7", Some("07")),
+        (0, "--blacklist-output <", None),
+        (2, "--blacklist-output >", Some(">")),
+        (3, "--whitelist-input [0-9]*", None),
+        (3, "--whitelist-input [1-9].*", Some("00")),
+        (3, r"--whitelist-input-equal \d{2,4}", None),
+        (3, r"--whitelist-input-equal \d{1,4}", Some("0")),
+        (0, "--whitelist-output ([^&<]|&amp;|&lt;)*", None),
+        (0, "--whitelist-output [^;]*", Some("&")),
+        (2, "--whitelist-output-equal [^<]*", None),
+        (1, "--whitelist-output-equal pin.dot", Some("")),
+        (3, "--input-length 2..4", None),
+        (3, "--input-length 2", Some("000")),
+        (3, "--input-length-not 5..", None),
+        (3, "--input-length-not 4", Some("0000")),
+        (3, "--output-length ..4", None),
+        (0, "--output-length ..4", Some("&")),
+        (3, "--output-length-not 0", None),
+        (2, "--output-length-not 0", Some("")),
+        (0, "--bad-output <b>", None),
+        (0, "--bad-output &lt;b", Some("<b")),
+    ] {
+        let (name, subject) = subjects[model];
+        let verdict = &desk
+            .run(
+                &format!("sanitizer check {name}.dot --json {check}"),
+                if witness.is_some() { &subject } else { &[] },
+            )
+            .with_status(witness.is_some().into())
+            .json()[0];
+        assert_eq!(
+            (verdict["witness"].as_str(), verdict["confirmed"].as_bool()),
+            (witness, witness.map(|_| true)),
+            "{check}"
+        );
+    }
+    let held = desk
+        .run("sanitizer check collapse.dot --equals spec.dot", &[])
+        .stdout;
+    assert!(
+        [
+            "Holds for the model",
+            "600 random texts",
+            "the 95 characters [ -~], which both"
+        ]
+        .iter()
+        .all(|words| held.contains(words)),
+        "{held}"
+    );
+    assert!(
+        desk.run(
+            "sanitizer check escape.dot --whitelist-output-equal [^<]*",
+            &[]
+        )
+        .stdout
+        .contains("No input gives \"&\"")
+    );
+    desk.run(
+        "sanitizer check escape.dot --idempotent --dictionary words",
+        &STRIP,
+    )
+    .with_status(2)
+    .says(&["does not fit its subject"]);
+    assert!(desk.read("words").ends_with("\n\"&\"\n"));
+}
+
+#[test]
+fn each_framing_gives_the_same_model() {
+    let desk = Desk::new();
+    let python = "import json, sys\nfor line in sys.stdin: print(json.dumps(json.loads(line).replace('\\n', '').replace('é', '\\U0001f600')), flush=True)";
+    learn(
+        &desk,
+        r"-o a.dot --framing json --alphabet [\na-cé]",
+        &["python3", "-c", python],
+    )
+    .with_status(0);
+    desk.run(
+        r"sanitizer learn -o b.dot --tests 20 --framing once --alphabet 10,97-99,0xe9",
+        &["sh", "-c", r"tr -d '\n' <@@ | sed 's/é/😀/g'; echo"],
+    )
+    .with_status(0);
+    desk.run("sanitizer check a.dot --equals b.dot", &[])
+        .with_status(0);
+    assert!(
+        desk.read("a.dot").contains(r#"[label="[\n]/"]"#) && desk.read("a.html").contains("😀")
+    );
+
+    desk.write("lines", "\"a\\né\"\n");
+    let applied = desk
+        .command("sanitizer apply --json a.dot", &[])
+        .stdin(std::fs::File::open(desk.path("lines")).unwrap())
+        .output()
+        .unwrap();
+    assert_eq!(Ended::from(applied).with_status(0).stdout, "\"a😀\"\n");
+    desk.run(
+        "sanitizer learn -o c.dot --tests 40 --framing once --alphabet [ab]",
+        &["grep", "-qx", "ab*"],
+    )
+    .with_status(0);
+    desk.run("sanitizer check c.dot --whitelist-input-equal ab*", &[])
+        .with_status(0);
+}
+
+#[test]
+fn a_subject_that_misbehaves_is_told_so() {
+    let desk = Desk::new();
+    for (flags, command, words) in [
+        ("-t 300", "cat >all; cat all", "buffers its output"),
+        ("-t 300", "exec sleep 100", "stalls"),
+        ("", "read -r line; echo", "has quit"),
+        (
+            "",
+            "while IFS= read -r line; do case $line in *q*) kill -SEGV $$;; esac; printf '%s\\n' \"$line\"; done",
+            "died when it was given \"q\": crash (SIGSEGV)",
+        ),
+        ("", "cat -n", "inconsistently"),
+        (
+            "",
+            "while read -r line; do printf 'a\\nb\\n'; done",
+            "more lines",
+        ),
+        ("--framing json", "sed -u s/.//", "no JSON string"),
+    ] {
+        learn(&desk, &format!("-o a.dot {flags}"), &["sh", "-c", command])
+            .with_status(2)
+            .says(&[words]);
+    }
+    assert!(!desk.path("a.dot").exists() && !desk.path("all").exists());
+    let outside = learn(&desk, "-o a.dot", &["sed", "-u", "s/--//g"])
+        .with_status(0)
+        .stdout;
+    assert!(
+        outside.contains("outside what a transducer can express")
+            && outside.contains("wrong on \"--\""),
+        "{outside}"
+    );
+    assert!(
+        desk.run("sanitizer check a.dot --idempotent", &[])
+            .stdout
+            .contains("known to be wrong")
+    );
+    desk.write("bad.dot", specification("0 -> 1 [label=\"[a\"]"));
+    desk.run("sanitizer check bad.dot --idempotent", &[])
+        .with_status(2)
+        .says(&["bad.dot:5:"]);
+}
+
+#[test]
+fn a_field_of_digits_is_learned_through_the_gui() {
+    let desk = Desk::new();
+    let flags = "sanitizer learn --tests 30 -V 600 --reset snapshot --alphabet [/-:a] -o a.dot";
+    desk.run(&format!("{flags} --field Amount"), &[&FIELDS])
+        .with_status(0);
+    desk.run(
+        "sanitizer check a.dot --idempotent --whitelist-output-equal [0-9]*",
+        &[],
+    )
+    .with_status(0);
+    desk.run(&format!("{flags} --field Sum"), &[&FIELDS])
+        .with_status(2)
+        .says(&["The fields are \"Amount\", \"Code\""]);
+}
+
+#[test]
+fn a_button_tells_what_a_field_accepts() {
+    let desk = Desk::new();
+    desk.run("sanitizer learn --tests 60 -V 600 --reset snapshot --alphabet [0-3a] -o a.dot --field Code --read Pay --example 123", &[&FIELDS]).with_status(0);
+    desk.run(
+        "sanitizer check a.dot --whitelist-input-equal [0-9]{3}",
+        &[],
+    )
+    .with_status(0);
+}
