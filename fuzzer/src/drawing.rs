@@ -89,13 +89,20 @@ impl RenderBackend for Canvas {
         _: Option<ClipHandle>,
     ) {
         self.corners.extend([at, at.add(size)]);
-        self.shapes.push(html! { rect class=[class] x=(at.x.round()) y=(at.y.round()) width=(size.x) height=(size.y) rx="6" {} });
+        self.shapes.push(html! {
+            rect class=[class] x=(at.x.round()) y=(at.y.round())
+                width=(size.x) height=(size.y) rx="6" {}
+        });
     }
 
     fn draw_text(&mut self, middle: Point, text: &str, _: &StyleAttr) {
         let half = extent(text).scale(0.5);
         self.corners.extend([middle.sub(half), middle.add(half)]);
-        self.texts.push(html! { text y=((middle.y - half.y - 3.0).round()) { @for line in text.lines() { tspan x=(middle.x.round()) dy=(LINE_HEIGHT) { (line) } } } });
+        self.texts.push(html! {
+            text y=((middle.y - half.y - 3.0).round()) {
+                @for line in text.lines() { tspan x=(middle.x.round()) dy=(LINE_HEIGHT) { (line) } }
+            }
+        });
     }
 
     fn draw_arrow(
@@ -199,7 +206,8 @@ impl Drawing {
         html! {
             div.drawing {
                 svg width=(size.x.round()) viewBox=(format!("{:.0} {:.0} {:.0} {:.0}", least.x, least.y, size.x, size.y)) {
-                    marker #head orient="auto-start-reverse" refX="9" refY="4" markerWidth="9" markerHeight="8" { polygon points="0 0 9 4 0 8" {} }
+                    marker #head orient="auto-start-reverse" refX="9" refY="4"
+                        markerWidth="9" markerHeight="8" { polygon points="0 0 9 4 0 8" {} }
                     @for part in canvas.shapes.iter().chain(&canvas.texts) { (part) }
                 }
             }

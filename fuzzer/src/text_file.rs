@@ -89,7 +89,8 @@ pub fn check(path: &Path, mark: &str) -> Result<()> {
         .map_err(|error| cannot_write(path, error))
 }
 
-/// A path with each ending, all of which pass [`check`]. The first is the path itself, unless that has one of the other endings.
+/// A path with each ending, all of which pass [`check`].
+/// The first is the path itself, unless that has one of the other endings.
 pub fn siblings<const N: usize>(
     named: &Path,
     endings: [&str; N],

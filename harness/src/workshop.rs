@@ -224,8 +224,14 @@ impl Bench {
             is_trusted: false,
         };
         let process = self.sandbox.launch(&launch).map_err(|error| {
-            Error::new(format!("{} cannot be started in the sandbox: {error}", job.command.first().cloned().unwrap_or_default().display()))
-                .cure("Check that it is a program for this machine, and that the interpreter in a script's first line exists.")
+            Error::new(format!(
+                "{} cannot be started in the sandbox: {error}",
+                job.command.first().cloned().unwrap_or_default().display()
+            ))
+            .cure(
+                "Check that it is a program for this machine, and \
+                 that the interpreter in a script's first line exists.",
+            )
         })?;
         Ok(Child {
             process,

@@ -116,7 +116,8 @@ impl Arguments {
             let cure = match &*mishap.failure.kind {
                 "timeout" => "If it is only slow, raise -t.",
                 "exit" if !self.gui => {
-                    "Check the command and the `args` of its options. If that status is a good one, name it with --ok-status."
+                    "Check the command and the `args` of its options. \
+                     If that status is a good one, name it with --ok-status."
                 }
                 _ => "Check the command, and the flags that say where its results are.",
             };

@@ -149,7 +149,10 @@ pub fn parse(text: &str) -> std::result::Result<Vec<Word>, (usize, String)> {
 
 pub fn load(path: &Path) -> Result<Vec<Word>> {
     parse(&text_file::read(path)?).map_err(|(line, cause)| {
-        Error::new(format!("{}:{line}: {cause}", path.display())).cure("Write one word on each line: an action of a script, `enter \"Name\" \"text\"`, or a word of fsm-learner's.")
+        Error::new(format!("{}:{line}: {cause}", path.display())).cure(
+            "Write one word on each line: an action of a script, \
+             `enter \"Name\" \"text\"`, or a word of fsm-learner's.",
+        )
     })
 }
 

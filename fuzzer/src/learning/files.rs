@@ -65,9 +65,28 @@ impl Model {
                 to: format!("s{to}"),
             }
         };
-        let states: Vec<_> = machine.ways_from(0).iter().map(|(state, way)| json!({"name": format!("s{state}"), "screen": self.screens[*state], "script": self.script(way)})).collect();
+        let states: Vec<_> = machine
+            .ways_from(0)
+            .iter()
+            .map(|(state, way)| {
+                json!({
+                    "name": format!("s{state}"),
+                    "screen": self.screens[*state],
+                    "script": self.script(way),
+                })
+            })
+            .collect();
         let listed = |remarks: Vec<Remark>| {
-            remarks.iter().map(|one| json!({"state": format!("s{}", one.state), "title": one.title, "script": self.script(&one.way)})).collect::<Vec<_>>()
+            remarks
+                .iter()
+                .map(|one| {
+                    json!({
+                        "state": format!("s{}", one.state),
+                        "title": one.title,
+                        "script": self.script(&one.way),
+                    })
+                })
+                .collect::<Vec<_>>()
         };
         let whole = Whole {
             saved: Saved {
@@ -76,7 +95,13 @@ impl Model {
                 facts: self.facts.clone(),
                 transitions: machine.transitions().map(transition).collect(),
             },
-            derived: json!({"words": words, "states": states, "crashes": listed(self.crashes()), "dead_ends": listed(self.dead_ends()), "never_work": listed(self.idle_words())}),
+            derived: json!({
+                "words": words,
+                "states": states,
+                "crashes": listed(self.crashes()),
+                "dead_ends": listed(self.dead_ends()),
+                "never_work": listed(self.idle_words()),
+            }),
         };
         Ok(serde_json::to_string_pretty(&whole).map_err(Error::new)? + "\n")
     }
@@ -200,7 +225,12 @@ impl Model {
                 Ok(model)
             }
         });
-        read.map_err(|mistake| text_file::blame(path, &mistake).cure("Give a DOT or JSON file as `pixelfuzz learn` writes it, or the DOT of a Mealy machine."))
+        read.map_err(|mistake| {
+            text_file::blame(path, &mistake).cure(
+                "Give a DOT or JSON file as `pixelfuzz learn` \
+                 writes it, or the DOT of a Mealy machine.",
+            )
+        })
     }
 }
 

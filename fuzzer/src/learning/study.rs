@@ -1,103 +1,27 @@
-//! Learning one application: getting it ready, keeping to the time, and saying what went wrong.
+//! Learning one application: getting it ready, and keeping to the time.
 
-use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use clap::{Args, value_parser};
-use pixelfuzz_harness::case::Action;
-use pixelfuzz_harness::{
-    Avoid, Clock, CoverageMode, Error, Reset, Result, Settings, android, persist,
-};
-use pixelfuzz_models::mealy::{
-    Answer, Disagreement, Effort, Halt, Hypothesis, Input, Learner, Oracle, Tree,
-};
+use pixelfuzz_harness::{Error, Reset, Result, Settings, android, persist};
+use pixelfuzz_models::mealy::{Answer, Effort, Halt, Hypothesis, Input, Learner, Tree};
 
-use super::alphabet::Filters;
 use super::journal::Journal;
-use super::model::{Facts, output_of};
 use super::resets::Depth;
 use super::subject::{Pause, Subject};
-use super::survey::Reach;
-use super::{Model, ResetOptions, Survey, Verdict, Word};
+use super::{Facts, Model, StudyOptions, Verdict, Word, output_of};
 use crate::checkpoints::Checkpoints;
 use crate::heuristics::{Heuristic, Heuristics};
-use crate::options::{RunOptions, default_settings};
 use crate::record::Record;
 use crate::target::{self, Wishes};
 use crate::{console, triage};
 
-/// On the virtual clock. By then, what a word has set off is over, and the next click makes no double click.
-const PACE: Duration = Duration::from_secs(1);
 const SAVE_EVERY: Duration = Duration::from_secs(20);
 const MOST_FAILURES: usize = 3;
 const WALKS: usize = 30;
 const TIME_FOR_PICTURES: Duration = Duration::from_secs(15);
-
-#[derive(Args)]
-pub struct StudyOptions {
-    /// Stop after this long, with the best model so far [default: 120]
-    #[arg(short = 'V', value_name = "SECONDS", value_parser = value_parser!(u32).range(1..))]
-    pub seconds: Option<u32>,
-    /// Test the model against all machines with up to this many more states
-    #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u8).range(..=20))]
-    extra_states: u8,
-    /// The seed of the random walks
-    #[arg(short = 's', value_name = "SEED")]
-    pub seed: Option<u64>,
-    /// Which widgets words can work [default: top]
-    #[arg(long, value_name = "WHICH")]
-    reach: Option<Reach>,
-    /// The application and its arguments
-    #[arg(last = true, value_name = "TARGET")]
-    pub target: Vec<OsString>,
-    /// A habit of campaigns, which changes nothing
-    #[arg(short = 'g', hide = true)]
-    gui: bool,
-    #[command(flatten)]
-    filters: Filters,
-    #[command(flatten)]
-    resets: ResetOptions,
-    #[command(flatten)]
-    run: RunOptions,
-}
-
-impl StudyOptions {
-    pub fn survey(&self, words: Option<Vec<Word>>, usual: &Facts) -> Result<Survey> {
-        let avoid = Avoid::new(&self.run.apply_to(default_settings(&self.target))?.avoid)?;
-        Ok(Survey::new(
-            words,
-            &self.filters,
-            avoid,
-            self.reach.unwrap_or(usual.reach),
-        ))
-    }
-
-    fn settings(&self, usual: &Facts) -> Result<Settings> {
-        if self.target.is_empty() {
-            return Err(Error::new("no target was given").cure("Name the application at the end, as in: pixelfuzz learn -o model.dot -- mate-calculator"));
-        }
-        let base = Settings {
-            coverage: Some(CoverageMode::None),
-            ..default_settings(&self.target)
-        };
-        let settings = self.run.apply_to(base.clone())?;
-        if settings.names_file() {
-            return Err(Error::new("@@ stands for no file here")
-                .cure("Give the name of a document in its place."));
-        }
-        let is_real = settings.clock == Clock::Real || settings.android.is_some();
-        let pace = usual
-            .pace_ms
-            .map(|pace| Duration::from_millis(pace.min(Action::LONGEST_WAIT).into()));
-        self.run.apply_to(Settings {
-            pace: pace.unwrap_or(if is_real { base.pace } else { PACE }),
-            ..base
-        })
-    }
-}
 
 pub struct Study {
     pub subject: Subject,
@@ -264,65 +188,6 @@ impl Study {
                 }
             })
             .collect())
-    }
-
-    fn explain(&self, runs: &Disagreement) -> Error {
-        let survey = &self.subject.survey;
-        let mut outputs = runs.last.map(|answer| {
-            if runs.word.is_empty() {
-                survey.name(answer.sight).unwrap_or_default()
-            } else {
-                output_of(answer, survey)
-            }
-        });
-        let differs = |input: &Input| {
-            survey.takes(runs.last[0].sight, *input) != survey.takes(runs.last[1].sight, *input)
-        };
-        if let Some(input) = (0..self.subject.inputs())
-            .find(differs)
-            .filter(|_| outputs[0] == outputs[1])
-        {
-            for (output, answer) in outputs.iter_mut().zip(runs.last) {
-                let with = if survey.takes(answer.sight, input) {
-                    "with"
-                } else {
-                    "without"
-                };
-                *output = format!("{output}, {with} {}", survey.words[input].label);
-            }
-        }
-        let mut lines = Vec::new();
-        for (title, last) in ["An earlier run:", "A later run:"].into_iter().zip(outputs) {
-            lines.push(title.to_owned());
-            let outputs = runs
-                .common
-                .iter()
-                .map(|answer| output_of(*answer, survey))
-                .chain([last]);
-            let words = runs
-                .word
-                .iter()
-                .map(|input| &*survey.words[*input].label)
-                .chain(["at its start"]);
-            lines.extend(
-                words
-                    .zip(outputs)
-                    .map(|(word, output)| format!("  {word} / {output}")),
-            );
-        }
-        lines.push(if self.subject.resets.least() != Depth::Hard {
-            "A soft or semi-soft reset may leave something behind. Give --between hard, or name the words that need it with --hard-after."
-        } else if self.settings.android.is_some() {
-            "A force-stop keeps the application's data, which --reset clear deletes. If the screen was still changing, raise --pace."
-        } else {
-            "If that word goes by chance, leave it out with --avoid. If the screen was still changing, raise --pace."
-        }.into());
-        let cause = if runs.word.is_empty() {
-            "the reset does not bring the first screen back"
-        } else {
-            "the application answers the same words in two ways, also when they are repeated"
-        };
-        Error::new(format!("no model can be right: {cause}")).cure(lines.join("\n"))
     }
 
     pub fn model(&mut self, is_plain: bool) -> Model {

@@ -246,7 +246,14 @@ pub fn file(search: &Search, folder: &Folder) -> Result<(Vec<String>, bool)> {
     {
         folder.replace(&format!("{CASES}/{}", record::FILE_NAME), &pretty(record)?)?;
     }
-    let totals = json!({"version": VERSION, "inputs": search.inputs.len(), "runs": search.tried.len(), "comparisons": search.comparisons, "random_configurations": search.random_rounds, "failures": failures});
+    let totals = json!({
+        "version": VERSION,
+        "inputs": search.inputs.len(),
+        "runs": search.tried.len(),
+        "comparisons": search.comparisons,
+        "random_configurations": search.random_rounds,
+        "failures": failures,
+    });
     folder.replace(FILE_NAME, &pretty(&totals)?)?;
     folder.replace("summary.csv", summary::csv(&all).as_bytes())?;
     folder.replace(

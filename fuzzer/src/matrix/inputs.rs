@@ -158,7 +158,10 @@ fn of_files(path: &Path) -> Result<Input> {
 /// With a form, they are scripts. The smallest come first.
 pub fn load(path: &Path, form: Option<Form>) -> Result<Vec<Input>> {
     let refusal = |cause: &dyn std::fmt::Display| {
-        Error::new(format!("-i {}: {cause}", path.display())).cure("Give a folder of inputs, or for an application one of scripts or a campaign's output folder.")
+        Error::new(format!("-i {}: {cause}", path.display())).cure(
+            "Give a folder of inputs, or for an application \
+             one of scripts or a campaign's output folder.",
+        )
     };
     let queues: Vec<_> = record::campaigns_in(path)
         .iter()

@@ -246,7 +246,11 @@ fn violations(some: &[&Filed]) -> Markup {
                     td { (printable(&one.input)) @if let Some(words) = shrinking(one) { br; span.note { (words) } } }
                     td {
                         (lines(&differences(one, smallest(one), 20).join("\n")))
-                        details { summary { "Commands" } (lines(&smallest(one).commands.join("\n"))) p.note { "All of it is in " code { (one.file) } "." } }
+                        details {
+                            summary { "Commands" }
+                            (lines(&smallest(one).commands.join("\n")))
+                            p.note { "All of it is in " code { (one.file) } "." }
+                        }
                     }
                 }
             }

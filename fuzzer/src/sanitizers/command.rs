@@ -105,7 +105,14 @@ impl Command {
                 &texts[output.matches('\n').count().min(texts.len() - 1)],
             ));
         } else if lines.len() > texts.len() {
-            return Err(Error::new("the subject has printed more lines than it was given").with_output(&output).cure("Have it print one line for each, and no greeting. If its outputs have line breaks, use --framing json."));
+            return Err(
+                Error::new("the subject has printed more lines than it was given")
+                    .with_output(&output)
+                    .cure(
+                        "Have it print one line for each, and no greeting. \
+                         If its outputs have line breaks, use --framing json.",
+                    ),
+            );
         }
         if texts.len() >= self.batch {
             self.batch = if began.elapsed() < MOMENT {
@@ -140,14 +147,52 @@ impl Command {
     fn failure(&mut self, reply: &Reply, text: &str) -> Error {
         let (text, seconds) = (shortened(text), self.limit.as_secs_f32());
         let error = match reply.outcome {
-            Outcome::Busy if !(reply.output.is_empty() || reply.output.ends_with(b"\n")) => Error::new(format!("the subject has not ended its answer to {text} with a line break")).cure("Have it print one, and flush its output."),
-            Outcome::Busy if self.framing != Framing::Once && self.workshop.hang_up(MOMENT * 5).is_ok_and(|late| !late.output.is_empty()) => {
-                Error::new("the subject buffers its output: it has answered only when its input was closed").cure("Have it flush after each line, as `python3 -u`, `sed -u` and `stdbuf -oL COMMAND` do, or use --framing once.")
+            Outcome::Busy if !(reply.output.is_empty() || reply.output.ends_with(b"\n")) => {
+                Error::new(format!(
+                    "the subject has not ended its answer to {text} with a line break"
+                ))
+                .cure("Have it print one, and flush its output.")
             }
-            Outcome::Busy => Error::new(format!("the subject stalls: it has not answered {text} within {seconds} s")).cure("It must answer every text, an empty one too. If it is only slow, raise -t."),
-            Outcome::OutOf(_) => Error::new(format!("the subject floods its output when it is given {text}")).cure("Have it print one answer for each text."),
-            Outcome::Exit(0) => Error::new(format!("the subject has quit without answering {text}")).cure("It must go on reading lines. If it takes only one text, use --framing once."),
-            outcome => Error::new(format!("the subject has died when it was given {text}: {outcome}")).cure("Check that it runs by itself. If that text is too much for it, leave its characters out of --alphabet."),
+            Outcome::Busy
+                if self.framing != Framing::Once
+                    && self
+                        .workshop
+                        .hang_up(MOMENT * 5)
+                        .is_ok_and(|late| !late.output.is_empty()) =>
+            {
+                Error::new(
+                    "the subject buffers its output: it \
+                     has answered only when its input was closed",
+                )
+                .cure(
+                    "Have it flush after each line, as `python3 -u`, `sed \
+                     -u` and `stdbuf -oL COMMAND` do, or use --framing once.",
+                )
+            }
+            Outcome::Busy => Error::new(format!(
+                "the subject stalls: it has not answered {text} within {seconds} s"
+            ))
+            .cure(
+                "It must answer every text, an empty \
+                 one too. If it is only slow, raise -t.",
+            ),
+            Outcome::OutOf(_) => Error::new(format!(
+                "the subject floods its output when it is given {text}"
+            ))
+            .cure("Have it print one answer for each text."),
+            Outcome::Exit(0) => {
+                Error::new(format!("the subject has quit without answering {text}")).cure(
+                    "It must go on reading lines. If it \
+                     takes only one text, use --framing once.",
+                )
+            }
+            outcome => Error::new(format!(
+                "the subject has died when it was given {text}: {outcome}"
+            ))
+            .cure(
+                "Check that it runs by itself. If that text is too \
+                 much for it, leave its characters out of --alphabet.",
+            ),
         };
         error.with_output(&reply.errors)
     }

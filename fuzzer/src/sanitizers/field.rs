@@ -109,7 +109,12 @@ impl Field {
                 report.outcome,
                 quote(text)
             );
-            return Err(Error::new(cause).with_output(&[report.output, report.remarks.join("\n")].concat()).cure("If that is a bug, a campaign makes a finding of it. To go on here, leave its characters out of --alphabet."));
+            return Err(Error::new(cause)
+                .with_output(&[report.output, report.remarks.join("\n")].concat())
+                .cure(
+                    "If that is a bug, a campaign makes a finding of it. \
+                     To go on here, leave its characters out of --alphabet.",
+                ));
         }
         match screen.find(&self.shown_in) {
             Some(widget) if widget.role == Role::Button => Ok(Said::Flag(widget.is_live())),

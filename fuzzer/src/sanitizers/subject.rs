@@ -108,7 +108,10 @@ impl SubjectOptions {
 
     pub fn open(&self, command: &[OsString], stop: &Arc<AtomicBool>) -> Result<Subject> {
         if command.is_empty() {
-            return Err(Error::new("no subject was given").cure("Name it at the end, as in: pixelfuzz sanitizer learn -o model.dot -- sed -u 's/<//g'"));
+            return Err(Error::new("no subject was given").cure(
+                "Name it at the end, as in: pixelfuzz sanitizer \
+                 learn -o model.dot -- sed -u 's/<//g'",
+            ));
         }
         let base = Settings {
             coverage: Some(CoverageMode::None),

@@ -1,6 +1,7 @@
 //! The order of the tests. A *sweep* tries each character of the alphabet in one context.
 //!
-//! The first context is empty. The way to each state is one too, and so is each that has shown a character to be in the wrong class.
+//! The first context is empty. The way to each state is one too, and so is each that has
+//! shown a character to be in the wrong class.
 
 use fastrand::Rng;
 

@@ -7,7 +7,8 @@ use pixelfuzz_harness::{Description, Error, Mode, Result, is_cmplog_build};
 use crate::campaign::Plan;
 use crate::heuristics::Heuristic;
 
-const HOW_TO_BUILD: &str = "Build it with AFL_LLVM_CMPLOG=1 afl-clang-fast, or leave -c out: comparisons are solved in any build.";
+const HOW_TO_BUILD: &str = "Build it with AFL_LLVM_CMPLOG=1 afl-clang-fast, \
+    or leave -c out: comparisons are solved in any build.";
 
 fn require_build(program: &Path) -> Result<()> {
     if !program.is_file() {
@@ -36,7 +37,11 @@ pub fn apply(value: &Path, plan: &mut Plan) -> Result<()> {
         || matches!(plan.settings.mode, Mode::Driver(_))
         || plan.settings.android.is_some()
     {
-        return Err(Error::new("-c has no effect, since nothing is solved with --without solving, --mutate, a driver or --android").cure("Leave it out."));
+        return Err(Error::new(
+            "-c has no effect, since nothing is solved with \
+             --without solving, --mutate, a driver or --android",
+        )
+        .cure("Leave it out."));
     }
     if value != "0" {
         require_build(value)?;

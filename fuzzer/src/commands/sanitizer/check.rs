@@ -18,9 +18,9 @@ use crate::{Status, console, text_file};
 const DICTIONARY_HEADER: &str = "# Witnesses of pixelfuzz sanitizer check";
 
 #[derive(Args)]
-#[command(
-    after_help = "With a command after `--`, each counterexample is confirmed on it.\nExample: pixelfuzz sanitizer check model.dot --idempotent --blacklist-output '<|>'"
-)]
+#[command(after_help = "With a command after `--`, each counterexample \
+    is confirmed on it.\nExample: pixelfuzz sanitizer \
+    check model.dot --idempotent --blacklist-output '<|>'")]
 pub struct Arguments {
     /// Its DOT
     model: PathBuf,
@@ -140,11 +140,24 @@ impl Judged {
                 ));
             }
             lines.push(match &self.confirmation {
-                Confirmation::NotAsked => format!("This is not confirmed on a subject. The model {}.", words::assurance(model)),
-                Confirmation::Confirmed(_) if witness.is_lacking => "The subject does the same with that text. That no other gives it holds only for the model.".into(),
+                Confirmation::NotAsked => format!(
+                    "This is not confirmed on a subject. The model {}.",
+                    words::assurance(model)
+                ),
+                Confirmation::Confirmed(_) if witness.is_lacking => {
+                    "The subject does the same with that text. \
+                     That no other gives it holds only for the model."
+                        .into()
+                }
                 Confirmation::Confirmed(false) => "Confirmed on the subject.".into(),
-                Confirmation::Confirmed(true) => "Confirmed on the subject, with the other model taken as it is.".into(),
-                Confirmation::Refuted(call, output) => format!("Not confirmed: in the subject, {} {}. So the model is wrong.", quote(&call.input), fate(call, output)),
+                Confirmation::Confirmed(true) => {
+                    "Confirmed on the subject, with the other model taken as it is.".into()
+                }
+                Confirmation::Refuted(call, output) => format!(
+                    "Not confirmed: in the subject, {} {}. So the model is wrong.",
+                    quote(&call.input),
+                    fate(call, output)
+                ),
             });
         } else {
             lines.push(format!("The model {}.", words::assurance(model)));
@@ -165,13 +178,23 @@ impl Judged {
                 }
             ));
         }
-        lines.extend(is_narrowed.then(|| "Texts whose first output has characters that the second pass was not learned on are left out.".into()));
+        lines.extend(is_narrowed.then(|| {
+            "Texts whose first output has characters that \
+             the second pass was not learned on are left out."
+                .into()
+        }));
         lines.join("\n  ")
     }
 
     fn as_json(&self, model: &Model) -> String {
         let witness = self.verdict.witness.as_ref();
-        let call = |call: &Call| json!({"model": 1 + u8::from(call.is_other), "input": call.input, "output": call.output});
+        let call = |call: &Call| {
+            json!({
+                "model": 1 + u8::from(call.is_other),
+                "input": call.input,
+                "output": call.output,
+            })
+        };
         json!({
             "property": self.claim,
             "holds": witness.is_none(),

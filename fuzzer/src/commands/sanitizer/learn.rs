@@ -48,7 +48,11 @@ fn parse_alphabet(text: &str) -> std::result::Result<Chars, String> {
         (_, Some(guard)) => Some(Chars::parse(guard)?),
         _ => text.split(',').map(range).collect(),
     };
-    chars.filter(|chars| !chars.is_empty()).ok_or(r"give printable, ascii, latin1, bmp or unicode, codes as in 32-126,0xe9, or characters as in '[a-z<>\t]'".into())
+    chars.filter(|chars| !chars.is_empty()).ok_or(
+        "give printable, ascii, latin1, bmp or unicode, \
+         codes as in 32-126,0xe9, or characters as in '[a-z<>]'"
+            .into(),
+    )
 }
 
 fn strategies() -> impl TypedValueParser<Value = Strategy> {
@@ -202,11 +206,32 @@ fn doubts(learned: &Learned<Option<Error>>) -> Vec<String> {
     let (model, mut lines) = (&learned.model, Vec::new());
     let outside = "The subject is outside what a transducer can express";
     lines.extend(match (&learned.misfit, &learned.end) {
-        (Some([_, (text, output)]), _) if text.is_empty() => Some(format!("{outside}: it makes {} of the empty text.", quote(output))),
-        (Some([shorter, longer]), _) => Some(format!("{outside}: it takes back what it has written, since {} becomes {}, but {} becomes {}.", quote(&shorter.0), quote(&shorter.1), quote(&longer.0), quote(&longer.1))),
-        (_, End::TooManyStates) => Some("The subject seems to be outside what the model can express: it needs ever more states, as if it counted.".into()),
-        (_, End::TooManyClasses) => Some("The subject seems to be outside what the model can express: it treats each character in a way of its own, as if it computed with its code. Try a smaller --alphabet.".into()),
-        (_, End::Stopped(_)) => Some("Learning has stopped before all tests were run. -V gives it more time.".into()),
+        (Some([_, (text, output)]), _) if text.is_empty() => Some(format!(
+            "{outside}: it makes {} of the empty text.",
+            quote(output)
+        )),
+        (Some([shorter, longer]), _) => Some(format!(
+            "{outside}: it takes back what it has written, \
+             since {} becomes {}, but {} becomes {}.",
+            quote(&shorter.0),
+            quote(&shorter.1),
+            quote(&longer.0),
+            quote(&longer.1)
+        )),
+        (_, End::TooManyStates) => Some(
+            "The subject seems to be outside what the model can \
+             express: it needs ever more states, as if it counted."
+                .into(),
+        ),
+        (_, End::TooManyClasses) => Some(
+            "The subject seems to be outside what the model can \
+             express: it treats each character in a way of its own, \
+             as if it computed with its code. Try a smaller --alphabet."
+                .into(),
+        ),
+        (_, End::Stopped(_)) => {
+            Some("Learning has stopped before all tests were run. -V gives it more time.".into())
+        }
         _ => None,
     });
     if let Some(text) = model
@@ -267,7 +292,15 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
             let [earlier, later] = outputs
                 .each_ref()
                 .map(|output| words::fate(output.as_deref(), model.is_validator));
-            return Err(Error::new(format!("the subject answers inconsistently: once {} {earlier}, and once it {later}", quote(text))).cure("Its answer must depend on that text alone. If it remembers earlier ones, use --framing once."));
+            return Err(Error::new(format!(
+                "the subject answers inconsistently: \
+                 once {} {earlier}, and once it {later}",
+                quote(text)
+            ))
+            .cure(
+                "Its answer must depend on that text alone. \
+                 If it remembers earlier ones, use --framing once.",
+            ));
         }
         _ => {}
     }

@@ -35,9 +35,8 @@ fn parse_lengths(text: &str) -> std::result::Result<RangeInclusive<usize>, Strin
 }
 
 #[derive(Args)]
-#[command(
-    next_help_heading = "Properties, of which there may be several (a LIST is a regular expression, or a validator's .dot)"
-)]
+#[command(next_help_heading = "Properties, of which there may be several (a \
+    LIST is a regular expression, or a validator's .dot)")]
 #[group(required = true, multiple = true)]
 pub struct Properties {
     /// It does the same as this specification

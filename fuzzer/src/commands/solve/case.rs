@@ -204,7 +204,12 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let (mut device, wishes) = arguments.options.open(&loaded, stop)?;
     let description = device.description().clone();
     if !description.can_watch || description.has_screen != material.is_typed() {
-        return Err(Error::new("the comparisons of this target cannot be watched").cure("That takes a dynamically linked x86-64 program, without -Q, a driver or --android."));
+        return Err(
+            Error::new("the comparisons of this target cannot be watched").cure(
+                "That takes a dynamically linked x86-64 \
+                 program, without -Q, a driver or --android.",
+            ),
+        );
     }
     target::prepare_for(RUNS, &mut *device, wishes, stop)?;
 
