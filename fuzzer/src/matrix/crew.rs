@@ -216,7 +216,7 @@ impl Crew {
             }
             _ => {
                 workers[0].workshop =
-                    Some(target::open_workshop(&lab.settings_for(&usual), &lab.stop)?)
+                    Some(target::open_workshop(&lab.settings_for(&usual), &lab.stop)?);
             }
         }
         Ok(Self(workers))

@@ -228,7 +228,7 @@ impl Reducer<'_> {
         match reduced {
             Ok(()) => self.best.is_whole = true,
             Err(_) if Instant::now() > self.deadline || self.lab.is_stopped() => {
-                self.log("unfinished")
+                self.log("unfinished");
             }
             Err(error) => return Err(error),
         }
