@@ -82,7 +82,7 @@ shows() {
         for side in 0 1; do bash -c "$(jq -r "$part | .commands[$side]" "$1")" &>"$work/side-$side"; done
         for side in 0 1; do
             while read -r result; do
-                grep -qF -- "/$result" "$work/side-$side" && ! grep -qF -- "/$result" "$work/side-$((1 - side))" || return
+                grep -qF -- "$result" "$work/side-$side" && ! grep -qF -- "$result" "$work/side-$((1 - side))" || return
             done < <(jq -r "$part | [.only_left, .only_right][$side][]" "$1")
         done
     done
