@@ -38,7 +38,8 @@ bench_learning() {
     gtk_fixture states states_gtk.c
     report "Seconds to learn the fixture with a hidden state" "$(seconds_of pixelfuzz learn -o "$results/mail.dot" -- "$work/states")" '<=' 60
     report "  Its states" "$(jq '.states | length' "$results/mail.json")" == 6
-    predicted calculator mate-calc
+    # Each list of its preferences multiplies the states.
+    predicted calculator mate-calc --avoid 'Angle units|Word size'
     # These lead to the toolkit's choosers, and so into the whole file system.
     predicted editor l3afpad --avoid 'New|Open|Save|Print|Font'
 }

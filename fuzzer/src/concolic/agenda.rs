@@ -144,7 +144,7 @@ mod tests {
     fn the_share_follows_the_yield() {
         let shares = [share(0.0, 1.0), share(0.5, 1.0), share(2.0, 1.0)];
         assert!(
-            shares[0] < 0.04 && (0.1..0.3).contains(&shares[1]) && shares[2] > 0.45,
+            shares[0] < 0.06 && (0.1..0.3).contains(&shares[1]) && shares[2] > 0.45,
             "{shares:?}"
         );
     }

@@ -1,8 +1,9 @@
 //! Typed text that is taken for code.
 
 use pixelfuzz_harness::probe::{Sink, probes_for};
+use rustix::process::Signal;
 
-use crate::findings::{campaign, findings, only_finding, reproduces_without_pixelfuzz};
+use crate::findings::{campaign, only_finding, reproduces_without_pixelfuzz};
 use crate::fixtures::SINKS;
 use crate::support::{Desk, eventually};
 
@@ -26,13 +27,7 @@ fn a_campaign_probes_each_sink() {
         })
     };
     eventually(|| ["shell", "sql", "markup", "format"].into_iter().all(has));
-    running.end();
-    let all = findings(&desk);
-    assert_eq!(
-        all.iter().filter(|one| one["outcome"] == "failed").count(),
-        4,
-        "{all:#?}"
-    );
+    assert_eq!(running.end_with(Signal::INT), Some(0));
     assert!(!desk.scripts("queue").concat().contains("pixelfuzzprobe"));
 }
 

@@ -56,7 +56,7 @@ fn each_check_holds_once_and_is_broken_once_on_the_subject() {
         (3, r"--whitelist-input-equal \d{2,4}", None),
         (3, r"--whitelist-input-equal \d{1,4}", Some("0")),
         (0, "--whitelist-output ([^&<]|&amp;|&lt;)*", None),
-        (0, "--whitelist-output [^;]*", Some("&")),
+        (0, "--whitelist-output [^&]*", Some("&")),
         (2, "--whitelist-output-equal [^<]*", None),
         (1, "--whitelist-output-equal pin.dot", Some("")),
         (3, "--input-length 2..4", None),
