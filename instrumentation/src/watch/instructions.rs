@@ -109,17 +109,52 @@ fn question(later: &[Instruction]) -> Option<(Order, bool)> {
     None
 }
 
+/// Whether a difference is joined with others, as compilers ask `a == b && c == d` without a branch:
+/// `(a ^ b) | (c ^ d)` is held against 0.
+fn is_joined(difference: &Instruction, later: &[Instruction]) -> bool {
+    let result = difference.op0_register().full_register();
+    let names_it = |one: &Instruction| {
+        [one.op0_register(), one.op1_register()]
+            .map(Register::full_register)
+            .contains(&result)
+    };
+    let is_or = |at: usize| later[at].mnemonic() == Mnemonic::Or;
+    let straight = later
+        .iter()
+        .take(REACH)
+        .take_while(|one| one.flow_control() == FlowControl::Next)
+        .count();
+    matches!(difference.mnemonic(), Mnemonic::Xor | Mnemonic::Sub)
+        && result.is_gpr()
+        && difference.op0_register() != difference.op1_register()
+        && later[..straight]
+            .iter()
+            .position(names_it)
+            .is_some_and(|user| {
+                is_or(user)
+                    && (user..straight).any(|at| {
+                        is_or(at) && matches!(question(&later[at + 1..]), Some((Order::Equal, _)))
+                    })
+            })
+}
+
 /// For the first instruction, if it compares something and the later ones act on that.
 pub fn comparison(instructions: &[Instruction]) -> Option<(Meaning, [Operand; 2])> {
     use Mnemonic as M;
     let (first, later) = instructions.split_first()?;
     let real_width = match first.mnemonic() {
-        M::Cmp | M::Sub | M::Test => None,
+        M::Cmp | M::Sub | M::Xor | M::Test => None,
         M::Ucomisd | M::Comisd | M::Vucomisd | M::Vcomisd => Some(8),
         M::Ucomiss | M::Comiss | M::Vucomiss | M::Vcomiss => Some(4),
         _ => return None,
     };
-    let (order, is_signed) = question(later)?;
+    let (order, is_signed) = if is_joined(first, later) {
+        (Order::Equal, true)
+    } else if first.mnemonic() == M::Xor {
+        return None;
+    } else {
+        question(later)?
+    };
     let size = match first.op0_kind() {
         OpKind::Register => first.op0_register().size(),
         _ => first.memory_size().size(),
@@ -135,7 +170,7 @@ pub fn comparison(instructions: &[Instruction]) -> Option<(Meaning, [Operand; 2]
             Meaning::Integers(order, is_signed)
         }
         M::Test if order == Order::Equal => Meaning::Bits,
-        M::Cmp | M::Sub => Meaning::Integers(order, is_signed),
+        M::Cmp | M::Sub | M::Xor => Meaning::Integers(order, is_signed),
         _ => real_width.map(|_| Meaning::Reals(order))?,
     };
     Some((
@@ -194,6 +229,17 @@ mod tests {
             meaning(&[0x40, 0xf6, 0xc7, 8, 0x0f, 0x94, 0xc0]),
             Some(Meaning::Bits)
         );
+    }
+
+    #[test]
+    fn joined_differences_are_equalities() {
+        // xor ecx, 5; xor esi, 7; xor eax, eax; or esi, ecx; sete al
+        let code = [
+            0x83, 0xf1, 5, 0x83, 0xf6, 7, 0x31, 0xc0, 0x09, 0xce, 0x0f, 0x94, 0xc0,
+        ];
+        let equality = Some(Meaning::Integers(Order::Equal, true));
+        assert_eq!([meaning(&code), meaning(&code[3..])], [equality; 2]);
+        assert_eq!([meaning(&code[6..]), meaning(&code[..10])], [None; 2]);
     }
 
     #[test]
