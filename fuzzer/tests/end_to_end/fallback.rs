@@ -124,10 +124,13 @@ fn campaigns_work_with_checkpoints_and_in_file_mode() {
     desk.write("in/a", "fine");
     desk.write("in/b", "BUG");
     assert!(
-        desk.run("-i in -o files -E 50", &[&PARSER_AFL, "@@"])
-            .with_status(0)
-            .stdout
-            .contains("1 confirmed finding")
+        desk.run(
+            "-i in -o files -E 50 --without solving",
+            &[&PARSER_AFL, "@@"]
+        )
+        .with_status(0)
+        .stdout
+        .contains("1 confirmed finding")
     );
 }
 

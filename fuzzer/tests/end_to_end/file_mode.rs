@@ -5,12 +5,12 @@ use std::process::Command;
 use crate::fixtures::{PARSER, PARSER_AFL, PARSER_PERSISTENT, PLANTED_GTK};
 use crate::support::Desk;
 
-/// One byte short of the crash, which takes a few thousand runs to guess.
+/// One byte short of the crash, which takes a few thousand runs to guess. Solving would find the other bugs too.
 fn finds_the_abort(target: &[&str]) -> Desk {
     let desk = Desk::new();
     desk.write("in/near", "BU--");
     desk.run(
-        "-i in -o out -s 1 -E 2000000 --until-crash --fail-on-finding",
+        "-i in -o out -s 1 -E 2000000 --until-crash --fail-on-finding --without solving",
         target,
     )
     .with_status(1);
@@ -62,7 +62,7 @@ fn a_dictionary_gives_what_havoc_cannot_guess() {
     let desk = Desk::new();
     desk.write("words", "\"open sesame\"");
     desk.run(
-        "-o out -s 1 -x words -E 100000 --until-crash",
+        "-o out -s 1 -x words -E 100000 --until-crash --without solving",
         &[&PARSER_AFL],
     )
     .with_status(0);
