@@ -48,7 +48,7 @@ fn a_stock_program_is_fuzzed_through_its_file() {
 #[test]
 fn a_persistent_build_starts_once_and_takes_many_inputs() {
     let desk = finds_the_abort(&[&PARSER_PERSISTENT]);
-    let mut command = desk.command("-o shown -E 50", &[&PARSER_PERSISTENT]);
+    let mut command = desk.command("-o shown -E 50 --without solving", &[&PARSER_PERSISTENT]);
     let log =
         String::from_utf8(command.env("AFL_DEBUG_CHILD", "1").output().unwrap().stderr).unwrap();
     assert!(
