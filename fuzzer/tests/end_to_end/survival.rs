@@ -58,7 +58,7 @@ fn a_removed_folder_stops_it() {
 fn a_full_disk_stops_it_and_it_goes_on_with_all_that_it_had() {
     let mut desk = Desk::new();
     let script = r#"mkdir disk; mount -t tmpfs -o size=2m tmpfs disk
-        "$@" & until test -s disk/default/fuzzer_stats && ls disk/default/queue/*op:* >/dev/null; do sleep 0.1; done 2>/dev/null
+        "$@" & until test -s disk/default/fuzzer_stats && ls disk/default/queue/*op:* >/dev/null; do kill -0 $! || exit; sleep 0.1; done 2>/dev/null
         cat /dev/zero >disk/ballast; wait $!; echo "status $?"
         ls disk/default/queue >before; rm disk/ballast
         AFL_AUTORESUME=1 "$1" -o disk -E 100 -- "$5" >/dev/null; echo "status $?"
