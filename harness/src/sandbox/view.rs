@@ -211,7 +211,8 @@ impl Host<'_> {
         let seed = layers.add_empty(temporary, 0o1777)?;
         for entry in fs::read_dir(under(VIEW, &elsewhere))? {
             let name = entry?.file_name();
-            symlink(elsewhere.join(&name), seed.join(name))?;
+            // A relative link leads there from the supervisor's root too.
+            symlink(under("..", elsewhere.join(&name)), seed.join(name))?;
         }
         Ok(())
     }
