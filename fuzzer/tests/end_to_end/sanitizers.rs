@@ -25,21 +25,16 @@ fn specification(edges: &str) -> String {
 #[test]
 fn each_check_holds_once_and_is_broken_once_on_the_subject() {
     let desk = Desk::new();
-    for (name, subject) in [
-        ("escape", ESCAPE),
-        ("collapse", COLLAPSE),
-        ("strip", STRIP),
-        ("pin", PIN),
-    ] {
-        learn(&desk, &format!("-o {name}.dot"), &subject).with_status(0);
-    }
-    desk.write("spec.dot", specification(r#"0 -> 0 [label="[!-\uffff]/x+0"] 0 -> 1 [label="[ ]/x+0"] 1 -> 1 [label="[ ]/"] 1 -> 0 [label="[!-\uffff]/x+0"]"#));
     let subjects = [
         ("escape", ESCAPE),
         ("collapse", COLLAPSE),
         ("strip", STRIP),
         ("pin", PIN),
     ];
+    for (name, subject) in subjects {
+        learn(&desk, &format!("-o {name}.dot"), &subject).with_status(0);
+    }
+    desk.write("spec.dot", specification(r#"0 -> 0 [label="[!-\uffff]/x+0"] 0 -> 1 [label="[ ]/x+0"] 1 -> 1 [label="[ ]/"] 1 -> 0 [label="[!-\uffff]/x+0"]"#));
     for (model, check, witness) in [
         (1, "--equals spec.dot", None),
         (0, "--equals spec.dot", Some("&")),
