@@ -57,17 +57,18 @@ fn a_removed_folder_stops_it() {
 #[test]
 fn a_full_disk_stops_it_and_it_goes_on_with_all_that_it_had() {
     let mut desk = Desk::new();
+    // Solving may try the empty input, whose file would look as if it had been cut off.
     let script = r#"mkdir disk; mount -t tmpfs -o size=2m tmpfs disk
         "$@" & until test -s disk/default/fuzzer_stats && ls disk/default/queue/*op:* >/dev/null; do kill -0 $! || exit; sleep 0.1; done 2>/dev/null
         cat /dev/zero >disk/ballast; wait $!; echo "status $?"
         ls disk/default/queue >before; rm disk/ballast
-        AFL_AUTORESUME=1 "$1" -o disk -E 100 -- "$5" >/dev/null; echo "status $?"
+        AFL_AUTORESUME=1 "$1" -o disk --without solving -E 100 -- "$7" >/dev/null; echo "status $?"
         ls disk/default/queue | comm -13 - before; find disk/default/queue -type f -empty"#;
     desk.wrapper = ["unshare", "-rm", "sh", "-c", script, "sh"]
         .map(String::from)
         .into();
-    let ended =
-        desk.run("-o disk", &[&PARSER_AFL])
-            .says(&["No space left", "Make room", "resuming with"]);
+    let ended = desk
+        .run("-o disk --without solving", &[&PARSER_AFL])
+        .says(&["No space left", "Make room", "resuming with"]);
     assert_eq!(ended.stdout, "status 2\nstatus 0\n", "{ended:?}");
 }
