@@ -11,7 +11,6 @@ use pixelfuzz_harness::{Description, Device, Outcome, Report, Result};
 use super::keeper::Origin;
 use super::{Campaign, lock};
 use crate::console;
-use crate::findings::Status;
 use crate::triage::{Budget, Bug, Examiner, Triage};
 
 /// Of each bug, so many cases are kept in `crashes` or `hangs`. Seeds always are.
@@ -225,7 +224,7 @@ impl<'a> Clerk<'a> {
         loose.retain(|path| !old.iter().any(|(finding, _)| finding.files.contains(path)));
         for (finding, case) in old
             .iter()
-            .filter(|(one, _)| one.status != Status::Unconfirmed)
+            .filter(|(one, _)| one.confirmed || one.is_unfinished())
         {
             if !campaign.is_over() {
                 let report = device.run(case)?;

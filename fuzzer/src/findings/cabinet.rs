@@ -42,6 +42,7 @@ impl Cabinet<'_> {
             status: group.status,
             confirmed: group.status == Status::Confirmed,
             replays: group.replays,
+            rests_on: group.rests_on,
             known: self.known.has(group),
             actions: group.case.actions.len(),
             minimal: group.is_minimal,
@@ -134,6 +135,7 @@ impl Cabinet<'_> {
             &name,
             &json(&Finding {
                 status: Status::Unconfirmed,
+                rests_on: None,
                 ..finding.clone()
             })?,
         )

@@ -34,6 +34,15 @@ pub const SCRIPT: &str = "minimized.pf";
 const DOCUMENT: &str = "document";
 pub const OUTPUT: &str = "output.txt";
 
+/// With these, freed memory is overwritten at once, and new memory holds nothing that was there before.
+pub const POISON: [(&str, &str); 2] = [
+    (
+        "GLIBC_TUNABLES",
+        "glibc.malloc.tcache_count=0:glibc.malloc.perturb=165",
+    ),
+    ("G_SLICE", "always-malloc"),
+];
+
 /// The version of a finding's folder, this file included.
 const VERSION: u32 = 1;
 
@@ -75,6 +84,25 @@ impl Severity {
     }
 }
 
+/// What a bug that does replay needs, and another desktop may not give it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Chance {
+    Timing,
+    Memory,
+}
+
+impl Chance {
+    pub fn sentence(self) -> &'static str {
+        match self {
+            Self::Timing => "It is a race: it replays, but is lost if a step comes 0.1 s later.",
+            Self::Memory => {
+                "It replays, but depends on what memory last held. A build with AddressSanitizer may show it every time."
+            }
+        }
+    }
+}
+
 /// Runs in new processes on the real clock.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Replays {
@@ -105,6 +133,8 @@ pub struct Finding {
     pub status: Status,
     pub confirmed: bool,
     pub replays: Replays,
+    /// Why it is unconfirmed in spite of those.
+    pub rests_on: Option<Chance>,
     pub known: bool,
     pub actions: usize,
     /// Whether minimising ran to its end.
@@ -151,13 +181,17 @@ impl Finding {
         )
     }
 
+    fn has_replayed(&self) -> bool {
+        self.confirmed || self.rests_on.is_some()
+    }
+
     /// Whether more time for triage would do it any good.
     pub fn is_unfinished(&self) -> bool {
-        self.status == Status::Pending || (self.confirmed && !self.minimal)
+        self.status == Status::Pending || (self.has_replayed() && !self.minimal)
     }
 
     /// Whether `--fail-on-finding` counts it. What has not been looked into must not pass in silence.
     pub fn fails(&self) -> bool {
-        !self.known && matches!(self.status, Status::Confirmed | Status::Pending)
+        !self.known && (self.status == Status::Pending || self.has_replayed())
     }
 }

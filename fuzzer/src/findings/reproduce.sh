@@ -5,7 +5,7 @@ set -u
 command -v xdotool >/dev/null || { echo "This needs xdotool." >&2 && exit 2; }
 xdotool getmouselocation >/dev/null || exit 2
 packages=${PYTHONUSERBASE:-$HOME/.local}
-home=$(mktemp -d) log=$(mktemp) process='' owner='' window='' first='' file='' may_end='' bus='' is_detached=''
+home=$(mktemp -d) log=$(mktemp) process='' owner='' window='' first='' file='' may_end='' bus='' is_detached='' strangers=''
 self=$(realpath "$0")
 mapfile -d '' environment < <(env -0)
 trap tidy EXIT
@@ -20,6 +20,8 @@ tidy() {
 }
 put() { mkdir -p "$(dirname "$home/$1")" && printf %s "$2" >"$home/$1"; }
 active() { xdotool getactivewindow 2>/dev/null; }
+managed() { xdotool search --onlyvisible --desktop "$(xdotool get_desktop)" --name '' 2>/dev/null; }
+size() { xdotool getwindowgeometry "$1" | awk '$1 == "Geometry:" { print $2 }'; }
 is_running() { [[ $(cut -d')' -f2 "/proc/$1/stat" 2>/dev/null) == " "[^Z]* ]]; }
 in_status() { awk -v key="$1:" '$1 == key { print $2 }' "/proc/$owner/status"; }
 has_our_home() { grep -sqxzF "HOME=$home" "/proc/$1/environ"; }
@@ -40,9 +42,8 @@ start_bus() {
 # Runs a command, and waits until its window has been active for three seconds.
 start() {
     local before tries=0 calm=0
-    before=$(active)
+    before=$(active) strangers=$(managed)
     # As in the sandbox, addresses are not random. What freed memory does may depend on them.
-    [[ -z ${POISON-} ]] || set -- env GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.perturb=165 G_SLICE=always-malloc "$@"
     ! setarch -R true 2>/dev/null || set -- setarch -R "$@"
     "$@" >>"$log" 2>&1 &
     process=$! owner=$!
@@ -70,14 +71,15 @@ start() {
 
 # Waits a while for an application that is still at work.
 await_rest() {
-    for _ in {1..100}; do
+    for _ in {1..500}; do
         grep -sq '^State:.[RD]' "/proc/$owner"/task/*/status || return 0
-        sleep 0.1
+        sleep 0.02
     done
 }
 
 # Comes before each step, and sees to it that no key goes to another program.
 after() {
+    [[ $1 != 0* ]] || await_rest
     sleep "$1"
     [[ $1 == 0* ]] || await_rest
     is_running "$owner" || judge
@@ -87,10 +89,9 @@ after() {
 
 # Gives the active window the size that it had, since many take theirs from the screen.
 fit() {
-    size() { xdotool getwindowgeometry "$window" | awk '$1 == "Geometry:" { print $2 }'; }
-    [[ $(size) != "$1x$2" ]] || return 0
+    [[ $(size "$window") != "$1x$2" ]] || return 0
     xdotool windowsize "$window" "$1" "$2" sleep 1
-    if [[ $(size) != "$1x$2" && $(size) == "$(xdotool getdisplaygeometry | cut -d' ' -f1)"x* ]]; then
+    if [[ $(size "$window") != "$1x$2" && $(size "$window") == "$(xdotool getdisplaygeometry | cut -d' ' -f1)"x* ]]; then
         # A double click on its title takes it out of being maximised.
         xdotool mousemove --window "$window" -- 300 -8 click --repeat 2 --delay 50 1 sleep 1
         xdotool windowmove "$window" 20 20 windowsize "$window" "$1" "$2" mousemove 0 0 sleep 1
@@ -112,16 +113,28 @@ move() {
     xdotool windowmove "$1" $((2 * $2 - X)) $((2 * $3 - Y)) sleep 0.3
 }
 
-# Puts a window with this title, which is not the active one, where it was: TITLE X Y WIDTH HEIGHT.
-behind() {
-    local other
-    for other in $(xdotool search --onlyvisible --name .); do
-        if [[ $other != "$window" && $(xdotool getwindowname "$other") == "$1" ]] && is_ours "$other"; then
-            xdotool windowsize "$other" "$4" "$5"
-            move "$other" "$2" "$3"
-            return
-        fi
+# Takes WIDTH,HEIGHT,X,Y for each window, the active one first. Window managers differ in which one
+# they make active, so each goes to the window that is nearest to it in size.
+arrange() {
+    local all index other width height x y chosen=()
+    all=$(for other in $(managed | grep -vxFf <(echo "$strangers")); do
+        ! is_ours "$other" || echo "$other $(size "$other" | tr x ' ')"
+    done)
+    while read -r _ index other; do
+        [[ -v chosen[index] || " ${chosen[*]} " == *" $other "* ]] || chosen[index]=$other
+    done < <(awk -v places="$*" -v active="$window" 'NF == 3 {
+        for (i = split(places, place, " "); i > 0; i--) {
+            split(place[i], size, ",")
+            print ((size[1] - $2) ^ 2 + (size[2] - $3) ^ 2) * 2 + ((i == 1) != ($1 == active)), i, $1
+        } }' <<<"$all" | sort -g)
+    for ((index = $#; index > 0; index--)); do
+        [[ -v chosen[index] ]] || continue
+        IFS=, read -r width height x y <<<"${!index}"
+        window=${chosen[index]}
+        fit "$width" "$height"
+        move "$window" "$x" "$y"
     done
+    [[ $window == "$(active)" ]] || xdotool windowactivate "$window" sleep 0.5
 }
 
 # Runs a driver. It may look for its input in the campaign's file, which the first word names.
@@ -132,12 +145,12 @@ drive() {
 }
 
 # Whether memory that is used after it was freed still holds its old contents is a matter of chance.
-again_with_poison() {
+again_with() {
     [[ -z ${POISON-} ]] || return 0
     echo "It has not shown. Trying again, with freed memory overwritten." >&2
     tidy
     sleep 1
-    exec env -i "${environment[@]}" POISON=1 "$BASH" "$self"
+    exec env -i "${environment[@]}" POISON=1 "$@" "$BASH" "$self"
 }
 
 # Each of these succeeds if its kind of bug has shown.

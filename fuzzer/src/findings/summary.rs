@@ -4,7 +4,7 @@ use std::path::Path;
 
 use pixelfuzz_harness::printable;
 
-use super::{FOLDER, Finding, Status};
+use super::{Chance, FOLDER, Finding, Status};
 use crate::console::{count, own_command};
 use crate::liberties::Liberties;
 
@@ -53,9 +53,9 @@ pub fn summary(findings: &[Finding], folder: &Path, liberties: Liberties) -> Vec
                 count(size, "confirmed finding", "confirmed findings")
             ),
             Status::Pending => format!("\n{size} not yet confirmed:"),
-            Status::Unconfirmed => format!(
-                "\n{size} unconfirmed, as new processes on the real clock did not repeat it:"
-            ),
+            Status::Unconfirmed => {
+                format!("\n{size} unconfirmed, which may not show on a desktop:")
+            }
             Status::Slow => format!(
                 "\n{} only slow work, and no finding.",
                 count(size, "hang was", "hangs were")
@@ -78,6 +78,12 @@ pub fn summary(findings: &[Finding], folder: &Path, liberties: Liberties) -> Vec
                     "    Its {} steps are in steps.txt.",
                     finding.steps.len()
                 ));
+            } else if status == Status::Unconfirmed {
+                let cause = finding.rests_on.map_or(
+                    "New processes on the real clock did not repeat it.",
+                    Chance::sentence,
+                );
+                lines.push(format!("    {cause}"));
             }
             lines.push(format!(
                 "    {}",

@@ -252,6 +252,11 @@ pub fn bug_report(finding: &Finding, group: &Group, settings: &Settings, setup: 
                 .map(|call| format!("    {}", printable(&call))),
         );
     }
+    lines.extend(
+        finding
+            .rests_on
+            .map(|chance| format!("\n{}", chance.sentence())),
+    );
     let Replays { reproduced, total } = finding.replays;
     lines.push(format!(
         "\nIt happened in {reproduced} of {total} tries, with build ID {}. Found by pixelfuzz {}.\n",

@@ -4,10 +4,10 @@
 
 use pixelfuzz_harness::case::{Action, Button, Chord};
 use pixelfuzz_harness::probe::{PROBE_MARK, Sink};
-use pixelfuzz_harness::screen::{Area, Kind, Pixel, Screen};
+use pixelfuzz_harness::screen::{Area, Kind, Pixel, Screen, Window};
 use pixelfuzz_harness::{Driver, Mode, Outcome, Resource, Result, Settings, printable};
 
-use super::{shell, words};
+use super::{POISON, shell, words};
 use crate::console::shell_words;
 use crate::triage::{Bug, Group, Stop};
 
@@ -55,12 +55,7 @@ pub fn script(
                 .windows
                 .iter()
                 .all(|window| window.kind != Kind::Popup);
-        lines.extend(
-            is_calm
-                .then(|| arrangement(&stop.screen))
-                .into_iter()
-                .flatten(),
-        );
+        lines.extend(arrangement(&stop.screen).filter(|_| is_calm));
         lines.extend(stop.parts().flat_map(|part| commands(&part)));
     }
     if let Mode::Driver(driver) = &settings.mode {
@@ -78,31 +73,24 @@ pub fn script(
 }
 
 /// Windows that overlap, and a menu of one that is not active, need each window in its place.
-fn arrangement(screen: &Screen) -> Vec<String> {
-    let Some((active, others)) = screen.windows.split_first() else {
-        return Vec::new();
+fn arrangement(screen: &Screen) -> Option<String> {
+    let geometry = |window: &Window| {
+        let Area {
+            x,
+            y,
+            width,
+            height,
+        } = window.area;
+        format!("{width},{height},{x},{y}")
     };
-    let Area {
-        x,
-        y,
-        width,
-        height,
-    } = active.area;
-    let mut lines = vec![format!("fit {width} {height}")];
-    lines.extend((!others.is_empty()).then(|| format!(r#"move "$window" {x} {y}"#)));
-    lines.extend(others.iter().map(|other| {
-        let (
-            title,
-            Area {
-                x,
-                y,
-                width,
-                height,
-            },
-        ) = (shell_words([&other.title]), other.area);
-        format!("behind {title} {x} {y} {width} {height}")
-    }));
-    lines
+    match &screen.windows[..] {
+        [] => None,
+        [only] => Some(format!("fit {} {}", only.area.width, only.area.height)),
+        all => Some(format!(
+            "arrange {}",
+            all.iter().map(geometry).collect::<Vec<_>>().join(" ")
+        )),
+    }
 }
 
 fn judgement(bug: &Bug) -> String {
@@ -127,11 +115,13 @@ fn judgement(bug: &Bug) -> String {
             );
         }
     };
-    let retry = if bug.outcome.signal().is_some() {
-        "again_with_poison; "
-    } else {
-        ""
-    };
+    let poison = POISON
+        .map(|(name, value)| format!("{name}={value}"))
+        .join(" ");
+    let retry = bug
+        .outcome
+        .signal()
+        .map_or_else(String::new, |_| format!("again_with {poison}; "));
     format!(
         "judge() {{ if {test}; then verdict 1 Reproduced.; else {retry}verdict 0 'Not reproduced.'; fi; }}"
     )

@@ -56,7 +56,7 @@ pub fn page(contents: &Contents) -> String {
         @if !unconfirmed.is_empty() {
             section #unconfirmed {
                 h2 { (unconfirmed.len()) " unconfirmed" }
-                p { "New processes on the real clock did not repeat these, so they may be no bugs." }
+                p { "New processes on the real clock did not repeat these, or they rest on chance. They may not show on a desktop." }
                 (findings(&unconfirmed))
             }
         }
@@ -169,6 +169,7 @@ fn finding(filed: &Filed) -> Markup {
                 @if finding.replays.total > 0 {
                     (finding.replays.reproduced) " of " (finding.replays.total) " replays on the real clock showed it. "
                 }
+                @if let Some(chance) = finding.rests_on { (chance.sentence()) " " }
                 @if finding.confirmed && !finding.minimal { "Fewer steps may do. " }
                 "Its files are in " code { (FOLDER) "/" (finding.id) } ", and its signature is "
                 code { (printable(&finding.signature)) } "."

@@ -7,7 +7,7 @@ use pixelfuzz_harness::{Clock, CoverageMode, Device, HANG, Outcome, Result, Sett
 
 use super::tour::{Stop, tour};
 use super::{Bug, Examiner};
-use crate::findings::Replays;
+use crate::findings::{POISON, Replays};
 
 /// A bug is confirmed by this many of three replays.
 const NEEDED: u32 = 2;
@@ -15,6 +15,8 @@ const NEEDED: u32 = 2;
 const FROZEN: u32 = 3;
 /// The first start on the real clock waits three seconds for further windows.
 const OPENING: Duration = Duration::from_secs(5);
+/// Later ones do not, but the virtual clock always does, and the application's timers may need that.
+const REST_OF_START: Action = Action::Wait(3000);
 
 /// Starts the target with other settings.
 pub type Opener<'a> = &'a (dyn Fn(Settings) -> Result<Box<dyn Device + Send>> + Sync);
@@ -84,14 +86,20 @@ impl<'a> Witness<'a> {
         }
     }
 
-    /// What these actions take if the application needs no time.
-    fn pauses(&self, actions: &[Action]) -> Duration {
+    /// What comes before the actions. It is dear, so it is left out until a replay has failed.
+    fn prelude(&self, actions: &[Action], tally: &Tally) -> Option<&'static Action> {
+        let has_failed = tally.replays.reproduced < tally.replays.total;
+        (has_failed && self.settings.clock == Clock::Virtual && !actions.is_empty())
+            .then_some(&REST_OF_START)
+    }
+
+    /// What the next replay of these actions takes if the application needs no time.
+    fn pauses(&self, actions: &[Action], tally: &Tally) -> Duration {
         let pause = |action: &Action| match action {
             Action::Wait(milliseconds) => Duration::from_millis((*milliseconds).into()),
             _ => Duration::ZERO,
         };
-        let paced = actions
-            .iter()
+        let paced = (self.prelude(actions, tally).into_iter().chain(actions))
             .map(|action| self.settings.pace + pause(action));
         paced.sum::<Duration>() + self.settings.settle
     }
@@ -100,7 +108,7 @@ impl<'a> Witness<'a> {
     pub fn estimate(&self, bug: &Bug, actions: &[Action], tally: &Tally) -> Duration {
         let opening = self.device.as_ref().map_or(OPENING, |_| Duration::ZERO);
         let hang = bug.outcome.is_hang().then(|| self.patience(bug, tally));
-        opening + self.start + self.pauses(actions) + hang.unwrap_or_default()
+        opening + self.start + self.pauses(actions, tally) + hang.unwrap_or_default()
     }
 
     /// Adds a replay to the tally, also if it fails.
@@ -111,9 +119,10 @@ impl<'a> Witness<'a> {
         case: &TestCase,
         tally: &mut Tally,
     ) -> Result<()> {
-        let (patience, slow) = (
+        let (prelude, patience, slow) = (
+            self.prelude(&case.actions, tally),
             self.patience(bug, tally),
-            self.pauses(&case.actions) + self.settings.hang_limit() / 2,
+            self.pauses(&case.actions, tally) + self.settings.hang_limit() / 2,
         );
         tally.replays.total += 1;
         let device = match self.device.take() {
@@ -129,7 +138,7 @@ impl<'a> Witness<'a> {
             began = Instant::now();
             let mut run = device.start_for(case)?;
             self.start = began.elapsed();
-            for action in &case.actions {
+            for action in prelude.into_iter().chain(&case.actions) {
                 run.step(action)?;
             }
             run.settle()?;
@@ -156,6 +165,15 @@ impl<'a> Witness<'a> {
             tally.has_recovered = began.elapsed() > self.start + slow;
         }
         Ok(())
+    }
+
+    /// Whether a case also crashes, in whatever way, when no memory holds what it last held.
+    pub fn crashes_with_poison(&self, case: &TestCase) -> Result<bool> {
+        let mut settings = self.settings.clone();
+        let poison = POISON.map(|(name, value)| (name.into(), value.into()));
+        settings.environment.extend(poison);
+        let report = persist(&mut *(self.open)(settings)?, |device| device.run(case))?;
+        Ok(report.outcome.is_crash())
     }
 
     pub fn look_at_setup(&mut self, case: &TestCase) -> Result<()> {

@@ -8,7 +8,7 @@ use pixelfuzz_harness::case::{Action, Place, TestCase};
 use super::Bug;
 use super::confirm::Tally;
 use crate::explore::digest;
-use crate::findings::{Finding, Replays, Status, Step};
+use crate::findings::{Chance, Finding, Replays, Status, Step};
 
 /// So many ways to one bug are minimised, since one may be shorter than the others can become.
 const MOST_WAYS: usize = 8;
@@ -39,6 +39,7 @@ pub struct Group {
     pub is_minimal: bool,
     pub output: String,
     pub replays: Replays,
+    pub rests_on: Option<Chance>,
     pub steps: Vec<Step>,
     pub sightings: u64,
     /// In seconds of the campaign.
@@ -139,6 +140,7 @@ impl Docket {
             is_minimal: false,
             output: output.into(),
             replays: Replays::default(),
+            rests_on: None,
             steps: Vec::new(),
             sightings: 0,
             first_seen: seconds,

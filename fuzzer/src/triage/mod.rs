@@ -7,10 +7,11 @@
 //!
 //! In a campaign, the `docket` groups all that is seen. [`Triage`] gives the groups their `turns`, in which
 //! their cases go through the `stages`: minimising, replays on the real clock (`confirm`), learning
-//! their `timing`, and filing as findings.
+//! their `timing` and whether they rest on `chance`, and filing as findings.
 
 mod android;
 mod bug;
+mod chance;
 mod confirm;
 mod criticals;
 mod docket;

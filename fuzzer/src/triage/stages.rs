@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::{Clock, Device, Error, Outcome, Result, persist};
 
+use super::chance::Needs;
 use super::confirm::Tally;
-use super::docket::{Group, Lead};
+use super::docket::Lead;
 use super::minimizer::shows;
-use super::tour::{Stop, tour};
-use super::{Bug, Examiner, Minimizer, Triage, timing};
+use super::tour::tour;
+use super::{Bug, Minimizer, Triage};
 use crate::findings::Status;
 
 /// However slow the target, a slice has this many candidates, or it might never get past its tour.
@@ -112,7 +113,7 @@ impl Triage<'_> {
             (Some(true), Some((seen, output))) => {
                 return self.confirm(device, index, lead, &tally, seen, output);
             }
-            _ if group.status == Status::Confirmed => return Ok(()),
+            _ if group.status == Status::Confirmed => return self.keep_script(index, &lead),
             // Work that has been seen to end is slow, however much of it a longer case piles up.
             _ if tally.has_recovered => {
                 group.status = Status::Slow;
@@ -122,15 +123,23 @@ impl Triage<'_> {
             // The shorter case may rest on the virtual clock's exact timing.
             _ if lead.best != lead.original => {
                 lead.best.clone_from(&lead.original);
-                (lead.is_minimal, lead.tally) = (false, Some(Tally::default()));
+                lead.tally = Some(Tally::default());
             }
+            _ if group.rests_on.is_some() => return Ok(()),
             _ => {
                 (group.status, group.replays) = (Status::Unconfirmed, tally.replays);
-                return self.publish(device, index);
+                return self.publish(device, index, &[]);
             }
         }
         group.leads.push_front(lead);
         Ok(())
+    }
+
+    /// Drops a lead that has not held up. If it came from the finding's own script, that is as short as it gets.
+    fn keep_script(&mut self, index: usize, lead: &Lead) -> Result<()> {
+        let group = &mut self.docket.groups[index];
+        group.is_minimal |= lead.is_minimal && lead.original == group.case;
+        self.cabinet.update(group)
     }
 
     /// What a script shows in a new process decides which group it belongs to.
@@ -143,11 +152,14 @@ impl Triage<'_> {
         seen: Bug,
         output: String,
     ) -> Result<()> {
-        let other = self.docket.position(&seen);
+        let (other, found) = (
+            self.docket.position(&seen),
+            self.docket.groups[index].bug.clone(),
+        );
         let group = &mut self.docket.groups[index];
         match other {
             _ if group.bug.is(&seen) => {}
-            _ if group.status == Status::Confirmed => return Ok(()),
+            _ if group.status == Status::Confirmed => return self.keep_script(index, &lead),
             Some(other) if other != index => index = self.merge(index, other)?,
             _ => {
                 self.cabinet.remove(&group.bug.id())?;
@@ -156,29 +168,39 @@ impl Triage<'_> {
                     .push(std::mem::replace(&mut group.bug, seen.clone()));
             }
         }
-        let group = &mut self.docket.groups[index];
-        if group.status == Status::Confirmed && group.case.size() <= lead.best.size() {
+        let group = &self.docket.groups[index];
+        let was_confirmed = group.status == Status::Confirmed;
+        if was_confirmed && group.case.size() <= lead.best.size() {
             return Ok(());
         }
+        let needs = self.needs(device, &found, &lead.best);
+        let Needs { hurried, chance } = self
+            .excuse(needs, "vary a finding's replays")?
+            .unwrap_or_default();
+        if was_confirmed && chance.is_some() {
+            return self.keep_script(index, &lead);
+        }
+        let group = &mut self.docket.groups[index];
         if group.bug.id() == seen.id() {
             group.bug = seen;
         }
-        (group.status, group.replays, group.output) = (Status::Confirmed, tally.replays, output);
+        group.status = chance.map_or(Status::Confirmed, |_| Status::Unconfirmed);
+        (group.replays, group.rests_on, group.output) = (tally.replays, chance, output);
         (group.case, group.is_minimal) = (lead.best, lead.is_minimal);
-        if group.case.actions.len() < 2 {
+        if chance.is_none() && group.case.actions.len() < 2 {
             group.leads.clear();
         }
-        self.publish(device, index)
+        self.publish(device, index, &hurried)
     }
 
-    fn publish(&mut self, device: &mut dyn Device, index: usize) -> Result<()> {
+    fn publish(&mut self, device: &mut dyn Device, index: usize, hurried: &[bool]) -> Result<()> {
         let group = &self.docket.groups[index];
         let setup = self.witness.look_at_setup(&group.case);
-        let stops = setup.and_then(|()| {
-            persist(device, |device| {
-                illustrate(device, &mut self.examiner, group)
-            })
-        });
+        let mut stops =
+            setup.and_then(|()| persist(device, |device| tour(device, &group.case, MOST_PICTURES)));
+        for (stop, is_hurried) in stops.iter_mut().flatten().zip(hurried) {
+            stop.is_hurried = *is_hurried;
+        }
         // The verdict is saved even if the campaign ends just now.
         let story = stops
             .as_ref()
@@ -187,24 +209,4 @@ impl Triage<'_> {
         self.cabinet.file(&mut self.docket.groups[index], story)?;
         self.excuse(stops, "take pictures of a finding").map(drop)
     }
-}
-
-fn illustrate(
-    device: &mut dyn Device,
-    examiner: &mut Examiner,
-    group: &Group,
-) -> Result<Vec<Stop>> {
-    let hurried = timing::hurried(&group.case.actions, |actions| {
-        shows(
-            device,
-            examiner,
-            &group.bug,
-            &group.case.with_actions(actions.to_vec()),
-        )
-    })?;
-    let mut stops = tour(device, &group.case, MOST_PICTURES)?;
-    for (stop, is_hurried) in stops.iter_mut().zip(hurried) {
-        stop.is_hurried = is_hurried;
-    }
-    Ok(stops)
 }

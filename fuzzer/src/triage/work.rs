@@ -115,7 +115,7 @@ impl<'a> Triage<'a> {
                     .iter_mut()
                     .filter(|(one, _)| one.id == finding.id)
                 {
-                    shelved.status = Status::Unconfirmed;
+                    (shelved.status, shelved.rests_on) = (Status::Unconfirmed, None);
                 }
                 self.cabinet.give_up(finding)?;
             }

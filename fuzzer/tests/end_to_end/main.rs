@@ -38,4 +38,5 @@ mod steering;
 mod support;
 mod survival;
 mod unruly;
+mod verdicts;
 mod widgets;

@@ -78,7 +78,7 @@ fn an_avoided_widget_is_worked_neither_by_pointer_nor_by_key() {
 fn a_campaign_keeps_off_what_it_is_to_avoid() {
     let desk = Desk::new();
     desk.run(
-        "-o out -g -s 1 -E 150 --avoid Explode --fail-on-finding",
+        "-o out -g -s 1 -E 150 --without solving --avoid Explode --fail-on-finding",
         &[&CONTROLS_GTK],
     )
     .with_status(0);

@@ -199,9 +199,10 @@ impl Session {
             &engine.world.runtime,
             &engine.maps,
         );
-        engine.clear()?;
+        // The application may outlive its X server by a moment. What it does then is no part of the run.
         let past = self.whole_past(engine);
         let output = engine.world.output.take();
+        engine.clear()?;
         Ok(Report {
             outcome: match outcome {
                 Outcome::Exit(1..) if x_error(&output).is_some() => Outcome::XError,

@@ -1,0 +1,46 @@
+//! Whether a bug that replays here would also show on someone's desktop.
+//!
+//! Replays are so alike that they repeat even a lucky hit. So each is tried with what differs elsewhere.
+
+use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_harness::{Clock, Device, Result};
+
+use super::minimizer::shows;
+use super::{Bug, Triage, timing};
+use crate::findings::Chance;
+
+/// What a script needs in order to show its bug.
+#[derive(Default)]
+pub struct Needs {
+    /// For each action, whether it must follow the one before at once.
+    pub hurried: Vec<bool>,
+    pub chance: Option<Chance>,
+}
+
+impl Triage<'_> {
+    pub(super) fn needs(
+        &mut self,
+        device: &mut dyn Device,
+        bug: &Bug,
+        case: &TestCase,
+    ) -> Result<Needs> {
+        let description = device.description();
+        let is_on_desktop = description.has_screen && !description.has_touch_screen();
+        let is_exact = description.clock == Clock::Virtual;
+        let mut holds = |actions: &[_]| {
+            let case = case.with_actions(actions.to_vec());
+            shows(device, &mut self.examiner, bug, &case)
+        };
+        let hurried = timing::hurried(&case.actions, &mut holds)?;
+        let chance = if !is_on_desktop {
+            None
+        } else if is_exact && !timing::has_leeway(&case.actions, &hurried, holds)? {
+            Some(Chance::Timing)
+        } else if bug.outcome.signal().is_some() && !self.witness.crashes_with_poison(case)? {
+            Some(Chance::Memory)
+        } else {
+            None
+        };
+        Ok(Needs { hurried, chance })
+    }
+}

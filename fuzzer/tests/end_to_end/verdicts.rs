@@ -1,0 +1,47 @@
+//! What is confirmed also shows on a desktop.
+
+use serde_json::json;
+
+use crate::findings::{campaign, findings, folder, only_finding, reproduces_without_pixelfuzz};
+use crate::fixtures::TOUCHY;
+use crate::support::Desk;
+
+#[test]
+fn a_crash_that_rests_on_chance_is_set_apart_and_still_fails() {
+    let desk = Desk::new();
+    let seeds = [r#"click "Reuse""#, "key F1; key F2"];
+    let ended = campaign(&desk, &seeds, "--fail-on-finding", &[&TOUCHY]).with_status(1);
+    let all = findings(&desk);
+    let verdicts = all
+        .iter()
+        .map(|one| json!([one["signature"], one["status"]]));
+    assert_eq!(
+        verdicts.collect::<Vec<_>>(),
+        ["race", "reuse"].map(|name| json!([format!("SIGSEGV in {name}"), "unconfirmed"]))
+    );
+    // On a busy machine the race is lost in its replays already.
+    let has_replayed = all[0]["replays"]["reproduced"].as_u64() >= Some(2);
+    assert_eq!(all[0]["rests_on"], json!(has_replayed.then_some("timing")));
+    assert_eq!(all[1]["rests_on"], "memory");
+    for text in [
+        ended.stdout,
+        desk.read(&format!("{}/steps.txt", folder(&all[1]))),
+        desk.read("out/default/report.html"),
+    ] {
+        assert!(text.contains("depends on what memory last held"), "{text}");
+    }
+}
+
+#[test]
+fn a_replay_gives_the_applications_timers_their_time() {
+    let desk = Desk::new();
+    campaign(&desk, &[r#"click "Late""#], "", &[&TOUCHY]).with_status(0);
+    assert_eq!(only_finding(&desk)["status"], "confirmed");
+}
+
+#[test]
+fn xdotool_finds_a_window_that_has_not_become_active() {
+    let desk = Desk::new();
+    campaign(&desk, &[r#"click "Float"; click "Sink""#], "", &[&TOUCHY]).with_status(0);
+    reproduces_without_pixelfuzz(&desk, &only_finding(&desk), &TOUCHY);
+}
