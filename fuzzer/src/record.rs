@@ -257,6 +257,14 @@ impl Record {
         folder.map(load).transpose()
     }
 
+    /// For a further device of the same campaign.
+    pub fn same_wishes(&self) -> Wishes {
+        Wishes {
+            reset: Some(self.reset),
+            frames: Some(self.frames),
+        }
+    }
+
     /// For a later command, which is to delete no data and to depend on no earlier run.
     pub fn wishes(&self) -> Wishes {
         let reset = match self.reset {

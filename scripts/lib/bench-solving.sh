@@ -49,8 +49,9 @@ bench_sinks() {
 }
 
 # The two campaigns of a seed run side by side and take turns on the cores, so both meet the same noise.
+# Seeds differ by more than the stage does, so there are six.
 bench_solving() {
-    local seed with without cores=("$core" $((core > 0 ? core - 1 : 1)))
+    local seed with without seeds=(1 2 3 4 5 6) cores=("$core" $((core > 0 ? core - 1 : 1)))
     for seed in "${seeds[@]}"; do
         side=-2 core=${cores[seed % 2]} campaign "solving-$seed" -s "$seed" -V 300 -- "$instrumented" &
         core=${cores[1 - seed % 2]} campaign "unsolved-$seed" -s "$seed" -V 300 --without solving -- "$instrumented"
@@ -58,5 +59,13 @@ bench_solving() {
     done
     with=$(over_all_seeds edges solving | paste -sd' ') without=$(over_all_seeds edges unsolved | paste -sd' ')
     echo "Edges of instrumented mate-calc in 300 s: $with with the stage, and $without without"
-    report "The median with it, against the least without" "$(over_seeds edges solving)" '>=' "${without%% *}"
+    report "The mean with it, less that without, in standard errors" "$(standard_errors "$with" "$without")" '>=' -2
+}
+
+# standard_errors VALUES OTHERS: Welch's t.
+standard_errors() {
+    printf '%s\n' "$@" | awk '{
+        for (i = 1; i <= NF; i++) mean[NR] += $i / NF
+        for (i = 1; i <= NF; i++) variance += ($i - mean[NR]) ^ 2 / (NF - 1) / NF
+    } END { printf "%.2f\n", (mean[1] - mean[2]) / sqrt(variance + 1e-9) }'
 }

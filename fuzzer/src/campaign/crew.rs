@@ -14,7 +14,6 @@ use super::exchange::Exchange;
 use super::worker::Worker;
 use super::{Campaign, actions, bytes};
 use crate::findings::{Cabinet, Finding};
-use crate::target::Wishes;
 use crate::triage::Triage;
 use crate::{console, target};
 
@@ -154,12 +153,6 @@ fn open_another(campaign: &Campaign, worker: usize, like: &Description) -> Resul
         campaign.stop,
     )?;
     like.require_same(device.description())?;
-    target::obey(
-        &mut *device,
-        Wishes {
-            reset: Some(campaign.record.reset),
-            ..campaign.record.wishes()
-        },
-    )?;
+    target::obey(&mut *device, campaign.record.same_wishes())?;
     Ok(device)
 }

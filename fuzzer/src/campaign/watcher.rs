@@ -27,13 +27,7 @@ pub fn open_cmplog(campaign: &Campaign) -> Result<Option<Box<dyn Device>>> {
     settings.command[0] = program.into();
     let mut device = target::open_quietly(settings, plan.document.as_ref(), campaign.stop)?;
     if device.description().has_screen {
-        target::obey(
-            &mut *device,
-            Wishes {
-                reset: Some(campaign.record.reset),
-                ..campaign.record.wishes()
-            },
-        )?;
+        target::obey(&mut *device, campaign.record.same_wishes())?;
     } else {
         target::take_fastest(&mut *device, Wishes::default())?;
     }

@@ -5,7 +5,6 @@
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::{Clock, Device, Result};
 
-use super::minimizer::shows;
 use super::{Bug, Triage, timing};
 use crate::findings::Chance;
 
@@ -28,8 +27,8 @@ impl Triage<'_> {
         let is_on_desktop = description.has_screen && !description.has_touch_screen();
         let is_exact = description.clock == Clock::Virtual;
         let mut holds = |actions: &[_]| {
-            let case = case.with_actions(actions.to_vec());
-            shows(device, &mut self.examiner, bug, &case)
+            let report = device.run(&case.with_actions(actions.to_vec()))?;
+            Ok(self.examiner.find_alike(bug, &report).is_some())
         };
         let hurried = timing::hurried(&case.actions, &mut holds)?;
         let chance = if !is_on_desktop {

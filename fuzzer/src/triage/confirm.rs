@@ -145,16 +145,7 @@ impl<'a> Witness<'a> {
             run.finish()
         })?;
 
-        // Memory that is misused may fail elsewhere in another process, and a crash is a crash.
-        let is_alike = |other: &Bug| {
-            other.outcome != Outcome::Slow
-                && report.outcome.is_crash_or_hang()
-                && other.outcome.name() == bug.outcome.name()
-        };
-        let seen = examiner
-            .find(bug, &report)
-            .or_else(|| examiner.examine(&report).filter(is_alike));
-        if let Some(seen) = seen {
+        if let Some(seen) = examiner.find_alike(bug, &report) {
             tally.replays.reproduced += 1;
             tally.is_frozen = true;
             if tally.seen.is_none() || bug.is(&seen) {

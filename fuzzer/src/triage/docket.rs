@@ -26,6 +26,8 @@ pub struct Lead {
     pub is_minimal: bool,
     /// Whether some step is so slow that a hang needs the usual time to stand out.
     pub needs_patience: bool,
+    /// Whether the bug has been seen to move from run to run, so that any like it must do.
+    pub is_unsteady: bool,
     /// Set once minimising is over.
     pub tally: Option<Tally>,
 }
@@ -96,6 +98,7 @@ impl Group {
                 failed: HashSet::new(),
                 is_minimal: false,
                 needs_patience: false,
+                is_unsteady: false,
                 tally: None,
             };
             let place = if is_shortest { 0 } else { self.leads.len() };

@@ -102,6 +102,18 @@ impl Examiner {
         self.all(report).into_iter().find(|other| bug.may_be(other))
     }
 
+    /// The same, or else any crash for a crash and any hang for a hang. Memory that is misused may
+    /// fail elsewhere in each run, and a loop may be caught where its stack cannot be read.
+    pub fn find_alike(&mut self, bug: &Bug, report: &Report) -> Option<Bug> {
+        let is_alike = |other: &Bug| {
+            other.outcome != Outcome::Slow
+                && other.outcome.is_crash_or_hang()
+                && other.outcome.name() == bug.outcome.name()
+        };
+        self.find(bug, report)
+            .or_else(|| self.examine(report).filter(is_alike))
+    }
+
     fn judge(&self, report: &Report, stack: Vec<Call>) -> Option<Bug> {
         report.outcome.kind()?;
         let mut bug = plain(report.outcome, stack);

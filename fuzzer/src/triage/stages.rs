@@ -10,7 +10,7 @@ use super::confirm::Tally;
 use super::docket::Lead;
 use super::minimizer::shows;
 use super::tour::tour;
-use super::{Bug, Minimizer, Triage};
+use super::{Bug, Examiner, Minimizer, Triage};
 use crate::findings::Status;
 
 /// However slow the target, a slice has this many candidates, or it might never get past its tour.
@@ -36,9 +36,19 @@ impl Triage<'_> {
                 Ok(())
             }
         };
-        let result = shows(device, &mut self.examiner, bug, &lead.best).and_then(|shows| {
+        let result = device.run(&lead.best).and_then(|report| {
+            let shows = self.examiner.find_alike(bug, &report).is_some();
+            if shows && !lead.is_unsteady && self.examiner.find(bug, &report).is_none() {
+                lead.is_unsteady = true;
+                lead.failed.clear();
+            }
+            let find = if lead.is_unsteady {
+                Examiner::find_alike
+            } else {
+                Examiner::find
+            };
             let mut test = |device: &mut dyn Device, case: &TestCase| {
-                super::shows(device, &mut self.examiner, bug, case)
+                Ok(find(&mut self.examiner, bug, &device.run(case)?).is_some())
             };
             let mut minimizer = Minimizer::new(device, &mut test, &lead.best, &mut watcher);
             minimizer.failed = std::mem::take(&mut lead.failed);
