@@ -71,15 +71,14 @@ start() {
 
 # Waits a while for an application that is still at work.
 await_rest() {
-    for _ in {1..500}; do
+    for _ in {1..100}; do
         grep -sq '^State:.[RD]' "/proc/$owner"/task/*/status || return 0
-        sleep 0.02
+        sleep 0.1
     done
 }
 
 # Comes before each step, and sees to it that no key goes to another program.
 after() {
-    [[ $1 != 0* ]] || await_rest
     sleep "$1"
     [[ $1 == 0* ]] || await_rest
     is_running "$owner" || judge
@@ -149,6 +148,8 @@ again_with() {
     [[ -z ${POISON-} ]] || return 0
     echo "It has not shown. Trying again, with freed memory overwritten." >&2
     tidy
+    # The next window may get the number of the last, so that must be gone.
+    soon has_no_window
     sleep 1
     exec env -i "${environment[@]}" POISON=1 "$@" "$BASH" "$self"
 }
@@ -160,6 +161,7 @@ has_crashed() {
     for _ in {1..50}; do is_running "$process" && sleep 0.1; done
     ! is_running "$process" && ! wait "$process"
 }
+has_no_window() { ! managed | grep -qxF "$first"; }
 has_logged() { grep -qF -- "$1" "$log"; }
 soon() {
     for _ in {1..100}; do

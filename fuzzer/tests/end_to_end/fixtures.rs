@@ -49,7 +49,7 @@ fixtures! {
     PLANTED_QT = "g++ -s planted_qt.cpp {QT}";
     PLANTED_AFL = "afl-clang-fast planted_xcb.c {XCB}";
     PLANTED_ASAN = "gcc -fsanitize=address planted_xcb.c {XCB}";
-    TOUCHY = "gcc -g touchy_gtk.c {GTK}";
+    TOUCHY = "gcc touchy_gtk.c {GTK}";
     ECHO = "gcc echo_gtk.c {GTK}";
     KERNEL_STATE = "gcc kernel_state.c {XCB}";
     UNCOPYABLE = "gcc uncopyable.c {XCB}";

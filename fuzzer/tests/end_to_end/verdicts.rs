@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use crate::findings::{campaign, findings, folder, only_finding, reproduces_without_pixelfuzz};
+use crate::findings::{
+    campaign, findings, folder, only_finding, reproduces_without_pixelfuzz, script,
+};
 use crate::fixtures::TOUCHY;
 use crate::support::Desk;
 
@@ -37,6 +39,17 @@ fn a_replay_gives_the_applications_timers_their_time() {
     let desk = Desk::new();
     campaign(&desk, &[r#"click "Late""#], "", &[&TOUCHY]).with_status(0);
     assert_eq!(only_finding(&desk)["status"], "confirmed");
+}
+
+#[test]
+fn a_crash_that_moves_is_still_shortened() {
+    let desk = Desk::new();
+    campaign(&desk, &[r#"type "a"; key F1; key F3"#], "", &[&TOUCHY]).with_status(0);
+    let finding = only_finding(&desk);
+    assert_eq!(
+        json!([finding["status"], script(&desk, &finding)]),
+        json!(["confirmed", "key F3"])
+    );
 }
 
 #[test]
