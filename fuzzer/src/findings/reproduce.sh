@@ -103,7 +103,7 @@ move() {
     local X Y
     corner() {
         # Other ways to ask count the frame twice.
-        eval "$(xdotool mousemove --window "$1" 0 0 getmouselocation --shell mousemove restore | grep '^[XY]=')"
+        eval "$(xdotool mousemove --window "$1" 0 0 getmouselocation --shell | grep '^[XY]=')"
     }
     corner "$1"
     ((X != $2 || Y != $3)) || return 0

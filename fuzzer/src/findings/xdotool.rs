@@ -95,7 +95,15 @@ fn arrangement(screen: &Screen) -> Option<String> {
 
 fn judgement(bug: &Bug) -> String {
     let test = match bug.outcome {
-        Outcome::Critical => format!("has_logged {}", shell_words(&bug.marks)),
+        // Which of a function's checks fails on a stale object is a matter of chance.
+        Outcome::Critical => {
+            let marks = bug.marks.iter().map(|mark| {
+                const CHECK: &str = ": assertion '";
+                mark.find(CHECK)
+                    .map_or(&mark[..], |at| &mark[..at + CHECK.len()])
+            });
+            format!("has_logged {}", shell_words(marks))
+        }
         Outcome::Injection(Sink::Shell) => format!("[[ -e $home/{PROBE_MARK} ]]"),
         Outcome::OutOf(Resource::Memory) => "soon has_swollen".into(),
         Outcome::OutOf(Resource::Processes) => "soon has_multiplied".into(),

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use pixelfuzz_harness::case::{Action, Button, Document, TestCase};
+use pixelfuzz_harness::case::{Action, Button, Document, Place, TestCase};
 use pixelfuzz_harness::{Device, Result, persist};
 use pixelfuzz_models::reduce;
 
@@ -74,6 +74,7 @@ impl<'a> Minimizer<'a> {
             let stops = persist(self.device, |device| tour(device, &self.best, 0))?;
             self.name_places(&stops)?;
             self.join_clicks(&stops)?;
+            self.split_clicks()?;
             self.drop_bytes()?;
         }
         Ok(())
@@ -166,6 +167,31 @@ impl<'a> Minimizer<'a> {
                 if !(self.shows)(self.device, &self.best.with_actions(apart))? {
                     self.holds(&double)?;
                 }
+            }
+        }
+        Ok(())
+    }
+
+    /// The second half of a double click may land in a window that the first has opened, which another
+    /// window manager would put elsewhere.
+    fn split_clicks(&mut self) -> Result<()> {
+        for index in (0..self.best.actions.len()).rev() {
+            let actions = self.best.actions.clone();
+            let Action::DoubleClick(place) = &actions[index] else {
+                continue;
+            };
+            let (before, first) = (&actions[..index], Action::click(place.clone()));
+            let half = self
+                .best
+                .with_actions([before, &[first.clone(), PAUSE]].concat());
+            let stops = persist(self.device, |device| tour(device, &half, 0))?;
+            if let [.., click, next] = &stops[..]
+                && let [pixel] = click.path[..]
+                && next.depth() > click.depth()
+            {
+                let (point, anchor) = next.screen.point_at(pixel);
+                let second = Action::click(Place::Point(point, anchor));
+                self.holds(&[before, &[first, second], &actions[index + 1..]].concat())?;
             }
         }
         Ok(())

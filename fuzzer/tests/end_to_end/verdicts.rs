@@ -55,6 +55,9 @@ fn a_crash_that_moves_is_still_shortened() {
 #[test]
 fn xdotool_finds_a_window_that_has_not_become_active() {
     let desk = Desk::new();
-    campaign(&desk, &[r#"click "Float"; click "Sink""#], "", &[&TOUCHY]).with_status(0);
-    reproduces_without_pixelfuzz(&desk, &only_finding(&desk), &TOUCHY);
+    // Only pixelfuzz opens that window under the pointer.
+    campaign(&desk, &[r#"double-click "Float""#], "", &[&TOUCHY]).with_status(0);
+    let finding = only_finding(&desk);
+    assert_eq!(script(&desk, &finding), r#"click "Float"; click "Sink""#);
+    reproduces_without_pixelfuzz(&desk, &finding, &TOUCHY);
 }
