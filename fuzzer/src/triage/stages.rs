@@ -162,10 +162,12 @@ impl Triage<'_> {
         seen: Bug,
         output: String,
     ) -> Result<()> {
-        let (other, found) = (
-            self.docket.position(&seen),
-            self.docket.groups[index].bug.clone(),
-        );
+        // Ctrl-C may end these runs, so they come before any folder is removed.
+        let needs = self.needs(device, &self.docket.groups[index].bug.clone(), &lead.best);
+        let Needs { hurried, chance } = self
+            .excuse(needs, "vary a finding's replays")?
+            .unwrap_or_default();
+        let other = self.docket.position(&seen);
         let group = &mut self.docket.groups[index];
         match other {
             _ if group.bug.is(&seen) => {}
@@ -178,19 +180,12 @@ impl Triage<'_> {
                     .push(std::mem::replace(&mut group.bug, seen.clone()));
             }
         }
-        let group = &self.docket.groups[index];
-        let was_confirmed = group.status == Status::Confirmed;
-        if was_confirmed && group.case.size() <= lead.best.size() {
-            return Ok(());
-        }
-        let needs = self.needs(device, &found, &lead.best);
-        let Needs { hurried, chance } = self
-            .excuse(needs, "vary a finding's replays")?
-            .unwrap_or_default();
-        if was_confirmed && chance.is_some() {
+        let group = &mut self.docket.groups[index];
+        if group.status == Status::Confirmed
+            && (chance.is_some() || group.case.size() <= lead.best.size())
+        {
             return self.keep_script(index, &lead);
         }
-        let group = &mut self.docket.groups[index];
         if group.bug.id() == seen.id() {
             group.bug = seen;
         }
