@@ -150,6 +150,7 @@ impl<'a> Search<'a, '_> {
             looked_at.values().filter(|other| **other == family).count() == SCREENS_PER_FAMILY;
         if !(has_widgets || material.is_typed())
             || is_crowded
+            || self.campaign.is_over()
             || looked_at.insert(screen, family).is_some()
         {
             return Ok(());
