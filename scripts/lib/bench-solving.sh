@@ -59,6 +59,7 @@ bench_solving() {
     done
     with=$(over_all_seeds edges solving | paste -sd' ') without=$(over_all_seeds edges unsolved | paste -sd' ')
     echo "Edges of instrumented mate-calc in 300 s: $with with the stage, and $without without"
+    report "The median with it, against the least without" "$(over_seeds edges solving)" '>=' "${without%% *}"
     report "The mean with it, less that without, in standard errors" "$(standard_errors "$with" "$without")" '>=' -2
 }
 
