@@ -4,16 +4,16 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
 
-const XCB: &str = "$(pkg-config --cflags --libs xcb)";
-const GTK: &str = "$(pkg-config --cflags --libs gtk+-3.0)";
-const GTK_4: &str = "$(pkg-config --cflags --libs gtk4)";
-const QT_6: &str = "-fPIC -std=c++17 $(pkg-config --cflags --libs Qt6Widgets)";
-const QT: &str = "-fPIC $(pkg-config --cflags --libs Qt5Widgets)";
+pub const XCB: &str = "$(pkg-config --cflags --libs xcb)";
+pub const GTK: &str = "$(pkg-config --cflags --libs gtk+-3.0)";
+pub const GTK_4: &str = "$(pkg-config --cflags --libs gtk4)";
+pub const QT_6: &str = "-fPIC -std=c++17 $(pkg-config --cflags --libs Qt6Widgets)";
+pub const QT: &str = "-fPIC $(pkg-config --cflags --libs Qt5Widgets)";
 
 /// A function that ends by jumping to another is on no stack.
 const OPTIMIZED: &str = "-O2 -fno-optimize-sibling-calls";
 
-fn build(name: &str, command: &str) -> String {
+pub fn build(name: &str, command: &str) -> String {
     let path = format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"));
     // Another test process may be running the last build.
     let draft = format!("{path}.{}", std::process::id());

@@ -1,0 +1,1 @@
+//! What current distributions do differently.
