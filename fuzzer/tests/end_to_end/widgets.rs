@@ -1,6 +1,9 @@
 //! Reading widgets, and clicking them by name.
 
-use crate::fixtures::{CONTROLS_GTK, CONTROLS_QT_5, CONTROLS_QT_6, DEEP, DEEP_GTK_4, PLANTED_XCB};
+use crate::fixtures::{
+    CONTROLS_GTK, CONTROLS_QT_5, CONTROLS_QT_6, DEEP, DEEP_GTK_4, GTK, GTK_4, PLANTED_XCB, QT_6,
+    build,
+};
 use crate::support::Desk;
 
 fn controls() -> [&'static str; 3] {
@@ -127,6 +130,63 @@ fn a_modal_dialog_blocks_the_rest_in_gtk_3_and_4() {
             "SIGABRT"
         );
     }
+}
+
+#[test]
+fn a_masked_field_is_not_read_and_the_programs_names_hold() {
+    let actions = r#"
+        click "user"
+        type "ada"
+        click "password"
+        type "hunter2"
+        click "pin"
+        type "hunter3"
+        expect "status" is "Ready"
+        click "submit"
+        expect "status" is "Refused"
+        expect "user" is "ada"
+        expect "version" is "1.0"
+    "#;
+    for (name, command) in [
+        ("login_gtk_3", format!("gcc -s login_gtk.c {GTK}")),
+        ("login_gtk_4", format!("gcc -s login_gtk.c {GTK_4}")),
+        ("login_qt_6", format!("g++ -s login_qt.cpp {QT_6}")),
+    ] {
+        let lines = widgets(actions, &[&build(name, &command)]);
+        let fields = lines.iter().filter(|line| line.starts_with("field"));
+        let are_masked: Vec<_> = fields.map(|line| line.contains(", masked")).collect();
+        assert_eq!(are_masked, [false, true, true], "{name}: {lines:#?}");
+        assert!(!lines.concat().contains("hunter"), "{name}: {lines:#?}");
+        assert_lists(&lines, &["label \"Refused\", also \"status\""]);
+    }
+}
+
+#[test]
+#[ignore = "needs libadwaita 1.6, so scripts/test runs it in Debian 13"]
+fn a_dialog_of_libadwaita_blocks_what_it_covers() {
+    let target = build(
+        "dialogs_adwaita",
+        "gcc -s dialogs_adwaita.c $(pkg-config --cflags --libs libadwaita-1)",
+    );
+    let live_buttons = |actions: &str| {
+        let lines = widgets(actions, &[&target]);
+        let live = lines.iter().filter(|line| !line.contains(", blocked"));
+        let names = live.filter_map(|line| line.strip_prefix("button \"")?.split('"').next());
+        let known = |name: &&str| ["Options", "Delete", "More", "Yes", "Share"].contains(name);
+        names.filter(known).collect::<Vec<_>>().join(" ")
+    };
+    // The window's own Delete would abort.
+    let (options, delete) = ("click \"Options\"\n", "click \"Delete\"\n");
+    assert_eq!(live_buttons(options), "Delete");
+    assert_eq!(live_buttons(&format!("{options}{delete}")), "Yes");
+    assert_eq!(
+        live_buttons(&format!("{options}{delete}click \"Yes\"\nkey Escape")),
+        "Options Delete More"
+    );
+    assert_eq!(live_buttons("click \"More\""), "Share");
+    let lines = widgets(options, &[&target]);
+    let is_password = |line: &String| line.starts_with("field") && line.contains(", masked");
+    assert!(lines.iter().any(is_password), "{lines:#?}");
 }
 
 #[test]

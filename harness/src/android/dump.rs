@@ -162,11 +162,13 @@ pub fn furnish(screen: &mut Screen, mut hierarchy: Hierarchy) {
             state: State::default()
                 .with(State::DISABLED, view.get("enabled") == "false")
                 .with(State::CHECKED, view.is("checked") || view.is("selected"))
-                .with(State::FOCUSED, view.is("focused")),
+                .with(State::FOCUSED, view.is("focused"))
+                .with(State::MASKED, view.is("password")),
             depth: view.parent.map_or(1, |parent| depths[parent]),
             area: shown.unwrap_or(view.widget.area),
             names,
-            text: if has_label {
+            alias: String::new(),
+            text: if has_label || view.is("password") {
                 ""
             } else {
                 &text[..text.floor_char_boundary(LONGEST_TEXT)]

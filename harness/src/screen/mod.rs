@@ -73,7 +73,10 @@ pub struct Widget {
     pub area: Area,
     /// Its label, accessible name, tooltip and name in the program, as far as it has them.
     pub names: Vec<String>,
-    /// What it shows or holds, up to 4 KiB.
+    /// One more name from its program, or nothing. A script may use it, but it is never the best
+    /// name, since programs often give one such name to many widgets in order to style them.
+    pub alias: String,
+    /// What it shows or holds, up to 4 KiB. It is empty if the widget [is masked](Self::is_masked).
     pub text: String,
 }
 
@@ -86,8 +89,20 @@ impl Widget {
             depth: 1,
             area,
             names: Vec::new(),
+            alias: String::new(),
             text: String::new(),
         }
+    }
+
+    /// Whether it hides what is typed into it, as a password field does.
+    pub fn is_masked(&self) -> bool {
+        self.state.has(State::MASKED)
+    }
+
+    /// Its names and its alias.
+    pub fn all_names(&self) -> impl Iterator<Item = &str> {
+        let all = self.names.iter().chain([&self.alias]);
+        all.map(String::as_str).filter(|name| !name.is_empty())
     }
 
     /// Whether a user can work it now.

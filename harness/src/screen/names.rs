@@ -18,36 +18,35 @@ fn loose(name: &str) -> String {
     }
 }
 
+/// All that a script may call a widget.
+fn words_for(widget: &Widget) -> impl Iterator<Item = &str> {
+    let all = widget.all_names().chain([&widget.text, widget.role.word()]);
+    all.filter(|word| !word.is_empty())
+}
+
 /// A best name goes before any other, and an exact one before a loose one. But any name of a control
-/// goes before a label's, so that `Name:` means the field beside that label.
+/// goes before a label's text, so that `Name:` means the field beside that label.
 fn fitting<'a>(mut widgets: Vec<&'a Widget>, name: &str) -> Vec<&'a Widget> {
-    let has = |widget: &Widget, fits: &dyn Fn(&str) -> bool| {
-        let texts = widget
-            .names
-            .iter()
-            .chain([&widget.text])
-            .map(String::as_str);
-        texts
-            .chain([widget.role.word()])
-            .any(|text| !text.is_empty() && fits(text))
+    type Test<'a> = &'a dyn Fn(&Widget) -> bool;
+    let loose_name = loose(name);
+    let is_best: Test = &|widget| widget.name() == name;
+    let is_exact: Test = &|widget| words_for(widget).any(|word| word == name);
+    let is_loose: Test =
+        &|widget| !loose_name.is_empty() && words_for(widget).any(|word| loose(word) == loose_name);
+    let is_given: Test = &|widget| widget.text != name && widget.all_names().any(|one| one == name);
+    let has = |is_label, test: Test| {
+        let mut all = widgets.iter();
+        all.any(|one| (one.role == Role::Label) == is_label && test(one))
     };
-    let tests: [&dyn Fn(&Widget) -> bool; 3] = [
-        &|widget| widget.name() == name,
-        &|widget| has(widget, &|text| text == name),
-        &|widget| {
-            has(widget, &|text| {
-                !loose(text).is_empty() && loose(text) == loose(name)
-            })
-        },
-    ];
-    let test = [false, true].into_iter().find_map(|is_label| {
-        let some = || {
-            widgets
-                .iter()
-                .filter(|one| (one.role == Role::Label) == is_label)
-        };
-        tests.into_iter().find(|test| some().any(|one| test(one)))
-    });
+    // A label that its program has named goes before a control whose name is only similar.
+    let means_label = has(true, is_given) && !has(false, is_exact);
+    let test = [false, true]
+        .into_iter()
+        .filter(|is_label| *is_label || !means_label)
+        .find_map(|is_label| {
+            let mut tests = [is_best, is_exact, is_loose].into_iter();
+            tests.find(|test| has(is_label, test))
+        });
     widgets.retain(|one| test.is_some_and(|test| test(one)));
     widgets
 }
@@ -79,14 +78,7 @@ impl Screen {
     /// The same for many names, of which few are there.
     pub fn finder<'a>(&'a self) -> impl Fn(&Name) -> Option<&'a Widget> {
         let widgets = self.windows.iter().flat_map(|window| &window.widgets);
-        let texts = widgets.flat_map(|one| {
-            one.names
-                .iter()
-                .chain([&one.text])
-                .map(String::as_str)
-                .chain([one.role.word()])
-        });
-        let there: HashSet<_> = texts.map(loose).collect();
+        let there: HashSet<_> = widgets.flat_map(words_for).map(loose).collect();
         move |name| {
             self.find(Some(name).filter(|name| {
                 Hierarchy::is_path(&name.text) || there.contains(&loose(&name.text))
@@ -160,7 +152,9 @@ impl Screen {
         };
         let size = |one: &Widget| u32::from(one.area.width) * u32::from(one.area.height);
         let hits = self.named().filter(|(widget, _)| is_hit(widget));
-        let (widget, number) = hits.min_by_key(|(one, _)| (one.role == Role::Label, size(one)))?;
+        let is_blocked = |one: &Widget| one.state.has(State::BLOCKED);
+        let (widget, number) =
+            hits.min_by_key(|(one, _)| (is_blocked(one), one.role == Role::Label, size(one)))?;
         let text = widget.name().into();
         Some((widget, Name { text, number }))
     }

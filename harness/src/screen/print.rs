@@ -51,7 +51,7 @@ impl Display for Screen {
                 if !widget.text.is_empty() && widget.text != name.text {
                     write!(out, ", text {}", short(&widget.text))?;
                 }
-                let others = widget.names.iter().filter(|other| **other != name.text);
+                let others = widget.all_names().filter(|other| *other != name.text);
                 for (index, other) in others.enumerate() {
                     write!(
                         out,

@@ -95,7 +95,9 @@ fn widget(record: &Record, window: Open) -> Option<Widget> {
             names.push(text(name));
         }
     }
-    if record.role == Role::Label && names.is_empty() && record.text.trim_ascii().is_empty() {
+    let alias = Some(text(record.alias)).filter(|alias| !names.contains(alias));
+    let is_nameless = names.is_empty() && record.alias.is_empty();
+    if record.role == Role::Label && is_nameless && record.text.trim_ascii().is_empty() {
         return None;
     }
     // A canvas tells a screen reader what it shows by changing its name.
@@ -108,6 +110,7 @@ fn widget(record: &Record, window: Open) -> Option<Widget> {
         depth: record.depth,
         area: area.overlap(showing(window)?)?,
         names,
+        alias: alias.unwrap_or_default(),
         text: text(record.text),
     })
 }
@@ -135,6 +138,11 @@ impl Levels {
     }
 }
 
+/// A dialog or a popover within a window has nothing to do with what lies behind it.
+fn are_in_one_layer(one: &Widget, other: &Widget) -> bool {
+    one.state.has(State::BLOCKED) == other.state.has(State::BLOCKED)
+}
+
 /// Row by row, each widget with those inside it. The label that names a tab or a row is no widget of its own.
 fn in_reading_order(widgets: &[Widget]) -> Vec<Widget> {
     let (levels, mut captions) = (Levels::of(widgets), FnvHashSet::default());
@@ -147,6 +155,8 @@ fn in_reading_order(widgets: &[Widget]) -> Vec<Widget> {
             .map(|index| &widgets[index])
             .filter(|label| {
                 label.role == Role::Label
+                    && label.alias.is_empty()
+                    && are_in_one_layer(label, owner)
                     && owner.area.contains(label.area.middle())
                     && (owner.role != Role::Row || owner.names.first() == Some(&label.text))
             });
@@ -181,6 +191,7 @@ fn name_after_labels(widgets: &mut [Widget]) {
         }
         let beside = levels
             .with(*area)
+            .filter(|other| are_in_one_layer(&widgets[*other], &widgets[index]))
             .map(|other| (widgets[other].area.middle().0, other));
         let nearest = beside
             .filter(|(x, _)| *x < area.x)

@@ -125,14 +125,17 @@ impl State {
     pub const DEFAULT: Self = Self(8);
     /// A dialog or a menu is in the way.
     pub const BLOCKED: Self = Self(16);
+    /// It hides what is typed into it, as a password field does. Its text is never read.
+    pub const MASKED: Self = Self(32);
 
     /// Each flag and its word.
-    pub const ALL: [(Self, &str); 5] = [
+    pub const ALL: [(Self, &str); 6] = [
         (Self::DISABLED, "disabled"),
         (Self::CHECKED, "checked"),
         (Self::FOCUSED, "focused"),
         (Self::DEFAULT, "default"),
         (Self::BLOCKED, "blocked"),
+        (Self::MASKED, "masked"),
     ];
 
     /// The same state, with `flag` added if it `holds`.
@@ -162,6 +165,8 @@ pub struct Record<'a> {
     pub area: [i16; 4],
     /// What it may be called, best first, in UTF-8. Any may be empty.
     pub names: [&'a [u8]; 4],
+    /// One more name from its program: that of `gtk_widget_set_name`, or the name of a `QAction`.
+    pub alias: &'a [u8],
     /// What it shows or holds.
     pub text: &'a [u8],
 }
@@ -179,6 +184,7 @@ impl<'a> Record<'a> {
             depth: 0,
             area: [0; 4],
             names: [b""; 4],
+            alias: b"",
             text: b"",
         }
     }
@@ -188,7 +194,7 @@ impl<'a> Record<'a> {
         answer.append(&self.window.to_ne_bytes());
         answer.append(&[self.role as u8, self.state.0, self.depth]);
         answer.append(self.area.map(i16::to_ne_bytes).as_flattened());
-        for text in self.names.iter().chain([&self.text]) {
+        for text in self.names.iter().chain([&self.alias, &self.text]) {
             let length = u16::try_from(text.len()).unwrap_or(u16::MAX);
             let length = length.min(Self::LONGEST_TEXT);
             answer.append(&length.to_ne_bytes());
@@ -212,7 +218,8 @@ impl<'a> Record<'a> {
         for number in &mut record.area {
             *number = i16::from_ne_bytes(take(bytes)?);
         }
-        for text in record.names.iter_mut().chain([&mut record.text]) {
+        let others = [&mut record.alias, &mut record.text];
+        for text in record.names.iter_mut().chain(others) {
             let length = u16::from_ne_bytes(take(bytes)?);
             *text = bytes.split_off(..usize::from(length))?;
         }

@@ -24,6 +24,9 @@ toolkit_functions! {
     fn gtk_widget_has_default(widget: Object) -> c_int;
     fn gtk_widget_get_has_tooltip(widget: Object) -> c_int;
     fn gtk_widget_get_tooltip_text(widget: Object) -> *const c_char;
+    fn gtk_widget_get_name(widget: Object) -> *const c_char;
+    fn gtk_entry_get_visibility(entry: Object) -> c_int;
+    fn gtk_text_get_visibility(text: Object) -> c_int;
     fn gtk_label_get_text(label: Object) -> *const c_char;
     fn gtk_entry_get_text(entry: Object) -> *const c_char;
     fn gtk_entry_get_placeholder_text(entry: Object) -> *const c_char;
@@ -56,6 +59,10 @@ pub trait Version: Sized {
     unsafe fn with_names(widget: Object, report: impl FnOnce([&[u8]; 3]) -> Place) -> Place;
     /// Reports a child that has an X window of its own. Returns whether it is one.
     unsafe fn report_if_window(_widget: Object) -> bool {
+        false
+    }
+    /// Whether a dialog that has no window of its own keeps clicks from it and from all in it.
+    unsafe fn is_behind_dialog(_widget: Object) -> bool {
         false
     }
 }
@@ -116,12 +123,13 @@ pub unsafe fn report_window<V: Version>(version: &V, window: Object, id: usize) 
 }
 
 /// `inside` is the role of the nearest ancestor that has one.
-unsafe fn visit<V: Version>(version: &V, widget: Object, outer: Place, inside: Option<Role>) {
+unsafe fn visit<V: Version>(version: &V, widget: Object, mut outer: Place, inside: Option<Role>) {
     // SAFETY: the widget is live, and each getter is for a class that it has.
     unsafe {
         if gtk_widget_get_mapped(widget) == 0 || V::report_if_window(widget) {
             return;
         }
+        outer.is_blocked = outer.is_blocked || V::is_behind_dialog(widget);
         let descend = |place, inside| {
             V::for_each_child(widget, &mut |child| visit(version, child, place, inside));
         };
@@ -237,9 +245,13 @@ unsafe fn report<V: Version>(widget: Object, place: Place, role: Role, state: St
                 }
             }
             Role::Field | Role::Spinner => {
-                // Each version has one of the two.
-                let texts = [gtk_entry_get_text(widget), gtk_editable_get_text(widget)];
-                record.text = bytes(texts[0].max(texts[1]));
+                if is_masked(widget) {
+                    record.state = record.state.with(State::MASKED, true);
+                } else {
+                    // Each version has one of the two.
+                    let texts = [gtk_entry_get_text(widget), gtk_editable_get_text(widget)];
+                    record.text = bytes(texts[0].max(texts[1]));
+                }
                 if is_a(b"GtkEntry") {
                     record.names[0] = bytes(gtk_entry_get_placeholder_text(widget));
                 }
@@ -259,11 +271,28 @@ unsafe fn report<V: Version>(widget: Object, place: Place, role: Role, state: St
                 return place;
             }
         }
+        // A widget that has been given no name answers with that of its class.
+        let alias = bytes(gtk_widget_get_name(widget));
+        if glib::classes(widget).next() != Some(alias) {
+            record.alias = alias;
+        }
         V::with_names(widget, |[accessible, tooltip, id]| {
             place.report(Record {
                 names: [record.names[0], accessible, tooltip, id],
                 ..record
             })
+        })
+    }
+}
+
+unsafe fn is_masked(field: Object) -> bool {
+    // SAFETY: the field is live, and each getter is for a class that it has.
+    unsafe {
+        glib::classes(field).any(|class| match class {
+            b"GtkPasswordEntry" => true,
+            b"GtkEntry" => gtk_entry_get_visibility(field) == 0,
+            b"GtkText" => gtk_text_get_visibility(field) == 0,
+            _ => false,
         })
     }
 }

@@ -11,6 +11,8 @@ use super::{Object, Place, toolkit_functions};
 toolkit_functions! {
     fn gtk_widget_get_first_child(widget: Object) -> Object;
     fn gtk_widget_get_next_sibling(widget: Object) -> Object;
+    fn gtk_widget_get_can_target(widget: Object) -> c_int;
+    fn gtk_widget_get_css_name(widget: Object) -> *const c_char;
     fn gtk_widget_get_native(widget: Object) -> Object;
     fn gtk_widget_get_root(widget: Object) -> Object;
     fn gtk_widget_is_ancestor(widget: Object, ancestor: Object) -> c_int;
@@ -85,6 +87,24 @@ impl Version for Gtk4 {
                 id = id.strip_suffix(b"-symbolic").unwrap_or(id);
             }
             report([b"", bytes(gtk::tooltip(widget)), id])
+        }
+    }
+
+    /// Libadwaita switches the pointer off for the content of a window that has a dialog, and for
+    /// that of each dialog but the topmost. A modal bottom sheet has a shade over the content instead.
+    unsafe fn is_behind_dialog(widget: Object) -> bool {
+        // SAFETY: the widget is live, and so are its parent and its siblings.
+        unsafe {
+            let is_in = |class| glib::is_a(gtk::gtk_widget_get_parent(widget), class);
+            if gtk_widget_get_can_target(widget) == 0 {
+                return is_in(b"AdwDialogHost") || is_in(b"AdwDialog");
+            }
+            let above = gtk_widget_get_next_sibling(widget);
+            !above.is_null()
+                && bytes(gtk_widget_get_css_name(above)) == b"dimming"
+                && gtk::gtk_widget_get_mapped(above) != 0
+                && gtk_widget_get_can_target(above) != 0
+                && is_in(b"AdwBottomSheet")
         }
     }
 

@@ -18,7 +18,7 @@ use core::ptr::null_mut;
 use core::sync::atomic::AtomicPtr;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use pixelfuzz_protocol::widgets::{ANSWERING, Question, Record, Toolkit};
+use pixelfuzz_protocol::widgets::{ANSWERING, Question, Record, State, Toolkit};
 
 use crate::{start, system};
 
@@ -67,6 +67,8 @@ struct Place {
     depth: u8,
     /// The left, top, right and bottom of what the ancestors let show.
     clip: [i32; 4],
+    /// Whether a dialog in the same window lies over it.
+    is_blocked: bool,
 }
 
 impl Place {
@@ -75,6 +77,7 @@ impl Place {
             window: window as u32,
             depth: 0,
             clip: [0, 0, i16::MAX.into(), i16::MAX.into()],
+            is_blocked: false,
         }
     }
 
@@ -96,6 +99,7 @@ impl Place {
         report(&Record {
             window: self.window,
             depth: self.depth,
+            state: record.state.with(State::BLOCKED, self.is_blocked),
             area: [left, top, right - left, bottom - top].map(|number| number as i16),
             ..record
         });

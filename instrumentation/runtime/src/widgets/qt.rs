@@ -44,6 +44,8 @@ toolkit_functions! {
     fn is_default(button: Object) -> bool as "_ZNK11QPushButton9isDefaultEv";
     fn label_text(result: *mut Array, label: Object) as "_ZNK6QLabel4textEv";
     fn line_text(result: *mut Array, field: Object) as "_ZNK9QLineEdit4textEv";
+    fn echo_mode(field: Object) -> c_int as "_ZNK9QLineEdit8echoModeEv";
+    fn combo_field(combo: Object) -> Object as "_ZNK9QComboBox8lineEditEv";
     fn placeholder(result: *mut Array, field: Object) as "_ZNK9QLineEdit15placeholderTextEv";
     fn spinner_text(result: *mut Array, spinner: Object) as "_ZNK16QAbstractSpinBox4textEv";
     fn combo_text(result: *mut Array, combo: Object) as "_ZNK9QComboBox11currentTextEv";
@@ -189,6 +191,8 @@ unsafe fn report(widget: Object, mut place: Place, mut role: Role, text: Option<
                 _ => {}
             }
         }
+        state = state.with(State::MASKED, is_masked(widget));
+        let text = text.filter(|_| !state.has(State::MASKED));
         let mut text = text.map_or(Document::EMPTY, |getter| Document::of(getter, widget));
         if classes(widget).any(|class| class == b"QLabel") {
             text = text.shown();
@@ -204,6 +208,18 @@ unsafe fn report(widget: Object, mut place: Place, mut role: Role, text: Option<
     }
 }
 
+/// Each echo mode but the first, `QLineEdit::Normal`, hides the text.
+unsafe fn is_masked(widget: Object) -> bool {
+    // SAFETY: the widget is live, and each getter is for a class that it has.
+    unsafe {
+        classes(widget).any(|class| match class {
+            b"QLineEdit" => echo_mode(widget) != 0,
+            b"QComboBox" => !combo_field(widget).is_null() && is_masked(combo_field(widget)),
+            _ => false,
+        })
+    }
+}
+
 fn narrowed(place: Place, Size([width, _]): &Size) -> Place {
     let [left, top, _, bottom] = place.clip;
     place
@@ -211,11 +227,12 @@ fn narrowed(place: Place, Size([width, _]): &Size) -> Place {
         .unwrap_or(place)
 }
 
-fn report_part(place: Place, area: [i32; 4], role: Role, state: State, label: &Name) {
+fn report_part(place: Place, area: [i32; 4], role: Role, state: State, [label, alias]: [&Name; 2]) {
     if let Some(place) = place.within(area) {
         place.report(Record {
             state,
             names: [label.bytes(), b"", b"", b""],
+            alias: alias.bytes(),
             ..Record::of(role)
         });
     }
@@ -234,7 +251,7 @@ unsafe fn report_tabs(bar: Object, place: Place, origin: [i32; 2]) {
                 tab_area(bar, tab).area(origin),
                 Role::Tab,
                 state,
-                &label,
+                [&label, &Name::EMPTY],
             );
         }
     }
@@ -267,7 +284,7 @@ unsafe fn report_actions(
                 area_of(menu, action).area(origin),
                 role,
                 state,
-                &label,
+                [&label, &Name::of(object_name, action)],
             );
         }
     }
