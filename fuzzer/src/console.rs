@@ -123,7 +123,7 @@ pub fn own_command(verb: &str, liberties: Liberties, path: &Path) -> String {
     let program = std::env::args_os()
         .next()
         .unwrap_or_else(|| "pixelfuzz".into());
-    let words = [&[verb], &liberties.flags()[..]].concat().join(" ");
+    let words = [vec![verb.into()], liberties.flags()].concat().join(" ");
     let looks_like_a_flag = path.as_os_str().as_encoded_bytes().starts_with(b"-");
     let path = Path::new(if looks_like_a_flag { "." } else { "" }).join(path);
     format!("{} {words} {}", shell_words([program]), shell_words([path]))

@@ -1,12 +1,18 @@
 //! What a campaign was allowed, and a later command is only if the user says so again.
 
+use std::ffi::OsString;
+
 use pixelfuzz_harness::Settings;
+
+use crate::console::shell_words;
 
 #[derive(Clone, Copy, Default)]
 pub struct Liberties {
     pub network: bool,
     pub clears_data: bool,
     pub allows_permissions: bool,
+    /// A command makes only a few of these lists, and they last until it ends.
+    pub exposed: &'static [OsString],
 }
 
 impl Liberties {
@@ -16,18 +22,21 @@ impl Liberties {
             network: settings.network,
             clears_data: android.clears_data,
             allows_permissions: android.allows_permissions,
+            exposed: settings.exposed.clone().leak(),
         }
     }
 
     /// Those that grant them.
-    pub fn flags(self) -> Vec<&'static str> {
+    pub fn flags(self) -> Vec<String> {
         let all = [
             (self.network, "--allow-network"),
             (self.clears_data, "--reset clear"),
             (self.allows_permissions, "--allow-permissions"),
         ];
+        let exposed = self.exposed.iter();
         all.into_iter()
-            .filter_map(|(is_given, flag)| is_given.then_some(flag))
+            .filter_map(|(is_given, flag)| is_given.then(|| flag.into()))
+            .chain(exposed.map(|path| format!("--expose {}", shell_words([path]))))
             .collect()
     }
 }

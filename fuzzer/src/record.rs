@@ -15,7 +15,7 @@ use pixelfuzz_harness::{
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 pub const FILE_NAME: &str = "campaign.json";
 
@@ -49,6 +49,9 @@ pub struct Record {
     avoid: Vec<String>,
     #[serde(default)]
     home: Option<Word>,
+    /// Only to remind the user of the flag.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    expose: Vec<Word>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     environment: Vec<(Word, Word)>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -151,13 +154,36 @@ pub fn cannot_use(path: &Path, cause: &str) -> Error {
         .cure("To replay without it, copy the test case elsewhere and give the target after `--`.")
 }
 
+fn is_campaign(folder: &Path) -> bool {
+    folder.join(FILE_NAME).is_file()
+        || (folder.join("queue").is_dir() && folder.join(crate::findings::FOLDER).is_dir())
+}
+
+/// The campaigns' own folders in and below a working directory. Their records may have passwords in
+/// them, so a target is not to read them.
+pub fn campaigns_below(directory: &Path) -> Vec<OsString> {
+    /// A source tree may be huge, and output folders lie near its top.
+    const MOST_FOLDERS: usize = 2000;
+    let (mut folders, mut campaigns) = (VecDeque::from([directory.to_owned()]), Vec::new());
+    for _ in 0..MOST_FOLDERS {
+        let Some(folder) = folders.pop_front() else {
+            break;
+        };
+        // An application may have a file of the record's name too.
+        if is_campaign(&folder) && folder.join("queue").is_dir() {
+            campaigns.push(folder.into());
+            continue;
+        }
+        let entries = folder.read_dir().into_iter().flatten().flatten();
+        let inner = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        folders.extend(inner.map(|entry| entry.path()));
+    }
+    campaigns
+}
+
 /// The campaigns' own folders, given one of those or the one that `-o` named.
 pub fn campaigns_in(path: &Path) -> Vec<PathBuf> {
-    let is_campaign = |folder: &PathBuf| {
-        folder.join(FILE_NAME).is_file()
-            || (folder.join("queue").is_dir() && folder.join(crate::findings::FOLDER).is_dir())
-    };
-    if is_campaign(&path.to_owned()) {
+    if is_campaign(path) {
         return vec![path.into()];
     }
     let inner = path
@@ -166,7 +192,7 @@ pub fn campaigns_in(path: &Path) -> Vec<PathBuf> {
         .flatten()
         .flatten()
         .map(|entry| entry.path());
-    let mut all: Vec<_> = inner.filter(is_campaign).collect();
+    let mut all: Vec<_> = inner.filter(|folder| is_campaign(folder)).collect();
     all.sort();
     all
 }
@@ -227,6 +253,7 @@ impl Record {
             setup: settings.setup.iter().cloned().map(Line).collect(),
             avoid: settings.avoid.clone(),
             home: settings.home.as_ref().map(Word::from),
+            expose: settings.exposed.iter().map(Word::from).collect(),
             environment: settings
                 .environment
                 .iter()
@@ -282,6 +309,7 @@ impl Record {
             network: self.network,
             clears_data: self.reset == Reset::Clear,
             allows_permissions: self.allow_permissions,
+            exposed: Vec::leak(self.expose.iter().map(OsString::from).collect()),
         }
     }
 
@@ -312,6 +340,9 @@ impl Record {
             setup: self.setup.iter().map(|line| line.0.clone()).collect(),
             avoid: self.avoid.clone(),
             home: self.home.as_ref().map(OsString::from),
+            exposed: Vec::new(),
+            withheld: Vec::new(),
+            other_commands: Vec::new(),
             environment: self
                 .environment
                 .iter()
@@ -329,6 +360,8 @@ impl Record {
         Settings {
             network: flags.network,
             is_unconfined: flags.is_unconfined,
+            exposed: flags.exposed.clone(),
+            withheld: flags.withheld.clone(),
             android: flags.android.clone(),
             ..self.settings()
         }
@@ -345,13 +378,13 @@ mod tests {
 
     const VERSION_1: &str = r#"{"version":1,"command":["app",[255,97]],"directory":"/home","reset":"snapshot",
         "frames":"merged","clock":"virtual","coverage":"breakpoints","cover":[],"pace_ms":100,"settle_ms":2000,"timeout_ms":null,
-        "memory_bytes":null,"network":true,"surroundings":{"dpi":"96"}}"#;
+        "memory_bytes":null,"network":true,"expose":["/home"],"surroundings":{"dpi":"96"}}"#;
 
     #[test]
     fn version_1_opens_and_round_trips() {
         let record = parse::<Record>(VERSION_1.as_bytes(), VERSION).unwrap();
         assert_eq!(record.settings().command[1].as_encoded_bytes(), b"\xffa");
-        assert!(!record.settings().network);
+        assert!(!record.settings().network && record.settings().exposed.is_empty());
         assert_eq!(
             parse(&serde_json::to_vec(&record).unwrap(), VERSION),
             Ok(record)

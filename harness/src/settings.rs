@@ -165,6 +165,12 @@ pub struct Settings {
     pub avoid: Vec<String>,
     /// A folder, by an absolute path without links, whose contents the home begins with.
     pub home: Option<OsString>,
+    /// Files and folders of the user's that the target sees, by absolute paths.
+    pub exposed: Vec<OsString>,
+    /// Files and folders that may have secrets in them. They seem empty, even in the working directory.
+    pub withheld: Vec<OsString>,
+    /// Further commands that run in the same sandbox, which must show their programs and files too.
+    pub other_commands: Vec<Vec<OsString>>,
     /// Variables for the target alone.
     pub environment: Vec<(OsString, OsString)>,
     /// Where QEMU looks first for the target's loader and libraries.

@@ -5,7 +5,7 @@ use std::hash::Hasher;
 use std::io;
 use std::path::Path;
 
-use object::read::elf::{Dyn, ElfFile64, ProgramHeader};
+use object::read::elf::{Dyn, ElfFile64, FileHeader, ProgramHeader};
 use object::{Architecture, Endianness, Object, ObjectSection, ObjectSegment, ReadCache};
 
 use crate::Context;
@@ -63,6 +63,35 @@ impl Executable {
             }),
             build_id: build_id(&bytes),
         })
+    }
+
+    /// The loader and the libraries that a 64-bit ELF file asks for, and the folders of its `RPATH` or
+    /// `RUNPATH`. Only the headers are read.
+    pub fn libraries(path: &Path) -> Option<(Vec<String>, Vec<String>)> {
+        let cache = ReadCache::new(std::fs::File::open(path).ok()?);
+        let header = object::elf::FileHeader64::<Endianness>::parse(&cache).ok()?;
+        let endian = header.endian().ok()?;
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        let segments = header.program_headers(endian, &cache).ok()?.iter();
+        let mut needed: Vec<_> = segments
+            .filter_map(|segment| segment.interpreter(endian, &cache).ok()?)
+            .map(text)
+            .collect();
+        let sections = header.sections(endian, &cache).ok()?;
+        let (entries, strings) = sections.dynamic(endian, &cache).ok()??;
+        let strings = sections.strings(endian, &cache, strings).ok()?;
+        let mut folders = Vec::new();
+        for entry in entries {
+            let value = || entry.string(endian, strings).ok().map(text);
+            match entry.d_tag(endian) {
+                object::elf::DT_NEEDED => needed.extend(value()),
+                object::elf::DT_RPATH | object::elf::DT_RUNPATH => {
+                    folders.extend(value()?.split(':').map(String::from));
+                }
+                _ => {}
+            }
+        }
+        Some((needed, folders))
     }
 }
 

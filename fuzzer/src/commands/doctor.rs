@@ -32,7 +32,8 @@ pub fn run() -> Result<Status> {
         },
         (
             "fonts",
-            Fonts::find().map(|fonts| format!("DejaVu is in {}", fonts.folder.display())),
+            Fonts::find()
+                .map(|fonts| format!("DejaVu is in {}", console::shell_words(fonts.folders))),
         ),
         ("core pattern", core_pattern()),
     ];

@@ -81,6 +81,10 @@ impl Arguments {
         }
         let base = Settings {
             coverage: Some(CoverageMode::None),
+            other_commands: [space.all_words()]
+                .into_iter()
+                .chain(self.reading.reader.clone())
+                .collect(),
             ..default_settings(&self.command)
         };
         let settings = self.run.apply_to(modes::switch(

@@ -44,7 +44,12 @@ pub fn title(bug: &Bug) -> String {
 /// Makes the surroundings those of the sandbox, given `$home` and `put`. Then the target's words are
 /// in `$command`, with `$file` for `@@`.
 pub fn preparation(settings: &Settings) -> Result<Vec<String>> {
-    let (Portable { variables, files }, mut lines) = (Portable::new(settings)?, Vec::new());
+    let (
+        Portable {
+            variables, files, ..
+        },
+        mut lines,
+    ) = (Portable::new(settings), Vec::new());
     for (name, value) in variables {
         lines.push(format!("export {name}={}", shell_words([value])));
     }

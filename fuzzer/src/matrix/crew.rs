@@ -84,8 +84,14 @@ impl Lab {
             .chain(reader.iter().flatten())
             .map(stamp)
             .collect();
+        // Another option in the space, or another campaign beside it, changes no run.
+        let telling = Settings {
+            withheld: Vec::new(),
+            other_commands: Vec::new(),
+            ..settings.clone()
+        };
         Self {
-            identity: digest((format!("{settings:?}"), reading, stamps)),
+            identity: digest((format!("{telling:?}"), reading, stamps)),
             space,
             settings,
             subject,

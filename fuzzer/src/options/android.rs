@@ -93,6 +93,7 @@ pub fn check(settings: &Settings) -> Result<()> {
             "--provide",
         ),
         (settings.home.is_some(), "--home"),
+        (!settings.exposed.is_empty(), "--expose"),
     ];
     match flags.into_iter().find(|(is_given, _)| *is_given) {
         Some((_, flag)) => Err(

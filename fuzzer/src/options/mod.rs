@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::target::Wishes;
-use crate::{afl_habits, modes};
+use crate::{afl_habits, modes, record};
 use clap::{Args, value_parser};
 use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::{
@@ -86,6 +86,9 @@ pub struct RunOptions {
     /// A folder whose files the throwaway home begins with
     #[arg(long, value_name = "DIR")]
     home: Option<PathBuf>,
+    /// Show a file or folder of yours to the target; may be repeated
+    #[arg(long, value_name = "PATH")]
+    expose: Vec<PathBuf>,
     #[command(flatten)]
     android: AndroidOptions,
 }
@@ -111,6 +114,9 @@ pub fn default_settings(command: &[OsString]) -> Settings {
         setup: Vec::new(),
         avoid: Vec::new(),
         home: None,
+        exposed: Vec::new(),
+        withheld: Vec::new(),
+        other_commands: Vec::new(),
         environment: Vec::new(),
         sysroot: None,
         extension: None,
@@ -176,7 +182,15 @@ impl RunOptions {
             (None, None) => None,
         };
         let sysroot = self.sysroot(coverage)?.or(base.sysroot);
+        let setup_file = self
+            .setup
+            .iter()
+            .filter_map(|path| path.canonicalize().ok());
+        let mut withheld = record::campaigns_below(base.directory.as_ref());
+        withheld.extend(setup_file.map(OsString::from));
         let mut settings = Settings {
+            exposed: self.exposed()?,
+            withheld,
             sysroot,
             extension: self.extension.clone().or(base.extension),
             setup: self.setup.as_deref().map_or(Ok(base.setup), load_setup)?,
@@ -204,6 +218,24 @@ impl RunOptions {
         afl_habits::apply_to(&mut settings)?;
         android::check(&settings)?;
         modes::check(&settings).map(|()| settings)
+    }
+
+    /// Links stay in these paths, since the target may go by them.
+    fn exposed(&self) -> Result<Vec<OsString>> {
+        let resolve = |path: &PathBuf| {
+            let refusal = |cause: &str| Error::new(format!("--expose {}: {cause}", path.display()));
+            let real = path.canonicalize().map_err(|error| {
+                refusal(&error.to_string()).cure("Give the path of a file or a folder.")
+            })?;
+            if Settings::can_expose(&real) {
+                Ok(std::path::absolute(path)?.into())
+            } else {
+                Err(refusal("the sandbox has no way to show it").cure(
+                    "Give a plain file or folder. The sandbox has its own /dev, /proc and /run, and no socket of yours.",
+                ))
+            }
+        };
+        self.expose.iter().map(resolve).collect()
     }
 
     fn services_over(&self, base: Option<Services>) -> Result<Option<Services>> {

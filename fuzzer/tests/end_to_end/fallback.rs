@@ -11,7 +11,7 @@ use crate::fixtures::{COMBINATION, CONTAINER, DIARY, PARSER_AFL, SHELL};
 use crate::support::{Desk, Ended, RESETS, descendants, eventually};
 
 /// Returns nothing on a kernel without Landlock, once it has seen pixelfuzz refuse there.
-fn in_container(mut desk: Desk) -> Option<Desk> {
+pub fn in_container(mut desk: Desk) -> Option<Desk> {
     desk.wrapper = vec![
         desk.install(&*CONTAINER, "container")
             .to_str()

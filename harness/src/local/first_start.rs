@@ -22,8 +22,27 @@ fn attempt(
     }
 }
 
-/// Leaves its choices in `settings`. A target first gets no services, and then those that it misses.
+/// Leaves its choices in `settings`.
 pub fn first_start(
+    settings: &mut Settings,
+    document: &Document,
+    stop: &Arc<AtomicBool>,
+) -> Result<(Link, Description)> {
+    with_services(settings, document, stop).map_err(|error| {
+        let is_about_target = settings
+            .command
+            .first()
+            .is_some_and(|name| error.cause.starts_with(&*name.to_string_lossy()));
+        if is_about_target || settings.cure_for_hidden_file(&error.output).is_some() {
+            settings.explain_failed_start(error)
+        } else {
+            error
+        }
+    })
+}
+
+/// A target first gets no services, and then those that it misses.
+fn with_services(
     settings: &mut Settings,
     document: &Document,
     stop: &Arc<AtomicBool>,

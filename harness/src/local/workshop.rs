@@ -6,33 +6,58 @@ use std::time::Duration;
 
 use super::link::Link;
 use crate::workshop::Order;
-use crate::{Job, Reply, Result, Settings};
+use crate::{Job, Outcome, Reply, Result, Settings};
 
 /// Each command finds the files as they were. Dropping it ends all its processes.
 ///
 /// The program's `main` must begin with [`super::supervise_if_asked`].
-pub struct Workshop(Link);
+pub struct Workshop {
+    link: Link,
+    settings: Settings,
+    /// Once a command has succeeded, no failure is blamed on a hidden file.
+    has_worked: bool,
+}
 
 impl Workshop {
     /// Of the settings, the command, the directory, the variables, the home and the limits count.
     /// Calls fail soon after `stop` is set.
     pub fn open(settings: &Settings, stop: &Arc<AtomicBool>) -> Result<Self> {
-        Link::to_workshop(settings, stop).map(Self)
+        Ok(Self {
+            link: Link::to_workshop(settings, stop)?,
+            settings: settings.clone(),
+            has_worked: false,
+        })
+    }
+
+    fn call(&mut self, order: &Order) -> Result<Reply> {
+        let mut reply: Reply = self.link.call(order)?;
+        self.has_worked |= matches!(reply.outcome, Outcome::Ok | Outcome::Exit(0));
+        if !self.has_worked
+            && let Some(cure) = self.settings.cure_for_hidden_file(&reply.errors)
+        {
+            reply.errors = format!(
+                "{}
+pixelfuzz: {cure}
+",
+                reply.errors.trim_end()
+            );
+        }
+        Ok(reply)
     }
 
     /// Runs a command to its end.
     pub fn run(&mut self, job: Job) -> Result<Reply> {
-        self.0.call(&Order::Run(job))
+        self.call(&Order::Run(job))
     }
 
     /// Sends bytes to the settings' command, which is started if it does not run. Waits for so many
     /// lines, each for `limit`.
     pub fn converse(&mut self, bytes: Vec<u8>, lines: usize, limit: Duration) -> Result<Reply> {
-        self.0.call(&Order::Converse(bytes, lines, limit))
+        self.call(&Order::Converse(bytes, lines, limit))
     }
 
     /// Closes that command's input, and waits for its end.
     pub fn hang_up(&mut self, limit: Duration) -> Result<Reply> {
-        self.0.call(&Order::HangUp(limit))
+        self.call(&Order::HangUp(limit))
     }
 }

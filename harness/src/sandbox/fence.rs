@@ -14,14 +14,14 @@ use seccompiler::{
     SeccompRule, TargetArch,
 };
 
-use super::{Sandbox, inputs, scratch};
+use super::dependencies::entries;
+use super::visibility::is_replaced;
+use super::{Rule, Sandbox, Visibility, inputs, scratch};
 use crate::{Error, Mode, Result, Settings};
 
 /// The newest whose rights are known here. A kernel enforces those that it has.
 const RIGHTS: ABI = ABI::V9;
 
-/// These hold the user's terminals, cameras and sockets.
-const UNREADABLE: [&str; 2] = ["/dev", "/run"];
 const DEVICES: [&str; 5] = [
     "/dev/null",
     "/dev/zero",
@@ -80,7 +80,11 @@ pub fn gaps_in_fence() -> Vec<&'static str> {
     let gaps = [
         (
             true,
-            "see your processes, and use your System V shared memory",
+            "see your processes and their command lines, and use your System V shared memory",
+        ),
+        (
+            true,
+            "tell whether a file of yours exists, and how large it is",
         ),
         (
             !has_scopes(),
@@ -104,12 +108,44 @@ pub fn gaps_in_fence() -> Vec<&'static str> {
         .collect()
 }
 
-fn file_rules(settings: &Settings) -> std::result::Result<RulesetCreated, RulesetError> {
-    let tops = Path::new("/").read_dir().into_iter().flatten().flatten();
-    let mut readable: Vec<_> = tops.map(|entry| entry.path()).collect();
-    readable.retain(|path| !UNREADABLE.iter().any(|hidden| path == Path::new(hidden)));
-    // With systemd, the name server's address is kept under /run. The scratch folder may be anywhere.
-    readable.extend(["/etc/resolv.conf".into(), Sandbox::own_path("/")]);
+/// Adds what may be read of a path that is shown. A right holds for all that is below its path, so a
+/// folder with something hidden in it is granted entry by entry.
+fn grant(
+    visibility: &Visibility,
+    path: &Path,
+    readable: &mut Vec<PathBuf>,
+    listable: &mut Vec<PathBuf>,
+) {
+    // A right on a link would be one on what it leads to.
+    if path.is_symlink() || is_replaced(path) || !visibility.rule_for(path).shows() {
+        return;
+    }
+    let below: Vec<_> = visibility.rules_below(path).map(|(_, rule)| rule).collect();
+    if below.iter().all(|rule| rule.shows()) {
+        readable.push(path.into());
+        return;
+    }
+    listable.extend((!below.contains(&Rule::Hidden)).then(|| path.into()));
+    for entry in entries(path) {
+        grant(visibility, &entry, readable, listable);
+    }
+}
+
+fn file_rules(
+    settings: &Settings,
+    visibility: &Visibility,
+) -> std::result::Result<RulesetCreated, RulesetError> {
+    // With systemd, the name server's address is kept under /run. Landlock itself closes the
+    // memory, environment and files of other processes in /proc.
+    let mut readable = vec![
+        "/etc/resolv.conf".into(),
+        "/proc".into(),
+        Sandbox::own_path("/"),
+    ];
+    let mut listable: Vec<_> = visibility.listed().map(PathBuf::from).collect();
+    for (path, _) in visibility.rules() {
+        grant(visibility, path, &mut readable, &mut listable);
+    }
     let mut writable: Vec<PathBuf> = DEVICES.map(PathBuf::from).into();
     writable.push(Sandbox::own_path(scratch::CHANGEABLE));
     writable.extend((settings.mode == Mode::File).then(|| inputs::input_path(settings)));
@@ -118,6 +154,7 @@ fn file_rules(settings: &Settings) -> std::result::Result<RulesetCreated, Rulese
         .scope(Scope::Signal)?
         .create()?
         .add_rules(path_beneath_rules(readable, AccessFs::from_read(RIGHTS)))?
+        .add_rules(path_beneath_rules(listable, AccessFs::ReadDir))?
         .add_rules(path_beneath_rules(writable, AccessFs::from_all(RIGHTS)))
 }
 
@@ -163,7 +200,7 @@ fn filters(network: bool) -> std::result::Result<[BpfProgram; 2], seccompiler::B
 
 impl Fence {
     /// Also keeps the supervisor, and all that it starts, from signalling or reaching anyone else.
-    pub fn new(settings: &Settings) -> Result<Self> {
+    pub fn new(settings: &Settings, visibility: &Visibility) -> Result<Self> {
         if !enforces(AccessFs::WriteFile) {
             return Err(Error::new(format!(
                 "{}: there is no Landlock",
@@ -172,7 +209,7 @@ impl Fence {
         }
         confine_group(Scope::from_all(RIGHTS))?;
         Ok(Self {
-            rules: file_rules(settings).map_err(Error::new)?,
+            rules: file_rules(settings, visibility).map_err(Error::new)?,
             filters: filters(settings.network).map_err(Error::new)?,
         })
     }

@@ -4,11 +4,51 @@ use std::fs::{self, File, FileTimes, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use crate::{Error, Result};
 
 /// The copy is kept in memory.
 const MOST_BYTES: u64 = 512 << 20;
+
+/// The user's folders that a desktop makes at the first login, each with its key in `user-dirs.dirs`.
+/// Applications take them for granted.
+pub const USER_FOLDERS: [(&str, &str); 8] = [
+    ("DESKTOP", "Desktop"),
+    ("DOWNLOAD", "Downloads"),
+    ("TEMPLATES", "Templates"),
+    ("PUBLICSHARE", "Public"),
+    ("DOCUMENTS", "Documents"),
+    ("MUSIC", "Music"),
+    ("PICTURES", "Pictures"),
+    ("VIDEOS", "Videos"),
+];
+
+/// All folders that a home begins with.
+pub fn home_folders() -> impl Iterator<Item = &'static str> {
+    let base = [".cache", ".config", ".local/share", ".local/state"];
+    USER_FOLDERS.into_iter().map(|(_, name)| name).chain(base)
+}
+
+pub fn make_folders(home: &Path) -> io::Result<()> {
+    home_folders().try_for_each(|name| fs::create_dir_all(home.join(name)))
+}
+
+/// File dialogs show this date, so it must be the same in a later replay.
+pub fn date_folder(folder: &Path) -> io::Result<()> {
+    File::open(folder)?.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1_700_000_000))
+}
+
+/// The same for a folder and all those in it.
+pub fn date_folders(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            date_folders(&entry.path())?;
+        }
+    }
+    date_folder(folder)
+}
 
 /// Copies what is in the folder `from`, which the user knows as `name`, over what is in `to`.
 pub fn fill(name: &Path, from: &Path, to: &Path) -> Result<()> {
@@ -41,6 +81,8 @@ fn copy(from: &Path, to: &Path, room: &mut u64) -> io::Result<()> {
         } else if metadata.is_dir() {
             copy(&source, &place, room)?;
         } else if metadata.is_file() {
+            // It may be named like one of our folders.
+            let _ = fs::remove_dir(&place);
             io::copy(&mut File::open(source)?, &mut File::create(&place)?)?;
         } else {
             continue;

@@ -2,20 +2,20 @@
 //!
 //! A tree's layers are, from the top: what this run wrote, what was written before each checkpoint
 //! on its way and before the snapshot (`saved`), a few folders of our own, and the user's files.
+//! A tree may lie within another, and is then mounted anew whenever that one is.
 
-use std::fs::{self, File, FileTimes, Permissions};
+use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
 
 use pixelfuzz_instrumentation::Context;
 use rustix::mount::{UnmountFlags, unmount};
 
-use super::SOCKETS;
 use super::mounts::{self, under};
 use super::saved::Saved;
 use super::view::VIEW;
+use super::{SOCKETS, home};
 
 const X_SOCKETS: &str = "/tmp/.X11-unix";
 
@@ -24,7 +24,10 @@ pub const FOLDER: &str = "/layers";
 /// All overlays of the view.
 #[derive(Default)]
 pub struct Layers {
+    /// Once they are mounted, each comes before those within it.
     trees: Vec<Tree>,
+    /// Single files that are bound in a tree: where they are kept, and where targets see them.
+    files: Vec<(PathBuf, PathBuf)>,
     /// The free inodes and blocks that the layers had at the last look.
     room: (u64, u64),
 }
@@ -61,6 +64,55 @@ impl Layers {
         self.add_tree(path, None, mode)
     }
 
+    /// Shows the file `source` read-only at `path`, where there must be a file already.
+    pub fn add_file(&mut self, path: &Path, source: &Path) -> io::Result<()> {
+        let kept = PathBuf::from(format!("/lowers/file-{}", self.files.len()));
+        fs::create_dir_all("/lowers")?;
+        mounts::bind_read_only(source, &kept)?;
+        self.files.push((kept, path.into()));
+        Ok(())
+    }
+
+    /// The innermost tree that has a path in it.
+    fn tree_of(&self, path: &Path) -> Option<&Tree> {
+        let around = self
+            .trees
+            .iter()
+            .filter(|tree| path.starts_with(&tree.path));
+        around.max_by_key(|tree| &tree.path)
+    }
+
+    /// Where to put what targets are to find at `path`, before the trees are mounted.
+    pub fn seed_of(&self, path: &Path) -> PathBuf {
+        let in_tree = self.tree_of(path).and_then(|tree| {
+            let rest = path.strip_prefix(&tree.path).ok()?;
+            Some(tree.folder.join("seed").join(rest))
+        });
+        in_tree.unwrap_or_else(|| under(VIEW, path))
+    }
+
+    /// Sees to it that a folder for temporary files is there, whatever else is shown.
+    pub fn require_writable(&mut self, folder: &Path) -> io::Result<()> {
+        let seed = self.seed_of(folder);
+        if seed.is_symlink() {
+            return Ok(());
+        }
+        fs::create_dir_all(&seed)?;
+        match self.trees.iter_mut().find(|tree| tree.path == folder) {
+            Some(tree) => tree.mode = 0o1777,
+            None if seed.starts_with(VIEW) => drop(self.add_empty(folder, 0o1777)?),
+            None => fs::set_permissions(seed, Permissions::from_mode(0o1777))?,
+        }
+        Ok(())
+    }
+
+    /// Gives the folders that we have made the same date in every sandbox.
+    pub fn date_seeds(&self) -> io::Result<()> {
+        self.trees
+            .iter()
+            .try_for_each(|tree| home::date_folders(&tree.folder.join("seed")))
+    }
+
     fn add_tree(&mut self, path: &Path, lower: Option<PathBuf>, mode: u32) -> io::Result<PathBuf> {
         let folder = PathBuf::from(format!("{FOLDER}/{}", self.trees.len()));
         let seed = folder.join("seed");
@@ -81,24 +133,21 @@ impl Layers {
     /// Writing needs a copy of each folder on the way, and an overlay cannot copy another user's. This
     /// puts folders of our own in front of those that lead to `folder`.
     pub fn open_the_way_to(&self, folder: &Path) -> io::Result<()> {
-        self.trees
-            .iter()
-            .try_for_each(|tree| match folder.strip_prefix(&tree.path) {
-                Ok(rest) => fs::create_dir_all(tree.folder.join("seed").join(rest)),
-                Err(_) => Ok(()),
-            })
+        self.tree_of(folder)
+            .map_or(Ok(()), |_| fs::create_dir_all(self.seed_of(folder)))
     }
 
     /// Mounts the trees. One whose file system cannot carry an overlay stays an empty folder.
     pub fn mount_all(&mut self) -> io::Result<()> {
-        fs::create_dir_all(under(VIEW, X_SOCKETS))?;
         self.open_the_way_to(X_SOCKETS.as_ref())?;
+        self.trees.sort_by(|one, other| one.path.cmp(&other.path));
         let mut failure = None;
         self.trees.retain_mut(|tree| match tree.mount() {
             Err(error) if tree.lower.is_none() => failure.replace(error).is_some(),
             result => result.is_ok(),
         });
-        failure.map_or_else(Self::show_sockets, Err)
+        failure.map_or(Ok(()), Err)?;
+        self.bind_within(&["/".into()])
     }
 
     pub fn seal_sockets() -> io::Result<()> {
@@ -111,22 +160,32 @@ impl Layers {
         mounts::bind(SOCKETS, under(VIEW, X_SOCKETS))
     }
 
-    /// Applies `change`, which tells whether it mounted the tree anew, to each tree and its index.
+    /// Binds the sockets and the single files that lie in these folders.
+    fn bind_within(&self, folders: &[PathBuf]) -> io::Result<()> {
+        let is_within = |path: &Path| folders.iter().any(|folder| path.starts_with(folder));
+        for (kept, path) in self.files.iter().filter(|(_, path)| is_within(path)) {
+            mounts::bind(kept, under(VIEW, path))?;
+        }
+        if is_within(X_SOCKETS.as_ref()) {
+            Self::show_sockets()?;
+        }
+        Ok(())
+    }
+
+    /// Applies `change` to each tree. It gets the tree's index and whether the tree's mount is gone
+    /// with one around it, and tells whether it has mounted the tree anew.
     fn for_each(
         &mut self,
-        mut change: impl FnMut(usize, &mut Tree) -> io::Result<bool>,
+        mut change: impl FnMut(usize, &mut Tree, bool) -> io::Result<bool>,
     ) -> io::Result<()> {
-        let mut sockets_are_gone = false;
+        let mut renewed: Vec<PathBuf> = Vec::new();
         for (index, tree) in self.trees.iter_mut().enumerate() {
-            let is_new =
-                change(index, tree).cannot(format_args!("reset {}", tree.path.display()))?;
-            sockets_are_gone |= is_new && Path::new(X_SOCKETS).starts_with(&tree.path);
+            let is_gone = renewed.iter().any(|outer| tree.path.starts_with(outer));
+            if change(index, tree, is_gone).cannot(format_args!("reset {}", tree.path.display()))? {
+                renewed.push(tree.path.clone());
+            }
         }
-        if sockets_are_gone {
-            Self::show_sockets()
-        } else {
-            Ok(())
-        }
+        self.bind_within(&renewed)
     }
 
     /// Whatever is written to a clean overlay takes an inode or a block. If other programs use the
@@ -145,11 +204,11 @@ impl Layers {
     }
 
     pub fn revert(&mut self, files: &[Saved]) -> io::Result<()> {
-        self.for_each(|index, tree| {
+        self.for_each(|index, tree, is_gone| {
             let wanted = files.get(index).cloned().unwrap_or_default();
-            let is_stale = wanted != tree.saved || tree.is_dirty()?;
+            let is_stale = is_gone || wanted != tree.saved || tree.is_dirty()?;
             if is_stale {
-                tree.unmount()?;
+                tree.unmount(is_gone)?;
                 fs::remove_dir_all(tree.top())?;
                 tree.saved = wanted;
                 tree.mount()?;
@@ -170,7 +229,7 @@ impl Layers {
     /// and `/proc` could not tell their paths otherwise.
     pub fn commit(&mut self, pinned: &[PathBuf]) -> io::Result<Vec<Saved>> {
         let files = self.save(pinned)?;
-        self.for_each(|index, tree| {
+        self.for_each(|index, tree, _| {
             fs::rename(tree.top(), tree.folder.join("covered"))?;
             (tree.saved, tree.covers_another) = (files[index].clone(), true);
             tree.mount().map(|()| true)
@@ -179,7 +238,7 @@ impl Layers {
     }
 
     pub fn discard(&mut self) -> io::Result<()> {
-        self.for_each(|_, tree| tree.discard())
+        self.for_each(|_, tree, is_gone| tree.discard(is_gone))
     }
 }
 
@@ -196,9 +255,7 @@ impl Tree {
         fs::create_dir(&work)?;
         self.saved.place_pins(&upper)?;
         fs::set_permissions(&upper, Permissions::from_mode(self.mode | 0o700))?;
-        // File dialogs show this date.
-        let long_ago = SystemTime::UNIX_EPOCH + Duration::from_secs(1_700_000_000);
-        File::open(&upper)?.set_times(FileTimes::new().set_modified(long_ago))?;
+        home::date_folder(&upper)?;
 
         let lowers = self
             .saved
@@ -217,8 +274,11 @@ impl Tree {
         Ok(())
     }
 
-    fn unmount(&self) -> io::Result<()> {
-        Ok(unmount(under(VIEW, &self.path), UnmountFlags::DETACH)?)
+    fn unmount(&self, is_gone: bool) -> io::Result<()> {
+        if !is_gone {
+            unmount(under(VIEW, &self.path), UnmountFlags::DETACH)?;
+        }
+        Ok(())
     }
 
     fn is_dirty(&self) -> io::Result<bool> {
@@ -238,12 +298,12 @@ impl Tree {
         self.saved.and(&self.top().join("upper"), pinned, folder)
     }
 
-    fn discard(&mut self) -> io::Result<bool> {
+    fn discard(&mut self, is_gone: bool) -> io::Result<bool> {
         if !std::mem::take(&mut self.covers_another) {
             return Ok(false);
         }
         for layer in [self.top(), self.folder.join("covered")] {
-            self.unmount()?;
+            self.unmount(is_gone)?;
             fs::remove_dir_all(layer)?;
         }
         self.saved = Saved::default();

@@ -5,6 +5,8 @@
 //! a layer that it can drop (`layers`), and starts them there without capabilities (`launch`). A
 //! process outside (`watch`) sees to it that all this ends.
 //!
+//! Of the user's files, targets see only what `visibility` shows and `host` puts into the view.
+//!
 //! The supervisor's own root is a small tmpfs, which the targets cannot see:
 //!
 //! | Folder | Holds |
@@ -20,12 +22,15 @@
 #![expect(unsafe_code, reason = "some system calls have no safe wrapper")]
 
 mod copies;
+mod dependencies;
 mod fence;
 mod home;
+mod host;
 mod inputs;
 mod ipc;
 mod launch;
 mod layers;
+mod missing;
 mod mounts;
 mod namespaces;
 mod room;
@@ -33,6 +38,7 @@ mod saved;
 mod scheduling;
 mod scratch;
 mod view;
+mod visibility;
 mod watch;
 
 use std::io;
@@ -42,11 +48,13 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 pub use fence::gaps_in_fence;
+pub use home::{USER_FOLDERS, home_folders};
 pub use launch::{Launch, Streams};
 pub use namespaces::CANNOT_SET_UP;
 pub use room::Room;
 pub use scheduling::claim;
 pub use view::{HOME, OWN_FILES, RUNTIME_FOLDER, USER};
+pub use visibility::{Rule, Visibility};
 
 use crate::{Result, Settings};
 use copies::Copied;
@@ -117,9 +125,10 @@ impl Sandbox {
         let core = scheduling::take_a_core();
         // Ctrl-C is for pixelfuzz to handle, and targets must have no terminal.
         let _ = rustix::process::setsid();
+        let visibility = Visibility::of(settings);
         let ground = if walls == Walls::Namespaces {
             let disk = namespaces::enter(lifeline, settings.network)?;
-            let (layers, namespace) = view::build(disk.as_deref(), settings, files)
+            let (layers, namespace) = view::build(disk.as_deref(), settings, &visibility, files)
                 .map_err(|error| error.downcast().unwrap_or_else(namespaces::explain))?;
             Ground::Apart {
                 layers,
@@ -129,7 +138,7 @@ impl Sandbox {
         } else {
             let scratch = Scratch::enter(lifeline, settings, files)?;
             let fence = (walls == Walls::Landlock)
-                .then(|| Fence::new(settings))
+                .then(|| Fence::new(settings, &visibility))
                 .transpose()?;
             Ground::Host { scratch, fence }
         };

@@ -82,6 +82,8 @@ impl Scratch {
                 .and_then(|()| fs::write(&place, contents));
             written.cannot(format_args!("write {}", place.display()))?;
         }
+        home::make_folders(&Sandbox::own_path(HOME))?;
+        home::date_folders(&Sandbox::own_path(HOME))?;
         if let Some(folder) = &settings.home {
             home::fill(folder.as_ref(), folder.as_ref(), &Sandbox::own_path(HOME))?;
         }

@@ -10,9 +10,10 @@ use pixelfuzz_instrumentation::Context;
 use rustix::mount::{self, MountPropagationFlags, UnmountFlags};
 use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space};
 
+use super::host::Host;
 use super::layers::{self, Layers};
 use super::mounts::{self, under};
-use super::{SOCKETS, home, inputs, namespaces};
+use super::{SOCKETS, Visibility, home, inputs, namespaces};
 use crate::case::raw::Generator;
 use crate::{Mode, Settings};
 
@@ -27,21 +28,14 @@ pub const RUNTIME_FOLDER: &str = "/run/user/1000";
 pub const OWN_FILES: &str = "/.pixelfuzz";
 
 pub const VIEW: &str = "/view";
-const HOST: &str = "/host";
-
-/// These are bound read-only. All other folders get an overlay, because a socket can be reached
-/// through a read-only bind but not through an overlay.
-const SYSTEM: [&str; 9] = [
-    "/bin", "/etc", "/lib", "/lib32", "/lib64", "/libx32", "/sbin", "/sys", "/usr",
-];
-/// These are never the user's.
-const REPLACED: [&str; 5] = ["/dev", "/proc", "/run", "/lost+found", OWN_FILES];
+pub const HOST: &str = "/host";
 
 /// Gives the supervisor its own root and builds the view in it. Returns the view's layers and a mount
 /// namespace whose root it is.
 pub fn build(
     disk: Option<&Path>,
     settings: &Settings,
+    visibility: &Visibility,
     files: &[(PathBuf, Vec<u8>)],
 ) -> io::Result<(Layers, OwnedFd)> {
     let mut mount_points = mounts::points()?;
@@ -52,21 +46,6 @@ pub fn build(
     make_own_root(disk)?;
 
     let mut layers = Layers::default();
-    let host = Host {
-        mount_points,
-        hidden: disk,
-    };
-    for path in entries("/".as_ref()) {
-        if path == Path::new("/tmp") && host.has_mounts_below(&path) {
-            host.show_temporary_files(&mut layers)?;
-        } else if SYSTEM.iter().any(|system| path == Path::new(system))
-            && !under(HOST, &path).is_symlink()
-        {
-            mounts::bind_read_only(under(HOST, &path), under(VIEW, &path))?;
-        } else if !REPLACED.iter().any(|replaced| path == Path::new(replaced)) {
-            host.show(&mut layers, &path, &path);
-        }
-    }
     let seed = layers.add_empty("/run".as_ref(), 0o755)?;
     for (folder, mode) in [
         (HOME, 0o755),
@@ -78,6 +57,15 @@ pub fn build(
         fs::create_dir_all(&folder)?;
         fs::set_permissions(folder, fs::Permissions::from_mode(mode))?;
     }
+    Host::show(visibility, &mut layers, &mount_points, disk)?;
+    for folder in ["/tmp", "/var/tmp"].map(Path::new) {
+        layers.require_writable(folder)?;
+    }
+    for folder in visibility.ways() {
+        // This fails where the way leads through a link or a file.
+        let _ = layers.open_the_way_to(folder);
+    }
+    home::make_folders(&under(&seed, &HOME["/run".len()..]))?;
     // With systemd, the name server's address is kept under /run.
     let resolver = resolver.ok().filter(|(_, path)| path.starts_with("/run"));
     for (path, contents) in files
@@ -90,32 +78,17 @@ pub fn build(
         fs::create_dir_all(place.parent().unwrap_or(&seed))?;
         fs::write(place, contents)?;
     }
+    layers.date_seeds()?;
     if let Some(home) = &settings.home {
         let (from, to) = (under(HOST, home), under(&seed, &HOME["/run".len()..]));
         home::fill(home.as_ref(), &from, &to).map_err(io::Error::other)?;
     }
-    match &settings.mode {
-        Mode::File => inputs::make_streams(settings)?,
-        Mode::Driver(driver) => {
-            let _ = Path::new(&driver.input)
-                .parent()
-                .map(|folder| layers.open_the_way_to(folder));
-        }
-        Mode::Gui => {}
+    if settings.mode == Mode::File {
+        inputs::make_streams(settings)?;
     }
     make_accounts()?;
     make_devices()?;
     make_proc()?;
-    let home = std::env::home_dir().unwrap_or_default();
-    for folder in [Path::new("/var/tmp"), settings.directory.as_ref(), &home] {
-        if under(HOST, folder)
-            .canonicalize()
-            .is_ok_and(|real| real == under(HOST, folder))
-        {
-            // This fails where the way leads through one of our own links.
-            let _ = layers.open_the_way_to(folder);
-        }
-    }
     layers.mount_all()?;
     mounts::make_read_only(VIEW, false)?;
     Ok((
@@ -141,81 +114,6 @@ fn make_own_root(disk: Option<&Path>) -> io::Result<()> {
     // What is mounted here later must show in the targets' namespace too.
     mount::mount_change(VIEW, MountPropagationFlags::SHARED)?;
     symlink(under(VIEW, "/dev"), "/dev")
-}
-
-/// The entries of one of the user's folders, by their paths there.
-fn entries(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(under(HOST, folder))
-        .into_iter()
-        .flatten()
-        .flatten();
-    entries
-        .map(|entry| folder.join(entry.file_name()))
-        .collect()
-}
-
-/// What decides how the user's files can be shown.
-struct Host<'a> {
-    mount_points: Vec<PathBuf>,
-    /// The folder of our own layers.
-    hidden: Option<&'a Path>,
-}
-
-impl Host<'_> {
-    /// The kernel refuses an overlay on such a folder, as it would uncover what the mounts hide.
-    fn has_mounts_below(&self, folder: &Path) -> bool {
-        self.mount_points
-            .iter()
-            .any(|point| point != folder && point.starts_with(folder))
-    }
-
-    /// Shows one of the user's files or folders at `shown`. What cannot be shown safely is left out.
-    fn show(&self, layers: &mut Layers, path: &Path, shown: &Path) {
-        let (source, place) = (under(HOST, path), under(VIEW, shown));
-        let Ok(kind) = source
-            .symlink_metadata()
-            .map(|metadata| metadata.file_type())
-        else {
-            return;
-        };
-        if kind.is_symlink() {
-            let _ = fs::read_link(&source).and_then(|target| symlink(target, &place));
-        } else if kind.is_file() {
-            if mounts::bind_read_only(&source, &place).is_err() {
-                let _ = mount::unmount(&place, UnmountFlags::DETACH);
-            }
-        } else if kind.is_dir() && Some(path) != self.hidden && fs::create_dir(&place).is_ok() {
-            if !self.has_mounts_below(path) {
-                let _ = layers.add(shown, &source);
-                return;
-            }
-            for entry in entries(path)
-                .iter()
-                .filter(|entry| !entry.ends_with(".X11-unix"))
-            {
-                self.show(
-                    layers,
-                    entry,
-                    &shown.join(entry.file_name().unwrap_or_default()),
-                );
-            }
-        }
-    }
-
-    /// /tmp must be writable even with mounts in it, as under WSL. Then it gets links to the user's
-    /// entries, which are shown elsewhere.
-    fn show_temporary_files(&self, layers: &mut Layers) -> io::Result<()> {
-        let (temporary, elsewhere) = (Path::new("/tmp"), Path::new(OWN_FILES).join("tmp"));
-        fs::create_dir_all(under(VIEW, OWN_FILES))?;
-        self.show(layers, temporary, &elsewhere);
-        let seed = layers.add_empty(temporary, 0o1777)?;
-        for entry in fs::read_dir(under(VIEW, &elsewhere))? {
-            let name = entry?.file_name();
-            // A relative link leads there from the supervisor's root too.
-            symlink(under("..", elsewhere.join(&name)), seed.join(name))?;
-        }
-        Ok(())
-    }
 }
 
 /// Programs that look their user up must find the throwaway home too.

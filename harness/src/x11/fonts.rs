@@ -5,13 +5,23 @@ use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
 
-const MAIN_FILE: &str = "DejaVuSans.ttf";
+/// The regular face of each family. Fedora has a package and a folder for each.
+const MAIN_FILES: [&str; 3] = ["DejaVuSans.ttf", "DejaVuSansMono.ttf", "DejaVuSerif.ttf"];
+const ROOTS: [&str; 2] = ["/usr/share/fonts", "/usr/local/share/fonts"];
+/// Below the first root, on Debian, Fedora and Arch. Arch keeps other fonts in the same folder.
+const USUAL_FOLDERS: [&str; 5] = [
+    "truetype/dejavu",
+    "dejavu-sans-fonts",
+    "dejavu-sans-mono-fonts",
+    "dejavu-serif-fonts",
+    "TTF",
+];
 
 /// Where `DejaVu` is installed.
 #[derive(Clone, Debug)]
 pub struct Fonts {
-    /// The folder of its files.
-    pub folder: PathBuf,
+    /// The folders of its files.
+    pub folders: Vec<PathBuf>,
     /// Tells one release of the main file from another.
     pub digest: u64,
 }
@@ -19,35 +29,60 @@ pub struct Fonts {
 impl Fonts {
     /// Looks among the system's fonts.
     pub fn find() -> Result<Self> {
-        let roots = ["/usr/share/fonts", "/usr/local/share/fonts"];
-        let folder = roots
-            .into_iter()
-            .find_map(|root| search(root.as_ref(), 3))
-            .ok_or_else(|| {
-                Error::new("the DejaVu fonts are not installed")
-                    .cure("Run: sudo apt install fonts-dejavu-core")
-            })?;
+        Self::find_in(&ROOTS.map(Path::new))
+    }
+
+    fn find_in(roots: &[&Path]) -> Result<Self> {
+        let mut folders = Vec::new();
+        for name in MAIN_FILES {
+            let folder = roots.iter().find_map(|root| search(root, name, 3));
+            folders.push(folder.ok_or_else(|| {
+                Error::new(format!("the DejaVu fonts are not installed: there is no {name}")).cure(
+                    "On Debian or Ubuntu, run: sudo apt install fonts-dejavu-core\n\
+                     On Fedora: sudo dnf install dejavu-sans-fonts dejavu-sans-mono-fonts dejavu-serif-fonts\n\
+                     On Arch: sudo pacman -S ttf-dejavu",
+                )
+            })?);
+        }
         let mut hasher = fnv::FnvHasher::default();
-        hasher.write(&std::fs::read(folder.join(MAIN_FILE))?);
+        hasher.write(&std::fs::read(folders[0].join(MAIN_FILES[0]))?);
+        folders.sort();
+        folders.dedup();
         Ok(Self {
-            folder,
+            folders,
             digest: hasher.finish(),
         })
     }
 
     /// A whole configuration for fontconfig, in place of the system's and the user's.
     pub(super) fn configuration(&self) -> String {
-        let folder = self
-            .folder
-            .to_string_lossy()
-            .replace('&', "&amp;")
-            .replace('<', "&lt;");
-        include_str!("fonts.conf").replace("FOLDER", &folder)
+        configuration(&self.folders)
+    }
+
+    /// The same for this machine or one with another distribution.
+    pub(super) fn portable_configuration() -> String {
+        let mut folders = Self::find().map(|fonts| fonts.folders).unwrap_or_default();
+        folders.extend(USUAL_FOLDERS.map(|name| Path::new(ROOTS[0]).join(name)));
+        folders.sort();
+        folders.dedup();
+        configuration(&folders)
     }
 }
 
-fn search(folder: &Path, depth: u8) -> Option<PathBuf> {
-    if folder.join(MAIN_FILE).is_file() {
+fn configuration(folders: &[PathBuf]) -> String {
+    let line = |folder: &PathBuf| {
+        let text = folder.to_string_lossy();
+        format!(
+            "  <dir>{}</dir>",
+            text.replace('&', "&amp;").replace('<', "&lt;")
+        )
+    };
+    let lines: Vec<_> = folders.iter().map(line).collect();
+    include_str!("fonts.conf").replace("FOLDERS", &lines.join("\n"))
+}
+
+fn search(folder: &Path, name: &str, depth: u8) -> Option<PathBuf> {
+    if folder.join(name).is_file() {
         return Some(folder.into());
     }
     let depth = depth.checked_sub(1)?;
@@ -58,5 +93,61 @@ fn search(folder: &Path, depth: u8) -> Option<PathBuf> {
         .map(|entry| entry.path())
         .collect();
     entries.sort();
-    entries.iter().find_map(|entry| search(entry, depth))
+    entries.iter().find_map(|entry| search(entry, name, depth))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    /// Lays this machine's files out anew, and returns the names of those that fontconfig then offers.
+    fn offered(layout: &[(&str, &str)]) -> Result<Vec<String>> {
+        let root = tempfile::tempdir().unwrap();
+        for (name, place) in layout {
+            let folders = Fonts::find().unwrap().folders;
+            let source = folders
+                .iter()
+                .map(|one| one.join(name))
+                .find(|one| one.exists());
+            let place = root.path().join(place);
+            std::fs::create_dir_all(place.parent().unwrap()).unwrap();
+            std::fs::copy(source.unwrap(), place).unwrap();
+        }
+        let file = root.path().join("fonts.conf");
+        let text = Fonts::find_in(&[root.path()])?.configuration();
+        // Root would leave a cache of this folder among the system's.
+        let lines = text.lines().filter(|line| !line.contains("<cachedir>/"));
+        std::fs::write(&file, lines.collect::<String>()).unwrap();
+        let listed = Command::new("fc-list")
+            .args(["--format", "%{file|basename}\n"])
+            .env("FONTCONFIG_FILE", file)
+            .env("XDG_CACHE_HOME", root.path())
+            .output();
+        let listed = String::from_utf8(listed.unwrap().stdout).unwrap();
+        let mut names: Vec<_> = listed.lines().map(String::from).collect();
+        names.sort();
+        Ok(names)
+    }
+
+    #[test]
+    fn fedora_and_arch_give_the_three_families_and_no_other() {
+        let [sans, mono, serif] = MAIN_FILES;
+        let fedora = [
+            (sans, "dejavu-sans-fonts/DejaVuSans.ttf"),
+            (mono, "dejavu-sans-mono-fonts/DejaVuSansMono.ttf"),
+            (serif, "dejavu-serif-fonts/DejaVuSerif.ttf"),
+        ];
+        let arch = [
+            (sans, "TTF/DejaVuSans.ttf"),
+            (mono, "TTF/DejaVuSansMono.ttf"),
+            (serif, "TTF/DejaVuSerif.ttf"),
+            ("DejaVuSans-Bold.ttf", "TTF/Other.ttf"),
+        ];
+        assert_eq!(offered(&fedora).unwrap(), MAIN_FILES);
+        assert_eq!(offered(&arch).unwrap(), MAIN_FILES);
+        let lack = offered(&fedora[..1]).unwrap_err().to_string();
+        assert!(lack.contains("no DejaVuSansMono.ttf") && lack.contains("dnf install"));
+    }
 }

@@ -3,14 +3,17 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 use pixelfuzz_instrumentation::{Runtime, qemu};
 
 use super::display::DISPLAY;
 use super::{Fonts, bus};
-use crate::sandbox::{HOME, OWN_FILES, RUNTIME_FOLDER, Sandbox, USER};
+use crate::sandbox::{
+    HOME, OWN_FILES, RUNTIME_FOLDER, Rule, Sandbox, USER, USER_FOLDERS, Visibility, home_folders,
+};
 use crate::target::PLUGIN_FILE;
-use crate::{Result, Service, Settings};
+use crate::{Service, Settings};
 
 pub const WIDTH: u16 = 1280;
 pub const HEIGHT: u16 = 900;
@@ -125,7 +128,12 @@ pub fn plain_environment(
         .collect();
     all.extend(FIXED.map(|(name, value)| (name.into(), value.into())));
     all.extend(of_the_sandbox().map(|(name, value)| (name.into(), value)));
-
+    // `pip install --user` has put its packages in the real home, unless `--home` brings some.
+    let own_packages = Sandbox::outside_path(&Sandbox::own_path(HOME).join(".local/lib"));
+    if let Some(home) = std::env::home_dir().filter(|_| !own_packages.exists()) {
+        all.entry("PYTHONUSERBASE".into())
+            .or_insert(home.join(".local").into());
+    }
     all.extend(asked.iter().cloned());
     all
 }
@@ -178,7 +186,9 @@ fn home_files(settings: &Settings) -> Vec<(String, String)> {
         .collect::<Vec<_>>()
         .concat();
     let kinds = kinds().collect::<Vec<_>>().join(";");
+    let user_folders = USER_FOLDERS.map(|(key, name)| format!("XDG_{key}_DIR=\"$HOME/{name}\"\n"));
     let files = [
+        (".config/user-dirs.dirs", user_folders.concat()),
         (
             ".config/mimeapps.list",
             format!("[Default Applications]\n{defaults}"),
@@ -232,16 +242,34 @@ pub struct Portable {
     pub variables: Vec<(&'static str, &'static str)>,
     /// Paths in the home, and their contents. `FONTCONFIG_FILE` must name `fonts.conf` there.
     pub files: Vec<(String, String)>,
+    /// The folders in the home.
+    pub folders: Vec<&'static str>,
+    /// The files, folders and links beyond `/usr` and the like, and whether each is shown or seems
+    /// empty. A folder comes before what is in it.
+    pub view: Vec<(PathBuf, bool)>,
+    /// Folders that must exist, if only as empty ones.
+    pub ways: Vec<PathBuf>,
 }
 
 impl Portable {
-    /// With this machine's fonts.
-    pub fn new(settings: &Settings) -> Result<Self> {
-        let fonts = ("fonts.conf".into(), Fonts::find()?.configuration());
-        Ok(Self {
+    /// Nothing in it comes from the values of the target's variables,
+    /// which may be secret.
+    pub fn new(settings: &Settings) -> Self {
+        let visibility = Visibility::of(&Settings {
+            environment: Vec::new(),
+            ..settings.clone()
+        });
+        let rules = visibility.rules().filter(|(_, rule)| *rule != Rule::System);
+        let fonts = ("fonts.conf".into(), Fonts::portable_configuration());
+        Self {
             variables: FIXED.into_iter().chain(SANITIZERS).collect(),
             files: home_files(settings).into_iter().chain([fonts]).collect(),
-        })
+            folders: home_folders().collect(),
+            view: rules
+                .map(|(path, rule)| (path.into(), rule.shows()))
+                .collect(),
+            ways: visibility.ways().map(PathBuf::from).collect(),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use pixelfuzz_harness::{Device, Error, Mode, Result};
+use pixelfuzz_harness::{Device, Error, Mode, Outcome, Result};
 
 use crate::campaign::Plan;
 use crate::{console, target};
@@ -53,7 +53,18 @@ pub fn run_first_seed(device: &mut dyn Device, plan: &Plan) -> Result<()> {
         (Mode::Driver(_), Some(remark)) if !report.outcome.is_crash_or_hang() => {
             Error::new(format!("with the seed {}, {remark}", seed.name)).cure("Correct the driver. It runs in the sandbox, on the target's display, without a network.")
         }
+        (Mode::File, _) if report.outcome != Outcome::Exit(0) => {
+            if let Some(cure) = plan.settings.cure_for_hidden_file(&report.output) {
+                let cause = format!("with the seed {}, the target ends in {}", seed.name, report.outcome);
+                console::caution(&Error::new(cause).with_output(&report.output).cure(cure));
+            }
+            return Ok(());
+        }
         _ => return Ok(()),
     };
-    Err(error.with_output(&report.output))
+    let error = error.with_output(&report.output);
+    Err(match plan.settings.mode {
+        Mode::Driver(_) => plan.settings.explain_failed_start(error),
+        Mode::Gui | Mode::File => error,
+    })
 }

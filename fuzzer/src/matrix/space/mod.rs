@@ -2,7 +2,7 @@
 
 mod read;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 
 use pixelfuzz_models::space::Setting;
@@ -78,6 +78,20 @@ impl Space {
             None => vec![word.clone()],
         };
         pattern.iter().flat_map(fill).collect()
+    }
+
+    /// Every argument and variable that a level which is listed passes. One sandbox runs them all.
+    pub fn all_words(&self) -> Vec<OsString> {
+        let mut all = BTreeSet::new();
+        for (index, setting) in self.settings.iter().enumerate() {
+            for level in setting.named.iter().chain([&setting.default]) {
+                let mut configuration = self.default_configuration();
+                configuration[index].clone_from(level);
+                all.extend(self.words(&configuration, |passing| &passing.arguments));
+                all.extend(self.words(&configuration, |passing| &passing.variables));
+            }
+        }
+        all.into_iter().map(OsString::from).collect()
     }
 
     pub fn environment(&self, configuration: &Configuration) -> Vec<(OsString, OsString)> {
