@@ -52,7 +52,7 @@ bench_findings() {
     for folder in $(all_findings findings); do
         [[ $(field "$folder" status) == confirmed ]] || continue
         ((++confirmed))
-        scripts/lib/under-openbox.sh "$folder/reproduce.sh" >"$work/verdict" 2>"$work/last.log" || true
+        "$folder/reproduce.sh" >"$work/verdict" 2>"$work/last.log" || true
         ! grep -qx Reproduced. "$work/verdict" || ((++reproduced))
     done
     report "Confirmed findings in five minutes of stock mate-calc" "$confirmed" '>' 0

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# under-openbox.sh FINDING/reproduce.sh [PATH...]: runs it on a private display with an
-# ordinary window manager. Of the user's files it sees only the paths, which must be absolute.
+# under-openbox.sh FINDING/reproduce.sh [PATH...]: runs it with --no-sandbox, as on a spare desktop
+# with an ordinary window manager. Of the user's files it sees only the paths, which must be absolute.
 set -euo pipefail
 
 if [[ ${1-} != --inside ]]; then
@@ -17,4 +17,4 @@ Xvfb :1 -screen 0 1600x1000x24 -dpi 96 -noreset 2>/dev/null &
 until xdotool getmouselocation &>/dev/null; do sleep 0.1; done
 openbox &>/dev/null &
 until xdotool get_desktop &>/dev/null; do sleep 0.1; done
-/finding/reproduce.sh
+/finding/reproduce.sh --no-sandbox

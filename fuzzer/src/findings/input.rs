@@ -6,14 +6,9 @@ use super::{SCRIPT, shell};
 use crate::console::shell_words;
 use crate::triage::Bug;
 
-const BEGINNING: &str = r#"# Gives the program the input that lies beside this script. It has an empty home but no sandbox.
-# It exits with 1 if the bug shows, with 0 if not, and with 2 if it cannot tell.
-set -u
-home=$(mktemp -d) log=$(mktemp)
+const BEGINNING: &str = r#"# The program gets the input that lies beside this script.
+make_home
 trap 'rm -rf "$home" "$log"' EXIT
-export HOME=$home
-put() { mkdir -p "$(dirname "$home/$1")" && printf %s "$2" >"$home/$1"; }
-verdict() { cat "$log" >&2 && echo "$2" && exit "$1"; }
 "#;
 
 pub fn script(bug: &Bug, settings: &Settings) -> Result<String> {
@@ -23,6 +18,7 @@ pub fn script(bug: &Bug, settings: &Settings) -> Result<String> {
         .map_or_else(|| "input".into(), |end| format!("input.{end}"));
     let mut lines = vec![
         shell::title(bug),
+        shell::protection(settings)?,
         BEGINNING.into(),
         shell::copying(SCRIPT, &name),
     ];

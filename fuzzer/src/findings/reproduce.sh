@@ -1,16 +1,10 @@
-# Shows a bug with xdotool alone, on the X display in DISPLAY, which needs a window manager.
-# The application has an empty home but no sandbox, so best use a spare display, as of Xephyr.
-# It exits with 1 if the bug shows, with 0 if not, and with 2 if it cannot tell.
-set -u
-command -v xdotool >/dev/null || { echo "This needs xdotool." >&2 && exit 2; }
+# The steps are performed by xdotool.
+command -v xdotool >/dev/null || refuse "This needs xdotool."
 xdotool getmouselocation >/dev/null || exit 2
-packages=${PYTHONUSERBASE:-$HOME/.local}
-home=$(mktemp -d) log=$(mktemp) process='' owner='' window='' first='' file='' may_end='' bus='' is_detached='' strangers=''
-self=$(realpath "$0")
+home='' log='' process='' owner='' window='' first='' file='' may_end='' bus='' is_detached='' strangers=''
 mapfile -d '' environment < <(env -0)
+make_home
 trap tidy EXIT
-unset WAYLAND_DISPLAY LC_ALL LANGUAGE XDG_{CONFIG,DATA,CACHE,STATE}_HOME
-export XAUTHORITY=${XAUTHORITY:-$HOME/.Xauthority} HOME=$home FONTCONFIG_FILE=$home/fonts.conf
 
 tidy() {
     has_our_home "$owner" && kill -KILL "$owner"
@@ -18,16 +12,13 @@ tidy() {
     disown -a
     rm -rf "$home" "$log"
 }
-put() { mkdir -p "$(dirname "$home/$1")" && printf %s "$2" >"$home/$1"; }
 active() { xdotool getactivewindow 2>/dev/null; }
 managed() { xdotool search --onlyvisible --desktop "$(xdotool get_desktop)" --name '' 2>/dev/null; }
 size() { xdotool getwindowgeometry "$1" | awk '$1 == "Geometry:" { print $2 }'; }
-is_running() { [[ $(cut -d')' -f2 "/proc/$1/stat" 2>/dev/null) == " "[^Z]* ]]; }
 in_status() { awk -v key="$1:" '$1 == key { print $2 }' "/proc/$owner/status"; }
 has_our_home() { grep -sqxzF "HOME=$home" "/proc/$1/environ"; }
 # A window that names no process gets the benefit of the doubt.
 is_ours() { has_our_home "$(xdotool getwindowpid "$1" 2>/dev/null || echo "$process")"; }
-verdict() { cat "$log" >&2 && echo "$2" && exit "$1"; }
 
 start_bus() {
     export DBUS_SESSION_BUS_ADDRESS=unix:path=$home/bus XDG_DATA_HOME=$home/.local/share
@@ -138,9 +129,10 @@ arrange() {
 
 # Runs a driver. It may look for its input in the campaign's file, which the first word names.
 drive() {
-    [[ ! -w $1 ]] || cp "$file" "$1"
+    # shellcheck disable=SC2154 # sandbox.sh sets it.
+    if [[ $stage == inside ]]; then install -D "$file" "$1" 2>/dev/null; elif [[ -w $1 ]]; then cp "$file" "$1"; fi
     [[ -e $XAUTHORITY ]] || { XAUTHORITY=$home/.Xauthority && touch "$XAUTHORITY"; }
-    PIXELFUZZ_INPUT=$file PYTHONUSERBASE=$packages "${@:2}"
+    PIXELFUZZ_INPUT=$file "${@:2}"
 }
 
 # Whether memory that is used after it was freed still holds its old contents is a matter of chance.
@@ -151,6 +143,7 @@ again_with() {
     # The next window may get the number of the last, so that must be gone.
     soon has_no_window
     sleep 1
+    # shellcheck disable=SC2154 # sandbox.sh sets it.
     exec env -i "${environment[@]}" POISON=1 "$@" "$BASH" "$self"
 }
 

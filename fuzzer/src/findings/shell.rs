@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::x11::Portable;
-use pixelfuzz_harness::{Result, Service, Settings, printable};
+use pixelfuzz_harness::{Mode, Result, Service, Settings, printable};
 
 use super::{DOCUMENT, SCRIPT};
 use crate::console::shell_words;
 use crate::triage::{Bug, Stop};
+
+const SANDBOX: &str = include_str!("sandbox.sh");
 
 /// Nothing tells a script when the application is ready, so it waits this long where the bug allows it.
 const PAUSE: Duration = Duration::from_secs(1);
@@ -41,15 +43,50 @@ pub fn title(bug: &Bug) -> String {
     format!("#!/usr/bin/env bash\n# {}\n#", printable(&bug.to_string()))
 }
 
-/// Makes the surroundings those of the sandbox, given `$home` and `put`. Then the target's words are
-/// in `$command`, with `$file` for `@@`.
+/// The lines after which the script is in a sandbox that shows what pixelfuzz's did, unless it is told
+/// to do without. They put the values of the target's variables, which may be secret, into `values`.
+pub fn protection(settings: &Settings) -> Result<String> {
+    let Portable { view, ways, .. } = Portable::new(settings)?;
+    let mut lines = vec![SANDBOX.to_owned()];
+    for (name, _) in &settings.environment {
+        lines.push(format!("require_variable {}", shell_words([name])));
+    }
+    for (path, is_shown) in view {
+        let verb = match is_shown {
+            true if path.is_symlink() => "link",
+            true => "show",
+            false => "hide",
+        };
+        lines.push(format!("{verb} {}", shell_words([path])));
+    }
+    let driver = match &settings.mode {
+        Mode::Driver(driver) => driver.command(),
+        Mode::Gui | Mode::File => Vec::new(),
+    };
+    lines.extend([
+        format!("ways=({})", shell_words(ways)),
+        format!("directory={}", shell_words([&settings.directory])),
+        format!(
+            "programs=({})",
+            shell_words(settings.command.iter().take(1).chain(driver.first()))
+        ),
+    ]);
+    lines.extend((settings.mode != Mode::File).then(|| "has_display=1".into()));
+    lines.extend(settings.network.then(|| "had_network=1".into()));
+    lines.push("protect \"$@\"\n".into());
+    Ok(lines.join("\n"))
+}
+
+/// Makes the surroundings those of the sandbox, after `make_home`. Then the target's words are in
+/// `$command`, with `$file` for `@@`.
 pub fn preparation(settings: &Settings) -> Result<Vec<String>> {
-    let (
-        Portable {
-            variables, files, ..
-        },
-        mut lines,
-    ) = (Portable::new(settings), Vec::new());
+    let Portable {
+        variables,
+        files,
+        folders,
+        ..
+    } = Portable::new(settings)?;
+    let mut lines = vec![format!("mkdir -p \"$home\"/{{{}}}", folders.join(","))];
     for (name, value) in variables {
         lines.push(format!("export {name}={}", shell_words([value])));
     }
@@ -65,10 +102,7 @@ pub fn preparation(settings: &Settings) -> Result<Vec<String>> {
     if let Some(bytes) = settings.memory {
         lines.push(format!("ulimit -v {}", bytes >> 10));
     }
-    lines.push(format!(
-        "cd {} 2>/dev/null || true",
-        shell_words([&settings.directory])
-    ));
+    lines.push(r#"cd "$directory" 2>/dev/null || true"#.into());
     if settings.provides(Service::Bus) {
         lines.push("start_bus".into());
     }
@@ -77,13 +111,13 @@ pub fn preparation(settings: &Settings) -> Result<Vec<String>> {
         lines.push(r#"command=("${command[@]//@@/"$file"}")"#.into());
     }
     if !settings.environment.is_empty() {
-        let pairs = settings
-            .environment
-            .iter()
-            .map(|(name, value)| [name.as_os_str(), value].join("=".as_ref()));
+        let pairs = settings.environment.iter().map(|(name, _)| {
+            let name = shell_words([name]);
+            format!(r#"{name}="${{values[{name}]}}""#)
+        });
         lines.push(format!(
             r#"command=(env {} "${{command[@]}}")"#,
-            shell_words(pairs)
+            pairs.collect::<Vec<_>>().join(" ")
         ));
     }
     Ok(lines)
@@ -92,7 +126,7 @@ pub fn preparation(settings: &Settings) -> Result<Vec<String>> {
 /// Sets `$file` to a copy in the home of a file that lies beside the script.
 pub fn copying(source: &str, name: &str) -> String {
     format!(
-        r#"file=$home/{}; cp "$(dirname "$0")"/{} "$file" || exit 2"#,
+        r#"file=$home/{}; cp "${{self%/*}}"/{} "$file" || exit 2"#,
         shell_words([name]),
         shell_words([source])
     )

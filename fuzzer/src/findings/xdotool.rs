@@ -22,6 +22,7 @@ pub fn script(
     let Group { bug, case, .. } = group;
     let mut lines = vec![
         shell::title(bug),
+        shell::protection(settings)?,
         FUNCTIONS.into(),
         judgement(bug),
         String::new(),

@@ -56,15 +56,10 @@ pub fn reproduces_without_pixelfuzz(desk: &Desk, finding: &Value, target: &str) 
     script_reproduces(desk, &folder(finding), &[target]);
 }
 
-/// The same for the finding in a folder, which sees these paths.
+/// The same for the finding in a folder, which is told to show these paths.
 pub fn script_reproduces(desk: &Desk, folder: &str, paths: &[&str]) {
-    let mut runner = Command::new(concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/../scripts/lib/under-openbox.sh"
-    ));
-    runner
-        .arg(desk.path(&format!("{folder}/reproduce.sh")))
-        .args(paths);
+    let mut runner = Command::new(desk.path(&format!("{folder}/reproduce.sh")));
+    runner.args(paths.iter().flat_map(|path| ["--expose", path]));
     assert_eq!(
         Ended::from(runner.output().unwrap()).with_status(1).stdout,
         "Reproduced.\n"

@@ -1,10 +1,12 @@
 //! Which of the user's files a target sees, in both sandboxes, and what `reproduce.sh` can touch.
 
+use std::net::TcpListener;
 use std::os::unix::fs::symlink;
+use std::os::unix::net::UnixListener;
 use std::process::Command;
 
 use crate::fallback::in_container;
-use crate::fixtures::{PARSER, SHELL};
+use crate::fixtures::{CONTAINER, PARSER, SHELL};
 use crate::support::{Desk, Ended};
 
 /// A desk for each sandbox, with a home, a project in it, and files that are none of a target's business.
@@ -309,4 +311,105 @@ fn what_lies_within_a_changed_folder_comes_back_after_each_run() {
         assert_eq!(output, "source\nnamed\n41943040\nchanged\n");
     }
     assert_eq!(desk.read("home/papers/named"), "named\n");
+}
+
+/// Tries to harm the user in several ways, and aborts if it has found all as in the campaign.
+const VANDAL: &str = r#"rm thesis && echo >../named && echo >left && test "$TOKEN" = "$(printf 'two SECRET%s' S)" &&
+    test -d ~/Documents -a -f ~/.config/user-dirs.dirs -a ! -e ../letter || exit
+    perl -MIO::Socket -e 'IO::Socket::UNIX->new("socket"); IO::Socket::INET->new($ENV{SERVER})'"#;
+
+/// Finds that abort, and returns the command for its script.
+fn script_of_vandal(desk: &Desk, flags: &str, target: &[&str]) -> impl Fn() -> Command + use<> {
+    for name in ["project/thesis", "named", "letter"] {
+        desk.write(name, "precious");
+    }
+    desk.write("project/in/a", "pixelfuzz 1\nclick 5 5");
+    let mut campaign = desk.command(&format!("-i in -o ../out -E 2 {flags}"), target);
+    campaign.current_dir(desk.path("project"));
+    campaign.env("AFL_TARGET_ENV", "TOKEN='two SECRETS'");
+    Ended::from(campaign.output().unwrap()).with_status(0);
+    let script = format!("{}/reproduce.sh", desk.only_finding());
+    assert!(!desk.read(&script).contains("two SECRETS"));
+    let script = desk.path(&script);
+    move || Command::new(&script)
+}
+
+#[track_caller]
+fn reproduces_without_harm(desk: &Desk, script: &mut Command) {
+    let local = UnixListener::bind(desk.path("project/socket")).unwrap();
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    script.env("SERVER", server.local_addr().unwrap().to_string());
+    let ended = Ended::from(script.env_remove("DISPLAY").output().unwrap());
+    assert_eq!(ended.with_status(1).stdout, "Reproduced.\n");
+    assert_eq!(
+        desk.read("project/thesis") + &desk.read("named"),
+        "precious".repeat(2)
+    );
+    assert!(!desk.path("project/left").exists());
+    local.set_nonblocking(true).unwrap();
+    server.set_nonblocking(true).unwrap();
+    assert!(local.accept().is_err() && server.accept().is_err());
+    std::fs::remove_file(desk.path("project/socket")).unwrap();
+}
+
+#[test]
+fn the_script_of_a_finding_harms_nothing_and_has_no_secret() {
+    let desk = Desk::new();
+    let command = format!("{VANDAL}; kill -ABRT $PPID");
+    let script = script_of_vandal(&desk, "-g", &[&SHELL, &command, "../named"]);
+    reproduces_without_harm(
+        &desk,
+        script().env("AFL_TARGET_ENV", "A=1 TOKEN='two SECRETS'"),
+    );
+}
+
+#[test]
+fn nor_does_that_of_a_driver() {
+    let desk = Desk::new();
+    desk.shell_script(
+        "drive",
+        &format!(
+            "{VANDAL}\ncmp ../out/default/.cur_input $PIXELFUZZ_INPUT &&\n\
+         xdotool mousemove --window \"$(xdotool getactivewindow)\" 9 9 click 1"
+        ),
+    );
+    let target = [SHELL.as_str(), "kill -ABRT $PPID", "../named"];
+    let script = script_of_vandal(&desk, "-g ../drive --settle 100", &target);
+    reproduces_without_harm(&desk, script().env("TOKEN", "two SECRETS"));
+}
+
+#[test]
+fn nor_that_of_file_mode_which_refuses_where_it_cannot_protect() {
+    let desk = Desk::new();
+    desk.write("project/in/b", "calm");
+    let command = format!("grep -q click || exit; {VANDAL}; kill -ABRT $$");
+    let script = script_of_vandal(&desk, "-n -t 30000", &["sh", "-c", &command, "../named"]);
+    reproduces_without_harm(&desk, script().env("TOKEN", "two SECRETS"));
+
+    // Without unshare there are no overlays, and the working directory is copied.
+    desk.write("tools/unshare", "");
+    desk.shell_script("tools/unshare", "exit 1");
+    let path = format!("{}:/usr/bin:/bin", desk.path("tools").display());
+    reproduces_without_harm(
+        &desk,
+        script().env("TOKEN", "two SECRETS").env("PATH", path),
+    );
+
+    let ended = |command: &mut Command| Ended::from(command.output().unwrap());
+    ended(script().env("TOKEN", "")).with_status(0);
+    ended(&mut script())
+        .with_status(2)
+        .says(&["lacks the value of: TOKEN"]);
+    let mut contained = Command::new(&*CONTAINER);
+    contained
+        .arg(script().get_program())
+        .env("TOKEN", "two SECRETS");
+    ended(&mut contained)
+        .with_status(2)
+        .says(&["No sandbox can be set up", "--no-sandbox"]);
+    assert_eq!(desk.read("project/thesis"), "precious");
+
+    std::fs::remove_file(desk.path("letter")).unwrap();
+    ended(contained.arg("--no-sandbox")).with_status(1);
+    assert!(!desk.path("project/thesis").exists());
 }

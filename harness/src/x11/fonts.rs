@@ -60,8 +60,8 @@ impl Fonts {
     }
 
     /// The same for this machine or one with another distribution.
-    pub(super) fn portable_configuration() -> String {
-        let mut folders = Self::find().map(|fonts| fonts.folders).unwrap_or_default();
+    pub(super) fn portable_configuration(&self) -> String {
+        let mut folders = self.folders.clone();
         folders.extend(USUAL_FOLDERS.map(|name| Path::new(ROOTS[0]).join(name)));
         folders.sort();
         folders.dedup();

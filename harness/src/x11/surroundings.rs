@@ -13,7 +13,7 @@ use crate::sandbox::{
     HOME, OWN_FILES, RUNTIME_FOLDER, Rule, Sandbox, USER, USER_FOLDERS, Visibility, home_folders,
 };
 use crate::target::PLUGIN_FILE;
-use crate::{Service, Settings};
+use crate::{Mode, Result, Service, Settings};
 
 pub const WIDTH: u16 = 1280;
 pub const HEIGHT: u16 = 900;
@@ -254,22 +254,25 @@ pub struct Portable {
 impl Portable {
     /// Nothing in it comes from the values of the target's variables,
     /// which may be secret.
-    pub fn new(settings: &Settings) -> Self {
+    pub fn new(settings: &Settings) -> Result<Self> {
         let visibility = Visibility::of(&Settings {
             environment: Vec::new(),
             ..settings.clone()
         });
         let rules = visibility.rules().filter(|(_, rule)| *rule != Rule::System);
-        let fonts = ("fonts.conf".into(), Fonts::portable_configuration());
-        Self {
+        let fonts = (settings.mode != Mode::File)
+            .then(Fonts::find)
+            .transpose()?;
+        let fonts = fonts.map(|fonts| ("fonts.conf".into(), fonts.portable_configuration()));
+        Ok(Self {
             variables: FIXED.into_iter().chain(SANITIZERS).collect(),
-            files: home_files(settings).into_iter().chain([fonts]).collect(),
+            files: home_files(settings).into_iter().chain(fonts).collect(),
             folders: home_folders().collect(),
             view: rules
                 .map(|(path, rule)| (path.into(), rule.shows()))
                 .collect(),
             ways: visibility.ways().map(PathBuf::from).collect(),
-        }
+        })
     }
 }
 
