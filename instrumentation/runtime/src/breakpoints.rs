@@ -9,11 +9,11 @@ use pixelfuzz_protocol::{
     BreakpointHeader, BreakpointTable, CoveredModule, MAX_MODULES, PATH_BYTES,
 };
 
+use crate::memory::{make_writable, patch, replace};
 use crate::start;
 use crate::system::{self, call};
 
 pub const INT3: u8 = 0xcc;
-const PAGE: usize = 4096;
 const NOT_LOADED: usize = usize::MAX;
 
 static TABLE: AtomicPtr<BreakpointHeader> = AtomicPtr::new(core::ptr::null_mut());
@@ -121,21 +121,19 @@ fn arm_module(table: BreakpointTable, blocks: Range<usize>, base: usize) {
         return;
     }
     for block in blocks {
-        let code = address(block) as *mut u8;
         // SAFETY: the address is the start of an instruction in the range just made writable.
-        unsafe {
-            if code.read_volatile() == table.originals[block].load(Relaxed) {
-                code.write_volatile(INT3);
-            }
-        }
+        unsafe { replace(address(block), table.originals[block].load(Relaxed), INT3) };
     }
 }
 
-pub fn make_writable(code: Range<usize>) -> bool {
-    let start = code.start / PAGE * PAGE;
-    let everything = libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC;
-    // SAFETY: this takes no permission away.
-    unsafe { call!(SYS_mprotect, start, code.end - start, everything) == 0 }
+/// Something that tells apart the files that have been loaded with code at an address: the address
+/// of the next dynamic section, which follows the code of its file.
+pub fn object_at(address: usize) -> usize {
+    // SAFETY: the list is at rest, since every other thread is asleep.
+    let objects =
+        unsafe { core::iter::successors(_r_debug.objects.as_ref(), |object| object.next.as_ref()) };
+    let around = objects.filter(|object| (object.base..object.dynamic).contains(&address));
+    around.map(|object| object.dynamic).min().unwrap_or(0)
 }
 
 /// If the trap came from one of our breakpoints: records it, and lets the program go on.
@@ -151,8 +149,8 @@ pub fn step_over(registers: &mut [i64; 23]) -> bool {
         if let Ok(index) = offsets.binary_search_by_key(&offset, |offset| offset.load(Relaxed)) {
             let block = blocks.start + index;
             table.hits[block].store(1, Relaxed);
-            // SAFETY: `arm_module` made this byte writable.
-            unsafe { (address as *mut u8).write_volatile(table.originals[block].load(Relaxed)) };
+            // SAFETY: a block begins with an instruction.
+            unsafe { patch(address, INT3, table.originals[block].load(Relaxed)) };
             registers[libc::REG_RIP as usize] = address as i64;
             return true;
         }

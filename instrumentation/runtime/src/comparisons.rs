@@ -8,6 +8,7 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use pixelfuzz_protocol::Shared;
 
+use crate::memory::Bytes;
 use crate::{real, start};
 
 /// Longer strings are no words.
@@ -16,17 +17,20 @@ const LONGEST: usize = 64;
 const MOST_FROM_ONE_CALLER: u8 = 64;
 
 /// # Safety
-/// `text` must be valid up to its first zero, or for `length` bytes.
-unsafe fn is_typed(shared: &Shared, text: *const c_char, length: usize) -> bool {
-    let mut typed = shared.typed.bytes().enumerate().peekable();
-    // SAFETY: what is typed has no zero, so the first one ends the loop.
-    typed.peek().is_some()
-        && typed
-            .all(|(at, byte)| at < length && byte != 0 && unsafe { *text.add(at) } as u8 == byte)
+/// The first byte of `text` must be readable.
+unsafe fn bytes(text: *const c_char, length: usize) -> impl Iterator<Item = u8> {
+    // SAFETY: the caller vouches for it.
+    let memory = unsafe { Bytes::at_readable(text as usize) };
+    memory.take(length).take_while(|byte| *byte != 0)
+}
+
+fn is_typed(shared: &Shared, mut text: impl Iterator<Item = u8>) -> bool {
+    let mut typed = shared.typed.bytes().peekable();
+    typed.peek().is_some() && typed.all(|byte| text.next() == Some(byte))
 }
 
 /// # Safety
-/// Each operand must be valid up to its first zero, or for `length` bytes.
+/// The first byte of each operand must be readable, unless `length` is 0.
 #[inline]
 unsafe fn note(operands: [*const c_char; 2], length: usize, caller: usize) {
     let Some(shared) = start::if_joined() else {
@@ -41,7 +45,9 @@ unsafe fn note(operands: [*const c_char; 2], length: usize, caller: usize) {
     unsafe {
         let counts = stretches.peek().is_some()
             && (stretches.any(|stretch| stretch.contains(&caller))
-                || operands.iter().any(|text| is_typed(shared, *text, length)));
+                || operands
+                    .iter()
+                    .any(|text| is_typed(shared, bytes(*text, length))));
         if !counts || shared.operands.is_full() {
             return;
         }
@@ -54,8 +60,7 @@ unsafe fn note(operands: [*const c_char; 2], length: usize, caller: usize) {
         let (mut pair, mut end) = ([0; 4 + 2 * LONGEST + 2], 4);
         pair[..3].copy_from_slice(&[0, 7, 14].map(|shift| (caller >> shift) as u8 | 0x80));
         for text in operands {
-            let bytes = (0..length.min(LONGEST)).map(|at| *text.add(at) as u8);
-            for byte in bytes.take_while(|byte| *byte != 0) {
+            for byte in bytes(text, length.min(LONGEST)) {
                 pair[end] = byte;
                 end += 1;
             }
@@ -79,8 +84,8 @@ macro_rules! noting {
                 caller: usize,
             ) -> $result {
                 $(let $length = _third;)?
-                // SAFETY: the caller's arguments go to the function that it meant. `note` reads no
-                // more of them than that function may.
+                // SAFETY: the caller's arguments go to the function that it meant, which has read
+                // the first byte of each if it has found a difference.
                 unsafe {
                     let result = real::$name(one, other $(, $length)?);
                     if !$matched(result) {

@@ -3,7 +3,7 @@
 //! It gives them a virtual clock (`clock`, `sleep`, `waits`, `alarms`, `pacing`) and fixed random numbers
 //! (`random`), notices faults that the program would hide (`faults`), copies stacks (`sample`),
 //! records blocks (`breakpoints`) and compared strings (`comparisons`), logs chosen instructions
-//! (`watch`, `operands`, `patterns`), reads widgets (`widgets`),
+//! (`watch`, `operands`, `patterns`, `memory`, `forwarding`), reads widgets (`widgets`),
 //! merges GTK's frames (`frames`), and freezes and copies a process with all its threads (`freeze`,
 //! `serve`) or before `main` (`fork_server`). It does all that as a guest of QEMU too (`emulation`, `rehearsal`).
 //!
@@ -31,10 +31,12 @@ mod control;
 mod emulation;
 mod faults;
 mod fork_server;
+mod forwarding;
 mod frames;
 mod freeze;
 mod identity;
 mod masks;
+mod memory;
 mod operands;
 mod pacing;
 mod patterns;

@@ -1,8 +1,11 @@
 //! Reading the operands of an instruction at which a thread has stopped.
 
+use core::mem::offset_of;
+
 use libc::mcontext_t;
 use pixelfuzz_protocol::watch::{Operand, Word, shape};
 
+use crate::memory::Bytes;
 use crate::patterns;
 
 /// The start of a `QArrayData` of Qt 5.
@@ -25,58 +28,55 @@ fn register(number: u8, context: &mcontext_t) -> u64 {
     u64::from(parts[1]) << 32 | u64::from(parts[0])
 }
 
-/// # Safety
-/// What the word loads must be readable, unless that is at the address 0 or near it.
-unsafe fn evaluate(word: Word, context: &mcontext_t) -> u64 {
+fn evaluate(word: Word, context: &mcontext_t) -> u64 {
     let scaled = register(word.index, context).wrapping_mul(word.scale.into());
     let sum = register(word.base, context)
         .wrapping_add(scaled)
         .wrapping_add_signed(word.displacement.into());
-    let byte = |at: u64| match word.is_loaded {
-        0 => (sum >> (word.shift % 64)).to_le_bytes()[at as usize],
-        _ if sum < 4096 => 0,
-        // SAFETY: the caller vouches for it.
-        _ => unsafe { ((sum + at) as *const u8).read_volatile() },
+    let width = word.width.min(8);
+    if word.is_loaded != 0 {
+        return Bytes::at(sum as usize).number(width.into());
+    }
+    let mask = u64::MAX.checked_shr(64 - 8 * u32::from(width)).unwrap_or(0);
+    sum >> (word.shift % 64) & mask
+}
+
+/// The bytes of an operand. For a pattern there are none, since [`read`] looks that up.
+pub fn bytes(operand: &Operand, context: &mcontext_t) -> impl Iterator<Item = u8> {
+    let mut start = evaluate(operand.value, context) as usize;
+    let mut length = evaluate(operand.length, context) as usize;
+    let kind = operand.shape;
+    if kind == shape::QT_5 {
+        let field =
+            |offset: usize, width| Bytes::at(start.wrapping_add(offset)).number(width) as usize;
+        (start, length) = (
+            start.wrapping_add(field(offset_of!(QtData, offset), 8)),
+            field(offset_of!(QtData, size), 4),
+        );
+    }
+    let mut memory = Bytes::at(start);
+    let next = move || match kind {
+        shape::BYTES => memory.next(),
+        shape::STRING => memory.next().filter(|byte| *byte != 0),
+        shape::WIDE | shape::QT_5 => match [memory.next()?, memory.next()?] {
+            [0, 0] => None,
+            [byte @ ..128, 0] => Some(byte),
+            _ => Some(b'?'),
+        },
+        _ => None,
     };
-    (0..word.width.min(8).into()).fold(0, |value, at| value | u64::from(byte(at)) << (8 * at))
+    core::iter::from_fn(next).take(length)
 }
 
 /// Fills the start of `room`, and returns how much of it.
-///
-/// # Safety
-/// The operand must be what its shape says, or a null pointer.
-pub unsafe fn read(operand: &Operand, context: &mcontext_t, room: &mut [u8]) -> usize {
-    // SAFETY: the caller vouches for all that is read, which ends where the text does.
-    unsafe {
-        let (value, length) = (
-            evaluate(operand.value, context),
-            evaluate(operand.length, context) as usize,
-        );
-        let narrow = (0..length).map(|at| (value as *const u8).add(at).read_volatile());
-        let wide = |start: *const u16, length: usize| {
-            let units = (0..length).map(move |at| start.add(at).read_volatile());
-            units
-                .take_while(|unit| *unit != 0)
-                .map(|unit| if unit < 128 { unit as u8 } else { b'?' })
-        };
-        match operand.shape {
-            shape::NUMBER => fill(room, value.to_ne_bytes()),
-            _ if value == 0 => 0,
-            shape::STRING => fill(room, narrow.take_while(|byte| *byte != 0)),
-            shape::BYTES => fill(room, narrow),
-            shape::WIDE => fill(room, wide(value as *const u16, length)),
-            shape::QT_5 => {
-                let data = value as *const QtData;
-                fill(
-                    room,
-                    wide(
-                        data.byte_offset((*data).offset).cast(),
-                        (*data).size as usize,
-                    ),
-                )
-            }
-            _ => patterns::copy(value as usize, room),
-        }
+pub fn read(operand: &Operand, context: &mcontext_t, room: &mut [u8]) -> usize {
+    match operand.shape {
+        shape::NUMBER => fill(room, evaluate(operand.value, context).to_ne_bytes()),
+        shape::REGEX => match evaluate(operand.value, context) {
+            0 => 0,
+            compiled => patterns::copy(compiled as usize, room),
+        },
+        _ => fill(room, bytes(operand, context)),
     }
 }
 

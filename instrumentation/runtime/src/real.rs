@@ -74,6 +74,12 @@ next_in_line! {
     fn __sysv_signal(number: c_int, handler: sighandler_t) -> sighandler_t;
     fn sigprocmask(how: c_int, new: *const sigset_t, old: *mut sigset_t) -> c_int;
     fn pthread_sigmask(how: c_int, new: *const sigset_t, old: *mut sigset_t) -> c_int;
+    fn pthread_attr_setsigmask_np(attributes: *mut libc::pthread_attr_t, mask: *const sigset_t) -> c_int;
+    fn timer_create(clock: clockid_t, event: *mut libc::sigevent, timer: *mut libc::timer_t) -> c_int;
+    fn sigblock(mask: c_int) -> c_int;
+    fn sigsetmask(mask: c_int) -> c_int;
+    fn sighold(number: c_int) -> c_int;
+    fn sigset(number: c_int, handler: sighandler_t) -> sighandler_t;
     fn sigsuspend(mask: *const sigset_t) -> c_int;
     fn sigwait(set: *const sigset_t, number: *mut c_int) -> c_int;
     fn sigtimedwait(set: *const sigset_t, info: *mut siginfo_t, timeout: *const timespec) -> c_int;
@@ -84,6 +90,7 @@ next_in_line! {
     fn sigqueue(process: pid_t, number: c_int, value: libc::sigval) -> c_int;
     fn sendmsg(descriptor: c_int, message: *const libc::msghdr, flags: c_int) -> isize;
     fn kill(process: pid_t, number: c_int) -> c_int;
+    fn pthread_cancel(thread: pthread_t) -> c_int;
     fn pthread_kill(thread: pthread_t, number: c_int) -> c_int;
     fn strcmp(one: *const c_char, other: *const c_char) -> c_int;
     fn strcasecmp(one: *const c_char, other: *const c_char) -> c_int;

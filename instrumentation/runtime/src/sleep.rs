@@ -14,7 +14,7 @@ use crate::system::{self, call};
 use crate::{faults, pacing, real, start, thread};
 
 /// A time that neither of the real clocks will reach.
-const NEVER: u64 = 8_000_000_000 * SECOND;
+pub const NEVER: u64 = 8_000_000_000 * SECOND;
 
 /// Asks for `thread` to be woken at `deadline`, and returns the slot that says so.
 pub fn publish(shared: &Shared, thread: i32, deadline: u64) -> usize {

@@ -9,8 +9,8 @@ use libc::{
 };
 
 use crate::clock::{self, MICROSECOND, MILLISECOND, SECOND};
-use crate::masks::Deliverable;
-use crate::sleep::{at_most, until, with_stand_in, with_timespec};
+use crate::masks::{self, Deliverable};
+use crate::sleep::{NEVER, at_most, until, with_stand_in, with_timespec};
 use crate::system::{self, call};
 use crate::{identity, random, real, thread, widgets};
 
@@ -292,8 +292,13 @@ unsafe extern "C" fn syscall(
             let arguments = [first, second, third, fourth, fifth, sixth];
             system::with_errno(system::raw(number, &arguments))
         };
-        let attempt = |left| with_timespec(left, |left| with_fourth(left as c_long));
         let timeout = fourth as *const timespec;
+        // After a signal handler the kernel restarts a futex wait that has no timeout, and so the
+        // supervisor could not end it.
+        let attempt = |left: Option<u64>| {
+            let left = left.or((!timeout.is_null()).then_some(NEVER));
+            with_timespec(left, |left| with_fourth(left as c_long))
+        };
         match (number, second as c_int & libc::FUTEX_CMD_MASK) {
             (libc::SYS_futex, libc::FUTEX_WAIT) => {
                 let span = from_pointer(timeout);
@@ -303,6 +308,7 @@ unsafe extern "C" fn syscall(
             (libc::SYS_futex, libc::FUTEX_WAIT_BITSET) if clock::if_virtual().is_some() => {
                 until(timeout.as_ref().map(clock::deadline_of), attempt)
             }
+            (libc::SYS_rt_sigprocmask, _) => masks::change_directly(first, second, third, fourth),
             (libc::SYS_getrandom, _) => random::getrandom(first as _, second as _, 0) as c_long,
             (libc::SYS_gettid, _) => identity::as_known(system::thread_id()).into(),
             (libc::SYS_tgkill, _) => system::with_errno(call!(

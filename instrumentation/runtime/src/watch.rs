@@ -1,12 +1,14 @@
 //! Logging what chosen instructions work on: an `int3` on each, and a single step to get past it.
 
-use core::sync::atomic::AtomicPtr;
+use core::ffi::{CStr, c_char, c_int};
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use libc::{REG_EFL, REG_RIP, mcontext_t};
 use pixelfuzz_protocol::watch::{PROBE_MARK, Trap, WatchHeader};
 
-use crate::breakpoints::{INT3, make_writable};
+use crate::breakpoints::{INT3, object_at};
+use crate::memory::{make_writable, patch, replace};
 use crate::system::{self, call};
 use crate::{operands, start, thread};
 
@@ -14,10 +16,14 @@ const TRAP_FLAG: i64 = 0x100;
 /// Of an operand of a comparison, and of a statement that has a probe in it.
 const LONGEST_OPERAND: usize = 255;
 const LONGEST_STATEMENT: usize = 4096;
+/// An entry of the log without its first operand: the index, two lengths and the second operand.
+const ENTRY_BYTES: usize = 8 + LONGEST_OPERAND;
 /// More than the map of any version of AFL++. Only what is written takes memory.
 const CMPLOG_BYTES: usize = 1 << 30;
 
 static WATCH: AtomicPtr<WatchHeader> = AtomicPtr::new(core::ptr::null_mut());
+/// The file that each stretch of code was in when the watch began. A plug-in may be gone later.
+static OBJECTS: [AtomicUsize; 32] = [const { AtomicUsize::new(0) }; _];
 
 fn watch() -> Option<(&'static WatchHeader, &'static [Trap])> {
     // SAFETY: the supervisor has put that many traps after the header, and changes none while this
@@ -32,11 +38,6 @@ fn watch() -> Option<(&'static WatchHeader, &'static [Trap])> {
     }
 }
 
-fn patch(trap: &Trap, byte: u8) {
-    // SAFETY: `arm` has made this byte writable, and it is the first of an instruction.
-    unsafe { (trap.address as *mut u8).write_volatile(byte) };
-}
-
 /// A process has one watch in its life. Later calls put back the traps that have been taken away.
 pub fn arm() {
     let is_first_time = WATCH.load(SeqCst).is_null();
@@ -46,18 +47,30 @@ pub fn arm() {
             return;
         };
         // SAFETY: the segment begins with a header.
-        let header = unsafe { &*address };
-        let mut stretches = header.stretches.iter().filter(|[start, end]| start < end);
-        if !stretches.all(|&[start, end]| make_writable(start..end)) {
-            return;
-        }
-        switch_on_cmplog(header.cmplog_pointer);
+        switch_on_cmplog(unsafe { &*address }.cmplog_pointer);
         WATCH.store(address, SeqCst);
     }
-    for trap in watch().map_or(&[][..], |(_, traps)| traps) {
-        if is_first_time || trap.hits.load(Relaxed) > 0 {
-            trap.hits.store(0, Relaxed);
-            patch(trap, INT3);
+    let Some((header, traps)) = watch() else {
+        return;
+    };
+    let stretches = header.stretches.iter().zip(&OBJECTS);
+    for (&[start, end], object) in stretches.filter(|([start, end], _)| start < end) {
+        if is_first_time {
+            object.store(object_at(start), Relaxed);
+        }
+        if object.load(Relaxed) != object_at(start) || !make_writable(start..end) {
+            continue;
+        }
+        let index_of = |address| traps.partition_point(|trap| trap.address < address);
+        for trap in traps
+            .get(index_of(start)..index_of(end))
+            .unwrap_or_default()
+        {
+            if is_first_time || trap.hits.load(Relaxed) > 0 {
+                trap.hits.store(0, Relaxed);
+                // SAFETY: the supervisor has found an instruction there, which is now writable.
+                unsafe { replace(trap.address, trap.original, INT3) };
+            }
         }
     }
 }
@@ -87,7 +100,8 @@ pub fn step_over(code: i32, context: &mut mcontext_t) -> bool {
     if code == libc::TRAP_TRACE {
         context.gregs[REG_EFL as usize] &= !TRAP_FLAG;
         if let Some(trap) = traps.get(stepping.take().wrapping_sub(1)) {
-            patch(trap, INT3);
+            // SAFETY: the supervisor has found an instruction there.
+            unsafe { patch(trap.address, trap.original, INT3) };
         }
         return true;
     }
@@ -101,8 +115,13 @@ pub fn step_over(code: i32, context: &mut mcontext_t) -> bool {
     };
     let trap = &traps[index];
     context.gregs[REG_RIP as usize] = address as i64;
-    log(header, index, trap, context);
-    patch(trap, trap.original);
+    if header.most_hits > 0 {
+        log::<{ ENTRY_BYTES + LONGEST_OPERAND }>(header, index, trap, context);
+    } else if yields_mark(operands::bytes(&trap.operands[0], context).take(LONGEST_STATEMENT)) {
+        log::<{ ENTRY_BYTES + LONGEST_STATEMENT }>(header, index, trap, context);
+    }
+    // SAFETY: the supervisor has found an instruction there.
+    unsafe { patch(trap.address, INT3, trap.original) };
     let hits = trap.hits.load(Relaxed).saturating_add(1);
     trap.hits.store(hits, Relaxed);
     if header.most_hits == 0 || hits < header.most_hits {
@@ -114,32 +133,55 @@ pub fn step_over(code: i32, context: &mut mcontext_t) -> bool {
     true
 }
 
-fn log(header: &WatchHeader, index: usize, trap: &Trap, context: &mcontext_t) {
-    let seeks_probe = header.most_hits == 0;
-    let rooms = [
-        if seeks_probe {
-            LONGEST_STATEMENT
-        } else {
-            LONGEST_OPERAND
-        },
-        LONGEST_OPERAND,
-    ];
+/// Its buffer takes stack only while it runs, since a thread may have little.
+#[inline(never)]
+fn log<const BYTES: usize>(header: &WatchHeader, index: usize, trap: &Trap, context: &mcontext_t) {
     // One write, so that another thread's cannot come between the parts.
-    let (mut entry, mut end) = ([0; 8 + LONGEST_STATEMENT + LONGEST_OPERAND], 4);
+    let (mut entry, mut end) = ([0; BYTES], 4);
     entry[..4].copy_from_slice(&(index as u32).to_ne_bytes());
-    for (operand, room) in trap.operands.iter().zip(rooms) {
-        // SAFETY: the instruction, or the function that it leads to, is about to read the same.
-        let length = unsafe { operands::read(operand, context, &mut entry[end + 2..][..room]) };
+    for (operand, room) in trap
+        .operands
+        .iter()
+        .zip([BYTES - ENTRY_BYTES, LONGEST_OPERAND])
+    {
+        let length = operands::read(operand, context, &mut entry[end + 2..][..room]);
         entry[end..end + 2].copy_from_slice(&(length as u16).to_ne_bytes());
         end += 2 + length;
     }
-    if !seeks_probe || has_mark(&entry[..end]) {
-        header.log.append(&entry[..end]);
+    header.log.append(&entry[..end]);
+}
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static CONSTRUCTOR: extern "C" fn(c_int, *const *const c_char) = note_shell_command;
+
+/// Whichever way the application has started a shell, this sees what that is to run. The `system`
+/// and `popen` of a recent glibc put `--` before the command.
+extern "C" fn note_shell_command(count: c_int, arguments: *const *const c_char) {
+    // SAFETY: glibc passes the arguments of `main` to each constructor.
+    let argument = |index: c_int| unsafe { CStr::from_ptr(*arguments.add(index as usize)) };
+    let option = (1..count.min(3)).find(|index| argument(*index).to_bytes().starts_with(b"-c"));
+    let mut rest = (option.map_or(count, |index| index + 1)..count).map(argument);
+    let command = rest.find(|word| *word != c"--");
+    if let Some(command) = command.filter(|command| has_mark(command.to_bytes()))
+        && let Some(shared) = start::shared()
+    {
+        shared.shell_commands.append(command.to_bytes_with_nul());
     }
 }
 
-/// It calls nothing, since the C library may have breakpoints in it.
 pub fn has_mark(text: &[u8]) -> bool {
-    text.windows(PROBE_MARK.len())
-        .any(|part| part.iter().copied().eq(PROBE_MARK.bytes()))
+    yields_mark(text.iter().copied())
+}
+
+fn yields_mark(mut text: impl Iterator<Item = u8>) -> bool {
+    // The mark fits in one number, and so do the last bytes of the text.
+    const { assert!(PROBE_MARK.len() < size_of::<u128>()) };
+    let push =
+        |last: u128, byte: u8| (last << 8 | u128::from(byte)) % (1 << (8 * PROBE_MARK.len()));
+    let (mark, mut last) = (PROBE_MARK.bytes().fold(0, push), 0);
+    text.any(|byte| {
+        last = push(last, byte);
+        last == mark
+    })
 }

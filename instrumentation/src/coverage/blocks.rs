@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use gimli::{BaseAddresses, CieOrFde, EhFrame, LittleEndian, UnwindSection};
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic};
-use object::{Object, ObjectSection};
+use object::{Object, ObjectSection, ObjectSymbol};
 
 /// The start of a basic block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,9 +55,26 @@ pub fn decode(code: &[u8], address: u64) -> Option<Vec<Instruction>> {
         .collect()
 }
 
+/// Whether a file is glibc or its loader, which must have no traps. They run with all signals blocked
+/// as a thread starts or ends and in `posix_spawn`, and the kernel kills a process that traps then.
+pub fn is_c_library<'a>(file: &impl Object<'a>) -> bool {
+    file.dynamic_symbols().any(|symbol| {
+        symbol.is_definition()
+            && matches!(
+                symbol.name(),
+                Ok("gnu_get_libc_version" | "_dl_debug_state")
+            )
+    })
+}
+
 /// The blocks of an ELF file, by ascending offset.
 pub fn find(bytes: &[u8]) -> io::Result<Vec<Block>> {
     let (text_address, text) = section(bytes, ".text")?;
+    if is_c_library(&crate::elf::parse(bytes)?) {
+        return Err(io::Error::other(
+            "it is part of the C library, where a breakpoint would kill the target",
+        ));
+    }
     let mut marks = Marks::new(text);
     for Range { start, end } in functions(bytes)? {
         if let Some(offset) = start.checked_sub(text_address) {

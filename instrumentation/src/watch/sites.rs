@@ -152,8 +152,11 @@ pub fn checks(bytes: &[u8]) -> io::Result<Spots> {
     Ok(spots.in_order())
 }
 
-/// The sinks that an ELF file has. Only its symbols are read.
+/// The sinks that an ELF file has. Only its symbols are read. The runtime has stand-ins for those of the C library.
 pub fn sinks<'a>(file: &impl Object<'a>, read: impl Fn(u64) -> Option<u8>, is_qt_6: bool) -> Spots {
+    if blocks::is_c_library(file) {
+        return Spots::default();
+    }
     let defined = file
         .dynamic_symbols()
         .filter(|symbol| symbol.is_definition() && symbol.kind() == SymbolKind::Text);
