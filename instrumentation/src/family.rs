@@ -19,7 +19,7 @@ pub fn others() -> Vec<Pid> {
         return numbers_in("/proc").split_off(1);
     }
     // Ids wrap around.
-    let (mut all, newest) = (descendants(own), in_load(4, ' '));
+    let (mut all, newest) = (descendants(own), newest_id());
     all.sort_unstable_by_key(|process| (*process <= newest, *process));
     all
 }
@@ -28,6 +28,11 @@ pub fn others() -> Vec<Pid> {
 pub(crate) fn is_ours(process: Pid) -> bool {
     let own = getpid().as_raw_pid();
     own == 1 || ancestors(process).any(|one| one == own)
+}
+
+/// The id that was last given to a process or a thread.
+pub fn newest_id() -> Pid {
+    in_load(4, ' ')
 }
 
 /// How many threads there are, whoever has started them.

@@ -27,7 +27,7 @@ pub use inquiry::{Answer, Comparison};
 pub use pixelfuzz_protocol::{CONTROL_SIGNAL, widgets};
 pub use runtime::{Runtime, Sleeper};
 pub use segment::release_when_unused;
-pub use snapshot::Snapshot;
+pub use snapshot::{Snapshot, end_image_loaders};
 pub use strings::strings_in;
 
 use std::fmt::Display;

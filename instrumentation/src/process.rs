@@ -13,7 +13,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fd::OwnedFd;
 use rustix::process::{PidfdFlags, pidfd_open};
 
-pub use crate::family::{end_all_but, find_outside, kill, others, tasks_on_machine};
+pub use crate::family::{end_all_but, find_outside, kill, newest_id, others, tasks_on_machine};
 
 /// The id of a process or thread inside the sandbox.
 pub type Pid = i32;

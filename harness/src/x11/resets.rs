@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use pixelfuzz_instrumentation::process::{self, Pid};
-use pixelfuzz_instrumentation::{ForkServer, Snapshot};
+use pixelfuzz_instrumentation::{ForkServer, Snapshot, end_image_loaders};
 
 use super::desktop::{Desktop, Seat};
 use super::engine::Engine;
@@ -37,6 +37,8 @@ pub struct Frozen {
     seat: Seat,
     files: Files,
     owes_frames: bool,
+    /// The last id that had been given to a process or a thread.
+    newest_id: Pid,
 }
 
 /// [`Sandbox::commit`] or [`Sandbox::save`].
@@ -127,6 +129,10 @@ impl Engine {
 
     fn copy(&mut self, frozen: Rc<Frozen>) -> Result<Started> {
         self.begin(&frozen.files)?;
+        // The application may still signal a helper that has ended, so no copy may get that one's id.
+        if process::newest_id() < frozen.newest_id {
+            Sandbox::number_processes_after(frozen.newest_id);
+        }
         if frozen.owes_frames {
             self.world.runtime.owe_frames();
         }
@@ -180,6 +186,7 @@ impl Engine {
         left_out: &[Pid],
         keep_files: KeepFiles,
     ) -> Result<Rc<Frozen>> {
+        end_image_loaders(&self.world.census.living_processes())?;
         // Our own connection cannot be copied with the server, so each run makes a new one.
         let seat = desktop.disconnect();
         self.world.patience = Patience::Span(BRIEF);
@@ -198,6 +205,7 @@ impl Engine {
             snapshot,
             index,
             seat,
+            newest_id: process::newest_id(),
             owes_frames: self.world.runtime.owes_frames(),
         }))
     }

@@ -16,6 +16,7 @@ use crate::{alarms, emulation, faults, identity, serve, sleep};
 struct Parked {
     context: *mut c_void,
     thread_pointer: usize,
+    join_word: usize,
     robust_list: (usize, usize),
     name: [u8; 16],
     id: i32,
@@ -51,6 +52,7 @@ impl Parked {
         Self {
             context,
             thread_pointer,
+            join_word: identity::join_word(thread_pointer),
             robust_list: (head, length),
             name,
             id: system::thread_id(),
@@ -62,7 +64,7 @@ impl Parked {
     fn adopt(&self) {
         // SAFETY: the addresses are those that the C library registered for this thread.
         unsafe {
-            call!(SYS_set_tid_address, identity::id_field(self.thread_pointer));
+            call!(SYS_set_tid_address, self.join_word);
             call!(SYS_set_robust_list, self.robust_list.0, self.robust_list.1);
             call!(SYS_prctl, libc::PR_SET_NAME, self.name.as_ptr());
         }

@@ -9,6 +9,7 @@ use core::sync::atomic::{AtomicI32, AtomicUsize};
 use libc::{pid_t, pthread_t};
 use pixelfuzz_protocol::PATH_BYTES;
 
+use crate::memory::Bytes;
 use crate::system::{self, call};
 use crate::{faults, real, start};
 
@@ -116,8 +117,27 @@ unsafe extern "C" fn sendmsg(
 
 /// Where the C library keeps a thread's id: `tid` in `struct pthread`, whose place on x86-64 is fixed
 /// by the size of the ABI's thread control block.
-pub fn id_field(thread_pointer: usize) -> *const i32 {
+fn id_field(thread_pointer: usize) -> *const i32 {
     (thread_pointer + 0x2d0) as *const i32
+}
+
+/// The word that the kernel clears when the calling thread ends, and that `pthread_join` waits on.
+/// That was the thread's id until glibc 2.43, which gave it a field of its own.
+pub fn join_word(thread_pointer: usize) -> usize {
+    let mut address = 0_usize;
+    // SAFETY: the kernel writes one pointer.
+    if unsafe { call!(SYS_prctl, libc::PR_GET_TID_ADDRESS, &raw mut address) } == 0 {
+        return address;
+    }
+    // A kernel without CONFIG_CHECKPOINT_RESTORE does not tell. But `pthread_tryjoin_np` begins by
+    // loading that word from its argument, with `mov eax, [rdi + offset]`.
+    let code = libc::pthread_tryjoin_np as *const () as usize;
+    let is_load = |at: &usize| Bytes::at(*at).take(2).eq([0x8b, 0x87]);
+    // Four bytes of `endbr64` may come first.
+    let load = [code, code + 4].into_iter().find(is_load);
+    load.map_or(id_field(thread_pointer) as usize, |load| {
+        thread_pointer + Bytes::at(load + 2).number(4) as usize
+    })
 }
 
 pub fn forget_threads() {
@@ -135,18 +155,42 @@ pub fn rename_thread(thread_pointer: usize, id: i32) {
     }
 }
 
+/// The kernel's id for a thread that was revived and has not ended.
+///
+/// # Safety
+/// The thread must not have been joined.
+unsafe fn new_id(thread: pthread_t) -> Option<pid_t> {
+    // SAFETY: a handle is the thread's pointer. The field is cleared when the thread ends.
+    let id = unsafe { id_field(thread as usize).read_volatile() };
+    let mut revived = THREADS.iter().take(THREAD_COUNT.load(SeqCst));
+    let (_, new) = revived.find(|(old, _)| old.load(SeqCst) == id)?;
+    Some(new.load(SeqCst))
+}
+
+fn signal_thread(id: pid_t, number: c_int) -> c_int {
+    // SAFETY: no pointers.
+    -unsafe { call!(SYS_tgkill, system::process_id(), id, number) } as c_int
+}
+
 #[unsafe(no_mangle)]
 unsafe extern "C" fn pthread_kill(thread: pthread_t, number: c_int) -> c_int {
-    // SAFETY: the caller passes a thread that has not been joined, and a handle is its pointer.
+    // SAFETY: the caller passes a thread that has not been joined.
     unsafe {
-        let id = id_field(thread as usize).read_volatile();
-        let mut revived = THREADS.iter().take(THREAD_COUNT.load(SeqCst));
-        match revived.find(|(old, _)| old.load(SeqCst) == id) {
-            Some((_, new)) => {
-                -call!(SYS_tgkill, system::process_id(), new.load(SeqCst), number) as c_int
-            }
+        match new_id(thread) {
+            Some(id) => signal_thread(id, number),
             None => real::pthread_kill(thread, number),
         }
+    }
+}
+
+/// The C library marks the thread, and then fails to interrupt it by its old id.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn pthread_cancel(thread: pthread_t) -> c_int {
+    const SIGCANCEL: c_int = 32;
+    // SAFETY: the caller passes a thread that has not been joined.
+    match unsafe { (new_id(thread), real::pthread_cancel(thread)) } {
+        (Some(id), libc::ESRCH) => signal_thread(id, SIGCANCEL),
+        (_, result) => result,
     }
 }
 

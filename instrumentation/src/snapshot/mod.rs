@@ -7,6 +7,7 @@
 
 mod descriptor;
 mod frozen;
+mod image_loaders;
 mod memory;
 mod objects;
 mod survey;
@@ -24,6 +25,7 @@ use crate::coverage::Maps;
 use crate::process::Pid;
 use crate::{Context, Runtime};
 use frozen::Frozen;
+pub use image_loaders::end_image_loaders;
 use memory::Contents;
 use survey::Survey;
 
