@@ -121,6 +121,7 @@ enum Status {
 
 fn main() -> ExitCode {
     pixelfuzz_harness::supervise_if_asked();
+    campaign::take_link_key();
     let arguments = match CommandLine::try_parse() {
         Ok(arguments) => arguments,
         Err(error) => {

@@ -30,9 +30,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use pixelfuzz_harness::{Device, Error, Result};
 
-pub use exchange::Network;
 #[cfg(test)]
 pub use exchange::letter;
+pub use exchange::{Network, take_link_key};
 pub use folder::{Folder, IfUsed};
 pub use plan::{Limits, Plan};
 pub use resume::Past;

@@ -41,7 +41,7 @@ pub struct Plan {
     pub workers: usize,
     /// Whether afl-fuzz's secondary instances are to take from this one.
     pub is_main: bool,
-    pub network: Network,
+    pub network: Option<Network>,
 }
 
 /// They count from this start, if the campaign is resumed.

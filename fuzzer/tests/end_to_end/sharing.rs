@@ -1,11 +1,16 @@
 //! Several workers, instances and machines.
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::process::Command;
 
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::fixtures::{COMBINATION, PARSER_AFL};
-use crate::support::{Desk, Running, descendants, eventually};
+use crate::support::{Desk, Ended, Running, descendants, eventually};
+
+const KEY_VARIABLE: &str = "PIXELFUZZ_LINK_KEY";
+const KEY: &str = "the-key-of-these-tests-0123456789";
 
 #[test]
 fn two_workers_have_one_queue_and_one_finding() {
@@ -206,6 +211,7 @@ impl Machine {
             command
                 .args(flags.split(' '))
                 .args(["-G", "1", "--", &PARSER_AFL])
+                .env(KEY_VARIABLE, KEY)
                 .current_dir(desk.path("")),
             log,
         )
@@ -261,6 +267,147 @@ fn machines_share_their_queues_also_after_either_has_left_and_returned() {
         [listener, peer].map(|campaign| campaign.end_with(Signal::INT)),
         [Some(0); 2]
     );
+}
+
+/// A campaign that cannot find a seed of another, and logs to `NAME.log`.
+fn linked(desk: &Desk, name: &str, seed: &str, key: &str, flags: &str) -> Running {
+    desk.write(&format!("{name}.in/a"), seed);
+    let flags = format!("-i {name}.in -o {name} -G 1 {flags}");
+    desk.start(
+        desk.command(&flags, &[&PARSER_AFL]).env(KEY_VARIABLE, key),
+        &format!("{name}.log"),
+    )
+}
+
+fn address_in(desk: &Desk, log: &str) -> String {
+    let address = || {
+        let log = desk.read(log);
+        Some(log.split_once("listening on ")?.1.split_once(' ')?.0.into())
+    };
+    eventually(|| address().is_some());
+    address().unwrap()
+}
+
+/// What each of its descriptors stands for.
+fn descriptors(campaign: &Running) -> Vec<String> {
+    let all = std::fs::read_dir(format!("/proc/{}/fd", campaign.id())).unwrap();
+    all.flatten()
+        .filter_map(|one| Some(one.path().read_link().ok()?.display().to_string()))
+        .collect()
+}
+
+fn listening_sockets(campaign: &Running) -> usize {
+    let own = descriptors(campaign);
+    let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(std::fs::read_to_string);
+    let is_own_listener = |line: &&str| {
+        let fields: Vec<_> = line.split_whitespace().collect();
+        fields[3] == "0A" && own.contains(&format!("socket:[{}]", fields[9]))
+    };
+    let lines = tables.iter().flatten().flat_map(|table| table.lines());
+    lines.filter(is_own_listener).count()
+}
+
+#[test]
+fn strangers_neither_join_nor_keep_a_peer_out() {
+    let desk = Desk::new();
+    let listener = linked(&desk, "one", "EXITING", KEY, "--listen 127.0.0.1:0");
+    let address = address_in(&desk, "one.log");
+    let connect = |bytes: &[u8]| {
+        let mut socket = TcpStream::connect(&address).unwrap();
+        // The other end may hang up before it has had all.
+        let _ = socket.write_all(bytes);
+        socket
+    };
+
+    let mut told = Vec::new();
+    let _ = connect(&vec![0xff; 1 << 20]).read_to_end(&mut told);
+    assert!(told.is_empty());
+
+    let wrong = "another-key-than-that-of-the-others";
+    let stranger = linked(
+        &desk,
+        "bad",
+        "ALIEN",
+        wrong,
+        &format!("--connect {address}"),
+    );
+    for log in ["one.log", "bad.log"] {
+        eventually(|| {
+            desk.read(log)
+                .contains("it has another key; give all machines the same PIXELFUZZ_LINK_KEY")
+        });
+    }
+
+    // Silent ones, and ones that stop within their first message.
+    let idle: Vec<_> = (0..400)
+        .map(|number| connect(&b"pixelfuzz link 1\nxx"[..number % 20]))
+        .collect();
+    let peer = linked(&desk, "two", "BU", KEY, &format!("--connect {address}"));
+    let has = |name: &str, seed| {
+        desk.file_with(&format!("{name}/default/queue"), seed)
+            .is_some()
+    };
+    eventually(|| has("one", "BU") && has("two", "EXITING"));
+    assert!(descriptors(&listener).len() < idle.len() / 2);
+    assert_eq!([&listener, &peer].map(listening_sockets), [1, 0]);
+    assert_eq!(
+        [stranger, peer, listener].map(|campaign| campaign.end_with(Signal::INT)),
+        [Some(0); 3]
+    );
+    assert!(!has("one", "ALIEN") && !has("bad", "EXITING"));
+    let log = desk.read("one.log");
+    assert_eq!(log.matches("is refused").count(), 2, "{log}");
+    assert_eq!(log.matches("shares its queue").count(), 1, "{log}");
+}
+
+#[test]
+fn a_link_needs_a_key() {
+    let desk = Desk::new();
+    for flag in ["--listen", "--connect"] {
+        for key in [None, Some(""), Some("\n")] {
+            let mut command = desk.command(&format!("-o out {flag} 127.0.0.1:0"), &[&PARSER_AFL]);
+            command
+                .env_remove(KEY_VARIABLE)
+                .envs(key.map(|key| (KEY_VARIABLE, key)));
+            Ended::from(command.output().unwrap())
+                .with_status(2)
+                .says(&[flag, "needs a key in PIXELFUZZ_LINK_KEY"]);
+        }
+    }
+    assert!(!desk.path("out").exists());
+}
+
+#[test]
+fn the_key_reaches_no_process_and_no_file() {
+    let desk = Desk::new();
+    let campaign = linked(&desk, "one", "EXITING", KEY, "--listen 127.0.0.1:0");
+    let has_key = |process: &u32| {
+        let bytes = std::fs::read(format!("/proc/{process}/environ")).unwrap_or_default();
+        String::from_utf8_lossy(&bytes).contains(KEY)
+    };
+    eventually(|| desk.file_with("one/default/queue", "EXITING").is_some());
+    let processes = [descendants(campaign.id()), vec![campaign.id()]].concat();
+    assert!(processes.len() > 2 && !processes.iter().any(has_key));
+    assert_eq!(campaign.end_with(Signal::INT), Some(0));
+    let found = Command::new("grep")
+        .args(["-rl", KEY])
+        .arg(desk.path(""))
+        .output()
+        .unwrap();
+    Ended::from(found).with_status(1);
+
+    // Nor does it under a command that makes no link.
+    let subject = [
+        "sh",
+        "-c",
+        "while read -r line; do echo \"$line$PIXELFUZZ_LINK_KEY\"; done",
+    ];
+    let mut learn = desk.command(
+        "sanitizer learn -o a.dot --tests 5 --alphabet [a]",
+        &subject,
+    );
+    let learned = Ended::from(learn.env(KEY_VARIABLE, KEY).output().unwrap()).with_status(0);
+    assert!(!learned.stdout.contains(KEY), "{learned:?}");
 }
 
 #[test]

@@ -1,38 +1,32 @@
 //! The broker's thread, and its clients.
 
 use std::collections::HashSet;
-use std::net::TcpListener;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use libafl::Error;
 use libafl_bolts::ClientId;
 use libafl_bolts::llmp::{
-    Flags, Listener, LlmpBroker, LlmpBrokerInner, LlmpClient, LlmpHook, LlmpMsgHookResult,
-    LlmpSharedMap, Tag,
+    Flags, LlmpBroker, LlmpBrokerInner, LlmpClient, LlmpHook, LlmpMsgHookResult, LlmpSharedMap, Tag,
 };
 use libafl_bolts::shmem::{ShMemDescription, ShMemProvider};
 use libafl_bolts::tuples::tuple_list;
 
-use super::Network;
-use super::letter::{LETTER, Letter, PING, Writer};
+use super::letter::{LETTER, Letter, Writer};
 use super::pages::{Page, Pages};
-use super::uplink::Uplink;
 use crate::campaign::internal;
 use crate::console;
 use crate::explore::digest;
 
 /// How long a broker sleeps between its rounds.
 pub const NAP: Duration = Duration::from_millis(10);
-const PING_PAUSE: Duration = Duration::from_secs(2);
 
 /// Dropping it ends its thread.
 pub struct Hub {
     door: Door,
-    shared: Arc<Shared>,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -47,14 +41,15 @@ struct Shared {
 pub struct Door {
     first_page: ShMemDescription,
     newcomers: Sender<ShMemDescription>,
+    shared: Arc<Shared>,
 }
 
 pub struct Client(LlmpClient<Page, Pages>);
 
 impl Door {
     pub fn enter(&self) -> Result<Client, Error> {
-        /// LLMP numbers the peers' links from 0, and does not send a link what has its number.
-        static NEXT: AtomicU32 = AtomicU32::new(1 << 24);
+        /// The broker's own messages have the number 0.
+        static NEXT: AtomicU32 = AtomicU32::new(1);
         let mut pages = Pages::default();
         let first = LlmpSharedMap::existing(pages.shmem_from_description(self.first_page)?);
         let client = LlmpClient::new(
@@ -65,6 +60,20 @@ impl Door {
         let _ = self.newcomers.send(pages.first()?);
         Ok(Client(client))
     }
+
+    /// Whether the broker has ended.
+    pub fn is_closed(&self) -> bool {
+        self.shared.is_closed.load(Ordering::Relaxed)
+    }
+
+    /// Returns once the broker has all that has been sent.
+    pub fn wait_for_round(&self) {
+        let rounds = || self.shared.rounds.load(Ordering::Acquire);
+        let enough = rounds() + 2;
+        while rounds() < enough && !self.is_closed() {
+            thread::sleep(NAP);
+        }
+    }
 }
 
 impl Client {
@@ -72,11 +81,14 @@ impl Client {
         self.0.send_buf(LETTER, letter)
     }
 
-    /// The next letter from another client.
-    pub fn receive(&mut self) -> Result<Option<Vec<u8>>, Error> {
-        let own = self.0.sender().id();
+    pub fn id(&self) -> ClientId {
+        self.0.sender().id()
+    }
+
+    /// The next letter that is not from the client `skipped`.
+    pub fn receive(&mut self, skipped: ClientId) -> Result<Option<Vec<u8>>, Error> {
         while let Some((sender, tag, bytes)) = self.0.recv_buf()? {
-            if tag == LETTER && sender != own {
+            if tag == LETTER && sender != skipped {
                 return Ok(Some(bytes.to_vec()));
             }
         }
@@ -110,7 +122,7 @@ impl LlmpHook<Page, Pages> for Sorter {
     ) -> Result<LlmpMsgHookResult, Error> {
         let Some(Letter { writer, bytes, .. }) = Letter::read(bytes).filter(|_| *tag == LETTER)
         else {
-            if *tag != PING && !std::mem::replace(&mut self.has_warned, true) {
+            if !std::mem::replace(&mut self.has_warned, true) {
                 console::warning(
                     "a peer's messages cannot be read; give all machines the same version of pixelfuzz",
                 );
@@ -140,61 +152,17 @@ impl LlmpHook<Page, Pages> for Sorter {
 type Broker = LlmpBroker<(Sorter, ()), Page, Pages>;
 
 impl Hub {
-    pub fn start(network: &Network, own: Writer) -> pixelfuzz_harness::Result<Self> {
-        let listener = network
-            .listener
-            .as_ref()
-            .map(TcpListener::try_clone)
-            .transpose()?;
-        if let Some(listener) = &listener {
-            console::notice(format_args!(
-                "listening on {}; anyone who can reach that can read and feed the queue",
-                listener.local_addr()?
-            ));
-        }
-        let (peers, shared) = (network.peers.clone(), Arc::new(Shared::default()));
-        let ((ready, when_ready), ours) = (mpsc::channel(), shared.clone());
-        let thread = thread::spawn(move || {
-            let (pages, (newcomers, arrivals)) = (Pages::default(), mpsc::channel());
-            let sorter = Sorter {
-                own,
-                cases: HashSet::new(),
-                peers: HashSet::new(),
-                has_warned: false,
-            };
-            let opened = Broker::with_keep_pages(pages.clone(), tuple_list!(sorter), true)
-                .and_then(|broker| {
-                    Ok((
-                        broker,
-                        Door {
-                            first_page: pages.first()?,
-                            newcomers,
-                        },
-                    ))
-                });
-            let (broker, door) = match opened {
-                Ok(opened) => opened,
-                Err(error) => return drop(ready.send(Err(internal(error)))),
-            };
-            let uplinks = peers
-                .into_iter()
-                .map(|peer| Uplink::new(peer, door.clone()))
-                .collect();
-            let _ = ready.send(Ok(door));
-            Rounds {
-                broker,
-                arrivals,
-                listener,
-                accepting: None,
-                pinged: Instant::now(),
-                uplinks,
+    pub fn start(own: Writer) -> pixelfuzz_harness::Result<Self> {
+        let (ready, when_ready) = mpsc::channel();
+        let thread = thread::spawn(move || match Rounds::new(own) {
+            Ok((rounds, door)) => {
+                let _ = ready.send(Ok(door));
+                rounds.go_on();
             }
-            .go_on(&ours);
+            Err(error) => drop(ready.send(Err(internal(error)))),
         });
-        let door = when_ready.recv().map_err(pixelfuzz_harness::Error::new)??;
         Ok(Self {
-            door,
-            shared,
+            door: when_ready.recv().map_err(pixelfuzz_harness::Error::new)??,
             thread: Some(thread),
         })
     }
@@ -202,50 +170,53 @@ impl Hub {
     pub fn door(&self) -> &Door {
         &self.door
     }
-
-    /// Returns once the broker has all that has been sent.
-    pub fn wait_for_round(&self) {
-        let rounds = || self.shared.rounds.load(Ordering::Acquire);
-        let enough = rounds() + 2;
-        while rounds() < enough
-            && self
-                .thread
-                .as_ref()
-                .is_some_and(|thread| !thread.is_finished())
-        {
-            thread::sleep(NAP);
-        }
-    }
 }
 
 impl Drop for Hub {
     fn drop(&mut self) {
-        self.shared.is_closed.store(true, Ordering::Relaxed);
+        self.door.shared.is_closed.store(true, Ordering::Relaxed);
         let _ = self.thread.take().map(JoinHandle::join);
     }
 }
 
-/// What the hub's thread has.
+/// What the hub's thread has. The broker is reached through shared memory alone, and opens no port.
 struct Rounds {
     broker: Broker,
     arrivals: Receiver<ShMemDescription>,
-    listener: Option<TcpListener>,
-    /// LLMP's thread for that.
-    accepting: Option<JoinHandle<()>>,
-    pinged: Instant,
-    uplinks: Vec<Uplink>,
+    shared: Arc<Shared>,
 }
 
 impl Rounds {
-    fn go_on(mut self, shared: &Shared) {
+    fn new(own: Writer) -> Result<(Self, Door), Error> {
+        let (pages, (newcomers, arrivals)) = (Pages::default(), mpsc::channel());
+        let sorter = Sorter {
+            own,
+            cases: HashSet::new(),
+            peers: HashSet::new(),
+            has_warned: false,
+        };
+        let rounds = Self {
+            broker: Broker::with_keep_pages(pages.clone(), tuple_list!(sorter), true)?,
+            arrivals,
+            shared: Arc::default(),
+        };
+        let door = Door {
+            first_page: pages.first()?,
+            newcomers,
+            shared: rounds.shared.clone(),
+        };
+        Ok((rounds, door))
+    }
+
+    fn go_on(mut self) {
         let mut has_warned = false;
-        while !shared.is_closed.load(Ordering::Relaxed) {
+        while !self.shared.is_closed.load(Ordering::Relaxed) {
             if let Err(error) = self.make_one()
                 && !std::mem::replace(&mut has_warned, true)
             {
                 console::warning(format_args!("some finds may not be shared: {error}"));
             }
-            shared.rounds.fetch_add(1, Ordering::Release);
+            self.shared.rounds.fetch_add(1, Ordering::Release);
             thread::sleep(NAP);
         }
     }
@@ -257,17 +228,13 @@ impl Rounds {
                 Pages::default().shmem_from_description(page)?,
             ));
         }
-        if let Some(listener) = &self.listener
-            && (self.accepting.is_none() || self.pinged.elapsed() >= PING_PAUSE)
-        {
-            self.pinged = Instant::now();
-            inner.send_buf(PING, &[])?;
-            // A peer that breaks off in the middle of its greeting ends that thread.
-            if self.accepting.as_ref().is_none_or(JoinHandle::is_finished) {
-                self.accepting = Some(inner.launch_listener(Listener::Tcp(listener.try_clone()?))?);
-            }
-        }
-        self.uplinks.iter_mut().for_each(Uplink::tend);
         self.broker.broker_once().map(drop)
+    }
+}
+
+/// After a panic too, nobody must wait for another round.
+impl Drop for Rounds {
+    fn drop(&mut self) {
+        self.shared.is_closed.store(true, Ordering::Relaxed);
     }
 }

@@ -11,8 +11,6 @@ use crate::form::Form;
 
 /// Its last byte is the version of [`Letter`].
 pub const LETTER: Tag = Tag(0x5046_4c01);
-/// An empty message, by which a peer knows that its link is alive.
-pub const PING: Tag = Tag(0x5046_5000);
 
 /// One start of a campaign.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -81,10 +81,11 @@ pub struct Arguments {
     /// Run as another of them
     #[arg(short = 'S', value_name = "NAME", value_parser = parse_name, conflicts_with = "main", help_heading = MANY)]
     pub secondary: Option<String>,
-    /// Share the queue with machines that connect here; only for a trusted network
+    /// Share the queue with machines that connect here and have the key in PIXELFUZZ_LINK_KEY
     #[arg(long, value_name = "ADDRESS:PORT", value_parser = parse_address, help_heading = MANY)]
+    #[expect(clippy::doc_markdown, reason = "it is printed as help")]
     pub listen: Option<String>,
-    /// Share the queue with a campaign that listens there; may be repeated
+    /// Share the queue with a campaign that listens there and has the same key; may be repeated
     #[arg(long, value_name = "ADDRESS:PORT", value_parser = parse_address, help_heading = MANY)]
     pub connect: Vec<String>,
     /// The application and its arguments; @@ stands for the file of an input or a document
