@@ -7,6 +7,18 @@ const ESCAPE: [&str; 3] = ["sed", "-u", r"s/&/\&amp;/g; s/</\&lt;/g"];
 const COLLAPSE: [&str; 3] = ["sed", "-u", "s/  */ /g"];
 const STRIP: [&str; 3] = ["sed", "-uE", "s/<[^>]*>?//g"];
 const PIN: [&str; 3] = ["sed", "-uE", "s/^[0-9]{2,4}$/yes/; t; s/.*/no/"];
+const RELEASED_MODEL: &str = r#"digraph model{
+ pixelfuzz=1;
+ rankdir=LR;
+ alphabet="[ -~]";
+ tests=600;
+ singles=95;
+ wrong_on="<script>";
+0[label=0,peripheries=2]
+XX0 [color=white, label=""]XX0 -> 0
+0 -> 0 [label="[ -~]/x+0"]
+}
+"#;
 
 #[track_caller]
 fn learn(desk: &Desk, flags: &str, subject: &[&str]) -> Ended {
@@ -98,7 +110,7 @@ fn each_check_holds_once_and_is_broken_once_on_the_subject() {
             &[]
         )
         .stdout
-        .contains("No input gives \"&\"")
+        .contains("no input gives \"&\"")
     );
     desk.run(
         "sanitizer check escape.dot --idempotent --dictionary words",
@@ -107,6 +119,79 @@ fn each_check_holds_once_and_is_broken_once_on_the_subject() {
     .with_status(2)
     .says(&["does not fit its subject"]);
     assert!(desk.read("words").ends_with("\n\"&\"\n"));
+}
+
+#[test]
+fn a_verdict_begins_with_what_is_true() {
+    let desk = Desk::new();
+    learn(&desk, "-o a.dot", &ESCAPE).with_status(0);
+    assert_eq!(
+        desk.run("sanitizer check a.dot --idempotent", &ESCAPE)
+            .with_status(1)
+            .stdout,
+        "Not idempotent: \"&\" becomes \"&amp;\", and a second pass gives \"&amp;amp;\".\n  \
+         Confirmed on the subject.\n"
+    );
+}
+
+#[test]
+fn a_wrong_model_proves_nothing_and_its_subject_is_tried() {
+    let desk = Desk::new();
+    learn(&desk, "-o copy.dot", &["cat"]).with_status(0);
+    learn(&desk, "-o collapse.dot", &COLLAPSE).with_status(0);
+    for (keyword, script) in [("<script>", "s/<script>//g"), ("../", r"s,\.\./,,g")] {
+        let subject = ["sed", "-u", script];
+        learn(&desk, "-o a.dot", &subject).with_status(0);
+        let pattern = keyword.replace('.', r"\.");
+        for property in [
+            "--idempotent",
+            "--equals copy.dot",
+            "--commutes collapse.dot",
+            &format!("--blacklist-output {pattern}"),
+            &format!("--bad-output {keyword}"),
+        ] {
+            let flags = format!("sanitizer check a.dot --json {property}");
+            let alone = desk.run(&flags, &[]).with_status(2).says(&["after `--`"]);
+            assert!(alone.json()[0]["holds"].is_null(), "{alone:?}");
+
+            let verdict = &desk.run(&flags, &subject).with_status(1).json()[0];
+            assert!(verdict["holds"] == false && verdict["confirmed"] == true);
+            let first = &verdict["calls"][0];
+            let input = first["input"].as_str().unwrap();
+            assert!(input.contains(keyword) && first["output"] == input.replace(keyword, ""));
+        }
+        // It is the other model, or a list, that is wrong.
+        for property in ["--equals a.dot", "--whitelist-input a.dot"] {
+            desk.run(&format!("sanitizer check copy.dot {property}"), &["cat"])
+                .with_status(2);
+        }
+        // Its file has no record of the mismatch.
+        desk.run("sanitizer check copy.dot --idempotent", &subject)
+            .with_status(1);
+    }
+}
+
+#[test]
+fn what_is_true_of_a_subject_without_a_model_cannot_be_told() {
+    let desk = Desk::new();
+    // As version 0.1.0 has stored it.
+    desk.write("a.dot", RELEASED_MODEL);
+    let until_none_is_left = ["sed", "-u", ":a; s/<script>//; ta"];
+    for property in ["--idempotent", "--blacklist-output <script>"] {
+        let flags = format!("sanitizer check a.dot {property}");
+        let ended = desk.run(&flags, &until_none_is_left).with_status(2);
+        assert!(
+            ended.stdout.starts_with("Cannot tell whether")
+                && ended.stdout.contains("wrong on \"<script>\""),
+            "{ended:?}"
+        );
+    }
+    // One property that is broken decides.
+    desk.run(
+        "sanitizer check a.dot --idempotent --blacklist-output <",
+        &until_none_is_left,
+    )
+    .with_status(1);
 }
 
 #[test]

@@ -82,6 +82,11 @@ impl Chars {
             .is_some_and(|range| range.start() <= one)
     }
 
+    /// Whether it has each character of a text.
+    pub fn covers(&self, text: &str) -> bool {
+        text.chars().all(|one| self.contains(one))
+    }
+
     fn combined(&self, other: &Self, how: fn(&mut ClassUnicode, &ClassUnicode)) -> Self {
         let mut result = self.clone();
         how(&mut result.0, &other.0);

@@ -68,6 +68,16 @@ impl Check {
         }
     }
 
+    /// The passes that a text goes through: 0 is the first model, and 1 the other.
+    pub(super) fn chains(&self) -> &'static [&'static [usize]] {
+        match self {
+            Self::Equals(_) => &[&[0], &[1]],
+            Self::Idempotent => &[&[0, 0]],
+            Self::Commutes(_) => &[&[0, 1], &[1, 0]],
+            _ => &[&[0]],
+        }
+    }
+
     /// A shortest text that breaks it, and whether that is an output which is lacking.
     fn breach(
         &self,
@@ -110,13 +120,7 @@ impl Check {
     /// Over the alphabet that the models share.
     pub fn judge(&self, model: &Model) -> Result<Verdict, TooLarge> {
         let models = [model, self.other().unwrap_or(model)];
-        // Each chain is of passes through the first model or the other.
-        let chains: &[&[usize]] = match self {
-            Self::Equals(_) => &[&[0], &[1]],
-            Self::Idempotent => &[&[0, 0]],
-            Self::Commutes(_) => &[&[0, 1], &[1, 0]],
-            _ => &[&[0]],
-        };
+        let chains = self.chains();
         let alphabet = models[0].alphabet.and(&models[1].alphabet);
         let (mut inputs, mut is_narrowed) = (Automaton::over(&alphabet), false);
         for chain in chains {

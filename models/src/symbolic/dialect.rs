@@ -212,8 +212,8 @@ impl Model {
                 .map_err(|TooLarge| own.mistake("it is too large"))?,
             is_validator,
             alphabet,
-            testing: number("tests").map(|tests| Testing {
-                tests,
+            testing: (number("tests").is_some() || wrong_on.is_some()).then(|| Testing {
+                tests: number("tests").unwrap_or(0),
                 singles: number("singles").unwrap_or(0),
                 wrong_on,
             }),

@@ -18,7 +18,7 @@ const MOST_FAILURES: usize = 20;
 const MOST_REPEATS: usize = 50;
 
 /// Random texts would hardly ever be one of these, and many subjects are about them.
-const STARTERS: [&str; 22] = [
+pub const STARTERS: [&str; 22] = [
     "a  b",
     " a ",
     "<b>a</b>",

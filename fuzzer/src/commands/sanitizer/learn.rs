@@ -234,11 +234,7 @@ fn doubts(learned: &Learned<Option<Error>>) -> Vec<String> {
         }
         _ => None,
     });
-    if let Some(text) = model
-        .testing
-        .as_ref()
-        .and_then(|testing| testing.wrong_on.as_ref())
-    {
+    if let Some(text) = model.wrong_on() {
         let fate = |output: &Output| words::fate(output.as_deref(), model.is_validator);
         lines.push(format!(
             "The best model is wrong on {}, which {}. In the model it {}.",
@@ -318,10 +314,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         count(learned.queries, "query", "queries")
     )];
     lines.extend(transitions(model));
-    let is_wrong = model
-        .testing
-        .as_ref()
-        .is_some_and(|testing| testing.wrong_on.is_some());
+    let is_wrong = model.wrong_on().is_some();
     lines.extend((!is_wrong).then(|| format!("It {}.", words::assurance(model))));
     lines.extend(doubts(&learned));
     lines.push(printable(&format!(

@@ -1,8 +1,10 @@
 //! `pixelfuzz sanitizer`.
 
 mod check;
+mod judge;
 mod learn;
 mod properties;
+mod verdicts;
 
 use std::io::BufRead;
 use std::path::{Path, PathBuf};

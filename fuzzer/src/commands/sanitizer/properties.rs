@@ -91,19 +91,23 @@ pub fn too_large(_: TooLarge) -> Error {
     .cure("Try a shorter length, a simpler list, or a model of a smaller alphabet.")
 }
 
-fn language(list: &str, is_whole: bool) -> Result<Automaton> {
+/// Its texts, and one that it is wrong on if it is a model.
+fn language(list: &str, is_whole: bool) -> Result<(Automaton, Option<String>)> {
     if Path::new(list)
         .extension()
         .is_some_and(|end| end.eq_ignore_ascii_case("dot"))
         && !list.contains("\\.")
     {
-        return Ok(sanitizers::load(list.as_ref())?.transducer.domain());
+        let model = sanitizers::load(list.as_ref())?;
+        return Ok((model.transducer.domain(), model.wrong_on().map(Into::into)));
     }
-    Automaton::of_pattern(list, is_whole).map_err(|cause| {
-        Error::new(format!("the pattern '{list}' cannot be used: {cause}")).cure(
+    Automaton::of_pattern(list, is_whole)
+        .map(|texts| (texts, None))
+        .map_err(|cause| {
+            Error::new(format!("the pattern '{list}' cannot be used: {cause}")).cure(
             "Give a regular expression, as in '<|>' or '[a-z]+'. Write `\\` before . + * ? ( [ {",
         )
-    })
+        })
 }
 
 fn in_words(lengths: &RangeInclusive<usize>) -> String {
@@ -114,88 +118,126 @@ fn in_words(lengths: &RangeInclusive<usize>) -> String {
     }
 }
 
+pub struct Property {
+    /// The sentence that is true if it holds.
+    pub claim: String,
+    /// The heading of a counterexample.
+    pub denial: String,
+    pub check: Check,
+    /// A text that the model of its list is wrong on.
+    pub wrong_list: Option<String>,
+}
+
+impl Property {
+    fn new(claim: String, denial: String, check: Check) -> Self {
+        Self {
+            claim,
+            denial,
+            check,
+            wrong_list: None,
+        }
+    }
+}
+
+/// The properties of the inputs that are accepted, or of the outputs.
+fn of_side(
+    side: Side,
+    [black, white, exact]: [&[String]; 3],
+    [wanted, unwanted]: [&[RangeInclusive<usize>]; 2],
+) -> Result<Vec<Property>> {
+    let noun = match side {
+        Side::Input => "accepted input",
+        Side::Output => "output",
+    };
+    let mut all = Vec::new();
+    for list in black {
+        let (texts, wrong_list) = language(list, false)?;
+        all.push(Property {
+            claim: format!("no {noun} has a match of '{list}'"),
+            denial: format!("An {noun} violates the blacklist '{list}'"),
+            check: Check::Avoids(side, texts),
+            wrong_list,
+        });
+    }
+    for list in white {
+        let (texts, wrong_list) = language(list, true)?;
+        all.push(Property {
+            claim: format!("each {noun} matches '{list}'"),
+            denial: format!("An {noun} violates the whitelist '{list}'"),
+            check: Check::Avoids(side, texts.complement()),
+            wrong_list,
+        });
+    }
+    for list in exact {
+        let (texts, wrong_list) = language(list, true)?;
+        all.push(Property {
+            claim: format!("the {noun}s are exactly the matches of '{list}'"),
+            denial: format!("The {noun}s differ from the matches of '{list}'"),
+            check: Check::Is(side, texts),
+            wrong_list,
+        });
+    }
+    for lengths in wanted {
+        let texts = Automaton::of_lengths(lengths).map_err(too_large)?;
+        all.push(Property::new(
+            format!("each {noun} has {}", in_words(lengths)),
+            format!("An {noun} fails to have {}", in_words(lengths)),
+            Check::Avoids(side, texts.complement()),
+        ));
+    }
+    for lengths in unwanted {
+        all.push(Property::new(
+            format!("no {noun} has {}", in_words(lengths)),
+            format!("An {noun} has {}, which is forbidden", in_words(lengths)),
+            Check::Avoids(side, Automaton::of_lengths(lengths).map_err(too_large)?),
+        ));
+    }
+    Ok(all)
+}
+
 impl Properties {
-    /// Each with the sentence that it claims.
-    pub fn checks(&self) -> Result<Vec<(String, Check)>> {
+    pub fn all(&self) -> Result<Vec<Property>> {
         let mut all = Vec::new();
         for path in &self.equals {
-            all.push((
+            all.push(Property::new(
                 format!("it equals {}", path.display()),
+                format!("Not equal to {}", path.display()),
                 Check::Equals(sanitizers::load(path)?),
             ));
         }
-        all.extend(
-            self.idempotent
-                .then(|| ("it is idempotent".into(), Check::Idempotent)),
-        );
+        all.extend(self.idempotent.then(|| {
+            let (claim, denial) = ("it is idempotent", "Not idempotent");
+            Property::new(claim.into(), denial.into(), Check::Idempotent)
+        }));
         for path in &self.commutes {
-            all.push((
+            all.push(Property::new(
                 format!("it commutes with {}", path.display()),
+                format!("Does not commute with {}", path.display()),
                 Check::Commutes(sanitizers::load(path)?),
             ));
         }
-        let sides = [
-            (
-                Side::Input,
-                "accepted input",
-                [
-                    &self.blacklist_input,
-                    &self.whitelist_input,
-                    &self.whitelist_input_equal,
-                ],
-                [&self.input_length, &self.input_length_not],
-            ),
-            (
-                Side::Output,
-                "output",
-                [
-                    &self.blacklist_output,
-                    &self.whitelist_output,
-                    &self.whitelist_output_equal,
-                ],
-                [&self.output_length, &self.output_length_not],
-            ),
-        ];
-        for (side, noun, [black, white, exact], [wanted, unwanted]) in sides {
-            for list in black {
-                all.push((
-                    format!("no {noun} has a match of '{list}'"),
-                    Check::Avoids(side, language(list, false)?),
-                ));
-            }
-            for list in white {
-                all.push((
-                    format!("each {noun} matches '{list}'"),
-                    Check::Avoids(side, language(list, true)?.complement()),
-                ));
-            }
-            for list in exact {
-                all.push((
-                    format!("the {noun}s are exactly the matches of '{list}'"),
-                    Check::Is(side, language(list, true)?),
-                ));
-            }
-            for lengths in wanted {
-                all.push((
-                    format!("each {noun} has {}", in_words(lengths)),
-                    Check::Avoids(
-                        side,
-                        Automaton::of_lengths(lengths)
-                            .map_err(too_large)?
-                            .complement(),
-                    ),
-                ));
-            }
-            for lengths in unwanted {
-                all.push((
-                    format!("no {noun} has {}", in_words(lengths)),
-                    Check::Avoids(side, Automaton::of_lengths(lengths).map_err(too_large)?),
-                ));
-            }
-        }
+        all.extend(of_side(
+            Side::Input,
+            [
+                &self.blacklist_input,
+                &self.whitelist_input,
+                &self.whitelist_input_equal,
+            ],
+            [&self.input_length, &self.input_length_not],
+        )?);
+        all.extend(of_side(
+            Side::Output,
+            [
+                &self.blacklist_output,
+                &self.whitelist_output,
+                &self.whitelist_output_equal,
+            ],
+            [&self.output_length, &self.output_length_not],
+        )?);
         for text in &self.bad_output {
-            all.push((
+            all.push(Property::new(
                 format!("no input gives {}", quote(text)),
+                "An input gives the bad output".into(),
                 Check::Avoids(Side::Output, Automaton::of_text(text).map_err(too_large)?),
             ));
         }

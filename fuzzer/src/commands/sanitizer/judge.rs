@@ -1,0 +1,213 @@
+//! Deciding whether a property holds, from the models and from what their subjects answer.
+//!
+//! A model that is known to be wrong proves nothing, and its counterexamples may be its own mistakes.
+//! Then only answers of the subjects can break the property, and nothing can show that it holds.
+
+use std::collections::HashMap;
+
+use pixelfuzz_harness::case::quote;
+use pixelfuzz_harness::{Error, Result};
+use pixelfuzz_models::symbolic::{Call, Chars, Model, Output, Verdict, Witness};
+
+use super::properties::{Property, too_large};
+use crate::console;
+use crate::sanitizers::Subject;
+
+pub enum Conclusion {
+    Holds,
+    Broken(Witness, Evidence),
+    /// With how many texts were tried on the subject in vain.
+    Unknown(usize),
+}
+
+/// Whose answers a counterexample consists of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Evidence {
+    Models,
+    SubjectAndOtherModel,
+    Subjects,
+}
+
+pub struct Judged {
+    pub property: Property,
+    /// What the models alone say.
+    pub verdict: Verdict,
+    pub conclusion: Conclusion,
+    /// For the first model and the other: a text that it is wrong on.
+    pub wrong_on: [Option<String>; 2],
+    /// A call of the models' counterexample that a subject answers otherwise, with that answer.
+    pub refuted: Option<(Call, Output)>,
+}
+
+/// The subjects of the first model and of the other.
+pub struct Subjects {
+    both: [Option<Subject>; 2],
+    /// The characters that cannot be sent, and why.
+    unsendable: (Chars, &'static str),
+    /// By the subject, whether it was taken for a validator, and the text.
+    answers: HashMap<(usize, bool, String), Output>,
+}
+
+impl Subjects {
+    pub fn new(both: [Option<Subject>; 2], unsendable: (Chars, &'static str)) -> Self {
+        Self {
+            both,
+            unsendable,
+            answers: HashMap::new(),
+        }
+    }
+
+    fn has(&self, side: usize) -> bool {
+        self.both[side].is_some()
+    }
+
+    /// Returns nothing if there is no such subject, or the text cannot be sent.
+    fn ask(&mut self, side: usize, model: &Model, text: &str) -> Result<Option<Output>> {
+        let can_send = !text.chars().any(|one| self.unsendable.0.contains(one));
+        let Some(subject) = self.both[side].as_mut().filter(|_| can_send) else {
+            return Ok(None);
+        };
+        let question = (side, model.is_validator, text.to_owned());
+        if let Some(output) = self.answers.get(&question) {
+            return Ok(Some(output.clone()));
+        }
+        subject.is_validator = model.is_validator;
+        let mut output = subject.ask(&[text.into()])?.pop().flatten();
+        if model.is_validator {
+            output = output.map(|_| text.into());
+        }
+        self.answers.insert(question, output.clone());
+        Ok(Some(output))
+    }
+}
+
+/// The work on one property.
+struct Judge<'a> {
+    property: &'a Property,
+    models: [&'a Model; 2],
+    subjects: &'a mut Subjects,
+    /// For each model, the texts that it is wrong on.
+    mismatches: [Vec<String>; 2],
+    refuted: Option<(Call, Output)>,
+}
+
+impl Judge<'_> {
+    fn has_other(&self) -> bool {
+        self.property.check.other().is_some()
+    }
+
+    fn find_mismatches(&mut self) -> Result<()> {
+        for side in 0..=usize::from(self.has_other()) {
+            let (model, all) = (self.models[side], &mut self.mismatches[side]);
+            *all = model.mismatches(|text| self.subjects.ask(side, model, text))?;
+            all.extend(model.wrong_on().map(String::from));
+        }
+        Ok(())
+    }
+
+    /// Runs the models' counterexample on the subjects that there are.
+    fn confirm(&mut self, witness: &Witness) -> Result<Evidence> {
+        for call in &witness.calls {
+            let side = usize::from(call.is_other);
+            match self.subjects.ask(side, self.models[side], &call.input)? {
+                Some(output) if output != call.output => {
+                    self.mismatches[side].insert(0, call.input.clone());
+                    self.refuted = Some((call.clone(), output));
+                    return Ok(Evidence::Models);
+                }
+                None if self.subjects.has(side) => {
+                    let (text, why) = (quote(&call.input), self.subjects.unsendable.1);
+                    console::warning(format_args!("{text} cannot be confirmed, since {why}"));
+                    return Ok(Evidence::Models);
+                }
+                _ => {}
+            }
+        }
+        Ok(self.best_evidence())
+    }
+
+    fn best_evidence(&self) -> Evidence {
+        if !self.subjects.has(0) {
+            Evidence::Models
+        } else if self.has_other() && !self.subjects.has(1) {
+            Evidence::SubjectAndOtherModel
+        } else {
+            Evidence::Subjects
+        }
+    }
+
+    /// Whether no wrong model has a part in it.
+    fn can_trust(&self, evidence: Evidence) -> bool {
+        let [own, other] = self.mismatches.each_ref().map(Vec::is_empty);
+        self.property.wrong_list.is_none()
+            && match evidence {
+                Evidence::Models => own && other,
+                Evidence::SubjectAndOtherModel => other,
+                Evidence::Subjects => true,
+            }
+    }
+
+    fn conclude(&mut self, verdict: &Verdict) -> Result<Conclusion> {
+        self.find_mismatches()?;
+        if let Some(witness) = &verdict.witness {
+            let evidence = self.confirm(witness)?;
+            // No call can show that an output is never given.
+            if self.can_trust(evidence) && (!witness.is_lacking || self.can_trust(Evidence::Models))
+            {
+                return Ok(Conclusion::Broken(witness.clone(), evidence));
+            }
+        } else if self.can_trust(Evidence::Models) {
+            return Ok(Conclusion::Holds);
+        }
+        self.try_on_subjects(verdict)
+    }
+
+    fn try_on_subjects(&mut self, verdict: &Verdict) -> Result<Conclusion> {
+        let (evidence, check) = (self.best_evidence(), &self.property.check);
+        if evidence == Evidence::Models || !self.can_trust(evidence) {
+            return Ok(Conclusion::Unknown(0));
+        }
+        let mut seeds = self.mismatches.concat();
+        seeds.extend(verdict.witness.iter().map(|witness| witness.text.clone()));
+        let texts = check.trial_texts(self.models[0], &seeds, &verdict.alphabet);
+        let mut ask = |is_other: bool, text: &str| {
+            let (side, model) = (is_other.into(), self.models[usize::from(is_other)]);
+            if self.subjects.has(side) {
+                self.subjects.ask(side, model, text)
+            } else {
+                Ok((model.alphabet.covers(text)).then(|| model.transducer.run(text)))
+            }
+        };
+        for text in &texts {
+            if let Some(witness) = check.try_on(text, &mut ask)? {
+                return Ok(Conclusion::Broken(witness, evidence));
+            }
+        }
+        Ok(Conclusion::Unknown(texts.len()))
+    }
+}
+
+pub fn judge(property: Property, model: &Model, subjects: &mut Subjects) -> Result<Judged> {
+    let verdict = property.check.judge(model).map_err(too_large)?;
+    if verdict.alphabet.is_empty() {
+        return Err(Error::new(format!(
+            "it cannot be told whether {}: there is no character to check it on",
+            property.claim
+        ))
+        .cure("Learn the models with one --alphabet."));
+    }
+    let mut judge = Judge {
+        property: &property,
+        models: [model, property.check.other().unwrap_or(model)],
+        subjects,
+        mismatches: Default::default(),
+        refuted: None,
+    };
+    Ok(Judged {
+        conclusion: judge.conclude(&verdict)?,
+        wrong_on: judge.mismatches.map(|all| all.into_iter().next()),
+        refuted: judge.refuted,
+        verdict,
+        property,
+    })
+}
