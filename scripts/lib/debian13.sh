@@ -59,10 +59,16 @@ test_in_debian13() {
         echo "The tests in Debian 13 are left out, since building it needs apt." >&2
         return
     fi
-    local tests build
+    local tests build word
     tests=$(cargo test --workspace --locked --no-run --message-format=json |
         sed -n 's|.*"executable":"\([^"]*/end_to_end-[^"]*\)".*|\1|p')
     build=${tests%/*/deps/*}
+    for word; do
+        if [[ $word != --* && $("$tests" --list "$word") != *": test"* ]]; then
+            echo "No end-to-end test is called $word: mend the list in scripts/test." >&2
+            return 1
+        fi
+    done
     build_debian13
     if [[ $(in_debian13 "$build" ldd "$tests" 2>&1) == *"version \`GLIBC"* ]]; then
         echo "The tests in Debian 13 are left out, since what this machine builds needs a newer glibc." >&2
