@@ -192,7 +192,7 @@ unsafe extern "C" fn call_timer_function<const INDEX: usize>(value: libc::sigval
     unblock_ours();
     // SAFETY: `timer_create` has stored the program's function before it gave out this wrapper.
     unsafe {
-        core::mem::transmute::<usize, TimerFunction>(TIMER_FUNCTIONS[INDEX].load(SeqCst))(value)
+        core::mem::transmute::<usize, TimerFunction>(TIMER_FUNCTIONS[INDEX].load(SeqCst))(value);
     }
 }
 
