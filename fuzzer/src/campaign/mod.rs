@@ -4,7 +4,8 @@
 //! or for `bytes`. They tell each other what they find through the `exchange`, which also reaches
 //! other machines, and they read the queues of `siblings`. The `keeper` saves test cases in the
 //! `folder`, from which a campaign can `resume`. What goes wrong in a run is for the `clerk`. The
-//! `monitor` shows the `progress`. Both searches have a stage for solving, with a `watcher`.
+//! `monitor` shows the `progress`. Both searches have a stage for solving, with a `watcher`,
+//! and keep that and their other stages to their `shares`.
 
 pub mod actions;
 mod afl_files;
@@ -20,6 +21,7 @@ mod plan;
 mod progress;
 mod resume;
 mod seeds;
+mod shares;
 mod siblings;
 mod status;
 mod watcher;

@@ -49,6 +49,6 @@ impl Tally {
         if report.is_some_and(|report| report.outcome.is_crash_or_hang()) {
             self.suspect.get_or_insert_with(|| material.clone());
         }
-        campaign.progress().solver_runs += 1;
+        campaign.progress().solver_runs += u64::from(report.is_some());
     }
 }

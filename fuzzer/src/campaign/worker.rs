@@ -112,6 +112,11 @@ impl<'a> Worker<'a> {
         }
     }
 
+    /// Whether the queue that its search began with is still being read. That comes before any mutant.
+    pub fn has_backlog(&self) -> bool {
+        !self.backlog.is_empty()
+    }
+
     /// A case that someone else has found worth keeping, and that this search has not run.
     pub fn next_import(&mut self) -> Result<Option<(TestCase, Origin)>> {
         while let Some((id, name)) = self.backlog.pop_front() {

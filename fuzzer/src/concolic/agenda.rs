@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 const LEAST_SHARE: f64 = 0.03;
 const MOST_SHARE: f64 = 0.5;
 /// At first all else finds so much that the stage would wait for long, however much it could find.
+/// This too is spent in turns with the search.
 const HEAD_START: f64 = 1000.0;
 /// Of each rank. The oldest give way.
 const MOST_WAITING: usize = 1024;

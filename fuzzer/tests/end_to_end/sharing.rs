@@ -1,4 +1,4 @@
-//! Several workers, instances and machines.
+//! Several stages, workers, instances and machines.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -6,11 +6,28 @@ use std::process::Command;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::fixtures::{COMBINATION, PARSER_AFL};
+use crate::fixtures::{COMBINATION, GUARDS, PARSER_AFL};
 use crate::support::{Desk, Ended, Running, descendants, eventually};
 
 const KEY_VARIABLE: &str = "PIXELFUZZ_LINK_KEY";
 const KEY: &str = "the-key-of-these-tests-0123456789";
+
+#[test]
+fn the_search_has_runs_while_the_first_case_is_solved() {
+    let desk = Desk::new();
+    desk.write(
+        "in/a.pf",
+        "pixelfuzz 1\ntype \"12345678 12345678\"\nkey Return\n",
+    );
+    desk.run(
+        "-i in -o out -g -s 1 -E 13 --without trimming",
+        &[&GUARDS, "monotonic"],
+    )
+    .with_status(0);
+    // That case alone takes more runs than there are.
+    let solving: u32 = desk.stats()["solver_runs"].parse().unwrap();
+    assert!((1..=9).contains(&solving), "{solving}");
+}
 
 #[test]
 fn two_workers_have_one_queue_and_one_finding() {

@@ -30,7 +30,7 @@ impl Search<'_, '_> {
             parent,
             ..
         } = problem;
-        let (Some(first), false) = (material.first_action(), self.campaign.is_over()) else {
+        let Some(first) = material.first_action() else {
             return Ok(Vec::new());
         };
         let mut material = material.clone();
@@ -55,9 +55,8 @@ impl Search<'_, '_> {
             run.settle()?;
             run.finish()
         })?;
-        let cost = stand.cost;
-        self.solver.cost += cost + trace::SETTLING_COST;
-        self.campaign.progress().solver_runs += 1;
+        self.charge_solving(trace::SETTLING_COST);
+        self.campaign.progress().solver_runs += u64::from(report.is_some());
         // The run had less time than makes a hang.
         let Some(report) = report.filter(|report| !report.outcome.is_hang()) else {
             return Ok(Vec::new());

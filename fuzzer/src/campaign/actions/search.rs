@@ -17,6 +17,7 @@ use super::trace::Trace;
 use super::trim::Trimmer;
 use super::{Input, Role};
 use crate::campaign::keeper::{Filed, Origin};
+use crate::campaign::shares::{Shares, Stage};
 use crate::campaign::worker::Worker;
 use crate::campaign::{Campaign, Seed};
 use crate::checkpoints::Checkpoints;
@@ -46,6 +47,7 @@ pub struct Search<'a, 'c> {
     pub hints: Hints,
     pub solver: Solver,
     pub gallery: Gallery,
+    pub shares: Shares,
     /// The new entries of this run.
     pub unshared: Vec<(TestCase, Filed)>,
     pub runs: u64,
@@ -82,6 +84,7 @@ pub(in crate::campaign) fn search(device: &mut dyn Device, worker: &mut Worker) 
         trimmer: Trimmer::default(),
         hints: Hints::default(),
         gallery: Gallery::new(campaign.folder.path()),
+        shares: Shares::new(),
         unshared: Vec::new(),
         runs: 0,
     };
@@ -151,21 +154,49 @@ impl Search<'_, '_> {
             }
         }
         while !self.campaign.is_over() {
-            if self.attend_to_findings()? || self.attend_to_gallery()? {
-                continue;
-            }
-            if let Some((case, origin)) = self.worker.next_import()? {
-                self.import(case, &origin)?;
-            } else if let Some(id) = self.trimmer.due() {
-                self.trim(CorpusId(id))?;
-            } else if let Some(hint) = self.hints.next() {
-                self.follow(hint)?;
-            } else if let Some(task) = self.solver.agenda.next() {
-                self.solve(task)?;
-            } else {
-                self.fuzz_one()?;
-            }
+            self.take_turn()?;
         }
+        Ok(())
+    }
+
+    /// Gives one turn to the first stage that has work and may do it, or else to the search.
+    fn take_turn(&mut self) -> Result<()> {
+        // These two have shares of their own.
+        if self.attend_to_findings()? || self.attend_to_gallery()? {
+            return Ok(());
+        }
+        self.shares.lap();
+        let is_own = self.worker.has_backlog();
+        if (is_own || self.shares.allows(Stage::Sync))
+            && let Some((case, origin)) = self.worker.next_import()?
+        {
+            self.import(case, &origin)?;
+            if !is_own {
+                self.shares.spend(Stage::Sync, 0);
+            }
+            Ok(())
+        } else if self.shares.allows(Stage::Trimming)
+            && let Some(id) = self.trimmer.due()
+        {
+            self.trim(CorpusId(id))
+        } else if let Some(hint) = self.hints.next() {
+            self.follow(hint)
+        } else if self.shares.allows(Stage::Solving)
+            && let Some(task) = self.solver.next_task()
+        {
+            self.solve(task)
+        } else {
+            self.fuzz_one()
+        }
+    }
+
+    /// Lets all else take turns until solving may have its next run. A task can take hundreds.
+    pub fn wait_for_solving_turn(&mut self) -> Result<()> {
+        self.shares.spend(Stage::Solving, 0);
+        while !self.shares.allows(Stage::Solving) && !self.campaign.is_over() {
+            self.take_turn()?;
+        }
+        self.shares.lap();
         Ok(())
     }
 
@@ -202,7 +233,10 @@ impl Search<'_, '_> {
             .then(|| self.queue.pick_for_steps(memory))
             .flatten();
         let id = for_steps.map_or_else(|| self.queue.pick(memory), Ok)?;
-        while self.trimmer.is_fresh(id.0) && !self.campaign.is_over() {
+        while self.trimmer.is_fresh(id.0)
+            && self.shares.allows(Stage::Trimming)
+            && !self.campaign.is_over()
+        {
             self.trim(id)?;
         }
         let entry = self.queue.get(id)?;
@@ -230,6 +264,10 @@ impl Search<'_, '_> {
                 self.mutator.record(operation, cost, finds);
                 self.queue.charge(id, cost, finds);
                 self.trimmer.earn(cost);
+                self.shares.earn(cost);
+                if worths.iter().any(|worth| *worth >= 1.0) {
+                    self.shares.note_find();
+                }
                 self.solver.agenda.earn(cost.into(), finds);
             }
         }
@@ -238,7 +276,7 @@ impl Search<'_, '_> {
 
     /// Tries the next shorter case for an entry.
     fn trim(&mut self, id: CorpusId) -> Result<()> {
-        let origin = self.mutant_of(id, "trim");
+        let (origin, mut cost) = (self.mutant_of(id, "trim"), 0);
         if let Some(guess) = self.trimmer.guess(id.0, &self.queue.get(id)?)
             && let Some(Judged { trace, .. }) = self.evaluate(
                 &Input {
@@ -247,10 +285,13 @@ impl Search<'_, '_> {
                 },
                 &origin,
             )?
-            && let Some(shorter) = self.trimmer.judge(id.0, &trace)
         {
-            self.queue.replace(id, &shorter)?;
+            cost = trace.cost();
+            if let Some(shorter) = self.trimmer.judge(id.0, &trace) {
+                self.queue.replace(id, &shorter)?;
+            }
         }
+        self.shares.spend(Stage::Trimming, cost);
         Ok(())
     }
 
@@ -276,6 +317,7 @@ impl Search<'_, '_> {
             let is_hit = moments.any(|(moment, worth)| moment.cause.is_none() && worth >= 1.0);
             self.hints.record(hint, is_hit);
             self.trimmer.earn(trace.cost());
+            self.shares.earn(trace.cost());
         }
         Ok(())
     }

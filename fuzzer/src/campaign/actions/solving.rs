@@ -13,6 +13,7 @@ use super::search::Search;
 use super::stand::Stand;
 use crate::campaign::Campaign;
 use crate::campaign::keeper::Origin;
+use crate::campaign::shares::Stage;
 use crate::campaign::watcher::{self, Tally};
 use crate::checkpoints::Checkpoints;
 use crate::concolic::{self, Agenda, Ledger, Material, Rank};
@@ -46,11 +47,13 @@ pub struct Solver {
     pub agenda: Agenda<Task>,
     ledger: Ledger,
     pub prober: Prober,
-    cmplog: Option<(Box<dyn Device>, Checkpoints)>,
+    pub cmplog: Option<(Box<dyn Device>, Checkpoints)>,
     /// The screens whose fields have been looked for, each with its family.
     looked_at: HashMap<Option<ScreenId>, Option<usize>>,
-    /// What the present task has cost and found.
-    pub cost: u32,
+    /// Whether a task is under way. Other stages have turns within it.
+    is_busy: bool,
+    /// What that has cost and found.
+    cost: u32,
     pub finds: f64,
 }
 
@@ -64,9 +67,19 @@ impl Solver {
             prober: Prober::default(),
             cmplog: watcher::open_cmplog(campaign)?.map(|device| (device, checkpoints())),
             looked_at: HashMap::new(),
+            is_busy: false,
             cost: 0,
             finds: 0.0,
         })
+    }
+
+    pub fn next_task(&mut self) -> Option<Task> {
+        if self.is_busy {
+            return None;
+        }
+        let task = self.agenda.next()?;
+        self.is_busy = true;
+        Some(task)
     }
 
     /// Takes in a new entry.
@@ -88,19 +101,24 @@ fn own_texts(actions: &[Action]) -> Material {
     material
 }
 
-impl<'a> Search<'a, '_> {
+impl<'a, 'c> Search<'a, 'c> {
     /// For runs that differ from one action on.
-    pub fn stand(&mut self, input: &Input, first: usize, is_for_checks: bool) -> Stand<'_, 'a> {
+    pub fn stand(&mut self, input: &Input, first: usize, is_for_checks: bool) -> Stand<'_, 'a, 'c> {
         let mut input = input.clone();
         input.notes.truncate(first);
         Stand {
-            campaign: self.campaign,
-            executor: &mut self.executor,
-            cmplog: self.solver.cmplog.as_mut().filter(|_| is_for_checks),
+            search: self,
+            is_for_checks,
             input,
             cost: 0,
             tally: Tally::default(),
         }
+    }
+
+    /// Counts the cost of a run of this stage.
+    pub fn charge_solving(&mut self, cost: u32) {
+        self.solver.cost += cost;
+        self.shares.spend(Stage::Solving, cost);
     }
 
     pub fn solve(&mut self, task: Task) -> Result<()> {
@@ -129,6 +147,8 @@ impl<'a> Search<'a, '_> {
             std::mem::take(&mut self.solver.finds),
         );
         self.solver.agenda.spend(cost.into(), finds);
+        self.solver.is_busy = false;
+        self.shares.spend(Stage::Solving, 0);
         Ok(())
     }
 
@@ -150,7 +170,6 @@ impl<'a> Search<'a, '_> {
             looked_at.values().filter(|other| **other == family).count() == SCREENS_PER_FAMILY;
         if !(has_widgets || material.is_typed())
             || is_crowded
-            || self.campaign.is_over()
             || looked_at.insert(screen, family).is_some()
         {
             return Ok(());
@@ -167,8 +186,6 @@ impl<'a> Search<'a, '_> {
                 seen = run.screen()?;
                 run.finish()
             })?;
-            let cost = stand.cost;
-            self.solver.cost += cost;
             for actions in forms::submissions(&seen) {
                 let form = way.with_actions([&way.case.actions[..], &actions].concat());
                 forms.push((
@@ -200,6 +217,7 @@ impl<'a> Search<'a, '_> {
 
     /// Runs a case as any other. Tells whether it has reached new code.
     fn try_solution(&mut self, input: &Input, parent: usize) -> Result<bool> {
+        self.wait_for_solving_turn()?;
         if self.campaign.is_over() {
             return Ok(false);
         }
@@ -214,7 +232,7 @@ impl<'a> Search<'a, '_> {
             return Ok(false);
         };
         let has_found = judged.worths.iter().any(|worth| *worth >= 1.0);
-        self.solver.cost += judged.trace.cost();
+        self.charge_solving(judged.trace.cost());
         self.solver.finds += judged.worths.iter().sum::<f64>();
         let progress = &mut *self.campaign.progress();
         progress.solver_runs += 1;
@@ -237,8 +255,8 @@ impl<'a> Search<'a, '_> {
         ledger.context = context;
         let mut stand = self.stand(input, first, true);
         let solutions = concolic::expand(&mut stand, material, &mut ledger);
-        let Stand { cost, tally, .. } = stand;
-        (self.solver.ledger, self.solver.cost) = (ledger, self.solver.cost + cost);
+        let tally = stand.tally;
+        self.solver.ledger = ledger;
 
         let with = |material: &Material| input.with_actions(material.put_into(&input.case).actions);
         if let Some(suspect) = tally.suspect {

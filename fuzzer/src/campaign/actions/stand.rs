@@ -4,11 +4,9 @@ use pixelfuzz_harness::screen::Screen;
 use pixelfuzz_harness::{Device, Focus, Observation, Report, Result, Run};
 
 use super::checkpoints::Reached;
-use super::executor::DeviceExecutor;
+use super::search::Search;
 use super::{Input, trace};
-use crate::campaign::Campaign;
 use crate::campaign::watcher::Tally;
-use crate::checkpoints::Checkpoints;
 use crate::concolic::{Material, Subject, finish_watched};
 use crate::triage::HASTY;
 
@@ -17,29 +15,36 @@ const HITS_PER_UNIT: usize = 100;
 /// For the watched runs of one case. It allows a bisection, but not several that lead nowhere.
 const MOST_COST: u32 = 2500;
 
-pub struct Stand<'s, 'a> {
-    pub campaign: &'s Campaign<'s>,
-    pub executor: &'s mut DeviceExecutor<'a>,
-    /// What has the runs instead of the executor's device.
-    pub cmplog: Option<&'s mut (Box<dyn Device>, Checkpoints)>,
+pub struct Stand<'s, 'a, 'c> {
+    pub search: &'s mut Search<'a, 'c>,
+    /// Whether a `CmpLog` build has the runs, if there is one.
+    pub is_for_checks: bool,
     /// Its known actions are those before the first text that is changed.
     pub input: Input,
     pub cost: u32,
     pub tally: Tally,
 }
 
-impl Stand<'_, '_> {
-    /// Has `rest` finish a run that is past the known actions. Returns nothing if the device failed.
+impl Stand<'_, '_, '_> {
+    /// Has `rest` finish a run that is past the known actions. Returns nothing if the device failed,
+    /// or the campaign is over.
     pub fn run(
         &mut self,
         rest: impl FnOnce(Box<dyn Run + '_>) -> Result<Report>,
     ) -> Result<Option<Report>> {
-        let (device, checkpoints): (&mut dyn Device, _) = match &mut self.cmplog {
-            Some((device, checkpoints)) => (&mut **device, checkpoints),
-            None => (
-                self.executor.device,
-                &mut self.executor.performer.checkpoints,
-            ),
+        self.search.wait_for_solving_turn()?;
+        let Search {
+            campaign,
+            executor,
+            solver,
+            ..
+        } = self.search;
+        if campaign.is_over() {
+            return Ok(None);
+        }
+        let (device, checkpoints): (&mut dyn Device, _) = match &mut solver.cmplog {
+            Some((device, checkpoints)) if self.is_for_checks => (&mut **device, checkpoints),
+            _ => (executor.device, &mut executor.performer.checkpoints),
         };
         device.use_patience(Some(HASTY));
         let ran = checkpoints
@@ -49,10 +54,10 @@ impl Stand<'_, '_> {
         if ran.is_err() {
             checkpoints.forget();
         }
-        let Some((report, skipped)) = self.executor.failures.excuse(ran, self.campaign)? else {
+        let Some((report, skipped)) = executor.failures.excuse(ran, campaign)? else {
             return Ok(None);
         };
-        self.campaign.progress().count(&report, skipped);
+        campaign.progress().count(&report, skipped);
 
         let (Input { case, notes, .. }, blank) = (&self.input, &Screen::default());
         let known = notes[skipped..].iter().map(|note| note.cost);
@@ -68,19 +73,22 @@ impl Stand<'_, '_> {
             0
         };
         let extra = u32::try_from(waited + report.observations.len() / HITS_PER_UNIT).unwrap_or(0);
-        self.cost += trace::RUN_COST + extra + known.chain(new).sum::<u32>();
+        let cost = trace::RUN_COST + extra + known.chain(new).sum::<u32>();
+        self.cost += cost;
+        self.search.charge_solving(cost);
         Ok(Some(report))
     }
 }
 
-impl Subject for Stand<'_, '_> {
+impl Subject for Stand<'_, '_, '_> {
     fn watch(&mut self, material: &Material, focus: &Focus) -> Result<Option<Vec<Observation>>> {
-        if self.tally.is_spoilt || self.cost > MOST_COST || self.campaign.is_over() {
+        if self.tally.is_spoilt || self.cost > MOST_COST {
             return Ok(None);
         }
         let (case, known) = (material.put_into(&self.input.case), self.input.notes.len());
         let report = self.run(|run| finish_watched(run, &case.actions[known..], focus))?;
-        self.tally.note(material, report.as_ref(), self.campaign);
+        self.tally
+            .note(material, report.as_ref(), self.search.campaign);
         Ok(report.map(|report| report.observations))
     }
 }

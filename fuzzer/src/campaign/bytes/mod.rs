@@ -16,6 +16,7 @@ use pixelfuzz_harness::{Coverage, Device, Mode, Report, Result};
 use super::Campaign;
 use super::folder::Current;
 use super::keeper::Origin;
+use super::shares::{Shares, Stage, milliseconds};
 use super::worker::{Failures, Worker};
 use solving::Solver;
 use stock::Stock;
@@ -42,6 +43,9 @@ struct Search<'a, 'c> {
     device: &'a mut dyn Device,
     stock: Stock,
     solver: Solver,
+    shares: Shares,
+    /// The entries that have been picked but not trimmed, the latest last.
+    untrimmed: Vec<CorpusId>,
     failures: Failures,
     /// For a driver. In file mode a run is over long before a file could be read.
     current: Option<Current>,
@@ -49,6 +53,7 @@ struct Search<'a, 'c> {
     batch_size: usize,
     /// Near the median of what a run has taken in each pick.
     usual_run: Duration,
+    survey_due: Instant,
 }
 
 /// Returns when the campaign is over.
@@ -59,6 +64,8 @@ pub fn search(device: &mut dyn Device, worker: &mut Worker) -> Result<()> {
         campaign,
         stock: Stock::new(campaign.plan, device.description(), worker.random_seed)?,
         solver: Solver::new(campaign, device)?,
+        shares: Shares::new(),
+        untrimmed: Vec::new(),
         failures: Failures::default(),
         current: has_driver
             .then(|| campaign.folder.current(worker.number))
@@ -66,27 +73,57 @@ pub fn search(device: &mut dyn Device, worker: &mut Worker) -> Result<()> {
         quick: campaign.plan.settings.timeout.unwrap_or(LEAST_QUICK),
         batch_size: 1,
         usual_run: Duration::ZERO,
+        survey_due: Instant::now(),
         worker,
         device,
     };
     search.run_seeds()?;
-    let mut survey_due = Instant::now();
     while !campaign.is_over() {
-        if !search.worker.clerk.attend(search.device)? && !search.import()? {
-            match search.solver.agenda.next() {
-                Some(task) => search.solve(task)?,
-                None => search.fuzz_one()?,
-            }
-        }
-        if search.worker.is_lead() && (Instant::now() >= survey_due || campaign.is_over()) {
-            search.stock.survey(&mut campaign.progress().queue);
-            survey_due = Instant::now() + SURVEY_PAUSE;
-        }
+        search.take_turn()?;
     }
     Ok(())
 }
 
 impl Search<'_, '_> {
+    /// Gives one turn to the first stage that has work and may do it, or else to the search.
+    fn take_turn(&mut self) -> Result<()> {
+        // Findings have a share of their own.
+        if !self.worker.clerk.attend(self.device)? && !self.import()? {
+            let may_solve = self.shares.allows(Stage::Solving);
+            if let Some(task) = may_solve.then(|| self.solver.agenda.next()).flatten() {
+                self.solve(task)?;
+            } else {
+                let id = self.pick()?;
+                self.trim_picked()?;
+                self.fuzz(id)?;
+            }
+        }
+        self.survey();
+        Ok(())
+    }
+
+    /// Charges a stage for what it has just done, and lets the search go on until the stage may have
+    /// its next run. Returns the time that was charged.
+    fn wait_for_turn(&mut self, stage: Stage) -> Result<Duration> {
+        let spent = self.shares.spend(stage, 0);
+        while !self.shares.allows(stage) && !self.campaign.is_over() {
+            if !self.worker.clerk.attend(self.device)? {
+                let id = self.pick()?;
+                self.fuzz(id)?;
+            }
+            self.survey();
+        }
+        self.shares.lap();
+        Ok(spent)
+    }
+
+    fn survey(&mut self) {
+        if self.worker.is_lead() && (Instant::now() >= self.survey_due || self.campaign.is_over()) {
+            self.stock.survey(&mut self.campaign.progress().queue);
+            self.survey_due = Instant::now() + SURVEY_PAUSE;
+        }
+    }
+
     fn run_seeds(&mut self) -> Result<()> {
         let seeds = &self.campaign.plan.seeds;
         for seed in seeds {
@@ -206,7 +243,10 @@ impl Search<'_, '_> {
     /// Runs what others have found, and tells whether there was any.
     fn import(&mut self) -> Result<bool> {
         let (mut inputs, mut origins) = (Vec::new(), Vec::new());
+        let is_own = self.worker.has_backlog();
+        self.shares.lap();
         while inputs.len() < self.room()
+            && (is_own || self.shares.allows(Stage::Sync))
             && let Some((case, origin)) = self.worker.next_import()?
         {
             inputs.push(Document::bare(case.to_bytes()));
@@ -215,16 +255,36 @@ impl Search<'_, '_> {
         let mut done = 0;
         while done < inputs.len() && !self.campaign.is_over() {
             done += self.sift(&inputs[done..], &origins[done..])?;
+            if !is_own {
+                self.wait_for_turn(Stage::Sync)?;
+            }
         }
         Ok(!inputs.is_empty())
     }
 
-    /// Picks an entry, and runs mutants of it.
-    fn fuzz_one(&mut self) -> Result<()> {
+    fn pick(&mut self) -> Result<CorpusId> {
         let (id, is_first_pick) = self.stock.pick()?;
-        if is_first_pick && self.current.is_none() {
+        self.untrimmed
+            .extend((is_first_pick && self.current.is_none()).then_some(id));
+        Ok(id)
+    }
+
+    /// Trims the latest entry that waits for it, which is mostly the one that is about to be mutated.
+    fn trim_picked(&mut self) -> Result<()> {
+        if let Some(id) = self
+            .untrimmed
+            .pop_if(|_| self.shares.allows(Stage::Trimming))
+        {
+            self.shares.lap();
             self.trim(id)?;
+            self.shares.spend(Stage::Trimming, 0);
         }
+        Ok(())
+    }
+
+    /// Runs mutants of an entry.
+    fn fuzz(&mut self, id: CorpusId) -> Result<()> {
+        self.shares.lap();
         let (began, time) = (
             Instant::now(),
             LONGEST_PICK.min(USUAL_MUTANTS * self.usual_run),
@@ -245,8 +305,10 @@ impl Search<'_, '_> {
             usual if run > usual => usual + usual / 16,
             usual => usual.saturating_sub(usual / 16),
         };
-        let (cost, finds) = self.account(began, entries);
-        self.solver.agenda.earn(cost, finds);
+        let finds = u32::try_from(self.stock.len() - entries).unwrap_or(u32::MAX);
+        self.solver
+            .agenda
+            .earn(milliseconds(self.shares.earn(0)), finds.into());
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! The stage that solves the comparisons of queue entries, in file mode.
 
-use std::time::Instant;
+use std::time::Duration;
 
 use pixelfuzz_harness::case::{Document, TestCase};
 use pixelfuzz_harness::{Device, Focus, Observation, Result};
@@ -8,8 +8,8 @@ use pixelfuzz_harness::{Device, Focus, Observation, Result};
 use super::Search;
 use crate::campaign::Campaign;
 use crate::campaign::keeper::Origin;
+use crate::campaign::shares::{Stage, milliseconds};
 use crate::campaign::watcher::{self, Tally};
-use crate::campaign::worker::Failures;
 use crate::concolic::{self, Agenda, Ledger, Material, Rank, Subject, finish_watched};
 
 /// Each run sends the whole input, and each operand is looked for in it.
@@ -22,6 +22,9 @@ pub struct Solver {
     pub agenda: Agenda<(Vec<u8>, usize)>,
     ledger: Ledger,
     cmplog: Option<Box<dyn Device>>,
+    /// What the present task has taken and found.
+    time: Duration,
+    finds: u32,
 }
 
 impl Solver {
@@ -55,68 +58,72 @@ impl Solver {
     }
 }
 
-struct Stand<'a> {
-    campaign: &'a Campaign<'a>,
-    device: &'a mut dyn Device,
-    failures: &'a mut Failures,
+struct Stand<'s, 'a, 'c> {
+    search: &'s mut Search<'a, 'c>,
     tally: Tally,
 }
 
-impl Subject for Stand<'_> {
+impl Subject for Stand<'_, '_, '_> {
     fn watch(&mut self, material: &Material, focus: &Focus) -> Result<Option<Vec<Observation>>> {
-        if self.tally.is_spoilt || self.campaign.is_over() {
+        let search = &mut *self.search;
+        if self.tally.is_spoilt || !search.wait_for_solving_turn()? {
             return Ok(None);
         }
-        let run = self
-            .device
-            .start_for(&material.put_into(&TestCase::default()));
-        let report = self.failures.excuse(
+        let device: &mut dyn Device = match &mut search.solver.cmplog {
+            Some(device) => &mut **device,
+            None => search.device,
+        };
+        let run = device.start_for(&material.put_into(&TestCase::default()));
+        let report = search.failures.excuse(
             run.and_then(|run| finish_watched(run, &[], focus)),
-            self.campaign,
+            search.campaign,
         )?;
-        self.campaign.progress().count_runs(1);
-        self.tally.note(material, report.as_ref(), self.campaign);
+        search.campaign.progress().count_runs(1);
+        self.tally.note(material, report.as_ref(), search.campaign);
         Ok(report.map(|report| report.observations))
     }
 }
 
 impl Search<'_, '_> {
+    /// Tells whether the campaign still goes on.
+    fn wait_for_solving_turn(&mut self) -> Result<bool> {
+        let spent = self.wait_for_turn(Stage::Solving)?;
+        self.solver.time += spent;
+        Ok(!self.campaign.is_over())
+    }
+
     /// Runs an input as any other. Tells whether it has become an entry.
     fn try_solution(&mut self, bytes: &[u8], parent: usize) -> Result<bool> {
-        let entries = self.stock.len();
-        if !self.campaign.is_over() && bytes.len() <= self.campaign.plan.most_bytes {
-            self.sift(
-                &[Document::bare(bytes.into())],
-                &[Origin::Mutant {
-                    parent,
-                    operation: "solve",
-                }],
-            )?;
-            let progress = &mut *self.campaign.progress();
-            progress.solver_runs += 1;
-            progress.solver_finds += u64::from(self.stock.len() > entries);
+        if bytes.len() > self.campaign.plan.most_bytes || !self.wait_for_solving_turn()? {
+            return Ok(false);
         }
-        Ok(self.stock.len() > entries)
+        let (entries, batch_size) = (self.stock.len(), self.batch_size);
+        self.sift(
+            &[Document::bare(bytes.into())],
+            &[Origin::Mutant {
+                parent,
+                operation: "solve",
+            }],
+        )?;
+        self.batch_size = batch_size;
+        let (has_found, progress) = (self.stock.len() > entries, &mut *self.campaign.progress());
+        self.solver.finds += u32::from(has_found);
+        progress.solver_runs += 1;
+        progress.solver_finds += u64::from(has_found);
+        Ok(has_found)
     }
 
     pub(super) fn solve(&mut self, (bytes, parent): (Vec<u8>, usize)) -> Result<()> {
-        let (began, entries, batch_size) = (Instant::now(), self.stock.len(), self.batch_size);
-        let device: &mut dyn Device = match &mut self.solver.cmplog {
-            Some(device) => &mut **device,
-            None => self.device,
-        };
+        self.shares.lap();
+        let mut ledger = std::mem::take(&mut self.solver.ledger);
         let mut stand = Stand {
-            campaign: self.campaign,
-            device,
-            failures: &mut self.failures,
+            search: self,
             tally: Tally::default(),
         };
-        let solutions = concolic::expand(
-            &mut stand,
-            &Material::of_file(bytes),
-            &mut self.solver.ledger,
-        )?;
-        if let Some(suspect) = stand.tally.suspect {
+        let solutions = concolic::expand(&mut stand, &Material::of_file(bytes), &mut ledger)?;
+        let suspect = stand.tally.suspect;
+        self.solver.ledger = ledger;
+        if let Some(suspect) = suspect {
             self.try_solution(&suspect.pieces[0].1, parent)?;
         }
         for (site, mut solution) in solutions {
@@ -127,15 +134,9 @@ impl Search<'_, '_> {
                 self.solver.agenda.add(Rank::Rest, (bytes, parent));
             }
         }
-        self.batch_size = batch_size;
-        let (cost, finds) = self.account(began, entries);
-        self.solver.agenda.spend(cost, finds);
+        let time = std::mem::take(&mut self.solver.time) + self.shares.spend(Stage::Solving, 0);
+        let finds = std::mem::take(&mut self.solver.finds);
+        self.solver.agenda.spend(milliseconds(time), finds.into());
         Ok(())
-    }
-
-    /// The milliseconds and the entries since a moment.
-    pub(super) fn account(&self, began: Instant, entries: usize) -> (f64, f64) {
-        let finds = u32::try_from(self.stock.len() - entries).unwrap_or(u32::MAX);
-        (began.elapsed().as_secs_f64() * 1000.0, finds.into())
     }
 }

@@ -7,6 +7,7 @@ use pixelfuzz_harness::Result;
 use pixelfuzz_harness::case::TestCase;
 
 use super::Search;
+use crate::campaign::shares::Stage;
 
 const MOST_RUNS: usize = 128;
 /// Pieces begin at this part of the whole, as a divisor, and are halved down to this length.
@@ -49,6 +50,7 @@ impl Search<'_, '_> {
                 piece /= 2;
                 start = piece;
             }
+            self.wait_for_turn(Stage::Trimming)?;
             if piece < LEAST_PIECE || start >= bytes.len() || self.campaign.is_over() {
                 break;
             }
