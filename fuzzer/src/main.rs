@@ -16,6 +16,7 @@ mod findings;
 mod form;
 mod heuristics;
 mod junit;
+mod lcov;
 mod learning;
 mod liberties;
 mod matrix;

@@ -79,7 +79,7 @@ impl Reach {
             if routine
                 .source
                 .line
-                .is_none_or(|line| source.line < Some(line))
+                .is_none_or(|line| source.line.is_some_and(|new| new < line))
             {
                 routine.source = source;
             }
@@ -97,6 +97,26 @@ impl Reach {
             }
         }
         reach
+    }
+
+    /// The name, the first line and the count of each function that has a place in the source.
+    pub fn functions(&self) -> impl Iterator<Item = (&str, (&str, u32), usize)> {
+        self.routines.iter().filter_map(|((name, file), one)| {
+            Some((
+                name.as_str(),
+                (file.as_deref()?, one.source.line?),
+                one.count,
+            ))
+        })
+    }
+
+    /// The count of each line.
+    pub fn lines(&self) -> impl Iterator<Item = ((&str, u32), usize)> {
+        self.lines.iter().flat_map(|(file, lines)| {
+            lines
+                .iter()
+                .map(|(line, count)| ((file.as_str(), *line), *count))
+        })
     }
 
     pub fn has_lines(&self) -> bool {
@@ -122,44 +142,6 @@ impl Reach {
                 place.unwrap_or_default()
             ))
         })
-    }
-
-    /// A record of lcov's tracefile for each source file.
-    pub fn to_lcov(&self) -> String {
-        let mut records = Vec::new();
-        for (file, lines) in &self.lines {
-            let routines = self
-                .routines
-                .iter()
-                .filter(|((_, own), _)| own.as_ref() == Some(file));
-            // A comma would end the name.
-            let named =
-                routines.map(|((name, _), routine)| (printable(name).replace(',', ";"), routine));
-            records.push(format!("SF:{}", printable(file)));
-            records.extend(
-                named
-                    .clone()
-                    .map(|(name, one)| format!("FN:{},{name}", one.source.line.unwrap_or(1))),
-            );
-            records.extend(
-                named
-                    .clone()
-                    .map(|(name, one)| format!("FNDA:{},{name}", one.count)),
-            );
-            let Share(reached, all) = Share::of(named.map(|(_, one)| one.count));
-            records.push(format!("FNF:{all}\nFNH:{reached}"));
-            records.extend(
-                lines
-                    .iter()
-                    .map(|(line, count)| format!("DA:{line},{count}")),
-            );
-            let Share(reached, all) = Share::of(lines.values().copied());
-            records.push(format!("LF:{all}\nLH:{reached}\nend_of_record"));
-        }
-        records
-            .into_iter()
-            .flat_map(|record| [record, "\n".into()])
-            .collect()
     }
 }
 

@@ -10,6 +10,7 @@ use pixelfuzz_harness::{CoverageMode, Device, Error, Result, Symbols, functions_
 use crate::Status;
 use crate::cases::{self, Loaded, TargetOptions};
 use crate::console::{self, Meter};
+use crate::lcov::{Tracefile, inlined_functions};
 use crate::reach::Reach;
 use crate::target::{self, Wishes};
 
@@ -70,12 +71,15 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         save(path, "")?;
     }
 
-    let reaches = reaches(&count_cases(&mut *device, wishes, &cases, stop)?);
+    let counts = count_cases(&mut *device, wishes, &cases, stop)?;
+    let reaches = reaches(&counts);
     if let Some(path) = &arguments.lcov {
-        save(
-            path,
-            &reaches.iter().map(Reach::to_lcov).collect::<String>(),
-        )?;
+        let mut tracefile = Tracefile::default();
+        for ((reach, module), functions) in reaches.iter().zip(&modules).zip(&functions) {
+            let inlined = inlined_functions(module, functions, &counts, &mut symbols);
+            tracefile.add(reach, &inlined);
+        }
+        save(path, &tracefile.to_string())?;
     }
     for reach in &reaches {
         console::result(reach)?;

@@ -1,7 +1,9 @@
 //! Each source of coverage must tell runs apart, repeat itself, and guide a campaign.
 
+use std::collections::{BTreeMap, HashSet};
+
 use crate::fixtures::{
-    COMBINATION, COMBINATION_CLANG, COMBINATION_GCC, COMBINATION_HOST, COMBINATION_PLUGIN,
+    self, COMBINATION, COMBINATION_CLANG, COMBINATION_GCC, COMBINATION_HOST, COMBINATION_PLUGIN,
     NEW_FORK_SERVER,
 };
 use crate::support::{Desk, RESETS};
@@ -132,4 +134,89 @@ fn no_coverage() {
         ],
         ["none", "0", "30"]
     );
+}
+
+/// One source file of a tracefile.
+#[derive(Debug, Default)]
+struct Record {
+    /// By name: the first line and the count.
+    functions: BTreeMap<String, (u32, u32)>,
+    lines: BTreeMap<u32, u32>,
+}
+
+impl Record {
+    fn parse(text: &str) -> Self {
+        let mut record = Self::default();
+        for (key, value) in text.lines().filter_map(|line| line.split_once(':')) {
+            let Some((number, rest)) = value.split_once(',') else {
+                continue;
+            };
+            let number = number.parse().unwrap();
+            match key {
+                "FN" => assert_eq!(record.functions.insert(rest.into(), (number, 0)), None),
+                "FNDA" => record.functions.get_mut(rest).unwrap().1 = number,
+                _ => assert_eq!(record.lines.insert(number, rest.parse().unwrap()), None),
+            }
+        }
+        record
+    }
+
+    /// What lcov 2 demands. Some of its versions let no function end at a lambda.
+    fn check(&self, ends_at_lambdas: bool) {
+        for (name, (start, _)) in &self.functions {
+            let ends = self.functions.iter().filter(|(other, (line, _))| {
+                line > start && (ends_at_lambdas || !other.contains("{lambda("))
+            });
+            let end = ends.map(|(_, (line, _))| *line).min().unwrap_or(u32::MAX);
+            let mut aliases = self.functions.values().filter(|(line, _)| line == start);
+            assert!(self.lines.contains_key(start), "{name} in {self:?}");
+            assert_eq!(
+                aliases.any(|(_, count)| *count > 0),
+                self.lines.range(*start..end).any(|(_, count)| *count > 0),
+                "{name} in {self:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_tracefile_is_consistent_however_the_program_was_optimised() {
+    for compiler in ["g++ -O0", "g++ -O2", "clang++ -O2"] {
+        let desk = Desk::new();
+        let program = fixtures::build(
+            &format!("inlining_{}", compiler.replace(' ', "")),
+            &format!("{compiler} -g inlining.cpp"),
+        );
+        desk.write("case", "a");
+        desk.run("coverage case --file-mode --lcov lines.info", &[&program])
+            .with_status(0);
+        let (tracefile, mut files) = (desk.read("lines.info"), HashSet::new());
+        let mut own = None;
+        for text in tracefile.split("SF:").skip(1) {
+            let (file, rest) = text.split_once('\n').unwrap();
+            let record = Record::parse(rest);
+            assert!(files.insert(file), "{file}");
+            record.check(true);
+            record.check(false);
+            own = own.or(file.ends_with("/inlining.cpp").then_some(record));
+        }
+        let functions = own.unwrap().functions;
+        for (name, count) in [
+            ("main", 1),
+            ("never_called", 0),
+            ("always_inlined", 1),
+            ("inlined_and_exported", 1),
+            ("void show<int>", 1),
+            ("void show<double>", 0),
+        ] {
+            let found = functions
+                .iter()
+                .find(|(one, _)| one.split('(').next() == Some(name));
+            assert_eq!(
+                found.map(|(_, one)| one.1),
+                Some(count),
+                "{compiler}: {name} in {functions:?}"
+            );
+        }
+    }
 }
