@@ -37,7 +37,9 @@ pub fn check(spot: &Spot, [one, other]: [&[u8]; 2]) -> Option<Check> {
     let bits = 8 * spot.operands[0].value.width;
     let real = |bytes: &[u8]| match bits {
         32 => Some(f32::from_bits(number(bytes)?.try_into().ok()?).into()),
-        _ => number(bytes).map(f64::from_bits),
+        64 => number(bytes).map(f64::from_bits),
+        // CmpLog's hooks also get the bits of half floats.
+        _ => None,
     };
     let reading = |notation| Check::Reading {
         notation,
