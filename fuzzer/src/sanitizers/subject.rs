@@ -75,7 +75,7 @@ pub struct SubjectOptions {
 }
 
 enum Channel {
-    Command(Command),
+    Command(Box<Command>),
     Field(Field),
 }
 
@@ -129,11 +129,11 @@ impl SubjectOptions {
                 return Err(Error::new("on Android, the subject is a text field")
                     .cure("Name it with --field."));
             }
-            None => Channel::Command(Command::open(
+            None => Channel::Command(Box::new(Command::open(
                 &self.run.apply_to(modes::switch(base, Mode::File))?,
                 self.framing,
                 stop,
-            )?),
+            )?)),
         };
         Ok(Subject {
             channel,
