@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use clap::Args;
-use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_harness::case::{Action, TestCase, read_bytes};
 use pixelfuzz_harness::{CoverageMode, Device, Error, Mode, Outcome, Result, Settings, android};
 
 use crate::findings::{self, Finding};
@@ -15,14 +15,14 @@ use crate::liberties::Liberties;
 use crate::options::{RunOptions, default_settings};
 use crate::record::{self, Record};
 use crate::target::{self, Wishes};
-use crate::{console, modes};
+use crate::{console, modes, secrets};
 
 pub struct Loaded {
     pub file: PathBuf,
     pub case: TestCase,
     /// That of the finding or the campaign whose folder it is in.
     pub record: Option<Record>,
-    /// Whether that finding is a critical message.
+    /// Whether a critical message is a failure, as it is for the script of a finding that is one.
     pub is_about_critical: bool,
 }
 
@@ -40,14 +40,31 @@ impl Loaded {
                     .map_err(|cause| record::cannot_use(&folder.join(findings::FILE_NAME), &cause))
             });
         let finding = finding.transpose()?;
-        let record = finding
+        let mut record = finding
             .as_ref()
             .map_or_else(|| Record::of_file(&real), |one| Ok(Some(one.record())))?;
+        let mut case = Form::of(&options.base(record.as_ref())?.0).read(&file)?;
+        // A finding's script is one folder deeper in its campaign than the other cases are.
+        let campaign = real.ancestors().nth(2 + usize::from(finding.is_some()));
+        let campaign = campaign.filter(|folder| folder.join(record::FILE_NAME).is_file());
+        record
+            .iter_mut()
+            .try_for_each(|record| record.restore_secrets(campaign))?;
+        campaign.map_or(Ok(()), |folder| secrets::restore(folder, &mut case.actions))?;
+        case.actions.iter().try_for_each(Action::require_secrets)?;
+        let is_about_critical = match finding {
+            Some(finding) => Some(finding.kind) == Outcome::Critical.kind(),
+            // Bare bytes have no first line that could say so, and scripts from version 0.1.0 do not.
+            None => {
+                file.ends_with(findings::SCRIPT)
+                    || TestCase::fails_on_criticals(&read_bytes(&file)?)
+            }
+        };
         Ok(Self {
-            case: Form::of(&options.base(record.as_ref())?.0).read(&file)?,
-            is_about_critical: finding.map(|one| one.kind) == Outcome::Critical.kind(),
-            record,
             file,
+            case,
+            record,
+            is_about_critical,
         })
     }
 }
@@ -144,7 +161,7 @@ impl TargetOptions {
     pub fn open(&self, case: &Loaded, stop: &Arc<AtomicBool>) -> Result<(Box<dyn Device>, Wishes)> {
         let (mut settings, wishes) = self.settings(case.record.as_ref(), &case.file)?;
         android::prepare(&mut settings, 1)?;
-        Ok((open(&settings, case, stop)?, wishes))
+        Ok((self.start(&settings, case, stop)?, wishes))
     }
 
     /// The same with this source of coverage, whatever the flags and the record say.
@@ -158,11 +175,30 @@ impl TargetOptions {
         modes::require_local(&settings)?;
         settings.coverage = Some(coverage);
         settings.sysroot = None;
-        Ok((open(&settings, case, stop)?, wishes))
+        Ok((self.start(&settings, case, stop)?, wishes))
+    }
+
+    fn start(
+        &self,
+        settings: &Settings,
+        case: &Loaded,
+        stop: &Arc<AtomicBool>,
+    ) -> Result<Box<dyn Device>> {
+        if self.target.is_empty() {
+            console::notice(format_args!(
+                "target: {} (as in the campaign)",
+                console::shell_words(&settings.command)
+            ));
+        }
+        let device = target::open(settings, case.case.document.as_ref(), stop)?;
+        if let Some(record) = &case.record {
+            warn_of_changes(record, settings, &*device);
+        }
+        Ok(device)
     }
 
     /// The flags go before what a campaign recorded, and that before the defaults.
-    fn settings(&self, record: Option<&Record>, file: &Path) -> Result<(Settings, Wishes)> {
+    pub fn settings(&self, record: Option<&Record>, file: &Path) -> Result<(Settings, Wishes)> {
         let (base, wishes) = self.base(record)?;
         if base.command.is_empty() {
             let cause = format!(
@@ -172,12 +208,6 @@ impl TargetOptions {
             return Err(
                 Error::new(cause).cure("Name the application at the end of the command: -- TARGET")
             );
-        }
-        if self.target.is_empty() {
-            console::notice(format_args!(
-                "target: {} (as in the campaign)",
-                console::shell_words(&base.command)
-            ));
         }
         Ok((self.run.apply_to(base)?, self.run.wishes_over(wishes)))
     }
@@ -233,14 +263,6 @@ impl TargetOptions {
     }
 }
 
-fn open(settings: &Settings, case: &Loaded, stop: &Arc<AtomicBool>) -> Result<Box<dyn Device>> {
-    let device = target::open(settings, case.case.document.as_ref(), stop)?;
-    if let Some(record) = &case.record {
-        warn_of_changes(record, settings, &*device);
-    }
-    Ok(device)
-}
-
 pub fn warn_of_changes(record: &Record, settings: &Settings, device: &dyn Device) {
     for (name, now) in &device.description().surroundings {
         if let Some(then) = record.surroundings.get(name).filter(|then| *then != now) {
@@ -253,6 +275,11 @@ pub fn warn_of_changes(record: &Record, settings: &Settings, device: &dyn Device
     if !then.is_empty() && then != now {
         console::warning(format_args!(
             "this is another build of the target: the campaign's build ID was {then}, and here it is {now}"
+        ));
+    }
+    for name in record.lacks_in(settings) {
+        console::warning(format_args!(
+            "the campaign gave its target {name}, whose value is not in the finding; set it to have it here too"
         ));
     }
     let now = Liberties::of(settings).flags();

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use pixelfuzz_harness::{Error, Report, Result, printable};
 
+use crate::secrets::Redactor;
 use crate::triage::Bug;
 
 pub struct Junit {
@@ -26,8 +27,15 @@ impl Junit {
         })
     }
 
-    pub fn add(&mut self, file: &Path, time: Duration, report: &Report, bug: Option<&Bug>) {
-        let failure = bug.map(|bug| {
+    pub fn add(
+        &mut self,
+        file: &Path,
+        time: Duration,
+        report: &Report,
+        failure: Option<(&Bug, Redactor)>,
+    ) {
+        let failure = failure.map(|(bug, redactor)| {
+            let escape = |text: &str| escape(&redactor.scrub(text));
             let lines = report.remarks.iter().cloned().chain(bug.top_of_stack());
             format!(
                 "<failure type=\"{}\" message=\"{}\">{}</failure><system-err>{}</system-err>",

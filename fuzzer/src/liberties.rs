@@ -35,7 +35,8 @@ impl Liberties {
         ];
         let exposed = self.exposed.iter();
         all.into_iter()
-            .filter_map(|(is_given, flag)| is_given.then(|| flag.into()))
+            .filter_map(|(is_given, flag)| is_given.then_some(flag))
+            .map(String::from)
             .chain(exposed.map(|path| format!("--expose {}", shell_words([path]))))
             .collect()
     }

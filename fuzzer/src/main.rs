@@ -31,6 +31,7 @@ mod record;
 mod report;
 mod sanitizers;
 mod script_file;
+mod secrets;
 mod target;
 mod text_file;
 mod transcript;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use pixelfuzz_harness::android::Handset;
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Clock, Description, Outcome, Report};
+use pixelfuzz_harness::{Clock, Description, Message, Outcome, Report};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
@@ -202,12 +202,15 @@ proptest! {
     #[test]
     fn a_message_is_known_by_words_that_it_has(edits in edits(), first in 0..13_usize, count in 1..14_usize) {
         let lines: Vec<_> = OUTPUT.lines().skip(first).take(count).collect();
+        let output = String::from_utf8_lossy(&garble(lines.join("\n"), edits)).into_owned();
         let report = Report {
-            output: String::from_utf8_lossy(&garble(lines.join("\n"), edits)).into(),
+            messages: Message::all_in(&output),
+            last_words: output.clone(),
+            output,
             ..Report::of(Outcome::Crash(6))
         };
         let bugs = Examiner::new(&Description::of("app".into(), Clock::Real)).all(&report);
-        prop_assert!(bugs[1..].iter().all(|bug| report.output.contains(&bug.marks[0])));
+        prop_assert!(bugs[0].symptoms().all(|bug| report.output.contains(&bug.logged)));
     }
 
     #[test]

@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use crate::form::Form;
 use crate::liberties::Liberties;
+use crate::secrets;
 use crate::target::Wishes;
 use pixelfuzz_harness::case::{Action, read_limited};
 use pixelfuzz_harness::{
     Android, Clock, CoverageMode, Description, Driver, Error, Frames, Mode, Reset, Result,
-    Services, Settings,
+    Services, Settings, printable,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -30,7 +31,7 @@ pub struct Record {
     command: Vec<Word>,
     directory: Word,
     pub reset: Reset,
-    frames: Frames,
+    pub frames: Frames,
     clock: Clock,
     coverage: CoverageMode,
     cover: Vec<Word>,
@@ -54,6 +55,9 @@ pub struct Record {
     expose: Vec<Word>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     environment: Vec<(Word, Word)>,
+    /// The names of further variables, whose values a finding does not give away.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    secret_variables: Vec<Word>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     sysroot: Option<Word>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -259,6 +263,7 @@ impl Record {
                 .iter()
                 .map(|(name, value)| (name.into(), value.into()))
                 .collect(),
+            secret_variables: Vec::new(),
             sysroot: settings.sysroot.as_ref().map(Word::from),
             extension: settings.extension.clone(),
             crash_code: settings.crash_code,
@@ -282,6 +287,76 @@ impl Record {
             Self::load(folder).map_err(|cause| cannot_use(&folder.join(FILE_NAME), &cause))
         };
         folder.map(load).transpose()
+    }
+
+    /// What a finding says of its runs, which paint all frames. It has this `setup`, and no variable's value.
+    #[must_use]
+    pub fn for_finding(&self, setup: &[Action]) -> Self {
+        let (secret, plain): (Vec<_>, _) = (self.environment.iter().cloned())
+            .partition(|(name, _)| secrets::is_secret_variable(&OsString::from(name)));
+        Self {
+            frames: Frames::All,
+            setup: setup.iter().cloned().map(Line).collect(),
+            environment: plain,
+            secret_variables: secret.into_iter().map(|(name, _)| name).collect(),
+            ..self.clone()
+        }
+    }
+
+    /// Has later runs look for leaks, which the user has asked for in some way that is not on record.
+    pub fn detect_leaks(&mut self) {
+        let word = |text: &str| Word::Text(text.into());
+        if !self.secret_variables.contains(&word("ASAN_OPTIONS")) {
+            self.environment
+                .push((word("ASAN_OPTIONS"), word("detect_leaks=1")));
+        }
+    }
+
+    /// Gives that of a finding its secrets back, from the `campaign` that it is in or from the environment.
+    pub fn restore_secrets(&mut self, campaign: Option<&Path>) -> Result<()> {
+        let kept = campaign.and_then(|folder| Self::load(folder).ok());
+        for name in &self.secret_variables {
+            let kept = kept
+                .iter()
+                .flat_map(|kept| &kept.environment)
+                .find(|(other, _)| other == name);
+            let set = || {
+                std::env::var_os(OsString::from(name))
+                    .as_ref()
+                    .map(Word::from)
+            };
+            let value = kept.map(|(_, value)| value.clone()).or_else(set);
+            self.environment
+                .extend(value.map(|value| (name.clone(), value)));
+        }
+        campaign.map_or(Ok(()), |folder| {
+            secrets::restore(folder, self.setup.iter_mut().map(|line| &mut line.0))
+        })
+    }
+
+    /// The variables that the campaign gave its target, and that some settings lack.
+    pub fn lacks_in(&self, settings: &Settings) -> Vec<String> {
+        let names = self.secret_variables.iter().map(OsString::from);
+        let lacking =
+            names.filter(|name| !settings.environment.iter().any(|(other, _)| other == name));
+        lacking
+            .map(|name| printable(&name.to_string_lossy()))
+            .collect()
+    }
+
+    /// Whether a script meets the same application under both, as far as flags decide that.
+    pub fn starts_like(&self, other: &Self) -> bool {
+        let start = |record: &Self| {
+            let given = record.environment.len() + record.secret_variables.len();
+            (
+                record.command.clone(),
+                record.home.clone(),
+                record.setup.len(),
+                given,
+                record.network,
+            )
+        };
+        start(self) == start(other)
     }
 
     /// For a further device of the same campaign.

@@ -4,7 +4,6 @@ use std::fmt::Display;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::{Error, Result};
 
 fn cannot_write(path: &Path, cause: impl Display) -> Error {
@@ -46,6 +45,6 @@ pub fn check(output: &Path, input: Option<&Path>, is_script: bool) -> Result<()>
     tidied.map_err(|error| cannot_write(output, error))
 }
 
-pub fn save(path: &Path, case: &TestCase) -> Result<()> {
-    std::fs::write(path, case.to_bytes()).map_err(|error| cannot_write(path, error))
+pub fn save(path: &Path, bytes: &[u8]) -> Result<()> {
+    std::fs::write(path, bytes).map_err(|error| cannot_write(path, error))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use pixelfuzz_harness::android::AndroidDevice;
-use pixelfuzz_harness::case::Document;
+use pixelfuzz_harness::case::{Action, Document};
 use pixelfuzz_harness::self_check::SelfCheck;
 use pixelfuzz_harness::{
     Clock, CoverageMode, Device, Error, Frames, LocalDevice, Mode, Reset, Result, Settings,
@@ -95,6 +95,10 @@ pub fn open_quietly(
     document: Option<&Document>,
     stop: &Arc<AtomicBool>,
 ) -> Result<Box<dyn Device + Send>> {
+    settings
+        .setup
+        .iter()
+        .try_for_each(Action::require_secrets)?;
     if settings.android.is_some() {
         return Ok(Box::new(AndroidDevice::open(settings, stop.clone())?));
     }

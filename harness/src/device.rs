@@ -10,8 +10,8 @@ use crate::case::{Action, Document, TestCase};
 use crate::probe::Arrival;
 use crate::screen::{Screen, Shortcut};
 use crate::{
-    Clock, Comparison, Coverage, CoverageMode, Error, Focus, Frame, Frames, Observation, Outcome,
-    Reset, Result, Screenshot, Services, Site,
+    Clock, Comparison, Coverage, CoverageMode, Error, Focus, Frames, Message, Observation, Outcome,
+    Reset, Result, Screenshot, Services, Site, Stack,
 };
 
 /// What a device has found out about its target, and what it can do with it.
@@ -143,8 +143,19 @@ pub struct Report {
     pub output: String,
     /// A sentence for each action that could not do what it says.
     pub remarks: Vec<String>,
-    /// Where it crashed or hangs, innermost frame first, if that could be read.
-    pub stack: Vec<Frame>,
+    /// The last lines that it printed after its last action had begun.
+    pub last_words: String,
+    /// The failures that it has reported, in order.
+    pub messages: Vec<Message>,
+    /// How many `expect` lines were checked.
+    pub checks: usize,
+    /// Where it crashed or hangs, if that could be read.
+    pub stack: Stack,
+    /// Whether that is in a helper process.
+    pub is_in_helper: bool,
+    /// Whether it has exited with an error after an action that may have asked it to quit. A run that
+    /// reads the screen before each action can tell.
+    pub may_have_quit: bool,
     /// What the application has checked since [`Run::watch`], in order.
     pub observations: Vec<Observation>,
     /// Where a typed probe has got to.
@@ -160,7 +171,12 @@ impl Report {
             coverage: Coverage::default(),
             output: String::new(),
             remarks: Vec::new(),
-            stack: Vec::new(),
+            last_words: String::new(),
+            messages: Vec::new(),
+            checks: 0,
+            stack: Stack::default(),
+            is_in_helper: false,
+            may_have_quit: false,
             observations: Vec::new(),
             arrivals: Vec::new(),
         }
@@ -214,6 +230,9 @@ pub trait Device {
     /// the usual limit is stretched on a loaded machine.
     fn use_patience(&mut self, patience: Option<Duration>);
 
+    /// Says whether later runs follow a typed probe, which patches the target's code. At first they do.
+    fn use_probes(&mut self, _: bool) {}
+
     /// Gives later runs this document, if the target takes one.
     fn use_document(&mut self, document: &Document);
 
@@ -247,16 +266,15 @@ pub trait Device {
 
     /// Runs a whole test case.
     fn run(&mut self, case: &TestCase) -> Result<Report> {
-        persist(self, |device| {
-            let mut run = device.start_for(case)?;
-            for action in &case.actions {
-                if !run.step(action)?.goes_on {
-                    break;
-                }
-            }
-            run.settle()?;
-            run.finish()
-        })
+        let mut run = |looks| {
+            persist(self, |device| {
+                device.start_for(case)?.perform(&case.actions, looks)
+            })
+        };
+        match run(false)? {
+            report if report.may_have_quit => run(true),
+            report => Ok(report),
+        }
     }
 }
 
@@ -313,4 +331,18 @@ pub trait Run {
 
     /// Judges the application and ends it.
     fn finish(self: Box<Self>) -> Result<Report>;
+
+    /// Performs all the actions, and ends the run. If it `looks`, it reads the screen before each.
+    fn perform(mut self: Box<Self>, actions: &[Action], looks: bool) -> Result<Report> {
+        for action in actions {
+            if looks {
+                self.screen()?;
+            }
+            if !self.step(action)?.goes_on {
+                break;
+            }
+        }
+        self.settle()?;
+        self.finish()
+    }
 }

@@ -35,7 +35,7 @@ pub use local::{
 };
 pub use outcome::{Outcome, Resource};
 pub use pixelfuzz_instrumentation::coverage::{Coverage, Function, functions_of};
-pub use pixelfuzz_instrumentation::stack::{Frame, Source, Symbols};
+pub use pixelfuzz_instrumentation::stack::{Frame, Source, Stack, Symbols, python_call};
 pub use pixelfuzz_instrumentation::watch::{
     Check, Focus, Notation, Observation, Order, Relation, Site, is_cmplog_build,
 };
@@ -43,6 +43,6 @@ pub use pixelfuzz_instrumentation::{Comparison, release_when_unused};
 pub use screenshot::Screenshot;
 pub use services::{Service, Services};
 pub use settings::{Android, Clock, CoverageMode, Driver, Frames, HANG, Mode, Reset, Settings};
-pub use target::with_file;
+pub use target::{Message, Topic, with_file};
 pub use workshop::{Capture, Job, Reply};
 pub use x_error::x_error;

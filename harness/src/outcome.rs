@@ -17,8 +17,9 @@ pub enum Outcome {
     Exit(i32),
     /// It got this fatal signal and did not recover.
     Crash(i32),
-    /// It has exited with the status that the user counts as a crash.
-    CrashCode(i32),
+    /// It has exited with an error that no quit has asked for, after a panic, or with the status that
+    /// the user counts as a crash.
+    ErrorExit(i32),
     /// It has exited over an error from the X server.
     XError,
     /// Android has ended it over an exception that it did not catch.
@@ -39,6 +40,8 @@ pub enum Outcome {
     Untypable,
     /// An `expect` line does not hold.
     Unmet,
+    /// It has quit before an `expect` line. Only a replay says this.
+    Unchecked,
     /// It has logged a critical message. That ends no run, so no device says this.
     Critical,
     /// It has taken a typed probe for code. No device says this either.
@@ -71,13 +74,16 @@ impl Outcome {
     /// What an exit status means.
     pub fn of_status(status: ExitStatus) -> Self {
         match status.signal() {
-            // These ask a program to quit, and some programs quit by sending one to themselves.
-            Some(signal @ (libc::SIGTERM | libc::SIGINT | libc::SIGHUP)) => {
-                Self::Exit(128 + signal)
-            }
+            Some(signal) if Self::is_status_of_quit(128 + signal) => Self::Exit(128 + signal),
             Some(signal) => Self::Crash(signal),
             None => Self::Exit(status.code().unwrap_or(0)),
         }
+    }
+
+    /// Whether a shell would give this status for a signal that asks a program to quit. Some programs
+    /// quit by sending one to themselves.
+    pub(crate) fn is_status_of_quit(code: i32) -> bool {
+        matches!(code - 128, libc::SIGTERM | libc::SIGINT | libc::SIGHUP)
     }
 
     /// `ok`, `exit`, `crash`, `hang` or `failed`.
@@ -86,7 +92,7 @@ impl Outcome {
             Self::Ok => "ok",
             Self::Exit(_) => "exit",
             Self::Crash(_)
-            | Self::CrashCode(_)
+            | Self::ErrorExit(_)
             | Self::XError
             | Self::Exception
             | Self::OutOf(_) => "crash",
@@ -94,6 +100,7 @@ impl Outcome {
             Self::NoWidget
             | Self::Untypable
             | Self::Unmet
+            | Self::Unchecked
             | Self::Critical
             | Self::Injection(_) => "failed",
         }
@@ -104,7 +111,7 @@ impl Outcome {
         match self {
             Self::Ok | Self::Exit(_) => None,
             Self::Crash(signal) => Some(signal_name(signal)),
-            Self::CrashCode(code) => Some(format!("exit-{code}")),
+            Self::ErrorExit(code) => Some(format!("exit-{code}")),
             Self::XError => Some("x-error".into()),
             Self::OutOf(resource) => Some(format!("out-of-{resource:?}").to_lowercase()),
             Self::Exception => Some("exception".into()),
@@ -114,9 +121,17 @@ impl Outcome {
             Self::Slow => Some("slow".into()),
             Self::Deadlock => Some("deadlock".into()),
             Self::NoWidget => Some("no-widget".into()),
-            Self::Unmet => Some("expect".into()),
+            Self::Unmet | Self::Unchecked => Some("expect".into()),
             Self::Critical => Some("critical".into()),
             Self::Injection(sink) => Some(format!("{sink:?}-injection").to_lowercase()),
+        }
+    }
+
+    /// The status of an exit, with an error or without.
+    pub fn exit_code(self) -> Option<i32> {
+        match self {
+            Self::Exit(code) | Self::ErrorExit(code) => Some(code),
+            _ => None,
         }
     }
 

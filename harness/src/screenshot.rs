@@ -74,6 +74,17 @@ impl Screenshot {
         }
     }
 
+    /// Paints an area grey.
+    pub fn cover(&mut self, area: Area) {
+        let width = usize::from(self.width);
+        for (index, pixel) in self.bytes.chunks_mut(4).enumerate() {
+            let place = (i16::try_from(index % width), i16::try_from(index / width));
+            if matches!(place, (Ok(x), Ok(y)) if area.contains((x, y))) {
+                pixel[..3].fill(96);
+            }
+        }
+    }
+
     /// The same in another size, shrunk if need be, with black to its right and below.
     pub(crate) fn fitted(&self, width: u16, height: u16) -> Self {
         let stride = self.width.div_ceil(width).max(self.height.div_ceil(height));
@@ -110,7 +121,7 @@ impl Screenshot {
     }
 
     /// Reads a PNG file with eight bits for each of red, green and blue.
-    pub(crate) fn of_png(file: &[u8]) -> Option<Self> {
+    pub fn of_png(file: &[u8]) -> Option<Self> {
         let mut reader = png::Decoder::new(io::Cursor::new(file)).read_info().ok()?;
         let size = (
             reader.info().width.try_into().ok()?,

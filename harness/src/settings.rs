@@ -238,7 +238,7 @@ impl Settings {
     /// What an outcome is to the user.
     pub fn judge(&self, outcome: Outcome) -> Outcome {
         match outcome {
-            Outcome::Exit(code) if self.crash_code == Some(code) => Outcome::CrashCode(code),
+            Outcome::Exit(code) if self.crash_code == Some(code) => Outcome::ErrorExit(code),
             _ => outcome,
         }
     }

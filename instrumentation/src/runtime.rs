@@ -114,7 +114,7 @@ impl Runtime {
         shared.sample.modules.set(&[]);
         self.release_frames();
         shared.application.store(0, SeqCst);
-        shared.fault.store(0, SeqCst);
+        self.forgive_fault();
         shared.held.store(0, SeqCst);
         shared.hold_before_main.store(false, SeqCst);
         shared.arm_before_main.store(false, SeqCst);
@@ -233,19 +233,42 @@ impl Runtime {
         self.shared().serve_forks.store(true, SeqCst);
     }
 
-    /// The instruction at which the last fault happened.
-    pub fn fault_address(&self) -> u64 {
-        self.shared().sample.registers[pixelfuzz_protocol::REGISTERS - 1].load(SeqCst)
-    }
-
     /// A fatal signal that the application received and has not recovered from.
     pub fn fault(&self) -> Option<i32> {
         Some(self.shared().fault.load(SeqCst)).filter(|signal| (1..32).contains(signal))
     }
 
-    /// Takes a fault off the record.
+    /// Takes all that has gone wrong off the record: faults, an exit, and messages.
     pub fn forgive_fault(&self) {
         self.shared().fault.store(0, SeqCst);
+        self.shared().has_exited.store(false, SeqCst);
+        self.forget_events();
+    }
+
+    /// Drops the samples of messages and of helpers' faults.
+    pub fn forget_events(&self) {
+        self.shared().messages.clear();
+        self.shared().helper_faults.clear();
+    }
+
+    /// A digest of the messages that have left samples, if any has.
+    pub fn message_digest(&self) -> Option<u64> {
+        let places = self.shared().messages.iter().map(|event| {
+            // The depth of the stack tells most callers apart, and costs nothing.
+            let depth = event.sample.stack.bytes().count() as u64;
+            event.cause.load(SeqCst) ^ depth
+        });
+        places.reduce(|digest, next| digest.rotate_left(7) ^ next)
+    }
+
+    /// Has the application leave a sample as it exits with an error.
+    pub fn sample_exits(&self) {
+        self.shared().samples_exits.store(true, SeqCst);
+    }
+
+    /// Whether it has left one.
+    pub fn has_exit_sample(&self) -> bool {
+        self.shared().has_exited.load(SeqCst)
     }
 
     /// Makes the application sleep before `main`, until the next [`Self::clear`].

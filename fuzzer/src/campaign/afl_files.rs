@@ -45,7 +45,7 @@ pub fn stats(progress: &Progress) -> String {
     let arguments: Vec<_> = std::env::args_os()
         .map(|word| word.to_string_lossy().into_owned())
         .collect();
-    let fields: [(&str, &dyn std::fmt::Display); 47] = [
+    let fields: [(&str, &dyn std::fmt::Display); 48] = [
         ("start_time", &unix_time(Some(progress.started_at))),
         ("last_update", &unix_time(Some(SystemTime::now()))),
         ("run_time", &progress.elapsed().as_secs()),
@@ -94,6 +94,7 @@ pub fn stats(progress: &Progress) -> String {
         ("findings_confirmed", &findings(Status::Confirmed)),
         ("findings_pending", &findings(Status::Pending)),
         ("findings_unconfirmed", &findings(Status::Unconfirmed)),
+        ("findings_fixed", &findings(Status::Fixed)),
         ("slow_work", &findings(Status::Slow)),
         (
             "triage_time",

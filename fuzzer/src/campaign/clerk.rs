@@ -1,6 +1,6 @@
 //! What a campaign does about the bugs that its runs show, and how much time it gives them.
 //!
-//! Each worker has a clerk. The lead's has the triage, and the others send it what they see.
+//! Each worker has a clerk. The lead's has the triage, and all send it what they see.
 
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::{Description, Device, Outcome, Report, Result};
 
+use super::folder::Place;
 use super::keeper::Origin;
 use super::{Campaign, lock};
 use crate::console;
@@ -50,15 +51,13 @@ enum Desk<'a> {
         inbox: Receiver<Sighting>,
         has_taken_up: bool,
     },
-    Hand {
-        examiner: Examiner,
-        outbox: Sender<Sighting>,
-    },
+    Hand(Box<Examiner>),
 }
 
 pub struct Clerk<'a> {
     campaign: &'a Campaign<'a>,
     desk: Desk<'a>,
+    outbox: Sender<Sighting>,
 }
 
 pub fn is_restless(outcome: Outcome) -> bool {
@@ -69,6 +68,7 @@ impl<'a> Clerk<'a> {
     pub fn of_lead(
         campaign: &'a Campaign<'a>,
         triage: Triage<'a>,
+        outbox: Sender<Sighting>,
         inbox: Receiver<Sighting>,
     ) -> Self {
         let desk = Desk::Lead {
@@ -76,7 +76,11 @@ impl<'a> Clerk<'a> {
             inbox,
             has_taken_up: false,
         };
-        Self { campaign, desk }
+        Self {
+            campaign,
+            desk,
+            outbox,
+        }
     }
 
     pub fn of_hand(
@@ -88,21 +92,23 @@ impl<'a> Clerk<'a> {
         examiner.has_invariants = true;
         Self {
             campaign,
-            desk: Desk::Hand { examiner, outbox },
+            desk: Desk::Hand(Box::new(examiner)),
+            outbox,
         }
     }
 
     fn examiner(&mut self) -> &mut Examiner {
         match &mut self.desk {
             Desk::Lead { triage, .. } => &mut triage.examiner,
-            Desk::Hand { examiner, .. } => examiner,
+            Desk::Hand(examiner) => examiner,
         }
     }
 
-    fn triage(&mut self) -> Option<&mut Triage<'a>> {
+    /// Only the lead has it.
+    pub fn triage(&mut self) -> Option<&mut Triage<'a>> {
         match &mut self.desk {
             Desk::Lead { triage, .. } => Some(triage),
-            Desk::Hand { .. } => None,
+            Desk::Hand(_) => None,
         }
     }
 
@@ -142,10 +148,6 @@ impl<'a> Clerk<'a> {
         }
         let mut bugs = self.examiner().all(report);
         bugs.retain(|bug| !bug.outcome.is_misfit());
-        // Messages before a crash are mostly its forebodings.
-        if report.outcome.is_crash_or_hang() {
-            bugs.truncate(1);
-        }
         for bug in bugs {
             // The lead may be busy for seconds, and a kill in that time must lose no bug.
             let (is_first, story) = (self.remember(&bug), self.campaign.story(origin));
@@ -158,24 +160,20 @@ impl<'a> Clerk<'a> {
                 true => File::Offered(case.clone(), story),
                 false => File::None,
             };
-            self.enter(Sighting {
+            // If the lead is gone, the campaign is ending with its error.
+            let _ = self.outbox.send(Sighting {
                 script: script(&bug),
                 output: report.output.clone(),
                 bug,
                 file,
-            })?;
+            });
         }
         Ok(())
     }
 
-    fn enter(&mut self, sighting: Sighting) -> Result<()> {
-        let triage = match &mut self.desk {
-            Desk::Lead { triage, .. } => triage,
-            Desk::Hand { outbox, .. } => {
-                // If the lead is gone, the campaign is ending with its error.
-                let _ = outbox.send(sighting);
-                return Ok(());
-            }
+    fn enter(&mut self, device: Option<&mut dyn Device>, sighting: Sighting) -> Result<()> {
+        let Desk::Lead { triage, .. } = &mut self.desk else {
+            return Ok(());
         };
         let Sighting {
             bug,
@@ -184,9 +182,8 @@ impl<'a> Clerk<'a> {
             file,
         } = sighting;
         let seconds = self.campaign.progress().elapsed().as_secs();
-        let Some((index, is_new_way)) = triage.sight(&bug, &script, &output, seconds)? else {
-            return Ok(());
-        };
+        let (index, is_new_way) = triage.sight(device, &bug, &script, (&output, seconds))?;
+        let index = triage.docket.principal(index);
         let group = &mut triage.docket.groups[index];
         let path = match file {
             File::Saved(path) => Some(path),
@@ -206,7 +203,7 @@ impl<'a> Clerk<'a> {
         Ok(())
     }
 
-    /// Goes on with the findings of a resumed campaign, and with the crashes and hangs that are in none.
+    /// Goes on with the findings of a resumed campaign, and with the crashes and hangs that may be in none.
     pub fn take_up(&mut self, device: &mut dyn Device) -> Result<()> {
         let campaign = self.campaign;
         let Desk::Lead {
@@ -221,15 +218,25 @@ impl<'a> Clerk<'a> {
         campaign.progress().findings = triage.findings().into();
         let old = triage.shelf.clone();
         let mut loose = campaign.plan.earlier_failures.clone();
-        loose.retain(|path| !old.iter().any(|(finding, _)| finding.files.contains(path)));
-        for (finding, case) in old
-            .iter()
-            .filter(|(one, _)| one.confirmed || one.is_unfinished())
-        {
-            if !campaign.is_over() {
-                let report = device.run(case)?;
-                campaign.progress().covered.add(&report.coverage);
-                triage.take_up(finding, case, &report)?;
+        // An earlier version may have taken the crashes of several bugs for one finding's.
+        loose.retain(|path| {
+            path.starts_with(Place::Crashes.name())
+                || !old.iter().any(|(finding, _)| finding.files.contains(path))
+        });
+        // A gate must not fail on what has been fixed, so the search's limits do not cut this short.
+        let mut reports = Vec::new();
+        for (finding, case) in old.iter().take_while(|_| !campaign.is_stopped()) {
+            let report = triage.recheck(device, finding, case)?;
+            campaign.progress().covered.add(&report.coverage);
+            reports.push((report, case));
+        }
+        // An edit may have turned one bug into another.
+        for (report, case) in reports {
+            let mut bugs = triage.examiner.all(&report);
+            bugs.retain(|bug| !bug.outcome.is_misfit() && triage.docket.position(bug).is_none());
+            for bug in bugs {
+                let seconds = campaign.progress().elapsed().as_secs();
+                triage.sight(Some(device), &bug, case, (&report.output, seconds))?;
             }
         }
         lock(&campaign.bugs).extend(triage.docket.groups.iter().map(|group| group.bug.clone()));
@@ -257,22 +264,32 @@ impl<'a> Clerk<'a> {
         else {
             return Ok(());
         };
+        let is_filed = |triage: &mut Triage| {
+            let index = triage.docket.position(&bug);
+            index.is_some_and(|index| triage.docket.groups[index].files.contains(&path))
+        };
+        if self.triage().is_some_and(is_filed) {
+            return Ok(());
+        }
         self.remember(&bug);
         let script = case.with_actions(case.actions.clone());
-        self.enter(Sighting {
-            bug,
-            script,
-            output: report.output,
-            file: File::Saved(path),
-        })
+        self.enter(
+            Some(device),
+            Sighting {
+                bug,
+                script,
+                output: report.output,
+                file: File::Saved(path),
+            },
+        )
     }
 
-    /// Takes in what the other workers have seen.
-    pub fn read_inbox(&mut self) -> Result<()> {
+    /// Takes in what the workers have seen. The device shows which of their texts are secret.
+    pub fn read_inbox(&mut self, mut device: Option<&mut dyn Device>) -> Result<()> {
         while let Desk::Lead { inbox, .. } = &self.desk
             && let Ok(sighting) = inbox.try_recv()
         {
-            self.enter(sighting)?;
+            self.enter(device.as_mut().map(|device| &mut **device as _), sighting)?;
         }
         Ok(())
     }
@@ -304,7 +321,7 @@ impl<'a> Clerk<'a> {
         if self.triage().is_none() {
             return Ok(false);
         }
-        self.read_inbox()?;
+        self.read_inbox(Some(device))?;
         let (elapsed, spent) = {
             let progress = self.campaign.progress();
             (progress.since_start(), progress.triage_time)

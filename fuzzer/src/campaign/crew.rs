@@ -12,7 +12,7 @@ use rustix::thread::{CpuSet, sched_setaffinity};
 use super::clerk::Clerk;
 use super::exchange::Exchange;
 use super::worker::Worker;
-use super::{Campaign, actions, bytes};
+use super::{Campaign, actions, bytes, seeds};
 use crate::findings::{Cabinet, Finding};
 use crate::triage::Triage;
 use crate::{console, target};
@@ -31,18 +31,14 @@ pub fn work(
     let (plan, description) = (campaign.plan, &device.description().clone());
     let exchange = Exchange::open(campaign)?;
     let exchange = exchange.as_ref();
-    let cabinet = Cabinet {
-        folder: campaign.folder,
-        record: campaign.record,
-        settings: plan.settings.clone(),
-        description: description.clone(),
-        known: &plan.known,
-    };
+    let (folder, settings) = (campaign.folder, plan.settings.clone());
+    let cabinet = Cabinet::open(folder, campaign.record, settings, description, &plan.known)?;
     let open = |settings| -> Result<Box<dyn Device + Send>> {
         target::open_quietly(settings, plan.document.as_ref(), campaign.stop)
     };
     let mut triage = Triage::new(&*device, cabinet, &open, campaign.stop);
     triage.shelf = old;
+    triage.unsearched = Some(seeds::written_by_user(&plan.seeds));
     let fail = |_: &Error| {
         campaign.has_failed.store(true, Ordering::Relaxed);
         campaign.is_over();
@@ -62,16 +58,18 @@ pub fn work(
                 })
             })
             .collect();
-        drop(outbox);
 
-        let clerk = Clerk::of_lead(campaign, triage, inbox);
+        let clerk = Clerk::of_lead(campaign, triage, outbox, inbox);
         let mut lead = Worker::new(campaign, 0, clerk, exchange).inspect_err(fail)?;
         let mut device = Some(device);
         let mut result = live(&mut lead, &mut device, description).inspect_err(fail);
         for hand in hands {
             result = result.and(hand.join().unwrap_or_else(|_| Err(panicked())));
         }
-        result = result.and(lead.clerk.read_inbox());
+        result = result.and(
+            lead.clerk
+                .read_inbox(device.as_mut().map(|device| &mut **device as _)),
+        );
         if let (Ok(()), Some(device)) = (&result, &mut device) {
             result = lead.clerk.finish(&mut **device);
         }

@@ -132,6 +132,7 @@ pub fn run(
     // An interruption shows as a failure of the run that it cut short.
     if !campaign.is_stopped() {
         searched?;
+        invariants::require_checked(&plan.invariants)?;
     }
     Ok(progress.findings.iter().any(Finding::fails))
 }

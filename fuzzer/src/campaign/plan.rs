@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pixelfuzz_harness::case::{Action, Document, Expectation};
+use pixelfuzz_harness::case::{Action, Document};
 use pixelfuzz_harness::{Coverage, Settings};
 
+use super::invariants::Invariant;
 use super::progress::Progress;
 use super::{Network, Seed};
 use crate::action_set::ActionSet;
@@ -29,7 +30,7 @@ pub struct Plan {
     pub action_set: Option<Arc<ActionSet>>,
     /// Of a document or an input.
     pub most_bytes: usize,
-    pub invariants: Vec<Expectation>,
+    pub invariants: Vec<Invariant>,
     pub known: Known,
     pub heuristics: Heuristics,
     pub settings: Settings,

@@ -41,11 +41,33 @@ pub struct Seed {
     pub case: TestCase,
 }
 
+/// Those that are neither built in nor from a campaign's queue, and so may have passwords in them.
+pub fn written_by_user(seeds: &[Seed]) -> Vec<TestCase> {
+    let built_in = starters().unwrap_or_default();
+    let is_written = |seed: &&Seed| {
+        !seed.name.contains(",op:")
+            && seed.case.raw.is_none()
+            && !built_in
+                .iter()
+                .any(|one| one.case.actions == seed.case.actions)
+    };
+    seeds
+        .iter()
+        .filter(is_written)
+        .map(|seed| seed.case.clone())
+        .collect()
+}
+
 /// The `earlier` seeds of a resumed campaign and the user's, or else the built-in ones. With
 /// actions, the empty case comes first.
 pub fn seeds(folder: Option<&Path>, earlier: &[Seed], plan: &Plan) -> Result<Vec<Seed>> {
     let (form, strategy) = (plan.form(), plan.strategy);
     let mut seeds = folder.map_or(Ok(Vec::new()), |folder| load(folder, form))?;
+    let mut actions = seeds
+        .iter()
+        .chain(earlier)
+        .flat_map(|seed| &seed.case.actions);
+    actions.try_for_each(Action::require_secrets)?;
     let old_names: HashSet<_> = earlier.iter().map(|old| &old.name).collect();
     seeds.retain(|seed| !old_names.contains(&seed_name(&seed.name)));
     let is_unseeded = seeds.is_empty() && earlier.is_empty();

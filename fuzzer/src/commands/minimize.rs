@@ -65,7 +65,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         &mut *device,
         Wishes {
             reset: restart,
-            ..wishes
+            frames: wishes.frames.filter(|_| loaded.record.is_none()),
         },
     )?;
     let original = reproduce(&mut *device, &mut examiner, &loaded.case)?.ok_or_else(|| {
@@ -121,9 +121,10 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         _ => size_in_words(&best),
     };
     let lengths = format!("{kept} of {}", size_in_words(&loaded.case));
+    let bytes = best.to_bytes_with(original.bug.is_critical_message());
     match &arguments.output {
-        Some(path) => script_file::save(path, &best)?,
-        None => _ = console::raw_result(&best.to_bytes())?,
+        Some(path) => script_file::save(path, &bytes)?,
+        None => _ = console::raw_result(&bytes)?,
     }
     match result {
         Ok(Some(bug)) => console::notice(format_args!("kept {lengths}, for: {bug}")),

@@ -72,7 +72,10 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
             "nothing was done, so {name} has not been written"
         ));
     } else {
-        script_file::save(&arguments.output, &TestCase::of_actions(actions.clone()))?;
+        script_file::save(
+            &arguments.output,
+            &TestCase::of_actions(actions.clone()).to_bytes(),
+        )?;
         console::notice(format_args!(
             "{name} has {}",
             count(actions.len(), "action", "actions")
@@ -124,7 +127,10 @@ fn follow(
                 return Ok(());
             }
             for action in transcript.take(input, &run.screen()?) {
-                script_file::save(output, &TestCase::of_actions(transcript.actions.clone()))?;
+                script_file::save(
+                    output,
+                    &TestCase::of_actions(transcript.actions.clone()).to_bytes(),
+                )?;
                 if !run.step(&action)?.goes_on {
                     return Ok(());
                 }

@@ -6,13 +6,16 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use clap::{Args, value_parser};
-use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::x11::Mirror;
-use pixelfuzz_harness::{CoverageMode, Device, Error, Outcome, Report, Result, printable};
+use pixelfuzz_harness::{
+    CoverageMode, Device, Error, Outcome, Report, Result, Settings, printable,
+};
 
 use crate::cases::{self, Loaded, TargetOptions};
 use crate::junit::Junit;
-use crate::triage::{Bug, Examiner};
+use crate::secrets::Redactor;
+use crate::triage::{Bug, Examiner, masked_texts};
 use crate::{Status, console, debugger, findings, target, viewing};
 
 /// With `.png`, this is all that a file system allows.
@@ -72,9 +75,16 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     }
     let mut junit = arguments.junit.as_deref().map(Junit::new).transpose()?;
 
-    let (mut status, mut is_read) = (Status::Success, true);
+    let (mut status, mut is_read, mut doubt) = (Status::Success, true, None);
     'all: for group in cases.chunk_by(|one, other| one.record == other.record) {
         let (mut device, wishes) = arguments.options.open(&group[0], stop)?;
+        let (settings, _) = arguments
+            .options
+            .settings(group[0].record.as_ref(), &group[0].file)?;
+        let lacking = group[0]
+            .record
+            .as_ref()
+            .and_then(|record| record.lacks_in(&settings).pop());
         if arguments.widgets && device.description().toolkit.is_none() {
             console::notice(
                 "the target has no GTK or Qt widgets, so only its X windows are listed",
@@ -93,24 +103,79 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
             .flat_map(|one| std::iter::repeat_n(one, repeat))
         {
             let began = Instant::now();
-            let report = arguments.replay(&mut *device, case, file, mirror.as_ref())?;
-            let bugs = examiner.all(&report);
-            let counts = |bug: &&Bug| {
-                bug.outcome != Outcome::Critical || arguments.criticals || *is_about_critical
-            };
-            let bug = bugs.first().filter(counts);
-            if bug.is_some() {
-                status = Status::Finding;
+            let mut report = arguments.replay(&mut *device, case, file, mirror.as_ref())?;
+            if report.may_have_quit {
+                report = device.run(case)?;
+            }
+            note_unchecked(&mut report, case);
+            let (time, bugs) = (began.elapsed(), examiner.all(&report));
+            let counts_criticals = arguments.criticals || *is_about_critical;
+            let bug = bugs
+                .iter()
+                .find(|bug| counts_criticals || !bug.is_critical_message());
+            match (bug, &lacking) {
+                (Some(_), _) => status = Status::Finding,
+                (None, Some(name)) => doubt = Some(cannot_tell(file, name)),
+                (None, None) => {}
             }
             is_read = is_read && arguments.print(file, case, &report, bug, &bugs)?;
             match &mut junit {
-                Some(junit) => junit.add(file, began.elapsed(), &report, bug),
+                Some(junit) => {
+                    let failure = bug
+                        .map(|bug| Ok::<_, Error>((bug, redactor(&mut *device, case, &settings)?)));
+                    junit.add(file, time, &report, failure.transpose()?);
+                }
                 None if !is_read => break 'all,
                 None => {}
             }
         }
     }
-    junit.map_or(Ok(()), Junit::save).map(|()| status)
+    junit.map_or(Ok(()), Junit::save)?;
+    doubt
+        .filter(|_| matches!(status, Status::Success))
+        .map_or(Ok(status), Err)
+}
+
+/// A script has not passed if the application has quit before its checks.
+fn note_unchecked(report: &mut Report, case: &TestCase) {
+    let mut checks = case
+        .actions
+        .iter()
+        .filter(|action| matches!(action, Action::Expect(_)));
+    if let (Outcome::Exit(code), Some(line)) = (report.outcome, checks.nth(report.checks)) {
+        let remark =
+            format!("`{line}`: the application has exited with status {code} before this line");
+        report.remarks.push(remark);
+        report.outcome = Outcome::Unchecked;
+    }
+}
+
+fn cannot_tell(file: &Path, variable: &str) -> Error {
+    Error::new(format!(
+        "{} has not shown its bug, but it may need the variable {variable}",
+        file.display()
+    ))
+    .cure(format!(
+        "Set {variable} as it was in the campaign, or to any value if it no longer matters."
+    ))
+}
+
+/// Results go to a build server, where others read them.
+fn redactor(device: &mut dyn Device, case: &TestCase, settings: &Settings) -> Result<Redactor> {
+    let mut redactor = Redactor::of(settings);
+    redactor.add_variables(&case.actions);
+    let of_setup = settings
+        .setup
+        .iter()
+        .flat_map(Action::parts)
+        .filter_map(Action::typed);
+    for text in of_setup
+        .map(String::from)
+        .chain(masked_texts(device, case)?)
+    {
+        redactor.add_typed("SECRET", &text);
+    }
+    Ok(redactor)
 }
 
 fn cannot_save(path: &Path, error: &std::io::Error) -> Error {
@@ -225,7 +290,8 @@ impl Arguments {
             ..
         } = report;
         let outcome = bug.map_or(outcome, |bug| &bug.outcome);
-        let criticals = all.iter().filter(|bug| bug.outcome == Outcome::Critical);
+        let symptoms = all.iter().flat_map(Bug::symptoms);
+        let criticals = symptoms.filter(|bug| bug.outcome == Outcome::Critical);
         let criticals: Vec<_> = criticals.filter_map(|bug| bug.message.as_ref()).collect();
         if self.json {
             return console::result(serde_json::json!({
@@ -233,7 +299,7 @@ impl Arguments {
                 "outcome": outcome.name(),
                 "kind": bug.map(|bug| &bug.kind),
                 "signal": outcome.signal(),
-                "exit_code": if let Outcome::Exit(code) = outcome { Some(code) } else { None },
+                "exit_code": outcome.exit_code(),
                 "actions": actions,
                 "coverage_hash": format!("{:016x}", coverage.hash()),
                 "coverage_count": coverage.0.len(),

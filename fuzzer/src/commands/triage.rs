@@ -76,17 +76,13 @@ impl Arguments {
         cases::warn_of_changes(old, &settings, &*device);
         let (reset, frames) = target::obey(&mut *device, self.run.wishes_over(old.wishes()))?;
         let record = Record::new(&settings, device.description(), reset, frames);
-        let cabinet = Cabinet {
-            folder,
-            record: &record,
-            settings: record.own_settings(&settings),
-            description: device.description().clone(),
-            known: &Known::of(pending),
-        };
+        let (own, known) = (record.own_settings(&settings), Known::of(pending));
+        let cabinet = Cabinet::open(folder, &record, own, device.description(), &known)?;
         let open = |settings| target::open_quietly(settings, document, stop);
         let mut triage = Triage::new(&*device, cabinet, &open, stop);
+        triage.shelf = pending.iter().cloned().zip(cases.clone()).collect();
         for (finding, case) in pending.iter().zip(&cases) {
-            triage.take_up(finding, case, &device.run(case)?)?;
+            triage.recheck(&mut *device, finding, case)?;
         }
         let (budget, mut meter) = (
             Budget {

@@ -1,4 +1,4 @@
-//! Writing the folders of a campaign's findings.
+//! Writing the folders of a campaign's findings. They are for sharing, so no secret goes into them.
 
 use std::fs;
 use std::io;
@@ -9,12 +9,13 @@ use pixelfuzz_harness::{Description, Error, Mode, Result, Settings};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use super::{
-    FILE_NAME, FOLDER, Finding, Known, OUTPUT, SCRIPT, Severity, Status, Step, VERSION, adb, input,
-    shell, words, xdotool,
+    FILE_NAME, FOLDER, Finding, Known, MERGED, OUTPUT, SCRIPT, Severity, Status, Step, Symptom,
+    VERSION, adb, input, shell, words, xdotool,
 };
 use crate::campaign::Folder;
 use crate::record::Record;
-use crate::triage::{Group, Stop};
+use crate::secrets::Secrets;
+use crate::triage::{Call, Group, Stop};
 
 const REPRODUCER: &str = "reproduce.sh";
 
@@ -24,30 +25,74 @@ pub struct Cabinet<'a> {
     pub settings: Settings,
     pub description: Description,
     pub known: &'a Known,
+    pub secrets: Secrets,
 }
 
-impl Cabinet<'_> {
+impl<'a> Cabinet<'a> {
+    pub fn open(
+        folder: &'a Folder,
+        record: &'a Record,
+        settings: Settings,
+        description: &Description,
+        known: &'a Known,
+    ) -> Result<Self> {
+        Ok(Self {
+            secrets: Secrets::open(folder.path(), &settings)?,
+            description: description.clone(),
+            folder,
+            record,
+            settings,
+            known,
+        })
+    }
+
     pub fn describe(&self, group: &Group) -> Finding {
-        let (bug, mut run) = (&group.bug, self.record.clone());
+        let (bug, mut run) = (&group.bug, self.record.for_finding(&self.settings.setup));
+        if bug.kind == "leak" {
+            run.detect_leaks();
+        }
+        let redactor = self.secrets.redactor(&group.case.actions);
+        let scrub = |text: &String| redactor.scrub(text);
+        let call = |call: &Call| Call {
+            file: call.file.as_ref().map(scrub),
+            module: scrub(&call.module),
+            ..call.clone()
+        };
+        let step = |step: &Step| Step {
+            words: scrub(&step.words),
+            ..step.clone()
+        };
+        let symptoms = bug
+            .followers
+            .iter()
+            .map(Symptom::of)
+            .chain(group.merged.clone());
+        let symptom = |one: Symptom| Symptom {
+            title: scrub(&one.title),
+            signature: scrub(&one.signature),
+            ..one
+        };
         Finding {
             version: VERSION,
             id: bug.id(),
-            title: bug.to_string(),
-            signature: bug.signature(),
+            title: scrub(&bug.to_string()),
+            signature: scrub(&bug.signature()),
             outcome: bug.outcome.name().into(),
             kind: bug.kind.clone(),
             signal: bug.outcome.signal(),
             severity: Severity::of(bug.outcome),
-            message: bug.message.clone(),
+            message: bug.message.as_ref().map(scrub),
             status: group.status,
             confirmed: group.status == Status::Confirmed,
             replays: group.replays,
             rests_on: group.rests_on,
-            known: self.known.has(group),
+            known: group.is_known,
             actions: group.case.actions.len(),
             minimal: group.is_minimal,
-            steps: group.steps.clone(),
-            stack: bug.stack.clone(),
+            steps: group.steps.iter().map(step).collect(),
+            stack: bug.stack.iter().map(call).collect(),
+            merged: symptoms.map(symptom).collect(),
+            merged_into: group.merged_into.clone(),
             blamed: bug.innocent,
             sightings: group.sightings,
             first_seen_seconds: group.first_seen,
@@ -64,9 +109,11 @@ impl Cabinet<'_> {
 
     /// Writes a group's folder anew. The `story` is what the set-up and its own actions found on the screen.
     pub fn file(&self, group: &mut Group, story: Option<(&[Stop], &[Stop])>) -> Result<()> {
+        let redactor = self.secrets.redactor(&group.case.actions);
+        let script = group.case.to_bytes_with(group.bug.is_critical_message());
         let mut files = vec![
-            (SCRIPT.to_owned(), group.case.to_bytes()),
-            (OUTPUT.into(), group.output.clone().into()),
+            (SCRIPT.to_owned(), script),
+            (OUTPUT.into(), redactor.scrub(&group.output).into()),
         ];
         if let Some(document) = group
             .case
@@ -106,8 +153,14 @@ impl Cabinet<'_> {
                 (_, Mode::File) => input::script(&group.bug, &settings)?,
                 _ => xdotool::script(group, &settings, setup, stops)?,
             };
+            // Its other lines have the command and its paths, which must stay as they are.
+            let lines = script.split_inclusive('\n').map(|line| match line {
+                _ if line.starts_with("# ") || line.contains("judge() {") => redactor.scrub(line),
+                _ => line.into(),
+            });
+            let script: String = lines.collect();
             files.extend([
-                ("steps.txt".into(), text.into()),
+                ("steps.txt".into(), redactor.scrub(&text).into()),
                 (REPRODUCER.into(), script.into()),
             ]);
         }
@@ -116,29 +169,40 @@ impl Cabinet<'_> {
             self.path(&group.bug.id()),
             self.folder.path().join(".finding.new"),
         );
-        replace(&path, &draft, &files).map_err(|error| self.folder.cannot_write(&path, &error))
+        replace(&path, &draft, &files)
+            .and_then(|()| remove(&self.merged_path(&group.bug.id())))
+            .map_err(|error| self.folder.cannot_write(&path, &error))
     }
 
     /// Writes only `finding.json` anew.
     pub fn update(&self, group: &Group) -> Result<()> {
-        if !self.path(&group.bug.id()).is_dir() {
-            return Ok(());
-        }
-        let name = format!("{FOLDER}/{}/{FILE_NAME}", group.bug.id());
-        self.folder.replace(&name, &json(&self.describe(group))?)
+        self.rewrite(&self.describe(group))
     }
 
-    /// Files a finding whose bug has not shown again as unconfirmed.
-    pub fn give_up(&self, finding: &Finding) -> Result<()> {
+    /// The same for any finding that has a folder.
+    pub fn rewrite(&self, finding: &Finding) -> Result<()> {
+        if !self.path(&finding.id).is_dir() {
+            return Ok(());
+        }
         let name = format!("{FOLDER}/{}/{FILE_NAME}", finding.id);
-        self.folder.replace(
-            &name,
-            &json(&Finding {
-                status: Status::Unconfirmed,
-                rests_on: None,
-                ..finding.clone()
-            })?,
-        )
+        self.folder.replace(&name, &json(finding)?)
+    }
+
+    fn merged_path(&self, id: &str) -> PathBuf {
+        self.folder.path().join(MERGED).join(id)
+    }
+
+    /// Moves the folder of a finding that has been merged out of the list.
+    pub fn set_aside(&self, finding: &Finding) -> Result<()> {
+        let (from, to) = (self.path(&finding.id), self.merged_path(&finding.id));
+        if !from.is_dir() {
+            return Ok(());
+        }
+        self.rewrite(finding)?;
+        let moved = remove(&to)
+            .and_then(|()| fs::create_dir_all(self.folder.path().join(MERGED)))
+            .and_then(|()| fs::rename(from, &to));
+        moved.map_err(|error| self.folder.cannot_write(&to, &error))
     }
 
     pub fn remove(&self, id: &str) -> Result<()> {

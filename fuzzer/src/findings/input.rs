@@ -1,5 +1,6 @@
 //! A shell script that reproduces a finding of file mode without pixelfuzz.
 
+use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::{Outcome, Result, Settings};
 
 use super::{SCRIPT, shell};
@@ -18,11 +19,12 @@ pub fn script(bug: &Bug, settings: &Settings) -> Result<String> {
         .map_or_else(|| "input".into(), |end| format!("input.{end}"));
     let mut lines = vec![
         shell::title(bug),
-        shell::protection(settings)?,
+        shell::protection(settings, &TestCase::default())?,
         BEGINNING.into(),
         shell::copying(SCRIPT, &name),
     ];
     lines.extend(shell::preparation(settings)?);
+    lines.extend(shell::detection(bug).map(String::from));
     let source = if settings.names_file() {
         "/dev/null"
     } else {
@@ -30,8 +32,9 @@ pub fn script(bug: &Bug, settings: &Settings) -> Result<String> {
     };
     let limit = (5 * settings.hang_limit()).as_secs_f64();
     let test = match bug.outcome {
-        Outcome::Critical => format!("grep -qF -- {} \"$log\"", shell_words(&bug.marks)),
-        Outcome::CrashCode(code) => format!("((status == {code}))"),
+        _ if bug.is_in_helper => shell::has_helper_failed(bug),
+        Outcome::Critical => format!("grep -qF -- {} \"$log\"", shell_words([&bug.logged])),
+        Outcome::ErrorExit(code) => format!("((status == {code}))"),
         outcome if outcome.is_hang() => "((status == 124))".into(),
         _ => "((status > 128))".into(),
     };

@@ -1,18 +1,24 @@
 //! The file of known findings: an ID or a signature on each line.
 
+use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Mutex;
 
 use pixelfuzz_harness::case::read_limited;
 use pixelfuzz_harness::{Error, Result, printable};
 
-use super::Finding;
-use crate::triage::Group;
+use super::{Finding, Status};
+use crate::campaign::lock;
+use crate::console;
+use crate::secrets::Secrets;
+use crate::triage::{Bug, Group};
 
 const HEADER: &str = "pixelfuzz known";
 
 #[derive(Default)]
 pub struct Known {
     lines: Vec<String>,
+    warnings: Mutex<HashSet<String>>,
 }
 
 /// In lower case, and with single spaces.
@@ -36,7 +42,10 @@ impl Known {
     pub fn of(findings: &[Finding]) -> Self {
         let known = findings.iter().filter(|one| one.known);
         Self {
-            lines: known.map(|one| one.id.clone()).collect(),
+            lines: known
+                .flat_map(|one| [one.id.clone(), plain(&printable(&one.signature))])
+                .collect(),
+            ..Self::default()
         }
     }
 
@@ -50,7 +59,10 @@ impl Known {
         if versions.any(|rest| rest.split_whitespace().next() != Some("1")) {
             return Err(format!("this version of pixelfuzz reads only `{HEADER} 1`"));
         }
-        Ok(Self { lines })
+        Ok(Self {
+            lines,
+            ..Self::default()
+        })
     }
 
     fn names(&self, name: &str) -> bool {
@@ -62,10 +74,52 @@ impl Known {
         rests.any(|rest| rest.is_empty() || rest.starts_with(" #"))
     }
 
-    pub fn has(&self, group: &Group) -> bool {
-        let mut bugs = [&group.bug].into_iter().chain(&group.aliases);
-        !self.lines.is_empty()
-            && bugs.any(|bug| self.names(&bug.id()) || self.names(&bug.signature()))
+    pub fn has(&self, finding: &Finding) -> bool {
+        self.names(&finding.id) || self.names(&finding.signature)
+    }
+
+    /// Tells for each group whether it is known. What has been merged into it does not make it so.
+    pub fn among(&self, groups: &[Group], secrets: &Secrets) -> Vec<bool> {
+        let is_known = |group: &Group| {
+            let (bug, redactor) = (&group.bug, secrets.redactor(&group.case.actions));
+            self.names(&bug.id())
+                || self.names(&redactor.scrub(&bug.signature()))
+                || self.has_former_name(group, groups)
+        };
+        (groups
+            .iter()
+            .map(|group| !self.lines.is_empty() && is_known(group)))
+        .collect()
+    }
+
+    /// A line from version 0.1.0 goes on naming its finding, unless it turns out to have stood for several.
+    fn has_former_name(&self, group: &Group, groups: &[Group]) -> bool {
+        let is_finding = |one: &&Group| !matches!(one.status, Status::Slow | Status::Merged);
+        let had = |bug: &Bug, name: &String| bug.former_names().any(|former| former == *name);
+        let lines = group.bug.symptoms().flat_map(Bug::former_names);
+        lines.filter(|name| is_finding(&group) && self.names(name)).any(|name| {
+            // A message that only follows another gives way to one that stands alone.
+            let leads = had(&group.bug, &name);
+            let is_rival = |other: &&Group| {
+                had(&other.bug, &name) || (!leads && other.bug.followers.iter().any(|bug| had(bug, &name)))
+            };
+            let is_alone = groups.iter().filter(is_finding).filter(is_rival).count() == 1;
+            let (name, signature) = (printable(&name), printable(&group.bug.signature()));
+            match (is_alone, leads) {
+                (true, _) => self.warn(format!("`{name}` is from an earlier version; write `{signature}` in its place")),
+                (false, true) => self.warn(format!("`{name}` fits several bugs, and so names none; list each by its own signature")),
+                (false, false) => {}
+            }
+            is_alone
+        })
+    }
+
+    fn warn(&self, text: String) {
+        let warnings = &mut *lock(&self.warnings);
+        if !warnings.contains(&text) {
+            console::warning(format_args!("--known: {text}"));
+            warnings.insert(text);
+        }
     }
 }
 

@@ -25,9 +25,12 @@ pub use known::Known;
 pub use summary::{overview, summary};
 
 use crate::record::{self, Record};
-use crate::triage::Call;
+use crate::secrets;
+use crate::triage::{Bug, Call};
 
 pub const FOLDER: &str = "findings";
+/// The folder beside it, for those that have turned out to be symptoms of others.
+pub const MERGED: &str = "merged";
 pub const FILE_NAME: &str = "finding.json";
 pub const SCRIPT: &str = "minimized.pf";
 /// The folder with the document of a script, under its own name.
@@ -53,6 +56,10 @@ pub enum Status {
     /// It waits to be minimised or replayed.
     Pending,
     Unconfirmed,
+    /// Its script has stopped showing it, when the campaign was resumed.
+    Fixed,
+    /// It is a symptom of another finding.
+    Merged,
     /// A hang that is only slow work. It has no folder.
     #[serde(skip)]
     Slow,
@@ -70,7 +77,7 @@ impl Severity {
     pub fn of(outcome: Outcome) -> Self {
         match outcome {
             Outcome::Crash(_)
-            | Outcome::CrashCode(_)
+            | Outcome::ErrorExit(_)
             | Outcome::XError
             | Outcome::Exception
             | Outcome::Injection(Sink::Shell | Sink::Sql | Sink::Format) => Self::High,
@@ -119,6 +126,32 @@ pub struct Step {
     pub picture: Option<String>,
 }
 
+/// Another way in which the bug of a finding shows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Symptom {
+    pub id: String,
+    pub title: String,
+    pub signature: String,
+}
+
+impl Symptom {
+    pub fn of(bug: &Bug) -> Self {
+        Self {
+            id: bug.id(),
+            title: bug.to_string(),
+            signature: bug.signature(),
+        }
+    }
+
+    pub fn of_finding(finding: &Finding) -> Self {
+        Self {
+            id: finding.id.clone(),
+            title: finding.title.clone(),
+            signature: finding.signature.clone(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Finding {
     version: u32,
@@ -143,6 +176,12 @@ pub struct Finding {
     pub stack: Vec<Call>,
     /// The index of the first call that is to blame.
     pub blamed: usize,
+    /// The messages that it causes, and the findings that have turned out to be this one.
+    #[serde(default)]
+    pub merged: Vec<Symptom>,
+    /// The ID of the finding that this one has turned out to be.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub merged_into: Option<String>,
     pub sightings: u64,
     pub first_seen_seconds: u64,
     pub files: Vec<String>,
@@ -160,9 +199,9 @@ impl Finding {
 
     /// Reads its test case, given the campaign's folder.
     pub fn case(&self, campaign: &Path) -> pixelfuzz_harness::Result<TestCase> {
-        self.run
-            .form()
-            .read(&campaign.join(FOLDER).join(&self.id).join(SCRIPT))
+        let path = campaign.join(FOLDER).join(&self.id).join(SCRIPT);
+        let mut case = self.run.form().read(&path)?;
+        secrets::restore(campaign, &mut case.actions).map(|()| case)
     }
 
     pub fn record(&self) -> Record {
@@ -181,7 +220,8 @@ impl Finding {
         )
     }
 
-    fn has_replayed(&self) -> bool {
+    /// Whether new processes have shown it, be it by chance.
+    pub fn has_replayed(&self) -> bool {
         self.confirmed || self.rests_on.is_some()
     }
 

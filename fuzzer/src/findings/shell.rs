@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::x11::Portable;
 use pixelfuzz_harness::{Mode, Result, Service, Settings, printable};
 
@@ -45,11 +45,21 @@ pub fn title(bug: &Bug) -> String {
 
 /// The lines after which the script is in a sandbox that shows what pixelfuzz's did, unless it is told
 /// to do without. They put the values of the target's variables, which may be secret, into `values`.
-pub fn protection(settings: &Settings) -> Result<String> {
+pub fn protection(settings: &Settings, case: &TestCase) -> Result<String> {
     let Portable { view, ways, .. } = Portable::new(settings)?;
     let mut lines = vec![SANDBOX.to_owned()];
     for (name, _) in &settings.environment {
         lines.push(format!("require_variable {}", shell_words([name])));
+    }
+    for action in settings
+        .setup
+        .iter()
+        .chain(&case.actions)
+        .flat_map(Action::parts)
+    {
+        if let Action::TypeSecret(secret) = action {
+            lines.push(format!("require_variable {}", secret.variable));
+        }
     }
     for (path, is_shown) in view {
         let verb = match is_shown {
@@ -121,6 +131,21 @@ pub fn preparation(settings: &Settings) -> Result<Vec<String>> {
         ));
     }
     Ok(lines)
+}
+
+/// What else a bug needs in order to be seen, after [`preparation`].
+pub fn detection(bug: &Bug) -> Option<&'static str> {
+    // Only a tracer learns how another process's child has ended.
+    const TRACING: &str = r#"command -v strace >/dev/null || verdict 2 'This needs strace, to see a helper process crash.'
+command=(strace -D -f -e trace=none -o "$home/.signals" "${command[@]}")"#;
+    let of_leak = (bug.kind == "leak").then_some("ASAN_OPTIONS+=:detect_leaks=1");
+    of_leak.or(bug.is_in_helper.then_some(TRACING))
+}
+
+/// The test for a crash of a helper.
+pub fn has_helper_failed(bug: &Bug) -> String {
+    let signal = shell_words([format!("--- {} ", bug.outcome.kind().unwrap_or_default())]);
+    format!("grep -qF -- {signal} \"$home/.signals\"")
 }
 
 /// Sets `$file` to a copy in the home of a file that lies beside the script.

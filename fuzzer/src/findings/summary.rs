@@ -29,6 +29,7 @@ pub fn overview(findings: &[Finding]) -> String {
     let others = [
         (Status::Pending, "pending"),
         (Status::Unconfirmed, "unconfirmed"),
+        (Status::Fixed, "fixed"),
     ];
     let others = others
         .into_iter()
@@ -56,6 +57,8 @@ pub fn summary(findings: &[Finding], folder: &Path, liberties: Liberties) -> Vec
             Status::Unconfirmed => {
                 format!("\n{size} unconfirmed, which may not show on a desktop:")
             }
+            Status::Fixed => format!("\n{size} fixed, which the application no longer shows:"),
+            Status::Merged => format!("\n{size} merged into others:"),
             Status::Slow => format!(
                 "\n{} only slow work, and no finding.",
                 count(size, "hang was", "hangs were")
@@ -84,6 +87,14 @@ pub fn summary(findings: &[Finding], folder: &Path, liberties: Liberties) -> Vec
                     Chance::sentence,
                 );
                 lines.push(format!("    {cause}"));
+            }
+            if !finding.merged.is_empty() {
+                let others = count(
+                    finding.merged.len(),
+                    "further symptom is",
+                    "further symptoms are",
+                );
+                lines.push(format!("    {others} listed in the report."));
             }
             lines.push(format!(
                 "    {}",

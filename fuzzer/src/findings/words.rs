@@ -124,6 +124,9 @@ fn clause(stop: &Stop) -> String {
         }
         (Action::Key(chord), _) => format!("Press {chord}"),
         (Action::Type(typed), _) => format!("Type {}", text(typed)),
+        (Action::TypeSecret(secret), _) => {
+            format!("Type the secret text that ${} stands for", secret.variable)
+        }
         (Action::Wait(milliseconds), _) => {
             format!(
                 "Wait {} s",
@@ -190,11 +193,14 @@ fn result(bug: &Bug, mode: &Mode) -> String {
     let message = printable(bug.message.as_deref().unwrap_or_default());
     let sentence = match bug.outcome {
         Outcome::Busy if *mode == Mode::File => "It does not end".into(),
-        Outcome::CrashCode(code) => format!("It exits with status {code}"),
+        _ if bug.kind == "panic" => "It panics".into(),
+        _ if bug.kind == "leak" => "It leaks memory".into(),
+        Outcome::ErrorExit(code) => format!("It exits with status {code}"),
         Outcome::Busy | Outcome::Slow => "It freezes, with its main loop busy".into(),
         Outcome::NotResponding => "Android finds that it does not respond".into(),
         Outcome::Deadlock => "It freezes, with its main loop asleep".into(),
         Outcome::OutOf(resource) => format!("It {}", resource.excess()),
+        Outcome::Critical if bug.is_uncaught => "It prints an exception, and goes on".into(),
         Outcome::Critical => "It logs a critical message".into(),
         Outcome::Injection(sink) => format!(
             "The typed text arrives unescaped in {}",
@@ -250,6 +256,15 @@ pub fn bug_report(finding: &Finding, group: &Group, settings: &Settings, setup: 
         lines.extend(
             bug.top_of_stack()
                 .map(|call| format!("    {}", printable(&call))),
+        );
+    }
+    if !finding.merged.is_empty() {
+        lines.push("\nThe same bug also shows as:\n".into());
+        lines.extend(
+            finding
+                .merged
+                .iter()
+                .map(|one| format!("    {}", printable(&one.title))),
         );
     }
     lines.extend(

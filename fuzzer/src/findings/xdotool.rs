@@ -22,7 +22,7 @@ pub fn script(
     let Group { bug, case, .. } = group;
     let mut lines = vec![
         shell::title(bug),
-        shell::protection(settings)?,
+        shell::protection(settings, case)?,
         FUNCTIONS.into(),
         judgement(bug),
         String::new(),
@@ -36,6 +36,7 @@ pub fn script(
         lines.push(shell::copying(&shell::file_of(case), name));
     }
     lines.extend(shell::preparation(settings)?);
+    lines.extend(shell::detection(bug).map(String::from));
     // Opening the document may be all that it takes.
     let may_end = settings.opens_document() && stops.is_empty();
     lines.extend(may_end.then(|| "may_end=1".into()));
@@ -96,9 +97,10 @@ fn arrangement(screen: &Screen) -> Option<String> {
 
 fn judgement(bug: &Bug) -> String {
     let test = match bug.outcome {
+        _ if bug.is_in_helper => shell::has_helper_failed(bug),
         // Which of a function's checks fails on a stale object is a matter of chance.
         Outcome::Critical => {
-            let marks = bug.marks.iter().map(|mark| {
+            let marks = [&bug.logged].map(|mark| {
                 const CHECK: &str = ": assertion '";
                 mark.find(CHECK)
                     .map_or(&mark[..], |at| &mark[..at + CHECK.len()])
@@ -214,6 +216,10 @@ fn commands(stop: &Stop) -> Vec<String> {
             .split_inclusive(char::is_control)
             .flat_map(typing)
             .collect(),
+        Action::TypeSecret(secret) => vec![format!(
+            "xdotool type --delay 50 -- \"${{values[{}]}}\"",
+            secret.variable
+        )],
         Action::Wait(milliseconds) => vec![format!("sleep {}", f64::from(*milliseconds) / 1000.0)],
         Action::Resize(width, height) => {
             without_menus(format!("xdotool windowsize \"$window\" {width} {height}"))

@@ -56,13 +56,8 @@ impl Study {
         }
         folder.begin_findings(&self.record)?;
         let (device, began, mut meter) = (self.subject.rest()?, Instant::now(), Meter::new());
-        let cabinet = Cabinet {
-            folder,
-            record: &self.record,
-            settings: self.settings.clone(),
-            description: device.description().clone(),
-            known: &Known::default(),
-        };
+        let (settings, known) = (self.settings.clone(), Known::default());
+        let cabinet = Cabinet::open(folder, &self.record, settings, device.description(), &known)?;
         let open = |settings| target::open_quietly(settings, None, stop);
         let mut triage = Triage::new(device, cabinet, &open, stop);
         for case in cases.iter().take_while(|_| began.elapsed() < TIME / 2) {
@@ -72,7 +67,12 @@ impl Study {
                 .examine(&report)
                 .filter(|bug| bug.outcome.is_crash_or_hang())
             {
-                triage.sight(&bug, case, &report.output, self.spent.as_secs())?;
+                triage.sight(
+                    Some(device),
+                    &bug,
+                    case,
+                    (&report.output, self.spent.as_secs()),
+                )?;
             }
         }
         loop {

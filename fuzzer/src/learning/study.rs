@@ -15,6 +15,7 @@ use super::{Facts, Model, StudyOptions, Verdict, Word, output_of};
 use crate::checkpoints::Checkpoints;
 use crate::heuristics::{Heuristic, Heuristics};
 use crate::record::Record;
+use crate::secrets::Redactor;
 use crate::target::{self, Wishes};
 use crate::{console, triage};
 
@@ -213,7 +214,7 @@ impl Study {
         let mut ways = model.labelled.machine.ways_from(0);
         ways.retain(|(state, _)| model.screens[*state].is_some());
         ways.sort_by_key(|(state, _)| model.screens[..*state].contains(&model.screens[*state]));
-        let subject = &mut self.subject;
+        let (subject, redactor) = (&mut self.subject, Redactor::of(&self.settings));
         for (state, way) in ways {
             if subject.is_stopped() || began.elapsed() > TIME_FOR_PICTURES {
                 break;
@@ -222,7 +223,7 @@ impl Study {
             let taken = subject.go_to(&way).and_then(|_| {
                 subject
                     .seat
-                    .with(|run| triage::picture(run, &subject.screen, &[]))
+                    .with(|run| triage::picture(run, &subject.screen, &[], &redactor))
             });
             pictures[state] = taken.inspect_err(|_| subject.checkpoints.forget()).ok();
         }

@@ -37,6 +37,7 @@ pub fn mutate(actions: &mut [Action], dice: &mut Dice) -> bool {
         Action::Rotate(quarters) => *quarters = dice.within(0..=3),
         Action::Burst(parts) => _ = mutate(parts, dice),
         Action::Type(_)
+        | Action::TypeSecret(_)
         | Action::Close
         | Action::Expect(_)
         | Action::TryClick(_)

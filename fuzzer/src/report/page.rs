@@ -28,10 +28,11 @@ pub fn page(contents: &Contents) -> String {
             .filter(|one| one.finding.status == status)
             .collect::<Vec<_>>()
     };
-    let (confirmed, pending, unconfirmed) = (
+    let (confirmed, pending, unconfirmed, fixed) = (
         with(Status::Confirmed),
         with(Status::Pending),
         with(Status::Unconfirmed),
+        with(Status::Fixed),
     );
     let body = html! {
         h1 { "pixelfuzz on " code { (target) } }
@@ -58,6 +59,13 @@ pub fn page(contents: &Contents) -> String {
                 h2 { (unconfirmed.len()) " unconfirmed" }
                 p { "New processes on the real clock did not repeat these, or they rest on chance. They may not show on a desktop." }
                 (findings(&unconfirmed))
+            }
+        }
+        @if !fixed.is_empty() {
+            section #fixed {
+                h2 { (fixed.len()) " fixed" }
+                p { "When the campaign was resumed, the scripts of these no longer showed their bugs." }
+                (findings(&fixed))
             }
         }
         section #progress { h2 { "Coverage and speed" } (charts(&contents.rows)) }
@@ -180,6 +188,12 @@ fn finding(filed: &Filed) -> Markup {
                 }
             }
             @if !stack.is_empty() { details open[finding.confirmed] { summary { "Stack" } (lines(&stack.join("\n"))) } }
+            @if !finding.merged.is_empty() {
+                details {
+                    summary { (count(finding.merged.len(), "further symptom", "further symptoms")) }
+                    ul { @for one in &finding.merged { li { (printable(&one.title)) } } }
+                }
+            }
             @if let Some(script) = &filed.script { details { summary { "Test case" } (lines(script)) } }
             @if let Some(output) = filed.output.as_ref().filter(|text| !text.trim().is_empty()) {
                 details { summary { "Output" } (lines(output)) }

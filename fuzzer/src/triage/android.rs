@@ -39,7 +39,7 @@ fn message(text: &str) -> Option<String> {
 }
 
 /// As in `at org.app.Main.save(Main.java:12)`.
-fn java_call(line: &str, package: &str) -> Option<Call> {
+pub fn java_call(line: &str, package: &str) -> Option<Call> {
     let (function, place) = line
         .trim()
         .strip_prefix("at ")?

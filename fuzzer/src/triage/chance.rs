@@ -17,6 +17,22 @@ pub struct Needs {
 }
 
 impl Triage<'_> {
+    /// For each action of a script, whether it must follow the one before at once.
+    pub(super) fn hurried(
+        &mut self,
+        device: &mut dyn Device,
+        bug: &Bug,
+        case: &TestCase,
+    ) -> Result<Vec<bool>> {
+        timing::hurried(&case.actions, |actions| {
+            self.holds(device, bug, &case.with_actions(actions.to_vec()))
+        })
+    }
+
+    fn holds(&mut self, device: &mut dyn Device, bug: &Bug, case: &TestCase) -> Result<bool> {
+        Ok(self.examiner.find_alike(bug, &device.run(case)?).is_some())
+    }
+
     pub(super) fn needs(
         &mut self,
         device: &mut dyn Device,
@@ -26,11 +42,8 @@ impl Triage<'_> {
         let description = device.description();
         let is_on_desktop = description.has_screen && !description.has_touch_screen();
         let is_exact = description.clock == Clock::Virtual;
-        let mut holds = |actions: &[_]| {
-            let report = device.run(&case.with_actions(actions.to_vec()))?;
-            Ok(self.examiner.find_alike(bug, &report).is_some())
-        };
-        let hurried = timing::hurried(&case.actions, &mut holds)?;
+        let hurried = self.hurried(device, bug, case)?;
+        let holds = |actions: &[_]| self.holds(device, bug, &case.with_actions(actions.to_vec()));
         let chance = if !is_on_desktop {
             None
         } else if is_exact && !timing::has_leeway(&case.actions, &hurried, holds)? {

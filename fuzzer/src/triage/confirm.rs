@@ -1,11 +1,14 @@
-//! Replaying a bug in new processes on the real clock, with none of the search's shortcuts.
+//! Replaying a bug in new processes on the real clock, with none of the search's shortcuts, and
+//! with no breakpoint or other patch that could be what it dies of.
 
 use std::time::{Duration, Instant};
 
 use pixelfuzz_harness::case::{Action, TestCase};
-use pixelfuzz_harness::{Clock, CoverageMode, Device, HANG, Outcome, Result, Settings, persist};
+use pixelfuzz_harness::{
+    Clock, CoverageMode, Device, HANG, Outcome, Report, Result, Settings, persist,
+};
 
-use super::tour::{Stop, tour};
+use super::tour::Stop;
 use super::{Bug, Examiner};
 use crate::findings::{POISON, Replays};
 
@@ -76,13 +79,18 @@ impl<'a> Witness<'a> {
         }
     }
 
+    /// A main loop that is silent for this long is not at slow work.
+    pub fn frozen_after(&self) -> Duration {
+        let limit = self.settings.hang_limit();
+        (FROZEN * limit).clamp(HANG, FROZEN * HANG).max(limit)
+    }
+
     /// A hang gets time to end, until a run has shown that it is no slow work.
     pub fn patience(&self, bug: &Bug, tally: &Tally) -> Duration {
-        let limit = self.settings.hang_limit();
         if bug.outcome.is_hang() && !tally.is_frozen {
-            (FROZEN * limit).clamp(HANG, FROZEN * HANG).max(limit)
+            self.frozen_after()
         } else {
-            HANG.max(limit)
+            HANG.max(self.settings.hang_limit())
         }
     }
 
@@ -125,6 +133,28 @@ impl<'a> Witness<'a> {
             self.pauses(&case.actions, tally) + self.settings.hang_limit() / 2,
         );
         tally.replays.total += 1;
+        let actions: Vec<_> = prelude.into_iter().chain(&case.actions).cloned().collect();
+        let (report, time) = self.run(&case.with_actions(actions), patience, bug.outcome)?;
+        if let Some(seen) = examiner.find_alike(bug, &report) {
+            tally.replays.reproduced += 1;
+            tally.is_frozen = true;
+            if tally.seen.is_none() || bug.is(&seen) {
+                tally.seen = Some((seen, report.output));
+            }
+        } else if bug.outcome.is_hang() && bug.outcome != Outcome::NotResponding && !tally.is_frozen
+        {
+            tally.has_recovered = time > slow;
+        }
+        Ok(())
+    }
+
+    /// One run for a bug with this outcome. Returns its report, and the time that it took once started.
+    fn run(
+        &mut self,
+        case: &TestCase,
+        patience: Duration,
+        outcome: Outcome,
+    ) -> Result<(Report, Duration)> {
         let device = match self.device.take() {
             Some(device) => device,
             None => (self.open)(Settings {
@@ -134,28 +164,26 @@ impl<'a> Witness<'a> {
         };
         let (device, mut began) = (self.device.insert(device), Instant::now());
         device.use_patience(Some(patience));
+        // An injection shows only through the patches that follow a probe, and ends no run.
+        device.use_probes(matches!(outcome, Outcome::Injection(_)));
+        let looks =
+            matches!(outcome, Outcome::ErrorExit(_)) && device.description().toolkit.is_some();
         let report = persist(&mut **device, |device| {
-            began = Instant::now();
-            let mut run = device.start_for(case)?;
-            self.start = began.elapsed();
-            for action in prelude.into_iter().chain(&case.actions) {
-                run.step(action)?;
-            }
-            run.settle()?;
-            run.finish()
+            let opened = Instant::now();
+            let run = device.start_for(case)?;
+            (self.start, began) = (opened.elapsed(), Instant::now());
+            run.perform(&case.actions, looks)
         })?;
+        Ok((report, began.elapsed()))
+    }
 
-        if let Some(seen) = examiner.find_alike(bug, &report) {
-            tally.replays.reproduced += 1;
-            tally.is_frozen = true;
-            if tally.seen.is_none() || bug.is(&seen) {
-                tally.seen = Some((seen, report.output));
-            }
-        } else if bug.outcome.is_hang() && bug.outcome != Outcome::NotResponding && !tally.is_frozen
-        {
-            tally.has_recovered = began.elapsed() > self.start + slow;
-        }
-        Ok(())
+    /// One run that gives a script every chance.
+    pub fn run_once(&mut self, case: &TestCase, outcome: Outcome) -> Result<Report> {
+        let prelude = (self.settings.clock == Clock::Virtual && !case.actions.is_empty())
+            .then_some(REST_OF_START);
+        let actions = prelude.into_iter().chain(case.actions.clone()).collect();
+        let patience = HANG.max(self.settings.hang_limit());
+        Ok(self.run(&case.with_actions(actions), patience, outcome)?.0)
     }
 
     /// Whether a case also crashes, in whatever way, when no memory holds what it last held.
@@ -163,20 +191,17 @@ impl<'a> Witness<'a> {
         let mut settings = self.settings.clone();
         let poison = POISON.map(|(name, value)| (name.into(), value.into()));
         settings.environment.extend(poison);
-        let report = persist(&mut *(self.open)(settings)?, |device| device.run(case))?;
-        Ok(report.outcome.is_crash())
+        let mut device = (self.open)(settings)?;
+        device.use_probes(false);
+        Ok(device.run(case)?.outcome.is_crash())
     }
 
-    pub fn look_at_setup(&mut self, case: &TestCase) -> Result<()> {
-        if self.setup.len() < self.settings.setup.len() {
-            let settings = Settings {
-                setup: Vec::new(),
-                avoid: Vec::new(),
-                ..self.settings.clone()
-            };
-            let setup = case.with_actions(self.settings.setup.clone());
-            self.setup = tour(&mut *(self.open)(settings)?, &setup, 0)?;
-        }
-        Ok(())
+    /// Starts the target without its set-up, so that this can be looked at like any case.
+    pub fn open_without_setup(&self) -> Result<Box<dyn Device + Send>> {
+        (self.open)(Settings {
+            setup: Vec::new(),
+            avoid: Vec::new(),
+            ..self.settings.clone()
+        })
     }
 }

@@ -3,39 +3,77 @@
 use std::collections::{HashSet, VecDeque};
 
 use pixelfuzz_harness::Outcome;
-use pixelfuzz_harness::case::{Action, Place, TestCase};
+use pixelfuzz_harness::case::{Place, TestCase};
 
 use super::Bug;
 use super::confirm::Tally;
 use crate::explore::digest;
-use crate::findings::{Chance, Finding, Replays, Status, Step};
+use crate::findings::{Chance, Finding, Replays, Status, Step, Symptom};
 
 /// So many ways to one bug are minimised, since one may be shorter than the others can become.
 const MOST_WAYS: usize = 8;
 /// A bug that did not reproduce gets this many cases to prove itself with.
 const MOST_TRIES: usize = 3;
-/// Messages that quote what was typed could make new bugs without end.
-const MOST_CRITICALS: usize = 30;
+
+/// How long a busy run is given before it counts as the hang that is being minimised.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Patience {
+    /// A second, which makes for quick progress.
+    Hasty,
+    /// The usual limit, since some step before the hang is slow too.
+    Usual,
+    /// As long as tells a freeze from slow work, which a shorter case has turned out to be.
+    Whole,
+}
 
 /// A case that has shown a bug, on its way to becoming that bug's script.
+#[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct Lead {
     pub original: TestCase,
     pub best: TestCase,
     /// What the minimizer has tried in vain.
     pub failed: HashSet<u64>,
     pub is_minimal: bool,
-    /// Whether some step is so slow that a hang needs the usual time to stand out.
-    pub needs_patience: bool,
+    pub patience: Patience,
+    /// Whether it is minimised with all frames. The search's own way to paint is quicker and comes first.
+    pub paints_all: bool,
+    /// Whether its secrets have been taken out, and it has been seen to show the bug.
+    pub has_begun: bool,
     /// Whether the bug has been seen to move from run to run, so that any like it must do.
     pub is_unsteady: bool,
     /// Set once minimising is over.
     pub tally: Option<Tally>,
 }
 
+impl Lead {
+    pub fn new(case: &TestCase, patience: Patience) -> Self {
+        Self {
+            original: case.clone(),
+            best: case.clone(),
+            failed: HashSet::new(),
+            is_minimal: false,
+            patience,
+            paints_all: false,
+            has_begun: false,
+            is_unsteady: false,
+            tally: None,
+        }
+    }
+
+    /// Whether each run that shows its bug takes as long as a freeze needs.
+    pub fn is_dear(&self, bug: &Bug) -> bool {
+        self.patience == Patience::Whole && bug.outcome == Outcome::Busy
+    }
+}
+
 pub struct Group {
     pub bug: Bug,
     /// Bugs that have turned out to be this one.
-    pub aliases: Vec<Bug>,
+    pub merged: Vec<Symptom>,
+    /// The ID of the group that this one has turned out to be.
+    pub merged_into: Option<String>,
+    /// Whether the user's list names it.
+    pub is_known: bool,
     pub status: Status,
     pub case: TestCase,
     pub is_minimal: bool,
@@ -58,15 +96,36 @@ pub struct Docket {
 }
 
 impl Group {
-    /// Takes over what an earlier campaign has filed, so that a confirmed finding stays one.
+    /// Takes over what an earlier campaign has filed, so that a finding keeps its verdict.
     pub fn inherit(&mut self, finding: &Finding, case: TestCase) {
         self.sightings += finding.sightings.max(1);
         self.first_seen = self.first_seen.min(finding.first_seen_seconds);
-        self.files.extend(finding.files.iter().cloned());
-        if finding.confirmed {
-            (self.status, self.replays) = (finding.status, finding.replays);
+        self.add_files(&finding.files);
+        let is_follower = |one: &&Symptom| {
+            self.bug
+                .symptoms()
+                .any(|bug| bug.signature() == one.signature)
+        };
+        let merged: Vec<_> = finding
+            .merged
+            .iter()
+            .filter(|one| !is_follower(one))
+            .cloned()
+            .collect();
+        self.merged.extend(merged);
+        if finding.has_replayed() && self.status == Status::Pending {
+            (self.status, self.replays, self.rests_on) =
+                (finding.status, finding.replays, finding.rests_on);
             (self.case, self.is_minimal) = (case, finding.minimal);
             self.steps.clone_from(&finding.steps);
+        }
+    }
+
+    pub fn add_files(&mut self, files: &[String]) {
+        for file in files {
+            if !self.files.contains(file) {
+                self.files.push(file.clone());
+            }
         }
     }
 
@@ -89,20 +148,16 @@ impl Group {
             .map(|lead| lead.best.size())
             .chain([self.case.size()]);
         let is_shortest = sizes.all(|size| case.size() < size);
-        let is_done = self.status == Status::Slow
-            || (self.status == Status::Confirmed && self.case.actions.len() < 2);
-        if (is_new || is_shortest) && !is_done {
-            let lead = Lead {
-                original: case.clone(),
-                best: case.clone(),
-                failed: HashSet::new(),
-                is_minimal: false,
-                needs_patience: false,
-                is_unsteady: false,
-                tally: None,
-            };
+        let (is_lead, patience) = match (self.status, bug.outcome) {
+            (Status::Slow, Outcome::Slow) => (false, Patience::Hasty),
+            // Another way to the same function may never come back.
+            (Status::Slow, _) => (is_new, Patience::Whole),
+            (Status::Confirmed, _) if self.case.actions.len() < 2 => (false, Patience::Hasty),
+            _ => (is_new || is_shortest, Patience::Hasty),
+        };
+        if is_lead {
             let place = if is_shortest { 0 } else { self.leads.len() };
-            self.leads.insert(place, lead);
+            self.leads.insert(place, Lead::new(case, patience));
         }
         is_new
     }
@@ -110,30 +165,26 @@ impl Group {
 
 impl Docket {
     pub fn position(&self, bug: &Bug) -> Option<usize> {
-        let has =
-            |group: &Group| group.bug.is(bug) || group.aliases.iter().any(|alias| alias.is(bug));
-        self.groups.iter().position(has)
+        self.groups.iter().position(|group| group.bug.is(bug))
     }
 
-    /// Returns the group of a bug. One that has none gets one, unless there are too many of its sort.
-    pub fn open(
-        &mut self,
-        bug: &Bug,
-        case: &TestCase,
-        output: &str,
-        seconds: u64,
-    ) -> Option<usize> {
+    /// The group that stands for one, which is another if it has been merged.
+    pub fn principal(&self, index: usize) -> usize {
+        let into = self.groups[index].merged_into.as_ref();
+        let place = into.and_then(|id| self.groups.iter().position(|one| one.bug.id() == *id));
+        place.unwrap_or(index)
+    }
+
+    /// Returns the group of a bug. One that has none gets one.
+    pub fn open(&mut self, bug: &Bug, case: &TestCase, output: &str, seconds: u64) -> usize {
         if let Some(index) = self.position(bug) {
-            return Some(index);
-        }
-        let is_critical = |bug: &Bug| bug.outcome == Outcome::Critical;
-        let criticals = self.groups.iter().filter(|group| is_critical(&group.bug));
-        if is_critical(bug) && criticals.count() >= MOST_CRITICALS {
-            return None;
+            return index;
         }
         self.groups.push(Group {
             bug: bug.clone(),
-            aliases: Vec::new(),
+            merged: Vec::new(),
+            merged_into: None,
+            is_known: false,
             status: if bug.outcome == Outcome::Slow {
                 Status::Slow
             } else {
@@ -151,48 +202,53 @@ impl Docket {
             leads: VecDeque::new(),
             ways: HashSet::new(),
         });
-        Some(self.groups.len() - 1)
+        self.groups.len() - 1
     }
 
-    /// A confirmed bug of which another, with this minimal script, is only a second symptom.
+    /// A confirmed crash or hang with the very script of another, which makes them two symptoms of one bug.
     pub fn cause_of(&self, index: usize, case: &TestCase) -> Option<usize> {
-        let (bug, actions) = (&self.groups[index].bug, &case.actions);
-        // The last action only comes upon the damage that the others have done.
-        let causes = |one: &[Action], other: &[Action]| {
-            let mut rest = other.iter();
-            let damaging = &one[..one.len().saturating_sub(1).max(1).min(one.len())];
-            !one.is_empty()
-                && damaging
-                    .iter()
-                    .all(|action| rest.any(|other| other == action))
+        let outcome = self.groups[index].bug.outcome;
+        let is_cause = |(other, group): &(usize, &Group)| {
+            *other != index
+                && group.status == Status::Confirmed
+                && outcome.is_crash_or_hang()
+                && outcome.name() == group.bug.outcome.name()
+                && group.case == *case
         };
-        let is_cause = |group: &Group| {
-            let are_heap = bug.is_damaged_heap && group.bug.is_damaged_heap;
-            let is_comparable =
-                bug.outcome == Outcome::Critical || bug.outcome.name() == group.bug.outcome.name();
-            (is_comparable && group.case == *case)
-                || (are_heap
-                    && group.case.document == case.document
-                    && (causes(actions, &group.case.actions)
-                        || causes(&group.case.actions, actions)))
-        };
-        let mut confirmed = (0..self.groups.len())
-            .filter(|other| *other != index && self.groups[*other].status == Status::Confirmed);
-        confirmed.find(|other| is_cause(&self.groups[*other]))
+        Some(self.groups.iter().enumerate().find(is_cause)?.0)
     }
 
-    /// Makes one group part of another, and returns where that is now.
-    pub fn merge(&mut self, from: usize, into: usize) -> usize {
-        let gone = self.groups.remove(from);
-        let into = into - usize::from(from < into);
+    /// Makes one group a symptom of another. It stays, since a later case may show it to be a bug of its own.
+    pub fn merge(&mut self, from: usize, into: usize) {
+        let (gone, id) = (self.groups[from].bug.id(), self.groups[into].bug.id());
+        let was_apart = self.groups[from].merged_into.is_none();
+        self.separate(from);
+        for group in &mut self.groups {
+            if group.merged_into.as_ref() == Some(&gone) {
+                group.merged_into = Some(id.clone());
+            }
+        }
+        let symptom = &mut self.groups[from];
+        (symptom.status, symptom.merged_into) = (Status::Merged, Some(id.clone()));
+        let mut merged = std::mem::take(&mut symptom.merged);
+        merged.push(Symptom::of(&symptom.bug));
+        merged.retain(|one| one.id != id);
+        let (sightings, first_seen, files) =
+            (symptom.sightings, symptom.first_seen, symptom.files.clone());
         let group = &mut self.groups[into];
-        group
-            .aliases
-            .extend(gone.aliases.into_iter().chain([gone.bug]));
-        group.sightings += gone.sightings;
-        group.first_seen = group.first_seen.min(gone.first_seen);
-        group.files.extend(gone.files);
-        into
+        group.merged.append(&mut merged);
+        group.sightings += if was_apart { sightings } else { 0 };
+        group.first_seen = group.first_seen.min(first_seen);
+        group.add_files(&files);
+    }
+
+    /// Makes a group nobody's symptom.
+    pub fn separate(&mut self, index: usize) {
+        let id = self.groups[index].bug.id();
+        self.groups[index].merged_into = None;
+        for group in &mut self.groups {
+            group.merged.retain(|one| one.id != id);
+        }
     }
 }
 
@@ -222,7 +278,7 @@ mod tests {
     }
 
     #[test]
-    fn damage_with_one_cause_is_one_bug_wherever_it_shows() {
+    fn only_the_same_script_makes_two_crashes_one_and_neither_is_lost() {
         let mut docket = Docket::default();
         let bugs = ["libc.so.6:malloc:1 app:a:2", "libc.so.6:free:1 app:b:3"]
             .map(|calls| bug(Outcome::Crash(11), calls));
@@ -230,12 +286,14 @@ mod tests {
             docket.open(bug, &keys("xa"), "", 0);
         }
         docket.groups[1].status = Status::Confirmed;
-        assert_eq!(docket.cause_of(0, &keys("yb")), None);
-        assert_eq!(docket.cause_of(0, &keys("xb")), Some(1));
-        assert_eq!(docket.merge(0, 1), 0);
+        assert_eq!(docket.cause_of(0, &keys("xb")), None);
+        assert_eq!(docket.cause_of(0, &keys("xa")), Some(1));
+        docket.merge(0, 1);
         assert_eq!(
-            bugs.each_ref().map(|bug| docket.position(bug)),
-            [Some(0); 2]
+            (docket.position(&bugs[0]), docket.principal(0)),
+            (Some(0), 1)
         );
+        assert_eq!(docket.groups[1].merged[0].signature, "SIGSEGV in a");
+        assert!(docket.groups[0].sight(&bugs[0], &keys("y")) && docket.groups[0].leads.len() == 1);
     }
 }

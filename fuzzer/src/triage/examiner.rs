@@ -1,25 +1,21 @@
 //! Making bugs of reports.
 
-use pixelfuzz_harness::{Description, Outcome, Report, Symbols};
+use pixelfuzz_harness::{Description, Message, Outcome, Report, Topic};
 
-use super::Bug;
 use super::android::Trace;
-use super::criticals::{LONGEST_MESSAGE, criticals_in};
+use super::key::{Key, OwnCode};
 use super::messages::LastWords;
-use super::stack::{self, Call};
+use super::stack::{Call, Symbolizer};
+use super::wording::{clipped, fixed_parts, pattern};
+use super::{Bug, criticals, exceptions, former, leaks, panics, python};
 
-/// So many calls in libraries tell a crash from others, unless the application's own comes sooner.
-const TELLING_CALLS: usize = 3;
-
-/// A crash is an endless recursion if one call is on its stack this often. A stack has up to 200
-/// frames, so that is a cycle of up to 16.
-const RECURSIONS: usize = 12;
+/// The kinds of crash by which a program ends itself.
+const DELIBERATE: [&str; 3] = ["SIGABRT", "SIGTRAP", "SIGILL"];
 
 /// Knows one target's symbols.
 pub struct Examiner {
-    /// Its executable, and the libraries that are part of it.
-    own_files: Vec<String>,
-    symbols: Symbols,
+    own: OwnCode,
+    pub(super) symbolizer: Symbolizer,
     /// Set on Android, where stacks are in the output.
     package: Option<String>,
     /// Whether `expect` lines are invariants, which any wrong text breaks alike.
@@ -28,68 +24,54 @@ pub struct Examiner {
 
 impl Examiner {
     pub fn new(description: &Description) -> Self {
+        let executable = std::slice::from_ref(&description.executable);
         Self {
-            own_files: [
-                std::slice::from_ref(&description.executable),
-                &description.libraries,
-            ]
-            .concat(),
+            own: OwnCode([executable, &description.libraries].concat()),
             package: description
                 .handset
                 .as_ref()
                 .map(|handset| handset.package.clone()),
-            symbols: Symbols::default(),
+            symbolizer: Symbolizer::default(),
             has_invariants: false,
         }
     }
 
     /// Returns nothing for a run that ended well.
     pub fn examine(&mut self, report: &Report) -> Option<Bug> {
-        match (&self.package, report.outcome) {
-            (Some(package), Outcome::Exception) => {
-                Some(self.judge_java(report.outcome, Trace::of_exception(&report.output, package)))
-            }
-            (Some(package), Outcome::NotResponding) => {
-                Some(self.judge_java(report.outcome, Trace::of_anr(&report.output, package)))
-            }
-            (Some(_), Outcome::Crash(_)) => {
-                let Trace { message, stack, .. } = Trace::of_tombstone(&report.output);
-                self.judge(report, stack).map(|bug| Bug {
-                    message: message.or(bug.message),
-                    ..bug
-                })
-            }
-            _ => {
-                let stack = stack::with_names(&report.stack, &mut self.symbols);
-                self.judge(report, stack)
-            }
-        }
+        report.outcome.kind()?;
+        self.all(report).into_iter().next()
     }
 
-    /// What has ended the run, if that was a bug, and then each injection and critical message.
+    /// What has ended the run, if that was a bug, and then each injection, exception and critical message.
     pub fn all(&mut self, report: &Report) -> Vec<Bug> {
-        let mut bugs = Vec::from_iter(self.examine(report));
-        let injections = report
-            .arrivals
-            .iter()
-            .filter(|arrival| arrival.is_code)
-            .map(|arrival| {
-                let statement =
-                    &arrival.statement[..arrival.statement.floor_char_boundary(LONGEST_MESSAGE)];
-                (
-                    Outcome::Injection(arrival.sink),
-                    statement.into(),
-                    arrival.pattern().into(),
-                )
-            });
-        let criticals = criticals_in(&report.output)
-            .map(|critical| (Outcome::Critical, critical.message, critical.pattern));
-        for (outcome, message, pattern) in injections.chain(criticals) {
-            let bug = Bug {
-                message: Some(message),
-                marks: vec![pattern],
-                ..plain(outcome, Vec::new())
+        let stack = self.symbolizer.calls_of(&report.stack);
+        let mut ending = self.ending(report, stack);
+        // What the last action has logged before a crash is its cause, or a foreboding of it.
+        let is_foreboding =
+            |message: &Message| report.outcome.is_crash() && message.action == report.actions;
+        let (mut earlier, mut last) = (Vec::new(), Vec::new());
+        for message in &report.messages {
+            let stack = self.symbolizer.calls_of(&message.stack);
+            let bugs = if is_foreboding(message) {
+                &mut last
+            } else {
+                &mut earlier
             };
+            bugs.extend(
+                self.of_message(message, stack)
+                    .map(|bug| (message.action, bug)),
+            );
+        }
+        let mut leaks = self.leaks(report, ending.as_ref());
+        if !leaks.is_empty() {
+            ending = None;
+            earlier.append(&mut last);
+        }
+        let ending =
+            ending.map(|ending| explain(ending, last.into_iter().map(|(_, bug)| bug).collect()));
+        let mut bugs = Vec::from_iter(ending);
+        bugs.append(&mut leaks);
+        for bug in injections(report).chain(self.in_rows(earlier)) {
             if !bugs.iter().any(|known| known.is(&bug)) {
                 bugs.push(bug);
             }
@@ -99,137 +81,264 @@ impl Examiner {
 
     /// What a run shows that may be `bug`.
     pub fn find(&mut self, bug: &Bug, report: &Report) -> Option<Bug> {
-        self.all(report).into_iter().find(|other| bug.may_be(other))
+        let mut all = self.all(report);
+        all.sort_by_key(|other| !bug.is(other));
+        all.into_iter().find(|other| bug.may_be(other))
     }
 
-    /// The same, or else any crash for a crash and any hang for a hang. Memory that is misused may
-    /// fail elsewhere in each run, and a loop may be caught where its stack cannot be read.
+    /// The same, or else the bug that it follows, any crash for a crash, or any hang for a hang. Memory
+    /// that is misused may fail elsewhere in each run, and a loop may be caught where its stack cannot be read.
     pub fn find_alike(&mut self, bug: &Bug, report: &Report) -> Option<Bug> {
         let is_alike = |other: &Bug| {
-            other.outcome != Outcome::Slow
-                && other.outcome.is_crash_or_hang()
-                && other.outcome.name() == bug.outcome.name()
+            other.followers.iter().any(|one| bug.is(one))
+                || (other.outcome != Outcome::Slow
+                    && other.outcome.is_crash_or_hang()
+                    && other.outcome.name() == bug.outcome.name())
         };
         self.find(bug, report)
-            .or_else(|| self.examine(report).filter(is_alike))
+            .or_else(|| self.all(report).into_iter().find(is_alike))
     }
 
-    fn judge(&self, report: &Report, stack: Vec<Call>) -> Option<Bug> {
+    fn of_message(&self, message: &Message, stack: Vec<Call>) -> Option<Bug> {
+        let mut bug = match message.topic {
+            Topic::Critical => criticals::read(&message.text, stack, &self.own)?,
+            Topic::Panic => return panics::read(&message.text, stack, &self.own),
+            Topic::Python => return exceptions::of_python(&message.text),
+            Topic::Java => return exceptions::of_java(&message.text),
+            Topic::Leak => return None,
+        };
+        // The message names the library's function.
+        bug.innocent = self.blamed(&bug.stack).unwrap_or(bug.innocent);
+        Some(bug)
+    }
+
+    /// The index of the application's innermost call, past Python's own library too.
+    fn blamed(&self, stack: &[Call]) -> Option<usize> {
+        let own = self.own.innermost(stack)?;
+        Some(
+            own + python::innermost_own(&stack[own..])
+                .filter(|_| stack[own].is_python)
+                .unwrap_or(0),
+        )
+    }
+
+    /// A failed check returns a bad value, which fails the next one. So the critical messages that one
+    /// handler logs in one action are one bug, with those that the toolkit then logs by itself.
+    fn in_rows(&self, logged: Vec<(usize, Bug)>) -> Vec<Bug> {
+        let mut rows: Vec<(usize, Option<String>, Bug)> = Vec::new();
+        for (action, bug) in logged {
+            let handler = self.own.handler(&bug.stack);
+            let row = rows.iter_mut().rfind(|(at, of, first)| {
+                *at == action
+                    && first.is_critical_message()
+                    && (handler.is_none() || handler == *of)
+            });
+            match row.filter(|_| bug.is_critical_message()) {
+                Some((.., first)) if first.symptoms().any(|known| known.is(&bug)) => {}
+                Some((.., first)) => first.followers.push(bug),
+                None => rows.push((action, handler, bug)),
+            }
+        }
+        rows.into_iter().map(|(.., first)| first).collect()
+    }
+
+    /// The sanitizer ends a program that has leaked, but the stack of that end is the same for every leak.
+    fn leaks(&mut self, report: &Report, ending: Option<&Bug>) -> Vec<Bug> {
+        let Some(ending) = ending.filter(|ending| ending.outcome.is_crash()) else {
+            return Vec::new();
+        };
+        let texts = (report.messages.iter())
+            .filter(|one| one.topic == Topic::Leak)
+            .map(|one| &one.text[..]);
+        let mut bugs = leaks::read(texts, report.outcome, &self.own, &mut self.symbolizer);
+        for bug in &mut bugs {
+            bug.former_kind = former::kind_of_leak(&report.output).map(String::from);
+            bug.former_keys.clone_from(&ending.former_keys);
+        }
+        bugs
+    }
+
+    fn ending(&self, report: &Report, stack: Vec<Call>) -> Option<Bug> {
         report.outcome.kind()?;
-        let mut bug = plain(report.outcome, stack);
-        let (skipped, blamed) = bug.stack.split_at(bug.innocent);
-        match report.outcome {
-            Outcome::Crash(_) | Outcome::CrashCode(_) | Outcome::XError => {
-                let words = LastWords::read(&report.output);
-                bug.is_damaged_heap = words.tell_of_damaged_heap()
-                    || (bug.kind == "SIGSEGV" && skipped.iter().any(Call::is_allocator));
-                (bug.kind, bug.message) = (words.kind.unwrap_or(bug.kind), words.message);
-                if bug.kind == "x-error" {
-                    // It arrives long after its request, so the stack tells nothing.
-                    bug.marks.extend(bug.message.clone());
-                    (bug.stack, bug.innocent) = (Vec::new(), 0);
-                } else if let Some(call) = self.recursion(blamed).filter(|_| bug.kind == "SIGSEGV")
-                {
-                    (bug.message, bug.is_damaged_heap) = (Some("stack overflow".into()), false);
-                    (bug.marks, bug.functions) = (vec![call.routine()], vec![call.routine()]);
-                } else {
-                    (bug.marks, bug.functions) = self.top(blamed);
+        Some(match (&self.package, report.outcome) {
+            (Some(package), Outcome::Exception) => {
+                self.of_android(report.outcome, Trace::of_exception(&report.output, package))
+            }
+            (Some(package), Outcome::NotResponding) => {
+                self.of_android(report.outcome, Trace::of_anr(&report.output, package))
+            }
+            (Some(_), Outcome::Crash(_)) => {
+                let Trace { message, stack, .. } = Trace::of_tombstone(&report.output);
+                let is_overflow = self.own.recursion(&stack, former::RECURSIONS).is_some();
+                let bug = self.of_crash(report, stack, is_overflow);
+                Bug {
+                    message: message.or(bug.message),
+                    ..bug
                 }
             }
-            // Where in a loop or in a library's work a thread is caught is a matter of chance.
-            Outcome::Busy | Outcome::Slow | Outcome::Deadlock | Outcome::OutOf(_) => {
-                let own = blamed.iter().find(|call| self.is_own(call));
-                bug.marks.extend(own.or(blamed.first()).map(Call::routine));
-                bug.functions = bug.marks.clone();
+            (_, Outcome::Crash(_) | Outcome::ErrorExit(_) | Outcome::XError) => {
+                self.of_crash(report, stack, report.stack.is_overflow)
+            }
+            (_, Outcome::Busy | Outcome::Slow | Outcome::Deadlock | Outcome::OutOf(_)) => {
+                let plain = Bug::plain(report.outcome, stack);
+                let in_python = self
+                    .blamed(&plain.stack)
+                    .filter(|own| plain.stack[*own].is_python);
+                Bug {
+                    key: self.own.key_of_hang(&plain.stack),
+                    former_keys: former::keys(report.outcome, &plain.stack, false, &self.own),
+                    innocent: in_python.unwrap_or(plain.innocent),
+                    ..plain
+                }
             }
             _ => {
                 let remark = report.remarks.last().map_or("", String::as_str);
                 let line = remark.split_once("`: ").map_or(remark, |(line, _)| line);
-                bug.marks.push(line.trim_start_matches('`').into());
-                (bug.message, bug.is_exact) =
-                    (report.remarks.last().cloned(), !self.has_invariants);
+                Bug {
+                    key: Key::of_topic(line.trim_start_matches('`')),
+                    message: report.remarks.last().cloned(),
+                    is_exact: !self.has_invariants,
+                    ..Bug::plain(report.outcome, stack)
+                }
             }
+        })
+    }
+
+    fn of_crash(&self, report: &Report, stack: Vec<Call>, is_overflow: bool) -> Bug {
+        let (mut bug, words) = (
+            Bug::plain(report.outcome, stack),
+            LastWords::read(&report.output),
+        );
+        let is_segfault = bug.kind == "SIGSEGV";
+        bug.former_keys = former::keys(report.outcome, &bug.stack, is_overflow, &self.own);
+        bug.is_damaged_heap = words.tell_of_damaged_heap()
+            || (is_segfault && bug.stack[..bug.innocent].iter().any(Call::is_allocator));
+        (bug.kind, bug.message) = (words.kind.unwrap_or(bug.kind), words.message);
+        if bug.kind == "x-error" {
+            // It arrives long after its request, so the stack tells nothing.
+            (bug.key.topic, bug.stack, bug.innocent) = (bug.message.clone(), Vec::new(), 0);
+            bug.former_keys.clear();
+        } else if is_overflow && bug.kind == "SIGSEGV" {
+            let cycle = self.own.recursion(&bug.stack, 2);
+            bug.key = cycle.map_or_else(
+                || self.own.key_of_crash(&bug.stack, None),
+                |call| Key::of_routine(call.routine()),
+            );
+            (bug.message, bug.is_damaged_heap) = (Some("stack overflow".into()), false);
+        } else if bug.outcome.signal().is_none() || DELIBERATE.contains(&&*bug.kind) {
+            self.read_last_words(&mut bug, &report.last_words);
+        } else {
+            bug.key = self.own.key_of_crash(&bug.stack, None);
         }
-        Some(bug)
+        bug.is_in_helper = report.is_in_helper;
+        if report.is_in_helper {
+            let reason = bug.message.map(|reason| format!(": {reason}"));
+            bug.message = Some(format!("in a helper process{}", reason.unwrap_or_default()));
+        }
+        bug
+    }
+
+    /// For a program that has ended itself.
+    fn read_last_words(&self, bug: &mut Bug, last_words: &str) {
+        let is_exit = bug.outcome.signal().is_none();
+        let last_line = last_words.lines().last().map(clipped);
+        // Once `main` has returned only `_start` is left, and an interpreter ends in one place for all its programs.
+        let blamed = self
+            .own
+            .innermost(&bug.stack)
+            .filter(|own| own + 1 < bug.stack.len());
+        if bug.stack.is_empty()
+            || (is_exit && blamed.is_none_or(|own| bug.stack[own].is_interpreter()))
+        {
+            bug.message = bug.message.take().or(last_line.map(String::from));
+            bug.key.topic = bug
+                .message
+                .as_deref()
+                .map(|message| pattern(message).into());
+            (bug.stack, bug.innocent) = (Vec::new(), 0);
+            return;
+        }
+        let said = bug.message.as_deref().unwrap_or(last_words);
+        bug.key = self.own.key_of_crash(&bug.stack, Some(said));
+        let literals = || bug.stack.iter().flat_map(|call| &call.literals);
+        let is_its_own = |line: &&str| literals().any(|one| fixed_parts(one, line).is_some());
+        let reason = last_words
+            .lines()
+            .rfind(is_its_own)
+            .or(last_line.filter(|_| is_exit));
+        bug.message = bug
+            .message
+            .take()
+            .or(reason.map(|line| clipped(line).into()));
     }
 
     /// The platform's calls and their lines differ between releases, so they count only if there are no others.
-    fn judge_java(
-        &self,
-        outcome: Outcome,
-        Trace {
-            kind,
-            message,
-            stack,
-        }: Trace,
-    ) -> Bug {
-        let plain = plain(outcome, stack);
-        let own = plain.stack.iter().position(|call| self.is_own(call));
-        let (marks, functions) = match (
-            self.recursion(&plain.stack),
-            own.map(|index| &plain.stack[index]),
-        ) {
-            (None, Some(call)) if outcome.is_crash() => {
-                (vec![call.to_string()], vec![call.routine()])
-            }
-            (Some(call), _) | (None, Some(call)) => (vec![call.routine()], vec![call.routine()]),
-            (None, None) if outcome.is_crash() => self.top(&plain.stack),
-            (None, None) => Default::default(),
+    fn of_android(&self, outcome: Outcome, trace: Trace) -> Bug {
+        let plain = Bug::plain(outcome, trace.stack);
+        let own = plain.stack.iter().position(|call| self.own.has(call));
+        let recursion = self.own.recursion(&plain.stack, former::RECURSIONS);
+        let key = match (recursion, own.map(|index| &plain.stack[index])) {
+            (None, Some(call)) if outcome.is_crash() => Key {
+                marks: vec![call.to_string()],
+                ..Key::of_routine(call.routine())
+            },
+            (Some(call), _) | (None, Some(call)) => Key::of_routine(call.routine()),
+            (None, None) if outcome.is_crash() => self.own.key_of_crash(&plain.stack, None),
+            (None, None) => Key::default(),
         };
         Bug {
-            kind: kind.unwrap_or(plain.kind),
-            message,
+            kind: trace.kind.unwrap_or(plain.kind),
+            message: trace.message,
             innocent: own.unwrap_or(0),
-            marks,
-            functions,
+            key,
             ..plain
         }
     }
-
-    fn is_own(&self, call: &Call) -> bool {
-        let is_installed = ["/usr/lib", "/lib", "/system/", "/apex/", "/vendor/"]
-            .iter()
-            .any(|start| call.module.starts_with(start));
-        self.own_files.contains(&call.module) || (call.module.starts_with('/') && !is_installed)
-    }
-
-    /// The marks of a crash, and its functions. The callers of the application's own line do not
-    /// count: they are only ways to reach it.
-    fn top(&self, blamed: &[Call]) -> (Vec<String>, Vec<String>) {
-        let (mut marks, mut functions) = (Vec::new(), Vec::new());
-        for call in blamed.iter().take(TELLING_CALLS) {
-            if self.is_own(call) {
-                marks.push(call.place());
-                functions.push(call.routine());
-                break;
-            }
-            marks.push(call.routine());
-            functions.extend(call.function.clone());
-        }
-        (marks, functions)
-    }
-
-    /// One call of the cycle, and the same wherever in it the stack has run out.
-    fn recursion<'a>(&self, calls: &'a [Call]) -> Option<&'a Call> {
-        let recurs =
-            |call: &&Call| calls.iter().filter(|other| other == call).count() >= RECURSIONS;
-        let cycle = calls.iter().filter(recurs);
-        cycle.min_by_key(|call| (!self.is_own(call), call.routine()))
-    }
 }
 
-fn plain(outcome: Outcome, stack: Vec<Call>) -> Bug {
-    Bug {
-        outcome,
-        kind: outcome.kind().unwrap_or_default(),
-        message: None,
-        innocent: stack::count_innocent(&stack),
-        stack,
-        marks: Vec::new(),
-        functions: Vec::new(),
-        is_damaged_heap: false,
-        is_exact: false,
+fn injections(report: &Report) -> impl Iterator<Item = Bug> {
+    let arrivals = report.arrivals.iter().filter(|arrival| arrival.is_code);
+    arrivals.map(|arrival| Bug {
+        message: Some(clipped(&arrival.statement).into()),
+        key: Key::of_topic(arrival.pattern()),
+        ..Bug::plain(Outcome::Injection(arrival.sink), Vec::new())
+    })
+}
+
+/// A program that aborts or exits over an exception or a panic does so in one place for all of them.
+fn explain(mut ending: Bug, mut logged: Vec<Bug>) -> Bug {
+    let has_given_up = ending.kind == "SIGABRT" || ending.outcome.exit_code().is_some();
+    let is_of_heap = ending.is_damaged_heap;
+    let panic = logged.iter().position(|bug| bug.kind == "panic");
+    let cause = panic.or_else(|| logged.iter().rposition(|bug| bug.is_uncaught));
+    if let Some(index) = cause.filter(|_| has_given_up && !is_of_heap) {
+        let cause = logged.remove(index);
+        // What an interpreter printed before it exited was a finding of its own.
+        if ending.outcome.exit_code().is_some() && !cause.former_keys.is_empty() {
+            ending.former_keys.clone_from(&cause.former_keys);
+            ending.former_kind = Some(cause.kind.clone());
+        }
+        ending = Bug {
+            outcome: ending.outcome,
+            is_in_helper: ending.is_in_helper,
+            kind: if panic.is_some() {
+                cause.kind.clone()
+            } else {
+                ending.kind.clone()
+            },
+            former_kind: ending.former_kind.or(Some(ending.kind)),
+            former_keys: ending.former_keys,
+            ..cause
+        };
+        // Rust reports a second panic as it aborts.
+        logged.retain(|bug| bug.kind != "panic");
     }
+    for bug in logged {
+        if !ending.followers.iter().any(|known| known.is(&bug)) {
+            ending.followers.push(bug);
+        }
+    }
+    ending
 }
 
 #[cfg(test)]
@@ -247,15 +356,11 @@ pub mod tests {
                 ..Call::default()
             }
         };
-        let examiner = Examiner {
-            own_files: vec!["/usr/lib/app".into()],
-            package: None,
-            symbols: Symbols::default(),
-            has_invariants: false,
-        };
-        let report = Report::of(outcome);
-        let stack = calls.split_whitespace().map(call).collect();
-        examiner.judge(&report, stack).unwrap()
+        let stack: Vec<_> = calls.split_whitespace().map(call).collect();
+        let mut report = Report::of(outcome);
+        report.stack.is_overflow = stack.len() > 100;
+        let description = Description::of("/usr/lib/app".into(), pixelfuzz_harness::Clock::Real);
+        Examiner::new(&description).ending(&report, stack).unwrap()
     }
 
     fn crash(calls: &str) -> Bug {
@@ -305,10 +410,25 @@ pub mod tests {
     }
 
     #[test]
-    fn a_loop_is_one_bug_in_whichever_callee_it_is_caught() {
+    fn a_loop_in_a_callee_may_be_the_same_bug_but_is_not_taken_for_it() {
         let busy = |calls| bug(Outcome::Busy, calls);
-        assert!(busy("app:step:1 app:solve:2 app:main:3").is(&busy("app:solve:4 app:main:3")));
-        assert!(!busy("app:draw:5 app:main:3").is(&busy("app:solve:4 app:main:3")));
+        let (inner, outer) = (
+            busy("app:step:1 app:solve:2 app:main:3"),
+            busy("app:solve:4 app:main:3"),
+        );
+        assert!(inner.may_be(&outer) && !inner.is(&outer));
+        assert!(!busy("app:draw:5 app:main:3").may_be(&outer));
+    }
+
+    #[test]
+    fn a_crash_deep_in_a_library_still_goes_by_its_caller() {
+        let deep = |own| crash(&format!("libx:a:1 libx:b:2 libx:c:3 libx:d:4 {own}")).id();
+        assert_ne!(deep("app:save:5"), deep("app:print:6"));
+        let idle = "libglib:g_main_context_dispatch:7";
+        assert_eq!(
+            deep(&format!("{idle} app:main:8")),
+            deep(&format!("{idle} app:run_dialog:9"))
+        );
     }
 
     #[test]

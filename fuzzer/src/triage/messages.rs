@@ -65,8 +65,16 @@ impl LastWords {
         })
     }
 
+    /// Whether the heap was damaged some time before.
     pub fn tell_of_damaged_heap(&self) -> bool {
-        self.message.as_deref().is_some_and(is_of_damaged_heap)
+        // These name the very block that is being freed, so the stack shows the mistake itself.
+        let is_on_the_spot = |line: &str| {
+            ["double free detected", "(fasttop)", "(top)"]
+                .iter()
+                .any(|part| line.contains(part))
+        };
+        (self.message.as_deref())
+            .is_some_and(|line| is_of_damaged_heap(line) && !is_on_the_spot(line))
     }
 }
 

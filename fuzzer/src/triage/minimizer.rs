@@ -17,7 +17,7 @@ const MOST_SLOW_PIECES: usize = 32;
 const MOST_QUICK_PIECES: usize = 1024;
 
 /// Told of the shortest case so far and of the runs so far. An error from it ends the work.
-type Watcher<'a> = &'a mut dyn FnMut(&TestCase, usize) -> Result<()>;
+pub type Watcher<'a> = &'a mut dyn FnMut(&TestCase, usize) -> Result<()>;
 
 /// Whether a case still shows what it is about.
 type Test<'a> = &'a mut dyn FnMut(&mut dyn Device, &TestCase) -> Result<bool>;
@@ -71,7 +71,7 @@ impl<'a> Minimizer<'a> {
             self.join_actions()?;
             self.simplify_actions()?;
             self.split_bursts()?;
-            let stops = persist(self.device, |device| tour(device, &self.best, 0))?;
+            let stops = persist(self.device, |device| tour(device, &self.best))?;
             self.name_places(&stops)?;
             self.join_clicks(&stops)?;
             self.split_clicks()?;
@@ -128,7 +128,7 @@ impl<'a> Minimizer<'a> {
 
     /// Whole visits to menus and dialogs first, and then single actions.
     fn drop_actions(&mut self) -> Result<()> {
-        let stops = persist(self.device, |device| tour(device, &self.best, 0))?;
+        let stops = persist(self.device, |device| tour(device, &self.best))?;
         let depths = stops.iter().map(Stop::depth);
         let outline = depths.zip(self.best.actions.clone()).collect();
         let rest = reduce::outline(outline, |candidate| self.holds(candidate))?;
@@ -184,7 +184,7 @@ impl<'a> Minimizer<'a> {
             let half = self
                 .best
                 .with_actions([before, &[first.clone(), PAUSE]].concat());
-            let stops = persist(self.device, |device| tour(device, &half, 0))?;
+            let stops = persist(self.device, |device| tour(device, &half))?;
             if let [.., click, next] = &stops[..]
                 && let [pixel] = click.path[..]
                 && next.depth() > click.depth()

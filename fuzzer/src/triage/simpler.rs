@@ -5,6 +5,8 @@ use pixelfuzz_harness::Result;
 use pixelfuzz_harness::case::{Action, Button, Place};
 use pixelfuzz_models::reduce;
 
+use crate::secrets::stand_in_for;
+
 /// Where a longer text is needed, it is mostly for its length, and dropping its characters one by one
 /// would take a run for each.
 const LONGEST_SIFTED_TEXT: usize = 64;
@@ -15,6 +17,11 @@ const ROUND_WAITS: [u32; 6] = [500, 1000, 2000, 5000, 10_000, 60_000];
 pub fn simplify(action: &Action, holds: &mut dyn FnMut(Action) -> Result<bool>) -> Result<()> {
     match action {
         Action::Type(text) => shorten(text, &mut |text| holds(Action::Type(text.iter().collect()))),
+        // A script that needs no secret can be replayed by anyone.
+        Action::TypeSecret(_) => {
+            let text = stand_in_for(action.typed().unwrap_or_default());
+            first_of([Action::Type(text)], holds)
+        }
         Action::Scroll(direction, notches, place) => {
             let scroll = |fewer: usize| {
                 let fewer = u8::try_from(fewer).unwrap_or(*notches);

@@ -1,8 +1,9 @@
 //! Stacks with names, and which of their calls are to blame.
 
+use std::collections::HashMap;
 use std::fmt::{self, Display};
 
-use pixelfuzz_harness::{Frame, Symbols};
+use pixelfuzz_harness::{Frame, Source, Stack, Symbols};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// Libraries that report a mistake or suffer from it, but seldom make one, by how their names begin.
@@ -60,6 +61,29 @@ const ALLOCATORS: [&str; 9] = [
     "slice_free1",
 ];
 
+/// The functions in which toolkits wait for events, by how their names begin. Their callers are
+/// only waiting too, and have no part in what an event leads to.
+const EVENT_LOOPS: [&str; 15] = [
+    "g_main_context_dispatch",
+    "g_main_context_iteration",
+    "g_main_loop_run",
+    "gtk_main_iteration",
+    "QEventLoop::",
+    "QEventDispatcher",
+    "QCoreApplication::exec",
+    "QCoreApplication::processEvents",
+    "XtAppMainLoop",
+    "XtAppProcessEvent",
+    "XtDispatchEvent",
+    "Tcl_DoOneEvent",
+    "Fl::wait",
+    "Fl::run",
+    "FX::FXApp::run",
+];
+
+/// So many calls after those that only report have their literals read.
+const CALLS_WITH_LITERALS: usize = 8;
+
 /// One line of a stack. An inlined function has one of its own.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Call {
@@ -76,6 +100,15 @@ pub struct Call {
     /// Where the function begins.
     #[serde(skip)]
     pub start: u64,
+    /// Whether it has been inlined into the next call.
+    #[serde(skip)]
+    pub is_inlined: bool,
+    /// Whether it is Python's. Its module is then its file.
+    #[serde(skip)]
+    pub is_python: bool,
+    /// The string literals that it passes to the call before, as far as they were looked for.
+    #[serde(skip)]
+    pub literals: Vec<String>,
 }
 
 #[expect(clippy::trivially_copy_pass_by_ref, reason = "serde's signature")]
@@ -88,28 +121,125 @@ fn from_hexadecimal<'a, D: Deserializer<'a>>(source: D) -> Result<u64, D::Error>
     u64::from_str_radix(text.trim_start_matches("0x"), 16).map_err(de::Error::custom)
 }
 
-fn last_part(path: &str) -> &str {
+pub fn last_part(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-pub fn with_names(frames: &[Frame], symbols: &mut Symbols) -> Vec<Call> {
-    let mut calls = Vec::new();
-    for frame in frames {
-        calls.extend(symbols.sources(frame).into_iter().map(|source| Call {
+/// Looks up the names of frames, each once.
+#[derive(Default)]
+pub struct Symbolizer {
+    symbols: Symbols,
+    pub calls: HashMap<Frame, Vec<Call>>,
+    pub literals: HashMap<Frame, Vec<String>>,
+}
+
+impl Symbolizer {
+    /// The calls that were inlined at a frame, and then its own.
+    pub fn calls_at(&mut self, frame: &Frame) -> &[Call] {
+        let entry = self.calls.entry(frame.clone());
+        entry.or_insert_with(|| Call::all_at(frame, self.symbols.sources(frame)))
+    }
+
+    /// Python's calls come just before the interpreter's, which run them.
+    pub fn calls_of(&mut self, stack: &Stack) -> Vec<Call> {
+        let mut calls = Vec::new();
+        // The runtime's own frames are on top of a sample that no signal has caused.
+        let frames = stack.frames.iter();
+        for frame in frames.skip_while(|frame| last_part(&frame.module).starts_with("libpixelfuzz"))
+        {
+            calls.extend_from_slice(self.calls_at(frame));
+        }
+        let innocent = count_innocent(&calls);
+        for call in calls.iter_mut().skip(innocent).take(CALLS_WITH_LITERALS) {
+            let frame = Frame {
+                module: call.module.clone(),
+                offset: call.offset,
+                function: call.start,
+            };
+            let literals = self.literals.entry(frame);
+            call.literals
+                .clone_from(literals.or_insert_with_key(Symbols::literals));
+        }
+        if let Some(place) = calls.iter().position(Call::is_interpreter) {
+            calls.splice(
+                place..place,
+                stack.python.iter().cloned().map(Call::of_python),
+            );
+        }
+        calls
+    }
+}
+
+impl Call {
+    /// One for each function that was inlined at a frame, and then one for its own.
+    pub fn all_at(frame: &Frame, sources: Vec<Source>) -> Vec<Self> {
+        let count = sources.len();
+        let call = |(source, number): (Source, usize)| Self {
             function: source.function,
             file: source.file,
             line: source.line,
             module: frame.module.clone(),
             offset: frame.offset,
             start: frame.function,
-        }));
+            is_inlined: number < count,
+            ..Self::default()
+        };
+        sources.into_iter().zip(1..).map(call).collect()
     }
-    calls
-}
 
-impl Call {
-    fn name(&self) -> &str {
+    pub fn of_python(source: Source) -> Self {
+        Self {
+            module: source.file.clone().unwrap_or_default(),
+            function: source.function,
+            file: source.file,
+            line: source.line,
+            is_python: true,
+            ..Self::default()
+        }
+    }
+
+    pub fn name(&self) -> &str {
         self.function.as_deref().unwrap_or_default()
+    }
+
+    /// Whether it is part of Python's interpreter.
+    pub fn is_interpreter(&self) -> bool {
+        let name = last_part(&self.module);
+        !self.is_python && name.trim_start_matches("lib").starts_with("python3")
+    }
+
+    pub fn is_event_loop(&self) -> bool {
+        let name = self.name();
+        name == "gtk_main" || EVENT_LOOPS.iter().any(|start| name.starts_with(start))
+    }
+
+    /// Whether it is a library's code that has been compiled into its user: a template or a function
+    /// from a system header, or a part of Rust's library or of a crate from a registry.
+    pub fn is_library_source(&self) -> bool {
+        const FOLDERS: [&str; 5] = [
+            "/usr/include/",
+            "/rustc/",
+            "/rustlib/",
+            "/registry/src/",
+            "/.cargo/git/",
+        ];
+        if let Some(file) = &self.file {
+            return FOLDERS.iter().any(|folder| file.contains(folder))
+                || file.starts_with("library/");
+        }
+        // As in `<alloc::vec::Vec<T> as core::ops::Index<I>>::index` and `<usize as core::…>`.
+        let name = self.name();
+        let subject = name.trim_start_matches(['<', '&', '*']);
+        let first = subject.split([':', ' ']).next().unwrap_or_default();
+        let is_primitive =
+            name.starts_with('<') && subject[first.len()..].starts_with(" as core::");
+        let is_qt_template = name.starts_with('Q') && first.contains('<');
+        ["std", "core", "alloc", "__rustc"].contains(&first)
+            || ["rust_begin_unwind", "rust_panic", "__rust_"]
+                .iter()
+                .any(|start| name.starts_with(start))
+            || is_primitive
+            || is_qt_template
     }
 
     /// Its function, as well as that can be told.
@@ -144,7 +274,7 @@ impl Call {
             || REPORTERS.iter().any(|start| name.starts_with(start))
     }
 
-    fn is_plumbing(&self) -> bool {
+    pub fn is_plumbing(&self) -> bool {
         let name = last_part(&self.module);
         name.is_empty() || PLUMBING.iter().any(|start| name.starts_with(start))
     }
@@ -169,7 +299,9 @@ pub fn count_innocent(stack: &[Call]) -> usize {
 impl Display for Call {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match &self.function {
-            _ if self.module.is_empty() => out.write_str("code that is in no file"),
+            _ if self.module.is_empty() && self.file.is_none() => {
+                out.write_str("code that is in no file")
+            }
             Some(function) => write!(out, "{function} ({})", self.place()),
             None => out.write_str(&self.place()),
         }

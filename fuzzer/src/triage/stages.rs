@@ -3,13 +3,14 @@
 use std::time::{Duration, Instant};
 
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Clock, Device, Error, Outcome, Result, persist};
+use pixelfuzz_harness::{Clock, Device, Error, Frames, Outcome, Result, persist};
 
 use super::chance::Needs;
 use super::confirm::Tally;
-use super::docket::Lead;
-use super::minimizer::shows;
-use super::tour::tour;
+use super::docket::{Lead, Patience};
+use super::masking::reveals;
+use super::minimizer::{Watcher, shows};
+use super::tour::tour_with_pictures;
 use super::{Bug, Examiner, Minimizer, Triage};
 use crate::findings::Status;
 
@@ -19,6 +20,43 @@ const LEAST_RUNS: usize = 3;
 const MOST_PICTURES: usize = 20;
 
 impl Triage<'_> {
+    /// Shortens a lead until the watcher ends that. Tells whether it shows its bug at all.
+    fn minimise(
+        &mut self,
+        device: &mut dyn Device,
+        index: usize,
+        lead: &mut Lead,
+        watcher: Watcher,
+    ) -> Result<bool> {
+        let bug = &self.docket.groups[index].bug;
+        if !(lead.has_begun && lead.is_dear(bug)) {
+            let report = device.run(&lead.best)?;
+            if self.examiner.find_alike(bug, &report).is_none() {
+                return Ok(false);
+            }
+            if !lead.is_unsteady && self.examiner.find(bug, &report).is_none() {
+                lead.is_unsteady = true;
+                lead.failed.clear();
+            }
+        }
+        lead.has_begun = true;
+        let find = if lead.is_unsteady {
+            Examiner::find_alike
+        } else {
+            Examiner::find
+        };
+        let redactor = self.cabinet.secrets.redactor(&[]);
+        let mut test = |device: &mut dyn Device, case: &TestCase| {
+            let is_discreet = !case.actions.iter().any(|action| reveals(action, &redactor));
+            Ok(is_discreet && find(&mut self.examiner, bug, &device.run(case)?).is_some())
+        };
+        let mut minimizer = Minimizer::new(device, &mut test, &lead.best, watcher);
+        minimizer.failed = std::mem::take(&mut lead.failed);
+        let result = minimizer.run();
+        (lead.best, lead.failed) = (minimizer.best, minimizer.failed);
+        result.map(|()| true)
+    }
+
     pub(super) fn shorten(
         &mut self,
         device: &mut dyn Device,
@@ -27,45 +65,49 @@ impl Triage<'_> {
         slice: Duration,
         is_last: bool,
     ) -> Result<()> {
-        let (began, mut is_late, bug) = (Instant::now(), false, &self.docket.groups[index].bug);
+        if !lead.has_begun && lead.best != self.docket.groups[index].case {
+            lead.best = self.conceal(Some(device), &lead.best)?;
+            lead.original.clone_from(&lead.best);
+        }
+        let (began, mut is_late) = (Instant::now(), false);
+        let is_dear = lead.is_dear(&self.docket.groups[index].bug);
         let mut watcher = |_: &TestCase, runs: usize| {
-            is_late = began.elapsed() >= slice && (is_last || runs >= LEAST_RUNS);
+            is_late = began.elapsed() >= slice && (is_last || is_dear || runs >= LEAST_RUNS);
             if is_late {
                 Err(Error::new("the time is up"))
             } else {
                 Ok(())
             }
         };
-        let result = device.run(&lead.best).and_then(|report| {
-            let shows = self.examiner.find_alike(bug, &report).is_some();
-            if shows && !lead.is_unsteady && self.examiner.find(bug, &report).is_none() {
-                lead.is_unsteady = true;
-                lead.failed.clear();
-            }
-            let find = if lead.is_unsteady {
-                Examiner::find_alike
-            } else {
-                Examiner::find
-            };
-            let mut test = |device: &mut dyn Device, case: &TestCase| {
-                Ok(find(&mut self.examiner, bug, &device.run(case)?).is_some())
-            };
-            let mut minimizer = Minimizer::new(device, &mut test, &lead.best, &mut watcher);
-            minimizer.failed = std::mem::take(&mut lead.failed);
-            let result = if shows { minimizer.run() } else { Ok(()) };
-            (lead.best, lead.failed) = (minimizer.best, minimizer.failed);
-            result.map(|()| shows)
-        });
+        let result = self.minimise(device, index, &mut lead, &mut watcher);
+        // It has come back, as the earlier cases of this slow work did.
+        if lead.patience == Patience::Whole && result == Ok(false) {
+            return Ok(());
+        }
+        // A crash in drawing needs many more actions with merged frames, if it shows there at all.
+        let may_be_drawing = self.cabinet.record.frames == Frames::Merged
+            && !lead.paints_all
+            && !self.docket.groups[index].bug.outcome.is_hang()
+            && (result == Ok(false) || (result == Ok(true) && lead.best.actions.len() > 1));
         let group = &mut self.docket.groups[index];
         if group.status == Status::Pending && lead.best.size() < group.case.size() {
             group.case.clone_from(&lead.best);
             self.cabinet.file(group, None)?;
         }
+        if may_be_drawing {
+            (lead.paints_all, lead.is_unsteady) = (true, false);
+            lead.failed.clear();
+            group.leads.push_front(lead);
+            return Ok(());
+        }
         let was_hasty = group.bug.outcome == Outcome::Busy
             && result == Ok(false)
-            && !std::mem::replace(&mut lead.needs_patience, true);
+            && std::mem::replace(&mut lead.patience, Patience::Usual) == Patience::Hasty;
         lead.is_minimal = !is_late && self.excuse(result, "minimise a finding")? == Some(true);
-        lead.tally = (!was_hasty && (is_last || !is_late)).then(Tally::default);
+        lead.tally = (!was_hasty && (is_last || !is_late)).then(|| Tally {
+            is_frozen: is_dear,
+            ..Tally::default()
+        });
 
         let group = &self.docket.groups[index];
         if group.status == Status::Confirmed {
@@ -79,7 +121,7 @@ impl Triage<'_> {
             .cause_of(index, &lead.best)
             .filter(|_| lead.is_minimal)
         {
-            return self.merge(index, cause).map(drop);
+            return self.merge(index, cause);
         }
         let bug = &self.docket.groups[index].bug;
         // On the virtual clock it costs nothing to wait for a main loop that sleeps.
@@ -95,12 +137,11 @@ impl Triage<'_> {
         Ok(())
     }
 
-    fn merge(&mut self, from: usize, into: usize) -> Result<usize> {
-        self.cabinet.remove(&self.docket.groups[from].bug.id())?;
-        let into = self.docket.merge(from, into);
+    fn merge(&mut self, from: usize, into: usize) -> Result<()> {
+        self.docket.merge(from, into);
         self.cabinet
-            .update(&self.docket.groups[into])
-            .map(|()| into)
+            .set_aside(&self.cabinet.describe(&self.docket.groups[from]))?;
+        self.cabinet.update(&self.docket.groups[into])
     }
 
     pub(super) fn replay(
@@ -124,12 +165,9 @@ impl Triage<'_> {
                 return self.confirm(device, index, lead, &tally, seen, output);
             }
             _ if group.status == Status::Confirmed => return self.keep_script(index, &lead),
-            // Work that has been seen to end is slow, however much of it a longer case piles up.
-            _ if tally.has_recovered => {
-                group.status = Status::Slow;
-                group.leads.clear();
-                return self.cabinet.remove(&group.bug.id());
-            }
+            _ if group.status == Status::Merged => return Ok(()),
+            _ if tally.has_recovered => return self.note_slow_work(index, &lead),
+            _ if group.status == Status::Slow => return Ok(()),
             // The shorter case may rest on the virtual clock's exact timing.
             _ if lead.best != lead.original => {
                 lead.best.clone_from(&lead.original);
@@ -143,6 +181,26 @@ impl Triage<'_> {
         }
         group.leads.push_front(lead);
         Ok(())
+    }
+
+    /// Actions that each take a while are slow work, however many a longer case piles up. But one that
+    /// never comes back may have been shortened into one that does.
+    fn note_slow_work(&mut self, index: usize, lead: &Lead) -> Result<()> {
+        let group = &mut self.docket.groups[index];
+        group.status = Status::Slow;
+        let is_one_action =
+            group.bug.outcome == Outcome::Busy && self.cabinet.settings.timeout.is_none();
+        if is_one_action {
+            let is_shortened = lead.best.to_bytes().len() < lead.original.to_bytes().len()
+                && lead.patience != Patience::Whole;
+            let others = group.leads.iter().map(|other| &other.original);
+            let cases = is_shortened
+                .then_some(&lead.original)
+                .into_iter()
+                .chain(others);
+            group.leads = cases.map(|case| Lead::new(case, Patience::Whole)).collect();
+        }
+        self.cabinet.remove(&group.bug.id())
     }
 
     /// Drops a lead that has not held up. If it came from the finding's own script, that is as short as it gets.
@@ -167,18 +225,21 @@ impl Triage<'_> {
         let Needs { hurried, chance } = self
             .excuse(needs, "vary a finding's replays")?
             .unwrap_or_default();
-        let other = self.docket.position(&seen);
-        let group = &mut self.docket.groups[index];
-        match other {
-            _ if group.bug.is(&seen) => {}
-            _ if group.status == Status::Confirmed => return self.keep_script(index, &lead),
-            Some(other) if other != index => index = self.merge(index, other)?,
-            _ => {
-                self.cabinet.remove(&group.bug.id())?;
-                group
-                    .aliases
-                    .push(std::mem::replace(&mut group.bug, seen.clone()));
+        let group = &self.docket.groups[index];
+        if !group.bug.is(&seen) {
+            let seconds = group.first_seen;
+            if group.status == Status::Confirmed {
+                if self.docket.position(&seen).is_none() {
+                    self.sight(Some(device), &seen, &lead.best, (&output, seconds))?;
+                }
+                return self.keep_script(index, &lead);
             }
+            let other = self.docket.open(&seen, &lead.best, &output, seconds);
+            if let Some(cause) = self.docket.cause_of(other, &lead.best) {
+                return self.merge(index, cause);
+            }
+            self.docket.separate(other);
+            self.merge(std::mem::replace(&mut index, other), other)?;
         }
         let group = &mut self.docket.groups[index];
         if group.status == Status::Confirmed
@@ -195,14 +256,25 @@ impl Triage<'_> {
         if chance.is_none() && group.case.actions.len() < 2 {
             group.leads.clear();
         }
+        let principal = self.docket.principal(index);
+        self.docket.separate(index);
+        self.cabinet.update(&self.docket.groups[principal])?;
         self.publish(device, index, &hurried)
     }
 
-    fn publish(&mut self, device: &mut dyn Device, index: usize, hurried: &[bool]) -> Result<()> {
-        let group = &self.docket.groups[index];
-        let setup = self.witness.look_at_setup(&group.case);
-        let mut stops =
-            setup.and_then(|()| persist(device, |device| tour(device, &group.case, MOST_PICTURES)));
+    pub(super) fn publish(
+        &mut self,
+        device: &mut dyn Device,
+        index: usize,
+        hurried: &[bool],
+    ) -> Result<()> {
+        let case = self.docket.groups[index].case.clone();
+        let redactor = self.cabinet.secrets.redactor(&case.actions);
+        let mut stops = self.look_at_setup(&case).and_then(|()| {
+            persist(device, |device| {
+                tour_with_pictures(device, &case, MOST_PICTURES, &redactor)
+            })
+        });
         for (stop, is_hurried) in stops.iter_mut().flatten().zip(hurried) {
             stop.is_hurried = *is_hurried;
         }

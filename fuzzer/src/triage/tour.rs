@@ -4,6 +4,8 @@ use pixelfuzz_harness::case::{Action, Chord, Name, Place, TestCase};
 use pixelfuzz_harness::screen::{Area, Pixel, Role, Screen, State};
 use pixelfuzz_harness::{Device, Result, Run};
 
+use crate::secrets::Redactor;
+
 /// An action, and what it found.
 pub struct Stop {
     pub action: Action,
@@ -18,8 +20,18 @@ pub struct Stop {
     pub is_hurried: bool,
 }
 
-/// Returns a stop for each action, of which the last `pictures` have one.
-pub fn tour(device: &mut dyn Device, case: &TestCase, pictures: usize) -> Result<Vec<Stop>> {
+/// Returns a stop for each action.
+pub fn tour(device: &mut dyn Device, case: &TestCase) -> Result<Vec<Stop>> {
+    tour_with_pictures(device, case, 0, &Redactor::default())
+}
+
+/// The same, with a picture for each of the last few.
+pub fn tour_with_pictures(
+    device: &mut dyn Device,
+    case: &TestCase,
+    pictures: usize,
+    redactor: &Redactor,
+) -> Result<Vec<Stop>> {
     let actions = &case.actions;
     if actions.is_empty() {
         return Ok(Vec::new());
@@ -31,7 +43,7 @@ pub fn tour(device: &mut dyn Device, case: &TestCase, pictures: usize) -> Result
         let first = *first.get_or_insert(screen.active().map(|window| window.area));
         let path = screen.path(action, first);
         let has_picture = actions.len() - index <= pictures && !screen.windows.is_empty();
-        let picture = has_picture.then(|| picture(&mut *run, &screen, &path));
+        let picture = has_picture.then(|| picture(&mut *run, &screen, &path, redactor));
         stops.push(Stop {
             action: action.clone(),
             picture: picture.transpose()?,
@@ -48,9 +60,20 @@ pub fn tour(device: &mut dyn Device, case: &TestCase, pictures: usize) -> Result
     run.finish().map(|_| stops)
 }
 
-/// The windows of a screen as a PNG file.
-pub fn picture(run: &mut dyn Run, screen: &Screen, marks: &[Pixel]) -> Result<Vec<u8>> {
+/// The windows of a screen as a PNG file, without the widgets that show a secret.
+pub fn picture(
+    run: &mut dyn Run,
+    screen: &Screen,
+    marks: &[Pixel],
+    redactor: &Redactor,
+) -> Result<Vec<u8>> {
     let mut pixels = run.screenshot()?;
+    for widget in screen.windows.iter().flat_map(|window| &window.widgets) {
+        let mut texts = widget.names.iter().chain([&widget.text]);
+        if widget.role != Role::Window && texts.any(|text| redactor.finds(text)) {
+            pixels.cover(widget.area);
+        }
+    }
     for mark in marks {
         pixels.mark(*mark);
     }

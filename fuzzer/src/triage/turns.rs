@@ -33,13 +33,18 @@ impl Triage<'_> {
             .unwrap_or(u32::MAX)
             .max(1);
         let steps = groups.iter().enumerate().filter_map(|(index, group)| {
-            let (lead, is_known) = (group.leads.front()?, self.cabinet.known.has(group));
+            let (lead, is_known) = (group.leads.front()?, group.is_known);
             let (is_judged, severity) = (
                 group.status != Status::Pending,
                 Severity::of(group.bug.outcome),
             );
-            let can_wait =
-                is_judged || (!budget.is_last && (is_known || severity == Severity::Low));
+            // It may be a bug that no finding stands for yet.
+            let is_in_doubt = matches!(group.status, Status::Slow | Status::Merged);
+            let can_wait = if budget.is_last {
+                is_judged && !is_in_doubt
+            } else {
+                is_judged || is_known || severity == Severity::Low
+            };
             let time = if can_wait {
                 budget.spare
             } else {
@@ -51,7 +56,12 @@ impl Triage<'_> {
             } else {
                 time.min(LONGEST_SLICE)
             };
-            (lead.tally.as_ref().map_or(LEAST_SLICE, estimate) <= time).then_some((
+            let least = if lead.is_dear(&group.bug) {
+                self.witness.frozen_after()
+            } else {
+                LEAST_SLICE
+            };
+            (lead.tally.as_ref().map_or(least, estimate) <= time).then_some((
                 (is_judged, is_known, severity, group.bug.outcome.is_hang()),
                 (index, slice.max(LEAST_SLICE)),
             ))

@@ -4,10 +4,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Device, Outcome, Report, Reset, Result};
+use pixelfuzz_harness::{Device, Frames, Outcome, Reset, Result};
 
 use super::confirm::Witness;
-use super::docket::Docket;
+use super::docket::{Docket, Patience};
 use super::{Budget, Bug, Examiner};
 use crate::console;
 use crate::findings::{Cabinet, Finding, Status};
@@ -25,6 +25,8 @@ pub struct Triage<'a> {
     stop: &'a AtomicBool,
     /// Set when a device fails, which loses its checkpoints.
     pub has_failed: bool,
+    /// The user's seeds, until they have been searched for secrets. So has the set-up once this is none.
+    pub unsearched: Option<Vec<TestCase>>,
 }
 
 impl<'a> Triage<'a> {
@@ -48,12 +50,13 @@ impl<'a> Triage<'a> {
             cabinet,
             stop,
             has_failed: false,
+            unsearched: Some(Vec::new()),
         }
     }
 
     /// The most severe first.
     pub fn findings(&self) -> Vec<Finding> {
-        let groups = self.docket.groups.iter();
+        let groups = (self.docket.groups.iter()).filter(|group| group.status != Status::Merged);
         let mut all: Vec<_> = groups.map(|group| self.cabinet.describe(group)).collect();
         let is_replaced = |old: &Finding| all.iter().any(|one| one.id == old.id);
         let shelved = self
@@ -66,79 +69,48 @@ impl<'a> Triage<'a> {
         all
     }
 
-    /// Counts a sighting after so many seconds. Returns its group, and whether it has come about in a new way.
+    /// Counts a sighting after so many seconds. Returns its group, and whether it has come about in a
+    /// new way. Without a device, all that the case types is taken for a secret.
     pub fn sight(
         &mut self,
+        device: Option<&mut dyn Device>,
         bug: &Bug,
         case: &TestCase,
-        output: &str,
-        seconds: u64,
-    ) -> Result<Option<(usize, bool)>> {
-        let Some(index) = self.docket.open(bug, case, output, seconds) else {
-            return Ok(None);
-        };
+        (output, seconds): (&str, u64),
+    ) -> Result<(usize, bool)> {
+        if let Some(index) = self.docket.position(bug) {
+            let principal = self.docket.principal(index);
+            self.docket.groups[principal].sightings += u64::from(principal != index);
+            return Ok((index, self.docket.groups[index].sight(bug, case)));
+        }
+        let case = self.conceal(device, case)?;
+        let index = self.docket.open(bug, &case, output, seconds);
+        let old = self.take_from_shelf(bug);
         let group = &mut self.docket.groups[index];
-        let is_first = group.sightings == 0;
-        if let Some(place) = self
-            .shelf
-            .iter()
-            .position(|(old, _)| is_first && old.id == bug.id())
-        {
-            let (finding, case) = self.shelf.remove(place);
-            group.inherit(&finding, case);
+        if let Some((finding, case)) = &old {
+            group.inherit(finding, case.clone());
         }
-        let is_new_way = group.sight(bug, case);
-        if is_first && group.status == Status::Pending {
-            self.cabinet.file(group, None)?;
-        }
-        Ok(Some((index, is_new_way)))
-    }
-
-    /// Goes on with a finding from an earlier campaign in the same folder, given a new run of its case.
-    pub fn take_up(&mut self, finding: &Finding, case: &TestCase, report: &Report) -> Result<()> {
-        let mut bugs = self.examiner.all(report).into_iter();
-        // In another build it has another ID.
-        let is_it = |bug: &Bug| {
-            bug.id() == finding.id
-                || (!finding.confirmed
-                    && bug.outcome.is_crash_or_hang()
-                    && bug.outcome.name() == finding.outcome)
-        };
-        let seconds = finding.first_seen_seconds;
-        let opened = bugs
-            .find(is_it)
-            .and_then(|bug| Some((self.docket.open(&bug, case, &report.output, seconds)?, bug)));
-        let Some((index, bug)) = opened else {
-            if !finding.confirmed {
-                for (shelved, _) in self
-                    .shelf
-                    .iter_mut()
-                    .filter(|(one, _)| one.id == finding.id)
-                {
-                    (shelved.status, shelved.rests_on) = (Status::Unconfirmed, None);
-                }
-                self.cabinet.give_up(finding)?;
-            }
-            return Ok(());
-        };
+        group.sight(bug, &case);
+        self.mark_known()?;
         let group = &mut self.docket.groups[index];
-        if finding.confirmed && group.bug.id() != finding.id {
-            return Ok(());
-        }
-        self.shelf.retain(|(one, _)| one.id != finding.id);
-        if finding.is_unfinished() {
-            group.sight(&bug, case);
-            group.sightings -= 1;
-        }
-        group.inherit(finding, case.clone());
-        if finding.confirmed {
-            return Ok(());
-        }
         if group.status == Status::Pending {
             self.cabinet.file(group, None)?;
         }
-        if group.status == Status::Slow || group.bug.id() != finding.id {
-            self.cabinet.remove(&finding.id)?;
+        old.iter()
+            .try_for_each(|(finding, _)| self.remove_old(&finding.id))?;
+        Ok((index, true))
+    }
+
+    /// Whether a line from an earlier version names one finding or several depends on all of them.
+    pub(super) fn mark_known(&mut self) -> Result<()> {
+        let marks = self
+            .cabinet
+            .known
+            .among(&self.docket.groups, &self.cabinet.secrets);
+        for (group, is_known) in self.docket.groups.iter_mut().zip(marks) {
+            if std::mem::replace(&mut group.is_known, is_known) != is_known {
+                self.cabinet.update(group)?;
+            }
         }
         Ok(())
     }
@@ -149,33 +121,52 @@ impl<'a> Triage<'a> {
             return Ok(false);
         };
         let group = &mut self.docket.groups[index];
-        let hasty = self
-            .cabinet
-            .settings
-            .timeout
-            .map_or(HASTY * self.cabinet.settings.slowdown(), |limit| {
-                limit.min(HASTY * self.cabinet.settings.slowdown())
-            });
-        let is_hasty = group.bug.outcome == Outcome::Busy
-            && !group.leads.iter().any(|lead| lead.needs_patience);
-        device.use_patience(is_hasty.then_some(hasty));
-        // A script must not depend on what earlier runs have left in the process.
-        let keeps_process = self.cabinet.record.reset == Reset::Back;
+        let (outcome, Some(lead)) = (group.bug.outcome, group.leads.pop_front()) else {
+            return Ok(false);
+        };
+        let settings = &self.cabinet.settings;
+        let hasty = (HASTY * settings.slowdown()).min(settings.timeout.unwrap_or(Duration::MAX));
+        let patience = match (outcome, lead.patience) {
+            (Outcome::Busy | Outcome::Deadlock, Patience::Whole) if lead.tally.is_none() => {
+                Some(self.witness.frozen_after())
+            }
+            (Outcome::Busy, Patience::Hasty) => Some(hasty),
+            _ => None,
+        };
+        self.with_plain_runs(device, patience, |triage, device| match lead.tally {
+            None => {
+                if !lead.paints_all {
+                    device.use_frames(triage.cabinet.record.frames);
+                }
+                triage.shorten(device, index, lead, slice, budget.is_last)
+            }
+            Some(_) => triage.replay(device, index, lead),
+        })?;
+        self.mark_known().map(|()| true)
+    }
+
+    /// Does some work without those shortcuts of the search that a script must not depend on: merged
+    /// frames, and what earlier runs have left in the process.
+    pub(super) fn with_plain_runs<T>(
+        &mut self,
+        device: &mut dyn Device,
+        patience: Option<Duration>,
+        work: impl FnOnce(&mut Self, &mut dyn Device) -> Result<T>,
+    ) -> Result<T> {
+        let record = self.cabinet.record;
+        let keeps_process = record.reset == Reset::Back;
+        device.use_patience(patience);
+        device.use_frames(Frames::All);
         if keeps_process {
             device.use_reset(Reset::Restart)?;
         }
-        let done = match group.leads.pop_front() {
-            Some(lead) if lead.tally.is_none() => {
-                self.shorten(device, index, lead, slice, budget.is_last)
-            }
-            Some(lead) => self.replay(device, index, lead),
-            None => Ok(()),
-        };
+        let done = work(self, device);
         device.use_patience(None);
+        device.use_frames(record.frames);
         if keeps_process {
             device.use_reset(Reset::Back)?;
         }
-        done.map(|()| true)
+        done
     }
 
     /// A device's failure ends only the step, unless the user has caused it.

@@ -69,6 +69,13 @@ fixtures! {
     BUGS = "g++ -g {OPTIMIZED} bugs_gtk.cpp {GTK}";
     BUGS_STRIPPED = "g++ -s {OPTIMIZED} bugs_gtk.cpp {GTK}";
     BUGS_SANITIZED = "g++ -g -fsanitize=address,undefined bugs_gtk.cpp {GTK}";
+    FAILURES = "gcc -g failures_gtk.c {GTK}";
+    FAILURES_OPTIMIZED = "gcc -g {OPTIMIZED} failures_gtk.c {GTK}";
+    FAILURES_STRIPPED = "gcc -s failures_gtk.c {GTK}";
+    FAILURES_SANITIZED = "gcc -g -fsanitize=address failures_gtk.c {GTK}";
+    FAILURES_SHIFTED = "gcc -g -DSHIFT failures_gtk.c {GTK}";
+    FAILURES_FIXED = "gcc -g -DSHIFT -DFIXED failures_gtk.c {GTK}";
+    RELEASED = "gcc -g released_gtk.c {GTK}";
     NOTES = "gcc -g notes_gtk.c {GTK}";
     DIARY = "gcc diary.c {XCB}";
     HIDDEN_PANEL = "gcc -s hidden_panel.c {XCB}";

@@ -9,14 +9,15 @@ use crate::support::{Desk, RESETS};
 const CLICKS: &str = "click 150 50\nclick 50 50\nclick 150 50";
 
 /// Behaviours of `planted.h`, with the outcome, its kind, and how many actions run.
-const EXPECTED: [(&str, &str, Option<&str>, u64); 17] = [
+const EXPECTED: [(&str, &str, Option<&str>, u64); 18] = [
     ("nothing", "ok", None, 3),
     ("join", "ok", None, 3),
     ("recover", "ok", None, 3),
     ("trap", "ok", None, 3),
     ("sleep", "ok", None, 3),
     ("spin", "ok", None, 3),
-    ("exit", "exit", None, 2),
+    ("quit", "exit", None, 2),
+    ("exit", "crash", Some("exit-3"), 2),
     ("segfault", "crash", Some("SIGSEGV"), 2),
     ("abort", "crash", Some("SIGABRT"), 2),
     ("overflow", "crash", Some("SIGSEGV"), 2),
@@ -107,7 +108,8 @@ fn outcomes_are_seen_through_a_wrapper_script() {
     {
         for (behaviour, outcome) in [
             ("nothing", "ok"),
-            ("exit", "exit"),
+            ("quit", "exit"),
+            ("exit", "crash"),
             ("abort", "crash"),
             ("overflow", "crash"),
         ] {

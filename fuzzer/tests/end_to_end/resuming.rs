@@ -2,7 +2,10 @@
 
 use rustix::process::Signal;
 
-use crate::fixtures::{COMBINATION, PARSER_AFL};
+use serde_json::json;
+
+use crate::findings::{campaign, findings, folder};
+use crate::fixtures::{COMBINATION, FAILURES, FAILURES_FIXED, FAILURES_SHIFTED, PARSER_AFL};
 use crate::support::{Desk, Ended, eventually};
 
 #[test]
@@ -98,4 +101,37 @@ fn only_a_campaign_of_the_same_kind_is_resumed() {
         .with_status(2)
         .says(&["inputs in file mode", "GUI actions"]);
     assert_eq!(desk.read("out/default/campaign.json"), record);
+}
+
+#[test]
+fn findings_outlast_a_rebuild_until_they_are_fixed() {
+    let desk = Desk::new();
+    desk.install(&*FAILURES, "app");
+    campaign(&desk, &[r#"click "crash""#], "", &["./app"]).with_status(0);
+    let resume = |build: &str, status| {
+        desk.install(build, "app");
+        desk.run("-i - -o out -g -E 2 --fail-on-finding", &["./app"])
+            .with_status(status);
+        let [finding] = &findings(&desk)[..] else {
+            panic!("{:#?}", findings(&desk));
+        };
+        assert!(
+            desk.path(&format!("{}/step-01.png", folder(finding)))
+                .exists()
+        );
+        (
+            json!([finding["status"], finding["confirmed"]]),
+            finding["stack"][0]["line"].as_u64().unwrap() > 1000,
+        )
+    };
+    assert_eq!(
+        resume(&FAILURES_SHIFTED, 1),
+        (json!(["confirmed", true]), true)
+    );
+    assert_eq!(resume(&FAILURES_FIXED, 0), (json!(["fixed", false]), true));
+    assert!(
+        desk.stats()["findings_fixed"] == "1"
+            && desk.read("out/default/report.html").contains("1 fixed")
+    );
+    assert_eq!(resume(&FAILURES, 1), (json!(["confirmed", true]), false));
 }

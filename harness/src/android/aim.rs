@@ -71,7 +71,8 @@ impl Session<'_> {
             _ if screen.hierarchy.is_none() => true,
             (Action::Burst(_), _) => true,
             (Action::Key(chord), _) => forbids(*chord),
-            (Action::Type(text), _) => {
+            (Action::Type(_) | Action::TypeSecret(_), _) => {
+                let text = action.typed().unwrap_or_default();
                 text.contains(char::is_control)
                     || text.chars().map(Chord::of_character).any(forbids)
             }

@@ -98,7 +98,8 @@ impl Handset {
                 )
             }
             (Action::Key(chord), _) => keys::strike(*chord, self.api).map_err(Misfit::Foreign)?,
-            (Action::Type(text), _) => {
+            (Action::Type(_) | Action::TypeSecret(_), _) => {
+                let text = action.typed().unwrap_or_default();
                 let bad = text.chars().find(|one| !keys::can_type(*one));
                 return bad
                     .map_or_else(|| Ok(keys::write(text)), |bad| Err(Misfit::Untypable(bad)));

@@ -264,6 +264,7 @@ impl Run for Session<'_> {
     }
 
     fn step(&mut self, action: &Action) -> Result<Step> {
+        action.require_secrets()?;
         let Some(commands) = self.aim(action)? else {
             return self.report_step(false);
         };

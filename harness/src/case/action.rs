@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Chord, Coordinate};
+use crate::{Error, Result};
 
 /// One step of a test case.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -21,6 +22,8 @@ pub enum Action {
     Key(Chord),
     /// Type text.
     Type(String),
+    /// Type text that no script holds.
+    TypeSecret(Secret),
     /// Let milliseconds pass on the target's clock.
     Wait(u32),
     /// Give the active window a width and height, as far as it allows.
@@ -70,6 +73,28 @@ impl Action {
         )
     }
 
+    /// The text that it types, secret or not.
+    pub fn typed(&self) -> Option<&str> {
+        match self {
+            Self::Type(text) => Some(text),
+            Self::TypeSecret(secret) => secret.text.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// Fails if it is to type a variable that has no value.
+    pub fn require_secrets(&self) -> Result<()> {
+        self.parts().iter().try_for_each(|part| match part {
+            Self::TypeSecret(Secret { variable, text: None }) => Err(Error::new(format!(
+                "`{part}` lacks its text, since the variable {variable} is not set"
+            ))
+            .cure(format!(
+                "Set {variable} to the text that is to be typed. A campaign keeps what it has hidden in its secrets.json."
+            ))),
+            _ => Ok(()),
+        })
+    }
+
     /// A left click.
     pub fn click(place: Place) -> Self {
         Self::Click(Button::Left, place)
@@ -99,6 +124,15 @@ impl Action {
             _ => self.clone(),
         }
     }
+}
+
+/// A text that is written as the name of an environment variable.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Secret {
+    /// Letters, digits and underscores.
+    pub variable: String,
+    /// None if the variable was not set when the script was read.
+    pub text: Option<String>,
 }
 
 /// Where the pointer goes.

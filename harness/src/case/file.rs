@@ -9,6 +9,9 @@ use super::words::Words;
 use super::{Action, Document, SCRIPT_VERSION, TestCase, parse};
 use crate::{Error, Result, limits};
 
+/// The word at the end of the first line of a script that fails on a critical message.
+const CRITICALS: &str = "criticals";
+
 /// Why a script cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{line}: {cause}")]
@@ -60,6 +63,29 @@ impl TestCase {
         name.extension()
             .is_some_and(|end| end.eq_ignore_ascii_case("pf"))
             || first.is_some_and(|line| is_header(line) != Ok(false))
+    }
+
+    /// Whether a file is a script whose first line says that a critical message is a failure.
+    pub fn fails_on_criticals(bytes: &[u8]) -> bool {
+        let (text, _) = to_text(bytes);
+        let first = text
+            .split('\n')
+            .map(Words::new)
+            .find(|words| words.peek().is_some());
+        first.is_some_and(|mut words| {
+            words.skip("pixelfuzz") && words.take().is_some() && words.skip(CRITICALS)
+        })
+    }
+
+    /// Like [`Self::to_bytes`]. A script says in its first line whether it `fails_on_criticals`.
+    pub fn to_bytes_with(&self, fails_on_criticals: bool) -> Vec<u8> {
+        if !fails_on_criticals || self.raw.is_some() || self.input().is_some() {
+            return self.to_bytes();
+        }
+        let script = self
+            .to_string()
+            .replacen('\n', &format!(" {CRITICALS}\n"), 1);
+        script.into_bytes()
     }
 
     /// Reads the contents of a file. Of its name only the extension matters.
@@ -152,13 +178,15 @@ fn is_header(line: &str) -> std::result::Result<bool, String> {
     if !words.skip("pixelfuzz") {
         return Ok(false);
     }
-    match (words.take().map(str::parse::<u32>), words.take()) {
+    let version = words.take().map(str::parse::<u32>);
+    words.skip(CRITICALS);
+    match (version, words.take()) {
         (Some(Ok(1..=SCRIPT_VERSION)), None) => Ok(true),
         (Some(Ok(version @ 2..)), None) => Err(format!(
             "the script has version {version} and needs a newer pixelfuzz; this one reads version {SCRIPT_VERSION}"
         )),
         (Some(Ok(_)), _) => Err(format!(
-            "the first line must be just `pixelfuzz {SCRIPT_VERSION}`"
+            "the first line must be just `pixelfuzz {SCRIPT_VERSION}`, or `pixelfuzz {SCRIPT_VERSION} {CRITICALS}`"
         )),
         _ => Ok(false),
     }

@@ -12,7 +12,9 @@ mod words;
 
 use serde::{Deserialize, Serialize};
 
-pub use action::{Action, Anchor, Button, Direction, Expectation, Name, Place, Point, Relation};
+pub use action::{
+    Action, Anchor, Button, Direction, Expectation, Name, Place, Point, Relation, Secret,
+};
 pub use chord::{Chord, Modifier};
 pub use coordinate::Coordinate;
 pub use document::Document;

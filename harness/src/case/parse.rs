@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use super::words::Words;
-use super::{Action, Anchor, Button, Direction, Expectation, Name, Place, Point, Relation};
+use super::{Action, Anchor, Button, Direction, Expectation, Name, Place, Point, Relation, Secret};
 use crate::limits::CHARACTERS;
 
 /// Each verb, with an example for error messages.
@@ -140,6 +140,7 @@ fn arguments(verb: &str, words: &mut Words) -> Result<Action, String> {
             Action::Scroll(direction, notches, place(words)?)
         }
         "key" => Action::Key(words.take().ok_or("the key is missing")?.parse()?),
+        "type" if words.peek().is_some_and(|word| word.starts_with('$')) => secret(words)?,
         "type" => match words.text()? {
             text if text.chars().count() <= CHARACTERS => Action::Type(text),
             _ => return Err(format!("one line can type {CHARACTERS} characters at most")),
@@ -175,6 +176,33 @@ fn arguments(verb: &str, words: &mut Words) -> Result<Action, String> {
         }
         _ => Action::Close,
     })
+}
+
+fn secret(words: &mut Words) -> Result<Action, String> {
+    let word = words.take().unwrap_or_default();
+    let braced = word
+        .strip_prefix("${")
+        .and_then(|rest| rest.strip_suffix('}'));
+    let variable = braced.unwrap_or(&word[1..]);
+    let is_name = variable.starts_with(|first: char| !first.is_ascii_digit())
+        && (variable.chars()).all(|one| one.is_ascii_alphanumeric() || one == '_');
+    if !is_name {
+        return Err(
+            "`$` must be followed by the name of a variable, as in `type $PASSWORD`".into(),
+        );
+    }
+    // Build servers set the secrets that they withhold to nothing.
+    let text = std::env::var(variable).ok().filter(|text| !text.is_empty());
+    if text
+        .as_ref()
+        .is_some_and(|text| text.chars().count() > CHARACTERS)
+    {
+        return Err(format!("{variable} has more than {CHARACTERS} characters"));
+    }
+    Ok(Action::TypeSecret(Secret {
+        variable: variable.into(),
+        text,
+    }))
 }
 
 fn place(words: &mut Words) -> Result<Place, String> {

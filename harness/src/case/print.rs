@@ -34,6 +34,7 @@ impl Display for Action {
             }
             Self::Key(chord) => write!(out, "key {chord}"),
             Self::Type(text) => write!(out, "type {}", quote(text)),
+            Self::TypeSecret(secret) => write!(out, "type ${}", secret.variable),
             Self::Wait(milliseconds) => write!(out, "wait {milliseconds}"),
             Self::Resize(width, height) => write!(out, "resize {width} {height}"),
             Self::Close => write!(out, "close"),

@@ -64,6 +64,9 @@ pub struct FileEngine {
 impl FileEngine {
     pub fn new(settings: Settings, program: Program, sandbox: Sandbox) -> Result<Self> {
         let (runtime, maps) = (Runtime::new(false)?, Maps::new()?);
+        if settings.crash_code.is_some() {
+            runtime.sample_exits();
+        }
         let mut target = Target::new(&settings, program, &runtime, &maps);
         target.environment.remove(std::ffi::OsStr::new("DISPLAY"));
         Ok(Self {

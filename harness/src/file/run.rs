@@ -6,7 +6,11 @@ use pixelfuzz_instrumentation::process::{self, Pid};
 use pixelfuzz_instrumentation::watch::{Focus, Watcher};
 
 use super::FileEngine;
-use crate::{Frame, Outcome, Report, Result};
+use crate::target::Output;
+use crate::{Outcome, Report, Result, Stack, Topic};
+
+/// The status with which Rust ends a program whose main thread has panicked.
+pub const PANIC_STATUS: i32 = 101;
 
 /// How a run has ended. A child that hangs is still alive.
 #[derive(Clone, Copy)]
@@ -24,14 +28,31 @@ impl FileEngine {
     pub fn run(&mut self, input: &[u8]) -> Result<Report> {
         self.streams.take_output()?;
         let ending = self.execute(input, self.limit())?;
-        let stack = self.stack_of(ending);
+        let mut messages = self.streams.messages()?;
+        self.stacks.attach(&mut messages, &self.runtime);
+        let helper_crash = self.helper_crash();
+        let is_in_helper = helper_crash.is_some();
+        let stack = helper_crash.map_or_else(|| self.stack_of(ending), |(_, stack)| stack);
         self.conclude(ending)?;
+        let output = self.streams.take_output()?;
+        let has_panicked = messages.iter().any(|one| one.topic == Topic::Panic);
         Ok(Report {
             coverage: self.maps.take().in_buckets(),
-            output: self.streams.take_output()?,
+            last_words: Output::last_lines(output.as_bytes()),
+            output,
+            messages,
             stack,
-            ..Report::of(ending.outcome)
+            is_in_helper,
+            ..Report::of(match ending.outcome {
+                Outcome::Exit(PANIC_STATUS) if has_panicked => Outcome::ErrorExit(PANIC_STATUS),
+                outcome => outcome,
+            })
         })
+    }
+
+    fn helper_crash(&mut self) -> Option<(i32, Stack)> {
+        let is_sound = self.runtime.fault().is_none();
+        is_sound.then(|| self.stacks.of_helper(&self.runtime))?
     }
 
     /// The same, with what it compares if it comes from a fork server.
@@ -55,7 +76,7 @@ impl FileEngine {
     }
 
     /// Call it before [`Self::conclude`].
-    pub(super) fn stack_of(&mut self, ending: Ending) -> Vec<Frame> {
+    pub(super) fn stack_of(&mut self, ending: Ending) -> Stack {
         self.stacks
             .of(ending.outcome, ending.child, &self.runtime, &self.maps)
     }
@@ -80,7 +101,10 @@ impl FileEngine {
                 .launch(&self.sandbox, &self.streams.path, streams, &[])?;
             (child, process::await_end(child, limit)?)
         };
-        let fault = self.runtime.fault().map(Outcome::Crash);
+        let fault = self.runtime.fault();
+        let fault = fault
+            .or_else(|| Some(self.helper_crash()?.0))
+            .map(Outcome::Crash);
         let outcome = match (fault, status.map(Outcome::of_status)) {
             (Some(crash), _) => crash,
             (None, None) => Outcome::Busy,

@@ -4,20 +4,29 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use super::FileEngine;
-use crate::{Coverage, Outcome, Report, Result, Sifted};
+use super::run::PANIC_STATUS;
+use crate::target::Output;
+use crate::{Coverage, Frame, Message, Outcome, Report, Result, Sifted, Topic};
 
 /// A call returns after this long, so that the campaign can keep its limits and its display.
 const LONGEST_CALL: Duration = Duration::from_millis(100);
 /// Without coverage, all that tells hangs apart is their stacks, which cost the whole limit each.
 const BLIND_HANGS: usize = 8;
 
+/// So many frames of a crash reach past the C library and a sanitizer.
+const TELLING_FRAMES: usize = 12;
+
 /// What earlier calls have reported.
 #[derive(Default)]
 pub struct Seen {
     /// For runs that end well, crash and hang: the buckets of each entry of the map.
     buckets: [Vec<u8>; 3],
-    /// The outcome and the instruction of each crash.
-    faults: HashSet<(Outcome, u64)>,
+    /// The outcome of each crash and its last calls, since all aborts end on one instruction.
+    faults: HashSet<(Outcome, Vec<Frame>)>,
+    /// The digests of the messages that runs have printed.
+    messages: HashSet<u64>,
+    /// The places of their panics.
+    panics: HashSet<String>,
     hangs: usize,
 }
 
@@ -76,27 +85,37 @@ impl FileEngine {
         }
         let coverage = self.maps.take().in_buckets();
         let mut is_new = self.seen.add(outcome, &coverage);
+        let stack = self.stack_of(ending);
         if outcome.is_crash() {
-            is_new |= self
-                .seen
-                .faults
-                .insert((outcome, self.runtime.fault_address()));
+            let calls = stack.frames.iter().take(TELLING_FRAMES).cloned().collect();
+            is_new |= self.seen.faults.insert((outcome, calls));
         }
-        let stack = is_new.then(|| self.stack_of(ending));
+        let digest = self.runtime.message_digest();
+        let mut has_news = digest.is_some_and(|digest| self.seen.messages.insert(digest));
         self.conclude(ending)?;
-        let Some(stack) = stack else { return Ok(None) };
+        // A program without the runtime leaves no sample of its panic.
+        if outcome == Outcome::Exit(PANIC_STATUS) {
+            let messages = Message::all_in(&self.streams.take_output()?);
+            let panic = messages.iter().rfind(|one| one.topic == Topic::Panic);
+            let place = panic.and_then(|one| one.text.lines().next()?.rsplit(' ').next());
+            has_news |= place.is_some_and(|place| is_new | self.seen.panics.insert(place.into()));
+        }
+        if !(is_new || has_news) {
+            return Ok(None);
+        }
+        let output = self.streams.take_output()?;
         let report = Report {
             coverage,
-            output: self.streams.take_output()?,
+            last_words: Output::last_lines(output.as_bytes()),
+            output,
             stack,
             ..Report::of(outcome)
         };
-        // What earlier runs have printed could pass for this one's last words.
-        let again = outcome.is_crash().then(|| self.run(input)).transpose()?;
-        Ok(Some(
-            again
-                .filter(|again| again.outcome.is_crash())
-                .unwrap_or(report),
-        ))
+        // What earlier runs have printed could pass for this one's.
+        let is_worth_rerun =
+            outcome.is_crash() || has_news || !Message::all_in(&report.output).is_empty();
+        let again = is_worth_rerun.then(|| self.run(input)).transpose()?;
+        let is_alike = |again: &Report| again.outcome.is_crash() || !outcome.is_crash();
+        Ok(Some(again.filter(is_alike).unwrap_or(report)))
     }
 }

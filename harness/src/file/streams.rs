@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use crate::Settings;
 use crate::sandbox::{Sandbox, Streams};
-use crate::target::{Output, shows_output};
+use crate::target::{Message, MessageReader, Output, shows_output};
 
 pub struct FileStreams {
     input: File,
@@ -51,6 +51,19 @@ impl FileStreams {
         } else {
             Ok(())
         }
+    }
+
+    /// The messages in all that has been printed since [`Self::take_output`].
+    pub fn messages(&self) -> io::Result<Vec<Message>> {
+        let (mut reader, mut bytes, mut offset) = (MessageReader::default(), [0; 16 << 10], 0);
+        let length = self.log.metadata()?.len();
+        while offset < length
+            && let read @ 1.. = self.log.read_at(&mut bytes, offset)?
+        {
+            reader.feed(&bytes[..read]);
+            offset += read as u64;
+        }
+        Ok(reader.take())
     }
 
     /// Returns the end of what has been printed since the last call.

@@ -25,6 +25,14 @@ pub struct Setup {
     pub is_workshop: bool,
 }
 
+/// What may change from run to run.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Terms {
+    /// The time for which the run may be busy, unless that is the usual one.
+    pub patience: Option<Duration>,
+    pub follows_probes: bool,
+}
+
 /// Each later message, and what comes back in a `Result`.
 #[derive(Serialize, Deserialize)]
 pub enum Call<'a> {
@@ -37,14 +45,14 @@ pub enum Call<'a> {
     UseReset(Reset),
     /// `Coverage`.
     StartupCoverage,
-    /// With the time for which the run may be busy, unless that is the usual one: `()`.
-    Start(Frames, Option<Duration>, Cow<'a, Document>),
+    /// `()`.
+    Start(Frames, Terms, Cow<'a, Document>),
     /// In file mode: `Sifted`.
     Sift(Cow<'a, [Document]>, Duration),
     /// `Step`.
     Opening,
-    /// With that time too: `()`.
-    Resume(Checkpoint, Option<Duration>),
+    /// `()`.
+    Resume(Checkpoint, Terms),
     /// `()`.
     Release(Checkpoint),
     /// `Step`.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use pixelfuzz_instrumentation::process;
 use serde::de::DeserializeOwned;
 
-use super::channel::Call;
+use super::channel::{Call, Terms};
 use super::first_start::first_start;
 use super::link::Link;
 use crate::case::{Action, Document};
@@ -27,7 +27,7 @@ pub struct LocalDevice {
     description: Description,
     reset: Reset,
     frames: Frames,
-    patience: Option<Duration>,
+    terms: Terms,
     /// The one that the target was first started with, and the one for the next run.
     first_document: Document,
     document: Document,
@@ -46,7 +46,10 @@ impl LocalDevice {
             description,
             reset: Reset::Restart,
             frames: Frames::All,
-            patience: None,
+            terms: Terms {
+                patience: None,
+                follows_probes: true,
+            },
             first_document: document.clone(),
             document,
             link: Some(link),
@@ -95,7 +98,11 @@ impl Device for LocalDevice {
     }
 
     fn use_patience(&mut self, patience: Option<Duration>) {
-        self.patience = patience;
+        self.terms.patience = patience;
+    }
+
+    fn use_probes(&mut self, follows: bool) {
+        self.terms.follows_probes = follows;
     }
 
     fn use_document(&mut self, document: &Document) {
@@ -128,12 +135,12 @@ impl Device for LocalDevice {
 
     fn start(&mut self) -> Result<Box<dyn Run + '_>> {
         let document = Cow::Owned(self.document.clone());
-        self.call::<()>(&Call::Start(self.frames, self.patience, document))?;
+        self.call::<()>(&Call::Start(self.frames, self.terms, document))?;
         Ok(Box::new(LocalRun(self)))
     }
 
     fn resume(&mut self, checkpoint: Checkpoint) -> Result<Box<dyn Run + '_>> {
-        self.call::<()>(&Call::Resume(checkpoint, self.patience))?;
+        self.call::<()>(&Call::Resume(checkpoint, self.terms))?;
         Ok(Box::new(LocalRun(self)))
     }
 

@@ -75,8 +75,8 @@ fn serve_files(socket: &UnixStream, mut engine: FileEngine, core: Option<usize>)
             ),
             Call::UseReset(reset) => channel::send(socket, &engine.use_reset(reset)),
             Call::StartupCoverage => channel::send(socket, &Result::Ok(Coverage::default())),
-            Call::Start(_, patience, document) => {
-                (engine.patience, input, watched) = (patience, document.into_owned(), None);
+            Call::Start(_, terms, document) => {
+                (engine.patience, input, watched) = (terms.patience, document.into_owned(), None);
                 channel::send(socket, &Result::Ok(()))
             }
             Call::Sift(inputs, quick) => {
@@ -124,18 +124,18 @@ fn serve_x11(socket: &UnixStream, mut engine: Engine, core: Option<usize>) -> io
             ),
             Call::Opening => channel::send(
                 socket,
-                &running(session.as_mut()).map(|run| run.report_step(&engine, false)),
+                &running(session.as_mut()).map(|run| run.report_step(&mut engine, false)),
             ),
             Call::UseReset(reset) => channel::send(socket, &engine.use_reset(reset)),
             Call::StartupCoverage => channel::send(socket, &engine.startup_coverage()),
-            Call::Start(frames, patience, document) => {
+            Call::Start(frames, terms, document) => {
                 engine.documents.choose(document.into_owned());
-                engine.patience = patience;
+                (engine.patience, engine.follows_probes) = (terms.patience, terms.follows_probes);
                 drop(session.take());
                 channel::send(socket, &engine.start(frames).map(|new| session = Some(new)))
             }
-            Call::Resume(checkpoint, patience) => {
-                engine.patience = patience;
+            Call::Resume(checkpoint, terms) => {
+                (engine.patience, engine.follows_probes) = (terms.patience, terms.follows_probes);
                 drop(session.take());
                 let resumed = engine.resume_checkpoint(checkpoint);
                 channel::send(socket, &resumed.map(|new| session = Some(new)))

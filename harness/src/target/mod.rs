@@ -1,6 +1,7 @@
 //! The user's command in the sandbox: starting it, and what both engines learn of it.
 
 mod emulator;
+mod messages;
 mod modules;
 mod output;
 mod program;
@@ -17,6 +18,7 @@ use pixelfuzz_instrumentation::coverage::Maps;
 use pixelfuzz_instrumentation::process::Pid;
 
 pub use emulator::{Emulator, PLUGIN_FILE};
+pub use messages::{Message, MessageReader, Topic};
 pub use modules::Modules;
 pub use output::{Output, shows_output};
 pub use program::Program;

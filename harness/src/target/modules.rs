@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use pixelfuzz_instrumentation::coverage::{Breakpoints, Maps};
 use pixelfuzz_instrumentation::process::{self, Pid};
@@ -69,13 +70,6 @@ impl Modules {
                 .needed
                 .iter()
                 .any(|name| file_name(library).starts_with(name))
-        };
-        // The files of one package have one date. Some systems give all files the same.
-        let date = |path: &Path| {
-            Sandbox::outside_path(path)
-                .metadata()
-                .and_then(|file| file.modified())
-                .ok()
         };
         let is_of_package = |library: &Path| date(library) == date(&self.files[0]);
         let dates_tell = !own
@@ -233,6 +227,22 @@ fn loaded_libraries(process: Pid) -> Vec<PathBuf> {
     loaded
 }
 
+/// The files of one package have one date. Some systems give all files the same.
+fn date(path: &Path) -> Option<SystemTime> {
+    let file = Sandbox::outside_path(path).metadata().ok()?;
+    file.modified().ok()
+}
+
+/// Whether a program that the application has started is part of it, and no tool of the system's.
+pub fn is_helper_of(program: &Path, executable: &Path) -> bool {
+    let system = ["/bin", "/sbin", "/lib", "/lib64", "/usr", "/nix", "/snap"];
+    let is_installed = !program.starts_with("/usr/local")
+        && system.iter().any(|folder| program.starts_with(folder));
+    let is_of_package =
+        || date(program) == date(executable) && date(program) != date("/usr/bin/env".as_ref());
+    program == executable || !is_installed || belongs_to(program, executable) || is_of_package()
+}
+
 /// Whether a library is named after a program, or lies in a folder of libraries that is.
 fn belongs_to(library: &Path, executable: &Path) -> bool {
     let name = file_name(executable).to_lowercase();
@@ -243,9 +253,11 @@ fn belongs_to(library: &Path, executable: &Path) -> bool {
         .unwrap_or_default();
     let name = name.trim_end_matches("-bin").trim_end_matches('-');
     let has_name = |path: &Path| file_name(path).to_lowercase().contains(name);
-    let private_folder = library
-        .parent()
-        .filter(|folder| folder.starts_with("/usr/lib") || folder.starts_with("/usr/lib64"));
+    let private_folder = library.parent().filter(|folder| {
+        ["/usr/lib", "/usr/lib64", "/usr/libexec"]
+            .iter()
+            .any(|top| folder.starts_with(top))
+    });
     name.len() >= SHORTEST_NAME && (has_name(library) || private_folder.is_some_and(has_name))
 }
 

@@ -1,4 +1,4 @@
-//! The end of what the sandbox's programs print.
+//! What the sandbox's programs print: its end, and the messages in all of it.
 
 use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use rustix::fs::OFlags;
 use rustix::pipe::{PipeFlags, pipe_with};
+
+use super::messages::{Message, MessageReader};
 
 /// Whether the user wants to see what targets print.
 pub fn shows_output() -> bool {
@@ -20,6 +22,9 @@ pub struct Output {
     reader: OwnedFd,
     writer: OwnedFd,
     tail: Vec<u8>,
+    /// How many of the last bytes have come since [`Self::mark`].
+    recent: usize,
+    messages: MessageReader,
     /// Whether what comes now is dropped.
     pub is_muted: bool,
 }
@@ -44,6 +49,8 @@ impl Output {
             reader,
             writer,
             tail: Vec::new(),
+            recent: 0,
+            messages: MessageReader::default(),
             is_muted: false,
         })
     }
@@ -66,6 +73,8 @@ impl Output {
         if self.is_muted {
             self.tail.truncate(known);
         }
+        self.messages.feed(&self.tail[known..]);
+        self.recent += self.tail.len() - known;
         self.tail
             .drain(..self.tail.len().saturating_sub(Self::KEPT_BYTES));
         read.is_ok_and(|bytes| bytes > 0)
@@ -74,12 +83,38 @@ impl Output {
     /// Makes `text` what has been printed so far.
     pub fn restore(&mut self, text: &str) {
         self.tail = text.into();
+        self.recent = text.len();
     }
 
-    /// Returns what has been printed since the last call.
+    /// Notes that an action begins.
+    pub fn mark(&mut self) {
+        self.recent = 0;
+    }
+
+    /// The last lines since then.
+    pub fn last_words(&self) -> String {
+        Self::last_lines(&self.tail[self.tail.len().saturating_sub(self.recent)..])
+    }
+
+    /// A program that gives up says why in its last few lines.
+    pub fn last_lines(bytes: &[u8]) -> String {
+        let text = String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(2048)..]);
+        let lines: Vec<_> = (text.lines().map(str::trim))
+            .filter(|line| !line.is_empty())
+            .collect();
+        lines[lines.len().saturating_sub(3)..].join("\n")
+    }
+
+    /// Returns the messages since the last call.
+    pub fn take_messages(&mut self) -> Vec<Message> {
+        self.messages.take()
+    }
+
+    /// Returns what has been printed since the last call, and drops its messages.
     pub fn take(&mut self) -> String {
         let text = self.peek();
         self.tail.clear();
+        self.messages.take();
         text
     }
 

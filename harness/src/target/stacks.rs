@@ -1,6 +1,6 @@
-//! Choosing the stack that shows a crash or a hang.
+//! Choosing the stack that shows a crash, a hang or a message.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pixelfuzz_instrumentation::Runtime;
@@ -8,8 +8,9 @@ use pixelfuzz_instrumentation::coverage::Maps;
 use pixelfuzz_instrumentation::process::{self, Pid};
 use pixelfuzz_instrumentation::stack::Unwinder;
 
+use super::modules::is_helper_of;
 use crate::sandbox::Sandbox;
-use crate::{Frame, Outcome, Resource, Settings};
+use crate::{Frame, Message, Outcome, Resource, Settings, Stack};
 
 /// A thread that is busy is looked at this often, to find the function that it never leaves.
 const LOOKS: usize = 8;
@@ -47,6 +48,23 @@ impl Stacks {
         })
     }
 
+    /// Gives each message the stack on which it was printed.
+    pub fn attach(&mut self, messages: &mut [Message], runtime: &Runtime) {
+        for message in messages {
+            if let (Some(unwinder), Some(fingerprint)) = (&mut self.unwinder, message.fingerprint) {
+                message.stack = unwinder
+                    .of_message(runtime, fingerprint)
+                    .unwrap_or_default();
+            }
+        }
+    }
+
+    /// The signal and the stack of a crash of one of the application's own helpers.
+    pub fn of_helper(&mut self, runtime: &Runtime) -> Option<(i32, Stack)> {
+        let counts = |program: &Path| is_helper_of(program, &self.files[0]);
+        self.unwinder.as_mut()?.of_helper(runtime, counts)
+    }
+
     /// Call it before the run's processes are ended.
     pub fn of(
         &mut self,
@@ -54,21 +72,25 @@ impl Stacks {
         application: Pid,
         runtime: &Runtime,
         maps: &Maps,
-    ) -> Vec<Frame> {
+    ) -> Stack {
         let Some(unwinder) = &mut self.unwinder else {
-            return Vec::from_iter(outcome.signal().and_then(|_| self.last_block(maps)));
+            return Stack {
+                frames: Vec::from_iter(outcome.signal().and_then(|_| self.last_block(maps))),
+                ..Stack::default()
+            };
         };
         let (thread, looks) = match outcome {
-            Outcome::Crash(_) if runtime.fault().is_some() => return unwinder.of_fault(runtime),
+            Outcome::Crash(_) if runtime.fault().is_some() => return unwinder.of_end(runtime),
+            Outcome::ErrorExit(_) if runtime.has_exit_sample() => return unwinder.of_end(runtime),
             Outcome::Deadlock => (application, 1),
             Outcome::Busy | Outcome::Slow | Outcome::OutOf(Resource::Memory | Resource::Space) => (
                 process::running_thread(application).unwrap_or(application),
                 LOOKS,
             ),
-            _ => return Vec::new(),
+            _ => return Stack::default(),
         };
         if !Runtime::is_in(application) {
-            return Vec::new();
+            return Stack::default();
         }
         let stacks = (0..looks).map_while(|look| {
             if look > 0 && outcome.is_hang() {
@@ -76,14 +98,21 @@ impl Stacks {
             }
             unwinder.of_thread(runtime, application, thread)
         });
-        stacks.reduce(common_callers).unwrap_or_default()
+        let common = stacks.reduce(|one, other| Stack {
+            frames: common_callers(one.frames, &other.frames, Frame::is_with),
+            python: common_callers(one.python, &other.python, |one, other| {
+                (&one.file, &one.function) == (&other.file, &other.function)
+            }),
+            is_overflow: false,
+        });
+        common.unwrap_or_default()
     }
 }
 
 /// The outer functions that both are in. A stack that was cut off may have none, and is kept whole.
-fn common_callers(mut stack: Vec<Frame>, other: Vec<Frame>) -> Vec<Frame> {
-    let pairs = stack.iter().rev().zip(other.into_iter().rev());
-    match pairs.take_while(|(one, other)| one.is_with(other)).count() {
+fn common_callers<T>(mut stack: Vec<T>, other: &[T], is_with: fn(&T, &T) -> bool) -> Vec<T> {
+    let pairs = stack.iter().rev().zip(other.iter().rev());
+    match pairs.take_while(|(one, other)| is_with(one, other)).count() {
         0 => stack,
         common => stack.split_off(stack.len() - common),
     }

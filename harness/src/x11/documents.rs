@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::desktop::Seat;
 use super::engine::Engine;
+use super::failures::Failures;
 use super::resets::Origin;
 use super::session::{Past, Session};
 use super::startup::Started;
@@ -18,6 +19,7 @@ use crate::{Coverage, Driver, Frames, Mode, Outcome, Reset, Result};
 pub struct Opening {
     coverage: Coverage,
     output: String,
+    failures: Failures,
 }
 
 #[derive(Default)]
@@ -84,6 +86,7 @@ impl Engine {
         self.world.output.restore(&opening.output);
         let mut session = Session::new(self, started, Past::none(frames, self.settings.timeout));
         (session.unreported, session.outcome) = (opening.coverage, outcome);
+        session.past.failures = opening.failures;
         Ok(session)
     }
 
@@ -105,8 +108,12 @@ impl Engine {
     fn take_opening(&mut self) -> Opening {
         let mut coverage = std::mem::take(&mut self.covered_by_setup);
         coverage.add(&self.maps.take());
+        let mut failures = Failures::default();
+        self.world.output.drain();
+        failures.collect(self, 0);
         Opening {
             coverage,
+            failures,
             output: self.world.output.take(),
         }
     }

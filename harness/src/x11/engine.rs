@@ -29,6 +29,8 @@ pub struct Engine {
     pub avoid: Avoid,
     /// How long this run may be busy, if the caller has said so.
     pub patience: Option<Duration>,
+    /// Whether a typed probe sets the watch.
+    pub follows_probes: bool,
     pub sandbox: Sandbox,
     pub world: World,
     pub maps: Maps,
@@ -54,6 +56,7 @@ pub struct Engine {
 impl Engine {
     pub fn new(settings: Settings, program: Program, sandbox: Sandbox) -> Result<Self> {
         let (world, maps) = (World::new(settings.clock)?, Maps::new()?);
+        world.runtime.sample_exits();
         Ok(Self {
             target: Target::new(&settings, program, &world.runtime, &maps),
             documents: Documents::default(),
@@ -62,6 +65,7 @@ impl Engine {
             checkpoints: Checkpoints::default(),
             parent: None,
             patience: None,
+            follows_probes: true,
             covered_by_setup: Coverage::default(),
             settings,
             sandbox,

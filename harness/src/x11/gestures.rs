@@ -83,7 +83,8 @@ impl Hands<'_> {
                 self.clicks(button, notches)
             }
             Action::Key(chord) => self.strike(chord),
-            Action::Type(ref text) => {
+            Action::Type(_) | Action::TypeSecret(_) => {
+                let text = action.typed().unwrap_or_default();
                 let chords: Vec<_> = text.chars().map(Chord::of_character).collect();
                 let mut words = chords.chunks(if self.hurries { WORD } else { 1 });
                 words.try_for_each(|word| self.write(word))

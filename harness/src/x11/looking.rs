@@ -61,6 +61,7 @@ impl Session {
             return Ok(false);
         }
         self.past.actions += 1;
+        self.past.checks += 1;
         if let Some((outcome, remark)) = failure {
             self.remark(&Action::Expect(expectation.clone()), &remark);
             self.outcome = Some(outcome);
@@ -90,10 +91,12 @@ impl Session {
                 Chord::of_character('a').toggled(Modifier::Ctrl),
                 Chord::of_character('\u{8}'),
             ],
-            // After a tab or a new line, the rest of the text may go anywhere.
-            (Action::Type(text), _) if text.contains(char::is_control) => return Ok(true),
-            (Action::Type(text), _) => text.chars().map(Chord::of_character).collect(),
-            _ => return Ok(false),
+            _ => match action.typed() {
+                // After a tab or a new line, the rest of the text may go anywhere.
+                Some(text) if text.contains(char::is_control) => return Ok(true),
+                Some(text) => text.chars().map(Chord::of_character).collect(),
+                None => return Ok(false),
+            },
         };
         let shortcuts = self.shortcuts(engine)?;
         let screen = self.screen(engine)?;
@@ -147,6 +150,7 @@ impl Session {
             return Ok(Vec::new());
         }
         self.unreported.add(&engine.maps.take());
+        self.collect(engine);
         engine.world.runtime.ask(self.application, question);
         // A getter may log a critical message that no user would have caused.
         engine.world.output.is_muted = true;
@@ -154,6 +158,7 @@ impl Session {
             world.rest(Some(&mut session.desktop))
         });
         engine.world.output.is_muted = false;
+        engine.world.runtime.forget_events();
         rested?;
         // A getter may be the application's own code, but no action has reached it.
         engine.maps.take();

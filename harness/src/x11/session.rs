@@ -7,15 +7,19 @@ use pixelfuzz_instrumentation::process::{self, Life, Pid};
 use super::bounds::Bounds;
 use super::desktop::Desktop;
 use super::engine::Engine;
+use super::failures::Failures;
 use super::gestures::Hands;
 use super::picture::Picture;
+use super::quitting::{Asked, QuitRequest};
 use super::resets::Origin;
 use super::startup::Started;
 use super::watching::Watch;
 use super::world::{Patience, Unrest, World};
 use crate::case::Action;
 use crate::screen::Screen;
-use crate::{Coverage, Frames, HANG, Mode, Outcome, Report, Result, Screenshot, Step, x_error};
+use crate::{
+    Coverage, Frames, HANG, Mode, Outcome, Report, Result, Screenshot, Step, Topic, x_error,
+};
 
 /// With merged frames, a long run still paints this often.
 const ACTIONS_PER_FRAME: usize = 32;
@@ -33,6 +37,10 @@ pub struct Past {
     most_memory: Option<u64>,
     pub coverage: Coverage,
     pub remarks: Vec<String>,
+    /// How many `expect` lines were checked.
+    pub checks: usize,
+    pub failures: Failures,
+    quit: Option<QuitRequest>,
     /// What was typed last.
     typed: String,
     /// The topmost window when it was last looked at, if it has no tree of widgets.
@@ -48,6 +56,9 @@ impl Past {
             most_memory: None,
             coverage: Coverage::default(),
             remarks: Vec::new(),
+            checks: 0,
+            failures: Failures::default(),
+            quit: None,
             typed: String::new(),
             picture: None,
         }
@@ -76,6 +87,7 @@ impl Session {
         runtime.set_application(started.application);
         runtime.set_typed(&past.typed);
         runtime.take_comparisons();
+        runtime.forget_events();
         Self {
             desktop: started.desktop,
             launcher: started.launcher,
@@ -89,6 +101,7 @@ impl Session {
     }
 
     pub fn step(&mut self, engine: &mut Engine, action: &Action) -> Result<Step> {
+        action.require_secrets()?;
         if let Action::Expect(expectation) = action {
             let was_checked = self.check(engine, expectation)?;
             return Ok(self.report_step(engine, was_checked));
@@ -104,6 +117,12 @@ impl Session {
         let Some(paths) = paths.collect::<Result<Option<Vec<_>>>>()? else {
             return Ok(self.report_step(engine, false));
         };
+        let spots: Vec<_> = paths.iter().map(|[_, end]| *end).collect();
+        let (view, now) = (
+            (&self.desktop.windows, self.screen.as_ref()),
+            engine.world.now(),
+        );
+        let quit = QuitRequest::after(self.past.quit, action, &spots, view, now);
         // An application that is about to be closed or left alone has its last chance to paint.
         let is_last_chance = matches!(action, Action::Close | Action::Wait(_));
         if is_last_chance || self.past.actions % ACTIONS_PER_FRAME == ACTIONS_PER_FRAME - 1 {
@@ -111,15 +130,23 @@ impl Session {
         } else if self.past.frames == Frames::Merged {
             engine.world.runtime.hold_frames();
         }
-        let mut typed = None;
-        if let Action::Type(text) = action {
-            self.past.typed.clone_from(text);
+        let typed = action.typed();
+        if let Some(text) = typed {
+            text.clone_into(&mut self.past.typed);
             engine.world.runtime.set_typed(text);
-            typed = Some(text.as_str());
         }
         self.arm_watch(engine, typed)?;
         let was_performed = self.outcome.is_none();
-        self.past.actions += usize::from(was_performed);
+        if was_performed {
+            self.collect(engine);
+            self.past.actions += 1;
+            self.past.quit = quit;
+        }
+        // A crash handler may keep the application alive for further actions.
+        if was_performed && engine.world.runtime.fault().is_none() {
+            self.past.failures.drop_repeats();
+            engine.world.output.mark();
+        }
         let (pace, hurries) = (engine.settings.pace, self.past.frames == Frames::Merged);
         self.attempt(engine, |Self { desktop, .. }, world| {
             Hands {
@@ -132,7 +159,16 @@ impl Session {
         Ok(self.report_step(engine, was_performed))
     }
 
-    pub fn report_step(&mut self, engine: &Engine, was_performed: bool) -> Step {
+    /// Takes in the messages that have been printed, and ends the run if a helper has crashed.
+    pub fn collect(&mut self, engine: &mut Engine) {
+        self.past.failures.collect(engine, self.past.actions);
+        if let Some((signal, _)) = self.past.failures.helper_crash {
+            self.outcome.get_or_insert(Outcome::Crash(signal));
+        }
+    }
+
+    pub fn report_step(&mut self, engine: &mut Engine, was_performed: bool) -> Step {
+        self.collect(engine);
         let mut coverage = std::mem::take(&mut self.unreported);
         coverage.add(&engine.maps.take());
         self.past.coverage.add(&coverage);
@@ -145,7 +181,7 @@ impl Session {
     }
 
     /// All that the run has done, with nothing left in the maps.
-    pub fn whole_past(&mut self, engine: &Engine) -> Past {
+    pub fn whole_past(&mut self, engine: &mut Engine) -> Past {
         self.report_step(engine, false);
         self.past.clone()
     }
@@ -190,32 +226,76 @@ impl Session {
     pub fn finish(mut self, engine: &mut Engine) -> Result<Report> {
         let (observations, arrivals) = self.end_watch(engine);
         self.question_main_loop(engine)?;
-        // Whatever a crash handler went on to do, be it an exit, a dialog or a wait, it was a crash.
-        let fault = engine.world.runtime.fault().map(Outcome::Crash);
-        let outcome = fault.or(self.outcome).unwrap_or(Outcome::Ok);
-        let stack = engine.application.stacks.of(
-            outcome,
-            self.application,
-            &engine.world.runtime,
-            &engine.maps,
-        );
+        let output = engine.world.output.peek();
         // The application may outlive its X server by a moment. What it does then is no part of the run.
         let past = self.whole_past(engine);
-        let output = engine.world.output.take();
+        let last_words = engine.world.output.last_words();
+        // Whatever a crash handler went on to do, be it an exit, a dialog or a wait, it was a crash.
+        let fault = engine.world.runtime.fault().map(Outcome::Crash);
+        // A helper's crash comes before what the application makes of it.
+        let helper_crash = past
+            .failures
+            .helper_crash
+            .clone()
+            .filter(|_| fault.is_none());
+        let ending = self.outcome.unwrap_or(Outcome::Ok);
+        let outcome = match (fault, &helper_crash) {
+            (Some(crash), _) => crash,
+            (None, Some((signal, _))) => Outcome::Crash(*signal),
+            (None, None) if matches!(ending, Outcome::Exit(1..)) && x_error(&output).is_some() => {
+                Outcome::XError
+            }
+            (None, None) => self.judge_exit(engine, engine.settings.judge(ending), &last_words),
+        };
+        let is_in_helper = helper_crash.is_some();
+        let stack = helper_crash.map_or_else(
+            || {
+                let runtime = &engine.world.runtime;
+                (engine.application.stacks).of(outcome, self.application, runtime, &engine.maps)
+            },
+            |(_, stack)| stack,
+        );
+        engine.world.output.take();
         engine.clear()?;
         Ok(Report {
-            outcome: match outcome {
-                Outcome::Exit(1..) if x_error(&output).is_some() => Outcome::XError,
-                outcome => engine.settings.judge(outcome),
-            },
+            outcome,
+            may_have_quit: matches!(outcome, Outcome::ErrorExit(_))
+                && engine.application.toolkit.is_some()
+                && past.quit.is_some_and(|quit| quit.asked == Asked::Perhaps),
             stack,
+            is_in_helper,
             actions: past.actions,
             coverage: past.coverage,
             remarks: past.remarks,
+            checks: past.checks,
+            messages: past.failures.messages,
             observations,
             arrivals,
             output,
+            last_words,
         })
+    }
+
+    /// Tells an exit over an error from a quit, or from the refusal of a document.
+    fn judge_exit(&self, engine: &Engine, outcome: Outcome, last_words: &str) -> Outcome {
+        let Outcome::Exit(code @ 1..) = outcome else {
+            return outcome;
+        };
+        let (past, settings) = (&self.past, &engine.settings);
+        let has_failed = (past.failures.messages.iter())
+            .any(|one| one.action == past.actions && one.topic != Topic::Critical);
+        let is_excused = match settings.mode {
+            _ if Outcome::is_status_of_quit(code) => true,
+            // What a driver has clicked is not known, but a program that quits does not complain.
+            Mode::Driver(_) => last_words.is_empty(),
+            _ if past.actions == 0 => settings.opens_document(),
+            _ => past.quit.is_some_and(|quit| quit.asked == Asked::Yes),
+        };
+        if has_failed || !is_excused {
+            Outcome::ErrorExit(code)
+        } else {
+            outcome
+        }
     }
 
     /// Does some work unless the run is over, and notes whether it is over then.

@@ -38,6 +38,7 @@ impl Session {
     /// Comes before each action, which may type a text.
     pub(super) fn arm_watch(&mut self, engine: &mut Engine, typed: Option<&str>) -> Result<()> {
         if self.watch.is_none()
+            && engine.follows_probes
             && engine.can_watch()
             && typed.is_some_and(|text| text.contains(PROBE_MARK))
         {

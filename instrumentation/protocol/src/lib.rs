@@ -21,7 +21,10 @@ pub use edges::{
     Rehearsal,
 };
 pub use request::{CONTROL_SIGNAL, Request};
-pub use sample::{REGISTERS, STACK_POINTER, Sample};
+pub use sample::{
+    CRITICAL_MARK, Event, Events, MESSAGE_BYTES, PANIC_MARK, REGISTERS, STACK_POINTER, Sample,
+    fingerprint,
+};
 pub use shared::{PACING_VARIABLE, Renaming, SHARED_VARIABLE, Shared, TYPED_BYTES, Timer, WHOEVER};
 pub use step::{MAX_DESCRIPTORS, MAX_STEPS, STEP_BYTES, Step};
 pub use text::{PATH_BYTES, PathText, Text};

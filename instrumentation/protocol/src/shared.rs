@@ -4,7 +4,7 @@ use core::ffi::CStr;
 use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 
-use crate::{PathText, Sample, Text};
+use crate::{Events, PathText, Sample, Text};
 
 /// The environment variable that holds the System V id of the [`Shared`] segment.
 pub const SHARED_VARIABLE: &CStr = c"PIXELFUZZ_SHARED";
@@ -43,8 +43,16 @@ pub struct Shared {
     pub application: AtomicI32,
     /// A fatal signal from which the application has not recovered, or 0.
     pub fault: AtomicI32,
-    /// The thread that got it, or one that has been asked for a sample.
+    /// The thread that got it, one that exits with an error, or one that has been asked for a sample.
     pub sample: Sample,
+    /// Whether an exit with an error is worth a sample. A parser refuses most of its inputs so.
+    pub samples_exits: AtomicBool,
+    /// Whether one has left its sample.
+    pub has_exited: AtomicBool,
+    /// The threads that have printed a critical message or a panic.
+    pub messages: Events<32>,
+    /// The threads that have died of a fault in other processes than the application.
+    pub helper_faults: Events<4>,
 
     /// The application's executable, by which the runtime tells it from wrappers and helpers.
     pub executable: PathText,

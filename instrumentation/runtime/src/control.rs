@@ -13,8 +13,8 @@ pub fn install() {
         let mut action: libc::sigaction = core::mem::zeroed();
         action.sa_sigaction = aligned!(on_request);
         action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
-        // A frozen process must run none of the program's handlers. Breakpoints in the C library
-        // must still work.
+        // A frozen process must run none of the program's handlers. The kernel kills one that
+        // meets a breakpoint with SIGTRAP blocked.
         libc::sigfillset(&raw mut action.sa_mask);
         libc::sigdelset(&raw mut action.sa_mask, libc::SIGTRAP);
         real::sigaction(control_signal(), &raw const action, core::ptr::null_mut());

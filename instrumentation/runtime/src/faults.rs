@@ -3,19 +3,20 @@
 //! Our handler stays installed, and the program's is kept in a table and called from ours. A fault
 //! is on record from its arrival until the thread has left the handler alive, so one that ends in
 //! `exit`, in a dialog or in an endless wait is still a crash, and one that is mended is none.
+//! In any other process than the application, a fault is reported if that process dies of it.
 
 use core::cell::UnsafeCell;
 use core::ffi::{c_int, c_long, c_void};
 use core::ptr::null_mut;
-use core::sync::atomic::AtomicI32;
 use core::sync::atomic::Ordering::SeqCst;
+use core::sync::atomic::{AtomicI32, AtomicI64};
 
 use libc::{SIG_DFL, SIG_IGN, sighandler_t, siginfo_t, ucontext_t};
-use pixelfuzz_protocol::WHOEVER;
+use pixelfuzz_protocol::{Shared, WHOEVER};
 
 use crate::emulation::{aligned, control_signal};
 use crate::system::{self, call};
-use crate::{breakpoints, masks, real, rehearsal, sample, start, thread, watch};
+use crate::{breakpoints, masks, real, rehearsal, sample, signal_stacks, start, thread, watch};
 
 const FATAL: [c_int; 7] = [
     libc::SIGSEGV,
@@ -43,6 +44,10 @@ static WISHES: [Wish; FATAL.len()] = unsafe { core::mem::zeroed() };
 /// The process that the runtime's statics belong to. A child of `vfork` shares them.
 static OWNER: AtomicI32 = AtomicI32::new(0);
 
+/// The signal of a helper's fault while its handler runs, or 0, and the registers at that fault.
+static HELPER_FAULT: AtomicI32 = AtomicI32::new(0);
+static HELPER_REGISTERS: [AtomicI64; 23] = [const { AtomicI64::new(0) }; 23];
+
 pub fn take_over() {
     OWNER.store(system::process_id(), SeqCst);
 }
@@ -69,8 +74,8 @@ pub fn install() {
 
 /// Installs our handler with the mask and flags of `wish`.
 fn stand_in_for(number: c_int, mut wish: libc::sigaction) {
-    if number == libc::SIGSEGV && wish.sa_sigaction == SIG_DFL {
-        // The stack may be full.
+    if number == libc::SIGSEGV || (number == libc::SIGTRAP && wish.sa_sigaction == SIG_DFL) {
+        // The stack may be full, or too full for a breakpoint's signal.
         wish.sa_flags |= libc::SA_ONSTACK;
     }
     wish.sa_sigaction = aligned!(on_fault);
@@ -112,11 +117,19 @@ extern "C" fn on_fault(number: c_int, info: *mut siginfo_t, context: *mut c_void
         return;
     }
     let frame = 0_u8;
-    let first = record(number, &raw const frame as usize);
-    if first {
-        sample::leave(registers);
-    }
-    if matches!(wish.sa_sigaction, SIG_DFL | SIG_IGN) || (from_kernel && is_hopeless(registers)) {
+    // SAFETY: a signal that a process has sent has the sender's id.
+    let is_own = from_kernel || unsafe { (*info).si_pid() } == system::process_id();
+    let first = record(number, is_own, registers, &raw const frame as usize);
+    // Without our second stack, the kernel would have found no room for this handler.
+    let has_no_room = || {
+        number == libc::SIGSEGV
+            && wish.sa_flags & libc::SA_ONSTACK == 0
+            && sample::is_overflow(registers)
+    };
+    if matches!(wish.sa_sigaction, SIG_DFL | SIG_IGN)
+        || has_no_room()
+        || (from_kernel && is_hopeless(registers))
+    {
         return die(number);
     }
     // SAFETY: the program installed this handler. One that takes only the number ignores the rest.
@@ -133,25 +146,45 @@ extern "C" fn on_fault(number: c_int, info: *mut siginfo_t, context: *mut c_void
     }
 }
 
-/// Puts the application's fault on record, unless another one is.
-fn record(number: c_int, frame: usize) -> bool {
-    let first = start::shared().is_some_and(|shared| {
-        let application = shared.application.load(SeqCst);
-        (application == system::process_id() || (application == WHOEVER && start::is_application()))
-            && shared
-                .fault
-                .compare_exchange(0, number, SeqCst, SeqCst)
-                .is_ok()
-    });
-    if first {
-        thread::current().handler_frame.set(frame);
+/// Whether this process is the application.
+pub fn is_judged(shared: &Shared) -> bool {
+    let application = shared.application.load(SeqCst);
+    application == system::process_id() || (application == WHOEVER && start::is_application())
+}
+
+/// Puts a fault on record, unless another one is. A helper that is sent a signal has not failed.
+fn record(number: c_int, is_own: bool, registers: &[i64; 23], frame: usize) -> bool {
+    let claim = |cell: &AtomicI32| cell.compare_exchange(0, number, SeqCst, SeqCst).is_ok();
+    match start::shared() {
+        Some(shared) if is_judged(shared) && claim(&shared.fault) => sample::leave(registers),
+        Some(shared) if !is_judged(shared) && is_own && owns_memory() && claim(&HELPER_FAULT) => {
+            for (cell, value) in HELPER_REGISTERS.iter().zip(registers) {
+                cell.store(*value, SeqCst);
+            }
+        }
+        _ => return false,
     }
-    first
+    thread::current().handler_frame.set(frame);
+    true
 }
 
 fn recover() {
-    if let (1.., Some(shared)) = (thread::current().handler_frame.take(), start::shared()) {
+    if let (1.., Some(shared)) = (thread::current().handler_frame.take(), start::shared())
+        && HELPER_FAULT.swap(0, SeqCst) == 0
+        && is_judged(shared)
+    {
         shared.fault.store(0, SeqCst);
+    }
+}
+
+/// Reports the fault that a helper has on record, as that ends. The frames of the fault are still there.
+pub fn note_death() {
+    if HELPER_FAULT.load(SeqCst) != 0
+        && owns_memory()
+        && let (number @ 1.., Some(shared)) = (HELPER_FAULT.swap(0, SeqCst), start::if_joined())
+    {
+        let registers = HELPER_REGISTERS.each_ref().map(|cell| cell.load(SeqCst));
+        sample::leave_event(&shared.helper_faults, number as u64, &registers);
     }
 }
 
@@ -164,12 +197,7 @@ pub fn note_progress() {
     if frame == 0 {
         return;
     }
-    // SAFETY: zeroes are a valid `stack_t`, and the kernel only fills it in.
-    let stack = unsafe {
-        let mut stack: libc::stack_t = core::mem::zeroed();
-        call!(SYS_sigaltstack, 0, &raw mut stack);
-        stack
-    };
+    let stack = signal_stacks::current();
     let alternate = stack.ss_sp as usize..stack.ss_sp as usize + stack.ss_size;
     let here = &raw const stack as usize;
     if here > frame || alternate.contains(&frame) != alternate.contains(&here) {
@@ -191,6 +219,7 @@ fn is_hopeless(registers: &[i64]) -> bool {
 fn die(number: c_int) {
     // The fault stays on record even if this handler was called from the program's.
     thread::current().handler_frame.set(0);
+    note_death();
     // SAFETY: zeroes are a valid `sigaction`, and the other calls take no pointers.
     unsafe {
         let default: libc::sigaction = core::mem::zeroed();

@@ -1,7 +1,8 @@
 //! The library that is preloaded into the target and into its X server.
 //!
 //! It gives them a virtual clock (`clock`, `sleep`, `waits`, `alarms`, `pacing`) and fixed random numbers
-//! (`random`), notices faults that the program would hide (`faults`), copies stacks (`sample`),
+//! (`random`), notices faults that the program would hide (`faults`, `signal_stacks`) and
+//! failures that it reports (`reports`), copies stacks (`sample`, `python`),
 //! records blocks (`breakpoints`) and compared strings (`comparisons`), logs chosen instructions
 //! (`watch`, `operands`, `patterns`, `memory`, `forwarding`), reads widgets (`widgets`),
 //! merges GTK's frames (`frames`), and freezes and copies a process with all its threads (`freeze`,
@@ -40,11 +41,14 @@ mod memory;
 mod operands;
 mod pacing;
 mod patterns;
+mod python;
 mod random;
 mod real;
 mod rehearsal;
+mod reports;
 mod sample;
 mod serve;
+mod signal_stacks;
 mod sleep;
 mod start;
 mod system;

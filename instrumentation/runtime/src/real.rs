@@ -91,6 +91,7 @@ next_in_line! {
     fn sendmsg(descriptor: c_int, message: *const libc::msghdr, flags: c_int) -> isize;
     fn kill(process: pid_t, number: c_int) -> c_int;
     fn pthread_cancel(thread: pthread_t) -> c_int;
+    fn pthread_create(thread: *mut pthread_t, attributes: *const libc::pthread_attr_t, function: usize, argument: usize) -> c_int;
     fn pthread_kill(thread: pthread_t, number: c_int) -> c_int;
     fn strcmp(one: *const c_char, other: *const c_char) -> c_int;
     fn strcasecmp(one: *const c_char, other: *const c_char) -> c_int;

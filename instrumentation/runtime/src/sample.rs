@@ -5,10 +5,10 @@
 use core::ffi::{CStr, c_char, c_int};
 use core::sync::atomic::Ordering::SeqCst;
 
-use pixelfuzz_protocol::{REGISTERS, STACK_POINTER, Sample};
+use pixelfuzz_protocol::{Events, PATH_BYTES, REGISTERS, STACK_POINTER, Sample};
 
-use crate::start;
-use crate::system::call;
+use crate::system::{self, call};
+use crate::{python, start};
 
 const PAGE: u64 = 4096;
 
@@ -58,15 +58,52 @@ unsafe extern "C" {
 
 /// Leaves a sample of the thread that a signal has interrupted with these registers.
 pub fn leave(registers: &[i64]) {
-    let Some(sample) = start::if_joined().map(|shared| &shared.sample) else {
-        return;
+    if let Some(shared) = start::if_joined() {
+        write(&shared.sample, registers);
+    }
+}
+
+/// The same as one of some events.
+pub fn leave_event<const N: usize>(events: &Events<N>, cause: u64, registers: &[i64]) {
+    if let Some(event) = events.reserve() {
+        event.cause.store(cause, SeqCst);
+        let mut buffer = [0; PATH_BYTES];
+        event
+            .executable
+            .set(system::resolve(c"/proc/self/exe", &mut buffer));
+        write(&event.sample, registers);
+    }
+}
+
+/// Calls `work` with the registers of the calling thread, whose frames stay as they are meanwhile.
+#[inline(never)]
+pub fn with_own_registers(work: impl FnOnce(&[i64])) {
+    // SAFETY: zeroes are a valid context, and it is only read, never resumed.
+    let context = unsafe {
+        let mut context: libc::ucontext_t = core::mem::zeroed();
+        libc::getcontext(&raw mut context);
+        context
     };
+    work(&context.uc_mcontext.gregs);
+    // A tail call would give this frame up.
+    core::hint::black_box(&context);
+}
+
+fn write(sample: &Sample, registers: &[i64]) {
     for (cell, index) in sample.registers.iter().zip(IN_DWARF_ORDER) {
         cell.store(registers[index as usize] as u64, SeqCst);
     }
+    sample.is_overflow.store(is_overflow(registers), SeqCst);
     copy_stack(sample, sample.registers[STACK_POINTER].load(SeqCst));
     list_modules(sample);
+    python::write_calls(&sample.python);
     sample.is_whole.store(true, SeqCst);
+}
+
+/// Whether a thread's stack ends in or just below its innermost frame.
+pub fn is_overflow(registers: &[i64]) -> bool {
+    const RED_ZONE: u64 = 128;
+    !is_readable((registers[libc::REG_RSP as usize] as u64).wrapping_sub(RED_ZONE + 8))
 }
 
 /// Only the kernel can tell where the stack ends. QEMU passes this call on, and few others that would do.
@@ -96,7 +133,7 @@ fn copy_stack(sample: &Sample, pointer: u64) {
             if !core::mem::replace(&mut has_begun, true) {
                 sample.stack_start.store(address, SeqCst);
             }
-            // SAFETY: the rest of the page can be read, and its thread is in this handler.
+            // SAFETY: the rest of the page can be read, and its thread is the one that runs this.
             let page =
                 unsafe { core::slice::from_raw_parts(address as *const u8, length as usize) };
             sample.stack.append(page);
@@ -120,26 +157,6 @@ fn list_modules(sample: &Sample) {
                 sample.modules.append(path);
             }
             next = module.next;
-        }
-    }
-}
-
-/// Gives the main thread a second stack, on which a handler can still run once the first is full.
-pub fn prepare_for_overflow() {
-    // Programs that find one installed use it for their own handlers.
-    const SIZE: usize = 256 << 10;
-    static mut STACK: [u8; SIZE] = [0; SIZE];
-    // SAFETY: zeroes are a valid `stack_t`. Only the kernel and this thread's handlers use the array.
-    unsafe {
-        let mut stack: libc::stack_t = core::mem::zeroed();
-        call!(SYS_sigaltstack, 0, &raw mut stack);
-        if stack.ss_flags == libc::SS_DISABLE {
-            stack = libc::stack_t {
-                ss_sp: (&raw mut STACK).cast(),
-                ss_flags: 0,
-                ss_size: SIZE,
-            };
-            call!(SYS_sigaltstack, &raw const stack, 0);
         }
     }
 }

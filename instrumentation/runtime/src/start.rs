@@ -1,6 +1,6 @@
 //! Joining the supervisor when the library is loaded, and again after `fork`.
 
-use core::ffi::{CStr, c_char, c_int};
+use core::ffi::CStr;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicPtr};
 
@@ -8,8 +8,8 @@ use pixelfuzz_protocol::{PATH_BYTES, SHARED_VARIABLE, Shared};
 
 use crate::system::{self, call};
 use crate::{
-    alarms, breakpoints, control, emulation, faults, fork_server, identity, pacing, real,
-    rehearsal, sample, watch,
+    alarms, breakpoints, control, emulation, faults, fork_server, identity, pacing, python, real,
+    rehearsal, reports, signal_stacks, watch,
 };
 
 static SHARED: AtomicPtr<Shared> = AtomicPtr::new(core::ptr::null_mut());
@@ -75,25 +75,15 @@ fn join() {
 
 #[used]
 #[unsafe(link_section = ".init_array")]
-static CONSTRUCTOR: extern "C" fn(c_int, *const *const c_char) = before_main;
+static CONSTRUCTOR: extern "C" fn() = before_main;
 
-/// Whichever way the application has started a shell, this sees what that is to run.
-fn note_shell_command(shared: &Shared, count: c_int, arguments: *const *const c_char) {
-    // SAFETY: glibc passes the arguments of `main` to each constructor.
-    let argument = |index: c_int| unsafe { CStr::from_ptr(*arguments.add(index as usize)) };
-    let command = (2..count.min(4))
-        .find(|index| argument(index - 1).to_bytes().starts_with(b"-c"))
-        .map(argument);
-    if let Some(command) = command.filter(|command| watch::has_mark(command.to_bytes())) {
-        shared.shell_commands.append(command.to_bytes_with_nul());
-    }
-}
-
-extern "C" fn before_main(count: c_int, arguments: *const *const c_char) {
+extern "C" fn before_main() {
     let Some(shared) = shared() else { return };
-    note_shell_command(shared, count, arguments);
     // SAFETY: the handler is a plain function that lives as long as the process.
     unsafe { libc::pthread_atfork(None, None, Some(after_fork)) };
+    signal_stacks::prepare();
+    reports::prepare();
+    python::prepare();
 
     let mut buffer = [0; PATH_BYTES];
     let executable = system::resolve(c"/proc/self/exe", &mut buffer);
@@ -102,7 +92,6 @@ extern "C" fn before_main(count: c_int, arguments: *const *const c_char) {
     }
     IS_APPLICATION.store(true, Relaxed);
     real::look_up_all();
-    sample::prepare_for_overflow();
     if shared.arm_before_main.load(SeqCst) {
         breakpoints::arm();
     }

@@ -2,16 +2,32 @@
 //!
 //! The runtime copies a thread's registers and stack (`sample`), and the supervisor follows the
 //! unwind tables through that copy (`unwind`). Names cost more, so whoever wants them looks them up
-//! later (`symbols`).
+//! later (`symbols`), and so with the texts that a call is given (`literals`). `python` reads what
+//! an interpreter says of its own calls.
 
+mod literals;
+mod python;
 mod sample;
 mod symbols;
 mod unwind;
 
 use serde::{Deserialize, Serialize};
 
+pub use pixelfuzz_protocol::{CRITICAL_MARK, PANIC_MARK, fingerprint};
+pub use python::python_call;
 pub use symbols::{Source, Symbols};
 pub use unwind::Unwinder;
+
+/// Where a thread is.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Stack {
+    /// The innermost first.
+    pub frames: Vec<Frame>,
+    /// The calls of the Python program that some of those frames are running, the innermost first.
+    pub python: Vec<Source>,
+    /// Whether it has no room left.
+    pub is_overflow: bool,
+}
 
 /// One function that is running, or waiting for the one before it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

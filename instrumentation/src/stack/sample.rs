@@ -6,13 +6,14 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use pixelfuzz_protocol::{REGISTERS, Request};
+use pixelfuzz_protocol::{Event, REGISTERS, Request};
 
+use super::{Source, python};
 use crate::process::Pid;
 use crate::{Runtime, runtime};
 
-/// A thread answers as soon as it is given the processor.
-const MOST_MILLISECONDS: u32 = 200;
+/// A thread answers as soon as it is given the processor. One of Python's first copies its process.
+const MOST_MILLISECONDS: u32 = 1000;
 
 pub struct Sample {
     pub registers: [u64; REGISTERS],
@@ -20,17 +21,35 @@ pub struct Sample {
     pub stack: Vec<u8>,
     /// What is added to each file's addresses, and its path, which is empty for the executable.
     pub modules: Vec<(u64, PathBuf)>,
+    /// Set if the process may be another than the application.
+    pub executable: Option<PathBuf>,
+    pub python: Vec<Source>,
+    pub is_overflow: bool,
 }
 
 impl Sample {
-    /// The last one that was left.
-    pub fn left_in(runtime: &Runtime) -> Self {
-        let sample = &runtime.shared().sample;
+    fn copy(sample: &pixelfuzz_protocol::Sample) -> Self {
+        let dump: Vec<_> = sample.python.bytes().collect();
         Self {
             registers: sample.registers.each_ref().map(|cell| cell.load(SeqCst)),
             stack_start: sample.stack_start.load(SeqCst),
             stack: sample.stack.bytes().collect(),
             modules: modules_in(&sample.modules.bytes().collect::<Vec<_>>()),
+            executable: None,
+            python: python::calls_in(&String::from_utf8_lossy(&dump)),
+            is_overflow: sample.is_overflow.load(SeqCst),
+        }
+    }
+
+    /// The last one that the application has left.
+    pub fn left_in(runtime: &Runtime) -> Self {
+        Self::copy(&runtime.shared().sample)
+    }
+
+    pub fn of_event(event: &Event) -> Self {
+        Self {
+            executable: Some(executable_of(event)),
+            ..Self::copy(&event.sample)
         }
     }
 
@@ -51,6 +70,10 @@ impl Sample {
         let index = usize::try_from(address.checked_sub(self.stack_start)?).ok()?;
         Some(u64::from_le_bytes(*self.stack.get(index..)?.first_chunk()?))
     }
+}
+
+pub fn executable_of(event: &Event) -> PathBuf {
+    OsStr::from_bytes(&event.executable.bytes().collect::<Vec<_>>()).into()
 }
 
 fn modules_in(mut records: &[u8]) -> Vec<(u64, PathBuf)> {

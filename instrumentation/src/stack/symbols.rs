@@ -12,13 +12,15 @@ use addr2line::Loader;
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ReadCache};
 
-use super::Frame;
+use serde::{Deserialize, Serialize};
+
+use super::{Frame, literals};
 
 /// Where Debian's `-dbgsym` packages, and those of other distributions, install.
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
 
 /// What is known of a place in the source.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Source {
     /// Demangled.
     pub function: Option<String>,
@@ -45,6 +47,11 @@ impl Symbols {
             *function = symbol(loaders, frame).filter(is_better).or(function.take());
         }
         sources
+    }
+
+    /// The string literals that a frame's call is given, the last first.
+    pub fn literals(frame: &Frame) -> Vec<String> {
+        literals::literals(frame).unwrap_or_default()
     }
 
     /// The files and lines that some code was compiled from.

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::SeqCst;
 
 use gimli::{
     BaseAddresses, CfaRule, EhFrame, EhFrameHdr, Encoding, EndianSlice, EvaluationResult,
@@ -16,8 +17,8 @@ use object::{Endianness, Object, ObjectSection, ObjectSegment, ReadCache, ReadRe
 use pixelfuzz_protocol::{REGISTERS, STACK_POINTER};
 use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
 
-use super::Frame;
-use super::sample::Sample;
+use super::sample::{Sample, executable_of};
+use super::{Frame, Stack};
 use crate::Runtime;
 use crate::process::Pid;
 
@@ -66,17 +67,45 @@ impl Unwinder {
         }
     }
 
-    /// The stack of the fault that is on record, innermost frame first.
-    pub fn of_fault(&mut self, runtime: &Runtime) -> Vec<Frame> {
-        self.unwind(&Sample::left_in(runtime))
+    /// The stack of the fault or the exit that is on record.
+    pub fn of_end(&mut self, runtime: &Runtime) -> Stack {
+        self.unwind(Sample::left_in(runtime))
     }
 
     /// The stack of a living thread, if it has the runtime and can be interrupted.
-    pub fn of_thread(&mut self, runtime: &Runtime, process: Pid, id: Pid) -> Option<Vec<Frame>> {
-        Some(self.unwind(&Sample::of_thread(runtime, process, id)?))
+    pub fn of_thread(&mut self, runtime: &Runtime, process: Pid, id: Pid) -> Option<Stack> {
+        Some(self.unwind(Sample::of_thread(runtime, process, id)?))
     }
 
-    fn unwind(&mut self, sample: &Sample) -> Vec<Frame> {
+    /// The stack on which a line was printed, if it has left a sample.
+    pub fn of_message(&mut self, runtime: &Runtime, fingerprint: u64) -> Option<Stack> {
+        let mut events = runtime.shared().messages.iter();
+        let event = events.find(|event| event.cause.load(SeqCst) == fingerprint)?;
+        Some(self.unwind(Sample::of_event(event)))
+    }
+
+    /// The signal and the stack of the first helper to have crashed whose program `counts`.
+    pub fn of_helper(
+        &mut self,
+        runtime: &Runtime,
+        counts: impl Fn(&Path) -> bool,
+    ) -> Option<(i32, Stack)> {
+        let mut events = runtime.shared().helper_faults.iter();
+        let event = events.find(|event| counts(&executable_of(event)))?;
+        let signal = i32::try_from(event.cause.load(SeqCst)).ok();
+        let signal = signal.filter(|signal| (1..32).contains(signal))?;
+        Some((signal, self.unwind(Sample::of_event(event))))
+    }
+
+    fn unwind(&mut self, sample: Sample) -> Stack {
+        Stack {
+            frames: self.frames(&sample),
+            python: sample.python,
+            is_overflow: sample.is_overflow,
+        }
+    }
+
+    fn frames(&mut self, sample: &Sample) -> Vec<Frame> {
         let (mut stack, mut registers, mut is_behind_call) = (Vec::new(), sample.registers, false);
         while stack.len() < Self::MOST_FRAMES {
             let address = registers[INSTRUCTION_POINTER].wrapping_sub(is_behind_call.into());
@@ -126,7 +155,11 @@ impl Unwinder {
         let below = sample.modules.iter().filter(|(bias, _)| *bias <= address);
         let (bias, name) = below.max_by_key(|(bias, _)| *bias)?;
         let path = if name.as_os_str().is_empty() {
-            self.executable.clone()
+            sample
+                .executable
+                .as_ref()
+                .unwrap_or(&self.executable)
+                .clone()
         } else {
             self.directory.join(name)
         };

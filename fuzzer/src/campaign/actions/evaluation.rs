@@ -1,7 +1,7 @@
 //! Running one input, and learning from each moment of its run.
 
 use pixelfuzz_harness::case::{Action, TestCase};
-use pixelfuzz_harness::{Coverage, Outcome, Result};
+use pixelfuzz_harness::{Coverage, Frames, Outcome, Result};
 
 use super::search::Search;
 use super::trace::{self, Trace};
@@ -16,6 +16,11 @@ use crate::triage::HASTY;
 /// One run in this many is repeated from its start, to measure stability. Runs are repeatable
 /// enough for `LibAFL`'s calibration, at four to eight runs for each entry, to be a waste.
 const RUNS_PER_RERUN: u64 = 200;
+
+/// With merged frames, one run in this many may be repeated with all of them. A short-lived state
+/// is drawn only then. The first runs are repeated on credit.
+const RUNS_PER_REPAINT: u64 = 16;
+const FIRST_REPAINTS: u64 = 8;
 
 /// A run, and what its finds are worth: one number for each of its moments, and one for its end.
 pub struct Judged {
@@ -59,7 +64,13 @@ impl Search<'_, '_> {
     /// `case` is all that the run has performed.
     fn note_bugs(&mut self, case: &TestCase, trace: &Trace, origin: &Origin) -> Result<()> {
         let settling = self.campaign.plan.settling();
-        self.worker.clerk.note(&trace.report, case, origin, |bug| {
+        let script = case.with_actions(trace.actions());
+        let looked = (trace.report.may_have_quit)
+            .then(|| self.executor.run(&script))
+            .transpose()?;
+        let report = looked.flatten();
+        let report = report.as_ref().unwrap_or(&trace.report);
+        self.worker.clerk.note(report, case, origin, |bug| {
             let broken = trace
                 .broken
                 .clone()
@@ -68,7 +79,26 @@ impl Search<'_, '_> {
                 .into_iter()
                 .flat_map(|broken| [settling.clone(), Action::Expect(broken)]);
             case.with_actions(trace.actions().into_iter().chain(check).collect())
-        })
+        })?;
+        self.worker.clerk.read_inbox(Some(self.executor.device))
+    }
+
+    /// Runs a seed or a find again with all frames, for its bugs alone.
+    fn repaint(&mut self, case: &TestCase, origin: &Origin) -> Result<()> {
+        let merges = self.campaign.record.frames == Frames::Merged;
+        let is_due = self.repaints < FIRST_REPAINTS + self.runs / RUNS_PER_REPAINT;
+        if !merges || !is_due || case.actions.is_empty() {
+            return Ok(());
+        }
+        self.repaints += 1;
+        self.executor.device.use_frames(Frames::All);
+        let report = self.executor.run(case);
+        self.executor.device.use_frames(Frames::Merged);
+        let Some(report) = report? else { return Ok(()) };
+        self.worker.clerk.note(&report, case, origin, |_| {
+            case.with_actions(case.actions.clone())
+        })?;
+        self.worker.clerk.read_inbox(Some(self.executor.device))
     }
 
     /// Runs an input, and keeps what is new in its run. Returns nothing if the device failed.
@@ -136,6 +166,10 @@ impl Search<'_, '_> {
         );
 
         self.share()?;
+        let is_new = input.role == Role::Seed || worths.iter().any(|worth| *worth > 0.0);
+        if is_new && input.role != Role::Guess && trace.report.outcome == Outcome::Ok {
+            self.repaint(&whole, origin)?;
+        }
 
         if input.role != Role::Guess {
             self.queue.count(&trace);

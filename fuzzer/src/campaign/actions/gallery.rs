@@ -7,13 +7,13 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::screen::Kind;
-use pixelfuzz_harness::{Device, Result, printable};
+use pixelfuzz_harness::{Result, printable};
 
 use super::search::Search;
 use crate::explore::{ScreenId, digest};
-use crate::{report, triage};
+use crate::report;
+use crate::triage::Stop;
 
 const MOST_PICTURES: usize = 120;
 /// Pictures get this part of a campaign's time, as a divisor, and this much after it.
@@ -32,24 +32,15 @@ pub struct Gallery {
     pictures: HashSet<u64>,
 }
 
-/// The name and the picture of the screen that a case ends on.
-fn visit(device: &mut dyn Device, way: &TestCase) -> Result<Option<(String, Vec<u8>)>> {
-    let mut run = device.start_for(way)?;
-    for action in &way.actions {
-        run.step(action)?;
-    }
-    let screen = run.screen()?;
-    let picture = triage::picture(&mut *run, &screen, &[])?;
-    run.finish()?;
-    let name = screen
-        .windows
-        .first()
-        .map(|top| match (top.kind, top.title.as_str()) {
-            (Kind::Popup, _) => "A menu".into(),
-            (_, "") => "A window without a title".into(),
-            (_, title) => printable(title),
-        });
-    Ok(name.map(|name| (name, picture)))
+/// The name and the picture of a screen.
+fn view(stop: Stop) -> Option<(String, Vec<u8>)> {
+    let top = stop.screen.windows.first()?;
+    let name = match (top.kind, top.title.as_str()) {
+        (Kind::Popup, _) => "A menu".into(),
+        (_, "") => "A window without a title".into(),
+        (_, title) => printable(title),
+    };
+    Some((name, stop.picture?))
 }
 
 impl Gallery {
@@ -109,9 +100,12 @@ impl Search<'_, '_> {
         };
         gallery.taken.insert(screen);
         *gallery.families.entry(family).or_default() += 1;
-        let visited = visit(self.executor.device, &way.case);
-        if let Some((name, picture)) = self.executor.excuse(visited)?.flatten() {
-            let (folder, script) = (self.campaign.folder, format!("# {name}\n{}", way.case));
+        let triage = self.worker.clerk.triage();
+        let visited = triage.map(|triage| triage.visit(self.executor.device, &way.case));
+        if let Some((case, stop)) = self.executor.excuse(visited.transpose())?.flatten()
+            && let Some((name, picture)) = stop.and_then(view)
+        {
+            let (folder, script) = (self.campaign.folder, format!("# {name}\n{case}"));
             if gallery.pictures.insert(digest(&picture)) {
                 gallery.last += 1;
                 let stem = format!("{}/{:03}", report::SCREENS, gallery.last);

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use pixelfuzz_harness::case::{Action, Expectation, Place};
+use pixelfuzz_harness::case::{Action, Place};
 use pixelfuzz_harness::screen::{Kind, Screen};
 use pixelfuzz_harness::{Device, Outcome, Result, Run, limits};
 
@@ -10,7 +10,7 @@ use super::checkpoints::Reached;
 use super::trace::{self, Moment, Trace};
 use super::{Input, Note, Role};
 use crate::campaign::folder::Current;
-use crate::campaign::invariants::first_broken;
+use crate::campaign::invariants::{Invariant, first_broken};
 use crate::checkpoints::Checkpoints;
 use crate::explore::{Atlas, Cause, Position, ScreenId, Walker, continues, digest, touch};
 use crate::heuristics::{Heuristic, Heuristics};
@@ -27,7 +27,7 @@ pub struct Performer {
     pub checkpoints: Checkpoints,
     pub current: Current,
     pub limit: Option<TimeLimit>,
-    pub invariants: Vec<Expectation>,
+    pub invariants: Vec<Invariant>,
     /// Where the features of screens begin in the map.
     pub first_screen_feature: u32,
 }

@@ -51,6 +51,8 @@ pub struct Search<'a, 'c> {
     /// The new entries of this run.
     pub unshared: Vec<(TestCase, Filed)>,
     pub runs: u64,
+    /// How many have been repeated with all frames.
+    pub repaints: u64,
 }
 
 /// Returns when the campaign is over.
@@ -87,6 +89,7 @@ pub(in crate::campaign) fn search(device: &mut dyn Device, worker: &mut Worker) 
         shares: Shares::new(),
         unshared: Vec::new(),
         runs: 0,
+        repaints: 0,
     };
     search.run()?;
     search.finish_gallery()

@@ -1,0 +1,105 @@
+//! The table in `tests/data/reports`: what real programs have printed, with their stacks, and the
+//! title and the key that each must get. To add a kind of report, add a file.
+
+use std::path::Path;
+
+use pixelfuzz_harness::{Clock, Description, Frame, Message, Outcome, Report, Source, Stack};
+use serde::Deserialize;
+
+use super::{Call, Examiner};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Row {
+    /// The program, and what it was made to do.
+    source: String,
+    /// Its executable, and then its own libraries.
+    own: Vec<String>,
+    outcome: Outcome,
+    title: String,
+    signature: String,
+    id: String,
+    output: Vec<String>,
+    /// Where it has ended.
+    #[serde(default)]
+    stack: NamedStack,
+    /// Where it has printed each of the first messages.
+    #[serde(default)]
+    message_stacks: Vec<NamedStack>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct NamedStack {
+    frames: Vec<NamedFrame>,
+    python: Vec<Source>,
+    is_overflow: bool,
+}
+
+/// The module, the offset, the start of the function, each call that was inlined there, and the literals.
+type NamedFrame = (String, u64, u64, Vec<Source>, Vec<String>);
+
+impl NamedStack {
+    /// Gives the examiner the names that it would have read from the program's files.
+    fn teach(self, examiner: &mut Examiner) -> Stack {
+        let mut frames = Vec::new();
+        for (module, offset, function, sources, literals) in self.frames {
+            let frame = Frame {
+                module,
+                offset,
+                function,
+            };
+            examiner
+                .symbolizer
+                .calls
+                .insert(frame.clone(), Call::all_at(&frame, sources));
+            examiner.symbolizer.literals.insert(frame.clone(), literals);
+            frames.push(frame);
+        }
+        Stack {
+            frames,
+            python: self.python,
+            is_overflow: self.is_overflow,
+        }
+    }
+}
+
+#[test]
+fn each_real_report_gets_its_title_and_its_key() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/reports");
+    let mut ids = Vec::new();
+    for entry in folder.read_dir().unwrap() {
+        let row: Row =
+            serde_json::from_slice(&std::fs::read(entry.unwrap().path()).unwrap()).unwrap();
+        let mut description = Description::of(row.own[0].clone(), Clock::Real);
+        description.libraries = row.own[1..].to_vec();
+        let (mut examiner, output) = (Examiner::new(&description), row.output.join("\n"));
+        let mut messages = Message::all_in(&output);
+        for (message, stack) in messages.iter_mut().zip(row.message_stacks) {
+            message.stack = stack.teach(&mut examiner);
+        }
+        let report = Report {
+            stack: row.stack.teach(&mut examiner),
+            last_words: output.clone(),
+            output,
+            messages,
+            ..Report::of(row.outcome)
+        };
+        let found: Vec<_> = (examiner.all(&report).iter())
+            .map(|bug| (bug.to_string(), bug.signature(), bug.id()))
+            .collect();
+        assert_eq!(
+            found,
+            [(row.title, row.signature, row.id.clone())],
+            "{}",
+            row.source
+        );
+        assert!(
+            !ids.contains(&row.id),
+            "{} is taken for another",
+            row.source
+        );
+        ids.push(row.id);
+    }
+    assert!(ids.len() >= 20, "the table is incomplete");
+}

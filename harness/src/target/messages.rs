@@ -1,0 +1,210 @@
+//! Picking the reports of failures out of what a target prints, as it is printed.
+//!
+//! Only the end of the output is kept, and a talkative program would push them out of that.
+
+use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
+
+use pixelfuzz_instrumentation::stack::{CRITICAL_MARK, PANIC_MARK, fingerprint};
+use serde::{Deserialize, Serialize};
+
+use crate::Stack;
+
+/// A longer line is cut short.
+const LONGEST_LINE: usize = 2048;
+/// Of a longer report, the oldest lines but its first few are left out. Python prints the calls that matter last.
+const MOST_LINES: usize = 400;
+const FIRST_LINES: usize = 200;
+/// The different reports of one action may take this much. Only a flood does.
+const MOST_BYTES: usize = 4 << 20;
+
+/// What a message reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Topic {
+    /// A failed check or the like, in a line from `GLib` or Qt.
+    Critical,
+    /// A panic of Rust's, with its place and the line after it.
+    Panic,
+    /// An uncaught exception of Python's, with its traceback.
+    Python,
+    /// An uncaught exception of Java's, with its stack.
+    Java,
+    /// One place whose memory `LeakSanitizer` has found to be lost, with its stack.
+    Leak,
+}
+
+/// The lines in which a target reports one failure.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Message {
+    /// What it reports.
+    pub topic: Topic,
+    /// Its lines.
+    pub text: String,
+    /// How many actions had begun when it was printed.
+    pub action: usize,
+    /// Where a critical message or a panic was printed, if that is known.
+    pub stack: Stack,
+    /// What the runtime knows its first line by.
+    pub(crate) fingerprint: Option<u64>,
+}
+
+impl Message {
+    /// Those in a text.
+    pub fn all_in(output: &str) -> Vec<Self> {
+        let mut reader = MessageReader::default();
+        reader.feed(output.as_bytes());
+        reader.take()
+    }
+}
+
+#[derive(Default)]
+pub struct MessageReader {
+    line: Vec<u8>,
+    /// The one whose end has not come yet, and its lines.
+    open: Option<(Message, Vec<String>)>,
+    done: Vec<Message>,
+    bytes: usize,
+    /// Digests of those that are done, without their digits.
+    seen: HashSet<u64>,
+    hasher: RandomState,
+}
+
+fn topic_of(line: &str) -> Option<Topic> {
+    let line = line.trim_start_matches([' ', '+']);
+    Some(match line {
+        _ if line.contains(CRITICAL_MARK) => Topic::Critical,
+        _ if line.starts_with("thread '") && line.contains(PANIC_MARK) => Topic::Panic,
+        "Traceback (most recent call last):"
+        | "Exception Group Traceback (most recent call last):" => Topic::Python,
+        _ if line.starts_with("Exception in thread \"") => Topic::Java,
+        _ if line.starts_with("Direct leak of ") => Topic::Leak,
+        _ => return None,
+    })
+}
+
+impl MessageReader {
+    pub fn feed(&mut self, bytes: &[u8]) {
+        for part in bytes.split_inclusive(|byte| *byte == b'\n') {
+            let room = LONGEST_LINE.saturating_sub(self.line.len());
+            self.line.extend(&part[..room.min(part.len())]);
+            if part.ends_with(b"\n") {
+                self.end_line();
+            }
+        }
+    }
+
+    fn end_line(&mut self) {
+        let bytes = std::mem::take(&mut self.line);
+        let line = String::from_utf8_lossy(&bytes);
+        let line = line.trim_end();
+        if !self.continue_open(line)
+            && let Some(topic) = topic_of(line)
+        {
+            let message = Message {
+                topic,
+                text: String::new(),
+                action: 0,
+                stack: Stack::default(),
+                fingerprint: fingerprint(&bytes),
+            };
+            self.open = Some((message, vec![line.into()]));
+        }
+        // The exception before was caught, and the one that follows has the handler's calls.
+        let is_chained = line.starts_with("During handling of the above exception")
+            || line.starts_with("The above exception was the direct cause");
+        if is_chained {
+            self.done.pop_if(|last| last.topic == Topic::Python);
+        }
+    }
+
+    /// Tells whether the line is part of the open message.
+    fn continue_open(&mut self, line: &str) -> bool {
+        let Some((message, lines)) = &mut self.open else {
+            return false;
+        };
+        let is_indented = line.starts_with([' ', '\t']);
+        let (belongs, goes_on) = match message.topic {
+            Topic::Critical => (false, false),
+            Topic::Panic => (lines[0].ends_with(':'), false),
+            Topic::Python => (topic_of(line).is_none(), is_indented),
+            // The exception's text may have several lines, which come before its calls.
+            Topic::Java if !lines[lines.len() - 1].starts_with("\tat ") && lines.len() < 10 => {
+                (topic_of(line).is_none(), true)
+            }
+            Topic::Java | Topic::Leak => (is_indented, true),
+        };
+        if belongs {
+            if lines.len() == MOST_LINES {
+                lines.remove(FIRST_LINES);
+            }
+            lines.push(line.into());
+        }
+        if !(belongs && goes_on) {
+            self.close();
+        }
+        belongs
+    }
+
+    fn close(&mut self) {
+        let Some((mut message, lines)) = self.open.take() else {
+            return;
+        };
+        message.text = lines.join("\n");
+        // The digits of a critical message are times and counts, and those of the others are lines.
+        let is_telling = |one: &char| message.topic != Topic::Critical || !one.is_ascii_digit();
+        let telling: String = message.text.chars().filter(is_telling).collect();
+        if self.bytes < MOST_BYTES && self.seen.insert(self.hasher.hash_one(telling)) {
+            self.bytes += message.text.len();
+            self.done.push(message);
+        }
+    }
+
+    /// Returns those since the last call, each once. Their writers must be at rest.
+    pub fn take(&mut self) -> Vec<Message> {
+        if !self.line.is_empty() {
+            self.end_line();
+        }
+        self.close();
+        self.seen.clear();
+        self.bytes = 0;
+        std::mem::take(&mut self.done)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_may_come_in_pieces_and_before_a_flood() {
+        let mut reader = MessageReader::default();
+        for time in ["1.100", "1.250"] {
+            reader.feed(b"\n(a:7): Gtk-CRIT");
+            reader.feed(format!("ICAL **: {time}: f: assertion 'x' failed\n").as_bytes());
+        }
+        reader.feed(&b"noise\n".repeat(100_000));
+        reader.feed(&vec![b'x'; 1 << 20]);
+        let texts: Vec<_> = reader.take().into_iter().map(|one| one.text).collect();
+        assert_eq!(
+            texts,
+            ["(a:7): Gtk-CRITICAL **: 1.100: f: assertion 'x' failed"]
+        );
+    }
+
+    #[test]
+    fn of_a_chain_of_exceptions_only_the_last_is_uncaught() {
+        let traceback = |name| {
+            format!("Traceback (most recent call last):\n  File \"a.py\", line 1, in f\n{name}")
+        };
+        let output = format!(
+            "{}\n\nDuring handling of the above exception, another exception occurred:\n\n{}\n{}\n",
+            traceback("KeyError"),
+            traceback("OSError"),
+            traceback("EOFError"),
+        );
+        let texts: Vec<_> = (Message::all_in(&output).into_iter())
+            .map(|one| one.text)
+            .collect();
+        assert_eq!(texts, ["OSError", "EOFError"].map(traceback));
+    }
+}
