@@ -132,7 +132,7 @@ enter_sandbox() {
 }
 
 remove_scratch() {
-    [[ -z $viewer ]] || kill "$viewer" 2>/dev/null
+    [[ -z $viewer ]] || { kill "$viewer" && wait "$viewer"; } 2>/dev/null
     chmod -R u+rwX "$scratch" && rm -rf "$scratch"
 }
 

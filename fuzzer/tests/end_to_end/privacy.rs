@@ -151,6 +151,11 @@ fn a_program_in_the_home_has_its_parts_and_nothing_else() {
             let output = printed(&desk, "home/project", FILE_MODE, &[program, &command]);
             assert_eq!(output, expected, "{program}");
         }
+        let target = ["sh", "-c", "exec ../app 'cat ../letter 2>/dev/null'"];
+        assert_eq!(
+            printed(&desk, "home/project", FILE_MODE, &target),
+            "library\n"
+        );
     }
 }
 

@@ -222,7 +222,10 @@ impl<'a> Dependencies<'a> {
     /// Any word may be a program, as after `env` or `nice`.
     fn command(&mut self, words: &[OsString]) {
         let mut awaits_script = false;
-        for word in words {
+        for (index, word) in words.iter().enumerate() {
+            if awaits_script && words[index - 1] == "-c" {
+                self.programs_in(&word.to_string_lossy(), self.directory);
+            }
             let is_script = awaits_script && self.directory.join(word).is_file();
             self.argument(word, is_script);
             awaits_script &= !is_script;
@@ -360,14 +363,18 @@ impl<'a> Dependencies<'a> {
         let is_shell = first.iter().any(|word| word.ends_with("sh"))
             || real.extension().is_some_and(|ending| ending == "sh");
         self.command(&first.iter().map(Into::into).collect::<Vec<_>>());
-        if !is_shell {
-            return;
+        if is_shell {
+            self.programs_in(&text, real.parent().unwrap_or(real));
         }
+    }
+
+    /// Shows the programs that commands for a shell name, but no other files: a script may mention any.
+    fn programs_in(&mut self, text: &str, folder: &Path) {
         let code = text
             .lines()
             .filter(|line| !line.trim_start().starts_with('#'));
         let words: BTreeSet<_> = code.flat_map(path_words).collect();
-        let bases = [real.parent().map(Path::to_owned), std::env::home_dir()];
+        let bases = [Some(folder.to_owned()), std::env::home_dir()];
         for word in words {
             // What stands before the first slash may be a variable, as in "$HERE/app".
             let rest = word.split_once('/').map(|(_, rest)| rest);

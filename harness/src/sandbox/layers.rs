@@ -97,10 +97,13 @@ impl Layers {
         if seed.is_symlink() {
             return Ok(());
         }
+        // A tree of its own spares those around it a new mount after each write.
+        let is_empty =
+            !seed.exists() && self.tree_of(folder).is_none_or(|tree| tree.lower.is_none());
         fs::create_dir_all(&seed)?;
         match self.trees.iter_mut().find(|tree| tree.path == folder) {
             Some(tree) => tree.mode = 0o1777,
-            None if seed.starts_with(VIEW) => drop(self.add_empty(folder, 0o1777)?),
+            None if is_empty => drop(self.add_empty(folder, 0o1777)?),
             None => fs::set_permissions(seed, Permissions::from_mode(0o1777))?,
         }
         Ok(())
