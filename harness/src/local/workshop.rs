@@ -13,7 +13,7 @@ use crate::{Job, Outcome, Reply, Result, Settings};
 /// The program's `main` must begin with [`super::supervise_if_asked`].
 pub struct Workshop {
     link: Link,
-    settings: Settings,
+    settings: Box<Settings>,
     /// Once a command has succeeded, no failure is blamed on a hidden file.
     has_worked: bool,
 }
@@ -24,7 +24,7 @@ impl Workshop {
     pub fn open(settings: &Settings, stop: &Arc<AtomicBool>) -> Result<Self> {
         Ok(Self {
             link: Link::to_workshop(settings, stop)?,
-            settings: settings.clone(),
+            settings: Box::new(settings.clone()),
             has_worked: false,
         })
     }
