@@ -6,7 +6,7 @@ use std::path::Path;
 use pixelfuzz_harness::{Clock, Description, Frame, Message, Outcome, Report, Source, Stack};
 use serde::Deserialize;
 
-use super::{Call, Examiner};
+use super::{Bug, Call, Examiner};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,7 +28,7 @@ struct Row {
     message_stacks: Vec<NamedStack>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct NamedStack {
     frames: Vec<NamedFrame>,
@@ -64,28 +64,41 @@ impl NamedStack {
     }
 }
 
+fn table() -> Vec<Row> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/reports");
+    let mut paths: Vec<_> = folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
+    paths.sort();
+    let read = |path| serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    paths.into_iter().map(read).collect()
+}
+
+/// The bugs of a row's run, had it printed `output`.
+fn examine(row: &Row, output: String) -> Vec<Bug> {
+    let mut description = Description::of(row.own[0].clone(), Clock::Real);
+    description.libraries = row.own[1..].to_vec();
+    let (mut examiner, mut messages) = (Examiner::new(&description), Message::all_in(&output));
+    for (message, stack) in messages.iter_mut().zip(&row.message_stacks) {
+        message.stack = stack.clone().teach(&mut examiner);
+    }
+    let report = Report {
+        stack: row.stack.clone().teach(&mut examiner),
+        last_words: output.clone(),
+        output,
+        messages,
+        ..Report::of(row.outcome)
+    };
+    examiner.all(&report)
+}
+
 #[test]
 fn each_real_report_gets_its_title_and_its_key() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/reports");
     let mut ids = Vec::new();
-    for entry in folder.read_dir().unwrap() {
-        let row: Row =
-            serde_json::from_slice(&std::fs::read(entry.unwrap().path()).unwrap()).unwrap();
-        let mut description = Description::of(row.own[0].clone(), Clock::Real);
-        description.libraries = row.own[1..].to_vec();
-        let (mut examiner, output) = (Examiner::new(&description), row.output.join("\n"));
-        let mut messages = Message::all_in(&output);
-        for (message, stack) in messages.iter_mut().zip(row.message_stacks) {
-            message.stack = stack.teach(&mut examiner);
-        }
-        let report = Report {
-            stack: row.stack.teach(&mut examiner),
-            last_words: output.clone(),
-            output,
-            messages,
-            ..Report::of(row.outcome)
-        };
-        let found: Vec<_> = (examiner.all(&report).iter())
+    for row in table() {
+        let found: Vec<_> = (examine(&row, row.output.join("\n")).iter())
             .map(|bug| (bug.to_string(), bug.signature(), bug.id()))
             .collect();
         assert_eq!(
@@ -102,4 +115,20 @@ fn each_real_report_gets_its_title_and_its_key() {
         ids.push(row.id);
     }
     assert!(ids.len() >= 20, "the table is incomplete");
+}
+
+#[test]
+fn a_report_that_is_cut_off_anywhere_loses_no_crash() {
+    for row in table() {
+        let output = row.output.join("\n");
+        let ends = (0..output.len()).step_by(output.len() / 100 + 1);
+        for end in ends.map(|end| output.floor_char_boundary(end)) {
+            let bugs = examine(&row, format!("{}é", &output[..end]));
+            assert!(
+                !bugs.is_empty() || row.outcome == Outcome::Ok,
+                "{}",
+                row.source
+            );
+        }
+    }
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::findings::{
     campaign, findings, folder, only_finding, reproduces_without_pixelfuzz, script,
 };
-use crate::fixtures::TOUCHY;
+use crate::fixtures::{FAILURES, TOUCHY};
 use crate::support::Desk;
 
 #[test]
@@ -60,4 +60,48 @@ fn xdotool_finds_a_window_that_has_not_become_active() {
     let finding = only_finding(&desk);
     assert_eq!(script(&desk, &finding), r#"click "Float"; click "Sink""#);
     reproduces_without_pixelfuzz(&desk, &finding, &TOUCHY);
+}
+
+#[test]
+fn a_crash_that_only_our_traps_cause_is_not_confirmed() {
+    let desk = Desk::new();
+    let seed = r#"type "pixelfuzzprobe"; click "inspect""#;
+    campaign(&desk, &[seed], "--fail-on-finding", &[&FAILURES]).with_status(0);
+    let finding = only_finding(&desk);
+    assert_eq!(
+        json!([
+            finding["signature"],
+            finding["status"],
+            finding["replays"]["reproduced"]
+        ]),
+        json!(["SIGABRT in inspect", "unconfirmed", 0])
+    );
+}
+
+#[test]
+fn a_merged_finding_is_kept_and_does_not_make_the_other_known() {
+    let desk = Desk::new();
+    desk.write("known", "SIGSEGV in wander");
+    campaign(
+        &desk,
+        &[r#"click "wander""#],
+        "--known known --fail-on-finding",
+        &[&FAILURES],
+    )
+    .with_status(1);
+    let finding = only_finding(&desk);
+    let symptom = &finding["merged"][0];
+    assert_eq!(
+        json!([finding["signature"], finding["known"], symptom["signature"]]),
+        json!(["SIGABRT in wander", false, "SIGSEGV in wander"])
+    );
+    let kept = format!("out/default/merged/{}", symptom["id"].as_str().unwrap());
+    assert!(
+        desk.read(&format!("{kept}/finding.json"))
+            .contains(r#""status": "merged""#)
+    );
+    assert_eq!(
+        desk.run(&format!("replay --json {kept}"), &[]).json()[0]["bug"],
+        symptom["id"]
+    );
 }
