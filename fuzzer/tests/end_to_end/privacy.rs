@@ -258,7 +258,6 @@ fn a_campaigns_record_and_its_setup_script_cannot_be_read() {
             desk.read("home/project/old/default/campaign.json")
                 .contains("PASSWORD")
         );
-        desk.write("home/project/login.pf", "pixelfuzz 1\n# PASSWORD\nkey a");
         run("-i in -o out -g -E 2 --setup login.pf", &[&SHELL, command]).with_status(0);
         let findings = "home/project/out/default/findings";
         let output = format!("{findings}/{}/output.txt", desk.list(findings)[0]);

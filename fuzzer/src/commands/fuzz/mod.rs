@@ -39,6 +39,8 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     }
     let form = plan.form();
     let folder = Folder::create(&output, arguments.name(), arguments.if_used())?;
+    let own_folder = std::path::absolute(folder.path())?;
+    plan.settings.withheld.push(own_folder.into());
     let past = Past::read(&folder, form)?;
     plan.seeds = campaign::seeds(arguments.seed_folder(), &past.seeds, &plan)?;
     plan.earlier_failures.clone_from(&past.failures);
