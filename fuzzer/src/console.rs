@@ -119,7 +119,7 @@ pub fn shell_words<S: AsRef<OsStr>>(words: impl IntoIterator<Item = S>) -> Strin
 }
 
 /// A command of ours for a path, as the user can paste it.
-pub fn own_command(verb: &str, liberties: Liberties, path: &Path) -> String {
+pub fn own_command(verb: &str, liberties: &Liberties, path: &Path) -> String {
     let program = std::env::args_os()
         .next()
         .unwrap_or_else(|| "pixelfuzz".into());

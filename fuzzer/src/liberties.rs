@@ -6,13 +6,12 @@ use pixelfuzz_harness::Settings;
 
 use crate::console::shell_words;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Liberties {
     pub network: bool,
     pub clears_data: bool,
     pub allows_permissions: bool,
-    /// A command makes only a few of these lists, and they last until it ends.
-    pub exposed: &'static [OsString],
+    pub exposed: Vec<OsString>,
 }
 
 impl Liberties {
@@ -22,12 +21,12 @@ impl Liberties {
             network: settings.network,
             clears_data: android.clears_data,
             allows_permissions: android.allows_permissions,
-            exposed: settings.exposed.clone().leak(),
+            exposed: settings.exposed.clone(),
         }
     }
 
     /// Those that grant them.
-    pub fn flags(self) -> Vec<String> {
+    pub fn flags(&self) -> Vec<String> {
         let all = [
             (self.network, "--allow-network"),
             (self.clears_data, "--reset clear"),

@@ -228,7 +228,7 @@ proptest! {
         let folder = Folder::open(copy.path()).unwrap();
         prop_assert_eq!(report::refresh(&folder), Ok(()));
         let all: Vec<_> = Contents::read(copy.path()).findings.into_iter().map(|one| one.finding).collect();
-        prop_assert!(!findings::summary(&all, copy.path(), Liberties::default()).is_empty() || all.is_empty());
+        prop_assert!(!findings::summary(&all, copy.path(), &Liberties::default()).is_empty() || all.is_empty());
         prop_assert!(Past::read(&folder, Form::Actions).is_ok() || damaged == FILES[0]);
     }
 }

@@ -384,7 +384,7 @@ impl Record {
             network: self.network,
             clears_data: self.reset == Reset::Clear,
             allows_permissions: self.allow_permissions,
-            exposed: Vec::leak(self.expose.iter().map(OsString::from).collect()),
+            exposed: self.expose.iter().map(OsString::from).collect(),
         }
     }
 

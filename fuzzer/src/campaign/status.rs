@@ -197,12 +197,12 @@ pub fn summary(progress: &Progress, folder: &Path) -> String {
     lines.extend(findings::summary(
         &progress.findings,
         folder,
-        Liberties::of(&progress.settings),
+        &Liberties::of(&progress.settings),
     ));
     if progress.findings.is_empty() {
         let replay = own_command(
             "replay",
-            Liberties::of(&progress.settings),
+            &Liberties::of(&progress.settings),
             &folder.join("queue"),
         );
         lines.push(format!(

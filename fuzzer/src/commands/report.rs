@@ -50,7 +50,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         "The report is {}",
         printable(&path.to_string_lossy())
     )];
-    lines.extend(findings::summary(&findings, &folder, liberties));
+    lines.extend(findings::summary(&findings, &folder, &liberties));
     console::result(lines.join("\n")).map(|_| Status::Success)
 }
 

@@ -52,7 +52,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let lines = findings::summary(
         &all,
         folder.path(),
-        record.map(|one| one.liberties()).unwrap_or_default(),
+        &record.map(|one| one.liberties()).unwrap_or_default(),
     );
     console::result(lines.join("\n").trim_start()).map(|_| Status::Success)
 }

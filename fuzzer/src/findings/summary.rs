@@ -44,7 +44,7 @@ pub fn overview(findings: &[Finding]) -> String {
 }
 
 /// `findings` are in order, and `folder` is the campaign's.
-pub fn summary(findings: &[Finding], folder: &Path, liberties: Liberties) -> Vec<String> {
+pub fn summary(findings: &[Finding], folder: &Path, liberties: &Liberties) -> Vec<String> {
     let mut lines = Vec::new();
     for group in findings.chunk_by(|one, other| one.status == other.status) {
         let (status, size) = (group[0].status, group.len());

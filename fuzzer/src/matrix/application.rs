@@ -103,7 +103,7 @@ impl Application {
         let target = super::crew::with_variables(settings, settings.command.clone());
         format!(
             "{} -- {}",
-            own_command("replay --widgets", Liberties::of(settings), script),
+            own_command("replay --widgets", &Liberties::of(settings), script),
             shell_words(target)
         )
     }

@@ -126,7 +126,7 @@ fn learn(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     lines.extend(findings::summary(
         filed.as_deref().unwrap_or_default(),
         outputs.folder.path(),
-        study.record.liberties(),
+        &study.record.liberties(),
     ));
     if !lines.is_empty() {
         console::result(lines.join("\n").trim_start())?;
