@@ -23,6 +23,8 @@ const MOST_CONSTRAINTS: usize = 48;
 /// That is enough to gallop and to bisect over 32 bits, and to fail in one direction first.
 const RUNS_PER_SEARCH: usize = 128;
 const RANDOM_RUNS: usize = 8;
+/// Of a text whose length is searched for. Typing thousands of characters takes seconds for each run.
+const LONGEST_SEARCHED_TEXT: i64 = 300;
 
 /// New material for each branch whose other way is open. The last come first: the path was new for those.
 pub fn each(
@@ -250,6 +252,10 @@ fn search(
         variable.number(),
         bounds(variable, 1).unwrap_or((i64::MIN, i64::MAX)),
     );
+    let most = match (variable.kind, variable.action) {
+        (Kind::Length, Some(_)) => LONGEST_SEARCHED_TEXT,
+        _ => most,
+    };
     let mut search = Search {
         subject,
         branch,
