@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_harness::case::{TestCase, read_bytes};
 use pixelfuzz_harness::{Error, Result};
 
 use crate::record::Record;
@@ -29,6 +29,10 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         .cure("Look at it with a tool such as xxd."));
     }
     let case = TestCase::load(&arguments.file)?;
-    console::result(case.to_string().trim_end())?;
+    let fails_on_criticals = TestCase::fails_on_criticals(&read_bytes(&arguments.file)?);
+    let script = case
+        .with_actions(case.actions.clone())
+        .to_bytes_with(fails_on_criticals);
+    console::result(String::from_utf8_lossy(&script).trim_end())?;
     Ok(Status::Success)
 }

@@ -125,7 +125,7 @@ fn a_report_that_is_cut_off_anywhere_loses_no_crash() {
         for end in ends.map(|end| output.floor_char_boundary(end)) {
             let bugs = examine(&row, format!("{}é", &output[..end]));
             assert!(
-                !bugs.is_empty() || row.outcome == Outcome::Ok,
+                !bugs.is_empty() || !row.outcome.is_crash_or_hang(),
                 "{}",
                 row.source
             );

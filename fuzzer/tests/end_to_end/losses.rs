@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::findings::{campaign, findings, only_finding, reproduces_without_pixelfuzz, script};
-use crate::fixtures::FAILURES;
+use crate::fixtures::{FAILURES, NOTES};
 use crate::identity::{
     PYTHON, PYTHON_PROGRAM, build_panics, clicks, field, replay_all, write_cases,
 };
@@ -29,6 +29,13 @@ fn an_exit_with_an_error_is_a_bug_unless_a_quit_has_asked_for_it() {
             quit.clone(),
             quit
         ]
+    );
+
+    // This key quits with a status of 3, and no widget says so.
+    let run = &Desk::new().replay("", "key F8", &[&NOTES])[0];
+    assert_eq!(
+        (&run["outcome"], &run["exit_code"]),
+        (&json!("exit"), &json!(3))
     );
 
     let desk = Desk::new();

@@ -19,6 +19,8 @@ const GRACE: Duration = Duration::from_secs(2);
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Asked {
     No,
+    /// Nothing tells what the action stands for, as for most keys and for widgets without names.
+    Unknown,
     /// The screen had not been read, so it is not known what the action worked.
     Perhaps,
     Yes,
@@ -34,7 +36,8 @@ pub struct QuitRequest {
 }
 
 impl QuitRequest {
-    /// The request that stands once an action has begun. `screen` is what it finds, if that has been read.
+    /// The request that stands once an action has begun. `screen` is what it finds, if that has been
+    /// read or has no names in it.
     pub fn after(
         earlier: Option<Self>,
         action: &Action,
@@ -52,8 +55,11 @@ impl QuitRequest {
             windows: count,
             time,
         };
-        let standing =
-            earlier.filter(|one| count > one.windows || count == 0 || time < one.time + GRACE);
+        let standing = earlier.filter(|one| {
+            count > one.windows
+                || count == 0
+                || (one.asked > Asked::Unknown && time < one.time + GRACE)
+        });
         match standing {
             Some(earlier) if earlier.asked > now.asked => Some(earlier),
             _ => Some(now).filter(|now| now.asked != Asked::No),
@@ -80,22 +86,36 @@ fn asks(action: &Action, spot: Pixel, screen: Option<&Screen>, is_in_main: bool)
         chord == with(Modifier::Ctrl, Chord::of_character('q'))
             || (is_in_main && closing.contains(&chord))
     };
-    let worked = match (action, screen) {
-        (Action::Close | Action::Back, _) => is_in_main,
-        (Action::Key(chord), _) if closes(*chord) => true,
-        (Action::Wait(_) | Action::Move(_) | Action::Resize(..) | Action::Scroll(..), _) => false,
+    let sure = |asks| if asks { Asked::Yes } else { Asked::No };
+    let (screen, chords) = match (action, screen) {
+        (Action::Close | Action::Back, _) => return sure(is_in_main),
+        (Action::Key(chord), _) if closes(*chord) => return Asked::Yes,
+        (Action::Wait(_) | Action::Move(_) | Action::Resize(..) | Action::Scroll(..), _) => {
+            return Asked::No;
+        }
         (_, None) => return Asked::Perhaps,
-        (Action::Key(chord), Some(screen)) => is_struck(screen, *chord, quits),
-        (_, Some(screen)) => match action.typed() {
-            Some(text) => {
-                (text.chars()).any(|one| is_struck(screen, Chord::of_character(one), quits))
-            }
-            None => (screen.window_at(spot).iter())
-                .flat_map(|window| &window.widgets)
-                .any(|widget| widget.area.contains(spot) && widget.is_live() && quits(widget)),
-        },
+        (Action::Key(chord), Some(screen)) => (screen, vec![*chord]),
+        (_, Some(screen)) => (
+            screen,
+            action
+                .typed()
+                .unwrap_or_default()
+                .chars()
+                .map(Chord::of_character)
+                .collect(),
+        ),
     };
-    if worked { Asked::Yes } else { Asked::No }
+    let under_pointer = (screen.window_at(spot).into_iter())
+        .flat_map(|window| &window.widgets)
+        .filter(|widget| chords.is_empty() && widget.area.contains(spot) && widget.is_live());
+    let named: Vec<_> = under_pointer
+        .filter(|widget| !widget.names.is_empty())
+        .collect();
+    match named[..] {
+        [] if chords.iter().any(|chord| is_struck(screen, *chord, quits)) => Asked::Yes,
+        [] => Asked::Unknown,
+        _ => sure(named.into_iter().any(quits)),
+    }
 }
 
 /// Whether a key may work such a widget, through the focus or as its mnemonic.

@@ -118,10 +118,12 @@ impl Session {
             return Ok(self.report_step(engine, false));
         };
         let spots: Vec<_> = paths.iter().map(|[_, end]| *end).collect();
-        let (view, now) = (
-            (&self.desktop.windows, self.screen.as_ref()),
-            engine.world.now(),
+        let nameless = engine.application.toolkit.is_none().then(Screen::default);
+        let view = (
+            &self.desktop.windows,
+            self.screen.as_ref().or(nameless.as_ref()),
         );
+        let now = engine.world.now();
         let quit = QuitRequest::after(self.past.quit, action, &spots, view, now);
         // An application that is about to be closed or left alone has its last chance to paint.
         let is_last_chance = matches!(action, Action::Close | Action::Wait(_));
@@ -260,7 +262,6 @@ impl Session {
         Ok(Report {
             outcome,
             may_have_quit: matches!(outcome, Outcome::ErrorExit(_))
-                && engine.application.toolkit.is_some()
                 && past.quit.is_some_and(|quit| quit.asked == Asked::Perhaps),
             stack,
             is_in_helper,
@@ -284,12 +285,13 @@ impl Session {
         let (past, settings) = (&self.past, &engine.settings);
         let has_failed = (past.failures.messages.iter())
             .any(|one| one.action == past.actions && one.topic != Topic::Critical);
-        let is_excused = match settings.mode {
+        // A program that quits does not complain, though its toolkit may.
+        let is_silent = last_words.lines().all(|line| line.contains(" **: "));
+        let is_excused = match (&settings.mode, past.quit.map(|quit| quit.asked)) {
             _ if Outcome::is_status_of_quit(code) => true,
-            // What a driver has clicked is not known, but a program that quits does not complain.
-            Mode::Driver(_) => last_words.is_empty(),
+            (Mode::Driver(_), _) | (_, Some(Asked::Unknown)) => is_silent,
             _ if past.actions == 0 => settings.opens_document(),
-            _ => past.quit.is_some_and(|quit| quit.asked == Asked::Yes),
+            (_, asked) => asked == Some(Asked::Yes),
         };
         if has_failed || !is_excused {
             Outcome::ErrorExit(code)
