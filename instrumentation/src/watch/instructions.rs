@@ -183,26 +183,6 @@ pub fn comparison(instructions: &[Instruction]) -> Option<(Meaning, [Operand; 2]
     ))
 }
 
-/// The third argument of a hook has 1 for equal, 2 for greater, 4 for less and 8 for reals.
-pub fn hook(earlier: &[Instruction]) -> Meaning {
-    let sets_it = |one: &&Instruction| one.op0_register().full_register() == Register::RDX;
-    let last = earlier.iter().rev().take(REACH).find(sets_it);
-    let attributes = last
-        .and_then(|one| one.try_immediate(1).ok())
-        .filter(|bits| *bits < 16)
-        .unwrap_or(0);
-    let order = match attributes & 7 {
-        3 | 4 => Order::Less,
-        2 | 5 => Order::AtMost,
-        _ => Order::Equal,
-    };
-    if attributes < 8 {
-        Meaning::Integers(order, true)
-    } else {
-        Meaning::Reals(order)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

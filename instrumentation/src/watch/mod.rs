@@ -4,6 +4,7 @@
 //! known by the names of their `functions`, and comparisons by their `instructions`. A run that is not watched pays nothing.
 
 mod functions;
+mod hooks;
 mod instructions;
 mod log;
 mod observation;

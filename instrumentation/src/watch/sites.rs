@@ -10,7 +10,8 @@ use object::{
 use pixelfuzz_protocol::watch::Operand;
 
 use super::functions::{self, Meaning};
-use super::instructions::{comparison, hook};
+use super::hooks::{self, Encoding};
+use super::instructions::comparison;
 use crate::coverage::blocks;
 
 #[derive(Clone, Copy, Debug)]
@@ -105,7 +106,8 @@ fn cmplog_pointer(bytes: &[u8]) -> Option<u64> {
 pub fn checks(bytes: &[u8]) -> io::Result<Spots> {
     let (start, code) = blocks::section(bytes, ".text")?;
     let (names, is_qt_6, mut spots) = (names(bytes)?, is_qt_6(bytes), Spots::default());
-    let mut has_hook = false;
+    // The calls of hooks, whose meaning depends on the attributes of all.
+    let mut calls = Vec::new();
     for function in blocks::functions(bytes)? {
         let name = names.get(&function.start).unwrap_or(&"");
         let index =
@@ -135,20 +137,29 @@ pub fn checks(bytes: &[u8]) -> io::Result<Spots> {
                 || comparison(&instructions[at..]),
                 |name| functions::called(name, is_qt_6),
             );
-            if let (Some((mut meaning, operands)), Ok(offset)) = (found, one.ip().try_into()) {
-                if meaning == Meaning::Hook {
-                    (meaning, has_hook) = (hook(&instructions[..at]), true);
-                }
-                spots.all.push(Spot {
+            if let (Some((meaning, operands)), Ok(offset)) = (found, one.ip().try_into()) {
+                let spot = Spot {
                     offset,
                     original: code[index(one.ip())],
                     meaning,
                     operands,
-                });
+                };
+                if meaning == Meaning::Hook {
+                    calls.push((spot, hooks::attribute(&instructions[..at])));
+                } else {
+                    spots.all.push(spot);
+                }
             }
         }
     }
-    spots.cmplog_pointer = has_hook.then(|| cmplog_pointer(bytes)).flatten();
+    spots.cmplog_pointer = calls.first().and_then(|_| cmplog_pointer(bytes));
+    let encoding = Encoding::of(calls.iter().filter_map(|(_, attribute)| *attribute));
+    for (spot, attribute) in calls {
+        let meaning = encoding.meaning(attribute);
+        spots
+            .all
+            .extend(meaning.map(|meaning| Spot { meaning, ..spot }));
+    }
     Ok(spots.in_order())
 }
 
