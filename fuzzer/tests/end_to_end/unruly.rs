@@ -44,7 +44,7 @@ fn flooding_the_output() {
 
 #[test]
 fn overflowing_into_shared_memory() {
-    is_contained("scribble", "", None);
+    is_contained("scribble", "", Some("SIGSEGV"));
 }
 
 #[test]
