@@ -190,6 +190,14 @@ fn a_dialog_of_libadwaita_blocks_what_it_covers() {
 }
 
 #[test]
+fn a_window_of_gtk_4_is_told_that_it_has_the_focus() {
+    let target = build("focus_gtk_4", &format!("gcc -s focus_gtk_4.c {GTK_4}"));
+    let lines = widgets("", &[&target]);
+    let is_told = lines.iter().any(|line| line.contains("\"Focused\""));
+    assert!(is_told, "{lines:#?}");
+}
+
+#[test]
 fn a_missing_widget_fails_the_replay() {
     let desk = Desk::new();
     desk.write(

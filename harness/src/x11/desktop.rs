@@ -205,6 +205,10 @@ impl Desktop {
             id,
             &ConfigureWindowAux::new().x(i32::from(x)).y(i32::from(y)),
         )?;
+        // GTK 4 takes a window for focused only once its state has been written to.
+        let state = self.atoms._NET_WM_STATE;
+        self.connection
+            .change_property32(PropMode::APPEND, id, state, AtomEnum::ATOM, &[])?;
         self.activate(id)
     }
 
