@@ -5,7 +5,9 @@ use crate::support::Desk;
 
 #[test]
 fn the_manual_s_example_prints_what_it_says_in_both_forms() {
-    let blocks: Vec<_> = include_str!("../../../docs/ir.md").split("```\n").collect();
+    let blocks: Vec<_> = include_str!("../../../docs/reference/constraint-language.md")
+        .split("```\n")
+        .collect();
     let (desk, (_, expected)) = (Desk::new(), blocks[3].split_once('\n').unwrap());
     desk.write(
         "a.ir",

@@ -109,7 +109,7 @@ impl AndroidDevice {
             ),
             (_, Some(Err(fault))) => {
                 return Err(Error::new(format!("the application's hook for JaCoCo {fault}"))
-                    .cure("Build it with JaCoCo and the hook in docs/android.md, or give --coverage activities."));
+                    .cure("Build it with JaCoCo and the hook in docs/guides/android.md, or give --coverage activities."));
             }
             (Some(CoverageMode::Activities), _) => (
                 CoverageMode::Activities,

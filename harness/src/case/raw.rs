@@ -1,7 +1,7 @@
 //! The actions that arbitrary bytes stand for.
 //!
-//! Stored raw files depend on every detail here, so none of it may change. docs/test-cases.md has
-//! the definition in words.
+//! Stored raw files depend on every detail here, so none of it may change.
+//! docs/reference/scripts.md has the definition in words.
 
 use xkeysym::key;
 

@@ -8,7 +8,7 @@ const LONGEST_TEXT: usize = 1 << 20;
 
 macro_rules! operators {
     ($($operator:ident $name:literal ($($argument:expr),*) $result:ident;)*) => {
-        /// Each is described under its name in `docs/ir.md`.
+        /// Each is described under its name in `docs/reference/constraint-language.md`.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Operator {
             $(#[doc = concat!("`", $name, "`")] $operator,)*
