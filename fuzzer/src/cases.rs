@@ -264,7 +264,7 @@ impl TargetOptions {
 }
 
 pub fn warn_of_changes(record: &Record, settings: &Settings, device: &dyn Device) {
-    for (name, now) in &device.description().surroundings {
+    for (name, now) in &device.description().display_settings {
         if let Some(then) = record.surroundings.get(name).filter(|then| *then != now) {
             console::warning(format_args!(
                 "clicks may miss: the campaign's {name} was {then}, and here it is {now}"

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use pixelfuzz_harness::{Error, Report, Result, printable};
+use pixelfuzz_harness::{Error, Result, RunResult, printable};
 
 use crate::secrets::Redactor;
 use crate::triage::Bug;
@@ -31,7 +31,7 @@ impl Junit {
         &mut self,
         file: &Path,
         time: Duration,
-        report: &Report,
+        report: &RunResult,
         failure: Option<(&Bug, Redactor)>,
     ) {
         let failure = failure.map(|(bug, redactor)| {

@@ -89,7 +89,7 @@ pub fn check(settings: &Settings) -> Result<()> {
 
 /// For a command that reaches into the target's process or display.
 pub fn require_local(settings: &Settings) -> Result<()> {
-    if settings.android.is_some() {
+    if !settings.capabilities().is_local {
         return Err(Error::new(
             "this works only for a program on this machine, and not on Android",
         )

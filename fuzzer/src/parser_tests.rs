@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use pixelfuzz_harness::android::Handset;
+use pixelfuzz_harness::android::AndroidApp;
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Clock, Description, Message, Outcome, Report};
+use pixelfuzz_harness::{Clock, Description, Message, Outcome, RunResult};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
@@ -147,8 +147,8 @@ proptest! {
     #[test]
     fn any_trace_from_android_is_a_bug(edits in edits(), outcome in select(&[Outcome::Exception, Outcome::NotResponding, Outcome::Crash(6)][..])) {
         let mut description = Description::of("org.app".into(), Clock::Real);
-        description.handset = Some(Handset { package: "org.app".into(), activity: String::new(), api: 34 });
-        let report = Report { output: String::from_utf8_lossy(&garble(ANDROID_LOG, edits)).into(), ..Report::of(outcome) };
+        description.android_app = Some(AndroidApp { package: "org.app".into(), activity: String::new(), api: 34 });
+        let report = RunResult { output: String::from_utf8_lossy(&garble(ANDROID_LOG, edits)).into(), ..RunResult::of(outcome) };
         prop_assert!(Examiner::new(&description).examine(&report).is_some_and(|bug| !bug.kind.is_empty()));
     }
 
@@ -203,11 +203,11 @@ proptest! {
     fn a_message_is_known_by_words_that_it_has(edits in edits(), first in 0..13_usize, count in 1..14_usize) {
         let lines: Vec<_> = OUTPUT.lines().skip(first).take(count).collect();
         let output = String::from_utf8_lossy(&garble(lines.join("\n"), edits)).into_owned();
-        let report = Report {
+        let report = RunResult {
             messages: Message::all_in(&output),
-            last_words: output.clone(),
+            last_output: output.clone(),
             output,
-            ..Report::of(Outcome::Crash(6))
+            ..RunResult::of(Outcome::Crash(6))
         };
         let bugs = Examiner::new(&Description::of("app".into(), Clock::Real)).all(&report);
         prop_assert!(bugs[0].symptoms().all(|bug| report.output.contains(&bug.logged)));

@@ -268,7 +268,7 @@ impl Record {
             extension: settings.extension.clone(),
             crash_code: settings.crash_code,
             build_id: description.build_id.clone(),
-            surroundings: description.surroundings.iter().cloned().collect(),
+            surroundings: description.display_settings.iter().cloned().collect(),
         }
     }
 

@@ -7,8 +7,8 @@ use pixelfuzz_harness::android::AndroidDevice;
 use pixelfuzz_harness::case::{Action, Document};
 use pixelfuzz_harness::self_check::SelfCheck;
 use pixelfuzz_harness::{
-    Clock, CoverageMode, Device, Error, Frames, LocalDevice, Mode, Reset, Result, Settings,
-    Workshop, sandbox_warning,
+    Clock, CommandSandbox, CoverageMode, Device, Error, Frames, LocalDevice, Mode, Reset, Result,
+    Settings, sandbox_warning,
 };
 
 use crate::console::{count, notice, warning};
@@ -50,7 +50,7 @@ pub fn open_uncovered(
 ) -> Result<Box<dyn Device + Send>> {
     let device = open_quietly(settings.clone(), document, stop)?;
     let description = device.description();
-    if settings.android.is_some() {
+    if !settings.capabilities().is_local {
         warning(
             "Android has no sandbox: the application can use the device's network, accounts and files",
         );
@@ -83,8 +83,8 @@ pub fn open_uncovered(
 }
 
 /// A sandbox for the plain command of some settings.
-pub fn open_workshop(settings: &Settings, stop: &Arc<AtomicBool>) -> Result<Workshop> {
-    let workshop = Workshop::open(settings, stop)?;
+pub fn open_command_sandbox(settings: &Settings, stop: &Arc<AtomicBool>) -> Result<CommandSandbox> {
+    let workshop = CommandSandbox::open(settings, stop)?;
     sandbox_warning(settings).inspect(crate::console::caution);
     Ok(workshop)
 }
@@ -113,11 +113,11 @@ pub fn open_quietly(
 pub fn obey(device: &mut dyn Device, wishes: Wishes) -> Result<(Reset, Frames)> {
     let frames = wishes
         .frames
-        .filter(|_| device.description().merges_frames)
+        .filter(|_| device.description().capabilities.merges_frames)
         .unwrap_or(Frames::All);
-    device.use_frames(frames);
+    device.set_frames(frames);
     let reset = wishes.reset.unwrap_or(Reset::Restart);
-    device.use_reset(reset).map_err(|error| Error {
+    device.set_reset(reset).map_err(|error| Error {
         cause: format!(
             "--reset {reset} does not work for this target: {}",
             error.cause
@@ -145,7 +145,7 @@ pub fn prepare_for(
 ) -> Result<()> {
     /// The self-check costs about this many restarts.
     const WORTH_A_SELF_CHECK: usize = 12;
-    if !device.description().has_screen {
+    if !device.description().capabilities.has_screen {
         return take_fastest(device, wishes).map(drop);
     }
     if wishes.reset.is_some() || runs <= WORTH_A_SELF_CHECK {
@@ -165,19 +165,21 @@ pub fn check(
     heuristics: &mut Heuristics,
     stop: &AtomicBool,
 ) -> Result<(Reset, Frames)> {
-    let must_check_looking = heuristics.look() && device.description().looks_from_within();
+    let must_check_looking =
+        heuristics.look() && device.description().capabilities.reads_widgets_in_process;
     let mut resets = wishes
         .reset
         .map_or_else(|| device.description().resets.clone(), |reset| vec![reset]);
     resets.retain(|reset| matches!(reset, Reset::Snapshot | Reset::Fork));
-    let must_check_frames = wishes.frames.is_none() && device.description().merges_frames;
+    let must_check_frames =
+        wishes.frames.is_none() && device.description().capabilities.merges_frames;
     // A wish that cannot be met should fail at once.
     obey(device, wishes)?;
 
     let mut chosen = wishes;
     let mut reason = if wishes.reset.is_some() {
         "as asked"
-    } else if device.description().handset.is_some() {
+    } else if device.description().capabilities.restart_keeps_data {
         "by force-stop, which keeps the application's data"
     } else {
         "no faster one works"
@@ -214,7 +216,7 @@ pub fn check(
             notice(format_args!("checkpoints fail the self-check: {flaw}"));
             heuristics.remove(Heuristic::Checkpoints);
         }
-        if must_check_looking && let Some(flaw) = check.check_looking()? {
+        if must_check_looking && let Some(flaw) = check.check_widget_reading()? {
             warning(format_args!(
                 "clicks are blind, since reading widgets fails the self-check: {flaw}"
             ));

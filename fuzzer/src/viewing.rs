@@ -5,7 +5,7 @@ use std::time::Duration;
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::screen::Screen;
 use pixelfuzz_harness::x11::{Mirror, UserInput};
-use pixelfuzz_harness::{Device, Error, Report, Result, Run, Screenshot};
+use pixelfuzz_harness::{Device, Error, Result, Run, RunResult, Screenshot};
 
 const STEP_SHOWN: Duration = Duration::from_millis(500);
 const END_SHOWN: Duration = Duration::from_secs(2);
@@ -32,7 +32,7 @@ impl View {
 
 /// Runs the actions just as they run unseen. If the run ends early, the view is that of a second
 /// run, which stops just before.
-pub fn with_last_view(device: &mut dyn Device, case: &TestCase) -> Result<(Report, View)> {
+pub fn with_last_view(device: &mut dyn Device, case: &TestCase) -> Result<(RunResult, View)> {
     let mut run = device.start_for(case)?;
     let mut survived = 0;
     for action in &case.actions {
@@ -57,7 +57,7 @@ pub fn watched(
     device: &mut dyn Device,
     case: &TestCase,
     mirror: &Mirror,
-) -> Result<(Report, Screenshot)> {
+) -> Result<(RunResult, Screenshot)> {
     let show = |screen: &Screenshot, caption: &str, time| {
         mirror.show(screen, caption)?;
         if mirror.inputs()?.contains(&UserInput::Close) {

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::android::Handset;
+use crate::android::AndroidApp;
 use crate::case::{Action, Document, TestCase};
 use crate::probe::Arrival;
 use crate::screen::{Screen, Shortcut};
 use crate::{
-    Clock, Comparison, Coverage, CoverageMode, Error, Focus, Frames, Message, Observation, Outcome,
-    Reset, Result, Screenshot, Services, Site, Stack,
+    Capabilities, Clock, Comparison, Coverage, CoverageMode, Error, Focus, Frames, Message,
+    Observation, Outcome, Reset, Result, Screenshot, Services, Site, Stack,
 };
 
 /// What a device has found out about its target, and what it can do with it.
@@ -39,12 +39,8 @@ pub struct Description {
     pub(crate) misses: Services,
     /// The resets worth trying, fastest first.
     pub resets: Vec<Reset>,
-    /// Whether its runs have a screen. Those without are quick.
-    pub has_screen: bool,
-    /// Whether [`Frames::Merged`] makes any difference.
-    pub merges_frames: bool,
-    /// Whether [`Run::watch`] sees anything.
-    pub can_watch: bool,
+    /// What the device can do with this target.
+    pub capabilities: Capabilities,
     /// The words that must go before the command on this machine, if it is for another processor.
     pub emulator: Vec<OsString>,
     /// The core that its runs are bound to, if no other device has that one.
@@ -55,10 +51,10 @@ pub struct Description {
     pub strings: Vec<String>,
     /// The constants that an AFL++ build has brought along.
     pub tokens: Vec<Vec<u8>>,
-    /// The fixed surroundings that decide where widgets are, as names and values.
-    pub surroundings: Vec<(String, String)>,
+    /// The fixed display settings that decide where widgets are, as names and values.
+    pub display_settings: Vec<(String, String)>,
     /// What a script of plain adb commands must know, if the target is on Android.
-    pub handset: Option<Handset>,
+    pub android_app: Option<AndroidApp>,
 }
 
 impl Description {
@@ -76,27 +72,20 @@ impl Description {
             services: Services::new(),
             misses: Services::new(),
             resets: vec![Reset::Restart],
-            has_screen: true,
-            merges_frames: false,
-            can_watch: false,
+            capabilities: Capabilities {
+                merges_frames: false,
+                can_watch: false,
+                reads_widgets_in_process: false,
+                ..Capabilities::DESKTOP
+            },
             emulator: Vec::new(),
             core: None,
             toolkit: None,
             strings: Vec::new(),
             tokens: Vec::new(),
-            surroundings: Vec::new(),
-            handset: None,
+            display_settings: Vec::new(),
+            android_app: None,
         }
-    }
-
-    /// Whether it is worked by touch and by a phone's buttons, and not by mouse and keyboard.
-    pub fn has_touch_screen(&self) -> bool {
-        self.handset.is_some()
-    }
-
-    /// Whether reading its widgets runs code in the target, which may change what that does.
-    pub fn looks_from_within(&self) -> bool {
-        self.toolkit.is_some() && self.handset.is_none()
     }
 
     /// A site as its file's name and its offset.
@@ -132,7 +121,7 @@ impl Description {
 
 /// The result of a run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Report {
+pub struct RunResult {
     /// How it ended.
     pub outcome: Outcome,
     /// How many actions were performed, the one that ended it included.
@@ -144,7 +133,7 @@ pub struct Report {
     /// A sentence for each action that could not do what it says.
     pub remarks: Vec<String>,
     /// The last lines that it printed after its last action had begun.
-    pub last_words: String,
+    pub last_output: String,
     /// The failures that it has reported, in order.
     pub messages: Vec<Message>,
     /// How many `expect` lines were checked.
@@ -162,7 +151,7 @@ pub struct Report {
     pub arrivals: Vec<Arrival>,
 }
 
-impl Report {
+impl RunResult {
     /// That of a run in which nothing has happened but its end.
     pub fn of(outcome: Outcome) -> Self {
         Self {
@@ -171,7 +160,7 @@ impl Report {
             coverage: Coverage::default(),
             output: String::new(),
             remarks: Vec::new(),
-            last_words: String::new(),
+            last_output: String::new(),
             messages: Vec::new(),
             checks: 0,
             stack: Stack::default(),
@@ -185,12 +174,12 @@ impl Report {
 
 /// What came of many inputs.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Sifted {
+pub struct BatchResult {
     /// How many of the first have run.
     pub runs: usize,
     /// Those that may have done something new: the index, the time and the report of each. Counts
     /// are in AFL's buckets.
-    pub notable: Vec<(usize, Duration, Report)>,
+    pub notable: Vec<(usize, Duration, RunResult)>,
 }
 
 /// What an action led to, or the time after the last one.
@@ -221,28 +210,28 @@ pub trait Device {
 
     /// Makes later runs start this way. After a failure they start by [`Reset::Restart`], as they
     /// do at first.
-    fn use_reset(&mut self, reset: Reset) -> Result<()>;
+    fn set_reset(&mut self, reset: Reset) -> Result<()>;
 
     /// Says which frames later runs paint. At first they paint all.
-    fn use_frames(&mut self, frames: Frames);
+    fn set_frames(&mut self, frames: Frames);
 
     /// Lets later runs be busy for this long, in place of the usual limit or `-t`. More than
     /// the usual limit is stretched on a loaded machine.
-    fn use_patience(&mut self, patience: Option<Duration>);
+    fn set_hang_timeout(&mut self, timeout: Option<Duration>);
 
     /// Says whether later runs follow a typed probe, which patches the target's code. At first they do.
-    fn use_probes(&mut self, _: bool) {}
+    fn set_probes(&mut self, _: bool) {}
 
     /// Gives later runs this document, if the target takes one.
-    fn use_document(&mut self, document: &Document);
+    fn set_document(&mut self, document: &Document);
 
-    /// Measures what runs before the application is first idle, which no [`Report`] includes.
+    /// Measures what runs before the application is first idle, which no [`RunResult`] includes.
     fn startup_coverage(&mut self) -> Result<Coverage>;
 
     /// Brings up a fresh application, with its first window open.
     fn start(&mut self) -> Result<Box<dyn Run + '_>>;
 
-    /// Goes on from a checkpoint. Its actions, coverage and output count in the run's [`Report`].
+    /// Goes on from a checkpoint. Its actions, coverage and output count in the run's [`RunResult`].
     /// All checkpoints are lost when a call fails, and when the reset is changed.
     fn resume(&mut self, checkpoint: Checkpoint) -> Result<Box<dyn Run + '_>>;
 
@@ -251,23 +240,23 @@ pub trait Device {
 
     /// Runs some bare inputs, at least the first. A device may cut a run off after `quick`, unless
     /// it has gone anywhere new.
-    fn sift(&mut self, inputs: &[Document], quick: Duration) -> Result<Sifted>;
+    fn run_batch(&mut self, inputs: &[Document], quick: Duration) -> Result<BatchResult>;
 
     /// Like [`Self::start`], with a test case's document or else an empty one.
     fn start_for(&mut self, case: &TestCase) -> Result<Box<dyn Run + '_>> {
-        self.use_document(case.document.as_ref().unwrap_or(&Document::default()));
+        self.set_document(case.document.as_ref().unwrap_or(&Document::default()));
         self.start()
     }
 
     /// Whether its last call has failed over a lost connection, which the next start waits for.
-    fn is_away(&self) -> bool {
+    fn is_disconnected(&self) -> bool {
         false
     }
 
     /// Runs a whole test case.
-    fn run(&mut self, case: &TestCase) -> Result<Report> {
+    fn run(&mut self, case: &TestCase) -> Result<RunResult> {
         let mut run = |looks| {
-            persist(self, |device| {
+            retry_on_disconnect(self, |device| {
                 device.start_for(case)?.perform(&case.actions, looks)
             })
         };
@@ -279,13 +268,13 @@ pub trait Device {
 }
 
 /// Does some work with a device, and up to twice more if the connection is lost in it.
-pub fn persist<D: Device + ?Sized, T>(
+pub fn retry_on_disconnect<D: Device + ?Sized, T>(
     device: &mut D,
     mut work: impl FnMut(&mut D) -> Result<T>,
 ) -> Result<T> {
     for _ in 0..2 {
         match work(device) {
-            Err(_) if device.is_away() => {}
+            Err(_) if device.is_disconnected() => {}
             result => return result,
         }
     }
@@ -310,7 +299,7 @@ pub trait Run {
     fn shortcuts(&mut self) -> Result<Vec<Shortcut>>;
 
     /// Whether a window that is not the application's has come to the front since this was last asked.
-    fn has_strayed(&mut self) -> bool {
+    fn has_left_app(&mut self) -> bool {
         false
     }
 
@@ -330,10 +319,10 @@ pub trait Run {
     fn process(&mut self) -> Result<i32>;
 
     /// Judges the application and ends it.
-    fn finish(self: Box<Self>) -> Result<Report>;
+    fn finish(self: Box<Self>) -> Result<RunResult>;
 
     /// Performs all the actions, and ends the run. If it `looks`, it reads the screen before each.
-    fn perform(mut self: Box<Self>, actions: &[Action], looks: bool) -> Result<Report> {
+    fn perform(mut self: Box<Self>, actions: &[Action], looks: bool) -> Result<RunResult> {
         for action in actions {
             if looks {
                 self.screen()?;

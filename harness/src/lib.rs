@@ -6,6 +6,7 @@
 
 pub mod android;
 mod avoid;
+mod capabilities;
 pub mod case;
 mod device;
 mod error;
@@ -27,10 +28,13 @@ mod x_error;
 pub mod xml;
 
 pub use avoid::Avoid;
-pub use device::{Checkpoint, Description, Device, Report, Run, Sifted, Step, persist};
+pub use capabilities::Capabilities;
+pub use device::{
+    BatchResult, Checkpoint, Description, Device, Run, RunResult, Step, retry_on_disconnect,
+};
 pub use error::{Error, Result, printable};
 pub use local::{
-    LocalDevice, Workshop, check_display, check_emulator, check_sandbox, sandbox_warning,
+    CommandSandbox, LocalDevice, check_display, check_emulator, check_sandbox, sandbox_warning,
     supervise_if_asked,
 };
 pub use outcome::{Outcome, Resource};
@@ -42,7 +46,9 @@ pub use pixelfuzz_instrumentation::watch::{
 pub use pixelfuzz_instrumentation::{Comparison, release_when_unused};
 pub use screenshot::Screenshot;
 pub use services::{Service, Services};
-pub use settings::{Android, Clock, CoverageMode, Driver, Frames, HANG, Mode, Reset, Settings};
+pub use settings::{
+    Android, Clock, CoverageMode, Driver, Frames, HANG_TIMEOUT, Mode, Reset, Settings,
+};
 pub use target::{Message, Topic, with_file};
 pub use workshop::{Capture, Job, Reply};
 pub use x_error::x_error;

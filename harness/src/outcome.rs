@@ -154,7 +154,7 @@ impl Outcome {
     }
 
     /// Whether the script is at fault, and not the application.
-    pub fn is_misfit(self) -> bool {
+    pub fn is_script_error(self) -> bool {
         matches!(self, Self::NoWidget | Self::Untypable)
     }
 

@@ -8,7 +8,9 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use crate::case::{Action, raw};
-use crate::{Clock, CoverageMode, Device, Frames, Outcome, Report, Reset, Result, Run, Screenshot};
+use crate::{
+    Clock, CoverageMode, Device, Frames, Outcome, Reset, Result, Run, RunResult, Screenshot,
+};
 
 const PROBES: usize = 3;
 /// Blind actions may all miss, so this many are tried to find the probes.
@@ -20,7 +22,7 @@ const PROBE_ACTIONS: usize = 10;
 const ROUNDS: usize = 3;
 
 struct Sample {
-    report: Report,
+    report: RunResult,
     screen: Screenshot,
 }
 
@@ -39,8 +41,8 @@ pub struct SelfCheck<'a> {
 impl<'a> SelfCheck<'a> {
     /// Finds probes that change the screen, and runs each from two restarts.
     pub fn prepare(device: &'a mut dyn Device) -> Result<Self> {
-        device.use_reset(Reset::Restart)?;
-        device.use_frames(Frames::All);
+        device.set_reset(Reset::Restart)?;
+        device.set_frames(Frames::All);
         let began = Instant::now();
         let untouched = sample(device, &[])?;
         let is_emulated = device.description().coverage == CoverageMode::Qemu;
@@ -91,7 +93,7 @@ impl<'a> SelfCheck<'a> {
             if round > 0 {
                 self.restart_again()?;
             }
-            if let Err(error) = self.device.use_reset(reset) {
+            if let Err(error) = self.device.set_reset(reset) {
                 return Ok(Some(error.cause));
             }
             flaw = None;
@@ -110,7 +112,7 @@ impl<'a> SelfCheck<'a> {
             }
         }
         if flaw.is_some() {
-            self.device.use_reset(Reset::Restart)?;
+            self.device.set_reset(Reset::Restart)?;
         }
         Ok(flaw)
     }
@@ -118,12 +120,12 @@ impl<'a> SelfCheck<'a> {
     /// Compares merged frames with the restarts, which painted all. Coverage is left out, since less
     /// of the drawing code is meant to run. Returns the flaw, or leaves the device merging frames.
     pub fn check_merged_frames(&mut self) -> Result<Option<String>> {
-        self.device.use_frames(Frames::Merged);
+        self.device.set_frames(Frames::Merged);
         for probe in &self.probes[..self.telling_probes()] {
             if let Some(flaw) =
                 visible_difference(&probe.restarts, &sample(self.device, &probe.actions)?)
             {
-                self.device.use_frames(Frames::All);
+                self.device.set_frames(Frames::All);
                 return Ok(Some(flaw));
             }
         }
@@ -153,7 +155,7 @@ impl<'a> SelfCheck<'a> {
 
     /// Compares runs whose widgets are read before each action. Coverage is left out, since a
     /// getter may use up a breakpoint. Returns the flaw.
-    pub fn check_looking(&mut self) -> Result<Option<String>> {
+    pub fn check_widget_reading(&mut self) -> Result<Option<String>> {
         for probe in &self.probes {
             let clock = self.device.description().clock;
             let mut run = self.device.start()?;
@@ -171,7 +173,7 @@ impl<'a> SelfCheck<'a> {
     }
 
     fn restart_again(&mut self) -> Result<()> {
-        self.device.use_reset(Reset::Restart)?;
+        self.device.set_reset(Reset::Restart)?;
         for probe in &mut self.probes {
             probe.restarts.push(sample(self.device, &probe.actions)?);
         }
@@ -269,10 +271,10 @@ mod tests {
     fn made_up(outcome: Outcome, shades: [u8; 2], hits: &[(u32, u8)]) -> Sample {
         let bytes = shades.iter().flat_map(|shade| [*shade; 4]).collect();
         Sample {
-            report: Report {
+            report: RunResult {
                 actions: 1,
                 coverage: Coverage(hits.to_vec()),
-                ..Report::of(outcome)
+                ..RunResult::of(outcome)
             },
             screen: Screenshot {
                 width: 2,

@@ -8,11 +8,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::case::Action;
-use crate::{Outcome, Service, Services};
+use crate::{Capabilities, Outcome, Service, Services};
 
 /// Without `-t`, an application hangs when it is busy for this long in real time. It also hangs
 /// when its main loop does not answer for this long on its own clock, or for `-t` if that is longer.
-pub const HANG: Duration = Duration::from_secs(5);
+pub const HANG_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// What a test case is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -184,6 +184,15 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The most that a device can do with these settings, before it has seen the target.
+    pub fn capabilities(&self) -> Capabilities {
+        match (&self.android, &self.mode) {
+            (Some(_), _) => Capabilities::ANDROID,
+            (None, Mode::File) => Capabilities::FILE,
+            (None, _) => Capabilities::DESKTOP,
+        }
+    }
+
     /// Those of one worker, counted from 0.
     #[must_use]
     pub fn for_worker(&self, number: usize) -> Self {
@@ -230,7 +239,7 @@ impl Settings {
         let usual = if self.mode == Mode::File {
             Duration::from_secs(1)
         } else {
-            HANG
+            HANG_TIMEOUT
         };
         self.timeout.unwrap_or(usual * self.slowdown())
     }

@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Description, Device, Outcome, Report, Result};
+use pixelfuzz_harness::{Description, Device, Outcome, Result, RunResult};
 
 use super::folder::Place;
 use super::keeper::Origin;
@@ -120,7 +120,7 @@ impl<'a> Clerk<'a> {
     }
 
     /// Whether a run has ended with a bug that no worker has seen.
-    pub fn is_news(&mut self, report: &Report) -> bool {
+    pub fn is_news(&mut self, report: &RunResult) -> bool {
         let bug = self.examiner().examine(report);
         bug.is_some_and(|bug| !lock(&self.campaign.bugs).iter().any(|known| known.is(&bug)))
     }
@@ -136,7 +136,7 @@ impl<'a> Clerk<'a> {
     /// `case` is all that the run has performed, and `script` gives the case to minimise for a bug.
     pub fn note(
         &mut self,
-        report: &Report,
+        report: &RunResult,
         case: &TestCase,
         origin: &Origin,
         script: impl Fn(&Bug) -> TestCase,
@@ -147,7 +147,7 @@ impl<'a> Clerk<'a> {
             return Ok(());
         }
         let mut bugs = self.examiner().all(report);
-        bugs.retain(|bug| !bug.outcome.is_misfit());
+        bugs.retain(|bug| !bug.outcome.is_script_error());
         for bug in bugs {
             // The lead may be busy for seconds, and a kill in that time must lose no bug.
             let (is_first, story) = (self.remember(&bug), self.campaign.story(origin));
@@ -233,7 +233,9 @@ impl<'a> Clerk<'a> {
         // An edit may have turned one bug into another.
         for (report, case) in reports {
             let mut bugs = triage.examiner.all(&report);
-            bugs.retain(|bug| !bug.outcome.is_misfit() && triage.docket.position(bug).is_none());
+            bugs.retain(|bug| {
+                !bug.outcome.is_script_error() && triage.docket.position(bug).is_none()
+            });
             for bug in bugs {
                 let seconds = campaign.progress().elapsed().as_secs();
                 triage.sight(Some(device), &bug, case, (&report.output, seconds))?;

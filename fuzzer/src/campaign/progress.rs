@@ -4,7 +4,7 @@ use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use pixelfuzz_harness::{Coverage, CoverageMode, Description, Report, Reset, Settings};
+use pixelfuzz_harness::{Coverage, CoverageMode, Description, Reset, RunResult, Settings};
 
 use super::Plan;
 use crate::findings::Finding;
@@ -155,7 +155,7 @@ impl Progress {
     }
 
     /// Counts a run, which skipped some of its actions by starting from a checkpoint.
-    pub fn count(&mut self, report: &Report, skipped: usize) {
+    pub fn count(&mut self, report: &RunResult, skipped: usize) {
         self.count_runs(1);
         self.actions += report.actions.saturating_sub(skipped) as u64;
         self.skipped_actions += skipped as u64;

@@ -115,7 +115,7 @@ pub fn seeds(folder: Option<&Path>, earlier: &[Seed], plan: &Plan) -> Result<Vec
                 name: format!("action-set-{number}"),
                 case: TestCase::of_actions(set.generate(dice)),
             }));
-        } else if plan.settings.android.is_some() {
+        } else if plan.settings.capabilities().has_touch_screen {
             // The starters are for a mouse and a keyboard.
             if is_unseeded {
                 warn("the search starts from the first screen");

@@ -1,6 +1,6 @@
 //! The runs that a search has watched, on its own device or on that of a `CmpLog` build.
 
-use pixelfuzz_harness::{CoverageMode, Device, Report, Result, Settings};
+use pixelfuzz_harness::{CoverageMode, Device, Result, RunResult, Settings};
 
 use super::Campaign;
 use crate::concolic::Material;
@@ -10,7 +10,7 @@ use crate::target::{self, Wishes};
 /// Whether a search on this device has the stage.
 pub fn solves(campaign: &Campaign, device: &dyn Device) -> bool {
     campaign.plan.heuristics.has(Heuristic::Solving)
-        && (device.description().can_watch || campaign.plan.cmplog.is_some())
+        && (device.description().capabilities.can_watch || campaign.plan.cmplog.is_some())
 }
 
 /// The device for `-c`, if that is given.
@@ -26,7 +26,7 @@ pub fn open_cmplog(campaign: &Campaign) -> Result<Option<Box<dyn Device>>> {
     };
     settings.command[0] = program.into();
     let mut device = target::open_quietly(settings, plan.document.as_ref(), campaign.stop)?;
-    if device.description().has_screen {
+    if device.description().capabilities.has_screen {
         target::obey(&mut *device, campaign.record.same_wishes())?;
     } else {
         target::take_fastest(&mut *device, Wishes::default())?;
@@ -44,7 +44,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn note(&mut self, material: &Material, report: Option<&Report>, campaign: &Campaign) {
+    pub fn note(&mut self, material: &Material, report: Option<&RunResult>, campaign: &Campaign) {
         self.is_spoilt |= report.is_none_or(|report| report.outcome.is_hang());
         if report.is_some_and(|report| report.outcome.is_crash_or_hang()) {
             self.suspect.get_or_insert_with(|| material.clone());

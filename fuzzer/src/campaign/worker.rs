@@ -32,12 +32,11 @@ impl Failures {
             {
                 console::warning(format_args!(
                     "a run is skipped{}: {}",
-                    campaign
-                        .plan
-                        .settings
-                        .android
-                        .as_ref()
-                        .map_or(" and the sandbox is rebuilt", |_| ""),
+                    if campaign.plan.settings.capabilities().is_local {
+                        " and the sandbox is rebuilt"
+                    } else {
+                        ""
+                    },
                     error.cause
                 ));
                 Ok(None)

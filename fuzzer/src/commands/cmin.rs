@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 
 use clap::Args;
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{CoverageMode, Device, Error, Report, Result};
+use pixelfuzz_harness::{CoverageMode, Device, Error, Result, RunResult};
 use pixelfuzz_models::cover;
 
 use crate::cases::{self, Loaded, TargetOptions};
@@ -113,7 +113,7 @@ fn run_with_screens(
     device: &mut dyn Device,
     case: &TestCase,
     atlas: &mut Atlas,
-) -> Result<(Report, Vec<Feature>)> {
+) -> Result<(RunResult, Vec<Feature>)> {
     let (mut run, mut features) = (device.start_for(case)?, Vec::new());
     for action in &case.actions {
         if !run.step(action)?.goes_on {

@@ -77,7 +77,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         .bug
         .message
         .as_ref()
-        .filter(|_| original.bug.outcome.is_misfit())
+        .filter(|_| original.bug.outcome.is_script_error())
     {
         return Err(Error::new(format!(
             "{} does not fit this target: {message}",
@@ -181,7 +181,7 @@ fn shorten(
         resets.retain(|reset| [wish, Reset::Restart].contains(reset));
     }
     for reset in resets {
-        let is_usable = device.use_reset(reset).is_ok()
+        let is_usable = device.set_reset(reset).is_ok()
             && (reset == Reset::Restart
                 || shows(device, examiner, original, &original.case)?.is_some());
         if !is_usable {
@@ -194,7 +194,7 @@ fn shorten(
         let result = minimizer.run();
         *best = minimizer.best;
         result?;
-        device.use_reset(Reset::Restart)?;
+        device.set_reset(Reset::Restart)?;
         if let Some(bug) = shows(device, examiner, original, best)? {
             return Ok(Some(bug));
         }

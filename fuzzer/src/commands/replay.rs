@@ -9,7 +9,7 @@ use clap::{Args, value_parser};
 use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::x11::Mirror;
 use pixelfuzz_harness::{
-    CoverageMode, Device, Error, Outcome, Report, Result, Settings, printable,
+    CoverageMode, Device, Error, Outcome, Result, RunResult, Settings, printable,
 };
 
 use crate::cases::{self, Loaded, TargetOptions};
@@ -137,7 +137,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
 }
 
 /// A script has not passed if the application has quit before its checks.
-fn note_unchecked(report: &mut Report, case: &TestCase) {
+fn note_unchecked(report: &mut RunResult, case: &TestCase) {
     let mut checks = case
         .actions
         .iter()
@@ -246,7 +246,7 @@ impl Arguments {
         case: &TestCase,
         file: &Path,
         mirror: Option<&Mirror>,
-    ) -> Result<Report> {
+    ) -> Result<RunResult> {
         let (report, screen) = match mirror {
             Some(mirror) => viewing::watched(device, case, mirror)?,
             None if self.screenshots.is_none() && !self.widgets => return device.run(case),
@@ -277,11 +277,11 @@ impl Arguments {
         &self,
         file: &Path,
         case: &TestCase,
-        report: &Report,
+        report: &RunResult,
         bug: Option<&Bug>,
         all: &[Bug],
     ) -> Result<bool> {
-        let Report {
+        let RunResult {
             outcome,
             actions,
             coverage,

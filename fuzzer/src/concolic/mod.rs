@@ -19,7 +19,7 @@ mod texts;
 mod variable;
 
 use pixelfuzz_harness::case::Action;
-use pixelfuzz_harness::{Focus, Observation, Report, Result, Run, Site};
+use pixelfuzz_harness::{Focus, Observation, Result, Run, RunResult, Site};
 
 pub use agenda::{Agenda, Rank};
 pub use inference::infer;
@@ -55,7 +55,7 @@ pub fn finish_watched(
     mut run: Box<dyn Run + '_>,
     actions: &[Action],
     focus: &Focus,
-) -> Result<Report> {
+) -> Result<RunResult> {
     run.watch(focus)?;
     for action in actions {
         run.step(action)?;

@@ -1,6 +1,6 @@
 //! A shell script that reproduces a finding on Android with adb, and without pixelfuzz.
 
-use pixelfuzz_harness::android::Handset;
+use pixelfuzz_harness::android::AndroidApp;
 use pixelfuzz_harness::{Outcome, Settings};
 
 use super::{shell, words};
@@ -12,7 +12,7 @@ const FUNCTIONS: &str = include_str!("adb.sh");
 
 pub fn script(
     bug: &Bug,
-    handset: &Handset,
+    android_app: &AndroidApp,
     settings: &Settings,
     setup: &[Stop],
     stops: &[Stop],
@@ -24,10 +24,10 @@ pub fn script(
     };
     let mut lines = vec![shell::title(bug), FUNCTIONS.into()];
     for (name, value) in [
-        ("package", &*handset.package),
+        ("package", &*android_app.package),
         ("event", event),
-        ("windows", handset.windows()),
-        ("come_back", &handset.launch(false)),
+        ("windows", android_app.windows()),
+        ("come_back", &android_app.launch(false)),
     ] {
         lines.push(format!("{name}={}", shell_words([value])));
     }
@@ -36,7 +36,7 @@ pub fn script(
     }
     lines.push(format!(
         "start {} \"${{1-}}\"",
-        shell_words([handset.launch(true)])
+        shell_words([android_app.launch(true)])
     ));
     for (stop, pause) in shell::paced(settings, setup, stops) {
         let wait = if stop.is_hurried { "sleep" } else { "after" };
@@ -45,7 +45,7 @@ pub fn script(
             words::step(stop),
             pause.as_secs_f64()
         ));
-        let commands = handset
+        let commands = android_app
             .commands(&stop.action, &stop.screen, stop.first)
             .unwrap_or_default();
         lines.extend(

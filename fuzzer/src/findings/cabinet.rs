@@ -148,8 +148,10 @@ impl<'a> Cabinet<'a> {
                 .command
                 .splice(..0, self.description.emulator.clone());
             let text = words::bug_report(&self.describe(group), group, &settings, setup);
-            let script = match (&self.description.handset, &settings.mode) {
-                (Some(handset), _) => adb::script(&group.bug, handset, &settings, setup, stops),
+            let script = match (&self.description.android_app, &settings.mode) {
+                (Some(android_app), _) => {
+                    adb::script(&group.bug, android_app, &settings, setup, stops)
+                }
                 (_, Mode::File) => input::script(&group.bug, &settings)?,
                 _ => xdotool::script(group, &settings, setup, stops)?,
             };

@@ -54,7 +54,7 @@ impl Study {
         lines.push(if self.subject.resets.least() != Depth::Hard {
             "A soft or semi-soft reset may leave something behind. Give \
              --between hard, or name the words that need it with --hard-after."
-        } else if self.settings.android.is_some() {
+        } else if self.settings.capabilities().restart_keeps_data {
             "A force-stop keeps the application's data, which --reset \
              clear deletes. If the screen was still changing, raise --pace."
         } else {

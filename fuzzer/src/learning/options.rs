@@ -70,7 +70,7 @@ impl StudyOptions {
             return Err(Error::new("@@ stands for no file here")
                 .cure("Give the name of a document in its place."));
         }
-        let is_real = settings.clock == Clock::Real || settings.android.is_some();
+        let is_real = settings.clock == Clock::Real || !settings.capabilities().has_virtual_clock;
         let pace = usual
             .pace_ms
             .map(|pace| Duration::from_millis(pace.min(Action::LONGEST_WAIT).into()));

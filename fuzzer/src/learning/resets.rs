@@ -75,7 +75,7 @@ impl Subject {
         }
         if depth == Depth::SemiSoft && self.has_activities {
             self.seat.finish()?;
-            self.seat.device()?.use_reset(Reset::Back)?;
+            self.seat.device()?.set_reset(Reset::Back)?;
             let started = self.seat.start(None);
             self.is_in_back_mode = true;
             started?;

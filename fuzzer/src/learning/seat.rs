@@ -1,6 +1,6 @@
 //! A device together with its run, which may last from one query into the next.
 
-use pixelfuzz_harness::{Checkpoint, Device, Error, Report, Result, Run};
+use pixelfuzz_harness::{Checkpoint, Device, Error, Result, Run, RunResult};
 use self_cell::{MutBorrow, self_cell};
 
 type Slot<'a> = Option<Box<dyn Run + 'a>>;
@@ -73,7 +73,7 @@ impl Seat {
         clippy::redundant_closure_for_method_calls,
         reason = "the method is for one lifetime only"
     )]
-    pub fn finish(&mut self) -> Result<Report> {
+    pub fn finish(&mut self) -> Result<RunResult> {
         self.end(|run| run.finish())
     }
 

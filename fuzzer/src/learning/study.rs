@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use pixelfuzz_harness::{Error, Reset, Result, Settings, android, persist};
+use pixelfuzz_harness::{Error, Reset, Result, Settings, android, retry_on_disconnect};
 use pixelfuzz_models::mealy::{Answer, Effort, Halt, Hypothesis, Input, Learner, Tree};
 
 use super::journal::Journal;
@@ -72,11 +72,13 @@ impl Study {
 
         let tree = match journal {
             Some((journal, path)) => journal.restore(path, &record, &mut survey)?,
-            None => Tree::new(survey.sight_of(&persist(&mut *device, |device| {
-                let mut run = device.start()?;
-                let screen = run.screen()?;
-                run.finish().map(|_| screen)
-            })?)),
+            None => Tree::new(
+                survey.sight_of(&retry_on_disconnect(&mut *device, |device| {
+                    let mut run = device.start()?;
+                    let screen = run.screen()?;
+                    run.finish().map(|_| screen)
+                })?),
+            ),
         };
         let mut subject = Subject::new(
             device,

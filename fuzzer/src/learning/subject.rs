@@ -65,7 +65,7 @@ impl Subject {
         stop: &Arc<AtomicBool>,
     ) -> Self {
         Self {
-            has_activities: device.description().has_touch_screen(),
+            has_activities: device.description().capabilities.has_activities,
             has_toolkit: device.description().toolkit.is_some(),
             seat: Seat::new(device),
             survey,
@@ -97,7 +97,7 @@ impl Subject {
         }
         let device = self.seat.device()?;
         if std::mem::take(&mut self.is_in_back_mode) {
-            device.use_reset(self.hard)?;
+            device.set_reset(self.hard)?;
         }
         Ok(device)
     }

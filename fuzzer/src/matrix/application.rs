@@ -59,7 +59,7 @@ impl Application {
         }
         run.settle()?;
         let (screen, report) = (run.screen()?, run.finish()?);
-        if report.outcome.is_misfit() {
+        if report.outcome.is_script_error() {
             return Ok(Failure::new(
                 "misfit",
                 report.remarks.last().map_or("", String::as_str),

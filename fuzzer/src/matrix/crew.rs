@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use pixelfuzz_harness::{Device, Error, Result, Settings, Workshop};
+use pixelfuzz_harness::{CommandSandbox, Device, Error, Result, Settings};
 
 use super::cache::Run;
 use super::inputs::Content;
@@ -146,7 +146,7 @@ impl Lab {
 
 #[derive(Default)]
 pub struct Worker {
-    workshop: Option<Workshop>,
+    workshop: Option<CommandSandbox>,
     /// The one used longest ago comes first.
     devices: Vec<(Configuration, Box<dyn Device + Send>)>,
 }
@@ -170,7 +170,7 @@ impl Worker {
                 let mut workshop = self
                     .workshop
                     .take()
-                    .map_or_else(|| Workshop::open(&settings, &lab.stop), Ok)?;
+                    .map_or_else(|| CommandSandbox::open(&settings, &lab.stop), Ok)?;
                 let run = tool.run(&mut workshop, &settings, input)?;
                 self.workshop = Some(workshop);
                 run
@@ -221,8 +221,10 @@ impl Crew {
                 workers[0].devices.push((usual, device));
             }
             _ => {
-                workers[0].workshop =
-                    Some(target::open_workshop(&lab.settings_for(&usual), &lab.stop)?);
+                workers[0].workshop = Some(target::open_command_sandbox(
+                    &lab.settings_for(&usual),
+                    &lab.stop,
+                )?);
             }
         }
         Ok(Self(workers))

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use pixelfuzz_harness::{Job, Outcome, Reply, Result, Settings, Workshop, with_file};
+use pixelfuzz_harness::{CommandSandbox, Job, Outcome, Reply, Result, Settings, with_file};
 
 use super::Reading;
 use super::cache::{Failure, Run};
@@ -66,7 +66,12 @@ fn failure_of(reply: &Reply, limit: Duration, printed: &str) -> Option<Failure> 
 
 impl Tool {
     /// The settings have the configuration in them.
-    pub fn run(&self, workshop: &mut Workshop, settings: &Settings, input: &Input) -> Result<Run> {
+    pub fn run(
+        &self,
+        workshop: &mut CommandSandbox,
+        settings: &Settings,
+        input: &Input,
+    ) -> Result<Run> {
         let Content::Files(files) = &input.content else {
             return Ok(Run::default());
         };
@@ -144,7 +149,7 @@ impl Tool {
     /// The inner error is why there are no results.
     fn read(
         &self,
-        workshop: &mut Workshop,
+        workshop: &mut CommandSandbox,
         mut text: String,
         limit: Duration,
     ) -> Result<std::result::Result<std::collections::BTreeSet<String>, String>> {

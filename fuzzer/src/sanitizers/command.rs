@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
 use pixelfuzz_harness::case::quote;
-use pixelfuzz_harness::{Error, Job, Outcome, Reply, Result, Settings, Workshop, with_file};
+use pixelfuzz_harness::{CommandSandbox, Error, Job, Outcome, Reply, Result, Settings, with_file};
 use serde_json::Value;
 
 use super::subject::Said;
@@ -32,7 +32,7 @@ pub enum Framing {
 }
 
 pub struct Command {
-    workshop: Workshop,
+    workshop: CommandSandbox,
     framing: Framing,
     words: Vec<OsString>,
     limit: Duration,
@@ -71,7 +71,7 @@ impl Command {
             format!("{}/{INPUT_FILE}", Job::HOME).as_ref(),
         );
         Ok(Self {
-            workshop: target::open_workshop(settings, stop)?,
+            workshop: target::open_command_sandbox(settings, stop)?,
             framing,
             words,
             limit: settings.timeout.unwrap_or(LIMIT),
@@ -86,7 +86,7 @@ impl Command {
         }
         let (texts, began) = (&texts[..self.batch.clamp(1, texts.len())], Instant::now());
         let line = |text: &String| if self.framing == Framing::Json { as_json(text) } else { text.clone() } + "\n";
-        let mut reply = self.workshop.converse(
+        let mut reply = self.workshop.exchange(
             texts.iter().map(line).collect::<String>().into(),
             texts.len(),
             self.limit,
@@ -95,7 +95,7 @@ impl Command {
             std::thread::sleep(AFTERTHOUGHT);
             reply
                 .output
-                .extend(self.workshop.converse(Vec::new(), 0, self.limit)?.output);
+                .extend(self.workshop.exchange(Vec::new(), 0, self.limit)?.output);
         }
         let output = String::from_utf8_lossy(&reply.output).into_owned();
         let lines: Vec<_> = output.lines().collect();
@@ -157,7 +157,7 @@ impl Command {
                 if self.framing != Framing::Once
                     && self
                         .workshop
-                        .hang_up(MOMENT * 5)
+                        .close_input(MOMENT * 5)
                         .is_ok_and(|late| !late.output.is_empty()) =>
             {
                 Error::new(

@@ -5,7 +5,9 @@ use std::sync::atomic::AtomicBool;
 
 use pixelfuzz_harness::case::{Action, Name, Place, quote};
 use pixelfuzz_harness::screen::{Role, Screen};
-use pixelfuzz_harness::{Checkpoint, Device, Error, Result, Run, Settings, android, persist};
+use pixelfuzz_harness::{
+    Checkpoint, Device, Error, Result, Run, Settings, android, retry_on_disconnect,
+};
 
 use super::subject::Said;
 use crate::heuristics::{Heuristic, Heuristics};
@@ -92,7 +94,7 @@ impl Field {
 
     pub fn ask(&mut self, text: &str) -> Result<Said> {
         let typing = (!text.is_empty()).then(|| Action::Type(text.into()));
-        let (screen, report) = persist(&mut *self.device, |device| {
+        let (screen, report) = retry_on_disconnect(&mut *self.device, |device| {
             let (mut run, opening) = match self.checkpoint {
                 Some(checkpoint) => (device.resume(checkpoint)?, &[][..]),
                 None => (device.start()?, &self.opening[..]),

@@ -160,24 +160,24 @@ impl Trace {
 
 #[cfg(test)]
 mod tests {
-    use pixelfuzz_harness::android::Handset;
-    use pixelfuzz_harness::{Clock, Description, Outcome, Report};
+    use pixelfuzz_harness::android::AndroidApp;
+    use pixelfuzz_harness::{Clock, Description, Outcome, RunResult};
 
     use crate::triage::{Bug, Examiner};
 
     fn bug(outcome: Outcome, output: &str) -> Bug {
-        let handset = Some(Handset {
+        let android_app = Some(AndroidApp {
             package: "org.app".into(),
             activity: String::new(),
             api: 34,
         });
         let mut description = Description::of("org.app".into(), Clock::Real);
-        description.handset = handset;
+        description.android_app = android_app;
         let mut examiner = Examiner::new(&description);
         examiner
-            .examine(&Report {
+            .examine(&RunResult {
                 output: output.into(),
-                ..Report::of(outcome)
+                ..RunResult::of(outcome)
             })
             .unwrap()
     }

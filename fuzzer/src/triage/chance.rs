@@ -40,7 +40,8 @@ impl Triage<'_> {
         case: &TestCase,
     ) -> Result<Needs> {
         let description = device.description();
-        let is_on_desktop = description.has_screen && !description.has_touch_screen();
+        let is_on_desktop =
+            description.capabilities.has_screen && !description.capabilities.has_touch_screen;
         let is_exact = description.clock == Clock::Virtual;
         let hurried = self.hurried(device, bug, case)?;
         let holds = |actions: &[_]| self.holds(device, bug, &case.with_actions(actions.to_vec()));

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::{
-    Clock, CoverageMode, Device, HANG, Outcome, Report, Result, Settings, persist,
+    Clock, CoverageMode, Device, HANG_TIMEOUT, Outcome, Result, RunResult, Settings,
+    retry_on_disconnect,
 };
 
 use super::tour::Stop;
@@ -82,7 +83,9 @@ impl<'a> Witness<'a> {
     /// A main loop that is silent for this long is not at slow work.
     pub fn frozen_after(&self) -> Duration {
         let limit = self.settings.hang_limit();
-        (FROZEN * limit).clamp(HANG, FROZEN * HANG).max(limit)
+        (FROZEN * limit)
+            .clamp(HANG_TIMEOUT, FROZEN * HANG_TIMEOUT)
+            .max(limit)
     }
 
     /// A hang gets time to end, until a run has shown that it is no slow work.
@@ -90,7 +93,7 @@ impl<'a> Witness<'a> {
         if bug.outcome.is_hang() && !tally.is_frozen {
             self.frozen_after()
         } else {
-            HANG.max(self.settings.hang_limit())
+            HANG_TIMEOUT.max(self.settings.hang_limit())
         }
     }
 
@@ -154,7 +157,7 @@ impl<'a> Witness<'a> {
         case: &TestCase,
         patience: Duration,
         outcome: Outcome,
-    ) -> Result<(Report, Duration)> {
+    ) -> Result<(RunResult, Duration)> {
         let device = match self.device.take() {
             Some(device) => device,
             None => (self.open)(Settings {
@@ -163,12 +166,12 @@ impl<'a> Witness<'a> {
             })?,
         };
         let (device, mut began) = (self.device.insert(device), Instant::now());
-        device.use_patience(Some(patience));
+        device.set_hang_timeout(Some(patience));
         // An injection shows only through the patches that follow a probe, and ends no run.
-        device.use_probes(matches!(outcome, Outcome::Injection(_)));
+        device.set_probes(matches!(outcome, Outcome::Injection(_)));
         let looks =
             matches!(outcome, Outcome::ErrorExit(_)) && device.description().toolkit.is_some();
-        let report = persist(&mut **device, |device| {
+        let report = retry_on_disconnect(&mut **device, |device| {
             let opened = Instant::now();
             let run = device.start_for(case)?;
             (self.start, began) = (opened.elapsed(), Instant::now());
@@ -178,11 +181,11 @@ impl<'a> Witness<'a> {
     }
 
     /// One run that gives a script every chance.
-    pub fn run_once(&mut self, case: &TestCase, outcome: Outcome) -> Result<Report> {
+    pub fn run_once(&mut self, case: &TestCase, outcome: Outcome) -> Result<RunResult> {
         let prelude = (self.settings.clock == Clock::Virtual && !case.actions.is_empty())
             .then_some(REST_OF_START);
         let actions = prelude.into_iter().chain(case.actions.clone()).collect();
-        let patience = HANG.max(self.settings.hang_limit());
+        let patience = HANG_TIMEOUT.max(self.settings.hang_limit());
         Ok(self.run(&case.with_actions(actions), patience, outcome)?.0)
     }
 
@@ -192,7 +195,7 @@ impl<'a> Witness<'a> {
         let poison = POISON.map(|(name, value)| (name.into(), value.into()));
         settings.environment.extend(poison);
         let mut device = (self.open)(settings)?;
-        device.use_probes(false);
+        device.set_probes(false);
         Ok(device.run(case)?.outcome.is_crash())
     }
 

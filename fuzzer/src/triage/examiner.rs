@@ -1,6 +1,6 @@
 //! Making bugs of reports.
 
-use pixelfuzz_harness::{Description, Message, Outcome, Report, Topic};
+use pixelfuzz_harness::{Description, Message, Outcome, RunResult, Topic};
 
 use super::android::Trace;
 use super::key::{Key, OwnCode};
@@ -28,22 +28,22 @@ impl Examiner {
         Self {
             own: OwnCode([executable, &description.libraries].concat()),
             package: description
-                .handset
+                .android_app
                 .as_ref()
-                .map(|handset| handset.package.clone()),
+                .map(|android_app| android_app.package.clone()),
             symbolizer: Symbolizer::default(),
             has_invariants: false,
         }
     }
 
     /// Returns nothing for a run that ended well.
-    pub fn examine(&mut self, report: &Report) -> Option<Bug> {
+    pub fn examine(&mut self, report: &RunResult) -> Option<Bug> {
         report.outcome.kind()?;
         self.all(report).into_iter().next()
     }
 
     /// What has ended the run, if that was a bug, and then each injection, exception and critical message.
-    pub fn all(&mut self, report: &Report) -> Vec<Bug> {
+    pub fn all(&mut self, report: &RunResult) -> Vec<Bug> {
         let stack = self.symbolizer.calls_of(&report.stack);
         let mut ending = self.ending(report, stack);
         // What the last action has logged before a crash is its cause, or a foreboding of it.
@@ -80,7 +80,7 @@ impl Examiner {
     }
 
     /// What a run shows that may be `bug`.
-    pub fn find(&mut self, bug: &Bug, report: &Report) -> Option<Bug> {
+    pub fn find(&mut self, bug: &Bug, report: &RunResult) -> Option<Bug> {
         let mut all = self.all(report);
         all.sort_by_key(|other| !bug.is(other));
         all.into_iter().find(|other| bug.may_be(other))
@@ -88,7 +88,7 @@ impl Examiner {
 
     /// The same, or else the bug that it follows, any crash for a crash, or any hang for a hang. Memory
     /// that is misused may fail elsewhere in each run, and a loop may be caught where its stack cannot be read.
-    pub fn find_alike(&mut self, bug: &Bug, report: &Report) -> Option<Bug> {
+    pub fn find_alike(&mut self, bug: &Bug, report: &RunResult) -> Option<Bug> {
         let is_alike = |other: &Bug| {
             other.followers.iter().any(|one| bug.is(one))
                 || (other.outcome != Outcome::Slow
@@ -143,7 +143,7 @@ impl Examiner {
     }
 
     /// The sanitizer ends a program that has leaked, but the stack of that end is the same for every leak.
-    fn leaks(&mut self, report: &Report, ending: Option<&Bug>) -> Vec<Bug> {
+    fn leaks(&mut self, report: &RunResult, ending: Option<&Bug>) -> Vec<Bug> {
         let Some(ending) = ending.filter(|ending| ending.outcome.is_crash()) else {
             return Vec::new();
         };
@@ -158,7 +158,7 @@ impl Examiner {
         bugs
     }
 
-    fn ending(&self, report: &Report, stack: Vec<Call>) -> Option<Bug> {
+    fn ending(&self, report: &RunResult, stack: Vec<Call>) -> Option<Bug> {
         report.outcome.kind()?;
         Some(match (&self.package, report.outcome) {
             (Some(package), Outcome::Exception) => {
@@ -204,7 +204,7 @@ impl Examiner {
         })
     }
 
-    fn of_crash(&self, report: &Report, stack: Vec<Call>, is_overflow: bool) -> Bug {
+    fn of_crash(&self, report: &RunResult, stack: Vec<Call>, is_overflow: bool) -> Bug {
         let (mut bug, words) = (
             Bug::plain(report.outcome, stack),
             LastWords::read(&report.output),
@@ -226,7 +226,7 @@ impl Examiner {
             );
             (bug.message, bug.is_damaged_heap) = (Some("stack overflow".into()), false);
         } else if bug.outcome.signal().is_none() || DELIBERATE.contains(&&*bug.kind) {
-            self.read_last_words(&mut bug, &report.last_words);
+            self.read_last_output(&mut bug, &report.last_output);
         } else {
             bug.key = self.own.key_of_crash(&bug.stack, None);
         }
@@ -239,9 +239,9 @@ impl Examiner {
     }
 
     /// For a program that has ended itself.
-    fn read_last_words(&self, bug: &mut Bug, last_words: &str) {
+    fn read_last_output(&self, bug: &mut Bug, last_output: &str) {
         let is_exit = bug.outcome.signal().is_none();
-        let last_line = last_words.lines().last().map(clipped);
+        let last_line = last_output.lines().last().map(clipped);
         // Once `main` has returned only `_start` is left, and an interpreter ends in one place for all its programs.
         let blamed = self
             .own
@@ -258,11 +258,11 @@ impl Examiner {
             (bug.stack, bug.innocent) = (Vec::new(), 0);
             return;
         }
-        let said = bug.message.as_deref().unwrap_or(last_words);
+        let said = bug.message.as_deref().unwrap_or(last_output);
         bug.key = self.own.key_of_crash(&bug.stack, Some(said));
         let literals = || bug.stack.iter().flat_map(|call| &call.literals);
         let is_its_own = |line: &&str| literals().any(|one| fixed_parts(one, line).is_some());
-        let reason = last_words
+        let reason = last_output
             .lines()
             .rfind(is_its_own)
             .or(last_line.filter(|_| is_exit));
@@ -296,7 +296,7 @@ impl Examiner {
     }
 }
 
-fn injections(report: &Report) -> impl Iterator<Item = Bug> {
+fn injections(report: &RunResult) -> impl Iterator<Item = Bug> {
     let arrivals = report.arrivals.iter().filter(|arrival| arrival.is_code);
     arrivals.map(|arrival| Bug {
         message: Some(clipped(&arrival.statement).into()),
@@ -357,7 +357,7 @@ pub mod tests {
             }
         };
         let stack: Vec<_> = calls.split_whitespace().map(call).collect();
-        let mut report = Report::of(outcome);
+        let mut report = RunResult::of(outcome);
         report.stack.is_overflow = stack.len() > 100;
         let description = Description::of("/usr/lib/app".into(), pixelfuzz_harness::Clock::Real);
         Examiner::new(&description).ending(&report, stack).unwrap()

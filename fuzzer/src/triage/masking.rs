@@ -2,7 +2,7 @@
 
 use pixelfuzz_harness::case::{Action, Chord, Modifier, Place, TestCase};
 use pixelfuzz_harness::screen::{Screen, State};
-use pixelfuzz_harness::{Device, Result, persist};
+use pixelfuzz_harness::{Device, Result, retry_on_disconnect};
 
 use super::Triage;
 use super::tour::{Stop, tour, tour_with_pictures};
@@ -69,7 +69,7 @@ pub fn masked_texts(device: &mut dyn Device, case: &TestCase) -> Result<Vec<Stri
     if device.description().toolkit.is_none() || !case.actions.iter().any(writes) {
         return Ok(Vec::new());
     }
-    let stops = persist(device, |device| tour(device, case))?;
+    let stops = retry_on_disconnect(device, |device| tour(device, case))?;
     let masked = stops
         .iter()
         .zip(masked_among(&stops))
@@ -108,7 +108,7 @@ impl Triage<'_> {
             return Ok(case.clone());
         };
         let head = case.with_actions(case.actions.iter().take(last + 2).cloned().collect());
-        let stops = device.map(|device| persist(device, |device| tour(device, &head)));
+        let stops = device.map(|device| retry_on_disconnect(device, |device| tour(device, &head)));
         // After Ctrl-C the device fails, and the finding is still to be saved.
         self.has_failed |= matches!(stops, Some(Err(_)));
         let stops = stops.and_then(Result::ok);

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use pixelfuzz_harness::case::{Action, Button, Document, Place, TestCase};
-use pixelfuzz_harness::{Device, Result, persist};
+use pixelfuzz_harness::{Device, Result, retry_on_disconnect};
 use pixelfuzz_models::reduce;
 
 use super::timing::PAUSE;
@@ -71,7 +71,7 @@ impl<'a> Minimizer<'a> {
             self.join_actions()?;
             self.simplify_actions()?;
             self.split_bursts()?;
-            let stops = persist(self.device, |device| tour(device, &self.best))?;
+            let stops = retry_on_disconnect(self.device, |device| tour(device, &self.best))?;
             self.name_places(&stops)?;
             self.join_clicks(&stops)?;
             self.split_clicks()?;
@@ -107,7 +107,7 @@ impl<'a> Minimizer<'a> {
         let Some(Document { name, bytes }) = self.best.document.clone() else {
             return Ok(());
         };
-        let most = if self.device.description().has_screen {
+        let most = if self.device.description().capabilities.has_screen {
             MOST_SLOW_PIECES
         } else {
             MOST_QUICK_PIECES
@@ -128,7 +128,7 @@ impl<'a> Minimizer<'a> {
 
     /// Whole visits to menus and dialogs first, and then single actions.
     fn drop_actions(&mut self) -> Result<()> {
-        let stops = persist(self.device, |device| tour(device, &self.best))?;
+        let stops = retry_on_disconnect(self.device, |device| tour(device, &self.best))?;
         let depths = stops.iter().map(Stop::depth);
         let outline = depths.zip(self.best.actions.clone()).collect();
         let rest = reduce::outline(outline, |candidate| self.holds(candidate))?;
@@ -184,7 +184,7 @@ impl<'a> Minimizer<'a> {
             let half = self
                 .best
                 .with_actions([before, &[first.clone(), PAUSE]].concat());
-            let stops = persist(self.device, |device| tour(device, &half))?;
+            let stops = retry_on_disconnect(self.device, |device| tour(device, &half))?;
             if let [.., click, next] = &stops[..]
                 && let [pixel] = click.path[..]
                 && next.depth() > click.depth()

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use pixelfuzz_harness::{Clock, Description, Frame, Message, Outcome, Report, Source, Stack};
+use pixelfuzz_harness::{Clock, Description, Frame, Message, Outcome, RunResult, Source, Stack};
 use serde::Deserialize;
 
 use super::{Bug, Call, Examiner};
@@ -84,12 +84,12 @@ fn examine(row: &Row, output: String) -> Vec<Bug> {
     for (message, stack) in messages.iter_mut().zip(&row.message_stacks) {
         message.stack = stack.clone().teach(&mut examiner);
     }
-    let report = Report {
+    let report = RunResult {
         stack: row.stack.clone().teach(&mut examiner),
-        last_words: output.clone(),
+        last_output: output.clone(),
         output,
         messages,
-        ..Report::of(row.outcome)
+        ..RunResult::of(row.outcome)
     };
     examiner.all(&report)
 }

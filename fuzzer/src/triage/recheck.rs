@@ -1,7 +1,7 @@
 //! Going on with the findings of an earlier campaign, whose target may have been rebuilt since.
 
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Device, Outcome, Report, Result, printable};
+use pixelfuzz_harness::{Device, Outcome, Result, RunResult, printable};
 
 use super::{Bug, Triage};
 use crate::console;
@@ -22,14 +22,14 @@ impl Triage<'_> {
         device: &mut dyn Device,
         finding: &Finding,
         case: &TestCase,
-    ) -> Result<Report> {
+    ) -> Result<RunResult> {
         self.with_plain_runs(device, None, |triage, device| {
             let case = &triage.conceal(Some(device), case)?;
             let report = device.run(case)?;
             let mut shown = triage
                 .bug_of(finding, &report)
                 .map(|bug| (bug, report.output.clone()));
-            if shown.is_none() && finding.has_replayed() && !report.outcome.is_misfit() {
+            if shown.is_none() && finding.has_replayed() && !report.outcome.is_script_error() {
                 // It may show only in a new process, or on the real clock.
                 let again = triage.witness.run_once(case, report.outcome)?;
                 shown = triage
@@ -48,7 +48,7 @@ impl Triage<'_> {
         finding.build_id != self.cabinet.description.build_id
     }
 
-    fn bug_of(&mut self, finding: &Finding, report: &Report) -> Option<Bug> {
+    fn bug_of(&mut self, finding: &Finding, report: &RunResult) -> Option<Bug> {
         let mut all = self.examiner.all(report);
         let named = all
             .iter()
@@ -129,11 +129,13 @@ impl Triage<'_> {
         let status = match finding.status {
             Status::Pending => Status::Unconfirmed,
             _ if !finding.has_replayed() => finding.status,
-            _ if !outcome.is_misfit() && (is_other_build || (runs_alike && finding.confirmed)) => {
+            _ if !outcome.is_script_error()
+                && (is_other_build || (runs_alike && finding.confirmed)) =>
+            {
                 Status::Fixed
             }
             _ => {
-                let cause = if outcome.is_misfit() {
+                let cause = if outcome.is_script_error() {
                     "its script no longer fits the application"
                 } else {
                     "it has not shown, but the build is the same"
@@ -142,7 +144,7 @@ impl Triage<'_> {
                     "{} could not be checked again: {cause}",
                     printable(&finding.signature)
                 ));
-                if outcome.is_misfit() && runs_alike {
+                if outcome.is_script_error() && runs_alike {
                     Status::Unconfirmed
                 } else {
                     finding.status

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Clock, Device, Error, Frames, Outcome, Result, persist};
+use pixelfuzz_harness::{Clock, Device, Error, Frames, Outcome, Result, retry_on_disconnect};
 
 use super::chance::Needs;
 use super::confirm::Tally;
@@ -129,7 +129,7 @@ impl Triage<'_> {
             && bug.outcome == Outcome::Deadlock
             && device.description().clock == Clock::Virtual
         {
-            device.use_patience(Some(self.witness.patience(bug, tally)));
+            device.set_hang_timeout(Some(self.witness.patience(bug, tally)));
             let lasts = shows(device, &mut self.examiner, bug, &lead.best);
             tally.is_frozen = self.excuse(lasts, "replay a finding")? == Some(true);
         }
@@ -271,7 +271,7 @@ impl Triage<'_> {
         let case = self.docket.groups[index].case.clone();
         let redactor = self.cabinet.secrets.redactor(&case.actions);
         let mut stops = self.look_at_setup(&case).and_then(|()| {
-            persist(device, |device| {
+            retry_on_disconnect(device, |device| {
                 tour_with_pictures(device, &case, MOST_PICTURES, &redactor)
             })
         });

@@ -136,7 +136,7 @@ impl<'a> Triage<'a> {
         self.with_plain_runs(device, patience, |triage, device| match lead.tally {
             None => {
                 if !lead.paints_all {
-                    device.use_frames(triage.cabinet.record.frames);
+                    device.set_frames(triage.cabinet.record.frames);
                 }
                 triage.shorten(device, index, lead, slice, budget.is_last)
             }
@@ -155,16 +155,16 @@ impl<'a> Triage<'a> {
     ) -> Result<T> {
         let record = self.cabinet.record;
         let keeps_process = record.reset == Reset::Back;
-        device.use_patience(patience);
-        device.use_frames(Frames::All);
+        device.set_hang_timeout(patience);
+        device.set_frames(Frames::All);
         if keeps_process {
-            device.use_reset(Reset::Restart)?;
+            device.set_reset(Reset::Restart)?;
         }
         let done = work(self, device);
-        device.use_patience(None);
-        device.use_frames(record.frames);
+        device.set_hang_timeout(None);
+        device.set_frames(record.frames);
         if keeps_process {
-            device.use_reset(Reset::Back)?;
+            device.set_reset(Reset::Back)?;
         }
         done
     }

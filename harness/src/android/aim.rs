@@ -1,6 +1,6 @@
 //! Deciding whether an action is to be performed, and by which commands.
 
-use super::gestures::Misfit;
+use super::gestures::Unsupported;
 use super::session::Session;
 use crate::case::{Action, Chord, Place};
 use crate::screen::Screen;
@@ -42,13 +42,13 @@ impl Session<'_> {
             self.remark(action, "--avoid leaves it out", Outcome::Ok);
             return Ok(None);
         }
-        match self.handset.commands(action, &screen, self.first) {
+        match self.android_app.commands(action, &screen, self.first) {
             Ok(commands) if !self.is_over() => return Ok(Some(commands)),
             Ok(_) => {}
-            Err(misfit @ Misfit::Foreign(_)) => {
+            Err(misfit @ Unsupported::Foreign(_)) => {
                 self.remark(action, &misfit.to_string(), Outcome::Ok);
             }
-            Err(misfit @ Misfit::Untypable(_)) => {
+            Err(misfit @ Unsupported::Untypable(_)) => {
                 self.remark(action, &misfit.to_string(), Outcome::Untypable);
             }
         }

@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 use super::adb::Adb;
 use super::attached::is_ready;
 use super::link::Link;
-use super::package::Handset;
+use super::package::AndroidApp;
 use super::probes;
 use super::session::{KNOCK, Session};
 use crate::case::Document;
 use crate::{
-    Checkpoint, Clock, Coverage, CoverageMode, Description, Device, Error, Frames, Reset, Result,
-    Run, Settings, Sifted,
+    BatchResult, Capabilities, Checkpoint, Clock, Coverage, CoverageMode, Description, Device,
+    Error, Frames, Reset, Result, Run, Settings,
 };
 
 /// A start waits this long for a device that is gone.
@@ -24,7 +24,7 @@ const GLANCE: Duration = Duration::from_millis(250);
 pub struct AndroidDevice {
     adb: Adb,
     link: Link,
-    handset: Handset,
+    android_app: AndroidApp,
     settings: Settings,
     description: Description,
     reset: Reset,
@@ -48,9 +48,9 @@ impl AndroidDevice {
             .ok_or_else(|| Error::new("no Android device has been chosen"))?;
         let (adb, package) = (Adb::find(Some(serial))?, package.to_string_lossy());
         let mut link = Link::open(&adb, &package, &stop)?;
-        let (handset, build_id) =
-            Handset::find(&package, serial, &mut |command| link.ask(command))?;
-        let mut surroundings = Vec::new();
+        let (android_app, build_id) =
+            AndroidApp::find(&package, serial, &mut |command| link.ask(command))?;
+        let mut display_settings = Vec::new();
         for (name, command) in [("display size", "wm size"), ("density", "wm density")] {
             // An override comes last.
             let value = link
@@ -58,22 +58,23 @@ impl AndroidDevice {
                 .rsplit(':')
                 .next()
                 .map(|value| value.trim().to_owned());
-            surroundings.push((name.into(), value.unwrap_or_default()));
+            display_settings.push((name.into(), value.unwrap_or_default()));
         }
         let description = Description {
             build_id,
-            surroundings,
+            capabilities: Capabilities::ANDROID,
+            display_settings,
             toolkit: Some(format!(
                 "uiautomator on {serial}, API level {}",
-                handset.api
+                android_app.api
             )),
-            handset: Some(handset.clone()),
-            ..Description::of(handset.package.clone(), Clock::Real)
+            android_app: Some(android_app.clone()),
+            ..Description::of(android_app.package.clone(), Clock::Real)
         };
         let mut device = Self {
             adb,
             link,
-            handset,
+            android_app,
             settings,
             description,
             reset: Reset::Restart,
@@ -93,7 +94,7 @@ impl AndroidDevice {
         }
         let asks = matches!(self.settings.coverage, None | Some(CoverageMode::Jacoco));
         let answer = asks
-            .then(|| self.link.ask(&probes::command(&self.handset.package)))
+            .then(|| self.link.ask(&probes::command(&self.android_app.package)))
             .transpose()?;
         let answer = answer.map(|answer| probes::of_answer(&answer));
         let (coverage, note, size) = match (self.settings.coverage, answer) {
@@ -136,15 +137,17 @@ impl AndroidDevice {
 
     fn launch(&mut self) -> Result<()> {
         let clears_data = self.clears_data();
-        let Self { link, handset, .. } = self;
+        let Self {
+            link, android_app, ..
+        } = self;
         link.execute_will()?;
         link.ask("input keyevent KEYCODE_WAKEUP; wm dismiss-keyguard")?;
         if self.reset != Reset::Back {
-            let said = link.ask(&handset.stop(clears_data))?;
+            let said = link.ask(&android_app.stop(clears_data))?;
             if clears_data && !said.contains("Success") {
                 return Err(Error::new(format!(
                     "the device does not clear the data of {}",
-                    handset.package
+                    android_app.package
                 ))
                 .with_output(&said)
                 .cure("Leave --reset clear out."));
@@ -152,15 +155,17 @@ impl AndroidDevice {
         }
         link.catch_up()?;
         link.log.clear();
-        let said = link.ask(&handset.launch(true))?;
+        let said = link.ask(&android_app.launch(true))?;
         let complaints = ["Error", "Exception", "Security exception", "java."];
         if said
             .lines()
             .any(|line| complaints.iter().any(|start| line.starts_with(start)))
         {
-            return Err(Error::new(format!("{} cannot be started", handset.package))
-                .with_output(&said)
-                .cure("See that it is installed, and starts from its icon."));
+            return Err(
+                Error::new(format!("{} cannot be started", android_app.package))
+                    .with_output(&said)
+                    .cure("See that it is installed, and starts from its icon."),
+            );
         }
         Ok(())
     }
@@ -176,7 +181,7 @@ impl AndroidDevice {
         }
         Session::begin(
             &mut self.link,
-            &self.handset,
+            &self.android_app,
             &self.settings,
             self.description.coverage,
         )
@@ -187,7 +192,7 @@ impl AndroidDevice {
         while began.elapsed() < RECONNECTING && !self.stop.load(Ordering::Relaxed) {
             std::thread::sleep(GLANCE);
             if is_ready(&serial) == Ok(true) {
-                self.link = Link::open(&self.adb, &self.handset.package, &self.stop)?;
+                self.link = Link::open(&self.adb, &self.android_app.package, &self.stop)?;
                 return Ok(());
             }
             // The server finds a cable again by itself, but soon gives up on an address.
@@ -204,7 +209,7 @@ impl Device for AndroidDevice {
         &self.description
     }
 
-    fn use_reset(&mut self, reset: Reset) -> Result<()> {
+    fn set_reset(&mut self, reset: Reset) -> Result<()> {
         self.reset = Reset::Restart;
         match reset {
             Reset::Snapshot | Reset::Fork => return Err(lacks("way to copy a process")),
@@ -216,12 +221,12 @@ impl Device for AndroidDevice {
         Ok(())
     }
 
-    fn use_frames(&mut self, _: Frames) {}
+    fn set_frames(&mut self, _: Frames) {}
 
     /// Android has limits of its own.
-    fn use_patience(&mut self, _: Option<Duration>) {}
+    fn set_hang_timeout(&mut self, _: Option<Duration>) {}
 
-    fn use_document(&mut self, _: &Document) {}
+    fn set_document(&mut self, _: &Document) {}
 
     fn startup_coverage(&mut self) -> Result<Coverage> {
         self.begin().map(|(_, coverage)| coverage)
@@ -239,11 +244,11 @@ impl Device for AndroidDevice {
         Err(lacks("checkpoints"))
     }
 
-    fn sift(&mut self, _: &[Document], _: Duration) -> Result<Sifted> {
+    fn run_batch(&mut self, _: &[Document], _: Duration) -> Result<BatchResult> {
         Err(lacks("file mode"))
     }
 
-    fn is_away(&self) -> bool {
+    fn is_disconnected(&self) -> bool {
         self.link.is_lost
     }
 }

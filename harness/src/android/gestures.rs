@@ -1,7 +1,7 @@
 //! Turning an action into commands for the device's shell.
 
 use super::keys;
-use super::package::Handset;
+use super::package::AndroidApp;
 use crate::case::{Action, Button, Direction, quote};
 use crate::screen::{Area, Pixel, Role, Screen};
 
@@ -19,14 +19,14 @@ pub const BACK: &str = "input keyevent KEYCODE_BACK";
 
 /// Why an action cannot be performed.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Misfit {
+pub enum Unsupported {
     /// A phone has nothing like it, so the run can do without.
     Foreign(&'static str),
     /// Its text has this character in it.
     Untypable(char),
 }
 
-impl std::fmt::Display for Misfit {
+impl std::fmt::Display for Unsupported {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Self::Foreign(cause) => write!(out, "it is left out, as {cause}"),
@@ -61,7 +61,7 @@ fn inside(area: Area, (x, y): (i32, i32)) -> Pixel {
     (clamp(x, area.x, area.width), clamp(y, area.y, area.height))
 }
 
-impl Handset {
+impl AndroidApp {
     /// The lines for the device's shell that perform an action on a screen. No touch is outside its
     /// windows. `first` is the window that was active when the run began.
     pub fn commands(
@@ -69,7 +69,7 @@ impl Handset {
         action: &Action,
         screen: &Screen,
         first: Option<Area>,
-    ) -> Result<Vec<String>, Misfit> {
+    ) -> Result<Vec<String>, Unsupported> {
         let bounds = screen.bounds();
         let path = screen.path(action, first).into_iter();
         let path: Vec<_> = path
@@ -97,12 +97,16 @@ impl Handset {
                     SWIPE_MILLISECONDS,
                 )
             }
-            (Action::Key(chord), _) => keys::strike(*chord, self.api).map_err(Misfit::Foreign)?,
+            (Action::Key(chord), _) => {
+                keys::strike(*chord, self.api).map_err(Unsupported::Foreign)?
+            }
             (Action::Type(_) | Action::TypeSecret(_), _) => {
                 let text = action.typed().unwrap_or_default();
                 let bad = text.chars().find(|one| !keys::can_type(*one));
-                return bad
-                    .map_or_else(|| Ok(keys::write(text)), |bad| Err(Misfit::Untypable(bad)));
+                return bad.map_or_else(
+                    || Ok(keys::write(text)),
+                    |bad| Err(Unsupported::Untypable(bad)),
+                );
             }
             (Action::Erase, _) => {
                 let mut views = screen.hierarchy.iter().flat_map(|hierarchy| &hierarchy.0);
@@ -131,12 +135,12 @@ impl Handset {
             (Action::Burst(parts), _) => self.burst(parts, screen, first)?,
             (Action::Expect(_), _) => return Ok(Vec::new()),
             (Action::Move(_) | Action::Click(Button::Middle, _), _) => {
-                return Err(Misfit::Foreign("a phone has no mouse"));
+                return Err(Unsupported::Foreign("a phone has no mouse"));
             }
             (Action::Resize(..), _) => {
-                return Err(Misfit::Foreign("a phone's windows have one size"));
+                return Err(Unsupported::Foreign("a phone's windows have one size"));
             }
-            _ => return Err(Misfit::Foreign("its place is not on the screen")),
+            _ => return Err(Unsupported::Foreign("its place is not on the screen")),
         };
         Ok(vec![line])
     }
@@ -146,7 +150,7 @@ impl Handset {
         parts: &[Action],
         screen: &Screen,
         first: Option<Area>,
-    ) -> Result<String, Misfit> {
+    ) -> Result<String, Unsupported> {
         let mut lines = Vec::new();
         for part in parts {
             if lines.last().is_some_and(|line: &String| {
@@ -154,7 +158,7 @@ impl Handset {
                     .iter()
                     .any(|key| line.ends_with(key))
             }) {
-                return Err(Misfit::Foreign(
+                return Err(Unsupported::Foreign(
                     "what follows `back` in a burst might reach another application",
                 ));
             }
@@ -184,7 +188,7 @@ mod tests {
     use crate::android::windows::rectangle;
     use crate::screen::{Kind, Window};
 
-    fn commands(line: &str, api: u32) -> Result<String, Misfit> {
+    fn commands(line: &str, api: u32) -> Result<String, Unsupported> {
         let area = rectangle("[0,60][1000,1660]").unwrap();
         let window = Window {
             kind: Kind::Window,
@@ -197,12 +201,12 @@ mod tests {
             size: rectangle("[0,0][1000,1800]").unwrap(),
             ..Screen::default()
         };
-        let handset = Handset {
+        let android_app = AndroidApp {
             package: "a".into(),
             activity: "a/.B".into(),
             api,
         };
-        Ok(handset
+        Ok(android_app
             .commands(&line.parse().unwrap(), &screen, Some(area))?
             .join("\n"))
     }

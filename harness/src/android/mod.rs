@@ -23,6 +23,6 @@ mod windows;
 pub use adb::find_adb;
 pub use device::AndroidDevice;
 pub use dump::screen_of_dump;
-pub use gestures::Misfit;
+pub use gestures::Unsupported;
 pub use keys::can_type;
-pub use package::{Handset, prepare};
+pub use package::{AndroidApp, prepare};

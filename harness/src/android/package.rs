@@ -15,7 +15,7 @@ const AS_FROM_LAUNCHER: &str = "-a android.intent.action.MAIN -c android.intent.
 
 /// An application on a device.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Handset {
+pub struct AndroidApp {
     /// Its name, which needs no quotes in a shell.
     pub package: String,
     /// The activity that its icon starts, as `PACKAGE/CLASS`.
@@ -119,7 +119,7 @@ fn install(adb: &Adb, apk: &Path, size: u64) -> Result<String> {
         })
 }
 
-impl Handset {
+impl AndroidApp {
     /// Returns it, and a digest of its APK. `ask` runs a command on the device.
     pub(super) fn find(
         package: &str,
@@ -180,12 +180,15 @@ impl Handset {
                 "Give an application that has an icon in the launcher, and see that it is enabled.",
             )
         })?;
-        let handset = Self {
+        let android_app = Self {
             package: package.into(),
             activity: activity.into(),
             api,
         };
-        Ok((handset, digest.split(' ').next().unwrap_or_default().into()))
+        Ok((
+            android_app,
+            digest.split(' ').next().unwrap_or_default().into(),
+        ))
     }
 
     /// The command that does what its icon does. With `anew`, its other activities are closed.

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use super::link::Link;
 use super::log::{self, Log};
-use super::package::Handset;
+use super::package::AndroidApp;
 use super::windows::Windows;
 use super::{dump, probes};
 use crate::case::Action;
 use crate::screen::{Area, Screen, Shortcut};
 use crate::{
-    Avoid, Checkpoint, Coverage, CoverageMode, Error, Outcome, Report, Result, Run, Screenshot,
+    Avoid, Checkpoint, Coverage, CoverageMode, Error, Outcome, Result, Run, RunResult, Screenshot,
     Settings, Step,
 };
 
@@ -36,10 +36,10 @@ struct Seen {
 
 pub struct Session<'a> {
     pub link: &'a mut Link,
-    pub handset: &'a Handset,
+    pub android_app: &'a AndroidApp,
     pub settings: &'a Settings,
     pub hides_keyboard: bool,
-    pub has_strayed: bool,
+    pub has_left_app: bool,
     pub avoid: Avoid,
     source: CoverageMode,
     seen: Option<Seen>,
@@ -47,30 +47,30 @@ pub struct Session<'a> {
     activity: Option<u32>,
     is_turned: bool,
     /// Its outcome is that of the script, which an end in the log overrules.
-    report: Report,
+    report: RunResult,
 }
 
 impl<'a> Session<'a> {
     /// For an application that has just been launched. Also returns what its start has run.
     pub fn begin(
         link: &'a mut Link,
-        handset: &'a Handset,
+        android_app: &'a AndroidApp,
         settings: &'a Settings,
         source: CoverageMode,
     ) -> Result<(Self, Coverage)> {
         let mut session = Self {
             link,
-            handset,
+            android_app,
             settings,
             hides_keyboard: true,
-            has_strayed: false,
+            has_left_app: false,
             avoid: Avoid::new(&[])?,
             source,
             seen: None,
             first: None,
             activity: None,
             is_turned: false,
-            report: Report::of(Outcome::Ok),
+            report: RunResult::of(Outcome::Ok),
         };
         session.pass(settings.pace)?;
         session.first = session.look(false)?.active().map(|window| window.area);
@@ -82,7 +82,7 @@ impl<'a> Session<'a> {
             let report = session.conclude()?;
             let cause = format!(
                 "{} has ended as it started, in {}",
-                handset.package, report.outcome
+                android_app.package, report.outcome
             );
             return Err(match report.remarks.last() {
                 Some(remark) if !report.outcome.is_crash_or_hang() => {
@@ -93,7 +93,8 @@ impl<'a> Session<'a> {
                     .cure("If an earlier run has damaged its data, `--reset clear` deletes them before each run."),
             });
         }
-        (session.avoid, session.report) = (Avoid::new(&settings.avoid)?, Report::of(Outcome::Ok));
+        (session.avoid, session.report) =
+            (Avoid::new(&settings.avoid)?, RunResult::of(Outcome::Ok));
         Ok((session, startup))
     }
 
@@ -119,7 +120,7 @@ impl<'a> Session<'a> {
             && tries.next().is_some()
         {
             // It takes seconds, in which another window may have come.
-            let command = format!("{}; {}", dump::COMMAND, self.handset.windows());
+            let command = format!("{}; {}", dump::COMMAND, self.android_app.windows());
             let answer = self.link.ask(&command)?;
             let hierarchy = dump::parse(&answer);
             let windows = Windows::parse(answer.rsplit("</hierarchy>").next().unwrap_or_default());
@@ -130,7 +131,7 @@ impl<'a> Session<'a> {
                 seen = self.glance()?;
             }
             if let Some(hierarchy) =
-                hierarchy.filter(|all| all.0[0].get("package") == self.handset.package)
+                hierarchy.filter(|all| all.0[0].get("package") == self.android_app.package)
                 && before == seen.windows.focus
             {
                 dump::furnish(&mut seen.screen, hierarchy);
@@ -197,7 +198,7 @@ impl<'a> Session<'a> {
             hits.extend(activity);
         }
         if self.source == CoverageMode::Jacoco && !self.is_over() {
-            let answer = self.link.ask(&probes::command(&self.handset.package))?;
+            let answer = self.link.ask(&probes::command(&self.android_app.package))?;
             hits.extend(probes::of_answer(&answer).unwrap_or_default());
         }
         let coverage = Coverage(hits.into_iter().map(|index| (index, 1)).collect());
@@ -210,8 +211,9 @@ impl<'a> Session<'a> {
         })
     }
 
-    fn conclude(mut self) -> Result<Report> {
-        if !self.link.log.has_trouble() && self.windows()?.package() == Some(&self.handset.package)
+    fn conclude(mut self) -> Result<RunResult> {
+        if !self.link.log.has_trouble()
+            && self.windows()?.package() == Some(&self.android_app.package)
         {
             self.link.ask(KNOCK)?;
         }
@@ -228,7 +230,7 @@ impl<'a> Session<'a> {
         if let Some((outcome, output)) = self.link.log.ending() {
             (self.report.outcome, self.report.output) =
                 (outcome, output + &self.frozen_thread()?.unwrap_or_default());
-            self.link.ask(&self.handset.stop(false))?;
+            self.link.ask(&self.android_app.stop(false))?;
         }
         self.link.execute_will()?;
         self.link.ask(dump::TIDYING)?;
@@ -285,7 +287,7 @@ impl Run for Session<'_> {
                 for (index, command) in commands.iter().enumerate() {
                     // A new line in a text may have opened another application.
                     if index > 0
-                        && (self.windows()?.package() != Some(&self.handset.package)
+                        && (self.windows()?.package() != Some(&self.android_app.package)
                             || self.is_over())
                     {
                         self.remark(
@@ -325,8 +327,8 @@ impl Run for Session<'_> {
         Ok(Vec::new())
     }
 
-    fn has_strayed(&mut self) -> bool {
-        std::mem::take(&mut self.has_strayed)
+    fn has_left_app(&mut self) -> bool {
+        std::mem::take(&mut self.has_left_app)
     }
 
     fn checkpoint(self: Box<Self>) -> Result<Option<Checkpoint>> {
@@ -355,7 +357,7 @@ impl Run for Session<'_> {
         )
     }
 
-    fn finish(self: Box<Self>) -> Result<Report> {
+    fn finish(self: Box<Self>) -> Result<RunResult> {
         self.conclude()
     }
 }

@@ -37,7 +37,7 @@ const DISMISSING: [&str; 2] = ["aerr_wait", "aerr_close"];
 
 impl Session<'_> {
     pub(super) fn windows(&mut self) -> Result<Windows> {
-        Ok(Windows::parse(&self.link.ask(self.handset.windows())?))
+        Ok(Windows::parse(&self.link.ask(self.android_app.windows())?))
     }
 
     /// Looks until the windows are as wanted or the run is over, but not for long.
@@ -57,23 +57,24 @@ impl Session<'_> {
     /// Brings the application to the front, without a keyboard over it, and returns its windows. It has
     /// none if the run is over.
     pub(super) fn come_back(&mut self) -> Result<(Windows, Screen)> {
-        let handset = self.handset;
+        let android_app = self.android_app;
         let is_at_rest = |windows: &Windows| match windows.package() {
-            Some(package) if package == handset.package => windows.screen_of(package).is_some(),
+            Some(package) if package == android_app.package => windows.screen_of(package).is_some(),
             package => package.is_some(),
         };
         let mut ways = [
             BACK.into(),
-            handset.launch(false),
+            android_app.launch(false),
             BACK.into(),
             BACK.into(),
-            handset.launch(true),
+            android_app.launch(true),
         ]
         .into_iter();
         let (mut windows, mut prompts) = (self.windows_once(is_at_rest)?, 0..MOST_PROMPTS);
-        self.has_strayed |= windows.package() != Some(&handset.package) || windows.has_keyboard();
+        self.has_left_app |=
+            windows.package() != Some(&android_app.package) || windows.has_keyboard();
         while !self.is_over() {
-            if windows.screen_of(&handset.package).is_some()
+            if windows.screen_of(&android_app.package).is_some()
                 && windows.has_keyboard()
                 && self.hides_keyboard
             {
@@ -83,7 +84,7 @@ impl Session<'_> {
                 // If it stays, the button may have gone to the application.
                 self.hides_keyboard = !windows.has_keyboard();
             }
-            if let Some(screen) = windows.screen_of(&handset.package) {
+            if let Some(screen) = windows.screen_of(&android_app.package) {
                 return Ok((windows, screen));
             }
             // It may be gone because it has crashed.
@@ -144,7 +145,7 @@ impl Session<'_> {
         let front = windows
             .package()
             .map(|package| format!(", as {package} stays there"));
-        Error::new(format!("{} cannot be brought to the front{}", self.handset.package, front.unwrap_or_default()))
+        Error::new(format!("{} cannot be brought to the front{}", self.android_app.package, front.unwrap_or_default()))
             .cure("Unlock the device and keep its screen on, and see that the application starts from its icon.")
     }
 }

@@ -7,7 +7,7 @@ use pixelfuzz_instrumentation::watch::{Focus, Watcher};
 
 use super::FileEngine;
 use crate::target::Output;
-use crate::{Outcome, Report, Result, Stack, Topic};
+use crate::{Outcome, Result, RunResult, Stack, Topic};
 
 /// The status with which Rust ends a program whose main thread has panicked.
 pub const PANIC_STATUS: i32 = 101;
@@ -25,7 +25,7 @@ impl FileEngine {
     }
 
     /// Runs an input, and tells all about it.
-    pub fn run(&mut self, input: &[u8]) -> Result<Report> {
+    pub fn run(&mut self, input: &[u8]) -> Result<RunResult> {
         self.streams.take_output()?;
         let ending = self.execute(input, self.limit())?;
         let mut messages = self.streams.messages()?;
@@ -36,14 +36,14 @@ impl FileEngine {
         self.conclude(ending)?;
         let output = self.streams.take_output()?;
         let has_panicked = messages.iter().any(|one| one.topic == Topic::Panic);
-        Ok(Report {
+        Ok(RunResult {
             coverage: self.maps.take().in_buckets(),
-            last_words: Output::last_lines(output.as_bytes()),
+            last_output: Output::last_lines(output.as_bytes()),
             output,
             messages,
             stack,
             is_in_helper,
-            ..Report::of(match ending.outcome {
+            ..RunResult::of(match ending.outcome {
                 Outcome::Exit(PANIC_STATUS) if has_panicked => Outcome::ErrorExit(PANIC_STATUS),
                 outcome => outcome,
             })
@@ -56,7 +56,7 @@ impl FileEngine {
     }
 
     /// The same, with what it compares if it comes from a fork server.
-    pub fn watch(&mut self, input: &[u8], focus: &Focus) -> Result<Report> {
+    pub fn watch(&mut self, input: &[u8], focus: &Focus) -> Result<RunResult> {
         let Some(server) = &mut self.server else {
             return self.run(input);
         };
@@ -69,7 +69,7 @@ impl FileEngine {
         self.server
             .iter_mut()
             .for_each(|server| server.channel.retire_child());
-        Ok(Report {
+        Ok(RunResult {
             observations: self.watcher.take_checks(0),
             ..report
         })

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::FileEngine;
 use super::run::PANIC_STATUS;
 use crate::target::Output;
-use crate::{Coverage, Frame, Message, Outcome, Report, Result, Sifted, Topic};
+use crate::{BatchResult, Coverage, Frame, Message, Outcome, Result, RunResult, Topic};
 
 /// A call returns after this long, so that the campaign can keep its limits and its display.
 const LONGEST_CALL: Duration = Duration::from_millis(100);
@@ -54,8 +54,12 @@ impl Seen {
 
 impl FileEngine {
     /// A run that outlasts `quick` is tried again with the whole limit, if it has gone anywhere new.
-    pub fn sift(&mut self, inputs: &[impl AsRef<[u8]>], quick: Duration) -> Result<Sifted> {
-        let (began, mut sifted) = (Instant::now(), Sifted::default());
+    pub fn run_batch(
+        &mut self,
+        inputs: &[impl AsRef<[u8]>],
+        quick: Duration,
+    ) -> Result<BatchResult> {
+        let (began, mut sifted) = (Instant::now(), BatchResult::default());
         for (index, input) in inputs.iter().enumerate() {
             let start = Instant::now();
             if index > 0 && start - began > LONGEST_CALL {
@@ -70,7 +74,7 @@ impl FileEngine {
         self.tidy().map(|()| sifted)
     }
 
-    fn try_one(&mut self, input: &[u8], limit: Duration) -> Result<Option<Report>> {
+    fn try_one(&mut self, input: &[u8], limit: Duration) -> Result<Option<RunResult>> {
         let ending = self.execute(input, limit)?;
         let outcome = ending.outcome;
         if outcome.is_hang() {
@@ -104,18 +108,18 @@ impl FileEngine {
             return Ok(None);
         }
         let output = self.streams.take_output()?;
-        let report = Report {
+        let report = RunResult {
             coverage,
-            last_words: Output::last_lines(output.as_bytes()),
+            last_output: Output::last_lines(output.as_bytes()),
             output,
             stack,
-            ..Report::of(outcome)
+            ..RunResult::of(outcome)
         };
         // What earlier runs have printed could pass for this one's.
         let is_worth_rerun =
             outcome.is_crash() || has_news || !Message::all_in(&report.output).is_empty();
         let again = is_worth_rerun.then(|| self.run(input)).transpose()?;
-        let is_alike = |again: &Report| again.outcome.is_crash() || !outcome.is_crash();
+        let is_alike = |again: &RunResult| again.outcome.is_crash() || !outcome.is_crash();
         Ok(Some(again.filter(is_alike).unwrap_or(report)))
     }
 }

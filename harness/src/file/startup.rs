@@ -70,8 +70,8 @@ impl FileEngine {
             &mut self.maps,
         )?;
         self.stacks = Stacks::new(&modules.files, has_runtime, &self.settings);
-        description.has_screen = false;
-        description.can_watch = has_runtime && self.target.program.emulator.is_none();
+        description.capabilities.has_screen = false;
+        description.capabilities.can_watch = has_runtime && self.target.program.emulator.is_none();
         self.own_files = modules.files;
         description.tokens = greeting.map(|greeting| greeting.tokens).unwrap_or_default();
         if self.forking != Forking::Nobody {
@@ -89,10 +89,10 @@ impl FileEngine {
                 .coverage_note
                 .extend(words.map(|(_, word)| word));
         }
-        self.use_reset(Reset::Restart).map(|()| description)
+        self.set_reset(Reset::Restart).map(|()| description)
     }
 
-    pub fn use_reset(&mut self, reset: Reset) -> Result<()> {
+    pub fn set_reset(&mut self, reset: Reset) -> Result<()> {
         self.server = None;
         self.runtime.forget_fork_server();
         self.tidy()?;

@@ -47,7 +47,7 @@ pub enum Call<'a> {
     StartupCoverage,
     /// `()`.
     Start(Frames, Terms, Cow<'a, Document>),
-    /// In file mode: `Sifted`.
+    /// In file mode: `BatchResult`.
     Sift(Cow<'a, [Document]>, Duration),
     /// `Step`.
     Opening,
@@ -71,7 +71,7 @@ pub enum Call<'a> {
     Screenshot,
     /// The id of the application in the sandbox: `i32`.
     Process,
-    /// `Report`.
+    /// `RunResult`.
     Finish,
 }
 

@@ -14,8 +14,8 @@ use super::link::Link;
 use crate::case::{Action, Document};
 use crate::screen::{Screen, Shortcut};
 use crate::{
-    Checkpoint, Coverage, Description, Device, Error, Focus, Frames, Mode, Report, Reset, Result,
-    Run, Screenshot, Settings, Sifted, Step,
+    BatchResult, Checkpoint, Coverage, Description, Device, Error, Focus, Frames, Mode, Reset,
+    Result, Run, RunResult, Screenshot, Settings, Step,
 };
 
 /// A target in a sandbox, with a private X server unless it is in file mode. Dropping it ends all
@@ -85,7 +85,7 @@ impl Device for LocalDevice {
         &self.description
     }
 
-    fn use_reset(&mut self, reset: Reset) -> Result<()> {
+    fn set_reset(&mut self, reset: Reset) -> Result<()> {
         if std::mem::replace(&mut self.reset, Reset::Restart) != reset {
             self.call::<()>(&Call::UseReset(reset))?;
         }
@@ -93,34 +93,34 @@ impl Device for LocalDevice {
         Ok(())
     }
 
-    fn use_frames(&mut self, frames: Frames) {
+    fn set_frames(&mut self, frames: Frames) {
         self.frames = frames;
     }
 
-    fn use_patience(&mut self, patience: Option<Duration>) {
+    fn set_hang_timeout(&mut self, patience: Option<Duration>) {
         self.terms.patience = patience;
     }
 
-    fn use_probes(&mut self, follows: bool) {
+    fn set_probes(&mut self, follows: bool) {
         self.terms.follows_probes = follows;
     }
 
-    fn use_document(&mut self, document: &Document) {
+    fn set_document(&mut self, document: &Document) {
         self.document.clone_from(document);
     }
 
-    fn sift(&mut self, inputs: &[Document], quick: Duration) -> Result<Sifted> {
+    fn run_batch(&mut self, inputs: &[Document], quick: Duration) -> Result<BatchResult> {
         let first = match inputs {
             [first, ..] if self.settings.mode != Mode::File => first,
             _ => return self.call(&Call::Sift(Cow::Borrowed(inputs), quick)),
         };
         let began = Instant::now();
-        self.use_document(first);
+        self.set_document(first);
         let mut run = self.start()?;
         run.settle()?;
         let mut report = run.finish()?;
         report.coverage = report.coverage.in_buckets();
-        Ok(Sifted {
+        Ok(BatchResult {
             runs: 1,
             notable: vec![(0, began.elapsed(), report)],
         })
@@ -128,9 +128,9 @@ impl Device for LocalDevice {
 
     fn startup_coverage(&mut self) -> Result<Coverage> {
         let reset = self.reset;
-        self.use_reset(Reset::Restart)?;
+        self.set_reset(Reset::Restart)?;
         let coverage = self.call(&Call::StartupCoverage)?;
-        self.use_reset(reset).map(|()| coverage)
+        self.set_reset(reset).map(|()| coverage)
     }
 
     fn start(&mut self) -> Result<Box<dyn Run + '_>> {
@@ -191,7 +191,7 @@ impl Run for LocalRun<'_> {
             .ok_or_else(|| Error::new("the target's process cannot be found in /proc"))
     }
 
-    fn finish(self: Box<Self>) -> Result<Report> {
+    fn finish(self: Box<Self>) -> Result<RunResult> {
         self.0.call(&Call::Finish)
     }
 }

@@ -105,7 +105,7 @@ impl Link {
         link.call::<()>(&Call::StartServer(server.into(), bus.map(Into::into)))?;
         let mut description: Option<Description> = link.call(&discover)?;
         if let Some(description) = &mut description {
-            description.surroundings = x11::describe(&fonts);
+            description.display_settings = x11::describe(&fonts);
         }
         Ok((link, description))
     }

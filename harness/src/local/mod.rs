@@ -3,7 +3,7 @@
 //! [`LocalDevice`] starts a second pixelfuzz process, the `supervisor`, and passes each call to it
 //! (`link`, `channel`). The supervisor lives in the sandbox, where it is the parent of everything and
 //! sees nothing else. It has the engine of [`crate::x11`] do the work, or in file mode that of `file`.
-//! A [`Workshop`] has a supervisor too, which runs plain commands.
+//! A [`CommandSandbox`] has a supervisor too, which runs plain commands.
 
 mod channel;
 mod device;
@@ -17,4 +17,4 @@ pub use device::LocalDevice;
 pub use link::{check_display, check_emulator, check_sandbox};
 pub use supervisor::supervise_if_asked;
 pub use walls::sandbox_warning;
-pub use workshop::Workshop;
+pub use workshop::CommandSandbox;

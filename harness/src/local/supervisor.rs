@@ -73,7 +73,7 @@ fn serve_files(socket: &UnixStream, mut engine: FileEngine, core: Option<usize>)
                 socket,
                 &engine.discover().map(|one| Description { core, ..one }),
             ),
-            Call::UseReset(reset) => channel::send(socket, &engine.use_reset(reset)),
+            Call::UseReset(reset) => channel::send(socket, &engine.set_reset(reset)),
             Call::StartupCoverage => channel::send(socket, &Result::Ok(Coverage::default())),
             Call::Start(_, terms, document) => {
                 (engine.patience, input, watched) = (terms.patience, document.into_owned(), None);
@@ -81,7 +81,7 @@ fn serve_files(socket: &UnixStream, mut engine: FileEngine, core: Option<usize>)
             }
             Call::Sift(inputs, quick) => {
                 engine.patience = None;
-                channel::send(socket, &engine.sift(&inputs, quick))
+                channel::send(socket, &engine.run_batch(&inputs, quick))
             }
             Call::Opening | Call::Step(_) | Call::Settle => {
                 channel::send(socket, &Result::Ok(Step::default()))
@@ -126,7 +126,7 @@ fn serve_x11(socket: &UnixStream, mut engine: Engine, core: Option<usize>) -> io
                 socket,
                 &running(session.as_mut()).map(|run| run.report_step(&mut engine, false)),
             ),
-            Call::UseReset(reset) => channel::send(socket, &engine.use_reset(reset)),
+            Call::UseReset(reset) => channel::send(socket, &engine.set_reset(reset)),
             Call::StartupCoverage => channel::send(socket, &engine.startup_coverage()),
             Call::Start(frames, terms, document) => {
                 engine.documents.choose(document.into_owned());

@@ -11,14 +11,14 @@ use crate::{Job, Outcome, Reply, Result, Settings};
 /// Each command finds the files as they were. Dropping it ends all its processes.
 ///
 /// The program's `main` must begin with [`super::supervise_if_asked`].
-pub struct Workshop {
+pub struct CommandSandbox {
     link: Link,
     settings: Box<Settings>,
     /// Once a command has succeeded, no failure is blamed on a hidden file.
     has_worked: bool,
 }
 
-impl Workshop {
+impl CommandSandbox {
     /// Of the settings, the command, the directory, the variables, the home and the limits count.
     /// Calls fail soon after `stop` is set.
     pub fn open(settings: &Settings, stop: &Arc<AtomicBool>) -> Result<Self> {
@@ -52,12 +52,12 @@ pixelfuzz: {cure}
 
     /// Sends bytes to the settings' command, which is started if it does not run. Waits for so many
     /// lines, each for `limit`.
-    pub fn converse(&mut self, bytes: Vec<u8>, lines: usize, limit: Duration) -> Result<Reply> {
+    pub fn exchange(&mut self, bytes: Vec<u8>, lines: usize, limit: Duration) -> Result<Reply> {
         self.call(&Order::Converse(bytes, lines, limit))
     }
 
     /// Closes that command's input, and waits for its end.
-    pub fn hang_up(&mut self, limit: Duration) -> Result<Reply> {
+    pub fn close_input(&mut self, limit: Duration) -> Result<Reply> {
         self.call(&Order::HangUp(limit))
     }
 }

@@ -55,7 +55,7 @@ impl Settings {
 
     /// The cure, if the target's output mentions a file that exists and is hidden from it.
     pub fn cure_for_hidden_file(&self, output: &str) -> Option<String> {
-        if self.is_unconfined || self.android.is_some() {
+        if self.is_unconfined || !self.capabilities().is_local {
             return None;
         }
         let folder = self
@@ -77,7 +77,7 @@ impl Settings {
     /// Adds `--expose` to the cure of a target that has not started.
     #[must_use]
     pub fn explain_failed_start(&self, error: Error) -> Error {
-        if self.is_unconfined || self.android.is_some() {
+        if self.is_unconfined || !self.capabilities().is_local {
             return error;
         }
         let mentioned = self.cure_for_hidden_file(&format!("{}\n{}", error.cause, error.output));

@@ -92,7 +92,7 @@ impl Output {
     }
 
     /// The last lines since then.
-    pub fn last_words(&self) -> String {
+    pub fn last_output(&self) -> String {
         Self::last_lines(&self.tail[self.tail.len().saturating_sub(self.recent)..])
     }
 

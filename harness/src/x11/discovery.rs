@@ -9,7 +9,7 @@ use pixelfuzz_instrumentation::widgets::Toolkit;
 
 use super::engine::Engine;
 use crate::target::{Modules, Stacks};
-use crate::{Clock, Coverage, Description, Error, Mode, Reset, Result, Service};
+use crate::{Capabilities, Clock, Coverage, Description, Error, Mode, Reset, Result, Service};
 
 /// What the first start has shown.
 #[derive(Default)]
@@ -110,8 +110,12 @@ impl Engine {
             resets: resets
                 .filter(|reset| self.objection_to(*reset).is_none())
                 .collect(),
-            merges_frames,
-            can_watch: self.can_watch(),
+            capabilities: Capabilities {
+                merges_frames,
+                can_watch: self.can_watch(),
+                reads_widgets_in_process: self.application.toolkit.is_some(),
+                ..Capabilities::DESKTOP
+            },
             misses,
             services: self.settings.services.clone().unwrap_or_default(),
             toolkit: self

@@ -73,7 +73,7 @@ impl Engine {
         if self.documents.takes_snapshots && self.documents.runs == 2 && !is_frozen(&self.documents)
         {
             // If this one cannot be frozen, its runs are restarts.
-            let _ = self.use_reset(Reset::Snapshot);
+            let _ = self.set_reset(Reset::Snapshot);
             self.documents.takes_snapshots = true;
         }
         let (started, opening, outcome) = match (&self.origin, &self.documents.frozen) {

@@ -7,7 +7,7 @@ use pixelfuzz_instrumentation::process;
 use super::engine::Engine;
 use super::session::Session;
 use super::world::{Unrest, World};
-use crate::{HANG, Outcome, Result};
+use crate::{HANG_TIMEOUT, Outcome, Result};
 
 const KNOCKS: u32 = 20;
 /// On the virtual clock a main loop also gets this much real time for each knock, in case it waits
@@ -20,7 +20,7 @@ impl Session {
     /// Corrects the outcome of a run that is at rest or busy.
     pub fn question_main_loop(&mut self, engine: &mut Engine) -> Result<()> {
         let limit = engine.patience.or(engine.settings.timeout);
-        let patience = HANG.max(limit.unwrap_or_default());
+        let patience = HANG_TIMEOUT.max(limit.unwrap_or_default());
         let mut answers = true;
         self.attempt(engine, |session, world| {
             answers = session.answers_at_rest(world, patience)?;

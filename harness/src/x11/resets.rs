@@ -45,7 +45,7 @@ pub struct Frozen {
 type KeepFiles = fn(&mut Sandbox, &[PathBuf]) -> io::Result<Files>;
 
 impl Engine {
-    pub fn use_reset(&mut self, reset: Reset) -> Result<()> {
+    pub fn set_reset(&mut self, reset: Reset) -> Result<()> {
         self.back_to_restart()?;
         if let Some(objection) = self.objection_to(reset) {
             return Err(Error::new(objection));

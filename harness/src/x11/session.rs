@@ -18,7 +18,8 @@ use super::world::{Patience, Unrest, World};
 use crate::case::Action;
 use crate::screen::Screen;
 use crate::{
-    Coverage, Frames, HANG, Mode, Outcome, Report, Result, Screenshot, Step, Topic, x_error,
+    Coverage, Frames, HANG_TIMEOUT, Mode, Outcome, Result, RunResult, Screenshot, Step, Topic,
+    x_error,
 };
 
 /// With merged frames, a long run still paints this often.
@@ -225,13 +226,13 @@ impl Session {
         self.desktop.screenshot()
     }
 
-    pub fn finish(mut self, engine: &mut Engine) -> Result<Report> {
+    pub fn finish(mut self, engine: &mut Engine) -> Result<RunResult> {
         let (observations, arrivals) = self.end_watch(engine);
         self.question_main_loop(engine)?;
         let output = engine.world.output.peek();
         // The application may outlive its X server by a moment. What it does then is no part of the run.
         let past = self.whole_past(engine);
-        let last_words = engine.world.output.last_words();
+        let last_output = engine.world.output.last_output();
         // Whatever a crash handler went on to do, be it an exit, a dialog or a wait, it was a crash.
         let fault = engine.world.runtime.fault().map(Outcome::Crash);
         // A helper's crash comes before what the application makes of it.
@@ -247,7 +248,7 @@ impl Session {
             (None, None) if matches!(ending, Outcome::Exit(1..)) && x_error(&output).is_some() => {
                 Outcome::XError
             }
-            (None, None) => self.judge_exit(engine, engine.settings.judge(ending), &last_words),
+            (None, None) => self.judge_exit(engine, engine.settings.judge(ending), &last_output),
         };
         let is_in_helper = helper_crash.is_some();
         let stack = helper_crash.map_or_else(
@@ -259,7 +260,7 @@ impl Session {
         );
         engine.world.output.take();
         engine.clear()?;
-        Ok(Report {
+        Ok(RunResult {
             outcome,
             may_have_quit: matches!(outcome, Outcome::ErrorExit(_))
                 && past.quit.is_some_and(|quit| quit.asked == Asked::Perhaps),
@@ -273,12 +274,12 @@ impl Session {
             observations,
             arrivals,
             output,
-            last_words,
+            last_output,
         })
     }
 
     /// Tells an exit over an error from a quit, or from the refusal of a document.
-    fn judge_exit(&self, engine: &Engine, outcome: Outcome, last_words: &str) -> Outcome {
+    fn judge_exit(&self, engine: &Engine, outcome: Outcome, last_output: &str) -> Outcome {
         let Outcome::Exit(code @ 1..) = outcome else {
             return outcome;
         };
@@ -286,7 +287,7 @@ impl Session {
         let has_failed = (past.failures.messages.iter())
             .any(|one| one.action == past.actions && one.topic != Topic::Critical);
         // A program that quits does not complain, though its toolkit may.
-        let is_silent = last_words.lines().all(|line| line.contains(" **: "));
+        let is_silent = last_output.lines().all(|line| line.contains(" **: "));
         let is_excused = match (&settings.mode, past.quit.map(|quit| quit.asked)) {
             _ if Outcome::is_status_of_quit(code) => true,
             (Mode::Driver(_), _) | (_, Some(Asked::Unknown)) => is_silent,
@@ -313,8 +314,10 @@ impl Session {
         let (began, slowdown) = (Instant::now(), engine.settings.slowdown());
         engine.world.patience = match (engine.patience, self.past.time_left) {
             (None, Some(left)) => Patience::Until(began + left),
-            (Some(span), _) if span > HANG => Patience::Work(span * slowdown, self.application),
-            (span, _) => Patience::Span(span.unwrap_or(HANG) * slowdown),
+            (Some(span), _) if span > HANG_TIMEOUT => {
+                Patience::Work(span * slowdown, self.application)
+            }
+            (span, _) => Patience::Span(span.unwrap_or(HANG_TIMEOUT) * slowdown),
         };
         engine.world.bounds.application =
             self.past.most_memory.map(|most| (self.application, most));

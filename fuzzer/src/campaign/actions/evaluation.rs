@@ -38,9 +38,9 @@ impl Search<'_, '_> {
             && self.worker.clerk.knows_of_restlessness();
         self.executor
             .device
-            .use_patience(is_hasty.then(|| HASTY * plan.settings.slowdown()));
+            .set_hang_timeout(is_hasty.then(|| HASTY * plan.settings.slowdown()));
         let trace = self.queue.execute(&mut self.executor, input);
-        self.executor.device.use_patience(None);
+        self.executor.device.set_hang_timeout(None);
         let Some(first) = trace? else { return Ok(None) };
         if !(is_hasty
             && is_restless(first.report.outcome)
@@ -91,9 +91,9 @@ impl Search<'_, '_> {
             return Ok(());
         }
         self.repaints += 1;
-        self.executor.device.use_frames(Frames::All);
+        self.executor.device.set_frames(Frames::All);
         let report = self.executor.run(case);
-        self.executor.device.use_frames(Frames::Merged);
+        self.executor.device.set_frames(Frames::Merged);
         let Some(report) = report? else { return Ok(()) };
         self.worker.clerk.note(&report, case, origin, |_| {
             case.with_actions(case.actions.clone())

@@ -3,7 +3,7 @@
 use libafl::executors::{Executor, ExitKind};
 use libafl::state::HasExecutions;
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Device, Report, Result};
+use pixelfuzz_harness::{Device, Result, RunResult};
 
 use super::performance::Performer;
 use super::trace::Trace;
@@ -36,7 +36,7 @@ impl<'a> DeviceExecutor<'a> {
     }
 
     /// Runs a case from its start, without `LibAFL`'s knowing.
-    pub fn run(&mut self, case: &TestCase) -> Result<Option<Report>> {
+    pub fn run(&mut self, case: &TestCase) -> Result<Option<RunResult>> {
         let report = self.device.run(case);
         self.excuse(report)
     }

@@ -85,7 +85,7 @@ impl Performer {
         live.goes_on &= opening.as_ref().is_none_or(|opening| opening.goes_on);
         self.look(&mut live)?;
         // What the known actions have led to must not count against the next.
-        live.run.has_strayed();
+        live.run.has_left_app();
         let first_screen = live.id;
         self.act(&mut live, new, None, input.walk == 0)?;
         self.walk(&mut live)?;
@@ -248,7 +248,7 @@ impl Performer {
             return Ok(());
         }
         if self.walker.is_on_phone {
-            let has_stayed = !live.run.has_strayed() && live.goes_on;
+            let has_stayed = !live.run.has_left_app() && live.goes_on;
             self.walker.caution.note(screen, action, has_stayed);
         }
 

@@ -64,8 +64,10 @@ pub(in crate::campaign) fn search(device: &mut dyn Device, worker: &mut Worker) 
     let mut queue = Queue::new(description.map_size, campaign, seed)?;
     havoc::equip(&mut queue.state, plan, description);
     let mut walker = Walker::new(heuristics, vocabulary, seed.wrapping_add(1));
-    (walker.is_on_phone, walker.action_set) =
-        (description.has_touch_screen(), plan.action_set.clone());
+    (walker.is_on_phone, walker.action_set) = (
+        description.capabilities.has_touch_screen,
+        plan.action_set.clone(),
+    );
     let performer = Performer {
         heuristics,
         atlas: Atlas::default(),

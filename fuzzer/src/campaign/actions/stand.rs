@@ -1,7 +1,7 @@
 //! Running one input over and over, with other texts in it.
 
 use pixelfuzz_harness::screen::Screen;
-use pixelfuzz_harness::{Device, Focus, Observation, Report, Result, Run};
+use pixelfuzz_harness::{Device, Focus, Observation, Result, Run, RunResult};
 
 use super::checkpoints::Reached;
 use super::search::Search;
@@ -30,8 +30,8 @@ impl Stand<'_, '_, '_> {
     /// or the campaign is over.
     pub fn run(
         &mut self,
-        rest: impl FnOnce(Box<dyn Run + '_>) -> Result<Report>,
-    ) -> Result<Option<Report>> {
+        rest: impl FnOnce(Box<dyn Run + '_>) -> Result<RunResult>,
+    ) -> Result<Option<RunResult>> {
         self.search.wait_for_solving_turn()?;
         let Search {
             campaign,
@@ -46,11 +46,11 @@ impl Stand<'_, '_, '_> {
             Some((device, checkpoints)) if self.is_for_checks => (&mut **device, checkpoints),
             _ => (executor.device, &mut executor.performer.checkpoints),
         };
-        device.use_patience(Some(HASTY));
+        device.set_hang_timeout(Some(HASTY));
         let ran = checkpoints
             .reach(device, &self.input)
             .and_then(|Reached { run, skipped, .. }| Ok((rest(run)?, skipped)));
-        device.use_patience(None);
+        device.set_hang_timeout(None);
         if ran.is_err() {
             checkpoints.forget();
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use pixelfuzz_harness::case::{Action, Expectation};
 use pixelfuzz_harness::screen::{Screen, State};
-use pixelfuzz_harness::{Comparison, Coverage, Report};
+use pixelfuzz_harness::{Comparison, Coverage, RunResult};
 
 use super::{Input, Note};
 use crate::explore::{Cause, ScreenId};
@@ -55,7 +55,7 @@ pub struct Trace {
     pub culprit: Option<usize>,
     /// The invariant that did not hold at the end.
     pub broken: Option<Expectation>,
-    pub report: Report,
+    pub report: RunResult,
 }
 
 impl Trace {

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use libafl::corpus::CorpusId;
 use pixelfuzz_harness::case::{Document, TestCase};
-use pixelfuzz_harness::{Coverage, Device, Mode, Report, Result};
+use pixelfuzz_harness::{Coverage, Device, Mode, Result, RunResult};
 
 use super::Campaign;
 use super::folder::Current;
@@ -151,13 +151,13 @@ impl Search<'_, '_> {
     }
 
     /// Runs one case for all its coverage. Returns nothing if the device failed.
-    fn run(&mut self, case: &TestCase) -> Result<Option<Report>> {
+    fn run(&mut self, case: &TestCase) -> Result<Option<RunResult>> {
         self.current
             .iter_mut()
             .try_for_each(|current| current.begin(case))?;
         let report = self.failures.excuse(self.device.run(case), self.campaign)?;
         self.campaign.progress().count_runs(1);
-        Ok(report.map(|report| Report {
+        Ok(report.map(|report| RunResult {
             coverage: report.coverage.in_buckets(),
             ..report
         }))
@@ -176,14 +176,14 @@ impl Search<'_, '_> {
     }
 
     /// Runs the first few of some inputs and judges them. Returns how many are done with.
-    fn sift(&mut self, inputs: &[Document], origins: &[Origin]) -> Result<usize> {
+    fn run_batch(&mut self, inputs: &[Document], origins: &[Origin]) -> Result<usize> {
         let case = |index: usize| TestCase::of_input(inputs[index].bytes.clone());
         self.current
             .iter_mut()
             .try_for_each(|current| current.begin(&case(0)))?;
         let Some(sifted) = self
             .failures
-            .excuse(self.device.sift(inputs, self.quick), self.campaign)?
+            .excuse(self.device.run_batch(inputs, self.quick), self.campaign)?
         else {
             return Ok(inputs.len());
         };
@@ -203,7 +203,7 @@ impl Search<'_, '_> {
         &mut self,
         case: &TestCase,
         time: Duration,
-        report: &Report,
+        report: &RunResult,
         origin: &Origin,
     ) -> Result<()> {
         self.worker
@@ -254,7 +254,7 @@ impl Search<'_, '_> {
         }
         let mut done = 0;
         while done < inputs.len() && !self.campaign.is_over() {
-            done += self.sift(&inputs[done..], &origins[done..])?;
+            done += self.run_batch(&inputs[done..], &origins[done..])?;
             if !is_own {
                 self.wait_for_turn(Stage::Sync)?;
             }
@@ -293,7 +293,7 @@ impl Search<'_, '_> {
         let (mut done, mut wanted, mut run) = (0, FEWEST_MUTANTS, self.usual_run);
         while done < wanted && !self.campaign.is_over() {
             let (inputs, origins) = self.mutants(id, self.room().min(wanted - done))?;
-            done += self.sift(&inputs, &origins)?;
+            done += self.run_batch(&inputs, &origins)?;
             run = began.elapsed() / done.try_into().unwrap_or(u32::MAX);
             let fitting = time.as_nanos() / run.as_nanos().max(1);
             wanted = FEWEST_MUTANTS.max(fitting.try_into().unwrap_or(0));

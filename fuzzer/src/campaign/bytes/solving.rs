@@ -29,7 +29,7 @@ pub struct Solver {
 
 impl Solver {
     pub fn new(campaign: &Campaign, device: &dyn Device) -> Result<Self> {
-        if device.description().has_screen || !watcher::solves(campaign, device) {
+        if device.description().capabilities.has_screen || !watcher::solves(campaign, device) {
             return Ok(Self::default());
         }
         Ok(Self {
@@ -98,7 +98,7 @@ impl Search<'_, '_> {
             return Ok(false);
         }
         let (entries, batch_size) = (self.stock.len(), self.batch_size);
-        self.sift(
+        self.run_batch(
             &[Document::bare(bytes.into())],
             &[Origin::Mutant {
                 parent,

@@ -35,7 +35,7 @@ pub fn apply(value: &Path, plan: &mut Plan) -> Result<()> {
     }
     if !plan.heuristics.has(Heuristic::Solving)
         || matches!(plan.settings.mode, Mode::Driver(_))
-        || plan.settings.android.is_some()
+        || !plan.settings.capabilities().can_watch
     {
         return Err(Error::new(
             "-c has no effect, since nothing is solved with \

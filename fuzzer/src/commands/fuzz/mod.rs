@@ -130,13 +130,14 @@ fn plan(arguments: &Arguments, settings: Settings) -> Result<Plan> {
         return Err(Error::new("--mutate bytes has no use for an action set")
             .cure("Leave one of the two out."));
     }
-    if settings.android.is_some() {
+    if !settings.capabilities().types_any_text {
         warn_of_untypable(
             words
                 .iter()
                 .chain(action_set.iter().flat_map(ActionSet::texts)),
         );
-    } else if workers > cores {
+    }
+    if settings.capabilities().is_local && workers > cores {
         console::warning(format_args!(
             "-j {workers} is more than the {} that can be used, so workers slow each other down",
             console::count(cores, "core", "cores")

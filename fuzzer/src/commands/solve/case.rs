@@ -62,7 +62,7 @@ impl Subject for Stand<'_> {
             run.step(action)?;
         }
         let report = finish_watched(run, &case.actions[first..], focus)?;
-        if self.runs == 0 && report.outcome.is_misfit() {
+        if self.runs == 0 && report.outcome.is_script_error() {
             console::warning(format_args!(
                 "the script ends early: {}",
                 printable(&report.remarks.join("; "))
@@ -203,7 +203,9 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         .extend(material.is_typed().then_some(Action::Wait(LAST_WAIT)));
     let (mut device, wishes) = arguments.options.open(&loaded, stop)?;
     let description = device.description().clone();
-    if !description.can_watch || description.has_screen != material.is_typed() {
+    if !description.capabilities.can_watch
+        || description.capabilities.has_screen != material.is_typed()
+    {
         return Err(
             Error::new("the comparisons of this target cannot be watched").cure(
                 "That takes a dynamically linked x86-64 \
