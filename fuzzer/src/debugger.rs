@@ -10,7 +10,7 @@ use pixelfuzz_harness::x11::CONTROL_SIGNAL;
 use pixelfuzz_harness::{Device, Error, Result, Run};
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::console;
+use pixelfuzz_console as console;
 
 const GLANCE: Duration = Duration::from_millis(20);
 

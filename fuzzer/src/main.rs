@@ -1,43 +1,11 @@
 //! The `pixelfuzz` command.
 
-mod action_set;
-mod afl_habits;
-mod campaign;
-mod cases;
-mod checkpoints;
 mod commands;
-mod concolic;
-mod console;
 mod debugger;
-mod dice;
-mod drawing;
-mod explore;
-mod findings;
-mod form;
-mod heuristics;
-mod junit;
-mod lcov;
-mod learning;
-mod liberties;
-mod matrix;
-mod modes;
-mod mutators;
-mod odds;
-mod options;
 #[cfg(test)]
 mod parser_tests;
-mod reach;
-mod record;
-mod report;
-mod sanitizers;
-mod script_file;
-mod secrets;
-mod target;
-mod text_file;
 mod transcript;
-mod triage;
 mod viewing;
-mod words;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -45,6 +13,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Parser, Subcommand};
+use pixelfuzz_campaign as campaign;
+use pixelfuzz_console as console;
+use pixelfuzz_launch::afl_habits;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use commands::{cmin, coverage, doctor, fuzz, generate, manual, minimize, replay, show};

@@ -9,18 +9,21 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::action_set::ActionSet;
-use crate::campaign::letter::{Letter, Writer};
-use crate::campaign::{Folder, Past};
-use crate::dice::Dice;
-use crate::findings::{self, Known};
-use crate::form::Form;
-use crate::learning::{Model, alphabet};
-use crate::liberties::Liberties;
-use crate::matrix::Space;
-use crate::report::{self, Contents};
-use crate::triage::Examiner;
-use crate::words::dictionary;
+use pixelfuzz_analyses::learning::{Model, alphabet};
+use pixelfuzz_analyses::matrix::Space;
+use pixelfuzz_campaign::Past;
+use pixelfuzz_campaign::letter::{Letter, Writer};
+use pixelfuzz_explore::action_set::ActionSet;
+use pixelfuzz_explore::rng::Rng;
+use pixelfuzz_explore::words::dictionary;
+use pixelfuzz_report as report;
+use pixelfuzz_report::Contents;
+use pixelfuzz_store::Folder;
+use pixelfuzz_store::input_kind::InputKind;
+use pixelfuzz_store::permissions::Permissions;
+use pixelfuzz_triage::Classifier;
+use pixelfuzz_triage::findings;
+use pixelfuzz_triage::findings::Known;
 
 const SCRIPT: &str = r#"pixelfuzz 1
 document "a.txt"
@@ -137,7 +140,7 @@ proptest! {
         std::fs::write(&file, garble(ACTION_SET, edits)).unwrap();
         match ActionSet::load(file.path()) {
             Ok(set) => {
-                let case = TestCase::of_actions(set.generate(&mut Dice::new(1)));
+                let case = TestCase::of_actions(set.generate(&mut Rng::new(1)));
                 prop_assert_eq!(TestCase::decode("a.pf".as_ref(), case.to_bytes()), Ok(case));
             }
             Err(error) => prop_assert!(error.cure.is_some()),
@@ -149,7 +152,7 @@ proptest! {
         let mut description = Description::of("org.app".into(), Clock::Real);
         description.android_app = Some(AndroidApp { package: "org.app".into(), activity: String::new(), api: 34 });
         let report = RunResult { output: String::from_utf8_lossy(&garble(ANDROID_LOG, edits)).into(), ..RunResult::of(outcome) };
-        prop_assert!(Examiner::new(&description).examine(&report).is_some_and(|bug| !bug.kind.is_empty()));
+        prop_assert!(Classifier::new(&description).examine(&report).is_some_and(|bug| !bug.kind.is_empty()));
     }
 
     #[test]
@@ -191,7 +194,7 @@ proptest! {
 
     #[test]
     fn a_letter_is_dropped_or_can_be_passed_on(edits in edits()) {
-        let writer = Writer { number: 1, name: "peer".into(), form: Form::WithDocument };
+        let writer = Writer { number: 1, name: "peer".into(), form: InputKind::WithDocument };
         let case = TestCase::decode("a.pf".as_ref(), SCRIPT.into()).unwrap();
         let bytes = garble(Letter::new(&writer, 7, &case).to_bytes().unwrap(), edits);
         if let Some(letter) = Letter::read(&bytes) && let Some(case) = letter.case() {
@@ -209,7 +212,7 @@ proptest! {
             output,
             ..RunResult::of(Outcome::Crash(6))
         };
-        let bugs = Examiner::new(&Description::of("app".into(), Clock::Real)).all(&report);
+        let bugs = Classifier::new(&Description::of("app".into(), Clock::Real)).all(&report);
         prop_assert!(bugs[0].symptoms().all(|bug| report.output.contains(&bug.logged)));
     }
 
@@ -228,7 +231,7 @@ proptest! {
         let folder = Folder::open(copy.path()).unwrap();
         prop_assert_eq!(report::refresh(&folder), Ok(()));
         let all: Vec<_> = Contents::read(copy.path()).findings.into_iter().map(|one| one.finding).collect();
-        prop_assert!(!findings::summary(&all, copy.path(), &Liberties::default()).is_empty() || all.is_empty());
-        prop_assert!(Past::read(&folder, Form::Actions).is_ok() || damaged == FILES[0]);
+        prop_assert!(!findings::summary(&all, copy.path(), &Permissions::default()).is_empty() || all.is_empty());
+        prop_assert!(Past::read(&folder, InputKind::Actions).is_ok() || damaged == FILES[0]);
     }
 }

@@ -9,11 +9,14 @@ use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::{CoverageMode, Device, Error, Result, RunResult};
 use pixelfuzz_models::cover;
 
-use crate::cases::{self, Loaded, TargetOptions};
-use crate::console::{self, Meter, count};
-use crate::explore::Atlas;
-use crate::triage::Examiner;
-use crate::{Status, target};
+use crate::Status;
+use pixelfuzz_console as console;
+use pixelfuzz_console::{Meter, count};
+use pixelfuzz_explore::StateAbstraction;
+use pixelfuzz_launch::cases;
+use pixelfuzz_launch::cases::{Loaded, TargetOptions};
+use pixelfuzz_launch::target;
+use pixelfuzz_triage::Classifier;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -73,12 +76,15 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
 
 impl Arguments {
     fn measure(&self, cases: &[Loaded], stop: &Arc<AtomicBool>) -> Result<Vec<Vec<Feature>>> {
-        let (mut device, wishes) = self.options.open(&cases[0], stop)?;
-        target::prepare_for(cases.len(), &mut *device, wishes, stop)?;
+        let (mut device, reset_options) = self.options.open(&cases[0], stop)?;
+        target::prepare_for(cases.len(), &mut *device, reset_options, stop)?;
         if device.description().coverage == CoverageMode::None && !self.crashes {
             console::warning("without coverage, only screens tell test cases apart");
         }
-        let (mut examiner, mut atlas) = (Examiner::new(device.description()), Atlas::default());
+        let (mut examiner, mut atlas) = (
+            Classifier::new(device.description()),
+            StateAbstraction::default(),
+        );
         let (mut all, mut meter, mut left_out) = (Vec::new(), Meter::new(), 0);
         for one in cases {
             meter.show(format_args!("{} of {} have run", all.len(), cases.len()));
@@ -112,7 +118,7 @@ impl Arguments {
 fn run_with_screens(
     device: &mut dyn Device,
     case: &TestCase,
-    atlas: &mut Atlas,
+    atlas: &mut StateAbstraction,
 ) -> Result<(RunResult, Vec<Feature>)> {
     let (mut run, mut features) = (device.start_for(case)?, Vec::new());
     for action in &case.actions {

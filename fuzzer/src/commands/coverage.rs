@@ -8,11 +8,14 @@ use clap::Args;
 use pixelfuzz_harness::{CoverageMode, Device, Error, Result, Symbols, functions_of};
 
 use crate::Status;
-use crate::cases::{self, Loaded, TargetOptions};
-use crate::console::{self, Meter};
-use crate::lcov::{Tracefile, inlined_functions};
-use crate::reach::Reach;
-use crate::target::{self, Wishes};
+use pixelfuzz_console as console;
+use pixelfuzz_console::Meter;
+use pixelfuzz_launch::cases;
+use pixelfuzz_launch::cases::{Loaded, TargetOptions};
+use pixelfuzz_launch::target;
+use pixelfuzz_report::lcov::{Tracefile, inlined_functions};
+use pixelfuzz_report::reach::Reach;
+use pixelfuzz_store::manifest::ResetOptions;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -48,7 +51,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
             .cure("Give its whole output folder.")
     })?;
     // Only breakpoints tell where in the code an entry of the map is.
-    let (mut device, wishes) =
+    let (mut device, reset_options) =
         arguments
             .options
             .open_with(CoverageMode::Breakpoints, first, stop)?;
@@ -71,7 +74,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         save(path, "")?;
     }
 
-    let counts = count_cases(&mut *device, wishes, &cases, stop)?;
+    let counts = count_cases(&mut *device, reset_options, &cases, stop)?;
     let reaches = reaches(&counts);
     if let Some(path) = &arguments.lcov {
         let mut tracefile = Tracefile::default();
@@ -98,13 +101,13 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
 /// How many of the cases run each entry of the map. All of them run the application's start.
 fn count_cases(
     device: &mut dyn Device,
-    wishes: Wishes,
+    reset_options: ResetOptions,
     cases: &[Loaded],
     stop: &AtomicBool,
 ) -> Result<Vec<usize>> {
     let mut counts = vec![0; device.description().map_size];
     let startup = device.startup_coverage()?;
-    target::prepare_for(cases.len(), device, wishes, stop)?;
+    target::prepare_for(cases.len(), device, reset_options, stop)?;
     let mut meter = Meter::new();
     for (done, one) in cases.iter().enumerate() {
         meter.show(format_args!("{done} of {} have run", cases.len()));

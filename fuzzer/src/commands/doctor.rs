@@ -7,8 +7,9 @@ use pixelfuzz_harness::{
 };
 use rustix::process::{Resource, getrlimit};
 
-use crate::options::default_settings;
-use crate::{Status, console};
+use crate::Status;
+use pixelfuzz_console as console;
+use pixelfuzz_launch::options::default_settings;
 
 pub fn run() -> Result<Status> {
     let settings = default_settings(&[]);

@@ -7,9 +7,10 @@ use clap::{Args, value_parser};
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::{Error, Result};
 
-use crate::action_set::ActionSet;
-use crate::dice::Dice;
-use crate::{Status, console};
+use crate::Status;
+use pixelfuzz_console as console;
+use pixelfuzz_explore::action_set::ActionSet;
+use pixelfuzz_explore::rng::Rng;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -28,8 +29,8 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let set = ActionSet::load(&arguments.file)?;
-    let dice = &mut Dice::new(arguments.seed.unwrap_or_else(libafl_bolts::current_nanos));
-    let mut script = || TestCase::of_actions(set.generate(dice)).to_bytes();
+    let rng = &mut Rng::new(arguments.seed.unwrap_or_else(libafl_bolts::current_nanos));
+    let mut script = || TestCase::of_actions(set.generate(rng)).to_bytes();
     let Some(folder) = &arguments.output else {
         return console::raw_result(&script()).map(|_| Status::Success);
     };

@@ -6,7 +6,9 @@ use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 use pixelfuzz_harness::{Error, Result};
 
-use crate::{CommandLine, Status, console};
+use crate::CommandLine;
+use crate::Status;
+use pixelfuzz_console as console;
 
 #[derive(Args)]
 pub struct Completions {

@@ -10,15 +10,18 @@ use clap::{Args, value_parser};
 use pixelfuzz_harness::case::Name;
 use pixelfuzz_harness::{CoverageMode, Error, Mode, Result, Settings};
 
-use crate::form::Form;
-use crate::matrix::space::OPTIONS;
-use crate::matrix::{
-    self, Application, Breadth, Cache, Crew, Input, Lab, Method, NOT_SHOWING, Reading, Search,
-    Space, Subject, Tool,
+use crate::Status;
+use pixelfuzz_analyses::matrix;
+use pixelfuzz_analyses::matrix::space::OPTIONS;
+use pixelfuzz_analyses::matrix::{
+    Application, Breadth, Cache, Crew, Input, Lab, Method, NOT_SHOWING, Reading, Search, Space,
+    Subject, Tool,
 };
-use crate::options::{RunOptions, default_settings, parse_name};
-use crate::target::Wishes;
-use crate::{Status, console, modes};
+use pixelfuzz_console as console;
+use pixelfuzz_launch::modes;
+use pixelfuzz_launch::options::{RunOptions, default_settings, parse_name};
+use pixelfuzz_store::input_kind::InputKind;
+use pixelfuzz_store::manifest::ResetOptions;
 
 #[derive(Args)]
 #[command(
@@ -95,7 +98,8 @@ impl Arguments {
     }
 
     fn inputs(&self, settings: &Settings) -> Result<Vec<Input>> {
-        let mut inputs = matrix::load_inputs(&self.inputs, self.gui.then(|| Form::of(settings)))?;
+        let mut inputs =
+            matrix::load_inputs(&self.inputs, self.gui.then(|| InputKind::of(settings)))?;
         if let Some(input) = inputs
             .iter()
             .find(|input| input.is_folder() && !settings.names_file())
@@ -183,7 +187,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         }
         Subject::Application(Box::new(Application {
             widgets: arguments.widget.clone(),
-            wishes: arguments.run.wishes_over(Wishes::default()),
+            reset_options: arguments.run.reset_options_over(ResetOptions::default()),
             record: OnceLock::new(),
         }))
     } else {

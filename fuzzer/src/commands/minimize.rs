@@ -10,12 +10,16 @@ use clap::{Args, value_parser};
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::{Device, Error, Outcome, Reset, Result};
 
-use crate::cases::TargetOptions;
-use crate::console::{self, Meter, count};
-use crate::form::size_in_words;
-use crate::target::{self, Wishes};
-use crate::triage::{self, Bug, Examiner, Minimizer};
-use crate::{Status, script_file};
+use crate::Status;
+use pixelfuzz_console as console;
+use pixelfuzz_console::{Meter, count};
+use pixelfuzz_launch::cases::TargetOptions;
+use pixelfuzz_launch::target;
+use pixelfuzz_store::input_kind::size_in_words;
+use pixelfuzz_store::manifest::ResetOptions;
+use pixelfuzz_store::script_file;
+use pixelfuzz_triage as triage;
+use pixelfuzz_triage::{Bug, Classifier, Minimizer};
 
 /// A bug that does not always show gets this many chances.
 const ATTEMPTS: usize = 3;
@@ -58,14 +62,14 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         }
         None => {}
     }
-    let (mut device, wishes) = arguments.options.open(&loaded, stop)?;
-    let mut examiner = Examiner::new(device.description());
+    let (mut device, reset_options) = arguments.options.open(&loaded, stop)?;
+    let mut examiner = Classifier::new(device.description());
     let restart = Some(Reset::Restart);
     target::obey(
         &mut *device,
-        Wishes {
+        ResetOptions {
             reset: restart,
-            frames: wishes.frames.filter(|_| loaded.record.is_none()),
+            frames: reset_options.frames.filter(|_| loaded.record.is_none()),
         },
     )?;
     let original = reproduce(&mut *device, &mut examiner, &loaded.case)?.ok_or_else(|| {
@@ -107,7 +111,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let mut best = original.case.clone();
     let result = shorten(
         &mut *device,
-        wishes,
+        reset_options,
         &mut examiner,
         &original,
         &mut best,
@@ -146,7 +150,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
 /// Leaves out the actions that did not run.
 fn reproduce(
     device: &mut dyn Device,
-    examiner: &mut Examiner,
+    examiner: &mut Classifier,
     case: &TestCase,
 ) -> Result<Option<Showing>> {
     let mut lesser = None;
@@ -170,14 +174,14 @@ fn reproduce(
 /// Returns what `best` shows there.
 fn shorten(
     device: &mut dyn Device,
-    wishes: Wishes,
-    examiner: &mut Examiner,
+    reset_options: ResetOptions,
+    examiner: &mut Classifier,
     original: &Showing,
     best: &mut TestCase,
     watcher: &mut dyn FnMut(&TestCase, usize) -> Result<()>,
 ) -> Result<Option<Bug>> {
     let mut resets = device.description().resets.clone();
-    if let Some(wish) = wishes.reset {
+    if let Some(wish) = reset_options.reset {
         resets.retain(|reset| [wish, Reset::Restart].contains(reset));
     }
     for reset in resets {
@@ -204,7 +208,7 @@ fn shorten(
 
 fn shows(
     device: &mut dyn Device,
-    examiner: &mut Examiner,
+    examiner: &mut Classifier,
     original: &Showing,
     case: &TestCase,
 ) -> Result<Option<Bug>> {

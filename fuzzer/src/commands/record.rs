@@ -14,11 +14,15 @@ use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::x11::{Mirror, UserInput};
 use pixelfuzz_harness::{Error, Outcome, Result, Run};
 
-use crate::console::{self, count};
-use crate::options::{RunOptions, default_settings};
-use crate::target::{self, Wishes};
+use crate::Status;
 use crate::transcript::Transcript;
-use crate::{Status, modes, script_file};
+use pixelfuzz_console as console;
+use pixelfuzz_console::count;
+use pixelfuzz_launch::modes;
+use pixelfuzz_launch::options::{RunOptions, default_settings};
+use pixelfuzz_launch::target;
+use pixelfuzz_store::manifest::ResetOptions;
+use pixelfuzz_store::script_file;
 
 /// The target's clock stands still for this long after an input, so that a double click stays one.
 const DOUBLE_CLICK: Duration = Duration::from_millis(400);
@@ -52,7 +56,10 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     }
     let mirror = Mirror::open("record", "Run this on a desktop with X11 or Xwayland.")?;
     let mut device = target::open(&settings, None, stop)?;
-    target::obey(&mut *device, arguments.run.wishes_over(Wishes::default()))?;
+    target::obey(
+        &mut *device,
+        arguments.run.reset_options_over(ResetOptions::default()),
+    )?;
     let mut run = device.start()?;
     console::notice("recording; close the window or press Ctrl-C here to end it");
 

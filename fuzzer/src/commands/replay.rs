@@ -12,11 +12,17 @@ use pixelfuzz_harness::{
     CoverageMode, Device, Error, Outcome, Result, RunResult, Settings, printable,
 };
 
-use crate::cases::{self, Loaded, TargetOptions};
-use crate::junit::Junit;
-use crate::secrets::Redactor;
-use crate::triage::{Bug, Examiner, masked_texts};
-use crate::{Status, console, debugger, findings, target, viewing};
+use crate::Status;
+use crate::debugger;
+use crate::viewing;
+use pixelfuzz_console as console;
+use pixelfuzz_launch::cases;
+use pixelfuzz_launch::cases::{Loaded, TargetOptions};
+use pixelfuzz_launch::target;
+use pixelfuzz_report::junit::Junit;
+use pixelfuzz_store::secrets::Redactor;
+use pixelfuzz_triage::findings;
+use pixelfuzz_triage::{Bug, Classifier, masked_texts};
 
 /// With `.png`, this is all that a file system allows.
 const LONGEST_NAME: usize = 251;
@@ -77,7 +83,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
 
     let (mut status, mut is_read, mut doubt) = (Status::Success, true, None);
     'all: for group in cases.chunk_by(|one, other| one.record == other.record) {
-        let (mut device, wishes) = arguments.options.open(&group[0], stop)?;
+        let (mut device, reset_options) = arguments.options.open(&group[0], stop)?;
         let (settings, _) = arguments
             .options
             .settings(group[0].record.as_ref(), &group[0].file)?;
@@ -91,8 +97,8 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
             );
         }
         let repeat = arguments.repeat as usize;
-        target::prepare_for(group.len() * repeat, &mut *device, wishes, stop)?;
-        let mut examiner = Examiner::new(device.description());
+        target::prepare_for(group.len() * repeat, &mut *device, reset_options, stop)?;
+        let mut examiner = Classifier::new(device.description());
         for Loaded {
             case,
             file,

@@ -7,8 +7,12 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use pixelfuzz_harness::{Error, Result, printable};
 
-use crate::report::{self, Contents};
-use crate::{Status, console, findings, record};
+use crate::Status;
+use pixelfuzz_console as console;
+use pixelfuzz_report as report;
+use pixelfuzz_report::Contents;
+use pixelfuzz_store::manifest;
+use pixelfuzz_triage::findings;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -21,7 +25,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let folder = record::require_campaign_in(&arguments.folder)?;
+    let folder = manifest::require_campaign_in(&arguments.folder)?;
     let contents = Contents::read(&folder);
     for damage in &contents.damage {
         console::warning(damage);
@@ -42,15 +46,15 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         .into_iter()
         .map(|one| one.finding)
         .collect();
-    let liberties = contents
+    let permissions = contents
         .record
-        .map(|record| record.liberties())
+        .map(|record| record.permissions())
         .unwrap_or_default();
     let mut lines = vec![format!(
         "The report is {}",
         printable(&path.to_string_lossy())
     )];
-    lines.extend(findings::summary(&findings, &folder, &liberties));
+    lines.extend(findings::summary(&findings, &folder, &permissions));
     console::result(lines.join("\n")).map(|_| Status::Success)
 }
 

@@ -6,8 +6,9 @@ use clap::Args;
 use pixelfuzz_harness::case::{TestCase, read_bytes};
 use pixelfuzz_harness::{Error, Result};
 
-use crate::record::Record;
-use crate::{Status, console};
+use crate::Status;
+use pixelfuzz_console as console;
+use pixelfuzz_store::manifest::Manifest;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -16,9 +17,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let record = Record::of_file(&arguments.file.canonicalize().unwrap_or_default())?;
+    let record = Manifest::of_file(&arguments.file.canonicalize().unwrap_or_default())?;
     if let Some(form) = record
-        .map(|record| record.form())
+        .map(|record| record.input_kind())
         .filter(|form| form.is_bytes())
     {
         return Err(Error::new(format!(

@@ -8,14 +8,20 @@ use std::time::Duration;
 use clap::Args;
 use pixelfuzz_harness::{Result, android};
 
-use crate::campaign::Folder;
-use crate::console::{self, Meter};
-use crate::findings::{self, Cabinet, Finding, Known};
-use crate::options::RunOptions;
-use crate::record::{self, Record};
-use crate::report::{self, Contents};
-use crate::triage::{Budget, Triage};
-use crate::{Status, cases, target};
+use crate::Status;
+use pixelfuzz_console as console;
+use pixelfuzz_console::Meter;
+use pixelfuzz_launch::cases;
+use pixelfuzz_launch::options::RunOptions;
+use pixelfuzz_launch::target;
+use pixelfuzz_report as report;
+use pixelfuzz_report::Contents;
+use pixelfuzz_store::Folder;
+use pixelfuzz_store::manifest;
+use pixelfuzz_store::manifest::Manifest;
+use pixelfuzz_triage::findings;
+use pixelfuzz_triage::findings::{Finding, FindingWriter, Known};
+use pixelfuzz_triage::{Budget, Triage};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -27,7 +33,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
-    let folder = Folder::open(&record::require_campaign_in(&arguments.folder)?)?;
+    let folder = Folder::open(&manifest::require_campaign_in(&arguments.folder)?)?;
     let Contents {
         record,
         findings,
@@ -52,7 +58,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let lines = findings::summary(
         &all,
         folder.path(),
-        &record.map(|one| one.liberties()).unwrap_or_default(),
+        &record.map(|one| one.permissions()).unwrap_or_default(),
     );
     console::result(lines.join("\n").trim_start()).map(|_| Status::Success)
 }
@@ -61,7 +67,7 @@ impl Arguments {
     fn finish(
         &self,
         folder: &Folder,
-        old: &Record,
+        old: &Manifest,
         pending: &[Finding],
         stop: &Arc<AtomicBool>,
     ) -> Result<()> {
@@ -74,10 +80,13 @@ impl Arguments {
         let document = cases.first().and_then(|case| case.document.as_ref());
         let mut device = target::open(&settings, document, stop)?;
         cases::warn_of_changes(old, &settings, &*device);
-        let (reset, frames) = target::obey(&mut *device, self.run.wishes_over(old.wishes()))?;
-        let record = Record::new(&settings, device.description(), reset, frames);
+        let (reset, frames) = target::obey(
+            &mut *device,
+            self.run.reset_options_over(old.reset_options()),
+        )?;
+        let record = Manifest::new(&settings, device.description(), reset, frames);
         let (own, known) = (record.own_settings(&settings), Known::of(pending));
-        let cabinet = Cabinet::open(folder, &record, own, device.description(), &known)?;
+        let cabinet = FindingWriter::open(folder, &record, own, device.description(), &known)?;
         let open = |settings| target::open_quietly(settings, document, stop);
         let mut triage = Triage::new(&*device, cabinet, &open, stop);
         triage.shelf = pending.iter().cloned().zip(cases.clone()).collect();

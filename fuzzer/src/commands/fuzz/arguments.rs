@@ -7,11 +7,12 @@ use std::time::Duration;
 use clap::{Args, value_parser};
 use pixelfuzz_harness::Result;
 
-use crate::afl_habits;
-use crate::campaign::{IfUsed, Limits};
-use crate::heuristics::Heuristic;
-use crate::mutators::Strategy;
-use crate::options::RunOptions;
+use pixelfuzz_campaign::Limits;
+use pixelfuzz_campaign::mutators::Strategy;
+use pixelfuzz_explore::heuristics::Heuristic;
+use pixelfuzz_launch::afl_habits;
+use pixelfuzz_launch::options::RunOptions;
+use pixelfuzz_store::IfUsed;
 
 const MANY: &str = "Many cores and machines";
 

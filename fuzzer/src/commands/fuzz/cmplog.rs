@@ -4,8 +4,8 @@ use std::path::Path;
 
 use pixelfuzz_harness::{Description, Error, Mode, Result, is_cmplog_build};
 
-use crate::campaign::Plan;
-use crate::heuristics::Heuristic;
+use pixelfuzz_campaign::Plan;
+use pixelfuzz_explore::heuristics::Heuristic;
 
 const HOW_TO_BUILD: &str = "Build it with AFL_LLVM_CMPLOG=1 afl-clang-fast, \
     or leave -c out: comparisons are solved in any build.";

@@ -12,16 +12,22 @@ use pixelfuzz_harness::{CoverageMode, Error, Mode, Result, Settings, android};
 
 pub use arguments::Arguments;
 
-use crate::action_set::ActionSet;
-use crate::campaign::{self, Folder, Network, Past, Plan, invariants};
-use crate::findings::Known;
-use crate::form::Form;
-use crate::heuristics::{Heuristic, Heuristics};
-use crate::mutators::Strategy;
-use crate::options::default_settings;
-use crate::record::Record;
-use crate::target::{self, Wishes};
-use crate::{Status, console, modes, words};
+use crate::Status;
+use pixelfuzz_campaign as campaign;
+use pixelfuzz_campaign::mutators::Strategy;
+use pixelfuzz_campaign::{Network, Past, Plan, invariants};
+use pixelfuzz_console as console;
+use pixelfuzz_explore::action_set::ActionSet;
+use pixelfuzz_explore::heuristics::{Heuristic, Heuristics};
+use pixelfuzz_explore::words;
+use pixelfuzz_launch::modes;
+use pixelfuzz_launch::options::default_settings;
+use pixelfuzz_launch::target;
+use pixelfuzz_store::Folder;
+use pixelfuzz_store::input_kind::InputKind;
+use pixelfuzz_store::manifest::Manifest;
+use pixelfuzz_store::manifest::ResetOptions;
+use pixelfuzz_triage::findings::Known;
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let output = arguments.output.clone().unwrap_or_default();
@@ -37,7 +43,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     if let Some(value) = &arguments.cmplog {
         cmplog::apply(value, &mut plan)?;
     }
-    let form = plan.form();
+    let form = plan.input_kind();
     let folder = Folder::create(&output, arguments.name(), arguments.if_used())?;
     let own_folder = std::path::absolute(folder.path())?;
     plan.settings.withheld.push(own_folder.into());
@@ -49,12 +55,12 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let mut device = rehearsal::open(&mut plan, stop)?;
     cmplog::check_target(arguments.cmplog.as_deref(), device.description())?;
     plan.startup = device.startup_coverage()?;
-    let wishes = arguments.run.wishes_over(Wishes::default());
+    let reset_options = arguments.run.reset_options_over(ResetOptions::default());
     let (reset, frames) = match form {
-        Form::Input => target::take_fastest(&mut *device, wishes)?,
-        Form::DriverInput => target::obey(&mut *device, wishes)?,
-        Form::Actions | Form::WithDocument => {
-            target::check(&mut *device, wishes, &mut plan.heuristics, stop)?
+        InputKind::Input => target::take_fastest(&mut *device, reset_options)?,
+        InputKind::DriverInput => target::obey(&mut *device, reset_options)?,
+        InputKind::Actions | InputKind::WithDocument => {
+            target::check(&mut *device, reset_options, &mut plan.heuristics, stop)?
         }
     };
     if form.is_bytes() {
@@ -66,7 +72,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         console::warning("with neither coverage nor screens, nothing guides the search");
     }
     invariants::check_at_start(&mut *device, &plan.invariants)?;
-    let record = Record::new(&plan.settings, device.description(), reset, frames);
+    let record = Manifest::new(&plan.settings, device.description(), reset, frames);
     plan.settings = record.own_settings(&plan.settings);
 
     let has_finding = campaign::run(device, folder, past, &record, &plan, stop)?;
@@ -92,28 +98,28 @@ fn warn_of_untypable<'a>(texts: impl Iterator<Item = &'a String>) {
 
 /// All of the plan that needs neither the folder nor the target.
 fn plan(arguments: &Arguments, settings: Settings) -> Result<Plan> {
-    let form = Form::of(&settings);
+    let form = InputKind::of(&settings);
     if let Some(flag) = arguments.flag_for_actions().filter(|_| form.is_bytes()) {
         return Err(modes::only_for_gui(flag));
     }
-    if form == Form::WithDocument && arguments.mutate == Strategy::Bytes {
+    if form == InputKind::WithDocument && arguments.mutate == Strategy::Bytes {
         return Err(Error::new("--mutate bytes has no room for a document")
             .cure("Leave it out, or give the target a file's name in place of @@."));
     }
-    let (words, tokens) = if form == Form::Actions {
+    let (words, tokens) = if form == InputKind::Actions {
         (words::load(&arguments.dictionaries)?, Vec::new())
     } else {
         let tokens = words::load_tokens(&arguments.dictionaries)?;
         (words::words_among(&tokens), tokens)
     };
-    if form == Form::Actions && !words.is_empty() && arguments.mutate != Strategy::Actions {
+    if form == InputKind::Actions && !words.is_empty() && arguments.mutate != Strategy::Actions {
         console::warning("-x has an effect only with --mutate actions");
     }
     let mut heuristics = match arguments.mutate {
         Strategy::Actions => Heuristics::all_but(&arguments.without),
         Strategy::Bytes | Strategy::Random => Heuristics::WHOLE_CASES,
     };
-    if form == Form::WithDocument {
+    if form == InputKind::WithDocument {
         // They would be lost with each change of the document.
         heuristics.remove(Heuristic::Checkpoints);
     }

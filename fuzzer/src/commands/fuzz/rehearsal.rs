@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use pixelfuzz_harness::{Device, Error, Mode, Outcome, Result};
 
-use crate::campaign::Plan;
-use crate::{console, target};
+use pixelfuzz_campaign::Plan;
+use pixelfuzz_console as console;
+use pixelfuzz_launch::target;
 
 /// If the target opens no window with this many documents, it is not their fault.
 const MOST_DOCUMENTS: usize = 4;

@@ -8,9 +8,11 @@ use std::time::Duration;
 use clap::Args;
 use pixelfuzz_harness::{Error, Result, android};
 
-use crate::console::{self, count};
-use crate::learning::{Facts, Study, StudyOptions, Survey, alphabet};
-use crate::{Status, text_file};
+use crate::Status;
+use pixelfuzz_analyses::learning::{Facts, Study, StudyOptions, Survey, alphabet};
+use pixelfuzz_console as console;
+use pixelfuzz_console::count;
+use pixelfuzz_store::text_file;
 
 /// By then most screens have been seen.
 const TIME: Duration = Duration::from_secs(30);

@@ -10,10 +10,11 @@ use pixelfuzz_harness::{Error, Result, printable};
 use pixelfuzz_models::mealy::Input;
 
 use crate::Status;
-use crate::console::{self, count};
-use crate::dice::Dice;
-use crate::learning::alphabet::Filters;
-use crate::learning::{Model, Study, StudyOptions, Verdict, output_of};
+use pixelfuzz_analyses::learning::alphabet::Filters;
+use pixelfuzz_analyses::learning::{Model, Study, StudyOptions, Verdict, output_of};
+use pixelfuzz_console as console;
+use pixelfuzz_console::count;
+use pixelfuzz_explore::rng::Rng;
 
 const WALK_LENGTH: usize = 20;
 /// Once a difference is known, a shorter one is looked for this long.
@@ -144,7 +145,7 @@ fn of_build(model: &Model, study: &mut Study) -> Result<Option<Difference>> {
 }
 
 /// From a fresh application, with words that work there. One that is known to end it is a last resort.
-fn walk(model: &Model, study: &mut Study, dice: &mut Dice) -> Result<Option<Difference>> {
+fn walk(model: &Model, study: &mut Study, rng: &mut Rng) -> Result<Option<Difference>> {
     let (subject, machine) = (&mut study.subject, &model.labelled.machine);
     let (mut sight, mut state, mut way) = (subject.go_to(&[])?, 0, Vec::new());
     while way.len() < WALK_LENGTH {
@@ -161,7 +162,7 @@ fn walk(model: &Model, study: &mut Study, dice: &mut Dice) -> Result<Option<Diff
         } else if !inputs.iter().all(ends) {
             inputs.retain(|input| !ends(input));
         }
-        let input = dice.pick(&inputs);
+        let input = rng.pick(&inputs);
         let answer = subject.give(input)?;
         let mut output = output_of(answer, &subject.survey);
         if model.is_plain() {
@@ -187,13 +188,13 @@ fn walk(model: &Model, study: &mut Study, dice: &mut Dice) -> Result<Option<Diff
 }
 
 fn of_walks(model: &Model, study: &mut Study, walks: u32, seed: u64) -> Result<Option<Difference>> {
-    let (mut dice, mut wrong) = (Dice::new(seed), Vec::new());
+    let (mut rng, mut wrong) = (Rng::new(seed), Vec::new());
     for done in 0..walks {
         study.subject.meter.show(format_args!(
             "{done} of {walks} walks, and {} wrong",
             wrong.len()
         ));
-        wrong.extend(walk(model, study, &mut dice)?);
+        wrong.extend(walk(model, study, &mut rng)?);
     }
     console::notice(format_args!(
         "the model predicts {} of {} of up to {WALK_LENGTH} words",

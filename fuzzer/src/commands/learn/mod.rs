@@ -11,10 +11,13 @@ use std::sync::atomic::AtomicBool;
 use clap::{Args, Subcommand};
 use pixelfuzz_harness::{Result, printable};
 
-use crate::console::{self, count, span};
-use crate::learning::alphabet::Filters;
-use crate::learning::{self, Facts, Outputs, Study, StudyOptions};
-use crate::{Status, findings};
+use crate::Status;
+use pixelfuzz_analyses::learning;
+use pixelfuzz_analyses::learning::alphabet::Filters;
+use pixelfuzz_analyses::learning::{Facts, Outputs, Study, StudyOptions};
+use pixelfuzz_console as console;
+use pixelfuzz_console::{count, span};
+use pixelfuzz_triage::findings;
 
 #[derive(Args)]
 #[command(
@@ -126,7 +129,7 @@ fn learn(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     lines.extend(findings::summary(
         filed.as_deref().unwrap_or_default(),
         outputs.folder.path(),
-        &study.record.liberties(),
+        &study.record.permissions(),
     ));
     if !lines.is_empty() {
         console::result(lines.join("\n").trim_start())?;

@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use clap::Args;
 use pixelfuzz_harness::{Error, Result};
 
-use crate::console::{self, count};
-use crate::learning::{Model, Verdict};
-use crate::{Status, text_file};
+use crate::Status;
+use pixelfuzz_analyses::learning::{Model, Verdict};
+use pixelfuzz_console as console;
+use pixelfuzz_console::count;
+use pixelfuzz_store::text_file;
 
 #[derive(Args)]
 pub struct Arguments {

@@ -10,8 +10,11 @@ use pixelfuzz_harness::{Error, Result};
 
 use super::judge::{Conclusion, Judged, Subjects, judge};
 use super::properties::Properties;
-use crate::sanitizers::{self, SubjectOptions};
-use crate::{Status, console, text_file};
+use crate::Status;
+use pixelfuzz_analyses::sanitizers;
+use pixelfuzz_analyses::sanitizers::SubjectOptions;
+use pixelfuzz_console as console;
+use pixelfuzz_store::text_file;
 
 const DICTIONARY_HEADER: &str = "# Witnesses of pixelfuzz sanitizer check";
 

@@ -10,8 +10,8 @@ use pixelfuzz_harness::{Error, Result};
 use pixelfuzz_models::symbolic::{Call, Chars, Model, Output, Verdict, Witness};
 
 use super::properties::{Property, too_large};
-use crate::console;
-use crate::sanitizers::Subject;
+use pixelfuzz_analyses::sanitizers::Subject;
+use pixelfuzz_console as console;
 
 pub enum Conclusion {
     Holds,

@@ -13,9 +13,11 @@ use pixelfuzz_models::symbolic::{
     self, Chars, End, Learned, Model, Options, Output, Progress, Strategy,
 };
 
-use crate::console::{self, Meter, count};
-use crate::sanitizers::{Subject, SubjectOptions, page, words};
-use crate::{Status, text_file};
+use crate::Status;
+use pixelfuzz_analyses::sanitizers::{Subject, SubjectOptions, page, words};
+use pixelfuzz_console as console;
+use pixelfuzz_console::{Meter, count};
+use pixelfuzz_store::text_file;
 
 const MOST_PRINTED: usize = 12;
 /// A terminal takes longer to draw than a subject to answer.

@@ -16,7 +16,10 @@ use pixelfuzz_harness::{Error, Result};
 use pixelfuzz_models::symbolic::{Automaton, Model};
 use serde_json::Value;
 
-use crate::{Status, console, sanitizers, text_file};
+use crate::Status;
+use pixelfuzz_analyses::sanitizers;
+use pixelfuzz_console as console;
+use pixelfuzz_store::text_file;
 
 #[derive(Subcommand)]
 pub enum Command {

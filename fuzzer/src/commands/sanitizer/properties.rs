@@ -8,7 +8,7 @@ use pixelfuzz_harness::case::quote;
 use pixelfuzz_harness::{Error, Result};
 use pixelfuzz_models::symbolic::{Automaton, Check, Side, TooLarge};
 
-use crate::sanitizers;
+use pixelfuzz_analyses::sanitizers;
 
 const LONGEST: usize = 10_000;
 

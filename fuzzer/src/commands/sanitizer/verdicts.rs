@@ -6,8 +6,8 @@ use pixelfuzz_models::symbolic::{Call, Check, Model, Output, Witness};
 use serde_json::json;
 
 use super::judge::{Conclusion, Evidence, Judged};
-use crate::console::count;
-use crate::sanitizers::words;
+use pixelfuzz_analyses::sanitizers::words;
+use pixelfuzz_console::count;
 
 impl Judged {
     /// As in `"a" becomes "b" in the other`.

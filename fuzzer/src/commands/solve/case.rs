@@ -12,13 +12,16 @@ use pixelfuzz_models::ir::Datum;
 use serde_json::json;
 
 use super::Arguments;
-use crate::cases::TargetOptions;
-use crate::concolic::{
-    self, Branch, Condition, Kind, Ledger, Material, Subject, Variable, finish_watched,
+use crate::Status;
+use pixelfuzz_console as console;
+use pixelfuzz_console::count;
+use pixelfuzz_explore::concolic;
+use pixelfuzz_explore::concolic::{
+    Branch, Condition, Kind, Ledger, Material, Subject, Variable, finish_watched,
 };
-use crate::console::{self, count};
-use crate::record::Record;
-use crate::{Status, target};
+use pixelfuzz_launch::cases::TargetOptions;
+use pixelfuzz_launch::target;
+use pixelfuzz_store::manifest::Manifest;
 
 /// The IR's forms nest no deeper than 256.
 const MOST_CONSTRAINTS: usize = 200;
@@ -37,7 +40,7 @@ pub fn is_case(file: &Path, options: &TargetOptions) -> bool {
     };
     let is_of_campaign = || {
         file.canonicalize()
-            .is_ok_and(|path| Record::of_file(&path).is_ok_and(|record| record.is_some()))
+            .is_ok_and(|path| Manifest::of_file(&path).is_ok_and(|record| record.is_some()))
     };
     !options.target.is_empty()
         || file.is_dir()
@@ -201,7 +204,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     }
     case.actions
         .extend(material.is_typed().then_some(Action::Wait(LAST_WAIT)));
-    let (mut device, wishes) = arguments.options.open(&loaded, stop)?;
+    let (mut device, reset_options) = arguments.options.open(&loaded, stop)?;
     let description = device.description().clone();
     if !description.capabilities.can_watch
         || description.capabilities.has_screen != material.is_typed()
@@ -213,7 +216,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
             ),
         );
     }
-    target::prepare_for(RUNS, &mut *device, wishes, stop)?;
+    target::prepare_for(RUNS, &mut *device, reset_options, stop)?;
 
     let mut stand = Stand {
         device: &mut *device,

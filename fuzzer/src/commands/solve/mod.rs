@@ -14,8 +14,9 @@ use pixelfuzz_models::solve::{Answer, solve};
 use serde_json::json;
 
 use crate::Status;
-use crate::cases::TargetOptions;
-use crate::console::{self, count};
+use pixelfuzz_console as console;
+use pixelfuzz_console::count;
+use pixelfuzz_launch::cases::TargetOptions;
 
 #[derive(Args)]
 pub struct Arguments {

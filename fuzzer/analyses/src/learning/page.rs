@@ -1,0 +1,122 @@
+//! The page about a model: its picture, its remarks, and each state with a screenshot.
+
+use std::collections::BTreeMap;
+
+use maud::{Markup, html};
+use pixelfuzz_harness::printable;
+
+use super::{Model, Verdict};
+use pixelfuzz_report::drawing::{Drawing, Node};
+use pixelfuzz_report::{frame, lines, picture};
+
+/// A screen's name without its digest.
+fn short(screen: &str) -> &str {
+    screen.rsplit_once(" #").map_or(screen, |(name, _)| name)
+}
+
+fn drawing(model: &Model, draws_all: bool) -> Drawing {
+    let (machine, mut drawing) = (&model.labelled.machine, Drawing::default());
+    let dead_ends = model.dead_ends();
+    for state in 0..machine.rows.len() {
+        let mut lines = vec![format!(
+            "s{state}  {}",
+            model.screens[state].as_deref().map_or("sink", short)
+        )];
+        lines.extend(
+            dead_ends
+                .iter()
+                .any(|end| end.state == state)
+                .then(|| "dead end".into()),
+        );
+        for (input, output, next) in machine.leaving(state) {
+            let (word, verdict) = (&model.labelled.words[input], Verdict::of(output));
+            if draws_all {
+                drawing.connect(
+                    state,
+                    next,
+                    format!("{word} / {}", output.split(": ").next().unwrap_or(output)),
+                );
+            } else if verdict.is_failure() {
+                lines.push(format!("{output}: {word}"));
+            } else if next != state && model.screens[next].is_some() {
+                drawing.connect(
+                    state,
+                    next,
+                    word.strip_prefix("click ").unwrap_or(word).into(),
+                );
+            }
+        }
+        let is_shown = draws_all || model.screens[state].is_some();
+        drawing.nodes.push(is_shown.then_some(Node {
+            is_marked: lines.len() > 1,
+            lines,
+        }));
+    }
+    drawing
+}
+
+fn state(model: &Model, state: usize, way: &[usize], png: Option<&[u8]>) -> Markup {
+    let mut rows = BTreeMap::<_, Vec<_>>::new();
+    for (input, output, next) in model
+        .labelled
+        .machine
+        .leaving(state)
+        .filter(|(_, output, _)| Verdict::of(output) != Verdict::NotFound)
+    {
+        rows.entry((next == state, next, output))
+            .or_default()
+            .push(printable(&model.labelled.words[input]));
+    }
+    let name = model.screens[state]
+        .as_deref()
+        .unwrap_or("The sink, in which nothing is found");
+    html! {
+        article id={ "s" (state) } {
+            h3 { "s" (state) ": " (name) }
+            div.state {
+                @if let Some(png) = png { (picture(png, name)) }
+                div {
+                    table {
+                        @for ((stays, next, output), words) in rows {
+                            tr {
+                                td { @for word in words { code { (word) } " " } }
+                                td { @if stays { "stays" } @else { a href={ "#s" (next) } { "s" (next) } " " (short(output)) } }
+                            }
+                        }
+                    }
+                    details { summary { "The way here" } (lines(&model.script(way))) }
+                }
+            }
+        }
+    }
+}
+
+pub fn page(model: &Model, pictures: &[Option<Vec<u8>>], draws_all: bool) -> String {
+    // A state that there was no time for looks much like another with its screen.
+    let png = |state: usize| {
+        let alike =
+            (0..pictures.len()).filter(|other| model.screens[*other] == model.screens[state]);
+        [state]
+            .into_iter()
+            .chain(alike)
+            .find_map(|state| pictures.get(state)?.as_deref())
+    };
+    frame(
+        &model.facts.target,
+        &html! {
+            h1 { "A model of " code { (model.facts.target) } }
+            p { (model.size()) ". " (model.assurance()) }
+            (drawing(model, draws_all).figure())
+            @if !draws_all { p.note { "A name in quotes is a click. Self-loops and the sink are left out, which --draw-all shows." } }
+            @for (heading, remarks) in model.remarks() {
+                h2 { (heading) }
+                @for remark in remarks {
+                    details { summary { (printable(&remark.title)) } (lines(&model.script(&remark.way))) }
+                }
+            }
+            h2 { "States" }
+            p.note { "A word that is not listed is not found there" @if model.facts.partial { ", or has not been tried" } "." }
+            @for (number, way) in model.labelled.machine.ways_from(0) { (state(model, number, &way, png(number))) }
+        },
+    )
+}

@@ -1,0 +1,335 @@
+//! The screens that have been seen, and which words can be given on each.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::Hasher;
+
+use clap::ValueEnum;
+use pixelfuzz_harness::case::Action;
+use pixelfuzz_harness::screen::{Kind, Role, Screen, State, Widget, Window};
+use pixelfuzz_harness::{Avoid, printable};
+use pixelfuzz_models::mealy::{Input, Sight};
+use serde::{Deserialize, Serialize};
+
+use super::Word;
+use super::alphabet::Filters;
+use pixelfuzz_store::digest;
+
+/// What shows once the application has ended.
+pub const ENDED: Sight = 0;
+const LONGEST_NAME: usize = 40;
+
+/// Which widgets words can work.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reach {
+    /// Those of the topmost window, as on a phone
+    #[default]
+    Top,
+    /// The same, but of the main window only its menus
+    Dialogs,
+    /// Those of every window
+    All,
+}
+
+/// An abstract screen.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Outline {
+    digest: u32,
+    name: String,
+    /// The size of the alphabet when it was first seen. Only those words tell its views apart, so
+    /// that a sight stays the same while the alphabet grows.
+    early_words: usize,
+    /// Whether each later word can be given on its sample.
+    later: Vec<bool>,
+    #[serde(skip)]
+    sample: Option<Screen>,
+}
+
+/// An outline, with whether each of its early words can be given.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct View {
+    outline: usize,
+    takes: Vec<bool>,
+}
+
+pub struct Survey {
+    pub words: Vec<Word>,
+    pub outlines: Vec<Outline>,
+    /// That of sight 1 comes first.
+    pub views: Vec<View>,
+    /// Set if the alphabet grows with the screens.
+    filters: Option<Filters>,
+    /// The labels of the words that there was no room for.
+    pub left_out: HashSet<String>,
+    avoid: Avoid,
+    pub reach: Reach,
+    /// By the digest of a whole screen.
+    known: HashMap<u64, Sight>,
+}
+
+fn controls(window: &Window) -> impl Iterator<Item = &Widget> {
+    window
+        .widgets
+        .iter()
+        .filter(|widget| !matches!(widget.role, Role::Label | Role::Row | Role::Change))
+}
+
+/// Of each window's kind, and of the set of its controls: their roles, their names without digits,
+/// and whether they can be worked. Stored models have it in their outputs, so it must never change.
+fn digest_of(screen: &Screen) -> u32 {
+    let mut hasher = fnv::FnvHasher::default();
+    for window in &screen.windows {
+        let line = |widget: &Widget| {
+            let name = widget.name().replace(|one: char| one.is_ascii_digit(), "");
+            format!("{} {} {name}\n", widget.role.word(), widget.is_live())
+        };
+        hasher.write(&[match window.kind {
+            Kind::Window => b'w',
+            Kind::Dialog => b'd',
+            Kind::Popup => b'p',
+        }]);
+        hasher.write(
+            controls(window)
+                .map(line)
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect::<String>()
+                .as_bytes(),
+        );
+    }
+    screen
+        .look
+        .inspect(|look| hasher.write(&look.coarse.to_le_bytes()));
+    let [a, b, c, d, ..] = hasher.finish().to_be_bytes();
+    u32::from_be_bytes([a, b, c, d])
+}
+
+fn has_popover(top: &Window) -> bool {
+    top.widgets
+        .iter()
+        .any(|widget| widget.state.has(State::BLOCKED))
+}
+
+/// Its title, or else its first controls.
+fn name_of(screen: &Screen) -> String {
+    let Some(top) = screen.windows.first() else {
+        return "no window".into();
+    };
+    let name = if top.title.trim().is_empty() || top.kind == Kind::Popup || has_popover(top) {
+        let open = controls(top).filter(|widget| !widget.state.has(State::BLOCKED));
+        format!(
+            "[{}]",
+            open.take(2)
+                .map(Widget::name)
+                .collect::<Vec<_>>()
+                .join(", ")
+        )
+    } else {
+        top.title.trim().into()
+    };
+    printable(&name)
+        .replace(" / ", "/")
+        .chars()
+        .take(LONGEST_NAME)
+        .collect()
+}
+
+impl Survey {
+    /// Without words, it finds its own by the filters.
+    pub fn new(words: Option<Vec<Word>>, filters: &Filters, avoid: Avoid, reach: Reach) -> Self {
+        Self {
+            filters: words.is_none().then(|| filters.clone()),
+            words: words.unwrap_or_else(|| vec![Word::of(Action::Back)]),
+            outlines: Vec::new(),
+            views: Vec::new(),
+            left_out: HashSet::new(),
+            avoid,
+            reach,
+            known: HashMap::new(),
+        }
+    }
+
+    pub fn grows(&self) -> bool {
+        self.filters.is_some()
+    }
+
+    /// Whether what a journal has brought fits together.
+    pub fn is_whole(&self) -> bool {
+        let fits = |view: &View| {
+            self.outlines
+                .get(view.outline)
+                .is_some_and(|one| one.early_words == view.takes.len())
+        };
+        self.views.iter().all(fits)
+            && self.outlines.iter().all(|one| {
+                one.early_words <= self.words.len()
+                    && one.later.len() <= self.words.len() - one.early_words
+            })
+    }
+
+    fn is_in_reach(&self, screen: &Screen, widget: &Widget) -> bool {
+        let is_below = |window: &Window| {
+            window
+                .widgets
+                .as_ptr_range()
+                .contains(&std::ptr::from_ref(widget))
+        };
+        let is_wanted = match (self.reach, &screen.windows[..]) {
+            (Reach::All, _) => true,
+            (Reach::Dialogs, [main]) => widget.role == Role::Menu || has_popover(main),
+            (_, all) => !all.iter().skip(1).any(is_below),
+        };
+        is_wanted && !widget.state.has(State::BLOCKED) && !self.avoid.covers(widget)
+    }
+
+    /// Whether each of some words can be given.
+    pub fn found(&self, screen: &Screen, words: &[Word]) -> Vec<bool> {
+        let look_up = screen.finder();
+        let fits = |word: &Word, widget: &Widget| {
+            word.means(widget)
+                && !widget.state.has(State::DISABLED)
+                && self.is_in_reach(screen, widget)
+        };
+        words
+            .iter()
+            .map(|word| {
+                word.widget()
+                    .is_none_or(|name| look_up(name).is_some_and(|widget| fits(word, widget)))
+            })
+            .collect()
+    }
+
+    /// Adds the words of a screen, if the alphabet grows.
+    pub fn grow(&mut self, screen: &Screen) {
+        let Some(filters) = &self.filters else { return };
+        let [mut chosen, mut rest] =
+            filters.words_for(screen, |widget| self.is_in_reach(screen, widget));
+        // Escape does not leave every window, and one without words would seem a dead end.
+        if chosen.is_empty()
+            && matches!(&screen.windows[..], [top, _, ..] if top.kind != Kind::Popup)
+        {
+            chosen.push(Word::of(Action::Close));
+        }
+        for word in chosen {
+            if self.words.len() >= filters.words.into() {
+                rest.push(word);
+            } else if !self.words.contains(&word) {
+                self.left_out.remove(&word.label);
+                self.words.push(word);
+            }
+        }
+        self.left_out.extend(
+            rest.into_iter()
+                .filter(|word| !self.words.contains(word))
+                .map(|word| word.label),
+        );
+    }
+
+    fn outline_of(&mut self, screen: &Screen) -> usize {
+        let digest = digest_of(screen);
+        let index = self
+            .outlines
+            .iter()
+            .position(|one| one.digest == digest)
+            .unwrap_or_else(|| {
+                self.grow(screen);
+                self.outlines.push(Outline {
+                    digest,
+                    name: name_of(screen),
+                    early_words: self.words.len(),
+                    later: Vec::new(),
+                    sample: None,
+                });
+                self.outlines.len() - 1
+            });
+        self.outlines[index]
+            .sample
+            .get_or_insert_with(|| screen.clone());
+        for index in 0..self.outlines.len() {
+            let Outline {
+                early_words,
+                later,
+                sample,
+                ..
+            } = &self.outlines[index];
+            if let (Some(sample), new @ [_, ..]) =
+                (sample, &self.words[early_words + later.len()..])
+            {
+                let found = self.found(sample, new);
+                self.outlines[index].later.extend(found);
+            }
+        }
+        index
+    }
+
+    pub fn sight_of(&mut self, screen: &Screen) -> Sight {
+        let key = digest(screen);
+        if let Some(sight) = self.known.get(&key) {
+            return *sight;
+        }
+        let outline = self.outline_of(screen);
+        let view = View {
+            outline,
+            takes: self.found(screen, &self.words[..self.outlines[outline].early_words]),
+        };
+        let index = self
+            .views
+            .iter()
+            .position(|known| *known == view)
+            .unwrap_or_else(|| {
+                self.views.push(view);
+                self.views.len() - 1
+            });
+        *self.known.entry(key).or_insert(index + 1)
+    }
+
+    fn view(&self, sight: Sight) -> Option<(&View, &Outline)> {
+        let view = self.views.get(sight.checked_sub(1)?)?;
+        Some((view, &self.outlines[view.outline]))
+    }
+
+    pub fn takes(&self, sight: Sight, input: Input) -> bool {
+        self.view(sight).is_some_and(
+            |(view, outline)| match input.checked_sub(view.takes.len()) {
+                None => view.takes[input],
+                Some(later) => outline.later.get(later) == Some(&true),
+            },
+        )
+    }
+
+    /// As in `Preferences #3fa2c1d4`.
+    pub fn name(&self, sight: Sight) -> Option<String> {
+        self.view(sight)
+            .map(|(_, outline)| format!("{} #{:08x}", outline.name, outline.digest))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pixelfuzz_harness::screen::Area;
+
+    use super::*;
+
+    #[test]
+    fn the_digest_of_version_1_stands() {
+        let screen = |button: &str, label: &str| {
+            let widget = |role, name: &str| Widget {
+                names: vec![name.into()],
+                ..Widget::new(role, Area::default())
+            };
+            let widgets = vec![widget(Role::Button, button), widget(Role::Label, label)];
+            Screen {
+                windows: vec![Window {
+                    kind: Kind::Dialog,
+                    title: label.into(),
+                    area: Area::default(),
+                    widgets,
+                }],
+                ..Screen::default()
+            }
+        };
+        assert_eq!(digest_of(&screen("Undo 1", "a")), 0x6965_f812);
+        assert_eq!(digest_of(&screen("Undo 25", "b")), 0x6965_f812);
+        assert_ne!(digest_of(&screen("Redo 1", "a")), 0x6965_f812);
+    }
+}

@@ -1,0 +1,128 @@
+//! A text field of an application as a subject.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use pixelfuzz_harness::case::{Action, Name, Place, quote};
+use pixelfuzz_harness::screen::{Role, Screen};
+use pixelfuzz_harness::{
+    Checkpoint, Device, Error, Result, Run, Settings, android, retry_on_disconnect,
+};
+
+use super::subject::Said;
+use pixelfuzz_explore::heuristics::{Heuristic, Heuristics};
+use pixelfuzz_launch::target;
+use pixelfuzz_store::manifest::ResetOptions;
+
+pub struct Field {
+    device: Box<dyn Device>,
+    /// What empties the field, unless a checkpoint stands for that.
+    opening: Vec<Action>,
+    checkpoint: Option<Checkpoint>,
+    closing: Vec<Action>,
+    shown_in: Name,
+}
+
+fn missing(screen: &Screen, name: &Name) -> Error {
+    let fields = screen
+        .named()
+        .filter(|(widget, _)| matches!(widget.role, Role::Field | Role::Spinner));
+    let names: Vec<_> = fields
+        .map(|(widget, number)| {
+            Name {
+                text: widget.name().into(),
+                number,
+            }
+            .to_string()
+        })
+        .take(8)
+        .collect();
+    let known = if names.is_empty() {
+        "No field is showing".into()
+    } else {
+        format!("The fields are {}", names.join(", "))
+    };
+    Error::new(format!(
+        "{name} cannot be used: {}",
+        screen.obstacle(name).unwrap_or_default()
+    ))
+    .cure(format!(
+        "{known}. --setup leads to another screen, and `pixelfuzz replay --widgets` lists one."
+    ))
+}
+
+fn perform<'a>(run: &mut dyn Run, actions: impl IntoIterator<Item = &'a Action>) -> Result<bool> {
+    actions.into_iter().try_fold(true, |goes_on, action| {
+        Ok(goes_on && run.step(action)?.goes_on)
+    })
+}
+
+impl Field {
+    /// Texts are typed into the first widget, and read from the second.
+    pub fn open(
+        mut settings: Settings,
+        reset_options: ResetOptions,
+        [field, shown_in]: [&Name; 2],
+        closing: &[Action],
+        stop: &Arc<AtomicBool>,
+    ) -> Result<Self> {
+        android::prepare(&mut settings, 1)?;
+        let (mut device, mut heuristics) = (
+            target::open_uncovered(&settings, None, stop)?,
+            Heuristics::all_but(&[]),
+        );
+        target::check(&mut *device, reset_options, &mut heuristics, stop)?;
+        let opening = vec![Action::click(Place::Widget(field.clone())), Action::Erase];
+        let mut run = device.start()?;
+        let screen = run.screen()?;
+        if screen.obstacle(field).is_some() {
+            return Err(missing(&screen, field));
+        }
+        perform(&mut *run, &opening)?;
+        let checkpoint = if heuristics.has(Heuristic::Checkpoints) {
+            run.checkpoint()?
+        } else {
+            run.finish().map(|_| None)?
+        };
+        Ok(Self {
+            device,
+            opening,
+            checkpoint,
+            closing: closing.into(),
+            shown_in: shown_in.clone(),
+        })
+    }
+
+    pub fn ask(&mut self, text: &str) -> Result<Said> {
+        let typing = (!text.is_empty()).then(|| Action::Type(text.into()));
+        let (screen, report) = retry_on_disconnect(&mut *self.device, |device| {
+            let (mut run, opening) = match self.checkpoint {
+                Some(checkpoint) => (device.resume(checkpoint)?, &[][..]),
+                None => (device.start()?, &self.opening[..]),
+            };
+            perform(
+                &mut *run,
+                opening.iter().chain(&typing).chain(&self.closing),
+            )?;
+            Ok((run.screen()?, run.finish()?))
+        })?;
+        if screen.windows.is_empty() || report.outcome.is_crash_or_hang() {
+            let cause = format!(
+                "the application ends in {} when {} is typed",
+                report.outcome,
+                quote(text)
+            );
+            return Err(Error::new(cause)
+                .with_output(&[report.output, report.remarks.join("\n")].concat())
+                .cure(
+                    "If that is a bug, a campaign makes a finding of it. \
+                     To go on here, leave its characters out of --alphabet.",
+                ));
+        }
+        match screen.find(&self.shown_in) {
+            Some(widget) if widget.role == Role::Button => Ok(Said::Flag(widget.is_live())),
+            Some(widget) => Ok(Said::Text(widget.shown_text().into())),
+            None => Err(missing(&screen, &self.shown_in)),
+        }
+    }
+}

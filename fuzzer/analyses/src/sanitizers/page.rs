@@ -1,0 +1,67 @@
+//! The page about a sanitizer or a validator.
+
+use maud::html;
+use pixelfuzz_models::symbolic::Model;
+
+use super::words;
+use pixelfuzz_report::drawing::{Drawing, Node};
+use pixelfuzz_report::frame;
+
+fn drawing(model: &Model) -> Drawing {
+    let mut drawing = Drawing::default();
+    // Nearly every sanitizer accepts everywhere.
+    let is_total = model.transducer.states.iter().all(|state| state.is_final);
+    for (number, state) in model.transducer.states.iter().enumerate() {
+        let mut lines = vec![format!(
+            "{number}{}",
+            if state.is_final && !is_total {
+                ", accepts"
+            } else {
+                ""
+            }
+        )];
+        for edge in &state.edges {
+            let guard = words::guard(&edge.guard);
+            let guard = if guard.len() > 24 {
+                format!("{}…]", &guard[..22])
+            } else {
+                guard
+            };
+            let label = if model.is_validator {
+                guard
+            } else {
+                format!("{guard} → {}", words::effect(edge))
+            };
+            if edge.to == number {
+                lines.push(label);
+            } else {
+                drawing.connect(number, edge.to, label);
+            }
+        }
+        drawing.nodes.push(Some(Node {
+            lines,
+            is_marked: state.is_final && !is_total,
+        }));
+    }
+    drawing
+}
+
+pub fn page(model: &Model, title: &str) -> String {
+    frame(
+        title,
+        &html! {
+            h1 { "A model of " code { (title) } }
+            p { "It is " (words::size(model)) ", over " (words::alphabet(&model.alphabet)) ". It " (words::assurance(model)) "." }
+            (drawing(model).figure())
+            p.note { "It starts in state 0. What is inside a state leaves it there, and a character without a transition has the text rejected." }
+            table {
+                tr { th { "In state" } th { "The character" } @if !model.is_validator { th { "Becomes" } } th { "Then state" } }
+                @for (number, state) in model.transducer.states.iter().enumerate() {
+                    @for edge in &state.edges {
+                        tr { td { (number) } td { code { (edge.guard) } } @if !model.is_validator { td { (words::effect(edge)) } } td { (edge.to) } }
+                    }
+                }
+            }
+        },
+    )
+}

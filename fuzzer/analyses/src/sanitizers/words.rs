@@ -1,0 +1,95 @@
+//! Sentences about models.
+
+use pixelfuzz_harness::case::quote;
+use pixelfuzz_models::symbolic::{Chars, Edge, Model, Term, Testing};
+
+use pixelfuzz_console::count;
+
+const LONGEST_GUARD: usize = 70;
+
+/// A guard, cut short if need be.
+pub fn guard(chars: &Chars) -> String {
+    let written = chars.to_string();
+    if written.len() > LONGEST_GUARD {
+        format!("{}…]", &written[..LONGEST_GUARD])
+    } else {
+        written
+    }
+}
+
+/// As in `the 95 characters [ -~]`.
+pub fn alphabet(chars: &Chars) -> String {
+    format!(
+        "the {} {}",
+        count(chars.len(), "character", "characters"),
+        guard(chars)
+    )
+}
+
+/// As in `becomes "a"`.
+pub fn fate(output: Option<&str>, is_validator: bool) -> String {
+    match output {
+        None => "is rejected".into(),
+        Some(_) if is_validator => "is accepted".into(),
+        Some(output) => format!("becomes {}", quote(output)),
+    }
+}
+
+/// What a transition writes.
+pub fn effect(edge: &Edge) -> String {
+    let part = |terms: &[Term]| match terms {
+        [Term::Copy] => "itself".into(),
+        _ => quote(&terms.iter().map(|term| term.of(' ')).collect::<String>()),
+    };
+    let parts: Vec<_> = edge
+        .terms
+        .chunk_by(|one, other| *one != Term::Copy && *other != Term::Copy)
+        .map(part)
+        .collect();
+    if parts.is_empty() {
+        "nothing".into()
+    } else {
+        parts.join(" + ")
+    }
+}
+
+/// As in `a sanitizer with 1 state and 6 transitions`.
+pub fn size(model: &Model) -> String {
+    let states = &model.transducer.states;
+    let transitions: usize = states.iter().map(|state| state.edges.len()).sum();
+    let kind = if model.is_validator {
+        "validator"
+    } else {
+        "sanitizer"
+    };
+    format!(
+        "a {kind} with {} and {}",
+        count(states.len(), "state", "states"),
+        count(transitions, "transition", "transitions")
+    )
+}
+
+/// What completes "The model", and tells how well it was tested.
+pub fn assurance(model: &Model) -> String {
+    match &model.testing {
+        None => "has no record of any test against a subject".into(),
+        Some(Testing {
+            wrong_on: Some(text),
+            ..
+        }) => format!("is known to be wrong on {}", quote(text)),
+        Some(Testing { tests, singles, .. }) => {
+            let singles = if *singles >= model.alphabet.len() {
+                "each single character".into()
+            } else {
+                format!(
+                    "{singles} of its {} single characters",
+                    model.alphabet.len()
+                )
+            };
+            format!(
+                "was right on {} and on {singles}",
+                count(tests, "random text", "random texts")
+            )
+        }
+    }
+}

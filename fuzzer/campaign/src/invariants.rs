@@ -1,0 +1,132 @@
+//! `expect` lines that must hold at the end of every run.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use pixelfuzz_harness::case::{Action, Expectation, TestCase};
+use pixelfuzz_harness::screen::Screen;
+use pixelfuzz_harness::{Device, Error, Result, Run};
+
+use pixelfuzz_console as console;
+
+/// An `expect` line. Its clones, one for each worker, know together whether it was ever checked.
+#[derive(Clone)]
+pub struct Invariant {
+    line: Expectation,
+    was_checked: Arc<AtomicBool>,
+}
+
+impl Invariant {
+    /// Tells whether it holds, if its widget shows.
+    fn check(&self, screen: &Screen) -> Option<bool> {
+        let (name, widget) = (&self.line.widget.text, screen.find(&self.line.widget)?);
+        let holds = self.line.holds_for(widget.shown_text());
+        // A widget that is named after its text has another name as soon as that is wrong.
+        let has_lasting_name = widget.shown_text() != name
+            || widget.alias == *name
+            || (!widget.text.is_empty() && widget.names.contains(name));
+        if has_lasting_name || !holds {
+            self.was_checked.store(true, Ordering::Relaxed);
+        }
+        Some(holds)
+    }
+}
+
+pub fn load(path: &Path) -> Result<Vec<Invariant>> {
+    let refuse = |cause: &str| {
+        Error::new(format!("--invariants {}: {cause}", path.display()))
+            .cure("Give a script with only lines such as: expect \"Status\" contains \"Ready\"")
+    };
+    if !path.is_file() {
+        return Err(refuse("there is no such file"));
+    }
+    let case = TestCase::load(path)?;
+    if case.raw.is_some() || case.actions.is_empty() {
+        return Err(refuse("it is no script with an `expect` line"));
+    }
+    let invariant = |action| match action {
+        Action::Expect(line) => Ok(Invariant {
+            line,
+            was_checked: Arc::default(),
+        }),
+        other => Err(refuse(&format!("`{other}` is no `expect` line"))),
+    };
+    case.actions.into_iter().map(invariant).collect()
+}
+
+/// One that is wrong from the start is a mistake in the file, and would make every run a finding.
+pub fn check_at_start(device: &mut dyn Device, invariants: &[Invariant]) -> Result<()> {
+    if invariants.is_empty() {
+        return Ok(());
+    }
+    if device.description().toolkit.is_none() {
+        return Err(Error::new(
+            "--invariants cannot work, since the target's widgets have no texts that can be read",
+        )
+        .cure("Leave it out. It needs GTK or Qt widgets."));
+    }
+    let mut run = device.start()?;
+    run.settle()?;
+    let screen = run.screen()?;
+    for invariant in invariants
+        .iter()
+        .filter(|one| screen.find(&one.line.widget).is_none())
+    {
+        console::warning(format_args!(
+            "--invariants: {} does not show at the start, and is checked only when it does",
+            invariant.line.widget
+        ));
+    }
+    let broken = first_broken(&mut *run, invariants)?;
+    let remark = run.finish()?.remarks.pop().filter(|_| broken.is_some());
+    remark.map_or(Ok(()), |remark| {
+        Err(
+            Error::new(format!("an invariant fails before any action: {remark}")).cure(
+                "Correct that line. To see the texts, run: pixelfuzz replay --widgets -- TARGET",
+            ),
+        )
+    })
+}
+
+/// Ends a run with the first invariant whose widget shows a wrong text.
+pub fn first_broken(run: &mut dyn Run, invariants: &[Invariant]) -> Result<Option<Expectation>> {
+    if invariants.is_empty() {
+        return Ok(None);
+    }
+    let screen = run.screen()?;
+    let verdicts: Vec<_> = invariants
+        .iter()
+        .map(|one| (one, one.check(&screen)))
+        .collect();
+    let broken = verdicts
+        .into_iter()
+        .find(|(_, holds)| *holds == Some(false));
+    let broken = broken.map(|(one, _)| one.line.clone());
+    if let Some(broken) = &broken {
+        run.step(&Action::Expect(broken.clone()))?;
+    }
+    Ok(broken)
+}
+
+/// A campaign must not pass on lines that could never have failed.
+pub fn require_checked(invariants: &[Invariant]) -> Result<()> {
+    let unchecked = invariants
+        .iter()
+        .filter(|one| !one.was_checked.load(Ordering::Relaxed));
+    let lines: Vec<_> = unchecked
+        .map(|one| format!("`{}`", Action::Expect(one.line.clone())))
+        .collect();
+    if lines.is_empty() {
+        return Ok(());
+    }
+    Err(Error::new(format!(
+        "--invariants: {} never checked: {}",
+        console::count(lines.len(), "line was", "lines were"),
+        lines.join(", ")
+    ))
+    .cure(
+        "No run has ended with such a widget showing, or it is named only by the text that is to be checked.\n\
+         Name it as its program does, or add a seed that leads to it. To see the names, run: pixelfuzz replay --widgets -- TARGET",
+    ))
+}

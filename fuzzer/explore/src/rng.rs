@@ -1,0 +1,73 @@
+//! Random choices in the forms that mutations need.
+
+use std::ops::{Range, RangeInclusive};
+
+use libafl_bolts::rands::{Rand, StdRand};
+
+pub struct Rng(StdRand);
+
+impl Rng {
+    pub fn new(seed: u64) -> Self {
+        Self(StdRand::with_seed(seed))
+    }
+
+    /// 0 if `limit` is 0.
+    pub fn below(&mut self, limit: usize) -> usize {
+        self.0.below_or_zero(limit)
+    }
+
+    pub fn one_in(&mut self, chances: usize) -> bool {
+        self.below(chances) == 0
+    }
+
+    /// With a chance from 0 to 1.
+    pub fn has_luck(&mut self, chance: f64) -> bool {
+        self.0.next_float() < chance
+    }
+
+    pub fn within<T>(&mut self, range: RangeInclusive<T>) -> T
+    where
+        RangeInclusive<T>: ExactSizeIterator<Item = T>,
+        T: Copy,
+    {
+        let (start, index) = (*range.start(), self.below(range.len()));
+        range.into_iter().nth(index).unwrap_or(start)
+    }
+
+    /// `choices` must not be empty.
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
+
+    /// `choices`, each with its weight, must not be empty.
+    pub fn weighted<T: Copy>(&mut self, choices: &[(T, usize)]) -> T {
+        let roll = self.below(choices.iter().map(|(_, weight)| weight).sum());
+        let mut passed = 0;
+        let index = choices.iter().position(|(_, weight)| {
+            passed += weight;
+            roll < passed
+        });
+        choices[index.unwrap_or(0)].0
+    }
+
+    /// The index of one of the weights, which must not be negative. 0 if there are none.
+    pub fn share(&mut self, weights: &[f64]) -> usize {
+        let mut roll = self.0.next_float() * weights.iter().sum::<f64>();
+        let index = weights.iter().position(|weight| {
+            roll -= weight;
+            roll < 0.0
+        });
+        index.unwrap_or(0)
+    }
+
+    /// One of the choices, if there are any.
+    pub fn any<'a, T>(&mut self, choices: &'a [T]) -> Option<&'a T> {
+        choices.get(self.below(choices.len()))
+    }
+
+    /// Up to `longest` neighbouring places among `length`. It is empty only if there are none.
+    pub fn stretch(&mut self, length: usize, longest: usize) -> Range<usize> {
+        let start = self.below(length);
+        start..length.min(start + 1 + self.below(longest))
+    }
+}

@@ -1,0 +1,154 @@
+//! What is done on a touch screen: in place of a mouse's and a keyboard's actions, and beside them.
+
+use std::collections::HashMap;
+
+use pixelfuzz_harness::android::can_type;
+use pixelfuzz_harness::case::{Action, Button, Chord};
+use pixelfuzz_harness::screen::Role;
+
+use super::ScreenId;
+use super::moves::{Control, key, select_all};
+use crate::rng::Rng;
+use pixelfuzz_store::digest;
+
+/// What takes an activity through its life cycle.
+pub fn upheaval(rng: &mut Rng) -> Action {
+    let quarters = rng.weighted(&[
+        (None, 4),
+        (Some(1), 4),
+        (Some(0), 2),
+        (Some(2), 1),
+        (Some(3), 1),
+    ]);
+    quarters.map_or(Action::Home, Action::Rotate)
+}
+
+/// The nearest thing to an action that a phone can do, if there is any.
+pub fn adapted(action: &Action) -> Option<Action> {
+    let is_plain = |chord: Chord| chord.modifiers().next().is_none();
+    Some(match action {
+        Action::Click(Button::Right, place) => Action::LongPress(place.clone()),
+        Action::Click(Button::Middle, _) | Action::Move(_) => return None,
+        Action::Close => Action::Back,
+        Action::Resize(width, height) => Action::Rotate((width > height).into()),
+        Action::Key(_) if *action == key("Escape") => Action::Back,
+        Action::Key(_) if *action == select_all() => Action::Erase,
+        Action::Key(chord) if !is_plain(*chord) => return None,
+        Action::Type(text) => Action::Type(
+            Some(text.replace(|one| !can_type(one), "")).filter(|rest| !rest.is_empty())?,
+        ),
+        _ => action.clone(),
+    })
+}
+
+/// A tap on a control, and one more thing before the application has dealt with it.
+pub fn burst(first: Control, all: &[Control], rng: &mut Rng) -> Action {
+    let tap = |control: Control| Action::click(control.middle());
+    let second = match rng.below(10) {
+        0..=2 => tap(first),
+        3..=6 => tap(rng.any(all).map_or(first, |other| *other)),
+        7 => Action::Rotate(rng.pick(&[0, 1])),
+        8 => Action::Home,
+        _ => Action::Back,
+    };
+    Action::Burst(vec![tap(first), second])
+}
+
+/// Nothing checks where the second tap of a burst goes. So it may follow only a tap that has been
+/// tried alone on that screen, and has never brought another application or a keyboard to the front.
+#[derive(Default)]
+pub struct Caution {
+    is_safe: HashMap<u64, bool>,
+}
+
+impl Caution {
+    pub fn note(&mut self, screen: Option<ScreenId>, action: &Action, has_stayed: bool) {
+        if matches!(action, Action::Click(Button::Left, _)) {
+            *self.is_safe.entry(digest((screen, action))).or_insert(true) &= has_stayed;
+        }
+    }
+
+    pub fn allows(&self, screen: Option<ScreenId>, first: &Action) -> bool {
+        self.is_safe.get(&digest((screen, first))) == Some(&true)
+    }
+
+    /// An action, or only its first part.
+    pub fn tame(&self, screen: Option<ScreenId>, action: Action) -> Action {
+        let first = match (&action, action.parts()) {
+            (Action::DoubleClick(place), _) => Action::click(place.clone()),
+            (_, [first, _]) => first.clone(),
+            (_, [first, _, ..]) => return first.clone(),
+            _ => return action,
+        };
+        if self.allows(screen, &first) {
+            action
+        } else {
+            first
+        }
+    }
+}
+
+/// What follows a text, since a phone's forms are sent by a button and seldom by a key.
+pub fn send(all: &[Control], rng: &mut Rng) -> Option<Action> {
+    let buttons: Vec<_> = all
+        .iter()
+        .filter(|control| control.widget.role == Role::Button)
+        .collect();
+    let button = rng.any(&buttons).filter(|_| !rng.one_in(4))?;
+    Some(Action::click(button.middle()))
+}
+
+/// Nothing can be pasted, and a long text takes seconds to type.
+pub fn flood(seed: &str, rng: &mut Rng) -> Vec<Action> {
+    let length = rng.weighted(&[(300, 6), (1100, 3), (4200, 1)]);
+    let seed =
+        Some(seed.replace(|one: char| !one.is_ascii_graphic(), "")).filter(|rest| !rest.is_empty());
+    vec![Action::Type(
+        seed.as_deref()
+            .unwrap_or("a")
+            .chars()
+            .cycle()
+            .take(length)
+            .collect(),
+    )]
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_tap_is_followed_at_once_only_if_it_has_always_stayed_inside() {
+        let mut caution = super::Caution::default();
+        let tap = "click 1 2".parse().unwrap();
+        for (has_stayed, is_allowed) in [
+            (None, false),
+            (Some(true), true),
+            (Some(false), false),
+            (Some(true), false),
+        ] {
+            has_stayed.inspect(|has_stayed| caution.note(None, &tap, *has_stayed));
+            for line in ["burst click 1 2 then click 3 4", "double-click 1 2"] {
+                let tamed = caution.tame(None, line.parse().unwrap()).to_string();
+                assert_eq!(tamed, if is_allowed { line } else { "click 1 2" });
+            }
+        }
+    }
+
+    #[test]
+    fn a_phone_gets_what_it_can_do() {
+        for (line, expected) in [
+            ("right-click 1 2", Some("long-press 1 2")),
+            ("key Escape", Some("back")),
+            ("key ctrl+a", Some("erase")),
+            ("key alt+Tab", None),
+            ("key Return", Some("key Return")),
+            ("type \"1é2\"", Some("type \"12\"")),
+            ("type \"é\"", None),
+        ] {
+            let adapted = super::adapted(&line.parse().unwrap());
+            assert_eq!(
+                adapted.map(|action| action.to_string()).as_deref(),
+                expected
+            );
+        }
+    }
+}

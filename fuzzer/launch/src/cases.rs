@@ -1,0 +1,282 @@
+//! The test cases that a command is given, and the target that each is to run on.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use clap::Args;
+use pixelfuzz_harness::case::{Action, TestCase, read_bytes};
+use pixelfuzz_harness::{CoverageMode, Device, Error, Mode, Outcome, Result, Settings, android};
+
+use crate::modes;
+use crate::options::{RunOptions, default_settings};
+use crate::target;
+use pixelfuzz_console as console;
+use pixelfuzz_store::input_kind::InputKind;
+use pixelfuzz_store::manifest;
+use pixelfuzz_store::manifest::Manifest;
+use pixelfuzz_store::manifest::ResetOptions;
+use pixelfuzz_store::permissions::Permissions;
+use pixelfuzz_store::secrets;
+use pixelfuzz_store::{files_in, is_finding};
+use pixelfuzz_triage::findings;
+use pixelfuzz_triage::findings::Finding;
+
+pub struct Loaded {
+    pub file: PathBuf,
+    pub case: TestCase,
+    /// That of the finding or the campaign whose folder it is in.
+    pub record: Option<Manifest>,
+    /// Whether a critical message is a failure, as it is for the script of a finding that is one.
+    pub is_about_critical: bool,
+}
+
+impl Loaded {
+    fn read(file: PathBuf, options: &TargetOptions) -> Result<Self> {
+        let file = Some(file.join(findings::SCRIPT))
+            .filter(|_| is_finding(&file))
+            .unwrap_or(file);
+        let real = file.canonicalize().unwrap_or_default();
+        let finding = real
+            .parent()
+            .filter(|folder| is_finding(folder))
+            .map(|folder| {
+                Finding::load(folder).map_err(|cause| {
+                    manifest::cannot_use(&folder.join(findings::FILE_NAME), &cause)
+                })
+            });
+        let finding = finding.transpose()?;
+        let mut record = finding
+            .as_ref()
+            .map_or_else(|| Manifest::of_file(&real), |one| Ok(Some(one.record())))?;
+        let mut case = InputKind::of(&options.base(record.as_ref())?.0).read(&file)?;
+        // A finding's script is one folder deeper in its campaign than the other cases are.
+        let campaign = real.ancestors().nth(2 + usize::from(finding.is_some()));
+        let campaign = campaign.filter(|folder| folder.join(manifest::FILE_NAME).is_file());
+        record
+            .iter_mut()
+            .try_for_each(|record| record.restore_secrets(campaign))?;
+        campaign.map_or(Ok(()), |folder| secrets::restore(folder, &mut case.actions))?;
+        case.actions.iter().try_for_each(Action::require_secrets)?;
+        let is_about_critical = match finding {
+            Some(finding) => Some(finding.kind) == Outcome::Critical.kind(),
+            // Bare bytes have no first line that could say so, and scripts from version 0.1.0 do not.
+            None => {
+                file.ends_with(findings::SCRIPT)
+                    || TestCase::fails_on_criticals(&read_bytes(&file)?)
+            }
+        };
+        Ok(Self {
+            file,
+            case,
+            record,
+            is_about_critical,
+        })
+    }
+}
+
+/// The cases that a path stands for. For a campaign's output folder, those are in its `parts`.
+pub fn load(path: &Path, parts: &[&str], options: &TargetOptions) -> Result<Vec<Loaded>> {
+    let mut files = Vec::new();
+    let campaigns = manifest::campaigns_in(path);
+    if !campaigns.is_empty() {
+        for folder in campaigns
+            .iter()
+            .flat_map(|one| parts.iter().map(|part| one.join(part)))
+        {
+            files.extend(files_in(&folder)?);
+        }
+    } else if path.is_dir() {
+        files = files_in(path)?;
+        if files.is_empty() && manifest::campaigns_in(&path.join("..")) != [path.join("..")] {
+            return Err(
+                Error::new(format!("there are no test cases in {}", path.display()))
+                    .cure("Give a folder of scripts or raw files."),
+            );
+        }
+    } else {
+        files.push(path.into());
+    }
+    files.into_iter().map(|file| options.read(file)).collect()
+}
+
+/// The end of a command line, which may leave the target to a campaign's record.
+#[derive(Args)]
+pub struct TargetOptions {
+    /// The program that works the GUI by the bytes of each test case
+    #[arg(short = 'g', value_name = "DRIVER")]
+    #[expect(clippy::option_option, reason = "the flag's value is optional")]
+    gui: Option<Option<PathBuf>>,
+    /// The test cases are inputs for the target's standard input or for @@
+    #[arg(long, conflicts_with = "gui")]
+    file_mode: bool,
+    /// The application and its arguments; not needed for a campaign's own files
+    #[arg(last = true, value_name = "TARGET")]
+    pub target: Vec<OsString>,
+    #[command(flatten)]
+    run: RunOptions,
+}
+
+impl TargetOptions {
+    /// A test case that has come just after a bare `-g`.
+    pub fn stray_case(&self) -> Option<&PathBuf> {
+        self.gui
+            .as_ref()?
+            .as_ref()
+            .filter(|path| !modes::is_driver(path))
+    }
+
+    pub fn read(&self, file: PathBuf) -> Result<Loaded> {
+        Loaded::read(file, self)
+    }
+
+    /// Starts the target of a case. It is left to the caller to take any shortcut.
+    pub fn open(
+        &self,
+        case: &Loaded,
+        stop: &Arc<AtomicBool>,
+    ) -> Result<(Box<dyn Device>, ResetOptions)> {
+        let (mut settings, reset_options) = self.settings(case.record.as_ref(), &case.file)?;
+        android::prepare(&mut settings, 1)?;
+        Ok((self.start(&settings, case, stop)?, reset_options))
+    }
+
+    /// The same with this source of coverage, whatever the flags and the record say.
+    pub fn open_with(
+        &self,
+        coverage: CoverageMode,
+        case: &Loaded,
+        stop: &Arc<AtomicBool>,
+    ) -> Result<(Box<dyn Device>, ResetOptions)> {
+        let (mut settings, reset_options) = self.settings(case.record.as_ref(), &case.file)?;
+        modes::require_local(&settings)?;
+        settings.coverage = Some(coverage);
+        settings.sysroot = None;
+        Ok((self.start(&settings, case, stop)?, reset_options))
+    }
+
+    fn start(
+        &self,
+        settings: &Settings,
+        case: &Loaded,
+        stop: &Arc<AtomicBool>,
+    ) -> Result<Box<dyn Device>> {
+        if self.target.is_empty() {
+            console::notice(format_args!(
+                "target: {} (as in the campaign)",
+                console::shell_words(&settings.command)
+            ));
+        }
+        let device = target::open(settings, case.case.document.as_ref(), stop)?;
+        if let Some(record) = &case.record {
+            warn_of_changes(record, settings, &*device);
+        }
+        Ok(device)
+    }
+
+    /// The flags go before what a campaign recorded, and that before the defaults.
+    pub fn settings(
+        &self,
+        record: Option<&Manifest>,
+        file: &Path,
+    ) -> Result<(Settings, ResetOptions)> {
+        let (base, reset_options) = self.base(record)?;
+        if base.command.is_empty() {
+            let cause = format!(
+                "no target was given, and {} is not in a campaign's folder",
+                file.display()
+            );
+            return Err(
+                Error::new(cause).cure("Name the application at the end of the command: -- TARGET")
+            );
+        }
+        Ok((
+            self.run.apply_to(base)?,
+            self.run.reset_options_over(reset_options),
+        ))
+    }
+
+    /// The settings with the target and the mode that are given, before any other flag.
+    fn base(&self, record: Option<&Manifest>) -> Result<(Settings, ResetOptions)> {
+        let given = default_settings(&self.target);
+        let (base, reset_options) =
+            match record.map(|record| (record.settings(), record.reset_options())) {
+                Some(recorded) if self.target.is_empty() => recorded,
+                Some((recorded, reset_options)) if recorded.command == given.command => (
+                    Settings {
+                        directory: given.directory,
+                        ..recorded
+                    },
+                    reset_options,
+                ),
+                // Another build keeps the timing and the steering, but not what was chosen for the first one.
+                Some((recorded, _)) => (
+                    Settings {
+                        command: given.command,
+                        directory: given.directory,
+                        coverage: recorded.coverage.filter(|mode| *mode == CoverageMode::Qemu),
+                        cover: given.cover,
+                        memory: given.memory,
+                        ..recorded
+                    },
+                    ResetOptions::default(),
+                ),
+                None => (given, ResetOptions::default()),
+            };
+        let driver = self
+            .gui
+            .as_ref()
+            .and_then(Option::as_ref)
+            .filter(|_| self.stray_case().is_none());
+        let mode = match (driver, &base.mode) {
+            (Some(program), Mode::Driver(old)) => {
+                modes::driver(program, Path::new(&old.input).parent().unwrap_or(program))?
+            }
+            (Some(program), _) => modes::driver(program, "out/default".as_ref())?,
+            (None, _) if self.file_mode => Mode::File,
+            (None, _) => return Ok((base, reset_options)),
+        };
+        let is_as_recorded = std::mem::discriminant(&mode) == std::mem::discriminant(&base.mode);
+        Ok((
+            modes::switch(base, mode),
+            if is_as_recorded {
+                reset_options
+            } else {
+                ResetOptions::default()
+            },
+        ))
+    }
+}
+
+pub fn warn_of_changes(record: &Manifest, settings: &Settings, device: &dyn Device) {
+    for (name, now) in &device.description().display_settings {
+        if let Some(then) = record.surroundings.get(name).filter(|then| *then != now) {
+            console::warning(format_args!(
+                "clicks may miss: the campaign's {name} was {then}, and here it is {now}"
+            ));
+        }
+    }
+    let (then, now) = (&record.build_id, &device.description().build_id);
+    if !then.is_empty() && then != now {
+        console::warning(format_args!(
+            "this is another build of the target: the campaign's build ID was {then}, and here it is {now}"
+        ));
+    }
+    for name in record.lacks_in(settings) {
+        console::warning(format_args!(
+            "the campaign gave its target {name}, whose value is not in the finding; set it to have it here too"
+        ));
+    }
+    let now = Permissions::of(settings).flags();
+    for flag in record
+        .permissions()
+        .flags()
+        .into_iter()
+        .filter(|flag| !now.contains(flag))
+    {
+        console::warning(format_args!(
+            "the campaign had {flag}; add it to have it here too"
+        ));
+    }
+}

@@ -1,0 +1,7 @@
+//! From flags to a target that is ready to run test cases.
+
+pub mod afl_habits;
+pub mod cases;
+pub mod modes;
+pub mod options;
+pub mod target;

@@ -1,0 +1,333 @@
+//! The flags that say how a target runs, which every command that runs one takes.
+
+mod android;
+mod values;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::afl_habits;
+use crate::modes;
+use clap::{Args, value_parser};
+use pixelfuzz_harness::case::{Action, TestCase};
+use pixelfuzz_harness::{
+    Avoid, Clock, CoverageMode, Error, Frames, Mode, Reset, Result, Service, Services, Settings,
+};
+use pixelfuzz_store::manifest;
+use pixelfuzz_store::manifest::ResetOptions;
+
+use android::AndroidOptions;
+use values::{
+    ClockChoice, CoverageChoice, FramesChoice, MemoryLimit, ResetChoice, ServiceChoice,
+    parse_extension, parse_memory, parse_timeout,
+};
+
+pub use values::{parse_name, parse_pattern};
+
+const LONGEST: u64 = 3_600_000;
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "How the target runs")]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
+pub struct RunOptions {
+    /// How each run gets a fresh application [default: auto]
+    #[arg(long, value_name = "HOW")]
+    reset: Option<ResetChoice>,
+    /// Whether GTK 3 paints once for several actions [default: auto]
+    #[arg(long, value_name = "WHICH")]
+    frames: Option<FramesChoice>,
+    /// The time that the target sees [default: virtual]
+    #[arg(long)]
+    clock: Option<ClockChoice>,
+    /// Where coverage comes from [default: auto]
+    #[arg(long, value_name = "SOURCE")]
+    coverage: Option<CoverageChoice>,
+    /// No coverage: the same as --coverage none
+    #[arg(short = 'n', conflicts_with_all = ["coverage", "cover"])]
+    no_coverage: bool,
+    /// Run the target under QEMU, for edges: the same as --coverage qemu
+    #[arg(short = 'Q', conflicts_with_all = ["coverage", "no_coverage"])]
+    qemu: bool,
+    /// With -Q, the folder that has the libraries of a target for another processor
+    #[arg(long, value_name = "DIR")]
+    sysroot: Option<PathBuf>,
+    /// In file mode, the ending of the file that @@ stands for
+    #[arg(short = 'e', value_name = "EXTENSION", value_parser = parse_extension)]
+    extension: Option<String>,
+    /// Also cover a shared library, by name or path; may be repeated
+    #[arg(long, value_name = "LIBRARY")]
+    cover: Vec<OsString>,
+    /// Time on the target's clock after each action [default: 100]
+    #[arg(long, value_name = "MS", value_parser = value_parser!(u64).range(..=LONGEST))]
+    pace: Option<u64>,
+    /// Time on the target's clock after the last action [default: 2000]
+    #[arg(long, value_name = "MS", value_parser = value_parser!(u64).range(..=LONGEST))]
+    settle: Option<u64>,
+    /// Real time for one run [default: a hang is 5 s without a rest, or 1 s in file mode]
+    #[arg(short = 't', value_name = "MS[+]", value_parser = parse_timeout)]
+    timeout: Option<Duration>,
+    /// Address space for the target, in MiB or with k, M, G or T [default: none]
+    #[arg(short = 'm', value_name = "SIZE|none", value_parser = parse_memory)]
+    memory: Option<MemoryLimit>,
+    /// Let the target use the network
+    #[arg(long)]
+    allow_network: bool,
+    /// Run the target without a sandbox, where it can damage your files
+    #[arg(long)]
+    no_sandbox: bool,
+    /// What the target gets beside a display; may be a list [default: auto]
+    #[arg(long, value_name = "SERVICE", value_delimiter = ',')]
+    provide: Vec<ServiceChoice>,
+    /// A script that runs once as the application starts, as to dismiss a dialog or log in
+    #[arg(long, value_name = "SCRIPT")]
+    setup: Option<PathBuf>,
+    /// Keep off widgets with this regular expression in a name; may be repeated
+    #[arg(long, value_name = "PATTERN")]
+    avoid: Vec<String>,
+    /// A folder whose files the throwaway home begins with
+    #[arg(long, value_name = "DIR")]
+    home: Option<PathBuf>,
+    /// Show a file or folder of yours to the target; may be repeated
+    #[arg(long, value_name = "PATH")]
+    expose: Vec<PathBuf>,
+    #[command(flatten)]
+    android: AndroidOptions,
+}
+
+/// The settings for `command` when no flag is given.
+pub fn default_settings(command: &[OsString]) -> Settings {
+    Settings {
+        mode: Mode::Gui,
+        command: command.to_vec(),
+        directory: std::env::current_dir()
+            .unwrap_or_else(|_| "/".into())
+            .into(),
+        clock: Clock::Virtual,
+        coverage: None,
+        cover: Vec::new(),
+        pace: Duration::from_millis(100),
+        settle: Duration::from_secs(2),
+        timeout: None,
+        memory: None,
+        network: false,
+        is_unconfined: false,
+        services: None,
+        setup: Vec::new(),
+        avoid: Vec::new(),
+        home: None,
+        exposed: Vec::new(),
+        withheld: Vec::new(),
+        other_commands: Vec::new(),
+        environment: Vec::new(),
+        sysroot: None,
+        extension: None,
+        crash_code: None,
+        android: None,
+    }
+}
+
+impl RunOptions {
+    pub fn is_for_android(&self) -> bool {
+        self.android.android
+    }
+
+    /// `base`, with the shortcuts that the flags name in its place.
+    pub fn reset_options_over(&self, base: ResetOptions) -> ResetOptions {
+        ResetOptions {
+            reset: self.reset.map_or(base.reset, |choice| match choice {
+                ResetChoice::Auto => None,
+                ResetChoice::Snapshot => Some(Reset::Snapshot),
+                ResetChoice::Fork => Some(Reset::Fork),
+                ResetChoice::Restart => Some(Reset::Restart),
+                ResetChoice::Back => Some(Reset::Back),
+                ResetChoice::Clear => Some(Reset::Clear),
+            }),
+            frames: self.frames.map_or(base.frames, |choice| match choice {
+                FramesChoice::Auto => None,
+                FramesChoice::Merged => Some(Frames::Merged),
+                FramesChoice::All => Some(Frames::All),
+            }),
+        }
+    }
+
+    /// `base`, with what the flags say in its place.
+    pub fn apply_to(&self, base: Settings) -> Result<Settings> {
+        let base = self.android.apply_to(base, self.reset)?;
+        let coverage = match self
+            .coverage
+            .or(self.no_coverage.then_some(CoverageChoice::None))
+            .or(self.qemu.then_some(CoverageChoice::Qemu))
+        {
+            None => base.coverage,
+            Some(CoverageChoice::Auto) => None,
+            Some(CoverageChoice::Afl) => Some(CoverageMode::Afl),
+            Some(CoverageChoice::Breakpoints) => Some(CoverageMode::Breakpoints),
+            Some(CoverageChoice::Qemu) => Some(CoverageMode::Qemu),
+            Some(CoverageChoice::Jacoco) => Some(CoverageMode::Jacoco),
+            Some(CoverageChoice::Activities) => Some(CoverageMode::Activities),
+            Some(CoverageChoice::None) => Some(CoverageMode::None),
+        };
+        if coverage == Some(CoverageMode::None) && !self.cover.is_empty() {
+            return Err(Error::new("--cover has no effect without coverage")
+                .cure("Add --coverage auto, or leave --cover out."));
+        }
+        let cover: Vec<_> = self
+            .cover
+            .iter()
+            .map(resolve_library)
+            .collect::<Result<_>>()?;
+        Avoid::new(&self.avoid)?;
+        let home = match (&self.home, &base.home) {
+            (Some(path), _) => Some(resolve_home(path, "--home")?),
+            (None, Some(path)) => Some(resolve_home(path.as_ref(), "the campaign's --home")?),
+            (None, None) => None,
+        };
+        let sysroot = self.sysroot(coverage)?.or(base.sysroot);
+        let setup_file = self
+            .setup
+            .iter()
+            .filter_map(|path| path.canonicalize().ok());
+        let mut withheld = manifest::campaigns_below(base.directory.as_ref());
+        withheld.extend(setup_file.map(OsString::from));
+        let mut settings = Settings {
+            exposed: self.exposed()?,
+            withheld,
+            sysroot,
+            extension: self.extension.clone().or(base.extension),
+            setup: self.setup.as_deref().map_or(Ok(base.setup), load_setup)?,
+            avoid: if self.avoid.is_empty() {
+                base.avoid
+            } else {
+                self.avoid.clone()
+            },
+            home,
+            clock: self.clock.map_or(base.clock, |choice| match choice {
+                ClockChoice::Virtual => Clock::Virtual,
+                ClockChoice::Real => Clock::Real,
+            }),
+            coverage,
+            cover: if cover.is_empty() { base.cover } else { cover },
+            pace: self.pace.map_or(base.pace, Duration::from_millis),
+            settle: self.settle.map_or(base.settle, Duration::from_millis),
+            timeout: self.timeout.or(base.timeout),
+            memory: self.memory.map_or(base.memory, |limit| limit.0),
+            network: self.allow_network,
+            is_unconfined: self.no_sandbox,
+            services: self.services_over(base.services)?,
+            ..base
+        };
+        afl_habits::apply_to(&mut settings)?;
+        android::check(&settings)?;
+        modes::check(&settings).map(|()| settings)
+    }
+
+    /// Links stay in these paths, since the target may go by them.
+    fn exposed(&self) -> Result<Vec<OsString>> {
+        let resolve = |path: &PathBuf| {
+            let refusal = |cause: &str| Error::new(format!("--expose {}: {cause}", path.display()));
+            let real = path.canonicalize().map_err(|error| {
+                refusal(&error.to_string()).cure("Give the path of a file or a folder.")
+            })?;
+            if Settings::can_expose(&real) {
+                Ok(std::path::absolute(path)?.into())
+            } else {
+                Err(refusal("the sandbox has no way to show it").cure(
+                    "Give a plain file or folder. The sandbox has its own /dev, /proc and /run, and no socket of yours.",
+                ))
+            }
+        };
+        self.expose.iter().map(resolve).collect()
+    }
+
+    fn services_over(&self, base: Option<Services>) -> Result<Option<Services>> {
+        let service = |choice: &ServiceChoice| match choice {
+            ServiceChoice::Bus => Ok(Service::Bus),
+            ServiceChoice::Opengl => Ok(Service::OpenGl),
+            ServiceChoice::Pacing => Ok(Service::Pacing),
+            _ => Err(
+                Error::new("--provide auto and --provide none go with no other")
+                    .cure("Name all that the target is to get, as in --provide bus,opengl"),
+            ),
+        };
+        match self.provide[..] {
+            [] => Ok(base),
+            [ServiceChoice::Auto] => Ok(None),
+            [ServiceChoice::None] => Ok(Some(Services::new())),
+            _ => self
+                .provide
+                .iter()
+                .map(service)
+                .collect::<Result<_>>()
+                .map(Some),
+        }
+    }
+
+    fn sysroot(&self, coverage: Option<CoverageMode>) -> Result<Option<OsString>> {
+        let (source, path) = match (&self.sysroot, std::env::var_os("QEMU_LD_PREFIX"), coverage) {
+            (Some(path), _, Some(CoverageMode::Qemu)) => ("--sysroot", path.clone()),
+            (Some(_), ..) => {
+                return Err(Error::new("--sysroot has no effect without QEMU").cure("Add -Q."));
+            }
+            (None, Some(path), Some(CoverageMode::Qemu)) if !path.is_empty() => {
+                ("QEMU_LD_PREFIX", path.into())
+            }
+            _ => return Ok(None),
+        };
+        let folder = path.canonicalize().ok().filter(|folder| folder.is_dir());
+        folder.map(|folder| Some(folder.into())).ok_or_else(|| {
+            Error::new(format!(
+                "{source} {}: there is no such folder",
+                path.display()
+            ))
+            .cure("Give the folder that has the target's lib/, such as /usr/aarch64-linux-gnu.")
+        })
+    }
+}
+
+fn load_setup(path: &Path) -> Result<Vec<Action>> {
+    if !path.exists() {
+        return Err(
+            Error::new(format!("--setup {}: there is no such file", path.display()))
+                .cure("Give the path of a script."),
+        );
+    }
+    let case = TestCase::load(path)?;
+    match case.raw {
+        None if case.document.is_some() => Err(Error::new(format!(
+            "--setup {}: it has a document in it",
+            path.display()
+        ))
+        .cure("Take its `document` and `data` lines out.")),
+        None => Ok(case.actions),
+        Some(_) => Err(
+            Error::new(format!("--setup {}: it is not a script", path.display())).cure(
+                "Begin it with the line `pixelfuzz 1`, and write one action on each later line.",
+            ),
+        ),
+    }
+}
+
+fn resolve_home(path: &Path, source: &str) -> Result<OsString> {
+    let folder = path.canonicalize().ok().filter(|folder| folder.is_dir());
+    folder.map(OsString::from).ok_or_else(|| {
+        Error::new(format!(
+            "{source} {}: there is no such folder",
+            path.display()
+        ))
+        .cure("Give --home a folder that is laid out like a home, with .config/ and so on in it.")
+    })
+}
+
+/// A path loses its links, as the paths of loaded libraries have. A name stays a name.
+fn resolve_library(library: &OsString) -> Result<OsString> {
+    match Path::new(library).canonicalize() {
+        Ok(path) if path.is_file() => Ok(path.into()),
+        _ if library.as_encoded_bytes().contains(&b'/') => Err(Error::new(format!(
+            "--cover {}: there is no such file",
+            library.display()
+        ))
+        .cure("Give the path of a shared library, or just its name, as in libgtk-3.")),
+        _ => Ok(library.clone()),
+    }
+}

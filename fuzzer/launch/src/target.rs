@@ -1,0 +1,261 @@
+//! Getting a target ready, and telling the user what was chosen for it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use pixelfuzz_harness::android::AndroidDevice;
+use pixelfuzz_harness::case::{Action, Document};
+use pixelfuzz_harness::self_check::SelfCheck;
+use pixelfuzz_harness::{
+    Clock, CommandSandbox, CoverageMode, Device, Error, Frames, LocalDevice, Mode, Reset, Result,
+    Settings, sandbox_warning,
+};
+
+use pixelfuzz_console::{count, notice, warning};
+use pixelfuzz_explore::heuristics::{Heuristic, Heuristics};
+use pixelfuzz_store::manifest::ResetOptions;
+
+/// A target that takes a document is first started with this one.
+pub fn open(
+    settings: &Settings,
+    document: Option<&Document>,
+    stop: &Arc<AtomicBool>,
+) -> Result<Box<dyn Device + Send>> {
+    let device = open_uncovered(settings, document, stop)?;
+    let description = device.description();
+    let (mode, note) = (description.coverage, &description.coverage_note);
+    match (mode, settings.coverage) {
+        (CoverageMode::None, None) if settings.mode != Mode::Gui => warning(format_args!(
+            "coverage: none, so nothing guides the search ({note})"
+        )),
+        (CoverageMode::None, None) => warning(format_args!(
+            "coverage: none, so only new screens guide the search ({note})"
+        )),
+        _ => notice(format_args!("coverage: {mode} ({note})")),
+    }
+    Ok(device)
+}
+
+/// The same for work that has no use for coverage.
+pub fn open_uncovered(
+    settings: &Settings,
+    document: Option<&Document>,
+    stop: &Arc<AtomicBool>,
+) -> Result<Box<dyn Device + Send>> {
+    let device = open_quietly(settings.clone(), document, stop)?;
+    let description = device.description();
+    if !settings.capabilities().is_local {
+        warning(
+            "Android has no sandbox: the application can use the device's network, accounts and files",
+        );
+    } else if let Some(gaps) = sandbox_warning(settings) {
+        pixelfuzz_console::caution(&gaps);
+    }
+    if !description.services.is_empty() {
+        let all: Vec<_> = description.services.iter().map(|one| one.words()).collect();
+        notice(format_args!("provided: {}", all.join(", ")));
+    }
+    if description.clock != settings.clock {
+        notice(format_args!(
+            "clock: real, because {} cannot load the runtime",
+            description.executable
+        ));
+    }
+    if description.clock == Clock::Real
+        && settings
+            .timeout
+            .is_some_and(|limit| limit <= settings.settle)
+    {
+        let cause = format!(
+            "on the real clock, every run would outlast -t while it settles for {} ms",
+            settings.settle.as_millis()
+        );
+        return Err(Error::new(cause)
+            .cure("Give -t time for --settle and for each action's --pace, or lower those."));
+    }
+    Ok(device)
+}
+
+/// A sandbox for the plain command of some settings.
+pub fn open_command_sandbox(settings: &Settings, stop: &Arc<AtomicBool>) -> Result<CommandSandbox> {
+    let workshop = CommandSandbox::open(settings, stop)?;
+    sandbox_warning(settings).inspect(pixelfuzz_console::caution);
+    Ok(workshop)
+}
+
+/// A further device for a target that the user has been told about.
+pub fn open_quietly(
+    settings: Settings,
+    document: Option<&Document>,
+    stop: &Arc<AtomicBool>,
+) -> Result<Box<dyn Device + Send>> {
+    settings
+        .setup
+        .iter()
+        .try_for_each(Action::require_secrets)?;
+    if settings.android.is_some() {
+        return Ok(Box::new(AndroidDevice::open(settings, stop.clone())?));
+    }
+    Ok(Box::new(LocalDevice::open(
+        settings,
+        document.cloned().unwrap_or_default(),
+        stop.clone(),
+    )?))
+}
+
+/// Takes the shortcuts that are wished for, unchecked, and no others.
+pub fn obey(device: &mut dyn Device, reset_options: ResetOptions) -> Result<(Reset, Frames)> {
+    let frames = reset_options
+        .frames
+        .filter(|_| device.description().capabilities.merges_frames)
+        .unwrap_or(Frames::All);
+    device.set_frames(frames);
+    let reset = reset_options.reset.unwrap_or(Reset::Restart);
+    device.set_reset(reset).map_err(|error| Error {
+        cause: format!(
+            "--reset {reset} does not work for this target: {}",
+            error.cause
+        ),
+        cure: Some("Use --reset auto, which takes the fastest reset that does.".into()),
+        ..error
+    })?;
+    Ok((reset, frames))
+}
+
+/// For a target without a screen, whose fork server starts before anything can have gone wrong.
+pub fn take_fastest(
+    device: &mut dyn Device,
+    reset_options: ResetOptions,
+) -> Result<(Reset, Frames)> {
+    let reset = reset_options
+        .reset
+        .or(device.description().resets.first().copied());
+    obey(
+        device,
+        ResetOptions {
+            reset,
+            ..reset_options
+        },
+    )
+}
+
+/// Takes the shortcuts that are wished for, and a faster reset if that pays for so many runs.
+pub fn prepare_for(
+    runs: usize,
+    device: &mut dyn Device,
+    reset_options: ResetOptions,
+    stop: &AtomicBool,
+) -> Result<()> {
+    /// The self-check costs about this many restarts.
+    const WORTH_A_SELF_CHECK: usize = 12;
+    if !device.description().capabilities.has_screen {
+        return take_fastest(device, reset_options).map(drop);
+    }
+    if reset_options.reset.is_some() || runs <= WORTH_A_SELF_CHECK {
+        return obey(device, reset_options).map(drop);
+    }
+    // The result must not depend on how many runs are asked for.
+    let frames = reset_options.frames.or(Some(Frames::All));
+    let mut unused = Heuristics::NONE;
+    check(
+        device,
+        ResetOptions {
+            frames,
+            ..reset_options
+        },
+        &mut unused,
+        stop,
+    )
+    .map(drop)
+}
+
+/// Takes the shortcuts that pass the self-check. One that is wished for is taken in any case.
+/// Heuristics that would change results are switched off.
+pub fn check(
+    device: &mut dyn Device,
+    reset_options: ResetOptions,
+    heuristics: &mut Heuristics,
+    stop: &AtomicBool,
+) -> Result<(Reset, Frames)> {
+    let must_check_looking =
+        heuristics.look() && device.description().capabilities.reads_widgets_in_process;
+    let mut resets = reset_options
+        .reset
+        .map_or_else(|| device.description().resets.clone(), |reset| vec![reset]);
+    resets.retain(|reset| matches!(reset, Reset::Snapshot | Reset::Fork));
+    let must_check_frames =
+        reset_options.frames.is_none() && device.description().capabilities.merges_frames;
+    // A wish that cannot be met should fail at once.
+    obey(device, reset_options)?;
+
+    let mut chosen = reset_options;
+    let mut reason = if reset_options.reset.is_some() {
+        "as asked"
+    } else if device.description().capabilities.restart_keeps_data {
+        "by force-stop, which keeps the application's data"
+    } else {
+        "no faster one works"
+    }
+    .to_owned();
+    if must_check_frames || must_check_looking || !resets.is_empty() {
+        let mut check = SelfCheck::prepare(device)?;
+        for reset in resets {
+            match check.check(reset)? {
+                _ if stop.load(Ordering::Relaxed) => return Err(Error::new("interrupted")),
+                Some(flaw) if reset_options.reset.is_some() => {
+                    warning(format_args!(
+                        "{reset} fails the self-check, so results may be wrong: {flaw}"
+                    ));
+                }
+                Some(flaw) => notice(format_args!("{reset} fails the self-check: {flaw}")),
+                None => {
+                    reason = match check.telling_probes() {
+                        0 => "the same as a restart, though no probe changed the screen".to_owned(),
+                        number => format!(
+                            "the same outcome, coverage and screen as a restart on {}",
+                            count(number, "probe", "probes")
+                        ),
+                    };
+                    chosen.reset = Some(reset);
+                    break;
+                }
+            }
+        }
+        if chosen.reset == Some(Reset::Snapshot)
+            && heuristics.has(Heuristic::Checkpoints)
+            && let Some(flaw) = check.check_checkpoints()?
+        {
+            notice(format_args!("checkpoints fail the self-check: {flaw}"));
+            heuristics.remove(Heuristic::Checkpoints);
+        }
+        if must_check_looking && let Some(flaw) = check.check_widget_reading()? {
+            warning(format_args!(
+                "clicks are blind, since reading widgets fails the self-check: {flaw}"
+            ));
+            heuristics.remove(Heuristic::Widgets);
+            heuristics.remove(Heuristic::Screens);
+        }
+        if must_check_frames {
+            match check.check_merged_frames()? {
+                Some(flaw) => notice(format_args!("merged frames fail the self-check: {flaw}")),
+                None => chosen.frames = Some(Frames::Merged),
+            }
+        }
+    }
+    let (reset, frames) = obey(device, chosen)?;
+    if reset != Reset::Snapshot {
+        heuristics.remove(Heuristic::Checkpoints);
+    }
+    notice(format_args!("reset: {reset} ({reason})"));
+    if heuristics.has(Heuristic::Widgets) {
+        let toolkit = device.description().toolkit.as_deref();
+        notice(format_args!(
+            "widgets: {}",
+            toolkit.unwrap_or("X windows and pixels (the target uses neither GTK nor Qt)")
+        ));
+    }
+    if frames == Frames::Merged {
+        notice("frames: merged (one for several actions; --frames all paints each)");
+    }
+    Ok((reset, frames))
+}

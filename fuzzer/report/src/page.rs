@@ -1,0 +1,255 @@
+//! The page. It has no script and loads nothing, and maud escapes every text.
+
+use std::time::Duration;
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use pixelfuzz_harness::printable;
+
+use super::chart::chart;
+use super::contents::{Contents, Filed, Row};
+use pixelfuzz_console::{count, shell_words, span};
+use pixelfuzz_triage::findings::{FOLDER, Status};
+
+const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
+const MOST_POINTS: usize = 200;
+
+pub fn page(contents: &Contents) -> String {
+    let command = contents
+        .record
+        .as_ref()
+        .map(|record| shell_words(record.settings().command));
+    let target = command.unwrap_or_else(|| "an unknown target".into());
+    let with = |status| {
+        contents
+            .findings
+            .iter()
+            .filter(|one| one.finding.status == status)
+            .collect::<Vec<_>>()
+    };
+    let (confirmed, pending, unconfirmed, fixed) = (
+        with(Status::Confirmed),
+        with(Status::Pending),
+        with(Status::Unconfirmed),
+        with(Status::Fixed),
+    );
+    let body = html! {
+        h1 { "pixelfuzz on " code { (target) } }
+        (facts(contents))
+        @if !contents.damage.is_empty() {
+            section #damage {
+                h2 { "Damaged or missing" }
+                ul { @for damage in &contents.damage { li { (printable(damage)) } } }
+            }
+        }
+        section #confirmed {
+            h2 { (count(confirmed.len(), "confirmed finding", "confirmed findings")) }
+            (findings(&confirmed))
+        }
+        @if !pending.is_empty() {
+            section #pending {
+                h2 { (pending.len()) " not yet confirmed" }
+                p { "These wait to be minimised and replayed. If the campaign has ended, " code { "pixelfuzz triage" } " does that." }
+                (findings(&pending))
+            }
+        }
+        @if !unconfirmed.is_empty() {
+            section #unconfirmed {
+                h2 { (unconfirmed.len()) " unconfirmed" }
+                p { "New processes on the real clock did not repeat these, or they rest on chance. They may not show on a desktop." }
+                (findings(&unconfirmed))
+            }
+        }
+        @if !fixed.is_empty() {
+            section #fixed {
+                h2 { (fixed.len()) " fixed" }
+                p { "When the campaign was resumed, the scripts of these no longer showed their bugs." }
+                (findings(&fixed))
+            }
+        }
+        section #progress { h2 { "Coverage and speed" } (charts(&contents.rows)) }
+        (screens(contents))
+    };
+    frame(&target, &body)
+}
+
+/// A whole page.
+pub fn frame(title: &str, body: &Markup) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { "pixelfuzz: " (title) }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            body { (body) }
+        }
+    };
+    page.into_string()
+}
+
+fn facts(contents: &Contents) -> Markup {
+    let stat = |key: &str| contents.stats.get(key).cloned();
+    let time = stat("run_time").and_then(|text| text.parse().ok());
+    // The size of a map that is fixed tells nothing of the program's.
+    let (unit, has_total) = match stat("coverage_mode").as_deref() {
+        Some("afl") => ("Edges", true),
+        Some("qemu") => ("Edges", false),
+        Some("jacoco") => ("Probes and activities", false),
+        Some("activities") => ("Activities", false),
+        _ => ("Blocks", true),
+    };
+    let covered = stat("edges_found").zip(stat("total_edges").filter(|all| all != "0"));
+    let has_actions = contents
+        .record
+        .as_ref()
+        .is_none_or(|record| !record.input_kind().is_bytes());
+    let facts = [
+        ("Time", time.map(Duration::from_secs).map(span)),
+        ("Runs", stat("execs_done")),
+        if has_actions {
+            ("Actions a second", stat("actions_per_sec"))
+        } else {
+            ("Runs a second", stat("execs_per_sec"))
+        },
+        (
+            unit,
+            covered.map(|(found, all)| {
+                if has_total {
+                    format!("{found} of {all}")
+                } else {
+                    found
+                }
+            }),
+        ),
+        ("Screens", stat("screens_found").filter(|_| has_actions)),
+        (
+            "Hangs that were slow work",
+            stat("slow_work").filter(|number| number != "0"),
+        ),
+    ];
+    html! {
+        dl.facts {
+            @for (name, value) in facts {
+                @if let Some(value) = value { div { dt { (name) } dd { (value) } } }
+            }
+        }
+    }
+}
+
+pub fn picture(png: &[u8], words: &str) -> Markup {
+    html! { img src={ "data:image/png;base64," (BASE64_STANDARD.encode(png)) } alt=(words); }
+}
+
+pub fn lines(text: &str) -> Markup {
+    html! { pre { @for line in text.lines() { (printable(line)) "\n" } } }
+}
+
+fn findings(all: &[&Filed]) -> Markup {
+    html! {
+        @if all.len() > 1 {
+            ol { @for one in all { li { a href={ "#" (one.finding.id) } { (printable(&one.finding.title)) } } } }
+        }
+        @for one in all { (finding(one)) }
+    }
+}
+
+fn finding(filed: &Filed) -> Markup {
+    let finding = &filed.finding;
+    let calls = finding.stack.iter().enumerate().skip(finding.blamed);
+    let stack: Vec<_> = calls
+        .map(|(number, call)| printable(&format!("#{number} {call}")))
+        .collect();
+    html! {
+        article id=(finding.id) {
+            h3 {
+                span.badge.(finding.severity.word()) { (finding.severity.word()) }
+                @if finding.known { span.badge { "known" } }
+                (printable(&finding.title))
+            }
+            p.note {
+                "Seen " (count(finding.sightings, "time", "times")) ", first after "
+                (span(Duration::from_secs(finding.first_seen_seconds))) ". "
+                @if finding.replays.total > 0 {
+                    (finding.replays.reproduced) " of " (finding.replays.total) " replays on the real clock showed it. "
+                }
+                @if let Some(chance) = finding.rests_on { (chance.sentence()) " " }
+                @if finding.confirmed && !finding.minimal { "Fewer steps may do. " }
+                "Its files are in " code { (FOLDER) "/" (finding.id) } ", and its signature is "
+                code { (printable(&finding.signature)) } "."
+            }
+            ol.steps {
+                @for (step, png) in finding.steps.iter().zip(&filed.pictures) {
+                    li { p { (step.words) } @if let Some(png) = png { (picture(png, &step.words)) } }
+                }
+            }
+            @if !stack.is_empty() { details open[finding.confirmed] { summary { "Stack" } (lines(&stack.join("\n"))) } }
+            @if !finding.merged.is_empty() {
+                details {
+                    summary { (count(finding.merged.len(), "further symptom", "further symptoms")) }
+                    ul { @for one in &finding.merged { li { (printable(&one.title)) } } }
+                }
+            }
+            @if let Some(script) = &filed.script { details { summary { "Test case" } (lines(script)) } }
+            @if let Some(output) = filed.output.as_ref().filter(|text| !text.trim().is_empty()) {
+                details { summary { "Output" } (lines(output)) }
+            }
+        }
+    }
+}
+
+fn charts(all: &[Row]) -> Markup {
+    let mut rows: Vec<_> = all
+        .iter()
+        .step_by(all.len() / MOST_POINTS + 1)
+        .chain(all.last())
+        .collect();
+    // Of two rows in one second, the later is the better.
+    rows.reverse();
+    rows.dedup_by(|earlier, later| earlier.seconds >= later.seconds);
+    rows.reverse();
+    let series = |value: fn(&Row) -> f64| {
+        rows.iter()
+            .map(|row| (row.seconds, value(row)))
+            .collect::<Vec<_>>()
+    };
+    let speed = |pair: &[&Row]| {
+        (
+            pair[1].seconds,
+            (pair[1].runs - pair[0].runs).max(0.0) / (pair[1].seconds - pair[0].seconds).max(1.0),
+        )
+    };
+    html! {
+        div.charts {
+            @if rows.iter().any(|row| row.covered > 0.0) {
+                (chart("Code reached", &series(|row| row.covered)))
+            } @else {
+                (chart("Queue entries", &series(|row| row.entries)))
+            }
+            (chart("Runs a second", &rows.windows(2).map(speed).collect::<Vec<_>>()))
+        }
+    }
+}
+
+fn screens(contents: &Contents) -> Markup {
+    html! {
+        @if !contents.screens.is_empty() {
+            section #screens {
+                h2 { "Screens reached" }
+                p.note { "There was time for pictures of " (contents.screens.len()) ". Each has a script that leads there." }
+                div.screens {
+                    @for screen in &contents.screens {
+                        figure {
+                            (picture(&screen.picture, &screen.name))
+                            details { summary { (screen.name) } (lines(&screen.script)) }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! A shell script that reproduces a finding of file mode without pixelfuzz.
+
+use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_harness::{Outcome, Result, Settings};
+
+use super::{SCRIPT, shell};
+use crate::Bug;
+use pixelfuzz_console::shell_words;
+
+const BEGINNING: &str = r#"# The program gets the input that lies beside this script.
+make_home
+trap 'rm -rf "$home" "$log"' EXIT
+"#;
+
+pub fn script(bug: &Bug, settings: &Settings) -> Result<String> {
+    let name = settings
+        .extension
+        .as_ref()
+        .map_or_else(|| "input".into(), |end| format!("input.{end}"));
+    let mut lines = vec![
+        shell::title(bug),
+        shell::protection(settings, &TestCase::default())?,
+        BEGINNING.into(),
+        shell::copying(SCRIPT, &name),
+    ];
+    lines.extend(shell::preparation(settings)?);
+    lines.extend(shell::detection(bug).map(String::from));
+    let source = if settings.names_file() {
+        "/dev/null"
+    } else {
+        "\"$file\""
+    };
+    let limit = (5 * settings.hang_limit()).as_secs_f64();
+    let test = match bug.outcome {
+        _ if bug.is_in_helper => shell::has_helper_failed(bug),
+        Outcome::Critical => format!("grep -qF -- {} \"$log\"", shell_words([&bug.logged])),
+        Outcome::ErrorExit(code) => format!("((status == {code}))"),
+        outcome if outcome.is_hang() => "((status == 124))".into(),
+        _ => "((status > 128))".into(),
+    };
+    lines.extend([
+        format!("timeout -k 1 {limit} \"${{command[@]}}\" <{source} >\"$log\" 2>&1"),
+        "status=$?".into(),
+        format!("if {test}; then verdict 1 Reproduced.; fi"),
+        "((status != 126 && status != 127)) || verdict 2 'The program has failed to start.'".into(),
+        "verdict 0 'Not reproduced.'\n".into(),
+    ]);
+    Ok(lines.join("\n"))
+}
