@@ -15,7 +15,7 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Parser, Subcommand};
 use pixelfuzz_campaign as campaign;
 use pixelfuzz_console as console;
-use pixelfuzz_launch::afl_habits;
+use pixelfuzz_launch::afl_compat;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use commands::{cmin, coverage, doctor, fuzz, generate, manual, minimize, replay, show};
@@ -101,7 +101,7 @@ fn main() -> ExitCode {
             let flag = error
                 .get(ContextKind::InvalidArg)
                 .filter(|_| error.kind() == ErrorKind::UnknownArgument);
-            let lack = flag.and_then(|flag| afl_habits::lacking_flag(&flag.to_string()));
+            let lack = flag.and_then(|flag| afl_compat::unsupported_flag(&flag.to_string()));
             console::error(&lack.unwrap_or_else(|| with_advice(error).exit()));
             return ExitCode::from(Status::Trouble as u8);
         }

@@ -1,6 +1,5 @@
 //! Keeping the screen, the statistics and the report up to date, even while a run takes long.
 
-use std::io::IsTerminal;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -10,7 +9,7 @@ use pixelfuzz_harness::Result;
 use super::progress::Progress;
 use super::{lock, status};
 use pixelfuzz_console as console;
-use pixelfuzz_launch::afl_habits;
+use pixelfuzz_launch::afl_compat;
 use pixelfuzz_report as report;
 use pixelfuzz_store::folder::Folder;
 
@@ -25,9 +24,7 @@ pub fn during(
     progress: &Mutex<Progress>,
     work: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let is_live = std::io::stderr().is_terminal()
-        && !afl_habits::is_set("AFL_NO_UI")
-        && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
+    let is_live = console::can_redraw() && !afl_compat::is_set("AFL_NO_UI");
     let (done, until_done) = channel::<()>();
     let worked = std::thread::scope(|scope| {
         scope.spawn(move || {
@@ -52,7 +49,7 @@ pub fn during(
                 if is_live {
                     console::draw(&status::screen(&progress));
                 } else if is_row_due {
-                    console::aside(status::line(&progress) + "\n");
+                    console::write_stderr(status::line(&progress) + "\n");
                 }
                 if until_done.recv_timeout(TICK) != Err(RecvTimeoutError::Timeout) {
                     break;

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use pixelfuzz_harness::{CoverageMode, Mode, printable};
 
 use super::progress::{Progress, Saved};
-use pixelfuzz_console::{count, shell_words, span};
+use pixelfuzz_console::{count, format_duration, shell_words};
 use pixelfuzz_report as report;
 use pixelfuzz_store::permissions::Permissions;
 use pixelfuzz_store::permissions::own_command;
@@ -16,7 +16,7 @@ fn with_last(number: usize, last: Option<SystemTime>) -> String {
     match last {
         Some(time) => format!(
             "{number}, last {} ago",
-            span(time.elapsed().unwrap_or_default())
+            format_duration(time.elapsed().unwrap_or_default())
         ),
         None => number.to_string(),
     }
@@ -84,7 +84,7 @@ pub fn screen(progress: &Progress) -> Vec<String> {
     let rows = [
         ("target", shell_words(&settings.command)),
         ("engine", engine(progress)),
-        ("time", span(progress.elapsed())),
+        ("time", format_duration(progress.elapsed())),
         (
             "runs",
             format!(
@@ -138,7 +138,7 @@ pub fn line(progress: &Progress) -> String {
     if progress.ended.is_some() {
         return format!(
             "[{} after the search] findings: {findings}",
-            span(progress.overtime())
+            format_duration(progress.overtime())
         );
     }
     let speed = if has_actions(progress) {
@@ -148,7 +148,7 @@ pub fn line(progress: &Progress) -> String {
     };
     format!(
         "[{}] {}, {speed}, {}, {} in the queue, {}, {}; findings: {findings}",
-        span(progress.elapsed()),
+        format_duration(progress.elapsed()),
         count(progress.runs, "run", "runs"),
         coverage(progress),
         progress.entries,
@@ -180,7 +180,7 @@ pub fn summary(progress: &Progress, folder: &Path) -> String {
     let mut lines = vec![
         format!(
             "Stopped {reason} after {}{in_all}: {work}.",
-            span(progress.elapsed())
+            format_duration(progress.elapsed())
         ),
         format!(
             "Reached {}. Saved {}, {} and {} in {}.",

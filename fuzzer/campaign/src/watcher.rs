@@ -28,9 +28,9 @@ pub fn open_cmplog(campaign: &Campaign) -> Result<Option<Box<dyn Device>>> {
     settings.command[0] = program.into();
     let mut device = target::open_quietly(settings, plan.document.as_ref(), campaign.stop)?;
     if device.description().capabilities.has_screen {
-        target::obey(&mut *device, campaign.record.same_wishes())?;
+        target::apply_reset_options(&mut *device, campaign.record.same_wishes())?;
     } else {
-        target::take_fastest(&mut *device, ResetOptions::default())?;
+        target::use_fastest_reset(&mut *device, ResetOptions::default())?;
     }
     Ok(Some(device))
 }

@@ -23,16 +23,16 @@ use pixelfuzz_store::{files_in, is_finding};
 use pixelfuzz_triage::findings;
 use pixelfuzz_triage::findings::Finding;
 
-pub struct Loaded {
+pub struct LoadedCase {
     pub file: PathBuf,
     pub case: TestCase,
     /// That of the finding or the campaign whose folder it is in.
-    pub record: Option<Manifest>,
+    pub manifest: Option<Manifest>,
     /// Whether a critical message is a failure, as it is for the script of a finding that is one.
     pub is_about_critical: bool,
 }
 
-impl Loaded {
+impl LoadedCase {
     fn read(file: PathBuf, options: &TargetOptions) -> Result<Self> {
         let file = Some(file.join(findings::SCRIPT))
             .filter(|_| is_finding(&file))
@@ -47,16 +47,16 @@ impl Loaded {
                 })
             });
         let finding = finding.transpose()?;
-        let mut record = finding
+        let mut manifest = finding
             .as_ref()
             .map_or_else(|| Manifest::of_file(&real), |one| Ok(Some(one.record())))?;
-        let mut case = InputKind::of(&options.base(record.as_ref())?.0).read(&file)?;
+        let mut case = InputKind::of(&options.base(manifest.as_ref())?.0).read(&file)?;
         // A finding's script is one folder deeper in its campaign than the other cases are.
         let campaign = real.ancestors().nth(2 + usize::from(finding.is_some()));
         let campaign = campaign.filter(|folder| folder.join(manifest::FILE_NAME).is_file());
-        record
+        manifest
             .iter_mut()
-            .try_for_each(|record| record.restore_secrets(campaign))?;
+            .try_for_each(|manifest| manifest.restore_secrets(campaign))?;
         campaign.map_or(Ok(()), |folder| secrets::restore(folder, &mut case.actions))?;
         case.actions.iter().try_for_each(Action::require_secrets)?;
         let is_about_critical = match finding {
@@ -70,14 +70,14 @@ impl Loaded {
         Ok(Self {
             file,
             case,
-            record,
+            manifest,
             is_about_critical,
         })
     }
 }
 
 /// The cases that a path stands for. For a campaign's output folder, those are in its `parts`.
-pub fn load(path: &Path, parts: &[&str], options: &TargetOptions) -> Result<Vec<Loaded>> {
+pub fn load(path: &Path, parts: &[&str], options: &TargetOptions) -> Result<Vec<LoadedCase>> {
     let mut files = Vec::new();
     let campaigns = manifest::campaigns_in(path);
     if !campaigns.is_empty() {
@@ -101,7 +101,7 @@ pub fn load(path: &Path, parts: &[&str], options: &TargetOptions) -> Result<Vec<
     files.into_iter().map(|file| options.read(file)).collect()
 }
 
-/// The end of a command line, which may leave the target to a campaign's record.
+/// The end of a command line, which may leave the target to a campaign's manifest.
 #[derive(Args)]
 pub struct TargetOptions {
     /// The program that works the GUI by the bytes of each test case
@@ -120,36 +120,36 @@ pub struct TargetOptions {
 
 impl TargetOptions {
     /// A test case that has come just after a bare `-g`.
-    pub fn stray_case(&self) -> Option<&PathBuf> {
+    pub fn case_after_gui_flag(&self) -> Option<&PathBuf> {
         self.gui
             .as_ref()?
             .as_ref()
             .filter(|path| !modes::is_driver(path))
     }
 
-    pub fn read(&self, file: PathBuf) -> Result<Loaded> {
-        Loaded::read(file, self)
+    pub fn read(&self, file: PathBuf) -> Result<LoadedCase> {
+        LoadedCase::read(file, self)
     }
 
     /// Starts the target of a case. It is left to the caller to take any shortcut.
     pub fn open(
         &self,
-        case: &Loaded,
+        case: &LoadedCase,
         stop: &Arc<AtomicBool>,
     ) -> Result<(Box<dyn Device>, ResetOptions)> {
-        let (mut settings, reset_options) = self.settings(case.record.as_ref(), &case.file)?;
+        let (mut settings, reset_options) = self.settings(case.manifest.as_ref(), &case.file)?;
         android::prepare(&mut settings, 1)?;
         Ok((self.start(&settings, case, stop)?, reset_options))
     }
 
-    /// The same with this source of coverage, whatever the flags and the record say.
+    /// The same with this source of coverage, whatever the flags and the manifest say.
     pub fn open_with(
         &self,
         coverage: CoverageMode,
-        case: &Loaded,
+        case: &LoadedCase,
         stop: &Arc<AtomicBool>,
     ) -> Result<(Box<dyn Device>, ResetOptions)> {
-        let (mut settings, reset_options) = self.settings(case.record.as_ref(), &case.file)?;
+        let (mut settings, reset_options) = self.settings(case.manifest.as_ref(), &case.file)?;
         modes::require_local(&settings)?;
         settings.coverage = Some(coverage);
         settings.sysroot = None;
@@ -159,7 +159,7 @@ impl TargetOptions {
     fn start(
         &self,
         settings: &Settings,
-        case: &Loaded,
+        case: &LoadedCase,
         stop: &Arc<AtomicBool>,
     ) -> Result<Box<dyn Device>> {
         if self.target.is_empty() {
@@ -169,8 +169,8 @@ impl TargetOptions {
             ));
         }
         let device = target::open(settings, case.case.document.as_ref(), stop)?;
-        if let Some(record) = &case.record {
-            warn_of_changes(record, settings, &*device);
+        if let Some(manifest) = &case.manifest {
+            warn_of_changes(manifest, settings, &*device);
         }
         Ok(device)
     }
@@ -178,10 +178,10 @@ impl TargetOptions {
     /// The flags go before what a campaign recorded, and that before the defaults.
     pub fn settings(
         &self,
-        record: Option<&Manifest>,
+        manifest: Option<&Manifest>,
         file: &Path,
     ) -> Result<(Settings, ResetOptions)> {
-        let (base, reset_options) = self.base(record)?;
+        let (base, reset_options) = self.base(manifest)?;
         if base.command.is_empty() {
             let cause = format!(
                 "no target was given, and {} is not in a campaign's folder",
@@ -198,10 +198,10 @@ impl TargetOptions {
     }
 
     /// The settings with the target and the mode that are given, before any other flag.
-    fn base(&self, record: Option<&Manifest>) -> Result<(Settings, ResetOptions)> {
+    fn base(&self, manifest: Option<&Manifest>) -> Result<(Settings, ResetOptions)> {
         let given = default_settings(&self.target);
         let (base, reset_options) =
-            match record.map(|record| (record.settings(), record.reset_options())) {
+            match manifest.map(|manifest| (manifest.settings(), manifest.reset_options())) {
                 Some(recorded) if self.target.is_empty() => recorded,
                 Some((recorded, reset_options)) if recorded.command == given.command => (
                     Settings {
@@ -228,7 +228,7 @@ impl TargetOptions {
             .gui
             .as_ref()
             .and_then(Option::as_ref)
-            .filter(|_| self.stray_case().is_none());
+            .filter(|_| self.case_after_gui_flag().is_none());
         let mode = match (driver, &base.mode) {
             (Some(program), Mode::Driver(old)) => {
                 modes::driver(program, Path::new(&old.input).parent().unwrap_or(program))?
@@ -249,27 +249,27 @@ impl TargetOptions {
     }
 }
 
-pub fn warn_of_changes(record: &Manifest, settings: &Settings, device: &dyn Device) {
+pub fn warn_of_changes(manifest: &Manifest, settings: &Settings, device: &dyn Device) {
     for (name, now) in &device.description().display_settings {
-        if let Some(then) = record.surroundings.get(name).filter(|then| *then != now) {
+        if let Some(then) = manifest.surroundings.get(name).filter(|then| *then != now) {
             console::warning(format_args!(
                 "clicks may miss: the campaign's {name} was {then}, and here it is {now}"
             ));
         }
     }
-    let (then, now) = (&record.build_id, &device.description().build_id);
+    let (then, now) = (&manifest.build_id, &device.description().build_id);
     if !then.is_empty() && then != now {
         console::warning(format_args!(
             "this is another build of the target: the campaign's build ID was {then}, and here it is {now}"
         ));
     }
-    for name in record.lacks_in(settings) {
+    for name in manifest.lacks_in(settings) {
         console::warning(format_args!(
             "the campaign gave its target {name}, whose value is not in the finding; set it to have it here too"
         ));
     }
     let now = Permissions::of(settings).flags();
-    for flag in record
+    for flag in manifest
         .permissions()
         .flags()
         .into_iter()

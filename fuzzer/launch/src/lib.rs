@@ -1,6 +1,6 @@
 //! From flags to a target that is ready to run test cases.
 
-pub mod afl_habits;
+pub mod afl_compat;
 pub mod cases;
 pub mod modes;
 pub mod options;

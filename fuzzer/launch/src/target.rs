@@ -21,7 +21,7 @@ pub fn open(
     document: Option<&Document>,
     stop: &Arc<AtomicBool>,
 ) -> Result<Box<dyn Device + Send>> {
-    let device = open_uncovered(settings, document, stop)?;
+    let device = open_without_coverage(settings, document, stop)?;
     let description = device.description();
     let (mode, note) = (description.coverage, &description.coverage_note);
     match (mode, settings.coverage) {
@@ -37,7 +37,7 @@ pub fn open(
 }
 
 /// The same for work that has no use for coverage.
-pub fn open_uncovered(
+pub fn open_without_coverage(
     settings: &Settings,
     document: Option<&Document>,
     stop: &Arc<AtomicBool>,
@@ -49,7 +49,7 @@ pub fn open_uncovered(
             "Android has no sandbox: the application can use the device's network, accounts and files",
         );
     } else if let Some(gaps) = sandbox_warning(settings) {
-        pixelfuzz_console::caution(&gaps);
+        pixelfuzz_console::warning_with_cure(&gaps);
     }
     if !description.services.is_empty() {
         let all: Vec<_> = description.services.iter().map(|one| one.words()).collect();
@@ -79,7 +79,7 @@ pub fn open_uncovered(
 /// A sandbox for the plain command of some settings.
 pub fn open_command_sandbox(settings: &Settings, stop: &Arc<AtomicBool>) -> Result<CommandSandbox> {
     let workshop = CommandSandbox::open(settings, stop)?;
-    sandbox_warning(settings).inspect(pixelfuzz_console::caution);
+    sandbox_warning(settings).inspect(pixelfuzz_console::warning_with_cure);
     Ok(workshop)
 }
 
@@ -104,7 +104,10 @@ pub fn open_quietly(
 }
 
 /// Takes the shortcuts that are wished for, unchecked, and no others.
-pub fn obey(device: &mut dyn Device, reset_options: ResetOptions) -> Result<(Reset, Frames)> {
+pub fn apply_reset_options(
+    device: &mut dyn Device,
+    reset_options: ResetOptions,
+) -> Result<(Reset, Frames)> {
     let frames = reset_options
         .frames
         .filter(|_| device.description().capabilities.merges_frames)
@@ -123,14 +126,14 @@ pub fn obey(device: &mut dyn Device, reset_options: ResetOptions) -> Result<(Res
 }
 
 /// For a target without a screen, whose fork server starts before anything can have gone wrong.
-pub fn take_fastest(
+pub fn use_fastest_reset(
     device: &mut dyn Device,
     reset_options: ResetOptions,
 ) -> Result<(Reset, Frames)> {
     let reset = reset_options
         .reset
         .or(device.description().resets.first().copied());
-    obey(
+    apply_reset_options(
         device,
         ResetOptions {
             reset,
@@ -140,7 +143,7 @@ pub fn take_fastest(
 }
 
 /// Takes the shortcuts that are wished for, and a faster reset if that pays for so many runs.
-pub fn prepare_for(
+pub fn choose_reset_for(
     runs: usize,
     device: &mut dyn Device,
     reset_options: ResetOptions,
@@ -149,15 +152,15 @@ pub fn prepare_for(
     /// The self-check costs about this many restarts.
     const WORTH_A_SELF_CHECK: usize = 12;
     if !device.description().capabilities.has_screen {
-        return take_fastest(device, reset_options).map(drop);
+        return use_fastest_reset(device, reset_options).map(drop);
     }
     if reset_options.reset.is_some() || runs <= WORTH_A_SELF_CHECK {
-        return obey(device, reset_options).map(drop);
+        return apply_reset_options(device, reset_options).map(drop);
     }
     // The result must not depend on how many runs are asked for.
     let frames = reset_options.frames.or(Some(Frames::All));
     let mut unused = Heuristics::NONE;
-    check(
+    self_check(
         device,
         ResetOptions {
             frames,
@@ -171,7 +174,7 @@ pub fn prepare_for(
 
 /// Takes the shortcuts that pass the self-check. One that is wished for is taken in any case.
 /// Heuristics that would change results are switched off.
-pub fn check(
+pub fn self_check(
     device: &mut dyn Device,
     reset_options: ResetOptions,
     heuristics: &mut Heuristics,
@@ -186,7 +189,7 @@ pub fn check(
     let must_check_frames =
         reset_options.frames.is_none() && device.description().capabilities.merges_frames;
     // A wish that cannot be met should fail at once.
-    obey(device, reset_options)?;
+    apply_reset_options(device, reset_options)?;
 
     let mut chosen = reset_options;
     let mut reason = if reset_options.reset.is_some() {
@@ -242,7 +245,7 @@ pub fn check(
             }
         }
     }
-    let (reset, frames) = obey(device, chosen)?;
+    let (reset, frames) = apply_reset_options(device, chosen)?;
     if reset != Reset::Snapshot {
         heuristics.remove(Heuristic::Checkpoints);
     }

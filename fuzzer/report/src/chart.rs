@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use maud::{Markup, html};
 
-use pixelfuzz_console::span;
+use pixelfuzz_console::format_duration;
 
 /// The area of the line, and the room for labels to its left.
 const WIDTH: f64 = 400.0;
@@ -40,7 +40,7 @@ pub fn chart(title: &str, points: &[(f64, f64)]) -> Markup {
                     text x=(LEFT - 6.0) y=(height_of(value) + 4.0) text-anchor="end" { (value) }
                 }
                 text x=(LEFT) y="158" { "0" }
-                text x=(LEFT + WIDTH) y="158" text-anchor="end" { (span(Duration::from_secs_f64(end))) }
+                text x=(LEFT + WIDTH) y="158" text-anchor="end" { (format_duration(Duration::from_secs_f64(end))) }
                 polyline points=(line) {}
             }
         }

@@ -9,7 +9,7 @@ use pixelfuzz_harness::printable;
 
 use super::chart::chart;
 use super::contents::{Contents, Filed, Row};
-use pixelfuzz_console::{count, shell_words, span};
+use pixelfuzz_console::{count, format_duration, shell_words};
 use pixelfuzz_triage::findings::{FOLDER, Status};
 
 const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
@@ -109,7 +109,7 @@ fn facts(contents: &Contents) -> Markup {
         .as_ref()
         .is_none_or(|record| !record.input_kind().is_bytes());
     let facts = [
-        ("Time", time.map(Duration::from_secs).map(span)),
+        ("Time", time.map(Duration::from_secs).map(format_duration)),
         ("Runs", stat("execs_done")),
         if has_actions {
             ("Actions a second", stat("actions_per_sec"))
@@ -173,7 +173,7 @@ fn finding(filed: &Filed) -> Markup {
             }
             p.note {
                 "Seen " (count(finding.sightings, "time", "times")) ", first after "
-                (span(Duration::from_secs(finding.first_seen_seconds))) ". "
+                (format_duration(Duration::from_secs(finding.first_seen_seconds))) ". "
                 @if finding.replays.total > 0 {
                     (finding.replays.reproduced) " of " (finding.replays.total) " replays on the real clock showed it. "
                 }

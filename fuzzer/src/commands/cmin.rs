@@ -11,10 +11,10 @@ use pixelfuzz_models::cover;
 
 use crate::Status;
 use pixelfuzz_console as console;
-use pixelfuzz_console::{Meter, count};
+use pixelfuzz_console::{ProgressBar, count};
 use pixelfuzz_explore::StateAbstraction;
 use pixelfuzz_launch::cases;
-use pixelfuzz_launch::cases::{Loaded, TargetOptions};
+use pixelfuzz_launch::cases::{LoadedCase, TargetOptions};
 use pixelfuzz_launch::target;
 use pixelfuzz_triage::Classifier;
 
@@ -43,7 +43,7 @@ enum Feature {
 }
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
-    if let Some(path) = arguments.options.stray_case() {
+    if let Some(path) = arguments.options.case_after_gui_flag() {
         return Err(
             Error::new(format!("-g {}: it is no driver", path.display()))
                 .cure("Give a .py file or an executable one, or leave -g out."),
@@ -75,9 +75,9 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
 }
 
 impl Arguments {
-    fn measure(&self, cases: &[Loaded], stop: &Arc<AtomicBool>) -> Result<Vec<Vec<Feature>>> {
+    fn measure(&self, cases: &[LoadedCase], stop: &Arc<AtomicBool>) -> Result<Vec<Vec<Feature>>> {
         let (mut device, reset_options) = self.options.open(&cases[0], stop)?;
-        target::prepare_for(cases.len(), &mut *device, reset_options, stop)?;
+        target::choose_reset_for(cases.len(), &mut *device, reset_options, stop)?;
         if device.description().coverage == CoverageMode::None && !self.crashes {
             console::warning("without coverage, only screens tell test cases apart");
         }
@@ -85,9 +85,10 @@ impl Arguments {
             Classifier::new(device.description()),
             StateAbstraction::default(),
         );
-        let (mut all, mut meter, mut left_out) = (Vec::new(), Meter::new(), 0);
+        let (mut all, progress_bar, mut left_out) =
+            (Vec::new(), ProgressBar::spinner("replaying"), 0);
         for one in cases {
-            meter.show(format_args!("{} of {} have run", all.len(), cases.len()));
+            progress_bar.set_status(format_args!("{} of {} have run", all.len(), cases.len()));
             let (report, mut features) = run_with_screens(&mut *device, &one.case, &mut atlas)?;
             let counts_matter = one.case.input().is_some();
             let buckets = report.coverage.clone().in_buckets().0.into_iter();

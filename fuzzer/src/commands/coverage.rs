@@ -9,9 +9,9 @@ use pixelfuzz_harness::{CoverageMode, Device, Error, Result, Symbols, functions_
 
 use crate::Status;
 use pixelfuzz_console as console;
-use pixelfuzz_console::Meter;
+use pixelfuzz_console::ProgressBar;
 use pixelfuzz_launch::cases;
-use pixelfuzz_launch::cases::{Loaded, TargetOptions};
+use pixelfuzz_launch::cases::{LoadedCase, TargetOptions};
 use pixelfuzz_launch::target;
 use pixelfuzz_report::lcov::{Tracefile, inlined_functions};
 use pixelfuzz_report::reach::Reach;
@@ -36,7 +36,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let mut cases = Vec::new();
     for path in arguments
         .options
-        .stray_case()
+        .case_after_gui_flag()
         .into_iter()
         .chain(&arguments.paths)
     {
@@ -102,15 +102,15 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
 fn count_cases(
     device: &mut dyn Device,
     reset_options: ResetOptions,
-    cases: &[Loaded],
+    cases: &[LoadedCase],
     stop: &AtomicBool,
 ) -> Result<Vec<usize>> {
     let mut counts = vec![0; device.description().map_size];
     let startup = device.startup_coverage()?;
-    target::prepare_for(cases.len(), device, reset_options, stop)?;
-    let mut meter = Meter::new();
+    target::choose_reset_for(cases.len(), device, reset_options, stop)?;
+    let progress_bar = ProgressBar::spinner("replaying");
     for (done, one) in cases.iter().enumerate() {
-        meter.show(format_args!("{done} of {} have run", cases.len()));
+        progress_bar.set_status(format_args!("{done} of {} have run", cases.len()));
         let mut coverage = device.run(&one.case)?.coverage;
         coverage.add(&startup);
         for (index, _) in coverage.0 {

@@ -12,7 +12,7 @@ use pixelfuzz_harness::{Device, Error, Outcome, Reset, Result};
 
 use crate::Status;
 use pixelfuzz_console as console;
-use pixelfuzz_console::{Meter, count};
+use pixelfuzz_console::{ProgressBar, count};
 use pixelfuzz_launch::cases::TargetOptions;
 use pixelfuzz_launch::target;
 use pixelfuzz_store::input_kind::size_in_words;
@@ -47,7 +47,10 @@ struct Showing {
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let began = Instant::now();
-    let file = arguments.file.as_ref().or(arguments.options.stray_case());
+    let file = arguments
+        .file
+        .as_ref()
+        .or(arguments.options.case_after_gui_flag());
     let file =
         file.ok_or_else(|| Error::new("no test case was given").cure("Name one before `--`."))?;
     let loaded = arguments.options.read(file.clone())?;
@@ -65,11 +68,11 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let (mut device, reset_options) = arguments.options.open(&loaded, stop)?;
     let mut examiner = Classifier::new(device.description());
     let restart = Some(Reset::Restart);
-    target::obey(
+    target::apply_reset_options(
         &mut *device,
         ResetOptions {
             reset: restart,
-            frames: reset_options.frames.filter(|_| loaded.record.is_none()),
+            frames: reset_options.frames.filter(|_| loaded.manifest.is_none()),
         },
     )?;
     let original = reproduce(&mut *device, &mut examiner, &loaded.case)?.ok_or_else(|| {
@@ -91,12 +94,12 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     }
     console::notice(format_args!("the bug to keep: {}", original.bug));
 
-    let (mut meter, mut is_late) = (Meter::new(), false);
+    let (progress_bar, mut is_late) = (ProgressBar::spinner("minimising"), false);
     let limit = arguments
         .seconds
         .map(|seconds| Duration::from_secs(seconds.into()));
     let mut watcher = |best: &TestCase, runs: usize| {
-        meter.show(format_args!(
+        progress_bar.set_status(format_args!(
             "{} left after {}",
             size_in_words(best),
             count(runs, "run", "runs")
@@ -117,7 +120,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         &mut best,
         &mut watcher,
     );
-    drop(meter);
+    drop(progress_bar);
 
     let kept = match (&best.document, best.input()) {
         (None, _) => best.actions.len().to_string(),

@@ -56,7 +56,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     }
     let mirror = Mirror::open("record", "Run this on a desktop with X11 or Xwayland.")?;
     let mut device = target::open(&settings, None, stop)?;
-    target::obey(
+    target::apply_reset_options(
         &mut *device,
         arguments.run.reset_options_over(ResetOptions::default()),
     )?;

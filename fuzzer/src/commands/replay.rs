@@ -17,7 +17,7 @@ use crate::debugger;
 use crate::viewing;
 use pixelfuzz_console as console;
 use pixelfuzz_launch::cases;
-use pixelfuzz_launch::cases::{Loaded, TargetOptions};
+use pixelfuzz_launch::cases::{LoadedCase, TargetOptions};
 use pixelfuzz_launch::target;
 use pixelfuzz_report::junit::Junit;
 use pixelfuzz_store::secrets::Redactor;
@@ -82,24 +82,24 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let mut junit = arguments.junit.as_deref().map(Junit::new).transpose()?;
 
     let (mut status, mut is_read, mut doubt) = (Status::Success, true, None);
-    'all: for group in cases.chunk_by(|one, other| one.record == other.record) {
+    'all: for group in cases.chunk_by(|one, other| one.manifest == other.manifest) {
         let (mut device, reset_options) = arguments.options.open(&group[0], stop)?;
         let (settings, _) = arguments
             .options
-            .settings(group[0].record.as_ref(), &group[0].file)?;
+            .settings(group[0].manifest.as_ref(), &group[0].file)?;
         let lacking = group[0]
-            .record
+            .manifest
             .as_ref()
-            .and_then(|record| record.lacks_in(&settings).pop());
+            .and_then(|manifest| manifest.lacks_in(&settings).pop());
         if arguments.widgets && device.description().toolkit.is_none() {
             console::notice(
                 "the target has no GTK or Qt widgets, so only its X windows are listed",
             );
         }
         let repeat = arguments.repeat as usize;
-        target::prepare_for(group.len() * repeat, &mut *device, reset_options, stop)?;
+        target::choose_reset_for(group.len() * repeat, &mut *device, reset_options, stop)?;
         let mut examiner = Classifier::new(device.description());
-        for Loaded {
+        for LoadedCase {
             case,
             file,
             is_about_critical,
@@ -190,10 +190,10 @@ fn cannot_save(path: &Path, error: &std::io::Error) -> Error {
 }
 
 impl Arguments {
-    fn cases(&self) -> Result<Vec<Loaded>> {
+    fn cases(&self) -> Result<Vec<LoadedCase>> {
         let paths: Vec<_> = self
             .options
-            .stray_case()
+            .case_after_gui_flag()
             .into_iter()
             .chain(&self.paths)
             .collect();
@@ -211,10 +211,10 @@ impl Arguments {
                     .cure("Name the application: pixelfuzz replay --widgets -- TARGET"));
             }
             ([], _) => {
-                return Ok(vec![Loaded {
+                return Ok(vec![LoadedCase {
                     file: "start".into(),
                     case: TestCase::default(),
-                    record: None,
+                    manifest: None,
                     is_about_critical: false,
                 }]);
             }
@@ -232,7 +232,7 @@ impl Arguments {
         Ok(all)
     }
 
-    fn debug(&self, cases: &[Loaded]) -> Result<()> {
+    fn debug(&self, cases: &[LoadedCase]) -> Result<()> {
         let [one] = cases else {
             return Err(Error::new(format!(
                 "--gdb takes one test case, and not {}",
@@ -335,18 +335,18 @@ impl Arguments {
             .chain(injections.filter_map(|bug| bug.message.as_ref()))
             .chain(criticals)
         {
-            console::aside(format_args!("    {}\n", printable(remark)));
+            console::write_stderr(format_args!("    {}\n", printable(remark)));
         }
         if *outcome == Outcome::NoWidget && !self.widgets {
-            console::aside("    Add --widgets to see the widgets that are there.\n");
+            console::write_stderr("    Add --widgets to see the widgets that are there.\n");
         }
         if outcome.is_crash_or_hang() {
-            output
-                .lines()
-                .for_each(|line| console::aside(format_args!("    | {}\n", printable(line))));
+            output.lines().for_each(|line| {
+                console::write_stderr(format_args!("    | {}\n", printable(line)))
+            });
         }
         for line in bug.iter().flat_map(|bug| bug.top_of_stack()) {
-            console::aside(format_args!("    {}\n", printable(&line)));
+            console::write_stderr(format_args!("    {}\n", printable(&line)));
         }
         Ok(is_read)
     }

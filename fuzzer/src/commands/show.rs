@@ -17,9 +17,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let record = Manifest::of_file(&arguments.file.canonicalize().unwrap_or_default())?;
-    if let Some(form) = record
-        .map(|record| record.input_kind())
+    let manifest = Manifest::of_file(&arguments.file.canonicalize().unwrap_or_default())?;
+    if let Some(form) = manifest
+        .map(|manifest| manifest.input_kind())
         .filter(|form| form.is_bytes())
     {
         return Err(Error::new(format!(

@@ -10,7 +10,7 @@ use pixelfuzz_harness::{Result, android};
 
 use crate::Status;
 use pixelfuzz_console as console;
-use pixelfuzz_console::Meter;
+use pixelfuzz_console::ProgressBar;
 use pixelfuzz_launch::cases;
 use pixelfuzz_launch::options::RunOptions;
 use pixelfuzz_launch::target;
@@ -80,7 +80,7 @@ impl Arguments {
         let document = cases.first().and_then(|case| case.document.as_ref());
         let mut device = target::open(&settings, document, stop)?;
         cases::warn_of_changes(old, &settings, &*device);
-        let (reset, frames) = target::obey(
+        let (reset, frames) = target::apply_reset_options(
             &mut *device,
             self.run.reset_options_over(old.reset_options()),
         )?;
@@ -93,19 +93,16 @@ impl Arguments {
         for (finding, case) in pending.iter().zip(&cases) {
             triage.recheck(&mut *device, finding, case)?;
         }
-        let (budget, mut meter) = (
+        let (budget, progress_bar) = (
             Budget {
                 urgent: Duration::MAX,
                 spare: Duration::MAX,
                 is_last: false,
             },
-            Meter::new(),
+            ProgressBar::spinner("finishing findings"),
         );
         loop {
-            meter.show(format_args!(
-                "findings: {}",
-                findings::overview(&triage.findings())
-            ));
+            progress_bar.set_status(findings::overview(&triage.findings()));
             if !triage.work(&mut *device, budget)? {
                 return Ok(());
             }

@@ -9,7 +9,7 @@ use pixelfuzz_harness::Result;
 use pixelfuzz_harness::case::TestCase;
 
 use super::{Study, Verdict};
-use pixelfuzz_console::Meter;
+use pixelfuzz_console::ProgressBar;
 use pixelfuzz_launch::target;
 use pixelfuzz_store::Folder;
 use pixelfuzz_triage::findings;
@@ -56,7 +56,11 @@ impl Study {
             return Ok(Vec::new());
         }
         folder.begin_findings(&self.record)?;
-        let (device, began, mut meter) = (self.subject.rest()?, Instant::now(), Meter::new());
+        let (device, began, progress_bar) = (
+            self.subject.rest()?,
+            Instant::now(),
+            ProgressBar::spinner("finishing findings"),
+        );
         let (settings, known) = (self.settings.clone(), Known::default());
         let cabinet =
             FindingWriter::open(folder, &self.record, settings, device.description(), &known)?;
@@ -78,10 +82,7 @@ impl Study {
             }
         }
         loop {
-            meter.show(format_args!(
-                "findings: {}",
-                findings::overview(&triage.findings())
-            ));
+            progress_bar.set_status(findings::overview(&triage.findings()));
             let budget = Budget {
                 urgent: TIME.saturating_sub(began.elapsed()),
                 spare: (TIME / 4).saturating_sub(began.elapsed()),

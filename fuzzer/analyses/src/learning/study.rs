@@ -51,7 +51,7 @@ impl Study {
     ) -> Result<Self> {
         let (mut settings, mut survey) = (options.settings(usual)?, options.survey(words, usual)?);
         android::prepare(&mut settings, 1)?;
-        let mut device = target::open_uncovered(&settings, None, stop)?;
+        let mut device = target::open_without_coverage(&settings, None, stop)?;
         let (mut reset_options, mut resets) = (
             options.run.reset_options_over(ResetOptions::default()),
             options.resets.clone(),
@@ -69,7 +69,8 @@ impl Study {
         } else {
             &[]
         });
-        let (reset, frames) = target::check(&mut *device, reset_options, &mut heuristics, stop)?;
+        let (reset, frames) =
+            target::self_check(&mut *device, reset_options, &mut heuristics, stop)?;
         let record = Manifest::new(&settings, device.description(), reset, frames);
 
         let tree = match journal {
@@ -223,7 +224,7 @@ impl Study {
             if subject.is_stopped() || began.elapsed() > TIME_FOR_PICTURES {
                 break;
             }
-            subject.meter.show("taking pictures");
+            subject.progress_bar.set_status("taking pictures");
             let taken = subject.go_to(&way).and_then(|_| {
                 subject
                     .seat

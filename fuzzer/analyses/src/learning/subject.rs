@@ -11,7 +11,7 @@ use pixelfuzz_models::mealy::{Answer, Input, Oracle, Progress, Sight};
 use super::seat::Seat;
 use super::survey::ENDED;
 use super::{ResetOptions, Survey, Verdict};
-use pixelfuzz_console::{Meter, count};
+use pixelfuzz_console::{ProgressBar, count};
 use pixelfuzz_explore::checkpoints::Checkpoints;
 
 /// What a word costs, in the units of [`Checkpoints`].
@@ -52,7 +52,7 @@ pub struct Subject {
     pub deadline: Instant,
     pub pause: Instant,
     stop: Arc<AtomicBool>,
-    pub meter: Meter,
+    pub progress_bar: ProgressBar,
 }
 
 impl Subject {
@@ -81,7 +81,7 @@ impl Subject {
             deadline: Instant::now(),
             pause: Instant::now(),
             stop: stop.clone(),
-            meter: Meter::new(),
+            progress_bar: ProgressBar::spinner("learning"),
         }
     }
 
@@ -243,7 +243,7 @@ impl Oracle for Subject {
                 count(bound + 1, "further state", "further states")
             ),
         };
-        self.meter.show(format_args!(
+        self.progress_bar.set_status(format_args!(
             "{}, {}, {}; {stage}, for at most {} s more",
             count(progress.states, "state", "states"),
             count(self.survey.words.len(), "word", "words"),

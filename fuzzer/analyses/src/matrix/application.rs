@@ -34,8 +34,8 @@ impl Application {
     ) -> Result<Box<dyn Device + Send>> {
         let document = case.document.as_ref();
         let Some(record) = self.record.get() else {
-            let mut device = target::open_uncovered(settings, document, stop)?;
-            let (reset, frames) = target::check(
+            let mut device = target::open_without_coverage(settings, document, stop)?;
+            let (reset, frames) = target::self_check(
                 &mut *device,
                 self.reset_options,
                 &mut Heuristics::NONE.clone(),
@@ -47,8 +47,8 @@ impl Application {
             return Ok(device);
         };
         let mut device = target::open_quietly(settings.clone(), document, stop)?;
-        target::obey(&mut *device, record.reset_options())
-            .or_else(|_| target::obey(&mut *device, ResetOptions::default()))?;
+        target::apply_reset_options(&mut *device, record.reset_options())
+            .or_else(|_| target::apply_reset_options(&mut *device, ResetOptions::default()))?;
         Ok(device)
     }
 

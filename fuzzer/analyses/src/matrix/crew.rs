@@ -11,7 +11,7 @@ use super::cache::Run;
 use super::inputs::Content;
 use super::space::Configuration;
 use super::{Application, Cache, Input, Space, Tool};
-use pixelfuzz_console::Meter;
+use pixelfuzz_console::ProgressBar;
 use pixelfuzz_launch::target;
 use pixelfuzz_store::digest;
 use pixelfuzz_store::lock;
@@ -238,9 +238,9 @@ impl Crew {
         tasks: &[T],
         work: impl Fn(&mut Worker, &T) -> Result<R> + Sync,
     ) -> Result<Vec<Option<R>>> {
-        let (next, meter, failure) = (
+        let (next, progress_bar, failure) = (
             AtomicUsize::new(0),
-            Mutex::new(Meter::new()),
+            Mutex::new(ProgressBar::spinner("comparing")),
             Mutex::new(None::<Error>),
         );
         let done = Mutex::new(tasks.iter().map(|_| None).collect::<Vec<_>>());
@@ -248,7 +248,11 @@ impl Crew {
             while lock(&failure).is_none() && !lab.is_stopped() {
                 let index = next.fetch_add(1, Ordering::Relaxed);
                 let Some(task) = tasks.get(index) else { return };
-                lock(&meter).show(format_args!("{title}: {} of {}", index + 1, tasks.len()));
+                lock(&progress_bar).set_status(format_args!(
+                    "{title}: {} of {}",
+                    index + 1,
+                    tasks.len()
+                ));
                 match work(worker, task) {
                     Ok(result) => lock(&done)[index] = Some(result),
                     Err(error) => _ = lock(&failure).get_or_insert(error),

@@ -15,7 +15,7 @@ use super::cache::Failure;
 use super::space::Configuration;
 use super::violation::Violation;
 use super::{Crew, Input, Lab};
-use pixelfuzz_console::{Meter, count};
+use pixelfuzz_console::{ProgressBar, count};
 
 const SAMPLED_OPTIONS: usize = 2;
 const SAMPLED_INPUTS: usize = 4;
@@ -289,7 +289,11 @@ impl<'a> Search<'a> {
         time: Duration,
     ) -> Result<()> {
         let (lab, deadline) = (self.lab, Instant::now() + time);
-        let (mut random, mut idle, mut meter) = (Rng::with_seed(seed), 0, Meter::new());
+        let (mut random, mut idle, progress_bar) = (
+            Rng::with_seed(seed),
+            0,
+            ProgressBar::spinner("trying random configurations"),
+        );
         let ordered: Vec<_> = (0..lab.space.settings.len())
             .filter(|option| !lab.space.settings[*option].orders.is_empty())
             .collect();
@@ -327,7 +331,7 @@ impl<'a> Search<'a> {
             if !has_time && !was_whole {
                 break;
             }
-            meter.show(format_args!(
+            progress_bar.set_status(format_args!(
                 "{}, {}; at most {} s more",
                 count(
                     self.random_rounds,

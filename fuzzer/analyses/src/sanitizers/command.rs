@@ -231,7 +231,7 @@ impl Command {
             Outcome::Exit(..126) => {
                 if self.batch == 0 && !reply.errors.trim().is_empty() {
                     self.batch = 1;
-                    pixelfuzz_console::caution(
+                    pixelfuzz_console::warning_with_cure(
                         &Error::new(format!(
                             "the subject fails on {} with {}, which counts as a rejection",
                             shortened(text),

@@ -68,10 +68,10 @@ impl Field {
     ) -> Result<Self> {
         android::prepare(&mut settings, 1)?;
         let (mut device, mut heuristics) = (
-            target::open_uncovered(&settings, None, stop)?,
+            target::open_without_coverage(&settings, None, stop)?,
             Heuristics::all_but(&[]),
         );
-        target::check(&mut *device, reset_options, &mut heuristics, stop)?;
+        target::self_check(&mut *device, reset_options, &mut heuristics, stop)?;
         let opening = vec![Action::click(Place::Widget(field.clone())), Action::Erase];
         let mut run = device.start()?;
         let screen = run.screen()?;

@@ -90,7 +90,7 @@ impl SubjectOptions {
     /// The characters that cannot be sent, and the cure.
     pub fn unsendable(&self) -> (Chars, &'static str) {
         match (&self.field, self.framing) {
-            (Some(_), _) if self.run.is_for_android() => (
+            (Some(_), _) if !self.run.capabilities().types_any_text => (
                 Chars::all().without(&Chars::of(' '..='~')),
                 "adb can type only ASCII",
             ),
@@ -125,7 +125,7 @@ impl SubjectOptions {
                 &self.then,
                 stop,
             )?),
-            None if self.run.is_for_android() => {
+            None if !self.run.capabilities().is_local => {
                 return Err(Error::new("on Android, the subject is a text field")
                     .cure("Name it with --field."));
             }

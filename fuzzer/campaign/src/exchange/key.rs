@@ -47,7 +47,7 @@ impl Key {
             .filter(|secret| !secret.is_empty())
             .ok_or_else(|| Error::new(format!("{flag} needs a key in {VARIABLE}")).cure(ADVICE))?;
         if secret.len() < SAFE_LENGTH {
-            console::caution(
+            console::warning_with_cure(
                 &Error::new(format!("{VARIABLE} is short enough to be guessed")).cure(ADVICE),
             );
         }

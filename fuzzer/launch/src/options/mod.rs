@@ -7,12 +7,13 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::afl_habits;
+use crate::afl_compat;
 use crate::modes;
 use clap::{Args, value_parser};
 use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::{
-    Avoid, Clock, CoverageMode, Error, Frames, Mode, Reset, Result, Service, Services, Settings,
+    Avoid, Capabilities, Clock, CoverageMode, Error, Frames, Mode, Reset, Result, Service,
+    Services, Settings,
 };
 use pixelfuzz_store::manifest;
 use pixelfuzz_store::manifest::ResetOptions;
@@ -128,8 +129,13 @@ pub fn default_settings(command: &[OsString]) -> Settings {
 }
 
 impl RunOptions {
-    pub fn is_for_android(&self) -> bool {
-        self.android.android
+    /// What the device that the flags name can do, before it has been opened.
+    pub fn capabilities(&self) -> Capabilities {
+        if self.android.android {
+            Capabilities::ANDROID
+        } else {
+            Capabilities::DESKTOP
+        }
     }
 
     /// `base`, with the shortcuts that the flags name in its place.
@@ -217,7 +223,7 @@ impl RunOptions {
             services: self.services_over(base.services)?,
             ..base
         };
-        afl_habits::apply_to(&mut settings)?;
+        afl_compat::apply_to(&mut settings)?;
         android::check(&settings)?;
         modes::check(&settings).map(|()| settings)
     }

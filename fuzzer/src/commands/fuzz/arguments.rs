@@ -10,7 +10,7 @@ use pixelfuzz_harness::Result;
 use pixelfuzz_campaign::Limits;
 use pixelfuzz_campaign::mutators::Strategy;
 use pixelfuzz_explore::heuristics::Heuristic;
-use pixelfuzz_launch::afl_habits;
+use pixelfuzz_launch::afl_compat;
 use pixelfuzz_launch::options::RunOptions;
 use pixelfuzz_store::IfUsed;
 
@@ -112,7 +112,7 @@ impl Arguments {
     pub fn if_used(&self) -> IfUsed {
         if self.input.is_some() && self.seed_folder().is_none() {
             IfUsed::Expect
-        } else if afl_habits::is_set("AFL_AUTORESUME") {
+        } else if afl_compat::is_set("AFL_AUTORESUME") {
             IfUsed::Resume
         } else {
             IfUsed::Refuse
@@ -120,14 +120,14 @@ impl Arguments {
     }
 
     pub fn limits(&self) -> Result<Limits> {
-        let without_find = afl_habits::number("AFL_EXIT_ON_TIME", "a number of seconds")?;
+        let without_find = afl_compat::number("AFL_EXIT_ON_TIME", "a number of seconds")?;
         Ok(Limits {
             time: self.seconds.map(Duration::from_secs),
             time_without_find: without_find
                 .filter(|seconds| *seconds > 0)
                 .map(Duration::from_secs),
             runs: self.runs,
-            until_crash: self.until_crash || afl_habits::is_set("AFL_BENCH_UNTIL_CRASH"),
+            until_crash: self.until_crash || afl_compat::is_set("AFL_BENCH_UNTIL_CRASH"),
         })
     }
 

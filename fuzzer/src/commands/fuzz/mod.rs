@@ -32,7 +32,7 @@ use pixelfuzz_triage::findings::Known;
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let output = arguments.output.clone().unwrap_or_default();
     let mode = match &arguments.gui {
-        None if !arguments.run.is_for_android() => Mode::File,
+        None if arguments.run.capabilities().is_local => Mode::File,
         None | Some(None) => Mode::Gui,
         Some(Some(driver)) => modes::driver(driver, &output.join(arguments.name()))?,
     };
@@ -57,10 +57,10 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     plan.startup = device.startup_coverage()?;
     let reset_options = arguments.run.reset_options_over(ResetOptions::default());
     let (reset, frames) = match form {
-        InputKind::Input => target::take_fastest(&mut *device, reset_options)?,
-        InputKind::DriverInput => target::obey(&mut *device, reset_options)?,
+        InputKind::Input => target::use_fastest_reset(&mut *device, reset_options)?,
+        InputKind::DriverInput => target::apply_reset_options(&mut *device, reset_options)?,
         InputKind::Actions | InputKind::WithDocument => {
-            target::check(&mut *device, reset_options, &mut plan.heuristics, stop)?
+            target::self_check(&mut *device, reset_options, &mut plan.heuristics, stop)?
         }
     };
     if form.is_bytes() {

@@ -57,7 +57,7 @@ pub fn run_first_seed(device: &mut dyn Device, plan: &Plan) -> Result<()> {
         (Mode::File, _) if report.outcome != Outcome::Exit(0) => {
             if let Some(cure) = plan.settings.cure_for_hidden_file(&report.output) {
                 let cause = format!("with the seed {}, the target ends in {}", seed.name, report.outcome);
-                console::caution(&Error::new(cause).with_output(&report.output).cure(cure));
+                console::warning_with_cure(&Error::new(cause).with_output(&report.output).cure(cure));
             }
             return Ok(());
         }

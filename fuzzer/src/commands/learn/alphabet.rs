@@ -65,7 +65,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         }
         match study.run(|_, _| None, |_| Ok(())) {
             // Leaving words out is the cure.
-            Err(error) if study.has_disagreed => console::caution(&error),
+            Err(error) if study.has_disagreed => console::warning_with_cure(&error),
             explored => explored?,
         }
         study.subject.survey

@@ -190,7 +190,7 @@ fn walk(model: &Model, study: &mut Study, rng: &mut Rng) -> Result<Option<Differ
 fn of_walks(model: &Model, study: &mut Study, walks: u32, seed: u64) -> Result<Option<Difference>> {
     let (mut rng, mut wrong) = (Rng::new(seed), Vec::new());
     for done in 0..walks {
-        study.subject.meter.show(format_args!(
+        study.subject.progress_bar.set_status(format_args!(
             "{done} of {walks} walks, and {} wrong",
             wrong.len()
         ));

@@ -16,7 +16,7 @@ use pixelfuzz_analyses::learning;
 use pixelfuzz_analyses::learning::alphabet::Filters;
 use pixelfuzz_analyses::learning::{Facts, Outputs, Study, StudyOptions};
 use pixelfuzz_console as console;
-use pixelfuzz_console::{count, span};
+use pixelfuzz_console::{count, format_duration};
 use pixelfuzz_triage::findings;
 
 #[derive(Args)]
@@ -108,7 +108,7 @@ fn learn(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         lines.push(format!(
             "Learned {} in {}, with {}.",
             model.size(),
-            span(study.spent),
+            format_duration(study.spent),
             count(model.facts.queries, "query", "queries")
         ));
         lines.push(model.assurance());

@@ -16,7 +16,7 @@ use pixelfuzz_models::symbolic::{
 use crate::Status;
 use pixelfuzz_analyses::sanitizers::{Subject, SubjectOptions, page, words};
 use pixelfuzz_console as console;
-use pixelfuzz_console::{Meter, count};
+use pixelfuzz_console::{ProgressBar, count};
 use pixelfuzz_store::text_file;
 
 const MOST_PRINTED: usize = 12;
@@ -103,7 +103,7 @@ struct Timed<'a> {
     subject: Subject,
     deadline: Instant,
     stop: &'a AtomicBool,
-    meter: Meter,
+    progress_bar: ProgressBar,
     shown: Instant,
 }
 
@@ -121,7 +121,7 @@ impl symbolic::Subject for Timed<'_> {
             .ok_or(None)?;
         if self.shown.elapsed() > SHOW_EVERY {
             self.shown = Instant::now();
-            self.meter.show(format_args!(
+            self.progress_bar.set_status(format_args!(
                 "{}, {}, {} passed; at most {} s more",
                 count(progress.states, "state", "states"),
                 count(progress.queries, "query", "queries"),
@@ -278,7 +278,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
             subject,
             deadline,
             stop,
-            meter: Meter::new(),
+            progress_bar: ProgressBar::spinner("learning"),
             shown: began,
         },
         &options,

@@ -216,7 +216,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
             ),
         );
     }
-    target::prepare_for(RUNS, &mut *device, reset_options, stop)?;
+    target::choose_reset_for(RUNS, &mut *device, reset_options, stop)?;
 
     let mut stand = Stand {
         device: &mut *device,

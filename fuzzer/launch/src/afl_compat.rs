@@ -46,7 +46,7 @@ const LACKING_FLAGS: [(&str, &str); 26] = [
 ];
 
 /// The error for a flag of afl-fuzz that we do not have.
-pub fn lacking_flag(flag: &str) -> Option<Error> {
+pub fn unsupported_flag(flag: &str) -> Option<Error> {
     let (_, purpose) = LACKING_FLAGS
         .into_iter()
         .find(|(known, _)| *known == flag)?;
