@@ -23,7 +23,7 @@ use pixelfuzz_store::input_kind::InputKind;
 use pixelfuzz_store::permissions::Permissions;
 use pixelfuzz_triage::Classifier;
 use pixelfuzz_triage::findings;
-use pixelfuzz_triage::findings::Known;
+use pixelfuzz_triage::findings::KnownList;
 
 const SCRIPT: &str = r#"pixelfuzz 1
 document "a.txt"
@@ -152,7 +152,7 @@ proptest! {
         let mut description = Description::of("org.app".into(), Clock::Real);
         description.android_app = Some(AndroidApp { package: "org.app".into(), activity: String::new(), api: 34 });
         let report = RunResult { output: String::from_utf8_lossy(&garble(ANDROID_LOG, edits)).into(), ..RunResult::of(outcome) };
-        prop_assert!(Classifier::new(&description).examine(&report).is_some_and(|bug| !bug.kind.is_empty()));
+        prop_assert!(Classifier::new(&description).classify_ending(&report).is_some_and(|bug| !bug.kind.is_empty()));
     }
 
     #[test]
@@ -189,7 +189,7 @@ proptest! {
     #[test]
     fn a_list_of_known_findings_is_refused_for_a_cause(edits in edits()) {
         let file = garble("pixelfuzz known 1\n29a3a3d9e4685181 # old\nSIGSEGV in save\n", edits);
-        prop_assert!(Known::parse(&file).err().is_none_or(|cause| !cause.is_empty()));
+        prop_assert!(KnownList::parse(&file).err().is_none_or(|cause| !cause.is_empty()));
     }
 
     #[test]
@@ -212,7 +212,7 @@ proptest! {
             output,
             ..RunResult::of(Outcome::Crash(6))
         };
-        let bugs = Classifier::new(&Description::of("app".into(), Clock::Real)).all(&report);
+        let bugs = Classifier::new(&Description::of("app".into(), Clock::Real)).classify(&report);
         prop_assert!(bugs[0].symptoms().all(|bug| report.output.contains(&bug.logged)));
     }
 

@@ -146,7 +146,7 @@ pub fn plot_row(progress: &Progress) -> String {
 
 pub fn setup(record: &Manifest, random_seed: u64) -> String {
     let mut text = "# surroundings:\n".to_owned();
-    for (name, value) in &record.surroundings {
+    for (name, value) in &record.display_settings {
         let _ = writeln!(text, "# {name}: {value}");
     }
     format!(

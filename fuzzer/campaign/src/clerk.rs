@@ -88,19 +88,19 @@ impl<'a> Clerk<'a> {
         description: &Description,
         outbox: Sender<Sighting>,
     ) -> Self {
-        let mut examiner = Classifier::new(description);
-        examiner.has_invariants = true;
+        let mut classifier = Classifier::new(description);
+        classifier.has_invariants = true;
         Self {
             campaign,
-            desk: Desk::Hand(Box::new(examiner)),
+            desk: Desk::Hand(Box::new(classifier)),
             outbox,
         }
     }
 
-    fn examiner(&mut self) -> &mut Classifier {
+    fn classifier(&mut self) -> &mut Classifier {
         match &mut self.desk {
-            Desk::Lead { triage, .. } => &mut triage.examiner,
-            Desk::Hand(examiner) => examiner,
+            Desk::Lead { triage, .. } => &mut triage.classifier,
+            Desk::Hand(classifier) => classifier,
         }
     }
 
@@ -121,7 +121,7 @@ impl<'a> Clerk<'a> {
 
     /// Whether a run has ended with a bug that no worker has seen.
     pub fn is_news(&mut self, report: &RunResult) -> bool {
-        let bug = self.examiner().examine(report);
+        let bug = self.classifier().classify_ending(report);
         bug.is_some_and(|bug| !lock(&self.campaign.bugs).iter().any(|known| known.is(&bug)))
     }
 
@@ -146,7 +146,7 @@ impl<'a> Clerk<'a> {
         if is_seed && self.triage().is_none() {
             return Ok(());
         }
-        let mut bugs = self.examiner().all(report);
+        let mut bugs = self.classifier().classify(report);
         bugs.retain(|bug| !bug.outcome.is_script_error());
         for bug in bugs {
             // The lead may be busy for seconds, and a kill in that time must lose no bug.
@@ -232,7 +232,7 @@ impl<'a> Clerk<'a> {
         }
         // An edit may have turned one bug into another.
         for (report, case) in reports {
-            let mut bugs = triage.examiner.all(&report);
+            let mut bugs = triage.classifier.classify(&report);
             bugs.retain(|bug| {
                 !bug.outcome.is_script_error() && triage.docket.position(bug).is_none()
             });
@@ -260,8 +260,8 @@ impl<'a> Clerk<'a> {
         let report = device.run(case)?;
         self.campaign.progress().covered.add(&report.coverage);
         let Some(bug) = self
-            .examiner()
-            .examine(&report)
+            .classifier()
+            .classify_ending(&report)
             .filter(|bug| bug.outcome.is_crash_or_hang())
         else {
             return Ok(());

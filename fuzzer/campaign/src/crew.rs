@@ -152,6 +152,6 @@ fn open_another(campaign: &Campaign, worker: usize, like: &Description) -> Resul
         campaign.stop,
     )?;
     like.require_same(device.description())?;
-    target::apply_reset_options(&mut *device, campaign.record.same_wishes())?;
+    target::apply_reset_options(&mut *device, campaign.record.exact_reset_options())?;
     Ok(device)
 }

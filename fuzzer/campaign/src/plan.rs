@@ -14,7 +14,7 @@ use crate::mutators::Strategy;
 use pixelfuzz_explore::action_set::ActionSet;
 use pixelfuzz_explore::heuristics::Heuristics;
 use pixelfuzz_store::input_kind::InputKind;
-use pixelfuzz_triage::findings::Known;
+use pixelfuzz_triage::findings::KnownList;
 
 pub struct Plan {
     pub seeds: Vec<Seed>,
@@ -31,7 +31,7 @@ pub struct Plan {
     /// Of a document or an input.
     pub most_bytes: usize,
     pub invariants: Vec<Invariant>,
-    pub known: Known,
+    pub known: KnownList,
     pub heuristics: Heuristics,
     pub settings: Settings,
     /// Another build of the program, in which comparisons are watched.

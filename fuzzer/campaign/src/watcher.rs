@@ -28,7 +28,7 @@ pub fn open_cmplog(campaign: &Campaign) -> Result<Option<Box<dyn Device>>> {
     settings.command[0] = program.into();
     let mut device = target::open_quietly(settings, plan.document.as_ref(), campaign.stop)?;
     if device.description().capabilities.has_screen {
-        target::apply_reset_options(&mut *device, campaign.record.same_wishes())?;
+        target::apply_reset_options(&mut *device, campaign.record.exact_reset_options())?;
     } else {
         target::use_fastest_reset(&mut *device, ResetOptions::default())?;
     }

@@ -49,7 +49,7 @@ impl LoadedCase {
         let finding = finding.transpose()?;
         let mut manifest = finding
             .as_ref()
-            .map_or_else(|| Manifest::of_file(&real), |one| Ok(Some(one.record())))?;
+            .map_or_else(|| Manifest::of_file(&real), |one| Ok(Some(one.manifest())))?;
         let mut case = InputKind::of(&options.base(manifest.as_ref())?.0).read(&file)?;
         // A finding's script is one folder deeper in its campaign than the other cases are.
         let campaign = real.ancestors().nth(2 + usize::from(finding.is_some()));
@@ -251,7 +251,11 @@ impl TargetOptions {
 
 pub fn warn_of_changes(manifest: &Manifest, settings: &Settings, device: &dyn Device) {
     for (name, now) in &device.description().display_settings {
-        if let Some(then) = manifest.surroundings.get(name).filter(|then| *then != now) {
+        if let Some(then) = manifest
+            .display_settings
+            .get(name)
+            .filter(|then| *then != now)
+        {
             console::warning(format_args!(
                 "clicks may miss: the campaign's {name} was {then}, and here it is {now}"
             ));
@@ -263,7 +267,7 @@ pub fn warn_of_changes(manifest: &Manifest, settings: &Settings, device: &dyn De
             "this is another build of the target: the campaign's build ID was {then}, and here it is {now}"
         ));
     }
-    for name in manifest.lacks_in(settings) {
+    for name in manifest.missing_variables(settings) {
         console::warning(format_args!(
             "the campaign gave its target {name}, whose value is not in the finding; set it to have it here too"
         ));

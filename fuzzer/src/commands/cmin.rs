@@ -81,7 +81,7 @@ impl Arguments {
         if device.description().coverage == CoverageMode::None && !self.crashes {
             console::warning("without coverage, only screens tell test cases apart");
         }
-        let (mut examiner, mut atlas) = (
+        let (mut classifier, mut atlas) = (
             Classifier::new(device.description()),
             StateAbstraction::default(),
         );
@@ -99,8 +99,11 @@ impl Arguments {
                 left_out += 1;
                 features.clear();
             } else if self.crashes {
-                features =
-                    Vec::from_iter(examiner.examine(&report).map(|bug| Feature::Bug(bug.id())));
+                features = Vec::from_iter(
+                    classifier
+                        .classify_ending(&report)
+                        .map(|bug| Feature::Bug(bug.id())),
+                );
             }
             all.push(features);
         }

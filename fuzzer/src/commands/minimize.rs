@@ -66,7 +66,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         None => {}
     }
     let (mut device, reset_options) = arguments.options.open(&loaded, stop)?;
-    let mut examiner = Classifier::new(device.description());
+    let mut classifier = Classifier::new(device.description());
     let restart = Some(Reset::Restart);
     target::apply_reset_options(
         &mut *device,
@@ -75,7 +75,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
             frames: reset_options.frames.filter(|_| loaded.manifest.is_none()),
         },
     )?;
-    let original = reproduce(&mut *device, &mut examiner, &loaded.case)?.ok_or_else(|| {
+    let original = reproduce(&mut *device, &mut classifier, &loaded.case)?.ok_or_else(|| {
         let name = file.display();
         Error::new(format!("{name} neither crashes, hangs nor fails, in {ATTEMPTS} runs"))
             .cure("Give the target and the flags with which it was found, and try those with `pixelfuzz replay`.")
@@ -115,7 +115,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let result = shorten(
         &mut *device,
         reset_options,
-        &mut examiner,
+        &mut classifier,
         &original,
         &mut best,
         &mut watcher,
@@ -153,13 +153,13 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
 /// Leaves out the actions that did not run.
 fn reproduce(
     device: &mut dyn Device,
-    examiner: &mut Classifier,
+    classifier: &mut Classifier,
     case: &TestCase,
 ) -> Result<Option<Showing>> {
     let mut lesser = None;
     for _ in 0..ATTEMPTS {
         let report = device.run(case)?;
-        if let Some(bug) = examiner.all(&report).into_iter().next() {
+        if let Some(bug) = classifier.classify(&report).into_iter().next() {
             // One that is avoided is not counted among those that ran, but has a remark.
             let ran = report.actions + report.remarks.len();
             let case = case.with_actions(case.actions.iter().take(ran).cloned().collect());
@@ -178,7 +178,7 @@ fn reproduce(
 fn shorten(
     device: &mut dyn Device,
     reset_options: ResetOptions,
-    examiner: &mut Classifier,
+    classifier: &mut Classifier,
     original: &Showing,
     best: &mut TestCase,
     watcher: &mut dyn FnMut(&TestCase, usize) -> Result<()>,
@@ -190,19 +190,19 @@ fn shorten(
     for reset in resets {
         let is_usable = device.set_reset(reset).is_ok()
             && (reset == Reset::Restart
-                || shows(device, examiner, original, &original.case)?.is_some());
+                || shows(device, classifier, original, &original.case)?.is_some());
         if !is_usable {
             continue;
         }
         let mut test = |device: &mut dyn Device, case: &TestCase| {
-            triage::shows(device, examiner, &original.bug, case)
+            triage::shows(device, classifier, &original.bug, case)
         };
         let mut minimizer = Minimizer::new(device, &mut test, &original.case, watcher);
         let result = minimizer.run();
         *best = minimizer.best;
         result?;
         device.set_reset(Reset::Restart)?;
-        if let Some(bug) = shows(device, examiner, original, best)? {
+        if let Some(bug) = shows(device, classifier, original, best)? {
             return Ok(Some(bug));
         }
     }
@@ -211,13 +211,13 @@ fn shorten(
 
 fn shows(
     device: &mut dyn Device,
-    examiner: &mut Classifier,
+    classifier: &mut Classifier,
     original: &Showing,
     case: &TestCase,
 ) -> Result<Option<Bug>> {
     for _ in 0..ATTEMPTS {
         let report = device.run(case)?;
-        if let Some(bug) = examiner.find(&original.bug, &report) {
+        if let Some(bug) = classifier.find(&original.bug, &report) {
             return Ok(Some(bug));
         }
     }

@@ -90,7 +90,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         let lacking = group[0]
             .manifest
             .as_ref()
-            .and_then(|manifest| manifest.lacks_in(&settings).pop());
+            .and_then(|manifest| manifest.missing_variables(&settings).pop());
         if arguments.widgets && device.description().toolkit.is_none() {
             console::notice(
                 "the target has no GTK or Qt widgets, so only its X windows are listed",
@@ -98,7 +98,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         }
         let repeat = arguments.repeat as usize;
         target::choose_reset_for(group.len() * repeat, &mut *device, reset_options, stop)?;
-        let mut examiner = Classifier::new(device.description());
+        let mut classifier = Classifier::new(device.description());
         for LoadedCase {
             case,
             file,
@@ -114,7 +114,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
                 report = device.run(case)?;
             }
             note_unchecked(&mut report, case);
-            let (time, bugs) = (began.elapsed(), examiner.all(&report));
+            let (time, bugs) = (began.elapsed(), classifier.classify(&report));
             let counts_criticals = arguments.criticals || *is_about_critical;
             let bug = bugs
                 .iter()

@@ -20,7 +20,7 @@ use pixelfuzz_store::Folder;
 use pixelfuzz_store::manifest;
 use pixelfuzz_store::manifest::Manifest;
 use pixelfuzz_triage::findings;
-use pixelfuzz_triage::findings::{Finding, FindingWriter, Known};
+use pixelfuzz_triage::findings::{Finding, FindingWriter, KnownList};
 use pixelfuzz_triage::{Budget, Triage};
 
 #[derive(Args)]
@@ -43,7 +43,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     damage.iter().for_each(console::warning);
     let all = findings.into_iter().map(|one| one.finding);
     let pending: Vec<_> = all.filter(Finding::is_unfinished).collect();
-    let record = record.or_else(|| pending.first().map(Finding::record));
+    let record = record.or_else(|| pending.first().map(Finding::manifest));
     let done = match &record {
         Some(record) if !pending.is_empty() => arguments.finish(&folder, record, &pending, stop),
         _ => {
@@ -85,7 +85,7 @@ impl Arguments {
             self.run.reset_options_over(old.reset_options()),
         )?;
         let record = Manifest::new(&settings, device.description(), reset, frames);
-        let (own, known) = (record.own_settings(&settings), Known::of(pending));
+        let (own, known) = (record.own_settings(&settings), KnownList::of(pending));
         let cabinet = FindingWriter::open(folder, &record, own, device.description(), &known)?;
         let open = |settings| target::open_quietly(settings, document, stop);
         let mut triage = Triage::new(&*device, cabinet, &open, stop);

@@ -117,7 +117,7 @@ impl Folder {
     }
 
     /// One for the findings of another command, which may have been used before.
-    pub fn beside(path: &Path) -> Result<Self> {
+    pub fn open_or_create(path: &Path) -> Result<Self> {
         let made = (!path.exists()).then(|| path.to_owned());
         fs::create_dir_all(path).map_err(|error| cannot_write(path, &error))?;
         let mut folder = Self::open(path).map_err(|_| {

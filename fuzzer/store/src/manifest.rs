@@ -65,8 +65,12 @@ pub struct Manifest {
     crash_code: Option<i32>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub build_id: String,
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub surroundings: BTreeMap<String, String>,
+    #[serde(
+        rename = "surroundings",
+        default,
+        skip_serializing_if = "BTreeMap::is_empty"
+    )]
+    pub display_settings: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -274,7 +278,7 @@ impl Manifest {
             extension: settings.extension.clone(),
             crash_code: settings.crash_code,
             build_id: description.build_id.clone(),
-            surroundings: description.display_settings.iter().cloned().collect(),
+            display_settings: description.display_settings.iter().cloned().collect(),
         }
     }
 
@@ -341,7 +345,7 @@ impl Manifest {
     }
 
     /// The variables that the campaign gave its target, and that some settings lack.
-    pub fn lacks_in(&self, settings: &Settings) -> Vec<String> {
+    pub fn missing_variables(&self, settings: &Settings) -> Vec<String> {
         let names = self.secret_variables.iter().map(OsString::from);
         let lacking =
             names.filter(|name| !settings.environment.iter().any(|(other, _)| other == name));
@@ -366,7 +370,7 @@ impl Manifest {
     }
 
     /// For a further device of the same campaign.
-    pub fn same_wishes(&self) -> ResetOptions {
+    pub fn exact_reset_options(&self) -> ResetOptions {
         ResetOptions {
             reset: Some(self.reset),
             frames: Some(self.frames),

@@ -173,9 +173,9 @@ mod tests {
         });
         let mut description = Description::of("org.app".into(), Clock::Real);
         description.android_app = android_app;
-        let mut examiner = Classifier::new(&description);
-        examiner
-            .examine(&RunResult {
+        let mut classifier = Classifier::new(&description);
+        classifier
+            .classify_ending(&RunResult {
                 output: output.into(),
                 ..RunResult::of(outcome)
             })

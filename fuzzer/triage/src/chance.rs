@@ -30,7 +30,10 @@ impl Triage<'_> {
     }
 
     fn holds(&mut self, device: &mut dyn Device, bug: &Bug, case: &TestCase) -> Result<bool> {
-        Ok(self.examiner.find_alike(bug, &device.run(case)?).is_some())
+        Ok(self
+            .classifier
+            .find_alike(bug, &device.run(case)?)
+            .is_some())
     }
 
     pub(super) fn needs(

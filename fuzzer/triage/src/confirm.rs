@@ -9,7 +9,7 @@ use pixelfuzz_harness::{
     retry_on_disconnect,
 };
 
-use super::tour::Stop;
+use super::tour::StepView;
 use super::{Bug, Classifier};
 use crate::findings::{POISON, Replays};
 
@@ -56,7 +56,7 @@ pub struct Witness<'a> {
     /// What the last start took.
     start: Duration,
     /// The actions of the set-up script, which other runs do not show, once they have been looked at.
-    pub setup: Vec<Stop>,
+    pub setup: Vec<StepView>,
 }
 
 impl<'a> Witness<'a> {
@@ -125,7 +125,7 @@ impl<'a> Witness<'a> {
     /// Adds a replay to the tally, also if it fails.
     pub fn replay(
         &mut self,
-        examiner: &mut Classifier,
+        classifier: &mut Classifier,
         bug: &Bug,
         case: &TestCase,
         tally: &mut Tally,
@@ -138,7 +138,7 @@ impl<'a> Witness<'a> {
         tally.replays.total += 1;
         let actions: Vec<_> = prelude.into_iter().chain(&case.actions).cloned().collect();
         let (report, time) = self.run(&case.with_actions(actions), patience, bug.outcome)?;
-        if let Some(seen) = examiner.find_alike(bug, &report) {
+        if let Some(seen) = classifier.find_alike(bug, &report) {
             tally.replays.reproduced += 1;
             tally.is_frozen = true;
             if tally.seen.is_none() || bug.is(&seen) {

@@ -255,7 +255,7 @@ impl Docket {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::examiner::tests::bug;
+    use crate::classifier::tests::bug;
 
     fn keys(names: &str) -> TestCase {
         TestCase::of_actions(

@@ -14,10 +14,10 @@
 mod android;
 mod bug;
 mod chance;
+mod classifier;
 mod confirm;
 mod criticals;
 mod docket;
-mod examiner;
 mod exceptions;
 pub mod findings;
 mod former;
@@ -41,12 +41,12 @@ mod wording;
 mod work;
 
 pub use bug::Bug;
+pub use classifier::Classifier;
 pub use confirm::Opener;
 pub use docket::Group;
-pub use examiner::Classifier;
 pub use masking::masked_texts;
 pub use minimizer::{Minimizer, shows};
 pub use stack::Call;
-pub use tour::{Stop, picture};
+pub use tour::{StepView, redacted_screenshot};
 pub use turns::Budget;
-pub use work::{HASTY, Triage};
+pub use work::{SHORT_HANG_TIMEOUT, Triage};

@@ -5,7 +5,7 @@ use pixelfuzz_harness::screen::{Screen, State};
 use pixelfuzz_harness::{Device, Result, retry_on_disconnect};
 
 use super::Triage;
-use super::tour::{Stop, tour, tour_with_pictures};
+use super::tour::{StepView, tour, tour_with_pictures};
 use pixelfuzz_store::secrets::{Redactor, Source, stand_in_for};
 
 /// The text that an action writes in the open, if any. A key may write a letter of a password too.
@@ -52,8 +52,8 @@ fn is_masked(action: &Action, before: &Screen, after: Option<&Screen>) -> bool {
 }
 
 /// For each action, whether it writes into a masked field.
-fn masked_among(stops: &[Stop]) -> Vec<bool> {
-    let masked = |(index, stop): (usize, &Stop)| {
+fn masked_among(stops: &[StepView]) -> Vec<bool> {
+    let masked = |(index, stop): (usize, &StepView)| {
         writes(&stop.action)
             && is_masked(
                 &stop.action,
@@ -120,7 +120,7 @@ impl Triage<'_> {
     fn hide(
         &mut self,
         actions: &[Action],
-        stops: Option<&[Stop]>,
+        stops: Option<&[StepView]>,
         source: Source,
     ) -> Result<Vec<Action>> {
         let (masked, secrets) = (stops.map(masked_among), &mut self.cabinet.secrets);
@@ -212,11 +212,11 @@ impl Triage<'_> {
     }
 
     /// The screen that a case ends on, with its picture, and a script for it that may be shared.
-    pub fn visit(
+    pub fn capture_screen(
         &mut self,
         device: &mut dyn Device,
         case: &TestCase,
-    ) -> Result<(TestCase, Option<Stop>)> {
+    ) -> Result<(TestCase, Option<StepView>)> {
         self.search_given(Some(device), case)?;
         let longer = case.with_actions([&case.actions[..], &[Action::Wait(0)]].concat());
         let redactor = self.cabinet.secrets.redactor(&case.actions);

@@ -7,7 +7,7 @@ use pixelfuzz_harness::{Device, Result, retry_on_disconnect};
 use pixelfuzz_models::reduce;
 
 use super::timing::PAUSE;
-use super::tour::{Stop, tour};
+use super::tour::{StepView, tour};
 use super::{Bug, Classifier, simpler};
 use pixelfuzz_store::digest;
 
@@ -25,12 +25,12 @@ type Test<'a> = &'a mut dyn FnMut(&mut dyn Device, &TestCase) -> Result<bool>;
 /// Whether a run of a case shows what may be `bug`.
 pub fn shows(
     device: &mut dyn Device,
-    examiner: &mut Classifier,
+    classifier: &mut Classifier,
     bug: &Bug,
     case: &TestCase,
 ) -> Result<bool> {
     let report = device.run(case)?;
-    Ok(examiner.find(bug, &report).is_some())
+    Ok(classifier.find(bug, &report).is_some())
 }
 
 pub struct Minimizer<'a> {
@@ -129,7 +129,7 @@ impl<'a> Minimizer<'a> {
     /// Whole visits to menus and dialogs first, and then single actions.
     fn drop_actions(&mut self) -> Result<()> {
         let stops = retry_on_disconnect(self.device, |device| tour(device, &self.best))?;
-        let depths = stops.iter().map(Stop::depth);
+        let depths = stops.iter().map(StepView::depth);
         let outline = depths.zip(self.best.actions.clone()).collect();
         let rest = reduce::outline(outline, |candidate| self.holds(candidate))?;
         reduce::list_thoroughly(rest, |candidate| self.holds(candidate)).map(drop)
@@ -150,7 +150,7 @@ impl<'a> Minimizer<'a> {
     }
 
     /// Two clicks that must come quickly are a double click, which says so and stays one on a slow machine.
-    fn join_clicks(&mut self, stops: &[Stop]) -> Result<()> {
+    fn join_clicks(&mut self, stops: &[StepView]) -> Result<()> {
         for (index, pair) in stops.windows(2).enumerate().rev() {
             if let Some(
                 [
@@ -215,7 +215,7 @@ impl<'a> Minimizer<'a> {
         Ok(())
     }
 
-    fn name_places(&mut self, stops: &[Stop]) -> Result<()> {
+    fn name_places(&mut self, stops: &[StepView]) -> Result<()> {
         for (index, stop) in stops.iter().enumerate() {
             let candidates = stop.alternatives();
             simpler::first_of(candidates, &mut |other| self.holds_with(index, other))?;

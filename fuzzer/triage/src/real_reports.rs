@@ -40,8 +40,8 @@ struct NamedStack {
 type NamedFrame = (String, u64, u64, Vec<Source>, Vec<String>);
 
 impl NamedStack {
-    /// Gives the examiner the names that it would have read from the program's files.
-    fn teach(self, examiner: &mut Classifier) -> Stack {
+    /// Gives the classifier the names that it would have read from the program's files.
+    fn teach(self, classifier: &mut Classifier) -> Stack {
         let mut frames = Vec::new();
         for (module, offset, function, sources, literals) in self.frames {
             let frame = Frame {
@@ -49,11 +49,14 @@ impl NamedStack {
                 offset,
                 function,
             };
-            examiner
+            classifier
                 .symbolizer
                 .calls
                 .insert(frame.clone(), Call::all_at(&frame, sources));
-            examiner.symbolizer.literals.insert(frame.clone(), literals);
+            classifier
+                .symbolizer
+                .literals
+                .insert(frame.clone(), literals);
             frames.push(frame);
         }
         Stack {
@@ -80,18 +83,18 @@ fn table() -> Vec<Row> {
 fn examine(row: &Row, output: String) -> Vec<Bug> {
     let mut description = Description::of(row.own[0].clone(), Clock::Real);
     description.libraries = row.own[1..].to_vec();
-    let (mut examiner, mut messages) = (Classifier::new(&description), Message::all_in(&output));
+    let (mut classifier, mut messages) = (Classifier::new(&description), Message::all_in(&output));
     for (message, stack) in messages.iter_mut().zip(&row.message_stacks) {
-        message.stack = stack.clone().teach(&mut examiner);
+        message.stack = stack.clone().teach(&mut classifier);
     }
     let report = RunResult {
-        stack: row.stack.clone().teach(&mut examiner),
+        stack: row.stack.clone().teach(&mut classifier),
         last_output: output.clone(),
         output,
         messages,
         ..RunResult::of(row.outcome)
     };
-    examiner.all(&report)
+    classifier.classify(&report)
 }
 
 #[test]

@@ -49,7 +49,7 @@ impl Triage<'_> {
     }
 
     fn bug_of(&mut self, finding: &Finding, report: &RunResult) -> Option<Bug> {
-        let mut all = self.examiner.all(report);
+        let mut all = self.classifier.classify(report);
         let named = all
             .iter()
             .position(|bug| bug.symptoms().any(|one| is_named(finding, one)));
@@ -78,7 +78,7 @@ impl Triage<'_> {
             .open(bug, case, output, finding.first_seen_seconds);
         // Its pictures and scripts are from another build, other settings or an earlier version.
         let now = self.cabinet.describe(&self.docket.groups[index]);
-        let is_stale = finding.id != now.id || finding.record() != now.record();
+        let is_stale = finding.id != now.id || finding.manifest() != now.manifest();
         let group = &mut self.docket.groups[index];
         group.inherit(finding, case.clone());
         if finding.status == Status::Unconfirmed && group.status == Status::Pending && !is_second {
@@ -125,7 +125,7 @@ impl Triage<'_> {
     fn give_up(&mut self, finding: &Finding, outcome: Outcome) -> Result<()> {
         let is_other_build = self.is_other_build(finding);
         // The sources of an interpreted program change under the same build.
-        let runs_alike = finding.record().starts_like(self.cabinet.record);
+        let runs_alike = finding.manifest().starts_like(self.cabinet.record);
         let status = match finding.status {
             Status::Pending => Status::Unconfirmed,
             _ if !finding.has_replayed() => finding.status,

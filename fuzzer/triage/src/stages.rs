@@ -31,10 +31,10 @@ impl Triage<'_> {
         let bug = &self.docket.groups[index].bug;
         if !(lead.has_begun && lead.is_dear(bug)) {
             let report = device.run(&lead.best)?;
-            if self.examiner.find_alike(bug, &report).is_none() {
+            if self.classifier.find_alike(bug, &report).is_none() {
                 return Ok(false);
             }
-            if !lead.is_unsteady && self.examiner.find(bug, &report).is_none() {
+            if !lead.is_unsteady && self.classifier.find(bug, &report).is_none() {
                 lead.is_unsteady = true;
                 lead.failed.clear();
             }
@@ -48,7 +48,7 @@ impl Triage<'_> {
         let redactor = self.cabinet.secrets.redactor(&[]);
         let mut test = |device: &mut dyn Device, case: &TestCase| {
             let is_discreet = !case.actions.iter().any(|action| reveals(action, &redactor));
-            Ok(is_discreet && find(&mut self.examiner, bug, &device.run(case)?).is_some())
+            Ok(is_discreet && find(&mut self.classifier, bug, &device.run(case)?).is_some())
         };
         let mut minimizer = Minimizer::new(device, &mut test, &lead.best, watcher);
         minimizer.failed = std::mem::take(&mut lead.failed);
@@ -130,7 +130,7 @@ impl Triage<'_> {
             && device.description().clock == Clock::Virtual
         {
             device.set_hang_timeout(Some(self.witness.patience(bug, tally)));
-            let lasts = shows(device, &mut self.examiner, bug, &lead.best);
+            let lasts = shows(device, &mut self.classifier, bug, &lead.best);
             tally.is_frozen = self.excuse(lasts, "replay a finding")? == Some(true);
         }
         self.docket.groups[index].leads.push_front(lead);
@@ -156,7 +156,7 @@ impl Triage<'_> {
         );
         let replayed = self
             .witness
-            .replay(&mut self.examiner, &bug, &lead.best, &mut tally);
+            .replay(&mut self.classifier, &bug, &lead.best, &mut tally);
         self.excuse(replayed, "replay a finding on the real clock")?;
         let group = &mut self.docket.groups[index];
         match (tally.verdict(&bug), tally.seen.take()) {

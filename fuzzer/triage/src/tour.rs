@@ -7,7 +7,7 @@ use pixelfuzz_harness::{Device, Result, Run};
 use pixelfuzz_store::secrets::Redactor;
 
 /// An action, and what it found.
-pub struct Stop {
+pub struct StepView {
     pub action: Action,
     pub screen: Screen,
     /// The window that was active as the run began.
@@ -21,7 +21,7 @@ pub struct Stop {
 }
 
 /// Returns a stop for each action.
-pub fn tour(device: &mut dyn Device, case: &TestCase) -> Result<Vec<Stop>> {
+pub fn tour(device: &mut dyn Device, case: &TestCase) -> Result<Vec<StepView>> {
     tour_with_pictures(device, case, 0, &Redactor::default())
 }
 
@@ -31,7 +31,7 @@ pub fn tour_with_pictures(
     case: &TestCase,
     pictures: usize,
     redactor: &Redactor,
-) -> Result<Vec<Stop>> {
+) -> Result<Vec<StepView>> {
     let actions = &case.actions;
     if actions.is_empty() {
         return Ok(Vec::new());
@@ -43,8 +43,8 @@ pub fn tour_with_pictures(
         let first = *first.get_or_insert(screen.active().map(|window| window.area));
         let path = screen.path(action, first);
         let has_picture = actions.len() - index <= pictures && !screen.windows.is_empty();
-        let picture = has_picture.then(|| picture(&mut *run, &screen, &path, redactor));
-        stops.push(Stop {
+        let picture = has_picture.then(|| redacted_screenshot(&mut *run, &screen, &path, redactor));
+        stops.push(StepView {
             action: action.clone(),
             picture: picture.transpose()?,
             screen,
@@ -61,7 +61,7 @@ pub fn tour_with_pictures(
 }
 
 /// The windows of a screen as a PNG file, without the widgets that show a secret.
-pub fn picture(
+pub fn redacted_screenshot(
     run: &mut dyn Run,
     screen: &Screen,
     marks: &[Pixel],
@@ -80,7 +80,7 @@ pub fn picture(
     Ok(pixels.cropped(screen.bounds()).to_png()?)
 }
 
-impl Stop {
+impl StepView {
     /// How many windows were open. What happens in a menu or a dialog is deeper than what opened it.
     pub fn depth(&self) -> usize {
         self.screen.windows.len()

@@ -13,10 +13,10 @@ use crate::findings::{Finding, FindingWriter, Status};
 use pixelfuzz_console as console;
 
 /// A run that is busy for this long where a known hang is, is taken for that hang.
-pub const HASTY: Duration = Duration::from_secs(1);
+pub const SHORT_HANG_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Triage<'a> {
-    pub examiner: Classifier,
+    pub classifier: Classifier,
     pub docket: Docket,
     pub cabinet: FindingWriter<'a>,
     pub(super) witness: Witness<'a>,
@@ -36,10 +36,10 @@ impl<'a> Triage<'a> {
         open: super::Opener<'a>,
         stop: &'a AtomicBool,
     ) -> Self {
-        let mut examiner = Classifier::new(device.description());
-        examiner.has_invariants = true;
+        let mut classifier = Classifier::new(device.description());
+        classifier.has_invariants = true;
         Self {
-            examiner,
+            classifier,
             docket: Docket::default(),
             witness: Witness::new(
                 open,
@@ -125,7 +125,8 @@ impl<'a> Triage<'a> {
             return Ok(false);
         };
         let settings = &self.cabinet.settings;
-        let hasty = (HASTY * settings.slowdown()).min(settings.timeout.unwrap_or(Duration::MAX));
+        let hasty = (SHORT_HANG_TIMEOUT * settings.slowdown())
+            .min(settings.timeout.unwrap_or(Duration::MAX));
         let patience = match (outcome, lead.patience) {
             (Outcome::Busy | Outcome::Deadlock, Patience::Whole) if lead.tally.is_none() => {
                 Some(self.witness.frozen_after())

@@ -247,7 +247,7 @@ impl Outputs {
     pub fn prepare(named: &Path) -> Result<Self> {
         let [dot, json, page] = text_file::siblings(named, ["dot", "json", "html"], MARK)?;
         Ok(Self {
-            folder: Folder::beside(&json.with_extension("files"))?,
+            folder: Folder::open_or_create(&json.with_extension("files"))?,
             dot,
             json,
             page,

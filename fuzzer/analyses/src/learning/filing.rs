@@ -13,7 +13,7 @@ use pixelfuzz_console::ProgressBar;
 use pixelfuzz_launch::target;
 use pixelfuzz_store::Folder;
 use pixelfuzz_triage::findings;
-use pixelfuzz_triage::findings::{Finding, FindingWriter, Known};
+use pixelfuzz_triage::findings::{Finding, FindingWriter, KnownList};
 use pixelfuzz_triage::{Budget, Triage};
 
 const MOST_CASES: usize = 20;
@@ -61,7 +61,7 @@ impl Study {
             Instant::now(),
             ProgressBar::spinner("finishing findings"),
         );
-        let (settings, known) = (self.settings.clone(), Known::default());
+        let (settings, known) = (self.settings.clone(), KnownList::default());
         let cabinet =
             FindingWriter::open(folder, &self.record, settings, device.description(), &known)?;
         let open = |settings| target::open_quietly(settings, None, stop);
@@ -69,8 +69,8 @@ impl Study {
         for case in cases.iter().take_while(|_| began.elapsed() < TIME / 2) {
             let report = device.run(case)?;
             if let Some(bug) = triage
-                .examiner
-                .examine(&report)
+                .classifier
+                .classify_ending(&report)
                 .filter(|bug| bug.outcome.is_crash_or_hang())
             {
                 triage.sight(

@@ -228,7 +228,7 @@ impl Study {
             let taken = subject.go_to(&way).and_then(|_| {
                 subject
                     .seat
-                    .with(|run| triage::picture(run, &subject.screen, &[], &redactor))
+                    .with(|run| triage::redacted_screenshot(run, &subject.screen, &[], &redactor))
             });
             pictures[state] = taken.inspect_err(|_| subject.checkpoints.forget()).ok();
         }

@@ -80,7 +80,7 @@ pub struct Failed {
 
 /// One that has been used for the same before is taken up.
 pub fn open_folder(path: &Path) -> Result<Folder> {
-    let (folder, own) = (Folder::beside(path)?, path.join(FILE_NAME));
+    let (folder, own) = (Folder::open_or_create(path)?, path.join(FILE_NAME));
     if own.exists() {
         manifest::load_versioned::<Value>(&own, VERSION).map_err(|cause| {
             Error::new(format!("cannot use {}: {cause}", own.display()))

@@ -11,7 +11,7 @@ use crate::keeper::Origin;
 use crate::mutators::Strategy;
 use pixelfuzz_explore::Effect;
 use pixelfuzz_explore::heuristics::Heuristic;
-use pixelfuzz_triage::HASTY;
+use pixelfuzz_triage::SHORT_HANG_TIMEOUT;
 
 /// One run in this many is repeated from its start, to measure stability. Runs are repeatable
 /// enough for `LibAFL`'s calibration, at four to eight runs for each entry, to be a waste.
@@ -38,7 +38,7 @@ impl Search<'_, '_> {
             && self.worker.clerk.knows_of_restlessness();
         self.executor
             .device
-            .set_hang_timeout(is_hasty.then(|| HASTY * plan.settings.slowdown()));
+            .set_hang_timeout(is_hasty.then(|| SHORT_HANG_TIMEOUT * plan.settings.slowdown()));
         let trace = self.queue.execute(&mut self.executor, input);
         self.executor.device.set_hang_timeout(None);
         let Some(first) = trace? else { return Ok(None) };

@@ -14,7 +14,7 @@ use super::search::Search;
 use pixelfuzz_explore::ScreenId;
 use pixelfuzz_report as report;
 use pixelfuzz_store::digest;
-use pixelfuzz_triage::Stop;
+use pixelfuzz_triage::StepView;
 
 const MOST_PICTURES: usize = 120;
 /// Pictures get this part of a campaign's time, as a divisor, and this much after it.
@@ -34,7 +34,7 @@ pub struct Gallery {
 }
 
 /// The name and the picture of a screen.
-fn view(stop: Stop) -> Option<(String, Vec<u8>)> {
+fn view(stop: StepView) -> Option<(String, Vec<u8>)> {
     let top = stop.screen.windows.first()?;
     let name = match (top.kind, top.title.as_str()) {
         (Kind::Popup, _) => "A menu".into(),
@@ -102,7 +102,7 @@ impl Search<'_, '_> {
         gallery.taken.insert(screen);
         *gallery.families.entry(family).or_default() += 1;
         let triage = self.worker.clerk.triage();
-        let visited = triage.map(|triage| triage.visit(self.executor.device, &way.case));
+        let visited = triage.map(|triage| triage.capture_screen(self.executor.device, &way.case));
         if let Some((case, stop)) = self.executor.excuse(visited.transpose())?.flatten()
             && let Some((name, picture)) = stop.and_then(view)
         {

@@ -8,7 +8,7 @@ use super::search::Search;
 use super::{Input, trace};
 use crate::watcher::Tally;
 use pixelfuzz_explore::concolic::{Material, Subject, finish_watched};
-use pixelfuzz_triage::HASTY;
+use pixelfuzz_triage::SHORT_HANG_TIMEOUT;
 
 /// So many hits of a watch cost as much as one unit.
 const HITS_PER_UNIT: usize = 100;
@@ -46,7 +46,7 @@ impl Stand<'_, '_, '_> {
             Some((device, checkpoints)) if self.is_for_checks => (&mut **device, checkpoints),
             _ => (executor.device, &mut executor.performer.checkpoints),
         };
-        device.set_hang_timeout(Some(HASTY));
+        device.set_hang_timeout(Some(SHORT_HANG_TIMEOUT));
         let ran = super::checkpoints::reach(checkpoints, device, &self.input)
             .and_then(|Reached { run, skipped, .. }| Ok((rest(run)?, skipped)));
         device.set_hang_timeout(None);
@@ -67,7 +67,7 @@ impl Stand<'_, '_, '_> {
             .skip(notes.len())
             .map(|action| trace::cost(action, blank, blank, std::time::Duration::ZERO));
         let waited = if report.outcome.is_hang() {
-            HASTY.as_millis().try_into().unwrap_or(0)
+            SHORT_HANG_TIMEOUT.as_millis().try_into().unwrap_or(0)
         } else {
             0
         };

@@ -27,7 +27,7 @@ use pixelfuzz_store::Folder;
 use pixelfuzz_store::input_kind::InputKind;
 use pixelfuzz_store::manifest::Manifest;
 use pixelfuzz_store::manifest::ResetOptions;
-use pixelfuzz_triage::findings::Known;
+use pixelfuzz_triage::findings::KnownList;
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let output = arguments.output.clone().unwrap_or_default();
@@ -165,7 +165,7 @@ fn plan(arguments: &Arguments, settings: Settings) -> Result<Plan> {
         known: arguments
             .known
             .as_deref()
-            .map(Known::load)
+            .map(KnownList::load)
             .transpose()?
             .unwrap_or_default(),
         heuristics,

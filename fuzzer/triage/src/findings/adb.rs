@@ -4,7 +4,7 @@ use pixelfuzz_harness::android::AndroidApp;
 use pixelfuzz_harness::{Outcome, Settings};
 
 use super::{shell, words};
-use crate::{Bug, Stop};
+use crate::{Bug, StepView};
 use pixelfuzz_console::shell_words;
 use pixelfuzz_store::permissions::Permissions;
 
@@ -14,8 +14,8 @@ pub fn script(
     bug: &Bug,
     android_app: &AndroidApp,
     settings: &Settings,
-    setup: &[Stop],
-    stops: &[Stop],
+    setup: &[StepView],
+    stops: &[StepView],
 ) -> String {
     let event = match bug.outcome {
         Outcome::NotResponding => "am_anr",

@@ -9,10 +9,10 @@ use pixelfuzz_harness::{Description, Error, Mode, Result, Settings};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use super::{
-    FILE_NAME, FOLDER, Finding, Known, MERGED, OUTPUT, SCRIPT, Severity, Status, Step, Symptom,
+    FILE_NAME, FOLDER, Finding, KnownList, MERGED, OUTPUT, SCRIPT, Severity, Status, Step, Symptom,
     VERSION, adb, input, shell, words, xdotool,
 };
-use crate::{Call, Group, Stop};
+use crate::{Call, Group, StepView};
 use pixelfuzz_store::Folder;
 use pixelfuzz_store::manifest::Manifest;
 use pixelfuzz_store::secrets::Secrets;
@@ -24,7 +24,7 @@ pub struct FindingWriter<'a> {
     pub record: &'a Manifest,
     pub settings: Settings,
     pub description: Description,
-    pub known: &'a Known,
+    pub known: &'a KnownList,
     pub secrets: Secrets,
 }
 
@@ -34,7 +34,7 @@ impl<'a> FindingWriter<'a> {
         record: &'a Manifest,
         settings: Settings,
         description: &Description,
-        known: &'a Known,
+        known: &'a KnownList,
     ) -> Result<Self> {
         Ok(Self {
             secrets: Secrets::open(folder.path(), &settings)?,
@@ -98,7 +98,7 @@ impl<'a> FindingWriter<'a> {
             first_seen_seconds: group.first_seen,
             files: group.files.clone(),
             build_id: std::mem::take(&mut run.build_id),
-            display: std::mem::take(&mut run.surroundings),
+            display: std::mem::take(&mut run.display_settings),
             run,
         }
     }
@@ -108,7 +108,7 @@ impl<'a> FindingWriter<'a> {
     }
 
     /// Writes a group's folder anew. The `story` is what the set-up and its own actions found on the screen.
-    pub fn file(&self, group: &mut Group, story: Option<(&[Stop], &[Stop])>) -> Result<()> {
+    pub fn file(&self, group: &mut Group, story: Option<(&[StepView], &[StepView])>) -> Result<()> {
         let redactor = self.secrets.redactor(&group.case.actions);
         let script = group.case.to_bytes_with(group.bug.is_critical_message());
         let mut files = vec![

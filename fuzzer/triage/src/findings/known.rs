@@ -16,7 +16,7 @@ use pixelfuzz_store::secrets::Secrets;
 const HEADER: &str = "pixelfuzz known";
 
 #[derive(Default)]
-pub struct Known {
+pub struct KnownList {
     lines: Vec<String>,
     warnings: Mutex<HashSet<String>>,
 }
@@ -27,7 +27,7 @@ fn plain(text: &str) -> String {
     words.join(" ").to_lowercase()
 }
 
-impl Known {
+impl KnownList {
     pub fn load(path: &Path) -> Result<Self> {
         let parsed = read_limited(path)
             .map_err(|error| error.to_string())
@@ -132,7 +132,7 @@ mod tests {
         let text = "\u{feff}pixelfuzz known 1\r\n# SIGBUS in load\r\n\r\n  SIGSEGV\tin  save # since May\r\n00FF00FF00FF00FF";
         let utf_16: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
         for bytes in [text.as_bytes(), &utf_16] {
-            let known = Known::parse(bytes).unwrap();
+            let known = KnownList::parse(bytes).unwrap();
             let names = [
                 "SIGSEGV in save",
                 "00ff00ff00ff00ff",
@@ -148,6 +148,9 @@ mod tests {
 
     #[test]
     fn a_later_version_and_a_binary_file_are_refused() {
-        assert!(Known::parse(b"pixelfuzz known 2").is_err() && Known::parse(b"\x7fELF\0").is_err());
+        assert!(
+            KnownList::parse(b"pixelfuzz known 2").is_err()
+                && KnownList::parse(b"\x7fELF\0").is_err()
+        );
     }
 }

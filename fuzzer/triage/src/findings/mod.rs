@@ -21,7 +21,7 @@ use pixelfuzz_harness::probe::Sink;
 use serde::{Deserialize, Serialize};
 
 pub use cabinet::FindingWriter;
-pub use known::Known;
+pub use known::KnownList;
 pub use summary::{overview, summary};
 
 use crate::{Bug, Call};
@@ -203,9 +203,9 @@ impl Finding {
         secrets::restore(campaign, &mut case.actions).map(|()| case)
     }
 
-    pub fn record(&self) -> Manifest {
+    pub fn manifest(&self) -> Manifest {
         let mut record = self.run.clone();
-        (record.build_id, record.surroundings) = (self.build_id.clone(), self.display.clone());
+        (record.build_id, record.display_settings) = (self.build_id.clone(), self.display.clone());
         record
     }
 

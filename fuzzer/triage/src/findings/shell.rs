@@ -7,7 +7,7 @@ use pixelfuzz_harness::x11::Portable;
 use pixelfuzz_harness::{Mode, Result, Service, Settings, printable};
 
 use super::{DOCUMENT, SCRIPT};
-use crate::{Bug, Stop};
+use crate::{Bug, StepView};
 use pixelfuzz_console::shell_words;
 
 const SANDBOX: &str = include_str!("sandbox.sh");
@@ -18,9 +18,9 @@ const PAUSE: Duration = Duration::from_secs(1);
 /// The steps of the set-up and of the bug, each with the pause before it.
 pub fn paced<'a>(
     settings: &Settings,
-    setup: &'a [Stop],
-    stops: &'a [Stop],
-) -> impl Iterator<Item = (&'a Stop, Duration)> {
+    setup: &'a [StepView],
+    stops: &'a [StepView],
+) -> impl Iterator<Item = (&'a StepView, Duration)> {
     setup.iter().chain(stops).enumerate().map(|(index, stop)| {
         let pause = match index.checked_sub(setup.len()) {
             Some(0) if index > 0 => settings.settle.max(PAUSE),

@@ -7,7 +7,7 @@ use pixelfuzz_harness::screen::{Kind, Pixel, Role, Screen, Widget};
 use pixelfuzz_harness::{Driver, Mode, Outcome, Settings, printable, probe, with_file};
 
 use super::{Finding, Replays, Step, shell};
-use crate::{Bug, Group, Stop};
+use crate::{Bug, Group, StepView};
 use pixelfuzz_console::{count, shell_words};
 
 /// Nobody counts a longer row of one character.
@@ -61,7 +61,7 @@ fn point(screen: &Screen, (x, y): Pixel) -> String {
     )
 }
 
-fn place(stop: &Stop, place: &Place) -> String {
+fn place(stop: &StepView, place: &Place) -> String {
     let screen = &stop.screen;
     match (place, stop.path.first()) {
         (Place::Widget(name), _) => {
@@ -92,7 +92,7 @@ fn text(text: &str) -> String {
 }
 
 /// For an action that has no parts.
-fn clause(stop: &Stop) -> String {
+fn clause(stop: &StepView) -> String {
     let screen = &stop.screen;
     match (&stop.action, &stop.path[..]) {
         (Action::Click(Button::Left, at), _) if screen.hierarchy.is_some() => {
@@ -160,7 +160,7 @@ fn clause(stop: &Stop) -> String {
 }
 
 /// One sentence.
-pub fn step(stop: &Stop) -> String {
+pub fn step(stop: &StepView) -> String {
     let mut clauses: Vec<_> = stop.parts().map(|part| clause(&part)).collect();
     for later in clauses.iter_mut().skip(1) {
         later[..1].make_ascii_lowercase();
@@ -217,7 +217,12 @@ fn result(bug: &Bug, mode: &Mode) -> String {
 }
 
 /// Plain text that also reads well as Markdown.
-pub fn bug_report(finding: &Finding, group: &Group, settings: &Settings, setup: &[Stop]) -> String {
+pub fn bug_report(
+    finding: &Finding,
+    group: &Group,
+    settings: &Settings,
+    setup: &[StepView],
+) -> String {
     let Group { bug, case, .. } = group;
     let home = match &settings.home {
         Some(home) => format!("a copy of {} as its home folder", shell_words([home])),

@@ -8,7 +8,7 @@ use pixelfuzz_harness::screen::{Area, Kind, Pixel, Screen, Window};
 use pixelfuzz_harness::{Driver, Mode, Outcome, Resource, Result, Settings, printable};
 
 use super::{POISON, shell, words};
-use crate::{Bug, Group, Stop};
+use crate::{Bug, Group, StepView};
 use pixelfuzz_console::shell_words;
 
 const FUNCTIONS: &str = include_str!("reproduce.sh");
@@ -16,8 +16,8 @@ const FUNCTIONS: &str = include_str!("reproduce.sh");
 pub fn script(
     group: &Group,
     settings: &Settings,
-    setup: &[Stop],
-    stops: &[Stop],
+    setup: &[StepView],
+    stops: &[StepView],
 ) -> Result<String> {
     let Group { bug, case, .. } = group;
     let mut lines = vec![
@@ -139,7 +139,7 @@ fn judgement(bug: &Bug) -> String {
 }
 
 /// Menus and other windows are where they were to the active one.
-fn move_to(stop: &Stop, pixel: Pixel) -> String {
+fn move_to(stop: &StepView, pixel: Pixel) -> String {
     let corner = stop
         .screen
         .active()
@@ -160,7 +160,7 @@ fn key(chord: Chord) -> String {
     )
 }
 
-fn commands(stop: &Stop) -> Vec<String> {
+fn commands(stop: &StepView) -> Vec<String> {
     let click = |button: u8| format!("mousedown {button} mouseup {button}");
     let at = |rest: &str| match stop.path.first() {
         Some(pixel) => vec![

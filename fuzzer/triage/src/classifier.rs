@@ -37,13 +37,13 @@ impl Classifier {
     }
 
     /// Returns nothing for a run that ended well.
-    pub fn examine(&mut self, report: &RunResult) -> Option<Bug> {
+    pub fn classify_ending(&mut self, report: &RunResult) -> Option<Bug> {
         report.outcome.kind()?;
-        self.all(report).into_iter().next()
+        self.classify(report).into_iter().next()
     }
 
     /// What has ended the run, if that was a bug, and then each injection, exception and critical message.
-    pub fn all(&mut self, report: &RunResult) -> Vec<Bug> {
+    pub fn classify(&mut self, report: &RunResult) -> Vec<Bug> {
         let stack = self.symbolizer.calls_of(&report.stack);
         let mut ending = self.ending(report, stack);
         // What the last action has logged before a crash is its cause, or a foreboding of it.
@@ -81,7 +81,7 @@ impl Classifier {
 
     /// What a run shows that may be `bug`.
     pub fn find(&mut self, bug: &Bug, report: &RunResult) -> Option<Bug> {
-        let mut all = self.all(report);
+        let mut all = self.classify(report);
         all.sort_by_key(|other| !bug.is(other));
         all.into_iter().find(|other| bug.may_be(other))
     }
@@ -96,7 +96,7 @@ impl Classifier {
                     && other.outcome.name() == bug.outcome.name())
         };
         self.find(bug, report)
-            .or_else(|| self.all(report).into_iter().find(is_alike))
+            .or_else(|| self.classify(report).into_iter().find(is_alike))
     }
 
     fn of_message(&self, message: &Message, stack: Vec<Call>) -> Option<Bug> {
