@@ -15,7 +15,6 @@ use pixelfuzz_report::Contents;
 use pixelfuzz_store::digest;
 use pixelfuzz_store::folder::Place;
 use pixelfuzz_store::input_kind::InputKind;
-use pixelfuzz_store::manifest;
 use pixelfuzz_store::manifest::Manifest;
 use pixelfuzz_triage::findings::Finding;
 
@@ -44,7 +43,7 @@ pub fn numbered_files(folder: &Path) -> Vec<(usize, String)> {
 
 /// What the files of a campaign's folder hold. One without our record is taken for afl-fuzz's.
 pub fn form_in(folder: &Path) -> std::result::Result<InputKind, String> {
-    if folder.join(manifest::FILE_NAME).exists() {
+    if folder.join(pixelfuzz_store::MANIFEST).exists() {
         return Manifest::load(folder).map(|record| record.input_kind());
     }
     Ok(InputKind::Input)
@@ -57,7 +56,7 @@ impl Past {
         let old = form_in(path).map_err(|cause| {
             Error::new(format!(
                 "cannot resume from {}: {cause}",
-                path.join(manifest::FILE_NAME).display()
+                path.join(pixelfuzz_store::MANIFEST).display()
             ))
             .cure("Start a new campaign from its queue: give that folder to -i, and another to -o.")
         })?;

@@ -53,7 +53,7 @@ impl LoadedCase {
         let mut case = InputKind::of(&options.base(manifest.as_ref())?.0).read(&file)?;
         // A finding's script is one folder deeper in its campaign than the other cases are.
         let campaign = real.ancestors().nth(2 + usize::from(finding.is_some()));
-        let campaign = campaign.filter(|folder| folder.join(manifest::FILE_NAME).is_file());
+        let campaign = campaign.filter(|folder| folder.join(pixelfuzz_store::MANIFEST).is_file());
         manifest
             .iter_mut()
             .try_for_each(|manifest| manifest.restore_secrets(campaign))?;
@@ -79,7 +79,7 @@ impl LoadedCase {
 /// The cases that a path stands for. For a campaign's output folder, those are in its `parts`.
 pub fn load(path: &Path, parts: &[&str], options: &TargetOptions) -> Result<Vec<LoadedCase>> {
     let mut files = Vec::new();
-    let campaigns = manifest::campaigns_in(path);
+    let campaigns = pixelfuzz_store::layout::campaigns_in(path);
     if !campaigns.is_empty() {
         for folder in campaigns
             .iter()
@@ -89,7 +89,9 @@ pub fn load(path: &Path, parts: &[&str], options: &TargetOptions) -> Result<Vec<
         }
     } else if path.is_dir() {
         files = files_in(path)?;
-        if files.is_empty() && manifest::campaigns_in(&path.join("..")) != [path.join("..")] {
+        if files.is_empty()
+            && pixelfuzz_store::layout::campaigns_in(&path.join("..")) != [path.join("..")]
+        {
             return Err(
                 Error::new(format!("there are no test cases in {}", path.display()))
                     .cure("Give a folder of scripts or raw files."),

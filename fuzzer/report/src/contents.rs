@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use pixelfuzz_harness::case::TestCase;
 
 use super::SCREENS;
-use pixelfuzz_store::manifest;
 use pixelfuzz_store::manifest::Manifest;
 use pixelfuzz_triage::findings;
 use pixelfuzz_triage::findings::Finding;
@@ -73,7 +72,7 @@ impl Contents {
             folder: folder.into(),
             ..Self::default()
         };
-        all.record = all.note(manifest::FILE_NAME, Manifest::load(folder));
+        all.record = all.note(pixelfuzz_store::MANIFEST, Manifest::load(folder));
         // The folder of a model has nothing of a campaign's but findings.
         let is_campaign = !folder.join(pixelfuzz_store::JOURNAL).is_file();
         if is_campaign {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use pixelfuzz_harness::{Error, Result, RunResult, printable};
 
-use pixelfuzz_store::secrets::Redactor;
+use pixelfuzz_store::redactor::Redactor;
 use pixelfuzz_triage::Bug;
 
 pub struct Junit {

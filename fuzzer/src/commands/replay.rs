@@ -20,7 +20,7 @@ use pixelfuzz_launch::cases;
 use pixelfuzz_launch::cases::{LoadedCase, TargetOptions};
 use pixelfuzz_launch::target;
 use pixelfuzz_report::junit::Junit;
-use pixelfuzz_store::secrets::Redactor;
+use pixelfuzz_store::redactor::Redactor;
 use pixelfuzz_triage::findings;
 use pixelfuzz_triage::{Bug, Classifier, masked_texts};
 

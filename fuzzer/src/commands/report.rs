@@ -11,7 +11,6 @@ use crate::Status;
 use pixelfuzz_console as console;
 use pixelfuzz_report as report;
 use pixelfuzz_report::Contents;
-use pixelfuzz_store::manifest;
 use pixelfuzz_triage::findings;
 
 #[derive(Args)]
@@ -25,7 +24,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let folder = manifest::require_campaign_in(&arguments.folder)?;
+    let folder = pixelfuzz_store::layout::require_campaign_in(&arguments.folder)?;
     let contents = Contents::read(&folder);
     for damage in &contents.damage {
         console::warning(damage);

@@ -17,7 +17,6 @@ use pixelfuzz_launch::target;
 use pixelfuzz_report as report;
 use pixelfuzz_report::Contents;
 use pixelfuzz_store::Folder;
-use pixelfuzz_store::manifest;
 use pixelfuzz_store::manifest::Manifest;
 use pixelfuzz_triage::findings;
 use pixelfuzz_triage::findings::{Finding, FindingWriter, KnownList};
@@ -33,7 +32,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
-    let folder = Folder::open(&manifest::require_campaign_in(&arguments.folder)?)?;
+    let folder = Folder::open(&pixelfuzz_store::layout::require_campaign_in(
+        &arguments.folder,
+    )?)?;
     let Contents {
         record,
         findings,

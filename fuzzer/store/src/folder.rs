@@ -4,24 +4,29 @@ use std::fs;
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::{Driver, Error, Result};
 
-use crate::lock;
-use crate::manifest;
+use crate::layout::{FINDINGS, MANIFEST, SCREENS};
 use crate::manifest::Manifest;
+use crate::secrets::{self, Secrets};
+use crate::{atomic, json};
 
 /// Where a test case is kept.
 #[derive(Clone, Copy)]
 pub enum Place {
+    /// The corpus.
     Queue,
+    /// Cases that crash.
     Crashes,
+    /// Cases that hang.
     Hangs,
 }
 
 impl Place {
+    /// The name of its subfolder.
     pub fn name(self) -> &'static str {
         match self {
             Self::Queue => "queue",
@@ -34,36 +39,37 @@ impl Place {
 /// What to do with a folder that already holds a campaign.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum IfUsed {
+    /// Fail.
     Refuse,
+    /// Resume the campaign, if there is one.
     Resume,
-    /// The same, and it must hold one.
+    /// Resume the campaign, and fail if there is none.
     Expect,
 }
 
-/// afl-fuzz's secondary instances take only from the folder that has this file.
+/// afl-fuzz's secondary instances sync only from the folder that has this file.
 const MAIN_MARK: &str = "is_main_node";
 
 /// `out/default`, or `out/NAME`. If the campaign never begins, dropping it removes the folders that it made.
 pub struct Folder {
     path: PathBuf,
+    /// The folders that opening it has made, innermost first.
     made: Vec<PathBuf>,
     is_main: bool,
-    /// Is held while a draft exists.
-    writing: Mutex<()>,
-    failure: Failure,
+    failure: FatalError,
     /// Keeps a second campaign out while the folder is still empty.
     _lock: fs::File,
 }
 
-/// Whether a folder is full or gone. A search that cannot save what it finds must end.
+/// The first sign that the folder is full or gone. A search that cannot save what it finds must end.
 #[derive(Clone)]
-struct Failure {
+struct FatalError {
     folder: PathBuf,
     first: Arc<OnceLock<Error>>,
 }
 
-impl Failure {
-    fn note(&self, path: &Path, error: &io::Error) -> Error {
+impl FatalError {
+    fn explain(&self, path: &Path, error: &io::Error) -> Error {
         let explained = match error.kind() {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
                 cannot_write(path, error).cure("What has been saved is intact. Make room on that disk, and go on with: -i -")
@@ -77,6 +83,7 @@ impl Failure {
 }
 
 impl Folder {
+    /// Creates and locks the folder of the campaign `name` in `output`.
     pub fn create(output: &Path, name: &str, if_used: IfUsed) -> Result<Self> {
         let path = output.join(name);
         let is_campaign = path.join(Place::Queue.name()).is_dir();
@@ -105,7 +112,7 @@ impl Folder {
                 "To resume it, give: -i -\nTo start a new one, give -o another folder.",
             );
         }
-        if !is_campaign && path.read_dir()?.next().is_some() {
+        if !is_campaign && fs_err::read_dir(&path)?.next().is_some() {
             return refusal(
                 "other files, which are left as they are",
                 "Give -o another folder.",
@@ -116,7 +123,7 @@ impl Folder {
         Ok(folder)
     }
 
-    /// One for the findings of another command, which may have been used before.
+    /// Opens the folder of a command other than a campaign, which may have used it before.
     pub fn open_or_create(path: &Path) -> Result<Self> {
         let made = (!path.exists()).then(|| path.to_owned());
         fs::create_dir_all(path).map_err(|error| cannot_write(path, &error))?;
@@ -131,7 +138,7 @@ impl Folder {
         Ok(folder)
     }
 
-    /// That of a campaign that has ended.
+    /// Opens and locks the folder of a campaign that has ended.
     pub fn open(path: &Path) -> Result<Self> {
         let lock = fs::File::open(path).map_err(|error| cannot_write(path, &error))?;
         if matches!(lock.try_lock(), Err(fs::TryLockError::WouldBlock)) {
@@ -145,8 +152,7 @@ impl Folder {
             path: path.into(),
             made: Vec::new(),
             is_main: false,
-            writing: Mutex::default(),
-            failure: Failure {
+            failure: FatalError {
                 folder: path.into(),
                 first: Arc::default(),
             },
@@ -154,41 +160,42 @@ impl Folder {
         })
     }
 
+    /// Where the folder is.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// The error, if it has been found full or gone.
+    /// The error, if a write has found the folder full or gone.
     pub fn failure(&self) -> Option<&Error> {
         self.failure.first.get()
     }
 
-    /// Explains a failure to write a file in it.
+    /// Explains a failure to write a file in this folder, and remembers it if it is fatal.
     pub fn cannot_write(&self, path: &Path, error: &io::Error) -> Error {
-        self.failure.note(path, error)
+        self.failure.explain(path, error)
     }
 
+    /// The path of a subfolder.
     pub fn place(&self, place: Place) -> PathBuf {
         self.path.join(place.name())
     }
 
-    /// Writes what `replay` and `triage` need.
-    pub fn begin_findings(&self, record: &Manifest) -> Result<()> {
-        fs::create_dir_all(self.path.join(crate::FINDINGS))
+    /// Writes the manifest and the folder for findings, which `replay` and `triage` need.
+    pub fn begin_findings(&self, manifest: &Manifest) -> Result<()> {
+        fs::create_dir_all(self.path.join(FINDINGS))
             .map_err(|error| self.cannot_write(&self.path, &error))?;
-        let json = serde_json::to_string_pretty(record).map_err(Error::new)? + "\n";
-        self.replace(manifest::FILE_NAME, json.as_bytes())
+        self.replace(MANIFEST, &json::to_bytes(manifest)?)
     }
 
-    /// Writes what does not change until the campaign is resumed.
-    pub fn begin(&mut self, record: &Manifest, is_main: bool) -> Result<()> {
+    /// Creates a campaign's subfolders and writes its manifest.
+    pub fn begin(&mut self, manifest: &Manifest, is_main: bool) -> Result<()> {
         self.made.clear();
         let places = [Place::Queue, Place::Crashes, Place::Hangs].map(Place::name);
-        for name in places.into_iter().chain([crate::SCREENS]) {
+        for name in places.into_iter().chain([SCREENS]) {
             fs::create_dir_all(self.path.join(name))
                 .map_err(|error| self.cannot_write(&self.path, &error))?;
         }
-        self.begin_findings(record)?;
+        self.begin_findings(manifest)?;
         self.is_main = is_main;
         if self.is_main {
             self.replace(MAIN_MARK, b"")?;
@@ -204,7 +211,7 @@ impl Folder {
         self.replace(&name, &case.to_bytes()).map(|()| name)
     }
 
-    /// Opens the file for the case that a worker is running, in case nothing else is left of it.
+    /// Opens the file for the case that a worker is running, which outlives a kill.
     pub fn current(&self, worker: usize) -> Result<Current> {
         let path = self.path.join(match worker {
             0 => Driver::INPUT_NAME.into(),
@@ -219,6 +226,7 @@ impl Folder {
         })
     }
 
+    /// Appends a row to `plot_data`.
     pub fn add_to_plot(&self, row: &str) -> Result<()> {
         let path = self.path.join("plot_data");
         let written = fs::File::options()
@@ -233,43 +241,50 @@ impl Folder {
         written.map_err(|error| self.cannot_write(&path, &error))
     }
 
-    /// A reader, or a kill, never meets half a file.
+    /// Writes a file in this folder atomically. `name` may be in a subfolder.
     pub fn replace(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        let first_part = name.split('/').next().unwrap_or(name);
-        let (path, draft) = (
-            self.path.join(name),
-            self.path.join(format!(".{first_part}.new")),
-        );
-        let _writing = lock(&self.writing);
-        let written = fs::write(&draft, bytes).and_then(|()| fs::rename(&draft, &path));
-        written
-            .inspect_err(|_| drop(fs::remove_file(&draft)))
+        self.replace_with_mode(name, bytes, atomic::SHARED)
+    }
+
+    /// Writes the secrets if they have changed, to a file that only its owner can read.
+    pub fn save_secrets(&self, secrets: &mut Secrets) -> Result<()> {
+        secrets.take_changes()?.map_or(Ok(()), |bytes| {
+            self.replace_with_mode(secrets::FILE_NAME, &bytes, atomic::PRIVATE)
+        })
+    }
+
+    /// The temporary file stays out of `queue`, which other fuzzers read.
+    fn replace_with_mode(&self, name: &str, bytes: &[u8], mode: u32) -> Result<()> {
+        let path = self.path.join(name);
+        atomic::replace_via(&self.path, &path, bytes, mode)
             .map_err(|error| self.cannot_write(&path, &error))
     }
 }
 
-/// `.cur_input`.
+/// `.cur_input`, which holds the test case that is running.
 pub struct Current {
     path: PathBuf,
     file: fs::File,
     length: u64,
-    failure: Failure,
+    failure: FatalError,
 }
 
 impl Current {
+    /// Overwrites the file with a new test case.
     pub fn begin(&mut self, case: &TestCase) -> Result<()> {
         // Replacing or emptying a file makes ext4 write it to disk at once.
         self.length = 0;
         self.add(&case.to_bytes())?;
         self.file
             .set_len(self.length)
-            .map_err(|error| self.failure.note(&self.path, &error))
+            .map_err(|error| self.failure.explain(&self.path, &error))
     }
 
+    /// Appends to the test case, for a run that makes up its actions as it goes.
     pub fn add(&mut self, bytes: &[u8]) -> Result<()> {
         let written = self.file.write_all_at(bytes, self.length);
         self.length += bytes.len() as u64;
-        written.map_err(|error| self.failure.note(&self.path, &error))
+        written.map_err(|error| self.failure.explain(&self.path, &error))
     }
 }
 

@@ -6,6 +6,7 @@ use pixelfuzz_harness::case::{Document, TestCase, read_bytes};
 use pixelfuzz_harness::{Error, Mode, Result, Settings};
 use serde::{Deserialize, Serialize};
 
+/// How the file of a test case is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum InputKind {
     /// A script, or raw bytes that stand for one.
@@ -14,11 +15,12 @@ pub enum InputKind {
     WithDocument,
     /// An input for file mode, which is used as it is.
     Input,
-    /// The same for a driver.
+    /// An input for a driver, which is used as it is.
     DriverInput,
 }
 
 impl InputKind {
+    /// The kind that a target with these settings takes.
     pub fn of(settings: &Settings) -> Self {
         match settings.mode {
             Mode::File => Self::Input,
@@ -28,16 +30,17 @@ impl InputKind {
         }
     }
 
+    /// Whether a test case is bare bytes, with no actions.
     pub fn is_bytes(self) -> bool {
         matches!(self, Self::Input | Self::DriverInput)
     }
 
-    /// Whether the files of one are test cases for the other.
+    /// Whether the files of one kind are test cases of the other.
     pub fn fits(self, other: Self) -> bool {
         self == other || (self.is_bytes() && other.is_bytes())
     }
 
-    /// As in "a campaign of ...".
+    /// Words that complete "a campaign of".
     pub fn words(self) -> &'static str {
         match self {
             Self::Actions => "GUI actions",
@@ -47,6 +50,7 @@ impl InputKind {
         }
     }
 
+    /// Reads a test case of this kind.
     pub fn read(self, path: &Path) -> Result<TestCase> {
         match self {
             Self::Input | Self::DriverInput => read_bytes(path).map(TestCase::of_input),
@@ -73,7 +77,7 @@ impl InputKind {
     }
 }
 
-/// As in `3 actions and 20 bytes`.
+/// The size of a test case, as in `3 actions and 20 bytes`.
 pub fn size_in_words(case: &TestCase) -> String {
     let (actions, bytes) = case.size();
     let actions = pixelfuzz_console::count(actions, "action", "actions");

@@ -1,39 +1,42 @@
 //! `campaign.json`: how a campaign ran its target, so that `replay` can do the same.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
-use crate::input_kind::InputKind;
-use crate::permissions::Permissions;
-use crate::secrets;
-use pixelfuzz_harness::case::{Action, read_limited};
+use pixelfuzz_harness::case::Action;
 use pixelfuzz_harness::{
     Android, Clock, CoverageMode, Description, Driver, Error, Frames, Mode, Reset, Result,
     Services, Settings, printable,
 };
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, VecDeque};
 
-pub const FILE_NAME: &str = "campaign.json";
+use crate::input_kind::InputKind;
+use crate::json::load_versioned;
+use crate::layout::MANIFEST;
+use crate::permissions::Permissions;
+use crate::secrets;
 
 /// The version of the output folder's layout, this file included.
 const VERSION: u32 = 1;
 
+/// The settings of a campaign. Each finding has a copy, so that it replays by itself.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
     version: u32,
     #[serde(default)]
     mode: SavedMode,
-    command: Vec<Word>,
-    directory: Word,
+    command: Vec<OsText>,
+    directory: OsText,
+    /// How each run was reset.
     pub reset: Reset,
+    /// Which frames the runs painted.
     pub frames: Frames,
     clock: Clock,
     coverage: CoverageMode,
-    cover: Vec<Word>,
+    cover: Vec<OsText>,
     pace_ms: u32,
     settle_ms: u32,
     timeout_ms: Option<u32>,
@@ -44,25 +47,26 @@ pub struct Manifest {
     #[serde(default, skip_serializing_if = "Services::is_empty")]
     provide: Services,
     #[serde(default)]
-    setup: Vec<Line>,
+    setup: Vec<ScriptLine>,
     #[serde(default)]
     avoid: Vec<String>,
     #[serde(default)]
-    home: Option<Word>,
-    /// Only to remind the user of the flag.
+    home: Option<OsText>,
+    /// This grants nothing. It only reminds the user which flags to give again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    expose: Vec<Word>,
+    expose: Vec<OsText>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    environment: Vec<(Word, Word)>,
-    /// The names of further variables, whose values a finding does not give away.
+    environment: Vec<(OsText, OsText)>,
+    /// In a finding, the names of the variables whose values have been left out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    secret_variables: Vec<Word>,
+    secret_variables: Vec<OsText>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    sysroot: Option<Word>,
+    sysroot: Option<OsText>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     extension: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     crash_code: Option<i32>,
+    /// The target's build ID.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub build_id: String,
     #[serde(
@@ -70,6 +74,7 @@ pub struct Manifest {
         default,
         skip_serializing_if = "BTreeMap::is_empty"
     )]
+    /// The display settings that decide where widgets are, such as fonts.
     pub display_settings: BTreeMap<String, String>,
 }
 
@@ -81,15 +86,15 @@ enum SavedMode {
     File,
     Android,
     Driver {
-        program: Word,
-        input: Word,
+        program: OsText,
+        input: OsText,
     },
 }
 
 /// An argument or path, which need not be UTF-8.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
-enum Word {
+enum OsText {
     Text(String),
     Bytes(Vec<u8>),
 }
@@ -97,15 +102,15 @@ enum Word {
 /// An action, as a script writes it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
-struct Line(Action);
+struct ScriptLine(Action);
 
-impl From<Line> for String {
-    fn from(line: Line) -> Self {
+impl From<ScriptLine> for String {
+    fn from(line: ScriptLine) -> Self {
         line.0.to_string()
     }
 }
 
-impl TryFrom<String> for Line {
+impl TryFrom<String> for ScriptLine {
     type Error = String;
 
     fn try_from(text: String) -> std::result::Result<Self, String> {
@@ -113,7 +118,7 @@ impl TryFrom<String> for Line {
     }
 }
 
-impl From<&OsString> for Word {
+impl From<&OsString> for OsText {
     fn from(word: &OsString) -> Self {
         word.clone()
             .into_string()
@@ -121,117 +126,32 @@ impl From<&OsString> for Word {
     }
 }
 
-impl From<&Word> for OsString {
-    fn from(word: &Word) -> Self {
+impl From<&OsText> for OsString {
+    fn from(word: &OsText) -> Self {
         match word.clone() {
-            Word::Text(text) => text.into(),
-            Word::Bytes(bytes) => Self::from_vec(bytes),
+            OsText::Text(text) => text.into(),
+            OsText::Bytes(bytes) => Self::from_vec(bytes),
         }
     }
 }
 
-/// Reads a JSON file whose `version` is at most `newest`. An error is a cause, without the file's name.
-pub fn load_versioned<T: DeserializeOwned>(
-    path: &Path,
-    newest: u32,
-) -> std::result::Result<T, String> {
-    if path.exists() && !path.is_file() {
-        return Err("it is no file".into());
-    }
-    let bytes = read_limited(path).map_err(|error| error.to_string())?;
-    parse(&bytes, newest)
-}
-
-pub fn parse<T: DeserializeOwned>(bytes: &[u8], newest: u32) -> std::result::Result<T, String> {
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    let value: serde_json::Value =
-        serde_json::from_str(&text).map_err(|error| error.to_string())?;
-    if value["version"]
-        .as_u64()
-        .is_some_and(|version| version > newest.into())
-    {
-        return Err("a newer pixelfuzz wrote it".into());
-    }
-    serde_json::from_value(value).map_err(|error| error.to_string())
-}
-
-/// The error for a file that tells how a test case is to run.
+/// The error for a manifest or a finding that is needed to replay a test case, and cannot be read.
 pub fn cannot_use(path: &Path, cause: &str) -> Error {
     Error::new(format!("cannot use {}: {cause}", path.display()))
         .cure("To replay without it, copy the test case elsewhere and give the target after `--`.")
 }
 
-/// The shortcuts that the user asks for. None stands for `auto`.
+/// The values of `--reset` and `--frames`. `None` stands for `auto`.
 #[derive(Clone, Copy, Default)]
 pub struct ResetOptions {
+    /// How to reset the target between runs.
     pub reset: Option<Reset>,
+    /// Which frames to paint.
     pub frames: Option<Frames>,
 }
 
-fn is_campaign(folder: &Path) -> bool {
-    folder.join(FILE_NAME).is_file()
-        || (folder.join("queue").is_dir() && folder.join(crate::FINDINGS).is_dir())
-}
-
-/// The campaigns' own folders in and below a working directory. Their records may have passwords in
-/// them, so a target is not to read them.
-pub fn campaigns_below(directory: &Path) -> Vec<OsString> {
-    /// A source tree may be huge, and output folders lie near its top.
-    const MOST_FOLDERS: usize = 2000;
-    let (mut folders, mut campaigns) = (VecDeque::from([directory.to_owned()]), Vec::new());
-    for _ in 0..MOST_FOLDERS {
-        let Some(folder) = folders.pop_front() else {
-            break;
-        };
-        // An application may have a file of the record's name too.
-        if is_campaign(&folder) && folder.join("queue").is_dir() {
-            campaigns.push(folder.into());
-            continue;
-        }
-        let entries = folder.read_dir().into_iter().flatten().flatten();
-        let inner = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        folders.extend(inner.map(|entry| entry.path()));
-    }
-    campaigns
-}
-
-/// The campaigns' own folders, given one of those or the one that `-o` named.
-pub fn campaigns_in(path: &Path) -> Vec<PathBuf> {
-    if is_campaign(path) {
-        return vec![path.into()];
-    }
-    let inner = path
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path());
-    let mut all: Vec<_> = inner.filter(|folder| is_campaign(folder)).collect();
-    all.sort();
-    all
-}
-
-/// The same if there is just one, or else an error.
-pub fn require_campaign_in(path: &Path) -> Result<PathBuf> {
-    match &campaigns_in(path)[..] {
-        [only] => Ok(only.clone()),
-        [] => Err(
-            Error::new(format!("there is no campaign in {}", path.display()))
-                .cure("Give the folder that a campaign's -o named."),
-        ),
-        several => Err(Error::new(format!(
-            "there are {} campaigns in {}",
-            several.len(),
-            path.display()
-        ))
-        .cure(format!(
-            "Give one of them: {}",
-            pixelfuzz_console::shell_words(several)
-        ))),
-    }
-}
-
 impl Manifest {
+    /// Records how a device runs its target.
     pub fn new(
         settings: &Settings,
         description: &Description,
@@ -250,13 +170,13 @@ impl Manifest {
                     input: input.into(),
                 },
             },
-            command: settings.command.iter().map(Word::from).collect(),
+            command: settings.command.iter().map(OsText::from).collect(),
             directory: (&settings.directory).into(),
             reset,
             frames,
             clock: description.clock,
             coverage: description.coverage,
-            cover: settings.cover.iter().map(Word::from).collect(),
+            cover: settings.cover.iter().map(OsText::from).collect(),
             pace_ms: milliseconds(settings.pace),
             settle_ms: milliseconds(settings.settle),
             timeout_ms: settings.timeout.map(milliseconds),
@@ -264,17 +184,17 @@ impl Manifest {
             network: settings.network,
             allow_permissions: Permissions::of(settings).allows_permissions,
             provide: description.services.clone(),
-            setup: settings.setup.iter().cloned().map(Line).collect(),
+            setup: settings.setup.iter().cloned().map(ScriptLine).collect(),
             avoid: settings.avoid.clone(),
-            home: settings.home.as_ref().map(Word::from),
-            expose: settings.exposed.iter().map(Word::from).collect(),
+            home: settings.home.as_ref().map(OsText::from),
+            expose: settings.exposed.iter().map(OsText::from).collect(),
             environment: settings
                 .environment
                 .iter()
                 .map(|(name, value)| (name.into(), value.into()))
                 .collect(),
             secret_variables: Vec::new(),
-            sysroot: settings.sysroot.as_ref().map(Word::from),
+            sysroot: settings.sysroot.as_ref().map(OsText::from),
             extension: settings.extension.clone(),
             crash_code: settings.crash_code,
             build_id: description.build_id.clone(),
@@ -282,47 +202,48 @@ impl Manifest {
         }
     }
 
-    /// Reads the one in a campaign's folder. An error is a cause, without the file's name.
+    /// Reads the manifest in a campaign's folder. An error is a cause, without the file's name.
     pub fn load(folder: &Path) -> std::result::Result<Self, String> {
-        load_versioned(&folder.join(FILE_NAME), VERSION)
+        load_versioned(&folder.join(MANIFEST), VERSION)
     }
 
-    /// The record of the campaign that a file in `queue`, `crashes` or the like belongs to, if any.
+    /// The manifest of the campaign that a file in `queue`, `crashes` or the like belongs to, if any.
     pub fn of_file(file: &Path) -> Result<Option<Self>> {
         let folder = file
             .ancestors()
             .nth(2)
-            .filter(|folder| folder.join(FILE_NAME).is_file());
+            .filter(|folder| folder.join(MANIFEST).is_file());
         let load = |folder: &Path| {
-            Self::load(folder).map_err(|cause| cannot_use(&folder.join(FILE_NAME), &cause))
+            Self::load(folder).map_err(|cause| cannot_use(&folder.join(MANIFEST), &cause))
         };
         folder.map(load).transpose()
     }
 
-    /// What a finding says of its runs, which paint all frames. It has this `setup`, and no variable's value.
+    /// The copy that goes into a finding, which may be shared. It has the masked `setup`, and the
+    /// names of secret variables without their values. Findings always replay with all frames.
     #[must_use]
     pub fn for_finding(&self, setup: &[Action]) -> Self {
         let (secret, plain): (Vec<_>, _) = (self.environment.iter().cloned())
-            .partition(|(name, _)| secrets::is_secret_variable(&OsString::from(name)));
+            .partition(|(name, _)| crate::redactor::is_secret_variable(&OsString::from(name)));
         Self {
             frames: Frames::All,
-            setup: setup.iter().cloned().map(Line).collect(),
+            setup: setup.iter().cloned().map(ScriptLine).collect(),
             environment: plain,
             secret_variables: secret.into_iter().map(|(name, _)| name).collect(),
             ..self.clone()
         }
     }
 
-    /// Has later runs look for leaks, which the user has asked for in some way that is not on record.
+    /// Turns on leak detection for replays. The user may have enabled it in a way that was not recorded.
     pub fn detect_leaks(&mut self) {
-        let word = |text: &str| Word::Text(text.into());
+        let word = |text: &str| OsText::Text(text.into());
         if !self.secret_variables.contains(&word("ASAN_OPTIONS")) {
             self.environment
                 .push((word("ASAN_OPTIONS"), word("detect_leaks=1")));
         }
     }
 
-    /// Gives that of a finding its secrets back, from the `campaign` that it is in or from the environment.
+    /// Fills in the secrets of a finding's manifest, from its `campaign` or else from the environment.
     pub fn restore_secrets(&mut self, campaign: Option<&Path>) -> Result<()> {
         let kept = campaign.and_then(|folder| Self::load(folder).ok());
         for name in &self.secret_variables {
@@ -333,7 +254,7 @@ impl Manifest {
             let set = || {
                 std::env::var_os(OsString::from(name))
                     .as_ref()
-                    .map(Word::from)
+                    .map(OsText::from)
             };
             let value = kept.map(|(_, value)| value.clone()).or_else(set);
             self.environment
@@ -344,7 +265,7 @@ impl Manifest {
         })
     }
 
-    /// The variables that the campaign gave its target, and that some settings lack.
+    /// The variables that the campaign gave its target, and that `settings` lack.
     pub fn missing_variables(&self, settings: &Settings) -> Vec<String> {
         let names = self.secret_variables.iter().map(OsString::from);
         let lacking =
@@ -354,22 +275,22 @@ impl Manifest {
             .collect()
     }
 
-    /// Whether a script meets the same application under both, as far as flags decide that.
+    /// Whether both start the same application in the same state, as far as flags decide that.
     pub fn starts_like(&self, other: &Self) -> bool {
-        let start = |record: &Self| {
-            let given = record.environment.len() + record.secret_variables.len();
+        let start = |manifest: &Self| {
+            let given = manifest.environment.len() + manifest.secret_variables.len();
             (
-                record.command.clone(),
-                record.home.clone(),
-                record.setup.len(),
+                manifest.command.clone(),
+                manifest.home.clone(),
+                manifest.setup.len(),
                 given,
-                record.network,
+                manifest.network,
             )
         };
         start(self) == start(other)
     }
 
-    /// For a further device of the same campaign.
+    /// The campaign's own options, for another of its devices.
     pub fn exact_reset_options(&self) -> ResetOptions {
         ResetOptions {
             reset: Some(self.reset),
@@ -377,7 +298,7 @@ impl Manifest {
         }
     }
 
-    /// For a later command, which is to delete no data and to depend on no earlier run.
+    /// The options for a later command, which must neither delete data nor depend on an earlier run.
     pub fn reset_options(&self) -> ResetOptions {
         let reset = match self.reset {
             Reset::Back | Reset::Clear => Reset::Restart,
@@ -389,6 +310,7 @@ impl Manifest {
         }
     }
 
+    /// What the campaign was allowed to do.
     pub fn permissions(&self) -> Permissions {
         Permissions {
             network: self.network,
@@ -398,7 +320,8 @@ impl Manifest {
         }
     }
 
-    /// The settings that it records. A file must not be able to take permissions, or to turn the sandbox off.
+    /// The recorded settings. A file must not be able to grant permissions or to turn the sandbox
+    /// off, so those are left out.
     pub fn settings(&self) -> Settings {
         let span = |milliseconds: u32| Duration::from_millis(milliseconds.into());
         Settings {
@@ -440,7 +363,7 @@ impl Manifest {
         }
     }
 
-    /// The same, for a record that this process has made of the user's own `flags`.
+    /// Like [`Self::settings`], but with the permissions that the user has given in `flags`.
     pub fn own_settings(&self, flags: &Settings) -> Settings {
         Settings {
             network: flags.network,
@@ -452,6 +375,7 @@ impl Manifest {
         }
     }
 
+    /// What the campaign's test cases hold.
     pub fn input_kind(&self) -> InputKind {
         InputKind::of(&self.settings())
     }
@@ -460,6 +384,7 @@ impl Manifest {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::json::parse;
 
     const VERSION_1: &str = r#"{"version":1,"command":["app",[255,97]],"directory":"/home","reset":"snapshot",
         "frames":"merged","clock":"virtual","coverage":"breakpoints","cover":[],"pace_ms":100,"settle_ms":2000,"timeout_ms":null,
@@ -467,12 +392,12 @@ mod tests {
 
     #[test]
     fn version_1_opens_and_round_trips() {
-        let record = parse::<Manifest>(VERSION_1.as_bytes(), VERSION).unwrap();
-        assert_eq!(record.settings().command[1].as_encoded_bytes(), b"\xffa");
-        assert!(!record.settings().network && record.settings().exposed.is_empty());
+        let manifest = parse::<Manifest>(VERSION_1.as_bytes(), VERSION).unwrap();
+        assert_eq!(manifest.settings().command[1].as_encoded_bytes(), b"\xffa");
+        assert!(!manifest.settings().network && manifest.settings().exposed.is_empty());
         assert_eq!(
-            parse(&serde_json::to_vec(&record).unwrap(), VERSION),
-            Ok(record)
+            parse(&serde_json::to_vec(&manifest).unwrap(), VERSION),
+            Ok(manifest)
         );
     }
 

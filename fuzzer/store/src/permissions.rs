@@ -1,21 +1,26 @@
-//! What a campaign was allowed, and a later command is only if the user says so again.
+//! What the user has allowed a campaign. A later command needs the same flags again.
 
 use std::ffi::OsString;
 use std::path::Path;
 
+use pixelfuzz_console::shell_words;
 use pixelfuzz_harness::Settings;
 
-use pixelfuzz_console::shell_words;
-
+/// The flags that loosen the sandbox or let a run destroy data.
 #[derive(Default)]
 pub struct Permissions {
+    /// `--allow-network`.
     pub network: bool,
+    /// `--reset clear`.
     pub clears_data: bool,
+    /// `--allow-permissions`.
     pub allows_permissions: bool,
+    /// The paths of `--expose`.
     pub exposed: Vec<OsString>,
 }
 
 impl Permissions {
+    /// The permissions that these settings grant.
     pub fn of(settings: &Settings) -> Self {
         let android = settings.android.clone().unwrap_or_default();
         Self {
@@ -26,7 +31,7 @@ impl Permissions {
         }
     }
 
-    /// Those that grant them.
+    /// The flags that grant these permissions.
     pub fn flags(&self) -> Vec<String> {
         let all = [
             (self.network, "--allow-network"),
@@ -42,7 +47,7 @@ impl Permissions {
     }
 }
 
-/// A command of ours for a path, as the user can paste it.
+/// A pixelfuzz command for a path, quoted so that the user can paste it.
 pub fn own_command(verb: &str, permissions: &Permissions, path: &Path) -> String {
     let program = std::env::args_os()
         .next()

@@ -1,4 +1,4 @@
-//! The test case that a command's `-o` names.
+//! Writing the test case that a command's `-o` names.
 
 use std::fmt::Display;
 use std::os::unix::fs::MetadataExt;
@@ -6,12 +6,14 @@ use std::path::Path;
 
 use pixelfuzz_harness::{Error, Result};
 
+use crate::atomic;
+
 fn cannot_write(path: &Path, cause: impl Display) -> Error {
     Error::new(format!("cannot write {}: {cause}", path.display()))
         .cure("Give -o a new file in a folder that you may write, with a name such as steps.pf.")
 }
 
-/// The work may take minutes, so what would spoil it is refused first.
+/// Fails if `output` cannot take the result. The work may take minutes, so this is checked first.
 pub fn check(output: &Path, input: Option<&Path>, is_script: bool) -> Result<()> {
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
     if input.is_some_and(|input| identity(input) == identity(output)) {
@@ -45,6 +47,7 @@ pub fn check(output: &Path, input: Option<&Path>, is_script: bool) -> Result<()>
     tidied.map_err(|error| cannot_write(output, error))
 }
 
+/// Writes the test case, with [`atomic::write`].
 pub fn save(path: &Path, bytes: &[u8]) -> Result<()> {
-    std::fs::write(path, bytes).map_err(|error| cannot_write(path, error))
+    atomic::write(path, bytes).map_err(|error| cannot_write(path, error))
 }

@@ -8,7 +8,9 @@ use pixelfuzz_harness::case::{decode_text, read_limited};
 use pixelfuzz_harness::{Error, Result};
 use pixelfuzz_models::dot::Mistake;
 
-/// With `\n` for every line break.
+use crate::atomic;
+
+/// Reads a text file, with `\n` for every line break.
 pub fn read(path: &Path) -> Result<String> {
     let bytes = read_limited(path).map_err(|error| {
         Error::new(format!("cannot read {}: {error}", path.display()))
@@ -19,6 +21,7 @@ pub fn read(path: &Path) -> Result<String> {
     })
 }
 
+/// The error for a mistake in a file, as `PATH:LINE: CAUSE`.
 pub fn blame(path: &Path, mistake: &Mistake) -> Error {
     Error::new(format!(
         "{}:{}: {}",
@@ -28,6 +31,7 @@ pub fn blame(path: &Path, mistake: &Mistake) -> Error {
     ))
 }
 
+/// Splits a JSON error into its line and its cause.
 pub fn json_mistake(error: &serde_json::Error) -> Mistake {
     let text = error.to_string();
     Mistake {
@@ -44,31 +48,13 @@ fn cannot_write(path: &Path, cause: impl std::fmt::Display) -> Error {
         .cure("Give -o a new name in a folder that you may write.")
 }
 
-fn draft_for(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
-    let usual = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-    let folder = path
-        .parent()
-        .filter(|folder| *folder != "")
-        .unwrap_or(".".as_ref());
-    folder.read_dir()?;
-    tempfile::Builder::new()
-        .permissions(usual)
-        .tempfile_in(folder)
-}
-
-/// A reader, or a kill, never meets half a file.
+/// Writes the file that `-o` names, with [`atomic::write`].
 pub fn write(path: &Path, text: &str) -> Result<()> {
-    let written = if path.symlink_metadata().is_ok_and(|old| !old.is_file()) {
-        fs::write(path, text)
-    } else {
-        draft_for(path).and_then(|draft| {
-            fs::write(&draft, text).and_then(|()| draft.persist(path).map(drop).map_err(Into::into))
-        })
-    };
-    written.map_err(|error| cannot_write(path, error))
+    atomic::write(path, text.as_bytes()).map_err(|error| cannot_write(path, error))
 }
 
-/// Fails unless a file can be written, and is new, empty or has `mark` near its start.
+/// Fails unless a file can be written without destroying other work: it must be new, be empty, or
+/// have `mark` near its start.
 pub fn check(path: &Path, mark: &str) -> Result<()> {
     if path.is_dir() || path.file_name().is_none() {
         return Err(cannot_write(path, "it is a folder"));
@@ -84,13 +70,11 @@ pub fn check(path: &Path, mark: &str) -> Result<()> {
             "it holds something else, which is left as it is",
         ));
     }
-    draft_for(path)
-        .map(drop)
-        .map_err(|error| cannot_write(path, error))
+    atomic::check_folder(path).map_err(|error| cannot_write(path, error))
 }
 
-/// A path with each ending, all of which pass [`check`].
-/// The first is the path itself, unless that has one of the other endings.
+/// The paths of several outputs that differ only in their endings, each of which has passed [`check`].
+/// The first is `named` itself, unless that has one of the other endings.
 pub fn siblings<const N: usize>(
     named: &Path,
     endings: [&str; N],

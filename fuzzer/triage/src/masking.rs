@@ -6,7 +6,8 @@ use pixelfuzz_harness::{Device, Result, retry_on_disconnect};
 
 use super::Triage;
 use super::tour::{StepView, tour, tour_with_pictures};
-use pixelfuzz_store::secrets::{Redactor, Source, stand_in_for};
+use pixelfuzz_store::redactor::Redactor;
+use pixelfuzz_store::secrets::{Source, placeholder_for};
 
 /// The text that an action writes in the open, if any. A key may write a letter of a password too.
 fn written(action: &Action) -> Option<String> {
@@ -19,7 +20,7 @@ fn written(action: &Action) -> Option<String> {
         }
     };
     match action {
-        Action::Type(text) => Some(text.clone()).filter(|text| *text != stand_in_for(text)),
+        Action::Type(text) => Some(text.clone()).filter(|text| *text != placeholder_for(text)),
         Action::Key(chord) => letter(chord),
         _ => None,
     }
@@ -152,7 +153,7 @@ impl Triage<'_> {
                 _ => hide(action),
             });
         }
-        secrets.save(self.cabinet.folder)?;
+        self.cabinet.folder.save_secrets(secrets)?;
         Ok(hidden)
     }
 
@@ -183,7 +184,7 @@ impl Triage<'_> {
             }
         }
         for seed in seeds {
-            self.cabinet.secrets.note(&seed.actions);
+            self.cabinet.secrets.add_user_variables(&seed.actions);
             let found = device
                 .as_mut()
                 .map(|device| masked_texts(&mut **device, &seed));

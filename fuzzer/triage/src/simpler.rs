@@ -5,7 +5,7 @@ use pixelfuzz_harness::Result;
 use pixelfuzz_harness::case::{Action, Button, Place};
 use pixelfuzz_models::reduce;
 
-use pixelfuzz_store::secrets::stand_in_for;
+use pixelfuzz_store::secrets::placeholder_for;
 
 /// Where a longer text is needed, it is mostly for its length, and dropping its characters one by one
 /// would take a run for each.
@@ -19,7 +19,7 @@ pub fn simplify(action: &Action, holds: &mut dyn FnMut(Action) -> Result<bool>) 
         Action::Type(text) => shorten(text, &mut |text| holds(Action::Type(text.iter().collect()))),
         // A script that needs no secret can be replayed by anyone.
         Action::TypeSecret(_) => {
-            let text = stand_in_for(action.typed().unwrap_or_default());
+            let text = placeholder_for(action.typed().unwrap_or_default());
             first_of([Action::Type(text)], holds)
         }
         Action::Scroll(direction, notches, place) => {

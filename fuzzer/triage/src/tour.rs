@@ -4,7 +4,7 @@ use pixelfuzz_harness::case::{Action, Chord, Name, Place, TestCase};
 use pixelfuzz_harness::screen::{Area, Pixel, Role, Screen, State};
 use pixelfuzz_harness::{Device, Result, Run};
 
-use pixelfuzz_store::secrets::Redactor;
+use pixelfuzz_store::redactor::Redactor;
 
 /// An action, and what it found.
 pub struct StepView {

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use super::survey::{Outline, Reach, View};
 use super::{Survey, Verdict, Word};
-use pixelfuzz_store::manifest;
 use pixelfuzz_store::manifest::Manifest;
 
 pub const FILE_NAME: &str = pixelfuzz_store::JOURNAL;
@@ -53,7 +52,8 @@ impl Journal {
     }
 
     pub fn load(path: &Path) -> Result<Self> {
-        manifest::load_versioned(path, VERSION).map_err(|cause| cannot_resume(path, &cause))
+        pixelfuzz_store::json::load_versioned(path, VERSION)
+            .map_err(|cause| cannot_resume(path, &cause))
     }
 
     /// Puts what it knows into a new survey.

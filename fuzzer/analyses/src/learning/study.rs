@@ -18,7 +18,7 @@ use pixelfuzz_explore::heuristics::{Heuristic, Heuristics};
 use pixelfuzz_launch::target;
 use pixelfuzz_store::manifest::Manifest;
 use pixelfuzz_store::manifest::ResetOptions;
-use pixelfuzz_store::secrets::Redactor;
+use pixelfuzz_store::redactor::Redactor;
 use pixelfuzz_triage as triage;
 
 const SAVE_EVERY: Duration = Duration::from_secs(20);

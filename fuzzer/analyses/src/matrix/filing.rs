@@ -16,7 +16,6 @@ use super::violation::Violation;
 use super::{Input, Search, Subject, summary};
 use pixelfuzz_store::Folder;
 use pixelfuzz_store::digest;
-use pixelfuzz_store::manifest;
 
 const FILE_NAME: &str = "matrix.json";
 /// Of the whole folder.
@@ -82,7 +81,7 @@ pub struct Failed {
 pub fn open_folder(path: &Path) -> Result<Folder> {
     let (folder, own) = (Folder::open_or_create(path)?, path.join(FILE_NAME));
     if own.exists() {
-        manifest::load_versioned::<Value>(&own, VERSION).map_err(|cause| {
+        pixelfuzz_store::json::load_versioned::<Value>(&own, VERSION).map_err(|cause| {
             Error::new(format!("cannot use {}: {cause}", own.display()))
                 .cure("Give -o another folder.")
         })?;
@@ -245,7 +244,7 @@ pub fn file(search: &Search, folder: &Folder) -> Result<(Vec<String>, bool)> {
             .filter(|_| folder.path().join(CASES).is_dir())
     {
         folder.replace(
-            &format!("{CASES}/{}", manifest::FILE_NAME),
+            &format!("{CASES}/{}", pixelfuzz_store::MANIFEST),
             &pretty(record)?,
         )?;
     }

@@ -10,7 +10,6 @@ use serde::Serialize;
 
 use pixelfuzz_store::digest;
 use pixelfuzz_store::input_kind::InputKind;
-use pixelfuzz_store::manifest;
 use pixelfuzz_store::text_file;
 
 /// Each with its path, which begins with the input's name.
@@ -164,7 +163,7 @@ pub fn load(path: &Path, form: Option<InputKind>) -> Result<Vec<Input>> {
              one of scripts or a campaign's output folder.",
         )
     };
-    let queues: Vec<_> = manifest::campaigns_in(path)
+    let queues: Vec<_> = pixelfuzz_store::layout::campaigns_in(path)
         .iter()
         .map(|folder| folder.join("queue"))
         .collect();

@@ -15,7 +15,6 @@ use pixelfuzz_harness::{
     Avoid, Capabilities, Clock, CoverageMode, Error, Frames, Mode, Reset, Result, Service,
     Services, Settings,
 };
-use pixelfuzz_store::manifest;
 use pixelfuzz_store::manifest::ResetOptions;
 
 use android::AndroidOptions;
@@ -194,7 +193,7 @@ impl RunOptions {
             .setup
             .iter()
             .filter_map(|path| path.canonicalize().ok());
-        let mut withheld = manifest::campaigns_below(base.directory.as_ref());
+        let mut withheld = pixelfuzz_store::layout::campaigns_below(base.directory.as_ref());
         withheld.extend(setup_file.map(OsString::from));
         let mut settings = Settings {
             exposed: self.exposed()?,

@@ -25,7 +25,6 @@ pub use known::KnownList;
 pub use summary::{overview, summary};
 
 use crate::{Bug, Call};
-use pixelfuzz_store::manifest;
 use pixelfuzz_store::manifest::Manifest;
 use pixelfuzz_store::secrets;
 
@@ -193,7 +192,7 @@ pub struct Finding {
 impl Finding {
     /// Reads the one in a folder. An error is a cause, without the file's name.
     pub fn load(folder: &Path) -> Result<Self, String> {
-        manifest::load_versioned(&folder.join(FILE_NAME), VERSION)
+        pixelfuzz_store::json::load_versioned(&folder.join(FILE_NAME), VERSION)
     }
 
     /// Reads its test case, given the campaign's folder.
