@@ -11,8 +11,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use pixelfuzz_analyses::learning::{Model, alphabet};
 use pixelfuzz_analyses::matrix::Space;
-use pixelfuzz_campaign::Past;
-use pixelfuzz_campaign::letter::{Letter, Writer};
+use pixelfuzz_campaign::{Instance, Past};
 use pixelfuzz_explore::action_set::ActionSet;
 use pixelfuzz_explore::rng::Rng;
 use pixelfuzz_explore::words::dictionary;
@@ -193,12 +192,12 @@ proptest! {
     }
 
     #[test]
-    fn a_letter_is_dropped_or_can_be_passed_on(edits in edits()) {
-        let writer = Writer { number: 1, name: "peer".into(), form: InputKind::WithDocument };
+    fn a_sync_message_is_dropped_or_can_be_passed_on(edits in edits()) {
+        let instance = Instance { number: 1, name: "peer".into(), kind: InputKind::WithDocument };
         let case = TestCase::decode("a.pf".as_ref(), SCRIPT.into()).unwrap();
-        let bytes = garble(Letter::new(&writer, 7, &case).to_bytes().unwrap(), edits);
-        if let Some(letter) = Letter::read(&bytes) && let Some(case) = letter.case() {
-            prop_assert_eq!(Letter::new(&letter.writer, 0, &case).case(), Some(case));
+        let bytes = garble(pixelfuzz_campaign::Message::new(&instance, 7, &case).to_bytes().unwrap(), edits);
+        if let Some(message) = pixelfuzz_campaign::Message::read(&bytes) && let Some(case) = message.case() {
+            prop_assert_eq!(pixelfuzz_campaign::Message::new(&message.instance, 0, &case).case(), Some(case));
         }
     }
 

@@ -1,16 +1,36 @@
-//! The contents of the files that AFL++'s tools read.
+//! The files that AFL++'s tools read.
 
 use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::time::SystemTime;
 
-use super::progress::Progress;
+use crate::stats::Stats;
 use pixelfuzz_console::shell_words;
+use pixelfuzz_harness::Result;
+use pixelfuzz_store::Folder;
 use pixelfuzz_store::manifest::Manifest;
 use pixelfuzz_triage::findings::Status;
 
-pub const PLOT_HEADER: &str = "# relative_time, cycles_done, cur_item, corpus_count, pending_total, pending_favs, \
+const PLOT_HEADER: &str = "# relative_time, cycles_done, cur_item, corpus_count, pending_total, pending_favs, \
     map_size, saved_crashes, saved_hangs, max_depth, execs_per_sec, total_execs, edges_found\n";
+
+/// Writes the files that do not change until the campaign is resumed.
+pub fn begin(folder: &Folder, manifest: &Manifest, random_seed: u64) -> Result<()> {
+    folder.replace("cmdline", &command_line(manifest))?;
+    folder.replace("fuzzer_setup", setup(manifest, random_seed).as_bytes())?;
+    if folder.path().join("plot_data").exists() {
+        return Ok(());
+    }
+    folder.replace("plot_data", PLOT_HEADER.as_bytes())
+}
+
+pub fn write_stats(folder: &Folder, stats: &Stats) -> Result<()> {
+    folder.replace("fuzzer_stats", stats_text(stats).as_bytes())
+}
+
+pub fn add_to_plot(folder: &Folder, stats: &Stats) -> Result<()> {
+    folder.add_to_plot(&plot_row(stats))
+}
 
 /// `afl-whatsup` puts each value in double quotes and runs the file as a shell script.
 fn harmless(text: &str) -> String {
@@ -27,16 +47,16 @@ fn unix_time(time: Option<SystemTime>) -> u64 {
         .map_or(0, |since| since.as_secs())
 }
 
-pub fn stats(progress: &Progress) -> String {
-    let queue = &progress.queue;
+fn stats_text(stats: &Stats) -> String {
+    let queue = &stats.queue;
     let findings = |status| {
-        progress
+        stats
             .findings
             .iter()
             .filter(|one| one.status == status)
             .count()
     };
-    let target = progress
+    let target = stats
         .settings
         .command
         .first()
@@ -46,51 +66,46 @@ pub fn stats(progress: &Progress) -> String {
         .map(|word| word.to_string_lossy().into_owned())
         .collect();
     let fields: [(&str, &dyn std::fmt::Display); 48] = [
-        ("start_time", &unix_time(Some(progress.started_at))),
+        ("start_time", &unix_time(Some(stats.started_at))),
         ("last_update", &unix_time(Some(SystemTime::now()))),
-        ("run_time", &progress.elapsed().as_secs()),
+        ("run_time", &stats.elapsed().as_secs()),
         ("fuzzer_pid", &std::process::id()),
-        ("cycles_done", &progress.cycles()),
+        ("cycles_done", &stats.cycles()),
         (
             "cycles_wo_finds",
-            &progress
-                .cycles()
-                .saturating_sub(progress.cycles_at_last_find + 1),
+            &stats.cycles().saturating_sub(stats.cycles_at_last_find + 1),
         ),
-        ("execs_done", &progress.runs),
-        (
-            "execs_per_sec",
-            &format!("{:.2}", progress.runs_per_second()),
-        ),
+        ("execs_done", &stats.runs),
+        ("execs_per_sec", &format!("{:.2}", stats.runs_per_second())),
         (
             "execs_ps_last_min",
-            &format!("{:.2}", progress.recent_runs_per_second()),
+            &format!("{:.2}", stats.recent_runs_per_second()),
         ),
-        ("corpus_count", &progress.entries),
+        ("corpus_count", &stats.entries),
         ("corpus_favored", &queue.favoured),
-        ("corpus_imported", &progress.imported),
+        ("corpus_imported", &stats.imported),
         ("max_depth", &queue.depth),
         ("cur_item", &queue.current),
         ("pending_favs", &queue.pending_favoured),
         ("pending_total", &queue.pending),
-        ("stability", &format!("{:.2}%", progress.percent_stable())),
-        ("bitmap_cvg", &format!("{:.2}%", progress.percent_covered())),
-        ("saved_crashes", &progress.crashes.count),
-        ("saved_hangs", &progress.hangs.count),
-        ("last_find", &unix_time(progress.last_find)),
-        ("last_crash", &unix_time(progress.crashes.last)),
-        ("last_hang", &unix_time(progress.hangs.last)),
-        ("exec_timeout", &progress.settings.hang_limit().as_millis()),
-        ("edges_found", &progress.covered.count),
-        ("total_edges", &progress.map_size),
-        ("actions_done", &progress.actions),
+        ("stability", &format!("{:.2}%", stats.percent_stable())),
+        ("bitmap_cvg", &format!("{:.2}%", stats.percent_covered())),
+        ("saved_crashes", &stats.crashes.count),
+        ("saved_hangs", &stats.hangs.count),
+        ("last_find", &unix_time(stats.last_find)),
+        ("last_crash", &unix_time(stats.crashes.last)),
+        ("last_hang", &unix_time(stats.hangs.last)),
+        ("exec_timeout", &stats.settings.hang_limit().as_millis()),
+        ("edges_found", &stats.covered.count),
+        ("total_edges", &stats.map_size),
+        ("actions_done", &stats.actions),
         (
             "actions_per_sec",
-            &format!("{:.2}", progress.actions_per_second()),
+            &format!("{:.2}", stats.actions_per_second()),
         ),
-        ("actions_skipped", &progress.skipped_actions),
-        ("screens_found", &progress.screens),
-        ("checkpoints_held", &progress.checkpoints),
+        ("actions_skipped", &stats.skipped_actions),
+        ("screens_found", &stats.screens),
+        ("checkpoints_held", &stats.checkpoints),
         ("findings_confirmed", &findings(Status::Confirmed)),
         ("findings_pending", &findings(Status::Pending)),
         ("findings_unconfirmed", &findings(Status::Unconfirmed)),
@@ -98,19 +113,19 @@ pub fn stats(progress: &Progress) -> String {
         ("slow_work", &findings(Status::Slow)),
         (
             "triage_time",
-            &format!("{:.1}", progress.triage_time.as_secs_f64()),
+            &format!("{:.1}", stats.triage_time.as_secs_f64()),
         ),
         (
             "overtime",
-            &format!("{:.1}", progress.overtime().as_secs_f64()),
+            &format!("{:.1}", stats.overtime().as_secs_f64()),
         ),
-        ("solver_runs", &progress.solver_runs),
-        ("solver_finds", &progress.solver_finds),
-        ("workers", &progress.workers),
-        ("worker_restarts", &progress.restarts),
-        ("reset_mode", &progress.reset),
-        ("coverage_mode", &progress.coverage),
-        ("clock_mode", &progress.settings.clock),
+        ("solver_runs", &stats.solver_runs),
+        ("solver_finds", &stats.solver_finds),
+        ("workers", &stats.workers),
+        ("worker_restarts", &stats.restarts),
+        ("reset_mode", &stats.reset),
+        ("coverage_mode", &stats.coverage),
+        ("clock_mode", &stats.settings.clock),
         ("afl_banner", &harmless(&target)),
         (
             "afl_version",
@@ -124,29 +139,29 @@ pub fn stats(progress: &Progress) -> String {
     })
 }
 
-pub fn plot_row(progress: &Progress) -> String {
-    let queue = &progress.queue;
+fn plot_row(stats: &Stats) -> String {
+    let queue = &stats.queue;
     format!(
         "{}, {}, {}, {}, {}, {}, {:.2}%, {}, {}, {}, {:.2}, {}, {}\n",
-        progress.elapsed().as_secs(),
-        progress.cycles(),
+        stats.elapsed().as_secs(),
+        stats.cycles(),
         queue.current,
-        progress.entries,
+        stats.entries,
         queue.pending,
         queue.pending_favoured,
-        progress.percent_covered(),
-        progress.crashes.count,
-        progress.hangs.count,
+        stats.percent_covered(),
+        stats.crashes.count,
+        stats.hangs.count,
         queue.depth,
-        progress.recent_runs_per_second(),
-        progress.runs,
-        progress.covered.count,
+        stats.recent_runs_per_second(),
+        stats.runs,
+        stats.covered.count,
     )
 }
 
-pub fn setup(record: &Manifest, random_seed: u64) -> String {
+fn setup(manifest: &Manifest, random_seed: u64) -> String {
     let mut text = "# surroundings:\n".to_owned();
-    for (name, value) in &record.display_settings {
+    for (name, value) in &manifest.display_settings {
         let _ = writeln!(text, "# {name}: {value}");
     }
     format!(
@@ -156,8 +171,8 @@ pub fn setup(record: &Manifest, random_seed: u64) -> String {
 }
 
 /// The target's words, one on each line.
-pub fn command_line(record: &Manifest) -> Vec<u8> {
-    record
+fn command_line(manifest: &Manifest) -> Vec<u8> {
+    manifest
         .settings()
         .command
         .iter()

@@ -18,6 +18,29 @@ pub struct Invariant {
 }
 
 impl Invariant {
+    /// Reads the file that `--invariants` names.
+    pub fn load(path: &Path) -> Result<Vec<Self>> {
+        let refuse = |cause: &str| {
+            Error::new(format!("--invariants {}: {cause}", path.display()))
+                .cure("Give a script with only lines such as: expect \"Status\" contains \"Ready\"")
+        };
+        if !path.is_file() {
+            return Err(refuse("there is no such file"));
+        }
+        let case = TestCase::load(path)?;
+        if case.raw.is_some() || case.actions.is_empty() {
+            return Err(refuse("it is no script with an `expect` line"));
+        }
+        let invariant = |action| match action {
+            Action::Expect(line) => Ok(Self {
+                line,
+                was_checked: Arc::default(),
+            }),
+            other => Err(refuse(&format!("`{other}` is no `expect` line"))),
+        };
+        case.actions.into_iter().map(invariant).collect()
+    }
+
     /// Tells whether it holds, if its widget shows.
     fn check(&self, screen: &Screen) -> Option<bool> {
         let (name, widget) = (&self.line.widget.text, screen.find(&self.line.widget)?);
@@ -31,28 +54,6 @@ impl Invariant {
         }
         Some(holds)
     }
-}
-
-pub fn load(path: &Path) -> Result<Vec<Invariant>> {
-    let refuse = |cause: &str| {
-        Error::new(format!("--invariants {}: {cause}", path.display()))
-            .cure("Give a script with only lines such as: expect \"Status\" contains \"Ready\"")
-    };
-    if !path.is_file() {
-        return Err(refuse("there is no such file"));
-    }
-    let case = TestCase::load(path)?;
-    if case.raw.is_some() || case.actions.is_empty() {
-        return Err(refuse("it is no script with an `expect` line"));
-    }
-    let invariant = |action| match action {
-        Action::Expect(line) => Ok(Invariant {
-            line,
-            was_checked: Arc::default(),
-        }),
-        other => Err(refuse(&format!("`{other}` is no `expect` line"))),
-    };
-    case.actions.into_iter().map(invariant).collect()
 }
 
 /// One that is wrong from the start is a mistake in the file, and would make every run a finding.

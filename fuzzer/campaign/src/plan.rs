@@ -1,56 +1,94 @@
-//! What a campaign starts from, and when it ends.
+//! What a campaign is asked to do, what it starts from, and when it ends.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pixelfuzz_harness::case::{Action, Document};
-use pixelfuzz_harness::{Coverage, Settings};
-
-use super::invariants::Invariant;
-use super::progress::Progress;
-use super::{Network, Seed};
-use crate::mutators::Strategy;
+use clap::ValueEnum;
 use pixelfuzz_explore::action_set::ActionSet;
 use pixelfuzz_explore::heuristics::Heuristics;
+use pixelfuzz_harness::case::{Action, Document, TestCase};
+use pixelfuzz_harness::{Coverage, Settings};
 use pixelfuzz_store::input_kind::InputKind;
 use pixelfuzz_triage::findings::KnownList;
 
-pub struct Plan {
-    pub seeds: Vec<Seed>,
-    /// The paths of the crashes and hangs that an earlier start has saved.
-    pub earlier_failures: Vec<String>,
-    /// One with which the target is known to start.
-    pub document: Option<Document>,
-    /// What the application runs before any action.
-    pub startup: Coverage,
-    /// From the user's dictionaries: what can be typed, and all.
+use crate::invariants::Invariant;
+use crate::stats::Stats;
+use crate::sync::Network;
+
+/// How new test cases are made.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Strategy {
+    /// Change the actions of test cases that found something, and go on from their end
+    Actions,
+    /// Change their bytes, and hash the bytes to actions
+    Bytes,
+    /// Make 20 blind actions each time, or those of --action-set, whatever the coverage
+    Random,
+}
+
+/// What the user asks of the search.
+pub struct Options {
+    /// The entries of the user's dictionaries that can be typed.
     pub words: Vec<String>,
+    /// The entries of those dictionaries that go into files.
     pub tokens: Vec<Vec<u8>>,
+    /// The user's own rules for making actions.
     pub action_set: Option<Arc<ActionSet>>,
-    /// Of a document or an input.
+    /// The greatest length of a document or an input file.
     pub most_bytes: usize,
+    /// What must hold at the end of every run.
     pub invariants: Vec<Invariant>,
+    /// The findings that do not fail the campaign.
     pub known: KnownList,
+    /// The parts of the search that are switched on.
     pub heuristics: Heuristics,
-    pub settings: Settings,
-    /// Another build of the program, in which comparisons are watched.
-    pub cmplog: Option<PathBuf>,
+    /// How new test cases are made.
     pub strategy: Strategy,
+    /// Decides all random choices.
     pub random_seed: u64,
+    /// When the search ends.
     pub limits: Limits,
+    /// How many workers search at once.
     pub workers: usize,
-    /// Whether afl-fuzz's secondary instances are to take from this one.
+    /// Whether afl-fuzz's secondary instances are to import from this campaign.
     pub is_main: bool,
+    /// The other machines of the campaign.
     pub network: Option<Network>,
 }
 
-/// They count from this start, if the campaign is resumed.
+/// When the search ends. In a resumed campaign, each counts from this start.
 pub struct Limits {
+    /// After so much time.
     pub time: Option<Duration>,
+    /// After so much time without a new queue entry.
     pub time_without_find: Option<Duration>,
+    /// After so many runs.
     pub runs: Option<u64>,
+    /// At the first crash.
     pub until_crash: bool,
+}
+
+#[derive(Clone)]
+pub struct Seed {
+    /// For the `orig:` of its file name.
+    pub name: String,
+    pub case: TestCase,
+}
+
+/// The options, and all else that is settled before the search begins.
+pub struct Plan {
+    pub options: Options,
+    pub settings: Settings,
+    pub seeds: Vec<Seed>,
+    /// The paths of the crashes and hangs that an earlier start has saved.
+    pub earlier_failures: Vec<String>,
+    /// A document with which the target is known to start.
+    pub document: Option<Document>,
+    /// What the application runs before any action.
+    pub startup: Coverage,
+    /// Another build of the program, in which comparisons are watched.
+    pub cmplog: Option<PathBuf>,
 }
 
 impl Plan {
@@ -58,39 +96,36 @@ impl Plan {
         InputKind::of(&self.settings)
     }
 
-    /// The action that does in a longer case what the time after the last action does.
-    pub(super) fn settling(&self) -> Action {
+    /// Whether a test case is bare bytes, as in file mode and for a driver.
+    pub fn is_bytes(&self) -> bool {
+        self.input_kind().is_bytes()
+    }
+
+    /// The action that does within a test case what the time after the last action does.
+    pub fn settling(&self) -> Action {
         Action::Wait(self.settings.settle.as_millis().try_into().unwrap_or(0))
     }
 }
 
 impl Limits {
-    pub(super) fn runs_left(&self, progress: &Progress) -> u64 {
-        self.runs.map_or(u64::MAX, |limit| {
-            limit.saturating_sub(progress.runs - progress.earlier.runs)
-        })
+    pub(crate) fn runs_left(&self, stats: &Stats) -> u64 {
+        let done = stats.runs - stats.earlier.runs;
+        self.runs.map_or(u64::MAX, |all| all.saturating_sub(done))
     }
 
-    /// Words that complete "Stopped", if one is reached.
-    pub(super) fn reached(&self, progress: &Progress) -> Option<&'static str> {
+    /// If a limit is reached, returns words that complete "Stopped".
+    pub(crate) fn reached(&self, stats: &Stats) -> Option<&'static str> {
         let has_passed = |limit: Option<Duration>, since| {
-            limit.is_some_and(|limit| progress.since_start().saturating_sub(since) >= limit)
+            limit.is_some_and(|limit| stats.since_start().saturating_sub(since) >= limit)
         };
-        let reasons = [
-            (
-                self.until_crash && progress.crashes.count > progress.earlier.crashes,
-                "at the first crash",
-            ),
-            (has_passed(self.time, Duration::ZERO), "at the time limit"),
-            (
-                has_passed(self.time_without_find, progress.found_at),
-                "for lack of new finds",
-            ),
-            (self.runs_left(progress) == 0, "at the limit of runs"),
-        ];
-        reasons
-            .into_iter()
-            .find(|(holds, _)| *holds)
-            .map(|(_, reason)| reason)
+        if self.until_crash && stats.crashes.count > stats.earlier.crashes {
+            Some("at the first crash")
+        } else if has_passed(self.time, Duration::ZERO) {
+            Some("at the time limit")
+        } else if has_passed(self.time_without_find, stats.found_at) {
+            Some("for lack of new finds")
+        } else {
+            (self.runs_left(stats) == 0).then_some("at the limit of runs")
+        }
     }
 }

@@ -4,109 +4,75 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use pixelfuzz_harness::case::{TestCase, read_bytes};
-use pixelfuzz_harness::{Error, Result};
-
-use super::keeper::{Files, id_in, seed_in, seed_name};
-use super::progress::{Earlier, Progress, Saved};
-use super::{Folder, Seed};
 use pixelfuzz_console as console;
+use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_harness::{Error, Result};
 use pixelfuzz_report::Contents;
-use pixelfuzz_store::digest;
+use pixelfuzz_store::Folder;
+use pixelfuzz_store::corpus::{files_of, input_kind_in, seed_in, seed_name};
 use pixelfuzz_store::folder::Place;
 use pixelfuzz_store::input_kind::InputKind;
-use pixelfuzz_store::manifest::Manifest;
 use pixelfuzz_triage::findings::Finding;
 
-/// For a new campaign it is empty.
+use crate::plan::Seed;
+use crate::stats::{Earlier, Saved, Stats};
+
+/// What earlier starts of a campaign have left. For a new campaign it is empty.
 #[derive(Default)]
 pub struct Past {
     /// Those of the queue's entries that were seeds.
-    pub seeds: Vec<Seed>,
+    pub(crate) seeds: Vec<Seed>,
     /// The paths of its crashes and hangs in the folder.
-    pub failures: Vec<String>,
-    pub(super) files: Files,
-    pub(super) findings: Vec<(Finding, TestCase)>,
+    pub(crate) failures: Vec<String>,
+    pub(crate) findings: Vec<(Finding, TestCase)>,
+    /// The paths of the queue's entries.
+    queue: Vec<String>,
     stats: HashMap<String, u64>,
 }
 
-/// The files of a folder that have an id in their names, in the order of those.
-pub fn numbered_files(folder: &Path) -> Vec<(usize, String)> {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
-    let mut files: Vec<_> = names
-        .filter_map(|name| Some((id_in(&name)?, name)))
-        .collect();
-    files.sort();
-    files
-}
-
-/// What the files of a campaign's folder hold. One without our record is taken for afl-fuzz's.
-pub fn form_in(folder: &Path) -> std::result::Result<InputKind, String> {
-    if folder.join(pixelfuzz_store::MANIFEST).exists() {
-        return Manifest::load(folder).map(|record| record.input_kind());
-    }
-    Ok(InputKind::Input)
-}
-
 impl Past {
-    pub fn read(folder: &Folder, form: InputKind) -> Result<Self> {
-        let (path, mut past) = (folder.path(), Self::default());
-        let queue = numbered_files(&folder.place(Place::Queue));
-        let old = form_in(path).map_err(|cause| {
-            Error::new(format!(
-                "cannot resume from {}: {cause}",
-                path.join(pixelfuzz_store::MANIFEST).display()
-            ))
-            .cure("Start a new campaign from its queue: give that folder to -i, and another to -o.")
+    /// Fails if the folder's test cases are of another kind than this start's.
+    pub fn read(folder: &Folder, kind: InputKind) -> Result<Self> {
+        let paths = |place| files_of(folder, place).map(|(_, path)| path);
+        let mut past = Self {
+            queue: paths(Place::Queue).collect(),
+            failures: paths(Place::Crashes).chain(paths(Place::Hangs)).collect(),
+            ..Self::default()
+        };
+        let path = folder.path();
+        let old = input_kind_in(path).map_err(|cause| {
+            let file = path.join(pixelfuzz_store::MANIFEST);
+            Error::new(format!("cannot resume from {}: {cause}", file.display())).cure(
+                "Start a new campaign from its queue: give that folder to -i, and another to -o.",
+            )
         })?;
-        if !queue.is_empty() && !old.fits(form) {
+        if !past.queue.is_empty() && !old.fits(kind) {
             return Err(Error::new(format!(
                 "{} holds a campaign of {}, and this one is of {}",
                 path.display(),
                 old.words(),
-                form.words()
+                kind.words()
             ))
             .cure(
                 "Give the -g and the target that it was started with, or give -o another folder.",
             ));
         }
-        for (id, name) in queue {
-            let file = folder.place(Place::Queue).join(&name);
-            past.files
-                .ids
-                .extend(read_bytes(&file).ok().map(|bytes| (digest(bytes), id)));
-            match seed_in(&name).map(|seed| (seed_name(seed), form.read(&file))) {
+        for file in &past.queue {
+            match seed_in(file).map(|seed| (seed_name(seed), kind.read(&path.join(file)))) {
                 Some((name, Ok(case))) => past.seeds.push(Seed { name, case }),
                 Some((_, Err(error))) => {
                     console::warning(format_args!("a queue entry is left out: {}", error.cause));
                 }
                 None => {}
             }
-            past.files.queue.insert(id, name);
         }
-        for (place, next) in [Place::Crashes, Place::Hangs]
-            .into_iter()
-            .zip(&mut past.files.next_failures)
-        {
-            for (id, name) in numbered_files(&folder.place(place)) {
-                let file = format!("{}/{name}", place.name());
-                past.files.failures.extend(
-                    read_bytes(&path.join(&file))
-                        .ok()
-                        .map(|bytes| (digest(bytes), file.clone())),
-                );
-                past.failures.push(file);
-                *next = id + 1;
-            }
-        }
-        if !past.files.queue.is_empty() || !past.failures.is_empty() {
+        if !past.queue.is_empty() || !past.failures.is_empty() {
             past.read_findings(path);
             past.stats =
                 numbers_in(&std::fs::read_to_string(path.join("fuzzer_stats")).unwrap_or_default());
             console::notice(format_args!(
                 "resuming with {} and {}",
-                console::count(past.files.queue.len(), "queue entry", "queue entries"),
+                console::count(past.queue.len(), "queue entry", "queue entries"),
                 console::count(past.findings.len(), "finding", "findings")
             ));
         }
@@ -124,9 +90,10 @@ impl Past {
         }
     }
 
-    pub(super) fn count_in(&self, progress: &mut Progress) {
+    /// Makes the statistics go on from those of the last start.
+    pub(crate) fn restore(&self, stats: &mut Stats) {
         let number = |key| self.stats.get(key).copied().unwrap_or(0);
-        let moment = |key| {
+        let time = |key| {
             SystemTime::UNIX_EPOCH
                 .checked_add(Duration::from_secs(number(key)))
                 .filter(|_| number(key) > 0)
@@ -137,27 +104,25 @@ impl Past {
                 .iter()
                 .filter(|path| path.starts_with(place.name()))
                 .count(),
-            last: moment(key),
+            last: time(key),
         };
-        (progress.crashes, progress.hangs) = (
+        (stats.crashes, stats.hangs) = (
             saved(Place::Crashes, "last_crash"),
             saved(Place::Hangs, "last_hang"),
         );
-        progress.earlier = Earlier {
+        stats.earlier = Earlier {
             time: Duration::from_secs(number("run_time")),
             runs: number("execs_done"),
-            crashes: progress.crashes.count,
+            crashes: stats.crashes.count,
             cycles: number("cycles_done"),
         };
-        (progress.runs, progress.cycles_at_last_find) =
-            (progress.earlier.runs, progress.earlier.cycles);
-        (progress.actions, progress.skipped_actions) =
+        (stats.runs, stats.cycles_at_last_find) = (stats.earlier.runs, stats.earlier.cycles);
+        (stats.actions, stats.skipped_actions) =
             (number("actions_done"), number("actions_skipped"));
-        (progress.entries, progress.last_find) = (self.files.queue.len(), moment("last_find"));
-        progress.imported = self
-            .files
+        (stats.entries, stats.last_find) = (self.queue.len(), time("last_find"));
+        stats.imported = self
             .queue
-            .values()
+            .iter()
             .filter(|name| name.contains(",sync:"))
             .count();
     }

@@ -6,11 +6,10 @@ use std::path::Path;
 use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::{Error, Result};
 
-use super::Plan;
-use super::keeper::seed_name;
-use crate::mutators::Strategy;
+use crate::plan::{Plan, Seed, Strategy};
 use pixelfuzz_console as console;
 use pixelfuzz_explore::rng::Rng;
+use pixelfuzz_store::corpus::seed_name;
 use pixelfuzz_store::files_in;
 use pixelfuzz_store::input_kind::InputKind;
 
@@ -34,13 +33,6 @@ const GENERATED: usize = 3;
 /// Where no seed is given for bytes.
 const FIRST_INPUT: &[u8] = b"The 5 boxing wizards jump quickly.\n";
 
-#[derive(Clone)]
-pub struct Seed {
-    /// For the `orig:` of its file name.
-    pub name: String,
-    pub case: TestCase,
-}
-
 /// Those that are neither built in nor from a campaign's queue, and so may have passwords in them.
 pub fn written_by_user(seeds: &[Seed]) -> Vec<TestCase> {
     let built_in = starters().unwrap_or_default();
@@ -60,9 +52,9 @@ pub fn written_by_user(seeds: &[Seed]) -> Vec<TestCase> {
 
 /// The `earlier` seeds of a resumed campaign and the user's, or else the built-in ones. With
 /// actions, the empty case comes first.
-pub fn seeds(folder: Option<&Path>, earlier: &[Seed], plan: &Plan) -> Result<Vec<Seed>> {
-    let (form, strategy) = (plan.input_kind(), plan.strategy);
-    let mut seeds = folder.map_or(Ok(Vec::new()), |folder| load(folder, form))?;
+pub fn collect(folder: Option<&Path>, earlier: &[Seed], plan: &Plan) -> Result<Vec<Seed>> {
+    let (kind, strategy) = (plan.input_kind(), plan.options.strategy);
+    let mut seeds = folder.map_or(Ok(Vec::new()), |folder| load(folder, kind))?;
     let mut actions = seeds
         .iter()
         .chain(earlier)
@@ -79,7 +71,7 @@ pub fn seeds(folder: Option<&Path>, earlier: &[Seed], plan: &Plan) -> Result<Vec
             ));
         }
     };
-    if form.is_bytes() {
+    if kind.is_bytes() {
         if is_unseeded {
             warn("a line of text is used");
             seeds.push(Seed {
@@ -94,7 +86,7 @@ pub fn seeds(folder: Option<&Path>, earlier: &[Seed], plan: &Plan) -> Result<Vec
         .iter()
         .chain(&seeds)
         .find_map(|seed| seed.case.document.clone());
-    if form == InputKind::WithDocument && document.is_none() {
+    if kind == InputKind::WithDocument && document.is_none() {
         return Err(
             Error::new("the target has @@ for a document, but no seed has one")
                 .cure("Give -i a folder with a small file that the target can open."),
@@ -109,8 +101,8 @@ pub fn seeds(folder: Option<&Path>, earlier: &[Seed], plan: &Plan) -> Result<Vec
         let has_only_documents = seeds
             .iter()
             .all(|seed| seed.case.document.is_some() && seed.case.actions.is_empty());
-        if let Some(set) = &plan.action_set {
-            let rng = &mut Rng::new(plan.random_seed);
+        if let Some(set) = &plan.options.action_set {
+            let rng = &mut Rng::new(plan.options.random_seed);
             seeds.extend((1..=GENERATED).map(|number| Seed {
                 name: format!("action-set-{number}"),
                 case: TestCase::of_actions(set.generate(rng)),
@@ -157,7 +149,7 @@ pub fn seeds(folder: Option<&Path>, earlier: &[Seed], plan: &Plan) -> Result<Vec
     Ok([earlier, &seeds].concat())
 }
 
-fn load(folder: &Path, form: InputKind) -> Result<Vec<Seed>> {
+fn load(folder: &Path, kind: InputKind) -> Result<Vec<Seed>> {
     let files = match folder.metadata() {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
         Ok(metadata) if metadata.is_file() => vec![folder.into()],
@@ -171,7 +163,7 @@ fn load(folder: &Path, form: InputKind) -> Result<Vec<Seed>> {
             .into_owned();
         Ok(Seed {
             name,
-            case: form.read(path)?,
+            case: kind.read(path)?,
         })
     };
     files.iter().map(seed).collect()

@@ -1,11 +1,11 @@
-//! A campaign's progress in words.
+//! A campaign's statistics in words.
 
 use std::path::Path;
 use std::time::SystemTime;
 
 use pixelfuzz_harness::{CoverageMode, Mode, printable};
 
-use super::progress::{Progress, Saved};
+use crate::stats::{Saved, Stats};
 use pixelfuzz_console::{count, format_duration, shell_words};
 use pixelfuzz_report as report;
 use pixelfuzz_store::permissions::Permissions;
@@ -22,104 +22,103 @@ fn with_last(number: usize, last: Option<SystemTime>) -> String {
     }
 }
 
-fn coverage(progress: &Progress) -> String {
-    let screens = count(progress.screens, "screen", "screens");
-    match (progress.coverage, progress.screens) {
-        (_, 0) => code_coverage(progress),
+fn coverage(stats: &Stats) -> String {
+    let screens = count(stats.screens, "screen", "screens");
+    match (stats.coverage, stats.screens) {
+        (_, 0) => code_coverage(stats),
         (CoverageMode::None, _) => screens,
-        _ => format!("{} and {screens}", code_coverage(progress)),
+        _ => format!("{} and {screens}", code_coverage(stats)),
     }
 }
 
-fn code_coverage(progress: &Progress) -> String {
-    let unit = match progress.coverage {
+fn code_coverage(stats: &Stats) -> String {
+    let unit = match stats.coverage {
         CoverageMode::None => return "no coverage".to_owned(),
         // These maps have a fixed size, which tells nothing of the program's.
-        CoverageMode::Qemu => return count(progress.covered.count, "edge", "edges"),
+        CoverageMode::Qemu => return count(stats.covered.count, "edge", "edges"),
         CoverageMode::Jacoco => {
             return count(
-                progress.covered.count,
+                stats.covered.count,
                 "probe or activity",
                 "probes and activities",
             );
         }
-        CoverageMode::Activities => return count(progress.covered.count, "activity", "activities"),
+        CoverageMode::Activities => return count(stats.covered.count, "activity", "activities"),
         CoverageMode::Afl => "edges",
         CoverageMode::Breakpoints => "blocks",
     };
     format!(
         "{} of {} {unit} ({:.1}%)",
-        progress.covered.count,
-        progress.map_size,
-        progress.percent_covered()
+        stats.covered.count,
+        stats.map_size,
+        stats.percent_covered()
     )
 }
 
-fn has_actions(progress: &Progress) -> bool {
-    progress.settings.mode == Mode::Gui
+fn has_actions(stats: &Stats) -> bool {
+    stats.settings.mode == Mode::Gui
 }
 
-fn engine(progress: &Progress) -> String {
-    let mut parts = vec![format!("{} reset", progress.reset)];
-    parts.extend(has_actions(progress).then(|| format!("{} clock", progress.settings.clock)));
-    parts.push(format!("{:.1}% stable", progress.percent_stable()));
-    parts.extend((progress.workers > 1).then(|| format!("{} workers", progress.workers)));
+fn engine(stats: &Stats) -> String {
+    let mut parts = vec![format!("{} reset", stats.reset)];
+    parts.extend(has_actions(stats).then(|| format!("{} clock", stats.settings.clock)));
+    parts.push(format!("{:.1}% stable", stats.percent_stable()));
+    parts.extend((stats.workers > 1).then(|| format!("{} workers", stats.workers)));
     parts.extend(
-        (progress.restarts > 0)
-            .then(|| count(progress.restarts, "worker restart", "worker restarts")),
+        (stats.restarts > 0).then(|| count(stats.restarts, "worker restart", "worker restarts")),
     );
     parts.join(", ")
 }
 
 /// The lines of the live screen.
-pub fn screen(progress: &Progress) -> Vec<String> {
-    let Progress {
+pub fn screen(stats: &Stats) -> Vec<String> {
+    let Stats {
         queue, settings, ..
-    } = progress;
+    } = stats;
     let saved = |saved: Saved| with_last(saved.count, saved.last);
-    let imported = match progress.imported {
+    let imported = match stats.imported {
         0 => String::new(),
         number => format!(", {number} from other campaigns"),
     };
     let rows = [
         ("target", shell_words(&settings.command)),
-        ("engine", engine(progress)),
-        ("time", format_duration(progress.elapsed())),
+        ("engine", engine(stats)),
+        ("time", format_duration(stats.elapsed())),
         (
             "runs",
             format!(
                 "{}, {:.1} a second",
-                progress.runs,
-                progress.recent_runs_per_second()
+                stats.runs,
+                stats.recent_runs_per_second()
             ),
         ),
         (
             "actions",
             format!(
                 "{}, {:.0} a second",
-                progress.actions,
-                progress.actions_per_second()
+                stats.actions,
+                stats.actions_per_second()
             ),
         ),
-        ("coverage", coverage(progress)),
+        ("coverage", coverage(stats)),
         (
             "queue",
             format!(
                 "{}; {} favoured, {} not yet mutated{imported}",
-                with_last(progress.entries, progress.last_find),
+                with_last(stats.entries, stats.last_find),
                 queue.favoured,
                 queue.pending
             ),
         ),
-        ("crashes", saved(progress.crashes)),
-        ("hangs", saved(progress.hangs)),
-        ("findings", findings::overview(&progress.findings)),
+        ("crashes", saved(stats.crashes)),
+        ("hangs", saved(stats.hangs)),
+        ("findings", findings::overview(&stats.findings)),
     ];
     let rows = rows
         .into_iter()
-        .filter(|(name, _)| *name != "actions" || has_actions(progress))
+        .filter(|(name, _)| *name != "actions" || has_actions(stats))
         .map(|(name, value)| format!("  {name:<9} {value}"));
-    let last = match progress.ended {
+    let last = match stats.ended {
         None => "  Ctrl-C stops the campaign.",
         Some(_) => {
             "  The search is over, and findings are being finished. Ctrl-C leaves them pending."
@@ -133,46 +132,46 @@ pub fn screen(progress: &Progress) -> Vec<String> {
 }
 
 /// One line for a log.
-pub fn line(progress: &Progress) -> String {
-    let findings = findings::overview(&progress.findings);
-    if progress.ended.is_some() {
+pub fn line(stats: &Stats) -> String {
+    let findings = findings::overview(&stats.findings);
+    if stats.ended.is_some() {
         return format!(
             "[{} after the search] findings: {findings}",
-            format_duration(progress.overtime())
+            format_duration(stats.overtime())
         );
     }
-    let speed = if has_actions(progress) {
-        format!("{:.0} actions/s", progress.actions_per_second())
+    let speed = if has_actions(stats) {
+        format!("{:.0} actions/s", stats.actions_per_second())
     } else {
-        format!("{:.1} runs/s", progress.runs_per_second())
+        format!("{:.1} runs/s", stats.runs_per_second())
     };
     format!(
         "[{}] {}, {speed}, {}, {} in the queue, {}, {}; findings: {findings}",
-        format_duration(progress.elapsed()),
-        count(progress.runs, "run", "runs"),
-        coverage(progress),
-        progress.entries,
-        count(progress.crashes.count, "crash", "crashes"),
-        count(progress.hangs.count, "hang", "hangs"),
+        format_duration(stats.elapsed()),
+        count(stats.runs, "run", "runs"),
+        coverage(stats),
+        stats.entries,
+        count(stats.crashes.count, "crash", "crashes"),
+        count(stats.hangs.count, "hang", "hangs"),
     )
 }
 
 /// What is printed at the end.
-pub fn summary(progress: &Progress, folder: &Path) -> String {
+pub fn summary(stats: &Stats, folder: &Path) -> String {
     let (reason, runs) = (
-        progress.ended.map_or("by an error", |(_, reason)| reason),
-        count(progress.runs, "run", "runs"),
+        stats.ended.map_or("by an error", |(_, reason)| reason),
+        count(stats.runs, "run", "runs"),
     );
-    let work = if has_actions(progress) {
+    let work = if has_actions(stats) {
         format!(
             "{runs}, {} ({:.0} a second)",
-            count(progress.actions, "action", "actions"),
-            progress.actions_per_second()
+            count(stats.actions, "action", "actions"),
+            stats.actions_per_second()
         )
     } else {
-        format!("{runs} ({:.1} a second)", progress.runs_per_second())
+        format!("{runs} ({:.1} a second)", stats.runs_per_second())
     };
-    let in_all = if progress.earlier.time.is_zero() {
+    let in_all = if stats.earlier.time.is_zero() {
         ""
     } else {
         " in all"
@@ -180,14 +179,14 @@ pub fn summary(progress: &Progress, folder: &Path) -> String {
     let mut lines = vec![
         format!(
             "Stopped {reason} after {}{in_all}: {work}.",
-            format_duration(progress.elapsed())
+            format_duration(stats.elapsed())
         ),
         format!(
             "Reached {}. Saved {}, {} and {} in {}.",
-            coverage(progress),
-            count(progress.entries, "queue entry", "queue entries"),
-            count(progress.crashes.count, "crash", "crashes"),
-            count(progress.hangs.count, "hang", "hangs"),
+            coverage(stats),
+            count(stats.entries, "queue entry", "queue entries"),
+            count(stats.crashes.count, "crash", "crashes"),
+            count(stats.hangs.count, "hang", "hangs"),
             printable(&folder.to_string_lossy()),
         ),
     ];
@@ -197,14 +196,14 @@ pub fn summary(progress: &Progress, folder: &Path) -> String {
         printable(&page.to_string_lossy())
     ));
     lines.extend(findings::summary(
-        &progress.findings,
+        &stats.findings,
         folder,
-        &Permissions::of(&progress.settings),
+        &Permissions::of(&stats.settings),
     ));
-    if progress.findings.is_empty() {
+    if stats.findings.is_empty() {
         let replay = own_command(
             "replay",
-            &Permissions::of(&progress.settings),
+            &Permissions::of(&stats.settings),
             &folder.join("queue"),
         );
         lines.push(format!(

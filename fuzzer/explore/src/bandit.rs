@@ -19,13 +19,13 @@ struct Tally {
 }
 
 /// What each of several ways, which are numbered from 0, has found and cost.
-pub struct Yields {
+pub struct Rewards {
     ways: Vec<Tally>,
     all: Tally,
     adapts: bool,
 }
 
-impl Yields {
+impl Rewards {
     /// Unless it `adapts`, every way keeps the merit 1.
     pub fn new(adapts: bool) -> Self {
         Self {
@@ -36,7 +36,7 @@ impl Yields {
     }
 
     /// How a way's finds for its cost compare with those of all.
-    pub fn merit(&self, way: usize) -> f64 {
+    pub fn score(&self, way: usize) -> f64 {
         let own = self.ways.get(way).copied().unwrap_or_default();
         let expected = own.cost * self.all.finds / self.all.cost.max(1.0);
         ((own.finds + ASSUMED_FINDS) / (expected + ASSUMED_FINDS)).clamp(BOUNDS.0, BOUNDS.1)
@@ -64,7 +64,7 @@ impl Yields {
 /// A fixed choice of ways, each with its usual share.
 pub struct Bandit<T> {
     shares: Vec<(T, u8)>,
-    yields: Yields,
+    yields: Rewards,
 }
 
 impl<T: Copy + PartialEq> Bandit<T> {
@@ -72,7 +72,7 @@ impl<T: Copy + PartialEq> Bandit<T> {
     pub fn new(shares: impl IntoIterator<Item = (T, u8)>, adapts: bool) -> Self {
         Self {
             shares: shares.into_iter().collect(),
-            yields: Yields::new(adapts),
+            yields: Rewards::new(adapts),
         }
     }
 
@@ -80,9 +80,9 @@ impl<T: Copy + PartialEq> Bandit<T> {
     pub fn choose(&self, rng: &mut Rng, fitness: impl Fn(T) -> f64) -> T {
         let ways = self.shares.iter().enumerate();
         let weights = ways.map(|(index, (way, share))| {
-            f64::from(*share) * self.yields.merit(index) * fitness(*way)
+            f64::from(*share) * self.yields.score(index) * fitness(*way)
         });
-        self.shares[rng.share(&weights.collect::<Vec<_>>())].0
+        self.shares[rng.weighted_index(&weights.collect::<Vec<_>>())].0
     }
 
     pub fn record(&mut self, way: T, cost: u32, finds: f64) {

@@ -17,7 +17,7 @@ const PRICE: u32 = 12;
 const MOST_PLACES: usize = 100_000;
 
 /// A place in test cases is known by a digest of the actions before it.
-pub struct Checkpoints {
+pub struct CheckpointPool {
     are_used: bool,
     /// The one used longest ago comes first.
     held: Vec<(u64, Checkpoint)>,
@@ -35,7 +35,7 @@ pub struct Route {
     pub stop: Option<(usize, u64)>,
 }
 
-impl Checkpoints {
+impl CheckpointPool {
     pub fn new(are_used: bool) -> Self {
         Self {
             are_used,
@@ -112,7 +112,7 @@ impl Checkpoints {
     }
 
     /// For when the device has lost them.
-    pub fn forget(&mut self) {
+    pub fn clear(&mut self) {
         self.held.clear();
     }
 }

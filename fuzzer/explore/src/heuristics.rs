@@ -56,7 +56,7 @@ impl Heuristics {
     }
 
     /// Whether the screen is read after each action.
-    pub fn look(self) -> bool {
+    pub fn reads_screen(self) -> bool {
         self.has(Heuristic::Widgets) || self.has(Heuristic::Screens)
     }
 }

@@ -4,22 +4,23 @@
 //! its `memory` of what it has tried, and `moves` turns its choice into actions, or `touch` on a phone.
 //! Apart from that, it can fill in `forms`.
 
+mod abstraction;
 pub mod action_set;
-mod atlas;
 pub mod bandit;
 pub mod checkpoints;
 pub mod concolic;
 pub mod forms;
-pub mod fresh;
 pub mod heuristics;
-mod memory;
+mod history;
 mod moves;
+pub mod mutators;
+mod random_action;
 pub mod rng;
 pub mod touch;
 mod walker;
 pub mod words;
 
-pub use atlas::{ScreenId, StateAbstraction};
-pub use memory::{Effect, Memory, Position};
-pub use moves::{continues, select_all};
-pub use walker::{Cause, Walker};
+pub use abstraction::{ScreenId, StateAbstraction};
+pub use history::{Effect, History, Position};
+pub use moves::{is_same_move, select_all};
+pub use walker::{Choice, Walker};

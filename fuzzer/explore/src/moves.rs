@@ -125,7 +125,7 @@ impl Control<'_> {
 }
 
 /// Whether an action belongs to the same move as the one before it, as in [`enter`] and [`flood`].
-pub fn continues(before: &Action, action: &Action) -> bool {
+pub fn is_same_move(before: &Action, action: &Action) -> bool {
     match (before, action) {
         (Action::Type(_), Action::Key(_)) => *action != select_all(),
         (Action::Erase, Action::Type(_)) => true,

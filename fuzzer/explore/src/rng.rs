@@ -2,18 +2,23 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use libafl_bolts::rands::{Rand, StdRand};
-
-pub struct Rng(StdRand);
+/// The random generator of the search. Equal seeds give equal choices.
+#[derive(Clone, Debug)]
+pub struct Rng(fastrand::Rng);
 
 impl Rng {
     pub fn new(seed: u64) -> Self {
-        Self(StdRand::with_seed(seed))
+        Self(fastrand::Rng::with_seed(seed))
+    }
+
+    /// Returns 64 random bits.
+    pub fn bits(&mut self) -> u64 {
+        self.0.u64(..)
     }
 
     /// 0 if `limit` is 0.
     pub fn below(&mut self, limit: usize) -> usize {
-        self.0.below_or_zero(limit)
+        self.0.usize(..limit.max(1))
     }
 
     pub fn one_in(&mut self, chances: usize) -> bool {
@@ -22,7 +27,7 @@ impl Rng {
 
     /// With a chance from 0 to 1.
     pub fn has_luck(&mut self, chance: f64) -> bool {
-        self.0.next_float() < chance
+        self.0.f64() < chance
     }
 
     pub fn within<T>(&mut self, range: RangeInclusive<T>) -> T
@@ -51,8 +56,8 @@ impl Rng {
     }
 
     /// The index of one of the weights, which must not be negative. 0 if there are none.
-    pub fn share(&mut self, weights: &[f64]) -> usize {
-        let mut roll = self.0.next_float() * weights.iter().sum::<f64>();
+    pub fn weighted_index(&mut self, weights: &[f64]) -> usize {
+        let mut roll = self.0.f64() * weights.iter().sum::<f64>();
         let index = weights.iter().position(|weight| {
             roll -= weight;
             roll < 0.0

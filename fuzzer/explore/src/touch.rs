@@ -57,12 +57,12 @@ pub fn burst(first: Control, all: &[Control], rng: &mut Rng) -> Action {
 /// Nothing checks where the second tap of a burst goes. So it may follow only a tap that has been
 /// tried alone on that screen, and has never brought another application or a keyboard to the front.
 #[derive(Default)]
-pub struct Caution {
+pub struct BurstGuard {
     is_safe: HashMap<u64, bool>,
 }
 
-impl Caution {
-    pub fn note(&mut self, screen: Option<ScreenId>, action: &Action, has_stayed: bool) {
+impl BurstGuard {
+    pub fn record(&mut self, screen: Option<ScreenId>, action: &Action, has_stayed: bool) {
         if matches!(action, Action::Click(Button::Left, _)) {
             *self.is_safe.entry(digest((screen, action))).or_insert(true) &= has_stayed;
         }
@@ -73,7 +73,7 @@ impl Caution {
     }
 
     /// An action, or only its first part.
-    pub fn tame(&self, screen: Option<ScreenId>, action: Action) -> Action {
+    pub fn restrict(&self, screen: Option<ScreenId>, action: Action) -> Action {
         let first = match (&action, action.parts()) {
             (Action::DoubleClick(place), _) => Action::click(place.clone()),
             (_, [first, _]) => first.clone(),
@@ -117,7 +117,7 @@ pub fn flood(seed: &str, rng: &mut Rng) -> Vec<Action> {
 mod tests {
     #[test]
     fn a_tap_is_followed_at_once_only_if_it_has_always_stayed_inside() {
-        let mut caution = super::Caution::default();
+        let mut caution = super::BurstGuard::default();
         let tap = "click 1 2".parse().unwrap();
         for (has_stayed, is_allowed) in [
             (None, false),
@@ -125,9 +125,9 @@ mod tests {
             (Some(false), false),
             (Some(true), false),
         ] {
-            has_stayed.inspect(|has_stayed| caution.note(None, &tap, *has_stayed));
+            has_stayed.inspect(|has_stayed| caution.record(None, &tap, *has_stayed));
             for line in ["burst click 1 2 then click 3 4", "double-click 1 2"] {
-                let tamed = caution.tame(None, line.parse().unwrap()).to_string();
+                let tamed = caution.restrict(None, line.parse().unwrap()).to_string();
                 assert_eq!(tamed, if is_allowed { line } else { "click 1 2" });
             }
         }

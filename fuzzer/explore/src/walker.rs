@@ -5,13 +5,13 @@ use std::sync::Arc;
 use pixelfuzz_harness::case::{Action, Chord};
 use pixelfuzz_harness::screen::{Kind, Role, Screen, Shortcut, State};
 
-use super::memory::{Effect, Memory, Position};
+use super::history::{Effect, History, Position};
 use super::moves::{self, Control};
 use super::{ScreenId, touch};
 use crate::action_set::ActionSet;
 use crate::bandit::Bandit;
-use crate::fresh;
 use crate::heuristics::{Heuristic, Heuristics};
+use crate::random_action;
 use crate::rng::Rng;
 use crate::words::{Source, Vocabulary};
 use pixelfuzz_store::digest;
@@ -47,7 +47,7 @@ const MOVES: [(Move, u8); 9] = [
 
 /// Why the walker chose some actions. What they cost and find goes back to this.
 #[derive(Clone, Debug)]
-pub struct Cause {
+pub struct Choice {
     kind: Move,
     screen: Option<ScreenId>,
     /// That of the widget or the shortcut.
@@ -57,14 +57,14 @@ pub struct Cause {
 
 pub struct Walker {
     aims: bool,
-    pub is_on_phone: bool,
-    pub caution: touch::Caution,
-    pub action_set: Option<Arc<ActionSet>>,
+    has_touch_screen: bool,
+    pub burst_guard: touch::BurstGuard,
+    action_set: Option<Arc<ActionSet>>,
     rng: Rng,
     odds: Bandit<Move>,
     shortcuts: Vec<Chord>,
     pub vocabulary: Vocabulary,
-    pub memory: Memory,
+    pub history: History,
 }
 
 fn keys_of(controls: &[Control]) -> Vec<u64> {
@@ -83,25 +83,37 @@ fn is_menu(screen: &Screen) -> bool {
 }
 
 impl Walker {
-    pub fn new(heuristics: Heuristics, vocabulary: Vocabulary, seed: u64) -> Self {
+    pub fn new(
+        heuristics: Heuristics,
+        vocabulary: Vocabulary,
+        action_set: Option<Arc<ActionSet>>,
+        has_touch_screen: bool,
+        seed: u64,
+    ) -> Self {
         Self {
             aims: heuristics.has(Heuristic::Widgets),
-            is_on_phone: false,
-            caution: touch::Caution::default(),
-            action_set: None,
+            has_touch_screen,
+            burst_guard: touch::BurstGuard::default(),
+            action_set,
             rng: Rng::new(seed),
             odds: Bandit::new(MOVES, heuristics.has(Heuristic::Adaptation)),
             shortcuts: Vec::new(),
             vocabulary,
-            memory: Memory::new(heuristics),
+            history: History::new(heuristics),
         }
     }
 
     /// Takes in a screen that has not been seen before.
-    pub fn meet(&mut self, screen: &Screen, id: ScreenId, family: usize, shortcuts: Vec<Shortcut>) {
+    pub fn add_screen(
+        &mut self,
+        screen: &Screen,
+        id: ScreenId,
+        family: usize,
+        shortcuts: Vec<Shortcut>,
+    ) {
         self.vocabulary.read(screen);
-        self.memory
-            .meet(id, family, &keys_of(&self.controls(screen, false)));
+        self.history
+            .add_screen(id, family, &keys_of(&self.controls(screen, false)));
         for Shortcut { chord, .. } in shortcuts {
             if !self.shortcuts.contains(&chord) {
                 self.shortcuts.push(chord);
@@ -109,8 +121,8 @@ impl Walker {
         }
     }
 
-    pub fn learn(&mut self, cause: &Cause, effect: &Effect) {
-        self.memory.learn(cause.screen, cause.key, effect);
+    pub fn learn(&mut self, cause: &Choice, effect: &Effect) {
+        self.history.learn(cause.screen, cause.key, effect);
         if cause.kind != Move::Leave {
             self.odds.record(cause.kind, effect.cost, effect.worth);
         }
@@ -156,22 +168,24 @@ impl Walker {
                 .as_ref()
                 .is_some_and(|set| set.fits(screen))
                 .into(),
-            Move::Burst if self.memory.has_never_tried(position.screen, &burst_keys) => 3.0,
+            Move::Burst if self.history.has_never_tried(position.screen, &burst_keys) => 3.0,
             Move::Burst => (!burst_keys.is_empty()).into(),
-            Move::Upheaval => self.is_on_phone.into(),
+            Move::Upheaval => self.has_touch_screen.into(),
             // A phone makes few moves, so a field cannot wait for the usual share.
-            Move::LongText if self.is_on_phone && controls.iter().any(takes_text) => 40.0,
+            Move::LongText if self.has_touch_screen && controls.iter().any(takes_text) => 40.0,
             Move::Text | Move::LongText
-                if self.is_on_phone && !controls.is_empty() && !controls.iter().any(takes_text) =>
+                if self.has_touch_screen
+                    && !controls.is_empty()
+                    && !controls.iter().any(takes_text) =>
             {
                 0.02
             }
-            Move::Leave if is_nested || self.is_on_phone => {
-                self.memory.merit(position.screen).powi(-2)
+            Move::Leave if is_nested || self.has_touch_screen => {
+                self.history.score(position.screen).powi(-2)
             }
             Move::Leave => 0.0,
             Move::Widget if controls.is_empty() => 0.0,
-            Move::Widget if self.memory.has_untried(position, keys) => 3.0,
+            Move::Widget if self.history.has_untried(position, keys) => 3.0,
             Move::Shortcut if self.shortcuts.is_empty() => 0.0,
             Move::Shortcut | Move::Text | Move::LongText
                 if is_menu(screen) && !controls.is_empty() =>
@@ -197,31 +211,31 @@ impl Walker {
     ) -> (Vec<Control<'a>>, Vec<u64>) {
         let taps = controls
             .iter()
-            .filter(|_| self.is_on_phone)
+            .filter(|_| self.has_touch_screen)
             .map(|control| (*control, Action::click(control.middle())));
-        let safe = taps.filter(|(_, tap)| self.caution.allows(position.screen, tap));
+        let safe = taps.filter(|(_, tap)| self.burst_guard.allows(position.screen, tap));
         safe.map(|(control, tap)| (control, digest((position.screen, tap))))
             .unzip()
     }
 
     /// Chooses among keys by their weight, and counts the try. Also tells whether it is the first.
-    fn try_one(&mut self, keys: &[u64], position: Position, cause: &mut Cause) -> (usize, bool) {
+    fn try_one(&mut self, keys: &[u64], position: Position, cause: &mut Choice) -> (usize, bool) {
         let weights: Vec<_> = keys
             .iter()
-            .map(|key| self.memory.weight(*key, position))
+            .map(|key| self.history.weight(*key, position))
             .collect();
-        let index = self.rng.share(&weights);
+        let index = self.rng.weighted_index(&weights);
         cause.key = Some(keys[index]);
-        (index, self.memory.count_try(keys[index], position))
+        (index, self.history.count_try(keys[index], position))
     }
 
     /// The actions of one move.
-    pub fn next(&mut self, screen: &Screen, position: Position) -> (Vec<Action>, Cause) {
+    pub fn next(&mut self, screen: &Screen, position: Position) -> (Vec<Action>, Choice) {
         let everywhere = screen.windows.len() > 1 && self.rng.one_in(4);
         let mut controls = self.controls(screen, everywhere);
         let keys = keys_of(&controls);
         let kind = self.choose_move(screen, position, &controls, &keys);
-        let mut cause = Cause {
+        let mut cause = Choice {
             kind,
             screen: position.screen,
             key: None,
@@ -230,7 +244,7 @@ impl Walker {
         let actions = match kind {
             Move::Widget => {
                 let (index, is_first_time) = self.try_one(&keys, position, &mut cause);
-                self.memory.count_untried(position.screen, &keys);
+                self.history.count_untried(position.screen, &keys);
                 vec![controls[index].work(&mut self.rng, is_first_time)]
             }
             Move::Shortcut => {
@@ -241,11 +255,11 @@ impl Walker {
             Move::Text | Move::LongText => {
                 let (text, source) = self.vocabulary.compose(&mut self.rng);
                 let sending = self
-                    .is_on_phone
+                    .has_touch_screen
                     .then(|| touch::send(&controls, &mut self.rng));
                 controls.retain(takes_text);
                 let field = self.rng.any(&controls);
-                let typing = if kind == Move::LongText && self.is_on_phone {
+                let typing = if kind == Move::LongText && self.has_touch_screen {
                     touch::flood(&text, &mut self.rng)
                 } else if kind == Move::LongText {
                     moves::flood(&text, &mut self.rng)
@@ -277,7 +291,7 @@ impl Walker {
                 vec![touch::burst(starts[index], &controls, &mut self.rng)]
             }
             Move::Upheaval => vec![touch::upheaval(&mut self.rng)],
-            Move::Blind => vec![fresh::action(&mut self.rng)],
+            Move::Blind => vec![random_action::action(&mut self.rng)],
         };
         (actions, cause)
     }

@@ -181,7 +181,7 @@ pub fn self_check(
     stop: &AtomicBool,
 ) -> Result<(Reset, Frames)> {
     let must_check_looking =
-        heuristics.look() && device.description().capabilities.reads_widgets_in_process;
+        heuristics.reads_screen() && device.description().capabilities.reads_widgets_in_process;
     let mut resets = reset_options
         .reset
         .map_or_else(|| device.description().resets.clone(), |reset| vec![reset]);

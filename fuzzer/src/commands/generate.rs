@@ -29,7 +29,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let set = ActionSet::load(&arguments.file)?;
-    let rng = &mut Rng::new(arguments.seed.unwrap_or_else(libafl_bolts::current_nanos));
+    let rng = &mut Rng::new(arguments.seed.unwrap_or_else(|| fastrand::u64(..)));
     let mut script = || TestCase::of_actions(set.generate(rng)).to_bytes();
     let Some(folder) = &arguments.output else {
         return console::raw_result(&script()).map(|_| Status::Success);

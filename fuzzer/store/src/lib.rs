@@ -4,6 +4,7 @@
 //! [`manifest`] records how the target ran. All writing goes through [`atomic`].
 
 pub mod atomic;
+pub mod corpus;
 mod digest;
 pub mod folder;
 pub mod input_kind;

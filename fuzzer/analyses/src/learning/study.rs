@@ -13,7 +13,7 @@ use super::resets::Depth;
 use super::subject::{Pause, Subject};
 use super::{Facts, Model, StudyOptions, Verdict, Word, output_of};
 use pixelfuzz_console as console;
-use pixelfuzz_explore::checkpoints::Checkpoints;
+use pixelfuzz_explore::checkpoints::CheckpointPool;
 use pixelfuzz_explore::heuristics::{Heuristic, Heuristics};
 use pixelfuzz_launch::target;
 use pixelfuzz_store::manifest::Manifest;
@@ -88,7 +88,7 @@ impl Study {
             reset,
             survey,
             resets,
-            Checkpoints::new(heuristics.has(Heuristic::Checkpoints)),
+            CheckpointPool::new(heuristics.has(Heuristic::Checkpoints)),
             stop,
         );
         subject.first = tree.answer(0).sight;
@@ -134,7 +134,7 @@ impl Study {
                     return Err(self.explain(&runs));
                 }
                 Err(Halt::Oracle(Pause::Failed(error))) => {
-                    self.subject.checkpoints.forget();
+                    self.subject.checkpoints.clear();
                     self.subject.seat.device()?;
                     let now = self.learner.tree().edges().count();
                     failures = if std::mem::replace(&mut known, now) == now {
@@ -230,7 +230,7 @@ impl Study {
                     .seat
                     .with(|run| triage::redacted_screenshot(run, &subject.screen, &[], &redactor))
             });
-            pictures[state] = taken.inspect_err(|_| subject.checkpoints.forget()).ok();
+            pictures[state] = taken.inspect_err(|_| subject.checkpoints.clear()).ok();
         }
         pictures
     }

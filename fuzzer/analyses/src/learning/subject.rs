@@ -12,9 +12,9 @@ use super::seat::Seat;
 use super::survey::ENDED;
 use super::{ResetOptions, Survey, Verdict};
 use pixelfuzz_console::{ProgressBar, count};
-use pixelfuzz_explore::checkpoints::Checkpoints;
+use pixelfuzz_explore::checkpoints::CheckpointPool;
 
-/// What a word costs, in the units of [`Checkpoints`].
+/// What a word costs, in the units of [`CheckpointPool`].
 const WORD_COST: u32 = 8;
 
 /// Why the learner is to stop.
@@ -33,7 +33,7 @@ impl From<Error> for Pause {
 pub struct Subject {
     pub seat: Seat,
     pub survey: Survey,
-    pub checkpoints: Checkpoints,
+    pub checkpoints: CheckpointPool,
     pub resets: ResetOptions,
     pub(super) resets_done: usize,
     pub(super) has_activities: bool,
@@ -61,7 +61,7 @@ impl Subject {
         hard: Reset,
         survey: Survey,
         resets: ResetOptions,
-        checkpoints: Checkpoints,
+        checkpoints: CheckpointPool,
         stop: &Arc<AtomicBool>,
     ) -> Self {
         Self {

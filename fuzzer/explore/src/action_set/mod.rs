@@ -127,7 +127,7 @@ impl Node {
                     let text = step
                         .values
                         .texts
-                        .get(rng.share(&step.values.chances))
+                        .get(rng.weighted_index(&step.values.chances))
                         .filter(|text| !text.is_empty());
                     actions.extend(
                         step.before

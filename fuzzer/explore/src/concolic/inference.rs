@@ -5,12 +5,12 @@ use std::collections::{BTreeSet, HashMap};
 use pixelfuzz_harness::{Check, Focus, Notation, Observation, Order, Result};
 use pixelfuzz_models::ir::{Datum, Inputs, Operator, Term};
 
+use super::branch_history::{BranchHistory, Goal};
 use super::checks::{self, Hit};
-use super::ledger::{Goal, Ledger};
-use super::material::{Material, Span};
 use super::model::{Branch, Condition, Motion};
+use super::symbolic_input::{Span, SymbolicInput};
 use super::variable::{Kind, Variable};
-use super::{Subject, negate, texts};
+use super::{Tracer, negate, texts};
 
 /// How many numbers and single bytes are varied: of typed texts, and of a file, whose runs are quick.
 const MOST_NUMBERS: [usize; 2] = [6, 16];
@@ -20,12 +20,12 @@ const HEADER: usize = 64;
 
 /// The checks of a run that depend on its material, in order.
 pub struct Path {
-    pub material: Material,
+    pub material: SymbolicInput,
     pub branches: Vec<Branch>,
 }
 
 /// The numbers in some material. What the target has read as one goes before what only looks like one.
-fn numbers(material: &Material, run: &[Observation]) -> Vec<Variable> {
+fn numbers(material: &SymbolicInput, run: &[Observation]) -> Vec<Variable> {
     let read = run.iter().rev().filter_map(|one| match &one.check {
         Check::Reading { notation, text } => {
             Variable::number_at(material, &material.locate(text, one.actions)?, *notation)
@@ -69,7 +69,7 @@ fn numbers(material: &Material, run: &[Observation]) -> Vec<Variable> {
 }
 
 /// The single bytes that are worth a run: those that an open comparison seems to have in it.
-fn bytes(material: &Material, run: &[Observation], ledger: &Ledger) -> Vec<Variable> {
+fn bytes(material: &SymbolicInput, run: &[Observation], ledger: &BranchHistory) -> Vec<Variable> {
     let (is_typed, mut places) = (material.is_typed(), Vec::new());
     for one in run.iter().rev() {
         let Check::Integers { sides, bits, .. } = one.check else {
@@ -129,8 +129,8 @@ fn bytes(material: &Material, run: &[Observation], ledger: &Ledger) -> Vec<Varia
 }
 
 struct Experiment<'a> {
-    subject: &'a mut dyn Subject,
-    material: &'a Material,
+    subject: &'a mut dyn Tracer,
+    material: &'a SymbolicInput,
     run: &'a [Observation],
     focus: Focus,
     /// The comparisons of numbers in the run, and how they have moved.
@@ -142,7 +142,7 @@ impl Experiment<'_> {
     /// comparison that `counts`. Tells whether it has met them all.
     fn sample(
         &mut self,
-        changed: &Material,
+        changed: &SymbolicInput,
         variable: &Variable,
         steps: i64,
         counts: impl Fn(&[Motion]) -> bool,
@@ -283,10 +283,10 @@ impl Experiment<'_> {
 
 /// `run` is what the material itself has made the subject check.
 pub fn infer(
-    subject: &mut dyn Subject,
-    material: &Material,
+    subject: &mut dyn Tracer,
+    material: &SymbolicInput,
     run: &[Observation],
-    ledger: &Ledger,
+    ledger: &BranchHistory,
 ) -> Result<Path> {
     let compared = checks::hits(run)
         .filter(|(_, check)| checks::sides(check).is_some() && !checks::has_address(check));

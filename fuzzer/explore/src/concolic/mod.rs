@@ -1,53 +1,43 @@
 //! Solving the comparisons of real runs.
 //!
 //! The `material` of a test case is its typed texts or its file, and parts of that are `variable`s.
-//! `inference` runs a [`Subject`] with one of those changed at a time, and sees which `checks` move.
+//! `inference` runs a [`Tracer`] with one of those changed at a time, and sees which `checks` move.
 //! That gives a `model` of each, and those make a path in the IR, as do the checks of `texts`. To
 //! `negate` a branch of that path gives new material. The `ledger` knows which branches are worth it,
 //! and the `agenda` when a campaign has time for which case.
 
-mod agenda;
+mod branch_history;
 mod checks;
+mod expansion;
 mod inference;
-mod ledger;
-mod material;
 mod model;
 mod negate;
+mod symbolic_input;
+mod task_queue;
 #[cfg(test)]
 mod tests;
 mod texts;
 mod variable;
 
 use pixelfuzz_harness::case::Action;
-use pixelfuzz_harness::{Focus, Observation, Result, Run, RunResult, Site};
+use pixelfuzz_harness::{Focus, Observation, Result, Run, RunResult};
 
-pub use agenda::{Agenda, Rank};
+pub use branch_history::BranchHistory;
+pub use expansion::Expansion;
 pub use inference::infer;
-pub use ledger::Ledger;
-pub use material::Material;
 pub use model::{Branch, Condition};
+pub use symbolic_input::SymbolicInput;
+pub use task_queue::{Priority, TaskQueue};
 pub use variable::{Kind, Variable};
 
 /// What can be run with other material.
-pub trait Subject {
+pub trait Tracer {
     /// What a run checks. Returns nothing once no more runs can be had.
-    fn watch(&mut self, material: &Material, focus: &Focus) -> Result<Option<Vec<Observation>>>;
-}
-
-/// Runs some material. If that goes any new way, returns material for the other way of each open branch.
-pub fn expand(
-    subject: &mut dyn Subject,
-    material: &Material,
-    ledger: &mut Ledger,
-) -> Result<Vec<(Site, Material)>> {
-    let seen = subject
-        .watch(material, &ledger.focus())?
-        .unwrap_or_default();
-    if !ledger.note(&seen) {
-        return Ok(Vec::new());
-    }
-    let path = infer(subject, material, &seen, ledger)?;
-    negate::each(subject, &path, ledger)
+    fn watch(
+        &mut self,
+        material: &SymbolicInput,
+        focus: &Focus,
+    ) -> Result<Option<Vec<Observation>>>;
 }
 
 /// Watches the rest of a run.

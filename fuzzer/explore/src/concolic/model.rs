@@ -3,8 +3,8 @@
 use pixelfuzz_harness::{Check, Observation, Order};
 use pixelfuzz_models::ir::{Datum, Operator, Term};
 
+use super::branch_history::Goal;
 use super::checks::{self, Hit};
-use super::ledger::Goal;
 use super::variable::{Kind, Variable};
 
 /// What a check has been when a variable was larger by so much.

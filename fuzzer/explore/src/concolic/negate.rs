@@ -6,12 +6,12 @@ use pixelfuzz_harness::{Check, Focus, Order, Result, Site};
 use pixelfuzz_models::ir::{Datum, Inputs, Operator, Term};
 use pixelfuzz_models::solve::{Answer, numbers, solve_from};
 
-use super::Subject;
+use super::Tracer;
+use super::branch_history::BranchHistory;
 use super::checks::{self, Hit};
 use super::inference::Path;
-use super::ledger::Ledger;
-use super::material::Material;
 use super::model::{Branch, Condition};
+use super::symbolic_input::SymbolicInput;
 use super::variable::{self, Kind, Variable};
 use crate::rng::Rng;
 
@@ -28,10 +28,10 @@ const LONGEST_SEARCHED_TEXT: i64 = 300;
 
 /// New material for each branch whose other way is open. The last come first: the path was new for those.
 pub fn each(
-    subject: &mut dyn Subject,
+    subject: &mut dyn Tracer,
     path: &Path,
-    ledger: &mut Ledger,
-) -> Result<Vec<(Site, Material)>> {
+    ledger: &mut BranchHistory,
+) -> Result<Vec<(Site, SymbolicInput)>> {
     let (mut all, mut goals, mut searches) = (Vec::new(), HashSet::new(), 0);
     for (index, branch) in path.branches.iter().enumerate().rev() {
         ledger.note_moving(branch.observation.site);
@@ -120,8 +120,8 @@ fn bounds(variable: &Variable, attempt: usize) -> Option<(i64, i64)> {
     }
 }
 
-/// Material for which a wish holds, and the constraints of the branches before `index`.
-pub fn solve(path: &Path, index: usize, wish: Term, own: &[Variable]) -> Vec<Material> {
+/// SymbolicInput for which a wish holds, and the constraints of the branches before `index`.
+pub fn solve(path: &Path, index: usize, wish: Term, own: &[Variable]) -> Vec<SymbolicInput> {
     let (mut constraints, variables) = related(path, index, own);
     constraints.push(wish);
     let start: Inputs = variables
@@ -161,7 +161,7 @@ pub fn solve(path: &Path, index: usize, wish: Term, own: &[Variable]) -> Vec<Mat
 }
 
 /// The root of a comparison of reals, and for an order a number on each side of it.
-fn around(root: f64, branch: &Branch, material: &Material) -> Vec<Material> {
+fn around(root: f64, branch: &Branch, material: &SymbolicInput) -> Vec<SymbolicInput> {
     const NUDGE: f64 = 1e-6;
     let rounded = |number: f64| format!("{number:.9e}").parse().unwrap_or(number);
     let nudge = NUDGE * root.abs().max(1.0);
@@ -186,13 +186,13 @@ fn around(root: f64, branch: &Branch, material: &Material) -> Vec<Material> {
 
 /// Asks the subject for the sides of one comparison, until that goes the other way.
 struct Search<'a> {
-    subject: &'a mut dyn Subject,
+    subject: &'a mut dyn Tracer,
     branch: &'a Branch,
-    material: &'a Material,
+    material: &'a SymbolicInput,
     runs_left: usize,
     /// How many runs in a row have not met the comparison.
     misses: usize,
-    found: Result<Option<Material>>,
+    found: Result<Option<SymbolicInput>>,
 }
 
 impl Search<'_> {
@@ -243,10 +243,10 @@ impl Search<'_> {
 
 /// For a comparison that is not linear: as if it were nearby, then by bisection, then by chance.
 fn search(
-    subject: &mut dyn Subject,
+    subject: &mut dyn Tracer,
     branch: &Branch,
-    material: &Material,
-) -> Result<Option<Material>> {
+    material: &SymbolicInput,
+) -> Result<Option<SymbolicInput>> {
     let variable = &branch.variables[0];
     let (start, (least, most)) = (
         variable.number(),

@@ -4,6 +4,9 @@ use std::collections::VecDeque;
 
 use pixelfuzz_harness::{Check, Notation, Order, Relation};
 
+use pixelfuzz_harness::Site;
+
+use super::expansion::expand;
 use super::*;
 
 /// Logs the checks that a program makes through it.
@@ -78,7 +81,7 @@ impl Log {
 
 type Program = fn(&mut Log, &[&[u8]]) -> bool;
 
-fn run(program: Program, material: &Material) -> (bool, Vec<Observation>) {
+fn run(program: Program, material: &SymbolicInput) -> (bool, Vec<Observation>) {
     let (mut log, pieces): (_, Vec<_>) = (
         Log::default(),
         material
@@ -90,8 +93,12 @@ fn run(program: Program, material: &Material) -> (bool, Vec<Observation>) {
     (program(&mut log, &pieces), log.0)
 }
 
-impl Subject for Program {
-    fn watch(&mut self, material: &Material, focus: &Focus) -> Result<Option<Vec<Observation>>> {
+impl Tracer for Program {
+    fn watch(
+        &mut self,
+        material: &SymbolicInput,
+        focus: &Focus,
+    ) -> Result<Option<Vec<Observation>>> {
         let (_, mut all) = run(*self, material);
         all.retain(|one| match focus {
             Focus::AllBut(sites) => !sites.contains(&one.site),
@@ -102,8 +109,8 @@ impl Subject for Program {
 }
 
 /// The pieces of the first material for which the program is true.
-fn solved(start: Material, mut program: Program) -> Vec<String> {
-    let (mut waiting, mut ledger) = (VecDeque::from([start]), Ledger::default());
+fn solved(start: SymbolicInput, mut program: Program) -> Vec<String> {
+    let (mut waiting, mut ledger) = (VecDeque::from([start]), BranchHistory::default());
     while let Some(material) = waiting.pop_front() {
         if run(program, &material).0 {
             return material
@@ -118,8 +125,8 @@ fn solved(start: Material, mut program: Program) -> Vec<String> {
     panic!("nothing is left to try");
 }
 
-fn typed(texts: &[&str]) -> Material {
-    Material::typed_in(
+fn typed(texts: &[&str]) -> SymbolicInput {
+    SymbolicInput::typed_in(
         &texts
             .iter()
             .map(|text| Action::Type((*text).into()))
@@ -233,7 +240,7 @@ fn the_fields_of_a_file_are_found_in_either_order_of_bytes() {
             && log.equal(i32::from_be_bytes(field(8)).wrapping_add(1), 0x4142_4345)
     };
     assert_eq!(
-        solved(Material::of_file(b"hello".into()), program),
+        solved(SymbolicInput::of_file(b"hello".into()), program),
         [r"PF\x00\x01xV4\x12ABCD"]
     );
 }

@@ -3,7 +3,7 @@
 use pixelfuzz_harness::{Check, Notation, Observation, Relation};
 use pixelfuzz_models::ir::{Datum, Inputs, Operator, Term};
 
-use super::material::Material;
+use super::symbolic_input::SymbolicInput;
 use super::variable::{Kind, Variable, as_text};
 
 /// The characters that have a meaning in a basic expression only after a backslash.
@@ -85,7 +85,7 @@ pub struct Traced {
     pub substitute: Option<Datum>,
 }
 
-pub fn trace(observation: &Observation, material: &Material) -> Option<Traced> {
+pub fn trace(observation: &Observation, material: &SymbolicInput) -> Option<Traced> {
     let (relation, ignores_case, sides) = match &observation.check {
         Check::Texts {
             relation,
@@ -160,7 +160,7 @@ fn trace_reading(
     notation: Notation,
     text: &[u8],
     actions: usize,
-    material: &Material,
+    material: &SymbolicInput,
 ) -> Option<Traced> {
     let (pattern, number) = number(notation);
     let mut span = material.locate(text, actions)?;

@@ -3,7 +3,7 @@
 use pixelfuzz_harness::Notation;
 use pixelfuzz_models::ir::{Datum, Inputs, Term};
 
-use super::material::{Material, Span};
+use super::symbolic_input::{Span, SymbolicInput};
 
 /// No text is made longer for its length alone.
 const LONGEST: usize = 4096;
@@ -43,7 +43,7 @@ pub fn as_text(bytes: &[u8], is_typed: bool) -> String {
 
 impl Variable {
     /// Returns nothing if the span is no such thing. Bytes past the end are zeroes.
-    pub fn new(material: &Material, span: Span, kind: Kind) -> Option<Self> {
+    pub fn new(material: &SymbolicInput, span: Span, kind: Kind) -> Option<Self> {
         let bytes = material.bytes(&span);
         let text = || str::from_utf8(bytes).ok();
         let shift_in = |sum: i64, byte: &u8| sum << 8 | i64::from(*byte);
@@ -64,7 +64,7 @@ impl Variable {
     }
 
     /// The number that a span begins with.
-    pub fn number_at(material: &Material, span: &Span, notation: Notation) -> Option<Self> {
+    pub fn number_at(material: &SymbolicInput, span: &Span, notation: Notation) -> Option<Self> {
         let bytes = material.bytes(span);
         let run = |from: usize, is_digit: fn(&u8) -> bool| {
             bytes
@@ -165,13 +165,17 @@ impl Variable {
         Some((span, bytes))
     }
 
-    pub fn set(&self, material: &Material, number: i64) -> Option<Material> {
+    pub fn set(&self, material: &SymbolicInput, number: i64) -> Option<SymbolicInput> {
         material.with(vec![self.write(&Datum::Int(number))?])
     }
 }
 
 /// The material in which some variables have the values of `inputs`.
-pub fn assign(material: &Material, variables: &[&Variable], inputs: &Inputs) -> Option<Material> {
+pub fn assign(
+    material: &SymbolicInput,
+    variables: &[&Variable],
+    inputs: &Inputs,
+) -> Option<SymbolicInput> {
     let changed = variables.iter().filter_map(|variable| {
         Some((
             variable,

@@ -234,10 +234,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
                 &model,
                 &mut study,
                 walks,
-                arguments
-                    .study
-                    .seed
-                    .unwrap_or_else(libafl_bolts::current_nanos),
+                arguments.study.seed.unwrap_or_else(|| fastrand::u64(..)),
             )?,
             None => of_build(&model, &mut study)?,
         };

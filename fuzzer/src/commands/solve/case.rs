@@ -17,7 +17,7 @@ use pixelfuzz_console as console;
 use pixelfuzz_console::count;
 use pixelfuzz_explore::concolic;
 use pixelfuzz_explore::concolic::{
-    Branch, Condition, Kind, Ledger, Material, Subject, Variable, finish_watched,
+    Branch, BranchHistory, Condition, Kind, SymbolicInput, Tracer, Variable, finish_watched,
 };
 use pixelfuzz_launch::cases::TargetOptions;
 use pixelfuzz_launch::target;
@@ -54,8 +54,12 @@ struct Stand<'a> {
     runs: usize,
 }
 
-impl Subject for Stand<'_> {
-    fn watch(&mut self, material: &Material, focus: &Focus) -> Result<Option<Vec<Observation>>> {
+impl Tracer for Stand<'_> {
+    fn watch(
+        &mut self,
+        material: &SymbolicInput,
+        focus: &Focus,
+    ) -> Result<Option<Vec<Observation>>> {
         let (case, first) = (
             material.put_into(&self.case),
             material.first_action().unwrap_or(0),
@@ -193,8 +197,8 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     );
     let mut case = loaded.case.clone();
     let material = case.input().map_or_else(
-        || Material::typed_in(&case.actions, 0),
-        |_| Material::of_file(case.to_bytes()),
+        || SymbolicInput::typed_in(&case.actions, 0),
+        |_| SymbolicInput::of_file(case.to_bytes()),
     );
     if material.pieces.is_empty() {
         return Err(Error::new(format!(
@@ -226,7 +230,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let seen = stand
         .watch(&material, &Focus::AllBut(Vec::new()))?
         .unwrap_or_default();
-    let path = concolic::infer(&mut stand, &material, &seen, &Ledger::default())?;
+    let path = concolic::infer(&mut stand, &material, &seen, &BranchHistory::default())?;
     let mut branches: Vec<&Branch> = Vec::new();
     // That a text is read as a number makes no branch.
     for branch in path

@@ -1,0 +1,270 @@
+//! One run of a graphical application: the known actions of an input, its new ones, and then a walk.
+
+use std::time::{Duration, Instant};
+
+use pixelfuzz_explore::heuristics::Heuristic;
+use pixelfuzz_explore::{Choice, Position, ScreenId, is_same_move, touch};
+use pixelfuzz_harness::case::{Action, Place};
+use pixelfuzz_harness::screen::{Kind, Screen};
+use pixelfuzz_harness::{Clock, Result, Run, limits};
+use pixelfuzz_store::digest;
+use pixelfuzz_store::folder::Current;
+
+use crate::explorer::Explorer;
+use crate::input::{ActionInfo, Input};
+use crate::invariants::first_broken;
+use crate::plan::Plan;
+use crate::target::Target;
+use crate::trace::{self, StepTrace, Trace};
+
+/// A walk ends early once it has cost this much, or has made its case this long.
+const MOST_WALK_COST: u32 = 1000;
+const LONGEST_CASE: usize = 256;
+/// Costs are estimates, and the run that confirms a finding paints every frame. So an action counts
+/// against `-t` with this many times its cost.
+const TIMEOUT_MARGIN: u32 = 5;
+
+/// A run that is going on.
+struct ActionRunner<'a> {
+    plan: &'a Plan,
+    explorer: &'a mut Explorer,
+    has_touch_screen: bool,
+    input: &'a Input,
+    run: Box<dyn Run + 'a>,
+    is_alive: bool,
+    screen: Screen,
+    screen_id: Option<ScreenId>,
+    steps: Vec<StepTrace>,
+}
+
+/// Runs an input. The walker's actions are added to `current` before they are performed.
+pub fn run(
+    target: &mut Target,
+    input: &Input,
+    plan: &Plan,
+    explorer: &mut Explorer,
+    current: Option<&mut Current>,
+) -> Result<Trace> {
+    let has_touch_screen = target.device.description().capabilities.has_touch_screen;
+    let (known, new) = input.case.actions.split_at(input.known.len());
+    let mut started = target.start(input)?;
+    let opening = (known.is_empty() && input.case.document.is_some())
+        .then(|| started.run.opening())
+        .transpose()?;
+    let mut runner = ActionRunner {
+        plan,
+        explorer,
+        has_touch_screen,
+        input,
+        run: started.run,
+        is_alive: started.is_alive && opening.as_ref().is_none_or(|opening| opening.goes_on),
+        screen: Screen::default(),
+        screen_id: None,
+        steps: Vec::new(),
+    };
+    runner.read_screen()?;
+    // What the known actions have led to must not count against the next.
+    runner.run.has_left_app();
+    let first_screen = runner.screen_id;
+    runner.perform(new, None, input.walk == 0)?;
+    runner.walk(current)?;
+
+    let (mut settling, mut broken) = (None, None);
+    if !input.is_trial {
+        settling = Some(runner.run.settle()?.coverage);
+        broken = first_broken(&mut *runner.run, &plan.options.invariants)?;
+    }
+    let result = runner.run.finish()?;
+    let start = input.with_actions(known[..known.len().min(result.actions)].to_vec());
+    let mut performed = start.clone();
+    for step in &runner.steps {
+        performed.push(step.action.clone(), step.info);
+    }
+    if input.case.raw.is_some() {
+        performed.case = input.case.clone();
+    }
+    Ok(Trace {
+        start,
+        skipped: started.skipped,
+        opening: opening.map(|opening| opening.coverage),
+        first_screen,
+        steps: runner.steps,
+        settling,
+        was_cut_short: !runner.is_alive,
+        broken,
+        performed,
+        result,
+        second_result: None,
+        duration: Duration::ZERO,
+    })
+}
+
+impl ActionRunner<'_> {
+    fn length(&self) -> usize {
+        self.input.known.len() + self.steps.len()
+    }
+
+    /// A mutant that was merely too long for `-t` would pass for a hang, so it stops before that.
+    fn is_near_timeout(&self) -> bool {
+        let settings = &self.plan.settings;
+        let Some(timeout) = settings.timeout else {
+            return false;
+        };
+        let real = |time| match settings.clock {
+            Clock::Real => time,
+            Clock::Virtual => Duration::ZERO,
+        };
+        let infos = (self.input.known.iter()).chain(self.steps.iter().map(|step| &step.info));
+        let costs = infos.map(|info| info.cost).chain([trace::SETTLING_COST]);
+        let time = |cost: u32| {
+            TIMEOUT_MARGIN * Duration::from_millis(cost.into()) + 2 * real(settings.pace)
+        };
+        costs.map(time).sum::<Duration>() + real(settings.settle) > timeout
+    }
+
+    fn may_go_on(&self) -> bool {
+        let may_stop_early = self.input.is_adaptable() && !self.steps.is_empty();
+        self.is_alive && !(may_stop_early && self.is_near_timeout())
+    }
+
+    /// Lets the walker choose moves on the live screen.
+    fn walk(&mut self, mut current: Option<&mut Current>) -> Result<()> {
+        let scripted = self.steps.len();
+        let mut start = (scripted == 0).then(|| digest(&self.input.case.actions));
+        for left in (0..self.input.walk).rev() {
+            let cost: u32 = self.steps[scripted..]
+                .iter()
+                .map(|step| step.info.cost)
+                .sum();
+            if !self.may_go_on() || cost > MOST_WALK_COST || self.length() >= LONGEST_CASE {
+                break;
+            }
+            let position = Position {
+                screen: self.screen_id,
+                start: start.take(),
+            };
+            let (actions, choice) = self.explorer.walker.next(&self.screen, position);
+            for action in &actions {
+                let line = format!("{action}\n");
+                current
+                    .as_mut()
+                    .map_or(Ok(()), |file| file.add(line.as_bytes()))?;
+            }
+            self.perform(&actions, Some(&choice), left == 0)?;
+        }
+        Ok(())
+    }
+
+    /// Performs actions, except those that name a widget which a mutation has taken away. An action
+    /// that is known to quit or to crash is tried again only as the last of the run.
+    fn perform(
+        &mut self,
+        actions: &[Action],
+        choice: Option<&Choice>,
+        ends_run: bool,
+    ) -> Result<()> {
+        let adapts = self.has_touch_screen && (choice.is_some() || self.input.is_adaptable());
+        let adapted: Option<Vec<_>> =
+            adapts.then(|| actions.iter().filter_map(touch::adapted).collect());
+        let actions = adapted.as_deref().unwrap_or(actions);
+        for (index, action) in actions.iter().enumerate() {
+            let walker = &self.explorer.walker;
+            let restricted =
+                adapts.then(|| walker.burst_guard.restrict(self.screen_id, action.clone()));
+            let (action, next) = (
+                restricted.as_ref().unwrap_or(action),
+                actions.get(index + 1),
+            );
+            let may_quit = self.input.is_given() || (ends_run && next.is_none());
+            // A mutant that is past a limit could not be read back. Two more actions may end it.
+            let is_too_much = self.length() + 2 >= limits::ACTIONS
+                || matches!(action, Action::Type(text) if text.chars().count() > limits::CHARACTERS);
+            if self.may_go_on()
+                && !is_too_much
+                && !self.names_missing_widget(action)
+                && (may_quit || !walker.history.ends_run(self.screen_id, action))
+            {
+                let ends_move = !next.is_some_and(|next| is_same_move(action, next));
+                self.step(action, choice, ends_move)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn names_missing_widget(&self, action: &Action) -> bool {
+        let is_missing = |part: &Action| matches!(part.place(), Some(Place::Widget(name)) if self.screen.find(name).is_none());
+        self.plan.options.heuristics.reads_screen() && action.parts().iter().any(is_missing)
+    }
+
+    /// Performs one action, and traces it. The screen is read only when a move ends.
+    fn step(&mut self, action: &Action, choice: Option<&Choice>, ends_move: bool) -> Result<()> {
+        let (began, old_id) = (Instant::now(), self.screen_id);
+        let step = self.run.step(action)?;
+        // On a phone every action is slow, and a new run is slower still.
+        let measured = if self.has_touch_screen {
+            Duration::ZERO
+        } else {
+            began.elapsed()
+        };
+        self.is_alive = step.goes_on;
+        let before = ends_move.then(|| self.read_screen()).transpose()?;
+        if !step.was_performed {
+            return Ok(());
+        }
+        if self.has_touch_screen {
+            let has_stayed = !self.run.has_left_app() && self.is_alive;
+            (self.explorer.walker.burst_guard).record(old_id, action, has_stayed);
+        }
+
+        let (before, heuristics) = (
+            before.as_ref().unwrap_or(&self.screen),
+            self.plan.options.heuristics,
+        );
+        let last = self.steps.last();
+        let info = ActionInfo {
+            screen: self.screen_id,
+            begins_move: !last.is_some_and(|last| is_same_move(&last.action, action)),
+            had_effect: !heuristics.reads_screen() || trace::differ(before, &self.screen),
+            cost: trace::cost(action, before, &self.screen, measured),
+        };
+        let (ran_code, mut features) = (!step.coverage.0.is_empty(), step.coverage);
+        if let Some(id) = self
+            .screen_id
+            .filter(|_| heuristics.has(Heuristic::Screens))
+        {
+            features
+                .0
+                .extend(self.explorer.screen_features(&self.screen, id));
+        }
+        self.steps.push(StepTrace {
+            action: action.clone(),
+            info,
+            features,
+            ran_code,
+            comparisons: step.comparisons,
+            choice: choice.cloned(),
+        });
+        Ok(())
+    }
+
+    /// Reads the screen, and returns the one before.
+    fn read_screen(&mut self) -> Result<Screen> {
+        let heuristics = self.plan.options.heuristics;
+        let screen = if heuristics.reads_screen() && self.is_alive {
+            self.run.screen()?
+        } else {
+            Screen::default()
+        };
+        let abstraction = &mut self.explorer.abstraction;
+        let known = abstraction.count();
+        self.screen_id = abstraction.identify(&screen);
+        if let Some(id) = self.screen_id.filter(|_| abstraction.count() > known) {
+            let has_keys =
+                heuristics.has(Heuristic::Widgets) && screen.windows[0].kind != Kind::Popup;
+            let shortcuts = has_keys.then(|| self.run.shortcuts()).transpose()?;
+            let (family, walker) = (abstraction.family_of(id), &mut self.explorer.walker);
+            walker.add_screen(&screen, id, family, shortcuts.unwrap_or_default());
+        }
+        Ok(std::mem::replace(&mut self.screen, screen))
+    }
+}

@@ -1,0 +1,237 @@
+//! How much of a worker's time the stages beside the search may take.
+//!
+//! A stage earns its budget from the runs of the search, and is charged after each of its own. Once it
+//! is overdrawn it waits, even in the middle of a task, until the search has earned its allowance back.
+//! So from the start it is never ahead of its share by more than a small reserve and one run.
+//!
+//! There are two budgets. The one in estimated costs is the tighter, so that two campaigns with one seed
+//! take the same turns. The one in measured time steps in if a stage is far slower than was estimated,
+//! and is the only one for inputs of bytes, whose runs have no estimate.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// The stages that have a budget.
+#[derive(Clone, Copy, Debug)]
+pub enum Account {
+    Solving,
+    Trimming,
+    Sync,
+}
+
+/// What a stage earns for each unit of the search's estimated cost.
+const USUAL_RATE: f64 = 0.5;
+/// Solving's rate is the least while the search keeps finding new code, which is then the better use
+/// of the time. It grows to the most as the search spends this much without a find.
+const SOLVING_RATES: [f64; 2] = [0.125, 1.0];
+const LONG_WITHOUT_FIND: f64 = 1000.0;
+/// A stage's runs may be this much slower for their estimates than the search's, before measured time counts.
+const TOLERANCE: f64 = 2.0;
+
+/// Amounts are in milliseconds, estimated or measured.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Budget {
+    /// What it must have to go on after a wait. Shorter turns would change documents and checkpoints
+    /// too often.
+    allowance: f64,
+    /// The most that it can save up.
+    reserve: f64,
+    balance: f64,
+    is_overdrawn: bool,
+}
+
+/// It starts empty, so the search has its first turn after one run of the stage.
+const ESTIMATED: Budget = Budget {
+    allowance: 100.0,
+    reserve: 1000.0,
+    balance: 0.0,
+    is_overdrawn: false,
+};
+/// It starts with enough for the hiccups of a busy machine.
+const MEASURED: Budget = Budget {
+    allowance: 250.0,
+    reserve: 2000.0,
+    balance: 1000.0,
+    is_overdrawn: false,
+};
+
+impl Budget {
+    fn earn(&mut self, amount: f64) {
+        self.balance = self.reserve.min(self.balance + amount);
+        self.is_overdrawn &= self.balance < self.allowance;
+    }
+
+    fn spend(&mut self, amount: f64) {
+        self.balance -= amount;
+        self.is_overdrawn |= self.balance < 0.0;
+    }
+}
+
+/// What some runs of the search have cost, in milliseconds, and found.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Earnings {
+    pub cost: f64,
+    pub reward: f64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Budgets {
+    is_bytes: bool,
+    /// For each account.
+    budgets: [[Budget; 2]; 3],
+    earnings: [Earnings; 3],
+    /// The search's estimated cost since it last found new code.
+    since_find: f64,
+}
+
+impl Budgets {
+    pub fn new(is_bytes: bool) -> Self {
+        Self {
+            is_bytes,
+            budgets: [[ESTIMATED, MEASURED]; 3],
+            earnings: Default::default(),
+            since_find: 0.0,
+        }
+    }
+
+    /// Whether a stage may have a run now.
+    pub fn allows(&self, account: Account) -> bool {
+        let budgets = &self.budgets[account as usize];
+        budgets.iter().all(|budget| !budget.is_overdrawn)
+    }
+
+    /// Returns the estimate, the time, and that of the two by which stages compare their yields.
+    fn amounts(&self, estimate: u32, time: Duration) -> (f64, f64, f64) {
+        let (estimate, time) = (f64::from(estimate), time.as_secs_f64() * 1000.0);
+        if self.is_bytes {
+            (0.0, time, time)
+        } else {
+            (estimate, time, estimate)
+        }
+    }
+
+    /// Credits every stage for a run of the search.
+    pub fn earn(&mut self, estimate: u32, time: Duration, reward: f64) {
+        let (estimate, time, cost) = self.amounts(estimate, time);
+        self.since_find += estimate;
+        let [least, most] = SOLVING_RATES;
+        let mut rates = [USUAL_RATE; 3];
+        rates[Account::Solving as usize] =
+            (most * self.since_find / LONG_WITHOUT_FIND).clamp(least, most);
+        for ([estimated, measured], rate) in self.budgets.iter_mut().zip(rates) {
+            estimated.earn(rate * estimate);
+            measured.earn(TOLERANCE * rate.max(USUAL_RATE) * time);
+        }
+        for earnings in &mut self.earnings {
+            earnings.cost += cost;
+            earnings.reward += reward;
+        }
+    }
+
+    pub fn record_new_code(&mut self) {
+        self.since_find = 0.0;
+    }
+
+    /// What the search has done since this was last asked for the same account.
+    pub fn take_earnings(&mut self, account: Account) -> Earnings {
+        std::mem::take(&mut self.earnings[account as usize])
+    }
+
+    /// Charges a stage for a run. Returns its cost, in the unit of [`Earnings`].
+    pub fn spend(&mut self, account: Account, estimate: u32, time: Duration) -> f64 {
+        let (estimate, time, cost) = self.amounts(estimate, time);
+        let [estimated, measured] = &mut self.budgets[account as usize];
+        estimated.spend(estimate);
+        measured.spend(time);
+        cost
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ALL: [Account; 3] = [Account::Solving, Account::Trimming, Account::Sync];
+    /// A run's estimate, and the milliseconds that it takes.
+    type Run = (u32, u64);
+    const SEARCH: Run = (100, 100);
+
+    /// Who has each of 2,000 turns, if these stages always have work. Nothing stands for the search.
+    fn turns(
+        budgets: &mut Budgets,
+        stages: &[Account],
+        (estimate, time): Run,
+        search_finds: bool,
+    ) -> Vec<Option<usize>> {
+        let turn = |_| {
+            let next = stages.iter().position(|stage| budgets.allows(*stage));
+            match next {
+                Some(index) => {
+                    _ = budgets.spend(stages[index], estimate, Duration::from_millis(time))
+                }
+                None => budgets.earn(SEARCH.0, Duration::from_millis(SEARCH.1), 0.0),
+            }
+            if search_finds {
+                budgets.record_new_code();
+            }
+            next
+        };
+        (0..2000).map(turn).collect()
+    }
+
+    /// The most milliseconds by which any stage has ever been ahead of so many times the search's.
+    fn greatest_lead(turns: &[Option<usize>], time: u64, times: u64) -> u64 {
+        let (mut search, mut stages, mut lead) = (0, [0_u64; 3], 0);
+        for turn in turns {
+            match *turn {
+                Some(index) => {
+                    stages[index] += time;
+                    lead = lead.max(stages[index].saturating_sub(times * search));
+                }
+                None => search += SEARCH.1,
+            }
+        }
+        assert!(stages.iter().all(|spent| *spent > 0));
+        lead
+    }
+
+    #[test]
+    fn no_stage_is_ever_far_ahead_however_slow_its_runs_are() {
+        for (search_finds, times) in [(true, 1), (false, 2)] {
+            for run in [(0, 20), (0, 5000), (20, 20), (20, 300), (20, 5000)] {
+                let turns = turns(&mut Budgets::new(false), &ALL, run, search_finds);
+                assert!(greatest_lead(&turns, run.1, times) <= 1000 + run.1);
+            }
+        }
+    }
+
+    #[test]
+    fn solving_gets_a_ninth_while_the_search_finds_and_else_half() {
+        for (search_finds, expected) in [(true, 2000 / 9), (false, 2000 / 2)] {
+            let turns = turns(
+                &mut Budgets::new(false),
+                &[Account::Solving],
+                SEARCH,
+                search_finds,
+            );
+            assert_eq!(turns[..2], [Some(0), None]);
+            assert!(turns.iter().flatten().count().abs_diff(expected) < 10);
+        }
+    }
+
+    #[test]
+    fn a_long_rest_earns_no_long_turn() {
+        let mut budgets = Budgets::new(false);
+        turns(&mut budgets, &[], SEARCH, true);
+        let turns = turns(&mut budgets, &ALL, (0, 300), true);
+        assert!(greatest_lead(&turns, 300, 1) <= 2000 + 300);
+    }
+
+    #[test]
+    fn measured_times_change_no_turn_while_they_are_near_the_estimates() {
+        let [quick, slow] =
+            [5, 39].map(|time| turns(&mut Budgets::new(false), &ALL[..2], (20, time), false));
+        assert_eq!(quick, slow);
+    }
+}

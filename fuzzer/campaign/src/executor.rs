@@ -1,0 +1,330 @@
+//! Running inputs on a worker's device.
+
+use std::cell::{RefCell, RefMut};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use libafl::executors::{Executor, ExitKind, HasObservers};
+use libafl::state::HasExecutions;
+use libafl_bolts::tuples::RefIndexable;
+use pixelfuzz_console as console;
+use pixelfuzz_explore::heuristics::Heuristic;
+use pixelfuzz_harness::screen::Screen;
+use pixelfuzz_harness::{Description, Device, Mode, Outcome, Result, Run, RunResult};
+use pixelfuzz_store::folder::Current;
+use pixelfuzz_triage::SHORT_HANG_TIMEOUT;
+
+use crate::error::FuzzError;
+use crate::explorer::Explorer;
+use crate::input::Input;
+use crate::observers::Observers;
+use crate::state::State;
+use crate::target::Target;
+use crate::trace::{self, Trace};
+use crate::worker::Worker;
+use crate::{action_runner, cmplog};
+
+/// A failure of the device may be the test case's doing, as when it brings the X server down. This
+/// many in a row are not.
+const MOST_FAILURES: usize = 5;
+/// At most so many inputs go to the device in one call.
+const LARGEST_BATCH: usize = 256;
+/// Without `-t`, a run in a batch is cut off after this many times the slowest seed's time, unless
+/// it has gone anywhere new. afl-fuzz does the same.
+const CUTOFF_FACTOR: u32 = 5;
+const LEAST_CUTOFF: Duration = Duration::from_millis(20);
+/// So many watched comparisons cost about a millisecond.
+const OBSERVATIONS_PER_COST: usize = 100;
+
+pub struct DeviceExecutor<'a> {
+    worker: Rc<Worker<'a>>,
+    target: Target,
+    /// The build that `-c` names, in which comparisons are watched.
+    cmplog: Option<Target>,
+    observers: Observers,
+    explorer: Rc<RefCell<Explorer>>,
+    /// The file that shows the running input. In file mode a run is over long before it could be read.
+    current: Option<Current>,
+    /// How many calls of a device have failed in a row.
+    failures: usize,
+    batch_size: usize,
+    cutoff: Duration,
+}
+
+pub fn exit_kind(outcome: Outcome) -> ExitKind {
+    match outcome {
+        _ if outcome.is_crash() => ExitKind::Crash,
+        _ if outcome.is_hang() => ExitKind::Timeout,
+        _ => ExitKind::Ok,
+    }
+}
+
+impl<EM, Z> Executor<EM, Input, State, Z> for DeviceExecutor<'_> {
+    fn run_target(
+        &mut self,
+        _: &mut Z,
+        state: &mut State,
+        _: &mut EM,
+        input: &Input,
+    ) -> std::result::Result<ExitKind, libafl::Error> {
+        *state.executions_mut() += 1;
+        let trace = if self.worker.campaign.plan.is_bytes() {
+            self.run_bytes(input)
+        } else {
+            self.run_actions(input)
+        };
+        let trace = self.tolerate(trace).map_err(FuzzError::from)?;
+        if let Some(trace) = &trace {
+            self.worker
+                .campaign
+                .stats()
+                .count(&trace.result, trace.skipped);
+        }
+        let exit = trace.as_ref().map(|trace| exit_kind(trace.result.outcome));
+        self.observers.1.0.trace = trace.map(Rc::new);
+        Ok(exit.unwrap_or(ExitKind::Ok))
+    }
+}
+
+impl HasObservers for DeviceExecutor<'_> {
+    type Observers = Observers;
+
+    fn observers(&self) -> RefIndexable<&Observers, Observers> {
+        RefIndexable::from(&self.observers)
+    }
+
+    fn observers_mut(&mut self) -> RefIndexable<&mut Observers, Observers> {
+        RefIndexable::from(&mut self.observers)
+    }
+}
+
+impl<'a> DeviceExecutor<'a> {
+    pub fn new(
+        worker: Rc<Worker<'a>>,
+        device: Box<dyn Device>,
+        observers: Observers,
+        explorer: Rc<RefCell<Explorer>>,
+    ) -> Result<Self> {
+        let (campaign, plan) = (worker.campaign, worker.campaign.plan);
+        let target = |device| Target::new(device, plan.options.heuristics);
+        Ok(Self {
+            target: target(device),
+            cmplog: cmplog::open(campaign)?.map(target),
+            observers,
+            explorer,
+            current: (plan.settings.mode != Mode::File)
+                .then(|| campaign.folder.current(worker.index))
+                .transpose()?,
+            failures: 0,
+            batch_size: 1,
+            cutoff: plan.settings.timeout.unwrap_or(LEAST_CUTOFF),
+            worker,
+        })
+    }
+
+    pub fn into_device(self) -> Box<dyn Device> {
+        self.target.device
+    }
+
+    pub fn worker(&self) -> &Rc<Worker<'a>> {
+        &self.worker
+    }
+
+    pub fn explorer(&self) -> RefMut<'_, Explorer> {
+        self.explorer.borrow_mut()
+    }
+
+    pub fn description(&self) -> &Description {
+        self.target.device.description()
+    }
+
+    pub fn checkpoints(&self) -> usize {
+        self.target.checkpoints.count()
+    }
+
+    /// Once a hang is known, a run gets only a short time to show that it is not that hang. It is
+    /// repeated with the full time if it hangs in a new place.
+    fn run_actions(&mut self, input: &Input) -> Result<Trace> {
+        let plan = self.worker.campaign.plan;
+        let has_short_timeout = plan.options.heuristics.has(Heuristic::Known)
+            && plan.settings.timeout.is_none()
+            && !input.origin.is_seed()
+            && self.worker.triage().knows_busy_hang();
+        let timeout = has_short_timeout.then(|| SHORT_HANG_TIMEOUT * plan.settings.slowdown());
+        let mut trace = self.trace_actions(input, timeout)?;
+        if has_short_timeout && self.worker.triage().is_new_busy_hang(&trace.result) {
+            // The walker may avoid the fatal action by now, but never leaves out the last of a case.
+            let mut again = trace.start.with_actions(trace.actions());
+            again.is_trial = input.is_trial;
+            let first = std::mem::replace(&mut trace, self.trace_actions(&again, None)?);
+            for (step, earlier) in trace.steps.iter_mut().zip(first.steps) {
+                step.choice = earlier.choice;
+            }
+        }
+        if trace.result.may_have_quit {
+            let case = input.case.with_actions(trace.actions());
+            trace.second_result = self.with_device(|device| device.run(&case))?;
+        }
+        Ok(trace)
+    }
+
+    fn trace_actions(&mut self, input: &Input, hang_timeout: Option<Duration>) -> Result<Trace> {
+        self.show_current(input)?;
+        let (plan, explorer) = (self.worker.campaign.plan, &mut *self.explorer.borrow_mut());
+        self.target.device.set_hang_timeout(hang_timeout);
+        let trace = action_runner::run(
+            &mut self.target,
+            input,
+            plan,
+            explorer,
+            self.current.as_mut(),
+        );
+        self.target.device.set_hang_timeout(None);
+        trace.inspect(|trace| explorer.record_ending(trace))
+    }
+
+    fn run_bytes(&mut self, input: &Input) -> Result<Trace> {
+        self.show_current(input)?;
+        let began = Instant::now();
+        let mut result = self.target.device.run(&input.case)?;
+        if input.origin.is_seed() && !result.outcome.is_crash_or_hang() {
+            self.cutoff = self.cutoff.max(CUTOFF_FACTOR * began.elapsed());
+        }
+        result.coverage = result.coverage.in_buckets();
+        Ok(Trace::of_whole_run(input, result, began.elapsed()))
+    }
+
+    fn show_current(&mut self, input: &Input) -> Result<()> {
+        let current = self.current.as_mut();
+        current.map_or(Ok(()), |file| file.begin(&input.case))
+    }
+
+    /// How many inputs the next call of [`Self::run_batch`] should get.
+    pub fn batch_size(&self) -> usize {
+        let left = self.worker.campaign.runs_left().try_into();
+        self.batch_size.min(left.unwrap_or(usize::MAX)).max(1)
+    }
+
+    /// Runs the first few of some inputs of bytes in one call, which is much faster than one by one.
+    /// Returns how many are done with, and the traces of those that may have done something new.
+    pub fn run_batch(
+        &mut self,
+        state: &mut State,
+        inputs: &[Input],
+    ) -> Result<(usize, Vec<Trace>)> {
+        self.show_current(&inputs[0])?;
+        let documents = inputs.iter().map(|input| input.case.document.clone());
+        let documents: Vec<_> = documents.map(Option::unwrap_or_default).collect();
+        let cutoff = self.cutoff;
+        let Some(batch) = self.with_device(|device| device.run_batch(&documents, cutoff))? else {
+            return Ok((inputs.len(), Vec::new()));
+        };
+        self.worker.campaign.stats().count_runs(batch.runs);
+        *state.executions_mut() += batch.runs as u64;
+        self.batch_size = match batch.runs {
+            _ if self.current.is_some() => 1,
+            runs if runs < inputs.len() => runs,
+            runs => self.batch_size.max(2 * runs).min(LARGEST_BATCH),
+        };
+        let trace = |(index, time, result): (usize, _, _)| {
+            Trace::of_whole_run(&inputs[index], result, time)
+        };
+        Ok((batch.runs, batch.notable.into_iter().map(trace).collect()))
+    }
+
+    /// Performs the known actions of an input, and has `finish` do the rest. A graphical application
+    /// gets less time than makes a hang. Returns the result and the estimated cost.
+    pub fn run_with(
+        &mut self,
+        input: &Input,
+        prefers_cmplog: bool,
+        finish: impl FnOnce(Box<dyn Run + '_>) -> Result<RunResult>,
+    ) -> Result<Option<(RunResult, u32)>> {
+        let has_screen = self.description().capabilities.has_screen;
+        let cmplog = self.cmplog.as_mut().filter(|_| prefers_cmplog);
+        let target = cmplog.unwrap_or(&mut self.target);
+        target
+            .device
+            .set_hang_timeout(has_screen.then_some(SHORT_HANG_TIMEOUT));
+        let ran =
+            (target.start(input)).and_then(|started| Ok((finish(started.run)?, started.skipped)));
+        target.device.set_hang_timeout(None);
+        if ran.is_err() {
+            target.checkpoints.clear();
+        }
+        let Some((result, skipped)) = self.count_failure(ran)? else {
+            return Ok(None);
+        };
+        self.worker.campaign.stats().count(&result, skipped);
+
+        let blank = &Screen::default();
+        let known = input.known[skipped..].iter().map(|info| info.cost);
+        let new = input
+            .case
+            .actions
+            .iter()
+            .take(result.actions)
+            .skip(input.known.len());
+        let new = new.map(|action| trace::cost(action, blank, blank, Duration::ZERO));
+        let waited = usize::from(result.outcome.is_hang())
+            * SHORT_HANG_TIMEOUT.as_millis().try_into().unwrap_or(0);
+        let extra = u32::try_from(waited + result.observations.len() / OBSERVATIONS_PER_COST);
+        let cost = trace::RUN_COST + extra.unwrap_or(0) + known.chain(new).sum::<u32>();
+        Ok(Some((result, cost)))
+    }
+
+    /// Lends the device for work that is no part of the search. Returns nothing if it failed.
+    pub fn with_device<T>(
+        &mut self,
+        work: impl FnOnce(&mut dyn Device) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let result = work(&mut *self.target.device);
+        self.tolerate(result)
+    }
+
+    /// Lets triage take in the bugs that have been seen, so that they are saved as pending findings.
+    pub fn read_triage_inbox(&mut self) -> Result<()> {
+        self.worker
+            .triage()
+            .read_inbox(Some(&mut *self.target.device))
+    }
+
+    /// Gives triage the device for one step, if it has work and time. Tells whether it had.
+    pub fn triage_step(&mut self) -> Result<bool> {
+        let mut triage = self.worker.triage();
+        let has_worked = triage.step(&mut *self.target.device);
+        if triage.take_device_failure() {
+            self.target.checkpoints.clear();
+        }
+        has_worked
+    }
+
+    /// Returns nothing for a failure of the device that the search can go on from.
+    fn tolerate<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
+        if result.is_err() {
+            self.target.checkpoints.clear();
+        }
+        self.count_failure(result)
+    }
+
+    fn count_failure<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
+        let campaign = self.worker.campaign;
+        self.failures = if result.is_ok() { 0 } else { self.failures + 1 };
+        let can_go_on = self.failures < MOST_FAILURES
+            && !campaign.is_stopped()
+            && campaign.folder.failure().is_none();
+        match result {
+            Err(error) if can_go_on => {
+                let has_sandbox = self.description().capabilities.is_local;
+                let remedy = if has_sandbox {
+                    " and the sandbox is rebuilt"
+                } else {
+                    ""
+                };
+                console::warning(format_args!("a run is skipped{remedy}: {}", error.cause));
+                Ok(None)
+            }
+            result => result.map(Some),
+        }
+    }
+}

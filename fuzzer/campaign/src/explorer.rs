@@ -1,0 +1,97 @@
+//! What a worker has learned about the application's interface.
+
+use pixelfuzz_explore::heuristics::Heuristic;
+use pixelfuzz_explore::mutators::ActionMutator;
+use pixelfuzz_explore::rng::Rng;
+use pixelfuzz_explore::words::Vocabulary;
+use pixelfuzz_explore::{Effect, ScreenId, StateAbstraction, Walker};
+use pixelfuzz_harness::screen::Screen;
+use pixelfuzz_harness::{Description, Outcome};
+
+use crate::hints::Hints;
+use crate::plan::Plan;
+use crate::routes::Routes;
+use crate::trace::Trace;
+
+/// The executor, the scheduler and the stages all consult these, so they share one of it.
+pub struct Explorer {
+    pub abstraction: StateAbstraction,
+    pub walker: Walker,
+    pub mutator: ActionMutator,
+    pub routes: Routes,
+    pub hints: Hints,
+    /// The size of the coverage map. The features of screens are numbered from here.
+    code_features: u32,
+}
+
+impl Explorer {
+    pub fn new(plan: &Plan, description: &Description, seeds: &mut Rng) -> Self {
+        let (options, heuristics) = (&plan.options, plan.options.heuristics);
+        let vocabulary = Vocabulary::new(&options.words, &description.strings, heuristics);
+        let (action_set, touch) = (
+            options.action_set.clone(),
+            description.capabilities.has_touch_screen,
+        );
+        Self {
+            abstraction: StateAbstraction::default(),
+            walker: Walker::new(heuristics, vocabulary, action_set, touch, seeds.bits()),
+            mutator: ActionMutator::new(heuristics, seeds.bits()),
+            routes: Routes::default(),
+            hints: Hints::new(heuristics.has(Heuristic::Operands)),
+            code_features: description.map_size.try_into().unwrap_or(u32::MAX),
+        }
+    }
+
+    /// The entries of the feature map that stand for a screen.
+    pub fn screen_features(&mut self, screen: &Screen, id: ScreenId) -> Vec<(u32, u8)> {
+        let features = self.abstraction.features(screen, id).into_iter();
+        let entry = |feature| (self.code_features + u32::from(feature), 1);
+        features.map(entry).collect()
+    }
+
+    /// Whether an entry of the feature map stands for code, and not for a screen.
+    pub fn is_code(&self, feature: usize) -> bool {
+        feature < self.code_features as usize
+    }
+
+    /// Records which actions of a run have quit the application or met a bug, and which have not.
+    pub fn record_ending(&mut self, trace: &Trace) {
+        let (fatal, outcome) = (trace.fatal_step(), trace.result.outcome);
+        let (history, mut screen) = (&mut self.walker.history, trace.first_screen);
+        let length = fatal.map_or(usize::MAX, |last| last + 1);
+        for (index, step) in trace.steps.iter().enumerate().take(length) {
+            let is_fatal = fatal == Some(index);
+            if is_fatal && matches!(outcome, Outcome::Exit(_)) {
+                history.record_quit(screen, &step.action);
+            }
+            history.record_ending(screen, &step.action, is_fatal && outcome.is_crash_or_hang());
+            screen = step.info.screen;
+        }
+    }
+
+    /// Learns from a run, given what each of its steps has found.
+    pub fn learn(&mut self, trace: &Trace, rewards: &[f64]) {
+        let mut prefix = trace.start.clone();
+        if prefix.known.is_empty() {
+            self.routes.offer(&prefix, trace.first_screen);
+        }
+        for (step, reward) in trace.steps.iter().zip(rewards) {
+            let before = prefix.screen();
+            prefix.push(step.action.clone(), step.info);
+            self.routes.offer(&prefix, step.info.screen);
+            if let Some(choice) = &step.choice {
+                let effect = Effect {
+                    cost: step.info.cost,
+                    worth: *reward,
+                    ran_code: step.ran_code,
+                    opened: step.info.screen.filter(|screen| Some(*screen) != before),
+                };
+                self.walker.learn(choice, &effect);
+            }
+            // A trial does not settle, and repeats what an earlier run has compared.
+            if trace.settling.is_some() {
+                (self.hints).read(&prefix, &step.comparisons, &mut self.walker.vocabulary);
+            }
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! The stages, one to a file. `LibAFL` performs them in order for each entry that the scheduler picks.
+//!
+//! The stages that mutate make up the search. Each of the others works only while its share of the
+//! time allows, and goes on in a later round from where it had to stop.
+
+#![expect(
+    clippy::unused_self,
+    reason = "every stage has the same method, even one without state"
+)]
+
+mod havoc;
+mod hints;
+mod mutational;
+mod reruns;
+mod screenshots;
+mod seeds;
+mod solve;
+mod stats;
+mod sync;
+mod triage;
+mod trim_actions;
+mod trim_bytes;
+
+use libafl::Error;
+use libafl::stages::{Restartable, Stage};
+
+pub use havoc::HavocStage;
+pub use hints::HintStage;
+pub use mutational::MutationalStage;
+pub use reruns::{CalibrationStage, RepaintStage};
+pub use screenshots::ScreenshotStage;
+pub use seeds::run_seeds;
+pub use solve::SolveStage;
+pub use stats::StatsStage;
+pub use sync::SyncStage;
+pub use triage::TriageStage;
+pub use trim_actions::TrimActionsStage;
+pub use trim_bytes::TrimBytesStage;
+
+use crate::evaluator::{Evaluator, Fuzzer};
+use crate::executor::DeviceExecutor;
+use crate::state::State;
+
+/// Makes `LibAFL` stages of types that have a method `run`, which takes an [`Evaluator`].
+macro_rules! stages {
+    ($($stage:ident),*) => {$(
+        impl<'a, EM> Stage<DeviceExecutor<'a>, EM, State, Fuzzer<'a>> for $stage {
+            fn perform(
+                &mut self,
+                fuzzer: &mut Fuzzer<'a>,
+                executor: &mut DeviceExecutor<'a>,
+                state: &mut State,
+                _: &mut EM,
+            ) -> Result<(), Error> {
+                Ok($stage::run(self, &mut Evaluator::new(fuzzer, executor, state))?)
+            }
+        }
+
+        /// The target has a process of its own, so its crash never interrupts a stage.
+        impl Restartable<State> for $stage {
+            fn should_restart(&mut self, _: &mut State) -> Result<bool, Error> {
+                Ok(true)
+            }
+
+            fn clear_progress(&mut self, _: &mut State) -> Result<(), Error> {
+                Ok(())
+            }
+        }
+    )*};
+}
+
+stages!(
+    CalibrationStage,
+    HavocStage,
+    HintStage,
+    MutationalStage,
+    RepaintStage,
+    ScreenshotStage,
+    SolveStage,
+    StatsStage,
+    SyncStage,
+    TriageStage,
+    TrimActionsStage,
+    TrimBytesStage
+);

@@ -1,0 +1,73 @@
+//! The stages that run a case of a graphical application a second time.
+
+use std::time::Duration;
+
+use libafl::HasMetadata;
+use libafl::state::HasExecutions;
+use pixelfuzz_harness::{Frames, Outcome};
+
+use crate::error::Result;
+use crate::evaluator::Evaluator;
+use crate::state::Repaints;
+use crate::stats::Covered;
+use crate::trace::Trace;
+
+/// Repeats a run from its start now and then, to measure stability. Runs are repeatable enough for
+/// `LibAFL`'s own calibration, at four to eight runs for each entry, to be a waste.
+#[derive(Default)]
+pub struct CalibrationStage {
+    reruns: u64,
+}
+
+impl CalibrationStage {
+    const FIRST_RERUN: u64 = 20;
+    const RUNS_PER_RERUN: u64 = 200;
+
+    pub fn run(&mut self, evaluator: &mut Evaluator) -> Result<()> {
+        let due = Self::FIRST_RERUN + self.reruns * Self::RUNS_PER_RERUN;
+        if *evaluator.state.executions() >= due
+            && !evaluator.is_over()
+            && let Some(first) = evaluator.last_trace()
+            && first.result.outcome == Outcome::Ok
+            && let Some(second) =
+                (evaluator.executor).with_device(|device| device.run(&first.performed.case))?
+        {
+            self.reruns += 1;
+            evaluator
+                .state
+                .metadata_mut::<Covered>()?
+                .add(&second.coverage);
+            let stats = &mut *evaluator.campaign.stats();
+            stats.covered.add(&second.coverage);
+            stats.count(&second, 0);
+            stats.compare(&first.result.coverage, &second.coverage);
+        }
+        Ok(())
+    }
+}
+
+/// Repeats seeds and finds with all frames, for their bugs alone. With merged frames, a short-lived
+/// state is never drawn.
+pub struct RepaintStage;
+
+impl RepaintStage {
+    pub fn run(&mut self, evaluator: &mut Evaluator) -> Result<()> {
+        let (campaign, repaints) = (
+            evaluator.campaign,
+            evaluator.state.metadata_mut::<Repaints>()?,
+        );
+        let waiting = std::mem::take(&mut repaints.waiting);
+        for input in waiting.iter().take_while(|_| !campaign.is_stopped()) {
+            let result = evaluator.executor.with_device(|device| {
+                device.set_frames(Frames::All);
+                let result = device.run(&input.case);
+                device.set_frames(Frames::Merged);
+                result
+            })?;
+            if let Some(result) = result {
+                evaluator.report_bugs(&Trace::of_whole_run(input, result, Duration::ZERO))?;
+            }
+        }
+        Ok(())
+    }
+}

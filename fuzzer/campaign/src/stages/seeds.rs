@@ -1,0 +1,56 @@
+//! Running the seeds, which fills the queue before the first round of the stages.
+
+use libafl::corpus::Corpus;
+use libafl::state::HasCorpus;
+use pixelfuzz_console as console;
+use pixelfuzz_harness::case::{Action, Place};
+use pixelfuzz_harness::{Coverage, Outcome};
+use pixelfuzz_store::corpus::Origin;
+
+use crate::error::Result;
+use crate::evaluator::Evaluator;
+use crate::input::Input;
+use crate::plan::Seed;
+use crate::trace::Trace;
+
+pub fn run_seeds(evaluator: &mut Evaluator) -> Result<()> {
+    let seeds = &evaluator.campaign.plan.seeds;
+    let input = |seed: &Seed| Input::new(seed.case.clone(), Origin::Seed(seed.name.clone()));
+    for seed in seeds {
+        if let Some(evaluation) = evaluator.evaluate(&input(seed))?
+            && evaluator.executor.worker().is_main()
+        {
+            warn_of_lost_actions(seed, &evaluation.trace);
+        }
+        evaluator.executor.read_triage_inbox()?;
+        if evaluator.is_over() {
+            break;
+        }
+    }
+    // However the seeds end, the queue needs a first entry.
+    if let Some(seed) = seeds
+        .first()
+        .filter(|_| evaluator.state.corpus().is_empty())
+    {
+        evaluator.judge(&input(seed), Coverage::default(), None)?;
+    }
+    Ok(())
+}
+
+fn warn_of_lost_actions(seed: &Seed, trace: &Trace) {
+    if let (Outcome::Untypable, Some(remark)) = (trace.result.outcome, trace.result.remarks.last())
+    {
+        return console::warning(format_args!("{} ends at {remark}", seed.name));
+    }
+    let is_named = |action: &&Action| matches!(action.place(), Some(Place::Widget(_)));
+    let performed = trace.steps.iter().map(|step| &step.action);
+    let mut performed = performed.filter(is_named).peekable();
+    let mut named = seed.case.actions.iter().filter(is_named);
+    let lost = named.find(|action| performed.next_if_eq(action).is_none());
+    if let Some(lost) = lost.filter(|_| !trace.was_cut_short) {
+        console::warning(format_args!(
+            "{}: `{lost}` is left out, as that widget is not there or is to be avoided",
+            seed.name
+        ));
+    }
+}

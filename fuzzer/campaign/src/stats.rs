@@ -1,0 +1,247 @@
+//! What a campaign has done so far.
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use pixelfuzz_harness::{Coverage, CoverageMode, Description, Reset, RunResult, Settings};
+
+use pixelfuzz_store::corpus::Origin;
+use pixelfuzz_store::manifest::Manifest;
+use pixelfuzz_triage::findings::Finding;
+use serde::{Deserialize, Serialize};
+
+/// The files in `crashes` or in `hangs`.
+#[derive(Clone, Copy, Default)]
+pub struct Saved {
+    pub count: usize,
+    pub last: Option<SystemTime>,
+}
+
+/// The state of the main worker's queue.
+#[derive(Clone, Copy, Default)]
+pub struct QueueStats {
+    /// The id of the entry that is being mutated.
+    pub current: usize,
+    /// Entries that the scheduler prefers to the average one.
+    pub favoured: usize,
+    /// Entries that have never been mutated.
+    pub pending: usize,
+    pub pending_favoured: usize,
+    /// The most generations from a seed.
+    pub depth: u64,
+    /// A cycle is as many picks as there are entries.
+    pub cycles: u64,
+}
+
+/// What a resumed campaign had done before this start.
+#[derive(Clone, Copy, Default)]
+pub struct Earlier {
+    pub time: Duration,
+    pub runs: u64,
+    pub crashes: usize,
+    pub cycles: u64,
+}
+
+/// The entries of the map that have run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Covered {
+    entries: Vec<bool>,
+    pub count: usize,
+}
+
+impl Covered {
+    pub fn new(map_size: usize) -> Self {
+        Self {
+            entries: vec![false; map_size],
+            count: 0,
+        }
+    }
+
+    pub fn has_no_map(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// Tells whether any of it is new.
+    pub fn add(&mut self, coverage: &Coverage) -> bool {
+        let before = self.count;
+        for (index, _) in &coverage.0 {
+            // The features of screens come after the map's end.
+            let entry = self.entries.get_mut(*index as usize);
+            self.count += usize::from(entry.is_some_and(|entry| !std::mem::replace(entry, true)));
+        }
+        self.count > before
+    }
+}
+
+#[derive(Clone)]
+pub struct Stats {
+    pub settings: Settings,
+    pub reset: Reset,
+    pub coverage: CoverageMode,
+    pub map_size: usize,
+    pub workers: usize,
+    /// How often a worker has died.
+    pub restarts: usize,
+    pub started_at: SystemTime,
+    started: Instant,
+    pub earlier: Earlier,
+    pub runs: u64,
+    /// Those that were really performed.
+    pub actions: u64,
+    pub skipped_actions: u64,
+    pub screens: usize,
+    pub checkpoints: usize,
+    /// The files in `queue`, and those of them that are from other campaigns.
+    pub entries: usize,
+    pub imported: usize,
+    pub last_find: Option<SystemTime>,
+    /// The same, counted from this start.
+    pub found_at: Duration,
+    pub cycles_at_last_find: u64,
+    pub queue: QueueStats,
+    pub crashes: Saved,
+    pub hangs: Saved,
+    pub findings: Arc<[Finding]>,
+    /// The part of [`Self::since_start`] that went into them.
+    pub triage_time: Duration,
+    /// Since this start: the runs of the stage that solves, and its solutions that have reached new code or a bug.
+    pub solver_runs: u64,
+    pub solver_finds: u64,
+    /// Once the search is over: how long after this start, and words that complete "Stopped".
+    pub ended: Option<(Duration, &'static str)>,
+    pub covered: Covered,
+    /// Entries that differed between two runs of one case.
+    unstable: HashSet<u32>,
+    /// The count of runs at each second of the last minute.
+    recent: VecDeque<(Duration, u64)>,
+}
+
+#[expect(
+    clippy::cast_precision_loss,
+    reason = "the results are shown with two decimals"
+)]
+impl Stats {
+    pub fn new(settings: &Settings, manifest: &Manifest, description: &Description) -> Self {
+        Self {
+            settings: settings.clone(),
+            reset: manifest.reset,
+            coverage: description.coverage,
+            map_size: description.map_size,
+            workers: 1,
+            restarts: 0,
+            started_at: SystemTime::now(),
+            started: Instant::now(),
+            earlier: Earlier::default(),
+            runs: 0,
+            actions: 0,
+            skipped_actions: 0,
+            screens: 0,
+            checkpoints: 0,
+            entries: 0,
+            imported: 0,
+            last_find: None,
+            found_at: Duration::ZERO,
+            cycles_at_last_find: 0,
+            queue: QueueStats::default(),
+            crashes: Saved::default(),
+            hangs: Saved::default(),
+            findings: Arc::default(),
+            triage_time: Duration::ZERO,
+            solver_runs: 0,
+            solver_finds: 0,
+            ended: None,
+            covered: Covered::new(description.map_size),
+            unstable: HashSet::new(),
+            recent: VecDeque::new(),
+        }
+    }
+
+    /// Counts a run, which skipped some of its actions by starting from a checkpoint.
+    pub fn count(&mut self, result: &RunResult, skipped: usize) {
+        self.count_runs(1);
+        self.actions += result.actions.saturating_sub(skipped) as u64;
+        self.skipped_actions += skipped as u64;
+    }
+
+    pub fn count_runs(&mut self, runs: usize) {
+        let now = self.since_start();
+        self.runs += runs as u64;
+        if self
+            .recent
+            .back()
+            .is_none_or(|(last, _)| last.as_secs() < now.as_secs())
+        {
+            self.recent.push_back((now, self.runs));
+            self.recent
+                .retain(|(then, _)| *then + Duration::from_mins(2) > now);
+        }
+    }
+
+    /// Counts a new file in the queue.
+    pub fn count_entry(&mut self, origin: &Origin) {
+        self.entries += 1;
+        self.imported += usize::from(matches!(origin, Origin::Sync { .. }));
+        if !origin.is_seed() {
+            (self.last_find, self.found_at) = (Some(SystemTime::now()), self.since_start());
+            self.cycles_at_last_find = self.cycles();
+        }
+    }
+
+    /// Records the differences between two runs of one case.
+    pub fn compare(&mut self, first: &Coverage, second: &Coverage) {
+        let [first, second] = [first, second].map(|one| one.0.iter().collect::<HashSet<_>>());
+        self.unstable
+            .extend(first.symmetric_difference(&second).map(|(index, _)| index));
+    }
+
+    /// How long the search has gone on since this start.
+    pub fn since_start(&self) -> Duration {
+        self.ended
+            .map_or_else(|| self.started.elapsed(), |(time, _)| time)
+    }
+
+    /// The same since the campaign's first start.
+    pub fn elapsed(&self) -> Duration {
+        self.earlier.time + self.since_start()
+    }
+
+    /// The time since the search ended.
+    pub fn overtime(&self) -> Duration {
+        self.ended.map_or(Duration::ZERO, |(time, _)| {
+            self.started.elapsed().saturating_sub(time)
+        })
+    }
+
+    pub fn cycles(&self) -> u64 {
+        self.earlier.cycles + self.queue.cycles
+    }
+
+    pub fn runs_per_second(&self) -> f64 {
+        self.runs as f64 / self.elapsed().as_secs_f64().max(0.001)
+    }
+
+    pub fn recent_runs_per_second(&self) -> f64 {
+        let now = self.since_start();
+        let before = self
+            .recent
+            .iter()
+            .rfind(|(then, _)| *then + Duration::from_mins(1) <= now);
+        let (then, runs) = before
+            .copied()
+            .unwrap_or((Duration::ZERO, self.earlier.runs));
+        (self.runs - runs) as f64 / now.saturating_sub(then).as_secs_f64().max(0.001)
+    }
+
+    pub fn actions_per_second(&self) -> f64 {
+        self.actions as f64 / self.elapsed().as_secs_f64().max(0.001)
+    }
+
+    pub fn percent_covered(&self) -> f64 {
+        100.0 * self.covered.count as f64 / self.map_size.max(1) as f64
+    }
+
+    pub fn percent_stable(&self) -> f64 {
+        100.0 - 100.0 * self.unstable.len() as f64 / self.covered.count.max(1) as f64
+    }
+}

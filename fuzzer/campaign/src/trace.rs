@@ -1,0 +1,164 @@
+//! What a run did, action by action, and what that cost.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use pixelfuzz_explore::{Choice, ScreenId};
+use pixelfuzz_harness::case::{Action, Expectation};
+use pixelfuzz_harness::screen::{Screen, State};
+use pixelfuzz_harness::{Comparison, Coverage, Outcome, RunResult};
+
+use crate::input::{ActionInfo, Input};
+
+/// What a run costs beside its actions: starting and ending a copy of the application.
+pub const RUN_COST: u32 = 7;
+/// What the last frame and the settling time cost.
+pub const SETTLING_COST: u32 = 9;
+
+/// An action that no earlier run had performed after the same ones.
+#[derive(Debug)]
+pub struct StepTrace {
+    pub action: Action,
+    pub info: ActionInfo,
+    /// Its coverage, followed in the map by the features of its screen.
+    pub features: Coverage,
+    /// Whether any of the application's own code ran.
+    pub ran_code: bool,
+    pub comparisons: Vec<Comparison>,
+    /// Why the walker chose it, if it did.
+    pub choice: Option<Choice>,
+}
+
+#[derive(Debug)]
+pub struct Trace {
+    /// The input, cut back to the actions that were known already.
+    pub start: Input,
+    /// How many of those a checkpoint stood in for.
+    pub skipped: usize,
+    /// What opening the document ran, if no known action came after that.
+    pub opening: Option<Coverage>,
+    /// The screen after the known actions.
+    pub first_screen: Option<ScreenId>,
+    pub steps: Vec<StepTrace>,
+    /// What ran after the last action, if time was let pass.
+    pub settling: Option<Coverage>,
+    /// Whether the last action ended the run.
+    pub was_cut_short: bool,
+    /// The invariant that did not hold at the end.
+    pub broken: Option<Expectation>,
+    /// The input that repeats this run: all that was performed, or the raw bytes that it came from.
+    pub performed: Input,
+    pub result: RunResult,
+    /// The result of a second run that read the screen, if the first could not tell a quit from a failure.
+    pub second_result: Option<RunResult>,
+    /// The measured time, for a run of bytes.
+    pub duration: Duration,
+}
+
+impl Trace {
+    /// The trace of a run that was not followed action by action.
+    pub fn of_whole_run(input: &Input, result: RunResult, duration: Duration) -> Self {
+        Self {
+            start: input.clone(),
+            skipped: 0,
+            opening: None,
+            first_screen: None,
+            steps: Vec::new(),
+            settling: None,
+            was_cut_short: false,
+            broken: None,
+            performed: input.clone(),
+            result,
+            second_result: None,
+            duration,
+        }
+    }
+
+    /// All actions that were performed.
+    pub fn actions(&self) -> Vec<Action> {
+        let new = self.steps.iter().map(|step| &step.action);
+        self.start.case.actions.iter().chain(new).cloned().collect()
+    }
+
+    /// How the application ended. A broken invariant ends only the run, so it does not count.
+    pub fn outcome(&self) -> Outcome {
+        self.broken
+            .as_ref()
+            .map_or(self.result.outcome, |_| Outcome::Ok)
+    }
+
+    /// The features of the last step, or else those of opening the document.
+    pub fn last_features(&self) -> Coverage {
+        let last = self.steps.last().map(|step| &step.features);
+        last.or(self.opening.as_ref()).cloned().unwrap_or_default()
+    }
+
+    /// The step with which the run ended, if an action ended it.
+    pub fn fatal_step(&self) -> Option<usize> {
+        match self.result.outcome {
+            // A deadlock shows only when the run is over. It began with the last code that ran.
+            Outcome::Deadlock => self.steps.iter().rposition(|step| step.ran_code),
+            _ => self
+                .steps
+                .len()
+                .checked_sub(1)
+                .filter(|_| self.was_cut_short),
+        }
+    }
+
+    /// An estimate of the run's time, in milliseconds.
+    pub fn cost(&self) -> u32 {
+        let settling = self.settling.as_ref().map_or(0, |_| SETTLING_COST);
+        let actions = self.performed.known.iter().skip(self.skipped);
+        RUN_COST + settling + actions.map(|info| info.cost).sum::<u32>()
+    }
+}
+
+/// Whether anything but the focus differs.
+pub fn differ(one: &Screen, other: &Screen) -> bool {
+    fn parts(screen: &Screen) -> impl Iterator<Item = impl PartialEq> {
+        let widgets = screen.windows.iter().flat_map(|window| &window.widgets);
+        widgets.map(|one| {
+            (
+                one.area,
+                &one.names,
+                &one.text,
+                one.state.with(State::FOCUSED, true),
+            )
+        })
+    }
+    one.look != other.look || !parts(one).eq(parts(other))
+}
+
+/// What an action costs, from what it is and what it changed. Measured times are noisy, and would
+/// make two campaigns with one seed differ, so they count only where they are far too long to guess.
+pub fn cost(action: &Action, before: &Screen, after: &Screen, measured: Duration) -> u32 {
+    const SLOW: Duration = Duration::from_secs(1);
+    let gesture = match action {
+        // A character that is not on the keyboard makes every client read the whole map again.
+        Action::Type(text) => 2 + text.chars().count() / 3 + if text.is_ascii() { 0 } else { 3 },
+        Action::Scroll(_, notches, _) => 2 + usize::from(*notches),
+        Action::Key(_) => 2,
+        Action::Drag(..) | Action::Wait(_) | Action::LongPress(_) | Action::Burst(_) => 8,
+        Action::Resize(..) | Action::Rotate(_) | Action::Home => 15,
+        _ => 3,
+    };
+    let (old_windows, new_windows) = (before.windows.iter(), after.windows.iter());
+    let old: HashSet<_> = old_windows
+        .flat_map(|window| &window.widgets)
+        .map(|widget| widget.area)
+        .collect();
+    let laid_out = new_windows
+        .flat_map(|window| &window.widgets)
+        .filter(|widget| !old.contains(&widget.area));
+    let opened = after.windows.len().saturating_sub(before.windows.len());
+    let guess = u32::try_from(gesture + laid_out.count() / 2 + 10 * opened).unwrap_or(u32::MAX);
+    if measured < SLOW {
+        return guess;
+    }
+    guess.max(
+        u32::try_from(measured.as_secs())
+            .unwrap_or(0)
+            .saturating_mul(1000),
+    )
+}

@@ -1,0 +1,153 @@
+//! Mutations of a list of actions, one to a file, and the choice among them.
+
+mod change_text;
+mod delete;
+mod insert;
+mod nudge;
+mod repeat;
+mod splice;
+mod swap;
+
+use pixelfuzz_harness::case::Action;
+
+use crate::bandit::Bandit;
+use crate::heuristics::{Heuristic, Heuristics};
+use crate::random_action;
+use crate::rng::Rng;
+use crate::words::Vocabulary;
+
+/// Longer cases cost more than they find: what they reach, a shorter relative reaches too.
+const MOST_ACTIONS: usize = 128;
+const BLIND_ACTIONS: usize = 20;
+
+/// What a mutation may use.
+struct Context<'a> {
+    /// The actions of another queue entry.
+    other: &'a [Action],
+    rng: &'a mut Rng,
+    vocabulary: &'a mut Vocabulary,
+}
+
+/// Changes a list of actions. Returns whether it could.
+type Mutation = fn(&mut Vec<Action>, &mut Context) -> bool;
+
+/// These two leave the actions as they are, and go on from their end: for many moves, or for few.
+const WALK: &str = "walk";
+const STEP: &str = "step";
+
+/// Each with its name, for the `op:` of a file name, and its usual share. A step costs a sixth as
+/// much as the others, and it is what finds the one right button in a state that does not show.
+const MUTATIONS: [(&str, Mutation, u8); 9] = [
+    (WALK, |_, _| true, 24),
+    (STEP, |_, _| true, 240),
+    ("insert", insert::mutate, 2),
+    ("delete", |all, with| delete::mutate(all, with.rng), 2),
+    ("repeat", |all, with| repeat::mutate(all, with.rng), 3),
+    ("swap", |all, with| swap::mutate(all, with.rng), 1),
+    ("nudge", |all, with| nudge::mutate(all, with.rng), 2),
+    ("text", |all, with| change_text::mutate(all, with), 6),
+    ("splice", splice::mutate, 3),
+];
+
+/// The result of a mutation.
+pub struct Mutant {
+    /// The actions to perform first.
+    pub actions: Vec<Action>,
+    /// How many moves the walker is to add after them.
+    pub walk: usize,
+    /// The name of the mutation.
+    pub operation: &'static str,
+}
+
+/// Applies mutations, and prefers those that have lately found most for their cost.
+pub struct ActionMutator {
+    rng: Rng,
+    /// Chooses among the indices of [`MUTATIONS`].
+    bandit: Bandit<usize>,
+}
+
+/// Makes a case without regard to the screen or to coverage, for `--mutate random`.
+pub fn blind_actions(rng: &mut Rng) -> Vec<Action> {
+    let actions = (0..BLIND_ACTIONS).map(|_| random_action::action(rng));
+    actions.collect()
+}
+
+impl ActionMutator {
+    /// Starts with the usual share for each mutation.
+    pub fn new(heuristics: Heuristics, seed: u64) -> Self {
+        let shares = MUTATIONS.iter().map(|(.., share)| *share).enumerate();
+        Self {
+            rng: Rng::new(seed),
+            bandit: Bandit::new(shares, heuristics.has(Heuristic::Adaptation)),
+        }
+    }
+
+    /// Getting anywhere costs as much as several moves, so every mutant makes some once it is there.
+    pub fn walk_length(&mut self) -> usize {
+        self.rng.within(2..=48_u8).into()
+    }
+
+    /// Decides whether the next mutants should be single steps.
+    pub fn wants_steps(&mut self) -> bool {
+        MUTATIONS[self.bandit.choose(&mut self.rng, |_| 1.0)].0 == STEP
+    }
+
+    /// Returns the same actions, with a move or two to follow them.
+    pub fn step(&mut self, actions: &[Action]) -> Mutant {
+        Mutant {
+            actions: actions.to_vec(),
+            walk: self.rng.within(1..=2_u8).into(),
+            operation: STEP,
+        }
+    }
+
+    /// Applies one mutation. `is_dead_end` says that the application has quit after these actions,
+    /// and `other` are the actions of another queue entry.
+    pub fn mutate(
+        &mut self,
+        actions: &[Action],
+        is_dead_end: bool,
+        other: &[Action],
+        vocabulary: &mut Vocabulary,
+    ) -> Mutant {
+        let (mut actions, rng) = (actions.to_vec(), &mut self.rng);
+        let mut context = Context {
+            other,
+            rng,
+            vocabulary,
+        };
+        let fitness = |index: usize| (MUTATIONS[index].0 != STEP).into();
+        let operation = loop {
+            let (name, mutation, _) = MUTATIONS[self.bandit.choose(context.rng, fitness)];
+            if mutation(&mut actions, &mut context) {
+                break name;
+            }
+        };
+        // The walk then goes another way from just before the end.
+        if is_dead_end && operation == WALK {
+            actions.pop();
+        }
+        while actions.len() > MOST_ACTIONS {
+            delete::mutate(&mut actions, &mut self.rng);
+        }
+        let walk = match operation {
+            WALK => self.rng.within(8..=96_u8).into(),
+            _ => self.walk_length(),
+        };
+        Mutant {
+            actions,
+            walk,
+            operation,
+        }
+    }
+
+    /// Records what a mutant has cost and found.
+    pub fn record(&mut self, operation: &str, cost: u32, finds: f64) {
+        if let Some(index) = MUTATIONS.iter().position(|(name, ..)| *name == operation) {
+            self.bandit.record(index, cost, finds);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;
