@@ -1,0 +1,1 @@
+"""The benchmark runner behind scripts/bench. Start reading at parts.py, which lists what is measured."""
