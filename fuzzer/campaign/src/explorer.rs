@@ -82,7 +82,7 @@ impl Explorer {
             if let Some(choice) = &step.choice {
                 let effect = Effect {
                     cost: step.info.cost,
-                    worth: *reward,
+                    reward: *reward,
                     ran_code: step.ran_code,
                     opened: step.info.screen.filter(|screen| Some(*screen) != before),
                 };

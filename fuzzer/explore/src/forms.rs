@@ -9,7 +9,7 @@ use pixelfuzz_harness::screen::{Role, Screen, State};
 use super::moves::{Control, key, select_all};
 
 /// Each is a number of 32 bits in base 10 and 16, and fills a register as a text. No digit is twice in one.
-pub const FILLINGS: [&str; 4] = ["47213906", "58104623", "36925174", "71849503"];
+pub const FIELD_VALUES: [&str; 4] = ["47213906", "58104623", "36925174", "71849503"];
 const MOST_BUTTONS: usize = 12;
 
 fn controls<'a>(screen: &'a Screen, roles: &[Role]) -> Vec<Control<'a>> {
@@ -52,7 +52,12 @@ fn fill(screen: &Screen) -> Vec<Action> {
             .into_iter()
             .chain([select_all(), Action::Type(text.into())])
     };
-    fields.iter().zip(FILLINGS).rev().flat_map(enter).collect()
+    fields
+        .iter()
+        .zip(FIELD_VALUES)
+        .rev()
+        .flat_map(enter)
+        .collect()
 }
 
 /// Each fills the topmost window's first fields, and then presses Return or one of its last buttons.

@@ -30,7 +30,7 @@ pub struct Position {
 pub struct Effect {
     pub cost: u32,
     /// That of its find, if it made one. New code is worth 1.
-    pub worth: f64,
+    pub reward: f64,
     /// Whether any of the application's own code ran.
     pub ran_code: bool,
     /// The other screen that it led to.
@@ -197,11 +197,11 @@ impl History {
                 0.0
             };
             self.families
-                .record(family, effect.cost, effect.worth + extra);
+                .record(family, effect.cost, effect.reward + extra);
         }
         if let Some(record) = key.and_then(|key| self.records.get_mut(&key)) {
             record.cost += f64::from(effect.cost).ln();
-            record.finds += effect.worth;
+            record.finds += effect.reward;
             record.leads_to = effect.opened;
         }
     }

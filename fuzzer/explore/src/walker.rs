@@ -124,11 +124,11 @@ impl Walker {
     pub fn learn(&mut self, cause: &Choice, effect: &Effect) {
         self.history.learn(cause.screen, cause.key, effect);
         if cause.kind != Move::Leave {
-            self.odds.record(cause.kind, effect.cost, effect.worth);
+            self.odds.record(cause.kind, effect.cost, effect.reward);
         }
         if let Some((text, source)) = &cause.text {
-            self.vocabulary.record(*source, effect.cost, effect.worth);
-            if effect.worth >= 1.0 {
+            self.vocabulary.record(*source, effect.cost, effect.reward);
+            if effect.reward >= 1.0 {
                 self.vocabulary.learn(Source::Finds, text);
             }
         }

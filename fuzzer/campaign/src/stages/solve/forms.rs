@@ -46,7 +46,7 @@ impl FormFinder {
         if !has_widgets {
             // Where no field is known, the entry's own texts make way for the fillings.
             let mut symbols = entry.symbols.clone();
-            for ((_, text), filling) in symbols.pieces.iter_mut().zip(forms::FILLINGS) {
+            for ((_, text), filling) in symbols.pieces.iter_mut().zip(forms::FIELD_VALUES) {
                 *text = filling.into();
             }
             return Ok((
