@@ -1,5 +1,15 @@
-//! The commands that build a model of a target: `learn`, `sanitizer` and `matrix`.
+//! The work behind the commands that study a target without fuzzing it.
+//!
+//! | Module | Command |
+//! |---|---|
+//! | [`corpus`] | `cmin` |
+//! | [`learning`] | `learn` |
+//! | [`matrix`] | `matrix` |
+//! | [`sanitizers`] | `sanitizer` |
+//! | [`solving`] | `solve` |
 
+pub mod corpus;
 pub mod learning;
 pub mod matrix;
 pub mod sanitizers;
+pub mod solving;

@@ -1,4 +1,4 @@
-//! What users of afl-fuzz bring along: its environment variables, and the flags that we lack.
+//! Compatibility with afl-fuzz: its environment variables, and errors for its flags that we lack.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use pixelfuzz_harness::{Error, Result, Settings};
 
-/// With what each is for.
-const LACKING_FLAGS: [(&str, &str); 26] = [
+/// Each flag comes with what it does in afl-fuzz.
+const UNSUPPORTED_FLAGS: [(&str, &str); 26] = [
     ("-a", "the input's format"),
     ("-A", "CoreSight mode"),
     (
@@ -47,14 +47,14 @@ const LACKING_FLAGS: [(&str, &str); 26] = [
 
 /// The error for a flag of afl-fuzz that we do not have.
 pub fn unsupported_flag(flag: &str) -> Option<Error> {
-    let (_, purpose) = LACKING_FLAGS
+    let (_, purpose) = UNSUPPORTED_FLAGS
         .into_iter()
         .find(|(known, _)| *known == flag)?;
     Some(
         Error::new(format!(
             "pixelfuzz does not have afl-fuzz's flag {flag} ({purpose})"
         ))
-        .cure("Leave it out. `pixelfuzz --help` lists the flags that there are."),
+        .cure("Leave it out. `pixelfuzz --help` lists the supported flags."),
     )
 }
 
@@ -67,7 +67,7 @@ pub fn is_set(name: &str) -> bool {
     value(name).is_some_and(|value| value != "0")
 }
 
-/// `wanted` tells what it must be, for the error.
+/// Reads a variable as a number, if it is set. `wanted` describes a valid value for the error.
 pub fn number<T: FromStr>(name: &str, wanted: &str) -> Result<Option<T>> {
     let parse = |value: OsString| {
         value
@@ -81,7 +81,7 @@ pub fn number<T: FromStr>(name: &str, wanted: &str) -> Result<Option<T>> {
     value(name).map(parse).transpose()
 }
 
-/// Puts what the variables say of the target in the place of what the settings say.
+/// Applies `AFL_TARGET_ENV`, `AFL_PRELOAD` and `AFL_CRASH_EXITCODE` to the settings.
 pub fn apply_to(settings: &mut Settings) -> Result<()> {
     const CODE: &str = "AFL_CRASH_EXITCODE";
     let mut pairs =
@@ -95,10 +95,10 @@ pub fn apply_to(settings: &mut Settings) -> Result<()> {
         None => {}
         Some(code @ -128..=255) => settings.crash_code = Some(code.rem_euclid(256)),
         Some(code) => {
-            return Err(
-                Error::new(format!("{CODE} is {code}, which is no exit status"))
-                    .cure("Set it to a number from -128 to 255, or unset it."),
-            );
+            return Err(Error::new(format!(
+                "{CODE} is {code}, which is not a valid exit status"
+            ))
+            .cure("Set it to a number from -128 to 255, or unset it."));
         }
     }
     Ok(())

@@ -1,4 +1,7 @@
-//! The test cases that a command is given, and the target that each is to run on.
+//! Loading the test cases that a command is given, and starting the target for them.
+//!
+//! A test case inside a campaign's folder needs no target on the command line, because the campaign's
+//! manifest says how it ran.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -7,13 +10,14 @@ use std::sync::atomic::AtomicBool;
 
 use clap::Args;
 use pixelfuzz_harness::case::{Action, TestCase, read_bytes};
-use pixelfuzz_harness::{CoverageMode, Device, Error, Mode, Outcome, Result, Settings, android};
+use pixelfuzz_harness::{CoverageMode, Device, Error, Mode, Outcome, Result, Settings};
 
 use crate::modes;
 use crate::options::{RunOptions, default_settings};
 use crate::target;
 use pixelfuzz_console as console;
 use pixelfuzz_store::input_kind::InputKind;
+use pixelfuzz_store::layout::campaigns_in;
 use pixelfuzz_store::manifest;
 use pixelfuzz_store::manifest::Manifest;
 use pixelfuzz_store::manifest::ResetOptions;
@@ -23,12 +27,15 @@ use pixelfuzz_store::{files_in, is_finding};
 use pixelfuzz_triage::findings;
 use pixelfuzz_triage::findings::Finding;
 
+/// A test case, with what its place on disk says about how to run it.
 pub struct LoadedCase {
+    /// The file that it was read from.
     pub file: PathBuf,
+    /// The test case, with its secrets restored.
     pub case: TestCase,
-    /// That of the finding or the campaign whose folder it is in.
+    /// The manifest of the finding or the campaign whose folder it is in.
     pub manifest: Option<Manifest>,
-    /// Whether a critical message is a failure, as it is for the script of a finding that is one.
+    /// Whether a critical message counts as a failure, because the finding is such a message.
     pub is_about_critical: bool,
 }
 
@@ -76,37 +83,34 @@ impl LoadedCase {
     }
 }
 
-/// The cases that a path stands for. For a campaign's output folder, those are in its `parts`.
-pub fn load(path: &Path, parts: &[&str], options: &TargetOptions) -> Result<Vec<LoadedCase>> {
-    let mut files = Vec::new();
-    let campaigns = pixelfuzz_store::layout::campaigns_in(path);
+fn list(path: &Path, parts: &[&str]) -> Result<Vec<PathBuf>> {
+    let campaigns = campaigns_in(path);
     if !campaigns.is_empty() {
-        for folder in campaigns
-            .iter()
-            .flat_map(|one| parts.iter().map(|part| one.join(part)))
-        {
-            files.extend(files_in(&folder)?);
+        let mut files = Vec::new();
+        for campaign in campaigns {
+            for part in parts {
+                files.extend(files_in(&campaign.join(part))?);
+            }
         }
-    } else if path.is_dir() {
-        files = files_in(path)?;
-        if files.is_empty()
-            && pixelfuzz_store::layout::campaigns_in(&path.join("..")) != [path.join("..")]
-        {
-            return Err(
-                Error::new(format!("there are no test cases in {}", path.display()))
-                    .cure("Give a folder of scripts or raw files."),
-            );
-        }
-    } else {
-        files.push(path.into());
+        return Ok(files);
+    } else if !path.is_dir() {
+        return Ok(vec![path.into()]);
     }
-    files.into_iter().map(|file| options.read(file)).collect()
+    let (files, parent) = (files_in(path)?, path.join(".."));
+    // An empty subfolder of a campaign, such as `crashes`, is not the user's mistake.
+    if files.is_empty() && campaigns_in(&parent) != [parent] {
+        return Err(
+            Error::new(format!("there are no test cases in {}", path.display()))
+                .cure("Give a folder of scripts or raw files."),
+        );
+    }
+    Ok(files)
 }
 
-/// The end of a command line, which may leave the target to a campaign's manifest.
+/// The target and how it runs. Whatever the flags leave out comes from the campaign's manifest.
 #[derive(Args)]
 pub struct TargetOptions {
-    /// The program that works the GUI by the bytes of each test case
+    /// A program that turns the bytes of each test case into GUI input
     #[arg(short = 'g', value_name = "DRIVER")]
     #[expect(clippy::option_option, reason = "the flag's value is optional")]
     gui: Option<Option<PathBuf>>,
@@ -121,7 +125,7 @@ pub struct TargetOptions {
 }
 
 impl TargetOptions {
-    /// A test case that has come just after a bare `-g`.
+    /// The test case in `-g FILE`, which the parser has mistaken for a driver.
     pub fn case_after_gui_flag(&self) -> Option<&PathBuf> {
         self.gui
             .as_ref()?
@@ -129,22 +133,38 @@ impl TargetOptions {
             .filter(|path| !modes::is_driver(path))
     }
 
+    /// Loads the test cases in files and folders. Of a campaign's output folder, only the subfolders
+    /// named in `parts` are read.
+    pub fn load<'a>(
+        &self,
+        paths: impl IntoIterator<Item = &'a PathBuf>,
+        parts: &[&str],
+    ) -> Result<Vec<LoadedCase>> {
+        let mut files = Vec::new();
+        for path in paths {
+            files.extend(list(path, parts)?);
+        }
+        files.into_iter().map(|file| self.read(file)).collect()
+    }
+
+    /// Loads one test case.
     pub fn read(&self, file: PathBuf) -> Result<LoadedCase> {
         LoadedCase::read(file, self)
     }
 
-    /// Starts the target of a case. It is left to the caller to take any shortcut.
+    /// Starts the target of a test case. The caller chooses the reset.
     pub fn open(
         &self,
         case: &LoadedCase,
         stop: &Arc<AtomicBool>,
     ) -> Result<(Box<dyn Device>, ResetOptions)> {
         let (mut settings, reset_options) = self.settings(case.manifest.as_ref(), &case.file)?;
-        android::prepare(&mut settings, 1)?;
+        target::install(&mut settings, 1)?;
         Ok((self.start(&settings, case, stop)?, reset_options))
     }
 
-    /// The same with this source of coverage, whatever the flags and the manifest say.
+    /// Like [`Self::open`], but with this source of coverage whatever the flags and the manifest
+    /// say.
     pub fn open_with(
         &self,
         coverage: CoverageMode,
@@ -177,7 +197,7 @@ impl TargetOptions {
         Ok(device)
     }
 
-    /// The flags go before what a campaign recorded, and that before the defaults.
+    /// The settings for a test case. Flags override the manifest, which overrides the defaults.
     pub fn settings(
         &self,
         manifest: Option<&Manifest>,
@@ -199,7 +219,7 @@ impl TargetOptions {
         ))
     }
 
-    /// The settings with the target and the mode that are given, before any other flag.
+    /// The settings with the given target and mode, before the other flags are applied.
     fn base(&self, manifest: Option<&Manifest>) -> Result<(Settings, ResetOptions)> {
         let given = default_settings(&self.target);
         let (base, reset_options) =
@@ -212,7 +232,7 @@ impl TargetOptions {
                     },
                     reset_options,
                 ),
-                // Another build keeps the timing and the steering, but not what was chosen for the first one.
+                // Another build keeps the timing and the setup, but coverage and reset are chosen afresh.
                 Some((recorded, _)) => (
                     Settings {
                         command: given.command,
@@ -251,6 +271,7 @@ impl TargetOptions {
     }
 }
 
+/// Warns of each difference from the campaign that may keep its test cases from reproducing.
 pub fn warn_of_changes(manifest: &Manifest, settings: &Settings, device: &dyn Device) {
     for (name, now) in &device.description().display_settings {
         if let Some(then) = manifest

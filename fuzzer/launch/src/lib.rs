@@ -1,7 +1,12 @@
-//! From flags to a target that is ready to run test cases.
+//! From command-line flags to a target that is ready to run test cases.
+//!
+//! [`options`] turns flags into settings, [`cases`] loads test cases with the settings that their
+//! campaign recorded, and [`target`] starts the target and chooses its reset. [`interactive`] has
+//! the runs that a person watches, debugs or records.
 
 pub mod afl_compat;
 pub mod cases;
+pub mod interactive;
 pub mod modes;
 pub mod options;
 pub mod target;

@@ -1,4 +1,4 @@
-//! The three modes: GUI, file and driver, and what each makes of the settings.
+//! The three ways to feed a target (GUI actions, files and a driver), and the settings each allows.
 
 use std::io::Read;
 use std::path::Path;
@@ -6,10 +6,13 @@ use std::time::Duration;
 
 use pixelfuzz_harness::{Clock, Driver, Error, Mode, Result, Settings};
 
-use crate::options::default_settings;
+/// The default time on the target's clock after each action.
+pub const PACE: Duration = Duration::from_millis(100);
+/// The default time on the target's clock after the last action.
+pub(crate) const SETTLE: Duration = Duration::from_secs(2);
 
-/// Whether a file is a program, and so no test case.
-pub fn is_driver(path: &Path) -> bool {
+/// Whether a file is a program that can be a driver, as opposed to a test case.
+pub(crate) fn is_driver(path: &Path) -> bool {
     let mut start = [0; 4];
     let is_program = path.is_file()
         && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
@@ -23,7 +26,8 @@ pub fn is_driver(path: &Path) -> bool {
             .is_some_and(|end| end.eq_ignore_ascii_case("py"))
 }
 
-/// `folder` is that of the campaign, where the driver looks for its input. It need not exist.
+/// The mode for `-g PROGRAM`. The driver reads its input from the campaign's `folder`, which need
+/// not exist yet.
 pub fn driver(program: &Path, folder: &Path) -> Result<Mode> {
     let name = program.display();
     if !program.is_file() {
@@ -31,7 +35,7 @@ pub fn driver(program: &Path, folder: &Path) -> Result<Mode> {
             .cure("Give the path of a driver, or nothing after -g. The target goes after `--`."));
     }
     if !is_driver(program) {
-        return Err(Error::new(format!("-g {name}: it is no program"))
+        return Err(Error::new(format!("-g {name}: it is not a program"))
             .cure("Give a .py file, or an executable one that begins with #! or is compiled."));
     }
     let folder = folder
@@ -43,15 +47,15 @@ pub fn driver(program: &Path, folder: &Path) -> Result<Mode> {
     }))
 }
 
-/// The settings in another mode, with that mode's timing.
+/// Changes the mode of some settings. A different kind of mode brings its own default timing.
 pub fn switch(settings: Settings, mode: Mode) -> Settings {
     if std::mem::discriminant(&settings.mode) == std::mem::discriminant(&mode) {
         return Settings { mode, ..settings };
     }
-    let usual = default_settings(&[]);
+
     let (clock, pace, settle) = match mode {
-        Mode::Gui => (usual.clock, usual.pace, usual.settle),
-        Mode::Driver(_) => (Clock::Real, usual.pace, usual.settle),
+        Mode::Gui => (Clock::Virtual, PACE, SETTLE),
+        Mode::Driver(_) => (Clock::Real, PACE, SETTLE),
         Mode::File => (Clock::Real, Duration::ZERO, Duration::ZERO),
     };
     Settings {
@@ -63,8 +67,8 @@ pub fn switch(settings: Settings, mode: Mode) -> Settings {
     }
 }
 
-/// Refuses what the mode cannot do.
-pub fn check(settings: &Settings) -> Result<()> {
+/// Fails if the settings use a flag that their mode does not support.
+pub(crate) fn check(settings: &Settings) -> Result<()> {
     let flag = match settings.mode {
         Mode::Gui | Mode::Driver(_) if settings.extension.is_some() => {
             return Err(Error::new("-e is for file mode")
@@ -87,7 +91,8 @@ pub fn check(settings: &Settings) -> Result<()> {
     Err(only_for_gui(flag))
 }
 
-/// For a command that reaches into the target's process or display.
+/// Fails for a target on another device. Commands that reach into the target's process or display
+/// call this.
 pub fn require_local(settings: &Settings) -> Result<()> {
     if !settings.capabilities().is_local {
         return Err(Error::new(
@@ -98,9 +103,10 @@ pub fn require_local(settings: &Settings) -> Result<()> {
     Ok(())
 }
 
+/// The error for a flag that needs GUI mode.
 pub fn only_for_gui(flag: &str) -> Error {
     Error::new(format!(
-        "{flag} works only where pixelfuzz itself works the GUI"
+        "{flag} works only in GUI mode, where pixelfuzz itself operates the application"
     ))
     .cure("Leave it out, or give -g without a driver.")
 }

@@ -1,9 +1,9 @@
-//! Getting a target ready, and telling the user what was chosen for it.
+//! Starting a target, choosing how it is reset between runs, and telling the user what was chosen.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use pixelfuzz_harness::android::AndroidDevice;
+use pixelfuzz_harness::android::{self, AndroidDevice};
 use pixelfuzz_harness::case::{Action, Document};
 use pixelfuzz_harness::self_check::SelfCheck;
 use pixelfuzz_harness::{
@@ -11,11 +11,12 @@ use pixelfuzz_harness::{
     Settings, sandbox_warning,
 };
 
-use pixelfuzz_console::{count, notice, warning};
+use pixelfuzz_console::{ProgressBar, count, notice, warning, warning_with_cure};
 use pixelfuzz_explore::heuristics::{Heuristic, Heuristics};
-use pixelfuzz_store::manifest::ResetOptions;
+use pixelfuzz_store::manifest::{Manifest, ResetOptions};
 
-/// A target that takes a document is first started with this one.
+/// Starts a target and prints what was chosen for it. A target that takes a document is first
+/// started with this one.
 pub fn open(
     settings: &Settings,
     document: Option<&Document>,
@@ -36,20 +37,21 @@ pub fn open(
     Ok(device)
 }
 
-/// The same for work that has no use for coverage.
-pub fn open_without_coverage(
+fn open_without_coverage(
     settings: &Settings,
     document: Option<&Document>,
     stop: &Arc<AtomicBool>,
 ) -> Result<Box<dyn Device + Send>> {
+    let progress = ProgressBar::spinner("starting the target");
     let device = open_quietly(settings.clone(), document, stop)?;
+    drop(progress);
     let description = device.description();
     if !settings.capabilities().is_local {
         warning(
             "Android has no sandbox: the application can use the device's network, accounts and files",
         );
     } else if let Some(gaps) = sandbox_warning(settings) {
-        pixelfuzz_console::warning_with_cure(&gaps);
+        warning_with_cure(&gaps);
     }
     if !description.services.is_empty() {
         let all: Vec<_> = description.services.iter().map(|one| one.words()).collect();
@@ -76,14 +78,34 @@ pub fn open_without_coverage(
     Ok(device)
 }
 
-/// A sandbox for the plain command of some settings.
-pub fn open_command_sandbox(settings: &Settings, stop: &Arc<AtomicBool>) -> Result<CommandSandbox> {
-    let workshop = CommandSandbox::open(settings, stop)?;
-    sandbox_warning(settings).inspect(pixelfuzz_console::warning_with_cure);
-    Ok(workshop)
+/// Starts a target without coverage and runs the [`self_check`]. The manifest says what was chosen.
+pub fn open_checked(
+    settings: &Settings,
+    document: Option<&Document>,
+    reset_options: ResetOptions,
+    heuristics: &mut Heuristics,
+    stop: &Arc<AtomicBool>,
+) -> Result<(Box<dyn Device + Send>, Manifest)> {
+    let mut device = open_without_coverage(settings, document, stop)?;
+    let (reset, frames) = self_check(&mut *device, reset_options, heuristics, stop)?;
+    let manifest = Manifest::new(settings, device.description(), reset, frames);
+    Ok((device, manifest))
 }
 
-/// A further device for a target that the user has been told about.
+/// Chooses a device for each worker and installs the target there, if it runs on other devices.
+pub fn install(settings: &mut Settings, workers: usize) -> Result<()> {
+    let _progress = ProgressBar::spinner("preparing the device");
+    android::prepare(settings, workers)
+}
+
+/// Opens a sandbox for a command that has no GUI, and warns if it is weaker than usual.
+pub fn open_command_sandbox(settings: &Settings, stop: &Arc<AtomicBool>) -> Result<CommandSandbox> {
+    let sandbox = CommandSandbox::open(settings, stop)?;
+    sandbox_warning(settings).inspect(warning_with_cure);
+    Ok(sandbox)
+}
+
+/// Starts a further copy of a target, and prints nothing.
 pub fn open_quietly(
     settings: Settings,
     document: Option<&Document>,
@@ -103,7 +125,8 @@ pub fn open_quietly(
     )?))
 }
 
-/// Takes the shortcuts that are wished for, unchecked, and no others.
+/// Sets the reset and the frames that were asked for, without a self-check. What was left open gets
+/// the safe choice: a restart, and every frame.
 pub fn apply_reset_options(
     device: &mut dyn Device,
     reset_options: ResetOptions,
@@ -125,7 +148,8 @@ pub fn apply_reset_options(
     Ok((reset, frames))
 }
 
-/// For a target without a screen, whose fork server starts before anything can have gone wrong.
+/// Takes the fastest reset without a self-check. This suits a target without a screen, whose fork
+/// server starts before the target has any state.
 pub fn use_fastest_reset(
     device: &mut dyn Device,
     reset_options: ResetOptions,
@@ -142,11 +166,12 @@ pub fn use_fastest_reset(
     )
 }
 
-/// Takes the shortcuts that are wished for, and a faster reset if that pays for so many runs.
+/// Chooses a reset for this number of runs. The self-check runs only if a faster reset would repay
+/// its cost.
 pub fn choose_reset_for(
     runs: usize,
     device: &mut dyn Device,
-    reset_options: ResetOptions,
+    mut reset_options: ResetOptions,
     stop: &AtomicBool,
 ) -> Result<()> {
     /// The self-check costs about this many restarts.
@@ -158,29 +183,19 @@ pub fn choose_reset_for(
         return apply_reset_options(device, reset_options).map(drop);
     }
     // The result must not depend on how many runs are asked for.
-    let frames = reset_options.frames.or(Some(Frames::All));
-    let mut unused = Heuristics::NONE;
-    self_check(
-        device,
-        ResetOptions {
-            frames,
-            ..reset_options
-        },
-        &mut unused,
-        stop,
-    )
-    .map(drop)
+    reset_options.frames.get_or_insert(Frames::All);
+    self_check(device, reset_options, &mut Heuristics::NONE.clone(), stop).map(drop)
 }
 
-/// Takes the shortcuts that pass the self-check. One that is wished for is taken in any case.
-/// Heuristics that would change results are switched off.
+/// Takes the fastest reset and frames that give the same results as a restart, and switches off the
+/// heuristics that change results. An explicit `--reset` is taken even if it fails the check.
 pub fn self_check(
     device: &mut dyn Device,
     reset_options: ResetOptions,
     heuristics: &mut Heuristics,
     stop: &AtomicBool,
 ) -> Result<(Reset, Frames)> {
-    let must_check_looking =
+    let must_check_widgets =
         heuristics.reads_screen() && device.description().capabilities.reads_widgets_in_process;
     let mut resets = reset_options
         .reset
@@ -188,7 +203,7 @@ pub fn self_check(
     resets.retain(|reset| matches!(reset, Reset::Snapshot | Reset::Fork));
     let must_check_frames =
         reset_options.frames.is_none() && device.description().capabilities.merges_frames;
-    // A wish that cannot be met should fail at once.
+    // A reset that cannot work must fail before the slow check begins.
     apply_reset_options(device, reset_options)?;
 
     let mut chosen = reset_options;
@@ -200,17 +215,20 @@ pub fn self_check(
         "no faster one works"
     }
     .to_owned();
-    if must_check_frames || must_check_looking || !resets.is_empty() {
+    if must_check_frames || must_check_widgets || !resets.is_empty() {
+        let _progress = ProgressBar::spinner("running the self-check");
         let mut check = SelfCheck::prepare(device)?;
         for reset in resets {
             match check.check(reset)? {
                 _ if stop.load(Ordering::Relaxed) => return Err(Error::new("interrupted")),
-                Some(flaw) if reset_options.reset.is_some() => {
+                Some(difference) if reset_options.reset.is_some() => {
                     warning(format_args!(
-                        "{reset} fails the self-check, so results may be wrong: {flaw}"
+                        "{reset} fails the self-check, so results may be wrong: {difference}"
                     ));
                 }
-                Some(flaw) => notice(format_args!("{reset} fails the self-check: {flaw}")),
+                Some(difference) => {
+                    notice(format_args!("{reset} fails the self-check: {difference}"));
+                }
                 None => {
                     reason = match check.telling_probes() {
                         0 => "the same as a restart, though no probe changed the screen".to_owned(),
@@ -226,21 +244,25 @@ pub fn self_check(
         }
         if chosen.reset == Some(Reset::Snapshot)
             && heuristics.has(Heuristic::Checkpoints)
-            && let Some(flaw) = check.check_checkpoints()?
+            && let Some(difference) = check.check_checkpoints()?
         {
-            notice(format_args!("checkpoints fail the self-check: {flaw}"));
+            notice(format_args!(
+                "checkpoints fail the self-check: {difference}"
+            ));
             heuristics.remove(Heuristic::Checkpoints);
         }
-        if must_check_looking && let Some(flaw) = check.check_widget_reading()? {
+        if must_check_widgets && let Some(difference) = check.check_widget_reading()? {
             warning(format_args!(
-                "clicks are blind, since reading widgets fails the self-check: {flaw}"
+                "clicks are blind, since reading widgets fails the self-check: {difference}"
             ));
             heuristics.remove(Heuristic::Widgets);
             heuristics.remove(Heuristic::Screens);
         }
         if must_check_frames {
             match check.check_merged_frames()? {
-                Some(flaw) => notice(format_args!("merged frames fail the self-check: {flaw}")),
+                Some(difference) => notice(format_args!(
+                    "merged frames fail the self-check: {difference}"
+                )),
                 None => chosen.frames = Some(Frames::Merged),
             }
         }

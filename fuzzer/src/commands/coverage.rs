@@ -1,4 +1,4 @@
-//! `pixelfuzz coverage`.
+//! `pixelfuzz coverage`: tells which functions and lines test cases reach.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use pixelfuzz_harness::{CoverageMode, Device, Error, Result, Symbols, functions_
 use crate::Status;
 use pixelfuzz_console as console;
 use pixelfuzz_console::ProgressBar;
-use pixelfuzz_launch::cases;
+
 use pixelfuzz_launch::cases::{LoadedCase, TargetOptions};
 use pixelfuzz_launch::target;
 use pixelfuzz_report::lcov::{Tracefile, inlined_functions};
@@ -33,28 +33,19 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
-    let mut cases = Vec::new();
-    for path in arguments
-        .options
+    let options = &arguments.options;
+    let paths = options
         .case_after_gui_flag()
         .into_iter()
-        .chain(&arguments.paths)
-    {
-        cases.extend(cases::load(
-            path,
-            &["queue", "crashes"],
-            &arguments.options,
-        )?);
-    }
+        .chain(&arguments.paths);
+    let cases = options.load(paths, &["queue", "crashes"])?;
     let first = cases.first().ok_or_else(|| {
         Error::new("the campaign has saved no test case there")
             .cure("Give its whole output folder.")
     })?;
     // Only breakpoints tell where in the code an entry of the map is.
-    let (mut device, reset_options) =
-        arguments
-            .options
-            .open_with(CoverageMode::Breakpoints, first, stop)?;
+    let (mut device, reset_options) = options.open_with(CoverageMode::Breakpoints, first, stop)?;
+    let progress = ProgressBar::spinner("reading symbols");
     let modules = device.description().covered_files.clone();
     let (functions, mut symbols) = (functions_of(&modules)?, Symbols::default());
     let mut reaches = |counts: &[usize]| -> Vec<_> {
@@ -74,7 +65,9 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         save(path, "")?;
     }
 
+    drop(progress);
     let counts = count_cases(&mut *device, reset_options, &cases, stop)?;
+    let _progress = ProgressBar::spinner("looking up functions and lines");
     let reaches = reaches(&counts);
     if let Some(path) = &arguments.lcov {
         let mut tracefile = Tracefile::default();
@@ -98,7 +91,8 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     Ok(Status::Success)
 }
 
-/// How many of the cases run each entry of the map. All of them run the application's start.
+/// Counts for each entry of the coverage map how many test cases reach it. The application's
+/// startup counts for all of them.
 fn count_cases(
     device: &mut dyn Device,
     reset_options: ResetOptions,
@@ -108,21 +102,19 @@ fn count_cases(
     let mut counts = vec![0; device.description().map_size];
     let startup = device.startup_coverage()?;
     target::choose_reset_for(cases.len(), device, reset_options, stop)?;
-    let progress_bar = ProgressBar::spinner("replaying");
-    for (done, one) in cases.iter().enumerate() {
-        progress_bar.set_status(format_args!("{done} of {} have run", cases.len()));
+    let progress = ProgressBar::new("replaying", cases.len());
+    for one in cases {
         let mut coverage = device.run(&one.case)?.coverage;
         coverage.add(&startup);
         for (index, _) in coverage.0 {
             counts[index as usize] += 1;
         }
+        progress.advance();
     }
     Ok(counts)
 }
 
 fn save(path: &Path, text: &str) -> Result<()> {
-    std::fs::write(path, text).map_err(|error| {
-        Error::new(format!("cannot write {}: {error}", path.display()))
-            .cure("Give --lcov a file that you may write.")
-    })
+    fs_err::write(path, text)
+        .map_err(|error| Error::new(error).cure("Give --lcov a file that you may write."))
 }

@@ -1,4 +1,4 @@
-//! `pixelfuzz doctor`.
+//! `pixelfuzz doctor`: checks that this machine has what a campaign needs.
 
 use pixelfuzz_harness::x11::{self, Fonts};
 use pixelfuzz_harness::{
@@ -11,7 +11,11 @@ use crate::Status;
 use pixelfuzz_console as console;
 use pixelfuzz_launch::options::default_settings;
 
-pub fn run() -> Result<Status> {
+#[derive(clap::Args)]
+pub struct Arguments;
+
+pub fn run(_: &Arguments) -> Result<Status> {
+    let _progress = console::ProgressBar::spinner("checking this machine");
     let settings = default_settings(&[]);
     let sandbox = check_sandbox(&settings);
     let server = x11::find_server().and_then(|path| match sandbox {
@@ -21,10 +25,10 @@ pub fn run() -> Result<Status> {
         Err(_) => Ok(format!("{} is installed", path.display())),
     });
     let emulator = sandbox.is_ok().then(|| check_emulator(&settings));
-    let gaps = sandbox_warning(&settings);
+    let weak_sandbox = sandbox_warning(&settings);
     let checks = [
         ("Xvfb", server),
-        match gaps {
+        match weak_sandbox {
             Some(_) => ("Landlock", Ok("a weaker sandbox can be set up".to_owned())),
             None => (
                 "namespaces",
@@ -39,35 +43,22 @@ pub fn run() -> Result<Status> {
         ("core pattern", core_pattern()),
     ];
     for (name, result) in &checks {
-        tell(name, result, "PROBLEM")?;
+        print_check(name, result, "PROBLEM")?;
     }
     // Most campaigns can do without these, so their lack is no problem.
-    let extras = [
-        ("namespaces", gaps.map(Err)),
-        (
-            "D-Bus",
-            Some(
-                x11::find_bus()
-                    .map(|path| format!("{} is there for targets that need a bus", path.display())),
-            ),
-        ),
-        (
-            "QEMU",
-            emulator.map(|found| found.map(|name| format!("{name} gives coverage for -Q"))),
-        ),
-        (
-            "adb",
-            Some(
-                android::find_adb()
-                    .map(|path| format!("{} is there for --android", path.display())),
-            ),
-        ),
-    ];
-    for (name, result) in &extras {
-        result
-            .as_ref()
-            .map(|result| tell(name, result, "note"))
-            .transpose()?;
+    let bus = x11::find_bus()
+        .map(|path| format!("{} is there for targets that need a bus", path.display()));
+    let qemu = emulator.map(|found| found.map(|name| format!("{name} gives coverage for -Q")));
+    let adb = android::find_adb().map(|path| format!("{} is there for --android", path.display()));
+    for (name, result) in [
+        ("namespaces", weak_sandbox.map(Err)),
+        ("D-Bus", Some(bus)),
+        ("QEMU", qemu),
+        ("adb", Some(adb)),
+    ] {
+        if let Some(result) = result {
+            print_check(name, &result, "note")?;
+        }
     }
     Ok(if checks.iter().all(|(_, result)| result.is_ok()) {
         Status::Success
@@ -76,7 +67,7 @@ pub fn run() -> Result<Status> {
     })
 }
 
-fn tell(name: &str, result: &Result<String>, on_failure: &str) -> Result<bool> {
+fn print_check(name: &str, result: &Result<String>, on_failure: &str) -> Result<bool> {
     console::result(match result {
         Ok(finding) => format!("ok      {name}: {}", printable(finding)),
         Err(error) => format!(
@@ -88,12 +79,12 @@ fn tell(name: &str, result: &Result<String>, on_failure: &str) -> Result<bool> {
 
 fn core_pattern() -> Result<String> {
     let pattern = std::fs::read_to_string("/proc/sys/kernel/core_pattern").unwrap_or_default();
-    judge_core_pattern(pattern.trim(), getrlimit(Resource::Core).maximum)
+    check_core_pattern(pattern.trim(), getrlimit(Resource::Core).maximum)
 }
 
 /// The runtime turns dumps off when it sees a crash. It cannot see a stack overflow or a static
 /// program's crash. For those, a core limit of exactly 1 stops a pipe, and nothing stops a socket.
-fn judge_core_pattern(pattern: &str, hard_limit: Option<u64>) -> Result<String> {
+fn check_core_pattern(pattern: &str, hard_limit: Option<u64>) -> Result<String> {
     match pattern.chars().next() {
         Some('|') if hard_limit != Some(0) => {
             Ok("the system's crash reporter is bypassed".to_owned())
@@ -108,13 +99,13 @@ fn judge_core_pattern(pattern: &str, hard_limit: Option<u64>) -> Result<String> 
 
 #[cfg(test)]
 mod tests {
-    use super::judge_core_pattern;
+    use super::check_core_pattern;
 
     #[test]
     fn only_a_reporter_that_cannot_be_bypassed_is_a_problem() {
-        assert!(judge_core_pattern("core", Some(0)).is_ok());
-        assert!(judge_core_pattern("|/usr/share/apport/apport %p", None).is_ok());
-        let error = judge_core_pattern("|/usr/share/apport/apport %p", Some(0)).unwrap_err();
+        assert!(check_core_pattern("core", Some(0)).is_ok());
+        assert!(check_core_pattern("|/usr/share/apport/apport %p", None).is_ok());
+        let error = check_core_pattern("|/usr/share/apport/apport %p", Some(0)).unwrap_err();
         assert!(
             error
                 .to_string()

@@ -1,13 +1,14 @@
-//! `pixelfuzz generate`.
+//! `pixelfuzz generate`: makes test cases from an action set.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, value_parser};
+use pixelfuzz_harness::Result;
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Error, Result};
 
 use crate::Status;
+use crate::output_folder::cannot_write;
 use pixelfuzz_console as console;
 use pixelfuzz_explore::action_set::ActionSet;
 use pixelfuzz_explore::rng::Rng;
@@ -19,7 +20,7 @@ pub struct Arguments {
     /// The folder for the scripts [default: print one]
     #[arg(short = 'o', value_name = "DIR")]
     output: Option<PathBuf>,
-    /// How many go into that folder
+    /// How many scripts to write into that folder
     #[arg(short = 'E', value_name = "N", default_value_t = 10, requires = "output", value_parser = value_parser!(u32).range(1..1_000_000))]
     count: u32,
     /// The seed of the random generator
@@ -34,12 +35,13 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let Some(folder) = &arguments.output else {
         return console::raw_result(&script()).map(|_| Status::Success);
     };
+    let progress = console::ProgressBar::new("writing scripts", arguments.count as usize);
+    fs_err::create_dir_all(folder).map_err(cannot_write)?;
     for number in 0..arguments.count {
-        let path = folder.join(format!("{number:06}.pf"));
-        save_new(folder, &path, &script()).map_err(|error| {
-            Error::new(format!("cannot write {}: {error}", path.display()))
-                .cure("Give -o a new folder, in one that you may write.")
-        })?;
+        let file = fs_err::File::create_new(folder.join(format!("{number:06}.pf")));
+        file.and_then(|mut file| file.write_all(&script()))
+            .map_err(cannot_write)?;
+        progress.advance();
     }
     console::notice(format_args!(
         "{} has {}",
@@ -47,9 +49,4 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         console::count(arguments.count, "new script", "new scripts")
     ));
     Ok(Status::Success)
-}
-
-fn save_new(folder: &Path, path: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    std::fs::create_dir_all(folder)?;
-    std::fs::File::create_new(path)?.write_all(bytes)
 }

@@ -1,52 +1,25 @@
-//! `pixelfuzz completions` and `pixelfuzz manual`, which describe the command line to shells and to `man`.
+//! `pixelfuzz manual`: writes the pages for `man`.
 
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory};
-use clap_complete::Shell;
+use clap::Args;
 use pixelfuzz_harness::{Error, Result};
 
-use crate::CommandLine;
 use crate::Status;
-use pixelfuzz_console as console;
 
 #[derive(Args)]
-pub struct Completions {
-    /// The shell
-    shell: Shell,
-}
-
-#[derive(Args)]
-pub struct Manual {
-    /// The folder for them
+pub struct Arguments {
+    /// The folder for the pages
     #[arg(value_name = "DIR")]
     folder: PathBuf,
 }
 
-impl Completions {
-    pub fn run(&self) -> Result<Status> {
-        let mut script = Vec::new();
-        clap_complete::generate(
-            self.shell,
-            &mut CommandLine::command(),
-            "pixelfuzz",
-            &mut script,
-        );
-        console::raw_result(&script).map(|_| Status::Success)
-    }
-}
-
-impl Manual {
-    pub fn run(&self) -> Result<Status> {
-        let command = CommandLine::command().disable_help_subcommand(true);
-        let written = std::fs::create_dir_all(&self.folder)
-            .and_then(|()| clap_mangen::generate_to(command, &self.folder));
-        written.map(|()| Status::Success).map_err(|error| {
-            Error::new(format!(
-                "cannot write in {}: {error}",
-                self.folder.display()
-            ))
+pub fn run(Arguments { folder }: &Arguments, command: clap::Command) -> Result<Status> {
+    let command = command.disable_help_subcommand(true);
+    let written =
+        std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder));
+    written.map(|()| Status::Success).map_err(|error| {
+        Error::new(format!("cannot write in {}: {error}", folder.display()))
             .cure("Give a folder that you may write.")
-        })
-    }
+    })
 }

@@ -1,18 +1,113 @@
-//! One file for each subcommand.
+//! The subcommands. Each is a module with its flags in `Arguments` and a function `run`.
 
-pub mod cmin;
-pub mod coverage;
-pub mod doctor;
-pub mod fuzz;
-pub mod generate;
-pub mod learn;
-pub mod manual;
-pub mod matrix;
-pub mod minimize;
-pub mod record;
-pub mod replay;
-pub mod report;
-pub mod sanitizer;
-pub mod show;
-pub mod solve;
-pub mod triage;
+/// Defines `Command` and its dispatch from a list of `Name(module)`, each with its line of help.
+/// An expression after the module becomes the second argument of its `run`.
+macro_rules! subcommands {
+    ($($(#[$attribute:meta])* $name:ident($module:ident $(, $argument:expr)?),)*) => {
+        #[derive(clap::Subcommand)]
+        enum Command {
+            $($(#[$attribute])* $name(Box<$module::Arguments>),)*
+        }
+
+        impl Command {
+            fn run(&self) -> pixelfuzz_harness::Result<crate::Status> {
+                match self {
+                    $(Self::$name(arguments) => $module::run(arguments $(, $argument)?),)*
+                }
+            }
+        }
+    };
+}
+
+mod cmin;
+mod completions;
+mod coverage;
+mod doctor;
+mod fuzz;
+mod generate;
+mod learn;
+mod manual;
+mod matrix;
+mod minimize;
+mod record;
+mod replay;
+mod report;
+mod sanitizer;
+mod show;
+mod solve;
+mod triage;
+
+use clap::{CommandFactory, Parser};
+use pixelfuzz_harness::Result;
+
+use crate::Status;
+use crate::signals::stop_flag;
+
+subcommands! {
+    /// Run a campaign (the default)
+    Fuzz(fuzz, stop_flag()),
+    /// Run test cases and tell how each ends
+    Replay(replay, stop_flag()),
+    /// Shorten a test case to the few steps that show its bug
+    #[command(alias = "minimise")]
+    Minimize(minimize, stop_flag()),
+    /// Write a campaign's report.html again
+    Report(report),
+    /// Minimise and confirm the findings that a campaign has left unfinished
+    Triage(triage, stop_flag()),
+    /// Copy the fewest test cases that keep the coverage of a corpus
+    Cmin(cmin, stop_flag()),
+    /// Tell which functions and lines test cases reach
+    Coverage(coverage, stop_flag()),
+    /// Write down your own use of an application as a script
+    Record(record, stop_flag()),
+    /// Make test cases from an action set
+    Generate(generate),
+    /// Print any test case as a script
+    Show(show),
+    /// Print the constraints that a test case meets, or solve those of a small program
+    Solve(solve),
+    /// Draw an application's state machine: its states, dead ends and crashes
+    Learn(learn),
+    /// Learn and check what a sanitizer, a validator or a text field does to text
+    Sanitizer(sanitizer),
+    /// Find results that break the declared orders between configurations
+    Matrix(matrix, stop_flag()),
+    /// Check that this machine has what a campaign needs
+    Doctor(doctor),
+    /// Print a script that completes these commands and flags in a shell
+    Completions(completions, CommandLine::command()),
+    /// Write the pages for man
+    #[command(hide = true)]
+    Manual(manual, CommandLine::command()),
+}
+
+/// Fuzzes graphical applications: no source, harness, display or root needed.
+#[derive(Parser)]
+#[command(
+    version,
+    disable_version_flag = true,
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true,
+    arg_required_else_help = true,
+    override_usage = "pixelfuzz [OPTIONS] -o <DIR> [-g [DRIVER]] -- <TARGET>...\n       pixelfuzz <COMMAND>",
+    after_help = "Example: pixelfuzz -o out -g -- mate-calculator"
+)]
+pub struct CommandLine {
+    // -V is taken, as in afl-fuzz.
+    /// Print version
+    #[arg(long, action = clap::ArgAction::Version)]
+    version: (),
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    campaign: fuzz::Arguments,
+}
+
+impl CommandLine {
+    pub fn run(self) -> Result<Status> {
+        self.command
+            .unwrap_or(Command::Fuzz(Box::new(self.campaign)))
+            .run()
+    }
+}

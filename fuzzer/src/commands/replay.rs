@@ -1,4 +1,4 @@
-//! `pixelfuzz replay`.
+//! `pixelfuzz replay`: runs test cases and tells how each ends.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,18 +13,17 @@ use pixelfuzz_harness::{
 };
 
 use crate::Status;
-use crate::debugger;
-use crate::viewing;
+
 use pixelfuzz_console as console;
-use pixelfuzz_launch::cases;
+
 use pixelfuzz_launch::cases::{LoadedCase, TargetOptions};
-use pixelfuzz_launch::target;
+use pixelfuzz_launch::{interactive, target};
 use pixelfuzz_report::junit::Junit;
 use pixelfuzz_store::redactor::Redactor;
 use pixelfuzz_triage::findings;
 use pixelfuzz_triage::{Bug, Classifier, masked_texts};
 
-/// With `.png`, this is all that a file system allows.
+/// File systems allow names of 255 bytes, and `.png` takes four.
 const LONGEST_NAME: usize = 251;
 
 #[derive(Args)]
@@ -77,17 +76,17 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         .then(|| Mirror::open("--watch", cure))
         .transpose()?;
     if let Some(folder) = &arguments.screenshots {
-        std::fs::create_dir_all(folder).map_err(|error| cannot_save(folder, &error))?;
+        fs_err::create_dir_all(folder).map_err(cannot_save)?;
     }
     let mut junit = arguments.junit.as_deref().map(Junit::new).transpose()?;
 
-    let (mut status, mut is_read, mut doubt) = (Status::Success, true, None);
+    let (mut status, mut has_reader, mut inconclusive) = (Status::Success, true, None);
     'all: for group in cases.chunk_by(|one, other| one.manifest == other.manifest) {
         let (mut device, reset_options) = arguments.options.open(&group[0], stop)?;
         let (settings, _) = arguments
             .options
             .settings(group[0].manifest.as_ref(), &group[0].file)?;
-        let lacking = group[0]
+        let missing_variable = group[0]
             .manifest
             .as_ref()
             .and_then(|manifest| manifest.missing_variables(&settings).pop());
@@ -99,60 +98,58 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         let repeat = arguments.repeat as usize;
         target::choose_reset_for(group.len() * repeat, &mut *device, reset_options, stop)?;
         let mut classifier = Classifier::new(device.description());
-        for LoadedCase {
-            case,
-            file,
-            is_about_critical,
-            ..
-        } in group
+        let progress = console::ProgressBar::new("replaying", group.len() * repeat);
+        for one in group
             .iter()
             .flat_map(|one| std::iter::repeat_n(one, repeat))
         {
+            let LoadedCase { case, file, .. } = one;
             let began = Instant::now();
-            let mut report = arguments.replay(&mut *device, case, file, mirror.as_ref())?;
-            if report.may_have_quit {
-                report = device.run(case)?;
+            let mut result = arguments.replay(&mut *device, case, file, mirror.as_ref())?;
+            if result.may_have_quit {
+                result = device.run(case)?;
             }
-            note_unchecked(&mut report, case);
-            let (time, bugs) = (began.elapsed(), classifier.classify(&report));
-            let counts_criticals = arguments.criticals || *is_about_critical;
+            note_unchecked(&mut result, case);
+            let (time, bugs) = (began.elapsed(), classifier.classify(&result));
+            let counts_criticals = arguments.criticals || one.is_about_critical;
             let bug = bugs
                 .iter()
                 .find(|bug| counts_criticals || !bug.is_critical_message());
-            match (bug, &lacking) {
+            match (bug, &missing_variable) {
                 (Some(_), _) => status = Status::Finding,
-                (None, Some(name)) => doubt = Some(cannot_tell(file, name)),
+                (None, Some(name)) => inconclusive = Some(cannot_tell(file, name)),
                 (None, None) => {}
             }
-            is_read = is_read && arguments.print(file, case, &report, bug, &bugs)?;
+            has_reader = has_reader && arguments.print(file, case, &result, bug, &bugs)?;
+            progress.advance();
             match &mut junit {
                 Some(junit) => {
                     let failure = bug
                         .map(|bug| Ok::<_, Error>((bug, redactor(&mut *device, case, &settings)?)));
-                    junit.add(file, time, &report, failure.transpose()?);
+                    junit.add(file, time, &result, failure.transpose()?);
                 }
-                None if !is_read => break 'all,
+                None if !has_reader => break 'all,
                 None => {}
             }
         }
     }
     junit.map_or(Ok(()), Junit::save)?;
-    doubt
+    inconclusive
         .filter(|_| matches!(status, Status::Success))
         .map_or(Ok(status), Err)
 }
 
 /// A script has not passed if the application has quit before its checks.
-fn note_unchecked(report: &mut RunResult, case: &TestCase) {
+fn note_unchecked(result: &mut RunResult, case: &TestCase) {
     let mut checks = case
         .actions
         .iter()
         .filter(|action| matches!(action, Action::Expect(_)));
-    if let (Outcome::Exit(code), Some(line)) = (report.outcome, checks.nth(report.checks)) {
+    if let (Outcome::Exit(code), Some(line)) = (result.outcome, checks.nth(result.checks)) {
         let remark =
             format!("`{line}`: the application has exited with status {code} before this line");
-        report.remarks.push(remark);
-        report.outcome = Outcome::Unchecked;
+        result.remarks.push(remark);
+        result.outcome = Outcome::Unchecked;
     }
 }
 
@@ -162,11 +159,11 @@ fn cannot_tell(file: &Path, variable: &str) -> Error {
         file.display()
     ))
     .cure(format!(
-        "Set {variable} as it was in the campaign, or to any value if it no longer matters."
+        "Set {variable} as it was in the campaign, or to any value if it does not matter."
     ))
 }
 
-/// Results go to a build server, where others read them.
+/// Collects the secrets to keep out of the XML report, which others read on a build server.
 fn redactor(device: &mut dyn Device, case: &TestCase, settings: &Settings) -> Result<Redactor> {
     let mut redactor = Redactor::of(settings);
     redactor.add_variables(&case.actions);
@@ -184,9 +181,8 @@ fn redactor(device: &mut dyn Device, case: &TestCase, settings: &Settings) -> Re
     Ok(redactor)
 }
 
-fn cannot_save(path: &Path, error: &std::io::Error) -> Error {
-    Error::new(format!("cannot write {}: {error}", path.display()))
-        .cure("Give --screenshots a folder that you may write.")
+fn cannot_save(error: std::io::Error) -> Error {
+    Error::new(error).cure("Give --screenshots a folder that you may write.")
 }
 
 impl Arguments {
@@ -220,10 +216,7 @@ impl Arguments {
             }
             _ => {}
         }
-        let mut all = Vec::new();
-        for path in paths {
-            all.extend(cases::load(path, &[findings::FOLDER], &self.options)?);
-        }
+        let all = self.options.load(paths, &[findings::FOLDER])?;
         if all.is_empty() {
             console::notice(
                 "the campaign has saved nothing of this kind to replay; its other test cases are in its folder `queue`",
@@ -243,7 +236,7 @@ impl Arguments {
         // Ctrl-C is for the debugger, and our breakpoints would stop it.
         let never = Arc::default();
         let (mut device, _) = self.options.open_with(CoverageMode::None, one, &never)?;
-        debugger::debug(&mut *device, &one.case)
+        interactive::debug(&mut *device, &one.case)
     }
 
     fn replay(
@@ -253,15 +246,15 @@ impl Arguments {
         file: &Path,
         mirror: Option<&Mirror>,
     ) -> Result<RunResult> {
-        let (report, screen) = match mirror {
-            Some(mirror) => viewing::watched(device, case, mirror)?,
+        let (result, screen) = match mirror {
+            Some(mirror) => interactive::run_in_window(device, case, mirror)?,
             None if self.screenshots.is_none() && !self.widgets => return device.run(case),
             None => {
-                let (report, view) = viewing::with_last_view(device, case)?;
+                let (result, view) = interactive::run_with_last_view(device, case)?;
                 if self.widgets {
                     console::result(view.widgets.to_string().trim_end())?;
                 }
-                (report, view.pixels)
+                (result, view.pixels)
             }
         };
         if let Some(folder) = &self.screenshots {
@@ -272,18 +265,18 @@ impl Arguments {
             ));
             screen
                 .to_png()
-                .and_then(|bytes| std::fs::write(&path, bytes))
-                .map_err(|error| cannot_save(&path, &error))?;
+                .and_then(|bytes| fs_err::write(&path, bytes))
+                .map_err(cannot_save)?;
         }
-        Ok(report)
+        Ok(result)
     }
 
-    /// Returns whether anyone is still reading.
+    /// Returns false if the reader of standard output has gone.
     fn print(
         &self,
         file: &Path,
         case: &TestCase,
-        report: &RunResult,
+        result: &RunResult,
         bug: Option<&Bug>,
         all: &[Bug],
     ) -> Result<bool> {
@@ -294,7 +287,7 @@ impl Arguments {
             output,
             remarks,
             ..
-        } = report;
+        } = result;
         let outcome = bug.map_or(outcome, |bug| &bug.outcome);
         let symptoms = all.iter().flat_map(Bug::symptoms);
         let criticals = symptoms.filter(|bug| bug.outcome == Outcome::Critical);
@@ -326,7 +319,7 @@ impl Arguments {
         let when = case
             .input()
             .map_or_else(|| format!(" after {actions}"), |_| String::new());
-        let is_read = console::result(format_args!("{file}: {ending}{when}"))?;
+        let has_reader = console::result(format_args!("{file}: {ending}{when}"))?;
         let injections = all
             .iter()
             .filter(|bug| matches!(bug.outcome, Outcome::Injection(_)));
@@ -342,12 +335,12 @@ impl Arguments {
         }
         if outcome.is_crash_or_hang() {
             output.lines().for_each(|line| {
-                console::write_stderr(format_args!("    | {}\n", printable(line)))
+                console::write_stderr(format_args!("    | {}\n", printable(line)));
             });
         }
         for line in bug.iter().flat_map(|bug| bug.top_of_stack()) {
             console::write_stderr(format_args!("    {}\n", printable(&line)));
         }
-        Ok(is_read)
+        Ok(has_reader)
     }
 }

@@ -1,4 +1,4 @@
-//! `pixelfuzz show`.
+//! `pixelfuzz show`: prints any test case as a script.
 
 use std::path::PathBuf;
 
@@ -18,14 +18,14 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let manifest = Manifest::of_file(&arguments.file.canonicalize().unwrap_or_default())?;
-    if let Some(form) = manifest
+    if let Some(kind) = manifest
         .map(|manifest| manifest.input_kind())
-        .filter(|form| form.is_bytes())
+        .filter(|kind| kind.is_bytes())
     {
         return Err(Error::new(format!(
-            "{} is from a campaign of {}, and stands for no script",
+            "{} is from a campaign of {}, so it cannot be shown as a script",
             arguments.file.display(),
-            form.words()
+            kind.words()
         ))
         .cure("Look at it with a tool such as xxd."));
     }

@@ -249,7 +249,7 @@ fn a_subject_that_misbehaves_is_told_so() {
             "while read -r line; do printf 'a\\nb\\n'; done",
             "more lines",
         ),
-        ("--framing json", "sed -u s/.//", "no JSON string"),
+        ("--framing json", "sed -u s/.//", "not a JSON string"),
     ] {
         learn(&desk, &format!("-o a.dot {flags}"), &["sh", "-c", command])
             .with_status(2)

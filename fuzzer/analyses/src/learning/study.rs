@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use pixelfuzz_harness::{Error, Reset, Result, Settings, android, retry_on_disconnect};
+use pixelfuzz_harness::{Error, Reset, Result, Settings, retry_on_disconnect};
 use pixelfuzz_models::mealy::{Answer, Effort, Halt, Hypothesis, Input, Learner, Tree};
 
 use super::journal::Journal;
@@ -50,8 +50,7 @@ impl Study {
         stop: &Arc<AtomicBool>,
     ) -> Result<Self> {
         let (mut settings, mut survey) = (options.settings(usual)?, options.survey(words, usual)?);
-        android::prepare(&mut settings, 1)?;
-        let mut device = target::open_without_coverage(&settings, None, stop)?;
+        target::install(&mut settings, 1)?;
         let (mut reset_options, mut resets) = (
             options.run.reset_options_over(ResetOptions::default()),
             options.resets.clone(),
@@ -69,10 +68,9 @@ impl Study {
         } else {
             &[]
         });
-        let (reset, frames) =
-            target::self_check(&mut *device, reset_options, &mut heuristics, stop)?;
-        let record = Manifest::new(&settings, device.description(), reset, frames);
-
+        let (mut device, record) =
+            target::open_checked(&settings, None, reset_options, &mut heuristics, stop)?;
+        let reset = record.reset;
         let tree = match journal {
             Some((journal, path)) => journal.restore(path, &record, &mut survey)?,
             None => Tree::new(

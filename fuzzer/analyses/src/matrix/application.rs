@@ -34,16 +34,10 @@ impl Application {
     ) -> Result<Box<dyn Device + Send>> {
         let document = case.document.as_ref();
         let Some(record) = self.record.get() else {
-            let mut device = target::open_without_coverage(settings, document, stop)?;
-            let (reset, frames) = target::self_check(
-                &mut *device,
-                self.reset_options,
-                &mut Heuristics::NONE.clone(),
-                stop,
-            )?;
-            let _ = self
-                .record
-                .set(Manifest::new(settings, device.description(), reset, frames));
+            let heuristics = &mut Heuristics::NONE.clone();
+            let (device, manifest) =
+                target::open_checked(settings, document, self.reset_options, heuristics, stop)?;
+            let _ = self.record.set(manifest);
             return Ok(device);
         };
         let mut device = target::open_quietly(settings.clone(), document, stop)?;

@@ -1,4 +1,4 @@
-//! A command as a subject, and what to say when it does not answer as it should.
+//! A command as the subject, with errors for the ways in which it can fail to answer.
 
 use std::ffi::OsString;
 use std::fmt::Write;
@@ -11,14 +11,14 @@ use pixelfuzz_harness::case::quote;
 use pixelfuzz_harness::{CommandSandbox, Error, Job, Outcome, Reply, Result, Settings, with_file};
 use serde_json::Value;
 
-use super::subject::Said;
+use super::answer::Answer;
 use pixelfuzz_launch::target;
 
-const LIMIT: Duration = Duration::from_secs(5);
-/// A batch is cut to about this long, so that the time for learning is kept.
-const MOMENT: Duration = Duration::from_millis(200);
-/// A greeting, or a second line of the first answer, has come by then.
-const AFTERTHOUGHT: Duration = Duration::from_millis(30);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
+/// Batches are sized to take about this long, so that learning can stop on time.
+const BATCH_TIME: Duration = Duration::from_millis(200);
+/// After the first answer we wait this long for a greeting or a second line, which are errors.
+const EXTRA_OUTPUT_TIME: Duration = Duration::from_millis(30);
 const INPUT_FILE: &str = "input";
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -32,17 +32,17 @@ pub enum Framing {
 }
 
 pub struct Command {
-    workshop: CommandSandbox,
+    sandbox: CommandSandbox,
     framing: Framing,
     words: Vec<OsString>,
     limit: Duration,
-    /// How many texts fit a moment. It is 0 before the first answer.
+    /// How many texts to send at once. It is 0 before the first answer.
     batch: usize,
-    /// For one that is run once: whether it ends each output with a line break of its own.
+    /// With `--framing once`, whether the command appends a line break to each output.
     adds_break: Option<bool>,
 }
 
-/// In ASCII, since some readers take U+2028 for the end of a line.
+/// Writes a JSON string in ASCII, since some readers take U+2028 for the end of a line.
 fn as_json(text: &str) -> String {
     let mut line = String::new();
     for unit in Value::from(text).to_string().encode_utf16() {
@@ -71,31 +71,34 @@ impl Command {
             format!("{}/{INPUT_FILE}", Job::HOME).as_ref(),
         );
         Ok(Self {
-            workshop: target::open_command_sandbox(settings, stop)?,
+            sandbox: target::open_command_sandbox(settings, stop)?,
             framing,
             words,
-            limit: settings.timeout.unwrap_or(LIMIT),
+            limit: settings.timeout.unwrap_or(DEFAULT_TIMEOUT),
             batch: 0,
             adds_break: None,
         })
     }
 
-    pub fn ask(&mut self, texts: &[String]) -> Result<Vec<Said>> {
+    pub fn ask(&mut self, texts: &[String]) -> Result<Vec<Answer>> {
         if self.framing == Framing::Once {
             return Ok(vec![self.run_once(&texts[0])?]);
         }
         let (texts, began) = (&texts[..self.batch.clamp(1, texts.len())], Instant::now());
-        let line = |text: &String| if self.framing == Framing::Json { as_json(text) } else { text.clone() } + "\n";
-        let mut reply = self.workshop.exchange(
+        let line = |text: &String| match self.framing {
+            Framing::Json => as_json(text) + "\n",
+            _ => format!("{text}\n"),
+        };
+        let mut reply = self.sandbox.exchange(
             texts.iter().map(line).collect::<String>().into(),
             texts.len(),
             self.limit,
         )?;
         if self.batch == 0 && reply.outcome == Outcome::Ok {
-            std::thread::sleep(AFTERTHOUGHT);
+            std::thread::sleep(EXTRA_OUTPUT_TIME);
             reply
                 .output
-                .extend(self.workshop.exchange(Vec::new(), 0, self.limit)?.output);
+                .extend(self.sandbox.exchange(Vec::new(), 0, self.limit)?.output);
         }
         let output = String::from_utf8_lossy(&reply.output).into_owned();
         let lines: Vec<_> = output.lines().collect();
@@ -115,7 +118,7 @@ impl Command {
             );
         }
         if texts.len() >= self.batch {
-            self.batch = if began.elapsed() < MOMENT {
+            self.batch = if began.elapsed() < BATCH_TIME {
                 2 * texts.len()
             } else {
                 texts.len().div_ceil(2)
@@ -128,14 +131,14 @@ impl Command {
             .collect()
     }
 
-    fn read(&self, line: &str, text: &str) -> Result<Said> {
+    fn read(&self, line: &str, text: &str) -> Result<Answer> {
         match (self.framing == Framing::Json).then(|| serde_json::from_str(line)) {
-            None => Ok(Said::Text(line.into())),
-            Some(Ok(Value::String(output))) => Ok(Said::Text(output)),
-            Some(Ok(Value::Bool(flag))) => Ok(Said::Flag(flag)),
-            Some(Ok(Value::Null)) => Ok(Said::Nothing),
+            None => Ok(Answer::Text(line.into())),
+            Some(Ok(Value::String(output))) => Ok(Answer::Text(output)),
+            Some(Ok(Value::Bool(flag))) => Ok(Answer::Flag(flag)),
+            Some(Ok(Value::Null)) => Ok(Answer::Nothing),
             _ => Err(Error::new(format!(
-                "the subject answers {} with a line that is no JSON string",
+                "the subject answers {} with a line that is not a JSON string",
                 shortened(text)
             ))
             .with_output(line)
@@ -143,7 +146,7 @@ impl Command {
         }
     }
 
-    /// For a text whose answer has not come.
+    /// Explains why the answer to a text has not come.
     fn failure(&mut self, reply: &Reply, text: &str) -> Error {
         let (text, seconds) = (shortened(text), self.limit.as_secs_f32());
         let error = match reply.outcome {
@@ -156,8 +159,8 @@ impl Command {
             Outcome::Busy
                 if self.framing != Framing::Once
                     && self
-                        .workshop
-                        .close_input(MOMENT * 5)
+                        .sandbox
+                        .close_input(BATCH_TIME * 5)
                         .is_ok_and(|late| !late.output.is_empty()) =>
             {
                 Error::new(
@@ -197,11 +200,11 @@ impl Command {
         error.with_output(&reply.errors)
     }
 
-    fn run_once(&mut self, text: &str) -> Result<Said> {
+    fn run_once(&mut self, text: &str) -> Result<Answer> {
         if self.adds_break.is_none() {
             self.adds_break = Some(false);
             self.adds_break =
-                Some(matches!(self.run_once("")?, Said::Text(output) if output.ends_with('\n')));
+                Some(matches!(self.run_once("")?, Answer::Text(output) if output.ends_with('\n')));
         }
         let has_file = self
             .words
@@ -211,7 +214,7 @@ impl Command {
             .then(|| (INPUT_FILE.into(), text.into()))
             .into_iter()
             .collect();
-        let reply = self.workshop.run(Job {
+        let reply = self.sandbox.run(Job {
             command: self.words.clone(),
             input: text.into(),
             files,
@@ -220,14 +223,14 @@ impl Command {
         })?;
         let output = String::from_utf8_lossy(&reply.output);
         match reply.outcome {
-            Outcome::Exit(0) => Ok(Said::Text(
+            Outcome::Exit(0) => Ok(Answer::Text(
                 output
                     .strip_suffix('\n')
                     .filter(|_| self.adds_break == Some(true))
                     .unwrap_or(&output)
                     .into(),
             )),
-            // A shell gives these for a program that cannot start, or has had a signal.
+            // Shells use 126 and above for a program that cannot start or was killed by a signal.
             Outcome::Exit(..126) => {
                 if self.batch == 0 && !reply.errors.trim().is_empty() {
                     self.batch = 1;
@@ -240,7 +243,7 @@ impl Command {
                         .with_output(&reply.errors),
                     );
                 }
-                Ok(Said::Nothing)
+                Ok(Answer::Nothing)
             }
             _ => Err(self.failure(&reply, text)),
         }

@@ -1,29 +1,27 @@
-//! A text field of an application as a subject.
+//! A text field of a graphical application as the subject.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use pixelfuzz_harness::case::{Action, Name, Place, quote};
 use pixelfuzz_harness::screen::{Role, Screen};
-use pixelfuzz_harness::{
-    Checkpoint, Device, Error, Result, Run, Settings, android, retry_on_disconnect,
-};
+use pixelfuzz_harness::{Checkpoint, Device, Error, Result, Run, Settings, retry_on_disconnect};
 
-use super::subject::Said;
+use super::answer::Answer;
 use pixelfuzz_explore::heuristics::{Heuristic, Heuristics};
 use pixelfuzz_launch::target;
 use pixelfuzz_store::manifest::ResetOptions;
 
 pub struct Field {
     device: Box<dyn Device>,
-    /// What empties the field, unless a checkpoint stands for that.
-    opening: Vec<Action>,
+    /// The actions that focus and empty the field. The checkpoint, if any, is taken after them.
+    before_typing: Vec<Action>,
     checkpoint: Option<Checkpoint>,
-    closing: Vec<Action>,
+    after_typing: Vec<Action>,
     shown_in: Name,
 }
 
-fn missing(screen: &Screen, name: &Name) -> Error {
+fn cannot_use(screen: &Screen, name: &Name) -> Error {
     let fields = screen
         .named()
         .filter(|(widget, _)| matches!(widget.role, Role::Field | Role::Spinner));
@@ -63,22 +61,20 @@ impl Field {
         mut settings: Settings,
         reset_options: ResetOptions,
         [field, shown_in]: [&Name; 2],
-        closing: &[Action],
+        after_typing: &[Action],
         stop: &Arc<AtomicBool>,
     ) -> Result<Self> {
-        android::prepare(&mut settings, 1)?;
-        let (mut device, mut heuristics) = (
-            target::open_without_coverage(&settings, None, stop)?,
-            Heuristics::all_but(&[]),
-        );
-        target::self_check(&mut *device, reset_options, &mut heuristics, stop)?;
-        let opening = vec![Action::click(Place::Widget(field.clone())), Action::Erase];
+        target::install(&mut settings, 1)?;
+        let mut heuristics = Heuristics::all_but(&[]);
+        let (mut device, _) =
+            target::open_checked(&settings, None, reset_options, &mut heuristics, stop)?;
+        let before_typing = vec![Action::click(Place::Widget(field.clone())), Action::Erase];
         let mut run = device.start()?;
         let screen = run.screen()?;
         if screen.obstacle(field).is_some() {
-            return Err(missing(&screen, field));
+            return Err(cannot_use(&screen, field));
         }
-        perform(&mut *run, &opening)?;
+        perform(&mut *run, &before_typing)?;
         let checkpoint = if heuristics.has(Heuristic::Checkpoints) {
             run.checkpoint()?
         } else {
@@ -86,43 +82,46 @@ impl Field {
         };
         Ok(Self {
             device,
-            opening,
+            before_typing,
             checkpoint,
-            closing: closing.into(),
+            after_typing: after_typing.into(),
             shown_in: shown_in.clone(),
         })
     }
 
-    pub fn ask(&mut self, text: &str) -> Result<Said> {
+    pub fn ask(&mut self, text: &str) -> Result<Answer> {
         let typing = (!text.is_empty()).then(|| Action::Type(text.into()));
-        let (screen, report) = retry_on_disconnect(&mut *self.device, |device| {
-            let (mut run, opening) = match self.checkpoint {
+        let (screen, result) = retry_on_disconnect(&mut *self.device, |device| {
+            let (mut run, before_typing) = match self.checkpoint {
                 Some(checkpoint) => (device.resume(checkpoint)?, &[][..]),
-                None => (device.start()?, &self.opening[..]),
+                None => (device.start()?, &self.before_typing[..]),
             };
             perform(
                 &mut *run,
-                opening.iter().chain(&typing).chain(&self.closing),
+                before_typing
+                    .iter()
+                    .chain(&typing)
+                    .chain(&self.after_typing),
             )?;
             Ok((run.screen()?, run.finish()?))
         })?;
-        if screen.windows.is_empty() || report.outcome.is_crash_or_hang() {
+        if screen.windows.is_empty() || result.outcome.is_crash_or_hang() {
             let cause = format!(
                 "the application ends in {} when {} is typed",
-                report.outcome,
+                result.outcome,
                 quote(text)
             );
             return Err(Error::new(cause)
-                .with_output(&[report.output, report.remarks.join("\n")].concat())
+                .with_output(&[result.output, result.remarks.join("\n")].concat())
                 .cure(
                     "If that is a bug, a campaign makes a finding of it. \
                      To go on here, leave its characters out of --alphabet.",
                 ));
         }
         match screen.find(&self.shown_in) {
-            Some(widget) if widget.role == Role::Button => Ok(Said::Flag(widget.is_live())),
-            Some(widget) => Ok(Said::Text(widget.shown_text().into())),
-            None => Err(missing(&screen, &self.shown_in)),
+            Some(widget) if widget.role == Role::Button => Ok(Answer::Flag(widget.is_live())),
+            Some(widget) => Ok(Answer::Text(widget.shown_text().into())),
+            None => Err(cannot_use(&screen, &self.shown_in)),
         }
     }
 }

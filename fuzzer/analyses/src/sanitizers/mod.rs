@@ -1,25 +1,24 @@
-//! The subjects of `pixelfuzz sanitizer`, and what is said and drawn of their models.
+//! Learning what a sanitizer or a validator does to text, and checking properties of the model.
 //!
-//! A `subject` is a `command` or the `field` of an application. The algorithms are in `models/`.
+//! The `subject` under test is a `command` or the text `field` of an application. `learner` queries it
+//! for a model, and `checker` decides the `properties` of that model. The algorithms themselves are in
+//! `pixelfuzz_models::symbolic`.
 
+mod answer;
+mod check_result;
+mod checker;
 mod command;
+pub mod describe;
 mod field;
-pub mod page;
+pub mod learner;
+mod model_file;
+mod page;
+mod properties;
 mod subject;
-pub mod words;
 
-use std::path::Path;
-
-use pixelfuzz_harness::Result;
-use pixelfuzz_models::symbolic::Model;
-
+pub use check_result::CheckResult;
+pub use checker::{Subjects, check};
+pub use model_file::load;
+pub use page::page;
+pub use properties::{Properties, Property};
 pub use subject::{Subject, SubjectOptions};
-
-use pixelfuzz_store::text_file;
-
-pub fn load(path: &Path) -> Result<Model> {
-    Model::parse(&text_file::read(path)?).map_err(|mistake| {
-        text_file::blame(path, &mistake)
-            .cure("Give DOT as `pixelfuzz sanitizer learn` or SFTLearning writes it.")
-    })
-}

@@ -1,9 +1,9 @@
-//! The page about a sanitizer or a validator.
+//! The HTML page that shows the model of a sanitizer or a validator.
 
 use maud::html;
 use pixelfuzz_models::symbolic::Model;
 
-use super::words;
+use super::describe;
 use pixelfuzz_report::drawing::{Drawing, Node};
 use pixelfuzz_report::frame;
 
@@ -21,7 +21,7 @@ fn drawing(model: &Model) -> Drawing {
             }
         )];
         for edge in &state.edges {
-            let guard = words::guard(&edge.guard);
+            let guard = describe::guard(&edge.guard);
             let guard = if guard.len() > 24 {
                 format!("{}…]", &guard[..22])
             } else {
@@ -30,7 +30,7 @@ fn drawing(model: &Model) -> Drawing {
             let label = if model.is_validator {
                 guard
             } else {
-                format!("{guard} → {}", words::effect(edge))
+                format!("{guard} → {}", describe::effect(edge))
             };
             if edge.to == number {
                 lines.push(label);
@@ -46,19 +46,20 @@ fn drawing(model: &Model) -> Drawing {
     drawing
 }
 
+/// Renders the page for a model.
 pub fn page(model: &Model, title: &str) -> String {
     frame(
         title,
         &html! {
             h1 { "A model of " code { (title) } }
-            p { "It is " (words::size(model)) ", over " (words::alphabet(&model.alphabet)) ". It " (words::assurance(model)) "." }
+            p { "It is " (describe::size(model)) ", over " (describe::alphabet(&model.alphabet)) ". It " (describe::testing(model)) "." }
             (drawing(model).figure())
-            p.note { "It starts in state 0. What is inside a state leaves it there, and a character without a transition has the text rejected." }
+            p.note { "It starts in state 0. Transitions that stay in a state are listed inside it. A text is rejected if one of its characters has no transition." }
             table {
                 tr { th { "In state" } th { "The character" } @if !model.is_validator { th { "Becomes" } } th { "Then state" } }
                 @for (number, state) in model.transducer.states.iter().enumerate() {
                     @for edge in &state.edges {
-                        tr { td { (number) } td { code { (edge.guard) } } @if !model.is_validator { td { (words::effect(edge)) } } td { (edge.to) } }
+                        tr { td { (number) } td { code { (edge.guard) } } @if !model.is_validator { td { (describe::effect(edge)) } } td { (edge.to) } }
                     }
                 }
             }

@@ -1,4 +1,4 @@
-//! What is asked for its outputs, and how its answers are understood.
+//! The program under test, and the flags that say how texts reach it.
 
 use std::ffi::OsString;
 use std::sync::Arc;
@@ -6,51 +6,20 @@ use std::sync::atomic::AtomicBool;
 
 use clap::Args;
 use pixelfuzz_harness::case::{Action, Name, quote};
-use pixelfuzz_harness::{CoverageMode, Error, Mode, Result, Settings};
+use pixelfuzz_harness::{Error, Mode, Result};
 use pixelfuzz_models::symbolic::{Chars, Output};
 
+use super::answer::Answer;
 use super::command::{Command, Framing};
 use super::field::Field;
 use pixelfuzz_launch::modes;
-use pixelfuzz_launch::options::{RunOptions, default_settings, parse_name};
-use pixelfuzz_store::manifest::ResetOptions;
+use pixelfuzz_launch::options::{RunOptions, parse_name, settings_without_coverage};
 
-const YES: [&str; 8] = [
-    "true", "1", "yes", "ok", "valid", "accept", "accepted", "match",
-];
-const NO: [&str; 8] = [
-    "false", "0", "no", "nil", "invalid", "reject", "rejected", "none",
-];
-
-/// An answer as it comes.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Said {
-    Text(String),
-    Flag(bool),
-    /// JSON's null, or a failing exit status.
-    Nothing,
-}
-
-impl Said {
-    fn as_flag(&self) -> Option<bool> {
-        let is_among = |words: [&str; 8], text: &str| {
-            words
-                .iter()
-                .any(|word| word.eq_ignore_ascii_case(text.trim()))
-        };
-        match self {
-            Self::Flag(flag) => Some(*flag),
-            Self::Text(text) if is_among(YES, text) => Some(true),
-            Self::Text(text) if is_among(NO, text) => Some(false),
-            _ => None,
-        }
-    }
-}
-
+/// The flags that name the subject and say how it is queried.
 #[derive(Args)]
 #[command(next_help_heading = "The subject")]
 pub struct SubjectOptions {
-    /// How a command gets texts and answers
+    /// How a command receives texts and gives its answers
     #[arg(
         long,
         value_name = "HOW",
@@ -79,15 +48,17 @@ enum Channel {
     Field(Field),
 }
 
+/// A running sanitizer or validator.
 pub struct Subject {
     channel: Channel,
-    pub is_validator: bool,
-    /// Whether an empty answer is a validator's yes, as it is beside an exit status.
-    is_silence_consent: bool,
+
+    /// Whether a validator accepts by printing nothing, as one does that answers by its exit
+    /// status.
+    empty_answer_accepts: bool,
 }
 
 impl SubjectOptions {
-    /// The characters that cannot be sent, and the cure.
+    /// The characters that cannot be sent to the subject, and the reason.
     pub fn unsendable(&self) -> (Chars, &'static str) {
         match (&self.field, self.framing) {
             (Some(_), _) if !self.run.capabilities().types_any_text => (
@@ -106,6 +77,7 @@ impl SubjectOptions {
         }
     }
 
+    /// Starts `command` as a subject.
     pub fn open(&self, command: &[OsString], stop: &Arc<AtomicBool>) -> Result<Subject> {
         if command.is_empty() {
             return Err(Error::new("no subject was given").cure(
@@ -113,14 +85,11 @@ impl SubjectOptions {
                  learn -o model.dot -- sed -u 's/<//g'",
             ));
         }
-        let base = Settings {
-            coverage: Some(CoverageMode::None),
-            ..default_settings(command)
-        };
+        let base = settings_without_coverage(command);
         let channel = match &self.field {
             Some(name) => Channel::Field(Field::open(
                 self.run.apply_to(base)?,
-                self.run.reset_options_over(ResetOptions::default()),
+                self.run.reset_options(),
                 [name, self.read.as_ref().unwrap_or(name)],
                 &self.then,
                 stop,
@@ -137,14 +106,14 @@ impl SubjectOptions {
         };
         Ok(Subject {
             channel,
-            is_validator: false,
-            is_silence_consent: self.framing == Framing::Once,
+
+            empty_answer_accepts: self.framing == Framing::Once,
         })
     }
 }
 
 impl Subject {
-    fn hear(&mut self, texts: &[String]) -> Result<Vec<Said>> {
+    fn raw_answers(&mut self, texts: &[String]) -> Result<Vec<Answer>> {
         match (&mut self.channel, texts) {
             (_, []) => Ok(Vec::new()),
             (Channel::Command(command), _) => command.ask(texts),
@@ -152,8 +121,8 @@ impl Subject {
         }
     }
 
-    /// Whether it answers a few texts with nothing but yes and no.
-    pub fn seems_to_validate(&mut self, alphabet: &Chars) -> Result<bool> {
+    /// Whether it answers a few sample texts with nothing but yes and no.
+    pub(super) fn seems_to_validate(&mut self, alphabet: &Chars) -> Result<bool> {
         let examples = alphabet.examples();
         let texts = [
             String::new(),
@@ -162,33 +131,33 @@ impl Subject {
         ];
         let mut all = Vec::new();
         for text in texts {
-            all.extend(self.hear(&[text])?);
+            all.extend(self.raw_answers(&[text])?);
         }
-        let is_status = |said: &Said| {
-            self.is_silence_consent
-                && (*said == Said::Nothing || *said == Said::Text(String::new()))
+        let is_status = |answer: &Answer| {
+            self.empty_answer_accepts
+                && (*answer == Answer::Nothing || *answer == Answer::Text(String::new()))
         };
-        Ok(all.iter().all(|said| said.as_flag().is_some())
-            || (all.iter().all(is_status) && all.contains(&Said::Nothing)))
+        Ok(all.iter().all(|answer| answer.as_flag().is_some())
+            || (all.iter().all(is_status) && all.contains(&Answer::Nothing)))
     }
 
-    /// The outputs for the first of some texts, and for as many more as it can answer in a moment.
-    /// That of a validator is empty.
-    pub fn ask(&mut self, texts: &[String]) -> Result<Vec<Output>> {
-        let all = self.hear(texts)?;
-        let understand = |(said, text): (Said, &String)| match said {
-            Said::Nothing | Said::Flag(false) => Ok(None),
-            _ if self.is_validator => Ok(said
+    /// Returns the output for the first text, and for as many more as fit in one batch. A
+    /// validator's output is empty if it accepts.
+    pub(super) fn ask(&mut self, texts: &[String], is_validator: bool) -> Result<Vec<Output>> {
+        let all = self.raw_answers(texts)?;
+        let interpret = |(answer, text): (Answer, &String)| match answer {
+            Answer::Nothing | Answer::Flag(false) => Ok(None),
+            _ if is_validator => Ok(answer
                 .as_flag()
-                .unwrap_or(self.is_silence_consent || said != Said::Text(String::new()))
+                .unwrap_or(self.empty_answer_accepts || answer != Answer::Text(String::new()))
                 .then(String::new)),
-            Said::Text(output) => Ok(Some(output)),
-            Said::Flag(true) => Err(Error::new(format!(
+            Answer::Text(output) => Ok(Some(output)),
+            Answer::Flag(true) => Err(Error::new(format!(
                 "the subject answers {} with true, and not with a text",
                 quote(text)
             ))
             .cure("If it only accepts and rejects, learn it with --validator.")),
         };
-        all.into_iter().zip(texts).map(understand).collect()
+        all.into_iter().zip(texts).map(interpret).collect()
     }
 }

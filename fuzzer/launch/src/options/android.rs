@@ -24,7 +24,8 @@ fn only_for_android(flag: &str) -> Error {
 }
 
 impl AndroidOptions {
-    /// `base`, on Android if it was or the flags say so. Only a flag can have data cleared or permissions granted.
+    /// Applies these flags to `base`. Only a flag can have data cleared or permissions granted, and
+    /// a campaign's manifest cannot.
     pub fn apply_to(&self, base: Settings, reset: Option<ResetChoice>) -> Result<Settings> {
         if !self.android && base.android.is_none() {
             let flags = [
@@ -58,7 +59,7 @@ impl AndroidOptions {
     }
 }
 
-/// Refuses what only Android can do where the target is elsewhere, and what it cannot do where it is there.
+/// Fails if the settings combine a kind of device with a flag that it does not support.
 pub fn check(settings: &Settings) -> Result<()> {
     let coverage = settings.coverage.filter(|mode| *mode != CoverageMode::None);
     let is_for_android = |mode| matches!(mode, CoverageMode::Jacoco | CoverageMode::Activities);
@@ -96,10 +97,10 @@ pub fn check(settings: &Settings) -> Result<()> {
         (!settings.exposed.is_empty(), "--expose"),
     ];
     match flags.into_iter().find(|(is_given, _)| *is_given) {
-        Some((_, flag)) => Err(
-            Error::new(format!("{flag} does not go with a target on Android"))
-                .cure("Leave it out."),
-        ),
+        Some((_, flag)) => Err(Error::new(format!(
+            "{flag} is not supported for a target on Android"
+        ))
+        .cure("Leave it out.")),
         None => Ok(()),
     }
 }

@@ -1,4 +1,4 @@
-//! The flags that say how a target runs, which every command that runs one takes.
+//! The flags that say how a target runs. Every command that starts a target takes them.
 
 mod android;
 mod values;
@@ -25,8 +25,9 @@ use values::{
 
 pub use values::{parse_name, parse_pattern};
 
-const LONGEST: u64 = 3_600_000;
+const LONGEST_WAIT_MS: u64 = 3_600_000;
 
+/// The flags that say how a target runs.
 #[derive(Args, Default)]
 #[command(next_help_heading = "How the target runs")]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
@@ -52,19 +53,19 @@ pub struct RunOptions {
     /// With -Q, the folder that has the libraries of a target for another processor
     #[arg(long, value_name = "DIR")]
     sysroot: Option<PathBuf>,
-    /// In file mode, the ending of the file that @@ stands for
+    /// In file mode, the extension of the file that @@ stands for
     #[arg(short = 'e', value_name = "EXTENSION", value_parser = parse_extension)]
     extension: Option<String>,
     /// Also cover a shared library, by name or path; may be repeated
     #[arg(long, value_name = "LIBRARY")]
     cover: Vec<OsString>,
     /// Time on the target's clock after each action [default: 100]
-    #[arg(long, value_name = "MS", value_parser = value_parser!(u64).range(..=LONGEST))]
+    #[arg(long, value_name = "MS", value_parser = value_parser!(u64).range(..=LONGEST_WAIT_MS))]
     pace: Option<u64>,
     /// Time on the target's clock after the last action [default: 2000]
-    #[arg(long, value_name = "MS", value_parser = value_parser!(u64).range(..=LONGEST))]
+    #[arg(long, value_name = "MS", value_parser = value_parser!(u64).range(..=LONGEST_WAIT_MS))]
     settle: Option<u64>,
-    /// Real time for one run [default: a hang is 5 s without a rest, or 1 s in file mode]
+    /// Real time for one run [default: a hang is 5 s without going idle, or 1 s in file mode]
     #[arg(short = 't', value_name = "MS[+]", value_parser = parse_timeout)]
     timeout: Option<Duration>,
     /// Address space for the target, in MiB or with k, M, G or T [default: none]
@@ -76,13 +77,13 @@ pub struct RunOptions {
     /// Run the target without a sandbox, where it can damage your files
     #[arg(long)]
     no_sandbox: bool,
-    /// What the target gets beside a display; may be a list [default: auto]
+    /// Services that the target gets besides a display; may be a list [default: auto]
     #[arg(long, value_name = "SERVICE", value_delimiter = ',')]
     provide: Vec<ServiceChoice>,
-    /// A script that runs once as the application starts, as to dismiss a dialog or log in
+    /// A script that runs once as the application starts, for example to dismiss a dialog or log in
     #[arg(long, value_name = "SCRIPT")]
     setup: Option<PathBuf>,
-    /// Keep off widgets with this regular expression in a name; may be repeated
+    /// Never operate widgets whose name matches this regular expression; may be repeated
     #[arg(long, value_name = "PATTERN")]
     avoid: Vec<String>,
     /// A folder whose files the throwaway home begins with
@@ -106,8 +107,8 @@ pub fn default_settings(command: &[OsString]) -> Settings {
         clock: Clock::Virtual,
         coverage: None,
         cover: Vec::new(),
-        pace: Duration::from_millis(100),
-        settle: Duration::from_secs(2),
+        pace: modes::PACE,
+        settle: modes::SETTLE,
         timeout: None,
         memory: None,
         network: false,
@@ -127,7 +128,20 @@ pub fn default_settings(command: &[OsString]) -> Settings {
     }
 }
 
+/// Like [`default_settings`], for commands that have no use for coverage.
+pub fn settings_without_coverage(command: &[OsString]) -> Settings {
+    Settings {
+        coverage: Some(CoverageMode::None),
+        ..default_settings(command)
+    }
+}
+
 impl RunOptions {
+    /// The reset and the frames that the flags ask for.
+    pub fn reset_options(&self) -> ResetOptions {
+        self.reset_options_over(ResetOptions::default())
+    }
+
     /// What the device that the flags name can do, before it has been opened.
     pub fn capabilities(&self) -> Capabilities {
         if self.android.android {
@@ -137,7 +151,7 @@ impl RunOptions {
         }
     }
 
-    /// `base`, with the shortcuts that the flags name in its place.
+    /// Like [`Self::reset_options`], but takes what the flags leave open from `base`.
     pub fn reset_options_over(&self, base: ResetOptions) -> ResetOptions {
         ResetOptions {
             reset: self.reset.map_or(base.reset, |choice| match choice {
@@ -156,7 +170,7 @@ impl RunOptions {
         }
     }
 
-    /// `base`, with what the flags say in its place.
+    /// Overrides `base` with the flags and the `AFL_*` variables, and checks the result.
     pub fn apply_to(&self, base: Settings) -> Result<Settings> {
         let base = self.android.apply_to(base, self.reset)?;
         let coverage = match self
@@ -183,9 +197,15 @@ impl RunOptions {
             .map(resolve_library)
             .collect::<Result<_>>()?;
         Avoid::new(&self.avoid)?;
+        let cure =
+            "Give --home a folder that is laid out like a home, with .config/ and so on in it.";
         let home = match (&self.home, &base.home) {
-            (Some(path), _) => Some(resolve_home(path, "--home")?),
-            (None, Some(path)) => Some(resolve_home(path.as_ref(), "the campaign's --home")?),
+            (Some(path), _) => Some(resolve_folder(path, "--home", cure)?),
+            (None, Some(path)) => Some(resolve_folder(
+                path.as_ref(),
+                "the campaign's --home",
+                cure,
+            )?),
             (None, None) => None,
         };
         let sysroot = self.sysroot(coverage)?.or(base.sysroot);
@@ -227,7 +247,7 @@ impl RunOptions {
         modes::check(&settings).map(|()| settings)
     }
 
-    /// Links stay in these paths, since the target may go by them.
+    /// Symbolic links are not resolved, since the target may open the files through them.
     fn exposed(&self) -> Result<Vec<OsString>> {
         let resolve = |path: &PathBuf| {
             let refusal = |cause: &str| Error::new(format!("--expose {}: {cause}", path.display()));
@@ -250,10 +270,10 @@ impl RunOptions {
             ServiceChoice::Bus => Ok(Service::Bus),
             ServiceChoice::Opengl => Ok(Service::OpenGl),
             ServiceChoice::Pacing => Ok(Service::Pacing),
-            _ => Err(
-                Error::new("--provide auto and --provide none go with no other")
-                    .cure("Name all that the target is to get, as in --provide bus,opengl"),
-            ),
+            _ => Err(Error::new(
+                "--provide auto and --provide none cannot be combined with other services",
+            )
+            .cure("List only the services that the target needs, as in --provide bus,opengl")),
         };
         match self.provide[..] {
             [] => Ok(base),
@@ -279,52 +299,40 @@ impl RunOptions {
             }
             _ => return Ok(None),
         };
-        let folder = path.canonicalize().ok().filter(|folder| folder.is_dir());
-        folder.map(|folder| Some(folder.into())).ok_or_else(|| {
-            Error::new(format!(
-                "{source} {}: there is no such folder",
-                path.display()
-            ))
-            .cure("Give the folder that has the target's lib/, such as /usr/aarch64-linux-gnu.")
-        })
+        let cure = "Give the folder that has the target's lib/, such as /usr/aarch64-linux-gnu.";
+        resolve_folder(&path, source, cure).map(Some)
     }
 }
 
 fn load_setup(path: &Path) -> Result<Vec<Action>> {
+    let refuse =
+        |cause, cure| Err(Error::new(format!("--setup {}: {cause}", path.display())).cure(cure));
     if !path.exists() {
-        return Err(
-            Error::new(format!("--setup {}: there is no such file", path.display()))
-                .cure("Give the path of a script."),
-        );
+        return refuse("there is no such file", "Give the path of a script.");
     }
     let case = TestCase::load(path)?;
     match case.raw {
-        None if case.document.is_some() => Err(Error::new(format!(
-            "--setup {}: it has a document in it",
-            path.display()
-        ))
-        .cure("Take its `document` and `data` lines out.")),
+        None if case.document.is_some() => refuse(
+            "it has a document in it",
+            "Take its `document` and `data` lines out.",
+        ),
         None => Ok(case.actions),
-        Some(_) => Err(
-            Error::new(format!("--setup {}: it is not a script", path.display())).cure(
-                "Begin it with the line `pixelfuzz 1`, and write one action on each later line.",
-            ),
+        Some(_) => refuse(
+            "it is not a script",
+            "Begin it with the line `pixelfuzz 1`, and write one action on each later line.",
         ),
     }
 }
 
-fn resolve_home(path: &Path, source: &str) -> Result<OsString> {
+fn resolve_folder(path: &Path, flag: &str, cure: &str) -> Result<OsString> {
     let folder = path.canonicalize().ok().filter(|folder| folder.is_dir());
-    folder.map(OsString::from).ok_or_else(|| {
-        Error::new(format!(
-            "{source} {}: there is no such folder",
-            path.display()
-        ))
-        .cure("Give --home a folder that is laid out like a home, with .config/ and so on in it.")
-    })
+    let cause = || format!("{flag} {}: there is no such folder", path.display());
+    folder
+        .map(OsString::from)
+        .ok_or_else(|| Error::new(cause()).cure(cure))
 }
 
-/// A path loses its links, as the paths of loaded libraries have. A name stays a name.
+/// Resolves the links in a path, as the dynamic loader does. A bare name stays as it is.
 fn resolve_library(library: &OsString) -> Result<OsString> {
     match Path::new(library).canonicalize() {
         Ok(path) if path.is_file() => Ok(path.into()),

@@ -1,4 +1,4 @@
-//! What the flags take as their values.
+//! The values that the flags accept, and their parsers.
 
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ pub enum ResetChoice {
     /// A new process
     #[value(alias = "force-stop")]
     Restart,
-    /// On Android, the first screen anew in the same process
+    /// On Android, the first screen again, in the same process
     Back,
     /// On Android, a new process, after the application's data have been deleted for good
     Clear,
@@ -78,12 +78,12 @@ pub struct MemoryLimit(pub Option<u64>);
 pub fn parse_extension(text: &str) -> Result<String, String> {
     let text = text.trim_start_matches('.');
     if text.is_empty() || text.len() > 100 || text.contains('/') {
-        return Err("give the end of a file's name, as in png".into());
+        return Err("give a file name extension, as in png".into());
     }
     Ok(text.into())
 }
 
-/// With `+`, afl-fuzz may choose a shorter limit. We take it as it is.
+/// A trailing `+` lets afl-fuzz choose a shorter limit. We accept it and keep the limit.
 pub fn parse_timeout(text: &str) -> Result<Duration, String> {
     match text.strip_suffix('+').unwrap_or(text).parse::<u32>() {
         Ok(milliseconds @ 5..) => Ok(Duration::from_millis(milliseconds.into())),
@@ -117,7 +117,7 @@ pub fn parse_memory(text: &str) -> Result<MemoryLimit, String> {
     }
 }
 
-/// A widget's name as a script writes it, or without the quotes.
+/// Parses a widget's name, either quoted as in a script or bare.
 pub fn parse_name(text: &str) -> Result<Name, String> {
     let quoted = text
         .starts_with('"')
@@ -132,7 +132,7 @@ pub fn parse_name(text: &str) -> Result<Name, String> {
     })
 }
 
-/// A regular expression for any part of a name, in any case.
+/// Parses a regular expression that matches any part of a name and ignores case.
 pub fn parse_pattern(text: &str) -> Result<regex_lite::Regex, String> {
     let built = regex_lite::RegexBuilder::new(text)
         .case_insensitive(true)

@@ -8,10 +8,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use clap::{Args, Subcommand};
+use clap::Args;
 use pixelfuzz_harness::{Result, printable};
 
 use crate::Status;
+use crate::signals::stop_flag;
 use pixelfuzz_analyses::learning;
 use pixelfuzz_analyses::learning::alphabet::Filters;
 use pixelfuzz_analyses::learning::{Facts, Outputs, Study, StudyOptions};
@@ -51,22 +52,19 @@ pub struct Arguments {
     study: StudyOptions,
 }
 
-#[derive(Subcommand)]
-enum Command {
+subcommands! {
     /// Write an alphabet to edit, from the application or from dumps of uiautomator
-    Alphabet(alphabet::Arguments),
+    Alphabet(alphabet, stop_flag()),
     /// Print the shortest script that tells a model from another, or from a new build
-    Compare(compare::Arguments),
+    Compare(compare, stop_flag()),
     /// Write scripts that take each transition of a model, as seeds for a campaign
-    Seeds(seeds::Arguments),
+    Seeds(seeds),
 }
 
-pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
+pub fn run(arguments: &Arguments) -> Result<Status> {
     match &arguments.command {
-        Some(Command::Alphabet(arguments)) => alphabet::run(arguments, stop),
-        Some(Command::Compare(arguments)) => compare::run(arguments, stop),
-        Some(Command::Seeds(arguments)) => seeds::run(arguments),
-        None => learn(arguments, stop),
+        Some(command) => command.run(),
+        None => learn(arguments, stop_flag()),
     }
 }
 

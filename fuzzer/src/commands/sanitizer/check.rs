@@ -1,18 +1,15 @@
-//! `pixelfuzz sanitizer check`.
+//! `pixelfuzz sanitizer check`: proves properties of a model, or prints texts that break them.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use clap::Args;
 use pixelfuzz_harness::{Error, Result};
 
-use super::judge::{Conclusion, Judged, Subjects, judge};
-use super::properties::Properties;
 use crate::Status;
-use pixelfuzz_analyses::sanitizers;
-use pixelfuzz_analyses::sanitizers::SubjectOptions;
+
+use pixelfuzz_analyses::sanitizers::{self, CheckResult, Properties, SubjectOptions, Subjects};
 use pixelfuzz_console as console;
 use pixelfuzz_store::text_file;
 
@@ -24,7 +21,7 @@ const DICTIONARY_HEADER: &str = "# Witnesses of pixelfuzz sanitizer check";
     and 2 if that cannot be told, as when the model is known to be wrong.\nExample: pixelfuzz sanitizer \
     check model.dot --idempotent --blacklist-output '<|>'")]
 pub struct Arguments {
-    /// Its DOT
+    /// The model's DOT file
     model: PathBuf,
     /// The subject of the second model, as one quoted command
     #[arg(long, value_name = "COMMAND")]
@@ -32,7 +29,7 @@ pub struct Arguments {
     /// Write the counterexamples as a dictionary for -x
     #[arg(long, value_name = "FILE")]
     dictionary: Option<PathBuf>,
-    /// One object for each property
+    /// Print one JSON object for each property
     #[arg(long)]
     json: bool,
     #[command(flatten)]
@@ -41,11 +38,11 @@ pub struct Arguments {
     subject: SubjectOptions,
 }
 
-fn write_dictionary(path: &Path, all: &[Judged]) -> Result<()> {
+fn write_dictionary(path: &Path, all: &[CheckResult]) -> Result<()> {
     let mut lines = vec![DICTIONARY_HEADER.to_owned()];
     for witness in all
         .iter()
-        .filter_map(Judged::witness)
+        .filter_map(CheckResult::witness)
         .filter(|one| !one.text.is_empty())
     {
         let escape = |byte: u8| {
@@ -64,7 +61,7 @@ fn write_dictionary(path: &Path, all: &[Judged]) -> Result<()> {
     text_file::write(path, &(lines.join("\n") + "\n"))
 }
 
-pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
+pub fn run(arguments: &Arguments) -> Result<Status> {
     let (model, properties) = (
         sanitizers::load(&arguments.model)?,
         arguments.properties.all()?,
@@ -77,61 +74,41 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         Some(Some(words)) if !arguments.subject.command.is_empty() => {
             words.into_iter().map(Into::into).collect()
         }
-        Some(_) => return Err(Error::new("--other cannot be used like this").cure(
-            "Give it a command whose quotes are closed, and the first model's subject after `--`.",
-        )),
+        Some(_) => {
+            let cause = "--other has an unclosed quote, or the first model has no subject";
+            return Err(
+                Error::new(cause).cure("Close its quotes, and name the first subject after `--`.")
+            );
+        }
         None => Vec::new(),
     };
     let open = |command: &[OsString]| {
         (!command.is_empty())
-            .then(|| arguments.subject.open(command, stop))
+            .then(|| arguments.subject.open(command, &Arc::default()))
             .transpose()
     };
     let both = [open(&arguments.subject.command)?, open(&other)?];
     let mut subjects = Subjects::new(both, arguments.subject.unsendable());
     let mut all = Vec::new();
     for property in properties {
-        let judged = judge(property, &model, &mut subjects)?;
+        let result = sanitizers::check(property, &model, &mut subjects)?;
         console::result(if arguments.json {
-            judged.as_json(&model)
+            result.as_json(&model)
         } else {
-            judged.as_text(&model)
+            result.as_text(&model)
         })?;
-        all.push(judged);
+        all.push(result);
     }
     arguments
         .dictionary
         .iter()
         .try_for_each(|path| write_dictionary(path, &all))?;
-    let is_broken = |one: &Judged| matches!(one.conclusion, Conclusion::Broken(..));
-    let is_unknown = |one: &&Judged| matches!(one.conclusion, Conclusion::Unknown(_));
-    match all.iter().find(is_unknown) {
-        _ if all.iter().any(is_broken) => Ok(Status::Finding),
-        Some(unknown) => Err(Error::new(format!(
-            "it cannot be told whether {}, as a model does not fit its subject",
-            unknown.property.claim
-        ))
-        .cure(cure(arguments, unknown))),
-        None => Ok(Status::Success),
+    if all.iter().any(CheckResult::is_broken) {
+        return Ok(Status::Finding);
     }
-}
-
-fn cure(arguments: &Arguments, unknown: &Judged) -> String {
-    let [own, other] = &unknown.wrong_on;
-    let list = unknown.property.wrong_list.as_ref();
-    match (list, other, own) {
-        (Some(_), ..) => "Give the list as a regular expression.".into(),
-        _ if arguments.subject.command.is_empty() => {
-            "Name the subject after `--`, so that the property can be tried on it.".into()
-        }
-        (_, Some(_), _) if arguments.other.is_none() => {
-            "Name the other model's subject with --other, so that the property can be tried on it."
-                .into()
-        }
-        (_, other, own) => format!(
-            "Learn it again, with: --example {}\nIf it stays wrong, no model can express this \
-             subject, and the property can be broken but never proved.",
-            console::shell_words(own.iter().chain(other).take(1))
-        ),
-    }
+    let has_subject = !arguments.subject.command.is_empty();
+    let undecided = all
+        .iter()
+        .find_map(|one| one.undecided(has_subject, arguments.other.is_some()));
+    undecided.map_or(Ok(Status::Success), Err)
 }

@@ -1,27 +1,20 @@
-//! `pixelfuzz sanitizer learn`.
+//! `pixelfuzz sanitizer learn`: learns what a command or a text field does to text.
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
+use pixelfuzz_analyses::sanitizers::{SubjectOptions, describe, learner, page};
+use pixelfuzz_console as console;
 use pixelfuzz_harness::case::quote;
 use pixelfuzz_harness::{Error, Result, printable};
-use pixelfuzz_models::symbolic::{
-    self, Chars, End, Learned, Model, Options, Output, Progress, Strategy,
-};
-
-use crate::Status;
-use pixelfuzz_analyses::sanitizers::{Subject, SubjectOptions, page, words};
-use pixelfuzz_console as console;
-use pixelfuzz_console::{ProgressBar, count};
+use pixelfuzz_models::symbolic::{Chars, Options, Strategy};
 use pixelfuzz_store::text_file;
 
-const MOST_PRINTED: usize = 12;
-/// A terminal takes longer to draw than a subject to answer.
-const SHOW_EVERY: Duration = Duration::from_millis(100);
+use crate::Status;
 
 fn parse_alphabet(text: &str) -> std::result::Result<Chars, String> {
     let code = |text: &str| {
@@ -88,51 +81,14 @@ pub struct Arguments {
     /// How tests are made; may be a list [default: all in turn]
     #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = strategies())]
     oracle: Vec<Strategy>,
-    /// How many the model must pass
+    /// How many tests the model must pass
     #[arg(long, value_name = "N", default_value_t = 30_000)]
     tests: usize,
-    /// Their seed
+    /// The seed of the random tests
     #[arg(short = 's', value_name = "SEED", default_value_t = 0)]
     seed: u64,
     #[command(flatten)]
     subject: SubjectOptions,
-}
-
-/// A subject with a budget. It stops with no error when that is spent.
-struct Timed<'a> {
-    subject: Subject,
-    deadline: Instant,
-    stop: &'a AtomicBool,
-    progress_bar: ProgressBar,
-    shown: Instant,
-}
-
-impl symbolic::Subject for Timed<'_> {
-    type Error = Option<Error>;
-
-    fn answer(
-        &mut self,
-        texts: &[String],
-        progress: &Progress,
-    ) -> std::result::Result<Vec<Output>, Self::Error> {
-        let left = self
-            .deadline
-            .checked_duration_since(Instant::now())
-            .ok_or(None)?;
-        if self.shown.elapsed() > SHOW_EVERY {
-            self.shown = Instant::now();
-            self.progress_bar.set_status(format_args!(
-                "{}, {}, {} passed; at most {} s more",
-                count(progress.states, "state", "states"),
-                count(progress.queries, "query", "queries"),
-                count(progress.tests, "test", "tests"),
-                left.as_secs()
-            ));
-        }
-        self.subject
-            .ask(texts)
-            .map_err(|error| (!self.stop.load(Ordering::Relaxed)).then_some(error))
-    }
 }
 
 impl Arguments {
@@ -142,12 +98,12 @@ impl Arguments {
         if alphabet.is_empty() {
             return Err(
                 Error::new(format!("no character of the alphabet can be sent: {why}"))
-                    .cure("Give --alphabet others."),
+                    .cure("Give --alphabet other characters."),
             );
         } else if alphabet != self.alphabet {
             console::notice(format_args!(
                 "left out: {}, since {why}",
-                words::guard(&self.alphabet.and(&unsendable))
+                describe::guard(&self.alphabet.and(&unsendable))
             ));
         }
         match self
@@ -156,9 +112,9 @@ impl Arguments {
             .find(|text| !text.chars().all(|one| alphabet.contains(one)))
         {
             Some(text) => Err(Error::new(format!(
-                "--example {} has other characters than {}",
+                "--example {} has characters outside {}",
                 quote(text),
-                words::alphabet(&alphabet)
+                describe::alphabet(&alphabet)
             ))
             .cure("Give a larger --alphabet.")),
             None => Ok(alphabet),
@@ -166,103 +122,15 @@ impl Arguments {
     }
 }
 
-fn transitions(model: &Model) -> Vec<String> {
-    let states = &model.transducer.states;
-    let line = |number: usize, edge: &symbolic::Edge| {
-        let effect = if model.is_validator {
-            String::new()
-        } else {
-            format!(" becomes {}", words::effect(edge))
-        };
-        match states.len() {
-            1 => format!("  {}{effect}", words::guard(&edge.guard)),
-            _ => format!(
-                "  {number} -> {}: {}{effect}",
-                edge.to,
-                words::guard(&edge.guard)
-            ),
-        }
-    };
-    let mut lines: Vec<_> = states
-        .iter()
-        .enumerate()
-        .flat_map(|(number, state)| state.edges.iter().map(move |edge| line(number, edge)))
-        .collect();
-    let finals: Vec<_> = (0..states.len())
-        .filter(|state| states[*state].is_final)
-        .map(|state| state.to_string())
-        .collect();
-    lines.extend(
-        (!finals.is_empty() && finals.len() < states.len())
-            .then(|| format!("  It accepts in: {}", finals.join(", "))),
-    );
-    if lines.len() > MOST_PRINTED {
-        Vec::new()
-    } else {
-        lines
-    }
-}
-
-/// Why the model may not be the subject's.
-fn doubts(learned: &Learned<Option<Error>>) -> Vec<String> {
-    let (model, mut lines) = (&learned.model, Vec::new());
-    let outside = "The subject is outside what a transducer can express";
-    lines.extend(match (&learned.misfit, &learned.end) {
-        (Some([_, (text, output)]), _) if text.is_empty() => Some(format!(
-            "{outside}: it makes {} of the empty text.",
-            quote(output)
-        )),
-        (Some([shorter, longer]), _) => Some(format!(
-            "{outside}: it takes back what it has written, \
-             since {} becomes {}, but {} becomes {}.",
-            quote(&shorter.0),
-            quote(&shorter.1),
-            quote(&longer.0),
-            quote(&longer.1)
-        )),
-        (_, End::TooManyStates) => Some(
-            "The subject seems to be outside what the model can \
-             express: it needs ever more states, as if it counted."
-                .into(),
-        ),
-        (_, End::TooManyClasses) => Some(
-            "The subject seems to be outside what the model can \
-             express: it treats each character in a way of its own, \
-             as if it computed with its code. Try a smaller --alphabet."
-                .into(),
-        ),
-        (_, End::Stopped(_)) => {
-            Some("Learning has stopped before all tests were run. -V gives it more time.".into())
-        }
-        _ => None,
-    });
-    if let Some(text) = model.wrong_on() {
-        let fate = |output: &Output| words::fate(output.as_deref(), model.is_validator);
-        lines.push(format!(
-            "The best model is wrong on {}, which {}. In the model it {}.",
-            quote(text),
-            fate(&learned.true_output),
-            fate(&model.transducer.run(text))
-        ));
-    } else if model.transducer.ending_from(0).is_none() {
-        lines.push(
-            "The subject has accepted no text. Give one that it accepts with --example.".into(),
-        );
-    }
-    lines
-}
-
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let ([dot, html], alphabet) = (
         text_file::siblings(&arguments.output, ["dot", "html"], "pixelfuzz")?,
         arguments.alphabet()?,
     );
-    let mut subject = arguments.subject.open(&arguments.subject.command, stop)?;
-    let began = Instant::now();
-    subject.is_validator = arguments.validator || subject.seems_to_validate(&alphabet)?;
+    let subject = arguments.subject.open(&arguments.subject.command, stop)?;
     let options = Options {
         alphabet,
-        is_validator: subject.is_validator,
+        is_validator: arguments.validator,
         examples: arguments.example.clone(),
         strategies: if arguments.oracle.is_empty() {
             Strategy::ALL.map(|(strategy, _)| strategy).into()
@@ -272,57 +140,18 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         tests: arguments.tests,
         seed: arguments.seed,
     };
-    let deadline = began + Duration::from_secs(arguments.seconds.into());
-    let learned = symbolic::learn(
-        &mut Timed {
-            subject,
-            deadline,
-            stop,
-            progress_bar: ProgressBar::spinner("learning"),
-            shown: began,
-        },
-        &options,
-    );
-    let model = &learned.model;
-    match &learned.end {
-        End::Stopped(Some(error)) => return Err(error.clone()),
-        End::Inconsistent(text, outputs) => {
-            let [earlier, later] = outputs
-                .each_ref()
-                .map(|output| words::fate(output.as_deref(), model.is_validator));
-            return Err(Error::new(format!(
-                "the subject answers inconsistently: \
-                 once {} {earlier}, and once it {later}",
-                quote(text)
-            ))
-            .cure(
-                "Its answer must depend on that text alone. \
-                 If it remembers earlier ones, use --framing once.",
-            ));
-        }
-        _ => {}
-    }
+    let time = Duration::from_secs(arguments.seconds.into());
+    let (model, summary) = learner::learn(subject, options, time, stop)?;
     text_file::write(&dot, &model.to_string())?;
     text_file::write(
         &html,
-        &page::page(model, &console::shell_words(&arguments.subject.command)),
+        &page(&model, &console::shell_words(&arguments.subject.command)),
     )?;
 
-    let mut lines = vec![format!(
-        "Learned {}, over {}, in {:.1} s and {}.",
-        words::size(model),
-        words::alphabet(&model.alphabet),
-        began.elapsed().as_secs_f32(),
-        count(learned.queries, "query", "queries")
-    )];
-    lines.extend(transitions(model));
-    let is_wrong = model.wrong_on().is_some();
-    lines.extend((!is_wrong).then(|| format!("It {}.", words::assurance(model))));
-    lines.extend(doubts(&learned));
-    lines.push(printable(&format!(
+    let files = format!(
         "The model is in {}, and its picture in {}.",
         dot.display(),
         html.display()
-    )));
-    console::result(lines.join("\n")).map(|_| Status::Success)
+    );
+    console::result(format_args!("{summary}\n{}", printable(&files))).map(|_| Status::Success)
 }

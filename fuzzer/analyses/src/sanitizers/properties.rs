@@ -1,4 +1,4 @@
-//! The flags of `sanitizer check` that each state a property.
+//! The properties that `sanitizer check` can decide, each stated by a flag.
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use pixelfuzz_harness::case::quote;
 use pixelfuzz_harness::{Error, Result};
 use pixelfuzz_models::symbolic::{Automaton, Check, Side, TooLarge};
 
-use pixelfuzz_analyses::sanitizers;
+use super::model_file;
 
 const LONGEST: usize = 10_000;
 
@@ -37,6 +37,7 @@ fn parse_lengths(text: &str) -> std::result::Result<RangeInclusive<usize>, Strin
 #[derive(Args)]
 #[command(next_help_heading = "Properties, of which there may be several (a \
     LIST is a regular expression, or a validator's .dot)")]
+/// The flags that each state a property.
 #[group(required = true, multiple = true)]
 pub struct Properties {
     /// It does the same as this specification
@@ -91,14 +92,15 @@ pub fn too_large(_: TooLarge) -> Error {
     .cure("Try a shorter length, a simpler list, or a model of a smaller alphabet.")
 }
 
-/// Its texts, and one that it is wrong on if it is a model.
+/// Reads a list, which is a regular expression or a validator's model. Also returns a text that
+/// such a model is known to be wrong on.
 fn language(list: &str, is_whole: bool) -> Result<(Automaton, Option<String>)> {
     if Path::new(list)
         .extension()
         .is_some_and(|end| end.eq_ignore_ascii_case("dot"))
         && !list.contains("\\.")
     {
-        let model = sanitizers::load(list.as_ref())?;
+        let model = model_file::load(list.as_ref())?;
         return Ok((model.transducer.domain(), model.wrong_on().map(Into::into)));
     }
     Automaton::of_pattern(list, is_whole)
@@ -118,14 +120,15 @@ fn in_words(lengths: &RangeInclusive<usize>) -> String {
     }
 }
 
+/// A claim about a model, and the check that decides it.
 pub struct Property {
     /// The sentence that is true if it holds.
-    pub claim: String,
+    pub(super) claim: String,
     /// The heading of a counterexample.
-    pub denial: String,
-    pub check: Check,
+    pub(super) denial: String,
+    pub(super) check: Check,
     /// A text that the model of its list is wrong on.
-    pub wrong_list: Option<String>,
+    pub(super) wrong_list: Option<String>,
 }
 
 impl Property {
@@ -196,13 +199,14 @@ fn of_side(
 }
 
 impl Properties {
+    /// The properties that the flags state, in the order in which they are checked.
     pub fn all(&self) -> Result<Vec<Property>> {
         let mut all = Vec::new();
         for path in &self.equals {
             all.push(Property::new(
                 format!("it equals {}", path.display()),
                 format!("Not equal to {}", path.display()),
-                Check::Equals(sanitizers::load(path)?),
+                Check::Equals(model_file::load(path)?),
             ));
         }
         all.extend(self.idempotent.then(|| {
@@ -213,7 +217,7 @@ impl Properties {
             all.push(Property::new(
                 format!("it commutes with {}", path.display()),
                 format!("Does not commute with {}", path.display()),
-                Check::Commutes(sanitizers::load(path)?),
+                Check::Commutes(model_file::load(path)?),
             ));
         }
         all.extend(of_side(

@@ -1,15 +1,74 @@
-//! How the verdict on a property is printed.
+//! The result of checking one property, as text and as JSON.
 
 use pixelfuzz_harness::case::quote;
-use pixelfuzz_harness::printable;
-use pixelfuzz_models::symbolic::{Call, Check, Model, Output, Witness};
+use pixelfuzz_harness::{Error, printable};
+use pixelfuzz_models::symbolic::{Call, Check, Model, Output, Verdict, Witness};
 use serde_json::json;
 
-use super::judge::{Conclusion, Evidence, Judged};
-use pixelfuzz_analyses::sanitizers::words;
-use pixelfuzz_console::count;
+use super::describe;
+use super::properties::Property;
 
-impl Judged {
+use pixelfuzz_console::{count, shell_words};
+
+pub enum Conclusion {
+    Holds,
+    Broken(Witness, Evidence),
+    /// Holds the number of texts that were tried on the subject without breaking the property.
+    Unknown(usize),
+}
+
+/// Whose answers a counterexample consists of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Evidence {
+    Models,
+    SubjectAndOtherModel,
+    Subjects,
+}
+
+/// What is known about one property after checking it.
+pub struct CheckResult {
+    pub(super) property: Property,
+    /// What the models alone say.
+    pub(super) verdict: Verdict,
+    pub(super) conclusion: Conclusion,
+    /// For the first model and the other: a text that it is wrong on.
+    pub(super) wrong_on: [Option<String>; 2],
+    /// A call of the models' counterexample that a subject answers otherwise, with that answer.
+    pub(super) refuted: Option<(Call, Output)>,
+}
+
+impl CheckResult {
+    /// Whether a counterexample was found.
+    pub fn is_broken(&self) -> bool {
+        matches!(self.conclusion, Conclusion::Broken(..))
+    }
+
+    /// If the property is undecided, the error that says what would decide it. The flags tell
+    /// whether the user has named the subject of each model.
+    pub fn undecided(&self, has_subject: bool, has_other: bool) -> Option<Error> {
+        let Conclusion::Unknown(_) = self.conclusion else {
+            return None;
+        };
+        let [own, other] = &self.wrong_on;
+        let cure = if self.property.wrong_list.is_some() {
+            "Give the list as a regular expression.".into()
+        } else if !has_subject {
+            "Name the subject after `--`, so that the property can be tried on it.".into()
+        } else if other.is_some() && !has_other {
+            "Name the other model's subject with --other, so that the property can be tried on it."
+                .into()
+        } else {
+            format!(
+                "Learn it again, with: --example {}\nIf it stays wrong, no model can express this \
+                 subject, and the property can be broken but never proved.",
+                shell_words(own.iter().chain(other).take(1))
+            )
+        };
+        let claim = &self.property.claim;
+        let cause = format!("cannot tell whether {claim}, as a model does not fit its subject");
+        Some(Error::new(cause).cure(cure))
+    }
+
     /// As in `"a" becomes "b" in the other`.
     fn call(&self, model: &Model, call: &Call, output: &Output) -> String {
         let (model, place) = match self.property.check.other() {
@@ -17,8 +76,8 @@ impl Judged {
             Some(other) if call.is_other => (other, " in the other"),
             Some(_) => (model, " in this one"),
         };
-        let fate = words::fate(output.as_deref(), model.is_validator);
-        format!("{} {fate}{place}", quote(&call.input))
+        let outcome = describe::outcome(output.as_deref(), model.is_validator);
+        format!("{} {outcome}{place}", quote(&call.input))
     }
 
     fn counterexample(&self, model: &Model, witness: &Witness) -> String {
@@ -40,8 +99,8 @@ impl Judged {
         }
     }
 
-    /// What is known against the models.
-    fn doubts(&self, model: &Model) -> Vec<String> {
+    /// Lists what is known to be wrong with the models.
+    fn caveats(&self, model: &Model) -> Vec<String> {
         let mut lines = Vec::new();
         if let Some((call, output)) = &self.refuted {
             lines.push(format!(
@@ -67,7 +126,7 @@ impl Judged {
     /// Which texts the models' verdict is about.
     fn scope(&self) -> Vec<String> {
         let shared = (self.property.check.other()).map_or("", |_| ", which both models know");
-        let alphabet = words::alphabet(&self.verdict.alphabet);
+        let alphabet = describe::alphabet(&self.verdict.alphabet);
         let mut lines = vec![format!("It is about texts of {alphabet}{shared}.")];
         lines.extend(self.verdict.is_narrowed.then(|| {
             "Texts whose first output has characters that \
@@ -77,17 +136,18 @@ impl Judged {
         lines
     }
 
+    /// Describes the result for people.
     pub fn as_text(&self, model: &Model) -> String {
         let (claim, other) = (printable(&self.property.claim), self.property.check.other());
         let mut lines = Vec::new();
         match &self.conclusion {
             Conclusion::Holds => {
                 lines.push(format!("Holds for the model: {claim}."));
-                lines.push(format!("The model {}.", words::assurance(model)));
+                lines.push(format!("The model {}.", describe::testing(model)));
                 lines.extend(
                     other
                         .filter(|other| other.testing.is_some())
-                        .map(|other| format!("The other {}.", words::assurance(other))),
+                        .map(|other| format!("The other {}.", describe::testing(other))),
                 );
                 lines.extend(self.scope());
             }
@@ -100,7 +160,7 @@ impl Judged {
                 lines.push(match evidence {
                     Evidence::Models => format!(
                         "This is not confirmed on a subject. The model {}.",
-                        words::assurance(model)
+                        describe::testing(model)
                     ),
                     _ if witness.is_lacking => "That holds only for the model, \
                          as no run of the subject can confirm it."
@@ -114,7 +174,7 @@ impl Judged {
             }
             Conclusion::Unknown(tried) => {
                 lines.push(format!("Cannot tell whether {claim}."));
-                lines.extend(self.doubts(model));
+                lines.extend(self.caveats(model));
                 lines.extend((*tried > 0).then(|| {
                     format!(
                         "On the subject, none of {} broke it, but another may.",
@@ -126,7 +186,7 @@ impl Judged {
         lines.join("\n  ")
     }
 
-    /// The counterexample that is reported, which for want of a better may be a wrong model's.
+    /// The counterexample to report. For an undecided property it may come from a wrong model.
     pub fn witness(&self) -> Option<&Witness> {
         match &self.conclusion {
             Conclusion::Broken(witness, _) => Some(witness),
@@ -134,6 +194,7 @@ impl Judged {
         }
     }
 
+    /// Describes the result for `--json`.
     pub fn as_json(&self, model: &Model) -> String {
         let call = |call: &Call| {
             json!({

@@ -1,4 +1,4 @@
-//! Sentences about models.
+//! Phrases that describe models, for the terminal and the page.
 
 use pixelfuzz_harness::case::quote;
 use pixelfuzz_models::symbolic::{Chars, Edge, Model, Term, Testing};
@@ -7,7 +7,7 @@ use pixelfuzz_console::count;
 
 const LONGEST_GUARD: usize = 70;
 
-/// A guard, cut short if need be.
+/// Writes a set of characters as in `[a-z]`, shortened if it is long.
 pub fn guard(chars: &Chars) -> String {
     let written = chars.to_string();
     if written.len() > LONGEST_GUARD {
@@ -17,7 +17,7 @@ pub fn guard(chars: &Chars) -> String {
     }
 }
 
-/// As in `the 95 characters [ -~]`.
+/// Describes an alphabet, as in `the 95 characters [ -~]`.
 pub fn alphabet(chars: &Chars) -> String {
     format!(
         "the {} {}",
@@ -26,8 +26,8 @@ pub fn alphabet(chars: &Chars) -> String {
     )
 }
 
-/// As in `becomes "a"`.
-pub fn fate(output: Option<&str>, is_validator: bool) -> String {
+/// Says what happens to a text, as in `becomes "a"`.
+pub(super) fn outcome(output: Option<&str>, is_validator: bool) -> String {
     match output {
         None => "is rejected".into(),
         Some(_) if is_validator => "is accepted".into(),
@@ -36,7 +36,7 @@ pub fn fate(output: Option<&str>, is_validator: bool) -> String {
 }
 
 /// What a transition writes.
-pub fn effect(edge: &Edge) -> String {
+pub(super) fn effect(edge: &Edge) -> String {
     let part = |terms: &[Term]| match terms {
         [Term::Copy] => "itself".into(),
         _ => quote(&terms.iter().map(|term| term.of(' ')).collect::<String>()),
@@ -54,7 +54,7 @@ pub fn effect(edge: &Edge) -> String {
 }
 
 /// As in `a sanitizer with 1 state and 6 transitions`.
-pub fn size(model: &Model) -> String {
+pub(super) fn size(model: &Model) -> String {
     let states = &model.transducer.states;
     let transitions: usize = states.iter().map(|state| state.edges.len()).sum();
     let kind = if model.is_validator {
@@ -69,8 +69,8 @@ pub fn size(model: &Model) -> String {
     )
 }
 
-/// What completes "The model", and tells how well it was tested.
-pub fn assurance(model: &Model) -> String {
+/// Says how well a model was tested, in words that follow "The model".
+pub(super) fn testing(model: &Model) -> String {
     match &model.testing {
         None => "has no record of any test against a subject".into(),
         Some(Testing {

@@ -9,46 +9,22 @@ use pixelfuzz_harness::case::quote;
 use pixelfuzz_harness::{Error, Result};
 use pixelfuzz_models::symbolic::{Call, Chars, Model, Output, Verdict, Witness};
 
+use super::check_result::{CheckResult, Conclusion, Evidence};
 use super::properties::{Property, too_large};
-use pixelfuzz_analyses::sanitizers::Subject;
+use super::subject::Subject;
 use pixelfuzz_console as console;
 
-pub enum Conclusion {
-    Holds,
-    Broken(Witness, Evidence),
-    /// With how many texts were tried on the subject in vain.
-    Unknown(usize),
-}
-
-/// Whose answers a counterexample consists of.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Evidence {
-    Models,
-    SubjectAndOtherModel,
-    Subjects,
-}
-
-pub struct Judged {
-    pub property: Property,
-    /// What the models alone say.
-    pub verdict: Verdict,
-    pub conclusion: Conclusion,
-    /// For the first model and the other: a text that it is wrong on.
-    pub wrong_on: [Option<String>; 2],
-    /// A call of the models' counterexample that a subject answers otherwise, with that answer.
-    pub refuted: Option<(Call, Output)>,
-}
-
-/// The subjects of the first model and of the other.
+/// The subjects of the first model and of the other one, where the user has named them.
 pub struct Subjects {
     both: [Option<Subject>; 2],
     /// The characters that cannot be sent, and why.
     unsendable: (Chars, &'static str),
-    /// By the subject, whether it was taken for a validator, and the text.
+    /// Cached answers, keyed by the subject, whether it was taken for a validator, and the text.
     answers: HashMap<(usize, bool, String), Output>,
 }
 
 impl Subjects {
+    /// `unsendable` is from `SubjectOptions::unsendable`.
     pub fn new(both: [Option<Subject>; 2], unsendable: (Chars, &'static str)) -> Self {
         Self {
             both,
@@ -71,8 +47,11 @@ impl Subjects {
         if let Some(output) = self.answers.get(&question) {
             return Ok(Some(output.clone()));
         }
-        subject.is_validator = model.is_validator;
-        let mut output = subject.ask(&[text.into()])?.pop().flatten();
+
+        let mut output = subject
+            .ask(&[text.into()], model.is_validator)?
+            .pop()
+            .flatten();
         if model.is_validator {
             output = output.map(|_| text.into());
         }
@@ -81,8 +60,8 @@ impl Subjects {
     }
 }
 
-/// The work on one property.
-struct Judge<'a> {
+/// The state of checking one property.
+struct Checker<'a> {
     property: &'a Property,
     models: [&'a Model; 2],
     subjects: &'a mut Subjects,
@@ -91,7 +70,7 @@ struct Judge<'a> {
     refuted: Option<(Call, Output)>,
 }
 
-impl Judge<'_> {
+impl Checker<'_> {
     fn has_other(&self) -> bool {
         self.property.check.other().is_some()
     }
@@ -136,7 +115,7 @@ impl Judge<'_> {
         }
     }
 
-    /// Whether no wrong model has a part in it.
+    /// Whether this evidence depends on no model that is known to be wrong.
     fn can_trust(&self, evidence: Evidence) -> bool {
         let [own, other] = self.mismatches.each_ref().map(Vec::is_empty);
         self.property.wrong_list.is_none()
@@ -187,26 +166,29 @@ impl Judge<'_> {
     }
 }
 
-pub fn judge(property: Property, model: &Model, subjects: &mut Subjects) -> Result<Judged> {
+/// Decides whether a property holds for a model, and confirms any counterexample on the subjects.
+pub fn check(property: Property, model: &Model, subjects: &mut Subjects) -> Result<CheckResult> {
+    let _progress =
+        console::ProgressBar::spinner(format_args!("checking whether {}", property.claim));
     let verdict = property.check.judge(model).map_err(too_large)?;
     if verdict.alphabet.is_empty() {
         return Err(Error::new(format!(
-            "it cannot be told whether {}: there is no character to check it on",
+            "cannot tell whether {}: there is no character to check it on",
             property.claim
         ))
         .cure("Learn the models with one --alphabet."));
     }
-    let mut judge = Judge {
+    let mut checker = Checker {
         property: &property,
         models: [model, property.check.other().unwrap_or(model)],
         subjects,
         mismatches: Default::default(),
         refuted: None,
     };
-    Ok(Judged {
-        conclusion: judge.conclude(&verdict)?,
-        wrong_on: judge.mismatches.map(|all| all.into_iter().next()),
-        refuted: judge.refuted,
+    Ok(CheckResult {
+        conclusion: checker.conclude(&verdict)?,
+        wrong_on: checker.mismatches.map(|all| all.into_iter().next()),
+        refuted: checker.refuted,
         verdict,
         property,
     })

@@ -1,4 +1,4 @@
-//! Runs whose screen someone wants to see.
+//! Running a test case so that a person can see its screens, live or afterwards.
 
 use std::time::Duration;
 
@@ -10,14 +10,16 @@ use pixelfuzz_harness::{Device, Error, Result, Run, RunResult, Screenshot};
 const STEP_SHOWN: Duration = Duration::from_millis(500);
 const END_SHOWN: Duration = Duration::from_secs(2);
 
-/// An application that ends takes its windows along.
+/// The screen is black once an application has ended.
 fn is_blank(screen: &Screenshot) -> bool {
     screen.pixels().all(|pixel| pixel == [0; 3])
 }
 
-/// What a run showed last.
+/// The last screen of a run.
 pub struct View {
+    /// Its screenshot.
     pub pixels: Screenshot,
+    /// Its windows and widgets.
     pub widgets: Screen,
 }
 
@@ -30,9 +32,9 @@ impl View {
     }
 }
 
-/// Runs the actions just as they run unseen. If the run ends early, the view is that of a second
-/// run, which stops just before.
-pub fn with_last_view(device: &mut dyn Device, case: &TestCase) -> Result<(RunResult, View)> {
+/// Runs a test case and returns its last screen. If the application ends early, the screen comes
+/// from a second run that stops just before.
+pub fn run_with_last_view(device: &mut dyn Device, case: &TestCase) -> Result<(RunResult, View)> {
     let mut run = device.start_for(case)?;
     let mut survived = 0;
     for action in &case.actions {
@@ -40,7 +42,7 @@ pub fn with_last_view(device: &mut dyn Device, case: &TestCase) -> Result<(RunRe
     }
     let goes_on = run.settle()?.goes_on;
     let mut view = View::of(&mut *run)?;
-    let report = run.finish()?;
+    let result = run.finish()?;
     if !goes_on || is_blank(&view.pixels) {
         let mut run = device.start_for(case)?;
         for action in &case.actions[..survived] {
@@ -49,11 +51,11 @@ pub fn with_last_view(device: &mut dyn Device, case: &TestCase) -> Result<(RunRe
         view = View::of(&mut *run)?;
         run.finish()?;
     }
-    Ok((report, view))
+    Ok((result, view))
 }
 
-/// Shows each step for a moment, and returns the last screen that had a window on it.
-pub fn watched(
+/// Shows each step in the mirror for a moment. Returns the last screen that had a window on it.
+pub fn run_in_window(
     device: &mut dyn Device,
     case: &TestCase,
     mirror: &Mirror,
@@ -82,7 +84,7 @@ pub fn watched(
     }
     run.settle()?;
     screen = newer(screen, run.screenshot()?);
-    let report = run.finish()?;
-    show(&screen, &report.outcome.to_string(), END_SHOWN)?;
-    Ok((report, screen))
+    let result = run.finish()?;
+    show(&screen, &result.outcome.to_string(), END_SHOWN)?;
+    Ok((result, screen))
 }

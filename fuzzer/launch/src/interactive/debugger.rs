@@ -1,4 +1,4 @@
-//! A run with gdb attached, which stops at the fault.
+//! Running a test case with gdb attached, so that it stops at the fault.
 
 use std::io::ErrorKind;
 use std::path::Path;
@@ -12,19 +12,19 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use pixelfuzz_console as console;
 
-const GLANCE: Duration = Duration::from_millis(20);
+const POLL_EVERY: Duration = Duration::from_millis(20);
 
-/// Returns once the user has left the debugger.
+/// Runs a test case under gdb, and returns once the user has left the debugger.
 pub fn debug(device: &mut dyn Device, case: &TestCase) -> Result<()> {
     let mut run = device.start_for(case)?;
     let process = run.process()?;
     let folder = tempfile::tempdir()?;
-    let mark = folder.path().join("attached");
-    let mut gdb = start_gdb(process, &mark)?;
-    while !mark.exists() && gdb.try_wait()?.is_none() {
-        std::thread::sleep(GLANCE);
+    let marker = folder.path().join("attached");
+    let mut gdb = start_gdb(process, &marker)?;
+    while !marker.exists() && gdb.try_wait()?.is_none() {
+        std::thread::sleep(POLL_EVERY);
     }
-    let performed = if status_of(process, "TracerPid:").is_some_and(|tracer| tracer != "0") {
+    let performed = if is_traced(process) {
         perform(&mut *run, process, &case.actions)
     } else {
         let _ = gdb.kill();
@@ -35,7 +35,7 @@ pub fn debug(device: &mut dyn Device, case: &TestCase) -> Result<()> {
     performed
 }
 
-fn start_gdb(process: i32, mark: &Path) -> Result<Child> {
+fn start_gdb(process: i32, marker: &Path) -> Result<Child> {
     let mut gdb = Command::new("gdb");
     gdb.args([
         "-q",
@@ -52,7 +52,7 @@ fn start_gdb(process: i32, mark: &Path) -> Result<Child> {
         &format!("handle SIG{CONTROL_SIGNAL} nostop noprint pass"),
     ])
     .args(["-ex", "shell true >\"$PIXELFUZZ_MARK\"", "-ex", "continue"])
-    .env("PIXELFUZZ_MARK", mark);
+    .env("PIXELFUZZ_MARK", marker);
     gdb.spawn().map_err(|error| {
         let is_missing = error.kind() == ErrorKind::NotFound;
         let cure = if is_missing {
@@ -64,13 +64,17 @@ fn start_gdb(process: i32, mark: &Path) -> Result<Child> {
     })
 }
 
+fn is_traced(process: i32) -> bool {
+    status_of(process, "TracerPid:").is_some_and(|tracer| tracer != "0")
+}
+
 fn status_of(process: i32, key: &str) -> Option<String> {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
     let value = status.lines().find_map(|line| line.strip_prefix(key))?;
     value.split_whitespace().next().map(String::from)
 }
 
-/// A target that the debugger holds never comes to rest, which ends the actions as a hang would.
+/// A target that gdb has stopped never goes idle, so the actions end as they would at a hang.
 fn perform(run: &mut dyn Run, process: i32, actions: &[Action]) -> Result<()> {
     for action in actions {
         if !run.step(action)?.goes_on {
@@ -78,11 +82,11 @@ fn perform(run: &mut dyn Run, process: i32, actions: &[Action]) -> Result<()> {
         }
     }
     run.settle()?;
-    let is_free = status_of(process, "State:").is_some_and(|state| "RSD".contains(&state));
-    let is_traced = status_of(process, "TracerPid:").is_some_and(|tracer| tracer != "0");
-    if let (true, Some(id)) = (is_free && is_traced, Pid::from_raw(process)) {
+    let is_running = status_of(process, "State:").is_some_and(|state| "RSD".contains(&state));
+
+    if let (true, Some(id)) = (is_running && is_traced(process), Pid::from_raw(process)) {
         console::notice("there was no fault, so the target is stopped where it is now");
-        // The debugger keeps this one from the target.
+        // gdb intercepts this signal, so the target never receives it.
         let _ = kill_process(id, Signal::INT);
     }
     Ok(())

@@ -1,10 +1,10 @@
-//! Writing down what a person does as the actions that they would have written.
+//! Turning a person's mouse and keyboard input into the actions that they would write in a script.
 
 use pixelfuzz_harness::case::{Action, Button, Direction, Place};
 use pixelfuzz_harness::screen::{Role, Screen};
 use pixelfuzz_harness::x11::UserInput;
 
-/// A hand moves this far during a click.
+/// The pointer may move this far during a click before it counts as a drag.
 const CLICK_PIXELS: u16 = 4;
 
 /// Longer than any toolkit waits for the second half of a double click.
@@ -14,7 +14,7 @@ type Pixel = (i16, i16);
 
 #[derive(Default)]
 pub struct Transcript {
-    pub actions: Vec<Action>,
+    actions: Vec<Action>,
     /// Where the last button went down.
     pressed_at: Pixel,
     /// Where the last click went, if no other action has followed.
@@ -29,7 +29,8 @@ fn is_near(one: Pixel, other: Pixel) -> bool {
     one.0.abs_diff(other.0).max(one.1.abs_diff(other.1)) <= CLICK_PIXELS
 }
 
-/// A name, unless it matters where in the widget the pointer is. Returns the pixel that it stands for.
+/// Names the widget under a pixel, unless the position inside the widget matters. Also returns the
+/// pixel that a replay will click.
 fn place(screen: &Screen, pixel: Pixel) -> (Place, Pixel) {
     let named = screen
         .named_at(pixel)
@@ -52,6 +53,10 @@ fn place(screen: &Screen, pixel: Pixel) -> (Place, Pixel) {
 }
 
 impl Transcript {
+    pub fn actions(&self) -> &[Action] {
+        &self.actions
+    }
+
     /// Notes time in which the person did nothing. It is written down only if it made a difference.
     pub fn pause(&mut self, milliseconds: u32, has_changed_screen: bool) {
         self.has_paused = true;
@@ -61,7 +66,7 @@ impl Transcript {
         }
     }
 
-    /// Writes an input down. Returns the actions that make the target feel it.
+    /// Records an input. Returns the actions that deliver it to the target.
     pub fn take(&mut self, input: UserInput, screen: &Screen) -> Vec<Action> {
         let mut click = None;
         let action = match input {
@@ -109,7 +114,7 @@ impl Transcript {
         wait.into_iter().chain([action]).collect()
     }
 
-    /// Writes down as much of the last pause as made a difference.
+    /// Records the part of the last pause during which the screen changed.
     pub fn end_pause(&mut self) {
         if self.needed > 0 {
             self.actions.push(Action::Wait(self.needed));

@@ -1,0 +1,89 @@
+//! Corpus minimisation: choosing few test cases that together reach everything that many do.
+
+use pixelfuzz_console::{self as console, ProgressBar};
+use pixelfuzz_explore::StateAbstraction;
+use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_harness::{CoverageMode, Device, Result, RunResult};
+use pixelfuzz_launch::cases::LoadedCase;
+use pixelfuzz_models::cover;
+use pixelfuzz_triage::Classifier;
+
+/// A reason to keep a case.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Feature {
+    /// An entry of the coverage map. In file mode, each bucket of hit counts is its own feature.
+    Code(u32, u8),
+    Screen(u16),
+    Bug(String),
+}
+
+/// Runs the test cases and returns the indices of those to keep. With `keeps_bugs` that is one for
+/// each crash and hang. Otherwise crashes and hangs are left out, and the rest keep the coverage.
+pub fn minimize(
+    device: &mut dyn Device,
+    cases: &[LoadedCase],
+    keeps_bugs: bool,
+) -> Result<Vec<usize>> {
+    if device.description().coverage == CoverageMode::None && !keeps_bugs {
+        console::warning("without coverage, only screens tell test cases apart");
+    }
+    let mut classifier = Classifier::new(device.description());
+    let mut abstraction = StateAbstraction::default();
+    let (mut all, mut left_out) = (Vec::new(), 0);
+    let progress = ProgressBar::new("replaying", cases.len());
+    for LoadedCase { case, .. } in cases {
+        let (result, mut features) = run_with_screens(device, case, &mut abstraction)?;
+        if result.outcome.is_crash_or_hang() != keeps_bugs {
+            left_out += 1;
+            features.clear();
+        } else if keeps_bugs {
+            features = Vec::from_iter(
+                classifier
+                    .classify_ending(&result)
+                    .map(|bug| Feature::Bug(bug.id())),
+            );
+        } else {
+            let counts_matter = case.input().is_some();
+            let buckets = result.coverage.in_buckets().0.into_iter();
+            features.extend(buckets.map(|(index, bucket)| {
+                Feature::Code(index, if counts_matter { bucket } else { 0 })
+            }));
+        }
+        all.push(features);
+        progress.advance();
+    }
+    match left_out {
+        0 => {}
+        _ if keeps_bugs => console::notice(format_args!(
+            "left out {left_out} that neither crash nor hang"
+        )),
+        _ => console::notice(format_args!(
+            "left out {left_out} that crash or hang; -C keeps those"
+        )),
+    }
+    Ok(cover::choose(&all))
+}
+
+fn run_with_screens(
+    device: &mut dyn Device,
+    case: &TestCase,
+    abstraction: &mut StateAbstraction,
+) -> Result<(RunResult, Vec<Feature>)> {
+    let (mut run, mut features) = (device.start_for(case)?, Vec::new());
+    for action in &case.actions {
+        if !run.step(action)?.goes_on {
+            break;
+        }
+        let screen = run.screen()?;
+        if let Some(id) = abstraction.identify(&screen) {
+            features.extend(abstraction.features(&screen, id));
+        }
+    }
+    run.settle()?;
+    features.sort_unstable();
+    features.dedup();
+    Ok((
+        run.finish()?,
+        features.into_iter().map(Feature::Screen).collect(),
+    ))
+}

@@ -1,0 +1,188 @@
+//! Learning the model of a subject within a time limit, and summarising how that went.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use pixelfuzz_console::{ProgressBar, count};
+use pixelfuzz_harness::case::quote;
+use pixelfuzz_harness::{Error, Result};
+use pixelfuzz_models::symbolic::{self, End, Learned, Model, Options, Output, Progress};
+
+use super::describe;
+use super::subject::Subject;
+
+/// The summary lists the transitions only if there are at most this many.
+const MOST_PRINTED: usize = 12;
+
+/// Learns until the model has passed its tests, the time is up or the user stops it. Returns the
+/// best model and a summary for the user. A subject that answers only yes and no is taken for a
+/// validator, whatever the options say.
+pub fn learn(
+    mut subject: Subject,
+    mut options: Options,
+    time: Duration,
+    stop: &AtomicBool,
+) -> Result<(Model, String)> {
+    let (began, progress_bar) = (Instant::now(), ProgressBar::spinner("learning"));
+    options.is_validator = options.is_validator || subject.seems_to_validate(&options.alphabet)?;
+    let mut timed = TimedSubject {
+        subject,
+        is_validator: options.is_validator,
+        deadline: began + time,
+        stop,
+        progress_bar,
+    };
+    let learned = symbolic::learn(&mut timed, &options);
+    let model = &learned.model;
+    match &learned.end {
+        End::Stopped(Some(error)) => return Err(error.clone()),
+        End::Inconsistent(text, outputs) => {
+            let [earlier, later] = outputs
+                .each_ref()
+                .map(|output| describe::outcome(output.as_deref(), model.is_validator));
+            return Err(Error::new(format!(
+                "the subject answers inconsistently: \
+                 once {} {earlier}, and once it {later}",
+                quote(text)
+            ))
+            .cure(
+                "Its answer must depend on that text alone. \
+                 If it remembers earlier ones, use --framing once.",
+            ));
+        }
+        _ => {}
+    }
+    let mut lines = vec![format!(
+        "Learned {}, over {}, in {:.1} s and {}.",
+        describe::size(model),
+        describe::alphabet(&model.alphabet),
+        began.elapsed().as_secs_f32(),
+        count(learned.queries, "query", "queries")
+    )];
+    lines.extend(transitions(model));
+    let is_wrong = model.wrong_on().is_some();
+    lines.extend((!is_wrong).then(|| format!("It {}.", describe::testing(model))));
+    lines.extend(caveats(&learned));
+    Ok((learned.model, lines.join("\n")))
+}
+
+/// A subject with a deadline. Its error is `None` if the time is up or the user has stopped it.
+struct TimedSubject<'a> {
+    subject: Subject,
+    deadline: Instant,
+    stop: &'a AtomicBool,
+    progress_bar: ProgressBar,
+    is_validator: bool,
+}
+
+impl symbolic::Subject for TimedSubject<'_> {
+    type Error = Option<Error>;
+
+    fn answer(
+        &mut self,
+        texts: &[String],
+        progress: &Progress,
+    ) -> std::result::Result<Vec<Output>, Self::Error> {
+        let left = self
+            .deadline
+            .checked_duration_since(Instant::now())
+            .ok_or(None)?;
+
+        self.progress_bar.set_status(format_args!(
+            "{}, {}, {} passed; at most {} s more",
+            count(progress.states, "state", "states"),
+            count(progress.queries, "query", "queries"),
+            count(progress.tests, "test", "tests"),
+            left.as_secs()
+        ));
+        self.subject
+            .ask(texts, self.is_validator)
+            .map_err(|error| (!self.stop.load(Ordering::Relaxed)).then_some(error))
+    }
+}
+
+fn transitions(model: &Model) -> Vec<String> {
+    let states = &model.transducer.states;
+    let line = |number: usize, edge: &symbolic::Edge| {
+        let effect = if model.is_validator {
+            String::new()
+        } else {
+            format!(" becomes {}", describe::effect(edge))
+        };
+        match states.len() {
+            1 => format!("  {}{effect}", describe::guard(&edge.guard)),
+            _ => format!(
+                "  {number} -> {}: {}{effect}",
+                edge.to,
+                describe::guard(&edge.guard)
+            ),
+        }
+    };
+    let mut lines: Vec<_> = states
+        .iter()
+        .enumerate()
+        .flat_map(|(number, state)| state.edges.iter().map(move |edge| line(number, edge)))
+        .collect();
+    let finals: Vec<_> = (0..states.len())
+        .filter(|state| states[*state].is_final)
+        .map(|state| state.to_string())
+        .collect();
+    lines.extend(
+        (!finals.is_empty() && finals.len() < states.len())
+            .then(|| format!("  It accepts in: {}", finals.join(", "))),
+    );
+    if lines.len() > MOST_PRINTED {
+        Vec::new()
+    } else {
+        lines
+    }
+}
+
+/// Lists the reasons why the model may differ from the subject.
+fn caveats(learned: &Learned<Option<Error>>) -> Vec<String> {
+    let (model, mut lines) = (&learned.model, Vec::new());
+    let outside = "The subject is outside what a transducer can express";
+    lines.extend(match (&learned.misfit, &learned.end) {
+        (Some([_, (text, output)]), _) if text.is_empty() => Some(format!(
+            "{outside}: it makes {} of the empty text.",
+            quote(output)
+        )),
+        (Some([shorter, longer]), _) => Some(format!(
+            "{outside}: it takes back what it has written, \
+             since {} becomes {}, but {} becomes {}.",
+            quote(&shorter.0),
+            quote(&shorter.1),
+            quote(&longer.0),
+            quote(&longer.1)
+        )),
+        (_, End::TooManyStates) => Some(
+            "The subject seems to be outside what the model can \
+             express: it needs ever more states, as if it counted."
+                .into(),
+        ),
+        (_, End::TooManyClasses) => Some(
+            "The subject seems to be outside what the model can \
+             express: it treats each character in a way of its own, \
+             as if it computed with its code. Try a smaller --alphabet."
+                .into(),
+        ),
+        (_, End::Stopped(_)) => {
+            Some("Learning has stopped before all tests were run. -V gives it more time.".into())
+        }
+        _ => None,
+    });
+    if let Some(text) = model.wrong_on() {
+        let outcome = |output: &Output| describe::outcome(output.as_deref(), model.is_validator);
+        lines.push(format!(
+            "The best model is wrong on {}, which {}. In the model it {}.",
+            quote(text),
+            outcome(&learned.true_output),
+            outcome(&model.transducer.run(text))
+        ));
+    } else if model.transducer.ending_from(0).is_none() {
+        lines.push(
+            "The subject has accepted no text. Give one that it accepts with --example.".into(),
+        );
+    }
+    lines
+}

@@ -1,0 +1,85 @@
+//! Reading a program in the IR, and printing its paths with the inputs that take them.
+
+use pixelfuzz_harness::{Error, Result};
+use pixelfuzz_models::ir::{self, Datum, End, Form, Path};
+use pixelfuzz_models::solve::Answer;
+use pixelfuzz_store::text_file;
+use serde_json::json;
+
+/// Reads a program from a file.
+pub fn load(path: &std::path::Path) -> Result<Vec<Form>> {
+    let (text, name) = (text_file::read(path)?, path.display());
+    let forms = ir::read(&text).map_err(|error| {
+        Error::new(format!(
+            "{name}:{}:{}: {}",
+            error.line, error.column, error.cause
+        ))
+        .cure(error.cure)
+    })?;
+    if forms.is_empty() {
+        return Err(Error::new(format!("{name} is empty"))
+            .cure("Write a program, such as (if (call < x 10) \"yes\" \"no\")."));
+    }
+    Ok(forms)
+}
+
+/// The kind of a path's end, and its value or message.
+fn ending(end: &End) -> (&'static str, String) {
+    match end {
+        End::Value(value) => (
+            "value",
+            value
+                .datum
+                .as_ref()
+                .map_or_else(|| value.trace.to_string(), Datum::to_string),
+        ),
+        End::Error(cause) => ("error", cause.clone()),
+        End::Bound(limit) => ("bound", limit.clone()),
+    }
+}
+
+/// Describes a path for people.
+pub fn as_text(number: usize, path: &Path, answer: &Answer) -> String {
+    let (kind, end) = ending(&path.end);
+    let mut lines = vec![format!("path {number}: {kind} {end}")];
+    lines.extend(
+        path.constraints
+            .iter()
+            .map(|constraint| format!("  when  {constraint}")),
+    );
+    match answer {
+        Answer::Solved(inputs) => lines.extend(
+            inputs
+                .iter()
+                .map(|(name, datum)| format!("  input {name} = {datum}")),
+        ),
+        _ => lines.push("  no input was found, and there may be none".into()),
+    }
+    lines.join("\n")
+}
+
+pub(super) fn datum_as_json(datum: &Datum) -> serde_json::Value {
+    match datum {
+        Datum::Int(number) => json!(number),
+        Datum::Bool(truth) => json!(truth),
+        Datum::Text(text) => json!(text),
+    }
+}
+
+/// Describes a path for `--json`.
+pub fn as_json(path: &Path, answer: &Answer) -> serde_json::Value {
+    let inputs: Option<serde_json::Map<_, _>> = match answer {
+        Answer::Solved(inputs) => Some(
+            inputs
+                .iter()
+                .map(|(name, datum)| (name.clone(), datum_as_json(datum)))
+                .collect(),
+        ),
+        _ => None,
+    };
+    let (constraints, (end, result)): (Vec<_>, _) = (
+        path.constraints.iter().map(ToString::to_string).collect(),
+        ending(&path.end),
+    );
+    json!({ "end": end, "result": result, "constraints": constraints, "inputs": inputs })
+}

@@ -1,0 +1,10 @@
+//! Runs that a person looks at or takes part in.
+
+mod debugger;
+mod recorder;
+mod transcript;
+mod viewer;
+
+pub use debugger::debug;
+pub use recorder::record;
+pub use viewer::{View, run_in_window, run_with_last_view};

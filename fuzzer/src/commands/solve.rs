@@ -1,0 +1,128 @@
+//! `pixelfuzz solve`: prints the constraints of a test case, or solves those of a program in the IR.
+
+use std::path::PathBuf;
+
+use clap::{Args, value_parser};
+use pixelfuzz_analyses::solving::{self, Constraints, program};
+use pixelfuzz_console::{self as console, ProgressBar, count};
+use pixelfuzz_harness::Result;
+use pixelfuzz_harness::case::{TestCase, read_bytes};
+use pixelfuzz_launch::cases::TargetOptions;
+use pixelfuzz_models::ir::{self, Environment, Form, Limits};
+use pixelfuzz_models::solve::{Answer, solve};
+use pixelfuzz_store::manifest::Manifest;
+
+use crate::Status;
+use crate::signals::stop_flag;
+
+/// Each constraint nests the printed program one level deeper, and the IR allows 256 levels.
+const MOST_CONSTRAINTS: usize = 200;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A program in pixelfuzz's IR, or a test case
+    file: PathBuf,
+    /// The most paths to explore
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..=100_000))]
+    paths: u32,
+    /// The most symbolic conditions on one path, which bounds its loops
+    #[arg(long, value_name = "N", default_value_t = 64, value_parser = value_parser!(u32).range(1..=1000))]
+    branches: u32,
+    /// Print one object for each path, or for each constraint of a test case
+    #[arg(long)]
+    json: bool,
+    /// Print the program in its canonical form, and do not run it
+    #[arg(long, conflicts_with_all = ["json", "paths", "branches", "target"])]
+    canonical: bool,
+    #[command(flatten)]
+    options: TargetOptions,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Status> {
+    let file = &arguments.file;
+    let is_in_campaign =
+        |path: PathBuf| Manifest::of_file(&path).is_ok_and(|found| found.is_some());
+    let is_test_case = !arguments.options.target.is_empty()
+        || file.is_dir()
+        || read_bytes(file).is_ok_and(|bytes| TestCase::is_script(file, &bytes))
+        || file.canonicalize().is_ok_and(is_in_campaign);
+    if is_test_case {
+        print_constraints(arguments)
+    } else {
+        solve_program(arguments)
+    }
+}
+
+fn print_constraints(
+    Arguments {
+        file,
+        json,
+        options,
+        ..
+    }: &Arguments,
+) -> Result<Status> {
+    let Constraints {
+        branches,
+        case,
+        description,
+    } = solving::constraints_of(&options.read(file.clone())?, options, stop_flag())?;
+    if *json {
+        for branch in &branches {
+            console::result(solving::as_json(branch, &description))?;
+        }
+        return Ok(Status::Success);
+    }
+    if branches.len() > MOST_CONSTRAINTS {
+        console::warning(format_args!(
+            "only the last {MOST_CONSTRAINTS} constraints are shown; --json has all"
+        ));
+    }
+    let shown = &branches[branches.len().saturating_sub(MOST_CONSTRAINTS)..];
+    console::result(solving::as_program(shown, &case, &description)).map(|_| Status::Success)
+}
+
+fn solve_program(arguments: &Arguments) -> Result<Status> {
+    let forms = program::load(&arguments.file)?;
+    if arguments.canonical {
+        let lines: Vec<_> = forms.iter().map(Form::to_string).collect();
+        return console::result(lines.join("\n")).map(|_| Status::Success);
+    }
+    let limits = Limits {
+        paths: arguments.paths as usize,
+        branches: arguments.branches as usize,
+    };
+    let exploring = ProgressBar::spinner("exploring paths");
+    let found = ir::explore(&forms, &Environment::default(), limits);
+    drop(exploring);
+    let progress = ProgressBar::new("solving paths", found.paths.len());
+    let (mut shown, mut solved) = (0, 0);
+    for path in &found.paths {
+        let answer = solve(&path.constraints, &path.inputs);
+        progress.advance();
+        if answer == Answer::Impossible {
+            continue;
+        }
+        (shown, solved) = (shown + 1, solved + usize::from(answer != Answer::Unknown));
+        let text = if arguments.json {
+            program::as_json(path, &answer).to_string()
+        } else {
+            program::as_text(shown, path, &answer)
+        };
+        if !console::result(text)? {
+            return Ok(Status::Success);
+        }
+    }
+    let pruned = count(
+        found.pruned + found.paths.len() - shown,
+        "impossible branch",
+        "impossible branches",
+    );
+    console::notice(format_args!(
+        "{}, {solved} with an input, and {pruned}",
+        count(shown, "path", "paths")
+    ));
+    if found.has_more {
+        console::warning("there are more paths; raise --paths to see them");
+    }
+    Ok(Status::Success)
+}
