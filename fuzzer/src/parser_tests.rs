@@ -9,8 +9,8 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 
-use pixelfuzz_analyses::learning::{Model, alphabet};
-use pixelfuzz_analyses::matrix::Space;
+use pixelfuzz_analyses::learning::{alphabet, model_file};
+use pixelfuzz_analyses::matrix::parse_space;
 use pixelfuzz_campaign::{Instance, Past};
 use pixelfuzz_explore::action_set::ActionSet;
 use pixelfuzz_explore::rng::Rng;
@@ -165,13 +165,13 @@ proptest! {
         let file = garble("pixelfuzz alphabet 1\nback # a\nenter \"Name\" 2 \"é\"\nenterText%//a[@b='c']#30#40#text\n", edits);
         match alphabet::parse(&String::from_utf8_lossy(&file)) {
             Ok(words) => prop_assert_eq!(alphabet::parse(&alphabet::to_text(&words)), Ok(words)),
-            Err((line, cause)) => prop_assert!(line > 0 && !cause.is_empty()),
+            Err(mistake) => prop_assert!(mistake.line > 0 && !mistake.cause.is_empty()),
         }
     }
 
     #[test]
     fn a_model_is_refused_at_a_line_or_can_be_made_plain(edits in edits()) {
-        match Model::parse(&String::from_utf8_lossy(&garble(MODEL, edits))) {
+        match model_file::parse(&String::from_utf8_lossy(&garble(MODEL, edits))) {
             Ok(model) => prop_assert!(model.plain().is_plain()),
             Err(mistake) => prop_assert!(mistake.line > 0 && !mistake.cause.is_empty()),
         }
@@ -179,9 +179,9 @@ proptest! {
 
     #[test]
     fn a_space_is_refused_at_a_line_or_has_its_default_among_its_levels(edits in edits()) {
-        match Space::parse(&String::from_utf8_lossy(&garble(include_str!("../../fixtures/analyser.json"), edits))) {
-            Ok(space) => prop_assert!(space.settings.iter().all(|one| one.levels_around(&one.default).contains(&one.default))),
-            Err((line, cause)) => prop_assert!(line > 0 && !cause.is_empty()),
+        match parse_space(&String::from_utf8_lossy(&garble(include_str!("../../fixtures/analyser.json"), edits))) {
+            Ok(space) => prop_assert!(space.options().iter().all(|one| one.levels_around(&one.default).contains(&one.default))),
+            Err(mistake) => prop_assert!(mistake.line > 0 && !mistake.cause.is_empty()),
         }
     }
 

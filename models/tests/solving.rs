@@ -243,15 +243,15 @@ fn a_syntax_error_has_its_line_and_column() {
     for (text, place, cause) in [
         ("1\r\n  (do (call + 1 2)", (2, 3), "never closed"),
         ("\"é\" )", (1, 5), "closes nothing"),
-        ("(+ 1 2)", (1, 1), "no form"),
-        ("(call plus 1 2)", (1, 7), "no such function"),
+        ("(+ 1 2)", (1, 1), "unknown form `+`"),
+        ("(call plus 1 2)", (1, 7), "unknown function `plus`"),
         ("(call not 1 2)", (1, 7), "wrong number"),
         ("(if 1 2)", (1, 1), "wrong parts"),
-        (r#" "a\d""#, (1, 4), "no escape"),
-        ("1.5", (1, 1), "no whole number"),
-        ("(variable x ::real)", (1, 13), "no type"),
+        (r#" "a\d""#, (1, 4), "unknown escape"),
+        ("1.5", (1, 1), "not a whole number"),
+        ("(variable x ::real)", (1, 13), "unknown type"),
         ("(value 1 ::int trace: 2 tag: x)", (1, 8), "does not fit"),
-        ("(value 1 ::int trace: 1 tag: x)", (1, 30), "no tag"),
+        ("(value 1 ::int trace: 1 tag: x)", (1, 30), "expected a tag"),
         (&"(do ".repeat(100_000), (1, 1025), "nested"),
     ] {
         let error = read(text).unwrap_err();

@@ -83,7 +83,8 @@ impl LoadedCase {
     }
 }
 
-fn list(path: &Path, parts: &[&str]) -> Result<Vec<PathBuf>> {
+/// Lists the test cases at a path. Of a campaign's output folder, only the subfolders `parts` count.
+pub fn list(path: &Path, parts: &[&str]) -> Result<Vec<PathBuf>> {
     let campaigns = campaigns_in(path);
     if !campaigns.is_empty() {
         let mut files = Vec::new();
@@ -114,7 +115,7 @@ pub struct TargetOptions {
     #[arg(short = 'g', value_name = "DRIVER")]
     #[expect(clippy::option_option, reason = "the flag's value is optional")]
     gui: Option<Option<PathBuf>>,
-    /// The test cases are inputs for the target's standard input or for @@
+    /// Pass each test case to the target on standard input or as @@, without a GUI
     #[arg(long, conflicts_with = "gui")]
     file_mode: bool,
     /// The application and its arguments; not needed for a campaign's own files

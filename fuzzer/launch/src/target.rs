@@ -231,10 +231,10 @@ pub fn self_check(
                 }
                 None => {
                     reason = match check.telling_probes() {
-                        0 => "the same as a restart, though no probe changed the screen".to_owned(),
+                        0 => "matched a fresh start, though no check changed the screen".to_owned(),
                         number => format!(
-                            "the same outcome, coverage and screen as a restart on {}",
-                            count(number, "probe", "probes")
+                            "matched a fresh start in {}",
+                            count(number, "check", "checks")
                         ),
                     };
                     chosen.reset = Some(reset);
@@ -280,7 +280,9 @@ pub fn self_check(
         ));
     }
     if frames == Frames::Merged {
-        notice("frames: merged (one for several actions; --frames all paints each)");
+        notice(
+            "frames: merged (painting once per several actions; --frames all paints after each)",
+        );
     }
     Ok((reset, frames))
 }

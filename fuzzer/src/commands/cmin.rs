@@ -21,7 +21,7 @@ pub struct Arguments {
     /// A new or empty folder for the test cases that are kept
     #[arg(short = 'o', value_name = "DIR")]
     output: PathBuf,
-    /// Keep the shortest case for each crash and hang, and no others
+    /// Keep only crashes and hangs: the shortest test case of each bug
     #[arg(short = 'C')]
     crashes: bool,
     #[command(flatten)]

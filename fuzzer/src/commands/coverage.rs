@@ -115,6 +115,8 @@ fn count_cases(
 }
 
 fn save(path: &Path, text: &str) -> Result<()> {
-    fs_err::write(path, text)
-        .map_err(|error| Error::new(error).cure("Give --lcov a file that you may write."))
+    pixelfuzz_store::atomic::write(path, text.as_bytes()).map_err(|error| {
+        Error::new(format!("cannot write {}: {error}", path.display()))
+            .cure("Give --lcov a file that you may write.")
+    })
 }

@@ -18,7 +18,7 @@ use pixelfuzz_launch::options::{RunOptions, default_settings};
 use pixelfuzz_launch::{afl_compat, modes};
 use pixelfuzz_store::IfUsed;
 use pixelfuzz_store::input_kind::InputKind;
-use pixelfuzz_store::manifest::ResetOptions;
+
 use pixelfuzz_triage::findings::KnownList;
 
 use crate::Status;
@@ -122,7 +122,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         if_used: arguments.if_used(),
         seeds: arguments.seed_folder(),
         cmplog: arguments.cmplog.as_deref(),
-        reset_options: arguments.run.reset_options_over(ResetOptions::default()),
+        reset_options: arguments.run.reset_options(),
     };
     let has_finding = pixelfuzz_campaign::run(settings, options, &startup, stop)?;
     Ok(if has_finding && arguments.fail_on_finding {

@@ -1,32 +1,28 @@
-//! `pixelfuzz matrix`.
+//! `pixelfuzz matrix`: finds results that break the declared orders between configurations.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use clap::{Args, value_parser};
-use pixelfuzz_harness::case::Name;
-use pixelfuzz_harness::{CoverageMode, Error, Mode, Result, Settings};
-
-use crate::Status;
-use pixelfuzz_analyses::matrix;
-use pixelfuzz_analyses::matrix::space::OPTIONS;
 use pixelfuzz_analyses::matrix::{
-    Application, Breadth, Cache, Crew, Input, Lab, Method, NOT_SHOWING, Reading, Search, Space,
-    Subject, Tool,
+    self, Application, Breadth, Experiment, Extraction, ReductionMethod, Reductions, Space, Target,
+    Tool, ViolationSearch, WorkerPool,
 };
 use pixelfuzz_console as console;
+use pixelfuzz_harness::case::Name;
+use pixelfuzz_harness::{Mode, Result, Settings};
 use pixelfuzz_launch::modes;
-use pixelfuzz_launch::options::{RunOptions, default_settings, parse_name};
-use pixelfuzz_store::input_kind::InputKind;
-use pixelfuzz_store::manifest::ResetOptions;
+use pixelfuzz_launch::options::{RunOptions, parse_name, settings_without_coverage};
+
+use crate::Status;
 
 #[derive(Args)]
 #[command(
     after_help = "Example: pixelfuzz matrix space.json -i sources -o out -- analyser @options @@",
-    mut_arg("timeout", |flag| flag.help("Real time for one run [default: a minute for a tool]"))
+    mut_arg("timeout", |flag| flag.help("Timeout for one run, in real time [default: a minute for a tool]"))
 )]
 pub struct Arguments {
     /// The options, their levels and their orders, as JSON
@@ -34,7 +30,7 @@ pub struct Arguments {
     /// The inputs: each file or subfolder is one; with -g, scripts or a campaign's output folder
     #[arg(short = 'i', value_name = "DIR")]
     inputs: PathBuf,
-    /// The output folder; one that has been used before saves its runs
+    /// The output folder; runs that it already has are not made again
     #[arg(short = 'o', value_name = "DIR")]
     output: PathBuf,
     /// The true results, one on each line: a file for all inputs, or a folder with one for each
@@ -46,7 +42,7 @@ pub struct Arguments {
     /// What is changed in each random configuration
     #[arg(long, value_name = "HOW", default_value = "sampled")]
     random: Breadth,
-    /// Their seed
+    /// The seed of the random configurations
     #[arg(short = 's', value_name = "SEED", default_value_t = 0)]
     seed: u64,
     /// How many runs are made at once
@@ -54,8 +50,8 @@ pub struct Arguments {
     workers: u16,
     /// How the input of each violation is made smaller
     #[arg(long, value_name = "HOW", default_value = "two-phase")]
-    reduce: Method,
-    /// The time for that, in all
+    reduce: ReductionMethod,
+    /// The total time for making inputs smaller
     #[arg(long, value_name = "SECONDS", default_value_t = 120)]
     reduce_time: u32,
     /// The command is a graphical application, whose results are its outcome and each --widget
@@ -68,171 +64,67 @@ pub struct Arguments {
     #[arg(last = true, required = true, value_name = "COMMAND")]
     command: Vec<OsString>,
     #[command(flatten)]
-    reading: Reading,
+    extraction: Extraction,
     #[command(flatten)]
     run: RunOptions,
 }
 
 impl Arguments {
     fn settings(&self, space: &Space) -> Result<Settings> {
-        let has_place = self.command[1..]
-            .iter()
-            .any(|word| word.to_string_lossy().contains(OPTIONS));
-        if space.has_arguments() && !has_place {
-            return Err(Error::new("the command has no place for the options")
-                .cure("Write @options where their arguments go, as in: -- analyser @options @@"));
-        }
-        let base = Settings {
-            coverage: Some(CoverageMode::None),
-            other_commands: [space.all_words()]
-                .into_iter()
-                .chain(self.reading.reader.clone())
-                .collect(),
-            ..default_settings(&self.command)
-        };
-        let settings = self.run.apply_to(modes::switch(
-            base,
-            if self.gui { Mode::Gui } else { Mode::File },
-        ))?;
+        space.check_command(&self.command)?;
+        let mut base = settings_without_coverage(&self.command);
+        base.other_commands.push(space.all_words());
+        base.other_commands.extend(self.extraction.reader.clone());
+        let mode = if self.gui { Mode::Gui } else { Mode::File };
+        let settings = self.run.apply_to(modes::switch(base, mode))?;
         modes::require_local(&settings).map(|()| settings)
     }
 
-    fn inputs(&self, settings: &Settings) -> Result<Vec<Input>> {
-        let mut inputs =
-            matrix::load_inputs(&self.inputs, self.gui.then(|| InputKind::of(settings)))?;
-        if let Some(input) = inputs
-            .iter()
-            .find(|input| input.is_folder() && !settings.names_file())
-        {
-            return Err(Error::new(format!(
-                "{} is a folder, which cannot be standard input",
-                input.name.display()
-            ))
-            .cure("Write @@ where the tool takes its input's path."));
+    fn target(&self) -> Target {
+        if !self.gui {
+            let extraction = self.extraction.clone();
+            return Target::Tool(Tool { extraction });
         }
-        self.truth
-            .iter()
-            .try_for_each(|path| matrix::load_truths(path, &mut inputs))?;
-        Ok(inputs)
-    }
-
-    /// What the first round says of the command, before more time goes into it.
-    fn check(&self, search: &Search) -> Result<()> {
-        if let Some(mishap) = search.mishaps.first().filter(|_| {
-            search.comparisons == 0 && search.mishaps.iter().all(|one| one.failure.kind != "crash")
-        }) {
-            let cure = match &*mishap.failure.kind {
-                "timeout" => "If it is only slow, raise -t.",
-                "exit" if !self.gui => {
-                    "Check the command and the `args` of its options. \
-                     If that status is a good one, name it with --ok-status."
-                }
-                _ => "Check the command, and the flags that say where its results are.",
-            };
-            let cause = format!(
-                "no two runs can be compared; on {}: {}",
-                search.inputs[mishap.input].name.display(),
-                mishap.failure.message
-            );
-            return Err(Error::new(cause)
-                .with_output(&mishap.failure.output)
-                .cure(cure));
+        if self.widget.is_empty() {
+            console::notice("without --widget, only outcomes are compared");
         }
-        let truths = || {
-            search
-                .inputs
-                .iter()
-                .filter_map(|input| input.truth.as_ref())
-                .flatten()
-        };
-        if search.results.is_empty() {
-            console::warning(if search.has_said_more {
-                "no run has a result, but the tool prints something: see --results, --regex and --json-path"
-            } else {
-                "no run has a result"
-            });
-        } else if let Some(example) = search.results.first().filter(|_| {
-            truths().next().is_some() && !truths().any(|one| search.results.contains(one))
-        }) {
-            console::warning(format_args!(
-                "no result is in the truth, whose lines must be exactly like: {example}"
-            ));
-        }
-        for name in self
-            .widget
-            .iter()
-            .filter(|name| search.results.contains(&format!("{name} {NOT_SHOWING}")))
-        {
-            if !search
-                .results
-                .iter()
-                .any(|result| result.starts_with(&format!("{name} is \"")))
-            {
-                console::warning(format_args!(
-                    "{name} never shows; `pixelfuzz replay --widgets` lists the names"
-                ));
-            }
-        }
-        Ok(())
+        let application = Application::new(self.widget.clone(), self.run.reset_options());
+        Target::Application(Box::new(application))
     }
 }
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
-    let space = Space::load(&arguments.space)?;
+    let space = matrix::load_space(&arguments.space)?;
     let settings = arguments.settings(&space)?;
-    let inputs = arguments.inputs(&settings)?;
-    let subject = if arguments.gui {
-        if arguments.widget.is_empty() {
-            console::notice("without --widget, only outcomes are compared");
-        }
-        Subject::Application(Box::new(Application {
-            widgets: arguments.widget.clone(),
-            reset_options: arguments.run.reset_options_over(ResetOptions::default()),
-            record: OnceLock::new(),
-        }))
-    } else {
-        Subject::Tool(Tool {
-            reading: arguments.reading.clone(),
-        })
-    };
-    let folder = matrix::open_folder(&arguments.output)?;
-    let lab = Lab::new(space, settings, subject, Cache::open(folder.path())?, stop);
-    let (mut crew, mut search) = (
-        Crew::new(&lab, arguments.workers.into(), &inputs[0])?,
-        Search::new(&lab, &inputs),
-    );
-    search.around_default(&mut crew)?;
-    if !lab.is_stopped() {
-        arguments.check(&search)?;
+    let mut inputs = matrix::load_inputs(&arguments.inputs, &settings)?;
+    if let Some(path) = &arguments.truth {
+        matrix::load_truths(path, &mut inputs)?;
     }
-    search.at_random(
-        &mut crew,
-        arguments.random,
-        arguments.seed,
-        Duration::from_secs(arguments.seconds.into()),
-    )?;
-    let reduced = matrix::reduce_all(
-        &mut search,
-        &mut crew,
-        arguments.reduce,
-        Duration::from_secs(arguments.reduce_time.into()),
-    );
-    if lab.is_stopped() && search.violations.is_empty() {
-        console::notice("interrupted; the same command goes on");
+    let folder = matrix::open_folder(&arguments.output)?;
+    let experiment = Experiment::new(space, settings, arguments.target(), folder.path(), stop)?;
+    let mut pool = WorkerPool::new(&experiment, arguments.workers.into(), &inputs[0])?;
+
+    let mut search = ViolationSearch::new(&experiment, &inputs);
+    search.around_default(&mut pool)?;
+    if !experiment.is_stopped() {
+        matrix::diagnose(&search)?;
+    }
+    let time = Duration::from_secs(arguments.seconds.into());
+    search.at_random(&mut pool, arguments.random, arguments.seed, time)?;
+    let time = Duration::from_secs(arguments.reduce_time.into());
+    let reduced = matrix::reduce_all(&search, &mut pool, arguments.reduce, time);
+    if experiment.is_stopped() && !search.has_violations() {
+        console::notice("interrupted; run the same command to go on");
         return Ok(Status::Interrupted);
     }
-    let (lines, has_finding) = matrix::file(&search, &folder)?;
-    console::result(lines.join("\n")).and(reduced)?;
-    let is_left = |one: &matrix::Violation| {
-        !one.is_flaky
-            && arguments.reduce != Method::None
-            && one
-                .reduction
-                .as_ref()
-                .is_none_or(|reduction| !reduction.is_whole)
-    };
-    if lab.is_stopped() || search.violations.iter().any(is_left) {
-        console::notice("not all is done; the same command goes on");
+
+    // The violations are worth writing even if their reduction has failed.
+    let none = Reductions::default();
+    let (lines, has_finding) =
+        matrix::write_output(&search, reduced.as_ref().unwrap_or(&none), &folder)?;
+    console::result(lines.join("\n"))?;
+    if !reduced?.are_finished() || experiment.is_stopped() {
+        console::notice("some work is unfinished; run the same command to go on");
     }
     Ok(if has_finding {
         Status::Finding

@@ -46,32 +46,32 @@ use crate::signals::stop_flag;
 subcommands! {
     /// Run a campaign (the default)
     Fuzz(fuzz, stop_flag()),
-    /// Run test cases and tell how each ends
+    /// Run test cases and print the outcome of each
     Replay(replay, stop_flag()),
     /// Shorten a test case to the few steps that show its bug
     #[command(alias = "minimise")]
     Minimize(minimize, stop_flag()),
-    /// Write a campaign's report.html again
+    /// Regenerate a campaign's report.html
     Report(report),
     /// Minimise and confirm the findings that a campaign has left unfinished
     Triage(triage, stop_flag()),
-    /// Copy the fewest test cases that keep the coverage of a corpus
+    /// Minimise a corpus: keep a few test cases with the same coverage
     Cmin(cmin, stop_flag()),
-    /// Tell which functions and lines test cases reach
+    /// Report the functions and lines that test cases cover
     Coverage(coverage, stop_flag()),
-    /// Write down your own use of an application as a script
+    /// Record your clicks and keys as a script
     Record(record, stop_flag()),
     /// Make test cases from an action set
     Generate(generate),
     /// Print any test case as a script
     Show(show),
-    /// Print the constraints that a test case meets, or solve those of a small program
+    /// Print a test case's path constraints, or solve a program in the constraint language
     Solve(solve),
-    /// Draw an application's state machine: its states, dead ends and crashes
+    /// Learn an application's state machine, with its dead ends and crashes
     Learn(learn),
-    /// Learn and check what a sanitizer, a validator or a text field does to text
+    /// Learn and check an input sanitizer (such as an HTML escaper), a validator or a text field
     Sanitizer(sanitizer),
-    /// Find results that break the declared orders between configurations
+    /// Run a program under many configurations and report results that disagree
     Matrix(matrix, stop_flag()),
     /// Check that this machine has what a campaign needs
     Doctor(doctor),

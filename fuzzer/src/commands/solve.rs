@@ -20,12 +20,12 @@ const MOST_CONSTRAINTS: usize = 200;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A program in pixelfuzz's IR, or a test case
+    /// A program in the constraint language, or a test case
     file: PathBuf,
-    /// The most paths to explore
+    /// Maximum number of paths to explore
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..=100_000))]
     paths: u32,
-    /// The most symbolic conditions on one path, which bounds its loops
+    /// Maximum number of symbolic conditions on one path, which bounds its loops
     #[arg(long, value_name = "N", default_value_t = 64, value_parser = value_parser!(u32).range(1..=1000))]
     branches: u32,
     /// Print one object for each path, or for each constraint of a test case

@@ -89,5 +89,5 @@ fn a_limit_and_a_mistake_are_told() {
     desk.write("bad.ir", "1\n  (call plus 1 2)");
     desk.run("solve bad.ir", &[])
         .with_status(2)
-        .says(&["bad.ir:2:9: there is no such function", "concat"]);
+        .says(&["bad.ir:2:9: unknown function `plus`", "concat"]);
 }

@@ -134,7 +134,7 @@ impl Scanner<'_> {
             match self.take_if(|_| true).ok_or_else(|| start.fault("this string has no closing quote", "Add one."))? {
                 '"' => return Ok(text),
                 '\\' => text.push(self.escape().ok_or_else(|| {
-                    place.fault("this is no escape", r#"The escapes are \", \\, \n, \r, \t and \u{e9}. A pattern's \d is written \\d."#)
+                    place.fault("unknown escape", r#"The escapes are \", \\, \n, \r, \t and \u{e9}. A pattern's \d is written \\d."#)
                 })?),
                 other => text.push(other),
             }

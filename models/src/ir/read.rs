@@ -61,7 +61,7 @@ fn datum(expression: &Expression) -> Result<Option<Datum>> {
     };
     let fault = |_| {
         expression.place.fault(
-            format!("`{word}` is no whole number of 64 bits"),
+            format!("`{word}` is not a whole number of 64 bits"),
             "Write it as 42, -7 or 0xff.",
         )
     };
@@ -79,7 +79,7 @@ fn name(expression: &Expression) -> Result<String> {
         .filter(|_| datum(expression) == Ok(None));
     word.map(String::from).ok_or_else(|| {
         expression.place.fault(
-            "this is no name",
+            "expected a name",
             "Begin a name with a letter, and put no colon in it.",
         )
     })
@@ -98,7 +98,7 @@ fn kind(expression: &Expression) -> Result<Option<Type>> {
             .map(|(kind, _)| Some(*kind))
             .ok_or_else(|| {
                 expression.place.fault(
-                    "this is no type",
+                    "unknown type",
                     "The types are ::int, ::bool, ::string and ::pure-symbolic.",
                 )
             }),
@@ -141,7 +141,9 @@ impl Reader {
         else {
             let heads = EXAMPLES.map(|(head, _)| head).join(", ");
             return Err(expression.place.fault(
-                "this is no form",
+                head.map_or("expected a form".into(), |head| {
+                    format!("unknown form `{head}`")
+                }),
                 format!("Begin it with one of {heads}, as in (call + x 1)."),
             ));
         };
@@ -225,7 +227,7 @@ impl Reader {
                     .map(|operator| operator.name())
                     .collect();
                 target.place.fault(
-                    "there is no such function",
+                    format!("unknown function `{called}`"),
                     format!("Define it above, or call one of: {}", names.join(" ")),
                 )
             })?;
@@ -250,7 +252,7 @@ impl Reader {
         let (datum, kind) = (datum(own)?, kind(declared)?);
         let trace = trace(&self.form(written)?).ok_or_else(|| {
             written.place.fault(
-                "this is no trace",
+                "expected a trace",
                 "Give literals, variables and calls of operators, each with one or two arguments.",
             )
         })?;
@@ -270,7 +272,7 @@ impl Reader {
             ));
         }
         let parsed = tag.word().and_then(|word| word.parse().ok());
-        let tag = parsed.ok_or_else(|| tag.place.fault("this is no tag", "Give a UUID."))?;
+        let tag = parsed.ok_or_else(|| tag.place.fault("expected a tag", "Give a UUID."))?;
         Ok(Value {
             datum,
             kind,

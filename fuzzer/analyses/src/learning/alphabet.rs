@@ -1,21 +1,22 @@
-//! Where words come from: a file, or the widgets of a screen.
+//! Where words come from: an alphabet file, or the widgets of a screen.
 
 use std::collections::HashSet;
 use std::path::Path;
 
 use clap::{Args, value_parser};
+use pixelfuzz_harness::Result;
 use pixelfuzz_harness::screen::{Role, Screen, Widget};
-use pixelfuzz_harness::{Error, Result};
 use regex_lite::Regex;
 
-use super::Word;
+use super::word::Word;
 use pixelfuzz_launch::options::parse_pattern;
+use pixelfuzz_models::dot::Mistake;
 use pixelfuzz_store::text_file;
 
 const HEADER: &str = "pixelfuzz alphabet";
 const VERSION: &str = "1";
 const MOST_WORDS: u16 = 2000;
-/// A dialog's own buttons come last.
+/// This many buttons at the end of a screen get priority, because OK and Cancel are there.
 const LAST_BUTTONS: usize = 4;
 
 const ROLES: [Role; 11] = [
@@ -39,28 +40,29 @@ fn parse_role(word: &str) -> std::result::Result<Role, String> {
     found.ok_or_else(|| format!("the roles are {}", ROLES.map(Role::word).join(", ")))
 }
 
+/// The flags that choose which widgets get a word.
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Which widgets get a word")]
 pub struct Filters {
-    /// Only those with this regular expression in a name; may be repeated
+    /// Only widgets whose name matches this regular expression; may be repeated
     #[arg(long, value_name = "PATTERN", value_parser = parse_pattern)]
     only: Vec<Regex>,
-    /// Only those of these roles, as in menu,item,button
+    /// Only widgets with these roles, as in menu,item,button
     #[arg(long, value_name = "ROLE", value_delimiter = ',', value_parser = parse_role)]
     roles: Vec<Role>,
-    /// The most of one screen; menus and a dialog's buttons go first
+    /// Maximum words per screen; menus and a dialog's buttons go first
     #[arg(long, value_name = "N", default_value_t = 16, value_parser = value_parser!(u16).range(1..))]
     per_screen: u16,
-    /// The most in all
+    /// Maximum words in total
     #[arg(long, value_name = "N", default_value_t = 300, value_parser = value_parser!(u16).range(2..=i64::from(MOST_WORDS)))]
-    pub words: u16,
+    pub(super) words: u16,
     /// What to enter in a field
     #[arg(long, default_value = "42")]
     text: String,
 }
 
 impl Filters {
-    /// For a command line that has its alphabet from elsewhere.
+    /// The IDs of these flags, which conflict with an alphabet from a file.
     pub const FLAGS: [&str; 5] = ["only", "roles", "per_screen", "words", "text"];
 
     fn admit(&self, widget: &Widget) -> bool {
@@ -72,8 +74,13 @@ impl Filters {
             && (self.only.is_empty() || self.only.iter().any(is_named))
     }
 
-    /// The words for those widgets that are `in_reach`, in their order, and the ones that are too many.
-    pub fn words_for(&self, screen: &Screen, in_reach: impl Fn(&Widget) -> bool) -> [Vec<Word>; 2] {
+    /// Returns the words for the widgets that are `in_reach`, and those that `--per-screen` leaves
+    /// out.
+    pub(super) fn words_for(
+        &self,
+        screen: &Screen,
+        in_reach: impl Fn(&Widget) -> bool,
+    ) -> [Vec<Word>; 2] {
         let widgets = screen.named().filter(|(widget, _)| {
             ROLES.contains(&widget.role) && self.admit(widget) && in_reach(widget)
         });
@@ -102,60 +109,52 @@ impl Filters {
     }
 }
 
-/// An error has the line, and the cause.
-pub fn parse(text: &str) -> std::result::Result<Vec<Word>, (usize, String)> {
+/// Parses the text of an alphabet file.
+pub fn parse(text: &str) -> std::result::Result<Vec<Word>, Mistake> {
     let (mut words, mut labels) = (Vec::new(), HashSet::new());
     for (number, line) in (1..).zip(text.lines()) {
-        let plain = line
-            .split('#')
-            .next()
-            .unwrap_or(line)
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ")
-            .to_lowercase();
-        // A script's header is as good.
+        let mistake = |cause| Mistake {
+            line: number,
+            cause,
+        };
+        let code = line.split('#').next().unwrap_or(line).to_lowercase();
+        let plain = code.split_whitespace().collect::<Vec<_>>().join(" ");
+        // A script's header is accepted too.
         match plain
             .strip_prefix(HEADER)
             .or(plain.strip_prefix("pixelfuzz"))
             .map(str::trim)
         {
             Some(VERSION) => {}
-            Some(_) => {
-                return Err((
-                    number,
-                    format!("this pixelfuzz reads only `{HEADER} {VERSION}`"),
-                ));
-            }
+            Some(_) => return Err(mistake(format!("only `{HEADER} {VERSION}` is supported"))),
             None if plain.is_empty() => {}
             None => {
-                let word: Word = line.parse().map_err(|cause| (number, cause))?;
+                let word: Word = line.parse().map_err(mistake)?;
                 words.extend(labels.insert(word.label.clone()).then_some(word));
             }
         }
         if words.len() > MOST_WORDS.into() {
-            return Err((
-                number,
-                format!("an alphabet can have {MOST_WORDS} words at most"),
-            ));
+            return Err(mistake(format!("it has more than {MOST_WORDS} words")));
         }
     }
     if words.is_empty() {
-        Err((1, "it has no words".into()))
-    } else {
-        Ok(words)
+        let cause = "it has no words".into();
+        return Err(Mistake { line: 1, cause });
     }
+    Ok(words)
 }
 
+/// Reads an alphabet file.
 pub fn load(path: &Path) -> Result<Vec<Word>> {
-    parse(&text_file::read(path)?).map_err(|(line, cause)| {
-        Error::new(format!("{}:{line}: {cause}", path.display())).cure(
+    parse(&text_file::read(path)?).map_err(|mistake| {
+        text_file::blame(path, &mistake).cure(
             "Write one word on each line: an action of a script, \
              `enter \"Name\" \"text\"`, or a word of fsm-learner's.",
         )
     })
 }
 
+/// Writes the text of an alphabet file.
 pub fn to_text(words: &[Word]) -> String {
     let lines = words.iter().flat_map(|word| [&word.label, "\n"]);
     format!("{HEADER} {VERSION}\n{}", lines.collect::<String>())

@@ -1,31 +1,36 @@
-//! Learning the state machine of an interface.
+//! Learning the state machine of a graphical application.
 //!
-//! A `word` is something to do, and the `alphabet` is read from a file or found on the screens. The
-//! `survey` numbers those screens for the learner in `models/`, whose oracle is the `subject`. That keeps
-//! a run going in its `seat`, and gets back to the start by its `resets`. A `study` is the whole
-//! of the learning, which the `journal` can take up again. It ends in a `disagreement`, or in a `model`
-//! with its `remarks`, its `files` and its `page`, and in the `filing` of crashes.
+//! An input of the machine is a `word`, such as a click on one widget. The [`alphabet`] of words
+//! comes from a file or from the widgets on each screen. The `learner` gives the algorithm in
+//! `pixelfuzz_models::mealy` an `oracle`, whose `runner` performs each query on the application and
+//! looks the result up in a table of `screens`. The `journal` saves the answers for `--resume`.
+//!
+//! The result is a `model`, which goes into a [`model_file`] and a `page` with its [`anomalies`].
+//! [`compare`] tells a model from another one or from a new build.
 
 pub mod alphabet;
+pub mod anomalies;
+pub mod compare;
 mod disagreement;
-mod files;
 mod filing;
 mod journal;
+mod learner;
 mod model;
+pub mod model_file;
 mod options;
+mod oracle;
+mod outputs;
 mod page;
-mod remarks;
 mod resets;
-mod seat;
-mod study;
-mod subject;
-mod survey;
+mod runner;
+mod screens;
+mod session;
+mod verdict;
 mod word;
 
-pub use files::Outputs;
-pub use model::{Facts, Model, Verdict, output_of};
-pub use options::StudyOptions;
-pub use resets::ResetOptions;
-pub use study::Study;
-pub use survey::Survey;
-pub use word::Word;
+pub use filing::file_findings;
+pub use learner::AppLearner;
+pub use model::{Metadata, Model};
+pub use options::LearnOptions;
+pub use outputs::Outputs;
+pub use screens::ScreenTable;

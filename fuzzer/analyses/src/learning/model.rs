@@ -1,107 +1,63 @@
-//! A learned machine, with words and screens for its numbers.
+//! A learned state machine, with words for its inputs and screens for its states.
 
+use pixelfuzz_console::count;
 use pixelfuzz_harness::case::SCRIPT_VERSION;
 use pixelfuzz_harness::printable;
-use pixelfuzz_models::mealy::{Answer, Hypothesis, Input, Labelled, Machine};
+use pixelfuzz_launch::modes;
+use pixelfuzz_models::mealy::{Hypothesis, Input, Labelled, Machine};
 use serde::{Deserialize, Serialize};
 
-use super::survey::Reach;
-use super::{Survey, Word};
-use pixelfuzz_console::count;
-use pixelfuzz_launch::options::default_settings;
+use super::screens::{Reach, ScreenTable};
+use super::verdict::{Verdict, output_of};
+use super::word::Word;
 
-/// The first part of an output.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    Ok,
-    NotFound,
-    Crash,
-    Exit,
-    Hang,
-}
-
-impl Verdict {
-    /// Each with its word and with fsm-learner's. A journal has their numbers.
-    pub const ALL: [(Self, &str, &str); 5] = [
-        (Self::Ok, "ok", "0-OK"),
-        (Self::NotFound, "not found", "1-NOTFOUND"),
-        (Self::Crash, "crash", "2-ERROR"),
-        (Self::Exit, "exit", "0-OK"),
-        (Self::Hang, "hang", "2-ERROR"),
-    ];
-
-    /// That of an output of either kind. Another tool's output counts as `ok`.
-    pub fn of(output: &str) -> Self {
-        let word = output.split(": ").next().unwrap_or(output);
-        let found = Self::ALL
-            .into_iter()
-            .find(|(_, own, plain)| word == *own || word == *plain);
-        found.map_or(Self::Ok, |(verdict, ..)| verdict)
-    }
-
-    pub fn plain(self) -> &'static str {
-        Self::ALL[self as usize].2
-    }
-
-    pub fn is_failure(self) -> bool {
-        matches!(self, Self::Crash | Self::Hang)
-    }
-}
-
-/// As in `ok: Preferences #3fa2c1d4`.
-pub fn output_of(answer: Answer, survey: &Survey) -> String {
-    let verdict = Verdict::ALL[answer.output].1;
-    survey
-        .name(answer.sight)
-        .map_or(verdict.into(), |name| format!("{verdict}: {name}"))
-}
-
-/// How a model was come by.
+/// How a model was learned and tested.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Facts {
-    pub target: String,
+pub struct Metadata {
+    pub(super) target: String,
     /// Whether learning has ended before the tests did.
     pub partial: bool,
+    /// How many queries learning has taken.
     pub queries: usize,
-    pub walks: usize,
-    pub extra_states: Option<usize>,
-    pub pace_ms: Option<u32>,
-    pub reach: Reach,
+    pub(super) walks: usize,
+    pub(super) extra_states: Option<usize>,
+    pub(super) pace_ms: Option<u32>,
+    pub(super) reach: Reach,
 }
 
+/// The state machine of an application.
 #[derive(Clone, Debug, Default)]
 pub struct Model {
-    pub labelled: Labelled,
-    /// That of each state but the sink. One that is read from a file has none.
-    pub screens: Vec<Option<String>>,
-    pub facts: Facts,
+    pub(super) labelled: Labelled,
+    /// The screen of each state except the sink. It is empty for a model that was read from a file.
+    pub(super) screens: Vec<Option<String>>,
+    /// How it was learned.
+    pub metadata: Metadata,
 }
 
 impl Model {
-    pub fn of_hypothesis(hypothesis: &Hypothesis, survey: &Survey, is_plain: bool) -> Self {
+    pub(super) fn of_hypothesis(
+        hypothesis: &Hypothesis,
+        table: &ScreenTable,
+        is_plain: bool,
+    ) -> Self {
         let cell = |state: usize, input| {
             let sight = hypothesis.sights[state];
             let (answer, next) = match hypothesis.machine.step(state, input) {
                 Some((answer, next)) => (*answer, next),
-                None if survey.takes(sight, input) => return None,
-                None => (
-                    Answer {
-                        output: Verdict::NotFound as usize,
-                        sight,
-                    },
-                    state,
-                ),
+                None if table.takes(sight, input) => return None,
+                None => (Verdict::NotFound.with_sight(sight), state),
             };
-            Some((output_of(answer, survey), next))
+            Some((output_of(answer, table, false), next))
         };
         let rows = (0..hypothesis.sights.len()).map(|state| {
-            (0..survey.words.len())
+            (0..table.words().len())
                 .map(|input| cell(state, input))
                 .collect()
         });
         let labelled = Labelled {
-            words: survey.words.iter().map(|word| word.label.clone()).collect(),
+            words: table.labels(),
             machine: Machine {
                 rows: rows.collect(),
             }
@@ -114,9 +70,9 @@ impl Model {
         if is_plain {
             model = model.plain();
         }
-        let screen = |(state, way): (usize, Vec<Input>)| {
-            survey
-                .name(hypothesis.sights[hypothesis.machine.after(&way)])
+        let screen = |(state, sequence): (usize, Vec<Input>)| {
+            table
+                .name(hypothesis.sights[hypothesis.machine.after(&sequence)])
                 .filter(|_| !model.is_sink(state))
         };
         let screens = model
@@ -129,7 +85,9 @@ impl Model {
         Self { screens, ..model }
     }
 
-    /// As fsm-learner would have it: without screens, and with a sink after all that is not `ok`.
+    /// The model as fsm-learner would have it: without screens, and with a sink after every output
+    /// but `ok`.
+    #[must_use]
     pub fn plain(&self) -> Self {
         let Labelled { words, machine } = &self.labelled;
         let sink = machine.rows.len();
@@ -156,10 +114,11 @@ impl Model {
                 machine: Machine { rows }.minimized(),
             },
             screens: Vec::new(),
-            facts: self.facts.clone(),
+            metadata: self.metadata.clone(),
         }
     }
 
+    /// Whether it has only fsm-learner's outputs.
     pub fn is_plain(&self) -> bool {
         self.labelled
             .machine
@@ -167,7 +126,7 @@ impl Model {
             .all(|(_, _, output, _)| Verdict::of(output).plain() == output)
     }
 
-    pub fn is_sink(&self, state: usize) -> bool {
+    pub(super) fn is_sink(&self, state: usize) -> bool {
         let (_, own, plain) = Verdict::ALL[Verdict::NotFound as usize];
         let leaving = self.labelled.machine.leaving(state);
         leaving
@@ -176,8 +135,9 @@ impl Model {
             == self.labelled.words.len()
     }
 
-    /// Whether two outputs are the same. A screen's name is only for people.
-    pub fn agree(one: &str, other: &str) -> bool {
+    /// Whether two outputs are the same. Screens are compared by their digests, and not by their
+    /// names.
+    pub(super) fn agree(one: &str, other: &str) -> bool {
         let essence = |output| {
             Some((Verdict::of(output), str::rsplit_once(output, " #")?.1))
                 .filter(|(_, digest)| digest.len() == 8)
@@ -185,8 +145,8 @@ impl Model {
         one == other || essence(one).is_some_and(|own| Some(own) == essence(other))
     }
 
-    /// The lines of a script for some words. A word of another tool's stands as it is.
-    pub fn lines(&self, way: &[Input]) -> Vec<String> {
+    /// The lines of a script for some words. A word from another tool is written as it is.
+    pub(super) fn lines(&self, sequence: &[Input]) -> Vec<String> {
         let lines = |input: &Input| {
             let label = &self.labelled.words[*input];
             label.parse::<Word>().map_or_else(
@@ -194,63 +154,102 @@ impl Model {
                 |word| word.actions.iter().map(ToString::to_string).collect(),
             )
         };
-        way.iter().flat_map(lines).collect()
+        sequence.iter().flat_map(lines).collect()
     }
 
-    /// The flag that a replay needs to be timed as the queries were.
-    pub fn pace_flag(&self) -> Option<String> {
+    /// The script for a sequence of words. It mentions an unusual `--pace`, which a replay needs too.
+    pub fn script(&self, sequence: &[Input]) -> String {
         let unusual = self
-            .facts
+            .metadata
             .pace_ms
-            .filter(|pace| u128::from(*pace) != default_settings(&[]).pace.as_millis());
-        unusual.map(|pace| format!("--pace {pace}"))
-    }
-
-    pub fn script(&self, way: &[Input]) -> String {
-        let timing = self
-            .pace_flag()
-            .map(|flag| format!("# It was learned with {flag}."));
+            .filter(|pace| u128::from(*pace) != modes::PACE.as_millis());
+        let timing = unusual.map(|pace| format!("# It was learned with --pace {pace}."));
         let lines = [format!("pixelfuzz {SCRIPT_VERSION}")]
             .into_iter()
             .chain(timing)
-            .chain(self.lines(way));
+            .chain(self.lines(sequence));
         lines.map(|line| line + "\n").collect()
     }
 
-    /// A sentence on how far it can be trusted.
-    pub fn assurance(&self) -> String {
-        let Facts {
+    /// A sentence that says how well the model has been tested.
+    pub fn testing_summary(&self) -> String {
+        let Metadata {
             partial,
             walks,
             extra_states,
             ..
-        } = self.facts;
+        } = self.metadata;
+        let Labelled { words, machine } = &self.labelled;
         let start = if partial {
             "Partial: learning has stopped early. "
         } else {
             ""
         };
-        let walks = count(walks, "random walk", "random walks");
-        match extra_states {
-            Some(0) => {
-                format!("{start}It has passed {walks}, and the Wp-method for no further state.")
-            }
+        let passed = format!("has passed {}", count(walks, "random walk", "random walks"));
+        let missing = machine.rows.len() * words.len() - machine.transitions().count();
+        let testing = match extra_states {
+            Some(0) => format!("{passed}, and the Wp-method for no further state"),
             Some(bound) => format!(
-                "{start}It has passed {walks}, and the Wp-method for up to {}.",
+                "{passed}, and the Wp-method for up to {}",
                 count(bound, "further state", "further states")
             ),
-            None if self.facts.walks > 0 => {
-                format!("{start}It has passed {walks}, but no bound of the Wp-method.")
-            }
-            None => match self.labelled.machine.rows.len() * self.labelled.words.len()
-                - self.labelled.machine.transitions().count()
-            {
-                0 => format!("{start}It has not been tested."),
-                missing => format!(
-                    "{start}It has not been tested, and lacks {}.",
-                    count(missing, "transition", "transitions")
-                ),
-            },
-        }
+            None if walks > 0 => format!("{passed}, but no bound of the Wp-method"),
+            None if missing == 0 => "has not been tested".into(),
+            None => format!(
+                "has not been tested, and lacks {}",
+                count(missing, "transition", "transitions")
+            ),
+        };
+        format!("{start}It {testing}.")
     }
+
+    /// Describes the size, as in `6 states and 11 words`.
+    pub fn size(&self) -> String {
+        let states = count(self.labelled.machine.rows.len(), "state", "states");
+        format!(
+            "{states} and {}",
+            count(self.labelled.words.len(), "word", "words")
+        )
+    }
+
+    /// Returns few sequences that together take every transition that works, and the number of those
+    /// transitions.
+    pub fn transition_cover(&self) -> (Vec<Vec<Input>>, usize) {
+        let (machine, mut cover) = (&self.labelled.machine, Vec::new());
+        for (state, prefix) in machine.ways_from(0) {
+            let working = machine
+                .leaving(state)
+                .filter(|(_, output, _)| Verdict::of(output) != Verdict::NotFound);
+            cover.extend(working.map(|(input, ..)| [&prefix[..], &[input]].concat()));
+        }
+        let transitions = cover.len();
+        cover.sort_by(|one, other| other.cmp(one));
+        cover.dedup_by(|shorter, longer| longer.starts_with(shorter));
+        cover.sort_by_key(Vec::len);
+        (cover, transitions)
+    }
+
+    /// The shortest sequence of this model's words on which the other model gives another output.
+    pub(super) fn difference(&self, other: &Self) -> Option<Difference> {
+        let shared = self.labelled.shared_with(&other.labelled);
+        let machines = [self, other].map(|model| &model.labelled.machine);
+        let letters =
+            machines[0].difference(machines[1], &shared, |one, other| Self::agree(one, other))?;
+        let inputs = |side: usize| -> Vec<_> {
+            letters.iter().map(|letter| shared[*letter][side]).collect()
+        };
+        let last_output = |side: usize| Some(machines[side].run(&inputs(side)).last()?.0.clone());
+        Some(Difference {
+            sequence: inputs(0),
+            outputs: [0, 1].map(|side| last_output(side).unwrap_or_default()),
+        })
+    }
+}
+
+/// A sequence of words that tells two machines apart.
+pub struct Difference {
+    /// The words, as inputs of the first machine.
+    pub sequence: Vec<Input>,
+    /// What each machine gives for the last word.
+    pub outputs: [String; 2],
 }

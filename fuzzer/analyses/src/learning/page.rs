@@ -1,11 +1,13 @@
-//! The page about a model: its picture, its remarks, and each state with a screenshot.
+//! The HTML page for a model: its graph, its anomalies, and each state with a screenshot.
 
 use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 use pixelfuzz_harness::printable;
 
-use super::{Model, Verdict};
+use super::anomalies;
+use super::model::Model;
+use super::verdict::Verdict;
 use pixelfuzz_report::drawing::{Drawing, Node};
 use pixelfuzz_report::{frame, lines, picture};
 
@@ -16,7 +18,7 @@ fn short(screen: &str) -> &str {
 
 fn drawing(model: &Model, draws_all: bool) -> Drawing {
     let (machine, mut drawing) = (&model.labelled.machine, Drawing::default());
-    let dead_ends = model.dead_ends();
+    let dead_ends = anomalies::dead_ends(model);
     for state in 0..machine.rows.len() {
         let mut lines = vec![format!(
             "s{state}  {}",
@@ -55,7 +57,7 @@ fn drawing(model: &Model, draws_all: bool) -> Drawing {
     drawing
 }
 
-fn state(model: &Model, state: usize, way: &[usize], png: Option<&[u8]>) -> Markup {
+fn state(model: &Model, state: usize, sequence: &[usize], png: Option<&[u8]>) -> Markup {
     let mut rows = BTreeMap::<_, Vec<_>>::new();
     for (input, output, next) in model
         .labelled
@@ -84,7 +86,7 @@ fn state(model: &Model, state: usize, way: &[usize], png: Option<&[u8]>) -> Mark
                             }
                         }
                     }
-                    details { summary { "The way here" } (lines(&model.script(way))) }
+                    details { summary { "The way here" } (lines(&model.script(sequence))) }
                 }
             }
         }
@@ -92,7 +94,7 @@ fn state(model: &Model, state: usize, way: &[usize], png: Option<&[u8]>) -> Mark
 }
 
 pub fn page(model: &Model, pictures: &[Option<Vec<u8>>], draws_all: bool) -> String {
-    // A state that there was no time for looks much like another with its screen.
+    // A state without a screenshot borrows that of another state with the same screen.
     let png = |state: usize| {
         let alike =
             (0..pictures.len()).filter(|other| model.screens[*other] == model.screens[state]);
@@ -102,21 +104,21 @@ pub fn page(model: &Model, pictures: &[Option<Vec<u8>>], draws_all: bool) -> Str
             .find_map(|state| pictures.get(state)?.as_deref())
     };
     frame(
-        &model.facts.target,
+        &model.metadata.target,
         &html! {
-            h1 { "A model of " code { (model.facts.target) } }
-            p { (model.size()) ". " (model.assurance()) }
+            h1 { "A model of " code { (model.metadata.target) } }
+            p { (model.size()) ". " (model.testing_summary()) }
             (drawing(model, draws_all).figure())
-            @if !draws_all { p.note { "A name in quotes is a click. Self-loops and the sink are left out, which --draw-all shows." } }
-            @for (heading, remarks) in model.remarks() {
+            @if !draws_all { p.note { "A name in quotes is a click. Self-loops and the sink are left out, unless you add --draw-all." } }
+            @for (heading, anomalies) in anomalies::by_kind(model) {
                 h2 { (heading) }
-                @for remark in remarks {
-                    details { summary { (printable(&remark.title)) } (lines(&model.script(&remark.way))) }
+                @for anomaly in anomalies {
+                    details { summary { (printable(&anomaly.title)) } (lines(&model.script(&anomaly.sequence))) }
                 }
             }
             h2 { "States" }
-            p.note { "A word that is not listed is not found there" @if model.facts.partial { ", or has not been tried" } "." }
-            @for (number, way) in model.labelled.machine.ways_from(0) { (state(model, number, &way, png(number))) }
+            p.note { "A word that is not listed is not found there" @if model.metadata.partial { ", or has not been tried" } "." }
+            @for (number, sequence) in model.labelled.machine.ways_from(0) { (state(model, number, &sequence, png(number))) }
         },
     )
 }

@@ -1,4 +1,4 @@
-//! One letter of an interface's alphabet.
+//! One input of the state machine: an action, or the few actions that fill in a field.
 
 use std::str::FromStr;
 
@@ -7,7 +7,7 @@ use pixelfuzz_harness::screen::{Role, Screen, Widget};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Word {
-    /// As an alphabet and a model write it.
+    /// The word as alphabets and models write it.
     pub label: String,
     pub actions: Vec<Action>,
     /// The width and height that its widget must have.
@@ -43,7 +43,8 @@ impl Word {
         }
     }
 
-    /// Whether it means the widget that its name finds. What was typed into a field is no name.
+    /// Whether the widget that its name finds is the intended one. The content of a field does not
+    /// count as its name.
     pub fn means(&self, widget: &Widget) -> bool {
         let is_content = |name: &Name| {
             matches!(widget.role, Role::Field | Role::Spinner)
@@ -56,7 +57,7 @@ impl Word {
                 .is_none_or(|size| size == (widget.area.width, widget.area.height))
     }
 
-    /// The one that works a widget, if there is a usual way to.
+    /// The word that operates a widget, if its role has an obvious action.
     pub fn for_widget(screen: &Screen, widget: &Widget, number: u16, text: &str) -> Option<Self> {
         let name = Name {
             text: widget.name().into(),
@@ -100,7 +101,7 @@ impl Word {
         let word = match (&*verb.trim().to_lowercase(), text) {
             ("push" | "check", None | Some("")) => Self::of(Action::click(Place::Widget(name))),
             ("entertext", Some(text)) => Self::entering(name, text),
-            _ => return Err(format!("it is none of {FORM}")),
+            _ => return Err(format!("it has none of the forms {FORM}")),
         };
         Ok(Self {
             label: format!("{verb}%{rest}"),
@@ -126,7 +127,7 @@ impl FromStr for Word {
         }
         match line.parse()? {
             Action::Expect(_) => {
-                Err("`expect` does nothing to an application, so it is no word".into())
+                Err("`expect` does nothing to an application, so it cannot be a word".into())
             }
             action => Ok(Self::of(action)),
         }
@@ -168,7 +169,7 @@ mod tests {
             ("enterText%//a#1#2", "#TEXT"),
             ("poke%//a#1#2", "none of"),
             (r#"enter "Name""#, "double quotes"),
-            (r#"expect "a" is "b""#, "no word"),
+            (r#"expect "a" is "b""#, "cannot be a word"),
         ] {
             assert!(line.parse::<Word>().unwrap_err().contains(cause), "{line}");
         }

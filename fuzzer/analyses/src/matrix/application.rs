@@ -1,5 +1,6 @@
-//! Running a script on a graphical application.
+//! Running a script on a graphical application, whose results are its outcome and some widgets' texts.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
@@ -7,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use pixelfuzz_harness::case::{Name, TestCase, quote};
 use pixelfuzz_harness::{Device, Result, Settings};
 
-use super::cache::{Failure, Run};
+use super::cache::{Failure, Measurement};
 use pixelfuzz_console::shell_words;
 use pixelfuzz_explore::heuristics::Heuristics;
 use pixelfuzz_launch::target;
@@ -16,37 +17,64 @@ use pixelfuzz_store::manifest::ResetOptions;
 use pixelfuzz_store::permissions::Permissions;
 use pixelfuzz_store::permissions::own_command;
 
-pub const NOT_SHOWING: &str = "is not showing";
+const NOT_SHOWING: &str = "is not showing";
 
+/// A graphical application as the target.
 pub struct Application {
-    pub widgets: Vec<Name>,
-    pub reset_options: ResetOptions,
-    /// How the first configuration has come to run, after its self-check.
-    pub record: OnceLock<Manifest>,
+    widgets: Vec<Name>,
+    reset_options: ResetOptions,
+    /// What the self-check chose for the first configuration. All others run the same way.
+    manifest: OnceLock<Manifest>,
 }
 
 impl Application {
-    pub fn open(
+    /// The texts of `widgets` at the end of each run are among its results.
+    pub fn new(widgets: Vec<Name>, reset_options: ResetOptions) -> Self {
+        Self {
+            widgets,
+            reset_options,
+            manifest: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn widgets(&self) -> &[Name] {
+        &self.widgets
+    }
+
+    pub(super) fn manifest(&self) -> Option<&Manifest> {
+        self.manifest.get()
+    }
+
+    /// The widgets that the results report as missing, and never with a text.
+    pub(super) fn never_shown(&self, results: &BTreeSet<String>) -> impl Iterator<Item = &Name> {
+        self.widgets.iter().filter(|name| {
+            let with_text = format!("{name} is \"");
+            results.contains(&format!("{name} {NOT_SHOWING}"))
+                && !results.iter().any(|result| result.starts_with(&with_text))
+        })
+    }
+
+    pub(super) fn open(
         &self,
         settings: &Settings,
         case: &TestCase,
         stop: &Arc<AtomicBool>,
     ) -> Result<Box<dyn Device + Send>> {
         let document = case.document.as_ref();
-        let Some(record) = self.record.get() else {
+        let Some(manifest) = self.manifest.get() else {
             let heuristics = &mut Heuristics::NONE.clone();
             let (device, manifest) =
                 target::open_checked(settings, document, self.reset_options, heuristics, stop)?;
-            let _ = self.record.set(manifest);
+            let _ = self.manifest.set(manifest);
             return Ok(device);
         };
         let mut device = target::open_quietly(settings.clone(), document, stop)?;
-        target::apply_reset_options(&mut *device, record.reset_options())
+        target::apply_reset_options(&mut *device, manifest.reset_options())
             .or_else(|_| target::apply_reset_options(&mut *device, ResetOptions::default()))?;
         Ok(device)
     }
 
-    pub fn run(&self, device: &mut dyn Device, case: &TestCase) -> Result<Run> {
+    pub(super) fn run(&self, device: &mut dyn Device, case: &TestCase) -> Result<Measurement> {
         let mut run = device.start_for(case)?;
         for action in &case.actions {
             if !run.step(action)?.goes_on {
@@ -54,49 +82,37 @@ impl Application {
             }
         }
         run.settle()?;
-        let (screen, report) = (run.screen()?, run.finish()?);
-        if report.outcome.is_script_error() {
-            return Ok(Failure::new(
-                "misfit",
-                report.remarks.last().map_or("", String::as_str),
-                "",
-            )
-            .into());
+        let (screen, result) = (run.screen()?, run.finish()?);
+        if result.outcome.is_script_error() {
+            let remark = result.remarks.last().map_or("", String::as_str);
+            return Ok(Failure::new("misfit", remark, "").into());
         }
-        let text = |name: &Name| {
-            screen
-                .find(name)
-                .map_or(format!("{name} {NOT_SHOWING}"), |widget| {
-                    format!("{name} is {}", quote(widget.shown_text()))
-                })
-        };
-        let texts = self
-            .widgets
-            .iter()
-            .filter(|_| !screen.windows.is_empty())
-            .map(text);
-        let kind = if report.outcome.is_hang() {
+        let mut results = BTreeSet::from([format!("outcome: {}", result.outcome)]);
+        for name in self.widgets.iter().filter(|_| !screen.windows.is_empty()) {
+            results.insert(match screen.find(name) {
+                Some(widget) => format!("{name} is {}", quote(widget.shown_text())),
+                None => format!("{name} {NOT_SHOWING}"),
+            });
+        }
+        let kind = if result.outcome.is_hang() {
             "timeout"
         } else {
             Failure::CRASH
         };
-        Ok(Run {
-            results: Some(
-                texts
-                    .chain([format!("outcome: {}", report.outcome)])
-                    .collect(),
-            ),
-            failure: report
+        Ok(Measurement {
+            results: Some(results),
+            failure: result
                 .outcome
                 .is_crash_or_hang()
-                .then(|| Failure::new(kind, report.outcome, &report.output)),
-            has_said_more: false,
+                .then(|| Failure::new(kind, result.outcome, &result.output)),
+            printed_other_text: false,
         })
     }
 
-    /// The record beside the script brings the other flags.
-    pub fn command_line(settings: &Settings, script: &Path) -> String {
-        let target = super::crew::with_variables(settings, settings.command.clone());
+    /// A command that replays a saved script. The manifest beside the script supplies the other
+    /// flags.
+    pub(super) fn command_line(settings: &Settings, script: &Path) -> String {
+        let target = super::space::with_variables(settings, settings.command.clone());
         format!(
             "{} -- {}",
             own_command("replay --widgets", &Permissions::of(settings), script),

@@ -1,11 +1,12 @@
-//! `runs.jsonl`: each run that has been made, so that none is made twice.
+//! `runs.jsonl`, which keeps every run so that none is made twice, even after an interruption.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs::File;
+
 use std::io::{BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+use fs_err::File;
 use pixelfuzz_harness::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +16,8 @@ const FILE_NAME: &str = "runs.jsonl";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
-    /// `crash`, `timeout`, `exit`, `unreadable` or `misfit`.
+    /// `crash`, `timeout`, `exit`, `unreadable`, or `misfit` for a script that does not fit the
+    /// application.
     pub kind: String,
     pub message: String,
     /// The end of what it has printed.
@@ -34,17 +36,18 @@ impl Failure {
     }
 }
 
-/// An application that crashes has both, since its outcome is a result.
+/// What one run gave. An application that crashes has both results and a failure, since its outcome
+/// is a result.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Run {
+pub struct Measurement {
     pub results: Option<BTreeSet<String>>,
     pub failure: Option<Failure>,
-    /// Whether it has printed something where no results are looked for.
-    #[serde(default)]
-    pub has_said_more: bool,
+    /// Whether it printed text outside the place where results are read.
+    #[serde(default, rename = "has_said_more")]
+    pub printed_other_text: bool,
 }
 
-impl From<Failure> for Run {
+impl From<Failure> for Measurement {
     fn from(failure: Failure) -> Self {
         Self {
             failure: Some(failure),
@@ -54,50 +57,45 @@ impl From<Failure> for Run {
 }
 
 pub struct Cache {
-    path: PathBuf,
-    state: Mutex<(File, HashMap<u64, Arc<Run>>)>,
+    state: Mutex<(File, HashMap<u64, Arc<Measurement>>)>,
 }
 
-fn cannot_write(path: &Path, error: &std::io::Error) -> Error {
-    Error::new(format!("cannot write {}: {error}", path.display()))
-        .cure("Make room on that disk, and run the same command to go on.")
+fn cannot_write(error: std::io::Error) -> Error {
+    Error::new(error).cure("Make room on that disk, and run the same command to go on.")
 }
 
 impl Cache {
-    /// A line that a kill has cut short is a run to be made again.
+    /// A line that a kill has cut short is ignored, so its run is made again.
     pub fn open(folder: &Path) -> Result<Self> {
-        let path = folder.join(FILE_NAME);
         let mut file = File::options()
             .read(true)
             .append(true)
             .create(true)
-            .open(&path)
-            .map_err(|error| cannot_write(&path, &error))?;
+            .open(folder.join(FILE_NAME))
+            .map_err(cannot_write)?;
         let lines = BufReader::new(&file)
             .split(b'\n')
             .map_while(std::io::Result::ok);
-        let runs = lines.filter_map(|line| serde_json::from_slice::<(String, Run)>(&line).ok());
+        let runs =
+            lines.filter_map(|line| serde_json::from_slice::<(String, Measurement)>(&line).ok());
         let runs = runs
             .filter_map(|(key, run)| Some((u64::from_str_radix(&key, 16).ok()?, Arc::new(run))))
             .collect();
-        file.write_all(b"\n")
-            .map_err(|error| cannot_write(&path, &error))?;
+        file.write_all(b"\n").map_err(cannot_write)?;
         Ok(Self {
-            path,
             state: Mutex::new((file, runs)),
         })
     }
 
-    pub fn get(&self, key: u64) -> Option<Arc<Run>> {
+    pub fn get(&self, key: u64) -> Option<Arc<Measurement>> {
         lock(&self.state).1.get(&key).cloned()
     }
 
-    pub fn add(&self, key: u64, run: Run) -> Result<Arc<Run>> {
+    pub fn add(&self, key: u64, run: Measurement) -> Result<Arc<Measurement>> {
         let line =
             serde_json::to_string(&(format!("{key:016x}"), &run)).map_err(Error::new)? + "\n";
         let (file, runs) = &mut *lock(&self.state);
-        file.write_all(line.as_bytes())
-            .map_err(|error| cannot_write(&self.path, &error))?;
+        file.write_all(line.as_bytes()).map_err(cannot_write)?;
         Ok(runs.entry(key).or_insert(Arc::new(run)).clone())
     }
 }

@@ -1,18 +1,20 @@
-//! What each configuration is run on: files, folders of files, or scripts.
+//! The inputs that each configuration is run on: files, folders of files, or scripts.
 
 use std::collections::BTreeSet;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use pixelfuzz_console::count;
 use pixelfuzz_harness::case::{TestCase, read_bytes};
-use pixelfuzz_harness::{Error, Result, limits};
+use pixelfuzz_harness::{Error, Mode, Result, Settings, limits};
+use pixelfuzz_launch::cases;
 use serde::Serialize;
 
 use pixelfuzz_store::digest;
 use pixelfuzz_store::input_kind::InputKind;
 use pixelfuzz_store::text_file;
 
-/// Each with its path, which begins with the input's name.
+/// The paths and contents of files. Each path begins with the input's name.
 pub type Files = Vec<(PathBuf, Vec<u8>)>;
 
 #[derive(Clone, Hash)]
@@ -21,13 +23,14 @@ pub enum Content {
     Script(TestCase),
 }
 
+/// One input, held in memory so that reduction can change it.
 #[derive(Clone)]
 pub struct Input {
-    pub name: OsString,
-    pub content: Content,
-    pub digest: u64,
+    pub(super) name: OsString,
+    pub(super) content: Content,
+    pub(super) digest: u64,
     /// Its true results, if they are known.
-    pub truth: Option<BTreeSet<String>>,
+    pub(super) truth: Option<BTreeSet<String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -45,7 +48,6 @@ pub enum Size {
 
 impl std::fmt::Display for Size {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        use pixelfuzz_console::count;
         out.write_str(&match *self {
             Self::Files {
                 lines, files: 1, ..
@@ -72,19 +74,19 @@ impl Input {
         }
     }
 
-    pub fn with(&self, content: Content) -> Self {
+    pub(super) fn with(&self, content: Content) -> Self {
         Self {
             truth: self.truth.clone(),
             ..Self::new(self.name.clone(), content)
         }
     }
 
-    pub fn is_folder(&self) -> bool {
+    fn is_folder(&self) -> bool {
         matches!(&self.content, Content::Files(files) if files.iter().any(|(path, _)| *path != self.name))
     }
 
     /// Blank lines do not count.
-    pub fn size(&self) -> Size {
+    pub(super) fn size(&self) -> Size {
         match &self.content {
             Content::Script(case) => Size::Script {
                 actions: case.actions.len(),
@@ -101,153 +103,124 @@ impl Input {
         }
     }
 
-    /// Writes it into a folder, and returns what stands for `@@` there.
-    pub fn save(&self, folder: &Path) -> std::io::Result<PathBuf> {
-        let own = folder.join(format!("{:016x}", self.digest));
-        let (files, path) = match &self.content {
-            Content::Files(files) => (
-                files
-                    .iter()
-                    .map(|(path, bytes)| (own.join(path), bytes.clone()))
-                    .collect(),
-                own.join(&self.name),
-            ),
-            Content::Script(case) => (
-                vec![(own.with_extension("pf"), case.to_string().into_bytes())],
-                own.with_extension("pf"),
-            ),
+    /// Writes it into a folder, and returns the path that stands for `@@` there.
+    pub(super) fn save(&self, folder: &Path) -> std::io::Result<PathBuf> {
+        let write = |path: &Path, bytes: &[u8]| {
+            std::fs::create_dir_all(path.parent().unwrap_or(folder))?;
+            std::fs::write(path, bytes)
         };
-        for (path, bytes) in files {
-            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-            std::fs::write(path, bytes)?;
+        let own = folder.join(format!("{:016x}", self.digest));
+        match &self.content {
+            Content::Files(files) => {
+                for (path, bytes) in files {
+                    write(&own.join(path), bytes)?;
+                }
+                Ok(own.join(&self.name))
+            }
+            Content::Script(case) => {
+                let path = own.with_extension("pf");
+                write(&path, case.to_string().as_bytes()).map(|()| path)
+            }
         }
-        Ok(path)
     }
 }
 
-fn of_files(path: &Path) -> Result<Input> {
-    let (mut files, mut total) = (Vec::new(), 0);
-    for file in if path.is_dir() {
+fn read_files(path: &Path) -> Result<Files> {
+    let all = if path.is_dir() {
         pixelfuzz_store::files_in(path)?
     } else {
         vec![path.into()]
-    } {
+    };
+    let (mut files, mut total) = (Vec::new(), 0);
+    for file in all {
         let bytes = read_bytes(&file)?;
         total += bytes.len() as u64;
         if total > limits::FILE_BYTES {
-            return Err(Error::new(format!(
-                "{} is larger than {} MiB",
-                path.display(),
-                limits::FILE_BYTES >> 20
-            ))
-            .cure("Each run gets a copy of its input, so give smaller ones."));
+            let most = limits::FILE_BYTES >> 20;
+            return Err(
+                Error::new(format!("{} is larger than {most} MiB", path.display()))
+                    .cure("Each run gets a copy of its input, so give smaller ones."),
+            );
         }
-        files.push((
-            file.strip_prefix(path.parent().unwrap_or(path))
-                .unwrap_or(&file)
-                .into(),
-            bytes,
-        ));
+        let relative = file.strip_prefix(path.parent().unwrap_or(path));
+        files.push((relative.unwrap_or(&file).into(), bytes));
     }
-    Ok(Input::new(
-        path.file_name().unwrap_or_default().into(),
-        Content::Files(files),
-    ))
+    Ok(files)
 }
 
-/// With a form, they are scripts. The smallest come first.
-pub fn load(path: &Path, form: Option<InputKind>) -> Result<Vec<Input>> {
+/// Loads the inputs at `-i`, smallest first. In GUI mode they are scripts.
+pub fn load_inputs(path: &Path, settings: &Settings) -> Result<Vec<Input>> {
     let refusal = |cause: &dyn std::fmt::Display| {
         Error::new(format!("-i {}: {cause}", path.display())).cure(
             "Give a folder of inputs, or for an application \
              one of scripts or a campaign's output folder.",
         )
     };
-    let queues: Vec<_> = pixelfuzz_store::layout::campaigns_in(path)
-        .iter()
-        .map(|folder| folder.join("queue"))
-        .collect();
-    let mut paths = Vec::new();
-    if path.is_file() {
-        paths.push(path.to_owned());
-    } else if form.is_some() || !queues.is_empty() {
-        for folder in if queues.is_empty() {
-            vec![path.into()]
-        } else {
-            queues
-        } {
-            paths.extend(pixelfuzz_store::files_in(&folder)?);
-        }
+    let are_scripts = settings.mode == Mode::Gui;
+    let paths = if are_scripts
+        || path.is_file()
+        || !pixelfuzz_store::layout::campaigns_in(path).is_empty()
+    {
+        cases::list(path, &["queue"])?
     } else {
         let entries = path.read_dir().map_err(|error| refusal(&error))?.flatten();
-        paths.extend(
-            entries
-                .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
-                .map(|entry| entry.path())
-                .filter(|path| path.is_file() || path.is_dir()),
-        );
-    }
-    let read = |path: &PathBuf| {
-        form.map_or_else(
-            || of_files(path),
-            |form| {
-                Ok(Input::new(
-                    path.file_name().unwrap_or_default().into(),
-                    Content::Script(form.read(path)?),
-                ))
-            },
-        )
+        let visible = entries.filter(|one| !one.file_name().as_encoded_bytes().starts_with(b"."));
+        let paths = visible.map(|entry| entry.path());
+        paths.filter(|one| one.is_file() || one.is_dir()).collect()
     };
-    let mut all = paths.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let mut all = Vec::new();
+    for path in paths {
+        let content = if are_scripts {
+            Content::Script(InputKind::of(settings).read(&path)?)
+        } else {
+            Content::Files(read_files(&path)?)
+        };
+        let name = path.file_name().unwrap_or_default();
+        let input = Input::new(name.into(), content);
+        if input.is_folder() && !settings.names_file() {
+            let cause = format!(
+                "{} is a folder, which cannot be standard input",
+                name.display()
+            );
+            return Err(Error::new(cause).cure("Write @@ where the tool takes its input's path."));
+        }
+        all.push(input);
+    }
     all.retain(|input| !matches!(&input.content, Content::Files(files) if files.is_empty()));
     all.sort_by_cached_key(|input| (input.size(), input.name.clone()));
     if all.is_empty() {
-        Err(refusal(&"there is no input in it"))
-    } else {
-        Ok(all)
+        return Err(refusal(&"there is no input in it"));
     }
+    Ok(all)
 }
 
-/// A file has the true results of all inputs. A folder has a file for each, by its name.
+/// Loads the true results from `--truth`: one file for all inputs, or a folder with a file for each.
 pub fn load_truths(path: &Path, inputs: &mut [Input]) -> Result<()> {
-    let read = |file: &Path| {
-        text_file::read(file).map(|text| {
-            text.lines()
-                .map(str::trim)
-                .filter(|line| !line.is_empty())
-                .map(String::from)
-                .collect::<BTreeSet<_>>()
-        })
+    let read = |file: &Path| -> Result<BTreeSet<_>> {
+        let text = text_file::read(file)?;
+        let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+        Ok(lines.map(String::from).collect())
     };
     let common = (!path.is_dir()).then(|| read(path)).transpose()?;
     for input in inputs {
-        let names = [
-            input.name.clone(),
-            [&input.name, OsStr::new(".txt")].into_iter().collect(),
-            Path::new(&input.name).with_extension("txt").into(),
+        let own = path.join(&input.name);
+        let files = [
+            own.clone(),
+            own.with_added_extension("txt"),
+            own.with_extension("txt"),
         ];
-        input.truth =
-            Some(
-                match (
-                    &common,
-                    names
-                        .iter()
-                        .map(|name| path.join(name))
-                        .find(|file| file.is_file()),
-                ) {
-                    (Some(common), _) => common.clone(),
-                    (None, Some(file)) => read(&file)?,
-                    (None, None) => return Err(Error::new(format!(
-                        "--truth {}: it has no file for {}",
-                        path.display(),
-                        input.name.display()
-                    ))
-                    .cure(format!(
-                        "Write its true results into {}, one on each line. The file may be empty.",
-                        path.join(&names[1]).display()
-                    ))),
-                },
-            );
+        input.truth = match (&common, files.iter().find(|file| file.is_file())) {
+            (Some(common), _) => Some(common.clone()),
+            (None, Some(file)) => Some(read(file)?),
+            (None, None) => {
+                let (folder, name) = (path.display(), input.name.display());
+                let cause = format!("--truth {folder}: it has no file for {name}");
+                return Err(Error::new(cause).cure(format!(
+                    "Write its true results into {}, one on each line. The file may be empty.",
+                    files[1].display()
+                )));
+            }
+        };
     }
     Ok(())
 }

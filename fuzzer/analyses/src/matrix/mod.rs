@@ -1,31 +1,37 @@
-//! Comparing a tool's results between configurations.
+//! Comparing a tool's results between configurations, for `pixelfuzz matrix`.
 //!
-//! The `space` says which there are, and how each is passed. The `search` has the `crew` run the
-//! `inputs` under neighbouring ones: as a `tool` whose results need `reading`, or as an `application`.
-//! Each run is kept in the `cache`. A `violation` of a declared order is rerun, and goes through
-//! `reduction`. The `filing` writes it down, with the `summary`.
+//! A [`Space`] lists the options and declares orders between their levels, such as "`deep` finds at
+//! least as much". An [`Experiment`] runs the `inputs` under any configuration, on a `tool` or an
+//! `application`, and keeps each run in a `cache`. The `search` compares neighbouring configurations
+//! on a `pool` of workers. Each `violation` of an order is rerun and goes through `reduction`, and
+//! `output` writes its `records` and their `summary`.
 
 mod application;
 mod cache;
-mod crew;
-mod filing;
+mod diagnosis;
+mod experiment;
+mod extraction;
 mod inputs;
-mod reading;
+mod output;
+mod pool;
+mod records;
 mod reduction;
 mod search;
-pub mod space;
+mod space;
+mod space_file;
 mod summary;
 mod tool;
 mod violation;
 
-pub use application::{Application, NOT_SHOWING};
-pub use cache::Cache;
-pub use crew::{Crew, Lab, Subject};
-pub use filing::{file, open_folder};
-pub use inputs::{Input, load as load_inputs, load_truths};
-pub use reading::Reading;
-pub use reduction::{Method, reduce_all};
-pub use search::{Breadth, Search};
+pub use application::Application;
+pub use diagnosis::diagnose;
+pub use experiment::{Experiment, Target};
+pub use extraction::Extraction;
+pub use inputs::{Input, load_inputs, load_truths};
+pub use output::{open_folder, write_output};
+pub use pool::WorkerPool;
+pub use reduction::{ReductionMethod, Reductions, reduce_all};
+pub use search::{Breadth, ViolationSearch};
 pub use space::Space;
+pub use space_file::{load_space, parse_space};
 pub use tool::Tool;
-pub use violation::Violation;

@@ -1,9 +1,9 @@
 //! Making the input of a violation smaller.
 //!
-//! Results often have line numbers in them, and a ground truth holds only for those. So lines are first
-//! emptied, and only at the end removed.
+//! Results often have line numbers in them, and a ground truth holds only for those numbers. So lines
+//! are first emptied, and only removed at the end.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
@@ -12,25 +12,29 @@ use pixelfuzz_harness::{Device, Error, Result};
 use pixelfuzz_models::{nesting, reduce};
 use serde::Serialize;
 
-use super::crew::Worker;
-use super::inputs::{Content, Files, Size, lines_of};
+use super::experiment::Target;
+use super::inputs::{Content, Files, Input, Size, lines_of};
+use super::pool::{Worker, WorkerPool};
+use super::search::ViolationSearch;
 use super::violation::Violation;
-use super::{Crew, Input, Lab, Search, Subject};
 use pixelfuzz_triage::Minimizer;
 
+/// How inputs are made smaller.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Method {
+pub enum ReductionMethod {
     /// Whole files, and then nested blocks and lines; for a script, its actions
     TwoPhase,
     /// Only nested blocks and lines
     Hierarchical,
+    /// Not at all
     None,
 }
 
-/// What is left after a phase, and what it has taken so far.
+/// The size after a phase, and the trials and the time up to then.
 #[derive(Clone, Serialize)]
-pub struct Stage {
-    pub phase: &'static str,
+pub struct Phase {
+    #[serde(rename = "phase")]
+    pub name: &'static str,
     pub size: Size,
     pub trials: usize,
     pub seconds: f32,
@@ -39,26 +43,25 @@ pub struct Stage {
 #[derive(Clone)]
 pub struct Reduction {
     pub input: Input,
-    /// The breaches on that.
+    /// The results that break the order on that input.
     pub only: [Vec<String>; 2],
-    pub stages: Vec<Stage>,
+    pub phases: Vec<Phase>,
     /// Whether there was time for all phases.
-    pub is_whole: bool,
+    pub is_finished: bool,
 }
 
-struct Reducer<'a> {
-    worker: &'a mut Worker,
-    lab: &'a Lab,
+struct Reducer<'a, 'b> {
+    worker: &'a mut Worker<'b>,
     violation: &'a Violation,
     best: Reduction,
-    /// Whether a result must stay to the letter.
+    /// Whether a result must stay exactly the same, as it must to match a ground truth.
     is_exact: bool,
     trials: usize,
     began: Instant,
     deadline: Instant,
 }
 
-/// A result without what a smaller input changes: its numbers, or a widget's text.
+/// A result without the parts that change with the input's size: its numbers, or a widget's text.
 fn shape(result: &str, is_of_script: bool) -> String {
     match result.split_once(" is \"").filter(|_| is_of_script) {
         Some((widget, _)) => widget.into(),
@@ -66,39 +69,27 @@ fn shape(result: &str, is_of_script: bool) -> String {
     }
 }
 
-/// A piece of a file, by that file's index.
+/// The index of a file, and some of its lines.
 type Piece = (usize, Vec<usize>);
 
+/// Empties every line that is not in a kept piece, and cuts off the empty lines at the end.
 fn with_only(files: &Files, kept: &[Piece]) -> Files {
-    let mut stays: Vec<Vec<bool>> = files
-        .iter()
-        .map(|(_, bytes)| vec![false; lines_of(bytes).count()])
-        .collect();
-    for (file, line) in kept
-        .iter()
-        .flat_map(|(file, lines)| lines.iter().map(move |line| (*file, *line)))
-    {
-        stays[file][line] = true;
+    let mut kept_lines = vec![BTreeSet::new(); files.len()];
+    for (file, lines) in kept {
+        kept_lines[*file].extend(lines.iter().copied());
     }
-    let emptied = |((path, bytes), stays): (&(std::path::PathBuf, Vec<u8>), Vec<bool>)| {
-        let lines = lines_of(bytes).zip(&stays).take(
-            stays
-                .iter()
-                .rposition(|stays| *stays)
-                .map_or(0, |last| last + 1),
-        );
-        (
-            path.clone(),
-            lines
-                .flat_map(|(line, stays)| if *stays { line } else { b"\n" })
-                .copied()
-                .collect(),
-        )
-    };
-    files.iter().zip(stays).map(emptied).collect()
+    let mut emptied = Files::new();
+    for ((path, bytes), kept) in files.iter().zip(kept_lines) {
+        let length = kept.last().map_or(0, |last| last + 1);
+        let lines = lines_of(bytes).take(length).enumerate();
+        let lines =
+            lines.flat_map(|(index, line)| if kept.contains(&index) { line } else { b"\n" });
+        emptied.push((path.clone(), lines.copied().collect()));
+    }
+    emptied
 }
 
-impl Reducer<'_> {
+impl Reducer<'_, '_> {
     /// Takes a candidate if the violation shows on it.
     fn holds(&mut self, content: Content) -> Result<bool> {
         if Instant::now() > self.deadline {
@@ -116,7 +107,7 @@ impl Reducer<'_> {
         if !self.is_exact {
             input.truth = None;
         }
-        let mut only = self.violation.try_on(self.worker, self.lab, &input, 0)?;
+        let mut only = self.violation.rerun(self.worker, &input, 0)?;
         for (results, first) in only.iter_mut().zip(&self.violation.only) {
             results.retain(|result| {
                 first.iter().any(|known| {
@@ -135,9 +126,9 @@ impl Reducer<'_> {
         Ok(holds)
     }
 
-    fn log(&mut self, phase: &'static str) {
-        self.best.stages.push(Stage {
-            phase,
+    fn end_phase(&mut self, name: &'static str) {
+        self.best.phases.push(Phase {
+            name,
             size: self.best.input.size(),
             trials: self.trials,
             seconds: self.began.elapsed().as_secs_f32(),
@@ -151,7 +142,7 @@ impl Reducer<'_> {
         }
     }
 
-    /// Those of all files, each with its depth.
+    /// The blocks and lines of all files, each with its depth of nesting.
     fn pieces(files: &Files) -> Vec<(usize, Piece)> {
         let of_file = |(file, (_, bytes)): (usize, &(_, Vec<u8>))| {
             nesting::pieces(&lines_of(bytes).collect::<Vec<_>>())
@@ -161,12 +152,12 @@ impl Reducer<'_> {
         files.iter().enumerate().flat_map(of_file).collect()
     }
 
-    fn reduce_files(&mut self, method: Method) -> Result<()> {
-        if method == Method::TwoPhase {
+    fn reduce_files(&mut self, method: ReductionMethod) -> Result<()> {
+        if method == ReductionMethod::TwoPhase {
             reduce::list(self.files(), |kept| {
                 Ok::<_, Error>(!kept.is_empty() && self.holds(Content::Files(kept.into()))?)
             })?;
-            self.log("files");
+            self.end_phase("files");
         }
         // A declaration can go only after its last use has.
         let mut size = None;
@@ -176,34 +167,30 @@ impl Reducer<'_> {
             let rest = reduce::outline(Self::pieces(&files), &mut holds)?;
             reduce::list(rest, &mut holds)?;
         }
-        self.log("blocks");
+        self.end_phase("blocks");
         self.is_exact = false;
-        let closed = |(path, bytes): (_, Vec<u8>)| {
-            (
-                path,
-                lines_of(&bytes)
-                    .filter(|line| !line.trim_ascii().is_empty())
-                    .flatten()
-                    .copied()
-                    .collect(),
-            )
-        };
-        self.holds(Content::Files(
-            self.files().into_iter().map(closed).collect(),
-        ))?;
-        self.log("blank lines");
+        let mut files = self.files();
+        for (_, bytes) in &mut files {
+            let filled = lines_of(bytes).filter(|line| !line.trim_ascii().is_empty());
+            *bytes = filled.flatten().copied().collect();
+        }
+        self.holds(Content::Files(files))?;
+        self.end_phase("blank lines");
         Ok(())
     }
 
     fn reduce_script(&mut self, case: &TestCase) -> Result<()> {
-        let Subject::Application(application) = &self.lab.subject else {
+        let Target::Application(application) = &self.worker.experiment.target else {
             return Ok(());
         };
-        // This one is only looked at, to learn the names of what is clicked.
+        // The minimizer uses this device only to look up the names of the clicked widgets.
         let mut device = application.open(
-            &self.lab.settings_for(&self.violation.configurations[0]),
+            &self
+                .worker
+                .experiment
+                .settings_for(&self.violation.configurations[0]),
             case,
-            &self.lab.stop,
+            &self.worker.experiment.stop,
         )?;
         let (mut test, mut watcher) = (
             |_: &mut dyn Device, candidate: &TestCase| {
@@ -216,19 +203,19 @@ impl Reducer<'_> {
         // The minimizer also tests scripts that it does not keep.
         self.take(Content::Script(best))?;
         result?;
-        self.log("actions");
+        self.end_phase("actions");
         Ok(())
     }
 
-    fn run(mut self, method: Method) -> Result<Reduction> {
+    fn run(mut self, method: ReductionMethod) -> Result<Reduction> {
         let reduced = match self.best.input.content.clone() {
             Content::Files(_) => self.reduce_files(method),
             Content::Script(case) => self.reduce_script(&case),
         };
         match reduced {
-            Ok(()) => self.best.is_whole = true,
-            Err(_) if Instant::now() > self.deadline || self.lab.is_stopped() => {
-                self.log("unfinished");
+            Ok(()) => self.best.is_finished = true,
+            Err(_) if Instant::now() > self.deadline || self.worker.experiment.is_stopped() => {
+                self.end_phase("unfinished");
             }
             Err(error) => return Err(error),
         }
@@ -236,58 +223,62 @@ impl Reducer<'_> {
     }
 }
 
-/// Within a time for all. Each order's first violation goes before any order's second.
+/// Reduces the input of each violation that is not flaky, within a total time. The first violation
+/// of each order goes before the second of any.
 pub fn reduce_all(
-    search: &mut Search,
-    crew: &mut Crew,
-    method: Method,
+    search: &ViolationSearch,
+    pool: &mut WorkerPool,
+    method: ReductionMethod,
     time: Duration,
-) -> Result<()> {
-    let (lab, inputs, violations, deadline) = (
-        search.lab,
-        search.inputs,
-        &search.violations,
-        Instant::now() + time,
-    );
+) -> Result<Reductions> {
+    let (violations, deadline) = (&search.found().violations, Instant::now() + time);
     let mut counts = HashMap::new();
-    let mut order: Vec<_> = (0..violations.len())
-        .filter(|index| method != Method::None && !violations[*index].is_flaky)
-        .collect();
-    order.sort_by_cached_key(|index| {
-        (
-            *counts
-                .entry(violations[*index].sort(&lab.space))
-                .and_modify(|count| *count += 1)
-                .or_insert(0),
-            !violations[*index].is_direct,
-        )
+    let mut queue: Vec<_> = violations.iter().enumerate().collect();
+    queue.retain(|(_, violation)| method != ReductionMethod::None && !violation.is_flaky);
+    queue.sort_by_cached_key(|(_, violation)| {
+        let count = counts
+            .entry(violation.kind(&search.experiment.space))
+            .or_insert(0);
+        *count += 1;
+        (*count, !violation.is_direct)
     });
-    let reductions = crew.share(lab, "reducing violations", &order, |worker, index| {
-        let (violation, began) = (&violations[*index], Instant::now());
+    let done = pool.map("reducing violations", &queue, |worker, (_, violation)| {
+        let began = Instant::now();
         let best = Reduction {
-            input: inputs[violation.input].clone(),
+            input: search.inputs[violation.input].clone(),
             only: violation.only.clone(),
-            stages: Vec::new(),
-            is_whole: false,
+            phases: Vec::new(),
+            is_finished: false,
         };
-        (began < deadline)
-            .then(|| {
-                Reducer {
-                    worker,
-                    lab,
-                    violation,
-                    is_exact: best.input.truth.is_some(),
-                    best,
-                    trials: 0,
-                    began,
-                    deadline,
-                }
-                .run(method)
-            })
-            .transpose()
+        let reducer = Reducer {
+            worker,
+            violation,
+            is_exact: best.input.truth.is_some(),
+            best,
+            trials: 0,
+            began,
+            deadline,
+        };
+        (began < deadline).then(|| reducer.run(method)).transpose()
     })?;
-    for (index, reduction) in order.into_iter().zip(reductions) {
-        search.violations[index].reduction = reduction.flatten();
+    let indices = queue.into_iter().map(|(index, _)| index);
+    Ok(Reductions(
+        indices.zip(done.into_iter().map(Option::flatten)).collect(),
+    ))
+}
+
+/// What became of each violation that was to be reduced, by its index.
+#[derive(Default)]
+pub struct Reductions(HashMap<usize, Option<Reduction>>);
+
+impl Reductions {
+    pub(super) fn get(&self, violation: usize) -> Option<&Reduction> {
+        self.0.get(&violation)?.as_ref()
     }
-    Ok(())
+
+    /// Whether there was time to finish them all.
+    pub fn are_finished(&self) -> bool {
+        let is_finished = |one: &Option<Reduction>| one.as_ref().is_some_and(|one| one.is_finished);
+        self.0.values().all(is_finished)
+    }
 }

@@ -1,15 +1,14 @@
-//! All violations at a glance: in the terminal, as CSV and as a page.
+//! All violations at a glance: for the terminal, as CSV and as an HTML page.
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::sync::atomic::Ordering;
 
 use maud::{Markup, html};
 use pixelfuzz_harness::printable;
 
-use super::Search;
-use super::filing::{Failed, Filed, Showing};
 use super::inputs::Size;
+use super::records::{Example, FailureRecord, ViolationRecord};
+use super::search::ViolationSearch;
 use pixelfuzz_console::{count, shell_words};
 use pixelfuzz_report as report;
 use pixelfuzz_report::{frame, lines};
@@ -27,35 +26,31 @@ const HEADINGS: [(&str, &str, &str); 3] = [
     ),
     (
         "flaky",
-        "difference is flaky, and no violation",
-        "differences are flaky, and no violations",
+        "difference is flaky, and so not a violation",
+        "differences are flaky, and so not violations",
     ),
 ];
 
-fn by_relation(all: &[Filed]) -> impl Iterator<Item = (String, Vec<&Filed>)> {
-    let groups = HEADINGS.into_iter().map(|(relation, one, many)| {
-        (
-            all.iter()
-                .filter(|filed| filed.relation == relation)
-                .collect::<Vec<_>>(),
-            one,
-            many,
-        )
-    });
-    groups
-        .filter(|(some, ..)| !some.is_empty())
-        .map(|(some, one, many)| (count(some.len(), one, many), some))
+fn by_relation(all: &[ViolationRecord]) -> impl Iterator<Item = (String, Vec<&ViolationRecord>)> {
+    HEADINGS.into_iter().filter_map(|(relation, one, many)| {
+        let some: Vec<_> = all
+            .iter()
+            .filter(|record| record.relation == relation)
+            .collect();
+        (!some.is_empty()).then(|| (count(some.len(), one, many), some))
+    })
 }
 
-fn totals(search: &Search) -> String {
+fn totals(search: &ViolationSearch) -> String {
     let configurations: HashSet<_> = search
+        .found()
         .tried
         .iter()
         .map(|(configuration, _)| configuration)
         .collect();
     format!(
         "{} of {} on {}",
-        count(search.comparisons, "comparison", "comparisons"),
+        count(search.found().comparisons, "comparison", "comparisons"),
         count(configurations.len(), "configuration", "configurations"),
         count(search.inputs.len(), "input", "inputs")
     )
@@ -70,11 +65,11 @@ fn with(needs: &[String]) -> String {
 }
 
 /// Some of the results that differ, each with the level that has it.
-fn differences(one: &Filed, showing: &Showing, most: usize) -> Vec<String> {
+fn differences(one: &ViolationRecord, example: &Example, most: usize) -> Vec<String> {
     let mut lines = Vec::new();
     for (level, results) in [
-        (&one.left, &showing.only_left),
-        (&one.right, &showing.only_right),
+        (&one.left, &example.only_left),
+        (&one.right, &example.only_right),
     ] {
         lines.extend(results.iter().take(most).map(|result| {
             format!(
@@ -87,33 +82,35 @@ fn differences(one: &Filed, showing: &Showing, most: usize) -> Vec<String> {
     lines
 }
 
-fn shrinking(one: &Filed) -> Option<String> {
+fn describe_reduction(one: &ViolationRecord) -> Option<String> {
     let reduced = one.reduced.as_ref()?;
-    let seconds = reduced.phases.last().map_or(0.0, |stage| stage.seconds);
+    let seconds = reduced.phases.last().map_or(0.0, |phase| phase.seconds);
     Some(format!(
         "reduced from {} to {} in {seconds:.1} s{}",
-        one.showing.size,
-        reduced.showing.size,
+        one.example.size,
+        reduced.example.size,
         if reduced.finished { "" } else { ", so far" }
     ))
 }
 
-fn smallest(one: &Filed) -> &Showing {
+fn smallest(one: &ViolationRecord) -> &Example {
     one.reduced
         .as_ref()
-        .map_or(&one.showing, |reduced| &reduced.showing)
+        .map_or(&one.example, |reduced| &reduced.example)
 }
 
-/// Of the violations of one claim, only that with the smallest input is shown.
-pub fn text(search: &Search, all: &[Filed], failures: &[Failed], folder: &Path) -> Vec<String> {
+/// The lines for the terminal. Of the violations of one claim, only that with the smallest input is
+/// shown.
+pub fn text(
+    search: &ViolationSearch,
+    all: &[ViolationRecord],
+    failures: &[FailureRecord],
+    folder: &Path,
+) -> Vec<String> {
     let mut lines = vec![format!(
         "Made {}, in {}.",
         totals(search),
-        count(
-            search.lab.runs.load(Ordering::Relaxed),
-            "new run",
-            "new runs"
-        )
+        count(search.experiment.new_runs(), "new run", "new runs")
     )];
     lines.extend(
         all.iter()
@@ -126,23 +123,18 @@ pub fn text(search: &Search, all: &[Filed], failures: &[Failed], folder: &Path) 
         for alike in
             some.chunk_by(|one, other| (&one.claim, &one.needs) == (&other.claim, &other.needs))
         {
-            let (one, others) = (alike[0], alike.len() - 1);
-            let more = if others > 0 {
-                format!(" and {}", count(others, "other input", "other inputs"))
-            } else {
-                String::new()
-            };
-            lines.extend([
-                String::new(),
-                format!(
-                    "  [{}] {}{}, on {}{more}",
-                    one.kind,
-                    one.claim,
-                    with(&one.needs),
-                    one.input
+            let (one, needs) = (alike[0], with(&alike[0].needs));
+            let inputs = match alike.len() - 1 {
+                0 => one.input.clone(),
+                more => format!(
+                    "{} and {}",
+                    one.input,
+                    count(more, "other input", "other inputs")
                 ),
-            ]);
-            let details = shrinking(one)
+            };
+            let title = format!("  [{}] {}{needs}, on {inputs}", one.kind, one.claim);
+            lines.extend([String::new(), title]);
+            let details = describe_reduction(one)
                 .into_iter()
                 .chain(differences(one, smallest(one), MOST_RESULTS))
                 .chain(smallest(one).commands.clone());
@@ -150,29 +142,15 @@ pub fn text(search: &Search, all: &[Filed], failures: &[Failed], folder: &Path) 
         }
     }
     if !failures.is_empty() {
-        lines.extend([
-            String::new(),
-            format!(
-                "{}:",
-                count(
-                    failures.iter().map(|one| one.runs).sum::<usize>(),
-                    "run has failed",
-                    "runs have failed"
-                )
-            ),
-        ]);
+        let runs: usize = failures.iter().map(|one| one.runs).sum();
+        let heading = count(runs, "run has failed", "runs have failed");
+        lines.extend([String::new(), format!("{heading}:")]);
     }
     for one in failures.iter().take(MOST_FAILURES) {
-        lines.extend([
-            format!(
-                "  [{}] on {}{}: {}",
-                one.failure.kind,
-                one.input,
-                with(&one.needs),
-                one.failure.message
-            ),
-            format!("    {}", one.command),
-        ]);
+        let (failure, needs) = (&one.failure, with(&one.needs));
+        let (kind, message) = (&failure.kind, &failure.message);
+        lines.push(format!("  [{kind}] on {}{needs}: {message}", one.input));
+        lines.push(format!("    {}", one.command));
     }
     lines.extend((failures.len() > MOST_FAILURES).then(|| "  The report has the rest.".into()));
     lines.extend([
@@ -182,25 +160,26 @@ pub fn text(search: &Search, all: &[Filed], failures: &[Failed], folder: &Path) 
     lines.iter().map(|line| printable(line)).collect()
 }
 
-/// A spreadsheet must take none of it for a formula.
+const COLUMNS: &str = "relation,kind,option,left,order,right,needs,input,phase,\
+    results,size,reduced_size,reduction_seconds,file";
+
+/// Escapes a cell that a spreadsheet would take for a formula.
 fn cell(text: &str) -> String {
     let (text, is_number) = (printable(text), text.parse::<f64>().is_ok());
-    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) && !is_number {
-        "'"
-    } else {
-        ""
-    };
-    if text.contains([',', '"', ';']) {
-        format!("\"{guard}{}\"", text.replace('"', "\"\""))
-    } else {
-        format!("{guard}{text}")
-    }
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) && !is_number;
+    if is_formula { format!("'{text}") } else { text }
 }
 
-pub fn csv(all: &[Filed]) -> String {
-    let mut text = String::from(
-        "relation,kind,option,left,order,right,needs,input,phase,results,size,reduced_size,reduction_seconds,file\n",
-    );
+fn csv_writer() -> csv::Writer<Vec<u8>> {
+    // Some spreadsheets split cells at `;`. The writer quotes cells with its comment character.
+    csv::WriterBuilder::new()
+        .comment(Some(b';'))
+        .from_writer(Vec::new())
+}
+
+pub fn csv(all: &[ViolationRecord]) -> csv::Result<Vec<u8>> {
+    let mut writer = csv_writer();
+    writer.write_record(COLUMNS.split(','))?;
     let size = |size| match size {
         Size::Files { lines: size, .. } | Size::Script { actions: size } => size.to_string(),
     };
@@ -209,42 +188,38 @@ pub fn csv(all: &[Filed]) -> String {
             .reduced
             .as_ref()
             .and_then(|reduced| reduced.phases.last());
-        let results = one.showing.only_left.len() + one.showing.only_right.len();
-        let figures = [
-            results.to_string(),
-            size(one.showing.size),
-            last.map(|stage| size(stage.size)).unwrap_or_default(),
-            last.map(|stage| format!("{:.2}", stage.seconds))
-                .unwrap_or_default(),
-        ];
-        let needs = one.needs.join(" ");
-        let cells = [
+        let results = one.example.only_left.len() + one.example.only_right.len();
+        let cells: [&str; 14] = [
             one.relation,
             one.kind,
             &one.option,
             &one.left,
             one.order,
             &one.right,
-            &needs,
+            &one.needs.join(" "),
             &one.input,
             one.phase,
-        ]
-        .into_iter()
-        .chain(figures.iter().map(String::as_str))
-        .chain([&*one.file]);
-        text += &(cells.map(cell).collect::<Vec<_>>().join(",") + "\n");
+            &results.to_string(),
+            &size(one.example.size),
+            &last.map_or(String::new(), |phase| size(phase.size)),
+            &last.map_or(String::new(), |phase| format!("{:.2}", phase.seconds)),
+            &one.file,
+        ];
+        writer.write_record(cells.map(cell))?;
     }
-    text
+    Ok(writer
+        .into_inner()
+        .map_err(csv::IntoInnerError::into_error)?)
 }
 
-fn violations(some: &[&Filed]) -> Markup {
+fn violations(some: &[&ViolationRecord]) -> Markup {
     html! {
         table {
             tr { th { "Order" } th { "Input" } th { "Results that break it" } }
             @for one in some {
                 tr {
                     td { span.badge { (one.kind) } (printable(&one.claim)) (printable(&with(&one.needs))) }
-                    td { (printable(&one.input)) @if let Some(words) = shrinking(one) { br; span.note { (words) } } }
+                    td { (printable(&one.input)) @if let Some(words) = describe_reduction(one) { br; span.note { (words) } } }
                     td {
                         (lines(&differences(one, smallest(one), 20).join("\n")))
                         details {
@@ -259,8 +234,12 @@ fn violations(some: &[&Filed]) -> Markup {
     }
 }
 
-pub fn page(search: &Search, all: &[Filed], failures: &[Failed]) -> String {
-    let command = shell_words(&search.lab.settings.command);
+pub fn page(
+    search: &ViolationSearch,
+    all: &[ViolationRecord],
+    failures: &[FailureRecord],
+) -> String {
+    let command = shell_words(&search.experiment.settings.command);
     frame(
         &command,
         &html! {
@@ -289,9 +268,10 @@ pub fn page(search: &Search, all: &[Filed], failures: &[Failed]) -> String {
 mod tests {
     #[test]
     fn a_cell_stays_text() {
-        assert_eq!(
-            ["-1", "=1+1", "a,\"b\"", "@x;\n"].map(super::cell),
-            ["-1", "'=1+1", "\"a,\"\"b\"\"\"", "\"'@x;\\n\""]
-        );
+        let mut writer = super::csv_writer();
+        let cells = ["-1", "=1+1", "a,\"b\"", "@x;\n"].map(super::cell);
+        writer.write_record(cells).unwrap();
+        let line = String::from_utf8(writer.into_inner().unwrap()).unwrap();
+        assert_eq!(line, "-1,'=1+1,\"a,\"\"b\"\"\",\"'@x;\\n\"\n");
     }
 }

@@ -6,25 +6,28 @@ use std::time::Duration;
 
 use pixelfuzz_harness::{CommandSandbox, Job, Outcome, Reply, Result, Settings, with_file};
 
-use super::Reading;
-use super::cache::{Failure, Run};
+use super::cache::{Failure, Measurement};
+use super::extraction::Extraction;
 use super::inputs::{Content, Input};
+use super::space::with_variables;
 use pixelfuzz_console::shell_words;
 
-const LIMIT: Duration = Duration::from_mins(1);
-/// In the command.
+const DEFAULT_TIMEOUT: Duration = Duration::from_mins(1);
+/// Stands for the file of results in the command.
 const OUT: &str = "@out";
-/// In the home.
+/// The input's folder and the file of results are in the sandbox's home.
 const INPUTS: &str = "input";
 const RESULTS: &str = "results";
-/// What interpreters print as they end a program with a status of 1.
-const LAST_WORDS: [&str; 2] = [
+/// What Python and Java print when an exception ends a program with status 1.
+const UNCAUGHT_EXCEPTIONS: [&str; 2] = [
     "Traceback (most recent call last)",
     "Exception in thread \"main\"",
 ];
 
+/// A command-line tool as the target.
 pub struct Tool {
-    pub reading: Reading,
+    /// Where its results are.
+    pub extraction: Extraction,
 }
 
 fn with_out(command: &[OsString], path: &str) -> Vec<OsString> {
@@ -37,60 +40,49 @@ fn with_out(command: &[OsString], path: &str) -> Vec<OsString> {
         .collect()
 }
 
-/// How a run has failed, if its end tells.
+/// How a run has failed, if its outcome shows that.
 fn failure_of(reply: &Reply, limit: Duration, printed: &str) -> Option<Failure> {
-    match reply.outcome {
-        Outcome::Busy => Some(Failure::new(
+    let (kind, message) = match reply.outcome {
+        Outcome::Busy => (
             "timeout",
             format!("it has not ended within {} s", limit.as_secs_f32()),
-            printed,
-        )),
-        Outcome::Exit(1) if LAST_WORDS.iter().any(|words| printed.contains(words)) => Some(
-            Failure::new(Failure::CRASH, "an uncaught exception", printed),
         ),
-        // That is how a shell tells of a signal.
-        Outcome::Exit(status @ 132..=139) => Some(Failure::new(
-            Failure::CRASH,
-            Outcome::Crash(status - 128),
-            printed,
-        )),
-        Outcome::Exit(_) => None,
-        Outcome::OutOf(_) => Some(Failure::new(
-            "unreadable",
-            "it has printed more than 64 MiB",
-            "",
-        )),
-        outcome => Some(Failure::new(Failure::CRASH, outcome, printed)),
-    }
+        Outcome::Exit(1) if UNCAUGHT_EXCEPTIONS.iter().any(|one| printed.contains(one)) => {
+            (Failure::CRASH, "an uncaught exception".into())
+        }
+        // A shell reports a signal as 128 plus its number.
+        Outcome::Exit(code @ 132..=139) => (Failure::CRASH, Outcome::Crash(code - 128).to_string()),
+        Outcome::Exit(_) => return None,
+        Outcome::OutOf(_) => {
+            let message = "it has printed more than 64 MiB";
+            return Some(Failure::new("unreadable", message, ""));
+        }
+        outcome => (Failure::CRASH, outcome.to_string()),
+    };
+    Some(Failure::new(kind, message, printed))
 }
 
 impl Tool {
-    /// The settings have the configuration in them.
-    pub fn run(
+    /// The settings already have the configuration in them.
+    pub(super) fn run(
         &self,
-        workshop: &mut CommandSandbox,
+        sandbox: &mut CommandSandbox,
         settings: &Settings,
         input: &Input,
-    ) -> Result<Run> {
+    ) -> Result<Measurement> {
         let Content::Files(files) = &input.content else {
-            return Ok(Run::default());
+            return Ok(Measurement::default());
         };
-        let (folder, out, limit) = (
-            Path::new(Job::HOME).join(INPUTS),
-            format!("{}/{RESULTS}", Job::HOME),
-            settings.timeout.unwrap_or(LIMIT),
-        );
-        let named = with_file(&settings.command, folder.join(&input.name).as_os_str());
+        let path = Path::new(Job::HOME).join(INPUTS).join(&input.name);
+        let out = format!("{}/{RESULTS}", Job::HOME);
+        let limit = settings.timeout.unwrap_or(DEFAULT_TIMEOUT);
+        let named = with_file(&settings.command, path.as_os_str());
         let command = with_out(&named, &out);
-        let result = self.reading.result_file.clone().map(|path| {
-            with_file(
-                &[OsString::new(), path],
-                folder.join(&input.name).as_os_str(),
-            )
-            .remove(1)
-        });
-        let result = result.or((command != named).then(|| out.into()));
-        let reply = workshop.run(Job {
+        let result = match self.extraction.result_file.clone() {
+            Some(file) => with_file(&[OsString::new(), file], path.as_os_str()).pop(),
+            None => (command != named).then(|| out.into()),
+        };
+        let reply = sandbox.run(Job {
             command,
             environment: settings.environment.clone(),
             files: files
@@ -102,7 +94,7 @@ impl Tool {
             } else {
                 files[0].1.clone()
             },
-            capture: self.reading.capture(),
+            capture: self.extraction.capture(),
             result: result.clone(),
             limit,
         })?;
@@ -110,25 +102,20 @@ impl Tool {
         let plain = |bytes: &[u8]| {
             String::from_utf8_lossy(bytes).replace(&format!("{}/{INPUTS}/", reply.home), "")
         };
-        let printed = plain(
-            &[
-                &reply.output[reply.output.len().saturating_sub(4096)..],
-                reply.errors.as_bytes(),
-            ]
-            .concat(),
-        );
+        let tail = &reply.output[reply.output.len().saturating_sub(4096)..];
+        let printed = plain(&[tail, reply.errors.as_bytes()].concat());
         if let Some(failure) = failure_of(&reply, limit, &printed) {
             return Ok(failure.into());
         }
         let results = match (result, &reply.result) {
             (Some(_), None) => Err("it has not written its file of results".into()),
             (_, file) => self.read(
-                workshop,
+                sandbox,
                 plain(file.as_ref().unwrap_or(&reply.output)),
                 limit,
             )?,
         };
-        let has_worked = match (reply.outcome, &self.reading.ok_status[..]) {
+        let has_worked = match (reply.outcome, &self.extraction.ok_status[..]) {
             (Outcome::Exit(1), []) => results.as_ref().is_ok_and(|results| !results.is_empty()),
             (outcome, []) => outcome == Outcome::Exit(0),
             (outcome, good) => good
@@ -138,10 +125,10 @@ impl Tool {
         Ok(match results {
             _ if !has_worked => Failure::new("exit", reply.outcome, &printed).into(),
             Err(cause) => Failure::new("unreadable", cause, &printed).into(),
-            Ok(results) => Run {
+            Ok(results) => Measurement {
                 results: Some(results),
                 failure: None,
-                has_said_more: !printed.trim().is_empty(),
+                printed_other_text: !printed.trim().is_empty(),
             },
         })
     }
@@ -149,20 +136,20 @@ impl Tool {
     /// The inner error is why there are no results.
     fn read(
         &self,
-        workshop: &mut CommandSandbox,
+        sandbox: &mut CommandSandbox,
         mut text: String,
         limit: Duration,
     ) -> Result<std::result::Result<std::collections::BTreeSet<String>, String>> {
-        if let Some(reader) = &self.reading.reader {
+        if let Some(reader) = &self.extraction.reader {
             let command = with_file(reader, format!("{}/{RESULTS}", Job::HOME).as_ref());
-            let reply = workshop.run(Job {
+            let reply = sandbox.run(Job {
                 command,
                 files: vec![(RESULTS.into(), text.clone().into())],
                 input: text.into(),
                 limit,
                 ..Job::default()
             })?;
-            // That is how grep says that it has found nothing.
+            // grep exits with 1 if it has found nothing.
             if reply.outcome != Outcome::Exit(0)
                 && (reply.outcome != Outcome::Exit(1) || !reply.errors.is_empty())
             {
@@ -174,16 +161,16 @@ impl Tool {
             }
             text = String::from_utf8_lossy(&reply.output).into();
         }
-        Ok(self.reading.results_in(&text))
+        Ok(self.extraction.results_in(&text))
     }
 
     /// A line for a shell that does the same without a sandbox.
-    pub fn command_line(settings: &Settings, input: &Path) -> String {
+    pub(super) fn command_line(settings: &Settings, input: &Path) -> String {
         let words = with_out(
             &with_file(&settings.command, input.as_os_str()),
             "/dev/stdout",
         );
-        let line = shell_words(super::crew::with_variables(settings, words));
+        let line = shell_words(with_variables(settings, words));
         if settings.names_file() {
             line
         } else {

@@ -1,33 +1,32 @@
-//! Two configurations whose results do not keep to their order.
+//! Two configurations whose results break the order that is declared between them.
 
 use pixelfuzz_harness::Result;
 use pixelfuzz_models::space::Order;
 
-use super::cache::Run;
-use super::crew::Worker;
-use super::reduction::Reduction;
-use super::space::Configuration;
-use super::{Input, Lab, Space};
+use super::cache::Measurement;
+use super::inputs::Input;
+use super::pool::Worker;
+use super::space::{Configuration, Space};
 
-/// Both sides are run so many times more.
+/// A violation must show in this many more runs of both sides, or it is flaky.
 const RERUNS: usize = 3;
 
 #[derive(Clone)]
 pub struct Violation {
-    /// Each by its index.
+    /// The indices of the option and the input.
     pub option: usize,
     pub input: usize,
     /// From the first configuration to the second.
     pub order: Order,
+    /// Whether the order is declared, as opposed to following from others.
     pub is_direct: bool,
     pub configurations: [Configuration; 2],
-    /// The results that each has against the order.
+    /// The results that only the first or only the second has, and that break the order.
     pub only: [Vec<String>; 2],
     pub is_random: bool,
     /// Under how many pairs of configurations it has shown.
-    pub sightings: usize,
+    pub occurrences: usize,
     pub is_flaky: bool,
-    pub reduction: Option<Reduction>,
 }
 
 impl Violation {
@@ -47,76 +46,65 @@ impl Violation {
         )
     }
 
-    /// What those about one order have in common, whatever the numbers.
-    pub fn sort(&self, space: &Space) -> (usize, Order, bool, [String; 2]) {
-        (
-            self.option,
-            self.order,
-            self.is_direct,
-            self.levels()
-                .map(|level| space.settings[self.option].class_of(level).into()),
-        )
+    /// What all violations of one order have in common, whatever their numeric levels.
+    pub fn kind(&self, space: &Space) -> (usize, Order, bool, [String; 2]) {
+        let class = |level| space.settings[self.option].class_of(level).into();
+        let classes = self.levels().map(class);
+        (self.option, self.order, self.is_direct, classes)
     }
 
-    /// There are none unless both runs have worked.
-    pub fn breaches(order: Order, runs: [&Run; 2], input: &Input) -> [Vec<String>; 2] {
+    /// The results that break an order. There are none unless both runs have succeeded.
+    pub fn differences(order: Order, runs: [&Measurement; 2], input: &Input) -> [Vec<String>; 2] {
         let both = runs[0].results.as_ref().zip(runs[1].results.as_ref());
         both.map(|both| order.breaches(both.into(), input.truth.as_ref()))
             .unwrap_or_default()
     }
 
-    /// The breaches of one more pair of runs.
-    pub fn try_on(
+    /// Runs both configurations on an input, and returns the results that break the order.
+    pub fn rerun(
         &self,
         worker: &mut Worker,
-        lab: &Lab,
+
         input: &Input,
         attempt: usize,
     ) -> Result<[Vec<String>; 2]> {
         let runs = [
-            worker.run(lab, &self.configurations[0], input, attempt)?,
-            worker.run(lab, &self.configurations[1], input, attempt)?,
+            worker.run(&self.configurations[0], input, attempt)?,
+            worker.run(&self.configurations[1], input, attempt)?,
         ];
-        Ok(Self::breaches(self.order, [&runs[0], &runs[1]], input))
+        Ok(Self::differences(self.order, [&runs[0], &runs[1]], input))
     }
 
-    /// Those of its results that are among some breaches too.
-    pub fn among(&self, breaches: &[Vec<String>; 2]) -> Option<[Vec<String>; 2]> {
+    /// Those of its results that are also among some differences, if there are any.
+    pub fn shared_with(&self, differences: &[Vec<String>; 2]) -> Option<[Vec<String>; 2]> {
         let common = [0, 1].map(|side| {
             self.only[side]
                 .iter()
-                .filter(|result| breaches[side].contains(result))
+                .filter(|result| differences[side].contains(result))
                 .cloned()
                 .collect::<Vec<_>>()
         });
         common.iter().any(|side| !side.is_empty()).then_some(common)
     }
 
-    /// Reruns it, and puts back to their defaults the options that it does not need.
-    pub fn examined(&self, worker: &mut Worker, lab: &Lab, input: &Input) -> Result<Self> {
+    /// Resets the options that it does not need to their defaults, and reruns it to see whether it
+    /// is flaky.
+    pub fn confirmed(&self, worker: &mut Worker, input: &Input) -> Result<Self> {
         let mut kept = self.clone();
-        for (option, setting) in lab
-            .space
-            .settings
-            .iter()
-            .enumerate()
-            .filter(|(option, _)| *option != self.option)
-        {
-            let mut plainer = kept.clone();
-            for configuration in &mut plainer.configurations {
+        for (option, setting) in worker.experiment.space.settings.iter().enumerate() {
+            let mut simpler = kept.clone();
+            for configuration in &mut simpler.configurations {
                 configuration[option].clone_from(&setting.default);
             }
-            if plainer.configurations != kept.configurations
-                && plainer
-                    .among(&plainer.try_on(worker, lab, input, 0)?)
-                    .as_ref()
-                    == Some(&kept.only)
-            {
-                kept = plainer;
+            if option != self.option && simpler.configurations != kept.configurations {
+                let shared = simpler.shared_with(&simpler.rerun(worker, input, 0)?);
+                if shared.as_ref() == Some(&kept.only) {
+                    kept = simpler;
+                }
             }
         }
         for attempt in 1..=RERUNS {
-            let Some(common) = kept.among(&kept.try_on(worker, lab, input, attempt)?) else {
+            let Some(common) = kept.shared_with(&kept.rerun(worker, input, attempt)?) else {
                 return Ok(Self {
                     is_flaky: true,
                     ..self.clone()

@@ -127,7 +127,7 @@ impl CheckResult {
     fn scope(&self) -> Vec<String> {
         let shared = (self.property.check.other()).map_or("", |_| ", which both models know");
         let alphabet = describe::alphabet(&self.verdict.alphabet);
-        let mut lines = vec![format!("It is about texts of {alphabet}{shared}.")];
+        let mut lines = vec![format!("This covers texts made of {alphabet}{shared}.")];
         lines.extend(self.verdict.is_narrowed.then(|| {
             "Texts whose first output has characters that \
              the second pass was not learned on are left out."

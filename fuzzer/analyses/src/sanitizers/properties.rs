@@ -40,37 +40,37 @@ fn parse_lengths(text: &str) -> std::result::Result<RangeInclusive<usize>, Strin
 /// The flags that each state a property.
 #[group(required = true, multiple = true)]
 pub struct Properties {
-    /// It does the same as this specification
+    /// The sanitizer does the same as this specification
     #[arg(long, value_name = "MODEL")]
     equals: Vec<PathBuf>,
     /// A second pass changes nothing
     #[arg(long)]
     idempotent: bool,
-    /// It may come before or after this other sanitizer
+    /// The sanitizer may come before or after this other sanitizer
     #[arg(long, value_name = "MODEL")]
     commutes: Vec<PathBuf>,
-    /// It accepts no input that has a match anywhere
+    /// The sanitizer accepts no input that has a match anywhere
     #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
     blacklist_input: Vec<String>,
     /// No output has a match anywhere
     #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
     blacklist_output: Vec<String>,
-    /// It accepts only inputs that match whole
+    /// The sanitizer accepts only inputs that match whole
     #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
     whitelist_input: Vec<String>,
     /// Each output matches whole
     #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
     whitelist_output: Vec<String>,
-    /// It accepts exactly the inputs that match whole
+    /// The sanitizer accepts exactly the inputs that match whole
     #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
     whitelist_input_equal: Vec<String>,
-    /// Its outputs are exactly the texts that match whole
+    /// The sanitizer's outputs are exactly the texts that match whole
     #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
     whitelist_output_equal: Vec<String>,
-    /// Each input that it accepts has this length, as in 8, 1..8 or ..8
+    /// Each accepted input has this length, as in 8, 1..8 or ..8
     #[arg(long, value_name = "LENGTH", value_parser = parse_lengths)]
     input_length: Vec<RangeInclusive<usize>>,
-    /// No input that it accepts has this length
+    /// No accepted input has this length
     #[arg(long, value_name = "LENGTH", value_parser = parse_lengths)]
     input_length_not: Vec<RangeInclusive<usize>>,
     /// Each output has this length

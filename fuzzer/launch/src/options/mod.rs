@@ -65,7 +65,7 @@ pub struct RunOptions {
     /// Time on the target's clock after the last action [default: 2000]
     #[arg(long, value_name = "MS", value_parser = value_parser!(u64).range(..=LONGEST_WAIT_MS))]
     settle: Option<u64>,
-    /// Real time for one run [default: a hang is 5 s without going idle, or 1 s in file mode]
+    /// Timeout for one run, in real time [default: 5 s of being busy without a pause, or 1 s in file mode]
     #[arg(short = 't', value_name = "MS[+]", value_parser = parse_timeout)]
     timeout: Option<Duration>,
     /// Address space for the target, in MiB or with k, M, G or T [default: none]
@@ -77,7 +77,7 @@ pub struct RunOptions {
     /// Run the target without a sandbox, where it can damage your files
     #[arg(long)]
     no_sandbox: bool,
-    /// Services that the target gets besides a display; may be a list [default: auto]
+    /// Extra services for the target, separated by commas [default: auto]
     #[arg(long, value_name = "SERVICE", value_delimiter = ',')]
     provide: Vec<ServiceChoice>,
     /// A script that runs once as the application starts, for example to dismiss a dialog or log in
@@ -86,7 +86,7 @@ pub struct RunOptions {
     /// Never operate widgets whose name matches this regular expression; may be repeated
     #[arg(long, value_name = "PATTERN")]
     avoid: Vec<String>,
-    /// A folder whose files the throwaway home begins with
+    /// Copy this folder into the target's temporary home
     #[arg(long, value_name = "DIR")]
     home: Option<PathBuf>,
     /// Show a file or folder of yours to the target; may be repeated

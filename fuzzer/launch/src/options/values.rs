@@ -16,7 +16,7 @@ pub enum ResetChoice {
     /// A new process
     #[value(alias = "force-stop")]
     Restart,
-    /// On Android, the first screen again, in the same process
+    /// On Android, return to the first screen in the same process
     Back,
     /// On Android, a new process, after the application's data have been deleted for good
     Clear,
@@ -42,7 +42,7 @@ pub enum ClockChoice {
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum CoverageChoice {
-    /// The first of these that fits the target
+    /// afl if the target is instrumented, else breakpoints, else none
     Auto,
     /// Edges, from a build by afl-clang-fast or afl-gcc
     Afl,
@@ -60,7 +60,7 @@ pub enum CoverageChoice {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum ServiceChoice {
-    /// What it turns out to need as it starts
+    /// Detect what the target needs at startup
     Auto,
     /// Nothing
     None,

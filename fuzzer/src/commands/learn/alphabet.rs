@@ -1,24 +1,20 @@
-//! `pixelfuzz learn alphabet`.
+//! `pixelfuzz learn alphabet`: writes an alphabet to edit.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
 
 use clap::Args;
 use pixelfuzz_harness::{Error, Result, android};
 
 use crate::Status;
-use pixelfuzz_analyses::learning::{Facts, Study, StudyOptions, Survey, alphabet};
+use pixelfuzz_analyses::learning::{AppLearner, LearnOptions, Metadata, ScreenTable, alphabet};
 use pixelfuzz_console as console;
 use pixelfuzz_console::count;
 use pixelfuzz_store::text_file;
 
-/// By then most screens have been seen.
-const TIME: Duration = Duration::from_secs(30);
-
 #[derive(Args)]
-#[command(mut_arg("seconds", |flag| flag.help("Explore for this long at most [default: 30]")))]
+#[command(mut_arg("seconds", |flag| flag.help("Explore for this long at most").default_value("30")))]
 pub struct Arguments {
     /// Files from `uiautomator dump`, in place of a target
     #[arg(
@@ -27,24 +23,24 @@ pub struct Arguments {
         conflicts_with = "target"
     )]
     dumps: Vec<PathBuf>,
-    /// A new file for it [default: standard output]
+    /// A new file for the alphabet [default: standard output]
     #[arg(short = 'o', value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    study: StudyOptions,
+    options: LearnOptions,
 }
 
-fn of_dumps(arguments: &Arguments) -> Result<Survey> {
-    let mut survey = arguments.study.survey(None, &Facts::default())?;
+fn of_dumps(arguments: &Arguments) -> Result<ScreenTable> {
+    let mut table = arguments.options.table(None, &Metadata::default())?;
     for path in &arguments.dumps {
         let screen = android::screen_of_dump(&text_file::read(path)?);
-        survey.grow(&screen.map_err(|(line, cause)| {
+        table.grow(&screen.map_err(|(line, cause)| {
             Error::new(format!("{}:{line}: {cause}", path.display())).cure(
                 "Give what `adb shell uiautomator dump` has written, or the target after `--`.",
             )
         })?);
     }
-    Ok(survey)
+    Ok(table)
 }
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
@@ -58,29 +54,28 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         }
         text_file::check(path, "")?;
     }
-    let survey = if arguments.dumps.is_empty() {
-        let mut study = Study::open(&arguments.study, None, &Facts::default(), None, stop)?;
-        if arguments.study.seconds.is_none() {
-            study.budget = TIME;
-        }
-        match study.run(|_, _| None, |_| Ok(())) {
-            // Leaving words out is the cure.
-            Err(error) if study.has_disagreed => console::warning_with_cure(&error),
-            explored => explored?,
-        }
-        study.subject.survey
-    } else {
-        of_dumps(arguments)?
-    };
-    super::tell_of_left_out(&survey);
-    let text = alphabet::to_text(&survey.words);
+    if !arguments.dumps.is_empty() {
+        return write(arguments, &of_dumps(arguments)?);
+    }
+    let mut learner = AppLearner::open(&arguments.options, None, &Metadata::default(), None, stop)?;
+    match learner.run(None, |_| Ok(())) {
+        // The cure for a disagreement is to edit the alphabet, so it is still worth writing.
+        Err(error) if learner.has_disagreed() => console::warning_with_cure(&error),
+        explored => explored?,
+    }
+    write(arguments, learner.table())
+}
+
+fn write(arguments: &Arguments, table: &ScreenTable) -> Result<Status> {
+    table.mention_left_out();
+    let text = alphabet::to_text(table.words());
     match &arguments.output {
         Some(path) => text_file::write(path, &text)?,
         None => _ = console::raw_result(text.as_bytes())?,
     }
     console::notice(format_args!(
         "{}, for `pixelfuzz learn --alphabet`",
-        count(survey.words.len(), "word", "words")
+        count(table.words().len(), "word", "words")
     ));
     Ok(Status::Success)
 }

@@ -1,4 +1,4 @@
-//! `pixelfuzz learn`.
+//! `pixelfuzz learn`: learns the state machine of an application.
 
 mod alphabet;
 mod compare;
@@ -9,13 +9,13 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use clap::Args;
-use pixelfuzz_harness::{Result, printable};
+use pixelfuzz_harness::Result;
 
 use crate::Status;
 use crate::signals::stop_flag;
 use pixelfuzz_analyses::learning;
 use pixelfuzz_analyses::learning::alphabet::Filters;
-use pixelfuzz_analyses::learning::{Facts, Outputs, Study, StudyOptions};
+use pixelfuzz_analyses::learning::{AppLearner, LearnOptions, Metadata, Outputs};
 use pixelfuzz_console as console;
 use pixelfuzz_console::{count, format_duration};
 use pixelfuzz_triage::findings;
@@ -30,10 +30,10 @@ use pixelfuzz_triage::findings;
 pub struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
-    /// Where the DOT goes; its JSON, its page and a folder for findings go beside it
+    /// The DOT file to write; the JSON, the HTML page and the findings go beside it
     #[arg(short = 'o', value_name = "FILE", required = true)]
     output: Option<PathBuf>,
-    /// The words, one on each line [default: those of the widgets on each screen]
+    /// The input actions (words), one on each line [default: those of the widgets on each screen]
     #[arg(long, value_name = "FILE", conflicts_with_all = Filters::FLAGS)]
     alphabet: Option<PathBuf>,
     /// The outputs and the sink state of fsm-learner, without screens
@@ -42,20 +42,20 @@ pub struct Arguments {
     /// Draw self-loops and the sink too
     #[arg(long)]
     draw_all: bool,
-    /// Go on with the work that is kept beside -o
+    /// Go on from the answers that an earlier run saved beside -o
     #[arg(long)]
     resume: bool,
-    /// Give up interrupted work that is kept there
+    /// Discard the answers of an interrupted run, and start again
     #[arg(long, conflicts_with = "resume")]
     anew: bool,
     #[command(flatten)]
-    study: StudyOptions,
+    options: LearnOptions,
 }
 
 subcommands! {
-    /// Write an alphabet to edit, from the application or from dumps of uiautomator
+    /// Write the list of input actions for `learn`, from the application or from dumps of uiautomator
     Alphabet(alphabet, stop_flag()),
-    /// Print the shortest script that tells a model from another, or from a new build
+    /// Print the shortest script on which two models, or a model and a build, differ
     Compare(compare, stop_flag()),
     /// Write scripts that take each transition of a model, as seeds for a campaign
     Seeds(seeds),
@@ -68,15 +68,6 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     }
 }
 
-fn tell_of_left_out(survey: &learning::Survey) {
-    if let Some(example) = survey.left_out.iter().min() {
-        console::notice(format_args!(
-            "--per-screen and --words leave out {}, such as: {example}",
-            count(survey.left_out.len(), "word", "words")
-        ));
-    }
-}
-
 fn learn(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let words = arguments
         .alphabet
@@ -84,53 +75,43 @@ fn learn(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         .map(learning::alphabet::load)
         .transpose()?;
     let outputs = Outputs::prepare(&arguments.output.clone().unwrap_or_default())?;
-    let (past, path) = (
-        outputs.past(arguments.resume, arguments.anew)?,
-        outputs.journal(),
-    );
-    let mut study = Study::open(
-        &arguments.study,
+    let journal = outputs.journal_to_resume(arguments.resume, arguments.anew)?;
+    let mut learner = AppLearner::open(
+        &arguments.options,
         words,
-        &Facts::default(),
-        past.map(|journal| (journal, &*path)),
+        &Metadata::default(),
+        journal,
         stop,
     )?;
-    let learned = study.run(|_, _| None, |journal| outputs.save_journal(&journal));
+    let ended = learner.run(None, |journal| outputs.save_journal(&journal));
 
     let mut lines = Vec::new();
-    if learned.is_ok() {
-        tell_of_left_out(&study.subject.survey);
-        let model = study.model(arguments.plain);
-        outputs.save_model(&model)?;
-        outputs.save_page(&model, &study.pictures(&model), arguments.draw_all)?;
+    if ended.is_ok() {
+        learner.table().mention_left_out();
+        let model = learner.model(arguments.plain);
         lines.push(format!(
             "Learned {} in {}, with {}.",
             model.size(),
-            format_duration(study.spent),
-            count(model.facts.queries, "query", "queries")
+            format_duration(learner.spent()),
+            count(model.metadata.queries, "query", "queries")
         ));
-        lines.push(model.assurance());
-        lines.extend(model.facts.partial.then(|| {
+        lines.push(model.testing_summary());
+        lines.extend(model.metadata.partial.then(|| {
             "To go on, add --resume. To leave words out, see --reach, --avoid and --roles.".into()
         }));
-        lines.push(printable(&format!(
-            "The model is in {} and {}, and its picture in {}.",
-            outputs.dot.display(),
-            outputs.json.display(),
-            outputs.page.display()
-        )));
-        lines.extend(model.summary());
-    } else if study.has_disagreed {
-        outputs.drop_journal();
+        lines.push(outputs.save(&model, &mut learner, arguments.draw_all)?);
+        lines.extend(learning::anomalies::summary(&model));
+    } else if learner.has_disagreed() {
+        outputs.delete_journal();
     }
-    let filed = study.file_findings(&outputs.folder, stop);
+    let filed = learning::file_findings(&mut learner, outputs.folder(), stop);
     lines.extend(findings::summary(
         filed.as_deref().unwrap_or_default(),
-        outputs.folder.path(),
-        &study.record.permissions(),
+        outputs.folder().path(),
+        &learner.manifest().permissions(),
     ));
     if !lines.is_empty() {
         console::result(lines.join("\n").trim_start())?;
     }
-    learned.and(filed).map(|_| Status::Success)
+    ended.and(filed).map(|_| Status::Success)
 }

@@ -63,7 +63,7 @@ fn strategies() -> impl TypedValueParser<Value = Strategy> {
 #[derive(Args)]
 #[command(after_help = "Example: pixelfuzz sanitizer learn -o model.dot -- sed -u 's/</\\&lt;/g'")]
 pub struct Arguments {
-    /// Where the DOT goes; a page with its picture goes beside it
+    /// The DOT file to write; a page with its picture goes beside it
     #[arg(short = 'o', value_name = "FILE")]
     output: PathBuf,
     /// printable, ascii, latin1, bmp, unicode, codes as in 32-126,0xe9, or characters as in '[a-z<>]'

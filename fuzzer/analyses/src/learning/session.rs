@@ -1,4 +1,7 @@
-//! A device together with its run, which may last from one query into the next.
+//! A device together with its current run.
+//!
+//! A run borrows its device, and here it must outlive a query, because a soft reset goes on in the same
+//! process. So the two live in one self-referential value.
 
 use pixelfuzz_harness::{Checkpoint, Device, Error, Result, Run, RunResult};
 use self_cell::{MutBorrow, self_cell};
@@ -13,8 +16,8 @@ self_cell!(
     }
 );
 
-/// The device is in one of the two.
-pub struct Seat {
+/// The device is `free` between runs, and `held` by the run during one.
+pub struct Session {
     free: Option<Box<dyn Device>>,
     held: Option<Held>,
 }
@@ -23,7 +26,7 @@ fn no_run() -> Error {
     Error::new("the application is not running")
 }
 
-impl Seat {
+impl Session {
     pub fn new(device: Box<dyn Device>) -> Self {
         Self {
             free: Some(device),
@@ -35,7 +38,7 @@ impl Seat {
         self.held.is_some()
     }
 
-    /// Gives up the run, if there is one.
+    /// Returns the device, and abandons the current run if there is one.
     pub fn device(&mut self) -> Result<&mut dyn Device> {
         if let Some(held) = self.held.take() {
             self.free = Some(held.into_owner().into_inner());
@@ -58,7 +61,7 @@ impl Seat {
             })
     }
 
-    pub fn with<T>(&mut self, work: impl FnOnce(&mut dyn Run) -> Result<T>) -> Result<T> {
+    pub fn with_run<T>(&mut self, work: impl FnOnce(&mut dyn Run) -> Result<T>) -> Result<T> {
         let held = self.held.as_mut().ok_or_else(no_run)?;
         held.with_dependent_mut(|_, run| work(&mut **run.as_mut().ok_or_else(no_run)?))
     }

@@ -1,20 +1,21 @@
-//! Reading a space from ECSTATIC's JSON.
+//! Reading a space from a JSON file in the format of ECSTATIC.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
-use pixelfuzz_harness::{Error, Result};
+use pixelfuzz_harness::Result;
+use pixelfuzz_models::dot::Mistake;
 use pixelfuzz_models::space::{NUMBERS, Order, Setting};
 use serde_json::Value;
 
-use super::{ANY_LEVEL, LEVEL, Passing, Space};
+use super::space::{ANY_LEVEL, LEVEL, Passing, Space};
 use pixelfuzz_store::text_file;
 
 const VERSION: u64 = 1;
-/// Each pair of an option's levels is looked at.
+/// Every pair of an option's levels is compared, so their number is limited.
 const MOST_LEVELS: usize = 64;
 
-const EXAMPLE: &str = r#"A space is like this:
+const EXAMPLE: &str = r#"A space looks like this:
 {"options": [{"name": "deep", "levels": ["no", "yes"], "default": "no",
               "orders": [{"left": "yes", "order": "MST", "right": "no"}]}]}"#;
 
@@ -90,7 +91,9 @@ fn order_of(order: &Value, levels: &[String]) -> Parsed<(String, Order, String)>
             .to_uppercase()
             .starts_with("EQUAL")
             .then_some(Order::Equal))
-        .ok_or(format!("`{word}` is no order; there are MST, MPT and EQ"))?;
+        .ok_or(format!(
+            "`{word}` is not an order; the orders are MST, MPT and EQ"
+        ))?;
     Ok((
         level_among(levels, &order["left"], "the `left` of an order")?,
         known,
@@ -98,7 +101,8 @@ fn order_of(order: &Value, levels: &[String]) -> Parsed<(String, Order, String)>
     ))
 }
 
-/// Also returns all that may stand for a level in the file.
+/// Reads an option's levels and orders. Also returns every name that may stand for one of its
+/// levels.
 fn setting_of(name: String, option: &Value) -> Parsed<(Setting, Vec<String>)> {
     let mut levels = list(&option["levels"], "levels")?
         .iter()
@@ -167,7 +171,8 @@ fn setting_of(name: String, option: &Value) -> Parsed<(Setting, Vec<String>)> {
     Ok((setting, levels))
 }
 
-/// `args` or `env`: for each level a list, a text that is split as by a shell, or names with values.
+/// Reads `args` or `env`. Each level has a list, a text that is split as by a shell, or an object
+/// of variables.
 fn words_by_level(
     option: &Value,
     key: &str,
@@ -205,18 +210,11 @@ fn words_by_level(
                 .range
                 .as_ref()
                 .is_some_and(|range| level.parse().is_ok_and(|number| range.contains(&number)));
-        Ok((
-            if is_own {
-                level.clone()
-            } else {
-                level_among(
-                    levels,
-                    &level.as_str().into(),
-                    &format!("a level in its `{key}`"),
-                )?
-            },
-            words,
-        ))
+        if is_own {
+            return Ok((level.clone(), words));
+        }
+        let what = format!("a level in its `{key}`");
+        Ok((level_among(levels, &level.as_str().into(), &what)?, words))
     };
     table.iter().map(entry).collect()
 }
@@ -236,7 +234,8 @@ fn option_of(name: String, option: &Value) -> Parsed<(Setting, Passing)> {
     Ok((setting, passing))
 }
 
-/// The line and the text of each `"name"` from the options on.
+/// The line and the value of each `"name"` after `"options"`. The JSON parser keeps no line
+/// numbers.
 fn names_in(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let start = text.find("\"options\"").unwrap_or(text.len());
     text.match_indices("\"name\"")
@@ -249,71 +248,119 @@ fn names_in(text: &str) -> impl Iterator<Item = (usize, &str)> {
         })
 }
 
-impl Space {
-    /// An error has the line, and the cause.
-    pub fn parse(text: &str) -> std::result::Result<Self, (usize, String)> {
-        let whole: Value = serde_json::from_str(text).map_err(|error| {
-            let mistake = text_file::json_mistake(&error);
-            let near = names_in(text)
-                .take_while(|(line, _)| *line <= mistake.line)
-                .last();
-            (
-                mistake.line,
-                near.map_or(mistake.cause.clone(), |(_, name)| {
-                    format!("in or after the option `{name}`: {}", mistake.cause)
-                }),
-            )
+/// Parses the text of a space.
+pub fn parse_space(text: &str) -> std::result::Result<Space, Mistake> {
+    let whole: Value = serde_json::from_str(text).map_err(|error| {
+        let mut mistake = text_file::json_mistake(&error);
+        let before = names_in(text).take_while(|(line, _)| *line <= mistake.line);
+        if let Some((_, name)) = before.last() {
+            mistake.cause = format!("in or after the option `{name}`: {}", mistake.cause);
+        }
+        mistake
+    })?;
+    let in_file = |cause| Mistake { line: 1, cause };
+    if whole["version"].as_u64() > Some(VERSION) {
+        return Err(in_file("it is for a newer pixelfuzz".into()));
+    }
+    let (mut settings, mut passings, mut names) = (Vec::new(), Vec::new(), HashSet::new());
+    let options = list(&whole["options"], "options").map_err(in_file)?;
+    for (index, option) in options.iter().enumerate() {
+        let what = format!("the name of option {}", index + 1);
+        let name = scalar(&option["name"], &what).map_err(in_file)?;
+        let read = if names.insert(name.clone()) {
+            option_of(name.clone(), option)
+        } else {
+            Err("it is declared twice".into())
+        };
+        let (setting, passing) = read.map_err(|cause| Mistake {
+            line: names_in(text).nth(index).map_or(1, |(line, _)| line),
+            cause: format!("the option `{name}`: {cause}"),
         })?;
-        if whole["version"].as_u64() > Some(VERSION) {
-            return Err((1, "it is for a newer pixelfuzz".into()));
-        }
-        let (mut space, mut names) = (
-            Self {
-                settings: Vec::new(),
-                passings: Vec::new(),
-            },
-            HashSet::new(),
-        );
-        for (index, option) in list(&whole["options"], "options")
-            .map_err(|cause| (1, cause))?
-            .iter()
-            .enumerate()
-        {
-            let name = scalar(
-                &option["name"],
-                &format!("the name of option {}", index + 1),
-            )
-            .map_err(|cause| (1, cause))?;
-            let read = if names.insert(name.clone()) {
-                option_of(name.clone(), option)
-            } else {
-                Err("it is there twice".into())
-            };
-            let (setting, passing) = read.map_err(|cause| {
-                (
-                    names_in(text).nth(index).map_or(1, |(line, _)| line),
-                    format!("the option `{name}`: {cause}"),
-                )
-            })?;
-            space.settings.push(setting);
-            space.passings.push(passing);
-        }
-        if space
-            .settings
-            .iter()
-            .all(|setting| setting.orders.is_empty())
-        {
-            return Err((
-                1,
-                "none of its `options` has `orders`, so there is nothing to check".into(),
-            ));
-        }
-        Ok(space)
+        settings.push(setting);
+        passings.push(passing);
+    }
+    if settings.iter().all(|setting| setting.orders.is_empty()) {
+        let cause = "none of its `options` has `orders`, so there is nothing to check";
+        return Err(in_file(cause.into()));
+    }
+    Ok(Space { settings, passings })
+}
+
+/// Reads a space from a file.
+pub fn load_space(path: &Path) -> Result<Space> {
+    parse_space(&text_file::read(path)?)
+        .map_err(|mistake| text_file::blame(path, &mistake).cure(EXAMPLE))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ffi::OsString;
+
+    use super::super::space::OPTIONS;
+    use super::*;
+
+    fn parse(option: &str) -> std::result::Result<Space, Mistake> {
+        let first = r#"{"name": "deep", "levels": [false, true], "orders": [{"left": true, "order": "MST", "right": "FALSE"}]}"#;
+        parse_space(&format!(
+            "{{\"name\": \"tool\", \"options\": [\n{first},\n{{\"name\": \"x\", {option}}}]}}"
+        ))
     }
 
-    pub fn load(path: &Path) -> Result<Self> {
-        Self::parse(&text_file::read(path)?).map_err(|(line, cause)| {
-            Error::new(format!("{}:{line}: {cause}", path.display())).cure(EXAMPLE)
-        })
+    #[test]
+    fn a_level_is_passed_as_the_file_says() {
+        let space = parse(r#""levels": ["-1", "i", "i-1"], "default": "5", "min_value": -1, "maxValue": "9", "args": {"i": "-k '@level s'", "-1": []}, "env": {"*": {"X": "@level"}}"#).unwrap();
+        let (pattern, usual) = (
+            ["a", OPTIONS, "b @options"].map(OsString::from),
+            space.default_configuration(),
+        );
+        assert_eq!(
+            space.command(&pattern, &usual),
+            [
+                "a",
+                "--deep",
+                "false",
+                "-k",
+                "5 s",
+                "b --deep false -k '5 s'"
+            ]
+        );
+        assert_eq!(
+            space.command(&pattern[..2], &vec!["true".into(), "-1".into()]),
+            ["a", "--deep", "true"]
+        );
+        assert_eq!(space.environment(&usual), [("X".into(), "5".into())]);
+    }
+
+    #[test]
+    fn a_mistake_names_its_option_and_its_line() {
+        for (option, cause) in [
+            (
+                r#""levels": ["a", "b"], "default": "c""#,
+                "its levels are a, b",
+            ),
+            (
+                r#""levels": ["a"], "orders": [{"left": "a", "order": "MPT", "right": "z"}]"#,
+                "`z`",
+            ),
+            (
+                r#""levels": ["a", "b"], "orders": [{"left": "a", "order": "MST", "right": "b"}, {"left": "b", "order": "MST", "right": "a"}]"#,
+                "contradict",
+            ),
+            (r#""levels": ["a"], "args": {"b": []}"#, "in its `args`"),
+            (
+                r#""type": "integer", "default": 0, "minValue": 1"#,
+                "not between",
+            ),
+            (r#""levels": ["a" "b"]"#, "expected `,`"),
+        ] {
+            let Mistake {
+                line,
+                cause: message,
+            } = parse(option).err().unwrap();
+            assert!(
+                line == 3 && message.contains("option `x`") && message.contains(cause),
+                "{line}: {message}"
+            );
+        }
     }
 }

@@ -1,4 +1,7 @@
-//! The screens that have been seen, and which words can be given on each.
+//! The screens that learning has seen, and which words can be given on each.
+//!
+//! The learning algorithm knows a screen only by a number, its [`Sight`]. Two screens get the same number
+//! if they have the same controls and the same words can be given on them.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::Hasher;
@@ -10,15 +13,16 @@ use pixelfuzz_harness::{Avoid, printable};
 use pixelfuzz_models::mealy::{Input, Sight};
 use serde::{Deserialize, Serialize};
 
-use super::Word;
 use super::alphabet::Filters;
+use super::word::Word;
+use pixelfuzz_console::{count, notice};
 use pixelfuzz_store::digest;
 
-/// What shows once the application has ended.
+/// The sight of an application that has ended.
 pub const ENDED: Sight = 0;
 const LONGEST_NAME: usize = 40;
 
-/// Which widgets words can work.
+/// Which widgets the words may operate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Reach {
@@ -31,9 +35,9 @@ pub enum Reach {
     All,
 }
 
-/// An abstract screen.
+/// All screens with the same [`digest_of`].
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Outline {
+struct AbstractScreen {
     digest: u32,
     name: String,
     /// The size of the alphabet when it was first seen. Only those words tell its views apart, so
@@ -45,25 +49,36 @@ pub struct Outline {
     sample: Option<Screen>,
 }
 
-/// An outline, with whether each of its early words can be given.
+/// An abstract screen, and whether each of its early words can be given. Each view is one sight.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct View {
-    outline: usize,
+struct View {
+    #[serde(rename = "screen")]
+    screen: usize,
     takes: Vec<bool>,
 }
 
-pub struct Survey {
-    pub words: Vec<Word>,
-    pub outlines: Vec<Outline>,
-    /// That of sight 1 comes first.
-    pub views: Vec<View>,
+/// The part of a [`ScreenTable`] that the journal keeps.
+#[derive(Serialize, Deserialize)]
+pub struct SavedTable {
+    reach: Reach,
+    words: Vec<String>,
+    screens: Vec<AbstractScreen>,
+    sights: Vec<View>,
+}
+
+/// The alphabet, and the screens on which its words can be given.
+pub struct ScreenTable {
+    words: Vec<Word>,
+    screens: Vec<AbstractScreen>,
+    /// The view of sight 1 comes first.
+    views: Vec<View>,
     /// Set if the alphabet grows with the screens.
     filters: Option<Filters>,
     /// The labels of the words that there was no room for.
-    pub left_out: HashSet<String>,
+    left_out: HashSet<String>,
     avoid: Avoid,
-    pub reach: Reach,
-    /// By the digest of a whole screen.
+    reach: Reach,
+    /// A cache of sights by the digest of the whole screen.
     known: HashMap<u64, Sight>,
 }
 
@@ -74,8 +89,8 @@ fn controls(window: &Window) -> impl Iterator<Item = &Widget> {
         .filter(|widget| !matches!(widget.role, Role::Label | Role::Row | Role::Change))
 }
 
-/// Of each window's kind, and of the set of its controls: their roles, their names without digits,
-/// and whether they can be worked. Stored models have it in their outputs, so it must never change.
+/// Hashes each window's kind and its set of controls: their roles, their names without digits, and
+/// whether they are enabled. Stored models have it in their outputs, so it must never change.
 fn digest_of(screen: &Screen) -> u32 {
     let mut hasher = fnv::FnvHasher::default();
     for window in &screen.windows {
@@ -88,14 +103,8 @@ fn digest_of(screen: &Screen) -> u32 {
             Kind::Dialog => b'd',
             Kind::Popup => b'p',
         }]);
-        hasher.write(
-            controls(window)
-                .map(line)
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .collect::<String>()
-                .as_bytes(),
-        );
+        let lines: BTreeSet<_> = controls(window).map(line).collect();
+        hasher.write(String::from_iter(lines).as_bytes());
     }
     screen
         .look
@@ -110,7 +119,7 @@ fn has_popover(top: &Window) -> bool {
         .any(|widget| widget.state.has(State::BLOCKED))
 }
 
-/// Its title, or else its first controls.
+/// Names a screen by its title, or else by its first controls.
 fn name_of(screen: &Screen) -> String {
     let Some(top) = screen.windows.first() else {
         return "no window".into();
@@ -134,13 +143,18 @@ fn name_of(screen: &Screen) -> String {
         .collect()
 }
 
-impl Survey {
-    /// Without words, it finds its own by the filters.
-    pub fn new(words: Option<Vec<Word>>, filters: &Filters, avoid: Avoid, reach: Reach) -> Self {
+impl ScreenTable {
+    /// Without `words`, the alphabet grows with the widgets that pass the filters.
+    pub(super) fn new(
+        words: Option<Vec<Word>>,
+        filters: &Filters,
+        avoid: Avoid,
+        reach: Reach,
+    ) -> Self {
         Self {
             filters: words.is_none().then(|| filters.clone()),
             words: words.unwrap_or_else(|| vec![Word::of(Action::Back)]),
-            outlines: Vec::new(),
+            screens: Vec::new(),
             views: Vec::new(),
             left_out: HashSet::new(),
             avoid,
@@ -149,19 +163,63 @@ impl Survey {
         }
     }
 
-    pub fn grows(&self) -> bool {
-        self.filters.is_some()
+    /// The alphabet so far. An [`Input`] is an index into it.
+    pub fn words(&self) -> &[Word] {
+        &self.words
     }
 
-    /// Whether what a journal has brought fits together.
-    pub fn is_whole(&self) -> bool {
+    pub(super) fn reach(&self) -> Reach {
+        self.reach
+    }
+
+    /// Tells the user if the limits on the alphabet have left words out.
+    pub fn mention_left_out(&self) {
+        if let Some(example) = self.left_out.iter().min() {
+            let words = count(self.left_out.len(), "word", "words");
+            notice(format_args!(
+                "--per-screen and --words leave out {words}, such as: {example}"
+            ));
+        }
+    }
+
+    pub(super) fn labels(&self) -> Vec<String> {
+        self.words.iter().map(|word| word.label.clone()).collect()
+    }
+
+    pub(super) fn has(&self, sight: Sight) -> bool {
+        sight <= self.views.len()
+    }
+
+    pub(super) fn save(&self) -> SavedTable {
+        SavedTable {
+            reach: self.reach,
+            words: self.labels(),
+            screens: self.screens.clone(),
+            sights: self.views.clone(),
+        }
+    }
+
+    /// Fills a new table from a journal. The error is the cause of a refusal.
+    pub(super) fn restore(&mut self, saved: SavedTable) -> Result<(), String> {
+        let words = saved.words.iter().map(|label| label.parse());
+        let words = words.collect::<Result<Vec<Word>, _>>()?;
+        if saved.reach != self.reach || (self.filters.is_none() && words != self.words) {
+            return Err("it was learned with another alphabet or another --reach".into());
+        }
+        (self.words, self.screens, self.views) = (words, saved.screens, saved.sights);
+        self.is_consistent()
+            .then_some(())
+            .ok_or("it is damaged".into())
+    }
+
+    fn is_consistent(&self) -> bool {
         let fits = |view: &View| {
-            self.outlines
-                .get(view.outline)
+            self.screens
+                .get(view.screen)
                 .is_some_and(|one| one.early_words == view.takes.len())
         };
         self.views.iter().all(fits)
-            && self.outlines.iter().all(|one| {
+            && self.screens.iter().all(|one| {
                 one.early_words <= self.words.len()
                     && one.later.len() <= self.words.len() - one.early_words
             })
@@ -183,7 +241,7 @@ impl Survey {
     }
 
     /// Whether each of some words can be given.
-    pub fn found(&self, screen: &Screen, words: &[Word]) -> Vec<bool> {
+    pub(super) fn can_give(&self, screen: &Screen, words: &[Word]) -> Vec<bool> {
         let look_up = screen.finder();
         let fits = |word: &Word, widget: &Widget| {
             word.means(widget)
@@ -225,52 +283,52 @@ impl Survey {
         );
     }
 
-    fn outline_of(&mut self, screen: &Screen) -> usize {
+    fn find_or_add(&mut self, screen: &Screen) -> usize {
         let digest = digest_of(screen);
         let index = self
-            .outlines
+            .screens
             .iter()
             .position(|one| one.digest == digest)
             .unwrap_or_else(|| {
                 self.grow(screen);
-                self.outlines.push(Outline {
+                self.screens.push(AbstractScreen {
                     digest,
                     name: name_of(screen),
                     early_words: self.words.len(),
                     later: Vec::new(),
                     sample: None,
                 });
-                self.outlines.len() - 1
+                self.screens.len() - 1
             });
-        self.outlines[index]
+        self.screens[index]
             .sample
             .get_or_insert_with(|| screen.clone());
-        for index in 0..self.outlines.len() {
-            let Outline {
+        for index in 0..self.screens.len() {
+            let AbstractScreen {
                 early_words,
                 later,
                 sample,
                 ..
-            } = &self.outlines[index];
+            } = &self.screens[index];
             if let (Some(sample), new @ [_, ..]) =
                 (sample, &self.words[early_words + later.len()..])
             {
-                let found = self.found(sample, new);
-                self.outlines[index].later.extend(found);
+                let later = self.can_give(sample, new);
+                self.screens[index].later.extend(later);
             }
         }
         index
     }
 
-    pub fn sight_of(&mut self, screen: &Screen) -> Sight {
+    pub(super) fn sight_of(&mut self, screen: &Screen) -> Sight {
         let key = digest(screen);
         if let Some(sight) = self.known.get(&key) {
             return *sight;
         }
-        let outline = self.outline_of(screen);
+        let index = self.find_or_add(screen);
         let view = View {
-            outline,
-            takes: self.found(screen, &self.words[..self.outlines[outline].early_words]),
+            screen: index,
+            takes: self.can_give(screen, &self.words[..self.screens[index].early_words]),
         };
         let index = self
             .views
@@ -283,24 +341,23 @@ impl Survey {
         *self.known.entry(key).or_insert(index + 1)
     }
 
-    fn view(&self, sight: Sight) -> Option<(&View, &Outline)> {
+    fn view(&self, sight: Sight) -> Option<(&View, &AbstractScreen)> {
         let view = self.views.get(sight.checked_sub(1)?)?;
-        Some((view, &self.outlines[view.outline]))
+        Some((view, &self.screens[view.screen]))
     }
 
-    pub fn takes(&self, sight: Sight, input: Input) -> bool {
-        self.view(sight).is_some_and(
-            |(view, outline)| match input.checked_sub(view.takes.len()) {
-                None => view.takes[input],
-                Some(later) => outline.later.get(later) == Some(&true),
-            },
-        )
-    }
-
-    /// As in `Preferences #3fa2c1d4`.
-    pub fn name(&self, sight: Sight) -> Option<String> {
+    pub(super) fn takes(&self, sight: Sight, input: Input) -> bool {
         self.view(sight)
-            .map(|(_, outline)| format!("{} #{:08x}", outline.name, outline.digest))
+            .is_some_and(|(view, screen)| match input.checked_sub(view.takes.len()) {
+                None => view.takes[input],
+                Some(later) => screen.later.get(later) == Some(&true),
+            })
+    }
+
+    /// Names a sight as in `Preferences #3fa2c1d4`.
+    pub(super) fn name(&self, sight: Sight) -> Option<String> {
+        self.view(sight)
+            .map(|(_, screen)| format!("{} #{:08x}", screen.name, screen.digest))
     }
 }
 

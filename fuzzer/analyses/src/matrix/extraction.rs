@@ -1,4 +1,4 @@
-//! What counts as a result of a tool.
+//! Extracting a set of results from what a tool prints or writes.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -33,6 +33,12 @@ fn parse_path(text: &str) -> Result<JsonPath, String> {
         .map_err(|error| format!("{error}; a good one is $.warnings[*].id"))
 }
 
+fn items_of(value: &Value) -> &[Value] {
+    value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
 fn parse_command(text: &str) -> Result<Vec<OsString>, &'static str> {
     let words = shlex::split(text)
         .filter(|words| !words.is_empty())
@@ -40,32 +46,33 @@ fn parse_command(text: &str) -> Result<Vec<OsString>, &'static str> {
     Ok(words.into_iter().map(Into::into).collect())
 }
 
+/// The flags that say where a tool's results are.
 #[derive(Args, Clone, Debug)]
-#[command(next_help_heading = "A tool's results, which are else the lines of its standard output")]
+#[command(next_help_heading = "A tool's results [default: the lines of its standard output]")]
 #[group(conflicts_with = "gui", multiple = true)]
-pub struct Reading {
-    /// Where it prints them
+pub struct Extraction {
+    /// The stream on which the tool prints its results
     #[arg(long, value_name = "STREAM")]
     results: Option<Stream>,
-    /// The file that it writes them to; @out in the command stands for one too
+    /// The file that the tool writes its results to; @out in the command stands for one too
     #[arg(long, value_name = "PATH", conflicts_with = "results")]
-    pub result_file: Option<OsString>,
-    /// A command that gets that text as its standard input, and prints it anew
+    pub(super) result_file: Option<OsString>,
+    /// A command that converts that text, from its standard input to its standard output
     #[arg(long, value_name = "COMMAND", value_parser = parse_command)]
     pub reader: Option<std::vec::Vec<OsString>>,
-    /// Each match of this regular expression is one, or its groups if it has any
+    /// Each match of this regular expression is a result, or its groups if it has any
     #[arg(long, value_name = "PATTERN", value_parser = parse_regex, allow_hyphen_values = true)]
     regex: Option<Regex>,
-    /// Each value at this path in JSON is one, as in $.warnings[*].id
+    /// Each value at this path in JSON is a result, as in $.warnings[*].id
     #[arg(long, value_name = "PATH", value_parser = parse_path, conflicts_with = "regex")]
     json_path: Option<JsonPath>,
-    /// The exit statuses of a run that has worked [default: 0, and 1 if there are results]
+    /// The exit statuses of a successful run [default: 0, and 1 if there are results]
     #[arg(long, value_name = "STATUS", value_delimiter = ',')]
-    pub ok_status: Vec<u8>,
+    pub(super) ok_status: Vec<u8>,
 }
 
-impl Reading {
-    pub fn capture(&self) -> Capture {
+impl Extraction {
+    pub(super) fn capture(&self) -> Capture {
         match self.results {
             None | Some(Stream::Stdout) => Capture::Output,
             Some(Stream::Stderr) => Capture::Errors,
@@ -73,47 +80,25 @@ impl Reading {
         }
     }
 
-    /// All that decides what is made of a run.
-    pub fn identity(&self) -> String {
-        let Self {
-            results,
-            result_file,
-            reader,
-            regex,
-            json_path,
-            ok_status,
-        } = self;
-        format!(
-            "{:?}",
-            (
-                results,
-                result_file,
-                reader,
-                regex.as_ref().map(Regex::as_str),
-                json_path.as_ref().map(JsonPath::to_string),
-                ok_status
-            )
-        )
+    /// Everything that decides which results a run gives, for the key of the cache.
+    pub(super) fn identity(&self) -> String {
+        let regex = self.regex.as_ref().map(Regex::as_str);
+        let path = self.json_path.as_ref().map(JsonPath::to_string);
+        let (stream, file, reader) = (&self.results, &self.result_file, &self.reader);
+        format!("{:?}", (stream, file, reader, regex, path, &self.ok_status))
     }
 
-    /// An error is a cause.
-    pub fn results_in(&self, text: &str) -> Result<BTreeSet<String>, String> {
+    /// Extracts the results. The error says why the text has none.
+    pub(super) fn results_in(&self, text: &str) -> Result<BTreeSet<String>, String> {
         let mut all = Vec::new();
         if let Some(path) = &self.json_path {
-            let values = serde_json::Deserializer::from_str(text)
-                .into_iter::<Value>()
-                .collect::<Result<Vec<_>, _>>();
-            for whole in values.map_err(|error| format!("its results are no JSON: {error}"))? {
-                let found = path.query(&whole).all();
-                let items = found.into_iter().flat_map(|value| {
-                    value
-                        .as_array()
-                        .map_or(std::slice::from_ref(value), Vec::as_slice)
-                });
-                all.extend(items.map(|value| {
-                    value
-                        .as_str()
-                        .map_or_else(|| value.to_string(), String::from)
+            for document in serde_json::Deserializer::from_str(text).into_iter::<Value>() {
+                let document =
+                    document.map_err(|error| format!("its results are not JSON: {error}"))?;
+                let found = path.query(&document).into_iter();
+                all.extend(found.flat_map(items_of).map(|item| match item {
+                    Value::String(text) => text.clone(),
+                    other => other.to_string(),
                 }));
             }
         } else if let Some(regex) = &self.regex {

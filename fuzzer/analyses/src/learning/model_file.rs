@@ -1,0 +1,185 @@
+//! The two file formats of a model, DOT and JSON.
+
+use std::path::Path;
+
+use clap::ValueEnum;
+use pixelfuzz_harness::{Error, Result};
+use pixelfuzz_models::dot::{self, Mistake};
+use pixelfuzz_models::mealy::Labelled;
+use pixelfuzz_store::text_file;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::anomalies::{self, Anomaly};
+use super::model::{Metadata, Model};
+use super::word::Word;
+
+/// The version of both formats.
+const VERSION: u32 = 1;
+/// Every file that we write has this near its start, and no other file is overwritten.
+pub(super) const MARK: &str = "pixelfuzz";
+
+#[derive(Serialize, Deserialize)]
+struct Transition {
+    from: String,
+    word: String,
+    output: String,
+    screen: Option<String>,
+    to: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    #[serde(default)]
+    format: String,
+    version: u32,
+    #[serde(flatten)]
+    metadata: Metadata,
+    transitions: Vec<Transition>,
+    /// Fields for other tools, which follow from the transitions and are never read back.
+    #[serde(flatten, skip_deserializing)]
+    derived: Value,
+}
+
+pub(super) fn to_json(model: &Model) -> Result<String> {
+    let Labelled { words, machine } = &model.labelled;
+    let transition = |(from, input, output, to): (usize, usize, &String, usize)| {
+        let mut parts = output.splitn(2, ": ").map(String::from);
+        Transition {
+            from: format!("s{from}"),
+            word: words[input].clone(),
+            output: parts.next().unwrap_or_default(),
+            screen: parts.next(),
+            to: format!("s{to}"),
+        }
+    };
+    let state = |(state, sequence): (usize, Vec<_>)| {
+        let (screen, script) = (&model.screens[state], model.script(&sequence));
+        json!({"name": format!("s{state}"), "screen": screen, "script": script})
+    };
+    let anomaly = |one: &Anomaly| {
+        let script = model.script(&one.sequence);
+        json!({"state": format!("s{}", one.state), "title": one.title, "script": script})
+    };
+    let list = |all: Vec<Anomaly>| all.iter().map(anomaly).collect::<Value>();
+    let saved = Saved {
+        format: format!("{MARK} model"),
+        version: VERSION,
+        metadata: model.metadata.clone(),
+        transitions: machine.transitions().map(transition).collect(),
+        derived: json!({
+            "words": words,
+            "states": machine.ways_from(0).into_iter().map(state).collect::<Value>(),
+            "crashes": list(anomalies::crashes(model)),
+            "dead_ends": list(anomalies::dead_ends(model)),
+            "never_work": list(anomalies::unusable_words(model)),
+        }),
+    };
+    Ok(serde_json::to_string_pretty(&saved).map_err(Error::new)? + "\n")
+}
+
+pub(super) fn to_dot(model: &Model) -> String {
+    let metadata = &model.metadata;
+    let mut attributes = vec![
+        (MARK, VERSION.to_string()),
+        ("label", model.testing_summary()),
+        ("partial", metadata.partial.to_string()),
+        ("reach", format!("{:?}", metadata.reach).to_lowercase()),
+    ];
+    attributes.extend(metadata.pace_ms.map(|pace| ("pace_ms", pace.to_string())));
+    model.labelled.to_dot(&attributes)
+}
+
+type Parsed<T> = std::result::Result<T, Mistake>;
+
+fn require(condition: bool, cause: &str) -> Parsed<()> {
+    let cause = cause.into();
+    condition.then_some(()).ok_or(Mistake { line: 1, cause })
+}
+
+fn check_version(version: Option<u64>) -> Parsed<()> {
+    require(
+        version <= Some(VERSION.into()),
+        "a newer pixelfuzz wrote it",
+    )
+}
+
+fn parse_dot(text: &str) -> Parsed<(Labelled, Metadata)> {
+    let graph = dot::read(text)?;
+    let number = |name| graph.own.get(name)?.parse::<u32>().ok();
+    let reach = || ValueEnum::from_str(graph.own.get("reach")?, true).ok();
+    check_version(number(MARK).map(u64::from))?;
+    let metadata = Metadata {
+        partial: graph.own.get("partial") == Some("true"),
+        pace_ms: number("pace_ms"),
+        reach: reach().unwrap_or_default(),
+        ..Metadata::default()
+    };
+    Ok((Labelled::of_graph(&graph)?, metadata))
+}
+
+fn parse_json(text: &str) -> Parsed<(Labelled, Metadata)> {
+    let mistake = |error| text_file::json_mistake(&error);
+    let value: Value = serde_json::from_str(text).map_err(mistake)?;
+    check_version(value["version"].as_u64())?;
+    let saved: Saved = serde_json::from_str(text).map_err(mistake)?;
+    let row = |one: Transition| match one.screen {
+        Some(screen) => [
+            one.from,
+            one.word,
+            format!("{}: {screen}", one.output),
+            one.to,
+        ],
+        None => [one.from, one.word, one.output, one.to],
+    };
+    let rows: Vec<_> = saved.transitions.into_iter().map(row).collect();
+    let labelled = Labelled::of_transitions("s0", &rows).map_err(|(index, cause)| {
+        let line = line_of(text, "\"from\"", index);
+        Mistake { line, cause }
+    })?;
+    Ok((labelled, saved.metadata))
+}
+
+/// The number of the line on which a needle occurs for the `index`th time, or 1.
+fn line_of(text: &str, needle: &str, index: usize) -> usize {
+    let found = text.match_indices(needle).nth(index);
+    1 + found.map_or(0, |(offset, _)| text[..offset].matches('\n').count())
+}
+
+/// Parses a model in either format.
+pub fn parse(text: &str) -> Parsed<Model> {
+    let (labelled, metadata) = if text.trim_start().starts_with('{') {
+        parse_json(text)?
+    } else {
+        parse_dot(text)?
+    };
+    require(!labelled.words.is_empty(), "it has no transitions")?;
+    Ok(Model {
+        labelled,
+        screens: Vec::new(),
+        metadata,
+    })
+}
+
+/// Reads a model in either format.
+pub fn load(path: &Path) -> Result<Model> {
+    parse(&text_file::read(path)?).map_err(|mistake| {
+        text_file::blame(path, &mistake).cure(
+            "Give a DOT or JSON file as `pixelfuzz learn` \
+             writes it, or the DOT of a Mealy machine.",
+        )
+    })
+}
+
+/// The words of the model from `path`. Fails if one is not an action, as in another tool's model.
+pub fn words(model: &Model, path: &Path) -> Result<Vec<Word>> {
+    let parse = |label: &String| {
+        label.parse().map_err(|cause| {
+            let (text, quoted) = (text_file::read(path).unwrap_or_default(), dot::quote(label));
+            let line = line_of(&text, &quoted[..quoted.len() - 1], 0);
+            text_file::blame(path, &Mistake { line, cause })
+                .cure("Only a model whose inputs are GUI actions can be run.")
+        })
+    };
+    model.labelled.words.iter().map(parse).collect()
+}

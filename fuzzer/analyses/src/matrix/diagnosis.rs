@@ -1,0 +1,51 @@
+//! Spotting a mistake in the command line after the first round, before more time is spent.
+
+use pixelfuzz_console::warning;
+use pixelfuzz_harness::{Error, Result};
+
+use super::cache::Failure;
+use super::experiment::Target;
+use super::search::{FailedRun, ViolationSearch};
+
+/// Fails if no two runs could be compared, and warns of results that look wrongly extracted.
+pub fn diagnose(search: &ViolationSearch) -> Result<()> {
+    let (found, target) = (search.found(), &search.experiment.target);
+    let is_crash = |one: &FailedRun| one.failure.kind == Failure::CRASH;
+    if found.comparisons == 0
+        && !found.failures.iter().any(is_crash)
+        && let Some(FailedRun { failure, input, .. }) = found.failures.first()
+    {
+        let cure = match (&*failure.kind, target) {
+            ("timeout", _) => "If it is only slow, raise -t.",
+            ("exit", Target::Tool(_)) => {
+                "Check the command and the `args` of its options. \
+                 If that status means success, name it with --ok-status."
+            }
+            _ => "Check the command, and the flags that say where its results are.",
+        };
+        let (name, message) = (search.inputs[*input].name.display(), &failure.message);
+        let cause = format!("no two runs can be compared; on {name}: {message}");
+        return Err(Error::new(cause).with_output(&failure.output).cure(cure));
+    }
+    let truths = search.inputs.iter().flat_map(|input| &input.truth);
+    let truths: Vec<_> = truths.flatten().collect();
+    match found.sample.first() {
+        None if found.printed_other_text => warning(
+            "no run has a result, but the tool prints something: \
+             see --results, --regex and --json-path",
+        ),
+        None => warning("no run has a result"),
+        Some(_) if truths.is_empty() || truths.iter().any(|one| found.sample.contains(*one)) => {}
+        Some(example) => warning(format_args!(
+            "no result is in the truth, whose lines must be exactly like: {example}"
+        )),
+    }
+    if let Target::Application(application) = target {
+        for name in application.never_shown(&found.sample) {
+            warning(format_args!(
+                "{name} never shows; `pixelfuzz replay --widgets` lists the names"
+            ));
+        }
+    }
+    Ok(())
+}

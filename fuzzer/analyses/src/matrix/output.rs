@@ -1,0 +1,218 @@
+//! The output folder, with a JSON file for each violation and the inputs that its commands name.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use pixelfuzz_harness::{Error, Result};
+use pixelfuzz_models::space::Order;
+use pixelfuzz_store::{Folder, digest, json};
+use serde_json::Value;
+
+use super::cache::Failure;
+use super::experiment::Target;
+use super::inputs::Input;
+use super::records::{Example, FailureRecord, Reduced, ViolationRecord};
+use super::reduction::{Reduction, Reductions};
+use super::search::ViolationSearch;
+use super::summary;
+use super::violation::Violation;
+
+const FILE_NAME: &str = "matrix.json";
+/// The version of the whole folder.
+const VERSION: u32 = 1;
+const VIOLATIONS: &str = "violations";
+/// Inputs go into subfolders of this one, because `replay` looks for a manifest two folders up.
+const CASES: &str = "cases";
+
+/// Creates the output folder, or opens one that `matrix` has used before.
+pub fn open_folder(path: &Path) -> Result<Folder> {
+    let (folder, own) = (Folder::open_or_create(path)?, path.join(FILE_NAME));
+    if own.exists() {
+        json::load_versioned::<Value>(&own, VERSION).map_err(|cause| {
+            Error::new(format!("cannot use {}: {cause}", own.display()))
+                .cure("Give -o another folder.")
+        })?;
+    } else if path.read_dir()?.next().is_some() {
+        return Err(Error::new(format!(
+            "{} already holds other files, which are left as they are",
+            path.display()
+        ))
+        .cure("Give -o another folder."));
+    } else {
+        folder.replace(
+            FILE_NAME,
+            serde_json::json!({"version": VERSION})
+                .to_string()
+                .as_bytes(),
+        )?;
+    }
+    Ok(folder)
+}
+
+struct OutputWriter<'a> {
+    search: &'a ViolationSearch<'a>,
+    folder: &'a Folder,
+}
+
+impl OutputWriter<'_> {
+    fn save(&self, input: &Input, part: &str) -> Result<PathBuf> {
+        let folder = self.folder.path().join(CASES).join(part);
+        input
+            .save(&folder)
+            .map_err(|error| self.folder.cannot_write(&folder, &error))
+    }
+
+    fn example(
+        &self,
+        violation: &Violation,
+        input: &Input,
+        only: &[Vec<String>; 2],
+        part: &str,
+    ) -> Result<Example> {
+        let path = self.save(input, part)?;
+        let commands = violation
+            .configurations
+            .each_ref()
+            .map(|one| self.search.experiment.command_line(one, &path));
+        Ok(Example {
+            path: path.to_string_lossy().into(),
+            size: input.size(),
+            only_left: only[0].clone(),
+            only_right: only[1].clone(),
+            commands,
+        })
+    }
+
+    fn describe(
+        &self,
+        violation: &Violation,
+        reduction: Option<&Reduction>,
+    ) -> Result<ViolationRecord> {
+        let (space, input) = (
+            &self.search.experiment.space,
+            &self.search.inputs[violation.input],
+        );
+        let ((_, order, kind), [left, right]) =
+            (Order::ALL[violation.order as usize], violation.levels());
+        let relation = if violation.is_flaky {
+            "flaky"
+        } else if violation.is_direct {
+            "direct"
+        } else {
+            "transitive"
+        };
+        let reduced = reduction.map(|one| {
+            Ok::<_, Error>(Reduced {
+                example: self.example(violation, &one.input, &one.only, "reduced")?,
+                finished: one.is_finished,
+                phases: one.phases.clone(),
+            })
+        });
+        let (configurations, only) = (&violation.configurations, &violation.only);
+        let id = digest((configurations, order, input.digest, only));
+        let names = || space.settings.iter().map(|setting| setting.name.clone());
+        Ok(ViolationRecord {
+            version: VERSION,
+            file: format!("{VIOLATIONS}/{relation}/{id:016x}.json"),
+            claim: violation.claim(space),
+            kind,
+            relation,
+            option: space.settings[violation.option].name.clone(),
+            left: left.into(),
+            order,
+            right: right.into(),
+            phase: if violation.is_random {
+                "random"
+            } else {
+                "default"
+            },
+            occurrences: violation.occurrences,
+            configurations: configurations
+                .clone()
+                .map(|levels| names().zip(levels).collect()),
+            needs: space.changes(&violation.configurations[0], Some(violation.option)),
+            input: input.name.to_string_lossy().into(),
+            example: self.example(violation, input, &violation.only, "whole")?,
+            reduced: reduced.transpose()?,
+        })
+    }
+
+    fn write_violations(&self, all: &[ViolationRecord]) -> Result<()> {
+        let path = self.folder.path().join(VIOLATIONS);
+        for relation in ["direct", "transitive", "flaky"] {
+            let inner = path.join(relation);
+            let old = fs::create_dir_all(&inner)
+                .and_then(|()| inner.read_dir())
+                .map_err(|error| self.folder.cannot_write(&inner, &error))?;
+            // Any others are left over from an earlier version of the tool or the space.
+            for file in old.flatten().map(|entry| entry.path()).filter(|file| {
+                file.extension().is_some_and(|end| end == "json")
+                    && !all.iter().any(|one| file.ends_with(&one.file))
+            }) {
+                let _ = fs::remove_file(file);
+            }
+        }
+        all.iter()
+            .try_for_each(|one| self.folder.replace(&one.file, &json::to_bytes(one)?))
+    }
+}
+
+/// Writes everything that a search has found. Returns the summary to print, and whether there is a
+/// violation or a crash.
+pub fn write_output(
+    search: &ViolationSearch,
+    reductions: &Reductions,
+    folder: &Folder,
+) -> Result<(Vec<String>, bool)> {
+    let (writer, experiment) = (OutputWriter { search, folder }, search.experiment);
+    let (found, mut all) = (search.found(), Vec::new());
+    for (index, violation) in found.violations.iter().enumerate() {
+        all.push(writer.describe(violation, reductions.get(index))?);
+    }
+    all.sort_by_key(|one| (one.relation == "flaky", one.relation));
+    writer.write_violations(&all)?;
+    let mut failures = Vec::new();
+    for failed in &found.failures {
+        let input = &search.inputs[failed.input];
+        failures.push(FailureRecord {
+            failure: failed.failure.clone(),
+            input: input.name.to_string_lossy().into(),
+            needs: experiment.space.changes(&failed.configuration, None),
+            runs: failed.count,
+            command: experiment.command_line(&failed.configuration, &writer.save(input, "whole")?),
+        });
+    }
+    failures.sort_by(|one, other| one.failure.kind.cmp(&other.failure.kind));
+    if let Target::Application(application) = &experiment.target
+        && let Some(manifest) = application
+            .manifest()
+            .filter(|_| folder.path().join(CASES).is_dir())
+    {
+        folder.replace(
+            &format!("{CASES}/{}", pixelfuzz_store::MANIFEST),
+            &json::to_bytes(manifest)?,
+        )?;
+    }
+    let totals = serde_json::json!({
+        "version": VERSION,
+        "inputs": search.inputs.len(),
+        "runs": found.tried.len(),
+        "comparisons": found.comparisons,
+        "random_configurations": found.random_rounds,
+        "failures": failures,
+    });
+    folder.replace(FILE_NAME, &json::to_bytes(&totals)?)?;
+    folder.replace("summary.csv", &summary::csv(&all).map_err(Error::new)?)?;
+    folder.replace(
+        pixelfuzz_report::FILE_NAME,
+        summary::page(search, &all, &failures).as_bytes(),
+    )?;
+    let has_finding = all.iter().any(|one| one.relation != "flaky")
+        || failures
+            .iter()
+            .any(|one| one.failure.kind == Failure::CRASH);
+    Ok((
+        summary::text(search, &all, &failures, folder.path()),
+        has_finding,
+    ))
+}
