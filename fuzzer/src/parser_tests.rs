@@ -16,13 +16,12 @@ use pixelfuzz_explore::action_set::ActionSet;
 use pixelfuzz_explore::rng::Rng;
 use pixelfuzz_explore::words::dictionary;
 use pixelfuzz_report as report;
-use pixelfuzz_report::Contents;
 use pixelfuzz_store::Folder;
+use pixelfuzz_store::contents::Contents;
 use pixelfuzz_store::input_kind::InputKind;
+use pixelfuzz_store::known::KnownList;
 use pixelfuzz_store::permissions::Permissions;
 use pixelfuzz_triage::Classifier;
-use pixelfuzz_triage::findings;
-use pixelfuzz_triage::findings::KnownList;
 
 const SCRIPT: &str = r#"pixelfuzz 1
 document "a.txt"
@@ -212,14 +211,14 @@ proptest! {
             ..RunResult::of(Outcome::Crash(6))
         };
         let bugs = Classifier::new(&Description::of("app".into(), Clock::Real)).classify(&report);
-        prop_assert!(bugs[0].symptoms().all(|bug| report.output.contains(&bug.logged)));
+        prop_assert!(bugs[0].symptoms().all(|bug| report.output.contains(&bug.log_marker)));
     }
 
     #[test]
     fn a_damaged_campaign_gets_its_report(edits in edits(), damaged in select(&FILES[..])) {
         let (sample, copy) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/campaign"), tempfile::tempdir().unwrap());
         std::fs::create_dir_all(copy.path().join(FILES[3]).parent().unwrap()).unwrap();
-        for folder in ["queue", report::SCREENS] {
+        for folder in ["queue", pixelfuzz_store::SCREENS] {
             std::fs::create_dir(copy.path().join(folder)).unwrap();
         }
         std::fs::write(copy.path().join("queue/id:000000,orig:empty"), "pixelfuzz 1").unwrap();
@@ -230,7 +229,7 @@ proptest! {
         let folder = Folder::open(copy.path()).unwrap();
         prop_assert_eq!(report::refresh(&folder), Ok(()));
         let all: Vec<_> = Contents::read(copy.path()).findings.into_iter().map(|one| one.finding).collect();
-        prop_assert!(!findings::summary(&all, copy.path(), &Permissions::default()).is_empty() || all.is_empty());
+        prop_assert!(!report::summary(&all, copy.path(), &Permissions::default()).is_empty() || all.is_empty());
         prop_assert!(Past::read(&folder, InputKind::Actions).is_ok() || damaged == FILES[0]);
     }
 }

@@ -1,12 +1,10 @@
-//! How a run ended.
+//! How a run ended, as a device sees it. Which bug that is, if any, is for triage to say.
 
 use std::fmt::{self, Display};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use serde::{Deserialize, Serialize};
-
-use crate::probe::Sink;
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -30,7 +28,7 @@ pub enum Outcome {
     OutOf(Resource),
     /// It never came to rest, or ran out of time, and its main loop does not answer.
     Busy,
-    /// The same, but its main loop answers.
+    /// It never came to rest, but its main loop answers.
     Slow,
     /// It is asleep, and its main loop does not answer.
     Deadlock,
@@ -38,14 +36,8 @@ pub enum Outcome {
     NoWidget,
     /// The script cannot go on: the device cannot type its text.
     Untypable,
-    /// An `expect` line does not hold.
+    /// An `expect` line does not hold, or the application has quit before it.
     Unmet,
-    /// It has quit before an `expect` line. Only a replay says this.
-    Unchecked,
-    /// It has logged a critical message. That ends no run, so no device says this.
-    Critical,
-    /// It has taken a typed probe for code. No device says this either.
-    Injection(Sink),
 }
 
 /// What a run can take too much of.
@@ -97,12 +89,7 @@ impl Outcome {
             | Self::Exception
             | Self::OutOf(_) => "crash",
             Self::Busy | Self::Slow | Self::Deadlock | Self::NotResponding => "hang",
-            Self::NoWidget
-            | Self::Untypable
-            | Self::Unmet
-            | Self::Unchecked
-            | Self::Critical
-            | Self::Injection(_) => "failed",
+            Self::NoWidget | Self::Untypable | Self::Unmet => "failed",
         }
     }
 
@@ -121,9 +108,7 @@ impl Outcome {
             Self::Slow => Some("slow".into()),
             Self::Deadlock => Some("deadlock".into()),
             Self::NoWidget => Some("no-widget".into()),
-            Self::Unmet | Self::Unchecked => Some("expect".into()),
-            Self::Critical => Some("critical".into()),
-            Self::Injection(sink) => Some(format!("{sink:?}-injection").to_lowercase()),
+            Self::Unmet => Some("expect".into()),
         }
     }
 

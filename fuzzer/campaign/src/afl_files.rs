@@ -8,8 +8,8 @@ use crate::stats::Stats;
 use pixelfuzz_console::shell_words;
 use pixelfuzz_harness::Result;
 use pixelfuzz_store::Folder;
+use pixelfuzz_store::finding::Status;
 use pixelfuzz_store::manifest::Manifest;
-use pixelfuzz_triage::findings::Status;
 
 const PLOT_HEADER: &str = "# relative_time, cycles_done, cur_item, corpus_count, pending_total, pending_favs, \
     map_size, saved_crashes, saved_hangs, max_depth, execs_per_sec, total_execs, edges_found\n";

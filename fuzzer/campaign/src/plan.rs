@@ -10,7 +10,7 @@ use pixelfuzz_explore::heuristics::Heuristics;
 use pixelfuzz_harness::case::{Action, Document, TestCase};
 use pixelfuzz_harness::{Coverage, Settings};
 use pixelfuzz_store::input_kind::InputKind;
-use pixelfuzz_triage::findings::KnownList;
+use pixelfuzz_store::known::KnownList;
 
 use crate::invariants::Invariant;
 use crate::stats::Stats;

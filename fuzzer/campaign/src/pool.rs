@@ -10,8 +10,8 @@ use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::{Description, Device, Error, Result};
 use pixelfuzz_launch::target;
 use pixelfuzz_store::digest;
-use pixelfuzz_triage::Triage;
-use pixelfuzz_triage::findings::{Finding, FindingWriter};
+use pixelfuzz_store::finding::Finding;
+use pixelfuzz_triage::{Config, Triage};
 use rustix::thread::{CpuSet, sched_setaffinity};
 
 use crate::campaign::Campaign;
@@ -46,18 +46,21 @@ pub fn run(
         .transpose()?;
     let pool = &WorkerPool { description, sync };
 
-    let settings = plan.settings.clone();
-    let writer = FindingWriter::open(
+    let config = Config {
         folder,
-        campaign.manifest,
-        settings,
-        description,
-        &options.known,
+        manifest: campaign.manifest,
+        settings: plan.settings.clone(),
+        description: description.clone(),
+        known: &options.known,
+        open: &|settings| campaign.open_device(settings),
+        render: pixelfuzz_report::instructions,
+    };
+    let triage = Triage::new(
+        config,
+        seeds::written_by_user(&plan.seeds),
+        old,
+        campaign.stop,
     )?;
-    let open = |settings| campaign.open_device(settings);
-    let mut triage = Triage::new(&*device, writer, &open, campaign.stop);
-    triage.shelf = old;
-    triage.unsearched = Some(seeds::written_by_user(&plan.seeds));
     let seen_bugs = &Mutex::default();
 
     std::thread::scope(|scope| {

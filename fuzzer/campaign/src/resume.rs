@@ -7,12 +7,12 @@ use std::time::{Duration, SystemTime};
 use pixelfuzz_console as console;
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::{Error, Result};
-use pixelfuzz_report::Contents;
 use pixelfuzz_store::Folder;
+use pixelfuzz_store::contents::Contents;
 use pixelfuzz_store::corpus::{files_of, input_kind_in, seed_in, seed_name};
+use pixelfuzz_store::finding::Finding;
 use pixelfuzz_store::folder::Place;
 use pixelfuzz_store::input_kind::InputKind;
-use pixelfuzz_triage::findings::Finding;
 
 use crate::plan::Seed;
 use crate::stats::{Earlier, Saved, Stats};

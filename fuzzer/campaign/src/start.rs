@@ -8,10 +8,10 @@ use pixelfuzz_console as console;
 use pixelfuzz_explore::heuristics::Heuristic;
 use pixelfuzz_harness::{Coverage, CoverageMode, Device, Result, Settings, android};
 use pixelfuzz_launch::target;
+use pixelfuzz_store::finding::Finding;
 use pixelfuzz_store::input_kind::InputKind;
 use pixelfuzz_store::manifest::{Manifest, ResetOptions};
 use pixelfuzz_store::{Folder, IfUsed};
-use pixelfuzz_triage::findings::Finding;
 
 use crate::campaign::Campaign;
 use crate::plan::{Options, Plan, Strategy};

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant, SystemTime};
 use pixelfuzz_harness::{Coverage, CoverageMode, Description, Reset, RunResult, Settings};
 
 use pixelfuzz_store::corpus::Origin;
+use pixelfuzz_store::finding::Finding;
 use pixelfuzz_store::manifest::Manifest;
-use pixelfuzz_triage::findings::Finding;
 use serde::{Deserialize, Serialize};
 
 /// The files in `crashes` or in `hangs`.

@@ -10,7 +10,6 @@ use pixelfuzz_console::{count, format_duration, shell_words};
 use pixelfuzz_report as report;
 use pixelfuzz_store::permissions::Permissions;
 use pixelfuzz_store::permissions::own_command;
-use pixelfuzz_triage::findings;
 
 fn with_last(number: usize, last: Option<SystemTime>) -> String {
     match last {
@@ -112,7 +111,7 @@ pub fn screen(stats: &Stats) -> Vec<String> {
         ),
         ("crashes", saved(stats.crashes)),
         ("hangs", saved(stats.hangs)),
-        ("findings", findings::overview(&stats.findings)),
+        ("findings", report::overview(&stats.findings)),
     ];
     let rows = rows
         .into_iter()
@@ -133,7 +132,7 @@ pub fn screen(stats: &Stats) -> Vec<String> {
 
 /// One line for a log.
 pub fn line(stats: &Stats) -> String {
-    let findings = findings::overview(&stats.findings);
+    let findings = report::overview(&stats.findings);
     if stats.ended.is_some() {
         return format!(
             "[{} after the search] findings: {findings}",
@@ -195,7 +194,7 @@ pub fn summary(stats: &Stats, folder: &Path) -> String {
         "The report is {}",
         printable(&page.to_string_lossy())
     ));
-    lines.extend(findings::summary(
+    lines.extend(report::summary(
         &stats.findings,
         folder,
         &Permissions::of(&stats.settings),

@@ -6,23 +6,23 @@ use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
+use pixelfuzz_console as console;
 use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::{Description, Device, Outcome, Result, RunResult};
+use pixelfuzz_store::folder::Place;
+use pixelfuzz_store::lock;
+use pixelfuzz_triage::{Budget, Bug, Classifier, Sighting, StepView, Triage};
 
 use crate::campaign::Campaign;
 use crate::trace::Trace;
-use pixelfuzz_console as console;
-use pixelfuzz_store::folder::Place;
-use pixelfuzz_store::lock;
-use pixelfuzz_triage::{Budget, Bug, Classifier, StepView, Triage};
 
-/// Of each bug, so many cases are kept in `crashes` or `hangs`. Seeds always are.
+/// Up to this many cases of each bug are kept in `crashes` or `hangs`. Seeds are always kept.
 const MOST_FILES: usize = 3;
 
-/// Triage may take 15% of the main worker's time. It plans for less, since its last step may run over.
+/// Triage may take 15% of the main worker's time. It plans for less, since its last step may overrun.
 const SHARE: f64 = 0.14;
 const OVERRUN: Duration = Duration::from_secs(3);
-/// What can wait leaves half of that to bugs that are still to be found.
+/// Work that can wait gets half of that, which leaves the rest for bugs that are still to be found.
 const SPARE_SHARE: f64 = SHARE / 2.0;
 /// A campaign without `-V` is taken to last this long at least, or its first finding would wait for minutes.
 const SHORTEST_CAMPAIGN: Duration = Duration::from_mins(2);
@@ -31,7 +31,8 @@ const SHORTEST_CAMPAIGN: Duration = Duration::from_mins(2);
 const OVERTIME: Duration = Duration::from_secs(52);
 const SPARE_OVERTIME: Duration = Duration::from_secs(12);
 
-pub struct Sighting {
+/// A bug that a worker has seen, on its way to the main worker.
+pub struct BugMessage {
     bug: Bug,
     /// The case to minimise.
     script: TestCase,
@@ -39,18 +40,18 @@ pub struct Sighting {
     file: File,
 }
 
-/// What a sighting has in `crashes` or `hangs`.
+/// The bug's file in `crashes` or `hangs`.
 enum File {
     Saved(String),
     /// The case as it ran and the description for its name, in case it is worth saving.
-    Offered(TestCase, String),
+    Offered(TestCase, String, Outcome),
     None,
 }
 
 enum Role<'a> {
     Main {
         triage: Box<Triage<'a>>,
-        inbox: Receiver<Sighting>,
+        inbox: Receiver<BugMessage>,
         has_resumed: bool,
     },
     Secondary(Box<Classifier>),
@@ -60,7 +61,7 @@ pub struct TriageClient<'a> {
     campaign: &'a Campaign<'a>,
     seen_bugs: &'a Mutex<Vec<Bug>>,
     role: Role<'a>,
-    outbox: Sender<Sighting>,
+    outbox: Sender<BugMessage>,
 }
 
 fn is_busy_hang(outcome: Outcome) -> bool {
@@ -72,8 +73,8 @@ impl<'a> TriageClient<'a> {
         campaign: &'a Campaign<'a>,
         seen_bugs: &'a Mutex<Vec<Bug>>,
         triage: Triage<'a>,
-        outbox: Sender<Sighting>,
-        inbox: Receiver<Sighting>,
+        outbox: Sender<BugMessage>,
+        inbox: Receiver<BugMessage>,
     ) -> Self {
         let role = Role::Main {
             triage: Box::new(triage),
@@ -92,21 +93,19 @@ impl<'a> TriageClient<'a> {
         campaign: &'a Campaign<'a>,
         seen_bugs: &'a Mutex<Vec<Bug>>,
         description: &Description,
-        outbox: Sender<Sighting>,
+        outbox: Sender<BugMessage>,
     ) -> Self {
-        let mut classifier = Classifier::new(description);
-        classifier.has_invariants = true;
         Self {
             campaign,
             seen_bugs,
-            role: Role::Secondary(Box::new(classifier)),
+            role: Role::Secondary(Box::new(Classifier::for_campaign(description))),
             outbox,
         }
     }
 
     fn classifier(&mut self) -> &mut Classifier {
         match &mut self.role {
-            Role::Main { triage, .. } => &mut triage.classifier,
+            Role::Main { triage, .. } => triage.classifier(),
             Role::Secondary(classifier) => classifier,
         }
     }
@@ -123,62 +122,60 @@ impl<'a> TriageClient<'a> {
     pub fn knows_busy_hang(&self) -> bool {
         lock(self.seen_bugs)
             .iter()
-            .any(|bug| is_busy_hang(bug.outcome))
+            .any(|bug| bug.outcome().is_some_and(is_busy_hang))
     }
 
     /// Whether a run has ended in a busy hang that no worker has seen.
-    pub fn is_new_busy_hang(&mut self, report: &RunResult) -> bool {
-        if !is_busy_hang(report.outcome) {
+    pub fn is_new_busy_hang(&mut self, result: &RunResult) -> bool {
+        if !is_busy_hang(result.outcome) {
             return false;
         }
-        let bug = self.classifier().classify_ending(report);
-        bug.is_some_and(|bug| !lock(self.seen_bugs).iter().any(|known| known.is(&bug)))
+        let bug = self.classifier().classify_ending(result);
+        bug.is_some_and(|bug| !lock(self.seen_bugs).iter().any(|known| known.is_same(&bug)))
     }
 
-    /// Tells whether it is the first of its kind.
+    /// Tells whether this is a crash or a hang that no worker had seen.
     fn remember(&self, bug: &Bug) -> bool {
         let bugs = &mut *lock(self.seen_bugs);
-        let is_new = bug.outcome.is_crash_or_hang() && !bugs.iter().any(|known| known.is(bug));
+        let is_new = bug.is_crash_or_hang() && !bugs.iter().any(|known| known.is_same(bug));
         bugs.extend(is_new.then(|| bug.clone()));
         is_new
     }
 
     /// Passes on the bugs that a run shows. Tells whether one is a crash or a hang that no worker had seen.
     pub fn submit(&mut self, trace: &Trace) -> Result<bool> {
-        let report = trace.second_result.as_ref().unwrap_or(&trace.result);
+        let result = trace.second_result.as_ref().unwrap_or(&trace.result);
         let (case, origin) = (&trace.performed.case, &trace.performed.origin);
         let (is_seed, mut has_first) = (origin.is_seed(), false);
         // Every worker runs the seeds.
         if is_seed && self.triage().is_none() {
             return Ok(false);
         }
-        let mut bugs = self.classifier().classify(report);
-        bugs.retain(|bug| !bug.outcome.is_script_error());
+        let mut bugs = self.classifier().classify(result);
+        bugs.retain(|bug| !bug.is_script_error());
         for bug in bugs {
-            // The lead may be busy for seconds, and a kill in that time must lose no bug.
+            // The main worker may be busy for seconds, and a kill in that time must lose no bug.
             let (is_first, description) = (self.remember(&bug), self.campaign.describe(origin));
-            let file = match bug.outcome.is_crash_or_hang() {
-                true if is_first || is_seed => File::Saved(self.campaign.save_failure(
-                    case,
-                    &description,
-                    bug.outcome,
-                )?),
-                true => File::Offered(case.clone(), description),
-                false => File::None,
+            let file = match bug.outcome().filter(|one| one.is_crash_or_hang()) {
+                Some(outcome) if is_first || is_seed => {
+                    File::Saved(self.campaign.save_failure(case, &description, outcome)?)
+                }
+                Some(outcome) => File::Offered(case.clone(), description, outcome),
+                None => File::None,
             };
             has_first |= is_first;
             let mut actions = trace.actions();
             if let Some(broken) = trace
                 .broken
                 .clone()
-                .filter(|_| bug.outcome == Outcome::Unmet)
+                .filter(|_| bug.outcome() == Some(Outcome::Unmet))
             {
                 actions.extend([self.campaign.plan.settling(), Action::Expect(broken)]);
             }
             // If the main worker is gone, the campaign is ending with its error.
-            let _ = self.outbox.send(Sighting {
+            let _ = self.outbox.send(BugMessage {
                 script: case.with_actions(actions),
-                output: report.output.clone(),
+                output: result.output.clone(),
                 bug,
                 file,
             });
@@ -186,33 +183,35 @@ impl<'a> TriageClient<'a> {
         Ok(has_first)
     }
 
-    fn enter(&mut self, device: Option<&mut dyn Device>, sighting: Sighting) -> Result<()> {
+    /// Hands a bug to triage, and saves its case if the finding could use another.
+    fn record(&mut self, device: Option<&mut dyn Device>, message: BugMessage) -> Result<()> {
         let Role::Main { triage, .. } = &mut self.role else {
             return Ok(());
         };
-        let Sighting {
+        let BugMessage {
             bug,
             script,
             output,
             file,
-        } = sighting;
+        } = message;
         let seconds = self.campaign.stats().elapsed().as_secs();
-        let (index, is_new_way) = triage.sight(device, &bug, &script, (&output, seconds))?;
-        let index = triage.docket.principal(index);
-        let group = &mut triage.docket.groups[index];
+        let sighting = Sighting {
+            bug: &bug,
+            case: &script,
+            output: &output,
+            seconds,
+        };
+        let is_new_way = triage.record(device, &sighting)?;
+        let files = triage.files_of(&bug);
         let path = match file {
             File::Saved(path) => Some(path),
-            File::Offered(case, description) if is_new_way && group.files.len() < MOST_FILES => {
-                Some(
-                    self.campaign
-                        .save_failure(&case, &description, bug.outcome)?,
-                )
+            File::Offered(case, description, outcome) if is_new_way && files.len() < MOST_FILES => {
+                Some(self.campaign.save_failure(&case, &description, outcome)?)
             }
             _ => None,
         };
-        if let Some(path) = path.filter(|path| !group.files.contains(path)) {
-            group.files.push(path);
-            triage.cabinet.update(group)?;
+        if let Some(path) = path.filter(|path| !files.contains(path)) {
+            triage.add_file(&bug, path)?;
         }
         if is_new_way {
             self.show_findings();
@@ -232,40 +231,40 @@ impl<'a> TriageClient<'a> {
             return Ok(());
         };
         *has_resumed = true;
-        campaign.stats().findings = triage.findings().into();
-        let old = triage.shelf.clone();
-        let mut loose = campaign.plan.earlier_failures.clone();
-        // An earlier version may have taken the crashes of several bugs for one finding's.
-        loose.retain(|path| {
+        let (earlier, mut paths) = (triage.findings(), campaign.plan.earlier_failures.clone());
+        // An earlier version may have put the crashes of several bugs into one finding, so all are run again.
+        paths.retain(|path| {
             path.starts_with(Place::Crashes.name())
-                || !old.iter().any(|(finding, _)| finding.files.contains(path))
+                || !earlier.iter().any(|finding| finding.files.contains(path))
         });
-        // A gate must not fail on what has been fixed, so the search's limits do not cut this short.
-        let mut reports = Vec::new();
-        for (finding, case) in old.iter().take_while(|_| !campaign.is_stopped()) {
-            let report = triage.recheck(device, finding, case)?;
-            campaign.stats().covered.add(&report.coverage);
-            reports.push((report, case));
-        }
-        // An edit may have turned one bug into another.
-        for (report, case) in reports {
-            let mut bugs = triage.classifier.classify(&report);
-            bugs.retain(|bug| {
-                !bug.outcome.is_script_error() && triage.docket.position(bug).is_none()
-            });
-            for bug in bugs {
-                let seconds = campaign.stats().elapsed().as_secs();
-                triage.sight(Some(device), &bug, case, (&report.output, seconds))?;
+        campaign.stats().findings = earlier.into();
+        // CI must not fail on what has been fixed, so the search's limits do not cut this short.
+        for (case, result) in triage.recheck(device)? {
+            campaign.stats().covered.add(&result.coverage);
+            // An edit may have turned one bug into another.
+            for bug in &triage.classifier().classify(&result) {
+                if !bug.is_script_error() && !triage.bugs().any(|known| known.is_same(bug)) {
+                    let seconds = campaign.stats().elapsed().as_secs();
+                    triage.record(
+                        Some(device),
+                        &Sighting {
+                            bug,
+                            case: &case,
+                            output: &result.output,
+                            seconds,
+                        },
+                    )?;
+                }
             }
         }
-        lock(self.seen_bugs).extend(triage.docket.groups.iter().map(|group| group.bug.clone()));
-        for path in loose.into_iter().take_while(|_| !campaign.is_over()) {
+        lock(self.seen_bugs).extend(triage.bugs().cloned());
+        for path in paths.into_iter().take_while(|_| !campaign.is_over()) {
             match campaign
                 .plan
                 .input_kind()
                 .read(&campaign.folder.path().join(&path))
             {
-                Ok(case) => self.look_into(device, &case, path)?,
+                Ok(case) => self.rerun_saved(device, &case, path)?,
                 Err(error) => console::warning(error.cause),
             }
         }
@@ -273,31 +272,36 @@ impl<'a> TriageClient<'a> {
         Ok(())
     }
 
-    fn look_into(&mut self, device: &mut dyn Device, case: &TestCase, path: String) -> Result<()> {
-        let report = device.run(case)?;
-        self.campaign.stats().covered.add(&report.coverage);
+    /// Runs a case from `crashes` or `hangs`, and records its bug unless that bug's finding lists the file.
+    fn rerun_saved(
+        &mut self,
+        device: &mut dyn Device,
+        case: &TestCase,
+        path: String,
+    ) -> Result<()> {
+        let result = device.run(case)?;
+        self.campaign.stats().covered.add(&result.coverage);
         let Some(bug) = self
             .classifier()
-            .classify_ending(&report)
-            .filter(|bug| bug.outcome.is_crash_or_hang())
+            .classify_ending(&result)
+            .filter(Bug::is_crash_or_hang)
         else {
             return Ok(());
         };
-        let is_filed = |triage: &mut Triage| {
-            let index = triage.docket.position(&bug);
-            index.is_some_and(|index| triage.docket.groups[index].files.contains(&path))
-        };
-        if self.triage().is_some_and(is_filed) {
+        if self
+            .triage()
+            .is_some_and(|triage| triage.files_of(&bug).contains(&path))
+        {
             return Ok(());
         }
         self.remember(&bug);
         let script = case.with_actions(case.actions.clone());
-        self.enter(
+        self.record(
             Some(device),
-            Sighting {
+            BugMessage {
                 bug,
                 script,
-                output: report.output,
+                output: result.output,
                 file: File::Saved(path),
             },
         )
@@ -306,9 +310,9 @@ impl<'a> TriageClient<'a> {
     /// Takes in what the workers have seen. The device shows which of their texts are secret.
     pub fn read_inbox(&mut self, mut device: Option<&mut dyn Device>) -> Result<()> {
         while let Role::Main { inbox, .. } = &self.role
-            && let Ok(sighting) = inbox.try_recv()
+            && let Ok(message) = inbox.try_recv()
         {
-            self.enter(device.as_mut().map(|device| &mut **device as _), sighting)?;
+            self.record(device.as_mut().map(|device| &mut **device as _), message)?;
         }
         Ok(())
     }
@@ -335,18 +339,7 @@ impl<'a> TriageClient<'a> {
 
     /// Whether triage has made the device fail since this was last asked, which loses its checkpoints.
     pub fn take_device_failure(&mut self) -> bool {
-        self.triage()
-            .is_some_and(|triage| std::mem::take(&mut triage.has_failed))
-    }
-
-    fn work(&mut self, device: &mut dyn Device, budget: Budget) -> Result<bool> {
-        let worked = self
-            .triage()
-            .map_or(Ok(false), |triage| triage.work(device, budget));
-        if worked != Ok(false) {
-            self.show_findings();
-        }
-        worked
+        self.triage().is_some_and(Triage::take_device_failure)
     }
 
     /// Takes a step of triage if its share of the time allows one, and tells whether it did.
@@ -371,36 +364,36 @@ impl<'a> TriageClient<'a> {
             is_last: false,
         };
         let began = Instant::now();
-        let worked = self.work(device, budget);
+        let worked = self
+            .triage()
+            .map_or(Ok(false), |triage| triage.step(device, budget));
+        if worked != Ok(false) {
+            self.show_findings();
+        }
         self.campaign.stats().triage_time += began.elapsed();
         worked
     }
 
     /// Does what is pending when the search is over.
     pub fn finish(&mut self, device: &mut dyn Device) -> Result<()> {
-        while !self.campaign.is_stopped() && self.campaign.folder.failure().is_none() {
-            let spent = self.campaign.stats().overtime();
-            let budget = Budget {
+        let campaign = self.campaign;
+        let budget = |findings: Vec<_>| {
+            campaign.stats().findings = findings.into();
+            let spent = campaign.stats().overtime();
+            let goes_on = !campaign.is_stopped() && campaign.folder.failure().is_none();
+            goes_on.then_some(Budget {
                 urgent: OVERTIME.saturating_sub(spent),
                 spare: SPARE_OVERTIME.saturating_sub(spent),
                 is_last: true,
-            };
-            if !self.work(device, budget)? {
-                break;
-            }
-        }
-        Ok(())
+            })
+        };
+        self.triage()
+            .map_or(Ok(()), |triage| triage.run(device, budget))
     }
 
     /// Brings each finding's count of sightings up to date.
     pub fn write_counts(&mut self) -> Result<()> {
         self.show_findings();
-        self.triage().map_or(Ok(()), |triage| {
-            triage
-                .docket
-                .groups
-                .iter()
-                .try_for_each(|group| triage.cabinet.update(group))
-        })
+        self.triage().map_or(Ok(()), |triage| triage.save_counts())
     }
 }

@@ -10,12 +10,13 @@ use std::sync::atomic::AtomicBool;
 
 use clap::Args;
 use pixelfuzz_harness::case::{Action, TestCase, read_bytes};
-use pixelfuzz_harness::{CoverageMode, Device, Error, Mode, Outcome, Result, Settings};
+use pixelfuzz_harness::{CoverageMode, Device, Error, Mode, Result, Settings};
 
 use crate::modes;
 use crate::options::{RunOptions, default_settings};
 use crate::target;
 use pixelfuzz_console as console;
+use pixelfuzz_store::finding::Finding;
 use pixelfuzz_store::input_kind::InputKind;
 use pixelfuzz_store::layout::campaigns_in;
 use pixelfuzz_store::manifest;
@@ -24,8 +25,6 @@ use pixelfuzz_store::manifest::ResetOptions;
 use pixelfuzz_store::permissions::Permissions;
 use pixelfuzz_store::secrets;
 use pixelfuzz_store::{files_in, is_finding};
-use pixelfuzz_triage::findings;
-use pixelfuzz_triage::findings::Finding;
 
 /// A test case, with what its place on disk says about how to run it.
 pub struct LoadedCase {
@@ -41,7 +40,7 @@ pub struct LoadedCase {
 
 impl LoadedCase {
     fn read(file: PathBuf, options: &TargetOptions) -> Result<Self> {
-        let file = Some(file.join(findings::SCRIPT))
+        let file = Some(file.join(pixelfuzz_store::SCRIPT))
             .filter(|_| is_finding(&file))
             .unwrap_or(file);
         let real = file.canonicalize().unwrap_or_default();
@@ -50,7 +49,7 @@ impl LoadedCase {
             .filter(|folder| is_finding(folder))
             .map(|folder| {
                 Finding::load(folder).map_err(|cause| {
-                    manifest::cannot_use(&folder.join(findings::FILE_NAME), &cause)
+                    manifest::cannot_use(&folder.join(pixelfuzz_store::FINDING_FILE), &cause)
                 })
             });
         let finding = finding.transpose()?;
@@ -67,10 +66,10 @@ impl LoadedCase {
         campaign.map_or(Ok(()), |folder| secrets::restore(folder, &mut case.actions))?;
         case.actions.iter().try_for_each(Action::require_secrets)?;
         let is_about_critical = match finding {
-            Some(finding) => Some(finding.kind) == Outcome::Critical.kind(),
+            Some(finding) => finding.kind == pixelfuzz_store::finding::CRITICAL_KIND,
             // Bare bytes have no first line that could say so, and scripts from version 0.1.0 do not.
             None => {
-                file.ends_with(findings::SCRIPT)
+                file.ends_with(pixelfuzz_store::SCRIPT)
                     || TestCase::fails_on_criticals(&read_bytes(&file)?)
             }
         };

@@ -11,26 +11,28 @@ use layout::topo::layout::VisualGraph;
 use maud::{Markup, html};
 use pixelfuzz_harness::printable;
 
-/// More could not be read, and take the layout minutes.
+/// A larger drawing could not be read, and would take minutes to lay out.
 const MOST_NODES: usize = 40;
 const MOST_ARROWS: usize = 100;
-/// In a node, and on an arrow.
+/// The most lines of text in a node, and on an arrow.
 const MOST_LINES: [usize; 2] = [12, 4];
 const LONGEST_LINE: usize = 44;
-/// The layout takes each character for a square of the font's size, and this is their mean width.
+/// The mean width of a character. The layout takes each for a square of the font's size.
 const CHARACTER_WIDTH: usize = 7;
 const LINE_HEIGHT: f64 = 15.0;
 
+/// A state, drawn as a box.
 pub struct Node {
+    /// Its text.
     pub lines: Vec<String>,
-    /// It stands out.
+    /// Whether it is highlighted.
     pub is_marked: bool,
 }
 
-/// Nodes are in the order of their distance from the first.
+/// A graph whose nodes are sorted by their distance from the first.
 #[derive(Default)]
 pub struct Drawing {
-    /// None for one that is hidden.
+    /// A node that is `None` is hidden.
     pub nodes: Vec<Option<Node>>,
     arrows: BTreeMap<(usize, usize), Vec<String>>,
 }
@@ -56,7 +58,7 @@ fn label(lines: &[String], most: usize) -> String {
         .join("\n")
 }
 
-/// In characters and lines.
+/// The size of a text in pixels.
 fn extent(text: &str) -> Point {
     let real = |count: usize| f64::from(u16::try_from(count).unwrap_or(u16::MAX));
     let width = text
@@ -70,11 +72,11 @@ fn extent(text: &str) -> Point {
     )
 }
 
-/// The crate's own writer has serifs, fixed colours and far too wide margins.
+/// Collects SVG shapes. The layout crate's own writer has serifs, fixed colours and very wide margins.
 #[derive(Default)]
 struct Canvas {
     shapes: Vec<Markup>,
-    /// They go on top.
+    /// The texts are drawn on top of the shapes.
     texts: Vec<Markup>,
     corners: Vec<Point>,
 }
@@ -137,7 +139,7 @@ impl RenderBackend for Canvas {
 }
 
 impl Drawing {
-    /// Labels between the same two nodes share an arrow.
+    /// Adds an arrow. Labels between the same two nodes share one.
     pub fn connect(&mut self, from: usize, to: usize, label: String) {
         self.arrows.entry((from, to)).or_default().push(label);
     }
@@ -190,6 +192,7 @@ impl Drawing {
         handles.len() == shown.count() && arrows.len() <= MOST_ARROWS
     }
 
+    /// The drawing as inline SVG.
     pub fn figure(&self) -> Markup {
         let mut canvas = Canvas::default();
         let is_whole = self.lay_out(&mut canvas);

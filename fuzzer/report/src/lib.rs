@@ -1,24 +1,32 @@
-//! `report.html`, made from nothing but a campaign's folder: its `contents` are read, and laid out
-//! as a `page` with a `chart` or two.
+//! What people and build servers read.
+//!
+//! For one finding, [`instructions()`] writes the `steps` in words and the `reproducer` script. For a
+//! campaign there are the [`summary()`] and the HTML [`page()`]. `replay` writes [`junit`], and
+//! `coverage` prints its [`reach`] and writes [`lcov`]. The analyses use [`drawing`] for their models.
 
 mod chart;
-mod contents;
 pub mod drawing;
+mod instructions;
 pub mod junit;
 pub mod lcov;
 mod page;
 pub mod reach;
+mod reproducer;
+mod steps;
+mod summary;
 
 use pixelfuzz_harness::Result;
-
-pub use contents::Contents;
-pub use page::{frame, lines, page, picture};
-
 use pixelfuzz_store::Folder;
+use pixelfuzz_store::contents::Contents;
 
+pub use instructions::instructions;
+pub use page::{frame, lines, page, picture};
+pub use summary::{overview, summary};
+
+/// The name of the report in an output folder.
 pub const FILE_NAME: &str = "report.html";
-pub use pixelfuzz_store::SCREENS;
 
+/// Makes the report again from what the folder holds.
 pub fn refresh(folder: &Folder) -> Result<()> {
     folder.replace(FILE_NAME, page(&Contents::read(folder.path())).as_bytes())
 }

@@ -1,25 +1,30 @@
-//! The page. It has no script and loads nothing, and maud escapes every text.
+//! `report.html`, made from nothing but a campaign's folder. The page has no script and loads
+//! nothing, and maud escapes every text.
 
 use std::time::Duration;
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use pixelfuzz_harness::printable;
-
-use super::chart::chart;
-use super::contents::{Contents, Filed, Row};
 use pixelfuzz_console::{count, format_duration, shell_words};
-use pixelfuzz_triage::findings::{FOLDER, Status};
+use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_harness::printable;
+use pixelfuzz_store::FINDINGS;
+use pixelfuzz_store::contents::{Contents, FindingFiles, PlotRow, SavedScreen};
+use pixelfuzz_store::finding::Status;
+
+use crate::chart::chart;
+use crate::steps::explain;
 
 const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
 const MOST_POINTS: usize = 200;
 
+/// The report on a campaign.
 pub fn page(contents: &Contents) -> String {
     let command = contents
-        .record
+        .manifest
         .as_ref()
-        .map(|record| shell_words(record.settings().command));
+        .map(|manifest| shell_words(manifest.settings().command));
     let target = command.unwrap_or_else(|| "an unknown target".into());
     let with = |status| {
         contents
@@ -74,7 +79,7 @@ pub fn page(contents: &Contents) -> String {
     frame(&target, &body)
 }
 
-/// A whole page.
+/// A whole page with pixelfuzz's style, around a body.
 pub fn frame(title: &str, body: &Markup) -> String {
     let page = html! {
         (DOCTYPE)
@@ -95,7 +100,7 @@ pub fn frame(title: &str, body: &Markup) -> String {
 fn facts(contents: &Contents) -> Markup {
     let stat = |key: &str| contents.stats.get(key).cloned();
     let time = stat("run_time").and_then(|text| text.parse().ok());
-    // The size of a map that is fixed tells nothing of the program's.
+    // A map of a fixed size says nothing about the size of the program, so it gets no total.
     let (unit, has_total) = match stat("coverage_mode").as_deref() {
         Some("afl") => ("Edges", true),
         Some("qemu") => ("Edges", false),
@@ -105,9 +110,9 @@ fn facts(contents: &Contents) -> Markup {
     };
     let covered = stat("edges_found").zip(stat("total_edges").filter(|all| all != "0"));
     let has_actions = contents
-        .record
+        .manifest
         .as_ref()
-        .is_none_or(|record| !record.input_kind().is_bytes());
+        .is_none_or(|manifest| !manifest.input_kind().is_bytes());
     let facts = [
         ("Time", time.map(Duration::from_secs).map(format_duration)),
         ("Runs", stat("execs_done")),
@@ -141,15 +146,17 @@ fn facts(contents: &Contents) -> Markup {
     }
 }
 
+/// A PNG file embedded in the page, with `words` as its alternative text.
 pub fn picture(png: &[u8], words: &str) -> Markup {
     html! { img src={ "data:image/png;base64," (BASE64_STANDARD.encode(png)) } alt=(words); }
 }
 
+/// Preformatted text, with its control characters escaped.
 pub fn lines(text: &str) -> Markup {
     html! { pre { @for line in text.lines() { (printable(line)) "\n" } } }
 }
 
-fn findings(all: &[&Filed]) -> Markup {
+fn findings(all: &[&FindingFiles]) -> Markup {
     html! {
         @if all.len() > 1 {
             ol { @for one in all { li { a href={ "#" (one.finding.id) } { (printable(&one.finding.title)) } } } }
@@ -158,8 +165,8 @@ fn findings(all: &[&Filed]) -> Markup {
     }
 }
 
-fn finding(filed: &Filed) -> Markup {
-    let finding = &filed.finding;
+fn finding(files: &FindingFiles) -> Markup {
+    let finding = &files.finding;
     let calls = finding.stack.iter().enumerate().skip(finding.blamed);
     let stack: Vec<_> = calls
         .map(|(number, call)| printable(&format!("#{number} {call}")))
@@ -177,13 +184,13 @@ fn finding(filed: &Filed) -> Markup {
                 @if finding.replays.total > 0 {
                     (finding.replays.reproduced) " of " (finding.replays.total) " replays on the real clock showed it. "
                 }
-                @if let Some(chance) = finding.rests_on { (chance.sentence()) " " }
+                @if let Some(cause) = finding.flakiness { (explain(cause)) " " }
                 @if finding.confirmed && !finding.minimal { "Fewer steps may do. " }
-                "Its files are in " code { (FOLDER) "/" (finding.id) } ", and its signature is "
+                "Its files are in " code { (FINDINGS) "/" (finding.id) } ", and its signature is "
                 code { (printable(&finding.signature)) } "."
             }
             ol.steps {
-                @for (step, png) in finding.steps.iter().zip(&filed.pictures) {
+                @for (step, png) in finding.steps.iter().zip(&files.pictures) {
                     li { p { (step.words) } @if let Some(png) = png { (picture(png, &step.words)) } }
                 }
             }
@@ -194,15 +201,37 @@ fn finding(filed: &Filed) -> Markup {
                     ul { @for one in &finding.merged { li { (printable(&one.title)) } } }
                 }
             }
-            @if let Some(script) = &filed.script { details { summary { "Test case" } (lines(script)) } }
-            @if let Some(output) = filed.output.as_ref().filter(|text| !text.trim().is_empty()) {
+            @if let Some(case) = &files.case { details { summary { "Test case" } (lines(&abridged(case))) } }
+            @if let Some(output) = files.output.as_ref().filter(|text| !text.trim().is_empty()) {
                 details { summary { "Output" } (lines(output)) }
             }
         }
     }
 }
 
-fn charts(all: &[Row]) -> Markup {
+/// A test case for the page, with no more than the start of a long document.
+fn abridged(case: &TestCase) -> String {
+    const MOST_BYTES: usize = 2048;
+    let (mut case, length) = (case.clone(), case.size().1);
+    case.document
+        .iter_mut()
+        .for_each(|document| document.bytes.truncate(MOST_BYTES));
+    let text = case.input().map_or_else(
+        || case.to_string(),
+        |bytes| format!("{}\n", bytes.escape_ascii()),
+    );
+    match length.saturating_sub(MOST_BYTES) {
+        0 => text,
+        rest => format!("{text}# {rest} further bytes are not shown.\n"),
+    }
+}
+
+fn script_of(screen: &SavedScreen) -> String {
+    let case = TestCase::decode("screen".as_ref(), screen.script.clone().into());
+    case.map_or_else(|_| screen.script.clone(), |case| abridged(&case))
+}
+
+fn charts(all: &[PlotRow]) -> Markup {
     let mut rows: Vec<_> = all
         .iter()
         .step_by(all.len() / MOST_POINTS + 1)
@@ -212,12 +241,12 @@ fn charts(all: &[Row]) -> Markup {
     rows.reverse();
     rows.dedup_by(|earlier, later| earlier.seconds >= later.seconds);
     rows.reverse();
-    let series = |value: fn(&Row) -> f64| {
+    let series = |value: fn(&PlotRow) -> f64| {
         rows.iter()
             .map(|row| (row.seconds, value(row)))
             .collect::<Vec<_>>()
     };
-    let speed = |pair: &[&Row]| {
+    let speed = |pair: &[&PlotRow]| {
         (
             pair[1].seconds,
             (pair[1].runs - pair[0].runs).max(0.0) / (pair[1].seconds - pair[0].seconds).max(1.0),
@@ -245,7 +274,7 @@ fn screens(contents: &Contents) -> Markup {
                     @for screen in &contents.screens {
                         figure {
                             (picture(&screen.picture, &screen.name))
-                            details { summary { (screen.name) } (lines(&screen.script)) }
+                            details { summary { (screen.name) } (lines(&script_of(screen))) }
                         }
                     }
                 }

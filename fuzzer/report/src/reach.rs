@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
 use pixelfuzz_harness::{Frame, Function, Source, Symbols, printable};
+use pixelfuzz_store::stack_frame::file_name;
 
-/// A function with all its parts. Counts are of test cases.
+/// A function, which the compiler may have split into parts. `count` is the test cases that reached it.
 #[derive(Default)]
-struct Routine {
+struct FunctionReach {
     source: Source,
     bytes: u64,
     count: usize,
@@ -17,7 +18,7 @@ struct Routine {
 pub struct Reach {
     name: String,
     /// By name and file. The name of one without a symbol is its address.
-    routines: BTreeMap<(String, Option<String>), Routine>,
+    functions: BTreeMap<(String, Option<String>), FunctionReach>,
     /// By file and line.
     lines: BTreeMap<String, BTreeMap<u32, usize>>,
     blocks: Share,
@@ -55,8 +56,8 @@ impl Reach {
         let count_of = |index: usize| counts.get(index).copied().unwrap_or(0);
         let all_blocks = functions.iter().flat_map(|function| &function.blocks);
         let mut reach = Self {
-            name: module.rsplit('/').next().unwrap_or(module).into(),
-            routines: BTreeMap::new(),
+            name: file_name(module).into(),
+            functions: BTreeMap::new(),
             lines: BTreeMap::new(),
             blocks: Share::of(all_blocks.map(|(index, _)| count_of(*index))),
         };
@@ -71,20 +72,20 @@ impl Reach {
                 .function
                 .clone()
                 .unwrap_or_else(|| format!("{}+{:#x}", reach.name, addresses.start));
-            let routine = reach
-                .routines
+            let function = reach
+                .functions
                 .entry((name, source.file.clone()))
                 .or_default();
-            routine.bytes += addresses.end - addresses.start;
-            if routine
+            function.bytes += addresses.end - addresses.start;
+            if function
                 .source
                 .line
                 .is_none_or(|line| source.line.is_some_and(|new| new < line))
             {
-                routine.source = source;
+                function.source = source;
             }
             for (index, addresses) in blocks {
-                routine.count = routine.count.max(count_of(*index));
+                function.count = function.count.max(count_of(*index));
                 for (file, line) in symbols.lines(module, addresses.clone()) {
                     let count = reach
                         .lines
@@ -101,7 +102,7 @@ impl Reach {
 
     /// The name, the first line and the count of each function that has a place in the source.
     pub fn functions(&self) -> impl Iterator<Item = (&str, (&str, u32), usize)> {
-        self.routines.iter().filter_map(|((name, file), one)| {
+        self.functions.iter().filter_map(|((name, file), one)| {
             Some((
                 name.as_str(),
                 (file.as_deref()?, one.source.line?),
@@ -119,26 +120,27 @@ impl Reach {
         })
     }
 
+    /// Whether the module has debug information.
     pub fn has_lines(&self) -> bool {
         !self.lines.is_empty()
     }
 
-    /// A line for each, with its size, the largest first.
+    /// A line for each function that no test case has reached, with its size, the largest first.
     pub fn never_reached(&self) -> impl Iterator<Item = String> {
         let mut missed: Vec<_> = self
-            .routines
+            .functions
             .iter()
             .filter(|(_, one)| one.count == 0)
             .collect();
-        missed.sort_by_key(|(_, routine)| std::cmp::Reverse(routine.bytes));
-        missed.into_iter().map(|((name, file), routine)| {
-            let file = file.as_deref().and_then(|file| file.rsplit('/').next());
+        missed.sort_by_key(|(_, function)| std::cmp::Reverse(function.bytes));
+        missed.into_iter().map(|((name, file), function)| {
+            let file = file.as_deref().map(file_name);
             let place = file
-                .zip(routine.source.line)
+                .zip(function.source.line)
                 .map(|(file, line)| format!(" ({file}:{line})"));
             printable(&format!(
                 "{:7} bytes  {name}{}",
-                routine.bytes,
+                function.bytes,
                 place.unwrap_or_default()
             ))
         })
@@ -147,7 +149,7 @@ impl Reach {
 
 impl Display for Reach {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let functions = Share::of(self.routines.values().map(|routine| routine.count));
+        let functions = Share::of(self.functions.values().map(|function| function.count));
         let (functions, blocks) = (
             functions.in_words("functions"),
             self.blocks.in_words("blocks"),

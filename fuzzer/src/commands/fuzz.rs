@@ -19,7 +19,7 @@ use pixelfuzz_launch::{afl_compat, modes};
 use pixelfuzz_store::IfUsed;
 use pixelfuzz_store::input_kind::InputKind;
 
-use pixelfuzz_triage::findings::KnownList;
+use pixelfuzz_store::known::KnownList;
 
 use crate::Status;
 

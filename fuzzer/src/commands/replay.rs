@@ -20,8 +20,7 @@ use pixelfuzz_launch::cases::{LoadedCase, TargetOptions};
 use pixelfuzz_launch::{interactive, target};
 use pixelfuzz_report::junit::Junit;
 use pixelfuzz_store::redactor::Redactor;
-use pixelfuzz_triage::findings;
-use pixelfuzz_triage::{Bug, Classifier, masked_texts};
+use pixelfuzz_triage::{Bug, BugClass, Classifier, masked_texts};
 
 /// File systems allow names of 255 bytes, and `.png` takes four.
 const LONGEST_NAME: usize = 251;
@@ -149,7 +148,7 @@ fn note_unchecked(result: &mut RunResult, case: &TestCase) {
         let remark =
             format!("`{line}`: the application has exited with status {code} before this line");
         result.remarks.push(remark);
-        result.outcome = Outcome::Unchecked;
+        result.outcome = Outcome::Unmet;
     }
 }
 
@@ -216,7 +215,7 @@ impl Arguments {
             }
             _ => {}
         }
-        let all = self.options.load(paths, &[findings::FOLDER])?;
+        let all = self.options.load(paths, &[pixelfuzz_store::FINDINGS])?;
         if all.is_empty() {
             console::notice(
                 "the campaign has saved nothing of this kind to replay; its other test cases are in its folder `queue`",
@@ -288,17 +287,18 @@ impl Arguments {
             remarks,
             ..
         } = result;
-        let outcome = bug.map_or(outcome, |bug| &bug.outcome);
+        let class = bug.map_or(BugClass::Ending(*outcome), |bug| bug.class);
+        let ending = bug.map_or(Some(*outcome), Bug::outcome);
         let symptoms = all.iter().flat_map(Bug::symptoms);
-        let criticals = symptoms.filter(|bug| bug.outcome == Outcome::Critical);
+        let criticals = symptoms.filter(|bug| bug.class == BugClass::Logged);
         let criticals: Vec<_> = criticals.filter_map(|bug| bug.message.as_ref()).collect();
         if self.json {
             return console::result(serde_json::json!({
                 "file": file.to_string_lossy(),
-                "outcome": outcome.name(),
+                "outcome": class.name(),
                 "kind": bug.map(|bug| &bug.kind),
-                "signal": outcome.signal(),
-                "exit_code": outcome.exit_code(),
+                "signal": ending.and_then(Outcome::signal),
+                "exit_code": ending.and_then(Outcome::exit_code),
                 "actions": actions,
                 "coverage_hash": format!("{:016x}", coverage.hash()),
                 "coverage_count": coverage.0.len(),
@@ -308,21 +308,21 @@ impl Arguments {
                 "bug": bug.map(Bug::id),
                 "signature": bug.map(Bug::signature),
                 "message": bug.and_then(|bug| bug.message.as_ref()),
-                "stack": bug.map_or(&[][..], |bug| &bug.stack),
+                "stack": bug.map(Bug::frames).unwrap_or_default(),
             }));
         }
         let (file, actions) = (
             printable(&file.to_string_lossy()),
             console::count(actions, "action", "actions"),
         );
-        let ending = bug.map_or_else(|| outcome.to_string(), Bug::ending);
+        let verdict = bug.map_or_else(|| outcome.to_string(), Bug::ending);
         let when = case
             .input()
             .map_or_else(|| format!(" after {actions}"), |_| String::new());
-        let has_reader = console::result(format_args!("{file}: {ending}{when}"))?;
+        let has_reader = console::result(format_args!("{file}: {verdict}{when}"))?;
         let injections = all
             .iter()
-            .filter(|bug| matches!(bug.outcome, Outcome::Injection(_)));
+            .filter(|bug| matches!(bug.class, BugClass::Injection(_)));
         for remark in remarks
             .iter()
             .chain(injections.filter_map(|bug| bug.message.as_ref()))

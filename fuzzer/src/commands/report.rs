@@ -1,17 +1,17 @@
-//! `pixelfuzz report`.
+//! `pixelfuzz report`: makes a campaign's report again, and lists its findings.
 
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
+use pixelfuzz_console as console;
 use pixelfuzz_harness::{Error, Result, printable};
+use pixelfuzz_report as report;
+use pixelfuzz_store::atomic;
+use pixelfuzz_store::contents::Contents;
+use pixelfuzz_store::layout::require_campaign_in;
+use pixelfuzz_store::manifest::Manifest;
 
 use crate::Status;
-use pixelfuzz_console as console;
-use pixelfuzz_report as report;
-use pixelfuzz_report::Contents;
-use pixelfuzz_triage::findings;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -24,45 +24,29 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let folder = pixelfuzz_store::layout::require_campaign_in(&arguments.folder)?;
+    let folder = require_campaign_in(&arguments.folder)?;
     let contents = Contents::read(&folder);
-    for damage in &contents.damage {
-        console::warning(damage);
-    }
+    contents.damage.iter().for_each(console::warning);
     let (page, own) = (report::page(&contents), folder.join(report::FILE_NAME));
     let path = arguments.output.as_ref().unwrap_or(&own);
     let written = match &arguments.output {
-        Some(path) => std::fs::write(path, page),
-        None => replace(&folder, path, &page),
+        Some(path) => atomic::write(path, page.as_bytes()),
+        None => atomic::replace(path, page.as_bytes()),
     };
     written.map_err(|error| {
         Error::new(format!("cannot write {}: {error}", path.display()))
             .cure("Give -o a file that you may write.")
     })?;
 
-    let findings: Vec<_> = contents
-        .findings
-        .into_iter()
-        .map(|one| one.finding)
-        .collect();
-    let permissions = contents
-        .record
-        .map(|record| record.permissions())
-        .unwrap_or_default();
-    let mut lines = vec![format!(
-        "The report is {}",
-        printable(&path.to_string_lossy())
-    )];
-    lines.extend(findings::summary(&findings, &folder, &permissions));
+    let permissions = contents.manifest.as_ref().map(Manifest::permissions);
+    let mut lines = report::summary(
+        &contents.findings(),
+        &folder,
+        &permissions.unwrap_or_default(),
+    );
+    lines.insert(
+        0,
+        format!("The report is {}", printable(&path.to_string_lossy())),
+    );
     console::result(lines.join("\n")).map(|_| Status::Success)
-}
-
-/// The campaign may be writing the same page.
-fn replace(folder: &Path, path: &Path, page: &str) -> std::io::Result<()> {
-    let usual = std::fs::Permissions::from_mode(0o666);
-    let mut draft = tempfile::Builder::new()
-        .permissions(usual)
-        .tempfile_in(folder)?;
-    draft.write_all(page.as_bytes())?;
-    Ok(draft.persist(path).map(drop)?)
 }

@@ -1,26 +1,24 @@
-//! `pixelfuzz triage`.
+//! `pixelfuzz triage`: finishes the findings that a campaign had no time for.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
 
 use clap::Args;
+use pixelfuzz_console::{self as console, ProgressBar};
 use pixelfuzz_harness::{Result, android};
+use pixelfuzz_launch::options::RunOptions;
+use pixelfuzz_launch::{cases, target};
+use pixelfuzz_report as report;
+use pixelfuzz_store::Folder;
+use pixelfuzz_store::contents::Contents;
+use pixelfuzz_store::finding::Finding;
+use pixelfuzz_store::known::KnownList;
+use pixelfuzz_store::layout::require_campaign_in;
+use pixelfuzz_store::manifest::Manifest;
+use pixelfuzz_triage::{Budget, Config, Triage};
 
 use crate::Status;
-use pixelfuzz_console as console;
-use pixelfuzz_console::ProgressBar;
-use pixelfuzz_launch::cases;
-use pixelfuzz_launch::options::RunOptions;
-use pixelfuzz_launch::target;
-use pixelfuzz_report as report;
-use pixelfuzz_report::Contents;
-use pixelfuzz_store::Folder;
-use pixelfuzz_store::manifest::Manifest;
-use pixelfuzz_triage::findings;
-use pixelfuzz_triage::findings::{Finding, FindingWriter, KnownList};
-use pixelfuzz_triage::{Budget, Triage};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -32,21 +30,16 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
-    let folder = Folder::open(&pixelfuzz_store::layout::require_campaign_in(
-        &arguments.folder,
-    )?)?;
-    let Contents {
-        record,
-        findings,
-        damage,
-        ..
-    } = Contents::read(folder.path());
-    damage.iter().for_each(console::warning);
-    let all = findings.into_iter().map(|one| one.finding);
-    let pending: Vec<_> = all.filter(Finding::is_unfinished).collect();
-    let record = record.or_else(|| pending.first().map(Finding::manifest));
-    let done = match &record {
-        Some(record) if !pending.is_empty() => arguments.finish(&folder, record, &pending, stop),
+    let folder = Folder::open(&require_campaign_in(&arguments.folder)?)?;
+    let contents = Contents::read(folder.path());
+    contents.damage.iter().for_each(console::warning);
+    let mut pending = contents.findings();
+    pending.retain(Finding::is_unfinished);
+    let manifest = contents
+        .manifest
+        .or_else(|| pending.first().map(Finding::manifest));
+    let done = match &manifest {
+        Some(manifest) if !pending.is_empty() => arguments.finish(&folder, manifest, pending, stop),
         _ => {
             console::notice("no finding is pending");
             Ok(())
@@ -54,13 +47,9 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     };
     done.and(report::refresh(&folder))?;
 
-    let all = Contents::read(folder.path()).findings;
-    let all: Vec<_> = all.into_iter().map(|one| one.finding).collect();
-    let lines = findings::summary(
-        &all,
-        folder.path(),
-        &record.map(|one| one.permissions()).unwrap_or_default(),
-    );
+    let findings = Contents::read(folder.path()).findings();
+    let permissions = manifest.map(|one| one.permissions()).unwrap_or_default();
+    let lines = report::summary(&findings, folder.path(), &permissions);
     console::result(lines.join("\n").trim_start()).map(|_| Status::Success)
 }
 
@@ -69,7 +58,7 @@ impl Arguments {
         &self,
         folder: &Folder,
         old: &Manifest,
-        pending: &[Finding],
+        pending: Vec<Finding>,
         stop: &Arc<AtomicBool>,
     ) -> Result<()> {
         let mut settings = self.run.apply_to(old.settings())?;
@@ -85,28 +74,23 @@ impl Arguments {
             &mut *device,
             self.run.reset_options_over(old.reset_options()),
         )?;
-        let record = Manifest::new(&settings, device.description(), reset, frames);
-        let (own, known) = (record.own_settings(&settings), KnownList::of(pending));
-        let cabinet = FindingWriter::open(folder, &record, own, device.description(), &known)?;
-        let open = |settings| target::open_quietly(settings, document, stop);
-        let mut triage = Triage::new(&*device, cabinet, &open, stop);
-        triage.shelf = pending.iter().cloned().zip(cases.clone()).collect();
-        for (finding, case) in pending.iter().zip(&cases) {
-            triage.recheck(&mut *device, finding, case)?;
-        }
-        let (budget, progress_bar) = (
-            Budget {
-                urgent: Duration::MAX,
-                spare: Duration::MAX,
-                is_last: false,
-            },
-            ProgressBar::spinner("finishing findings"),
-        );
-        loop {
-            progress_bar.set_status(findings::overview(&triage.findings()));
-            if !triage.work(&mut *device, budget)? {
-                return Ok(());
-            }
-        }
+        let manifest = Manifest::new(&settings, device.description(), reset, frames);
+        let config = Config {
+            folder,
+            manifest: &manifest,
+            settings: manifest.own_settings(&settings),
+            description: device.description().clone(),
+            known: &KnownList::of(&pending),
+            open: &|settings| target::open_quietly(settings, document, stop),
+            render: report::instructions,
+        };
+        let earlier = pending.into_iter().zip(cases.clone()).collect();
+        let mut triage = Triage::new(config, Vec::new(), earlier, stop)?;
+        let progress_bar = ProgressBar::spinner("finishing findings");
+        triage.recheck(&mut *device)?;
+        triage.run(&mut *device, |findings| {
+            progress_bar.set_status(report::overview(&findings));
+            Some(Budget::UNLIMITED)
+        })
     }
 }

@@ -16,6 +16,12 @@ pub const FINDINGS: &str = "findings";
 pub const FINDING_FILE: &str = "finding.json";
 /// The file with a finding's test case.
 pub const SCRIPT: &str = "minimized.pf";
+/// The file with what the target printed in a finding's run.
+pub const OUTPUT: &str = "output.txt";
+/// The shell script that reproduces a finding without pixelfuzz.
+pub const REPRODUCER: &str = "reproduce.sh";
+/// The folder for the findings that have turned out to be symptoms of others.
+pub(crate) const MERGED: &str = "merged";
 /// The folder with a picture and a script for each screen.
 pub const SCREENS: &str = "screens";
 /// The file in which `learn` caches the answers to its queries.

@@ -1,14 +1,18 @@
 //! The files that pixelfuzz keeps. Each format is read and written here, and nowhere else.
 //!
 //! A [`Folder`] is a campaign's locked output folder, and [`layout`] names what is in it. The
-//! [`manifest`] records how the target ran. All writing goes through [`atomic`].
+//! [`manifest`] records how the target ran, each [`finding`] has a subfolder, and [`contents`] reads
+//! it all back. All writing goes through [`atomic`].
 
 pub mod atomic;
+pub mod contents;
 pub mod corpus;
 mod digest;
+pub mod finding;
 pub mod folder;
 pub mod input_kind;
 pub mod json;
+pub mod known;
 pub mod layout;
 pub mod manifest;
 mod mutex;
@@ -16,6 +20,7 @@ pub mod permissions;
 pub mod redactor;
 pub mod script_file;
 pub mod secrets;
+pub mod stack_frame;
 pub mod text_file;
 
 pub use digest::digest;

@@ -1,52 +1,44 @@
-//! From a run that went wrong to a bug that someone can fix.
+//! From a failed run to a finding that someone can fix.
 //!
-//! The [`Classifier`] makes a [`Bug`] of a report. Each kind of report has its parser (`messages`,
-//! `criticals`, `exceptions`, `panics`, `leaks`, `android`). What tells one bug from another is its
-//! `key`, which comes from its `stack` and its `wording`. The [`Minimizer`] shortens a case while
-//! it shows the same bug: it looks at the screens on the way (`tour`), drops actions, and tries
-//! `simpler` ones.
+//! To follow a run, read these files in order:
 //!
-//! In a campaign, the `docket` groups all that is seen, once `masking` has taken secrets out of it.
-//! [`Triage`] gives the groups their `turns`, in which their cases go through the `stages`: minimising,
-//! replays on the real clock (`confirm`), learning their `timing` and whether they rest on `chance`,
-//! and filing as findings. A resumed campaign has to `recheck` the findings that it has.
+//! 1. `classifier.rs` asks the `oracles` which bugs the run shows. They use the `parsers` to read
+//!    what the target has printed, and `dedup` to give each bug a key.
+//! 2. `state_machine.rs` sorts bugs into `buckets`, and takes their cases through `masking`,
+//!    minimising and the `verifier`, when the `scheduler` gives them time.
+//! 3. `minimizer.rs` shortens a case.
+//! 4. `finding_writer.rs` writes the finding's folder.
 
-mod android;
+mod buckets;
 mod bug;
-mod chance;
 mod classifier;
-mod confirm;
-mod criticals;
-mod docket;
-mod exceptions;
-pub mod findings;
-mod former;
-mod key;
-mod leaks;
+mod dedup;
+mod finding_writer;
+mod known;
+mod launcher;
 mod masking;
-mod messages;
 mod minimizer;
-mod panics;
-mod python;
-#[cfg(test)]
-mod real_reports;
-mod recheck;
-mod simpler;
-mod stack;
-mod stages;
+mod oracles;
+mod parsers;
+mod reduction;
+pub mod replay;
+mod resume;
+mod scheduler;
+mod simplify;
+mod state_machine;
+mod step_view;
+mod target;
 mod timing;
-mod tour;
-mod turns;
-mod wording;
-mod work;
+mod verifier;
 
-pub use bug::Bug;
+pub use bug::{Bug, BugClass};
 pub use classifier::Classifier;
-pub use confirm::Opener;
-pub use docket::Group;
+pub use finding_writer::{Config, Instructions, Renderer, Reproduction};
+pub use launcher::Opener;
 pub use masking::masked_texts;
-pub use minimizer::{Minimizer, shows};
-pub use stack::Call;
-pub use tour::{StepView, redacted_screenshot};
-pub use turns::Budget;
-pub use work::{SHORT_HANG_TIMEOUT, Triage};
+pub use minimizer::minimize;
+pub use reduction::{Reduced, Reduction};
+pub use scheduler::Budget;
+pub use state_machine::{SHORT_HANG_TIMEOUT, Sighting, Triage};
+pub use step_view::{StepView, redacted_screenshot};
+pub use verifier::POISON;

@@ -1,16 +1,18 @@
-//! Finding what a case types into masked fields, before any of it is written where others may read it.
+//! Keeping passwords out of findings. Whatever a case types into a masked field is replaced with a
+//! variable before the case is written anywhere that is meant for sharing.
 
 use pixelfuzz_harness::case::{Action, Chord, Modifier, Place, TestCase};
 use pixelfuzz_harness::screen::{Screen, State};
-use pixelfuzz_harness::{Device, Result, retry_on_disconnect};
-
-use super::Triage;
-use super::tour::{StepView, tour, tour_with_pictures};
+use pixelfuzz_harness::{Description, Device, Result};
+use pixelfuzz_store::Folder;
 use pixelfuzz_store::redactor::Redactor;
-use pixelfuzz_store::secrets::{Source, placeholder_for};
+use pixelfuzz_store::secrets::{Secrets, Source, placeholder_for};
 
-/// The text that an action writes in the open, if any. A key may write a letter of a password too.
-fn written(action: &Action) -> Option<String> {
+use crate::launcher::Launcher;
+use crate::step_view::{StepView, view_steps, view_steps_with_pictures};
+
+/// The text that an action types in plain, if any. A single key may be a letter of a password too.
+fn typed_text(action: &Action) -> Option<String> {
     let letter = |chord: &Chord| {
         let one = char::from_u32(chord.keysym).filter(|one| ('!'..='ÿ').contains(one))?;
         match chord.modifiers().collect::<Vec<_>>()[..] {
@@ -26,11 +28,11 @@ fn written(action: &Action) -> Option<String> {
     }
 }
 
-fn writes(action: &Action) -> bool {
-    action.parts().iter().any(|part| written(part).is_some())
+fn types_text(action: &Action) -> bool {
+    action.parts().iter().any(|part| typed_text(part).is_some())
 }
 
-/// Whether a masked field may get some of what an action writes, given the screens before and after it.
+/// Whether a masked field may get some of what an action types, given the screens before and after it.
 fn is_masked(action: &Action, before: &Screen, after: Option<&Screen>) -> bool {
     let has_masked = |screen: &Screen| {
         (screen.windows.iter().flat_map(|window| &window.widgets))
@@ -52,36 +54,36 @@ fn is_masked(action: &Action, before: &Screen, after: Option<&Screen>) -> bool {
         || (moves_focus && after.is_some_and(has_masked))
 }
 
-/// For each action, whether it writes into a masked field.
-fn masked_among(stops: &[StepView]) -> Vec<bool> {
-    let masked = |(index, stop): (usize, &StepView)| {
-        writes(&stop.action)
+/// Tells for each action whether it types into a masked field.
+fn masked_among(views: &[StepView]) -> Vec<bool> {
+    let masked = |(index, view): (usize, &StepView)| {
+        types_text(&view.action)
             && is_masked(
-                &stop.action,
-                &stop.screen,
-                stops.get(index + 1).map(|next| &next.screen),
+                &view.action,
+                &view.screen,
+                views.get(index + 1).map(|next| &next.screen),
             )
     };
-    stops.iter().enumerate().map(masked).collect()
+    views.iter().enumerate().map(masked).collect()
 }
 
 /// The texts that a case types into masked fields, as far as the toolkit tells.
 pub fn masked_texts(device: &mut dyn Device, case: &TestCase) -> Result<Vec<String>> {
-    if device.description().toolkit.is_none() || !case.actions.iter().any(writes) {
+    if device.description().toolkit.is_none() || !case.actions.iter().any(types_text) {
         return Ok(Vec::new());
     }
-    let stops = retry_on_disconnect(device, |device| tour(device, case))?;
-    let masked = stops
+    let views = view_steps(device, case)?;
+    let masked = views
         .iter()
-        .zip(masked_among(&stops))
+        .zip(masked_among(&views))
         .filter(|(_, is_masked)| *is_masked);
     Ok(masked
-        .flat_map(|(stop, _)| stop.action.parts())
-        .filter_map(written)
+        .flat_map(|(view, _)| view.action.parts())
+        .filter_map(typed_text)
         .collect())
 }
 
-/// Whether an action has a secret in it, in the open.
+/// Whether an action has a secret in plain text.
 pub fn reveals(action: &Action, redactor: &Redactor) -> bool {
     action
         .parts()
@@ -93,54 +95,105 @@ pub fn reveals(action: &Action, redactor: &Redactor) -> bool {
         })
 }
 
-impl Triage<'_> {
-    /// The same case with a variable for each secret text. Without a device, every text is one.
-    pub(super) fn conceal(
+/// Learns a campaign's secrets, and masks them in test cases and in the set-up script.
+pub struct Masker<'a> {
+    folder: &'a Folder,
+    launcher: Launcher<'a>,
+    secrets: Secrets,
+    reads_widgets: bool,
+    /// The user's seeds, until they and the set-up have been searched for secrets.
+    unsearched: Option<Vec<TestCase>>,
+    setup: Vec<Action>,
+    /// The views of the set-up, once it has been looked at.
+    setup_views: Vec<StepView>,
+    has_device_failed: bool,
+}
+
+impl<'a> Masker<'a> {
+    pub fn new(
+        folder: &'a Folder,
+        launcher: Launcher<'a>,
+        description: &Description,
+        seeds: Vec<TestCase>,
+    ) -> Result<Self> {
+        Ok(Self {
+            folder,
+            secrets: Secrets::open(folder.path(), launcher.settings())?,
+            reads_widgets: description.toolkit.is_some(),
+            unsearched: Some(seeds),
+            setup: launcher.settings().setup.clone(),
+            setup_views: Vec::new(),
+            has_device_failed: false,
+            launcher,
+        })
+    }
+
+    /// A redactor for whatever is shown of a run of these actions.
+    pub fn redactor(&self, actions: &[Action]) -> Redactor {
+        self.secrets.redactor(actions)
+    }
+
+    /// The set-up script, which is masked by the time that any case has been.
+    pub fn setup(&self) -> &[Action] {
+        &self.setup
+    }
+
+    pub fn setup_views(&self) -> &[StepView] {
+        &self.setup_views
+    }
+
+    /// Whether a device has failed since this was last asked.
+    pub fn take_device_failure(&mut self) -> bool {
+        std::mem::take(&mut self.has_device_failed)
+    }
+
+    /// The same case with a variable for each secret text. Without a device, every text counts as secret.
+    pub fn mask(
         &mut self,
         mut device: Option<&mut dyn Device>,
         case: &TestCase,
     ) -> Result<TestCase> {
-        self.search_given(device.as_mut().map(|device| &mut **device as _), case)?;
-        let redactor = self.cabinet.secrets.redactor(&[]);
-        let may_be_masked = self.cabinet.description.toolkit.is_some();
-        let is_of_note =
-            |action: &Action| (may_be_masked && writes(action)) || reveals(action, &redactor);
-        let Some(last) = case.actions.iter().rposition(is_of_note) else {
+        self.search_user_input(device.as_mut().map(|device| &mut **device as _), case)?;
+        let redactor = self.redactor(&[]);
+        let may_be_secret = |action: &Action| {
+            (self.reads_widgets && types_text(action)) || reveals(action, &redactor)
+        };
+        let Some(last) = case.actions.iter().rposition(may_be_secret) else {
             return Ok(case.clone());
         };
         let head = case.with_actions(case.actions.iter().take(last + 2).cloned().collect());
-        let stops = device.map(|device| retry_on_disconnect(device, |device| tour(device, &head)));
-        // After Ctrl-C the device fails, and the finding is still to be saved.
-        self.has_failed |= matches!(stops, Some(Err(_)));
-        let stops = stops.and_then(Result::ok);
-        let actions = self.hide(&case.actions, stops.as_deref(), Source::Search)?;
+        let views = device.map(|device| view_steps(device, &head));
+        // The device fails after Ctrl-C, and the finding must still be saved.
+        self.has_device_failed |= matches!(views, Some(Err(_)));
+        let views = views.and_then(Result::ok);
+        let actions = self.mask_actions(&case.actions, views.as_deref(), Source::Search)?;
         Ok(case.with_actions(actions))
     }
 
-    /// `stops` are those of the first actions, unless they could not be looked at.
-    fn hide(
+    /// `views` are those of the first actions. Without them, every text counts as secret.
+    fn mask_actions(
         &mut self,
         actions: &[Action],
-        stops: Option<&[StepView]>,
+        views: Option<&[StepView]>,
         source: Source,
     ) -> Result<Vec<Action>> {
-        let (masked, secrets) = (stops.map(masked_among), &mut self.cabinet.secrets);
-        let (redactor, mut hidden) = (secrets.redactor(&[]), Vec::new());
+        let masked = views.map(masked_among);
+        let (redactor, mut hidden) = (self.secrets.redactor(&[]), Vec::new());
         for (index, action) in actions.iter().enumerate() {
             let is_masked = masked
                 .as_ref()
                 .is_none_or(|masked| masked.get(index) == Some(&true));
-            let stop = stops.and_then(|stops| stops.get(index));
-            let mut hide = |part: &Action| match (written(part), part.place(), stop) {
+            let view = views.and_then(|views| views.get(index));
+            let mut hide = |part: &Action| match (typed_text(part), part.place(), view) {
                 (Some(text), ..) if is_masked || reveals(part, &redactor) => {
-                    secrets.hide(text, source)
+                    self.secrets.hide(text, source)
                 }
                 // A widget may be named after the secret that it shows.
-                (None, Some(Place::Widget(name)), Some(stop)) if redactor.finds(&name.text) => {
-                    let spot = stop
+                (None, Some(Place::Widget(name)), Some(view)) if redactor.finds(&name.text) => {
+                    let spot = view
                         .screen
                         .find(name)
-                        .map(|widget| stop.screen.point_at(widget.spot()));
+                        .map(|widget| view.screen.point_at(widget.spot()));
                     spot.map_or(Action::Wait(0), |(point, anchor)| {
                         part.at(Place::Point(point, anchor))
                     })
@@ -153,78 +206,72 @@ impl Triage<'_> {
                 _ => hide(action),
             });
         }
-        self.cabinet.folder.save_secrets(secrets)?;
+        self.folder.save_secrets(&mut self.secrets)?;
         Ok(hidden)
     }
 
-    /// Looks once at what the user has written. Mutants may take its secrets anywhere.
-    fn search_given(&mut self, mut device: Option<&mut dyn Device>, like: &TestCase) -> Result<()> {
+    /// Searches the set-up and the seeds, once. Mutants may carry their secrets into any field.
+    fn search_user_input(
+        &mut self,
+        mut device: Option<&mut dyn Device>,
+        like: &TestCase,
+    ) -> Result<()> {
         let Some(seeds) = self.unsearched.take() else {
             return Ok(());
         };
-        let setup = self.cabinet.settings.setup.clone();
-        if setup.iter().any(writes) {
-            let stops = self
-                .look_at_setup(like)
-                .ok()
-                .map(|()| std::mem::take(&mut self.witness.setup));
+        if self.setup.iter().any(types_text) {
             // Where no widget can be read, any text of a set-up may be its password.
-            let readable = stops
-                .as_deref()
-                .filter(|_| self.cabinet.description.toolkit.is_some());
-            self.cabinet.settings.setup = self.hide(&setup, readable, Source::User)?;
-            self.witness.setup = stops.unwrap_or_default();
-            for (stop, action) in self
-                .witness
-                .setup
-                .iter_mut()
-                .zip(&self.cabinet.settings.setup)
-            {
-                stop.action = action.clone();
+            let is_readable = self.view_setup(like).is_ok() && self.reads_widgets;
+            let (setup, mut views) = (self.setup.clone(), std::mem::take(&mut self.setup_views));
+            self.setup = self.mask_actions(&setup, is_readable.then_some(&views), Source::User)?;
+            for (view, action) in views.iter_mut().zip(&self.setup) {
+                view.action = action.clone();
             }
+            self.setup_views = views;
         }
         for seed in seeds {
-            self.cabinet.secrets.add_user_variables(&seed.actions);
+            self.secrets.add_user_variables(&seed.actions);
             let found = device
                 .as_mut()
                 .map(|device| masked_texts(&mut **device, &seed));
-            self.has_failed |= matches!(found, Some(Err(_)));
-            let all = || {
-                seed.actions
-                    .iter()
-                    .flat_map(Action::parts)
-                    .filter_map(written)
-                    .collect()
-            };
-            for text in found.and_then(Result::ok).unwrap_or_else(all) {
-                self.cabinet.secrets.hide(text, Source::User);
+            self.has_device_failed |= matches!(found, Some(Err(_)));
+            let all = seed
+                .actions
+                .iter()
+                .flat_map(Action::parts)
+                .filter_map(typed_text);
+            for text in found.and_then(Result::ok).unwrap_or_else(|| all.collect()) {
+                self.secrets.hide(text, Source::User);
             }
         }
         Ok(())
     }
 
-    /// Gets the stops of the set-up, which other runs do not show.
-    pub(super) fn look_at_setup(&mut self, like: &TestCase) -> Result<()> {
-        let setup = like.with_actions(self.cabinet.settings.setup.clone());
-        if self.witness.setup.len() < setup.actions.len() {
-            self.witness.setup = tour(&mut *self.witness.open_without_setup()?, &setup)?;
+    /// Other runs start after the set-up, so its views need a device without one. `like` supplies the document.
+    pub fn view_setup(&mut self, like: &TestCase) -> Result<()> {
+        if self.setup_views.len() < self.setup.len() {
+            let mut device = self.launcher.open(|settings| {
+                settings.setup.clear();
+                settings.avoid.clear();
+            })?;
+            self.setup_views = view_steps(&mut *device, &like.with_actions(self.setup.clone()))?;
         }
         Ok(())
     }
 
-    /// The screen that a case ends on, with its picture, and a script for it that may be shared.
+    /// The masked case, and the redacted screen that it ends on.
     pub fn capture_screen(
         &mut self,
         device: &mut dyn Device,
         case: &TestCase,
     ) -> Result<(TestCase, Option<StepView>)> {
-        self.search_given(Some(device), case)?;
+        self.search_user_input(Some(device), case)?;
         let longer = case.with_actions([&case.actions[..], &[Action::Wait(0)]].concat());
-        let redactor = self.cabinet.secrets.redactor(&case.actions);
-        let mut stops = tour_with_pictures(device, &longer, 1, &redactor)?;
-        let actions = self.hide(&case.actions, Some(&stops), Source::Search)?;
-        let mut last = stops.pop();
-        for window in last.iter_mut().flat_map(|stop| &mut stop.screen.windows) {
+        let redactor = self.redactor(&case.actions);
+        let mut views = view_steps_with_pictures(device, &longer, 1, &redactor)?;
+        let actions = self.mask_actions(&case.actions, Some(&views), Source::Search)?;
+        let mut last = views.pop();
+        for window in last.iter_mut().flat_map(|view| &mut view.screen.windows) {
             window.title = redactor.scrub(&window.title);
         }
         Ok((case.with_actions(actions), last))

@@ -1,105 +1,110 @@
-//! Shortening a case while it shows the same bug, or passes another test.
+//! Shortening a test case for as long as it passes a test, which is mostly that it shows a bug.
+//!
+//! The passes drop actions, join them, try the ones that `simplify` offers, replace pixels with the
+//! names of widgets, and drop bytes of the document.
 
 use std::collections::HashSet;
 
 use pixelfuzz_harness::case::{Action, Button, Document, Place, TestCase};
-use pixelfuzz_harness::{Device, Result, retry_on_disconnect};
+use pixelfuzz_harness::{Device, Error, Result};
 use pixelfuzz_models::reduce;
-
-use super::timing::PAUSE;
-use super::tour::{StepView, tour};
-use super::{Bug, Classifier, simpler};
 use pixelfuzz_store::digest;
 
-/// A document is cut into so many pieces, each of which costs about two runs: where each opens a
-/// window, and in file mode.
+use crate::simplify;
+use crate::step_view::{StepView, view_steps};
+use crate::timing::PAUSE;
+
+/// A document is cut into at most this many pieces, each of which costs about two runs. A run that
+/// opens a window is slow, and one in file mode is quick.
 const MOST_SLOW_PIECES: usize = 32;
 const MOST_QUICK_PIECES: usize = 1024;
 
-/// Told of the shortest case so far and of the runs so far. An error from it ends the work.
-pub type Watcher<'a> = &'a mut dyn FnMut(&TestCase, usize) -> Result<()>;
-
-/// Whether a case still shows what it is about.
+/// Tells whether a case still shows what it is about.
 type Test<'a> = &'a mut dyn FnMut(&mut dyn Device, &TestCase) -> Result<bool>;
 
-/// Whether a run of a case shows what may be `bug`.
-pub fn shows(
+/// Is given the shortest case and the number of runs so far, and tells whether to go on.
+pub type GoesOn<'a> = &'a mut dyn FnMut(&TestCase, usize) -> bool;
+
+/// Shortens a case that passes `test`, in place, so that an error loses no progress. Returns false
+/// if `goes_on` has ended the work early.
+///
+/// `rejected` collects the digests of the cases that fail the test. A later call with the same set
+/// skips those, and so goes on where this one has stopped.
+#[expect(clippy::implicit_hasher, reason = "the set is only a cache")]
+pub fn minimize(
     device: &mut dyn Device,
-    classifier: &mut Classifier,
-    bug: &Bug,
-    case: &TestCase,
+    case: &mut TestCase,
+    rejected: &mut HashSet<u64>,
+    test: Test,
+    goes_on: GoesOn,
 ) -> Result<bool> {
-    let report = device.run(case)?;
-    Ok(classifier.find(bug, &report).is_some())
-}
-
-pub struct Minimizer<'a> {
-    device: &'a mut dyn Device,
-    shows: Test<'a>,
-    watcher: Watcher<'a>,
-    /// The best case so far, also after an error.
-    pub best: TestCase,
-    runs: usize,
-    /// Digests of the candidates that do not show the bug. A later minimizer goes on quickly with these.
-    pub failed: HashSet<u64>,
-}
-
-impl<'a> Minimizer<'a> {
-    /// For a case that passes the test.
-    pub fn new(
-        device: &'a mut dyn Device,
-        shows: Test<'a>,
-        case: &TestCase,
-        watcher: Watcher<'a>,
-    ) -> Self {
-        Self {
-            device,
-            shows,
-            watcher,
-            best: case.clone(),
-            runs: 0,
-            failed: HashSet::new(),
-        }
+    let mut minimizer = Minimizer {
+        device,
+        test,
+        goes_on,
+        best: case,
+        rejected,
+        runs: 0,
+        is_stopped: false,
+    };
+    match minimizer.run() {
+        Err(_) if minimizer.is_stopped => Ok(false),
+        result => result.map(|()| true),
     }
+}
 
+struct Minimizer<'a> {
+    device: &'a mut dyn Device,
+    test: Test<'a>,
+    goes_on: GoesOn<'a>,
+    best: &'a mut TestCase,
+    rejected: &'a mut HashSet<u64>,
+    runs: usize,
+    is_stopped: bool,
+}
+
+impl Minimizer<'_> {
     /// A simpler action may make another needless, and a name may outlast a change of layout that a
     /// pixel does not. So all is tried again until nothing changes.
-    pub fn run(&mut self) -> Result<()> {
+    fn run(&mut self) -> Result<()> {
         let mut earlier = HashSet::new();
         while earlier.insert(digest(&self.best)) {
             self.drop_actions()?;
             self.join_actions()?;
             self.simplify_actions()?;
             self.split_bursts()?;
-            let stops = retry_on_disconnect(self.device, |device| tour(device, &self.best))?;
-            self.name_places(&stops)?;
-            self.join_clicks(&stops)?;
+            let views = view_steps(self.device, self.best)?;
+            self.name_places(&views)?;
+            self.join_clicks(&views)?;
             self.split_clicks()?;
             self.drop_bytes()?;
         }
         Ok(())
     }
 
-    /// Runs a candidate, and takes it if it shows the bug.
-    fn takes(&mut self, candidate: TestCase) -> Result<bool> {
+    /// Runs a candidate, and keeps it if it passes the test.
+    fn try_case(&mut self, candidate: TestCase) -> Result<bool> {
         let digest = digest(&candidate);
-        if candidate == self.best || self.failed.contains(&digest) {
-            return Ok(candidate == self.best);
+        if candidate == *self.best || self.rejected.contains(&digest) {
+            return Ok(candidate == *self.best);
         }
-        (self.watcher)(&self.best, self.runs)?;
+        self.is_stopped = !(self.goes_on)(self.best, self.runs);
+        if self.is_stopped {
+            return Err(Error::new("minimising has been stopped"));
+        }
         self.runs += 1;
-        let holds = (self.shows)(self.device, &candidate)?;
-        if holds {
-            self.best = candidate;
+        let passes = (self.test)(self.device, &candidate)?;
+        if passes {
+            *self.best = candidate;
         } else {
-            self.failed.insert(digest);
+            self.rejected.insert(digest);
         }
-        Ok(holds)
+        Ok(passes)
     }
 
-    /// The same for other actions on the same document.
-    fn holds(&mut self, actions: &[Action]) -> Result<bool> {
-        self.takes(self.best.with_actions(actions.to_vec()))
+    /// Tries other actions on the same document.
+    fn try_actions(&mut self, actions: &[Action]) -> Result<bool> {
+        self.try_case(self.best.with_actions(actions.to_vec()))
     }
 
     /// As the document shrinks, so do its pieces in the next round.
@@ -118,7 +123,7 @@ impl<'a> Minimizer<'a> {
                 name: name.clone(),
                 bytes: pieces.concat(),
             });
-            self.takes(TestCase {
+            self.try_case(TestCase {
                 document,
                 ..TestCase::of_actions(self.best.actions.clone())
             })
@@ -126,32 +131,32 @@ impl<'a> Minimizer<'a> {
         reduce::list(pieces, holds).map(drop)
     }
 
-    /// Whole visits to menus and dialogs first, and then single actions.
+    /// Drops whole visits to menus and dialogs first, and then single actions.
     fn drop_actions(&mut self) -> Result<()> {
-        let stops = retry_on_disconnect(self.device, |device| tour(device, &self.best))?;
-        let depths = stops.iter().map(StepView::depth);
+        let views = view_steps(self.device, self.best)?;
+        let depths = views.iter().map(StepView::depth);
         let outline = depths.zip(self.best.actions.clone()).collect();
-        let rest = reduce::outline(outline, |candidate| self.holds(candidate))?;
-        reduce::list_thoroughly(rest, |candidate| self.holds(candidate)).map(drop)
+        let rest = reduce::outline(outline, |candidate| self.try_actions(candidate))?;
+        reduce::list_thoroughly(rest, |candidate| self.try_actions(candidate)).map(drop)
     }
 
     fn join_actions(&mut self) -> Result<()> {
         for second in (1..self.best.actions.len()).rev() {
             if let Some(joined) =
-                simpler::joined(&self.best.actions[second - 1], &self.best.actions[second])
+                simplify::joined(&self.best.actions[second - 1], &self.best.actions[second])
             {
                 let mut candidate = self.best.actions.clone();
                 candidate.remove(second);
                 candidate[second - 1] = joined;
-                self.holds(&candidate)?;
+                self.try_actions(&candidate)?;
             }
         }
         Ok(())
     }
 
     /// Two clicks that must come quickly are a double click, which says so and stays one on a slow machine.
-    fn join_clicks(&mut self, stops: &[StepView]) -> Result<()> {
-        for (index, pair) in stops.windows(2).enumerate().rev() {
+    fn join_clicks(&mut self, views: &[StepView]) -> Result<()> {
+        for (index, pair) in views.windows(2).enumerate().rev() {
             if let Some(
                 [
                     first @ Action::Click(Button::Left, place),
@@ -164,8 +169,8 @@ impl<'a> Minimizer<'a> {
                     (&self.best.actions[..index], &self.best.actions[index + 2..]);
                 let apart = [before, &[first.clone(), PAUSE, next.clone()], after].concat();
                 let double = [before, &[Action::DoubleClick(place.clone())], after].concat();
-                if !(self.shows)(self.device, &self.best.with_actions(apart))? {
-                    self.holds(&double)?;
+                if !(self.test)(self.device, &self.best.with_actions(apart))? {
+                    self.try_actions(&double)?;
                 }
             }
         }
@@ -184,25 +189,25 @@ impl<'a> Minimizer<'a> {
             let half = self
                 .best
                 .with_actions([before, &[first.clone(), PAUSE]].concat());
-            let stops = retry_on_disconnect(self.device, |device| tour(device, &half))?;
-            if let [.., click, next] = &stops[..]
+            let views = view_steps(self.device, &half)?;
+            if let [.., click, next] = &views[..]
                 && let [pixel] = click.path[..]
                 && next.depth() > click.depth()
             {
                 let (point, anchor) = next.screen.point_at(pixel);
                 let second = Action::click(Place::Point(point, anchor));
-                self.holds(&[before, &[first, second], &actions[index + 1..]].concat())?;
+                self.try_actions(&[before, &[first, second], &actions[index + 1..]].concat())?;
             }
         }
         Ok(())
     }
 
-    /// A burst stays one only if its haste matters.
+    /// A burst is kept only if its speed matters.
     fn split_bursts(&mut self) -> Result<()> {
         for index in (0..self.best.actions.len()).rev() {
             let actions = &self.best.actions;
             if let Action::Burst(parts) = &actions[index] {
-                self.holds(&[&actions[..index], parts, &actions[index + 1..]].concat())?;
+                self.try_actions(&[&actions[..index], parts, &actions[index + 1..]].concat())?;
             }
         }
         Ok(())
@@ -210,22 +215,22 @@ impl<'a> Minimizer<'a> {
 
     fn simplify_actions(&mut self) -> Result<()> {
         for (index, action) in self.best.actions.clone().iter().enumerate() {
-            simpler::simplify(action, &mut |other| self.holds_with(index, other))?;
+            simplify::simplify(action, &mut |other| self.try_replacing(index, other))?;
         }
         Ok(())
     }
 
-    fn name_places(&mut self, stops: &[StepView]) -> Result<()> {
-        for (index, stop) in stops.iter().enumerate() {
-            let candidates = stop.alternatives();
-            simpler::first_of(candidates, &mut |other| self.holds_with(index, other))?;
+    fn name_places(&mut self, views: &[StepView]) -> Result<()> {
+        for (index, view) in views.iter().enumerate() {
+            let candidates = view.alternatives();
+            simplify::first_of(candidates, &mut |other| self.try_replacing(index, other))?;
         }
         Ok(())
     }
 
-    fn holds_with(&mut self, index: usize, action: Action) -> Result<bool> {
+    fn try_replacing(&mut self, index: usize, action: Action) -> Result<bool> {
         let mut candidate = self.best.actions.clone();
         candidate[index] = action;
-        self.holds(&candidate)
+        self.try_actions(&candidate)
     }
 }

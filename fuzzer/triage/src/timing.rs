@@ -7,18 +7,18 @@ use pixelfuzz_harness::case::Action;
 /// Longer than any toolkit waits for the second half of a double click.
 pub const PAUSE: Action = Action::Wait(1000);
 
-/// By so much a script that starts a program for each step may be late.
+/// `reproduce.sh` starts a program for each step, which may delay the step by this much.
 const LEEWAY: Action = Action::Wait(100);
 
-/// Each gap takes a run, so in a longer script all keep their pace.
+/// Each gap takes a run to test, so in a longer script all steps count as immediate.
 const MOST_GAPS: usize = 12;
 
-/// The actions, with a pause before each but the first, unless it is hurried and `if_hurried` is none.
-fn paced(actions: &[Action], hurried: &[bool], if_hurried: Option<&Action>) -> Vec<Action> {
+/// Puts a pause before each action but the first. An immediate action gets `short_pause`, if any.
+fn paced(actions: &[Action], immediate: &[bool], short_pause: Option<&Action>) -> Vec<Action> {
     let mut slower = Vec::new();
-    for (action, is_hurried) in actions.iter().zip(hurried) {
-        let pause = if *is_hurried {
-            if_hurried
+    for (action, is_immediate) in actions.iter().zip(immediate) {
+        let pause = if *is_immediate {
+            short_pause
         } else {
             Some(&PAUSE)
         };
@@ -28,31 +28,31 @@ fn paced(actions: &[Action], hurried: &[bool], if_hurried: Option<&Action>) -> V
     slower
 }
 
-/// Whether the bug still shows if the hurried steps are a little late.
+/// Whether the bug still shows if the immediate steps are a little late.
 pub fn has_leeway(
     actions: &[Action],
-    hurried: &[bool],
+    immediate: &[bool],
     shows: impl FnOnce(&[Action]) -> Result<bool>,
 ) -> Result<bool> {
-    Ok(!hurried.contains(&true) || shows(&paced(actions, hurried, Some(&LEEWAY)))?)
+    Ok(!immediate.contains(&true) || shows(&paced(actions, immediate, Some(&LEEWAY)))?)
 }
 
 /// Tells for each action whether a pause before it loses the bug.
-pub fn hurried(
+pub fn immediate_steps(
     actions: &[Action],
     mut shows: impl FnMut(&[Action]) -> Result<bool>,
 ) -> Result<Vec<bool>> {
-    let mut holds = |hurried: &[bool]| shows(&paced(actions, hurried, None));
-    let mut hurried = vec![false; actions.len()];
-    if actions.len() < 2 || holds(&hurried)? {
-        return Ok(hurried);
+    let mut holds = |immediate: &[bool]| shows(&paced(actions, immediate, None));
+    let mut immediate = vec![false; actions.len()];
+    if actions.len() < 2 || holds(&immediate)? {
+        return Ok(immediate);
     }
-    hurried[1..].fill(true);
+    immediate[1..].fill(true);
     for index in (1..actions.len()).filter(|_| actions.len() <= MOST_GAPS + 1) {
-        hurried[index] = false;
-        hurried[index] = !holds(&hurried)?;
+        immediate[index] = false;
+        immediate[index] = !holds(&immediate)?;
     }
-    Ok(hurried)
+    Ok(immediate)
 }
 
 #[cfg(test)]
@@ -60,18 +60,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_gap_that_matters_is_hurried() {
+    fn only_the_step_that_must_follow_at_once_is_immediate() {
         let actions = ["key a", "key b", "key c", "key d"].map(|line| line.parse().unwrap());
         let needs_b_c = |case: &[Action]| Ok(case.windows(2).any(|pair| pair == &actions[1..3]));
         assert_eq!(
-            hurried(&actions, needs_b_c),
+            immediate_steps(&actions, needs_b_c),
             Ok(vec![false, false, true, false])
         );
-        assert_eq!(hurried(&actions, |_| Ok(true)), Ok(vec![false; 4]));
+        assert_eq!(immediate_steps(&actions, |_| Ok(true)), Ok(vec![false; 4]));
     }
 
     #[test]
-    fn a_gap_must_bear_a_little_more() {
+    fn an_immediate_step_must_tolerate_a_small_delay() {
         let actions = ["key a", "key b"].map(|line| line.parse().unwrap());
         let has_leeway_within = |most: u32| {
             let is_in_time = |action: &Action| !matches!(action, Action::Wait(gap) if *gap > most);

@@ -12,10 +12,10 @@ use crate::Stack;
 
 /// A longer line is cut short.
 const LONGEST_LINE: usize = 2048;
-/// Of a longer report, the oldest lines but its first few are left out. Python prints the calls that matter last.
+/// A longer report loses the lines after its first [`FIRST_LINES`], since Python prints the calls that matter last.
 const MOST_LINES: usize = 400;
 const FIRST_LINES: usize = 200;
-/// The different reports of one action may take this much. Only a flood does.
+/// The distinct reports of one action may take this much memory, which only a flood reaches.
 const MOST_BYTES: usize = 4 << 20;
 
 /// What a message reports.
@@ -44,12 +44,12 @@ pub struct Message {
     pub action: usize,
     /// Where a critical message or a panic was printed, if that is known.
     pub stack: Stack,
-    /// What the runtime knows its first line by.
+    /// The hash of its first line, by which the stack that the runtime has recorded is matched to it.
     pub(crate) fingerprint: Option<u64>,
 }
 
 impl Message {
-    /// Those in a text.
+    /// The messages in a whole text.
     pub fn all_in(output: &str) -> Vec<Self> {
         let mut reader = MessageReader::default();
         reader.feed(output.as_bytes());
@@ -57,14 +57,15 @@ impl Message {
     }
 }
 
+/// Splits a stream of output into messages.
 #[derive(Default)]
 pub struct MessageReader {
     line: Vec<u8>,
-    /// The one whose end has not come yet, and its lines.
+    /// The message whose end has not come yet, and its lines.
     open: Option<(Message, Vec<String>)>,
     done: Vec<Message>,
     bytes: usize,
-    /// Digests of those that are done, without their digits.
+    /// Hashes of the finished messages, by which repeats are dropped.
     seen: HashSet<u64>,
     hasher: RandomState,
 }
@@ -85,8 +86,8 @@ fn topic_of(line: &str) -> Option<Topic> {
 impl MessageReader {
     pub fn feed(&mut self, bytes: &[u8]) {
         for part in bytes.split_inclusive(|byte| *byte == b'\n') {
-            let room = LONGEST_LINE.saturating_sub(self.line.len());
-            self.line.extend(&part[..room.min(part.len())]);
+            let space = LONGEST_LINE.saturating_sub(self.line.len());
+            self.line.extend(&part[..space.min(part.len())]);
             if part.ends_with(b"\n") {
                 self.end_line();
             }
@@ -150,16 +151,17 @@ impl MessageReader {
             return;
         };
         message.text = lines.join("\n");
-        // The digits of a critical message are times and counts, and those of the others are lines.
-        let is_telling = |one: &char| message.topic != Topic::Critical || !one.is_ascii_digit();
-        let telling: String = message.text.chars().filter(is_telling).collect();
-        if self.bytes < MOST_BYTES && self.seen.insert(self.hasher.hash_one(telling)) {
+        // Digits in a critical message are times and counts, which do not make it another message. In a
+        // traceback they are line numbers, which do.
+        let is_significant = |one: &char| message.topic != Topic::Critical || !one.is_ascii_digit();
+        let significant: String = message.text.chars().filter(is_significant).collect();
+        if self.bytes < MOST_BYTES && self.seen.insert(self.hasher.hash_one(significant)) {
             self.bytes += message.text.len();
             self.done.push(message);
         }
     }
 
-    /// Returns those since the last call, each once. Their writers must be at rest.
+    /// Returns each distinct message since the last call. The target must be at rest, or one may be cut in two.
     pub fn take(&mut self) -> Vec<Message> {
         if !self.line.is_empty() {
             self.end_line();

@@ -4,16 +4,18 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
+use pixelfuzz_console::ProgressBar;
 use pixelfuzz_harness::Result;
+use pixelfuzz_launch::target;
+use pixelfuzz_report as report;
+use pixelfuzz_store::Folder;
+use pixelfuzz_store::finding::Finding;
+use pixelfuzz_store::known::KnownList;
+use pixelfuzz_triage::{Budget, Bug, Config, Sighting, Triage};
 
 use super::learner::AppLearner;
-use pixelfuzz_console::ProgressBar;
-use pixelfuzz_launch::target;
-use pixelfuzz_store::Folder;
-use pixelfuzz_triage::findings;
-use pixelfuzz_triage::findings::{Finding, FindingWriter, KnownList};
-use pixelfuzz_triage::{Budget, Triage};
 
+/// Up to this many failing cases are triaged, in about [`TIME`].
 const MOST_CASES: usize = 20;
 const TIME: Duration = Duration::from_secs(50);
 
@@ -32,34 +34,41 @@ pub fn file_findings(
         return Ok(Vec::new());
     }
     folder.begin_findings(&manifest)?;
-    let (device, began, progress_bar) = (
-        learner.runner().end_run()?,
-        Instant::now(),
-        ProgressBar::spinner("finishing findings"),
-    );
-    let (settings, known) = (settings, KnownList::default());
-    let cabinet = FindingWriter::open(folder, &manifest, settings, device.description(), &known)?;
-    let open = |settings| target::open_quietly(settings, None, stop);
-    let mut triage = Triage::new(device, cabinet, &open, stop);
+    let (device, began) = (learner.runner().end_run()?, Instant::now());
+    let progress_bar = ProgressBar::spinner("finishing findings");
+    let config = Config {
+        folder,
+        manifest: &manifest,
+        settings,
+        description: device.description().clone(),
+        known: &KnownList::default(),
+        open: &|settings| target::open_quietly(settings, None, stop),
+        render: report::instructions,
+    };
+    let mut triage = Triage::new(config, Vec::new(), Vec::new(), stop)?;
     for case in cases.iter().take_while(|_| began.elapsed() < TIME / 2) {
-        let report = device.run(case)?;
-        if let Some(bug) = triage
-            .classifier
-            .classify_ending(&report)
-            .filter(|bug| bug.outcome.is_crash_or_hang())
-        {
-            triage.sight(Some(device), &bug, case, (&report.output, spent.as_secs()))?;
+        let result = device.run(case)?;
+        let bug = triage.classifier().classify_ending(&result);
+        if let Some(bug) = &bug.filter(Bug::is_crash_or_hang) {
+            let (output, seconds) = (&result.output, spent.as_secs());
+            triage.record(
+                Some(device),
+                &Sighting {
+                    bug,
+                    case,
+                    output,
+                    seconds,
+                },
+            )?;
         }
     }
-    loop {
-        progress_bar.set_status(findings::overview(&triage.findings()));
-        let budget = Budget {
+    triage.run(device, |findings| {
+        progress_bar.set_status(report::overview(&findings));
+        (!was_interrupted).then_some(Budget {
             urgent: TIME.saturating_sub(began.elapsed()),
             spare: (TIME / 4).saturating_sub(began.elapsed()),
             is_last: true,
-        };
-        if was_interrupted || !triage.work(device, budget)? {
-            return Ok(triage.findings());
-        }
-    }
+        })
+    })?;
+    Ok(triage.findings())
 }

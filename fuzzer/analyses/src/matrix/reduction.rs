@@ -17,7 +17,7 @@ use super::inputs::{Content, Files, Input, Size, lines_of};
 use super::pool::{Worker, WorkerPool};
 use super::search::ViolationSearch;
 use super::violation::Violation;
-use pixelfuzz_triage::Minimizer;
+use pixelfuzz_triage::minimize;
 
 /// How inputs are made smaller.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -192,14 +192,17 @@ impl Reducer<'_, '_> {
             case,
             &self.worker.experiment.stop,
         )?;
-        let (mut test, mut watcher) = (
-            |_: &mut dyn Device, candidate: &TestCase| {
-                self.holds(Content::Script(candidate.clone()))
-            },
-            |_: &TestCase, _| Ok(()),
+        let mut test = |_: &mut dyn Device, candidate: &TestCase| {
+            self.holds(Content::Script(candidate.clone()))
+        };
+        let (mut best, mut rejected) = (case.clone(), std::collections::HashSet::new());
+        let result = minimize(
+            &mut *device,
+            &mut best,
+            &mut rejected,
+            &mut test,
+            &mut |_, _| true,
         );
-        let mut minimizer = Minimizer::new(&mut *device, &mut test, case, &mut watcher);
-        let (result, best) = (minimizer.run(), minimizer.best);
         // The minimizer also tests scripts that it does not keep.
         self.take(Content::Script(best))?;
         result?;

@@ -32,7 +32,7 @@ fn address_of(
     range.start
 }
 
-/// `counts` has, for each entry of the map, how many test cases ran it.
+/// Finds the inlined functions of a module. `counts` has, for each entry of the map, how many test cases ran it.
 pub fn inlined_functions(
     module: &str,
     functions: &[Function],

@@ -23,18 +23,18 @@ use inlined::Inlined;
 
 /// What all programs and libraries have reached of one source file. Counts are of test cases.
 #[derive(Default)]
-struct Record {
+struct SourceFile {
     /// By name: the first line and the count.
     functions: BTreeMap<String, (u32, usize)>,
     lines: BTreeMap<u32, usize>,
 }
 
-/// By the paths of the source files.
+/// The coverage of each source file, by its path. Its `Display` is the tracefile.
 #[derive(Default)]
-pub struct Tracefile(BTreeMap<String, Record>);
+pub struct Tracefile(BTreeMap<String, SourceFile>);
 
 impl Tracefile {
-    fn record(&mut self, file: &str) -> &mut Record {
+    fn source_file(&mut self, file: &str) -> &mut SourceFile {
         // One header may be included by way of several folders.
         let direct = file.contains("./").then(|| std::fs::canonicalize(file));
         let direct = direct.and_then(|path| path.ok()?.into_os_string().into_string().ok());
@@ -45,19 +45,19 @@ impl Tracefile {
     /// Takes in one program or library.
     pub fn add(&mut self, reach: &Reach, inlined: &[Inlined]) {
         for ((file, line), count) in reach.lines() {
-            self.record(file).add_line(line, count);
+            self.source_file(file).add_line(line, count);
         }
         for (name, (file, line), count) in reach.functions() {
-            self.record(file).add_function(name, line, count);
+            self.source_file(file).add_function(name, line, count);
         }
         for one in inlined {
-            self.record(&one.file)
+            self.source_file(&one.file)
                 .add_function(&one.name, one.line, one.count);
         }
     }
 }
 
-impl Record {
+impl SourceFile {
     fn add_line(&mut self, line: u32, count: usize) {
         let known = self.lines.entry(line).or_default();
         *known = count.max(*known);
@@ -98,7 +98,7 @@ impl Record {
     }
 }
 
-impl Display for Record {
+impl Display for SourceFile {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let functions = self.listed_functions();
         for (name, line, _) in &functions {
@@ -119,8 +119,8 @@ impl Display for Record {
 
 impl Display for Tracefile {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.0
-            .iter()
-            .try_for_each(|(file, record)| writeln!(out, "SF:{file}\n{record}end_of_record"))
+        self.0.iter().try_for_each(|(file, source_file)| {
+            writeln!(out, "SF:{file}\n{source_file}end_of_record")
+        })
     }
 }

@@ -18,7 +18,6 @@ use pixelfuzz_analyses::learning::alphabet::Filters;
 use pixelfuzz_analyses::learning::{AppLearner, LearnOptions, Metadata, Outputs};
 use pixelfuzz_console as console;
 use pixelfuzz_console::{count, format_duration};
-use pixelfuzz_triage::findings;
 
 #[derive(Args)]
 #[command(
@@ -105,7 +104,7 @@ fn learn(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         outputs.delete_journal();
     }
     let filed = learning::file_findings(&mut learner, outputs.folder(), stop);
-    lines.extend(findings::summary(
+    lines.extend(pixelfuzz_report::summary(
         filed.as_deref().unwrap_or_default(),
         outputs.folder().path(),
         &learner.manifest().permissions(),

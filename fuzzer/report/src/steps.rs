@@ -1,0 +1,306 @@
+//! A finding in plain words, to paste into a bug tracker.
+
+use std::time::Duration;
+
+use pixelfuzz_console::{count, shell_words};
+use pixelfuzz_harness::case::{Action, Button, Direction, Name, Place, Relation, TestCase, quote};
+use pixelfuzz_harness::screen::{Kind, Pixel, Role, Screen, Widget};
+use pixelfuzz_harness::{Driver, Mode, Outcome, Settings, printable, probe, with_file};
+use pixelfuzz_store::finding::{Flakiness, Replays, Step, input_file};
+use pixelfuzz_triage::BugClass::Ending;
+use pixelfuzz_triage::{Bug, BugClass, Reproduction, StepView};
+
+/// A longer run of one character is given as a count.
+const LONGEST_ROW: usize = 8;
+
+fn widget(widget: Option<&Widget>, name: &Name) -> String {
+    let role = widget.map(|widget| widget.role);
+    let noun = match role {
+        Some(Role::Check) => "check box",
+        Some(Role::Radio) => "choice",
+        Some(Role::Item) => "menu item",
+        Some(Role::Combo) => "drop-down list",
+        Some(Role::Field) => "text field",
+        Some(role) => role.word(),
+        None => "widget",
+    };
+    let named = if role.is_some_and(|role| role.word() == name.text) {
+        noun.to_owned()
+    } else {
+        format!("{} {noun}", quote(&name.text))
+    };
+    match name.number {
+        1 => format!("the {named}"),
+        number => format!("{named} number {number}"),
+    }
+}
+
+fn window(screen: &Screen) -> String {
+    match screen
+        .active()
+        .map(|window| (window.kind, window.title.as_str()))
+    {
+        Some((Kind::Dialog, "")) => "the dialog".into(),
+        Some((Kind::Dialog, title)) => format!("the {} dialog", quote(title)),
+        Some((_, title)) if !title.is_empty() && screen.active() != screen.windows.last() => {
+            format!("the {} window", quote(title))
+        }
+        _ => "the window".into(),
+    }
+}
+
+/// A pixel of the screen, counted from the corner of the active window.
+pub fn in_active_window(screen: &Screen, (x, y): Pixel) -> Pixel {
+    let corner = screen
+        .active()
+        .map(|window| window.area)
+        .unwrap_or_default();
+    (x.saturating_sub(corner.x), y.saturating_sub(corner.y))
+}
+
+fn point(screen: &Screen, pixel: Pixel) -> String {
+    let (x, y) = in_active_window(screen, pixel);
+    format!(
+        "{x} pixels from the left and {y} from the top of {}",
+        window(screen)
+    )
+}
+
+fn place(view: &StepView, place: &Place) -> String {
+    let screen = &view.screen;
+    match (place, view.path.first()) {
+        (Place::Widget(name), _) => {
+            let is_in_second_window = screen.windows.first().is_some_and(|top| {
+                top.kind != Kind::Popup
+                    && screen.windows.len() > 1
+                    && view.path.iter().all(|pixel| top.area.contains(*pixel))
+            });
+            let within = is_in_second_window.then(|| format!(" in {}", window(screen)));
+            widget(screen.find(name), name) + &within.unwrap_or_default()
+        }
+        (_, Some(&pixel)) => match screen.named_at(pixel) {
+            Some((one, name)) => format!("{}, {}", widget(Some(one), &name), point(screen, pixel)),
+            None => format!("the point {}", point(screen, pixel)),
+        },
+        (_, None) => format!("the point {place}"),
+    }
+}
+
+fn text(text: &str) -> String {
+    let length = text.chars().count();
+    match text.chars().next() {
+        Some(first) if length > LONGEST_ROW && text.chars().all(|one| one == first) => {
+            format!("{} {length} times", quote(&first.to_string()))
+        }
+        _ => quote(text),
+    }
+}
+
+/// The words for an action that has no parts.
+fn clause(view: &StepView) -> String {
+    let screen = &view.screen;
+    match (&view.action, &view.path[..]) {
+        (Action::Click(Button::Left, at), _) if screen.hierarchy.is_some() => {
+            format!("Tap {}", place(view, at))
+        }
+        (Action::Click(Button::Left, at), _) => format!("Click {}", place(view, at)),
+        (Action::Click(Button::Middle, at), _) => format!("Middle-click {}", place(view, at)),
+        (Action::Click(Button::Right, at), _) => format!("Right-click {}", place(view, at)),
+        (Action::DoubleClick(at), _) => format!("Double-click {}", place(view, at)),
+        (Action::Move(to), _) => format!("Point at {}", place(view, to)),
+        (Action::Drag(..), &[from, to]) => {
+            let (right, down) = (to.0.saturating_sub(from.0), to.1.saturating_sub(from.1));
+            let across = if right < 0 { "left" } else { "right" };
+            let along = if down < 0 { "up" } else { "down" };
+            let (right, down) = (right.unsigned_abs(), down.unsigned_abs());
+            format!(
+                "From {}, drag {right} pixels {across} and {down} {along}",
+                point(screen, from)
+            )
+        }
+        (Action::Drag(from, to, _), _) => format!("Drag from the point {from} to {to}"),
+        (Action::Scroll(direction, notches, at), _) => {
+            let (_, direction) = Direction::ALL[*direction as usize];
+            format!(
+                "Scroll {direction} by {} over {}",
+                count(notches, "notch", "notches"),
+                place(view, at)
+            )
+        }
+        (Action::Key(chord), _) => format!("Press {chord}"),
+        (Action::Type(typed), _) => format!("Type {}", text(typed)),
+        (Action::TypeSecret(secret), _) => {
+            format!("Type the secret text that ${} stands for", secret.variable)
+        }
+        (Action::Wait(milliseconds), _) => {
+            format!(
+                "Wait {} s",
+                Duration::from_millis((*milliseconds).into()).as_secs_f64()
+            )
+        }
+        (Action::Resize(width, height), _) => {
+            format!("Resize {} to {width} by {height} pixels", window(screen))
+        }
+        (Action::Close, _) => format!("Close {}", window(screen)),
+        (Action::LongPress(at), _) => format!("Press and hold {}", place(view, at)),
+        (Action::Erase, _) => "Empty the text field".into(),
+        (Action::Back, _) => "Go back".into(),
+        (Action::Home, _) => "Go to the home screen, and return".into(),
+        (Action::Rotate(quarters), _) => {
+            format!("Turn the display to {} degrees", 90 * u16::from(*quarters))
+        }
+        (Action::TryClick(_) | Action::Burst(_), _) => view.action.to_string(),
+        (Action::Expect(expected), _) => {
+            let verb = match expected.relation {
+                Relation::Is => "show",
+                Relation::Contains => "contain",
+            };
+            let subject = widget(screen.find(&expected.widget), &expected.widget);
+            format!(
+                "Look at {subject}, which should {verb} {}",
+                quote(&expected.text)
+            )
+        }
+    }
+}
+
+/// One step as a sentence.
+pub fn sentence(view: &StepView) -> String {
+    let mut clauses: Vec<_> = view.parts().map(|part| clause(&part)).collect();
+    for later in clauses.iter_mut().skip(1) {
+        later[..1].make_ascii_lowercase();
+    }
+    let words = clauses.join(", and at once ");
+    let hurry = if view.is_immediate {
+        ", at once after the step before"
+    } else {
+        ""
+    };
+    printable(&format!("{words}{hurry}."))
+}
+
+/// The step that hands the target its file, if it has one.
+pub fn opening(case: &TestCase, settings: &Settings) -> Option<String> {
+    let size = count(case.document.as_ref()?.bytes.len(), "byte", "bytes");
+    let file = printable(&input_file(case));
+    Some(match &settings.mode {
+        Mode::Gui => format!("Have it open {file} ({size})."),
+        Mode::File => format!("Give it the {size} in {file}."),
+        Mode::Driver(driver) => format!(
+            "Run `{}`, with the {size} of {file} in {}.",
+            shell_words(driver.command()),
+            Driver::INPUT_NAME
+        ),
+    })
+}
+
+fn result(bug: &Bug, mode: &Mode) -> String {
+    let message = printable(bug.message.as_deref().unwrap_or_default());
+    let sentence = match bug.class {
+        Ending(Outcome::Busy) if *mode == Mode::File => "It does not end".into(),
+        _ if bug.kind == "panic" => "It panics".into(),
+        _ if bug.kind == "leak" => "It leaks memory".into(),
+        Ending(Outcome::ErrorExit(code)) => format!("It exits with status {code}"),
+        Ending(Outcome::Busy | Outcome::Slow) => "It freezes, with its main loop busy".into(),
+        Ending(Outcome::NotResponding) => "Android finds that it does not respond".into(),
+        Ending(Outcome::Deadlock) => "It freezes, with its main loop asleep".into(),
+        Ending(Outcome::OutOf(resource)) => format!("It {}", resource.excess()),
+        BugClass::Logged if bug.is_uncaught => "It prints an exception, and goes on".into(),
+        BugClass::Logged => "It logs a critical message".into(),
+        BugClass::Injection(sink) => format!(
+            "The typed text arrives unescaped in {}",
+            probe::describe(sink)
+        ),
+        Ending(Outcome::Unmet | Outcome::NoWidget) => "It shows something else".into(),
+        _ => format!("It crashes with {}", bug.kind),
+    };
+    if message.is_empty() {
+        format!("{sentence}.")
+    } else {
+        format!("{sentence}:\n\n    {message}")
+    }
+}
+
+/// Why a bug that has replayed is not confirmed.
+pub fn explain(flakiness: Flakiness) -> &'static str {
+    match flakiness {
+        Flakiness::Timing => "It is a race: it replays, but is lost if a step comes 0.1 s later.",
+        Flakiness::Memory => {
+            "It replays, but depends on what memory last held. A build with AddressSanitizer may show it every time."
+        }
+    }
+}
+
+/// The text of `steps.txt`, which also reads well as Markdown.
+pub fn bug_report(reproduction: &Reproduction, steps: &[Step]) -> String {
+    let Reproduction {
+        finding,
+        bug,
+        case,
+        settings,
+        setup,
+        ..
+    } = reproduction;
+    let home = match &settings.home {
+        Some(home) => format!("a copy of {} as its home folder", shell_words([home])),
+        None => "an empty home folder".into(),
+    };
+    let file = input_file(case);
+    let mut command = shell_words(with_file(&settings.command, file.as_ref()));
+    if settings.mode == Mode::File && !settings.names_file() {
+        command = format!("{command} <{file}");
+    }
+    let start = match &settings.android {
+        Some(android) if android.clears_data => {
+            format!("Clear the data of {command}, and start it.")
+        }
+        Some(_) => format!("Force-stop {command}, and start it."),
+        None => format!("Run `{command}`, with {home}."),
+    };
+    // The command already names the file, so the step that opens it is left out.
+    let is_needed =
+        |step: &&Step| !step.action.is_empty() || matches!(settings.mode, Mode::Driver(_));
+    let own = steps
+        .iter()
+        .filter(is_needed)
+        .map(|step| step.words.clone());
+    let steps = [start]
+        .into_iter()
+        .chain(setup.iter().map(sentence))
+        .chain(own);
+    let mut lines = vec![printable(&finding.title), "\nSteps to reproduce:\n".into()];
+    lines.extend(
+        steps
+            .zip(1..)
+            .map(|(words, number)| format!("{number}. {words}")),
+    );
+    lines.push(format!("\n{}", result(bug, &settings.mode)));
+    if !finding.stack.is_empty() {
+        lines.push("\nStack:\n".into());
+        lines.extend(
+            bug.top_of_stack()
+                .map(|call| format!("    {}", printable(&call))),
+        );
+    }
+    if !finding.merged.is_empty() {
+        lines.push("\nThe same bug also shows as:\n".into());
+        lines.extend(
+            finding
+                .merged
+                .iter()
+                .map(|one| format!("    {}", printable(&one.title))),
+        );
+    }
+    lines.extend(
+        finding
+            .flakiness
+            .map(|cause| format!("\n{}", explain(cause))),
+    );
+    let Replays { reproduced, total } = finding.replays;
+    lines.push(format!(
+        "\nIt happened in {reproduced} of {total} tries, with build ID {}. Found by pixelfuzz {}.\n",
+        finding.build_id,
+        env!("CARGO_PKG_VERSION")
+    ));
+    lines.join("\n")
+}

@@ -1,0 +1,231 @@
+//! Reading a campaign's folder, which a kill or a user may have damaged. Whatever is intact is
+//! read, and the rest is listed.
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use pixelfuzz_harness::case::{TestCase, read_limited};
+
+use crate::finding::Finding;
+use crate::layout::{FINDING_FILE, FINDINGS, JOURNAL, MANIFEST, OUTPUT, SCREENS, SCRIPT};
+use crate::manifest::Manifest;
+
+const PNG_START: &[u8] = b"\x89PNG\r\n\x1a\n";
+const PNG_END: &[u8] = b"IEND\xae\x42\x60\x82";
+
+/// A finding, with the files of its folder that are intact.
+pub struct FindingFiles {
+    /// `finding.json`.
+    pub finding: Finding,
+    /// Its test case.
+    pub case: Option<TestCase>,
+    /// What the target printed.
+    pub output: Option<String>,
+    /// The PNG file of each step.
+    pub pictures: Vec<Option<Vec<u8>>>,
+}
+
+/// A screen that the campaign has reached.
+pub struct SavedScreen {
+    /// Its window's title.
+    pub name: String,
+    /// The script that leads there.
+    pub script: String,
+    /// A PNG file.
+    pub picture: Vec<u8>,
+}
+
+/// The columns of `plot_data` that the charts show.
+pub struct PlotRow {
+    /// The time since the start.
+    pub seconds: f64,
+    /// The size of the corpus.
+    pub entries: f64,
+    /// The runs so far.
+    pub runs: f64,
+    /// The blocks or edges reached.
+    pub covered: f64,
+}
+
+/// All that can be read in a campaign's folder.
+#[derive(Default)]
+pub struct Contents {
+    folder: PathBuf,
+    /// `campaign.json`.
+    pub manifest: Option<Manifest>,
+    /// `fuzzer_stats`.
+    pub stats: HashMap<String, String>,
+    /// `plot_data`.
+    pub rows: Vec<PlotRow>,
+    /// The findings, in the order of their rank.
+    pub findings: Vec<FindingFiles>,
+    /// The pictures of screens.
+    pub screens: Vec<SavedScreen>,
+    /// A sentence for each file that is missing or cannot be used.
+    pub damage: Vec<String>,
+}
+
+impl Contents {
+    /// Reads a folder. This cannot fail, since every problem goes into `damage`.
+    pub fn read(folder: &Path) -> Self {
+        let mut all = Self {
+            folder: folder.into(),
+            ..Self::default()
+        };
+        all.manifest = all.or_damage(MANIFEST, Manifest::load(folder));
+        // The folder that `learn` writes has findings, but no statistics or screens.
+        let is_campaign = !folder.join(JOURNAL).is_file();
+        if is_campaign {
+            all.read_stats();
+            all.read_plot();
+        }
+        for name in all.list(FINDINGS) {
+            let files = all.finding(&name);
+            all.findings.extend(files);
+        }
+        all.findings.sort_by_key(|one| one.finding.rank());
+        for name in is_campaign.then(|| all.list(SCREENS)).into_iter().flatten() {
+            let screen = name.strip_suffix(".png").and_then(|stem| all.screen(stem));
+            all.screens.extend(screen);
+        }
+        all
+    }
+
+    /// The findings alone, in the order of their rank.
+    pub fn findings(&self) -> Vec<Finding> {
+        self.findings
+            .iter()
+            .map(|one| one.finding.clone())
+            .collect()
+    }
+
+    fn or_damage<T>(&mut self, name: &str, result: Result<T, impl Display>) -> Option<T> {
+        result
+            .map_err(|cause| self.damage.push(format!("{name} is left out: {cause}")))
+            .ok()
+    }
+
+    fn bytes(&mut self, name: &str) -> Option<Vec<u8>> {
+        let path = self.folder.join(name);
+        // A link could put any of the user's files into a report that they then share.
+        let read = path.symlink_metadata().and_then(|file| {
+            if file.is_file() {
+                read_limited(&path)
+            } else {
+                Err(std::io::Error::other("it is not a regular file"))
+            }
+        });
+        self.or_damage(name, read)
+    }
+
+    fn text(&mut self, name: &str) -> Option<String> {
+        Some(String::from_utf8_lossy(&self.bytes(name)?).into_owned())
+    }
+
+    fn picture(&mut self, name: &str) -> Option<Vec<u8>> {
+        let whole = Some(self.bytes(name)?)
+            .filter(|bytes| bytes.starts_with(PNG_START) && bytes.ends_with(PNG_END));
+        self.or_damage(name, whole.ok_or("it is not a whole picture"))
+    }
+
+    /// The names in a folder, sorted, without hidden ones.
+    fn list(&mut self, name: &str) -> Vec<String> {
+        let entries = self.or_damage(name, self.folder.join(name).read_dir());
+        let names = entries
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name().to_string_lossy().into_owned());
+        let mut names: Vec<_> = names.filter(|name| !name.starts_with('.')).collect();
+        names.sort();
+        names
+    }
+
+    fn read_stats(&mut self) {
+        const NAME: &str = "fuzzer_stats";
+        let Some(text) = self.text(NAME) else { return };
+        let lines = text
+            .split_inclusive('\n')
+            .filter(|line| line.ends_with('\n'));
+        let pairs = lines.filter_map(|line| line.split_once(':'));
+        self.stats = pairs
+            .map(|(key, value)| (key.trim().into(), value.trim().into()))
+            .collect();
+        if !self.stats.contains_key("command_line") {
+            self.damage.push(format!("{NAME} is cut short"));
+        }
+    }
+
+    fn read_plot(&mut self) {
+        const NAME: &str = "plot_data";
+        let Some(text) = self.text(NAME) else { return };
+        let row = |line: &str| {
+            let cells: Vec<_> = line.strip_suffix('\n')?.split(',').collect();
+            let number = |index: usize| {
+                cells
+                    .get(index)?
+                    .trim()
+                    .parse()
+                    .ok()
+                    .filter(|number| (0.0..1e18).contains(number))
+            };
+            Some(PlotRow {
+                seconds: number(0)?,
+                entries: number(3)?,
+                runs: number(11)?,
+                covered: number(12)?,
+            })
+        };
+        let lines: Vec<_> = text
+            .split_inclusive('\n')
+            .filter(|line| !line.starts_with('#'))
+            .collect();
+        self.rows = lines.iter().filter_map(|line| row(line)).collect();
+        if let lost @ 1.. = lines.len() - self.rows.len() {
+            self.damage.push(format!(
+                "{NAME}: {lost} of {} rows cannot be read",
+                lines.len()
+            ));
+        }
+    }
+
+    fn finding(&mut self, id: &str) -> Option<FindingFiles> {
+        let name = |file: &str| format!("{}/{id}/{file}", FINDINGS);
+        let loaded = Finding::load(&self.folder.join(name("")));
+        let mut finding = self.or_damage(&name(FINDING_FILE), loaded)?;
+        finding.id = id.into();
+        let case = self.bytes(&name(SCRIPT)).and_then(|_| {
+            let case = finding.case(&self.folder).map_err(|error| error.cause);
+            let whole = case.and_then(|case| match case.actions.len() {
+                length if length == finding.actions && case.raw.is_none() => Ok(case),
+                _ => Err(format!(
+                    "it does not have the finding's {} actions",
+                    finding.actions
+                )),
+            });
+            self.or_damage(&name(SCRIPT), whole)
+        });
+        let files = finding
+            .steps
+            .iter()
+            .map(|step| step.picture.as_deref().filter(|file| !file.contains('/')));
+        Some(FindingFiles {
+            case,
+            output: self.text(&name(OUTPUT)),
+            pictures: files.map(|file| self.picture(&name(file?))).collect(),
+            finding,
+        })
+    }
+
+    fn screen(&mut self, stem: &str) -> Option<SavedScreen> {
+        let picture = self.picture(&format!("{SCREENS}/{stem}.png"))?;
+        let text = self.text(&format!("{SCREENS}/{stem}.pf"))?;
+        let (comment, script) = text.split_once('\n').unwrap_or_default();
+        Some(SavedScreen {
+            name: comment.strip_prefix("# ").unwrap_or(comment).into(),
+            script: script.into(),
+            picture,
+        })
+    }
+}

@@ -1,0 +1,36 @@
+//! Critical messages, exceptions and panics that the target has logged and survived.
+
+use pixelfuzz_harness::RunResult;
+
+use super::crashes::is_part_of_crash;
+use crate::bug::Bug;
+use crate::parsers::parse_message;
+use crate::target::Target;
+
+/// A failed check returns a bad value, which fails the next check. So the critical messages that one
+/// handler logs in one action are one bug, together with those that the toolkit then logs by itself.
+pub fn check(result: &RunResult, target: &mut Target) -> Vec<Bug> {
+    // Each cascade has its action, its handler and its first message.
+    let mut cascades: Vec<(usize, Option<String>, Bug)> = Vec::new();
+    for message in result
+        .messages
+        .iter()
+        .filter(|one| !is_part_of_crash(one, result))
+    {
+        let Some(bug) = parse_message(message, target) else {
+            continue;
+        };
+        let handler = target.own.handler(&bug.stack);
+        let cascade = cascades.iter_mut().rfind(|(action, its_handler, first)| {
+            *action == message.action
+                && first.is_critical_message()
+                && (handler.is_none() || handler == *its_handler)
+        });
+        match cascade.filter(|_| bug.is_critical_message()) {
+            Some((.., first)) if first.symptoms().any(|known| known.is_same(&bug)) => {}
+            Some((.., first)) => first.consequences.push(bug),
+            None => cascades.push((message.action, handler, bug)),
+        }
+    }
+    cascades.into_iter().map(|(.., first)| first).collect()
+}

@@ -1,0 +1,44 @@
+//! Parsers turn what a target has left behind, its output and its stack, into a [`Bug`] with a key.
+//!
+//! There is one file for each language or runtime, and [`PARSERS`] lists them. Real reports with
+//! the title and the key that each must get are in `tests/data/reports`.
+
+mod android;
+mod critical;
+mod interface;
+mod java;
+pub mod native;
+mod python;
+mod rust;
+mod sanitizer;
+
+use pixelfuzz_harness::{Message, RunResult};
+
+use crate::bug::Bug;
+use crate::target::Target;
+use interface::{Parser, Report};
+
+/// The first that returns a bug wins. `native` takes any crash or hang, so it comes last.
+const PARSERS: [Parser; 7] = [
+    android::parse,
+    critical::parse,
+    java::parse,
+    python::parse,
+    rust::parse,
+    sanitizer::parse,
+    native::parse,
+];
+
+/// The crash or hang that has ended a run.
+pub fn parse_ending(result: &RunResult, target: &mut Target) -> Option<Bug> {
+    let stack = target.symbolizer.calls_of(&result.stack);
+    let parse = |parser: &Parser| parser(Report::Ending(result), &stack, target);
+    PARSERS.iter().find_map(parse)
+}
+
+/// The bug that a message reports, if it reports one.
+pub fn parse_message(message: &Message, target: &mut Target) -> Option<Bug> {
+    let stack = target.symbolizer.calls_of(&message.stack);
+    let parse = |parser: &Parser| parser(Report::Message(message), &stack, target);
+    PARSERS.iter().find_map(parse)
+}

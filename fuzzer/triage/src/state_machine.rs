@@ -1,0 +1,805 @@
+//! The states that a test case goes through on its way to a finding, and the driver that moves it.
+//!
+//! ```text
+//! record ─> New ─> Minimizing ─> Verifying ─> Reproduced ─────> Done
+//!                   ^      │      ^     │ └─> NotReproduced ─> Done
+//!                   └──────┘      └─────┴───────────┘
+//! ```
+//!
+//! [`Triage::record`] puts a bug into its bucket, and queues its case as a [`Candidate`].
+//! [`Triage::step`] advances one candidate until it has to wait again, so a campaign can go on
+//! searching between steps. There is one method for the transitions out of each [`State`].
+
+use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use pixelfuzz_console as console;
+use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_harness::{Clock, Device, Frames, Outcome, Reset, Result, RunResult};
+use pixelfuzz_store::finding::{Finding, Replays, Status};
+
+use crate::buckets::{Bucket, Buckets};
+use crate::bug::Bug;
+use crate::classifier::{Classifier, Tolerance};
+use crate::finding_writer::{Config, FindingWriter};
+use crate::launcher::Launcher;
+use crate::masking::{Masker, reveals};
+use crate::minimizer::minimize;
+use crate::resume::{self, EarlierFindings};
+use crate::scheduler::{self, Budget, SHORTEST_SLICE};
+use crate::step_view::StepView;
+use crate::verifier::{Evidence, Verifier, immediate_steps};
+
+/// Once a hang is known, a run that is busy for this long in the same place is taken for that hang.
+pub const SHORT_HANG_TIMEOUT: Duration = Duration::from_secs(1);
+/// However slow the target is, a time slice has this many runs, or minimising might never advance.
+const LEAST_RUNS: usize = 3;
+
+/// Where a candidate stands. It waits for its next step only in the first three states.
+enum State {
+    /// It may still have secrets in plain text.
+    New,
+    /// It is shortened on the search's device, for one time slice in each step.
+    Minimizing(Progress),
+    /// It is replayed in a new process on the real clock, once in each step.
+    Verifying(Evidence),
+    /// Enough replays have shown this bug, with this output. It may not be the one that was expected.
+    Reproduced(Replays, Box<Bug>, String),
+    /// Too few replays have shown the bug, or the hang has come to an end.
+    NotReproduced(Evidence),
+    /// It has become its bucket's script, or has been dropped.
+    Done,
+}
+
+/// What minimising has learnt in earlier time slices.
+#[derive(Default)]
+struct Progress {
+    /// Digests of the shorter cases that have not shown the bug.
+    rejected: HashSet<u64>,
+    has_shown_bug: bool,
+    /// It becomes loose once the bug has been seen to move from run to run.
+    tolerance: Tolerance,
+    /// The search's own way to paint is quicker, and is tried first.
+    paints_all_frames: bool,
+}
+
+/// How a time slice of minimising has ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Slice {
+    BugNotShown,
+    OutOfTime,
+    Finished,
+}
+
+/// How long a run must be busy to count as the hang that is being minimised.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum HangTimeout {
+    /// [`SHORT_HANG_TIMEOUT`], which makes for quick progress.
+    Short,
+    /// The usual limit, since some step before the hang is slow too.
+    Usual,
+    /// Long enough to tell a freeze from slow work, which another case has turned out to be.
+    Freeze,
+}
+
+/// A case that has shown a bug, and may become the script of that bug's finding.
+struct Candidate {
+    /// The index of its bucket.
+    bucket: usize,
+    original: TestCase,
+    best: TestCase,
+    is_minimal: bool,
+    hang_timeout: HangTimeout,
+}
+
+impl Candidate {
+    fn new(bucket: usize, case: &TestCase, hang_timeout: HangTimeout) -> (Self, State) {
+        let (original, best) = (case.clone(), case.clone());
+        (
+            Self {
+                bucket,
+                original,
+                best,
+                is_minimal: false,
+                hang_timeout,
+            },
+            State::New,
+        )
+    }
+
+    /// Whether each run that shows its bug lasts for the whole freeze timeout.
+    fn is_expensive(&self, bug: &Bug) -> bool {
+        self.hang_timeout == HangTimeout::Freeze && bug.outcome() == Some(Outcome::Busy)
+    }
+}
+
+/// The candidates that wait, by the index of their bucket.
+#[derive(Default)]
+struct Queues(BTreeMap<usize, VecDeque<(Candidate, State)>>);
+
+impl Queues {
+    fn of(&mut self, bucket: usize) -> &mut VecDeque<(Candidate, State)> {
+        self.0.entry(bucket).or_default()
+    }
+
+    /// Queues a case if it could improve its bucket. Tells whether it has reached the bug in a new way.
+    fn offer(&mut self, index: usize, bucket: &mut Bucket, bug: &Bug, case: &TestCase) -> bool {
+        let queue = self.of(index);
+        let is_new_way = bucket.add_way(bug, case, queue.is_empty());
+        let is_shortest = case.size() < bucket.case.size()
+            && queue
+                .iter()
+                .all(|(other, _)| case.size() < other.best.size());
+        let hang_timeout = match bucket.status {
+            Status::Slow if bug.outcome() == Some(Outcome::Slow) => None,
+            // Another way into the same slow function may never return.
+            Status::Slow => is_new_way.then_some(HangTimeout::Freeze),
+            Status::Confirmed if bucket.case.actions.len() < 2 => None,
+            _ => (is_new_way || is_shortest).then_some(HangTimeout::Short),
+        };
+        if let Some(hang_timeout) = hang_timeout {
+            let place = if is_shortest { 0 } else { queue.len() };
+            queue.insert(place, Candidate::new(index, case, hang_timeout));
+        }
+        is_new_way
+    }
+}
+
+/// One run's showing of a bug.
+pub struct Sighting<'a> {
+    /// What the [`Classifier`] has made of the run.
+    pub bug: &'a Bug,
+    /// The case to minimise.
+    pub case: &'a TestCase,
+    /// What the target has printed.
+    pub output: &'a str,
+    /// When it happened, in the campaign's time.
+    pub seconds: u64,
+}
+
+/// Takes each bug from its first sighting to a verified finding.
+pub struct Triage<'a> {
+    classifier: Classifier,
+    buckets: Buckets,
+    queues: Queues,
+    verifier: Verifier<'a>,
+    writer: FindingWriter<'a>,
+    earlier: EarlierFindings,
+    stop: &'a AtomicBool,
+    has_device_failed: bool,
+}
+
+impl<'a> Triage<'a> {
+    /// `seeds` are the cases that the user has written, which may hold secrets. `earlier` are the
+    /// findings that the folder already has, for [`Self::recheck`]. `stop` is set by Ctrl-C.
+    pub fn new(
+        config: Config<'a>,
+        seeds: Vec<TestCase>,
+        earlier: Vec<(Finding, TestCase)>,
+        stop: &'a AtomicBool,
+    ) -> Result<Self> {
+        let launcher = Launcher::new(config.open, config.settings.clone(), &config.description);
+        let masker = Masker::new(config.folder, launcher.clone(), &config.description, seeds)?;
+        Ok(Self {
+            classifier: Classifier::for_campaign(&config.description),
+            buckets: Buckets::default(),
+            queues: Queues::default(),
+            verifier: Verifier::new(launcher),
+            writer: FindingWriter::new(config, masker),
+            earlier: EarlierFindings::new(earlier),
+            stop,
+            has_device_failed: false,
+        })
+    }
+
+    /// Counts a sighting, and tells whether it has reached its bug in a new way. A new bug is written
+    /// as a pending finding at once, so that a kill cannot lose it. The device shows which typed
+    /// texts are secret; without one, all are taken to be.
+    pub fn record(&mut self, device: Option<&mut dyn Device>, sighting: &Sighting) -> Result<bool> {
+        let Sighting {
+            bug,
+            case,
+            output,
+            seconds,
+        } = *sighting;
+        if let Some(index) = self.buckets.position(bug) {
+            let representative = self.buckets.representative(index);
+            self.buckets[representative].sightings += u64::from(representative != index);
+            self.buckets[index].sightings += 1;
+            return Ok(self
+                .queues
+                .offer(index, &mut self.buckets[index], bug, case));
+        }
+        let case = self.writer.masker().mask(device, case)?;
+        let index = self.buckets.find_or_add(bug, &case, output, seconds);
+        let (bucket, earlier) = (&mut self.buckets[index], self.earlier.take(bug));
+        if let Some((finding, case)) = &earlier {
+            bucket.inherit(finding, case);
+        }
+        bucket.sightings += 1;
+        self.queues.offer(index, bucket, bug, &case);
+        self.writer.update_known(&mut self.buckets)?;
+        if self.buckets[index].status == Status::Pending {
+            self.writer.write(&mut self.buckets[index], None)?;
+        }
+        if let Some((finding, _)) = earlier {
+            self.writer.remove_if_unused(&finding.id, &self.buckets)?;
+        }
+        Ok(true)
+    }
+
+    /// Takes steps until none fits. Before each, `budget` is given the findings, and may end the work.
+    pub fn run(
+        &mut self,
+        device: &mut dyn Device,
+        mut budget: impl FnMut(Vec<Finding>) -> Option<Budget>,
+    ) -> Result<()> {
+        while let Some(budget) = budget(self.findings())
+            && self.step(device, budget)?
+        {}
+        Ok(())
+    }
+
+    /// Advances the most pressing candidate, and tells whether the budget had room for any.
+    pub fn step(&mut self, device: &mut dyn Device, budget: Budget) -> Result<bool> {
+        let steps = self.queues.0.iter().filter_map(|(index, queue)| {
+            let ((candidate, state), bug) = (queue.front()?, &self.buckets[*index].bug);
+            let needed = match state {
+                State::Verifying(evidence) => {
+                    self.verifier.estimate(bug, &candidate.best, evidence)
+                }
+                _ if candidate.is_expensive(bug) => self.verifier.freeze_timeout(),
+                _ => SHORTEST_SLICE,
+            };
+            Some((*index, needed))
+        });
+        let chosen = scheduler::choose(&self.buckets, steps, budget);
+        let next =
+            chosen.and_then(|(index, slice)| Some((self.queues.of(index).pop_front()?, slice)));
+        let Some(((mut candidate, mut state), slice)) = next else {
+            return Ok(false);
+        };
+        let hang_timeout = self.hang_timeout(&candidate, &state);
+        self.without_shortcuts(device, hang_timeout, |this, device| {
+            loop {
+                let (one, was_new) = (&mut candidate, matches!(state, State::New));
+                state = match state {
+                    State::New => this.mask(device, one)?,
+                    State::Minimizing(progress) => {
+                        this.minimize(device, one, progress, slice, budget.is_last)?
+                    }
+                    State::Verifying(evidence) => this.verify(one, evidence)?,
+                    State::Reproduced(replays, seen, output) => {
+                        this.confirm(device, one, replays, *seen, output)?
+                    }
+                    State::NotReproduced(evidence) => this.reject(device, one, &evidence)?,
+                    State::Done => return Ok(()),
+                };
+                if matches!(state, State::Minimizing(_) | State::Verifying(_)) && !was_new {
+                    this.queues
+                        .of(candidate.bucket)
+                        .push_front((candidate, state));
+                    return Ok(());
+                }
+            }
+        })?;
+        self.writer.update_known(&mut self.buckets).map(|()| true)
+    }
+
+    /// Leaves [`State::New`].
+    fn mask(&mut self, device: &mut dyn Device, candidate: &mut Candidate) -> Result<State> {
+        device.set_frames(self.writer.config().manifest.frames);
+        if candidate.best != self.buckets[candidate.bucket].case {
+            candidate.best = self.writer.masker().mask(Some(device), &candidate.best)?;
+            candidate.original.clone_from(&candidate.best);
+        }
+        Ok(State::Minimizing(Progress::default()))
+    }
+
+    /// Leaves [`State::Minimizing`], or stays in it for another time slice.
+    fn minimize(
+        &mut self,
+        device: &mut dyn Device,
+        candidate: &mut Candidate,
+        mut progress: Progress,
+        time: Duration,
+        is_last: bool,
+    ) -> Result<State> {
+        let (index, frames) = (candidate.bucket, self.writer.config().manifest.frames);
+        if !progress.paints_all_frames {
+            device.set_frames(frames);
+        }
+        let slice = self.run_slice(device, candidate, &mut progress, time, is_last);
+        let (is_absent, is_cut_short) = (
+            slice == Ok(Slice::BugNotShown),
+            slice == Ok(Slice::OutOfTime),
+        );
+        // The hang has come to an end, like the earlier cases of this slow work.
+        if is_absent && candidate.hang_timeout == HangTimeout::Freeze {
+            return Ok(State::Done);
+        }
+        let bucket = &mut self.buckets[index];
+        if bucket.status == Status::Pending && candidate.best.size() < bucket.case.size() {
+            bucket.case.clone_from(&candidate.best);
+            self.writer.write(bucket, None)?;
+        }
+        // A crash in drawing needs many more actions with merged frames, if it shows there at all.
+        let may_shrink =
+            is_absent || (slice == Ok(Slice::Finished) && candidate.best.actions.len() > 1);
+        if may_shrink
+            && frames == Frames::Merged
+            && !progress.paints_all_frames
+            && !bucket.bug.is_hang()
+        {
+            return Ok(State::Minimizing(Progress {
+                paints_all_frames: true,
+                has_shown_bug: progress.has_shown_bug,
+                ..Progress::default()
+            }));
+        }
+        let needs_longer_timeout = is_absent
+            && bucket.bug.outcome() == Some(Outcome::Busy)
+            && candidate.hang_timeout == HangTimeout::Short;
+        if needs_longer_timeout {
+            candidate.hang_timeout = HangTimeout::Usual;
+        }
+        candidate.is_minimal =
+            self.warn_on_error(slice, "minimise a finding")? == Some(Slice::Finished);
+        if needs_longer_timeout || (is_cut_short && !is_last) {
+            return Ok(State::Minimizing(progress));
+        }
+
+        let bucket = &mut self.buckets[index];
+        if bucket.status == Status::Confirmed {
+            if candidate.best.size() >= bucket.case.size() {
+                bucket.is_minimal |= candidate.is_minimal && candidate.best == bucket.case;
+                return self.writer.update(bucket).map(|()| State::Done);
+            }
+        } else if candidate.is_minimal
+            && let Some(other) = self.buckets.with_same_script(index, &candidate.best)
+        {
+            return self.merge(index, other).map(|()| State::Done);
+        }
+        self.first_evidence(device, candidate).map(State::Verifying)
+    }
+
+    /// Checks that the candidate shows its bug, and shortens it for about `time`.
+    fn run_slice(
+        &mut self,
+        device: &mut dyn Device,
+        candidate: &mut Candidate,
+        progress: &mut Progress,
+        time: Duration,
+        is_last: bool,
+    ) -> Result<Slice> {
+        let (bug, began) = (&self.buckets[candidate.bucket].bug, Instant::now());
+        let is_expensive = candidate.is_expensive(bug);
+        if !(progress.has_shown_bug && is_expensive) {
+            let result = device.run(&candidate.best)?;
+            if self
+                .classifier
+                .find(bug, &result, progress.tolerance)
+                .is_none()
+            {
+                if self
+                    .classifier
+                    .find(bug, &result, Tolerance::Loose)
+                    .is_none()
+                {
+                    return Ok(Slice::BugNotShown);
+                }
+                progress.tolerance = Tolerance::Loose;
+                progress.rejected.clear();
+            }
+        }
+        progress.has_shown_bug = true;
+        let redactor = self.writer.masker().redactor(&[]);
+        let mut test = |device: &mut dyn Device, case: &TestCase| {
+            // Naming a widget, or joining two texts, can bring a secret back in plain text.
+            let leaks = case.actions.iter().any(|action| reveals(action, &redactor));
+            Ok(!leaks
+                && self
+                    .classifier
+                    .shows(device, case, bug, progress.tolerance)?)
+        };
+        let least_runs = if is_last || is_expensive {
+            0
+        } else {
+            LEAST_RUNS
+        };
+        let mut goes_on = |_: &TestCase, runs| runs < least_runs || began.elapsed() < time;
+        let is_finished = minimize(
+            device,
+            &mut candidate.best,
+            &mut progress.rejected,
+            &mut test,
+            &mut goes_on,
+        )?;
+        Ok(if is_finished {
+            Slice::Finished
+        } else {
+            Slice::OutOfTime
+        })
+    }
+
+    /// Whether a hang is already known to be a freeze, which saves its replays a long wait.
+    fn first_evidence(
+        &mut self,
+        device: &mut dyn Device,
+        candidate: &Candidate,
+    ) -> Result<Evidence> {
+        let bug = &self.buckets[candidate.bucket].bug;
+        let mut evidence = Evidence {
+            is_frozen: candidate.is_expensive(bug),
+            ..Evidence::default()
+        };
+        // On the virtual clock it costs nothing to wait for a main loop that sleeps.
+        if bug.outcome() == Some(Outcome::Deadlock) && device.description().clock == Clock::Virtual
+        {
+            device.set_hang_timeout(Some(self.verifier.hang_timeout(bug, &evidence)));
+            let lasts = self
+                .classifier
+                .shows(device, &candidate.best, bug, Tolerance::Strict);
+            evidence.is_frozen = self.warn_on_error(lasts, "replay a finding")? == Some(true);
+        }
+        Ok(evidence)
+    }
+
+    /// Leaves [`State::Verifying`], or stays in it for another replay.
+    fn verify(&mut self, candidate: &Candidate, mut evidence: Evidence) -> Result<State> {
+        let bug = &self.buckets[candidate.bucket].bug;
+        let replayed =
+            self.verifier
+                .verify(&mut self.classifier, bug, &candidate.best, &mut evidence);
+        let verdict = evidence.verdict(bug);
+        self.warn_on_error(replayed, "replay a finding on the real clock")?;
+        Ok(match (verdict, evidence.seen.take()) {
+            (None, seen) => State::Verifying(Evidence { seen, ..evidence }),
+            (Some(true), Some((seen, output))) => State::Reproduced(evidence.replays, seen, output),
+            _ => State::NotReproduced(evidence),
+        })
+    }
+
+    /// Leaves [`State::Reproduced`]. The bug that new processes have `seen` decides which bucket gets the script.
+    fn confirm(
+        &mut self,
+        device: &mut dyn Device,
+        candidate: &Candidate,
+        replays: Replays,
+        seen: Bug,
+        output: String,
+    ) -> Result<State> {
+        let (mut index, case) = (candidate.bucket, &candidate.best);
+        // Ctrl-C may end these runs, so they come before any folder is moved.
+        let bug = &self.buckets[index].bug;
+        let varied = immediate_steps(device, &mut self.classifier, bug, case).and_then(|steps| {
+            Ok((
+                self.verifier
+                    .flakiness(device, &mut self.classifier, bug, case, &steps)?,
+                steps,
+            ))
+        });
+        let (flakiness, immediate) = self
+            .warn_on_error(varied, "vary a finding's replays")?
+            .unwrap_or_default();
+
+        let bucket = &self.buckets[index];
+        if !bucket.bug.is_same(&seen) {
+            let seconds = bucket.first_seen_seconds;
+            if bucket.status == Status::Confirmed {
+                if self.buckets.position(&seen).is_none() {
+                    self.record(
+                        Some(device),
+                        &Sighting {
+                            bug: &seen,
+                            case,
+                            output: &output,
+                            seconds,
+                        },
+                    )?;
+                }
+                return self.keep_script(index, candidate);
+            }
+            let other = self.buckets.find_or_add(&seen, case, &output, seconds);
+            if let Some(confirmed) = self.buckets.with_same_script(other, case) {
+                return self.merge(index, confirmed).map(|()| State::Done);
+            }
+            self.buckets.unmerge(other);
+            self.merge(index, other)?;
+            index = other;
+        }
+
+        let bucket = &mut self.buckets[index];
+        if bucket.status == Status::Confirmed
+            && (flakiness.is_some() || bucket.case.size() <= case.size())
+        {
+            return self.keep_script(index, candidate);
+        }
+        if bucket.bug.id() == seen.id() {
+            bucket.bug = seen;
+        }
+        bucket.status = flakiness.map_or(Status::Confirmed, |_| Status::Unconfirmed);
+        (bucket.replays, bucket.flakiness, bucket.output) = (replays, flakiness, output);
+        (bucket.case, bucket.is_minimal) = (case.clone(), candidate.is_minimal);
+        if flakiness.is_none() && case.actions.len() < 2 {
+            self.queues.of(index).clear();
+        }
+        let representative = self.buckets.representative(index);
+        self.buckets.unmerge(index);
+        self.writer.update(&self.buckets[representative])?;
+        self.publish(device, index, &immediate)
+            .map(|()| State::Done)
+    }
+
+    /// Leaves [`State::NotReproduced`].
+    fn reject(
+        &mut self,
+        device: &mut dyn Device,
+        candidate: &mut Candidate,
+        evidence: &Evidence,
+    ) -> Result<State> {
+        let bucket = &mut self.buckets[candidate.bucket];
+        match bucket.status {
+            Status::Confirmed => return self.keep_script(candidate.bucket, candidate),
+            Status::Merged => {}
+            _ if evidence.has_recovered => self.mark_slow(candidate)?,
+            Status::Slow => {}
+            // The shorter case may depend on the virtual clock's exact timing.
+            _ if candidate.best != candidate.original => {
+                candidate.best.clone_from(&candidate.original);
+                return Ok(State::Verifying(Evidence::default()));
+            }
+            _ if bucket.flakiness.is_some() => {}
+            _ => {
+                (bucket.status, bucket.replays) = (Status::Unconfirmed, evidence.replays);
+                self.publish(device, candidate.bucket, &[])?;
+            }
+        }
+        Ok(State::Done)
+    }
+
+    /// A hang that ends is slow work, however many slow actions a longer case piles up. But an action
+    /// that never returns may have been shortened into one that does, so those cases start again.
+    fn mark_slow(&mut self, candidate: &Candidate) -> Result<()> {
+        let (index, config) = (candidate.bucket, self.writer.config());
+        let bucket = &mut self.buckets[index];
+        bucket.status = Status::Slow;
+        if bucket.bug.outcome() == Some(Outcome::Busy) && config.settings.timeout.is_none() {
+            let was_shortened = candidate.best.to_bytes().len()
+                < candidate.original.to_bytes().len()
+                && candidate.hang_timeout != HangTimeout::Freeze;
+            let queue = self.queues.of(index);
+            let all = was_shortened
+                .then_some(candidate)
+                .into_iter()
+                .chain(queue.iter().map(|(one, _)| one));
+            *queue = all
+                .map(|one| Candidate::new(index, &one.original, HangTimeout::Freeze))
+                .collect();
+        }
+        Finding::remove(config.folder, &bucket.bug.id())
+    }
+
+    /// Drops a candidate in favour of the bucket's script. If it came from that script, the script is minimal.
+    fn keep_script(&mut self, index: usize, candidate: &Candidate) -> Result<State> {
+        let bucket = &mut self.buckets[index];
+        bucket.is_minimal |= candidate.is_minimal && candidate.original == bucket.case;
+        self.writer.update(bucket).map(|()| State::Done)
+    }
+
+    fn merge(&mut self, from: usize, into: usize) -> Result<()> {
+        self.buckets.merge(from, into);
+        let symptom = self.writer.describe(&self.buckets[from]);
+        symptom.move_to_merged(self.writer.config().folder)?;
+        self.writer.update(&self.buckets[into])
+    }
+
+    /// Writes a finding with its steps and pictures. Its verdict is saved even if the replay for those fails.
+    fn publish(&mut self, device: &mut dyn Device, index: usize, immediate: &[bool]) -> Result<()> {
+        let bucket = &mut self.buckets[index];
+        let views = self.writer.view_steps(device, &bucket.case, immediate);
+        self.writer.write(bucket, views.as_deref().ok())?;
+        self.warn_on_error(views, "take pictures of a finding")
+            .map(drop)
+    }
+
+    /// The hang timeout for the runs of one step, if it is not the usual one.
+    fn hang_timeout(&self, candidate: &Candidate, state: &State) -> Option<Duration> {
+        let settings = &self.writer.config().settings;
+        match (
+            self.buckets[candidate.bucket].bug.outcome()?,
+            candidate.hang_timeout,
+        ) {
+            (Outcome::Busy | Outcome::Deadlock, HangTimeout::Freeze) => {
+                (!matches!(state, State::Verifying(_))).then(|| self.verifier.freeze_timeout())
+            }
+            (Outcome::Busy, HangTimeout::Short) => Some(
+                (SHORT_HANG_TIMEOUT * settings.slowdown())
+                    .min(settings.timeout.unwrap_or(Duration::MAX)),
+            ),
+            _ => None,
+        }
+    }
+
+    /// Does some work without those shortcuts of the search that a script must not depend on: merged
+    /// frames, and what earlier runs have left in the process.
+    fn without_shortcuts<T>(
+        &mut self,
+        device: &mut dyn Device,
+        hang_timeout: Option<Duration>,
+        work: impl FnOnce(&mut Self, &mut dyn Device) -> Result<T>,
+    ) -> Result<T> {
+        let manifest = self.writer.config().manifest;
+        let keeps_process = manifest.reset == Reset::Back;
+        device.set_hang_timeout(hang_timeout);
+        device.set_frames(Frames::All);
+        if keeps_process {
+            device.set_reset(Reset::Restart)?;
+        }
+        let done = work(self, device);
+        device.set_hang_timeout(None);
+        device.set_frames(manifest.frames);
+        if keeps_process {
+            device.set_reset(Reset::Back)?;
+        }
+        done
+    }
+
+    /// A failure of a device is only a warning, unless Ctrl-C has caused it.
+    fn warn_on_error<T>(&mut self, result: Result<T>, work: &str) -> Result<Option<T>> {
+        match result {
+            Err(error) if !self.stop.load(Ordering::Relaxed) => {
+                console::warning(format_args!("cannot {work}: {}", error.cause));
+                self.has_device_failed = true;
+                Ok(None)
+            }
+            result => result.map(Some),
+        }
+    }
+
+    /// Runs the script of each earlier finding, and either goes on with its bug or marks it as fixed.
+    /// Returns each script with the result of its run, which may show other bugs.
+    pub fn recheck(&mut self, device: &mut dyn Device) -> Result<Vec<(TestCase, RunResult)>> {
+        let (earlier, stop, mut runs) = (self.earlier.clone(), self.stop, Vec::new());
+        for (finding, case) in earlier.iter().take_while(|_| !stop.load(Ordering::Relaxed)) {
+            let result = self.without_shortcuts(device, None, |this, device| {
+                this.recheck_one(device, finding, case)
+            })?;
+            self.writer.update_known(&mut self.buckets)?;
+            runs.push((case.clone(), result));
+        }
+        Ok(runs)
+    }
+
+    fn recheck_one(
+        &mut self,
+        device: &mut dyn Device,
+        finding: &Finding,
+        case: &TestCase,
+    ) -> Result<RunResult> {
+        let case = &self.writer.masker().mask(Some(device), case)?;
+        let result = device.run(case)?;
+        let mut find = |result: &RunResult| {
+            Some((
+                resume::bug_of(finding, self.classifier.classify(result))?,
+                result.output.clone(),
+            ))
+        };
+        let mut seen = find(&result);
+        if seen.is_none() && finding.has_replayed() && !result.outcome.is_script_error() {
+            // It may show only in a new process, or on the real clock.
+            seen = find(&self.verifier.run_once(case, result.outcome)?);
+        }
+        let Some((bug, output)) = seen else {
+            self.earlier
+                .mark_absent(finding, result.outcome, &self.buckets, &self.writer)?;
+            return Ok(result);
+        };
+        let (index, is_stale) = self.earlier.adopt(
+            (finding, case),
+            (&bug, &output),
+            &mut self.buckets,
+            &self.writer,
+        )?;
+        if self.buckets[index].status == Status::Pending || finding.is_unfinished() {
+            self.queues
+                .offer(index, &mut self.buckets[index], &bug, case);
+        }
+        if is_stale {
+            let immediate = immediate_steps(device, &mut self.classifier, &bug, case)?;
+            self.publish(device, index, &immediate)?;
+        }
+        self.writer.remove_if_unused(&finding.id, &self.buckets)?;
+        Ok(result)
+    }
+
+    /// The classifier for this campaign's runs, whose symbols are already loaded.
+    pub fn classifier(&mut self) -> &mut Classifier {
+        &mut self.classifier
+    }
+
+    /// The bug of each bucket.
+    pub fn bugs(&self) -> impl Iterator<Item = &Bug> {
+        self.buckets.iter().map(|bucket| &bucket.bug)
+    }
+
+    /// All findings, the earlier ones included, in the order of their rank.
+    pub fn findings(&self) -> Vec<Finding> {
+        let unmerged = self
+            .buckets
+            .iter()
+            .filter(|one| one.status != Status::Merged);
+        let mut all: Vec<_> = unmerged.map(|one| self.writer.describe(one)).collect();
+        let ids: HashSet<_> = all.iter().map(|one| one.id.clone()).collect();
+        let earlier = self.earlier.iter().map(|(finding, _)| finding);
+        all.extend(earlier.filter(|old| !ids.contains(&old.id)).cloned());
+        all.sort_by_key(Finding::rank);
+        all
+    }
+
+    /// The files in `crashes` and `hangs` that a bug's finding lists.
+    pub fn files_of(&self, bug: &Bug) -> &[String] {
+        let index = self.buckets.position(bug);
+        index.map_or(&[], |index| {
+            &self.buckets[self.buckets.representative(index)].files
+        })
+    }
+
+    /// Adds one of those files to the finding of a bug that has been recorded.
+    pub fn add_file(&mut self, bug: &Bug, file: String) -> Result<()> {
+        let Some(index) = self.buckets.position(bug) else {
+            return Ok(());
+        };
+        let index = self.buckets.representative(index);
+        self.buckets[index].add_files(&[file]);
+        self.writer.update(&self.buckets[index])
+    }
+
+    /// Rewrites every `finding.json`, since a sighting by itself does not.
+    pub fn save_counts(&self) -> Result<()> {
+        self.buckets
+            .iter()
+            .try_for_each(|one| self.writer.update(one))
+    }
+
+    /// Returns a case with its secrets masked, and the screen that it ends on with a redacted picture.
+    pub fn capture_screen(
+        &mut self,
+        device: &mut dyn Device,
+        case: &TestCase,
+    ) -> Result<(TestCase, Option<StepView>)> {
+        self.writer.masker().capture_screen(device, case)
+    }
+
+    /// Whether triage has made a device fail since this was last asked, which loses its checkpoints.
+    pub fn take_device_failure(&mut self) -> bool {
+        self.writer.masker().take_device_failure() | std::mem::take(&mut self.has_device_failed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::buckets::tests::keys;
+    use crate::parsers::native::tests::bug;
+
+    #[test]
+    fn only_a_new_way_or_a_shorter_case_is_a_candidate_even_for_a_merged_bug() {
+        for status in [Status::Pending, Status::Merged] {
+            let (mut buckets, mut queues) = (Buckets::default(), Queues::default());
+            let crash = bug(Outcome::Crash(11), "app:save:1");
+            buckets.find_or_add(&crash, &keys("abs"), "", 0);
+            buckets[0].status = status;
+            let are_new = ["abs", "cds", "abct", "as"]
+                .map(|case| queues.offer(0, &mut buckets[0], &crash, &keys(case)));
+            assert_eq!(are_new, [true, false, true, false]);
+            let queued: Vec<_> = queues
+                .of(0)
+                .iter()
+                .map(|(one, _)| one.best.clone())
+                .collect();
+            assert_eq!(queued, ["as", "abs", "abct"].map(keys));
+        }
+    }
+}
