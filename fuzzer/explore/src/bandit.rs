@@ -1,93 +1,104 @@
-//! Choosing among ways to search, by what each has lately found for its cost.
+//! A multi-armed bandit, which prefers the options that have lately found most for their cost.
 
 use crate::rng::Rng;
 
-/// Each way starts as if it had made this many finds at the common rate, so that luck counts little.
-const ASSUMED_FINDS: f64 = 3.0;
-/// No way is chosen less or more often than this, against its usual share. What finds nothing now
-/// may be what the next screen needs.
+/// Each arm starts with this much reward at the average rate, so that one lucky find counts little.
+const PRIOR_REWARD: f64 = 3.0;
+/// The limits of a score. An arm that finds nothing on this screen may be what the next one needs.
 const BOUNDS: (f64, f64) = (0.1, 4.0);
-/// What was found this long ago, in milliseconds of cost, counts half.
+/// A reward counts half after this much further cost.
 const HALF_LIFE: f64 = 60_000.0;
-/// A hang is a find of its own, and counts as no dearer than this.
-const DEAREST: u32 = 1000;
+/// Costs are capped at this, because a hang is slow but is also a finding.
+const MAX_COST: u32 = 1000;
 
+/// Sums of rewards and costs, in which older ones count less.
 #[derive(Clone, Copy, Default)]
-struct Tally {
-    finds: f64,
-    cost: f64,
+pub(crate) struct Tally {
+    pub reward: f64,
+    pub cost: f64,
 }
 
-/// What each of several ways, which are numbered from 0, has found and cost.
+impl Tally {
+    pub fn add(&mut self, cost: f64, reward: f64) {
+        self.cost += cost;
+        self.reward += reward;
+    }
+
+    pub fn decay(&mut self, factor: f64) {
+        self.cost *= factor;
+        self.reward *= factor;
+    }
+}
+
+/// The recent rewards and costs of several arms, which are numbered from 0.
+#[derive(Default)]
 pub struct Rewards {
-    ways: Vec<Tally>,
-    all: Tally,
+    arms: Vec<Tally>,
+    total: Tally,
     adapts: bool,
 }
 
 impl Rewards {
-    /// Unless it `adapts`, every way keeps the merit 1.
+    /// Unless `adapts` is set, nothing is recorded and every arm keeps the score 1.
     pub fn new(adapts: bool) -> Self {
         Self {
-            ways: Vec::new(),
-            all: Tally::default(),
             adapts,
+            ..Self::default()
         }
     }
 
-    /// How a way's finds for its cost compare with those of all.
-    pub fn score(&self, way: usize) -> f64 {
-        let own = self.ways.get(way).copied().unwrap_or_default();
-        let expected = own.cost * self.all.finds / self.all.cost.max(1.0);
-        ((own.finds + ASSUMED_FINDS) / (expected + ASSUMED_FINDS)).clamp(BOUNDS.0, BOUNDS.1)
+    /// Returns an arm's reward per cost, relative to the average of all arms.
+    pub fn score(&self, arm: usize) -> f64 {
+        let own = self.arms.get(arm).copied().unwrap_or_default();
+        let expected = own.cost * self.total.reward / self.total.cost.max(1.0);
+        ((own.reward + PRIOR_REWARD) / (expected + PRIOR_REWARD)).clamp(BOUNDS.0, BOUNDS.1)
     }
 
-    pub fn record(&mut self, way: usize, cost: u32, finds: f64) {
+    /// Records what one use of an arm has cost and found.
+    pub fn record(&mut self, arm: usize, cost: u32, reward: f64) {
         if !self.adapts {
             return;
         }
-        let cost = cost.min(DEAREST);
-        self.ways
-            .resize(self.ways.len().max(way + 1), Tally::default());
-        let fading = 0.5_f64.powf(f64::from(cost) / HALF_LIFE);
-        for tally in self.ways.iter_mut().chain([&mut self.all]) {
-            tally.finds *= fading;
-            tally.cost *= fading;
+        let cost = f64::from(cost.min(MAX_COST));
+        if arm >= self.arms.len() {
+            self.arms.resize(arm + 1, Tally::default());
         }
-        for tally in [&mut self.ways[way], &mut self.all] {
-            tally.finds += finds;
-            tally.cost += f64::from(cost);
+        let factor = 0.5_f64.powf(cost / HALF_LIFE);
+        for tally in self.arms.iter_mut().chain([&mut self.total]) {
+            tally.decay(factor);
         }
+        self.arms[arm].add(cost, reward);
+        self.total.add(cost, reward);
     }
 }
 
-/// A fixed choice of ways, each with its usual share.
-pub struct Bandit<T> {
+/// Chooses among a fixed set of arms, each of which has a base share of the choices.
+pub(crate) struct Bandit<T> {
     shares: Vec<(T, u8)>,
-    yields: Rewards,
+    rewards: Rewards,
 }
 
 impl<T: Copy + PartialEq> Bandit<T> {
-    /// There must be at least one way.
+    /// There must be at least one arm.
     pub fn new(shares: impl IntoIterator<Item = (T, u8)>, adapts: bool) -> Self {
         Self {
             shares: shares.into_iter().collect(),
-            yields: Rewards::new(adapts),
+            rewards: Rewards::new(adapts),
         }
     }
 
-    /// `fitness` scales each way's chance for this one choice.
+    /// Chooses an arm. `fitness` scales each arm's chance for this one choice.
     pub fn choose(&self, rng: &mut Rng, fitness: impl Fn(T) -> f64) -> T {
-        let ways = self.shares.iter().enumerate();
-        let weights = ways.map(|(index, (way, share))| {
-            f64::from(*share) * self.yields.score(index) * fitness(*way)
-        });
-        self.shares[rng.weighted_index(&weights.collect::<Vec<_>>())].0
+        let mut weights = Vec::new();
+        for (index, (arm, share)) in self.shares.iter().enumerate() {
+            weights.push(f64::from(*share) * self.rewards.score(index) * fitness(*arm));
+        }
+        self.shares[rng.weighted_index(&weights)].0
     }
 
-    pub fn record(&mut self, way: T, cost: u32, finds: f64) {
-        if let Some(index) = self.shares.iter().position(|(known, _)| *known == way) {
-            self.yields.record(index, cost, finds);
+    pub fn record(&mut self, arm: T, cost: u32, reward: f64) {
+        if let Some(index) = self.shares.iter().position(|(known, _)| *known == arm) {
+            self.rewards.record(index, cost, reward);
         }
     }
 }
@@ -96,20 +107,20 @@ impl<T: Copy + PartialEq> Bandit<T> {
 mod tests {
     use super::*;
 
-    /// How often `b` is among 1000 choices, when both find as much but `b` costs ten times more.
+    /// Counts `b` among 1000 choices, when both arms find as much but `b` costs ten times more.
     fn choices_of_b(adapts: bool) -> usize {
-        let (mut odds, mut rng) = (Bandit::new([('a', 1), ('b', 1)], adapts), Rng::new(1));
+        let (mut bandit, mut rng) = (Bandit::new([('a', 1), ('b', 1)], adapts), Rng::new(1));
         for _ in 0..50 {
-            odds.record('a', 10, 1.0);
-            odds.record('b', 100, 1.0);
+            bandit.record('a', 10, 1.0);
+            bandit.record('b', 100, 1.0);
         }
         (0..1000)
-            .filter(|_| odds.choose(&mut rng, |_| 1.0) == 'b')
+            .filter(|_| bandit.choose(&mut rng, |_| 1.0) == 'b')
             .count()
     }
 
     #[test]
-    fn a_dear_way_becomes_rare_but_stays() {
+    fn an_expensive_arm_becomes_rare_but_stays() {
         assert!((50..200).contains(&choices_of_b(true)));
         assert!((450..550).contains(&choices_of_b(false)));
     }

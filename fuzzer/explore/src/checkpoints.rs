@@ -1,87 +1,92 @@
-//! The pool of checkpoints: which to start a run from, where to take one, and which to give up.
+//! Decides which checkpoint a run starts from, where to take a new one, and which to release.
+//!
+//! A checkpoint is a frozen copy of the application after some prefix of a test case. Starting from
+//! it saves running that prefix again. A prefix is identified by a digest of its actions.
 
 use std::collections::HashMap;
 use std::hash::Hash;
 
 use pixelfuzz_harness::{Checkpoint, Device, Result};
-
 use pixelfuzz_store::digest;
 
-const MOST_CHECKPOINTS: usize = 32;
-/// For all together. They share most of their pages, so they take much less.
-const MOST_BYTES: u64 = 1 << 30;
-/// What it costs to take one, to go on from it and to free it. One is taken once running up to
-/// its place has cost this much.
-const PRICE: u32 = 12;
-/// The counts start afresh at this size.
-const MOST_PLACES: usize = 100_000;
+const MAX_CHECKPOINTS: usize = 32;
+/// The limit for all checkpoints together. They share most pages, so they really use much less.
+const MAX_BYTES: u64 = 1 << 30;
+/// The cost of taking, resuming and freeing a checkpoint. We take one when repeating its prefix has
+/// cost this much.
+const CHECKPOINT_COST: u32 = 12;
+/// The table of prefixes is cleared when it grows beyond this size.
+const MAX_PREFIXES: usize = 100_000;
 
-/// A place in test cases is known by a digest of the actions before it.
+/// The checkpoints that a device holds, and how often each prefix has been run.
 pub struct CheckpointPool {
-    are_used: bool,
-    /// The one used longest ago comes first.
+    is_enabled: bool,
+    /// The least recently used checkpoint comes first.
     held: Vec<(u64, Checkpoint)>,
-    /// How many runs have passed each place. None where the application could not be frozen.
+    /// How many runs have passed each prefix, or `None` if no checkpoint can be taken there.
     passes: HashMap<u64, Option<u32>>,
 }
 
-/// How a run gets through the actions that are known.
+/// How a run gets through the actions that are known in advance.
 #[derive(Default)]
 pub struct Route {
+    /// The checkpoint to resume, or `None` to start from the beginning.
     pub start: Option<Checkpoint>,
-    /// How many actions that stands for.
+    /// How many actions the checkpoint has already performed.
     pub skipped: usize,
-    /// After how many actions to take a new one, and the place that this is.
+    /// After how many actions to take a new checkpoint, and the digest of that prefix.
     pub stop: Option<(usize, u64)>,
 }
 
 impl CheckpointPool {
-    pub fn new(are_used: bool) -> Self {
+    /// Creates an empty pool. A pool that is not enabled plans every run from the beginning.
+    pub fn new(is_enabled: bool) -> Self {
         Self {
-            are_used,
+            is_enabled,
             held: Vec::new(),
             passes: HashMap::new(),
         }
     }
 
+    /// Returns the number of checkpoints held.
     pub fn count(&self) -> usize {
         self.held.len()
     }
 
-    /// For a run of these actions, each with its cost.
+    /// Plans a run of these actions, each of which comes with its cost.
     pub fn plan(&mut self, actions: impl Iterator<Item = (impl Hash, u32)>) -> Route {
-        if !self.are_used {
+        if !self.is_enabled {
             return Route::default();
         }
-        let mut place = 0;
-        let places = actions.map(|(action, cost)| {
-            place = digest((place, action));
-            (place, cost)
+        let mut prefix = 0;
+        let prefixes = actions.map(|(action, cost)| {
+            prefix = digest((prefix, action));
+            (prefix, cost)
         });
-        let (places, costs): (Vec<_>, Vec<_>) = places.unzip();
-        let find = |place: &u64| self.held.iter().position(|(held, _)| held == place);
-        let deepest = places
+        let (prefixes, costs): (Vec<_>, Vec<_>) = prefixes.unzip();
+        let find = |prefix: &u64| self.held.iter().position(|(held, _)| held == prefix);
+        let deepest = prefixes
             .iter()
             .enumerate()
             .rev()
-            .find_map(|(index, place)| Some((index + 1, find(place)?)));
+            .find_map(|(index, prefix)| Some((index + 1, find(prefix)?)));
         let skipped = deepest.map_or(0, |(length, _)| length);
         let start = deepest.map(|(_, index)| {
             self.held[index..].rotate_left(1);
             self.held[self.held.len() - 1].1
         });
 
-        if self.passes.len() > MOST_PLACES {
+        if self.passes.len() > MAX_PREFIXES {
             self.passes.clear();
         }
-        let (mut cost, mut best) = (0, (PRICE, None));
-        for index in skipped..places.len() {
+        let (mut cost, mut best) = (0, (CHECKPOINT_COST, None));
+        for index in skipped..prefixes.len() {
             cost += costs[index];
-            if let Some(passes) = self.passes.entry(places[index]).or_insert(Some(0)) {
+            if let Some(passes) = self.passes.entry(prefixes[index]).or_insert(Some(0)) {
                 let wasted = passes.saturating_mul(cost);
                 *passes += 1;
                 if wasted >= best.0 {
-                    best = (wasted, Some((index + 1, places[index])));
+                    best = (wasted, Some((index + 1, prefixes[index])));
                 }
             }
         }
@@ -92,26 +97,26 @@ impl CheckpointPool {
         }
     }
 
-    /// Takes in the checkpoint of a place, or notes that none can be had there.
+    /// Stores the checkpoint of a prefix, or records that none can be taken there.
     pub fn add(
         &mut self,
-        place: u64,
+        prefix: u64,
         checkpoint: Option<Checkpoint>,
         device: &mut dyn Device,
     ) -> Result<()> {
-        self.passes.insert(place, checkpoint.map(|_| 0));
+        self.passes.insert(prefix, checkpoint.map(|_| 0));
         self.held
-            .extend(checkpoint.map(|checkpoint| (place, checkpoint)));
+            .extend(checkpoint.map(|checkpoint| (prefix, checkpoint)));
         let bytes = |held: &[(u64, Checkpoint)]| held.iter().map(|(_, one)| one.bytes).sum::<u64>();
-        while self.held.len() > MOST_CHECKPOINTS
-            || (self.held.len() > 1 && bytes(&self.held) > MOST_BYTES)
+        while self.held.len() > MAX_CHECKPOINTS
+            || (self.held.len() > 1 && bytes(&self.held) > MAX_BYTES)
         {
             device.release(self.held.remove(0).1)?;
         }
         Ok(())
     }
 
-    /// For when the device has lost them.
+    /// Forgets all checkpoints, after the device has lost them.
     pub fn clear(&mut self) {
         self.held.clear();
     }

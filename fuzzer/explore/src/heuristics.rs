@@ -1,7 +1,8 @@
-//! The parts of the search that can be switched off, so that each can be shown to earn its place.
+//! The parts of the search that `--without` can disable, so that each one's effect can be measured.
 
 use clap::ValueEnum;
 
+/// One part of the search. The comments of the variants are their `--help` texts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Heuristic {
     /// Aiming at widgets, and pressing the toolkit's shortcuts
@@ -14,31 +15,33 @@ pub enum Heuristic {
     Checkpoints,
     /// Shortening queue entries
     Trimming,
-    /// Keeping off actions that have quit the application
+    /// Avoiding actions that have quit the application
     Quit,
-    /// Keeping off actions that lead to bugs already found, and cutting known hangs short
+    /// Avoiding actions that lead to bugs already found, and cutting known hangs short
     Known,
     /// Typing words from the program's strings and labels
     Strings,
-    /// Typing what the program compares text with
+    /// Typing the operands of the program's string comparisons
     Operands,
     /// Preferring cheap entries that reach rare code or screens
     Rarity,
-    /// Choosing mutations and moves by their yield
+    /// Preferring the mutations and moves that find most for their cost
     Adaptation,
-    /// Solving comparisons, and probing for text that is taken for code
+    /// Solving comparisons, and probing for injections
     Solving,
 }
 
-/// Those that are on.
+/// The set of heuristics that are enabled.
 #[derive(Clone, Copy)]
 pub struct Heuristics(u16);
 
 impl Heuristics {
+    /// The empty set.
     pub const NONE: Self = Self(0);
-    /// For strategies that know nothing of single actions.
+    /// The set for strategies that treat a test case as a whole and ignore its single actions.
     pub const WHOLE_CASES: Self = Self(1 << Heuristic::Rarity as u16);
 
+    /// Enables every heuristic that is not in `off`.
     pub fn all_but(off: &[Heuristic]) -> Self {
         let mut all = Self(u16::MAX);
         for heuristic in off {
@@ -47,10 +50,12 @@ impl Heuristics {
         all
     }
 
+    /// Whether a heuristic is enabled.
     pub fn has(self, heuristic: Heuristic) -> bool {
         self.0 & 1 << heuristic as u16 != 0
     }
 
+    /// Disables a heuristic.
     pub fn remove(&mut self, heuristic: Heuristic) {
         self.0 &= !(1 << heuristic as u16);
     }

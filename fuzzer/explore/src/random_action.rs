@@ -1,4 +1,4 @@
-//! Blind actions, which know nothing about the application.
+//! Generates blind actions, which take no account of what is on the screen.
 
 use pixelfuzz_harness::case::{
     Action, Anchor, Button, Chord, Coordinate, Direction, Modifier, Place, Point,
@@ -7,58 +7,34 @@ use pixelfuzz_harness::case::{
 use crate::rng::Rng;
 use crate::words::character;
 
-const NAMED_KEYS: [&str; 20] = [
-    "Return",
-    "Return",
-    "Return",
-    "Escape",
-    "Escape",
-    "Tab",
-    "Tab",
-    "space",
-    "BackSpace",
-    "Delete",
-    "Up",
-    "Down",
-    "Down",
-    "Left",
-    "Right",
-    "Home",
-    "End",
-    "Page_Up",
-    "Page_Down",
-    "Menu",
+/// Keys that many widgets react to, each with its weight.
+const NAMED_KEYS: [(&str, usize); 15] = [
+    ("Return", 3),
+    ("Escape", 2),
+    ("Tab", 2),
+    ("space", 1),
+    ("BackSpace", 1),
+    ("Delete", 1),
+    ("Up", 1),
+    ("Down", 2),
+    ("Left", 1),
+    ("Right", 1),
+    ("Home", 1),
+    ("End", 1),
+    ("Page_Up", 1),
+    ("Page_Down", 1),
+    ("Menu", 1),
 ];
 
-const TEXTS: [&str; 16] = [
-    "0",
-    "1",
-    "-1",
-    "0.5",
-    "255",
-    "65536",
-    "1e308",
-    "2147483648",
-    "a",
-    "abc",
-    "%s%n",
-    "../",
-    "<b>",
-    "é",
-    "日本",
-    "😀",
-];
+/// Boundary numbers and text with special characters, separated by spaces.
+const TEXTS: &str = "0 1 -1 0.5 255 65536 1e308 2147483648 a abc %s%n ../ <b> é 日本 😀";
 
-type Maker = fn(&mut Rng) -> Action;
+type Generator = fn(&mut Rng) -> Action;
 
 pub fn action(rng: &mut Rng) -> Action {
-    let makers: [(Maker, usize); 11] = [
+    let generators: [(Generator, usize); 11] = [
         (|rng| Action::click(place(rng)), 42),
-        // With no menu open, this is a click in the window like any other.
-        (
-            |rng| Action::click(Place::Point(anywhere(rng), Anchor::Popup)),
-            22,
-        ),
+        (click_in_popup, 22),
         (|rng| Action::Click(Button::Right, place(rng)), 3),
         (|rng| Action::Click(Button::Middle, place(rng)), 1),
         (|rng| Action::DoubleClick(place(rng)), 2),
@@ -78,7 +54,12 @@ pub fn action(rng: &mut Rng) -> Action {
         ),
         (|_| Action::Close, 1),
     ];
-    rng.weighted(&makers)(rng)
+    rng.weighted(&generators)(rng)
+}
+
+/// With no menu open, this is an ordinary click in the window.
+fn click_in_popup(rng: &mut Rng) -> Action {
+    Action::click(Place::Point(anywhere(rng), Anchor::Popup))
 }
 
 fn anywhere(rng: &mut Rng) -> Point {
@@ -89,7 +70,7 @@ fn anywhere(rng: &mut Rng) -> Point {
     }
 }
 
-/// Menus and tools crowd along the top of a window, and a dialog's buttons along the bottom.
+/// Favours the top of a window, where menus and tools are, and the bottom, where buttons are.
 fn point(rng: &mut Rng) -> Point {
     let Point { x, y } = anywhere(rng);
     let y = match rng.below(10) {
@@ -104,13 +85,18 @@ fn place(rng: &mut Rng) -> Place {
     Place::Point(point(rng), Anchor::Active)
 }
 
+/// Returns the key with this name, without modifiers.
+pub fn named_key(name: &str) -> Chord {
+    name.parse().unwrap_or(Chord::of_character(' '))
+}
+
 pub fn chord(rng: &mut Rng) -> Chord {
-    let named = |name: &str| name.parse().unwrap_or(Chord::of_character(' '));
     let letter = Chord::of_character(rng.within(b'a'..=b'z').into());
     match rng.below(10) {
-        0..=3 => named(rng.pick(&NAMED_KEYS)),
-        4 => named(rng.pick(&NAMED_KEYS)).toggled(rng.pick(&[Modifier::Shift, Modifier::Ctrl])),
-        5 => named(&format!("F{}", rng.within(1..=12_u8))),
+        0..=3 => named_key(rng.weighted(&NAMED_KEYS)),
+        4 => named_key(rng.weighted(&NAMED_KEYS))
+            .toggled(rng.pick(&[Modifier::Shift, Modifier::Ctrl])),
+        5 => named_key(&format!("F{}", rng.within(1..=12_u8))),
         6 => letter.toggled(Modifier::Alt),
         7 | 8 => letter.toggled(Modifier::Ctrl),
         _ => Chord::of_character(character(rng)).toggled(Modifier::Ctrl),
@@ -119,7 +105,8 @@ pub fn chord(rng: &mut Rng) -> Chord {
 
 fn text(rng: &mut Rng) -> String {
     if rng.one_in(3) {
-        return rng.pick(&TEXTS).to_owned();
+        let texts: Vec<_> = TEXTS.split(' ').collect();
+        return rng.pick(&texts).to_owned();
     }
     (0..rng.within(1..=4_u8)).map(|_| character(rng)).collect()
 }

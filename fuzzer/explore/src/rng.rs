@@ -1,4 +1,4 @@
-//! Random choices in the forms that mutations need.
+//! The seeded random generator of the search, with the kinds of choices that it makes.
 
 use std::ops::{Range, RangeInclusive};
 
@@ -7,6 +7,7 @@ use std::ops::{Range, RangeInclusive};
 pub struct Rng(fastrand::Rng);
 
 impl Rng {
+    /// Creates a generator from a seed.
     pub fn new(seed: u64) -> Self {
         Self(fastrand::Rng::with_seed(seed))
     }
@@ -16,20 +17,22 @@ impl Rng {
         self.0.u64(..)
     }
 
-    /// 0 if `limit` is 0.
+    /// Returns a number below `limit`, or 0 if `limit` is 0.
     pub fn below(&mut self, limit: usize) -> usize {
         self.0.usize(..limit.max(1))
     }
 
+    /// Returns true once in `chances` calls, on average.
     pub fn one_in(&mut self, chances: usize) -> bool {
         self.below(chances) == 0
     }
 
-    /// With a chance from 0 to 1.
-    pub fn has_luck(&mut self, chance: f64) -> bool {
+    /// Returns true with a probability from 0 to 1.
+    pub(crate) fn with_chance(&mut self, chance: f64) -> bool {
         self.0.f64() < chance
     }
 
+    /// Returns a value of a range.
     pub fn within<T>(&mut self, range: RangeInclusive<T>) -> T
     where
         RangeInclusive<T>: ExactSizeIterator<Item = T>,
@@ -39,13 +42,13 @@ impl Rng {
         range.into_iter().nth(index).unwrap_or(start)
     }
 
-    /// `choices` must not be empty.
+    /// Returns one of `choices`, which must not be empty.
     pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
         choices[self.below(choices.len())]
     }
 
-    /// `choices`, each with its weight, must not be empty.
-    pub fn weighted<T: Copy>(&mut self, choices: &[(T, usize)]) -> T {
+    /// Returns one of `choices`, which must not be empty, in proportion to its weight.
+    pub(crate) fn weighted<T: Copy>(&mut self, choices: &[(T, usize)]) -> T {
         let roll = self.below(choices.iter().map(|(_, weight)| weight).sum());
         let mut passed = 0;
         let index = choices.iter().position(|(_, weight)| {
@@ -55,7 +58,7 @@ impl Rng {
         choices[index.unwrap_or(0)].0
     }
 
-    /// The index of one of the weights, which must not be negative. 0 if there are none.
+    /// Returns an index in proportion to its weight, or 0 if there are no weights.
     pub fn weighted_index(&mut self, weights: &[f64]) -> usize {
         let mut roll = self.0.f64() * weights.iter().sum::<f64>();
         let index = weights.iter().position(|weight| {
@@ -65,13 +68,13 @@ impl Rng {
         index.unwrap_or(0)
     }
 
-    /// One of the choices, if there are any.
-    pub fn any<'a, T>(&mut self, choices: &'a [T]) -> Option<&'a T> {
+    /// Returns one of `choices`, if there are any.
+    pub(crate) fn any<'a, T>(&mut self, choices: &'a [T]) -> Option<&'a T> {
         choices.get(self.below(choices.len()))
     }
 
-    /// Up to `longest` neighbouring places among `length`. It is empty only if there are none.
-    pub fn stretch(&mut self, length: usize, longest: usize) -> Range<usize> {
+    /// Returns up to `longest` consecutive indices below `length`, and at least one if possible.
+    pub(crate) fn subrange(&mut self, length: usize, longest: usize) -> Range<usize> {
         let start = self.below(length);
         start..length.min(start + 1 + self.below(longest))
     }

@@ -1,144 +1,54 @@
-//! Action sets, as bunq's fuzzer has them: trees of actions with orders and chances, from which test cases are drawn.
-//!
-//! This file has the tree and the drawing. The `reader` makes the tree of XML, which `source` loads.
+//! Action sets in the XML format of bunq's fuzzer: trees of actions with orders and chances, from
+//! which test cases are sampled. `source` loads the files, and `reader` builds the `tree`.
 
 mod reader;
 mod source;
 #[cfg(test)]
 mod tests;
+mod tree;
 
 use std::path::Path;
 
 use pixelfuzz_harness::Result;
-use pixelfuzz_harness::case::{Action, Name, Place};
+use pixelfuzz_harness::case::Action;
 use pixelfuzz_harness::screen::Screen;
 
+use self::tree::{Node, Step};
 use crate::rng::Rng;
 
-/// A draw that comes out empty is repeated, but not more often than this.
-const DRAWS: usize = 100;
+/// An empty sample is repeated, up to this many times.
+const MAX_SAMPLES: usize = 100;
 
+/// An action set with all the files that it includes.
 pub struct ActionSet(Node);
 
-struct Node {
-    times: usize,
-    content: Content,
-}
-
-enum Content {
-    Set(Order, Vec<Node>),
-    Step(Step),
-}
-
-#[derive(Clone, Copy)]
-enum Order {
-    AsWritten,
-    Shuffled,
-    One,
-}
-
-/// What an `<action>` does, if its chance comes up.
-struct Step {
-    chance: f64,
-    before: Vec<Action>,
-    /// One of these is typed, if there are any.
-    values: Values,
-    after: Option<Action>,
-}
-
-#[derive(Default)]
-struct Values {
-    texts: Vec<String>,
-    chances: Vec<f64>,
-}
-
 impl ActionSet {
+    /// Reads and checks an action set.
     pub fn load(path: &Path) -> Result<Self> {
         reader::read(path).map(Self)
     }
 
+    /// Returns a random sample of the set's actions.
     pub fn generate(&self, rng: &mut Rng) -> Vec<Action> {
         let mut actions = Vec::new();
-        for _ in 0..DRAWS {
+        for _ in 0..MAX_SAMPLES {
             if actions.is_empty() {
-                self.0.draw(rng, &mut actions);
+                self.0.sample(rng, &mut actions);
             }
         }
         actions
     }
 
-    /// All that it may type.
+    /// Lists every text that the set may type.
     pub fn texts(&self) -> impl Iterator<Item = &String> {
-        self.0
-            .steps()
-            .into_iter()
-            .flat_map(|step| &step.values.texts)
+        let steps = self.0.steps().into_iter();
+        steps.flat_map(|step| &step.values.texts)
     }
 
-    /// Whether a widget that it clicks is on a screen, or it clicks none by name.
-    pub fn fits(&self, screen: &Screen) -> bool {
-        let mut names = self
-            .0
-            .steps()
-            .into_iter()
-            .filter_map(Step::widget)
-            .peekable();
+    /// Whether the screen has a widget that the set clicks, or the set clicks none by name.
+    pub(crate) fn fits(&self, screen: &Screen) -> bool {
+        let steps = self.0.steps().into_iter();
+        let mut names = steps.filter_map(Step::widget).peekable();
         names.peek().is_none() || names.any(|name| screen.find(name).is_some())
-    }
-}
-
-impl Step {
-    fn widget(&self) -> Option<&Name> {
-        match self.before.first()? {
-            Action::Click(_, Place::Widget(name)) | Action::TryClick(name) => Some(name),
-            _ => None,
-        }
-    }
-}
-
-impl Node {
-    fn steps(&self) -> Vec<&Step> {
-        match &self.content {
-            Content::Set(_, nodes) => nodes.iter().flat_map(Self::steps).collect(),
-            Content::Step(step) => vec![step],
-        }
-    }
-
-    fn draw(&self, rng: &mut Rng, actions: &mut Vec<Action>) {
-        for _ in 0..self.times {
-            match &self.content {
-                Content::Set(Order::One, nodes) => rng
-                    .any(nodes)
-                    .into_iter()
-                    .for_each(|node| node.draw(rng, actions)),
-                Content::Set(order, nodes) => {
-                    let mut nodes: Vec<_> = nodes.iter().collect();
-                    for last in (1..nodes.len())
-                        .rev()
-                        .filter(|_| matches!(order, Order::Shuffled))
-                    {
-                        nodes.swap(last, rng.below(last + 1));
-                    }
-                    for node in nodes {
-                        node.draw(rng, actions);
-                    }
-                }
-                Content::Step(step) if rng.has_luck(step.chance) => {
-                    let text = step
-                        .values
-                        .texts
-                        .get(rng.weighted_index(&step.values.chances))
-                        .filter(|text| !text.is_empty());
-                    actions.extend(
-                        step.before
-                            .iter()
-                            .cloned()
-                            .chain(text.cloned().map(Action::Type))
-                            .chain(step.after.clone()),
-                    );
-                }
-                Content::Step(_) => {}
-            }
-        }
     }
 }

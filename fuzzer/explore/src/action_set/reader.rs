@@ -1,17 +1,19 @@
-//! From the XML of an action set to its tree.
+//! Builds the tree of an action set from its XML files, and checks it against the size limits.
 
 use std::path::{Path, PathBuf};
 
-use pixelfuzz_harness::case::{Action, Anchor, Chord, Coordinate, Name, Place, Point};
+use pixelfuzz_harness::case::{
+    Action, Anchor, Chord, Coordinate, Name, Place, Point, read_limited,
+};
 use pixelfuzz_harness::{Error, Result, limits};
 use roxmltree::Node as Element;
 
 use super::source::{Source, attribute, elements, name, text};
-use super::{Content, Node, Order, Step, Values};
+use super::tree::{Content, Node, Order, Step, Values};
 
-const DEEPEST_INCLUDE: usize = 16;
-const MOST_FILES: usize = 10_000;
-const MOST_TIMES: usize = 1000;
+const MAX_INCLUDE_DEPTH: usize = 16;
+const MAX_FILES: usize = 10_000;
+const MAX_TIMES: usize = 1000;
 /// Decimal chances that add up to 1 may not quite do so in binary.
 const ROUNDING: f64 = 1e-6;
 
@@ -19,206 +21,133 @@ const OPERATIONS: &str = "click, clickText, clickParent, tryClickElseBack, click
 
 #[derive(Default)]
 struct Reader {
-    /// The sets that include each other down to this one, without their links.
+    /// The canonical paths of the current file and of the files that include it.
     open: Vec<PathBuf>,
     files: usize,
     bytes: u64,
 }
 
 pub fn read(path: &Path) -> Result<Node> {
-    let source = Source::load(path).map_err(|cause| {
+    let bytes = read_limited(path).map_err(|cause| {
         Error::new(format!("cannot read {}: {cause}", path.display()))
             .cure("Give the XML file of an action set.")
     })?;
-    let node = Reader::default().file_of_set(&source)?;
-    let fault = |cause: &str| Error::new(format!("{}: {cause}", path.display()));
-    let (actions, characters) = largest(&node);
+    let node = Reader::default().file_of_set(&Source::decode(path, &bytes)?)?;
+    let error = |cause: &str| Error::new(format!("{}: {cause}", path.display()));
+    let (actions, characters) = node.max_size();
     if actions > limits::ACTIONS || characters as u64 > limits::FILE_BYTES / 2 {
         let cause = format!(
-            "a test case from it could have more than {} actions or {} MiB of text",
+            "a test case from this set could have more than {} actions or {} MiB of text",
             limits::ACTIONS,
             limits::FILE_BYTES >> 21
         );
-        return Err(fault(&cause).cure("Lower its `times`, which multiply where sets are nested."));
+        return Err(error(&cause).cure("Lower its `times`, which multiply where sets are nested."));
     }
-    if !can_act(&node) {
-        return Err(fault("it never does anything")
-            .cure("Give an <action> a chance, as in chance=\"1\". One without has the chance 0."));
+    if !node.can_act() {
+        return Err(error("this set never does anything")
+            .cure("Give an <action> a chance, such as chance=\"1\". The default is 0."));
     }
     Ok(node)
 }
 
-/// The most actions and bytes of text of a draw. What draws no action counts as one, since it takes time too.
-fn largest(node: &Node) -> (usize, usize) {
-    let (actions, bytes) = match &node.content {
-        Content::Set(order, nodes) => {
-            nodes
-                .iter()
-                .map(largest)
-                .fold((0, 0), |all: (usize, usize), one| match order {
-                    Order::One => (all.0.max(one.0), all.1.max(one.1)),
-                    _ => (all.0.saturating_add(one.0), all.1.saturating_add(one.1)),
-                })
-        }
-        Content::Step(Step {
-            before,
-            values,
-            after,
-            ..
-        }) => {
-            let longest = values.texts.iter().map(String::len).max();
-            (
-                before.len() + longest.iter().len() + after.iter().len(),
-                longest.unwrap_or(0),
-            )
-        }
-    };
-    (
-        actions.max(1).saturating_mul(node.times).max(1),
-        bytes.saturating_mul(node.times),
-    )
-}
-
-fn can_act(node: &Node) -> bool {
-    node.times > 0
-        && match &node.content {
-            Content::Set(_, nodes) => nodes.iter().any(can_act),
-            Content::Step(step) => step.chance > 0.0 && !step.before.is_empty(),
-        }
-}
-
 fn times(source: &Source, element: Element) -> Result<usize> {
-    let Some(word) = attribute(element, "times") else {
-        return Ok(1);
-    };
-    word.parse()
-        .ok()
-        .filter(|times| *times <= MOST_TIMES)
-        .ok_or_else(|| {
-            source
-                .fault(element, format_args!("`{word}` is no number of times"))
-                .cure(format!("Give a whole number from 0 to {MOST_TIMES}."))
-        })
+    let word = attribute(element, "times").unwrap_or("1");
+    if let Ok(times @ ..=MAX_TIMES) = word.parse() {
+        return Ok(times);
+    }
+    let cure = format!("Give a whole number from 0 to {MAX_TIMES}.");
+    Err(source.error(element, format!("invalid `times` value `{word}`"), cure))
 }
 
 fn chance(source: &Source, element: Element) -> Result<Option<f64>> {
-    let parse = |word: &str| {
-        word.parse()
-            .ok()
-            .filter(|chance| (0.0..=1.0).contains(chance))
-            .ok_or_else(|| {
-                source
-                    .fault(element, format_args!("`{word}` is no chance"))
-                    .cure("Give a number from 0 to 1, as in 0.25.")
-            })
+    let Some(word) = attribute(element, "chance") else {
+        return Ok(None);
     };
-    attribute(element, "chance").map(parse).transpose()
+    if let Ok(chance @ 0.0..=1.0) = word.parse() {
+        return Ok(Some(chance));
+    }
+    let cure = "Give a number from 0 to 1, such as 0.25.";
+    Err(source.error(element, format!("invalid chance `{word}`"), cure))
 }
 
 fn value(source: &Source, element: Element) -> Result<String> {
-    Some(text(element))
-        .filter(|text| text.chars().count() <= limits::CHARACTERS)
-        .ok_or_else(|| {
-            source
-                .fault(
-                    element,
-                    format_args!("its text has more than {} characters", limits::CHARACTERS),
-                )
-                .cure("Shorten it.")
-        })
+    let text = text(element);
+    if text.chars().count() > limits::CHARACTERS {
+        let cause = format!("the text has more than {} characters", limits::CHARACTERS);
+        return Err(source.error(element, cause, "Shorten it."));
+    }
+    Ok(text)
 }
 
 fn misplaced(source: &Source, element: Element, allowed: &str) -> Error {
-    source
-        .fault(
-            element,
-            format_args!("<{}> does not belong here", name(element)),
-        )
-        .cure(format!("Here there can be {allowed}."))
+    let cause = format!("<{}> is not allowed here", name(element));
+    source.error(element, cause, format!("Use only {allowed}."))
 }
 
-/// Those without a chance share what the others leave.
+/// Reads an `<inputs>` file. Inputs without a chance share the probability that the others leave.
 fn values(source: &Source) -> Result<Values> {
     let document = source.parse("inputs")?;
     let (root, mut texts, mut chances) = (document.root_element(), Vec::new(), Vec::new());
     for element in elements(root) {
-        if let Some(stray) = Some(element)
-            .filter(|one| name(*one) != "input")
-            .or_else(|| elements(element).next())
-        {
-            return Err(misplaced(
-                source,
-                stray,
-                "only <input> with a text, in which < is written as &lt;",
-            ));
+        let stray = Some(element).filter(|one| name(*one) != "input");
+        if let Some(stray) = stray.or_else(|| elements(element).next()) {
+            let allowed = "<input> with a text, in which < is written as &lt;";
+            return Err(misplaced(source, stray, allowed));
         }
-        source.allow(element, &["chance"])?;
+        source.check_attributes(element, &["chance"])?;
         texts.push(value(source, element)?);
         chances.push(chance(source, element)?);
     }
     let sum: f64 = chances.iter().flatten().sum();
     if sum > 1.0 + ROUNDING {
-        return Err(source
-            .fault(
-                root,
-                format_args!("the chances add up to {}", (sum * 1e6).round() / 1e6),
-            )
-            .cure("Lower them, so that they add up to 1 at most."));
+        let cause = format!("the chances add up to {}", (sum * 1e6).round() / 1e6);
+        return Err(source.error(root, cause, "Lower them to a sum of at most 1."));
     }
-    let sharers: f64 = chances
-        .iter()
-        .filter(|chance| chance.is_none())
-        .map(|_| 1.0)
-        .sum();
-    if sum == 0.0 && sharers == 0.0 {
-        return Err(source
-            .fault(root, "no <input> has any chance")
-            .cure("Add one, as in <input>42</input>."));
+    let unset: f64 = chances.iter().map(|one| f64::from(one.is_none())).sum();
+    if sum == 0.0 && unset == 0.0 {
+        let cure = "Add one, such as <input>42</input>.";
+        return Err(source.error(root, "no <input> has a chance above 0", cure));
     }
-    let chances = chances
-        .iter()
-        .map(|chance| chance.unwrap_or_else(|| (1.0 - sum).max(0.0) / sharers))
-        .collect();
+    let share = (1.0 - sum).max(0.0) / unset;
+    let chances = chances.iter().map(|one| one.unwrap_or(share)).collect();
     Ok(Values { texts, chances })
 }
 
+/// Parses pixel coordinates such as `540,960`.
+fn point(text: &str) -> Option<Point> {
+    let pixels = |word: &str| word.trim().parse().ok().map(Coordinate::pixels);
+    let (x, y) = text.split_once(',')?;
+    pixels(x).zip(pixels(y)).map(|(x, y)| Point { x, y })
+}
+
 impl Reader {
-    /// Loads what a `<file>` names: from the working directory, or else from a folder around the file that names it.
-    fn follow(&mut self, source: &Source, element: Element) -> Result<Source> {
-        source.allow(element, &["name"])?;
-        let written = attribute(element, "name").filter(|name| !name.is_empty());
-        let written = written.ok_or_else(|| {
-            source
-                .fault(element, "<file> has no name")
-                .cure("Write it as <file name=\"values.xml\"/>.")
-        })?;
-        let (path, own) = (
-            PathBuf::from(written.replace('\\', "/")),
-            std::path::absolute(&source.path)?,
-        );
+    /// Loads the file that a `<file>` element names. It is looked for in the working directory, and
+    /// then in each folder above the including file.
+    fn load(&mut self, source: &Source, element: Element) -> Result<Source> {
+        source.check_attributes(element, &["name"])?;
+        let Some(written) = attribute(element, "name").filter(|name| !name.is_empty()) else {
+            let cure = "Write it as <file name=\"values.xml\"/>.";
+            return Err(source.error(element, "<file> has no name", cure));
+        };
+        let unreadable = |cause: &str| {
+            let cure = "Give a path from the working directory, or from this file's folder.";
+            source.error(element, format!("cannot read {written}: {cause}"), cure)
+        };
+        let path = PathBuf::from(written.replace('\\', "/"));
+        let own = std::path::absolute(&source.path)?;
         let nearby = own.ancestors().skip(1).map(|folder| folder.join(&path));
-        let found = [path.clone()]
-            .into_iter()
-            .chain(nearby)
-            .find(|path| path.is_file());
-        let loaded = found.map_or_else(
-            || Err("there is no such file".into()),
-            |path| Source::load(&path),
-        );
-        let loaded = loaded.map_err(|cause| {
-            source
-                .fault(element, format_args!("cannot read {written}: {cause}"))
-                .cure("Give a path from the working directory, or from this file's folder.")
-        })?;
-        (self.files, self.bytes) = (self.files + 1, self.bytes + loaded.text.len() as u64);
-        if self.files > MOST_FILES || self.bytes > limits::FILE_BYTES {
-            let cause = format_args!(
-                "the set includes more than {MOST_FILES} files or {} MiB",
-                limits::FILE_BYTES >> 20
-            );
-            return Err(source
-                .fault(element, cause)
-                .cure("Use `times` where a file is included again and again."));
+        let mut candidates = [path.clone()].into_iter().chain(nearby);
+        let found = candidates.find(|path| path.is_file());
+        let found = found.ok_or_else(|| unreadable("there is no such file"))?;
+        let bytes = read_limited(&found).map_err(|error| unreadable(&error.to_string()))?;
+        let loaded = Source::decode(&found, &bytes)?;
+        self.files += 1;
+        self.bytes += loaded.text.len() as u64;
+        if self.files > MAX_FILES || self.bytes > limits::FILE_BYTES {
+            let size = limits::FILE_BYTES >> 20;
+            let cause = format!("the set includes more than {MAX_FILES} files or {size} MiB");
+            let cure = "Use `times` instead of including a file repeatedly.";
+            return Err(source.error(element, cause, cure));
         }
         Ok(loaded)
     }
@@ -232,39 +161,29 @@ impl Reader {
     }
 
     fn include(&mut self, source: &Source, element: Element) -> Result<Node> {
-        let inner = self.follow(source, element)?;
+        let inner = self.load(source, element)?;
         if self.open.contains(&inner.path.canonicalize()?) {
-            return Err(source
-                .fault(
-                    element,
-                    format_args!("{} includes itself", inner.path.display()),
-                )
-                .cure("Take this <file> out, and use `times` to repeat a set."));
+            let cause = format!("{} includes itself", inner.path.display());
+            let cure = "Remove this <file>, and use `times` to repeat a set.";
+            return Err(source.error(element, cause, cure));
         }
-        if self.open.len() > DEEPEST_INCLUDE {
-            return Err(source
-                .fault(
-                    element,
-                    format_args!("files include each other more than {DEEPEST_INCLUDE} deep"),
-                )
-                .cure("Join some of them."));
+        if self.open.len() > MAX_INCLUDE_DEPTH {
+            let cause = format!("files include each other more than {MAX_INCLUDE_DEPTH} deep");
+            return Err(source.error(element, cause, "Merge some of the files."));
         }
         self.file_of_set(&inner)
     }
 
     fn set(&mut self, source: &Source, element: Element) -> Result<Node> {
-        source.allow(element, &["order", "times"])?;
-        let order = match attribute(element, "order")
-            .map(str::to_uppercase)
-            .as_deref()
-        {
-            None | Some("INORDER") => Order::AsWritten,
-            Some("RANDOM") => Order::Shuffled,
-            Some("ONE") => Order::One,
-            Some(word) => {
-                return Err(source
-                    .fault(element, format_args!("`{word}` is no order"))
-                    .cure("Give INORDER, RANDOM or ONE."));
+        source.check_attributes(element, &["order", "times"])?;
+        let word = attribute(element, "order").unwrap_or("INORDER");
+        let order = match word.to_uppercase().as_str() {
+            "INORDER" => Order::AsWritten,
+            "RANDOM" => Order::Shuffled,
+            "ONE" => Order::One,
+            _ => {
+                let cause = format!("unknown order `{word}`");
+                return Err(source.error(element, cause, "Give INORDER, RANDOM or ONE."));
             }
         };
         let nodes = elements(element).map(|child| match name(child).as_str() {
@@ -283,61 +202,44 @@ impl Reader {
     }
 
     fn step(&mut self, source: &Source, element: Element) -> Result<Step> {
-        source.allow(element, &["chance", "operation", "id", "times"])?;
+        source.check_attributes(element, &["chance", "operation", "id", "times"])?;
         let values = match elements(element).collect::<Vec<_>>()[..] {
             [] => Values {
                 texts: vec![value(source, element)?],
                 chances: vec![1.0],
             },
-            [file] if name(file) == "file" => values(&self.follow(source, file)?)?,
+            [file] if name(file) == "file" => values(&self.load(source, file)?)?,
             [.., last] => return Err(misplaced(source, last, "a text or one <file>")),
         };
-        let (id, operation) = (
-            attribute(element, "id").unwrap_or_default(),
-            attribute(element, "operation").unwrap_or_default(),
-        );
+        let id = attribute(element, "id").unwrap_or_default();
+        let operation = attribute(element, "operation").unwrap_or_default();
         let widget = || {
-            let missing = || {
-                source
-                    .fault(element, format_args!("`{operation}` has no id"))
-                    .cure("Give it the resource id, the text or the name of a widget.")
-            };
-            (!id.is_empty())
-                .then(|| Name {
-                    text: id.into(),
-                    number: 1,
-                })
-                .ok_or_else(missing)
-        };
-        let (click, enter) = (
-            || widget().map(Place::Widget).map(Action::click),
-            Action::Key(Chord::of_character('\n')),
-        );
-        let chance = chance(source, element)?.unwrap_or(0.0);
-        let before = match operation.to_lowercase().as_str() {
-            lower @ ("insert" | "insertenter") => {
-                return Ok(Step {
-                    chance,
-                    before: vec![click()?, Action::Erase],
-                    values,
-                    after: (lower != "insert").then_some(enter),
-                });
+            if id.is_empty() {
+                let cure = "Give it the resource id, the text or the name of a widget.";
+                return Err(source.error(element, format!("`{operation}` has no id"), cure));
             }
-            // A tap on a view that takes none goes to its parent.
+            let text = id.into();
+            Ok(Name { text, number: 1 })
+        };
+        let click = || widget().map(Place::Widget).map(Action::click);
+        let enter = Action::Key(Chord::of_character('\n'));
+        let mut step = Step {
+            chance: chance(source, element)?.unwrap_or(0.0),
+            ..Step::default()
+        };
+        step.before = match operation.to_lowercase().as_str() {
+            lower @ ("insert" | "insertenter") => {
+                step.values = values;
+                step.after = (lower != "insert").then_some(enter);
+                vec![click()?, Action::Erase]
+            }
+            // Android passes a tap on to the parent of a view that is not clickable.
             "click" | "clicktext" | "clickparent" => vec![click()?],
             "tryclickelseback" => vec![Action::TryClick(widget()?)],
             "clickspecific" => {
-                let pixels = |word: &str| word.trim().parse().ok().map(Coordinate::pixels);
-                let point = id.split_once(',').and_then(|(x, y)| {
-                    Some(Point {
-                        x: pixels(x)?,
-                        y: pixels(y)?,
-                    })
-                });
-                let point = point.ok_or_else(|| {
-                    source
-                        .fault(element, format_args!("`{id}` is no point"))
-                        .cure("Give pixels, as in id=\"540,960\".")
+                let point = point(id).ok_or_else(|| {
+                    let cure = "Give pixels, such as id=\"540,960\".";
+                    source.error(element, format!("invalid point `{id}`"), cure)
                 })?;
                 vec![Action::click(Place::Point(point, Anchor::Screen))]
             }
@@ -345,16 +247,10 @@ impl Reader {
             "back" => vec![Action::Back],
             "getclassname" => Vec::new(),
             _ => {
-                return Err(source
-                    .fault(element, format_args!("`{operation}` is no operation"))
-                    .cure(format!("Give one of: {OPERATIONS}")));
+                let cause = format!("unknown operation `{operation}`");
+                return Err(source.error(element, cause, format!("Give one of: {OPERATIONS}")));
             }
         };
-        Ok(Step {
-            chance,
-            before,
-            values: Values::default(),
-            after: None,
-        })
+        Ok(step)
     }
 }

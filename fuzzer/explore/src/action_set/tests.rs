@@ -1,6 +1,8 @@
+//! Loads action sets from files and checks their samples and errors.
+
 use super::*;
 
-/// The first file is the set.
+/// Writes the files to a folder, and loads the first as an action set.
 fn load(files: &[(&str, &[u8])]) -> Result<ActionSet> {
     let folder = tempfile::tempdir().unwrap();
     for (name, bytes) in files {
@@ -9,17 +11,11 @@ fn load(files: &[(&str, &[u8])]) -> Result<ActionSet> {
     ActionSet::load(&folder.path().join(files[0].0))
 }
 
-/// Each as one line.
-fn draws(set: &ActionSet, count: usize) -> Vec<String> {
+/// Returns `count` samples, each written as one line.
+fn samples(set: &ActionSet, count: usize) -> Vec<String> {
     let rng = &mut Rng::new(1);
-    let line = |actions: Vec<Action>| {
-        actions
-            .iter()
-            .map(Action::to_string)
-            .collect::<Vec<_>>()
-            .join("; ")
-    };
-    (0..count).map(|_| line(set.generate(rng))).collect()
+    let mut sample = || -> Vec<_> { set.generate(rng).iter().map(Action::to_string).collect() };
+    (0..count).map(|_| sample().join("; ")).collect()
 }
 
 fn set(attributes: &str, inside: &str) -> String {
@@ -41,7 +37,7 @@ fn each_operation_becomes_its_actions() {
         <action chance="1" operation="back"/>"#;
     let expected = r#"click "app:id/to"; erase; type " a<&"; key Return; click "To"; erase; try-click "Send"; click 5 7 in screen; click 5 7 in screen; back"#;
     assert_eq!(
-        draws(&load(&[("a", set("", inside).as_bytes())]).unwrap(), 1),
+        samples(&load(&[("a", set("", inside).as_bytes())]).unwrap(), 1),
         [expected]
     );
 }
@@ -53,7 +49,7 @@ fn orders_shuffle_and_pick_through_includes() {
         &format!(r#"{}<file name="b"/>"#, click("A")),
     );
     let inner = set(r#"order="ONE" times="2""#, &(click("B") + &click("C")));
-    let all = draws(
+    let all = samples(
         &load(&[("a", outer.as_bytes()), ("b", inner.as_bytes())]).unwrap(),
         200,
     );
@@ -75,7 +71,7 @@ fn chances_hold_and_values_share_the_rest() {
     );
     let values =
         br#"<inputs><input chance="0.8">x</input><input>y</input><input>z</input></inputs>"#;
-    let all = draws(
+    let all = samples(
         &load(&[("a", outer.as_bytes()), ("b", values)]).unwrap(),
         4000,
     );
@@ -89,23 +85,17 @@ fn chances_hold_and_values_share_the_rest() {
 }
 
 #[test]
-fn a_file_is_read_however_it_is_saved() {
+fn a_file_must_be_utf_8_or_have_a_byte_order_mark() {
     let text = set("", &click("é")).replace('\n', "\r\n");
-    let latin = format!("\n<?xml version='1.0' encoding='ISO-8859-1'?>{text}");
-    let forms: [Vec<u8>; 3] = [
-        format!("\u{feff}{text}").into(),
-        format!("\u{feff}{text}")
-            .encode_utf16()
-            .flat_map(u16::to_le_bytes)
-            .collect(),
-        latin
-            .chars()
-            .map(|one| u8::try_from(one).unwrap())
-            .collect(),
-    ];
-    for bytes in forms {
-        assert_eq!(draws(&load(&[("a", &bytes)]).unwrap(), 1), ["click \"é\""]);
+    let marked = format!("\u{feff}{text}");
+    let wide: Vec<_> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let declared = format!("\n<?xml version='1.0' encoding='ISO-8859-1'?>{text}");
+    for bytes in [marked.as_bytes(), &wide, declared.as_bytes()] {
+        assert_eq!(samples(&load(&[("a", bytes)]).unwrap(), 1), ["click \"é\""]);
     }
+    let latin: Vec<_> = declared.chars().flat_map(u8::try_from).collect();
+    let error = load(&[("a", &latin)]).err().unwrap();
+    assert!(error.cause.contains("a:3: the text is not valid UTF-8"));
 }
 
 #[test]
@@ -124,8 +114,8 @@ fn a_broken_set_is_refused_with_its_file_and_cause() {
             r#"<inputs><input chance="0.8"/><input chance="0.8"/></inputs>"#,
             "b:1: the chances add up to 1.6",
         ),
-        (insert, "<inputs/>", "b:1: no <input> has any chance"),
-        (include, "<inputs/>", "b:1: it begins with <inputs>"),
+        (insert, "<inputs/>", "b:1: no <input> has a chance"),
+        (include, "<inputs/>", "b:1: expected <actionset>"),
         (include, &back, "a includes itself"),
         (include, &repeated, "more than 100000 actions"),
         (
@@ -137,12 +127,12 @@ fn a_broken_set_is_refused_with_its_file_and_cause() {
         (
             r#"<action chance="1" operation="paint"/>"#,
             "",
-            "a:2: `paint` is no operation",
+            "a:2: unknown operation `paint`",
         ),
         (
             r#"<action chance="NaN" operation="back"/>"#,
             "",
-            "`NaN` is no chance",
+            "invalid chance `NaN`",
         ),
         (
             r#"<action chanse="1" operation="back"/>"#,
@@ -158,7 +148,7 @@ fn a_broken_set_is_refused_with_its_file_and_cause() {
         (
             r#"<actionset times="1001"/>"#,
             "",
-            "`1001` is no number of times",
+            "invalid `times` value `1001`",
         ),
     ] {
         let error = load(&[("a", set("", inside).as_bytes()), ("b", other.as_bytes())])
@@ -178,14 +168,9 @@ fn includes_are_limited_in_depth_and_in_number() {
         (12, 9, "more than 10000 files"),
     ] {
         let file = |level: usize| {
-            (
-                level.to_string(),
-                set(
-                    "",
-                    &format!(r#"<file name="{}"/>"#, level + 1)
-                        .repeat(width * usize::from(level < levels)),
-                ),
-            )
+            let include = format!(r#"<file name="{}"/>"#, level + 1);
+            let inside = include.repeat(width * usize::from(level < levels));
+            (level.to_string(), set("", &inside))
         };
         let files: Vec<_> = (0..=levels).map(file).collect();
         let files: Vec<_> = files

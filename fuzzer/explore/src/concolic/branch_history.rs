@@ -1,18 +1,18 @@
-//! Which ways the branches of a target have gone, and how often each has been tried.
+//! Remembers which outcomes each comparison has had, and limits the tries to reach the others.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use pixelfuzz_harness::{Check, Focus, Observation, Order, Site};
-
-use super::checks;
 use pixelfuzz_store::digest;
 
-/// One site may hold a text against a table, or against each letter of a word. So many of those are tried.
+use super::checks;
+
+/// The limit for one site, which may compare a text with every entry of a table.
 const TRIES_PER_SITE: u32 = 24;
-/// A try fails if it has left the path too early, which one from another path may not.
+/// A solution can fail by leaving its path too early, so a goal gets a try from a second path.
 const TRIES_PER_GOAL: u32 = 2;
 
-/// A way for a site to go. That of an equality includes what it is to be equal to.
+/// An outcome of a site. For an equality that holds, it includes the value that is matched.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Goal {
     site: Site,
@@ -21,7 +21,7 @@ pub struct Goal {
 }
 
 impl Goal {
-    /// `other` is the side that does not move.
+    /// `other` is the operand that does not depend on the input.
     pub fn new(observation: &Observation, truth: bool, other: impl std::hash::Hash) -> Self {
         let is_equality = match observation.check {
             Check::Integers { order, .. } | Check::Reals { order, .. } => order == Order::Equal,
@@ -41,17 +41,18 @@ impl Goal {
 
 #[derive(Default)]
 struct Entry {
-    /// Whether it has been false, and true.
-    ways: [bool; 2],
-    has_moved: bool,
+    /// Whether the check has been false, and whether it has been true.
+    outcomes: [bool; 2],
+    depends_on_input: bool,
     tries: u32,
 }
 
+/// The outcomes and tries of all comparisons that the solver has seen.
 #[derive(Default)]
 pub struct BranchHistory {
     sites: BTreeMap<Site, Entry>,
-    /// Sites and goals count apart for each context. What was reached while a second field was empty
-    /// is worth reaching again with that filled.
+    /// Sites and goals are counted separately for each context. For example, a goal that was
+    /// reached while a second field was empty is worth reaching again with that field filled.
     pub context: usize,
     met: HashSet<(usize, Site)>,
     reached: HashSet<(usize, Goal)>,
@@ -59,38 +60,30 @@ pub struct BranchHistory {
 }
 
 impl BranchHistory {
-    /// A site that goes both ways by itself tells nothing, and is mostly in a busy loop.
-    pub fn focus(&self) -> Focus {
-        let idle = self
+    /// Returns the sites to watch. It omits those that have had both outcomes without depending on
+    /// the input, which are mostly in busy loops.
+    pub(super) fn focus(&self) -> Focus {
+        let irrelevant = self
             .sites
             .iter()
-            .filter(|(_, entry)| entry.ways == [true; 2] && !entry.has_moved);
-        Focus::AllBut(idle.map(|(site, _)| *site).collect())
+            .filter(|(_, entry)| entry.outcomes == [true; 2] && !entry.depends_on_input);
+        Focus::AllBut(irrelevant.map(|(site, _)| *site).collect())
     }
 
-    /// Tells whether a run has met a new site, has gone a new way, or has reached a goal that was tried.
-    pub fn note(&mut self, run: &[Observation]) -> bool {
+    /// Returns whether the run has a new site or outcome, or reaches a goal that was tried.
+    pub(super) fn record_run(&mut self, run: &[Observation]) -> bool {
         let mut is_new = false;
         for observation in run {
             let entry = self.sites.entry(observation.site).or_default();
             is_new |= self.met.insert((self.context, observation.site));
-            let truth = checks::holds(&observation.check);
-            if let Some(truth) = truth {
-                is_new |= !std::mem::replace(&mut entry.ways[usize::from(truth)], true);
-            }
-            let goal = match (&observation.check, truth, checks::sides(&observation.check)) {
-                (_, Some(truth), Some([_, other])) => Goal::new(observation, truth, other),
-                (
-                    Check::Texts {
-                        sides: [_, other], ..
-                    },
-                    Some(truth),
-                    _,
-                ) => Goal::new(observation, truth, other),
-                (Check::Reading { .. }, Some(truth), _) => {
-                    Goal::new(observation, truth, Vec::<u8>::new())
-                }
-                _ => continue,
+            let Some(truth) = checks::holds(&observation.check) else {
+                continue;
+            };
+            is_new |= !std::mem::replace(&mut entry.outcomes[usize::from(truth)], true);
+            let goal = match (&observation.check, checks::sides(&observation.check)) {
+                (_, Some([_, other])) => Goal::new(observation, truth, other),
+                (Check::Texts { sides, .. }, _) => Goal::new(observation, truth, &sides[1]),
+                _ => Goal::new(observation, truth, Vec::<u8>::new()),
             };
             let goal = (self.context, goal);
             is_new |= self.reached.insert(goal) && self.tries.contains_key(&goal);
@@ -98,25 +91,21 @@ impl BranchHistory {
         is_new
     }
 
-    /// Notes that a site depends on the material.
-    pub fn note_moving(&mut self, site: Site) {
-        self.sites.entry(site).or_default().has_moved = true;
+    /// Records that a site depends on the input.
+    pub(super) fn mark_dependent(&mut self, site: Site) {
+        self.sites.entry(site).or_default().depends_on_input = true;
     }
 
-    pub fn is_open(&self, goal: Goal) -> bool {
-        !self.reached.contains(&(self.context, goal))
-            && self
-                .tries
-                .get(&(self.context, goal))
-                .is_none_or(|tries| *tries < TRIES_PER_GOAL)
-            && self
-                .sites
-                .get(&goal.site)
-                .is_none_or(|entry| entry.tries < TRIES_PER_SITE)
+    /// Whether a goal has not been reached and has tries left.
+    pub(super) fn is_open(&self, goal: Goal) -> bool {
+        let key = (self.context, goal);
+        let goal_tries = self.tries.get(&key).copied().unwrap_or(0);
+        let site_tries = self.sites.get(&goal.site).map_or(0, |entry| entry.tries);
+        !self.reached.contains(&key) && goal_tries < TRIES_PER_GOAL && site_tries < TRIES_PER_SITE
     }
 
-    /// Counts a try, if the goal is open.
-    pub fn admits(&mut self, goal: Goal) -> bool {
+    /// Returns whether a goal is open, and if so counts a try.
+    pub(super) fn try_goal(&mut self, goal: Goal) -> bool {
         let is_open = self.is_open(goal);
         if is_open {
             *self.tries.entry((self.context, goal)).or_default() += 1;
@@ -125,13 +114,13 @@ impl BranchHistory {
         is_open
     }
 
-    /// Gives a site its tries back, as one of them has found something.
+    /// Resets the tries of a site, because a solution for it has found something.
     pub fn reward(&mut self, site: Site) {
         self.sites.entry(site).or_default().tries = 0;
     }
 
     /// Gives a goal no further try.
-    pub fn close(&mut self, goal: Goal) {
+    pub(super) fn close(&mut self, goal: Goal) {
         self.tries.insert((self.context, goal), TRIES_PER_GOAL);
     }
 }

@@ -1,4 +1,4 @@
-//! Which way a check has gone, and which check of one run is which of another.
+//! Evaluates the checks that a run has recorded, and matches them up between runs.
 
 use std::collections::HashMap;
 
@@ -6,7 +6,7 @@ use pixelfuzz_harness::{Check, Observation, Order, Site};
 
 use super::texts;
 
-/// The sides of a comparison of integers, as numbers that are in the same order.
+/// Returns the operands of an integer comparison as signed numbers that compare the same way.
 pub fn integers(check: &Check) -> Option<[i64; 2]> {
     let &Check::Integers {
         order,
@@ -25,7 +25,7 @@ pub fn integers(check: &Check) -> Option<[i64; 2]> {
     }))
 }
 
-/// Those of any comparison of numbers. Reals give their bits.
+/// Returns the bits of the operands of a comparison of integers or reals.
 pub fn sides(check: &Check) -> Option<[u64; 2]> {
     match check {
         Check::Integers { sides, .. } => Some(*sides),
@@ -34,7 +34,7 @@ pub fn sides(check: &Check) -> Option<[u64; 2]> {
     }
 }
 
-/// Whether what it asks is true. Returns nothing if that cannot be told.
+/// Returns the outcome of a check, if it can be determined.
 pub fn holds(check: &Check) -> Option<bool> {
     let (order, found) = match check {
         Check::Integers { order, .. } => {
@@ -58,12 +58,14 @@ pub fn holds(check: &Check) -> Option<bool> {
     })
 }
 
-/// Addresses move with the length of a text, and no text can steer them.
+/// Whether an operand looks like a pointer. Pointers change with a text's length, but cannot be
+/// controlled through it.
 pub fn has_address(check: &Check) -> bool {
-    matches!(check, Check::Integers { sides, .. } if sides.iter().any(|side| (0x5500_0000_0000..0x8000_0000_0000).contains(side)))
+    let is_address = |side: &u64| (0x5500_0000_0000..0x8000_0000_0000).contains(side);
+    matches!(check, Check::Integers { sides, .. } if sides.iter().any(is_address))
 }
 
-/// A hit, as its site, its action, and how many hits of both came before it.
+/// Identifies a check across runs: its site, its action, and how many checks had both before it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Hit(pub Site, pub usize, pub usize);
 

@@ -1,32 +1,35 @@
-//! Finding the inputs that take the other way at the branches of one input, a run at a time.
+//! Solves the branches of one input, and lets the caller perform the runs one at a time.
 
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::{self, JoinHandle};
 
 use pixelfuzz_harness::{Focus, Observation, Result, Site};
 
+use super::branch_history::BranchHistory;
 use super::inference::infer;
-use super::{BranchHistory, SymbolicInput, Tracer, negate};
+use super::negate;
+use super::symbolic_input::SymbolicInput;
+use super::tracer::Tracer;
 
 /// The solver recurses over terms, so it gets as much stack as a main thread has.
 const STACK_BYTES: usize = 8 << 20;
 
-/// For each branch that was negated, its place in the code and an input that takes the other way.
+/// For each branch that was negated, its place in the code and an input that takes the other side.
 type Solutions = Vec<(Site, SymbolicInput)>;
 type Answer = Option<Vec<Observation>>;
 
-/// Runs an input. If that goes any new way, returns an input for the other way of each open branch.
+/// Runs an input. If it does anything new, returns inputs for the other side of its open branches.
 pub(super) fn expand(
     tracer: &mut dyn Tracer,
     input: &SymbolicInput,
     history: &mut BranchHistory,
 ) -> Result<Solutions> {
     let seen = tracer.watch(input, &history.focus())?.unwrap_or_default();
-    if !history.note(&seen) {
+    if !history.record_run(&seen) {
         return Ok(Vec::new());
     }
     let path = infer(tracer, input, &seen, history)?;
-    negate::each(tracer, &path, history)
+    negate::open_branches(tracer, &path, history)
 }
 
 /// The solving of one input, which its caller can suspend between any two runs.
@@ -46,7 +49,7 @@ struct RemoteTracer {
 
 impl Tracer for RemoteTracer {
     fn watch(&mut self, input: &SymbolicInput, focus: &Focus) -> Result<Answer> {
-        // Once the caller is gone, no more runs can be had.
+        // Sending fails only if the caller is gone, and then receiving fails too.
         let _ = self.requests.send((input.clone(), focus.clone()));
         Ok(self.answers.recv().ok().flatten())
     }
@@ -78,7 +81,7 @@ impl Expansion {
         self.requests.recv().ok()
     }
 
-    /// Passes on the comparisons of the requested run, or nothing if that run cannot be had.
+    /// Passes on the comparisons of the requested run, or nothing if that run was not performed.
     pub fn answer(&mut self, observations: Answer) {
         let _ = self.answers.send(observations);
     }

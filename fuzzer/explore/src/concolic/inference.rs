@@ -1,38 +1,33 @@
-//! Finding out how the checks of a run depend on its material, by varying that.
+//! Infers how the checks of a run depend on its input, by changing one variable at a time.
 
 use std::collections::{BTreeSet, HashMap};
 
 use pixelfuzz_harness::{Check, Focus, Notation, Observation, Order, Result};
-use pixelfuzz_models::ir::{Datum, Inputs, Operator, Term};
+use pixelfuzz_models::ir::{Datum, Inputs, Operator};
 
 use super::branch_history::{BranchHistory, Goal};
 use super::checks::{self, Hit};
-use super::model::{Branch, Condition, Motion};
+use super::model::{Branch, Condition, Dependence, Path, call, int};
 use super::symbolic_input::{Span, SymbolicInput};
+use super::tracer::Tracer;
 use super::variable::{Kind, Variable};
-use super::{Tracer, negate, texts};
+use super::{negate, texts};
 
-/// How many numbers and single bytes are varied: of typed texts, and of a file, whose runs are quick.
-const MOST_NUMBERS: [usize; 2] = [6, 16];
-const MOST_BYTES: [usize; 2] = [12, 192];
-/// A file's first bytes are varied even if no operand has them in it.
+/// How many numbers and single bytes are varied: in typed text, and in a file, which runs faster.
+const MAX_NUMBERS: [usize; 2] = [6, 16];
+const MAX_BYTES: [usize; 2] = [12, 192];
+/// This many bytes at the start of a file are varied even if they appear in no operand.
 const HEADER: usize = 64;
 
-/// The checks of a run that depend on its material, in order.
-pub struct Path {
-    pub material: SymbolicInput,
-    pub branches: Vec<Branch>,
-}
-
-/// The numbers in some material. What the target has read as one goes before what only looks like one.
-fn numbers(material: &SymbolicInput, run: &[Observation]) -> Vec<Variable> {
+/// Finds the numbers in an input: first those that the target has parsed, then any other digits.
+fn numbers(input: &SymbolicInput, run: &[Observation]) -> Vec<Variable> {
     let read = run.iter().rev().filter_map(|one| match &one.check {
         Check::Reading { notation, text } => {
-            Variable::number_at(material, &material.locate(text, one.actions)?, *notation)
+            Variable::number_at(input, &input.locate(text, one.actions)?, *notation)
         }
         _ => None,
     });
-    let pieces = material.pieces.iter().enumerate().rev();
+    let pieces = input.pieces.iter().enumerate().rev();
     let apparent = pieces.flat_map(|(piece, (_, bytes))| {
         let begins = |at: &usize| {
             let is_sign =
@@ -42,20 +37,13 @@ fn numbers(material: &SymbolicInput, run: &[Observation]) -> Vec<Variable> {
                     && !bytes[..*at].last().is_some_and(u8::is_ascii_digit))
         };
         (0..bytes.len()).filter(begins).filter_map(move |start| {
-            Variable::number_at(
-                material,
-                &Span {
-                    piece,
-                    range: start..bytes.len(),
-                },
-                Notation::Real,
-            )
+            Variable::number_at(input, &Span::new(piece, start..bytes.len()), Notation::Real)
         })
     });
     let mut all: Vec<Variable> = Vec::new();
     for number in read.chain(apparent) {
         let Span { piece, range } = &number.span;
-        if all.len() == MOST_NUMBERS[usize::from(!material.is_typed())] {
+        if all.len() == MAX_NUMBERS[usize::from(!input.is_typed())] {
             break;
         } else if all.iter().all(|other| {
             other.span.piece != *piece
@@ -68,43 +56,37 @@ fn numbers(material: &SymbolicInput, run: &[Observation]) -> Vec<Variable> {
     all
 }
 
-/// The single bytes that are worth a run: those that an open comparison seems to have in it.
-fn bytes(material: &SymbolicInput, run: &[Observation], ledger: &BranchHistory) -> Vec<Variable> {
-    let (is_typed, mut places) = (material.is_typed(), Vec::new());
+/// Finds the single bytes that are worth a run, because they appear in a comparison with an open
+/// goal.
+fn bytes(input: &SymbolicInput, run: &[Observation], history: &BranchHistory) -> Vec<Variable> {
+    let (is_typed, mut places) = (input.is_typed(), Vec::new());
     for one in run.iter().rev() {
         let Check::Integers { sides, bits, .. } = one.check else {
             continue;
         };
         let is_open = |side: &usize| {
-            ledger.is_open(Goal::new(
-                one,
-                checks::holds(&one.check) == Some(false),
-                sides[1 - side],
-            ))
+            let outcome = checks::holds(&one.check) == Some(false);
+            history.is_open(Goal::new(one, outcome, sides[1 - side]))
         };
         for side in (0..2).filter(is_open).map(|side| sides[side]) {
             let width = (1 + side.max(1).ilog2() as usize / 8)
                 .next_power_of_two()
                 .min(usize::from(bits / 8));
             let (little, big) = (side.to_le_bytes(), side.to_be_bytes());
-            for (piece, (_, bytes)) in material.pieces.iter().enumerate() {
+            for (piece, (_, bytes)) in input.pieces.iter().enumerate() {
                 let found = bytes.windows(width).position(|part| {
                     part == &little[..width] || (!is_typed && part == &big[8 - width..])
                 });
-                // Past the last character is the zero that ends a C string.
+                // A zero that is compared with a character may be the end of a C string.
                 let is_end =
                     side == 0 && is_typed && sides.iter().any(|other| (0x20..0x7f).contains(other));
-                places.extend(
-                    found
-                        .into_iter()
-                        .flat_map(|start| start..start + width)
-                        .chain(is_end.then_some(bytes.len()))
-                        .map(|at| (piece, at)),
-                );
+                let offsets = found.into_iter().flat_map(|start| start..start + width);
+                places.extend(offsets.map(|at| (piece, at)));
+                places.extend(is_end.then_some((piece, bytes.len())));
             }
         }
     }
-    let header = material
+    let header = input
         .pieces
         .iter()
         .filter(|_| !is_typed)
@@ -113,77 +95,63 @@ fn bytes(material: &SymbolicInput, run: &[Observation], ledger: &BranchHistory) 
     let places = header
         .chain(places)
         .filter(|place| seen.insert(*place))
-        .take(MOST_BYTES[usize::from(!is_typed)]);
-    places
-        .filter_map(|(piece, at)| {
-            Variable::new(
-                material,
-                Span {
-                    piece,
-                    range: at..at + 1,
-                },
-                Kind::LittleEndian,
-            )
-        })
-        .collect()
+        .take(MAX_BYTES[usize::from(!is_typed)]);
+    let byte = |(piece, at)| Variable::new(input, Span::new(piece, at..at + 1), Kind::LittleEndian);
+    places.filter_map(byte).collect()
 }
 
 struct Experiment<'a> {
-    subject: &'a mut dyn Tracer,
-    material: &'a SymbolicInput,
+    tracer: &'a mut dyn Tracer,
+    input: &'a SymbolicInput,
     run: &'a [Observation],
     focus: Focus,
-    /// The comparisons of numbers in the run, and how they have moved.
-    motions: HashMap<Hit, Vec<Motion>>,
+    /// The samples for each numeric comparison of the original run.
+    dependences: HashMap<Hit, Vec<Dependence>>,
 }
 
 impl Experiment<'_> {
-    /// Runs material in which a variable is larger by so many steps, and takes a sample of each
-    /// comparison that `counts`. Tells whether it has met them all.
+    /// Runs an input in which `steps` was added to a variable, and samples each comparison that
+    /// `counts` accepts. Returns whether the run reached all the original comparisons.
     fn sample(
         &mut self,
         changed: &SymbolicInput,
         variable: &Variable,
         steps: i64,
-        counts: impl Fn(&[Motion]) -> bool,
+        counts: impl Fn(&[Dependence]) -> bool,
     ) -> Result<bool> {
-        let (run, mut met) = (
-            self.subject
-                .watch(changed, &self.focus)?
-                .unwrap_or_default(),
-            0,
-        );
+        let run = self.tracer.watch(changed, &self.focus)?.unwrap_or_default();
+        let mut met = 0;
         for (hit, check) in checks::hits(&run) {
-            let Some(motions) = self.motions.get_mut(&hit) else {
+            let Some(dependences) = self.dependences.get_mut(&hit) else {
                 continue;
             };
             met += 1;
-            match motions
+            match dependences
                 .iter()
-                .position(|motion| motion.variable == *variable)
+                .position(|dependence| dependence.variable == *variable)
             {
-                _ if !counts(motions) => {}
-                Some(index) => motions[index].samples.push((steps, check.clone())),
-                None => motions.push(Motion {
+                _ if !counts(dependences) => {}
+                Some(index) => dependences[index].samples.push((steps, check.clone())),
+                None => dependences.push(Dependence {
                     variable: variable.clone(),
                     samples: vec![(steps, check.clone())],
                 }),
             }
         }
-        Ok(met == self.motions.len())
+        Ok(met == self.dependences.len())
     }
 
     fn step(&mut self, variable: &Variable, steps: i64) -> Result<bool> {
         let changed = variable
             .number()
             .checked_add(steps)
-            .and_then(|number| variable.set(self.material, number));
+            .and_then(|number| variable.set(self.input, number));
         changed.map_or(Ok(false), |changed| {
             self.sample(&changed, variable, steps, |_| true)
         })
     }
 
-    /// A step to one side may leave a range. A long one shows what is not linear.
+    /// Adds 1, and subtracts 1 if that left the path. A larger step then reveals non-linearity.
     fn vary_number(&mut self, variable: &Variable) -> Result<()> {
         if !self.step(variable, 1)? {
             self.step(variable, -1)?;
@@ -193,10 +161,10 @@ impl Experiment<'_> {
             .map(drop)
     }
 
-    /// A byte keeps its class if it can: a digit, a letter, or no control character.
+    /// Changes a byte by 1, so that a digit, letter or printable character stays one if possible.
     fn vary_byte(&mut self, variable: &Variable) -> Result<()> {
         let steps = match u8::try_from(variable.number()) {
-            Ok(0) if self.material.is_typed() => b'a'.into(),
+            Ok(0) if self.input.is_typed() => b'a'.into(),
             Ok(b'9' | b'z' | b'Z' | b'~' | 0x7f | 0xff) => -1,
             _ => 1,
         };
@@ -205,15 +173,15 @@ impl Experiment<'_> {
 
     fn path(&self) -> Path {
         let branch = |(observation, (hit, _)): (&Observation, (Hit, _))| {
-            if let Some(motions) = self.motions.get(&hit) {
-                return Branch::of_numbers(observation, hit, motions);
+            if let Some(dependences) = self.dependences.get(&hit) {
+                return Branch::of_numbers(observation, hit, dependences);
             }
             let texts::Traced {
                 variable,
                 condition,
                 other,
                 substitute,
-            } = texts::trace(observation, self.material)?;
+            } = texts::trace(observation, self.input)?;
             let truth = condition
                 .evaluate(&Inputs::from([(variable.name(), variable.value.clone())]))?
                 == Datum::Bool(true);
@@ -232,7 +200,7 @@ impl Experiment<'_> {
             })
         };
         Path {
-            material: self.material.clone(),
+            input: self.input.clone(),
             branches: self
                 .run
                 .iter()
@@ -242,79 +210,67 @@ impl Experiment<'_> {
         }
     }
 
-    /// What comes after an equation of two numbers is met only if the one makes up for the other.
+    /// Samples the checks behind an equation of several variables. A run reaches them only if a
+    /// change of one variable is compensated by the others.
     fn vary_together(&mut self) -> Result<()> {
         let path = self.path();
-        let is_equation = |branch: &Branch| {
-            matches!(branch.observation.check, Check::Integers { order: Order::Equal, sides: [one, other], .. } if one == other)
-                && branch.variables.len() > 1
+        let is_equation = |branch: &Branch| match branch.observation.check {
+            Check::Integers { order, sides, .. } => {
+                order == Order::Equal && sides[0] == sides[1] && branch.variables.len() > 1
+            }
+            _ => false,
         };
         let Some(index) = path.branches.iter().rposition(is_equation) else {
             return Ok(());
         };
-        let (leader, others) = (
-            &path.branches[index].variables[0],
-            &path.branches[index].variables,
-        );
-        // The other may have only every second or third value that it needs.
+        let others = &path.branches[index].variables;
+        let first = &others[0];
+        // The other variables may be able to compensate only for every second or third value.
         let changed = (1..=8).find_map(|steps| {
-            let wish = Term::call(
-                Operator::Equal,
-                vec![
-                    leader.term(),
-                    Term::literal(Datum::Int(leader.number().checked_add(steps)?)),
-                ],
-            )?;
-            Some((
-                negate::solve(&path, index + 1, wish, std::slice::from_ref(leader)).pop()?,
-                steps,
-            ))
+            let value = int(first.number().checked_add(steps)?);
+            let target = call(Operator::Equal, first.term(), value)?;
+            let mut inputs = negate::solve(&path, index + 1, target, std::slice::from_ref(first));
+            Some((inputs.pop()?, steps))
         });
-        let is_unmet = |motions: &[Motion]| {
-            motions
+        let is_unmet = |dependences: &[Dependence]| {
+            dependences
                 .iter()
-                .all(|motion| !others.contains(&motion.variable))
+                .all(|dependence| !others.contains(&dependence.variable))
         };
         changed.map_or(Ok(()), |(changed, steps)| {
-            self.sample(&changed, leader, steps, is_unmet).map(drop)
+            self.sample(&changed, first, steps, is_unmet).map(drop)
         })
     }
 }
 
-/// `run` is what the material itself has made the subject check.
+/// Returns the branches among `run`, which are the checks that the unchanged input has caused.
 pub fn infer(
-    subject: &mut dyn Tracer,
-    material: &SymbolicInput,
+    tracer: &mut dyn Tracer,
+    input: &SymbolicInput,
     run: &[Observation],
-    ledger: &BranchHistory,
+    history: &BranchHistory,
 ) -> Result<Path> {
     let compared = checks::hits(run)
         .filter(|(_, check)| checks::sides(check).is_some() && !checks::has_address(check));
-    let motions: HashMap<_, _> = compared.map(|(hit, _)| (hit, Vec::new())).collect();
-    let sites: BTreeSet<_> = motions.keys().map(|hit| hit.0).collect();
+    let dependences: HashMap<_, _> = compared.map(|(hit, _)| (hit, Vec::new())).collect();
+    let sites: BTreeSet<_> = dependences.keys().map(|hit| hit.0).collect();
     let mut experiment = Experiment {
-        subject,
-        material,
+        tracer,
+        input,
         run,
         focus: Focus::Only(sites.into_iter().collect()),
-        motions,
+        dependences,
     };
-    if !experiment.motions.is_empty() {
-        for number in numbers(material, run) {
+    if !experiment.dependences.is_empty() {
+        for number in numbers(input, run) {
             experiment.vary_number(&number)?;
         }
-        for byte in bytes(material, run, ledger) {
+        for byte in bytes(input, run, history) {
             experiment.vary_byte(&byte)?;
         }
-        for (piece, (_, bytes)) in material.pieces.iter().enumerate() {
-            if let Some(length) = Variable::new(
-                material,
-                Span {
-                    piece,
-                    range: 0..bytes.len(),
-                },
-                Kind::Length,
-            ) {
+        for (piece, (_, bytes)) in input.pieces.iter().enumerate() {
+            let whole = Span::new(piece, 0..bytes.len());
+            if let Some(length) = Variable::new(input, whole, Kind::Length) {
                 experiment.step(&length, 1)?;
             }
         }

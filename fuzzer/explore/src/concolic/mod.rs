@@ -1,10 +1,13 @@
-//! Solving the comparisons of real runs.
+//! Finds inputs that take the other side of a comparison, without symbolic execution of the target.
 //!
-//! The `material` of a test case is its typed texts or its file, and parts of that are `variable`s.
-//! `inference` runs a [`Tracer`] with one of those changed at a time, and sees which `checks` move.
-//! That gives a `model` of each, and those make a path in the IR, as do the checks of `texts`. To
-//! `negate` a branch of that path gives new material. The `ledger` knows which branches are worth it,
-//! and the `agenda` when a campaign has time for which case.
+//! A [`SymbolicInput`] is a test case's typed texts or its file, and a [`Variable`] is a number or
+//! text within it. A *check* is a comparison, or the parsing of a number, at some *site* in the
+//! target's code. Solving one input, an [`Expansion`], has three steps.
+//!
+//! First, `inference` changes one variable at a time, and a [`Tracer`] shows which operands change
+//! with it. Then `model` and `texts` turn each such check into a [`Branch`] with a constraint.
+//! Finally, `negate` solves for the other side of each branch. [`BranchHistory`] knows which
+//! branches are still worth trying, and [`TaskQueue`] limits the time that a campaign spends here.
 
 mod branch_history;
 mod checks;
@@ -17,10 +20,8 @@ mod task_queue;
 #[cfg(test)]
 mod tests;
 mod texts;
+mod tracer;
 mod variable;
-
-use pixelfuzz_harness::case::Action;
-use pixelfuzz_harness::{Focus, Observation, Result, Run, RunResult};
 
 pub use branch_history::BranchHistory;
 pub use expansion::Expansion;
@@ -28,27 +29,5 @@ pub use inference::infer;
 pub use model::{Branch, Condition};
 pub use symbolic_input::SymbolicInput;
 pub use task_queue::{Priority, TaskQueue};
+pub use tracer::{Tracer, finish_watched};
 pub use variable::{Kind, Variable};
-
-/// What can be run with other material.
-pub trait Tracer {
-    /// What a run checks. Returns nothing once no more runs can be had.
-    fn watch(
-        &mut self,
-        material: &SymbolicInput,
-        focus: &Focus,
-    ) -> Result<Option<Vec<Observation>>>;
-}
-
-/// Watches the rest of a run.
-pub fn finish_watched(
-    mut run: Box<dyn Run + '_>,
-    actions: &[Action],
-    focus: &Focus,
-) -> Result<RunResult> {
-    run.watch(focus)?;
-    for action in actions {
-        run.step(action)?;
-    }
-    run.finish()
-}

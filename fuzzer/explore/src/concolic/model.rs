@@ -1,67 +1,77 @@
-//! How a check depends on variables, from how it has moved with each.
+//! Fits a constraint to a numeric comparison, from how its operands changed with each variable.
 
 use pixelfuzz_harness::{Check, Observation, Order};
 use pixelfuzz_models::ir::{Datum, Operator, Term};
 
 use super::branch_history::Goal;
 use super::checks::{self, Hit};
+use super::symbolic_input::SymbolicInput;
 use super::variable::{Kind, Variable};
 
-/// What a check has been when a variable was larger by so much.
+/// Samples of one check, each with the amount that was added to the variable for that run.
 #[derive(Clone)]
-pub struct Motion {
+pub struct Dependence {
     pub variable: Variable,
     pub samples: Vec<(i64, Check)>,
 }
 
+/// What is known about how a branch depends on its variables.
 pub enum Condition {
-    /// It holds on the path. Perhaps with a value of its only variable for which it may not.
+    /// A constraint that holds on the path, and perhaps a value of its only variable that should
+    /// break it.
     Term(Term, Option<Datum>),
-    /// A comparison of reals, whose sides are equal if its variable is written as this.
+    /// A comparison of reals, whose operands are equal when the variable has this value.
     Real(f64),
-    /// It is known only to move with its variable.
+    /// The check depends on its variable, but not linearly.
     Opaque,
 }
 
+/// A check that depends on the input.
 pub struct Branch {
+    /// The check as the unchanged input made it.
     pub observation: Observation,
     pub(super) hit: Hit,
+    /// How the check depends on the variables.
     pub condition: Condition,
+    /// The variables that it depends on. There is at least one.
     pub variables: Vec<Variable>,
-    /// Its other way.
+    /// The outcome that the check did not have.
     pub(super) goal: Goal,
 }
 
-fn int(number: i64) -> Term {
+/// The branches of one run, in order.
+pub struct Path {
+    pub(super) input: SymbolicInput,
+    /// Checks that do not depend on the input are left out.
+    pub branches: Vec<Branch>,
+}
+
+pub fn int(number: i64) -> Term {
     Term::literal(Datum::Int(number))
 }
 
-fn call(operator: Operator, one: Term, other: Term) -> Option<Term> {
+pub fn call(operator: Operator, one: Term, other: Term) -> Option<Term> {
     Term::call(operator, vec![one, other])
 }
 
-/// The number nearest to zero that has the same low bits.
+/// Sign-extends the low `bits` of a number.
 fn wrapped(number: i64, bits: u8) -> i64 {
     let spare = 64 - u32::from(bits.clamp(1, 64));
     number << spare >> spare
 }
 
-impl Motion {
-    fn moves(&self, side: usize, base: [u64; 2]) -> bool {
+impl Dependence {
+    fn changes(&self, side: usize, base: [u64; 2]) -> bool {
         self.samples
             .iter()
             .any(|(_, check)| checks::sides(check).is_some_and(|sides| sides[side] != base[side]))
     }
 
-    /// By how much each side grows with each step, if that is the same in all samples.
+    /// Returns how much each operand grows per unit of the variable, if all samples agree.
     fn slopes(&self, base: [u64; 2], bits: u8) -> Option<[i64; 2]> {
         let growth = |check: &Check, side: usize| {
-            Some(wrapped(
-                checks::sides(check)?[side]
-                    .wrapping_sub(base[side])
-                    .cast_signed(),
-                bits,
-            ))
+            let difference = checks::sides(check)?[side].wrapping_sub(base[side]);
+            Some(wrapped(difference.cast_signed(), bits))
         };
         let (steps, nearest) = self
             .samples
@@ -78,7 +88,7 @@ impl Motion {
     }
 }
 
-/// Makes one number of bytes in a row whose slopes are each 256 times that of their neighbour.
+/// Merges adjacent bytes into one number where their slopes differ by a factor of 256.
 fn join_bytes(mut singles: Vec<(Variable, [i64; 2])>, bits: u8) -> Vec<(Variable, [i64; 2])> {
     let scaled =
         |slopes: [i64; 2], bytes: usize| slopes.map(|slope| wrapped(slope << (8 * bytes), bits));
@@ -100,11 +110,9 @@ fn join_bytes(mut singles: Vec<(Variable, [i64; 2])>, bits: u8) -> Vec<(Variable
             Some((width, last, lowest))
                 if (width == 1 || last.kind == Kind::BigEndian) && *lowest == scaled(slopes, 1) =>
             {
-                (last.kind, last.value, *lowest) = (
-                    Kind::BigEndian,
-                    Datum::Int(last.number() << 8 | byte.number()),
-                    slopes,
-                );
+                last.kind = Kind::BigEndian;
+                last.value = Datum::Int(last.number() << 8 | byte.number());
+                *lowest = slopes;
                 last.span.range.end += 1;
             }
             _ => all.push((byte, slopes)),
@@ -113,7 +121,7 @@ fn join_bytes(mut singles: Vec<(Variable, [i64; 2])>, bits: u8) -> Vec<(Variable
     all
 }
 
-/// A side of a comparison of integers, as [`checks::integers`] gives it.
+/// Returns a term for one operand of an integer comparison, as [`checks::integers`] reads it.
 fn side_term(check: &Check, side: usize, slopes: &[(Variable, [i64; 2])]) -> Option<Term> {
     let &Check::Integers {
         order,
@@ -136,10 +144,8 @@ fn side_term(check: &Check, side: usize, slopes: &[(Variable, [i64; 2])]) -> Opt
             call(Operator::Multiply, int(slope), variable.term())?
         };
         sum = Some(sum.map_or(Some(part.clone()), |sum| call(Operator::Add, sum, part))?);
-        rest = wrapped(
-            rest.wrapping_sub(slope.wrapping_mul(variable.number())),
-            bits,
-        );
+        let product = slope.wrapping_mul(variable.number());
+        rest = wrapped(rest.wrapping_sub(product), bits);
     }
     let Some(mut sum) = sum else {
         return Some(int(checks::integers(check)?[side]));
@@ -155,75 +161,70 @@ fn side_term(check: &Check, side: usize, slopes: &[(Variable, [i64; 2])]) -> Opt
         (_, true)
             if order != Order::Equal || checks::integers(check)?.iter().any(|side| *side < 0) =>
         {
-            let raised = call(
-                Operator::BitAnd,
-                call(Operator::Add, sum, int(half))?,
-                int(2 * half - 1),
-            )?;
-            call(Operator::Subtract, raised, int(half))
+            let raised = call(Operator::Add, sum, int(half))?;
+            let masked = call(Operator::BitAnd, raised, int(2 * half - 1))?;
+            call(Operator::Subtract, masked, int(half))
         }
         _ => call(Operator::BitAnd, sum, int(2 * half - 1)),
     }
 }
 
-/// Numbers explain a check best, as their digits are bytes too. Then come bytes, and then lengths.
-fn linear(check: &Check, motions: &[&Motion]) -> Option<(Condition, Vec<Variable>)> {
+/// Fits a linear constraint. It tries written numbers first, because their digits also show up as
+/// bytes. Then it tries bytes, and then lengths.
+fn linear(check: &Check, dependences: &[&Dependence]) -> Option<(Condition, Vec<Variable>)> {
     let &Check::Integers {
         order, bits, sides, ..
     } = check
     else {
         return None;
     };
-    let family = |is_member: fn(Kind) -> bool| {
-        let members = motions
+    let slopes_of = |is_member: fn(Kind) -> bool| {
+        let members = dependences
             .iter()
-            .filter(|motion| is_member(motion.variable.kind));
+            .filter(|dependence| is_member(dependence.variable.kind));
         let slopes: Option<Vec<_>> = members
-            .map(|motion| Some((motion.variable.clone(), motion.slopes(sides, bits)?)))
+            .map(|dependence| Some((dependence.variable.clone(), dependence.slopes(sides, bits)?)))
             .collect();
         slopes.filter(|slopes| !slopes.is_empty())
     };
-    // A further letter also makes a number none.
+    // Appending a letter can also spoil a number, so only small slopes count as a length.
     let is_length =
         |(_, slopes): &(Variable, [i64; 2])| slopes.iter().all(|slope| (0..=4).contains(slope));
-    let slopes = family(|kind| matches!(kind, Kind::Decimal(_) | Kind::Hexadecimal))
-        .or_else(|| family(|kind| kind == Kind::LittleEndian).map(|bytes| join_bytes(bytes, bits)))
-        .or_else(|| family(|kind| kind == Kind::Length).filter(|all| all.iter().all(is_length)))?;
+    let slopes = slopes_of(|kind| matches!(kind, Kind::Decimal(_) | Kind::Hexadecimal))
+        .or_else(|| {
+            slopes_of(|kind| kind == Kind::LittleEndian).map(|bytes| join_bytes(bytes, bits))
+        })
+        .or_else(|| {
+            slopes_of(|kind| kind == Kind::Length).filter(|all| all.iter().all(is_length))
+        })?;
     let operator = match order {
         Order::Equal => Operator::Equal,
         Order::Less => Operator::Less,
         Order::AtMost => Operator::AtMost,
     };
-    let term = call(
-        operator,
-        side_term(check, 0, &slopes)?,
-        side_term(check, 1, &slopes)?,
-    )?;
+    let side = |side| side_term(check, side, &slopes);
+    let term = call(operator, side(0)?, side(1)?)?;
     let term = if checks::holds(check)? {
         term
     } else {
         term.negated()
     };
-    Some((
-        Condition::Term(term, None),
-        slopes.into_iter().map(|(variable, _)| variable).collect(),
-    ))
+    let variables = slopes.into_iter().map(|(variable, _)| variable);
+    Some((Condition::Term(term, None), variables.collect()))
 }
 
-/// The value of a variable at which a comparison of reals that is linear in it is even.
+/// Returns the value of the variable that makes two reals equal, if they are linear in it.
 #[expect(clippy::cast_precision_loss, reason = "the target loses the same")]
-fn real_root(check: &Check, motion: &Motion) -> Option<f64> {
+fn real_root(check: &Check, dependence: &Dependence) -> Option<f64> {
     /// A `float` has seven digits.
     const TOLERANCE: f64 = 1e-6;
-    let (Kind::Decimal(decimals), Check::Reals { sides, .. }) = (motion.variable.kind, check)
+    let (Kind::Decimal(decimals), Check::Reals { sides, .. }) = (dependence.variable.kind, check)
     else {
         return None;
     };
     let unit = 10_f64.powi(decimals.try_into().ok()?);
-    let (start, is_near) = (
-        motion.variable.number() as f64 / unit,
-        |one: f64, other: f64, scale: f64| (one - other).abs() <= TOLERANCE * scale.abs(),
-    );
+    let start = dependence.variable.number() as f64 / unit;
+    let is_near = |one: f64, other: f64, scale: f64| (one - other).abs() <= TOLERANCE * scale.abs();
     if let Some(own) = sides
         .iter()
         .position(|side| is_near(*side, start, start) && start != 0.0)
@@ -233,7 +234,7 @@ fn real_root(check: &Check, motion: &Motion) -> Option<f64> {
     let gap = |check: &Check| {
         checks::sides(check).map(|sides| f64::from_bits(sides[0]) - f64::from_bits(sides[1]))
     };
-    let (steps, farthest) = motion
+    let (steps, farthest) = dependence
         .samples
         .iter()
         .max_by_key(|(steps, _)| steps.unsigned_abs())?;
@@ -243,31 +244,34 @@ fn real_root(check: &Check, motion: &Motion) -> Option<f64> {
         gap(check).is_some_and(|gap| is_near(gap, base + slope * *steps as f64, scale))
     };
     Some(start - base / slope / unit)
-        .filter(|root| root.is_finite() && motion.samples.iter().all(fits))
+        .filter(|root| root.is_finite() && dependence.samples.iter().all(fits))
 }
 
 impl Branch {
-    /// Returns nothing for a check of numbers that has not moved.
+    /// Models a numeric comparison. Returns `None` if no variable has changed its operands.
     pub(super) fn of_numbers(
         observation: &Observation,
         hit: Hit,
-        motions: &[Motion],
+        dependences: &[Dependence],
     ) -> Option<Self> {
         let check = &observation.check;
         let base = checks::sides(check)?;
-        let moving: Vec<_> = motions
+        let changing: Vec<_> = dependences
             .iter()
-            .filter(|motion| motion.moves(0, base) || motion.moves(1, base))
+            .filter(|dependence| dependence.changes(0, base) || dependence.changes(1, base))
             .collect();
-        let last = moving
+        let last = changing
             .iter()
-            .rfind(|motion| motion.variable.kind != Kind::Length)
-            .or(moving.last())?;
-        let (condition, variables) = linear(check, &moving).unwrap_or_else(|| {
-            let last = moving
+            .rfind(|dependence| dependence.variable.kind != Kind::Length)
+            .or(changing.last())?;
+        let (condition, variables) = linear(check, &changing).unwrap_or_else(|| {
+            let last = changing
                 .iter()
-                .rfind(|motion| {
-                    matches!(motion.variable.kind, Kind::Decimal(_) | Kind::Hexadecimal)
+                .rfind(|dependence| {
+                    matches!(
+                        dependence.variable.kind,
+                        Kind::Decimal(_) | Kind::Hexadecimal
+                    )
                 })
                 .unwrap_or(last);
             (
@@ -275,7 +279,11 @@ impl Branch {
                 vec![last.variable.clone()],
             )
         });
-        let other = base[usize::from(moving.iter().any(|motion| motion.moves(0, base)))];
+        let other = base[usize::from(
+            changing
+                .iter()
+                .any(|dependence| dependence.changes(0, base)),
+        )];
         Some(Self {
             goal: Goal::new(observation, !checks::holds(check)?, other),
             observation: observation.clone(),
@@ -285,6 +293,7 @@ impl Branch {
         })
     }
 
+    /// Returns the constraint that holds on the path, if one was found.
     pub fn term(&self) -> Option<&Term> {
         match &self.condition {
             Condition::Term(term, _) => Some(term),

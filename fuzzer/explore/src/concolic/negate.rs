@@ -1,45 +1,45 @@
-//! Making material that follows a path up to a branch, and goes the other way there.
+//! Makes inputs that follow a path up to a branch and take the other side there.
 
 use std::collections::HashSet;
 
 use pixelfuzz_harness::{Check, Focus, Order, Result, Site};
-use pixelfuzz_models::ir::{Datum, Inputs, Operator, Term};
+use pixelfuzz_models::ir::{Inputs, Operator, Term};
 use pixelfuzz_models::solve::{Answer, numbers, solve_from};
 
-use super::Tracer;
 use super::branch_history::BranchHistory;
 use super::checks::{self, Hit};
-use super::inference::Path;
-use super::model::{Branch, Condition};
+use super::model::{Branch, Condition, Path, call, int};
 use super::symbolic_input::SymbolicInput;
+use super::tracer::Tracer;
 use super::variable::{self, Kind, Variable};
 use crate::rng::Rng;
 
-/// Of one path, so many branches are negated, and so many of those by a search with runs.
-const MOST_BRANCHES: usize = 32;
-const MOST_SEARCHES: usize = 2;
-/// A constraint is kept with so many of those before it.
-const MOST_CONSTRAINTS: usize = 48;
-/// That is enough to gallop and to bisect over 32 bits, and to fail in one direction first.
+/// How many branches of one path are negated, and how many of those may need a search with runs.
+const MAX_BRANCHES: usize = 32;
+const MAX_SEARCHES: usize = 2;
+/// How many earlier constraints a solution must keep.
+const MAX_CONSTRAINTS: usize = 48;
+/// This allows an exponential search and a bisection over 32 bits, after failing in one direction.
 const RUNS_PER_SEARCH: usize = 128;
 const RANDOM_RUNS: usize = 8;
-/// Of a text whose length is searched for. Typing thousands of characters takes seconds for each run.
+/// The limit when searching for a length, because typing thousands of characters takes seconds.
 const LONGEST_SEARCHED_TEXT: i64 = 300;
 
-/// New material for each branch whose other way is open. The last come first: the path was new for those.
-pub fn each(
-    subject: &mut dyn Tracer,
+/// Returns inputs for each branch whose other side is an open goal. It begins with the last branch,
+/// because the end of a path is the part that is most likely new.
+pub fn open_branches(
+    tracer: &mut dyn Tracer,
     path: &Path,
-    ledger: &mut BranchHistory,
+    history: &mut BranchHistory,
 ) -> Result<Vec<(Site, SymbolicInput)>> {
     let (mut all, mut goals, mut searches) = (Vec::new(), HashSet::new(), 0);
     for (index, branch) in path.branches.iter().enumerate().rev() {
-        ledger.note_moving(branch.observation.site);
+        history.mark_dependent(branch.observation.site);
         let is_search = matches!(branch.condition, Condition::Opaque);
-        if goals.len() == MOST_BRANCHES
-            || (is_search && searches == MOST_SEARCHES)
+        if goals.len() == MAX_BRANCHES
+            || (is_search && searches == MAX_SEARCHES)
             || goals.contains(&branch.goal)
-            || !ledger.admits(branch.goal)
+            || !history.try_goal(branch.goal)
         {
             continue;
         }
@@ -48,9 +48,9 @@ pub fn each(
             Condition::Term(term, substitute) => {
                 let direct = substitute
                     .as_ref()
-                    .and_then(|value| path.material.with(vec![branch.variables[0].write(value)?]));
+                    .and_then(|value| path.input.with(vec![branch.variables[0].write(value)?]));
                 let solved = solve(path, index, term.negated(), &branch.variables);
-                // What is substituted keeps more of the text, and what is solved more of the path.
+                // Substituting keeps more of the text, but only solving keeps earlier constraints.
                 let is_enough =
                     direct.is_some() && related(path, index, &branch.variables).0.is_empty();
                 direct
@@ -58,23 +58,23 @@ pub fn each(
                     .chain(solved.into_iter().filter(|_| !is_enough))
                     .collect()
             }
-            Condition::Real(root) => around(*root, branch, &path.material),
+            Condition::Real(root) => around(*root, branch, &path.input),
             Condition::Opaque => {
                 searches += 1;
-                ledger.close(branch.goal);
-                Vec::from_iter(search(subject, branch, &path.material)?)
+                history.close(branch.goal);
+                Vec::from_iter(search(tracer, branch, &path.input)?)
             }
         };
-        for material in found {
-            let is_new =
-                material != path.material && all.iter().all(|(_, other)| *other != material);
-            all.extend(is_new.then_some((branch.observation.site, material)));
+        for input in found {
+            let is_new = input != path.input && all.iter().all(|(_, other)| *other != input);
+            all.extend(is_new.then_some((branch.observation.site, input)));
         }
     }
     Ok(all)
 }
 
-/// The constraints before a branch that share variables with it or with each other, and all those variables.
+/// Returns the earlier constraints that share variables with a branch, directly or through each
+/// other, and all their variables.
 fn related<'a>(
     path: &'a Path,
     index: usize,
@@ -85,7 +85,7 @@ fn related<'a>(
         let known = constraints.len();
         for branch in path.branches[..index].iter().rev() {
             if let Some(term) = branch.term()
-                && constraints.len() < MOST_CONSTRAINTS
+                && constraints.len() < MAX_CONSTRAINTS
                 && branch
                     .variables
                     .iter()
@@ -93,12 +93,11 @@ fn related<'a>(
                 && !constraints.contains(term)
             {
                 constraints.push(term.clone());
-                let new: Vec<_> = branch
-                    .variables
-                    .iter()
-                    .filter(|variable| !variables.contains(variable))
-                    .collect();
-                variables.extend(new);
+                for variable in &branch.variables {
+                    if !variables.contains(&variable) {
+                        variables.push(variable);
+                    }
+                }
             }
         }
         if constraints.len() == known {
@@ -107,7 +106,8 @@ fn related<'a>(
     }
 }
 
-/// The values to look among, in the order of how many ways of reading a number take them.
+/// Returns the range in which to look for a value. Early attempts use the values that most integer
+/// types can hold, because we do not know which type the target parses into.
 fn bounds(variable: &Variable, attempt: usize) -> Option<(i64, i64)> {
     let width = variable.span.range.len();
     match (variable.kind, attempt) {
@@ -120,10 +120,10 @@ fn bounds(variable: &Variable, attempt: usize) -> Option<(i64, i64)> {
     }
 }
 
-/// SymbolicInput for which a wish holds, and the constraints of the branches before `index`.
-pub fn solve(path: &Path, index: usize, wish: Term, own: &[Variable]) -> Vec<SymbolicInput> {
+/// Returns inputs that satisfy `target` and the constraints of the branches before `index`.
+pub fn solve(path: &Path, index: usize, target: Term, own: &[Variable]) -> Vec<SymbolicInput> {
     let (mut constraints, variables) = related(path, index, own);
-    constraints.push(wish);
+    constraints.push(target);
     let start: Inputs = variables
         .iter()
         .map(|variable| (variable.name(), variable.value.clone()))
@@ -132,13 +132,8 @@ pub fn solve(path: &Path, index: usize, wish: Term, own: &[Variable]) -> Vec<Sym
     for attempt in 0..4 {
         let limit = |variable: &&Variable| {
             let (least, most) = bounds(variable, attempt)?;
-            let compare = |operator, bound| {
-                Term::call(
-                    operator,
-                    vec![variable.term(), Term::literal(Datum::Int(bound))],
-                )
-            };
-            // The present value is one that the target reads.
+            let compare = |operator, bound| call(operator, variable.term(), int(bound));
+            // The target has accepted the current value, so the range is widened to include it.
             Some([
                 compare(Operator::AtLeast, least.min(variable.number()))?,
                 compare(Operator::AtMost, most.max(variable.number()))?,
@@ -149,9 +144,10 @@ pub fn solve(path: &Path, index: usize, wish: Term, own: &[Variable]) -> Vec<Sym
             && let Answer::Solved(inputs) =
                 solve_from(&[limits, constraints.clone()].concat(), start.clone())
         {
-            found.extend(variable::assign(&path.material, &variables, &inputs));
+            found.extend(variable::assign(&path.input, &variables, &inputs));
         }
-        // Only a run can tell whether 32 bits are read with a sign.
+        // Attempt 1 may give a negative number. Only a run can tell whether the target reads a
+        // sign, so an unsigned solution is added too.
         if !found.is_empty() && attempt != 1 {
             break;
         }
@@ -160,8 +156,8 @@ pub fn solve(path: &Path, index: usize, wish: Term, own: &[Variable]) -> Vec<Sym
     found
 }
 
-/// The root of a comparison of reals, and for an order a number on each side of it.
-fn around(root: f64, branch: &Branch, material: &SymbolicInput) -> Vec<SymbolicInput> {
+/// Returns inputs at the root of a comparison of reals, or just on either side of it.
+fn around(root: f64, branch: &Branch, input: &SymbolicInput) -> Vec<SymbolicInput> {
     const NUDGE: f64 = 1e-6;
     let rounded = |number: f64| format!("{number:.9e}").parse().unwrap_or(number);
     let nudge = NUDGE * root.abs().max(1.0);
@@ -180,35 +176,33 @@ fn around(root: f64, branch: &Branch, material: &SymbolicInput) -> Vec<SymbolicI
         }
     });
     texts
-        .filter_map(|text| material.with(vec![(branch.variables[0].span.clone(), text.into())]))
+        .filter_map(|text| input.with(vec![(branch.variables[0].span.clone(), text.into())]))
         .collect()
 }
 
-/// Asks the subject for the sides of one comparison, until that goes the other way.
+/// Runs the target with different values of a variable, until one comparison changes its outcome.
 struct Search<'a> {
-    subject: &'a mut dyn Tracer,
+    tracer: &'a mut dyn Tracer,
     branch: &'a Branch,
-    material: &'a SymbolicInput,
+    input: &'a SymbolicInput,
     runs_left: usize,
-    /// How many runs in a row have not met the comparison.
+    /// How many runs in a row have not reached the comparison.
     misses: usize,
     found: Result<Option<SymbolicInput>>,
 }
 
 impl Search<'_> {
     fn probe(&mut self, number: i64) -> Option<(i64, i64)> {
-        const MOST_MISSES: usize = 2;
-        if self.misses == MOST_MISSES || !matches!(self.found, Ok(None)) {
+        const MAX_MISSES: usize = 2;
+        if self.misses == MAX_MISSES || !matches!(self.found, Ok(None)) {
             return None;
         }
         self.runs_left = self.runs_left.checked_sub(1)?;
         self.misses += 1;
-        let (changed, Hit(site, actions, count)) = (
-            self.branch.variables[0].set(self.material, number)?,
-            self.branch.hit,
-        );
+        let changed = self.branch.variables[0].set(self.input, number)?;
+        let Hit(site, actions, count) = self.branch.hit;
         let run = self
-            .subject
+            .tracer
             .watch(&changed, &Focus::Only(vec![site]))
             .map_err(|error| self.found = Err(error))
             .ok()??;
@@ -217,7 +211,7 @@ impl Search<'_> {
             .filter(|one| one.actions == actions)
             .map(|one| &one.check)
             .collect();
-        // A site that is met for each key is met less often for a shorter number.
+        // A site that runs for each key press runs less often for a shorter number.
         let check = *hits.get(count).or(hits.last())?;
         self.misses = 0;
         if checks::holds(check)? != checks::holds(&self.branch.observation.check)? {
@@ -241,25 +235,24 @@ impl Search<'_> {
     }
 }
 
-/// For a comparison that is not linear: as if it were nearby, then by bisection, then by chance.
+/// Searches for the other side of a non-linear comparison. It tries a linear approximation, then
+/// bisection, and then random values.
 fn search(
-    subject: &mut dyn Tracer,
+    tracer: &mut dyn Tracer,
     branch: &Branch,
-    material: &SymbolicInput,
+    input: &SymbolicInput,
 ) -> Result<Option<SymbolicInput>> {
     let variable = &branch.variables[0];
-    let (start, (least, most)) = (
-        variable.number(),
-        bounds(variable, 1).unwrap_or((i64::MIN, i64::MAX)),
-    );
+    let start = variable.number();
+    let (least, most) = bounds(variable, 1).unwrap_or((i64::MIN, i64::MAX));
     let most = match (variable.kind, variable.action) {
         (Kind::Length, Some(_)) => LONGEST_SEARCHED_TEXT,
         _ => most,
     };
     let mut search = Search {
-        subject,
+        tracer,
         branch,
-        material,
+        input,
         runs_left: RUNS_PER_SEARCH,
         misses: 0,
         found: Ok(None),
@@ -271,7 +264,7 @@ fn search(
             .take(2)
             .collect()
     });
-    // What grows fast has wrapped around long before the present value, so small ones come first.
+    // A fast-growing function may overflow well below the current value, so start from 1.
     for (from, to) in [
         (1, most.max(start)),
         (start, most.max(start)),
@@ -286,14 +279,8 @@ fn search(
     }
     let mut rng = Rng::new(start.cast_unsigned());
     search.runs_left = RANDOM_RUNS;
-    search.attempt(|_| {
-        (0..RANDOM_RUNS)
-            .map(|_| {
-                rng.below(most.try_into().unwrap_or(1))
-                    .try_into()
-                    .unwrap_or(0)
-            })
-            .collect()
-    });
+    let limit = most.try_into().unwrap_or(1);
+    let random = (0..RANDOM_RUNS).map(|_| rng.below(limit).try_into().unwrap_or(0));
+    search.attempt(|_| random.collect());
     search.found
 }

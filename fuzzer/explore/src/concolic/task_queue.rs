@@ -1,66 +1,46 @@
-//! What is waiting to be solved, and how much of a campaign that may take.
+//! Queues the inputs that wait to be solved, and gives solving a share of the campaign's time that
+//! follows how much it finds compared with the rest of the search.
 
 use std::collections::VecDeque;
 
-/// Of all that is spent.
-const LEAST_SHARE: f64 = 0.03;
-const MOST_SHARE: f64 = 0.5;
-/// At first all else finds so much that the stage would wait for long, however much it could find.
-/// This too is spent in turns with the search.
-const HEAD_START: f64 = 1000.0;
-/// Of each rank. The oldest give way.
-const MOST_WAITING: usize = 1024;
+use crate::bandit::Tally;
 
-/// By the coverage that a case has brought, best first.
+/// The limits of solving's share of the total cost.
+const MIN_SHARE: f64 = 0.03;
+const MAX_SHARE: f64 = 0.5;
+/// Without this, solving would wait long for its first turn, because the search finds much at
+/// first.
+const INITIAL_CREDIT: f64 = 1000.0;
+/// The limit for each priority. The oldest tasks are dropped.
+const MAX_WAITING: usize = 1024;
+/// The cost after which a reward has decayed to 1/e. Solving finds things in bursts, so its rewards
+/// decay more slowly.
+const SOLVING_DECAY: f64 = 20_000.0;
+const SEARCH_DECAY: f64 = 5000.0;
+/// Limits how long solving can run without a break.
+const MAX_CREDIT: f64 = 5000.0;
+
+/// The priority of a task, highest first.
 #[derive(Clone, Copy)]
 pub enum Priority {
-    /// Solving has made it, and it has reached new code.
+    /// The input is a solution that has reached new code.
     Solved,
-    /// The search has made it, and it has reached new code.
+    /// The input comes from the search and has reached new code.
     Found,
-    /// It may have passed a branch that shows in no coverage, as in a loop.
+    /// The input has reached no new code, but may have got further, for example in a loop.
     Rest,
 }
 
-/// Finds for each unit of cost, in which the past fades.
-struct Yield {
-    cost: f64,
-    finds: f64,
-    /// The cost after which a find counts for a third.
-    memory: f64,
+/// Returns the reward per cost. The prior is one find in four seconds.
+fn rate(tally: Tally) -> f64 {
+    (tally.reward + 0.5) / (tally.cost + 2000.0)
 }
 
-impl Yield {
-    fn new(memory: f64) -> Self {
-        Self {
-            cost: 0.0,
-            finds: 0.0,
-            memory,
-        }
-    }
-
-    fn record(&mut self, cost: f64, finds: f64) {
-        self.fade(cost);
-        (self.cost, self.finds) = (self.cost + cost, self.finds + finds);
-    }
-
-    fn fade(&mut self, cost: f64) {
-        let kept = (-cost / self.memory).exp();
-        (self.cost, self.finds) = (self.cost * kept, self.finds * kept);
-    }
-
-    /// What has not been tried is taken to make a find in four seconds.
-    fn rate(&self) -> f64 {
-        (self.finds + 0.5) / (self.cost + 2000.0)
-    }
-}
-
-/// Costs are in rough milliseconds.
+/// Hands out tasks while solving has credit, which it earns as the rest of the search runs.
 pub struct TaskQueue<T> {
     waiting: [VecDeque<T>; 3],
-    /// Solving finds things in bursts, so it is remembered for longer.
-    own: Yield,
-    others: Yield,
+    solving: Tally,
+    search: Tally,
     credit: f64,
     turns: usize,
 }
@@ -69,42 +49,50 @@ impl<T> Default for TaskQueue<T> {
     fn default() -> Self {
         Self {
             waiting: Default::default(),
-            own: Yield::new(20_000.0),
-            others: Yield::new(5000.0),
-            credit: HEAD_START,
+            solving: Tally::default(),
+            search: Tally::default(),
+            credit: INITIAL_CREDIT,
             turns: 0,
         }
     }
 }
 
 impl<T> TaskQueue<T> {
-    pub fn add(&mut self, rank: Priority, task: T) {
-        let waiting = &mut self.waiting[rank as usize];
-        waiting.truncate(MOST_WAITING - 1);
+    /// Queues a task.
+    pub fn add(&mut self, priority: Priority, task: T) {
+        let waiting = &mut self.waiting[priority as usize];
+        waiting.truncate(MAX_WAITING - 1);
         waiting.push_front(task);
     }
 
     fn share(&self) -> f64 {
-        let odds = (self.own.rate() / self.others.rate()).powi(2);
-        (odds / (1.0 + odds)).clamp(LEAST_SHARE, MOST_SHARE)
+        let ratio = (rate(self.solving) / rate(self.search)).powi(2);
+        (ratio / (1.0 + ratio)).clamp(MIN_SHARE, MAX_SHARE)
     }
 
-    /// Notes what the rest of the search has spent and found.
-    pub fn earn(&mut self, cost: f64, finds: f64) {
-        self.others.record(cost, finds);
-        // Finds come easily at first, so old ones of the stage are no match for new ones of the rest.
-        self.own.fade(cost);
+    /// Records what the rest of the search has cost and found.
+    pub fn earn(&mut self, cost: f64, reward: f64) {
+        self.search.decay((-cost / SEARCH_DECAY).exp());
+        self.search.add(cost, reward);
+        // Finds get rarer over time, so solving's old rewards must decay while it waits too.
+        self.solving.decay((-cost / SOLVING_DECAY).exp());
         let share = self.share();
-        self.credit = (self.credit + cost * share / (1.0 - share)).min(self.others.memory);
+        self.credit = (self.credit + cost * share / (1.0 - share)).min(MAX_CREDIT);
     }
 
-    /// Notes what a task has.
-    pub fn spend(&mut self, cost: f64, finds: f64) {
-        self.own.record(cost, finds);
+    /// Records what a task has cost and found.
+    pub fn spend(&mut self, cost: f64, reward: f64) {
+        self.solving.decay((-cost / SOLVING_DECAY).exp());
+        self.solving.add(cost, reward);
         self.credit -= cost;
     }
 
-    /// The newest of the best rank, if there is time for it. The last rank gets every third turn.
+    /// Takes the newest task of the highest priority, if there is credit. On every third turn, the
+    /// lowest priority goes before the middle one.
+    #[expect(
+        clippy::should_implement_trait,
+        reason = "`None` does not end the queue"
+    )]
     pub fn next(&mut self) -> Option<T> {
         if self.credit <= 0.0 {
             return None;
@@ -117,7 +105,7 @@ impl<T> TaskQueue<T> {
         };
         order
             .into_iter()
-            .find_map(|rank| self.waiting[rank].pop_front())
+            .find_map(|priority| self.waiting[priority].pop_front())
     }
 }
 
@@ -125,24 +113,24 @@ impl<T> TaskQueue<T> {
 mod tests {
     use super::*;
 
-    /// With so many finds in each second, for solving and for the rest.
-    fn share(own: f64, others: f64) -> f64 {
-        let (mut agenda, mut turns) = (TaskQueue::default(), 0.0);
+    /// Returns solving's share, given the finds per second of solving and of the search.
+    fn share(solving: f64, search: f64) -> f64 {
+        let (mut queue, mut turns) = (TaskQueue::default(), 0.0);
         for _ in 0..10_000 {
-            agenda.add(Priority::Found, ());
-            match agenda.next() {
+            queue.add(Priority::Found, ());
+            match queue.next() {
                 Some(()) => {
-                    agenda.spend(100.0, own / 10.0);
+                    queue.spend(100.0, solving / 10.0);
                     turns += 1.0;
                 }
-                None => agenda.earn(100.0, others / 10.0),
+                None => queue.earn(100.0, search / 10.0),
             }
         }
         turns / 10_000.0
     }
 
     #[test]
-    fn the_share_follows_the_yield() {
+    fn the_share_follows_the_rewards() {
         let shares = [share(0.0, 1.0), share(0.5, 1.0), share(2.0, 1.0)];
         assert!(
             shares[0] < 0.06 && (0.1..0.3).contains(&shares[1]) && shares[2] > 0.45,

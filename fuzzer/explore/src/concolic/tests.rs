@@ -1,10 +1,9 @@
-//! Whole searches, of programs that are closures.
+//! Runs the whole solver on small programs that are written as closures.
 
 use std::collections::VecDeque;
 
-use pixelfuzz_harness::{Check, Notation, Order, Relation};
-
-use pixelfuzz_harness::Site;
+use pixelfuzz_harness::case::Action;
+use pixelfuzz_harness::{Check, Focus, Notation, Observation, Order, Relation, Result, Site};
 
 use super::expansion::expand;
 use super::*;
@@ -17,13 +16,8 @@ impl Log {
     #[track_caller]
     fn add(&mut self, check: Check) -> bool {
         let place = std::panic::Location::caller();
-        let (site, holds) = (
-            Site {
-                file: 0,
-                offset: place.line() * 1000 + place.column(),
-            },
-            checks::holds(&check),
-        );
+        let offset = place.line() * 1000 + place.column();
+        let (site, holds) = (Site { file: 0, offset }, checks::holds(&check));
         self.0.push(Observation {
             site,
             actions: 9,
@@ -81,25 +75,15 @@ impl Log {
 
 type Program = fn(&mut Log, &[&[u8]]) -> bool;
 
-fn run(program: Program, material: &SymbolicInput) -> (bool, Vec<Observation>) {
-    let (mut log, pieces): (_, Vec<_>) = (
-        Log::default(),
-        material
-            .pieces
-            .iter()
-            .map(|(_, bytes)| &bytes[..])
-            .collect(),
-    );
+fn run(program: Program, input: &SymbolicInput) -> (bool, Vec<Observation>) {
+    let mut log = Log::default();
+    let pieces: Vec<_> = input.pieces.iter().map(|(_, bytes)| &bytes[..]).collect();
     (program(&mut log, &pieces), log.0)
 }
 
 impl Tracer for Program {
-    fn watch(
-        &mut self,
-        material: &SymbolicInput,
-        focus: &Focus,
-    ) -> Result<Option<Vec<Observation>>> {
-        let (_, mut all) = run(*self, material);
+    fn watch(&mut self, input: &SymbolicInput, focus: &Focus) -> Result<Option<Vec<Observation>>> {
+        let (_, mut all) = run(*self, input);
         all.retain(|one| match focus {
             Focus::AllBut(sites) => !sites.contains(&one.site),
             Focus::Only(sites) => sites.contains(&one.site),
@@ -108,31 +92,26 @@ impl Tracer for Program {
     }
 }
 
-/// The pieces of the first material for which the program is true.
+/// Solves until the program returns true, and returns the pieces of that input.
 fn solved(start: SymbolicInput, mut program: Program) -> Vec<String> {
-    let (mut waiting, mut ledger) = (VecDeque::from([start]), BranchHistory::default());
-    while let Some(material) = waiting.pop_front() {
-        if run(program, &material).0 {
-            return material
+    let (mut waiting, mut history) = (VecDeque::from([start]), BranchHistory::default());
+    while let Some(input) = waiting.pop_front() {
+        if run(program, &input).0 {
+            return input
                 .pieces
                 .iter()
                 .map(|(_, bytes)| bytes.escape_ascii().to_string())
                 .collect();
         }
-        let next = expand(&mut program, &material, &mut ledger).unwrap();
-        waiting.extend(next.into_iter().map(|(_, material)| material));
+        let next = expand(&mut program, &input, &mut history).unwrap();
+        waiting.extend(next.into_iter().map(|(_, input)| input));
     }
     panic!("nothing is left to try");
 }
 
 fn typed(texts: &[&str]) -> SymbolicInput {
-    SymbolicInput::typed_in(
-        &texts
-            .iter()
-            .map(|text| Action::Type((*text).into()))
-            .collect::<Vec<_>>(),
-        0,
-    )
+    let actions = texts.iter().map(|text| Action::Type((*text).into()));
+    SymbolicInput::typed_in(&actions.collect::<Vec<_>>(), 0)
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The checks of texts, as conditions in the IR.
+//! Translates string comparisons and the parsing of numbers into constraints.
 
 use pixelfuzz_harness::{Check, Notation, Observation, Relation};
 use pixelfuzz_models::ir::{Datum, Inputs, Operator, Term};
@@ -9,7 +9,7 @@ use super::variable::{Kind, Variable, as_text};
 /// The characters that have a meaning in a basic expression only after a backslash.
 const ESCAPED_IN_BASIC: &str = "(){}|+?";
 
-/// One of POSIX's expressions in the IR's syntax.
+/// Translates a POSIX regular expression into the syntax of the constraint language.
 fn from_posix(source: &str, is_basic: bool) -> String {
     let (mut pattern, mut rest) = (String::new(), source.chars().peekable());
     while let Some(one) = rest.next() {
@@ -67,25 +67,23 @@ fn condition(relation: Relation, ignores_case: bool, own: Term, other: &str) -> 
 }
 
 pub fn holds(relation: Relation, ignores_case: bool, [one, other]: &[Vec<u8>; 2]) -> Option<bool> {
-    let (own, other) = (
-        Term::literal(Datum::Text(as_text(one, false))),
-        as_text(other, false),
-    );
+    let own = Term::literal(Datum::Text(as_text(one, false)));
+    let other = as_text(other, false);
     let truth = condition(relation, ignores_case, own, &other)?.evaluate(&Inputs::new())?;
     Some(truth == Datum::Bool(true))
 }
 
-/// A check of a text that comes from the material.
+/// A check of a text that comes from the input.
 pub struct Traced {
     pub variable: Variable,
     pub condition: Term,
-    /// What it is held against.
+    /// The operand that the text is compared with.
     pub other: Vec<u8>,
-    /// A value for which the condition holds, and that keeps what it can of the old one.
+    /// A value that satisfies the condition and keeps as much of the old value as possible.
     pub substitute: Option<Datum>,
 }
 
-pub fn trace(observation: &Observation, material: &SymbolicInput) -> Option<Traced> {
+pub fn trace(observation: &Observation, input: &SymbolicInput) -> Option<Traced> {
     let (relation, ignores_case, sides) = match &observation.check {
         Check::Texts {
             relation,
@@ -93,29 +91,27 @@ pub fn trace(observation: &Observation, material: &SymbolicInput) -> Option<Trac
             sides,
         } => (*relation, *ignores_case, sides),
         Check::Reading { notation, text } => {
-            return trace_reading(*notation, text, observation.actions, material);
+            return trace_reading(*notation, text, observation.actions, input);
         }
         _ => return None,
     };
     let may_swap = matches!(relation, Relation::Equal | Relation::Prefix);
-    let ways = [(&sides[1], &sides[0]), (&sides[0], &sides[1])]
+    let orders = [(&sides[1], &sides[0]), (&sides[0], &sides[1])]
         .into_iter()
         .skip((!may_swap).into());
-    let located = ways
-        .filter_map(|(own, other)| Some((material.locate(own, observation.actions)?, own, other)));
+    let located = orders
+        .filter_map(|(own, other)| Some((input.locate(own, observation.actions)?, own, other)));
     let (mut span, own, other) = located
         .max_by_key(|(_, own, _)| own.len())
         .filter(|(.., other)| !other.is_empty())?;
-    let is_typed = material.is_typed();
+    let is_typed = input.is_typed();
     if relation == Relation::Prefix && is_typed {
-        span.range.end = material.pieces[span.piece].1.len();
+        span.range.end = input.pieces[span.piece].1.len();
     }
-    let (old, substitute) = (material.bytes(&span), |bytes: Vec<u8>| {
-        Datum::Text(as_text(&bytes, is_typed))
-    });
+    let old = input.bytes(&span);
     let substitute = match relation {
         Relation::Equal => Some(other.clone()),
-        // A file has its fields at fixed places, and a typed text needs a rest for the next check.
+        // A file must keep its offsets. In typed text, the old text stays for the next check.
         Relation::Prefix if !is_typed => {
             Some([other, own.get(other.len()..).unwrap_or_default()].concat())
         }
@@ -123,23 +119,19 @@ pub fn trace(observation: &Observation, material: &SymbolicInput) -> Option<Trac
         Relation::Suffix | Relation::Part => Some([old, other].concat()),
         _ => None,
     }
-    .map(substitute);
-    let variable = Variable::new(material, span, Kind::Text)?;
+    .map(|bytes| Datum::Text(as_text(&bytes, is_typed)));
+    let variable = Variable::new(input, span, Kind::Text)?;
+    let text = as_text(other, is_typed);
     Some(Traced {
-        condition: condition(
-            relation,
-            ignores_case,
-            variable.term(),
-            &as_text(other, is_typed),
-        )?,
+        condition: condition(relation, ignores_case, variable.term(), &text)?,
         variable,
         other: other.clone(),
         substitute,
     })
 }
 
-/// A text that is read as a number is best one, and with decimals if those are read too. This is
-/// the pattern for that, and a text that has it.
+/// Returns a pattern for numbers in a notation, and an example. A text that the target parses as a
+/// number should be one, with decimals if the target reads those.
 fn number(notation: Notation) -> (&'static str, &'static str) {
     match notation {
         Notation::Decimal => (r"^ *[-+]?[0-9]", "4721"),
@@ -149,27 +141,24 @@ fn number(notation: Notation) -> (&'static str, &'static str) {
 }
 
 pub fn is_number(notation: Notation, text: &[u8]) -> Option<bool> {
-    holds(
-        Relation::Perl,
-        false,
-        &[text.into(), number(notation).0.into()],
-    )
+    let (pattern, _) = number(notation);
+    holds(Relation::Perl, false, &[text.into(), pattern.into()])
 }
 
 fn trace_reading(
     notation: Notation,
     text: &[u8],
     actions: usize,
-    material: &SymbolicInput,
+    input: &SymbolicInput,
 ) -> Option<Traced> {
     let (pattern, number) = number(notation);
-    let mut span = material.locate(text, actions)?;
+    let mut span = input.locate(text, actions)?;
     let word = text
         .trim_ascii_start()
         .iter()
         .take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte));
     span.range.end = span.range.end - text.trim_ascii_start().len() + word.count();
-    let variable = Variable::new(material, span, Kind::Text)?;
+    let variable = Variable::new(input, span, Kind::Text)?;
     Some(Traced {
         condition: condition(Relation::Perl, false, variable.term(), pattern)?,
         variable,

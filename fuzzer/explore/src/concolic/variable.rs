@@ -1,38 +1,46 @@
-//! The parts of some material that stand for a value.
+//! Reads parts of an input as numbers or texts, and writes new values back in the same notation.
 
 use pixelfuzz_harness::Notation;
 use pixelfuzz_models::ir::{Datum, Inputs, Term};
 
 use super::symbolic_input::{Span, SymbolicInput};
 
-/// No text is made longer for its length alone.
-const LONGEST: usize = 4096;
-/// More of a number's decimals would not fit beside its whole part.
-const MOST_DECIMALS: usize = 6;
+/// The limit for growing a piece to satisfy a constraint on its length.
+const MAX_LENGTH: usize = 4096;
+/// Further decimals are ignored, so that the whole part still fits into the integer value.
+const MAX_DECIMALS: usize = 6;
 
+/// How the bytes of a variable encode its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
-    /// With this many decimals. Its value is counted in the last of those.
+    /// A number with this many decimals. The value is the number without its decimal point.
     Decimal(usize),
+    /// A number in hexadecimal digits.
     Hexadecimal,
-    /// A number without a sign, with its lowest byte first or last.
+    /// An unsigned binary number with its lowest byte first.
     LittleEndian,
+    /// An unsigned binary number with its highest byte first.
     BigEndian,
-    /// That of the whole piece.
+    /// The length of the whole piece.
     Length,
+    /// The bytes themselves, as a text.
     Text,
 }
 
+/// A part of an input that stands for one value in the constraints.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Variable {
+    /// Where the variable is in the input.
     pub span: Span,
+    /// How its bytes are read.
     pub kind: Kind,
+    /// Its value in the input.
     pub value: Datum,
-    /// The index of the action that it comes from, unless that is a file.
+    /// The index of the action that types it, or `None` in a file.
     pub action: Option<usize>,
 }
 
-/// A file's bytes are each one character.
+/// Converts bytes to a text for the solver. In a file, each byte becomes one character.
 pub fn as_text(bytes: &[u8], is_typed: bool) -> String {
     if is_typed {
         String::from_utf8_lossy(bytes).into()
@@ -42,9 +50,9 @@ pub fn as_text(bytes: &[u8], is_typed: bool) -> String {
 }
 
 impl Variable {
-    /// Returns nothing if the span is no such thing. Bytes past the end are zeroes.
-    pub fn new(material: &SymbolicInput, span: Span, kind: Kind) -> Option<Self> {
-        let bytes = material.bytes(&span);
+    /// Reads a span as a `kind`, if it is a valid one. Bytes past the end count as zeros.
+    pub(super) fn new(input: &SymbolicInput, span: Span, kind: Kind) -> Option<Self> {
+        let bytes = input.bytes(&span);
         let text = || str::from_utf8(bytes).ok();
         let shift_in = |sum: i64, byte: &u8| sum << 8 | i64::from(*byte);
         let value = match kind {
@@ -53,25 +61,26 @@ impl Variable {
             Kind::LittleEndian => Datum::Int(bytes.iter().rev().fold(0, shift_in)),
             Kind::BigEndian => Datum::Int(bytes.iter().fold(0, shift_in)),
             Kind::Length => Datum::Int(bytes.len().try_into().ok()?),
-            Kind::Text => Datum::Text(as_text(bytes, material.is_typed())),
+            Kind::Text => Datum::Text(as_text(bytes, input.is_typed())),
         };
         Some(Self {
-            action: material.pieces[span.piece].0,
+            action: input.pieces[span.piece].0,
             span,
             kind,
             value,
         })
     }
 
-    /// The number that a span begins with.
-    pub fn number_at(material: &SymbolicInput, span: &Span, notation: Notation) -> Option<Self> {
-        let bytes = material.bytes(span);
+    /// Reads the number at the start of a span.
+    pub(super) fn number_at(
+        input: &SymbolicInput,
+        span: &Span,
+        notation: Notation,
+    ) -> Option<Self> {
+        let bytes = input.bytes(span);
         let run = |from: usize, is_digit: fn(&u8) -> bool| {
-            bytes
-                .iter()
-                .skip(from)
-                .take_while(|byte| is_digit(byte))
-                .count()
+            let rest = bytes.iter().skip(from);
+            rest.take_while(|byte| is_digit(byte)).count()
         };
         let mut start = run(0, u8::is_ascii_whitespace);
         let has_prefix =
@@ -84,28 +93,22 @@ impl Variable {
             let point = digits + run(digits, u8::is_ascii_digit);
             let has_point = notation == Notation::Real && bytes.get(point) == Some(&b'.');
             let decimals =
-                run(point + 1, u8::is_ascii_digit).min(MOST_DECIMALS) * usize::from(has_point);
+                run(point + 1, u8::is_ascii_digit).min(MAX_DECIMALS) * usize::from(has_point);
             (Kind::Decimal(decimals), point + decimals + decimals.min(1))
         };
-        Self::new(
-            material,
-            Span {
-                piece: span.piece,
-                range: span.range.start + start..span.range.start + end,
-            },
-            kind,
-        )
+        let range = span.range.start + start..span.range.start + end;
+        Self::new(input, Span::new(span.piece, range), kind)
     }
 
-    /// Its value, if that is a number.
-    pub fn number(&self) -> i64 {
+    /// Returns the value if it is a number, and otherwise 0.
+    pub(super) fn number(&self) -> i64 {
         match self.value {
             Datum::Int(number) => number,
             _ => 0,
         }
     }
 
-    /// As in `number_3_0`: its kind, its action counted from 1, and where in that it begins.
+    /// Returns a name such as `number_3_0`: the kind, the action counted from 1, and the offset.
     pub fn name(&self) -> String {
         let kind = match self.kind {
             Kind::Decimal(_) | Kind::Hexadecimal => "number",
@@ -126,12 +129,12 @@ impl Variable {
         }
     }
 
-    pub fn term(&self) -> Term {
+    pub(super) fn term(&self) -> Term {
         Term::input(&self.name())
     }
 
-    /// What to put in the place of its span, for it to have a value.
-    pub fn write(&self, value: &Datum) -> Option<(Span, Vec<u8>)> {
+    /// Returns the span to replace and the bytes to put there, to give the variable a value.
+    pub(super) fn write(&self, value: &Datum) -> Option<(Span, Vec<u8>)> {
         let (mut span, width) = (self.span.clone(), self.span.range.len());
         let bytes = match (self.kind, value) {
             (Kind::Text, Datum::Text(text)) if self.action.is_some() => text.clone().into(),
@@ -154,7 +157,7 @@ impl Variable {
             (Kind::Length, Datum::Int(number)) => {
                 let length = usize::try_from(*number)
                     .ok()
-                    .filter(|length| *length <= LONGEST.max(2 * width))?;
+                    .filter(|length| *length <= MAX_LENGTH.max(2 * width))?;
                 span.range.start = length.min(width);
                 (width..length)
                     .map(|at| b'a' + at.to_le_bytes()[0] % 26)
@@ -165,28 +168,23 @@ impl Variable {
         Some((span, bytes))
     }
 
-    pub fn set(&self, material: &SymbolicInput, number: i64) -> Option<SymbolicInput> {
-        material.with(vec![self.write(&Datum::Int(number))?])
+    pub(super) fn set(&self, input: &SymbolicInput, number: i64) -> Option<SymbolicInput> {
+        input.with(vec![self.write(&Datum::Int(number))?])
     }
 }
 
-/// The material in which some variables have the values of `inputs`.
+/// Returns a copy of the input in which the variables have the values of a solution.
 pub fn assign(
-    material: &SymbolicInput,
+    input: &SymbolicInput,
     variables: &[&Variable],
-    inputs: &Inputs,
+    solution: &Inputs,
 ) -> Option<SymbolicInput> {
-    let changed = variables.iter().filter_map(|variable| {
-        Some((
-            variable,
-            inputs
-                .get(&variable.name())
-                .filter(|value| **value != variable.value)?,
-        ))
-    });
-    material.with(
-        changed
-            .map(|(variable, value)| variable.write(value))
-            .collect::<Option<_>>()?,
-    )
+    let mut changes = Vec::new();
+    for variable in variables {
+        let value = solution.get(&variable.name());
+        if let Some(value) = value.filter(|value| **value != variable.value) {
+            changes.push(variable.write(value)?);
+        }
+    }
+    input.with(changes)
 }

@@ -1,24 +1,19 @@
-//! Edits what is typed.
+//! Changes the text of one typing action.
 
 use pixelfuzz_harness::case::Action;
 
-use super::Context;
+use super::context::Context;
 
-pub fn mutate(
-    actions: &mut [Action],
-    Context {
-        rng, vocabulary, ..
-    }: &mut Context,
-) -> bool {
+pub fn mutate(actions: &mut [Action], context: &mut Context) -> bool {
     let typed = actions.iter_mut().filter_map(|action| match action {
         Action::Type(text) => Some(text),
         _ => None,
     });
     let mut texts: Vec<_> = typed.collect();
-    let index = rng.below(texts.len());
+    let index = context.rng.below(texts.len());
     let Some(text) = texts.get_mut(index) else {
         return false;
     };
-    let varied = vocabulary.vary(text, rng);
+    let varied = context.vocabulary.vary(text, context.rng);
     std::mem::replace(*text, varied) != **text
 }

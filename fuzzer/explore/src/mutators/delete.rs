@@ -8,6 +8,6 @@ pub fn mutate(actions: &mut Vec<Action>, rng: &mut Rng) -> bool {
     if actions.len() < 2 {
         return false;
     }
-    actions.drain(rng.stretch(actions.len(), actions.len() / 2));
+    actions.drain(rng.subrange(actions.len(), actions.len() / 2));
     true
 }

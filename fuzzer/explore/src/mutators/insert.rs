@@ -1,8 +1,8 @@
-//! Adds actions before the end: mostly those of another case, and else blind ones.
+//! Inserts actions before the last one. Most come from another test case, and the rest are blind.
 
 use pixelfuzz_harness::case::Action;
 
-use super::Context;
+use super::context::Context;
 use crate::random_action;
 
 pub fn mutate(actions: &mut Vec<Action>, Context { other, rng, .. }: &mut Context) -> bool {
@@ -17,10 +17,8 @@ pub fn mutate(actions: &mut Vec<Action>, Context { other, rng, .. }: &mut Contex
     }
     for _ in 0..rng.within(1..=3_u8) {
         let borrowed = rng.any(other).filter(|_| !rng.one_in(4)).cloned();
-        actions.insert(
-            place,
-            borrowed.unwrap_or_else(|| random_action::action(rng)),
-        );
+        let action = borrowed.unwrap_or_else(|| random_action::action(rng));
+        actions.insert(place, action);
     }
     true
 }

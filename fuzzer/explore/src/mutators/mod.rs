@@ -1,6 +1,8 @@
-//! Mutations of a list of actions, one to a file, and the choice among them.
+//! Mutates the actions of a queue entry. Each mutation has its own file, and [`ActionMutator`]
+//! chooses among them. A mutant also says how many moves the walker should append to it.
 
 mod change_text;
+mod context;
 mod delete;
 mod insert;
 mod nudge;
@@ -10,33 +12,27 @@ mod swap;
 
 use pixelfuzz_harness::case::Action;
 
+use self::context::Context;
 use crate::bandit::Bandit;
 use crate::heuristics::{Heuristic, Heuristics};
 use crate::random_action;
 use crate::rng::Rng;
 use crate::words::Vocabulary;
 
-/// Longer cases cost more than they find: what they reach, a shorter relative reaches too.
-const MOST_ACTIONS: usize = 128;
+/// Longer test cases are not worth their cost, because shorter ones reach the same code.
+const MAX_ACTIONS: usize = 128;
 const BLIND_ACTIONS: usize = 20;
-
-/// What a mutation may use.
-struct Context<'a> {
-    /// The actions of another queue entry.
-    other: &'a [Action],
-    rng: &'a mut Rng,
-    vocabulary: &'a mut Vocabulary,
-}
 
 /// Changes a list of actions. Returns whether it could.
 type Mutation = fn(&mut Vec<Action>, &mut Context) -> bool;
 
-/// These two leave the actions as they are, and go on from their end: for many moves, or for few.
+/// These two mutations keep the actions and only append moves: many for a walk, few for a step.
 const WALK: &str = "walk";
 const STEP: &str = "step";
 
-/// Each with its name, for the `op:` of a file name, and its usual share. A step costs a sixth as
-/// much as the others, and it is what finds the one right button in a state that does not show.
+/// Each mutation with its name, for the `op:` of a file name, and its base share. Steps are the
+/// most frequent: they cost a sixth as much as the others, and they find the one right button in a
+/// state that the screen does not show.
 const MUTATIONS: [(&str, Mutation, u8); 9] = [
     (WALK, |_, _| true, 24),
     (STEP, |_, _| true, 240),
@@ -73,7 +69,7 @@ pub fn blind_actions(rng: &mut Rng) -> Vec<Action> {
 }
 
 impl ActionMutator {
-    /// Starts with the usual share for each mutation.
+    /// Starts with the base share for each mutation.
     pub fn new(heuristics: Heuristics, seed: u64) -> Self {
         let shares = MUTATIONS.iter().map(|(.., share)| *share).enumerate();
         Self {
@@ -82,7 +78,7 @@ impl ActionMutator {
         }
     }
 
-    /// Getting anywhere costs as much as several moves, so every mutant makes some once it is there.
+    /// Chooses how many moves to append. Replaying the actions is expensive, so it is never 0.
     pub fn walk_length(&mut self) -> usize {
         self.rng.within(2..=48_u8).into()
     }
@@ -123,11 +119,11 @@ impl ActionMutator {
                 break name;
             }
         };
-        // The walk then goes another way from just before the end.
+        // Dropping the action that quit lets the walk continue differently.
         if is_dead_end && operation == WALK {
             actions.pop();
         }
-        while actions.len() > MOST_ACTIONS {
+        while actions.len() > MAX_ACTIONS {
             delete::mutate(&mut actions, &mut self.rng);
         }
         let walk = match operation {
@@ -142,9 +138,9 @@ impl ActionMutator {
     }
 
     /// Records what a mutant has cost and found.
-    pub fn record(&mut self, operation: &str, cost: u32, finds: f64) {
+    pub fn record(&mut self, operation: &str, cost: u32, reward: f64) {
         if let Some(index) = MUTATIONS.iter().position(|(name, ..)| *name == operation) {
-            self.bandit.record(index, cost, finds);
+            self.bandit.record(index, cost, reward);
         }
     }
 }

@@ -48,7 +48,7 @@ pub fn mutate(actions: &mut [Action], rng: &mut Rng) -> bool {
     *action != before
 }
 
-/// Widgets stand in rows and columns, a few dozen pixels apart.
+/// Moves a point along one axis, because widgets stand in rows and columns.
 fn shift(point: &mut Point, rng: &mut Rng) {
     let coordinate = if rng.one_in(2) {
         &mut point.x

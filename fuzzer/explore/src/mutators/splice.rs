@@ -2,7 +2,7 @@
 
 use pixelfuzz_harness::case::Action;
 
-use super::Context;
+use super::context::Context;
 
 pub fn mutate(actions: &mut Vec<Action>, Context { other, rng, .. }: &mut Context) -> bool {
     if other.is_empty() {

@@ -1,3 +1,5 @@
+//! Checks what each mutation preserves, on random test cases.
+
 use pixelfuzz_harness::case::TestCase;
 
 use super::*;
@@ -113,7 +115,7 @@ fn generations_of_mutants_stay_short_and_can_be_saved() {
     for _ in 0..2000 {
         let mutant = mutator.mutate(&case.actions, false, &case.actions, &mut vocabulary);
         case = TestCase::of_actions(mutant.actions);
-        assert!(case.actions.len() <= MOST_ACTIONS);
+        assert!(case.actions.len() <= MAX_ACTIONS);
         assert_eq!(
             TestCase::decode("saved".as_ref(), case.to_bytes()).as_ref(),
             Ok(&case)

@@ -1,17 +1,18 @@
-//! Dictionaries in AFL++'s two formats: a file of quoted words, or a folder with one in each file.
+//! Reads dictionaries in AFL++'s two formats: a text file of quoted tokens, or a folder with one
+//! token in each file. A token is any bytes, and a word is a token that can be typed.
 
 use std::path::{Path, PathBuf};
 
-use pixelfuzz_harness::case::read_limited;
-use pixelfuzz_harness::{Error, Result};
-
 use pixelfuzz_console as console;
+use pixelfuzz_harness::case::{ScriptError, decode_text, read_limited};
+use pixelfuzz_harness::{Error, Result};
 use pixelfuzz_store::files_in;
 
 /// Each character is a key press, so a longer word would take many seconds to type.
-const MOST_CHARACTERS: usize = 4096;
+const MAX_CHARACTERS: usize = 4096;
+const FORMATS: &str = "Give a file with a line such as \"word\" for each word, or a folder with one word in each file.";
 
-/// The words of all the dictionaries that `-x` names.
+/// Loads the words of the dictionaries that `-x` names, and warns of tokens that cannot be typed.
 pub fn load(arguments: &[PathBuf]) -> Result<Vec<String>> {
     let mut all = Vec::new();
     for argument in arguments {
@@ -19,12 +20,12 @@ pub fn load(arguments: &[PathBuf]) -> Result<Vec<String>> {
         let name = argument.display();
         let words = words_among(&tokens);
         if words.is_empty() {
-            return Err(Error::new(format!("-x {name}: it has no word that can be typed"))
-                .cure("Give a file with a line such as \"word\" for each word, or a folder with one word in each file."));
+            let cause = format!("-x {name}: the dictionary has no word that can be typed");
+            return Err(Error::new(cause).cure(FORMATS));
         }
         if let left_out @ 1.. = tokens.len() - words.len() {
             console::warning(format_args!(
-                "-x {name}: {} left out, as only UTF-8 text of up to {MOST_CHARACTERS} characters can be typed",
+                "-x {name}: {} left out, because only UTF-8 text of up to {MAX_CHARACTERS} characters can be typed",
                 console::count(left_out, "token is", "tokens are")
             ));
         }
@@ -33,31 +34,31 @@ pub fn load(arguments: &[PathBuf]) -> Result<Vec<String>> {
     Ok(all)
 }
 
-/// The same as bytes, of any kind.
+/// Loads all the tokens of the dictionaries that `-x` names, for mutating bytes.
 pub fn load_tokens(arguments: &[PathBuf]) -> Result<Vec<Vec<u8>>> {
     let mut all = Vec::new();
     for argument in arguments {
         let tokens = tokens_of(argument)?;
         if tokens.is_empty() {
-            return Err(Error::new(format!("-x {}: it has no token", argument.display()))
-                .cure("Give a file with a line such as \"word\" for each token, or a folder with one in each file."));
+            let cause = format!("-x {}: the dictionary has no tokens", argument.display());
+            return Err(Error::new(cause).cure(FORMATS));
         }
         all.extend(tokens);
     }
     Ok(all)
 }
 
-/// The tokens that can be typed.
+/// Returns the tokens that can be typed.
 pub fn words_among(tokens: &[Vec<u8>]) -> Vec<String> {
     let is_typeable =
-        |word: &String| !word.contains('\0') && word.chars().count() <= MOST_CHARACTERS;
+        |word: &String| !word.contains('\0') && word.chars().count() <= MAX_CHARACTERS;
     let words = tokens
         .iter()
         .filter_map(|token| String::from_utf8(token.clone()).ok());
     words.filter(is_typeable).collect()
 }
 
-/// `FILE@2` also takes the words of levels 1 and 2.
+/// Reads one dictionary. `FILE@2` also includes the tokens of levels 1 and 2.
 fn tokens_of(argument: &Path) -> Result<Vec<Vec<u8>>> {
     let leveled = argument
         .to_str()
@@ -69,8 +70,7 @@ fn tokens_of(argument: &Path) -> Result<Vec<Vec<u8>>> {
     let (path, level) = leveled.unwrap_or((argument, 0));
     let read = |path: &Path| {
         read_limited(path).map_err(|error| {
-            Error::new(format!("-x: cannot read {}: {error}", path.display()))
-                .cure("Give a dictionary file, or a folder with one word in each file.")
+            Error::new(format!("-x: cannot read {}: {error}", path.display())).cure(FORMATS)
         })
     };
     if path.is_dir() {
@@ -81,46 +81,43 @@ fn tokens_of(argument: &Path) -> Result<Vec<Vec<u8>>> {
         tokens.retain(|token| !token.is_empty());
         return Ok(tokens);
     }
-    parse(&read(path)?, level).map_err(|(line, cause)| {
-        Error::new(format!("{}:{line}: {cause}", path.display())).cure(
-            r#"Write each word as "word" or name="word". In it, \\ \" and \xNN stand for bytes."#,
-        )
-    })
+    parse(&read(path)?, level).map_err(|error| {
+    Error::new(format!("{}:{error}", path.display())).cure(
+        r#"Write each word as "word" or name="word", in UTF-8. Use \\ for a backslash, \" for a quote and \xNN for any byte."#,
+    )
+})
 }
 
-/// An error has the number of its line.
-pub fn parse(file: &[u8], level: u32) -> std::result::Result<Vec<Vec<u8>>, (usize, &'static str)> {
-    // Other encodings than these two can only be told from bytes that are meant as they are.
-    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(file);
-    let file = if is_damaged { file } else { text.as_bytes() };
-    let separator = if file.contains(&b'\n') { b'\n' } else { b'\r' };
-    let lines = file
-        .split(|byte| *byte == separator)
-        .map(<[u8]>::trim_ascii)
-        .zip(1..);
+/// Returns the tokens of a dictionary file whose level is at most `level`.
+pub fn parse(file: &[u8], level: u32) -> std::result::Result<Vec<Vec<u8>>, ScriptError> {
     let mut tokens = Vec::new();
-    for (line, number) in lines.filter(|(line, _)| !line.is_empty() && !line.starts_with(b"#")) {
-        let (needed, token) = entry(line).map_err(|cause| (number, cause))?;
+    for (text, line) in decode_text(file)?.lines().map(str::trim_ascii).zip(1..) {
+        if text.is_empty() || text.starts_with('#') {
+            continue;
+        }
+        let (needed, token) = entry(text).map_err(|cause| ScriptError {
+            line,
+            cause: cause.into(),
+        })?;
         tokens.extend((needed <= level && !token.is_empty()).then_some(token));
     }
     Ok(tokens)
 }
 
-/// The level and the bytes of a line such as `name@1="a\x62"`.
-fn entry(line: &[u8]) -> std::result::Result<(u32, Vec<u8>), &'static str> {
-    let start = line.iter().position(|byte| *byte == b'"');
-    let (label, quoted) =
-        line.split_at(start.ok_or("the word must stand in straight double quotes")?);
-    let mut rest = quoted[1..]
-        .strip_suffix(b"\"")
+/// Returns the level and the token of a line such as `name@1="a\x62"`.
+fn entry(line: &str) -> std::result::Result<(u32, Vec<u8>), &'static str> {
+    let (label, quoted) = line
+        .split_once('"')
+        .ok_or("the word must be in straight double quotes")?;
+    let quoted = quoted
+        .strip_suffix('"')
         .ok_or("the line must end with the word's closing quote")?;
-    let label = String::from_utf8_lossy(label);
     let digits = label
         .split_once('@')
         .and_then(|(_, after)| after.split(|one: char| !one.is_ascii_digit()).next());
     let level = digits.and_then(|digits| digits.parse().ok()).unwrap_or(0);
 
-    let mut token = Vec::new();
+    let (mut token, mut rest) = (Vec::new(), quoted.as_bytes());
     loop {
         let (byte, after) = match rest {
             [] => return Ok((level, token)),
@@ -131,7 +128,7 @@ fn entry(line: &[u8]) -> std::result::Result<(u32, Vec<u8>), &'static str> {
                 let value = |digit: u8| (digit & 15) + 9 * u8::from(digit > b'9');
                 (value(*high) << 4 | value(*low), after)
             }
-            [b'\\', ..] => return Err("a backslash begins no escape"),
+            [b'\\', ..] => return Err("unknown escape after a backslash"),
             [byte, after @ ..] => (*byte, after),
         };
         token.push(byte);
@@ -159,7 +156,7 @@ mod tests {
     }
 
     #[test]
-    fn an_editors_encoding_changes_nothing() {
+    fn byte_order_marks_and_line_endings_change_nothing() {
         let windows = format!("\u{feff}{}", SAMPLE.replace('\n', "\r\n"));
         let wide: Vec<_> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
         for file in [
@@ -175,7 +172,13 @@ mod tests {
     fn an_error_names_its_line() {
         for bad in ["bare", "\"open", "\"", "\"\\n\"", "\"\\x4\"", "\"a\" b"] {
             let error = parse(format!("\"good\"\n{bad}").as_bytes(), 0).unwrap_err();
-            assert_eq!(error.0, 2, "{bad}");
+            assert_eq!(error.line, 2, "{bad}");
         }
+    }
+
+    #[test]
+    fn bytes_that_are_not_text_must_be_escaped() {
+        assert_eq!(parse(br#""\xff\x00""#, 0).unwrap(), [[0xff, 0]]);
+        assert_eq!(parse(b"\"good\"\n\"\xff\"", 0).unwrap_err().line, 2);
     }
 }

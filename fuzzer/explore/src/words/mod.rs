@@ -1,4 +1,8 @@
-//! Text worth typing.
+//! Makes the text that the search types.
+//!
+//! The [`Vocabulary`] collects words from several sources, such as a user's [`dictionary`], the
+//! program's strings and the [`operands`] of its comparisons, and combines them with numbers and
+//! punctuation.
 
 pub mod dictionary;
 pub mod operands;
@@ -15,8 +19,8 @@ use crate::heuristics::{Heuristic, Heuristics};
 use crate::rng::Rng;
 
 const NUMBERS: &[u8] = include_bytes!("../../../../corpora/dictionaries/numbers.dict");
-const HAZARDS: &[u8] = include_bytes!("../../../../corpora/dictionaries/text.dict");
-/// In the order of the sinks.
+const SPECIAL_TEXTS: &[u8] = include_bytes!("../../../../corpora/dictionaries/text.dict");
+/// The injection payloads, in the order of the variants of [`Sink`].
 const FOR_SINKS: [&[u8]; 4] = [
     include_bytes!("../../../../corpora/dictionaries/shell.dict"),
     include_bytes!("../../../../corpora/dictionaries/sql.dict"),
@@ -24,48 +28,54 @@ const FOR_SINKS: [&[u8]; 4] = [
     include_bytes!("../../../../corpora/dictionaries/format.dict"),
 ];
 
-/// A source that learns stops at this many words.
-const MOST_WORDS: usize = 4096;
-/// Longer labels and strings are sentences, which nobody types.
+/// A source that grows during the campaign stops at this many words.
+const MAX_WORDS: usize = 4096;
+/// Longer labels are sentences, which an application is unlikely to expect as input.
 const LONGEST_WORD: usize = 12;
-/// Each character costs half a click.
-const MOST_CHARACTERS: usize = 64;
+/// Texts are kept short, because typing a character costs half as much as a click.
+const MAX_CHARACTERS: usize = 64;
 
 /// Where a word comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
+    /// The dictionaries given with `-x`.
     User,
+    /// The built-in boundary numbers.
     Numbers,
-    Hazards,
+    /// The built-in format strings, markup, paths and unusual Unicode.
+    SpecialTexts,
+    /// The strings in the program's file.
     Strings,
+    /// The names and texts of widgets.
     Labels,
-    /// What typed text was compared with.
+    /// Strings that typed text was compared with.
     Operands,
-    /// What else was compared.
+    /// The operands of other string comparisons.
     Compared,
-    /// Texts that have found something.
-    Finds,
+    /// Texts that have reached new code.
+    Successful,
     /// A few characters of any kind.
-    Noise,
+    Random,
 }
 
+/// Each source with its base share.
 const SOURCES: [(Source, u8); 9] = [
     (Source::User, 12),
     (Source::Numbers, 2),
-    (Source::Hazards, 1),
+    (Source::SpecialTexts, 1),
     (Source::Strings, 4),
     (Source::Labels, 3),
     (Source::Operands, 4),
     (Source::Compared, 1),
-    (Source::Finds, 6),
-    (Source::Noise, 4),
+    (Source::Successful, 6),
+    (Source::Random, 4),
 ];
 
 #[derive(Default)]
 struct Words {
     all: Vec<String>,
     known: HashSet<String>,
-    /// Those before this one have each had their turn.
+    /// The words before this index have been drawn in the current round.
     unused_from: usize,
 }
 
@@ -78,24 +88,21 @@ impl Words {
     }
 
     fn learn(&mut self, word: &str) {
-        if self.all.len() < MOST_WORDS {
+        if self.all.len() < MAX_WORDS {
             self.add(word);
         }
     }
 
-    /// Each word comes once before any comes twice. Of a few, the plainest comes first: most of a
-    /// program's strings are names in its code.
+    /// Draws each word once before any is drawn twice. It takes the simplest of four candidates,
+    /// because most of a program's strings are identifiers and not words for the user.
     fn draw(&mut self, rng: &mut Rng) -> String {
         if self.unused_from == self.all.len() {
             self.unused_from = 0;
         }
         let unused = &mut self.all[self.unused_from..];
-        let pair = [(); 4].map(|()| rng.below(unused.len()));
-        let Some(index) = pair
-            .into_iter()
-            .min_by_key(|index| unused.get(*index).map(|word| oddness(word)))
-            .filter(|_| !unused.is_empty())
-        else {
+        let candidates = [(); 4].map(|()| rng.below(unused.len())).into_iter();
+        let simplest = candidates.min_by_key(|at| unused.get(*at).map(|word| complexity(word)));
+        let Some(index) = simplest.filter(|_| !unused.is_empty()) else {
             return String::new();
         };
         unused.swap(0, index);
@@ -104,39 +111,42 @@ impl Words {
     }
 }
 
+/// The words of all sources. It prefers the sources whose words have lately found most.
 pub struct Vocabulary {
     words: [Words; SOURCES.len()],
-    odds: Bandit<Source>,
+    bandit: Bandit<Source>,
     heuristics: Heuristics,
 }
 
 impl Vocabulary {
-    /// `strings` are those of the program.
+    /// Starts with the user's words, the program's strings and the built-in dictionaries.
     pub fn new(user: &[String], strings: &[String], heuristics: Heuristics) -> Self {
         let mut vocabulary = Self {
             words: Default::default(),
-            odds: Bandit::new(SOURCES, heuristics.has(Heuristic::Adaptation)),
+            bandit: Bandit::new(SOURCES, heuristics.has(Heuristic::Adaptation)),
             heuristics,
         };
         for word in user {
             vocabulary.words[Source::User as usize].add(word);
         }
-        for (source, file) in [(Source::Numbers, NUMBERS), (Source::Hazards, HAZARDS)] {
+        for (source, file) in [
+            (Source::Numbers, NUMBERS),
+            (Source::SpecialTexts, SPECIAL_TEXTS),
+        ] {
             for token in dictionary::parse(file, 0).unwrap_or_default() {
                 vocabulary.words[source as usize].add(&String::from_utf8_lossy(&token));
             }
         }
-        for string in strings
-            .iter()
-            .filter(|_| heuristics.has(Heuristic::Strings))
-        {
-            vocabulary.words[Source::Strings as usize].add(string);
+        if heuristics.has(Heuristic::Strings) {
+            for string in strings {
+                vocabulary.words[Source::Strings as usize].add(string);
+            }
         }
         vocabulary
     }
 
     /// Learns the labels of a screen.
-    pub fn read(&mut self, screen: &Screen) {
+    pub(crate) fn learn_labels(&mut self, screen: &Screen) {
         let widgets = screen.windows.iter().flat_map(|window| &window.widgets);
         for widget in widgets.filter(|_| self.heuristics.has(Heuristic::Strings)) {
             let words = widget.names.iter().take(1).chain([&widget.text]);
@@ -146,8 +156,9 @@ impl Vocabulary {
         }
     }
 
+    /// Adds a word to a source, unless the word is too long or the source is full.
     pub fn learn(&mut self, source: Source, word: &str) {
-        if word.chars().count() <= MOST_CHARACTERS {
+        if word.chars().count() <= MAX_CHARACTERS {
             self.words[source as usize].learn(word);
         }
     }
@@ -159,17 +170,17 @@ impl Vocabulary {
         }
     }
 
-    /// Notes what a text from a source has cost and found.
-    pub fn record(&mut self, source: Source, cost: u32, finds: f64) {
-        self.odds.record(source, cost, finds);
+    /// Records what a text from a source has cost and found.
+    pub(crate) fn record(&mut self, source: Source, cost: u32, reward: f64) {
+        self.bandit.record(source, cost, reward);
     }
 
     fn word(&mut self, rng: &mut Rng) -> (String, Source) {
         let has_words =
-            |source| source == Source::Noise || !self.words[source as usize].all.is_empty();
-        let source = self.odds.choose(rng, |source| has_words(source).into());
+            |source| source == Source::Random || !self.words[source as usize].all.is_empty();
+        let source = self.bandit.choose(rng, |source| has_words(source).into());
         let word = match source {
-            Source::Noise => (0..rng.within(1..=3_u8)).map(|_| character(rng)).collect(),
+            Source::Random => (0..rng.within(1..=3_u8)).map(|_| character(rng)).collect(),
             _ => self.words[source as usize].draw(rng),
         };
         (word, source)
@@ -184,11 +195,11 @@ impl Vocabulary {
         }
     }
 
-    /// A word alone, or among numbers and signs as in a formula, a range or a command. Also returns
-    /// the source of that word.
-    pub fn compose(&mut self, rng: &mut Rng) -> (String, Source) {
+    /// Returns a text and the source of its main word. The word stands alone, or among numbers and
+    /// punctuation as in a formula, a range or a command.
+    pub(crate) fn compose(&mut self, rng: &mut Rng) -> (String, Source) {
         let (word, source) = self.word(rng);
-        if source == Source::Finds {
+        if source == Source::Successful {
             return (self.vary(&word, rng), source);
         }
         let (one, other) = (self.number(rng), self.number(rng));
@@ -200,17 +211,17 @@ impl Vocabulary {
             6 => format!("{one}{word}"),
             7 => format!("{one}{word}{other}"),
             8 => format!("{one} {word} {other}"),
-            9 => format!("{word}{}{one}", sign(rng)),
-            10 => format!("{one}{}{word}", sign(rng)),
-            11 => format!("{one}{}{other}{word}", sign(rng)),
+            9 => format!("{word}{}{one}", punctuation(rng)),
+            10 => format!("{one}{}{word}", punctuation(rng)),
+            11 => format!("{one}{}{other}{word}", punctuation(rng)),
             12 => format!("{one}{word}{}", self.word(rng).0),
             _ => format!("{one} {} {word} {}", self.word(rng).0, self.word(rng).0),
         };
         (text, source)
     }
 
-    /// The text with one or two of its words, numbers or signs changed. It is never empty.
-    pub fn vary(&mut self, text: &str, rng: &mut Rng) -> String {
+    /// Changes one or two words, numbers or punctuation marks of a text. The result is never empty.
+    pub(crate) fn vary(&mut self, text: &str, rng: &mut Rng) -> String {
         let class = |one: &char| match one {
             '0'..='9' | '.' => Some(true),
             _ => one.is_ascii_alphabetic().then_some(false),
@@ -230,14 +241,17 @@ impl Vocabulary {
                 0..=3 => (at..end.min(at + 1), self.word(rng).0),
                 4 => (at..at, self.word(rng).0 + space),
                 5 => (end..end, format!("{space}{}", self.word(rng).0)),
-                6 => (end..end, format!("{}{}", sign(rng), self.number(rng))),
+                6 => (
+                    end..end,
+                    format!("{}{}", punctuation(rng), self.number(rng)),
+                ),
                 7 => (at..end, format!("({})", parts[at..].concat())),
                 _ if end > 1 => (at..at + 1, String::new()),
-                _ => (at..at, sign(rng).into()),
+                _ => (at..at, punctuation(rng).into()),
             };
             parts.splice(replaced, [new]);
         }
-        let longest = MOST_CHARACTERS.max(characters.len());
+        let longest = MAX_CHARACTERS.max(characters.len());
         let varied: String = parts.concat().chars().take(longest).collect();
         if varied.is_empty() {
             self.number(rng)
@@ -247,7 +261,7 @@ impl Vocabulary {
     }
 }
 
-fn oddness(word: &str) -> usize {
+fn complexity(word: &str) -> usize {
     let marks = word
         .bytes()
         .skip(1)
@@ -255,12 +269,12 @@ fn oddness(word: &str) -> usize {
     word.len() + marks.count()
 }
 
-fn sign(rng: &mut Rng) -> char {
+fn punctuation(rng: &mut Rng) -> char {
     rng.pick(b"+-*/=^.,:;!%&|<> ").into()
 }
 
-/// A character of the keyboard, with digits and signs more often than letters.
-pub fn character(rng: &mut Rng) -> char {
+/// Returns a printable ASCII character, with digits and punctuation more likely than letters.
+pub(crate) fn character(rng: &mut Rng) -> char {
     let range = rng.weighted(&[((b'0', b'9'), 2), ((b'!', b'/'), 2), ((b' ', b'~'), 3)]);
     rng.within(range.0..=range.1).into()
 }
@@ -271,7 +285,7 @@ mod tests {
 
     #[test]
     fn the_built_in_dictionaries_are_text() {
-        for file in [NUMBERS, HAZARDS].into_iter().chain(FOR_SINKS) {
+        for file in [NUMBERS, SPECIAL_TEXTS].into_iter().chain(FOR_SINKS) {
             let tokens = dictionary::parse(file, 0).unwrap();
             assert!(tokens.len() > 10 && tokens.iter().all(|token| str::from_utf8(token).is_ok()));
         }
@@ -279,11 +293,8 @@ mod tests {
 
     #[test]
     fn every_source_is_typed_from() {
-        let mut vocabulary = Vocabulary::new(
-            &["mine".into()],
-            &["theirs".into()],
-            Heuristics::all_but(&[]),
-        );
+        let heuristics = Heuristics::all_but(&[]);
+        let mut vocabulary = Vocabulary::new(&["mine".into()], &["theirs".into()], heuristics);
         vocabulary.learn(Source::Operands, "compared");
         let mut rng = Rng::new(1);
         let texts: Vec<_> = (0..3000).map(|_| vocabulary.compose(&mut rng).0).collect();

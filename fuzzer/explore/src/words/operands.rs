@@ -1,44 +1,44 @@
-//! Typing what the application was looking for.
+//! Replaces typed text with the string that the application compared it to, as in input-to-state.
 
-/// How a typed text stood to the operand that came from it.
+/// How the compared operand relates to the text that was typed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fit {
+    /// The operand is the whole text.
     Whole,
-    /// The operand was one word of it.
+    /// The operand is a part of the text.
     Part,
-    /// The field held something before it.
+    /// The operand ends with the text, because the field already held something.
     Tail,
 }
 
+/// A text that should pass a comparison which the typed text has failed.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Substitute<'a> {
     /// What to type instead.
     pub text: String,
-    /// The operand that this brings in.
+    /// The other operand, which the new text contains.
     pub word: &'a str,
+    /// How the old text matched its operand.
     pub fit: Fit,
 }
 
-/// For a text that was typed, given two that the application then found to differ.
+/// Returns a replacement for `typed`, if one operand of a failed comparison came from it.
 pub fn substitute<'a>(typed: &str, [one, other]: &'a [String; 2]) -> Option<Substitute<'a>> {
-    let mut ways = [(one, other), (other, one)];
-    // A short operand may be in the text by chance.
-    ways.sort_by_key(|(seen, _)| std::cmp::Reverse(seen.len()));
-    let mut ways = ways
+    let mut orders = [(one, other), (other, one)];
+    // The longer operand is tried first, because a short one may be in the text by chance.
+    orders.sort_by_key(|(seen, _)| std::cmp::Reverse(seen.len()));
+    let mut orders = orders
         .into_iter()
         .filter(|(seen, word)| !seen.is_empty() && !word.is_empty());
-    ways.find_map(|(seen, word)| {
+    orders.find_map(|(seen, word)| {
         let (text, fit) = if seen.eq_ignore_ascii_case(typed) {
             (word.clone(), Fit::Whole)
         } else if seen.ends_with(typed) {
             (word.clone(), Fit::Tail)
+        } else if typed.contains(seen) {
+            (typed.replacen(seen, word, 1), Fit::Part)
         } else {
-            (
-                typed
-                    .contains(seen)
-                    .then(|| typed.replacen(seen, word, 1))?,
-                Fit::Part,
-            )
+            return None;
         };
         Some(Substitute { text, word, fit })
     })

@@ -1,29 +1,28 @@
-//! What is done on a touch screen: in place of a mouse's and a keyboard's actions, and beside them.
+//! Actions for a touch screen: replacements for mouse and keyboard actions, and some of its own.
 
 use std::collections::HashMap;
 
 use pixelfuzz_harness::android::can_type;
 use pixelfuzz_harness::case::{Action, Button, Chord};
 use pixelfuzz_harness::screen::Role;
-
-use super::ScreenId;
-use super::moves::{Control, key, select_all};
-use crate::rng::Rng;
 use pixelfuzz_store::digest;
 
-/// What takes an activity through its life cycle.
-pub fn upheaval(rng: &mut Rng) -> Action {
-    let quarters = rng.weighted(&[
-        (None, 4),
-        (Some(1), 4),
-        (Some(0), 2),
-        (Some(2), 1),
-        (Some(3), 1),
-    ]);
-    quarters.map_or(Action::Home, Action::Rotate)
+use super::moves::{Control, key, select_all};
+use crate::abstraction::ScreenId;
+use crate::rng::Rng;
+
+/// Returns a rotation or a visit to the home screen, which makes an activity save its state.
+pub(super) fn lifecycle_event(rng: &mut Rng) -> Action {
+    match rng.below(12) {
+        0..=3 => Action::Home,
+        4..=7 => Action::Rotate(1),
+        8 | 9 => Action::Rotate(0),
+        10 => Action::Rotate(2),
+        _ => Action::Rotate(3),
+    }
 }
 
-/// The nearest thing to an action that a phone can do, if there is any.
+/// Returns the closest equivalent of an action on a phone, if there is one.
 pub fn adapted(action: &Action) -> Option<Action> {
     let is_plain = |chord: Chord| chord.modifiers().next().is_none();
     Some(match action {
@@ -41,8 +40,8 @@ pub fn adapted(action: &Action) -> Option<Action> {
     })
 }
 
-/// A tap on a control, and one more thing before the application has dealt with it.
-pub fn burst(first: Control, all: &[Control], rng: &mut Rng) -> Action {
+/// Taps a control, and does one more thing before the application has handled the tap.
+pub(super) fn burst(first: Control, all: &[Control], rng: &mut Rng) -> Action {
     let tap = |control: Control| Action::click(control.middle());
     let second = match rng.below(10) {
         0..=2 => tap(first),
@@ -54,25 +53,27 @@ pub fn burst(first: Control, all: &[Control], rng: &mut Rng) -> Action {
     Action::Burst(vec![tap(first), second])
 }
 
-/// Nothing checks where the second tap of a burst goes. So it may follow only a tap that has been
-/// tried alone on that screen, and has never brought another application or a keyboard to the front.
+/// Keeps bursts inside the application. Nothing can check where the second tap of a burst lands, so
+/// it may follow only a tap that was tried alone on that screen and has never brought another
+/// application or a keyboard to the front.
 #[derive(Default)]
 pub struct BurstGuard {
     is_safe: HashMap<u64, bool>,
 }
 
 impl BurstGuard {
+    /// Records whether the application has stayed in front after an action.
     pub fn record(&mut self, screen: Option<ScreenId>, action: &Action, has_stayed: bool) {
         if matches!(action, Action::Click(Button::Left, _)) {
             *self.is_safe.entry(digest((screen, action))).or_insert(true) &= has_stayed;
         }
     }
 
-    pub fn allows(&self, screen: Option<ScreenId>, first: &Action) -> bool {
+    pub(super) fn allows(&self, screen: Option<ScreenId>, first: &Action) -> bool {
         self.is_safe.get(&digest((screen, first))) == Some(&true)
     }
 
-    /// An action, or only its first part.
+    /// Returns the action if it is safe, and otherwise only its first part.
     pub fn restrict(&self, screen: Option<ScreenId>, action: Action) -> Action {
         let first = match (&action, action.parts()) {
             (Action::DoubleClick(place), _) => Action::click(place.clone()),
@@ -88,8 +89,8 @@ impl BurstGuard {
     }
 }
 
-/// What follows a text, since a phone's forms are sent by a button and seldom by a key.
-pub fn send(all: &[Control], rng: &mut Rng) -> Option<Action> {
+/// Usually taps a button, because a phone's forms are seldom submitted by a key.
+pub(super) fn submit(all: &[Control], rng: &mut Rng) -> Option<Action> {
     let buttons: Vec<_> = all
         .iter()
         .filter(|control| control.widget.role == Role::Button)
@@ -98,26 +99,19 @@ pub fn send(all: &[Control], rng: &mut Rng) -> Option<Action> {
     Some(Action::click(button.middle()))
 }
 
-/// Nothing can be pasted, and a long text takes seconds to type.
-pub fn flood(seed: &str, rng: &mut Rng) -> Vec<Action> {
+/// Types a long text. A phone cannot paste and types slowly, so the longest ones are rare.
+pub(super) fn long_text(seed: &str, rng: &mut Rng) -> Vec<Action> {
     let length = rng.weighted(&[(300, 6), (1100, 3), (4200, 1)]);
-    let seed =
-        Some(seed.replace(|one: char| !one.is_ascii_graphic(), "")).filter(|rest| !rest.is_empty());
-    vec![Action::Type(
-        seed.as_deref()
-            .unwrap_or("a")
-            .chars()
-            .cycle()
-            .take(length)
-            .collect(),
-    )]
+    let seed = seed.replace(|one: char| !one.is_ascii_graphic(), "");
+    let seed = if seed.is_empty() { "a" } else { &seed };
+    vec![Action::Type(seed.chars().cycle().take(length).collect())]
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn a_tap_is_followed_at_once_only_if_it_has_always_stayed_inside() {
-        let mut caution = super::BurstGuard::default();
+        let mut guard = super::BurstGuard::default();
         let tap = "click 1 2".parse().unwrap();
         for (has_stayed, is_allowed) in [
             (None, false),
@@ -125,10 +119,10 @@ mod tests {
             (Some(false), false),
             (Some(true), false),
         ] {
-            has_stayed.inspect(|has_stayed| caution.record(None, &tap, *has_stayed));
+            has_stayed.inspect(|has_stayed| guard.record(None, &tap, *has_stayed));
             for line in ["burst click 1 2 then click 3 4", "double-click 1 2"] {
-                let tamed = caution.restrict(None, line.parse().unwrap()).to_string();
-                assert_eq!(tamed, if is_allowed { line } else { "click 1 2" });
+                let restricted = guard.restrict(None, line.parse().unwrap()).to_string();
+                assert_eq!(restricted, if is_allowed { line } else { "click 1 2" });
             }
         }
     }

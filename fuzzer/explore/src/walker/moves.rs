@@ -1,18 +1,36 @@
-//! The actions that work a widget.
+//! Turns the choice of a widget or a text into actions for a mouse and a keyboard.
 
 use pixelfuzz_harness::case::{Action, Button, Chord, Direction, Modifier, Name, Place};
-use pixelfuzz_harness::screen::{Area, Role, Screen, State, Widget};
-
-use crate::rng::Rng;
+use pixelfuzz_harness::screen::{Role, Screen, State, Widget};
 use pixelfuzz_store::digest;
+
+use crate::random_action::named_key;
+use crate::rng::Rng;
 
 /// A widget of the live screen.
 #[derive(Clone, Copy)]
 pub struct Control<'a> {
     pub screen: &'a Screen,
     pub widget: &'a Widget,
-    /// Which of the widgets with its name it is.
+    /// Tells apart the widgets that have the same name.
     pub number: u16,
+}
+
+/// Lists the widgets that can be operated, in the topmost window or in all windows.
+pub fn live_controls(screen: &Screen, in_all_windows: bool) -> Vec<Control<'_>> {
+    let Some(top) = screen.windows.first() else {
+        return Vec::new();
+    };
+    let on_top = top.widgets.as_ptr_range();
+    let live = screen.named().filter(|(widget, _)| {
+        widget.is_live() && (in_all_windows || on_top.contains(&std::ptr::from_ref(widget)))
+    });
+    let control = |(widget, number)| Control {
+        screen,
+        widget,
+        number,
+    };
+    live.map(control).collect()
 }
 
 fn ctrl(letter: char) -> Action {
@@ -20,27 +38,26 @@ fn ctrl(letter: char) -> Action {
 }
 
 pub fn key(name: &str) -> Action {
-    Action::Key(name.parse().unwrap_or(Chord::of_character(' ')))
+    Action::Key(named_key(name))
 }
 
+/// Returns the key press that selects all the text of a field.
 pub fn select_all() -> Action {
     ctrl('a')
 }
 
 impl Control<'_> {
-    /// What it is remembered by.
+    /// Returns the key under which the history knows this widget.
     pub fn key(self) -> u64 {
-        let Widget {
-            role, names, area, ..
-        } = self.widget;
-        match role {
-            Role::Change => digest(role),
-            Role::Area => digest(area),
-            _ => digest((role, names.first(), self.number)),
+        let widget = self.widget;
+        match widget.role {
+            Role::Change => digest(widget.role),
+            Role::Area => digest(widget.area),
+            role => digest((role, widget.names.first(), self.number)),
         }
     }
 
-    /// Its name where it has one, which still holds when a mutation has moved it.
+    /// Addresses the widget by name if it has one, so that the action survives a change of layout.
     pub fn middle(self) -> Place {
         if self.widget.names.is_empty() {
             return self.at(self.widget.spot());
@@ -56,40 +73,33 @@ impl Control<'_> {
         Place::Point(point, anchor)
     }
 
-    /// A list's rows begin at its top, and may end long before its bottom.
+    /// Picks a pixel of the widget. A list's top is favoured, because its rows may end early.
     fn any_pixel(self, rng: &mut Rng) -> (i16, i16) {
-        let Area {
-            x,
-            y,
-            width,
-            mut height,
-        } = self.widget.area;
+        let mut area = self.widget.area;
         if self.widget.role == Role::List && rng.one_in(2) {
-            height = height.min(100);
+            area.height = area.height.min(100);
         }
         let mut within = |start: i16, size: u16| {
             start.saturating_add_unsigned(rng.within(0..=size.saturating_sub(1)))
         };
-        (within(x, width), within(y, height))
+        (within(area.x, area.width), within(area.y, area.height))
     }
 
     fn drag(self, from: (i16, i16), rng: &mut Rng) -> Action {
-        let ((from, anchor), (to, _)) = (
-            self.screen.point_at(from),
-            self.screen.point_at(self.any_pixel(rng)),
-        );
+        let (from, anchor) = self.screen.point_at(from);
+        let (to, _) = self.screen.point_at(self.any_pixel(rng));
         Action::Drag(from, to, anchor)
     }
 
-    /// One thing that a user would do with it. The first time, that is the most usual one.
-    pub fn work(self, rng: &mut Rng, is_first_time: bool) -> Action {
+    /// Returns something that a user would do with the widget, beginning with the most usual.
+    pub fn operate(self, rng: &mut Rng, is_first_time: bool) -> Action {
         let (pixel, role) = (self.any_pixel(rng), self.widget.role);
         let scroll = |rng: &mut Rng| {
             let direction = rng.pick(&[Direction::Up, Direction::Down]);
             Action::Scroll(direction, rng.within(1..=3), self.middle())
         };
-        let throw = if is_first_time { 0 } else { rng.below(20) };
-        match (role, throw) {
+        let variant = if is_first_time { 0 } else { rng.below(20) };
+        match (role, variant) {
             (Role::Canvas | Role::Slider, 0..=4)
             | (Role::List | Role::Change | Role::Field, 8..=9) => self.drag(pixel, rng),
             (Role::Canvas | Role::List | Role::Field | Role::Change, 10..=12) => {
@@ -109,7 +119,7 @@ impl Control<'_> {
         }
     }
 
-    /// A spinner's middle may be one of its arrows.
+    /// Clicks into the widget's text. The middle of a spinner may be one of its arrows.
     pub fn click_into(self) -> Action {
         let area = self.widget.area;
         Action::click(match self.widget.role {
@@ -118,13 +128,13 @@ impl Control<'_> {
         })
     }
 
-    /// What gives it the keyboard.
+    /// Returns the click that gives the widget the keyboard focus, unless it already has it.
     pub fn focus(self) -> Option<Action> {
         (!self.widget.state.has(State::FOCUSED)).then(|| self.click_into())
     }
 }
 
-/// Whether an action belongs to the same move as the one before it, as in [`enter`] and [`flood`].
+/// Whether an action continues the move of the one before it, such as Return after typing.
 pub fn is_same_move(before: &Action, action: &Action) -> bool {
     match (before, action) {
         (Action::Type(_), Action::Key(_)) => *action != select_all(),
@@ -134,19 +144,18 @@ pub fn is_same_move(before: &Action, action: &Action) -> bool {
     }
 }
 
-/// Types a text: mostly in place of the old one, and mostly with Return after it.
+/// Types a text, which usually replaces the old one and is usually followed by Return.
 pub fn enter(text: String, is_occupied: bool, rng: &mut Rng) -> Vec<Action> {
     let replaces = is_occupied && !rng.one_in(5);
     let end = rng.weighted(&[(Some("Return"), 8), (Some("Tab"), 1), (None, 3)]);
-    let typing = replaces
-        .then(select_all)
-        .into_iter()
-        .chain([Action::Type(text)]);
-    typing.chain(end.map(key)).collect()
+    let mut actions = Vec::from_iter(replaces.then(select_all));
+    actions.push(Action::Type(text));
+    actions.extend(end.map(key));
+    actions
 }
 
-/// Enters a text of up to 4,096 characters. Beyond a few hundred, pasting is much faster than typing.
-pub fn flood(seed: &str, rng: &mut Rng) -> Vec<Action> {
+/// Enters up to 4,096 characters. Beyond a few hundred, pasting is much faster than typing.
+pub fn long_text(seed: &str, rng: &mut Rng) -> Vec<Action> {
     let (typed, rounds) = rng.pick(&[(260, 0), (32, 2), (32, 3), (16, 4)]);
     let mut actions = vec![Action::Type(seed.chars().cycle().take(typed).collect())];
     for _ in 0..rounds {
