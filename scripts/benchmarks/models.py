@@ -85,7 +85,6 @@ def matrix(run: Run) -> Metrics:
 
     paths = [*out.glob("violations/direct/*.json"), *out.glob("violations/transitive/*.json")]
     violations = [json.loads(path.read_text()) for path in paths]
-    return {
-        "violations": len(paths),
-        "not_shown": sum(not (shows(one) and shows(one["reduced"])) for one in violations),
-    }
+    # A violation has no reduced form if the time ran out before its turn.
+    pairs = violations + [violation["reduced"] for violation in violations if violation["reduced"]]
+    return {"violations": len(violations), "not_shown": sum(not shows(pair) for pair in pairs)}

@@ -156,8 +156,9 @@ figures = "descriptors_growth <= 1.05, processes_growth <= 1.05, mounts_growth <
 add(Row("hour", "-g -V 3600 -- mate-calc", f"{figures}, {MEMORY}", seeds=1))
 
 # Models. The machines are learned by an example program of the working tree, which is no part of a build.
-figures = "exact == 1, states, oracle_queries, test_queries"
 for path in sorted(Path(os.environ["MACHINES"]).resolve().glob("*.dot")) if "MACHINES" in os.environ else []:
+    limit = " <= 2593" if path.stem == "tcp_server_ubuntu_trans" else ""
+    figures = f"exact == 1, states, test_queries, oracle_queries{limit}"
     add(Row(f"machines.{path.stem}", partial(models.machine, path), figures, seeds=1, compared=False))
 add(Row("learning.fixture", partial(models.learning, "", "-- @states"), f"states == 6, {TIME}", seeds=1))
 # Each list in mate-calc's preferences multiplies its states, and l3afpad's choosers lead into the whole file system.

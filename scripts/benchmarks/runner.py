@@ -89,7 +89,7 @@ def main() -> int:
 if __name__ == "__main__":
     try:
         sys.exit(main())
-    except MeasurementError as failure:
+    except (MeasurementError, OSError) as failure:
         progress(f"error: {failure}")
         sys.exit(2)
     except KeyboardInterrupt:
