@@ -1,16 +1,19 @@
-//! The supervisor's grip on the target's processes.
+//! Observes and controls the target's processes, from the supervisor's side.
 //!
 //! [`Runtime`] speaks to the library that is preloaded into them, [`Census`] tells when they are all
 //! asleep, [`Snapshot`] and [`ForkServer`] copy them, [`coverage`] reads what they ran, [`watch`]
 //! what they compare, and [`stack`] where they are.
-//! All but its symbols expect to run in a process that has the sandbox's processes below it, and no others.
+//! Except for the code that only reads files, it must run in a process whose descendants are exactly
+//! the sandbox's processes.
 
-mod census;
+mod arch;
+mod comparisons;
 pub mod coverage;
 mod elf;
-mod family;
+mod executable;
 mod fork_server;
-mod inquiry;
+mod idle;
+mod observation;
 pub mod process;
 pub mod qemu;
 mod runtime;
@@ -18,17 +21,20 @@ mod segment;
 mod snapshot;
 pub mod stack;
 mod strings;
+mod toolkits;
 pub mod watch;
 
-pub use census::Census;
-pub use elf::{Executable, address_in};
+pub use comparisons::Comparison;
+pub use elf::address_in;
+pub use executable::Executable;
 pub use fork_server::{ForkServer, ForkServerEnds, Greeting, SharedInput};
-pub use inquiry::{Answer, Comparison};
+pub use idle::Census;
 pub use pixelfuzz_protocol::{CONTROL_SIGNAL, widgets};
 pub use runtime::{Runtime, Sleeper};
 pub use segment::release_when_unused;
 pub use snapshot::{Snapshot, end_image_loaders};
 pub use strings::strings_in;
+pub use toolkits::Answer;
 
 use std::fmt::Display;
 use std::io;

@@ -4,17 +4,10 @@ pub use pixelfuzz_protocol::{
     COVER_VARIABLE, EDGE_COUNT, EDGES_VARIABLE, INTERFACE_VARIABLE, PLUGIN_LOADS,
 };
 
-use crate::process::{self, Pid};
+pub use crate::process::is_emulated;
 
 /// The shared object for `-plugin`.
 pub const PLUGIN: &[u8] = include_bytes!(env!("PIXELFUZZ_PLUGIN"));
 
 /// The versions of the plugin interface to try: for QEMU up to 8.2, up to 11.0, and from 11.1.
 pub const INTERFACES: [u8; 3] = [1, 2, 7];
-
-/// Whether a process is QEMU, with a guest in it.
-pub fn is_emulated(process: Pid) -> bool {
-    let path = process::executable(process).unwrap_or_default();
-    path.file_name()
-        .is_some_and(|name| name.to_string_lossy().contains("qemu"))
-}

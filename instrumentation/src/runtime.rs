@@ -1,15 +1,15 @@
 //! The supervisor's end of the preloaded runtime.
 #![expect(unsafe_code)]
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use pixelfuzz_protocol::{
-    CONTROL_SIGNAL, PACING_VARIABLE, Request, SHARED_VARIABLE, Shared, WHOEVER,
+    ANY_PROCESS, CONTROL_SIGNAL, PACING_VARIABLE, Request, SHARED_VARIABLE, Shared, Text,
 };
 use rustix::fd::OwnedFd;
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
@@ -91,14 +91,6 @@ impl Runtime {
             .any(|mapping| mapping.path.ends_with(Self::FILE_NAME))
     }
 
-    /// Whether a process has the toolkit whose painting the runtime can put off.
-    pub fn merges_frames_of(process: Pid) -> bool {
-        let is_gdk_3 = |path: &Path| path.to_string_lossy().contains("/libgdk-3.so");
-        process::mappings(process)
-            .iter()
-            .any(|mapping| is_gdk_3(&mapping.path))
-    }
-
     /// Forgets all that belonged to the processes of a run, which must have ended.
     pub fn clear(&self) {
         let shared = self.shared();
@@ -106,13 +98,14 @@ impl Runtime {
             timer.deadline.store(0, SeqCst);
             timer.thread.store(0, SeqCst);
         }
-        for renaming in &shared.renamings {
-            renaming.frozen.store(0, SeqCst);
+        for alias in &shared.pid_aliases {
+            alias.frozen.store(0, SeqCst);
         }
         shared.watched_paths.set(&[]);
         shared.typed.set(&[]);
         shared.sample.modules.set(&[]);
-        self.release_frames();
+        shared.hold_frames.store(false, SeqCst);
+        shared.has_deferred_frames.store(false, SeqCst);
         shared.application.store(0, SeqCst);
         self.forgive_fault();
         shared.held.store(0, SeqCst);
@@ -148,7 +141,7 @@ impl Runtime {
 
     /// Interrupts a sleeper, which then looks at the clock.
     pub fn wake(&self, sleeper: Sleeper) {
-        if !crate::family::is_ours(sleeper.process)
+        if !process::is_ours(sleeper.process)
             || send(sleeper.process, sleeper.thread, Request::Wake).is_err()
         {
             self.forget(sleeper);
@@ -181,31 +174,9 @@ impl Runtime {
         self.shared().idle_count.fetch_add(1, SeqCst);
     }
 
-    /// The variable that has a loop which draws and never waits pause for a frame.
+    /// The environment variable that makes a loop which draws without ever waiting sleep for a frame.
     pub fn pacing_variable() -> &'static OsStr {
         OsStr::from_bytes(PACING_VARIABLE.to_bytes())
-    }
-
-    /// Asks toolkits that can do so to put off painting.
-    pub fn hold_frames(&self) {
-        self.shared().hold_frames.store(true, SeqCst);
-    }
-
-    /// Lets them paint again. Returns whether they owe a frame, for which their main loop must turn.
-    pub fn release_frames(&self) -> bool {
-        self.shared().hold_frames.store(false, SeqCst);
-        self.shared().owes_frames.swap(false, SeqCst)
-    }
-
-    /// Whether a frame is owed. This is part of a frozen application's state.
-    pub fn owes_frames(&self) -> bool {
-        self.shared().owes_frames.load(SeqCst)
-    }
-
-    /// Restores [`Self::owes_frames`], before a copy runs.
-    pub fn owe_frames(&self) {
-        self.hold_frames();
-        self.shared().owes_frames.store(true, SeqCst);
     }
 
     /// Says which program is the application, among those that the command may start.
@@ -220,7 +191,7 @@ impl Runtime {
 
     /// Makes the faults of the next application count from its start on.
     pub fn expect_application(&self) {
-        self.set_application(WHOEVER);
+        self.set_application(ANY_PROCESS);
     }
 
     /// Has each new process check whether it is a guest of QEMU.
@@ -238,7 +209,7 @@ impl Runtime {
         Some(self.shared().fault.load(SeqCst)).filter(|signal| (1..32).contains(signal))
     }
 
-    /// Takes all that has gone wrong off the record: faults, an exit, and messages.
+    /// Forgets the recorded fault, the exit sample and the messages.
     pub fn forgive_fault(&self) {
         self.shared().fault.store(0, SeqCst);
         self.shared().has_exited.store(false, SeqCst);
@@ -266,7 +237,7 @@ impl Runtime {
         self.shared().samples_exits.store(true, SeqCst);
     }
 
-    /// Whether it has left one.
+    /// Whether the application has left such a sample.
     pub fn has_exit_sample(&self) -> bool {
         self.shared().has_exited.load(SeqCst)
     }
@@ -297,10 +268,16 @@ impl Runtime {
     }
 
     pub(crate) fn watched_paths(&self) -> Vec<PathBuf> {
-        let log: Vec<_> = self.shared().watched_paths.bytes().collect();
-        let paths = log.split(|byte| *byte == 0).filter(|path| !path.is_empty());
-        paths.map(|path| OsStr::from_bytes(path).into()).collect()
+        let paths = entries(&self.shared().watched_paths).into_iter();
+        paths.map(|path| OsString::from_vec(path).into()).collect()
     }
+}
+
+/// The entries of a list in which each is ended by a zero.
+pub(crate) fn entries<const N: usize>(list: &Text<N>) -> Vec<Vec<u8>> {
+    let bytes: Vec<_> = list.bytes().collect();
+    let all = bytes.split(|byte| *byte == 0).filter(|one| !one.is_empty());
+    all.map(<[u8]>::to_vec).collect()
 }
 
 /// `siginfo_t` as `sigqueue` fills it in.

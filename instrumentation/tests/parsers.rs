@@ -18,20 +18,10 @@ static PROGRAM: LazyLock<Vec<u8>> = LazyLock::new(|| {
         std::process::id()
     );
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/parser.c");
-    let flags = [
-        "-g",
-        "-Wl,-z,noseparate-code,-z,norelro",
-        source,
-        "-o",
-        &path,
-    ];
-    assert!(
-        std::process::Command::new("gcc")
-            .args(flags)
-            .status()
-            .unwrap()
-            .success()
-    );
+    let mut gcc = std::process::Command::new("gcc");
+    gcc.args(["-g", "-Wl,-z,noseparate-code,-z,norelro"]);
+    gcc.args([source, "-o", &path]);
+    assert!(gcc.status().unwrap().success());
     let bytes = std::fs::read(&path).unwrap();
     std::fs::remove_file(path).unwrap();
     bytes

@@ -1,4 +1,4 @@
-//! Which covered file an address belongs to.
+//! Finds the covered file that a translated block belongs to, from `/proc/self/maps`.
 
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
@@ -7,27 +7,27 @@ use std::sync::{Mutex, PoisonError};
 use pixelfuzz_protocol::{Block, COVER_VARIABLE};
 
 /// A mapping in which code has been translated.
-struct Stretch {
+struct Region {
     addresses: Range<usize>,
     /// The number of its file if that is covered, and where in the file it begins.
     source: Option<(u8, usize)>,
 }
 
 /// QEMU translates one block at a time and never while it forks, so the lock is always free.
-static STRETCHES: Mutex<Vec<Stretch>> = Mutex::new(Vec::new());
+static REGIONS: Mutex<Vec<Region>> = Mutex::new(Vec::new());
 
 pub fn block_at(address: usize) -> Option<Block> {
-    let mut all = STRETCHES.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut all = REGIONS.lock().unwrap_or_else(PoisonError::into_inner);
     if !all.iter().any(|one| one.addresses.contains(&address)) {
         all.push(look_up(address)?);
     }
-    let stretch = all.iter().find(|one| one.addresses.contains(&address))?;
-    let (file, start) = stretch.source?;
-    let offset = address - stretch.addresses.start + start;
+    let region = all.iter().find(|one| one.addresses.contains(&address))?;
+    let (file, start) = region.source?;
+    let offset = address - region.addresses.start + start;
     Some(Block::new(file, offset.try_into().ok()?))
 }
 
-fn look_up(address: usize) -> Option<Stretch> {
+fn look_up(address: usize) -> Option<Region> {
     let maps = std::fs::read("/proc/self/maps").ok()?;
     maps.split(|byte| *byte == b'\n').find_map(|line| {
         let fields: Vec<_> = line.splitn(6, |byte| *byte == b' ').collect();
@@ -38,7 +38,7 @@ fn look_up(address: usize) -> Option<Stretch> {
         let file = fields
             .get(5)
             .and_then(|path| number_of(path.trim_ascii_start()));
-        Some(Stretch {
+        Some(Region {
             addresses,
             source: file.map(|file| (file, offset)),
         })
@@ -46,12 +46,7 @@ fn look_up(address: usize) -> Option<Stretch> {
 }
 
 fn number_of(path: &[u8]) -> Option<u8> {
-    let covered = |number| {
-        Some((
-            number,
-            std::env::var_os(format!("{COVER_VARIABLE}{number}"))?,
-        ))
-    };
-    let mut all = (0..=u8::MAX).map_while(covered);
+    let path_of = |number| std::env::var_os(format!("{COVER_VARIABLE}{number}"));
+    let mut all = (0..=u8::MAX).map_while(|number| Some((number, path_of(number)?)));
     Some(all.find(|(_, other)| other.as_bytes() == path)?.0)
 }

@@ -1,12 +1,12 @@
 //! A TCG plugin for stock `qemu-user` that counts the edges in some files, and leaves all other
-//! code as fast as it was. It also saves copies of a process from translating the same code (`rehearsal`).
+//! code as fast as it was. It also saves copies of a process from translating the same code (`dry_run`).
 //!
 //! Its settings come from the environment, since it needs one before QEMU passes any arguments.
 #![allow(unsafe_code, reason = "this crate speaks QEMU's C interface")]
 
+mod dry_run;
 mod files;
 mod qemu;
-mod rehearsal;
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::ptr::null_mut;
@@ -44,15 +44,15 @@ fn edges() -> &'static Edges {
     unsafe { &*EDGES.load(Relaxed) }
 }
 
-extern "C" fn answer(_thread: c_uint, _: u64) {
-    rehearsal::answer(&edges().rehearsal);
+extern "C" fn on_request(_thread: c_uint, _: u64) {
+    dry_run::choose_next_block(&edges().dry_run);
 }
 
 fn on_translation(translation: qemu::Translation) {
-    let (shared, address) = (&edges().rehearsal, translation.guest_address());
-    rehearsal::note_translation(shared, address);
-    if address == shared.question.load(Relaxed) {
-        translation.on_each_run(answer, 0);
+    let (shared, address) = (&edges().dry_run, translation.guest_address());
+    dry_run::note_translation(shared, address);
+    if address == shared.request_function.load(Relaxed) {
+        translation.on_each_run(on_request, 0);
     }
     if let Some(block) = files::block_at(translation.host_address()) {
         translation.on_each_run(count, block.0);

@@ -4,11 +4,12 @@ use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicU8, AtomicU32, AtomicUsize};
 
 use crate::PathText;
+use crate::arch::PAGE;
 
 /// How many executables and libraries can be covered at once.
 pub const MAX_MODULES: usize = 32;
 
-/// An executable or library, and its stretch of the table.
+/// An executable or library, and its part of the table.
 #[repr(C)]
 pub struct CoveredModule {
     /// Its path, with no symbolic links in it.
@@ -49,7 +50,7 @@ impl BreakpointTable<'_> {
 
     /// The whole pages before the hits, which targets may only read.
     pub const fn fixed_bytes_for(blocks: usize) -> usize {
-        (size_of::<BreakpointHeader>() + blocks * (size_of::<u32>() + 1)).next_multiple_of(4096)
+        (size_of::<BreakpointHeader>() + blocks * (size_of::<u32>() + 1)).next_multiple_of(PAGE)
     }
 
     /// Views the segment that starts at `header`.

@@ -26,20 +26,21 @@ pub struct Edges {
     pub previous: [AtomicU64; 16],
     /// The [`Block`] that any thread ran last.
     pub last: AtomicU64,
-    /// For translating ahead of need.
-    pub rehearsal: Rehearsal,
+    /// The state for translating blocks ahead of time.
+    pub dry_run: DryRun,
 }
 
-/// How a frozen process learns what its copies had to translate, and has QEMU translate that once.
+/// In a dry run, a frozen process has QEMU translate the blocks that its copies had to translate, so
+/// that later copies inherit them.
 #[repr(C)]
-pub struct Rehearsal {
+pub struct DryRun {
     /// The address of the runtime's function whose call asks the plugin for the next block.
-    pub question: AtomicU64,
-    /// That block's address, or 0 for none. The plugin interrupts a call of it before it begins.
-    pub answer: AtomicU64,
-    /// A ring of what copies have translated: 48 bits of address below a number for their parent.
-    pub needs: [AtomicU64; 1 << 18],
-    /// How many have been put there.
+    pub request_function: AtomicU64,
+    /// The next block's address, or 0 for none. The plugin interrupts a call of it before it begins.
+    pub next_block: AtomicU64,
+    /// A ring of what copies have translated: 48 bits of address below their parent's process id.
+    pub translated: [AtomicU64; 1 << 18],
+    /// How many entries have been written to the ring.
     pub count: AtomicUsize,
 }
 

@@ -5,6 +5,7 @@
 //! [`Edges`]. All sides are always built together, so nothing here needs a version.
 #![no_std]
 
+pub mod arch;
 mod breakpoints;
 mod edges;
 mod request;
@@ -17,14 +18,13 @@ pub mod widgets;
 
 pub use breakpoints::{BreakpointHeader, BreakpointTable, CoveredModule, MAX_MODULES};
 pub use edges::{
-    Block, COVER_VARIABLE, EDGE_COUNT, EDGES_VARIABLE, Edges, INTERFACE_VARIABLE, PLUGIN_LOADS,
-    Rehearsal,
+    Block, COVER_VARIABLE, DryRun, EDGE_COUNT, EDGES_VARIABLE, Edges, INTERFACE_VARIABLE,
+    PLUGIN_LOADS,
 };
 pub use request::{CONTROL_SIGNAL, Request};
-pub use sample::{
-    CRITICAL_MARK, Event, Events, MESSAGE_BYTES, PANIC_MARK, REGISTERS, STACK_POINTER, Sample,
-    fingerprint,
+pub use sample::{CRITICAL_MARK, Event, Events, MESSAGE_BYTES, PANIC_MARK, Sample, fingerprint};
+pub use shared::{
+    ANY_PROCESS, PACING_VARIABLE, PidAlias, SHARED_VARIABLE, Shared, TYPED_BYTES, Timer,
 };
-pub use shared::{PACING_VARIABLE, Renaming, SHARED_VARIABLE, Shared, TYPED_BYTES, Timer, WHOEVER};
 pub use step::{MAX_DESCRIPTORS, MAX_STEPS, STEP_BYTES, Step};
-pub use text::{PATH_BYTES, PathText, Text};
+pub use text::{PATH_BYTES, PathText, Text, fill};

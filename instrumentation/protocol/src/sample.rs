@@ -1,15 +1,10 @@
-//! What a thread leaves behind, so that its stack can be read after it has gone.
+//! Stack samples: copies of a thread's registers and stack, which can be unwound after it has ended.
 
 use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
+use crate::arch::REGISTERS;
 use crate::{PathText, Text};
-
-/// The registers of x86-64 that unwind tables speak of, the instruction pointer being the last.
-pub const REGISTERS: usize = 17;
-
-/// The stack pointer's number among them.
-pub const STACK_POINTER: usize = 7;
 
 /// The state of one thread at one moment.
 #[repr(C)]
@@ -69,9 +64,9 @@ impl<const N: usize> Events<N> {
     }
 }
 
-/// Is in each critical message of `GLib`, and in those of Qt as the sandbox has them printed.
+/// The text in each critical message of `GLib`, and in those of Qt as the sandbox has them printed.
 pub const CRITICAL_MARK: &str = "CRITICAL **: ";
-/// Is in the first line that a Rust program prints of a panic.
+/// The text in the first line that a Rust program prints of a panic.
 pub const PANIC_MARK: &str = " panicked at ";
 
 /// Only so much of what is printed is looked at.

@@ -9,14 +9,14 @@ use crate::{Events, PathText, Sample, Text};
 /// The environment variable that holds the System V id of the [`Shared`] segment.
 pub const SHARED_VARIABLE: &CStr = c"PIXELFUZZ_SHARED";
 
-/// Is set for a program with a loop that draws and never waits.
+/// The environment variable that is set for a program with a loop that draws and never waits.
 pub const PACING_VARIABLE: &CStr = c"PIXELFUZZ_PACING";
 
 /// How much of a typed text the runtime looks for.
 pub const TYPED_BYTES: usize = 8;
 
 /// As [`Shared::application`]: the process that runs [`Shared::executable`], whose id is not known yet.
-pub const WHOEVER: i32 = -1;
+pub const ANY_PROCESS: i32 = -1;
 
 /// The shared state. It is all atomics, and zeroed memory is a valid start.
 #[repr(C)]
@@ -36,10 +36,10 @@ pub struct Shared {
 
     /// Whether painting is to be put off.
     pub hold_frames: AtomicBool,
-    /// Whether any has been.
-    pub owes_frames: AtomicBool,
+    /// Whether any painting has been put off.
+    pub has_deferred_frames: AtomicBool,
 
-    /// The process whose faults count, or [`WHOEVER`].
+    /// The process whose faults count, or [`ANY_PROCESS`].
     pub application: AtomicI32,
     /// A fatal signal from which the application has not recovered, or 0.
     pub fault: AtomicI32,
@@ -47,7 +47,7 @@ pub struct Shared {
     pub sample: Sample,
     /// Whether an exit with an error is worth a sample. A parser refuses most of its inputs so.
     pub samples_exits: AtomicBool,
-    /// Whether one has left its sample.
+    /// Whether such an exit has left its sample.
     pub has_exited: AtomicBool,
     /// The threads that have printed a critical message or a panic.
     pub messages: Events<32>,
@@ -58,7 +58,7 @@ pub struct Shared {
     pub executable: PathText,
     /// Whether the application is to sleep before `main`, so that it can be frozen there.
     pub hold_before_main: AtomicBool,
-    /// The process that is doing so.
+    /// The process that sleeps before `main`.
     pub held: AtomicI32,
     /// Whether the application is to arm its breakpoints before `main`.
     pub arm_before_main: AtomicBool,
@@ -80,7 +80,7 @@ pub struct Shared {
     /// Every path given to `inotify_add_watch`, each ended by a zero. `/proc` shows only inodes.
     pub watched_paths: Text<65536>,
     /// The copies that stand for frozen processes in this run.
-    pub renamings: [Renaming; 32],
+    pub pid_aliases: [PidAlias; 32],
 
     /// The number of the application's `Toolkit`.
     pub toolkit: AtomicU8,
@@ -89,7 +89,7 @@ pub struct Shared {
     /// The `Record`s that answer it. A large window takes 50 KiB.
     pub answer: Text<{ 4 << 20 }>,
 
-    /// The start and end of each stretch of code whose string comparisons are noted. The first
+    /// The start and end of each range of code whose string comparisons are noted. The first
     /// that ends at 0 ends the list.
     pub own_code: [[AtomicUsize; 2]; 8],
     /// The start of what was typed last. Comparisons with it are noted whoever makes them.
@@ -97,7 +97,7 @@ pub struct Shared {
     /// For each such comparison that failed: three bytes from its caller's address, and then its two
     /// operands. Each of these is ended by a zero.
     pub operands: Text<{ 1 << 14 }>,
-    /// How many each caller has noted, by its address.
+    /// How many comparisons each caller has logged, by a hash of the caller's address.
     pub noted: [AtomicU8; 1021],
 
     /// The System V id of the watch.
@@ -118,14 +118,14 @@ pub struct Guard([AtomicU8; 4096]);
 
 /// A frozen process and its copy.
 #[repr(C)]
-pub struct Renaming {
+pub struct PidAlias {
     /// The id that programs remember.
     pub frozen: AtomicI32,
-    /// The id that they mean by it.
+    /// The id of the copy, which the old id stands for.
     pub copy: AtomicI32,
 }
 
-/// One thread's wish to be woken at a virtual time.
+/// One thread's request to be woken at a virtual time.
 #[repr(C)]
 pub struct Timer {
     /// The thread to wake, or 0 for a free slot.

@@ -1,4 +1,4 @@
-//! Orders to a frozen process.
+//! The commands for a frozen process.
 //!
 //! One message is a list of steps, with descriptors attached. The process takes the steps in order
 //! and answers with one `i32`: the id of whoever took the last step, or a negated `errno`.
@@ -12,7 +12,7 @@ pub const STEP_BYTES: usize = WORDS * 8;
 
 const WORDS: usize = 6;
 
-/// One order. A `source` is an index into the attached descriptors. The other fields are arguments
+/// One command. A `source` is an index into the attached descriptors. The other fields are arguments
 /// of the system call named, and so are all as wide as a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "the fields are those of the system calls")]
@@ -22,7 +22,7 @@ pub enum Step {
     /// `wait4`: collect the copies that have ended.
     Collect,
     /// `sendmsg`: hand a descriptor to the supervisor, ahead of the answer. Docker forbids `pidfd_getfd`.
-    Show { descriptor: i64 },
+    SendDescriptor { descriptor: i64 },
     /// `dup3`: put a fresh kernel object in the place of one that is shared with the original.
     Install {
         source: i64,
@@ -30,7 +30,7 @@ pub enum Step {
         flags: i64,
     },
     /// `epoll_ctl`: add to an epoll set.
-    Watch {
+    AddToEpoll {
         epoll: i64,
         descriptor: i64,
         events: i64,
@@ -45,7 +45,7 @@ pub enum Step {
         offset: i64,
     },
     /// `fchdir`.
-    Enter { source: i64 },
+    ChangeDirectory { source: i64 },
     /// `fcntl`: take a record lock, which `fork` does not pass on.
     Lock {
         descriptor: i64,
@@ -62,13 +62,13 @@ impl Step {
         let words: [i64; WORDS] = match self {
             Self::Fork => [0; WORDS],
             Self::Collect => [6, 0, 0, 0, 0, 0],
-            Self::Show { descriptor } => [7, descriptor, 0, 0, 0, 0],
+            Self::SendDescriptor { descriptor } => [7, descriptor, 0, 0, 0, 0],
             Self::Install { source, descriptor, flags } => [1, source, descriptor, flags, 0, 0],
-            Self::Watch { epoll, descriptor, events, data } => [2, epoll, descriptor, events, data, 0],
+            Self::AddToEpoll { epoll, descriptor, events, data } => [2, epoll, descriptor, events, data, 0],
             Self::MapPrivate { source, address, length, protection, offset } => {
                 [3, source, address, length, protection, offset]
             }
-            Self::Enter { source } => [4, source, 0, 0, 0, 0],
+            Self::ChangeDirectory { source } => [4, source, 0, 0, 0, 0],
             Self::Lock { descriptor, kind, start, length } => [5, descriptor, kind, start, length, 0],
         };
         let mut bytes = [0; STEP_BYTES];
@@ -88,14 +88,14 @@ impl Step {
         Some(match words {
             [0, ..] => Self::Fork,
             [1, source, descriptor, flags, ..] => Self::Install { source, descriptor, flags },
-            [2, epoll, descriptor, events, data, _] => Self::Watch { epoll, descriptor, events, data },
+            [2, epoll, descriptor, events, data, _] => Self::AddToEpoll { epoll, descriptor, events, data },
             [3, source, address, length, protection, offset] => {
                 Self::MapPrivate { source, address, length, protection, offset }
             }
-            [4, source, ..] => Self::Enter { source },
+            [4, source, ..] => Self::ChangeDirectory { source },
             [5, descriptor, kind, start, length, _] => Self::Lock { descriptor, kind, start, length },
             [6, ..] => Self::Collect,
-            [7, descriptor, ..] => Self::Show { descriptor },
+            [7, descriptor, ..] => Self::SendDescriptor { descriptor },
             _ => return None,
         })
     }

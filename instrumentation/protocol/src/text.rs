@@ -9,6 +9,12 @@ pub const PATH_BYTES: usize = 4096;
 /// A path in shared memory.
 pub type PathText = Text<PATH_BYTES>;
 
+/// Copies as many bytes as fit to the start of `buffer`, and returns their number.
+pub fn fill(buffer: &mut [u8], bytes: impl IntoIterator<Item = u8>) -> usize {
+    let pairs = buffer.iter_mut().zip(bytes);
+    pairs.map(|(to, byte)| *to = byte).count()
+}
+
 /// Up to `N` bytes. Zeroed memory is an empty text.
 #[repr(C)]
 pub struct Text<const N: usize> {
@@ -17,7 +23,7 @@ pub struct Text<const N: usize> {
 }
 
 impl<const N: usize> Text<N> {
-    /// One for a `static`.
+    /// An empty text, for a `static`.
     pub const fn empty() -> Self {
         Self {
             length: AtomicUsize::new(0),
@@ -53,12 +59,6 @@ impl<const N: usize> Text<N> {
     /// Whether the contents are `bytes`.
     pub fn is(&self, bytes: &[u8]) -> bool {
         self.bytes().eq(bytes.iter().copied())
-    }
-
-    /// Copies the contents to the start of `buffer`, and returns how many bytes that was.
-    pub fn copy_to(&self, buffer: &mut [u8]) -> usize {
-        let pairs = buffer.iter_mut().zip(self.bytes());
-        pairs.map(|(to, byte)| *to = byte).count()
     }
 
     /// Where its bytes are.

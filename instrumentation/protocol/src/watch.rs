@@ -13,7 +13,8 @@ pub const PROBE_MARK: &str = "pixelfuzzprobe";
 pub struct Word {
     /// The constant.
     pub displacement: i32,
-    /// 1 more than a number in `gregs`, [`Self::XMM`] plus that of a vector register, or 0 for none.
+    /// 1 plus a general register's index in the signal context, [`Self::VECTOR`] plus the number of
+    /// a vector register, or 0 for none.
     pub base: u8,
     /// Another register, which is multiplied by `scale`.
     pub index: u8,
@@ -23,13 +24,13 @@ pub struct Word {
     pub shift: u8,
     /// How many bytes count.
     pub width: u8,
-    /// 1 if the sum is where they are.
+    /// 1 if the sum is the address of the value, and 0 if it is the value.
     pub is_loaded: u8,
 }
 
 impl Word {
     /// The first vector register.
-    pub const XMM: u8 = 32;
+    pub const VECTOR: u8 = 32;
 }
 
 /// What an [`Operand`] is. No target is trusted to leave an `enum` valid.
@@ -78,13 +79,13 @@ pub struct Trap {
 pub struct WatchHeader {
     /// How many traps there are.
     pub traps: usize,
-    /// The start and end of the stretches of code that they are in. The rest are empty.
-    pub stretches: [[usize; 2]; 32],
+    /// The start and end of the ranges of code that contain them. The rest are empty.
+    pub ranges: [[usize; 2]; 32],
     /// The address of a `CmpLog` build's pointer to its map, without which it calls no hook, or 0.
     pub cmplog_pointer: usize,
     /// After so many hits a trap is taken away. With 0 it stays, and logs only what has [`PROBE_MARK`].
     pub most_hits: u8,
-    /// Whether one has been taken away.
+    /// Whether any trap has been taken away.
     pub is_spent: AtomicBool,
     /// For each hit: four bytes with the trap's index, and for each operand two with its length, and then it.
     pub log: Text<{ 4 << 20 }>,

@@ -1,5 +1,7 @@
 //! What the runtime reports of an application's widgets.
 
+use core::ffi::CStr;
+
 use crate::Text;
 
 /// The toolkits whose widgets the runtime can read.
@@ -14,18 +16,20 @@ pub enum Toolkit {
 }
 
 impl Toolkit {
-    /// Each with the library that holds its widgets.
-    pub const ALL: [(Self, &core::ffi::CStr); 5] = [
-        (Self::Gtk2, c"libgtk-x11-2.0.so.0"),
-        (Self::Gtk3, c"libgtk-3.so.0"),
-        (Self::Gtk4, c"libgtk-4.so.1"),
-        (Self::Qt5, c"libQt5Widgets.so.5"),
-        (Self::Qt6, c"libQt6Widgets.so.6"),
+    /// Each toolkit with its name and the library that holds its widgets, in the order of their
+    /// numbers. If a process has loaded several, the last one counts: a Qt program may load GTK
+    /// for its theme.
+    pub const ALL: [(Self, &str, &CStr); 5] = [
+        (Self::Gtk2, "GTK 2", c"libgtk-x11-2.0.so.0"),
+        (Self::Gtk3, "GTK 3", c"libgtk-3.so.0"),
+        (Self::Gtk4, "GTK 4", c"libgtk-4.so.1"),
+        (Self::Qt5, "Qt 5", c"libQt5Widgets.so.5"),
+        (Self::Qt6, "Qt 6", c"libQt6Widgets.so.6"),
     ];
 
-    /// As in `GTK 3`.
+    /// Its name for messages, as in `GTK 3`.
     pub fn name(self) -> &'static str {
-        ["GTK 2", "GTK 3", "GTK 4", "Qt 5", "Qt 6"][self as usize - 1]
+        Self::ALL[self as usize - 1].1
     }
 }
 
@@ -155,9 +159,9 @@ impl State {
 pub struct Record<'a> {
     /// The X window that it is in.
     pub window: u32,
-    /// What it is.
+    /// What kind of control it is.
     pub role: Role,
-    /// How it is.
+    /// Whether it is disabled, checked and so on.
     pub state: State,
     /// How many reported widgets it is inside of, its window included.
     pub depth: u8,

@@ -10,7 +10,7 @@ use libc::{clockid_t, itimerspec, itimerval};
 
 use crate::clock::{self, SECOND};
 use crate::system::{self, call};
-use crate::{real, sleep};
+use crate::{process, real, sleep, thread};
 
 const UNUSED: i32 = -1;
 
@@ -68,7 +68,7 @@ impl Alarm {
         }
     }
 
-    fn ring_if_due(&self, now: u64) {
+    fn fire_if_due(&self, now: u64) {
         let (deadline, interval) = (self.deadline.load(SeqCst), self.interval.load(SeqCst));
         if !(1..=now).contains(&deadline) {
             return;
@@ -91,13 +91,13 @@ fn all() -> impl Iterator<Item = &'static Alarm> {
 }
 
 /// Sets off the alarms that are due.
-pub fn ring() {
+pub fn fire_due() {
     let now = clock::now();
     if (1..=now).contains(&SIGNALLING.deadline.load(SeqCst)) {
         // The program's own signal is about to arrive, and must interrupt its wait.
-        crate::thread::current().interrupted.set(false);
+        thread::current().interrupted.set(false);
     }
-    all().for_each(|alarm| alarm.ring_if_due(now));
+    all().for_each(|alarm| alarm.fire_if_due(now));
 }
 
 /// Publishes the deadlines again, in a copy of the process.
@@ -174,7 +174,7 @@ unsafe extern "C" fn timerfd_settime(
     let interval = clock::from_timespec(&new.it_interval);
     if value > 0 && flags & libc::TFD_TIMER_ABSTIME != 0 {
         alarm.set(clock::deadline_of(&new.it_value).max(1), interval);
-        alarm.ring_if_due(clock::now());
+        alarm.fire_if_due(clock::now());
     } else {
         alarm.set_after(value, interval);
     }
@@ -187,10 +187,10 @@ fn discard_expiries(descriptor: c_int) {
         events: libc::POLLIN,
         revents: 0,
     };
-    let mut count = 0_u64;
-    // SAFETY: both pointers are to locals of the stated size.
+    let (mut count, mut no_wait) = (0_u64, clock::to_timespec(0));
+    // SAFETY: the pointers are to locals of the stated size.
     unsafe {
-        if call!(SYS_poll, &raw mut readable, 1, 0) == 1 {
+        if call!(SYS_ppoll, &raw mut readable, 1, &raw mut no_wait, 0) == 1 {
             call!(SYS_read, descriptor, &raw mut count, 8);
         }
     }
@@ -199,7 +199,7 @@ fn discard_expiries(descriptor: c_int) {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn close(descriptor: c_int) -> c_int {
     // A child of `vfork` closes its own descriptors, but would change its parent's table.
-    if let Some(alarm) = Alarm::behind(descriptor).filter(|_| crate::faults::owns_memory()) {
+    if let Some(alarm) = Alarm::behind(descriptor).filter(|_| process::owns_memory()) {
         alarm.set(0, 0);
         alarm.descriptor.store(UNUSED, SeqCst);
     }
@@ -228,12 +228,9 @@ unsafe extern "C" fn setitimer(which: c_int, new: *const itimerval, old: *mut it
         if which != libc::ITIMER_REAL || clock::if_virtual().is_none() {
             return real::setitimer(which, new, old);
         }
-        let span = new
-            .as_ref()
-            .map_or(0, |new| clock::from_timeval(&new.it_value));
-        let interval = new
-            .as_ref()
-            .map_or(0, |new| clock::from_timeval(&new.it_interval));
+        let times = new.as_ref().map(|new| [new.it_value, new.it_interval]);
+        let [span, interval] =
+            times.map_or([0; 2], |times| times.each_ref().map(clock::from_timeval));
         if !old.is_null() {
             getitimer(which, old);
         }

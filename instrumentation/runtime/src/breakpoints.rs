@@ -1,6 +1,5 @@
-//! Block coverage of unmodified code: an `int3` on each block, removed when it is first hit.
+//! Block coverage of unmodified code: a breakpoint on each block, removed when it is first hit.
 
-use core::ffi::{CStr, c_char, c_int};
 use core::ops::Range;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicPtr, AtomicUsize};
@@ -9,38 +8,16 @@ use pixelfuzz_protocol::{
     BreakpointHeader, BreakpointTable, CoveredModule, MAX_MODULES, PATH_BYTES,
 };
 
+use crate::arch::{BREAKPOINT, Context};
 use crate::memory::{make_writable, patch, replace};
-use crate::start;
 use crate::system::{self, call};
+use crate::{loader, supervisor};
 
-pub const INT3: u8 = 0xcc;
 const NOT_LOADED: usize = usize::MAX;
 
 static TABLE: AtomicPtr<BreakpointHeader> = AtomicPtr::new(core::ptr::null_mut());
 /// The load address of each module.
 static BASES: [AtomicUsize; MAX_MODULES] = [const { AtomicUsize::new(NOT_LOADED) }; MAX_MODULES];
-
-/// The public part of the dynamic loader's `struct link_map`.
-#[repr(C)]
-struct LoadedObject {
-    base: usize,
-    name: *const c_char,
-    dynamic: usize,
-    next: *const LoadedObject,
-}
-
-/// The dynamic loader's interface for debuggers, `struct r_debug`.
-#[repr(C)]
-struct Loader {
-    version: c_int,
-    objects: *const LoadedObject,
-    /// An empty function that is called whenever the list of objects changes.
-    notify: usize,
-}
-
-unsafe extern "C" {
-    static mut _r_debug: Loader;
-}
 
 fn table() -> Option<BreakpointTable<'static>> {
     let header = TABLE.load(Relaxed);
@@ -55,7 +32,7 @@ fn blocks_of(module: &CoveredModule) -> Range<usize> {
 /// Puts a breakpoint on every block of every covered module, now and when it is loaded later.
 pub fn arm() {
     if TABLE.load(SeqCst).is_null() {
-        let id = start::shared().map(|shared| shared.breakpoints.load(SeqCst));
+        let id = supervisor::shared().map(|shared| shared.breakpoints.load(SeqCst));
         let Some(header) = id.and_then(system::attach) else {
             return;
         };
@@ -70,15 +47,10 @@ pub fn arm() {
     for base in &BASES {
         base.store(NOT_LOADED, SeqCst);
     }
-    if !arm_new_modules() {
-        // SAFETY: the loader set this address before any of our code ran, and `step_over` stands
-        // in for the function.
-        unsafe {
-            let notify = _r_debug.notify;
-            if make_writable(notify..notify + 1) {
-                (notify as *mut u8).write_volatile(INT3);
-            }
-        }
+    let notify = loader::notify_function();
+    if !arm_new_modules() && make_writable(notify..notify + 1) {
+        // SAFETY: the byte is writable, and `step_over` stands in for the function.
+        unsafe { (notify as *mut u8).write_volatile(BREAKPOINT) };
     }
 }
 
@@ -88,20 +60,11 @@ fn arm_new_modules() -> bool {
     let mut bases = [NOT_LOADED; MAX_MODULES];
     let mut buffer = [0; PATH_BYTES];
     // SAFETY: the list is at rest: every other thread is asleep, or this one holds the loader's lock.
-    unsafe {
-        let mut next = _r_debug.objects;
-        while let Some(object) = next.as_ref() {
-            let name = CStr::from_ptr(object.name);
-            let name = if name.is_empty() {
-                c"/proc/self/exe"
-            } else {
-                name
-            };
-            let path = system::resolve(name, &mut buffer);
-            if let Some(index) = table.header.modules.iter().position(|m| m.path.is(path)) {
-                bases[index] = object.base;
-            }
-            next = object.next;
+    for file in unsafe { loader::files() } {
+        let name = file.name().filter(|name| !name.is_empty());
+        let path = system::resolve(name.unwrap_or(c"/proc/self/exe"), &mut buffer);
+        if let Some(index) = table.header.modules.iter().position(|m| m.path.is(path)) {
+            bases[index] = file.base;
         }
     }
     let mut complete = true;
@@ -121,25 +84,16 @@ fn arm_module(table: BreakpointTable, blocks: Range<usize>, base: usize) {
         return;
     }
     for block in blocks {
+        let original = table.originals[block].load(Relaxed);
         // SAFETY: the address is the start of an instruction in the range just made writable.
-        unsafe { replace(address(block), table.originals[block].load(Relaxed), INT3) };
+        unsafe { replace(address(block), original, BREAKPOINT) };
     }
 }
 
-/// Something that tells apart the files that have been loaded with code at an address: the address
-/// of the next dynamic section, which follows the code of its file.
-pub fn object_at(address: usize) -> usize {
-    // SAFETY: the list is at rest, since every other thread is asleep.
-    let objects =
-        unsafe { core::iter::successors(_r_debug.objects.as_ref(), |object| object.next.as_ref()) };
-    let around = objects.filter(|object| (object.base..object.dynamic).contains(&address));
-    around.map(|object| object.dynamic).min().unwrap_or(0)
-}
-
 /// If the trap came from one of our breakpoints: records it, and lets the program go on.
-pub fn step_over(registers: &mut [i64; 23]) -> bool {
+pub fn step_over(context: &mut Context) -> bool {
     let Some(table) = table() else { return false };
-    let address = registers[libc::REG_RIP as usize] as usize - 1;
+    let address = context.breakpoint_address();
     for (module, base) in table.header.modules.iter().zip(&BASES) {
         let Some(Ok(offset)) = address.checked_sub(base.load(Relaxed)).map(u32::try_from) else {
             continue;
@@ -150,20 +104,16 @@ pub fn step_over(registers: &mut [i64; 23]) -> bool {
             let block = blocks.start + index;
             table.hits[block].store(1, Relaxed);
             // SAFETY: a block begins with an instruction.
-            unsafe { patch(address, INT3, table.originals[block].load(Relaxed)) };
-            registers[libc::REG_RIP as usize] = address as i64;
+            unsafe { patch(address, BREAKPOINT, table.originals[block].load(Relaxed)) };
+            context.jump_to(address);
             return true;
         }
     }
-    // SAFETY: the address never changes. At the start of a function, the top of the stack is the
-    // return address, and the function does nothing but return.
-    unsafe {
-        if address != _r_debug.notify {
-            return false;
-        }
-        arm_new_modules();
-        registers[libc::REG_RIP as usize] = *(registers[libc::REG_RSP as usize] as *const i64);
+    if address != loader::notify_function() {
+        return false;
     }
-    registers[libc::REG_RSP as usize] += 8;
+    arm_new_modules();
+    // SAFETY: the breakpoint is at the start of the function, which does nothing but return.
+    unsafe { context.return_to_caller() };
     true
 }

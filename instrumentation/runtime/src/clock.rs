@@ -1,4 +1,5 @@
-//! Reading the clock. Times are nanoseconds on the monotonic clock unless they say otherwise.
+//! The virtual clock, and the C library's functions that read it.
+//! Times are nanoseconds on the monotonic clock unless they say otherwise.
 
 use core::ffi::{c_int, c_void};
 use core::sync::atomic::Ordering::Relaxed;
@@ -6,7 +7,7 @@ use core::sync::atomic::Ordering::Relaxed;
 use libc::{clockid_t, time_t, timespec, timeval};
 use pixelfuzz_protocol::Shared;
 
-use crate::{real, start, thread};
+use crate::{real, supervisor, thread};
 
 pub const MICROSECOND: u64 = 1_000;
 pub const MILLISECOND: u64 = 1_000_000;
@@ -22,22 +23,33 @@ const SPINNING_STEP: u64 = 10 * MICROSECOND;
 
 /// The shared memory, if the clock is virtual.
 pub fn if_virtual() -> Option<&'static Shared> {
-    start::shared().filter(|shared| shared.virtual_clock.load(Relaxed))
+    supervisor::shared().filter(|shared| shared.virtual_clock.load(Relaxed))
 }
 
 pub fn now() -> u64 {
-    if let Some(shared) = if_virtual() {
-        return shared.now.load(Relaxed);
-    }
+    if_virtual().map_or_else(
+        || read_real(libc::CLOCK_MONOTONIC),
+        |shared| shared.now.load(Relaxed),
+    )
+}
+
+fn read_real(clock: clockid_t) -> u64 {
     let mut time = to_timespec(0);
     // SAFETY: the pointer is to a local.
-    unsafe { real::clock_gettime(libc::CLOCK_MONOTONIC, &raw mut time) };
+    unsafe { real::clock_gettime(clock, &raw mut time) };
     from_timespec(&time)
 }
 
 pub fn from_timespec(time: &timespec) -> u64 {
     let seconds = (time.tv_sec.max(0) as u64).saturating_mul(SECOND);
     seconds.saturating_add(time.tv_nsec.max(0) as u64)
+}
+
+/// # Safety
+/// `timeout` must be null or valid.
+pub unsafe fn from_pointer(timeout: *const timespec) -> Option<u64> {
+    // SAFETY: the caller vouches for the pointer.
+    unsafe { timeout.as_ref() }.map(from_timespec)
 }
 
 pub fn from_timeval(time: &timeval) -> u64 {
@@ -90,12 +102,7 @@ fn read(clock: clockid_t) -> Option<u64> {
 }
 
 fn calendar_time() -> u64 {
-    read(libc::CLOCK_REALTIME).unwrap_or_else(|| {
-        let mut time = to_timespec(0);
-        // SAFETY: the pointer is to a local.
-        unsafe { real::clock_gettime(libc::CLOCK_REALTIME, &raw mut time) };
-        from_timespec(&time)
-    })
+    read(libc::CLOCK_REALTIME).unwrap_or_else(|| read_real(libc::CLOCK_REALTIME))
 }
 
 #[unsafe(no_mangle)]

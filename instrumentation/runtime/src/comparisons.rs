@@ -1,4 +1,4 @@
-//! Noting the strings that an application compares, so that the fuzzer can type them.
+//! Logs the strings that an application compares, so that the fuzzer can type them.
 //!
 //! A toolkit compares thousands of its own for each click. So a comparison counts only if the
 //! application's code makes it, or if it has what was typed on one side.
@@ -8,12 +8,13 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use pixelfuzz_protocol::Shared;
 
+use crate::arch::trampolines::jump_with_caller;
 use crate::memory::Bytes;
-use crate::{real, start};
+use crate::{real, supervisor};
 
-/// Longer strings are no words.
+/// Operands are cut off here, since longer strings are of no use as words to type.
 const LONGEST: usize = 64;
-/// Between two readings, so that a loop leaves room for the others.
+/// The limit until the supervisor next reads the log, so that one loop cannot fill it.
 const MOST_FROM_ONE_CALLER: u8 = 64;
 
 /// # Safety
@@ -32,19 +33,19 @@ fn is_typed(shared: &Shared, mut text: impl Iterator<Item = u8>) -> bool {
 /// # Safety
 /// The first byte of each operand must be readable, unless `length` is 0.
 #[inline]
-unsafe fn note(operands: [*const c_char; 2], length: usize, caller: usize) {
-    let Some(shared) = start::if_joined() else {
+unsafe fn log(operands: [*const c_char; 2], length: usize, caller: usize) {
+    let Some(shared) = supervisor::if_joined() else {
         return;
     };
-    let stretches = shared.own_code.iter();
-    let mut stretches = stretches
+    let ranges = shared.own_code.iter();
+    let mut ranges = ranges
         .map(|[start, end]| start.load(Relaxed)..end.load(Relaxed))
-        .take_while(|stretch| stretch.end > 0)
+        .take_while(|range| range.end > 0)
         .peekable();
     // SAFETY: the caller vouches for the operands.
     unsafe {
-        let counts = stretches.peek().is_some()
-            && (stretches.any(|stretch| stretch.contains(&caller))
+        let counts = ranges.peek().is_some()
+            && (ranges.any(|range| range.contains(&caller))
                 || operands
                     .iter()
                     .any(|text| is_typed(shared, bytes(*text, length))));
@@ -72,7 +73,7 @@ unsafe fn note(operands: [*const c_char; 2], length: usize, caller: usize) {
 
 /// Each function passes its return address on as a fourth argument. The third is garbage in those
 /// that have only two.
-macro_rules! noting {
+macro_rules! intercept {
     ($(fn $name:ident($($length:ident)?) -> $result:ty, unless $matched:expr;)*) => {$(
         #[unsafe(naked)]
         #[unsafe(no_mangle)]
@@ -89,12 +90,12 @@ macro_rules! noting {
                 unsafe {
                     let result = real::$name(one, other $(, $length)?);
                     if !$matched(result) {
-                        note([one, other], usize::MAX $(.min($length))?, caller);
+                        log([one, other], usize::MAX $(.min($length))?, caller);
                     }
                     result
                 }
             }
-            core::arch::naked_asm!("mov rcx, [rsp]", "jmp {}", sym compare)
+            jump_with_caller!(compare)
         }
     )*};
 }
@@ -107,7 +108,7 @@ fn is_found(place: *const c_char) -> bool {
     !place.is_null()
 }
 
-noting! {
+intercept! {
     fn strcmp() -> c_int, unless is_equal;
     fn strcasecmp() -> c_int, unless is_equal;
     fn strcoll() -> c_int, unless is_equal;

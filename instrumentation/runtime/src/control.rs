@@ -4,8 +4,10 @@ use core::ffi::{c_int, c_void};
 
 use pixelfuzz_protocol::Request;
 
-use crate::emulation::{aligned, control_signal};
-use crate::{alarms, breakpoints, freeze, real, rehearsal, sample, sleep, system, thread, watch};
+use crate::arch::Context;
+use crate::arch::trampolines::aligned;
+use crate::emulation::control_signal;
+use crate::{alarms, breakpoints, dry_run, freeze, real, sample, sleep, system, thread, watch};
 
 pub fn install() {
     // SAFETY: zeroes are a valid `sigaction`, and the handler has the form that SA_SIGINFO asks for.
@@ -22,7 +24,9 @@ pub fn install() {
 }
 
 extern "C" fn on_request(_: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    if rehearsal::turn_back(context) {
+    // SAFETY: the kernel passes the context for the time of the handler.
+    let interrupted = unsafe { Context::at(context) };
+    if dry_run::skip_block(interrupted) {
         return;
     }
     let errno = system::errno();
@@ -32,15 +36,12 @@ extern "C" fn on_request(_: c_int, info: *mut libc::siginfo_t, context: *mut c_v
     match Request::decode(value) {
         Some(Request::Wake) => {
             sleep::expire();
-            alarms::ring();
+            alarms::fire_due();
         }
         Some(Request::Arm) => breakpoints::arm(),
         Some(Request::Watch) => watch::arm(),
         Some(Request::Park) => freeze::park(context),
-        Some(Request::Sample) => {
-            // SAFETY: the kernel passes the context for the time of the handler.
-            sample::leave(unsafe { &(*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs });
-        }
+        Some(Request::Sample) => sample::leave(&interrupted.registers()),
         Some(Request::Freeze(others)) => freeze::freeze(context, others.into()),
         None => {}
     }

@@ -2,21 +2,24 @@
 //!
 //! Our handler stays installed, and the program's is kept in a table and called from ours. A fault
 //! is on record from its arrival until the thread has left the handler alive, so one that ends in
-//! `exit`, in a dialog or in an endless wait is still a crash, and one that is mended is none.
+//! `exit`, in a dialog or in an endless wait is still a crash, and one that the handler fixes is not.
 //! In any other process than the application, a fault is reported if that process dies of it.
 
 use core::cell::UnsafeCell;
 use core::ffi::{c_int, c_long, c_void};
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::SeqCst;
-use core::sync::atomic::{AtomicI32, AtomicI64};
+use core::sync::atomic::{AtomicI32, AtomicU64};
 
-use libc::{SIG_DFL, SIG_IGN, sighandler_t, siginfo_t, ucontext_t};
-use pixelfuzz_protocol::{Shared, WHOEVER};
+use libc::{SIG_DFL, SIG_IGN, sighandler_t, siginfo_t};
 
-use crate::emulation::{aligned, control_signal};
+use crate::arch::trampolines::aligned;
+use crate::arch::{BREAKPOINT_CODE, Context, REGISTERS, Registers};
+use crate::emulation::control_signal;
+use crate::process::{is_application, owns_memory, take_over};
+use crate::signal_sets::without_ours;
 use crate::system::{self, call};
-use crate::{breakpoints, masks, real, rehearsal, sample, signal_stacks, start, thread, watch};
+use crate::{breakpoints, dry_run, real, sample, signal_stacks, supervisor, thread, watch};
 
 const FATAL: [c_int; 7] = [
     libc::SIGSEGV,
@@ -28,92 +31,76 @@ const FATAL: [c_int; 7] = [
     libc::SIGSYS,
 ];
 
-/// A handler that returns this often to the very same fault is not going to mend it.
+/// A handler that returns this often to the very same fault is not going to fix it.
 const HOPELESS_REPEATS: u32 = 10_000;
 
-/// What the program believes to be installed.
-struct Wish(UnsafeCell<libc::sigaction>);
+/// The action that the program has installed for a signal, in whose place ours is.
+struct ProgramAction(UnsafeCell<libc::sigaction>);
 
 // SAFETY: an entry is only copied in and out. Threads that race to install handlers for one signal
 // may get a mixture, which is as much as a program that does so can ask.
-unsafe impl Sync for Wish {}
+unsafe impl Sync for ProgramAction {}
 
 // SAFETY: zeroes are a valid `sigaction`, and mean the default action.
-static WISHES: [Wish; FATAL.len()] = unsafe { core::mem::zeroed() };
-
-/// The process that the runtime's statics belong to. A child of `vfork` shares them.
-static OWNER: AtomicI32 = AtomicI32::new(0);
+static PROGRAM_ACTIONS: [ProgramAction; FATAL.len()] = unsafe { core::mem::zeroed() };
 
 /// The signal of a helper's fault while its handler runs, or 0, and the registers at that fault.
 static HELPER_FAULT: AtomicI32 = AtomicI32::new(0);
-static HELPER_REGISTERS: [AtomicI64; 23] = [const { AtomicI64::new(0) }; 23];
+static HELPER_REGISTERS: [AtomicU64; REGISTERS] = [const { AtomicU64::new(0) }; _];
 
-pub fn take_over() {
-    OWNER.store(system::process_id(), SeqCst);
-}
-
-pub fn owns_memory() -> bool {
-    OWNER.load(SeqCst) == system::process_id()
-}
-
-fn wish_for(number: c_int) -> Option<*mut libc::sigaction> {
+fn program_action(number: c_int) -> Option<*mut libc::sigaction> {
     let index = FATAL.iter().position(|fatal| *fatal == number)?;
-    Some(WISHES[index].0.get())
+    Some(PROGRAM_ACTIONS[index].0.get())
 }
 
 pub fn install() {
     take_over();
-    for (number, wish) in FATAL.into_iter().zip(&WISHES) {
+    for (number, action) in FATAL.into_iter().zip(&PROGRAM_ACTIONS) {
         // SAFETY: the entry has room for what is installed now.
         unsafe {
-            real::sigaction(number, core::ptr::null(), wish.0.get());
-            stand_in_for(number, *wish.0.get());
+            real::sigaction(number, core::ptr::null(), action.0.get());
+            install_handler(number, *action.0.get());
         }
     }
 }
 
-/// Installs our handler with the mask and flags of `wish`.
-fn stand_in_for(number: c_int, mut wish: libc::sigaction) {
-    if number == libc::SIGSEGV || (number == libc::SIGTRAP && wish.sa_sigaction == SIG_DFL) {
+/// Installs our handler with the mask and flags of `action`.
+fn install_handler(number: c_int, mut action: libc::sigaction) {
+    if number == libc::SIGSEGV || (number == libc::SIGTRAP && action.sa_sigaction == SIG_DFL) {
         // The stack may be full, or too full for a breakpoint's signal.
-        wish.sa_flags |= libc::SA_ONSTACK;
+        action.sa_flags |= libc::SA_ONSTACK;
     }
-    wish.sa_sigaction = aligned!(on_fault);
-    wish.sa_mask = masks::without_ours(wish.sa_mask);
-    wish.sa_flags = wish.sa_flags & !libc::SA_RESETHAND | libc::SA_SIGINFO;
+    action.sa_sigaction = aligned!(on_fault);
+    action.sa_mask = without_ours(action.sa_mask);
+    action.sa_flags = action.sa_flags & !libc::SA_RESETHAND | libc::SA_SIGINFO;
     if number == libc::SIGTRAP {
         // The program's handler may have breakpoints in it.
-        wish.sa_flags |= libc::SA_NODEFER;
+        action.sa_flags |= libc::SA_NODEFER;
     }
     // SAFETY: the handler has the form that SA_SIGINFO asks for.
-    unsafe { real::sigaction(number, &raw const wish, null_mut()) };
+    unsafe { real::sigaction(number, &raw const action, null_mut()) };
 }
 
 extern "C" fn on_fault(number: c_int, info: *mut siginfo_t, context: *mut c_void) {
-    if rehearsal::turn_back(context) {
-        return;
-    }
     // SAFETY: the kernel passes both for the time of the handler.
-    let (code, machine) = unsafe {
-        (
-            (*info).si_code,
-            &mut (*context.cast::<ucontext_t>()).uc_mcontext,
-        )
-    };
-    if number == libc::SIGTRAP && watch::step_over(code, machine) {
+    let (code, interrupted) = unsafe { ((*info).si_code, Context::at(context)) };
+    if dry_run::skip_block(interrupted) {
         return;
     }
-    let registers = &mut machine.gregs;
-    if number == libc::SIGTRAP && code == libc::SI_KERNEL && breakpoints::step_over(registers) {
+    if number == libc::SIGTRAP
+        && (watch::step_over(code, interrupted)
+            || (code == BREAKPOINT_CODE && breakpoints::step_over(interrupted)))
+    {
         return;
     }
-    let Some(entry) = wish_for(number) else {
+    let registers = &interrupted.registers();
+    let Some(entry) = program_action(number) else {
         return;
     };
-    // SAFETY: see `Wish`.
-    let wish = unsafe { *entry };
+    // SAFETY: see `ProgramAction`.
+    let action = unsafe { *entry };
     let from_kernel = code > 0;
-    if wish.sa_sigaction == SIG_IGN && !from_kernel {
+    if action.sa_sigaction == SIG_IGN && !from_kernel {
         return;
     }
     let frame = 0_u8;
@@ -123,10 +110,10 @@ extern "C" fn on_fault(number: c_int, info: *mut siginfo_t, context: *mut c_void
     // Without our second stack, the kernel would have found no room for this handler.
     let has_no_room = || {
         number == libc::SIGSEGV
-            && wish.sa_flags & libc::SA_ONSTACK == 0
+            && action.sa_flags & libc::SA_ONSTACK == 0
             && sample::is_overflow(registers)
     };
-    if matches!(wish.sa_sigaction, SIG_DFL | SIG_IGN)
+    if matches!(action.sa_sigaction, SIG_DFL | SIG_IGN)
         || has_no_room()
         || (from_kernel && is_hopeless(registers))
     {
@@ -134,11 +121,11 @@ extern "C" fn on_fault(number: c_int, info: *mut siginfo_t, context: *mut c_void
     }
     // SAFETY: the program installed this handler. One that takes only the number ignores the rest.
     unsafe {
-        if wish.sa_flags & libc::SA_RESETHAND != 0 {
+        if action.sa_flags & libc::SA_RESETHAND != 0 {
             (*entry).sa_sigaction = SIG_DFL;
         }
         let handler: extern "C" fn(c_int, *mut siginfo_t, *mut c_void) =
-            core::mem::transmute(wish.sa_sigaction);
+            core::mem::transmute(action.sa_sigaction);
         handler(number, info, context);
     }
     if first {
@@ -146,18 +133,14 @@ extern "C" fn on_fault(number: c_int, info: *mut siginfo_t, context: *mut c_void
     }
 }
 
-/// Whether this process is the application.
-pub fn is_judged(shared: &Shared) -> bool {
-    let application = shared.application.load(SeqCst);
-    application == system::process_id() || (application == WHOEVER && start::is_application())
-}
-
 /// Puts a fault on record, unless another one is. A helper that is sent a signal has not failed.
-fn record(number: c_int, is_own: bool, registers: &[i64; 23], frame: usize) -> bool {
+fn record(number: c_int, is_own: bool, registers: &Registers, frame: usize) -> bool {
     let claim = |cell: &AtomicI32| cell.compare_exchange(0, number, SeqCst, SeqCst).is_ok();
-    match start::shared() {
-        Some(shared) if is_judged(shared) && claim(&shared.fault) => sample::leave(registers),
-        Some(shared) if !is_judged(shared) && is_own && owns_memory() && claim(&HELPER_FAULT) => {
+    match supervisor::shared() {
+        Some(shared) if is_application(shared) && claim(&shared.fault) => sample::leave(registers),
+        Some(shared)
+            if !is_application(shared) && is_own && owns_memory() && claim(&HELPER_FAULT) =>
+        {
             for (cell, value) in HELPER_REGISTERS.iter().zip(registers) {
                 cell.store(*value, SeqCst);
             }
@@ -169,9 +152,9 @@ fn record(number: c_int, is_own: bool, registers: &[i64; 23], frame: usize) -> b
 }
 
 fn recover() {
-    if let (1.., Some(shared)) = (thread::current().handler_frame.take(), start::shared())
+    if let (1.., Some(shared)) = (thread::current().handler_frame.take(), supervisor::shared())
         && HELPER_FAULT.swap(0, SeqCst) == 0
-        && is_judged(shared)
+        && is_application(shared)
     {
         shared.fault.store(0, SeqCst);
     }
@@ -181,7 +164,8 @@ fn recover() {
 pub fn note_death() {
     if HELPER_FAULT.load(SeqCst) != 0
         && owns_memory()
-        && let (number @ 1.., Some(shared)) = (HELPER_FAULT.swap(0, SeqCst), start::if_joined())
+        && let (number @ 1.., Some(shared)) =
+            (HELPER_FAULT.swap(0, SeqCst), supervisor::if_joined())
     {
         let registers = HELPER_REGISTERS.each_ref().map(|cell| cell.load(SeqCst));
         sample::leave_event(&shared.helper_faults, number as u64, &registers);
@@ -205,8 +189,8 @@ pub fn note_progress() {
     }
 }
 
-fn is_hopeless(registers: &[i64]) -> bool {
-    let mix = |digest: u64, register: &i64| digest.rotate_left(7) ^ *register as u64;
+fn is_hopeless(registers: &Registers) -> bool {
+    let mix = |digest: u64, register: &u64| digest.rotate_left(7) ^ *register;
     let digest = registers.iter().fold(0, mix);
     let last = &thread::current().last_fault;
     let (earlier, repeats) = last.get();
@@ -226,12 +210,8 @@ fn die(number: c_int) {
         real::sigaction(number, &raw const default, null_mut());
         // The system's crash reporter is slow, and should not hear of provoked crashes.
         call!(SYS_prctl, libc::PR_SET_DUMPABLE, 0);
-        call!(
-            SYS_tgkill,
-            system::process_id(),
-            system::thread_id(),
-            number
-        );
+        let thread = system::thread_id();
+        call!(SYS_tgkill, system::process_id(), thread, number);
     }
 }
 
@@ -241,15 +221,15 @@ unsafe extern "C" fn sigaction(
     new: *const libc::sigaction,
     old: *mut libc::sigaction,
 ) -> c_int {
-    // SAFETY: the caller passes null or valid pointers, which may be equal. For the table see `Wish`.
+    // SAFETY: the caller passes null or valid pointers, which may be equal. For the table see `ProgramAction`.
     unsafe {
-        if start::shared().is_none() {
+        if supervisor::shared().is_none() {
             return real::sigaction(number, new, old);
         }
         let mut new = new.as_ref().copied().filter(|_| number != control_signal());
-        let Some(entry) = wish_for(number) else {
+        let Some(entry) = program_action(number) else {
             let new = new.as_mut().map_or(null_mut(), |new| {
-                new.sa_mask = masks::without_ours(new.sa_mask);
+                new.sa_mask = without_ours(new.sa_mask);
                 core::ptr::from_mut(new)
             });
             return real::sigaction(number, new, old);
@@ -259,7 +239,7 @@ unsafe extern "C" fn sigaction(
         }
         if let Some(new) = new.filter(|_| owns_memory()) {
             *entry = new;
-            stand_in_for(number, new);
+            install_handler(number, new);
         }
     }
     0
@@ -268,7 +248,7 @@ unsafe extern "C" fn sigaction(
 /// `signal` in terms of our `sigaction`, for the signals that concern us.
 unsafe fn set_handler(number: c_int, handler: sighandler_t, flags: c_int) -> Option<sighandler_t> {
     if number != control_signal() {
-        wish_for(number)?;
+        program_action(number)?;
     }
     // SAFETY: zeroes are a valid `sigaction`, and the caller vouches for the handler.
     unsafe {
@@ -300,7 +280,7 @@ unsafe extern "C" fn __sysv_signal(number: c_int, handler: sighandler_t) -> sigh
     }
 }
 
-macro_rules! leaves_the_handler {
+macro_rules! long_jumps {
     ($($name:ident => $real:ident),*) => {$(
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name(place: *mut c_long, value: c_int) -> ! {
@@ -313,7 +293,7 @@ macro_rules! leaves_the_handler {
 }
 
 // In glibc the first three are one function.
-leaves_the_handler!(
+long_jumps!(
     siglongjmp => siglongjmp,
     longjmp => siglongjmp,
     _longjmp => siglongjmp,

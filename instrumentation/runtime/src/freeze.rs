@@ -10,7 +10,7 @@ use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use crate::system::{self, call};
-use crate::{alarms, emulation, faults, identity, serve, sleep};
+use crate::{alarms, arch, emulation, identity, process, serve, sleep};
 
 /// What the kernel knows of a thread besides its registers. It lives on that thread's stack.
 struct Parked {
@@ -102,7 +102,7 @@ pub fn freeze(context: *mut c_void, others: usize) {
     }
     identity::keep_process_id();
     serve::serve(|| {
-        faults::take_over();
+        process::take_over();
         identity::forget_threads();
         identity::rename_thread(main.thread_pointer, system::thread_id());
         main.adopt();
@@ -139,15 +139,8 @@ fn revive_others() -> Result<(), c_int> {
             let pointer = (*record).thread_pointer;
             let stack = record.byte_sub(CLEARANCE).cast();
             let none = null_mut::<c_int>();
-            match __clone(
-                revive,
-                stack,
-                AS_PTHREAD_CREATE,
-                record.cast(),
-                none,
-                pointer,
-                none,
-            ) {
+            let (flags, argument) = (AS_PTHREAD_CREATE, record.cast());
+            match __clone(revive, stack, flags, argument, none, pointer, none) {
                 -1 => return Err(system::errno()),
                 id => identity::rename_thread(pointer, id),
             }
@@ -157,17 +150,10 @@ fn revive_others() -> Result<(), c_int> {
 }
 
 extern "C" fn revive(record: *mut c_void) -> c_int {
-    // SAFETY: the argument is this thread's record. `rt_sigreturn` expects the stack pointer at the
-    // context that the kernel saved, and restores registers, mask and alternate stack from it.
+    // SAFETY: the argument is this thread's record, whose handler has never returned.
     unsafe {
         let record = &*record.cast::<Parked>();
         record.adopt();
-        core::arch::asm!(
-            "mov rsp, {context}",
-            "syscall",
-            context = in(reg) record.context,
-            in("rax") libc::SYS_rt_sigreturn,
-            options(noreturn),
-        )
+        arch::return_from_signal(record.context)
     }
 }

@@ -1,4 +1,4 @@
-//! Names that a program learnt before it was frozen, and still uses in a copy.
+//! Keeps the process and thread ids that a program learnt before it was frozen valid in a copy.
 //!
 //! The C library keeps each thread's old id, because locked mutexes have recorded it as their owner.
 
@@ -7,11 +7,12 @@ use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::{AtomicI32, AtomicUsize};
 
 use libc::{pid_t, pthread_t};
-use pixelfuzz_protocol::PATH_BYTES;
+use pixelfuzz_protocol::{PATH_BYTES, Shared, fill};
 
+use crate::arch::{self, thread_id_field};
 use crate::memory::Bytes;
 use crate::system::{self, call};
-use crate::{faults, real, start};
+use crate::{process, real, supervisor};
 
 /// Old and new ids of revived threads.
 static THREADS: [(AtomicI32, AtomicI32); 256] =
@@ -36,15 +37,17 @@ pub fn forget_process_id() {
 /// What the program calls the process or its main thread, given any id.
 pub fn as_known(id: pid_t) -> pid_t {
     match KNOWN_AS.load(SeqCst) {
-        known @ 1.. if id == system::process_id() && faults::owns_memory() => known,
+        known @ 1.. if id == system::process_id() && process::owns_memory() => known,
         _ => id,
     }
 }
 
-/// The reverse.
-pub fn as_real(id: c_long) -> c_long {
+/// The kernel's id for the process, given the one that the program knows.
+fn as_real(id: c_long) -> c_long {
     match KNOWN_AS.load(SeqCst) {
-        known @ 1.. if id as pid_t == known && faults::owns_memory() => system::process_id().into(),
+        known @ 1.. if id as pid_t == known && process::owns_memory() => {
+            system::process_id().into()
+        }
         _ => id,
     }
 }
@@ -63,25 +66,26 @@ extern "C" fn gettid() -> pid_t {
 extern "C" fn getppid() -> pid_t {
     // SAFETY: no arguments.
     let parent = unsafe { call!(SYS_getppid) } as pid_t;
-    let mut renamings = start::if_joined()
-        .into_iter()
-        .flat_map(|shared| &shared.renamings);
     let oldest =
-        renamings.find(|one| one.frozen.load(SeqCst) != 0 && one.copy.load(SeqCst) == parent);
-    oldest.map_or(parent, |one| one.frozen.load(SeqCst))
+        aliases(supervisor::if_joined()).find(|(frozen, copy)| *frozen != 0 && *copy == parent);
+    oldest.map_or(parent, |(frozen, _)| frozen)
+}
+
+/// The id of each frozen process, and that of the copy which stands for it.
+fn aliases(shared: Option<&Shared>) -> impl Iterator<Item = (pid_t, pid_t)> {
+    let all = shared.into_iter().flat_map(|shared| &shared.pid_aliases);
+    all.map(|alias| (alias.frozen.load(SeqCst), alias.copy.load(SeqCst)))
+}
+
+/// `tgkill` with ids as the program knows them.
+pub fn signal_known_thread(process: c_long, thread: c_long, number: c_long) -> c_long {
+    // SAFETY: no pointers.
+    system::with_errno(unsafe { call!(SYS_tgkill, as_real(process), as_real(thread), number) })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn tgkill(process: pid_t, thread: pid_t, number: c_int) -> c_int {
-    // SAFETY: no pointers.
-    system::with_errno(unsafe {
-        call!(
-            SYS_tgkill,
-            as_real(process.into()),
-            as_real(thread.into()),
-            number
-        )
-    }) as c_int
+    signal_known_thread(process.into(), thread.into(), number.into()) as c_int
 }
 
 #[unsafe(no_mangle)]
@@ -115,12 +119,6 @@ unsafe extern "C" fn sendmsg(
     }
 }
 
-/// Where the C library keeps a thread's id: `tid` in `struct pthread`, whose place on x86-64 is fixed
-/// by the size of the ABI's thread control block.
-fn id_field(thread_pointer: usize) -> *const i32 {
-    (thread_pointer + 0x2d0) as *const i32
-}
-
 /// The word that the kernel clears when the calling thread ends, and that `pthread_join` waits on.
 /// That was the thread's id until glibc 2.43, which gave it a field of its own.
 pub fn join_word(thread_pointer: usize) -> usize {
@@ -130,13 +128,15 @@ pub fn join_word(thread_pointer: usize) -> usize {
         return address;
     }
     // A kernel without CONFIG_CHECKPOINT_RESTORE does not tell. But `pthread_tryjoin_np` begins by
-    // loading that word from its argument, with `mov eax, [rdi + offset]`.
-    let code = libc::pthread_tryjoin_np as *const () as usize;
-    let is_load = |at: &usize| Bytes::at(*at).take(2).eq([0x8b, 0x87]);
-    // Four bytes of `endbr64` may come first.
-    let load = [code, code + 4].into_iter().find(is_load);
-    load.map_or(id_field(thread_pointer) as usize, |load| {
-        thread_pointer + Bytes::at(load + 2).number(4) as usize
+    // loading that word from its argument.
+    let mut code = [0; _];
+    fill(
+        &mut code,
+        Bytes::at(libc::pthread_tryjoin_np as *const () as usize),
+    );
+    let offset = arch::first_load_offset(code);
+    offset.map_or(thread_id_field(thread_pointer) as usize, |offset| {
+        thread_pointer + offset
     })
 }
 
@@ -150,7 +150,10 @@ pub fn forget_threads() {
 pub fn rename_thread(thread_pointer: usize, id: i32) {
     if let Some((old, new)) = THREADS.get(THREAD_COUNT.fetch_add(1, SeqCst)) {
         // SAFETY: the pointer is that of a thread which has not been joined.
-        old.store(unsafe { id_field(thread_pointer).read_volatile() }, SeqCst);
+        old.store(
+            unsafe { thread_id_field(thread_pointer).read_volatile() },
+            SeqCst,
+        );
         new.store(id, SeqCst);
     }
 }
@@ -161,7 +164,7 @@ pub fn rename_thread(thread_pointer: usize, id: i32) {
 /// The thread must not have been joined.
 unsafe fn new_id(thread: pthread_t) -> Option<pid_t> {
     // SAFETY: a handle is the thread's pointer. The field is cleared when the thread ends.
-    let id = unsafe { id_field(thread as usize).read_volatile() };
+    let id = unsafe { thread_id_field(thread as usize).read_volatile() };
     let mut revived = THREADS.iter().take(THREAD_COUNT.load(SeqCst));
     let (_, new) = revived.find(|(old, _)| old.load(SeqCst) == id)?;
     Some(new.load(SeqCst))
@@ -203,14 +206,8 @@ extern "C" fn pthread_mutexattr_setprotocol(_: *mut libc::pthread_mutexattr_t, _
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn kill(process: pid_t, number: c_int) -> c_int {
-    let mut renamings = start::shared()
-        .into_iter()
-        .flat_map(|shared| &shared.renamings);
-    let renaming =
-        renamings.find(|renaming| process > 0 && renaming.frozen.load(SeqCst) == process);
-    let process = renaming.map_or(as_real(process.into()) as pid_t, |renaming| {
-        renaming.copy.load(SeqCst)
-    });
+    let alias = aliases(supervisor::shared()).find(|(frozen, _)| process > 0 && *frozen == process);
+    let process = alias.map_or(as_real(process.into()) as pid_t, |(_, copy)| copy);
     // SAFETY: no pointers.
     unsafe { real::kill(process, number) }
 }
@@ -219,7 +216,7 @@ unsafe extern "C" fn kill(process: pid_t, number: c_int) -> c_int {
 unsafe extern "C" fn inotify_add_watch(descriptor: c_int, path: *const c_char, mask: u32) -> c_int {
     // SAFETY: the caller's arguments go to the function that it meant.
     let watch = unsafe { real::inotify_add_watch(descriptor, path, mask) };
-    if let (0.., Some(shared)) = (watch, start::shared()) {
+    if let (0.., Some(shared)) = (watch, supervisor::shared()) {
         let mut buffer = [0; PATH_BYTES];
         // SAFETY: the kernel has just accepted the path.
         let length = system::resolve(unsafe { CStr::from_ptr(path) }, &mut buffer).len();

@@ -1,12 +1,15 @@
 //! The library that is preloaded into the target and into its X server.
 //!
-//! It gives them a virtual clock (`clock`, `sleep`, `waits`, `alarms`, `pacing`) and fixed random numbers
-//! (`random`), notices faults that the program would hide (`faults`, `signal_stacks`) and
-//! failures that it reports (`reports`), copies stacks (`sample`, `python`),
-//! records blocks (`breakpoints`) and compared strings (`comparisons`), logs chosen instructions
-//! (`watch`, `operands`, `patterns`, `memory`, `forwarding`), reads widgets (`widgets`),
-//! merges GTK's frames (`frames`), and freezes and copies a process with all its threads (`freeze`,
-//! `serve`) or before `main` (`fork_server`). It does all that as a guest of QEMU too (`emulation`, `rehearsal`).
+//! | Job | Modules |
+//! |---|---|
+//! | Starting, and taking requests | `start`, `supervisor`, `process`, `control`, `masks`, `signal_sets` |
+//! | The virtual clock and fixed random numbers | `clock`, `sleep`, `waits`, `alarms`, `pacing`, `random` |
+//! | Noticing failures, and copying their stacks | `faults`, `reports`, `signal_stacks`, `sample`, `python` |
+//! | Coverage and comparisons | `breakpoints`, `comparisons`, `watch`, `operands`, `patterns`, `forwarding` |
+//! | Widgets, shortcuts and painting | `toolkits` |
+//! | Snapshots | `freeze`, `serve`, `identity`, `fork_server` |
+//! | Running under QEMU | `emulation`, `dry_run` |
+//! | The machine and the C library | `arch`, `system`, `real`, `loader`, `memory`, `thread` |
 //!
 //! Much of it runs in signal handlers inside other people's programs, so it allocates nothing and
 //! takes no locks. Whatever can be worked out from outside is left to the supervisor. Exported
@@ -21,41 +24,42 @@
     reason = "system calls pass every type in a register"
 )]
 
-#[cfg(not(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")))]
-compile_error!("pixelfuzz runs on x86-64 Linux with glibc");
-
 mod alarms;
+mod arch;
 mod breakpoints;
 mod clock;
 mod comparisons;
 mod control;
+mod dry_run;
 mod emulation;
 mod faults;
 mod fork_server;
 mod forwarding;
-mod frames;
 mod freeze;
 mod identity;
+mod loader;
 mod masks;
 mod memory;
 mod operands;
 mod pacing;
 mod patterns;
+mod process;
 mod python;
 mod random;
 mod real;
-mod rehearsal;
 mod reports;
 mod sample;
 mod serve;
+mod signal_sets;
 mod signal_stacks;
 mod sleep;
 mod start;
+mod supervisor;
 mod system;
 mod thread;
+mod toolkits;
 mod waits;
 mod watch;
-mod widgets;
 
 #[link(name = "c")]
 unsafe extern "C" {}

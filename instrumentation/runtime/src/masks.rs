@@ -12,41 +12,13 @@ use libc::{sighandler_t, siginfo_t, sigset_t, timespec};
 
 use crate::emulation::control_signal;
 use crate::memory::Bytes;
+use crate::signal_sets::{Deliverable, ours};
 use crate::system::{self, call};
-use crate::{real, sleep, start, waits};
-
-/// A signal set without our signals, or none.
-pub struct Deliverable(Option<sigset_t>);
-
-impl Deliverable {
-    /// # Safety
-    /// `set` must be null or valid.
-    pub unsafe fn copy_of(set: *const sigset_t) -> Self {
-        // SAFETY: the caller vouches for the pointer.
-        Self(unsafe { set.as_ref() }.copied().map(without_ours))
-    }
-
-    pub fn as_ptr(&self) -> *const sigset_t {
-        self.0.as_ref().map_or(null(), core::ptr::from_ref)
-    }
-}
-
-/// Signal n is bit n - 1.
-fn ours() -> u64 {
-    1 << (control_signal() - 1) | 1 << (libc::SIGTRAP - 1)
-}
-
-pub fn without_ours(mut set: sigset_t) -> sigset_t {
-    // SAFETY: a set is an array of 64-bit words.
-    unsafe { *(&raw mut set).cast::<u64>() &= !ours() };
-    set
-}
+use crate::{clock, real, sleep, supervisor};
 
 extern "C" fn unblock_ours() {
-    if start::shared().is_some() {
-        let set = ours();
-        // SAFETY: the kernel only reads the set.
-        unsafe { call!(SYS_rt_sigprocmask, libc::SIG_UNBLOCK, &raw const set, 0, 8) };
+    if supervisor::shared().is_some() {
+        system::change_mask(libc::SIG_UNBLOCK, ours());
     }
 }
 
@@ -108,7 +80,7 @@ unsafe extern "C" fn sigtimedwait(
     // SAFETY: the caller's arguments go to the function that it meant.
     unsafe {
         let set = Deliverable::copy_of(set);
-        sleep::at_most(waits::from_pointer(timeout), |left| {
+        sleep::at_most(clock::from_pointer(timeout), |left| {
             sleep::with_timespec(left, |left| real::sigtimedwait(set.as_ptr(), info, left)).into()
         }) as c_int
     }

@@ -5,9 +5,8 @@
 
 use core::ops::Range;
 
+use crate::arch::PAGE;
 use crate::system::call;
-
-const PAGE: usize = 4096;
 
 fn is_readable(page: usize) -> bool {
     // SAFETY: the kernel reads the new mask before it refuses the unknown operation, and changes nothing.

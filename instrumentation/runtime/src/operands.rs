@@ -2,9 +2,10 @@
 
 use core::mem::offset_of;
 
-use libc::mcontext_t;
+use pixelfuzz_protocol::fill;
 use pixelfuzz_protocol::watch::{Operand, Word, shape};
 
+use crate::arch::Context;
 use crate::memory::Bytes;
 use crate::patterns;
 
@@ -17,20 +18,10 @@ struct QtData {
     offset: isize,
 }
 
-fn register(number: u8, context: &mcontext_t) -> u64 {
-    let Some(vector) = number.checked_sub(Word::XMM) else {
-        let general = context.gregs.get(usize::from(number).wrapping_sub(1));
-        return general.map_or(0, |value| *value as u64);
-    };
-    // SAFETY: the kernel has saved these too, for the time of the handler.
-    let saved = unsafe { context.fpregs.as_ref() };
-    let parts = saved.map_or([0; 4], |all| all._xmm[usize::from(vector % 16)].element);
-    u64::from(parts[1]) << 32 | u64::from(parts[0])
-}
-
-fn evaluate(word: Word, context: &mcontext_t) -> u64 {
-    let scaled = register(word.index, context).wrapping_mul(word.scale.into());
-    let sum = register(word.base, context)
+fn evaluate(word: Word, context: &Context) -> u64 {
+    let scaled = context.register(word.index).wrapping_mul(word.scale.into());
+    let sum = context
+        .register(word.base)
         .wrapping_add(scaled)
         .wrapping_add_signed(word.displacement.into());
     let width = word.width.min(8);
@@ -42,7 +33,7 @@ fn evaluate(word: Word, context: &mcontext_t) -> u64 {
 }
 
 /// The bytes of an operand. For a pattern there are none, since [`read`] looks that up.
-pub fn bytes(operand: &Operand, context: &mcontext_t) -> impl Iterator<Item = u8> {
+pub fn bytes(operand: &Operand, context: &Context) -> impl Iterator<Item = u8> {
     let mut start = evaluate(operand.value, context) as usize;
     let mut length = evaluate(operand.length, context) as usize;
     let kind = operand.shape;
@@ -69,7 +60,7 @@ pub fn bytes(operand: &Operand, context: &mcontext_t) -> impl Iterator<Item = u8
 }
 
 /// Fills the start of `room`, and returns how much of it.
-pub fn read(operand: &Operand, context: &mcontext_t, room: &mut [u8]) -> usize {
+pub fn read(operand: &Operand, context: &Context, room: &mut [u8]) -> usize {
     match operand.shape {
         shape::NUMBER => fill(room, evaluate(operand.value, context).to_ne_bytes()),
         shape::REGEX => match evaluate(operand.value, context) {
@@ -78,11 +69,4 @@ pub fn read(operand: &Operand, context: &mcontext_t, room: &mut [u8]) -> usize {
         },
         _ => fill(room, bytes(operand, context)),
     }
-}
-
-fn fill(room: &mut [u8], bytes: impl IntoIterator<Item = u8>) -> usize {
-    room.iter_mut()
-        .zip(bytes)
-        .map(|(to, byte)| *to = byte)
-        .count()
 }

@@ -5,7 +5,7 @@ use core::ffi::{CStr, c_char, c_int};
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::Relaxed;
 
-use pixelfuzz_protocol::Text;
+use pixelfuzz_protocol::{Text, fill};
 
 use crate::real;
 
@@ -23,7 +23,7 @@ fn find(compiled: usize) -> Option<&'static (AtomicUsize, Text<255>)> {
 pub fn copy(compiled: usize, room: &mut [u8]) -> usize {
     find(compiled)
         .filter(|(_, text)| !text.is_full())
-        .map_or(0, |(_, text)| text.copy_to(room))
+        .map_or(0, |(_, text)| fill(room, text.bytes()))
 }
 
 #[unsafe(no_mangle)]

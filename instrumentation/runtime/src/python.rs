@@ -9,6 +9,7 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use pixelfuzz_protocol::Text;
 
+use crate::clock::{self, SECOND};
 use crate::system::{self, call};
 use crate::{emulation, real};
 
@@ -19,7 +20,7 @@ const NAMES: [&CStr; 3] = [
 ];
 static FUNCTIONS: [AtomicUsize; NAMES.len()] = [const { AtomicUsize::new(0) }; NAMES.len()];
 
-/// Comes before `main`. A signal handler could not look functions up.
+/// Runs before `main`. A signal handler could not look functions up.
 pub fn prepare() {
     for (name, cell) in NAMES.iter().zip(&FUNCTIONS) {
         // SAFETY: the name is a C string. The program must not find our error when it asks for its own.
@@ -90,10 +91,15 @@ fn isolate(file: c_long) {
         for number in [libc::SIGABRT, libc::SIGSEGV, libc::SIGBUS, libc::SIGALRM] {
             real::sigaction(number, &raw const action, core::ptr::null_mut());
         }
-        let mask = &raw const action.sa_mask;
-        call!(SYS_rt_sigprocmask, libc::SIG_SETMASK, mask, 0, 8);
-        call!(SYS_dup2, file, 1);
-        call!(SYS_dup2, file, 2);
-        call!(SYS_alarm, 1);
+        system::change_mask(libc::SIG_SETMASK, 0);
+        call!(SYS_dup3, file, 1, 0);
+        call!(SYS_dup3, file, 2, 0);
+        let once_in_a_second = [0, SECOND].map(clock::to_timeval);
+        call!(
+            SYS_setitimer,
+            libc::ITIMER_REAL,
+            once_in_a_second.as_ptr(),
+            0
+        );
     }
 }

@@ -1,4 +1,4 @@
-//! The functions that ours replace.
+//! The C library's own versions of the functions that the runtime replaces.
 
 use core::ffi::{c_char, c_int, c_long, c_uint, c_void};
 use core::sync::atomic::AtomicPtr;
@@ -9,19 +9,17 @@ use libc::{
     pthread_mutex_t, pthread_t, sem_t, sighandler_t, siginfo_t, sigset_t, timespec,
 };
 
-/// `name` ends in a zero.
-fn look_up(cell: &AtomicPtr<c_void>, name: &str) -> *mut c_void {
+/// Finds the next definition of a function, once. `name` must end in a zero.
+pub fn look_up(cell: &AtomicPtr<c_void>, name: &str) -> *mut c_void {
     if cell.load(Relaxed).is_null() {
         // SAFETY: the name is a C string.
-        cell.store(
-            unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr().cast()) },
-            Relaxed,
-        );
+        let address = unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr().cast()) };
+        cell.store(address, Relaxed);
     }
     cell.load(Relaxed)
 }
 
-macro_rules! next_in_line {
+macro_rules! real_functions {
     ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {
         struct Addresses {
             $($name: AtomicPtr<c_void>,)*
@@ -48,7 +46,7 @@ macro_rules! next_in_line {
     };
 }
 
-next_in_line! {
+real_functions! {
     fn clock_gettime(clock: clockid_t, time: *mut timespec) -> c_int;
     fn clock_nanosleep(clock: clockid_t, flags: c_int, time: *const timespec, left: *mut timespec) -> c_int;
     fn ppoll(set: *mut pollfd, count: nfds_t, timeout: *const timespec, mask: *const sigset_t) -> c_int;

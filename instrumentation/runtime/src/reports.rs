@@ -6,17 +6,17 @@
 use core::ffi::{CStr, c_char, c_int, c_void};
 use core::sync::atomic::Ordering::SeqCst;
 
-use pixelfuzz_protocol::{MESSAGE_BYTES, fingerprint};
+use pixelfuzz_protocol::{MESSAGE_BYTES, fill, fingerprint};
 
 use crate::memory::Bytes;
-use crate::{faults, sample, start, system};
+use crate::{faults, process, sample, supervisor, system};
 
 unsafe extern "C" {
     static stderr: *mut libc::FILE;
     fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
 }
 
-/// Comes before `main`.
+/// Runs before `main`.
 pub fn prepare() {
     // SAFETY: the handler lives as long as the process. It also sees the C library's own calls of `exit`.
     unsafe { on_exit(note_exit, core::ptr::null_mut()) };
@@ -62,14 +62,13 @@ pub unsafe extern "C" fn note_fputs(text: *const c_char, stream: *mut libc::FILE
 pub extern "C" fn note_write(descriptor: c_int, address: usize, length: usize) {
     if descriptor == libc::STDERR_FILENO {
         let mut text = [0; MESSAGE_BYTES];
-        let pairs = text.iter_mut().zip(Bytes::at(address).take(length));
-        let length = pairs.map(|(cell, byte)| *cell = byte).count();
+        let length = fill(&mut text, Bytes::at(address).take(length));
         note_message(&text[..length]);
     }
 }
 
 fn note_message(text: &[u8]) {
-    if let (Some(cause), Some(shared)) = (fingerprint(text), start::if_joined())
+    if let (Some(cause), Some(shared)) = (fingerprint(text), supervisor::if_joined())
         && !(shared.messages.iter()).any(|event| event.cause.load(SeqCst) == cause)
     {
         let errno = system::errno();
@@ -80,10 +79,10 @@ fn note_message(text: &[u8]) {
 
 pub extern "C" fn note_exit(status: c_int, _: *mut c_void) {
     faults::note_death();
-    if let Some(shared) = start::if_joined()
+    if let Some(shared) = supervisor::if_joined()
         && status as u8 != 0
         && shared.samples_exits.load(SeqCst)
-        && faults::is_judged(shared)
+        && process::is_application(shared)
         && shared.fault.load(SeqCst) == 0
         && !shared.has_exited.swap(true, SeqCst)
     {

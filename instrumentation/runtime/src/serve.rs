@@ -1,12 +1,14 @@
-//! The life of a frozen process: taking the supervisor's steps.
+//! The loop of a frozen process, which carries out the supervisor's commands and forks copies.
 
 use core::ffi::{c_int, c_long};
 use core::mem::MaybeUninit;
 
-use pixelfuzz_protocol::{MAX_DESCRIPTORS, MAX_STEPS, STEP_BYTES, Step};
+use pixelfuzz_protocol::{MAX_DESCRIPTORS, MAX_STEPS, STEP_BYTES, Step, fill};
 
 use crate::system::{self, call};
-use crate::{emulation, rehearsal, start};
+use crate::{dry_run, emulation, supervisor};
+
+const HEADER_BYTES: usize = size_of::<libc::cmsghdr>();
 
 #[repr(C)]
 struct Attachment {
@@ -28,7 +30,7 @@ pub fn serve(resume: impl FnOnce() -> Result<(), c_int>) {
         let mut is_copy = false;
         let mut result = 0;
         for step in steps.iter().filter_map(Step::decode) {
-            result = take(step, socket, sources);
+            result = carry_out(step, socket, sources);
             is_copy |= step == Step::Fork && result == 0;
             if result < 0 || (step == Step::Fork && !is_copy) {
                 break;
@@ -67,8 +69,8 @@ fn connect() -> c_long {
     // The family, then a zero that makes the name abstract.
     let mut address = [0_u8; size_of::<libc::sockaddr_un>()];
     address[0] = libc::AF_UNIX as u8;
-    let name = start::shared().map_or(0, |shared| {
-        shared.control_address.copy_to(&mut address[3..])
+    let name = supervisor::shared().map_or(0, |shared| {
+        fill(&mut address[3..], shared.control_address.bytes())
     });
     // SAFETY: the address has the stated length.
     unsafe {
@@ -107,10 +109,7 @@ fn receive<'a>(
         if length < STEP_BYTES as c_long {
             system::exit(0);
         }
-        let attached = attachment
-            .header
-            .cmsg_len
-            .saturating_sub(size_of::<libc::cmsghdr>());
+        let attached = attachment.header.cmsg_len.saturating_sub(HEADER_BYTES);
         (
             core::slice::from_raw_parts(buffer.as_ptr().cast(), length as usize / STEP_BYTES),
             &attachment.descriptors[..attached / size_of::<c_int>()],
@@ -118,7 +117,7 @@ fn receive<'a>(
     }
 }
 
-fn show(socket: c_long, descriptor: c_int) -> c_long {
+fn send_descriptor(socket: c_long, descriptor: c_int) -> c_long {
     let mut byte = 0_u8;
     let mut part = libc::iovec {
         iov_base: (&raw mut byte).cast(),
@@ -127,22 +126,20 @@ fn show(socket: c_long, descriptor: c_int) -> c_long {
     // SAFETY: zeroes are valid for both, and the message points to locals of the stated sizes.
     unsafe {
         let (mut attachment, mut message): (Attachment, libc::msghdr) = core::mem::zeroed();
-        attachment.header.cmsg_len = size_of::<libc::cmsghdr>() + size_of::<c_int>();
+        let length = HEADER_BYTES + size_of::<c_int>();
+        attachment.header.cmsg_len = length;
         (attachment.header.cmsg_level, attachment.header.cmsg_type) =
             (libc::SOL_SOCKET, libc::SCM_RIGHTS);
         attachment.descriptors[0] = descriptor;
         (message.msg_iov, message.msg_iovlen) = (&raw mut part, 1);
-        message.msg_controllen = attachment
-            .header
-            .cmsg_len
-            .next_multiple_of(size_of::<usize>());
+        message.msg_controllen = length.next_multiple_of(size_of::<usize>());
         message.msg_control = (&raw mut attachment).cast();
         call!(SYS_sendmsg, socket, &raw const message, libc::MSG_NOSIGNAL)
     }
 }
 
 /// Returns what the system call did.
-fn take(step: Step, socket: c_long, sources: &[c_int]) -> c_long {
+fn carry_out(step: Step, socket: c_long, sources: &[c_int]) -> c_long {
     let attached = |source: i64| sources.get(source as usize).copied().unwrap_or(-1);
     // SAFETY: all pointers are to locals. The supervisor replaces descriptors and mappings only
     // with their equals, and no other thread is running.
@@ -153,14 +150,14 @@ fn take(step: Step, socket: c_long, sources: &[c_int]) -> c_long {
             Step::Fork if !emulation::is_emulated() => call!(SYS_clone, 0),
             // QEMU insists on the signal.
             Step::Fork => {
-                rehearsal::rehearse();
+                dry_run::run();
                 call!(SYS_clone, libc::SIGCHLD)
             }
             Step::Collect => {
                 while call!(SYS_wait4, -1, 0, libc::WNOHANG | libc::__WALL) > 0 {}
                 0
             }
-            Step::Show { descriptor } => show(socket, descriptor as c_int),
+            Step::SendDescriptor { descriptor } => send_descriptor(socket, descriptor as c_int),
             Step::Install {
                 source,
                 descriptor,
@@ -168,7 +165,7 @@ fn take(step: Step, socket: c_long, sources: &[c_int]) -> c_long {
             } => {
                 call!(SYS_dup3, attached(source), descriptor, flags)
             }
-            Step::Watch {
+            Step::AddToEpoll {
                 epoll,
                 descriptor,
                 events,
@@ -178,13 +175,8 @@ fn take(step: Step, socket: c_long, sources: &[c_int]) -> c_long {
                     events: events as u32,
                     u64: data as u64,
                 };
-                call!(
-                    SYS_epoll_ctl,
-                    epoll,
-                    libc::EPOLL_CTL_ADD,
-                    descriptor,
-                    &raw const event
-                )
+                let add = libc::EPOLL_CTL_ADD;
+                call!(SYS_epoll_ctl, epoll, add, descriptor, &raw const event)
             }
             Step::MapPrivate {
                 source,
@@ -193,18 +185,10 @@ fn take(step: Step, socket: c_long, sources: &[c_int]) -> c_long {
                 protection,
                 offset,
             } => {
-                let flags = libc::MAP_PRIVATE | libc::MAP_FIXED;
-                call!(
-                    SYS_mmap,
-                    address,
-                    length,
-                    protection,
-                    flags,
-                    attached(source),
-                    offset
-                )
+                let (flags, file) = (libc::MAP_PRIVATE | libc::MAP_FIXED, attached(source));
+                call!(SYS_mmap, address, length, protection, flags, file, offset)
             }
-            Step::Enter { source } => call!(SYS_fchdir, attached(source)),
+            Step::ChangeDirectory { source } => call!(SYS_fchdir, attached(source)),
             Step::Lock {
                 descriptor,
                 kind,

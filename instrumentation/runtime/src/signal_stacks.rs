@@ -5,12 +5,14 @@ use core::ptr::null_mut;
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::SeqCst;
 
+use crate::arch::PAGE;
+use crate::arch::trampolines::jump_to_result_of;
 use crate::system::call;
-use crate::{real, start};
+use crate::{real, supervisor};
 
 /// The program's own handlers run on it too. Only the pages that they touch cost anything.
 const SIZE: usize = 256 << 10;
-const GUARD: usize = 4096;
+const GUARD: usize = PAGE;
 
 /// One more than the key whose destructor frees a thread's second stack, or 0.
 static KEY: AtomicU32 = AtomicU32::new(0);
@@ -22,7 +24,7 @@ struct Routine {
     argument: usize,
 }
 
-/// Comes before `main`, and serves the main thread.
+/// Runs before `main`, and gives the main thread its second stack.
 pub fn prepare() {
     let mut key = 0;
     // SAFETY: the destructor takes what `adopt` stores.
@@ -116,21 +118,10 @@ extern "C" fn adopt(stack: *mut c_void) -> Routine {
 }
 
 /// Jumps to the thread's own routine, so that no frame of ours is on its stack.
-// SAFETY: a `Routine` is returned in rax and rdx, and the stack is as it was at the jump.
+// SAFETY: `adopt` returns a function and its argument, and the stack is as it was at the jump.
 #[unsafe(naked)]
 extern "C" fn enter(_stack: *mut c_void) -> *mut c_void {
-    core::arch::naked_asm!(
-        ".cfi_startproc",
-        "push rax",
-        ".cfi_adjust_cfa_offset 8",
-        "call {adopt}",
-        "pop rdi",
-        ".cfi_adjust_cfa_offset -8",
-        "mov rdi, rdx",
-        "jmp rax",
-        ".cfi_endproc",
-        adopt = sym adopt,
-    )
+    jump_to_result_of!(adopt)
 }
 
 #[unsafe(no_mangle)]
@@ -140,7 +131,7 @@ unsafe extern "C" fn pthread_create(
     function: usize,
     argument: usize,
 ) -> c_int {
-    let is_ready = start::if_joined().is_some() && KEY.load(SeqCst) != 0;
+    let is_ready = supervisor::if_joined().is_some() && KEY.load(SeqCst) != 0;
     // SAFETY: the caller's arguments go to the function that it meant. The new thread owns the stack
     // if it starts, and else nobody has seen it.
     unsafe {

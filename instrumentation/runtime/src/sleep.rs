@@ -11,7 +11,7 @@ use pixelfuzz_protocol::Shared;
 
 use crate::clock::{self, SECOND};
 use crate::system::{self, call};
-use crate::{faults, pacing, real, start, thread};
+use crate::{faults, pacing, real, supervisor, thread};
 
 /// A time that neither of the real clocks will reach.
 pub const NEVER: u64 = 8_000_000_000 * SECOND;
@@ -48,13 +48,13 @@ pub fn republish() {
 pub fn expire() {
     let thread = thread::current();
     if (1..=clock::now()).contains(&thread.deadline.get()) {
-        thread.stand_in.set(clock::to_timespec(0));
+        thread.substitute_timeout.set(clock::to_timespec(0));
     }
 }
 
 /// Makes a call that may sleep, with its virtual deadline, if any, published.
 fn asleep<T>(deadline: Option<u64>, sleep: impl FnOnce() -> T) -> T {
-    let Some(shared) = start::shared() else {
+    let Some(shared) = supervisor::shared() else {
         return sleep();
     };
     let thread = thread::current();
@@ -111,28 +111,28 @@ pub fn until(deadline: Option<u64>, mut attempt: impl FnMut(Option<u64>) -> c_lo
 
 /// As [`until`] for a `timeout` from now, with a call that returns 0 when nothing happened.
 pub fn at_most(timeout: Option<u64>, attempt: impl FnMut(Option<u64>) -> c_long) -> c_long {
-    let idle_count = || start::shared().map(|shared| shared.idle_count.load(Relaxed));
-    let turns = &thread::current().turns;
+    let idle_count = || supervisor::shared().map(|shared| shared.idle_count.load(Relaxed));
+    let empty_polls = &thread::current().empty_polls;
     if timeout == Some(0) {
-        let deadline = pacing::pause_for_turn().map_or(0, |pause| clock::now() + pause);
+        let deadline = pacing::pause_for_poll().map_or(0, |pause| clock::now() + pause);
         return until(Some(deadline), attempt);
     }
     let before = idle_count();
     let deadline = timeout.map(|timeout| clock::now().saturating_add(timeout));
     let result = until(deadline, attempt);
-    // Waiting for a reply from the X server is no rest: the loop may still never let time pass.
+    // Waiting for a reply from the X server is not being idle: the loop may still never let time pass.
     if idle_count() != before {
-        turns.set(0);
+        empty_polls.set(0);
     }
     result
 }
 
 /// Waits in a C library call that takes an absolute `time` and goes back to sleep when it is
-/// interrupted. It gets a stand-in for the time, which [`expire`] moves into the past.
+/// interrupted. It gets a substitute for the time, which [`expire`] moves into the past.
 ///
 /// # Safety
 /// `time` must be null or valid.
-pub unsafe fn with_stand_in(
+pub unsafe fn with_absolute_timeout(
     time: *const timespec,
     attempt: impl FnOnce(*const timespec) -> c_int,
 ) -> c_int {
@@ -141,13 +141,13 @@ pub unsafe fn with_stand_in(
     let (Some(deadline), Some(_)) = (deadline, clock::if_virtual()) else {
         return asleep(None, || attempt(time));
     };
-    let stand_in = &thread::current().stand_in;
+    let substitute = &thread::current().substitute_timeout;
     if deadline <= clock::now() {
-        stand_in.set(clock::to_timespec(0));
-        return attempt(stand_in.as_ptr());
+        substitute.set(clock::to_timespec(0));
+        return attempt(substitute.as_ptr());
     }
-    stand_in.set(clock::to_timespec(NEVER));
-    asleep(Some(deadline), || attempt(stand_in.as_ptr()))
+    substitute.set(clock::to_timespec(NEVER));
+    asleep(Some(deadline), || attempt(substitute.as_ptr()))
 }
 
 /// Calls `call` with a timeout in the form that system calls take: null for none.

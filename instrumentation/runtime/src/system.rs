@@ -2,35 +2,16 @@
 
 use core::ffi::{CStr, c_int, c_long};
 
+use libc::AT_FDCWD;
 use pixelfuzz_protocol::PATH_BYTES;
 
 /// Makes a system call, and returns its result or a negated `errno`.
 macro_rules! call {
     ($number:ident $(, $argument:expr)* $(,)?) => {
-        $crate::system::raw(libc::$number, &[$($argument as core::ffi::c_long),*])
+        $crate::arch::system_call(libc::$number, &[$($argument as core::ffi::c_long),*])
     };
 }
 pub(crate) use call;
-
-/// # Safety
-/// The arguments must be valid for the call.
-#[inline]
-pub unsafe fn raw(number: c_long, arguments: &[c_long]) -> c_long {
-    let argument = |index: usize| arguments.get(index).copied().unwrap_or(0);
-    let result;
-    // SAFETY: this is the kernel's calling convention, and the caller vouches for the arguments.
-    unsafe {
-        core::arch::asm!(
-            "syscall",
-            inlateout("rax") number => result,
-            in("rdi") argument(0), in("rsi") argument(1), in("rdx") argument(2),
-            in("r10") argument(3), in("r8") argument(4), in("r9") argument(5),
-            lateout("rcx") _, lateout("r11") _,
-            options(nostack),
-        );
-    }
-    result
-}
 
 /// Turns the kernel's way of failing into the C library's.
 pub fn with_errno(result: c_long) -> c_long {
@@ -61,6 +42,11 @@ pub fn thread_id() -> i32 {
     unsafe { call!(SYS_gettid) as i32 }
 }
 
+pub fn open(path: &CStr, flags: c_int) -> c_long {
+    // SAFETY: the path ends in a zero.
+    unsafe { call!(SYS_openat, AT_FDCWD, path.as_ptr(), flags) }
+}
+
 pub fn close(descriptor: c_long) {
     // SAFETY: no pointers; callers close only what they opened or received.
     unsafe { call!(SYS_close, descriptor) };
@@ -68,8 +54,8 @@ pub fn close(descriptor: c_long) {
 
 /// Sleeps until a signal handler has run.
 pub fn pause() {
-    // SAFETY: no arguments.
-    unsafe { call!(SYS_pause) };
+    // SAFETY: there is no set, timeout or mask.
+    unsafe { call!(SYS_ppoll, 0, 0, 0, 0) };
 }
 
 pub fn exit(code: c_int) -> ! {
@@ -77,6 +63,22 @@ pub fn exit(code: c_int) -> ! {
         // SAFETY: no pointers.
         unsafe { call!(SYS_exit_group, code) };
     }
+}
+
+/// Changes the calling thread's signal mask, and returns the old one. Signal n is bit n - 1.
+pub fn change_mask(how: c_int, set: u64) -> u64 {
+    let mut old = 0_u64;
+    // SAFETY: both pointers are to locals of the stated size.
+    unsafe { call!(SYS_rt_sigprocmask, how, &raw const set, &raw mut old, 8) };
+    old
+}
+
+/// The value of an environment variable.
+pub fn variable(name: &CStr) -> Option<&'static str> {
+    // SAFETY: the name ends in a zero, and the result is null or a C string in the environment.
+    unsafe { CStr::from_ptr(libc::getenv(name.as_ptr()).as_ref()?) }
+        .to_str()
+        .ok()
 }
 
 /// Attaches a System V segment for the rest of the process's life.
@@ -88,8 +90,7 @@ pub fn attach<T>(id: i32) -> Option<*mut T> {
 
 /// The path of a file without symbolic links, or nothing if it cannot be opened.
 pub fn resolve<'a>(path: &CStr, buffer: &'a mut [u8; PATH_BYTES]) -> &'a [u8] {
-    // SAFETY: the path ends in a zero.
-    let file = unsafe { call!(SYS_open, path.as_ptr(), libc::O_PATH | libc::O_CLOEXEC) };
+    let file = open(path, libc::O_PATH | libc::O_CLOEXEC);
     if file < 0 {
         return &[];
     }
@@ -102,8 +103,9 @@ pub fn resolve<'a>(path: &CStr, buffer: &'a mut [u8; PATH_BYTES]) -> &'a [u8] {
         *digit = b'0' + (rest % 10) as u8;
         rest /= 10;
     }
+    let room = buffer.as_mut_ptr();
     // SAFETY: the link ends in a zero, and the buffer has the stated size.
-    let length = unsafe { call!(SYS_readlink, link.as_ptr(), buffer.as_mut_ptr(), PATH_BYTES) };
+    let length = unsafe { call!(SYS_readlinkat, AT_FDCWD, link.as_ptr(), room, PATH_BYTES) };
     close(file);
     &buffer[..length.max(0) as usize]
 }

@@ -4,6 +4,8 @@ use core::cell::Cell;
 
 use libc::timespec;
 
+use crate::arch;
+
 /// Zeroed memory is the state of a new thread. Signal handlers on the thread use it too, and run
 /// only where the compiler must assume that anything changed: inside foreign calls.
 #[repr(C)]
@@ -15,15 +17,15 @@ pub struct Thread {
     /// The timer slot that announces it.
     pub slot: Cell<usize>,
     /// The timeout that the C library has been given in its place.
-    pub stand_in: Cell<timespec>,
+    pub substitute_timeout: Cell<timespec>,
     /// Whether it has sent anything since its last sleep, or is about to.
     pub has_sent: Cell<bool>,
     /// Whether it has sent anything since it last paused for a frame.
     pub has_drawn: Cell<bool>,
     /// Readings of the clock since the last sleep.
     pub readings: Cell<u32>,
-    /// Fruitless waits without a timeout since the last real rest.
-    pub turns: Cell<u32>,
+    /// Polls with a timeout of zero since the sandbox was last idle.
+    pub empty_polls: Cell<u32>,
     /// An address in the frame that called the program's fault handler, or 0 outside one.
     pub handler_frame: Cell<usize>,
     /// A digest of the registers at the last fault, and how often in a row it has been seen.
@@ -32,30 +34,9 @@ pub struct Thread {
     pub stepping: Cell<usize>,
 }
 
-// Stable Rust has no thread-local storage without `std`. The initial-exec model used here never
-// allocates, which makes it safe in signal handlers.
-core::arch::global_asm!(
-    ".pushsection .tbss,\"awT\",@nobits",
-    ".balign 16",
-    ".globl pixelfuzz_thread",
-    ".hidden pixelfuzz_thread",
-    "pixelfuzz_thread: .zero {size}",
-    ".popsection",
-    size = const size_of::<Thread>(),
-);
-
 /// The calling thread's state. `Thread` is not `Sync`, so the reference stays on this thread.
 pub fn current() -> &'static Thread {
-    let address: *const Thread;
-    // SAFETY: this is the ABI's sequence for an initial-exec variable, which is zeroed, aligned and
-    // as large as `Thread`.
-    unsafe {
-        core::arch::asm!(
-            "mov {0}, qword ptr [rip + pixelfuzz_thread@gottpoff]",
-            "add {0}, qword ptr fs:0",
-            out(reg) address,
-            options(nostack, readonly),
-        );
-        &*address
-    }
+    const { assert!(size_of::<Thread>() <= arch::THREAD_STORAGE_BYTES) };
+    // SAFETY: the storage is zeroed, aligned and large enough, and nothing else uses it.
+    unsafe { &*arch::thread_storage().cast() }
 }

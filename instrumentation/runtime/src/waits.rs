@@ -8,21 +8,14 @@ use libc::{
     sem_t, sigset_t, timespec, timeval,
 };
 
-use crate::clock::{self, MICROSECOND, MILLISECOND, SECOND};
-use crate::masks::{self, Deliverable};
-use crate::sleep::{NEVER, at_most, until, with_stand_in, with_timespec};
+use crate::clock::{self, MICROSECOND, MILLISECOND, SECOND, from_pointer};
+use crate::signal_sets::Deliverable;
+use crate::sleep::{NEVER, at_most, until, with_absolute_timeout, with_timespec};
 use crate::system::{self, call};
-use crate::{identity, random, real, thread, widgets};
+use crate::{arch, identity, masks, pacing, random, real, thread, toolkits};
 
 fn from_milliseconds(timeout: c_int) -> Option<u64> {
     u64::try_from(timeout).ok().map(|ms| ms * MILLISECOND)
-}
-
-/// # Safety
-/// `timeout` must be null or valid.
-pub unsafe fn from_pointer(timeout: *const timespec) -> Option<u64> {
-    // SAFETY: the caller vouches for the pointer.
-    unsafe { timeout.as_ref() }.map(clock::from_timespec)
 }
 
 #[unsafe(no_mangle)]
@@ -46,7 +39,7 @@ unsafe extern "C" fn ppoll(
         at_most(from_pointer(timeout), |left| {
             // With nothing to watch, this is a sleep and no main loop.
             if count > 0 {
-                widgets::answer_if_asked();
+                toolkits::answer_if_asked();
             }
             with_timespec(left, |left| real::ppoll(set, count, left, mask.as_ptr())).into()
         }) as c_int
@@ -54,7 +47,7 @@ unsafe extern "C" fn ppoll(
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn poll(set: *mut pollfd, count: nfds_t, timeout: c_int) -> c_int {
+unsafe extern "C" fn poll(set: *mut pollfd, count: nfds_t, timeout: c_int) -> c_int {
     // SAFETY: `ppoll` asks the same of the set.
     with_timespec(from_milliseconds(timeout), |timeout| unsafe {
         ppoll(set, count, timeout, null())
@@ -170,7 +163,7 @@ unsafe extern "C" fn epoll_wait(
 }
 
 /// Sleeps, and returns how much was left if one of the program's signals cut it short.
-fn doze(span: u64) -> Result<(), u64> {
+fn sleep_for(span: u64) -> Result<(), u64> {
     let deadline = clock::now().saturating_add(span);
     // SAFETY: there is no set and no mask.
     match with_timespec(Some(span), |span| unsafe {
@@ -190,7 +183,7 @@ unsafe extern "C" fn nanosleep(span: *const timespec, rest: *mut timespec) -> c_
             system::set_errno(libc::EINVAL);
             return -1;
         };
-        let Err(left) = doze(clock::from_timespec(span)) else {
+        let Err(left) = sleep_for(clock::from_timespec(span)) else {
             return 0;
         };
         if let Some(rest) = rest.as_mut() {
@@ -212,7 +205,7 @@ unsafe extern "C" fn clock_nanosleep(
         if flags & libc::TIMER_ABSTIME == 0 {
             nanosleep(time, rest) == 0
         } else if clock::if_virtual().is_some() {
-            doze(clock::deadline_of(&*time).saturating_sub(clock::now())).is_ok()
+            sleep_for(clock::deadline_of(&*time).saturating_sub(clock::now())).is_ok()
         } else {
             return real::clock_nanosleep(clock, flags, time, rest);
         }
@@ -222,12 +215,12 @@ unsafe extern "C" fn clock_nanosleep(
 
 #[unsafe(no_mangle)]
 extern "C" fn usleep(microseconds: c_uint) -> c_int {
-    doze(u64::from(microseconds) * MICROSECOND).map_or(-1, |()| 0)
+    sleep_for(u64::from(microseconds) * MICROSECOND).map_or(-1, |()| 0)
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn sleep(seconds: c_uint) -> c_uint {
-    let left = doze(u64::from(seconds) * SECOND).err();
+    let left = sleep_for(u64::from(seconds) * SECOND).err();
     left.map_or(0, |left| (left / SECOND) as c_uint)
 }
 
@@ -240,7 +233,7 @@ extern "C" fn pause() -> c_int {
 #[unsafe(no_mangle)]
 extern "C" fn sched_yield() -> c_int {
     // A thread that yields without end may be waiting for another one's timer.
-    let _ = doze(0);
+    let _ = sleep_for(0);
     // SAFETY: no arguments.
     unsafe { call!(SYS_sched_yield) as c_int }
 }
@@ -253,7 +246,7 @@ macro_rules! on_the_virtual_clock {
             loop {
                 interrupted.set(false);
                 // SAFETY: the caller's arguments go to the function that it meant.
-                let result = unsafe { with_stand_in(time, |time| real::$name($($argument,)* time)) };
+                let result = unsafe { with_absolute_timeout(time, |time| real::$name($($argument,)* time)) };
                 // Semaphores report an interruption; the others return no -1 at all.
                 if result != -1 || system::errno() != libc::EINTR || !interrupted.get() {
                     return result;
@@ -273,8 +266,8 @@ on_the_virtual_clock! {
     fn sem_clockwait(semaphore: *mut sem_t, clock: clockid_t);
 }
 
-/// `GLib`, Qt, libstdc++ and Rust wait on futexes through this. The function is variadic in C; on
-/// x86-64 the arguments that a caller left out are merely garbage.
+/// `GLib`, Qt, libstdc++ and Rust wait on futexes through this. The function is variadic in C, so
+/// the arguments that a caller has left out are garbage here.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn syscall(
     number: c_long,
@@ -290,7 +283,7 @@ unsafe extern "C" fn syscall(
     unsafe {
         let with_fourth = |fourth: c_long| {
             let arguments = [first, second, third, fourth, fifth, sixth];
-            system::with_errno(system::raw(number, &arguments))
+            system::with_errno(arch::system_call(number, &arguments))
         };
         let timeout = fourth as *const timespec;
         // After a signal handler the kernel restarts a futex wait that has no timeout, and so the
@@ -311,13 +304,27 @@ unsafe extern "C" fn syscall(
             (libc::SYS_rt_sigprocmask, _) => masks::change_directly(first, second, third, fourth),
             (libc::SYS_getrandom, _) => random::getrandom(first as _, second as _, 0) as c_long,
             (libc::SYS_gettid, _) => identity::as_known(system::thread_id()).into(),
-            (libc::SYS_tgkill, _) => system::with_errno(call!(
-                SYS_tgkill,
-                identity::as_real(first),
-                identity::as_real(second),
-                third
-            )),
+            (libc::SYS_tgkill, _) => identity::signal_known_thread(first, second, third),
             _ => with_fourth(fourth),
         }
+    }
+}
+
+/// Xlib and xcb look for events by reading, with no poll.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn recvmsg(descriptor: c_int, message: *mut libc::msghdr, flags: c_int) -> isize {
+    // SAFETY: the caller's arguments go to the function that it meant, and the set is a local.
+    unsafe {
+        let length = real::recvmsg(descriptor, message, flags);
+        if length == -1 && pacing::is_paced() && system::errno() == libc::EAGAIN {
+            let mut readable = libc::pollfd {
+                fd: descriptor,
+                events: libc::POLLIN,
+                revents: 0,
+            };
+            poll(&raw mut readable, 1, 0);
+            return real::recvmsg(descriptor, message, flags);
+        }
+        length
     }
 }

@@ -10,7 +10,7 @@ use pixelfuzz_protocol::{BreakpointHeader, BreakpointTable, MAX_MODULES};
 
 use super::blocks;
 use crate::segment::Segment;
-use crate::{Context, Runtime};
+use crate::{Context, Runtime, elf};
 
 /// The basic blocks of some executables and libraries, in shared memory.
 pub struct Breakpoints {
@@ -57,7 +57,7 @@ impl Breakpoints {
 
     /// Whether functions can be found in a file with these contents.
     pub fn can_cover(file: &[u8]) -> bool {
-        blocks::functions(file).is_ok_and(|functions| !functions.is_empty())
+        elf::functions(file).is_ok_and(|functions| !functions.is_empty())
     }
 
     /// Makes the next application arm itself before `main`, so that start-up is recorded too.

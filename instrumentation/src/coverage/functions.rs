@@ -2,10 +2,9 @@
 
 use std::io;
 use std::ops::Range;
-use std::path::Path;
 
 use super::blocks;
-use crate::Context;
+use crate::{Context, elf};
 
 /// A function, or a part of one that the compiler has moved away.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,11 +19,9 @@ pub struct Function {
 pub fn functions_of(paths: &[String]) -> io::Result<Vec<Vec<Function>>> {
     let (mut all, mut first) = (Vec::new(), 0);
     for path in paths {
-        let bytes = std::fs::read(Path::new(path)).cannot(format_args!("read {path}"))?;
-        let starts: Vec<u64> = blocks::find(&bytes)?
-            .iter()
-            .map(|block| block.offset.into())
-            .collect();
+        let bytes = std::fs::read(path).cannot(format_args!("read {path}"))?;
+        let found = blocks::find(&bytes)?;
+        let starts: Vec<u64> = found.iter().map(|block| block.offset.into()).collect();
         let function = |addresses: Range<u64>| {
             let index_of = |address: u64| starts.partition_point(|start| *start < address);
             let block = |index: usize| {
@@ -36,12 +33,8 @@ pub fn functions_of(paths: &[String]) -> io::Result<Vec<Vec<Function>>> {
                 .collect();
             (!blocks.is_empty()).then_some(Function { addresses, blocks })
         };
-        all.push(
-            blocks::functions(&bytes)?
-                .into_iter()
-                .filter_map(function)
-                .collect(),
-        );
+        let ranges = elf::functions(&bytes)?;
+        all.push(ranges.into_iter().filter_map(function).collect());
         first += starts.len();
     }
     Ok(all)

@@ -34,7 +34,7 @@ const OLD_MEANINGLESS: u32 = 0x0f00_0000;
 const CLASSIC_MAP_SIZE: usize = 1 << 16;
 
 /// The server only forks and waits, so it answers at once unless it is dead.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// What the program must inherit in order to become a server.
 pub struct ForkServerEnds(PipeReader, PipeWriter);
@@ -85,8 +85,8 @@ impl SharedInput {
 /// Our end of the conversation.
 pub struct ForkServer {
     /// Pipes cost much less than a socket, and a persistent run is little else.
-    orders: PipeWriter,
-    answers: BufReader<PipeReader>,
+    control_pipe: PipeWriter,
+    status_pipe: BufReader<PipeReader>,
     has_child: bool,
     /// A persistent child that waits for its next input.
     stopped: Option<Pid>,
@@ -97,20 +97,21 @@ pub struct ForkServer {
 impl ForkServer {
     /// Makes the channel. Start the program with the ends, then drop them.
     pub fn prepare() -> io::Result<(Self, ForkServerEnds)> {
-        let ((their_orders, orders), (answers, their_answers)) = (io::pipe()?, io::pipe()?);
+        let ((their_control, control_pipe), (status_pipe, their_status)) =
+            (io::pipe()?, io::pipe()?);
         let server = Self {
-            orders,
-            answers: BufReader::new(answers),
+            control_pipe,
+            status_pipe: BufReader::new(status_pipe),
             has_child: false,
             stopped: None,
             has_lost_child: false,
         };
-        Ok((server, ForkServerEnds(their_orders, their_answers)))
+        Ok((server, ForkServerEnds(their_control, their_status)))
     }
 
     /// Whether the server has begun its greeting.
     pub fn has_greeted(&self) -> bool {
-        rustix::io::ioctl_fionread(self.answers.get_ref()).is_ok_and(|bytes| bytes >= 4)
+        rustix::io::ioctl_fionread(self.status_pipe.get_ref()).is_ok_and(|bytes| bytes >= 4)
     }
 
     /// Completes the greeting.
@@ -120,18 +121,18 @@ impl ForkServer {
             ..Greeting::default()
         };
         match self.read()? {
-            word if word & !0xff == NEW_GREETING => self.shake_new(word, &mut greeting),
+            word if word & !0xff == NEW_GREETING => self.new_handshake(word, &mut greeting),
             word if word & 0xffff_0000 == NEW_ERROR => Err(failure(word & 0xffff)),
             word if word & OLD_ERROR == OLD_ERROR && word & OLD_MEANINGLESS != OLD_MEANINGLESS => {
                 Err(failure(word >> 8 & 0xffff))
             }
-            word if word & OLD_ENABLED == OLD_ENABLED => self.shake_old(word, &mut greeting),
+            word if word & OLD_ENABLED == OLD_ENABLED => self.old_handshake(word, &mut greeting),
             _ => Ok(()),
         }?;
         Ok(greeting)
     }
 
-    fn shake_new(&mut self, hello: u32, greeting: &mut Greeting) -> io::Result<()> {
+    fn new_handshake(&mut self, hello: u32, greeting: &mut Greeting) -> io::Result<()> {
         if hello != NEW_GREETING + 1 {
             let version = hello - NEW_GREETING;
             return Err(io::Error::other(format!(
@@ -155,7 +156,7 @@ impl ForkServer {
         Ok(())
     }
 
-    fn shake_old(&mut self, mut flags: u32, greeting: &mut Greeting) -> io::Result<()> {
+    fn old_handshake(&mut self, mut flags: u32, greeting: &mut Greeting) -> io::Result<()> {
         if flags & OLD_MEANINGLESS == OLD_MEANINGLESS {
             flags &= !OLD_MEANINGLESS;
         }
@@ -226,7 +227,7 @@ impl ForkServer {
     /// Each token comes after a byte with its length.
     fn read_dictionary(&mut self) -> io::Result<Vec<Vec<u8>>> {
         let (length, mut bytes, mut tokens) = (self.read()?, Vec::new(), Vec::new());
-        (&mut self.answers)
+        (&mut self.status_pipe)
             .take(length.into())
             .read_to_end(&mut bytes)?;
         let mut rest = &bytes[..];
@@ -240,27 +241,27 @@ impl ForkServer {
     }
 
     fn try_read(&mut self, limit: Duration) -> io::Result<Option<u32>> {
-        if self.answers.buffer().is_empty() {
-            let mut pipe = [PollFd::new(self.answers.get_ref(), PollFlags::IN)];
+        if self.status_pipe.buffer().is_empty() {
+            let mut pipe = [PollFd::new(self.status_pipe.get_ref(), PollFlags::IN)];
             let limit = limit.try_into().map_err(io::Error::other)?;
             if rustix::io::retry_on_intr(|| poll(&mut pipe, Some(&limit)))? == 0 {
                 return Ok(None);
             }
         }
         let mut word = [0; 4];
-        self.answers
+        self.status_pipe
             .read_exact(&mut word)
             .cannot("hear from the fork server")?;
         Ok(Some(u32::from_ne_bytes(word)))
     }
 
     fn read(&mut self) -> io::Result<u32> {
-        self.try_read(PATIENCE)?
+        self.try_read(TIMEOUT)?
             .ok_or_else(|| io::Error::other("the fork server does not answer"))
     }
 
     fn write(&mut self, word: u32) -> io::Result<()> {
-        self.orders
+        self.control_pipe
             .write_all(&word.to_ne_bytes())
             .cannot("reach the fork server")
     }

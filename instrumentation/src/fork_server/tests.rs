@@ -1,24 +1,20 @@
+//! The handshakes of each version of AFL++, played from recorded words.
+
 use super::*;
 
 /// Returns the greeting, and the words that the server was sent.
 fn greet(words: &[u32]) -> (io::Result<Greeting>, Vec<u32>) {
-    let (mut server, ForkServerEnds(mut orders, mut answers)) = ForkServer::prepare().unwrap();
+    let (mut server, ForkServerEnds(mut control_pipe, mut status_pipe)) =
+        ForkServer::prepare().unwrap();
     for word in words {
-        answers.write_all(&word.to_ne_bytes()).unwrap();
+        status_pipe.write_all(&word.to_ne_bytes()).unwrap();
     }
     let greeting = server.shake_hands();
     drop(server);
     let mut sent = Vec::new();
-    orders.read_to_end(&mut sent).unwrap();
-    (
-        greeting,
-        sent.as_chunks()
-            .0
-            .iter()
-            .copied()
-            .map(u32::from_ne_bytes)
-            .collect(),
-    )
+    control_pipe.read_to_end(&mut sent).unwrap();
+    let words = sent.as_chunks().0.iter().copied();
+    (greeting, words.map(u32::from_ne_bytes).collect())
 }
 
 #[test]
@@ -51,13 +47,8 @@ fn new_greeting_with_a_dictionary() {
 #[test]
 fn errors_are_explained() {
     for word in [0xf800_018f, 0xeffe_0001] {
-        assert!(
-            greet(&[word])
-                .0
-                .unwrap_err()
-                .to_string()
-                .contains("larger than")
-        );
+        let error = greet(&[word]).0.unwrap_err();
+        assert!(error.to_string().contains("larger than"));
     }
 }
 

@@ -1,4 +1,4 @@
-//! One frozen process, and the socket on which it takes orders.
+//! One frozen process, and the socket on which it takes commands.
 
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
@@ -16,7 +16,7 @@ use crate::process::{self, Pid};
 use crate::{Context, Runtime, runtime};
 
 /// Freezing and copying take milliseconds. This is for a process that will never answer.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Frozen {
     pub process: Pid,
@@ -50,7 +50,7 @@ impl Frozen {
         let count = u16::try_from(others.len()).map_err(io::Error::other)?;
         runtime::send(process, process, Request::Freeze(count))?;
 
-        sockopt::set_socket_timeout(&runtime.listener, Timeout::Recv, Some(PATIENCE))?;
+        sockopt::set_socket_timeout(&runtime.listener, Timeout::Recv, Some(TIMEOUT))?;
         let socket = loop {
             let socket = net::accept_with(&runtime.listener, SocketFlags::CLOEXEC)
                 .map_err(|_| io::Error::other(format!("a thread of {name} does not stop")))?;
@@ -59,7 +59,7 @@ impl Frozen {
                 break socket;
             }
         };
-        sockopt::set_socket_timeout(&socket, Timeout::Recv, Some(PATIENCE))?;
+        sockopt::set_socket_timeout(&socket, Timeout::Recv, Some(TIMEOUT))?;
         let mut frozen = Self {
             process,
             name,
@@ -67,8 +67,8 @@ impl Frozen {
             socket,
         };
         frozen.socket_number = frozen.answer()?;
-        // There a thread ends when it is parked, which must be over before the first copy is made.
-        let give_up = Instant::now() + PATIENCE;
+        // Under QEMU a thread ends when it is parked, which must be over before the first copy is made.
+        let give_up = Instant::now() + TIMEOUT;
         let lingers = || {
             process::threads(process)
                 .iter()
@@ -81,7 +81,7 @@ impl Frozen {
     }
 
     /// Sends steps. [`Self::answer`] tells how they went.
-    pub fn order(&self, steps: &[Step], sources: &[BorrowedFd]) -> io::Result<()> {
+    pub fn send(&self, steps: &[Step], sources: &[BorrowedFd]) -> io::Result<()> {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS))];
         let mut attachment = SendAncillaryBuffer::new(&mut space);
         let fits = steps.len() <= MAX_STEPS && sources.len() <= MAX_DESCRIPTORS;
@@ -92,34 +92,23 @@ impl Frozen {
             )));
         }
         let bytes: Vec<_> = steps.iter().flat_map(|step| step.encode()).collect();
-        net::sendmsg(
-            &self.socket,
-            &[IoSlice::new(&bytes)],
-            &mut attachment,
-            SendFlags::NOSIGNAL,
-        )
-        .cannot(format_args!("reach the frozen {}", self.name))?;
+        let parts = [IoSlice::new(&bytes)];
+        net::sendmsg(&self.socket, &parts, &mut attachment, SendFlags::NOSIGNAL)
+            .cannot(format_args!("reach the frozen {}", self.name))?;
         Ok(())
     }
 
     /// Our own descriptor for one of its open files.
     pub fn share(&self, number: i32) -> io::Result<OwnedFd> {
-        self.order(
-            &[Step::Show {
-                descriptor: number.into(),
-            }],
-            &[],
-        )?;
+        let descriptor = number.into();
+        self.send(&[Step::SendDescriptor { descriptor }], &[])?;
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut attachment = RecvAncillaryBuffer::new(&mut space);
-        net::recvmsg(
-            &self.socket,
-            &mut [IoSliceMut::new(&mut [0; 4])],
-            &mut attachment,
-            RecvFlags::CMSG_CLOEXEC,
-        )?;
+        let (mut buffer, flags) = ([0; 4], RecvFlags::CMSG_CLOEXEC);
+        let mut parts = [IoSliceMut::new(&mut buffer)];
+        net::recvmsg(&self.socket, &mut parts, &mut attachment, flags)?;
         let Some(RecvAncillaryMessage::ScmRights(mut handles)) = attachment.drain().next() else {
-            return Err(io::Error::other("it cannot pass one on"));
+            return Err(io::Error::other("the process did not send the descriptor"));
         };
         self.answer()?;
         handles.next().ok_or(io::ErrorKind::NotFound.into())
@@ -127,10 +116,8 @@ impl Frozen {
 
     pub fn answer(&self) -> io::Result<i32> {
         let mut word = [0; 4];
-        match (
-            net::recv(&self.socket, &mut word, RecvFlags::empty()),
-            i32::from_ne_bytes(word),
-        ) {
+        let received = net::recv(&self.socket, &mut word, RecvFlags::empty());
+        match (received, i32::from_ne_bytes(word)) {
             (Ok((4, _)), value @ 0..) => Ok(value),
             (Ok((4, _)), errno) => Err(io::Error::from_raw_os_error(errno.saturating_neg())),
             _ => Err(io::Error::other("it does not answer")),

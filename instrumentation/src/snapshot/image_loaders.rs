@@ -4,12 +4,6 @@
 //! runtime and cannot be frozen. Glycin keeps each for half a minute after its last image, and
 //! starts another when it finds one gone. So they can be ended before a freeze.
 
-use std::io;
-use std::time::Duration;
-
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-
-use crate::family;
 use crate::process::{self, Pid};
 
 /// Whether a command line is that of a loader, or of a bwrap that runs one.
@@ -21,19 +15,13 @@ fn runs_loader(command_line: &[u8]) -> bool {
     is_loader(program) || (is_bwrap && words.any(is_loader))
 }
 
-/// Ends those of these processes that are image loaders, and returns when they have ended.
-pub fn end_image_loaders(processes: &[Pid]) -> io::Result<()> {
-    // Tearing down a namespace takes milliseconds. The freeze reports a process that is stuck.
-    let limit = Timespec::try_from(Duration::from_secs(5)).ok();
+/// Ends the image loaders among these processes of the run, and returns when they have ended.
+pub fn end_image_loaders(processes: &[Pid]) -> std::io::Result<()> {
     let is_loader = |process: &Pid| {
         std::fs::read(format!("/proc/{process}/cmdline")).is_ok_and(|line| runs_loader(&line))
     };
     let loaders: Vec<_> = processes.iter().copied().filter(is_loader).collect();
-    let handles: Vec<_> = loaders.iter().flat_map(|one| process::open(*one)).collect();
-    loaders.into_iter().for_each(family::kill);
-    for handle in handles {
-        poll(&mut [PollFd::new(&handle, PollFlags::IN)], limit.as_ref())?;
-    }
+    process::kill_and_wait(&loaders);
     Ok(())
 }
 

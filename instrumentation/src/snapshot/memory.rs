@@ -14,8 +14,8 @@ use rustix::fs::OFlags;
 
 use super::descriptor::is_nameless;
 use super::frozen::Frozen;
+use super::inventory::Inventory;
 use super::objects::open_in;
-use super::survey::Survey;
 use crate::process::{self, Mapping};
 
 /// Writing back more than this for each run would be slower than a restart.
@@ -65,7 +65,7 @@ pub fn isolate(
     members: &[Frozen],
     root: &OwnedFd,
     ours: &[i32],
-    survey: &mut Survey,
+    inventory: &mut Inventory,
 ) -> io::Result<Vec<Contents>> {
     let is_ours = |mapping: &Mapping| {
         mapping.path.to_string_lossy().starts_with("/SYSV")
@@ -78,7 +78,7 @@ pub fn isolate(
         shared.extend(mappings.into_iter().map(|mapping| (member, mapping)));
     }
 
-    let files = survey
+    let files = inventory
         .nameless_files
         .iter()
         .map(|entry| Contents::save(entry, None));
@@ -93,21 +93,16 @@ pub fn isolate(
         .iter()
         .filter(|(_, mapping)| mapping.permissions.contains('w'))
     {
-        let mapped_twice = shared
-            .iter()
-            .filter(|(_, other)| other.path == mapping.path)
-            .count()
-            > 1;
+        let same_file = shared.iter().filter(|(_, one)| one.path == mapping.path);
+        let mapped_twice = same_file.count() > 1;
         if is_nameless(&mapping.path) {
             let memory = format!("/proc/{}/mem", member.process);
-            contents.push(Contents::save(
-                memory.as_ref(),
-                Some(mapping.range.clone()),
-            )?);
-        } else if survey.written_files.contains(&mapping.path) {
+            let range = Some(mapping.range.clone());
+            contents.push(Contents::save(memory.as_ref(), range)?);
+        } else if inventory.written_files.contains(&mapping.path) {
             // Its contents come back with the file's.
         } else if mapped_twice {
-            survey.written_files.push(mapping.path.clone());
+            inventory.written_files.push(mapping.path.clone());
         } else {
             make_private(member, mapping, root)?;
         }
@@ -129,6 +124,6 @@ fn make_private(member: &Frozen, mapping: &Mapping, root: &OwnedFd) -> io::Resul
         protection: (libc::PROT_READ | libc::PROT_WRITE | executable).into(),
         offset: mapping.offset.cast_signed(),
     };
-    member.order(&[step], &[file.as_fd()])?;
+    member.send(&[step], &[file.as_fd()])?;
     member.answer().map(drop)
 }

@@ -1,16 +1,16 @@
 //! Freezing a group of processes, and making copies of the whole group.
 //!
 //! `fork` copies a process's memory, but leaves its kernel objects shared with the original. So at
-//! the freeze the supervisor surveys them (`survey`), and for each run it builds new ones in the
+//! the freeze the supervisor lists them (`inventory`), and for each run it builds new ones in the
 //! same state (`objects`), which each copy puts in the place of the old. Shared memory gets the
 //! same care (`memory`).
 
 mod descriptor;
 mod frozen;
 mod image_loaders;
+mod inventory;
 mod memory;
 mod objects;
-mod survey;
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
@@ -26,13 +26,13 @@ use crate::process::Pid;
 use crate::{Context, Runtime};
 use frozen::Frozen;
 pub use image_loaders::end_image_loaders;
+use inventory::Inventory;
 use memory::Contents;
-use survey::Survey;
 
 /// Frozen processes. They end when it is dropped.
 pub struct Snapshot {
     members: Vec<Frozen>,
-    survey: Survey,
+    inventory: Inventory,
     contents: Vec<Contents>,
     /// The root of the files as the processes see them.
     root: OwnedFd,
@@ -47,32 +47,26 @@ impl Snapshot {
     /// Freezes processes that are idle. After a failure they are of no further use.
     pub fn take(runtime: &Runtime, maps: &Maps, processes: &[Pid]) -> io::Result<Self> {
         let first = processes.first().ok_or(io::ErrorKind::NotFound)?;
-        let root = rustix::fs::open(
-            format!("/proc/{first}/root"),
-            OFlags::PATH | OFlags::CLOEXEC,
-            Mode::empty(),
-        )?;
+        let flags = OFlags::PATH | OFlags::CLOEXEC;
+        let root = rustix::fs::open(format!("/proc/{first}/root"), flags, Mode::empty())?;
         let freeze = |process: &Pid| Frozen::freeze(runtime, *process);
-        let members = processes
-            .iter()
-            .map(freeze)
-            .collect::<io::Result<Vec<_>>>()?;
-        let mut survey = Survey::of(&members, &root, &runtime.watched_paths())?;
+        let members: Vec<_> = processes.iter().map(freeze).collect::<io::Result<_>>()?;
+        let mut inventory = Inventory::of(&members, &root, &runtime.watched_paths())?;
         let ours: Vec<_> = maps.segment_ids().chain([runtime.segment_id()]).collect();
-        let contents = memory::isolate(&members, &root, &ours, &mut survey)?;
-        let renamings = runtime.shared().renamings.iter();
-        let names = renamings
+        let contents = memory::isolate(&members, &root, &ours, &mut inventory)?;
+        let pid_aliases = runtime.shared().pid_aliases.iter();
+        let names = pid_aliases
             .map(|one| (one.frozen.load(SeqCst), one.copy.load(SeqCst)))
             .filter(|(name, _)| *name != 0)
             .chain(processes.iter().map(|process| (*process, *process)))
-            .filter_map(|(name, bearer)| {
-                Some((name, processes.iter().position(|one| *one == bearer)?))
+            .filter_map(|(name, process)| {
+                Some((name, processes.iter().position(|one| *one == process)?))
             });
         Ok(Self {
             names: names.collect(),
             watched_paths: runtime.shared().watched_paths.bytes().collect(),
             members,
-            survey,
+            inventory,
             contents,
             root,
             time: runtime.now(),
@@ -87,7 +81,7 @@ impl Snapshot {
     /// Files that the processes may go on writing through old descriptors or mappings. Before each
     /// [`Self::resume`], these must have their contents back, in the same inode.
     pub fn written_files(&self) -> &[PathBuf] {
-        &self.survey.written_files
+        &self.inventory.written_files
     }
 
     /// Sets the clock back and starts a copy of each process. Returns their ids, in the order of
@@ -103,33 +97,30 @@ impl Snapshot {
         for contents in &self.contents {
             contents.restore().cannot("restore shared memory")?;
         }
-        let objects = self
-            .survey
-            .objects
-            .iter()
-            .map(|object| object.create(&self.root));
+        let create = |object: &objects::Object| object.create(&self.root);
+        let objects = self.inventory.objects.iter().map(create);
         let objects = objects.collect::<io::Result<Vec<_>>>()?;
 
-        let copy = |(member, plan): (&Frozen, &survey::Plan)| {
+        let copy = |(member, plan): (&Frozen, &inventory::Plan)| {
             let sources = plan
                 .sources
                 .iter()
                 .map(|end| objects[end.object][end.side].as_fd());
-            member.order(&plan.steps, &sources.collect::<Vec<_>>())?;
+            member.send(&plan.steps, &sources.collect::<Vec<_>>())?;
             member.answer()
         };
         // One after the other, so that ids are handed out in the same order in every run.
-        let mut copying = self.members.iter().zip(&self.survey.plans).map(copy);
+        let mut copying = self.members.iter().zip(&self.inventory.plans).map(copy);
         let first = copying.next();
         let result = after_first();
         let copies = first
             .into_iter()
             .chain(copying)
             .collect::<io::Result<Vec<_>>>()?;
-        let renamings = &runtime.shared().renamings;
-        for ((name, member), renaming) in self.names.iter().zip(renamings) {
-            renaming.copy.store(copies[*member], SeqCst);
-            renaming.frozen.store(*name, SeqCst);
+        let pid_aliases = &runtime.shared().pid_aliases;
+        for ((name, member), alias) in self.names.iter().zip(pid_aliases) {
+            alias.copy.store(copies[*member], SeqCst);
+            alias.frozen.store(*name, SeqCst);
         }
         Ok((copies, result))
     }
@@ -137,7 +128,7 @@ impl Snapshot {
     /// Collects the copies that have ended. Until then it can be read how they did.
     pub fn collect(&self) -> io::Result<()> {
         self.members.iter().try_for_each(|member| {
-            member.order(&[Step::Collect], &[])?;
+            member.send(&[Step::Collect], &[])?;
             member.answer().map(drop)
         })
     }

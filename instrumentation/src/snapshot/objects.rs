@@ -60,12 +60,8 @@ pub enum Place {
 /// Opens an absolute path in the target's view of the files.
 pub fn open_in(root: &OwnedFd, path: &Path, flags: OFlags) -> io::Result<OwnedFd> {
     let relative = Path::new(".").join(path.strip_prefix("/").unwrap_or(path));
-    Ok(rustix::fs::openat(
-        root,
-        relative,
-        flags | OFlags::CLOEXEC,
-        Mode::empty(),
-    )?)
+    let flags = flags | OFlags::CLOEXEC;
+    Ok(rustix::fs::openat(root, relative, flags, Mode::empty())?)
 }
 
 impl Object {

@@ -1,4 +1,4 @@
-//! The supervisor's copy of what a thread has left behind.
+//! Copies a stack sample out of the shared memory, where the runtime has written it.
 
 use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use pixelfuzz_protocol::{Event, REGISTERS, Request};
+use pixelfuzz_protocol::{Event, Request};
 
 use super::{Source, python};
+use crate::arch::Registers;
 use crate::process::Pid;
 use crate::{Runtime, runtime};
 
@@ -16,7 +17,7 @@ use crate::{Runtime, runtime};
 const MOST_MILLISECONDS: u32 = 1000;
 
 pub struct Sample {
-    pub registers: [u64; REGISTERS],
+    pub registers: Registers,
     pub stack_start: u64,
     pub stack: Vec<u8>,
     /// What is added to each file's addresses, and its path, which is empty for the executable.
@@ -41,7 +42,7 @@ impl Sample {
         }
     }
 
-    /// The last one that the application has left.
+    /// The last sample that the application has left.
     pub fn left_in(runtime: &Runtime) -> Self {
         Self::copy(&runtime.shared().sample)
     }
@@ -53,7 +54,7 @@ impl Sample {
         }
     }
 
-    /// Asks a living thread for one.
+    /// Asks a living thread for a sample.
     pub fn of_thread(runtime: &Runtime, process: Pid, thread: Pid) -> Option<Self> {
         let is_whole = &runtime.shared().sample.is_whole;
         is_whole.store(false, SeqCst);

@@ -2,19 +2,17 @@
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
-use std::fmt::Write;
-use std::fs::File;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use addr2line::Loader;
 use object::read::elf::ElfFile64;
-use object::{Endianness, Object, ReadCache};
-
+use object::{Endianness, Object};
 use serde::{Deserialize, Serialize};
 
 use super::{Frame, literals};
+use crate::elf;
 
 /// Where Debian's `-dbgsym` packages, and those of other distributions, install.
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
@@ -118,11 +116,8 @@ fn load(path: &Path) -> Vec<Loader> {
 
 fn by_build_id(id: &[u8]) -> Option<PathBuf> {
     let (first, rest) = id.split_first()?;
-    let mut path = format!("{DEBUG_FOLDER}/.build-id/{first:02x}/");
-    for byte in rest {
-        write!(path, "{byte:02x}").ok()?;
-    }
-    Some((path + ".debug").into())
+    let rest = elf::hexadecimal(rest);
+    Some(format!("{DEBUG_FOLDER}/.build-id/{first:02x}/{rest}.debug").into())
 }
 
 /// How a file points to others.
@@ -135,7 +130,7 @@ struct Links {
 
 impl Links {
     fn of(path: &Path) -> Option<Self> {
-        let bytes = ReadCache::new(path.is_file().then(|| File::open(path))?.ok()?);
+        let bytes = elf::open(path)?;
         let file = ElfFile64::<Endianness, _>::parse(&bytes).ok()?;
         let to_path = |name: &[u8]| PathBuf::from(OsStr::from_bytes(name));
         let (debug_link, common) = (file.gnu_debuglink(), file.gnu_debugaltlink());

@@ -14,18 +14,13 @@ use gimli::{
 };
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection, ObjectSegment, ReadCache, ReadRef};
-use pixelfuzz_protocol::{REGISTERS, STACK_POINTER};
 use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
 
 use super::sample::{Sample, executable_of};
 use super::{Frame, Stack};
 use crate::Runtime;
+use crate::arch::{ADDRESS_BYTES, FRAME_POINTER, INSTRUCTION_POINTER, Registers, STACK_POINTER};
 use crate::process::Pid;
-
-const FRAME_POINTER: usize = 6;
-const INSTRUCTION_POINTER: usize = REGISTERS - 1;
-
-type Registers = [u64; REGISTERS];
 
 /// Turns samples into stacks. It keeps the tables of each file that it has met.
 pub struct Unwinder {
@@ -36,7 +31,7 @@ pub struct Unwinder {
 }
 
 struct Tables {
-    /// Without links.
+    /// The path of the file, with symbolic links resolved.
     path: String,
     addresses: Range<u64>,
     bases: BaseAddresses,
@@ -130,7 +125,9 @@ impl Unwinder {
         stack
     }
 
-    /// Without a table. A call through a wild pointer has pushed nothing but the way back, and the
+    /// Finds the caller of code that has no unwind table.
+    ///
+    /// A call through a wild pointer has pushed only its return address, and the
     /// kernel's own library and generated code keep a frame pointer.
     fn guess_caller(
         &mut self,
@@ -143,10 +140,10 @@ impl Unwinder {
         if top.is_none_or(|address| self.module_at(sample, address).is_none()) {
             let frame = Some(registers[FRAME_POINTER]).filter(|frame| *frame >= slot)?;
             registers[FRAME_POINTER] = sample.word(frame)?;
-            slot = frame.wrapping_add(8);
+            slot = frame.wrapping_add(ADDRESS_BYTES.into());
         }
         registers[INSTRUCTION_POINTER] = sample.word(slot)?;
-        registers[STACK_POINTER] = slot.wrapping_add(8);
+        registers[STACK_POINTER] = slot.wrapping_add(ADDRESS_BYTES.into());
         Some(registers)
     }
 
@@ -154,12 +151,9 @@ impl Unwinder {
     fn module_at(&mut self, sample: &Sample, address: u64) -> Option<(&Tables, u64)> {
         let below = sample.modules.iter().filter(|(bias, _)| *bias <= address);
         let (bias, name) = below.max_by_key(|(bias, _)| *bias)?;
+        let executable = sample.executable.as_ref().unwrap_or(&self.executable);
         let path = if name.as_os_str().is_empty() {
-            sample
-                .executable
-                .as_ref()
-                .unwrap_or(&self.executable)
-                .clone()
+            executable.clone()
         } else {
             self.directory.join(name)
         };
@@ -168,10 +162,8 @@ impl Unwinder {
             .or_insert_with_key(|path| Tables::of(&self.root, path))
             .as_ref()?;
         let offset = address - bias;
-        tables
-            .addresses
-            .contains(&offset)
-            .then_some((tables, offset))
+        let is_inside = tables.addresses.contains(&offset);
+        is_inside.then_some((tables, offset))
     }
 }
 
@@ -216,7 +208,7 @@ impl Tables {
     fn step(&self, offset: u64, registers: &Registers, sample: &Sample) -> Option<Step> {
         let frames = EhFrame::new(&self.frames, LittleEndian);
         let index = EhFrameHdr::new(&self.index, LittleEndian);
-        let index = index.parse(&self.bases, 8).ok()?;
+        let index = index.parse(&self.bases, ADDRESS_BYTES).ok()?;
         let function = index
             .table()?
             .fde_for_address(&frames, &self.bases, offset, EhFrame::cie_from_offset)

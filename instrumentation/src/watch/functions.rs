@@ -2,38 +2,8 @@
 
 use pixelfuzz_protocol::watch::{Operand, Word, shape};
 
-use super::{Notation, Order, Relation, Sink};
-
-/// What the operands of a site mean.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Meaning {
-    /// With whether they have a sign.
-    Integers(Order, bool),
-    /// Whether they have no bit in common.
-    Bits,
-    Reals(Order),
-    /// With whether case is ignored.
-    Texts(Relation, bool),
-    /// The second operand is the radix.
-    Whole,
-    Reading(Notation),
-    /// The second operand is the format of `sscanf`.
-    Scan,
-    /// A hook of `CmpLog`, whose order is in the code before its call.
-    Hook,
-    Sink(Sink),
-}
-
-/// The argument with this number, counted from 0.
-fn argument(number: usize, width: u8) -> Word {
-    use libc::{REG_R8, REG_R9, REG_RCX, REG_RDI, REG_RDX, REG_RSI};
-    let register = [REG_RDI, REG_RSI, REG_RDX, REG_RCX, REG_R8, REG_R9][number];
-    Word {
-        base: super::instructions::numbered(register),
-        width,
-        ..Word::default()
-    }
-}
+use crate::arch::argument;
+use crate::observation::{Meaning, Notation, Relation, Sink};
 
 /// The word at this offset in what an argument points to.
 fn field(number: usize, displacement: i32) -> Word {
@@ -83,13 +53,14 @@ fn q_string(at: usize, is_qt_6: bool) -> Operand {
     }
 }
 
-/// For a call from the application's own code.
+/// What a call from the application's own code compares or parses, by the name of the function.
 pub fn called(name: &str, is_qt_6: bool) -> Option<(Meaning, [Operand; 2])> {
-    use Meaning::{Hook, Reading, Scan, Texts, Whole};
+    use Meaning::{Hook, ParseInteger, Reading, Scan, Texts};
     use Relation::{Equal, Extended, Part, Perl, Prefix, Suffix};
     let (strings, none) = ([string(0), string(1)], Operand::default());
     let both = |shape| [counted(shape, 0, 2), counted(shape, 1, 2)];
     let std_string = |at| operand(shape::BYTES, field(at, 0), field(at, 8));
+    let compiled = operand(shape::REGEX, argument(0, 8), Word::default());
     let name = ["__isoc23_", "__isoc99_", "g_ascii_"]
         .iter()
         .find_map(|start| name.strip_prefix(start))
@@ -109,13 +80,7 @@ pub fn called(name: &str, is_qt_6: bool) -> Option<(Meaning, [Operand; 2])> {
             [counted(shape::BYTES, 0, 1), counted(shape::BYTES, 2, 3)],
         ),
         "strcasestr" => (Texts(Part, true), strings),
-        "regexec" => (
-            Texts(Extended, false),
-            [
-                string(1),
-                operand(shape::REGEX, argument(0, 8), Word::default()),
-            ],
-        ),
+        "regexec" => (Texts(Extended, false), [string(1), compiled]),
         // A `GRegex` begins with its count of references and its pattern.
         "g_regex_match" | "g_regex_match_full" | "g_regex_match_all" => (
             Texts(Perl, false),
@@ -124,7 +89,7 @@ pub fn called(name: &str, is_qt_6: bool) -> Option<(Meaning, [Operand; 2])> {
         "g_regex_match_simple" => (Texts(Perl, false), [string(1), string(0)]),
         "atoi" | "atol" | "atoll" => (Reading(Notation::Decimal), [string(0), none]),
         "strtol" | "strtoul" | "strtoll" | "strtoull" | "strtoimax" | "strtoumax" => {
-            (Whole, [string(0), number(2, 4)])
+            (ParseInteger, [string(0), number(2, 4)])
         }
         "atof" | "strtod" | "strtof" | "strtold" | "g_strtod" => {
             (Reading(Notation::Real), [string(0), none])
@@ -180,10 +145,12 @@ fn of_qt(name: &str, is_qt_6: bool) -> Option<(Meaning, [Operand; 2])> {
         | "_ZNK7QString6toUIntEPbi"
         | "_ZNK7QString6toLongEPbi"
         | "_ZNK7QString10toLongLongEPbi"
-        | "_ZNK7QString11toULongLongEPbi" => return Some((Meaning::Whole, [this, number(2, 4)])),
+        | "_ZNK7QString11toULongLongEPbi" => {
+            return Some((Meaning::ParseInteger, [this, number(2, 4)]));
+        }
         "_ZN7QString17toIntegral_helperE11QStringViewPbi"
         | "_ZN7QString17toIntegral_helperE11QStringViewPbj" => {
-            return Some((Meaning::Whole, [view(0), number(3, 4)]));
+            return Some((Meaning::ParseInteger, [view(0), number(3, 4)]));
         }
         "_ZNK7QString8toDoubleEPb" | "_ZNK7QString7toFloatEPb" => {
             return Some((Meaning::Reading(Notation::Real), [this, Operand::default()]));
@@ -193,7 +160,7 @@ fn of_qt(name: &str, is_qt_6: bool) -> Option<(Meaning, [Operand; 2])> {
     Some((Meaning::Texts(relation, false), operands))
 }
 
-/// For the first instruction of a function, whoever calls it.
+/// The sink that a function is, and where it takes its statement. It is watched at its first instruction.
 pub fn entered(name: &str, is_qt_6: bool) -> Option<(Meaning, [Operand; 2])> {
     let (sink, statement) = match name {
         "sqlite3_prepare" | "sqlite3_prepare_v2" | "sqlite3_prepare_v3" => {

@@ -3,13 +3,7 @@
 //! The operands are read at the call, and never from `CmpLog`'s map. So the layout of that, which
 //! differs from version to version and keeps only four bits of the attribute in a header, does not matter.
 
-use iced_x86::{Instruction, Mnemonic, Register};
-
-use super::Order;
-use super::functions::Meaning;
-
-/// The attribute is set within so many instructions before the call, if it is a constant.
-const REACH: usize = 8;
+use crate::observation::{Meaning, Order};
 
 /// What the attributes of one file stand for. In both, 1 is equal, 2 is greater and 4 is less.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,17 +13,6 @@ pub enum Encoding {
     /// LLVM's `CmpInst::Predicate`, in later versions: 0 to 15 are for reals, where 8 is added if a
     /// NaN makes it true, and 32 to 41 are for integers.
     Predicates,
-}
-
-/// That of a call which comes after these instructions.
-pub fn attribute(earlier: &[Instruction]) -> Option<u8> {
-    let names_it = |one: &&Instruction| one.op0_register().full_register() == Register::RDX;
-    let last = earlier.iter().rev().take(REACH).find(names_it)?;
-    match last.mnemonic() {
-        Mnemonic::Mov => last.try_immediate(1).ok()?.try_into().ok(),
-        Mnemonic::Xor if last.op0_register() == last.op1_register() => Some(0),
-        _ => None,
-    }
 }
 
 impl Encoding {
@@ -91,12 +74,12 @@ mod tests {
             gcc.args([level, "a.c"]).current_dir(&folder);
             assert!(gcc.status().unwrap().success());
             let program = std::fs::read(folder.path().join("a.out")).unwrap();
-            let spots = sites::checks(&program).unwrap();
-            let is_call = |spot: &&sites::Spot| spot.original == 0xe8;
-            let read = spots.all.iter().filter(is_call).map(|spot| spot.meaning);
+            let points = sites::checks(&program).unwrap();
+            let is_call = |point: &&sites::Watchpoint| point.original == 0xe8;
+            let read = points.all.iter().filter(is_call).map(|point| point.meaning);
             let expected = calls.iter().filter_map(|(_, meaning)| *meaning);
             assert_eq!(read.collect::<Vec<_>>(), expected.collect::<Vec<_>>());
-            assert!(spots.cmplog_pointer.is_some());
+            assert!(points.cmplog_pointer.is_some());
         }
     }
 

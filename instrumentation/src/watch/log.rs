@@ -2,9 +2,8 @@
 
 use pixelfuzz_protocol::watch::shape;
 
-use super::functions::Meaning;
-use super::sites::Spot;
-use super::{Check, Notation, Order, Relation};
+use super::sites::Watchpoint;
+use crate::observation::{Check, Meaning, Notation, Order, Relation};
 
 /// The index of each entry's trap, and its operands.
 pub fn entries(mut log: &[u8]) -> impl Iterator<Item = (usize, [&[u8]; 2])> {
@@ -32,9 +31,9 @@ fn scanned(format: &[u8]) -> Option<Notation> {
     }
 }
 
-pub fn check(spot: &Spot, [one, other]: [&[u8]; 2]) -> Option<Check> {
+pub fn check(point: &Watchpoint, [one, other]: [&[u8]; 2]) -> Option<Check> {
     let number = |bytes: &[u8]| bytes.try_into().ok().map(u64::from_ne_bytes);
-    let bits = 8 * spot.operands[0].value.width;
+    let bits = 8 * point.operands[0].value.width;
     let real = |bytes: &[u8]| match bits {
         32 => Some(f32::from_bits(number(bytes)?.try_into().ok()?).into()),
         64 => number(bytes).map(f64::from_bits),
@@ -45,7 +44,7 @@ pub fn check(spot: &Spot, [one, other]: [&[u8]; 2]) -> Option<Check> {
         notation,
         text: one.into(),
     };
-    Some(match spot.meaning {
+    Some(match point.meaning {
         Meaning::Integers(order, is_signed) => Check::Integers {
             order,
             bits,
@@ -62,7 +61,7 @@ pub fn check(spot: &Spot, [one, other]: [&[u8]; 2]) -> Option<Check> {
             order,
             sides: [real(one)?, real(other)?],
         },
-        Meaning::Texts(..) if spot.operands[1].shape == shape::REGEX => {
+        Meaning::Texts(..) if point.operands[1].shape == shape::REGEX => {
             let (flags, pattern) = other.split_first()?;
             let has = |flag| i32::from(*flags) & flag != 0;
             Check::Texts {
@@ -80,7 +79,7 @@ pub fn check(spot: &Spot, [one, other]: [&[u8]; 2]) -> Option<Check> {
             ignores_case,
             sides: [one.into(), other.into()],
         },
-        Meaning::Whole => reading(match number(other)? {
+        Meaning::ParseInteger => reading(match number(other)? {
             0 | 10 => Notation::Decimal,
             16 => Notation::Hexadecimal,
             _ => return None,

@@ -1,36 +1,35 @@
 //! Watching a run: what its comparisons compare, or what reaches its sinks.
 //!
 //! Each of the `sites` gets a breakpoint, whose operands the runtime writes to the `log`. Calls are
-//! known by the names of their `functions`, and comparisons by their `instructions`. A run that is not watched pays nothing.
+//! known by the names of their `functions`, and comparisons by their instructions. A run
+//! that is not watched pays nothing.
 
 mod functions;
 mod hooks;
-mod instructions;
 mod log;
-mod observation;
 mod sites;
 
 use std::collections::{HashMap, HashSet};
 use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::SeqCst;
 
-use object::{Object, ObjectSegment, ReadCache};
+use object::{Object, ObjectSegment};
 use pixelfuzz_protocol::Request;
 pub use pixelfuzz_protocol::watch::PROBE_MARK;
 use pixelfuzz_protocol::watch::{Trap, WatchHeader};
 
-pub use observation::{Check, Focus, Notation, Observation, Order, Relation, Sink, Site};
+pub use crate::observation::{Check, Focus, Notation, Observation, Order, Relation, Sink, Site};
 
+use crate::observation::Meaning;
 use crate::process::{self, Pid};
 use crate::segment::Segment;
-use crate::{Runtime, runtime};
-use functions::Meaning;
-use sites::{Spot, Spots};
+use crate::{Runtime, arch, elf, runtime};
+use sites::{Watchpoint, Watchpoints};
 
-/// How often a site is logged for one action, among all and among a chosen few. Each hit takes two signals.
+/// How often one site is logged for one action, when all sites are watched and when only a few are.
+/// Each hit costs two signals.
 const HITS_AMONG_ALL: u8 = 24;
 const HITS_AMONG_FEW: u8 = 255;
 
@@ -38,54 +37,38 @@ const HITS_AMONG_FEW: u8 = 255;
 pub fn is_cmplog_build(path: &Path) -> bool {
     std::fs::read(path)
         .and_then(|bytes| sites::checks(&bytes))
-        .is_ok_and(|spots| spots.cmplog_pointer.is_some())
+        .is_ok_and(|points| points.cmplog_pointer.is_some())
 }
 
-/// What is known of a file, once it has been needed.
-struct Known {
-    spots: Spots,
+/// What can be watched in one file.
+struct WatchableFile {
+    points: Watchpoints,
     /// The address of its first page.
     start: u64,
 }
 
-impl Known {
+impl WatchableFile {
     fn read(path: &Path, wants_sinks: bool) -> Option<Self> {
-        let handle = std::fs::File::open(path).ok()?;
-        let cache = ReadCache::new(&handle);
-        let file = object::File::parse(&cache).ok()?;
-        let byte_at = |address: u64| {
-            let segment = file
-                .segments()
-                .find(|one| address.wrapping_sub(one.address()) < one.file_range().1)?;
-            let mut byte = [0];
-            handle
-                .read_exact_at(
-                    &mut byte,
-                    segment.file_range().0 + address - segment.address(),
-                )
-                .ok()?;
-            Some(byte[0])
-        };
-        let spots = if wants_sinks {
-            sites::sinks(&file, byte_at, path.to_string_lossy().contains("libQt6"))
+        let data = elf::open(path)?;
+        let file = object::File::parse(&data).ok()?;
+        let points = if wants_sinks {
+            sites::sinks(&file, &data, path.to_string_lossy().contains("libQt6"))
         } else {
             sites::checks(&std::fs::read(path).ok()?).ok()?
         };
-        Some(Self {
-            spots,
-            start: file.segments().next()?.address() & !4095,
-        })
+        let start = file.segments().next()?.address() & !(arch::PAGE as u64 - 1);
+        Some(Self { points, start })
     }
 }
 
 /// The watch of one run at a time.
 pub struct Watcher {
     locate: fn(&Path) -> PathBuf,
-    /// By its path, and whether it is its sinks that are known.
-    files: HashMap<(PathBuf, bool), Option<Known>>,
+    /// The key is a path, and whether the sinks were wanted and not the comparisons.
+    files: HashMap<(PathBuf, bool), Option<WatchableFile>>,
     segment: Option<Segment>,
-    /// The address and the file's number for each trap of the present watch.
-    traps: Vec<(u64, u8, Spot)>,
+    /// Each trap of the present watch, with its address in the process.
+    traps: Vec<(u64, Site, Watchpoint)>,
 }
 
 impl Watcher {
@@ -139,14 +122,14 @@ impl Watcher {
         is_wanted: impl Fn(Site) -> bool,
     ) -> io::Result<()> {
         let (mappings, wants_sinks) = (process::mappings(process), most_hits == 0);
-        let (mut stretches, mut cmplog_pointer) = ([[0; 2]; 32], 0);
-        let mut free = stretches.iter_mut();
+        let (mut ranges, mut cmplog_pointer) = ([[0; 2]; 32], 0);
+        let mut free = ranges.iter_mut();
         self.traps.clear();
         for (number, path) in files.iter().enumerate() {
             let known = self
                 .files
                 .entry((path.clone(), wants_sinks))
-                .or_insert_with(|| Known::read(&(self.locate)(path), wants_sinks));
+                .or_insert_with(|| WatchableFile::read(&(self.locate)(path), wants_sinks));
             // Reading a stack may have mapped the whole file once more.
             let first_page = mappings
                 .windows(2)
@@ -154,63 +137,47 @@ impl Watcher {
             let (Some(known), Some([first_page, _])) = (known, first_page) else {
                 continue;
             };
-            let (base, file) = (
-                first_page.range.start.wrapping_sub(known.start),
-                number.try_into().unwrap_or(u8::MAX),
-            );
-            let wanted = known.spots.all.iter().filter(|spot| {
-                is_wanted(Site {
-                    file,
-                    offset: spot.offset,
+            let base = first_page.range.start.wrapping_sub(known.start);
+            let file = number.try_into().unwrap_or(u8::MAX);
+            let traps: Vec<_> = (known.points.all.iter())
+                .map(|point| {
+                    (
+                        base.wrapping_add(point.offset.into()),
+                        point.site(file),
+                        *point,
+                    )
                 })
-            });
-            let traps: Vec<_> = wanted
-                .map(|spot| (base.wrapping_add(spot.offset.into()), file, *spot))
+                .filter(|(_, site, _)| is_wanted(*site))
                 .collect();
             if let (Some(first), Some(last)) = (traps.first(), traps.last())
-                && let Some(stretch) = free.next()
+                && let Some(range) = free.next()
             {
-                *stretch = [first.0, last.0 + 1].map(narrow);
+                *range = [first.0, last.0 + 1].map(narrow);
                 self.traps.extend(traps);
             }
-            cmplog_pointer = known
-                .spots
-                .cmplog_pointer
-                .map_or(cmplog_pointer, |offset| base.wrapping_add(offset));
+            if let Some(offset) = known.points.cmplog_pointer {
+                cmplog_pointer = base.wrapping_add(offset);
+            }
         }
         self.traps.sort_by_key(|(address, ..)| *address);
 
         let size = size_of::<WatchHeader>() + self.traps.len() * size_of::<Trap>();
-        let roomy = self
-            .segment
-            .take()
-            .filter(|segment| segment.bytes().len() >= size);
-        let segment = self
-            .segment
-            .insert(roomy.map_or_else(|| Segment::new(size), Ok)?);
+        let reusable = self.segment.take().filter(|old| old.bytes().len() >= size);
+        let segment = reusable.map_or_else(|| Segment::new(size), Ok)?;
+        let segment = self.segment.insert(segment);
         #[expect(unsafe_code)]
         // SAFETY: the segment has room for the header and the traps, and no living process has it.
         unsafe {
             let header = segment.as_ptr::<WatchHeader>().cast_mut();
-            ((*header).traps, (*header).stretches) = (self.traps.len(), stretches);
+            ((*header).traps, (*header).ranges) = (self.traps.len(), ranges);
             ((*header).cmplog_pointer, (*header).most_hits) = (narrow(cmplog_pointer), most_hits);
             (*header).log.set(&[]);
             (*header).is_spent.store(true, SeqCst);
-            for (
-                index,
-                &(
-                    address,
-                    _,
-                    Spot {
-                        operands, original, ..
-                    },
-                ),
-            ) in self.traps.iter().enumerate()
-            {
+            for (index, (address, _, point)) in self.traps.iter().enumerate() {
                 header.add(1).cast::<Trap>().add(index).write(Trap {
-                    address: narrow(address),
-                    operands,
-                    original,
+                    address: narrow(*address),
+                    operands: point.operands,
+                    original: point.original,
                     hits: AtomicU8::new(0),
                 });
             }
@@ -227,7 +194,7 @@ impl Watcher {
             .map(|segment| unsafe { &*segment.as_ptr() })
     }
 
-    /// Has an idle process set the traps that are not in place. Tells whether it has any work with that.
+    /// Has an idle process set the traps that are not in place. Returns whether there were any.
     pub fn arm(&self, process: Pid) -> bool {
         self.header()
             .is_some_and(|header| header.is_spent.swap(false, SeqCst))
@@ -239,29 +206,26 @@ impl Watcher {
         runtime.shared().watch_child.store(true, SeqCst);
     }
 
-    fn take<T>(&self, read: impl Fn(u8, &Spot, [&[u8]; 2]) -> Option<T>) -> Vec<T> {
+    fn take<T>(&self, read: impl Fn(Site, &Watchpoint, [&[u8]; 2]) -> Option<T>) -> Vec<T> {
         let Some(header) = self.header() else {
             return Vec::new();
         };
         let log: Vec<_> = header.log.bytes().collect();
         header.log.set(&[]);
         let entry = |(index, operands)| {
-            let (_, file, spot): &(u64, u8, Spot) = self.traps.get(index)?;
-            read(*file, spot, operands)
+            let (_, site, point): &(u64, Site, Watchpoint) = self.traps.get(index)?;
+            read(*site, point, operands)
         };
         log::entries(&log).filter_map(entry).collect()
     }
 
     /// The checks since the last call, which were made after so many actions had begun.
     pub fn take_checks(&self, actions: usize) -> Vec<Observation> {
-        self.take(|file, spot, operands| {
+        self.take(|site, point, operands| {
             Some(Observation {
-                site: Site {
-                    file,
-                    offset: spot.offset,
-                },
+                site,
                 actions,
-                check: log::check(spot, operands)?,
+                check: log::check(point, operands)?,
             })
         })
     }
@@ -269,18 +233,13 @@ impl Watcher {
     /// The statements with a probe's mark in them that sinks have been given since the last call.
     pub fn take_statements(&self, runtime: &Runtime) -> Vec<(Sink, String)> {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        let mut all = self.take(|_, spot, [statement, _]| match spot.meaning {
+        let mut all = self.take(|_, point, [statement, _]| match point.meaning {
             Meaning::Sink(sink) => Some((sink, text(statement))),
             _ => None,
         });
-        let commands: Vec<_> = runtime.shared().shell_commands.bytes().collect();
+        let commands = runtime::entries(&runtime.shared().shell_commands);
         runtime.shared().shell_commands.set(&[]);
-        all.extend(
-            commands
-                .split(|byte| *byte == 0)
-                .filter(|one| !one.is_empty())
-                .map(|one| (Sink::Shell, text(one))),
-        );
+        all.extend(commands.iter().map(|one| (Sink::Shell, text(one))));
         all
     }
 }

@@ -3,19 +3,19 @@
 use std::collections::HashMap;
 use std::io;
 
-use iced_x86::{FlowControl, Instruction, Mnemonic};
 use object::{
-    Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget, SymbolKind,
+    Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, ReadRef, RelocationTarget, SymbolKind,
 };
 use pixelfuzz_protocol::watch::Operand;
 
-use super::functions::{self, Meaning};
-use super::hooks::{self, Encoding};
-use super::instructions::comparison;
-use crate::coverage::blocks;
+use super::functions;
+use super::hooks::Encoding;
+use crate::observation::{Meaning, Site};
+use crate::{arch, elf};
 
+/// An instruction that can be watched, and how to read its operands.
 #[derive(Clone, Copy, Debug)]
-pub struct Spot {
+pub struct Watchpoint {
     pub offset: u32,
     pub original: u8,
     pub meaning: Meaning,
@@ -23,9 +23,9 @@ pub struct Spot {
 }
 
 #[derive(Default)]
-pub struct Spots {
+pub struct Watchpoints {
     /// By ascending offset.
-    pub all: Vec<Spot>,
+    pub all: Vec<Watchpoint>,
     /// Where the pointer to its map is, if it is a `CmpLog` build.
     pub cmplog_pointer: Option<u64>,
 }
@@ -36,7 +36,7 @@ fn is_qt_6(bytes: &[u8]) -> bool {
 
 /// The names of functions, by their addresses and by those of their stubs and their entries in the GOT.
 fn names(bytes: &[u8]) -> io::Result<HashMap<u64, &str>> {
-    let file = crate::elf::parse(bytes)?;
+    let file = elf::parse(bytes)?;
     let defined = file
         .symbols()
         .chain(file.dynamic_symbols())
@@ -47,33 +47,15 @@ fn names(bytes: &[u8]) -> io::Result<HashMap<u64, &str>> {
     let table = file.dynamic_symbol_table();
     for (address, relocation) in file.dynamic_relocations().into_iter().flatten() {
         if let (RelocationTarget::Symbol(index), Some(table)) = (relocation.target(), &table)
-            && let Ok(name) = table
-                .symbol_by_index(index)
-                .and_then(|symbol| symbol.name())
+            && let Ok(name) = table.symbol_by_index(index).and_then(|one| one.name())
         {
             names.insert(address, name);
         }
     }
-    for section in [".plt", ".plt.sec", ".plt.got"]
-        .iter()
-        .filter_map(|name| file.section_by_name(name))
-    {
-        let stubs = blocks::decode(section.data().unwrap_or_default(), section.address())
-            .unwrap_or_default();
-        for (index, jump) in stubs
-            .iter()
-            .enumerate()
-            .filter(|(_, one)| one.is_ip_rel_memory_operand())
-        {
-            let start = stubs[..index]
-                .last()
-                .filter(|one| one.mnemonic() == Mnemonic::Endbr64)
-                .unwrap_or(jump);
-            names.extend(
-                names
-                    .get(&jump.ip_rel_memory_address())
-                    .map(|name| (start.ip(), *name)),
-            );
+    for section in [".plt", ".plt.sec", ".plt.got"] {
+        let (address, code) = elf::section(bytes, section).unwrap_or_default();
+        for (stub, entry) in arch::plt_stubs(code, address) {
+            names.extend(names.get(&entry).map(|name| (stub, *name)));
         }
     }
     Ok(names)
@@ -81,7 +63,7 @@ fn names(bytes: &[u8]) -> io::Result<HashMap<u64, &str>> {
 
 /// The variable is not exported, but it is the first that a hook looks at, and the hooks are.
 fn cmplog_pointer(bytes: &[u8]) -> Option<u64> {
-    let file = crate::elf::parse(bytes).ok()?;
+    let file = elf::parse(bytes).ok()?;
     let symbol = |name| {
         file.dynamic_symbols()
             .chain(file.symbols())
@@ -95,102 +77,95 @@ fn cmplog_pointer(bytes: &[u8]) -> Option<u64> {
         .section_by_name(".text")?
         .data_range(hook.address(), hook.size())
         .ok()??;
-    let first = blocks::decode(code, hook.address())?
-        .into_iter()
-        .find(Instruction::is_ip_rel_memory_operand)?;
-    Some(first.ip_rel_memory_address())
-        .filter(|address| address.wrapping_sub(zeroed.address()) < zeroed.size())
+    let first = arch::decode(code, hook.address())?
+        .iter()
+        .find_map(arch::global_address);
+    first.filter(|address| address.wrapping_sub(zeroed.address()) < zeroed.size())
 }
 
 /// The comparisons in an ELF file, and its calls of functions that compare or read texts.
-pub fn checks(bytes: &[u8]) -> io::Result<Spots> {
-    let (start, code) = blocks::section(bytes, ".text")?;
-    let (names, is_qt_6, mut spots) = (names(bytes)?, is_qt_6(bytes), Spots::default());
+pub fn checks(bytes: &[u8]) -> io::Result<Watchpoints> {
+    const OF_THE_FUZZER: [&str; 3] = ["__afl_", "__cmplog_", "__sanitizer_"];
+    let (start, code) = elf::section(bytes, ".text")?;
+    let (names, is_qt_6, mut points) = (names(bytes)?, is_qt_6(bytes), Watchpoints::default());
     // The calls of hooks, whose meaning depends on the attributes of all.
     let mut calls = Vec::new();
-    for function in blocks::functions(bytes)? {
+    for function in elf::functions(bytes)? {
         let name = names.get(&function.start).unwrap_or(&"");
         let index =
             |address: u64| usize::try_from(address.wrapping_sub(start)).unwrap_or(usize::MAX);
         let instructions = code
             .get(index(function.start)..index(function.end))
-            .filter(|_| {
-                !["__afl_", "__cmplog_", "__sanitizer_"]
-                    .iter()
-                    .any(|start| name.starts_with(start))
-            })
-            .and_then(|body| blocks::decode(body, function.start))
+            .filter(|_| !OF_THE_FUZZER.iter().any(|start| name.starts_with(start)))
+            .and_then(|body| arch::decode(body, function.start))
             .unwrap_or_default();
         for (at, one) in instructions.iter().enumerate() {
-            let callee = match one.flow_control() {
-                FlowControl::Call | FlowControl::UnconditionalBranch => {
-                    names.get(&one.near_branch_target())
-                }
-                FlowControl::IndirectCall | FlowControl::IndirectBranch
-                    if one.is_ip_rel_memory_operand() =>
-                {
-                    names.get(&one.ip_rel_memory_address())
-                }
-                _ => None,
-            };
+            let callee = arch::call_target(one).and_then(|target| names.get(&target));
             let found = callee.map_or_else(
-                || comparison(&instructions[at..]),
+                || arch::comparison(&instructions[at..]),
                 |name| functions::called(name, is_qt_6),
             );
             if let (Some((meaning, operands)), Ok(offset)) = (found, one.ip().try_into()) {
-                let spot = Spot {
+                let point = Watchpoint {
                     offset,
                     original: code[index(one.ip())],
                     meaning,
                     operands,
                 };
                 if meaning == Meaning::Hook {
-                    calls.push((spot, hooks::attribute(&instructions[..at])));
+                    calls.push((point, arch::third_argument(&instructions[..at])));
                 } else {
-                    spots.all.push(spot);
+                    points.all.push(point);
                 }
             }
         }
     }
-    spots.cmplog_pointer = calls.first().and_then(|_| cmplog_pointer(bytes));
+    points.cmplog_pointer = calls.first().and_then(|_| cmplog_pointer(bytes));
     let encoding = Encoding::of(calls.iter().filter_map(|(_, attribute)| *attribute));
-    for (spot, attribute) in calls {
-        let meaning = encoding.meaning(attribute);
-        spots
-            .all
-            .extend(meaning.map(|meaning| Spot { meaning, ..spot }));
+    for (point, attribute) in calls {
+        if let Some(meaning) = encoding.meaning(attribute) {
+            points.all.push(Watchpoint { meaning, ..point });
+        }
     }
-    Ok(spots.in_order())
+    Ok(points.in_order())
 }
 
-/// The sinks that an ELF file has. Only its symbols are read. The runtime has stand-ins for those of the C library.
-pub fn sinks<'a>(file: &impl Object<'a>, read: impl Fn(u64) -> Option<u8>, is_qt_6: bool) -> Spots {
-    if blocks::is_c_library(file) {
-        return Spots::default();
+/// The sinks that an ELF file has. Only its symbols are read. The runtime has wrappers for those of the C library.
+pub fn sinks<'a>(file: &impl Object<'a>, data: impl ReadRef<'a>, is_qt_6: bool) -> Watchpoints {
+    if elf::is_c_library(file) {
+        return Watchpoints::default();
     }
     let defined = file
         .dynamic_symbols()
         .filter(|symbol| symbol.is_definition() && symbol.kind() == SymbolKind::Text);
     let all = defined.filter_map(|symbol| {
         let (meaning, operands) = functions::entered(symbol.name().ok()?, is_qt_6)?;
-        Some(Spot {
+        Some(Watchpoint {
             offset: symbol.address().try_into().ok()?,
-            original: read(symbol.address())?,
+            original: *elf::read_at(file, data, symbol.address(), 1)?.first()?,
             meaning,
             operands,
         })
     });
-    Spots {
+    Watchpoints {
         all: all.collect(),
         cmplog_pointer: None,
     }
     .in_order()
 }
 
-impl Spots {
+impl Watchpoint {
+    /// `file` is the number of the file that it is in.
+    pub fn site(&self, file: u8) -> Site {
+        let offset = self.offset;
+        Site { file, offset }
+    }
+}
+
+impl Watchpoints {
     fn in_order(mut self) -> Self {
-        self.all.sort_by_key(|spot| spot.offset);
-        self.all.dedup_by_key(|spot| spot.offset);
+        self.all.sort_by_key(|point| point.offset);
+        self.all.dedup_by_key(|point| point.offset);
         self
     }
 }

@@ -4,16 +4,15 @@ use core::ffi::{c_char, c_int, c_uint};
 use core::ptr::{null, null_mut};
 use core::sync::atomic::AtomicPtr;
 
-use pixelfuzz_protocol::widgets::{Record, Role, Toolkit};
-
-use super::glib::{self, Link, Owned, bytes};
-use super::gtk::{self, Version};
-use super::gtk_3::Gtk3;
-use super::{Object, symbol, toolkit_functions};
+use super::glib::{self, Link, Owned};
+use super::tree::{self, Version};
+use super::v3::Window;
+use crate::toolkits::adapter::report_shortcut;
+use crate::toolkits::library::{Object, bytes, symbol, toolkit_functions};
 
 /// The start of a `GtkAccelKey`: the keysym and the modifiers.
 type Key = [c_uint; 2];
-type Finder = unsafe extern "C" fn(*const Key, Object, *const Search) -> c_int;
+type Finder = unsafe extern "C" fn(*const Key, Object, *const KeyFilter) -> c_int;
 
 toolkit_functions! {
     fn g_application_get_default() -> Object;
@@ -24,39 +23,40 @@ toolkit_functions! {
     fn gtk_accelerator_name(keysym: c_uint, modifiers: c_uint) -> *const c_char;
     fn gtk_accel_groups_from_object(window: Object) -> *mut Link;
     fn gtk_accel_group_from_accel_closure(closure: Object) -> Object;
-    fn gtk_accel_group_find(group: Object, finder: Finder, search: *const Search) -> Object;
+    fn gtk_accel_group_find(group: Object, finder: Finder, filter: *const KeyFilter) -> Object;
     fn gtk_accel_label_get_accel(label: Object, keysym: *mut c_uint, modifiers: *mut c_uint);
 }
 
 /// Which keys of a group to report, and under which name.
-pub struct Search<'a> {
+pub struct KeyFilter<'a> {
     /// Null for all.
     closure: Object,
     name: &'a [u8],
 }
 
-/// # Safety
-/// GTK must be between two events, on this thread.
-pub unsafe fn report(toolkit: Toolkit) {
-    // SAFETY: the application and the windows are live, and the lists are ours.
+/// Reports the keys of the application's actions. GTK must be between two events, on this thread.
+pub unsafe fn report_actions() {
+    // SAFETY: the application is live, and the lists are ours.
     unsafe {
         let application = g_application_get_default();
         if glib::is_a(application, b"GtkApplication") {
-            for_each_string(
-                gtk_application_list_action_descriptions(application),
-                |action| {
-                    let keys = gtk_application_get_accels_for_action(application, action);
-                    for_each_string(keys, |key| report_shortcut(bytes(action), bytes(key)));
-                },
-            );
+            let actions = gtk_application_list_action_descriptions(application);
+            for_each_string(actions, |action| {
+                let keys = gtk_application_get_accels_for_action(application, action);
+                for_each_string(keys, |key| report_shortcut(bytes(action), bytes(key)));
+            });
         }
-        if toolkit == Toolkit::Gtk4 {
-            return;
-        }
+    }
+}
+
+/// Reports the keys of windows and menus in GTK 2 and 3, under the same condition.
+pub unsafe fn report_accelerator_groups() {
+    // SAFETY: the windows are live, and the list is ours.
+    unsafe {
         // Each menu has a window, open or not.
-        glib::consume(gtk::gtk_window_list_toplevels(), |window| {
+        glib::consume(tree::gtk_window_list_toplevels(), |window| {
             report_labels(window);
-            let all = Search {
+            let all = KeyFilter {
                 closure: null_mut(),
                 name: b"",
             };
@@ -86,42 +86,38 @@ unsafe fn report_labels(widget: Object) {
     // SAFETY: the widget is live. The property is a closure or null, of which we get a reference.
     unsafe {
         if !glib::is_a(widget, b"GtkAccelLabel") {
-            return Gtk3::for_each_child(widget, &mut |child| report_labels(child));
+            return Window::for_each_child(widget, &mut |child| report_labels(child));
         }
-        let (name, mut key) = (gtk::label_of::<Gtk3>(widget), Key::default());
+        let (name, mut key) = (tree::label_of::<Window>(widget), Key::default());
         gtk_accel_label_get_accel(widget, &raw mut key[0], &raw mut key[1]);
         report_key(name, key);
 
         let mut closure: Object = null_mut();
         let get: Option<Getter> = core::mem::transmute(symbol("g_object_get\0", &GET));
         if let Some(get) = get {
-            get(
-                widget,
-                c"accel-closure".as_ptr(),
-                &raw mut closure,
-                null::<c_char>(),
-            );
+            let property = c"accel-closure".as_ptr();
+            get(widget, property, &raw mut closure, null::<c_char>());
         }
         if !closure.is_null() {
             let group = gtk_accel_group_from_accel_closure(closure);
             if !group.is_null() {
-                gtk_accel_group_find(group, report_if_wanted, &Search { closure, name });
+                gtk_accel_group_find(group, report_if_wanted, &KeyFilter { closure, name });
             }
             g_closure_unref(closure);
         }
     }
 }
 
-/// Returns that the search is to go on.
+/// Returns 0, so that GTK goes on to the next key.
 unsafe extern "C" fn report_if_wanted(
     key: *const Key,
     closure: Object,
-    search: *const Search,
+    filter: *const KeyFilter,
 ) -> c_int {
-    // SAFETY: GTK passes a key, and the search that it was given.
+    // SAFETY: GTK passes a key, and the filter that it was given.
     unsafe {
-        if [null_mut(), closure].contains(&(*search).closure) {
-            report_key((*search).name, *key);
+        if [null_mut(), closure].contains(&(*filter).closure) {
+            report_key((*filter).name, *key);
         }
     }
     0
@@ -133,12 +129,4 @@ fn report_key(name: &[u8], [keysym, modifiers]: Key) {
         let key = Owned(unsafe { gtk_accelerator_name(keysym, modifiers) });
         report_shortcut(name, key.bytes());
     }
-}
-
-fn report_shortcut(name: &[u8], key: &[u8]) {
-    super::report(&Record {
-        names: [name, b"", b"", b""],
-        text: key,
-        ..Record::of(Role::Item)
-    });
 }

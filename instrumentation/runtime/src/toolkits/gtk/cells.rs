@@ -3,13 +3,14 @@
 use core::ffi::{c_char, c_int};
 
 use super::glib::{self, Owned};
-use super::gtk::Version;
-use super::{Object, toolkit_functions};
+use crate::toolkits::library::{Object, toolkit_functions};
 
 /// Room for a `GtkTreeIter`.
 type Row = [usize; 4];
 /// Room for a `GValue`.
 type Value = [usize; 3];
+
+type ForEachChild = unsafe fn(Object, &mut dyn FnMut(Object));
 
 const STRING_TYPE: usize = 64;
 
@@ -26,16 +27,16 @@ toolkit_functions! {
 }
 
 /// The first text of the row that a live widget shows, if it shows one.
-pub unsafe fn text<V: Version>(widget: Object) -> Owned {
+pub unsafe fn text(widget: Object, for_each_child: ForEachChild) -> Owned {
     // SAFETY: the widget is live, and so are its children.
     unsafe {
         if glib::is_a(widget, b"GtkCellView") {
             return text_of_view(widget);
         }
         let mut found = Owned::NOTHING;
-        V::for_each_child(widget, &mut |child| {
+        for_each_child(widget, &mut |child| {
             if found.0.is_null() && !glib::is_a(child, b"GtkPopover") {
-                found = text::<V>(child);
+                found = text(child, for_each_child);
             }
         });
         found

@@ -4,7 +4,7 @@
 
 use core::ffi::{CStr, c_char};
 
-use super::{Object, toolkit_functions};
+use crate::toolkits::library::{Object, bytes, toolkit_functions};
 
 toolkit_functions! {
     fn g_free(memory: *const c_char);
@@ -38,15 +38,6 @@ pub unsafe fn consume(list: *mut Link, visit: impl FnMut(Object)) {
         for_each(list, visit);
         g_list_free(list);
     }
-}
-
-/// A string that stays its owner's, or nothing for null.
-pub unsafe fn bytes<'a>(text: *const c_char) -> &'a [u8] {
-    if text.is_null() {
-        return b"";
-    }
-    // SAFETY: it ends in a zero, and no widget changes while the tree is read.
-    unsafe { CStr::from_ptr(text).to_bytes() }
 }
 
 /// A string, or null, that is ours to free.

@@ -7,8 +7,10 @@ use core::ptr::null;
 
 use pixelfuzz_protocol::widgets::{Record, Role, State};
 
-use super::glib::{self, Link, Owned, bytes};
-use super::{Object, Place, gtk_cells, toolkit_functions};
+use super::cells;
+use super::glib::{self, Link, Owned};
+use crate::toolkits::adapter::Place;
+use crate::toolkits::library::{Object, bytes, toolkit_functions};
 
 /// Room for a `GtkTextIter`.
 type Position = [usize; 10];
@@ -70,8 +72,8 @@ pub trait Version: Sized {
 /// What the reader makes of a class.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
-    /// Its children are only its looks.
-    Whole(Role),
+    /// Its children are only decoration.
+    Leaf(Role),
     /// It may hold other controls.
     Parent(Role),
     /// It hides part of its children.
@@ -84,24 +86,24 @@ enum Kind {
 fn kind_of(class: &[u8]) -> Option<Kind> {
     Some(match class {
         b"GtkSeparatorMenuItem" | b"GtkTearoffMenuItem" => Kind::Ignored,
-        b"GtkRadioButton" | b"GtkRadioMenuItem" => Kind::Whole(Role::Radio),
+        b"GtkRadioButton" | b"GtkRadioMenuItem" => Kind::Leaf(Role::Radio),
         b"GtkToggleButton" | b"GtkCheckButton" | b"GtkCheckMenuItem" | b"GtkSwitch" => {
-            Kind::Whole(Role::Check)
+            Kind::Leaf(Role::Check)
         }
-        b"GtkModelButton" | b"GtkMenuItem" => Kind::Whole(Role::Item),
-        b"GtkPopoverMenuBarItem" => Kind::Whole(Role::Menu),
+        b"GtkModelButton" | b"GtkMenuItem" => Kind::Leaf(Role::Item),
+        b"GtkPopoverMenuBarItem" => Kind::Leaf(Role::Menu),
         b"GtkMenuButton" => Kind::Parent(Role::Menu),
-        b"GtkButton" | b"GtkColorSwatch" => Kind::Whole(Role::Button),
+        b"GtkButton" | b"GtkColorSwatch" => Kind::Leaf(Role::Button),
         b"GtkComboBox" | b"GtkDropDown" => Kind::Parent(Role::Combo),
-        b"GtkSpinButton" => Kind::Whole(Role::Spinner),
+        b"GtkSpinButton" => Kind::Leaf(Role::Spinner),
         b"GtkEntry" | b"GtkPasswordEntry" | b"GtkSearchEntry" | b"GtkText" | b"GtkTextView" => {
-            Kind::Whole(Role::Field)
+            Kind::Leaf(Role::Field)
         }
-        b"GtkRange" => Kind::Whole(Role::Slider),
+        b"GtkRange" => Kind::Leaf(Role::Slider),
         b"GtkTreeView" | b"GtkIconView" | b"GtkCalendar" => Kind::Parent(Role::List),
         b"GtkListBoxRow" | b"GtkFlowBoxChild" | b"GtkListItemWidget" => Kind::Parent(Role::Row),
         b"GtkDrawingArea" | b"GtkGLArea" | b"GtkLayout" => Kind::Parent(Role::Canvas),
-        b"GtkLabel" => Kind::Whole(Role::Label),
+        b"GtkLabel" => Kind::Leaf(Role::Label),
         b"GtkScrolledWindow" | b"GtkViewport" => Kind::Clip,
         b"GtkNotebook" => Kind::Notebook,
         b"GtkExpander" => Kind::Expander,
@@ -146,15 +148,15 @@ unsafe fn visit<V: Version>(version: &V, widget: Object, mut outer: Place, insid
                 shown.map(|place| report::<V>(part, place, role, state));
             }
         };
-        let is_looks = |role| match inside {
+        let is_decoration = |role| match inside {
             Some(Role::Menu | Role::Combo) => matches!(role, Role::Check | Role::Label),
             _ => false,
         };
         match kind {
             Kind::Ignored => {}
             // In GTK 4 a menu hangs from the widget that opens it.
-            Kind::Whole(role) if is_looks(role) => report_windows_below::<V>(widget),
-            Kind::Whole(role) => {
+            Kind::Leaf(role) if is_decoration(role) => report_windows_below::<V>(widget),
+            Kind::Leaf(role) => {
                 report::<V>(widget, place, role, version.state(widget));
                 report_windows_below::<V>(widget);
             }
@@ -167,11 +169,8 @@ unsafe fn visit<V: Version>(version: &V, widget: Object, mut outer: Place, insid
                 for number in 0..gtk_notebook_get_n_pages(widget) {
                     let page = gtk_notebook_get_nth_page(widget, number);
                     let is_current = number == gtk_notebook_get_current_page(widget);
-                    report_part(
-                        Role::Tab,
-                        gtk_notebook_get_tab_label(widget, page),
-                        is_current,
-                    );
+                    let label = gtk_notebook_get_tab_label(widget, page);
+                    report_part(Role::Tab, label, is_current);
                 }
                 descend(place, inside);
             }
@@ -222,22 +221,18 @@ unsafe fn report<V: Version>(widget: Object, place: Place, role: Role, state: St
         let is_a = |class| glib::is_a(widget, class);
         let copied = match role {
             Role::Field if is_a(b"GtkTextView") => start_of_document(widget),
-            Role::Combo | Role::Item => gtk_cells::text::<V>(widget),
+            Role::Combo | Role::Item => cells::text(widget, V::for_each_child),
             _ => Owned::NOTHING,
         };
+        let is_checked = matches!(role, Role::Check | Role::Radio) && is_active(widget);
         let mut record = Record::of(role);
         record.state = state
             .with(State::DISABLED, gtk_widget_is_sensitive(widget) == 0)
             .with(State::DEFAULT, gtk_widget_has_default(widget) != 0)
-            .with(
-                State::CHECKED,
-                matches!(role, Role::Check | Role::Radio) && is_active(widget),
-            );
+            .with(State::CHECKED, is_checked);
         match role {
             Role::Combo if !copied.0.is_null() => record.text = copied.bytes(),
-            Role::Item if !copied.0.is_null() => {
-                record.names[0] = copied.bytes();
-            }
+            Role::Item if !copied.0.is_null() => record.names[0] = copied.bytes(),
             Role::Field if !copied.0.is_null() => {
                 record.text = copied.bytes();
                 if gtk_text_view_get_editable(widget) == 0 {
@@ -321,10 +316,8 @@ unsafe fn start_of_document(view: Object) -> Owned {
         for (end, offset) in ends.iter_mut().zip([0, Record::LONGEST_TEXT]) {
             gtk_text_buffer_get_iter_at_offset(buffer, end, offset.into());
         }
-        Owned(gtk_text_iter_get_text(
-            &raw const ends[0],
-            &raw const ends[1],
-        ))
+        let [start, end] = &ends;
+        Owned(gtk_text_iter_get_text(start, end))
     }
 }
 

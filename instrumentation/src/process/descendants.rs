@@ -1,15 +1,15 @@
 //! The processes below the caller: listing them, and ending them. No other is ever signalled.
 
 use std::fs;
+use std::time::Duration;
 
 use fnv::FnvHashSet;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Signal, WaitOptions, getpid, pidfd_send_signal};
 
-use crate::process::{Pid, ancestors, numbers_in, open, threads};
+use super::procfs::{Pid, ancestors, await_exit, numbers_in, open, status_field, threads};
 
-/// With more processes than this, some may be multiplying.
-const CROWD: usize = 32;
+/// More processes than this may be a fork bomb.
+const MANY_PROCESSES: usize = 32;
 
 /// Every process below the caller, zombies included, oldest first. The caller must be the first
 /// process of its namespace or a subreaper, so that orphans stay below it.
@@ -32,22 +32,23 @@ pub(crate) fn is_ours(process: Pid) -> bool {
 
 /// The id that was last given to a process or a thread.
 pub fn newest_id() -> Pid {
-    in_load(4, ' ')
+    load().map_or(0, |(_, newest)| newest)
 }
 
 /// How many threads there are, whoever has started them.
 pub fn tasks_on_machine() -> u64 {
-    in_load(3, '/').unsigned_abs().into()
+    load().map_or(0, |(tasks, _)| tasks)
 }
 
-/// The last number in one of the words of `/proc/loadavg`.
-fn in_load(word: usize, separator: char) -> i32 {
-    let load = fs::read_to_string("/proc/loadavg").unwrap_or_default();
-    let number = load
-        .split_whitespace()
-        .nth(word)
-        .and_then(|word| word.rsplit(separator).next()?.parse().ok());
-    number.unwrap_or(0)
+fn load() -> Option<(u64, Pid)> {
+    parse_load(&fs::read("/proc/loadavg").ok()?)
+}
+
+/// The number of threads and the newest id, with which the line in `/proc/loadavg` ends.
+pub(crate) fn parse_load(load: &[u8]) -> Option<(u64, Pid)> {
+    let line = str::from_utf8(load).ok()?.lines().next()?;
+    let (tasks, newest) = line.split_once('/')?.1.split_once(' ')?;
+    tasks.parse().ok().zip(newest.parse().ok())
 }
 
 fn descendants(root: Pid) -> Vec<Pid> {
@@ -63,10 +64,7 @@ fn descendants(root: Pid) -> Vec<Pid> {
     while let Some(&process) = all.get(next) {
         for thread in threads(process) {
             let list = fs::read_to_string(children_file(process, thread)).unwrap_or_default();
-            all.extend(
-                list.split_whitespace()
-                    .filter_map(|id| id.parse::<Pid>().ok()),
-            );
+            all.extend(list.split_whitespace().flat_map(str::parse::<Pid>));
         }
         next += 1;
     }
@@ -76,8 +74,7 @@ fn descendants(root: Pid) -> Vec<Pid> {
 /// From outside a sandbox: the descendant of `supervisor` that has this id inside.
 pub fn find_outside(supervisor: Pid, inside: Pid) -> Option<Pid> {
     descendants(supervisor).into_iter().find(|process| {
-        let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
-        let ids = status.lines().find_map(|line| line.strip_prefix("NSpid:"));
+        let ids = status_field(format!("/proc/{process}"), "NSpid:");
         ids.and_then(|ids| ids.split_whitespace().take(2).last()?.parse().ok()) == Some(inside)
     })
 }
@@ -94,8 +91,20 @@ pub fn kill(process: Pid) {
     }
 }
 
-/// Those that are not yet `known`, which they then are.
-fn newcomers(known: &mut FnvHashSet<Pid>) -> Option<Vec<Pid>> {
+/// Kills some of [`others`], and returns when they have ended.
+pub(crate) fn kill_and_wait(processes: &[Pid]) {
+    // Tearing down a large process takes a while. One stuck in the kernel must not stop us for ever.
+    const TIMEOUT: Duration = Duration::from_secs(5);
+    for process in processes {
+        send(*process, Signal::KILL);
+    }
+    for handle in processes.iter().flat_map(|process| open(*process)) {
+        let _ = await_exit(&handle, TIMEOUT);
+    }
+}
+
+/// The processes that are not in `known`, to which they are added.
+fn unseen(known: &mut FnvHashSet<Pid>) -> Option<Vec<Pid>> {
     let mut fresh = others();
     fresh.retain(|process| known.insert(*process));
     (!fresh.is_empty()).then_some(fresh)
@@ -103,29 +112,19 @@ fn newcomers(known: &mut FnvHashSet<Pid>) -> Option<Vec<Pid>> {
 
 /// Kills all [`others`] but those `spared`, and returns when they have ended.
 pub fn end_all_but(spared: &[Pid]) {
-    // Tearing down a large process takes a while. One stuck in the kernel must not stop us for ever.
-    const PATIENCE: Timespec = Timespec {
-        tv_sec: 5,
-        tv_nsec: 0,
-    };
     let mut known = spared.iter().copied().collect();
     // A process may fork while we look, so look again until nothing is new.
-    while let Some(mut doomed) = newcomers(&mut known) {
-        // Each death would make room for another birth, so a crowd is first brought to a halt.
-        let mut halted = 0;
-        while doomed.len() > CROWD.max(halted) {
-            doomed[halted..]
+    while let Some(mut targets) = unseen(&mut known) {
+        // In a fork bomb each kill makes room for another fork, so many processes are stopped first.
+        let mut stopped = 0;
+        while targets.len() > MANY_PROCESSES.max(stopped) {
+            targets[stopped..]
                 .iter()
                 .for_each(|process| send(*process, Signal::STOP));
-            halted = doomed.len();
-            doomed.extend(newcomers(&mut known).unwrap_or_default());
+            stopped = targets.len();
+            targets.extend(unseen(&mut known).unwrap_or_default());
         }
-        for process in &doomed {
-            send(*process, Signal::KILL);
-        }
-        for handle in doomed.iter().filter_map(|process| open(*process).ok()) {
-            let _ = poll(&mut [PollFd::new(&handle, PollFlags::IN)], Some(&PATIENCE));
-        }
+        kill_and_wait(&targets);
     }
     // Copies are made without an exit signal, and only this flag waits for such children.
     let any_kind = libc::__WALL.cast_unsigned() | libc::WNOHANG.cast_unsigned();

@@ -9,15 +9,15 @@ use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use pixelfuzz_protocol::widgets::{Record, Toolkit};
 
-use super::{Object, glib, toolkit_functions};
-use crate::start;
+use crate::supervisor;
+use crate::toolkits::library::{Object, bytes, toolkit_functions};
 
 toolkit_functions! {
     fn class_name(class: Object) -> *const c_char as "_ZNK11QMetaObject9classNameEv";
 }
 
 fn is_qt_6() -> bool {
-    start::shared().is_some_and(|shared| shared.toolkit.load(Relaxed) == Toolkit::Qt6 as u8)
+    supervisor::shared().is_some_and(|shared| shared.toolkit.load(Relaxed) == Toolkit::Qt6 as u8)
 }
 
 /// A `QString`, a `QByteArray` or a `QList`. Qt 5 uses only the first field.
@@ -57,10 +57,8 @@ impl Array {
                 return slice(self.start, self.length);
             }
             let (begin, end) = (self.word(2) as usize, self.word(3) as usize);
-            slice(
-                self.block.cast::<Object>().add(2 + begin).cast(),
-                end - begin,
-            )
+            let first = self.block.cast::<Object>().add(2 + begin);
+            slice(first.cast(), end - begin)
         }
     }
 
@@ -162,7 +160,7 @@ pub unsafe fn classes(object: Object) -> impl Iterator<Item = &'static [u8]> {
     unsafe {
         let class = (**object.cast::<*const unsafe extern "C" fn(Object) -> Object>())(object);
         let parent = |class: &Object| Some(*class.cast::<Object>()).filter(|next| !next.is_null());
-        core::iter::successors(Some(class), parent).map(|class| glib::bytes(class_name(class)))
+        core::iter::successors(Some(class), parent).map(|class| bytes(class_name(class)))
     }
 }
 
@@ -173,10 +171,8 @@ pub unsafe fn child_widgets<'a>(object: Object) -> impl Iterator<Item = Object> 
     unsafe {
         let children = |object: Object| (*object.cast::<*const usize>().add(1)).add(3);
         let flags = move |object| *children(object).add(if is_qt_6() { 3 } else { 1 });
-        let all = (*children(object).cast::<Array>())
-            .objects()
-            .iter()
-            .copied();
+        let list = &*children(object).cast::<Array>();
+        let all = list.objects().iter().copied();
         all.filter(move |child| !child.is_null() && flags(*child) & 1 == 1)
     }
 }

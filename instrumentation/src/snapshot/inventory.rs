@@ -1,4 +1,5 @@
-//! Working out, once, what each copy needs in place of its descriptors.
+//! Lists the kernel objects behind the descriptors of frozen processes, and plans how each copy
+//! gets new ones.
 //!
 //! What leads out of the snapshot stays shared: devices, listening sockets, and pipes or connections
 //! whose other end is elsewhere, such as standard output.
@@ -8,6 +9,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
+use libc::{F_RDLCK, F_WRLCK};
 use pixelfuzz_protocol::Step;
 use rustix::fs::{FileType, FlockOperation, OFlags};
 use rustix::net::{self, RecvFlags, SocketAddrUnix};
@@ -42,7 +44,7 @@ impl Plan {
 }
 
 #[derive(Default)]
-pub struct Survey {
+pub struct Inventory {
     pub objects: Vec<Object>,
     /// One for each member.
     pub plans: Vec<Plan>,
@@ -52,39 +54,33 @@ pub struct Survey {
     pub nameless_files: Vec<PathBuf>,
 }
 
-impl Survey {
+impl Inventory {
     pub fn of(members: &[Frozen], root: &OwnedFd, watched: &[PathBuf]) -> io::Result<Self> {
         let mut all = Vec::new();
         for (index, member) in members.iter().enumerate() {
             all.extend(Descriptor::all_of(index, member)?);
         }
-        let mut survey = Self::default();
+        let mut inventory = Self::default();
         let mut ends = vec![None; all.len()];
-        survey.pair_pipes(&all, &mut ends)?;
-        survey.pair_sockets(&all, &mut ends)?;
+        inventory.pair_pipes(&all, &mut ends)?;
+        inventory.pair_sockets(&all, &mut ends)?;
         for (index, descriptor) in all.iter().enumerate() {
             if ends[index].is_some() {
                 continue;
             }
-            if let Some(twin) = all[..index]
-                .iter()
-                .position(|other| descriptor.is_duplicate_of(other))
-            {
+            let process = members[descriptor.member].process;
+            let is_twin = |other| descriptor.is_duplicate_of(other);
+            if let Some(twin) = all[..index].iter().position(is_twin) {
                 ends[index] = ends[twin];
-            } else if let Some(kind) = survey.kind_of(
-                descriptor,
-                members[descriptor.member].process,
-                root,
-                watched,
-            )? {
-                ends[index] = Some(survey.add(kind, vec![descriptor.flags]));
+            } else if let Some(kind) = inventory.kind_of(descriptor, process, root, watched)? {
+                ends[index] = Some(inventory.add(kind, vec![descriptor.flags]));
             }
         }
         for (index, member) in members.iter().enumerate() {
-            let plan = survey.plan(index, member, &all, &ends)?;
-            survey.plans.push(plan);
+            let plan = inventory.plan(index, member, &all, &ends)?;
+            inventory.plans.push(plan);
         }
-        Ok(survey)
+        Ok(inventory)
     }
 
     fn add(&mut self, kind: Kind, flags: Vec<OFlags>) -> End {
@@ -102,10 +98,7 @@ impl Survey {
                 continue;
             }
             let same_pipe = |other: &Descriptor| other.target == reader.target;
-            let Some(writer) = all
-                .iter()
-                .find(|other| same_pipe(other) && other.can_write())
-            else {
+            let Some(writer) = all.iter().find(|one| same_pipe(one) && one.can_write()) else {
                 continue;
             };
             let waiting = rustix::io::ioctl_fionread(&reader.handle)?;
@@ -114,19 +107,13 @@ impl Survey {
                 rustix::io::read(&reader.handle, &mut unread)?;
             }
             let capacity = rustix::pipe::fcntl_getpipe_size(&reader.handle)?;
-            let pipe = self.add(
-                Kind::Pipe { capacity, unread },
-                vec![reader.flags, writer.flags],
-            );
-            for (other, end) in all
-                .iter()
-                .zip(&mut *ends)
-                .filter(|(other, _)| same_pipe(other))
-            {
-                *end = Some(End {
-                    side: other.can_write().into(),
-                    ..pipe
-                });
+            let flags = vec![reader.flags, writer.flags];
+            let pipe = self.add(Kind::Pipe { capacity, unread }, flags);
+            for (other, end) in all.iter().zip(&mut *ends) {
+                if same_pipe(other) {
+                    let side = other.can_write().into();
+                    *end = Some(End { side, ..pipe });
+                }
             }
         }
         Ok(())
@@ -158,15 +145,11 @@ impl Survey {
             };
             let kind = net::sockopt::socket_type(&one.handle)?;
             let unread = [drain(&one.handle), drain(&other.handle)];
-            let pair = self.add(
-                Kind::SocketPair { kind, unread },
-                vec![one.flags, other.flags],
-            );
+            let flags = vec![one.flags, other.flags];
+            let pair = self.add(Kind::SocketPair { kind, unread }, flags);
             for (holder, end) in all.iter().zip(&mut *ends) {
-                if let Some(side) = [one, other]
-                    .iter()
-                    .position(|side| side.target == holder.target)
-                {
+                let is_held = |side: &&Descriptor| side.target == holder.target;
+                if let Some(side) = [one, other].iter().position(is_held) {
                     *end = Some(End { side, ..pair });
                 }
             }
@@ -213,16 +196,14 @@ impl Survey {
             }
             Place::Named(one.target.clone())
         };
-        let lock = one
-            .lines("lock:")
-            .find(|line| line.contains("FLOCK"))
-            .map(|line| {
-                if line.contains("WRITE") {
-                    FlockOperation::NonBlockingLockExclusive
-                } else {
-                    FlockOperation::NonBlockingLockShared
-                }
-            });
+        let flock = one.lines("lock:").find(|line| line.contains("FLOCK"));
+        let lock = flock.map(|line| {
+            if line.contains("WRITE") {
+                FlockOperation::NonBlockingLockExclusive
+            } else {
+                FlockOperation::NonBlockingLockShared
+            }
+        });
         Kind::File {
             place,
             offset: one.field("pos:", 10).unwrap_or(0),
@@ -271,7 +252,7 @@ impl Survey {
             let is_open =
                 |number: &u64| own().any(|(_, other)| u64::try_from(other.number) == Ok(*number));
             plan.steps.extend(one.lines("tfd:").filter_map(|line| {
-                Some(Step::Watch {
+                Some(Step::AddToEpoll {
                     epoll: one.number.into(),
                     descriptor: field(line, "tfd:", 10).filter(is_open)?.cast_signed(),
                     events: field(line, "events:", 16)?.cast_signed(),
@@ -287,7 +268,7 @@ impl Survey {
                 lock: None,
             };
             let source = plan.attach(self.add(kind, vec![OFlags::PATH]));
-            plan.steps.push(Step::Enter { source });
+            plan.steps.push(Step::ChangeDirectory { source });
         }
         Ok(plan)
     }
@@ -337,12 +318,7 @@ fn record_lock(file: &Descriptor, line: &str) -> Option<Step> {
     let start = start.parse().ok()?;
     Some(Step::Lock {
         descriptor: file.number.into(),
-        kind: if kind == "WRITE" {
-            libc::F_WRLCK
-        } else {
-            libc::F_RDLCK
-        }
-        .into(),
+        kind: i64::from(if kind == "WRITE" { F_WRLCK } else { F_RDLCK }),
         start,
         length: end
             .parse()

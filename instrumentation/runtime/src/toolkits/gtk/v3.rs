@@ -4,9 +4,10 @@ use core::ffi::{c_char, c_int};
 
 use pixelfuzz_protocol::widgets::State;
 
-use super::glib::{self, Owned, bytes};
-use super::gtk::{self, Version};
-use super::{Object, Place, toolkit_functions};
+use super::glib::{self, Owned};
+use super::tree::{self, Version};
+use crate::toolkits::adapter::Place;
+use crate::toolkits::library::{Object, bytes, toolkit_functions};
 
 type Callback = unsafe extern "C" fn(Object, *mut &mut dyn FnMut(Object));
 
@@ -30,7 +31,8 @@ struct Accessible {
     name: *const c_char,
 }
 
-pub struct Gtk3 {
+/// The window that is being read.
+pub struct Window {
     window: Object,
     /// An open popover, which keeps clicks from the rest of its window, or null.
     popover: Object,
@@ -43,19 +45,20 @@ pub unsafe fn report_widgets() {
     unsafe {
         let grab = Some(gtk_grab_get_current()).filter(|grab| glib::is_a(*grab, b"GtkPopover"));
         let popover = grab.unwrap_or_default();
-        glib::consume(gtk::gtk_window_list_toplevels(), |window| {
-            if gtk::gtk_widget_get_mapped(window) != 0 && !glib::is_a(window, b"GtkOffscreenWindow")
+        glib::consume(tree::gtk_window_list_toplevels(), |window| {
+            if tree::gtk_widget_get_mapped(window) != 0
+                && !glib::is_a(window, b"GtkOffscreenWindow")
             {
                 // Each version has one of the two.
                 let native = gtk_widget_get_window(window);
                 let id = gdk_x11_window_get_xid(native) | gdk_x11_drawable_get_xid(native);
-                gtk::report_window(&Gtk3 { window, popover }, window, id);
+                tree::report_window(&Window { window, popover }, window, id);
             }
         });
     }
 }
 
-impl Version for Gtk3 {
+impl Version for Window {
     unsafe fn for_each_child(widget: Object, mut visit: &mut dyn FnMut(Object)) {
         unsafe extern "C" fn call(child: Object, visit: *mut &mut dyn FnMut(Object)) {
             // SAFETY: GTK passes on the pointer below.
@@ -100,7 +103,7 @@ impl Version for Gtk3 {
         unsafe {
             let accessible = glib::data(widget, c"gtk-accessible-object").cast::<Accessible>();
             let name = accessible.as_ref().map(|accessible| bytes(accessible.name));
-            let tooltip = Owned(gtk::tooltip(widget));
+            let tooltip = Owned(tree::tooltip(widget));
             let id = bytes(glib::data(widget, c"gtk-builder-set-name").cast());
             // A widget that is built from a template has its class for a name.
             let id = if glib::is_a(widget, id) { b"" } else { id };

@@ -1,4 +1,4 @@
-//! What a watched instruction has been seen to do.
+//! The comparisons and sinks that a watch can observe, and what it reports about each.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,7 @@ pub struct Site {
     pub offset: u32,
 }
 
-/// What is asked of two numbers. Whether the code branches if it holds or if it fails is all one.
+/// How two numbers are compared. A condition and its negation count as the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[expect(missing_docs)]
 pub enum Order {
@@ -20,7 +20,7 @@ pub enum Order {
     AtMost,
 }
 
-/// What is asked of two texts.
+/// What a comparison of two texts tests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Relation {
     /// That they are equal.
@@ -48,11 +48,11 @@ pub enum Notation {
     Real,
 }
 
-/// What the application has looked at.
+/// A comparison or a parse that the application has made, with its operands.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[expect(missing_docs)]
 pub enum Check {
-    /// The sides have no more than so many bits set.
+    /// Only the low `bits` of each side can be set.
     Integers {
         order: Order,
         bits: u8,
@@ -94,7 +94,7 @@ pub enum Focus {
     Only(Vec<Site>),
 }
 
-/// What takes a text for code.
+/// An interpreter into which text can be injected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[expect(missing_docs)]
 pub enum Sink {
@@ -102,4 +102,24 @@ pub enum Sink {
     Sql,
     Markup,
     Format,
+}
+
+/// What the operands of a site mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Meaning {
+    /// The flag says whether they are signed.
+    Integers(Order, bool),
+    /// Whether they have no bit in common.
+    Bits,
+    Reals(Order),
+    /// The flag says whether case is ignored.
+    Texts(Relation, bool),
+    /// An integer is parsed from the first operand. The second is the radix.
+    ParseInteger,
+    Reading(Notation),
+    /// The second operand is the format of `sscanf`.
+    Scan,
+    /// A hook of `CmpLog`, whose order is in the code before its call.
+    Hook,
+    Sink(Sink),
 }

@@ -10,9 +10,9 @@ use core::ffi::{CStr, c_int, c_void};
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::SeqCst;
 
-use crate::start;
+use crate::supervisor;
+use crate::toolkits::library::{self, Object};
 
-type Object = *mut c_void;
 type Handler = unsafe extern "C" fn(*mut Event, *mut c_void);
 
 const EXPOSE: c_int = 2;
@@ -36,10 +36,10 @@ struct SourceFunctions {
     unused: [usize; 3],
 }
 
-static PAYER: SourceFunctions = SourceFunctions {
+static FLUSH_SOURCE: SourceFunctions = SourceFunctions {
     prepare: is_due,
     check: 0,
-    dispatch: pay_all,
+    dispatch: flush_all,
     unused: [0; 3],
 };
 
@@ -47,7 +47,7 @@ static PAYER: SourceFunctions = SourceFunctions {
 const SOURCE_BYTES: u32 = 128;
 
 #[derive(Clone, Copy)]
-struct Toolkit {
+struct Gdk {
     handler: Handler,
     hold_window: unsafe extern "C" fn(Object) -> Object,
     release_window: unsafe extern "C" fn(Object),
@@ -60,17 +60,17 @@ struct Toolkit {
 }
 
 struct Frames {
-    toolkit: Cell<Option<Toolkit>>,
-    /// Windows and what is owed to each, from the start of the array.
-    owed: [Cell<(Object, Object)>; 32],
+    gdk: Cell<Option<Gdk>>,
+    /// Windows and the region that is still to be painted in each, from the start of the array.
+    deferred: [Cell<(Object, Object)>; 32],
 }
 
 // SAFETY: GDK may only be used by one thread at a time, and only GDK calls this module.
 unsafe impl Sync for Frames {}
 
 static FRAMES: Frames = Frames {
-    toolkit: Cell::new(None),
-    owed: [const { Cell::new((null_mut(), null_mut())) }; 32],
+    gdk: Cell::new(None),
+    deferred: [const { Cell::new((null_mut(), null_mut())) }; 32],
 };
 
 /// # Safety
@@ -83,7 +83,7 @@ unsafe fn find<T>(library: *mut c_void, name: &CStr) -> Option<T> {
     }
 }
 
-impl Toolkit {
+impl Gdk {
     /// # Safety
     /// `gdk` must be a handle for GDK 3.
     unsafe fn of(gdk: *mut c_void, handler: Handler) -> Option<Self> {
@@ -104,27 +104,24 @@ impl Toolkit {
     }
 
     /// Returns whether there was room to note the event.
-    unsafe fn owe(self, event: &Event) -> bool {
-        let is_place =
-            |owed: &&Cell<(Object, Object)>| [event.window, null_mut()].contains(&owed.get().0);
-        let Some(place) = FRAMES.owed.iter().find(is_place) else {
+    unsafe fn defer(self, event: &Event) -> bool {
+        let is_place = |deferred: &&Cell<(Object, Object)>| {
+            [event.window, null_mut()].contains(&deferred.get().0)
+        };
+        let Some(place) = FRAMES.deferred.iter().find(is_place) else {
             return false;
         };
         // SAFETY: the event's window and region are alive, and so is what we hold. The source
         // belongs to the default context, which frees it.
         unsafe {
-            if FRAMES.owed[0].get().0.is_null() {
-                (self.attach_source)(
-                    (self.new_source)(&raw const PAYER, SOURCE_BYTES),
-                    null_mut(),
-                );
+            if FRAMES.deferred[0].get().0.is_null() {
+                let source = (self.new_source)(&raw const FLUSH_SOURCE, SOURCE_BYTES);
+                (self.attach_source)(source, null_mut());
             }
             match place.get() {
                 (window, _) if window.is_null() => {
-                    place.set((
-                        (self.hold_window)(event.window),
-                        (self.copy_region)(event.region),
-                    ));
+                    let window = (self.hold_window)(event.window);
+                    place.set((window, (self.copy_region)(event.region)));
                 }
                 (_, region) => _ = (self.add_region)(region, event.region),
             }
@@ -132,12 +129,9 @@ impl Toolkit {
         true
     }
 
-    /// Asks for a frame with all that is owed. GDK ignores windows that have been destroyed.
-    unsafe fn pay(self) {
-        let all = FRAMES
-            .owed
-            .iter()
-            .map(|owed| owed.replace((null_mut(), null_mut())));
+    /// Asks for a frame with all that has been put off. GDK ignores windows that have been destroyed.
+    unsafe fn flush(self) {
+        let all = FRAMES.deferred.iter().map(Cell::take);
         for (window, region) in all.take_while(|(window, _)| !window.is_null()) {
             // SAFETY: we hold both, and give them up here.
             unsafe {
@@ -150,7 +144,7 @@ impl Toolkit {
 }
 
 fn is_holding() -> bool {
-    start::shared().is_some_and(|shared| shared.hold_frames.load(SeqCst))
+    supervisor::shared().is_some_and(|shared| shared.hold_frames.load(SeqCst))
 }
 
 unsafe extern "C" fn is_due(_: Object, timeout: *mut c_int) -> c_int {
@@ -159,17 +153,17 @@ unsafe extern "C" fn is_due(_: Object, timeout: *mut c_int) -> c_int {
     (!is_holding()).into()
 }
 
-/// Returns that the source is to be removed.
-unsafe extern "C" fn pay_all(_: Object, _: usize, _: usize) -> c_int {
-    if let Some(toolkit) = FRAMES.toolkit.get() {
+/// Returns 0, so that `GLib` removes the source.
+unsafe extern "C" fn flush_all(_: Object, _: usize, _: usize) -> c_int {
+    if let Some(gdk) = FRAMES.gdk.get() {
         // SAFETY: this is the main loop, where GDK may be used.
-        unsafe { toolkit.pay() };
+        unsafe { gdk.flush() };
     }
     0
 }
 
 unsafe extern "C" fn on_event(event: *mut Event, data: *mut c_void) {
-    let (Some(toolkit), Some(shared)) = (FRAMES.toolkit.get(), start::shared()) else {
+    let (Some(gdk), Some(shared)) = (FRAMES.gdk.get(), supervisor::shared()) else {
         return;
     };
     // SAFETY: GDK passes a whole event of its kind, and the data that goes with the handler.
@@ -177,11 +171,11 @@ unsafe extern "C" fn on_event(event: *mut Event, data: *mut c_void) {
         if (*event).kind == EXPOSE
             && is_holding()
             && !(*event).region.is_null()
-            && toolkit.owe(&*event)
+            && gdk.defer(&*event)
         {
-            shared.owes_frames.store(true, SeqCst);
+            shared.has_deferred_frames.store(true, SeqCst);
         } else {
-            (toolkit.handler)(event, data);
+            (gdk.handler)(event, data);
         }
     }
 }
@@ -198,8 +192,7 @@ unsafe extern "C" fn gdk_event_handler_set(
     // SAFETY: GDK 2 and 3 both have the function with this type. An interpreter loads them in a way
     // that hides them from `RTLD_NEXT`, so they are asked for by name.
     unsafe {
-        let loaded = |file: &CStr| libc::dlopen(file.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-        let (third, second) = (loaded(c"libgdk-3.so.0"), loaded(c"libgdk-x11-2.0.so.0"));
+        let [second, third] = [c"libgdk-x11-2.0.so.0", c"libgdk-3.so.0"].map(library::handle);
         let library = [second, third]
             .into_iter()
             .find(|library| !library.is_null());
@@ -207,10 +200,10 @@ unsafe extern "C" fn gdk_event_handler_set(
             return;
         };
         // GDK 2 scrolls by copying pixels, which would move what is stale out of its region.
-        let toolkit = handler
-            .filter(|_| library == Some(third) && start::shared().is_some())
-            .and_then(|handler| Toolkit::of(third, handler));
-        FRAMES.toolkit.set(toolkit);
-        set(toolkit.map_or(handler, |_| Some(on_event)), data, free);
+        let gdk = handler
+            .filter(|_| library == Some(third) && supervisor::shared().is_some())
+            .and_then(|handler| Gdk::of(third, handler));
+        FRAMES.gdk.set(gdk);
+        set(gdk.map_or(handler, |_| Some(on_event)), data, free);
     }
 }

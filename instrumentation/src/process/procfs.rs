@@ -11,9 +11,7 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fd::OwnedFd;
-use rustix::process::{PidfdFlags, pidfd_open};
-
-pub use crate::family::{end_all_but, find_outside, kill, newest_id, others, tasks_on_machine};
+use rustix::process::{PidfdFlags, WaitOptions, pidfd_open};
 
 /// The id of a process or thread inside the sandbox.
 pub type Pid = i32;
@@ -46,7 +44,7 @@ pub(crate) fn stat_fields(stat: &[u8]) -> impl Iterator<Item = &str> {
     str::from_utf8(rest).unwrap_or("").split_ascii_whitespace()
 }
 
-/// How a process is doing.
+/// Whether a process is still there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Life {
     /// At least one thread is left.
@@ -123,16 +121,24 @@ pub fn processor_time(process: Pid) -> Duration {
 
 /// Whether a thread blocks a signal.
 pub(crate) fn blocks(process: Pid, thread: Pid, signal: i32) -> bool {
-    let status =
-        fs::read_to_string(format!("/proc/{process}/task/{thread}/status")).unwrap_or_default();
-    let digits = status.lines().find_map(|line| line.strip_prefix("SigBlk:"));
+    let digits = status_field(format!("/proc/{process}/task/{thread}"), "SigBlk:");
     let set = digits.and_then(|digits| u64::from_str_radix(digits.trim(), 16).ok());
     set.is_some_and(|set| set >> (signal - 1) & 1 == 1)
 }
 
+/// The rest of the line that starts with `key`, in the `status` file of a folder in `/proc`.
+pub(super) fn status_field(folder: String, key: &str) -> Option<String> {
+    let status = fs::read_to_string(folder + "/status").ok()?;
+    Some(
+        status
+            .lines()
+            .find_map(|line| line.strip_prefix(key))?
+            .into(),
+    )
+}
+
 fn in_status(process: Pid, key: &str) -> u64 {
-    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
-    let line = status.lines().find_map(|line| line.strip_prefix(key));
+    let line = status_field(format!("/proc/{process}"), key);
     let number = line.and_then(|line| line.split_whitespace().next()?.parse().ok());
     number.unwrap_or(0)
 }
@@ -178,9 +184,16 @@ impl Mapping {
     }
 }
 
+/// Whether a process is QEMU, with a guest in it.
+pub fn is_emulated(process: Pid) -> bool {
+    let path = executable(process).unwrap_or_default();
+    path.file_name()
+        .is_some_and(|name| name.to_string_lossy().contains("qemu"))
+}
+
 /// The parts of a process that may hold code. QEMU maps its guest's code as data.
 pub fn code(process: Pid) -> Vec<Mapping> {
-    let (mut all, is_emulated) = (mappings(process), crate::qemu::is_emulated(process));
+    let (mut all, is_emulated) = (mappings(process), is_emulated(process));
     all.retain(|one| {
         one.permissions.contains('x') || (is_emulated && one.permissions.starts_with("r-"))
     });
@@ -199,14 +212,18 @@ pub(crate) fn open(process: Pid) -> io::Result<OwnedFd> {
     Ok(pidfd_open(id, PidfdFlags::empty())?)
 }
 
+/// Waits until the process behind a pidfd has ended, or for `limit`.
+pub(crate) fn await_exit(handle: &OwnedFd, limit: Duration) -> io::Result<()> {
+    let limit = Timespec::try_from(limit).ok();
+    poll(&mut [PollFd::new(handle, PollFlags::IN)], limit.as_ref())?;
+    Ok(())
+}
+
 /// Waits for a child to end, and collects it. Returns nothing if that takes longer than `limit`.
 pub fn await_end(child: Pid, limit: Duration) -> io::Result<Option<ExitStatus>> {
-    let (handle, limit) = (open(child)?, Timespec::try_from(limit).ok());
-    poll(&mut [PollFd::new(&handle, PollFlags::IN)], limit.as_ref())?;
-    let ended = rustix::process::waitpid(
-        rustix::process::Pid::from_raw(child),
-        rustix::process::WaitOptions::NOHANG,
-    )?;
+    await_exit(&open(child)?, limit)?;
+    let child = rustix::process::Pid::from_raw(child);
+    let ended = rustix::process::waitpid(child, WaitOptions::NOHANG)?;
     Ok(ended.map(|(_, status)| ExitStatus::from_raw(status.as_raw())))
 }
 

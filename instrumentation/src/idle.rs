@@ -1,4 +1,4 @@
-//! Telling when every thread in the sandbox is asleep.
+//! Detects when every thread in the sandbox is asleep.
 //!
 //! Reading the threads' states one after another proves nothing by itself: one that has been read
 //! may be woken by another, which then goes to sleep before its turn. So each thread's scheduler
@@ -53,7 +53,7 @@ impl Thread {
     }
 }
 
-/// The threads of a run.
+/// Keeps track of the threads of a run, to tell when all of them are asleep.
 pub struct Census {
     /// Its last field is the newest id, so it tells cheaply whether any thread has been started.
     load: File,
@@ -65,7 +65,7 @@ pub struct Census {
 }
 
 impl Census {
-    /// Counts every process but the caller.
+    /// Watches every process but the caller.
     pub fn new() -> io::Result<Self> {
         Ok(Self {
             load: File::open("/proc/loadavg").cannot("read /proc")?,
@@ -91,8 +91,8 @@ impl Census {
 
     /// Whether all threads were asleep at one moment during the call.
     pub fn is_idle(&mut self) -> bool {
-        // A thread that ends between two looks may have woken another one first.
-        self.look().unwrap_or_else(|_| {
+        // A thread that ends between two checks may have woken another one first.
+        self.check().unwrap_or_else(|_| {
             self.listed_at = None;
             false
         })
@@ -110,17 +110,14 @@ impl Census {
     }
 
     fn newest_id(&self) -> io::Result<Option<Pid>> {
-        let load = read(&self.load)?;
-        let line = load.split(|byte| *byte == b'\n').next().unwrap_or_default();
-        let last = line.rsplit(|byte| *byte == b' ').next().unwrap_or_default();
-        Ok(String::from_utf8_lossy(last).parse().ok())
+        Ok(process::parse_load(&read(&self.load)?).map(|(_, newest)| newest))
     }
 
-    fn look(&mut self) -> io::Result<bool> {
+    fn check(&mut self) -> io::Result<bool> {
         if self.listed_at.is_none() {
             self.list()?;
         }
-        // Most looks end here: a client and the X server take turns, and it is the other one's turn.
+        // Most checks end here: a client and the X server take turns, and it is the other one's turn.
         for index in (0..self.threads.len().min(2)).rev() {
             if self.busy_at(index)? {
                 return Ok(false);

@@ -1,23 +1,32 @@
-//! What a compare instruction asks, and where its operands are.
+//! Recognises compare instructions, and locates their operands and the arguments of calls.
 
 use iced_x86::{ConditionCode, FlowControl, Instruction, Mnemonic, OpKind, Register};
+use libc::{
+    REG_R8, REG_R9, REG_RAX, REG_RBP, REG_RBX, REG_RCX, REG_RDI, REG_RDX, REG_RIP, REG_RSI, REG_RSP,
+};
 use pixelfuzz_protocol::watch::{Operand, Word, shape};
 
-use super::Order;
-use super::functions::Meaning;
+use crate::observation::{Meaning, Order};
 
 /// The flags of a comparison are used within so many instructions, if at all.
 const REACH: usize = 8;
 
-/// A [`Word`]'s number for one of libc's.
-pub fn numbered(register: i32) -> u8 {
+/// Where a function takes the argument with this number, counted from 0.
+pub fn argument(number: usize, width: u8) -> Word {
+    let register = [REG_RDI, REG_RSI, REG_RDX, REG_RCX, REG_R8, REG_R9][number];
+    Word {
+        base: numbered(register),
+        width,
+        ..Word::default()
+    }
+}
+
+/// The number that a [`Word`] has for an index into the signal context's registers.
+fn numbered(register: i32) -> u8 {
     u8::try_from(register + 1).unwrap_or(0)
 }
 
 fn number_of(register: Register) -> Option<u8> {
-    use libc::{
-        REG_R8, REG_RAX, REG_RBP, REG_RBX, REG_RCX, REG_RDI, REG_RDX, REG_RIP, REG_RSI, REG_RSP,
-    };
     const FIRST: [i32; 8] = [
         REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
     ];
@@ -25,14 +34,10 @@ fn number_of(register: Register) -> Option<u8> {
     match register {
         Register::None => Some(0),
         Register::RIP => Some(numbered(REG_RIP)),
-        _ if register.is_xmm() && index < 16 => Some(Word::XMM + u8::try_from(index).ok()?),
+        _ if register.is_xmm() && index < 16 => Some(Word::VECTOR + u8::try_from(index).ok()?),
         _ if !register.is_gpr() => None,
-        _ => Some(numbered(
-            FIRST
-                .get(index)
-                .copied()
-                .unwrap_or(REG_R8 + i32::try_from(index).ok()? - 8),
-        )),
+        _ if index < FIRST.len() => Some(numbered(FIRST[index])),
+        _ => Some(numbered(REG_R8 + i32::try_from(index).ok()? - 8)),
     }
 }
 
@@ -58,11 +63,8 @@ fn word(instruction: &Instruction, operand: u32, width: u8) -> Option<Word> {
                 ..plain
             }
         }
-        OpKind::Memory
-            if instruction.has_segment_prefix() || instruction.memory_base().size() == 4 =>
-        {
-            return None;
-        }
+        OpKind::Memory if instruction.has_segment_prefix() => return None,
+        OpKind::Memory if instruction.memory_base().size() == 4 => return None,
         OpKind::Memory => {
             let start = if instruction.is_ip_rel_memory_operand() {
                 instruction.ip()
@@ -85,8 +87,8 @@ fn word(instruction: &Instruction, operand: u32, width: u8) -> Option<Word> {
     })
 }
 
-/// What the first instruction that uses the flags asks of them, and whether with a sign.
-fn question(later: &[Instruction]) -> Option<(Order, bool)> {
+/// The condition that the first instruction to use the flags tests, and whether it is signed.
+fn tested_condition(later: &[Instruction]) -> Option<(Order, bool)> {
     use ConditionCode as C;
     for instruction in later.iter().take(REACH) {
         return match instruction.condition_code() {
@@ -109,8 +111,8 @@ fn question(later: &[Instruction]) -> Option<(Order, bool)> {
     None
 }
 
-/// Whether a difference is joined with others, as compilers ask `a == b && c == d` without a branch:
-/// `(a ^ b) | (c ^ d)` is held against 0.
+/// Whether a difference is joined with others, as when `a == b && c == d` is compiled without
+/// a branch, by comparing `(a ^ b) | (c ^ d)` with 0.
 fn is_joined(difference: &Instruction, later: &[Instruction]) -> bool {
     let result = difference.op0_register().full_register();
     let names_it = |one: &Instruction| {
@@ -124,21 +126,16 @@ fn is_joined(difference: &Instruction, later: &[Instruction]) -> bool {
         .take(REACH)
         .take_while(|one| one.flow_control() == FlowControl::Next)
         .count();
+    let user = later[..straight].iter().position(names_it);
+    let is_tested_or =
+        |at| is_or(at) && matches!(tested_condition(&later[at + 1..]), Some((Order::Equal, _)));
     matches!(difference.mnemonic(), Mnemonic::Xor | Mnemonic::Sub)
         && result.is_gpr()
         && difference.op0_register() != difference.op1_register()
-        && later[..straight]
-            .iter()
-            .position(names_it)
-            .is_some_and(|user| {
-                is_or(user)
-                    && (user..straight).any(|at| {
-                        is_or(at) && matches!(question(&later[at + 1..]), Some((Order::Equal, _)))
-                    })
-            })
+        && user.is_some_and(|user| is_or(user) && (user..straight).any(is_tested_or))
 }
 
-/// For the first instruction, if it compares something and the later ones act on that.
+/// What the first instruction compares, if it is a comparison whose result the later ones use.
 pub fn comparison(instructions: &[Instruction]) -> Option<(Meaning, [Operand; 2])> {
     use Mnemonic as M;
     let (first, later) = instructions.split_first()?;
@@ -153,7 +150,7 @@ pub fn comparison(instructions: &[Instruction]) -> Option<(Meaning, [Operand; 2]
     } else if first.mnemonic() == M::Xor {
         return None;
     } else {
-        question(later)?
+        tested_condition(later)?
     };
     let size = match first.op0_kind() {
         OpKind::Register => first.op0_register().size(),
@@ -173,23 +170,21 @@ pub fn comparison(instructions: &[Instruction]) -> Option<(Meaning, [Operand; 2]
         M::Cmp | M::Sub | M::Xor => Meaning::Integers(order, is_signed),
         _ => real_width.map(|_| Meaning::Reals(order))?,
     };
-    Some((
-        meaning,
-        words.map(|value| Operand {
-            shape: shape::NUMBER,
-            value,
-            length: Word::default(),
-        }),
-    ))
+    let operands = words.map(|value| Operand {
+        shape: shape::NUMBER,
+        value,
+        length: Word::default(),
+    });
+    Some((meaning, operands))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::coverage::blocks;
+    use crate::arch::instructions::decode;
 
     fn meaning(code: &[u8]) -> Option<Meaning> {
-        comparison(&blocks::decode(code, 0).unwrap()).map(|(meaning, _)| meaning)
+        comparison(&decode(code, 0).unwrap()).map(|(meaning, _)| meaning)
     }
 
     #[test]

@@ -1,14 +1,17 @@
-//! The widgets of Qt 5 and 6.
+//! The widgets and shortcuts of Qt 5 and 6.
 //!
 //! Each function here needs live objects.
+
+mod values;
 
 use core::ffi::c_int;
 use core::ptr::null_mut;
 
 use pixelfuzz_protocol::widgets::{Record, Role, State};
 
-use super::qt_values::{Array, Document, Getter, Name, child_widgets, classes};
-use super::{Object, Place, toolkit_functions};
+use super::adapter::{Adapter, Place, report_shortcut};
+use super::library::{Object, toolkit_functions};
+use values::{Array, Document, Getter, Name, child_widgets, classes};
 
 /// A `QRect`. Its right and bottom are inside it.
 #[repr(C)]
@@ -106,21 +109,47 @@ fn role_of(class: &[u8]) -> Option<(Role, Option<Getter>)> {
     })
 }
 
-/// # Safety
-/// Qt must be between two events, on this thread.
-pub unsafe fn report_widgets() {
-    // SAFETY: the list's windows are live.
-    unsafe {
-        for &window in Array::from(|result| windows(result)).objects() {
-            if is_visible_to(window, null_mut()) {
-                let title = Name::of(window_title, window);
-                let place = Place::in_window(window_id(window)).report(Record {
-                    names: [title.bytes(), b"", b"", b""],
-                    ..Record::of(Role::Window)
-                });
-                let [_, _, width, height] = geometry(window).area([0, 0]);
-                if let Some(place) = place.within([0, 0, width, height]) {
-                    visit(window, place, [0, 0]);
+pub struct Qt;
+
+impl Adapter for Qt {
+    unsafe fn report_widgets(&self) {
+        // SAFETY: the list's windows are live.
+        unsafe {
+            for &window in Array::from(|result| windows(result)).objects() {
+                if is_visible_to(window, null_mut()) {
+                    let title = Name::of(window_title, window);
+                    let place = Place::in_window(window_id(window)).report(Record {
+                        names: [title.bytes(), b"", b"", b""],
+                        ..Record::of(Role::Window)
+                    });
+                    let [_, _, width, height] = geometry(window).area([0, 0]);
+                    if let Some(place) = place.within([0, 0, width, height]) {
+                        visit(window, place, [0, 0]);
+                    }
+                }
+            }
+        }
+    }
+
+    unsafe fn report_shortcuts(&self) {
+        const PORTABLE_TEXT: c_int = 1;
+        // SAFETY: the widgets and their actions are live. A `QKeySequence` is one pointer.
+        unsafe {
+            let report = |owner, shortcut: unsafe fn(*mut Object, Object), text| {
+                let mut keys = null_mut();
+                shortcut(&raw mut keys, owner);
+                let key = Name::from(|result| keys_text(result, &raw const keys, PORTABLE_TEXT));
+                drop_keys(&raw mut keys);
+                if !key.bytes().is_empty() {
+                    report_shortcut(Name::of(text, owner).shown().bytes(), key.bytes());
+                }
+            };
+            for &widget in Array::from(|result| all_widgets(result)).objects() {
+                for &action in Array::from(|result| actions(result, widget)).objects() {
+                    report(action, action_shortcut, action_text);
+                }
+                if classes(widget).any(|class| class == b"QAbstractButton") {
+                    report(widget, button_shortcut, button_text);
                 }
             }
         }
@@ -246,13 +275,8 @@ unsafe fn report_tabs(bar: Object, place: Place, origin: [i32; 2]) {
                 .with(State::DISABLED, !is_tab_enabled(bar, tab))
                 .with(State::CHECKED, tab == current_tab(bar));
             let label = Name::from(|result| tab_text(result, bar, tab)).shown();
-            report_part(
-                place,
-                tab_area(bar, tab).area(origin),
-                Role::Tab,
-                state,
-                [&label, &Name::EMPTY],
-            );
+            let area = tab_area(bar, tab).area(origin);
+            report_part(place, area, Role::Tab, state, [&label, &Name::EMPTY]);
         }
     }
 }
@@ -279,45 +303,9 @@ unsafe fn report_actions(
                 .with(State::DISABLED, !is_action_enabled(action))
                 .with(State::CHECKED, is_action_checked(action));
             let label = Name::of(action_text, action).shown();
-            report_part(
-                place,
-                area_of(menu, action).area(origin),
-                role,
-                state,
-                [&label, &Name::of(object_name, action)],
-            );
-        }
-    }
-}
-
-/// Reports each key as in `Ctrl+Q`.
-///
-/// # Safety
-/// Qt must be between two events, on this thread.
-pub unsafe fn report_shortcuts() {
-    const PORTABLE_TEXT: c_int = 1;
-    // SAFETY: the widgets and their actions are live. A `QKeySequence` is one pointer.
-    unsafe {
-        let report = |owner, shortcut: unsafe fn(*mut Object, Object), text| {
-            let mut keys = null_mut();
-            shortcut(&raw mut keys, owner);
-            let key = Name::from(|result| keys_text(result, &raw const keys, PORTABLE_TEXT));
-            drop_keys(&raw mut keys);
-            if !key.bytes().is_empty() {
-                super::report(&Record {
-                    names: [Name::of(text, owner).shown().bytes(), b"", b"", b""],
-                    text: key.bytes(),
-                    ..Record::of(Role::Item)
-                });
-            }
-        };
-        for &widget in Array::from(|result| all_widgets(result)).objects() {
-            for &action in Array::from(|result| actions(result, widget)).objects() {
-                report(action, action_shortcut, action_text);
-            }
-            if classes(widget).any(|class| class == b"QAbstractButton") {
-                report(widget, button_shortcut, button_text);
-            }
+            let alias = Name::of(object_name, action);
+            let area = area_of(menu, action).area(origin);
+            report_part(place, area, role, state, [&label, &alias]);
         }
     }
 }

@@ -4,9 +4,10 @@ use core::ffi::{c_char, c_int};
 
 use pixelfuzz_protocol::widgets::{Record, Role, State};
 
-use super::glib::{self, bytes};
-use super::gtk::{self, Version};
-use super::{Object, Place, toolkit_functions};
+use super::glib;
+use super::tree::{self, Version};
+use crate::toolkits::adapter::Place;
+use crate::toolkits::library::{Object, bytes, toolkit_functions};
 
 toolkit_functions! {
     fn gtk_widget_get_first_child(widget: Object) -> Object;
@@ -25,8 +26,8 @@ toolkit_functions! {
     fn gdk_x11_surface_get_xid(surface: Object) -> usize;
 }
 
-pub struct Gtk4 {
-    /// The window or popover.
+/// The window or popover that is being read.
+struct Window {
     native: Object,
     /// Where it begins in its X window, which also holds its shadow.
     origin: [f64; 2],
@@ -38,15 +39,15 @@ pub struct Gtk4 {
 pub unsafe fn report_widgets() {
     // SAFETY: the list's windows are live.
     unsafe {
-        glib::consume(gtk::gtk_window_list_toplevels(), |window| {
-            if gtk::gtk_widget_get_mapped(window) != 0 {
-                Gtk4::report_if_window(window);
+        glib::consume(tree::gtk_window_list_toplevels(), |window| {
+            if tree::gtk_widget_get_mapped(window) != 0 {
+                Window::report_if_window(window);
             }
         });
     }
 }
 
-impl Version for Gtk4 {
+impl Version for Window {
     unsafe fn for_each_child(widget: Object, visit: &mut dyn FnMut(Object)) {
         // SAFETY: the widget is live, and so are its children.
         unsafe {
@@ -78,15 +79,13 @@ impl Version for Gtk4 {
     unsafe fn with_names(widget: Object, report: impl FnOnce([&[u8]; 3]) -> Place) -> Place {
         // SAFETY: the widget is live, and keeps the strings.
         unsafe {
-            let (mut id, image) = (
-                bytes(gtk_buildable_get_buildable_id(widget)),
-                gtk_widget_get_first_child(widget),
-            );
+            let mut id = bytes(gtk_buildable_get_buildable_id(widget));
+            let image = gtk_widget_get_first_child(widget);
             if id.is_empty() && glib::is_a(widget, b"GtkButton") && glib::is_a(image, b"GtkImage") {
                 id = bytes(gtk_image_get_icon_name(image));
                 id = id.strip_suffix(b"-symbolic").unwrap_or(id);
             }
-            report([b"", bytes(gtk::tooltip(widget)), id])
+            report([b"", bytes(tree::tooltip(widget)), id])
         }
     }
 
@@ -95,14 +94,14 @@ impl Version for Gtk4 {
     unsafe fn is_behind_dialog(widget: Object) -> bool {
         // SAFETY: the widget is live, and so are its parent and its siblings.
         unsafe {
-            let is_in = |class| glib::is_a(gtk::gtk_widget_get_parent(widget), class);
+            let is_in = |class| glib::is_a(tree::gtk_widget_get_parent(widget), class);
             if gtk_widget_get_can_target(widget) == 0 {
                 return is_in(b"AdwDialogHost") || is_in(b"AdwDialog");
             }
             let above = gtk_widget_get_next_sibling(widget);
             !above.is_null()
                 && bytes(gtk_widget_get_css_name(above)) == b"dimming"
-                && gtk::gtk_widget_get_mapped(above) != 0
+                && tree::gtk_widget_get_mapped(above) != 0
                 && gtk_widget_get_can_target(above) != 0
                 && is_in(b"AdwBottomSheet")
         }
@@ -129,7 +128,7 @@ impl Version for Gtk4 {
                     ..Record::of(Role::Window)
                 });
             } else {
-                gtk::report_window(&version, native, id);
+                tree::report_window(&version, native, id);
             }
         }
         true

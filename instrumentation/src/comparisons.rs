@@ -1,18 +1,16 @@
-//! Asking the runtime about the application: its widgets, and the strings that it compares.
+//! Collects the strings that the application compares with the C library's functions, as words to type.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use fnv::FnvHashSet;
-use pixelfuzz_protocol::widgets::{ANSWERING, Question, Toolkit};
-use pixelfuzz_protocol::{Request, TYPED_BYTES};
+use pixelfuzz_protocol::TYPED_BYTES;
 use serde::{Deserialize, Serialize};
 
+use crate::Runtime;
 use crate::process::{self, Pid};
-use crate::{Runtime, runtime};
 
-/// A shorter text begins too many of a toolkit's own strings.
+/// A shorter text would be a prefix of too many of a toolkit's own strings.
 const SHORTEST_TYPED: usize = 3;
 
 /// Two texts that the application has found to differ.
@@ -24,60 +22,18 @@ pub struct Comparison {
     pub operands: [String; 2],
 }
 
-/// What became of a question.
-pub enum Answer {
-    /// Its `Record`s.
-    Given(Vec<u8>),
-    /// They do not all fit.
-    TooLong,
-    /// The main thread is not waiting in a main loop.
-    NotHeard,
-    /// The application crashed or hung in the middle of it.
-    Unfinished,
-}
-
 impl Runtime {
-    /// Has questions answered through the toolkit that a process has loaded, and returns that. A Qt
-    /// program may load GTK for its theme, so Qt goes first.
-    pub fn find_toolkit(&self, process: Pid) -> Option<Toolkit> {
-        let mappings = process::mappings(process);
-        let names = || mappings.iter().filter_map(|one| one.path.file_name());
-        let (toolkit, _) = Toolkit::ALL.into_iter().rev().find(|(_, library)| {
-            names().any(|name| name.as_bytes().starts_with(library.to_bytes()))
-        })?;
-        self.shared().toolkit.store(toolkit as u8, SeqCst);
-        Some(toolkit)
-    }
-
-    /// Asks the idle application. Call [`Self::answer`] when it is idle again.
-    pub fn ask(&self, application: Pid, question: Question) {
-        self.shared().answer.set(&[]);
-        self.shared().question.store(question as u8, SeqCst);
-        // One that has ended does not hear it.
-        let _ = runtime::send(application, application, Request::Wake);
-    }
-
-    /// Withdraws the question.
-    pub fn answer(&self) -> Answer {
-        match self.shared().question.swap(0, SeqCst) {
-            0 if self.shared().answer.is_full() => Answer::TooLong,
-            0 => Answer::Given(self.shared().answer.bytes().collect()),
-            ANSWERING => Answer::Unfinished,
-            _ => Answer::NotHeard,
-        }
-    }
-
     /// From now on, notes the comparisons that the code of these files makes in a process and its
     /// copies.
     pub fn note_comparisons(&self, process: Pid, files: &[PathBuf]) {
         let mut mappings = process::code(process);
         mappings.retain(|one| files.contains(&one.path));
         // Setting breakpoints splits a file's code into several mappings.
-        let mut stretches = mappings
+        let mut ranges = mappings
             .chunk_by(|one, next| one.range.end == next.range.start)
             .map(|run| [run[0].range.start, run[run.len() - 1].range.end]);
         for cells in &self.shared().own_code {
-            for (cell, address) in cells.iter().zip(stretches.next().unwrap_or_default()) {
+            for (cell, address) in cells.iter().zip(ranges.next().unwrap_or_default()) {
                 cell.store(usize::try_from(address).unwrap_or(0), SeqCst);
             }
         }
@@ -101,10 +57,9 @@ impl Runtime {
         let log: Vec<_> = shared.operands.bytes().collect();
         if !log.is_empty() {
             shared.operands.set(&[]);
-            shared
-                .noted
-                .iter()
-                .for_each(|count| count.store(0, Relaxed));
+            for count in &shared.noted {
+                count.store(0, Relaxed);
+            }
         }
         let parts: Vec<_> = log.split(|byte| *byte == 0).collect();
         let text = |bytes: &[u8]| {

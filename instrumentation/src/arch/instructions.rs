@@ -1,0 +1,92 @@
+//! Decodes instructions, and reads calls and constant addresses from them.
+
+use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind, Register};
+
+/// The instructions of some code at an address, unless it has data in it.
+pub fn decode(code: &[u8], address: u64) -> Option<Vec<Instruction>> {
+    let decoder = Decoder::with_ip(64, code, address, DecoderOptions::NONE);
+    decoder
+        .into_iter()
+        .map(|one| Some(one).filter(|one| !one.is_invalid()))
+        .collect()
+}
+
+/// Where a call or a jump leads: to a function, or through the entry of the GOT at this address.
+pub fn call_target(instruction: &Instruction) -> Option<u64> {
+    match instruction.flow_control() {
+        FlowControl::Call | FlowControl::UnconditionalBranch => {
+            Some(instruction.near_branch_target())
+        }
+        FlowControl::IndirectCall | FlowControl::IndirectBranch => global_address(instruction),
+        _ => None,
+    }
+}
+
+/// The address of the global variable that an instruction refers to.
+pub fn global_address(instruction: &Instruction) -> Option<u64> {
+    let is_relative = instruction.is_ip_rel_memory_operand();
+    is_relative.then(|| instruction.ip_rel_memory_address())
+}
+
+/// The address of each stub in a PLT section, and that of its entry in the GOT.
+pub fn plt_stubs(code: &[u8], address: u64) -> Vec<(u64, u64)> {
+    let all = decode(code, address).unwrap_or_default();
+    let stub = |(index, jump): (usize, &Instruction)| {
+        let before = all[..index].last();
+        let start = before.filter(|one| one.mnemonic() == Mnemonic::Endbr64);
+        Some((start.unwrap_or(jump).ip(), global_address(jump)?))
+    };
+    all.iter().enumerate().filter_map(stub).collect()
+}
+
+/// The third argument of a call that follows these instructions, if the last eight set it to a constant.
+pub fn third_argument(earlier: &[Instruction]) -> Option<u8> {
+    let names_it = |one: &&Instruction| one.op0_register().full_register() == Register::RDX;
+    let last = earlier.iter().rev().take(8).find(names_it)?;
+    match last.mnemonic() {
+        Mnemonic::Mov => last.try_immediate(1).ok()?.try_into().ok(),
+        Mnemonic::Xor if last.op0_register() == last.op1_register() => Some(0),
+        _ => None,
+    }
+}
+
+/// The constant addresses that some code loads after its last branch.
+pub fn loaded_last(code: &[u8], start: u64) -> Vec<u64> {
+    let mut addresses = Vec::new();
+    for instruction in Decoder::with_ip(64, code, start, DecoderOptions::NONE) {
+        match instruction.flow_control() {
+            FlowControl::Next => addresses.extend(address_in(&instruction)),
+            // A text may pass through a translation, or become a string object. The code ends
+            // inside the frame's own call, which is therefore invalid.
+            FlowControl::Call | FlowControl::IndirectCall | FlowControl::Exception => {}
+            _ => addresses.clear(),
+        }
+    }
+    addresses
+}
+
+fn address_in(instruction: &Instruction) -> Option<u64> {
+    match instruction.mnemonic() {
+        Mnemonic::Lea => global_address(instruction),
+        // Only a program at a fixed address has these, and small numbers would land in its header.
+        Mnemonic::Mov
+            if matches!(
+                instruction.op1_kind(),
+                OpKind::Immediate32 | OpKind::Immediate32to64 | OpKind::Immediate64
+            ) =>
+        {
+            Some(instruction.immediate(1)).filter(|address| *address >= 0x40_0000)
+        }
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn what_is_loaded_before_a_branch_is_no_argument() {
+        // lea rsi, [rip+0x10]; jne +0; lea rdi, [rip+0x20]; mov edx, 0x401000; and most of a call
+        let code = b"\x48\x8d\x35\x10\0\0\0\x75\0\x48\x8d\x3d\x20\0\0\0\xba\0\x10\x40\0\xe8\0\0\0";
+        assert_eq!(super::loaded_last(code, 0x1000), [0x1030, 0x40_1000]);
+    }
+}
