@@ -54,7 +54,7 @@ impl Thread {
 }
 
 /// Keeps track of the threads of a run, to tell when all of them are asleep.
-pub struct Census {
+pub struct IdleDetector {
     /// Its last field is the newest id, so it tells cheaply whether any thread has been started.
     load: File,
     /// The newest id when `threads` was listed.
@@ -64,7 +64,7 @@ pub struct Census {
     ignored: Vec<Pid>,
 }
 
-impl Census {
+impl IdleDetector {
     /// Watches every process but the caller.
     pub fn new() -> io::Result<Self> {
         Ok(Self {

@@ -1,6 +1,6 @@
 //! Observes and controls the target's processes, from the supervisor's side.
 //!
-//! [`Runtime`] speaks to the library that is preloaded into them, [`Census`] tells when they are all
+//! [`Runtime`] speaks to the library that is preloaded into them, [`IdleDetector`] tells when they are all
 //! asleep, [`Snapshot`] and [`ForkServer`] copy them, [`coverage`] reads what they ran, [`watch`]
 //! what they compare, and [`stack`] where they are.
 //! Except for the code that only reads files, it must run in a process whose descendants are exactly
@@ -28,7 +28,7 @@ pub use comparisons::Comparison;
 pub use elf::address_in;
 pub use executable::Executable;
 pub use fork_server::{ForkServer, ForkServerEnds, Greeting, SharedInput};
-pub use idle::Census;
+pub use idle::IdleDetector;
 pub use pixelfuzz_protocol::{CONTROL_SIGNAL, widgets};
 pub use runtime::{Runtime, Sleeper};
 pub use segment::release_when_unused;

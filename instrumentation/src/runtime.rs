@@ -107,7 +107,7 @@ impl Runtime {
         shared.hold_frames.store(false, SeqCst);
         shared.has_deferred_frames.store(false, SeqCst);
         shared.application.store(0, SeqCst);
-        self.forgive_fault();
+        self.clear_fault();
         shared.held.store(0, SeqCst);
         shared.hold_before_main.store(false, SeqCst);
         shared.arm_before_main.store(false, SeqCst);
@@ -210,7 +210,7 @@ impl Runtime {
     }
 
     /// Forgets the recorded fault, the exit sample and the messages.
-    pub fn forgive_fault(&self) {
+    pub fn clear_fault(&self) {
         self.shared().fault.store(0, SeqCst);
         self.shared().has_exited.store(false, SeqCst);
         self.forget_events();

@@ -72,12 +72,12 @@ impl Runtime {
     }
 
     /// Whether a frame has been put off. This is part of a frozen application's state.
-    pub fn owes_frames(&self) -> bool {
+    pub fn has_deferred_frames(&self) -> bool {
         self.shared().has_deferred_frames.load(SeqCst)
     }
 
-    /// Restores [`Self::owes_frames`], before a copy runs.
-    pub fn owe_frames(&self) {
+    /// Restores [`Self::has_deferred_frames`], before a copy runs.
+    pub fn restore_deferred_frames(&self) {
         self.hold_frames();
         self.shared().has_deferred_frames.store(true, SeqCst);
     }

@@ -35,7 +35,7 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         };
         let result = result.map_err(|halt| format!("{halt:?}"))?;
         are_exact &= flaw(&result, &mut table).is_none();
-        println!("{} {}", result.sights.len(), learner.progress().queries);
+        println!("{} {}", result.views.len(), learner.progress().queries);
     }
     Ok(u8::from(!are_exact).into())
 }

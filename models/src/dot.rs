@@ -4,7 +4,7 @@
 
 /// Why a file cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Mistake {
+pub struct ParseError {
     /// Counted from 1.
     pub line: usize,
     /// What is wrong there.
@@ -40,8 +40,8 @@ impl Statement {
     }
 
     /// One at its line.
-    pub fn mistake(&self, cause: impl Into<String>) -> Mistake {
-        Mistake {
+    pub fn error(&self, cause: impl Into<String>) -> ParseError {
+        ParseError {
             line: self.line,
             cause: cause.into(),
         }
@@ -68,7 +68,7 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn mistake(&self, expected: &str) -> Mistake {
+    fn error(&self, expected: &str) -> ParseError {
         let found = self
             .rest
             .split_whitespace()
@@ -76,7 +76,7 @@ impl<'a> Reader<'a> {
             .map_or("the end of the file".into(), |word| {
                 format!("`{}`", &word[..word.floor_char_boundary(30)])
             });
-        Mistake {
+        ParseError {
             line: self.line,
             cause: format!("expected {expected}, but found {found}"),
         }
@@ -111,21 +111,21 @@ impl<'a> Reader<'a> {
         self.rest.starts_with(sign) && !self.advance(sign.len()).is_empty()
     }
 
-    fn quoted(&mut self) -> Result<String, Mistake> {
+    fn quoted(&mut self) -> Result<String, ParseError> {
         let mut is_escaped = false;
         let end = self.rest.find(|one| {
             let ends = one == '"' && !is_escaped;
             is_escaped = one == '\\' && !is_escaped;
             ends
         });
-        let end = end.ok_or(Mistake {
+        let end = end.ok_or(ParseError {
             line: self.line,
             cause: "the text has no closing quote".into(),
         })?;
         Ok(self.advance(end + 1)[..end].replace("\\\n", ""))
     }
 
-    fn name(&mut self, expected: &str) -> Result<String, Mistake> {
+    fn name(&mut self, expected: &str) -> Result<String, ParseError> {
         if self.skip("\"") {
             let mut text = self.quoted()?;
             while self.skip("+") && self.skip("\"") {
@@ -138,11 +138,11 @@ impl<'a> Reader<'a> {
             .trim_start_matches(|one: char| one.is_alphanumeric() || "_.".contains(one));
         match self.rest.len() - rest.len() {
             length if length > sign => Ok(self.advance(length).into()),
-            _ => Err(self.mistake(expected)),
+            _ => Err(self.error(expected)),
         }
     }
 
-    fn attributes(&mut self) -> Result<Vec<(String, String)>, Mistake> {
+    fn attributes(&mut self) -> Result<Vec<(String, String)>, ParseError> {
         let mut all = Vec::new();
         while self.skip("[") {
             while !self.skip("]") {
@@ -161,7 +161,7 @@ impl<'a> Reader<'a> {
         Ok(all)
     }
 
-    fn statement(&mut self, graph: &mut Graph) -> Result<(), Mistake> {
+    fn statement(&mut self, graph: &mut Graph) -> Result<(), ParseError> {
         let line = self.line;
         let mut names = vec![self.name("a state or `}`")?];
         if self.skip("=") {
@@ -197,7 +197,7 @@ impl<'a> Reader<'a> {
 }
 
 /// Reads a directed graph.
-pub fn read(text: &str) -> Result<Graph, Mistake> {
+pub fn read(text: &str) -> Result<Graph, ParseError> {
     let mut reader = Reader {
         rest: text,
         line: 1,
@@ -210,7 +210,7 @@ pub fn read(text: &str) -> Result<Graph, Mistake> {
         .get(..7)
         .is_some_and(|word| word.eq_ignore_ascii_case("digraph"))
     {
-        return Err(reader.mistake("`digraph`"));
+        return Err(reader.error("`digraph`"));
     }
     graph.own.line = reader.line;
     // A name that is not quoted may have anything in it.
@@ -218,7 +218,7 @@ pub fn read(text: &str) -> Result<Graph, Mistake> {
         match reader.rest.chars().next() {
             Some('"') => drop(reader.name("a name")?),
             Some(first) => drop(reader.advance(first.len_utf8())),
-            None => return Err(reader.mistake("`{`")),
+            None => return Err(reader.error("`{`")),
         }
     }
     let mut depth = 1_usize;
@@ -235,7 +235,7 @@ pub fn read(text: &str) -> Result<Graph, Mistake> {
     if reader.rest.trim().is_empty() {
         Ok(graph)
     } else {
-        Err(reader.mistake("nothing after the last `}`"))
+        Err(reader.error("nothing after the last `}`"))
     }
 }
 

@@ -33,7 +33,7 @@ impl Order {
     ];
 
     /// The results of each side that break it. Without a truth, any result may be true, and any false.
-    pub fn breaches<T: Ord + Clone>(
+    pub fn violations<T: Ord + Clone>(
         self,
         [left, right]: [&BTreeSet<T>; 2],
         truth: Option<&BTreeSet<T>>,
@@ -306,10 +306,13 @@ mod tests {
             BTreeSet::from([3, 4]),
             BTreeSet::from([1, 3]),
         );
-        let breaches =
-            |truth| Order::ALL.map(|(order, ..)| order.breaches([&left, &right], truth).concat());
-        assert_eq!(breaches(None), [vec![3, 4], vec![1, 2], vec![1, 2, 3, 4]]);
-        assert_eq!(breaches(Some(&truth)), [vec![3], vec![2], vec![1, 2, 3, 4]]);
+        let violations =
+            |truth| Order::ALL.map(|(order, ..)| order.violations([&left, &right], truth).concat());
+        assert_eq!(violations(None), [vec![3, 4], vec![1, 2], vec![1, 2, 3, 4]]);
+        assert_eq!(
+            violations(Some(&truth)),
+            [vec![3], vec![2], vec![1, 2, 3, 4]]
+        );
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use pixelfuzz_models::dot;
 use pixelfuzz_models::mealy::{
-    Answer, Effort, Halt, Input, Labelled, Learner, Machine, Oracle, Progress, Sight, Table, Tree,
+    Answer, Effort, Halt, Input, Labelled, Learner, Machine, Oracle, Progress, Table, Tree, ViewId,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -49,8 +49,8 @@ impl Oracle for Showing<'_> {
         if self.steps < 2 { 2 } else { 3 }
     }
 
-    fn takes(&self, sight: Sight, input: Input) -> bool {
-        sight == 0 || input < 2
+    fn takes(&self, view: ViewId, input: Input) -> bool {
+        view == 0 || input < 2
     }
 
     fn proceed(&mut self, _: &Progress) -> Result<(), ()> {
@@ -58,7 +58,7 @@ impl Oracle for Showing<'_> {
         Ok(())
     }
 
-    fn reset(&mut self, _: &[Input]) -> Result<(usize, Sight), ()> {
+    fn reset(&mut self, _: &[Input]) -> Result<(usize, ViewId), ()> {
         self.state = 0;
         Ok((0, 0))
     }
@@ -68,7 +68,7 @@ impl Oracle for Showing<'_> {
         (self.state, self.steps) = (next, self.steps + 1);
         Ok(Answer {
             output: output + usize::from((self.lies)(self.steps)),
-            sight: next % 2,
+            view: next % 2,
         })
     }
 }
@@ -80,7 +80,7 @@ proptest! {
     fn a_perfect_oracle_gives_the_minimal_machine(machine in machines(25)) {
         let mut table = Table::new(&machine);
         let learned = Learner::new(Tree::new(0)).learn(&mut table, Effort::default(), |one, table| one.machine.difference(&table.machine, &INPUTS, PartialEq::eq)).unwrap();
-        prop_assert_eq!(learned.sights.len(), machine.minimized().rows.len());
+        prop_assert_eq!(learned.views.len(), machine.minimized().rows.len());
         prop_assert_eq!(learned.machine.minimized(), table.machine.minimized());
     }
 
@@ -101,11 +101,11 @@ proptest! {
                 Ok(learned) => break learned,
                 Err(halt) => prop_assert_eq!(halt, Halt::Oracle(())),
             }
-            prop_assert!(!learner.best().0.sights.is_empty());
+            prop_assert!(!learner.best().0.views.is_empty());
         };
         prop_assert_eq!(learned.machine.difference(&machine, &INPUTS, |one, other| one.output == *other), None);
-        for (state, sight) in learned.sights.iter().enumerate() {
-            prop_assert_eq!(learned.machine.leaving(state).count(), 3 - sight);
+        for (state, view) in learned.views.iter().enumerate() {
+            prop_assert_eq!(learned.machine.leaving(state).count(), 3 - view);
         }
     }
 
@@ -148,7 +148,7 @@ fn one_mishap_is_excused_but_no_more() {
         )
     };
     // The fourth step is the first that repeats one.
-    assert_eq!(learn(|step| step == 4).unwrap().sights.len(), 1);
+    assert_eq!(learn(|step| step == 4).unwrap().views.len(), 1);
     let Err(Halt::Disagreement(runs)) = learn(|step| step >= 4) else {
         panic!()
     };

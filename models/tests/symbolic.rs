@@ -257,7 +257,7 @@ fn an_address_is_learned_without_an_example() {
 fn what_no_transducer_can_do_is_said() {
     let trimmed = learn(|text| Some(text.replace("--", "")));
     assert_eq!(
-        trimmed.misfit,
+        trimmed.retraction,
         Some([("-".into(), "-".into()), ("--".into(), String::new())])
     );
     assert_eq!(trimmed.model.testing.unwrap().wrong_on.unwrap(), "--");
@@ -268,7 +268,7 @@ fn what_no_transducer_can_do_is_said() {
         let learned = learn(function);
         let wrong_on = learned.model.testing.unwrap().wrong_on.unwrap();
         assert!(
-            learned.misfit.is_some()
+            learned.retraction.is_some()
                 && learned.model.transducer.run(&wrong_on) != function(&wrong_on)
         );
     }

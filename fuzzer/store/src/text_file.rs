@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use pixelfuzz_harness::case::{decode_text, read_limited};
 use pixelfuzz_harness::{Error, Result};
-use pixelfuzz_models::dot::Mistake;
+use pixelfuzz_models::dot::ParseError;
 
 use crate::atomic;
 
@@ -22,7 +22,7 @@ pub fn read(path: &Path) -> Result<String> {
 }
 
 /// The error for a mistake in a file, as `PATH:LINE: CAUSE`.
-pub fn blame(path: &Path, mistake: &Mistake) -> Error {
+pub fn blame(path: &Path, mistake: &ParseError) -> Error {
     Error::new(format!(
         "{}:{}: {}",
         path.display(),
@@ -32,9 +32,9 @@ pub fn blame(path: &Path, mistake: &Mistake) -> Error {
 }
 
 /// Splits a JSON error into its line and its cause.
-pub fn json_mistake(error: &serde_json::Error) -> Mistake {
+pub fn json_mistake(error: &serde_json::Error) -> ParseError {
     let text = error.to_string();
-    Mistake {
+    ParseError {
         line: error.line().max(1),
         cause: text
             .rsplit_once(" at line ")

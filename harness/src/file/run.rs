@@ -83,7 +83,7 @@ impl FileEngine {
 
     /// Leaves the coverage in the maps. [`Self::conclude`] must follow.
     pub(super) fn execute(&mut self, input: &[u8], limit: Duration) -> Result<Ending> {
-        self.runtime.forgive_fault();
+        self.runtime.clear_fault();
         let (child, status) = if let Some(server) = &mut self.server {
             if server.shares_input {
                 self.shared_input.set(input);

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use pixelfuzz_instrumentation::Census;
+use pixelfuzz_instrumentation::IdleDetector;
 use pixelfuzz_instrumentation::process::{self, Pid};
 
 use crate::Resource;
@@ -46,7 +46,7 @@ impl Bounds {
     }
 
     /// What has run away, if it is time to look.
-    pub fn check(&mut self, census: &Census) -> Option<Resource> {
+    pub fn check(&mut self, census: &IdleDetector) -> Option<Resource> {
         if self.checked.elapsed() < TICK {
             return None;
         }

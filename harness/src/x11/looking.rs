@@ -174,7 +174,7 @@ impl Session {
             Answer::NotHeard => Vec::new(),
             // No user could have caused this, so it is no finding.
             Answer::Unfinished => {
-                engine.world.runtime.forgive_fault();
+                engine.world.runtime.clear_fault();
                 self.past
                     .remarks
                     .push("the application ended or hung while its widgets were read".into());

@@ -36,7 +36,7 @@ pub struct Frozen {
     index: usize,
     seat: Seat,
     files: Files,
-    owes_frames: bool,
+    has_deferred_frames: bool,
     /// The last id that had been given to a process or a thread.
     newest_id: Pid,
 }
@@ -133,8 +133,8 @@ impl Engine {
         if process::newest_id() < frozen.newest_id {
             Sandbox::number_processes_after(frozen.newest_id);
         }
-        if frozen.owes_frames {
-            self.world.runtime.owe_frames();
+        if frozen.has_deferred_frames {
+            self.world.runtime.restore_deferred_frames();
         }
         // The X server comes first, and must have its window manager before any window appears.
         let connect = || self.connect(frozen.seat.clone());
@@ -206,7 +206,7 @@ impl Engine {
             index,
             seat,
             newest_id: process::newest_id(),
-            owes_frames: self.world.runtime.owes_frames(),
+            has_deferred_frames: self.world.runtime.has_deferred_frames(),
         }))
     }
 

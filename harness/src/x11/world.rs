@@ -4,7 +4,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use pixelfuzz_instrumentation::process::{self, Pid};
-use pixelfuzz_instrumentation::{Census, Runtime};
+use pixelfuzz_instrumentation::{IdleDetector, Runtime};
 
 use super::bounds::Bounds;
 use super::desktop::Desktop;
@@ -41,7 +41,7 @@ pub enum Patience {
 /// The sandbox's processes as a whole.
 pub struct World {
     pub runtime: Runtime,
-    pub census: Census,
+    pub census: IdleDetector,
     pub output: Output,
     pub clock: Clock,
     pub patience: Patience,
@@ -61,7 +61,7 @@ impl World {
     pub fn new(clock: Clock) -> io::Result<Self> {
         Ok(Self {
             runtime: Runtime::new(clock == Clock::Virtual)?,
-            census: Census::new()?,
+            census: IdleDetector::new()?,
             output: Output::new()?,
             clock,
             patience: Patience::Span(Duration::ZERO),

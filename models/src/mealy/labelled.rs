@@ -5,8 +5,8 @@ use std::convert::Infallible;
 use std::fmt::Write;
 
 use super::machine::numbered;
-use super::{Answer, Input, Machine, Oracle, Sight};
-use crate::dot::{self, Graph, Mistake, Statement};
+use super::{Answer, Input, Machine, Oracle, ViewId};
+use crate::dot::{self, Graph, ParseError, Statement};
 
 /// Of states times words. A table of this size takes 130 MiB.
 const LARGEST: usize = 4_000_000;
@@ -73,7 +73,7 @@ impl Labelled {
     }
 
     /// Reads edges such as `s0 -> s1 [label="word / output"]`. The start is where `__start0` points.
-    pub fn of_graph(graph: &Graph) -> Result<Self, Mistake> {
+    pub fn of_graph(graph: &Graph) -> Result<Self, ParseError> {
         let (starts, edges): (Vec<_>, Vec<_>) = graph
             .edges
             .iter()
@@ -83,9 +83,9 @@ impl Labelled {
             [] => {
                 return Err(graph
                     .own
-                    .mistake("it has no start; add a line such as `__start0 -> s0;`"));
+                    .error("it has no start; add a line such as `__start0 -> s0;`"));
             }
-            [_, second, ..] => return Err(second.mistake("this is a second start")),
+            [_, second, ..] => return Err(second.error("this is a second start")),
         };
         let transition = |edge: &&Statement| {
             let label = dot::unescape(edge.get("label").unwrap_or_default());
@@ -94,7 +94,7 @@ impl Labelled {
                 .or_else(|| label.split_once('/'))
                 .filter(|(word, _)| !word.trim().is_empty())
                 .ok_or_else(|| {
-                    edge.mistake("a transition needs a label of the form \"word / output\"")
+                    edge.error("a transition needs a label of the form \"word / output\"")
                 })?;
             Ok([&edge.from, word.trim(), output.trim(), &edge.to].map(String::from))
         };
@@ -103,7 +103,7 @@ impl Labelled {
             .map(transition)
             .collect::<Result<Vec<_>, _>>()?;
         Self::of_transitions(start, &transitions)
-            .map_err(|(index, cause)| edges[index].mistake(cause))
+            .map_err(|(index, cause)| edges[index].error(cause))
     }
 
     /// With these attributes for the graph.
@@ -158,7 +158,7 @@ impl Table {
             Some((
                 Answer {
                     output: outputs[state * inputs + input],
-                    sight: 0,
+                    view: 0,
                 },
                 next,
             ))
@@ -180,7 +180,7 @@ impl Oracle for Table {
         self.machine.rows[0].len()
     }
 
-    fn reset(&mut self, way: &[Input]) -> Result<(usize, Sight), Infallible> {
+    fn reset(&mut self, way: &[Input]) -> Result<(usize, ViewId), Infallible> {
         self.state = self.machine.after(way);
         Ok((way.len(), 0))
     }

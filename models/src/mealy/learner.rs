@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::separation::Plan;
-use super::{Answer, Halt, Input, Machine, Oracle, Progress, Sight, Tree};
+use super::{Answer, Halt, Input, Machine, Oracle, Progress, Tree, ViewId};
 
 /// A machine that may be the system's.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -14,7 +14,7 @@ pub struct Hypothesis {
     /// It lacks the transitions that are not taken, and those not yet tried.
     pub machine: Machine<Answer>,
     /// One for each state.
-    pub sights: Vec<Sight>,
+    pub views: Vec<ViewId>,
 }
 
 #[derive(Default)]
@@ -101,7 +101,7 @@ impl Learner {
                 let alike = basis
                     .iter()
                     .copied()
-                    .filter(|other| tree.sight(*other) == tree.sight(node));
+                    .filter(|other| tree.view(*other) == tree.view(node));
                 Plan::separating(tree, &alike.collect::<Vec<_>>())
             };
             plan.insert(rest).input
@@ -130,7 +130,7 @@ impl Learner {
             while let Some(&node) = self.basis.get(state) {
                 for input in 0..oracle.inputs() {
                     if self.tree.child(node, input).is_none()
-                        && oracle.takes(self.tree.sight(node), input)
+                        && oracle.takes(self.tree.view(node), input)
                     {
                         self.extend(oracle, node, input)?;
                     }
@@ -159,10 +159,10 @@ impl Learner {
         }
         Hypothesis {
             machine: Machine { rows },
-            sights: self
+            views: self
                 .basis
                 .iter()
-                .map(|node| self.tree.sight(*node))
+                .map(|node| self.tree.view(*node))
                 .collect(),
         }
     }
@@ -172,7 +172,7 @@ impl Learner {
     pub fn best(&mut self) -> (Hypothesis, Progress) {
         let latest = self.fold();
         let score = |one: &Hypothesis| self.tree.judge(&one.machine).0;
-        if self.tested.sights.is_empty() || score(&latest) > score(&self.tested) {
+        if self.tested.views.is_empty() || score(&latest) > score(&self.tested) {
             return (
                 latest,
                 Progress {
@@ -207,7 +207,7 @@ impl Learner {
             }
             let middle = path.len().midpoint(to_frontier);
             let state = self.basis[machine.after(&word[..middle])];
-            let shortcut = [&self.tree.way_to(state), &word[middle..]].concat();
+            let shortcut = [&self.tree.word_to(state), &word[middle..]].concat();
             self.follow(oracle, &[&shortcut[..], &suffix].concat())?;
             match self.tree.witness(state, path[middle - 1]) {
                 Some(witness) => (word, suffix) = (word[..middle].to_vec(), witness),

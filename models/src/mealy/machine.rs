@@ -58,7 +58,7 @@ impl<O> Machine<O> {
     }
 
     /// Each state that can be reached from one, with a shortest word to it, the nearest first.
-    pub fn ways_from(&self, start: usize) -> Vec<(usize, Vec<Input>)> {
+    pub fn words_from(&self, start: usize) -> Vec<(usize, Vec<Input>)> {
         let (mut ways, mut seen) = (vec![(start, Vec::new())], HashSet::from([start]));
         let mut done = 0;
         while let Some((state, way)) = ways.get(done).cloned() {
@@ -118,7 +118,7 @@ impl<O: Clone + Eq + Hash> Machine<O> {
             classes = finer;
         }
         let (mut numbers, mut kept) = (HashMap::new(), Vec::new());
-        for (state, _) in self.ways_from(0) {
+        for (state, _) in self.words_from(0) {
             numbers.entry(classes[state]).or_insert_with(|| {
                 kept.push(state);
                 kept.len() - 1

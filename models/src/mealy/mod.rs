@@ -5,7 +5,7 @@
 //! then looks for a word on which the system differs. A [`Labelled`] machine is one with texts, as in a file.
 //!
 //! L# is by Vaandrager, Garhewal, Rot and Wißmann, "A New Approach for Active Automata Learning Based
-//! on Apartness" (2022). Here a system may also show something of its state, its [`Sight`], and take
+//! on Apartness" (2022). Here a system may also show something of its state, its [`ViewId`], and take
 //! only some inputs there. Both save most queries on an interface.
 
 mod labelled;
@@ -25,8 +25,8 @@ pub use tree::Tree;
 /// The index of a word in an alphabet.
 pub type Input = usize;
 
-/// A number for what a system shows. States with different sights are different.
-pub type Sight = usize;
+/// A number for what a system shows. States with different views are different.
+pub type ViewId = usize;
 
 /// What an input has led to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -34,7 +34,7 @@ pub struct Answer {
     /// Any number that is equal for equal outputs.
     pub output: usize,
     /// What shows afterwards.
-    pub sight: Sight,
+    pub view: ViewId,
 }
 
 /// How far learning has come.
@@ -59,7 +59,7 @@ pub trait Oracle {
     fn inputs(&self) -> usize;
 
     /// Whether an input can be given where this shows. That may become true, but never false.
-    fn takes(&self, _: Sight, _: Input) -> bool {
+    fn takes(&self, _: ViewId, _: Input) -> bool {
         true
     }
 
@@ -70,7 +70,7 @@ pub trait Oracle {
 
     /// Goes back to the start, or to where the first inputs of `way` lead. Returns how many
     /// those are, and what shows.
-    fn reset(&mut self, way: &[Input]) -> Result<(usize, Sight), Self::Error>;
+    fn reset(&mut self, way: &[Input]) -> Result<(usize, ViewId), Self::Error>;
 
     /// Gives it one more input.
     fn step(&mut self, input: Input) -> Result<Answer, Self::Error>;

@@ -17,7 +17,7 @@ impl Learner {
     ) -> Result<usize, Halt<O::Error>> {
         let mut is_there = false;
         while let Some(input) =
-            next(&self.tree, node).filter(|input| oracle.takes(self.tree.sight(node), *input))
+            next(&self.tree, node).filter(|input| oracle.takes(self.tree.view(node), *input))
         {
             if let Some(child) = self.tree.child(node, input) {
                 node = child;
@@ -81,7 +81,7 @@ impl Learner {
             .collect();
         common.pop();
         Err(Halt::Disagreement(Disagreement {
-            word: self.tree.way_to(place),
+            word: self.tree.word_to(place),
             common,
             last: [self.tree.answer(place), later],
         }))
@@ -94,14 +94,14 @@ impl Learner {
         node: usize,
         is_whole: bool,
     ) -> Result<Option<(usize, Answer)>, O::Error> {
-        let (way, path) = (self.tree.way_to(node), self.tree.path_to(node));
-        let (skipped, sight) = oracle.reset(if is_whole { &[] } else { &way })?;
+        let (way, path) = (self.tree.word_to(node), self.tree.path_to(node));
+        let (skipped, view) = oracle.reset(if is_whole { &[] } else { &way })?;
         let start = path[..skipped].last().copied().unwrap_or(0);
-        if sight != self.tree.sight(start) {
+        if view != self.tree.view(start) {
             return Ok(Some((
                 start,
                 Answer {
-                    sight,
+                    view,
                     ..self.tree.answer(start)
                 },
             )));

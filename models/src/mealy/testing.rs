@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
-use super::{Halt, Hypothesis, Input, Learner, Machine, Oracle, Sight};
+use super::{Halt, Hypothesis, Input, Learner, Machine, Oracle, ViewId};
 
 /// The Wp-method is slow to get to deep flaws, so a walk comes after so many of its queries.
 const QUERIES_PER_WALK: usize = 8;
@@ -50,10 +50,10 @@ struct Suite<'a, O> {
     oracle: &'a mut O,
     hypothesis: &'a Hypothesis,
     ways: Vec<Vec<Input>>,
-    /// For each state, words that tell it from all others with its sight.
+    /// For each state, words that tell it from all others with its view.
     identifiers: Vec<Vec<Vec<Input>>>,
-    /// Those of all states with one sight.
-    characteristics: BTreeMap<Sight, Vec<Vec<Input>>>,
+    /// Those of all states with one view.
+    characteristics: BTreeMap<ViewId, Vec<Vec<Input>>>,
     random: &'a mut Rng,
     next_walk: usize,
 }
@@ -81,14 +81,14 @@ impl<'a, O: Oracle> Suite<'a, O> {
         };
         let identifiers: Vec<_> = basis.iter().map(identify).collect();
         let mut all = BTreeMap::<_, BTreeSet<_>>::new();
-        for (sight, words) in hypothesis.sights.iter().zip(&identifiers) {
-            all.entry(*sight).or_default().extend(words.iter().cloned());
+        for (view, words) in hypothesis.views.iter().zip(&identifiers) {
+            all.entry(*view).or_default().extend(words.iter().cloned());
         }
         Self {
-            ways: basis.iter().map(|node| tree.way_to(*node)).collect(),
+            ways: basis.iter().map(|node| tree.word_to(*node)).collect(),
             characteristics: all
                 .into_iter()
-                .map(|(sight, words)| (sight, longest(words)))
+                .map(|(view, words)| (view, longest(words)))
                 .collect(),
             identifiers,
             next_walk: 0,
@@ -150,7 +150,7 @@ impl<'a, O: Oracle> Suite<'a, O> {
         }
         if depth == 0 {
             endings.extend(
-                self.characteristics[&hypothesis.sights[state]]
+                self.characteristics[&hypothesis.views[state]]
                     .iter()
                     .cloned(),
             );

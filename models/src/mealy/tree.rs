@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Answer, Input, Machine, Sight};
+use super::{Answer, Input, Machine, ViewId};
 
 struct Node {
     parent: usize,
@@ -17,11 +17,11 @@ pub struct Tree(Vec<Node>);
 
 impl Tree {
     /// That of a system which shows this at its start.
-    pub fn new(sight: Sight) -> Self {
+    pub fn new(view: ViewId) -> Self {
         Self(vec![Node {
             parent: 0,
             input: 0,
-            answer: Answer { output: 0, sight },
+            answer: Answer { output: 0, view },
             children: Vec::new(),
         }])
     }
@@ -55,7 +55,7 @@ impl Tree {
     }
 
     /// The word that it stands for.
-    pub fn way_to(&self, node: usize) -> Vec<Input> {
+    pub fn word_to(&self, node: usize) -> Vec<Input> {
         self.path_to(node)
             .into_iter()
             .map(|node| self.0[node].input)
@@ -70,8 +70,8 @@ impl Tree {
         path
     }
 
-    pub(super) fn sight(&self, node: usize) -> Sight {
-        self.answer(node).sight
+    pub(super) fn view(&self, node: usize) -> ViewId {
+        self.answer(node).view
     }
 
     pub(super) fn children(&self, node: usize) -> &[(Input, usize)] {
@@ -84,9 +84,9 @@ impl Tree {
         place.ok().map(|place| children[place].1)
     }
 
-    /// A shortest word that two nodes have answered differently. It is empty if their sights differ.
+    /// A shortest word that two nodes have answered differently. It is empty if their views differ.
     pub(super) fn witness(&self, one: usize, other: usize) -> Option<Vec<Input>> {
-        if self.sight(one) != self.sight(other) {
+        if self.view(one) != self.view(other) {
             return Some(Vec::new());
         }
         let mut waiting = VecDeque::from([(one, other)]);
@@ -96,7 +96,7 @@ impl Tree {
                     Some(right) if self.answer(left) == self.answer(right) => {
                         waiting.push_back((left, right));
                     }
-                    Some(_) => return Some(self.way_to(left).split_off(self.path_to(one).len())),
+                    Some(_) => return Some(self.word_to(left).split_off(self.path_to(one).len())),
                     None => {}
                 }
             }
@@ -119,6 +119,6 @@ impl Tree {
                 }
             }
         }
-        (right, wrong.map(|node| self.way_to(node)))
+        (right, wrong.map(|node| self.word_to(node)))
     }
 }

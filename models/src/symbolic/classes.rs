@@ -72,7 +72,7 @@ impl Guess<'_> {
             .hypothesis
             .machine
             .step(state, class)
-            .filter(|(answer, _)| answer.sight != LOST);
+            .filter(|(answer, _)| answer.view != LOST);
         known.map_or((&[Term::Copy], state), |(answer, next)| {
             (&self.terms[answer.output], next)
         })
@@ -89,7 +89,7 @@ impl Guess<'_> {
             output.extend(terms.iter().map(|term| term.of(one)));
             state = next;
         }
-        (self.hypothesis.sights[state] == ACCEPTED).then_some(output)
+        (self.hypothesis.views[state] == ACCEPTED).then_some(output)
     }
 
     /// It has an edge for each character of the alphabet.
@@ -105,7 +105,7 @@ impl Guess<'_> {
                 }
             };
             (
-                self.hypothesis.sights[*state] == ACCEPTED,
+                self.hypothesis.views[*state] == ACCEPTED,
                 members.iter().enumerate().map(edge).collect(),
             )
         };

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 
 use super::chars::{escape, unescape};
 use super::{Automaton, Chars, Edge, State, Term, TooLarge, Transducer};
-use crate::dot::{self, Mistake, Statement};
+use crate::dot::{self, ParseError, Statement};
 
 const VERSION: u32 = 1;
 
@@ -97,7 +97,7 @@ fn states_of(
     graph: &dot::Graph,
     start: &str,
     edges: &[&Statement],
-) -> Result<(Vec<State>, bool), Mistake> {
+) -> Result<(Vec<State>, bool), ParseError> {
     let mut numbers = HashMap::from([(start, 0)]);
     for name in edges.iter().flat_map(|edge| [&edge.from, &edge.to]) {
         let next = numbers.len();
@@ -106,7 +106,7 @@ fn states_of(
     if numbers.len() > TooLarge::STATES {
         return Err(graph
             .own
-            .mistake(format!("it has more than {} states", TooLarge::STATES)));
+            .error(format!("it has more than {} states", TooLarge::STATES)));
     }
     let (mut states, mut is_validator) = (
         vec![(State::default(), Chars::default()); numbers.len()],
@@ -121,9 +121,9 @@ fn states_of(
             .for_each(|number| states[*number].0.is_final = true);
     }
     for edge in edges {
-        let (guard, terms) = label_of(edge).map_err(|cause| edge.mistake(cause))?;
+        let (guard, terms) = label_of(edge).map_err(|cause| edge.error(cause))?;
         if *is_validator.get_or_insert(terms.is_none()) != terms.is_none() {
-            return Err(edge.mistake("only some labels have a `/`; one that deletes ends in it"));
+            return Err(edge.error("only some labels have a `/`; one that deletes ends in it"));
         }
         let (state, taken) = &mut states[numbers[&*edge.from]];
         let new = Edge {
@@ -145,7 +145,7 @@ fn states_of(
             .then(|| state.edges.iter().find_map(clash))
             .flatten()
         {
-            return Err(edge.mistake(format!(
+            return Err(edge.error(format!(
                 "state {} already has another transition for {}",
                 edge.from,
                 Chars::of(one..=one)
@@ -165,12 +165,12 @@ fn states_of(
 
 impl Model {
     /// The alphabet of one that declares none is that of its guards.
-    pub fn parse(text: &str) -> Result<Self, Mistake> {
+    pub fn parse(text: &str) -> Result<Self, ParseError> {
         let graph = dot::read(text)?;
         let own = &graph.own;
         let number = |name| own.get(name).and_then(|text| text.parse::<usize>().ok());
         if number("pixelfuzz") > Some(VERSION as usize) {
-            return Err(own.mistake("a newer pixelfuzz wrote it"));
+            return Err(own.error("a newer pixelfuzz wrote it"));
         }
         let (starts, edges): (Vec<_>, Vec<_>) = graph
             .edges
@@ -180,20 +180,20 @@ impl Model {
             [only] => &only.to,
             [] => {
                 return Err(
-                    own.mistake("it has no start; add a line such as `XX0 [color=white]XX0 -> 0`")
+                    own.error("it has no start; add a line such as `XX0 [color=white]XX0 -> 0`")
                 );
             }
-            [_, second, ..] => return Err(second.mistake("this is a second start")),
+            [_, second, ..] => return Err(second.error("this is a second start")),
         };
         let (states, is_validator) = states_of(&graph, start, &edges)?;
         if own.get("pixelfuzz").is_none() && !states.iter().any(|state| state.is_final) {
-            return Err(own.mistake("no state is final; mark one as in `0[label=0,peripheries=2]`"));
+            return Err(own.error("no state is final; mark one as in `0[label=0,peripheries=2]`"));
         }
         let alphabet = match own
             .get("alphabet")
             .and_then(|guard| guard.strip_prefix('[')?.strip_suffix(']'))
         {
-            Some(guard) => Chars::parse(guard).map_err(|cause| own.mistake(cause))?,
+            Some(guard) => Chars::parse(guard).map_err(|cause| own.error(cause))?,
             None => states
                 .iter()
                 .flat_map(|state| &state.edges)
@@ -204,12 +204,12 @@ impl Model {
             .get("wrong_on")
             .map(text_of)
             .transpose()
-            .map_err(|cause| own.mistake(cause))?;
+            .map_err(|cause| own.error(cause))?;
         Ok(Self {
             transducer: Automaton::over(&alphabet)
                 .identity()
                 .then(&Transducer { states })
-                .map_err(|TooLarge| own.mistake("it is too large"))?,
+                .map_err(|TooLarge| own.error("it is too large"))?,
             is_validator,
             alphabet,
             testing: (number("tests").is_some() || wrong_on.is_some()).then(|| Testing {

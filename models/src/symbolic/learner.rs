@@ -80,7 +80,7 @@ pub struct Learned<E> {
     pub true_output: Output,
     /// Proof that no transducer fits: a text and a longer one, whose output does not begin with the
     /// first's. If both texts are empty, their output is not.
-    pub misfit: Option<[(String, String); 2]>,
+    pub retraction: Option<[(String, String); 2]>,
 }
 
 pub(super) struct Study<'a, S> {
@@ -90,7 +90,7 @@ pub(super) struct Study<'a, S> {
     hypothesis: Hypothesis,
     pub contexts: Vec<Context>,
     moves: HashMap<char, usize>,
-    misfit: Option<[(String, String); 2]>,
+    retraction: Option<[(String, String); 2]>,
     /// How many texts could not be put right.
     pub failures: usize,
 }
@@ -129,7 +129,7 @@ impl<S: Subject> Study<'_, S> {
             .learner
             .learn(&mut self.letters, Effort::default(), |_, _| None)
             .map_err(end_of)?;
-        self.letters.progress.states = self.hypothesis.sights.len();
+        self.letters.progress.states = self.hypothesis.views.len();
         Ok(())
     }
 
@@ -143,11 +143,11 @@ impl<S: Subject> Study<'_, S> {
             let now = (text[..end].to_owned(), output);
             if !now.1.starts_with(&before.1) || (end == 0 && !now.1.is_empty()) {
                 if self
-                    .misfit
+                    .retraction
                     .as_ref()
                     .is_none_or(|[_, (known, _)]| known.len() > end)
                 {
-                    self.misfit = Some([before, now]);
+                    self.retraction = Some([before, now]);
                 }
                 return Ok(false);
             }
@@ -270,7 +270,7 @@ impl<S: Subject> Study<'_, S> {
             end,
             queries: self.letters.progress.queries,
             true_output: true_output.flatten(),
-            misfit: self.misfit,
+            retraction: self.retraction,
         }
     }
 }
@@ -285,11 +285,11 @@ pub fn learn<S: Subject>(subject: &mut S, options: &Options) -> Learned<S::Error
             machine: Machine {
                 rows: vec![Vec::new()],
             },
-            sights: vec![0],
+            views: vec![0],
         },
         contexts: vec![Context::default()],
         moves: HashMap::new(),
-        misfit: None,
+        retraction: None,
         failures: 0,
     };
     let end = study.begin().and_then(|()| study.test()).err();

@@ -5,12 +5,12 @@ use std::collections::HashMap;
 
 use super::classes::Classes;
 use super::{End, Output, Progress, Subject, Term};
-use crate::mealy::{self, Answer, Input, Oracle, Sight};
+use crate::mealy::{self, Answer, Input, Oracle, ViewId};
 
-pub const REJECTED: Sight = 0;
-pub const ACCEPTED: Sight = 1;
+pub const REJECTED: ViewId = 0;
+pub const ACCEPTED: ViewId = 1;
 /// The subject has taken back some of its output, which no transducer can.
-pub const LOST: Sight = 2;
+pub const LOST: ViewId = 2;
 
 /// Beyond these, a subject most likely counts, or computes with its characters.
 const MOST_STATES: usize = 400;
@@ -84,8 +84,8 @@ impl<S: Subject> Oracle for Letters<'_, S> {
         self.classes.letters.len()
     }
 
-    fn takes(&self, sight: Sight, _: Input) -> bool {
-        sight != LOST
+    fn takes(&self, view: ViewId, _: Input) -> bool {
+        view != LOST
     }
 
     fn proceed(&mut self, progress: &mealy::Progress) -> Result<(), Self::Error> {
@@ -93,11 +93,11 @@ impl<S: Subject> Oracle for Letters<'_, S> {
         Ok(())
     }
 
-    fn reset(&mut self, _: &[Input]) -> Result<(usize, Sight), Self::Error> {
+    fn reset(&mut self, _: &[Input]) -> Result<(usize, ViewId), Self::Error> {
         let output = self.ask("")?;
-        let sight = if output.is_some() { ACCEPTED } else { REJECTED };
+        let view = if output.is_some() { ACCEPTED } else { REJECTED };
         (self.text, self.written) = (String::new(), output.unwrap_or_default());
-        Ok((0, sight))
+        Ok((0, view))
     }
 
     fn step(&mut self, input: Input) -> Result<Answer, Self::Error> {
@@ -106,13 +106,13 @@ impl<S: Subject> Oracle for Letters<'_, S> {
         let Some(output) = self.ask(&self.text.clone())? else {
             return Ok(Answer {
                 output: 0,
-                sight: REJECTED,
+                view: REJECTED,
             });
         };
         let Some(added) = output.strip_prefix(&self.written) else {
             return Ok(Answer {
                 output: 0,
-                sight: LOST,
+                view: LOST,
             });
         };
         let terms: Vec<_> = added
@@ -132,7 +132,7 @@ impl<S: Subject> Oracle for Letters<'_, S> {
         });
         Ok(Answer {
             output: *number,
-            sight: ACCEPTED,
+            view: ACCEPTED,
         })
     }
 }

@@ -58,7 +58,7 @@ impl<'a> Generator<'a> {
             Chars::of('a'..='z'),
             Chars::of('0'..='9'),
         ];
-        let (mut goals, ways) = (<[Vec<_>; 6]>::default(), transducer.ways_from(0));
+        let (mut goals, ways) = (<[Vec<_>; 6]>::default(), transducer.words_from(0));
         for (state, way) in &ways {
             goals[Strategy::State as usize].push((way.clone(), alphabet.clone()));
             let edges = &transducer.states[*state].edges;

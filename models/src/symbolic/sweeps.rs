@@ -115,7 +115,7 @@ impl<S: Subject> Study<'_, S> {
 
     fn sweep_all(&mut self, most: usize) -> Step<(), S> {
         let transducer = self.guess().transducer();
-        for (state, way) in transducer.ways_from(0) {
+        for (state, way) in transducer.words_from(0) {
             if let Some(ending) = transducer.ending_from(state) {
                 self.add_context(way.clone(), ending.chars().skip(1).collect());
             }

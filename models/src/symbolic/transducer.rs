@@ -188,11 +188,11 @@ impl Transducer {
     }
 
     /// Each state that can be reached from one, with a shortest text to it, the nearest first.
-    pub fn ways_from(&self, start: usize) -> Vec<(usize, String)> {
-        self.ways_until(start, |_| false)
+    pub fn words_from(&self, start: usize) -> Vec<(usize, String)> {
+        self.words_until(start, |_| false)
     }
 
-    fn ways_until(&self, start: usize, is_last: impl Fn(&State) -> bool) -> Vec<(usize, String)> {
+    fn words_until(&self, start: usize, is_last: impl Fn(&State) -> bool) -> Vec<(usize, String)> {
         let (mut ways, mut seen, mut done) =
             (vec![(start, String::new())], HashSet::from([start]), 0);
         while let Some((state, way)) = ways.get(done).cloned() {
@@ -215,7 +215,7 @@ impl Transducer {
 
     /// A shortest text from a state to a final one.
     pub fn ending_from(&self, state: usize) -> Option<String> {
-        let (last, way) = self.ways_until(state, |state| state.is_final).pop()?;
+        let (last, way) = self.words_until(state, |state| state.is_final).pop()?;
         self.states[last].is_final.then_some(way)
     }
 

@@ -83,7 +83,7 @@ impl Check {
 
     /// The texts for a trial, shortest first. `seeds` are those that the models are wrong on, and
     /// their counterexamples.
-    pub fn trial_texts(&self, model: &Model, seeds: &[String], alphabet: &Chars) -> Vec<String> {
+    pub fn test_texts(&self, model: &Model, seeds: &[String], alphabet: &Chars) -> Vec<String> {
         let mut parts = [seeds, &self.landmarks(alphabet)].concat();
         parts.extend(self.characters(model).iter().map(char::to_string));
         let mut texts: HashSet<_> = STARTERS.map(String::from).into();

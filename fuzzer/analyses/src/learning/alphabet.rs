@@ -10,7 +10,7 @@ use regex_lite::Regex;
 
 use super::word::Word;
 use pixelfuzz_launch::options::parse_pattern;
-use pixelfuzz_models::dot::Mistake;
+use pixelfuzz_models::dot::ParseError;
 use pixelfuzz_store::text_file;
 
 const HEADER: &str = "pixelfuzz alphabet";
@@ -110,10 +110,10 @@ impl Filters {
 }
 
 /// Parses the text of an alphabet file.
-pub fn parse(text: &str) -> std::result::Result<Vec<Word>, Mistake> {
+pub fn parse(text: &str) -> std::result::Result<Vec<Word>, ParseError> {
     let (mut words, mut labels) = (Vec::new(), HashSet::new());
     for (number, line) in (1..).zip(text.lines()) {
-        let mistake = |cause| Mistake {
+        let mistake = |cause| ParseError {
             line: number,
             cause,
         };
@@ -139,7 +139,7 @@ pub fn parse(text: &str) -> std::result::Result<Vec<Word>, Mistake> {
     }
     if words.is_empty() {
         let cause = "it has no words".into();
-        return Err(Mistake { line: 1, cause });
+        return Err(ParseError { line: 1, cause });
     }
     Ok(words)
 }

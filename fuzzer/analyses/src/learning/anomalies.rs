@@ -22,7 +22,7 @@ pub(super) struct Anomaly {
 /// The transitions that crash or hang.
 pub(super) fn crashes(model: &Model) -> Vec<Anomaly> {
     let (Labelled { words, machine }, mut all) = (&model.labelled, Vec::new());
-    for (state, prefix) in machine.ways_from(0) {
+    for (state, prefix) in machine.words_from(0) {
         for (input, output, _) in machine.leaving(state) {
             all.extend(Verdict::of(output).is_failure().then(|| Anomaly {
                 state,
@@ -38,13 +38,13 @@ pub(super) fn crashes(model: &Model) -> Vec<Anomaly> {
 pub(super) fn dead_ends(model: &Model) -> Vec<Anomaly> {
     let (Labelled { words, machine }, screens) = (&model.labelled, &model.screens);
     let is_stuck = |state: usize| {
-        machine.ways_from(state).iter().all(|(other, _)| {
+        machine.words_from(state).iter().all(|(other, _)| {
             let is_explored = machine.leaving(*other).count() == words.len();
             is_explored && (screens[*other].is_none() || screens[*other] == screens[state])
         })
     };
     let (mut named, mut all) = (HashSet::new(), Vec::new());
-    for (state, sequence) in machine.ways_from(0) {
+    for (state, sequence) in machine.words_from(0) {
         if let Some(screen) = &screens[state]
             && screens[state] != screens[0]
             && is_stuck(state)

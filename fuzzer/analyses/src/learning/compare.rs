@@ -103,7 +103,7 @@ fn walk(
         sequence.push(input);
         match machine.step(state, input) {
             Some((expected, next)) if Model::agree(expected, &output) => {
-                (sight, state) = (answer.sight, next);
+                (sight, state) = (answer.view, next);
             }
             step => {
                 let expected = step.map_or("no transition", |(expected, _)| expected);

@@ -10,11 +10,11 @@ use super::verdict::output_of;
 pub fn explain(runs: &Disagreement, runner: &QueryRunner, settings: &Settings) -> Error {
     let table = runner.table();
     let mut outputs = runs.last.map(|answer| match runs.word[..] {
-        [] => table.name(answer.sight).unwrap_or_default(),
+        [] => table.name(answer.view).unwrap_or_default(),
         _ => output_of(answer, table, false),
     });
     // Two sights with one name differ in a word that can be given on only one of them.
-    let takes = |input| runs.last.map(|answer| table.takes(answer.sight, input));
+    let takes = |input| runs.last.map(|answer| table.takes(answer.view, input));
     if outputs[0] == outputs[1]
         && let Some(input) =
             (0..table.words().len()).find(|input| takes(*input)[0] != takes(*input)[1])

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pixelfuzz_harness::{Error, Result};
-use pixelfuzz_models::mealy::{Answer, Sight, Tree};
+use pixelfuzz_models::mealy::{Answer, Tree, ViewId};
 use pixelfuzz_store::json;
 use pixelfuzz_store::manifest::Manifest;
 use serde::{Deserialize, Serialize};
@@ -26,7 +26,7 @@ pub struct Journal {
     path: PathBuf,
     #[serde(flatten)]
     table: SavedTable,
-    first: Sight,
+    first: ViewId,
     /// For each node of the tree from 1 on: its parent, its word, the verdict and the sight.
     answers: Vec<[usize; 4]>,
 }
@@ -49,10 +49,10 @@ impl Journal {
             manifest: manifest.clone(),
             path: PathBuf::new(),
             table: table.save(),
-            first: tree.answer(0).sight,
+            first: tree.answer(0).view,
             answers: tree
                 .edges()
-                .map(|(parent, input, answer)| [parent, input, answer.output, answer.sight])
+                .map(|(parent, input, answer)| [parent, input, answer.output, answer.view])
                 .collect(),
         }
     }
@@ -88,8 +88,15 @@ impl Journal {
                 && parent < node
                 && output < Verdict::ALL.len()
                 && table.has(sight)
-                && table.takes(tree.answer(parent).sight, input)
-                && tree.add(parent, input, Answer { output, sight }) == node;
+                && table.takes(tree.answer(parent).view, input)
+                && tree.add(
+                    parent,
+                    input,
+                    Answer {
+                        output,
+                        view: sight,
+                    },
+                ) == node;
         }
         is_sound
             .then_some(tree)

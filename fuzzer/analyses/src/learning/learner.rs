@@ -88,7 +88,7 @@ impl AppLearner {
                 run.finish().map(|_| screen)
             })?)),
         };
-        let first = tree.answer(0).sight;
+        let first = tree.answer(0).view;
         let checkpoints = CheckpointPool::new(heuristics.has(Heuristic::Checkpoints));
         Ok(Self {
             runner: QueryRunner::new(device, manifest.reset, table, first, resets, checkpoints),
@@ -232,7 +232,7 @@ impl AppLearner {
                 .last()
                 .copied()
                 .unwrap_or(self.algorithm.tree().answer(0));
-            answers.push(Verdict::NotFound.with_sight(last.sight));
+            answers.push(Verdict::NotFound.with_sight(last.view));
         }
         let output = |answer| output_of(answer, self.table(), is_plain);
         Ok(answers.into_iter().map(output).collect())
@@ -259,7 +259,7 @@ impl AppLearner {
     /// A PNG file for each state that there is time for. Each screen gets one before any gets a second.
     pub(super) fn screenshots(&mut self, model: &Model) -> Vec<Option<Vec<u8>>> {
         let (began, mut screenshots) = (Instant::now(), vec![None; model.screens.len()]);
-        let mut states = model.labelled.machine.ways_from(0);
+        let mut states = model.labelled.machine.words_from(0);
         states.retain(|(state, _)| model.screens[*state].is_some());
         states.sort_by_key(|(state, _)| model.screens[..*state].contains(&model.screens[*state]));
         let redactor = Redactor::of(&self.settings);
@@ -280,7 +280,7 @@ impl AppLearner {
         let mut failing = Vec::new();
         for ((parent, _, answer), node) in tree.edges().zip(1..) {
             if Verdict::ALL[answer.output].0.is_failure() {
-                failing.push((Some(tree.answer(parent).sight), tree.way_to(node)));
+                failing.push((Some(tree.answer(parent).view), tree.word_to(node)));
             }
         }
         let late = self.runner.late_failures().iter();

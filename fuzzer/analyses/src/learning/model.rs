@@ -43,7 +43,7 @@ impl Model {
         is_plain: bool,
     ) -> Self {
         let cell = |state: usize, input| {
-            let sight = hypothesis.sights[state];
+            let sight = hypothesis.views[state];
             let (answer, next) = match hypothesis.machine.step(state, input) {
                 Some((answer, next)) => (*answer, next),
                 None if table.takes(sight, input) => return None,
@@ -51,7 +51,7 @@ impl Model {
             };
             Some((output_of(answer, table, false), next))
         };
-        let rows = (0..hypothesis.sights.len()).map(|state| {
+        let rows = (0..hypothesis.views.len()).map(|state| {
             (0..table.words().len())
                 .map(|input| cell(state, input))
                 .collect()
@@ -72,13 +72,13 @@ impl Model {
         }
         let screen = |(state, sequence): (usize, Vec<Input>)| {
             table
-                .name(hypothesis.sights[hypothesis.machine.after(&sequence)])
+                .name(hypothesis.views[hypothesis.machine.after(&sequence)])
                 .filter(|_| !model.is_sink(state))
         };
         let screens = model
             .labelled
             .machine
-            .ways_from(0)
+            .words_from(0)
             .into_iter()
             .map(screen)
             .collect();
@@ -216,7 +216,7 @@ impl Model {
     /// transitions.
     pub fn transition_cover(&self) -> (Vec<Vec<Input>>, usize) {
         let (machine, mut cover) = (&self.labelled.machine, Vec::new());
-        for (state, prefix) in machine.ways_from(0) {
+        for (state, prefix) in machine.words_from(0) {
             let working = machine
                 .leaving(state)
                 .filter(|(_, output, _)| Verdict::of(output) != Verdict::NotFound);

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::ValueEnum;
 use pixelfuzz_harness::{Error, Result};
-use pixelfuzz_models::dot::{self, Mistake};
+use pixelfuzz_models::dot::{self, ParseError};
 use pixelfuzz_models::mealy::Labelled;
 use pixelfuzz_store::text_file;
 use serde::{Deserialize, Serialize};
@@ -69,7 +69,7 @@ pub(super) fn to_json(model: &Model) -> Result<String> {
         transitions: machine.transitions().map(transition).collect(),
         derived: json!({
             "words": words,
-            "states": machine.ways_from(0).into_iter().map(state).collect::<Value>(),
+            "states": machine.words_from(0).into_iter().map(state).collect::<Value>(),
             "crashes": list(anomalies::crashes(model)),
             "dead_ends": list(anomalies::dead_ends(model)),
             "never_work": list(anomalies::unusable_words(model)),
@@ -90,11 +90,11 @@ pub(super) fn to_dot(model: &Model) -> String {
     model.labelled.to_dot(&attributes)
 }
 
-type Parsed<T> = std::result::Result<T, Mistake>;
+type Parsed<T> = std::result::Result<T, ParseError>;
 
 fn require(condition: bool, cause: &str) -> Parsed<()> {
     let cause = cause.into();
-    condition.then_some(()).ok_or(Mistake { line: 1, cause })
+    condition.then_some(()).ok_or(ParseError { line: 1, cause })
 }
 
 fn check_version(version: Option<u64>) -> Parsed<()> {
@@ -135,7 +135,7 @@ fn parse_json(text: &str) -> Parsed<(Labelled, Metadata)> {
     let rows: Vec<_> = saved.transitions.into_iter().map(row).collect();
     let labelled = Labelled::of_transitions("s0", &rows).map_err(|(index, cause)| {
         let line = line_of(text, "\"from\"", index);
-        Mistake { line, cause }
+        ParseError { line, cause }
     })?;
     Ok((labelled, saved.metadata))
 }
@@ -177,7 +177,7 @@ pub fn words(model: &Model, path: &Path) -> Result<Vec<Word>> {
         label.parse().map_err(|cause| {
             let (text, quoted) = (text_file::read(path).unwrap_or_default(), dot::quote(label));
             let line = line_of(&text, &quoted[..quoted.len() - 1], 0);
-            text_file::blame(path, &Mistake { line, cause })
+            text_file::blame(path, &ParseError { line, cause })
                 .cure("Only a model whose inputs are GUI actions can be run.")
         })
     };

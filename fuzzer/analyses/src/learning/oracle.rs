@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use pixelfuzz_console::{ProgressBar, count};
 use pixelfuzz_harness::Error;
-use pixelfuzz_models::mealy::{Answer, Input, Oracle, Progress, Sight};
+use pixelfuzz_models::mealy::{Answer, Input, Oracle, Progress, ViewId};
 
 use super::runner::QueryRunner;
 
@@ -32,7 +32,7 @@ impl Oracle for TimedOracle<'_> {
         self.runner.table().words().len()
     }
 
-    fn takes(&self, sight: Sight, input: Input) -> bool {
+    fn takes(&self, sight: ViewId, input: Input) -> bool {
         self.runner.table().takes(sight, input)
     }
 
@@ -59,7 +59,7 @@ impl Oracle for TimedOracle<'_> {
         Ok(())
     }
 
-    fn reset(&mut self, sequence: &[Input]) -> Result<(usize, Sight), Pause> {
+    fn reset(&mut self, sequence: &[Input]) -> Result<(usize, ViewId), Pause> {
         self.runner.reset(sequence).map_err(Pause::Failed)
     }
 

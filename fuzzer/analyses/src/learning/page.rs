@@ -118,7 +118,7 @@ pub fn page(model: &Model, pictures: &[Option<Vec<u8>>], draws_all: bool) -> Str
             }
             h2 { "States" }
             p.note { "A word that is not listed is not found there" @if model.metadata.partial { ", or has not been tried" } "." }
-            @for (number, sequence) in model.labelled.machine.ways_from(0) { (state(model, number, &sequence, png(number))) }
+            @for (number, sequence) in model.labelled.machine.words_from(0) { (state(model, number, &sequence, png(number))) }
         },
     )
 }

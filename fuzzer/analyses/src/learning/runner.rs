@@ -4,7 +4,7 @@ use pixelfuzz_explore::checkpoints::CheckpointPool;
 use pixelfuzz_harness::case::Action;
 use pixelfuzz_harness::screen::{Kind, Screen};
 use pixelfuzz_harness::{Device, Error, Outcome, Reset, Result};
-use pixelfuzz_models::mealy::{Answer, Input, Sight};
+use pixelfuzz_models::mealy::{Answer, Input, ViewId};
 use pixelfuzz_store::redactor::Redactor;
 
 use super::resets::{ResetDepth, ResetPolicy};
@@ -30,7 +30,7 @@ pub struct QueryRunner {
     has_activities: bool,
     has_toolkit: bool,
     /// The sight with which the very first run began.
-    first: Sight,
+    first: ViewId,
     /// The words of the current query, and the screen after them.
     query: Vec<Input>,
     screen: Screen,
@@ -43,7 +43,7 @@ impl QueryRunner {
         device: Box<dyn Device>,
         hard_reset: Reset,
         table: ScreenTable,
-        first: Sight,
+        first: ViewId,
         resets: ResetPolicy,
         checkpoints: CheckpointPool,
     ) -> Self {
@@ -93,7 +93,7 @@ impl QueryRunner {
     }
 
     /// Begins a query. Returns how many of its words a checkpoint has skipped, and the sight there.
-    pub fn reset(&mut self, sequence: &[Input]) -> Result<(usize, Sight)> {
+    pub fn reset(&mut self, sequence: &[Input]) -> Result<(usize, ViewId)> {
         if let Some(sight) = self.reset_in_place()? {
             self.query.clear();
             return Ok((0, sight));
@@ -102,7 +102,7 @@ impl QueryRunner {
     }
 
     /// Returns to the first screen in the same process, if the policy allows that and it works.
-    fn reset_in_place(&mut self) -> Result<Option<Sight>> {
+    fn reset_in_place(&mut self) -> Result<Option<ViewId>> {
         let words = self.query.iter().map(|input| &self.table.words()[*input]);
         let depth = words
             .map(|word| self.resets.after(word))
@@ -139,7 +139,7 @@ impl QueryRunner {
         Ok(None)
     }
 
-    fn look(&mut self) -> Result<Sight> {
+    fn look(&mut self) -> Result<ViewId> {
         self.screen = self.session.with_run(|run| run.screen())?;
         Ok(self.table.sight_of(&self.screen))
     }
@@ -192,7 +192,7 @@ impl QueryRunner {
     }
 
     /// Starts a run and performs a whole sequence of words.
-    pub fn go_to(&mut self, sequence: &[Input]) -> Result<Sight> {
+    pub fn go_to(&mut self, sequence: &[Input]) -> Result<ViewId> {
         let done = self.start_along(sequence)?;
         self.query = sequence.to_vec();
         self.repeat(&sequence[done..])?;

@@ -1,6 +1,6 @@
 //! The screens that learning has seen, and which words can be given on each.
 //!
-//! The learning algorithm knows a screen only by a number, its [`Sight`]. Two screens get the same number
+//! The learning algorithm knows a screen only by a number, its [`ViewId`]. Two screens get the same number
 //! if they have the same controls and the same words can be given on them.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -10,7 +10,7 @@ use clap::ValueEnum;
 use pixelfuzz_harness::case::Action;
 use pixelfuzz_harness::screen::{Kind, Role, Screen, State, Widget, Window};
 use pixelfuzz_harness::{Avoid, printable};
-use pixelfuzz_models::mealy::{Input, Sight};
+use pixelfuzz_models::mealy::{Input, ViewId};
 use serde::{Deserialize, Serialize};
 
 use super::alphabet::Filters;
@@ -19,7 +19,7 @@ use pixelfuzz_console::{count, notice};
 use pixelfuzz_store::digest;
 
 /// The sight of an application that has ended.
-pub const ENDED: Sight = 0;
+pub const ENDED: ViewId = 0;
 const LONGEST_NAME: usize = 40;
 
 /// Which widgets the words may operate.
@@ -79,7 +79,7 @@ pub struct ScreenTable {
     avoid: Avoid,
     reach: Reach,
     /// A cache of sights by the digest of the whole screen.
-    known: HashMap<u64, Sight>,
+    known: HashMap<u64, ViewId>,
 }
 
 fn controls(window: &Window) -> impl Iterator<Item = &Widget> {
@@ -186,7 +186,7 @@ impl ScreenTable {
         self.words.iter().map(|word| word.label.clone()).collect()
     }
 
-    pub(super) fn has(&self, sight: Sight) -> bool {
+    pub(super) fn has(&self, sight: ViewId) -> bool {
         sight <= self.views.len()
     }
 
@@ -320,7 +320,7 @@ impl ScreenTable {
         index
     }
 
-    pub(super) fn sight_of(&mut self, screen: &Screen) -> Sight {
+    pub(super) fn sight_of(&mut self, screen: &Screen) -> ViewId {
         let key = digest(screen);
         if let Some(sight) = self.known.get(&key) {
             return *sight;
@@ -341,12 +341,12 @@ impl ScreenTable {
         *self.known.entry(key).or_insert(index + 1)
     }
 
-    fn view(&self, sight: Sight) -> Option<(&View, &AbstractScreen)> {
+    fn view(&self, sight: ViewId) -> Option<(&View, &AbstractScreen)> {
         let view = self.views.get(sight.checked_sub(1)?)?;
         Some((view, &self.screens[view.screen]))
     }
 
-    pub(super) fn takes(&self, sight: Sight, input: Input) -> bool {
+    pub(super) fn takes(&self, sight: ViewId, input: Input) -> bool {
         self.view(sight)
             .is_some_and(|(view, screen)| match input.checked_sub(view.takes.len()) {
                 None => view.takes[input],
@@ -355,7 +355,7 @@ impl ScreenTable {
     }
 
     /// Names a sight as in `Preferences #3fa2c1d4`.
-    pub(super) fn name(&self, sight: Sight) -> Option<String> {
+    pub(super) fn name(&self, sight: ViewId) -> Option<String> {
         self.view(sight)
             .map(|(_, screen)| format!("{} #{:08x}", screen.name, screen.digest))
     }

@@ -1,6 +1,6 @@
 //! The outputs of the state machine: how a word went, and which screen it led to.
 
-use pixelfuzz_models::mealy::{Answer, Sight};
+use pixelfuzz_models::mealy::{Answer, ViewId};
 
 use super::screens::ScreenTable;
 
@@ -34,10 +34,10 @@ impl Verdict {
         found.map_or(Self::Ok, |(verdict, ..)| verdict)
     }
 
-    pub fn with_sight(self, sight: Sight) -> Answer {
+    pub fn with_sight(self, sight: ViewId) -> Answer {
         Answer {
             output: self as usize,
-            sight,
+            view: sight,
         }
     }
 
@@ -53,7 +53,7 @@ impl Verdict {
 /// Writes an answer as in `ok: Preferences #3fa2c1d4`, or if `is_plain` as fsm-learner would.
 pub fn output_of(answer: Answer, table: &ScreenTable, is_plain: bool) -> String {
     let (_, verdict, plain) = Verdict::ALL[answer.output];
-    match table.name(answer.sight) {
+    match table.name(answer.view) {
         _ if is_plain => plain.into(),
         Some(name) => format!("{verdict}: {name}"),
         None => verdict.into(),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use pixelfuzz_harness::Result;
-use pixelfuzz_models::dot::Mistake;
+use pixelfuzz_models::dot::ParseError;
 use pixelfuzz_models::space::{NUMBERS, Order, Setting};
 use serde_json::Value;
 
@@ -249,7 +249,7 @@ fn names_in(text: &str) -> impl Iterator<Item = (usize, &str)> {
 }
 
 /// Parses the text of a space.
-pub fn parse_space(text: &str) -> std::result::Result<Space, Mistake> {
+pub fn parse_space(text: &str) -> std::result::Result<Space, ParseError> {
     let whole: Value = serde_json::from_str(text).map_err(|error| {
         let mut mistake = text_file::json_mistake(&error);
         let before = names_in(text).take_while(|(line, _)| *line <= mistake.line);
@@ -258,7 +258,7 @@ pub fn parse_space(text: &str) -> std::result::Result<Space, Mistake> {
         }
         mistake
     })?;
-    let in_file = |cause| Mistake { line: 1, cause };
+    let in_file = |cause| ParseError { line: 1, cause };
     if whole["version"].as_u64() > Some(VERSION) {
         return Err(in_file("it is for a newer pixelfuzz".into()));
     }
@@ -272,7 +272,7 @@ pub fn parse_space(text: &str) -> std::result::Result<Space, Mistake> {
         } else {
             Err("it is declared twice".into())
         };
-        let (setting, passing) = read.map_err(|cause| Mistake {
+        let (setting, passing) = read.map_err(|cause| ParseError {
             line: names_in(text).nth(index).map_or(1, |(line, _)| line),
             cause: format!("the option `{name}`: {cause}"),
         })?;
@@ -299,7 +299,7 @@ mod tests {
     use super::super::space::OPTIONS;
     use super::*;
 
-    fn parse(option: &str) -> std::result::Result<Space, Mistake> {
+    fn parse(option: &str) -> std::result::Result<Space, ParseError> {
         let first = r#"{"name": "deep", "levels": [false, true], "orders": [{"left": true, "order": "MST", "right": "FALSE"}]}"#;
         parse_space(&format!(
             "{{\"name\": \"tool\", \"options\": [\n{first},\n{{\"name\": \"x\", {option}}}]}}"
@@ -353,7 +353,7 @@ mod tests {
             ),
             (r#""levels": ["a" "b"]"#, "expected `,`"),
         ] {
-            let Mistake {
+            let ParseError {
                 line,
                 cause: message,
             } = parse(option).err().unwrap();

@@ -56,7 +56,7 @@ impl Violation {
     /// The results that break an order. There are none unless both runs have succeeded.
     pub fn differences(order: Order, runs: [&Measurement; 2], input: &Input) -> [Vec<String>; 2] {
         let both = runs[0].results.as_ref().zip(runs[1].results.as_ref());
-        both.map(|both| order.breaches(both.into(), input.truth.as_ref()))
+        both.map(|both| order.violations(both.into(), input.truth.as_ref()))
             .unwrap_or_default()
     }
 

@@ -148,7 +148,7 @@ impl Checker<'_> {
         }
         let mut seeds = self.mismatches.concat();
         seeds.extend(verdict.witness.iter().map(|witness| witness.text.clone()));
-        let texts = check.trial_texts(self.models[0], &seeds, &verdict.alphabet);
+        let texts = check.test_texts(self.models[0], &seeds, &verdict.alphabet);
         let mut ask = |is_other: bool, text: &str| {
             let (side, model) = (is_other.into(), self.models[usize::from(is_other)]);
             if self.subjects.has(side) {

@@ -142,7 +142,7 @@ fn transitions(model: &Model) -> Vec<String> {
 fn caveats(learned: &Learned<Option<Error>>) -> Vec<String> {
     let (model, mut lines) = (&learned.model, Vec::new());
     let outside = "The subject is outside what a transducer can express";
-    lines.extend(match (&learned.misfit, &learned.end) {
+    lines.extend(match (&learned.retraction, &learned.end) {
         (Some([_, (text, output)]), _) if text.is_empty() => Some(format!(
             "{outside}: it makes {} of the empty text.",
             quote(output)
