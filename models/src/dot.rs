@@ -1,6 +1,6 @@
 //! The part of Graphviz's DOT that automata are written in.
 //!
-//! The crates for DOT are under the GPL or tell no lines, and a mistake in a label must name its line.
+//! The crates for DOT are under the GPL or tell no lines, and an error in a label must name its line.
 
 /// Why a file cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,7 +39,7 @@ impl Statement {
         last.map(|(_, value)| value.as_str())
     }
 
-    /// One at its line.
+    /// An error at its line.
     pub fn error(&self, cause: impl Into<String>) -> ParseError {
         ParseError {
             line: self.line,
@@ -267,17 +267,17 @@ mod tests {
     }
 
     #[test]
-    fn a_mistake_has_its_line() {
+    fn an_error_has_its_line() {
         for (text, line, cause) in [
             ("", 1, "`digraph`"),
             ("digraph {\na ->\n}", 3, "after `->`"),
             ("digraph {\na [label=\"b]\n}", 2, "closing quote"),
             ("digraph {\na", 2, "end of the file"),
         ] {
-            let mistake = read(text).unwrap_err();
+            let error = read(text).unwrap_err();
             assert!(
-                mistake.line == line && mistake.cause.contains(cause),
-                "{mistake:?}"
+                error.line == line && error.cause.contains(cause),
+                "{error:?}"
             );
         }
     }

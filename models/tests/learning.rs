@@ -93,7 +93,7 @@ proptest! {
     }
 
     #[test]
-    fn sights_growth_and_breaks_change_nothing(machine in machines(5), queries in 1..50_usize) {
+    fn views_growth_and_breaks_change_nothing(machine in machines(5), queries in 1..50_usize) {
         let (mut system, mut learner) = (showing(&machine), Learner::new(Tree::new(0)));
         let learned = loop {
             system.queries_left = queries;
@@ -133,7 +133,7 @@ proptest! {
 }
 
 #[test]
-fn one_mishap_is_excused_but_no_more() {
+fn one_contradiction_is_ignored_as_noise_but_no_more() {
     let machine = Machine {
         rows: vec![vec![Some((0, 0)); 3]],
     };

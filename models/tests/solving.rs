@@ -242,11 +242,11 @@ fn mistakes_and_limits_end_a_path() {
 fn a_syntax_error_has_its_line_and_column() {
     for (text, place, cause) in [
         ("1\r\n  (do (call + 1 2)", (2, 3), "never closed"),
-        ("\"é\" )", (1, 5), "closes nothing"),
+        ("\"é\" )", (1, 5), "no matching"),
         ("(+ 1 2)", (1, 1), "unknown form `+`"),
         ("(call plus 1 2)", (1, 7), "unknown function `plus`"),
         ("(call not 1 2)", (1, 7), "wrong number"),
-        ("(if 1 2)", (1, 1), "wrong parts"),
+        ("(if 1 2)", (1, 1), "wrong arguments"),
         (r#" "a\d""#, (1, 4), "unknown escape"),
         ("1.5", (1, 1), "not a whole number"),
         ("(variable x ::real)", (1, 13), "unknown type"),

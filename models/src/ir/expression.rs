@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::iter::Peekable;
 use std::str::Chars;
 
-/// Of parentheses. All that walks an expression recurses.
+/// How deep parentheses may nest. Everything that walks an expression is recursive.
 const DEEPEST: usize = 256;
 
 /// What is wrong with a program, and where.
@@ -27,7 +27,7 @@ pub struct Place {
 }
 
 impl Place {
-    pub fn fault(self, cause: impl Display, cure: impl Display) -> SyntaxError {
+    pub fn error(self, cause: impl Display, cure: impl Display) -> SyntaxError {
         SyntaxError {
             line: self.line,
             column: self.column,
@@ -72,7 +72,7 @@ pub fn parse(text: &str) -> Result<Vec<Expression>, SyntaxError> {
     match scanner.rest.peek() {
         Some(_) => Err(scanner
             .place
-            .fault("this `)` closes nothing", "Take it out.")),
+            .error("this `)` has no matching `(`", "Take it out.")),
         None => Ok(all),
     }
 }
@@ -109,7 +109,7 @@ impl Scanner<'_> {
                     continue;
                 }
                 Some('(') if depth == DEEPEST => {
-                    return Err(place.fault(
+                    return Err(place.error(
                         format!("forms are nested more than {DEEPEST} deep"),
                         "Give the inner ones names with `set`.",
                     ));
@@ -117,7 +117,7 @@ impl Scanner<'_> {
                 Some('(') => {
                     let inner = self.list(depth + 1)?;
                     self.take_if(|_| true)
-                        .ok_or_else(|| place.fault("this `(` is never closed", "Add a `)`."))?;
+                        .ok_or_else(|| place.error("this `(` is never closed", "Add a `)`."))?;
                     Content::List(inner)
                 }
                 Some('"') => Content::Quoted(self.quoted(place)?),
@@ -131,10 +131,10 @@ impl Scanner<'_> {
         let mut text = String::new();
         loop {
             let place = self.place;
-            match self.take_if(|_| true).ok_or_else(|| start.fault("this string has no closing quote", "Add one."))? {
+            match self.take_if(|_| true).ok_or_else(|| start.error("this string has no closing quote", "Add one."))? {
                 '"' => return Ok(text),
                 '\\' => text.push(self.escape().ok_or_else(|| {
-                    place.fault("unknown escape", r#"The escapes are \", \\, \n, \r, \t and \u{e9}. A pattern's \d is written \\d."#)
+                    place.error("unknown escape", r#"The escapes are \", \\, \n, \r, \t and \u{e9}. A pattern's \d is written \\d."#)
                 })?),
                 other => text.push(other),
             }

@@ -41,14 +41,10 @@ fn arithmetic(operator: Operator, one: Interval, other: Interval) -> Option<Inte
             let most = (other.0.abs().max(other.1.abs()) - 1).max(0);
             Interval(one.0.clamp(-most, 0), one.1.clamp(0, most))
         }
-        Operator::BitAnd => Interval(
-            0,
-            [one, other]
-                .iter()
-                .filter(|side| side.0 >= 0)
-                .map(|side| side.1)
-                .min()?,
-        ),
+        Operator::BitAnd => {
+            let positive = [one, other].into_iter().filter(|side| side.0 >= 0);
+            Interval(0, positive.map(|side| side.1).min()?)
+        }
         _ => return None,
     };
     result.is_within(Interval::ALL).then_some(result)
@@ -76,11 +72,8 @@ impl Facts {
             Node::Input(_) => Interval::ALL.into(),
             Node::Call(operator, parts) => {
                 let one = self.shape(&parts[0])?;
-                upward(
-                    *operator,
-                    one,
-                    parts.get(1).map_or(Some(one), |part| self.shape(part))?,
-                )
+                let other = parts.get(1).map_or(Some(one), |part| self.shape(part))?;
+                upward(*operator, one, other)
             }
         };
         self.0.get(term).map_or(Some(own), |known| own.meet(*known))
@@ -135,14 +128,8 @@ fn upward(operator: Operator, one: Shape, other: Shape) -> Shape {
                 127 - i128::from(one.may.leading_zeros())
             };
             let is_inside = right.0 >= 0 && right.1 < left.0;
-            Interval(
-                if is_inside {
-                    one.may.trailing_zeros().into()
-                } else {
-                    -1
-                },
-                highest,
-            )
+            let lowest = one.may.trailing_zeros().into();
+            Interval(if is_inside { lowest } else { -1 }, highest)
         }
         Operator::Number | Operator::Hex if one.may & characters_of("-") == 0 => Interval::LENGTHS,
         Operator::Concat => {
@@ -189,18 +176,9 @@ fn downward_of_truth(
     last: &Term,
 ) -> Shapes {
     let (left, right, Interval(lowest, most)) = (one.interval, other.interval, Interval::ALL);
-    let below = |gap: i128| {
-        both(
-            Interval(lowest, right.1 - gap),
-            Interval(left.0 + gap, most),
-        )
-    };
-    let above = |gap: i128| {
-        both(
-            Interval(right.0 + gap, most),
-            Interval(lowest, left.1 - gap),
-        )
-    };
+    let (at_most, at_least) = (|end| Interval(lowest, end), |start| Interval(start, most));
+    let below = |gap: i128| both(at_most(right.1 - gap), at_least(left.0 + gap));
+    let above = |gap: i128| both(at_least(right.0 + gap), at_most(left.1 - gap));
     match (operator, holds) {
         (Operator::Less, true) | (Operator::AtLeast, false) => below(1),
         (Operator::AtMost, true) | (Operator::Greater, false) => below(0),
@@ -240,10 +218,7 @@ fn downward_of_truth(
         }
         (Operator::Matches, true) => {
             let pattern = literal_text(last).and_then(|source| Pattern::of(source).ok());
-            (
-                pattern.map(|pattern| Shape::of_matches(&pattern.tree)),
-                None,
-            )
+            (pattern.map(|one| Shape::of_matches(&one.tree)), None)
         }
         _ => (None, None),
     }

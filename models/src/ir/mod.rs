@@ -4,6 +4,7 @@
 //! writes back. To `run` one makes [`Value`]s, each traced by a `term` of `operator`s. Where a
 //! condition is symbolic its `paths` fork, unless the `facts` about the `shape`s of terms rule a side out.
 
+mod datum;
 mod expression;
 pub(crate) mod facts;
 mod operator;
@@ -20,18 +21,20 @@ use std::rc::Rc;
 
 use uuid::Uuid;
 
+pub use datum::{Datum, Inputs, Type};
 pub use expression::SyntaxError;
 pub use operator::Operator;
 pub(crate) use operator::leading_number;
-pub use paths::{End, Environment, Exploration, Limits, Path, explore};
+pub use paths::{Exploration, explore};
 pub use read::read;
 pub use regex_syntax::escape;
-pub use term::{Datum, Inputs, Node, Term, Type};
+pub use run::{End, Environment, Limits, Path};
+pub use term::{Node, Term};
 
-/// What can be executed.
+/// A statement or an expression of a program.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Form {
-    /// Itself.
+    /// A value, which evaluates to itself.
     Value(Value),
     /// What has been set under this name, or else an input, which may have a declared type.
     Variable(String, Option<Type>),
@@ -49,7 +52,7 @@ pub enum Form {
     Define(String, Rc<Function>),
 }
 
-/// It sees no variables but its parameters and those that it sets.
+/// A function that a program defines. It sees no variables but its parameters and those that it sets.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Function {
     /// Their names.
@@ -58,7 +61,7 @@ pub struct Function {
     pub body: Form,
 }
 
-/// What a form comes to.
+/// The result of evaluating a form.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Value {
     /// There is none if it depends on an input.

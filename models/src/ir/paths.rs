@@ -2,55 +2,10 @@
 //!
 //! Each is run from the start. It repeats the choices of the path that it has forked from.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::rc::Rc;
+use std::collections::VecDeque;
 
-use super::run::{Choice, Run};
-use super::{Form, Function, Term, Type, Value};
-
-/// What has a name.
-#[derive(Clone, Debug, Default)]
-pub struct Environment {
-    /// Any other variable is an input.
-    pub variables: HashMap<String, Value>,
-    /// Those that have been defined.
-    pub functions: HashMap<String, Rc<Function>>,
-}
-
-/// Where an exploration gives up.
-#[derive(Clone, Copy)]
-pub struct Limits {
-    /// How many are run.
-    pub paths: usize,
-    /// How often one path tests a symbolic condition.
-    pub branches: usize,
-}
-
-/// How a path ends.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum End {
-    /// With the value of its last form.
-    Value(Value),
-    /// With a mistake of the program's, in words.
-    Error(String),
-    /// Early, at a limit, in words.
-    Bound(String),
-}
-
-/// One way through a program.
-#[derive(Clone, Debug)]
-pub struct Path {
-    /// What takes it there, without what the earlier ones have been seen to imply.
-    pub constraints: Vec<Term>,
-    /// What each condition has come to, be it concrete or symbolic.
-    pub turns: Vec<bool>,
-    /// Those that it has read. One that it has not used as anything counts as a number.
-    pub inputs: BTreeMap<String, Type>,
-    /// How it ends.
-    pub end: End,
-    /// As it is at the end.
-    pub environment: Environment,
-}
+use super::Form;
+use super::run::{Environment, Limits, Path, Run};
 
 /// The paths through a program.
 pub struct Exploration {
@@ -74,16 +29,9 @@ pub fn explore(forms: &[Form], environment: &Environment, limits: Limits) -> Exp
             pruned += usize::from(choice.is_forced);
             // One more than can be run is enough to tell that there are more.
             if !choice.is_forced && paths.len() + pending.len() < limits.paths {
-                pending.push_back(
-                    [
-                        &choices[..index],
-                        &[Choice {
-                            side: !choice.side,
-                            ..*choice
-                        }],
-                    ]
-                    .concat(),
-                );
+                let mut other = choices[..=index].to_vec();
+                other[index].side = !choice.side;
+                pending.push_back(other);
             }
         }
         paths.push(path);

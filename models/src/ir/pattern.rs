@@ -11,6 +11,12 @@ use regex_syntax::hir::Hir;
 const KEPT: usize = 256;
 const LARGEST: usize = 1 << 20;
 
+/// The last line of a regex crate's error, without the excerpt of the pattern above it.
+pub fn cause_of(error: impl std::fmt::Display) -> String {
+    let text = error.to_string();
+    text.rsplit("error: ").next().unwrap_or_default().to_owned()
+}
+
 pub struct Pattern {
     pub tree: Hir,
     machine: PikeVM,
@@ -28,10 +34,7 @@ impl Pattern {
                 if all.len() == KEPT {
                     all.clear();
                 }
-                let compiled = Self::compile(source).map_err(|error| {
-                    let text = error.to_string();
-                    text.rsplit("error: ").next().unwrap_or_default().to_owned()
-                })?;
+                let compiled = Self::compile(source).map_err(cause_of)?;
                 all.insert(source.into(), Rc::new(compiled));
             }
             Ok(all[source].clone())

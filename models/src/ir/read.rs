@@ -60,7 +60,7 @@ fn datum(expression: &Expression) -> Result<Option<Datum>> {
         None => word.parse(),
     };
     let fault = |_| {
-        expression.place.fault(
+        expression.place.error(
             format!("`{word}` is not a whole number of 64 bits"),
             "Write it as 42, -7 or 0xff.",
         )
@@ -78,7 +78,7 @@ fn name(expression: &Expression) -> Result<String> {
         .filter(is_name)
         .filter(|_| datum(expression) == Ok(None));
     word.map(String::from).ok_or_else(|| {
-        expression.place.fault(
+        expression.place.error(
             "expected a name",
             "Begin a name with a letter, and put no colon in it.",
         )
@@ -97,7 +97,7 @@ fn kind(expression: &Expression) -> Result<Option<Type>> {
             .find(|(_, name)| Some(*name) == word)
             .map(|(kind, _)| Some(*kind))
             .ok_or_else(|| {
-                expression.place.fault(
+                expression.place.error(
                     "unknown type",
                     "The types are ::int, ::bool, ::string and ::pure-symbolic.",
                 )
@@ -140,7 +140,7 @@ impl Reader {
         let Some((head, example)) = EXAMPLES.into_iter().find(|(known, _)| Some(*known) == head)
         else {
             let heads = EXAMPLES.map(|(head, _)| head).join(", ");
-            return Err(expression.place.fault(
+            return Err(expression.place.error(
                 head.map_or("expected a form".into(), |head| {
                     format!("unknown form `{head}`")
                 }),
@@ -178,8 +178,8 @@ impl Reader {
                 Form::Value(self.value(own, declared, trace, tag)?)
             }
             _ => {
-                return Err(expression.place.fault(
-                    format!("this `{head}` has the wrong parts"),
+                return Err(expression.place.error(
+                    format!("this `{head}` has the wrong arguments"),
                     format!("Write it as {example}."),
                 ));
             }
@@ -199,7 +199,7 @@ impl Reader {
                 .insert(called.clone(), parameters.len())
                 .is_some()
         {
-            return Err(own.place.fault(
+            return Err(own.place.error(
                 format!("there is a function `{called}` already"),
                 "Give this one another name.",
             ));
@@ -226,7 +226,7 @@ impl Reader {
                     .iter()
                     .map(|operator| operator.name())
                     .collect();
-                target.place.fault(
+                target.place.error(
                     format!("unknown function `{called}`"),
                     format!("Define it above, or call one of: {}", names.join(" ")),
                 )
@@ -234,7 +234,7 @@ impl Reader {
         if arguments.len() < count
             || (arguments.len() > count && !operator.is_some_and(Operator::chains))
         {
-            return Err(target.place.fault(
+            return Err(target.place.error(
                 format!("`{called}` has the wrong number of arguments"),
                 format!("Give it {count}."),
             ));
@@ -251,7 +251,7 @@ impl Reader {
     ) -> Result<Value> {
         let (datum, kind) = (datum(own)?, kind(declared)?);
         let trace = trace(&self.form(written)?).ok_or_else(|| {
-            written.place.fault(
+            written.place.error(
                 "expected a trace",
                 "Give literals, variables and calls of operators, each with one or two arguments.",
             )
@@ -266,13 +266,13 @@ impl Reader {
             (None, node) => own.word() == Some("?") && matches!(node, super::Node::Input(_)),
         };
         if !fits {
-            return Err(own.place.fault(
+            return Err(own.place.error(
                 "this value does not fit its type or its trace",
                 "Give what the trace comes to, or ? if that has a variable in it.",
             ));
         }
         let parsed = tag.word().and_then(|word| word.parse().ok());
-        let tag = parsed.ok_or_else(|| tag.place.fault("expected a tag", "Give a UUID."))?;
+        let tag = parsed.ok_or_else(|| tag.place.error("expected a tag", "Give a UUID."))?;
         Ok(Value {
             datum,
             kind,

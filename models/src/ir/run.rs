@@ -1,18 +1,61 @@
 //! Executing forms along one path.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 
 use super::facts::Facts;
 use super::pattern::Pattern;
-use super::{
-    Datum, End, Environment, Form, Limits, Node, Operator, Path, Term, Type, Value, tag_of,
-};
+use super::{Datum, Form, Function, Node, Operator, Term, Type, Value, tag_of};
 
-/// Forms for one path, and forms inside each other, also through calls.
+/// The limits on how many forms one path evaluates, and on how deep forms and calls nest.
 const MOST_STEPS: usize = 1_000_000;
 const DEEPEST: usize = 400;
 
-/// At a symbolic condition.
+/// The variables and functions that have been defined.
+#[derive(Clone, Debug, Default)]
+pub struct Environment {
+    /// Any other variable is an input.
+    pub variables: HashMap<String, Value>,
+    /// Those that have been defined.
+    pub functions: HashMap<String, Rc<Function>>,
+}
+
+/// Where an exploration gives up.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// How many are run.
+    pub paths: usize,
+    /// How often one path tests a symbolic condition.
+    pub branches: usize,
+}
+
+/// How a path ends.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum End {
+    /// With the value of its last form.
+    Value(Value),
+    /// With an error in the program, and its message.
+    Error(String),
+    /// Early, at the limit that is named.
+    Bound(String),
+}
+
+/// One way through a program.
+#[derive(Clone, Debug)]
+pub struct Path {
+    /// What takes it there, without what the earlier ones have been seen to imply.
+    pub constraints: Vec<Term>,
+    /// What each condition has come to, be it concrete or symbolic.
+    pub turns: Vec<bool>,
+    /// Those that it has read. One that it has not used as anything counts as a number.
+    pub inputs: BTreeMap<String, Type>,
+    /// How it ends.
+    pub end: End,
+    /// As it is at the end.
+    pub environment: Environment,
+}
+
+/// The side that a path takes at a symbolic condition.
 #[derive(Clone, Copy)]
 pub struct Choice {
     pub side: bool,
@@ -66,21 +109,16 @@ impl Run {
             is_in_function: false,
         };
         let end = run.all(forms).map_or_else(|end| end, End::Value);
-        let inputs = run
-            .inputs
-            .into_iter()
-            .map(|(name, kind)| (name, kind.unwrap_or(Type::Int)))
-            .collect();
-        (
-            Path {
-                constraints: run.constraints,
-                turns: run.turns,
-                inputs,
-                end,
-                environment: run.environment,
-            },
-            run.choices,
-        )
+        let with_type = |(name, kind): (_, Option<_>)| (name, kind.unwrap_or(Type::Int));
+        let inputs = run.inputs.into_iter().map(with_type).collect();
+        let path = Path {
+            constraints: run.constraints,
+            turns: run.turns,
+            inputs,
+            end,
+            environment: run.environment,
+        };
+        (path, run.choices)
     }
 
     fn all(&mut self, forms: &[Form]) -> Result<Value, End> {
@@ -165,7 +203,7 @@ impl Run {
             Some(value) => self.admit(&value)?,
             None if self.is_in_function => {
                 return Err(End::Error(format!(
-                    "a function reads `{name}`, which is no parameter of it"
+                    "a function reads `{name}`, which is not one of its parameters"
                 )));
             }
             None => self.recompute(&Term::input(name))?,

@@ -24,7 +24,7 @@ struct Candidates {
     considered: usize,
 }
 
-/// It can go on after any [`Halt`].
+/// The L# learner. It can go on after any [`Halt`].
 pub struct Learner {
     pub(super) tree: Tree,
     pub(super) progress: Progress,
@@ -33,7 +33,7 @@ pub struct Learner {
     states: HashMap<usize, usize>,
     frontier: HashMap<usize, Candidates>,
     /// The nodes that a run has contradicted.
-    pub(super) doubted: HashSet<usize>,
+    pub(super) contradicted: HashSet<usize>,
     /// The latest that fitted the tree and lacked no transition.
     pub(super) tested: Hypothesis,
 }
@@ -50,7 +50,7 @@ impl Learner {
             basis: vec![0],
             states: HashMap::from([(0, 0)]),
             frontier: HashMap::new(),
-            doubted: HashSet::new(),
+            contradicted: HashSet::new(),
             tested: Hypothesis::default(),
         }
     }
@@ -98,11 +98,9 @@ impl Learner {
             let rest = if let Some(plan) = plan.take() {
                 plan.after(tree.answer(node))
             } else {
-                let alike = basis
-                    .iter()
-                    .copied()
-                    .filter(|other| tree.view(*other) == tree.view(node));
-                Plan::separating(tree, &alike.collect::<Vec<_>>())
+                let mut alike = basis.clone();
+                alike.retain(|other| tree.view(*other) == tree.view(node));
+                Plan::separating(tree, &alike)
             };
             plan.insert(rest).input
         })
@@ -157,13 +155,10 @@ impl Learner {
             }
             rows.push(row);
         }
+        let views = self.basis.iter().map(|node| self.tree.view(*node));
         Hypothesis {
             machine: Machine { rows },
-            views: self
-                .basis
-                .iter()
-                .map(|node| self.tree.view(*node))
-                .collect(),
+            views: views.collect(),
         }
     }
 
@@ -171,23 +166,18 @@ impl Learner {
     /// so that may be an earlier one.
     pub fn best(&mut self) -> (Hypothesis, Progress) {
         let latest = self.fold();
-        let score = |one: &Hypothesis| self.tree.judge(&one.machine).0;
+        let score = |one: &Hypothesis| self.tree.compare(&one.machine).0;
         if self.tested.views.is_empty() || score(&latest) > score(&self.tested) {
-            return (
-                latest,
-                Progress {
-                    walks: 0,
-                    extra_states: None,
-                    ..self.progress
-                },
-            );
+            let mut progress = self.progress;
+            (progress.walks, progress.extra_states) = (0, None);
+            return (latest, progress);
         }
         (self.tested.clone(), self.progress)
     }
 
-    /// Halves a word after which the system is not in the machine's state, until it ends in the frontier.
-    /// `suffix` shows the difference.
-    fn pin_down<O: Oracle>(
+    /// Bisects a counterexample: a word after which the system is not in the machine's state. It stops
+    /// once the word ends in the frontier. `suffix` shows the difference.
+    fn process_counterexample<O: Oracle>(
         &mut self,
         oracle: &mut O,
         machine: &Machine<Answer>,
@@ -221,9 +211,9 @@ impl Learner {
         loop {
             self.close(oracle)?;
             let hypothesis = self.fold();
-            if let Some(mut word) = self.tree.judge(&hypothesis.machine).1 {
+            if let Some(mut word) = self.tree.compare(&hypothesis.machine).1 {
                 let last = word.split_off(word.len() - 1);
-                self.pin_down(oracle, &hypothesis.machine, word, last)?;
+                self.process_counterexample(oracle, &hypothesis.machine, word, last)?;
             } else if hypothesis == self.tested {
                 return Ok(false);
             } else {

@@ -59,14 +59,14 @@ impl<O> Machine<O> {
 
     /// Each state that can be reached from one, with a shortest word to it, the nearest first.
     pub fn words_from(&self, start: usize) -> Vec<(usize, Vec<Input>)> {
-        let (mut ways, mut seen) = (vec![(start, Vec::new())], HashSet::from([start]));
+        let (mut words, mut seen) = (vec![(start, Vec::new())], HashSet::from([start]));
         let mut done = 0;
-        while let Some((state, way)) = ways.get(done).cloned() {
+        while let Some((state, way)) = words.get(done).cloned() {
             let new = self.leaving(state).filter(|(.., next)| seen.insert(*next));
-            ways.extend(new.map(|(input, _, next)| (next, [&way[..], &[input]].concat())));
+            words.extend(new.map(|(input, _, next)| (next, [&way[..], &[input]].concat())));
             done += 1;
         }
-        ways
+        words
     }
 
     /// A shortest word on whose last input the outputs do not `agree`. Its letters are indices into

@@ -5,7 +5,7 @@
 //! then looks for a word on which the system differs. A [`Labelled`] machine is one with texts, as in a file.
 //!
 //! L# is by Vaandrager, Garhewal, Rot and Wißmann, "A New Approach for Active Automata Learning Based
-//! on Apartness" (2022). Here a system may also show something of its state, its [`ViewId`], and take
+//! on Apartness" (2022). Here a system may also show something of its state, its *view*, and take
 //! only some inputs there. Both save most queries on an interface.
 
 mod labelled;
@@ -25,7 +25,8 @@ pub use tree::Tree;
 /// The index of a word in an alphabet.
 pub type Input = usize;
 
-/// A number for what a system shows. States with different views are different.
+/// Identifies what a system shows of its state, as the output of a Moore machine does. States with
+/// different views are different.
 pub type ViewId = usize;
 
 /// What an input has led to.
@@ -40,9 +41,9 @@ pub struct Answer {
 /// How far learning has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Progress {
-    /// Those that are known to differ.
+    /// How many states are known to differ.
     pub states: usize,
-    /// Those that the cache could not answer.
+    /// How many queries the cache could not answer.
     pub queries: usize,
     /// The random walks that the latest hypothesis has passed.
     pub walks: usize,

@@ -2,9 +2,9 @@
 
 use super::{Answer, Disagreement, Halt, Input, Learner, Oracle, Tree};
 
-/// A run that contradicts the tree is a mishap if so many more agree with it.
+/// A run that contradicts the tree is ignored as noise if this many repeats agree with the tree.
 const REPEATS: usize = 3;
-/// One query in so many goes all its way from the start, since a shortcut cannot contradict anything.
+/// One query in this many is run in full from the start, since a shortcut cannot contradict anything.
 const WHOLE_EVERY: usize = 8;
 
 impl Learner {
@@ -47,24 +47,19 @@ impl Learner {
         word: &[Input],
     ) -> Result<Vec<Answer>, Halt<O::Error>> {
         let last = self.follow(oracle, word)?;
-        Ok(self
-            .tree
-            .path_to(last)
-            .into_iter()
-            .map(|node| self.tree.answer(node))
-            .collect())
+        Ok(self.tree.answers_to(last))
     }
 
     fn reach<O: Oracle>(&mut self, oracle: &mut O, node: usize) -> Result<(), Halt<O::Error>> {
         oracle.proceed(&self.progress)?;
         self.progress.queries += 1;
         let is_whole = self.progress.queries.is_multiple_of(WHOLE_EVERY);
-        let Some(mut contradiction) = self.retrace(oracle, node, is_whole)? else {
+        let Some(mut contradiction) = self.replay(oracle, node, is_whole)? else {
             return Ok(());
         };
-        let mut persists = !self.doubted.insert(contradiction.0);
+        let mut persists = !self.contradicted.insert(contradiction.0);
         for _ in 0..REPEATS {
-            if let Some(again) = self.retrace(oracle, node, true)? {
+            if let Some(again) = self.replay(oracle, node, true)? {
                 (contradiction, persists) = (again, true);
                 break;
             }
@@ -73,12 +68,7 @@ impl Learner {
             return Ok(());
         }
         let (place, later) = contradiction;
-        let mut common: Vec<_> = self
-            .tree
-            .path_to(place)
-            .into_iter()
-            .map(|node| self.tree.answer(node))
-            .collect();
+        let mut common = self.tree.answers_to(place);
         common.pop();
         Err(Halt::Disagreement(Disagreement {
             word: self.tree.word_to(place),
@@ -88,7 +78,7 @@ impl Learner {
     }
 
     /// Takes the system to a node. Returns the first node on the way that it answers otherwise, with that answer.
-    fn retrace<O: Oracle>(
+    fn replay<O: Oracle>(
         &self,
         oracle: &mut O,
         node: usize,
@@ -98,13 +88,8 @@ impl Learner {
         let (skipped, view) = oracle.reset(if is_whole { &[] } else { &way })?;
         let start = path[..skipped].last().copied().unwrap_or(0);
         if view != self.tree.view(start) {
-            return Ok(Some((
-                start,
-                Answer {
-                    view,
-                    ..self.tree.answer(start)
-                },
-            )));
+            let output = self.tree.answer(start).output;
+            return Ok(Some((start, Answer { output, view })));
         }
         for (input, node) in way.into_iter().zip(path).skip(skipped) {
             let answer = oracle.step(input)?;

@@ -49,7 +49,7 @@ struct Suite<'a, O> {
     learner: &'a mut Learner,
     oracle: &'a mut O,
     hypothesis: &'a Hypothesis,
-    ways: Vec<Vec<Input>>,
+    access_words: Vec<Vec<Input>>,
     /// For each state, words that tell it from all others with its view.
     identifiers: Vec<Vec<Vec<Input>>>,
     /// Those of all states with one view.
@@ -85,7 +85,7 @@ impl<'a, O: Oracle> Suite<'a, O> {
             all.entry(*view).or_default().extend(words.iter().cloned());
         }
         Self {
-            ways: basis.iter().map(|node| tree.word_to(*node)).collect(),
+            access_words: basis.iter().map(|node| tree.word_to(*node)).collect(),
             characteristics: all
                 .into_iter()
                 .map(|(view, words)| (view, longest(words)))
@@ -110,25 +110,21 @@ impl<'a, O: Oracle> Suite<'a, O> {
 
     fn walk(&mut self) -> Result<bool, Halt<O::Error>> {
         let (machine, kind) = (&self.hypothesis.machine, self.learner.progress.walks % 2);
-        let start = kind * self.random.usize(..self.ways.len());
+        let start = kind * self.random.usize(..self.access_words.len());
         let length = self.random.usize(1..2 * LENGTHS[kind]);
         let middle = machine.walk(start, length, self.random, |_, next| {
             machine.leaving(next).any(|(.., after)| after != next)
         });
-        let mut word = [&self.ways[start][..], &middle].concat();
-        word.extend(
-            self.random
-                .choice(&self.identifiers[machine.after(&word)])
-                .into_iter()
-                .flatten(),
-        );
+        let mut word = [&self.access_words[start][..], &middle].concat();
+        let identifier = self.random.choice(&self.identifiers[machine.after(&word)]);
+        word.extend(identifier.into_iter().flatten());
         let has_passed = self.try_word(&word)?;
         self.learner.progress.walks += usize::from(has_passed);
         self.next_walk = self.learner.progress.queries + QUERIES_PER_WALK;
         Ok(has_passed)
     }
 
-    /// Tries all ways on from a word: `depth` inputs and then all characteristics, or one more and the identifiers.
+    /// Tries all extensions of a word: `depth` inputs and then all characteristics, or one more and the identifiers.
     fn branch(
         &mut self,
         word: &[Input],
@@ -139,21 +135,14 @@ impl<'a, O: Oracle> Suite<'a, O> {
         let mut endings = Vec::new();
         for (input, _, next) in hypothesis.machine.leaving(state) {
             if depth == 0 {
-                endings.extend(
-                    self.identifiers[next]
-                        .iter()
-                        .map(|end| [&[input], &end[..]].concat()),
-                );
+                let identifiers = self.identifiers[next].iter();
+                endings.extend(identifiers.map(|end| [&[input], &end[..]].concat()));
             } else if !self.branch(&[word, &[input]].concat(), next, depth - 1)? {
                 return Ok(false);
             }
         }
         if depth == 0 {
-            endings.extend(
-                self.characteristics[&hypothesis.views[state]]
-                    .iter()
-                    .cloned(),
-            );
+            endings.extend_from_slice(&self.characteristics[&hypothesis.views[state]]);
         }
         for ending in endings {
             if !self.try_word(&[word, &ending].concat())?
@@ -172,12 +161,9 @@ impl<'a, O: Oracle> Suite<'a, O> {
             }
         }
         while self.learner.progress.extra_states < effort.extra_states {
-            let bound = self
-                .learner
-                .progress
-                .extra_states
-                .map_or(0, |bound| bound + 1);
-            for (state, way) in self.ways.clone().iter().enumerate() {
+            let passed = self.learner.progress.extra_states;
+            let bound = passed.map_or(0, |bound| bound + 1);
+            for (state, way) in self.access_words.clone().iter().enumerate() {
                 if !self.branch(way, state, bound)? {
                     return Ok(false);
                 }
@@ -189,19 +175,19 @@ impl<'a, O: Oracle> Suite<'a, O> {
 }
 
 impl Learner {
-    /// Learns until a hypothesis passes its tests. `suspect` may name a word to try on it first.
+    /// Learns until a hypothesis passes its tests. `counterexample` may name a word to try on it first.
     pub fn learn<O: Oracle>(
         &mut self,
         oracle: &mut O,
         effort: Effort,
-        mut suspect: impl FnMut(&Hypothesis, &mut O) -> Option<Vec<Input>>,
+        mut counterexample: impl FnMut(&Hypothesis, &mut O) -> Option<Vec<Input>>,
     ) -> Result<Hypothesis, Halt<O::Error>> {
         let mut random = Rng::with_seed(effort.seed ^ self.tree.edges().count() as u64);
         let mut has_passed = false;
         // The alphabet may grow during the tests.
         while self.refine(oracle)? || !has_passed {
             let hypothesis = self.tested.clone();
-            let word = suspect(&hypothesis, oracle).unwrap_or_default();
+            let word = counterexample(&hypothesis, oracle).unwrap_or_default();
             let mut suite = Suite::new(self, oracle, &hypothesis, &mut random);
             has_passed = suite.try_word(&word)? && suite.run(effort)?;
         }

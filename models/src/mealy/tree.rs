@@ -1,4 +1,4 @@
-//! All that a system has answered.
+//! The observation tree, which holds all that a system has answered.
 
 use std::collections::VecDeque;
 
@@ -56,10 +56,14 @@ impl Tree {
 
     /// The word that it stands for.
     pub fn word_to(&self, node: usize) -> Vec<Input> {
-        self.path_to(node)
-            .into_iter()
-            .map(|node| self.0[node].input)
-            .collect()
+        let path = self.path_to(node).into_iter();
+        path.map(|node| self.0[node].input).collect()
+    }
+
+    /// The answers to that word.
+    pub(super) fn answers_to(&self, node: usize) -> Vec<Answer> {
+        let path = self.path_to(node).into_iter();
+        path.map(|node| self.answer(node)).collect()
     }
 
     /// The nodes after the root, up to this one.
@@ -105,7 +109,7 @@ impl Tree {
     }
 
     /// How many nodes a machine gets right, and the word of the nearest that it gets wrong.
-    pub(super) fn judge(&self, machine: &Machine<Answer>) -> (usize, Option<Vec<Input>>) {
+    pub(super) fn compare(&self, machine: &Machine<Answer>) -> (usize, Option<Vec<Input>>) {
         let (mut waiting, mut right, mut wrong) = (VecDeque::from([(0, 0)]), 0, None);
         while let Some((node, state)) = waiting.pop_front() {
             right += 1;

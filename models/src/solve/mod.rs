@@ -1,11 +1,11 @@
 //! Finding inputs for which constraints hold, without an SMT solver.
 //!
 //! A search takes a comparison that fails and changes one input so that it holds, while breaking as
-//! few constraints as it can. [`numbers`] finds the value for a `knob` by watching the comparison's
+//! few constraints as it can. [`numbers`] finds the value for a `parameter` by watching the comparison's
 //! sides, and `texts` finds a text by walking automata. All that is returned has been evaluated.
 
-mod knob;
 pub mod numbers;
+mod parameter;
 mod texts;
 
 use std::cell::Cell;
@@ -15,9 +15,10 @@ use fastrand::Rng;
 
 use crate::ir::facts::Facts;
 use crate::ir::{Datum, Inputs, Node, Operator, Term, Type};
-use knob::Knob;
+use parameter::Parameter;
 
-/// A search gives up after so many more changes than it has constraints, or once it has tried inputs of this weight.
+/// A search gives up after this many changes plus one for each constraint, or once the inputs that it
+/// has tried add up to this effort.
 const ROUNDS: usize = 80;
 const EFFORT: usize = 50_000;
 
@@ -34,17 +35,17 @@ pub enum Answer {
 
 /// A condition that has no `not`, `and` or `or` at its top, and what it is to be.
 #[derive(Clone, Copy)]
-struct Wish<'a> {
+struct Goal<'a> {
     condition: &'a Term,
     truth: bool,
 }
 
-impl Wish<'_> {
+impl Goal<'_> {
     fn is_met(self, inputs: &Inputs) -> bool {
         self.condition.evaluate(inputs) == Some(Datum::Bool(self.truth))
     }
 
-    /// Those of a comparison of numbers or truths.
+    /// The values of the two sides, if it compares numbers or booleans.
     fn sides(self, inputs: &Inputs) -> Option<(i64, i64)> {
         let side = |term: &Term| term.evaluate(inputs)?.int();
         match self.condition.parts() {
@@ -61,10 +62,11 @@ impl Wish<'_> {
     }
 }
 
-struct Search<'a> {
+/// A local search in the style of `WalkSAT`.
+struct LocalSearch<'a> {
     constraints: &'a [Term],
     facts: Facts,
-    dice: Rng,
+    random: Rng,
     effort: Cell<usize>,
 }
 
@@ -83,10 +85,10 @@ fn search(constraints: &[Term], mut inputs: Inputs, most_effort: usize) -> Answe
     let Some(facts) = Facts::of(constraints) else {
         return Answer::Impossible;
     };
-    let mut search = Search {
+    let mut search = LocalSearch {
         constraints,
         facts,
-        dice: Rng::with_seed(1),
+        random: Rng::with_seed(1),
         effort: Cell::new(0),
     };
     for _ in 0..ROUNDS + constraints.len() {
@@ -101,7 +103,7 @@ fn search(constraints: &[Term], mut inputs: Inputs, most_effort: usize) -> Answe
     Answer::Unknown
 }
 
-impl<'a> Search<'a> {
+impl<'a> LocalSearch<'a> {
     fn failures(&self, inputs: &Inputs) -> usize {
         self.constraints
             .iter()
@@ -109,154 +111,156 @@ impl<'a> Search<'a> {
             .count()
     }
 
-    /// Counts inputs as tried. Long texts weigh more.
-    fn weigh(&self, inputs: Inputs) -> Inputs {
+    /// Adds the cost of trying these inputs to the effort. Long texts cost more.
+    fn count_effort(&self, inputs: Inputs) -> Inputs {
         let bytes: usize = inputs.values().filter_map(Datum::text).map(str::len).sum();
         self.effort.update(|effort| effort + 1 + bytes / 20);
         inputs
     }
 
-    /// Adds wishes that together give a condition a truth. Of two ways, it keeps to one that works already.
-    fn wish(&mut self, condition: &'a Term, truth: bool, inputs: &Inputs, all: &mut Vec<Wish<'a>>) {
+    /// Adds goals that together give a condition a truth. Of two ways, it keeps to one that works already.
+    fn add_goals(
+        &mut self,
+        condition: &'a Term,
+        truth: bool,
+        inputs: &Inputs,
+        all: &mut Vec<Goal<'a>>,
+    ) {
         match (condition.node(), truth) {
-            (Node::Call(Operator::Not, parts), _) => self.wish(&parts[0], !truth, inputs, all),
+            (Node::Call(Operator::Not, parts), _) => self.add_goals(&parts[0], !truth, inputs, all),
             (Node::Call(Operator::And, parts), true) | (Node::Call(Operator::Or, parts), false) => {
                 for part in parts {
-                    self.wish(part, truth, inputs, all);
+                    self.add_goals(part, truth, inputs, all);
                 }
             }
             (Node::Call(Operator::And | Operator::Or, parts), _) => {
                 let works = parts
                     .iter()
                     .position(|part| part.holds(inputs) == truth)
-                    .filter(|_| self.dice.u8(..8) > 0);
-                let index = works.unwrap_or_else(|| self.dice.usize(..parts.len()));
-                self.wish(&parts[index], truth, inputs, all);
+                    .filter(|_| self.random.u8(..8) > 0);
+                let index = works.unwrap_or_else(|| self.random.usize(..parts.len()));
+                self.add_goals(&parts[index], truth, inputs, all);
             }
             (Node::Call(operator @ (Operator::Equal | Operator::Unequal), parts), _)
-                if is_truth(&parts[0], inputs) =>
+                if is_boolean(&parts[0], inputs) =>
             {
-                let first = self.dice.bool();
-                self.wish(&parts[0], first, inputs, all);
-                self.wish(
-                    &parts[1],
-                    first == (truth == (*operator == Operator::Equal)),
-                    inputs,
-                    all,
-                );
+                let first = self.random.bool();
+                self.add_goals(&parts[0], first, inputs, all);
+                let are_equal = truth == (*operator == Operator::Equal);
+                self.add_goals(&parts[1], first == are_equal, inputs, all);
             }
-            _ => all.push(Wish { condition, truth }),
+            _ => all.push(Goal { condition, truth }),
         }
     }
 
     fn improve(&mut self, inputs: &Inputs) -> Option<Inputs> {
-        let mut wishes = Vec::new();
+        let mut goals = Vec::new();
         for constraint in self.constraints {
-            self.wish(constraint, true, inputs, &mut wishes);
+            self.add_goals(constraint, true, inputs, &mut goals);
         }
-        let unmet: Vec<_> = wishes
-            .iter()
-            .copied()
-            .filter(|wish| !wish.is_met(inputs))
-            .collect();
-        let (misses, wish) = (unmet.len(), self.dice.choice(unmet)?);
+        let mut unmet = goals.clone();
+        unmet.retain(|goal| !goal.is_met(inputs));
+        let (misses, goal) = (unmet.len(), self.random.choice(unmet)?);
         let count_misses =
-            |candidate: &Inputs| wishes.iter().filter(|wish| !wish.is_met(candidate)).count();
-        let knobs = Knob::all_in(wish.condition, inputs);
+            |candidate: &Inputs| goals.iter().filter(|goal| !goal.is_met(candidate)).count();
+        let parameters = Parameter::all_in(goal.condition, inputs);
         let mut candidates = Vec::new();
-        for knob in &knobs {
-            let mut own = self.turn(knob, &[], wish, inputs);
+        for parameter in &parameters {
+            let mut own = self.vary(parameter, &[], goal, inputs);
             // All else costs far more.
             if let Some(index) = own
                 .iter()
-                .position(|candidate| wish.is_met(candidate) && count_misses(candidate) < misses)
+                .position(|candidate| goal.is_met(candidate) && count_misses(candidate) < misses)
             {
                 return Some(own.swap_remove(index));
             }
             candidates.extend(own);
         }
-        for knob in &knobs {
-            let followers = followers(knob, &wishes, inputs);
-            if !followers.is_empty() {
-                candidates.extend(self.turn(knob, &followers, wish, inputs));
+        for parameter in &parameters {
+            let dependents = dependents(parameter, &goals, inputs);
+            if !dependents.is_empty() {
+                candidates.extend(self.vary(parameter, &dependents, goal, inputs));
             }
         }
-        let mut names: Vec<_> = wish
+        let mut names: Vec<_> = goal
             .condition
             .descendants()
-            .filter_map(|term| knob::text_input(term, inputs))
+            .filter_map(|term| parameter::text_input(term, inputs))
             .collect();
         names.sort_unstable();
         names.dedup();
         for name in names {
-            let found = texts::candidates(name, &wishes, wish, inputs, &self.facts);
-            candidates.extend(
-                found
-                    .into_iter()
-                    .map(|text| self.weigh(knob::with(inputs, name, Datum::Text(text)))),
-            );
+            let found = texts::candidates(name, &goals, goal, inputs, &self.facts);
+            for text in found {
+                candidates.push(self.count_effort(parameter::with(
+                    inputs,
+                    name,
+                    Datum::Text(text),
+                )));
+            }
         }
-        candidates.retain(|candidate| wish.is_met(candidate));
-        // Now and then any will do, which leads out of a circle.
-        match self.dice.u8(..10) {
-            _ if candidates.is_empty() => self.shake(&knobs, inputs),
-            0 => self.dice.choice(candidates),
+        candidates.retain(|candidate| goal.is_met(candidate));
+        // Now and then any will do, which escapes from a cycle.
+        match self.random.u8(..10) {
+            _ if candidates.is_empty() => self.randomize(&parameters, inputs),
+            0 => self.random.choice(candidates),
             _ => candidates.into_iter().min_by_key(count_misses),
         }
     }
 
-    /// Inputs with values of a knob that may meet a wish, and with each follower set to keep its equation true.
-    fn turn(
+    /// Inputs with values of a parameter that may meet a goal, and with each dependent set to keep its equation true.
+    fn vary(
         &self,
-        knob: &Knob,
-        followers: &[(Wish, Knob)],
-        wish: Wish,
+        parameter: &Parameter,
+        dependents: &[(Goal, Parameter)],
+        goal: Goal,
         inputs: &Inputs,
     ) -> Vec<Inputs> {
-        let follow = |inputs: Inputs, (equation, follower): &(Wish, Knob)| {
-            let probe = &mut |value| equation.sides(&self.weigh(follower.set(&inputs, value)?));
-            let roots = numbers::linear(follower.get(&inputs), probe).into_iter();
+        let follow = |inputs: Inputs, (equation, dependent): &(Goal, Parameter)| {
+            let probe =
+                &mut |value| equation.sides(&self.count_effort(dependent.set(&inputs, value)?));
+            let roots = numbers::linear(dependent.get(&inputs), probe).into_iter();
             roots
-                .filter_map(|root| follower.set(&inputs, root))
+                .filter_map(|root| dependent.set(&inputs, root))
                 .find(|moved| equation.is_met(moved))
         };
         let set = |value: i64| {
-            followers
+            dependents
                 .iter()
-                .try_fold(self.weigh(knob.set(inputs, value)?), follow)
+                .try_fold(self.count_effort(parameter.set(inputs, value)?), follow)
         };
-        let probe = &mut |value| wish.sides(&set(value)?);
-        let values = numbers::candidates(knob.get(inputs), knob.range(&self.facts), probe);
+        let probe = &mut |value| goal.sides(&set(value)?);
+        let values =
+            numbers::candidates(parameter.get(inputs), parameter.range(&self.facts), probe);
         values.into_iter().filter_map(set).collect()
     }
 
-    /// Fuzzing, for where nothing else applies.
-    fn shake(&mut self, knobs: &[Knob], inputs: &Inputs) -> Option<Inputs> {
-        let knob = self.dice.choice(knobs)?;
-        let (range, bits) = (
-            knob.range(&self.facts),
-            self.dice.u32(1..=63).min(self.dice.u32(1..=32)),
-        );
-        knob.set(
-            inputs,
-            (self.dice.i64(..) >> (63 - bits))
-                .max(*range.start())
-                .min(*range.end()),
-        )
+    /// Gives one parameter a random value, as a last resort.
+    fn randomize(&mut self, parameters: &[Parameter], inputs: &Inputs) -> Option<Inputs> {
+        let parameter = self.random.choice(parameters)?;
+        let range = parameter.range(&self.facts);
+        let bits = self.random.u32(1..=63).min(self.random.u32(1..=32));
+        let value = self.random.i64(..) >> (63 - bits);
+        parameter.set(inputs, value.max(*range.start()).min(*range.end()))
     }
 }
 
-/// The equations that hold and that a knob would break, each with another knob that can make up for it.
-fn followers<'a>(knob: &Knob, wishes: &[Wish<'a>], inputs: &Inputs) -> Vec<(Wish<'a>, Knob)> {
-    let mut all: Vec<(Wish, Knob)> = Vec::new();
-    for equation in wishes
+/// The equations that hold and that a parameter would break, each with another parameter that can make up for it.
+fn dependents<'a>(
+    parameter: &Parameter,
+    goals: &[Goal<'a>],
+    inputs: &Inputs,
+) -> Vec<(Goal<'a>, Parameter)> {
+    let mut all: Vec<(Goal, Parameter)> = Vec::new();
+    for equation in goals
         .iter()
-        .filter(|wish| wish.is_equation() && wish.is_met(inputs))
+        .filter(|goal| goal.is_equation() && goal.is_met(inputs))
     {
-        let knobs = Knob::all_in(equation.condition, inputs);
-        let is_moved = |one: &Knob| one == knob || all.iter().any(|(_, follower)| follower == one);
-        if knobs.iter().any(is_moved)
-            && let Some(free) = knobs.into_iter().find(|one| !is_moved(one))
+        let parameters = Parameter::all_in(equation.condition, inputs);
+        let is_moved =
+            |one: &Parameter| one == parameter || all.iter().any(|(_, dependent)| dependent == one);
+        if parameters.iter().any(is_moved)
+            && let Some(free) = parameters.into_iter().find(|one| !is_moved(one))
         {
             all.push((*equation, free));
         }
@@ -264,6 +268,6 @@ fn followers<'a>(knob: &Knob, wishes: &[Wish<'a>], inputs: &Inputs) -> Vec<(Wish
     all
 }
 
-fn is_truth(term: &Term, inputs: &Inputs) -> bool {
+fn is_boolean(term: &Term, inputs: &Inputs) -> bool {
     matches!(term.evaluate(inputs), Some(Datum::Bool(_)))
 }

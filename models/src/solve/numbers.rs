@@ -17,16 +17,12 @@ const RETRIES: i64 = 12;
 pub fn candidates(start: i64, range: RangeInclusive<i64>, probe: &mut Probe) -> Vec<i64> {
     let start = start.max(*range.start()).min(*range.end());
     let mut roots = linear(start, probe);
-    roots.extend(
-        [*range.end(), *range.start()]
-            .into_iter()
-            .filter_map(|end| crossing(start, end, probe)),
-    );
-    roots.extend(
-        probe(start)
-            .into_iter()
-            .flat_map(|sides| substitutes(start, sides)),
-    );
+    for end in [*range.end(), *range.start()] {
+        roots.extend(crossing(start, end, probe));
+    }
+    if let Some(sides) = probe(start) {
+        roots.extend(substitutes(start, sides));
+    }
     let around = roots
         .iter()
         .flat_map(|root| [root.wrapping_add(1), root.wrapping_sub(1)]);
@@ -127,11 +123,11 @@ pub fn crossing(start: i64, end: i64, probe: &mut Probe) -> Option<i64> {
     }
     while near.abs_diff(far) > 1 {
         let middle = near.midpoint(far);
-        *if has_crossed(middle)? {
-            &mut far
+        if has_crossed(middle)? {
+            far = middle;
         } else {
-            &mut near
-        } = middle;
+            near = middle;
+        }
     }
     Some(far)
 }

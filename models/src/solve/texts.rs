@@ -9,8 +9,8 @@ use regex_automata::hybrid::LazyStateID;
 use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::{Anchored, MatchKind, util::start};
 
-use super::Wish;
-use super::knob::{LONGEST, text_input, with};
+use super::Goal;
+use super::parameter::{LONGEST, text_input, with};
 use crate::ir::facts::Facts;
 use crate::ir::pattern::Pattern;
 use crate::ir::shape::Interval;
@@ -21,10 +21,10 @@ const MOST_TEXTS: usize = 8;
 /// It stands for the input while the text around that is worked out.
 const HOLE: &str = "\u{10ffff}";
 
-/// Where an automaton is. There is nowhere once it has matched, which nothing later can undo.
+/// An automaton's state, or `None` once it has matched, which nothing later can undo.
 type State = Option<LazyStateID>;
 
-/// The texts with which one wish is met.
+/// The texts with which one goal is met.
 struct Language {
     automaton: DFA,
     cache: Cache,
@@ -39,8 +39,8 @@ fn is_made_of(term: &Term, name: &str, inputs: &Inputs) -> bool {
 }
 
 impl Language {
-    fn of(wish: Wish, name: &str, inputs: &Inputs) -> Option<Self> {
-        let Node::Call(operator, parts) = wish.condition.node() else {
+    fn of(goal: Goal, name: &str, inputs: &Inputs) -> Option<Self> {
+        let Node::Call(operator, parts) = goal.condition.node() else {
             return None;
         };
         let (own, other) = match (operator, &parts[..]) {
@@ -52,14 +52,10 @@ impl Language {
             }
             _ => return None,
         };
-        let (other, whole) = (
-            other.evaluate(inputs)?,
-            own.evaluate(&with(inputs, name, Datum::Text(HOLE.into())))?,
-        );
-        let ((before, after), exact) = (
-            whole.text()?.split_once(HOLE)?,
-            regex_syntax::escape(other.text()?),
-        );
+        let other = other.evaluate(inputs)?;
+        let whole = own.evaluate(&with(inputs, name, Datum::Text(HOLE.into())))?;
+        let (before, after) = whole.text()?.split_once(HOLE)?;
+        let exact = regex_syntax::escape(other.text()?);
         let source = match operator {
             Operator::Equal | Operator::Unequal => format!("^{exact}$"),
             Operator::StartsWith => format!("^{exact}"),
@@ -80,22 +76,17 @@ impl Language {
             cache: automaton.create_cache(),
             automaton,
             around: (before.into(), after.replace(HOLE, "")),
-            is_wanted: wish.truth != (*operator == Operator::Unequal),
+            is_wanted: goal.truth != (*operator == Operator::Unequal),
         })
     }
 
     fn start(&mut self) -> Option<State> {
-        let state = self
-            .automaton
-            .start_state(
-                &mut self.cache,
-                &start::Config::new().anchored(Anchored::No),
-            )
-            .ok()?;
+        let options = start::Config::new().anchored(Anchored::No);
+        let state = self.automaton.start_state(&mut self.cache, &options).ok()?;
         self.advance(Some(state), &self.around.0.clone())
     }
 
-    /// Returns nothing if the wish can no longer be met.
+    /// Returns nothing if the goal can no longer be met.
     fn advance(&mut self, mut state: State, text: &str) -> Option<State> {
         for byte in text.bytes() {
             let Some(now) = state else { break };
@@ -124,10 +115,10 @@ impl Language {
 }
 
 /// Those that are easy to read and to type come first.
-fn alphabet(wishes: &[Wish], languages: &[Language]) -> Vec<String> {
-    let literals = wishes
+fn alphabet(goals: &[Goal], languages: &[Language]) -> Vec<String> {
+    let literals = goals
         .iter()
-        .flat_map(|wish| wish.condition.descendants())
+        .flat_map(|goal| goal.condition.descendants())
         .filter_map(|term| match term.node() {
             Node::Literal(datum) => datum.text(),
             _ => None,
@@ -159,11 +150,8 @@ fn walk(languages: &mut [Language], alphabet: &[String], lengths: Interval) -> O
         .iter_mut()
         .map(Language::start)
         .collect::<Option<_>>()?;
-    let (mut pending, mut seen, mut found) = (
-        VecDeque::from([(start, String::new(), 0)]),
-        HashSet::new(),
-        Vec::new(),
-    );
+    let mut pending = VecDeque::from([(start, String::new(), 0)]);
+    let (mut seen, mut found) = (HashSet::new(), Vec::new());
     while found.len() < MOST_TEXTS
         && seen.len() < MOST_STATES
         && let Some((states, text, length)) = pending.pop_front()
@@ -183,8 +171,8 @@ fn walk(languages: &mut [Language], alphabet: &[String], lengths: Interval) -> O
                 .map(|(language, state)| language.advance(*state, letter))
                 .collect();
             // A few lengths past the least count as new, for those that another constraint rules out.
-            let rung = (length + 1).min(lengths.0 + MOST_TEXTS as i128);
-            if let Some(next) = next.filter(|next| seen.insert((next.clone(), rung))) {
+            let length_class = (length + 1).min(lengths.0 + MOST_TEXTS as i128);
+            if let Some(next) = next.filter(|next| seen.insert((next.clone(), length_class))) {
                 pending.push_back((next, format!("{text}{letter}"), length + 1));
             }
         }
@@ -192,11 +180,11 @@ fn walk(languages: &mut [Language], alphabet: &[String], lengths: Interval) -> O
     Some(found)
 }
 
-/// Values for one input that may meet a wish and keep the others.
+/// Values for one input that may meet a goal and keep the others.
 pub fn candidates(
     name: &str,
-    wishes: &[Wish],
-    wish: Wish,
+    goals: &[Goal],
+    goal: Goal,
     inputs: &Inputs,
     facts: &Facts,
 ) -> Vec<String> {
@@ -206,18 +194,18 @@ pub fn candidates(
         .meet(Interval(0, LONGEST as i128));
     let present = inputs.get(name).and_then(Datum::text).unwrap_or_default();
     let mut found = Vec::new();
-    for wishes in [wishes, &[wish]] {
-        let mut languages: Vec<_> = wishes
+    for goals in [goals, &[goal]] {
+        let mut languages: Vec<_> = goals
             .iter()
-            .filter_map(|wish| Language::of(*wish, name, inputs))
+            .filter_map(|goal| Language::of(*goal, name, inputs))
             .collect();
-        let alphabet = alphabet(wishes, &languages);
+        let alphabet = alphabet(goals, &languages);
         for lengths in [lengths, Interval::only(present.chars().count() as u64)] {
             found.extend(walk(&mut languages, &alphabet, lengths).unwrap_or_default());
         }
     }
     // These keep a number at its start, and serve where the input is what is looked for.
-    let sides = wish
+    let sides = goal
         .condition
         .parts()
         .iter()
@@ -230,10 +218,7 @@ pub fn candidates(
             side,
         ]
     });
-    found.extend(
-        grown
-            .filter(|text| text.len() <= LONGEST)
-            .chain([String::new()]),
-    );
+    found.extend(grown.filter(|text| text.len() <= LONGEST));
+    found.push(String::new());
     found
 }

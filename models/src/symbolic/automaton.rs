@@ -3,28 +3,18 @@
 use std::ops::RangeInclusive;
 
 use super::nfa::Nfa;
+use super::transducer::copying;
 use super::{Chars, Edge, State, Term, TooLarge, Transducer};
 
 /// A set of texts. It is kept as the transducer that copies those and rejects all others.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Automaton(Transducer);
 
-pub fn copying<K>(guard: Chars, to: K) -> Edge<K> {
-    Edge {
-        guard,
-        terms: vec![Term::Copy],
-        to,
-    }
-}
-
 impl Automaton {
     /// The texts that a transducer accepts.
     pub fn of(mut transducer: Transducer) -> Self {
-        for edge in transducer
-            .states
-            .iter_mut()
-            .flat_map(|state| &mut state.edges)
-        {
+        let states = transducer.states.iter_mut();
+        for edge in states.flat_map(|state| &mut state.edges) {
             edge.terms = vec![Term::Copy];
         }
         Self(transducer)
@@ -47,13 +37,8 @@ impl Automaton {
         } else {
             lengths.end() + 1
         };
-        Transducer::explore(0, |count| {
-            (
-                lengths.contains(count),
-                vec![copying(Chars::all(), last.min(count + 1))],
-            )
-        })
-        .map(Self)
+        let edges = |count: usize| vec![copying(Chars::all(), last.min(count + 1))];
+        Transducer::explore(0, |count| (lengths.contains(count), edges(*count))).map(Self)
     }
 
     /// One text.
@@ -71,6 +56,7 @@ impl Automaton {
     pub fn of_pattern(pattern: &str, is_whole: bool) -> Result<Self, String> {
         Nfa::of_pattern(pattern, is_whole)?
             .determinize()
+            .map(Self)
             .map_err(|TooLarge| format!("it needs more than {} states", TooLarge::STATES))
     }
 
@@ -107,5 +93,43 @@ impl Automaton {
     /// One of its shortest texts, if it has any.
     pub fn shortest(&self) -> Option<String> {
         self.0.ending_from(0)
+    }
+}
+
+impl Transducer {
+    /// The texts that it accepts.
+    pub fn domain(&self) -> Automaton {
+        Automaton::of(self.clone())
+    }
+
+    /// The texts whose output is in a language.
+    pub fn preimage(&self, language: &Automaton) -> Result<Automaton, TooLarge> {
+        self.then(language.identity()).map(Automaton::of)
+    }
+
+    /// All its outputs.
+    pub fn image(&self) -> Result<Automaton, TooLarge> {
+        let mut nfa = Nfa::with_states(self.states.iter().map(|state| state.is_final));
+        for (from, state) in self.states.iter().enumerate() {
+            for Edge { guard, terms, to } in &state.edges {
+                // Two copies are the same character, which only a path for each can say.
+                let parts: Vec<_> = match terms.iter().filter(|term| **term == Term::Copy).count() {
+                    0 | 1 => vec![guard.clone()],
+                    _ => guard
+                        .iter()
+                        .take(TooLarge::STATES)
+                        .map(|one| Chars::of(one..=one))
+                        .collect(),
+                };
+                for part in parts {
+                    let written = |term: &Term| match term {
+                        Term::Copy => part.clone(),
+                        Term::Constant(one) => Chars::of(*one..=*one),
+                    };
+                    nfa.add_path(from, terms.iter().map(written), *to)?;
+                }
+            }
+        }
+        nfa.determinize().map(Automaton)
     }
 }

@@ -1,5 +1,7 @@
 //! Properties of models, each proved or refuted by a shortest text.
 
+use std::convert::Infallible;
+
 use super::{Automaton, Chars, Model, Output, TooLarge, Transducer};
 
 /// Which texts of a model a property is about.
@@ -37,6 +39,12 @@ pub struct Call {
     pub output: Output,
 }
 
+/// Answers for the first subject, or with `true` for the other. It has nothing for a text that it
+/// cannot ask.
+pub type Ask<'a, E> = dyn FnMut(bool, &str) -> Result<Option<Output>, E> + 'a;
+
+type Passes = (Vec<Call>, Vec<Output>);
+
 /// What breaks a property.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Witness {
@@ -69,7 +77,7 @@ impl Check {
     }
 
     /// The passes that a text goes through: 0 is the first model, and 1 the other.
-    pub(super) fn chains(&self) -> &'static [&'static [usize]] {
+    fn chains(&self) -> &'static [&'static [usize]] {
         match self {
             Self::Equals(_) => &[&[0], &[1]],
             Self::Idempotent => &[&[0, 0]],
@@ -78,8 +86,33 @@ impl Check {
         }
     }
 
+    /// Passes a text through each chain. Returns the calls that this took and each chain's result, or
+    /// nothing if `ask` cannot answer one of them.
+    pub(super) fn run<E>(&self, text: &str, ask: &mut Ask<E>) -> Result<Option<Passes>, E> {
+        let (mut calls, mut results) = (Vec::new(), Vec::new());
+        for chain in self.chains() {
+            let mut next = Some(text.to_owned());
+            for index in *chain {
+                let (Some(input), is_other) = (next.take(), *index == 1) else {
+                    break;
+                };
+                let Some(output) = ask(is_other, &input)? else {
+                    return Ok(None);
+                };
+                next.clone_from(&output);
+                calls.push(Call {
+                    is_other,
+                    input,
+                    output,
+                });
+            }
+            results.push(next);
+        }
+        Ok(Some((calls, results)))
+    }
+
     /// A shortest text that breaks it, and whether that is an output which is lacking.
-    fn breach(
+    fn counterexample(
         &self,
         own: &Transducer,
         other: &Transducer,
@@ -120,10 +153,9 @@ impl Check {
     /// Over the alphabet that the models share.
     pub fn judge(&self, model: &Model) -> Result<Verdict, TooLarge> {
         let models = [model, self.other().unwrap_or(model)];
-        let chains = self.chains();
         let alphabet = models[0].alphabet.and(&models[1].alphabet);
         let (mut inputs, mut is_narrowed) = (Automaton::over(&alphabet), false);
-        for chain in chains {
+        for chain in self.chains() {
             if let [first, second] = **chain {
                 let unknown = models[first]
                     .transducer
@@ -133,19 +165,11 @@ impl Check {
             }
         }
         let witness = |(text, is_lacking): (String, bool)| {
-            let mut calls = Vec::new();
-            for chain in chains {
-                let mut next = Some(text.clone());
-                for index in *chain {
-                    let Some(input) = next else { break };
-                    next = models[*index].transducer.run(&input);
-                    calls.push(Call {
-                        is_other: *index == 1,
-                        input,
-                        output: next.clone(),
-                    });
-                }
-            }
+            let mut ask = |is_other: bool, input: &str| {
+                Ok::<_, Infallible>(Some(models[usize::from(is_other)].transducer.run(input)))
+            };
+            let Ok(passes) = self.run(&text, &mut ask);
+            let (calls, _) = passes.unwrap_or_default();
             Witness {
                 text,
                 is_lacking,
@@ -154,7 +178,7 @@ impl Check {
         };
         Ok(Verdict {
             witness: self
-                .breach(&models[0].transducer, &models[1].transducer, &inputs)?
+                .counterexample(&models[0].transducer, &models[1].transducer, &inputs)?
                 .map(witness),
             alphabet,
             is_narrowed,

@@ -2,20 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use super::letters::{ACCEPTED, LOST};
 use super::{Chars, Edge, Output, State, Term, Transducer};
-use crate::mealy::{Hypothesis, Input};
+use crate::mealy::{Hypothesis, Input, ViewId};
+
+pub const REJECTED: ViewId = 0;
+pub const ACCEPTED: ViewId = 1;
+/// The subject has taken back some of its output, which no transducer can.
+pub const LOST: ViewId = 2;
 
 pub struct Classes {
     alphabet: Chars,
     /// The character that stands for each class.
-    pub letters: Vec<char>,
+    pub representatives: Vec<char>,
     /// Each begins a range of one class, which lasts to the next.
     starts: BTreeMap<char, Input>,
 }
 
-/// What has been learned.
-pub struct Guess<'a> {
+/// What has been learned so far: a Mealy machine over the classes, which predicts outputs for texts.
+pub struct Predictor<'a> {
     pub classes: &'a Classes,
     pub hypothesis: &'a Hypothesis,
     /// By the number of an output.
@@ -27,7 +31,7 @@ impl Classes {
         let letter = alphabet.examples().first().copied().unwrap_or_default();
         Self {
             alphabet: alphabet.clone(),
-            letters: vec![letter],
+            representatives: vec![letter],
             starts: BTreeMap::from([(char::MIN, 0), (letter, 0)]),
         }
     }
@@ -39,8 +43,8 @@ impl Classes {
             .map_or(0, |(_, class)| *class)
     }
 
-    pub fn letter_for(&self, one: char) -> char {
-        self.letters[self.of(one)]
+    pub fn representative_of(&self, one: char) -> char {
+        self.representatives[self.of(one)]
     }
 
     /// Without a class, it gets a new one. Unless it goes `alone`, the rest of its range comes along.
@@ -48,12 +52,13 @@ impl Classes {
         if let Some(next) = (one..=char::MAX).nth(1).filter(|_| alone) {
             self.starts.insert(next, self.of(next));
         }
-        self.starts.insert(one, class.unwrap_or(self.letters.len()));
-        self.letters.extend(class.is_none().then_some(one));
+        self.starts
+            .insert(one, class.unwrap_or(self.representatives.len()));
+        self.representatives.extend(class.is_none().then_some(one));
     }
 
     fn members(&self) -> Vec<Chars> {
-        let (mut ranges, mut end) = (vec![Vec::new(); self.letters.len()], char::MAX);
+        let (mut ranges, mut end) = (vec![Vec::new(); self.representatives.len()], char::MAX);
         for (start, class) in self.starts.iter().rev() {
             ranges[*class].push(*start..=end);
             end = (char::MIN..*start).next_back().unwrap_or_default();
@@ -65,7 +70,7 @@ impl Classes {
     }
 }
 
-impl Guess<'_> {
+impl Predictor<'_> {
     /// Where nothing can be said, a character is copied.
     fn step(&self, state: usize, class: Input) -> (&[Term], usize) {
         let known = self

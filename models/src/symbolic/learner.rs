@@ -1,40 +1,19 @@
-//! Learning a transducer, and mending it where it is wrong.
+//! Learning a transducer, and repairing it where it is wrong.
 //!
-//! A text that the model gets wrong has its characters replaced, one by one, with the letters of their
-//! classes. If that puts it right at some point, the character there is in the wrong class. If not, the
+//! A text that the model gets wrong has its characters replaced, one by one, with the representatives of
+//! their classes. If that puts it right at some point, the character there is in the wrong class. If not, the
 //! machine lacks a state, and L# gets the text.
 
 use std::collections::HashMap;
 
-use super::classes::{Classes, Guess};
-use super::letters::Letters;
-use super::sweeps::Context;
+use super::classes::{Classes, Predictor};
+use super::subject::{End, Subject, SubjectOracle};
 use super::{Automaton, Chars, Model, Output, Strategy, Testing};
 use crate::mealy::{Effort, Halt, Hypothesis, Learner, Machine, Oracle, Tree};
 use crate::reduce;
 
 /// A character that has changed its class so often gets one of its own.
 const MOST_MOVES: usize = 3;
-
-/// What is to be learned.
-pub trait Subject {
-    /// Why it cannot go on.
-    type Error;
-
-    /// The outputs for the first of some texts, and for as many more as suit it. That of a validator is empty.
-    fn answer(&mut self, texts: &[String], progress: &Progress)
-    -> Result<Vec<Output>, Self::Error>;
-}
-
-/// How far learning has come.
-#[derive(Clone, Copy, Debug, Default)]
-#[expect(missing_docs)]
-pub struct Progress {
-    pub states: usize,
-    pub queries: usize,
-    /// Those that the latest model has passed.
-    pub tests: usize,
-}
 
 /// How to learn.
 #[derive(Clone, Debug)]
@@ -49,26 +28,11 @@ pub struct Options {
     pub strategies: Vec<Strategy>,
     /// How many the model must pass.
     pub tests: usize,
-    /// For those.
+    /// The seed for those tests.
     pub seed: u64,
 }
 
-/// Why learning has ended.
-#[derive(Debug, PartialEq, Eq)]
-pub enum End<E> {
-    /// All tests have been run.
-    Done,
-    /// The subject has said so.
-    Stopped(E),
-    /// It has answered this text in two ways.
-    Inconsistent(String, [Output; 2]),
-    /// It seems to need ever more states.
-    TooManyStates,
-    /// It seems to treat each character in a way of its own.
-    TooManyClasses,
-}
-
-/// The result.
+/// The result of learning.
 pub struct Learned<E> {
     /// The best that there is.
     pub model: Model,
@@ -83,8 +47,24 @@ pub struct Learned<E> {
     pub retraction: Option<[(String, String); 2]>,
 }
 
-pub(super) struct Study<'a, S> {
-    pub letters: Letters<'a, S>,
+/// The text before and after a character, in which each character of the alphabet is tried.
+#[derive(Default)]
+pub struct Context {
+    before: String,
+    after: String,
+    /// How many characters have been tried in it.
+    pub done: usize,
+    pub is_given_up: bool,
+}
+
+impl Context {
+    pub fn around(&self, one: char) -> String {
+        format!("{}{one}{}", self.before, self.after)
+    }
+}
+
+pub(super) struct TransducerLearner<'a, S> {
+    pub oracle: SubjectOracle<'a, S>,
     pub options: &'a Options,
     learner: Learner,
     hypothesis: Hypothesis,
@@ -105,31 +85,60 @@ fn end_of<E>(halt: Halt<End<E>>) -> End<E> {
     }
 }
 
-impl<S: Subject> Study<'_, S> {
-    pub fn guess(&self) -> Guess<'_> {
-        Guess {
-            classes: &self.letters.classes,
+impl<'a, S: Subject> TransducerLearner<'a, S> {
+    pub fn new(subject: &'a mut S, options: &'a Options) -> Self {
+        Self {
+            oracle: SubjectOracle::new(subject, Classes::new(&options.alphabet)),
+            options,
+            learner: Learner::new(Tree::new(0)),
+            hypothesis: Hypothesis {
+                machine: Machine {
+                    rows: vec![Vec::new()],
+                },
+                views: vec![0],
+            },
+            contexts: vec![Context::default()],
+            moves: HashMap::new(),
+            retraction: None,
+            failures: 0,
+        }
+    }
+
+    pub fn add_context(&mut self, before: String, after: String) {
+        let is_same = |known: &Context| known.before == before && known.after == after;
+        if !self.contexts.iter().any(is_same) {
+            self.contexts.push(Context {
+                before,
+                after,
+                ..Context::default()
+            });
+        }
+    }
+
+    pub fn predictor(&self) -> Predictor<'_> {
+        Predictor {
+            classes: &self.oracle.classes,
             hypothesis: &self.hypothesis,
-            terms: &self.letters.terms,
+            terms: &self.oracle.terms,
         }
     }
 
     pub fn predict(&self, text: &str) -> Output {
-        self.guess().predict_with(text, None)
+        self.predictor().predict_with(text, None)
     }
 
     pub fn is_wrong(&mut self, text: &str) -> Step<bool, S> {
-        Ok(self.letters.ask(text)? != self.predict(text))
+        Ok(self.oracle.ask(text)? != self.predict(text))
     }
 
     /// Brings the hypothesis up to date.
     pub fn close(&mut self) -> Step<(), S> {
-        self.letters.progress.tests = 0;
+        self.oracle.progress.tests = 0;
         self.hypothesis = self
             .learner
-            .learn(&mut self.letters, Effort::default(), |_, _| None)
+            .learn(&mut self.oracle, Effort::default(), |_, _| None)
             .map_err(end_of)?;
-        self.letters.progress.states = self.hypothesis.views.len();
+        self.oracle.progress.states = self.hypothesis.views.len();
         Ok(())
     }
 
@@ -137,16 +146,13 @@ impl<S: Subject> Study<'_, S> {
     fn only_grows(&mut self, text: &str) -> Step<bool, S> {
         let mut before = (String::new(), String::new());
         for end in text.char_indices().map(|(at, _)| at).chain([text.len()]) {
-            let Some(output) = self.letters.ask(&text[..end])? else {
+            let Some(output) = self.oracle.ask(&text[..end])? else {
                 continue;
             };
             let now = (text[..end].to_owned(), output);
             if !now.1.starts_with(&before.1) || (end == 0 && !now.1.is_empty()) {
-                if self
-                    .retraction
-                    .as_ref()
-                    .is_none_or(|[_, (known, _)]| known.len() > end)
-                {
+                let shortest = self.retraction.as_ref();
+                if shortest.is_none_or(|[_, (known, _)]| known.len() > end) {
                     self.retraction = Some([before, now]);
                 }
                 return Ok(false);
@@ -165,7 +171,7 @@ impl<S: Subject> Study<'_, S> {
             .collect();
         let outputs = texts
             .iter()
-            .map(|text| self.letters.ask(text))
+            .map(|text| self.oracle.ask(text))
             .collect::<Result<Vec<_>, _>>()?;
         let moves = *self
             .moves
@@ -173,16 +179,16 @@ impl<S: Subject> Study<'_, S> {
             .and_modify(|moves| *moves += 1)
             .or_default();
         let fits = |class: &usize| {
-            *class != self.letters.classes.of(one)
+            *class != self.oracle.classes.of(one)
                 && texts.iter().zip(&outputs).all(|(text, output)| {
-                    self.guess().predict_with(text, Some((one, *class))) == *output
+                    self.predictor().predict_with(text, Some((one, *class))) == *output
                 })
         };
-        let class = (0..self.letters.inputs())
+        let class = (0..self.oracle.inputs())
             .find(fits)
             .filter(|_| moves < MOST_MOVES);
-        self.letters.classes.assign(one, class, alone);
-        self.letters.progress.tests = 0;
+        self.oracle.classes.assign(one, class, alone);
+        self.oracle.progress.tests = 0;
         if class.is_none() {
             self.close()
         } else {
@@ -200,12 +206,10 @@ impl<S: Subject> Study<'_, S> {
             return Ok(false);
         }
         for (index, one) in shorter.into_iter().enumerate() {
-            mixed[index] = self.letters.classes.letter_for(one);
+            mixed[index] = self.oracle.classes.representative_of(one);
             if !self.is_wrong(&String::from_iter(&mixed))? {
-                self.add_context(
-                    String::from_iter(&mixed[..index]),
-                    String::from_iter(&mixed[index + 1..]),
-                );
+                let (before, after) = (&mixed[..index], &mixed[index + 1..]);
+                self.add_context(String::from_iter(before), String::from_iter(after));
                 return self.reclassify(one, true).map(|()| true);
             }
         }
@@ -214,16 +218,16 @@ impl<S: Subject> Study<'_, S> {
         }
         let word: Vec<_> = mixed
             .iter()
-            .map(|one| self.letters.classes.of(*one))
+            .map(|one| self.oracle.classes.of(*one))
             .collect();
-        self.learner.ask(&mut self.letters, &word).map_err(end_of)?;
+        self.learner.ask(&mut self.oracle, &word).map_err(end_of)?;
         self.close().map(|()| true)
     }
 
     /// Takes in a text whose output the model has not predicted. Tells whether it now does.
-    pub fn mend(&mut self, text: &str, output: Output) -> Step<bool, S> {
-        self.letters.known.insert(text.into(), output);
-        self.letters.try_some(&[text.into()])?;
+    pub fn repair(&mut self, text: &str, output: Output) -> Step<bool, S> {
+        self.oracle.known.insert(text.into(), output);
+        self.oracle.try_some(&[text.into()])?;
         while self.is_wrong(text)? {
             if !self.improve(text)? {
                 self.failures += 1;
@@ -233,18 +237,18 @@ impl<S: Subject> Study<'_, S> {
         Ok(true)
     }
 
-    fn begin(&mut self) -> Step<(), S> {
-        self.learner = Learner::new(Tree::new(self.letters.reset(&[])?.1));
+    pub fn begin(&mut self) -> Step<(), S> {
+        self.learner = Learner::new(Tree::new(self.oracle.reset(&[])?.1));
         self.close()
     }
 
-    fn conclude(mut self, end: End<S::Error>) -> Learned<S::Error> {
+    pub fn conclude(mut self, end: End<S::Error>) -> Learned<S::Error> {
         if !matches!(end, End::Done) {
             self.hypothesis = self.learner.best().0;
         }
-        let mut transducer = self.guess().transducer().tidied();
+        let mut transducer = self.predictor().transducer().tidied();
         let wrong = self
-            .letters
+            .oracle
             .known
             .iter()
             .filter(|(text, output)| self.predict(text) != **output);
@@ -256,7 +260,7 @@ impl<S: Subject> Study<'_, S> {
             transducer = Automaton::of(transducer).identity().tidied();
         }
         let testing = Testing {
-            tests: self.letters.progress.tests,
+            tests: self.oracle.progress.tests,
             singles: self.contexts[0].done,
             wrong_on,
         };
@@ -268,30 +272,9 @@ impl<S: Subject> Study<'_, S> {
                 testing: Some(testing),
             },
             end,
-            queries: self.letters.progress.queries,
+            queries: self.oracle.progress.queries,
             true_output: true_output.flatten(),
             retraction: self.retraction,
         }
     }
-}
-
-/// Learns until a model passes all tests, or the subject stops it.
-pub fn learn<S: Subject>(subject: &mut S, options: &Options) -> Learned<S::Error> {
-    let mut study = Study {
-        letters: Letters::new(subject, Classes::new(&options.alphabet)),
-        options,
-        learner: Learner::new(Tree::new(0)),
-        hypothesis: Hypothesis {
-            machine: Machine {
-                rows: vec![Vec::new()],
-            },
-            views: vec![0],
-        },
-        contexts: vec![Context::default()],
-        moves: HashMap::new(),
-        retraction: None,
-        failures: 0,
-    };
-    let end = study.begin().and_then(|()| study.test()).err();
-    study.conclude(end.unwrap_or(End::Done))
 }

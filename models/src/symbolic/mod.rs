@@ -3,34 +3,35 @@
 //! A [`Transducer`] is deterministic, and each character makes it write copies of that character and
 //! constants. An [`Automaton`] is one that only accepts or rejects, and may come from a pattern by way of an `nfa`.
 //! `equivalence` finds the shortest text on which two differ, and `checks` states properties in those
-//! terms. A [`Model`] is either kind in the `dialect` of its files. Where one is wrong, a `trial`
-//! runs the property on the subject instead.
+//! terms. A [`Model`] is either kind as it is stored in a file. Where a model is wrong,
+//! `subject_tests` tests the property on the subject instead.
 //!
-//! The `learner` sorts characters into `classes`, has L# learn a Mealy machine over one `letter` of
-//! each, and looks for mistakes with `sweeps` and `oracles`.
+//! The `learner` sorts characters into `classes`, and has L# learn a Mealy machine over one
+//! representative of each. `testing` looks for counterexamples, with random texts from `oracles`.
 
 mod automaton;
 mod chars;
 mod checks;
 mod classes;
-mod dialect;
 mod equivalence;
 mod learner;
-mod letters;
+mod model;
 mod nfa;
 mod oracles;
-mod sweeps;
+mod subject;
+mod subject_tests;
+mod testing;
 mod transducer;
-mod trial;
 
 pub use automaton::Automaton;
 pub use chars::Chars;
-pub use checks::{Call, Check, Side, Verdict, Witness};
-pub use dialect::{Model, Testing};
-pub use learner::{End, Learned, Options, Progress, Subject, learn};
+pub use checks::{Ask, Call, Check, Side, Verdict, Witness};
+pub use learner::{Learned, Options};
+pub use model::{Model, Testing};
 pub use oracles::Strategy;
+pub use subject::{End, Progress, Subject};
+pub use testing::learn;
 pub use transducer::{Edge, State, Term, Transducer};
-pub use trial::Ask;
 
 /// What a text becomes. There is nothing for one that is rejected.
 pub type Output = Option<String>;

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
-use super::automaton::copying;
-use super::{Automaton, Chars, Edge, TooLarge, Transducer};
+use super::transducer::copying;
+use super::{Chars, Edge, TooLarge, Transducer};
+use crate::ir::pattern::cause_of;
 
 enum Link {
     Reading(Chars),
@@ -113,21 +114,9 @@ impl Nfa {
             .dot_matches_new_line(true)
             .build()
             .parse(source);
-        let pattern = parsed.map_err(|error| {
-            error
-                .to_string()
-                .rsplit("error: ")
-                .next()
-                .unwrap_or_default()
-                .to_owned()
-        })?;
-        if !pattern
-            .properties()
-            .look_set()
-            .remove(Look::Start)
-            .remove(Look::End)
-            .is_empty()
-        {
+        let pattern = parsed.map_err(cause_of)?;
+        let assertions = pattern.properties().look_set();
+        if !assertions.remove(Look::Start).remove(Look::End).is_empty() {
             return Err("of its assertions, only ^ and $ for the whole text can be used".into());
         }
         let mut nfa = Self::with_states([false].into_iter());
@@ -147,36 +136,26 @@ impl Nfa {
             let is_open = |link: &Link| match link {
                 Link::Reading(_) => false,
                 Link::Free => true,
-                Link::Anchor(look) => {
-                    if *look == Look::Start {
-                        is_start
-                    } else {
-                        is_end
-                    }
-                }
+                Link::Anchor(Look::Start) => is_start,
+                Link::Anchor(_) => is_end,
             };
-            waiting.extend(
-                self.links[state]
-                    .iter()
-                    .filter(|(link, to)| is_open(link) && all.insert(*to))
-                    .map(|(_, to)| *to),
-            );
+            for (link, to) in &self.links[state] {
+                if is_open(link) && all.insert(*to) {
+                    waiting.push(*to);
+                }
+            }
         }
         all
     }
 
-    pub fn determinize(&self) -> Result<Automaton, TooLarge> {
+    /// The transducer that copies the texts which it accepts.
+    pub fn determinize(&self) -> Result<Transducer, TooLarge> {
         let describe = |(states, is_start): &(BTreeSet<usize>, bool)| {
-            let is_final = self
-                .closure(states, *is_start, true)
-                .iter()
-                .any(|state| self.are_final[*state]);
+            let at_end = self.closure(states, *is_start, true);
+            let is_final = at_end.iter().any(|state| self.are_final[*state]);
             let mut parts = vec![(Chars::all(), BTreeSet::new())];
-            for (link, to) in self
-                .closure(states, *is_start, false)
-                .iter()
-                .flat_map(|state| &self.links[*state])
-            {
+            let reached = self.closure(states, *is_start, false);
+            for (link, to) in reached.iter().flat_map(|state| &self.links[*state]) {
                 let Link::Reading(guard) = link else { continue };
                 for index in 0..parts.len() {
                     let (part, targets) = &mut parts[index];
@@ -197,6 +176,6 @@ impl Nfa {
                 .collect();
             (is_final, edges)
         };
-        Transducer::explore((BTreeSet::from([0]), true), describe).map(Automaton::of)
+        Transducer::explore((BTreeSet::from([0]), true), describe)
     }
 }

@@ -1,4 +1,4 @@
-//! The equivalence oracles: ways to make random texts that a model may be wrong on.
+//! The equivalence oracles: words to make random texts that a model may be wrong on.
 
 use fastrand::Rng;
 
@@ -41,7 +41,7 @@ pub struct Generator<'a> {
     random: &'a mut Rng,
     /// Parts of the alphabet, each of which is as likely as the whole.
     kinds: Vec<Chars>,
-    /// For each strategy that takes turns: ways to states, each with characters to go on with.
+    /// For each strategy that takes turns: words to states, each with characters to go on with.
     goals: [Vec<(String, Chars)>; 6],
     turns: [usize; 6],
     endings: Vec<Option<String>>,
@@ -58,8 +58,8 @@ impl<'a> Generator<'a> {
             Chars::of('a'..='z'),
             Chars::of('0'..='9'),
         ];
-        let (mut goals, ways) = (<[Vec<_>; 6]>::default(), transducer.words_from(0));
-        for (state, way) in &ways {
+        let (mut goals, words) = (<[Vec<_>; 6]>::default(), transducer.words_from(0));
+        for (state, way) in &words {
             goals[Strategy::State as usize].push((way.clone(), alphabet.clone()));
             let edges = &transducer.states[*state].edges;
             for edge in edges {

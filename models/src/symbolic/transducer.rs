@@ -3,8 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
-use super::nfa::Nfa;
-use super::{Automaton, Chars, Output, TooLarge};
+use super::{Chars, Output, TooLarge};
 
 /// A character that is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +33,15 @@ pub struct Edge<K = usize> {
     pub to: K,
 }
 
+/// An edge that writes the character that it reads.
+pub fn copying<K>(guard: Chars, to: K) -> Edge<K> {
+    Edge {
+        guard,
+        terms: vec![Term::Copy],
+        to,
+    }
+}
+
 /// No two of its guards overlap. A character that is in none has the text rejected.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[expect(missing_docs)]
@@ -47,6 +55,14 @@ pub struct State {
 #[expect(missing_docs)]
 pub struct Transducer {
     pub states: Vec<State>,
+}
+
+impl Edge {
+    /// What it writes when it reads this character.
+    fn constants_for(&self, read: char) -> Vec<Term> {
+        let written = self.terms.iter().map(|term| term.of(read));
+        written.map(Term::Constant).collect()
+    }
 }
 
 impl State {
@@ -107,18 +123,14 @@ impl Transducer {
 
     /// What `second` makes of its output.
     pub fn then(&self, second: &Self) -> Result<Self, TooLarge> {
-        // It has an edge of the composition read one more term.
+        // Extends an edge of the composition by feeding one more term to `second`.
         let feed = |so_far: Edge<(usize, usize)>, term: Term| {
             let longer = |next: &Edge| {
                 let (guard, written) = match term {
                     Term::Copy => (so_far.guard.and(&next.guard), next.terms.clone()),
-                    Term::Constant(one) if next.guard.contains(one) => (
-                        so_far.guard.clone(),
-                        next.terms
-                            .iter()
-                            .map(|term| Term::Constant(term.of(one)))
-                            .collect(),
-                    ),
+                    Term::Constant(one) if next.guard.contains(one) => {
+                        (so_far.guard.clone(), next.constants_for(one))
+                    }
                     Term::Constant(_) => return None,
                 };
                 (!guard.is_empty()).then(|| Edge {
@@ -127,11 +139,8 @@ impl Transducer {
                     to: (so_far.to.0, next.to),
                 })
             };
-            second.states[so_far.to.1]
-                .edges
-                .iter()
-                .filter_map(longer)
-                .collect::<Vec<_>>()
+            let edges = second.states[so_far.to.1].edges.iter();
+            edges.filter_map(longer).collect::<Vec<_>>()
         };
         Self::explore((0, 0), |&(own, other)| {
             let through = |edge: &Edge| {
@@ -151,66 +160,29 @@ impl Transducer {
         })
     }
 
-    /// The texts that it accepts.
-    pub fn domain(&self) -> Automaton {
-        Automaton::of(self.clone())
-    }
-
-    /// The texts whose output is in a language.
-    pub fn preimage(&self, language: &Automaton) -> Result<Automaton, TooLarge> {
-        self.then(language.identity()).map(Automaton::of)
-    }
-
-    /// All its outputs.
-    pub fn image(&self) -> Result<Automaton, TooLarge> {
-        let mut nfa = Nfa::with_states(self.states.iter().map(|state| state.is_final));
-        for (from, state) in self.states.iter().enumerate() {
-            for Edge { guard, terms, to } in &state.edges {
-                // Two copies are the same character, which only a path for each can say.
-                let parts: Vec<_> = match terms.iter().filter(|term| **term == Term::Copy).count() {
-                    0 | 1 => vec![guard.clone()],
-                    _ => guard
-                        .iter()
-                        .take(TooLarge::STATES)
-                        .map(|one| Chars::of(one..=one))
-                        .collect(),
-                };
-                for part in parts {
-                    let written = |term: &Term| match term {
-                        Term::Copy => part.clone(),
-                        Term::Constant(one) => Chars::of(*one..=*one),
-                    };
-                    nfa.add_path(from, terms.iter().map(written), *to)?;
-                }
-            }
-        }
-        nfa.determinize()
-    }
-
     /// Each state that can be reached from one, with a shortest text to it, the nearest first.
     pub fn words_from(&self, start: usize) -> Vec<(usize, String)> {
         self.words_until(start, |_| false)
     }
 
     fn words_until(&self, start: usize, is_last: impl Fn(&State) -> bool) -> Vec<(usize, String)> {
-        let (mut ways, mut seen, mut done) =
+        let (mut words, mut seen, mut done) =
             (vec![(start, String::new())], HashSet::from([start]), 0);
-        while let Some((state, way)) = ways.get(done).cloned() {
+        while let Some((state, way)) = words.get(done).cloned() {
             done += 1;
             if is_last(&self.states[state]) {
                 break;
             }
-            let new = self.states[state]
-                .edges
-                .iter()
-                .filter_map(|edge| Some((edge.to, *edge.guard.examples().first()?)));
-            ways.extend(
-                new.filter(|(to, _)| seen.insert(*to))
-                    .map(|(to, one)| (to, format!("{way}{one}"))),
-            );
+            for edge in &self.states[state].edges {
+                if let Some(one) = edge.guard.examples().first()
+                    && seen.insert(edge.to)
+                {
+                    words.push((edge.to, format!("{way}{one}")));
+                }
+            }
         }
-        ways.truncate(done);
-        ways
+        words.truncate(done);
+        words
     }
 
     /// A shortest text from a state to a final one.
@@ -227,25 +199,15 @@ impl Transducer {
             .collect();
         let plain = |edge: &Edge| match edge.guard.examples()[..] {
             [only] if edge.terms.len() > 1 => Edge {
-                terms: edge
-                    .terms
-                    .iter()
-                    .map(|term| Term::Constant(term.of(only)))
-                    .collect(),
+                terms: edge.constants_for(only),
                 ..edge.clone()
             },
             _ => edge.clone(),
         };
         let describe = |state: &usize| {
-            (
-                self.states[*state].is_final,
-                self.states[*state]
-                    .edges
-                    .iter()
-                    .filter(|edge| lives[edge.to])
-                    .map(plain)
-                    .collect(),
-            )
+            let State { is_final, edges } = &self.states[*state];
+            let live = edges.iter().filter(|edge| lives[edge.to]);
+            (*is_final, live.map(plain).collect())
         };
         Self::explore(0, describe).unwrap_or_else(|_| self.clone())
     }

@@ -1,13 +1,13 @@
-//! Trying a property on the subject itself, for when its model is wrong and so proves nothing.
+//! Tests a property on the subject itself, for when its model is wrong and so proves nothing.
 //!
 //! A model is wrong where the subject does what no transducer can, as in removing a keyword. Such a
 //! subject mostly fails where one mismatch lies within another, or within what it must not let
-//! through, as in `<scr<script>ipt>`. A trial can break a property, but never prove one.
+//! through, as in `<scr<script>ipt>`. These tests can break a property, but never prove one.
 
 use std::collections::HashSet;
 
-use super::sweeps::STARTERS;
-use super::{Automaton, Call, Chars, Check, Model, Output, Side, Witness};
+use super::testing::COMMON_TEXTS;
+use super::{Ask, Automaton, Chars, Check, Model, Output, Side, Witness};
 use crate::reduce;
 
 /// The shortest are kept.
@@ -17,10 +17,6 @@ const MOST_CHARACTERS: usize = 16;
 const MOST_CUTS: usize = 32;
 /// How often a mismatch is repeated or nested. A subject may make a fixed number of passes.
 const DEPTHS: [usize; 6] = [2, 3, 4, 5, 8, 32];
-
-/// Answers for the first subject, or with `true` for the other. It has nothing for a text that it
-/// cannot ask.
-pub type Ask<'a, E> = dyn FnMut(bool, &str) -> Result<Option<Output>, E> + 'a;
 
 impl Model {
     /// A text that it was wrong on when it was learned.
@@ -36,7 +32,7 @@ impl Model {
         let mut differs =
             |text: &str| Ok(ask(text)?.is_some_and(|output| output != self.transducer.run(text)));
         let mut found = Vec::new();
-        for text in self.wrong_on().into_iter().chain([""]).chain(STARTERS) {
+        for text in self.wrong_on().into_iter().chain([""]).chain(COMMON_TEXTS) {
             if self.alphabet.covers(text) && differs(text)? {
                 let shorter = reduce::list(text.chars().collect(), |part| {
                     differs(&String::from_iter(part))
@@ -49,7 +45,7 @@ impl Model {
     }
 }
 
-/// The ways to cut a text in two.
+/// The words to cut a text in two.
 fn cuts(text: &str) -> impl Iterator<Item = (&str, &str)> {
     let places = text.char_indices().map(|(at, _)| at).take(MOST_CUTS);
     places.chain([text.len()]).map(|at| text.split_at(at))
@@ -57,7 +53,7 @@ fn cuts(text: &str) -> impl Iterator<Item = (&str, &str)> {
 
 impl Check {
     /// Shortest texts on either side of its language, if it has one.
-    fn landmarks(&self, alphabet: &Chars) -> Vec<String> {
+    fn boundary_texts(&self, alphabet: &Chars) -> Vec<String> {
         let (Self::Avoids(_, language) | Self::Is(_, language)) = self else {
             return Vec::new();
         };
@@ -81,12 +77,12 @@ impl Check {
             .collect()
     }
 
-    /// The texts for a trial, shortest first. `seeds` are those that the models are wrong on, and
+    /// The texts to test the subject with, shortest first. `seeds` are those that the models are wrong on, and
     /// their counterexamples.
     pub fn test_texts(&self, model: &Model, seeds: &[String], alphabet: &Chars) -> Vec<String> {
-        let mut parts = [seeds, &self.landmarks(alphabet)].concat();
+        let mut parts = [seeds, &self.boundary_texts(alphabet)].concat();
         parts.extend(self.characters(model).iter().map(char::to_string));
-        let mut texts: HashSet<_> = STARTERS.map(String::from).into();
+        let mut texts: HashSet<_> = COMMON_TEXTS.map(String::from).into();
         for outer in &parts {
             texts.extend([outer.clone(), outer.to_uppercase(), outer.to_lowercase()]);
             texts.extend(DEPTHS.map(|depth| outer.repeat(depth)));
@@ -108,25 +104,9 @@ impl Check {
 
     /// Runs one text. Returns a witness if the answers break the property.
     pub fn try_on<E>(&self, text: &str, ask: &mut Ask<E>) -> Result<Option<Witness>, E> {
-        let (mut calls, mut results) = (Vec::new(), Vec::new());
-        for chain in self.chains() {
-            let mut next = Some(text.to_owned());
-            for index in *chain {
-                let (Some(input), is_other) = (next.take(), *index == 1) else {
-                    break;
-                };
-                let Some(output) = ask(is_other, &input)? else {
-                    return Ok(None);
-                };
-                next.clone_from(&output);
-                calls.push(Call {
-                    is_other,
-                    input,
-                    output,
-                });
-            }
-            results.push(next);
-        }
+        let Some((calls, results)) = self.run(text, ask)? else {
+            return Ok(None);
+        };
         let output = results[0].as_deref();
         let is_broken = match self {
             Self::Equals(_) | Self::Commutes(_) => results[0] != results[1],

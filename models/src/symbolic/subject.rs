@@ -1,22 +1,52 @@
-//! A subject as a Mealy machine, whose inputs are the letters of the classes and whose outputs are
-//! what each adds to the text so far.
+//! The subject that is being learned, and its adapter for L#. As a Mealy machine, its inputs are the
+//! representatives of the character classes, and its outputs are what each adds to the text so far.
 
 use std::collections::HashMap;
 
-use super::classes::Classes;
-use super::{End, Output, Progress, Subject, Term};
+use super::classes::{ACCEPTED, Classes, LOST, REJECTED};
+use super::{Output, Term};
 use crate::mealy::{self, Answer, Input, Oracle, ViewId};
-
-pub const REJECTED: ViewId = 0;
-pub const ACCEPTED: ViewId = 1;
-/// The subject has taken back some of its output, which no transducer can.
-pub const LOST: ViewId = 2;
 
 /// Beyond these, a subject most likely counts, or computes with its characters.
 const MOST_STATES: usize = 400;
 const MOST_CLASSES: usize = 1500;
 
-pub struct Letters<'a, S> {
+/// What is to be learned.
+pub trait Subject {
+    /// Why it cannot go on.
+    type Error;
+
+    /// The outputs for the first of some texts, and for as many more as suit it. That of a validator is empty.
+    fn answer(&mut self, texts: &[String], progress: &Progress)
+    -> Result<Vec<Output>, Self::Error>;
+}
+
+/// How far learning has come.
+#[derive(Clone, Copy, Debug, Default)]
+#[expect(missing_docs)]
+pub struct Progress {
+    pub states: usize,
+    pub queries: usize,
+    /// Those that the latest model has passed.
+    pub tests: usize,
+}
+
+/// Why learning has ended.
+#[derive(Debug, PartialEq, Eq)]
+pub enum End<E> {
+    /// All tests have been run.
+    Done,
+    /// The subject has said so.
+    Stopped(E),
+    /// It has answered this text in two words.
+    Inconsistent(String, [Output; 2]),
+    /// It seems to need ever more states.
+    TooManyStates,
+    /// It seems to treat each character in a way of its own.
+    TooManyClasses,
+}
+
+pub struct SubjectOracle<'a, S> {
     subject: &'a mut S,
     pub classes: Classes,
     /// What has been asked for learning. Tests are only compared with it.
@@ -30,7 +60,7 @@ pub struct Letters<'a, S> {
     written: String,
 }
 
-impl<'a, S: Subject> Letters<'a, S> {
+impl<'a, S: Subject> SubjectOracle<'a, S> {
     pub fn new(subject: &'a mut S, classes: Classes) -> Self {
         Self {
             subject,
@@ -48,7 +78,7 @@ impl<'a, S: Subject> Letters<'a, S> {
     pub fn try_some(&mut self, texts: &[String]) -> Result<Vec<Output>, End<S::Error>> {
         if self.progress.states > MOST_STATES {
             return Err(End::TooManyStates);
-        } else if self.classes.letters.len() > MOST_CLASSES {
+        } else if self.classes.representatives.len() > MOST_CLASSES {
             return Err(End::TooManyClasses);
         }
         let outputs = self
@@ -77,11 +107,11 @@ impl<'a, S: Subject> Letters<'a, S> {
     }
 }
 
-impl<S: Subject> Oracle for Letters<'_, S> {
+impl<S: Subject> Oracle for SubjectOracle<'_, S> {
     type Error = End<S::Error>;
 
     fn inputs(&self) -> usize {
-        self.classes.letters.len()
+        self.classes.representatives.len()
     }
 
     fn takes(&self, view: ViewId, _: Input) -> bool {
@@ -101,7 +131,7 @@ impl<S: Subject> Oracle for Letters<'_, S> {
     }
 
     fn step(&mut self, input: Input) -> Result<Answer, Self::Error> {
-        let letter = self.classes.letters[input];
+        let letter = self.classes.representatives[input];
         self.text.push(letter);
         let Some(output) = self.ask(&self.text.clone())? else {
             return Ok(Answer {
@@ -115,16 +145,14 @@ impl<S: Subject> Oracle for Letters<'_, S> {
                 view: LOST,
             });
         };
-        let terms: Vec<_> = added
-            .chars()
-            .map(|one| {
-                if one == letter {
-                    Term::Copy
-                } else {
-                    Term::Constant(one)
-                }
-            })
-            .collect();
+        let term = |one| {
+            if one == letter {
+                Term::Copy
+            } else {
+                Term::Constant(one)
+            }
+        };
+        let terms: Vec<_> = added.chars().map(term).collect();
         self.written = output;
         let number = self.numbers.entry(terms).or_insert_with_key(|terms| {
             self.terms.push(terms.clone());

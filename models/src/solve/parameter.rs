@@ -1,4 +1,4 @@
-//! The numbers that an input can be made to have: its own, or the length, value or a character of a text.
+//! The numeric parameters by which the solver changes an input: its own value, or the length, value or a character of a text.
 
 use std::ops::RangeInclusive;
 
@@ -10,7 +10,7 @@ use crate::ir::{Datum, Inputs, Node, Operator, Term, leading_number};
 pub const LONGEST: usize = 10_000;
 
 #[derive(Clone, PartialEq, Eq)]
-pub struct Knob {
+pub struct Parameter {
     input: String,
     /// The input, or an operator on it.
     term: Term,
@@ -30,12 +30,12 @@ pub fn text_input<'a>(term: &'a Term, inputs: &Inputs) -> Option<&'a str> {
     }
 }
 
-impl Knob {
-    /// Each once.
+impl Parameter {
+    /// The parameters that a condition depends on, each once.
     pub fn all_in(condition: &Term, inputs: &Inputs) -> Vec<Self> {
         let mut all = Vec::new();
         for term in condition.descendants() {
-            let knobs: Vec<_> = match term.node() {
+            let parameters: Vec<_> = match term.node() {
                 Node::Input(name) => match inputs.get(name) {
                     Some(Datum::Text(_)) => Term::call(Operator::Length, vec![term.clone()])
                         .map(|term| (name.as_str(), term))
@@ -62,12 +62,12 @@ impl Knob {
                 }
                 _ => Vec::new(),
             };
-            for (input, term) in knobs {
-                let knob = Self {
+            for (input, term) in parameters {
+                let parameter = Self {
                     input: input.into(),
                     term,
                 };
-                all.extend((!all.contains(&knob)).then_some(knob));
+                all.extend((!all.contains(&parameter)).then_some(parameter));
             }
         }
         all
