@@ -1,46 +1,44 @@
 //! Each mistake exits with 2, a cause and a cure, and leaves nothing in the way of the next try.
 
 use crate::fixtures::{COMBINATION, STATIC};
-use crate::support::{Desk, Ended};
+use crate::support::{Finish, TestDir};
 
 #[track_caller]
-fn refuses(desk: &Desk, flags: &str, target: &[&str], message: &[&str]) {
-    desk.run(&format!("-o out -g {flags}"), target)
-        .with_status(2)
-        .says(message);
-    assert!(!desk.path("out").exists());
+fn refuses(dir: &TestDir, flags: &str, target: &[&str], message: &[&str]) {
+    dir.run(&format!("-o out -g {flags}"), target).errs(message);
+    assert!(!dir.path("out").exists());
 }
 
 #[test]
 fn a_target_that_cannot_be_run() {
-    let desk = Desk::new();
-    desk.write("plain", "");
+    let dir = TestDir::new();
+    dir.write("plain", "");
     refuses(
-        &desk,
+        &dir,
         "",
         &["no-such-program"],
         &["no-such-program was not found", "Install it"],
     );
     refuses(
-        &desk,
+        &dir,
         "",
         &["./plain"],
         &["not executable", "chmod +x ./plain"],
     );
-    refuses(&desk, "", &["plain"], &["not in PATH", "./plain"]);
+    refuses(&dir, "", &["plain"], &["not in PATH", "./plain"]);
 }
 
 #[test]
 fn a_target_that_dies_at_its_start() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     refuses(
-        &desk,
+        &dir,
         "",
         &["sh", "-c", "echo no licence >&2; exit 7"],
         &["exited with status 7", "| no licence"],
     );
     refuses(
-        &desk,
+        &dir,
         "",
         &["sh", "-c", "kill -SEGV $$"],
         &["died of SIGSEGV"],
@@ -50,7 +48,7 @@ fn a_target_that_dies_at_its_start() {
 #[test]
 fn a_target_without_a_window() {
     refuses(
-        &Desk::new(),
+        &TestDir::new(),
         "",
         &["sh", "-c", "echo waiting; sleep 100000"],
         &["has not opened a window", "| waiting"],
@@ -59,17 +57,17 @@ fn a_target_without_a_window() {
 
 #[test]
 fn launchers_that_cannot_be_followed() {
-    let desk = Desk::new();
-    desk.shell_script("hands-over", "exit 0");
+    let dir = TestDir::new();
+    dir.shell_script("hands-over", "exit 0");
     refuses(
-        &desk,
+        &dir,
         "",
         &["./hands-over"],
         &["launcher", "cannot be followed"],
     );
-    desk.shell_script("scrubs", "unset LD_PRELOAD; exec \"$1\"");
+    dir.shell_script("scrubs", "unset LD_PRELOAD; exec \"$1\"");
     refuses(
-        &desk,
+        &dir,
         "",
         &["./scrubs", &COMBINATION],
         &["cannot be followed", "combination itself as the target"],
@@ -78,10 +76,10 @@ fn launchers_that_cannot_be_followed() {
 
 #[test]
 fn a_broken_seed() {
-    let desk = Desk::new();
-    desk.write("in/typo.pf", "pixelfuzz 1\n\nclick 1");
+    let dir = TestDir::new();
+    dir.script("in/typo.pf", "; click 1");
     refuses(
-        &desk,
+        &dir,
         "-i in",
         &[&COMBINATION],
         &["in/typo.pf:3: a point needs two coordinates"],
@@ -90,21 +88,21 @@ fn a_broken_seed() {
 
 #[test]
 fn options_that_do_not_fit_the_target() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     refuses(
-        &desk,
+        &dir,
         "--coverage afl",
         &[&COMBINATION],
         &["no AFL++ coverage", "afl-clang-fast"],
     );
     refuses(
-        &desk,
+        &dir,
         "--cover libxc",
         &[&COMBINATION],
         &["no such library", "libxcb.so"],
     );
     refuses(
-        &desk,
+        &dir,
         "--reset snapshot",
         &[&STATIC],
         &["--reset snapshot does not work", "--reset auto"],
@@ -113,16 +111,15 @@ fn options_that_do_not_fit_the_target() {
 
 #[test]
 fn an_output_folder_that_cannot_be_written() {
-    Desk::unprivileged()
+    TestDir::unprivileged()
         .run("-o /usr/out -g", &["true"])
-        .with_status(2)
-        .says(&["cannot write /usr/out", "Give -o"]);
+        .errs(&["cannot write /usr/out", "Give -o"]);
 }
 
 #[test]
 fn a_time_limit_that_no_run_could_meet() {
     refuses(
-        &Desk::new(),
+        &TestDir::new(),
         "--clock real -t 1000",
         &[&STATIC],
         &["outlast -t", "--settle"],
@@ -131,57 +128,44 @@ fn a_time_limit_that_no_run_could_meet() {
 
 #[test]
 fn a_target_without_its_dashes() {
-    let desk = Desk::new();
-    refuses(&desk, "xcalc", &[], &["the target goes after `--`"]);
-    desk.write("case.pf", "pixelfuzz 1");
-    desk.run("replay case.pf xcalc", &[])
-        .with_status(2)
-        .says(&["write: -- xcalc"]);
+    let dir = TestDir::new();
+    refuses(&dir, "xcalc", &[], &["the target goes after `--`"]);
+    dir.script("case.pf", "");
+    dir.run("replay case.pf xcalc", &[])
+        .errs(&["write: -- xcalc"]);
 }
 
 #[test]
 fn an_empty_folder_is_no_passed_test() {
-    let desk = Desk::new();
-    desk.write("cases/.keep", "");
-    desk.run("replay cases", &["true"])
-        .with_status(2)
-        .says(&["no test cases in cases"]);
+    let dir = TestDir::new();
+    dir.write("cases/.keep", "");
+    dir.run("replay cases", &["true"])
+        .errs(&["no test cases in cases"]);
 }
 
 #[test]
 fn results_that_cannot_be_written() {
     let full = std::fs::File::create("/dev/full").unwrap();
-    let ended = Desk::new()
+    TestDir::new()
         .command("show /dev/null", &[])
         .stdout(full)
-        .output()
-        .unwrap();
-    Ended::from(ended)
-        .with_status(2)
-        .says(&["cannot write the results"]);
+        .finish()
+        .errs(&["cannot write the results"]);
 }
 
 #[test]
 fn no_xvfb() {
-    let desk = Desk::new();
-    let ended = desk
-        .command("-o out -g", &[&COMBINATION])
-        .env("PATH", "/nowhere")
-        .output()
-        .unwrap();
-    Ended::from(ended)
-        .with_status(2)
-        .says(&["Xvfb", "apt install xvfb"]);
+    TestDir::new()
+        .run_with(&[("PATH", "/nowhere")], "-o out -g", &[&COMBINATION])
+        .errs(&["Xvfb", "apt install xvfb"]);
 }
 
 #[test]
 fn a_replay_without_a_target() {
-    let desk = Desk::new();
-    desk.write("case.pf", "pixelfuzz 1");
-    desk.run("replay case.pf", &[])
-        .with_status(2)
-        .says(&["no target", "-- TARGET"]);
-    desk.run("replay missing.pf", &["true"])
-        .with_status(2)
-        .says(&["cannot read missing.pf"]);
+    let dir = TestDir::new();
+    dir.script("case.pf", "");
+    dir.run("replay case.pf", &[])
+        .errs(&["no target", "-- TARGET"]);
+    dir.run("replay missing.pf", &["true"])
+        .errs(&["cannot read missing.pf"]);
 }

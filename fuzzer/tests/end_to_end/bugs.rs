@@ -1,12 +1,11 @@
 //! Stacks, messages, and telling bugs apart.
 
 use std::collections::BTreeSet;
-use std::process::Command;
 
 use serde_json::Value;
 
 use crate::fixtures::{BUGS, BUGS_SANITIZED, BUGS_STRIPPED, PLANTED_XCB};
-use crate::support::Desk;
+use crate::support::TestDir;
 
 /// Each bug's button, its key, its kind and a part of its message. Its function has the button's name.
 const CRASHES: [(&str, &str, &str, &str); 7] = [
@@ -27,18 +26,18 @@ const CRASHES: [(&str, &str, &str, &str); 7] = [
 const READY: &str = "type \"%n\"\nclick \"Arm\"";
 
 /// Two runs for each crash, by its button and by its key.
-fn all_crashes(desk: &Desk, target: &str) -> Vec<Value> {
+fn all_crashes(dir: &TestDir, target: &str) -> Vec<Value> {
     for (button, key, ..) in CRASHES {
-        desk.write(
+        dir.script(
             &format!("cases/{key}-button.pf"),
-            format!("pixelfuzz 1\n{READY}\nclick \"{button}\""),
+            &format!("{READY}\nclick \"{button}\""),
         );
-        desk.write(
+        dir.script(
             &format!("cases/{key}-key.pf"),
-            format!("pixelfuzz 1\n{READY}\nkey {key}"),
+            &format!("{READY}\nkey {key}"),
         );
     }
-    desk.run("replay --json --reset snapshot cases", &[target])
+    dir.run("replay --json --reset snapshot cases", &[target])
         .with_status(1)
         .json()
 }
@@ -58,7 +57,7 @@ fn own_call<'a>(run: &'a Value, target: &str) -> &'a Value {
 #[test]
 fn each_bug_has_one_id_however_it_is_reached() {
     for target in [&BUGS, &BUGS_STRIPPED] {
-        let runs = all_crashes(&Desk::new(), target);
+        let runs = all_crashes(&TestDir::new(), target);
         for (pair, (_, _, kind, message)) in runs.chunks(2).zip(CRASHES) {
             assert_eq!(pair[0]["bug"], pair[1]["bug"], "{pair:#?}");
             assert_eq!(pair[0]["kind"], kind, "{}", pair[0]);
@@ -76,20 +75,15 @@ fn each_bug_has_one_id_however_it_is_reached() {
 
 #[test]
 fn a_stack_has_the_lines_of_a_separate_debug_file() {
-    let desk = Desk::new();
-    desk.install(&*BUGS, "split");
-    let split = "objcopy --only-keep-debug --compress-debug-sections split split.debug && \
-        objcopy --strip-all --add-gnu-debuglink=split.debug split";
-    let status = Command::new("sh")
-        .args(["-c", split])
-        .current_dir(desk.path(""))
-        .status();
-    assert!(status.unwrap().success());
+    let dir = TestDir::new();
+    dir.install(&*BUGS, "split");
+    dir.shell("objcopy --only-keep-debug --compress-debug-sections split split.debug");
+    dir.shell("objcopy --strip-all --add-gnu-debuglink=split.debug split");
 
     let source: Vec<_> = include_str!("../../../fixtures/bugs_gtk.cpp")
         .lines()
         .collect();
-    let runs = all_crashes(&desk, "./split");
+    let runs = all_crashes(&dir, "./split");
     for (pair, (button, ..)) in runs.chunks(2).zip(CRASHES) {
         let call = own_call(&pair[0], "split");
         assert_eq!(call["function"], button.to_lowercase(), "{}", pair[0]);
@@ -109,18 +103,18 @@ fn a_stack_has_the_lines_of_a_separate_debug_file() {
         .unwrap();
     assert_eq!(source[line - 1].trim(), "*nowhere = 1;");
 
-    desk.run("replay cases/F4-key.pf", &["./split"])
+    dir.run("replay cases/F4-key.pf", &["./split"])
         .says(&["beyond repair", " complain (bugs_gtk.cpp:"]);
 }
 
 #[test]
 fn a_sanitizer_names_the_kind() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for (button, kind, message) in [
         ("Release", "heap-use-after-free", "READ of size 1"),
         ("Add", "undefined-behavior", "signed integer overflow"),
     ] {
-        let run = &desk.replay(
+        let run = &dir.replay(
             "--reset snapshot",
             &format!("click \"{button}\""),
             &[&BUGS_SANITIZED],
@@ -139,13 +133,13 @@ fn a_sanitizer_names_the_kind() {
 
 #[test]
 fn a_busy_loop_is_caught_in_the_function_that_it_never_leaves() {
-    let run = &Desk::new().replay("-t 2000", "key F8", &[&BUGS])[0];
+    let run = &TestDir::new().replay("-t 2000", "key F8", &[&BUGS])[0];
     assert_eq!(own_call(run, &BUGS)["function"], "spin");
 }
 
 #[test]
 fn threads_handlers_and_deadlocks_have_stacks_too() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let ids = [
         "segfault",
         "thread",
@@ -155,7 +149,7 @@ fn threads_handlers_and_deadlocks_have_stacks_too() {
         "deadlock",
     ]
     .map(|behaviour| {
-        let run = desk
+        let run = dir
             .replay(
                 "--reset snapshot",
                 "click 50 50",
@@ -182,7 +176,7 @@ fn threads_handlers_and_deadlocks_have_stacks_too() {
 
 #[test]
 fn expectations_make_a_suite_that_a_build_server_can_read() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for (name, lines) in [
         (
             "1-holds",
@@ -192,9 +186,9 @@ fn expectations_make_a_suite_that_a_build_server_can_read() {
         ("3-missing", "expect \"Sum\" is \"\""),
         ("4-crashes", "key F3\nexpect \"Total\" is \"7\""),
     ] {
-        desk.write(&format!("suite/{name}.pf"), format!("pixelfuzz 1\n{lines}"));
+        dir.script(&format!("suite/{name}.pf"), lines);
     }
-    let ended = desk
+    let ended = dir
         .run("replay suite --junit results/all.xml", &[&BUGS])
         .with_status(1);
     assert_eq!(
@@ -207,14 +201,8 @@ fn expectations_make_a_suite_that_a_build_server_can_read() {
          suite/4-crashes.pf: crash (SIGABRT) after 1 action\n"
     );
     let query = |path: &str| {
-        let output = Command::new("xmllint")
-            .args(["--xpath", path])
-            .arg(desk.path("results/all.xml"))
-            .output();
-        String::from_utf8(output.unwrap().stdout)
-            .unwrap()
-            .trim()
-            .to_owned()
+        let ended = dir.tool(&["xmllint", "--xpath", path, "results/all.xml"]);
+        ended.stdout.trim().to_owned()
     };
     assert_eq!(
         query("concat(//@tests, //@failures, count(//failure))"),

@@ -8,27 +8,27 @@ use x11rb::protocol::xproto::{ConnectionExt, ImageFormat};
 use x11rb::rust_connection::RustConnection;
 
 use crate::fixtures::{BUGS, COMBINATION, COMBINATION_CLANG};
-use crate::support::{Desk, Ended, eventually};
+use crate::support::{Ended, Finish, TestDir, eventually};
 
 #[test]
 fn show_prints_the_canonical_form() {
-    let desk = Desk::new();
-    desk.write(
+    let dir = TestDir::new();
+    dir.write(
         "case",
         "# mine\r\nPixelfuzz 1\r\n\tCLICK  1 2.50% # here\r\n",
     );
     assert_eq!(
-        desk.run("show case", &[]).with_status(0).stdout,
+        dir.ok("show case", &[]).stdout,
         "pixelfuzz 1\nclick 1 2.5%\n"
     );
 }
 
 #[test]
 fn what_show_prints_for_a_raw_file_replays_like_it() {
-    let desk = Desk::new();
-    desk.write("cases/bytes", "some bytes");
-    desk.write("cases/shown", desk.run("show cases/bytes", &[]).stdout);
-    let mut runs = desk
+    let dir = TestDir::new();
+    dir.write("cases/bytes", "some bytes");
+    dir.write("cases/shown", dir.run("show cases/bytes", &[]).stdout);
+    let mut runs = dir
         .run("replay --json --cover libxcb cases", &[&COMBINATION])
         .json();
     runs[0]["file"] = "cases/shown".into();
@@ -37,57 +37,29 @@ fn what_show_prints_for_a_raw_file_replays_like_it() {
 
 #[test]
 fn doctor_names_each_check_and_each_cure() {
-    let desk = Desk::unprivileged();
-    let report = desk.run("doctor", &[]).stdout;
-    assert!(
-        [
-            "ok      Xvfb",
-            "ok      namespaces",
-            "ok      fonts",
-            "core pattern"
-        ]
-        .iter()
-        .all(|line| report.contains(line)),
-        "{report}"
-    );
-    let ended = Ended::from(
-        desk.command("doctor", &[])
-            .env("PATH", "/nowhere")
-            .output()
-            .unwrap(),
-    )
-    .with_status(2);
-    assert!(
-        ended.stdout.contains("PROBLEM Xvfb") && ended.stdout.contains("apt install xvfb"),
-        "{ended:?}"
-    );
+    let dir = TestDir::unprivileged();
+    let checks = [
+        "ok      Xvfb",
+        "ok      namespaces",
+        "ok      fonts",
+        "core pattern",
+    ];
+    dir.run("doctor", &[]).prints(&checks);
+    dir.run_with(&[("PATH", "/nowhere")], "doctor", &[])
+        .with_status(2)
+        .prints(&["PROBLEM Xvfb", "apt install xvfb"]);
 }
 
 /// A stand-in for the user's desktop: its server, its name, and a connection to it.
 fn users_display() -> (Child, String, RustConnection) {
     // It ends by itself when its last client leaves, which is the test.
     let mut server = Command::new("Xvfb")
-        .args([
-            "-displayfd",
-            "1",
-            "-screen",
-            "0",
-            "1280x900x24",
-            "-nolisten",
-            "tcp",
-            "-terminate",
-        ])
+        .args("-displayfd 1 -screen 0 1280x900x24 -nolisten tcp -terminate".split(' '))
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    let display = format!(
-        ":{}",
-        BufReader::new(server.stdout.take().unwrap())
-            .lines()
-            .next()
-            .unwrap()
-            .unwrap()
-    );
+    let mut lines = BufReader::new(server.stdout.take().unwrap()).lines();
+    let display = format!(":{}", lines.next().unwrap().unwrap());
     let (desktop, _) = x11rb::connect(Some(&display)).unwrap();
 
     (server, display, desktop)
@@ -98,9 +70,9 @@ fn watch_shows_the_target_and_keeps_its_input_to_itself() {
     let (mut server, display, desktop) = users_display();
     let root = desktop.setup().roots[0].root;
 
-    let desk = Desk::new();
-    desk.write("case.pf", "pixelfuzz 1\nclick 16 50");
-    let mut command = desk.command("replay --watch --repeat 1000 case.pf", &[&COMBINATION]);
+    let dir = TestDir::new();
+    dir.script("case.pf", "click 16 50");
+    let mut command = dir.command("replay --watch --repeat 1000 case.pf", &[&COMBINATION]);
     let mut replay = command
         .env("DISPLAY", &display)
         .stdout(Stdio::null())
@@ -119,21 +91,17 @@ fn watch_shows_the_target_and_keeps_its_input_to_itself() {
     drop(desktop);
     server.wait().unwrap();
 
-    let ended = desk
-        .command("replay --watch case.pf", &[&COMBINATION])
+    dir.command("replay --watch case.pf", &[&COMBINATION])
         .env_remove("DISPLAY")
-        .output()
-        .unwrap();
-    Ended::from(ended)
-        .with_status(2)
-        .says(&["--watch cannot open your display", "--screenshots"]);
+        .finish()
+        .errs(&["--watch cannot open your display", "--screenshots"]);
 }
 
 #[test]
 fn a_recording_names_widgets_and_replays() {
     let (mut server, display, desktop) = users_display();
-    let desk = Desk::new();
-    let mut command = desk.command("record -o steps.pf", &[&BUGS]);
+    let dir = TestDir::new();
+    let mut command = dir.command("record -o steps.pf", &[&BUGS]);
     let mut record = command
         .env("DISPLAY", &display)
         .stderr(Stdio::piped())
@@ -158,7 +126,7 @@ fn a_recording_names_widgets_and_replays() {
     server.wait().unwrap();
 
     // A slow machine lets time pass between them.
-    let script = desk.read("steps.pf");
+    let script = dir.read("steps.pf");
     let lines: Vec<_> = script
         .lines()
         .filter(|line| !line.starts_with("wait"))
@@ -173,19 +141,19 @@ fn a_recording_names_widgets_and_replays() {
             "click \"Trim\""
         ]
     );
-    desk.run("replay steps.pf", &[&BUGS]).with_status(1);
+    dir.run("replay steps.pf", &[&BUGS]).with_status(1);
 }
 
 #[test]
 fn gdb_stops_at_the_fault_or_else_after_the_last_action() {
-    let desk = Desk::unprivileged();
-    desk.install(&*BUGS, "bugs");
+    let dir = TestDir::unprivileged();
+    dir.install(&*BUGS, "bugs");
     for (actions, expected) in [
         ("wait 500\nclick \"Arm\"\nkey F1\nkey F3", " in trim"),
         ("key F1", " in gtk_main "),
     ] {
-        desk.write("case.pf", format!("pixelfuzz 1\n{actions}"));
-        let mut command = desk.command("replay --gdb case.pf", &["./bugs"]);
+        dir.script("case.pf", actions);
+        let mut command = dir.command("replay --gdb case.pf", &["./bugs"]);
         let command = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -205,20 +173,17 @@ fn gdb_stops_at_the_fault_or_else_after_the_last_action() {
 
 #[test]
 fn coverage_counts_the_cases_that_reach_each_line() {
-    let desk = Desk::new();
-    desk.write("cases/one.pf", "pixelfuzz 1\nkey F1");
-    desk.write("cases/two.pf", "pixelfuzz 1\nkey F10\nkey F1");
-    let summary = desk
-        .run("coverage cases --lcov lines.info", &[&BUGS])
-        .with_status(0)
-        .stdout;
+    let dir = TestDir::new();
+    dir.script("cases/one.pf", "key F1");
+    dir.script("cases/two.pf", "key F10; key F1");
+    let summary = dir.ok("coverage cases --lcov lines.info", &[&BUGS]).stdout;
     assert!(
         summary.contains(" lines (") && summary.contains("bytes  on_about() (bugs_gtk.cpp:"),
         "{summary}"
     );
     assert!(!summary.contains(" count "), "{summary}");
 
-    let lcov = desk.read("lines.info");
+    let lcov = dir.read("lines.info");
     let record = lcov
         .split("SF:")
         .find(|one| one.contains("bugs_gtk.cpp\n"))
@@ -245,24 +210,19 @@ fn coverage_counts_the_cases_that_reach_each_line() {
 
 #[test]
 fn coverage_needs_neither_symbols_nor_the_same_source_as_the_campaign() {
-    let desk = Desk::new();
-    desk.run("-o out -g -E 5 --reset fork", &[&COMBINATION_CLANG])
-        .with_status(0);
-    let summary = desk.run("coverage out", &[]).with_status(0).stdout;
+    let dir = TestDir::new();
+    dir.ok("-o out -g -E 5 --reset fork", &[&COMBINATION_CLANG]);
+    let summary = dir.ok("coverage out", &[]).stdout;
     assert!(
         summary.starts_with("combination_clang: ") && !summary.contains(" turn "),
         "{summary}"
     );
 
-    let stripped = desk
-        .run("coverage out", &[&COMBINATION])
-        .with_status(0)
-        .stdout;
+    let stripped = dir.ok("coverage out", &[&COMBINATION]).stdout;
     assert!(
         stripped.contains(" blocks (") && !stripped.contains("lines"),
         "{stripped}"
     );
-    desk.run("coverage out --lcov lines.info", &[&COMBINATION])
-        .with_status(2)
-        .says(&["-dbgsym"]);
+    dir.run("coverage out --lcov lines.info", &[&COMBINATION])
+        .errs(&["-dbgsym"]);
 }

@@ -6,13 +6,13 @@ use crate::fixtures::{
     self, COMBINATION, COMBINATION_CLANG, COMBINATION_GCC, COMBINATION_HOST, COMBINATION_PLUGIN,
     NEW_FORK_SERVER,
 };
-use crate::support::{Desk, RESETS};
+use crate::support::{RESETS, TestDir};
 
 fn is_telling_and_repeatable(flags: &str, target: &[&str]) {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let hashes = |actions| {
         let runs = RESETS.map(|reset| {
-            desk.replay(
+            dir.replay(
                 &format!("{flags} --reset {reset} --repeat 2"),
                 actions,
                 target,
@@ -35,18 +35,18 @@ fn is_telling_and_repeatable(flags: &str, target: &[&str]) {
 
 /// The five right clicks in a row are one chance in a thousand, so this needs the guidance.
 fn opens_the_lock(flags: &str, target: &[&str], announcement: &str) {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let campaign = format!("-o out -g -s 1 -E 20000 --until-crash --fail-on-finding {flags}");
-    desk.run(&campaign, target)
+    dir.run(&campaign, target)
         .with_status(1)
         .says(&[announcement]);
     assert!(
-        desk.list("out/default/queue")
+        dir.list("out/default/queue")
             .iter()
             .any(|name| name.ends_with("+cov"))
     );
     assert_eq!(
-        desk.run("replay --json out", &[]).with_status(1).json()[0]["kind"],
+        dir.run("replay --json out", &[]).with_status(1).json()[0]["kind"],
         "SIGABRT"
     );
 }
@@ -72,7 +72,7 @@ fn afl_gcc() {
 #[test]
 fn the_new_fork_server_handshake() {
     is_telling_and_repeatable("--coverage afl", &[&NEW_FORK_SERVER]);
-    let runs = Desk::new().replay(
+    let runs = TestDir::new().replay(
         "--reset fork --repeat 2",
         "click 9 9\nclick 9 9",
         &[&NEW_FORK_SERVER],
@@ -86,10 +86,10 @@ fn the_new_fork_server_handshake() {
 
 #[test]
 fn a_library_that_is_loaded_in_mid_run() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let target = [COMBINATION_HOST.as_str(), &COMBINATION_PLUGIN];
-    std::os::unix::fs::symlink(target[1], desk.path("plugin.so")).unwrap();
-    let hash = |flags, actions| desk.replay(flags, actions, &target)[0]["coverage_hash"].clone();
+    std::os::unix::fs::symlink(target[1], dir.path("plugin.so")).unwrap();
+    let hash = |flags, actions| dir.replay(flags, actions, &target)[0]["coverage_hash"].clone();
     assert_eq!(hash("", "click 25 50"), hash("", "click 75 50"));
     for reset in [
         "--cover ./plugin.so --reset snapshot",
@@ -102,7 +102,7 @@ fn a_library_that_is_loaded_in_mid_run() {
 #[test]
 fn a_library_by_its_name() {
     let count = |flags| {
-        Desk::new().replay(flags, "click 5 5", &[&COMBINATION])[0]["coverage_count"]
+        TestDir::new().replay(flags, "click 5 5", &[&COMBINATION])[0]["coverage_count"]
             .as_u64()
             .unwrap()
     };
@@ -111,10 +111,10 @@ fn a_library_by_its_name() {
 
 #[test]
 fn start_up_counts_for_the_campaign_but_for_no_run() {
-    let desk = Desk::new();
-    desk.run("-o out -g -E 1", &[&COMBINATION]).with_status(0);
-    let in_campaign: u64 = desk.stats()["edges_found"].parse().unwrap();
-    let in_run = desk.replay("", "", &[&COMBINATION])[0]["coverage_count"]
+    let dir = TestDir::new();
+    dir.ok("-o out -g -E 1", &[&COMBINATION]);
+    let in_campaign = dir.stat("edges_found");
+    let in_run = dir.replay("", "", &[&COMBINATION])[0]["coverage_count"]
         .as_u64()
         .unwrap();
     assert!(in_run < in_campaign, "{in_run} {in_campaign}");
@@ -122,16 +122,11 @@ fn start_up_counts_for_the_campaign_but_for_no_run() {
 
 #[test]
 fn no_coverage() {
-    let desk = Desk::new();
-    desk.run("-o out -g -n -E 30", &[&COMBINATION_CLANG])
-        .with_status(0);
-    let stats = desk.stats();
+    let dir = TestDir::new();
+    dir.ok("-o out -g -n -E 30", &[&COMBINATION_CLANG]);
+    let stats = dir.stats();
     assert_eq!(
-        [
-            &stats["coverage_mode"],
-            &stats["edges_found"],
-            &stats["execs_done"]
-        ],
+        ["coverage_mode", "edges_found", "execs_done"].map(|key| &stats[key]),
         ["none", "0", "30"]
     );
 }
@@ -182,15 +177,14 @@ impl Record {
 #[test]
 fn a_tracefile_is_consistent_however_the_program_was_optimised() {
     for compiler in ["g++ -O0", "g++ -O2", "clang++ -O2"] {
-        let desk = Desk::new();
+        let dir = TestDir::new();
         let program = fixtures::build(
             &format!("inlining_{}", compiler.replace(' ', "")),
             &format!("{compiler} -g inlining.cpp"),
         );
-        desk.write("case", "a");
-        desk.run("coverage case --file-mode --lcov lines.info", &[&program])
-            .with_status(0);
-        let (tracefile, mut files) = (desk.read("lines.info"), HashSet::new());
+        dir.write("case", "a");
+        dir.ok("coverage case --file-mode --lcov lines.info", &[&program]);
+        let (tracefile, mut files) = (dir.read("lines.info"), HashSet::new());
         let mut own = None;
         for text in tracefile.split("SF:").skip(1) {
             let (file, rest) = text.split_once('\n').unwrap();

@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use crate::fixtures::{XCB, build};
-use crate::support::Desk;
+use crate::support::TestDir;
 
 static HAZARDS: LazyLock<String> = LazyLock::new(|| {
     build(
@@ -18,7 +18,7 @@ const PROBE: &str = "type \"pixelfuzzprobe\"";
 
 #[track_caller]
 fn assert_prints(flags: &str, actions: &str, target: &[&str], output: &str) {
-    for run in Desk::new().replay(flags, actions, target) {
+    for run in TestDir::new().replay(flags, actions, target) {
         assert!(
             run["outcome"] == "ok" && run["output"] == output,
             "{target:?}: {run}"
@@ -55,28 +55,26 @@ fn a_target_may_be_started_with_its_signals_blocked() {
 
 #[test]
 fn watched_comparisons_cause_no_crash() {
-    let desk = Desk::new();
-    desk.write("in/click.pf", "pixelfuzz 1\ntype \"12\"\nclick 5 5");
-    desk.run("-i in -o out -g -s 1 -E 60", &[&HAZARDS, "unterminated"])
-        .with_status(0);
-    let stats = desk.stats();
+    let dir = TestDir::new();
+    dir.script("in/click.pf", "type \"12\"\nclick 5 5");
+    dir.ok("-i in -o out -g -s 1 -E 60", &[&HAZARDS, "unterminated"]);
+    let stats = dir.stats();
     assert_ne!(stats["solver_runs"], "0");
     assert_eq!(stats["saved_crashes"], "0");
 }
 
 #[test]
 fn the_c_library_gets_no_breakpoints() {
-    let desk = Desk::new();
-    desk.write("case.pf", "pixelfuzz 1\nclick 5 5");
-    desk.run("replay --cover libc case.pf", &[&HAZARDS, "thread"])
-        .with_status(2)
-        .says(&["a breakpoint would kill the target", "-Q"]);
+    let dir = TestDir::new();
+    dir.script("case.pf", "click 5 5");
+    dir.run("replay --cover libc case.pf", &[&HAZARDS, "thread"])
+        .errs(&["a breakpoint would kill the target", "-Q"]);
 }
 
 #[test]
 #[ignore = "needs mate-calc, so scripts/test runs it in Debian 13"]
 fn a_calculator_bears_a_probe() {
-    let runs = Desk::new().replay("", &format!("{PROBE}\nkey Return"), &["mate-calc"]);
+    let runs = TestDir::new().replay("", &format!("{PROBE}\nkey Return"), &["mate-calc"]);
     assert_eq!(runs[0]["outcome"], "ok", "{runs:?}");
 }
 
@@ -109,8 +107,7 @@ fn an_image_loader_under_bwrap_does_not_prevent_a_snapshot() {
         &[&program],
         "loaded\n",
     );
-    Desk::new()
-        .run("-o out -g -E 1", &[&program])
-        .with_status(0)
+    TestDir::new()
+        .ok("-o out -g -E 1", &[&program])
         .says(&["reset: snapshot (the same outcome"]);
 }

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use crate::fixtures::COMBINATION;
-use crate::support::{Desk, Ended};
+use crate::support::{Ended, TestDir};
 
 /// Runs pixelfuzz with the Python that `scripts/test` has given `PyAutoGUI`.
-fn with_python(desk: &Desk, flags: &str, target: &[&str]) -> Ended {
+fn with_python(dir: &TestDir, flags: &str, target: &[&str]) -> Ended {
     let python = Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("../target/python/bin")
         .canonicalize();
@@ -15,37 +15,33 @@ fn with_python(desk: &Desk, flags: &str, target: &[&str]) -> Ended {
         python.expect("run scripts/test once").display(),
         std::env::var("PATH").unwrap()
     );
-    desk.command(flags, target)
-        .env("PATH", path)
-        .output()
-        .unwrap()
-        .into()
+    dir.run_with(&[("PATH", &path)], flags, target)
 }
 
 #[test]
 fn pyautogui_clicks_its_way_to_a_crash_that_replays() {
-    let desk = Desk::new();
-    desk.write(
+    let dir = TestDir::new();
+    dir.write(
         "clicks.py",
         include_str!("../../../corpora/drivers/clicks.py"),
     );
-    desk.write("in/a", [30, 128]);
-    desk.write("in/b", [30, 128, 160, 128, 100, 128, 220, 128, 30, 128]);
+    dir.write("in/a", [30, 128]);
+    dir.write("in/b", [30, 128, 160, 128, 100, 128, 220, 128, 30, 128]);
     let flags = "-t 30000+ -i in -o out -g clicks.py -m none --settle 100 -E 2";
-    with_python(&desk, flags, &[&COMBINATION]).with_status(0);
-    let crash = &desk.list("out/default/crashes")[0];
+    with_python(&dir, flags, &[&COMBINATION]).with_status(0);
+    let crash = &dir.list("out/default/crashes")[0];
     assert!(
         crash.starts_with("id:000000,sig:06") && crash.ends_with("orig:b.raw"),
         "{crash}"
     );
     assert!(
-        desk.read(&format!("{}/finding.json", desk.only_finding()))
+        dir.read(&format!("{}/finding.json", dir.only_finding()))
             .contains("\"confirmed\": true")
     );
 
     let replay = |file| {
         with_python(
-            &desk,
+            &dir,
             &format!("replay -g clicks.py --settle 100 {file}"),
             &[&COMBINATION],
         )
@@ -56,31 +52,28 @@ fn pyautogui_clicks_its_way_to_a_crash_that_replays() {
 
 #[test]
 fn the_input_is_where_afl_would_put_it_and_mutants_guide_the_search() {
-    let desk = Desk::new();
-    desk.shell_script(
+    let dir = TestDir::new();
+    dir.shell_script(
         "drive",
         "cmp out/default/.cur_input \"$PIXELFUZZ_INPUT\" || exit 1\n\
          grep -q calm \"$PIXELFUZZ_INPUT\" || xdotool mousemove --window \"$(xdotool getactivewindow)\" 9 9 click 1",
     );
-    desk.write("in/a", "calm");
-    desk.run(
+    dir.write("in/a", "calm");
+    dir.ok(
         "-i in -o out -g drive -s 1 --settle 50 -E 8",
         &[&COMBINATION],
-    )
-    .with_status(0);
-    let queue = desk.list("out/default/queue");
+    );
+    let queue = dir.list("out/default/queue");
     assert!(queue[1].ends_with("+cov.raw"), "{queue:?}");
 }
 
 #[test]
 fn a_driver_that_fails_is_reported_before_the_campaign() {
-    let desk = Desk::new();
-    desk.write("broken.py", "import no_such_module");
-    desk.run("-o out -g broken.py --settle 0", &[&COMBINATION])
-        .with_status(2)
-        .says(&["the driver ended", "no_such_module"]);
-    desk.run("-o out -g missing.py", &[&COMBINATION])
-        .with_status(2)
-        .says(&["no such file"]);
-    assert!(!desk.path("out").exists());
+    let dir = TestDir::new();
+    dir.write("broken.py", "import no_such_module");
+    dir.run("-o out -g broken.py --settle 0", &[&COMBINATION])
+        .errs(&["the driver ended", "no_such_module"]);
+    dir.run("-o out -g missing.py", &[&COMBINATION])
+        .errs(&["no such file"]);
+    assert!(!dir.path("out").exists());
 }

@@ -5,32 +5,22 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::fixtures::{NOTES, PLANTED_GTK, UNCOPYABLE};
-use crate::support::{Desk, Ended};
+use crate::support::{Ended, Finish, TestDir};
 
 /// Runs the empty case and these seeds, and no mutant.
-pub fn campaign(desk: &Desk, seeds: &[&str], flags: &str, target: &[&str]) -> Ended {
+pub fn campaign(dir: &TestDir, seeds: &[&str], flags: &str, target: &[&str]) -> Ended {
     for (index, actions) in seeds.iter().enumerate() {
-        desk.write(
-            &format!("in/{index:02}.pf"),
-            format!("pixelfuzz 1\n{}", actions.replace("; ", "\n")),
-        );
+        dir.script(&format!("in/{index:02}.pf"), actions);
     }
-    desk.run(
+    dir.run(
         &format!("-i in -o out -g -E {} {flags}", seeds.len() + 1),
         target,
     )
 }
 
-pub fn findings(desk: &Desk) -> Vec<Value> {
-    let read = |id: String| {
-        serde_json::from_str(&desk.read(&format!("out/default/findings/{id}/finding.json")))
-            .unwrap()
-    };
-    let mut all: Vec<Value> = desk
-        .list("out/default/findings")
-        .into_iter()
-        .map(read)
-        .collect();
+pub fn findings(dir: &TestDir) -> Vec<Value> {
+    let read = |id| dir.read_json(&format!("out/default/findings/{id}/finding.json"));
+    let mut all: Vec<_> = dir.list("out/default/findings").iter().map(read).collect();
     all.sort_by_key(|finding| finding["signature"].to_string());
     all
 }
@@ -40,35 +30,43 @@ pub fn folder(finding: &Value) -> String {
 }
 
 #[track_caller]
-pub fn only_finding(desk: &Desk) -> Value {
-    let mut all = findings(desk);
+pub fn only_finding(dir: &TestDir) -> Value {
+    let mut all = findings(dir);
     assert_eq!(all.len(), 1, "{all:#?}");
     all.remove(0)
 }
 
-pub fn script(desk: &Desk, finding: &Value) -> String {
-    let text = desk.read(&format!("{}/minimized.pf", folder(finding)));
+/// Checks that there is one finding with these values and this minimised script, and returns it.
+#[track_caller]
+pub fn assert_finding(dir: &TestDir, expected: &Value, actions: &str) -> Value {
+    let finding = only_finding(dir);
+    for (key, value) in expected.as_object().unwrap() {
+        assert_eq!(&finding[key], value, "{key} in {finding:#}");
+    }
+    assert_eq!(script(dir, &finding), actions);
+    finding
+}
+
+pub fn script(dir: &TestDir, finding: &Value) -> String {
+    let text = dir.read(&format!("{}/minimized.pf", folder(finding)));
     text.lines().skip(1).collect::<Vec<_>>().join("; ")
 }
 
 #[track_caller]
-pub fn reproduces_without_pixelfuzz(desk: &Desk, finding: &Value, target: &str) {
-    script_reproduces(desk, &folder(finding), &[target]);
+pub fn reproduces_without_pixelfuzz(dir: &TestDir, finding: &Value, target: &str) {
+    script_reproduces(dir, &folder(finding), &[target]);
 }
 
 /// The same for the finding in a folder, which is told to show these paths.
-pub fn script_reproduces(desk: &Desk, folder: &str, paths: &[&str]) {
-    let mut runner = Command::new(desk.path(&format!("{folder}/reproduce.sh")));
+pub fn script_reproduces(dir: &TestDir, folder: &str, paths: &[&str]) {
+    let mut runner = Command::new(dir.path(&format!("{folder}/reproduce.sh")));
     runner.args(paths.iter().flat_map(|path| ["--expose", path]));
-    assert_eq!(
-        Ended::from(runner.output().unwrap()).with_status(1).stdout,
-        "Reproduced.\n"
-    );
+    assert_eq!(runner.finish().with_status(1).stdout, "Reproduced.\n");
 }
 
 #[test]
 fn each_bug_is_one_finding_however_it_is_reached() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let seeds = [
         r#"click "File"; click "Print""#,
         r#"click "Locked"; key F1"#,
@@ -76,11 +74,11 @@ fn each_bug_is_one_finding_however_it_is_reached() {
         r#"click "Locked"; click "Purge""#,
         r#"type "50%n$"; click "Purge"; key F4"#,
     ];
-    let ended = campaign(&desk, &seeds, "--fail-on-finding", &[&NOTES, "%n"]).with_status(1);
-    let all = findings(&desk);
+    let ended = campaign(&dir, &seeds, "--fail-on-finding", &[&NOTES, "%n"]).with_status(1);
+    let all = findings(&dir);
     let facts = all
         .iter()
-        .map(|one| json!([one["signature"], one["confirmed"], script(&desk, one)]));
+        .map(|one| json!([one["signature"], one["confirmed"], script(&dir, one)]));
     assert_eq!(
         facts.collect::<Vec<_>>(),
         [
@@ -93,33 +91,30 @@ fn each_bug_is_one_finding_however_it_is_reached() {
         (&all[0]["sightings"], &all[0]["severity"]),
         (&json!(2), &json!("high"))
     );
-    assert!(
-        ended.stdout.contains("1. Click the \"Locked\" check box."),
-        "{ended:#?}"
-    );
-    let replayed = desk.run("replay out", &[]).with_status(1);
+    ended.prints(&["1. Click the \"Locked\" check box."]);
+    let replayed = dir.run("replay out", &[]).with_status(1);
     assert_eq!(replayed.stdout.matches("minimized.pf: crash").count(), 3);
 }
 
 #[test]
 fn a_folder_has_all_that_a_maintainer_needs() {
-    let desk = Desk::new();
-    desk.write("setup.pf", "pixelfuzz 1\nclick \"File\"\nclick \"Options\"");
+    let dir = TestDir::new();
+    dir.script("setup.pf", "click \"File\"\nclick \"Options\"");
     let title = "$(touch /tmp/x) `'\"\n#";
     campaign(
-        &desk,
+        &dir,
         &[r#"click "Strict"; click "Apply""#],
         "--setup setup.pf",
         &[&NOTES, title],
     )
     .with_status(0);
-    let finding = only_finding(&desk);
+    let finding = only_finding(&dir);
     assert_eq!(
-        desk.list(&folder(&finding)).join(" "),
+        dir.list(&folder(&finding)).join(" "),
         "finding.json minimized.pf output.txt reproduce.sh step-01.png step-02.png steps.txt"
     );
     assert_eq!(finding["replays"], json!({"reproduced": 3, "total": 3}));
-    let words = desk.read(&format!("{}/steps.txt", folder(&finding)));
+    let words = dir.read(&format!("{}/steps.txt", folder(&finding)));
     for part in [
         "2. Click the \"File\" menu.",
         "5. Click the \"Apply\" button in the",
@@ -127,43 +122,38 @@ fn a_folder_has_all_that_a_maintainer_needs() {
     ] {
         assert!(words.contains(part), "{words}");
     }
-    reproduces_without_pixelfuzz(&desk, &finding, &NOTES);
+    reproduces_without_pixelfuzz(&dir, &finding, &NOTES);
 
     // The folder stands alone, and knows where it was found.
-    std::fs::rename(desk.path(&folder(&finding)), desk.path("kept")).unwrap();
+    std::fs::rename(dir.path(&folder(&finding)), dir.path("kept")).unwrap();
     assert!(
-        !desk
-            .run("replay kept", &[])
+        !dir.run("replay kept", &[])
             .with_status(1)
             .stderr
             .contains("warning")
     );
     let mut moved = finding;
     (moved["build_id"], moved["display"]["dpi"]) = (json!("00ff"), json!("192"));
-    desk.write("kept/finding.json", moved.to_string());
-    desk.run("replay kept", &[])
+    dir.write("kept/finding.json", moved.to_string());
+    dir.run("replay kept", &[])
         .with_status(1)
         .says(&["build ID was 00ff", "dpi was 192"]);
 }
 
 #[test]
 fn a_walk_with_the_keyboard_becomes_one_click() {
-    let desk = Desk::new();
-    desk.write(
-        "keys.pf",
-        "pixelfuzz 1\nkey Tab\nkey Tab\nkey Down\nkey Return",
-    );
-    let ended = desk.run("minimize keys.pf", &[&NOTES, "%n"]).with_status(0);
+    let dir = TestDir::new();
+    dir.script("keys.pf", "key Tab; key Tab; key Down; key Return");
+    let ended = dir.ok("minimize keys.pf", &[&NOTES, "%n"]);
     assert_eq!(ended.stdout, "pixelfuzz 1\nclick \"Synchronise\"\n");
 }
 
 #[test]
 fn few_files_are_kept_of_one_bug() {
-    let desk = Desk::new();
-    desk.run("-o out -g -s 1 -E 150", &[&PLANTED_GTK, "segfault"])
-        .with_status(0);
-    let finding = only_finding(&desk);
-    let files = desk.list("out/default/crashes");
+    let dir = TestDir::new();
+    dir.ok("-o out -g -s 1 -E 150", &[&PLANTED_GTK, "segfault"]);
+    let finding = only_finding(&dir);
+    let files = dir.list("out/default/crashes");
     assert!(
         files.iter().filter(|name| !name.contains("orig:")).count() <= 3,
         "{files:?}"
@@ -176,27 +166,24 @@ fn few_files_are_kept_of_one_bug() {
 
 #[test]
 fn known_findings_do_not_fail() {
-    let desk = Desk::new();
-    desk.write("known.txt", "# reported\r\nSIGSEGV in print\r\n");
+    let dir = TestDir::new();
+    dir.write("known.txt", "# reported\r\nSIGSEGV in print\r\n");
     let flags = "--fail-on-finding --known known.txt";
-    campaign(&desk, &["key F1"], flags, &[&NOTES, "%n"]).with_status(0);
-    assert_eq!(only_finding(&desk)["known"], true);
-    desk.run("-o out2 -g --known nowhere", &[&NOTES])
-        .with_status(2)
-        .says(&["--known nowhere", "on each line"]);
+    campaign(&dir, &["key F1"], flags, &[&NOTES, "%n"]).with_status(0);
+    assert_eq!(only_finding(&dir)["known"], true);
+    dir.run("-o out2 -g --known nowhere", &[&NOTES])
+        .errs(&["--known nowhere", "on each line"]);
 }
 
 #[test]
 fn a_crash_that_only_a_snapshot_causes_is_set_apart() {
-    let desk = Desk::new();
-    let ended = desk
-        .run(
-            "-o out -g -E 2 --reset snapshot --fail-on-finding",
-            &[&UNCOPYABLE, "abort"],
-        )
-        .with_status(0);
-    assert!(ended.stdout.contains("1 unconfirmed"), "{ended:?}");
-    let finding = only_finding(&desk);
+    let dir = TestDir::new();
+    let ended = dir.ok(
+        "-o out -g -E 2 --reset snapshot --fail-on-finding",
+        &[&UNCOPYABLE, "abort"],
+    );
+    ended.prints(&["1 unconfirmed"]);
+    let finding = only_finding(&dir);
     assert_eq!(
         json!([finding["confirmed"], finding["replays"]]),
         json!([false, {"reproduced": 0, "total": 2}])
@@ -205,57 +192,42 @@ fn a_crash_that_only_a_snapshot_causes_is_set_apart() {
 
 #[test]
 fn a_double_click_stays_one_on_the_real_clock() {
-    let desk = Desk::new();
-    let runs = desk.replay(
+    let dir = TestDir::new();
+    let runs = dir.replay(
         "--clock real -t 60000",
         "double-click \"Go\"",
         &[&PLANTED_GTK, "double"],
     );
     assert_eq!(runs[0]["kind"], "SIGSEGV");
-    desk.write("two.pf", "pixelfuzz 1\nclick 50 50\nclick 50 50");
-    let ended = desk
-        .run("minimize -t 60000 two.pf", &[&PLANTED_GTK, "double"])
-        .with_status(0);
+    dir.script("two.pf", "click 50 50; click 50 50");
+    let ended = dir.ok("minimize -t 60000 two.pf", &[&PLANTED_GTK, "double"]);
     assert_eq!(ended.stdout, "pixelfuzz 1\ndouble-click \"Go\"\n");
 }
 
 #[test]
 fn triage_finishes_what_is_pending() {
-    let desk = Desk::new();
-    campaign(&desk, &["key F1"], "", &[&NOTES, "%n"]).with_status(0);
-    let mut finding = only_finding(&desk);
+    let dir = TestDir::new();
+    campaign(&dir, &["key F1"], "", &[&NOTES, "%n"]).with_status(0);
+    let mut finding = only_finding(&dir);
     (finding["status"], finding["confirmed"], finding["actions"]) =
         (json!("pending"), json!(false), json!(2));
-    desk.write(
+    dir.write(
         &format!("{}/finding.json", folder(&finding)),
         finding.to_string(),
     );
-    desk.write(
+    dir.script(
         &format!("{}/minimized.pf", folder(&finding)),
-        "pixelfuzz 1\nkey a\nkey F1",
+        "key a; key F1",
     );
-    assert!(
-        desk.run("report out", &[])
-            .stdout
-            .contains(" triage out/default")
-    );
-    desk.run("triage out", &[]).with_status(0);
-    let finding = only_finding(&desk);
-    assert_eq!(
-        (&finding["confirmed"], script(&desk, &finding)),
-        (&json!(true), "key F1".into())
-    );
-    desk.run("triage out", &[])
-        .with_status(0)
-        .says(&["no finding is pending"]);
+    dir.run("report out", &[]).prints(&[" triage out/default"]);
+    dir.ok("triage out", &[]);
+    let finding = assert_finding(&dir, &json!({"confirmed": true}), "key F1");
+    dir.ok("triage out", &[]).says(&["no finding is pending"]);
 
     let mut long = finding.clone();
     (long["minimal"], long["actions"]) = (json!(false), json!(2));
-    desk.write(&format!("{}/finding.json", folder(&long)), long.to_string());
-    desk.write(
-        &format!("{}/minimized.pf", folder(&long)),
-        "pixelfuzz 1\nkey a\nkey F1",
-    );
-    desk.run("triage out", &[]).with_status(0);
-    assert_eq!(only_finding(&desk), finding);
+    dir.write(&format!("{}/finding.json", folder(&long)), long.to_string());
+    dir.script(&format!("{}/minimized.pf", folder(&long)), "key a; key F1");
+    dir.ok("triage out", &[]);
+    assert_eq!(only_finding(&dir), finding);
 }

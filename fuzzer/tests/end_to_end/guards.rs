@@ -3,32 +3,21 @@
 use crate::fixtures::{
     GUARDS, GUARDS_AFL, GUARDS_QT_5, GUARDS_QT_6, HEADER, HEADER_CMPLOG, HEADER_PERSISTENT,
 };
-use crate::support::{Desk, eventually};
+use crate::support::TestDir;
 
 /// Fuzzes until a crash is saved, which the stage must have made, and returns that.
 #[track_caller]
 fn solved(flags: &str, target: &[&str]) -> String {
-    let desk = Desk::new();
-    let running = desk.start(
-        &mut desk.command(&format!("-o out -s 1 --until-crash {flags}"), target),
-        "log",
+    let dir = TestDir::new();
+    dir.ok(
+        &format!("-o out -s 1 -E 20000 --until-crash {flags}"),
+        target,
     );
-    let name = || {
-        desk.path("out/default/crashes")
-            .read_dir()
-            .ok()?
-            .flatten()
-            .map(|file| file.file_name().into_string().unwrap())
-            .find(|name| name.starts_with("id:"))
-    };
-    eventually(|| name().is_some());
-    running.end();
-    let name = name().unwrap();
+    let mut names = dir.list("out/default/crashes").into_iter();
+    let name = names.find(|name| name.starts_with("id:")).unwrap();
     assert!(name.ends_with("op:solve"), "{name}");
-    String::from_utf8_lossy(
-        &std::fs::read(desk.path(&format!("out/default/crashes/{name}"))).unwrap(),
-    )
-    .into()
+    let bytes = std::fs::read(dir.path(&format!("out/default/crashes/{name}")));
+    String::from_utf8_lossy(&bytes.unwrap()).into()
 }
 
 #[test]
@@ -64,13 +53,10 @@ fn each_guard_is_passed_in_both_builds() {
 fn the_strings_of_qt_are_solved_and_probed() {
     for build in [&GUARDS_QT_5, &GUARDS_QT_6] {
         assert!(solved("-g --without operands,strings", &[build]).contains("room/40417321"));
-        let desk = Desk::new();
-        desk.write(
-            "a.pf",
-            "pixelfuzz 1\ntype \"<u><s>pixelfuzzprobe</s></u>\"\nkey Return",
-        );
+        let dir = TestDir::new();
+        dir.script("a.pf", "type \"<u><s>pixelfuzzprobe</s></u>\"\nkey Return");
         assert_eq!(
-            desk.run("replay --json a.pf", &[build]).json()[0]["kind"],
+            dir.run("replay --json a.pf", &[build]).json()[0]["kind"],
             "markup-injection"
         );
     }
@@ -91,17 +77,16 @@ fn a_header_is_solved_in_file_mode() {
 
 #[test]
 fn the_flag_for_cmplog_is_checked() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for (flags, words) in [
         ("-c 0", "is no CmpLog build"),
         ("-c /bin/cat", "AFL_LLVM_CMPLOG=1"),
         ("-c nowhere", "there is no such file"),
         ("-c 0 --without solving", "has no effect"),
     ] {
-        desk.run(&format!("-o out {flags}"), &[&HEADER])
-            .with_status(2)
-            .says(&[words]);
+        dir.run(&format!("-o out {flags}"), &[&HEADER])
+            .errs(&[words]);
     }
-    desk.run("-o out -E 2000 -c -", &[&HEADER]).with_status(0);
-    assert_eq!(desk.stats()["solver_runs"], "0");
+    dir.ok("-o out -E 2000 -c -", &[&HEADER]);
+    assert_eq!(dir.stats()["solver_runs"], "0");
 }

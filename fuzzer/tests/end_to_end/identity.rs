@@ -1,24 +1,20 @@
 //! Two bugs are two findings, and one bug is one.
 
 use std::collections::BTreeSet;
-use std::process::Command;
 
 use serde_json::{Value, json};
 
 use crate::findings::{campaign, findings};
 use crate::fixtures::{FAILURES, FAILURES_OPTIMIZED, FAILURES_SANITIZED, FAILURES_STRIPPED};
-use crate::support::{Desk, Ended};
+use crate::support::{TestDir, pick_each};
 
 pub const PYTHON: &str = "/usr/bin/python3";
 pub const PYTHON_PROGRAM: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/failures.py");
 
 /// Writes a case for each script, in which a word is a click on the button of that name.
-pub fn write_cases(desk: &Desk, scripts: &[&str]) {
+pub fn write_cases(dir: &TestDir, scripts: &[&str]) {
     for (index, script) in scripts.iter().enumerate() {
-        desk.write(
-            &format!("cases/{index:02}.pf"),
-            format!("pixelfuzz 1\n{}", clicks(script).replace("; ", "\n")),
-        );
+        dir.script(&format!("cases/{index:02}.pf"), &clicks(script));
     }
 }
 
@@ -35,9 +31,9 @@ pub fn clicks(script: &str) -> String {
 
 /// One result for each script.
 pub fn replay_all(scripts: &[&str], flags: &str, target: &[&str]) -> Vec<Value> {
-    let desk = Desk::new();
-    write_cases(&desk, scripts);
-    let ended = desk.run(
+    let dir = TestDir::new();
+    write_cases(&dir, scripts);
+    let ended = dir.run(
         &format!("replay --json --reset snapshot {flags} cases"),
         target,
     );
@@ -70,20 +66,17 @@ fn two_failures_that_one_helper_ends_are_two_bugs() {
 
 #[test]
 fn a_known_double_free_hides_no_other() {
-    let desk = Desk::new();
-    desk.write("known", "SIGABRT in cut");
+    let dir = TestDir::new();
+    dir.write("known", "SIGABRT in cut");
     let seeds = ["arm; cut", "arm; paste"].map(clicks);
     let flags = "--known known --fail-on-finding";
-    campaign(&desk, &[&seeds[0], &seeds[1]], flags, &[&FAILURES]).with_status(1);
-    let facts = findings(&desk)
-        .into_iter()
-        .map(|one| json!([one["signature"], one["known"], one["status"]]));
+    campaign(&dir, &[&seeds[0], &seeds[1]], flags, &[&FAILURES]).with_status(1);
     assert_eq!(
-        facts.collect::<Vec<_>>(),
-        [
-            json!(["SIGABRT in cut", true, "confirmed"]),
-            json!(["SIGABRT in paste", false, "confirmed"])
-        ]
+        pick_each(&findings(&dir), &["signature", "known", "status"]),
+        json!([
+            ["SIGABRT in cut", true, "confirmed"],
+            ["SIGABRT in paste", false, "confirmed"]
+        ])
     );
 }
 
@@ -117,39 +110,35 @@ fn a_critical_goes_by_its_caller_and_not_by_what_was_typed() {
 
 #[test]
 fn five_criticals_in_a_row_are_one_finding_and_the_next_action_has_its_own() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let first = "critical: g_action_get_state: assertion 'G_IS_ACTION (action)' failed in cascade";
-    desk.write("known", first);
+    dir.write("known", first);
     campaign(
-        &desk,
+        &dir,
         &[&clicks("cascade; show")],
         "--known known --fail-on-finding",
         &[&FAILURES],
     )
     .with_status(1);
-    let all = findings(&desk);
+    let all = findings(&dir);
     assert_eq!(field(&all, "known"), [true, false]);
     assert_eq!(all[0]["signature"], first);
     assert!(all[0]["merged"].as_array().unwrap().len() >= 4, "{all:#?}");
     assert!(
-        desk.read("out/default/report.html")
+        dir.read("out/default/report.html")
             .contains("gtk_widget_hide: assertion")
     );
 }
 
 #[test]
 fn a_leak_is_one_bug_at_any_size() {
-    let desk = Desk::new();
-    write_cases(
-        &desk,
-        &["lose; quit", "type \"abcdefgh\"; lose; lose; quit"],
-    );
-    let mut command = desk.command("replay --json cases", &[&FAILURES_SANITIZED]);
-    let output = command
-        .env("ASAN_OPTIONS", "detect_leaks=1")
-        .output()
-        .unwrap();
-    let runs = Ended::from(output).with_status(1).json();
+    let dir = TestDir::new();
+    write_cases(&dir, &["lose; quit", "type \"abcdefgh\"; lose; lose; quit"]);
+    let leaks = [("ASAN_OPTIONS", "detect_leaks=1")];
+    let runs = dir
+        .run_with(&leaks, "replay --json cases", &[&FAILURES_SANITIZED])
+        .with_status(1)
+        .json();
     assert_eq!(field(&runs, "signature"), ["leak in lose"; 2]);
     assert_eq!(count_bugs(&runs), 1);
 }
@@ -172,26 +161,21 @@ fn python_is_told_apart_by_its_own_functions() {
     }
 }
 
-/// Builds `panics.rs` in a desk.
-pub fn build_panics(desk: &Desk, flags: &str) {
+/// Builds `panics.rs` in a test's folder.
+pub fn build_panics(dir: &TestDir, flags: &str) {
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/panics.rs");
-    let command = format!(
-        "rustc --edition 2024 -D warnings {flags} \"$0\" -o \"$1\" $(pkg-config --libs-only-l gtk+-3.0)"
-    );
-    let mut build = Command::new("sh");
-    build
-        .args(["-c", &command, source])
-        .arg(desk.path("panics"));
-    Ended::from(build.output().unwrap()).with_status(0);
+    dir.shell(&format!(
+"rustc --edition 2024 -D warnings {flags} '{source}' -o panics $(pkg-config --libs-only-l gtk+-3.0)"
+));
 }
 
 #[test]
 fn each_panic_is_a_bug_of_its_own_with_or_without_symbols() {
     for flags in ["-g", "-O -C strip=symbols"] {
-        let desk = Desk::new();
-        build_panics(&desk, flags);
-        write_cases(&desk, &["index", "unwrap", "later"]);
-        let runs = desk
+        let dir = TestDir::new();
+        build_panics(&dir, flags);
+        write_cases(&dir, &["index", "unwrap", "later"]);
+        let runs = dir
             .run("replay --json cases", &["./panics"])
             .with_status(1)
             .json();

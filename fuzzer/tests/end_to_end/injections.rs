@@ -1,39 +1,28 @@
 //! Typed text that is taken for code.
 
 use pixelfuzz_harness::probe::{Sink, probes_for};
-use rustix::process::Signal;
 
 use crate::findings::{campaign, only_finding, reproduces_without_pixelfuzz};
 use crate::fixtures::SINKS;
-use crate::support::{Desk, eventually};
+use crate::support::{TestDir, eventually};
 
 #[test]
 fn a_campaign_probes_each_sink() {
-    let desk = Desk::new();
-    let running = desk.start(&mut desk.command("-o out -g -s 1", &[&SINKS]), "log");
+    let dir = TestDir::new();
+    let running = dir.spawn("-o out -g -s 1", &[&SINKS]);
     let has = |kind: &str| {
-        let folders = desk
-            .path("out/default/findings")
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten();
-        folders.into_iter().any(|folder| {
-            desk.file_with(
-                folder.path().to_str().unwrap(),
-                &format!("\"{kind}-injection\""),
-            )
-            .is_some()
-        })
+        let (kind, all) = (format!("\"{kind}-injection\""), "out/default/findings");
+        let has_kind = |id: &String| dir.file_with(&format!("{all}/{id}"), &kind).is_some();
+        dir.count(all) > 0 && dir.list(all).iter().any(has_kind)
     };
     eventually(|| ["shell", "sql", "markup", "format"].into_iter().all(has));
-    assert_eq!(running.end_with(Signal::INT), Some(0));
-    assert!(!desk.scripts("queue").concat().contains("pixelfuzzprobe"));
+    running.interrupt();
+    assert!(!dir.scripts("queue").concat().contains("pixelfuzzprobe"));
 }
 
 #[test]
 fn no_probe_gets_through_what_is_escaped() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let sinks = [
         (Sink::Shell, "shell"),
         (Sink::Sql, "sql"),
@@ -45,13 +34,12 @@ fn no_probe_gets_through_what_is_escaped() {
             format!("click \"field\"\nkey ctrl+a\ntype {probe:?}\nclick \"{button}\"\n")
         })
     });
-    desk.write(
+    dir.write(
         "all.pf",
         format!("pixelfuzz 1\n{}", lines.collect::<String>()),
     );
-    desk.run("replay all.pf", &[&SINKS, "escaped"])
-        .with_status(0);
-    desk.run("replay all.pf", &[&SINKS]).with_status(1).says(&[
+    dir.ok("replay all.pf", &[&SINKS, "escaped"]);
+    dir.run("replay all.pf", &[&SINKS]).with_status(1).says(&[
         "test -e '';>~/",
         "name = ''||",
         "<b><u><s>",
@@ -61,18 +49,18 @@ fn no_probe_gets_through_what_is_escaped() {
 
 #[test]
 fn an_injection_into_a_shell_shows_without_pixelfuzz() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     campaign(
-        &desk,
+        &dir,
         &[r#"type "';>~/pixelfuzzprobe;'"; click "shell""#],
         "",
         &[&SINKS],
     )
     .with_status(0);
-    let finding = only_finding(&desk);
+    let finding = only_finding(&dir);
     assert_eq!(
         [&finding["kind"], &finding["severity"]],
         ["shell-injection", "high"]
     );
-    reproduces_without_pixelfuzz(&desk, &finding, &SINKS);
+    reproduces_without_pixelfuzz(&dir, &finding, &SINKS);
 }

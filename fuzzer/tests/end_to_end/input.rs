@@ -1,12 +1,12 @@
 //! What each action looks like to an application.
 
 use crate::fixtures::ECHO;
-use crate::support::Desk;
+use crate::support::TestDir;
 
 #[track_caller]
 fn echoes(actions: &str, expected: &[&str]) {
     for frames in ["all", "merged"] {
-        let run = &Desk::new().replay(
+        let run = &TestDir::new().replay(
             &format!("--reset snapshot --frames {frames}"),
             actions,
             &[&ECHO],

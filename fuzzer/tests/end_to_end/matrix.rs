@@ -3,68 +3,53 @@
 use serde_json::{Value, json};
 
 use crate::fixtures::{ANALYSER, ANALYSER_BUGGY, THEMED};
-use crate::phones::run_at;
-use crate::support::{Desk, Ended};
+use crate::support::{Ended, TestDir, pick_each};
 
 const PLAIN: &str = "leak a\nfield b\ncall 2 c\ndead d\nsafe e\n";
 const LOOPS: &str = "loop {\n  safe s\n  loop {\n    leak x\n  }\n}\n";
 
-fn desk_with(inputs: &[(&str, &str)]) -> Desk {
-    let desk = Desk::new();
-    desk.write(
+fn dir_with(inputs: &[(&str, &str)]) -> TestDir {
+    let dir = TestDir::new();
+    dir.write(
         "space.json",
         include_str!("../../../fixtures/analyser.json"),
     );
     for (name, text) in inputs {
-        desk.write(&format!("in/{name}"), text);
+        dir.write(&format!("in/{name}"), text);
     }
-    desk
+    dir
 }
 
-fn matrix(desk: &Desk, flags: &str, analyser: &str) -> Ended {
-    desk.run(
+fn matrix(dir: &TestDir, flags: &str, analyser: &str) -> Ended {
+    dir.run(
         &format!("matrix space.json -i in -o out {flags}"),
         &[analyser, "@options", "@@"],
     )
 }
 
-fn violations(desk: &Desk, relation: &str) -> Vec<Value> {
-    let read = |name: String| {
-        serde_json::from_str(&desk.read(&format!("out/violations/{relation}/{name}"))).unwrap()
-    };
-    let mut all: Vec<Value> = desk
-        .list(&format!("out/violations/{relation}"))
-        .into_iter()
-        .map(read)
-        .collect();
+fn violations(dir: &TestDir, relation: &str) -> Vec<Value> {
+    let folder = format!("out/violations/{relation}");
+    let read = |name| dir.read_json(&format!("{folder}/{name}"));
+    let mut all: Vec<_> = dir.list(&folder).iter().map(read).collect();
     all.sort_by_key(|one| one["claim"].to_string());
     all
 }
 
-fn fields(all: &[Value], keys: &[&str]) -> Value {
-    all.iter()
-        .map(|one| keys.iter().map(|key| one[key].clone()).collect::<Value>())
-        .collect()
-}
-
 /// What its two commands print.
-fn outputs(desk: &Desk, showing: &Value) -> [String; 2] {
+fn outputs(dir: &TestDir, showing: &Value) -> [String; 2] {
     [0, 1].map(|side| {
-        run_at(
-            desk,
-            &["sh", "-c", showing["commands"][side].as_str().unwrap()],
-        )
-        .stdout
+        dir.tool(&["sh", "-c", showing["commands"][side].as_str().unwrap()])
+            .stdout
     })
 }
 
 #[test]
 fn three_planted_bugs_are_found_and_none_in_the_twin() {
-    let desk = desk_with(&[("plain", PLAIN), ("loops", LOOPS)]);
-    matrix(&desk, "", &ANALYSER_BUGGY).with_status(1);
+    let dir = dir_with(&[("plain", PLAIN), ("loops", LOOPS)]);
+    matrix(&dir, "", &ANALYSER_BUGGY).with_status(1);
     assert_eq!(
-        fields(
-            &violations(&desk, "direct"),
+        pick_each(
+            &violations(&dir, "direct"),
             &["claim", "only_left", "only_right"]
         ),
         json!([
@@ -74,10 +59,10 @@ fn three_planted_bugs_are_found_and_none_in_the_twin() {
     );
 
     // It ends when it has tried the whole space.
-    matrix(&desk, "-V 600 -j 2 --random exhaustive", &ANALYSER_BUGGY).with_status(1);
-    let all = violations(&desk, "direct");
+    matrix(&dir, "-V 600 -j 2 --random exhaustive", &ANALYSER_BUGGY).with_status(1);
+    let all = violations(&dir, "direct");
     assert_eq!(
-        fields(&all, &["kind", "phase", "needs"]),
+        pick_each(&all, &["kind", "phase", "needs"]),
         json!([
             ["equality", "random", ["threads=2"]],
             ["soundness", "default", []],
@@ -85,22 +70,22 @@ fn three_planted_bugs_are_found_and_none_in_the_twin() {
         ])
     );
     assert_eq!(
-        outputs(&desk, &all[0]["reduced"]).map(|output| output.lines().count()),
+        outputs(&dir, &all[0]["reduced"]).map(|output| output.lines().count()),
         [1, 0]
     );
     assert!(
-        desk.read("out/summary.csv")
+        dir.read("out/summary.csv")
             .contains("direct,equality,cache,off,EQ,on,threads=2,plain,random")
-            && desk.read("out/report.html").contains("3 direct violations")
+            && dir.read("out/report.html").contains("3 direct violations")
     );
 
     assert!(
-        matrix(&desk, "--random exhaustive", &ANALYSER_BUGGY)
+        matrix(&dir, "--random exhaustive", &ANALYSER_BUGGY)
             .stdout
             .contains("48 configurations on 2 inputs, in 0 new runs")
     );
-    matrix(&desk, "-V 600", &ANALYSER).with_status(0);
-    assert!(violations(&desk, "direct").is_empty());
+    matrix(&dir, "-V 600", &ANALYSER).with_status(0);
+    assert!(violations(&dir, "direct").is_empty());
 }
 
 #[test]
@@ -111,9 +96,9 @@ fn two_thousand_lines_are_reduced_in_either_way() {
         LOOPS.replace("safe", "dead")
     );
     for (method, files) in [("two-phase", 1), ("hierarchical", 2)] {
-        let desk = desk_with(&[("project/big", &big), ("project/other", PLAIN)]);
-        matrix(&desk, &format!("--reduce {method}"), &ANALYSER_BUGGY).with_status(1);
-        let one = &violations(&desk, "direct")[0];
+        let dir = dir_with(&[("project/big", &big), ("project/other", PLAIN)]);
+        matrix(&dir, &format!("--reduce {method}"), &ANALYSER_BUGGY).with_status(1);
+        let one = &violations(&dir, "direct")[0];
         assert!(one["size"]["lines"].as_u64() > Some(2000));
         assert_eq!(
             [
@@ -123,7 +108,7 @@ fn two_thousand_lines_are_reduced_in_either_way() {
             [5, files]
         );
         assert_eq!(
-            outputs(&desk, &one["reduced"]).map(|output| output.ends_with(":3:x\n")),
+            outputs(&dir, &one["reduced"]).map(|output| output.ends_with(":3:x\n")),
             [false, true]
         );
     }
@@ -131,19 +116,19 @@ fn two_thousand_lines_are_reduced_in_either_way() {
 
 #[test]
 fn a_truth_adds_implied_and_transitive_orders() {
-    let desk = desk_with(&[("a", "dead d\nleak a\ndead e\ncall 3 c")]);
-    desk.write(
+    let dir = dir_with(&[("a", "dead d\nleak a\ndead e\ncall 3 c")]);
+    dir.write(
         "space.json",
-        desk.read("space.json").replace(
+        dir.read("space.json").replace(
             r#""left": "i", "order": "MST""#,
             r#""left": "i", "order": "MPT""#,
         ),
     );
-    desk.write("truth/a.txt", "a:2:a\r\na:3:e\r\n");
-    matrix(&desk, "--truth truth", &ANALYSER).with_status(1);
+    dir.write("truth/a.txt", "a:2:a\r\na:3:e\r\n");
+    matrix(&dir, "--truth truth", &ANALYSER).with_status(1);
     assert_eq!(
-        fields(
-            &violations(&desk, "direct"),
+        pick_each(
+            &violations(&dir, "direct"),
             &["claim", "only_left", "only_right"]
         ),
         json!([
@@ -152,12 +137,12 @@ fn a_truth_adds_implied_and_transitive_orders() {
         ])
     );
     assert_eq!(
-        fields(&violations(&desk, "transitive"), &["claim"]),
+        pick_each(&violations(&dir, "transitive"), &["claim"]),
         json!([["depth: 3 MPT 1"]])
     );
     assert_eq!(
-        desk.read(
-            violations(&desk, "direct")[1]["reduced"]["path"]
+        dir.read(
+            violations(&dir, "direct")[1]["reduced"]["path"]
                 .as_str()
                 .unwrap()
         ),
@@ -167,16 +152,16 @@ fn a_truth_adds_implied_and_transitive_orders() {
 
 #[test]
 fn failures_and_chance_are_no_violations() {
-    let desk = desk_with(&[
+    let dir = dir_with(&[
         ("crash", "dead a\ncrash"),
         ("spin", "spin"),
         ("toss", "toss"),
         ("open", "loop {"),
     ]);
-    matrix(&desk, "-t 2000", &ANALYSER).with_status(1);
-    let totals: Value = serde_json::from_str(&desk.read("out/matrix.json")).unwrap();
+    matrix(&dir, "-t 2000", &ANALYSER).with_status(1);
+    let totals = dir.read_json("out/matrix.json");
     assert_eq!(
-        fields(
+        pick_each(
             totals["failures"].as_array().unwrap(),
             &["kind", "input", "needs"]
         ),
@@ -188,8 +173,8 @@ fn failures_and_chance_are_no_violations() {
     );
     assert_eq!(
         (
-            violations(&desk, "direct").len(),
-            violations(&desk, "flaky").len()
+            violations(&dir, "direct").len(),
+            violations(&dir, "flaky").len()
         ),
         (0, 1)
     );
@@ -197,9 +182,9 @@ fn failures_and_chance_are_no_violations() {
 
 #[test]
 fn results_are_read_in_each_way() {
-    let desk = desk_with(&[("a", "x")]);
-    desk.write("space.json", r#"{"options": [{"name": "n", "levels": [1, 2], "env": {"*": {"N": "@level"}}, "orders": [{"left": 2, "order": "MST", "right": 1}]}]}"#);
-    desk.shell_script("reader", r#"cut -d'"' -f6"#);
+    let dir = dir_with(&[("a", "x")]);
+    dir.write("space.json", r#"{"options": [{"name": "n", "levels": [1, 2], "env": {"*": {"N": "@level"}}, "orders": [{"left": 2, "order": "MST", "right": 1}]}]}"#);
+    dir.shell_script("reader", r#"cut -d'"' -f6"#);
     let print = r#"echo "{\"found\": [{\"id\": \"$(cat)$N\"}], \"time\": $$$(date +%N)}""#;
     for (flags, redirection) in [
         ("--json-path found[].id", ""),
@@ -207,54 +192,51 @@ fn results_are_read_in_each_way() {
         ("--reader ./reader", ">@out"),
         (r"--result-file written --regex x\d", ">written"),
     ] {
-        desk.run(
+        dir.run(
             &format!("matrix space.json -i in -o out --reduce none {flags}"),
             &["sh", "-c", &format!("{print} {redirection}")],
         )
         .with_status(1);
         assert_eq!(
-            fields(&violations(&desk, "direct"), &["only_right"]),
+            pick_each(&violations(&dir, "direct"), &["only_right"]),
             json!([[["x1"]]]),
             "{flags}"
         );
     }
-    assert!(!desk.path("written").exists());
-    desk.run(
+    assert!(!dir.path("written").exists());
+    dir.run(
         "matrix space.json -i in -o out",
         &["sh", "-c", "echo usage >&2; exit 1"],
     )
-    .with_status(2)
-    .says(&["usage", "--ok-status"]);
-    desk.run("matrix space.json -i in -o in", &["cat"])
-        .with_status(2)
-        .says(&["left as they are"]);
+    .errs(&["usage", "--ok-status"]);
+    dir.run("matrix space.json -i in -o in", &["cat"])
+        .errs(&["left as they are"]);
 }
 
 #[test]
 fn a_theme_that_changes_a_sum_is_found_from_a_queue() {
-    let desk = Desk::new();
-    desk.write("space.json", r#"{"options": [{"name": "theme", "levels": ["light", "dark"], "orders": [{"left": "dark", "order": "EQ", "right": "light"}]}]}"#);
-    desk.write(
+    let dir = TestDir::new();
+    dir.write("space.json", r#"{"options": [{"name": "theme", "levels": ["light", "dark"], "orders": [{"left": "dark", "order": "EQ", "right": "light"}]}]}"#);
+    dir.script(
         "in/long.pf",
-        format!(
-            "pixelfuzz 1\nclick \"+1\"\nclick \"Clear\"\nkey Tab\n{}",
+        &format!(
+            "click \"+1\"\nclick \"Clear\"\nkey Tab\n{}",
             "click \"+5\"\nclick \"Double\"\n".repeat(2)
         ),
     );
-    desk.run("-i in -o campaign -g -E 2 --reset snapshot", &[&THEMED])
-        .with_status(0);
-    desk.run(
+    dir.ok("-i in -o campaign -g -E 2 --reset snapshot", &[&THEMED]);
+    dir.run(
         "matrix space.json -i campaign -o out -g --widget Sum --reset snapshot --reduce-time 600",
         &[&THEMED, "@options"],
     )
     .with_status(1);
-    let reduced = &violations(&desk, "direct")[0]["reduced"];
+    let reduced = &violations(&dir, "direct")[0]["reduced"];
     assert_eq!(
         (&reduced["size"]["actions"], &reduced["only_left"]),
         (&4.into(), &json!([r#""Sum" is "29!""#]))
     );
     assert_eq!(
-        outputs(&desk, reduced).map(|output| output.contains("text \"30!\"")),
+        outputs(&dir, reduced).map(|output| output.contains("text \"30!\"")),
         [false, true]
     );
 }

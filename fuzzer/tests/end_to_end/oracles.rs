@@ -2,29 +2,31 @@
 
 use serde_json::{Value, json};
 
-use crate::findings::{campaign, findings, only_finding, reproduces_without_pixelfuzz, script};
+use crate::findings::{
+    assert_finding, campaign, findings, only_finding, reproduces_without_pixelfuzz,
+};
 use crate::fixtures::{NOTES, PLANTED_GTK, PLANTED_QT, PLANTED_XCB};
-use crate::support::Desk;
+use crate::support::{TestDir, pick};
 
 #[test]
 fn a_frozen_main_loop_is_a_finding() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     campaign(
-        &desk,
+        &dir,
         &["click 50 50"],
         "-t 1000 --settle 0 --fail-on-finding",
         &[&PLANTED_XCB, "deadlock"],
     )
     .with_status(1);
-    let finding = only_finding(&desk);
+    let finding = only_finding(&dir);
     assert_eq!(
-        json!([finding["outcome"], finding["kind"], finding["confirmed"]]),
+        pick(&finding, &["outcome", "kind", "confirmed"]),
         json!(["hang", "deadlock", true])
     );
     assert_eq!(
         (
-            desk.list("out/default/hangs").len(),
-            desk.list("out/default/crashes").len()
+            dir.list("out/default/hangs").len(),
+            dir.list("out/default/crashes").len()
         ),
         (1, 0)
     );
@@ -37,17 +39,17 @@ fn slow_work_is_no_finding() {
         (&PLANTED_GTK, "background"),
         (&PLANTED_XCB, "background"),
     ] {
-        let desk = Desk::new();
+        let dir = TestDir::new();
         // Under this limit, a main loop is frozen after 5.7 s.
         let ended = campaign(
-            &desk,
+            &dir,
             &["click 50 50"],
             "-t 1900 --settle 0 --fail-on-finding",
             &[target, work],
         )
         .with_status(0);
         assert!(
-            ended.stdout.contains("only slow work") && findings(&desk).is_empty(),
+            ended.stdout.contains("only slow work") && findings(&dir).is_empty(),
             "{ended:#?}"
         );
     }
@@ -62,29 +64,20 @@ fn a_critical_is_a_finding_of_low_severity() {
         ),
         (&PLANTED_QT, "critical: There is no row"),
     ] {
-        let desk = Desk::new();
+        let dir = TestDir::new();
         campaign(
-            &desk,
+            &dir,
             &["click 150 50; click 50 50"],
             "",
             &[target, "critical"],
         )
         .with_status(0);
-        let finding = only_finding(&desk);
-        assert_eq!(
-            json!([
-                finding["signature"],
-                finding["severity"],
-                finding["confirmed"],
-                script(&desk, &finding)
-            ]),
-            json!([signature, "low", true, "click \"Go\""])
-        );
-        desk.run("replay out", &[]).with_status(1);
-        desk.run("replay in", &[target, "critical"])
-            .with_status(0)
+        let expected = json!({"signature": signature, "severity": "low", "confirmed": true});
+        assert_finding(&dir, &expected, "click \"Go\"");
+        dir.run("replay out", &[]).with_status(1);
+        dir.ok("replay in", &[target, "critical"])
             .says(&["CRITICAL: "]);
-        desk.run("replay --criticals in", &[target, "critical"])
+        dir.run("replay --criticals in", &[target, "critical"])
             .with_status(1);
     }
 }
@@ -104,7 +97,8 @@ fn x_errors_and_runaway_memory_are_crashes() {
         ),
         ("swell", "out-of-memory", Value::Null),
     ] {
-        let run = &Desk::new().replay("-t 120000", "click \"Go\"", &[&PLANTED_GTK, behaviour])[0];
+        let run =
+            &TestDir::new().replay("-t 120000", "click \"Go\"", &[&PLANTED_GTK, behaviour])[0];
         assert_eq!(
             json!([run["outcome"], run["kind"], run["message"]]),
             json!(["crash", kind, message]),
@@ -115,69 +109,51 @@ fn x_errors_and_runaway_memory_are_crashes() {
 
 #[test]
 fn an_invariant_is_checked_after_each_run() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let with = |invariant: &str| {
-        desk.write("rules.pf", format!("pixelfuzz 1\n{invariant}"));
+        dir.script("rules.pf", invariant);
         // While the dialog is open it hides the label, which breaks nothing.
         campaign(
-            &desk,
+            &dir,
             &["key F5", "key F1; key F7; key F3"],
             "--invariants rules.pf",
             &[&NOTES],
         )
     };
-    with("click 1 1")
-        .with_status(2)
-        .says(&["`click 1 1` is no `expect` line"]);
-    with("expect \"Total\" is \"7\"")
-        .with_status(2)
-        .says(&["before any action", "it is \"Notes: 0\""]);
+    with("click 1 1").errs(&["`click 1 1` is no `expect` line"]);
+    with("expect \"Total\" is \"7\"").errs(&["before any action", "it is \"Notes: 0\""]);
     with("expect \"Total\" contains \"0\"").with_status(0);
-    let finding = only_finding(&desk);
-    assert_eq!(
-        json!([
-            finding["kind"],
-            finding["confirmed"],
-            script(&desk, &finding)
-        ]),
-        json!(["expect", true, "key F7; expect \"Total\" contains \"0\""])
-    );
+    let expected = json!({"kind": "expect", "confirmed": true});
+    assert_finding(&dir, &expected, "key F7; expect \"Total\" contains \"0\"");
 }
 
 #[test]
 fn a_main_loop_that_only_sleeps_is_not_frozen() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let ended = campaign(
-        &desk,
+        &dir,
         &[&["key F2"; 20].join("; ")],
         "--fail-on-finding",
         &[&NOTES],
     )
     .with_status(0);
     assert!(
-        ended.stdout.contains("only slow work") && findings(&desk).is_empty(),
+        ended.stdout.contains("only slow work") && findings(&dir).is_empty(),
         "{ended:#?}"
     );
 }
 
 #[test]
 fn a_busy_main_loop_is_a_finding_that_xdotool_shows_too() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     campaign(
-        &desk,
+        &dir,
         &["click 150 50; click 50 50"],
         "-t 1900 --settle 0",
         &[&PLANTED_GTK, "busy"],
     )
     .with_status(0);
-    let finding = only_finding(&desk);
-    assert_eq!(
-        json!([
-            finding["kind"],
-            finding["confirmed"],
-            script(&desk, &finding)
-        ]),
-        json!(["busy", true, "click \"Go\""])
-    );
-    reproduces_without_pixelfuzz(&desk, &finding, &PLANTED_GTK);
+    let expected = json!({"kind": "busy", "confirmed": true});
+    let finding = assert_finding(&dir, &expected, "click \"Go\"");
+    reproduces_without_pixelfuzz(&dir, &finding, &PLANTED_GTK);
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::fixtures::{PLANTED_AFL, PLANTED_ASAN, PLANTED_GTK, PLANTED_QT, PLANTED_XCB, STATIC};
-use crate::support::{Desk, RESETS};
+use crate::support::{RESETS, TestDir};
 
 /// The first click is harmless, the second sets the behaviour off, and the third is harmless again.
 const CLICKS: &str = "click 150 50\nclick 50 50\nclick 150 50";
@@ -35,11 +35,11 @@ fn verdict(run: &Value) -> Value {
 }
 
 fn all_outcomes(target: &[&str], reset: &str) {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for (behaviour, outcome, kind, actions) in EXPECTED {
         let limit = if behaviour == "busy" { "-t 500" } else { "" };
         // The second run shows that the first has left nothing behind.
-        for run in desk.replay(
+        for run in dir.replay(
             &format!("--reset {reset} --repeat 2 {limit}"),
             CLICKS,
             &[target, &[behaviour]].concat(),
@@ -91,7 +91,7 @@ each_reset! {
 
 #[test]
 fn a_busy_loop_is_a_hang_without_a_time_limit() {
-    let run = &Desk::new().replay("", CLICKS, &[&PLANTED_XCB, "busy"])[0];
+    let run = &TestDir::new().replay("", CLICKS, &[&PLANTED_XCB, "busy"])[0];
     assert_eq!(
         (verdict(run), &run["actions"]),
         (json!(["hang", "busy"]), &json!(2))
@@ -100,8 +100,8 @@ fn a_busy_loop_is_a_hang_without_a_time_limit() {
 
 #[test]
 fn outcomes_are_seen_through_a_wrapper_script() {
-    let desk = Desk::new();
-    desk.shell_script("wrapper", "\"$@\"\nexit $?");
+    let dir = TestDir::new();
+    dir.shell_script("wrapper", "\"$@\"\nexit $?");
     for (fixture, reset) in [&PLANTED_XCB, &PLANTED_AFL]
         .into_iter()
         .flat_map(|one| RESETS.map(|reset| (one, reset)))
@@ -113,7 +113,7 @@ fn outcomes_are_seen_through_a_wrapper_script() {
             ("abort", "crash"),
             ("overflow", "crash"),
         ] {
-            for run in desk.replay(
+            for run in dir.replay(
                 &format!("--reset {reset} --repeat 2"),
                 CLICKS,
                 &["./wrapper", fixture, behaviour],
@@ -127,7 +127,7 @@ fn outcomes_are_seen_through_a_wrapper_script() {
 #[test]
 fn a_timer_fires_on_the_real_clock_too() {
     for reset in RESETS {
-        let run = &Desk::new().replay(
+        let run = &TestDir::new().replay(
             &format!("--reset {reset} --clock real --settle 3000"),
             CLICKS,
             &[&PLANTED_GTK, "timer"],
@@ -139,14 +139,14 @@ fn a_timer_fires_on_the_real_clock_too() {
 #[test]
 fn a_timer_beyond_the_settling_time_does_not_fire() {
     assert_eq!(
-        Desk::new().replay("--settle 500", CLICKS, &[&PLANTED_GTK, "timer"])[0]["outcome"],
+        TestDir::new().replay("--settle 500", CLICKS, &[&PLANTED_GTK, "timer"])[0]["outcome"],
         "ok"
     );
 }
 
 #[test]
 fn a_sanitizer_build_runs_from_a_snapshot() {
-    let run = &Desk::new().replay("--reset snapshot", CLICKS, &[&PLANTED_ASAN, "thread"])[0];
+    let run = &TestDir::new().replay("--reset snapshot", CLICKS, &[&PLANTED_ASAN, "thread"])[0];
     assert_eq!(run["outcome"], "crash");
     assert!(
         run["output"].as_str().unwrap().contains("AddressSanitizer"),
@@ -156,9 +156,9 @@ fn a_sanitizer_build_runs_from_a_snapshot() {
 
 #[test]
 fn a_static_program_restarts_on_the_real_clock() {
-    let desk = Desk::new();
-    desk.write("case.pf", "pixelfuzz 1\nclick 5 5");
-    let ended = desk
+    let dir = TestDir::new();
+    dir.script("case.pf", "click 5 5");
+    let ended = dir
         .run("replay case.pf", &[&STATIC])
         .with_status(1)
         .says(&["clock: real", "coverage: none"]);

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use crate::fixtures::{PHONE, WITHOUT_VSOCK};
-use crate::support::Desk;
+use crate::support::TestDir;
 
 pub const BANK: &[&str] = &["org.example.bank"];
 
@@ -17,8 +17,8 @@ pub struct Phones {
 }
 
 impl Phones {
-    /// One for each API level, and a desk at which `adb` reaches only these.
-    pub fn attach(levels: &[u32]) -> (Self, Desk) {
+    /// One for each API level, and a folder in which `adb` reaches only these.
+    pub fn attach(levels: &[u32]) -> (Self, TestDir) {
         let folder = tempfile::tempdir().unwrap();
         fs::set_permissions(&folder, fs::Permissions::from_mode(0o755)).unwrap();
         let mut runner = Command::new(concat!(
@@ -34,13 +34,13 @@ impl Phones {
         .unwrap();
         let first = BufReader::new(runner.stdout.take().unwrap()).lines().next();
         assert_eq!(first.expect("scripts/test fetches adbd").unwrap(), "ready");
-        let mut desk = Desk::new();
+        let mut dir = TestDir::new();
         let socket = format!(
             "ADB_SERVER_SOCKET=localfilesystem:{}/adb",
             folder.path().display()
         );
-        desk.wrapper = ["env", &socket].map(String::from).into();
-        (Self { folder, runner }, desk)
+        dir.wrapper = ["env", &socket].map(String::from).into();
+        (Self { folder, runner }, dir)
     }
 
     /// As in `1/events`.
@@ -68,14 +68,4 @@ impl Drop for Phones {
             assert_eq!(self.read("1/trespass") + &self.read("2/trespass"), "");
         }
     }
-}
-
-/// A program that is not pixelfuzz, run at a desk.
-pub fn run_at(desk: &Desk, words: &[&str]) -> crate::support::Ended {
-    let mut command = Command::new("env");
-    command
-        .args(&desk.wrapper)
-        .args(words)
-        .current_dir(desk.path(""));
-    command.output().unwrap().into()
 }

@@ -1,16 +1,15 @@
 //! `minimize` and `cmin`.
 
 use crate::fixtures::{BUGS, BUGS_STRIPPED, COMBINATION};
-use crate::support::Desk;
+use crate::support::TestDir;
 
 #[track_caller]
 fn minimized(actions: &str, target: &str) -> String {
-    let desk = Desk::new();
-    desk.write("long.pf", format!("pixelfuzz 1\n{actions}"));
-    desk.run("minimize long.pf -o short.pf", &[target])
-        .with_status(0)
+    let dir = TestDir::new();
+    dir.script("long.pf", actions);
+    dir.ok("minimize long.pf -o short.pf", &[target])
         .says(&[", for: "]);
-    desk.read("short.pf").replace("pixelfuzz 1\n", "")
+    dir.read("short.pf").replace("pixelfuzz 1\n", "")
 }
 
 #[test]
@@ -68,37 +67,34 @@ fn without_widgets_the_pixels_stay() {
 
 #[test]
 fn minimize_loses_nothing() {
-    let desk = Desk::new();
-    desk.write("case.pf", "pixelfuzz 1\nclick 1 1");
+    let dir = TestDir::new();
+    dir.script("case.pf", "click 1 1");
     for (output, cause) in [
         ("./case.pf", "the test case itself"),
         ("short.raw", "hashed"),
         ("no/short.pf", "cannot write no/short.pf"),
         ("short.pf", "neither crashes, hangs nor fails"),
     ] {
-        desk.run(&format!("minimize case.pf -o {output}"), &[&COMBINATION])
-            .with_status(2)
-            .says(&[cause]);
+        dir.run(&format!("minimize case.pf -o {output}"), &[&COMBINATION])
+            .errs(&[cause]);
     }
-    assert_eq!(desk.list(""), ["case.pf"]);
-    assert_eq!(desk.read("case.pf"), "pixelfuzz 1\nclick 1 1");
+    assert_eq!(dir.list(""), ["case.pf"]);
+    assert_eq!(dir.read("case.pf"), "pixelfuzz 1\nclick 1 1");
 }
 
 #[test]
 fn minimize_keeps_what_it_has_when_the_time_is_up() {
-    let desk = Desk::new();
-    desk.write("case.pf", "pixelfuzz 1\nkey F10\nkey F8\nkey F10");
+    let dir = TestDir::new();
+    dir.script("case.pf", "key F10; key F8; key F10");
     // The first run alone takes longer than -V.
-    let ended = desk
-        .run("minimize case.pf -t 1500 -V 1 --reset restart", &[&BUGS])
-        .with_status(0);
+    let ended = dir.ok("minimize case.pf -t 1500 -V 1 --reset restart", &[&BUGS]);
     let script = ended.says(&["hang (busy)", "so far"]).stdout;
     assert_eq!(script, "pixelfuzz 1\nkey F10\nkey F8\n");
 }
 
 #[test]
 fn cmin_keeps_the_shortest_cases_that_reach_everything() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for (name, lines) in [
         ("a/same.pf", "key F10"),
         ("b/same.pf", "click \"About\""),
@@ -107,21 +103,17 @@ fn cmin_keeps_the_shortest_cases_that_reach_everything() {
         ("fetch-late.pf", "key F10\nclick \"Fetch\""),
         ("jump.pf", "key F7"),
     ] {
-        desk.write(&format!("in/{name}"), format!("pixelfuzz 1\n{lines}"));
+        dir.script(&format!("in/{name}"), lines);
     }
-    let ended = desk
-        .run("cmin -i in -o few", &[&BUGS_STRIPPED])
-        .with_status(0);
+    let ended = dir.ok("cmin -i in -o few", &[&BUGS_STRIPPED]);
     assert_eq!(
         ended.says(&["left out 3 that crash"]).stdout,
         "Kept 2 of 6 test cases.\n"
     );
-    assert_eq!(desk.list("few"), ["2-same.pf", "same.pf"]);
+    assert_eq!(dir.list("few"), ["2-same.pf", "same.pf"]);
 
-    desk.run("cmin -C -i in -o few", &[&BUGS_STRIPPED])
-        .with_status(2)
-        .says(&["not empty"]);
-    desk.run("cmin -C -i in -o bugs", &[&BUGS_STRIPPED])
-        .with_status(0);
-    assert_eq!(desk.list("bugs"), ["fetch.pf", "jump.pf"]);
+    dir.run("cmin -C -i in -o few", &[&BUGS_STRIPPED])
+        .errs(&["not empty"]);
+    dir.ok("cmin -C -i in -o bugs", &[&BUGS_STRIPPED]);
+    assert_eq!(dir.list("bugs"), ["fetch.pf", "jump.pf"]);
 }

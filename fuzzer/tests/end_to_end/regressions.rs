@@ -5,20 +5,20 @@ use serde_json::json;
 use crate::findings::{campaign, folder, only_finding};
 use crate::fixtures::FAILURES;
 use crate::identity::{PYTHON, PYTHON_PROGRAM, clicks, write_cases};
-use crate::support::Desk;
+use crate::support::TestDir;
 
 #[test]
 fn a_replay_fails_if_the_application_quits_before_a_check() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let check = "expect \"Status\" is \"Ready\"";
     write_cases(
-        &desk,
+        &dir,
         &[
             &format!("{check}; quit; arm"),
             &format!("{check}; quit; arm; {check}"),
         ],
     );
-    let ended = desk
+    let ended = dir
         .run("replay cases --junit all.xml", &[&FAILURES])
         .with_status(1);
     assert_eq!(
@@ -27,51 +27,50 @@ fn a_replay_fails_if_the_application_quits_before_a_check() {
             .stdout,
         "cases/00.pf: exit (status 4) after 2 actions\ncases/01.pf: failed (expect) after 2 actions\n"
     );
-    assert!(desk.read("all.xml").contains("failures=\"1\""));
+    assert!(dir.read("all.xml").contains("failures=\"1\""));
 }
 
 #[test]
 fn the_script_of_a_critical_fails_under_any_name() {
-    let desk = Desk::new();
-    campaign(&desk, &[&clicks("show")], "", &[&FAILURES]).with_status(0);
-    let script = desk.read(&format!("{}/minimized.pf", folder(&only_finding(&desk))));
+    let dir = TestDir::new();
+    campaign(&dir, &[&clicks("show")], "", &[&FAILURES]).with_status(0);
+    let script = dir.read(&format!("{}/minimized.pf", folder(&only_finding(&dir))));
     assert_eq!(script, "pixelfuzz 1 criticals\nclick \"show\"\n");
-    desk.write("tests/gui/null-widget.pf", script);
-    desk.run("replay tests/gui --junit results/gui.xml", &[&FAILURES])
+    dir.write("tests/gui/null-widget.pf", script);
+    dir.run("replay tests/gui --junit results/gui.xml", &[&FAILURES])
         .with_status(1);
-    desk.run("replay in", &[&FAILURES]).with_status(0);
+    dir.ok("replay in", &[&FAILURES]);
 }
 
 #[test]
 fn an_uncaught_exception_fails_any_script() {
-    let desk = Desk::new();
-    write_cases(&desk, &["load"]);
-    desk.run("replay cases", &[PYTHON, PYTHON_PROGRAM, "gtk"])
+    let dir = TestDir::new();
+    write_cases(&dir, &["load"]);
+    dir.run("replay cases", &[PYTHON, PYTHON_PROGRAM, "gtk"])
         .with_status(1)
         .says(&["uncaught json.decoder.JSONDecodeError"]);
 }
 
 #[test]
 fn an_invariant_that_was_never_checked_is_an_error() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let lines = [
         r#"expect "Status" is "Ready""#,
         r#"expect "Ready" is "Ready""#,
         r#"expect "Tpyo" is """#,
     ];
-    desk.write("rules.pf", format!("pixelfuzz 1\n{}", lines.join("\n")));
+    dir.script("rules.pf", &lines.join("\n"));
     campaign(
-        &desk,
+        &dir,
         &[&clicks("enter")],
         "--invariants rules.pf",
         &[&FAILURES],
     )
-    .with_status(2)
-    .says(&[&format!(
+    .errs(&[&format!(
         "2 lines were never checked: `{}`, `{}`",
         lines[1], lines[2]
     )]);
-    let finding = only_finding(&desk);
+    let finding = only_finding(&dir);
     assert_eq!(
         json!([finding["signature"], finding["confirmed"]]),
         json!([format!("expect: {}", lines[0]), true])

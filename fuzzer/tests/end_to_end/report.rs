@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::findings::{campaign, findings, folder};
 use crate::fixtures::NOTES;
-use crate::support::{Desk, Ended};
+use crate::support::{Finish, TestDir};
 
 const MARKUP: &str = "\"><b id=x>&lt;";
 
@@ -20,9 +20,9 @@ const PROBE: &str = "<script>onload = () => document.body.textContent = encodeUR
     typed: document.querySelector('.steps p').textContent == 'Type \"\\\\\"><b id=x>&lt;\".',
 })).replaceAll('%22', '\"').replace(/%(7B|7D|5B|5D|3A|2C)/g, decodeURIComponent)</script>";
 
-fn in_chromium(desk: &Desk, page: &str) -> Value {
+fn in_chromium(dir: &TestDir, page: &str) -> Value {
     // Without the page's policy, which would stop the probe, escaping is its only defence.
-    desk.write(
+    dir.write(
         "probe.html",
         page.replace("Content-Security-Policy", "None") + PROBE,
     );
@@ -37,58 +37,54 @@ fn in_chromium(desk: &Desk, page: &str) -> Value {
                 .then_some("--no-sandbox"),
         )
         .arg("--host-resolver-rules=MAP * ~NOTFOUND")
-        .arg(format!(
-            "--user-data-dir={}",
-            desk.path("profile").display()
-        ))
-        .arg(desk.path("probe.html"))
-        .env("HOME", desk.path("."));
-    let dom = Ended::from(browser.output().unwrap()).with_status(0).stdout;
+        .arg(format!("--user-data-dir={}", dir.path("profile").display()))
+        .arg(dir.path("probe.html"))
+        .env("HOME", dir.path("."));
+    let dom = browser.finish().with_status(0).stdout;
     let (_, body) = dom.split_once("<body>").unwrap();
     serde_json::from_str(body.split_once("</body>").unwrap().0).unwrap()
 }
 
 #[test]
 fn markup_stays_text_and_damage_is_named() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     campaign(
-        &desk,
+        &dir,
         &[r#"type "\"><b id=x>&lt;"; key F4"#, "key F1"],
         "",
         &[&NOTES, MARKUP],
     )
     .with_status(0);
-    let all = findings(&desk);
+    let all = findings(&dir);
     let (typed, other) = (folder(&all[0]), folder(&all[1]));
     assert_eq!(
-        desk.read("out/default/report.html")
+        dir.read("out/default/report.html")
             .matches("<article")
             .count(),
         2
     );
 
-    desk.write(&format!("{other}/finding.json"), "{\"version\": 1, \"id");
-    let ended = desk
-        .run("report out", &[])
-        .with_status(0)
+    dir.write(&format!("{other}/finding.json"), "{\"version\": 1, \"id");
+    let ended = dir
+        .ok("report out", &[])
         .says(&["finding.json is left out"]);
-    assert!(ended.stdout.contains("1 confirmed finding"), "{ended:#?}");
+    ended.prints(&["1 confirmed finding"]);
     assert_eq!(
-        in_chromium(&desk, &desk.read("out/default/report.html")),
+        in_chromium(&dir, &dir.read("out/default/report.html")),
         json!({"pictures": [[true, true], [true]], "lines": 2, "bold": 0, "outside": 0, "titled": true, "typed": true})
     );
 
-    desk.write(&format!("{typed}/step-01.png"), b"\x89PNG\r\n\x1a\n");
-    desk.write(&format!("{typed}/minimized.pf"), "pixelfuzz 1\n");
-    desk.write(
+    dir.write(&format!("{typed}/step-01.png"), b"\x89PNG\r\n\x1a\n");
+    dir.script(&format!("{typed}/minimized.pf"), "");
+    dir.write(
         "out/default/plot_data",
         "5, 0, 0, NaN, 0, 0, 0%, 0, 0, 0, 0, 1, 1\n10, 0",
     );
-    desk.write(
+    dir.write(
         "out/default/fuzzer_stats",
         "run_time : 18446744073709551615\nexecs_d",
     );
-    std::fs::remove_file(desk.path("out/default/campaign.json")).unwrap();
+    std::fs::remove_file(dir.path("out/default/campaign.json")).unwrap();
     let names = [
         "step-01.png",
         "minimized.pf",
@@ -96,12 +92,9 @@ fn markup_stays_text_and_damage_is_named() {
         "fuzzer_stats",
         "campaign.json",
     ];
-    desk.run("report out -o page.html", &[])
-        .with_status(0)
-        .says(&names);
-    let page = desk.read("page.html");
+    dir.ok("report out -o page.html", &[]).says(&names);
+    let page = dir.read("page.html");
     assert!(page.contains("SIGFPE") && names.iter().all(|name| page.contains(name)));
-    desk.run("report in", &[])
-        .with_status(2)
-        .says(&["no campaign in", "-o named"]);
+    dir.run("report in", &[])
+        .errs(&["no campaign in", "-o named"]);
 }

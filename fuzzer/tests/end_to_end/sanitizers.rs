@@ -1,7 +1,7 @@
 //! Learning sanitizers from commands and from text fields, and checking their models.
 
 use crate::fixtures::FIELDS;
-use crate::support::{Desk, Ended};
+use crate::support::{Ended, TestDir};
 
 const ESCAPE: [&str; 3] = ["sed", "-u", r"s/&/\&amp;/g; s/</\&lt;/g"];
 const COLLAPSE: [&str; 3] = ["sed", "-u", "s/  */ /g"];
@@ -21,8 +21,8 @@ XX0 [color=white, label=""]XX0 -> 0
 "#;
 
 #[track_caller]
-fn learn(desk: &Desk, flags: &str, subject: &[&str]) -> Ended {
-    desk.run(
+fn learn(dir: &TestDir, flags: &str, subject: &[&str]) -> Ended {
+    dir.run(
         &format!("sanitizer learn --tests 600 -V 600 {flags}"),
         subject,
     )
@@ -36,7 +36,7 @@ fn specification(edges: &str) -> String {
 
 #[test]
 fn each_check_holds_once_and_is_broken_once_on_the_subject() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let subjects = [
         ("escape", ESCAPE),
         ("collapse", COLLAPSE),
@@ -44,9 +44,9 @@ fn each_check_holds_once_and_is_broken_once_on_the_subject() {
         ("pin", PIN),
     ];
     for (name, subject) in subjects {
-        learn(&desk, &format!("-o {name}.dot"), &subject).with_status(0);
+        learn(&dir, &format!("-o {name}.dot"), &subject).with_status(0);
     }
-    desk.write("spec.dot", specification(r#"0 -> 0 [label="[!-\uffff]/x+0"] 0 -> 1 [label="[ ]/x+0"] 1 -> 1 [label="[ ]/"] 1 -> 0 [label="[!-\uffff]/x+0"]"#));
+    dir.write("spec.dot", specification(r#"0 -> 0 [label="[!-\uffff]/x+0"] 0 -> 1 [label="[ ]/x+0"] 1 -> 1 [label="[ ]/"] 1 -> 0 [label="[!-\uffff]/x+0"]"#));
     for (model, check, witness) in [
         (1, "--equals spec.dot", None),
         (0, "--equals spec.dot", Some("&")),
@@ -78,7 +78,7 @@ fn each_check_holds_once_and_is_broken_once_on_the_subject() {
         (0, "--bad-output &lt;b", Some("<b")),
     ] {
         let (name, subject) = subjects[model];
-        let verdict = &desk
+        let verdict = &dir
             .run(
                 &format!("sanitizer check {name}.dot --json {check}"),
                 if witness.is_some() { &subject } else { &[] },
@@ -91,7 +91,7 @@ fn each_check_holds_once_and_is_broken_once_on_the_subject() {
             "{check}"
         );
     }
-    let held = desk
+    let held = dir
         .run("sanitizer check collapse.dot --equals spec.dot", &[])
         .stdout;
     assert!(
@@ -104,29 +104,25 @@ fn each_check_holds_once_and_is_broken_once_on_the_subject() {
         .all(|words| held.contains(words)),
         "{held}"
     );
-    assert!(
-        desk.run(
-            "sanitizer check escape.dot --whitelist-output-equal [^<]*",
-            &[]
-        )
-        .stdout
-        .contains("no input gives \"&\"")
-    );
-    desk.run(
+    dir.run(
+        "sanitizer check escape.dot --whitelist-output-equal [^<]*",
+        &[],
+    )
+    .prints(&["no input gives \"&\""]);
+    dir.run(
         "sanitizer check escape.dot --idempotent --dictionary words",
         &STRIP,
     )
-    .with_status(2)
-    .says(&["does not fit its subject"]);
-    assert!(desk.read("words").ends_with("\n\"&\"\n"));
+    .errs(&["does not fit its subject"]);
+    assert!(dir.read("words").ends_with("\n\"&\"\n"));
 }
 
 #[test]
 fn a_verdict_begins_with_what_is_true() {
-    let desk = Desk::new();
-    learn(&desk, "-o a.dot", &ESCAPE).with_status(0);
+    let dir = TestDir::new();
+    learn(&dir, "-o a.dot", &ESCAPE).with_status(0);
     assert_eq!(
-        desk.run("sanitizer check a.dot --idempotent", &ESCAPE)
+        dir.run("sanitizer check a.dot --idempotent", &ESCAPE)
             .with_status(1)
             .stdout,
         "Not idempotent: \"&\" becomes \"&amp;\", and a second pass gives \"&amp;amp;\".\n  \
@@ -136,12 +132,12 @@ fn a_verdict_begins_with_what_is_true() {
 
 #[test]
 fn a_wrong_model_proves_nothing_and_its_subject_is_tried() {
-    let desk = Desk::new();
-    learn(&desk, "-o copy.dot", &["cat"]).with_status(0);
-    learn(&desk, "-o collapse.dot", &COLLAPSE).with_status(0);
+    let dir = TestDir::new();
+    learn(&dir, "-o copy.dot", &["cat"]).with_status(0);
+    learn(&dir, "-o collapse.dot", &COLLAPSE).with_status(0);
     for (keyword, script) in [("<script>", "s/<script>//g"), ("../", r"s,\.\./,,g")] {
         let subject = ["sed", "-u", script];
-        learn(&desk, "-o a.dot", &subject).with_status(0);
+        learn(&dir, "-o a.dot", &subject).with_status(0);
         let pattern = keyword.replace('.', r"\.");
         for property in [
             "--idempotent",
@@ -151,10 +147,10 @@ fn a_wrong_model_proves_nothing_and_its_subject_is_tried() {
             &format!("--bad-output {keyword}"),
         ] {
             let flags = format!("sanitizer check a.dot --json {property}");
-            let alone = desk.run(&flags, &[]).with_status(2).says(&["after `--`"]);
+            let alone = dir.run(&flags, &[]).errs(&["after `--`"]);
             assert!(alone.json()[0]["holds"].is_null(), "{alone:?}");
 
-            let verdict = &desk.run(&flags, &subject).with_status(1).json()[0];
+            let verdict = &dir.run(&flags, &subject).with_status(1).json()[0];
             assert!(verdict["holds"] == false && verdict["confirmed"] == true);
             let first = &verdict["calls"][0];
             let input = first["input"].as_str().unwrap();
@@ -162,24 +158,24 @@ fn a_wrong_model_proves_nothing_and_its_subject_is_tried() {
         }
         // It is the other model, or a list, that is wrong.
         for property in ["--equals a.dot", "--whitelist-input a.dot"] {
-            desk.run(&format!("sanitizer check copy.dot {property}"), &["cat"])
+            dir.run(&format!("sanitizer check copy.dot {property}"), &["cat"])
                 .with_status(2);
         }
         // Its file has no record of the mismatch.
-        desk.run("sanitizer check copy.dot --idempotent", &subject)
+        dir.run("sanitizer check copy.dot --idempotent", &subject)
             .with_status(1);
     }
 }
 
 #[test]
 fn what_is_true_of_a_subject_without_a_model_cannot_be_told() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     // As version 0.1.0 has stored it.
-    desk.write("a.dot", RELEASED_MODEL);
+    dir.write("a.dot", RELEASED_MODEL);
     let until_none_is_left = ["sed", "-u", ":a; s/<script>//; ta"];
     for property in ["--idempotent", "--blacklist-output <script>"] {
         let flags = format!("sanitizer check a.dot {property}");
-        let ended = desk.run(&flags, &until_none_is_left).with_status(2);
+        let ended = dir.run(&flags, &until_none_is_left).with_status(2);
         assert!(
             ended.stdout.starts_with("Cannot tell whether")
                 && ended.stdout.contains("wrong on \"<script>\""),
@@ -187,7 +183,7 @@ fn what_is_true_of_a_subject_without_a_model_cannot_be_told() {
         );
     }
     // One property that is broken decides.
-    desk.run(
+    dir.run(
         "sanitizer check a.dot --idempotent --blacklist-output <",
         &until_none_is_left,
     )
@@ -196,44 +192,38 @@ fn what_is_true_of_a_subject_without_a_model_cannot_be_told() {
 
 #[test]
 fn each_framing_gives_the_same_model() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let python = "import json, sys\nfor line in sys.stdin: print(json.dumps(json.loads(line).replace('\\n', '').replace('é', '\\U0001f600')), flush=True)";
     learn(
-        &desk,
+        &dir,
         r"-o a.dot --framing json --alphabet [\na-cé]",
         &["python3", "-c", python],
     )
     .with_status(0);
-    desk.run(
+    dir.ok(
         r"sanitizer learn -o b.dot --tests 20 --framing once --alphabet 10,97-99,0xe9",
         &["sh", "-c", r"tr -d '\n' <@@ | sed 's/é/😀/g'; echo"],
-    )
-    .with_status(0);
-    desk.run("sanitizer check a.dot --equals b.dot", &[])
-        .with_status(0);
-    assert!(
-        desk.read("a.dot").contains(r#"[label="[\n]/"]"#) && desk.read("a.html").contains("😀")
     );
+    dir.ok("sanitizer check a.dot --equals b.dot", &[]);
+    assert!(dir.read("a.dot").contains(r#"[label="[\n]/"]"#) && dir.read("a.html").contains("😀"));
 
-    desk.write("lines", "\"a\\né\"\n");
-    let applied = desk
+    dir.write("lines", "\"a\\né\"\n");
+    let applied = dir
         .command("sanitizer apply --json a.dot", &[])
-        .stdin(std::fs::File::open(desk.path("lines")).unwrap())
+        .stdin(std::fs::File::open(dir.path("lines")).unwrap())
         .output()
         .unwrap();
     assert_eq!(Ended::from(applied).with_status(0).stdout, "\"a😀\"\n");
-    desk.run(
+    dir.ok(
         "sanitizer learn -o c.dot --tests 40 --framing once --alphabet [ab]",
         &["grep", "-qx", "ab*"],
-    )
-    .with_status(0);
-    desk.run("sanitizer check c.dot --whitelist-input-equal ab*", &[])
-        .with_status(0);
+    );
+    dir.ok("sanitizer check c.dot --whitelist-input-equal ab*", &[]);
 }
 
 #[test]
 fn a_subject_that_misbehaves_is_told_so() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for (flags, command, words) in [
         ("-t 300", "cat >all; cat all", "buffers its output"),
         ("-t 300", "exec sleep 100", "stalls"),
@@ -251,12 +241,10 @@ fn a_subject_that_misbehaves_is_told_so() {
         ),
         ("--framing json", "sed -u s/.//", "not a JSON string"),
     ] {
-        learn(&desk, &format!("-o a.dot {flags}"), &["sh", "-c", command])
-            .with_status(2)
-            .says(&[words]);
+        learn(&dir, &format!("-o a.dot {flags}"), &["sh", "-c", command]).errs(&[words]);
     }
-    assert!(!desk.path("a.dot").exists() && !desk.path("all").exists());
-    let outside = learn(&desk, "-o a.dot", &["sed", "-u", "s/--//g"])
+    assert!(!dir.path("a.dot").exists() && !dir.path("all").exists());
+    let outside = learn(&dir, "-o a.dot", &["sed", "-u", "s/--//g"])
         .with_status(0)
         .stdout;
     assert!(
@@ -264,40 +252,32 @@ fn a_subject_that_misbehaves_is_told_so() {
             && outside.contains("wrong on \"--\""),
         "{outside}"
     );
-    assert!(
-        desk.run("sanitizer check a.dot --idempotent", &[])
-            .stdout
-            .contains("known to be wrong")
-    );
-    desk.write("bad.dot", specification("0 -> 1 [label=\"[a\"]"));
-    desk.run("sanitizer check bad.dot --idempotent", &[])
-        .with_status(2)
-        .says(&["bad.dot:5:"]);
+    dir.run("sanitizer check a.dot --idempotent", &[])
+        .prints(&["known to be wrong"]);
+    dir.write("bad.dot", specification("0 -> 1 [label=\"[a\"]"));
+    dir.run("sanitizer check bad.dot --idempotent", &[])
+        .errs(&["bad.dot:5:"]);
 }
 
 #[test]
 fn a_field_of_digits_is_learned_through_the_gui() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let flags = "sanitizer learn --tests 30 -V 600 --reset snapshot --alphabet [/-:a] -o a.dot";
-    desk.run(&format!("{flags} --field Amount"), &[&FIELDS])
-        .with_status(0);
-    desk.run(
+    dir.ok(&format!("{flags} --field Amount"), &[&FIELDS]);
+    dir.ok(
         "sanitizer check a.dot --idempotent --whitelist-output-equal [0-9]*",
         &[],
-    )
-    .with_status(0);
-    desk.run(&format!("{flags} --field Sum"), &[&FIELDS])
-        .with_status(2)
-        .says(&["The fields are \"Amount\", \"Code\""]);
+    );
+    dir.run(&format!("{flags} --field Sum"), &[&FIELDS])
+        .errs(&["The fields are \"Amount\", \"Code\""]);
 }
 
 #[test]
 fn a_button_tells_what_a_field_accepts() {
-    let desk = Desk::new();
-    desk.run("sanitizer learn --tests 60 -V 600 --reset snapshot --alphabet [0-3a] -o a.dot --field Code --read Pay --example 123", &[&FIELDS]).with_status(0);
-    desk.run(
+    let dir = TestDir::new();
+    dir.ok("sanitizer learn --tests 60 -V 600 --reset snapshot --alphabet [0-3a] -o a.dot --field Code --read Pay --example 123", &[&FIELDS]);
+    dir.ok(
         "sanitizer check a.dot --whitelist-input-equal [0-9]{3}",
         &[],
-    )
-    .with_status(0);
+    );
 }

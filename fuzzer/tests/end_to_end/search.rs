@@ -1,53 +1,53 @@
 //! What the search reaches. The limits are in runs, so that the machine's speed does not matter.
 
 use crate::fixtures::{CONTROLS_GTK, CONTROLS_QT_5, DEEP, DEEP_CLANG, DIARY, HIDDEN_PANEL};
-use crate::support::Desk;
+use crate::support::TestDir;
 
 /// Fuzzes until a crash, checks that it replays from a restart, and returns its script.
 #[track_caller]
-fn crash_of(desk: &Desk, flags: &str, target: &[&str]) -> String {
-    crash_with_seed(desk, 1, flags, target)
+fn crash_of(dir: &TestDir, flags: &str, target: &[&str]) -> String {
+    crash_with_seed(dir, 1, flags, target)
 }
 
 #[track_caller]
-fn crash_with_seed(desk: &Desk, seed: u64, flags: &str, target: &[&str]) -> String {
-    desk.run(
+fn crash_with_seed(dir: &TestDir, seed: u64, flags: &str, target: &[&str]) -> String {
+    dir.run(
         &format!("-o out -g -s {seed} -E 5000 --until-crash --fail-on-finding {flags}"),
         target,
     )
     .with_status(1);
-    desk.run("replay --reset restart out", &[]).with_status(1);
-    desk.scripts("crashes").remove(0)
+    dir.run("replay --reset restart out", &[]).with_status(1);
+    dir.scripts("crashes").remove(0)
 }
 
 #[test]
 fn six_buttons_of_twelve_are_pressed_in_order() {
-    crash_of(&Desk::new(), "", &[&DEEP, "order"]);
+    crash_of(&TestDir::new(), "", &[&DEEP, "order"]);
 }
 
 #[test]
 fn a_box_is_ticked_in_a_dialog_even_without_coverage() {
-    let desk = Desk::new();
-    crash_of(&desk, "-n", &[&DEEP, "dialog"]);
+    let dir = TestDir::new();
+    crash_of(&dir, "-n", &[&DEEP, "dialog"]);
     let has_dialog = |script: &String| script.contains("Options") || script.contains("alt+o");
-    assert!(desk.scripts("queue").iter().any(has_dialog));
+    assert!(dir.scripts("queue").iter().any(has_dialog));
 }
 
 #[test]
 fn screens_alone_lead_through_six_stages() {
-    crash_of(&Desk::new(), "-n", &[&DEEP, "stages"]);
+    crash_of(&TestDir::new(), "-n", &[&DEEP, "stages"]);
 }
 
 #[test]
 fn a_word_is_taken_from_the_programs_strings() {
     // Nothing leads towards this word, so some seeds need more runs than the limit.
-    assert!(crash_with_seed(&Desk::new(), 4, "", &[&DEEP, "command"]).contains("selftest"));
+    assert!(crash_with_seed(&TestDir::new(), 4, "", &[&DEEP, "command"]).contains("selftest"));
 }
 
 #[test]
 fn a_password_is_learnt_from_its_comparison() {
     for target in [&DEEP, &DEEP_CLANG] {
-        assert!(crash_of(&Desk::new(), "", &[target, "password"]).contains("quartz-98"));
+        assert!(crash_of(&TestDir::new(), "", &[target, "password"]).contains("quartz-98"));
     }
 }
 
@@ -57,39 +57,37 @@ fn words_come_from_both_kinds_of_dictionary() {
         ("words.dict", "chess=\"zugzw\\xc3\\xa4ng\"", "words.dict"),
         ("words/one", "zugzwäng", "words"),
     ] {
-        let desk = Desk::new();
-        desk.write(file, contents);
-        assert!(crash_of(&desk, &format!("-x {flag}"), &[&DEEP, "word"]).contains("zugzwäng"));
+        let dir = TestDir::new();
+        dir.write(file, contents);
+        assert!(crash_of(&dir, &format!("-x {flag}"), &[&DEEP, "word"]).contains("zugzwäng"));
     }
 }
 
 #[test]
 fn a_menu_item_or_its_shortcut_is_found() {
     for target in [&CONTROLS_GTK, &CONTROLS_QT_5] {
-        crash_of(&Desk::new(), "", &[target]);
+        crash_of(&TestDir::new(), "", &[target]);
     }
 }
 
 #[test]
 fn what_appears_on_a_canvas_is_clicked() {
-    let desk = Desk::new();
-    crash_of(&desk, "-n", &[&HIDDEN_PANEL]);
+    let dir = TestDir::new();
+    crash_of(&dir, "-n", &[&HIDDEN_PANEL]);
     // A blind click has one chance in 12,000.
-    assert!(desk.stats()["actions_done"].parse::<u32>().unwrap() < 3000);
+    assert!(dir.stat("actions_done") < 3000);
 }
 
 #[test]
 fn checkpoints_keep_memory_and_files_and_save_actions() {
-    let desk = Desk::unprivileged();
-    desk.install(&*DIARY, "diary");
-    let ended = desk
-        .run("-o out -g -s 1 -E 600 --fail-on-finding", &["./diary"])
-        .with_status(0);
+    let dir = TestDir::unprivileged();
+    dir.install(&*DIARY, "diary");
+    let ended = dir.ok("-o out -g -s 1 -E 600 --fail-on-finding", &["./diary"]);
     assert!(
-        !ended.stderr.contains("warning") && desk.list("out/default/findings").is_empty(),
+        !ended.stderr.contains("warning") && dir.list("out/default/findings").is_empty(),
         "{ended:?}"
     );
-    let stats = desk.stats();
+    let stats = dir.stats();
     let number = |key: &str| stats[key].parse::<u32>().unwrap();
     assert!(
         number("actions_skipped") > 500 && (8..=32).contains(&number("checkpoints_held")),
@@ -100,15 +98,14 @@ fn checkpoints_keep_memory_and_files_and_save_actions() {
 
 #[test]
 fn a_walk_stays_well_within_the_time_limit() {
-    let desk = Desk::new();
-    desk.write("in/seed.pf", "pixelfuzz 1\nclick 1 1");
+    let dir = TestDir::new();
+    dir.script("in/seed.pf", "click 1 1");
     // Twenty actions would take the whole limit.
     let flags =
         "-i in -o out -g -s 1 -E 12 --without trimming --clock real --settle 0 --pace 100 -t 2000";
-    desk.run(&format!("{flags} --fail-on-finding"), &[&DIARY])
-        .with_status(0);
+    dir.ok(&format!("{flags} --fail-on-finding"), &[&DIARY]);
     assert!(
-        desk.scripts("queue")
+        dir.scripts("queue")
             .iter()
             .any(|script| script.lines().count() > 3)
     );
@@ -117,13 +114,9 @@ fn a_walk_stays_well_within_the_time_limit() {
 #[test]
 fn entries_are_trimmed_and_replay_from_the_start() {
     let median_length = |flags: &str| {
-        let desk = Desk::new();
-        desk.run(&format!("-o out -g -s 1 -E 250 {flags}"), &[&DEEP])
-            .with_status(0);
-        let runs = desk
-            .run("replay --json out/default/queue", &[])
-            .with_status(0)
-            .json();
+        let dir = TestDir::new();
+        dir.ok(&format!("-o out -g -s 1 -E 250 {flags}"), &[&DEEP]);
+        let runs = dir.ok("replay --json out/default/queue", &[]).json();
         let mut lengths: Vec<_> = runs
             .iter()
             .map(|run| run["actions"].as_u64().unwrap())

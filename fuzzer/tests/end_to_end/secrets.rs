@@ -6,65 +6,52 @@ use std::process::Command;
 use crate::findings::{findings, folder, script};
 use crate::fixtures::FAILURES;
 use crate::identity::{clicks, write_cases};
-use crate::support::{Desk, Ended};
+use crate::support::{Finish, TestDir};
 
 const PASSWORD: &str = "open sesame 4711";
 const TOKEN: &str = "ghp-0815-token";
 
-fn run(desk: &Desk, flags: &str, target: &[&str], variables: &[(&str, &str)]) -> Ended {
-    let mut command = desk.command(flags, target);
-    command
-        .envs(variables.iter().copied())
-        .output()
-        .unwrap()
-        .into()
-}
-
 /// The bug needs the password and the token, and the application prints both.
-fn fuzz(desk: &Desk, flags: &str, variables: &[(&str, &str)]) {
+fn fuzz(dir: &TestDir, flags: &str, variables: &[(&str, &str)]) {
     let token = format!("TOKEN={TOKEN}");
     let variables = [variables, &[("AFL_TARGET_ENV", &token)]].concat();
-    run(
-        desk,
+    dir.run_with(
+        &variables,
         &format!("-i cases -o out -g -s 1 -E 2 {flags}"),
         &[&FAILURES],
-        &variables,
     )
     .with_status(0);
 }
 
 #[track_caller]
-fn assert_discreet(desk: &Desk, paths: &[&str]) {
-    let mut search = Command::new("grep");
-    search
-        .args(["-rl", "-e", "sesame", "-e", TOKEN])
-        .args(paths);
-    Ended::from(search.current_dir(desk.path("")).output().unwrap()).with_status(1);
+fn assert_discreet(dir: &TestDir, paths: &[&str]) {
+    let search = ["grep", "-rl", "-e", "sesame", "-e", TOKEN];
+    dir.tool(&[&search, paths].concat()).with_status(1);
 }
 
 #[test]
 fn a_finding_replays_from_its_campaign_or_from_the_environment() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     write_cases(
-        &desk,
+        &dir,
         &[&format!("Password; type \"{PASSWORD}\"; enter; cut")],
     );
-    fuzz(&desk, "", &[]);
-    let finding = findings(&desk).remove(0);
+    fuzz(&dir, "", &[]);
+    let finding = findings(&dir).remove(0);
     assert_eq!(
-        script(&desk, &finding),
+        script(&dir, &finding),
         clicks("Password; type $PIXELFUZZ_SECRET_1; enter; cut")
     );
-    desk.run("replay out --junit all.xml", &[]).with_status(1);
+    dir.run("replay out --junit all.xml", &[]).with_status(1);
     assert!(
-        desk.read("all.xml")
+        dir.read("all.xml")
             .contains("trying ${PIXELFUZZ_SECRET_1} with the token ${TOKEN}")
     );
     assert_discreet(
-        &desk,
+        &dir,
         &["all.xml", "out/default/findings", "out/default/report.html"],
     );
-    let mode = desk
+    let mode = dir
         .path("out/default/secrets.json")
         .metadata()
         .unwrap()
@@ -74,26 +61,23 @@ fn a_finding_replays_from_its_campaign_or_from_the_environment() {
 
     // The label shows the password before the last step.
     let picture = |number| {
-        std::fs::read(desk.path(&format!("{}/step-0{number}.png", folder(&finding)))).unwrap()
+        std::fs::read(dir.path(&format!("{}/step-0{number}.png", folder(&finding)))).unwrap()
     };
     assert!(has_covered_area(&picture(4)) && !has_covered_area(&picture(3)));
 
-    std::fs::rename(desk.path(&folder(&finding)), desk.path("shared")).unwrap();
+    std::fs::rename(dir.path(&folder(&finding)), dir.path("shared")).unwrap();
     let (password, token) = (("PIXELFUZZ_SECRET_1", PASSWORD), ("TOKEN", TOKEN));
-    run(&desk, "replay shared", &[], &[])
-        .with_status(2)
-        .says(&["PIXELFUZZ_SECRET_1 is not set"]);
-    run(&desk, "replay shared", &[], &[password])
-        .with_status(2)
-        .says(&["it may need the variable TOKEN"]);
-    run(&desk, "replay shared", &[], &[password, token]).with_status(1);
+    dir.run_with(&[], "replay shared", &[])
+        .errs(&["PIXELFUZZ_SECRET_1 is not set"]);
+    dir.run_with(&[password], "replay shared", &[])
+        .errs(&["it may need the variable TOKEN"]);
+    dir.run_with(&[password, token], "replay shared", &[])
+        .with_status(1);
     let reproduce = |variables: &[(&str, &str)]| {
-        let mut command = Command::new(desk.path("shared/reproduce.sh"));
-        Ended::from(command.envs(variables.iter().copied()).output().unwrap())
+        let mut command = Command::new(dir.path("shared/reproduce.sh"));
+        command.envs(variables.iter().copied()).finish()
     };
-    reproduce(&[token])
-        .with_status(2)
-        .says(&["lacks the value of: PIXELFUZZ_SECRET_1"]);
+    reproduce(&[token]).errs(&["lacks the value of: PIXELFUZZ_SECRET_1"]);
     reproduce(&[password, token]).with_status(1);
 }
 
@@ -110,26 +94,22 @@ fn a_set_up_types_a_password_or_a_variable() {
         (&*format!("type \"{PASSWORD}\""), "PIXELFUZZ_SECRET_1"),
         ("type $WORD", "WORD"),
     ] {
-        let desk = Desk::new();
+        let dir = TestDir::new();
         let setup = clicks(&format!("Name; type \"ann\"; Password; {line}; enter"));
-        desk.write(
-            "setup.pf",
-            format!("pixelfuzz 1\n{}", setup.replace("; ", "\n")),
-        );
-        write_cases(&desk, &["cut"]);
-        fuzz(&desk, "--setup setup.pf", &[("WORD", PASSWORD)]);
-        assert_discreet(&desk, &["out/default/findings", "out/default/report.html"]);
-        let steps = desk.read(&format!("{}/steps.txt", desk.only_finding()));
+        dir.script("setup.pf", &setup);
+        write_cases(&dir, &["cut"]);
+        fuzz(&dir, "--setup setup.pf", &[("WORD", PASSWORD)]);
+        assert_discreet(&dir, &["out/default/findings", "out/default/report.html"]);
+        let steps = dir.read(&format!("{}/steps.txt", dir.only_finding()));
         assert!(
             steps.contains("Type \"ann\"") && steps.contains(&format!("${variable}")),
             "{steps}"
         );
         if variable == "WORD" {
-            desk.run("replay out", &[])
-                .with_status(2)
-                .says(&["WORD is not set"]);
-            assert!(!desk.read("out/default/campaign.json").contains("sesame"));
+            dir.run("replay out", &[]).errs(&["WORD is not set"]);
+            assert!(!dir.read("out/default/campaign.json").contains("sesame"));
         }
-        run(&desk, "replay out", &[], &[("WORD", PASSWORD)]).with_status(1);
+        dir.run_with(&[("WORD", PASSWORD)], "replay out", &[])
+            .with_status(1);
     }
 }

@@ -4,57 +4,45 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::process::Command;
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 
 use crate::fixtures::{COMBINATION, GUARDS, PARSER_AFL};
-use crate::support::{Desk, Ended, Running, descendants, eventually};
+use crate::support::{Finish, Running, TestDir, descendants, eventually, kill, name_of};
 
 const KEY_VARIABLE: &str = "PIXELFUZZ_LINK_KEY";
 const KEY: &str = "the-key-of-these-tests-0123456789";
 
 #[test]
 fn the_search_has_runs_while_the_first_case_is_solved() {
-    let desk = Desk::new();
-    desk.write(
-        "in/a.pf",
-        "pixelfuzz 1\ntype \"12345678 12345678\"\nkey Return\n",
-    );
-    desk.run(
+    let dir = TestDir::new();
+    dir.script("in/a.pf", "type \"12345678 12345678\"\nkey Return\n");
+    dir.ok(
         "-i in -o out -g -s 1 -E 13 --without trimming",
         &[&GUARDS, "monotonic"],
-    )
-    .with_status(0);
+    );
     // That case alone takes more runs than there are.
-    let solving: u32 = desk.stats()["solver_runs"].parse().unwrap();
+    let solving = dir.stat("solver_runs");
     assert!((1..=9).contains(&solving), "{solving}");
 }
 
 #[test]
 fn two_workers_have_one_queue_and_one_finding() {
-    let desk = Desk::new();
-    desk.run(
+    let dir = TestDir::new();
+    dir.ok(
         "-o out -g -j 2 -s 1 -E 20000 --until-crash",
         &[&COMBINATION],
-    )
-    .with_status(0);
+    );
     assert_eq!(
-        ["workers", "findings_confirmed"].map(|key| desk.stats()[key].clone()),
+        ["workers", "findings_confirmed"].map(|key| dir.stats()[key].clone()),
         ["2", "1"]
     );
-    let names = desk.list("out/default/queue");
-    assert!(
-        names
-            .iter()
-            .zip(0..)
-            .all(|(name, id)| name.starts_with(&format!("id:{id:06},"))),
-        "{names:?}"
-    );
+    let names = dir.numbered_queue();
     assert_eq!(
         names.iter().filter(|name| name.contains("orig:")).count(),
         6,
         "{names:?}"
     );
-    assert_eq!(desk.list("out").join(" "), "default");
+    assert_eq!(dir.list("out").join(" "), "default");
 }
 
 /// The processes that a campaign has started itself: one for each sandbox.
@@ -64,20 +52,12 @@ fn sandboxes(campaign: &Running) -> Vec<u32> {
     all.into_iter().filter(|one| !inner.contains(one)).collect()
 }
 
-fn kill(process: u32) {
-    let _ = kill_process(
-        Pid::from_raw(process.try_into().unwrap()).unwrap(),
-        Signal::KILL,
-    );
-}
-
 #[test]
 fn workers_whose_sandboxes_are_killed_go_on() {
-    let desk = Desk::new();
-    let campaign = desk.start(&mut desk.command("-o out -j 2 -G 2", &[&PARSER_AFL]), "log");
-    let has_run =
-        || desk.path("out/default/fuzzer_stats").exists() && desk.stats()["execs_done"].len() > 3;
-    eventually(|| has_run() && sandboxes(&campaign).len() == 2);
+    let dir = TestDir::new();
+    let campaign = dir.spawn("-o out -j 2 -G 2", &[&PARSER_AFL]);
+    dir.await_stat("execs_done", 999);
+    eventually(|| sandboxes(&campaign).len() == 2);
     let old = sandboxes(&campaign);
     old.iter().copied().for_each(kill);
     eventually(|| {
@@ -87,57 +67,42 @@ fn workers_whose_sandboxes_are_killed_go_on() {
             .count()
             == 2
     });
-    let runs = || desk.stats()["execs_done"].parse::<u64>().unwrap();
-    let enough = runs() + 5000;
-    eventually(|| runs() > enough);
-    assert_eq!(
-        campaign.end_with(Signal::INT),
-        Some(0),
-        "{}",
-        desk.read("log")
-    );
+    dir.await_stat("execs_done", dir.stat("execs_done") + 5000);
+    campaign.interrupt();
 }
 
 #[test]
 fn a_worker_that_dies_of_an_error_is_started_again() {
-    let desk = Desk::new();
-    desk.shell_script("drive", "true");
-    desk.write("out/default/queue/id:000000,orig:a", "x");
-    desk.write("out/default/.cur_input.2/in-the-way", "");
-    let campaign = desk.start(
-        &mut desk.command("-i - -o out -j 2 -g drive --settle 0", &[&COMBINATION]),
-        "log",
-    );
+    let dir = TestDir::new();
+    dir.shell_script("drive", "true");
+    dir.write("out/default/queue/id:000000,orig:a", "x");
+    dir.write("out/default/.cur_input.2/in-the-way", "");
+    let campaign = dir.spawn("-i - -o out -j 2 -g drive --settle 0", &[&COMBINATION]);
     eventually(|| {
-        desk.read("log")
+        dir.read("log")
             .contains("worker 2 has died and is started again")
     });
-    std::fs::remove_dir_all(desk.path("out/default/.cur_input.2")).unwrap();
-    eventually(|| desk.path("out/default/.cur_input.2").is_file());
-    assert_eq!(
-        campaign.end_with(Signal::INT),
-        Some(0),
-        "{}",
-        desk.read("log")
-    );
-    assert_ne!(desk.stats()["worker_restarts"], "0");
+    std::fs::remove_dir_all(dir.path("out/default/.cur_input.2")).unwrap();
+    eventually(|| dir.path("out/default/.cur_input.2").is_file());
+    campaign.interrupt();
+    assert_ne!(dir.stats()["worker_restarts"], "0");
 }
 
 #[test]
 fn afl_fuzz_and_pixelfuzz_take_from_each_other() {
-    let desk = Desk::new();
-    desk.write("ours/a", "EXITING");
-    desk.write("theirs/a", "BU");
+    let dir = TestDir::new();
+    dir.write("ours/a", "EXITING");
+    dir.write("theirs/a", "BU");
     // Neither can find the other's seed with so few bytes.
-    let ours = desk.start(
-        &mut desk.command("-i ours -o out -M ours -G 1", &[&PARSER_AFL]),
+    let ours = dir.start(
+        &mut dir.command("-i ours -o out -M ours -G 1", &[&PARSER_AFL]),
         "our.log",
     );
-    eventually(|| desk.file_with("out/ours/queue", "EXITING").is_some());
+    eventually(|| dir.file_with("out/ours/queue", "EXITING").is_some());
     let mut afl = Command::new("afl-fuzz");
     afl.args("-i theirs -o out -S theirs -G 8 -t 2000 --".split(' '))
         .arg(&*PARSER_AFL)
-        .current_dir(desk.path(""));
+        .current_dir(dir.path(""));
     for name in [
         "NO_UI",
         "NO_AFFINITY",
@@ -147,40 +112,34 @@ fn afl_fuzz_and_pixelfuzz_take_from_each_other() {
     ] {
         afl.env(format!("AFL_{name}"), "1");
     }
-    let theirs = desk.start(&mut afl, "their.log");
+    let theirs = dir.start(&mut afl, "their.log");
     let is_from = |folder, bytes, peer| {
-        desk.file_with(folder, bytes)
+        dir.file_with(folder, bytes)
             .is_some_and(|name| name.contains(peer))
     };
     eventually(|| {
         is_from("out/theirs/queue", "EXITING", ",sync:ours,src:000000")
             && is_from("out/ours/queue", "BU", ",sync:theirs,src:")
     });
-    assert!(desk.path("out/ours/is_main_node").exists());
+    assert!(dir.path("out/ours/is_main_node").exists());
     theirs.end_with(Signal::INT);
-    assert_eq!(ours.end_with(Signal::INT), Some(0));
-    assert!(!desk.path("out/ours/is_main_node").exists());
+    ours.interrupt();
+    assert!(!dir.path("out/ours/is_main_node").exists());
 }
 
 #[test]
 fn gui_instances_take_from_each_other_and_not_from_file_mode() {
-    let desk = Desk::new();
-    desk.write(
-        "in/a.pf",
-        "pixelfuzz 1\nclick 25 50\nclick 125 50\nclick 75 50\n",
-    );
-    desk.write("empty/a.pf", "pixelfuzz 1\n");
-    desk.run("-i in -o out -g -M first -E 2", &[&COMBINATION])
-        .with_status(0);
-    desk.run("-o out -S bytes -E 1", &[&PARSER_AFL])
-        .with_status(0);
+    let dir = TestDir::new();
+    dir.script("in/a.pf", "click 25 50; click 125 50; click 75 50");
+    dir.script("empty/a.pf", "");
+    dir.ok("-i in -o out -g -M first -E 2", &[&COMBINATION]);
+    dir.ok("-o out -S bytes -E 1", &[&PARSER_AFL]);
     // Files are taken once they are a second old.
     std::thread::sleep(std::time::Duration::from_secs(1));
-    desk.run("-i empty -o out -g -S second -E 5", &[&COMBINATION])
-        .with_status(0)
+    dir.ok("-i empty -o out -g -S second -E 5", &[&COMBINATION])
         .says(&["nothing is taken from out/bytes"]);
     assert!(
-        desk.file_with("out/second/queue", "click 75 50")
+        dir.file_with("out/second/queue", "click 75 50")
             .unwrap()
             .contains(",sync:first,src:000001")
     );
@@ -190,57 +149,43 @@ fn gui_instances_take_from_each_other_and_not_from_file_mode() {
 struct Machine(Running);
 
 impl Machine {
-    fn new(desk: &Desk, mut unshare: Command) -> Self {
-        let machine = Self(desk.start(unshare.args(["--net", "sleep", "600"]), "machine.log"));
-        eventually(|| {
-            std::fs::read_to_string(format!("/proc/{}/comm", machine.0.id())).unwrap() == "sleep\n"
-        });
+    fn new(dir: &TestDir, mut unshare: Command) -> Self {
+        let machine = Self(dir.start(unshare.args(["--net", "sleep", "600"]), "machine.log"));
+        eventually(|| name_of(machine.0.id()) == "sleep");
         machine
     }
 
     fn command(&self, program: &str) -> Command {
         let mut command = Command::new("nsenter");
-        command.args([
-            "--target",
-            &self.0.id().to_string(),
-            "--user",
-            "--net",
-            "--preserve-credentials",
-            program,
-        ]);
+        command.args(["--target", &self.0.id().to_string()]);
+        command.args(["--user", "--net", "--preserve-credentials", program]);
         command
     }
 
     fn ip(&self, words: &str) {
-        assert!(
-            self.command("ip")
-                .args(words.split(' '))
-                .status()
-                .unwrap()
-                .success(),
-            "{words}"
-        );
+        let mut ip = self.command("ip");
+        ip.args(words.split(' ')).finish().with_status(0);
     }
 
-    fn fuzz(&self, desk: &Desk, flags: &str, log: &str) -> Running {
+    fn fuzz(&self, dir: &TestDir, flags: &str, log: &str) -> Running {
         let mut command = self.command(env!("CARGO_BIN_EXE_pixelfuzz"));
-        desk.start(
+        dir.start(
             command
                 .args(flags.split(' '))
                 .args(["-G", "1", "--", &PARSER_AFL])
                 .env(KEY_VARIABLE, KEY)
-                .current_dir(desk.path("")),
+                .current_dir(dir.path("")),
             log,
         )
     }
 }
 
 /// Two that a cable joins, as 10.9.9.1 and 10.9.9.2.
-fn two_machines(desk: &Desk) -> [Machine; 2] {
+fn two_machines(dir: &TestDir) -> [Machine; 2] {
     let mut unshare = Command::new("unshare");
     unshare.arg("--map-root-user");
-    let one = Machine::new(desk, unshare);
-    let two = Machine::new(desk, one.command("unshare"));
+    let one = Machine::new(dir, unshare);
+    let two = Machine::new(dir, one.command("unshare"));
     one.ip(&format!(
         "link add name cable type veth peer name cable netns {}",
         two.0.id()
@@ -254,31 +199,31 @@ fn two_machines(desk: &Desk) -> [Machine; 2] {
 
 #[test]
 fn machines_share_their_queues_also_after_either_has_left_and_returned() {
-    let desk = Desk::new();
-    let [one, two] = two_machines(&desk);
+    let dir = TestDir::new();
+    let [one, two] = two_machines(&dir);
     let arrives = |folder: &str, bytes| {
         eventually(|| {
-            desk.file_with(&format!("{folder}/default/queue"), bytes)
+            dir.file_with(&format!("{folder}/default/queue"), bytes)
                 .is_some_and(|name| name.contains(",sync:"))
         });
     };
     let (listening, connecting) = ("--listen 10.9.9.1:7070", "--connect 10.9.9.1:7070");
-    desk.write("in1/a", "EXITING");
-    desk.write("in2/a", "BU");
+    dir.write("in1/a", "EXITING");
+    dir.write("in2/a", "BU");
 
-    let peer = two.fuzz(&desk, &format!("-i in2 -o out2 {connecting}"), "2.log");
-    eventually(|| desk.read("2.log").contains("no link to 10.9.9.1:7070"));
-    let listener = one.fuzz(&desk, &format!("-i in1 -o out1 {listening}"), "1.log");
+    let peer = two.fuzz(&dir, &format!("-i in2 -o out2 {connecting}"), "2.log");
+    eventually(|| dir.read("2.log").contains("no link to 10.9.9.1:7070"));
+    let listener = one.fuzz(&dir, &format!("-i in1 -o out1 {listening}"), "1.log");
     arrives("out1", "BU");
     arrives("out2", "EXITING");
 
     peer.end_with(Signal::KILL);
-    let peer = two.fuzz(&desk, &format!("-o out3 {connecting}"), "3.log");
+    let peer = two.fuzz(&dir, &format!("-o out3 {connecting}"), "3.log");
     arrives("out3", "EXITING");
     arrives("out3", "BU");
 
     listener.end_with(Signal::KILL);
-    let listener = one.fuzz(&desk, &format!("-o out4 {listening}"), "4.log");
+    let listener = one.fuzz(&dir, &format!("-o out4 {listening}"), "4.log");
     arrives("out4", "EXITING");
     assert_eq!(
         [listener, peer].map(|campaign| campaign.end_with(Signal::INT)),
@@ -287,18 +232,18 @@ fn machines_share_their_queues_also_after_either_has_left_and_returned() {
 }
 
 /// A campaign that cannot find a seed of another, and logs to `NAME.log`.
-fn linked(desk: &Desk, name: &str, seed: &str, key: &str, flags: &str) -> Running {
-    desk.write(&format!("{name}.in/a"), seed);
+fn linked(dir: &TestDir, name: &str, seed: &str, key: &str, flags: &str) -> Running {
+    dir.write(&format!("{name}.in/a"), seed);
     let flags = format!("-i {name}.in -o {name} -G 1 {flags}");
-    desk.start(
-        desk.command(&flags, &[&PARSER_AFL]).env(KEY_VARIABLE, key),
+    dir.start(
+        dir.command(&flags, &[&PARSER_AFL]).env(KEY_VARIABLE, key),
         &format!("{name}.log"),
     )
 }
 
-fn address_in(desk: &Desk, log: &str) -> String {
+fn address_in(dir: &TestDir, log: &str) -> String {
     let address = || {
-        let log = desk.read(log);
+        let log = dir.read(log);
         Some(log.split_once("listening on ")?.1.split_once(' ')?.0.into())
     };
     eventually(|| address().is_some());
@@ -326,9 +271,9 @@ fn listening_sockets(campaign: &Running) -> usize {
 
 #[test]
 fn strangers_neither_join_nor_keep_a_peer_out() {
-    let desk = Desk::new();
-    let listener = linked(&desk, "one", "EXITING", KEY, "--listen 127.0.0.1:0");
-    let address = address_in(&desk, "one.log");
+    let dir = TestDir::new();
+    let listener = linked(&dir, "one", "EXITING", KEY, "--listen 127.0.0.1:0");
+    let address = address_in(&dir, "one.log");
     let connect = |bytes: &[u8]| {
         let mut socket = TcpStream::connect(&address).unwrap();
         // The other end may hang up before it has had all.
@@ -341,16 +286,10 @@ fn strangers_neither_join_nor_keep_a_peer_out() {
     assert!(told.is_empty());
 
     let wrong = "another-key-than-that-of-the-others";
-    let stranger = linked(
-        &desk,
-        "bad",
-        "ALIEN",
-        wrong,
-        &format!("--connect {address}"),
-    );
+    let stranger = linked(&dir, "bad", "ALIEN", wrong, &format!("--connect {address}"));
     for log in ["one.log", "bad.log"] {
         eventually(|| {
-            desk.read(log)
+            dir.read(log)
                 .contains("it has another key; give all machines the same PIXELFUZZ_LINK_KEY")
         });
     }
@@ -359,9 +298,9 @@ fn strangers_neither_join_nor_keep_a_peer_out() {
     let idle: Vec<_> = (0..400)
         .map(|number| connect(&b"pixelfuzz link 1\nxx"[..number % 20]))
         .collect();
-    let peer = linked(&desk, "two", "BU", KEY, &format!("--connect {address}"));
+    let peer = linked(&dir, "two", "BU", KEY, &format!("--connect {address}"));
     let has = |name: &str, seed| {
-        desk.file_with(&format!("{name}/default/queue"), seed)
+        dir.file_with(&format!("{name}/default/queue"), seed)
             .is_some()
     };
     eventually(|| has("one", "BU") && has("two", "EXITING"));
@@ -372,46 +311,41 @@ fn strangers_neither_join_nor_keep_a_peer_out() {
         [Some(0); 3]
     );
     assert!(!has("one", "ALIEN") && !has("bad", "EXITING"));
-    let log = desk.read("one.log");
+    let log = dir.read("one.log");
     assert_eq!(log.matches("is refused").count(), 2, "{log}");
     assert_eq!(log.matches("shares its queue").count(), 1, "{log}");
 }
 
 #[test]
 fn a_link_needs_a_key() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     for flag in ["--listen", "--connect"] {
         for key in [None, Some(""), Some("\n")] {
-            let mut command = desk.command(&format!("-o out {flag} 127.0.0.1:0"), &[&PARSER_AFL]);
+            let mut command = dir.command(&format!("-o out {flag} 127.0.0.1:0"), &[&PARSER_AFL]);
             command
                 .env_remove(KEY_VARIABLE)
                 .envs(key.map(|key| (KEY_VARIABLE, key)));
-            Ended::from(command.output().unwrap())
-                .with_status(2)
-                .says(&[flag, "needs a key in PIXELFUZZ_LINK_KEY"]);
+            command
+                .finish()
+                .errs(&[flag, "needs a key in PIXELFUZZ_LINK_KEY"]);
         }
     }
-    assert!(!desk.path("out").exists());
+    assert!(!dir.path("out").exists());
 }
 
 #[test]
 fn the_key_reaches_no_process_and_no_file() {
-    let desk = Desk::new();
-    let campaign = linked(&desk, "one", "EXITING", KEY, "--listen 127.0.0.1:0");
+    let dir = TestDir::new();
+    let campaign = linked(&dir, "one", "EXITING", KEY, "--listen 127.0.0.1:0");
     let has_key = |process: &u32| {
         let bytes = std::fs::read(format!("/proc/{process}/environ")).unwrap_or_default();
         String::from_utf8_lossy(&bytes).contains(KEY)
     };
-    eventually(|| desk.file_with("one/default/queue", "EXITING").is_some());
+    eventually(|| dir.file_with("one/default/queue", "EXITING").is_some());
     let processes = [descendants(campaign.id()), vec![campaign.id()]].concat();
     assert!(processes.len() > 2 && !processes.iter().any(has_key));
-    assert_eq!(campaign.end_with(Signal::INT), Some(0));
-    let found = Command::new("grep")
-        .args(["-rl", KEY])
-        .arg(desk.path(""))
-        .output()
-        .unwrap();
-    Ended::from(found).with_status(1);
+    campaign.interrupt();
+    dir.tool(&["grep", "-rl", KEY, "."]).with_status(1);
 
     // Nor does it under a command that makes no link.
     let subject = [
@@ -419,22 +353,20 @@ fn the_key_reaches_no_process_and_no_file() {
         "-c",
         "while read -r line; do echo \"$line$PIXELFUZZ_LINK_KEY\"; done",
     ];
-    let mut learn = desk.command(
+    let mut learn = dir.command(
         "sanitizer learn -o a.dot --tests 5 --alphabet [a]",
         &subject,
     );
-    let learned = Ended::from(learn.env(KEY_VARIABLE, KEY).output().unwrap()).with_status(0);
+    let learned = learn.env(KEY_VARIABLE, KEY).finish().with_status(0);
     assert!(!learned.stdout.contains(KEY), "{learned:?}");
 }
 
 #[test]
 fn an_address_that_cannot_be_used_is_refused() {
-    let desk = Desk::new();
-    desk.run("-o out --listen 7070", &[&PARSER_AFL])
-        .with_status(2)
-        .says(&["an address and a port"]);
-    desk.run("-o out -S ../up", &[&PARSER_AFL])
-        .with_status(2)
-        .says(&["letters, digits"]);
-    assert!(!desk.path("out").exists());
+    let dir = TestDir::new();
+    dir.run("-o out --listen 7070", &[&PARSER_AFL])
+        .errs(&["an address and a port"]);
+    dir.run("-o out -S ../up", &[&PARSER_AFL])
+        .errs(&["letters, digits"]);
+    assert!(!dir.path("out").exists());
 }

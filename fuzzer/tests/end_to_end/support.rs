@@ -14,7 +14,8 @@ use serde_json::Value;
 pub const RESETS: [&str; 3] = ["snapshot", "fork", "restart"];
 const NOBODY: u32 = 65534;
 
-pub struct Desk {
+/// A temporary folder, and how pixelfuzz is run in it.
+pub struct TestDir {
     folder: tempfile::TempDir,
     program: PathBuf,
     user: Option<u32>,
@@ -22,6 +23,7 @@ pub struct Desk {
     pub wrapper: Vec<String>,
 }
 
+/// The exit status and the output of a program.
 #[derive(Debug)]
 pub struct Ended {
     pub status: Option<i32>,
@@ -37,6 +39,17 @@ impl From<Output> for Ended {
             stdout: text(&output.stdout),
             stderr: text(&output.stderr),
         }
+    }
+}
+
+pub trait Finish {
+    /// Runs a command to its end.
+    fn finish(&mut self) -> Ended;
+}
+
+impl Finish for Command {
+    fn finish(&mut self) -> Ended {
+        self.output().unwrap().into()
     }
 }
 
@@ -57,6 +70,28 @@ impl Ended {
         self
     }
 
+    /// Checks that standard output has all of these in it.
+    #[track_caller]
+    pub fn prints(self, parts: &[&str]) -> Self {
+        let has_all = parts.iter().all(|part| self.stdout.contains(part));
+        assert!(has_all, "{parts:?} in {self:#?}");
+        self
+    }
+
+    /// Checks that it has ended with the status for an error, and with these in its message.
+    #[track_caller]
+    pub fn errs(self, parts: &[&str]) -> Self {
+        self.with_status(2).says(parts)
+    }
+
+    /// What the target has printed in two runs of `replay --json`, which must agree.
+    #[track_caller]
+    pub fn repeated_output(&self) -> String {
+        let runs = self.json();
+        assert_eq!(runs[0]["output"], runs[1]["output"]);
+        runs[0]["output"].as_str().unwrap().into()
+    }
+
     pub fn json(&self) -> Vec<Value> {
         self.stdout
             .lines()
@@ -65,7 +100,7 @@ impl Ended {
     }
 }
 
-impl Desk {
+impl TestDir {
     pub fn new() -> Self {
         Self {
             folder: tempfile::tempdir().unwrap(),
@@ -77,13 +112,13 @@ impl Desk {
 
     /// When the tests run as root, this one runs a copy of pixelfuzz as `nobody`.
     pub fn unprivileged() -> Self {
-        let mut desk = Self::new();
+        let mut dir = Self::new();
         if rustix::process::geteuid().is_root() {
-            std::os::unix::fs::chown(desk.folder.path(), Some(NOBODY), Some(NOBODY)).unwrap();
-            desk.program = desk.install(env!("CARGO_BIN_EXE_pixelfuzz"), "pixelfuzz");
-            desk.user = Some(NOBODY);
+            std::os::unix::fs::chown(dir.folder.path(), Some(NOBODY), Some(NOBODY)).unwrap();
+            dir.program = dir.install(env!("CARGO_BIN_EXE_pixelfuzz"), "pixelfuzz");
+            dir.user = Some(NOBODY);
         }
-        desk
+        dir
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -97,6 +132,18 @@ impl Desk {
         std::os::unix::fs::chown(path, self.user, self.user).unwrap();
     }
 
+    /// Writes a script with these actions, which may be on one line with `; ` between them.
+    pub fn script(&self, name: &str, actions: &str) {
+        self.write(
+            name,
+            format!("pixelfuzz 1\n{}", actions.replace("; ", "\n")),
+        );
+    }
+
+    pub fn read_json(&self, name: &str) -> Value {
+        serde_json::from_str(&self.read(name)).unwrap()
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
     }
@@ -104,14 +151,9 @@ impl Desk {
     /// Copies a program here. A file that we wrote ourselves could be kept open, and so be kept from
     /// running, by another test's child.
     pub fn install(&self, program: impl AsRef<Path>, name: &str) -> PathBuf {
-        assert!(
-            Command::new("cp")
-                .arg(program.as_ref())
-                .arg(self.path(name))
-                .status()
-                .unwrap()
-                .success()
-        );
+        let mut copy = Command::new("cp");
+        copy.arg(program.as_ref()).arg(self.path(name));
+        copy.finish().with_status(0);
         fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
         self.path(name)
     }
@@ -140,19 +182,46 @@ impl Desk {
     }
 
     pub fn run(&self, flags: &str, target: &[&str]) -> Ended {
-        self.command(flags, target).output().unwrap().into()
+        self.command(flags, target).finish()
     }
 
-    /// All that it prints goes to the file `log`.
+    /// Runs pixelfuzz, which must succeed.
+    #[track_caller]
+    pub fn ok(&self, flags: &str, target: &[&str]) -> Ended {
+        self.run(flags, target).with_status(0)
+    }
+
+    /// Runs pixelfuzz with more variables in its environment.
+    pub fn run_with(&self, variables: &[(&str, &str)], flags: &str, target: &[&str]) -> Ended {
+        let mut command = self.command(flags, target);
+        command.envs(variables.iter().copied()).finish()
+    }
+
+    /// Runs another program than pixelfuzz in the folder.
+    pub fn tool(&self, words: &[&str]) -> Ended {
+        let mut command = Command::new("env");
+        command.args(&self.wrapper).args(words);
+        command.current_dir(self.path("")).finish()
+    }
+
+    /// Runs a shell script in the folder, which must succeed.
+    #[track_caller]
+    pub fn shell(&self, script: &str) {
+        let mut command = Command::new("sh");
+        command.args(["-ec", script]).current_dir(self.path(""));
+        command.finish().with_status(0);
+    }
+
+    /// Starts pixelfuzz in the background, with all that it prints going to the file `log`.
+    pub fn spawn(&self, flags: &str, target: &[&str]) -> Running {
+        self.start(&mut self.command(flags, target), "log")
+    }
+
+    /// Starts a command in the background. All that it prints goes to the named file.
     pub fn start(&self, command: &mut Command, log: &str) -> Running {
-        let log = fs::File::create(self.path(log)).unwrap();
-        Running(
-            command
-                .stdout(log.try_clone().unwrap())
-                .stderr(log)
-                .spawn()
-                .unwrap(),
-        )
+        let file = fs::File::create(self.path(log)).unwrap();
+        command.stdout(file.try_clone().unwrap()).stderr(file);
+        Running(command.spawn().unwrap(), self.path(log))
     }
 
     /// The name of a file that has these bytes in it, in a folder that may not be there yet.
@@ -209,6 +278,32 @@ impl Desk {
             .collect()
     }
 
+    /// How many entries a folder has. It may not be there yet.
+    pub fn count(&self, folder: &str) -> usize {
+        fs::read_dir(self.path(folder)).map_or(0, Iterator::count)
+    }
+
+    /// The names in the queue, which must be numbered without a gap.
+    #[track_caller]
+    pub fn numbered_queue(&self) -> Vec<String> {
+        let names = self.list("out/default/queue");
+        for (id, name) in names.iter().enumerate() {
+            assert!(name.starts_with(&format!("id:{id:06},")), "{names:?}");
+        }
+        names
+    }
+
+    /// A number in `fuzzer_stats`.
+    pub fn stat(&self, key: &str) -> u64 {
+        self.stats()[key].parse().unwrap()
+    }
+
+    /// Waits until a number in `fuzzer_stats` of a running campaign is above a bound.
+    #[track_caller]
+    pub fn await_stat(&self, key: &str, bound: u64) {
+        eventually(|| self.path("out/default/fuzzer_stats").exists() && self.stat(key) > bound);
+    }
+
     pub fn stats(&self) -> HashMap<String, String> {
         let text = self.read("out/default/fuzzer_stats");
         let pairs = text.lines().map(|line| line.split_once(':').unwrap());
@@ -218,17 +313,38 @@ impl Desk {
     }
 }
 
-/// The limit is only there to end a test that has failed.
+/// Waits for a condition. The time limit is only there to end a test that has failed.
 #[track_caller]
 pub fn eventually(mut holds: impl FnMut() -> bool) {
-    let give_up = Instant::now() + Duration::from_mins(1);
+    let give_up = Instant::now() + Duration::from_mins(3);
     while !holds() {
-        assert!(Instant::now() < give_up, "waited in vain");
+        assert!(Instant::now() < give_up, "the condition never came true");
         std::thread::sleep(Duration::from_millis(20));
     }
 }
 
-/// Children come after their own.
+/// The values that an object has under these keys, as an array.
+pub fn pick(object: &Value, keys: &[&str]) -> Value {
+    keys.iter().map(|key| object[key].clone()).collect()
+}
+
+/// The same for each of some objects.
+pub fn pick_each(all: &[Value], keys: &[&str]) -> Value {
+    all.iter().map(|one| pick(one, keys)).collect()
+}
+
+/// The name of a process, which is empty if it is gone.
+pub fn name_of(process: u32) -> String {
+    let name = fs::read_to_string(format!("/proc/{process}/comm"));
+    name.unwrap_or_default().trim_end().into()
+}
+
+/// Kills a descendant of a campaign, unless it has ended.
+pub fn kill(process: u32) {
+    let _ = kill_process(Pid::from_raw(process.cast_signed()).unwrap(), Signal::KILL);
+}
+
+/// All processes below one. Each comes after those below it.
 pub fn descendants(process: u32) -> Vec<u32> {
     let threads = std::fs::read_dir(format!("/proc/{process}/task"))
         .into_iter()
@@ -249,7 +365,7 @@ pub fn descendants(process: u32) -> Vec<u32> {
 }
 
 /// A program in the background, which a failing test does not leave behind.
-pub struct Running(Child);
+pub struct Running(Child, PathBuf);
 
 impl Running {
     pub fn id(&self) -> u32 {
@@ -260,6 +376,14 @@ impl Running {
     pub fn end(mut self) -> Option<i32> {
         eventually(|| self.0.try_wait().unwrap().is_some());
         self.0.wait().unwrap().code()
+    }
+
+    /// Stops it as Ctrl+C does, after which it must succeed.
+    #[track_caller]
+    pub fn interrupt(self) {
+        let log = self.1.clone();
+        let status = self.end_with(Signal::INT);
+        assert_eq!(status, Some(0), "{:?}", fs::read_to_string(log));
     }
 
     /// Returns its exit status.

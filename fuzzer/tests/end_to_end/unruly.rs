@@ -1,16 +1,16 @@
 //! A target that misbehaves ends its own run, and the next one is as if it had not.
 
 use crate::fixtures::UNRULY;
-use crate::support::Desk;
+use crate::support::TestDir;
 
 #[track_caller]
-fn is_contained(vice: &str, flags: &str, kind: Option<&str>) {
-    let desk = Desk::new();
-    desk.write("cases/1.pf", "pixelfuzz 1\nclick 5 5\nclick 5 5\nkey a");
-    desk.write("cases/2.pf", "pixelfuzz 1\nclick 150 5");
-    let ended = desk.run(
+fn is_contained(behaviour: &str, flags: &str, kind: Option<&str>) {
+    let dir = TestDir::new();
+    dir.script("cases/1.pf", "click 5 5; click 5 5; key a");
+    dir.script("cases/2.pf", "click 150 5");
+    let ended = dir.run(
         &format!("replay --json --reset snapshot {flags} cases"),
-        &[&UNRULY, vice],
+        &[&UNRULY, behaviour],
     );
     let runs = ended.with_status(kind.is_some().into()).json();
     assert_eq!(runs[0]["kind"].as_str(), kind, "{runs:?}");

@@ -3,17 +3,17 @@
 use serde_json::json;
 
 use crate::findings::{
-    campaign, findings, folder, only_finding, reproduces_without_pixelfuzz, script,
+    assert_finding, campaign, findings, folder, only_finding, reproduces_without_pixelfuzz, script,
 };
 use crate::fixtures::{FAILURES, TOUCHY};
-use crate::support::Desk;
+use crate::support::TestDir;
 
 #[test]
 fn a_crash_that_rests_on_chance_is_set_apart_and_still_fails() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let seeds = [r#"click "Reuse""#, "key F1; key F2"];
-    let ended = campaign(&desk, &seeds, "--fail-on-finding", &[&TOUCHY]).with_status(1);
-    let all = findings(&desk);
+    let ended = campaign(&dir, &seeds, "--fail-on-finding", &[&TOUCHY]).with_status(1);
+    let all = findings(&dir);
     let verdicts = all
         .iter()
         .map(|one| json!([one["signature"], one["status"]]));
@@ -27,8 +27,8 @@ fn a_crash_that_rests_on_chance_is_set_apart_and_still_fails() {
     assert_eq!(all[1]["rests_on"], "memory");
     for text in [
         ended.stdout,
-        desk.read(&format!("{}/steps.txt", folder(&all[1]))),
-        desk.read("out/default/report.html"),
+        dir.read(&format!("{}/steps.txt", folder(&all[1]))),
+        dir.read("out/default/report.html"),
     ] {
         assert!(text.contains("depends on what memory last held"), "{text}");
     }
@@ -36,38 +36,35 @@ fn a_crash_that_rests_on_chance_is_set_apart_and_still_fails() {
 
 #[test]
 fn a_replay_gives_the_applications_timers_their_time() {
-    let desk = Desk::new();
-    campaign(&desk, &[r#"click "Late""#], "", &[&TOUCHY]).with_status(0);
-    assert_eq!(only_finding(&desk)["status"], "confirmed");
+    let dir = TestDir::new();
+    campaign(&dir, &[r#"click "Late""#], "", &[&TOUCHY]).with_status(0);
+    assert_eq!(only_finding(&dir)["status"], "confirmed");
 }
 
 #[test]
 fn a_crash_that_moves_is_still_shortened() {
-    let desk = Desk::new();
-    campaign(&desk, &[r#"type "a"; key F1; key F3"#], "", &[&TOUCHY]).with_status(0);
-    let finding = only_finding(&desk);
-    assert_eq!(
-        json!([finding["status"], script(&desk, &finding)]),
-        json!(["confirmed", "key F3"])
-    );
+    let dir = TestDir::new();
+    campaign(&dir, &[r#"type "a"; key F1; key F3"#], "", &[&TOUCHY]).with_status(0);
+    let expected = json!({"status": "confirmed"});
+    assert_finding(&dir, &expected, "key F3");
 }
 
 #[test]
 fn xdotool_finds_a_window_that_has_not_become_active() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     // Only pixelfuzz opens that window under the pointer.
-    campaign(&desk, &[r#"double-click "Float""#], "", &[&TOUCHY]).with_status(0);
-    let finding = only_finding(&desk);
-    assert_eq!(script(&desk, &finding), r#"click "Float"; click "Sink""#);
-    reproduces_without_pixelfuzz(&desk, &finding, &TOUCHY);
+    campaign(&dir, &[r#"double-click "Float""#], "", &[&TOUCHY]).with_status(0);
+    let finding = only_finding(&dir);
+    assert_eq!(script(&dir, &finding), r#"click "Float"; click "Sink""#);
+    reproduces_without_pixelfuzz(&dir, &finding, &TOUCHY);
 }
 
 #[test]
 fn a_crash_that_only_our_traps_cause_is_not_confirmed() {
-    let desk = Desk::new();
+    let dir = TestDir::new();
     let seed = r#"type "pixelfuzzprobe"; click "inspect""#;
-    campaign(&desk, &[seed], "--fail-on-finding", &[&FAILURES]).with_status(0);
-    let finding = only_finding(&desk);
+    campaign(&dir, &[seed], "--fail-on-finding", &[&FAILURES]).with_status(0);
+    let finding = only_finding(&dir);
     assert_eq!(
         json!([
             finding["signature"],
@@ -80,16 +77,16 @@ fn a_crash_that_only_our_traps_cause_is_not_confirmed() {
 
 #[test]
 fn a_merged_finding_is_kept_and_does_not_make_the_other_known() {
-    let desk = Desk::new();
-    desk.write("known", "SIGSEGV in wander");
+    let dir = TestDir::new();
+    dir.write("known", "SIGSEGV in wander");
     campaign(
-        &desk,
+        &dir,
         &[r#"click "wander""#],
         "--known known --fail-on-finding",
         &[&FAILURES],
     )
     .with_status(1);
-    let finding = only_finding(&desk);
+    let finding = only_finding(&dir);
     let symptom = &finding["merged"][0];
     assert_eq!(
         json!([finding["signature"], finding["known"], symptom["signature"]]),
@@ -97,11 +94,11 @@ fn a_merged_finding_is_kept_and_does_not_make_the_other_known() {
     );
     let kept = format!("out/default/merged/{}", symptom["id"].as_str().unwrap());
     assert!(
-        desk.read(&format!("{kept}/finding.json"))
+        dir.read(&format!("{kept}/finding.json"))
             .contains(r#""status": "merged""#)
     );
     assert_eq!(
-        desk.run(&format!("replay --json {kept}"), &[]).json()[0]["bug"],
+        dir.run(&format!("replay --json {kept}"), &[]).json()[0]["bug"],
         symptom["id"]
     );
 }

@@ -4,7 +4,7 @@ use crate::fixtures::{
     CONTROLS_GTK, CONTROLS_QT_5, CONTROLS_QT_6, DEEP, DEEP_GTK_4, GTK, GTK_4, PLANTED_XCB, QT_6,
     build,
 };
-use crate::support::Desk;
+use crate::support::TestDir;
 
 fn controls() -> [&'static str; 3] {
     [&CONTROLS_GTK, &CONTROLS_QT_5, &CONTROLS_QT_6]
@@ -12,9 +12,9 @@ fn controls() -> [&'static str; 3] {
 
 /// The lines of `replay --widgets` after some actions, each without its place and size.
 fn widgets(actions: &str, target: &[&str]) -> Vec<String> {
-    let desk = Desk::new();
-    desk.write("case.pf", format!("pixelfuzz 1\n{actions}"));
-    let ended = desk.run("replay --widgets case.pf", target).with_status(0);
+    let dir = TestDir::new();
+    dir.script("case.pf", actions);
+    let ended = dir.ok("replay --widgets case.pf", target);
     let without_extents = |line: &str| {
         let line = line
             .trim()
@@ -86,12 +86,12 @@ fn a_combo_box_opens_by_name_and_shows_its_choice() {
 
 #[test]
 fn a_replay_tells_of_clicks_that_do_nothing() {
-    let desk = Desk::new();
-    desk.write(
+    let dir = TestDir::new();
+    dir.script(
         "case.pf",
-        "pixelfuzz 1\nclick \"File\"\nclick \"Undo\"\nclick \"Explode\"\nclick \"Nothing\"",
+        "click \"File\"\nclick \"Undo\"\nclick \"Explode\"\nclick \"Nothing\"",
     );
-    desk.run("replay --avoid Explode case.pf", &[&CONTROLS_GTK])
+    dir.run("replay --avoid Explode case.pf", &[&CONTROLS_GTK])
         .with_status(1)
         .says(&[
             "`click \"Undo\"`: it is disabled",
@@ -105,7 +105,7 @@ fn any_name_of_a_widget_will_do() {
     let actions = "click \"field\"\ntype \"a\"\nclick \"wrap\"\nclick \"Equals\"\nwait 500\nclick \"Result\"\n\
                    click \"File\"\nclick \"open & read\"";
     for target in controls() {
-        let run = Desk::new().replay("", actions, &[target]).remove(0);
+        let run = TestDir::new().replay("", actions, &[target]).remove(0);
         let output = run["output"].as_str().unwrap();
         assert!(output.ends_with("a wrapped\na wrapped\nopen\n"), "{run}");
     }
@@ -126,7 +126,7 @@ fn a_modal_dialog_blocks_the_rest_in_gtk_3_and_4() {
         );
         let actions = "click \"Options…\"\nclick \"check\" 5\nclick \"Apply\"";
         assert_eq!(
-            Desk::new().replay("", actions, &[target, "dialog"])[0]["kind"],
+            TestDir::new().replay("", actions, &[target, "dialog"])[0]["kind"],
             "SIGABRT"
         );
     }
@@ -199,12 +199,9 @@ fn a_window_of_gtk_4_is_told_that_it_has_the_focus() {
 
 #[test]
 fn a_missing_widget_fails_the_replay() {
-    let desk = Desk::new();
-    desk.write(
-        "case.pf",
-        "pixelfuzz 1\nclick \"A\"\nclick \"A\" 2\nclick \"Quit\"",
-    );
-    let run = desk
+    let dir = TestDir::new();
+    dir.script("case.pf", "click \"A\"\nclick \"A\" 2\nclick \"Quit\"");
+    let run = dir
         .run("replay --json case.pf", &[&DEEP])
         .with_status(1)
         .json()
@@ -213,18 +210,15 @@ fn a_missing_widget_fails_the_replay() {
         (&run["outcome"], &run["kind"], &run["actions"]),
         (&"failed".into(), &"no-widget".into(), &1.into())
     );
-    let ended = desk
-        .run("replay --widgets case.pf", &[&DEEP])
+    dir.run("replay --widgets case.pf", &[&DEEP])
         .with_status(1)
-        .says(&["`click \"A\" 2`: that name fits only 1"]);
-    assert!(ended.stdout.contains("button \"Quit\""), "{ended:?}");
+        .says(&["`click \"A\" 2`: that name fits only 1"])
+        .prints(&["button \"Quit\""]);
 }
 
 #[test]
 fn without_a_toolkit_the_window_is_a_canvas() {
-    let ended = Desk::new()
-        .run("replay --widgets", &[&PLANTED_XCB])
-        .with_status(0);
+    let ended = TestDir::new().ok("replay --widgets", &[&PLANTED_XCB]);
     assert!(
         ended
             .stdout
