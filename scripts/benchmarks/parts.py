@@ -67,7 +67,7 @@ add = ROWS.append
 # The headline has default settings. Its durations keep it under 20 minutes, with the time to compile both builds.
 for name in ("mate-calc", "librecad"):
     figures = f"{SPEED}, edges_found >= 0.85 * commit, bitmap_cvg, screens_found, {MEMORY}"
-    add(Row(f"headline.{name}", f"-g -V 45 -- {name}", figures, packages=name))
+    add(Row(f"headline.{name}", f"-g -V 40 -- {name}", figures, packages=name))
 
 # The engine
 for script, reset in product(("mate-calc-raw", "mate-calc-square.pf"), ("snapshot", "fork", "restart")):
