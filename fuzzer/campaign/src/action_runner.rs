@@ -201,7 +201,7 @@ impl ActionRunner<'_> {
         let (began, old_id) = (Instant::now(), self.screen_id);
         let step = self.run.step(action)?;
         // On a phone every action is slow, and a new run is slower still.
-        let measured = if self.has_touch_screen {
+        let measured = if self.has_touch_screen || self.plan.options.is_repeatable {
             Duration::ZERO
         } else {
             began.elapsed()

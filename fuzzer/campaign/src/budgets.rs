@@ -4,9 +4,8 @@
 //! is overdrawn it waits, even in the middle of a task, until the search has earned its allowance back.
 //! So from the start it is never ahead of its share by more than a small reserve and one run.
 //!
-//! There are two budgets. The one in estimated costs is the tighter, so that two campaigns with one seed
-//! take the same turns. The one in measured time steps in if a stage is far slower than was estimated,
-//! and is the only one for inputs of bytes, whose runs have no estimate.
+//! There are two budgets. The one in estimated costs is the tighter. The one in measured time steps in
+//! if a stage is far slower than was estimated.
 
 use std::time::Duration;
 
@@ -68,6 +67,16 @@ impl Budget {
     }
 }
 
+/// Which of the two budgets count.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Basis {
+    Both,
+    /// For a repeatable campaign. On a loaded machine, measured time would step in at random.
+    Estimates,
+    /// For inputs of bytes, whose runs have no estimate.
+    Time,
+}
+
 /// What some runs of the search have cost, in milliseconds, and found.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Earnings {
@@ -77,7 +86,7 @@ pub struct Earnings {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Budgets {
-    is_bytes: bool,
+    basis: Basis,
     /// For each account.
     budgets: [[Budget; 2]; 3],
     earnings: [Earnings; 3],
@@ -86,9 +95,9 @@ pub struct Budgets {
 }
 
 impl Budgets {
-    pub fn new(is_bytes: bool) -> Self {
+    pub fn new(basis: Basis) -> Self {
         Self {
-            is_bytes,
+basis,
             budgets: [[ESTIMATED, MEASURED]; 3],
             earnings: Default::default(),
             since_find: 0.0,
@@ -104,11 +113,7 @@ impl Budgets {
     /// Returns the estimate, the time, and that of the two by which stages compare their yields.
     fn amounts(&self, estimate: u32, time: Duration) -> (f64, f64, f64) {
         let (estimate, time) = (f64::from(estimate), time.as_secs_f64() * 1000.0);
-        if self.is_bytes {
-            (0.0, time, time)
-        } else {
-            (estimate, time, estimate)
-        }
+        match self.basis { Basis::Both => (estimate, time, estimate), Basis::Estimates => (estimate, 0.0, estimate), Basis::Time => (0.0, time, time), }
     }
 
     /// Credits every stage for a run of the search.
@@ -200,7 +205,7 @@ mod tests {
     fn no_stage_is_ever_far_ahead_however_slow_its_runs_are() {
         for (search_finds, times) in [(true, 1), (false, 2)] {
             for run in [(0, 20), (0, 5000), (20, 20), (20, 300), (20, 5000)] {
-                let turns = turns(&mut Budgets::new(false), &ALL, run, search_finds);
+                let turns = turns(&mut Budgets::new(Basis::Both), &ALL, run, search_finds);
                 assert!(greatest_lead(&turns, run.1, times) <= 1000 + run.1);
             }
         }
@@ -210,7 +215,7 @@ mod tests {
     fn solving_gets_a_ninth_while_the_search_finds_and_else_half() {
         for (search_finds, expected) in [(true, 2000 / 9), (false, 2000 / 2)] {
             let turns = turns(
-                &mut Budgets::new(false),
+                &mut Budgets::new(Basis::Both),
                 &[Account::Solving],
                 SEARCH,
                 search_finds,
@@ -222,16 +227,17 @@ mod tests {
 
     #[test]
     fn a_long_rest_earns_no_long_turn() {
-        let mut budgets = Budgets::new(false);
+        let mut budgets = Budgets::new(Basis::Both);
         turns(&mut budgets, &[], SEARCH, true);
         let turns = turns(&mut budgets, &ALL, (0, 300), true);
         assert!(greatest_lead(&turns, 300, 1) <= 2000 + 300);
     }
 
     #[test]
-    fn measured_times_change_no_turn_while_they_are_near_the_estimates() {
-        let [quick, slow] =
-            [5, 39].map(|time| turns(&mut Budgets::new(false), &ALL[..2], (20, time), false));
-        assert_eq!(quick, slow);
+    fn measured_times_change_no_turn_near_the_estimates_or_in_a_repeatable_campaign() {
+        let turns = |basis, time| turns(&mut Budgets::new(basis), &ALL[..2], (20, time), false);
+        assert_eq!(turns(Basis::Both, 5), turns(Basis::Both, 39));
+        assert_ne!(turns(Basis::Both, 5), turns(Basis::Both, 5000));
+        assert_eq!(turns(Basis::Both, 5), turns(Basis::Estimates, 5000));
     }
 }

@@ -19,11 +19,11 @@ use crate::sync::Network;
 /// How new test cases are made.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Strategy {
-    /// Change the actions of test cases that found something, and go on from their end
+    /// Mutate the actions of a queue entry, then add new ones
     Actions,
-    /// Change their bytes, and hash the bytes to actions
+    /// Mutate the bytes of a queue entry, and hash them to actions
     Bytes,
-    /// Make 20 blind actions each time, or those of --action-set, whatever the coverage
+    /// Perform 20 random actions, or a sample of --action-set, without coverage guidance
     Random,
 }
 
@@ -47,6 +47,8 @@ pub struct Options {
     pub strategy: Strategy,
     /// Decides all random choices.
     pub random_seed: u64,
+    /// Whether measured times are kept out of all choices, so that the machine's load changes none.
+    pub is_repeatable: bool,
     /// When the search ends.
     pub limits: Limits,
     /// How many workers search at once.

@@ -114,7 +114,7 @@ pub fn collect(folder: Option<&Path>, earlier: &[Seed], plan: &Plan) -> Result<V
             }
         } else if has_only_documents && strategy != Strategy::Random {
             if is_unseeded {
-                warn("the built-in starters are used");
+                warn("the built-in seeds are used");
             }
             seeds.extend(starters()?);
         }

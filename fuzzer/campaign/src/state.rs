@@ -12,7 +12,7 @@ use pixelfuzz_harness::Description;
 use pixelfuzz_store::corpus::QueueFile;
 use serde::{Deserialize, Serialize};
 
-use crate::budgets::Budgets;
+use crate::budgets::{Basis, Budgets};
 use crate::error::Result;
 use crate::input::Input;
 use crate::plan::Plan;
@@ -101,7 +101,8 @@ pub fn new(
     let mut covered = Covered::new(description.map_size);
     covered.add(&plan.startup);
     state.add_metadata(covered);
-    state.add_metadata(Budgets::new(plan.is_bytes()));
+    state.add_metadata(Budgets::new(match (plan.is_bytes(), plan.options.is_repeatable) {
+(true, _) => Basis::Time, (false, true) => Basis::Estimates, (false, false) => Basis::Both }));
     state.add_metadata(Repaints::default());
     Ok(state)
 }

@@ -135,7 +135,7 @@ pub fn line(stats: &Stats) -> String {
     let findings = report::overview(&stats.findings);
     if stats.ended.is_some() {
         return format!(
-            "[{} after the search] findings: {findings}",
+            "[triage, {}] findings: {findings}",
             format_duration(stats.overtime())
         );
     }

@@ -33,7 +33,7 @@ pub struct Arguments {
     /// The folder for the findings, the report and the queue
     #[arg(short = 'o', value_name = "DIR", required = true)]
     output: Option<PathBuf>,
-    /// Fuzz through the GUI: with clicks and keys, or with the bytes that a driver of yours makes those of
+    /// Fuzz through the GUI; with DRIVER, your program turns each input's bytes into clicks and keys
     #[arg(short = 'g', value_name = "DRIVER")]
     #[expect(clippy::option_option, reason = "the flag's value is optional")]
     gui: Option<Option<PathBuf>>,
@@ -43,17 +43,17 @@ pub struct Arguments {
     /// Words to type or to insert: an AFL++ dictionary as FILE or FILE@LEVEL, or a folder with one word in each file; may be repeated
     #[arg(short = 'x', value_name = "FILE|DIR")]
     dictionaries: Vec<PathBuf>,
-    /// A build with AFL_LLVM_CMPLOG=1 to watch comparisons in; 0 if the target is one, or - to solve none
+    /// A CmpLog build (AFL_LLVM_CMPLOG=1); 0 if the target is one; - turns solving off
     #[arg(short = 'c', value_name = "PROGRAM")]
     #[expect(clippy::doc_markdown, reason = "this is the help text")]
     cmplog: Option<PathBuf>,
-    /// Also do what this action set says, in the XML of bunq's fuzzer; with --mutate random, do only that
+    /// Also generate actions from this action set (bunq's XML format); with --mutate random, use only those
     #[arg(long, value_name = "FILE")]
     action_set: Option<PathBuf>,
-    /// The most bytes of a mutated input or document
+    /// Maximum size of a mutated input or document
     #[arg(short = 'G', value_name = "BYTES", default_value_t = 1 << 20, value_parser = value_parser!(u32).range(1..=1 << 26))]
     most_bytes: u32,
-    /// Switch off parts of the search, to measure or to rule them out
+    /// Disable parts of the search, for experiments or troubleshooting
     #[arg(
         long,
         value_name = "PARTS",
@@ -61,7 +61,7 @@ pub struct Arguments {
         hide_short_help = true
     )]
     without: Vec<Heuristic>,
-    /// The seed of the random generator
+    /// The random seed; with -E, the campaign is the same however busy the machine is
     #[arg(short = 's', value_name = "SEED")]
     seed: Option<u64>,
     /// Stop after this many seconds
@@ -85,10 +85,10 @@ pub struct Arguments {
     /// How many workers search at once, each on a core of its own
     #[arg(short = 'j', value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=1024), help_heading = MANY)]
     workers: u16,
-    /// Run as the main instance of those that share -o, in a folder of this name
+    /// Run as the main instance of those that share -o, in the folder NAME there
     #[arg(short = 'M', value_name = "NAME", value_parser = parse_name, help_heading = MANY)]
     main: Option<String>,
-    /// Run as another of them
+    /// Run as a secondary instance, in the folder NAME
     #[arg(short = 'S', value_name = "NAME", value_parser = parse_name, conflicts_with = "main", help_heading = MANY)]
     secondary: Option<String>,
     /// Share the queue with machines that connect here and have the key in PIXELFUZZ_LINK_KEY
@@ -152,7 +152,7 @@ fn options(arguments: &Arguments, settings: &Settings) -> Result<Options> {
         return Err(modes::only_for_gui(flag));
     }
     if kind == InputKind::WithDocument && arguments.mutate == Strategy::Bytes {
-        return Err(Error::new("--mutate bytes has no room for a document")
+        return Err(Error::new("--mutate bytes cannot be used with a target that opens a document (@@)")
             .cure("Leave it out, or give the target a file's name in place of @@."));
     }
     let (words, tokens) = if kind == InputKind::Actions {
@@ -182,7 +182,7 @@ fn options(arguments: &Arguments, settings: &Settings) -> Result<Options> {
         .map(ActionSet::load)
         .transpose()?;
     if action_set.is_some() && arguments.mutate == Strategy::Bytes {
-        return Err(Error::new("--mutate bytes has no use for an action set")
+        return Err(Error::new("--mutate bytes cannot be used with --action-set")
             .cure("Leave one of the two out."));
     }
     if !settings.capabilities().types_any_text {
@@ -216,6 +216,7 @@ fn options(arguments: &Arguments, settings: &Settings) -> Result<Options> {
         heuristics,
         strategy: arguments.mutate,
         random_seed: arguments.seed.unwrap_or_else(|| fastrand::u64(..)),
+        is_repeatable: arguments.seed.is_some() && arguments.runs.is_some(),
         limits: arguments.limits()?,
         workers,
         is_main: arguments.main.is_some(),

@@ -124,7 +124,7 @@ fn random_cases_have_twenty_actions() {
 fn a_missing_seed_folder_means_the_starters() {
     let dir = TestDir::new();
     dir.ok("-i nowhere -o out -g -E 2", &[&COMBINATION])
-        .says(&["warning", "built-in starters"]);
+        .says(&["warning", "built-in seeds"]);
     assert!(dir.list("out/default/queue")[1].ends_with("orig:clicks.pf"));
 }
 
