@@ -88,7 +88,7 @@ pub struct Earnings {
 pub struct Budgets {
     basis: Basis,
     /// For each account.
-    budgets: [[Budget; 2]; 3],
+    accounts: [[Budget; 2]; 3],
     earnings: [Earnings; 3],
     /// The search's estimated cost since it last found new code.
     since_find: f64,
@@ -97,8 +97,8 @@ pub struct Budgets {
 impl Budgets {
     pub fn new(basis: Basis) -> Self {
         Self {
-basis,
-            budgets: [[ESTIMATED, MEASURED]; 3],
+            basis,
+            accounts: [[ESTIMATED, MEASURED]; 3],
             earnings: Default::default(),
             since_find: 0.0,
         }
@@ -106,14 +106,18 @@ basis,
 
     /// Whether a stage may have a run now.
     pub fn allows(&self, account: Account) -> bool {
-        let budgets = &self.budgets[account as usize];
+        let budgets = &self.accounts[account as usize];
         budgets.iter().all(|budget| !budget.is_overdrawn)
     }
 
     /// Returns the estimate, the time, and that of the two by which stages compare their yields.
     fn amounts(&self, estimate: u32, time: Duration) -> (f64, f64, f64) {
         let (estimate, time) = (f64::from(estimate), time.as_secs_f64() * 1000.0);
-        match self.basis { Basis::Both => (estimate, time, estimate), Basis::Estimates => (estimate, 0.0, estimate), Basis::Time => (0.0, time, time), }
+        match self.basis {
+            Basis::Both => (estimate, time, estimate),
+            Basis::Estimates => (estimate, 0.0, estimate),
+            Basis::Time => (0.0, time, time),
+        }
     }
 
     /// Credits every stage for a run of the search.
@@ -124,7 +128,7 @@ basis,
         let mut rates = [USUAL_RATE; 3];
         rates[Account::Solving as usize] =
             (most * self.since_find / LONG_WITHOUT_FIND).clamp(least, most);
-        for ([estimated, measured], rate) in self.budgets.iter_mut().zip(rates) {
+        for ([estimated, measured], rate) in self.accounts.iter_mut().zip(rates) {
             estimated.earn(rate * estimate);
             measured.earn(TOLERANCE * rate.max(USUAL_RATE) * time);
         }
@@ -146,7 +150,7 @@ basis,
     /// Charges a stage for a run. Returns its cost, in the unit of [`Earnings`].
     pub fn spend(&mut self, account: Account, estimate: u32, time: Duration) -> f64 {
         let (estimate, time, cost) = self.amounts(estimate, time);
-        let [estimated, measured] = &mut self.budgets[account as usize];
+        let [estimated, measured] = &mut self.accounts[account as usize];
         estimated.spend(estimate);
         measured.spend(time);
         cost
@@ -173,7 +177,7 @@ mod tests {
             let next = stages.iter().position(|stage| budgets.allows(*stage));
             match next {
                 Some(index) => {
-                    _ = budgets.spend(stages[index], estimate, Duration::from_millis(time))
+                    _ = budgets.spend(stages[index], estimate, Duration::from_millis(time));
                 }
                 None => budgets.earn(SEARCH.0, Duration::from_millis(SEARCH.1), 0.0),
             }

@@ -54,10 +54,10 @@ pub fn fuzz(
 
     let evaluator = &mut Evaluator::new(&mut fuzzer, &mut executor, &mut state);
     let searched = SyncStage::new(worker, sync).and_then(|sync| {
-        let (solve, stats) = (SolveStage::new(evaluator), StatsStage::default());
+        let (solve, counts) = (SolveStage::new(evaluator), StatsStage::default());
         if plan.is_bytes() {
             let (trim, havoc) = (TrimBytesStage::default(), HavocStage::new());
-            let stages = tuple_list!(TriageStage, sync, solve, trim, havoc, stats);
+            let stages = tuple_list!(TriageStage, sync, solve, trim, havoc, counts);
             return fuzz_loop(evaluator, stages);
         }
         let stages = tuple_list!(
@@ -70,7 +70,7 @@ pub fn fuzz(
             MutationalStage::new(seeds.bits()),
             CalibrationStage::default(),
             RepaintStage,
-            stats,
+            counts,
         );
         fuzz_loop(evaluator, stages)
     });

@@ -7,6 +7,11 @@
 //! `triage_client`. Workers and machines exchange queue entries through `sync`, and the `monitor`
 //! publishes the `stats`.
 
+#![expect(
+    clippy::unsafe_derive_deserialize,
+    reason = "`impl_serdeany!` adds an unsafe function that touches no field"
+)]
+
 mod action_runner;
 mod afl_files;
 mod budgets;

@@ -101,8 +101,13 @@ pub fn new(
     let mut covered = Covered::new(description.map_size);
     covered.add(&plan.startup);
     state.add_metadata(covered);
-    state.add_metadata(Budgets::new(match (plan.is_bytes(), plan.options.is_repeatable) {
-(true, _) => Basis::Time, (false, true) => Basis::Estimates, (false, false) => Basis::Both }));
+    state.add_metadata(Budgets::new(
+        match (plan.is_bytes(), plan.options.is_repeatable) {
+            (true, _) => Basis::Time,
+            (false, true) => Basis::Estimates,
+            (false, false) => Basis::Both,
+        },
+    ));
     state.add_metadata(Repaints::default());
     Ok(state)
 }

@@ -152,8 +152,10 @@ fn options(arguments: &Arguments, settings: &Settings) -> Result<Options> {
         return Err(modes::only_for_gui(flag));
     }
     if kind == InputKind::WithDocument && arguments.mutate == Strategy::Bytes {
-        return Err(Error::new("--mutate bytes cannot be used with a target that opens a document (@@)")
-            .cure("Leave it out, or give the target a file's name in place of @@."));
+        return Err(Error::new(
+            "--mutate bytes cannot be used with a target that opens a document (@@)",
+        )
+        .cure("Leave it out, or give the target a file's name in place of @@."));
     }
     let (words, tokens) = if kind == InputKind::Actions {
         (words::load(&arguments.dictionaries)?, Vec::new())
@@ -182,8 +184,10 @@ fn options(arguments: &Arguments, settings: &Settings) -> Result<Options> {
         .map(ActionSet::load)
         .transpose()?;
     if action_set.is_some() && arguments.mutate == Strategy::Bytes {
-        return Err(Error::new("--mutate bytes cannot be used with --action-set")
-            .cure("Leave one of the two out."));
+        return Err(
+            Error::new("--mutate bytes cannot be used with --action-set")
+                .cure("Leave one of the two out."),
+        );
     }
     if !settings.capabilities().types_any_text {
         warn_of_untypable(

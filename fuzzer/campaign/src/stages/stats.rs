@@ -26,16 +26,16 @@ impl StatsStage {
         if !is_due || !evaluator.executor.worker().is_main() {
             return Ok(());
         }
-        let (state, scheduler) = (&*evaluator.state, evaluator.fuzzer.scheduler());
+        let (corpus, scheduler) = (evaluator.state.corpus(), evaluator.fuzzer.scheduler());
         let mut queue = QueueStats {
             current: evaluator.metadata(evaluator.current_id()?)?.file.id,
             cycles: scheduler.cycles(),
             ..QueueStats::default()
         };
-        for id in state.corpus().ids() {
-            let testcase = state.corpus().get(id)?.borrow();
+        for id in corpus.ids() {
+            let testcase = corpus.get(id)?.borrow();
             let (is_favoured, is_pending) = (
-                scheduler.favours(state, id),
+                scheduler.favours(evaluator.state, id),
                 testcase.scheduled_count() == 0,
             );
             queue.favoured += usize::from(is_favoured);

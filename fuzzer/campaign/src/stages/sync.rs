@@ -103,7 +103,7 @@ impl SyncStage {
             match campaign.corpus.read_entry(&name) {
                 Ok(case) => return Ok(Some((case, Origin::Saved(id)))),
                 Err(error) => {
-                    console::warning(format_args!("a queue entry is left out: {}", error.cause))
+                    console::warning(format_args!("a queue entry is left out: {}", error.cause));
                 }
             }
         }

@@ -18,7 +18,7 @@ use pixelfuzz_explore::heuristics::Heuristic;
 
 use crate::budgets::Account;
 use crate::error::Result;
-use crate::evaluator::Evaluator;
+use crate::evaluator::{Evaluation, Evaluator};
 use forms::FormFinder;
 use probes::{Probe, Prober};
 use problem::Problem;
@@ -152,7 +152,7 @@ impl SolveStage {
         let (_, mut evaluations) =
             evaluator.evaluate_batch(std::slice::from_ref(&problem.input))?;
         let evaluation = evaluations.pop();
-        let has_found = evaluation.as_ref().is_some_and(|one| one.has_new_code());
+        let has_found = evaluation.as_ref().is_some_and(Evaluation::has_new_code);
         let has_failed = (evaluation.iter()).any(|one| one.trace.result.outcome.is_crash_or_hang());
         let stats = &mut *evaluator.campaign.stats();
         stats.solver_runs += 1;
