@@ -99,10 +99,8 @@ pub fn list(path: &Path, parts: &[&str]) -> Result<Vec<PathBuf>> {
     let (files, parent) = (files_in(path)?, path.join(".."));
     // An empty subfolder of a campaign, such as `crashes`, is not the user's mistake.
     if files.is_empty() && campaigns_in(&parent) != [parent] {
-        return Err(
-            Error::new(format!("there are no test cases in {}", path.display()))
-                .cure("Give a folder of scripts or raw files."),
-        );
+        let cause = format!("there are no test cases in {}", path.display());
+        return Err(Error::new(cause).cure("Give a folder of scripts or raw files."));
     }
     Ok(files)
 }
@@ -127,10 +125,7 @@ pub struct TargetOptions {
 impl TargetOptions {
     /// The test case in `-g FILE`, which the parser has mistaken for a driver.
     pub fn case_after_gui_flag(&self) -> Option<&PathBuf> {
-        self.gui
-            .as_ref()?
-            .as_ref()
-            .filter(|path| !modes::is_driver(path))
+        self.gui.iter().flatten().find(|one| !modes::is_driver(one))
     }
 
     /// Loads the test cases in files and folders. Of a campaign's output folder, only the subfolders
@@ -185,10 +180,8 @@ impl TargetOptions {
         stop: &Arc<AtomicBool>,
     ) -> Result<Box<dyn Device>> {
         if self.target.is_empty() {
-            console::notice(format_args!(
-                "target: {} (as in the campaign)",
-                console::shell_words(&settings.command)
-            ));
+            let command = console::shell_words(&settings.command);
+            console::notice(format_args!("target: {command} (as in the campaign)"));
         }
         let device = target::open(settings, case.case.document.as_ref(), stop)?;
         if let Some(manifest) = &case.manifest {
@@ -205,52 +198,33 @@ impl TargetOptions {
     ) -> Result<(Settings, ResetOptions)> {
         let (base, reset_options) = self.base(manifest)?;
         if base.command.is_empty() {
-            let cause = format!(
-                "no target was given, and {} is not in a campaign's folder",
-                file.display()
-            );
-            return Err(
-                Error::new(cause).cure("Name the application at the end of the command: -- TARGET")
-            );
+            let file = file.display();
+            let cause = format!("no target was given, and {file} is not in a campaign's folder");
+            return Err(Error::new(cause).cure("Name the application at the end: -- TARGET"));
         }
-        Ok((
-            self.run.apply_to(base)?,
-            self.run.reset_options_over(reset_options),
-        ))
+        let reset_options = self.run.reset_options_over(reset_options);
+        Ok((self.run.apply_to(base)?, reset_options))
     }
 
     /// The settings with the given target and mode, before the other flags are applied.
     fn base(&self, manifest: Option<&Manifest>) -> Result<(Settings, ResetOptions)> {
-        let given = default_settings(&self.target);
-        let (base, reset_options) =
-            match manifest.map(|manifest| (manifest.settings(), manifest.reset_options())) {
-                Some(recorded) if self.target.is_empty() => recorded,
-                Some((recorded, reset_options)) if recorded.command == given.command => (
-                    Settings {
-                        directory: given.directory,
-                        ..recorded
-                    },
-                    reset_options,
-                ),
+        let (mut base, mut reset_options) =
+            (default_settings(&self.target), ResetOptions::default());
+        if let Some(manifest) = manifest {
+            let given = std::mem::replace(&mut base, manifest.settings());
+            if self.target.is_empty() || base.command == given.command {
+                reset_options = manifest.reset_options();
+            } else {
                 // Another build keeps the timing and the setup, but coverage and reset are chosen afresh.
-                Some((recorded, _)) => (
-                    Settings {
-                        command: given.command,
-                        directory: given.directory,
-                        coverage: recorded.coverage.filter(|mode| *mode == CoverageMode::Qemu),
-                        cover: given.cover,
-                        memory: given.memory,
-                        ..recorded
-                    },
-                    ResetOptions::default(),
-                ),
-                None => (given, ResetOptions::default()),
-            };
-        let driver = self
-            .gui
-            .as_ref()
-            .and_then(Option::as_ref)
-            .filter(|_| self.case_after_gui_flag().is_none());
+                (base.command, base.cover, base.memory) =
+                    (given.command, given.cover, given.memory);
+                base.coverage = base.coverage.filter(|mode| *mode == CoverageMode::Qemu);
+            }
+            if !self.target.is_empty() {
+                base.directory = given.directory;
+            }
+        }
+        let driver = self.gui.iter().flatten().find(|one| modes::is_driver(one));
         let mode = match (driver, &base.mode) {
             (Some(program), Mode::Driver(old)) => {
                 modes::driver(program, Path::new(&old.input).parent().unwrap_or(program))?
@@ -259,26 +233,18 @@ impl TargetOptions {
             (None, _) if self.file_mode => Mode::File,
             (None, _) => return Ok((base, reset_options)),
         };
-        let is_as_recorded = std::mem::discriminant(&mode) == std::mem::discriminant(&base.mode);
-        Ok((
-            modes::switch(base, mode),
-            if is_as_recorded {
-                reset_options
-            } else {
-                ResetOptions::default()
-            },
-        ))
+        if std::mem::discriminant(&mode) != std::mem::discriminant(&base.mode) {
+            reset_options = ResetOptions::default();
+        }
+        Ok((modes::switch(base, mode), reset_options))
     }
 }
 
 /// Warns of each difference from the campaign that may keep its test cases from reproducing.
 pub fn warn_of_changes(manifest: &Manifest, settings: &Settings, device: &dyn Device) {
     for (name, now) in &device.description().display_settings {
-        if let Some(then) = manifest
-            .display_settings
-            .get(name)
-            .filter(|then| *then != now)
-        {
+        let then = manifest.display_settings.get(name);
+        if let Some(then) = then.filter(|then| *then != now) {
             console::warning(format_args!(
                 "clicks may miss: the campaign's {name} was {then}, and here it is {now}"
             ));
@@ -296,12 +262,8 @@ pub fn warn_of_changes(manifest: &Manifest, settings: &Settings, device: &dyn De
         ));
     }
     let now = Permissions::of(settings).flags();
-    for flag in manifest
-        .permissions()
-        .flags()
-        .into_iter()
-        .filter(|flag| !now.contains(flag))
-    {
+    let then = manifest.permissions().flags();
+    for flag in then.iter().filter(|flag| !now.contains(flag)) {
         console::warning(format_args!(
             "the campaign had {flag}; add it to have it here too"
         ));

@@ -77,14 +77,7 @@ pub(crate) fn check(settings: &Settings) -> Result<()> {
         Mode::Gui => return Ok(()),
         _ if settings.clock == Clock::Virtual => "--clock virtual",
         _ if !settings.avoid.is_empty() => "--avoid",
-        Mode::File
-            if settings
-                .services
-                .as_ref()
-                .is_some_and(|all| !all.is_empty()) =>
-        {
-            "--provide"
-        }
+        Mode::File if settings.services.iter().any(|all| !all.is_empty()) => "--provide",
         Mode::File if !settings.setup.is_empty() => "--setup",
         _ => return Ok(()),
     };

@@ -11,7 +11,7 @@ use pixelfuzz_harness::{
     Settings, sandbox_warning,
 };
 
-use pixelfuzz_console::{ProgressBar, count, notice, warning, warning_with_cure};
+use pixelfuzz_console::{ProgressBar, notice, warning, warning_with_cure};
 use pixelfuzz_explore::heuristics::{Heuristic, Heuristics};
 use pixelfuzz_store::manifest::{Manifest, ResetOptions};
 
@@ -68,10 +68,8 @@ fn open_without_coverage(
             .timeout
             .is_some_and(|limit| limit <= settings.settle)
     {
-        let cause = format!(
-            "on the real clock, every run would outlast -t while it settles for {} ms",
-            settings.settle.as_millis()
-        );
+        let settle = settings.settle.as_millis();
+        let cause = format!("on the real clock, settling for {settle} ms would outlast -t");
         return Err(Error::new(cause)
             .cure("Give -t time for --settle and for each action's --pace, or lower those."));
     }
@@ -152,18 +150,11 @@ pub fn apply_reset_options(
 /// server starts before the target has any state.
 pub fn use_fastest_reset(
     device: &mut dyn Device,
-    reset_options: ResetOptions,
+    mut reset_options: ResetOptions,
 ) -> Result<(Reset, Frames)> {
-    let reset = reset_options
-        .reset
-        .or(device.description().resets.first().copied());
-    apply_reset_options(
-        device,
-        ResetOptions {
-            reset,
-            ..reset_options
-        },
-    )
+    let fastest = device.description().resets.first().copied();
+    reset_options.reset = reset_options.reset.or(fastest);
+    apply_reset_options(device, reset_options)
 }
 
 /// Chooses a reset for this number of runs. The self-check runs only if a faster reset would repay
@@ -195,47 +186,41 @@ pub fn self_check(
     heuristics: &mut Heuristics,
     stop: &AtomicBool,
 ) -> Result<(Reset, Frames)> {
-    let must_check_widgets =
-        heuristics.reads_screen() && device.description().capabilities.reads_widgets_in_process;
-    let mut resets = reset_options
-        .reset
-        .map_or_else(|| device.description().resets.clone(), |reset| vec![reset]);
+    let capabilities = device.description().capabilities;
+    let must_check_widgets = heuristics.reads_screen() && capabilities.reads_widgets_in_process;
+    let must_check_frames = reset_options.frames.is_none() && capabilities.merges_frames;
+    let (mut resets, reason) = match reset_options.reset {
+        Some(reset) => (vec![reset], "as asked"),
+        None if capabilities.restart_keeps_data => (
+            device.description().resets.clone(),
+            "by force-stop, which keeps the application's data",
+        ),
+        None => (device.description().resets.clone(), "no faster one works"),
+    };
     resets.retain(|reset| matches!(reset, Reset::Snapshot | Reset::Fork));
-    let must_check_frames =
-        reset_options.frames.is_none() && device.description().capabilities.merges_frames;
     // A reset that cannot work must fail before the slow check begins.
     apply_reset_options(device, reset_options)?;
 
-    let mut chosen = reset_options;
-    let mut reason = if reset_options.reset.is_some() {
-        "as asked"
-    } else if device.description().capabilities.restart_keeps_data {
-        "by force-stop, which keeps the application's data"
-    } else {
-        "no faster one works"
-    }
-    .to_owned();
+    let (mut chosen, mut reason) = (reset_options, reason.to_owned());
     if must_check_frames || must_check_widgets || !resets.is_empty() {
         let _progress = ProgressBar::spinner("running the self-check");
         let mut check = SelfCheck::prepare(device)?;
         for reset in resets {
             match check.check(reset)? {
                 _ if stop.load(Ordering::Relaxed) => return Err(Error::new("interrupted")),
-                Some(difference) if reset_options.reset.is_some() => {
+                Some(why) if reset_options.reset.is_some() => {
                     warning(format_args!(
-                        "{reset} fails the self-check, so results may be wrong: {difference}"
+                        "{reset} fails the self-check, so results may be wrong: {why}"
                     ));
                 }
-                Some(difference) => {
-                    notice(format_args!("{reset} fails the self-check: {difference}"));
+                Some(why) => {
+                    notice(format_args!("{reset} fails the self-check: {why}"));
                 }
                 None => {
                     reason = match check.telling_probes() {
                         0 => "matched a fresh start, though no check changed the screen".to_owned(),
-                        number => format!(
-                            "matched a fresh start in {}",
-                            count(number, "check", "checks")
-                        ),
+                        1 => "matched a fresh start in 1 check".to_owned(),
+                        number => format!("matched a fresh start in {number} checks"),
                     };
                     chosen.reset = Some(reset);
                     break;
@@ -244,25 +229,21 @@ pub fn self_check(
         }
         if chosen.reset == Some(Reset::Snapshot)
             && heuristics.has(Heuristic::Checkpoints)
-            && let Some(difference) = check.check_checkpoints()?
+            && let Some(why) = check.check_checkpoints()?
         {
-            notice(format_args!(
-                "checkpoints fail the self-check: {difference}"
-            ));
+            notice(format_args!("checkpoints fail the self-check: {why}"));
             heuristics.remove(Heuristic::Checkpoints);
         }
-        if must_check_widgets && let Some(difference) = check.check_widget_reading()? {
+        if must_check_widgets && let Some(why) = check.check_widget_reading()? {
             warning(format_args!(
-                "clicks are blind, since reading widgets fails the self-check: {difference}"
+                "clicks are blind, since reading widgets fails the self-check: {why}"
             ));
             heuristics.remove(Heuristic::Widgets);
             heuristics.remove(Heuristic::Screens);
         }
         if must_check_frames {
             match check.check_merged_frames()? {
-                Some(difference) => notice(format_args!(
-                    "merged frames fail the self-check: {difference}"
-                )),
+                Some(why) => notice(format_args!("merged frames fail the self-check: {why}")),
                 None => chosen.frames = Some(Frames::Merged),
             }
         }

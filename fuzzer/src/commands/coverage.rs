@@ -8,8 +8,7 @@ use clap::Args;
 use pixelfuzz_harness::{CoverageMode, Device, Error, Result, Symbols, functions_of};
 
 use crate::Status;
-use pixelfuzz_console as console;
-use pixelfuzz_console::ProgressBar;
+use pixelfuzz_console::{self as console, ProgressBar};
 
 use pixelfuzz_launch::cases::{LoadedCase, TargetOptions};
 use pixelfuzz_launch::target;
@@ -34,11 +33,8 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let options = &arguments.options;
-    let paths = options
-        .case_after_gui_flag()
-        .into_iter()
-        .chain(&arguments.paths);
-    let cases = options.load(paths, &["queue", "crashes"])?;
+    let after_flag = options.case_after_gui_flag().into_iter();
+    let cases = options.load(after_flag.chain(&arguments.paths), &["queue", "crashes"])?;
     let first = cases.first().ok_or_else(|| {
         Error::new("the campaign has saved no test case there")
             .cure("Give its whole output folder.")
@@ -79,13 +75,10 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     }
     for reach in &reaches {
         console::result(reach)?;
-        for (index, line) in reach.never_reached().take(arguments.missed).enumerate() {
-            let heading = if index == 0 {
-                "The largest functions that were never reached:\n"
-            } else {
-                ""
-            };
-            console::result(format_args!("{heading}{line}"))?;
+        let missed: Vec<_> = reach.never_reached().take(arguments.missed).collect();
+        if !missed.is_empty() {
+            console::result("The largest functions that were never reached:")?;
+            console::result(missed.join("\n"))?;
         }
     }
     Ok(Status::Success)

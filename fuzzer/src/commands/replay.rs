@@ -1,5 +1,6 @@
 //! `pixelfuzz replay`: runs test cases and tells how each ends.
 
+use std::iter::repeat_n;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -82,13 +83,9 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let (mut status, mut has_reader, mut inconclusive) = (Status::Success, true, None);
     'all: for group in cases.chunk_by(|one, other| one.manifest == other.manifest) {
         let (mut device, reset_options) = arguments.options.open(&group[0], stop)?;
-        let (settings, _) = arguments
-            .options
-            .settings(group[0].manifest.as_ref(), &group[0].file)?;
-        let missing_variable = group[0]
-            .manifest
-            .as_ref()
-            .and_then(|manifest| manifest.missing_variables(&settings).pop());
+        let manifest = group[0].manifest.as_ref();
+        let (settings, _) = arguments.options.settings(manifest, &group[0].file)?;
+        let missing_variable = manifest.and_then(|one| one.missing_variables(&settings).pop());
         if arguments.widgets && device.description().toolkit.is_none() {
             console::notice(
                 "the target has no GTK or Qt widgets, so only its X windows are listed",
@@ -98,10 +95,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         target::choose_reset_for(group.len() * repeat, &mut *device, reset_options, stop)?;
         let mut classifier = Classifier::new(device.description());
         let progress = console::ProgressBar::new("replaying", group.len() * repeat);
-        for one in group
-            .iter()
-            .flat_map(|one| std::iter::repeat_n(one, repeat))
-        {
+        for one in group.iter().flat_map(|one| repeat_n(one, repeat)) {
             let LoadedCase { case, file, .. } = one;
             let began = Instant::now();
             let mut result = arguments.replay(&mut *device, case, file, mirror.as_ref())?;
@@ -186,12 +180,8 @@ fn cannot_save(error: std::io::Error) -> Error {
 
 impl Arguments {
     fn cases(&self) -> Result<Vec<LoadedCase>> {
-        let paths: Vec<_> = self
-            .options
-            .case_after_gui_flag()
-            .into_iter()
-            .chain(&self.paths)
-            .collect();
+        let first = self.options.case_after_gui_flag();
+        let paths: Vec<_> = first.into_iter().chain(&self.paths).collect();
         match (&paths[..], &self.options.target[..]) {
             ([_, .., last], []) if !last.exists() => {
                 let word = console::shell_words([last]);
@@ -226,11 +216,8 @@ impl Arguments {
 
     fn debug(&self, cases: &[LoadedCase]) -> Result<()> {
         let [one] = cases else {
-            return Err(Error::new(format!(
-                "--gdb takes one test case, and not {}",
-                cases.len()
-            ))
-            .cure("Give the path of one file."));
+            let cause = format!("--gdb takes one test case, and not {}", cases.len());
+            return Err(Error::new(cause).cure("Give the path of one file."));
         };
         // Ctrl-C is for the debugger, and our breakpoints would stop it.
         let never = Arc::default();
@@ -258,14 +245,9 @@ impl Arguments {
         };
         if let Some(folder) = &self.screenshots {
             let name = file.file_name().unwrap_or_default().to_string_lossy();
-            let path = folder.join(format!(
-                "{}.png",
-                &name[..name.floor_char_boundary(LONGEST_NAME)]
-            ));
-            screen
-                .to_png()
-                .and_then(|bytes| fs_err::write(&path, bytes))
-                .map_err(cannot_save)?;
+            let name = &name[..name.floor_char_boundary(LONGEST_NAME)];
+            let png = screen.to_png()?;
+            fs_err::write(folder.join(format!("{name}.png")), png).map_err(cannot_save)?;
         }
         Ok(result)
     }
@@ -279,14 +261,7 @@ impl Arguments {
         bug: Option<&Bug>,
         all: &[Bug],
     ) -> Result<bool> {
-        let RunResult {
-            outcome,
-            actions,
-            coverage,
-            output,
-            remarks,
-            ..
-        } = result;
+        let outcome = &result.outcome;
         let class = bug.map_or(BugClass::Ending(*outcome), |bug| bug.class);
         let ending = bug.map_or(Some(*outcome), Bug::outcome);
         let symptoms = all.iter().flat_map(Bug::symptoms);
@@ -299,11 +274,11 @@ impl Arguments {
                 "kind": bug.map(|bug| &bug.kind),
                 "signal": ending.and_then(Outcome::signal),
                 "exit_code": ending.and_then(Outcome::exit_code),
-                "actions": actions,
-                "coverage_hash": format!("{:016x}", coverage.hash()),
-                "coverage_count": coverage.0.len(),
-                "output": output,
-                "remarks": remarks,
+                "actions": result.actions,
+                "coverage_hash": format!("{:016x}", result.coverage.hash()),
+                "coverage_count": result.coverage.0.len(),
+                "output": result.output,
+                "remarks": result.remarks,
                 "criticals": criticals,
                 "bug": bug.map(Bug::id),
                 "signature": bug.map(Bug::signature),
@@ -311,10 +286,8 @@ impl Arguments {
                 "stack": bug.map(Bug::frames).unwrap_or_default(),
             }));
         }
-        let (file, actions) = (
-            printable(&file.to_string_lossy()),
-            console::count(actions, "action", "actions"),
-        );
+        let file = printable(&file.to_string_lossy());
+        let actions = console::count(result.actions, "action", "actions");
         let verdict = bug.map_or_else(|| outcome.to_string(), Bug::ending);
         let when = case
             .input()
@@ -323,22 +296,17 @@ impl Arguments {
         let injections = all
             .iter()
             .filter(|bug| matches!(bug.class, BugClass::Injection(_)));
-        for remark in remarks
-            .iter()
-            .chain(injections.filter_map(|bug| bug.message.as_ref()))
-            .chain(criticals)
-        {
-            console::write_stderr(format_args!("    {}\n", printable(remark)));
-        }
+        let mut details = result.remarks.clone();
+        details.extend(injections.filter_map(|bug| bug.message.clone()));
+        details.extend(criticals.into_iter().cloned());
         if *outcome == Outcome::NoWidget && !self.widgets {
-            console::write_stderr("    Add --widgets to see the widgets that are there.\n");
+            details.push("Add --widgets to see the widgets that are there.".into());
         }
         if outcome.is_crash_or_hang() {
-            output.lines().for_each(|line| {
-                console::write_stderr(format_args!("    | {}\n", printable(line)));
-            });
+            details.extend(result.output.lines().map(|line| format!("| {line}")));
         }
-        for line in bug.iter().flat_map(|bug| bug.top_of_stack()) {
+        details.extend(bug.iter().flat_map(|bug| bug.top_of_stack()));
+        for line in details {
             console::write_stderr(format_args!("    {}\n", printable(&line)));
         }
         Ok(has_reader)

@@ -84,15 +84,13 @@ impl Filters {
         let widgets = screen.named().filter(|(widget, _)| {
             ROLES.contains(&widget.role) && self.admit(widget) && in_reach(widget)
         });
-        let mut all: Vec<_> = widgets
-            .filter_map(|(widget, number)| {
-                Some((
-                    widget,
-                    Word::for_widget(screen, widget, number, &self.text)?,
-                ))
-            })
-            .enumerate()
-            .collect();
+        let word = |(widget, number)| {
+            Some((
+                widget,
+                Word::for_widget(screen, widget, number, &self.text)?,
+            ))
+        };
+        let mut all: Vec<_> = widgets.filter_map(word).enumerate().collect();
         let count = all.len();
         all.sort_by_key(|(index, (widget, _))| match widget.role {
             _ if !widget.is_live() => 5,
@@ -112,24 +110,18 @@ impl Filters {
 /// Parses the text of an alphabet file.
 pub fn parse(text: &str) -> std::result::Result<Vec<Word>, ParseError> {
     let (mut words, mut labels) = (Vec::new(), HashSet::new());
-    for (number, line) in (1..).zip(text.lines()) {
-        let mistake = |cause| ParseError {
-            line: number,
-            cause,
-        };
-        let code = line.split('#').next().unwrap_or(line).to_lowercase();
+    for (line, source) in (1..).zip(text.lines()) {
+        let mistake = |cause| ParseError { line, cause };
+        let code = source.split('#').next().unwrap_or(source).to_lowercase();
         let plain = code.split_whitespace().collect::<Vec<_>>().join(" ");
         // A script's header is accepted too.
-        match plain
-            .strip_prefix(HEADER)
-            .or(plain.strip_prefix("pixelfuzz"))
-            .map(str::trim)
-        {
+        let version = plain.strip_prefix(HEADER);
+        match version.or(plain.strip_prefix("pixelfuzz")).map(str::trim) {
             Some(VERSION) => {}
             Some(_) => return Err(mistake(format!("only `{HEADER} {VERSION}` is supported"))),
             None if plain.is_empty() => {}
             None => {
-                let word: Word = line.parse().map_err(mistake)?;
+                let word: Word = source.parse().map_err(mistake)?;
                 words.extend(labels.insert(word.label.clone()).then_some(word));
             }
         }

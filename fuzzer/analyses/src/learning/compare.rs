@@ -19,10 +19,8 @@ pub fn with_model(mut one: Model, mut other: Model) -> Result<Option<Difference>
             .cure("Learn both with one --alphabet."));
     }
     if let own @ 1.. = one.labelled.words.len() + other.labelled.words.len() - 2 * shared {
-        console::warning(format_args!(
-            "left out: {} that only one of them has",
-            count(own, "word", "words")
-        ));
+        let words = count(own, "word", "words");
+        console::warning(format_args!("left out: {words} that only one of them has"));
     }
     if one.is_plain() != other.is_plain() {
         console::notice("only one has screens, so those are left out");
@@ -30,10 +28,8 @@ pub fn with_model(mut one: Model, mut other: Model) -> Result<Option<Difference>
     }
     let found = one.difference(&other);
     if found.is_none() {
-        console::notice(format_args!(
-            "no script tells them apart, over {}",
-            count(shared, "word", "words")
-        ));
+        let words = count(shared, "word", "words");
+        console::notice(format_args!("no script tells them apart, over {words}"));
     }
     Ok(found)
 }
@@ -49,10 +45,8 @@ pub fn with_target(model: &Model, learner: &mut AppLearner) -> Result<Option<Dif
     let mut tried = Vec::new();
     loop {
         let current = learner.model(is_plain);
-        let Some(found) = model
-            .difference(&current)
-            .filter(|found| !tried.contains(&found.sequence))
-        else {
+        let found = model.difference(&current);
+        let Some(found) = found.filter(|found| !tried.contains(&found.sequence)) else {
             console::notice(format_args!(
                 "no difference was found, in a model of the target with {}. {}",
                 current.size(),
@@ -123,10 +117,8 @@ pub fn by_random_walks(
     seed: Option<u64>,
 ) -> Result<Option<Difference>> {
     let mut rng = seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed);
-    let (mut wrong, progress) = (
-        Vec::new(),
-        ProgressBar::new("walking at random", walks as usize),
-    );
+    let progress = ProgressBar::new("walking at random", walks as usize);
+    let mut wrong = Vec::new();
     for _ in 0..walks {
         wrong.extend(walk(model, learner.runner(), &mut rng)?);
         progress.set_status(format_args!("{} wrong", wrong.len()));

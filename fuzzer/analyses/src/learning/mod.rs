@@ -12,7 +12,7 @@ pub mod alphabet;
 pub mod anomalies;
 pub mod compare;
 mod disagreement;
-mod filing;
+mod findings;
 mod journal;
 mod learner;
 mod model;
@@ -28,7 +28,7 @@ mod session;
 mod verdict;
 mod word;
 
-pub use filing::file_findings;
+pub use findings::file_findings;
 pub use learner::AppLearner;
 pub use model::{Metadata, Model};
 pub use options::LearnOptions;

@@ -11,6 +11,9 @@ use super::screens::{Reach, ScreenTable};
 use super::verdict::{Verdict, output_of};
 use super::word::Word;
 
+/// An output and the next state, if they are known.
+type Transition = Option<(String, usize)>;
+
 /// How a model was learned and tested.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -27,7 +30,7 @@ pub struct Metadata {
 }
 
 /// The state machine of an application.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Model {
     pub(super) labelled: Labelled,
     /// The screen of each state except the sink. It is empty for a model that was read from a file.
@@ -51,38 +54,27 @@ impl Model {
             };
             Some((output_of(answer, table, false), next))
         };
-        let rows = (0..hypothesis.views.len()).map(|state| {
-            (0..table.words().len())
-                .map(|input| cell(state, input))
-                .collect()
-        });
-        let labelled = Labelled {
-            words: table.labels(),
-            machine: Machine {
-                rows: rows.collect(),
-            }
-            .minimized(),
-        };
-        let mut model = Self {
-            labelled,
-            ..Self::default()
-        };
+        let inputs = 0..table.words().len();
+        let row = |state| inputs.clone().map(|input| cell(state, input)).collect();
+        let rows = (0..hypothesis.views.len()).map(row).collect();
+        let mut model = Self::minimized(table.labels(), rows, Metadata::default());
         if is_plain {
             model = model.plain();
         }
-        let screen = |(state, sequence): (usize, Vec<Input>)| {
-            table
-                .name(hypothesis.views[hypothesis.machine.after(&sequence)])
-                .filter(|_| !model.is_sink(state))
-        };
-        let screens = model
-            .labelled
-            .machine
-            .words_from(0)
-            .into_iter()
-            .map(screen)
-            .collect();
-        Self { screens, ..model }
+        for (state, sequence) in model.labelled.machine.words_from(0) {
+            let screen = table.name(hypothesis.views[hypothesis.machine.after(&sequence)]);
+            model.screens.push(screen.filter(|_| !model.is_sink(state)));
+        }
+        model
+    }
+
+    fn minimized(words: Vec<String>, rows: Vec<Vec<Transition>>, metadata: Metadata) -> Self {
+        let machine = Machine { rows }.minimized();
+        Self {
+            labelled: Labelled { words, machine },
+            screens: Vec::new(),
+            metadata,
+        }
     }
 
     /// The model as fsm-learner would have it: without screens, and with a sink after every output
@@ -91,39 +83,23 @@ impl Model {
     pub fn plain(&self) -> Self {
         let Labelled { words, machine } = &self.labelled;
         let sink = machine.rows.len();
-        let cell = |cell: &Option<(String, usize)>| {
+        let cell = |cell: &Transition| {
             let (output, next) = cell.as_ref()?;
             let verdict = Verdict::of(output);
-            Some((
-                verdict.plain().into(),
-                if verdict == Verdict::Ok { *next } else { sink },
-            ))
+            let next = if verdict == Verdict::Ok { *next } else { sink };
+            Some((verdict.plain().into(), next))
         };
-        let mut rows: Vec<Vec<_>> = machine
-            .rows
-            .iter()
-            .map(|row| row.iter().map(cell).collect())
-            .collect();
-        rows.push(vec![
-            Some((Verdict::NotFound.plain().to_owned(), sink));
-            words.len()
-        ]);
-        Self {
-            labelled: Labelled {
-                words: words.clone(),
-                machine: Machine { rows }.minimized(),
-            },
-            screens: Vec::new(),
-            metadata: self.metadata.clone(),
-        }
+        let row = |row: &Vec<_>| row.iter().map(cell).collect();
+        let mut rows: Vec<Vec<_>> = machine.rows.iter().map(row).collect();
+        let stay = Some((Verdict::NotFound.plain().to_owned(), sink));
+        rows.push(vec![stay; words.len()]);
+        Self::minimized(words.clone(), rows, self.metadata.clone())
     }
 
     /// Whether it has only fsm-learner's outputs.
     pub fn is_plain(&self) -> bool {
-        self.labelled
-            .machine
-            .transitions()
-            .all(|(_, _, output, _)| Verdict::of(output).plain() == output)
+        let mut transitions = self.labelled.machine.transitions();
+        transitions.all(|(_, _, output, _)| Verdict::of(output).plain() == output)
     }
 
     pub(super) fn is_sink(&self, state: usize) -> bool {
@@ -159,35 +135,22 @@ impl Model {
 
     /// The script for a sequence of words. It mentions an unusual `--pace`, which a replay needs too.
     pub fn script(&self, sequence: &[Input]) -> String {
-        let unusual = self
-            .metadata
-            .pace_ms
-            .filter(|pace| u128::from(*pace) != modes::PACE.as_millis());
-        let timing = unusual.map(|pace| format!("# It was learned with --pace {pace}."));
-        let lines = [format!("pixelfuzz {SCRIPT_VERSION}")]
-            .into_iter()
-            .chain(timing)
-            .chain(self.lines(sequence));
-        lines.map(|line| line + "\n").collect()
+        let mut lines = vec![format!("pixelfuzz {SCRIPT_VERSION}")];
+        if let Some(pace) = self.metadata.pace_ms
+            && u128::from(pace) != modes::PACE.as_millis()
+        {
+            lines.push(format!("# It was learned with --pace {pace}."));
+        }
+        lines.extend(self.lines(sequence));
+        lines.join("\n") + "\n"
     }
 
     /// A sentence that says how well the model has been tested.
     pub fn testing_summary(&self) -> String {
-        let Metadata {
-            partial,
-            walks,
-            extra_states,
-            ..
-        } = self.metadata;
-        let Labelled { words, machine } = &self.labelled;
-        let start = if partial {
-            "Partial: learning has stopped early. "
-        } else {
-            ""
-        };
+        let (Labelled { words, machine }, walks) = (&self.labelled, self.metadata.walks);
         let passed = format!("has passed {}", count(walks, "random walk", "random walks"));
         let missing = machine.rows.len() * words.len() - machine.transitions().count();
-        let testing = match extra_states {
+        let testing = match self.metadata.extra_states {
             Some(0) => format!("{passed}, and the Wp-method for no further state"),
             Some(bound) => format!(
                 "{passed}, and the Wp-method for up to {}",
@@ -200,16 +163,24 @@ impl Model {
                 count(missing, "transition", "transitions")
             ),
         };
-        format!("{start}It {testing}.")
+        let start = self
+            .metadata
+            .partial
+            .then_some("Partial: learning has stopped early. ");
+        format!("{}It {testing}.", start.unwrap_or_default())
     }
 
     /// Describes the size, as in `6 states and 11 words`.
     pub fn size(&self) -> String {
         let states = count(self.labelled.machine.rows.len(), "state", "states");
-        format!(
-            "{states} and {}",
-            count(self.labelled.words.len(), "word", "words")
-        )
+        let words = count(self.labelled.words.len(), "word", "words");
+        format!("{states} and {words}")
+    }
+
+    /// The transitions from a state whose words are found there.
+    pub(super) fn working(&self, state: usize) -> impl Iterator<Item = (Input, &String, usize)> {
+        let leaving = self.labelled.machine.leaving(state);
+        leaving.filter(|(_, output, _)| Verdict::of(output) != Verdict::NotFound)
     }
 
     /// Returns few sequences that together take every transition that works, and the number of those
@@ -217,9 +188,7 @@ impl Model {
     pub fn transition_cover(&self) -> (Vec<Vec<Input>>, usize) {
         let (machine, mut cover) = (&self.labelled.machine, Vec::new());
         for (state, prefix) in machine.words_from(0) {
-            let working = machine
-                .leaving(state)
-                .filter(|(_, output, _)| Verdict::of(output) != Verdict::NotFound);
+            let working = self.working(state);
             cover.extend(working.map(|(input, ..)| [&prefix[..], &[input]].concat()));
         }
         let transitions = cover.len();

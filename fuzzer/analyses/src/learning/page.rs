@@ -20,32 +20,21 @@ fn drawing(model: &Model, draws_all: bool) -> Drawing {
     let (machine, mut drawing) = (&model.labelled.machine, Drawing::default());
     let dead_ends = anomalies::dead_ends(model);
     for state in 0..machine.rows.len() {
-        let mut lines = vec![format!(
-            "s{state}  {}",
-            model.screens[state].as_deref().map_or("sink", short)
-        )];
-        lines.extend(
-            dead_ends
-                .iter()
-                .any(|end| end.state == state)
-                .then(|| "dead end".into()),
-        );
+        let screen = model.screens[state].as_deref().map_or("sink", short);
+        let mut lines = vec![format!("s{state}  {screen}")];
+        if dead_ends.iter().any(|end| end.state == state) {
+            lines.push("dead end".into());
+        }
         for (input, output, next) in machine.leaving(state) {
-            let (word, verdict) = (&model.labelled.words[input], Verdict::of(output));
+            let word = &model.labelled.words[input];
             if draws_all {
-                drawing.connect(
-                    state,
-                    next,
-                    format!("{word} / {}", output.split(": ").next().unwrap_or(output)),
-                );
-            } else if verdict.is_failure() {
+                let verdict = output.split(": ").next().unwrap_or(output);
+                drawing.connect(state, next, format!("{word} / {verdict}"));
+            } else if Verdict::of(output).is_failure() {
                 lines.push(format!("{output}: {word}"));
             } else if next != state && model.screens[next].is_some() {
-                drawing.connect(
-                    state,
-                    next,
-                    word.strip_prefix("click ").unwrap_or(word).into(),
-                );
+                let label = word.strip_prefix("click ").unwrap_or(word);
+                drawing.connect(state, next, label.into());
             }
         }
         let is_shown = draws_all || model.screens[state].is_some();
@@ -59,12 +48,7 @@ fn drawing(model: &Model, draws_all: bool) -> Drawing {
 
 fn state(model: &Model, state: usize, sequence: &[usize], png: Option<&[u8]>) -> Markup {
     let mut rows = BTreeMap::<_, Vec<_>>::new();
-    for (input, output, next) in model
-        .labelled
-        .machine
-        .leaving(state)
-        .filter(|(_, output, _)| Verdict::of(output) != Verdict::NotFound)
-    {
+    for (input, output, next) in model.working(state) {
         rows.entry((next == state, next, output))
             .or_default()
             .push(printable(&model.labelled.words[input]));

@@ -52,7 +52,7 @@ struct AbstractScreen {
 /// An abstract screen, and whether each of its early words can be given. Each view is one sight.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 struct View {
-    #[serde(rename = "screen")]
+    #[serde(rename = "outline")]
     screen: usize,
     takes: Vec<bool>,
 }
@@ -126,21 +126,13 @@ fn name_of(screen: &Screen) -> String {
     };
     let name = if top.title.trim().is_empty() || top.kind == Kind::Popup || has_popover(top) {
         let open = controls(top).filter(|widget| !widget.state.has(State::BLOCKED));
-        format!(
-            "[{}]",
-            open.take(2)
-                .map(Widget::name)
-                .collect::<Vec<_>>()
-                .join(", ")
-        )
+        let names: Vec<_> = open.take(2).map(Widget::name).collect();
+        format!("[{}]", names.join(", "))
     } else {
         top.title.trim().into()
     };
-    printable(&name)
-        .replace(" / ", "/")
-        .chars()
-        .take(LONGEST_NAME)
-        .collect()
+    let name = printable(&name).replace(" / ", "/");
+    name.chars().take(LONGEST_NAME).collect()
 }
 
 impl ScreenTable {
@@ -207,31 +199,18 @@ impl ScreenTable {
             return Err("it was learned with another alphabet or another --reach".into());
         }
         (self.words, self.screens, self.views) = (words, saved.screens, saved.sights);
-        self.is_consistent()
-            .then_some(())
-            .ok_or("it is damaged".into())
-    }
-
-    fn is_consistent(&self) -> bool {
-        let fits = |view: &View| {
-            self.screens
-                .get(view.screen)
-                .is_some_and(|one| one.early_words == view.takes.len())
-        };
-        self.views.iter().all(fits)
-            && self.screens.iter().all(|one| {
-                one.early_words <= self.words.len()
-                    && one.later.len() <= self.words.len() - one.early_words
-            })
+        let words = self.words.len();
+        let has_words =
+            |one: &AbstractScreen| one.early_words.saturating_add(one.later.len()) <= words;
+        let early_words = |view: &View| self.screens.get(view.screen).map(|one| one.early_words);
+        let fits = |view: &View| early_words(view) == Some(view.takes.len());
+        let is_sound = self.screens.iter().all(has_words) && self.views.iter().all(fits);
+        is_sound.then_some(()).ok_or("it is damaged".into())
     }
 
     fn is_in_reach(&self, screen: &Screen, widget: &Widget) -> bool {
-        let is_below = |window: &Window| {
-            window
-                .widgets
-                .as_ptr_range()
-                .contains(&std::ptr::from_ref(widget))
-        };
+        let address = std::ptr::from_ref(widget);
+        let is_below = |window: &Window| window.widgets.as_ptr_range().contains(&address);
         let is_wanted = match (self.reach, &screen.windows[..]) {
             (Reach::All, _) => true,
             (Reach::Dialogs, [main]) => widget.role == Role::Menu || has_popover(main),
@@ -248,13 +227,11 @@ impl ScreenTable {
                 && !widget.state.has(State::DISABLED)
                 && self.is_in_reach(screen, widget)
         };
-        words
-            .iter()
-            .map(|word| {
-                word.widget()
-                    .is_none_or(|name| look_up(name).is_some_and(|widget| fits(word, widget)))
-            })
-            .collect()
+        let can_give = |word: &Word| match word.widget() {
+            Some(name) => look_up(name).is_some_and(|widget| fits(word, widget)),
+            None => true,
+        };
+        words.iter().map(can_give).collect()
     }
 
     /// Adds the words of a screen, if the alphabet grows.
@@ -276,44 +253,32 @@ impl ScreenTable {
                 self.words.push(word);
             }
         }
-        self.left_out.extend(
-            rest.into_iter()
-                .filter(|word| !self.words.contains(word))
-                .map(|word| word.label),
-        );
+        rest.retain(|word| !self.words.contains(word));
+        self.left_out
+            .extend(rest.into_iter().map(|word| word.label));
     }
 
     fn find_or_add(&mut self, screen: &Screen) -> usize {
         let digest = digest_of(screen);
-        let index = self
-            .screens
-            .iter()
-            .position(|one| one.digest == digest)
-            .unwrap_or_else(|| {
-                self.grow(screen);
-                self.screens.push(AbstractScreen {
-                    digest,
-                    name: name_of(screen),
-                    early_words: self.words.len(),
-                    later: Vec::new(),
-                    sample: None,
-                });
-                self.screens.len() - 1
+        let known = self.screens.iter().position(|one| one.digest == digest);
+        let index = known.unwrap_or(self.screens.len());
+        if known.is_none() {
+            self.grow(screen);
+            self.screens.push(AbstractScreen {
+                digest,
+                name: name_of(screen),
+                early_words: self.words.len(),
+                later: Vec::new(),
+                sample: None,
             });
-        self.screens[index]
-            .sample
-            .get_or_insert_with(|| screen.clone());
+        }
+        let sample = &mut self.screens[index].sample;
+        sample.get_or_insert_with(|| screen.clone());
         for index in 0..self.screens.len() {
-            let AbstractScreen {
-                early_words,
-                later,
-                sample,
-                ..
-            } = &self.screens[index];
-            if let (Some(sample), new @ [_, ..]) =
-                (sample, &self.words[early_words + later.len()..])
-            {
-                let later = self.can_give(sample, new);
+            let one = &self.screens[index];
+            let new_words = &self.words[one.early_words + one.later.len()..];
+            if let Some(sample) = one.sample.as_ref().filter(|_| !new_words.is_empty()) {
+                let later = self.can_give(sample, new_words);
                 self.screens[index].later.extend(later);
             }
         }
@@ -330,14 +295,9 @@ impl ScreenTable {
             screen: index,
             takes: self.can_give(screen, &self.words[..self.screens[index].early_words]),
         };
-        let index = self
-            .views
-            .iter()
-            .position(|known| *known == view)
-            .unwrap_or_else(|| {
-                self.views.push(view);
-                self.views.len() - 1
-            });
+        let known = self.views.iter().position(|known| *known == view);
+        let index = known.unwrap_or(self.views.len());
+        self.views.extend(known.is_none().then_some(view));
         *self.known.entry(key).or_insert(index + 1)
     }
 
@@ -366,6 +326,12 @@ mod tests {
     use pixelfuzz_harness::screen::Area;
 
     use super::*;
+
+    #[test]
+    fn a_view_is_stored_under_its_released_names() {
+        let view: View = serde_json::from_str(r#"{"outline": 2, "takes": [true]}"#).unwrap();
+        assert_eq!((view.screen, view.takes), (2, vec![true]));
+    }
 
     #[test]
     fn the_digest_of_version_1_stands() {

@@ -57,7 +57,7 @@ impl Word {
                 .is_none_or(|size| size == (widget.area.width, widget.area.height))
     }
 
-    /// The word that operates a widget, if its role has an obvious action.
+    /// The word that fills in a field or clicks any other widget, if its name finds it.
     pub fn for_widget(screen: &Screen, widget: &Widget, number: u16, text: &str) -> Option<Self> {
         let name = Name {
             text: widget.name().into(),
@@ -68,12 +68,7 @@ impl Word {
             .filter(|found| std::ptr::eq(*found, widget))?;
         match widget.role {
             Role::Field | Role::Spinner => Some(Self::entering(name, text)),
-            Role::Window
-            | Role::Label
-            | Role::Change
-            | Role::Slider
-            | Role::List
-            | Role::Canvas => None,
+
             _ => Some(Self::of(Action::click(Place::Widget(name)))),
         }
     }
@@ -116,9 +111,8 @@ impl FromStr for Word {
 
     fn from_str(line: &str) -> Result<Self, String> {
         let line = line.trim();
-        if let Some((verb, rest)) = line
-            .split_once('%')
-            .filter(|(verb, _)| verb.chars().all(char::is_alphabetic))
+        if let Some((verb, rest)) = line.split_once('%')
+            && verb.chars().all(char::is_alphabetic)
         {
             return Self::of_fsm_learner(verb, rest);
         }
@@ -141,11 +135,8 @@ mod tests {
     fn script(line: &str) -> String {
         let word: Word = line.parse().unwrap();
         assert_eq!(word.label.parse().as_ref(), Ok(&word));
-        word.actions
-            .iter()
-            .map(Action::to_string)
-            .collect::<Vec<_>>()
-            .join("; ")
+        let lines: Vec<_> = word.actions.iter().map(Action::to_string).collect();
+        lines.join("; ")
     }
 
     #[test]

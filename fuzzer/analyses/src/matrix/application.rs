@@ -113,10 +113,7 @@ impl Application {
     /// flags.
     pub(super) fn command_line(settings: &Settings, script: &Path) -> String {
         let target = super::space::with_variables(settings, settings.command.clone());
-        format!(
-            "{} -- {}",
-            own_command("replay --widgets", &Permissions::of(settings), script),
-            shell_words(target)
-        )
+        let replay = own_command("replay --widgets", &Permissions::of(settings), script);
+        format!("{replay} -- {}", shell_words(target))
     }
 }

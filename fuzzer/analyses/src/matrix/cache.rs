@@ -27,6 +27,10 @@ pub struct Failure {
 impl Failure {
     pub const CRASH: &str = "crash";
 
+    pub fn is_crash(&self) -> bool {
+        self.kind == Self::CRASH
+    }
+
     pub fn new(kind: &str, message: impl std::fmt::Display, output: &str) -> Self {
         Self {
             kind: kind.into(),
@@ -56,9 +60,7 @@ impl From<Failure> for Measurement {
     }
 }
 
-pub struct Cache {
-    state: Mutex<(File, HashMap<u64, Arc<Measurement>>)>,
-}
+pub struct Cache(Mutex<(File, HashMap<u64, Arc<Measurement>>)>);
 
 fn cannot_write(error: std::io::Error) -> Error {
     Error::new(error).cure("Make room on that disk, and run the same command to go on.")
@@ -73,28 +75,27 @@ impl Cache {
             .create(true)
             .open(folder.join(FILE_NAME))
             .map_err(cannot_write)?;
-        let lines = BufReader::new(&file)
-            .split(b'\n')
-            .map_while(std::io::Result::ok);
-        let runs =
-            lines.filter_map(|line| serde_json::from_slice::<(String, Measurement)>(&line).ok());
-        let runs = runs
-            .filter_map(|(key, run)| Some((u64::from_str_radix(&key, 16).ok()?, Arc::new(run))))
+        let parse = |line: Vec<u8>| {
+            let (key, run): (String, Measurement) = serde_json::from_slice(&line).ok()?;
+            Some((u64::from_str_radix(&key, 16).ok()?, Arc::new(run)))
+        };
+        let lines = BufReader::new(&file).split(b'\n');
+        let runs = lines
+            .map_while(|line| line.ok().map(parse))
+            .flatten()
             .collect();
         file.write_all(b"\n").map_err(cannot_write)?;
-        Ok(Self {
-            state: Mutex::new((file, runs)),
-        })
+        Ok(Self(Mutex::new((file, runs))))
     }
 
     pub fn get(&self, key: u64) -> Option<Arc<Measurement>> {
-        lock(&self.state).1.get(&key).cloned()
+        lock(&self.0).1.get(&key).cloned()
     }
 
     pub fn add(&self, key: u64, run: Measurement) -> Result<Arc<Measurement>> {
         let line =
             serde_json::to_string(&(format!("{key:016x}"), &run)).map_err(Error::new)? + "\n";
-        let (file, runs) = &mut *lock(&self.state);
+        let (file, runs) = &mut *lock(&self.0);
         file.write_all(line.as_bytes()).map_err(cannot_write)?;
         Ok(runs.entry(key).or_insert(Arc::new(run)).clone())
     }

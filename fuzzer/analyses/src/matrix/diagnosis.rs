@@ -3,16 +3,15 @@
 use pixelfuzz_console::warning;
 use pixelfuzz_harness::{Error, Result};
 
-use super::cache::Failure;
 use super::experiment::Target;
 use super::search::{FailedRun, ViolationSearch};
 
 /// Fails if no two runs could be compared, and warns of results that look wrongly extracted.
 pub fn diagnose(search: &ViolationSearch) -> Result<()> {
     let (found, target) = (search.found(), &search.experiment.target);
-    let is_crash = |one: &FailedRun| one.failure.kind == Failure::CRASH;
+
     if found.comparisons == 0
-        && !found.failures.iter().any(is_crash)
+        && !found.failures.iter().any(|one| one.failure.is_crash())
         && let Some(FailedRun { failure, input, .. }) = found.failures.first()
     {
         let cure = match (&*failure.kind, target) {

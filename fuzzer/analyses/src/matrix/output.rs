@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use pixelfuzz_harness::{Error, Result};
 use pixelfuzz_models::space::Order;
-use pixelfuzz_store::{Folder, digest, json};
-use serde_json::Value;
+use pixelfuzz_store::json::{load_versioned, to_bytes};
+use pixelfuzz_store::{Folder, MANIFEST, digest};
+use serde_json::{Value, json};
 
-use super::cache::Failure;
 use super::experiment::Target;
 use super::inputs::Input;
 use super::records::{Example, FailureRecord, Reduced, ViolationRecord};
@@ -27,24 +27,15 @@ const CASES: &str = "cases";
 /// Creates the output folder, or opens one that `matrix` has used before.
 pub fn open_folder(path: &Path) -> Result<Folder> {
     let (folder, own) = (Folder::open_or_create(path)?, path.join(FILE_NAME));
+    let refuse = |cause| Error::new(cause).cure("Give -o another folder.");
     if own.exists() {
-        json::load_versioned::<Value>(&own, VERSION).map_err(|cause| {
-            Error::new(format!("cannot use {}: {cause}", own.display()))
-                .cure("Give -o another folder.")
-        })?;
+        let loaded = load_versioned::<Value>(&own, VERSION);
+        loaded.map_err(|cause| refuse(format!("cannot use {}: {cause}", own.display())))?;
     } else if path.read_dir()?.next().is_some() {
-        return Err(Error::new(format!(
-            "{} already holds other files, which are left as they are",
-            path.display()
-        ))
-        .cure("Give -o another folder."));
+        let cause = "already holds other files, which are left as they are";
+        return Err(refuse(format!("{} {cause}", path.display())));
     } else {
-        folder.replace(
-            FILE_NAME,
-            serde_json::json!({"version": VERSION})
-                .to_string()
-                .as_bytes(),
-        )?;
+        folder.replace(FILE_NAME, &to_bytes(&json!({"version": VERSION}))?)?;
     }
     Ok(folder)
 }
@@ -88,18 +79,14 @@ impl OutputWriter<'_> {
         violation: &Violation,
         reduction: Option<&Reduction>,
     ) -> Result<ViolationRecord> {
-        let (space, input) = (
-            &self.search.experiment.space,
-            &self.search.inputs[violation.input],
-        );
-        let ((_, order, kind), [left, right]) =
-            (Order::ALL[violation.order as usize], violation.levels());
-        let relation = if violation.is_flaky {
-            "flaky"
-        } else if violation.is_direct {
-            "direct"
-        } else {
-            "transitive"
+        let space = &self.search.experiment.space;
+        let input = &self.search.inputs[violation.input];
+        let (_, order, kind) = Order::ALL[violation.order as usize];
+        let [left, right] = violation.levels();
+        let relation = match (violation.is_flaky, violation.is_direct) {
+            (true, _) => "flaky",
+            (_, true) => "direct",
+            _ => "transitive",
         };
         let reduced = reduction.map(|one| {
             Ok::<_, Error>(Reduced {
@@ -153,7 +140,7 @@ impl OutputWriter<'_> {
             }
         }
         all.iter()
-            .try_for_each(|one| self.folder.replace(&one.file, &json::to_bytes(one)?))
+            .try_for_each(|one| self.folder.replace(&one.file, &to_bytes(one)?))
     }
 }
 
@@ -184,16 +171,12 @@ pub fn write_output(
     }
     failures.sort_by(|one, other| one.failure.kind.cmp(&other.failure.kind));
     if let Target::Application(application) = &experiment.target
-        && let Some(manifest) = application
-            .manifest()
-            .filter(|_| folder.path().join(CASES).is_dir())
+        && let Some(manifest) = application.manifest()
+        && folder.path().join(CASES).is_dir()
     {
-        folder.replace(
-            &format!("{CASES}/{}", pixelfuzz_store::MANIFEST),
-            &json::to_bytes(manifest)?,
-        )?;
+        folder.replace(&format!("{CASES}/{MANIFEST}"), &to_bytes(manifest)?)?;
     }
-    let totals = serde_json::json!({
+    let totals = json!({
         "version": VERSION,
         "inputs": search.inputs.len(),
         "runs": found.tried.len(),
@@ -201,18 +184,12 @@ pub fn write_output(
         "random_configurations": found.random_rounds,
         "failures": failures,
     });
-    folder.replace(FILE_NAME, &json::to_bytes(&totals)?)?;
+    folder.replace(FILE_NAME, &to_bytes(&totals)?)?;
     folder.replace("summary.csv", &summary::csv(&all).map_err(Error::new)?)?;
-    folder.replace(
-        pixelfuzz_report::FILE_NAME,
-        summary::page(search, &all, &failures).as_bytes(),
-    )?;
-    let has_finding = all.iter().any(|one| one.relation != "flaky")
-        || failures
-            .iter()
-            .any(|one| one.failure.kind == Failure::CRASH);
-    Ok((
-        summary::text(search, &all, &failures, folder.path()),
-        has_finding,
-    ))
+    let page = summary::page(search, &all, &failures);
+    folder.replace(pixelfuzz_report::FILE_NAME, page.as_bytes())?;
+    let has_crash = failures.iter().any(|one| one.failure.is_crash());
+    let has_violation = all.iter().any(|one| one.relation != "flaky");
+    let lines = summary::text(search, &all, &failures, folder.path());
+    Ok((lines, has_violation || has_crash))
 }

@@ -100,24 +100,21 @@ impl Reducer<'_, '_> {
     }
 
     fn take(&mut self, content: Content) -> Result<bool> {
-        let (is_of_script, mut input) = (
-            matches!(content, Content::Script(_)),
-            self.best.input.with(content),
-        );
+        let is_of_script = matches!(content, Content::Script(_));
+        let mut input = self.best.input.with(content);
         if !self.is_exact {
             input.truth = None;
         }
         let mut only = self.violation.rerun(self.worker, &input, 0)?;
+        let key = |result: &str| {
+            (
+                self.is_exact.then(|| result.to_owned()),
+                shape(result, is_of_script),
+            )
+        };
         for (results, first) in only.iter_mut().zip(&self.violation.only) {
-            results.retain(|result| {
-                first.iter().any(|known| {
-                    if self.is_exact {
-                        known == result
-                    } else {
-                        shape(known, is_of_script) == shape(result, is_of_script)
-                    }
-                })
-            });
+            let known: BTreeSet<_> = first.iter().map(|result| key(result)).collect();
+            results.retain(|result| known.contains(&key(result)));
         }
         let holds = only.iter().any(|results| !results.is_empty());
         if holds {
@@ -180,18 +177,13 @@ impl Reducer<'_, '_> {
     }
 
     fn reduce_script(&mut self, case: &TestCase) -> Result<()> {
-        let Target::Application(application) = &self.worker.experiment.target else {
+        let experiment = self.worker.experiment;
+        let Target::Application(application) = &experiment.target else {
             return Ok(());
         };
         // The minimizer uses this device only to look up the names of the clicked widgets.
-        let mut device = application.open(
-            &self
-                .worker
-                .experiment
-                .settings_for(&self.violation.configurations[0]),
-            case,
-            &self.worker.experiment.stop,
-        )?;
+        let settings = experiment.settings_for(&self.violation.configurations[0]);
+        let mut device = application.open(&settings, case, &experiment.stop)?;
         let mut test = |_: &mut dyn Device, candidate: &TestCase| {
             self.holds(Content::Script(candidate.clone()))
         };
@@ -239,9 +231,8 @@ pub fn reduce_all(
     let mut queue: Vec<_> = violations.iter().enumerate().collect();
     queue.retain(|(_, violation)| method != ReductionMethod::None && !violation.is_flaky);
     queue.sort_by_cached_key(|(_, violation)| {
-        let count = counts
-            .entry(violation.kind(&search.experiment.space))
-            .or_insert(0);
+        let kind = violation.kind(&search.experiment.space);
+        let count = counts.entry(kind).or_insert(0);
         *count += 1;
         (*count, !violation.is_direct)
     });
@@ -265,9 +256,8 @@ pub fn reduce_all(
         (began < deadline).then(|| reducer.run(method)).transpose()
     })?;
     let indices = queue.into_iter().map(|(index, _)| index);
-    Ok(Reductions(
-        indices.zip(done.into_iter().map(Option::flatten)).collect(),
-    ))
+    let reductions = done.into_iter().map(Option::flatten);
+    Ok(Reductions(indices.zip(reductions).collect()))
 }
 
 /// What became of each violation that was to be reduced, by its index.

@@ -3,7 +3,7 @@
 //! A round takes one configuration, and gives some options each of their levels in turn. The first
 //! round starts from the default configuration, and all others from random ones.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
@@ -14,7 +14,7 @@ use super::cache::Failure;
 use super::experiment::Experiment;
 use super::inputs::Input;
 use super::pool::WorkerPool;
-use super::space::Configuration;
+use super::space::{Configuration, Space};
 use super::violation::Violation;
 use pixelfuzz_console::{ProgressBar, count};
 
@@ -32,14 +32,10 @@ pub enum Breadth {
     Sampled,
 }
 
-/// The configurations that differ from a round's base in one option.
-struct Family {
-    option: usize,
-    members: Vec<Configuration>,
-}
-
+/// One configuration, and the options and inputs to try with it.
 struct Round {
-    families: Vec<Family>,
+    base: Configuration,
+    options: Vec<usize>,
     inputs: Vec<usize>,
     is_random: bool,
 }
@@ -76,42 +72,22 @@ pub struct ViolationSearch<'a> {
 }
 
 impl Round {
-    fn new(
-        experiment: &Experiment,
-        base: &Configuration,
-        options: impl IntoIterator<Item = usize>,
-        inputs: Vec<usize>,
-        is_random: bool,
-    ) -> Self {
-        let family = |option: usize| {
-            let with = |level| [&base[..option], &[level], &base[option + 1..]].concat();
-            Family {
-                option,
-                members: experiment.space.settings[option]
-                    .levels_around(&base[option])
-                    .into_iter()
-                    .map(with)
-                    .collect(),
-            }
-        };
-        Self {
-            families: options.into_iter().map(family).collect(),
-            inputs,
-            is_random,
-        }
+    /// The base with one option at each of its levels.
+    fn family(&self, space: &Space, option: usize) -> Vec<Configuration> {
+        let with = |level| [&self.base[..option], &[level], &self.base[option + 1..]].concat();
+        let levels = space.settings[option].levels_around(&self.base[option]);
+        levels.into_iter().map(with).collect()
     }
 
     /// Runs of one configuration are adjacent, since an application is slow to start.
-    fn runs(&self) -> Vec<(&Configuration, usize)> {
-        let mut seen = HashSet::new();
-        let configurations = self
-            .families
-            .iter()
-            .flat_map(|family| &family.members)
-            .filter(|one| seen.insert(*one));
-        configurations
-            .flat_map(|one| self.inputs.iter().map(move |input| (one, *input)))
-            .collect()
+    fn runs(&self, space: &Space) -> Vec<(Configuration, usize)> {
+        let (mut seen, mut runs) = (HashSet::new(), Vec::new());
+        for member in self.options.iter().flat_map(|one| self.family(space, *one)) {
+            if seen.insert(member.clone()) {
+                runs.extend(self.inputs.iter().map(|input| (member.clone(), *input)));
+            }
+        }
+        runs
     }
 }
 
@@ -135,171 +111,145 @@ impl<'a> ViolationSearch<'a> {
         !self.found.violations.is_empty()
     }
 
-    fn note_run(&mut self, configuration: &Configuration, input: usize) {
+    fn note_run(&mut self, configuration: Configuration, input: usize) {
         const MOST_RESULTS: usize = 1000;
-        let Some(run) = self
-            .experiment
-            .cached(configuration, &self.inputs[input])
-            .filter(|_| self.found.tried.insert((configuration.clone(), input)))
-        else {
+        let (experiment, found) = (self.experiment, &mut self.found);
+        let run = experiment.cached(&configuration, &self.inputs[input]);
+        let Some(run) = run.filter(|_| found.tried.insert((configuration.clone(), input))) else {
             return;
         };
-        self.found.printed_other_text |= run.printed_other_text;
-        let room = MOST_RESULTS - self.found.sample.len();
-        self.found
-            .sample
-            .extend(run.results.iter().flatten().take(room).cloned());
-        let Some(failure) = &run.failure else { return };
-        let changes = |one: &Configuration| self.experiment.space.changes(one, None).len();
-        match self.found.failures.iter_mut().find(|one| {
-            one.input == input
-                && (&one.failure.kind, &one.failure.message) == (&failure.kind, &failure.message)
-        }) {
+        found.printed_other_text |= run.printed_other_text;
+        let results = run.results.iter().flatten().cloned();
+        let room = MOST_RESULTS - found.sample.len();
+        found.sample.extend(results.take(room));
+        let Some(failure) = run.failure.clone() else {
+            return;
+        };
+        let is_alike = |one: &Failure| one.kind == failure.kind && one.message == failure.message;
+        let changes = |one: &Configuration| experiment.space.changes(one, None).len();
+        let mut earlier = found.failures.iter_mut();
+        match earlier.find(|one| one.input == input && is_alike(&one.failure)) {
             Some(known) => {
                 known.count += 1;
-                if changes(configuration) < changes(&known.configuration) {
-                    (known.configuration, known.failure) = (configuration.clone(), failure.clone());
+                if changes(&configuration) < changes(&known.configuration) {
+                    (known.configuration, known.failure) = (configuration, failure);
                 }
             }
-            None => self.found.failures.push(FailedRun {
-                failure: failure.clone(),
-                configuration: configuration.clone(),
+            None => found.failures.push(FailedRun {
+                failure,
+                configuration,
                 input,
                 count: 1,
             }),
         }
     }
 
-    /// Keeps a violation only if it has a result that the `earlier` ones of its kind lack.
-    fn note_violation(&mut self, mut new: Violation, earlier: &mut Vec<usize>) {
-        for index in earlier.iter() {
-            let known = &mut self.found.violations[*index];
+    /// Keeps a violation only if it has a result that the earlier ones of its kind lack.
+    fn note_violation(&mut self, mut new: Violation) {
+        let (space, kind) = (&self.experiment.space, new.kind(&self.experiment.space));
+        for known in &mut self.found.violations {
+            if known.input != new.input || known.kind(space) != kind {
+                continue;
+            }
             known.occurrences += usize::from(known.shared_with(&new.only).is_some());
             for (results, old) in new.only.iter_mut().zip(&known.only) {
                 results.retain(|result| !old.contains(result));
             }
-            // A tool that is flaky on this input would make a new one each time.
+            // A tool that is flaky on this input would make a new violation each time.
             if known.is_flaky {
                 return;
             }
         }
         if new.only.iter().any(|results| !results.is_empty()) {
-            earlier.push(self.found.violations.len());
             self.found.violations.push(new);
         }
     }
 
-    fn violations_in(&mut self, family: &Family, input: usize, is_random: bool) -> Vec<Violation> {
-        let (setting, given) = (
-            &self.experiment.space.settings[family.option],
-            &self.inputs[input],
-        );
-        let mut runs = Vec::new();
-        for member in &family.members {
-            let run = self
-                .experiment
-                .cached(member, given)
-                .filter(|run| run.results.is_some());
-            runs.extend(run.map(|run| (member, run)));
+    /// Compares every two runs of an input that differ only in one option.
+    fn compare(&mut self, round: &Round, option: usize, input: usize) {
+        let (experiment, given) = (self.experiment, &self.inputs[input]);
+        let family = round.family(&experiment.space, option);
+        if !self.compared.insert((option, family.clone(), input)) {
+            return;
         }
-        let mut found = Vec::new();
-        let pairs = runs
-            .iter()
-            .flat_map(|left| runs.iter().map(move |right| (left, right)));
-        for (left, right) in pairs.filter(|(left, right)| left.0 != right.0) {
-            for (order, is_direct) in setting.relations(
-                &left.0[family.option],
-                &right.0[family.option],
-                given.truth.is_some(),
-            ) {
-                self.found.comparisons += 1;
-                let only = Violation::differences(order, [&left.1, &right.1], given);
-                found.extend(only.iter().any(|side| !side.is_empty()).then(|| Violation {
-                    option: family.option,
-                    input,
-                    order,
-                    is_direct,
-                    configurations: [left.0.clone(), right.0.clone()],
-                    only,
-                    is_random,
-                    occurrences: 1,
-                    is_flaky: false,
-                }));
+        let successful = |member| {
+            let run = experiment.cached(member, given)?;
+            run.results.is_some().then_some((member, run))
+        };
+        let runs: Vec<_> = family.iter().filter_map(successful).collect();
+        let (setting, has_truth) = (&experiment.space.settings[option], given.truth.is_some());
+        for (left, left_run) in &runs {
+            for (right, right_run) in runs.iter().filter(|(right, _)| right != left) {
+                for (order, is_direct) in
+                    setting.relations(&left[option], &right[option], has_truth)
+                {
+                    self.found.comparisons += 1;
+                    let only = Violation::differences(order, [left_run, right_run], given);
+                    if only.iter().any(|side| !side.is_empty()) {
+                        self.note_violation(Violation {
+                            option,
+                            input,
+                            order,
+                            is_direct,
+                            configurations: [(*left).clone(), (*right).clone()],
+                            only,
+                            is_random: round.is_random,
+                            occurrences: 1,
+                            is_flaky: false,
+                        });
+                    }
+                }
             }
         }
-        found
     }
 
-    /// Makes the runs that there is time for, and compares all that have been made. Returns whether
-    /// any comparison was new.
+    fn missing_runs(&self, round: &Round) -> Vec<(Configuration, usize)> {
+        let mut runs = round.runs(&self.experiment.space);
+        runs.retain(|(one, input)| self.experiment.cached(one, &self.inputs[*input]).is_none());
+        runs
+    }
+
+    /// Makes the runs that there is time for, and compares all that have been made. Returns whether any
+    /// comparison was new.
     fn run_round(
         &mut self,
         pool: &mut WorkerPool,
         round: &Round,
         deadline: Option<Instant>,
     ) -> Result<bool> {
-        let (experiment, inputs, before) = (self.experiment, self.inputs, self.found.comparisons);
-        let mut runs = round.runs();
-        runs.retain(|(configuration, input)| {
-            experiment.cached(configuration, &inputs[*input]).is_none()
-        });
-        pool.map(
-            "running configurations",
-            &runs,
-            |worker, (configuration, input)| {
-                let is_in_time = deadline.is_none_or(|deadline| Instant::now() < deadline);
-                is_in_time
-                    .then(|| worker.run(configuration, &inputs[*input], 0))
-                    .transpose()
-            },
-        )?;
-        for (configuration, input) in round.runs() {
+        let (inputs, missing) = (self.inputs, self.missing_runs(round));
+        pool.map("running", &missing, |worker, (configuration, input)| {
+            let is_in_time = deadline.is_none_or(|deadline| Instant::now() < deadline);
+            let run = || worker.run(configuration, &inputs[*input], 0);
+            is_in_time.then(run).transpose()
+        })?;
+        for (configuration, input) in round.runs(&self.experiment.space) {
             self.note_run(configuration, input);
         }
-        let (known, mut kinds) = (self.found.violations.len(), HashMap::<_, Vec<usize>>::new());
-        for (index, violation) in self.found.violations.iter().enumerate() {
-            kinds
-                .entry((violation.input, violation.kind(&experiment.space)))
-                .or_default()
-                .push(index);
-        }
-        for (family, input) in round
-            .families
-            .iter()
-            .flat_map(|family| round.inputs.iter().map(move |input| (family, *input)))
-        {
-            if self
-                .compared
-                .insert((family.option, family.members.clone(), input))
-            {
-                for violation in self.violations_in(family, input, round.is_random) {
-                    let earlier = kinds
-                        .entry((input, violation.kind(&experiment.space)))
-                        .or_default();
-                    self.note_violation(violation, earlier);
-                }
+        let (known, comparisons) = (self.found.violations.len(), self.found.comparisons);
+        for option in &round.options {
+            for input in &round.inputs {
+                self.compare(round, *option, *input);
             }
         }
-        let new = self.found.violations.split_off(known);
+        let violations = &mut self.found.violations;
+        let new = violations.split_off(known);
         let confirmed = pool.map("rerunning violations", &new, |worker, one| {
             one.confirmed(worker, &inputs[one.input])
         })?;
-        self.found
-            .violations
-            .extend(confirmed.into_iter().flatten());
-        Ok(self.found.comparisons > before)
+        violations.extend(confirmed.into_iter().flatten());
+        Ok(self.found.comparisons > comparisons)
     }
 
     /// Changes each option of the default configuration, on every input.
     pub fn around_default(&mut self, pool: &mut WorkerPool) -> Result<()> {
         let space = &self.experiment.space;
-        let round = Round::new(
-            self.experiment,
-            &space.default_configuration(),
-            0..space.settings.len(),
-            (0..self.inputs.len()).collect(),
-            false,
-        );
+        let round = Round {
+            base: space.default_configuration(),
+            options: (0..space.settings.len()).collect(),
+            inputs: (0..self.inputs.len()).collect(),
+            is_random: false,
+        };
         self.run_round(pool, &round, None).map(drop)
     }
 
@@ -312,55 +262,41 @@ impl<'a> ViolationSearch<'a> {
         seed: u64,
         time: Duration,
     ) -> Result<()> {
-        let (experiment, deadline) = (self.experiment, Instant::now() + time);
-        let (mut random, mut idle, progress_bar) = (
-            Rng::with_seed(seed),
-            0,
-            ProgressBar::spinner("trying random configurations"),
-        );
-        let ordered: Vec<_> = (0..experiment.space.settings.len())
-            .filter(|option| !experiment.space.settings[*option].orders.is_empty())
-            .collect();
-        while idle < MOST_IDLE_ROUNDS && !experiment.is_stopped() {
-            let base = experiment
-                .space
-                .settings
-                .iter()
-                .map(|setting| setting.any_level(&mut random))
-                .collect();
+        let (settings, deadline) = (&self.experiment.space.settings, Instant::now() + time);
+        let (mut rng, mut idle) = (Rng::with_seed(seed), 0);
+        let progress = ProgressBar::spinner("trying random configurations");
+        let ordered = (0..settings.len()).filter(|option| !settings[*option].orders.is_empty());
+        while idle < MOST_IDLE_ROUNDS && !self.experiment.is_stopped() {
+            let base = settings.iter().map(|one| one.any_level(&mut rng)).collect();
             let (options, inputs) = match breadth {
-                Breadth::Exhaustive => (ordered.clone(), (0..self.inputs.len()).collect()),
+                Breadth::Exhaustive => {
+                    (ordered.clone().collect(), (0..self.inputs.len()).collect())
+                }
                 Breadth::Sampled => (
-                    random.choose_multiple(ordered.iter().copied(), SAMPLED_OPTIONS),
-                    random.choose_multiple(0..self.inputs.len(), SAMPLED_INPUTS),
+                    rng.choose_multiple(ordered.clone(), SAMPLED_OPTIONS),
+                    rng.choose_multiple(0..self.inputs.len(), SAMPLED_INPUTS),
                 ),
             };
-            let round = Round::new(experiment, &base, options, inputs, true);
-            let is_cached = |(one, input): &(&Configuration, usize)| {
-                experiment.cached(one, &self.inputs[*input]).is_some()
+            let round = Round {
+                base,
+                options,
+                inputs,
+                is_random: true,
             };
-            let was_cached = round.runs().iter().all(is_cached);
-            let has_time = Instant::now() < deadline;
+            let is_last = Instant::now() >= deadline && !self.missing_runs(&round).is_empty();
             // The default round has cached part of any round, which alone must not count as one.
-            if !has_time && !was_cached && self.found.random_rounds == 0 {
+            if is_last && self.found.random_rounds == 0 {
                 break;
             }
-            idle = if self.run_round(pool, &round, Some(deadline))? {
-                0
-            } else {
-                idle + 1
-            };
-            self.found.random_rounds += usize::from(idle == 0);
-            if !has_time && !was_cached {
+            let was_new = self.run_round(pool, &round, Some(deadline))?;
+            idle = if was_new { 0 } else { idle + 1 };
+            self.found.random_rounds += usize::from(was_new);
+            if is_last {
                 break;
             }
-            progress_bar.set_status(format_args!(
-                "{}, {}; at most {} s more",
-                count(
-                    self.found.random_rounds,
-                    "random configuration",
-                    "random configurations"
-                ),
+            progress.set_status(format_args!(
+                "{} tried, {}; at most {} s more",
+                self.found.random_rounds,
                 count(self.found.violations.len(), "violation", "violations"),
                 deadline.saturating_duration_since(Instant::now()).as_secs()
             ));

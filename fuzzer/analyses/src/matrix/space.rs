@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 
+use pixelfuzz_console::shell_words;
 use pixelfuzz_harness::{Error, Result, Settings};
 use pixelfuzz_models::space::Setting;
 
@@ -36,10 +37,8 @@ impl Space {
     }
 
     pub(super) fn default_configuration(&self) -> Configuration {
-        self.settings
-            .iter()
-            .map(|setting| setting.default.clone())
-            .collect()
+        let defaults = self.settings.iter().map(|setting| &setting.default);
+        defaults.cloned().collect()
     }
 
     /// Fails if the options have arguments, and the command has no `@options` to put them in.
@@ -58,22 +57,16 @@ impl Space {
         configuration: &Configuration,
         table: fn(&Passing) -> &BTreeMap<String, Vec<String>>,
     ) -> Vec<String> {
-        let of_option = |((setting, passing), level): ((&Setting, &Passing), &String)| {
-            let words = [level, setting.class_of(level), ANY_LEVEL]
-                .into_iter()
-                .find_map(|key| table(passing).get(key));
-            words
-                .into_iter()
-                .flatten()
-                .map(|word| word.replace(LEVEL, level))
-                .collect::<Vec<_>>()
-        };
-        self.settings
-            .iter()
-            .zip(&self.passings)
-            .zip(configuration)
-            .flat_map(of_option)
-            .collect()
+        let mut all = Vec::new();
+        for ((setting, passing), level) in
+            self.settings.iter().zip(&self.passings).zip(configuration)
+        {
+            let keys = [level, setting.class_of(level), ANY_LEVEL];
+            if let Some(words) = keys.into_iter().find_map(|key| table(passing).get(key)) {
+                all.extend(words.iter().map(|word| word.replace(LEVEL, level)));
+            }
+        }
+        all
     }
 
     /// Fills in `@options`. Inside a longer word, which is meant for a shell, the arguments are
@@ -86,10 +79,7 @@ impl Space {
         let arguments = self.words(configuration, |passing| &passing.arguments);
         let fill = |word: &OsString| match word.to_str() {
             Some(OPTIONS) => arguments.iter().map(OsString::from).collect(),
-            Some(text) => vec![
-                text.replace(OPTIONS, &pixelfuzz_console::shell_words(&arguments))
-                    .into(),
-            ],
+            Some(text) => vec![text.replace(OPTIONS, &shell_words(&arguments)).into()],
             None => vec![word.clone()],
         };
         pattern.iter().flat_map(fill).collect()
@@ -130,10 +120,10 @@ impl Space {
 
 /// Puts `env NAME=VALUE` before a command for each variable of the settings.
 pub fn with_variables(settings: &Settings, command: Vec<OsString>) -> Vec<OsString> {
-    let pairs = settings
-        .environment
-        .iter()
-        .map(|(name, value)| [name, OsStr::new("="), value].into_iter().collect());
+    let pair = |(name, value): &(OsString, OsString)| {
+        [name, value].map(OsString::as_os_str).join(OsStr::new("="))
+    };
     let start = (!settings.environment.is_empty()).then(|| "env".into());
+    let pairs = settings.environment.iter().map(pair);
     start.into_iter().chain(pairs).chain(command).collect()
 }

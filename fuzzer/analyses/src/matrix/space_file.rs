@@ -41,35 +41,32 @@ fn list<'a>(value: &'a Value, what: &str) -> Parsed<&'a [Value]> {
 
 fn level_among(levels: &[String], value: &Value, what: &str) -> Parsed<String> {
     let written = scalar(value, what)?;
-    let found = levels.iter().find(|level| **level == written).or_else(|| {
-        levels
-            .iter()
-            .find(|level| level.eq_ignore_ascii_case(&written))
-    });
-    found.cloned().ok_or_else(|| {
+    let exact = levels.iter().find(|level| **level == written);
+    let loose = levels.iter().find(|one| one.eq_ignore_ascii_case(&written));
+    let unknown = || {
         format!(
             "{what} is `{written}`, but its levels are {}",
             levels.join(", ")
         )
-    })
+    };
+    exact.or(loose).cloned().ok_or_else(unknown)
+}
+
+fn scalars(value: &Value, name: &str, what: &str) -> Parsed<Vec<String>> {
+    let items = list(value, name)?.iter();
+    items.map(|item| scalar(item, what)).collect()
 }
 
 fn range_of(option: &Value, default: Option<i64>) -> Parsed<std::ops::RangeInclusive<i64>> {
-    let bound = |names: [&str; 2]| {
-        let value = names.into_iter().find_map(|name| option.get(name));
-        value
-            .map(|value| {
-                scalar(value, names[0])?
-                    .trim()
-                    .parse::<i64>()
-                    .map_err(|_| format!("{} must be a whole number", names[0]))
-            })
-            .transpose()
+    let bound = |name: &str, alias: &str| {
+        let Some(value) = option.get(name).or(option.get(alias)) else {
+            return Ok(None);
+        };
+        let number = scalar(value, name)?.trim().parse::<i64>().map(Some);
+        number.map_err(|_| format!("{name} must be a whole number"))
     };
-    let (least, most) = (
-        bound(["minValue", "min_value"])?,
-        bound(["maxValue", "max_value"])?,
-    );
+    let least = bound("minValue", "min_value")?;
+    let most = bound("maxValue", "max_value")?;
     let usual = default.or(least).or(most).unwrap_or(1);
     let range = least.unwrap_or(usual.min(1))
         ..=most.unwrap_or(usual.saturating_mul(2).max(usual.saturating_add(10)));
@@ -82,32 +79,21 @@ fn range_of(option: &Value, default: Option<i64>) -> Parsed<std::ops::RangeInclu
 
 fn order_of(order: &Value, levels: &[String]) -> Parsed<(String, Order, String)> {
     let word = scalar(&order["order"], "the `order` of an order")?;
-    let known = Order::ALL
-        .into_iter()
-        .find(|(_, name, _)| name.eq_ignore_ascii_case(&word))
-        .map(|(order, ..)| order);
-    let known = known
-        .or(word
-            .to_uppercase()
-            .starts_with("EQUAL")
-            .then_some(Order::Equal))
-        .ok_or(format!(
-            "`{word}` is not an order; the orders are MST, MPT and EQ"
-        ))?;
-    Ok((
-        level_among(levels, &order["left"], "the `left` of an order")?,
-        known,
-        level_among(levels, &order["right"], "the `right` of an order")?,
-    ))
+    let known = match &*word.to_uppercase() {
+        upper if upper.starts_with("EQUAL") => Some(Order::Equal),
+        upper => Order::ALL
+            .iter()
+            .find(|one| one.1 == upper)
+            .map(|one| one.0),
+    };
+    let known = known.ok_or(format!("`{word}` is not one of the orders MST, MPT and EQ"))?;
+    let side = |key| level_among(levels, &order[key], &format!("the `{key}` of an order"));
+    Ok((side("left")?, known, side("right")?))
 }
 
-/// Reads an option's levels and orders. Also returns every name that may stand for one of its
-/// levels.
+/// Reads an option's levels and orders. Also returns every name that may stand for one of its levels.
 fn setting_of(name: String, option: &Value) -> Parsed<(Setting, Vec<String>)> {
-    let mut levels = list(&option["levels"], "levels")?
-        .iter()
-        .map(|level| scalar(level, "a level"))
-        .collect::<Parsed<Vec<_>>>()?;
+    let mut levels = scalars(&option["levels"], "levels", "a level")?;
     let has = |level: &str| levels.iter().any(|known| known == level);
     let has_numbers = match option["type"].as_str().map(str::to_lowercase) {
         Some(kind) if kind.starts_with("int") => levels.is_empty() || NUMBERS.into_iter().any(has),
@@ -118,12 +104,10 @@ fn setting_of(name: String, option: &Value) -> Parsed<(Setting, Vec<String>)> {
     levels.retain(|level| !(has_numbers && NUMBERS.contains(&level.as_str())));
     if levels.len() > MOST_LEVELS || (levels.is_empty() && !has_numbers) {
         return Err(format!("it must have 1 to {MOST_LEVELS} `levels`"));
-    } else if let Some(twice) = levels
-        .iter()
-        .enumerate()
-        .find(|(index, level)| levels[..*index].contains(level))
-    {
-        return Err(format!("it has the level `{}` twice", twice.1));
+    }
+    let mut seen = HashSet::new();
+    if let Some(twice) = levels.iter().find(|level| !seen.insert(*level)) {
+        return Err(format!("it has the level `{twice}` twice"));
     }
     let (named, default) = (levels.clone(), &option["default"]);
     let number = scalar(default, "")
@@ -144,12 +128,9 @@ fn setting_of(name: String, option: &Value) -> Parsed<(Setting, Vec<String>)> {
             .map_err(|_| "its default must be a number or one of its other levels")?,
         _ => level_among(&named, default, "its default")?,
     };
-    levels.extend(
-        NUMBERS
-            .into_iter()
-            .filter(|_| has_numbers)
-            .map(String::from),
-    );
+    if has_numbers {
+        levels.extend(NUMBERS.map(String::from));
+    }
     let orders = list(&option["orders"], "orders")?
         .iter()
         .map(|order| order_of(order, &levels))
@@ -193,24 +174,14 @@ fn words_by_level(
                 .iter()
                 .map(|(name, value)| Ok(format!("{name}={}", scalar(value, &what)?)))
                 .collect::<Parsed<_>>()?,
-            _ => list(value, &what)?
-                .iter()
-                .map(|word| scalar(word, &what))
-                .collect::<Parsed<_>>()?,
+            _ => scalars(value, &what, &what)?,
         };
-        if key == "env"
-            && words
-                .iter()
-                .any(|word| word.split_once('=').is_none_or(|(name, _)| name.is_empty()))
-        {
+        let is_pair = |word: &String| word.find('=').is_some_and(|offset| offset > 0);
+        if key == "env" && !words.iter().all(is_pair) {
             return Err(format!("{what} must be like {{\"NAME\": \"VALUE\"}}"));
         }
-        let is_own = level == ANY_LEVEL
-            || setting
-                .range
-                .as_ref()
-                .is_some_and(|range| level.parse().is_ok_and(|number| range.contains(&number)));
-        if is_own {
+        let number = level.parse().ok().zip(setting.range.as_ref());
+        if level == ANY_LEVEL || number.is_some_and(|(number, range)| range.contains(&number)) {
             return Ok((level.clone(), words));
         }
         let what = format!("a level in its `{key}`");
@@ -226,10 +197,8 @@ fn option_of(name: String, option: &Value) -> Parsed<(Setting, Passing)> {
         variables: words_by_level(option, "env", &setting, &levels)?,
     };
     if option.get("args").or(option.get("env")).is_none() {
-        passing.arguments.insert(
-            ANY_LEVEL.into(),
-            vec![format!("--{}", setting.name), LEVEL.into()],
-        );
+        let words = vec![format!("--{}", setting.name), LEVEL.into()];
+        passing.arguments.insert(ANY_LEVEL.into(), words);
     }
     Ok((setting, passing))
 }
@@ -238,14 +207,11 @@ fn option_of(name: String, option: &Value) -> Parsed<(Setting, Passing)> {
 /// numbers.
 fn names_in(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let start = text.find("\"options\"").unwrap_or(text.len());
-    text.match_indices("\"name\"")
-        .filter(move |(at, _)| *at > start)
-        .filter_map(|(at, _)| {
-            Some((
-                text[..at].matches('\n').count() + 1,
-                text[at..].split('"').nth(3)?,
-            ))
-        })
+    let line = |at: usize| text[..at].matches('\n').count() + 1;
+    let found = text
+        .match_indices("\"name\"")
+        .filter(move |(at, _)| *at > start);
+    found.filter_map(move |(at, _)| Some((line(at), text[at..].split('"').nth(3)?)))
 }
 
 /// Parses the text of a space.
@@ -353,10 +319,8 @@ mod tests {
             ),
             (r#""levels": ["a" "b"]"#, "expected `,`"),
         ] {
-            let ParseError {
-                line,
-                cause: message,
-            } = parse(option).err().unwrap();
+            let mistake = parse(option).err().unwrap();
+            let (line, message) = (mistake.line, mistake.cause);
             assert!(
                 line == 3 && message.contains("option `x`") && message.contains(cause),
                 "{line}: {message}"

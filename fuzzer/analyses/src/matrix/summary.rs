@@ -17,37 +17,24 @@ const MOST_RESULTS: usize = 3;
 const MOST_FAILURES: usize = 5;
 const LONGEST_LINE: usize = 160;
 
-const HEADINGS: [(&str, &str, &str); 3] = [
-    ("direct", "direct violation", "direct violations"),
-    (
-        "transitive",
-        "transitive violation",
-        "transitive violations",
-    ),
-    (
-        "flaky",
-        "difference is flaky, and so not a violation",
-        "differences are flaky, and so not violations",
-    ),
-];
-
-fn by_relation(all: &[ViolationRecord]) -> impl Iterator<Item = (String, Vec<&ViolationRecord>)> {
-    HEADINGS.into_iter().filter_map(|(relation, one, many)| {
-        let some: Vec<_> = all
-            .iter()
-            .filter(|record| record.relation == relation)
-            .collect();
-        (!some.is_empty()).then(|| (count(some.len(), one, many), some))
+/// Splits the violations, which are sorted by relation, into groups with headings.
+fn by_relation(all: &[ViolationRecord]) -> impl Iterator<Item = (String, &[ViolationRecord])> {
+    let groups = all.chunk_by(|one, other| one.relation == other.relation);
+    groups.map(|group| {
+        let (one, many) = match group[0].relation {
+            "direct" => ("direct violation", "direct violations"),
+            "transitive" => ("transitive violation", "transitive violations"),
+            _ => (
+                "difference is flaky, and so not a violation",
+                "differences are flaky, and so not violations",
+            ),
+        };
+        (count(group.len(), one, many), group)
     })
 }
 
 fn totals(search: &ViolationSearch) -> String {
-    let configurations: HashSet<_> = search
-        .found()
-        .tried
-        .iter()
-        .map(|(configuration, _)| configuration)
-        .collect();
+    let configurations: HashSet<_> = search.found().tried.iter().map(|run| &run.0).collect();
     format!(
         "{} of {} on {}",
         count(search.found().comparisons, "comparison", "comparisons"),
@@ -67,16 +54,12 @@ fn with(needs: &[String]) -> String {
 /// Some of the results that differ, each with the level that has it.
 fn differences(one: &ViolationRecord, example: &Example, most: usize) -> Vec<String> {
     let mut lines = Vec::new();
-    for (level, results) in [
-        (&one.left, &example.only_left),
-        (&one.right, &example.only_right),
-    ] {
-        lines.extend(results.iter().take(most).map(|result| {
-            format!(
-                "only with {level}: {}",
-                &result[..result.floor_char_boundary(LONGEST_LINE)]
-            )
-        }));
+    let sides = [&example.only_left, &example.only_right];
+    for (level, results) in [&one.left, &one.right].into_iter().zip(sides) {
+        for result in results.iter().take(most) {
+            let result = &result[..result.floor_char_boundary(LONGEST_LINE)];
+            lines.push(format!("only with {level}: {result}"));
+        }
         lines.extend((results.len() > most).then(|| format!("and {} more", results.len() - most)));
     }
     lines
@@ -107,32 +90,26 @@ pub fn text(
     failures: &[FailureRecord],
     folder: &Path,
 ) -> Vec<String> {
-    let mut lines = vec![format!(
-        "Made {}, in {}.",
-        totals(search),
-        count(search.experiment.new_runs(), "new run", "new runs")
-    )];
-    lines.extend(
-        all.iter()
-            .all(|one| one.relation == "flaky")
-            .then(|| "There is no violation.".into()),
-    );
-    for (heading, mut some) in by_relation(all) {
+    let runs = count(search.experiment.new_runs(), "new run", "new runs");
+    let mut lines = vec![format!("Made {}, in {runs}.", totals(search))];
+    if all.iter().all(|one| one.relation == "flaky") {
+        lines.push("There is no violation.".into());
+    }
+    for (heading, group) in by_relation(all) {
         lines.extend([String::new(), format!("{heading}:")]);
+        let mut some: Vec<_> = group.iter().collect();
         some.sort_by_key(|one| (&one.claim, &one.needs, smallest(one).size));
         for alike in
             some.chunk_by(|one, other| (&one.claim, &one.needs) == (&other.claim, &other.needs))
         {
             let (one, needs) = (alike[0], with(&alike[0].needs));
-            let inputs = match alike.len() - 1 {
-                0 => one.input.clone(),
-                more => format!(
-                    "{} and {}",
-                    one.input,
-                    count(more, "other input", "other inputs")
-                ),
-            };
-            let title = format!("  [{}] {}{needs}, on {inputs}", one.kind, one.claim);
+            let others =
+                (alike.len() > 1).then(|| count(alike.len() - 1, "other input", "other inputs"));
+            let more = others.map_or(String::new(), |others| format!(" and {others}"));
+            let title = format!(
+                "  [{}] {}{needs}, on {}{more}",
+                one.kind, one.claim, one.input
+            );
             lines.extend([String::new(), title]);
             let details = describe_reduction(one)
                 .into_iter()
@@ -184,10 +161,7 @@ pub fn csv(all: &[ViolationRecord]) -> csv::Result<Vec<u8>> {
         Size::Files { lines: size, .. } | Size::Script { actions: size } => size.to_string(),
     };
     for one in all {
-        let last = one
-            .reduced
-            .as_ref()
-            .and_then(|reduced| reduced.phases.last());
+        let last = one.reduced.as_ref().and_then(|one| one.phases.last());
         let results = one.example.only_left.len() + one.example.only_right.len();
         let cells: [&str; 14] = [
             one.relation,
@@ -207,12 +181,11 @@ pub fn csv(all: &[ViolationRecord]) -> csv::Result<Vec<u8>> {
         ];
         writer.write_record(cells.map(cell))?;
     }
-    Ok(writer
-        .into_inner()
-        .map_err(csv::IntoInnerError::into_error)?)
+    writer.flush()?;
+    Ok(writer.get_ref().clone())
 }
 
-fn violations(some: &[&ViolationRecord]) -> Markup {
+fn violations(some: &[ViolationRecord]) -> Markup {
     html! {
         table {
             tr { th { "Order" } th { "Input" } th { "Results that break it" } }
@@ -245,7 +218,7 @@ pub fn page(
         &html! {
             h1 { "Configurations of " code { (command) } }
             p { (totals(search)) ". " @if all.is_empty() { "There is no violation." } }
-            @for (heading, some) in by_relation(all) { h2 { (heading) } (violations(&some)) }
+            @for (heading, some) in by_relation(all) { h2 { (heading) } (violations(some)) }
             @if !failures.is_empty() {
                 h2 { "Runs that have failed" }
                 table {

@@ -31,12 +31,10 @@ pub struct Tool {
 }
 
 fn with_out(command: &[OsString], path: &str) -> Vec<OsString> {
+    let fill = |word: &OsString| Some(word.to_str()?.replace(OUT, path).into());
     command
         .iter()
-        .map(|word| {
-            word.to_str()
-                .map_or_else(|| word.clone(), |text| text.replace(OUT, path).into())
-        })
+        .map(|word| fill(word).unwrap_or(word.clone()))
         .collect()
 }
 
@@ -82,18 +80,15 @@ impl Tool {
             Some(file) => with_file(&[OsString::new(), file], path.as_os_str()).pop(),
             None => (command != named).then(|| out.into()),
         };
+        let place = |(path, bytes): &(PathBuf, Vec<u8>)| {
+            (Path::new(INPUTS).join(path).into(), bytes.clone())
+        };
+        let standard_input = (!settings.names_file()).then(|| files[0].1.clone());
         let reply = sandbox.run(Job {
             command,
             environment: settings.environment.clone(),
-            files: files
-                .iter()
-                .map(|(path, bytes)| (PathBuf::from(INPUTS).join(path).into(), bytes.clone()))
-                .collect(),
-            input: if settings.names_file() {
-                Vec::new()
-            } else {
-                files[0].1.clone()
-            },
+            files: files.iter().map(place).collect(),
+            input: standard_input.unwrap_or_default(),
             capture: self.extraction.capture(),
             result: result.clone(),
             limit,
@@ -107,20 +102,17 @@ impl Tool {
         if let Some(failure) = failure_of(&reply, limit, &printed) {
             return Ok(failure.into());
         }
+        let text = plain(reply.result.as_ref().unwrap_or(&reply.output));
         let results = match (result, &reply.result) {
             (Some(_), None) => Err("it has not written its file of results".into()),
-            (_, file) => self.read(
-                sandbox,
-                plain(file.as_ref().unwrap_or(&reply.output)),
-                limit,
-            )?,
+            _ => self.read(sandbox, text, limit)?,
         };
         let has_worked = match (reply.outcome, &self.extraction.ok_status[..]) {
             (Outcome::Exit(1), []) => results.as_ref().is_ok_and(|results| !results.is_empty()),
             (outcome, []) => outcome == Outcome::Exit(0),
             (outcome, good) => good
                 .iter()
-                .any(|status| outcome == Outcome::Exit((*status).into())),
+                .any(|&code| outcome == Outcome::Exit(code.into())),
         };
         Ok(match results {
             _ if !has_worked => Failure::new("exit", reply.outcome, &printed).into(),
@@ -150,14 +142,10 @@ impl Tool {
                 ..Job::default()
             })?;
             // grep exits with 1 if it has found nothing.
-            if reply.outcome != Outcome::Exit(0)
-                && (reply.outcome != Outcome::Exit(1) || !reply.errors.is_empty())
-            {
-                return Ok(Err(format!(
-                    "the reader ends in {}: {}",
-                    reply.outcome,
-                    reply.errors.trim().lines().last().unwrap_or_default()
-                )));
+            let (outcome, errors) = (reply.outcome, reply.errors.trim());
+            if outcome != Outcome::Exit(0) && (outcome != Outcome::Exit(1) || !errors.is_empty()) {
+                let last = errors.lines().last().unwrap_or_default();
+                return Ok(Err(format!("the reader ends in {outcome}: {last}")));
             }
             text = String::from_utf8_lossy(&reply.output).into();
         }
@@ -166,11 +154,8 @@ impl Tool {
 
     /// A line for a shell that does the same without a sandbox.
     pub(super) fn command_line(settings: &Settings, input: &Path) -> String {
-        let words = with_out(
-            &with_file(&settings.command, input.as_os_str()),
-            "/dev/stdout",
-        );
-        let line = shell_words(with_variables(settings, words));
+        let words = with_file(&settings.command, input.as_os_str());
+        let line = shell_words(with_variables(settings, with_out(&words, "/dev/stdout")));
         if settings.names_file() {
             line
         } else {

@@ -11,6 +11,9 @@ use super::space::{Configuration, Space};
 /// A violation must show in this many more runs of both sides, or it is flaky.
 const RERUNS: usize = 3;
 
+/// The results that only the first configuration has, and those that only the second has.
+pub type Differences = [Vec<String>; 2];
+
 #[derive(Clone)]
 pub struct Violation {
     /// The indices of the option and the input.
@@ -21,8 +24,8 @@ pub struct Violation {
     /// Whether the order is declared, as opposed to following from others.
     pub is_direct: bool,
     pub configurations: [Configuration; 2],
-    /// The results that only the first or only the second has, and that break the order.
-    pub only: [Vec<String>; 2],
+    /// The results that break the order.
+    pub only: Differences,
     pub is_random: bool,
     /// Under how many pairs of configurations it has shown.
     pub occurrences: usize,
@@ -39,11 +42,11 @@ impl Violation {
     /// As in `deep: yes MST no`.
     pub fn claim(&self, space: &Space) -> String {
         let [left, right] = self.levels();
-        format!(
-            "{}: {left} {} {right}",
-            space.settings[self.option].name,
-            Order::ALL[self.order as usize].1
-        )
+        let (option, order) = (
+            &space.settings[self.option],
+            Order::ALL[self.order as usize].1,
+        );
+        format!("{}: {left} {order} {right}", option.name)
     }
 
     /// What all violations of one order have in common, whatever their numeric levels.
@@ -54,36 +57,25 @@ impl Violation {
     }
 
     /// The results that break an order. There are none unless both runs have succeeded.
-    pub fn differences(order: Order, runs: [&Measurement; 2], input: &Input) -> [Vec<String>; 2] {
+    pub fn differences(order: Order, runs: [&Measurement; 2], input: &Input) -> Differences {
         let both = runs[0].results.as_ref().zip(runs[1].results.as_ref());
         both.map(|both| order.violations(both.into(), input.truth.as_ref()))
             .unwrap_or_default()
     }
 
     /// Runs both configurations on an input, and returns the results that break the order.
-    pub fn rerun(
-        &self,
-        worker: &mut Worker,
-
-        input: &Input,
-        attempt: usize,
-    ) -> Result<[Vec<String>; 2]> {
-        let runs = [
-            worker.run(&self.configurations[0], input, attempt)?,
-            worker.run(&self.configurations[1], input, attempt)?,
-        ];
-        Ok(Self::differences(self.order, [&runs[0], &runs[1]], input))
+    pub fn rerun(&self, worker: &mut Worker, input: &Input, attempt: usize) -> Result<Differences> {
+        let left = worker.run(&self.configurations[0], input, attempt)?;
+        let right = worker.run(&self.configurations[1], input, attempt)?;
+        Ok(Self::differences(self.order, [&left, &right], input))
     }
 
     /// Those of its results that are also among some differences, if there are any.
-    pub fn shared_with(&self, differences: &[Vec<String>; 2]) -> Option<[Vec<String>; 2]> {
-        let common = [0, 1].map(|side| {
-            self.only[side]
-                .iter()
-                .filter(|result| differences[side].contains(result))
-                .cloned()
-                .collect::<Vec<_>>()
-        });
+    pub fn shared_with(&self, differences: &Differences) -> Option<Differences> {
+        let mut common = self.only.clone();
+        for (own, other) in common.iter_mut().zip(differences) {
+            own.retain(|result| other.contains(result));
+        }
         common.iter().any(|side| !side.is_empty()).then_some(common)
     }
 

@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
+use pixelfuzz_console::warning_with_cure;
 use pixelfuzz_harness::case::quote;
 use pixelfuzz_harness::{CommandSandbox, Error, Job, Outcome, Reply, Result, Settings, with_file};
 use serde_json::Value;
@@ -35,6 +36,7 @@ pub struct Command {
     sandbox: CommandSandbox,
     framing: Framing,
     words: Vec<OsString>,
+    has_file: bool,
     limit: Duration,
     /// How many texts to send at once. It is 0 before the first answer.
     batch: usize,
@@ -61,19 +63,15 @@ fn shortened(text: &str) -> String {
 impl Command {
     pub fn open(settings: &Settings, framing: Framing, stop: &Arc<AtomicBool>) -> Result<Self> {
         if settings.names_file() && framing != Framing::Once {
-            return Err(Error::new(
-                "@@ stands for a file only if the command is run once for each text",
-            )
-            .cure("Add --framing once."));
+            let cause = "@@ stands for a file only if the command is run once for each text";
+            return Err(Error::new(cause).cure("Add --framing once."));
         }
-        let words = with_file(
-            &settings.command,
-            format!("{}/{INPUT_FILE}", Job::HOME).as_ref(),
-        );
+        let file = format!("{}/{INPUT_FILE}", Job::HOME);
         Ok(Self {
             sandbox: target::open_command_sandbox(settings, stop)?,
             framing,
-            words,
+            words: with_file(&settings.command, file.as_ref()),
+            has_file: settings.names_file(),
             limit: settings.timeout.unwrap_or(DEFAULT_TIMEOUT),
             batch: 0,
             adds_break: None,
@@ -89,33 +87,22 @@ impl Command {
             Framing::Json => as_json(text) + "\n",
             _ => format!("{text}\n"),
         };
-        let mut reply = self.sandbox.exchange(
-            texts.iter().map(line).collect::<String>().into(),
-            texts.len(),
-            self.limit,
-        )?;
+        let input = texts.iter().map(line).collect::<String>().into();
+        let mut reply = self.sandbox.exchange(input, texts.len(), self.limit)?;
         if self.batch == 0 && reply.outcome == Outcome::Ok {
             std::thread::sleep(EXTRA_OUTPUT_TIME);
-            reply
-                .output
-                .extend(self.sandbox.exchange(Vec::new(), 0, self.limit)?.output);
+            let extra = self.sandbox.exchange(Vec::new(), 0, self.limit)?;
+            reply.output.extend(extra.output);
         }
         let output = String::from_utf8_lossy(&reply.output).into_owned();
-        let lines: Vec<_> = output.lines().collect();
         if reply.outcome != Outcome::Ok {
-            return Err(self.failure(
-                &reply,
-                &texts[output.matches('\n').count().min(texts.len() - 1)],
-            ));
-        } else if lines.len() > texts.len() {
-            return Err(
-                Error::new("the subject has printed more lines than it was given")
-                    .with_output(&output)
-                    .cure(
-                        "Have it print one line for each, and no greeting. \
-                         If its outputs have line breaks, use --framing json.",
-                    ),
-            );
+            let unanswered = output.matches('\n').count().min(texts.len() - 1);
+            return Err(self.failure(&reply, &texts[unanswered]));
+        } else if output.lines().count() > texts.len() {
+            let cure = "Have it print one line for each, and no greeting. \
+         If its outputs have line breaks, use --framing json.";
+            let cause = "the subject has printed more lines than it was given";
+            return Err(Error::new(cause).with_output(&output).cure(cure));
         }
         if texts.len() >= self.batch {
             self.batch = if began.elapsed() < BATCH_TIME {
@@ -124,11 +111,8 @@ impl Command {
                 texts.len().div_ceil(2)
             };
         }
-        lines
-            .into_iter()
-            .zip(texts)
-            .map(|(line, text)| self.read(line, text))
-            .collect()
+        let answers = output.lines().zip(texts);
+        answers.map(|(line, text)| self.read(line, text)).collect()
     }
 
     fn read(&self, line: &str, text: &str) -> Result<Answer> {
@@ -149,55 +133,42 @@ impl Command {
     /// Explains why the answer to a text has not come.
     fn failure(&mut self, reply: &Reply, text: &str) -> Error {
         let (text, seconds) = (shortened(text), self.limit.as_secs_f32());
-        let error = match reply.outcome {
-            Outcome::Busy if !(reply.output.is_empty() || reply.output.ends_with(b"\n")) => {
-                Error::new(format!(
-                    "the subject has not ended its answer to {text} with a line break"
-                ))
-                .cure("Have it print one, and flush its output.")
-            }
-            Outcome::Busy
-                if self.framing != Framing::Once
-                    && self
-                        .sandbox
-                        .close_input(BATCH_TIME * 5)
-                        .is_ok_and(|late| !late.output.is_empty()) =>
-            {
-                Error::new(
-                    "the subject buffers its output: it \
-                     has answered only when its input was closed",
-                )
-                .cure(
-                    "Have it flush after each line, as `python3 -u`, `sed \
-                     -u` and `stdbuf -oL COMMAND` do, or use --framing once.",
-                )
-            }
-            Outcome::Busy => Error::new(format!(
-                "the subject stalls: it has not answered {text} within {seconds} s"
-            ))
-            .cure(
-                "It must answer every text, an empty \
-                 one too. If it is only slow, raise -t.",
+        let is_cut_short = !(reply.output.is_empty() || reply.output.ends_with(b"\n"));
+        let mut answers_at_close = || {
+            let late = self.sandbox.close_input(BATCH_TIME * 5);
+            late.is_ok_and(|late| !late.output.is_empty())
+        };
+        let (cause, cure) = match reply.outcome {
+            Outcome::Busy if is_cut_short => (
+                format!("has not ended its answer to {text} with a line break"),
+                "Have it print one, and flush its output.",
             ),
-            Outcome::OutOf(_) => Error::new(format!(
-                "the subject floods its output when it is given {text}"
-            ))
-            .cure("Have it print one answer for each text."),
-            Outcome::Exit(0) => {
-                Error::new(format!("the subject has quit without answering {text}")).cure(
-                    "It must go on reading lines. If it \
-                     takes only one text, use --framing once.",
-                )
-            }
-            outcome => Error::new(format!(
-                "the subject has died when it was given {text}: {outcome}"
-            ))
-            .cure(
+            Outcome::Busy if self.framing != Framing::Once && answers_at_close() => (
+                "buffers its output: it has answered only when its input was closed".into(),
+                "Have it flush after each line, as `python3 -u`, `sed \
+         -u` and `stdbuf -oL COMMAND` do, or use --framing once.",
+            ),
+            Outcome::Busy => (
+                format!("stalls: it has not answered {text} within {seconds} s"),
+                "It must answer every text, an empty one too. If it is only slow, raise -t.",
+            ),
+            Outcome::OutOf(_) => (
+                format!("floods its output when it is given {text}"),
+                "Have it print one answer for each text.",
+            ),
+            Outcome::Exit(0) => (
+                format!("has quit without answering {text}"),
+                "It must go on reading lines. If it takes only one text, use --framing once.",
+            ),
+            outcome => (
+                format!("has died when it was given {text}: {outcome}"),
                 "Check that it runs by itself. If that text is too \
-                 much for it, leave its characters out of --alphabet.",
+         much for it, leave its characters out of --alphabet.",
             ),
         };
-        error.with_output(&reply.errors)
+        Error::new(format!("the subject {cause}"))
+            .cure(cure)
+            .with_output(&reply.errors)
     }
 
     fn run_once(&mut self, text: &str) -> Result<Answer> {
@@ -206,42 +177,29 @@ impl Command {
             self.adds_break =
                 Some(matches!(self.run_once("")?, Answer::Text(output) if output.ends_with('\n')));
         }
-        let has_file = self
-            .words
-            .iter()
-            .any(|word| word.to_string_lossy().contains(Job::HOME));
-        let files = has_file
-            .then(|| (INPUT_FILE.into(), text.into()))
-            .into_iter()
-            .collect();
+        let file = self.has_file.then(|| (INPUT_FILE.into(), text.into()));
         let reply = self.sandbox.run(Job {
             command: self.words.clone(),
             input: text.into(),
-            files,
+            files: file.into_iter().collect(),
             limit: self.limit,
             ..Job::default()
         })?;
         let output = String::from_utf8_lossy(&reply.output);
         match reply.outcome {
-            Outcome::Exit(0) => Ok(Answer::Text(
-                output
-                    .strip_suffix('\n')
-                    .filter(|_| self.adds_break == Some(true))
-                    .unwrap_or(&output)
-                    .into(),
+            Outcome::Exit(0) if self.adds_break == Some(true) => Ok(Answer::Text(
+                output.strip_suffix('\n').unwrap_or(&output).into(),
             )),
+            Outcome::Exit(0) => Ok(Answer::Text(output.into())),
             // Shells use 126 and above for a program that cannot start or was killed by a signal.
             Outcome::Exit(..126) => {
                 if self.batch == 0 && !reply.errors.trim().is_empty() {
                     self.batch = 1;
-                    pixelfuzz_console::warning_with_cure(
-                        &Error::new(format!(
-                            "the subject fails on {} with {}, which counts as a rejection",
-                            shortened(text),
-                            reply.outcome
-                        ))
-                        .with_output(&reply.errors),
+                    let (text, outcome) = (shortened(text), reply.outcome);
+                    let cause = format!(
+                        "the subject fails on {text} with {outcome}, which counts as a rejection"
                     );
+                    warning_with_cure(&Error::new(cause).with_output(&reply.errors));
                 }
                 Ok(Answer::Nothing)
             }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use pixelfuzz_harness::case::{Action, Name, Place, quote};
-use pixelfuzz_harness::screen::{Role, Screen};
+use pixelfuzz_harness::screen::{Role, Screen, Widget};
 use pixelfuzz_harness::{Checkpoint, Device, Error, Result, Run, Settings, retry_on_disconnect};
 
 use super::answer::Answer;
@@ -22,29 +22,19 @@ pub struct Field {
 }
 
 fn cannot_use(screen: &Screen, name: &Name) -> Error {
-    let fields = screen
-        .named()
-        .filter(|(widget, _)| matches!(widget.role, Role::Field | Role::Spinner));
-    let names: Vec<_> = fields
-        .map(|(widget, number)| {
-            Name {
-                text: widget.name().into(),
-                number,
-            }
-            .to_string()
-        })
-        .take(8)
-        .collect();
+    let field = |(widget, number): (&Widget, _)| {
+        let text = widget.name().into();
+        matches!(widget.role, Role::Field | Role::Spinner)
+            .then(|| Name { text, number }.to_string())
+    };
+    let names: Vec<_> = screen.named().filter_map(field).take(8).collect();
     let known = if names.is_empty() {
         "No field is showing".into()
     } else {
         format!("The fields are {}", names.join(", "))
     };
-    Error::new(format!(
-        "{name} cannot be used: {}",
-        screen.obstacle(name).unwrap_or_default()
-    ))
-    .cure(format!(
+    let obstacle = screen.obstacle(name).unwrap_or_default();
+    Error::new(format!("{name} cannot be used: {obstacle}")).cure(format!(
         "{known}. --setup leads to another screen, and `pixelfuzz replay --widgets` lists one."
     ))
 }
@@ -96,21 +86,13 @@ impl Field {
                 Some(checkpoint) => (device.resume(checkpoint)?, &[][..]),
                 None => (device.start()?, &self.before_typing[..]),
             };
-            perform(
-                &mut *run,
-                before_typing
-                    .iter()
-                    .chain(&typing)
-                    .chain(&self.after_typing),
-            )?;
+            let actions = before_typing.iter().chain(&typing);
+            perform(&mut *run, actions.chain(&self.after_typing))?;
             Ok((run.screen()?, run.finish()?))
         })?;
         if screen.windows.is_empty() || result.outcome.is_crash_or_hang() {
-            let cause = format!(
-                "the application ends in {} when {} is typed",
-                result.outcome,
-                quote(text)
-            );
+            let (outcome, text) = (result.outcome, quote(text));
+            let cause = format!("the application ends in {outcome} when {text} is typed");
             return Err(Error::new(cause)
                 .with_output(&[result.output, result.remarks.join("\n")].concat())
                 .cure(

@@ -59,7 +59,10 @@ pub fn learn(
         began.elapsed().as_secs_f32(),
         count(learned.queries, "query", "queries")
     )];
-    lines.extend(transitions(model));
+    let transitions = transitions(model);
+    if transitions.len() <= MOST_PRINTED {
+        lines.extend(transitions);
+    }
     let is_wrong = model.wrong_on().is_some();
     lines.extend((!is_wrong).then(|| format!("It {}.", describe::testing(model))));
     lines.extend(caveats(&learned));
@@ -83,10 +86,8 @@ impl symbolic::Subject for TimedSubject<'_> {
         texts: &[String],
         progress: &Progress,
     ) -> std::result::Result<Vec<Output>, Self::Error> {
-        let left = self
-            .deadline
-            .checked_duration_since(Instant::now())
-            .ok_or(None)?;
+        let now = Instant::now();
+        let left = self.deadline.checked_duration_since(now).ok_or(None)?;
 
         self.progress_bar.set_status(format_args!(
             "{}, {}, {} passed; at most {} s more",
@@ -103,45 +104,31 @@ impl symbolic::Subject for TimedSubject<'_> {
 
 fn transitions(model: &Model) -> Vec<String> {
     let states = &model.transducer.states;
-    let line = |number: usize, edge: &symbolic::Edge| {
-        let effect = if model.is_validator {
-            String::new()
-        } else {
-            format!(" becomes {}", describe::effect(edge))
-        };
-        match states.len() {
-            1 => format!("  {}{effect}", describe::guard(&edge.guard)),
-            _ => format!(
-                "  {number} -> {}: {}{effect}",
-                edge.to,
-                describe::guard(&edge.guard)
-            ),
+    let (mut lines, mut finals) = (Vec::new(), Vec::new());
+    for (number, state) in states.iter().enumerate() {
+        finals.extend(state.is_final.then(|| number.to_string()));
+        for edge in &state.edges {
+            let mut line = describe::guard(&edge.guard);
+            if !model.is_validator {
+                line = format!("{line} becomes {}", describe::effect(edge));
+            }
+            if states.len() > 1 {
+                line = format!("{number} -> {}: {line}", edge.to);
+            }
+            lines.push(format!("  {line}"));
         }
-    };
-    let mut lines: Vec<_> = states
-        .iter()
-        .enumerate()
-        .flat_map(|(number, state)| state.edges.iter().map(move |edge| line(number, edge)))
-        .collect();
-    let finals: Vec<_> = (0..states.len())
-        .filter(|state| states[*state].is_final)
-        .map(|state| state.to_string())
-        .collect();
-    lines.extend(
-        (!finals.is_empty() && finals.len() < states.len())
-            .then(|| format!("  It accepts in: {}", finals.join(", "))),
-    );
-    if lines.len() > MOST_PRINTED {
-        Vec::new()
-    } else {
-        lines
     }
+    if !finals.is_empty() && finals.len() < states.len() {
+        lines.push(format!("  It accepts in: {}", finals.join(", ")));
+    }
+    lines
 }
 
 /// Lists the reasons why the model may differ from the subject.
 fn caveats(learned: &Learned<Option<Error>>) -> Vec<String> {
     let (model, mut lines) = (&learned.model, Vec::new());
     let outside = "The subject is outside what a transducer can express";
+    let maybe = "The subject seems to be outside what the model can express";
     lines.extend(match (&learned.retraction, &learned.end) {
         (Some([_, (text, output)]), _) if text.is_empty() => Some(format!(
             "{outside}: it makes {} of the empty text.",
@@ -155,17 +142,13 @@ fn caveats(learned: &Learned<Option<Error>>) -> Vec<String> {
             quote(&longer.0),
             quote(&longer.1)
         )),
-        (_, End::TooManyStates) => Some(
-            "The subject seems to be outside what the model can \
-             express: it needs ever more states, as if it counted."
-                .into(),
-        ),
-        (_, End::TooManyClasses) => Some(
-            "The subject seems to be outside what the model can \
-             express: it treats each character in a way of its own, \
+        (_, End::TooManyStates) => Some(format!(
+            "{maybe}: it needs ever more states, as if it counted."
+        )),
+        (_, End::TooManyClasses) => Some(format!(
+            "{maybe}: it treats each character in a way of its own, \
              as if it computed with its code. Try a smaller --alphabet."
-                .into(),
-        ),
+        )),
         (_, End::Stopped(_)) => {
             Some("Learning has stopped before all tests were run. -V gives it more time.".into())
         }

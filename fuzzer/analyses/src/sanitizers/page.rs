@@ -12,36 +12,24 @@ fn drawing(model: &Model) -> Drawing {
     // Nearly every sanitizer accepts everywhere.
     let is_total = model.transducer.states.iter().all(|state| state.is_final);
     for (number, state) in model.transducer.states.iter().enumerate() {
-        let mut lines = vec![format!(
-            "{number}{}",
-            if state.is_final && !is_total {
-                ", accepts"
-            } else {
-                ""
-            }
-        )];
+        let is_marked = state.is_final && !is_total;
+        let accepts = if is_marked { ", accepts" } else { "" };
+        let mut lines = vec![format!("{number}{accepts}")];
         for edge in &state.edges {
-            let guard = describe::guard(&edge.guard);
-            let guard = if guard.len() > 24 {
-                format!("{}…]", &guard[..22])
-            } else {
-                guard
-            };
-            let label = if model.is_validator {
-                guard
-            } else {
-                format!("{guard} → {}", describe::effect(edge))
-            };
+            let mut label = describe::guard(&edge.guard);
+            if label.len() > 24 {
+                label.replace_range(22.., "…]");
+            }
+            if !model.is_validator {
+                label = format!("{label} → {}", describe::effect(edge));
+            }
             if edge.to == number {
                 lines.push(label);
             } else {
                 drawing.connect(number, edge.to, label);
             }
         }
-        drawing.nodes.push(Some(Node {
-            lines,
-            is_marked: state.is_final && !is_total,
-        }));
+        drawing.nodes.push(Some(Node { lines, is_marked }));
     }
     drawing
 }

@@ -1,7 +1,7 @@
 //! The properties that `sanitizer check` can decide, each stated by a flag.
 
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use pixelfuzz_harness::case::quote;
@@ -95,21 +95,16 @@ pub fn too_large(_: TooLarge) -> Error {
 /// Reads a list, which is a regular expression or a validator's model. Also returns a text that
 /// such a model is known to be wrong on.
 fn language(list: &str, is_whole: bool) -> Result<(Automaton, Option<String>)> {
-    if Path::new(list)
-        .extension()
-        .is_some_and(|end| end.eq_ignore_ascii_case("dot"))
-        && !list.contains("\\.")
-    {
+    if list.to_lowercase().strip_suffix(".dot").is_some() && !list.contains("\\.") {
         let model = model_file::load(list.as_ref())?;
         return Ok((model.transducer.domain(), model.wrong_on().map(Into::into)));
     }
-    Automaton::of_pattern(list, is_whole)
-        .map(|texts| (texts, None))
-        .map_err(|cause| {
-            Error::new(format!("the pattern '{list}' cannot be used: {cause}")).cure(
-            "Give a regular expression, as in '<|>' or '[a-z]+'. Write `\\` before . + * ? ( [ {",
-        )
-        })
+    let texts = Automaton::of_pattern(list, is_whole).map_err(|cause| {
+        let cure =
+            "Give a regular expression, as in '<|>' or '[a-z]+'. Write `\\` before . + * ? ( [ {";
+        Error::new(format!("the pattern '{list}' cannot be used: {cause}")).cure(cure)
+    })?;
+    Ok((texts, None))
 }
 
 fn in_words(lengths: &RangeInclusive<usize>) -> String {

@@ -68,14 +68,12 @@ pub fn as_program(branches: &[Branch], case: &TestCase, description: &Descriptio
             variables.push(variable);
             let action = variable
                 .action
-                .map(|index| format!(": {}", case.actions[index]))
-                .unwrap_or_default();
-            lines.push(format!(
-                "; {} = {} is {}{action}",
+                .map(|index| format!(": {}", case.actions[index]));
+            let (name, origin) = (
                 variable.name(),
-                variable.value,
-                origin(variable)
-            ));
+                origin(variable) + &action.unwrap_or_default(),
+            );
+            lines.push(format!("; {name} = {} is {origin}", variable.value));
         }
     }
     for branch in branches {
@@ -83,20 +81,15 @@ pub fn as_program(branches: &[Branch], case: &TestCase, description: &Descriptio
         match branch.term() {
             Some(term) => {
                 lines.push(format!("(if {term}"));
-                ends.push(format!(
-                    "{})",
-                    Datum::Text(format!("the other way at {place}"))
-                ));
+                let end = Datum::Text(format!("the other way at {place}"));
+                ends.push(format!("{end})"));
             }
             None => lines.push(format!("; At {place} {}.", describe_nonlinear(branch))),
         }
     }
     lines.push("\"the way of the case\"".into());
-    let all: Vec<_> = lines
-        .iter()
-        .chain(ends.iter().rev())
-        .map(|line| printable(line))
-        .collect();
+    lines.extend(ends.into_iter().rev());
+    let all: Vec<_> = lines.iter().map(|line| printable(line)).collect();
     all.join("\n")
 }
 

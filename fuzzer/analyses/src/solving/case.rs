@@ -8,7 +8,7 @@ use pixelfuzz_explore::concolic::{
     self, Branch, BranchHistory, SymbolicInput, Tracer, finish_watched,
 };
 use pixelfuzz_harness::case::{Action, TestCase};
-use pixelfuzz_harness::{Check, Description, Device, Error, Focus, Observation, Result, printable};
+use pixelfuzz_harness::{Check, Description, Device, Error, Focus, Observation, Result};
 use pixelfuzz_launch::cases::{LoadedCase, TargetOptions};
 use pixelfuzz_launch::target;
 
@@ -26,20 +26,16 @@ struct WatchedCase<'a> {
 
 impl Tracer for WatchedCase<'_> {
     fn watch(&mut self, input: &SymbolicInput, focus: &Focus) -> Result<Option<Vec<Observation>>> {
-        let (case, first) = (
-            input.put_into(&self.case),
-            input.first_action().unwrap_or(0),
-        );
+        let case = input.put_into(&self.case);
+        let first = input.first_action().unwrap_or(0);
         let mut run = self.device.start_for(&case)?;
         for action in &case.actions[..first] {
             run.step(action)?;
         }
         let result = finish_watched(run, &case.actions[first..], focus)?;
         if self.runs == 0 && result.outcome.is_script_error() {
-            console::warning(format_args!(
-                "the script ends early: {}",
-                printable(&result.remarks.join("; "))
-            ));
+            let remarks = result.remarks.join("; ");
+            console::warning(format_args!("the script ends early: {remarks}"));
         }
         self.runs += 1;
         self.progress.set_status(count(self.runs, "run", "runs"));
@@ -79,15 +75,10 @@ pub fn constraints_of(
         .extend(input.is_typed().then_some(Action::Wait(LAST_WAIT_MS)));
     let (mut device, reset_options) = options.open(loaded, stop)?;
     let description = device.description().clone();
-    if !description.capabilities.can_watch
-        || description.capabilities.has_screen != input.is_typed()
-    {
-        return Err(
-            Error::new("the comparisons of this target cannot be watched").cure(
-                "This needs a dynamically linked x86-64 \
-                 program, without -Q, a driver or --android.",
-            ),
-        );
+    let capabilities = description.capabilities;
+    if !capabilities.can_watch || capabilities.has_screen != input.is_typed() {
+        let cure = "Use a dynamically linked x86-64 program, without -Q, a driver or --android.";
+        return Err(Error::new("the comparisons of this target cannot be watched").cure(cure));
     }
     target::choose_reset_for(EXPECTED_RUNS, &mut *device, reset_options, stop)?;
 

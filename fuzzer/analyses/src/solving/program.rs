@@ -10,11 +10,8 @@ use serde_json::json;
 pub fn load(path: &std::path::Path) -> Result<Vec<Form>> {
     let (text, name) = (text_file::read(path)?, path.display());
     let forms = ir::read(&text).map_err(|error| {
-        Error::new(format!(
-            "{name}:{}:{}: {}",
-            error.line, error.column, error.cause
-        ))
-        .cure(error.cure)
+        let place = format!("{name}:{}:{}", error.line, error.column);
+        Error::new(format!("{place}: {}", error.cause)).cure(error.cure)
     })?;
     if forms.is_empty() {
         return Err(Error::new(format!("{name} is empty"))
@@ -26,13 +23,10 @@ pub fn load(path: &std::path::Path) -> Result<Vec<Form>> {
 /// The kind of a path's end, and its value or message.
 fn ending(end: &End) -> (&'static str, String) {
     match end {
-        End::Value(value) => (
-            "value",
-            value
-                .datum
-                .as_ref()
-                .map_or_else(|| value.trace.to_string(), Datum::to_string),
-        ),
+        End::Value(value) => match &value.datum {
+            Some(datum) => ("value", datum.to_string()),
+            None => ("value", value.trace.to_string()),
+        },
         End::Error(cause) => ("error", cause.clone()),
         End::Bound(limit) => ("bound", limit.clone()),
     }
@@ -42,18 +36,14 @@ fn ending(end: &End) -> (&'static str, String) {
 pub fn as_text(number: usize, path: &Path, answer: &Answer) -> String {
     let (kind, end) = ending(&path.end);
     let mut lines = vec![format!("path {number}: {kind} {end}")];
-    lines.extend(
-        path.constraints
-            .iter()
-            .map(|constraint| format!("  when  {constraint}")),
-    );
-    match answer {
-        Answer::Solved(inputs) => lines.extend(
-            inputs
-                .iter()
-                .map(|(name, datum)| format!("  input {name} = {datum}")),
-        ),
-        _ => lines.push("  no input was found, and there may be none".into()),
+    for constraint in &path.constraints {
+        lines.push(format!("  when  {constraint}"));
+    }
+    let Answer::Solved(inputs) = answer else {
+        return lines.join("\n") + "\n  no input was found, and there may be none";
+    };
+    for (name, datum) in inputs {
+        lines.push(format!("  input {name} = {datum}"));
     }
     lines.join("\n")
 }
@@ -68,18 +58,12 @@ pub(super) fn datum_as_json(datum: &Datum) -> serde_json::Value {
 
 /// Describes a path for `--json`.
 pub fn as_json(path: &Path, answer: &Answer) -> serde_json::Value {
+    let entry = |(name, datum): (&String, &Datum)| (name.clone(), datum_as_json(datum));
     let inputs: Option<serde_json::Map<_, _>> = match answer {
-        Answer::Solved(inputs) => Some(
-            inputs
-                .iter()
-                .map(|(name, datum)| (name.clone(), datum_as_json(datum)))
-                .collect(),
-        ),
+        Answer::Solved(inputs) => Some(inputs.iter().map(entry).collect()),
         _ => None,
     };
-    let (constraints, (end, result)): (Vec<_>, _) = (
-        path.constraints.iter().map(ToString::to_string).collect(),
-        ending(&path.end),
-    );
+    let constraints: Vec<_> = path.constraints.iter().map(ToString::to_string).collect();
+    let (end, result) = ending(&path.end);
     json!({ "end": end, "result": result, "constraints": constraints, "inputs": inputs })
 }

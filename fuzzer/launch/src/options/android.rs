@@ -62,45 +62,35 @@ impl AndroidOptions {
 /// Fails if the settings combine a kind of device with a flag that it does not support.
 pub fn check(settings: &Settings) -> Result<()> {
     let coverage = settings.coverage.filter(|mode| *mode != CoverageMode::None);
-    let is_for_android = |mode| matches!(mode, CoverageMode::Jacoco | CoverageMode::Activities);
-    let coverage_flag = coverage
-        .map(|mode| format!("--coverage {mode}"))
-        .unwrap_or_default();
+
+    let coverage_flag = coverage.map_or(String::new(), |mode| format!("--coverage {mode}"));
+    let needs_android =
+        coverage.map(|mode| matches!(mode, CoverageMode::Jacoco | CoverageMode::Activities));
     if settings.android.is_none() {
-        return if coverage.is_some_and(is_for_android) {
-            Err(only_for_android(&coverage_flag))
-        } else {
-            Ok(())
+        return match needs_android {
+            Some(true) => Err(only_for_android(&coverage_flag)),
+            _ => Ok(()),
         };
     }
+    let has_services = settings.services.iter().any(|all| !all.is_empty());
     let flags = [
         (settings.mode == Mode::File, "file mode"),
         (settings.mode != Mode::Gui, "a driver"),
         (settings.clock == Clock::Virtual, "--clock virtual"),
-        (
-            coverage.is_some_and(|mode| !is_for_android(mode)),
-            &coverage_flag,
-        ),
+        (needs_android == Some(false), &coverage_flag),
         (!settings.cover.is_empty(), "--cover"),
         (settings.timeout.is_some(), "-t"),
         (settings.memory.is_some(), "-m"),
         (settings.network, "--allow-network"),
         (settings.is_unconfined, "--no-sandbox"),
-        (
-            settings
-                .services
-                .as_ref()
-                .is_some_and(|all| !all.is_empty()),
-            "--provide",
-        ),
+        (has_services, "--provide"),
         (settings.home.is_some(), "--home"),
         (!settings.exposed.is_empty(), "--expose"),
     ];
     match flags.into_iter().find(|(is_given, _)| *is_given) {
-        Some((_, flag)) => Err(Error::new(format!(
-            "{flag} is not supported for a target on Android"
-        ))
-        .cure("Leave it out.")),
+        Some((_, flag)) => {
+            Err(Error::new(format!("{flag} does not work on Android")).cure("Leave it out."))
+        }
         None => Ok(()),
     }
 }

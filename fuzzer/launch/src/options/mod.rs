@@ -173,11 +173,9 @@ impl RunOptions {
     /// Overrides `base` with the flags and the `AFL_*` variables, and checks the result.
     pub fn apply_to(&self, base: Settings) -> Result<Settings> {
         let base = self.android.apply_to(base, self.reset)?;
-        let coverage = match self
-            .coverage
-            .or(self.no_coverage.then_some(CoverageChoice::None))
-            .or(self.qemu.then_some(CoverageChoice::Qemu))
-        {
+        let shorthand = self.no_coverage.then_some(CoverageChoice::None);
+        let shorthand = shorthand.or(self.qemu.then_some(CoverageChoice::Qemu));
+        let coverage = match self.coverage.or(shorthand) {
             None => base.coverage,
             Some(CoverageChoice::Auto) => None,
             Some(CoverageChoice::Afl) => Some(CoverageMode::Afl),
@@ -191,28 +189,18 @@ impl RunOptions {
             return Err(Error::new("--cover has no effect without coverage")
                 .cure("Add --coverage auto, or leave --cover out."));
         }
-        let cover: Vec<_> = self
-            .cover
-            .iter()
-            .map(resolve_library)
-            .collect::<Result<_>>()?;
+        let cover = self.cover.iter().map(resolve_library);
+        let cover = cover.collect::<Result<Vec<_>>>()?;
         Avoid::new(&self.avoid)?;
-        let cure =
-            "Give --home a folder that is laid out like a home, with .config/ and so on in it.";
+        let cure = "Give --home a folder that is laid out like a home, with .config/ and so on.";
+        let resolve_home = |path: &Path, flag| resolve_folder(path, flag, cure).map(Some);
         let home = match (&self.home, &base.home) {
-            (Some(path), _) => Some(resolve_folder(path, "--home", cure)?),
-            (None, Some(path)) => Some(resolve_folder(
-                path.as_ref(),
-                "the campaign's --home",
-                cure,
-            )?),
+            (Some(path), _) => resolve_home(path, "--home")?,
+            (None, Some(path)) => resolve_home(path.as_ref(), "the campaign's --home")?,
             (None, None) => None,
         };
         let sysroot = self.sysroot(coverage)?.or(base.sysroot);
-        let setup_file = self
-            .setup
-            .iter()
-            .filter_map(|path| path.canonicalize().ok());
+        let setup_file = self.setup.iter().flat_map(|path| path.canonicalize());
         let mut withheld = pixelfuzz_store::layout::campaigns_below(base.directory.as_ref());
         withheld.extend(setup_file.map(OsString::from));
         let mut settings = Settings {
@@ -270,21 +258,18 @@ impl RunOptions {
             ServiceChoice::Bus => Ok(Service::Bus),
             ServiceChoice::Opengl => Ok(Service::OpenGl),
             ServiceChoice::Pacing => Ok(Service::Pacing),
-            _ => Err(Error::new(
-                "--provide auto and --provide none cannot be combined with other services",
-            )
-            .cure("List only the services that the target needs, as in --provide bus,opengl")),
+            _ => Err(
+                Error::new("--provide cannot list auto or none with other services").cure(
+                    "List only the services that the target needs, as in --provide bus,opengl",
+                ),
+            ),
         };
+        let listed: Result<_> = self.provide.iter().map(service).collect();
         match self.provide[..] {
             [] => Ok(base),
             [ServiceChoice::Auto] => Ok(None),
             [ServiceChoice::None] => Ok(Some(Services::new())),
-            _ => self
-                .provide
-                .iter()
-                .map(service)
-                .collect::<Result<_>>()
-                .map(Some),
+            _ => listed.map(Some),
         }
     }
 

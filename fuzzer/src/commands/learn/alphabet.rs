@@ -9,8 +9,7 @@ use pixelfuzz_harness::{Error, Result, android};
 
 use crate::Status;
 use pixelfuzz_analyses::learning::{AppLearner, LearnOptions, Metadata, ScreenTable, alphabet};
-use pixelfuzz_console as console;
-use pixelfuzz_console::count;
+use pixelfuzz_console::{self as console, count};
 use pixelfuzz_store::text_file;
 
 #[derive(Args)]

@@ -16,8 +16,7 @@ use crate::signals::stop_flag;
 use pixelfuzz_analyses::learning;
 use pixelfuzz_analyses::learning::alphabet::Filters;
 use pixelfuzz_analyses::learning::{AppLearner, LearnOptions, Metadata, Outputs};
-use pixelfuzz_console as console;
-use pixelfuzz_console::{count, format_duration};
+use pixelfuzz_console::{self as console, count, format_duration};
 
 #[derive(Args)]
 #[command(
@@ -68,20 +67,12 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
 }
 
 fn learn(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
-    let words = arguments
-        .alphabet
-        .as_deref()
-        .map(learning::alphabet::load)
-        .transpose()?;
+    let alphabet = arguments.alphabet.as_deref();
+    let words = alphabet.map(learning::alphabet::load).transpose()?;
     let outputs = Outputs::prepare(&arguments.output.clone().unwrap_or_default())?;
     let journal = outputs.journal_to_resume(arguments.resume, arguments.anew)?;
-    let mut learner = AppLearner::open(
-        &arguments.options,
-        words,
-        &Metadata::default(),
-        journal,
-        stop,
-    )?;
+    let defaults = Metadata::default();
+    let mut learner = AppLearner::open(&arguments.options, words, &defaults, journal, stop)?;
     let ended = learner.run(None, |journal| outputs.save_journal(&journal));
 
     let mut lines = Vec::new();
