@@ -50,8 +50,8 @@ fn open_without_coverage(
         warning(
             "Android has no sandbox: the application can use the device's network, accounts and files",
         );
-    } else if let Some(gaps) = sandbox_warning(settings) {
-        warning_with_cure(&gaps);
+    } else if let Some(weakness) = sandbox_warning(settings) {
+        warning_with_cure(&weakness);
     }
     if !description.services.is_empty() {
         let all: Vec<_> = description.services.iter().map(|one| one.words()).collect();

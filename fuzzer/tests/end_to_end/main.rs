@@ -1,7 +1,7 @@
 //! The `pixelfuzz` binary against real fixtures, on a real Xvfb, in the real sandbox.
 
 mod action_sets;
-mod afl_habits;
+mod afl_compat;
 mod android;
 mod bad_input;
 mod bugs;

@@ -26,12 +26,12 @@ const LONGEST_NAME: usize = 40;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Reach {
-    /// Those of the topmost window, as on a phone
+    /// The widgets of the topmost window, as on a phone
     #[default]
     Top,
-    /// The same, but of the main window only its menus
+    /// The widgets of dialogs, and only the menus of the main window
     Dialogs,
-    /// Those of every window
+    /// The widgets of every window
     All,
 }
 

@@ -26,7 +26,7 @@ const INPUT_FILE: &str = "input";
 pub enum Framing {
     /// It answers each line with a line
     Lines,
-    /// The same, where each line is a JSON string, so texts may have line breaks
+    /// Each line is a JSON string, so texts may have line breaks
     Json,
     /// It is run once for each text, which is its standard input or the file @@
     Once,
