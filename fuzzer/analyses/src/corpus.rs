@@ -7,6 +7,7 @@ use pixelfuzz_harness::{CoverageMode, Device, Result, RunResult};
 use pixelfuzz_launch::cases::LoadedCase;
 use pixelfuzz_models::cover;
 use pixelfuzz_triage::Classifier;
+use pixelfuzz_triage::replay::{Event, Finish, replay};
 
 /// A reason to keep a case.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -69,21 +70,17 @@ fn run_with_screens(
     case: &TestCase,
     abstraction: &mut StateAbstraction,
 ) -> Result<(RunResult, Vec<Feature>)> {
-    let (mut run, mut features) = (device.start_for(case)?, Vec::new());
-    for action in &case.actions {
-        if !run.step(action)?.goes_on {
-            break;
+    let mut features = Vec::new();
+    let result = replay(device, case, Finish::Settled, |run, event| {
+        if let Event::After(_, true) = event {
+            let screen = run.screen()?;
+            if let Some(id) = abstraction.identify(&screen) {
+                features.extend(abstraction.features(&screen, id));
+            }
         }
-        let screen = run.screen()?;
-        if let Some(id) = abstraction.identify(&screen) {
-            features.extend(abstraction.features(&screen, id));
-        }
-    }
-    run.settle()?;
+        Ok(())
+    })?;
     features.sort_unstable();
     features.dedup();
-    Ok((
-        run.finish()?,
-        features.into_iter().map(Feature::Screen).collect(),
-    ))
+    Ok((result, features.into_iter().map(Feature::Screen).collect()))
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use pixelfuzz_harness::case::{Name, TestCase, quote};
+use pixelfuzz_harness::screen::Screen;
 use pixelfuzz_harness::{Device, Result, Settings};
 
 use super::cache::{Failure, Measurement};
@@ -16,6 +17,7 @@ use pixelfuzz_store::manifest::Manifest;
 use pixelfuzz_store::manifest::ResetOptions;
 use pixelfuzz_store::permissions::Permissions;
 use pixelfuzz_store::permissions::own_command;
+use pixelfuzz_triage::replay::{Event, Finish, replay};
 
 const NOT_SHOWING: &str = "is not showing";
 
@@ -75,14 +77,13 @@ impl Application {
     }
 
     pub(super) fn run(&self, device: &mut dyn Device, case: &TestCase) -> Result<Measurement> {
-        let mut run = device.start_for(case)?;
-        for action in &case.actions {
-            if !run.step(action)?.goes_on {
-                break;
+        let mut screen = Screen::default();
+        let result = replay(device, case, Finish::Settled, |run, event| {
+            if let Event::End(_) = event {
+                screen = run.screen()?;
             }
-        }
-        run.settle()?;
-        let (screen, result) = (run.screen()?, run.finish()?);
+            Ok(())
+        })?;
         if result.outcome.is_script_error() {
             let remark = result.remarks.last().map_or("", String::as_str);
             return Ok(Failure::new("misfit", remark, "").into());

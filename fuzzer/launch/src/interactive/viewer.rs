@@ -5,7 +5,8 @@ use std::time::Duration;
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::screen::Screen;
 use pixelfuzz_harness::x11::{Mirror, UserInput};
-use pixelfuzz_harness::{Device, Error, Result, Run, RunResult, Screenshot};
+use pixelfuzz_harness::{Device, Error, Result, RunResult, Screenshot};
+use pixelfuzz_triage::replay::{Event, Finish, replay};
 
 const STEP_SHOWN: Duration = Duration::from_millis(500);
 const END_SHOWN: Duration = Duration::from_secs(2);
@@ -23,35 +24,38 @@ pub struct View {
     pub widgets: Screen,
 }
 
-impl View {
-    fn of(run: &mut dyn Run) -> Result<Self> {
-        Ok(Self {
-            pixels: run.screenshot()?,
-            widgets: run.screen()?,
-        })
-    }
-}
-
 /// Runs a test case and returns its last screen. If the application ends early, the screen comes
 /// from a second run that stops just before.
 pub fn run_with_last_view(device: &mut dyn Device, case: &TestCase) -> Result<(RunResult, View)> {
-    let mut run = device.start_for(case)?;
-    let mut survived = 0;
-    for action in &case.actions {
-        survived += usize::from(run.step(action)?.goes_on);
+    let (result, view, survived) = run_and_view(device, case, Finish::Settled)?;
+    if survived.is_none() && !is_blank(&view.pixels) {
+        return Ok((result, view));
     }
-    let goes_on = run.settle()?.goes_on;
-    let mut view = View::of(&mut *run)?;
-    let result = run.finish()?;
-    if !goes_on || is_blank(&view.pixels) {
-        let mut run = device.start_for(case)?;
-        for action in &case.actions[..survived] {
-            run.step(action)?;
+    let head = case.with_actions(case.actions[..survived.unwrap_or(case.actions.len())].into());
+    Ok((result, run_and_view(device, &head, Finish::AtOnce)?.1))
+}
+
+/// If the application has ended, this also returns the number of actions that it survived.
+fn run_and_view(
+    device: &mut dyn Device,
+    case: &TestCase,
+    finish: Finish,
+) -> Result<(RunResult, View, Option<usize>)> {
+    let (mut survived, mut last) = (0, None);
+    let result = replay(device, case, finish, |run, event| {
+        match event {
+            Event::After(_, goes_on) => survived += usize::from(goes_on),
+            Event::End(goes_on) => last = Some((run.screenshot()?, run.screen()?, goes_on)),
+            _ => {}
         }
-        view = View::of(&mut *run)?;
-        run.finish()?;
-    }
-    Ok((result, view))
+        Ok(())
+    })?;
+    let (pixels, widgets, goes_on) = last.expect("every replay has an end");
+    Ok((
+        result,
+        View { pixels, widgets },
+        (!goes_on).then_some(survived),
+    ))
 }
 
 /// Shows each step in the mirror for a moment. Returns the last screen that had a window on it.
@@ -70,21 +74,20 @@ pub fn run_in_window(
         std::thread::sleep(time);
         Ok(())
     };
-    let mut run = device.start_for(case)?;
-    let mut screen = run.screenshot()?;
-    let newer = |old, new| if is_blank(&new) { old } else { new };
-    show(&screen, "start", STEP_SHOWN)?;
-    for action in &case.actions {
-        let goes_on = run.step(action)?.goes_on;
-        screen = newer(screen, run.screenshot()?);
-        show(&screen, &action.to_string(), STEP_SHOWN)?;
-        if !goes_on {
-            break;
-        }
-    }
-    run.settle()?;
-    screen = newer(screen, run.screenshot()?);
-    let result = run.finish()?;
+    let mut last = None;
+    let result = replay(device, case, Finish::Settled, |run, event| {
+        let caption = match event {
+            Event::Start => Some("start".into()),
+            Event::Before(_) => return Ok(()),
+            Event::After(action, _) => Some(action.to_string()),
+            Event::End(_) => None,
+        };
+        let new = run.screenshot()?;
+        let old = last.take().filter(|_| is_blank(&new));
+        let screen = last.insert(old.unwrap_or(new));
+        caption.map_or(Ok(()), |caption| show(screen, &caption, STEP_SHOWN))
+    })?;
+    let screen = last.expect("every replay has a start");
     show(&screen, &result.outcome.to_string(), END_SHOWN)?;
     Ok((result, screen))
 }
