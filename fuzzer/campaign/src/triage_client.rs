@@ -11,7 +11,7 @@ use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::{Description, Device, Outcome, Result, RunResult};
 use pixelfuzz_store::folder::Place;
 use pixelfuzz_store::lock;
-use pixelfuzz_triage::{Budget, Bug, Classifier, Sighting, StepView, Triage};
+use pixelfuzz_triage::{Budget, Bug, Classifier, StepView, Triage};
 
 use crate::campaign::Campaign;
 use crate::trace::Trace;
@@ -195,13 +195,7 @@ impl<'a> TriageClient<'a> {
             file,
         } = message;
         let seconds = self.campaign.stats().elapsed().as_secs();
-        let sighting = Sighting {
-            bug: &bug,
-            case: &script,
-            output: &output,
-            seconds,
-        };
-        let is_new_way = triage.record(device, &sighting)?;
+        let is_new_way = triage.record(device, &bug, &script, &output, seconds)?;
         let files = triage.files_of(&bug);
         let path = match file {
             File::Saved(path) => Some(path),
@@ -245,15 +239,7 @@ impl<'a> TriageClient<'a> {
             for bug in &triage.classifier().classify(&result) {
                 if !bug.is_script_error() && !triage.bugs().any(|known| known.is_same(bug)) {
                     let seconds = campaign.stats().elapsed().as_secs();
-                    triage.record(
-                        Some(device),
-                        &Sighting {
-                            bug,
-                            case: &case,
-                            output: &result.output,
-                            seconds,
-                        },
-                    )?;
+                    triage.record(Some(device), bug, &case, &result.output, seconds)?;
                 }
             }
         }

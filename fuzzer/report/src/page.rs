@@ -33,12 +33,11 @@ pub fn page(contents: &Contents) -> String {
             .filter(|one| one.finding.status == status)
             .collect::<Vec<_>>()
     };
-    let (confirmed, pending, unconfirmed, fixed) = (
-        with(Status::Confirmed),
-        with(Status::Pending),
-        with(Status::Unconfirmed),
-        with(Status::Fixed),
-    );
+    let confirmed = with(Status::Confirmed);
+    let section = |status, id: &str, heading: &str, note: Markup| {
+        let all = with(status);
+        html! { @if !all.is_empty() { section id=(id) { h2 { (all.len()) " " (heading) } p { (note) } (findings(&all)) } } }
+    };
     let body = html! {
         h1 { "pixelfuzz on " code { (target) } }
         (facts(contents))
@@ -52,27 +51,15 @@ pub fn page(contents: &Contents) -> String {
             h2 { (count(confirmed.len(), "confirmed finding", "confirmed findings")) }
             (findings(&confirmed))
         }
-        @if !pending.is_empty() {
-            section #pending {
-                h2 { (pending.len()) " not yet confirmed" }
-                p { "These wait to be minimised and replayed. If the campaign has ended, " code { "pixelfuzz triage" } " does that." }
-                (findings(&pending))
-            }
-        }
-        @if !unconfirmed.is_empty() {
-            section #unconfirmed {
-                h2 { (unconfirmed.len()) " unconfirmed" }
-                p { "New processes on the real clock did not repeat these, or they rest on chance. They may not show on a desktop." }
-                (findings(&unconfirmed))
-            }
-        }
-        @if !fixed.is_empty() {
-            section #fixed {
-                h2 { (fixed.len()) " fixed" }
-                p { "When the campaign was resumed, the scripts of these no longer showed their bugs." }
-                (findings(&fixed))
-            }
-        }
+        (section(Status::Pending, "pending", "not yet confirmed", html! {
+            "These wait to be minimised and replayed. If the campaign has ended, " code { "pixelfuzz triage" } " does that."
+        }))
+        (section(Status::Unconfirmed, "unconfirmed", "unconfirmed", html! {
+            "New processes on the real clock did not repeat these, or they rest on chance. They may not show on a desktop."
+        }))
+        (section(Status::Fixed, "fixed", "fixed", html! {
+            "When the campaign was resumed, the scripts of these no longer showed their bugs."
+        }))
         section #progress { h2 { "Coverage and speed" } (charts(&contents.rows)) }
         (screens(contents))
     };

@@ -233,14 +233,8 @@ pub fn explain(flakiness: Flakiness) -> &'static str {
 
 /// The text of `steps.txt`, which also reads well as Markdown.
 pub fn bug_report(reproduction: &Reproduction, steps: &[Step]) -> String {
-    let Reproduction {
-        finding,
-        bug,
-        case,
-        settings,
-        setup,
-        ..
-    } = reproduction;
+    let (finding, settings) = (reproduction.finding, reproduction.settings);
+    let (bug, case, setup) = (reproduction.bug, reproduction.case, reproduction.setup);
     let home = match &settings.home {
         Some(home) => format!("a copy of {} as its home folder", shell_words([home])),
         None => "an empty home folder".into(),

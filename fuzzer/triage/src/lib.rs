@@ -39,6 +39,6 @@ pub use masking::masked_texts;
 pub use minimizer::minimize;
 pub use reduction::{Reduced, Reduction};
 pub use scheduler::Budget;
-pub use state_machine::{SHORT_HANG_TIMEOUT, Sighting, Triage};
+pub use state_machine::{SHORT_HANG_TIMEOUT, Triage};
 pub use step_view::{StepView, redacted_screenshot};
 pub use verifier::POISON;

@@ -8,7 +8,7 @@
 //!
 //! [`Triage::record`] puts a bug into its bucket, and queues its case as a [`Candidate`].
 //! [`Triage::step`] advances one candidate until it has to wait again, so a campaign can go on
-//! searching between steps. There is one method for the transitions out of each [`State`].
+//! searching between steps. [`Turn`] has one method for the transitions out of each [`State`].
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -146,16 +146,263 @@ impl Queues {
     }
 }
 
-/// One run's showing of a bug.
-pub struct Sighting<'a> {
-    /// What the [`Classifier`] has made of the run.
-    pub bug: &'a Bug,
-    /// The case to minimise.
-    pub case: &'a TestCase,
-    /// What the target has printed.
-    pub output: &'a str,
-    /// When it happened, in the campaign's time.
-    pub seconds: u64,
+/// One step of triage: a candidate, and the device and the time that it has for its transitions.
+struct Turn<'t, 'a> {
+    triage: &'t mut Triage<'a>,
+    device: &'t mut dyn Device,
+    candidate: Candidate,
+    time: Duration,
+    is_last: bool,
+}
+
+impl Turn<'_, '_> {
+    /// Makes transitions until the candidate is done, or has to wait for another step.
+    fn advance(mut self, mut state: State) -> Result<()> {
+        loop {
+            let was_new = matches!(state, State::New);
+            state = match state {
+                State::New => self.mask()?,
+                State::Minimizing(progress) => self.minimize(progress)?,
+                State::Verifying(evidence) => self.verify(evidence)?,
+                State::Reproduced(replays, seen, output) => self.confirm(replays, *seen, output)?,
+                State::NotReproduced(evidence) => self.reject(&evidence)?,
+                State::Done => return Ok(()),
+            };
+            if matches!(state, State::Minimizing(_) | State::Verifying(_)) && !was_new {
+                let queue = self.triage.queues.of(self.candidate.bucket);
+                queue.push_front((self.candidate, state));
+                return Ok(());
+            }
+        }
+    }
+
+    /// Leaves [`State::New`].
+    fn mask(&mut self) -> Result<State> {
+        let (writer, candidate) = (&mut self.triage.writer, &mut self.candidate);
+        self.device.set_frames(writer.config().manifest.frames);
+        if candidate.best != self.triage.buckets[candidate.bucket].case {
+            candidate.best = writer.masker().mask(Some(self.device), &candidate.best)?;
+            candidate.original.clone_from(&candidate.best);
+        }
+        Ok(State::Minimizing(Progress::default()))
+    }
+
+    /// Leaves [`State::Minimizing`], or stays in it for another time slice.
+    fn minimize(&mut self, mut progress: Progress) -> Result<State> {
+        let frames = self.triage.writer.config().manifest.frames;
+        let merges_frames = frames == Frames::Merged && !progress.paints_all_frames;
+        if merges_frames {
+            self.device.set_frames(frames);
+        }
+        let slice = self.run_slice(&mut progress);
+        let (triage, candidate) = (&mut *self.triage, &mut self.candidate);
+        let (index, is_absent) = (candidate.bucket, slice == Ok(Slice::BugNotShown));
+        // The hang has come to an end, like the earlier cases of this slow work.
+        if is_absent && candidate.hang_timeout == HangTimeout::Freeze {
+            return Ok(State::Done);
+        }
+        let bucket = &mut triage.buckets[index];
+        if bucket.status == Status::Pending && candidate.best.size() < bucket.case.size() {
+            bucket.case.clone_from(&candidate.best);
+            triage.writer.write(bucket, None)?;
+        }
+        candidate.is_minimal = slice == Ok(Slice::Finished);
+        // A crash in drawing needs many more actions with merged frames, if it shows there at all.
+        let may_shrink = is_absent || (candidate.is_minimal && candidate.best.actions.len() > 1);
+        if may_shrink && merges_frames && !bucket.bug.is_hang() {
+            (progress.paints_all_frames, progress.tolerance) = (true, Tolerance::Strict);
+            progress.rejected.clear();
+            return Ok(State::Minimizing(progress));
+        }
+        let is_busy = bucket.bug.outcome() == Some(Outcome::Busy);
+        if is_absent && is_busy && candidate.hang_timeout == HangTimeout::Short {
+            candidate.hang_timeout = HangTimeout::Usual;
+            return Ok(State::Minimizing(progress));
+        }
+        let slice = triage.warn_on_error(slice, "minimise a finding")?;
+        if slice == Some(Slice::OutOfTime) && !self.is_last {
+            return Ok(State::Minimizing(progress));
+        }
+
+        let twin = triage.buckets.with_same_script(index, &candidate.best);
+        let bucket = &mut triage.buckets[index];
+        if bucket.status == Status::Confirmed {
+            if candidate.best.size() >= bucket.case.size() {
+                bucket.is_minimal |= candidate.is_minimal && candidate.best == bucket.case;
+                return triage.writer.update(bucket).map(|()| State::Done);
+            }
+        } else if let Some(twin) = twin.filter(|_| candidate.is_minimal) {
+            return triage.merge(index, twin).map(|()| State::Done);
+        }
+        self.first_evidence().map(State::Verifying)
+    }
+
+    /// Checks that the candidate shows its bug, and shortens it for the time of this turn.
+    fn run_slice(&mut self, progress: &mut Progress) -> Result<Slice> {
+        let (classifier, began) = (&mut self.triage.classifier, Instant::now());
+        let bug = &self.triage.buckets[self.candidate.bucket].bug;
+        let is_expensive = self.candidate.is_expensive(bug);
+        let (best, rejected) = (&mut self.candidate.best, &mut progress.rejected);
+        if !(progress.has_shown_bug && is_expensive) {
+            let result = self.device.run(best)?;
+            if classifier.find(bug, &result, progress.tolerance).is_none() {
+                if classifier.find(bug, &result, Tolerance::Loose).is_none() {
+                    return Ok(Slice::BugNotShown);
+                }
+                progress.tolerance = Tolerance::Loose;
+                rejected.clear();
+            }
+        }
+        progress.has_shown_bug = true;
+        let redactor = self.triage.writer.masker().redactor(&[]);
+        let mut test = |device: &mut dyn Device, case: &TestCase| {
+            // Naming a widget, or joining two texts, can bring a secret back in plain text.
+            let leaks = case.actions.iter().any(|action| reveals(action, &redactor));
+            Ok(!leaks && classifier.shows(device, case, bug, progress.tolerance)?)
+        };
+        let may_overrun = !(self.is_last || is_expensive);
+        let mut goes_on =
+            |_: &TestCase, runs| began.elapsed() < self.time || (may_overrun && runs < LEAST_RUNS);
+        if minimize(self.device, best, rejected, &mut test, &mut goes_on)? {
+            return Ok(Slice::Finished);
+        }
+        Ok(Slice::OutOfTime)
+    }
+
+    /// Notes whether a hang is already known to be a freeze, which saves its replays a long wait.
+    fn first_evidence(&mut self) -> Result<Evidence> {
+        let (triage, case) = (&mut *self.triage, &self.candidate.best);
+        let (bug, classifier) = (
+            &triage.buckets[self.candidate.bucket].bug,
+            &mut triage.classifier,
+        );
+        let mut is_frozen = self.candidate.is_expensive(bug);
+        // On the virtual clock it costs nothing to wait for a main loop that sleeps.
+        let is_virtual = self.device.description().clock == Clock::Virtual;
+        if is_virtual && bug.outcome() == Some(Outcome::Deadlock) {
+            let timeout = triage.verifier.freeze_timeout();
+            self.device.set_hang_timeout(Some(timeout));
+            let lasts = classifier.shows(self.device, case, bug, Tolerance::Strict);
+            is_frozen = triage.warn_on_error(lasts, "replay a finding")? == Some(true);
+        }
+        Ok(Evidence {
+            is_frozen,
+            ..Evidence::default()
+        })
+    }
+
+    /// Leaves [`State::Verifying`], or stays in it for another replay.
+    fn verify(&mut self, mut evidence: Evidence) -> Result<State> {
+        let (triage, case) = (&mut *self.triage, &self.candidate.best);
+        let (verifier, classifier) = (&mut triage.verifier, &mut triage.classifier);
+        let bug = &triage.buckets[self.candidate.bucket].bug;
+        let replayed = verifier.verify(classifier, bug, case, &mut evidence);
+        let verdict = evidence.verdict(bug);
+        triage.warn_on_error(replayed, "replay a finding on the real clock")?;
+        Ok(match (verdict, evidence.seen.take()) {
+            (None, seen) => State::Verifying(Evidence { seen, ..evidence }),
+            (Some(true), Some((seen, output))) => State::Reproduced(evidence.replays, seen, output),
+            _ => State::NotReproduced(evidence),
+        })
+    }
+
+    /// Leaves [`State::Reproduced`]. The bug that new processes have `seen` decides which bucket gets the script.
+    fn confirm(&mut self, replays: Replays, seen: Bug, output: String) -> Result<State> {
+        let (triage, device) = (&mut *self.triage, &mut *self.device);
+        let (mut index, case) = (self.candidate.bucket, &self.candidate.best);
+        // Ctrl-C may end these runs, so they come before any folder is moved.
+        let (bug, classifier) = (&triage.buckets[index].bug, &mut triage.classifier);
+        let varied = triage.verifier.vary(device, classifier, bug, case);
+        let varied = triage.warn_on_error(varied, "vary a finding's replays")?;
+        let (immediate, flakiness) = varied.unwrap_or_default();
+
+        let bucket = &triage.buckets[index];
+        if !bucket.bug.is_same(&seen) {
+            let seconds = bucket.first_seen_seconds;
+            if bucket.status == Status::Confirmed {
+                if triage.buckets.position(&seen).is_none() {
+                    triage.record(Some(device), &seen, case, &output, seconds)?;
+                }
+                return self.keep_script(index);
+            }
+            let other = triage.buckets.find_or_add(&seen, case, &output, seconds);
+            if let Some(twin) = triage.buckets.with_same_script(other, case) {
+                return triage.merge(index, twin).map(|()| State::Done);
+            }
+            triage.buckets.unmerge(other);
+            triage.merge(index, other)?;
+            index = other;
+        }
+
+        let bucket = &mut triage.buckets[index];
+        let is_better = flakiness.is_none() && case.size() < bucket.case.size();
+        if bucket.status == Status::Confirmed && !is_better {
+            return self.keep_script(index);
+        }
+        if bucket.bug.id() == seen.id() {
+            bucket.bug = seen;
+        }
+        bucket.status = flakiness.map_or(Status::Confirmed, |_| Status::Unconfirmed);
+        (bucket.replays, bucket.flakiness, bucket.output) = (replays, flakiness, output);
+        (bucket.case, bucket.is_minimal) = (case.clone(), self.candidate.is_minimal);
+        if flakiness.is_none() && case.actions.len() < 2 {
+            triage.queues.of(index).clear();
+        }
+        let representative = triage.buckets.representative(index);
+        triage.buckets.unmerge(index);
+        triage.writer.update(&triage.buckets[representative])?;
+        triage.publish(device, index, &immediate)?;
+        Ok(State::Done)
+    }
+
+    /// Leaves [`State::NotReproduced`].
+    fn reject(&mut self, evidence: &Evidence) -> Result<State> {
+        let (index, candidate) = (self.candidate.bucket, &mut self.candidate);
+        let bucket = &mut self.triage.buckets[index];
+        match bucket.status {
+            Status::Confirmed => return self.keep_script(index),
+            Status::Merged => {}
+            _ if evidence.has_recovered => self.mark_slow()?,
+            Status::Slow => {}
+            // The shorter case may depend on the virtual clock's exact timing.
+            _ if candidate.best != candidate.original => {
+                candidate.best.clone_from(&candidate.original);
+                return Ok(State::Verifying(Evidence::default()));
+            }
+            _ if bucket.flakiness.is_some() => {}
+            _ => {
+                (bucket.status, bucket.replays) = (Status::Unconfirmed, evidence.replays);
+                self.triage.publish(self.device, index, &[])?;
+            }
+        }
+        Ok(State::Done)
+    }
+
+    /// A hang that ends is slow work, however many slow actions a longer case piles up. But an action
+    /// that never returns may have been shortened into one that does, so those cases start again.
+    fn mark_slow(&mut self) -> Result<()> {
+        let (candidate, config) = (&self.candidate, self.triage.writer.config());
+        let bucket = &mut self.triage.buckets[candidate.bucket];
+        bucket.status = Status::Slow;
+        if bucket.bug.outcome() == Some(Outcome::Busy) && config.settings.timeout.is_none() {
+            let restart =
+                |one: &Candidate| Candidate::new(one.bucket, &one.original, HangTimeout::Freeze);
+            let queue = self.triage.queues.of(candidate.bucket);
+            *queue = queue.iter().map(|(one, _)| restart(one)).collect();
+            let is_shorter = candidate.best.to_bytes().len() < candidate.original.to_bytes().len();
+            if is_shorter && candidate.hang_timeout != HangTimeout::Freeze {
+                queue.push_front(restart(candidate));
+            }
+        }
+        Finding::remove(config.folder, &bucket.bug.id())
+    }
+
+    /// Drops the candidate in favour of a bucket's script. If it came from that script, the script is minimal.
+    fn keep_script(&mut self, index: usize) -> Result<State> {
+        let bucket = &mut self.triage.buckets[index];
+        bucket.is_minimal |= self.candidate.is_minimal && self.candidate.original == bucket.case;
+        self.triage.writer.update(bucket).map(|()| State::Done)
+    }
 }
 
 /// Takes each bug from its first sighting to a verified finding.
@@ -193,23 +440,25 @@ impl<'a> Triage<'a> {
         })
     }
 
-    /// Counts a sighting, and tells whether it has reached its bug in a new way. A new bug is written
-    /// as a pending finding at once, so that a kill cannot lose it. The device shows which typed
-    /// texts are secret; without one, all are taken to be.
-    pub fn record(&mut self, device: Option<&mut dyn Device>, sighting: &Sighting) -> Result<bool> {
-        let Sighting {
-            bug,
-            case,
-            output,
-            seconds,
-        } = *sighting;
+    /// Counts a run of `case` that has shown `bug` and printed `output`, `seconds` into the campaign.
+    /// Tells whether it has reached the bug in a new way.
+    ///
+    /// A new bug is written as a pending finding at once, so that a kill cannot lose it. The device
+    /// shows which typed texts are secret; without one, all are taken to be.
+    pub fn record(
+        &mut self,
+        device: Option<&mut dyn Device>,
+        bug: &Bug,
+        case: &TestCase,
+        output: &str,
+        seconds: u64,
+    ) -> Result<bool> {
         if let Some(index) = self.buckets.position(bug) {
             let representative = self.buckets.representative(index);
             self.buckets[representative].sightings += u64::from(representative != index);
-            self.buckets[index].sightings += 1;
-            return Ok(self
-                .queues
-                .offer(index, &mut self.buckets[index], bug, case));
+            let bucket = &mut self.buckets[index];
+            bucket.sightings += 1;
+            return Ok(self.queues.offer(index, bucket, bug, case));
         }
         let case = self.writer.masker().mask(device, case)?;
         let index = self.buckets.find_or_add(bug, &case, output, seconds);
@@ -254,338 +503,22 @@ impl<'a> Triage<'a> {
             };
             Some((*index, needed))
         });
-        let chosen = scheduler::choose(&self.buckets, steps, budget);
-        let next =
-            chosen.and_then(|(index, slice)| Some((self.queues.of(index).pop_front()?, slice)));
-        let Some(((mut candidate, mut state), slice)) = next else {
+        let Some((index, time)) = scheduler::choose(&self.buckets, steps, budget) else {
             return Ok(false);
         };
-        let hang_timeout = self.hang_timeout(&candidate, &state);
-        self.without_shortcuts(device, hang_timeout, |this, device| {
-            loop {
-                let (one, was_new) = (&mut candidate, matches!(state, State::New));
-                state = match state {
-                    State::New => this.mask(device, one)?,
-                    State::Minimizing(progress) => {
-                        this.minimize(device, one, progress, slice, budget.is_last)?
-                    }
-                    State::Verifying(evidence) => this.verify(one, evidence)?,
-                    State::Reproduced(replays, seen, output) => {
-                        this.confirm(device, one, replays, *seen, output)?
-                    }
-                    State::NotReproduced(evidence) => this.reject(device, one, &evidence)?,
-                    State::Done => return Ok(()),
-                };
-                if matches!(state, State::Minimizing(_) | State::Verifying(_)) && !was_new {
-                    this.queues
-                        .of(candidate.bucket)
-                        .push_front((candidate, state));
-                    return Ok(());
-                }
+        let (candidate, state) = self.queues.of(index).pop_front().expect("it has a step");
+        let (hang_timeout, is_last) = (self.hang_timeout(&candidate, &state), budget.is_last);
+        self.without_shortcuts(device, hang_timeout, |triage, device| {
+            Turn {
+                triage,
+                device,
+                candidate,
+                time,
+                is_last,
             }
+            .advance(state)
         })?;
         self.writer.update_known(&mut self.buckets).map(|()| true)
-    }
-
-    /// Leaves [`State::New`].
-    fn mask(&mut self, device: &mut dyn Device, candidate: &mut Candidate) -> Result<State> {
-        device.set_frames(self.writer.config().manifest.frames);
-        if candidate.best != self.buckets[candidate.bucket].case {
-            candidate.best = self.writer.masker().mask(Some(device), &candidate.best)?;
-            candidate.original.clone_from(&candidate.best);
-        }
-        Ok(State::Minimizing(Progress::default()))
-    }
-
-    /// Leaves [`State::Minimizing`], or stays in it for another time slice.
-    fn minimize(
-        &mut self,
-        device: &mut dyn Device,
-        candidate: &mut Candidate,
-        mut progress: Progress,
-        time: Duration,
-        is_last: bool,
-    ) -> Result<State> {
-        let (index, frames) = (candidate.bucket, self.writer.config().manifest.frames);
-        if !progress.paints_all_frames {
-            device.set_frames(frames);
-        }
-        let slice = self.run_slice(device, candidate, &mut progress, time, is_last);
-        let (is_absent, is_cut_short) = (
-            slice == Ok(Slice::BugNotShown),
-            slice == Ok(Slice::OutOfTime),
-        );
-        // The hang has come to an end, like the earlier cases of this slow work.
-        if is_absent && candidate.hang_timeout == HangTimeout::Freeze {
-            return Ok(State::Done);
-        }
-        let bucket = &mut self.buckets[index];
-        if bucket.status == Status::Pending && candidate.best.size() < bucket.case.size() {
-            bucket.case.clone_from(&candidate.best);
-            self.writer.write(bucket, None)?;
-        }
-        // A crash in drawing needs many more actions with merged frames, if it shows there at all.
-        let may_shrink =
-            is_absent || (slice == Ok(Slice::Finished) && candidate.best.actions.len() > 1);
-        if may_shrink
-            && frames == Frames::Merged
-            && !progress.paints_all_frames
-            && !bucket.bug.is_hang()
-        {
-            return Ok(State::Minimizing(Progress {
-                paints_all_frames: true,
-                has_shown_bug: progress.has_shown_bug,
-                ..Progress::default()
-            }));
-        }
-        let needs_longer_timeout = is_absent
-            && bucket.bug.outcome() == Some(Outcome::Busy)
-            && candidate.hang_timeout == HangTimeout::Short;
-        if needs_longer_timeout {
-            candidate.hang_timeout = HangTimeout::Usual;
-        }
-        candidate.is_minimal =
-            self.warn_on_error(slice, "minimise a finding")? == Some(Slice::Finished);
-        if needs_longer_timeout || (is_cut_short && !is_last) {
-            return Ok(State::Minimizing(progress));
-        }
-
-        let bucket = &mut self.buckets[index];
-        if bucket.status == Status::Confirmed {
-            if candidate.best.size() >= bucket.case.size() {
-                bucket.is_minimal |= candidate.is_minimal && candidate.best == bucket.case;
-                return self.writer.update(bucket).map(|()| State::Done);
-            }
-        } else if candidate.is_minimal
-            && let Some(other) = self.buckets.with_same_script(index, &candidate.best)
-        {
-            return self.merge(index, other).map(|()| State::Done);
-        }
-        self.first_evidence(device, candidate).map(State::Verifying)
-    }
-
-    /// Checks that the candidate shows its bug, and shortens it for about `time`.
-    fn run_slice(
-        &mut self,
-        device: &mut dyn Device,
-        candidate: &mut Candidate,
-        progress: &mut Progress,
-        time: Duration,
-        is_last: bool,
-    ) -> Result<Slice> {
-        let (bug, began) = (&self.buckets[candidate.bucket].bug, Instant::now());
-        let is_expensive = candidate.is_expensive(bug);
-        if !(progress.has_shown_bug && is_expensive) {
-            let result = device.run(&candidate.best)?;
-            if self
-                .classifier
-                .find(bug, &result, progress.tolerance)
-                .is_none()
-            {
-                if self
-                    .classifier
-                    .find(bug, &result, Tolerance::Loose)
-                    .is_none()
-                {
-                    return Ok(Slice::BugNotShown);
-                }
-                progress.tolerance = Tolerance::Loose;
-                progress.rejected.clear();
-            }
-        }
-        progress.has_shown_bug = true;
-        let redactor = self.writer.masker().redactor(&[]);
-        let mut test = |device: &mut dyn Device, case: &TestCase| {
-            // Naming a widget, or joining two texts, can bring a secret back in plain text.
-            let leaks = case.actions.iter().any(|action| reveals(action, &redactor));
-            Ok(!leaks
-                && self
-                    .classifier
-                    .shows(device, case, bug, progress.tolerance)?)
-        };
-        let least_runs = if is_last || is_expensive {
-            0
-        } else {
-            LEAST_RUNS
-        };
-        let mut goes_on = |_: &TestCase, runs| runs < least_runs || began.elapsed() < time;
-        let is_finished = minimize(
-            device,
-            &mut candidate.best,
-            &mut progress.rejected,
-            &mut test,
-            &mut goes_on,
-        )?;
-        Ok(if is_finished {
-            Slice::Finished
-        } else {
-            Slice::OutOfTime
-        })
-    }
-
-    /// Whether a hang is already known to be a freeze, which saves its replays a long wait.
-    fn first_evidence(
-        &mut self,
-        device: &mut dyn Device,
-        candidate: &Candidate,
-    ) -> Result<Evidence> {
-        let bug = &self.buckets[candidate.bucket].bug;
-        let mut evidence = Evidence {
-            is_frozen: candidate.is_expensive(bug),
-            ..Evidence::default()
-        };
-        // On the virtual clock it costs nothing to wait for a main loop that sleeps.
-        if bug.outcome() == Some(Outcome::Deadlock) && device.description().clock == Clock::Virtual
-        {
-            device.set_hang_timeout(Some(self.verifier.hang_timeout(bug, &evidence)));
-            let lasts = self
-                .classifier
-                .shows(device, &candidate.best, bug, Tolerance::Strict);
-            evidence.is_frozen = self.warn_on_error(lasts, "replay a finding")? == Some(true);
-        }
-        Ok(evidence)
-    }
-
-    /// Leaves [`State::Verifying`], or stays in it for another replay.
-    fn verify(&mut self, candidate: &Candidate, mut evidence: Evidence) -> Result<State> {
-        let bug = &self.buckets[candidate.bucket].bug;
-        let replayed =
-            self.verifier
-                .verify(&mut self.classifier, bug, &candidate.best, &mut evidence);
-        let verdict = evidence.verdict(bug);
-        self.warn_on_error(replayed, "replay a finding on the real clock")?;
-        Ok(match (verdict, evidence.seen.take()) {
-            (None, seen) => State::Verifying(Evidence { seen, ..evidence }),
-            (Some(true), Some((seen, output))) => State::Reproduced(evidence.replays, seen, output),
-            _ => State::NotReproduced(evidence),
-        })
-    }
-
-    /// Leaves [`State::Reproduced`]. The bug that new processes have `seen` decides which bucket gets the script.
-    fn confirm(
-        &mut self,
-        device: &mut dyn Device,
-        candidate: &Candidate,
-        replays: Replays,
-        seen: Bug,
-        output: String,
-    ) -> Result<State> {
-        let (mut index, case) = (candidate.bucket, &candidate.best);
-        // Ctrl-C may end these runs, so they come before any folder is moved.
-        let bug = &self.buckets[index].bug;
-        let varied = immediate_steps(device, &mut self.classifier, bug, case).and_then(|steps| {
-            Ok((
-                self.verifier
-                    .flakiness(device, &mut self.classifier, bug, case, &steps)?,
-                steps,
-            ))
-        });
-        let (flakiness, immediate) = self
-            .warn_on_error(varied, "vary a finding's replays")?
-            .unwrap_or_default();
-
-        let bucket = &self.buckets[index];
-        if !bucket.bug.is_same(&seen) {
-            let seconds = bucket.first_seen_seconds;
-            if bucket.status == Status::Confirmed {
-                if self.buckets.position(&seen).is_none() {
-                    self.record(
-                        Some(device),
-                        &Sighting {
-                            bug: &seen,
-                            case,
-                            output: &output,
-                            seconds,
-                        },
-                    )?;
-                }
-                return self.keep_script(index, candidate);
-            }
-            let other = self.buckets.find_or_add(&seen, case, &output, seconds);
-            if let Some(confirmed) = self.buckets.with_same_script(other, case) {
-                return self.merge(index, confirmed).map(|()| State::Done);
-            }
-            self.buckets.unmerge(other);
-            self.merge(index, other)?;
-            index = other;
-        }
-
-        let bucket = &mut self.buckets[index];
-        if bucket.status == Status::Confirmed
-            && (flakiness.is_some() || bucket.case.size() <= case.size())
-        {
-            return self.keep_script(index, candidate);
-        }
-        if bucket.bug.id() == seen.id() {
-            bucket.bug = seen;
-        }
-        bucket.status = flakiness.map_or(Status::Confirmed, |_| Status::Unconfirmed);
-        (bucket.replays, bucket.flakiness, bucket.output) = (replays, flakiness, output);
-        (bucket.case, bucket.is_minimal) = (case.clone(), candidate.is_minimal);
-        if flakiness.is_none() && case.actions.len() < 2 {
-            self.queues.of(index).clear();
-        }
-        let representative = self.buckets.representative(index);
-        self.buckets.unmerge(index);
-        self.writer.update(&self.buckets[representative])?;
-        self.publish(device, index, &immediate)
-            .map(|()| State::Done)
-    }
-
-    /// Leaves [`State::NotReproduced`].
-    fn reject(
-        &mut self,
-        device: &mut dyn Device,
-        candidate: &mut Candidate,
-        evidence: &Evidence,
-    ) -> Result<State> {
-        let bucket = &mut self.buckets[candidate.bucket];
-        match bucket.status {
-            Status::Confirmed => return self.keep_script(candidate.bucket, candidate),
-            Status::Merged => {}
-            _ if evidence.has_recovered => self.mark_slow(candidate)?,
-            Status::Slow => {}
-            // The shorter case may depend on the virtual clock's exact timing.
-            _ if candidate.best != candidate.original => {
-                candidate.best.clone_from(&candidate.original);
-                return Ok(State::Verifying(Evidence::default()));
-            }
-            _ if bucket.flakiness.is_some() => {}
-            _ => {
-                (bucket.status, bucket.replays) = (Status::Unconfirmed, evidence.replays);
-                self.publish(device, candidate.bucket, &[])?;
-            }
-        }
-        Ok(State::Done)
-    }
-
-    /// A hang that ends is slow work, however many slow actions a longer case piles up. But an action
-    /// that never returns may have been shortened into one that does, so those cases start again.
-    fn mark_slow(&mut self, candidate: &Candidate) -> Result<()> {
-        let (index, config) = (candidate.bucket, self.writer.config());
-        let bucket = &mut self.buckets[index];
-        bucket.status = Status::Slow;
-        if bucket.bug.outcome() == Some(Outcome::Busy) && config.settings.timeout.is_none() {
-            let was_shortened = candidate.best.to_bytes().len()
-                < candidate.original.to_bytes().len()
-                && candidate.hang_timeout != HangTimeout::Freeze;
-            let queue = self.queues.of(index);
-            let all = was_shortened
-                .then_some(candidate)
-                .into_iter()
-                .chain(queue.iter().map(|(one, _)| one));
-            *queue = all
-                .map(|one| Candidate::new(index, &one.original, HangTimeout::Freeze))
-                .collect();
-        }
-        Finding::remove(config.folder, &bucket.bug.id())
-    }
-
-    /// Drops a candidate in favour of the bucket's script. If it came from that script, the script is minimal.
-    fn keep_script(&mut self, index: usize, candidate: &Candidate) -> Result<State> {
-        let bucket = &mut self.buckets[index];
-        bucket.is_minimal |= candidate.is_minimal && candidate.original == bucket.case;
-        self.writer.update(bucket).map(|()| State::Done)
     }
 
     fn merge(&mut self, from: usize, into: usize) -> Result<()> {

@@ -92,7 +92,7 @@ impl<'a> Verifier<'a> {
     }
 
     /// A hang gets time to end, until a run has shown that it is frozen.
-    pub fn hang_timeout(&self, bug: &Bug, evidence: &Evidence) -> Duration {
+    fn hang_timeout(&self, bug: &Bug, evidence: &Evidence) -> Duration {
         if bug.is_hang() && !evidence.is_frozen {
             self.freeze_timeout()
         } else {
@@ -202,37 +202,40 @@ impl<'a> Verifier<'a> {
 
     /// Replays in the sandbox are deterministic, so they would all repeat a lucky hit. This tries the
     /// case with small delays, and with freed memory overwritten, as it might meet on a desktop.
-    /// `immediate` tells which actions must follow the one before at once.
-    pub fn flakiness(
+    /// Returns the [`immediate_steps`], and what the bug depends on if it is flaky.
+    pub fn vary(
         &self,
         device: &mut dyn Device,
         classifier: &mut Classifier,
         bug: &Bug,
         case: &TestCase,
-        immediate: &[bool],
-    ) -> Result<Option<Flakiness>> {
-        let description = device.description();
-        if !description.capabilities.has_screen || description.capabilities.has_touch_screen {
-            return Ok(None);
-        }
-        if description.clock == Clock::Virtual
-            && !timing::has_leeway(
-                &case.actions,
-                immediate,
-                shows(device, classifier, bug, case),
-            )?
+    ) -> Result<(Vec<bool>, Option<Flakiness>)> {
+        let (capabilities, clock) = (
+            device.description().capabilities,
+            device.description().clock,
+        );
+        let immediate = immediate_steps(device, classifier, bug, case)?;
+        let shows = shows(device, classifier, bug, case);
+        let flakiness = if !capabilities.has_screen || capabilities.has_touch_screen {
+            None
+        } else if clock == Clock::Virtual && !timing::has_leeway(&case.actions, &immediate, shows)?
         {
-            return Ok(Some(Flakiness::Timing));
-        }
-        if bug.signal().is_none() {
-            return Ok(None);
-        }
+            Some(Flakiness::Timing)
+        } else if bug.signal().is_some() && !self.crashes_with_poison(case)? {
+            Some(Flakiness::Memory)
+        } else {
+            None
+        };
+        Ok((immediate, flakiness))
+    }
+
+    fn crashes_with_poison(&self, case: &TestCase) -> Result<bool> {
         let poison = POISON.map(|(name, value)| (name.into(), value.into()));
         let mut poisoned = self
             .launcher
             .open(|settings| settings.environment.extend(poison))?;
         poisoned.set_probes(false);
-        Ok((!poisoned.run(case)?.outcome.is_crash()).then_some(Flakiness::Memory))
+        Ok(poisoned.run(case)?.outcome.is_crash())
     }
 }
 

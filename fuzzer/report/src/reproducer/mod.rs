@@ -10,14 +10,8 @@ use pixelfuzz_harness::{Mode, Result};
 use pixelfuzz_triage::Reproduction;
 
 pub fn script(reproduction: &Reproduction) -> Result<String> {
-    let Reproduction {
-        bug,
-        settings,
-        description,
-        redactor,
-        ..
-    } = reproduction;
-    let script = match (&description.android_app, &settings.mode) {
+    let (bug, settings) = (reproduction.bug, reproduction.settings);
+    let script = match (&reproduction.description.android_app, &settings.mode) {
         (Some(app), _) => adb::script(reproduction, app),
         (_, Mode::File) => file_mode::script(bug, settings)?,
         _ => xdotool::script(reproduction)?,
@@ -26,7 +20,7 @@ pub fn script(reproduction: &Reproduction) -> Result<String> {
     let lines = script.split_inclusive('\n').map(|line| {
         let quotes_target = line.starts_with("# ") || line.contains("judge() {");
         if quotes_target {
-            redactor.scrub(line)
+            reproduction.redactor.scrub(line)
         } else {
             line.into()
         }

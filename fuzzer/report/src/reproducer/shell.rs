@@ -17,24 +17,16 @@ const PAUSE: Duration = Duration::from_secs(1);
 pub fn paced<'a>(
     reproduction: &Reproduction<'a>,
 ) -> impl Iterator<Item = (&'a StepView, Duration)> {
-    let Reproduction {
-        settings,
-        setup,
-        steps,
-        ..
-    } = *reproduction;
-    setup
-        .iter()
-        .chain(steps)
-        .enumerate()
-        .map(move |(index, view)| {
-            let pause = match index.checked_sub(setup.len()) {
-                Some(0) if index > 0 => settings.settle.max(PAUSE),
-                _ if view.is_immediate || index == 0 => settings.pace,
-                _ => settings.pace.max(PAUSE),
-            };
-            (view, pause)
-        })
+    let (settings, setup) = (reproduction.settings, reproduction.setup);
+    let views = setup.iter().chain(reproduction.steps);
+    views.enumerate().map(move |(index, view)| {
+        let pause = match index.checked_sub(setup.len()) {
+            Some(0) if index > 0 => settings.settle.max(PAUSE),
+            _ if view.is_immediate || index == 0 => settings.pace,
+            _ => settings.pace.max(PAUSE),
+        };
+        (view, pause)
+    })
 }
 
 pub fn title(bug: &Bug) -> String {

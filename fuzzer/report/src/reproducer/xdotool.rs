@@ -17,13 +17,7 @@ use crate::steps::{self, in_active_window};
 const FUNCTIONS: &str = include_str!("xdotool.sh");
 
 pub fn script(reproduction: &Reproduction) -> Result<String> {
-    let Reproduction {
-        bug,
-        case,
-        settings,
-        setup,
-        ..
-    } = reproduction;
+    let (bug, case, settings) = (reproduction.bug, reproduction.case, reproduction.settings);
     let mut lines = vec![
         shell::title(bug),
         shell::enter_sandbox(settings, case)?,
@@ -51,7 +45,7 @@ pub fn script(reproduction: &Reproduction) -> Result<String> {
             steps::sentence(view),
             pause.as_secs_f64()
         ));
-        if index == setup.len() && index > 0 {
+        if index == reproduction.setup.len() && index > 0 {
             lines.push("first=$window".into());
         }
         // Moving windows takes time, and would close an open menu.
