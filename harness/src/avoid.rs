@@ -11,6 +11,7 @@ use crate::screen::{Kind, Role, Screen, Shortcut, State, Widget};
 use crate::{Error, Result};
 
 /// The names to keep off.
+#[derive(Default)]
 pub struct Avoid(Vec<Regex>);
 
 impl Avoid {
@@ -78,13 +79,23 @@ impl Avoid {
         })
     }
 
-    /// Whether a key might work one.
-    pub(crate) fn forbids_key(
+    /// Whether the keys that an action presses or types might work one.
+    pub(crate) fn forbids_keys(
         &self,
         screen: &Screen,
         shortcuts: &[Shortcut],
-        chord: Chord,
+        action: &Action,
     ) -> bool {
+        let forbids = |chord| self.forbids_key(screen, shortcuts, chord);
+        if let Action::Key(chord) = action {
+            return forbids(*chord);
+        }
+        // After a tab or a new line, the rest of the text may go anywhere.
+        let mut text = action.typed().unwrap_or_default().chars();
+        text.any(|one| one.is_control() || forbids(Chord::of_character(one)))
+    }
+
+    fn forbids_key(&self, screen: &Screen, shortcuts: &[Shortcut], chord: Chord) -> bool {
         if shortcuts
             .iter()
             .any(|one| one.chord == chord && self.fits(&one.name))

@@ -1,11 +1,11 @@
-//! The one way in which fuzzing and replay reach a target.
+//! The interface through which fuzzing and replay reach a target.
 
 use std::ffi::OsString;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::android::AndroidApp;
+use crate::android_app::AndroidApp;
 use crate::case::{Action, Document, TestCase};
 use crate::probe::Arrival;
 use crate::screen::{Screen, Shortcut};
@@ -35,8 +35,8 @@ pub struct Description {
     pub clock: Clock,
     /// What it is provided with.
     pub services: Services,
-    /// What it has complained of lacking, as it started.
-    pub(crate) misses: Services,
+    /// The services that it complained of lacking as it started.
+    pub(crate) missing_services: Services,
     /// The resets worth trying, fastest first.
     pub resets: Vec<Reset>,
     /// What the device can do with this target.
@@ -58,7 +58,7 @@ pub struct Description {
 }
 
 impl Description {
-    /// That of a target with which a device can do no more than restart it.
+    /// The description of a target with which a device can do no more than restart it.
     pub fn of(executable: String, clock: Clock) -> Self {
         Self {
             executable,
@@ -70,7 +70,7 @@ impl Description {
             map_size: 0,
             clock,
             services: Services::new(),
-            misses: Services::new(),
+            missing_services: Services::new(),
             resets: vec![Reset::Restart],
             capabilities: Capabilities {
                 merges_frames: false,
@@ -107,10 +107,10 @@ impl Description {
         if later.build_id == self.build_id && later.map_size == self.map_size {
             return Ok(());
         }
-        Err(self.change())
+        Err(self.changed_error())
     }
 
-    pub(crate) fn change(&self) -> Error {
+    pub(crate) fn changed_error(&self) -> Error {
         Error::new(format!(
             "{} has changed since it was first started",
             self.executable
@@ -147,12 +147,12 @@ pub struct RunResult {
     pub may_have_quit: bool,
     /// What the application has checked since [`Run::watch`], in order.
     pub observations: Vec<Observation>,
-    /// Where a typed probe has got to.
+    /// The sinks that a typed probe has reached.
     pub arrivals: Vec<Arrival>,
 }
 
 impl RunResult {
-    /// That of a run in which nothing has happened but its end.
+    /// The result of a run in which nothing has happened but its end.
     pub fn of(outcome: Outcome) -> Self {
         Self {
             outcome,
@@ -172,12 +172,12 @@ impl RunResult {
     }
 }
 
-/// What came of many inputs.
+/// The result of running many inputs.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct BatchResult {
-    /// How many of the first have run.
+    /// How many of the inputs have run, counted from the first.
     pub runs: usize,
-    /// Those that may have done something new: the index, the time and the report of each. Counts
+    /// The runs that may have done something new: the index, the time and the result of each. Counts
     /// are in AFL's buckets.
     pub notable: Vec<(usize, Duration, RunResult)>,
 }
@@ -213,17 +213,17 @@ pub trait Device {
     fn set_reset(&mut self, reset: Reset) -> Result<()>;
 
     /// Says which frames later runs paint. At first they paint all.
-    fn set_frames(&mut self, frames: Frames);
+    fn set_frames(&mut self, _: Frames) {}
 
     /// Lets later runs be busy for this long, in place of the usual limit or `-t`. More than
     /// the usual limit is stretched on a loaded machine.
-    fn set_hang_timeout(&mut self, timeout: Option<Duration>);
+    fn set_hang_timeout(&mut self, _: Option<Duration>) {}
 
     /// Says whether later runs follow a typed probe, which patches the target's code. At first they do.
     fn set_probes(&mut self, _: bool) {}
 
     /// Gives later runs this document, if the target takes one.
-    fn set_document(&mut self, document: &Document);
+    fn set_document(&mut self, _: &Document) {}
 
     /// Measures what runs before the application is first idle, which no [`RunResult`] includes.
     fn startup_coverage(&mut self) -> Result<Coverage>;
@@ -233,14 +233,20 @@ pub trait Device {
 
     /// Goes on from a checkpoint. Its actions, coverage and output count in the run's [`RunResult`].
     /// All checkpoints are lost when a call fails, and when the reset is changed.
-    fn resume(&mut self, checkpoint: Checkpoint) -> Result<Box<dyn Run + '_>>;
+    fn resume(&mut self, _: Checkpoint) -> Result<Box<dyn Run + '_>> {
+        Err(Error::new("this device has no checkpoints"))
+    }
 
     /// Frees a checkpoint.
-    fn release(&mut self, checkpoint: Checkpoint) -> Result<()>;
+    fn release(&mut self, _: Checkpoint) -> Result<()> {
+        Ok(())
+    }
 
     /// Runs some bare inputs, at least the first. A device may cut a run off after `quick`, unless
     /// it has gone anywhere new.
-    fn run_batch(&mut self, inputs: &[Document], quick: Duration) -> Result<BatchResult>;
+    fn run_batch(&mut self, _inputs: &[Document], _quick: Duration) -> Result<BatchResult> {
+        Err(Error::new("this device has no file mode"))
+    }
 
     /// Like [`Self::start`], with a test case's document or else an empty one.
     fn start_for(&mut self, case: &TestCase) -> Result<Box<dyn Run + '_>> {
@@ -255,9 +261,9 @@ pub trait Device {
 
     /// Runs a whole test case.
     fn run(&mut self, case: &TestCase) -> Result<RunResult> {
-        let mut run = |looks| {
+        let mut run = |reads_screen| {
             retry_on_disconnect(self, |device| {
-                device.start_for(case)?.perform(&case.actions, looks)
+                device.start_for(case)?.perform(&case.actions, reads_screen)
             })
         };
         match run(false)? {
@@ -281,7 +287,7 @@ pub fn retry_on_disconnect<D: Device + ?Sized, T>(
     work(device)
 }
 
-/// One life of the application.
+/// One run of the application, from its start to its end.
 pub trait Run {
     /// What opening the document led to. Unless this is asked first, that counts for the first step.
     fn opening(&mut self) -> Result<Step>;
@@ -296,7 +302,9 @@ pub trait Run {
     fn screen(&mut self) -> Result<Screen>;
 
     /// The keys that the toolkit ties to widgets and commands.
-    fn shortcuts(&mut self) -> Result<Vec<Shortcut>>;
+    fn shortcuts(&mut self) -> Result<Vec<Shortcut>> {
+        Ok(Vec::new())
+    }
 
     /// Whether a window that is not the application's has come to the front since this was last asked.
     fn has_left_app(&mut self) -> bool {
@@ -310,7 +318,9 @@ pub trait Run {
     }
 
     /// Ends the run by freezing it, if it can be frozen here. Only a run from a snapshot can.
-    fn checkpoint(self: Box<Self>) -> Result<Option<Checkpoint>>;
+    fn checkpoint(self: Box<Self>) -> Result<Option<Checkpoint>> {
+        self.finish().map(|_| None)
+    }
 
     /// What is on the screen now.
     fn screenshot(&mut self) -> Result<Screenshot>;
@@ -321,10 +331,10 @@ pub trait Run {
     /// Judges the application and ends it.
     fn finish(self: Box<Self>) -> Result<RunResult>;
 
-    /// Performs all the actions, and ends the run. If it `looks`, it reads the screen before each.
-    fn perform(mut self: Box<Self>, actions: &[Action], looks: bool) -> Result<RunResult> {
+    /// Performs all the actions, and ends the run. With `reads_screen`, the screen is read before each.
+    fn perform(mut self: Box<Self>, actions: &[Action], reads_screen: bool) -> Result<RunResult> {
         for action in actions {
-            if looks {
+            if reads_screen {
                 self.screen()?;
             }
             if !self.step(action)?.goes_on {

@@ -32,27 +32,21 @@ impl Screenshot {
     /// The part of it in an area, or all of it if none is.
     #[must_use]
     pub fn cropped(&self, area: Area) -> Self {
-        let whole = Area {
-            width: self.width,
-            height: self.height,
-            ..Area::default()
-        };
-        let Area {
-            x,
-            y,
-            width,
-            height,
-        } = area.overlap(whole).unwrap_or(whole);
-        let (left, top) = (usize::from(x.unsigned_abs()), usize::from(y.unsigned_abs()));
+        let whole = Area::new(0, 0, self.width, self.height);
+        let part = area.overlap(whole).unwrap_or(whole);
+        let (left, top) = (
+            usize::from(part.x.unsigned_abs()),
+            usize::from(part.y.unsigned_abs()),
+        );
         let rows = self.bytes.chunks(4 * usize::from(self.width)).skip(top);
         let parts = rows
-            .take(height.into())
-            .flat_map(|row| &row[4 * left..][..4 * usize::from(width)]);
+            .take(part.height.into())
+            .flat_map(|row| &row[4 * left..][..4 * usize::from(part.width)]);
         Self {
-            width,
-            height,
+            width: part.width,
+            height: part.height,
             bytes: parts.copied().collect(),
-            pointer: (self.pointer.0 - x, self.pointer.1 - y),
+            pointer: (self.pointer.0 - part.x, self.pointer.1 - part.y),
         }
     }
 
@@ -85,14 +79,10 @@ impl Screenshot {
         }
     }
 
-    /// The same in another size, shrunk if need be, with black to its right and below.
+    /// This picture in another size, shrunk if need be, with black to its right and below.
     pub(crate) fn fitted(&self, width: u16, height: u16) -> Self {
         let stride = self.width.div_ceil(width).max(self.height.div_ceil(height));
-        let mut fitted = Self::black(Area {
-            width,
-            height,
-            ..Area::default()
-        });
+        let mut fitted = Self::black(Area::new(0, 0, width, height));
         let rows = self
             .bytes
             .chunks(4 * usize::from(self.width))
@@ -109,7 +99,7 @@ impl Screenshot {
         fitted
     }
 
-    /// One that shows nothing.
+    /// A picture that shows nothing.
     pub(crate) fn black(size: Area) -> Self {
         let (width, height) = (size.width.max(1), size.height.max(1));
         Self {
@@ -179,12 +169,7 @@ mod tests {
             pointer: (0, 0),
         };
         screen.mark((39, 0));
-        let part = screen.cropped(Area {
-            x: 26,
-            y: -5,
-            width: 100,
-            height: 6,
-        });
+        let part = screen.cropped(Area::new(26, -5, 100, 6));
         assert_eq!((part.width, part.height), (14, 1));
         assert_eq!(part.pixels().next(), Some([224, 32, 32]));
     }

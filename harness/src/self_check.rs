@@ -22,7 +22,7 @@ const PROBE_ACTIONS: usize = 10;
 const ROUNDS: usize = 3;
 
 struct Sample {
-    report: RunResult,
+    result: RunResult,
     screen: Screenshot,
 }
 
@@ -55,7 +55,7 @@ impl<'a> SelfCheck<'a> {
         for seed in 0..CANDIDATES {
             let actions = raw::blind_actions(format!("probe {seed}").as_bytes(), PROBE_ACTIONS);
             let first = sample(device, &actions)?;
-            match first.report.outcome {
+            match first.result.outcome {
                 // Each hang costs seconds.
                 outcome if outcome.is_hang() => break,
                 Outcome::Ok if first.screen.bytes != untouched.screen.bytes => {
@@ -81,14 +81,14 @@ impl<'a> SelfCheck<'a> {
     }
 
     /// How many probes changed the screen.
-    pub fn telling_probes(&self) -> usize {
+    pub fn effective_probes(&self) -> usize {
         self.probes.len() - 1
     }
 
-    /// Compares a reset with restarts. Returns its flaw, or leaves the device using it.
+    /// Compares a reset with restarts. Returns its mismatch, or leaves the device using it.
     pub fn check(&mut self, reset: Reset) -> Result<Option<String>> {
         let mut doubtful: Vec<_> = (0..self.probes.len()).collect();
-        let mut flaw = None;
+        let mut mismatch = None;
         for round in 0..ROUNDS {
             if round > 0 {
                 self.restart_again()?;
@@ -96,7 +96,7 @@ impl<'a> SelfCheck<'a> {
             if let Err(error) = self.device.set_reset(reset) {
                 return Ok(Some(error.cause));
             }
-            flaw = None;
+            mismatch = None;
             doubtful.retain(|index| {
                 let probe = &self.probes[*index];
                 let difference = match sample(self.device, &probe.actions) {
@@ -104,35 +104,35 @@ impl<'a> SelfCheck<'a> {
                     Err(error) => Some(error.cause),
                 };
                 let differs = difference.is_some();
-                flaw = flaw.take().or(difference);
+                mismatch = mismatch.take().or(difference);
                 differs
             });
             if doubtful.is_empty() {
                 break;
             }
         }
-        if flaw.is_some() {
+        if mismatch.is_some() {
             self.device.set_reset(Reset::Restart)?;
         }
-        Ok(flaw)
+        Ok(mismatch)
     }
 
     /// Compares merged frames with the restarts, which painted all. Coverage is left out, since less
-    /// of the drawing code is meant to run. Returns the flaw, or leaves the device merging frames.
+    /// of the drawing code is meant to run. Returns the mismatch, or leaves the device merging frames.
     pub fn check_merged_frames(&mut self) -> Result<Option<String>> {
         self.device.set_frames(Frames::Merged);
-        for probe in &self.probes[..self.telling_probes()] {
-            if let Some(flaw) =
+        for probe in &self.probes[..self.effective_probes()] {
+            if let Some(mismatch) =
                 visible_difference(&probe.restarts, &sample(self.device, &probe.actions)?)
             {
                 self.device.set_frames(Frames::All);
-                return Ok(Some(flaw));
+                return Ok(Some(mismatch));
             }
         }
         Ok(None)
     }
 
-    /// Compares runs that are frozen in the middle and resumed. Returns the flaw.
+    /// Compares runs that are frozen in the middle and resumed. Returns the mismatch.
     pub fn check_checkpoints(&mut self) -> Result<Option<String>> {
         for probe in &self.probes {
             let (before, after) = probe.actions.split_at(probe.actions.len() / 2);
@@ -146,15 +146,15 @@ impl<'a> SelfCheck<'a> {
             };
             let sample = finish(self.device.resume(checkpoint)?, after, clock)?;
             self.device.release(checkpoint)?;
-            if let Some(flaw) = difference(&probe.restarts, &sample) {
-                return Ok(Some(flaw));
+            if let Some(mismatch) = difference(&probe.restarts, &sample) {
+                return Ok(Some(mismatch));
             }
         }
         Ok(None)
     }
 
     /// Compares runs whose widgets are read before each action. Coverage is left out, since a
-    /// getter may use up a breakpoint. Returns the flaw.
+    /// getter may use up a breakpoint. Returns the mismatch.
     pub fn check_widget_reading(&mut self) -> Result<Option<String>> {
         for probe in &self.probes {
             let clock = self.device.description().clock;
@@ -165,8 +165,8 @@ impl<'a> SelfCheck<'a> {
                 run.step(action)?;
             }
             run.screen()?;
-            if let Some(flaw) = visible_difference(&probe.restarts, &finish(run, &[], clock)?) {
-                return Ok(Some(flaw));
+            if let Some(mismatch) = visible_difference(&probe.restarts, &finish(run, &[], clock)?) {
+                return Ok(Some(mismatch));
             }
         }
         Ok(None)
@@ -198,7 +198,7 @@ fn finish(mut run: Box<dyn Run + '_>, actions: &[Action], clock: Clock) -> Resul
     let screen = run.screenshot()?;
     Ok(Sample {
         screen,
-        report: run.finish()?,
+        result: run.finish()?,
     })
 }
 
@@ -211,11 +211,11 @@ fn visible_difference(restarts: &[Sample], sample: &Sample) -> Option<String> {
     let (first, others) = restarts.split_first()?;
     if restarts
         .iter()
-        .all(|restart| restart.report.outcome != sample.report.outcome)
+        .all(|restart| restart.result.outcome != sample.result.outcome)
     {
-        let (got, expected) = (sample.report.outcome, first.report.outcome);
+        let (got, expected) = (sample.result.outcome, first.result.outcome);
         let why = sample
-            .report
+            .result
             .remarks
             .last()
             .map(|remark| format!(" ({remark})"))
@@ -250,7 +250,7 @@ fn coverage_difference(restarts: &[Sample], sample: &Sample) -> Option<String> {
     // For each entry of the map: its count in the sample, and then in each restart.
     let mut counts = BTreeMap::new();
     for (column, one) in std::iter::once(sample).chain(restarts).enumerate() {
-        for (index, count) in &one.report.coverage.0 {
+        for (index, count) in &one.result.coverage.0 {
             counts
                 .entry(index)
                 .or_insert_with(|| vec![0; restarts.len() + 1])[column] = *count;
@@ -271,7 +271,7 @@ mod tests {
     fn made_up(outcome: Outcome, shades: [u8; 2], hits: &[(u32, u8)]) -> Sample {
         let bytes = shades.iter().flat_map(|shade| [*shade; 4]).collect();
         Sample {
-            report: RunResult {
+            result: RunResult {
                 actions: 1,
                 coverage: Coverage(hits.to_vec()),
                 ..RunResult::of(outcome)

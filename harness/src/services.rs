@@ -14,7 +14,7 @@ pub enum Service {
     Pacing,
 }
 
-/// Some of them.
+/// A set of services.
 pub type Services = std::collections::BTreeSet<Service>;
 
 impl Service {
@@ -27,7 +27,7 @@ impl Service {
         }
     }
 
-    /// Those whose lack a start has told of.
+    /// The services that a text complains of lacking.
     pub(crate) fn missed_in(text: &str) -> Services {
         let text = text.to_lowercase();
         let is_missed = |one: &Self| one.complaints().iter().any(|words| text.contains(words));
@@ -37,7 +37,7 @@ impl Service {
             .collect()
     }
 
-    /// For a notice.
+    /// Its name in a notice for the user.
     pub fn words(self) -> &'static str {
         match self {
             Self::Bus => "a session bus",
@@ -47,7 +47,7 @@ impl Service {
     }
 }
 
-/// Part of the cause when a target never comes to rest.
+/// Part of the cause when a target never becomes idle.
 pub(crate) const STILL_STARTING: &str = "is still starting after";
-/// And when it ends too soon.
+/// Part of the cause when a target ends before it has a window.
 pub(crate) const ENDED_EARLY: &str = "before it had";

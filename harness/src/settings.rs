@@ -41,7 +41,7 @@ impl Driver {
     /// The environment variable with that file's path.
     pub const INPUT_VARIABLE: &str = "PIXELFUZZ_INPUT";
 
-    /// How it is started.
+    /// The command that starts it.
     pub fn command(&self) -> Vec<OsString> {
         let is_python = Path::new(&self.program)
             .extension()
@@ -57,7 +57,7 @@ impl Driver {
 /// What is particular to a target on Android.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Android {
-    /// Those of the devices, one for each worker. The first is the one to use.
+    /// The serials of the devices, one for each worker. The first is the one to use.
     pub serials: Vec<String>,
     /// Whether the user has asked for the application's data to be cleared before each run.
     pub clears_data: bool,
@@ -110,12 +110,13 @@ pub enum CoverageMode {
 }
 
 /// How often the target paints.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Frames {
     /// After the last action and now and then, with all that has changed by then.
     Merged,
     /// Whenever it likes.
+    #[default]
     All,
 }
 
@@ -193,7 +194,7 @@ impl Settings {
         }
     }
 
-    /// Those of one worker, counted from 0.
+    /// The settings of one worker, counted from 0.
     #[must_use]
     pub fn for_worker(&self, number: usize) -> Self {
         let mut own = self.clone();
@@ -203,7 +204,7 @@ impl Settings {
         own
     }
 
-    /// Whether it is among those that have been chosen.
+    /// Whether a service is among those that have been chosen.
     pub fn provides(&self, service: Service) -> bool {
         self.services
             .as_ref()
@@ -233,9 +234,9 @@ impl Settings {
         }
     }
 
-    /// The real time after which a target that does not rest hangs.
+    /// The real time after which a target that stays busy counts as hanging.
     pub fn hang_limit(&self) -> Duration {
-        // That of file mode is afl-fuzz's.
+        // File mode has the same default as afl-fuzz.
         let usual = if self.mode == Mode::File {
             Duration::from_secs(1)
         } else {

@@ -1,7 +1,27 @@
-//! What must be known of XML before it is parsed.
+//! The one way in which XML is parsed.
 
-/// How deeply its elements are nested, or somewhat more. The parser recurses for each level.
-pub fn depth(xml: &str) -> usize {
+pub use roxmltree::{Document, Node};
+
+/// Why a text cannot be parsed.
+#[derive(Debug)]
+pub enum XmlError {
+    /// Its elements are nested more deeply than the caller allows.
+    TooDeep,
+    /// It is not well-formed, or has a DTD.
+    Malformed(roxmltree::Error),
+}
+
+/// Parses a document whose elements are nested at most `deepest` levels. The parser recurses for
+/// each level, so a deeper one could overflow the stack.
+pub fn parse(text: &str, deepest: usize) -> Result<Document<'_>, XmlError> {
+    if depth(text) > deepest {
+        return Err(XmlError::TooDeep);
+    }
+    Document::parse(text).map_err(XmlError::Malformed)
+}
+
+/// How deeply the elements are nested, or somewhat more.
+fn depth(xml: &str) -> usize {
     let (mut depth, mut deepest, mut rest) = (0_usize, 0, xml);
     while let Some((_, tag)) = rest.split_once('<') {
         let special = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")];

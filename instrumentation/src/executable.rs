@@ -53,7 +53,7 @@ impl Executable {
         ];
         Ok(Self {
             takes_preload,
-            has_afl: has(crate::coverage::Maps::AFL_VARIABLE),
+            has_afl: has(crate::coverage::EdgeMap::AFL_VARIABLE),
             afl_switches: switches
                 .into_iter()
                 .filter(|(mark, _)| has(mark))

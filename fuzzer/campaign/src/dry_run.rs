@@ -55,7 +55,7 @@ pub fn run_first_seed(device: &mut dyn Device, plan: &Plan) -> Result<()> {
             Error::new(format!("with the seed {}, {remark}", seed.name)).cure("Correct the driver. It runs in the sandbox, on the target's display, without a network.")
         }
         (Mode::File, _) if result.outcome != Outcome::Exit(0) => {
-            if let Some(cure) = plan.settings.cure_for_hidden_file(&result.output) {
+            if let Some(cure) = pixelfuzz_harness::cure_for_hidden_file(&plan.settings, &result.output) {
                 let cause = format!("with the seed {}, the target ends in {}", seed.name, result.outcome);
                 console::warning_with_cure(&Error::new(cause).with_output(&result.output).cure(cure));
             }
@@ -65,7 +65,7 @@ pub fn run_first_seed(device: &mut dyn Device, plan: &Plan) -> Result<()> {
     };
     let error = error.with_output(&result.output);
     Err(match plan.settings.mode {
-        Mode::Driver(_) => plan.settings.explain_failed_start(error),
+        Mode::Driver(_) => pixelfuzz_harness::explain_failed_start(&plan.settings, error),
         Mode::Gui | Mode::File => error,
     })
 }

@@ -217,7 +217,7 @@ pub fn self_check(
                     notice(format_args!("{reset} fails the self-check: {why}"));
                 }
                 None => {
-                    reason = match check.telling_probes() {
+                    reason = match check.effective_probes() {
                         0 => "matched a fresh start, though no check changed the screen".to_owned(),
                         1 => "matched a fresh start in 1 check".to_owned(),
                         number => format!("matched a fresh start in {number} checks"),

@@ -1,6 +1,6 @@
 //! `pixelfuzz doctor`: checks that this machine has what a campaign needs.
 
-use pixelfuzz_harness::x11::{self, Fonts};
+use pixelfuzz_harness::environment::{Fonts, find_bus};
 use pixelfuzz_harness::{
     Error, Result, android, check_display, check_emulator, check_sandbox, printable,
     sandbox_warning,
@@ -18,7 +18,7 @@ pub fn run(_: &Arguments) -> Result<Status> {
     let _progress = console::ProgressBar::spinner("checking this machine");
     let settings = default_settings(&[]);
     let sandbox = check_sandbox(&settings);
-    let server = x11::find_server().and_then(|path| match sandbox {
+    let server = pixelfuzz_harness::find_display_server().and_then(|path| match sandbox {
         Ok(()) => {
             check_display(&settings).map(|()| format!("{} starts in the sandbox", path.display()))
         }
@@ -46,8 +46,8 @@ pub fn run(_: &Arguments) -> Result<Status> {
         print_check(name, result, "PROBLEM")?;
     }
     // Most campaigns can do without these, so their lack is no problem.
-    let bus = x11::find_bus()
-        .map(|path| format!("{} is there for targets that need a bus", path.display()));
+    let bus =
+        find_bus().map(|path| format!("{} is there for targets that need a bus", path.display()));
     let qemu = emulator.map(|found| found.map(|name| format!("{name} gives coverage for -Q")));
     let adb = android::find_adb().map(|path| format!("{} is there for --android", path.display()));
     for (name, result) in [

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use clap::Args;
 use pixelfuzz_console::{self as console, count};
 use pixelfuzz_harness::case::{Action, TestCase};
-use pixelfuzz_harness::x11::Mirror;
+use pixelfuzz_harness::mirror::Mirror;
 use pixelfuzz_harness::{Error, Outcome, Result};
 use pixelfuzz_launch::options::{RunOptions, default_settings};
 use pixelfuzz_launch::{interactive, modes, target};

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use clap::{Args, value_parser};
 use pixelfuzz_harness::case::{Action, TestCase};
-use pixelfuzz_harness::x11::Mirror;
+use pixelfuzz_harness::mirror::Mirror;
 use pixelfuzz_harness::{
     CoverageMode, Device, Error, Outcome, Result, RunResult, Settings, printable,
 };

@@ -15,11 +15,6 @@ pub struct Adb {
     pub serial: Option<String>,
 }
 
-/// A text as one word for the device's shell.
-pub fn quoted(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
-}
-
 /// The user's own, from `PATH` or else from the SDK.
 pub fn find_adb() -> Result<PathBuf> {
     let kits = ["ANDROID_HOME", "ANDROID_SDK_ROOT"]

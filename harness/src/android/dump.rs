@@ -3,11 +3,12 @@
 use super::windows::rectangle;
 use crate::limits::WIDGETS;
 use crate::screen::{Hierarchy, Kind, Role, Screen, State, View, Widget, Window};
+use crate::xml::{self, XmlError};
 
 /// A dump that fails exits with 0 and leaves the old file, so there must be none.
 pub const COMMAND: &str =
     "f=/data/local/tmp/pixelfuzz-$$.xml; rm -f $f; uiautomator dump $f; cat $f";
-pub const TIDYING: &str = "rm -f /data/local/tmp/pixelfuzz-$$.xml";
+pub const CLEAN_UP: &str = "rm -f /data/local/tmp/pixelfuzz-$$.xml";
 
 const LONGEST_TEXT: usize = 4096;
 /// A longer text is no name.
@@ -33,10 +34,7 @@ const LISTS: [&str; 3] = ["ListView", "GridView", "RecyclerView"];
 pub fn parse(output: &str) -> Option<Hierarchy> {
     let xml = output
         .get(output.find("<hierarchy")?..output.rfind("</hierarchy>")? + "</hierarchy>".len())?;
-    if crate::xml::depth(xml) > DEEPEST {
-        return None;
-    }
-    let document = roxmltree::Document::parse(xml).ok()?;
+    let document = xml::parse(xml, DEEPEST).ok()?;
     let (mut views, mut ids) = (Vec::new(), Vec::new());
     for node in document
         .descendants()
@@ -65,24 +63,18 @@ pub fn parse(output: &str) -> Option<Hierarchy> {
 
 /// The screen of a dump that was saved. An error has the line, and the cause.
 pub fn screen_of_dump(text: &str) -> Result<Screen, (u32, String)> {
-    let hierarchy = parse(text).ok_or_else(|| {
-        let is_shallow = text.contains("<hierarchy") && crate::xml::depth(text) <= DEEPEST;
-        match is_shallow.then(|| roxmltree::Document::parse(text)) {
-            Some(Err(error)) => (error.pos().row, error.to_string()),
-            _ => (1, "it has no <hierarchy> with a <node> in it".into()),
+    let hierarchy = parse(text).ok_or_else(|| match xml::parse(text, DEEPEST) {
+        Err(XmlError::Malformed(error)) if text.contains("<hierarchy") => {
+            (error.pos().row, error.to_string())
         }
+        _ => (1, "it has no <hierarchy> with a <node> in it".into()),
     })?;
-    let window = Window {
-        kind: Kind::Window,
-        title: String::new(),
-        area: hierarchy.0[0].widget.area,
-        widgets: Vec::new(),
-    };
+    let window = Window::new(Kind::Window, hierarchy.0[0].widget.area);
     let mut screen = Screen {
         windows: vec![window],
         ..Screen::default()
     };
-    furnish(&mut screen, hierarchy);
+    add_widgets(&mut screen, hierarchy);
     Ok(screen)
 }
 
@@ -125,7 +117,7 @@ fn label_of(views: &[View], index: usize) -> &str {
 }
 
 /// Gives the topmost window of a screen its widgets.
-pub fn furnish(screen: &mut Screen, mut hierarchy: Hierarchy) {
+pub fn add_widgets(screen: &mut Screen, mut hierarchy: Hierarchy) {
     let (Some(window), views) = (screen.windows.first_mut(), &mut hierarchy.0) else {
         return;
     };
@@ -213,7 +205,7 @@ mod tests {
             windows: vec![window],
             ..Screen::default()
         };
-        furnish(&mut screen, parse(DUMP).unwrap());
+        add_widgets(&mut screen, parse(DUMP).unwrap());
         screen
     }
 

@@ -6,14 +6,15 @@ use std::time::{Duration, Instant, SystemTime};
 
 use rustix::event::{PollFd, PollFlags, poll};
 
-use super::adb::{Adb, Stream, quoted};
+use super::adb::{Adb, Stream};
 use super::log::{self, Log};
+use crate::android_app::quoted;
 use crate::{Error, Result};
 
 /// Android itself gives up on an event after 30 s.
 const LONGEST_COMMAND: Duration = Duration::from_mins(1);
 const LONGEST_OUTPUT: usize = 64 << 20;
-const GLANCE: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// A line that is logged before `logcat` has started is missed, so it is logged again.
 const MARKS: usize = 20;
 const MARK_WAIT: Duration = Duration::from_millis(500);
@@ -24,11 +25,11 @@ pub struct Link {
     logcat: Stream,
     pub log: Log,
     /// With a count after it, this ends an answer. No application can know it.
-    secret: String,
+    end_mark: String,
     count: u64,
-    /// What the shell does as it ends, be it by a pulled cable.
-    last_will: Option<String>,
-    /// Once it is, every call fails.
+    /// The commands that the shell runs as it ends, even if the cable is pulled.
+    exit_trap: Option<String>,
+    /// Once the link is lost, every call fails.
     pub is_lost: bool,
     stop: Arc<AtomicBool>,
 }
@@ -40,9 +41,9 @@ impl Link {
             shell: adb.stream("sh")?,
             logcat: adb.stream(log::COMMAND)?,
             log: Log::new(package),
-            secret: format!("{:x}-{}", time.as_nanos(), std::process::id()),
+            end_mark: format!("{:x}-{}", time.as_nanos(), std::process::id()),
             count: 0,
-            last_will: None,
+            exit_trap: None,
             is_lost: false,
             adb: adb.clone(),
             stop: stop.clone(),
@@ -65,7 +66,7 @@ impl Link {
         let mut pipes =
             [&self.shell, &self.logcat].map(|stream| PollFd::new(&stream.output, PollFlags::IN));
         // A signal ends it early, which does no harm.
-        let _ = poll(&mut pipes, span.min(GLANCE).try_into().ok().as_ref());
+        let _ = poll(&mut pipes, span.min(POLL_INTERVAL).try_into().ok().as_ref());
         let [has_answer, has_log] = pipes.map(|pipe| !pipe.revents().is_empty());
         if self.is_lost || (has_answer && !self.shell.fetch()) || (has_log && !self.logcat.fetch())
         {
@@ -101,7 +102,7 @@ impl Link {
     /// Runs commands, and returns all that they print. Those that an ANR holds up are cut off, and return nothing.
     pub fn fetch(&mut self, commands: &str) -> Result<Vec<u8>> {
         self.count += 1;
-        let end = format!("{}-{}\n", self.secret, self.count);
+        let end = format!("{}-{}\n", self.end_mark, self.count);
         let (began, was_frozen) = (Instant::now(), self.log.is_frozen());
         if self.is_lost
             || !self
@@ -111,7 +112,7 @@ impl Link {
             return Err(self.lose("is disconnected"));
         }
         loop {
-            self.listen(GLANCE)?;
+            self.listen(POLL_INTERVAL)?;
             if let Some(length) = self
                 .shell
                 .unread
@@ -124,9 +125,9 @@ impl Link {
             }
             if self.log.is_frozen() && !was_frozen {
                 self.shell = self.adb.stream("sh")?;
-                let will = self.last_will.take();
-                return will
-                    .map_or(Ok(()), |will| self.bequeath(will))
+                let trap = self.exit_trap.take();
+                return trap
+                    .map_or(Ok(()), |trap| self.set_exit_trap(trap))
                     .map(|()| Vec::new());
             }
             if began.elapsed() > LONGEST_COMMAND || self.shell.unread.len() > LONGEST_OUTPUT {
@@ -135,32 +136,32 @@ impl Link {
         }
     }
 
-    /// The same for text.
+    /// Like [`Self::fetch`], for text.
     pub fn ask(&mut self, commands: &str) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.fetch(commands)?).into_owned())
     }
 
     /// Has the shell run these commands as it ends.
-    pub fn bequeath(&mut self, commands: String) -> Result<()> {
+    pub fn set_exit_trap(&mut self, commands: String) -> Result<()> {
         self.ask(&format!(
             "trap exit HUP PIPE; trap {} EXIT",
             quoted(&commands)
         ))?;
-        self.last_will = Some(commands);
+        self.exit_trap = Some(commands);
         Ok(())
     }
 
-    /// Has it run them now instead.
-    pub fn execute_will(&mut self) -> Result<()> {
-        let will = self.last_will.take();
-        will.map_or(Ok(()), |will| {
-            self.ask(&format!("{will}; trap - EXIT")).map(drop)
+    /// Runs those commands now, and removes the trap.
+    pub fn run_exit_trap(&mut self) -> Result<()> {
+        let trap = self.exit_trap.take();
+        trap.map_or(Ok(()), |trap| {
+            self.ask(&format!("{trap}; trap - EXIT")).map(drop)
         })
     }
 
     /// Reads the log up to now.
     pub fn catch_up(&mut self) -> Result<()> {
-        let mark = format!("{}-{}", self.secret, self.count);
+        let mark = format!("{}-{}", self.end_mark, self.count);
         for _ in 0..MARKS {
             self.ask(&format!("log -p e -t {} {mark}", log::OWN_TAG))?;
             if self.wait(MARK_WAIT, |log| log.marks.contains(&mark))? {

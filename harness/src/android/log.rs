@@ -8,7 +8,7 @@ pub const COMMAND: &str = "logcat -b main -b system -b crash -b events -v thread
     -s AndroidRuntime:E DEBUG:F ActivityManager:E am_crash am_anr pixelfuzz";
 pub const OWN_TAG: &str = "pixelfuzz";
 
-/// The older half is dropped at this many, unless the package is in trouble.
+/// The older half is dropped at this many, unless the package has failed.
 const MOST_LINES: usize = 20_000;
 const JAVA: &str = "AndroidRuntime";
 const JAVA_START: &str = "FATAL EXCEPTION";
@@ -23,7 +23,7 @@ struct Line {
 
 /// Each has the index of the line that names the package.
 #[derive(Clone, Copy)]
-enum Trouble {
+enum Failure {
     Java(usize),
     Native(usize),
     /// Only the activity manager has told of it.
@@ -34,9 +34,9 @@ enum Trouble {
 pub struct Log {
     package: String,
     lines: Vec<Line>,
-    /// The first.
-    trouble: Option<Trouble>,
-    /// Whether the activity manager has had its last word on that, after which its trace is whole.
+    /// The first failure of the package.
+    failure: Option<Failure>,
+    /// Whether the activity manager has reported that failure, after which its trace is complete.
     is_concluded: bool,
     /// The lines with our own tag.
     pub marks: HashSet<String>,
@@ -57,7 +57,7 @@ fn parse(line: &str) -> Option<Line> {
     })
 }
 
-/// Those of an event, of which the last may have commas in it.
+/// The fields of an event, of which the last may have commas in it.
 fn fields(text: &str, count: usize) -> Vec<&str> {
     let inner = text.strip_prefix('[').unwrap_or_default();
     inner
@@ -79,7 +79,7 @@ impl Log {
         Self {
             package: package.into(),
             lines: Vec::new(),
-            trouble: None,
+            failure: None,
             is_concluded: false,
             marks: HashSet::new(),
         }
@@ -96,13 +96,13 @@ impl Log {
 
     pub fn add(&mut self, line: &str) {
         let Some(line) = parse(line) else { return };
-        if self.lines.len() >= MOST_LINES && self.trouble.is_none() {
+        if self.lines.len() >= MOST_LINES && self.failure.is_none() {
             self.lines.drain(..MOST_LINES / 2);
         }
         let (index, text) = (self.lines.len(), line.text.as_str());
         let between = |start, end| Some(text.split_once(start)?.1.split_once(end)?.0);
         let is_event_ours = self.is_ours(fields(text, 4).get(2).copied());
-        let trouble = match line.tag.as_str() {
+        let failure = match line.tag.as_str() {
             OWN_TAG => {
                 self.marks.insert(line.text);
                 return;
@@ -111,15 +111,15 @@ impl Log {
                 let before = self.lines.iter().rfind(|other| other.writer == line.writer);
                 before
                     .is_some_and(|before| before.text.starts_with(JAVA_START))
-                    .then_some(Trouble::Java(index))
+                    .then_some(Failure::Java(index))
             }
             NATIVE if text.starts_with("pid: ") && self.is_ours(between(">>> ", " <<<")) => {
-                Some(Trouble::Native(index))
+                Some(Failure::Native(index))
             }
-            "am_anr" if is_event_ours => Some(Trouble::Frozen(index)),
+            "am_anr" if is_event_ours => Some(Failure::Frozen(index)),
             "am_crash" if is_event_ours => {
                 self.is_concluded = true;
-                Some(Trouble::Event(index))
+                Some(Failure::Event(index))
             }
             "ActivityManager" => {
                 let process = text
@@ -130,23 +130,23 @@ impl Log {
             }
             _ => None,
         };
-        self.trouble = match (self.trouble, trouble) {
-            (Some(Trouble::Event(_)), Some(told @ (Trouble::Java(_) | Trouble::Native(_)))) => {
+        self.failure = match (self.failure, failure) {
+            (Some(Failure::Event(_)), Some(told @ (Failure::Java(_) | Failure::Native(_)))) => {
                 Some(told)
             }
             (first, later) => first.or(later),
         };
-        if index < 2 * MOST_LINES || trouble.is_some() {
+        if index < 2 * MOST_LINES || failure.is_some() {
             self.lines.push(line);
         }
     }
 
-    pub fn has_trouble(&self) -> bool {
-        self.trouble.is_some()
+    pub fn has_failure(&self) -> bool {
+        self.failure.is_some()
     }
 
     pub fn is_frozen(&self) -> bool {
-        matches!(self.trouble, Some(Trouble::Frozen(_)))
+        matches!(self.failure, Some(Failure::Frozen(_)))
     }
 
     pub fn is_concluded(&self) -> bool {
@@ -155,7 +155,7 @@ impl Log {
 
     /// The id of the process that does not respond.
     pub fn frozen_process(&self) -> Option<u32> {
-        let Some(Trouble::Frozen(index)) = self.trouble else {
+        let Some(Failure::Frozen(index)) = self.failure else {
             return None;
         };
         fields(&self.lines[index].text, 3).get(1)?.parse().ok()
@@ -175,8 +175,8 @@ impl Log {
 
     /// How the package has ended, and what the log says of that.
     pub fn ending(&self) -> Option<(Outcome, String)> {
-        Some(match self.trouble? {
-            Trouble::Java(index) => {
+        Some(match self.failure? {
+            Failure::Java(index) => {
                 // Android leaves the exception out if an UnknownHostException is among its causes.
                 let block = self.block(index);
                 let mut events = self.lines[index..]
@@ -188,7 +188,7 @@ impl Log {
                     None => (Outcome::Exception, block),
                 }
             }
-            Trouble::Native(index) => {
+            Failure::Native(index) => {
                 let block = self.block(index);
                 let signal = block.lines().find_map(|line| {
                     line.strip_prefix("signal ")?
@@ -199,8 +199,8 @@ impl Log {
                 });
                 (Outcome::Crash(signal.unwrap_or(libc::SIGSEGV)), block)
             }
-            Trouble::Event(index) => (Outcome::Exception, crash_of_event(&self.lines[index])),
-            Trouble::Frozen(index) => {
+            Failure::Event(index) => (Outcome::Exception, crash_of_event(&self.lines[index])),
+            Failure::Frozen(index) => {
                 let reason = fields(&self.lines[index].text, 5).get(4).copied();
                 (
                     Outcome::NotResponding,

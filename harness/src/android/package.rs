@@ -3,26 +3,13 @@
 use std::io::Read;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
-use super::adb::{Adb, quoted};
+use super::adb::Adb;
 use super::attached::{attached, choose};
+use crate::android_app::{AS_FROM_LAUNCHER, AndroidApp, quoted};
 use crate::{Error, Result, Settings};
 
 /// Android 8.
 const OLDEST_API: u32 = 26;
-const AS_FROM_LAUNCHER: &str = "-a android.intent.action.MAIN -c android.intent.category.LAUNCHER";
-
-/// An application on a device.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct AndroidApp {
-    /// Its name, which needs no quotes in a shell.
-    pub package: String,
-    /// The activity that its icon starts, as `PACKAGE/CLASS`.
-    pub activity: String,
-    /// The API level of the device.
-    pub api: u32,
-}
 
 fn is_package_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphabetic())
@@ -119,106 +106,68 @@ fn install(adb: &Adb, apk: &Path, size: u64) -> Result<String> {
         })
 }
 
-impl AndroidApp {
-    /// Returns it, and a digest of its APK. `ask` runs a command on the device.
-    pub(super) fn find(
-        package: &str,
-        serial: &str,
-        ask: &mut dyn FnMut(&str) -> Result<String>,
-    ) -> Result<(Self, String)> {
-        if !is_package_name(package) {
-            return Err(Error::new(format!(
-                "{package} is not the name of an Android package"
-            )));
-        }
-        let api = ask("getprop ro.build.version.sdk")?
-            .trim()
-            .parse()
-            .unwrap_or(0);
-        if api < OLDEST_API {
-            return Err(
-                Error::new(format!("{serial} does not run Android 8 or later"))
-                    .cure("Use a newer device, or an emulator."),
-            );
-        }
-        let paths = ask(&format!("pm path {package}"))?;
-        let Some(apk) = paths.lines().find_map(|line| line.strip_prefix("package:")) else {
-            let all = ask("pm list packages -3")?;
-            let mut names: Vec<_> = all
-                .lines()
-                .filter_map(|line| line.strip_prefix("package:"))
-                .collect();
-            let shared = |name: &str| {
-                name.bytes()
-                    .zip(package.bytes())
-                    .take_while(|(one, other)| one == other)
-                    .count()
-            };
-            names.sort_by_key(|name| std::cmp::Reverse(shared(name)));
-            let nearest = names.first().map(|name| format!(" The nearest is {name}."));
-            return Err(Error::new(format!(
-                "the package {package} is not installed on {serial}"
-            ))
-            .cure(format!(
-                "Give the path of its APK, or a name from `adb shell pm list packages`.{}",
-                nearest.unwrap_or_default()
-            )));
-        };
-        let digest = ask(&format!("sha1sum {} 2>/dev/null", quoted(apk.trim())))?;
-        let activities = ask(&format!(
-            "cmd package query-activities --components {AS_FROM_LAUNCHER} {package}"
-        ))?;
-        let activity = activities
+/// Returns the application, and a digest of its APK. `ask` runs a command on the device.
+pub fn find_app(
+    package: &str,
+    serial: &str,
+    ask: &mut dyn FnMut(&str) -> Result<String>,
+) -> Result<(AndroidApp, String)> {
+    if !is_package_name(package) {
+        return Err(Error::new(format!(
+            "{package} is not the name of an Android package"
+        )));
+    }
+    let api = ask("getprop ro.build.version.sdk")?
+        .trim()
+        .parse()
+        .unwrap_or(0);
+    if api < OLDEST_API {
+        return Err(
+            Error::new(format!("{serial} does not run Android 8 or later"))
+                .cure("Use a newer device, or an emulator."),
+        );
+    }
+    let paths = ask(&format!("pm path {package}"))?;
+    let Some(apk) = paths.lines().find_map(|line| line.strip_prefix("package:")) else {
+        let all = ask("pm list packages -3")?;
+        let mut names: Vec<_> = all
             .lines()
-            .map(str::trim)
-            .find(|line| line.starts_with(&format!("{package}/")));
-        let activity = activity.ok_or_else(|| {
-            Error::new(format!(
-                "{package} has no activity that a launcher can start"
-            ))
-            .cure(
-                "Give an application that has an icon in the launcher, and see that it is enabled.",
-            )
-        })?;
-        let android_app = Self {
-            package: package.into(),
-            activity: activity.into(),
-            api,
+            .filter_map(|line| line.strip_prefix("package:"))
+            .collect();
+        let shared = |name: &str| {
+            name.bytes()
+                .zip(package.bytes())
+                .take_while(|(one, other)| one == other)
+                .count()
         };
-        Ok((
-            android_app,
-            digest.split(' ').next().unwrap_or_default().into(),
+        names.sort_by_key(|name| std::cmp::Reverse(shared(name)));
+        let nearest = names.first().map(|name| format!(" The nearest is {name}."));
+        return Err(Error::new(format!(
+            "the package {package} is not installed on {serial}"
         ))
-    }
-
-    /// The command that does what its icon does. With `anew`, its other activities are closed.
-    pub fn launch(&self, anew: bool) -> String {
-        // NEW_TASK, with CLEAR_TASK or RESET_TASK_IF_NEEDED.
-        let flags = if anew { "0x10008000" } else { "0x10200000" };
-        // It may wait for ever if an activity ends as it starts.
-        format!(
-            "timeout 20 am start -W {AS_FROM_LAUNCHER} -f {flags} -n {}",
-            quoted(&self.activity)
-        )
-    }
-
-    /// The command that prints its windows, and which of them has the focus.
-    pub fn windows(&self) -> &'static str {
-        // From Android 10 on, the focus is in a part of its own. All parts together would have an old one too, from the last ANR.
-        if self.api < 29 {
-            "dumpsys window windows"
-        } else {
-            "dumpsys window windows; dumpsys window displays"
-        }
-    }
-
-    /// The command that ends it, and perhaps deletes its data.
-    pub fn stop(&self, clears_data: bool) -> String {
-        let verb = if clears_data {
-            "pm clear"
-        } else {
-            "am force-stop"
-        };
-        format!("{verb} {}", self.package)
-    }
+        .cure(format!(
+            "Give the path of its APK, or a name from `adb shell pm list packages`.{}",
+            nearest.unwrap_or_default()
+        )));
+    };
+    let digest = ask(&format!("sha1sum {} 2>/dev/null", quoted(apk.trim())))?;
+    let activities = ask(&format!(
+        "cmd package query-activities --components {AS_FROM_LAUNCHER} {package}"
+    ))?;
+    let activity = activities
+        .lines()
+        .map(str::trim)
+        .find(|line| line.starts_with(&format!("{package}/")));
+    let activity = activity.ok_or_else(|| {
+        Error::new(format!(
+            "{package} has no activity that a launcher can start"
+        ))
+        .cure("Give an application that has an icon in the launcher, and see that it is enabled.")
+    })?;
+    let app = AndroidApp {
+        package: package.into(),
+        activity: activity.into(),
+        api,
+    };
+    Ok((app, digest.split(' ').next().unwrap_or_default().into()))
 }

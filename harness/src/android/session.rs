@@ -1,166 +1,187 @@
 //! One run on Android: performing its actions, and noticing its end.
 
-use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
+use super::dump;
+use super::foreground::Foreground;
 use super::link::Link;
 use super::log::{self, Log};
-use super::package::AndroidApp;
-use super::windows::Windows;
-use super::{dump, probes};
-use crate::case::Action;
-use crate::screen::{Area, Screen, Shortcut};
-use crate::{
-    Avoid, Checkpoint, Coverage, CoverageMode, Error, Outcome, Result, Run, RunResult, Screenshot,
-    Settings, Step,
-};
+use super::screen_reader::ScreenReader;
+use crate::android_app::{AndroidApp, Unsupported};
+use crate::case::{Action, Place};
+use crate::coverage::{Remote, RemoteMap};
+use crate::screen::{Area, Screen};
+use crate::{Avoid, Coverage, Error, Outcome, Result, Run, RunResult, Screenshot, Settings, Step};
 
-/// What was seen longer ago than this is looked at again.
-const FRESH: Duration = Duration::from_millis(250);
-/// A dump fails at once between two windows, and after 10 s under an endless animation.
-const DUMPS: usize = 3;
-const LONGEST_LOOK: Duration = Duration::from_secs(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// What Android may take to write down a crash, and the stacks of an ANR.
 const CRASH_REPORT: Duration = Duration::from_secs(2);
 const ANR_REPORT: Duration = Duration::from_secs(20);
 
 /// Android finds that an application does not respond only if an event waits for it.
-pub const KNOCK: &str = "input keyevent KEYCODE_UNKNOWN";
-
-struct Seen {
-    time: Instant,
-    windows: Windows,
-    screen: Screen,
-    has_widgets: bool,
-}
+pub const PING: &str = "input keyevent KEYCODE_UNKNOWN";
 
 pub struct Session<'a> {
-    pub link: &'a mut Link,
-    pub android_app: &'a AndroidApp,
-    pub settings: &'a Settings,
-    pub hides_keyboard: bool,
-    pub has_left_app: bool,
-    pub avoid: Avoid,
-    source: CoverageMode,
-    seen: Option<Seen>,
-    pub first: Option<Area>,
-    activity: Option<u32>,
+    link: &'a mut Link,
+    app: &'a AndroidApp,
+    settings: &'a Settings,
+    coverage: &'a mut RemoteMap,
+    reader: ScreenReader<'a>,
+    avoid: Avoid,
+    /// The window that was active when the run began.
+    first: Option<Area>,
     is_turned: bool,
     /// Its outcome is that of the script, which an end in the log overrules.
-    report: RunResult,
+    result: RunResult,
 }
 
 impl<'a> Session<'a> {
     /// For an application that has just been launched. Also returns what its start has run.
     pub fn begin(
         link: &'a mut Link,
-        android_app: &'a AndroidApp,
+        app: &'a AndroidApp,
         settings: &'a Settings,
-        source: CoverageMode,
+        coverage: &'a mut RemoteMap,
     ) -> Result<(Self, Coverage)> {
+        coverage.arm_next_launch();
         let mut session = Self {
             link,
-            android_app,
+            app,
             settings,
-            hides_keyboard: true,
-            has_left_app: false,
-            avoid: Avoid::new(&[])?,
-            source,
-            seen: None,
+            coverage,
+            reader: ScreenReader::new(Foreground::new(app, settings)),
+            avoid: Avoid::default(),
             first: None,
-            activity: None,
             is_turned: false,
-            report: RunResult::of(Outcome::Ok),
+            result: RunResult::of(Outcome::Ok),
         };
-        session.pass(settings.pace)?;
-        session.first = session.look(false)?.active().map(|window| window.area);
+        session.wait(settings.pace)?;
+        session.first = session
+            .read_screen(false)?
+            .active()
+            .map(|window| window.area);
         let mut startup = session.report_step(false)?.coverage;
         for action in &settings.setup {
             startup.add(&session.step(action)?.coverage);
         }
         if session.is_over() {
-            let report = session.conclude()?;
+            let result = session.conclude()?;
             let cause = format!(
                 "{} has ended as it started, in {}",
-                android_app.package, report.outcome
+                app.package, result.outcome
             );
-            return Err(match report.remarks.last() {
-                Some(remark) if !report.outcome.is_crash_or_hang() => {
+            return Err(match result.remarks.last() {
+                Some(remark) if !result.outcome.is_crash_or_hang() => {
                     Error::new(format!("the set-up script fails at {remark}")).cure("Try it with `pixelfuzz replay --widgets`.")
                 }
                 _ => Error::new(cause)
-                    .with_output(&report.output.lines().take(12).collect::<Vec<_>>().join("\n"))
+                    .with_output(&result.output.lines().take(12).collect::<Vec<_>>().join("\n"))
                     .cure("If an earlier run has damaged its data, `--reset clear` deletes them before each run."),
             });
         }
-        (session.avoid, session.report) =
+        (session.avoid, session.result) =
             (Avoid::new(&settings.avoid)?, RunResult::of(Outcome::Ok));
         Ok((session, startup))
     }
 
-    pub fn is_over(&self) -> bool {
-        self.report.outcome != Outcome::Ok || self.link.log.has_trouble()
+    fn is_over(&self) -> bool {
+        self.result.outcome != Outcome::Ok || self.link.log.has_failure()
     }
 
-    fn pass(&mut self, span: Duration) -> Result<()> {
-        self.seen = None;
-        self.link.wait(span, Log::has_trouble).map(drop)
+    fn wait(&mut self, span: Duration) -> Result<()> {
+        self.reader.forget();
+        self.link.wait(span, Log::has_failure).map(drop)
     }
 
-    pub fn look(&mut self, with_widgets: bool) -> Result<&Screen> {
-        let mut seen = match self.seen.take() {
-            Some(seen) if seen.time.elapsed() < FRESH && !self.is_over() => seen,
-            _ => self.glance()?,
-        };
-        let (began, mut tries) = (Instant::now(), 0..DUMPS);
-        while with_widgets
-            && !seen.has_widgets
-            && !self.is_over()
-            && began.elapsed() < LONGEST_LOOK
-            && tries.next().is_some()
-        {
-            // It takes seconds, in which another window may have come.
-            let command = format!("{}; {}", dump::COMMAND, self.android_app.windows());
-            let answer = self.link.ask(&command)?;
-            let hierarchy = dump::parse(&answer);
-            let windows = Windows::parse(answer.rsplit("</hierarchy>").next().unwrap_or_default());
-            let before = seen.windows.focus.clone();
-            if windows == seen.windows && !self.is_over() {
-                seen.time = Instant::now();
-            } else {
-                seen = self.glance()?;
+    fn read_screen(&mut self, with_widgets: bool) -> Result<&Screen> {
+        let has_ended = self.result.outcome != Outcome::Ok;
+        self.reader.read(self.link, has_ended, with_widgets)
+    }
+
+    fn is_in_front(&mut self) -> Result<bool> {
+        self.reader.foreground().is_in_front(self.link)
+    }
+
+    /// The commands for an action, unless it is not to be performed.
+    fn resolve(&mut self, action: &Action) -> Result<Option<Vec<String>>> {
+        let names = action.parts().iter().filter_map(|part| match part.place() {
+            Some(Place::Widget(name)) => Some(name),
+            _ => None,
+        });
+        let reads = matches!(
+            action,
+            Action::Expect(_) | Action::TryClick(_) | Action::Erase
+        );
+        let with_widgets = reads || names.clone().next().is_some() || !self.avoid.is_empty();
+        let screen = self.read_screen(with_widgets)?.clone();
+        let explain = |why: String| match screen.hierarchy {
+            Some(_) => why,
+            None => {
+                "uiautomator cannot read the screen, perhaps because it never stops changing".into()
             }
-            if let Some(hierarchy) =
-                hierarchy.filter(|all| all.0[0].get("package") == self.android_app.package)
-                && before == seen.windows.focus
-            {
-                dump::furnish(&mut seen.screen, hierarchy);
-                seen.has_widgets = true;
+        };
+        for name in names {
+            if let Some(obstacle) = screen.obstacle(name) {
+                self.remark(
+                    action,
+                    &explain(obstacle),
+                    screen.find(name).map_or(Outcome::NoWidget, |_| Outcome::Ok),
+                );
             }
         }
-        seen.has_widgets |= with_widgets;
-        Ok(&self.seen.insert(seen).screen)
+        if let Action::Expect(expectation) = action
+            && let Some((outcome, why)) = screen.failure_of(expectation).filter(|_| !self.is_over())
+        {
+            self.remark(action, &explain(why), outcome);
+            return Ok(Some(Vec::new()));
+        }
+        if self.is_to_be_avoided(action, &screen) {
+            self.remark(action, "--avoid leaves it out", Outcome::Ok);
+            return Ok(None);
+        }
+        match self.app.commands(action, &screen, self.first) {
+            Ok(commands) if !self.is_over() => return Ok(Some(commands)),
+            Ok(_) => {}
+            Err(cause @ Unsupported::NoEquivalent(_)) => {
+                self.remark(action, &cause.to_string(), Outcome::Ok);
+            }
+            Err(cause @ Unsupported::Untypable(_)) => {
+                self.remark(action, &cause.to_string(), Outcome::Untypable);
+            }
+        }
+        Ok(None)
     }
 
-    fn glance(&mut self) -> Result<Seen> {
-        let (windows, screen) = if self.is_over() {
-            Default::default()
-        } else {
-            self.come_back()?
-        };
-        Ok(Seen {
-            time: Instant::now(),
-            windows,
-            screen,
-            has_widgets: false,
-        })
+    fn is_to_be_avoided(&self, action: &Action, screen: &Screen) -> bool {
+        match (action, &screen.path(action, self.first)[..]) {
+            _ if self.avoid.is_empty() => false,
+            (
+                Action::Wait(_)
+                | Action::Back
+                | Action::Close
+                | Action::Home
+                | Action::Rotate(_)
+                | Action::Expect(_),
+                _,
+            ) => false,
+            _ if screen.hierarchy.is_none() => true,
+            (Action::Burst(_), _) => true,
+            (Action::Key(_) | Action::Type(_) | Action::TypeSecret(_), _) => {
+                self.avoid.forbids_keys(screen, &[], action)
+            }
+            (_, path @ &[start, ..]) => {
+                self.avoid
+                    .forbids_pointing(screen, action, [start, path[path.len() - 1]])
+            }
+            (_, []) => false,
+        }
     }
 
     /// Notes why an action has not done what it says, and how that ends the run.
-    pub fn remark(&mut self, action: &Action, remark: &str, outcome: Outcome) {
+    fn remark(&mut self, action: &Action, remark: &str, outcome: Outcome) {
         if !self.is_over() {
-            self.report.remarks.push(format!("`{action}`: {remark}"));
-            self.report.outcome = outcome;
+            self.result.remarks.push(format!("`{action}`: {remark}"));
+            self.result.outcome = outcome;
         }
     }
 
@@ -169,7 +190,7 @@ impl<'a> Session<'a> {
         if std::mem::replace(&mut self.is_turned, true) {
             return Ok(());
         }
-        let mut will = Vec::new();
+        let mut restore = Vec::new();
         for name in ["user_rotation", "accelerometer_rotation"] {
             let value: u8 = self
                 .link
@@ -177,32 +198,26 @@ impl<'a> Session<'a> {
                 .trim()
                 .parse()
                 .unwrap_or(0);
-            will.push(format!(
+            restore.push(format!(
                 "settings put system {name} {value} >/dev/null 2>&1"
             ));
         }
-        self.link.bequeath(will.join("; "))
+        self.link.set_exit_trap(restore.join("; "))
     }
 
     fn report_step(&mut self, was_performed: bool) -> Result<Step> {
-        self.look(false)?;
-        let mut hits = BTreeSet::new();
-        let activity = self
-            .seen
-            .as_ref()
-            .and_then(|seen| seen.windows.activity())
-            .map(probes::of_activity);
-        if self.source != CoverageMode::None
-            && std::mem::replace(&mut self.activity, activity) != activity
-        {
-            hits.extend(activity);
-        }
-        if self.source == CoverageMode::Jacoco && !self.is_over() {
-            let answer = self.link.ask(&probes::command(&self.android_app.package))?;
-            hits.extend(probes::of_answer(&answer).unwrap_or_default());
-        }
-        let coverage = Coverage(hits.into_iter().map(|index| (index, 1)).collect());
-        self.report.coverage.add(&coverage);
+        self.read_screen(false)?;
+        let is_running = !self.is_over();
+        let mut shell = |command: &str| self.link.ask(command);
+        self.coverage.poll(&mut Remote {
+            activity: self
+                .reader
+                .last()
+                .and_then(|(windows, _)| windows.activity()),
+            shell: is_running.then_some(&mut shell),
+        })?;
+        let coverage = self.coverage.take();
+        self.result.coverage.add(&coverage);
         Ok(Step {
             was_performed,
             goes_on: !self.is_over(),
@@ -212,29 +227,27 @@ impl<'a> Session<'a> {
     }
 
     fn conclude(mut self) -> Result<RunResult> {
-        if !self.link.log.has_trouble()
-            && self.windows()?.package() == Some(&self.android_app.package)
-        {
-            self.link.ask(KNOCK)?;
+        if !self.link.log.has_failure() && self.is_in_front()? {
+            self.link.ask(PING)?;
         }
         self.link.catch_up()?;
-        if self.link.log.has_trouble() {
-            let patience = if self.link.log.is_frozen() {
+        if self.link.log.has_failure() {
+            let timeout = if self.link.log.is_frozen() {
                 ANR_REPORT
             } else {
                 CRASH_REPORT
             };
-            self.link.wait(patience, Log::is_concluded)?;
+            self.link.wait(timeout, Log::is_concluded)?;
             self.link.catch_up()?;
         }
         if let Some((outcome, output)) = self.link.log.ending() {
-            (self.report.outcome, self.report.output) =
+            (self.result.outcome, self.result.output) =
                 (outcome, output + &self.frozen_thread()?.unwrap_or_default());
-            self.link.ask(&self.android_app.stop(false))?;
+            self.link.ask(&self.app.stop(false))?;
         }
-        self.link.execute_will()?;
-        self.link.ask(dump::TIDYING)?;
-        Ok(self.report)
+        self.link.run_exit_trap()?;
+        self.link.ask(dump::CLEAN_UP)?;
+        Ok(self.result)
     }
 
     /// A shell may not read `/data/anr`, but a copy goes to the drop box just after the ANR is logged.
@@ -254,7 +267,7 @@ impl<'a> Session<'a> {
                 self.link.ask("am reset-dropbox-rate-limiter")?;
                 return Ok(Some(thread));
             }
-            self.link.wait(FRESH, |_| false)?;
+            self.link.wait(POLL_INTERVAL, |_| false)?;
         }
         Ok(None)
     }
@@ -267,10 +280,10 @@ impl Run for Session<'_> {
 
     fn step(&mut self, action: &Action) -> Result<Step> {
         action.require_secrets()?;
-        let Some(commands) = self.aim(action)? else {
+        let Some(commands) = self.resolve(action)? else {
             return self.report_step(false);
         };
-        self.report.actions += 1;
+        self.result.actions += 1;
         if action
             .parts()
             .iter()
@@ -281,15 +294,12 @@ impl Run for Session<'_> {
         match action {
             Action::Expect(_) => return self.report_step(true),
             Action::Wait(milliseconds) => {
-                self.pass(Duration::from_millis((*milliseconds).into()))?;
+                self.wait(Duration::from_millis((*milliseconds).into()))?;
             }
             _ => {
                 for (index, command) in commands.iter().enumerate() {
                     // A new line in a text may have opened another application.
-                    if index > 0
-                        && (self.windows()?.package() != Some(&self.android_app.package)
-                            || self.is_over())
-                    {
+                    if index > 0 && (!self.is_in_front()? || self.is_over()) {
                         self.remark(
                             action,
                             "the application has left the front before its end",
@@ -308,31 +318,23 @@ impl Run for Session<'_> {
                 }
             }
         }
-        self.pass(self.settings.pace)?;
+        self.wait(self.settings.pace)?;
         self.report_step(true)
     }
 
     fn settle(&mut self) -> Result<Step> {
         if !self.is_over() {
-            self.pass(self.settings.settle)?;
+            self.wait(self.settings.settle)?;
         }
         self.report_step(false)
     }
 
     fn screen(&mut self) -> Result<Screen> {
-        self.look(true).cloned()
-    }
-
-    fn shortcuts(&mut self) -> Result<Vec<Shortcut>> {
-        Ok(Vec::new())
+        self.read_screen(true).cloned()
     }
 
     fn has_left_app(&mut self) -> bool {
-        std::mem::take(&mut self.has_left_app)
-    }
-
-    fn checkpoint(self: Box<Self>) -> Result<Option<Checkpoint>> {
-        self.conclude().map(|_| None)
+        self.reader.foreground().take_has_left_app()
     }
 
     fn screenshot(&mut self) -> Result<Screenshot> {
@@ -341,9 +343,9 @@ impl Run for Session<'_> {
         let start = output.windows(4).position(|bytes| bytes == b"\x89PNG");
         // An application may forbid pictures of its windows.
         let size = self
-            .seen
-            .as_ref()
-            .map(|seen| seen.screen.size)
+            .reader
+            .last()
+            .map(|(_, screen)| screen.size)
             .unwrap_or_default();
         Ok(start
             .and_then(|start| Screenshot::of_png(&output[start..]))

@@ -36,7 +36,7 @@ enum Purpose {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-struct Pane {
+struct WindowRecord {
     /// As in `1a2b3c u0 TITLE`.
     name: String,
     package: Option<String>,
@@ -48,8 +48,8 @@ struct Pane {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Windows {
     /// The topmost first.
-    panes: Vec<Pane>,
-    /// The name of the one that has the keys. There is none while one activity gives way to another.
+    records: Vec<WindowRecord>,
+    /// The name of the window that has the focus. There is none while one activity gives way to another.
     pub focus: Option<String>,
 }
 
@@ -58,12 +58,12 @@ pub fn rectangle(text: &str) -> Option<Area> {
     let mut numbers = text.split(['[', ']', ',']).filter(|part| !part.is_empty());
     let mut next = || numbers.next()?.parse::<i16>().ok();
     let (x, y, right, bottom) = (next()?, next()?, next()?, next()?);
-    Some(Area {
+    Some(Area::new(
         x,
         y,
-        width: right.checked_sub(x)?.try_into().ok()?,
-        height: bottom.checked_sub(y)?.try_into().ok()?,
-    })
+        right.checked_sub(x)?.try_into().ok()?,
+        bottom.checked_sub(y)?.try_into().ok()?,
+    ))
 }
 
 /// An area without a bar that lies along one of its edges.
@@ -86,7 +86,7 @@ fn without(area: Area, bar: Area) -> Area {
     rest
 }
 
-impl Pane {
+impl WindowRecord {
     fn read(&mut self, line: &str) {
         let value = |key: &str| {
             line.split([' ', '}'])
@@ -123,68 +123,68 @@ impl Windows {
         for line in text.lines().map(str::trim) {
             let name = || Some(line.split_once("Window{")?.1.rsplit_once('}')?.0.to_owned());
             if line.starts_with("Window #") {
-                windows.panes.push(Pane {
+                windows.records.push(WindowRecord {
                     name: name().unwrap_or_default(),
-                    ..Pane::default()
+                    ..WindowRecord::default()
                 });
             } else if line.starts_with("mCurrentFocus=") {
                 windows.focus = windows.focus.or_else(name);
-            } else if let Some(pane) = windows.panes.last_mut() {
-                pane.read(line);
+            } else if let Some(record) = windows.records.last_mut() {
+                record.read(line);
             }
         }
         windows
     }
 
-    /// The one with the focus, and those below it.
-    fn stack(&self) -> impl Iterator<Item = &Pane> {
-        self.panes
+    /// The window with the focus, and those below it.
+    fn stack(&self) -> impl Iterator<Item = &WindowRecord> {
+        self.records
             .iter()
-            .skip_while(|pane| Some(&pane.name) != self.focus.as_ref())
+            .skip_while(|record| Some(&record.name) != self.focus.as_ref())
     }
 
-    /// That of the window with the focus.
+    /// The package of the window with the focus.
     pub fn package(&self) -> Option<&str> {
         self.stack().next()?.package.as_deref()
     }
 
     /// The activity in front, as `PACKAGE/CLASS`.
     pub fn activity(&self) -> Option<&str> {
-        let pane = self
+        let record = self
             .stack()
-            .find(|pane| pane.purpose == Some(Purpose::Own(Kind::Window)));
-        pane.map(Pane::title)
+            .find(|record| record.purpose == Some(Purpose::Own(Kind::Window)));
+        record.map(WindowRecord::title)
     }
 
     pub fn has_keyboard(&self) -> bool {
-        self.panes
-            .iter()
-            .any(|pane| pane.purpose == Some(Purpose::Keyboard) && pane.is_visible == Some(true))
+        self.records.iter().any(|record| {
+            record.purpose == Some(Purpose::Keyboard) && record.is_visible == Some(true)
+        })
     }
 
     /// A package's windows without the system's bars, and without widgets, if it has the focus.
     pub fn screen_of(&self, package: &str) -> Option<Screen> {
-        let is_bar = |pane: &&Pane| {
-            pane.purpose == Some(Purpose::Bar)
-                || (pane.purpose == Some(Purpose::Taskbar) && pane.shows())
+        let is_bar = |record: &&WindowRecord| {
+            record.purpose == Some(Purpose::Bar)
+                || (record.purpose == Some(Purpose::Taskbar) && record.shows())
         };
         let bars: Vec<_> = self
-            .panes
+            .records
             .iter()
             .filter(is_bar)
-            .filter_map(|pane| pane.frame)
+            .filter_map(|record| record.frame)
             .collect();
-        let window = |pane: &Pane| {
-            let Some(Purpose::Own(kind)) = pane
+        let window = |record: &WindowRecord| {
+            let Some(Purpose::Own(kind)) = record
                 .purpose
-                .filter(|_| pane.package.as_deref() == Some(package) && pane.shows())
+                .filter(|_| record.package.as_deref() == Some(package) && record.shows())
             else {
                 return None;
             };
             let area = bars
                 .iter()
-                .fold(pane.frame?, |area, bar| without(area, *bar));
-            let class = pane
+                .fold(record.frame?, |area, bar| without(area, *bar));
+            let class = record
                 .title()
                 .rsplit(['/', '.'])
                 .next()

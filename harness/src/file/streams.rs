@@ -8,7 +8,7 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use crate::Settings;
-use crate::sandbox::{Sandbox, Streams};
+use crate::sandbox::{Streams, inputs};
 use crate::target::{Message, MessageReader, Output, shows_output};
 
 pub struct FileStreams {
@@ -22,12 +22,12 @@ pub struct FileStreams {
 
 impl FileStreams {
     pub fn new(settings: &Settings) -> io::Result<Self> {
-        let (input, path) = Sandbox::input_file(settings)?;
+        let (input, path) = inputs::input_file(settings)?;
         Ok(Self {
             input,
             path,
             is_standard_input: !settings.names_file(),
-            log: Sandbox::log_file()?,
+            log: inputs::log_file()?,
             nowhere: File::options().read(true).write(true).open("/dev/null")?,
         })
     }

@@ -9,69 +9,55 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::case::{Action, Document};
-use crate::sandbox::Walls;
-use crate::target::Program;
-use crate::{Checkpoint, Focus, Frames, Reset, Settings};
+use crate::engine::RunOptions;
+use crate::gui::ServerPrograms;
+use crate::program::Program;
+use crate::sandbox::IsolationLevel;
+use crate::{Checkpoint, Focus, Reset, Settings};
 
-/// The first message. The answer is `Result<()>`, once the sandbox stands.
+/// The first message. Once the sandbox stands, the answer is the core that it has to itself.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Setup {
-    pub walls: Walls,
+    pub isolation: IsolationLevel,
     pub settings: Settings,
     pub program: Program,
     /// Files for the sandbox, and their contents.
     pub files: Vec<(OsString, Vec<u8>)>,
-    /// Whether the later messages are the orders of a workshop.
-    pub is_workshop: bool,
 }
 
-/// What may change from run to run.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Terms {
-    /// The time for which the run may be busy, unless that is the usual one.
-    pub patience: Option<Duration>,
-    pub follows_probes: bool,
+/// The second message, which says what the sandbox is for.
+#[derive(Serialize, Deserialize)]
+pub enum Role {
+    Commands,
+    File,
+    Gui(ServerPrograms),
 }
 
-/// Each later message, and what comes back in a `Result`.
+/// A call of a method of the engine. The answer is that method's result.
 #[derive(Serialize, Deserialize)]
 pub enum Call<'a> {
-    /// Starts the X server and perhaps the bus, which are at these paths: `()`.
-    StartServer(OsString, Option<OsString>),
-    /// Starts the target once to learn about it: `Description`. On X11 that is an option, which
-    /// is none if the target needs the real clock.
     Discover(Cow<'a, Document>),
-    /// `()`.
-    UseReset(Reset),
-    /// `Coverage`.
+    SetReset(Reset),
     StartupCoverage,
-    /// `()`.
-    Start(Frames, Terms, Cow<'a, Document>),
-    /// In file mode: `BatchResult`.
-    Sift(Cow<'a, [Document]>, Duration),
-    /// `Step`.
-    Opening,
-    /// `()`.
-    Resume(Checkpoint, Terms),
-    /// `()`.
+    RunBatch(Cow<'a, [Document]>, Duration),
+    Start(RunOptions, Cow<'a, Document>),
+    Resume(RunOptions, Checkpoint),
     Release(Checkpoint),
-    /// `Step`.
-    Step(Action),
-    /// `Step`.
+    Run(RunCall<'a>),
+}
+
+/// A call of a method of the run that was started or resumed last.
+#[derive(Serialize, Deserialize)]
+pub enum RunCall<'a> {
+    Opening,
+    Step(Cow<'a, Action>),
     Settle,
-    /// `()`.
     Watch(Cow<'a, Focus>),
-    /// `Screen`.
     Screen,
-    /// `Vec<Shortcut>`.
     Shortcuts,
-    /// `Option<Checkpoint>`.
-    Checkpoint,
-    /// `Screenshot`.
     Screenshot,
-    /// The id of the application in the sandbox: `i32`.
     Process,
-    /// `RunResult`.
+    Checkpoint,
     Finish,
 }
 

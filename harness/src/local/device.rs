@@ -8,17 +8,18 @@ use std::time::{Duration, Instant};
 use pixelfuzz_instrumentation::process;
 use serde::de::DeserializeOwned;
 
-use super::channel::{Call, Terms};
+use super::channel::{Call, RunCall};
 use super::first_start::first_start;
 use super::link::Link;
 use crate::case::{Action, Document};
+use crate::engine::RunOptions;
 use crate::screen::{Screen, Shortcut};
 use crate::{
     BatchResult, Checkpoint, Coverage, Description, Device, Error, Focus, Frames, Mode, Reset,
     Result, Run, RunResult, Screenshot, Settings, Step,
 };
 
-/// A target in a sandbox, with a private X server unless it is in file mode. Dropping it ends all
+/// A target in a sandbox, with a private display server unless it is in file mode. Dropping it ends all
 /// their processes.
 ///
 /// The program's `main` must begin with [`super::supervise_if_asked`].
@@ -26,9 +27,8 @@ pub struct LocalDevice {
     settings: Settings,
     description: Description,
     reset: Reset,
-    frames: Frames,
-    terms: Terms,
-    /// The one that the target was first started with, and the one for the next run.
+    options: RunOptions,
+    /// The document that the target was first started with, and the one for the next run.
     first_document: Document,
     document: Document,
     /// None after a failure, until one is needed.
@@ -45,11 +45,7 @@ impl LocalDevice {
             settings,
             description,
             reset: Reset::Restart,
-            frames: Frames::All,
-            terms: Terms {
-                patience: None,
-                follows_probes: true,
-            },
+            options: RunOptions::default(),
             first_document: document.clone(),
             document,
             link: Some(link),
@@ -64,10 +60,10 @@ impl LocalDevice {
         }
         let (mut link, description) =
             Link::to_target(&self.settings, &self.first_document, &self.stop)?;
-        let description = description.ok_or_else(|| self.description.change())?;
+        let description = description.ok_or_else(|| self.description.changed_error())?;
         self.description.require_same(&description)?;
         self.description.core = description.core;
-        link.call::<()>(&Call::UseReset(self.reset))?;
+        link.call::<()>(&Call::SetReset(self.reset))?;
         Ok(self.link.insert(link))
     }
 
@@ -87,22 +83,22 @@ impl Device for LocalDevice {
 
     fn set_reset(&mut self, reset: Reset) -> Result<()> {
         if std::mem::replace(&mut self.reset, Reset::Restart) != reset {
-            self.call::<()>(&Call::UseReset(reset))?;
+            self.call::<()>(&Call::SetReset(reset))?;
         }
         self.reset = reset;
         Ok(())
     }
 
     fn set_frames(&mut self, frames: Frames) {
-        self.frames = frames;
+        self.options.frames = frames;
     }
 
-    fn set_hang_timeout(&mut self, patience: Option<Duration>) {
-        self.terms.patience = patience;
+    fn set_hang_timeout(&mut self, timeout: Option<Duration>) {
+        self.options.hang_timeout = timeout;
     }
 
     fn set_probes(&mut self, follows: bool) {
-        self.terms.follows_probes = follows;
+        self.options.follows_probes = follows;
     }
 
     fn set_document(&mut self, document: &Document) {
@@ -112,7 +108,7 @@ impl Device for LocalDevice {
     fn run_batch(&mut self, inputs: &[Document], quick: Duration) -> Result<BatchResult> {
         let first = match inputs {
             [first, ..] if self.settings.mode != Mode::File => first,
-            _ => return self.call(&Call::Sift(Cow::Borrowed(inputs), quick)),
+            _ => return self.call(&Call::RunBatch(Cow::Borrowed(inputs), quick)),
         };
         let began = Instant::now();
         self.set_document(first);
@@ -135,12 +131,12 @@ impl Device for LocalDevice {
 
     fn start(&mut self) -> Result<Box<dyn Run + '_>> {
         let document = Cow::Owned(self.document.clone());
-        self.call::<()>(&Call::Start(self.frames, self.terms, document))?;
+        self.call::<()>(&Call::Start(self.options, document))?;
         Ok(Box::new(LocalRun(self)))
     }
 
     fn resume(&mut self, checkpoint: Checkpoint) -> Result<Box<dyn Run + '_>> {
-        self.call::<()>(&Call::Resume(checkpoint, self.terms))?;
+        self.call::<()>(&Call::Resume(self.options, checkpoint))?;
         Ok(Box::new(LocalRun(self)))
     }
 
@@ -151,47 +147,53 @@ impl Device for LocalDevice {
 
 struct LocalRun<'a>(&'a mut LocalDevice);
 
+impl LocalRun<'_> {
+    fn call<T: DeserializeOwned>(&mut self, call: RunCall) -> Result<T> {
+        self.0.call(&Call::Run(call))
+    }
+}
+
 impl Run for LocalRun<'_> {
     fn opening(&mut self) -> Result<Step> {
-        self.0.call(&Call::Opening)
+        self.call(RunCall::Opening)
     }
 
     fn step(&mut self, action: &Action) -> Result<Step> {
-        self.0.call(&Call::Step(action.clone()))
+        self.call(RunCall::Step(Cow::Borrowed(action)))
     }
 
     fn settle(&mut self) -> Result<Step> {
-        self.0.call(&Call::Settle)
+        self.call(RunCall::Settle)
     }
 
     fn screen(&mut self) -> Result<Screen> {
-        self.0.call(&Call::Screen)
+        self.call(RunCall::Screen)
     }
 
     fn shortcuts(&mut self) -> Result<Vec<Shortcut>> {
-        self.0.call(&Call::Shortcuts)
+        self.call(RunCall::Shortcuts)
     }
 
     fn watch(&mut self, focus: &Focus) -> Result<()> {
-        self.0.call(&Call::Watch(Cow::Borrowed(focus)))
+        self.call(RunCall::Watch(Cow::Borrowed(focus)))
     }
 
-    fn checkpoint(self: Box<Self>) -> Result<Option<Checkpoint>> {
-        self.0.call(&Call::Checkpoint)
+    fn checkpoint(mut self: Box<Self>) -> Result<Option<Checkpoint>> {
+        self.call(RunCall::Checkpoint)
     }
 
     fn screenshot(&mut self) -> Result<Screenshot> {
-        self.0.call(&Call::Screenshot)
+        self.call(RunCall::Screenshot)
     }
 
     fn process(&mut self) -> Result<i32> {
-        let inside = self.0.call(&Call::Process)?;
+        let inside = self.call(RunCall::Process)?;
         let supervisor = self.0.link()?.id();
         process::find_outside(supervisor, inside)
             .ok_or_else(|| Error::new("the target's process cannot be found in /proc"))
     }
 
-    fn finish(self: Box<Self>) -> Result<RunResult> {
-        self.0.call(&Call::Finish)
+    fn finish(mut self: Box<Self>) -> Result<RunResult> {
+        self.call(RunCall::Finish)
     }
 }

@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::link::Link;
 use crate::case::Document;
+use crate::environment::find_bus;
+use crate::sandbox::{cure_for_hidden_file, explain_failed_start};
 use crate::services::ENDED_EARLY;
-use crate::x11::find_bus;
 use crate::{Clock, Description, Mode, Result, Service, Services, Settings};
 
 fn attempt(
@@ -33,8 +34,8 @@ pub fn first_start(
             .command
             .first()
             .is_some_and(|name| error.cause.starts_with(&*name.to_string_lossy()));
-        if is_about_target || settings.cure_for_hidden_file(&error.output).is_some() {
-            settings.explain_failed_start(error)
+        if is_about_target || cure_for_hidden_file(settings, &error.output).is_some() {
+            explain_failed_start(settings, error)
         } else {
             error
         }
@@ -51,7 +52,7 @@ fn with_services(
         return attempt(settings, document, stop);
     }
     let (mut needed, mut last_good, has_daemon) = (Services::new(), None, find_bus().is_ok());
-    // Some leave or crash without a word of what they miss.
+    // Some programs exit or crash without a word of what they miss.
     let mut guesses = has_daemon
         .then_some(Service::Bus)
         .into_iter()
@@ -62,7 +63,7 @@ fn with_services(
         settings.services = Some(services.clone());
         let result = attempt(settings, document, stop);
         let mut missed = match &result {
-            Ok((_, description)) => &description.misses - &services,
+            Ok((_, description)) => &description.missing_services - &services,
             Err(error) => {
                 &Service::missed_in(&format!("{}\n{}", error.cause, error.output)) - &services
             }

@@ -1,4 +1,4 @@
-//! A supervisor, and the way to it.
+//! Starting a supervisor, and calling it.
 
 use std::borrow::Cow;
 use std::io::{self, Read};
@@ -14,18 +14,21 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::channel::{self, Call, Setup};
+use super::channel::{self, Call, Role, Setup};
+use super::isolation::with_best_isolation;
 use super::supervisor;
-use super::walls::with_best_walls;
 use crate::case::Document;
-use crate::target::{Emulator, Program};
-use crate::x11::{self, Fonts, find_server};
-use crate::{Description, Error, Mode, Result, Service, Settings};
+use crate::environment::{Fonts, display_settings, initial_files};
+use crate::gui::ServerPrograms;
+use crate::program::{Emulator, Program};
+use crate::{Description, Error, Mode, Result, Settings};
 
 pub struct Link {
     process: Child,
     socket: UnixStream,
     stop: Arc<AtomicBool>,
+    /// The core that the sandbox has to itself.
+    core: Option<usize>,
 }
 
 impl Link {
@@ -35,27 +38,12 @@ impl Link {
         fonts: Option<&Fonts>,
         stop: &Arc<AtomicBool>,
     ) -> Result<Self> {
-        Self::to_either(settings, program, fonts, false, stop)
-    }
-
-    pub fn to_workshop(settings: &Settings, stop: &Arc<AtomicBool>) -> Result<Self> {
-        Self::to_either(settings, &Program::find(settings)?, None, true, stop)
-    }
-
-    fn to_either(
-        settings: &Settings,
-        program: &Program,
-        fonts: Option<&Fonts>,
-        is_workshop: bool,
-        stop: &Arc<AtomicBool>,
-    ) -> Result<Self> {
-        with_best_walls(settings, |walls| {
+        with_best_isolation(settings, |isolation| {
             let setup = Setup {
-                walls,
+                isolation,
                 settings: settings.clone(),
                 program: program.clone(),
-                files: x11::files(settings, fonts),
-                is_workshop,
+                files: initial_files(settings, fonts),
             };
             Self::start(&setup, stop)
         })
@@ -75,9 +63,15 @@ impl Link {
             process,
             socket,
             stop: stop.clone(),
+            core: None,
         };
-        link.call::<()>(setup)?;
+        link.core = link.call(setup)?;
         Ok(link)
+    }
+
+    pub fn to_commands(settings: &Settings, stop: &Arc<AtomicBool>) -> Result<Self> {
+        let mut link = Self::to_sandbox(settings, &Program::find(settings)?, None, stop)?;
+        link.call(&Role::Commands).map(|()| link)
     }
 
     /// There is no description of a target that needs the real clock and is not given it.
@@ -86,27 +80,22 @@ impl Link {
         document: &Document,
         stop: &Arc<AtomicBool>,
     ) -> Result<(Self, Option<Description>)> {
-        let (program, discover) = (
-            Program::find(settings)?,
-            Call::Discover(Cow::Borrowed(document)),
-        );
-        if settings.mode == Mode::File {
-            let mut link = Self::to_sandbox(settings, &program, None, stop)?;
-            return link
-                .call(&discover)
-                .map(|description| (link, Some(description)));
-        }
-        let (server, fonts) = (find_server()?, Fonts::find()?);
-        let bus = settings
-            .provides(Service::Bus)
-            .then(x11::find_bus)
-            .transpose()?;
-        let mut link = Self::to_sandbox(settings, &program, Some(&fonts), stop)?;
-        link.call::<()>(&Call::StartServer(server.into(), bus.map(Into::into)))?;
-        let mut description: Option<Description> = link.call(&discover)?;
-        if let Some(description) = &mut description {
-            description.display_settings = x11::describe(&fonts);
-        }
+        let program = Program::find(settings)?;
+        let (role, fonts) = match settings.mode {
+            Mode::File => (Role::File, None),
+            _ => (
+                Role::Gui(ServerPrograms::find(settings)?),
+                Some(Fonts::find()?),
+            ),
+        };
+        let mut link = Self::to_sandbox(settings, &program, fonts.as_ref(), stop)?;
+        link.call::<()>(&role)?;
+        let found: Option<Description> = link.call(&Call::Discover(Cow::Borrowed(document)))?;
+        let description = found.map(|found| Description {
+            core: link.core,
+            display_settings: fonts.as_ref().map(display_settings).unwrap_or_default(),
+            ..found
+        });
         Ok((link, description))
     }
 
@@ -151,11 +140,10 @@ pub fn check_sandbox(settings: &Settings) -> Result<()> {
     Link::to_sandbox(settings, &Program::default(), None, &Arc::default()).map(drop)
 }
 
-/// Whether the X server starts in a sandbox, and can be frozen.
+/// Whether the display server starts in a sandbox, and can be frozen.
 pub fn check_display(settings: &Settings) -> Result<()> {
-    let server = find_server()?;
-    Link::to_sandbox(settings, &Program::default(), None, &Arc::default())?
-        .call(&Call::StartServer(server.into(), None))
+    let role = Role::Gui(ServerPrograms::find(settings)?);
+    Link::to_sandbox(settings, &Program::default(), None, &Arc::default())?.call(&role)
 }
 
 /// Whether there is a QEMU that gives coverage of x86-64 programs. Returns its name.

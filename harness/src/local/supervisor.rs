@@ -4,13 +4,15 @@ use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 
-use super::channel::{self, Call, Setup};
-use crate::case::Document;
+use super::channel::{Call, Role, RunCall, Setup, receive, send};
+use crate::commands::CommandRunner;
+use crate::engine::Engine;
 use crate::file::FileEngine;
+use crate::gui::GuiEngine;
+use crate::instruments::Instruments;
 use crate::sandbox::Sandbox;
-use crate::workshop::Bench;
-use crate::x11::{Engine, Session};
-use crate::{Coverage, Description, Error, Mode, Result, Step};
+use crate::target::{Qemu, Target};
+use crate::{Clock, Error, Result, Run};
 
 /// The program name under which a process is the supervisor.
 pub const NAME: &str = "pixelfuzz-supervisor";
@@ -26,161 +28,104 @@ pub fn supervise_if_asked() {
     }
 }
 
-fn supervise() -> io::Result<()> {
-    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+fn supervise() -> Result<()> {
+    let socket = &UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let Setup {
-        walls,
+        isolation,
         settings,
-        mut program,
+        program,
         files,
-        is_workshop,
-    } = channel::receive(&socket)?;
+    } = receive(socket)?;
     let files: Vec<_> = files
         .into_iter()
         .map(|(path, contents)| (path.into(), contents))
         .collect();
-    let sandbox = Sandbox::enter(socket.as_fd(), walls, &settings, &files).and_then(|sandbox| {
-        let checked = program
-            .emulator
-            .as_mut()
-            .map_or(Ok(()), |emulator| emulator.check(&sandbox));
-        checked.map(|()| sandbox)
-    });
-    let core = sandbox.as_ref().ok().and_then(Sandbox::core);
-    if is_workshop {
-        channel::send(&socket, &sandbox.as_ref().map(drop))?;
-        let mut bench = Bench::new(settings, sandbox.map_err(io::Error::other)?);
-        loop {
-            channel::send(&socket, &bench.carry_out(channel::receive(&socket)?))?;
+    let entered =
+        Sandbox::enter(socket.as_fd(), isolation, &settings, &files).and_then(|sandbox| {
+            let qemu = program.emulator.map(|one| Qemu::new(one, &sandbox));
+            Ok((sandbox, qemu.transpose()?))
+        });
+    send(socket, &entered.as_ref().map(|(sandbox, _)| sandbox.core()))?;
+    let (sandbox, qemu) = entered?;
+
+    let servers = match receive(socket)? {
+        Role::Commands => {
+            send(socket, &Result::Ok(()))?;
+            let mut runner = CommandRunner::new(settings, sandbox);
+            loop {
+                send(socket, &runner.handle(receive(socket)?))?;
+            }
         }
-    } else if settings.mode == Mode::File {
-        let engine = sandbox.and_then(|sandbox| FileEngine::new(settings, program, sandbox));
-        channel::send(&socket, &engine.as_ref().map(drop))?;
-        engine.map_or(Ok(()), |engine| serve_files(&socket, engine, core))
-    } else {
-        let engine = sandbox.and_then(|sandbox| Engine::new(settings, program, sandbox));
-        channel::send(&socket, &engine.as_ref().map(drop))?;
-        engine.map_or(Ok(()), |engine| serve_x11(&socket, engine, core))
+        Role::File => None,
+        Role::Gui(servers) => Some(servers),
+    };
+    let has_virtual_clock = servers.is_some() && settings.clock == Clock::Virtual;
+    let engine = Instruments::new(has_virtual_clock).and_then(|instruments| {
+        let (runtime, edges) = (instruments.runtime(), instruments.edges());
+        let target = Target::new(&settings, program.path, qemu, runtime, edges);
+        Result::<Box<dyn Engine>>::Ok(match servers {
+            Some(servers) => Box::new(GuiEngine::new(
+                settings,
+                sandbox,
+                target,
+                instruments,
+                servers,
+            )?),
+            None => Box::new(FileEngine::new(settings, sandbox, target, instruments)?),
+        })
+    });
+    send(socket, &engine.as_ref().map(drop))?;
+    Ok(serve(socket, &mut *engine?)?)
+}
+
+fn serve(socket: &UnixStream, engine: &mut dyn Engine) -> io::Result<()> {
+    let mut pending = None;
+    loop {
+        match pending.take().map_or_else(|| receive(socket), Ok)? {
+            Call::Discover(document) => send(socket, &engine.discover(document.into_owned()))?,
+            Call::SetReset(reset) => send(socket, &engine.set_reset(reset))?,
+            Call::StartupCoverage => send(socket, &engine.startup_coverage())?,
+            Call::RunBatch(inputs, quick) => send(socket, &engine.run_batch(&inputs, quick))?,
+            Call::Release(checkpoint) => send(socket, &engine.release(checkpoint))?,
+            Call::Start(options, document) => {
+                pending = serve_run(socket, engine.start(options, document.into_owned()))?;
+            }
+            Call::Resume(options, checkpoint) => {
+                pending = serve_run(socket, engine.resume(options, checkpoint))?;
+            }
+            Call::Run(_) => send(
+                socket,
+                &Result::<()>::Err(Error::new("the run has been lost")),
+            )?,
+        }
     }
 }
 
-/// Here a run is nothing but its end.
-fn serve_files(socket: &UnixStream, mut engine: FileEngine, core: Option<usize>) -> io::Result<()> {
-    let (mut input, mut watched) = (Document::default(), None);
+/// Serves one run. If the device abandons it, the call that came instead is returned.
+fn serve_run(
+    socket: &UnixStream,
+    run: Result<Box<dyn Run + '_>>,
+) -> io::Result<Option<Call<'static>>> {
+    send(socket, &run.as_ref().map(drop))?;
+    let Ok(mut run) = run else {
+        return Ok(None);
+    };
     loop {
-        match channel::receive(socket)? {
-            Call::Discover(_) => channel::send(
-                socket,
-                &engine.discover().map(|one| Description { core, ..one }),
-            ),
-            Call::UseReset(reset) => channel::send(socket, &engine.set_reset(reset)),
-            Call::StartupCoverage => channel::send(socket, &Result::Ok(Coverage::default())),
-            Call::Start(_, terms, document) => {
-                (engine.patience, input, watched) = (terms.patience, document.into_owned(), None);
-                channel::send(socket, &Result::Ok(()))
-            }
-            Call::Sift(inputs, quick) => {
-                engine.patience = None;
-                channel::send(socket, &engine.run_batch(&inputs, quick))
-            }
-            Call::Opening | Call::Step(_) | Call::Settle => {
-                channel::send(socket, &Result::Ok(Step::default()))
-            }
-            Call::Watch(focus) => {
-                watched = Some(focus.into_owned());
-                channel::send(socket, &Result::Ok(()))
-            }
-            Call::Finish => match &watched {
-                Some(focus) => channel::send(socket, &engine.watch(&input.bytes, focus)),
-                None => channel::send(socket, &engine.run(&input.bytes)),
-            },
-            _ => channel::send(
-                socket,
-                &Result::<()>::Err(
-                    Error::new("in file mode there is no screen, and no run that waits")
-                        .cure("Leave out --watch, --screenshots, --widgets and --gdb."),
-                ),
-            ),
+        let call = match receive(socket)? {
+            Call::Run(call) => call,
+            other => return Ok(Some(other)),
+        };
+        match call {
+            RunCall::Opening => send(socket, &run.opening()),
+            RunCall::Step(action) => send(socket, &run.step(&action)),
+            RunCall::Settle => send(socket, &run.settle()),
+            RunCall::Watch(focus) => send(socket, &run.watch(&focus)),
+            RunCall::Screen => send(socket, &run.screen()),
+            RunCall::Shortcuts => send(socket, &run.shortcuts()),
+            RunCall::Screenshot => send(socket, &run.screenshot()),
+            RunCall::Process => send(socket, &run.process()),
+            RunCall::Checkpoint => return send(socket, &run.checkpoint()).map(|()| None),
+            RunCall::Finish => return send(socket, &run.finish()).map(|()| None),
         }?;
     }
-}
-
-fn serve_x11(socket: &UnixStream, mut engine: Engine, core: Option<usize>) -> io::Result<()> {
-    let mut session: Option<Session> = None;
-    loop {
-        match channel::receive(socket)? {
-            Call::StartServer(path, bus) => channel::send(socket, &engine.start_server(path, bus)),
-            Call::Discover(document) => {
-                engine.documents.choose(document.into_owned());
-                let description = engine.discover();
-                channel::send(
-                    socket,
-                    &description.map(|one| one.map(|one| Description { core, ..one })),
-                )
-            }
-            Call::Sift(..) => channel::send(
-                socket,
-                &Result::<()>::Err(Error::new("only file mode runs many inputs at once")),
-            ),
-            Call::Opening => channel::send(
-                socket,
-                &running(session.as_mut()).map(|run| run.report_step(&mut engine, false)),
-            ),
-            Call::UseReset(reset) => channel::send(socket, &engine.set_reset(reset)),
-            Call::StartupCoverage => channel::send(socket, &engine.startup_coverage()),
-            Call::Start(frames, terms, document) => {
-                engine.documents.choose(document.into_owned());
-                (engine.patience, engine.follows_probes) = (terms.patience, terms.follows_probes);
-                drop(session.take());
-                channel::send(socket, &engine.start(frames).map(|new| session = Some(new)))
-            }
-            Call::Resume(checkpoint, terms) => {
-                (engine.patience, engine.follows_probes) = (terms.patience, terms.follows_probes);
-                drop(session.take());
-                let resumed = engine.resume_checkpoint(checkpoint);
-                channel::send(socket, &resumed.map(|new| session = Some(new)))
-            }
-            Call::Release(checkpoint) => channel::send(socket, &engine.release(checkpoint)),
-            Call::Screen => channel::send(
-                socket,
-                &running(session.as_mut()).and_then(|run| run.screen(&mut engine)),
-            ),
-            Call::Watch(focus) => channel::send(
-                socket,
-                &running(session.as_mut()).and_then(|run| run.watch_checks(&mut engine, &focus)),
-            ),
-            Call::Shortcuts => channel::send(
-                socket,
-                &running(session.as_mut()).and_then(|run| run.shortcuts(&mut engine)),
-            ),
-            Call::Checkpoint => channel::send(
-                socket,
-                &running(session.take()).and_then(|run| engine.checkpoint(run)),
-            ),
-            Call::Step(action) => channel::send(
-                socket,
-                &running(session.as_mut()).and_then(|run| run.step(&mut engine, &action)),
-            ),
-            Call::Settle => channel::send(
-                socket,
-                &running(session.as_mut()).and_then(|run| run.settle(&mut engine)),
-            ),
-            Call::Screenshot => channel::send(
-                socket,
-                &running(session.as_mut()).and_then(|run| run.screenshot(&mut engine)),
-            ),
-            Call::Process => channel::send(
-                socket,
-                &running(session.as_ref()).map(|run| run.application),
-            ),
-            Call::Finish => channel::send(
-                socket,
-                &running(session.take()).and_then(|run| run.finish(&mut engine)),
-            ),
-        }?;
-    }
-}
-
-fn running<T>(session: Option<T>) -> Result<T> {
-    session.ok_or_else(|| Error::new("the run has been lost"))
 }

@@ -10,8 +10,9 @@ use std::path::{Path, PathBuf};
 
 use pixelfuzz_instrumentation::Executable;
 
+use super::paths::{entries, file_name};
 use super::visibility::{Rule, Visibility};
-use crate::target::{Emulator, Program};
+use crate::program::{Emulator, Program};
 use crate::{CoverageMode, Mode, Settings};
 
 /// Inherited variables that tell where a program's parts are. Others, such as `OLDPWD`, show nothing.
@@ -74,7 +75,7 @@ const SHARED_PREFIX_PARTS: [&str; 7] = [
     "share/locale",
     "share/pixmaps",
 ];
-/// By their names without a version.
+/// The names of interpreters, without a version.
 const INTERPRETERS: [&str; 14] = [
     "bash", "dash", "gjs", "java", "lua", "node", "perl", "pypy", "python", "qml", "ruby", "sh",
     "tclsh", "wish",
@@ -82,26 +83,30 @@ const INTERPRETERS: [&str; 14] = [
 const MODULE_ENDINGS: [&str; 11] = [
     "cjs", "jar", "js", "lua", "mjs", "pm", "py", "qml", "rb", "so", "tcl",
 ];
-/// As much of a script is searched for the programs that it starts.
+/// The programs that run beside a graphical target.
+const SERVERS: [&str; 2] = ["Xvfb", "dbus-daemon"];
+/// This much of a script is searched for the programs that it starts.
 const SCRIPT_BYTES: u64 = 64 << 10;
 
-pub struct Dependencies<'a> {
+/// Decides which files targets see, from this machine's files and this process's environment.
+pub fn visibility_for(settings: &Settings) -> Visibility {
+    Visibility::new(settings, |visibility| {
+        Dependencies::show(settings, visibility);
+    })
+}
+
+struct Dependencies<'a> {
     visibility: &'a mut Visibility,
     directory: &'a Path,
-    /// The target's.
+    /// The target's environment.
     environment: BTreeMap<OsString, OsString>,
     /// Programs and libraries that have been looked at.
     seen: BTreeSet<PathBuf>,
     has_python: bool,
 }
 
-pub fn entries(folder: &Path) -> Vec<PathBuf> {
-    let all = folder.read_dir().into_iter().flatten().flatten();
-    all.map(|entry| entry.path()).collect()
-}
-
 /// The beginning of a file, as text.
-pub fn beginning(path: &Path, most: u64) -> String {
+pub fn read_head(path: &Path, most: u64) -> String {
     let mut bytes = Vec::new();
     if path.is_file() {
         let _ = File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes));
@@ -115,27 +120,22 @@ pub fn path_words(text: &str) -> impl Iterator<Item = &str> {
         .filter(|word| !word.is_empty())
 }
 
-fn name_of(path: &Path) -> String {
-    let name = path.file_name().unwrap_or_default();
-    name.to_string_lossy().into_owned()
-}
-
 fn is_program(path: &Path) -> bool {
     path.metadata()
         .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
         && ["#!", "\x7fELF"]
             .iter()
-            .any(|mark| beginning(path, 4).starts_with(mark))
+            .any(|mark| read_head(path, 4).starts_with(mark))
 }
 
 fn interpreter(path: &Path) -> Option<&'static str> {
-    let name = name_of(path);
+    let name = file_name(path);
     let name = name.trim_end_matches(|one: char| one.is_ascii_digit() || one == '.');
     INTERPRETERS.into_iter().find(|known| *known == name)
 }
 
 /// The paths that an argument may stand for, as in `--in=a`, `-Ia`, `a:b` and `file:///a`.
-fn readings(word: &OsStr) -> Vec<&Path> {
+fn possible_paths(word: &OsStr) -> Vec<&Path> {
     let bytes = word.as_bytes();
     let value = bytes.splitn(2, |byte| *byte == b'=').nth(1);
     let attached = bytes.strip_prefix(b"-").and_then(|rest| rest.get(1..));
@@ -162,7 +162,7 @@ fn emulator_command(settings: &Settings) -> Vec<OsString> {
 
 impl<'a> Dependencies<'a> {
     /// Adds all that the commands of these settings name or need.
-    pub fn show(settings: &'a Settings, visibility: &'a mut Visibility) {
+    fn show(settings: &'a Settings, visibility: &'a mut Visibility) {
         let mut all = Self {
             visibility,
             directory: settings.directory.as_ref(),
@@ -186,12 +186,12 @@ impl<'a> Dependencies<'a> {
             all.command(command);
         }
         if settings.mode != Mode::File {
-            for name in ["Xvfb", "dbus-daemon"] {
+            for name in SERVERS {
                 all.command(&[name.into()]);
             }
         }
         for file in entries("/etc/ld.so.conf.d".as_ref()) {
-            for line in beginning(&file, SCRIPT_BYTES).lines() {
+            for line in read_head(&file, SCRIPT_BYTES).lines() {
                 if line.starts_with('/') {
                     all.visibility.show(line.trim_end().as_ref());
                 }
@@ -237,13 +237,13 @@ impl<'a> Dependencies<'a> {
     }
 
     fn argument(&mut self, word: &OsStr, is_script: bool) {
-        for path in readings(word) {
+        for path in possible_paths(word) {
             let Some(real) = self.visibility.show(&self.directory.join(path)) else {
                 continue;
             };
             if is_script {
                 self.script(&real);
-            } else if name_of(&real).contains(".so") {
+            } else if file_name(&real).contains(".so") {
                 self.libraries(&real);
             }
         }
@@ -260,7 +260,7 @@ impl<'a> Dependencies<'a> {
         // A virtual environment's interpreter is a link, and has a prefix at both ends.
         self.prefix(path);
         self.prefix(&real);
-        if beginning(&real, 2) == "#!" {
+        if read_head(&real, 2) == "#!" {
             self.script(&real);
         } else {
             self.libraries(&real);
@@ -283,7 +283,7 @@ impl<'a> Dependencies<'a> {
         let Some(prefix) = folder.parent().filter(|_| !self.is_of_the_system(&folder)) else {
             return;
         };
-        match &*name_of(&folder) {
+        match &*file_name(&folder) {
             // pyenv, rbenv and asdf choose a version by files in and above the working directory.
             "shims" => {
                 self.visibility.show(prefix);
@@ -297,9 +297,9 @@ impl<'a> Dependencies<'a> {
                 }
             }
             "bin" | "sbin" | "libexec" if self.visibility.is_mixed(prefix) => {
-                let name = name_of(program).to_lowercase();
+                let name = file_name(program).to_lowercase();
                 let own = entries(&prefix.join("share")).into_iter().filter(|part| {
-                    let part = name_of(part).to_lowercase();
+                    let part = file_name(part).to_lowercase();
                     part == name || part.ends_with(&format!(".{name}"))
                 });
                 for part in own.chain(SHARED_PREFIX_PARTS.map(|part| prefix.join(part))) {
@@ -312,7 +312,7 @@ impl<'a> Dependencies<'a> {
                 }
                 self.editable_packages(prefix);
                 // An environment that was made with copies names its base only here.
-                let settings = beginning(&prefix.join("pyvenv.cfg"), SCRIPT_BYTES);
+                let settings = read_head(&prefix.join("pyvenv.cfg"), SCRIPT_BYTES);
                 for base in settings
                     .lines()
                     .filter_map(|one| one.strip_prefix("home = "))
@@ -330,14 +330,14 @@ impl<'a> Dependencies<'a> {
         let Some(folder) = real.parent().filter(|_| !self.is_of_the_system(real)) else {
             return;
         };
-        let name = name_of(real);
+        let name = file_name(real);
         if self.visibility.is_mixed(folder) {
             self.visibility.show(&folder.join(name + ".debug"));
             return;
         }
         let stem = real.file_stem().unwrap_or_default();
         for path in entries(folder) {
-            let (other, ending) = (name_of(&path), path.extension().unwrap_or_default());
+            let (other, ending) = (file_name(&path), path.extension().unwrap_or_default());
             let is_module = MODULE_ENDINGS.iter().any(|known| ending == *known)
                 || ["lib", "node_modules", "package.json"].contains(&&*other)
                 || path.join("__init__.py").is_file();
@@ -357,7 +357,7 @@ impl<'a> Dependencies<'a> {
     /// Shows a script's interpreter and modules, and the programs that a shell script starts.
     fn script(&mut self, real: &Path) {
         self.siblings(real, true);
-        let text = beginning(real, SCRIPT_BYTES);
+        let text = read_head(real, SCRIPT_BYTES);
         let first = text.lines().next().and_then(|line| line.strip_prefix("#!"));
         let first: Vec<_> = first.unwrap_or_default().split_whitespace().collect();
         let is_shell = first.iter().any(|word| word.ends_with("sh"))
@@ -454,9 +454,9 @@ impl<'a> Dependencies<'a> {
             .flat_map(|folder| entries(&folder.join("site-packages")));
         for file in files {
             if file.extension().is_some_and(|ending| ending == "pth")
-                || name_of(&file).starts_with("__editable__")
+                || file_name(&file).starts_with("__editable__")
             {
-                let text = beginning(&file, SCRIPT_BYTES);
+                let text = read_head(&file, SCRIPT_BYTES);
                 for path in text.split(['\n', '\'']).filter(|one| one.starts_with('/')) {
                     self.visibility.show(path.as_ref());
                     self.visibility.show(format!("{path}.py").as_ref());
@@ -473,8 +473,11 @@ mod tests {
     #[test]
     fn an_argument_may_hold_a_path_in_several_ways() {
         for word in ["/a/b", "--in=/a/b", "-I/a/b", "/c:/a/b", "file:///a/b"] {
-            assert!(readings(word.as_ref()).contains(&"/a/b".as_ref()), "{word}");
+            assert!(
+                possible_paths(word.as_ref()).contains(&"/a/b".as_ref()),
+                "{word}"
+            );
         }
-        assert!(!readings("cat /a/b".as_ref()).contains(&"/a/b".as_ref()));
+        assert!(!possible_paths("cat /a/b".as_ref()).contains(&"/a/b".as_ref()));
     }
 }

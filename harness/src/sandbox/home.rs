@@ -6,6 +6,8 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+use walkdir::WalkDir;
+
 use crate::{Error, Result};
 
 /// The copy is kept in memory.
@@ -39,21 +41,17 @@ pub fn date_folder(folder: &Path) -> io::Result<()> {
     File::open(folder)?.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1_700_000_000))
 }
 
-/// The same for a folder and all those in it.
+/// Sets that date on a folder and on all folders in it.
 pub fn date_folders(folder: &Path) -> io::Result<()> {
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        if entry.file_type()?.is_dir() {
-            date_folders(&entry.path())?;
-        }
-    }
-    date_folder(folder)
+    let entries = WalkDir::new(folder).into_iter();
+    let mut folders = entries.filter_entry(|entry| entry.file_type().is_dir());
+    folders.try_for_each(|entry| date_folder(entry?.path()))
 }
 
 /// Copies what is in the folder `from`, which the user knows as `name`, over what is in `to`.
 pub fn fill(name: &Path, from: &Path, to: &Path) -> Result<()> {
-    let mut room = MOST_BYTES;
-    copy(from, to, &mut room).map_err(|error| {
+    let mut allowance = MOST_BYTES;
+    copy(from, to, &mut allowance).map_err(|error| {
         Error::new(format!(
             "--home {}: cannot copy it: {error}",
             name.display()
@@ -63,14 +61,14 @@ pub fn fill(name: &Path, from: &Path, to: &Path) -> Result<()> {
 }
 
 /// Links stay links, and sockets, pipes and devices are left out.
-fn copy(from: &Path, to: &Path, room: &mut u64) -> io::Result<()> {
+fn copy(from: &Path, to: &Path, allowance: &mut u64) -> io::Result<()> {
     fs::create_dir_all(to)?;
     for entry in fs::read_dir(from)? {
         let entry = entry?;
         let (source, place, metadata) =
             (entry.path(), to.join(entry.file_name()), entry.metadata()?);
-        let left = room.checked_sub(metadata.len().next_multiple_of(4096));
-        *room = left.ok_or_else(|| {
+        let left = allowance.checked_sub(metadata.len().next_multiple_of(4096));
+        *allowance = left.ok_or_else(|| {
             io::Error::other(format!("it holds more than {} MiB", MOST_BYTES >> 20))
         })?;
         if metadata.is_symlink() {
@@ -79,7 +77,7 @@ fn copy(from: &Path, to: &Path, room: &mut u64) -> io::Result<()> {
             symlink(fs::read_link(source)?, place)?;
             continue;
         } else if metadata.is_dir() {
-            copy(&source, &place, room)?;
+            copy(&source, &place, allowance)?;
         } else if metadata.is_file() {
             // It may be named like one of our folders.
             let _ = fs::remove_dir(&place);

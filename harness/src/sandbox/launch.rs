@@ -11,10 +11,14 @@ use std::process::{Command, Stdio};
 use pixelfuzz_instrumentation::process::{self, Pid};
 use rustix::process::{Resource, Rlimit, setrlimit};
 
-use super::{Fence, Ground, HOME, Sandbox};
+use super::landlock::Restrictions;
+use super::paths::{HOME, own_path};
 
-/// For the whole sandbox, with all its checkpoints.
+/// The limit for the whole sandbox, with all its checkpoints.
 const MOST_THREADS: u64 = 4096;
+
+/// A program's environment variables.
+pub type Environment = BTreeMap<OsString, OsString>;
 
 /// A program and all that it is given.
 pub struct Launch<'a> {
@@ -22,13 +26,13 @@ pub struct Launch<'a> {
     pub command: &'a [OsString],
     /// Its working directory. If the view does not have it, the home takes its place.
     pub directory: &'a OsStr,
-    pub environment: &'a BTreeMap<OsString, OsString>,
+    pub environment: &'a Environment,
     pub streams: Streams<'a>,
     /// Further descriptors, and their numbers in the program.
     pub descriptors: &'a [(BorrowedFd<'a>, RawFd)],
     /// The most address space, in bytes.
     pub memory: Option<u64>,
-    /// Whether it can do without the fence. The X server must write its keyboard map on the host.
+    /// Whether it runs without Landlock. The X server must write its keyboard map on the host.
     pub is_trusted: bool,
 }
 
@@ -51,44 +55,54 @@ impl<'a> Streams<'a> {
     }
 }
 
-impl Sandbox {
-    /// Starts a program as a child of the supervisor.
-    pub fn launch(&self, launch: &Launch) -> io::Result<Pid> {
-        let (program, arguments) = launch
-            .command
-            .split_first()
-            .ok_or(io::ErrorKind::NotFound)?;
+impl<'a> Launch<'a> {
+    /// An untrusted program, with no further descriptors and no limit on its memory.
+    pub fn new(
+        command: &'a [OsString],
+        directory: &'a OsStr,
+        environment: &'a Environment,
+        streams: Streams<'a>,
+    ) -> Self {
+        Self {
+            command,
+            directory,
+            environment,
+            streams,
+            descriptors: &[],
+            memory: None,
+            is_trusted: false,
+        }
+    }
+
+    /// Starts the program in a mount namespace, or under Landlock's restrictions.
+    pub(super) fn spawn(
+        &self,
+        namespace: Option<RawFd>,
+        restrictions: Option<&Restrictions>,
+    ) -> io::Result<Pid> {
+        let (program, arguments) = self.command.split_first().ok_or(io::ErrorKind::NotFound)?;
         let mut command = Command::new(program);
-        command.args(arguments).env_clear().envs(launch.environment);
+        command.args(arguments).env_clear().envs(self.environment);
         let Streams {
             input,
             output,
             errors,
-        } = launch.streams;
+        } = self.streams;
         let input = input.map(|file| file.try_clone_to_owned()).transpose()?;
         command
             .stdin(input.map_or_else(Stdio::null, Stdio::from))
             .stdout(output.try_clone_to_owned()?)
             .stderr(errors.try_clone_to_owned()?);
 
-        let (namespace, mut fence) = match &self.ground {
-            Ground::Apart { namespace, .. } => (Some(namespace.as_raw_fd()), None),
-            Ground::Host { fence, .. } => (
-                None,
-                fence
-                    .as_ref()
-                    .filter(|_| !launch.is_trusted)
-                    .map(Fence::try_clone)
-                    .transpose()?,
-            ),
-        };
-        let directory = CString::new(launch.directory.as_bytes())?;
-        let descriptors: Vec<_> = launch
+        let restrictions = restrictions.filter(|_| !self.is_trusted);
+        let mut restrictions = restrictions.map(Restrictions::try_clone).transpose()?;
+        let directory = CString::new(self.directory.as_bytes())?;
+        let descriptors: Vec<_> = self
             .descriptors
             .iter()
             .map(|(one, number)| (one.as_raw_fd(), *number))
             .collect();
-        let (memory, home) = (launch.memory, Self::own_path(HOME));
+        let (memory, home) = (self.memory, own_path(HOME));
         let confine = move || {
             // SAFETY: none of these calls takes a pointer, and the descriptors outlive `spawn`.
             let failed = unsafe {
@@ -112,7 +126,7 @@ impl Sandbox {
             rustix::process::setsid()?;
             rustix::thread::set_no_new_privs(true)?;
             set_limits(memory)?;
-            fence.take().map_or(Ok(()), Fence::enter)
+            restrictions.take().map_or(Ok(()), Restrictions::apply)
         };
         // SAFETY: the supervisor has a single thread, so the child may do anything before `exec`.
         let child = unsafe { command.pre_exec(confine) }.spawn()?;

@@ -1,7 +1,7 @@
 //! Overlays whose changes can be dropped after each run.
 //!
 //! A tree's layers are, from the top: what this run wrote, what was written before each checkpoint
-//! on its way and before the snapshot (`saved`), a few folders of our own, and the user's files.
+//! on its way and before the snapshot (`saved_layers`), a few folders of our own, and the user's files.
 //! A tree may lie within another, and is then mounted anew whenever that one is.
 
 use std::fs::{self, Permissions};
@@ -12,14 +12,11 @@ use std::path::{Path, PathBuf};
 use pixelfuzz_instrumentation::Context;
 use rustix::mount::{UnmountFlags, unmount};
 
-use super::mounts::{self, under};
-use super::saved::Saved;
-use super::view::VIEW;
-use super::{SOCKETS, home};
+use super::paths::{LAYERS, SOCKETS, VIEW, under};
+use super::saved_layers::SavedLayers;
+use super::{disk_quota, home, mounts};
 
 const X_SOCKETS: &str = "/tmp/.X11-unix";
-
-pub const FOLDER: &str = "/layers";
 
 /// All overlays of the view.
 #[derive(Default)]
@@ -28,8 +25,8 @@ pub struct Layers {
     trees: Vec<Tree>,
     /// Single files that are bound in a tree: where they are kept, and where targets see them.
     files: Vec<(PathBuf, PathBuf)>,
-    /// The free inodes and blocks that the layers had at the last look.
-    room: (u64, u64),
+    /// The free inodes and blocks that the layers had at the last check.
+    free: (u64, u64),
 }
 
 struct Tree {
@@ -41,7 +38,7 @@ struct Tree {
     lower: Option<PathBuf>,
     mode: u32,
     /// What is mounted under the top layer.
-    saved: Saved,
+    saved: SavedLayers,
     /// Whether the overlay from before the snapshot is still mounted below this one.
     covers_another: bool,
     /// Numbers the top layers, since the kernel may hold on to one for a moment after its unmounting.
@@ -117,7 +114,7 @@ impl Layers {
     }
 
     fn add_tree(&mut self, path: &Path, lower: Option<PathBuf>, mode: u32) -> io::Result<PathBuf> {
-        let folder = PathBuf::from(format!("{FOLDER}/{}", self.trees.len()));
+        let folder = PathBuf::from(format!("{LAYERS}/{}", self.trees.len()));
         let seed = folder.join("seed");
         fs::create_dir_all(&seed)?;
         self.trees.push(Tree {
@@ -125,7 +122,7 @@ impl Layers {
             folder,
             lower,
             mode,
-            saved: Saved::default(),
+            saved: SavedLayers::default(),
             covers_another: false,
             generation: 0,
             clean_since: (0, 0),
@@ -135,14 +132,14 @@ impl Layers {
 
     /// Writing needs a copy of each folder on the way, and an overlay cannot copy another user's. This
     /// puts folders of our own in front of those that lead to `folder`.
-    pub fn open_the_way_to(&self, folder: &Path) -> io::Result<()> {
+    pub fn make_writable_path_to(&self, folder: &Path) -> io::Result<()> {
         self.tree_of(folder)
             .map_or(Ok(()), |_| fs::create_dir_all(self.seed_of(folder)))
     }
 
     /// Mounts the trees. One whose file system cannot carry an overlay stays an empty folder.
     pub fn mount_all(&mut self) -> io::Result<()> {
-        self.open_the_way_to(X_SOCKETS.as_ref())?;
+        self.make_writable_path_to(X_SOCKETS.as_ref())?;
         self.trees.sort_by(|one, other| one.path.cmp(&other.path));
         let mut failure = None;
         self.trees.retain_mut(|tree| match tree.mount() {
@@ -194,19 +191,19 @@ impl Layers {
     /// Whatever is written to a clean overlay takes an inode or a block. If other programs use the
     /// same disk, they could hide that by chance.
     pub fn may_have_changed(&mut self) -> bool {
-        let room = rustix::fs::statfs(FOLDER).map_or((0, 0), |all| (all.f_ffree, all.f_bfree));
-        std::mem::replace(&mut self.room, room) != room
+        let free = rustix::fs::statfs(LAYERS).map_or((0, 0), |all| (all.f_ffree, all.f_bfree));
+        std::mem::replace(&mut self.free, free) != free
     }
 
     /// The bytes that this run has written.
     pub fn written(&self) -> u64 {
         self.trees
             .iter()
-            .map(|tree| super::room::size_of(&tree.top()))
+            .map(|tree| disk_quota::size_of(&tree.top()))
             .sum()
     }
 
-    pub fn revert(&mut self, files: &[Saved]) -> io::Result<()> {
+    pub fn revert(&mut self, files: &[SavedLayers]) -> io::Result<()> {
         self.for_each(|index, tree, is_gone| {
             let wanted = files.get(index).cloned().unwrap_or_default();
             let is_stale = is_gone || wanted != tree.saved || tree.is_dirty()?;
@@ -223,14 +220,14 @@ impl Layers {
     }
 
     /// Nothing may use the files again before the next [`Self::revert`].
-    pub fn save(&mut self, pinned: &[PathBuf]) -> io::Result<Vec<Saved>> {
+    pub fn save(&mut self, pinned: &[PathBuf]) -> io::Result<Vec<SavedLayers>> {
         let all = self.trees.iter_mut().map(|tree| tree.save(pinned));
         all.collect()
     }
 
     /// The old overlays stay mounted below the new ones. Frozen processes have files open in them,
     /// and `/proc` could not tell their paths otherwise.
-    pub fn commit(&mut self, pinned: &[PathBuf]) -> io::Result<Vec<Saved>> {
+    pub fn commit(&mut self, pinned: &[PathBuf]) -> io::Result<Vec<SavedLayers>> {
         let files = self.save(pinned)?;
         self.for_each(|index, tree, _| {
             fs::rename(tree.top(), tree.folder.join("covered"))?;
@@ -289,7 +286,7 @@ impl Tree {
         Ok(changed_at(&upper)? != self.clean_since || fs::read_dir(upper)?.next().is_some())
     }
 
-    fn save(&mut self, pinned: &[PathBuf]) -> io::Result<Saved> {
+    fn save(&mut self, pinned: &[PathBuf]) -> io::Result<SavedLayers> {
         if !self.is_dirty()? {
             return Ok(self.saved.clone());
         }
@@ -309,7 +306,7 @@ impl Tree {
             self.unmount(is_gone)?;
             fs::remove_dir_all(layer)?;
         }
-        self.saved = Saved::default();
+        self.saved = SavedLayers::default();
         self.mount().map(|()| true)
     }
 }

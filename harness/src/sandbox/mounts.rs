@@ -1,4 +1,4 @@
-//! Small steps of mounting.
+//! Mounting and binding, with errors that say what was attempted.
 
 use std::ffi::{CString, OsString};
 use std::fs;
@@ -8,12 +8,6 @@ use std::path::{Path, PathBuf};
 
 use pixelfuzz_instrumentation::Context;
 use rustix::mount::{self, MountFlags};
-
-/// An absolute path, moved below `root`.
-pub fn under(root: impl AsRef<Path>, path: impl AsRef<Path>) -> PathBuf {
-    let path = path.as_ref();
-    root.as_ref().join(path.strip_prefix("/").unwrap_or(path))
-}
 
 /// Mounts a new file system, on a folder that is made if need be.
 pub fn new(kind: &str, place: impl AsRef<Path>, options: &str) -> io::Result<()> {

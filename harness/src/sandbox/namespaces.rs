@@ -14,12 +14,10 @@ use rustix::net::{AddressFamily, SocketType};
 use rustix::process;
 use rustix::thread::UnshareFlags;
 
-use super::view::USER_ID;
-use super::{LAYERS_VARIABLE, fence, watch};
+use super::isolation::CANNOT_SET_UP;
+use super::paths::{LAYERS_VARIABLE, USER_ID};
+use super::{landlock, watchdog};
 use crate::{Error, Result};
-
-/// How the cause begins where this machine allows no such sandbox.
-pub const CANNOT_SET_UP: &str = "the sandbox cannot be set up";
 
 /// Returns in the first process of the new namespaces, with the folder for the layers if they must
 /// be on disk. The calling process stays outside to watch `lifeline`, and never returns.
@@ -30,7 +28,7 @@ pub fn enter(lifeline: BorrowedFd, network: bool) -> Result<Option<PathBuf>> {
         None if memory_keeps_attributes().map_err(explain)? => None,
         None => Some(disk_folder("/var/tmp".as_ref())?),
     };
-    watch::split(lifeline, disk.as_deref()).map_err(explain)?;
+    watchdog::fork(lifeline, disk.as_deref()).map_err(explain)?;
     unshare(UnshareFlags::NEWNS).map_err(explain)?;
     Ok(disk)
 }
@@ -95,7 +93,7 @@ fn unshare_all(network: bool) -> io::Result<()> {
     rustix::system::sethostname(b"localhost").cannot("set the host name")?;
     if network {
         // Sharing the network shares abstract sockets too, the user's X server among them.
-        return fence::hide_abstract_sockets();
+        return landlock::hide_abstract_sockets();
     }
     start_loopback().cannot("start the loopback interface")
 }

@@ -10,7 +10,7 @@ use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity}
 
 /// Binds this process and its children to a core that no other sandbox has, for as long as the
 /// result lives. If all are taken, it shares one.
-pub fn take_a_core() -> Option<(usize, OwnedFd)> {
+pub fn reserve_core() -> Option<(usize, OwnedFd)> {
     // Under this policy a thread that is woken waits until the one that woke it sleeps.
     let priority = libc::sched_param { sched_priority: 0 };
     // SAFETY: the kernel only reads the parameter.

@@ -1,35 +1,27 @@
-//! Without namespaces: a folder on the host that stands in for the view's own parts.
+//! The folder on the host that holds the home and pixelfuzz's own files, where there are no namespaces.
 
 use std::fs;
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use pixelfuzz_instrumentation::Context;
 use rustix::fs::StatVfsMountFlags;
 
-use super::copies::Copied;
+use super::folder_copy::FolderCopy;
 use super::namespaces::disk_folder;
-use super::{HOME, LAYERS_VARIABLE, OWN_FILES, RUNTIME_FOLDER, Sandbox, home, inputs, watch};
+use super::paths::{
+    CHANGEABLE, HOME, LAYERS_VARIABLE, OWN_FILES, RUNTIME_FOLDER, SCRATCH_FOLDER, TEMPORARY,
+    own_path,
+};
+use super::{home, inputs, watchdog};
 use crate::{Error, Mode, Result, Settings};
 
-/// The part that targets may change, and the folder for temporary files in it.
-pub const CHANGEABLE: &str = "/run";
-pub const TEMPORARY: &str = "/run/tmp";
-
-static FOLDER: OnceLock<PathBuf> = OnceLock::new();
-
-/// That of this process's sandbox, if it has one.
-pub fn folder() -> Option<&'static Path> {
-    FOLDER.get().map(PathBuf::as_path)
-}
-
 pub struct Scratch {
-    first: Copied,
+    first: FolderCopy,
     /// What the files were last put back to.
-    current: Copied,
+    current: FolderCopy,
 }
 
 /// The runtime is loaded from there, by a list of paths that spaces and colons divide.
@@ -64,7 +56,7 @@ impl Scratch {
         files: &[(PathBuf, Vec<u8>)],
     ) -> Result<Self> {
         let top = make_folder()?;
-        watch::split(lifeline, Some(FOLDER.get_or_init(|| top)))?;
+        watchdog::fork(lifeline, Some(SCRATCH_FOLDER.get_or_init(|| top)))?;
         let make = |folder: &Path| {
             fs::DirBuilder::new()
                 .recursive(true)
@@ -72,25 +64,22 @@ impl Scratch {
                 .create(folder)
         };
         for folder in [HOME, OWN_FILES, RUNTIME_FOLDER, TEMPORARY] {
-            make(&Sandbox::own_path(folder))?;
+            make(&own_path(folder))?;
         }
         for (path, contents) in files {
-            let place = Sandbox::own_path(path);
-            let written = place
-                .parent()
-                .map_or(Ok(()), make)
-                .and_then(|()| fs::write(&place, contents));
-            written.cannot(format_args!("write {}", place.display()))?;
+            let place = own_path(path);
+            place.parent().map_or(Ok(()), make)?;
+            fs_err::write(place, contents)?;
         }
-        home::make_folders(&Sandbox::own_path(HOME))?;
-        home::date_folders(&Sandbox::own_path(HOME))?;
+        home::make_folders(&own_path(HOME))?;
+        home::date_folders(&own_path(HOME))?;
         if let Some(folder) = &settings.home {
-            home::fill(folder.as_ref(), folder.as_ref(), &Sandbox::own_path(HOME))?;
+            home::fill(folder.as_ref(), folder.as_ref(), &own_path(HOME))?;
         }
         if settings.mode == Mode::File {
             fs::File::create(inputs::input_path(settings))?;
         }
-        let first = Copied::default().update(&Sandbox::own_path(CHANGEABLE), &[], u64::MAX)?;
+        let first = FolderCopy::default().update(&own_path(CHANGEABLE), &[], u64::MAX)?;
         Ok(Self {
             current: first.clone(),
             first,
@@ -98,17 +87,15 @@ impl Scratch {
     }
 
     /// Fails if more than `most` bytes are new.
-    pub fn save(&mut self, pinned: &[PathBuf], most: u64) -> io::Result<Copied> {
-        self.current = self
-            .current
-            .update(&Sandbox::own_path(CHANGEABLE), pinned, most)?;
+    pub fn save(&mut self, pinned: &[PathBuf], most: u64) -> io::Result<FolderCopy> {
+        self.current = self.current.update(&own_path(CHANGEABLE), pinned, most)?;
         Ok(self.current.clone())
     }
 
-    pub fn revert(&mut self, files: Option<&Copied>) -> io::Result<()> {
+    pub fn revert(&mut self, files: Option<&FolderCopy>) -> io::Result<()> {
         self.current = files.unwrap_or(&self.first).clone();
         self.current
-            .restore(&Sandbox::own_path(CHANGEABLE))
+            .restore(&own_path(CHANGEABLE))
             .cannot("reset the scratch home")
     }
 }

@@ -10,25 +10,13 @@ use pixelfuzz_instrumentation::Context;
 use rustix::mount::{self, MountPropagationFlags, UnmountFlags};
 use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space};
 
-use super::host::Host;
-use super::layers::{self, Layers};
-use super::mounts::{self, under};
-use super::{SOCKETS, Visibility, home, inputs, namespaces};
+use super::host_files::HostFiles;
+use super::layers::Layers;
+use super::paths::{HOME, HOST, LAYERS, RUNTIME_FOLDER, SOCKETS, USER, USER_ID, VIEW, under};
+use super::visibility::Visibility;
+use super::{home, inputs, mounts, namespaces};
 use crate::case::raw::Generator;
 use crate::{Mode, Settings};
-
-/// The name of the user in the sandbox.
-pub const USER: &str = "tester";
-pub const USER_ID: u32 = 1000;
-/// That user's throwaway home.
-pub const HOME: &str = "/run/home";
-/// Its `XDG_RUNTIME_DIR`.
-pub const RUNTIME_FOLDER: &str = "/run/user/1000";
-/// A read-only folder for what pixelfuzz itself gives to targets.
-pub const OWN_FILES: &str = "/.pixelfuzz";
-
-pub const VIEW: &str = "/view";
-pub const HOST: &str = "/host";
 
 /// Gives the supervisor its own root and builds the view in it. Returns the view's layers and a mount
 /// namespace whose root it is.
@@ -57,13 +45,13 @@ pub fn build(
         fs::create_dir_all(&folder)?;
         fs::set_permissions(folder, fs::Permissions::from_mode(mode))?;
     }
-    Host::show(visibility, &mut layers, &mount_points, disk)?;
+    HostFiles::show(visibility, &mut layers, &mount_points, disk)?;
     for folder in ["/tmp", "/var/tmp"].map(Path::new) {
         layers.require_writable(folder)?;
     }
-    for folder in visibility.ways() {
+    for folder in visibility.required_folders() {
         // This fails where the way leads through a link or a file.
-        let _ = layers.open_the_way_to(folder);
+        let _ = layers.make_writable_path_to(folder);
     }
     home::make_folders(&under(&seed, &HOME["/run".len()..]))?;
     // With systemd, the name server's address is kept under /run.
@@ -107,8 +95,8 @@ fn make_own_root(disk: Option<&Path>) -> io::Result<()> {
     namespaces::limit_processes();
     mounts::new("tmpfs", SOCKETS, "mode=1777,size=1m")?;
     match disk {
-        Some(folder) => mounts::bind(under(HOST, folder), layers::FOLDER)?,
-        None => mounts::new("tmpfs", layers::FOLDER, "mode=700,size=3g,nr_inodes=256k")?,
+        Some(folder) => mounts::bind(under(HOST, folder), LAYERS)?,
+        None => mounts::new("tmpfs", LAYERS, "mode=700,size=3g,nr_inodes=256k")?,
     }
     mounts::new("tmpfs", VIEW, "mode=755")?;
     // What is mounted here later must show in the targets' namespace too.
@@ -142,6 +130,7 @@ fn make_devices() -> io::Result<()> {
         mounts::bind_read_only(under(HOST, "/dev").join(name), devices.join(name))?;
     }
     // Toolkits seed their generators from here, and every run must get the same seeds.
+    // Stored findings replay only with this very sequence.
     let mut generator = Generator::new(1);
     let noise: Vec<_> = (0..1 << 20)
         .flat_map(|_| generator.draw().to_le_bytes())

@@ -7,8 +7,7 @@ use std::ffi::OsString;
 use std::ops::Bound;
 use std::path::{Component, Path, PathBuf};
 
-use super::dependencies::Dependencies;
-use super::view::{HOME, OWN_FILES, RUNTIME_FOLDER};
+use super::paths::{can_expose, is_replaced};
 use crate::{Mode, Settings};
 
 const SYSTEM: [&str; 9] = [
@@ -25,7 +24,7 @@ const INSTALLED: [&str; 8] = [
     "/var/lib",
     "/var/opt",
 ];
-/// These hold whole homes, beside those of the accounts.
+/// These folders hold whole homes, beside those of the accounts.
 const HOMES: [&str; 11] = [
     "/home",
     "/opt/home",
@@ -49,7 +48,7 @@ const MIXED: [&str; 7] = [
     "/var",
     "/var/tmp",
 ];
-/// The same in a home.
+/// The folders in a home that do the same.
 const MIXED_IN_HOME: [&str; 8] = [
     ".cache",
     ".config",
@@ -86,21 +85,11 @@ impl Rule {
 pub struct Visibility {
     rules: BTreeMap<PathBuf, Rule>,
     /// Folders that must exist, even if they are hidden.
-    ways: BTreeSet<PathBuf>,
+    required_folders: BTreeSet<PathBuf>,
     /// Hidden folders that an interpreter must be able to list, to find the modules that are shown.
     listed: BTreeSet<PathBuf>,
     homes: BTreeSet<PathBuf>,
     mixed: BTreeSet<PathBuf>,
-}
-
-/// Whether a path is one that the sandbox has its own of.
-pub fn is_replaced(path: &Path) -> bool {
-    ["/dev", "/proc", OWN_FILES]
-        .iter()
-        .any(|own| path.starts_with(own))
-        || [HOME, RUNTIME_FOLDER]
-            .into_iter()
-            .any(|own| Path::new(own).starts_with(path) && path != Path::new("/"))
 }
 
 /// The homes of root, of people, and of the account that runs this.
@@ -125,8 +114,8 @@ fn is_of_the_system(folder: &Path) -> bool {
 }
 
 impl Visibility {
-    /// Looks at this machine's files and at this process's environment.
-    pub fn of(settings: &Settings) -> Self {
+    /// `show_dependencies` adds what the commands need, before what the user has exposed.
+    pub(super) fn new(settings: &Settings, show_dependencies: impl FnOnce(&mut Self)) -> Self {
         let mut all = Self::of_the_system();
         let directory = Path::new(&settings.directory);
         // A working directory is shown even if it is /tmp, since the user has gone there.
@@ -134,7 +123,7 @@ impl Visibility {
             if real != Path::new("/") && !all.homes.contains(&real) {
                 all.rules.entry(real.clone()).or_insert(Rule::Shown);
             }
-            all.ways.insert(real);
+            all.required_folders.insert(real);
         }
         let withheld = settings.withheld.iter();
         for path in withheld.filter_map(|path| Path::new(path).canonicalize().ok()) {
@@ -142,12 +131,12 @@ impl Visibility {
                 all.rules.insert(path, Rule::Withheld);
             }
         }
-        Dependencies::show(settings, &mut all);
+        show_dependencies(&mut all);
         for path in &settings.exposed {
             all.expose(path.as_ref());
         }
         if let Mode::Driver(driver) = &settings.mode {
-            all.ways
+            all.required_folders
                 .extend(Path::new(&driver.input).parent().map(Path::to_owned));
         }
         all.simplify();
@@ -201,7 +190,7 @@ impl Visibility {
         let (mut real, mut rest, mut links) = (PathBuf::from("/"), parts(path), 0);
         while let Some(part) = rest.pop() {
             if part == ".." {
-                self.ways.insert(real.clone());
+                self.required_folders.insert(real.clone());
                 real.pop();
                 continue;
             }
@@ -219,7 +208,7 @@ impl Visibility {
                 rest.extend(parts(&target));
             }
         }
-        Some(real).filter(|real| Settings::can_expose(real))
+        Some(real).filter(|real| can_expose(real))
     }
 
     /// Whether a folder, given without links, holds more than what belongs to one program.
@@ -234,7 +223,7 @@ impl Visibility {
     pub(super) fn show(&mut self, path: &Path) -> Option<PathBuf> {
         let real = self.follow(path)?;
         if self.is_mixed(&real) {
-            self.ways.insert(real.clone());
+            self.required_folders.insert(real.clone());
         } else {
             self.rules.entry(real.clone()).or_insert(Rule::Shown);
         }
@@ -286,8 +275,8 @@ impl Visibility {
             .map(|(path, rule)| (&**path, *rule))
     }
 
-    pub fn ways(&self) -> impl Iterator<Item = &Path> {
-        self.ways.iter().map(PathBuf::as_path)
+    pub fn required_folders(&self) -> impl Iterator<Item = &Path> {
+        self.required_folders.iter().map(PathBuf::as_path)
     }
 
     pub(super) fn listed(&self) -> impl Iterator<Item = &Path> {

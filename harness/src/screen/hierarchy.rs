@@ -1,10 +1,12 @@
 //! Finding the views of an Android window by `XPath`.
+//!
+//! `sxd` only evaluates the paths, on a tree that is built from the views. It parses no XML.
 
 use serde::{Deserialize, Serialize};
 use sxd_document::Package;
 use sxd_xpath::{Context, Factory, Value};
 
-use super::Widget;
+use super::widget::Widget;
 
 /// The parser of expressions recurses.
 const LONGEST_PATH: usize = 2000;

@@ -1,149 +1,15 @@
-//! The user's command in the sandbox: starting it, and what both engines learn of it.
+//! The user's program in the sandbox: how it is started, what it is made of, and what it prints.
 
-mod emulator;
+mod command;
 mod messages;
 mod modules;
 mod output;
-mod program;
+mod qemu;
 mod stacks;
 
-use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
-use std::os::fd::{BorrowedFd, RawFd};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
-
-use pixelfuzz_instrumentation::Runtime;
-use pixelfuzz_instrumentation::coverage::Maps;
-use pixelfuzz_instrumentation::process::Pid;
-
-pub use emulator::{Emulator, PLUGIN_FILE};
+pub use command::{Target, with_file};
 pub use messages::{Message, MessageReader, Topic};
 pub use modules::Modules;
 pub use output::{Output, shows_output};
-pub use program::Program;
+pub use qemu::Qemu;
 pub use stacks::Stacks;
-
-use crate::sandbox::{Launch, Sandbox, Streams};
-use crate::{Error, Result, Service, Settings};
-
-pub struct Target {
-    pub program: Program,
-    command: Vec<OsString>,
-    directory: OsString,
-    memory: Option<u64>,
-    pub environment: BTreeMap<OsString, OsString>,
-}
-
-/// A command with `file` in the place of each `@@`.
-pub fn with_file(command: &[OsString], file: &OsStr) -> Vec<OsString> {
-    let replace = |word: &OsString| {
-        let (mut rest, mut bytes) = (word.as_bytes(), Vec::new());
-        while let Some(at) = rest.windows(2).position(|pair| pair == b"@@") {
-            bytes.extend([&rest[..at], file.as_bytes()].concat());
-            rest = &rest[at + 2..];
-        }
-        OsString::from_vec([&bytes, rest].concat())
-    };
-    let (program, arguments) = command.split_at(command.len().min(1));
-    program
-        .iter()
-        .cloned()
-        .chain(arguments.iter().map(replace))
-        .collect()
-}
-
-impl Target {
-    pub fn new(settings: &Settings, program: Program, runtime: &Runtime, maps: &Maps) -> Self {
-        let mut target = Self {
-            command: settings.command.clone(),
-            directory: settings.directory.clone(),
-            memory: settings.memory,
-            environment: crate::x11::environment(std::env::vars_os(), &settings.environment),
-            program,
-        };
-        let (name, id) = runtime.variable();
-        target.set(name, id);
-        for (name, value) in maps.variables() {
-            target.set(name, value);
-        }
-        if settings.provides(Service::Pacing) {
-            target.set(Runtime::pacing_variable(), "1");
-        }
-        target.set("PWD", &settings.directory);
-        if target.program.emulator.is_some() {
-            runtime.expect_emulator();
-        }
-        target
-    }
-
-    /// Sets a variable for later starts.
-    pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
-        self.environment.insert(name.into(), value.into());
-    }
-
-    /// The target as the user wrote it.
-    pub fn name(&self) -> String {
-        let program = self.command.first();
-        program
-            .map(|name| name.to_string_lossy().into_owned())
-            .unwrap_or_default()
-    }
-
-    /// The program that one of its processes runs, which QEMU hides.
-    pub fn executable_of(&self, process: Pid) -> Result<PathBuf> {
-        match &self.program.emulator {
-            Some(_) if pixelfuzz_instrumentation::qemu::is_emulated(process) => {
-                Ok(self.program.path.clone())
-            }
-            Some(_) => Err(Error::new(format!(
-                "{} hands over to another program, which leaves QEMU",
-                self.name()
-            ))
-            .cure("Give that program itself as the target, after `--`.")),
-            None => Ok(pixelfuzz_instrumentation::process::executable(process)?),
-        }
-    }
-
-    /// Starts the user's command, with `file` for `@@`.
-    pub fn launch(
-        &self,
-        sandbox: &Sandbox,
-        file: &Path,
-        streams: Streams,
-        descriptors: &[(BorrowedFd, RawFd)],
-    ) -> Result<Pid> {
-        let mut command = with_file(&self.command, file.as_os_str());
-        let mut environment = self.environment.clone();
-        if let Some(emulator) = &self.program.emulator {
-            emulator.wrap(&self.program.path, &mut command, &mut environment);
-        }
-        let launch = Launch {
-            command: &command,
-            directory: &self.directory,
-            environment: &environment,
-            streams,
-            descriptors,
-            memory: self.memory,
-            is_trusted: false,
-        };
-        sandbox.launch(&launch).map_err(|error| {
-            Error::new(format!("{} cannot be started in the sandbox: {error}", self.name())).cure(
-                "Check that it is a program for this machine, and that the interpreter in a script's first line exists.\n\
-                 The sandbox does not show /run, /dev or other users' private folders: copy the target out of these.",
-            )
-        })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_file_takes_the_place_of_each_mark_in_the_arguments() {
-        let command = ["a@@", "@@", "--in=@@,@@", "@"].map(Into::into);
-        assert_eq!(
-            super::with_file(&command, "/f".as_ref()),
-            ["a@@", "/f", "--in=/f,/f", "@"]
-        );
-    }
-}

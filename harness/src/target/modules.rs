@@ -1,17 +1,16 @@
-//! The target's executable and libraries, and how they are covered.
+//! The target's executable and libraries, and which of them belong to the application.
 
 use std::cmp::Reverse;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use pixelfuzz_instrumentation::coverage::{Breakpoints, Maps};
+use pixelfuzz_instrumentation::Executable;
+use pixelfuzz_instrumentation::coverage::Breakpoints;
 use pixelfuzz_instrumentation::process::{self, Pid};
-use pixelfuzz_instrumentation::{Executable, Runtime, strings_in};
 
-use super::Target;
-use crate::sandbox::Sandbox;
-use crate::{CoverageMode, Description, Error, Result, Settings};
+use crate::sandbox::paths::{file_name, outside_path};
+use crate::{Error, Result};
 
 const MOST_OWN_LIBRARIES: usize = 7;
 /// A program's name that is shorter than this is part of too many others.
@@ -21,32 +20,13 @@ pub struct Modules {
     /// The executable, and then the libraries that are to be covered.
     pub files: Vec<PathBuf>,
     pub executable: Executable,
-    /// The libraries that are part of the application, whether or not they are covered.
     own: Vec<PathBuf>,
-}
-
-fn file_name(path: &Path) -> String {
-    path.file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
-}
-
-fn names(paths: &[PathBuf]) -> String {
-    if let [first, _, _, _, ..] = paths {
-        return format!("{} and {} libraries", file_name(first), paths.len() - 1);
-    }
-    paths
-        .iter()
-        .map(|path| file_name(path))
-        .collect::<Vec<_>>()
-        .join(", ")
 }
 
 impl Modules {
     /// A library can be given by its name only if a `process` has loaded it.
     pub fn find(path: PathBuf, libraries: &[OsString], process: Option<Pid>) -> Result<Self> {
-        let executable = Executable::inspect(&Sandbox::outside_path(&path))?;
+        let executable = Executable::inspect(&outside_path(&path))?;
         let mut files = vec![path];
         for wanted in libraries {
             let library = find_library(wanted, &files[0], process)?;
@@ -72,29 +52,24 @@ impl Modules {
                 .any(|name| file_name(library).starts_with(name))
         };
         let is_of_package = |library: &Path| date(library) == date(&self.files[0]);
-        let dates_tell = !own
+        let are_dates_distinct = !own
             .iter()
             .any(|library| file_name(library).starts_with("libc.so") && is_of_package(library));
         own.retain(|library| {
             belongs_to(library, &self.files[0])
                 || (is_needed(library)
-                    && (self.executable.is_stub || (dates_tell && is_of_package(library))))
+                    && (self.executable.is_stub || (are_dates_distinct && is_of_package(library))))
         });
         // The largest matter most, if not all fit.
         own.sort_by_cached_key(|path| {
-            Reverse(
-                Sandbox::outside_path(path)
-                    .metadata()
-                    .map_or(0, |file| file.len()),
-            )
+            Reverse(outside_path(path).metadata().map_or(0, |file| file.len()))
         });
         self.own = own;
     }
 
     pub fn cover_own_libraries(&mut self) {
         let has_code = |path: &&PathBuf| {
-            std::fs::read(Sandbox::outside_path(path))
-                .is_ok_and(|file| Breakpoints::can_cover(&file))
+            std::fs::read(outside_path(path)).is_ok_and(|file| Breakpoints::can_cover(&file))
         };
         self.files.extend(
             self.own
@@ -105,11 +80,9 @@ impl Modules {
         );
     }
 
-    /// Whether its own AFL++ instrumentation is to be used.
-    pub fn wants_afl(&self, settings: &Settings) -> bool {
-        settings
-            .coverage
-            .map_or(self.executable.has_afl, |wish| wish == CoverageMode::Afl)
+    /// The libraries that are part of the application, whether or not they are covered.
+    pub fn own_libraries(&self) -> &[PathBuf] {
+        &self.own
     }
 
     pub fn explain_lack_of_afl(&self, error: &Error) -> Error {
@@ -121,98 +94,6 @@ impl Modules {
         .with_output(&error.output)
         .cure("Build it with afl-clang-fast or afl-gcc, or use --coverage breakpoints.")
     }
-
-    /// Sets the maps up, and returns a description with what is known here. `afl_size` is that of
-    /// an AFL++ build's map, and `runtime` is given if the target has it.
-    pub fn cover(
-        &self,
-        settings: &Settings,
-        afl_size: Option<usize>,
-        runtime: Option<&Runtime>,
-        target: &mut Target,
-        maps: &mut Maps,
-    ) -> Result<Description> {
-        let mut description =
-            Description::of(self.files[0].to_string_lossy().into_owned(), settings.clock);
-        let mut notes = Vec::new();
-        let mut with_breakpoints = &self.files[..];
-        description.coverage = if let Some(emulator) = &mut target.program.emulator {
-            emulator.cover(&self.files, maps);
-            notes.push(format!(
-                "edges in {}, under {}",
-                names(&self.files),
-                emulator.name()
-            ));
-            if emulator.is_foreign() {
-                description.emulator = emulator.prefix();
-            }
-            with_breakpoints = &[];
-            CoverageMode::Qemu
-        } else if settings.coverage == Some(CoverageMode::None) {
-            notes.push("as asked".into());
-            with_breakpoints = &[];
-            CoverageMode::None
-        } else if let Some(size) = afl_size {
-            maps.use_afl(size);
-            notes.push(format!(
-                "{} is an AFL++ build with a map of {size} edges",
-                names(&self.files[..1])
-            ));
-            with_breakpoints = &self.files[1..];
-            CoverageMode::Afl
-        } else {
-            CoverageMode::Breakpoints
-        };
-        if !with_breakpoints.is_empty() {
-            match set_breakpoints(with_breakpoints, runtime, maps) {
-                Ok(blocks) => {
-                    notes.push(format!("{blocks} blocks in {}", names(with_breakpoints)));
-                    description.covered_files = with_breakpoints
-                        .iter()
-                        .map(|path| path.to_string_lossy().into())
-                        .collect();
-                }
-                Err(error) if settings.coverage.is_none() && settings.cover.is_empty() => {
-                    notes.push(error.cause);
-                    description.coverage = CoverageMode::None;
-                }
-                Err(error) => {
-                    return Err(error.cure("Build it with afl-clang-fast, or use -Q, or fuzz without coverage with -n."));
-                }
-            }
-        }
-        let read = |path: &PathBuf| std::fs::read(Sandbox::outside_path(path)).ok();
-        Ok(Description {
-            libraries: self
-                .own
-                .iter()
-                .map(|path| path.to_string_lossy().into())
-                .collect(),
-            build_id: self.executable.build_id.clone(),
-            coverage_note: notes.join(", plus breakpoints on "),
-            map_size: maps.size(),
-            strings: self
-                .files
-                .iter()
-                .filter_map(read)
-                .flat_map(|file| strings_in(&file))
-                .collect(),
-            ..description
-        })
-    }
-}
-
-fn set_breakpoints(paths: &[PathBuf], runtime: Option<&Runtime>, maps: &mut Maps) -> Result<usize> {
-    let runtime = runtime
-        .ok_or_else(|| Error::new("breakpoints need a dynamically linked x86-64 program"))?;
-    let read = |path: &PathBuf| Ok((path.clone(), std::fs::read(Sandbox::outside_path(path))?));
-    let breakpoints = Breakpoints::new(
-        runtime,
-        &paths.iter().map(read).collect::<Result<Vec<_>>>()?,
-    )?;
-    let blocks = breakpoints.count();
-    maps.use_breakpoints(breakpoints);
-    Ok(blocks)
 }
 
 fn loaded_libraries(process: Pid) -> Vec<PathBuf> {
@@ -229,7 +110,7 @@ fn loaded_libraries(process: Pid) -> Vec<PathBuf> {
 
 /// The files of one package have one date. Some systems give all files the same.
 fn date(path: &Path) -> Option<SystemTime> {
-    let file = Sandbox::outside_path(path).metadata().ok()?;
+    let file = outside_path(path).metadata().ok()?;
     file.modified().ok()
 }
 
@@ -264,7 +145,7 @@ fn belongs_to(library: &Path, executable: &Path) -> bool {
 /// A library by its path, which has no links in it, or by the name of one that is loaded.
 fn find_library(wanted: &OsStr, executable: &Path, process: Option<Pid>) -> Result<PathBuf> {
     let text = wanted.to_string_lossy();
-    if text.contains('/') && Sandbox::outside_path(wanted.as_ref()).is_file() {
+    if text.contains('/') && outside_path(wanted.as_ref()).is_file() {
         return Ok(wanted.into());
     }
     let process = process.ok_or_else(|| {

@@ -25,8 +25,7 @@ pub struct Output {
     /// How many of the last bytes have come since [`Self::mark`].
     recent: usize,
     messages: MessageReader,
-    /// Whether what comes now is dropped.
-    pub is_muted: bool,
+    is_muted: bool,
 }
 
 impl Output {
@@ -80,6 +79,11 @@ impl Output {
         read.is_ok_and(|bytes| bytes > 0)
     }
 
+    /// Says whether what comes from now on is dropped.
+    pub fn set_muted(&mut self, is_muted: bool) {
+        self.is_muted = is_muted;
+    }
+
     /// Makes `text` what has been printed so far.
     pub fn restore(&mut self, text: &str) {
         self.tail = text.into();
@@ -91,7 +95,7 @@ impl Output {
         self.recent = 0;
     }
 
-    /// The last lines since then.
+    /// The last lines since [`Self::mark`].
     pub fn last_output(&self) -> String {
         Self::last_lines(&self.tail[self.tail.len().saturating_sub(self.recent)..])
     }
@@ -118,7 +122,7 @@ impl Output {
         text
     }
 
-    /// The same, but leaves it there.
+    /// Returns what has been printed, and leaves it there.
     pub fn peek(&mut self) -> String {
         self.drain();
         String::from_utf8_lossy(&self.tail).into_owned()

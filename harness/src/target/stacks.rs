@@ -4,17 +4,16 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pixelfuzz_instrumentation::Runtime;
-use pixelfuzz_instrumentation::coverage::Maps;
 use pixelfuzz_instrumentation::process::{self, Pid};
 use pixelfuzz_instrumentation::stack::Unwinder;
 
 use super::modules::is_helper_of;
-use crate::sandbox::Sandbox;
+use crate::sandbox::paths::outside_path;
 use crate::{Frame, Message, Outcome, Resource, Settings, Stack};
 
-/// A thread that is busy is looked at this often, to find the function that it never leaves.
-const LOOKS: usize = 8;
-const BETWEEN_LOOKS: Duration = Duration::from_millis(20);
+/// A thread that is busy is sampled this often, to find the function that it never leaves.
+const SAMPLES: usize = 8;
+const SAMPLE_INTERVAL: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub struct Stacks {
@@ -26,10 +25,7 @@ pub struct Stacks {
 impl Stacks {
     /// `files` are the executable and the covered libraries.
     pub fn new(files: &[PathBuf], has_runtime: bool, settings: &Settings) -> Self {
-        let (root, directory) = (
-            Sandbox::outside_path("/".as_ref()),
-            (&settings.directory).into(),
-        );
+        let (root, directory) = (outside_path("/".as_ref()), (&settings.directory).into());
         Self {
             unwinder: has_runtime.then(|| Unwinder::new(root, files[0].clone(), directory)),
             files: files.to_vec(),
@@ -37,10 +33,9 @@ impl Stacks {
     }
 
     /// Under QEMU, the covered block that ran last still tells one crash from another.
-    fn last_block(&self, maps: &Maps) -> Option<Frame> {
-        let (file, offset) = maps.last_block()?;
+    fn frame_of(&self, (file, offset): (u8, u64)) -> Option<Frame> {
         let path = self.files.get(usize::from(file))?;
-        let offset = pixelfuzz_instrumentation::address_in(&Sandbox::outside_path(path), offset)?;
+        let offset = pixelfuzz_instrumentation::address_in(&outside_path(path), offset)?;
         Some(Frame {
             module: path.to_string_lossy().into_owned(),
             offset,
@@ -65,36 +60,36 @@ impl Stacks {
         self.unwinder.as_mut()?.of_helper(runtime, counts)
     }
 
-    /// Call it before the run's processes are ended.
+    /// The stack that explains an outcome. Call it before the run's processes are ended.
     pub fn of(
         &mut self,
         outcome: Outcome,
         application: Pid,
         runtime: &Runtime,
-        maps: &Maps,
+        last_block: impl FnOnce() -> Option<(u8, u64)>,
     ) -> Stack {
         let Some(unwinder) = &mut self.unwinder else {
             return Stack {
-                frames: Vec::from_iter(outcome.signal().and_then(|_| self.last_block(maps))),
+                frames: Vec::from_iter(outcome.signal().and_then(|_| self.frame_of(last_block()?))),
                 ..Stack::default()
             };
         };
-        let (thread, looks) = match outcome {
+        let (thread, samples) = match outcome {
             Outcome::Crash(_) if runtime.fault().is_some() => return unwinder.of_end(runtime),
             Outcome::ErrorExit(_) if runtime.has_exit_sample() => return unwinder.of_end(runtime),
             Outcome::Deadlock => (application, 1),
             Outcome::Busy | Outcome::Slow | Outcome::OutOf(Resource::Memory | Resource::Space) => (
                 process::running_thread(application).unwrap_or(application),
-                LOOKS,
+                SAMPLES,
             ),
             _ => return Stack::default(),
         };
         if !Runtime::is_in(application) {
             return Stack::default();
         }
-        let stacks = (0..looks).map_while(|look| {
-            if look > 0 && outcome.is_hang() {
-                std::thread::sleep(BETWEEN_LOOKS);
+        let stacks = (0..samples).map_while(|sample| {
+            if sample > 0 && outcome.is_hang() {
+                std::thread::sleep(SAMPLE_INTERVAL);
             }
             unwinder.of_thread(runtime, application, thread)
         });

@@ -3,12 +3,12 @@
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use pixelfuzz_protocol::{BreakpointHeader, BreakpointTable, MAX_MODULES};
+use pixelfuzz_protocol::{BreakpointHeader, BreakpointTable, MAX_MODULES, Request};
 
-use super::blocks;
+use super::{blocks, counters};
+use crate::process::Pid;
 use crate::segment::Segment;
 use crate::{Context, Runtime, elf};
 
@@ -70,12 +70,19 @@ impl Breakpoints {
         self.blocks
     }
 
-    pub(super) fn hits(&self) -> &[AtomicU8] {
-        let bytes = self.segment.bytes();
-        &bytes[bytes.len() - self.blocks..]
+    /// Arms the breakpoints in an idle process.
+    pub fn arm(&self, process: Pid) -> io::Result<()> {
+        crate::runtime::send(process, process, Request::Arm)
     }
 
-    pub(super) fn segment_id(&self) -> i32 {
+    /// Appends the blocks that were hit to `hits`, and forgets them.
+    pub fn take(&self, hits: &mut Vec<(u32, u8)>) {
+        let bytes = self.segment.bytes();
+        counters::take(&bytes[bytes.len() - self.blocks..], hits);
+    }
+
+    /// The id of the shared memory.
+    pub fn segment_id(&self) -> i32 {
         self.segment.id()
     }
 }

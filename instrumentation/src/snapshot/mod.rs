@@ -21,7 +21,6 @@ use std::time::Duration;
 use pixelfuzz_protocol::Step;
 use rustix::fs::{Mode, OFlags};
 
-use crate::coverage::Maps;
 use crate::process::Pid;
 use crate::{Context, Runtime};
 use frozen::Frozen;
@@ -45,14 +44,15 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// Freezes processes that are idle. After a failure they are of no further use.
-    pub fn take(runtime: &Runtime, maps: &Maps, processes: &[Pid]) -> io::Result<Self> {
+    /// Their copies go on sharing the System V `segments` with the supervisor.
+    pub fn take(runtime: &Runtime, segments: &[i32], processes: &[Pid]) -> io::Result<Self> {
         let first = processes.first().ok_or(io::ErrorKind::NotFound)?;
         let flags = OFlags::PATH | OFlags::CLOEXEC;
         let root = rustix::fs::open(format!("/proc/{first}/root"), flags, Mode::empty())?;
         let freeze = |process: &Pid| Frozen::freeze(runtime, *process);
         let members: Vec<_> = processes.iter().map(freeze).collect::<io::Result<_>>()?;
         let mut inventory = Inventory::of(&members, &root, &runtime.watched_paths())?;
-        let ours: Vec<_> = maps.segment_ids().chain([runtime.segment_id()]).collect();
+        let ours: Vec<_> = [segments, &[runtime.segment_id()]].concat();
         let contents = memory::isolate(&members, &root, &ours, &mut inventory)?;
         let pid_aliases = runtime.shared().pid_aliases.iter();
         let names = pid_aliases

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use pixelfuzz_harness::case::{
     Action, Anchor, Chord, Coordinate, Name, Place, Point, read_limited,
 };
+use pixelfuzz_harness::xml::Node as Element;
 use pixelfuzz_harness::{Error, Result, limits};
-use roxmltree::Node as Element;
 
 use super::source::{Source, attribute, elements, name, text};
 use super::tree::{Content, Node, Order, Step, Values};

@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use pixelfuzz_harness::case::decode_text;
+use pixelfuzz_harness::xml::{Document, Node, XmlError};
 use pixelfuzz_harness::{Error, Result, xml};
-use roxmltree::{Document, Node};
 
 /// The limit for the nesting of elements in one file.
 const MAX_DEPTH: usize = 64;
@@ -41,14 +41,14 @@ impl Source {
     /// Parses the file, whose outermost element must be named `root`.
     pub fn parse(&self, root: &str) -> Result<Document<'_>> {
         let error = |cause: &dyn Display| Error::new(format!("{}: {cause}", self.path.display()));
-        if xml::depth(&self.text) > MAX_DEPTH {
-            let cause = format!("its elements are nested more than {MAX_DEPTH} deep");
-            return Err(error(&cause).cure("Nest fewer sets in each other."));
-        }
-        let document = Document::parse(&self.text).map_err(|cause| {
-            error(&cause).cure(
+        let document = xml::parse(&self.text, MAX_DEPTH).map_err(|failure| match failure {
+            XmlError::TooDeep => {
+                let cause = format!("its elements are nested more than {MAX_DEPTH} deep");
+                error(&cause).cure("Nest fewer sets in each other.")
+            }
+            XmlError::Malformed(cause) => error(&cause).cure(
                 "Give well-formed XML without a DTD. In a text, write &amp; for & and &lt; for <.",
-            )
+            ),
         })?;
         let found = document.root_element();
         if name(found) != root {

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::{Child, Command};
 use std::time::Duration;
 
+use pixelfuzz_harness::CONTROL_SIGNAL;
 use pixelfuzz_harness::case::{Action, TestCase};
-use pixelfuzz_harness::x11::CONTROL_SIGNAL;
 use pixelfuzz_harness::{Device, Error, Result, Run};
 use rustix::process::{Pid, Signal, kill_process};
 

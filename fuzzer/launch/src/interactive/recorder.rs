@@ -6,7 +6,7 @@
 use std::time::{Duration, Instant};
 
 use pixelfuzz_harness::case::Action;
-use pixelfuzz_harness::x11::{Mirror, UserInput};
+use pixelfuzz_harness::mirror::{Mirror, UserInput};
 use pixelfuzz_harness::{Result, Run, RunResult};
 
 use super::transcript::Transcript;

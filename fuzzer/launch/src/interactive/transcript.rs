@@ -1,8 +1,8 @@
 //! Turning a person's mouse and keyboard input into the actions that they would write in a script.
 
 use pixelfuzz_harness::case::{Action, Button, Direction, Place};
+use pixelfuzz_harness::mirror::UserInput;
 use pixelfuzz_harness::screen::{Role, Screen};
-use pixelfuzz_harness::x11::UserInput;
 
 /// The pointer may move this far during a click before it counts as a drag.
 const CLICK_PIXELS: u16 = 4;

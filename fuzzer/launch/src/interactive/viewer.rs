@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_harness::mirror::{Mirror, UserInput};
 use pixelfuzz_harness::screen::Screen;
-use pixelfuzz_harness::x11::{Mirror, UserInput};
 use pixelfuzz_harness::{Device, Error, Result, RunResult, Screenshot};
 use pixelfuzz_triage::replay::{Event, Finish, replay};
 

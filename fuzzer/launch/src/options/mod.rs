@@ -242,7 +242,7 @@ impl RunOptions {
             let real = path.canonicalize().map_err(|error| {
                 refusal(&error.to_string()).cure("Give the path of a file or a folder.")
             })?;
-            if Settings::can_expose(&real) {
+            if pixelfuzz_harness::can_expose(&real) {
                 Ok(std::path::absolute(path)?.into())
             } else {
                 Err(refusal("the sandbox has no way to show it").cure(

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use pixelfuzz_console::shell_words;
 use pixelfuzz_harness::case::{Action, TestCase};
-use pixelfuzz_harness::x11::Portable;
+use pixelfuzz_harness::environment::Portable;
 use pixelfuzz_harness::{Mode, Result, Service, Settings, printable};
 use pixelfuzz_triage::{Bug, Reproduction, StepView};
 

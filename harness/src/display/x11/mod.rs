@@ -1,0 +1,12 @@
+//! X11 as a display server: Xvfb, with the supervisor as its window manager.
+
+mod address;
+mod child_windows;
+mod connection;
+mod desktop;
+mod error_report;
+mod keyboard;
+mod xvfb;
+
+pub use error_report::x_error;
+pub use xvfb::Xvfb;

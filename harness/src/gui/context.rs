@@ -1,0 +1,167 @@
+//! The parts that every stage of a run works with, and the steps that take several of them.
+
+use std::os::fd::{BorrowedFd, RawFd};
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+
+use pixelfuzz_instrumentation::process::Pid;
+use pixelfuzz_instrumentation::{Runtime, end_image_loaders};
+
+use super::clock_driver::{BusyLimit, ClockDriver};
+use super::servers::ServerPrograms;
+use super::snapshots::{Capture, Frozen, Snapshots};
+use super::start_errors;
+use crate::case::Document;
+use crate::display::{Desktop, DynDesktop};
+use crate::engine::RunOptions;
+use crate::instruments::Instruments;
+use crate::sandbox::paths::{HOME, has_namespaces, own_path};
+use crate::sandbox::{Sandbox, Streams, inputs};
+use crate::target::Target;
+use crate::{Driver, Error, Mode, Result, Settings};
+
+/// The limit for what takes milliseconds when all is well: arming, and a copy's going back to sleep.
+const BRIEF: Duration = Duration::from_secs(10);
+
+/// A target that is running.
+pub struct Started {
+    pub desktop: Box<dyn Desktop>,
+    /// The process that the command became, or that a fork server made.
+    pub launcher: Pid,
+    /// The process behind the window.
+    pub application: Pid,
+}
+
+/// The first three fields are what the caller has chosen. The others keep their state private.
+pub struct Context {
+    pub settings: Settings,
+    pub options: RunOptions,
+    pub document: Document,
+    pub target: Target,
+    pub instruments: Instruments,
+    pub clock: ClockDriver,
+    pub snapshots: Snapshots,
+}
+
+impl Context {
+    pub fn new(
+        settings: Settings,
+        sandbox: Sandbox,
+        mut target: Target,
+        instruments: Instruments,
+        servers: ServerPrograms,
+    ) -> Result<Self> {
+        let runtime = instruments.runtime();
+        let mut clock = ClockDriver::new(settings.clock, runtime.clone())?;
+        let (servers, connector) =
+            servers.start(&settings, &sandbox, &mut target, &instruments, &mut clock)?;
+        Sandbox::seal_sockets()?;
+        Ok(Self {
+            snapshots: Snapshots::new(sandbox, runtime.clone(), servers, connector),
+            options: RunOptions::default(),
+            document: Document::default(),
+            settings,
+            target,
+            instruments,
+            clock,
+        })
+    }
+
+    pub fn runtime(&self) -> &Runtime {
+        self.instruments.runtime()
+    }
+
+    fn begin_run(&mut self, parent: Option<&Frozen>) -> Result<()> {
+        let kept = self.snapshots.begin_run(parent)?;
+        self.clock.begin_run(&kept, self.settings.memory.is_some());
+        self.instruments.coverage().take();
+        Ok(())
+    }
+
+    /// Begins a run with an empty screen.
+    pub fn empty_desktop(&mut self) -> Result<Box<dyn Desktop>> {
+        self.begin_run(None)?;
+        self.snapshots.copy_servers()
+    }
+
+    /// Begins a run with copies of frozen processes.
+    pub fn copy(&mut self, frozen: Rc<Frozen>) -> Result<Started> {
+        self.begin_run(Some(&frozen))?;
+        let (desktop, application) = self.snapshots.copy(frozen)?;
+        Ok(Started {
+            desktop,
+            launcher: application,
+            application,
+        })
+    }
+
+    /// Like [`Self::copy`] for an application with a window, and waits until it is idle again.
+    pub fn resume(&mut self, frozen: Rc<Frozen>) -> Result<Started> {
+        let mut started = self.copy(frozen)?;
+        self.await_idle_briefly(Some(&mut *started.desktop))?;
+        Ok(started)
+    }
+
+    /// What `@@` stands for.
+    pub fn document_path(&self) -> PathBuf {
+        match (&self.settings.mode, &self.document.name[..]) {
+            (Mode::Driver(driver), _) if has_namespaces() => (&driver.input).into(),
+            (Mode::Driver(_), _) => own_path(HOME).join(Driver::INPUT_NAME),
+            (_, "") => own_path(HOME).join("document"),
+            (_, name) => own_path(HOME).join(name),
+        }
+    }
+
+    /// Starts the user's command.
+    pub fn launch(&mut self, descriptors: &[(BorrowedFd, RawFd)]) -> Result<Pid> {
+        let (path, sandbox) = (self.document_path(), self.snapshots.sandbox());
+        if self.settings.opens_document() {
+            inputs::put(&path, &self.document.bytes)?;
+        }
+        let streams = Streams::to(self.clock.output().writer());
+        self.target.launch(sandbox, &path, streams, descriptors)
+    }
+
+    /// The run's processes without its servers.
+    pub fn target_processes(&self) -> Vec<Pid> {
+        let living = self.clock.living_processes().into_iter();
+        living.skip(self.snapshots.server_count()).collect()
+    }
+
+    /// Arms the coverage of an idle application, and drops the coverage and output of its start.
+    pub fn arm(&mut self, mut started: Started) -> Result<Started> {
+        self.instruments.coverage().arm(started.application)?;
+        self.await_idle_briefly(Some(&mut *started.desktop))?;
+        self.instruments.note_comparisons(started.application);
+        self.instruments.coverage().take();
+        self.clock.output().take();
+        Ok(started)
+    }
+
+    /// Freezes the run's processes but those `left_out`.
+    pub fn freeze(&mut self, started: Started, left_out: &[Pid]) -> Result<Capture> {
+        end_image_loaders(&self.clock.living_processes())?;
+        // Our own connection cannot be copied with the server, so each run makes a new one.
+        let connector = started.desktop.disconnect();
+        self.await_idle_briefly(None)?;
+        let mut members = self.clock.living_processes();
+        members.retain(|one| !left_out.contains(one));
+        let index = members.iter().position(|one| *one == started.application);
+        let index =
+            index.ok_or_else(|| Error::new("the application ended before it could be frozen"))?;
+        let snapshot = self.instruments.freeze(&members)?;
+        Ok(Capture {
+            snapshot,
+            index,
+            connector,
+        })
+    }
+
+    fn await_idle_briefly(&mut self, desktop: Option<&mut DynDesktop>) -> Result<()> {
+        self.clock.set_busy_limit(BusyLimit::Span(BRIEF));
+        self.clock.await_idle(desktop).map_err(|failure| {
+            start_errors::never_idle(failure, BRIEF, &self.target, &self.clock.output().peek())
+        })
+    }
+}

@@ -1,0 +1,90 @@
+//! Whether the main loop still answers. That tells a deadlock from idleness, and a freeze from
+//! slow work.
+
+use std::time::{Duration, Instant};
+
+use pixelfuzz_instrumentation::process::{self, Pid};
+
+use super::clock_driver::{ClockDriver, NotIdle};
+use super::execution::Execution;
+use crate::display::DynDesktop;
+use crate::{HANG_TIMEOUT, Outcome, Result};
+
+const PINGS: u32 = 20;
+/// On the virtual clock a main loop also gets this much real time for each ping, in case it waits
+/// for something that the clock does not govern.
+const REAL_GRACE: Duration = Duration::from_millis(10);
+/// A main loop that shares its core with busy threads gets this much real time to answer.
+const BUSY_GRACE: Duration = Duration::from_millis(400);
+
+/// Corrects the outcome of a run that is idle or busy.
+pub fn check_main_loop(execution: &mut Execution) -> Result<()> {
+    let (settings, application) = (&execution.context.settings, execution.application());
+    let asked = execution.context.options.hang_timeout.or(settings.timeout);
+    let (timeout, slowdown) = (
+        HANG_TIMEOUT.max(asked.unwrap_or_default()),
+        settings.slowdown(),
+    );
+    let mut answers = true;
+    execution.attempt(|clock, desktop| {
+        answers = answers_while_idle(clock, desktop, application, timeout)?;
+        Ok(())
+    })?;
+    match execution.outcome() {
+        Some(Outcome::Busy) if answers_while_busy(execution.desktop(), application, slowdown)? => {
+            execution.end(Outcome::Slow);
+        }
+        None if !answers => execution.end(Outcome::Deadlock),
+        _ => {}
+    }
+    Ok(())
+}
+
+fn answers_while_busy(desktop: &mut DynDesktop, application: Pid, slowdown: u32) -> Result<bool> {
+    let Some(window) = desktop.windows().active() else {
+        return Ok(false);
+    };
+    // Of a window that sends no answer, all we can see is that a sleeping main thread wakes up.
+    let sleeps = process::sleeps(application);
+    let is_asleep = process::running_thread(application) != Some(application);
+    let will_answer = desktop.ping(window.id)?;
+    desktop.flush()?;
+    let give_up = Instant::now() + BUSY_GRACE * slowdown;
+    while Instant::now() < give_up {
+        std::thread::sleep(REAL_GRACE);
+        desktop.handle_events()?;
+        let has_woken = || is_asleep && process::sleeps(application) != sleeps;
+        if desktop.has_answered() || (!will_answer && has_woken()) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn answers_while_idle(
+    clock: &mut ClockDriver,
+    desktop: &mut DynDesktop,
+    application: Pid,
+    timeout: Duration,
+) -> std::result::Result<bool, NotIdle> {
+    let give_up = clock.now() + timeout;
+    while let Some(window) = desktop.windows().active() {
+        let before = clock.activity(application);
+        let will_answer = desktop.ping(window.id)?;
+        clock.await_idle(Some(desktop))?;
+        if desktop.has_answered() || (!will_answer && clock.activity(application) != before) {
+            break;
+        }
+        if clock.now() >= give_up {
+            // The window of another program, such as a browser that it started, proves nothing.
+            let first = desktop.windows().first.unwrap_or(window);
+            return Ok(desktop.owner(window.id)? != desktop.owner(first.id)?);
+        }
+        std::thread::sleep(REAL_GRACE);
+        clock.advance(timeout / PINGS, Some(desktop))?;
+        if desktop.has_answered() {
+            break;
+        }
+    }
+    Ok(true)
+}

@@ -1,0 +1,264 @@
+//! The windows that show on a screen, and finding the widgets and pixels that a script means.
+
+use std::collections::{HashMap, HashSet};
+
+use pixelfuzz_instrumentation::widgets::{Role, State};
+use serde::{Deserialize, Serialize};
+
+use super::area::{Area, Pixel};
+use super::hierarchy::Hierarchy;
+use super::names::{fitting, loose, words_for};
+use super::widget::Widget;
+use crate::Outcome;
+use crate::case::{Action, Anchor, Chord, Coordinate, Expectation, Name, Place, Point, quote};
+
+/// What a window is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Kind {
+    /// It stands alone.
+    Window,
+    /// It belongs to another.
+    Dialog,
+    /// A menu, or the like.
+    Popup,
+}
+
+/// A window, and its widgets in the order of its tree.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[expect(missing_docs)]
+pub struct Window {
+    pub kind: Kind,
+    pub title: String,
+    pub area: Area,
+    pub widgets: Vec<Widget>,
+}
+
+impl Window {
+    /// A window without a title or widgets.
+    pub fn new(kind: Kind, area: Area) -> Self {
+        Self {
+            kind,
+            title: String::new(),
+            area,
+            widgets: Vec::new(),
+        }
+    }
+}
+
+/// Digests of the pixels of a window whose widgets cannot be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct PixelDigest {
+    /// It changes with any pixel.
+    pub exact: u64,
+    /// It changes only with large areas.
+    pub coarse: u64,
+}
+
+/// All that shows.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Screen {
+    /// The whole display.
+    pub size: Area,
+    /// The topmost first: menus, then the active window, then the others.
+    pub windows: Vec<Window>,
+    /// The pixels of the topmost window, if it has no tree of widgets.
+    pub look: Option<PixelDigest>,
+    /// All the views of the topmost window, where a name may be an `XPath`.
+    pub hierarchy: Option<Hierarchy>,
+}
+
+/// A key that stands for a widget or a command.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shortcut {
+    /// What it stands for. It may be empty.
+    pub name: String,
+    /// The key.
+    pub chord: Chord,
+}
+
+impl Screen {
+    /// The topmost window at a pixel.
+    pub fn window_at(&self, pixel: Pixel) -> Option<&Window> {
+        self.windows.iter().find(|one| one.area.contains(pixel))
+    }
+
+    /// The smallest area that holds all its windows.
+    pub fn bounds(&self) -> Area {
+        let areas = || self.windows.iter().map(|window| window.area);
+        let (x, y) = (
+            areas().map(|one| one.x).min(),
+            areas().map(|one| one.y).min(),
+        );
+        let (x, y) = (x.unwrap_or(0), y.unwrap_or(0));
+        let widths = areas().map(|one| one.x.abs_diff(x).saturating_add(one.width));
+        let heights = areas().map(|one| one.y.abs_diff(y).saturating_add(one.height));
+        Area::new(x, y, widths.max().unwrap_or(0), heights.max().unwrap_or(0))
+    }
+
+    /// The window that has the keyboard.
+    pub fn active(&self) -> Option<&Window> {
+        self.windows
+            .iter()
+            .find(|window| window.kind != Kind::Popup)
+    }
+
+    /// How a script says a pixel: from the corner of the topmost window.
+    pub fn point_at(&self, (x, y): Pixel) -> (Point, Anchor) {
+        let top = self.windows.first();
+        let corner = top.map(|window| window.area).unwrap_or_default();
+        let point = Point {
+            x: Coordinate::pixels(x.saturating_sub(corner.x)),
+            y: Coordinate::pixels(y.saturating_sub(corner.y)),
+        };
+        match top {
+            Some(window) if window.kind == Kind::Popup => (point, Anchor::Popup),
+            _ => (point, Anchor::Active),
+        }
+    }
+
+    fn locate(&self, point: Point, anchor: Anchor, first: Option<Area>) -> Option<Pixel> {
+        let area = match anchor {
+            Anchor::First => first?,
+            Anchor::Active => self.active()?.area,
+            Anchor::Popup => self.windows.first()?.area,
+            Anchor::Screen => self.size,
+        };
+        Some((
+            i16::try_from(i32::from(area.x) + point.x.within(area.width)).ok()?,
+            i16::try_from(i32::from(area.y) + point.y.within(area.height)).ok()?,
+        ))
+    }
+
+    /// The pixels that an action is about: none for a key, and two for a drag. `first` is the window
+    /// that was active when the run began.
+    pub fn path(&self, action: &Action, first: Option<Area>) -> Vec<Pixel> {
+        let spot = |name| self.find(name).map(Widget::spot);
+        let ends = |part| match (part, Action::place(part)) {
+            (Action::Drag(from, to, anchor), _) => {
+                [from, to].map(|point| self.locate(*point, *anchor, first))
+            }
+            (Action::Expect(expectation), _) => [spot(&expectation.widget), None],
+            (_, Some(Place::Point(point, anchor))) => [self.locate(*point, *anchor, first), None],
+            (Action::TryClick(name), _) | (_, Some(Place::Widget(name))) => [spot(name), None],
+            (_, None) => [None; 2],
+        };
+        action.parts().iter().flat_map(ends).flatten().collect()
+    }
+
+    /// The widgets that no other window covers, in the order in which names count them: those that
+    /// are blocked last, and labels after the others.
+    fn uncovered(&self) -> Vec<&Widget> {
+        let mut all = Vec::new();
+        for (index, window) in self.windows.iter().enumerate() {
+            let above = &self.windows[..index];
+            let shows = |one: &&Widget| !above.iter().any(|other| other.area.contains(one.spot()));
+            all.extend(window.widgets.iter().filter(shows));
+        }
+        all.sort_by_key(|one| (one.state.has(State::BLOCKED), one.role == Role::Label));
+        all
+    }
+
+    /// The widget that a script means.
+    pub fn find(&self, name: &Name) -> Option<&Widget> {
+        let index = usize::from(name.number).checked_sub(1)?;
+        let mut all = fitting(self.uncovered(), &name.text);
+        if all.is_empty() {
+            all = self.selected(name).unwrap_or_default();
+        }
+        all.get(index).copied()
+    }
+
+    /// The same for many names, of which few are there.
+    pub fn finder<'a>(&'a self) -> impl Fn(&Name) -> Option<&'a Widget> {
+        let widgets = self.windows.iter().flat_map(|window| &window.widgets);
+        let there: HashSet<_> = widgets.flat_map(words_for).map(loose).collect();
+        move |name| {
+            self.find(Some(name).filter(|name| {
+                Hierarchy::is_path(&name.text) || there.contains(&loose(&name.text))
+            })?)
+        }
+    }
+
+    /// What a name selects if it is an `XPath`, or what is wrong with that.
+    fn selected(&self, name: &Name) -> Result<Vec<&Widget>, String> {
+        let hierarchy = self
+            .hierarchy
+            .as_ref()
+            .filter(|_| Hierarchy::is_path(&name.text));
+        hierarchy.map_or(Ok(Vec::new()), |hierarchy| hierarchy.select(&name.text))
+    }
+
+    /// What [`Action::TryClick`] comes to.
+    pub fn click_or_back(&self, name: &Name) -> Action {
+        match self.obstacle(name) {
+            None => Action::click(Place::Widget(name.clone())),
+            Some(_) => Action::Back,
+        }
+    }
+
+    /// How an `expect` line ends the run and why, unless it holds.
+    pub(crate) fn failure_of(&self, expectation: &Expectation) -> Option<(Outcome, String)> {
+        let name = &expectation.widget;
+        match self.find(name).map(Widget::shown_text) {
+            Some(text) if expectation.holds_for(text) => None,
+            Some(text) => Some((Outcome::Unmet, format!("it is {}", quote(text)))),
+            None => self.obstacle(name).map(|why| (Outcome::NoWidget, why)),
+        }
+    }
+
+    /// Why a click on a name would not work a widget, if it would not.
+    pub fn obstacle(&self, name: &Name) -> Option<String> {
+        let Some(widget) = self.find(name) else {
+            let all = self.windows.iter().flat_map(|window| &window.widgets);
+            let selected = match self.selected(name) {
+                Ok(selected) => selected.len(),
+                Err(cause) => return Some(format!("that XPath cannot be used: {cause}")),
+            };
+            return Some(
+                match fitting(all.collect(), &name.text).len().max(selected) {
+                    0 => "no such widget is showing".into(),
+                    count if count < name.number.into() => format!("that name fits only {count}"),
+                    _ => "another window covers it".into(),
+                },
+            );
+        };
+        let obstacles = [
+            (State::BLOCKED, "an open menu or dialog blocks it"),
+            (State::DISABLED, "it is disabled"),
+        ];
+        let first = obstacles
+            .into_iter()
+            .find(|(flag, _)| widget.state.has(*flag));
+        first.map(|(_, words)| words.into())
+    }
+
+    /// The smallest widget at a pixel, and its name. The middle of a canvas would say less than the
+    /// pixel does, so those do not count.
+    pub fn named_at(&self, pixel: Pixel) -> Option<(&Widget, Name)> {
+        let window = self.window_at(pixel)?;
+        let is_hit = |widget: &Widget| {
+            !matches!(
+                widget.role,
+                Role::Window | Role::Canvas | Role::Area | Role::Change
+            ) && widget.area.contains(pixel)
+                && window.widgets.iter().any(|one| std::ptr::eq(one, widget))
+        };
+        let size = |one: &Widget| u32::from(one.area.width) * u32::from(one.area.height);
+        let hits = self.named().filter(|(widget, _)| is_hit(widget));
+        let is_blocked = |one: &Widget| one.state.has(State::BLOCKED);
+        let (widget, number) =
+            hits.min_by_key(|(one, _)| (is_blocked(one), one.role == Role::Label, size(one)))?;
+        let text = widget.name().into();
+        Some((widget, Name { text, number }))
+    }
+
+    /// Each widget that [`Self::find`] can find, with its number among those of its name.
+    pub fn named(&self) -> impl Iterator<Item = (&Widget, u16)> {
+        let mut counts = HashMap::<_, u16>::new();
+        self.uncovered().into_iter().map(move |widget| {
+            let count = counts.entry(widget.name()).or_default();
+            *count = count.saturating_add(1);
+            (widget, *count)
+        })
+    }
+}
