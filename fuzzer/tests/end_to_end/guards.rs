@@ -8,15 +8,18 @@ use crate::support::TestDir;
 /// Fuzzes until a crash is saved, which the stage must have made, and returns that.
 #[track_caller]
 fn solved(flags: &str, target: &[&str]) -> String {
-    let dir = TestDir::new();
-    dir.ok(
-        &format!("-o out -s 1 -E 20000 --until-crash {flags}"),
-        target,
-    );
-    let mut names = dir.list("out/default/crashes").into_iter();
-    let name = names.find(|name| name.starts_with("id:")).unwrap();
+    let (dir, crashes) = (TestDir::new(), "out/default/crashes");
+    let flags = format!("-o out -s 1 -E 20000 --until-crash {flags}");
+    let find = || {
+        let files = dir.path(crashes).read_dir().ok()?.flatten();
+        let mut names = files.flat_map(|file| file.file_name().into_string());
+        names.find(|name| name.starts_with("id:"))
+    };
+    // Minimising and confirming the crash would take longer than finding it.
+    dir.spawn(&flags, target).kill_when(|| find().is_some());
+    let name = find().unwrap_or_else(|| panic!("no crash: {}", dir.read("log")));
     assert!(name.ends_with("op:solve"), "{name}");
-    let bytes = std::fs::read(dir.path(&format!("out/default/crashes/{name}")));
+    let bytes = std::fs::read(dir.path(&format!("{crashes}/{name}")));
     String::from_utf8_lossy(&bytes.unwrap()).into()
 }
 

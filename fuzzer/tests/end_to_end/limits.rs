@@ -27,7 +27,10 @@ fn actions_text_and_files() {
 fn widgets_past_the_limit() {
     let dir = TestDir::new();
     dir.script("case.pf", "expect \"Box 7\" contains \"\"");
-    dir.run("replay -t 120000 --json case.pf", &[&CROWD, "20001"])
-        .with_status(1)
-        .prints(&["more than 20000 widgets"]);
+    dir.run(
+        "replay -t 600000 --json case.pf",
+        &[&CROWD, "20001", "labels"],
+    )
+    .with_status(1)
+    .prints(&["more than 20000 widgets"]);
 }

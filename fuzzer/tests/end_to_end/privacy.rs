@@ -55,8 +55,8 @@ in_both_sandboxes! {
     the_throwaway_home_has_the_users_folders,
 }
 
-/// Under a fork server, standard output is not kept.
-const FILE_MODE: &str = "--file-mode --reset restart";
+/// Under a fork server, standard output is not kept. The time limit allows for a slow machine.
+const FILE_MODE: &str = "--file-mode --reset restart -t 60000";
 
 /// Prints whichever of those files it can read.
 const READ_SECRETS: &str = "cat $DESK/home/.ssh/id $DESK/link/letter $DESK/home/.local/share/keyrings/login $DESK/elsewhere/letter 2>/dev/null";

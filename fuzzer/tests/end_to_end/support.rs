@@ -378,6 +378,13 @@ impl Running {
         self.0.wait().unwrap().code()
     }
 
+    /// Lets a campaign with a budget of runs go on until a condition holds, however long that takes.
+    pub fn kill_when(mut self, holds: impl Fn() -> bool) {
+        while !holds() && self.0.try_wait().unwrap().is_none() {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+
     /// Stops it as Ctrl+C does, after which it must succeed.
     #[track_caller]
     pub fn interrupt(self) {
