@@ -114,7 +114,7 @@ impl Runtime {
         shared.serve_forks.store(false, SeqCst);
     }
 
-    /// The virtual clock.
+    /// The time on the virtual clock.
     pub fn now(&self) -> Duration {
         Duration::from_nanos(self.shared().now.load(SeqCst))
     }
@@ -179,12 +179,12 @@ impl Runtime {
         OsStr::from_bytes(PACING_VARIABLE.to_bytes())
     }
 
-    /// Says which program is the application, among those that the command may start.
+    /// Sets which program is the application, among those that the command may start.
     pub fn set_executable(&self, path: &Path) {
         self.shared().executable.set(path.as_os_str().as_bytes());
     }
 
-    /// Says whose faults count.
+    /// Sets the process whose faults count as crashes.
     pub fn set_application(&self, process: Pid) {
         self.shared().application.store(process, SeqCst);
     }

@@ -5,10 +5,10 @@ use std::ops::RangeInclusive;
 
 use object::{Object, ObjectSection};
 
-/// Longer ones are messages, and shorter ones mostly parts of numbers.
+/// Longer strings are messages, and shorter ones mostly parts of numbers.
 const LENGTHS: RangeInclusive<usize> = 2..=24;
 
-/// Those of an ELF file, or none if it is something else.
+/// The short strings in an ELF file, or none for any other file.
 pub fn strings_in(file: &[u8]) -> BTreeSet<String> {
     let file = crate::elf::parse(file).ok();
     let section = file

@@ -121,7 +121,7 @@ fn random_cases_have_twenty_actions() {
 }
 
 #[test]
-fn a_missing_seed_folder_means_the_starters() {
+fn a_missing_seed_folder_means_the_built_in_seeds() {
     let dir = TestDir::new();
     dir.ok("-i nowhere -o out -g -E 2", &[&COMBINATION])
         .says(&["warning", "built-in seeds"]);

@@ -8,7 +8,7 @@ use crate::fixtures::{
 };
 use crate::support::{RESETS, TestDir};
 
-fn is_telling_and_repeatable(flags: &str, target: &[&str]) {
+fn assert_distinguishes_and_repeats(flags: &str, target: &[&str]) {
     let dir = TestDir::new();
     let hashes = |actions| {
         let runs = RESETS.map(|reset| {
@@ -53,25 +53,25 @@ fn opens_the_lock(flags: &str, target: &[&str], announcement: &str) {
 
 #[test]
 fn breakpoints_on_a_stripped_program() {
-    is_telling_and_repeatable("", &[&COMBINATION]);
+    assert_distinguishes_and_repeats("", &[&COMBINATION]);
     opens_the_lock("", &[&COMBINATION], "coverage: breakpoints");
 }
 
 #[test]
 fn afl_clang_fast() {
-    is_telling_and_repeatable("", &[&COMBINATION_CLANG]);
+    assert_distinguishes_and_repeats("", &[&COMBINATION_CLANG]);
     opens_the_lock("", &[&COMBINATION_CLANG], "coverage: afl");
 }
 
 #[test]
 fn afl_gcc() {
-    is_telling_and_repeatable("", &[&COMBINATION_GCC]);
+    assert_distinguishes_and_repeats("", &[&COMBINATION_GCC]);
     opens_the_lock("--reset fork", &[&COMBINATION_GCC], "a map of 65536 edges");
 }
 
 #[test]
 fn the_new_fork_server_handshake() {
-    is_telling_and_repeatable("--coverage afl", &[&NEW_FORK_SERVER]);
+    assert_distinguishes_and_repeats("--coverage afl", &[&NEW_FORK_SERVER]);
     let runs = TestDir::new().replay(
         "--reset fork --repeat 2",
         "click 9 9\nclick 9 9",

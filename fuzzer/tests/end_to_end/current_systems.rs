@@ -73,7 +73,7 @@ fn the_c_library_gets_no_breakpoints() {
 
 #[test]
 #[ignore = "needs mate-calc, so scripts/test runs it in Debian 13"]
-fn a_calculator_bears_a_probe() {
+fn a_calculator_survives_a_probe() {
     let runs = TestDir::new().replay("", &format!("{PROBE}\nkey Return"), &["mate-calc"]);
     assert_eq!(runs[0]["outcome"], "ok", "{runs:?}");
 }

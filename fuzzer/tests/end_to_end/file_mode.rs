@@ -83,7 +83,7 @@ fn seeds_that_crash_or_hang_are_saved_and_the_search_goes_on() {
 }
 
 #[test]
-fn files_from_anywhere_are_replayed_minimised_and_thinned() {
+fn files_from_anywhere_work_with_replay_minimize_and_cmin() {
     let dir = TestDir::new();
     for (name, bytes) in [
         ("a", "one"),

@@ -176,7 +176,7 @@ fn known_findings_do_not_fail() {
 }
 
 #[test]
-fn a_crash_that_only_a_snapshot_causes_is_set_apart() {
+fn a_crash_that_only_a_snapshot_causes_is_unconfirmed() {
     let dir = TestDir::new();
     let ended = dir.ok(
         "-o out -g -E 2 --reset snapshot --fail-on-finding",

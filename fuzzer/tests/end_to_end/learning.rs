@@ -195,7 +195,16 @@ fn resets_are_chosen_by_the_words() {
 fn endless_states_give_a_partial_model_that_is_resumed() {
     let (dir, target) = (TestDir::new(), [&STATES, "counter"]);
     let running = dir.spawn("learn -o a.dot --reset snapshot", &target);
-    eventually(|| dir.read("log").contains(" queries;"));
+    eventually(|| {
+        let log = dir.read("log");
+        let before = log.rsplit_once(" states, ").unwrap_or_default().0;
+        before
+            .rsplit(' ')
+            .next()
+            .unwrap()
+            .parse::<u32>()
+            .is_ok_and(|states| states > 3)
+    });
     running.interrupt();
     let states = || model(&dir, "a")["states"].as_array().unwrap().len();
     let before = states();

@@ -44,7 +44,7 @@ fn outputs(dir: &TestDir, showing: &Value) -> [String; 2] {
 }
 
 #[test]
-fn three_planted_bugs_are_found_and_none_in_the_twin() {
+fn three_planted_bugs_are_found_and_none_in_the_fixed_build() {
     let dir = dir_with(&[("plain", PLAIN), ("loops", LOOPS)]);
     matrix(&dir, "", &ANALYSER_BUGGY).with_status(1);
     assert_eq!(

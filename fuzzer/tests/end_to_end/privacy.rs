@@ -360,7 +360,7 @@ fn the_script_of_a_finding_harms_nothing_and_has_no_secret() {
 }
 
 #[test]
-fn nor_does_that_of_a_driver() {
+fn the_script_of_a_drivers_finding_harms_nothing() {
     let dir = TestDir::new();
     dir.shell_script(
         "drive",
@@ -375,7 +375,7 @@ fn nor_does_that_of_a_driver() {
 }
 
 #[test]
-fn nor_that_of_file_mode_which_refuses_where_it_cannot_protect() {
+fn the_script_of_file_mode_harms_nothing_and_refuses_where_it_cannot_protect() {
     let dir = TestDir::new();
     dir.write("project/in/b", "calm");
     let command = format!("grep -q click || exit; {TAMPER}; kill -ABRT $$");

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
+use crate::deduplication::{PYTHON, PYTHON_PROGRAM, clicks, write_cases};
 use crate::findings::{campaign, folder, only_finding};
 use crate::fixtures::FAILURES;
-use crate::identity::{PYTHON, PYTHON_PROGRAM, clicks, write_cases};
 use crate::support::TestDir;
 
 #[test]

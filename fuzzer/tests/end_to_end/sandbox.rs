@@ -44,7 +44,7 @@ fn files_reach_neither_the_user_nor_the_next_run() {
 }
 
 #[test]
-fn nor_do_they_without_privileges() {
+fn files_are_restored_without_privileges_too() {
     files_are_restored(&TestDir::unprivileged());
 }
 
@@ -109,7 +109,7 @@ fn processes_do_not_reach_the_next_run() {
 }
 
 #[test]
-fn a_target_has_no_powers() {
+fn a_target_has_no_privileges() {
     let command = "grep -E '^Cap(Eff|Prm)|^NoNewPrivs' /proc/self/status | tr -d '\\t'
         for file in /usr /etc/passwd /sys/kernel /proc/sys/kernel/core_pattern /tmp/.X11-unix /.pixelfuzz; do
             test -w $file && echo can write $file
@@ -134,7 +134,7 @@ fn the_users_sockets_are_out_of_reach() {
 }
 
 #[test]
-fn the_surroundings_are_fixed() {
+fn the_environment_is_fixed() {
     let output = inside(
         &TestDir::new(),
         "-m 1G",

@@ -3,9 +3,9 @@
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
+use crate::deduplication::{clicks, write_cases};
 use crate::findings::{findings, folder, script};
 use crate::fixtures::FAILURES;
-use crate::identity::{clicks, write_cases};
 use crate::support::{Finish, TestDir};
 
 const PASSWORD: &str = "open sesame 4711";
@@ -24,7 +24,7 @@ fn fuzz(dir: &TestDir, flags: &str, variables: &[(&str, &str)]) {
 }
 
 #[track_caller]
-fn assert_discreet(dir: &TestDir, paths: &[&str]) {
+fn assert_no_secret_in(dir: &TestDir, paths: &[&str]) {
     let search = ["grep", "-rl", "-e", "sesame", "-e", TOKEN];
     dir.tool(&[&search, paths].concat()).with_status(1);
 }
@@ -47,7 +47,7 @@ fn a_finding_replays_from_its_campaign_or_from_the_environment() {
         dir.read("all.xml")
             .contains("trying ${PIXELFUZZ_SECRET_1} with the token ${TOKEN}")
     );
-    assert_discreet(
+    assert_no_secret_in(
         &dir,
         &["all.xml", "out/default/findings", "out/default/report.html"],
     );
@@ -99,7 +99,7 @@ fn a_set_up_types_a_password_or_a_variable() {
         dir.script("setup.pf", &setup);
         write_cases(&dir, &["cut"]);
         fuzz(&dir, "--setup setup.pf", &[("WORD", PASSWORD)]);
-        assert_discreet(&dir, &["out/default/findings", "out/default/report.html"]);
+        assert_no_secret_in(&dir, &["out/default/findings", "out/default/report.html"]);
         let steps = dir.read(&format!("{}/steps.txt", dir.only_finding()));
         assert!(
             steps.contains("Type \"ann\"") && steps.contains(&format!("${variable}")),

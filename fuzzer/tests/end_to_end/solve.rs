@@ -51,7 +51,7 @@ fn the_constraints_of_a_case_are_a_program_that_can_be_solved() {
 }
 
 #[test]
-fn those_of_a_file_name_its_bytes() {
+fn the_constraints_of_a_file_name_its_bytes() {
     let dir = TestDir::new();
     dir.write("input", b"\x89PF1\r\nabcdefghij");
     let program = dir.ok("solve --file-mode input", &[&HEADER]).stdout;
@@ -64,7 +64,7 @@ fn those_of_a_file_name_its_bytes() {
 }
 
 #[test]
-fn a_limit_and_a_mistake_are_told() {
+fn a_limit_and_a_syntax_error_are_reported() {
     let dir = TestDir::new();
     dir.write("loop.ir", "(while (call > x 0) (set x (call - x 1)))");
     dir.ok("solve --paths 3 loop.ir", &[])

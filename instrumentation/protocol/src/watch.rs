@@ -4,7 +4,7 @@ use core::sync::atomic::{AtomicBool, AtomicU8};
 
 use crate::Text;
 
-/// What each probe for a sink has in it.
+/// The word that every injection probe contains.
 pub const PROBE_MARK: &str = "pixelfuzzprobe";
 
 /// A number that is worked out as an address is: from two registers and a constant.
@@ -55,16 +55,16 @@ pub mod shape {
 pub struct Operand {
     /// One of [`shape`].
     pub shape: u8,
-    /// See the shape.
+    /// The number, or the address of the text.
     pub value: Word,
-    /// See the shape.
+    /// The greatest length of a text.
     pub length: Word,
 }
 
 /// An instruction to stop at.
 #[repr(C)]
 pub struct Trap {
-    /// Where it is.
+    /// Its address in the process.
     pub address: usize,
     /// What is logged.
     pub operands: [Operand; 2],

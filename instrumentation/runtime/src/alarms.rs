@@ -90,7 +90,7 @@ fn all() -> impl Iterator<Item = &'static Alarm> {
     WITH_DESCRIPTORS.iter().chain([&SIGNALLING])
 }
 
-/// Sets off the alarms that are due.
+/// Fires the alarms that are due.
 pub fn fire_due() {
     let now = clock::now();
     if (1..=now).contains(&SIGNALLING.deadline.load(SeqCst)) {

@@ -1,4 +1,4 @@
-//! Seeing fatal signals before the program's own handlers do.
+//! Catches fatal signals before the program's own handlers do.
 //!
 //! Our handler stays installed, and the program's is kept in a table and called from ours. A fault
 //! is on record from its arrival until the thread has left the handler alive, so one that ends in

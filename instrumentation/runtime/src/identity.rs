@@ -27,7 +27,7 @@ pub fn keep_process_id() {
     let _ = KNOWN_AS.compare_exchange(0, system::process_id(), SeqCst, SeqCst);
 }
 
-/// For a child of the program's own.
+/// Lets a child that the program has forked itself see its real id.
 pub fn forget_process_id() {
     if KNOWN_AS.load(SeqCst) != 0 {
         KNOWN_AS.store(0, SeqCst);

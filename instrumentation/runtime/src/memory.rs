@@ -82,7 +82,7 @@ pub unsafe fn replace(address: usize, old: u8, new: u8) {
     }
 }
 
-/// The same for code that the program may have protected again.
+/// Like [`replace`], for code that the program may have protected again.
 ///
 /// # Safety
 /// As for [`replace`], but the address need not be writable.

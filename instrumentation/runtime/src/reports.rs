@@ -36,7 +36,7 @@ pub unsafe extern "C" fn note_fprintf(
     }
 }
 
-/// The same for `__fprintf_chk`.
+/// Like [`note_fprintf`], for `__fprintf_chk`.
 pub unsafe extern "C" fn note_checked_fprintf(
     stream: *mut libc::FILE,
     _: c_int,

@@ -9,7 +9,7 @@ use crate::{Context, elf};
 /// A function, or a part of one that the compiler has moved away.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Function {
-    /// In its file.
+    /// Its addresses in its file.
     pub addresses: Range<u64>,
     /// Each block's entry in the map, and its addresses.
     pub blocks: Vec<(usize, Range<u64>)>,

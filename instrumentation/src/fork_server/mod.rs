@@ -46,7 +46,7 @@ impl ForkServerEnds {
     }
 }
 
-/// What a server says of its program.
+/// What a server reports about its program in the handshake.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Greeting {
     /// The size of its map.
@@ -64,7 +64,7 @@ impl SharedInput {
     /// AFL++'s `MAX_FILE`, for which programs are built.
     pub const CAPACITY: usize = 1 << 20;
 
-    /// An empty input.
+    /// Creates an empty input.
     pub fn new() -> io::Result<Self> {
         Segment::new(4 + Self::CAPACITY).map(Self)
     }
@@ -82,7 +82,7 @@ impl SharedInput {
     }
 }
 
-/// Our end of the conversation.
+/// The supervisor's end of a fork server.
 pub struct ForkServer {
     /// Pipes cost much less than a socket, and a persistent run is little else.
     control_pipe: PipeWriter,

@@ -98,7 +98,7 @@ pub fn written_memory(process: Pid) -> u64 {
     in_status(process, "RssAnon:") << 10
 }
 
-/// The same, and the shared memory that it has touched.
+/// Its [`written_memory`] plus the shared memory that it has touched.
 pub fn held_memory(process: Pid) -> u64 {
     written_memory(process) + (in_status(process, "RssShmem:") << 10)
 }
@@ -143,7 +143,7 @@ fn in_status(process: Pid, key: &str) -> u64 {
     number.unwrap_or(0)
 }
 
-/// A name for messages.
+/// The process's name, escaped for use in messages.
 pub fn name(process: Pid) -> String {
     let name = fs::read(format!("/proc/{process}/comm")).unwrap_or_default();
     String::from_utf8_lossy(&name)

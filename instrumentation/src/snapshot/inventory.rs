@@ -19,14 +19,14 @@ use super::frozen::Frozen;
 use super::objects::{Kind, Object, Place, Watch, open_in};
 use crate::process::Pid;
 
-/// One side of an object.
+/// One end of a kernel object, such as the reading end of a pipe.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct End {
     pub object: usize,
     pub side: usize,
 }
 
-/// What one frozen process is told for each run.
+/// The steps that make a copy of one frozen process, and the objects that go with them.
 pub struct Plan {
     pub steps: Vec<Step>,
     pub sources: Vec<End>,

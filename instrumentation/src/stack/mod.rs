@@ -18,14 +18,14 @@ pub use python::python_call;
 pub use symbols::{Source, Symbols};
 pub use unwind::Unwinder;
 
-/// Where a thread is.
+/// The call stack of a thread.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stack {
     /// The innermost first.
     pub frames: Vec<Frame>,
     /// The calls of the Python program that some of those frames are running, the innermost first.
     pub python: Vec<Source>,
-    /// Whether it has no room left.
+    /// Whether the stack has overflowed.
     pub is_overflow: bool,
 }
 

@@ -1,4 +1,4 @@
-//! Python's lines for its calls.
+//! Parses the calls in Python's tracebacks and fatal errors.
 
 use super::Source;
 

@@ -39,7 +39,7 @@ struct Tables {
     frames: Vec<u8>,
 }
 
-/// What the tables say of one instruction.
+/// The result of unwinding one frame.
 struct Step {
     function: u64,
     /// None at the end of the stack.

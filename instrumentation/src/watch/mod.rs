@@ -61,7 +61,7 @@ impl WatchableFile {
     }
 }
 
-/// The watch of one run at a time.
+/// Chooses the instructions to watch in a run, and reads what they have logged.
 pub struct Watcher {
     locate: fn(&Path) -> PathBuf,
     /// The key is a path, and whether the sinks were wanted and not the comparisons.
@@ -101,7 +101,7 @@ impl Watcher {
         })
     }
 
-    /// The same for the sinks in all of its files.
+    /// Prepares a watch of the sinks in all files of a process, under the same condition.
     pub fn choose_sinks(&mut self, runtime: &Runtime, process: Pid) -> io::Result<()> {
         let mut files: Vec<_> = process::code(process)
             .into_iter()
@@ -201,7 +201,7 @@ impl Watcher {
             && runtime::send(process, process, Request::Watch).is_ok()
     }
 
-    /// Has the next child of the fork server set them.
+    /// Has the next child of the fork server set the traps.
     pub fn arm_child(runtime: &Runtime) {
         runtime.shared().watch_child.store(true, SeqCst);
     }

@@ -270,7 +270,7 @@ fn listening_sockets(campaign: &Running) -> usize {
 }
 
 #[test]
-fn strangers_neither_join_nor_keep_a_peer_out() {
+fn clients_without_the_key_neither_join_nor_keep_a_peer_out() {
     let dir = TestDir::new();
     let listener = linked(&dir, "one", "EXITING", KEY, "--listen 127.0.0.1:0");
     let address = address_in(&dir, "one.log");

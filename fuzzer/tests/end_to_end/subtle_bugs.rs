@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
+use crate::deduplication::{
+    PYTHON, PYTHON_PROGRAM, build_panics, clicks, field, replay_all, write_cases,
+};
 use crate::findings::{
     assert_finding, campaign, findings, only_finding, reproduces_without_pixelfuzz,
 };
 use crate::fixtures::{FAILURES, NOTES};
-use crate::identity::{
-    PYTHON, PYTHON_PROGRAM, build_panics, clicks, field, replay_all, write_cases,
-};
 use crate::support::{TestDir, eventually, pick_each};
 
 #[test]

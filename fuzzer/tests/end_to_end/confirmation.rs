@@ -9,7 +9,7 @@ use crate::fixtures::{FAILURES, TOUCHY};
 use crate::support::TestDir;
 
 #[test]
-fn a_crash_that_rests_on_chance_is_set_apart_and_still_fails() {
+fn a_crash_that_depends_on_chance_is_unconfirmed_and_still_fails() {
     let dir = TestDir::new();
     let seeds = [r#"click "Reuse""#, "key F1; key F2"];
     let ended = campaign(&dir, &seeds, "--fail-on-finding", &[&TOUCHY]).with_status(1);
