@@ -42,10 +42,8 @@ impl Runtime {
     /// Notes anyone's comparisons with this text too, until the next call. A plain word is left out,
     /// as it may well be the name of a signal or a property.
     pub fn set_typed(&self, text: &str) {
-        let is_plain = text
-            .bytes()
-            .take(TYPED_BYTES)
-            .all(|byte| !byte.is_ascii_digit());
+        let mut kept = text.bytes().take(TYPED_BYTES);
+        let is_plain = kept.all(|byte| !byte.is_ascii_digit());
         let counts = text.len() >= SHORTEST_TYPED && !is_plain;
         let bytes = if counts { text.as_bytes() } else { &[] };
         self.shared().typed.set(bytes);
@@ -74,9 +72,7 @@ impl Runtime {
         };
         let mut seen = FnvHashSet::default();
         let entries = parts.as_chunks().0.iter();
-        entries
-            .filter(|entry| seen.insert(*entry))
-            .filter_map(comparison)
-            .collect()
+        let distinct = entries.filter(|entry| seen.insert(*entry));
+        distinct.filter_map(comparison).collect()
     }
 }

@@ -21,9 +21,8 @@ pub fn parse<'a, R: ReadRef<'a>>(data: R) -> io::Result<ElfFile64<'a, Endianness
 
 /// Opens a file so that only the parts in use are read. Opening anything else might block.
 pub fn open(path: &Path) -> Option<ReadCache<File>> {
-    Some(ReadCache::new(
-        path.is_file().then(|| File::open(path))?.ok()?,
-    ))
+    let file = path.is_file().then(|| File::open(path))?;
+    file.ok().map(ReadCache::new)
 }
 
 /// Up to `most` bytes of what a file, whose contents are `data`, has at an address.
@@ -90,11 +89,7 @@ pub fn functions(bytes: &[u8]) -> io::Result<Vec<Range<u64>>> {
 /// Whether a file is glibc or its loader, which must have no traps. They run with all signals blocked
 /// as a thread starts or ends and in `posix_spawn`, and the kernel kills a process that traps then.
 pub fn is_c_library<'a>(file: &impl Object<'a>) -> bool {
-    file.dynamic_symbols().any(|symbol| {
-        symbol.is_definition()
-            && matches!(
-                symbol.name(),
-                Ok("gnu_get_libc_version" | "_dl_debug_state")
-            )
-    })
+    let is_mark = |name: &str| matches!(name, "gnu_get_libc_version" | "_dl_debug_state");
+    let mut symbols = file.dynamic_symbols();
+    symbols.any(|symbol| symbol.is_definition() && symbol.name().is_ok_and(is_mark))
 }

@@ -37,10 +37,9 @@ impl Executable {
     pub fn inspect(path: &Path) -> io::Result<Self> {
         let bytes = std::fs::read(path).cannot(format_args!("read {}", path.display()))?;
         let native = elf::parse(&bytes[..]).ok();
-        let code = native
-            .as_ref()
-            .and_then(|file| file.section_by_name(".text"));
-        let takes_preload = native.as_ref().is_some_and(|file| {
+        let native = native.as_ref();
+        let code = native.and_then(|file| file.section_by_name(".text"));
+        let takes_preload = native.is_some_and(|file| {
             let mut headers = file.elf_program_headers().iter();
             headers.any(|header| header.p_type(file.endian()) == PT_INTERP)
         });
@@ -51,16 +50,13 @@ impl Executable {
             ("##SIG_AFL_PERSISTENT##", "__AFL_PERSISTENT"),
             ("##SIG_AFL_DEFER_FORKSRV##", "__AFL_DEFER_FORKSRV"),
         ];
+        let present = switches.into_iter().filter(|(mark, _)| has(mark));
         Ok(Self {
             takes_preload,
             has_afl: has(crate::coverage::EdgeMap::AFL_VARIABLE),
-            afl_switches: switches
-                .into_iter()
-                .filter(|(mark, _)| has(mark))
-                .map(|(_, name)| name)
-                .collect(),
+            afl_switches: present.map(|(_, name)| name).collect(),
             architecture: architecture(&bytes),
-            needed: native.as_ref().map_or_else(Vec::new, |_| needed(&bytes)),
+            needed: native.map_or_else(Vec::new, |_| needed(&bytes)),
             is_stub: code.is_some_and(|code| code.size() <= STUB_BYTES),
             build_id: build_id(&bytes),
         })
@@ -105,11 +101,9 @@ fn dynamic_section<'a>(data: impl ReadRef<'a>) -> Option<(Vec<String>, Vec<Strin
 fn needed(bytes: &[u8]) -> Vec<String> {
     const OF_THE_LANGUAGE: [&str; 5] = ["libc", "libm", "libgcc_s", "libstdc++", arch::LOADER];
     let (names, _) = dynamic_section(bytes).unwrap_or_default();
-    let stems = names
-        .iter()
-        .filter_map(|name| Some(name.split_once(".so")?.0));
-    let others = stems.filter(|stem| !OF_THE_LANGUAGE.contains(stem));
-    others.map(|stem| format!("{stem}.so")).collect()
+    let stems = names.iter().filter_map(|name| name.split_once(".so"));
+    let others = stems.filter(|(stem, _)| !OF_THE_LANGUAGE.contains(stem));
+    others.map(|(stem, _)| format!("{stem}.so")).collect()
 }
 
 fn architecture(bytes: &[u8]) -> Option<&'static str> {
@@ -131,10 +125,8 @@ fn architecture(bytes: &[u8]) -> Option<&'static str> {
 }
 
 fn build_id(bytes: &[u8]) -> String {
-    let note = object::File::parse(bytes)
-        .ok()
-        .and_then(|file| file.build_id().ok()?);
-    let Some(note) = note else {
+    let file = object::File::parse(bytes).ok();
+    let Some(note) = file.and_then(|file| file.build_id().ok()?) else {
         let mut hasher = fnv::FnvHasher::default();
         hasher.write(bytes);
         return format!("{:016x}", hasher.finish());

@@ -100,11 +100,8 @@ impl IdleDetector {
 
     /// A value that changes whenever `process` has run between two idle moments.
     pub fn activity(&self, process: Pid) -> Vec<u8> {
-        let threads = self
-            .threads
-            .iter()
-            .filter(|thread| thread.process == process);
-        let mut readings: Vec<_> = threads.map(|thread| thread.seen).collect();
+        let own = self.threads.iter().filter(|one| one.process == process);
+        let mut readings: Vec<_> = own.map(|thread| thread.seen).collect();
         readings.sort_unstable();
         readings.concat()
     }

@@ -59,9 +59,8 @@ impl Runtime {
         let segment = Segment::new(size_of::<Shared>())?;
         let runtime = Self { segment, listener };
         let shared = runtime.shared();
-        shared
-            .control_address
-            .set(address.abstract_name().unwrap_or_default());
+        let name = address.abstract_name().unwrap_or_default();
+        shared.control_address.set(name);
         shared.virtual_clock.store(virtual_clock, SeqCst);
         // Programs take a time of zero for "never", and subtract from the time.
         runtime.set_now(Duration::from_secs(1000));
@@ -85,10 +84,8 @@ impl Runtime {
 
     /// Whether the runtime is loaded in a process.
     pub fn is_in(process: Pid) -> bool {
-        let mappings = process::mappings(process);
-        mappings
-            .iter()
-            .any(|mapping| mapping.path.ends_with(Self::FILE_NAME))
+        let mut mappings = process::mappings(process).into_iter();
+        mappings.any(|mapping| mapping.path.ends_with(Self::FILE_NAME))
     }
 
     /// Forgets all that belonged to the processes of a run, which must have ended.
@@ -255,9 +252,8 @@ impl Runtime {
     /// Makes the children of a fork server enter its working directory anew.
     pub fn follow_fork_server(&self, server: Pid) -> io::Result<()> {
         let directory = std::fs::read_link(format!("/proc/{server}/cwd"))?;
-        self.shared()
-            .directory
-            .set(&[directory.as_os_str().as_bytes(), b"\0"].concat());
+        let terminated = [directory.as_os_str().as_bytes(), b"\0"].concat();
+        self.shared().directory.set(&terminated);
         self.shared().fork_server.store(server, SeqCst);
         Ok(())
     }

@@ -51,13 +51,9 @@ impl Segment {
     /// Copies bytes in, as far as they fit.
     pub fn write(&self, offset: usize, bytes: &[u8]) {
         let room = self.bytes().get(offset..).unwrap_or_default();
+        let (target, length) = (room.as_ptr().cast_mut().cast(), bytes.len().min(room.len()));
         // SAFETY: no more is written than there is room for, and atomics may be changed by anyone.
-        unsafe {
-            let length = bytes.len().min(room.len());
-            bytes
-                .as_ptr()
-                .copy_to_nonoverlapping(room.as_ptr().cast_mut().cast(), length);
-        }
+        unsafe { bytes.as_ptr().copy_to_nonoverlapping(target, length) };
     }
 
     pub fn bytes(&self) -> &[AtomicU8] {

@@ -11,19 +11,15 @@ const LENGTHS: RangeInclusive<usize> = 2..=24;
 /// The short strings in an ELF file, or none for any other file.
 pub fn strings_in(file: &[u8]) -> BTreeSet<String> {
     let file = crate::elf::parse(file).ok();
-    let section = file
-        .as_ref()
-        .and_then(|file| file.section_by_name(".rodata"));
+    let section = file.as_ref().and_then(|one| one.section_by_name(".rodata"));
     scan(section.and_then(|one| one.data().ok()).unwrap_or_default())
 }
 
 /// Finds C's strings, and the ASCII ones among Qt's literals, which are UTF-16.
 fn scan(constants: &[u8]) -> BTreeSet<String> {
     let narrow = constants.split(|byte| *byte == 0).map(<[u8]>::to_vec);
-    let wide = constants
-        .as_chunks::<2>()
-        .0
-        .split(|unit| unit[1] != 0 || unit[0] == 0);
+    let (units, _) = constants.as_chunks::<2>();
+    let wide = units.split(|unit| unit[1] != 0 || unit[0] == 0);
     let wide = wide.filter(|units| units.len() > 2);
     narrow
         .chain(wide.map(|units| units.iter().map(|unit| unit[0]).collect()))

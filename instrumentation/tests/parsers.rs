@@ -12,11 +12,8 @@ use proptest::test_runner::{Config, RngSeed};
 
 /// A small one with symbols, unwind tables and lines.
 static PROGRAM: LazyLock<Vec<u8>> = LazyLock::new(|| {
-    let path = format!(
-        "{}/damaged-{}",
-        env!("CARGO_TARGET_TMPDIR"),
-        std::process::id()
-    );
+    let folder = env!("CARGO_TARGET_TMPDIR");
+    let path = format!("{folder}/damaged-{}", std::process::id());
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/parser.c");
     let mut gcc = std::process::Command::new("gcc");
     gcc.args(["-g", "-Wl,-z,noseparate-code,-z,norelro"]);
@@ -30,13 +27,8 @@ static PROGRAM: LazyLock<Vec<u8>> = LazyLock::new(|| {
 fn damage() -> impl Strategy<Value = Vec<(Index, Vec<u8>)>> {
     let extreme = (select(&[0_u8, 0x7f, 0x80, 0xff][..]), 1..9_usize)
         .prop_map(|(byte, count)| vec![byte; count]);
-    prop::collection::vec(
-        (
-            any::<Index>(),
-            prop_oneof![extreme, any::<u8>().prop_map(|byte| vec![byte])],
-        ),
-        1..12,
-    )
+    let bytes = prop_oneof![extreme, any::<u8>().prop_map(|byte| vec![byte])];
+    prop::collection::vec((any::<Index>(), bytes), 1..12)
 }
 
 proptest! {

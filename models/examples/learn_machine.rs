@@ -13,9 +13,8 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
     let known = read.map_err(|mistake| format!("{path}:{}: {}", mistake.line, mistake.cause))?;
     let inputs = known.shared_with(&known);
     let flaw = |hypothesis: &Hypothesis, table: &mut Table| {
-        hypothesis
-            .machine
-            .difference(&table.machine, &inputs, PartialEq::eq)
+        let machine = &hypothesis.machine;
+        machine.difference(&table.machine, &inputs, PartialEq::eq)
     };
     let mut are_exact = true;
     for is_perfect in [true, false] {
@@ -23,15 +22,12 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
         let result = if is_perfect {
             learner.learn(&mut table, Effort::default(), flaw)
         } else {
-            learner.learn(
-                &mut table,
-                Effort {
-                    walks: 30,
-                    extra_states: Some(2),
-                    seed: 1,
-                },
-                |_, _| None,
-            )
+            let effort = Effort {
+                walks: 30,
+                extra_states: Some(2),
+                seed: 1,
+            };
+            learner.learn(&mut table, effort, |_, _| None)
         };
         let result = result.map_err(|halt| format!("{halt:?}"))?;
         are_exact &= flaw(&result, &mut table).is_none();

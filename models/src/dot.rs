@@ -32,6 +32,25 @@ pub struct Graph {
     pub edges: Vec<Statement>,
 }
 
+impl Graph {
+    /// The start state and the transitions of an automaton. The start is where the one edge points whose
+    /// source begins with one of `marks`. An error shows `example` as such an edge.
+    pub(crate) fn split_start(
+        &self,
+        marks: &[&str],
+        example: &str,
+    ) -> Result<(&str, Vec<&Statement>), ParseError> {
+        let is_start = |edge: &&Statement| marks.iter().any(|mark| edge.from.starts_with(mark));
+        let (starts, edges): (Vec<_>, Vec<_>) = self.edges.iter().partition(is_start);
+        let missing = format!("it has no start; add a line such as `{example}`");
+        match starts[..] {
+            [only] => Ok((&only.to, edges)),
+            [] => Err(self.own.error(missing)),
+            [_, second, ..] => Err(second.error("this is a second start")),
+        }
+    }
+}
+
 impl Statement {
     /// An attribute as it is written between its quotes.
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -41,10 +60,8 @@ impl Statement {
 
     /// An error at its line.
     pub fn error(&self, cause: impl Into<String>) -> ParseError {
-        ParseError {
-            line: self.line,
-            cause: cause.into(),
-        }
+        let (line, cause) = (self.line, cause.into());
+        ParseError { line, cause }
     }
 }
 
@@ -55,10 +72,8 @@ pub fn quote(text: &str) -> String {
 
 /// The text that [`quote`] has put between its quotes.
 pub fn unescape(written: &str) -> String {
-    let parts: Vec<_> = written
-        .split("\\\\")
-        .map(|part| part.replace("\\\"", "\""))
-        .collect();
+    let parts = written.split("\\\\");
+    let parts: Vec<_> = parts.map(|part| part.replace("\\\"", "\"")).collect();
     parts.join("\\")
 }
 
@@ -69,13 +84,10 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn error(&self, expected: &str) -> ParseError {
-        let found = self
-            .rest
-            .split_whitespace()
-            .next()
-            .map_or("the end of the file".into(), |word| {
-                format!("`{}`", &word[..word.floor_char_boundary(30)])
-            });
+        let found = match self.rest.split_whitespace().next() {
+            Some(word) => format!("`{}`", &word[..word.floor_char_boundary(30)]),
+            None => "the end of the file".into(),
+        };
         ParseError {
             line: self.line,
             cause: format!("expected {expected}, but found {found}"),
@@ -92,17 +104,11 @@ impl<'a> Reader<'a> {
         loop {
             self.advance(self.rest.len() - self.rest.trim_start().len());
             let comments = [("//", "\n"), ("#", "\n"), ("/*", "*/")];
-            let Some((_, end)) = comments
-                .iter()
-                .find(|(start, _)| self.rest.starts_with(start))
-            else {
+            let rest = self.rest;
+            let Some((_, end)) = comments.iter().find(|(start, _)| rest.starts_with(start)) else {
                 return;
             };
-            self.advance(
-                self.rest
-                    .find(end)
-                    .map_or(self.rest.len(), |at| at + end.len()),
-            );
+            self.advance(rest.find(end).map_or(rest.len(), |at| at + end.len()));
         }
     }
 
@@ -147,14 +153,8 @@ impl<'a> Reader<'a> {
         while self.skip("[") {
             while !self.skip("]") {
                 let key = self.name("an attribute or `]`")?.to_lowercase();
-                all.push((
-                    key,
-                    if self.skip("=") {
-                        self.name("a value")?
-                    } else {
-                        String::new()
-                    },
-                ));
+                let value = self.skip("=").then(|| self.name("a value")).transpose()?;
+                all.push((key, value.unwrap_or_default()));
                 let _ = self.skip(",") || self.skip(";");
             }
         }
@@ -165,10 +165,8 @@ impl<'a> Reader<'a> {
         let line = self.line;
         let mut names = vec![self.name("a state or `}`")?];
         if self.skip("=") {
-            graph
-                .own
-                .attributes
-                .push((names.remove(0), self.name("a value")?));
+            let value = self.name("a value")?;
+            graph.own.attributes.push((names.remove(0), value));
             return Ok(());
         }
         while self.skip("->") {
@@ -181,16 +179,15 @@ impl<'a> Reader<'a> {
             to: to.into(),
             attributes: attributes.clone(),
         };
-        match &names[..] {
-            [only] => match &*only.to_lowercase() {
+        let edges = names.windows(2).map(|pair| statement(&pair[0], &pair[1]));
+        graph.edges.extend(edges);
+        if let [only] = &names[..] {
+            match &*only.to_lowercase() {
                 "graph" => graph.own.attributes.extend(attributes),
                 "subgraph" if !self.rest.starts_with('{') => drop(self.name("a name or `{`")?),
                 "node" | "edge" | "subgraph" => {}
                 _ => graph.nodes.push(statement(only, "")),
-            },
-            _ => graph
-                .edges
-                .extend(names.windows(2).map(|pair| statement(&pair[0], &pair[1]))),
+            }
         }
         Ok(())
     }
@@ -204,12 +201,8 @@ pub fn read(text: &str) -> Result<Graph, ParseError> {
     };
     let mut graph = Graph::default();
     reader.skip("strict");
-    if !reader
-        .rest
-        .trim_start()
-        .get(..7)
-        .is_some_and(|word| word.eq_ignore_ascii_case("digraph"))
-    {
+    let keyword = reader.rest.trim_start().get(..7);
+    if !keyword.is_some_and(|word| word.eq_ignore_ascii_case("digraph")) {
         return Err(reader.error("`digraph`"));
     }
     graph.own.line = reader.line;
@@ -252,18 +245,14 @@ mod tests {
             .iter()
             .map(|edge| (edge.line, &*edge.from, &*edge.to, edge.get("label")))
             .collect();
-        assert_eq!(
-            edges,
-            [
-                (4, "X", "0", None),
-                (5, "0", "1", Some("ab")),
-                (5, "1", "2", Some("ab"))
-            ]
-        );
-        assert_eq!(
-            (graph.own.get("rankdir"), graph.nodes.len()),
-            (Some("LR"), 1)
-        );
+        let expected = [
+            (4, "X", "0", None),
+            (5, "0", "1", Some("ab")),
+            (5, "1", "2", Some("ab")),
+        ];
+        assert_eq!(edges, expected);
+        assert_eq!(graph.own.get("rankdir"), Some("LR"));
+        assert_eq!(graph.nodes.len(), 1);
     }
 
     #[test]
@@ -275,10 +264,8 @@ mod tests {
             ("digraph {\na", 2, "end of the file"),
         ] {
             let error = read(text).unwrap_err();
-            assert!(
-                error.line == line && error.cause.contains(cause),
-                "{error:?}"
-            );
+            assert_eq!(error.line, line, "{error:?}");
+            assert!(error.cause.contains(cause), "{error:?}");
         }
     }
 

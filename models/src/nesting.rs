@@ -39,11 +39,8 @@ fn brackets(line: &[u8]) -> Vec<bool> {
 /// Each line that is not blank is in one piece.
 pub fn pieces(lines: &[&[u8]]) -> Vec<Piece> {
     let (mut all, mut open) = (Vec::<Piece>::new(), Vec::<usize>::new());
-    for (index, line) in lines
-        .iter()
-        .enumerate()
-        .filter(|(_, line)| !line.trim_ascii().is_empty())
-    {
+    let numbered = lines.iter().enumerate();
+    for (index, line) in numbered.filter(|(_, line)| !line.trim_ascii().is_empty()) {
         let (text, brackets) = (line.trim_ascii(), brackets(line));
         let depth = open.len() * PER_BRACKET
             + (line.len() - line.trim_ascii_start().len()).min(PER_BRACKET - 1);
@@ -56,10 +53,8 @@ pub fn pieces(lines: &[&[u8]]) -> Vec<Piece> {
             _ => None,
         };
         let owner = owner.unwrap_or_else(|| {
-            all.push(Piece {
-                depth,
-                lines: Vec::new(),
-            });
+            let lines = Vec::new();
+            all.push(Piece { depth, lines });
             all.len() - 1
         });
         all[owner].lines.push(index);
@@ -80,21 +75,10 @@ mod tests {
     fn a_block_owns_its_brackets() {
         let text = "f(a)\n{\n  if (b) { // {\n    c(\"}\");\n\n  } else {\n    it's\n  }\n}\ndef g():\n  h\n)";
         let lines: Vec<_> = text.lines().map(str::as_bytes).collect();
-        let pieces: Vec<_> = super::pieces(&lines)
-            .into_iter()
-            .map(|piece| (piece.depth, piece.lines))
-            .collect();
-        assert_eq!(
-            pieces,
-            [
-                (0, vec![0, 1, 8]),
-                (1002, vec![2, 5, 7]),
-                (2004, vec![3]),
-                (2004, vec![6]),
-                (0, vec![9]),
-                (2, vec![10]),
-                (0, vec![11])
-            ]
-        );
+        let pieces = super::pieces(&lines).into_iter();
+        let (depths, owned): (Vec<_>, Vec<_>) = pieces.map(|one| (one.depth, one.lines)).unzip();
+        assert_eq!(depths, [0, 1002, 2004, 2004, 0, 2, 0]);
+        let expected = [&[0, 1, 8][..], &[2, 5, 7], &[3], &[6], &[9], &[10], &[11]];
+        assert_eq!(owned, expected);
     }
 }

@@ -67,10 +67,8 @@ pub struct Setting {
 
 impl Setting {
     fn number(&self, level: &str) -> Option<i64> {
-        level
-            .parse()
-            .ok()
-            .filter(|_| !self.named.iter().any(|name| name == level))
+        let is_named = self.named.iter().any(|name| name == level);
+        level.parse().ok().filter(|_| !is_named)
     }
 
     /// What a level is called in the orders.
@@ -87,43 +85,29 @@ impl Setting {
         let mut numbers = BTreeSet::new();
         if let Some(range) = &self.range {
             let near = self.number(present).unwrap_or(*range.start());
-            numbers.extend([
-                *range.start(),
-                near.saturating_sub(1),
-                near,
-                near.saturating_add(1),
-                *range.end(),
-            ]);
-            numbers.extend(range.clone().take(if range.clone().nth(FEW).is_none() {
-                FEW
-            } else {
-                0
-            }));
+            numbers.extend([*range.start(), *range.end()]);
+            numbers.extend(near.saturating_sub(1)..=near.saturating_add(1));
+            if range.clone().nth(FEW).is_none() {
+                numbers.extend(range.clone());
+            }
             numbers.retain(|number| range.contains(number));
         }
-        let numbers = numbers
-            .into_iter()
-            .map(|number| number.to_string())
-            .filter(|level| !self.named.contains(level));
+        let numbers = numbers.iter().map(i64::to_string);
+        let numbers = numbers.filter(|level| !self.named.contains(level));
         self.named.iter().cloned().chain(numbers).collect()
     }
 
     /// Small numbers are the likelier, since most limits stop mattering soon.
     pub fn any_level(&self, random: &mut Rng) -> String {
-        match (
-            self.named
-                .get(random.usize(..self.named.len() + 2 * usize::from(self.range.is_some()))),
-            &self.range,
-        ) {
+        let choices = self.named.len() + 2 * usize::from(self.range.is_some());
+        match (self.named.get(random.usize(..choices)), &self.range) {
             (Some(name), _) => name.clone(),
             (None, None) => self.default.clone(),
             (None, Some(range)) => {
                 let width = range.end().abs_diff(*range.start());
                 let most = width >> random.u32(..=width.checked_ilog2().unwrap_or(0));
-                range
-                    .start()
-                    .saturating_add_unsigned(random.u64(..=most))
-                    .to_string()
+                let offset = random.u64(..=most);
+                range.start().saturating_add_unsigned(offset).to_string()
             }
         }
     }
@@ -139,10 +123,11 @@ impl Setting {
             .map(|((start, end), _)| (start.as_str(), end.as_str()))
             .collect();
         if let Some((from, to)) = self.number(from).zip(self.number(to)) {
+            let [own, below] = NUMBERS;
             let step = if from > to {
-                (NUMBERS[0], NUMBERS[1])
+                (own, below)
             } else {
-                (NUMBERS[1], NUMBERS[0])
+                (below, own)
             };
             if links.contains(&step) {
                 return Some(from.abs_diff(to));
@@ -173,25 +158,19 @@ impl Setting {
             })
         };
         let is_declared =
-            |order| self.distance(left, right, |link| [link == order, false]) == Some(1);
-        if let Some(distance) = holds(Order::Equal, left, right) {
-            return (left < right)
-                .then_some((Order::Equal, distance == 1))
-                .into_iter()
-                .collect();
+            |order, from, to| self.distance(from, to, |link| [link == order, false]) == Some(1);
+        let relation = |order| holds(order, left, right).map(|distance| (order, distance == 1));
+        if let Some(equality) = relation(Order::Equal) {
+            return Vec::from_iter((left < right).then_some(equality));
         }
         let mut all = Vec::new();
         // Without a truth, being as sound as a level is the same as that level's being as precise.
-        if has_truth || is_declared(Order::Sound) || holds(Order::Precise, right, left).is_none() {
-            all.extend(
-                holds(Order::Sound, left, right).map(|distance| (Order::Sound, distance == 1)),
-            );
+        let is_also_precise = holds(Order::Precise, right, left).is_some();
+        if has_truth || is_declared(Order::Sound, left, right) || !is_also_precise {
+            all.extend(relation(Order::Sound));
         }
-        if has_truth || self.distance(right, left, |link| [link == Order::Sound, false]) != Some(1)
-        {
-            all.extend(
-                holds(Order::Precise, left, right).map(|distance| (Order::Precise, distance == 1)),
-            );
+        if has_truth || !is_declared(Order::Sound, right, left) {
+            all.extend(relation(Order::Precise));
         }
         all
     }
@@ -217,15 +196,8 @@ mod tests {
     fn setting(orders: &str) -> Setting {
         let order = |text: &str| {
             let words: Vec<_> = text.split(' ').collect();
-            (
-                words[0].into(),
-                Order::ALL
-                    .iter()
-                    .find(|known| known.1 == words[1])
-                    .unwrap()
-                    .0,
-                words[2].into(),
-            )
+            let known = Order::ALL.iter().find(|known| known.1 == words[1]);
+            (words[0].into(), known.unwrap().0, words[2].into())
         };
         Setting {
             name: String::new(),
@@ -239,40 +211,28 @@ mod tests {
     /// A star marks what is transitive.
     fn relations(orders: &str, levels: &[&str], has_truth: bool) -> String {
         let (setting, mut all) = (setting(orders), Vec::new());
-        for (left, right) in levels
-            .iter()
-            .flat_map(|left| levels.iter().map(move |right| (left, right)))
-            .filter(|(left, right)| left != right)
-        {
-            all.extend(setting.relations(left, right, has_truth).into_iter().map(
-                |(order, is_direct)| {
-                    format!(
-                        "{left} {} {right}{}",
-                        Order::ALL[order as usize].1,
-                        if is_direct { "" } else { "*" }
-                    )
-                },
-            ));
+        for left in levels {
+            for right in levels.iter().filter(|right| *right != left) {
+                for (order, is_direct) in setting.relations(left, right, has_truth) {
+                    let name = Order::ALL[order as usize].1;
+                    let star = if is_direct { "" } else { "*" };
+                    all.push(format!("{left} {name} {right}{star}"));
+                }
+            }
         }
         all.join(", ")
     }
 
     #[test]
     fn orders_follow_from_others() {
-        let levels = ["a", "b", "c"];
-        assert_eq!(
-            relations("a MST b, c MPT b", &levels, false),
-            "a MST b, a MST c*, c MPT b"
-        );
-        assert_eq!(relations("a MST b, b MPT a", &levels, false), "a MST b");
-        assert_eq!(
-            relations("b EQ a, b MPT c", &levels, false),
-            "a EQ b, a MPT c*, b MPT c"
-        );
-        assert_eq!(
-            relations("a MPT b", &levels, true),
-            "a MST b, a MPT b, b MST a"
-        );
+        for (orders, has_truth, expected) in [
+            ("a MST b, c MPT b", false, "a MST b, a MST c*, c MPT b"),
+            ("a MST b, b MPT a", false, "a MST b"),
+            ("b EQ a, b MPT c", false, "a EQ b, a MPT c*, b MPT c"),
+            ("a MPT b", true, "a MST b, a MPT b, b MST a"),
+        ] {
+            assert_eq!(relations(orders, &["a", "b", "c"], has_truth), expected);
+        }
         assert_eq!(
             relations("-1 MST i, i MST i-1", &["-1", "3", "4", "9"], false),
             "-1 MST 3, -1 MST 4, -1 MST 9, 4 MST 3, 9 MST 3*, 9 MST 4*"
@@ -301,28 +261,19 @@ mod tests {
 
     #[test]
     fn a_truth_tells_which_results_count() {
-        let (left, right, truth) = (
-            BTreeSet::from([1, 2]),
-            BTreeSet::from([3, 4]),
-            BTreeSet::from([1, 3]),
-        );
+        let [left, right, truth] = [[1, 2], [3, 4], [1, 3]].map(BTreeSet::from);
         let violations =
             |truth| Order::ALL.map(|(order, ..)| order.violations([&left, &right], truth).concat());
         assert_eq!(violations(None), [vec![3, 4], vec![1, 2], vec![1, 2, 3, 4]]);
-        assert_eq!(
-            violations(Some(&truth)),
-            [vec![3], vec![2], vec![1, 2, 3, 4]]
-        );
+        let with_truth = violations(Some(&truth));
+        assert_eq!(with_truth, [vec![3], vec![2], vec![1, 2, 3, 4]]);
     }
 
     #[test]
     fn numbers_stay_in_their_range() {
         let (setting, mut random) = (setting("i MST i-1"), Rng::with_seed(1));
         assert_eq!(setting.levels_around("100")[3..], ["-1", "99", "100"]);
-        assert!(
-            (0..500)
-                .filter_map(|_| setting.any_level(&mut random).parse().ok())
-                .all(|number: i64| (-1..=100).contains(&number))
-        );
+        let mut numbers = (0..500).filter_map(|_| setting.any_level(&mut random).parse().ok());
+        assert!(numbers.all(|number: i64| (-1..=100).contains(&number)));
     }
 }

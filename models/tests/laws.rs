@@ -31,10 +31,8 @@ fn items_that_undo_each_other_go_together() {
     let needs_both = surely(|text: &[u8]| reaches_x(text) && text.contains(&b'a'));
     let text = b"(a)x".to_vec();
     assert_eq!(reduce::list(text.clone(), &needs_both), Ok(text.clone()));
-    assert_eq!(
-        reduce::list_thoroughly(text, &needs_both),
-        Ok(b"ax".to_vec())
-    );
+    let thorough = reduce::list_thoroughly(text, &needs_both);
+    assert_eq!(thorough, Ok(b"ax".to_vec()));
 }
 
 #[test]
@@ -62,10 +60,8 @@ fn an_error_ends_the_work() {
 
 #[test]
 fn the_cheaper_of_two_equals_is_chosen() {
-    assert_eq!(
-        cover::choose(&[vec![1], vec![1, 2], vec![2, 1], vec![]]),
-        [1]
-    );
+    let items = [vec![1], vec![1, 2], vec![2, 1], vec![]];
+    assert_eq!(cover::choose(&items), [1]);
 }
 
 proptest! {

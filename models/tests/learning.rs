@@ -134,26 +134,18 @@ proptest! {
 
 #[test]
 fn one_contradiction_is_ignored_as_noise_but_no_more() {
-    let machine = Machine {
-        rows: vec![vec![Some((0, 0)); 3]],
-    };
+    let rows = vec![vec![Some((0, 0)); 3]];
+    let machine = Machine { rows };
     let learn = |lies| {
-        Learner::new(Tree::new(0)).learn(
-            &mut Showing {
-                lies,
-                ..showing(&machine)
-            },
-            THOROUGH,
-            |_, _| None,
-        )
+        let mut system = showing(&machine);
+        system.lies = lies;
+        Learner::new(Tree::new(0)).learn(&mut system, THOROUGH, |_, _| None)
     };
     // The fourth step is the first that repeats one.
     assert_eq!(learn(|step| step == 4).unwrap().views.len(), 1);
     let Err(Halt::Disagreement(runs)) = learn(|step| step >= 4) else {
         panic!()
     };
-    assert_eq!(
-        (runs.word.len(), runs.last.map(|answer| answer.output)),
-        (1, [0, 1])
-    );
+    assert_eq!(runs.word.len(), 1);
+    assert_eq!(runs.last.map(|answer| answer.output), [0, 1]);
 }

@@ -18,21 +18,13 @@ fn paths(text: &str) -> Exploration {
 }
 
 fn run(forms: &[Form], inputs: &Inputs) -> pixelfuzz_models::ir::Path {
-    let variables = inputs
-        .iter()
-        .map(|(name, datum)| (name.clone(), Value::literal(datum.clone(), name)))
-        .collect();
-    let mut all = explore(
-        forms,
-        &Environment {
-            variables,
-            ..Environment::default()
-        },
-        LIMITS,
-    )
-    .paths;
+    let mut environment = Environment::default();
+    for (name, datum) in inputs {
+        let value = Value::literal(datum.clone(), name);
+        environment.variables.insert(name.clone(), value);
+    }
     // An input that the symbolic path has not read may be read after its bound.
-    all.remove(0)
+    explore(forms, &environment, LIMITS).paths.remove(0)
 }
 
 /// The inputs for which a condition holds.
@@ -42,13 +34,8 @@ fn solution(condition: &str) -> Option<String> {
     let Answer::Solved(inputs) = solve(&path.constraints, &path.inputs) else {
         return Some("unsolved".into());
     };
-    Some(
-        inputs
-            .values()
-            .map(Datum::to_string)
-            .collect::<Vec<_>>()
-            .join(" "),
-    )
+    let values: Vec<_> = inputs.values().map(Datum::to_string).collect();
+    Some(values.join(" "))
 }
 
 /// Lets `[f x]` stand for `(call f x)`.
@@ -102,35 +89,22 @@ fn each_kind_of_guard_is_solved() {
         ("[and [= [char-at s 1] 66] [= [char-at s 0] 65]]", r#""AB""#),
         ("[and a [not b] [or b [= x 2]]]", "True False 2"),
     ] {
-        assert_eq!(
-            solution(&calls(condition)).as_deref(),
-            Some(expected),
-            "{condition}"
-        );
+        let found = solution(&calls(condition));
+        assert_eq!(found.as_deref(), Some(expected), "{condition}");
     }
 }
 
 #[test]
 fn every_path_through_a_loop_over_a_text_is_solved() {
-    let forms = read(&calls(
-        "(set i 0) (while [< i [length s]] (if [= [char-at s i] 65] 1 0) (set i [+ i 1]))",
-    ))
-    .unwrap();
-    for path in explore(
-        &forms,
-        &Environment::default(),
-        Limits {
-            paths: 40,
-            branches: 64,
-        },
-    )
-    .paths
-    {
-        assert!(
-            matches!(solve(&path.constraints, &path.inputs), Answer::Solved(_)),
-            "{:?}",
-            path.turns
-        );
+    let text = "(set i 0) (while [< i [length s]] (if [= [char-at s i] 65] 1 0) (set i [+ i 1]))";
+    let forms = read(&calls(text)).unwrap();
+    let limits = Limits {
+        paths: 40,
+        branches: 64,
+    };
+    for path in explore(&forms, &Environment::default(), limits).paths {
+        let answer = solve(&path.constraints, &path.inputs);
+        assert!(matches!(answer, Answer::Solved(_)), "{:?}", path.turns);
     }
 }
 
@@ -148,10 +122,8 @@ fn intervals_and_character_sets_rule_paths_out() {
     ] {
         assert_eq!(solution(&calls(condition)), None, "{condition}");
     }
-    assert_eq!(
-        solution(&calls("[and [> x 0] [< [+ x 1] 0]]")),
-        Some(i64::MAX.to_string())
-    );
+    let wrapping = solution(&calls("[and [> x 0] [< [+ x 1] 0]]"));
+    assert_eq!(wrapping, Some(i64::MAX.to_string()));
 }
 
 #[test]
@@ -161,20 +133,14 @@ fn a_value_has_its_trace_and_each_literal_its_own_tag() {
         panic!()
     };
     assert_ne!(arguments[0], arguments[1]);
-    assert!(
-        forms[0]
-            .to_string()
-            .starts_with("(call * ::pure-symbolic (value 10 ::int trace: 10 tag: ")
-    );
+    let printed = forms[0].to_string();
+    assert!(printed.starts_with("(call * ::pure-symbolic (value 10 ::int trace: 10 tag: "));
     let End::Value(value) = run(&forms, &Inputs::new()).end else {
         panic!()
     };
-    assert!(
-        value
-            .to_string()
-            .starts_with("(value 100 ::int trace: (call * 10 10) tag: ")
-    );
-    assert_eq!(read(&value.to_string()), Ok(vec![Form::Value(value)]));
+    let printed = value.to_string();
+    assert!(printed.starts_with("(value 100 ::int trace: (call * 10 10) tag: "));
+    assert_eq!(read(&printed), Ok(vec![Form::Value(value)]));
 }
 
 #[test]
@@ -183,20 +149,16 @@ fn a_form_runs_alone_in_what_others_have_left() {
         "(define twice (n) [* n 2]) (set y [twice x]) (if [< y 9] 1 2) (if [< [twice 4] 9] 1 2)",
     ))
     .unwrap();
-    let environment = explore(&forms[..2], &Environment::default(), LIMITS)
-        .paths
-        .remove(0)
-        .environment;
+    let mut before = explore(&forms[..2], &Environment::default(), LIMITS);
+    let environment = before.paths.remove(0).environment;
     let constraints = |form: &Form| -> Vec<String> {
         let all = explore(std::slice::from_ref(form), &environment, LIMITS).paths;
         all.iter()
             .map(|path| path.constraints.iter().map(ToString::to_string).collect())
             .collect()
     };
-    assert_eq!(
-        constraints(&forms[2]),
-        ["[< [* x 2] 9]", "[not [< [* x 2] 9]]"].map(calls)
-    );
+    let both_sides = ["[< [* x 2] 9]", "[not [< [* x 2] 9]]"].map(calls);
+    assert_eq!(constraints(&forms[2]), both_sides);
     assert_eq!(constraints(&forms[3]), [""]);
 }
 
@@ -218,24 +180,15 @@ fn mistakes_and_limits_end_a_path() {
             "too large",
         ),
     ] {
-        let ends: Vec<_> = paths(&calls(program))
-            .paths
-            .into_iter()
-            .map(|path| path.end)
-            .collect();
-        assert!(
-            format!("{ends:?}").contains(expected),
-            "{program}: {ends:?}"
-        );
+        let all = paths(&calls(program)).paths;
+        let ends: Vec<_> = all.iter().map(|path| &path.end).collect();
+        let ends = format!("{ends:?}");
+        assert!(ends.contains(expected), "{program}: {ends}");
     }
     let wide = paths("(if a 1 1) (if b 1 1) (if c 1 1) (if d 1 1) (if e 1 1) (if f 1 1)");
     assert_eq!((wide.paths.len(), wide.has_more), (64, false));
-    let few = explore(
-        &read("(if a 1 1)").unwrap(),
-        &Environment::default(),
-        Limits { paths: 1, ..LIMITS },
-    );
-    assert!(few.has_more);
+    let (forms, limits) = (read("(if a 1 1)").unwrap(), Limits { paths: 1, ..LIMITS });
+    assert!(explore(&forms, &Environment::default(), limits).has_more);
 }
 
 #[test]
@@ -255,10 +208,8 @@ fn a_syntax_error_has_its_line_and_column() {
         (&"(do ".repeat(100_000), (1, 1025), "nested"),
     ] {
         let error = read(text).unwrap_err();
-        assert!(
-            (error.line, error.column) == place && error.cause.contains(cause),
-            "{error:?}"
-        );
+        assert_eq!((error.line, error.column), place, "{error:?}");
+        assert!(error.cause.contains(cause), "{error:?}");
     }
 }
 
@@ -309,10 +260,8 @@ fn condition() -> BoxedStrategy<String> {
         1 => call(&["matches"], text(), any_of(&["\"^[a-c]+$\"", "\"^-?[0-9]{1,3}$\"", "\"a.b|^é\"", "\"^(?i)k?$\""])),
         1 => any_of(&["b", "[not b]"]),
     ];
-    leaf.prop_recursive(2, 3, 2, |inner| {
-        call(&["and", "or", "="], inner.clone(), inner)
-    })
-    .boxed()
+    let grow = |inner: BoxedStrategy<String>| call(&["and", "or", "="], inner.clone(), inner);
+    leaf.prop_recursive(2, 3, 2, grow).boxed()
 }
 
 fn program() -> impl Strategy<Value = String> {
@@ -334,24 +283,16 @@ fn program() -> impl Strategy<Value = String> {
 }
 
 fn inputs() -> impl Strategy<Value = Inputs> {
-    let number = || {
-        prop_oneof![
-            -4..9_i64,
-            any::<i64>(),
-            select(vec![i64::MIN, i64::MAX, 97, 1000])
-        ]
-        .prop_map(Datum::Int)
-    };
+    let extremes = || select(vec![i64::MIN, i64::MAX, 97, 1000]);
+    let number = || prop_oneof![-4..9_i64, any::<i64>(), extremes()].prop_map(Datum::Int);
     let text = || {
         select(&["", "a", "ab", "-1", "aab", "é\n", "42", "\u{212a}", "\x7f"][..])
             .prop_map(|text| Datum::Text(text.into()))
     };
     (number(), number(), text(), text(), any::<bool>()).prop_map(|all| {
-        ["x", "y", "s", "t", "b"]
-            .map(String::from)
-            .into_iter()
-            .zip([all.0, all.1, all.2, all.3, Datum::Bool(all.4)])
-            .collect()
+        let names = ["x", "y", "s", "t", "b"].map(String::from);
+        let data = [all.0, all.1, all.2, all.3, Datum::Bool(all.4)];
+        names.into_iter().zip(data).collect()
     })
 }
 

@@ -36,33 +36,19 @@ fn transducers(is_total: bool) -> impl Strategy<Value = Transducer> {
             Just(Term::Constant(' '))
         ];
         let edges = prop::array::uniform3((prop::collection::vec(term, 0..=2), 0..size));
-        let state = (
-            prop::bool::weighted(if is_total { 1.0 } else { 0.7 }),
-            prop::array::uniform3(0..4 - usize::from(is_total)),
-            edges,
-        )
-            .prop_map(|(is_final, owners, edges)| {
-                let guard = |edge| {
-                    LETTERS
-                        .into_iter()
-                        .zip(owners)
-                        .filter(|(_, owner)| *owner == edge)
-                        .map(|(one, _)| one..=one)
-                        .collect::<Chars>()
-                };
-                let edges = edges
-                    .into_iter()
-                    .enumerate()
-                    .map(|(edge, (terms, to))| Edge {
-                        guard: guard(edge),
-                        terms,
-                        to,
-                    });
-                State {
-                    is_final,
-                    edges: edges.filter(|edge| !edge.guard.is_empty()).collect(),
-                }
-            });
+        let is_final = prop::bool::weighted(if is_total { 1.0 } else { 0.7 });
+        let owners = prop::array::uniform3(0..4 - usize::from(is_total));
+        let state = (is_final, owners, edges).prop_map(|(is_final, owners, drawn)| {
+            let mut edges = Vec::new();
+            for (index, (terms, to)) in drawn.into_iter().enumerate() {
+                let letters = LETTERS.into_iter().zip(owners);
+                let owned = letters.filter(|(_, owner)| *owner == index);
+                let guard = owned.map(|(one, _)| one..=one).collect();
+                edges.push(Edge { guard, terms, to });
+            }
+            edges.retain(|edge| !edge.guard.is_empty());
+            State { is_final, edges }
+        });
         prop::collection::vec(state, size).prop_map(|states| Transducer { states })
     })
 }
@@ -195,44 +181,24 @@ proptest! {
 fn each_oracle_alone_finds_a_hidden_state() {
     for (oracle, name) in Oracle::ALL {
         let mut subject = Function(|text: &str| Some(text.replace("xy", "x!")));
-        let learned = symbolic::learn(
-            &mut subject,
-            &Options {
-                strategies: vec![oracle],
-                ..options(Chars::of('s'..='z'))
-            },
-        );
-        assert_eq!(
-            learned.model.transducer.run("zxxyy").unwrap(),
-            "zxx!y",
-            "{name}"
-        );
+        let mut options = options(Chars::of('s'..='z'));
+        options.strategies = vec![oracle];
+        let transducer = symbolic::learn(&mut subject, &options).model.transducer;
+        assert_eq!(transducer.run("zxxyy").unwrap(), "zxx!y", "{name}");
     }
 }
 
 #[test]
 fn ranges_of_unicode_are_found_to_the_character() {
     let alphabet = Chars::from_iter(['\0'..='\u{2000}', '\u{d700}'..='\u{e100}']);
-    let learned = symbolic::learn(
-        &mut Function(|text: &str| Some(text.chars().filter(|one| one.is_alphabetic()).collect())),
-        &options(alphabet.clone()),
-    );
-    assert!(alphabet.iter().all(|one| {
-        learned
-            .model
-            .transducer
-            .run(&one.to_string())
-            .unwrap()
-            .is_empty()
-            != one.is_alphabetic()
-    }));
-    assert_eq!(
-        (
-            learned.model.transducer.states[0].edges.len(),
-            learned.model.testing.unwrap().singles
-        ),
-        (2, alphabet.len())
-    );
+    let letters = |text: &str| Some(text.chars().filter(|one| one.is_alphabetic()).collect());
+    let model = symbolic::learn(&mut Function(letters), &options(alphabet.clone())).model;
+    for one in alphabet.iter() {
+        let output = model.transducer.run(&one.to_string()).unwrap();
+        assert_ne!(output.is_empty(), one.is_alphabetic());
+    }
+    assert_eq!(model.transducer.states[0].edges.len(), 2);
+    assert_eq!(model.testing.unwrap().singles, alphabet.len());
 }
 
 #[test]
@@ -243,23 +209,16 @@ fn an_address_is_learned_without_an_example() {
         tests: 20_000,
         ..options(Chars::of(' '..='~'))
     };
-    let learned = symbolic::learn(
-        &mut Function(|text: &str| language.accepts(text).then(String::new)),
-        &options,
-    );
-    assert_eq!(
-        learned.model.transducer.difference(language.identity()),
-        Ok(None)
-    );
+    let mut subject = Function(|text: &str| language.accepts(text).then(String::new));
+    let transducer = symbolic::learn(&mut subject, &options).model.transducer;
+    assert_eq!(transducer.difference(language.identity()), Ok(None));
 }
 
 #[test]
 fn what_no_transducer_can_do_is_said() {
     let trimmed = learn(|text| Some(text.replace("--", "")));
-    assert_eq!(
-        trimmed.retraction,
-        Some([("-".into(), "-".into()), ("--".into(), String::new())])
-    );
+    let retraction = [("-".into(), "-".into()), ("--".into(), String::new())];
+    assert_eq!(trimmed.retraction, Some(retraction));
     assert_eq!(trimmed.model.testing.unwrap().wrong_on.unwrap(), "--");
     for function in [
         |text: &str| Some(text.chars().rev().collect()),
@@ -267,10 +226,8 @@ fn what_no_transducer_can_do_is_said() {
     ] {
         let learned = learn(function);
         let wrong_on = learned.model.testing.unwrap().wrong_on.unwrap();
-        assert!(
-            learned.retraction.is_some()
-                && learned.model.transducer.run(&wrong_on) != function(&wrong_on)
-        );
+        assert!(learned.retraction.is_some());
+        assert_ne!(learned.model.transducer.run(&wrong_on), function(&wrong_on));
     }
     let mut calls = 0;
     let moody = learn(|text| {
@@ -292,14 +249,8 @@ fn a_specification_is_read_as_others_write_it() {
         ))
     };
     let edges = r#"0 -> 0 [label="[.]/"] 0 -> 0 [label="[\t\"]/ "] 0 -> 0 [label="[<]/&lt;  x + 0 "] 0 -> 0 [label="[\--\-a-\uffff]/x+0"]"#;
-    assert_eq!(
-        read(edges)
-            .unwrap()
-            .transducer
-            .run("a.\t<-\u{e000}")
-            .unwrap(),
-        "a &lt;<-\u{e000}"
-    );
+    let output = read(edges).unwrap().transducer.run("a.\t<-\u{e000}");
+    assert_eq!(output.unwrap(), "a &lt;<-\u{e000}");
     for (edges, cause) in [
         (r#"0 -> 0 [label="a/b"]"#, "[GUARD]"),
         (r#"0 -> 0 [label="[z-a]/"]"#, "ends before"),
@@ -311,9 +262,7 @@ fn a_specification_is_read_as_others_write_it() {
         ),
     ] {
         let mistake = read(edges).unwrap_err();
-        assert!(
-            mistake.line == 4 && mistake.cause.contains(cause),
-            "{mistake:?}"
-        );
+        assert_eq!(mistake.line, 4, "{mistake:?}");
+        assert!(mistake.cause.contains(cause), "{mistake:?}");
     }
 }

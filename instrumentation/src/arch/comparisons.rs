@@ -1,5 +1,6 @@
 //! Recognises compare instructions, and locates their operands and the arguments of calls.
 
+use iced_x86::Register::{AH, BH, CH, DH};
 use iced_x86::{ConditionCode, FlowControl, Instruction, Mnemonic, OpKind, Register};
 use libc::{
     REG_R8, REG_R9, REG_RAX, REG_RBP, REG_RBX, REG_RCX, REG_RDI, REG_RDX, REG_RIP, REG_RSI, REG_RSP,
@@ -53,10 +54,7 @@ fn word(instruction: &Instruction, operand: u32, width: u8) -> Option<Word> {
     Some(match instruction.op_kind(operand) {
         OpKind::Register => {
             let register = instruction.op_register(operand);
-            let is_high = matches!(
-                register,
-                Register::AH | Register::BH | Register::CH | Register::DH
-            );
+            let is_high = matches!(register, AH | BH | CH | DH);
             Word {
                 base: number_of(register)?,
                 shift: if is_high { 8 } else { 0 },
@@ -66,11 +64,10 @@ fn word(instruction: &Instruction, operand: u32, width: u8) -> Option<Word> {
         OpKind::Memory if instruction.has_segment_prefix() => return None,
         OpKind::Memory if instruction.memory_base().size() == 4 => return None,
         OpKind::Memory => {
-            let start = if instruction.is_ip_rel_memory_operand() {
-                instruction.ip()
-            } else {
-                0
-            };
+            let relative_to = instruction
+                .is_ip_rel_memory_operand()
+                .then(|| instruction.ip());
+            let start = relative_to.unwrap_or(0);
             Word {
                 displacement: instruction.memory_displacement64().wrapping_sub(start) as i32,
                 base: number_of(instruction.memory_base())?,
@@ -116,16 +113,12 @@ fn tested_condition(later: &[Instruction]) -> Option<(Order, bool)> {
 fn is_joined(difference: &Instruction, later: &[Instruction]) -> bool {
     let result = difference.op0_register().full_register();
     let names_it = |one: &Instruction| {
-        [one.op0_register(), one.op1_register()]
-            .map(Register::full_register)
-            .contains(&result)
+        let operands = [one.op0_register(), one.op1_register()];
+        operands.map(Register::full_register).contains(&result)
     };
     let is_or = |at: usize| later[at].mnemonic() == Mnemonic::Or;
-    let straight = later
-        .iter()
-        .take(REACH)
-        .take_while(|one| one.flow_control() == FlowControl::Next)
-        .count();
+    let goes_on = |one: &&Instruction| one.flow_control() == FlowControl::Next;
+    let straight = later.iter().take(REACH).take_while(goes_on).count();
     let user = later[..straight].iter().position(names_it);
     let is_tested_or =
         |at| is_or(at) && matches!(tested_condition(&later[at + 1..]), Some((Order::Equal, _)));
@@ -190,20 +183,14 @@ mod tests {
     #[test]
     fn a_comparison_means_what_its_flags_are_asked() {
         // cmp edi, 5; mov eax, esi; ja
-        assert_eq!(
-            meaning(&[0x83, 0xff, 5, 0x89, 0xf0, 0x77, 0]),
-            Some(Meaning::Integers(Order::AtMost, false))
-        );
+        let above = meaning(&[0x83, 0xff, 5, 0x89, 0xf0, 0x77, 0]);
+        assert_eq!(above, Some(Meaning::Integers(Order::AtMost, false)));
         // ucomisd xmm0, xmm1; jp; jne
-        assert_eq!(
-            meaning(&[0x66, 0x0f, 0x2e, 0xc1, 0x7a, 0, 0x75, 0]),
-            Some(Meaning::Reals(Order::Equal))
-        );
+        let unequal = meaning(&[0x66, 0x0f, 0x2e, 0xc1, 0x7a, 0, 0x75, 0]);
+        assert_eq!(unequal, Some(Meaning::Reals(Order::Equal)));
         // test dil, 8; sete al
-        assert_eq!(
-            meaning(&[0x40, 0xf6, 0xc7, 8, 0x0f, 0x94, 0xc0]),
-            Some(Meaning::Bits)
-        );
+        let masked = meaning(&[0x40, 0xf6, 0xc7, 8, 0x0f, 0x94, 0xc0]);
+        assert_eq!(masked, Some(Meaning::Bits));
     }
 
     #[test]
@@ -222,9 +209,7 @@ mod tests {
         // sub edi, 5; add eax, edi; je
         assert_eq!(meaning(&[0x83, 0xef, 5, 0x01, 0xf8, 0x74, 0]), None);
         // sub rax, fs:[0x28]; jne
-        assert_eq!(
-            meaning(&[0x64, 0x48, 0x2b, 0x04, 0x25, 0x28, 0, 0, 0, 0x75, 0]),
-            None
-        );
+        let canary = [0x64, 0x48, 0x2b, 0x04, 0x25, 0x28, 0, 0, 0, 0x75, 0];
+        assert_eq!(meaning(&canary), None);
     }
 }

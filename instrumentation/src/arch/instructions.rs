@@ -5,10 +5,8 @@ use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKi
 /// The instructions of some code at an address, unless it has data in it.
 pub fn decode(code: &[u8], address: u64) -> Option<Vec<Instruction>> {
     let decoder = Decoder::with_ip(64, code, address, DecoderOptions::NONE);
-    decoder
-        .into_iter()
-        .map(|one| Some(one).filter(|one| !one.is_invalid()))
-        .collect()
+    let valid = |one: Instruction| (!one.is_invalid()).then_some(one);
+    decoder.into_iter().map(valid).collect()
 }
 
 /// Where a call or a jump leads: to a function, or through the entry of the GOT at this address.
@@ -66,15 +64,12 @@ pub fn loaded_last(code: &[u8], start: u64) -> Vec<u64> {
 }
 
 fn address_in(instruction: &Instruction) -> Option<u64> {
+    use OpKind::{Immediate32, Immediate32to64, Immediate64};
+    let is_wide = |kind| matches!(kind, Immediate32 | Immediate32to64 | Immediate64);
     match instruction.mnemonic() {
         Mnemonic::Lea => global_address(instruction),
         // Only a program at a fixed address has these, and small numbers would land in its header.
-        Mnemonic::Mov
-            if matches!(
-                instruction.op1_kind(),
-                OpKind::Immediate32 | OpKind::Immediate32to64 | OpKind::Immediate64
-            ) =>
-        {
+        Mnemonic::Mov if is_wide(instruction.op1_kind()) => {
             Some(instruction.immediate(1)).filter(|address| *address >= 0x40_0000)
         }
         _ => None,

@@ -22,9 +22,8 @@ impl Breakpoints {
     /// Each module is its path as the target sees it, and its contents.
     pub fn new(runtime: &Runtime, modules: &[(PathBuf, Vec<u8>)]) -> io::Result<Self> {
         if modules.len() > MAX_MODULES {
-            return Err(io::Error::other(format!(
-                "at most {MAX_MODULES} files can be covered"
-            )));
+            let cause = format!("at most {MAX_MODULES} files can be covered");
+            return Err(io::Error::other(cause));
         }
         let find = |(path, bytes): &(PathBuf, Vec<u8>)| {
             blocks::find(bytes).cannot(format_args!("find the code in {}", path.display()))

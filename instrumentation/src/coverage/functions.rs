@@ -28,9 +28,8 @@ pub fn functions_of(paths: &[String]) -> io::Result<Vec<Vec<Function>>> {
                 let next = starts.get(index + 1).copied().unwrap_or(u64::MAX);
                 (first + index, starts[index]..next.min(addresses.end))
             };
-            let blocks: Vec<_> = (index_of(addresses.start)..index_of(addresses.end))
-                .map(block)
-                .collect();
+            let indices = index_of(addresses.start)..index_of(addresses.end);
+            let blocks: Vec<_> = indices.map(block).collect();
             (!blocks.is_empty()).then_some(Function { addresses, blocks })
         };
         let ranges = elf::functions(&bytes)?;

@@ -5,7 +5,6 @@
 
 use std::io::{self, BufReader, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, RawFd};
-
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::Duration;
@@ -76,8 +75,8 @@ impl SharedInput {
 
     /// Replaces the input. What does not fit is dropped.
     pub fn set(&self, bytes: &[u8]) {
-        self.0
-            .write(0, &bytes.len().min(Self::CAPACITY).to_le_bytes()[..4]);
+        let length = bytes.len().min(Self::CAPACITY);
+        self.0.write(0, &length.to_le_bytes()[..4]);
         self.0.write(4, bytes);
     }
 }
@@ -97,8 +96,8 @@ pub struct ForkServer {
 impl ForkServer {
     /// Makes the channel. Start the program with the ends, then drop them.
     pub fn prepare() -> io::Result<(Self, ForkServerEnds)> {
-        let ((their_control, control_pipe), (status_pipe, their_status)) =
-            (io::pipe()?, io::pipe()?);
+        let (their_control, control_pipe) = io::pipe()?;
+        let (status_pipe, their_status) = io::pipe()?;
         let server = Self {
             control_pipe,
             status_pipe: BufReader::new(status_pipe),
@@ -135,9 +134,8 @@ impl ForkServer {
     fn new_handshake(&mut self, hello: u32, greeting: &mut Greeting) -> io::Result<()> {
         if hello != NEW_GREETING + 1 {
             let version = hello - NEW_GREETING;
-            return Err(io::Error::other(format!(
-                "its fork server has the unknown version {version}"
-            )));
+            let cause = format!("its fork server has the unknown version {version}");
+            return Err(io::Error::other(cause));
         }
         self.write(!hello)?;
         let options = self.read()?;
@@ -149,9 +147,8 @@ impl ForkServer {
             greeting.tokens = self.read_dictionary()?;
         }
         if self.read()? != hello {
-            return Err(io::Error::other(
-                "its fork server sent options that are unknown",
-            ));
+            let cause = "its fork server sent options that are unknown";
+            return Err(io::Error::other(cause));
         }
         Ok(())
     }
@@ -193,13 +190,11 @@ impl ForkServer {
 
     /// Waits for the child to end or to stop. Returns nothing if that takes longer than `limit`.
     pub fn await_child(&mut self, child: Pid, limit: Duration) -> io::Result<Option<ExitStatus>> {
-        let status = self
-            .try_read(limit)?
-            .map(|word| ExitStatus::from_raw(word.cast_signed()));
+        let word = self.try_read(limit)?;
+        let status = word.map(|word| ExitStatus::from_raw(word.cast_signed()));
         self.has_child = status.is_none();
-        self.stopped = status
-            .and_then(|status| status.stopped_signal())
-            .map(|_| child);
+        let signal = status.and_then(|status| status.stopped_signal());
+        self.stopped = signal.map(|_| child);
         Ok(status)
     }
 
@@ -227,9 +222,8 @@ impl ForkServer {
     /// Each token comes after a byte with its length.
     fn read_dictionary(&mut self) -> io::Result<Vec<Vec<u8>>> {
         let (length, mut bytes, mut tokens) = (self.read()?, Vec::new(), Vec::new());
-        (&mut self.status_pipe)
-            .take(length.into())
-            .read_to_end(&mut bytes)?;
+        let mut dictionary = (&mut self.status_pipe).take(length.into());
+        dictionary.read_to_end(&mut bytes)?;
         let mut rest = &bytes[..];
         while let Some((length, after)) = rest.split_first()
             && let Some((token, after)) = after.split_at_checked((*length).into())
@@ -249,9 +243,8 @@ impl ForkServer {
             }
         }
         let mut word = [0; 4];
-        self.status_pipe
-            .read_exact(&mut word)
-            .cannot("hear from the fork server")?;
+        let result = self.status_pipe.read_exact(&mut word);
+        result.cannot("hear from the fork server")?;
         Ok(Some(u32::from_ne_bytes(word)))
     }
 
@@ -261,9 +254,8 @@ impl ForkServer {
     }
 
     fn write(&mut self, word: u32) -> io::Result<()> {
-        self.control_pipe
-            .write_all(&word.to_ne_bytes())
-            .cannot("reach the fork server")
+        let result = self.control_pipe.write_all(&word.to_ne_bytes());
+        result.cannot("reach the fork server")
     }
 }
 

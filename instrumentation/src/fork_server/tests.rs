@@ -18,30 +18,20 @@ fn greet(words: &[u32]) -> (io::Result<Greeting>, Vec<u32>) {
 }
 
 #[test]
-fn classic_greeting() {
-    let (greeting, sent) = greet(&[0]);
-    assert_eq!((greeting.unwrap().map_size, sent), (65536, vec![]));
-}
-
-#[test]
-fn old_greeting_with_a_size() {
-    let (greeting, sent) = greet(&[0xc200_0001 | 3608 << 1]);
-    assert_eq!((greeting.unwrap().map_size, sent), (3609, vec![]));
-}
-
-#[test]
-fn old_greeting_with_a_dictionary() {
-    let (greeting, sent) = greet(&[0xd200_0001 | 99 << 1, 4, 0x6362_6103]);
-    assert_eq!((greeting.unwrap().map_size, sent), (100, vec![0x9000_0001]));
-}
-
-#[test]
-fn new_greeting_with_a_dictionary() {
-    let (greeting, sent) = greet(&[0x4146_4c01, 0x801, 3609, 4, 0x6362_6103, 0x4146_4c01]);
-    assert_eq!(
-        (greeting.unwrap().map_size, sent),
-        (3609, vec![0xbeb9_b3fe])
-    );
+fn each_greeting_tells_the_size_of_the_map_and_gets_its_reply() {
+    let classic = [0];
+    let old_with_size = [0xc200_0001 | 3608 << 1];
+    let old_with_dictionary = [0xd200_0001 | 99 << 1, 4, 0x6362_6103];
+    let new_with_dictionary = [0x4146_4c01, 0x801, 3609, 4, 0x6362_6103, 0x4146_4c01];
+    for (words, size, reply) in [
+        (&classic[..], 65536, vec![]),
+        (&old_with_size, 3609, vec![]),
+        (&old_with_dictionary, 100, vec![0x9000_0001]),
+        (&new_with_dictionary, 3609, vec![0xbeb9_b3fe]),
+    ] {
+        let (greeting, sent) = greet(words);
+        assert_eq!((greeting.unwrap().map_size, sent), (size, reply));
+    }
 }
 
 #[test]
@@ -58,10 +48,8 @@ fn tokens_and_shared_input_are_taken_in_both_greetings() {
     let new = [0x4146_4c01, 0x802, 4, 0x6362_6103, 0x4146_4c01];
     for words in [&old[..], &new] {
         let greeting = greet(words).0.unwrap();
-        assert_eq!(
-            (greeting.shares_input, greeting.tokens),
-            (true, vec![b"abc".to_vec()])
-        );
+        assert!(greeting.shares_input);
+        assert_eq!(greeting.tokens, [b"abc"]);
     }
     assert_eq!(greet(&old).1, [0x9100_0001]);
 }

@@ -118,9 +118,9 @@ pub fn end_all_but(spared: &[Pid]) {
         // In a fork bomb each kill makes room for another fork, so many processes are stopped first.
         let mut stopped = 0;
         while targets.len() > MANY_PROCESSES.max(stopped) {
-            targets[stopped..]
-                .iter()
-                .for_each(|process| send(*process, Signal::STOP));
+            for process in &targets[stopped..] {
+                send(*process, Signal::STOP);
+            }
             stopped = targets.len();
             targets.extend(unseen(&mut known).unwrap_or_default());
         }

@@ -1,13 +1,12 @@
 //! What `/proc` says about a process.
 
 use std::ffi::OsStr;
-use std::fs;
-use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::time::Duration;
+use std::{fs, io};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fd::OwnedFd;
@@ -112,10 +111,8 @@ pub fn sleeps(process: Pid) -> u64 {
 pub fn processor_time(process: Pid) -> Duration {
     let stat = fs::read(format!("/proc/{process}/stat")).unwrap_or_default();
     // proc(5) numbers them 14 (utime) and 15 (stime).
-    let ticks = stat_fields(&stat)
-        .skip(11)
-        .take(2)
-        .filter_map(|field| field.parse::<u64>().ok());
+    let fields = stat_fields(&stat).skip(11).take(2);
+    let ticks = fields.filter_map(|field| field.parse::<u64>().ok());
     Duration::from_millis(10 * ticks.sum::<u64>())
 }
 
@@ -129,12 +126,8 @@ pub(crate) fn blocks(process: Pid, thread: Pid, signal: i32) -> bool {
 /// The rest of the line that starts with `key`, in the `status` file of a folder in `/proc`.
 pub(super) fn status_field(folder: String, key: &str) -> Option<String> {
     let status = fs::read_to_string(folder + "/status").ok()?;
-    Some(
-        status
-            .lines()
-            .find_map(|line| line.strip_prefix(key))?
-            .into(),
-    )
+    let rest = status.lines().find_map(|line| line.strip_prefix(key));
+    rest.map(String::from)
 }
 
 fn in_status(process: Pid, key: &str) -> u64 {
@@ -146,10 +139,8 @@ fn in_status(process: Pid, key: &str) -> u64 {
 /// The process's name, escaped for use in messages.
 pub fn name(process: Pid) -> String {
     let name = fs::read(format!("/proc/{process}/comm")).unwrap_or_default();
-    String::from_utf8_lossy(&name)
-        .trim_end()
-        .escape_debug()
-        .to_string()
+    let name = String::from_utf8_lossy(&name);
+    name.trim_end().escape_debug().to_string()
 }
 
 /// One line of `/proc/PID/maps`.
@@ -239,12 +230,10 @@ mod tests {
 
     #[test]
     fn a_mapped_path_keeps_its_spaces() {
-        let mapping =
-            Mapping::parse(b"1000-3000 rw-s 00002000 00:01 9      /a b (deleted)").unwrap();
-        assert_eq!(
-            (mapping.range, mapping.offset, mapping.inode),
-            (0x1000..0x3000, 0x2000, 9)
-        );
+        let line = b"1000-3000 rw-s 00002000 00:01 9      /a b (deleted)";
+        let mapping = Mapping::parse(line).unwrap();
+        assert_eq!(mapping.range, 0x1000..0x3000);
+        assert_eq!((mapping.offset, mapping.inode), (0x2000, 9));
         assert_eq!(mapping.path, Path::new("/a b (deleted)"));
     }
 }

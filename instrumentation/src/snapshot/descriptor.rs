@@ -1,10 +1,9 @@
 //! One open descriptor of a frozen process, seen from outside.
 
-use std::fs;
-use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use rustix::fs::{OFlags, Stat, fcntl_getfl, fcntl_setfl};
 
@@ -59,11 +58,9 @@ impl Descriptor {
             })
         };
         let numbers = process::numbers_in(format!("/proc/{id}/fd")).into_iter();
-        let all = numbers
-            .filter(|number| *number != frozen.socket_number)
-            .map(read);
-        all.collect::<io::Result<_>>()
-            .cannot(format_args!("inspect the open files of {}", frozen.name))
+        let numbers = numbers.filter(|number| *number != frozen.socket_number);
+        let all: io::Result<_> = numbers.map(read).collect();
+        all.cannot(format_args!("inspect the open files of {}", frozen.name))
     }
 
     pub fn field(&self, key: &str, radix: u32) -> Option<u64> {
@@ -71,9 +68,8 @@ impl Descriptor {
     }
 
     pub fn lines(&self, start: &str) -> impl Iterator<Item = &str> {
-        self.info
-            .lines()
-            .filter(move |line| line.starts_with(start))
+        let lines = self.info.lines();
+        lines.filter(move |line| line.starts_with(start))
     }
 
     pub fn closes_on_exec(&self) -> bool {
@@ -106,10 +102,8 @@ mod tests {
         let watch = "inotify wd:1a ino:2b sdev:3 ignored_mask:0 mask:fc6";
         assert_eq!(field(watch, "wd:", 16), Some(0x1a));
         assert_eq!(field(watch, "mask:", 16), Some(0xfc6));
-        assert_eq!(
-            field("pos:\t12\nflags:\t02004002\n", "flags:", 8),
-            Some(0o2_004_002)
-        );
+        let file = "pos:\t12\nflags:\t02004002\n";
+        assert_eq!(field(file, "flags:", 8), Some(0o2_004_002));
         assert_eq!(field("tfd:        5 events:       19", "tfd:", 10), Some(5));
     }
 }

@@ -33,9 +33,8 @@ impl Frozen {
             return Err(io::Error::other(format!("{name} runs without the runtime")));
         }
         if std::fs::read(format!("/proc/{process}/timers")).is_ok_and(|list| !list.is_empty()) {
-            return Err(io::Error::other(format!(
-                "{name} has POSIX timers, which a copy would lose"
-            )));
+            let cause = format!("{name} has POSIX timers, which a copy would lose");
+            return Err(io::Error::other(cause));
         }
         let mut others = process::threads(process);
         // QEMU has threads of its own, which take no signals and which it starts anew in a copy.
@@ -54,8 +53,8 @@ impl Frozen {
         let socket = loop {
             let socket = net::accept_with(&runtime.listener, SocketFlags::CLOEXEC)
                 .map_err(|_| io::Error::other(format!("a thread of {name} does not stop")))?;
-            if sockopt::socket_peercred(&socket).is_ok_and(|peer| peer.pid.as_raw_pid() == process)
-            {
+            let peer = sockopt::socket_peercred(&socket);
+            if peer.is_ok_and(|peer| peer.pid.as_raw_pid() == process) {
                 break socket;
             }
         };
@@ -69,11 +68,8 @@ impl Frozen {
         frozen.socket_number = frozen.answer()?;
         // Under QEMU a thread ends when it is parked, which must be over before the first copy is made.
         let give_up = Instant::now() + TIMEOUT;
-        let lingers = || {
-            process::threads(process)
-                .iter()
-                .any(|one| others.contains(one))
-        };
+        let is_parked = |thread: &Pid| others.contains(thread);
+        let lingers = || process::threads(process).iter().any(is_parked);
         while is_emulated && lingers() && Instant::now() < give_up {
             std::thread::sleep(Duration::from_micros(100));
         }
@@ -86,10 +82,8 @@ impl Frozen {
         let mut attachment = SendAncillaryBuffer::new(&mut space);
         let fits = steps.len() <= MAX_STEPS && sources.len() <= MAX_DESCRIPTORS;
         if !fits || !attachment.push(SendAncillaryMessage::ScmRights(sources)) {
-            return Err(io::Error::other(format!(
-                "{} has too many open files",
-                self.name
-            )));
+            let cause = format!("{} has too many open files", self.name);
+            return Err(io::Error::other(cause));
         }
         let bytes: Vec<_> = steps.iter().flat_map(|step| step.encode()).collect();
         let parts = [IoSlice::new(&bytes)];

@@ -85,10 +85,8 @@ impl Inventory {
 
     fn add(&mut self, kind: Kind, flags: Vec<OFlags>) -> End {
         self.objects.push(Object { kind, flags });
-        End {
-            object: self.objects.len() - 1,
-            side: 0,
-        }
+        let object = self.objects.len() - 1;
+        End { object, side: 0 }
     }
 
     fn pair_pipes(&mut self, all: &[Descriptor], ends: &mut [Option<End>]) -> io::Result<()> {
@@ -127,11 +125,8 @@ impl Inventory {
             |one: &Descriptor| SocketAddrUnix::try_from(net::getpeername(&one.handle).ok()??).ok();
         let own_name =
             |one: &Descriptor| SocketAddrUnix::try_from(net::getsockname(&one.handle).ok()?).ok();
-        let sockets = || {
-            all.iter()
-                .enumerate()
-                .filter(|(_, one)| is_socket(one) && peer_name(one).is_some())
-        };
+        let is_connected = |one: &Descriptor| is_socket(one) && peer_name(one).is_some();
+        let sockets = || all.iter().enumerate().filter(|(_, one)| is_connected(one));
         for (_, socket) in sockets() {
             // This fails for one that has a name already.
             let _ = net::bind(&socket.handle, &SocketAddrUnix::new_unnamed());
@@ -222,23 +217,16 @@ impl Inventory {
             steps: vec![Step::Fork],
             sources: Vec::new(),
         };
-        let own = || {
-            all.iter()
-                .enumerate()
-                .filter(|(_, one)| one.member == index)
-        };
+        let is_own = |one: &Descriptor| one.member == index;
+        let own = || all.iter().enumerate().filter(|(_, one)| is_own(one));
         for (position, one) in own() {
             if let Some(end) = ends[position] {
                 let source = plan.attach(end);
-                let flags = if one.closes_on_exec() {
-                    libc::O_CLOEXEC.into()
-                } else {
-                    0
-                };
+                let flags = one.closes_on_exec().then_some(libc::O_CLOEXEC);
                 plan.steps.push(Step::Install {
                     source,
                     descriptor: one.number.into(),
-                    flags,
+                    flags: flags.unwrap_or(0).into(),
                 });
             }
         }
@@ -315,13 +303,11 @@ fn record_lock(file: &Descriptor, line: &str) -> Option<Step> {
     let [_, _, "POSIX" | "OFDLCK", _, kind, _, _, start, end] = words[..] else {
         return None;
     };
-    let start = start.parse().ok()?;
+    let (start, end) = (start.parse().ok()?, end.parse::<i64>());
     Some(Step::Lock {
         descriptor: file.number.into(),
         kind: i64::from(if kind == "WRITE" { F_WRLCK } else { F_RDLCK }),
         start,
-        length: end
-            .parse()
-            .map_or(0, |end: i64| (end - start).saturating_add(1)),
+        length: end.map_or(0, |end| i64::saturating_add(end - start, 1)),
     })
 }

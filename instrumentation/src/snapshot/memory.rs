@@ -35,10 +35,8 @@ impl Contents {
         let address = range.as_ref().map(|range| range.start);
         let length = range.map_or(file.metadata()?.len(), |range| range.end - range.start);
         if length > MOST_BYTES {
-            return Err(io::Error::other(format!(
-                "it shares {} MiB of memory",
-                length >> 20
-            )));
+            let cause = format!("it shares {} MiB of memory", length >> 20);
+            return Err(io::Error::other(cause));
         }
         io::Seek::seek(&mut file, io::SeekFrom::Start(address.unwrap_or(0)))?;
         let mut bytes = Vec::new();
@@ -78,10 +76,8 @@ pub fn isolate(
         shared.extend(mappings.into_iter().map(|mapping| (member, mapping)));
     }
 
-    let files = inventory
-        .nameless_files
-        .iter()
-        .map(|entry| Contents::save(entry, None));
+    let entries = inventory.nameless_files.iter();
+    let files = entries.map(|entry| Contents::save(entry, None));
     // A file that cannot be opened for writing, such as a sealed one, cannot change either.
     let can_change = |saved: &io::Result<Contents>| match saved {
         Ok(contents) => contents.restore().is_ok(),
@@ -89,10 +85,8 @@ pub fn isolate(
     };
     let mut contents = files.filter(can_change).collect::<io::Result<Vec<_>>>()?;
 
-    for (member, mapping) in shared
-        .iter()
-        .filter(|(_, mapping)| mapping.permissions.contains('w'))
-    {
+    let is_writable = |mapping: &Mapping| mapping.permissions.contains('w');
+    for (member, mapping) in shared.iter().filter(|(_, mapping)| is_writable(mapping)) {
         let same_file = shared.iter().filter(|(_, one)| one.path == mapping.path);
         let mapped_twice = same_file.count() > 1;
         if is_nameless(&mapping.path) {
@@ -112,16 +106,12 @@ pub fn isolate(
 
 fn make_private(member: &Frozen, mapping: &Mapping, root: &OwnedFd) -> io::Result<()> {
     let file = open_in(root, &mapping.path, OFlags::RDONLY)?;
-    let executable = if mapping.permissions.contains('x') {
-        libc::PROT_EXEC
-    } else {
-        0
-    };
+    let executable = mapping.permissions.contains('x').then_some(libc::PROT_EXEC);
     let step = Step::MapPrivate {
         source: 0,
         address: mapping.range.start.cast_signed(),
         length: (mapping.range.end - mapping.range.start).cast_signed(),
-        protection: (libc::PROT_READ | libc::PROT_WRITE | executable).into(),
+        protection: (libc::PROT_READ | libc::PROT_WRITE | executable.unwrap_or(0)).into(),
         offset: mapping.offset.cast_signed(),
     };
     member.send(&[step], &[file.as_fd()])?;

@@ -102,10 +102,8 @@ impl Snapshot {
         let objects = objects.collect::<io::Result<Vec<_>>>()?;
 
         let copy = |(member, plan): (&Frozen, &inventory::Plan)| {
-            let sources = plan
-                .sources
-                .iter()
-                .map(|end| objects[end.object][end.side].as_fd());
+            let ends = plan.sources.iter();
+            let sources = ends.map(|end| objects[end.object][end.side].as_fd());
             member.send(&plan.steps, &sources.collect::<Vec<_>>())?;
             member.answer()
         };
@@ -113,10 +111,10 @@ impl Snapshot {
         let mut copying = self.members.iter().zip(&self.inventory.plans).map(copy);
         let first = copying.next();
         let result = after_first();
-        let copies = first
+        let copies: Vec<_> = first
             .into_iter()
             .chain(copying)
-            .collect::<io::Result<Vec<_>>>()?;
+            .collect::<io::Result<_>>()?;
         let pid_aliases = &runtime.shared().pid_aliases;
         for ((name, member), alias) in self.names.iter().zip(pid_aliases) {
             alias.copy.store(copies[*member], SeqCst);

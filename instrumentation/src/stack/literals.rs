@@ -17,15 +17,11 @@ pub fn literals(frame: &Frame) -> Option<Vec<String>> {
     let file = elf::parse(&data).ok()?;
     let read = |address, most| elf::read_at(&file, &data, address, most);
     let length = frame.offset.checked_sub(frame.function)?;
-    let code = read(
-        frame.function,
-        Some(length).filter(|_| length < LONGEST_FUNCTION)?,
-    )?;
+    let length = (length < LONGEST_FUNCTION).then_some(length)?;
+    let code = read(frame.function, length)?;
     let text_at = |address: u64| {
-        let text = read(address, LONGEST_TEXT)?
-            .split(|byte| *byte == 0)
-            .next()?;
-        let text = str::from_utf8(text).ok()?;
+        let bytes = read(address, LONGEST_TEXT)?;
+        let text = str::from_utf8(bytes.split(|byte| *byte == 0).next()?).ok()?;
         let is_text = |one: char| !one.is_control() || one.is_whitespace();
         (!text.is_empty() && text.chars().all(is_text)).then(|| text.to_owned())
     };

@@ -4,9 +4,8 @@ use super::Source;
 
 /// Reads `File "app.py", line 7, in save` of a traceback. A fatal error has the same without the last comma.
 pub fn python_call(line: &str) -> Option<Source> {
-    let rest = line
-        .trim_start_matches([' ', '|'])
-        .strip_prefix("File \"")?;
+    let line = line.trim_start_matches([' ', '|']);
+    let rest = line.strip_prefix("File \"")?;
     let (file, rest) = rest.rsplit_once("\", line ")?;
     let (number, function) = rest.split_once(" in ")?;
     Some(Source {
@@ -33,10 +32,8 @@ mod tests {
             Current thread 0x02 (most recent call first):\n  Garbage-collecting\n  \
             File \"/a/b c.py\", line 5 in save\n  File \"/a/b c.py\", line ??? in <module>\n\n\
             Extension modules: gi._gi (total: 1)\n";
-        let calls: Vec<_> = super::calls_in(dump)
-            .into_iter()
-            .map(|call| (call.function.unwrap(), call.line))
-            .collect();
+        let calls = super::calls_in(dump).into_iter();
+        let calls: Vec<_> = calls.map(|one| (one.function.unwrap(), one.line)).collect();
         assert_eq!(calls, [("save".into(), Some(5)), ("<module>".into(), None)]);
     }
 }

@@ -95,9 +95,7 @@ mod tests {
     #[test]
     fn a_list_that_is_cut_off_gives_its_whole_records() {
         let records = b"\0\x10\0\0\0\0\0\0\0\0\x20\0\0\0\0\0\0/a.so\0\0\x30\0\0\0\0\0\0/b";
-        assert_eq!(
-            modules_in(records),
-            [(0x1000, PathBuf::new()), (0x2000, "/a.so".into())]
-        );
+        let whole = [(0x1000, PathBuf::new()), (0x2000, "/a.so".into())];
+        assert_eq!(modules_in(records), whole);
     }
 }

@@ -57,16 +57,14 @@ impl Symbols {
         let loaders = self.loaders(module).iter();
         let ranges =
             loaders.filter_map(|one| one.find_location_range(addresses.start, addresses.end).ok());
-        let places = ranges.flatten().map(|(_, _, place)| place);
-        places
-            .filter_map(|place| Some((place.file?.to_owned(), place.line?)))
-            .collect()
+        let places = ranges.flatten();
+        let lines = places.filter_map(|(_, _, place)| Some((place.file?.to_owned(), place.line?)));
+        lines.collect()
     }
 
     fn loaders(&mut self, module: &str) -> &[Loader] {
-        self.0
-            .entry(module.into())
-            .or_insert_with(|| load(module.as_ref()))
+        let entry = self.0.entry(module.into());
+        entry.or_insert_with(|| load(module.as_ref()))
     }
 }
 
@@ -85,9 +83,8 @@ fn from_dwarf(loader: &Loader, offset: u64) -> Option<Vec<Source>> {
 
 /// In a stripped library, the nearest symbol is mostly that of another function.
 fn symbol(loaders: &[Loader], frame: &Frame) -> Option<String> {
-    let mut symbols = loaders
-        .iter()
-        .filter_map(|loader| loader.find_symbol_info(frame.function));
+    let loaders = loaders.iter();
+    let mut symbols = loaders.filter_map(|loader| loader.find_symbol_info(frame.function));
     let name = symbols.find(|one| one.address() == frame.function)?.name();
     // A compiler's copies end as in `.cold` or `.isra.0`, and versions as in `@GLIBC_2.2.5`.
     let is_mangled_rust = name.contains('$') || name.contains("..");
@@ -142,10 +139,8 @@ impl Links {
     }
 
     fn load(&self, path: &Path) -> Option<Loader> {
-        let common = self
-            .common
-            .as_ref()
-            .map(|name| path.with_file_name("").join(name));
+        let folder = path.with_file_name("");
+        let common = self.common.as_ref().map(|name| folder.join(name));
         Loader::new_with_sup(path, common.filter(|common| common.is_file())).ok()
     }
 }

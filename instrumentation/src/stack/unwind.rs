@@ -106,13 +106,12 @@ impl Unwinder {
             let address = registers[INSTRUCTION_POINTER].wrapping_sub(is_behind_call.into());
             let module = self.module_at(sample, address);
             let step = module.and_then(|(tables, offset)| tables.step(offset, &registers, sample));
-            stack.push(
-                module.map_or_else(Frame::default, |(tables, offset)| Frame {
-                    module: tables.path.clone(),
-                    offset,
-                    function: step.as_ref().map_or(offset, |step| step.function),
-                }),
-            );
+            let frame = module.map(|(tables, offset)| Frame {
+                module: tables.path.clone(),
+                offset,
+                function: step.as_ref().map_or(offset, |step| step.function),
+            });
+            stack.push(frame.unwrap_or_default());
             let caller = match &step {
                 Some(step) => step.caller,
                 None => self.guess_caller(sample, registers, is_behind_call),
@@ -157,10 +156,9 @@ impl Unwinder {
         } else {
             self.directory.join(name)
         };
-        let tables = self.tables.entry(path);
-        let tables = tables
-            .or_insert_with_key(|path| Tables::of(&self.root, path))
-            .as_ref()?;
+        let entry = self.tables.entry(path);
+        let tables = entry.or_insert_with_key(|path| Tables::of(&self.root, path));
+        let tables = tables.as_ref()?;
         let offset = address - bias;
         let is_inside = tables.addresses.contains(&offset);
         is_inside.then_some((tables, offset))
@@ -191,9 +189,8 @@ impl Tables {
         let (index_address, index) = section(".eh_frame_hdr");
         let (frames_address, frames) = section(".eh_frame");
         let starts = file.segments().map(|segment| segment.address());
-        let ends = file
-            .segments()
-            .map(|one| one.address().saturating_add(one.size()));
+        let segments = file.segments();
+        let ends = segments.map(|one| one.address().saturating_add(one.size()));
         Some(Self {
             path: path.to_string_lossy().into_owned(),
             addresses: starts.min()?..ends.max()?,

@@ -61,10 +61,9 @@ pub fn called(name: &str, is_qt_6: bool) -> Option<(Meaning, [Operand; 2])> {
     let both = |shape| [counted(shape, 0, 2), counted(shape, 1, 2)];
     let std_string = |at| operand(shape::BYTES, field(at, 0), field(at, 8));
     let compiled = operand(shape::REGEX, argument(0, 8), Word::default());
-    let name = ["__isoc23_", "__isoc99_", "g_ascii_"]
-        .iter()
-        .find_map(|start| name.strip_prefix(start))
-        .unwrap_or(name);
+    let prefixes = ["__isoc23_", "__isoc99_", "g_ascii_"];
+    let bare = prefixes.iter().find_map(|start| name.strip_prefix(start));
+    let name = bare.unwrap_or(name);
     Some(match name {
         "strcmp" | "strcoll" | "g_strcmp0" | "g_str_equal" | "g_utf8_collate" | "xmlStrcmp"
         | "xmlStrEqual" => (Texts(Equal, false), strings),
@@ -114,10 +113,8 @@ pub fn called(name: &str, is_qt_6: bool) -> Option<(Meaning, [Operand; 2])> {
 fn of_qt(name: &str, is_qt_6: bool) -> Option<(Meaning, [Operand; 2])> {
     let name = name.strip_suffix("N2Qt15CaseSensitivityE").unwrap_or(name);
     let (this, other) = (q_string(0, is_qt_6), q_string(1, is_qt_6));
-    let (latin, view) = (
-        |at| counted(shape::STRING, at + 1, at),
-        |at| counted(shape::WIDE, at + 1, at),
-    );
+    let latin = |at| counted(shape::STRING, at + 1, at);
+    let view = |at| counted(shape::WIDE, at + 1, at);
     let (relation, operands) = match name {
         "_ZeqRK7QStringS1_" | "_ZNK7QString7compareERKS_" => (Relation::Equal, [this, other]),
         "_ZNK7QStringeqE13QLatin1String" | "_ZNK7QString7compareE13QLatin1String" => {
@@ -173,8 +170,8 @@ pub fn entered(name: &str, is_qt_6: bool) -> Option<(Meaning, [Operand; 2])> {
             (Sink::Sql, operand(shape::WIDE, argument(1, 8), ENDLESS))
         }
         "g_markup_parse_context_parse" => (Sink::Markup, counted(shape::STRING, 1, 2)),
-        "_ZN13QTextDocument7setHtmlERK7QString" => (Sink::Markup, q_string(1, is_qt_6)),
-        "_ZN21QTextDocumentFragment8fromHtmlERK7QStringPK13QTextDocument" => {
+        "_ZN13QTextDocument7setHtmlERK7QString"
+        | "_ZN21QTextDocumentFragment8fromHtmlERK7QStringPK13QTextDocument" => {
             (Sink::Markup, q_string(1, is_qt_6))
         }
         _ => (Sink::Format, string(place_of_format(name)?)),
@@ -184,9 +181,8 @@ pub fn entered(name: &str, is_qt_6: bool) -> Option<(Meaning, [Operand; 2])> {
 
 /// Which argument is the format, in the C library's functions and their fortified twins.
 fn place_of_format(name: &str) -> Option<usize> {
-    let fortified = name
-        .strip_prefix("__")
-        .and_then(|rest| rest.strip_suffix("_chk"));
+    let internal = name.strip_prefix("__");
+    let fortified = internal.and_then(|rest| rest.strip_suffix("_chk"));
     let plain = fortified.unwrap_or(name);
     let (place, added) = match plain.strip_prefix('v').unwrap_or(plain) {
         "printf" => (0, 1),

@@ -20,10 +20,8 @@ pub fn entries(mut log: &[u8]) -> impl Iterator<Item = (usize, [&[u8]; 2])> {
 /// What the first conversion of a format of `sscanf` reads.
 fn scanned(format: &[u8]) -> Option<Notation> {
     let rest = format.trim_ascii_start().strip_prefix(b"%")?;
-    match rest
-        .iter()
-        .find(|byte| !b"0123456789hlLjz".contains(byte))?
-    {
+    let modifiers = b"0123456789hlLjz";
+    match rest.iter().find(|byte| !modifiers.contains(byte))? {
         b'd' | b'i' | b'u' => Some(Notation::Decimal),
         b'x' | b'X' => Some(Notation::Hexadecimal),
         b'e' | b'f' | b'g' => Some(Notation::Real),

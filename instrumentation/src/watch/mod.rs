@@ -20,9 +20,8 @@ use pixelfuzz_protocol::Request;
 pub use pixelfuzz_protocol::watch::PROBE_MARK;
 use pixelfuzz_protocol::watch::{Trap, WatchHeader};
 
-pub use crate::observation::{Check, Focus, Notation, Observation, Order, Relation, Sink, Site};
-
 use crate::observation::Meaning;
+pub use crate::observation::{Check, Focus, Notation, Observation, Order, Relation, Sink, Site};
 use crate::process::{self, Pid};
 use crate::segment::Segment;
 use crate::{Runtime, arch, elf, runtime};
@@ -96,17 +95,14 @@ impl Watcher {
             Focus::Only(sites) => (sites, true, HITS_AMONG_FEW),
         };
         let listed: HashSet<_> = listed.iter().collect();
-        self.choose(runtime, process, files, most_hits, |site| {
-            listed.contains(&site) == are_wanted
-        })
+        let is_wanted = |site| listed.contains(&site) == are_wanted;
+        self.choose(runtime, process, files, most_hits, is_wanted)
     }
 
     /// Prepares a watch of the sinks in all files of a process, under the same condition.
     pub fn choose_sinks(&mut self, runtime: &Runtime, process: Pid) -> io::Result<()> {
-        let mut files: Vec<_> = process::code(process)
-            .into_iter()
-            .map(|one| one.path)
-            .collect();
+        let code = process::code(process);
+        let mut files: Vec<_> = code.into_iter().map(|one| one.path).collect();
         files.retain(|path| path.is_absolute());
         files.dedup();
         runtime.shared().shell_commands.set(&[]);
@@ -126,10 +122,9 @@ impl Watcher {
         let mut free = ranges.iter_mut();
         self.traps.clear();
         for (number, path) in files.iter().enumerate() {
-            let known = self
-                .files
-                .entry((path.clone(), wants_sinks))
-                .or_insert_with(|| WatchableFile::read(&(self.locate)(path), wants_sinks));
+            let entry = self.files.entry((path.clone(), wants_sinks));
+            let read = || WatchableFile::read(&(self.locate)(path), wants_sinks);
+            let known = entry.or_insert_with(read);
             // Reading a stack may have mapped the whole file once more.
             let first_page = mappings
                 .windows(2)
@@ -139,16 +134,13 @@ impl Watcher {
             };
             let base = first_page.range.start.wrapping_sub(known.start);
             let file = number.try_into().unwrap_or(u8::MAX);
-            let traps: Vec<_> = (known.points.all.iter())
-                .map(|point| {
-                    (
-                        base.wrapping_add(point.offset.into()),
-                        point.site(file),
-                        *point,
-                    )
-                })
-                .filter(|(_, site, _)| is_wanted(*site))
-                .collect();
+            let trap = |point: &Watchpoint| {
+                let offset = point.offset;
+                let address = base.wrapping_add(offset.into());
+                (address, Site { file, offset }, *point)
+            };
+            let mut traps: Vec<_> = known.points.all.iter().map(trap).collect();
+            traps.retain(|(_, site, _)| is_wanted(*site));
             if let (Some(first), Some(last)) = (traps.first(), traps.last())
                 && let Some(range) = free.next()
             {
@@ -187,11 +179,10 @@ impl Watcher {
     }
 
     fn header(&self) -> Option<&WatchHeader> {
+        let segment = self.segment.as_ref()?;
         #[expect(unsafe_code)]
         // SAFETY: the segment begins with one, in which any bytes are valid, and lives as long as `self`.
-        self.segment
-            .as_ref()
-            .map(|segment| unsafe { &*segment.as_ptr() })
+        Some(unsafe { &*segment.as_ptr() })
     }
 
     /// Has an idle process set the traps that are not in place. Returns whether there were any.

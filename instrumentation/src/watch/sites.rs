@@ -10,7 +10,7 @@ use pixelfuzz_protocol::watch::Operand;
 
 use super::functions;
 use super::hooks::Encoding;
-use crate::observation::{Meaning, Site};
+use crate::observation::Meaning;
 use crate::{arch, elf};
 
 /// An instruction that can be watched, and how to read its operands.
@@ -34,13 +34,15 @@ fn is_qt_6(bytes: &[u8]) -> bool {
     memchr::memmem::find(bytes, b"libQt6Core.so").is_some()
 }
 
+fn is_function<'a>(symbol: &impl ObjectSymbol<'a>) -> bool {
+    symbol.is_definition() && symbol.kind() == SymbolKind::Text
+}
+
 /// The names of functions, by their addresses and by those of their stubs and their entries in the GOT.
 fn names(bytes: &[u8]) -> io::Result<HashMap<u64, &str>> {
     let file = elf::parse(bytes)?;
-    let defined = file
-        .symbols()
-        .chain(file.dynamic_symbols())
-        .filter(|symbol| symbol.is_definition() && symbol.kind() == SymbolKind::Text);
+    let symbols = file.symbols().chain(file.dynamic_symbols());
+    let defined = symbols.filter(is_function);
     let mut names: HashMap<_, _> = defined
         .filter_map(|symbol| Some((symbol.address(), symbol.name().ok()?)))
         .collect();
@@ -65,21 +67,17 @@ fn names(bytes: &[u8]) -> io::Result<HashMap<u64, &str>> {
 fn cmplog_pointer(bytes: &[u8]) -> Option<u64> {
     let file = elf::parse(bytes).ok()?;
     let symbol = |name| {
-        file.dynamic_symbols()
-            .chain(file.symbols())
-            .find(|symbol| symbol.is_definition() && symbol.name() == Ok(name))
+        let mut symbols = file.dynamic_symbols().chain(file.symbols());
+        symbols.find(|symbol| symbol.is_definition() && symbol.name() == Ok(name))
     };
     if let Some(pointer) = symbol("__afl_cmp_map") {
         return Some(pointer.address());
     }
     let (hook, zeroed) = (symbol("__cmplog_ins_hook4")?, file.section_by_name(".bss")?);
-    let code = file
-        .section_by_name(".text")?
-        .data_range(hook.address(), hook.size())
-        .ok()??;
-    let first = arch::decode(code, hook.address())?
-        .iter()
-        .find_map(arch::global_address);
+    let text = file.section_by_name(".text")?;
+    let code = text.data_range(hook.address(), hook.size()).ok()??;
+    let instructions = arch::decode(code, hook.address())?;
+    let first = instructions.iter().find_map(arch::global_address);
     first.filter(|address| address.wrapping_sub(zeroed.address()) < zeroed.size())
 }
 
@@ -135,9 +133,7 @@ pub fn sinks<'a>(file: &impl Object<'a>, data: impl ReadRef<'a>, is_qt_6: bool) 
     if elf::is_c_library(file) {
         return Watchpoints::default();
     }
-    let defined = file
-        .dynamic_symbols()
-        .filter(|symbol| symbol.is_definition() && symbol.kind() == SymbolKind::Text);
+    let defined = file.dynamic_symbols().filter(is_function);
     let all = defined.filter_map(|symbol| {
         let (meaning, operands) = functions::entered(symbol.name().ok()?, is_qt_6)?;
         Some(Watchpoint {
@@ -147,19 +143,9 @@ pub fn sinks<'a>(file: &impl Object<'a>, data: impl ReadRef<'a>, is_qt_6: bool) 
             operands,
         })
     });
-    Watchpoints {
-        all: all.collect(),
-        cmplog_pointer: None,
-    }
-    .in_order()
-}
-
-impl Watchpoint {
-    /// `file` is the number of the file that it is in.
-    pub fn site(&self, file: u8) -> Site {
-        let offset = self.offset;
-        Site { file, offset }
-    }
+    let mut points = Watchpoints::default();
+    points.all.extend(all);
+    points.in_order()
 }
 
 impl Watchpoints {

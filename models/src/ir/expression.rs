@@ -69,10 +69,9 @@ pub fn parse(text: &str) -> Result<Vec<Expression>, SyntaxError> {
         place: Place { line: 1, column: 1 },
     };
     let all = scanner.list(0)?;
+    let place = scanner.place;
     match scanner.rest.peek() {
-        Some(_) => Err(scanner
-            .place
-            .error("this `)` has no matching `(`", "Take it out.")),
+        Some(_) => Err(place.error("this `)` has no matching `(`", "Take it out.")),
         None => Ok(all),
     }
 }
@@ -82,10 +81,8 @@ impl Scanner<'_> {
         let taken = self.rest.next_if(|next| is_wanted(*next))?;
         self.place.column += 1;
         if taken == '\n' {
-            self.place = Place {
-                line: self.place.line + 1,
-                column: 1,
-            };
+            self.place.line += 1;
+            self.place.column = 1;
         }
         Some(taken)
     }
@@ -96,9 +93,8 @@ impl Scanner<'_> {
 
     /// Up to the end or a closing parenthesis.
     fn list(&mut self, depth: usize) -> Result<Vec<Expression>, SyntaxError> {
-        let (mut all, is_in_word) = (Vec::new(), |one: char| {
-            !one.is_whitespace() && !"();\"".contains(one)
-        });
+        let is_in_word = |one: char| !one.is_whitespace() && !"();\"".contains(one);
+        let mut all = Vec::new();
         loop {
             self.take_while(char::is_whitespace);
             let place = self.place;
@@ -109,10 +105,8 @@ impl Scanner<'_> {
                     continue;
                 }
                 Some('(') if depth == DEEPEST => {
-                    return Err(place.error(
-                        format!("forms are nested more than {DEEPEST} deep"),
-                        "Give the inner ones names with `set`.",
-                    ));
+                    let cause = format!("forms are nested more than {DEEPEST} deep");
+                    return Err(place.error(cause, "Give the inner ones names with `set`."));
                 }
                 Some('(') => {
                     let inner = self.list(depth + 1)?;

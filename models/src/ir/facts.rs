@@ -15,7 +15,7 @@ const PASSES: usize = 3;
 #[derive(Clone, Default)]
 pub struct Facts(HashMap<Term, Shape>);
 
-fn literal_text(term: &Term) -> Option<&str> {
+pub fn literal_text(term: &Term) -> Option<&str> {
     match term.node() {
         Node::Literal(datum) => datum.text(),
         _ => None,
@@ -25,12 +25,13 @@ fn literal_text(term: &Term) -> Option<&str> {
 /// Returns nothing where it wraps around, or is not known.
 fn arithmetic(operator: Operator, one: Interval, other: Interval) -> Option<Interval> {
     let corners = |combine: fn(i128, i128) -> i128| {
-        Interval::around([
-            combine(one.0, other.0),
-            combine(one.0, other.1),
-            combine(one.1, other.0),
-            combine(one.1, other.1),
-        ])
+        let pairs = [
+            (one.0, other.0),
+            (one.0, other.1),
+            (one.1, other.0),
+            (one.1, other.1),
+        ];
+        Interval::around(pairs.map(|(one, other)| combine(one, other)))
     };
     let result = match operator {
         Operator::Add => one.plus(other),
@@ -56,9 +57,9 @@ impl Facts {
         let mut facts = Self::default();
         for _ in 0..PASSES {
             let before = facts.0.clone();
-            constraints
-                .iter()
-                .try_for_each(|constraint| facts.narrow(constraint, Interval::only(1).into()))?;
+            for constraint in constraints {
+                facts.narrow(constraint, Interval::only(1).into())?;
+            }
             if before == facts.0 {
                 break;
             }
@@ -77,6 +78,11 @@ impl Facts {
             }
         };
         self.0.get(term).map_or(Some(own), |known| own.meet(*known))
+    }
+
+    /// The values that a number may have, or the lengths that a text may.
+    pub fn interval(&self, term: &Term) -> Interval {
+        self.shape(term).map_or(Interval::ALL, |one| one.interval)
     }
 
     /// Takes in that a term has a shape. Returns nothing if it cannot.
@@ -133,11 +139,9 @@ fn upward(operator: Operator, one: Shape, other: Shape) -> Shape {
         }
         Operator::Number | Operator::Hex if one.may & characters_of("-") == 0 => Interval::LENGTHS,
         Operator::Concat => {
-            let lengths = left
-                .meet(Interval::LENGTHS)
-                .plus(right.meet(Interval::LENGTHS));
+            let [left, right] = [left, right].map(|side| side.meet(Interval::LENGTHS));
             return Shape {
-                interval: lengths.meet(Interval::LENGTHS),
+                interval: left.plus(right).meet(Interval::LENGTHS),
                 may: one.may | other.may,
                 must: one.must | other.must,
             };
@@ -208,13 +212,11 @@ fn downward_of_truth(
         // To lack a character of ASCII is all that a shape can say of what a text lacks.
         (Operator::Contains, false) => {
             let lacked = literal_text(last).filter(|text| text.len() == 1 && *text != "\x7f");
-            (
-                lacked.map(|text| Shape {
-                    may: !characters_of(text),
-                    ..Interval::ALL.into()
-                }),
-                None,
-            )
+            let lacking = |text| Shape {
+                may: !characters_of(text),
+                ..Interval::ALL.into()
+            };
+            (lacked.map(lacking), None)
         }
         (Operator::Matches, true) => {
             let pattern = literal_text(last).and_then(|source| Pattern::of(source).ok());

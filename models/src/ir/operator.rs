@@ -75,48 +75,32 @@ pub(crate) fn leading_number(text: &str, radix: u32) -> (i64, &str) {
     let signed = text.trim_ascii_start();
     let unsigned = signed.strip_prefix(['+', '-']).unwrap_or(signed);
     let is_digit = |one: char| one.is_digit(radix);
-    let bare = ["0x", "0X"]
-        .iter()
-        .find_map(|prefix| unsigned.strip_prefix(prefix));
-    let digits = bare
-        .filter(|rest| radix == 16 && rest.starts_with(is_digit))
-        .unwrap_or(unsigned);
+    let prefixed = unsigned.strip_prefix("0x").or(unsigned.strip_prefix("0X"));
+    let bare = prefixed.filter(|rest| radix == 16 && rest.starts_with(is_digit));
+    let digits = bare.unwrap_or(unsigned);
+    if !digits.starts_with(is_digit) {
+        return (0, text);
+    }
     let sign = if signed.starts_with('-') { -1 } else { 1 };
-    let number =
-        digits
-            .chars()
-            .map_while(|one| one.to_digit(radix))
-            .fold(0_i64, |number, digit| {
-                number
-                    .saturating_mul(radix.into())
-                    .saturating_add(sign * i64::from(digit))
-            });
-    (
-        number,
-        if digits.starts_with(is_digit) {
-            digits.trim_start_matches(is_digit)
-        } else {
-            text
-        },
-    )
+    let mut number = 0_i64;
+    for digit in digits.chars().map_while(|one| one.to_digit(radix)) {
+        number = number.saturating_mul(radix.into());
+        number = number.saturating_add(sign * i64::from(digit));
+    }
+    (number, digits.trim_start_matches(is_digit))
 }
 
 impl Operator {
     /// The one with this name.
     pub fn named(name: &str) -> Option<Self> {
         let name = if name == "==" { "=" } else { name };
-        Self::ALL
-            .iter()
-            .copied()
-            .find(|operator| operator.name() == name)
+        Self::ALL.iter().copied().find(|one| one.name() == name)
     }
 
     /// Whether a call may have more than two arguments, which are taken from the left.
     pub fn chains(self) -> bool {
-        matches!(
-            self,
-            Self::Add | Self::Multiply | Self::And | Self::Or | Self::Concat
-        )
+        use Operator::{Add, And, Concat, Multiply, Or};
+        matches!(self, Add | Multiply | And | Or | Concat)
     }
 
     /// Returns nothing for a wrong type, a division by zero, a bad pattern or a text that is too long.
@@ -136,9 +120,8 @@ impl Operator {
             (Self::Number, [Text(text)]) => Int(leading_number(text, 10).0),
             (Self::Hex, [Text(text)]) => Int(leading_number(text, 16).0),
             (Self::CharAt, [Text(text), Int(index)]) => {
-                let found = usize::try_from(*index)
-                    .ok()
-                    .and_then(|index| text.chars().nth(index));
+                let index = usize::try_from(*index).ok();
+                let found = index.and_then(|index| text.chars().nth(index));
                 Int(found.map_or(-1, |one| u32::from(one).into()))
             }
             (Self::Concat, [Text(one), Text(other)]) if one.len() + other.len() <= LONGEST_TEXT => {

@@ -44,13 +44,10 @@ impl Pattern {
     fn compile(source: &str) -> Result<Self, Box<dyn std::error::Error>> {
         let tree = regex_syntax::parse(source)?;
         let options = thompson::Config::new().nfa_size_limit(Some(LARGEST));
-        let automaton = thompson::Compiler::new()
-            .configure(options)
-            .build_from_hir(&tree)?;
-        Ok(Self {
-            tree,
-            machine: PikeVM::new_from_nfa(automaton)?,
-        })
+        let mut compiler = thompson::Compiler::new();
+        let automaton = compiler.configure(options).build_from_hir(&tree)?;
+        let machine = PikeVM::new_from_nfa(automaton)?;
+        Ok(Self { tree, machine })
     }
 
     pub fn automaton(&self) -> &NFA {

@@ -55,13 +55,8 @@ impl Display for Term {
 impl Display for Value {
     fn fmt(&self, out: &mut Formatter) -> Result {
         let datum = self.datum.as_ref().map_or("?".into(), Datum::to_string);
-        write!(
-            out,
-            "(value {datum} {} trace: {} tag: {})",
-            annotation(self.kind),
-            self.trace,
-            self.tag
-        )
+        let (kind, trace, tag) = (annotation(self.kind), &self.trace, self.tag);
+        write!(out, "(value {datum} {kind} trace: {trace} tag: {tag})")
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::expression::{self, Content, Expression, SyntaxError};
-use super::{Datum, Form, Function, Inputs, Operator, Term, Type, Value, digest};
+use super::{Datum, Form, Function, Inputs, Node, Operator, Term, Type, Value, digest};
 
 type Result<T> = std::result::Result<T, SyntaxError>;
 
@@ -31,11 +31,8 @@ struct Reader {
 
 /// Reads a program.
 pub fn read(text: &str) -> Result<Vec<Form>> {
-    Reader {
-        source: digest(text),
-        functions: HashMap::new(),
-    }
-    .all(&expression::parse(text)?)
+    let (source, functions) = (digest(text), HashMap::new());
+    Reader { source, functions }.all(&expression::parse(text)?)
 }
 
 /// Returns nothing for a name or a list.
@@ -45,10 +42,8 @@ fn datum(expression: &Expression) -> Result<Option<Datum>> {
         Content::List(_) => return Ok(None),
         Content::Word(word) => word.as_str(),
     };
-    if !word
-        .trim_start_matches(['+', '-', '.'])
-        .starts_with(|first: char| first.is_ascii_digit())
-    {
+    let digits = word.trim_start_matches(['+', '-', '.']);
+    if !digits.starts_with(|first: char| first.is_ascii_digit()) {
         return Ok(match word {
             "True" | "true" => Some(Datum::Bool(true)),
             "False" | "false" => Some(Datum::Bool(false)),
@@ -60,10 +55,8 @@ fn datum(expression: &Expression) -> Result<Option<Datum>> {
         None => word.parse(),
     };
     let fault = |_| {
-        expression.place.error(
-            format!("`{word}` is not a whole number of 64 bits"),
-            "Write it as 42, -7 or 0xff.",
-        )
+        let cause = format!("`{word}` is not a whole number of 64 bits");
+        expression.place.error(cause, "Write it as 42, -7 or 0xff.")
     };
     number.map(|number| Some(Datum::Int(number))).map_err(fault)
 }
@@ -73,16 +66,11 @@ fn name(expression: &Expression) -> Result<String> {
         word.starts_with(|first: char| first.is_alphabetic() || first == '_')
             && !word.contains(|one: char| one == ':' || one.is_control())
     };
-    let word = expression
-        .word()
-        .filter(is_name)
-        .filter(|_| datum(expression) == Ok(None));
-    word.map(String::from).ok_or_else(|| {
-        expression.place.error(
-            "expected a name",
-            "Begin a name with a letter, and put no colon in it.",
-        )
-    })
+    let word = expression.word().filter(is_name);
+    let name = word.filter(|_| datum(expression) == Ok(None));
+    let cure = "Begin a name with a letter, and put no colon in it.";
+    name.map(String::from)
+        .ok_or_else(|| expression.place.error("expected a name", cure))
 }
 
 fn is_type(expression: &Expression) -> bool {
@@ -90,18 +78,12 @@ fn is_type(expression: &Expression) -> bool {
 }
 
 fn kind(expression: &Expression) -> Result<Option<Type>> {
-    match expression.word().and_then(|word| word.strip_prefix("::")) {
-        Some("pure-symbolic") => Ok(None),
-        word => Type::NAMES
-            .iter()
-            .find(|(_, name)| Some(*name) == word)
-            .map(|(kind, _)| Some(*kind))
-            .ok_or_else(|| {
-                expression.place.error(
-                    "unknown type",
-                    "The types are ::int, ::bool, ::string and ::pure-symbolic.",
-                )
-            }),
+    let word = expression.word().and_then(|word| word.strip_prefix("::"));
+    let cure = "The types are ::int, ::bool, ::string and ::pure-symbolic.";
+    match Type::NAMES.iter().find(|(_, name)| Some(*name) == word) {
+        Some((kind, _)) => Ok(Some(*kind)),
+        None if word == Some("pure-symbolic") => Ok(None),
+        None => Err(expression.place.error("unknown type", cure)),
     }
 }
 
@@ -140,36 +122,34 @@ impl Reader {
         let Some((head, example)) = EXAMPLES.into_iter().find(|(known, _)| Some(*known) == head)
         else {
             let heads = EXAMPLES.map(|(head, _)| head).join(", ");
-            return Err(expression.place.error(
-                head.map_or("expected a form".into(), |head| {
-                    format!("unknown form `{head}`")
-                }),
-                format!("Begin it with one of {heads}, as in (call + x 1)."),
-            ));
+            let unknown = head.map(|head| format!("unknown form `{head}`"));
+            let cause = unknown.as_deref().unwrap_or("expected a form");
+            let cure = format!("Begin it with one of {heads}, as in (call + x 1).");
+            return Err(expression.place.error(cause, cure));
+        };
+        let wrong_arguments = || {
+            let cause = format!("this `{head}` has the wrong arguments");
+            Err(expression
+                .place
+                .error(cause, format!("Write it as {example}.")))
         };
         Ok(match (head, &list[1..]) {
             ("call", [target, rest @ ..]) => self.call(target, rest)?,
-            ("if", [condition, yes, no]) => Form::If(Box::new([
-                self.form(condition)?,
-                self.form(yes)?,
-                self.form(no)?,
-            ])),
+            ("if", [condition, yes, no]) => {
+                let parts = [self.form(condition)?, self.form(yes)?, self.form(no)?];
+                Form::If(Box::new(parts))
+            }
             ("while", [condition, body @ ..]) if !body.is_empty() => {
                 Form::While(Box::new([self.form(condition)?, self.body(body)?]))
             }
             ("set", [target, form]) => Form::Set(name(target)?, Box::new(self.form(form)?)),
             ("do", all @ [_, ..]) => Form::Do(self.all(all)?),
-            (
-                "define",
-                [
-                    own,
-                    Expression {
-                        content: Content::List(parameters),
-                        ..
-                    },
-                    body @ ..,
-                ],
-            ) if !body.is_empty() => self.define(own, parameters, body)?,
+            ("define", [own, parameters, body @ ..]) if !body.is_empty() => {
+                let Content::List(parameters) = &parameters.content else {
+                    return wrong_arguments();
+                };
+                self.define(own, parameters, body)?
+            }
             ("variable", [own]) => Form::Variable(name(own)?, None),
             ("variable", [own, declared]) => Form::Variable(name(own)?, kind(declared)?),
             ("value", [own, declared, first, trace, second, tag])
@@ -177,12 +157,7 @@ impl Reader {
             {
                 Form::Value(self.value(own, declared, trace, tag)?)
             }
-            _ => {
-                return Err(expression.place.error(
-                    format!("this `{head}` has the wrong arguments"),
-                    format!("Write it as {example}."),
-                ));
-            }
+            _ => return wrong_arguments(),
         })
     }
 
@@ -193,17 +168,11 @@ impl Reader {
         body: &[Expression],
     ) -> Result<Form> {
         let called = name(own)?;
-        if Operator::named(&called).is_some()
-            || self
-                .functions
-                .insert(called.clone(), parameters.len())
-                .is_some()
-        {
-            return Err(own.place.error(
-                format!("there is a function `{called}` already"),
-                "Give this one another name.",
-            ));
+        if Operator::named(&called).is_some() || self.functions.contains_key(&called) {
+            let cause = format!("there is a function `{called}` already");
+            return Err(own.place.error(cause, "Give this one another name."));
         }
+        self.functions.insert(called.clone(), parameters.len());
         let function = Function {
             parameters: parameters.iter().map(name).collect::<Result<_>>()?,
             body: self.body(body)?,
@@ -218,26 +187,17 @@ impl Reader {
         };
         let called = target.word().unwrap_or_default();
         let operator = Operator::named(called);
-        let count = operator
-            .map(|one| one.takes().len())
-            .or_else(|| self.functions.get(called).copied())
-            .ok_or_else(|| {
-                let names: Vec<_> = Operator::ALL
-                    .iter()
-                    .map(|operator| operator.name())
-                    .collect();
-                target.place.error(
-                    format!("unknown function `{called}`"),
-                    format!("Define it above, or call one of: {}", names.join(" ")),
-                )
-            })?;
-        if arguments.len() < count
-            || (arguments.len() > count && !operator.is_some_and(Operator::chains))
-        {
-            return Err(target.place.error(
-                format!("`{called}` has the wrong number of arguments"),
-                format!("Give it {count}."),
-            ));
+        let built_in = operator.map(|one| one.takes().len());
+        let Some(count) = built_in.or_else(|| self.functions.get(called).copied()) else {
+            let names: Vec<_> = Operator::ALL.iter().map(|one| one.name()).collect();
+            let cause = format!("unknown function `{called}`");
+            let cure = format!("Define it above, or call one of: {}", names.join(" "));
+            return Err(target.place.error(cause, cure));
+        };
+        let chains = operator.is_some_and(Operator::chains);
+        if arguments.len() < count || (arguments.len() > count && !chains) {
+            let cause = format!("`{called}` has the wrong number of arguments");
+            return Err(target.place.error(cause, format!("Give it {count}.")));
         }
         Ok(Form::Call(called.into(), declared, self.all(arguments)?))
     }
@@ -260,16 +220,14 @@ impl Reader {
             (Some(datum), _) => {
                 kind == Some(datum.kind()) && trace.evaluate(&Inputs::new()).as_ref() == Some(datum)
             }
-            (None, super::Node::Call(operator, _)) => {
-                own.word() == Some("?") && kind == Some(operator.gives())
-            }
-            (None, node) => own.word() == Some("?") && matches!(node, super::Node::Input(_)),
+            (None, _) if own.word() != Some("?") => false,
+            (None, Node::Call(operator, _)) => kind == Some(operator.gives()),
+            (None, node) => matches!(node, Node::Input(_)),
         };
         if !fits {
-            return Err(own.place.error(
-                "this value does not fit its type or its trace",
-                "Give what the trace comes to, or ? if that has a variable in it.",
-            ));
+            let cause = "this value does not fit its type or its trace";
+            let cure = "Give what the trace comes to, or ? if that has a variable in it.";
+            return Err(own.place.error(cause, cure));
         }
         let parsed = tag.word().and_then(|word| word.parse().ok());
         let tag = parsed.ok_or_else(|| tag.place.error("expected a tag", "Give a UUID."))?;

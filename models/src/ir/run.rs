@@ -82,10 +82,8 @@ fn nothing() -> Value {
 
 /// What stands for a value in a constraint.
 fn operand(value: &Value) -> Term {
-    value
-        .datum
-        .clone()
-        .map_or_else(|| value.trace.clone(), Term::literal)
+    let literal = value.datum.clone().map(Term::literal);
+    literal.unwrap_or_else(|| value.trace.clone())
 }
 
 impl Run {
@@ -142,15 +140,13 @@ impl Run {
                 .and_then(|holds| self.form(&parts[if holds { 1 } else { 2 }])),
             Form::While(parts) => self.repeat(parts),
             Form::Set(name, form) => self.form(form).inspect(|value| {
-                self.environment
-                    .variables
-                    .insert(name.clone(), value.clone());
+                let variables = &mut self.environment.variables;
+                variables.insert(name.clone(), value.clone());
             }),
             Form::Do(forms) => self.all(forms),
             Form::Define(name, function) => {
-                self.environment
-                    .functions
-                    .insert(name.clone(), function.clone());
+                let functions = &mut self.environment.functions;
+                functions.insert(name.clone(), function.clone());
                 Ok(nothing())
             }
         };
@@ -180,16 +176,13 @@ impl Run {
     fn recompute(&mut self, term: &Term) -> Result<Value, End> {
         match term.node() {
             Node::Literal(datum) => Ok(Value::literal(datum.clone(), term)),
-            Node::Input(name) => Ok(Value::input(
-                name,
-                *self.inputs.entry(name.clone()).or_default(),
-            )),
+            Node::Input(name) => {
+                let kind = *self.inputs.entry(name.clone()).or_default();
+                Ok(Value::input(name, kind))
+            }
             Node::Call(operator, parts) => {
-                let values = parts
-                    .iter()
-                    .map(|part| self.recompute(part))
-                    .collect::<Result<_, _>>()?;
-                self.apply(*operator, values)
+                let values: Result<_, _> = parts.iter().map(|part| self.recompute(part)).collect();
+                self.apply(*operator, values?)
             }
         }
     }
@@ -202,9 +195,9 @@ impl Run {
             }
             Some(value) => self.admit(&value)?,
             None if self.is_in_function => {
-                return Err(End::Error(format!(
-                    "a function reads `{name}`, which is not one of its parameters"
-                )));
+                let cause =
+                    format!("a function reads `{name}`, which is not one of its parameters");
+                return Err(End::Error(cause));
             }
             None => self.recompute(&Term::input(name))?,
         };
@@ -228,23 +221,17 @@ impl Run {
     }
 
     fn call(&mut self, name: &str, kind: Option<Type>, arguments: &[Form]) -> Result<Value, End> {
-        let mut values = arguments
-            .iter()
-            .map(|form| self.form(form))
-            .collect::<Result<Vec<_>, _>>()?;
+        let values = arguments.iter().map(|form| self.form(form));
+        let mut values = values.collect::<Result<Vec<_>, _>>()?;
         let result = if let Some(operator) = Operator::named(name) {
-            let further = values.split_off(values.len().min(2));
+            let mut further = values.split_off(values.len().min(2)).into_iter();
             let first = self.apply(operator, values)?;
-            further
-                .into_iter()
-                .try_fold(first, |all, next| self.apply(operator, vec![all, next]))?
+            further.try_fold(first, |all, next| self.apply(operator, vec![all, next]))?
         } else {
-            let function = self.environment.functions.get(name).cloned();
-            let function = function.ok_or_else(|| {
-                End::Error(format!(
-                    "`{name}` is called, but its definition has not run"
-                ))
-            })?;
+            let Some(function) = self.environment.functions.get(name).cloned() else {
+                let cause = format!("`{name}` is called, but its definition has not run");
+                return Err(End::Error(cause));
+            };
             let own = function.parameters.iter().cloned().zip(values).collect();
             let outer = (
                 std::mem::replace(&mut self.environment.variables, own),
@@ -259,40 +246,28 @@ impl Run {
 
     fn apply(&mut self, operator: Operator, values: Vec<Value>) -> Result<Value, End> {
         if values.len() != operator.takes().len() {
-            return Err(End::Error(format!(
-                "`{}` has the wrong number of arguments",
-                operator.name()
-            )));
+            let cause = format!("`{}` has the wrong number of arguments", operator.name());
+            return Err(End::Error(cause));
         }
-        let values = values
-            .into_iter()
-            .map(|value| self.require(value, None))
-            .collect::<Result<Vec<_>, _>>()?;
-        let common = values
-            .iter()
-            .find_map(|value| value.kind)
-            .or(Some(Type::Int));
-        let typed = values
-            .into_iter()
-            .zip(operator.takes())
-            .map(|(value, kind)| self.require(value, kind.or(common)));
+        let values = values.into_iter().map(|value| self.require(value, None));
+        let values = values.collect::<Result<Vec<_>, _>>()?;
+        let first_known = values.iter().find_map(|value| value.kind);
+        let common = first_known.or(Some(Type::Int));
+        let wanted = values.into_iter().zip(operator.takes());
+        let typed = wanted.map(|(value, kind)| self.require(value, kind.or(common)));
         let values = typed.collect::<Result<Vec<_>, _>>()?;
         match (operator, &values[..]) {
             (Operator::Divide | Operator::Remainder, [_, divisor]) => {
-                let is_nonzero = self.apply(
-                    Operator::Unequal,
-                    vec![divisor.clone(), Value::literal(Datum::Int(0), ())],
-                )?;
+                let zero = Value::literal(Datum::Int(0), ());
+                let is_nonzero = self.apply(Operator::Unequal, vec![divisor.clone(), zero])?;
                 if !self.branch(&is_nonzero)? {
                     return Err(End::Error("a division by zero".into()));
                 }
             }
             (Operator::Matches, [_, pattern]) => {
-                let source = pattern
-                    .datum
-                    .as_ref()
-                    .and_then(Datum::text)
-                    .ok_or_else(|| End::Bound("a pattern that depends on an input".into()))?;
+                let Some(source) = pattern.datum.as_ref().and_then(Datum::text) else {
+                    return Err(End::Bound("a pattern that depends on an input".into()));
+                };
                 Pattern::of(source).map_err(|cause| {
                     End::Error(format!("the pattern {} is bad: {cause}", operand(pattern)))
                 })?;
@@ -301,18 +276,13 @@ impl Run {
         }
         let too_large = || End::Bound("a value that is too large".into());
         let data: Option<Vec<_>> = values.iter().map(|value| value.datum.clone()).collect();
-        let datum = data
-            .map(|data| operator.apply(&data).ok_or_else(too_large))
-            .transpose()?;
-        let trace = match &datum {
-            Some(datum) => Term::call(
-                operator,
-                values.iter().map(|value| value.trace.clone()).collect(),
-            )
-            .unwrap_or_else(|| Term::literal(datum.clone())),
-            None => {
-                Term::call(operator, values.iter().map(operand).collect()).ok_or_else(too_large)?
-            }
+        let datum = data.map(|data| operator.apply(&data).ok_or_else(too_large));
+        let datum = datum.transpose()?;
+        let trace = if let Some(datum) = &datum {
+            let traces = values.iter().map(|value| value.trace.clone()).collect();
+            Term::call(operator, traces).unwrap_or_else(|| Term::literal(datum.clone()))
+        } else {
+            Term::call(operator, values.iter().map(operand).collect()).ok_or_else(too_large)?
         };
         let origins: Vec<_> = values.iter().map(|value| value.tag).collect();
         Ok(Value {

@@ -56,19 +56,14 @@ impl Interval {
 
     /// Without a number, as far as an interval can be.
     pub fn without(self, number: i128) -> Self {
-        Self(
-            self.0 + i128::from(self.0 == number),
-            self.1 - i128::from(self.1 == number),
-        )
+        let (at_start, at_end) = (self.0 == number, self.1 == number);
+        Self(self.0 + i128::from(at_start), self.1 - i128::from(at_end))
     }
 
     /// Its value that is nearest to a number.
     pub fn nearest(self, number: i128) -> i64 {
-        number
-            .min(self.1)
-            .max(self.0)
-            .try_into()
-            .unwrap_or_default()
+        let nearest = number.min(self.1).max(self.0);
+        nearest.try_into().unwrap_or_default()
     }
 }
 
@@ -85,16 +80,14 @@ pub fn characters_of(text: &str) -> Characters {
 
 fn characters_in(tree: &Hir) -> Characters {
     let span = |from: u32, to: u32| (bit(from)..=bit(to)).fold(0, |all, one| all | 1 << one);
+    let parts = tree.kind().subs().iter();
     match tree.kind() {
         HirKind::Literal(literal) => characters_of(&String::from_utf8_lossy(&literal.0)),
         HirKind::Class(Class::Unicode(class)) => class.iter().fold(0, |all, range| {
             all | span(range.start().into(), range.end().into())
         }),
         HirKind::Class(Class::Bytes(_)) => Characters::MAX,
-        kind => kind
-            .subs()
-            .iter()
-            .fold(0, |all, part| all | characters_in(part)),
+        _ => parts.fold(0, |all, part| all | characters_in(part)),
     }
 }
 
@@ -138,14 +131,13 @@ impl Shape {
         // Its lengths are in bytes, of which a character has up to four.
         let width = if characters >> 127 == 0 { 1 } else { 4 };
         let shortest = properties.minimum_len().unwrap_or(0).div_ceil(width) as i128;
-        if !(properties.look_set_prefix().contains(Look::Start)
-            && properties.look_set_suffix().contains(Look::End))
-        {
+        let is_anchored = properties.look_set_prefix().contains(Look::Start)
+            && properties.look_set_suffix().contains(Look::End);
+        if !is_anchored {
             return Interval(shortest, Interval::ALL.1).into();
         }
-        let longest = properties
-            .maximum_len()
-            .map_or(Interval::ALL.1, |length| length as i128);
+        let longest = properties.maximum_len();
+        let longest = longest.map_or(Interval::ALL.1, |length| length as i128);
         Self {
             interval: Interval(shortest, longest),
             may: characters,

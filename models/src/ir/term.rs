@@ -98,9 +98,9 @@ impl Term {
     pub fn descendants(&self) -> impl Iterator<Item = &Self> {
         let mut pending = vec![self];
         std::iter::from_fn(move || {
-            pending
-                .pop()
-                .inspect(|term| pending.extend(term.parts().iter().rev()))
+            let term = pending.pop()?;
+            pending.extend(term.parts().iter().rev());
+            Some(term)
         })
     }
 

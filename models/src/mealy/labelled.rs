@@ -32,38 +32,26 @@ impl Labelled {
         start: &str,
         transitions: &[[String; 4]],
     ) -> Result<Self, (usize, String)> {
-        let (mut states, mut words, mut all) = (
-            HashMap::from([(start.into(), 0)]),
-            HashMap::new(),
-            Self::default(),
-        );
+        let mut states = HashMap::from([(start.into(), 0)]);
+        let (mut words, mut all) = (HashMap::new(), Self::default());
         let rows = &mut all.machine.rows;
         rows.push(Vec::new());
         for (index, [from, word, output, to]) in transitions.iter().enumerate() {
-            let (state, next, input) = (
-                number_of(&mut states, from),
-                number_of(&mut states, to),
-                number_of(&mut words, word),
-            );
+            let (state, next) = (number_of(&mut states, from), number_of(&mut states, to));
+            let input = number_of(&mut words, word);
             if states.len() * words.len() > LARGEST {
-                return Err((
-                    index,
-                    format!("its states times its words are more than {LARGEST}"),
-                ));
+                let cause = format!("its states times its words are more than {LARGEST}");
+                return Err((index, cause));
             }
-            all.words
-                .extend((input == all.words.len()).then(|| word.clone()));
+            if input == all.words.len() {
+                all.words.push(word.clone());
+            }
             rows.resize(states.len(), Vec::new());
             rows[state].resize(words.len(), None);
             let cell = (output.clone(), next);
-            if rows[state][input]
-                .replace(cell.clone())
-                .is_some_and(|old| old != cell)
-            {
-                return Err((
-                    index,
-                    format!("{from} already has another transition for `{word}`"),
-                ));
+            if *rows[state][input].get_or_insert_with(|| cell.clone()) != cell {
+                let cause = format!("{from} already has another transition for `{word}`");
+                return Err((index, cause));
             }
         }
         if rows[0].is_empty() && !transitions.is_empty() {
@@ -74,34 +62,16 @@ impl Labelled {
 
     /// Reads edges such as `s0 -> s1 [label="word / output"]`. The start is where `__start0` points.
     pub fn of_graph(graph: &Graph) -> Result<Self, ParseError> {
-        let (starts, edges): (Vec<_>, Vec<_>) = graph
-            .edges
-            .iter()
-            .partition(|edge| edge.from.starts_with("__start"));
-        let start = match starts[..] {
-            [only] => &only.to,
-            [] => {
-                return Err(graph
-                    .own
-                    .error("it has no start; add a line such as `__start0 -> s0;`"));
-            }
-            [_, second, ..] => return Err(second.error("this is a second start")),
-        };
+        let (start, edges) = graph.split_start(&["__start"], "__start0 -> s0;")?;
         let transition = |edge: &&Statement| {
             let label = dot::unescape(edge.get("label").unwrap_or_default());
-            let (word, output) = label
-                .rsplit_once(" / ")
-                .or_else(|| label.split_once('/'))
-                .filter(|(word, _)| !word.trim().is_empty())
-                .ok_or_else(|| {
-                    edge.error("a transition needs a label of the form \"word / output\"")
-                })?;
+            let parts = label.rsplit_once(" / ").or_else(|| label.split_once('/'));
+            let Some((word, output)) = parts.filter(|(word, _)| !word.trim().is_empty()) else {
+                return Err(edge.error("a transition needs a label of the form \"word / output\""));
+            };
             Ok([&edge.from, word.trim(), output.trim(), &edge.to].map(String::from))
         };
-        let transitions = edges
-            .iter()
-            .map(transition)
-            .collect::<Result<Vec<_>, _>>()?;
+        let transitions: Vec<_> = edges.iter().map(transition).collect::<Result<_, _>>()?;
         Self::of_transitions(start, &transitions)
             .map_err(|(index, cause)| edges[index].error(cause))
     }
@@ -127,9 +97,8 @@ impl Labelled {
     pub fn shared_with(&self, other: &Self) -> Vec<[Input; 2]> {
         let others: HashMap<_, _> = other.words.iter().zip(0..).collect();
         let words = self.words.iter().enumerate();
-        words
-            .filter_map(|(own, word)| Some([own, *others.get(word)?]))
-            .collect()
+        let shared = words.filter_map(|(own, word)| Some([own, *others.get(word)?]));
+        shared.collect()
     }
 }
 
@@ -143,33 +112,19 @@ pub struct Table {
 impl Table {
     /// A transition that is missing becomes a self-loop with an output of its own.
     pub fn new<O: Eq + std::hash::Hash>(machine: &Machine<O>) -> Self {
-        let (states, inputs) = (
-            machine.rows.len(),
-            machine.rows.iter().map(Vec::len).max().unwrap_or(0),
-        );
-        let cells = (0..states * inputs).map(|cell| {
-            machine
-                .step(cell / inputs, cell % inputs)
-                .map(|(output, _)| output)
-        });
-        let outputs = numbered(cells);
+        let states = machine.rows.len();
+        let inputs = machine.rows.iter().map(Vec::len).max().unwrap_or(0);
+        let steps = (0..states * inputs).map(|cell| machine.step(cell / inputs, cell % inputs));
+        let outputs = numbered(steps.map(|step| step.map(|(output, _)| output)));
         let cell = |state, input| {
             let next = machine.step(state, input).map_or(state, |(_, next)| next);
-            Some((
-                Answer {
-                    output: outputs[state * inputs + input],
-                    view: 0,
-                },
-                next,
-            ))
+            let output = outputs[state * inputs + input];
+            Some((Answer { output, view: 0 }, next))
         };
-        let rows = (0..states).map(|state| (0..inputs).map(|input| cell(state, input)).collect());
-        Self {
-            machine: Machine {
-                rows: rows.collect(),
-            },
-            state: 0,
-        }
+        let row = |state| (0..inputs).map(|input| cell(state, input)).collect();
+        let rows = (0..states).map(row).collect();
+        let machine = Machine { rows };
+        Self { machine, state: 0 }
     }
 }
 

@@ -187,11 +187,8 @@ impl Learner {
         loop {
             let end = self.follow(oracle, &word)?;
             let path = self.tree.path_to(end);
-            let to_frontier = path
-                .iter()
-                .take_while(|node| self.states.contains_key(node))
-                .count()
-                + 1;
+            let is_state = |node: &&usize| self.states.contains_key(*node);
+            let to_frontier = path.iter().take_while(is_state).count() + 1;
             if path.len() <= to_frontier {
                 return Ok(());
             }

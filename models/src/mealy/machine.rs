@@ -15,12 +15,11 @@ pub struct Machine<O> {
 /// Numbers things in the order in which they first come.
 pub(crate) fn numbered<T: Eq + Hash>(things: impl Iterator<Item = T>) -> Vec<usize> {
     let mut numbers = HashMap::new();
-    things
-        .map(|thing| {
-            let next = numbers.len();
-            *numbers.entry(thing).or_insert(next)
-        })
-        .collect()
+    let number = |thing| {
+        let next = numbers.len();
+        *numbers.entry(thing).or_insert(next)
+    };
+    things.map(number).collect()
 }
 
 impl<O> Machine<O> {
@@ -77,10 +76,8 @@ impl<O> Machine<O> {
         inputs: &[[Input; 2]],
         agree: impl Fn(&O, &P) -> bool,
     ) -> Option<Vec<usize>> {
-        let (mut waiting, mut seen) = (
-            VecDeque::from([((0, 0), Vec::new())]),
-            HashSet::from([(0, 0)]),
-        );
+        let mut waiting = VecDeque::from([((0, 0), Vec::new())]);
+        let mut seen = HashSet::from([(0, 0)]);
         while let Some((pair, way)) = waiting.pop_front() {
             for (letter, [own, others]) in inputs.iter().enumerate() {
                 let Some((one, two)) = self.step(pair.0, *own).zip(other.step(pair.1, *others))
@@ -107,9 +104,9 @@ impl<O: Clone + Eq + Hash> Machine<O> {
         let mut classes = vec![0; self.rows.len()];
         loop {
             let behaviour = |state| {
-                self.leaving(state)
-                    .map(|(input, output, next)| (input, output, classes[next]))
-                    .collect::<Vec<_>>()
+                let steps = self.leaving(state);
+                let steps = steps.map(|(input, output, next)| (input, output, classes[next]));
+                steps.collect::<Vec<_>>()
             };
             let finer = numbered((0..self.rows.len()).map(behaviour));
             if finer == classes {
@@ -128,11 +125,8 @@ impl<O: Clone + Eq + Hash> Machine<O> {
             cell.clone()
                 .map(|(output, next)| (output, numbers[&classes[next]]))
         };
-        Self {
-            rows: kept
-                .iter()
-                .map(|state| self.rows[*state].iter().map(cell).collect())
-                .collect(),
-        }
+        let row = |state: usize| self.rows[state].iter().map(cell).collect();
+        let rows = kept.into_iter().map(row).collect();
+        Self { rows }
     }
 }

@@ -24,9 +24,8 @@ impl Plan {
             return best;
         }
         let children = nodes.iter().flat_map(|node| tree.children(*node));
-        let mut edges: Vec<_> = children
-            .map(|&(input, child)| (input, tree.answer(child), child))
-            .collect();
+        let edges = children.map(|&(input, child)| (input, tree.answer(child), child));
+        let mut edges: Vec<_> = edges.collect();
         edges.sort_unstable();
         for known in edges.chunk_by(|one, other| one.0 == other.0) {
             let mut plan = Self {
@@ -50,9 +49,7 @@ impl Plan {
     /// What is left of it after its input has got this answer.
     pub fn after(self, answer: Answer) -> Self {
         let mut branches = self.branches.into_iter();
-        branches
-            .find(|branch| branch.0 == answer)
-            .unwrap_or_default()
-            .1
+        let branch = branches.find(|branch| branch.0 == answer);
+        branch.unwrap_or_default().1
     }
 }

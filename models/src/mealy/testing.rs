@@ -33,10 +33,8 @@ impl<O> Machine<O> {
         is_wanted: impl Fn(&O, usize) -> bool,
     ) -> Vec<Input> {
         let step = |_| {
-            let wanted: Vec<_> = self
-                .leaving(state)
-                .filter(|(_, output, next)| is_wanted(output, *next))
-                .collect();
+            let mut wanted: Vec<_> = self.leaving(state).collect();
+            wanted.retain(|(_, output, next)| is_wanted(output, *next));
             let (input, _, next) = random.choice(wanted)?;
             state = next;
             Some(input)
@@ -74,9 +72,8 @@ impl<'a, O: Oracle> Suite<'a, O> {
     ) -> Self {
         let (tree, basis) = (&learner.tree, &learner.basis);
         let identify = |node: &usize| {
-            let witnesses = basis
-                .iter()
-                .filter_map(|other| tree.witness(*node.min(other), *node.max(other)));
+            let witness = |other| tree.witness(*node.min(other), *node.max(other));
+            let witnesses = basis.iter().filter_map(witness);
             longest(witnesses.chain([Vec::new()]).collect())
         };
         let identifiers: Vec<_> = basis.iter().map(identify).collect();
@@ -84,12 +81,10 @@ impl<'a, O: Oracle> Suite<'a, O> {
         for (view, words) in hypothesis.views.iter().zip(&identifiers) {
             all.entry(*view).or_default().extend(words.iter().cloned());
         }
+        let characteristics = all.into_iter().map(|(view, words)| (view, longest(words)));
         Self {
             access_words: basis.iter().map(|node| tree.word_to(*node)).collect(),
-            characteristics: all
-                .into_iter()
-                .map(|(view, words)| (view, longest(words)))
-                .collect(),
+            characteristics: characteristics.collect(),
             identifiers,
             next_walk: 0,
             learner,
@@ -102,10 +97,8 @@ impl<'a, O: Oracle> Suite<'a, O> {
     /// Each of these methods tells whether the hypothesis has passed.
     fn try_word(&mut self, word: &[Input]) -> Result<bool, Halt<O::Error>> {
         let answers = self.learner.ask(self.oracle, word)?;
-        let expected = self.hypothesis.machine.run(word);
-        Ok(expected
-            .zip(answers)
-            .all(|((expected, _), answer)| *expected == answer))
+        let mut pairs = self.hypothesis.machine.run(word).zip(answers);
+        Ok(pairs.all(|((expected, _), answer)| *expected == answer))
     }
 
     fn walk(&mut self) -> Result<bool, Halt<O::Error>> {

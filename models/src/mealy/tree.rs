@@ -28,9 +28,8 @@ impl Tree {
 
     /// The parent, input and answer of each node from 1 on. Adding these in turn gives the tree again.
     pub fn edges(&self) -> impl Iterator<Item = (usize, Input, Answer)> {
-        self.0[1..]
-            .iter()
-            .map(|node| (node.parent, node.input, node.answer))
+        let nodes = self.0[1..].iter();
+        nodes.map(|node| (node.parent, node.input, node.answer))
     }
 
     /// Returns the child, which keeps its answer if it was there.

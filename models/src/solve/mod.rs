@@ -9,13 +9,13 @@ mod parameter;
 mod texts;
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
 use crate::ir::facts::Facts;
 use crate::ir::{Datum, Inputs, Node, Operator, Term, Type};
-use parameter::Parameter;
+use parameter::{Parameter, text_input, with};
 
 /// A search gives up after this many changes plus one for each constraint, or once the inputs that it
 /// has tried add up to this effort.
@@ -92,7 +92,7 @@ fn search(constraints: &[Term], mut inputs: Inputs, most_effort: usize) -> Answe
         effort: Cell::new(0),
     };
     for _ in 0..ROUNDS + constraints.len() {
-        if search.failures(&inputs) == 0 {
+        if constraints.iter().all(|one| one.holds(&inputs)) {
             return Answer::Solved(inputs);
         }
         if search.effort.get() > most_effort {
@@ -104,13 +104,6 @@ fn search(constraints: &[Term], mut inputs: Inputs, most_effort: usize) -> Answe
 }
 
 impl<'a> LocalSearch<'a> {
-    fn failures(&self, inputs: &Inputs) -> usize {
-        self.constraints
-            .iter()
-            .filter(|one| !one.holds(inputs))
-            .count()
-    }
-
     /// Adds the cost of trying these inputs to the effort. Long texts cost more.
     fn count_effort(&self, inputs: Inputs) -> Inputs {
         let bytes: usize = inputs.values().filter_map(Datum::text).map(str::len).sum();
@@ -134,10 +127,8 @@ impl<'a> LocalSearch<'a> {
                 }
             }
             (Node::Call(Operator::And | Operator::Or, parts), _) => {
-                let works = parts
-                    .iter()
-                    .position(|part| part.holds(inputs) == truth)
-                    .filter(|_| self.random.u8(..8) > 0);
+                let working = parts.iter().position(|part| part.holds(inputs) == truth);
+                let works = working.filter(|_| self.random.u8(..8) > 0);
                 let index = works.unwrap_or_else(|| self.random.usize(..parts.len()));
                 self.add_goals(&parts[index], truth, inputs, all);
             }
@@ -163,15 +154,14 @@ impl<'a> LocalSearch<'a> {
         let (misses, goal) = (unmet.len(), self.random.choice(unmet)?);
         let count_misses =
             |candidate: &Inputs| goals.iter().filter(|goal| !goal.is_met(candidate)).count();
+        let is_better =
+            |candidate: &Inputs| goal.is_met(candidate) && count_misses(candidate) < misses;
         let parameters = Parameter::all_in(goal.condition, inputs);
         let mut candidates = Vec::new();
         for parameter in &parameters {
             let mut own = self.vary(parameter, &[], goal, inputs);
             // All else costs far more.
-            if let Some(index) = own
-                .iter()
-                .position(|candidate| goal.is_met(candidate) && count_misses(candidate) < misses)
-            {
+            if let Some(index) = own.iter().position(is_better) {
                 return Some(own.swap_remove(index));
             }
             candidates.extend(own);
@@ -182,21 +172,11 @@ impl<'a> LocalSearch<'a> {
                 candidates.extend(self.vary(parameter, &dependents, goal, inputs));
             }
         }
-        let mut names: Vec<_> = goal
-            .condition
-            .descendants()
-            .filter_map(|term| parameter::text_input(term, inputs))
-            .collect();
-        names.sort_unstable();
-        names.dedup();
+        let terms = goal.condition.descendants();
+        let names: BTreeSet<_> = terms.filter_map(|term| text_input(term, inputs)).collect();
         for name in names {
-            let found = texts::candidates(name, &goals, goal, inputs, &self.facts);
-            for text in found {
-                candidates.push(self.count_effort(parameter::with(
-                    inputs,
-                    name,
-                    Datum::Text(text),
-                )));
+            for text in texts::candidates(name, &goals, goal, inputs, &self.facts) {
+                candidates.push(self.count_effort(with(inputs, name, Datum::Text(text))));
             }
         }
         candidates.retain(|candidate| goal.is_met(candidate));
@@ -220,14 +200,12 @@ impl<'a> LocalSearch<'a> {
             let probe =
                 &mut |value| equation.sides(&self.count_effort(dependent.set(&inputs, value)?));
             let roots = numbers::linear(dependent.get(&inputs), probe).into_iter();
-            roots
-                .filter_map(|root| dependent.set(&inputs, root))
-                .find(|moved| equation.is_met(moved))
+            let mut moved = roots.filter_map(|root| dependent.set(&inputs, root));
+            moved.find(|moved| equation.is_met(moved))
         };
         let set = |value: i64| {
-            dependents
-                .iter()
-                .try_fold(self.count_effort(parameter.set(inputs, value)?), follow)
+            let changed = self.count_effort(parameter.set(inputs, value)?);
+            dependents.iter().try_fold(changed, follow)
         };
         let probe = &mut |value| goal.sides(&set(value)?);
         let values =
@@ -252,10 +230,8 @@ fn dependents<'a>(
     inputs: &Inputs,
 ) -> Vec<(Goal<'a>, Parameter)> {
     let mut all: Vec<(Goal, Parameter)> = Vec::new();
-    for equation in goals
-        .iter()
-        .filter(|goal| goal.is_equation() && goal.is_met(inputs))
-    {
+    let equations = goals.iter().filter(|goal| goal.is_equation());
+    for equation in equations.filter(|goal| goal.is_met(inputs)) {
         let parameters = Parameter::all_in(equation.condition, inputs);
         let is_moved =
             |one: &Parameter| one == parameter || all.iter().any(|(_, dependent)| dependent == one);

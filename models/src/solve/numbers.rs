@@ -23,19 +23,15 @@ pub fn candidates(start: i64, range: RangeInclusive<i64>, probe: &mut Probe) -> 
     if let Some(sides) = probe(start) {
         roots.extend(substitutes(start, sides));
     }
-    let around = roots
-        .iter()
-        .flat_map(|root| [root.wrapping_add(1), root.wrapping_sub(1)]);
+    let neighbours = |root: &i64| [root.wrapping_add(1), root.wrapping_sub(1)];
+    let around = roots.iter().flat_map(neighbours);
     let near = (1..=NEAR).flat_map(|step| [start.wrapping_add(step), start.wrapping_sub(step)]);
-    let all = [start]
-        .into_iter()
-        .chain(roots.iter().copied())
-        .chain(around)
-        .chain(near)
-        .chain([*range.start(), *range.end()]);
+    let mut all = vec![start];
+    all.extend(roots.iter().copied().chain(around).chain(near));
+    all.extend([*range.start(), *range.end()]);
     let mut seen = HashSet::new();
-    all.filter(|number| range.contains(number) && seen.insert(*number))
-        .collect()
+    all.retain(|number| range.contains(number) && seen.insert(*number));
+    all
 }
 
 /// For a side that is the number itself, or some of its bits.
@@ -71,12 +67,13 @@ pub fn linear(start: i64, probe: &mut Probe) -> Vec<i64> {
         reason = "only the low bits count"
     )]
     let (slope, goal) = ((next - gap) as u64, -gap as u64);
-    let steps = [64, 32, 16, 8]
+    let solutions = [64, 32, 16, 8].map(|bits| divide(goal, slope, bits));
+    let root = |steps: i64| first.wrapping_add(steps.wrapping_mul(second - first));
+    solutions
         .into_iter()
-        .filter_map(|bits| divide(goal, slope, bits))
-        .flatten();
-    steps
-        .map(|steps| first.wrapping_add(steps.wrapping_mul(second - first)))
+        .flatten()
+        .flatten()
+        .map(root)
         .collect()
 }
 
@@ -95,14 +92,12 @@ fn divide(goal: u64, factor: u64, bits: u32) -> Option<[i64; 2]> {
     let spare = 64 - (bits - twos);
     let nearest = ((goal >> twos).wrapping_mul(inverse) << spare).cast_signed() >> spare;
     let period = 1_i64.checked_shl(bits - twos).unwrap_or(0);
-    Some([
-        nearest,
-        if nearest < 0 {
-            nearest.wrapping_add(period)
-        } else {
-            nearest.wrapping_sub(period)
-        },
-    ])
+    let across_zero = if nearest < 0 {
+        period
+    } else {
+        period.wrapping_neg()
+    };
+    Some([nearest, nearest.wrapping_add(across_zero)])
 }
 
 /// The first number on the way to the end at which the sides change their order, if that is monotonic.

@@ -11,7 +11,7 @@ use regex_automata::{Anchored, MatchKind, util::start};
 
 use super::Goal;
 use super::parameter::{LONGEST, text_input, with};
-use crate::ir::facts::Facts;
+use crate::ir::facts::{Facts, literal_text};
 use crate::ir::pattern::Pattern;
 use crate::ir::shape::Interval;
 use crate::ir::{Datum, Inputs, Node, Operator, Term};
@@ -43,13 +43,10 @@ impl Language {
         let Node::Call(operator, parts) = goal.condition.node() else {
             return None;
         };
-        let (own, other) = match (operator, &parts[..]) {
-            (_, [own, other]) if is_made_of(own, name, inputs) => (own, other),
-            (Operator::Equal | Operator::Unequal, [other, own])
-                if is_made_of(own, name, inputs) =>
-            {
-                (own, other)
-            }
+        let is_equality = matches!(operator, Operator::Equal | Operator::Unequal);
+        let (own, other) = match &parts[..] {
+            [own, other] if is_made_of(own, name, inputs) => (own, other),
+            [other, own] if is_equality && is_made_of(own, name, inputs) => (own, other),
             _ => return None,
         };
         let other = other.evaluate(inputs)?;
@@ -104,72 +101,49 @@ impl Language {
         let Some(state) = self.advance(state, &self.around.1.clone()) else {
             return false;
         };
-        let end = state.map(|state| {
-            self.automaton
-                .next_eoi_state(&mut self.cache, state)
-                .map(|end| end.is_match())
-        });
-        end.unwrap_or(Ok(true))
-            .is_ok_and(|has_matched| has_matched == self.is_wanted)
+        let Some(state) = state else {
+            return self.is_wanted;
+        };
+        let end = self.automaton.next_eoi_state(&mut self.cache, state);
+        end.is_ok_and(|end| end.is_match() == self.is_wanted)
     }
 }
 
 /// Those that are easy to read and to type come first.
 fn alphabet(goals: &[Goal], languages: &[Language]) -> Vec<String> {
-    let literals = goals
-        .iter()
-        .flat_map(|goal| goal.condition.descendants())
-        .filter_map(|term| match term.node() {
-            Node::Literal(datum) => datum.text(),
-            _ => None,
-        });
-    let plain = ('a'..='z')
-        .chain('1'..='9')
-        .chain('!'..='~')
-        .chain([' ', '\n', '\t', 'é']);
+    let terms = goals.iter().flat_map(|goal| goal.condition.descendants());
+    let literals = terms.filter_map(literal_text).flat_map(str::chars);
+    let plain = ('a'..='z').chain('1'..='9').chain('!'..='~');
+    let all = plain.chain([' ', '\n', '\t', 'é']).chain(literals);
     let mut seen = HashSet::new();
     // Of those that no automaton tells apart, one is enough.
     let classes = |one: &String| -> Vec<_> {
-        languages
-            .iter()
-            .flat_map(|language| {
-                one.bytes()
-                    .map(|byte| language.automaton.byte_classes().get(byte))
-            })
-            .collect()
+        let tables = languages.iter().map(|one| one.automaton.byte_classes());
+        let classes = tables.flat_map(|table| one.bytes().map(|byte| table.get(byte)));
+        classes.collect()
     };
-    plain
-        .chain(literals.flat_map(str::chars))
+    let distinct = all
         .map(String::from)
-        .filter(|one| seen.insert(classes(one)))
-        .collect()
+        .filter(|one| seen.insert(classes(one)));
+    distinct.collect()
 }
 
 fn walk(languages: &mut [Language], alphabet: &[String], lengths: Interval) -> Option<Vec<String>> {
-    let start: Vec<_> = languages
-        .iter_mut()
-        .map(Language::start)
-        .collect::<Option<_>>()?;
-    let mut pending = VecDeque::from([(start, String::new(), 0)]);
+    let start: Option<Vec<_>> = languages.iter_mut().map(Language::start).collect();
+    let mut pending = VecDeque::from([(start?, String::new(), 0)]);
     let (mut seen, mut found) = (HashSet::new(), Vec::new());
     while found.len() < MOST_TEXTS
         && seen.len() < MOST_STATES
         && let Some((states, text, length)) = pending.pop_front()
     {
-        if length >= lengths.0
-            && languages
-                .iter_mut()
-                .zip(&states)
-                .all(|(language, state)| language.accepts(*state))
-        {
+        let mut pairs = languages.iter_mut().zip(&states);
+        if length >= lengths.0 && pairs.all(|(language, state)| language.accepts(*state)) {
             found.push(text.clone());
         }
         for letter in alphabet.iter().filter(|_| length < lengths.1) {
-            let next: Option<Vec<_>> = languages
-                .iter_mut()
-                .zip(&states)
-                .map(|(language, state)| language.advance(*state, letter))
-                .collect();
+            let pairs = languages.iter_mut().zip(&states);
+            let next = pairs.map(|(language, state)| language.advance(*state, letter));
+            let next: Option<Vec<_>> = next.collect();
             // A few lengths past the least count as new, for those that another constraint rules out.
             let length_class = (length + 1).min(lengths.0 + MOST_TEXTS as i128);
             if let Some(next) = next.filter(|next| seen.insert((next.clone(), length_class))) {
@@ -188,37 +162,25 @@ pub fn candidates(
     inputs: &Inputs,
     facts: &Facts,
 ) -> Vec<String> {
-    let lengths = facts
-        .shape(&Term::input(name))
-        .map_or(Interval::ALL, |shape| shape.interval)
-        .meet(Interval(0, LONGEST as i128));
+    let known = facts.interval(&Term::input(name));
+    let lengths = known.meet(Interval(0, LONGEST as i128));
     let present = inputs.get(name).and_then(Datum::text).unwrap_or_default();
     let mut found = Vec::new();
     for goals in [goals, &[goal]] {
-        let mut languages: Vec<_> = goals
-            .iter()
-            .filter_map(|goal| Language::of(*goal, name, inputs))
-            .collect();
+        let language = |goal: &Goal| Language::of(*goal, name, inputs);
+        let mut languages: Vec<_> = goals.iter().filter_map(language).collect();
         let alphabet = alphabet(goals, &languages);
         for lengths in [lengths, Interval::only(present.chars().count() as u64)] {
             found.extend(walk(&mut languages, &alphabet, lengths).unwrap_or_default());
         }
     }
     // These keep a number at its start, and serve where the input is what is looked for.
-    let sides = goal
-        .condition
-        .parts()
-        .iter()
-        .filter_map(|side| side.evaluate(inputs)?.text().map(String::from));
-    let grown = sides.flat_map(|side| {
-        [
-            format!("{present}{side}"),
-            format!("{side}{present}"),
-            format!("{side}a"),
-            side,
-        ]
-    });
-    found.extend(grown.filter(|text| text.len() <= LONGEST));
+    let sides = goal.condition.parts().iter();
+    for side in sides.filter_map(|side| side.evaluate(inputs)?.text().map(String::from)) {
+        let (after, before) = (format!("{present}{side}"), format!("{side}{present}"));
+        let grown = [after, before, format!("{side}a"), side];
+        found.extend(grown.into_iter().filter(|text| text.len() <= LONGEST));
+    }
     found.push(String::new());
     found
 }

@@ -44,10 +44,8 @@ impl Automaton {
     /// One text.
     pub fn of_text(text: &str) -> Result<Self, TooLarge> {
         let next = |at: usize| {
-            text[at..]
-                .chars()
-                .next()
-                .map(|one| copying(Chars::of(one..=one), at + one.len_utf8()))
+            let one = text[at..].chars().next()?;
+            Some(copying(Chars::of(one..=one), at + one.len_utf8()))
         };
         Transducer::explore(0, |at| (*at == text.len(), next(*at).into_iter().collect())).map(Self)
     }
@@ -77,9 +75,9 @@ impl Automaton {
         states.push(State::default());
         for state in &mut states {
             let rest = Chars::all().without(&state.taken());
-            state
-                .edges
-                .extend((!rest.is_empty()).then(|| copying(rest, sink)));
+            if !rest.is_empty() {
+                state.edges.push(copying(rest, sink));
+            }
             state.is_final = !state.is_final;
         }
         Self(Transducer { states })
@@ -113,13 +111,10 @@ impl Transducer {
         for (from, state) in self.states.iter().enumerate() {
             for Edge { guard, terms, to } in &state.edges {
                 // Two copies are the same character, which only a path for each can say.
+                let singles = guard.iter().map(|one| Chars::of(one..=one));
                 let parts: Vec<_> = match terms.iter().filter(|term| **term == Term::Copy).count() {
                     0 | 1 => vec![guard.clone()],
-                    _ => guard
-                        .iter()
-                        .take(TooLarge::STATES)
-                        .map(|one| Chars::of(one..=one))
-                        .collect(),
+                    _ => singles.take(TooLarge::STATES).collect(),
                 };
                 for part in parts {
                     let written = |term: &Term| match term {

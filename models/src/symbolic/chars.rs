@@ -34,12 +34,9 @@ impl Default for Chars {
 
 impl FromIterator<RangeInclusive<char>> for Chars {
     fn from_iter<T: IntoIterator<Item = RangeInclusive<char>>>(ranges: T) -> Self {
-        Self(ClassUnicode::new(
-            ranges
-                .into_iter()
-                .filter(|range| !range.is_empty())
-                .map(|range| ClassUnicodeRange::new(*range.start(), *range.end())),
-        ))
+        let ranges = ranges.into_iter().filter(|range| !range.is_empty());
+        let ranges = ranges.map(|range| ClassUnicodeRange::new(*range.start(), *range.end()));
+        Self(ClassUnicode::new(ranges))
     }
 }
 
@@ -77,9 +74,8 @@ impl Chars {
     /// Whether it is among them.
     pub fn contains(&self, one: char) -> bool {
         let ranges = self.0.ranges();
-        ranges
-            .get(ranges.partition_point(|range| range.end() < one))
-            .is_some_and(|range| range.start() <= one)
+        let index = ranges.partition_point(|range| range.end() < one);
+        ranges.get(index).is_some_and(|range| range.start() <= one)
     }
 
     /// Whether it has each character of a text.
@@ -153,10 +149,8 @@ impl Chars {
                 return Err("a range ends before it begins".into());
             }
             // Java's ranges have surrogates in them, which are no characters.
-            ranges.push(
-                char::from_u32(*first).unwrap_or('\u{e000}')
-                    ..=char::from_u32(*last).unwrap_or('\u{d7ff}'),
-            );
+            let start = char::from_u32(*first).unwrap_or('\u{e000}');
+            ranges.push(start..=char::from_u32(*last).unwrap_or('\u{d7ff}'));
         }
         Ok(ranges.into_iter().collect())
     }
@@ -175,12 +169,8 @@ pub fn unescape(written: &str) -> Result<Vec<(u32, bool)>, String> {
                     .strip_prefix('{')
                     .map_or(text.split_at_checked(4), |braced| braced.split_once('}'));
                 let read = split.and_then(|(digits, after)| {
-                    Some((
-                        u32::from_str_radix(digits, 16)
-                            .ok()
-                            .filter(|code| *code <= char::MAX.into())?,
-                        after,
-                    ))
+                    let code = u32::from_str_radix(digits, 16).ok()?;
+                    (code <= u32::from(char::MAX)).then_some((code, after))
                 });
                 let (code, after) =
                     read.ok_or(r"\u needs four hexadecimal digits, or braces as in \u{1f600}")?;
@@ -188,16 +178,12 @@ pub fn unescape(written: &str) -> Result<Vec<(u32, bool)>, String> {
                 (code, true)
             }
             Some(Some(letter)) if letter.is_ascii_alphanumeric() => {
-                let known = ESCAPES.iter().find(|(_, known)| *known == letter);
-                (
-                    known
-                        .ok_or(format!(
-                            r"\{letter} is no escape; there are \t \b \n \r \f and \uXXXX"
-                        ))?
-                        .0
-                        .into(),
-                    true,
-                )
+                let Some((meant, _)) = ESCAPES.iter().find(|(_, known)| *known == letter) else {
+                    return Err(format!(
+                        r"\{letter} is no escape; there are \t \b \n \r \f and \uXXXX"
+                    ));
+                };
+                (u32::from(*meant), true)
             }
             Some(Some(sign)) => (sign.into(), true),
         });
@@ -207,10 +193,8 @@ pub fn unescape(written: &str) -> Result<Vec<(u32, bool)>, String> {
 
 /// One character, with a backslash if it is one of `signs`.
 pub fn escape(out: &mut impl Write, one: char, signs: &str) -> fmt::Result {
-    match (
-        ESCAPES.iter().find(|(known, _)| *known == one),
-        u32::from(one),
-    ) {
+    let named = ESCAPES.iter().find(|(known, _)| *known == one);
+    match (named, u32::from(one)) {
         (Some((_, letter)), _) => write!(out, "\\{letter}"),
         _ if signs.contains(one) => write!(out, "\\{one}"),
         (_, 0x20..0x7f) => out.write_char(one),

@@ -120,29 +120,25 @@ impl Check {
     ) -> Result<Option<(String, bool)>, TooLarge> {
         let (first, rival) = (inputs.identity().then(own)?, inputs.identity().then(other)?);
         let hits = |side, language| {
-            Ok(if side == Side::Input {
-                first.domain().and(language)
-            } else {
-                first.preimage(language)
-            }?
-            .shortest())
+            let texts = match side {
+                Side::Input => first.domain().and(language),
+                Side::Output => first.preimage(language),
+            };
+            texts.map(|texts| texts.shortest())
         };
         let input = match self {
             Self::Equals(_) => first.difference(&rival)?,
             Self::Idempotent => first.difference(&first.then(own)?)?,
             Self::Commutes(_) => first.then(other)?.difference(&rival.then(own)?)?,
             Self::Avoids(side, language) => hits(*side, language)?,
-            Self::Is(Side::Input, language) => first
-                .domain()
-                .identity()
-                .difference(language.and(inputs)?.identity())?,
+            Self::Is(Side::Input, language) => {
+                let wanted = language.and(inputs)?;
+                first.domain().identity().difference(wanted.identity())?
+            }
             Self::Is(Side::Output, language) => {
                 let Some(input) = hits(Side::Output, &language.complement())? else {
-                    return Ok(language
-                        .and(inputs)?
-                        .and(&first.image()?.complement())?
-                        .shortest()
-                        .map(|output| (output, true)));
+                    let lacking = language.and(inputs)?.and(&first.image()?.complement())?;
+                    return Ok(lacking.shortest().map(|output| (output, true)));
                 };
                 Some(input)
             }
@@ -157,9 +153,8 @@ impl Check {
         let (mut inputs, mut is_narrowed) = (Automaton::over(&alphabet), false);
         for chain in self.chains() {
             if let [first, second] = **chain {
-                let unknown = models[first]
-                    .transducer
-                    .preimage(&Automaton::over(&models[second].alphabet).complement())?;
+                let foreign = Automaton::over(&models[second].alphabet).complement();
+                let unknown = models[first].transducer.preimage(&foreign)?;
                 is_narrowed |= inputs.and(&unknown)?.shortest().is_some();
                 inputs = inputs.and(&unknown.complement())?;
             }
@@ -176,10 +171,9 @@ impl Check {
                 calls,
             }
         };
+        let found = self.counterexample(&models[0].transducer, &models[1].transducer, &inputs)?;
         Ok(Verdict {
-            witness: self
-                .counterexample(&models[0].transducer, &models[1].transducer, &inputs)?
-                .map(witness),
+            witness: found.map(witness),
             alphabet,
             is_narrowed,
         })

@@ -37,10 +37,8 @@ impl Classes {
     }
 
     pub fn of(&self, one: char) -> Input {
-        self.starts
-            .range(..=one)
-            .next_back()
-            .map_or(0, |(_, class)| *class)
+        let nearest = self.starts.range(..=one).next_back();
+        nearest.map_or(0, |(_, class)| *class)
     }
 
     pub fn representative_of(&self, one: char) -> char {
@@ -63,24 +61,18 @@ impl Classes {
             ranges[*class].push(*start..=end);
             end = (char::MIN..*start).next_back().unwrap_or_default();
         }
-        ranges
-            .into_iter()
-            .map(|ranges| Chars::from_iter(ranges).and(&self.alphabet))
-            .collect()
+        let class = |ranges: Vec<_>| Chars::from_iter(ranges).and(&self.alphabet);
+        ranges.into_iter().map(class).collect()
     }
 }
 
 impl Predictor<'_> {
     /// Where nothing can be said, a character is copied.
     fn step(&self, state: usize, class: Input) -> (&[Term], usize) {
-        let known = self
-            .hypothesis
-            .machine
-            .step(state, class)
-            .filter(|(answer, _)| answer.view != LOST);
-        known.map_or((&[Term::Copy], state), |(answer, next)| {
-            (&self.terms[answer.output], next)
-        })
+        match self.hypothesis.machine.step(state, class) {
+            Some((answer, next)) if answer.view != LOST => (&self.terms[answer.output], next),
+            _ => (&[Term::Copy], state),
+        }
     }
 
     /// With one character taken to be in another class.
@@ -103,16 +95,11 @@ impl Predictor<'_> {
         let describe = |state: &usize| {
             let edge = |(class, guard): (usize, &Chars)| {
                 let (terms, to) = self.step(*state, class);
-                Edge {
-                    guard: guard.clone(),
-                    terms: terms.to_vec(),
-                    to,
-                }
+                let (guard, terms) = (guard.clone(), terms.to_vec());
+                Edge { guard, terms, to }
             };
-            (
-                self.hypothesis.views[*state] == ACCEPTED,
-                members.iter().enumerate().map(edge).collect(),
-            )
+            let edges = members.iter().enumerate().map(edge).collect();
+            (self.hypothesis.views[*state] == ACCEPTED, edges)
         };
         // Learning stops long before it could be too large.
         Transducer::explore(0, describe).unwrap_or_else(|_| Transducer {

@@ -26,13 +26,10 @@ impl Transducer {
         let Some(state) = state.map(|state| &self.states[state]) else {
             return vec![(Chars::all(), None)];
         };
-        let edges = state
-            .edges
-            .iter()
-            .map(|edge| (edge.guard.clone(), Some(edge)));
-        edges
-            .chain([(Chars::all().without(&state.taken()), None)])
-            .collect()
+        let edges = state.edges.iter();
+        let taken = edges.map(|edge| (edge.guard.clone(), Some(edge)));
+        let rest = Chars::all().without(&state.taken());
+        taken.chain([(rest, None)]).collect()
     }
 
     /// A shortest text that only one of them accepts, or that they make different outputs of.
@@ -54,10 +51,8 @@ impl Transducer {
                 for (other_guard, second) in &second_choices {
                     let pair = (first.map(|edge| edge.to), second.map(|edge| edge.to));
                     for read in guard.and(other_guard).examples() {
-                        let (lag, known) = (
-                            lag_after(&lag, [first, *second], read),
-                            seen.entry(pair).or_default(),
-                        );
+                        let lag = lag_after(&lag, [first, *second], read);
+                        let known = seen.entry(pair).or_default();
                         if known.len() < 2 && !known.contains(&lag) {
                             known.push(lag.clone());
                             waiting.push_back((pair, lag, format!("{text}{read}")));

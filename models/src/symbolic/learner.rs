@@ -134,10 +134,9 @@ impl<'a, S: Subject> TransducerLearner<'a, S> {
     /// Brings the hypothesis up to date.
     pub fn close(&mut self) -> Step<(), S> {
         self.oracle.progress.tests = 0;
-        self.hypothesis = self
-            .learner
-            .learn(&mut self.oracle, Effort::default(), |_, _| None)
-            .map_err(end_of)?;
+        let (learner, effort) = (&mut self.learner, Effort::default());
+        let learned = learner.learn(&mut self.oracle, effort, |_, _| None);
+        self.hypothesis = learned.map_err(end_of)?;
         self.oracle.progress.states = self.hypothesis.views.len();
         Ok(())
     }
@@ -164,36 +163,25 @@ impl<'a, S: Subject> TransducerLearner<'a, S> {
 
     /// Moves a character to a class that predicts it in all contexts, or else to a new one.
     pub fn reclassify(&mut self, one: char, alone: bool) -> Step<(), S> {
-        let texts: Vec<_> = self
-            .contexts
-            .iter()
-            .map(|context| context.around(one))
-            .collect();
-        let outputs = texts
-            .iter()
-            .map(|text| self.oracle.ask(text))
-            .collect::<Result<Vec<_>, _>>()?;
-        let moves = *self
-            .moves
-            .entry(one)
-            .and_modify(|moves| *moves += 1)
-            .or_default();
+        let texts: Vec<_> = self.contexts.iter().map(|it| it.around(one)).collect();
+        let outputs = texts.iter().map(|text| self.oracle.ask(text));
+        let outputs = outputs.collect::<Result<Vec<_>, _>>()?;
+        let entry = self.moves.entry(one);
+        let moves = *entry.and_modify(|moves| *moves += 1).or_default();
         let fits = |class: &usize| {
             *class != self.oracle.classes.of(one)
                 && texts.iter().zip(&outputs).all(|(text, output)| {
                     self.predictor().predict_with(text, Some((one, *class))) == *output
                 })
         };
-        let class = (0..self.oracle.inputs())
-            .find(fits)
-            .filter(|_| moves < MOST_MOVES);
+        let fitting = (0..self.oracle.inputs()).find(fits);
+        let class = fitting.filter(|_| moves < MOST_MOVES);
         self.oracle.classes.assign(one, class, alone);
         self.oracle.progress.tests = 0;
         if class.is_none() {
-            self.close()
-        } else {
-            Ok(())
+            self.close()?;
         }
+        Ok(())
     }
 
     /// Takes one step towards getting a text right. Tells whether there is one.
@@ -216,10 +204,8 @@ impl<'a, S: Subject> TransducerLearner<'a, S> {
         if !self.only_grows(&String::from_iter(&mixed))? {
             return Ok(false);
         }
-        let word: Vec<_> = mixed
-            .iter()
-            .map(|one| self.oracle.classes.of(*one))
-            .collect();
+        let classes = &self.oracle.classes;
+        let word: Vec<_> = mixed.iter().map(|one| classes.of(*one)).collect();
         self.learner.ask(&mut self.oracle, &word).map_err(end_of)?;
         self.close().map(|()| true)
     }
@@ -247,11 +233,8 @@ impl<'a, S: Subject> TransducerLearner<'a, S> {
             self.hypothesis = self.learner.best().0;
         }
         let mut transducer = self.predictor().transducer().tidied();
-        let wrong = self
-            .oracle
-            .known
-            .iter()
-            .filter(|(text, output)| self.predict(text) != **output);
+        let known = self.oracle.known.iter();
+        let wrong = known.filter(|(text, output)| self.predict(text) != **output);
         let (wrong_on, true_output) = wrong
             .min_by_key(|(text, _)| (text.chars().count(), *text))
             .map(|(text, output)| (text.clone(), output.clone()))

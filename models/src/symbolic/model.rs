@@ -34,17 +34,15 @@ pub struct Model {
 }
 
 fn text_of(written: &str) -> Result<String, String> {
-    let units = unescape(written)?
-        .into_iter()
-        .flat_map(|(code, _)| match u16::try_from(code) {
-            Ok(unit) => vec![unit],
-            Err(_) => char::from_u32(code)
-                .unwrap_or_default()
-                .encode_utf16(&mut [0; 2])
-                .to_vec(),
-        });
-    String::from_utf16(&units.collect::<Vec<_>>())
-        .map_err(|_| "half of a surrogate pair is no character".into())
+    let mut units = Vec::new();
+    for (code, _) in unescape(written)? {
+        let one = char::from_u32(code).unwrap_or_default();
+        match u16::try_from(code) {
+            Ok(unit) => units.push(unit),
+            Err(_) => units.extend_from_slice(one.encode_utf16(&mut [0; 2])),
+        }
+    }
+    String::from_utf16(&units).map_err(|_| "half of a surrogate pair is no character".into())
 }
 
 /// One space stands between two terms, so a space where a term begins, and with none after it, is a constant.
@@ -52,16 +50,13 @@ fn terms_of(written: &str) -> Result<Vec<Term>, String> {
     let (written, mut terms) = (written.replace("x + 0", "x+0"), Vec::new());
     let mut parts = written.split(' ').peekable();
     while let Some(part) = parts.next() {
+        let offset = part.strip_prefix("x+");
         match part {
             "" => terms.extend(parts.next_if_eq(&"").map(|_| Term::Constant(' '))),
             "x+0" => terms.push(Term::Copy),
-            _ if part
-                .strip_prefix("x+")
-                .is_some_and(|rest| rest.parse::<i32>().is_ok()) =>
-            {
-                return Err(format!(
-                    "`{part}` cannot be used: of the offsets there is only x+0"
-                ));
+            _ if offset.is_some_and(|offset| offset.parse::<i32>().is_ok()) => {
+                let cause = format!("`{part}` cannot be used: of the offsets there is only x+0");
+                return Err(cause);
             }
             _ => terms.extend(text_of(part)?.chars().map(Term::Constant)),
         }
@@ -73,22 +68,16 @@ fn terms_of(written: &str) -> Result<Vec<Term>, String> {
 fn label_of(edge: &Statement) -> Result<(Chars, Option<Vec<Term>>), String> {
     const FORM: &str =
         "a transition needs a label of the form \"[GUARD]/TERMS\", or \"[GUARD]\" in a validator";
-    let inner = edge
-        .get("label")
-        .and_then(|label| label.trim_start().strip_prefix('['))
-        .ok_or(FORM)?;
+    let label = edge.get("label").ok_or(FORM)?;
+    let inner = label.trim_start().strip_prefix('[').ok_or(FORM)?;
     let ends_guard = |(at, _): &(usize, &str)| {
-        let (backslashes, rest) = (
-            at - inner[..*at].trim_end_matches('\\').len(),
-            inner[at + 1..].trim_start(),
-        );
+        let backslashes = at - inner[..*at].trim_end_matches('\\').len();
+        let rest = inner[at + 1..].trim_start();
         backslashes.is_multiple_of(2) && (rest.is_empty() || rest.starts_with('/'))
     };
     let (end, _) = inner.match_indices(']').find(ends_guard).ok_or(FORM)?;
-    let terms = inner[end + 1..]
-        .trim_start()
-        .strip_prefix('/')
-        .map(terms_of);
+    let rest = inner[end + 1..].trim_start();
+    let terms = rest.strip_prefix('/').map(terms_of);
     Ok((Chars::parse(&inner[..end])?, terms.transpose()?))
 }
 
@@ -104,21 +93,16 @@ fn states_of(
         numbers.entry(name).or_insert(next);
     }
     if numbers.len() > TooLarge::STATES {
-        return Err(graph
-            .own
-            .error(format!("it has more than {} states", TooLarge::STATES)));
+        let cause = format!("it has more than {} states", TooLarge::STATES);
+        return Err(graph.own.error(cause));
     }
-    let (mut states, mut is_validator) = (
-        vec![(State::default(), Chars::default()); numbers.len()],
-        None,
-    );
-    for node in graph.nodes.iter().filter(|node| {
-        node.get("peripheries") == Some("2") || node.get("shape") == Some("doublecircle")
-    }) {
-        numbers
-            .get(&*node.from)
-            .into_iter()
-            .for_each(|number| states[*number].0.is_final = true);
+    let mut states = vec![(State::default(), Chars::default()); numbers.len()];
+    let mut is_validator = None;
+    for node in &graph.nodes {
+        if let Some(number) = numbers.get(&*node.from) {
+            states[*number].0.is_final |=
+                node.get("peripheries") == Some("2") || node.get("shape") == Some("doublecircle");
+        }
     }
     for edge in edges {
         let (guard, terms) = label_of(edge).map_err(|cause| edge.error(cause))?;
@@ -132,35 +116,24 @@ fn states_of(
             to: numbers[&*edge.to],
         };
         let clash = |old: &Edge| {
-            old.guard.and(&new.guard).iter().take(2).find(|one| {
-                old.to != new.to
-                    || !old
-                        .terms
-                        .iter()
-                        .map(|term| term.of(*one))
-                        .eq(new.terms.iter().map(|term| term.of(*one)))
-            })
+            let common = old.guard.and(&new.guard);
+            let differs =
+                |one| old.to != new.to || old.constants_for(one) != new.constants_for(one);
+            common.iter().take(2).find(|one| differs(*one))
         };
-        if let Some(one) = (!taken.and(&new.guard).is_empty())
-            .then(|| state.edges.iter().find_map(clash))
-            .flatten()
+        if !taken.and(&new.guard).is_empty()
+            && let Some(one) = state.edges.iter().find_map(clash)
         {
-            return Err(edge.error(format!(
-                "state {} already has another transition for {}",
-                edge.from,
-                Chars::of(one..=one)
-            )));
+            let (from, guard) = (&edge.from, Chars::of(one..=one));
+            let cause = format!("state {from} already has another transition for {guard}");
+            return Err(edge.error(cause));
         }
-        state.edges.push(Edge {
-            guard: new.guard.without(taken),
-            ..new.clone()
-        });
+        let guard = new.guard.without(taken);
         *taken = taken.or(&new.guard);
+        state.edges.push(Edge { guard, ..new });
     }
-    Ok((
-        states.into_iter().map(|(state, _)| state).collect(),
-        is_validator.unwrap_or(true),
-    ))
+    let states = states.into_iter().map(|(state, _)| state).collect();
+    Ok((states, is_validator.unwrap_or(true)))
 }
 
 impl Model {
@@ -172,44 +145,23 @@ impl Model {
         if number("pixelfuzz") > Some(VERSION as usize) {
             return Err(own.error("a newer pixelfuzz wrote it"));
         }
-        let (starts, edges): (Vec<_>, Vec<_>) = graph
-            .edges
-            .iter()
-            .partition(|edge| edge.from.starts_with("XX") || edge.from.starts_with("__start"));
-        let start = match starts[..] {
-            [only] => &only.to,
-            [] => {
-                return Err(
-                    own.error("it has no start; add a line such as `XX0 [color=white]XX0 -> 0`")
-                );
-            }
-            [_, second, ..] => return Err(second.error("this is a second start")),
-        };
+        let (start, edges) = graph.split_start(&["XX", "__start"], "XX0 [color=white]XX0 -> 0")?;
         let (states, is_validator) = states_of(&graph, start, &edges)?;
         if own.get("pixelfuzz").is_none() && !states.iter().any(|state| state.is_final) {
             return Err(own.error("no state is final; mark one as in `0[label=0,peripheries=2]`"));
         }
-        let alphabet = match own
-            .get("alphabet")
-            .and_then(|guard| guard.strip_prefix('[')?.strip_suffix(']'))
-        {
+        let declared = own.get("alphabet");
+        let all_edges = states.iter().flat_map(|state| &state.edges);
+        let alphabet = match declared.and_then(|guard| guard.strip_prefix('[')?.strip_suffix(']')) {
             Some(guard) => Chars::parse(guard).map_err(|cause| own.error(cause))?,
-            None => states
-                .iter()
-                .flat_map(|state| &state.edges)
-                .flat_map(|edge| edge.guard.ranges())
-                .collect(),
+            None => all_edges.flat_map(|edge| edge.guard.ranges()).collect(),
         };
-        let wrong_on = own
-            .get("wrong_on")
-            .map(text_of)
-            .transpose()
-            .map_err(|cause| own.error(cause))?;
+        let wrong_on = own.get("wrong_on").map(text_of).transpose();
+        let wrong_on = wrong_on.map_err(|cause| own.error(cause))?;
+        let known = Automaton::over(&alphabet);
+        let transducer = known.identity().then(&Transducer { states });
         Ok(Self {
-            transducer: Automaton::over(&alphabet)
-                .identity()
-                .then(&Transducer { states })
-                .map_err(|TooLarge| own.error("it is too large"))?,
+            transducer: transducer.map_err(|TooLarge| own.error("it is too large"))?,
             is_validator,
             alphabet,
             testing: (number("tests").is_some() || wrong_on.is_some()).then(|| Testing {
@@ -224,19 +176,11 @@ impl Model {
 impl Display for Model {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         const SIGNS: &str = "\"\\";
-        writeln!(
-            out,
-            "digraph model{{\n pixelfuzz={VERSION};\n rankdir=LR;\n alphabet=\"{}\";",
-            self.alphabet
-        )?;
-        if let Some(Testing {
-            tests,
-            singles,
-            wrong_on,
-        }) = &self.testing
-        {
+        writeln!(out, "digraph model{{\n pixelfuzz={VERSION};\n rankdir=LR;")?;
+        writeln!(out, " alphabet=\"{}\";", self.alphabet)?;
+        if let Some(Testing { tests, singles, .. }) = &self.testing {
             writeln!(out, " tests={tests};\n singles={singles};")?;
-            if let Some(text) = wrong_on {
+            if let Some(text) = self.wrong_on() {
                 out.write_str(" wrong_on=\"")?;
                 text.chars().try_for_each(|one| escape(out, one, SIGNS))?;
                 out.write_str("\";\n")?;
@@ -244,21 +188,15 @@ impl Display for Model {
         }
         let states = self.transducer.states.iter().enumerate();
         for (number, state) in states.clone() {
-            writeln!(
-                out,
-                "{number}[label={number}{}]",
-                if state.is_final { ",peripheries=2" } else { "" }
-            )?;
+            let mark = if state.is_final { ",peripheries=2" } else { "" };
+            writeln!(out, "{number}[label={number}{mark}]")?;
         }
         out.write_str("XX0 [color=white, label=\"\"]XX0 -> 0\n")?;
         for (from, Edge { guard, terms, to }) in
             states.flat_map(|(from, state)| state.edges.iter().map(move |edge| (from, edge)))
         {
-            write!(
-                out,
-                "{from} -> {to} [label=\"{guard}{}",
-                if self.is_validator { "" } else { "/" }
-            )?;
+            let slash = if self.is_validator { "" } else { "/" };
+            write!(out, "{from} -> {to} [label=\"{guard}{slash}")?;
             for (index, term) in terms.iter().enumerate().filter(|_| !self.is_validator) {
                 out.write_str(if index > 0 { " " } else { "" })?;
                 match term {

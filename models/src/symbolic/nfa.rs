@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
 use super::transducer::copying;
-use super::{Chars, Edge, TooLarge, Transducer};
+use super::{Chars, TooLarge, Transducer};
 use crate::ir::pattern::cause_of;
 
 enum Link {
@@ -32,13 +32,18 @@ impl Nfa {
 
     /// To a new state, which it returns.
     fn extend(&mut self, from: usize, link: Link) -> Result<usize, TooLarge> {
-        let to = Some(self.links.len())
-            .filter(|count| *count < TooLarge::STATES)
-            .ok_or(TooLarge)?;
+        let to = self.links.len();
+        if to >= TooLarge::STATES {
+            return Err(TooLarge);
+        }
         self.links[from].push((link, to));
         self.links.push(Vec::new());
         self.are_final.push(false);
         Ok(to)
+    }
+
+    fn read(&mut self, from: usize, guard: Chars) -> Result<usize, TooLarge> {
+        self.extend(from, Link::Reading(guard))
     }
 
     pub fn add_path(
@@ -47,9 +52,7 @@ impl Nfa {
         mut guards: impl Iterator<Item = Chars>,
         to: usize,
     ) -> Result<(), TooLarge> {
-        let last = guards.try_fold(from, |state, guard| {
-            self.extend(state, Link::Reading(guard))
-        })?;
+        let last = guards.try_fold(from, |state, guard| self.read(state, guard))?;
         self.links[last].push((Link::Free, to));
         Ok(())
     }
@@ -60,33 +63,25 @@ impl Nfa {
             HirKind::Empty => self.extend(from, Link::Free),
             HirKind::Literal(bytes) => String::from_utf8_lossy(&bytes.0)
                 .chars()
-                .try_fold(from, |state, one| {
-                    self.extend(state, Link::Reading(Chars::of(one..=one)))
-                }),
-            HirKind::Class(Class::Unicode(class)) => {
-                self.extend(from, Link::Reading(Chars(class.clone())))
+                .try_fold(from, |state, one| self.read(state, Chars::of(one..=one))),
+            HirKind::Class(Class::Unicode(class)) => self.read(from, Chars(class.clone())),
+            HirKind::Class(Class::Bytes(class)) => {
+                let guard = class.to_unicode_class().map(Chars);
+                self.read(from, guard.unwrap_or_default())
             }
-            HirKind::Class(Class::Bytes(class)) => self.extend(
-                from,
-                Link::Reading(class.to_unicode_class().map(Chars).unwrap_or_default()),
-            ),
             HirKind::Look(look) => self.extend(from, Link::Anchor(*look)),
             HirKind::Capture(group) => self.add_pattern(from, &group.sub),
             HirKind::Concat(parts) => parts
                 .iter()
                 .try_fold(from, |state, part| self.add_pattern(state, part)),
             HirKind::Alternation(choices) => {
-                let ends = choices
-                    .iter()
-                    .map(|choice| self.add_pattern(from, choice))
-                    .collect::<Result<Vec<_>, _>>()?;
+                let ends = choices.iter().map(|choice| self.add_pattern(from, choice));
+                let ends = ends.collect::<Result<Vec<_>, _>>()?;
                 self.join(&ends)
             }
             HirKind::Repetition(repetition) => {
-                let mut ends = vec![
-                    (0..repetition.min)
-                        .try_fold(from, |state, _| self.add_pattern(state, &repetition.sub))?,
-                ];
+                let once_more = |state, _| self.add_pattern(state, &repetition.sub);
+                let mut ends = vec![(0..repetition.min).try_fold(from, once_more)?];
                 if let Some(most) = repetition.max {
                     for _ in repetition.min..most {
                         ends.push(self.add_pattern(ends[ends.len() - 1], &repetition.sub)?);
@@ -110,11 +105,10 @@ impl Nfa {
     }
 
     pub fn of_pattern(source: &str, is_whole: bool) -> Result<Self, String> {
-        let parsed = regex_syntax::ParserBuilder::new()
+        let mut parser = regex_syntax::ParserBuilder::new()
             .dot_matches_new_line(true)
-            .build()
-            .parse(source);
-        let pattern = parsed.map_err(cause_of)?;
+            .build();
+        let pattern = parser.parse(source).map_err(cause_of)?;
         let assertions = pattern.properties().look_set();
         if !assertions.remove(Look::Start).remove(Look::End).is_empty() {
             return Err("of its assertions, only ^ and $ for the whole text can be used".into());
@@ -169,12 +163,9 @@ impl Nfa {
                     }
                 }
             }
-            let edges: Vec<Edge<_>> = parts
-                .into_iter()
-                .filter(|(_, targets)| !targets.is_empty())
-                .map(|(guard, targets)| copying(guard, (targets, false)))
-                .collect();
-            (is_final, edges)
+            parts.retain(|(_, targets)| !targets.is_empty());
+            let edge = |(guard, targets)| copying(guard, (targets, false));
+            (is_final, parts.into_iter().map(edge).collect())
         };
         Transducer::explore((BTreeSet::from([0]), true), describe)
     }

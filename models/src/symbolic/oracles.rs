@@ -1,5 +1,7 @@
 //! The equivalence oracles: words to make random texts that a model may be wrong on.
 
+use std::ops::RangeInclusive;
+
 use fastrand::Rng;
 
 use super::{Chars, Transducer};
@@ -64,35 +66,26 @@ impl<'a> Generator<'a> {
             let edges = &transducer.states[*state].edges;
             for edge in edges {
                 goals[Strategy::Transition as usize].push((way.clone(), edge.guard.clone()));
-                let ends = edge.guard.ranges().map(|range| {
-                    [*range.start(), *range.end()]
-                        .into_iter()
-                        .map(|one| one..=one)
-                        .collect()
-                });
-                goals[Strategy::Predicate as usize].extend(ends.map(|ends| (way.clone(), ends)));
+                for (first, last) in edge.guard.ranges().map(RangeInclusive::into_inner) {
+                    let ends = Chars::from_iter([first..=first, last..=last]);
+                    goals[Strategy::Predicate as usize].push((way.clone(), ends));
+                }
                 let further = format!("{way}{}", edge.guard.pick(random));
                 // Many transitions would make too many pairs.
-                let siblings = random.choose_multiple(edges.iter(), LONGEST_TEXT);
-                goals[Strategy::History as usize].extend(
-                    siblings
-                        .into_iter()
-                        .map(|sibling| (further.clone(), sibling.guard.clone())),
-                );
+                for sibling in random.choose_multiple(edges.iter(), LONGEST_TEXT) {
+                    let goal = (further.clone(), sibling.guard.clone());
+                    goals[Strategy::History as usize].push(goal);
+                }
             }
         }
         for some in &mut goals {
             random.shuffle(some);
         }
+        let kinds = kinds.iter().map(|kind| kind.and(alphabet));
+        let states = 0..transducer.states.len();
         Self {
-            kinds: kinds
-                .iter()
-                .map(|kind| kind.and(alphabet))
-                .filter(|kind| !kind.is_empty())
-                .collect(),
-            endings: (0..transducer.states.len())
-                .map(|state| transducer.ending_from(state))
-                .collect(),
+            kinds: kinds.filter(|kind| !kind.is_empty()).collect(),
+            endings: states.map(|state| transducer.ending_from(state)).collect(),
             transducer,
             random,
             goals,
@@ -103,15 +96,10 @@ impl<'a> Generator<'a> {
     /// Of any kind, or of any guard, however few characters that has.
     fn character(&mut self) -> char {
         let state = &self.transducer.states[self.random.usize(..self.transducer.states.len())];
-        let guard = self
-            .random
-            .choice(&state.edges)
-            .filter(|_| self.random.bool())
-            .map(|edge| &edge.guard);
-        guard
-            .or_else(|| self.random.choice(&self.kinds))
-            .map(|chars| chars.pick(self.random))
-            .unwrap_or_default()
+        let edge = self.random.choice(&state.edges);
+        let guard = edge.filter(|_| self.random.bool()).map(|edge| &edge.guard);
+        let chars = guard.or_else(|| self.random.choice(&self.kinds));
+        chars.map_or('\0', |chars| chars.pick(self.random))
     }
 
     /// Half of them have only a few different characters, which is how pairs and runs come about.
@@ -123,9 +111,8 @@ impl<'a> Generator<'a> {
             longest
         };
         let few: Vec<_> = (0..size).map(|_| self.character()).collect();
-        (0..length)
-            .filter_map(|_| self.random.choice(&few))
-            .collect()
+        let characters = (0..length).filter_map(|_| self.random.choice(&few));
+        characters.collect()
     }
 
     /// It keeps to states from which a text can still be accepted.
@@ -133,11 +120,8 @@ impl<'a> Generator<'a> {
         let mut state = 0;
         let length = self.random.usize(..=LONGEST_TEXT);
         let step = |_| {
-            let edges: Vec<_> = self.transducer.states[state]
-                .edges
-                .iter()
-                .filter(|edge| self.endings[edge.to].is_some())
-                .collect();
+            let mut edges = Vec::from_iter(&self.transducer.states[state].edges);
+            edges.retain(|edge| self.endings[edge.to].is_some());
             let edge = self.random.choice(edges)?;
             state = edge.to;
             Some(edge.guard.pick(self.random))
@@ -147,16 +131,12 @@ impl<'a> Generator<'a> {
 
     /// What would have a text accepted, but for the characters that leave it no chance.
     fn ending_for(&self, text: &str) -> &str {
-        let step = |state: usize, one| {
-            self.transducer.states[state]
-                .edge_for(one)
-                .map(|edge| edge.to)
-                .filter(|next| self.endings[*next].is_some())
-                .unwrap_or(state)
+        let step = |state: usize, one| match self.transducer.states[state].edge_for(one) {
+            Some(edge) if self.endings[edge.to].is_some() => edge.to,
+            _ => state,
         };
-        self.endings[text.chars().fold(0, step)]
-            .as_deref()
-            .unwrap_or_default()
+        let last = text.chars().fold(0, step);
+        self.endings[last].as_deref().unwrap_or_default()
     }
 
     pub fn text(&mut self, strategy: Strategy) -> String {

@@ -81,17 +81,13 @@ impl<'a, S: Subject> SubjectOracle<'a, S> {
         } else if self.classes.representatives.len() > MOST_CLASSES {
             return Err(End::TooManyClasses);
         }
-        let outputs = self
-            .subject
-            .answer(texts, &self.progress)
-            .map_err(End::Stopped)?;
+        let answered = self.subject.answer(texts, &self.progress);
+        let outputs = answered.map_err(End::Stopped)?;
         self.progress.queries += outputs.len();
         for (text, later) in texts.iter().zip(&outputs) {
             if let Some(earlier) = self.known.get(text).filter(|earlier| *earlier != later) {
-                return Err(End::Inconsistent(
-                    text.clone(),
-                    [earlier.clone(), later.clone()],
-                ));
+                let both = [earlier.clone(), later.clone()];
+                return Err(End::Inconsistent(text.clone(), both));
             }
         }
         Ok(outputs)
@@ -133,17 +129,12 @@ impl<S: Subject> Oracle for SubjectOracle<'_, S> {
     fn step(&mut self, input: Input) -> Result<Answer, Self::Error> {
         let letter = self.classes.representatives[input];
         self.text.push(letter);
+        let silent = |view| Ok(Answer { output: 0, view });
         let Some(output) = self.ask(&self.text.clone())? else {
-            return Ok(Answer {
-                output: 0,
-                view: REJECTED,
-            });
+            return silent(REJECTED);
         };
         let Some(added) = output.strip_prefix(&self.written) else {
-            return Ok(Answer {
-                output: 0,
-                view: LOST,
-            });
+            return silent(LOST);
         };
         let term = |one| {
             if one == letter {

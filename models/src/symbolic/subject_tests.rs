@@ -93,10 +93,8 @@ impl Check {
                 texts.extend(DEPTHS.map(|depth| head.repeat(depth) + &tail.repeat(depth)));
             }
         }
-        let mut texts: Vec<_> = texts
-            .into_iter()
-            .filter(|text| alphabet.covers(text))
-            .collect();
+        texts.retain(|text| alphabet.covers(text));
+        let mut texts = Vec::from_iter(texts);
         texts.sort_by(|one, other| (one.len(), one).cmp(&(other.len(), other)));
         texts.truncate(MOST_TEXTS);
         texts

@@ -53,11 +53,8 @@ impl<S: Subject> TransducerLearner<'_, S> {
         let mut batch = Vec::new();
         while !self.contexts[index].is_given_up {
             batch.extend(rest.by_ref().take(size.saturating_sub(batch.len())));
-            let texts: Vec<_> = batch
-                .iter()
-                .take(size)
-                .map(|one| self.contexts[index].around(*one))
-                .collect();
+            let around = |one: &char| self.contexts[index].around(*one);
+            let texts: Vec<_> = batch.iter().take(size).map(around).collect();
             if texts.is_empty() {
                 break;
             }
@@ -98,11 +95,8 @@ impl<S: Subject> TransducerLearner<'_, S> {
         let mut generator = Generator::new(&transducer, &options.alphabet, random);
         let mut strategies = options.strategies.iter().cycle();
         while let left @ 1.. = options.tests.saturating_sub(self.oracle.progress.tests) {
-            let texts: Vec<_> = strategies
-                .by_ref()
-                .take(size.min(left))
-                .map(|strategy| generator.text(*strategy))
-                .collect();
+            let turns = strategies.by_ref().take(size.min(left));
+            let texts: Vec<_> = turns.map(|strategy| generator.text(*strategy)).collect();
             if texts.is_empty() {
                 break;
             }
@@ -151,9 +145,8 @@ impl<S: Subject> TransducerLearner<'_, S> {
             if self.passes(&mut random)? {
                 self.try_all_contexts(usize::MAX)?;
                 self.try_examples()?;
-                if self.oracle.progress.tests >= self.options.tests
-                    || self.options.strategies.is_empty()
-                {
+                let has_passed = self.oracle.progress.tests >= self.options.tests;
+                if has_passed || self.options.strategies.is_empty() {
                     break;
                 }
             }

@@ -35,11 +35,8 @@ pub struct Edge<K = usize> {
 
 /// An edge that writes the character that it reads.
 pub fn copying<K>(guard: Chars, to: K) -> Edge<K> {
-    Edge {
-        guard,
-        terms: vec![Term::Copy],
-        to,
-    }
+    let terms = vec![Term::Copy];
+    Edge { guard, terms, to }
 }
 
 /// No two of its guards overlap. A character that is in none has the text rejected.
@@ -59,7 +56,7 @@ pub struct Transducer {
 
 impl Edge {
     /// What it writes when it reads this character.
-    fn constants_for(&self, read: char) -> Vec<Term> {
+    pub(super) fn constants_for(&self, read: char) -> Vec<Term> {
         let written = self.terms.iter().map(|term| term.of(read));
         written.map(Term::Constant).collect()
     }
@@ -72,10 +69,8 @@ impl State {
 
     /// The characters that it has an edge for.
     pub fn taken(&self) -> Chars {
-        self.edges
-            .iter()
-            .flat_map(|edge| edge.guard.ranges())
-            .collect()
+        let guards = self.edges.iter().map(|edge| &edge.guard);
+        guards.flat_map(Chars::ranges).collect()
     }
 }
 
@@ -153,10 +148,9 @@ impl Transducer {
                     all.into_iter().flat_map(|one| feed(one, *term)).collect()
                 })
             };
-            (
-                self.states[own].is_final && second.states[other].is_final,
-                self.states[own].edges.iter().flat_map(through).collect(),
-            )
+            let State { is_final, edges } = &self.states[own];
+            let is_final = *is_final && second.states[other].is_final;
+            (is_final, edges.iter().flat_map(through).collect())
         })
     }
 
@@ -194,9 +188,8 @@ impl Transducer {
     /// The same without the states that accept nothing, and with a constant where only one character is copied among others.
     #[must_use]
     pub fn tidied(&self) -> Self {
-        let lives: Vec<_> = (0..self.states.len())
-            .map(|state| self.ending_from(state).is_some())
-            .collect();
+        let is_live = |state| self.ending_from(state).is_some();
+        let lives: Vec<_> = (0..self.states.len()).map(is_live).collect();
         let plain = |edge: &Edge| match edge.guard.examples()[..] {
             [only] if edge.terms.len() > 1 => Edge {
                 terms: edge.constants_for(only),
