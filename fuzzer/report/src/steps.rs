@@ -212,7 +212,7 @@ fn result(bug: &Bug, mode: &Mode) -> String {
             probe::describe(sink)
         ),
         Ending(Outcome::Unmet | Outcome::NoWidget) => "It shows something else".into(),
-        _ => format!("It crashes with {}", bug.kind),
+        Ending(_) => format!("It crashes with {}", bug.kind),
     };
     if message.is_empty() {
         format!("{sentence}.")

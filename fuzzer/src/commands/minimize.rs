@@ -91,7 +91,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
             "{kept}, but the bug has not shown again in a new process"
         )),
         Ok(Reduced::Stopped) | Err(_) => {
-            console::notice(format_args!("{kept} so far; minimize the result to go on"))
+            console::notice(format_args!("{kept} so far; minimize the result to go on"));
         }
     }
     ending.map(|_| Status::Success)

@@ -191,7 +191,7 @@ impl Contents {
     }
 
     fn finding(&mut self, id: &str) -> Option<FindingFiles> {
-        let name = |file: &str| format!("{}/{id}/{file}", FINDINGS);
+        let name = |file: &str| format!("{FINDINGS}/{id}/{file}");
         let loaded = Finding::load(&self.folder.join(name("")));
         let mut finding = self.or_damage(&name(FINDING_FILE), loaded)?;
         finding.id = id.into();

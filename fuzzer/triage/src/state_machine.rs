@@ -503,10 +503,11 @@ impl<'a> Triage<'a> {
             };
             Some((*index, needed))
         });
-        let Some((index, time)) = scheduler::choose(&self.buckets, steps, budget) else {
+        let chosen = scheduler::choose(&self.buckets, steps, budget)
+            .and_then(|(index, time)| Some((self.queues.of(index).pop_front()?, time)));
+        let Some(((candidate, state), time)) = chosen else {
             return Ok(false);
         };
-        let (candidate, state) = self.queues.of(index).pop_front().expect("it has a step");
         let (hang_timeout, is_last) = (self.hang_timeout(&candidate, &state), budget.is_last);
         self.without_shortcuts(device, hang_timeout, |triage, device| {
             Turn {
@@ -727,12 +728,12 @@ mod tests {
             let are_new = ["abs", "cds", "abct", "as"]
                 .map(|case| queues.offer(0, &mut buckets[0], &crash, &keys(case)));
             assert_eq!(are_new, [true, false, true, false]);
-            let queued: Vec<_> = queues
+            let cases: Vec<_> = queues
                 .of(0)
                 .iter()
                 .map(|(one, _)| one.best.clone())
                 .collect();
-            assert_eq!(queued, ["as", "abs", "abct"].map(keys));
+            assert_eq!(cases, ["as", "abs", "abct"].map(keys));
         }
     }
 }

@@ -135,8 +135,8 @@ impl<'a, S: Subject> TransducerLearner<'a, S> {
     pub fn close(&mut self) -> Step<(), S> {
         self.oracle.progress.tests = 0;
         let (learner, effort) = (&mut self.learner, Effort::default());
-        let learned = learner.learn(&mut self.oracle, effort, |_, _| None);
-        self.hypothesis = learned.map_err(end_of)?;
+        let result = learner.learn(&mut self.oracle, effort, |_, _| None);
+        self.hypothesis = result.map_err(end_of)?;
         self.oracle.progress.states = self.hypothesis.views.len();
         Ok(())
     }

@@ -87,7 +87,7 @@ pub fn run_in_window(
         let screen = last.insert(old.unwrap_or(new));
         caption.map_or(Ok(()), |caption| show(screen, &caption, STEP_SHOWN))
     })?;
-    let screen = last.expect("every replay has a start");
+    let screen = last.ok_or_else(|| Error::new("the replay showed no screen"))?;
     show(&screen, &result.outcome.to_string(), END_SHOWN)?;
     Ok((result, screen))
 }
