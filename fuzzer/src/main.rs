@@ -1,7 +1,6 @@
 //! The `pixelfuzz` command. The subcommands are listed in [`commands`].
 
 mod commands;
-mod output_folder;
 #[cfg(test)]
 mod parser_tests;
 mod signals;

@@ -2,19 +2,15 @@
 
 use std::path::Path;
 
-use pixelfuzz_harness::android::AndroidApp;
-use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Clock, Description, Message, Outcome, RunResult};
-use proptest::prelude::*;
-use proptest::sample::{Index, select};
-use proptest::test_runner::{Config, RngSeed};
-
 use pixelfuzz_analyses::learning::{alphabet, model_file};
 use pixelfuzz_analyses::matrix::parse_space;
 use pixelfuzz_campaign::{Instance, Past};
 use pixelfuzz_explore::action_set::ActionSet;
 use pixelfuzz_explore::rng::Rng;
 use pixelfuzz_explore::words::dictionary;
+use pixelfuzz_harness::android::AndroidApp;
+use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_harness::{Clock, Description, Message, Outcome, RunResult};
 use pixelfuzz_report as report;
 use pixelfuzz_store::Folder;
 use pixelfuzz_store::contents::Contents;
@@ -22,6 +18,9 @@ use pixelfuzz_store::input_kind::InputKind;
 use pixelfuzz_store::known::KnownList;
 use pixelfuzz_store::permissions::Permissions;
 use pixelfuzz_triage::Classifier;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::{Config, RngSeed};
 
 const SCRIPT: &str = r#"pixelfuzz 1
 document "a.txt"

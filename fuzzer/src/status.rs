@@ -9,3 +9,13 @@ pub enum Status {
     Trouble = 2,
     Interrupted = 130,
 }
+
+impl Status {
+    pub fn finding_if(condition: bool) -> Self {
+        if condition {
+            Self::Finding
+        } else {
+            Self::Success
+        }
+    }
+}

@@ -38,11 +38,8 @@ pub fn minimize(
             left_out += 1;
             features.clear();
         } else if keeps_bugs {
-            features = Vec::from_iter(
-                classifier
-                    .classify_ending(&result)
-                    .map(|bug| Feature::Bug(bug.id())),
-            );
+            let bug = classifier.classify_ending(&result);
+            features = Vec::from_iter(bug.map(|bug| Feature::Bug(bug.id())));
         } else {
             let counts_matter = case.input().is_some();
             let buckets = result.coverage.in_buckets().0.into_iter();
@@ -53,14 +50,13 @@ pub fn minimize(
         all.push(features);
         progress.advance();
     }
-    match left_out {
-        0 => {}
-        _ if keeps_bugs => console::notice(format_args!(
-            "left out {left_out} that neither crash nor hang"
-        )),
-        _ => console::notice(format_args!(
-            "left out {left_out} that crash or hang; -C keeps those"
-        )),
+    if left_out > 0 {
+        let which = if keeps_bugs {
+            "neither crash nor hang"
+        } else {
+            "crash or hang; -C keeps those"
+        };
+        console::notice(format_args!("left out {left_out} that {which}"));
     }
     Ok(cover::choose(&all))
 }

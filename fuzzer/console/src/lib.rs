@@ -11,4 +11,4 @@ mod text;
 pub use messages::{error, notice, raw_result, result, warning, warning_with_cure, write_stderr};
 pub use progress::ProgressBar;
 pub use terminal::{can_redraw, draw};
-pub use text::{count, format_duration, shell_words};
+pub use text::{abbreviate, count, format_duration, shell_words};

@@ -1,61 +1,42 @@
 //! Compatibility with afl-fuzz: its environment variables, and errors for its flags that we lack.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::str::FromStr;
 
 use pixelfuzz_harness::{Error, Result, Settings};
 
-/// Each flag comes with what it does in afl-fuzz.
-const UNSUPPORTED_FLAGS: [(&str, &str); 26] = [
-    ("-a", "the input's format"),
-    ("-A", "CoreSight mode"),
-    (
-        "-b",
-        "the core to bind to; pixelfuzz takes a free one, within what taskset allows",
-    ),
-    ("-B", "a bitmap to start from"),
-    ("-C", "crash exploration"),
-    ("-d", "no deterministic stages; pixelfuzz has none"),
-    ("-D", "deterministic stages"),
-    (
-        "-f",
-        "the path that the target reads; write @@ among its arguments",
-    ),
-    (
-        "-F",
-        "a foreign queue; move it beside the campaign's folder, as NAME/queue",
-    ),
-    ("-I", "a command to run for each crash"),
-    ("-l", "CmpLog's level"),
-    ("-L", "MOpt"),
-    ("-N", "keeping the input file; pixelfuzz always keeps it"),
-    ("-O", "FRIDA mode; use -Q, or no flag for breakpoints"),
-    ("-p", "a power schedule"),
-    ("-P", "a mutation strategy"),
-    ("-R", "Radamsa"),
-    ("-T", "a banner"),
-    ("-u", "splicing; pixelfuzz always splices"),
-    ("-U", "Unicorn mode"),
-    ("-w", "a sanitizer build"),
-    ("-W", "Wine mode"),
-    ("-X", "Nyx mode"),
-    ("-Y", "Nyx mode"),
-    ("-z", "no deterministic stages; pixelfuzz has none"),
-    ("-Z", "picking queue entries in order"),
-];
-
 /// The error for a flag of afl-fuzz that we do not have.
 pub fn unsupported_flag(flag: &str) -> Option<Error> {
-    let (_, purpose) = UNSUPPORTED_FLAGS
-        .into_iter()
-        .find(|(known, _)| *known == flag)?;
-    Some(
-        Error::new(format!(
-            "pixelfuzz does not have afl-fuzz's flag {flag} ({purpose})"
-        ))
-        .cure("Leave it out. `pixelfuzz --help` lists the supported flags."),
-    )
+    let purpose = match flag {
+        "-a" => "the input's format",
+        "-A" => "CoreSight mode",
+        "-b" => "the core to bind to; pixelfuzz takes a free one, within what taskset allows",
+        "-B" => "a bitmap to start from",
+        "-C" => "crash exploration",
+        "-d" | "-z" => "no deterministic stages; pixelfuzz has none",
+        "-D" => "deterministic stages",
+        "-f" => "the path that the target reads; write @@ among its arguments",
+        "-F" => "a foreign queue; move it beside the campaign's folder, as NAME/queue",
+        "-I" => "a command to run for each crash",
+        "-l" => "CmpLog's level",
+        "-L" => "MOpt",
+        "-N" => "keeping the input file; pixelfuzz always keeps it",
+        "-O" => "FRIDA mode; use -Q, or no flag for breakpoints",
+        "-p" => "a power schedule",
+        "-P" => "a mutation strategy",
+        "-R" => "Radamsa",
+        "-T" => "a banner",
+        "-u" => "splicing; pixelfuzz always splices",
+        "-U" => "Unicorn mode",
+        "-w" => "a sanitizer build",
+        "-W" => "Wine mode",
+        "-X" | "-Y" => "Nyx mode",
+        "-Z" => "picking queue entries in order",
+        _ => return None,
+    };
+    let cause = format!("pixelfuzz does not have afl-fuzz's flag {flag} ({purpose})");
+    Some(Error::new(cause).cure("Leave it out. `pixelfuzz --help` lists the supported flags."))
 }
 
 fn value(name: &str) -> Option<OsString> {
@@ -69,16 +50,14 @@ pub fn is_set(name: &str) -> bool {
 
 /// Reads a variable as a number, if it is set. `wanted` describes a valid value for the error.
 pub fn number<T: FromStr>(name: &str, wanted: &str) -> Result<Option<T>> {
-    let parse = |value: OsString| {
-        value
-            .to_str()
-            .and_then(|text| text.trim().parse().ok())
-            .ok_or_else(|| {
-                Error::new(format!("{name} is `{}`", value.display()))
-                    .cure(format!("Set it to {wanted}, or unset it."))
-            })
-    };
-    value(name).map(parse).transpose()
+    let parsed = value(name).map(|value| value.to_string_lossy().trim().parse());
+    parsed.transpose().map_err(|_| invalid(name, wanted))
+}
+
+fn invalid(name: &str, wanted: &str) -> Error {
+    let value = value(name).unwrap_or_default();
+    Error::new(format!("{name} is `{}`", value.display()))
+        .cure(format!("Set it to {wanted}, or unset it."))
 }
 
 /// Applies `AFL_TARGET_ENV`, `AFL_PRELOAD` and `AFL_CRASH_EXITCODE` to the settings.
@@ -91,29 +70,20 @@ pub fn apply_to(settings: &mut Settings) -> Result<()> {
         settings.environment.retain(|(other, _)| *other != name);
         settings.environment.push((name, value));
     }
-    match number::<i32>(CODE, "an exit status from -128 to 255")? {
+    let wanted = "an exit status from -128 to 255";
+    match number::<i32>(CODE, wanted)? {
         None => {}
         Some(code @ -128..=255) => settings.crash_code = Some(code.rem_euclid(256)),
-        Some(code) => {
-            return Err(Error::new(format!(
-                "{CODE} is {code}, which is not a valid exit status"
-            ))
-            .cure("Set it to a number from -128 to 255, or unset it."));
-        }
+        Some(_) => return Err(invalid(CODE, wanted)),
     }
     Ok(())
 }
 
 fn assignments(text: &[u8]) -> Result<Vec<(OsString, OsString)>> {
     let split = |word: Vec<u8>| {
-        let at = word
-            .iter()
-            .position(|byte| *byte == b'=')
-            .filter(|at| *at > 0)?;
-        Some((
-            OsString::from_vec(word[..at].to_vec()),
-            OsString::from_vec(word[at + 1..].to_vec()),
-        ))
+        let mut parts = word.splitn(2, |byte| *byte == b'=').map(OsStr::from_bytes);
+        let name = parts.next().filter(|name| !name.is_empty())?;
+        Some((name.into(), parts.next()?.into()))
     };
     let pairs = shlex::bytes::split(text).and_then(|words| words.into_iter().map(split).collect());
     pairs.ok_or_else(|| {

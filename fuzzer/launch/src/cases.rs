@@ -9,22 +9,18 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use clap::Args;
+use pixelfuzz_console as console;
 use pixelfuzz_harness::case::{Action, TestCase, read_bytes};
 use pixelfuzz_harness::{CoverageMode, Device, Error, Mode, Result, Settings};
-
-use crate::modes;
-use crate::options::{RunOptions, default_settings};
-use crate::target;
-use pixelfuzz_console as console;
-use pixelfuzz_store::finding::Finding;
+use pixelfuzz_store::finding::{CRITICAL_KIND, Finding};
 use pixelfuzz_store::input_kind::InputKind;
 use pixelfuzz_store::layout::campaigns_in;
-use pixelfuzz_store::manifest;
-use pixelfuzz_store::manifest::Manifest;
-use pixelfuzz_store::manifest::ResetOptions;
+use pixelfuzz_store::manifest::{Manifest, ResetOptions, cannot_use};
 use pixelfuzz_store::permissions::Permissions;
-use pixelfuzz_store::secrets;
-use pixelfuzz_store::{files_in, is_finding};
+use pixelfuzz_store::{FINDING_FILE, MANIFEST, SCRIPT, files_in, is_finding, secrets};
+
+use crate::options::{RunOptions, default_settings};
+use crate::{modes, target};
 
 /// A test case, with what its place on disk says about how to run it.
 pub struct LoadedCase {
@@ -36,50 +32,6 @@ pub struct LoadedCase {
     pub manifest: Option<Manifest>,
     /// Whether a critical message counts as a failure, because the finding is such a message.
     pub is_about_critical: bool,
-}
-
-impl LoadedCase {
-    fn read(file: PathBuf, options: &TargetOptions) -> Result<Self> {
-        let file = Some(file.join(pixelfuzz_store::SCRIPT))
-            .filter(|_| is_finding(&file))
-            .unwrap_or(file);
-        let real = file.canonicalize().unwrap_or_default();
-        let finding = real
-            .parent()
-            .filter(|folder| is_finding(folder))
-            .map(|folder| {
-                Finding::load(folder).map_err(|cause| {
-                    manifest::cannot_use(&folder.join(pixelfuzz_store::FINDING_FILE), &cause)
-                })
-            });
-        let finding = finding.transpose()?;
-        let mut manifest = finding
-            .as_ref()
-            .map_or_else(|| Manifest::of_file(&real), |one| Ok(Some(one.manifest())))?;
-        let mut case = InputKind::of(&options.base(manifest.as_ref())?.0).read(&file)?;
-        // A finding's script is one folder deeper in its campaign than the other cases are.
-        let campaign = real.ancestors().nth(2 + usize::from(finding.is_some()));
-        let campaign = campaign.filter(|folder| folder.join(pixelfuzz_store::MANIFEST).is_file());
-        manifest
-            .iter_mut()
-            .try_for_each(|manifest| manifest.restore_secrets(campaign))?;
-        campaign.map_or(Ok(()), |folder| secrets::restore(folder, &mut case.actions))?;
-        case.actions.iter().try_for_each(Action::require_secrets)?;
-        let is_about_critical = match finding {
-            Some(finding) => finding.kind == pixelfuzz_store::finding::CRITICAL_KIND,
-            // Bare bytes have no first line that could say so, and scripts from version 0.1.0 do not.
-            None => {
-                file.ends_with(pixelfuzz_store::SCRIPT)
-                    || TestCase::fails_on_criticals(&read_bytes(&file)?)
-            }
-        };
-        Ok(Self {
-            file,
-            case,
-            manifest,
-            is_about_critical,
-        })
-    }
 }
 
 /// Lists the test cases at a path. Of a campaign's output folder, only the subfolders `parts` count.
@@ -128,77 +80,85 @@ impl TargetOptions {
         self.gui.iter().flatten().find(|one| !modes::is_driver(one))
     }
 
-    /// Loads the test cases in files and folders. Of a campaign's output folder, only the subfolders
-    /// named in `parts` are read.
-    pub fn load<'a>(
-        &self,
-        paths: impl IntoIterator<Item = &'a PathBuf>,
-        parts: &[&str],
-    ) -> Result<Vec<LoadedCase>> {
+    /// Loads the test cases in files and folders, after any in `-g FILE`. Of a campaign's output
+    /// folder, only the subfolders named in `parts` are read.
+    pub fn load(&self, paths: &[PathBuf], parts: &[&str]) -> Result<Vec<LoadedCase>> {
         let mut files = Vec::new();
-        for path in paths {
+        for path in self.case_after_gui_flag().into_iter().chain(paths) {
             files.extend(list(path, parts)?);
         }
         files.into_iter().map(|file| self.read(file)).collect()
     }
 
-    /// Loads one test case.
+    /// Loads one test case, which may be given as its finding's folder.
     pub fn read(&self, file: PathBuf) -> Result<LoadedCase> {
-        LoadedCase::read(file, self)
+        let file = if is_finding(&file) {
+            file.join(SCRIPT)
+        } else {
+            file
+        };
+        let real = file.canonicalize().unwrap_or_default();
+        let load = |folder: &Path| {
+            Finding::load(folder).map_err(|cause| cannot_use(&folder.join(FINDING_FILE), &cause))
+        };
+        let finding = real.parent().filter(|folder| is_finding(folder));
+        let finding = finding.map(load).transpose()?;
+        let mut manifest = match &finding {
+            Some(finding) => Some(finding.manifest()),
+            None => Manifest::of_file(&real)?,
+        };
+        let mut case = InputKind::of(&self.base(manifest.as_ref())?.0).read(&file)?;
+        // A finding's script is one folder deeper in its campaign than the other cases are.
+        let campaign = real.ancestors().nth(2 + usize::from(finding.is_some()));
+        let campaign = campaign.filter(|folder| folder.join(MANIFEST).is_file());
+        if let Some(manifest) = &mut manifest {
+            manifest.restore_secrets(campaign)?;
+        }
+        campaign.map_or(Ok(()), |folder| secrets::restore(folder, &mut case.actions))?;
+        case.actions.iter().try_for_each(Action::require_secrets)?;
+        let is_about_critical = match finding {
+            Some(finding) => finding.kind == CRITICAL_KIND,
+            // Bare bytes have no first line that could say so, and scripts from version 0.1.0 do not.
+            None => file.ends_with(SCRIPT) || TestCase::fails_on_criticals(&read_bytes(&file)?),
+        };
+        Ok(LoadedCase {
+            file,
+            case,
+            manifest,
+            is_about_critical,
+        })
     }
 
-    /// Starts the target of a test case. The caller chooses the reset.
+    /// Starts the target of a test case. The caller chooses the reset. A source of `coverage`
+    /// overrides the flags and the manifest, and works only for a local target.
     pub fn open(
         &self,
         case: &LoadedCase,
+        coverage: Option<CoverageMode>,
         stop: &Arc<AtomicBool>,
     ) -> Result<(Box<dyn Device>, ResetOptions)> {
-        let (mut settings, reset_options) = self.settings(case.manifest.as_ref(), &case.file)?;
+        let (mut settings, reset_options) = self.settings(case)?;
+        if coverage.is_some() {
+            modes::require_local(&settings)?;
+            (settings.coverage, settings.sysroot) = (coverage, None);
+        }
         target::install(&mut settings, 1)?;
-        Ok((self.start(&settings, case, stop)?, reset_options))
-    }
-
-    /// Like [`Self::open`], but with this source of coverage whatever the flags and the manifest
-    /// say.
-    pub fn open_with(
-        &self,
-        coverage: CoverageMode,
-        case: &LoadedCase,
-        stop: &Arc<AtomicBool>,
-    ) -> Result<(Box<dyn Device>, ResetOptions)> {
-        let (mut settings, reset_options) = self.settings(case.manifest.as_ref(), &case.file)?;
-        modes::require_local(&settings)?;
-        settings.coverage = Some(coverage);
-        settings.sysroot = None;
-        Ok((self.start(&settings, case, stop)?, reset_options))
-    }
-
-    fn start(
-        &self,
-        settings: &Settings,
-        case: &LoadedCase,
-        stop: &Arc<AtomicBool>,
-    ) -> Result<Box<dyn Device>> {
         if self.target.is_empty() {
             let command = console::shell_words(&settings.command);
             console::notice(format_args!("target: {command} (as in the campaign)"));
         }
-        let device = target::open(settings, case.case.document.as_ref(), stop)?;
+        let device = target::open(&settings, case.case.document.as_ref(), stop)?;
         if let Some(manifest) = &case.manifest {
-            warn_of_changes(manifest, settings, &*device);
+            warn_of_changes(manifest, &settings, &*device);
         }
-        Ok(device)
+        Ok((device, reset_options))
     }
 
     /// The settings for a test case. Flags override the manifest, which overrides the defaults.
-    pub fn settings(
-        &self,
-        manifest: Option<&Manifest>,
-        file: &Path,
-    ) -> Result<(Settings, ResetOptions)> {
-        let (base, reset_options) = self.base(manifest)?;
+    pub fn settings(&self, loaded: &LoadedCase) -> Result<(Settings, ResetOptions)> {
+        let (base, reset_options) = self.base(loaded.manifest.as_ref())?;
         if base.command.is_empty() {
-            let file = file.display();
+            let file = loaded.file.display();
             let cause = format!("no target was given, and {file} is not in a campaign's folder");
             return Err(Error::new(cause).cure("Name the application at the end: -- TARGET"));
         }
@@ -208,8 +168,8 @@ impl TargetOptions {
 
     /// The settings with the given target and mode, before the other flags are applied.
     fn base(&self, manifest: Option<&Manifest>) -> Result<(Settings, ResetOptions)> {
-        let (mut base, mut reset_options) =
-            (default_settings(&self.target), ResetOptions::default());
+        let mut base = default_settings(&self.target);
+        let mut reset_options = ResetOptions::default();
         if let Some(manifest) = manifest {
             let given = std::mem::replace(&mut base, manifest.settings());
             if self.target.is_empty() || base.command == given.command {

@@ -20,10 +20,8 @@ pub(crate) fn is_driver(path: &Path) -> bool {
             .and_then(|mut file| file.read_exact(&mut start))
             .is_ok()
         && (start.starts_with(b"#!") || &start == b"\x7fELF");
-    is_program
-        || path
-            .extension()
-            .is_some_and(|end| end.eq_ignore_ascii_case("py"))
+    let ending = path.extension().unwrap_or_default();
+    is_program || ending.eq_ignore_ascii_case("py")
 }
 
 /// The mode for `-g PROGRAM`. The driver reads its input from the campaign's `folder`, which need
@@ -52,7 +50,6 @@ pub fn switch(settings: Settings, mode: Mode) -> Settings {
     if std::mem::discriminant(&settings.mode) == std::mem::discriminant(&mode) {
         return Settings { mode, ..settings };
     }
-
     let (clock, pace, settle) = match mode {
         Mode::Gui => (Clock::Virtual, PACE, SETTLE),
         Mode::Driver(_) => (Clock::Real, PACE, SETTLE),
@@ -94,6 +91,11 @@ pub fn require_local(settings: &Settings) -> Result<()> {
         .cure("On Android, use a campaign, replay without --gdb, minimize, triage or cmin."));
     }
     Ok(())
+}
+
+/// The name of the first flag that is given.
+pub fn first_given<'a>(flags: &[(bool, &'a str)]) -> Option<&'a str> {
+    flags.iter().find(|flag| flag.0).map(|flag| flag.1)
 }
 
 /// The error for a flag that needs GUI mode.

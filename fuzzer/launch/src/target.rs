@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use pixelfuzz_console::{ProgressBar, notice, warning, warning_with_cure};
+use pixelfuzz_explore::heuristics::{Heuristic, Heuristics};
 use pixelfuzz_harness::android::{self, AndroidDevice};
 use pixelfuzz_harness::case::{Action, Document};
 use pixelfuzz_harness::self_check::SelfCheck;
@@ -10,9 +12,6 @@ use pixelfuzz_harness::{
     Clock, CommandSandbox, CoverageMode, Device, Error, Frames, LocalDevice, Mode, Reset, Result,
     Settings, sandbox_warning,
 };
-
-use pixelfuzz_console::{ProgressBar, notice, warning, warning_with_cure};
-use pixelfuzz_explore::heuristics::{Heuristic, Heuristics};
 use pixelfuzz_store::manifest::{Manifest, ResetOptions};
 
 /// Starts a target and prints what was chosen for it. A target that takes a document is first
@@ -22,22 +21,23 @@ pub fn open(
     document: Option<&Document>,
     stop: &Arc<AtomicBool>,
 ) -> Result<Box<dyn Device + Send>> {
-    let device = open_without_coverage(settings, document, stop)?;
+    let device = open_and_warn(settings, document, stop)?;
     let description = device.description();
     let (mode, note) = (description.coverage, &description.coverage_note);
-    match (mode, settings.coverage) {
-        (CoverageMode::None, None) if settings.mode != Mode::Gui => warning(format_args!(
-            "coverage: none, so nothing guides the search ({note})"
-        )),
-        (CoverageMode::None, None) => warning(format_args!(
-            "coverage: none, so only new screens guide the search ({note})"
-        )),
-        _ => notice(format_args!("coverage: {mode} ({note})")),
+    let guide = match settings.mode {
+        Mode::Gui => "only new screens guide",
+        _ => "nothing guides",
+    };
+    if mode == CoverageMode::None && settings.coverage.is_none() {
+        warning(format!("coverage: none, so {guide} the search ({note})"));
+    } else {
+        notice(format!("coverage: {mode} ({note})"));
     }
     Ok(device)
 }
 
-fn open_without_coverage(
+/// Like [`open`], but says nothing about coverage.
+fn open_and_warn(
     settings: &Settings,
     document: Option<&Document>,
     stop: &Arc<AtomicBool>,
@@ -63,11 +63,8 @@ fn open_without_coverage(
             description.executable
         ));
     }
-    if description.clock == Clock::Real
-        && settings
-            .timeout
-            .is_some_and(|limit| limit <= settings.settle)
-    {
+    let is_too_short = |limit| limit <= settings.settle;
+    if description.clock == Clock::Real && settings.timeout.is_some_and(is_too_short) {
         let settle = settings.settle.as_millis();
         let cause = format!("on the real clock, settling for {settle} ms would outlast -t");
         return Err(Error::new(cause)
@@ -84,7 +81,7 @@ pub fn open_checked(
     heuristics: &mut Heuristics,
     stop: &Arc<AtomicBool>,
 ) -> Result<(Box<dyn Device + Send>, Manifest)> {
-    let mut device = open_without_coverage(settings, document, stop)?;
+    let mut device = open_and_warn(settings, document, stop)?;
     let (reset, frames) = self_check(&mut *device, reset_options, heuristics, stop)?;
     let manifest = Manifest::new(settings, device.description(), reset, frames);
     Ok((device, manifest))
@@ -116,11 +113,8 @@ pub fn open_quietly(
     if settings.android.is_some() {
         return Ok(Box::new(AndroidDevice::open(settings, stop.clone())?));
     }
-    Ok(Box::new(LocalDevice::open(
-        settings,
-        document.cloned().unwrap_or_default(),
-        stop.clone(),
-    )?))
+    let (document, stop) = (document.cloned().unwrap_or_default(), stop.clone());
+    Ok(Box::new(LocalDevice::open(settings, document, stop)?))
 }
 
 /// Sets the reset and the frames that were asked for, without a self-check. What was left open gets

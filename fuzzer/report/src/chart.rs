@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use maud::{Markup, html};
-
 use pixelfuzz_console::format_duration;
 
 /// The area of the line, and the room for labels to its left.

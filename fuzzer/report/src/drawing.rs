@@ -9,7 +9,7 @@ use layout::core::style::StyleAttr;
 use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
 use layout::topo::layout::VisualGraph;
 use maud::{Markup, html};
-use pixelfuzz_harness::printable;
+use pixelfuzz_console::abbreviate;
 
 /// A larger drawing could not be read, and would take minutes to lay out.
 const MOST_NODES: usize = 40;
@@ -38,38 +38,20 @@ pub struct Drawing {
 }
 
 fn label(lines: &[String], most: usize) -> String {
-    let cut = |line: &String| match printable(line) {
-        line if line.chars().count() > LONGEST_LINE => {
-            line.chars().take(LONGEST_LINE - 1).chain(['…']).collect()
-        }
-        line => line,
-    };
-    let shown = if lines.len() > most {
-        most - 1
-    } else {
-        lines.len()
-    };
-    let rest = (shown < lines.len()).then(|| format!("and {} more", lines.len() - shown));
-    lines[..shown]
-        .iter()
-        .map(cut)
-        .chain(rest)
-        .collect::<Vec<_>>()
-        .join("\n")
+    let cut = |line: &String| abbreviate(line, LONGEST_LINE);
+    let mut shown: Vec<_> = lines.iter().take(most).map(cut).collect();
+    if lines.len() > most {
+        shown[most - 1] = format!("and {} more", lines.len() - most + 1);
+    }
+    shown.join("\n")
 }
 
 /// The size of a text in pixels.
 fn extent(text: &str) -> Point {
     let real = |count: usize| f64::from(u16::try_from(count).unwrap_or(u16::MAX));
-    let width = text
-        .lines()
-        .map(|line| line.chars().count())
-        .max()
-        .unwrap_or(0);
-    Point::new(
-        real(width * CHARACTER_WIDTH),
-        real(text.lines().count()) * LINE_HEIGHT,
-    )
+    let widths = text.lines().map(|line| line.chars().count());
+    let width = real(widths.max().unwrap_or(0) * CHARACTER_WIDTH);
+    Point::new(width, real(text.lines().count()) * LINE_HEIGHT)
 }
 
 /// Collects SVG shapes. The layout crate's own writer has serifs, fixed colours and very wide margins.
@@ -116,13 +98,13 @@ impl RenderBackend for Canvas {
         _: Option<String>,
         _: &str,
     ) {
-        self.corners
-            .extend(path.iter().flat_map(|pair| [pair.0, pair.1]));
+        let points = path.iter().flat_map(|pair| [pair.0, pair.1]);
+        self.corners.extend(points.clone());
         let verbs = ["M", "C", "", ""]
             .into_iter()
             .chain(["S", ""].into_iter().cycle());
-        let points = path.iter().flat_map(|pair| [pair.0, pair.1]).zip(verbs);
         let curve: Vec<_> = points
+            .zip(verbs)
             .map(|(point, verb)| format!("{verb}{:.0} {:.0}", point.x, point.y))
             .collect();
         let head = |is_there: bool| is_there.then_some("url(#head)");
@@ -147,11 +129,8 @@ impl Drawing {
     fn lay_out(&self, canvas: &mut Canvas) -> bool {
         let (mut graph, mut handles) =
             (VisualGraph::new(Orientation::TopToBottom), BTreeMap::new());
-        let shown = self
-            .nodes
-            .iter()
-            .enumerate()
-            .filter_map(|(index, node)| Some((index, node.as_ref()?)));
+        let nodes = self.nodes.iter().enumerate();
+        let shown = nodes.filter_map(|(index, node)| Some((index, node.as_ref()?)));
         for (index, node) in shown.clone().take(MOST_NODES) {
             let text = label(&node.lines, MOST_LINES[0]);
             let mut element = Element::create(
@@ -160,26 +139,18 @@ impl Drawing {
                 Orientation::LeftToRight,
                 extent(&text).add(Point::new(20.0, 16.0)),
             );
-            element.properties = [(node.is_marked, "marked"), (index == 0, "start")]
-                .into_iter()
-                .find(|(is, _)| *is)
-                .map(|(_, class)| class.into());
+            let start = (index == 0).then(|| "start".into());
+            element.properties = node.is_marked.then(|| "marked".into()).or(start);
             handles.insert(index, graph.add_node(element));
         }
         // The layout turns round each arrow that closes a cycle, so those that first reach a node go first.
         let mut reached = HashSet::from([0]);
-        let mut arrows: Vec<_> = self
-            .arrows
-            .iter()
-            .filter_map(|((from, to), lines)| {
-                Some((
-                    *handles.get(from)?,
-                    *handles.get(to)?,
-                    lines,
-                    !reached.insert(*to),
-                ))
-            })
-            .collect();
+        let mut arrows = Vec::new();
+        for ((from, to), lines) in &self.arrows {
+            if let (Some(start), Some(end)) = (handles.get(from), handles.get(to)) {
+                arrows.push((*start, *end, lines, !reached.insert(*to)));
+            }
+        }
         arrows.sort_by_key(|(.., is_late)| *is_late);
         for (from, to, lines, _) in arrows.iter().take(MOST_ARROWS) {
             let mut arrow = Arrow::simple(&label(lines, MOST_LINES[1]));
@@ -197,11 +168,9 @@ impl Drawing {
         let mut canvas = Canvas::default();
         let is_whole = self.lay_out(&mut canvas);
         let bound = |pick: fn(f64, f64) -> f64, margin: f64| {
-            let corner = canvas
-                .corners
-                .iter()
-                .copied()
-                .reduce(|one, other| Point::new(pick(one.x, other.x), pick(one.y, other.y)));
+            let both =
+                |one: Point, other: Point| Point::new(pick(one.x, other.x), pick(one.y, other.y));
+            let corner = canvas.corners.iter().copied().reduce(both);
             corner.unwrap_or(Point::zero()).add(Point::splat(margin))
         };
         let least = bound(f64::min, -8.0);

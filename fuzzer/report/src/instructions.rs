@@ -18,10 +18,8 @@ pub fn instructions(reproduction: &Reproduction) -> Result<Instructions> {
     });
     let (mut steps, mut files) = (Vec::from_iter(opening), Vec::new());
     for (view, number) in reproduction.steps.iter().zip(1..) {
-        let picture = view
-            .picture
-            .as_ref()
-            .map(|_| format!("step-{number:02}.png"));
+        let name = format!("step-{number:02}.png");
+        let picture = view.picture.is_some().then_some(name);
         files.extend(picture.clone().zip(view.picture.clone()));
         steps.push(Step {
             action: view.action.to_string(),
@@ -29,11 +27,10 @@ pub fn instructions(reproduction: &Reproduction) -> Result<Instructions> {
             picture,
         });
     }
-    let text = steps::bug_report(reproduction, &steps);
-    files.push((
-        "steps.txt".into(),
-        reproduction.redactor.scrub(&text).into(),
-    ));
+    let text = reproduction
+        .redactor
+        .scrub(&steps::bug_report(reproduction, &steps));
+    files.push(("steps.txt".into(), text.into()));
     files.push((REPRODUCER.into(), reproducer::script(reproduction)?.into()));
     Ok(Instructions { steps, files })
 }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pixelfuzz_harness::{Error, Result, RunResult, printable};
-use pixelfuzz_store::atomic;
 use pixelfuzz_store::redactor::Redactor;
+use pixelfuzz_store::user_file;
 use pixelfuzz_triage::Bug;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
@@ -22,10 +22,10 @@ impl Junit {
     pub fn new(path: &Path) -> Result<Self> {
         let mut suite = TestSuite::new(NAME);
         suite.set_time(Duration::ZERO);
-        write(path, "").map(|()| Self {
-            path: path.into(),
-            suite,
-        })
+        let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+        folder.map_err(|error| user_file::cannot_write(path, error))?;
+        let path = path.to_owned();
+        user_file::write(&path, "").map(|()| Self { path, suite })
     }
 
     /// Adds a run of `file`. A failure comes with the redactor for its texts.
@@ -40,12 +40,8 @@ impl Junit {
         test.set_classname(NAME).set_time(time);
         if let Some((bug, redactor)) = failure {
             let shared = |text: &str| for_xml(&redactor.scrub(text));
-            let details: Vec<_> = result
-                .remarks
-                .iter()
-                .cloned()
-                .chain(bug.top_of_stack())
-                .collect();
+            let mut details = result.remarks.clone();
+            details.extend(bug.top_of_stack());
             test.status = TestCaseStatus::non_success(NonSuccessKind::Failure);
             test.status
                 .set_type(shared(&bug.kind))
@@ -61,18 +57,8 @@ impl Junit {
     pub fn save(self) -> Result<()> {
         let mut report = Report::new(NAME);
         report.add_test_suite(self.suite);
-        write(&self.path, &report.to_string().map_err(Error::new)?)
+        user_file::write(&self.path, report.to_string().map_err(Error::new)?)
     }
-}
-
-fn write(path: &Path, text: &str) -> Result<()> {
-    let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    folder
-        .and_then(|()| atomic::write(path, text.as_bytes()))
-        .map_err(|error| {
-            Error::new(format!("cannot write {}: {error}", path.display()))
-                .cure("Give --junit a file that you may write.")
-        })
 }
 
 /// XML has no way to write most control characters, nor U+FFFE and U+FFFF.
@@ -92,12 +78,8 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         let mut junit = Junit::new(file.path()).unwrap();
         let result = RunResult::of(pixelfuzz_harness::Outcome::Ok);
-        junit.add(
-            "<a b=\"&\">\x1b\u{ffff}".as_ref(),
-            Duration::ZERO,
-            &result,
-            None,
-        );
+        let name = Path::new("<a b=\"&\">\x1b\u{ffff}");
+        junit.add(name, Duration::ZERO, &result, None);
         junit.save().unwrap();
         let xml = std::fs::read_to_string(file.path()).unwrap();
         assert!(

@@ -21,17 +21,13 @@ const MOST_POINTS: usize = 200;
 
 /// The report on a campaign.
 pub fn page(contents: &Contents) -> String {
-    let command = contents
-        .manifest
-        .as_ref()
-        .map(|manifest| shell_words(manifest.settings().command));
-    let target = command.unwrap_or_else(|| "an unknown target".into());
-    let with = |status| {
-        contents
-            .findings
-            .iter()
-            .filter(|one| one.finding.status == status)
-            .collect::<Vec<_>>()
+    let target = match &contents.manifest {
+        Some(manifest) => shell_words(manifest.settings().command),
+        None => "an unknown target".into(),
+    };
+    let with = |status| -> Vec<_> {
+        let all = contents.findings.iter();
+        all.filter(|one| one.finding.status == status).collect()
     };
     let confirmed = with(Status::Confirmed);
     let section = |status, id: &str, heading: &str, note: Markup| {
@@ -95,11 +91,13 @@ fn facts(contents: &Contents) -> Markup {
         Some("activities") => ("Activities", false),
         _ => ("Blocks", true),
     };
-    let covered = stat("edges_found").zip(stat("total_edges").filter(|all| all != "0"));
-    let has_actions = contents
-        .manifest
-        .as_ref()
-        .is_none_or(|manifest| !manifest.input_kind().is_bytes());
+    let covered = match stat("edges_found").zip(stat("total_edges").filter(|all| all != "0")) {
+        Some((found, all)) if has_total => Some(format!("{found} of {all}")),
+        both => both.map(|(found, _)| found),
+    };
+    let manifest = contents.manifest.as_ref();
+    let has_actions = manifest.is_none_or(|manifest| !manifest.input_kind().is_bytes());
+    let slow_work = stat("slow_work").filter(|number| number != "0");
     let facts = [
         ("Time", time.map(Duration::from_secs).map(format_duration)),
         ("Runs", stat("execs_done")),
@@ -108,21 +106,9 @@ fn facts(contents: &Contents) -> Markup {
         } else {
             ("Runs a second", stat("execs_per_sec"))
         },
-        (
-            unit,
-            covered.map(|(found, all)| {
-                if has_total {
-                    format!("{found} of {all}")
-                } else {
-                    found
-                }
-            }),
-        ),
+        (unit, covered),
         ("Screens", stat("screens_found").filter(|_| has_actions)),
-        (
-            "Hangs that were slow work",
-            stat("slow_work").filter(|number| number != "0"),
-        ),
+        ("Hangs that were slow work", slow_work),
     ];
     html! {
         dl.facts {
@@ -219,25 +205,18 @@ fn script_of(screen: &SavedScreen) -> String {
 }
 
 fn charts(all: &[PlotRow]) -> Markup {
-    let mut rows: Vec<_> = all
-        .iter()
-        .step_by(all.len() / MOST_POINTS + 1)
-        .chain(all.last())
-        .collect();
+    let sampled = all.iter().step_by(all.len() / MOST_POINTS + 1);
+    let mut rows: Vec<_> = sampled.chain(all.last()).collect();
     // Of two rows in one second, the later is the better.
     rows.reverse();
     rows.dedup_by(|earlier, later| earlier.seconds >= later.seconds);
     rows.reverse();
-    let series = |value: fn(&PlotRow) -> f64| {
-        rows.iter()
-            .map(|row| (row.seconds, value(row)))
-            .collect::<Vec<_>>()
+    let series = |value: fn(&PlotRow) -> f64| -> Vec<_> {
+        rows.iter().map(|row| (row.seconds, value(row))).collect()
     };
     let speed = |pair: &[&PlotRow]| {
-        (
-            pair[1].seconds,
-            (pair[1].runs - pair[0].runs).max(0.0) / (pair[1].seconds - pair[0].seconds).max(1.0),
-        )
+        let (runs, end) = (pair[1].runs - pair[0].runs, pair[1].seconds);
+        (end, runs.max(0.0) / (end - pair[0].seconds).max(1.0))
     };
     html! {
         div.charts {

@@ -14,35 +14,29 @@ struct FunctionReach {
     count: usize,
 }
 
+/// The name of a function, its file, its first line, and how many test cases reached it.
+pub(crate) type FunctionCount = (String, String, u32, usize);
+
 /// What was reached of one program or library.
 pub struct Reach {
     name: String,
     /// By name and file. The name of one without a symbol is its address.
     functions: BTreeMap<(String, Option<String>), FunctionReach>,
     /// By file and line.
-    lines: BTreeMap<String, BTreeMap<u32, usize>>,
-    blocks: Share,
+    pub(crate) lines: BTreeMap<(String, u32), usize>,
+    /// The share of its blocks, in words.
+    blocks: String,
 }
 
-/// How many were reached, of how many.
-#[derive(Clone, Copy, Default)]
-struct Share(usize, usize);
-
-impl Share {
-    fn of(counts: impl Iterator<Item = usize>) -> Self {
-        counts.fold(Self(0, 0), |Self(reached, all), count| {
-            Self(reached + usize::from(count > 0), all + 1)
-        })
-    }
-
-    fn in_words(self, noun: &str) -> String {
-        format!(
-            "{} of {} {noun} ({}%)",
-            self.0,
-            self.1,
-            100 * self.0 / self.1.max(1)
-        )
-    }
+/// Says how many of the counts are not zero, as in `1 of 4 lines (25%)`.
+fn share(counts: impl Iterator<Item = usize>, noun: &str) -> String {
+    let (reached, all) = counts.fold((0, 0), |(reached, all), count| {
+        (reached + usize::from(count > 0), all + 1)
+    });
+    format!(
+        "{reached} of {all} {noun} ({}%)",
+        100 * reached / all.max(1)
+    )
 }
 
 impl Reach {
@@ -59,7 +53,7 @@ impl Reach {
             name: file_name(module).into(),
             functions: BTreeMap::new(),
             lines: BTreeMap::new(),
-            blocks: Share::of(all_blocks.map(|(index, _)| count_of(*index))),
+            blocks: share(all_blocks.map(|(index, _)| count_of(*index)), "blocks"),
         };
         for Function { addresses, blocks } in functions {
             let entry = Frame {
@@ -68,31 +62,19 @@ impl Reach {
                 function: addresses.start,
             };
             let source = symbols.sources(&entry).pop().unwrap_or_default();
-            let name = source
-                .function
-                .clone()
-                .unwrap_or_else(|| format!("{}+{:#x}", reach.name, addresses.start));
-            let function = reach
-                .functions
-                .entry((name, source.file.clone()))
-                .or_default();
+            let address = || format!("{}+{:#x}", reach.name, addresses.start);
+            let name = source.function.clone().unwrap_or_else(address);
+            let key = (name, source.file.clone());
+            let function = reach.functions.entry(key).or_default();
             function.bytes += addresses.end - addresses.start;
-            if function
-                .source
-                .line
-                .is_none_or(|line| source.line.is_some_and(|new| new < line))
-            {
+            let is_before = |old| source.line.is_some_and(|new| new < old);
+            if function.source.line.is_none_or(is_before) {
                 function.source = source;
             }
             for (index, addresses) in blocks {
                 function.count = function.count.max(count_of(*index));
-                for (file, line) in symbols.lines(module, addresses.clone()) {
-                    let count = reach
-                        .lines
-                        .entry(file)
-                        .or_default()
-                        .entry(line)
-                        .or_default();
+                for place in symbols.lines(module, addresses.clone()) {
+                    let count = reach.lines.entry(place).or_default();
                     *count = count_of(*index).max(*count);
                 }
             }
@@ -100,23 +82,10 @@ impl Reach {
         reach
     }
 
-    /// The name, the first line and the count of each function that has a place in the source.
-    pub fn functions(&self) -> impl Iterator<Item = (&str, (&str, u32), usize)> {
+    /// Each function that has a place in the source.
+    pub(crate) fn functions(&self) -> impl Iterator<Item = FunctionCount> {
         self.functions.iter().filter_map(|((name, file), one)| {
-            Some((
-                name.as_str(),
-                (file.as_deref()?, one.source.line?),
-                one.count,
-            ))
-        })
-    }
-
-    /// The count of each line.
-    pub fn lines(&self) -> impl Iterator<Item = ((&str, u32), usize)> {
-        self.lines.iter().flat_map(|(file, lines)| {
-            lines
-                .iter()
-                .map(|(line, count)| ((file.as_str(), *line), *count))
+            Some((name.clone(), file.clone()?, one.source.line?, one.count))
         })
     }
 
@@ -127,37 +96,26 @@ impl Reach {
 
     /// A line for each function that no test case has reached, with its size, the largest first.
     pub fn never_reached(&self) -> impl Iterator<Item = String> {
-        let mut missed: Vec<_> = self
-            .functions
-            .iter()
-            .filter(|(_, one)| one.count == 0)
-            .collect();
+        let mut missed = Vec::from_iter(&self.functions);
+        missed.retain(|(_, function)| function.count == 0);
         missed.sort_by_key(|(_, function)| std::cmp::Reverse(function.bytes));
         missed.into_iter().map(|((name, file), function)| {
-            let file = file.as_deref().map(file_name);
-            let place = file
-                .zip(function.source.line)
-                .map(|(file, line)| format!(" ({file}:{line})"));
-            printable(&format!(
-                "{:7} bytes  {name}{}",
-                function.bytes,
-                place.unwrap_or_default()
-            ))
+            let place = match (file, function.source.line) {
+                (Some(file), Some(line)) => format!(" ({}:{line})", file_name(file)),
+                _ => String::new(),
+            };
+            printable(&format!("{:7} bytes  {name}{place}", function.bytes))
         })
     }
 }
 
 impl Display for Reach {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let functions = Share::of(self.functions.values().map(|function| function.count));
-        let (functions, blocks) = (
-            functions.in_words("functions"),
-            self.blocks.in_words("blocks"),
-        );
-        write!(out, "{}: {functions}, {blocks}", printable(&self.name))?;
+        let functions = share(self.functions.values().map(|one| one.count), "functions");
+        let name = printable(&self.name);
+        write!(out, "{name}: {functions}, {}", self.blocks)?;
         if self.has_lines() {
-            let lines = Share::of(self.lines.values().flat_map(BTreeMap::values).copied());
-            write!(out, ", {}", lines.in_words("lines"))?;
+            write!(out, ", {}", share(self.lines.values().copied(), "lines"))?;
         }
         Ok(())
     }

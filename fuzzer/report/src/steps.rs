@@ -1,10 +1,8 @@
 //! A finding in plain words, to paste into a bug tracker.
 
-use std::time::Duration;
-
 use pixelfuzz_console::{count, shell_words};
 use pixelfuzz_harness::case::{Action, Button, Direction, Name, Place, Relation, TestCase, quote};
-use pixelfuzz_harness::screen::{Kind, Pixel, Role, Screen, Widget};
+use pixelfuzz_harness::screen::{Kind, Pixel, Role, Screen, Widget, Window};
 use pixelfuzz_harness::{Driver, Mode, Outcome, Settings, printable, probe, with_file};
 use pixelfuzz_store::finding::{Flakiness, Replays, Step, input_file};
 use pixelfuzz_triage::BugClass::Ending;
@@ -36,25 +34,20 @@ fn widget(widget: Option<&Widget>, name: &Name) -> String {
 }
 
 fn window(screen: &Screen) -> String {
-    match screen
-        .active()
-        .map(|window| (window.kind, window.title.as_str()))
-    {
-        Some((Kind::Dialog, "")) => "the dialog".into(),
-        Some((Kind::Dialog, title)) => format!("the {} dialog", quote(title)),
-        Some((_, title)) if !title.is_empty() && screen.active() != screen.windows.last() => {
-            format!("the {} window", quote(title))
-        }
-        _ => "the window".into(),
+    let Some(Window { kind, title, .. }) = screen.active() else {
+        return "the window".into();
+    };
+    match kind {
+        Kind::Dialog if title.is_empty() => "the dialog".into(),
+        Kind::Dialog => format!("the {} dialog", quote(title)),
+        _ if title.is_empty() || screen.active() == screen.windows.last() => "the window".into(),
+        _ => format!("the {} window", quote(title)),
     }
 }
 
 /// A pixel of the screen, counted from the corner of the active window.
 pub fn in_active_window(screen: &Screen, (x, y): Pixel) -> Pixel {
-    let corner = screen
-        .active()
-        .map(|window| window.area)
-        .unwrap_or_default();
+    let corner = screen.active().map(|top| top.area).unwrap_or_default();
     (x.saturating_sub(corner.x), y.saturating_sub(corner.y))
 }
 
@@ -132,12 +125,7 @@ fn clause(view: &StepView) -> String {
         (Action::TypeSecret(secret), _) => {
             format!("Type the secret text that ${} stands for", secret.variable)
         }
-        (Action::Wait(milliseconds), _) => {
-            format!(
-                "Wait {} s",
-                Duration::from_millis((*milliseconds).into()).as_secs_f64()
-            )
-        }
+        (Action::Wait(milliseconds), _) => format!("Wait {} s", f64::from(*milliseconds) / 1000.0),
         (Action::Resize(width, height), _) => {
             format!("Resize {} to {width} by {height} pixels", window(screen))
         }
@@ -252,44 +240,30 @@ pub fn bug_report(reproduction: &Reproduction, steps: &[Step]) -> String {
         None => format!("Run `{command}`, with {home}."),
     };
     // The command already names the file, so the step that opens it is left out.
-    let is_needed =
-        |step: &&Step| !step.action.is_empty() || matches!(settings.mode, Mode::Driver(_));
+    let has_driver = matches!(settings.mode, Mode::Driver(_));
     let own = steps
         .iter()
-        .filter(is_needed)
-        .map(|step| step.words.clone());
-    let steps = [start]
-        .into_iter()
-        .chain(setup.iter().map(sentence))
-        .chain(own);
+        .filter(|step| has_driver || !step.action.is_empty());
+    let mut all = vec![start];
+    all.extend(setup.iter().map(sentence));
+    all.extend(own.map(|step| step.words.clone()));
     let mut lines = vec![printable(&finding.title), "\nSteps to reproduce:\n".into()];
-    lines.extend(
-        steps
-            .zip(1..)
-            .map(|(words, number)| format!("{number}. {words}")),
-    );
+    for (number, words) in (1..).zip(all) {
+        lines.push(format!("{number}. {words}"));
+    }
     lines.push(format!("\n{}", result(bug, &settings.mode)));
+    let indented = |text: &str| format!("    {}", printable(text));
     if !finding.stack.is_empty() {
         lines.push("\nStack:\n".into());
-        lines.extend(
-            bug.top_of_stack()
-                .map(|call| format!("    {}", printable(&call))),
-        );
+        lines.extend(bug.top_of_stack().map(|call| indented(&call)));
     }
     if !finding.merged.is_empty() {
         lines.push("\nThe same bug also shows as:\n".into());
-        lines.extend(
-            finding
-                .merged
-                .iter()
-                .map(|one| format!("    {}", printable(&one.title))),
-        );
+        lines.extend(finding.merged.iter().map(|one| indented(&one.title)));
     }
-    lines.extend(
-        finding
-            .flakiness
-            .map(|cause| format!("\n{}", explain(cause))),
-    );
+    if let Some(cause) = finding.flakiness {
+        lines.push(format!("\n{}", explain(cause)));
+    }
     let Replays { reproduced, total } = finding.replays;
     lines.push(format!(
         "\nIt happened in {reproduced} of {total} tries, with build ID {}. Found by pixelfuzz {}.\n",

@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use pixelfuzz_console::count;
-use pixelfuzz_harness::printable;
+use pixelfuzz_console::{abbreviate, count};
 use pixelfuzz_store::FINDINGS;
-use pixelfuzz_store::finding::{Finding, Status};
+use pixelfuzz_store::finding::{Finding, Status, Step};
 use pixelfuzz_store::permissions::{Permissions, own_command};
 
 use crate::steps::explain;
@@ -13,14 +12,6 @@ use crate::steps::explain;
 /// A longer script is left to its file.
 const MOST_SHOWN_STEPS: usize = 8;
 const LONGEST_LINE: usize = 200;
-
-fn line(text: &str) -> String {
-    let text = printable(text);
-    match text.char_indices().nth(LONGEST_LINE) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text,
-    }
-}
 
 /// How many findings there are of each status, as in `2 confirmed, 1 pending`.
 pub fn overview(findings: &[Finding]) -> String {
@@ -35,6 +26,28 @@ pub fn overview(findings: &[Finding]) -> String {
         (number > 0 || status == Status::Confirmed).then(|| format!("{number} {word}"))
     });
     parts.collect::<Vec<_>>().join(", ")
+}
+
+/// The steps of a finding, or why it is unconfirmed.
+fn details(finding: &Finding) -> Vec<String> {
+    let step =
+        |(number, step): (_, &Step)| format!("{number}. {}", abbreviate(&step.words, LONGEST_LINE));
+    let mut lines = match (finding.status, finding.steps.len(), finding.flakiness) {
+        (Status::Confirmed, ..=MOST_SHOWN_STEPS, _) => {
+            (1..).zip(&finding.steps).map(step).collect()
+        }
+        (Status::Confirmed, steps, _) => vec![format!("Its {steps} steps are in steps.txt.")],
+        (Status::Unconfirmed, _, Some(cause)) => vec![explain(cause).into()],
+        (Status::Unconfirmed, ..) => {
+            vec!["New processes on the real clock did not repeat it.".into()]
+        }
+        _ => Vec::new(),
+    };
+    if let number @ 1.. = finding.merged.len() {
+        let others = count(number, "further symptom is", "further symptoms are");
+        lines.push(format!("{others} listed in the report."));
+    }
+    lines
 }
 
 /// The lines that list `findings`, which must be sorted by rank. `folder` is the campaign's.
@@ -60,44 +73,16 @@ pub fn summary(findings: &[Finding], folder: &Path, permissions: &Permissions) -
         });
         for finding in group.iter().filter(|_| status != Status::Slow) {
             let known = if finding.known { ", known" } else { "" };
-            lines.push(format!(
-                "\n  [{}{known}] {}",
+            let (severity, title) = (
                 finding.severity.word(),
-                line(&finding.title)
-            ));
-            if status == Status::Confirmed && finding.steps.len() <= MOST_SHOWN_STEPS {
-                let steps = finding.steps.iter().zip(1..);
-                lines.extend(
-                    steps.map(|(step, number)| format!("    {number}. {}", line(&step.words))),
-                );
-            } else if status == Status::Confirmed {
-                lines.push(format!(
-                    "    Its {} steps are in steps.txt.",
-                    finding.steps.len()
-                ));
-            } else if status == Status::Unconfirmed {
-                let cause = finding.flakiness.map_or(
-                    "New processes on the real clock did not repeat it.",
-                    explain,
-                );
-                lines.push(format!("    {cause}"));
+                abbreviate(&finding.title, LONGEST_LINE),
+            );
+            lines.push(format!("\n  [{severity}{known}] {title}"));
+            let path = folder.join(FINDINGS).join(&finding.id);
+            let replay = own_command("replay", permissions, &path);
+            for detail in details(finding).into_iter().chain([replay]) {
+                lines.push(format!("    {detail}"));
             }
-            if !finding.merged.is_empty() {
-                let others = count(
-                    finding.merged.len(),
-                    "further symptom is",
-                    "further symptoms are",
-                );
-                lines.push(format!("    {others} listed in the report."));
-            }
-            lines.push(format!(
-                "    {}",
-                own_command(
-                    "replay",
-                    permissions,
-                    &folder.join(FINDINGS).join(&finding.id)
-                )
-            ));
         }
     }
     if findings.iter().any(Finding::is_unfinished) {

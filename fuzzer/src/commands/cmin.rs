@@ -10,8 +10,9 @@ use pixelfuzz_console::{self as console, count};
 use pixelfuzz_harness::{Error, Result};
 use pixelfuzz_launch::cases::TargetOptions;
 use pixelfuzz_launch::target;
+use pixelfuzz_store::user_file;
 
-use crate::{Status, output_folder};
+use crate::Status;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -30,9 +31,9 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     if let Some(path) = arguments.options.case_after_gui_flag() {
+        let cause = format!("-g {}: it is not a driver", path.display());
         return Err(
-            Error::new(format!("-g {}: it is not a driver", path.display()))
-                .cure("Give a .py file or an executable one, or leave -g out."),
+            Error::new(cause).cure("Give a .py file or an executable one, or leave -g out.")
         );
     }
     let parts: &[_] = if arguments.crashes {
@@ -40,24 +41,22 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     } else {
         &["queue"]
     };
-    let mut cases = arguments.options.load([&arguments.input], parts)?;
+    let mut cases = arguments
+        .options
+        .load(std::slice::from_ref(&arguments.input), parts)?;
     cases.sort_by_cached_key(|one| (one.case.actions.len(), one.case.to_bytes().len()));
-    output_folder::create(&arguments.output)?;
+    user_file::create_empty_folder(&arguments.output)?;
     let mut chosen = Vec::new();
     if let Some(first) = cases.first() {
-        let (mut device, reset_options) = arguments.options.open(first, stop)?;
+        let (mut device, reset_options) = arguments.options.open(first, None, stop)?;
         target::choose_reset_for(cases.len(), &mut *device, reset_options, stop)?;
         chosen = corpus::minimize(&mut *device, &cases, arguments.crashes)?;
     }
     for position in &chosen {
         copy(&cases[*position].file, &arguments.output)?;
     }
-    console::result(format_args!(
-        "Kept {} of {}.",
-        chosen.len(),
-        count(cases.len(), "test case", "test cases")
-    ))?;
-    Ok(Status::Success)
+    let all = count(cases.len(), "test case", "test cases");
+    console::result(format!("Kept {} of {all}.", chosen.len())).map(|_| Status::Success)
 }
 
 /// Files with the same name get a number in front, since their extension has a meaning.
@@ -68,7 +67,6 @@ fn copy(file: &Path, folder: &Path) -> Result<()> {
         number += 1;
         path = folder.join(format!("{number}-{}", name.display()));
     }
-    fs_err::copy(file, path)
-        .map(drop)
-        .map_err(output_folder::cannot_write)
+    std::fs::copy(file, &path).map_err(|error| user_file::cannot_write(&path, error))?;
+    Ok(())
 }

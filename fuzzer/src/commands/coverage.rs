@@ -1,20 +1,19 @@
 //! `pixelfuzz coverage`: tells which functions and lines test cases reach.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use clap::Args;
-use pixelfuzz_harness::{CoverageMode, Device, Error, Result, Symbols, functions_of};
-
-use crate::Status;
 use pixelfuzz_console::{self as console, ProgressBar};
-
+use pixelfuzz_harness::{Coverage, CoverageMode, Device, Error, Result, Symbols, functions_of};
 use pixelfuzz_launch::cases::{LoadedCase, TargetOptions};
 use pixelfuzz_launch::target;
 use pixelfuzz_report::lcov::{Tracefile, inlined_functions};
 use pixelfuzz_report::reach::Reach;
-use pixelfuzz_store::manifest::ResetOptions;
+use pixelfuzz_store::user_file;
+
+use crate::Status;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -33,14 +32,13 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let options = &arguments.options;
-    let after_flag = options.case_after_gui_flag().into_iter();
-    let cases = options.load(after_flag.chain(&arguments.paths), &["queue", "crashes"])?;
+    let cases = options.load(&arguments.paths, &["queue", "crashes"])?;
     let first = cases.first().ok_or_else(|| {
         Error::new("the campaign has saved no test case there")
             .cure("Give its whole output folder.")
     })?;
     // Only breakpoints tell where in the code an entry of the map is.
-    let (mut device, reset_options) = options.open_with(CoverageMode::Breakpoints, first, stop)?;
+    let (mut device, reset_options) = options.open(first, Some(CoverageMode::Breakpoints), stop)?;
     let progress = ProgressBar::spinner("reading symbols");
     let modules = device.description().covered_files.clone();
     let (functions, mut symbols) = (functions_of(&modules)?, Symbols::default());
@@ -52,26 +50,29 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     };
     if let Some(path) = &arguments.lcov {
         if !reaches(&[]).iter().any(Reach::has_lines) {
-            return Err(Error::new(format!(
+            let cause = format!(
                 "--lcov needs debug information, and {} has none",
                 modules.join(", ")
-            ))
-            .cure("Build it with -g or install its -dbgsym package, or leave --lcov out."));
+            );
+            return Err(Error::new(cause)
+                .cure("Build it with -g or install its -dbgsym package, or leave --lcov out."));
         }
-        save(path, "")?;
+        user_file::write(path, "")?;
     }
 
     drop(progress);
-    let counts = count_cases(&mut *device, reset_options, &cases, stop)?;
+    let startup = device.startup_coverage()?;
+    target::choose_reset_for(cases.len(), &mut *device, reset_options, stop)?;
+    let counts = count_cases(&mut *device, &cases, &startup)?;
     let _progress = ProgressBar::spinner("looking up functions and lines");
     let reaches = reaches(&counts);
     if let Some(path) = &arguments.lcov {
         let mut tracefile = Tracefile::default();
         for ((reach, module), functions) in reaches.iter().zip(&modules).zip(&functions) {
             let inlined = inlined_functions(module, functions, &counts, &mut symbols);
-            tracefile.add(reach, &inlined);
+            tracefile.add(reach, inlined);
         }
-        save(path, &tracefile.to_string())?;
+        user_file::write(path, tracefile.to_string())?;
     }
     for reach in &reaches {
         console::result(reach)?;
@@ -88,28 +89,18 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
 /// startup counts for all of them.
 fn count_cases(
     device: &mut dyn Device,
-    reset_options: ResetOptions,
     cases: &[LoadedCase],
-    stop: &AtomicBool,
+    startup: &Coverage,
 ) -> Result<Vec<usize>> {
     let mut counts = vec![0; device.description().map_size];
-    let startup = device.startup_coverage()?;
-    target::choose_reset_for(cases.len(), device, reset_options, stop)?;
     let progress = ProgressBar::new("replaying", cases.len());
     for one in cases {
         let mut coverage = device.run(&one.case)?.coverage;
-        coverage.add(&startup);
+        coverage.add(startup);
         for (index, _) in coverage.0 {
             counts[index as usize] += 1;
         }
         progress.advance();
     }
     Ok(counts)
-}
-
-fn save(path: &Path, text: &str) -> Result<()> {
-    pixelfuzz_store::atomic::write(path, text.as_bytes()).map_err(|error| {
-        Error::new(format!("cannot write {}: {error}", path.display()))
-            .cure("Give --lcov a file that you may write.")
-    })
 }

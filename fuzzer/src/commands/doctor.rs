@@ -1,15 +1,15 @@
 //! `pixelfuzz doctor`: checks that this machine has what a campaign needs.
 
+use pixelfuzz_console::{self as console, shell_words};
 use pixelfuzz_harness::environment::{Fonts, find_bus};
 use pixelfuzz_harness::{
     Error, Result, android, check_display, check_emulator, check_sandbox, printable,
     sandbox_warning,
 };
+use pixelfuzz_launch::options::default_settings;
 use rustix::process::{Resource, getrlimit};
 
 use crate::Status;
-use pixelfuzz_console as console;
-use pixelfuzz_launch::options::default_settings;
 
 #[derive(clap::Args)]
 pub struct Arguments;
@@ -26,40 +26,38 @@ pub fn run(_: &Arguments) -> Result<Status> {
     });
     let emulator = sandbox.is_ok().then(|| check_emulator(&settings));
     let weak_sandbox = sandbox_warning(&settings);
+    let isolation = match weak_sandbox {
+        Some(_) => ("Landlock", Ok("a weaker sandbox can be set up".into())),
+        None => (
+            "namespaces",
+            sandbox.map(|()| "the sandbox can be set up".into()),
+        ),
+    };
+    let fonts = Fonts::find().map(|fonts| format!("DejaVu is in {}", shell_words(fonts.folders)));
+    let pattern = std::fs::read_to_string("/proc/sys/kernel/core_pattern").unwrap_or_default();
+    let core = check_core_pattern(pattern.trim(), getrlimit(Resource::Core).maximum);
     let checks = [
         ("Xvfb", server),
-        match weak_sandbox {
-            Some(_) => ("Landlock", Ok("a weaker sandbox can be set up".to_owned())),
-            None => (
-                "namespaces",
-                sandbox.map(|()| "the sandbox can be set up".to_owned()),
-            ),
-        },
-        (
-            "fonts",
-            Fonts::find()
-                .map(|fonts| format!("DejaVu is in {}", console::shell_words(fonts.folders))),
-        ),
-        ("core pattern", core_pattern()),
+        isolation,
+        ("fonts", fonts),
+        ("core pattern", core),
     ];
     for (name, result) in &checks {
         print_check(name, result, "PROBLEM")?;
     }
     // Most campaigns can do without these, so their lack is no problem.
+    if let Some(weakness) = weak_sandbox {
+        print_check("namespaces", &Err(weakness), "note")?;
+    }
     let bus =
         find_bus().map(|path| format!("{} is there for targets that need a bus", path.display()));
-    let qemu = emulator.map(|found| found.map(|name| format!("{name} gives coverage for -Q")));
-    let adb = android::find_adb().map(|path| format!("{} is there for --android", path.display()));
-    for (name, result) in [
-        ("namespaces", weak_sandbox.map(Err)),
-        ("D-Bus", Some(bus)),
-        ("QEMU", qemu),
-        ("adb", Some(adb)),
-    ] {
-        if let Some(result) = result {
-            print_check(name, &result, "note")?;
-        }
+    print_check("D-Bus", &bus, "note")?;
+    if let Some(found) = emulator {
+        let qemu = found.map(|name| format!("{name} gives coverage for -Q"));
+        print_check("QEMU", &qemu, "note")?;
     }
+    let adb = android::find_adb().map(|path| format!("{} is there for --android", path.display()));
+    print_check("adb", &adb, "note")?;
     Ok(if checks.iter().all(|(_, result)| result.is_ok()) {
         Status::Success
     } else {
@@ -75,11 +73,6 @@ fn print_check(name: &str, result: &Result<String>, on_failure: &str) -> Result<
             error.to_string().replace('\n', "\n      ")
         ),
     })
-}
-
-fn core_pattern() -> Result<String> {
-    let pattern = std::fs::read_to_string("/proc/sys/kernel/core_pattern").unwrap_or_default();
-    check_core_pattern(pattern.trim(), getrlimit(Resource::Core).maximum)
 }
 
 /// The runtime turns dumps off when it sees a crash. It cannot see a stack overflow or a static
@@ -106,10 +99,6 @@ mod tests {
         assert!(check_core_pattern("core", Some(0)).is_ok());
         assert!(check_core_pattern("|/usr/share/apport/apport %p", None).is_ok());
         let error = check_core_pattern("|/usr/share/apport/apport %p", Some(0)).unwrap_err();
-        assert!(
-            error
-                .to_string()
-                .contains("sysctl -w kernel.core_pattern=core")
-        );
+        assert!(error.cure.unwrap().contains("kernel.core_pattern=core"));
     }
 }

@@ -18,7 +18,6 @@ use pixelfuzz_launch::options::{RunOptions, default_settings};
 use pixelfuzz_launch::{afl_compat, modes};
 use pixelfuzz_store::IfUsed;
 use pixelfuzz_store::input_kind::InputKind;
-
 use pixelfuzz_store::known::KnownList;
 
 use crate::Status;
@@ -125,11 +124,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         reset_options: arguments.run.reset_options(),
     };
     let has_finding = pixelfuzz_campaign::run(settings, options, &startup, stop)?;
-    Ok(if has_finding && arguments.fail_on_finding {
-        Status::Finding
-    } else {
-        Status::Success
-    })
+    Ok(Status::finding_if(has_finding && arguments.fail_on_finding))
 }
 
 fn warn_of_untypable<'a>(texts: impl Iterator<Item = &'a String>) {
@@ -174,15 +169,10 @@ fn options(arguments: &Arguments, settings: &Settings) -> Result<Options> {
         // They would be lost with each change of the document.
         heuristics.remove(Heuristic::Checkpoints);
     }
-    let (workers, cores) = (
-        arguments.workers.into(),
-        std::thread::available_parallelism().map_or(usize::MAX, usize::from),
-    );
-    let action_set = arguments
-        .action_set
-        .as_deref()
-        .map(ActionSet::load)
-        .transpose()?;
+    let workers = arguments.workers.into();
+    let cores = std::thread::available_parallelism().map_or(usize::MAX, usize::from);
+    let action_set = arguments.action_set.as_deref().map(ActionSet::load);
+    let action_set = action_set.transpose()?;
     if action_set.is_some() && arguments.mutate == Strategy::Bytes {
         return Err(
             Error::new("--mutate bytes cannot be used with --action-set")
@@ -190,11 +180,8 @@ fn options(arguments: &Arguments, settings: &Settings) -> Result<Options> {
         );
     }
     if !settings.capabilities().types_any_text {
-        warn_of_untypable(
-            words
-                .iter()
-                .chain(action_set.iter().flat_map(ActionSet::texts)),
-        );
+        let of_set = action_set.iter().flat_map(ActionSet::texts);
+        warn_of_untypable(words.iter().chain(of_set));
     }
     if settings.capabilities().is_local && workers > cores {
         console::warning(format_args!(
@@ -202,21 +189,14 @@ fn options(arguments: &Arguments, settings: &Settings) -> Result<Options> {
             console::count(cores, "core", "cores")
         ));
     }
+    let (invariants, known) = (arguments.invariants.as_deref(), arguments.known.as_deref());
     Ok(Options {
         words,
         tokens,
         action_set: action_set.map(Arc::new),
         most_bytes: arguments.most_bytes as usize,
-        invariants: arguments
-            .invariants
-            .as_deref()
-            .map_or(Ok(Vec::new()), Invariant::load)?,
-        known: arguments
-            .known
-            .as_deref()
-            .map(KnownList::load)
-            .transpose()?
-            .unwrap_or_default(),
+        invariants: invariants.map_or(Ok(Vec::new()), Invariant::load)?,
+        known: known.map_or(Ok(KnownList::default()), KnownList::load)?,
         heuristics,
         strategy: arguments.mutate,
         random_seed: arguments.seed.unwrap_or_else(|| fastrand::u64(..)),
@@ -229,12 +209,10 @@ fn options(arguments: &Arguments, settings: &Settings) -> Result<Options> {
 }
 
 impl Arguments {
-    /// That of its folder.
+    /// The name of the campaign's folder.
     fn name(&self) -> &str {
-        self.main
-            .as_deref()
-            .or(self.secondary.as_deref())
-            .unwrap_or("default")
+        let given = self.main.as_deref().or(self.secondary.as_deref());
+        given.unwrap_or("default")
     }
 
     fn seed_folder(&self) -> Option<&std::path::Path> {
@@ -265,19 +243,13 @@ impl Arguments {
 
     /// One of the flags that are only for pixelfuzz's own actions, if any is given.
     fn flag_for_actions(&self) -> Option<&'static str> {
-        let flags = [
+        let disables_more = self.without.iter().any(|part| *part != Heuristic::Solving);
+        modes::first_given(&[
             (self.mutate != Strategy::Actions, "--mutate"),
-            (
-                self.without.iter().any(|part| *part != Heuristic::Solving),
-                "--without",
-            ),
+            (disables_more, "--without"),
             (self.invariants.is_some(), "--invariants"),
             (self.action_set.is_some(), "--action-set"),
-        ];
-        flags
-            .into_iter()
-            .find(|(is_given, _)| *is_given)
-            .map(|(_, flag)| flag)
+        ])
     }
 }
 

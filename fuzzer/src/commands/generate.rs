@@ -4,14 +4,14 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use clap::{Args, value_parser};
-use pixelfuzz_harness::Result;
-use pixelfuzz_harness::case::TestCase;
-
-use crate::Status;
-use crate::output_folder::cannot_write;
 use pixelfuzz_console as console;
 use pixelfuzz_explore::action_set::ActionSet;
 use pixelfuzz_explore::rng::Rng;
+use pixelfuzz_harness::Result;
+use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_store::user_file;
+
+use crate::Status;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -36,6 +36,9 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         return console::raw_result(&script()).map(|_| Status::Success);
     };
     let progress = console::ProgressBar::new("writing scripts", arguments.count as usize);
+    let cannot_write = |error| {
+        user_file::cannot_write(folder, error).cure("Give -o a new folder that you may write.")
+    };
     fs_err::create_dir_all(folder).map_err(cannot_write)?;
     for number in 0..arguments.count {
         let file = fs_err::File::create_new(folder.join(format!("{number:06}.pf")));
@@ -43,10 +46,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
             .map_err(cannot_write)?;
         progress.advance();
     }
-    console::notice(format_args!(
-        "{} has {}",
-        folder.display(),
-        console::count(arguments.count, "new script", "new scripts")
-    ));
+    let scripts = console::count(arguments.count, "new script", "new scripts");
+    console::notice(format!("{} has {scripts}", folder.display()));
     Ok(Status::Success)
 }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use pixelfuzz_harness::{Error, Result};
+use pixelfuzz_harness::Result;
+use pixelfuzz_store::user_file;
 
 use crate::Status;
 
@@ -18,8 +19,6 @@ pub fn run(Arguments { folder }: &Arguments, command: clap::Command) -> Result<S
     let command = command.disable_help_subcommand(true);
     let written =
         std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder));
-    written.map(|()| Status::Success).map_err(|error| {
-        Error::new(format!("cannot write in {}: {error}", folder.display()))
-            .cure("Give a folder that you may write.")
-    })
+    written.map_err(|error| user_file::cannot_write(folder, error))?;
+    Ok(Status::Success)
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use clap::{Args, value_parser};
 use pixelfuzz_analyses::matrix::{
     self, Application, Breadth, Experiment, Extraction, ReductionMethod, Reductions, Space, Target,
-    Tool, ViolationSearch, WorkerPool,
+    ViolationSearch, WorkerPool,
 };
 use pixelfuzz_console as console;
 use pixelfuzz_harness::case::Name;
@@ -82,8 +82,7 @@ impl Arguments {
 
     fn target(&self) -> Target {
         if !self.gui {
-            let extraction = self.extraction.clone();
-            return Target::Tool(Tool { extraction });
+            return Target::Tool(self.extraction.clone());
         }
         if self.widget.is_empty() {
             console::notice("without --widget, only outcomes are compared");
@@ -123,12 +122,9 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let (lines, has_finding) =
         matrix::write_output(&search, reduced.as_ref().unwrap_or(&none), &folder)?;
     console::result(lines.join("\n"))?;
-    if !reduced?.are_finished() || experiment.is_stopped() {
+    let mut reductions = reduced?.into_values();
+    if !reductions.all(|one| one.is_some_and(|one| one.is_finished)) || experiment.is_stopped() {
         console::notice("some work is unfinished; run the same command to go on");
     }
-    Ok(if has_finding {
-        Status::Finding
-    } else {
-        Status::Success
-    })
+    Ok(Status::finding_if(has_finding))
 }

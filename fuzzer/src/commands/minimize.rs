@@ -14,7 +14,7 @@ use pixelfuzz_launch::cases::TargetOptions;
 use pixelfuzz_launch::target;
 use pixelfuzz_store::input_kind::size_in_words;
 use pixelfuzz_store::manifest::ResetOptions;
-use pixelfuzz_store::script_file;
+use pixelfuzz_store::user_file;
 use pixelfuzz_triage::{Reduced, Reduction};
 
 use crate::Status;
@@ -36,16 +36,14 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let began = Instant::now();
-    let file = arguments
-        .file
-        .as_ref()
-        .or(arguments.options.case_after_gui_flag());
+    let after_flag = arguments.options.case_after_gui_flag();
+    let file = arguments.file.as_ref().or(after_flag);
     let file =
         file.ok_or_else(|| Error::new("no test case was given").cure("Name one before `--`."))?;
     let loaded = arguments.options.read(file.clone())?;
     let is_script = loaded.case.input().is_none();
     match &arguments.output {
-        Some(output) => script_file::check(output, Some(file), is_script)?,
+        Some(output) => user_file::check_for_case(output, Some(file), is_script)?,
         None if !is_script && std::io::stdout().is_terminal() => {
             return Err(
                 Error::new("the result is raw bytes, which do not belong on a terminal")
@@ -54,7 +52,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         }
         None => {}
     }
-    let (mut device, reset_options) = arguments.options.open(&loaded, stop)?;
+    let (mut device, reset_options) = arguments.options.open(&loaded, None, stop)?;
     // A campaign may have merged frames, but a script must not depend on that.
     let frames = reset_options.frames.filter(|_| loaded.manifest.is_none());
     let reset = Some(Reset::Restart);
@@ -76,7 +74,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let best = reduction.best();
     let bytes = best.to_bytes_with(reduction.bug().is_critical_message());
     match &arguments.output {
-        Some(path) => script_file::save(path, &bytes)?,
+        Some(path) => user_file::write(path, &bytes)?,
         None => _ = console::raw_result(&bytes)?,
     }
     let size = match (&best.document, best.input()) {
@@ -99,7 +97,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
 
 /// Fails unless the case shows a bug of the application.
 fn start(device: &mut dyn Device, case: &TestCase, file: &Path) -> Result<Reduction> {
-    let name = file.display();
+    let (name, _progress) = (file.display(), ProgressBar::spinner("reproducing the bug"));
     let reduction = Reduction::start(device, case)?.ok_or_else(|| {
         Error::new(format!("{name} neither crashes, hangs nor fails, in {} runs", Reduction::ATTEMPTS))
             .cure("Give the target and the flags with which it was found, and try those with `pixelfuzz replay`.")

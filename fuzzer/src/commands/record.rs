@@ -12,7 +12,7 @@ use pixelfuzz_harness::mirror::Mirror;
 use pixelfuzz_harness::{Error, Outcome, Result};
 use pixelfuzz_launch::options::{RunOptions, default_settings};
 use pixelfuzz_launch::{interactive, modes, target};
-use pixelfuzz_store::script_file;
+use pixelfuzz_store::user_file;
 
 use crate::Status;
 
@@ -32,7 +32,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
-    script_file::check(&arguments.output, None, true)?;
+    user_file::check_for_case(&arguments.output, None, true)?;
     let settings = arguments
         .run
         .apply_to(default_settings(&arguments.target))?;
@@ -49,10 +49,8 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     console::notice("recording; close the window or press Ctrl-C here to end it");
 
     let save = |actions: &[Action]| {
-        script_file::save(
-            &arguments.output,
-            &TestCase::of_actions(actions.to_vec()).to_bytes(),
-        )
+        let case = TestCase::of_actions(actions.to_vec());
+        user_file::write(&arguments.output, case.to_bytes())
     };
     let (actions, result) = interactive::record(run, &mirror, settings.pace, save);
     let name = arguments.output.display();
@@ -62,10 +60,8 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         ));
     } else {
         save(&actions)?;
-        console::notice(format_args!(
-            "{name} has {}",
-            count(actions.len(), "action", "actions")
-        ));
+        let actions = count(actions.len(), "action", "actions");
+        console::notice(format_args!("{name} has {actions}"));
     }
     match result {
         Ok(result) if result.outcome != Outcome::Ok => {

@@ -7,21 +7,20 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use clap::{Args, value_parser};
+use pixelfuzz_console as console;
 use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::mirror::Mirror;
 use pixelfuzz_harness::{
     CoverageMode, Device, Error, Outcome, Result, RunResult, Settings, printable,
 };
-
-use crate::Status;
-
-use pixelfuzz_console as console;
-
 use pixelfuzz_launch::cases::{LoadedCase, TargetOptions};
 use pixelfuzz_launch::{interactive, target};
 use pixelfuzz_report::junit::Junit;
 use pixelfuzz_store::redactor::Redactor;
+use pixelfuzz_store::user_file;
 use pixelfuzz_triage::{Bug, BugClass, Classifier, masked_texts};
+
+use crate::Status;
 
 /// File systems allow names of 255 bytes, and `.png` takes four.
 const LONGEST_NAME: usize = 251;
@@ -76,15 +75,15 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         .then(|| Mirror::open("--watch", cure))
         .transpose()?;
     if let Some(folder) = &arguments.screenshots {
-        fs_err::create_dir_all(folder).map_err(cannot_save)?;
+        std::fs::create_dir_all(folder).map_err(|error| user_file::cannot_write(folder, error))?;
     }
     let mut junit = arguments.junit.as_deref().map(Junit::new).transpose()?;
 
     let (mut status, mut has_reader, mut inconclusive) = (Status::Success, true, None);
     'all: for group in cases.chunk_by(|one, other| one.manifest == other.manifest) {
-        let (mut device, reset_options) = arguments.options.open(&group[0], stop)?;
+        let (mut device, reset_options) = arguments.options.open(&group[0], None, stop)?;
         let manifest = group[0].manifest.as_ref();
-        let (settings, _) = arguments.options.settings(manifest, &group[0].file)?;
+        let (settings, _) = arguments.options.settings(&group[0])?;
         let missing_variable = manifest.and_then(|one| one.missing_variables(&settings).pop());
         if arguments.widgets && device.description().toolkit.is_none() {
             console::notice(
@@ -98,7 +97,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         for one in group.iter().flat_map(|one| repeat_n(one, repeat)) {
             let LoadedCase { case, file, .. } = one;
             let began = Instant::now();
-            let mut result = arguments.replay(&mut *device, case, file, mirror.as_ref())?;
+            let mut result = arguments.replay(&mut *device, one, mirror.as_ref())?;
             if result.may_have_quit {
                 result = device.run(case)?;
             }
@@ -113,16 +112,13 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
                 (None, Some(name)) => inconclusive = Some(cannot_tell(file, name)),
                 (None, None) => {}
             }
-            has_reader = has_reader && arguments.print(file, case, &result, bug, &bugs)?;
+            has_reader = has_reader && arguments.print(one, &result, bug, &bugs)?;
             progress.advance();
-            match &mut junit {
-                Some(junit) => {
-                    let failure = bug
-                        .map(|bug| Ok::<_, Error>((bug, redactor(&mut *device, case, &settings)?)));
-                    junit.add(file, time, &result, failure.transpose()?);
-                }
-                None if !has_reader => break 'all,
-                None => {}
+            if let Some(junit) = &mut junit {
+                let redactor = bug.map(|_| redactor(&mut *device, case, &settings));
+                junit.add(file, time, &result, bug.zip(redactor.transpose()?));
+            } else if !has_reader {
+                break 'all;
             }
         }
     }
@@ -147,35 +143,23 @@ fn note_unchecked(result: &mut RunResult, case: &TestCase) {
 }
 
 fn cannot_tell(file: &Path, variable: &str) -> Error {
-    Error::new(format!(
-        "{} has not shown its bug, but it may need the variable {variable}",
-        file.display()
-    ))
-    .cure(format!(
-        "Set {variable} as it was in the campaign, or to any value if it does not matter."
-    ))
+    let file = file.display();
+    let cause = format!("{file} has not shown its bug, but it may need the variable {variable}");
+    let cure =
+        format!("Set {variable} as it was in the campaign, or to any value if it does not matter.");
+    Error::new(cause).cure(cure)
 }
 
 /// Collects the secrets to keep out of the XML report, which others read on a build server.
 fn redactor(device: &mut dyn Device, case: &TestCase, settings: &Settings) -> Result<Redactor> {
     let mut redactor = Redactor::of(settings);
     redactor.add_variables(&case.actions);
-    let of_setup = settings
-        .setup
-        .iter()
-        .flat_map(Action::parts)
-        .filter_map(Action::typed);
-    for text in of_setup
-        .map(String::from)
-        .chain(masked_texts(device, case)?)
-    {
+    let setup = settings.setup.iter().flat_map(Action::parts);
+    let of_setup = setup.filter_map(Action::typed).map(String::from);
+    for text in of_setup.chain(masked_texts(device, case)?) {
         redactor.add_typed("SECRET", &text);
     }
     Ok(redactor)
-}
-
-fn cannot_save(error: std::io::Error) -> Error {
-    Error::new(error).cure("Give --screenshots a folder that you may write.")
 }
 
 impl Arguments {
@@ -205,7 +189,9 @@ impl Arguments {
             }
             _ => {}
         }
-        let all = self.options.load(paths, &[pixelfuzz_store::FINDINGS])?;
+        let all = self
+            .options
+            .load(&self.paths, &[pixelfuzz_store::FINDINGS])?;
         if all.is_empty() {
             console::notice(
                 "the campaign has saved nothing of this kind to replay; its other test cases are in its folder `queue`",
@@ -221,33 +207,32 @@ impl Arguments {
         };
         // Ctrl-C is for the debugger, and our breakpoints would stop it.
         let never = Arc::default();
-        let (mut device, _) = self.options.open_with(CoverageMode::None, one, &never)?;
+        let (mut device, _) = self.options.open(one, Some(CoverageMode::None), &never)?;
         interactive::debug(&mut *device, &one.case)
     }
 
     fn replay(
         &self,
         device: &mut dyn Device,
-        case: &TestCase,
-        file: &Path,
+        one: &LoadedCase,
         mirror: Option<&Mirror>,
     ) -> Result<RunResult> {
+        let LoadedCase { case, file, .. } = one;
         let (result, screen) = match mirror {
             Some(mirror) => interactive::run_in_window(device, case, mirror)?,
             None if self.screenshots.is_none() && !self.widgets => return device.run(case),
             None => {
-                let (result, view) = interactive::run_with_last_view(device, case)?;
+                let (result, (pixels, widgets)) = interactive::run_with_last_view(device, case)?;
                 if self.widgets {
-                    console::result(view.widgets.to_string().trim_end())?;
+                    console::result(widgets.to_string().trim_end())?;
                 }
-                (result, view.pixels)
+                (result, pixels)
             }
         };
         if let Some(folder) = &self.screenshots {
             let name = file.file_name().unwrap_or_default().to_string_lossy();
             let name = &name[..name.floor_char_boundary(LONGEST_NAME)];
-            let png = screen.to_png()?;
-            fs_err::write(folder.join(format!("{name}.png")), png).map_err(cannot_save)?;
+            user_file::write(&folder.join(format!("{name}.png")), screen.to_png()?)?;
         }
         Ok(result)
     }
@@ -255,8 +240,7 @@ impl Arguments {
     /// Returns false if the reader of standard output has gone.
     fn print(
         &self,
-        file: &Path,
-        case: &TestCase,
+        LoadedCase { case, file, .. }: &LoadedCase,
         result: &RunResult,
         bug: Option<&Bug>,
         all: &[Bug],

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use pixelfuzz_console as console;
-use pixelfuzz_harness::{Error, Result, printable};
+use pixelfuzz_harness::{Result, printable};
 use pixelfuzz_report as report;
-use pixelfuzz_store::atomic;
 use pixelfuzz_store::contents::Contents;
 use pixelfuzz_store::layout::require_campaign_in;
 use pixelfuzz_store::manifest::Manifest;
+use pixelfuzz_store::{atomic, user_file};
 
 use crate::Status;
 
@@ -29,24 +29,15 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     contents.damage.iter().for_each(console::warning);
     let (page, own) = (report::page(&contents), folder.join(report::FILE_NAME));
     let path = arguments.output.as_ref().unwrap_or(&own);
-    let written = match &arguments.output {
-        Some(path) => atomic::write(path, page.as_bytes()),
-        None => atomic::replace(path, page.as_bytes()),
-    };
-    written.map_err(|error| {
-        Error::new(format!("cannot write {}: {error}", path.display()))
-            .cure("Give -o a file that you may write.")
-    })?;
-
+    match &arguments.output {
+        Some(path) => user_file::write(path, page)?,
+        None => atomic::replace(path, page.as_bytes()).map_err(|error| {
+            user_file::cannot_write(path, error).cure("Give -o a file that you may write.")
+        })?,
+    }
     let permissions = contents.manifest.as_ref().map(Manifest::permissions);
-    let mut lines = report::summary(
-        &contents.findings(),
-        &folder,
-        &permissions.unwrap_or_default(),
-    );
-    lines.insert(
-        0,
-        format!("The report is {}", printable(&path.to_string_lossy())),
-    );
+    let permissions = permissions.unwrap_or_default();
+    let mut lines = vec![printable(&format!("The report is {}", path.display()))];
+    lines.extend(report::summary(&contents.findings(), &folder, &permissions));
     console::result(lines.join("\n")).map(|_| Status::Success)
 }

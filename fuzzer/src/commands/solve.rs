@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, value_parser};
-use pixelfuzz_analyses::solving::{self, Constraints, program};
+use pixelfuzz_analyses::solving::{self, program};
 use pixelfuzz_console::{self as console, ProgressBar, count};
 use pixelfuzz_harness::Result;
 use pixelfuzz_harness::case::{TestCase, read_bytes};
@@ -53,20 +53,11 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     }
 }
 
-fn print_constraints(
-    Arguments {
-        file,
-        json,
-        options,
-        ..
-    }: &Arguments,
-) -> Result<Status> {
-    let Constraints {
-        branches,
-        case,
-        description,
-    } = solving::constraints_of(&options.read(file.clone())?, options, stop_flag())?;
-    if *json {
+fn print_constraints(arguments: &Arguments) -> Result<Status> {
+    let loaded = arguments.options.read(arguments.file.clone())?;
+    let (branches, description) =
+        solving::constraints_of(&loaded, &arguments.options, stop_flag())?;
+    if arguments.json {
         for branch in &branches {
             console::result(solving::as_json(branch, &description))?;
         }
@@ -78,7 +69,8 @@ fn print_constraints(
         ));
     }
     let shown = &branches[branches.len().saturating_sub(MOST_CONSTRAINTS)..];
-    console::result(solving::as_program(shown, &case, &description)).map(|_| Status::Success)
+    console::result(solving::as_program(shown, &loaded.case, &description))?;
+    Ok(Status::Success)
 }
 
 fn solve_program(arguments: &Arguments) -> Result<Status> {

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 
 use clap::Args;
 use pixelfuzz_console::{self as console, ProgressBar};
-use pixelfuzz_harness::{Result, android};
+use pixelfuzz_harness::Result;
 use pixelfuzz_launch::options::RunOptions;
 use pixelfuzz_launch::{cases, target};
 use pixelfuzz_report as report;
@@ -62,18 +62,14 @@ impl Arguments {
         stop: &Arc<AtomicBool>,
     ) -> Result<()> {
         let mut settings = self.run.apply_to(old.settings())?;
-        android::prepare(&mut settings, 1)?;
-        let cases = pending
-            .iter()
-            .map(|finding| finding.case(folder.path()))
-            .collect::<Result<Vec<_>>>()?;
+        target::install(&mut settings, 1)?;
+        let cases = pending.iter().map(|finding| finding.case(folder.path()));
+        let cases = cases.collect::<Result<Vec<_>>>()?;
         let document = cases.first().and_then(|case| case.document.as_ref());
         let mut device = target::open(&settings, document, stop)?;
         cases::warn_of_changes(old, &settings, &*device);
-        let (reset, frames) = target::apply_reset_options(
-            &mut *device,
-            self.run.reset_options_over(old.reset_options()),
-        )?;
+        let reset_options = self.run.reset_options_over(old.reset_options());
+        let (reset, frames) = target::apply_reset_options(&mut *device, reset_options)?;
         let manifest = Manifest::new(&settings, device.description(), reset, frames);
         let config = Config {
             folder,

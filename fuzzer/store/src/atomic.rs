@@ -16,12 +16,8 @@ pub(crate) const SHARED: u32 = 0o666;
 /// The mode of a file that only its owner may read.
 pub(crate) const PRIVATE: u32 = 0o600;
 
-/// Writes a file that the user has named. Use this instead of `std::fs::write`. For a file in an
-/// output folder, use [`Folder::replace`](crate::Folder::replace), which also explains a full disk.
-///
-/// A link, a device such as `/dev/stdout`, and a file in a read-only folder cannot be replaced, so
-/// those are written in place.
-pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+/// Does the work of [`user_file::write`](crate::user_file::write).
+pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let mode = match path.symlink_metadata() {
         Ok(old) if !old.is_file() => return fs::write(path, bytes),
         Ok(old) => old.permissions().mode() & 0o777,
@@ -33,7 +29,7 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     }
 }
 
-/// Like [`write()`], for a file whose name pixelfuzz has chosen. A link there is replaced, not followed.
+/// Writes a file whose name pixelfuzz has chosen. A link there is replaced, not followed.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     replace_via(folder_of(path), path, bytes, SHARED)
 }

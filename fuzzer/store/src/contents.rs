@@ -109,13 +109,10 @@ impl Contents {
     fn bytes(&mut self, name: &str) -> Option<Vec<u8>> {
         let path = self.folder.join(name);
         // A link could put any of the user's files into a report that they then share.
-        let read = path.symlink_metadata().and_then(|file| {
-            if file.is_file() {
-                read_limited(&path)
-            } else {
-                Err(std::io::Error::other("it is not a regular file"))
-            }
-        });
+        let read = match path.symlink_metadata() {
+            Ok(file) if !file.is_file() => Err(std::io::Error::other("it is not a regular file")),
+            _ => read_limited(&path),
+        };
         self.or_damage(name, read)
     }
 
@@ -132,11 +129,8 @@ impl Contents {
     /// The names in a folder, sorted, without hidden ones.
     fn list(&mut self, name: &str) -> Vec<String> {
         let entries = self.or_damage(name, self.folder.join(name).read_dir());
-        let names = entries
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.file_name().to_string_lossy().into_owned());
+        let entries = entries.into_iter().flatten().flatten();
+        let names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
         let mut names: Vec<_> = names.filter(|name| !name.starts_with('.')).collect();
         names.sort();
         names
@@ -145,13 +139,11 @@ impl Contents {
     fn read_stats(&mut self) {
         const NAME: &str = "fuzzer_stats";
         let Some(text) = self.text(NAME) else { return };
-        let lines = text
-            .split_inclusive('\n')
-            .filter(|line| line.ends_with('\n'));
-        let pairs = lines.filter_map(|line| line.split_once(':'));
-        self.stats = pairs
-            .map(|(key, value)| (key.trim().into(), value.trim().into()))
-            .collect();
+        for line in text.split_inclusive('\n') {
+            if let Some((key, value)) = line.split_once(':').filter(|_| line.ends_with('\n')) {
+                self.stats.insert(key.trim().into(), value.trim().into());
+            }
+        }
         if !self.stats.contains_key("command_line") {
             self.damage.push(format!("{NAME} is cut short"));
         }
@@ -163,12 +155,8 @@ impl Contents {
         let row = |line: &str| {
             let cells: Vec<_> = line.strip_suffix('\n')?.split(',').collect();
             let number = |index: usize| {
-                cells
-                    .get(index)?
-                    .trim()
-                    .parse()
-                    .ok()
-                    .filter(|number| (0.0..1e18).contains(number))
+                let number: f64 = cells.get(index)?.trim().parse().ok()?;
+                (0.0..1e18).contains(&number).then_some(number)
             };
             Some(PlotRow {
                 seconds: number(0)?,
@@ -177,16 +165,13 @@ impl Contents {
                 covered: number(12)?,
             })
         };
-        let lines: Vec<_> = text
-            .split_inclusive('\n')
-            .filter(|line| !line.starts_with('#'))
-            .collect();
-        self.rows = lines.iter().filter_map(|line| row(line)).collect();
-        if let lost @ 1.. = lines.len() - self.rows.len() {
-            self.damage.push(format!(
-                "{NAME}: {lost} of {} rows cannot be read",
-                lines.len()
-            ));
+        let lines = text.split_inclusive('\n');
+        let rows: Vec<_> = lines.filter(|one| !one.starts_with('#')).map(row).collect();
+        let all = rows.len();
+        self.rows = rows.into_iter().flatten().collect();
+        if let lost @ 1.. = all - self.rows.len() {
+            self.damage
+                .push(format!("{NAME}: {lost} of {all} rows cannot be read"));
         }
     }
 
@@ -196,14 +181,12 @@ impl Contents {
         let mut finding = self.or_damage(&name(FINDING_FILE), loaded)?;
         finding.id = id.into();
         let case = self.bytes(&name(SCRIPT)).and_then(|_| {
-            let case = finding.case(&self.folder).map_err(|error| error.cause);
-            let whole = case.and_then(|case| match case.actions.len() {
-                length if length == finding.actions && case.raw.is_none() => Ok(case),
-                _ => Err(format!(
-                    "it does not have the finding's {} actions",
-                    finding.actions
-                )),
-            });
+            let actions = finding.actions;
+            let whole = match finding.case(&self.folder) {
+                Ok(case) if case.actions.len() == actions && case.raw.is_none() => Ok(case),
+                Ok(_) => Err(format!("it does not have the finding's {actions} actions")),
+                Err(error) => Err(error.cause),
+            };
             self.or_damage(&name(SCRIPT), whole)
         });
         let files = finding

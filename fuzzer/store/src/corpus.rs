@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::folder::{Folder, Place};
 use crate::input_kind::InputKind;
+use crate::layout::entries_of;
 use crate::manifest::Manifest;
 use crate::{digest, lock};
 
@@ -90,9 +91,8 @@ impl<'a> CorpusStore<'a> {
         let digest_of = |path: &Path| read_bytes(path).ok().map(digest);
         let (mut index, queue) = (Index::default(), folder.place(Place::Queue));
         for (id, name) in numbered_files(&queue) {
-            index
-                .ids
-                .extend(digest_of(&queue.join(&name)).zip(Some(id)));
+            let content = digest_of(&queue.join(&name));
+            index.ids.extend(content.zip(Some(id)));
             index.queue.insert(id, name);
         }
         let places = [Place::Crashes, Place::Hangs].into_iter();
@@ -192,11 +192,9 @@ pub fn seed_in(name: &str) -> Option<&str> {
 
 /// The files of a folder that have an id in their names, in the order of those ids.
 pub fn numbered_files(folder: &Path) -> Vec<(usize, String)> {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
-    let mut files: Vec<_> = names
-        .filter_map(|name| Some((id_in(&name)?, name)))
-        .collect();
+    let names = entries_of(folder).filter_map(|entry| entry.file_name().into_string().ok());
+    let numbered = |name: String| Some((id_in(&name)?, name));
+    let mut files: Vec<_> = names.filter_map(numbered).collect();
     files.sort();
     files
 }
@@ -216,24 +214,15 @@ pub fn input_kind_in(folder: &Path) -> std::result::Result<InputKind, String> {
 }
 
 fn peer_name(name: &str) -> String {
-    let plain = |one: char| {
-        if one.is_ascii_alphanumeric() || one == '-' {
-            one
-        } else {
-            '_'
-        }
-    };
-    name.chars().take(64).map(plain).collect()
+    let is_odd = |one: char| !one.is_ascii_alphanumeric() && one != '-';
+    name.replace(is_odd, "_").chars().take(64).collect()
 }
 
 /// A seed's name as the end of a file name. It must not decide how that file is read.
 pub fn seed_name(name: &str) -> String {
     const MOST_BYTES: usize = 100;
     let name = name.rsplit("orig:").next().unwrap_or(name);
-    let mut name: String = name
-        .chars()
-        .map(|one| if one.is_control() { '_' } else { one })
-        .collect();
+    let mut name = name.replace(char::is_control, "_");
     name.truncate(name.floor_char_boundary(MOST_BYTES));
     while name.to_ascii_lowercase().as_bytes().ends_with(b".raw") {
         name.truncate(name.len() - ".raw".len());

@@ -86,26 +86,20 @@ impl Folder {
     /// Creates and locks the folder of the campaign `name` in `output`.
     pub fn create(output: &Path, name: &str, if_used: IfUsed) -> Result<Self> {
         let path = output.join(name);
-        let is_campaign = path.join(Place::Queue.name()).is_dir();
+        let (shown, is_campaign) = (path.display(), path.join(Place::Queue.name()).is_dir());
         if if_used == IfUsed::Expect && !is_campaign {
-            return Err(Error::new(format!(
-                "-i -: there is no campaign to resume in {}",
-                path.display()
-            ))
-            .cure("Give -o, and -M or -S, as they were when it was started."));
+            let cause = format!("-i -: there is no campaign to resume in {shown}");
+            let cure = "Give -o, and -M or -S, as they were when it was started.";
+            return Err(Error::new(cause).cure(cure));
         }
         let missing = path.ancestors().take_while(|folder| !folder.exists());
         let made = missing.map(PathBuf::from).collect();
         fs::create_dir_all(&path).map_err(|error| cannot_write(output, &error))?;
-        let mut folder = Self::open(&path).map_err(|error| {
-            error.cure(
-                "Stop it, give -o another folder, or give this one a name of its own with -S.",
-            )
-        })?;
+        let cure = "Stop it, give -o another folder, or give this one a name of its own with -S.";
+        let mut folder = Self::open(&path).map_err(|error| error.cure(cure))?;
         folder.made = made;
-        let refusal = |what, cure| {
-            Err(Error::new(format!("{} already holds {what}", path.display())).cure(cure))
-        };
+        let refusal =
+            |what, cure| Err(Error::new(format!("{shown} already holds {what}")).cure(cure));
         if is_campaign && if_used == IfUsed::Refuse {
             return refusal(
                 "a campaign, which is left as it is",
@@ -128,11 +122,8 @@ impl Folder {
         let made = (!path.exists()).then(|| path.to_owned());
         fs::create_dir_all(path).map_err(|error| cannot_write(path, &error))?;
         let mut folder = Self::open(path).map_err(|_| {
-            Error::new(format!(
-                "another pixelfuzz is writing to {}",
-                path.display()
-            ))
-            .cure("Wait for it to end, or give -o another name.")
+            let cause = format!("another pixelfuzz is writing to {}", path.display());
+            Error::new(cause).cure("Wait for it to end, or give -o another name.")
         })?;
         folder.made.extend(made);
         Ok(folder)
@@ -142,11 +133,8 @@ impl Folder {
     pub fn open(path: &Path) -> Result<Self> {
         let lock = fs::File::open(path).map_err(|error| cannot_write(path, &error))?;
         if matches!(lock.try_lock(), Err(fs::TryLockError::WouldBlock)) {
-            return Err(Error::new(format!(
-                "the campaign in {} is still running",
-                path.display()
-            ))
-            .cure("Wait for it to end, or stop it."));
+            let cause = format!("the campaign in {} is still running", path.display());
+            return Err(Error::new(cause).cure("Wait for it to end, or stop it."));
         }
         Ok(Self {
             path: path.into(),
@@ -229,16 +217,17 @@ impl Folder {
     /// Appends a row to `plot_data`.
     pub fn add_to_plot(&self, row: &str) -> Result<()> {
         let path = self.path.join("plot_data");
-        let written = fs::File::options()
+        let explain = |error| self.cannot_write(&path, &error);
+        let mut file = fs::File::options()
             .append(true)
             .open(&path)
-            .and_then(|mut file| {
-                let length = file.metadata()?.len();
-                // On a full disk a part of the row may have been written.
-                file.write_all(row.as_bytes())
-                    .inspect_err(|_| drop(file.set_len(length)))
-            });
-        written.map_err(|error| self.cannot_write(&path, &error))
+            .map_err(explain)?;
+        let length = file.metadata().map_err(explain)?.len();
+        // On a full disk a part of the row may have been written.
+        let written = file.write_all(row.as_bytes());
+        written
+            .inspect_err(|_| drop(file.set_len(length)))
+            .map_err(explain)
     }
 
     /// Writes a file in this folder atomically. `name` may be in a subfolder.

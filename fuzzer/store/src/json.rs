@@ -20,10 +20,16 @@ pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8], newest: u32) -> Result<T,
     let text = decode_text(bytes).map_err(|error| format!("line {error}"))?;
     let value: serde_json::Value =
         serde_json::from_str(&text).map_err(|error| error.to_string())?;
-    if value["version"].as_u64() > Some(newest.into()) {
+    check_version(value["version"].as_u64(), newest)?;
+    serde_json::from_value(value).map_err(|error| error.to_string())
+}
+
+/// Refuses a file whose version is later than `newest`.
+pub fn check_version(version: Option<u64>, newest: u32) -> Result<(), String> {
+    if version > Some(newest.into()) {
         return Err("a newer pixelfuzz wrote it".into());
     }
-    serde_json::from_value(value).map_err(|error| error.to_string())
+    Ok(())
 }
 
 /// The bytes of a JSON file: indented, and with a final line break.

@@ -9,11 +9,9 @@ use crate::finding::Finding;
 
 const HEADER: &str = "pixelfuzz known";
 
-/// The findings that do not fail `--fail-on-finding`.
+/// The findings that do not fail `--fail-on-finding`, as normalised lines.
 #[derive(Default)]
-pub struct KnownList {
-    lines: Vec<String>,
-}
+pub struct KnownList(Vec<String>);
 
 /// Case and spacing do not count.
 fn normalize(text: &str) -> String {
@@ -37,9 +35,7 @@ impl KnownList {
     pub fn of(findings: &[Finding]) -> Self {
         let known = findings.iter().filter(|one| one.known);
         let lines = known.flat_map(|one| [one.id.clone(), normalize(&printable(&one.signature))]);
-        Self {
-            lines: lines.collect(),
-        }
+        Self(lines.collect())
     }
 
     /// Parses the bytes of a file. An error is a cause, without the file's name.
@@ -53,21 +49,18 @@ impl KnownList {
         if versions.any(|rest| rest.split_whitespace().next() != Some("1")) {
             return Err(format!("this version of pixelfuzz reads only `{HEADER} 1`"));
         }
-        Ok(Self { lines })
+        Ok(Self(lines))
     }
 
     /// Whether there is nothing to look up.
     pub fn is_empty(&self) -> bool {
-        self.lines.is_empty()
+        self.0.is_empty()
     }
 
     /// Whether a line has this ID or signature. A comment may follow it.
     pub fn contains(&self, name: &str) -> bool {
         let name = normalize(&printable(name));
-        let mut rests = self
-            .lines
-            .iter()
-            .filter_map(|line| line.strip_prefix(&name));
+        let mut rests = self.0.iter().filter_map(|line| line.strip_prefix(&name));
         rests.any(|rest| rest.is_empty() || rest.starts_with(" #"))
     }
 }
@@ -97,9 +90,7 @@ mod tests {
 
     #[test]
     fn a_later_version_and_a_binary_file_are_refused() {
-        assert!(
-            KnownList::parse(b"pixelfuzz known 2").is_err()
-                && KnownList::parse(b"\x7fELF\0").is_err()
-        );
+        assert!(KnownList::parse(b"pixelfuzz known 2").is_err());
+        assert!(KnownList::parse(b"\x7fELF\0").is_err());
     }
 }

@@ -63,7 +63,7 @@ pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn entries_of(folder: &Path) -> impl Iterator<Item = std::fs::DirEntry> + use<> {
+pub(crate) fn entries_of(folder: &Path) -> impl Iterator<Item = std::fs::DirEntry> + use<> {
     folder.read_dir().into_iter().flatten().flatten()
 }
 

@@ -18,10 +18,9 @@ pub mod manifest;
 mod mutex;
 pub mod permissions;
 pub mod redactor;
-pub mod script_file;
 pub mod secrets;
 pub mod stack_frame;
-pub mod text_file;
+pub mod user_file;
 
 pub use digest::digest;
 pub use folder::{Folder, IfUsed};

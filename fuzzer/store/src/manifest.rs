@@ -50,7 +50,6 @@ pub struct Manifest {
     setup: Vec<ScriptLine>,
     #[serde(default)]
     avoid: Vec<String>,
-    #[serde(default)]
     home: Option<OsText>,
     /// This grants nothing. It only reminds the user which flags to give again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -60,21 +59,21 @@ pub struct Manifest {
     /// In a finding, the names of the variables whose values have been left out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     secret_variables: Vec<OsText>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     sysroot: Option<OsText>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     extension: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     crash_code: Option<i32>,
     /// The target's build ID.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub build_id: String,
+    /// The display settings that decide where widgets are, such as fonts.
     #[serde(
         rename = "surroundings",
         default,
         skip_serializing_if = "BTreeMap::is_empty"
     )]
-    /// The display settings that decide where widgets are, such as fonts.
     pub display_settings: BTreeMap<String, String>,
 }
 
@@ -135,6 +134,10 @@ impl From<&OsText> for OsString {
     }
 }
 
+fn convert_pairs<'a, A, B: From<&'a A>>(pairs: &'a [(A, A)]) -> Vec<(B, B)> {
+    pairs.iter().map(|(a, b)| (a.into(), b.into())).collect()
+}
+
 /// The error for a manifest or a finding that is needed to replay a test case, and cannot be read.
 pub fn cannot_use(path: &Path, cause: &str) -> Error {
     Error::new(format!("cannot use {}: {cause}", path.display()))
@@ -188,11 +191,7 @@ impl Manifest {
             avoid: settings.avoid.clone(),
             home: settings.home.as_ref().map(OsText::from),
             expose: settings.exposed.iter().map(OsText::from).collect(),
-            environment: settings
-                .environment
-                .iter()
-                .map(|(name, value)| (name.into(), value.into()))
-                .collect(),
+            environment: convert_pairs(&settings.environment),
             secret_variables: Vec::new(),
             sysroot: settings.sysroot.as_ref().map(OsText::from),
             extension: settings.extension.clone(),
@@ -246,19 +245,13 @@ impl Manifest {
     /// Fills in the secrets of a finding's manifest, from its `campaign` or else from the environment.
     pub fn restore_secrets(&mut self, campaign: Option<&Path>) -> Result<()> {
         let kept = campaign.and_then(|folder| Self::load(folder).ok());
+        let kept = kept.map(|kept| kept.environment).unwrap_or_default();
         for name in &self.secret_variables {
-            let kept = kept
-                .iter()
-                .flat_map(|kept| &kept.environment)
-                .find(|(other, _)| other == name);
-            let set = || {
-                std::env::var_os(OsString::from(name))
-                    .as_ref()
-                    .map(OsText::from)
-            };
-            let value = kept.map(|(_, value)| value.clone()).or_else(set);
-            self.environment
-                .extend(value.map(|value| (name.clone(), value)));
+            if let Some(pair) = kept.iter().find(|(other, _)| other == name) {
+                self.environment.push(pair.clone());
+            } else if let Some(value) = std::env::var_os(OsString::from(name)) {
+                self.environment.push((name.clone(), (&value).into()));
+            }
         }
         campaign.map_or(Ok(()), |folder| {
             secrets::restore(folder, self.setup.iter_mut().map(|line| &mut line.0))
@@ -277,17 +270,10 @@ impl Manifest {
 
     /// Whether both start the same application in the same state, as far as flags decide that.
     pub fn starts_like(&self, other: &Self) -> bool {
-        let start = |manifest: &Self| {
-            let given = manifest.environment.len() + manifest.secret_variables.len();
-            (
-                manifest.command.clone(),
-                manifest.home.clone(),
-                manifest.setup.len(),
-                given,
-                manifest.network,
-            )
-        };
-        start(self) == start(other)
+        let variables = |one: &Self| one.environment.len() + one.secret_variables.len();
+        (&self.command, &self.home, self.network) == (&other.command, &other.home, other.network)
+            && self.setup.len() == other.setup.len()
+            && variables(self) == variables(other)
     }
 
     /// The campaign's own options, for another of its devices.
@@ -300,14 +286,11 @@ impl Manifest {
 
     /// The options for a later command, which must neither delete data nor depend on an earlier run.
     pub fn reset_options(&self) -> ResetOptions {
-        let reset = match self.reset {
-            Reset::Back | Reset::Clear => Reset::Restart,
-            reset => reset,
-        };
-        ResetOptions {
-            reset: Some(reset),
-            frames: Some(self.frames),
+        let mut options = self.exact_reset_options();
+        if matches!(self.reset, Reset::Back | Reset::Clear) {
+            options.reset = Some(Reset::Restart);
         }
+        options
     }
 
     /// What the campaign was allowed to do.
@@ -351,11 +334,7 @@ impl Manifest {
             exposed: Vec::new(),
             withheld: Vec::new(),
             other_commands: Vec::new(),
-            environment: self
-                .environment
-                .iter()
-                .map(|(name, value)| (name.into(), value.into()))
-                .collect(),
+            environment: convert_pairs(&self.environment),
             sysroot: self.sysroot.as_ref().map(OsString::from),
             extension: self.extension.clone().filter(|end| !end.contains('/')),
             crash_code: self.crash_code,
@@ -403,10 +382,7 @@ mod tests {
 
     #[test]
     fn a_later_version_is_named_as_such() {
-        assert!(
-            parse::<Manifest>(br#"{"version":2}"#, VERSION)
-                .unwrap_err()
-                .contains("newer")
-        );
+        let parsed = parse::<Manifest>(br#"{"version":2}"#, VERSION);
+        assert!(parsed.unwrap_err().contains("newer"));
     }
 }

@@ -1,7 +1,7 @@
 //! Removing secrets from text that is meant for sharing: findings, the report and `JUnit` files.
 
 use pixelfuzz_harness::Settings;
-use pixelfuzz_harness::case::{Action, Secret};
+use pixelfuzz_harness::case::Action;
 
 /// A shorter value, such as the 1 of `DEBUG=1`, cannot be told from other text.
 const SHORTEST: usize = 4;
@@ -21,12 +21,10 @@ impl Redactor {
     /// A redactor for the target's variables, and for those that its set-up types.
     pub fn of(settings: &Settings) -> Self {
         let mut redactor = Self::default();
-        for (name, value) in settings
-            .environment
-            .iter()
-            .filter(|(name, _)| is_secret_variable(name))
-        {
-            redactor.add(&name.to_string_lossy(), &value.to_string_lossy(), false);
+        for (name, value) in &settings.environment {
+            if is_secret_variable(name) {
+                redactor.add(&name.to_string_lossy(), &value.to_string_lossy(), false);
+            }
         }
         redactor.add_variables(&settings.setup);
         redactor
@@ -34,11 +32,9 @@ impl Redactor {
 
     fn add(&mut self, name: &str, value: &str, is_typed: bool) {
         // A tab or a new line leads to another field, and ends a line of output.
-        for part in value
-            .split(char::is_control)
-            .filter(|part| part.chars().count() >= SHORTEST)
-        {
-            if !self.values.iter().any(|(_, known, _)| known == part) {
+        for part in value.split(char::is_control) {
+            let is_known = self.values.iter().any(|(_, known, _)| known == part);
+            if !is_known && part.chars().count() >= SHORTEST {
                 self.values.push((name.into(), part.into(), is_typed));
             }
         }
@@ -54,12 +50,10 @@ impl Redactor {
     /// Adds the values of the variables that these actions type.
     pub fn add_variables(&mut self, actions: &[Action]) {
         for part in actions.iter().flat_map(Action::parts) {
-            if let Action::TypeSecret(Secret {
-                variable,
-                text: Some(text),
-            }) = part
+            if let Action::TypeSecret(secret) = part
+                && let Some(text) = &secret.text
             {
-                self.add_typed(variable, text);
+                self.add_typed(&secret.variable, text);
             }
         }
     }

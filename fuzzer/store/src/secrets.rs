@@ -55,12 +55,8 @@ pub fn restore<'a>(
         _ => std::slice::from_mut(action).iter_mut(),
     });
     for part in parts {
-        if let Action::TypeSecret(Secret {
-            variable,
-            text: text @ None,
-        }) = part
-        {
-            *text = Stored::load(campaign)?.variables.remove(variable);
+        if let Action::TypeSecret(secret @ Secret { text: None, .. }) = part {
+            secret.text = Stored::load(campaign)?.variables.remove(&secret.variable);
         }
     }
     Ok(())

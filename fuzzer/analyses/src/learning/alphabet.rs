@@ -6,12 +6,12 @@ use std::path::Path;
 use clap::{Args, value_parser};
 use pixelfuzz_harness::Result;
 use pixelfuzz_harness::screen::{Role, Screen, Widget};
+use pixelfuzz_launch::options::parse_pattern;
+use pixelfuzz_models::dot::ParseError;
+use pixelfuzz_store::user_file;
 use regex_lite::Regex;
 
 use super::word::Word;
-use pixelfuzz_launch::options::parse_pattern;
-use pixelfuzz_models::dot::ParseError;
-use pixelfuzz_store::text_file;
 
 const HEADER: &str = "pixelfuzz alphabet";
 const VERSION: &str = "1";
@@ -85,10 +85,7 @@ impl Filters {
             ROLES.contains(&widget.role) && self.admit(widget) && in_reach(widget)
         });
         let word = |(widget, number)| {
-            Some((
-                widget,
-                Word::for_widget(screen, widget, number, &self.text)?,
-            ))
+            Some(widget).zip(Word::for_widget(screen, widget, number, &self.text))
         };
         let mut all: Vec<_> = widgets.filter_map(word).enumerate().collect();
         let count = all.len();
@@ -138,12 +135,9 @@ pub fn parse(text: &str) -> std::result::Result<Vec<Word>, ParseError> {
 
 /// Reads an alphabet file.
 pub fn load(path: &Path) -> Result<Vec<Word>> {
-    parse(&text_file::read(path)?).map_err(|mistake| {
-        text_file::blame(path, &mistake).cure(
-            "Write one word on each line: an action of a script, \
-             `enter \"Name\" \"text\"`, or a word of fsm-learner's.",
-        )
-    })
+    let cure = "Write one word on each line: an action of a script, \
+        `enter \"Name\" \"text\"`, or a word of fsm-learner's.";
+    user_file::load(path, parse, cure)
 }
 
 /// Writes the text of an alphabet file.

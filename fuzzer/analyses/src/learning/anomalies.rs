@@ -77,25 +77,24 @@ pub(super) fn unusable_words(model: &Model) -> Vec<Anomaly> {
 
 /// Each kind of anomaly that the model has, with a heading.
 pub(super) fn by_kind(model: &Model) -> impl Iterator<Item = (String, Vec<Anomaly>)> {
+    let headed =
+        |all: Vec<_>, one, many| (!all.is_empty()).then(|| (count(all.len(), one, many), all));
+    let stuck = ["dead end", "dead ends"]
+        .map(|noun| format!("{noun}, from which no word leads to another screen"));
     let kinds = [
-        (
+        headed(
             crashes(model),
             "transition crashes or hangs",
             "transitions crash or hang",
         ),
-        (
-            dead_ends(model),
-            "dead end, from which no word leads to another screen",
-            "dead ends, from which no word leads to another screen",
-        ),
-        (
+        headed(dead_ends(model), &stuck[0], &stuck[1]),
+        headed(
             unusable_words(model),
             "word never works",
             "words never work",
         ),
     ];
-    let present = kinds.into_iter().filter(|(all, ..)| !all.is_empty());
-    present.map(|(all, one, many)| (count(all.len(), one, many), all))
+    kinds.into_iter().flatten()
 }
 
 /// The lines that list a model's anomalies on the terminal.

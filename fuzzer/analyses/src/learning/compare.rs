@@ -76,10 +76,10 @@ fn walk(
     rng: &mut fastrand::Rng,
 ) -> Result<Option<Difference>> {
     let machine = &model.labelled.machine;
-    let (mut sight, mut state, mut sequence) = (runner.go_to(&[])?, 0, Vec::new());
+    let (mut view, mut state, mut sequence) = (runner.go_to(&[])?, 0, Vec::new());
     while sequence.len() < WALK_LENGTH {
         let mut inputs: Vec<_> = (0..runner.table().words().len())
-            .filter(|input| runner.table().takes(sight, *input))
+            .filter(|input| runner.table().takes(view, *input))
             .collect();
         let ends = |input: &Input| {
             machine.step(state, *input).is_some_and(|(output, next)| {
@@ -97,7 +97,7 @@ fn walk(
         sequence.push(input);
         match machine.step(state, input) {
             Some((expected, next)) if Model::agree(expected, &output) => {
-                (sight, state) = (answer.view, next);
+                (view, state) = (answer.view, next);
             }
             step => {
                 let expected = step.map_or("no transition", |(expected, _)| expected);
@@ -120,7 +120,7 @@ pub fn by_random_walks(
     let progress = ProgressBar::new("walking at random", walks as usize);
     let mut wrong = Vec::new();
     for _ in 0..walks {
-        wrong.extend(walk(model, learner.runner(), &mut rng)?);
+        wrong.extend(walk(model, &mut learner.runner, &mut rng)?);
         progress.set_status(format_args!("{} wrong", wrong.len()));
         progress.advance();
     }

@@ -13,7 +13,7 @@ pub fn explain(runs: &Disagreement, runner: &QueryRunner, settings: &Settings) -
         [] => table.name(answer.view).unwrap_or_default(),
         _ => output_of(answer, table, false),
     });
-    // Two sights with one name differ in a word that can be given on only one of them.
+    // Two views with one name differ in a word that can be given on only one of them.
     let takes = |input| runs.last.map(|answer| table.takes(answer.view, input));
     if outputs[0] == outputs[1]
         && let Some(input) =

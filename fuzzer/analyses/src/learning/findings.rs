@@ -25,21 +25,20 @@ pub fn file_findings(
     folder: &Folder,
     stop: &Arc<AtomicBool>,
 ) -> Result<Vec<Finding>> {
-    learner.runner().end_run()?;
+    learner.runner.end_run()?;
     let mut cases = learner.failing_cases();
     cases.truncate(MOST_CASES);
-    let (manifest, settings) = (learner.manifest().clone(), learner.settings().clone());
-    let (spent, was_interrupted) = (learner.spent(), learner.was_interrupted());
     if cases.is_empty() {
         return Ok(Vec::new());
     }
-    folder.begin_findings(&manifest)?;
-    let (device, began) = (learner.runner().end_run()?, Instant::now());
+    folder.begin_findings(&learner.manifest)?;
+    let (spent, was_interrupted) = (learner.spent, learner.was_interrupted());
+    let (device, began) = (learner.runner.end_run()?, Instant::now());
     let progress_bar = ProgressBar::spinner("finishing findings");
     let config = Config {
         folder,
-        manifest: &manifest,
-        settings,
+        manifest: &learner.manifest,
+        settings: learner.settings.clone(),
         description: device.description().clone(),
         known: &KnownList::default(),
         open: &|settings| target::open_quietly(settings, None, stop),

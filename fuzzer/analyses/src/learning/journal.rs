@@ -11,7 +11,6 @@ use serde::{Deserialize, Serialize};
 use super::screens::{SavedTable, ScreenTable};
 use super::verdict::Verdict;
 
-pub const FILE_NAME: &str = pixelfuzz_store::JOURNAL;
 const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
@@ -27,7 +26,7 @@ pub struct Journal {
     #[serde(flatten)]
     table: SavedTable,
     first: ViewId,
-    /// For each node of the tree from 1 on: its parent, its word, the verdict and the sight.
+    /// For each node of the tree from 1 on: its parent, its word, the verdict and the view.
     answers: Vec<[usize; 4]>,
 }
 
@@ -58,12 +57,10 @@ impl Journal {
     }
 
     pub fn load(path: &Path) -> Result<Self> {
-        let journal =
-            json::load_versioned(path, VERSION).map_err(|cause| cannot_resume(path, &cause))?;
-        Ok(Self {
-            path: path.into(),
-            ..journal
-        })
+        let loaded = json::load_versioned(path, VERSION);
+        let mut journal: Self = loaded.map_err(|cause| cannot_resume(path, &cause))?;
+        journal.path = path.into();
+        Ok(journal)
     }
 
     /// Fills a new table of screens, and returns the tree of answers.
@@ -83,23 +80,14 @@ impl Journal {
         table.restore(self.table).map_err(|cause| refusal(&cause))?;
         let mut tree = Tree::new(self.first);
         let mut is_sound = table.has(self.first);
-        for (node, [parent, input, output, sight]) in (1..).zip(self.answers) {
+        for (node, [parent, input, output, view]) in (1..).zip(self.answers) {
             is_sound = is_sound
                 && parent < node
                 && output < Verdict::ALL.len()
-                && table.has(sight)
+                && table.has(view)
                 && table.takes(tree.answer(parent).view, input)
-                && tree.add(
-                    parent,
-                    input,
-                    Answer {
-                        output,
-                        view: sight,
-                    },
-                ) == node;
+                && tree.add(parent, input, Answer { output, view }) == node;
         }
-        is_sound
-            .then_some(tree)
-            .ok_or_else(|| refusal("it is damaged"))
+        is_sound.then_some(tree).ok_or(refusal("it is damaged"))
     }
 }

@@ -44,13 +44,14 @@ enum End {
 
 /// A running application, and what has been learned about it.
 pub struct AppLearner {
-    runner: QueryRunner,
+    pub(super) runner: QueryRunner,
     algorithm: Learner,
-    settings: Settings,
-    manifest: Manifest,
+    pub(super) settings: Settings,
+    pub(super) manifest: Manifest,
     effort: Effort,
     time_limit: Duration,
-    spent: Duration,
+    /// How long [`Self::run`] has taken.
+    pub(super) spent: Duration,
     end: Option<End>,
     stop: Arc<AtomicBool>,
 }
@@ -82,7 +83,7 @@ impl AppLearner {
 
         let tree = match journal {
             Some(journal) => journal.restore(&manifest, &mut table)?,
-            None => Tree::new(table.sight_of(&retry_on_disconnect(&mut *device, |device| {
+            None => Tree::new(table.view_of(&retry_on_disconnect(&mut *device, |device| {
                 let mut run = device.start()?;
                 let screen = run.screen()?;
                 run.finish().map(|_| screen)
@@ -139,10 +140,9 @@ impl AppLearner {
                 .learn(&mut oracle, self.effort, &mut find_difference);
             deadline = oracle.deadline;
             // Clearing the flag lets the device take screenshots, until the user interrupts again.
-            self.end = self
-                .stop
-                .swap(false, Ordering::Relaxed)
-                .then_some(End::Interrupted);
+            if self.stop.swap(false, Ordering::Relaxed) {
+                self.end = Some(End::Interrupted);
+            }
             match learned {
                 Ok(_) => self.end = Some(End::Complete),
                 Err(Halt::Oracle(Pause::Due)) => {}
@@ -170,12 +170,8 @@ impl AppLearner {
     }
 
     fn journal(&self, was_interrupted: bool) -> Journal {
-        Journal::new(
-            &self.manifest,
-            self.table(),
-            self.algorithm.tree(),
-            was_interrupted,
-        )
+        let tree = self.algorithm.tree();
+        Journal::new(&self.manifest, self.table(), tree, was_interrupted)
     }
 
     /// Whether the user has stopped [`Self::run`].
@@ -188,27 +184,9 @@ impl AppLearner {
         self.end == Some(End::Disagreement)
     }
 
-    /// How long [`Self::run`] has taken.
-    pub fn spent(&self) -> Duration {
-        self.spent
-    }
-
     /// The alphabet and the screens so far.
     pub fn table(&self) -> &ScreenTable {
         self.runner.table()
-    }
-
-    /// How the application runs.
-    pub fn manifest(&self) -> &Manifest {
-        &self.manifest
-    }
-
-    pub(super) fn settings(&self) -> &Settings {
-        &self.settings
-    }
-
-    pub(super) fn runner(&mut self) -> &mut QueryRunner {
-        &mut self.runner
     }
 
     /// Makes one more query, even after the time limit, and returns its outputs.
@@ -228,11 +206,9 @@ impl AppLearner {
             Halt::Oracle(Pause::Due) => Error::new("interrupted"),
         })?;
         if answers.len() < sequence.len() {
-            let last = answers
-                .last()
-                .copied()
-                .unwrap_or(self.algorithm.tree().answer(0));
-            answers.push(Verdict::NotFound.with_sight(last.view));
+            let first = self.algorithm.tree().answer(0);
+            let last = answers.last().unwrap_or(&first);
+            answers.push(Verdict::NotFound.with_view(last.view));
         }
         let output = |answer| output_of(answer, self.table(), is_plain);
         Ok(answers.into_iter().map(output).collect())
@@ -247,7 +223,7 @@ impl AppLearner {
             queries: progress.queries,
             walks: progress.walks,
             extra_states: progress.extra_states,
-            reach: self.table().reach(),
+            reach: self.table().reach,
             pace_ms: self.settings.pace.as_millis().try_into().ok(),
         };
         Model {
@@ -283,10 +259,10 @@ impl AppLearner {
                 failing.push((Some(tree.answer(parent).view), tree.word_to(node)));
             }
         }
-        let late = self.runner.late_failures().iter();
+        let late = self.runner.late_failures.iter();
         failing.extend(late.map(|sequence| (None, sequence.clone())));
         failing.sort_by_key(|(_, sequence)| sequence.len());
-        failing.retain(|(sight, sequence)| seen.insert((*sight, sequence.last().copied())));
+        failing.retain(|(view, sequence)| seen.insert((*view, sequence.last().copied())));
         let actions = |input: Input| self.table().words()[input].actions.clone();
         let case = |(_, sequence): (_, Vec<_>)| {
             TestCase::of_actions(sequence.into_iter().flat_map(actions).collect())

@@ -5,11 +5,11 @@
 //! `pixelfuzz_models::mealy` an `oracle`, whose `runner` performs each query on the application and
 //! looks the result up in a table of `screens`. The `journal` saves the answers for `--resume`.
 //!
-//! The result is a `model`, which goes into a [`model_file`] and a `page` with its [`anomalies`].
+//! The result is a `model`, which goes into a [`model_file`] and a `page` with its `anomalies`.
 //! [`compare`] tells a model from another one or from a new build.
 
 pub mod alphabet;
-pub mod anomalies;
+mod anomalies;
 pub mod compare;
 mod disagreement;
 mod findings;
@@ -28,9 +28,8 @@ mod session;
 mod verdict;
 mod word;
 
-pub use findings::file_findings;
 pub use learner::AppLearner;
 pub use model::{Metadata, Model};
 pub use options::LearnOptions;
-pub use outputs::Outputs;
+pub use outputs::{OutputOptions, learn};
 pub use screens::ScreenTable;

@@ -46,11 +46,11 @@ impl Model {
         is_plain: bool,
     ) -> Self {
         let cell = |state: usize, input| {
-            let sight = hypothesis.views[state];
+            let view = hypothesis.views[state];
             let (answer, next) = match hypothesis.machine.step(state, input) {
                 Some((answer, next)) => (*answer, next),
-                None if table.takes(sight, input) => return None,
-                None => (Verdict::NotFound.with_sight(sight), state),
+                None if table.takes(view, input) => return None,
+                None => (Verdict::NotFound.with_view(view), state),
             };
             Some((output_of(answer, table, false), next))
         };
@@ -163,11 +163,10 @@ impl Model {
                 count(missing, "transition", "transitions")
             ),
         };
-        let start = self
-            .metadata
-            .partial
-            .then_some("Partial: learning has stopped early. ");
-        format!("{}It {testing}.", start.unwrap_or_default())
+        if self.metadata.partial {
+            return format!("Partial: learning has stopped early. It {testing}.");
+        }
+        format!("It {testing}.")
     }
 
     /// Describes the size, as in `6 states and 11 words`.

@@ -6,7 +6,8 @@ use clap::ValueEnum;
 use pixelfuzz_harness::{Error, Result};
 use pixelfuzz_models::dot::{self, ParseError};
 use pixelfuzz_models::mealy::Labelled;
-use pixelfuzz_store::text_file;
+use pixelfuzz_store::json::{check_version, to_bytes};
+use pixelfuzz_store::user_file;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -41,7 +42,7 @@ struct Saved {
     derived: Value,
 }
 
-pub(super) fn to_json(model: &Model) -> Result<String> {
+pub(super) fn to_json(model: &Model) -> Result<Vec<u8>> {
     let Labelled { words, machine } = &model.labelled;
     let transition = |(from, input, output, to): (usize, usize, &String, usize)| {
         let mut parts = output.splitn(2, ": ").map(String::from);
@@ -75,7 +76,7 @@ pub(super) fn to_json(model: &Model) -> Result<String> {
             "never_work": list(anomalies::unusable_words(model)),
         }),
     };
-    Ok(serde_json::to_string_pretty(&saved).map_err(Error::new)? + "\n")
+    to_bytes(&saved)
 }
 
 pub(super) fn to_dot(model: &Model) -> String {
@@ -92,23 +93,16 @@ pub(super) fn to_dot(model: &Model) -> String {
 
 type Parsed<T> = std::result::Result<T, ParseError>;
 
-fn require(condition: bool, cause: &str) -> Parsed<()> {
-    let cause = cause.into();
-    condition.then_some(()).ok_or(ParseError { line: 1, cause })
-}
-
-fn check_version(version: Option<u64>) -> Parsed<()> {
-    require(
-        version <= Some(VERSION.into()),
-        "a newer pixelfuzz wrote it",
-    )
+/// A mistake that is in no particular line.
+fn in_file(cause: String) -> ParseError {
+    ParseError { line: 1, cause }
 }
 
 fn parse_dot(text: &str) -> Parsed<(Labelled, Metadata)> {
     let graph = dot::read(text)?;
     let number = |name| graph.own.get(name)?.parse::<u32>().ok();
     let reach = || ValueEnum::from_str(graph.own.get("reach")?, true).ok();
-    check_version(number(MARK).map(u64::from))?;
+    check_version(number(MARK).map(u64::from), VERSION).map_err(in_file)?;
     let metadata = Metadata {
         partial: graph.own.get("partial") == Some("true"),
         pace_ms: number("pace_ms"),
@@ -119,18 +113,16 @@ fn parse_dot(text: &str) -> Parsed<(Labelled, Metadata)> {
 }
 
 fn parse_json(text: &str) -> Parsed<(Labelled, Metadata)> {
-    let mistake = |error| text_file::json_mistake(&error);
+    let mistake = |error| user_file::json_mistake(&error);
     let value: Value = serde_json::from_str(text).map_err(mistake)?;
-    check_version(value["version"].as_u64())?;
+    check_version(value["version"].as_u64(), VERSION).map_err(in_file)?;
     let saved: Saved = serde_json::from_str(text).map_err(mistake)?;
-    let row = |one: Transition| match one.screen {
-        Some(screen) => [
-            one.from,
-            one.word,
-            format!("{}: {screen}", one.output),
-            one.to,
-        ],
-        None => [one.from, one.word, one.output, one.to],
+    let row = |one: Transition| {
+        let output = match one.screen {
+            Some(screen) => format!("{}: {screen}", one.output),
+            None => one.output,
+        };
+        [one.from, one.word, output, one.to]
     };
     let rows: Vec<_> = saved.transitions.into_iter().map(row).collect();
     let labelled = Labelled::of_transitions("s0", &rows).map_err(|(index, cause)| {
@@ -153,7 +145,9 @@ pub fn parse(text: &str) -> Parsed<Model> {
     } else {
         parse_dot(text)?
     };
-    require(!labelled.words.is_empty(), "it has no transitions")?;
+    if labelled.words.is_empty() {
+        return Err(in_file("it has no transitions".into()));
+    }
     Ok(Model {
         labelled,
         screens: Vec::new(),
@@ -163,21 +157,18 @@ pub fn parse(text: &str) -> Parsed<Model> {
 
 /// Reads a model in either format.
 pub fn load(path: &Path) -> Result<Model> {
-    parse(&text_file::read(path)?).map_err(|mistake| {
-        text_file::blame(path, &mistake).cure(
-            "Give a DOT or JSON file as `pixelfuzz learn` \
-             writes it, or the DOT of a Mealy machine.",
-        )
-    })
+    let cure =
+        "Give a DOT or JSON file as `pixelfuzz learn` writes it, or the DOT of a Mealy machine.";
+    user_file::load(path, parse, cure)
 }
 
 /// The words of the model from `path`. Fails if one is not an action, as in another tool's model.
 pub fn words(model: &Model, path: &Path) -> Result<Vec<Word>> {
     let parse = |label: &String| {
-        label.parse().map_err(|cause| {
-            let (text, quoted) = (text_file::read(path).unwrap_or_default(), dot::quote(label));
+        label.parse().map_err(|cause: String| {
+            let (text, quoted) = (user_file::read(path).unwrap_or_default(), dot::quote(label));
             let line = line_of(&text, &quoted[..quoted.len() - 1], 0);
-            text_file::blame(path, &ParseError { line, cause })
+            Error::new(format!("{}:{line}: {cause}", path.display()))
                 .cure("Only a model whose inputs are GUI actions can be run.")
         })
     };

@@ -51,12 +51,8 @@ impl LearnOptions {
     /// An empty table of screens. Without `words`, the alphabet grows with the screens.
     pub fn table(&self, words: Option<Vec<Word>>, defaults: &Metadata) -> Result<ScreenTable> {
         let avoid = Avoid::new(&self.run.apply_to(default_settings(&self.target))?.avoid)?;
-        Ok(ScreenTable::new(
-            words,
-            &self.filters,
-            avoid,
-            self.reach.unwrap_or(defaults.reach),
-        ))
+        let reach = self.reach.unwrap_or(defaults.reach);
+        Ok(ScreenTable::new(words, &self.filters, avoid, reach))
     }
 
     pub(super) fn settings(&self, defaults: &Metadata) -> Result<Settings> {

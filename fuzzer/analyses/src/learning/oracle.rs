@@ -32,8 +32,8 @@ impl Oracle for TimedOracle<'_> {
         self.runner.table().words().len()
     }
 
-    fn takes(&self, sight: ViewId, input: Input) -> bool {
-        self.runner.table().takes(sight, input)
+    fn takes(&self, view: ViewId, input: Input) -> bool {
+        self.runner.table().takes(view, input)
     }
 
     fn proceed(&mut self, progress: &Progress) -> Result<(), Pause> {

@@ -1,15 +1,16 @@
 //! The HTML page for a model: its graph, its anomalies, and each state with a screenshot.
 
 use std::collections::BTreeMap;
+use std::iter::once;
 
 use maud::{Markup, html};
 use pixelfuzz_harness::printable;
+use pixelfuzz_report::drawing::{Drawing, Node};
+use pixelfuzz_report::{frame, lines, picture};
 
 use super::anomalies;
 use super::model::Model;
 use super::verdict::Verdict;
-use pixelfuzz_report::drawing::{Drawing, Node};
-use pixelfuzz_report::{frame, lines, picture};
 
 /// A screen's name without its digest.
 fn short(screen: &str) -> &str {
@@ -80,12 +81,9 @@ fn state(model: &Model, state: usize, sequence: &[usize], png: Option<&[u8]>) ->
 pub fn page(model: &Model, pictures: &[Option<Vec<u8>>], draws_all: bool) -> String {
     // A state without a screenshot borrows that of another state with the same screen.
     let png = |state: usize| {
-        let alike =
-            (0..pictures.len()).filter(|other| model.screens[*other] == model.screens[state]);
-        [state]
-            .into_iter()
-            .chain(alike)
-            .find_map(|state| pictures.get(state)?.as_deref())
+        let is_alike = |other: &usize| model.screens[*other] == model.screens[state];
+        let mut all = once(state).chain((0..pictures.len()).filter(is_alike));
+        all.find_map(|state| pictures.get(state)?.as_deref())
     };
     frame(
         &model.metadata.target,

@@ -43,13 +43,13 @@ impl ResetPolicy {
 
     /// The reset that a query needs because it has this word in it.
     pub fn after(&self, word: &Word) -> ResetDepth {
-        let lists = [
-            (&self.hard_after, ResetDepth::Hard),
-            (&self.semi_soft_after, ResetDepth::SemiSoft),
-        ];
-        let listed = lists
-            .into_iter()
-            .find(|(patterns, _)| patterns.iter().any(|pattern| pattern.is_match(&word.label)));
-        listed.map_or(ResetDepth::Soft, |(_, depth)| depth)
+        let is_in = |list: &[Regex]| list.iter().any(|pattern| pattern.is_match(&word.label));
+        if is_in(&self.hard_after) {
+            ResetDepth::Hard
+        } else if is_in(&self.semi_soft_after) {
+            ResetDepth::SemiSoft
+        } else {
+            ResetDepth::Soft
+        }
     }
 }

@@ -29,13 +29,13 @@ pub struct QueryRunner {
     is_in_back_mode: bool,
     has_activities: bool,
     has_toolkit: bool,
-    /// The sight with which the very first run began.
+    /// The view with which the very first run began.
     first: ViewId,
     /// The words of the current query, and the screen after them.
     query: Vec<Input>,
     screen: Screen,
     /// The queries after which the application crashed or hung only when the run was finished.
-    late_failures: Vec<Vec<Input>>,
+    pub late_failures: Vec<Vec<Input>>,
 }
 
 impl QueryRunner {
@@ -68,10 +68,6 @@ impl QueryRunner {
         &self.table
     }
 
-    pub fn late_failures(&self) -> &[Vec<Input>] {
-        &self.late_failures
-    }
-
     pub fn resets_softly(&self) -> bool {
         self.resets.least() != ResetDepth::Hard
     }
@@ -92,11 +88,11 @@ impl QueryRunner {
         taken.inspect_err(|_| self.checkpoints.clear()).ok()
     }
 
-    /// Begins a query. Returns how many of its words a checkpoint has skipped, and the sight there.
+    /// Begins a query. Returns how many of its words a checkpoint has skipped, and the view there.
     pub fn reset(&mut self, sequence: &[Input]) -> Result<(usize, ViewId)> {
-        if let Some(sight) = self.reset_in_place()? {
+        if let Some(view) = self.reset_in_place()? {
             self.query.clear();
-            return Ok((0, sight));
+            return Ok((0, view));
         }
         Ok((self.start_along(sequence)?, self.look()?))
     }
@@ -122,9 +118,9 @@ impl QueryRunner {
             return self.look().map(Some);
         }
         for _ in 0..MOST_STEPS_BACK {
-            let sight = self.look()?;
-            if self.table.name(sight) == self.table.name(self.first) {
-                return Ok(Some(sight));
+            let view = self.look()?;
+            if self.table.name(view) == self.table.name(self.first) {
+                return Ok(Some(view));
             }
             let action = match &self.screen.windows[..] {
                 [top, _, ..] if depth == ResetDepth::SemiSoft && top.kind != Kind::Popup => {
@@ -141,7 +137,7 @@ impl QueryRunner {
 
     fn look(&mut self) -> Result<ViewId> {
         self.screen = self.session.with_run(|run| run.screen())?;
-        Ok(self.table.sight_of(&self.screen))
+        Ok(self.table.view_of(&self.screen))
     }
 
     /// Ends the run, and leaves the device ready for a hard reset.
@@ -244,18 +240,16 @@ impl QueryRunner {
                 outcome if outcome.is_crash() => Some(Verdict::Crash),
                 outcome if outcome.is_hang() => Some(Verdict::Hang),
                 _ => {
-                    return Err(Error::new(format!(
-                        "a word cannot be given: {}",
-                        result.remarks.join("; ")
-                    ))
-                    .cure("Keep it out of the alphabet, for example with --avoid."));
+                    let cause = format!("a word cannot be given: {}", result.remarks.join("; "));
+                    return Err(Error::new(cause)
+                        .cure("Keep it out of the alphabet, for example with --avoid."));
                 }
             };
             if let Some(ending) = ending {
-                return Ok(ending.with_sight(ENDED));
+                return Ok(ending.with_view(ENDED));
             }
         }
-        let sight = self.table.sight_of(&self.screen);
-        Ok(verdict.unwrap_or(Verdict::Ok).with_sight(sight))
+        let view = self.table.view_of(&self.screen);
+        Ok(verdict.unwrap_or(Verdict::Ok).with_view(view))
     }
 }

@@ -7,18 +7,18 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::Hasher;
 
 use clap::ValueEnum;
+use pixelfuzz_console::{count, notice};
 use pixelfuzz_harness::case::Action;
 use pixelfuzz_harness::screen::{Kind, Role, Screen, State, Widget, Window};
 use pixelfuzz_harness::{Avoid, printable};
 use pixelfuzz_models::mealy::{Input, ViewId};
+use pixelfuzz_store::digest;
 use serde::{Deserialize, Serialize};
 
 use super::alphabet::Filters;
 use super::word::Word;
-use pixelfuzz_console::{count, notice};
-use pixelfuzz_store::digest;
 
-/// The sight of an application that has ended.
+/// The view of an application that has ended.
 pub const ENDED: ViewId = 0;
 const LONGEST_NAME: usize = 40;
 
@@ -41,7 +41,7 @@ struct AbstractScreen {
     digest: u32,
     name: String,
     /// The size of the alphabet when it was first seen. Only those words tell its views apart, so
-    /// that a sight stays the same while the alphabet grows.
+    /// that a view stays the same while the alphabet grows.
     early_words: usize,
     /// Whether each later word can be given on its sample.
     later: Vec<bool>,
@@ -49,7 +49,7 @@ struct AbstractScreen {
     sample: Option<Screen>,
 }
 
-/// An abstract screen, and whether each of its early words can be given. Each view is one sight.
+/// An abstract screen, and whether each of its early words can be given.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 struct View {
     #[serde(rename = "outline")]
@@ -63,22 +63,23 @@ pub struct SavedTable {
     reach: Reach,
     words: Vec<String>,
     screens: Vec<AbstractScreen>,
-    sights: Vec<View>,
+    #[serde(rename = "sights")]
+    views: Vec<View>,
 }
 
 /// The alphabet, and the screens on which its words can be given.
 pub struct ScreenTable {
     words: Vec<Word>,
     screens: Vec<AbstractScreen>,
-    /// The view of sight 1 comes first.
+    /// The view with the ID 1 comes first.
     views: Vec<View>,
     /// Set if the alphabet grows with the screens.
     filters: Option<Filters>,
     /// The labels of the words that there was no room for.
     left_out: HashSet<String>,
     avoid: Avoid,
-    reach: Reach,
-    /// A cache of sights by the digest of the whole screen.
+    pub(super) reach: Reach,
+    /// A cache of views by the digest of the whole screen.
     known: HashMap<u64, ViewId>,
 }
 
@@ -136,7 +137,7 @@ fn name_of(screen: &Screen) -> String {
 }
 
 impl ScreenTable {
-    /// Without `words`, the alphabet grows with the widgets that pass the filters.
+    /// An empty table. Without `words`, the alphabet grows with the widgets that pass the filters.
     pub(super) fn new(
         words: Option<Vec<Word>>,
         filters: &Filters,
@@ -160,10 +161,6 @@ impl ScreenTable {
         &self.words
     }
 
-    pub(super) fn reach(&self) -> Reach {
-        self.reach
-    }
-
     /// Tells the user if the limits on the alphabet have left words out.
     pub fn mention_left_out(&self) {
         if let Some(example) = self.left_out.iter().min() {
@@ -178,8 +175,8 @@ impl ScreenTable {
         self.words.iter().map(|word| word.label.clone()).collect()
     }
 
-    pub(super) fn has(&self, sight: ViewId) -> bool {
-        sight <= self.views.len()
+    pub(super) fn has(&self, view: ViewId) -> bool {
+        view <= self.views.len()
     }
 
     pub(super) fn save(&self) -> SavedTable {
@@ -187,7 +184,7 @@ impl ScreenTable {
             reach: self.reach,
             words: self.labels(),
             screens: self.screens.clone(),
-            sights: self.views.clone(),
+            views: self.views.clone(),
         }
     }
 
@@ -198,7 +195,7 @@ impl ScreenTable {
         if saved.reach != self.reach || (self.filters.is_none() && words != self.words) {
             return Err("it was learned with another alphabet or another --reach".into());
         }
-        (self.words, self.screens, self.views) = (words, saved.screens, saved.sights);
+        (self.words, self.screens, self.views) = (words, saved.screens, saved.views);
         let words = self.words.len();
         let has_words =
             |one: &AbstractScreen| one.early_words.saturating_add(one.later.len()) <= words;
@@ -285,10 +282,10 @@ impl ScreenTable {
         index
     }
 
-    pub(super) fn sight_of(&mut self, screen: &Screen) -> ViewId {
+    pub(super) fn view_of(&mut self, screen: &Screen) -> ViewId {
         let key = digest(screen);
-        if let Some(sight) = self.known.get(&key) {
-            return *sight;
+        if let Some(view) = self.known.get(&key) {
+            return *view;
         }
         let index = self.find_or_add(screen);
         let view = View {
@@ -301,22 +298,22 @@ impl ScreenTable {
         *self.known.entry(key).or_insert(index + 1)
     }
 
-    fn view(&self, sight: ViewId) -> Option<(&View, &AbstractScreen)> {
-        let view = self.views.get(sight.checked_sub(1)?)?;
+    fn view(&self, id: ViewId) -> Option<(&View, &AbstractScreen)> {
+        let view = self.views.get(id.checked_sub(1)?)?;
         Some((view, &self.screens[view.screen]))
     }
 
-    pub(super) fn takes(&self, sight: ViewId, input: Input) -> bool {
-        self.view(sight)
+    pub(super) fn takes(&self, view: ViewId, input: Input) -> bool {
+        self.view(view)
             .is_some_and(|(view, screen)| match input.checked_sub(view.takes.len()) {
                 None => view.takes[input],
                 Some(later) => screen.later.get(later) == Some(&true),
             })
     }
 
-    /// Names a sight as in `Preferences #3fa2c1d4`.
-    pub(super) fn name(&self, sight: ViewId) -> Option<String> {
-        self.view(sight)
+    /// Names a view as in `Preferences #3fa2c1d4`.
+    pub(super) fn name(&self, view: ViewId) -> Option<String> {
+        self.view(view)
             .map(|(_, screen)| format!("{} #{:08x}", screen.name, screen.digest))
     }
 }
@@ -340,16 +337,14 @@ mod tests {
                 names: vec![name.into()],
                 ..Widget::new(role, Area::default())
             };
-            let widgets = vec![widget(Role::Button, button), widget(Role::Label, label)];
-            Screen {
-                windows: vec![Window {
-                    kind: Kind::Dialog,
-                    title: label.into(),
-                    area: Area::default(),
-                    widgets,
-                }],
-                ..Screen::default()
-            }
+            let mut screen = Screen::default();
+            screen.windows.push(Window {
+                kind: Kind::Dialog,
+                title: label.into(),
+                area: Area::default(),
+                widgets: vec![widget(Role::Button, button), widget(Role::Label, label)],
+            });
+            screen
         };
         assert_eq!(digest_of(&screen("Undo 1", "a")), 0x6965_f812);
         assert_eq!(digest_of(&screen("Undo 25", "b")), 0x6965_f812);

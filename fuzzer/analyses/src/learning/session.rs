@@ -26,6 +26,10 @@ fn no_run() -> Error {
     Error::new("the application is not running")
 }
 
+#[expect(
+    clippy::redundant_closure_for_method_calls,
+    reason = "a method of `Run` is for one lifetime only"
+)]
 impl Session {
     pub fn new(device: Box<dyn Device>) -> Self {
         Self {
@@ -53,12 +57,14 @@ impl Session {
             Some(checkpoint) => device.borrow_mut().resume(checkpoint).map(Some),
             None => device.borrow_mut().start().map(Some),
         });
-        started
-            .map(|held| self.held = Some(held))
-            .map_err(|(device, error)| {
+        match started {
+            Ok(held) => self.held = Some(held),
+            Err((device, error)) => {
                 self.free = Some(device.into_inner());
-                error
-            })
+                return Err(error);
+            }
+        }
+        Ok(())
     }
 
     pub fn with_run<T>(&mut self, work: impl FnOnce(&mut dyn Run) -> Result<T>) -> Result<T> {
@@ -72,18 +78,10 @@ impl Session {
         self.device().and(ended)
     }
 
-    #[expect(
-        clippy::redundant_closure_for_method_calls,
-        reason = "the method is for one lifetime only"
-    )]
     pub fn finish(&mut self) -> Result<RunResult> {
         self.end(|run| run.finish())
     }
 
-    #[expect(
-        clippy::redundant_closure_for_method_calls,
-        reason = "the method is for one lifetime only"
-    )]
     pub fn checkpoint(&mut self) -> Result<Option<Checkpoint>> {
         self.end(|run| run.checkpoint())
     }

@@ -34,11 +34,9 @@ impl Verdict {
         found.map_or(Self::Ok, |(verdict, ..)| verdict)
     }
 
-    pub fn with_sight(self, sight: ViewId) -> Answer {
-        Answer {
-            output: self as usize,
-            view: sight,
-        }
+    pub fn with_view(self, view: ViewId) -> Answer {
+        let output = self as usize;
+        Answer { output, view }
     }
 
     pub fn plain(self) -> &'static str {

@@ -26,12 +26,11 @@ impl Word {
     pub fn entering(name: Name, text: &str) -> Self {
         let label = format!("enter {name} {}", quote(text));
         let typing = (!text.is_empty()).then(|| Action::Type(text.into()));
-        let actions = [Action::click(Place::Widget(name)), Action::Erase]
-            .into_iter()
-            .chain(typing);
+        let mut actions = vec![Action::click(Place::Widget(name)), Action::Erase];
+        actions.extend(typing);
         Self {
             label,
-            actions: actions.collect(),
+            actions,
             size: None,
         }
     }
@@ -68,7 +67,6 @@ impl Word {
             .filter(|found| std::ptr::eq(*found, widget))?;
         match widget.role {
             Role::Field | Role::Spinner => Some(Self::entering(name, text)),
-
             _ => Some(Self::of(Action::click(Place::Widget(name)))),
         }
     }

@@ -5,28 +5,26 @@ use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
+use pixelfuzz_console::shell_words;
+use pixelfuzz_explore::heuristics::Heuristics;
 use pixelfuzz_harness::case::{Name, TestCase, quote};
 use pixelfuzz_harness::screen::Screen;
 use pixelfuzz_harness::{Device, Result, Settings};
+use pixelfuzz_launch::target;
+use pixelfuzz_store::manifest::{Manifest, ResetOptions};
+use pixelfuzz_store::permissions::{Permissions, own_command};
+use pixelfuzz_triage::replay::{Event, Finish, replay};
 
 use super::cache::{Failure, Measurement};
-use pixelfuzz_console::shell_words;
-use pixelfuzz_explore::heuristics::Heuristics;
-use pixelfuzz_launch::target;
-use pixelfuzz_store::manifest::Manifest;
-use pixelfuzz_store::manifest::ResetOptions;
-use pixelfuzz_store::permissions::Permissions;
-use pixelfuzz_store::permissions::own_command;
-use pixelfuzz_triage::replay::{Event, Finish, replay};
 
 const NOT_SHOWING: &str = "is not showing";
 
 /// A graphical application as the target.
 pub struct Application {
-    widgets: Vec<Name>,
+    pub(super) widgets: Vec<Name>,
     reset_options: ResetOptions,
     /// What the self-check chose for the first configuration. All others run the same way.
-    manifest: OnceLock<Manifest>,
+    pub(super) manifest: OnceLock<Manifest>,
 }
 
 impl Application {
@@ -37,14 +35,6 @@ impl Application {
             reset_options,
             manifest: OnceLock::new(),
         }
-    }
-
-    pub(super) fn widgets(&self) -> &[Name] {
-        &self.widgets
-    }
-
-    pub(super) fn manifest(&self) -> Option<&Manifest> {
-        self.manifest.get()
     }
 
     /// The widgets that the results report as missing, and never with a text.
@@ -95,17 +85,13 @@ impl Application {
                 None => format!("{name} {NOT_SHOWING}"),
             });
         }
-        let kind = if result.outcome.is_hang() {
-            "timeout"
-        } else {
-            Failure::CRASH
+        let kind = match result.outcome {
+            outcome if outcome.is_hang() => Some("timeout"),
+            outcome => outcome.is_crash().then_some(Failure::CRASH),
         };
         Ok(Measurement {
             results: Some(results),
-            failure: result
-                .outcome
-                .is_crash_or_hang()
-                .then(|| Failure::new(kind, result.outcome, &result.output)),
+            failure: kind.map(|kind| Failure::new(kind, result.outcome, &result.output)),
             printed_other_text: false,
         })
     }

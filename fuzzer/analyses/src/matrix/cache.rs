@@ -1,16 +1,14 @@
 //! `runs.jsonl`, which keeps every run so that none is made twice, even after an interruption.
 
 use std::collections::{BTreeSet, HashMap};
-
-use std::io::{BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use fs_err::File;
 use pixelfuzz_harness::{Error, Result};
-use serde::{Deserialize, Serialize};
-
 use pixelfuzz_store::lock;
+use serde::{Deserialize, Serialize};
 
 const FILE_NAME: &str = "runs.jsonl";
 
@@ -62,7 +60,7 @@ impl From<Failure> for Measurement {
 
 pub struct Cache(Mutex<(File, HashMap<u64, Arc<Measurement>>)>);
 
-fn cannot_write(error: std::io::Error) -> Error {
+fn cannot_write(error: io::Error) -> Error {
     Error::new(error).cure("Make room on that disk, and run the same command to go on.")
 }
 
@@ -80,10 +78,7 @@ impl Cache {
             Some((u64::from_str_radix(&key, 16).ok()?, Arc::new(run)))
         };
         let lines = BufReader::new(&file).split(b'\n');
-        let runs = lines
-            .map_while(|line| line.ok().map(parse))
-            .flatten()
-            .collect();
+        let runs = lines.map_while(io::Result::ok).filter_map(parse).collect();
         file.write_all(b"\n").map_err(cannot_write)?;
         Ok(Self(Mutex::new((file, runs))))
     }

@@ -8,8 +8,7 @@ use super::search::{FailedRun, ViolationSearch};
 
 /// Fails if no two runs could be compared, and warns of results that look wrongly extracted.
 pub fn diagnose(search: &ViolationSearch) -> Result<()> {
-    let (found, target) = (search.found(), &search.experiment.target);
-
+    let (found, target) = (&search.found, &search.experiment.target);
     if found.comparisons == 0
         && !found.failures.iter().any(|one| one.failure.is_crash())
         && let Some(FailedRun { failure, input, .. }) = found.failures.first()

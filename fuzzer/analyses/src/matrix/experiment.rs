@@ -10,14 +10,15 @@ use pixelfuzz_store::digest;
 
 use super::application::Application;
 use super::cache::{Cache, Measurement};
+use super::extraction::Extraction;
 use super::inputs::Input;
 use super::space::{Configuration, Space};
-use super::tool::Tool;
+use super::tool;
 
 /// The kinds of program whose configurations can be compared.
 pub enum Target {
-    /// A command-line tool.
-    Tool(Tool),
+    /// A command-line tool, and where its results are.
+    Tool(Extraction),
     /// A graphical application.
     Application(Box<Application>),
 }
@@ -29,10 +30,11 @@ pub struct Experiment {
     pub(super) settings: Settings,
     pub(super) target: Target,
     pub(super) stop: Arc<AtomicBool>,
-    cache: Cache,
+    pub(super) cache: Cache,
     /// A digest of everything that a run depends on, except its configuration and its input.
     identity: u64,
-    new_runs: AtomicUsize,
+    /// How many runs were not in the cache.
+    pub(super) new_runs: AtomicUsize,
 }
 
 /// The size and the time of the file that a word of the command names, here or in `PATH`.
@@ -54,8 +56,8 @@ impl Experiment {
         stop: &Arc<AtomicBool>,
     ) -> Result<Self> {
         let (extraction, reader) = match &target {
-            Target::Tool(Tool { extraction }) => (extraction.identity(), extraction.reader.clone()),
-            Target::Application(application) => (format!("{:?}", application.widgets()), None),
+            Target::Tool(extraction) => (extraction.identity(), extraction.reader.clone()),
+            Target::Application(application) => (format!("{:?}", application.widgets), None),
         };
         // Rebuilding the tool, or editing one of its scripts, must invalidate the cache.
         let words = settings.command.iter().chain(reader.iter().flatten());
@@ -91,12 +93,13 @@ impl Experiment {
     pub(super) fn command_line(&self, configuration: &Configuration, input: &Path) -> String {
         let settings = self.settings_for(configuration);
         match self.target {
-            Target::Tool(_) => Tool::command_line(&settings, input),
+            Target::Tool(_) => tool::command_line(&settings, input),
             Target::Application(_) => Application::command_line(&settings, input),
         }
     }
 
-    fn key(&self, configuration: &Configuration, input: &Input, attempt: usize) -> u64 {
+    /// The key of a run in the cache. Each `attempt` is a run of its own.
+    pub(super) fn key(&self, configuration: &Configuration, input: &Input, attempt: usize) -> u64 {
         let command = self.space.command(&self.settings.command, configuration);
         let environment = self.space.environment(configuration);
         digest((self.identity, command, environment, input.digest, attempt))
@@ -109,29 +112,6 @@ impl Experiment {
         input: &Input,
     ) -> Option<Arc<Measurement>> {
         self.cache.get(self.key(configuration, input, 0))
-    }
-
-    /// Returns a run from the cache, or makes it with `run` and stores it. Each `attempt` is a run of
-    /// its own.
-    pub(super) fn cached_or(
-        &self,
-        configuration: &Configuration,
-        input: &Input,
-        attempt: usize,
-        run: impl FnOnce() -> Result<Measurement>,
-    ) -> Result<Arc<Measurement>> {
-        let key = self.key(configuration, input, attempt);
-        if let Some(known) = self.cache.get(key) {
-            return Ok(known);
-        }
-        let measurement = run()?;
-        self.new_runs.fetch_add(1, Ordering::Relaxed);
-        self.cache.add(key, measurement)
-    }
-
-    /// How many runs were not in the cache.
-    pub(super) fn new_runs(&self) -> usize {
-        self.new_runs.load(Ordering::Relaxed)
     }
 
     /// Whether the user has asked to stop.

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 
 use clap::{Args, ValueEnum};
 use pixelfuzz_harness::Capture;
+use pixelfuzz_launch::options::parse_command;
 use regex_lite::{Regex, RegexBuilder};
 use serde_json::Value;
 use serde_json_path::JsonPath;
@@ -22,12 +23,10 @@ fn parse_regex(text: &str) -> Result<Regex, regex_lite::Error> {
 
 /// The `$` may be left out, as for jq.
 fn parse_path(text: &str) -> Result<JsonPath, String> {
-    let start = if text.starts_with('$') {
-        ""
-    } else if text.starts_with(['.', '[']) {
-        "$"
-    } else {
-        "$."
+    let start = match text.chars().next() {
+        Some('$') => "",
+        Some('.' | '[') => "$",
+        _ => "$.",
     };
     JsonPath::parse(&format!("{start}{}", text.replace("[]", "[*]")))
         .map_err(|error| format!("{error}; a good one is $.warnings[*].id"))
@@ -37,13 +36,6 @@ fn items_of(value: &Value) -> &[Value] {
     value
         .as_array()
         .map_or(std::slice::from_ref(value), Vec::as_slice)
-}
-
-fn parse_command(text: &str) -> Result<Vec<OsString>, &'static str> {
-    let words = shlex::split(text)
-        .filter(|words| !words.is_empty())
-        .ok_or("give a command whose quotes are closed")?;
-    Ok(words.into_iter().map(Into::into).collect())
 }
 
 /// The flags that say where a tool's results are.
@@ -102,23 +94,15 @@ impl Extraction {
                 }));
             }
         } else if let Some(regex) = &self.regex {
-            let groups = |found: regex_lite::Captures| {
-                found
-                    .iter()
-                    .skip(usize::from(found.len() > 1))
-                    .flatten()
-                    .map(|group| group.as_str())
-                    .collect::<Vec<_>>()
-                    .join(" ")
-            };
-            all.extend(regex.captures_iter(text).map(groups));
+            for found in regex.captures_iter(text) {
+                let groups = found.iter().skip(usize::from(found.len() > 1)).flatten();
+                let texts: Vec<_> = groups.map(|group| group.as_str()).collect();
+                all.push(texts.join(" "));
+            }
         } else {
             all.extend(text.lines().map(String::from));
         }
-        Ok(all
-            .iter()
-            .map(|result| result.trim().to_owned())
-            .filter(|result| !result.is_empty())
-            .collect())
+        let trimmed = all.iter().map(|result| result.trim().to_owned());
+        Ok(trimmed.filter(|result| !result.is_empty()).collect())
     }
 }

@@ -8,11 +8,10 @@ use pixelfuzz_console::count;
 use pixelfuzz_harness::case::{TestCase, read_bytes};
 use pixelfuzz_harness::{Error, Mode, Result, Settings, limits};
 use pixelfuzz_launch::cases;
-use serde::Serialize;
-
-use pixelfuzz_store::digest;
 use pixelfuzz_store::input_kind::InputKind;
-use pixelfuzz_store::text_file;
+use pixelfuzz_store::layout::campaigns_in;
+use pixelfuzz_store::{digest, user_file};
+use serde::Serialize;
 
 /// The paths and contents of files. Each path begins with the input's name.
 pub type Files = Vec<(PathBuf, Vec<u8>)>;
@@ -49,12 +48,10 @@ pub enum Size {
 impl std::fmt::Display for Size {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         out.write_str(&match *self {
-            Self::Files {
-                lines, files: 1, ..
-            } => count(lines, "line", "lines"),
-            Self::Files { lines, files, .. } => {
+            Self::Files { lines, files, .. } if files != 1 => {
                 format!("{} in {files} files", count(lines, "line", "lines"))
             }
+            Self::Files { lines, .. } => count(lines, "line", "lines"),
             Self::Script { actions } => count(actions, "action", "actions"),
         })
     }
@@ -107,7 +104,7 @@ impl Input {
     pub(super) fn save(&self, folder: &Path) -> std::io::Result<PathBuf> {
         let write = |path: &Path, bytes: &[u8]| {
             std::fs::create_dir_all(path.parent().unwrap_or(folder))?;
-            std::fs::write(path, bytes)
+            pixelfuzz_store::atomic::replace(path, bytes)
         };
         let own = folder.join(format!("{:016x}", self.digest));
         match &self.content {
@@ -136,11 +133,9 @@ fn read_files(path: &Path) -> Result<Files> {
         let bytes = read_bytes(&file)?;
         total += bytes.len() as u64;
         if total > limits::FILE_BYTES {
-            let most = limits::FILE_BYTES >> 20;
-            return Err(
-                Error::new(format!("{} is larger than {most} MiB", path.display()))
-                    .cure("Each run gets a copy of its input, so give smaller ones."),
-            );
+            let (path, most) = (path.display(), limits::FILE_BYTES >> 20);
+            let cure = "Each run gets a copy of its input, so give smaller ones.";
+            return Err(Error::new(format!("{path} is larger than {most} MiB")).cure(cure));
         }
         let relative = file.strip_prefix(path.parent().unwrap_or(path));
         files.push((relative.unwrap_or(&file).into(), bytes));
@@ -157,10 +152,7 @@ pub fn load_inputs(path: &Path, settings: &Settings) -> Result<Vec<Input>> {
         )
     };
     let are_scripts = settings.mode == Mode::Gui;
-    let paths = if are_scripts
-        || path.is_file()
-        || !pixelfuzz_store::layout::campaigns_in(path).is_empty()
-    {
+    let paths = if are_scripts || path.is_file() || !campaigns_in(path).is_empty() {
         cases::list(path, &["queue"])?
     } else {
         let entries = path.read_dir().map_err(|error| refusal(&error))?.flatten();
@@ -197,7 +189,7 @@ pub fn load_inputs(path: &Path, settings: &Settings) -> Result<Vec<Input>> {
 /// Loads the true results from `--truth`: one file for all inputs, or a folder with a file for each.
 pub fn load_truths(path: &Path, inputs: &mut [Input]) -> Result<()> {
     let read = |file: &Path| -> Result<BTreeSet<_>> {
-        let text = text_file::read(file)?;
+        let text = user_file::read(file)?;
         let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
         Ok(lines.map(String::from).collect())
     };

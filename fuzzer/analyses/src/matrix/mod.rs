@@ -34,4 +34,3 @@ pub use reduction::{ReductionMethod, Reductions, reduce_all};
 pub use search::{Breadth, ViolationSearch};
 pub use space::Space;
 pub use space_file::{load_space, parse_space};
-pub use tool::Tool;

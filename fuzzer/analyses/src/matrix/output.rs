@@ -82,6 +82,7 @@ impl OutputWriter<'_> {
         let space = &self.search.experiment.space;
         let input = &self.search.inputs[violation.input];
         let (_, order, kind) = Order::ALL[violation.order as usize];
+        let option = &space.settings[violation.option].name;
         let [left, right] = violation.levels();
         let relation = match (violation.is_flaky, violation.is_direct) {
             (true, _) => "flaky",
@@ -101,10 +102,10 @@ impl OutputWriter<'_> {
         Ok(ViolationRecord {
             version: VERSION,
             file: format!("{VIOLATIONS}/{relation}/{id:016x}.json"),
-            claim: violation.claim(space),
+            claim: format!("{option}: {left} {order} {right}"),
             kind,
             relation,
-            option: space.settings[violation.option].name.clone(),
+            option: option.clone(),
             left: left.into(),
             order,
             right: right.into(),
@@ -132,11 +133,11 @@ impl OutputWriter<'_> {
                 .and_then(|()| inner.read_dir())
                 .map_err(|error| self.folder.cannot_write(&inner, &error))?;
             // Any others are left over from an earlier version of the tool or the space.
-            for file in old.flatten().map(|entry| entry.path()).filter(|file| {
-                file.extension().is_some_and(|end| end == "json")
-                    && !all.iter().any(|one| file.ends_with(&one.file))
-            }) {
-                let _ = fs::remove_file(file);
+            for file in old.flatten().map(|entry| entry.path()) {
+                let is_current = all.iter().any(|one| file.ends_with(&one.file));
+                if !is_current && file.extension().is_some_and(|end| end == "json") {
+                    let _ = fs::remove_file(file);
+                }
             }
         }
         all.iter()
@@ -152,9 +153,9 @@ pub fn write_output(
     folder: &Folder,
 ) -> Result<(Vec<String>, bool)> {
     let (writer, experiment) = (OutputWriter { search, folder }, search.experiment);
-    let (found, mut all) = (search.found(), Vec::new());
+    let (found, mut all) = (&search.found, Vec::new());
     for (index, violation) in found.violations.iter().enumerate() {
-        all.push(writer.describe(violation, reductions.get(index))?);
+        all.push(writer.describe(violation, reductions.get(&index).and_then(Option::as_ref))?);
     }
     all.sort_by_key(|one| (one.relation == "flaky", one.relation));
     writer.write_violations(&all)?;
@@ -171,7 +172,7 @@ pub fn write_output(
     }
     failures.sort_by(|one, other| one.failure.kind.cmp(&other.failure.kind));
     if let Target::Application(application) = &experiment.target
-        && let Some(manifest) = application.manifest()
+        && let Some(manifest) = application.manifest.get()
         && folder.path().join(CASES).is_dir()
     {
         folder.replace(&format!("{CASES}/{MANIFEST}"), &to_bytes(manifest)?)?;

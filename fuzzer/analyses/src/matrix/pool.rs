@@ -14,6 +14,7 @@ use super::cache::{Failure, Measurement};
 use super::experiment::{Experiment, Target};
 use super::inputs::{Content, Input};
 use super::space::Configuration;
+use super::tool;
 
 /// Each worker keeps this many applications open, since a reduction alternates between two.
 const MOST_DEVICES: usize = 3;
@@ -34,21 +35,26 @@ impl Worker<'_> {
         attempt: usize,
     ) -> Result<Arc<Measurement>> {
         let experiment = self.experiment;
-        let run = || match (&experiment.target, &input.content) {
-            (Target::Tool(tool), _) => {
+        let key = experiment.key(configuration, input, attempt);
+        if let Some(known) = experiment.cache.get(key) {
+            return Ok(known);
+        }
+        let measurement = match (&experiment.target, &input.content) {
+            (Target::Tool(extraction), _) => {
                 let settings = experiment.settings_for(configuration);
                 let open = || CommandSandbox::open(&settings, &experiment.stop);
                 let mut sandbox = self.sandbox.take().map_or_else(open, Ok)?;
-                let measurement = tool.run(&mut sandbox, &settings, input)?;
+                let measurement = tool::run(extraction, &mut sandbox, &settings, input)?;
                 self.sandbox = Some(sandbox);
-                Ok(measurement)
+                measurement
             }
             (Target::Application(application), Content::Script(case)) => {
-                self.run_script(application, configuration, case)
+                self.run_script(application, configuration, case)?
             }
-            (Target::Application(_), Content::Files(_)) => Ok(Measurement::default()),
+            (Target::Application(_), Content::Files(_)) => Measurement::default(),
         };
-        experiment.cached_or(configuration, input, attempt, run)
+        experiment.new_runs.fetch_add(1, Ordering::Relaxed);
+        experiment.cache.add(key, measurement)
     }
 
     fn run_script(

@@ -32,6 +32,7 @@ pub struct ViolationRecord {
     /// The path of this record in the output folder.
     #[serde(skip)]
     pub file: String,
+    /// As in `deep: yes MST no`.
     pub claim: String,
     pub kind: &'static str,
     /// `direct`, `transitive` or `flaky`.

@@ -3,13 +3,14 @@
 //! Results often have line numbers in them, and a ground truth holds only for those numbers. So lines
 //! are first emptied, and only removed at the end.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::{Device, Error, Result};
 use pixelfuzz_models::{nesting, reduce};
+use pixelfuzz_triage::minimize;
 use serde::Serialize;
 
 use super::experiment::Target;
@@ -17,7 +18,6 @@ use super::inputs::{Content, Files, Input, Size, lines_of};
 use super::pool::{Worker, WorkerPool};
 use super::search::ViolationSearch;
 use super::violation::Violation;
-use pixelfuzz_triage::minimize;
 
 /// How inputs are made smaller.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -107,10 +107,11 @@ impl Reducer<'_, '_> {
         }
         let mut only = self.violation.rerun(self.worker, &input, 0)?;
         let key = |result: &str| {
-            (
-                self.is_exact.then(|| result.to_owned()),
-                shape(result, is_of_script),
-            )
+            if self.is_exact {
+                result.to_owned()
+            } else {
+                shape(result, is_of_script)
+            }
         };
         for (results, first) in only.iter_mut().zip(&self.violation.only) {
             let known: BTreeSet<_> = first.iter().map(|result| key(result)).collect();
@@ -187,14 +188,9 @@ impl Reducer<'_, '_> {
         let mut test = |_: &mut dyn Device, candidate: &TestCase| {
             self.holds(Content::Script(candidate.clone()))
         };
-        let (mut best, mut rejected) = (case.clone(), std::collections::HashSet::new());
-        let result = minimize(
-            &mut *device,
-            &mut best,
-            &mut rejected,
-            &mut test,
-            &mut |_, _| true,
-        );
+        let (mut best, rejected) = (case.clone(), &mut HashSet::new());
+        let goes_on = &mut |_: &TestCase, _| true;
+        let result = minimize(&mut *device, &mut best, rejected, &mut test, goes_on);
         // The minimizer also tests scripts that it does not keep.
         self.take(Content::Script(best))?;
         result?;
@@ -226,7 +222,7 @@ pub fn reduce_all(
     method: ReductionMethod,
     time: Duration,
 ) -> Result<Reductions> {
-    let (violations, deadline) = (&search.found().violations, Instant::now() + time);
+    let (violations, deadline) = (&search.found.violations, Instant::now() + time);
     let mut counts = HashMap::new();
     let mut queue: Vec<_> = violations.iter().enumerate().collect();
     queue.retain(|(_, violation)| method != ReductionMethod::None && !violation.is_flaky);
@@ -257,21 +253,8 @@ pub fn reduce_all(
     })?;
     let indices = queue.into_iter().map(|(index, _)| index);
     let reductions = done.into_iter().map(Option::flatten);
-    Ok(Reductions(indices.zip(reductions).collect()))
+    Ok(indices.zip(reductions).collect())
 }
 
 /// What became of each violation that was to be reduced, by its index.
-#[derive(Default)]
-pub struct Reductions(HashMap<usize, Option<Reduction>>);
-
-impl Reductions {
-    pub(super) fn get(&self, violation: usize) -> Option<&Reduction> {
-        self.0.get(&violation)?.as_ref()
-    }
-
-    /// Whether there was time to finish them all.
-    pub fn are_finished(&self) -> bool {
-        let is_finished = |one: &Option<Reduction>| one.as_ref().is_some_and(|one| one.is_finished);
-        self.0.values().all(is_finished)
-    }
-}
+pub type Reductions = HashMap<usize, Option<Reduction>>;

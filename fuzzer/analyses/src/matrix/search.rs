@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
 use fastrand::Rng;
+use pixelfuzz_console::{ProgressBar, count};
 use pixelfuzz_harness::Result;
 
 use super::cache::Failure;
@@ -16,7 +17,6 @@ use super::inputs::Input;
 use super::pool::WorkerPool;
 use super::space::{Configuration, Space};
 use super::violation::Violation;
-use pixelfuzz_console::{ProgressBar, count};
 
 const SAMPLED_OPTIONS: usize = 2;
 const SAMPLED_INPUTS: usize = 4;
@@ -68,7 +68,7 @@ pub struct ViolationSearch<'a> {
     pub(super) inputs: &'a [Input],
     /// The option, the members and the input of each family that has been compared.
     compared: HashSet<(usize, Vec<Configuration>, usize)>,
-    found: SearchResults,
+    pub(super) found: SearchResults,
 }
 
 impl Round {
@@ -100,10 +100,6 @@ impl<'a> ViolationSearch<'a> {
             compared: HashSet::new(),
             found: SearchResults::default(),
         }
-    }
-
-    pub(super) fn found(&self) -> &SearchResults {
-        &self.found
     }
 
     /// Whether any order has been broken, even flakily.

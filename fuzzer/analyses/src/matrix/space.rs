@@ -102,9 +102,8 @@ impl Space {
 
     pub(super) fn environment(&self, configuration: &Configuration) -> Vec<(OsString, OsString)> {
         let pairs = self.words(configuration, |passing| &passing.variables);
-        pairs
-            .iter()
-            .filter_map(|pair| pair.split_once('='))
+        let split = pairs.iter().filter_map(|pair| pair.split_once('='));
+        split
             .map(|(name, value)| (name.into(), value.into()))
             .collect()
     }

@@ -6,12 +6,13 @@ use std::path::Path;
 use pixelfuzz_harness::Result;
 use pixelfuzz_models::dot::ParseError;
 use pixelfuzz_models::space::{NUMBERS, Order, Setting};
+use pixelfuzz_store::json::check_version;
+use pixelfuzz_store::user_file;
 use serde_json::Value;
 
 use super::space::{ANY_LEVEL, LEVEL, Passing, Space};
-use pixelfuzz_store::text_file;
 
-const VERSION: u64 = 1;
+const VERSION: u32 = 1;
 /// Every pair of an option's levels is compared, so their number is limited.
 const MOST_LEVELS: usize = 64;
 
@@ -43,13 +44,11 @@ fn level_among(levels: &[String], value: &Value, what: &str) -> Parsed<String> {
     let written = scalar(value, what)?;
     let exact = levels.iter().find(|level| **level == written);
     let loose = levels.iter().find(|one| one.eq_ignore_ascii_case(&written));
-    let unknown = || {
-        format!(
-            "{what} is `{written}`, but its levels are {}",
-            levels.join(", ")
-        )
-    };
-    exact.or(loose).cloned().ok_or_else(unknown)
+    let unknown = format!(
+        "{what} is `{written}`, but its levels are {}",
+        levels.join(", ")
+    );
+    exact.or(loose).cloned().ok_or(unknown)
 }
 
 fn scalars(value: &Value, name: &str, what: &str) -> Parsed<Vec<String>> {
@@ -79,13 +78,12 @@ fn range_of(option: &Value, default: Option<i64>) -> Parsed<std::ops::RangeInclu
 
 fn order_of(order: &Value, levels: &[String]) -> Parsed<(String, Order, String)> {
     let word = scalar(&order["order"], "the `order` of an order")?;
-    let known = match &*word.to_uppercase() {
-        upper if upper.starts_with("EQUAL") => Some(Order::Equal),
-        upper => Order::ALL
-            .iter()
-            .find(|one| one.1 == upper)
-            .map(|one| one.0),
-    };
+    let upper = word.to_uppercase();
+    let listed = Order::ALL
+        .iter()
+        .find(|one| one.1 == upper)
+        .map(|one| one.0);
+    let known = listed.or(upper.starts_with("EQUAL").then_some(Order::Equal));
     let known = known.ok_or(format!("`{word}` is not one of the orders MST, MPT and EQ"))?;
     let side = |key| level_among(levels, &order[key], &format!("the `{key}` of an order"));
     Ok((side("left")?, known, side("right")?))
@@ -217,7 +215,7 @@ fn names_in(text: &str) -> impl Iterator<Item = (usize, &str)> {
 /// Parses the text of a space.
 pub fn parse_space(text: &str) -> std::result::Result<Space, ParseError> {
     let whole: Value = serde_json::from_str(text).map_err(|error| {
-        let mut mistake = text_file::json_mistake(&error);
+        let mut mistake = user_file::json_mistake(&error);
         let before = names_in(text).take_while(|(line, _)| *line <= mistake.line);
         if let Some((_, name)) = before.last() {
             mistake.cause = format!("in or after the option `{name}`: {}", mistake.cause);
@@ -225,9 +223,7 @@ pub fn parse_space(text: &str) -> std::result::Result<Space, ParseError> {
         mistake
     })?;
     let in_file = |cause| ParseError { line: 1, cause };
-    if whole["version"].as_u64() > Some(VERSION) {
-        return Err(in_file("it is for a newer pixelfuzz".into()));
-    }
+    check_version(whole["version"].as_u64(), VERSION).map_err(in_file)?;
     let (mut settings, mut passings, mut names) = (Vec::new(), Vec::new(), HashSet::new());
     let options = list(&whole["options"], "options").map_err(in_file)?;
     for (index, option) in options.iter().enumerate() {
@@ -254,8 +250,7 @@ pub fn parse_space(text: &str) -> std::result::Result<Space, ParseError> {
 
 /// Reads a space from a file.
 pub fn load_space(path: &Path) -> Result<Space> {
-    parse_space(&text_file::read(path)?)
-        .map_err(|mistake| text_file::blame(path, &mistake).cure(EXAMPLE))
+    user_file::load(path, parse_space, EXAMPLE)
 }
 
 #[cfg(test)]
@@ -275,26 +270,18 @@ mod tests {
     #[test]
     fn a_level_is_passed_as_the_file_says() {
         let space = parse(r#""levels": ["-1", "i", "i-1"], "default": "5", "min_value": -1, "maxValue": "9", "args": {"i": "-k '@level s'", "-1": []}, "env": {"*": {"X": "@level"}}"#).unwrap();
-        let (pattern, usual) = (
-            ["a", OPTIONS, "b @options"].map(OsString::from),
-            space.default_configuration(),
+        let pattern = ["a", OPTIONS, "b @options"].map(OsString::from);
+        let command = |levels| space.command(&pattern, levels).join("|".as_ref());
+        let (usual, other) = (
+            &space.default_configuration(),
+            &vec!["true".into(), "-1".into()],
         );
         assert_eq!(
-            space.command(&pattern, &usual),
-            [
-                "a",
-                "--deep",
-                "false",
-                "-k",
-                "5 s",
-                "b --deep false -k '5 s'"
-            ]
+            command(usual),
+            "a|--deep|false|-k|5 s|b --deep false -k '5 s'"
         );
-        assert_eq!(
-            space.command(&pattern[..2], &vec!["true".into(), "-1".into()]),
-            ["a", "--deep", "true"]
-        );
-        assert_eq!(space.environment(&usual), [("X".into(), "5".into())]);
+        assert_eq!(command(other), "a|--deep|true|b --deep true");
+        assert_eq!(space.environment(usual), [("X".into(), "5".into())]);
     }
 
     #[test]

@@ -2,16 +2,16 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::atomic::Ordering;
 
 use maud::{Markup, html};
+use pixelfuzz_console::{count, shell_words};
 use pixelfuzz_harness::printable;
+use pixelfuzz_report::{self as report, frame, lines};
 
 use super::inputs::Size;
 use super::records::{Example, FailureRecord, ViolationRecord};
 use super::search::ViolationSearch;
-use pixelfuzz_console::{count, shell_words};
-use pixelfuzz_report as report;
-use pixelfuzz_report::{frame, lines};
 
 const MOST_RESULTS: usize = 3;
 const MOST_FAILURES: usize = 5;
@@ -34,10 +34,10 @@ fn by_relation(all: &[ViolationRecord]) -> impl Iterator<Item = (String, &[Viola
 }
 
 fn totals(search: &ViolationSearch) -> String {
-    let configurations: HashSet<_> = search.found().tried.iter().map(|run| &run.0).collect();
+    let configurations: HashSet<_> = search.found.tried.iter().map(|run| &run.0).collect();
     format!(
         "{} of {} on {}",
-        count(search.found().comparisons, "comparison", "comparisons"),
+        count(search.found.comparisons, "comparison", "comparisons"),
         count(configurations.len(), "configuration", "configurations"),
         count(search.inputs.len(), "input", "inputs")
     )
@@ -90,7 +90,8 @@ pub fn text(
     failures: &[FailureRecord],
     folder: &Path,
 ) -> Vec<String> {
-    let runs = count(search.experiment.new_runs(), "new run", "new runs");
+    let new_runs = search.experiment.new_runs.load(Ordering::Relaxed);
+    let runs = count(new_runs, "new run", "new runs");
     let mut lines = vec![format!("Made {}, in {runs}.", totals(search))];
     if all.iter().all(|one| one.relation == "flaky") {
         lines.push("There is no violation.".into());

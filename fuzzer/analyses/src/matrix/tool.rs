@@ -1,16 +1,17 @@
 //! Running a command-line tool on one input.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use pixelfuzz_console::shell_words;
 use pixelfuzz_harness::{CommandSandbox, Job, Outcome, Reply, Result, Settings, with_file};
 
 use super::cache::{Failure, Measurement};
 use super::extraction::Extraction;
 use super::inputs::{Content, Input};
 use super::space::with_variables;
-use pixelfuzz_console::shell_words;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(1);
 /// Stands for the file of results in the command.
@@ -23,12 +24,6 @@ const UNCAUGHT_EXCEPTIONS: [&str; 2] = [
     "Traceback (most recent call last)",
     "Exception in thread \"main\"",
 ];
-
-/// A command-line tool as the target.
-pub struct Tool {
-    /// Where its results are.
-    pub extraction: Extraction,
-}
 
 fn with_out(command: &[OsString], path: &str) -> Vec<OsString> {
     let fill = |word: &OsString| Some(word.to_str()?.replace(OUT, path).into());
@@ -60,106 +55,103 @@ fn failure_of(reply: &Reply, limit: Duration, printed: &str) -> Option<Failure> 
     Some(Failure::new(kind, message, printed))
 }
 
-impl Tool {
-    /// The settings already have the configuration in them.
-    pub(super) fn run(
-        &self,
-        sandbox: &mut CommandSandbox,
-        settings: &Settings,
-        input: &Input,
-    ) -> Result<Measurement> {
-        let Content::Files(files) = &input.content else {
-            return Ok(Measurement::default());
-        };
-        let path = Path::new(Job::HOME).join(INPUTS).join(&input.name);
-        let out = format!("{}/{RESULTS}", Job::HOME);
-        let limit = settings.timeout.unwrap_or(DEFAULT_TIMEOUT);
-        let named = with_file(&settings.command, path.as_os_str());
-        let command = with_out(&named, &out);
-        let result = match self.extraction.result_file.clone() {
-            Some(file) => with_file(&[OsString::new(), file], path.as_os_str()).pop(),
-            None => (command != named).then(|| out.into()),
-        };
-        let place = |(path, bytes): &(PathBuf, Vec<u8>)| {
-            (Path::new(INPUTS).join(path).into(), bytes.clone())
-        };
-        let standard_input = (!settings.names_file()).then(|| files[0].1.clone());
+/// The settings already have the configuration in them.
+pub fn run(
+    extraction: &Extraction,
+    sandbox: &mut CommandSandbox,
+    settings: &Settings,
+    input: &Input,
+) -> Result<Measurement> {
+    let Content::Files(files) = &input.content else {
+        return Ok(Measurement::default());
+    };
+    let path = Path::new(Job::HOME).join(INPUTS).join(&input.name);
+    let out = format!("{}/{RESULTS}", Job::HOME);
+    let limit = settings.timeout.unwrap_or(DEFAULT_TIMEOUT);
+    let named = with_file(&settings.command, path.as_os_str());
+    let command = with_out(&named, &out);
+    let result = match extraction.result_file.clone() {
+        Some(file) => with_file(&[OsString::new(), file], path.as_os_str()).pop(),
+        None => (command != named).then(|| out.into()),
+    };
+    let place =
+        |(path, bytes): &(PathBuf, Vec<u8>)| (Path::new(INPUTS).join(path).into(), bytes.clone());
+    let standard_input = (!settings.names_file()).then(|| files[0].1.clone());
+    let reply = sandbox.run(Job {
+        command,
+        environment: settings.environment.clone(),
+        files: files.iter().map(place).collect(),
+        input: standard_input.unwrap_or_default(),
+        capture: extraction.capture(),
+        result: result.clone(),
+        limit,
+    })?;
+    // Results name the input as it is in the user's folder.
+    let plain = |bytes: &[u8]| {
+        String::from_utf8_lossy(bytes).replace(&format!("{}/{INPUTS}/", reply.home), "")
+    };
+    let tail = &reply.output[reply.output.len().saturating_sub(4096)..];
+    let printed = plain(&[tail, reply.errors.as_bytes()].concat());
+    if let Some(failure) = failure_of(&reply, limit, &printed) {
+        return Ok(failure.into());
+    }
+    let text = plain(reply.result.as_ref().unwrap_or(&reply.output));
+    let results = match (result, &reply.result) {
+        (Some(_), None) => Err("it has not written its file of results".into()),
+        _ => read(extraction, sandbox, text, limit)?,
+    };
+    let has_worked = match (reply.outcome, &extraction.ok_status[..]) {
+        (Outcome::Exit(1), []) => results.as_ref().is_ok_and(|results| !results.is_empty()),
+        (outcome, []) => outcome == Outcome::Exit(0),
+        (outcome, good) => good
+            .iter()
+            .any(|&code| outcome == Outcome::Exit(code.into())),
+    };
+    Ok(match results {
+        _ if !has_worked => Failure::new("exit", reply.outcome, &printed).into(),
+        Err(cause) => Failure::new("unreadable", cause, &printed).into(),
+        Ok(results) => Measurement {
+            results: Some(results),
+            failure: None,
+            printed_other_text: !printed.trim().is_empty(),
+        },
+    })
+}
+
+/// The inner error is why there are no results.
+fn read(
+    extraction: &Extraction,
+    sandbox: &mut CommandSandbox,
+    mut text: String,
+    limit: Duration,
+) -> Result<std::result::Result<BTreeSet<String>, String>> {
+    if let Some(reader) = &extraction.reader {
+        let command = with_file(reader, format!("{}/{RESULTS}", Job::HOME).as_ref());
         let reply = sandbox.run(Job {
             command,
-            environment: settings.environment.clone(),
-            files: files.iter().map(place).collect(),
-            input: standard_input.unwrap_or_default(),
-            capture: self.extraction.capture(),
-            result: result.clone(),
+            files: vec![(RESULTS.into(), text.clone().into())],
+            input: text.into(),
             limit,
+            ..Job::default()
         })?;
-        // Results name the input as it is in the user's folder.
-        let plain = |bytes: &[u8]| {
-            String::from_utf8_lossy(bytes).replace(&format!("{}/{INPUTS}/", reply.home), "")
-        };
-        let tail = &reply.output[reply.output.len().saturating_sub(4096)..];
-        let printed = plain(&[tail, reply.errors.as_bytes()].concat());
-        if let Some(failure) = failure_of(&reply, limit, &printed) {
-            return Ok(failure.into());
+        // grep exits with 1 if it has found nothing.
+        let (outcome, errors) = (reply.outcome, reply.errors.trim());
+        if outcome != Outcome::Exit(0) && (outcome != Outcome::Exit(1) || !errors.is_empty()) {
+            let last = errors.lines().last().unwrap_or_default();
+            return Ok(Err(format!("the reader ends in {outcome}: {last}")));
         }
-        let text = plain(reply.result.as_ref().unwrap_or(&reply.output));
-        let results = match (result, &reply.result) {
-            (Some(_), None) => Err("it has not written its file of results".into()),
-            _ => self.read(sandbox, text, limit)?,
-        };
-        let has_worked = match (reply.outcome, &self.extraction.ok_status[..]) {
-            (Outcome::Exit(1), []) => results.as_ref().is_ok_and(|results| !results.is_empty()),
-            (outcome, []) => outcome == Outcome::Exit(0),
-            (outcome, good) => good
-                .iter()
-                .any(|&code| outcome == Outcome::Exit(code.into())),
-        };
-        Ok(match results {
-            _ if !has_worked => Failure::new("exit", reply.outcome, &printed).into(),
-            Err(cause) => Failure::new("unreadable", cause, &printed).into(),
-            Ok(results) => Measurement {
-                results: Some(results),
-                failure: None,
-                printed_other_text: !printed.trim().is_empty(),
-            },
-        })
+        text = String::from_utf8_lossy(&reply.output).into();
     }
+    Ok(extraction.results_in(&text))
+}
 
-    /// The inner error is why there are no results.
-    fn read(
-        &self,
-        sandbox: &mut CommandSandbox,
-        mut text: String,
-        limit: Duration,
-    ) -> Result<std::result::Result<std::collections::BTreeSet<String>, String>> {
-        if let Some(reader) = &self.extraction.reader {
-            let command = with_file(reader, format!("{}/{RESULTS}", Job::HOME).as_ref());
-            let reply = sandbox.run(Job {
-                command,
-                files: vec![(RESULTS.into(), text.clone().into())],
-                input: text.into(),
-                limit,
-                ..Job::default()
-            })?;
-            // grep exits with 1 if it has found nothing.
-            let (outcome, errors) = (reply.outcome, reply.errors.trim());
-            if outcome != Outcome::Exit(0) && (outcome != Outcome::Exit(1) || !errors.is_empty()) {
-                let last = errors.lines().last().unwrap_or_default();
-                return Ok(Err(format!("the reader ends in {outcome}: {last}")));
-            }
-            text = String::from_utf8_lossy(&reply.output).into();
-        }
-        Ok(self.extraction.results_in(&text))
-    }
-
-    /// A line for a shell that does the same without a sandbox.
-    pub(super) fn command_line(settings: &Settings, input: &Path) -> String {
-        let words = with_file(&settings.command, input.as_os_str());
-        let line = shell_words(with_variables(settings, with_out(&words, "/dev/stdout")));
-        if settings.names_file() {
-            line
-        } else {
-            format!("{line} <{}", shell_words([input]))
-        }
+/// A line for a shell that does the same without a sandbox.
+pub fn command_line(settings: &Settings, input: &Path) -> String {
+    let words = with_file(&settings.command, input.as_os_str());
+    let line = shell_words(with_variables(settings, with_out(&words, "/dev/stdout")));
+    if settings.names_file() {
+        line
+    } else {
+        format!("{line} <{}", shell_words([input]))
     }
 }

@@ -39,16 +39,6 @@ impl Violation {
             .map(|all| all[self.option].as_str())
     }
 
-    /// As in `deep: yes MST no`.
-    pub fn claim(&self, space: &Space) -> String {
-        let [left, right] = self.levels();
-        let (option, order) = (
-            &space.settings[self.option],
-            Order::ALL[self.order as usize].1,
-        );
-        format!("{}: {left} {order} {right}", option.name)
-    }
-
     /// What all violations of one order have in common, whatever their numeric levels.
     pub fn kind(&self, space: &Space) -> (usize, Order, bool, [String; 2]) {
         let class = |level| space.settings[self.option].class_of(level).into();

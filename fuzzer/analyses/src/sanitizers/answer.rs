@@ -19,11 +19,8 @@ pub enum Answer {
 impl Answer {
     /// Reads the answer as a yes or a no, if it is one.
     pub fn as_flag(&self) -> Option<bool> {
-        let is_among = |words: [&str; 8], text: &str| {
-            words
-                .iter()
-                .any(|word| word.eq_ignore_ascii_case(text.trim()))
-        };
+        let is_among =
+            |words: [&str; 8], text: &str| words.contains(&&*text.trim().to_ascii_lowercase());
         match self {
             Self::Flag(flag) => Some(*flag),
             Self::Text(text) if is_among(YES, text) => Some(true),

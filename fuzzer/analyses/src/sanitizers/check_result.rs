@@ -1,5 +1,6 @@
 //! The result of checking one property, as text and as JSON.
 
+use pixelfuzz_console::{count, shell_words};
 use pixelfuzz_harness::case::quote;
 use pixelfuzz_harness::{Error, printable};
 use pixelfuzz_models::symbolic::{Call, Check, Model, Output, Verdict, Witness};
@@ -7,8 +8,6 @@ use serde_json::json;
 
 use super::describe;
 use super::properties::Property;
-
-use pixelfuzz_console::{count, shell_words};
 
 pub enum Conclusion {
     Holds,
@@ -103,20 +102,14 @@ impl CheckResult {
     fn caveats(&self, model: &Model) -> Vec<String> {
         let mut lines = Vec::new();
         if let Some((call, output)) = &self.refuted {
+            let call = self.call(model, call, output);
             lines.push(format!(
-                "The subject does not confirm the model's counterexample: {}.",
-                self.call(model, call, output)
+                "The subject does not confirm the model's counterexample: {call}."
             ));
         }
-        let [own, other] = &self.wrong_on;
-        let list = &self.property.wrong_list;
-        for (name, text) in [
-            ("model", own),
-            ("other model", other),
-            ("list's model", list),
-        ] {
-            lines.extend(text.as_deref().map(|text| {
-                let text = quote(text);
+        let texts = self.wrong_on.iter().chain([&self.property.wrong_list]);
+        for (name, text) in ["model", "other model", "list's model"].iter().zip(texts) {
+            lines.extend(text.as_deref().map(quote).map(|text| {
                 format!("The {name} is known to be wrong on {text}, so it proves nothing.")
             }));
         }
@@ -144,11 +137,9 @@ impl CheckResult {
             Conclusion::Holds => {
                 lines.push(format!("Holds for the model: {claim}."));
                 lines.push(format!("The model {}.", describe::testing(model)));
-                lines.extend(
-                    other
-                        .filter(|other| other.testing.is_some())
-                        .map(|other| format!("The other {}.", describe::testing(other))),
-                );
+                if let Some(other) = other.filter(|other| other.testing.is_some()) {
+                    lines.push(format!("The other {}.", describe::testing(other)));
+                }
                 lines.extend(self.scope());
             }
             Conclusion::Broken(witness, evidence) => {
@@ -175,12 +166,12 @@ impl CheckResult {
             Conclusion::Unknown(tried) => {
                 lines.push(format!("Cannot tell whether {claim}."));
                 lines.extend(self.caveats(model));
-                lines.extend((*tried > 0).then(|| {
-                    format!(
-                        "On the subject, none of {} broke it, but another may.",
-                        count(tried, "text", "texts")
-                    )
-                }));
+                if *tried > 0 {
+                    let texts = count(tried, "text", "texts");
+                    lines.push(format!(
+                        "On the subject, none of {texts} broke it, but another may."
+                    ));
+                }
             }
         }
         lines.join("\n  ")

@@ -4,15 +4,17 @@
 //! Then only answers of the subjects can break the property, and nothing can show that it holds.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
+use std::sync::Arc;
 
+use pixelfuzz_console as console;
 use pixelfuzz_harness::case::quote;
 use pixelfuzz_harness::{Error, Result};
 use pixelfuzz_models::symbolic::{Call, Chars, Model, Output, Verdict, Witness};
 
 use super::check_result::{CheckResult, Conclusion, Evidence};
 use super::properties::{Property, too_large};
-use super::subject::Subject;
-use pixelfuzz_console as console;
+use super::subject::{Subject, SubjectOptions};
 
 /// The subjects of the first model and of the other one, where the user has named them.
 pub struct Subjects {
@@ -24,13 +26,18 @@ pub struct Subjects {
 }
 
 impl Subjects {
-    /// `unsendable` is from `SubjectOptions::unsendable`.
-    pub fn new(both: [Option<Subject>; 2], unsendable: (Chars, &'static str)) -> Self {
-        Self {
-            both,
-            unsendable,
+    /// Starts the subject that the flags name, and the `other` command as the second one.
+    pub fn open(options: &SubjectOptions, other: &[OsString]) -> Result<Self> {
+        let open =
+            |command: &[_]| (!command.is_empty()).then(|| options.open(command, &Arc::default()));
+        Ok(Self {
+            both: [
+                open(&options.command).transpose()?,
+                open(other).transpose()?,
+            ],
+            unsendable: options.unsendable(),
             answers: HashMap::new(),
-        }
+        })
     }
 
     fn has(&self, side: usize) -> bool {
@@ -47,11 +54,8 @@ impl Subjects {
         if let Some(output) = self.answers.get(&question) {
             return Ok(Some(output.clone()));
         }
-
-        let mut output = subject
-            .ask(&[text.into()], model.is_validator)?
-            .pop()
-            .flatten();
+        let mut outputs = subject.ask(&[text.into()], model.is_validator)?;
+        let mut output = outputs.pop().flatten();
         if model.is_validator {
             output = output.map(|_| text.into());
         }
@@ -172,11 +176,9 @@ pub fn check(property: Property, model: &Model, subjects: &mut Subjects) -> Resu
         console::ProgressBar::spinner(format_args!("checking whether {}", property.claim));
     let verdict = property.check.judge(model).map_err(too_large)?;
     if verdict.alphabet.is_empty() {
-        return Err(Error::new(format!(
-            "cannot tell whether {}: there is no character to check it on",
-            property.claim
-        ))
-        .cure("Learn the models with one --alphabet."));
+        let claim = &property.claim;
+        let cause = format!("cannot tell whether {claim}: there is no character to check it on");
+        return Err(Error::new(cause).cure("Learn the models with one --alphabet."));
     }
     let mut checker = Checker {
         property: &property,

@@ -10,10 +10,10 @@ use clap::ValueEnum;
 use pixelfuzz_console::warning_with_cure;
 use pixelfuzz_harness::case::quote;
 use pixelfuzz_harness::{CommandSandbox, Error, Job, Outcome, Reply, Result, Settings, with_file};
+use pixelfuzz_launch::target;
 use serde_json::Value;
 
 use super::answer::Answer;
-use pixelfuzz_launch::target;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Batches are sized to take about this long, so that learning can stop on time.

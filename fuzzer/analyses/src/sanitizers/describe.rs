@@ -1,9 +1,8 @@
 //! Phrases that describe models, for the terminal and the page.
 
+use pixelfuzz_console::count;
 use pixelfuzz_harness::case::quote;
 use pixelfuzz_models::symbolic::{Chars, Edge, Model, Term, Testing};
-
-use pixelfuzz_console::count;
 
 const LONGEST_GUARD: usize = 70;
 
@@ -19,11 +18,8 @@ pub fn guard(chars: &Chars) -> String {
 
 /// Describes an alphabet, as in `the 95 characters [ -~]`.
 pub fn alphabet(chars: &Chars) -> String {
-    format!(
-        "the {} {}",
-        count(chars.len(), "character", "characters"),
-        guard(chars)
-    )
+    let characters = count(chars.len(), "character", "characters");
+    format!("the {characters} {}", guard(chars))
 }
 
 /// Says what happens to a text, as in `becomes "a"`.
@@ -71,25 +67,14 @@ pub(super) fn size(model: &Model) -> String {
 
 /// Says how well a model was tested, in words that follow "The model".
 pub(super) fn testing(model: &Model) -> String {
-    match &model.testing {
-        None => "has no record of any test against a subject".into(),
-        Some(Testing {
-            wrong_on: Some(text),
-            ..
-        }) => format!("is known to be wrong on {}", quote(text)),
-        Some(Testing { tests, singles, .. }) => {
-            let singles = if *singles >= model.alphabet.len() {
-                "each single character".into()
-            } else {
-                format!(
-                    "{singles} of its {} single characters",
-                    model.alphabet.len()
-                )
-            };
-            format!(
-                "was right on {} and on {singles}",
-                count(tests, "random text", "random texts")
-            )
-        }
+    let Some(Testing { tests, singles, .. }) = &model.testing else {
+        return "has no record of any test against a subject".into();
+    };
+    let texts = count(tests, "random text", "random texts");
+    let all = model.alphabet.len();
+    match model.wrong_on() {
+        Some(text) => format!("is known to be wrong on {}", quote(text)),
+        None if *singles >= all => format!("was right on {texts} and on each single character"),
+        None => format!("was right on {texts} and on {singles} of its {all} single characters"),
     }
 }

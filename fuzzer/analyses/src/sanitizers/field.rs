@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use pixelfuzz_explore::heuristics::{Heuristic, Heuristics};
 use pixelfuzz_harness::case::{Action, Name, Place, quote};
 use pixelfuzz_harness::screen::{Role, Screen, Widget};
 use pixelfuzz_harness::{Checkpoint, Device, Error, Result, Run, Settings, retry_on_disconnect};
-
-use super::answer::Answer;
-use pixelfuzz_explore::heuristics::{Heuristic, Heuristics};
 use pixelfuzz_launch::target;
 use pixelfuzz_store::manifest::ResetOptions;
+
+use super::answer::Answer;
 
 pub struct Field {
     device: Box<dyn Device>,

@@ -88,7 +88,6 @@ impl symbolic::Subject for TimedSubject<'_> {
     ) -> std::result::Result<Vec<Output>, Self::Error> {
         let now = Instant::now();
         let left = self.deadline.checked_duration_since(now).ok_or(None)?;
-
         self.progress_bar.set_status(format_args!(
             "{}, {}, {} passed; at most {} s more",
             count(progress.states, "state", "states"),

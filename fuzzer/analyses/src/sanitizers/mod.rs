@@ -11,14 +11,12 @@ mod command;
 pub mod describe;
 mod field;
 pub mod learner;
-mod model_file;
 mod page;
 mod properties;
 mod subject;
 
 pub use check_result::CheckResult;
 pub use checker::{Subjects, check};
-pub use model_file::load;
 pub use page::page;
-pub use properties::{Properties, Property};
+pub use properties::{Properties, Property, load};
 pub use subject::{Subject, SubjectOptions};

@@ -2,10 +2,10 @@
 
 use maud::html;
 use pixelfuzz_models::symbolic::Model;
-
-use super::describe;
 use pixelfuzz_report::drawing::{Drawing, Node};
 use pixelfuzz_report::frame;
+
+use super::describe;
 
 fn drawing(model: &Model) -> Drawing {
     let mut drawing = Drawing::default();

@@ -1,14 +1,13 @@
 //! The properties that `sanitizer check` can decide, each stated by a flag.
 
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use pixelfuzz_harness::case::quote;
 use pixelfuzz_harness::{Error, Result};
-use pixelfuzz_models::symbolic::{Automaton, Check, Side, TooLarge};
-
-use super::model_file;
+use pixelfuzz_models::symbolic::{Automaton, Check, Model, Side, TooLarge};
+use pixelfuzz_store::user_file;
 
 const LONGEST: usize = 10_000;
 
@@ -34,10 +33,10 @@ fn parse_lengths(text: &str) -> std::result::Result<RangeInclusive<usize>, Strin
         ))
 }
 
+/// The flags that each state a property.
 #[derive(Args)]
 #[command(next_help_heading = "Properties, of which there may be several (a \
     LIST is a regular expression, or a validator's .dot)")]
-/// The flags that each state a property.
 #[group(required = true, multiple = true)]
 pub struct Properties {
     /// The sanitizer does the same as this specification
@@ -84,6 +83,12 @@ pub struct Properties {
     bad_output: Vec<String>,
 }
 
+/// Reads a model from its DOT file.
+pub fn load(path: &Path) -> Result<Model> {
+    let cure = "Give DOT as `pixelfuzz sanitizer learn` or SFTLearning writes it.";
+    user_file::load(path, Model::parse, cure)
+}
+
 pub fn too_large(_: TooLarge) -> Error {
     Error::new(format!(
         "the check needs more than {} states",
@@ -96,7 +101,7 @@ pub fn too_large(_: TooLarge) -> Error {
 /// such a model is known to be wrong on.
 fn language(list: &str, is_whole: bool) -> Result<(Automaton, Option<String>)> {
     if list.to_lowercase().strip_suffix(".dot").is_some() && !list.contains("\\.") {
-        let model = model_file::load(list.as_ref())?;
+        let model = load(list.as_ref())?;
         return Ok((model.transducer.domain(), model.wrong_on().map(Into::into)));
     }
     let texts = Automaton::of_pattern(list, is_whole).map_err(|cause| {
@@ -126,119 +131,75 @@ pub struct Property {
     pub(super) wrong_list: Option<String>,
 }
 
-impl Property {
-    fn new(claim: String, denial: String, check: Check) -> Self {
-        Self {
-            claim,
-            denial,
-            check,
-            wrong_list: None,
-        }
-    }
-}
-
-/// The properties of the inputs that are accepted, or of the outputs.
-fn of_side(
-    side: Side,
-    [black, white, exact]: [&[String]; 3],
-    [wanted, unwanted]: [&[RangeInclusive<usize>]; 2],
-) -> Result<Vec<Property>> {
-    let noun = match side {
-        Side::Input => "accepted input",
-        Side::Output => "output",
-    };
-    let mut all = Vec::new();
-    for list in black {
-        let (texts, wrong_list) = language(list, false)?;
-        all.push(Property {
-            claim: format!("no {noun} has a match of '{list}'"),
-            denial: format!("An {noun} violates the blacklist '{list}'"),
-            check: Check::Avoids(side, texts),
-            wrong_list,
-        });
-    }
-    for list in white {
-        let (texts, wrong_list) = language(list, true)?;
-        all.push(Property {
-            claim: format!("each {noun} matches '{list}'"),
-            denial: format!("An {noun} violates the whitelist '{list}'"),
-            check: Check::Avoids(side, texts.complement()),
-            wrong_list,
-        });
-    }
-    for list in exact {
-        let (texts, wrong_list) = language(list, true)?;
-        all.push(Property {
-            claim: format!("the {noun}s are exactly the matches of '{list}'"),
-            denial: format!("The {noun}s differ from the matches of '{list}'"),
-            check: Check::Is(side, texts),
-            wrong_list,
-        });
-    }
-    for lengths in wanted {
-        let texts = Automaton::of_lengths(lengths).map_err(too_large)?;
-        all.push(Property::new(
-            format!("each {noun} has {}", in_words(lengths)),
-            format!("An {noun} fails to have {}", in_words(lengths)),
-            Check::Avoids(side, texts.complement()),
-        ));
-    }
-    for lengths in unwanted {
-        all.push(Property::new(
-            format!("no {noun} has {}", in_words(lengths)),
-            format!("An {noun} has {}, which is forbidden", in_words(lengths)),
-            Check::Avoids(side, Automaton::of_lengths(lengths).map_err(too_large)?),
-        ));
-    }
-    Ok(all)
-}
-
 impl Properties {
     /// The properties that the flags state, in the order in which they are checked.
     pub fn all(&self) -> Result<Vec<Property>> {
         let mut all = Vec::new();
+        let mut add = |claim, denial, check, wrong_list| {
+            all.push(Property {
+                claim,
+                denial,
+                check,
+                wrong_list,
+            });
+        };
         for path in &self.equals {
-            all.push(Property::new(
-                format!("it equals {}", path.display()),
-                format!("Not equal to {}", path.display()),
-                Check::Equals(model_file::load(path)?),
-            ));
+            let (name, check) = (path.display(), Check::Equals(load(path)?));
+            let denial = format!("Not equal to {name}");
+            add(format!("it equals {name}"), denial, check, None);
         }
-        all.extend(self.idempotent.then(|| {
+        if self.idempotent {
             let (claim, denial) = ("it is idempotent", "Not idempotent");
-            Property::new(claim.into(), denial.into(), Check::Idempotent)
-        }));
-        for path in &self.commutes {
-            all.push(Property::new(
-                format!("it commutes with {}", path.display()),
-                format!("Does not commute with {}", path.display()),
-                Check::Commutes(model_file::load(path)?),
-            ));
+            add(claim.into(), denial.into(), Check::Idempotent, None);
         }
-        all.extend(of_side(
-            Side::Input,
-            [
-                &self.blacklist_input,
-                &self.whitelist_input,
-                &self.whitelist_input_equal,
-            ],
-            [&self.input_length, &self.input_length_not],
-        )?);
-        all.extend(of_side(
-            Side::Output,
-            [
-                &self.blacklist_output,
-                &self.whitelist_output,
-                &self.whitelist_output_equal,
-            ],
-            [&self.output_length, &self.output_length_not],
-        )?);
+        for path in &self.commutes {
+            let (name, check) = (path.display(), Check::Commutes(load(path)?));
+            let denial = format!("Does not commute with {name}");
+            add(format!("it commutes with {name}"), denial, check, None);
+        }
+        for (side, noun) in [(Side::Input, "accepted input"), (Side::Output, "output")] {
+            let own = usize::from(matches!(side, Side::Output));
+            for list in [&self.blacklist_input, &self.blacklist_output][own] {
+                let (texts, wrong) = language(list, false)?;
+                let claim = format!("no {noun} has a match of '{list}'");
+                let denial = format!("An {noun} violates the blacklist '{list}'");
+                add(claim, denial, Check::Avoids(side, texts), wrong);
+            }
+            for list in [&self.whitelist_input, &self.whitelist_output][own] {
+                let (texts, wrong) = language(list, true)?;
+                let claim = format!("each {noun} matches '{list}'");
+                let denial = format!("An {noun} violates the whitelist '{list}'");
+                add(
+                    claim,
+                    denial,
+                    Check::Avoids(side, texts.complement()),
+                    wrong,
+                );
+            }
+            for list in [&self.whitelist_input_equal, &self.whitelist_output_equal][own] {
+                let (texts, wrong) = language(list, true)?;
+                let claim = format!("the {noun}s are exactly the matches of '{list}'");
+                let denial = format!("The {noun}s differ from the matches of '{list}'");
+                add(claim, denial, Check::Is(side, texts), wrong);
+            }
+            for lengths in [&self.input_length, &self.output_length][own] {
+                let texts = Automaton::of_lengths(lengths).map_err(too_large)?;
+                let claim = format!("each {noun} has {}", in_words(lengths));
+                let denial = format!("An {noun} fails to have {}", in_words(lengths));
+                add(claim, denial, Check::Avoids(side, texts.complement()), None);
+            }
+            for lengths in [&self.input_length_not, &self.output_length_not][own] {
+                let texts = Automaton::of_lengths(lengths).map_err(too_large)?;
+                let claim = format!("no {noun} has {}", in_words(lengths));
+                let denial = format!("An {noun} has {}, which is forbidden", in_words(lengths));
+                add(claim, denial, Check::Avoids(side, texts), None);
+            }
+        }
         for text in &self.bad_output {
-            all.push(Property::new(
-                format!("no input gives {}", quote(text)),
-                "An input gives the bad output".into(),
-                Check::Avoids(Side::Output, Automaton::of_text(text).map_err(too_large)?),
-            ));
+            let texts = Automaton::of_text(text).map_err(too_large)?;
+            let claim = format!("no input gives {}", quote(text));
+            let denial = "An input gives the bad output".into();
+            add(claim, denial, Check::Avoids(Side::Output, texts), None);
         }
         Ok(all)
     }

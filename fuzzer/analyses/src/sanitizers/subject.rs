@@ -7,13 +7,13 @@ use std::sync::atomic::AtomicBool;
 use clap::Args;
 use pixelfuzz_harness::case::{Action, Name, quote};
 use pixelfuzz_harness::{Error, Mode, Result};
+use pixelfuzz_launch::modes;
+use pixelfuzz_launch::options::{RunOptions, parse_name, settings_without_coverage};
 use pixelfuzz_models::symbolic::{Chars, Output};
 
 use super::answer::Answer;
 use super::command::{Command, Framing};
 use super::field::Field;
-use pixelfuzz_launch::modes;
-use pixelfuzz_launch::options::{RunOptions, parse_name, settings_without_coverage};
 
 /// The flags that name the subject and say how it is queried.
 #[derive(Args)]
@@ -51,7 +51,6 @@ enum Channel {
 /// A running sanitizer or validator.
 pub struct Subject {
     channel: Channel,
-
     /// Whether a validator accepts by printing nothing, as one does that answers by its exit
     /// status.
     empty_answer_accepts: bool,
@@ -106,7 +105,6 @@ impl SubjectOptions {
         };
         Ok(Subject {
             channel,
-
             empty_answer_accepts: self.framing == Framing::Once,
         })
     }

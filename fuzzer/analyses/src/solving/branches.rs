@@ -32,24 +32,14 @@ fn origin(variable: &Variable) -> String {
 /// Describes a branch whose condition the IR cannot express.
 fn describe_nonlinear(branch: &Branch) -> String {
     let name = branch.variables[0].name();
-    let compared = |order, one: String, other: String| {
-        let sign = match order {
-            Order::Equal => "=",
-            Order::Less => "<",
-            Order::AtMost => "<=",
-        };
-        format!("{one} {sign} {other}")
+    let compared = |order, [one, other]: [String; 2]| match order {
+        Order::Equal => format!("{one} = {other}"),
+        Order::Less => format!("{one} < {other}"),
+        Order::AtMost => format!("{one} <= {other}"),
     };
     let question = match branch.observation.check {
-        Check::Integers {
-            order,
-            sides: [one, other],
-            ..
-        } => compared(order, one.to_string(), other.to_string()),
-        Check::Reals {
-            order,
-            sides: [one, other],
-        } => compared(order, one.to_string(), other.to_string()),
+        Check::Integers { order, sides, .. } => compared(order, sides.map(|side| side.to_string())),
+        Check::Reals { order, sides } => compared(order, sides.map(|side| side.to_string())),
         _ => String::new(),
     };
     match branch.condition {
@@ -66,13 +56,10 @@ pub fn as_program(branches: &[Branch], case: &TestCase, description: &Descriptio
     for variable in branches.iter().flat_map(|branch| &branch.variables) {
         if !variables.contains(&variable) {
             variables.push(variable);
-            let action = variable
-                .action
-                .map(|index| format!(": {}", case.actions[index]));
-            let (name, origin) = (
-                variable.name(),
-                origin(variable) + &action.unwrap_or_default(),
-            );
+            let (name, mut origin) = (variable.name(), origin(variable));
+            if let Some(index) = variable.action {
+                origin = format!("{origin}: {}", case.actions[index]);
+            }
             lines.push(format!("; {name} = {} is {origin}", variable.value));
         }
     }

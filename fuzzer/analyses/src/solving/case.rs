@@ -43,22 +43,14 @@ impl Tracer for WatchedCase<'_> {
     }
 }
 
-/// The constraints that one test case meets.
-pub struct Constraints {
-    /// The distinct branches that depend on its input, in the order in which they ran.
-    pub branches: Vec<Branch>,
-    /// The test case as it was run.
-    pub case: TestCase,
-    /// The target, which names the place of each branch.
-    pub description: Description,
-}
-
-/// Starts the target, and runs the test case with one part of its input changed at a time.
+/// Starts the target, and runs the test case with one part of its input changed at a time. Returns the
+/// distinct branches that depend on the input, in the order in which they ran, and the target's
+/// description, which names their places.
 pub fn constraints_of(
     loaded: &LoadedCase,
     options: &TargetOptions,
     stop: &Arc<AtomicBool>,
-) -> Result<Constraints> {
+) -> Result<(Vec<Branch>, Description)> {
     let name = loaded.file.display();
     let mut case = loaded.case.clone();
     let input = case.input().map_or_else(
@@ -73,7 +65,7 @@ pub fn constraints_of(
     }
     case.actions
         .extend(input.is_typed().then_some(Action::Wait(LAST_WAIT_MS)));
-    let (mut device, reset_options) = options.open(loaded, stop)?;
+    let (mut device, reset_options) = options.open(loaded, None, stop)?;
     let description = device.description().clone();
     let capabilities = description.capabilities;
     if !capabilities.can_watch || capabilities.has_screen != input.is_typed() {
@@ -111,9 +103,5 @@ pub fn constraints_of(
         count(seen.len(), "comparison", "comparisons"),
         count(watched.runs, "run", "runs")
     ));
-    Ok(Constraints {
-        branches,
-        case: watched.case,
-        description,
-    })
+    Ok((branches, description))
 }

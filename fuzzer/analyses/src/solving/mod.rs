@@ -8,4 +8,4 @@ mod case;
 pub mod program;
 
 pub use branches::{as_json, as_program};
-pub use case::{Constraints, constraints_of};
+pub use case::constraints_of;

@@ -3,12 +3,12 @@
 use pixelfuzz_harness::{Error, Result};
 use pixelfuzz_models::ir::{self, Datum, End, Form, Path};
 use pixelfuzz_models::solve::Answer;
-use pixelfuzz_store::text_file;
+use pixelfuzz_store::user_file;
 use serde_json::json;
 
 /// Reads a program from a file.
 pub fn load(path: &std::path::Path) -> Result<Vec<Form>> {
-    let (text, name) = (text_file::read(path)?, path.display());
+    let (text, name) = (user_file::read(path)?, path.display());
     let forms = ir::read(&text).map_err(|error| {
         let place = format!("{name}:{}:{}", error.line, error.column);
         Error::new(format!("{place}: {}", error.cause)).cure(error.cure)

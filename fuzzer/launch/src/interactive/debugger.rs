@@ -5,12 +5,10 @@ use std::path::Path;
 use std::process::{Child, Command};
 use std::time::Duration;
 
-use pixelfuzz_harness::CONTROL_SIGNAL;
-use pixelfuzz_harness::case::{Action, TestCase};
-use pixelfuzz_harness::{Device, Error, Result, Run};
-use rustix::process::{Pid, Signal, kill_process};
-
 use pixelfuzz_console as console;
+use pixelfuzz_harness::case::{Action, TestCase};
+use pixelfuzz_harness::{CONTROL_SIGNAL, Device, Error, Result, Run};
+use rustix::process::{Pid, Signal, kill_process};
 
 const POLL_EVERY: Duration = Duration::from_millis(20);
 
@@ -36,29 +34,19 @@ pub fn debug(device: &mut dyn Device, case: &TestCase) -> Result<()> {
 }
 
 fn start_gdb(process: i32, marker: &Path) -> Result<Child> {
-    let mut gdb = Command::new("gdb");
-    gdb.args([
-        "-q",
-        "-iex",
-        "set confirm off",
-        "-iex",
-        "set print thread-events off",
-    ])
-    .args(["-iex", &format!("set sysroot /proc/{process}/root")])
-    .args(["-p", &process.to_string()])
     // The virtual clock wakes threads with this signal.
-    .args([
-        "-ex",
-        &format!("handle SIG{CONTROL_SIGNAL} nostop noprint pass"),
-    ])
-    .args(["-ex", "shell true >\"$PIXELFUZZ_MARK\"", "-ex", "continue"])
-    .env("PIXELFUZZ_MARK", marker);
+    let pass_signal = format!("handle SIG{CONTROL_SIGNAL} nostop noprint pass");
+    let mut gdb = Command::new("gdb");
+    gdb.args(["-q", "-iex", "set confirm off"])
+        .args(["-iex", "set print thread-events off"])
+        .args(["-iex", &format!("set sysroot /proc/{process}/root")])
+        .args(["-p", &process.to_string(), "-ex", &pass_signal])
+        .args(["-ex", "shell true >\"$PIXELFUZZ_MARK\"", "-ex", "continue"])
+        .env("PIXELFUZZ_MARK", marker);
     gdb.spawn().map_err(|error| {
-        let is_missing = error.kind() == ErrorKind::NotFound;
-        let cure = if is_missing {
-            "Install it: sudo apt install gdb"
-        } else {
-            "Check that `gdb --version` works."
+        let cure = match error.kind() {
+            ErrorKind::NotFound => "Install it: sudo apt install gdb",
+            _ => "Check that `gdb --version` works.",
         };
         Error::new(format!("cannot start gdb: {error}")).cure(cure)
     })
@@ -83,7 +71,6 @@ fn perform(run: &mut dyn Run, process: i32, actions: &[Action]) -> Result<()> {
     }
     run.settle()?;
     let is_running = status_of(process, "State:").is_some_and(|state| "RSD".contains(&state));
-
     if let (true, Some(id)) = (is_running && is_traced(process), Pid::from_raw(process)) {
         console::notice("there was no fault, so the target is stopped where it is now");
         // gdb intercepts this signal, so the target never receives it.

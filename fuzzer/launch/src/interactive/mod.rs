@@ -7,4 +7,4 @@ mod viewer;
 
 pub use debugger::debug;
 pub use recorder::record;
-pub use viewer::{View, run_in_window, run_with_last_view};
+pub use viewer::{run_in_window, run_with_last_view};

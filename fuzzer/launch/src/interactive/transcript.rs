@@ -32,20 +32,13 @@ fn is_near(one: Pixel, other: Pixel) -> bool {
 /// Names the widget under a pixel, unless the position inside the widget matters. Also returns the
 /// pixel that a replay will click.
 fn place(screen: &Screen, pixel: Pixel) -> (Place, Pixel) {
-    let named = screen
-        .named_at(pixel)
-        .filter(|(widget, _)| match widget.role {
-            Role::Button
-            | Role::Check
-            | Role::Radio
-            | Role::Menu
-            | Role::Item
-            | Role::Row
-            | Role::Tab
-            | Role::Combo => true,
-            Role::Field => widget.text.is_empty(),
-            _ => false,
-        });
+    use Role::{Button, Check, Combo, Field, Item, Menu, Radio, Row, Tab};
+    let named = screen.named_at(pixel);
+    let named = named.filter(|(widget, _)| match widget.role {
+        Button | Check | Radio | Menu | Item | Row | Tab | Combo => true,
+        Field => widget.text.is_empty(),
+        _ => false,
+    });
     let (point, anchor) = screen.point_at(pixel);
     named.map_or((Place::Point(point, anchor), pixel), |(widget, name)| {
         (Place::Widget(name), widget.spot())

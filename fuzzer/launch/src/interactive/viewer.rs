@@ -16,19 +16,14 @@ fn is_blank(screen: &Screenshot) -> bool {
     screen.pixels().all(|pixel| pixel == [0; 3])
 }
 
-/// The last screen of a run.
-pub struct View {
-    /// Its screenshot.
-    pub pixels: Screenshot,
-    /// Its windows and widgets.
-    pub widgets: Screen,
-}
+/// The last screen of a run, as pixels and as widgets.
+type View = (Screenshot, Screen);
 
 /// Runs a test case and returns its last screen. If the application ends early, the screen comes
 /// from a second run that stops just before.
 pub fn run_with_last_view(device: &mut dyn Device, case: &TestCase) -> Result<(RunResult, View)> {
     let (result, view, survived) = run_and_view(device, case, Finish::Settled)?;
-    if survived.is_none() && !is_blank(&view.pixels) {
+    if survived.is_none() && !is_blank(&view.0) {
         return Ok((result, view));
     }
     let head = case.with_actions(case.actions[..survived.unwrap_or(case.actions.len())].into());
@@ -51,11 +46,7 @@ fn run_and_view(
         Ok(())
     })?;
     let (pixels, widgets, goes_on) = last.expect("every replay has an end");
-    Ok((
-        result,
-        View { pixels, widgets },
-        (!goes_on).then_some(survived),
-    ))
+    Ok((result, (pixels, widgets), (!goes_on).then_some(survived)))
 }
 
 /// Shows each step in the mirror for a moment. Returns the last screen that had a window on it.

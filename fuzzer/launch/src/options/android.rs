@@ -1,9 +1,9 @@
 //! The flags for a target on Android.
 
 use clap::Args;
-use pixelfuzz_harness::{Android, Clock, CoverageMode, Error, Mode, Result, Settings};
+use pixelfuzz_harness::{Android, Clock, CoverageMode, Error, Mode, Reset, Result, Settings};
 
-use super::values::ResetChoice;
+use crate::modes::first_given;
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Android")]
@@ -26,29 +26,24 @@ fn only_for_android(flag: &str) -> Error {
 impl AndroidOptions {
     /// Applies these flags to `base`. Only a flag can have data cleared or permissions granted, and
     /// a campaign's manifest cannot.
-    pub fn apply_to(&self, base: Settings, reset: Option<ResetChoice>) -> Result<Settings> {
+    pub fn apply_to(&self, base: Settings, reset: Option<Reset>) -> Result<Settings> {
         if !self.android && base.android.is_none() {
             let flags = [
                 (!self.serial.is_empty(), "--serial"),
                 (self.allow_permissions, "--allow-permissions"),
-                (reset == Some(ResetChoice::Back), "--reset back"),
-                (reset == Some(ResetChoice::Clear), "--reset clear"),
+                (reset == Some(Reset::Back), "--reset back"),
+                (reset == Some(Reset::Clear), "--reset clear"),
             ];
-            return flags
-                .into_iter()
-                .find(|(is_given, _)| *is_given)
-                .map_or(Ok(base), |(_, flag)| Err(only_for_android(flag)));
+            return first_given(&flags).map_or(Ok(base), |flag| Err(only_for_android(flag)));
         }
-        let from_environment = std::env::var("ANDROID_SERIAL")
-            .ok()
-            .filter(|serial| !serial.is_empty());
+        let mut serials = self.serial.clone();
+        if serials.is_empty() {
+            let from_environment = std::env::var("ANDROID_SERIAL").ok();
+            serials.extend(from_environment.filter(|serial| !serial.is_empty()));
+        }
         let android = Android {
-            serials: if self.serial.is_empty() {
-                from_environment.into_iter().collect()
-            } else {
-                self.serial.clone()
-            },
-            clears_data: reset == Some(ResetChoice::Clear),
+            serials,
+            clears_data: reset == Some(Reset::Clear),
             allows_permissions: self.allow_permissions,
         };
         Ok(Settings {
@@ -62,7 +57,6 @@ impl AndroidOptions {
 /// Fails if the settings combine a kind of device with a flag that it does not support.
 pub fn check(settings: &Settings) -> Result<()> {
     let coverage = settings.coverage.filter(|mode| *mode != CoverageMode::None);
-
     let coverage_flag = coverage.map_or(String::new(), |mode| format!("--coverage {mode}"));
     let needs_android =
         coverage.map(|mode| matches!(mode, CoverageMode::Jacoco | CoverageMode::Activities));
@@ -87,10 +81,7 @@ pub fn check(settings: &Settings) -> Result<()> {
         (settings.home.is_some(), "--home"),
         (!settings.exposed.is_empty(), "--expose"),
     ];
-    match flags.into_iter().find(|(is_given, _)| *is_given) {
-        Some((_, flag)) => {
-            Err(Error::new(format!("{flag} does not work on Android")).cure("Leave it out."))
-        }
-        None => Ok(()),
-    }
+    first_given(&flags).map_or(Ok(()), |flag| {
+        Err(Error::new(format!("{flag} does not work on Android")).cure("Leave it out."))
+    })
 }

@@ -7,8 +7,6 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::afl_compat;
-use crate::modes;
 use clap::{Args, value_parser};
 use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::{
@@ -17,13 +15,11 @@ use pixelfuzz_harness::{
 };
 use pixelfuzz_store::manifest::ResetOptions;
 
+use crate::{afl_compat, modes};
 use android::AndroidOptions;
-use values::{
-    ClockChoice, CoverageChoice, FramesChoice, MemoryLimit, ResetChoice, ServiceChoice,
-    parse_extension, parse_memory, parse_timeout,
-};
+use values::{MemoryLimit, OrAuto, ServiceChoice, parse_extension, parse_memory, parse_timeout};
 
-pub use values::{parse_name, parse_pattern};
+pub use values::{parse_command, parse_name, parse_pattern};
 
 const LONGEST_WAIT_MS: u64 = 3_600_000;
 
@@ -33,17 +29,17 @@ const LONGEST_WAIT_MS: u64 = 3_600_000;
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct RunOptions {
     /// How each run gets a fresh application [default: auto]
-    #[arg(long, value_name = "HOW")]
-    reset: Option<ResetChoice>,
+    #[arg(long, value_name = "HOW", value_parser = values::resets())]
+    reset: Option<OrAuto<Reset>>,
     /// Whether GTK 3 paints once for several actions [default: auto]
-    #[arg(long, value_name = "WHICH")]
-    frames: Option<FramesChoice>,
+    #[arg(long, value_name = "WHICH", value_parser = values::frames())]
+    frames: Option<OrAuto<Frames>>,
     /// The time that the target sees [default: virtual]
-    #[arg(long)]
-    clock: Option<ClockChoice>,
+    #[arg(long, value_parser = values::clocks())]
+    clock: Option<Clock>,
     /// Where coverage comes from [default: auto]
-    #[arg(long, value_name = "SOURCE")]
-    coverage: Option<CoverageChoice>,
+    #[arg(long, value_name = "SOURCE", value_parser = values::coverage_sources())]
+    coverage: Option<OrAuto<CoverageMode>>,
     /// No coverage: the same as --coverage none
     #[arg(short = 'n', conflicts_with_all = ["coverage", "cover"])]
     no_coverage: bool,
@@ -154,36 +150,19 @@ impl RunOptions {
     /// Like [`Self::reset_options`], but takes what the flags leave open from `base`.
     pub fn reset_options_over(&self, base: ResetOptions) -> ResetOptions {
         ResetOptions {
-            reset: self.reset.map_or(base.reset, |choice| match choice {
-                ResetChoice::Auto => None,
-                ResetChoice::Snapshot => Some(Reset::Snapshot),
-                ResetChoice::Fork => Some(Reset::Fork),
-                ResetChoice::Restart => Some(Reset::Restart),
-                ResetChoice::Back => Some(Reset::Back),
-                ResetChoice::Clear => Some(Reset::Clear),
-            }),
-            frames: self.frames.map_or(base.frames, |choice| match choice {
-                FramesChoice::Auto => None,
-                FramesChoice::Merged => Some(Frames::Merged),
-                FramesChoice::All => Some(Frames::All),
-            }),
+            reset: self.reset.unwrap_or(base.reset),
+            frames: self.frames.unwrap_or(base.frames),
         }
     }
 
     /// Overrides `base` with the flags and the `AFL_*` variables, and checks the result.
     pub fn apply_to(&self, base: Settings) -> Result<Settings> {
-        let base = self.android.apply_to(base, self.reset)?;
-        let shorthand = self.no_coverage.then_some(CoverageChoice::None);
-        let shorthand = shorthand.or(self.qemu.then_some(CoverageChoice::Qemu));
-        let coverage = match self.coverage.or(shorthand) {
+        let base = self.android.apply_to(base, self.reset.flatten())?;
+        let coverage = match self.coverage {
+            Some(coverage) => coverage,
+            None if self.no_coverage => Some(CoverageMode::None),
+            None if self.qemu => Some(CoverageMode::Qemu),
             None => base.coverage,
-            Some(CoverageChoice::Auto) => None,
-            Some(CoverageChoice::Afl) => Some(CoverageMode::Afl),
-            Some(CoverageChoice::Breakpoints) => Some(CoverageMode::Breakpoints),
-            Some(CoverageChoice::Qemu) => Some(CoverageMode::Qemu),
-            Some(CoverageChoice::Jacoco) => Some(CoverageMode::Jacoco),
-            Some(CoverageChoice::Activities) => Some(CoverageMode::Activities),
-            Some(CoverageChoice::None) => Some(CoverageMode::None),
         };
         if coverage == Some(CoverageMode::None) && !self.cover.is_empty() {
             return Err(Error::new("--cover has no effect without coverage")
@@ -215,10 +194,7 @@ impl RunOptions {
                 self.avoid.clone()
             },
             home,
-            clock: self.clock.map_or(base.clock, |choice| match choice {
-                ClockChoice::Virtual => Clock::Virtual,
-                ClockChoice::Real => Clock::Real,
-            }),
+            clock: self.clock.unwrap_or(base.clock),
             coverage,
             cover: if cover.is_empty() { base.cover } else { cover },
             pace: self.pace.map_or(base.pace, Duration::from_millis),

@@ -1,61 +1,67 @@
 //! The values that the flags accept, and their parsers.
 
+use std::ffi::OsString;
 use std::time::Duration;
 
 use clap::ValueEnum;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use pixelfuzz_harness::case::{Action, Name, Place};
+use pixelfuzz_harness::{Clock, CoverageMode, Frames, Reset};
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum ResetChoice {
-    /// The fastest that passes the self-check
-    Auto,
-    /// A copy of the application with its window open
-    Snapshot,
-    /// A copy from before main
-    Fork,
-    /// A new process
-    #[value(alias = "force-stop")]
-    Restart,
-    /// On Android, return to the first screen in the same process
-    Back,
-    /// On Android, a new process, after the application's data have been deleted for good
-    Clear,
+/// The value of a flag that may be `auto`, which is `None`.
+pub type OrAuto<T> = Option<T>;
+
+/// A parser for a list of `"name" => value, "help";`. The harness does not know clap, so its enums
+/// cannot derive one.
+macro_rules! choices {
+    ($($name:literal $(| $alias:literal)? => $value:expr, $help:literal;)*) => {
+        PossibleValuesParser::new([$(PossibleValue::new($name)$(.alias($alias))?.help($help)),*])
+            .map(|name| match name.as_str() {
+                $($name $(| $alias)? => $value,)*
+                _ => unreachable!("clap passes on only the listed names"),
+            })
+    };
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum FramesChoice {
-    /// Merged in a campaign, if that passes the self-check
-    Auto,
-    /// Once for several actions
-    Merged,
-    /// Every frame
-    All,
+pub fn resets() -> impl TypedValueParser<Value = OrAuto<Reset>> {
+    choices! {
+        "auto" => None, "The fastest that passes the self-check";
+        "snapshot" => Some(Reset::Snapshot), "A copy of the application with its window open";
+        "fork" => Some(Reset::Fork), "A copy from before main";
+        "restart" | "force-stop" => Some(Reset::Restart), "A new process";
+        "back" => Some(Reset::Back), "On Android, return to the first screen in the same process";
+        "clear" => Some(Reset::Clear),
+            "On Android, a new process, after the application's data have been deleted for good";
+    }
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum ClockChoice {
-    /// It jumps ahead whenever everything is asleep
-    Virtual,
-    /// The system's
-    Real,
+pub fn frames() -> impl TypedValueParser<Value = OrAuto<Frames>> {
+    choices! {
+        "auto" => None, "Merged in a campaign, if that passes the self-check";
+        "merged" => Some(Frames::Merged), "Once for several actions";
+        "all" => Some(Frames::All), "Every frame";
+    }
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum CoverageChoice {
-    /// afl if the target is instrumented, else breakpoints, else none
-    Auto,
-    /// Edges, from a build by afl-clang-fast or afl-gcc
-    Afl,
-    /// Basic blocks, from any x86-64 program
-    Breakpoints,
-    /// Edges, from any program, under qemu-user
-    Qemu,
-    /// On Android, the probes of a build with a hook for them
-    Jacoco,
-    /// On Android, the activities that come to the front
-    Activities,
-    /// None, so only new screens guide the search
-    None,
+pub fn clocks() -> impl TypedValueParser<Value = Clock> {
+    choices! {
+        "virtual" => Clock::Virtual, "It jumps ahead whenever everything is asleep";
+        "real" => Clock::Real, "The system's";
+    }
+}
+
+pub fn coverage_sources() -> impl TypedValueParser<Value = OrAuto<CoverageMode>> {
+    use CoverageMode::{Activities, Afl, Breakpoints, Jacoco, Qemu};
+    choices! {
+        "auto" => None,
+            "afl for an AFL++ build, else breakpoints, else none; on Android, jacoco, else activities";
+        "afl" => Some(Afl), "Edges, from a build by afl-clang-fast or afl-gcc";
+        "breakpoints" => Some(Breakpoints), "Basic blocks, from a dynamically linked x86-64 program";
+        "qemu" => Some(Qemu), "Edges, from any program, under qemu-user";
+        "jacoco" => Some(Jacoco), "On Android, the probes of a build with a hook for them";
+        "activities" => Some(Activities), "On Android, the activities that come to the front";
+        "none" => Some(CoverageMode::None), "None, so only new screens guide the search";
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -97,21 +103,12 @@ pub fn parse_memory(text: &str) -> Result<MemoryLimit, String> {
     if text == "none" || text == "0" {
         return Ok(MemoryLimit(None));
     }
-    let units = [
-        (['k', 'K'], 10),
-        (['m', 'M'], 20),
-        (['g', 'G'], 30),
-        (['t', 'T'], 40),
-    ];
-    let with_unit = units
-        .into_iter()
-        .find_map(|(unit, bits)| Some((text.strip_suffix(unit)?, bits)));
-    let (number, bits) = with_unit.unwrap_or((text, 20));
-    match number
-        .parse::<u64>()
-        .ok()
-        .and_then(|number| number.checked_mul(1 << bits))
-    {
+    let text = text.to_ascii_lowercase();
+    let mut units = [('k', 10), ('m', 20), ('g', 30), ('t', 40)].into_iter();
+    let with_unit = units.find_map(|(unit, bits)| Some((text.strip_suffix(unit)?, bits)));
+    let (number, bits) = with_unit.unwrap_or((&text, 20));
+    let number = number.parse::<u64>().ok();
+    match number.and_then(|number| number.checked_mul(1 << bits)) {
         Some(bytes) if bytes >= 5 << 20 => Ok(MemoryLimit(Some(bytes))),
         _ => Err("give `none`, or a size from 5 MiB to 16777215 TiB, as in 2048 or 2G".into()),
     }
@@ -119,17 +116,20 @@ pub fn parse_memory(text: &str) -> Result<MemoryLimit, String> {
 
 /// Parses a widget's name, either quoted as in a script or bare.
 pub fn parse_name(text: &str) -> Result<Name, String> {
-    let quoted = text
-        .starts_with('"')
-        .then(|| format!("click {text}").parse::<Action>())
-        .transpose()?;
-    Ok(match quoted.as_ref().and_then(Action::place) {
-        Some(Place::Widget(name)) => name.clone(),
-        _ => Name {
-            text: text.into(),
-            number: 1,
-        },
-    })
+    if text.starts_with('"')
+        && let Some(Place::Widget(name)) = format!("click {text}").parse::<Action>()?.place()
+    {
+        return Ok(name.clone());
+    }
+    let text = text.into();
+    Ok(Name { text, number: 1 })
+}
+
+/// Splits a command into its words as a shell would.
+pub fn parse_command(text: &str) -> Result<Vec<OsString>, &'static str> {
+    let words = shlex::split(text).filter(|words| !words.is_empty());
+    let words = words.ok_or("give a command whose quotes are closed")?;
+    Ok(words.into_iter().map(Into::into).collect())
 }
 
 /// Parses a regular expression that matches any part of a name and ignores case.

@@ -5,14 +5,7 @@ use std::ops::Range;
 
 use pixelfuzz_harness::{Frame, Function, Symbols};
 
-/// All copies of one function.
-pub struct Inlined {
-    pub name: String,
-    pub file: String,
-    /// The first that has code.
-    pub line: u32,
-    pub count: usize,
-}
+use crate::reach::FunctionCount;
 
 /// The first address in a range that was compiled from a place.
 fn address_of(
@@ -38,7 +31,7 @@ pub fn inlined_functions(
     functions: &[Function],
     counts: &[usize],
     symbols: &mut Symbols,
-) -> Vec<Inlined> {
+) -> Vec<FunctionCount> {
     // By name and file: how often it was seen there, its first line and its count.
     let mut found = BTreeMap::<String, BTreeMap<String, (usize, u32, usize)>>::new();
     // A line may be inlined thousands of times, and most of those have nothing new to tell.
@@ -69,12 +62,7 @@ pub fn inlined_functions(
     // At the ends of an inlined copy, a compiler may give it a line of its caller.
     let in_its_own_file = |(name, files): (_, BTreeMap<_, (usize, _, _)>)| {
         let (file, (_, line, count)) = files.into_iter().max_by_key(|(_, one)| one.0)?;
-        Some(Inlined {
-            name,
-            file,
-            line,
-            count,
-        })
+        Some((name, file, line, count))
     };
     found.into_iter().filter_map(in_its_own_file).collect()
 }

@@ -16,10 +16,9 @@ use std::fmt::{self, Display};
 
 use pixelfuzz_harness::printable;
 
-pub use inlined::inlined_functions;
+use crate::reach::{FunctionCount, Reach};
 
-use crate::reach::Reach;
-use inlined::Inlined;
+pub use inlined::inlined_functions;
 
 /// What all programs and libraries have reached of one source file. Counts are of test cases.
 #[derive(Default)]
@@ -43,16 +42,12 @@ impl Tracefile {
     }
 
     /// Takes in one program or library.
-    pub fn add(&mut self, reach: &Reach, inlined: &[Inlined]) {
-        for ((file, line), count) in reach.lines() {
-            self.source_file(file).add_line(line, count);
+    pub fn add(&mut self, reach: &Reach, inlined: Vec<FunctionCount>) {
+        for ((file, line), count) in &reach.lines {
+            self.source_file(file).add_line(*line, *count);
         }
-        for (name, (file, line), count) in reach.functions() {
-            self.source_file(file).add_function(name, line, count);
-        }
-        for one in inlined {
-            self.source_file(&one.file)
-                .add_function(&one.name, one.line, one.count);
+        for (name, file, line, count) in reach.functions().chain(inlined) {
+            self.source_file(&file).add_function(&name, line, count);
         }
     }
 }

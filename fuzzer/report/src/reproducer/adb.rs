@@ -31,29 +31,16 @@ pub fn script(reproduction: &Reproduction, android_app: &AndroidApp) -> String {
     if Permissions::of(settings).clears_data {
         lines.push(r#"[[ ${1-} == --clear ]] || echo "It was found without the application's data, which --clear deletes." >&2"#.into());
     }
-    lines.push(format!(
-        "start {} \"${{1-}}\"",
-        shell_words([android_app.launch(true)])
-    ));
+    let launch = shell_words([android_app.launch(true)]);
+    lines.push(format!("start {launch} \"${{1-}}\""));
     for (view, pause) in shell::paced(reproduction) {
         let wait = if view.is_immediate { "sleep" } else { "after" };
-        lines.push(format!(
-            "\n# {}\n{wait} {}",
-            steps::sentence(view),
-            pause.as_secs_f64()
-        ));
-        let commands = android_app
-            .commands(&view.action, &view.screen, view.first)
-            .unwrap_or_default();
-        lines.extend(
-            commands
-                .iter()
-                .map(|command| format!("adb shell {}", shell_words([command]))),
-        );
+        lines.push(format!("\n# {}\n{wait} {pause}", steps::sentence(view)));
+        let commands = android_app.commands(&view.action, &view.screen, view.first);
+        for command in commands.unwrap_or_default() {
+            lines.push(format!("adb shell {}", shell_words([command])));
+        }
     }
-    lines.push(format!(
-        "\nsleep {}\njudge\n",
-        settings.settle.as_secs_f64()
-    ));
+    lines.push(shell::ending(settings));
     lines.join("\n")
 }

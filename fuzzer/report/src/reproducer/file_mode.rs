@@ -41,7 +41,10 @@ pub fn script(bug: &Bug, settings: &Settings) -> Result<String> {
         _ => "((status > 128))".into(),
     };
     lines.extend([
-        format!("timeout -k 1 {limit} \"${{command[@]}}\" <{source} >\"$log\" 2>&1"),
+        // The braces keep bash's own notice of the signal off the terminal.
+        format!(
+            "{{ timeout -k 1 {limit} \"${{command[@]}}\" <{source} >\"$log\" 2>&1; }} 2>/dev/null"
+        ),
         "status=$?".into(),
         format!("if {test}; then verdict 1 Reproduced.; fi"),
         "((status != 126 && status != 127)) || verdict 2 'The program has failed to start.'".into(),

@@ -13,10 +13,8 @@ const SANDBOX: &str = include_str!("sandbox.sh");
 /// Nothing tells a script when the application is ready, so it waits this long where the bug allows it.
 const PAUSE: Duration = Duration::from_secs(1);
 
-/// The steps of the set-up and of the bug, each with the pause before it.
-pub fn paced<'a>(
-    reproduction: &Reproduction<'a>,
-) -> impl Iterator<Item = (&'a StepView, Duration)> {
+/// The steps of the set-up and of the bug, each with the pause before it in seconds.
+pub fn paced<'a>(reproduction: &Reproduction<'a>) -> impl Iterator<Item = (&'a StepView, f64)> {
     let (settings, setup) = (reproduction.settings, reproduction.setup);
     let views = setup.iter().chain(reproduction.steps);
     views.enumerate().map(move |(index, view)| {
@@ -25,7 +23,7 @@ pub fn paced<'a>(
             _ if view.is_immediate || index == 0 => settings.pace,
             _ => settings.pace.max(PAUSE),
         };
-        (view, pause)
+        (view, pause.as_secs_f64())
     })
 }
 
@@ -41,12 +39,8 @@ pub fn enter_sandbox(settings: &Settings, case: &TestCase) -> Result<String> {
     for (name, _) in &settings.environment {
         lines.push(format!("require_variable {}", shell_words([name])));
     }
-    for action in settings
-        .setup
-        .iter()
-        .chain(&case.actions)
-        .flat_map(Action::parts)
-    {
+    let actions = settings.setup.iter().chain(&case.actions);
+    for action in actions.flat_map(Action::parts) {
         if let Action::TypeSecret(secret) = action {
             lines.push(format!("require_variable {}", secret.variable));
         }
@@ -63,13 +57,11 @@ pub fn enter_sandbox(settings: &Settings, case: &TestCase) -> Result<String> {
         Mode::Driver(driver) => driver.command(),
         Mode::Gui | Mode::File => Vec::new(),
     };
+    let programs = settings.command.iter().take(1).chain(driver.first());
     lines.extend([
         format!("ways=({})", shell_words(ways)),
         format!("directory={}", shell_words([&settings.directory])),
-        format!(
-            "programs=({})",
-            shell_words(settings.command.iter().take(1).chain(driver.first()))
-        ),
+        format!("programs=({})", shell_words(programs)),
     ]);
     lines.extend((settings.mode != Mode::File).then(|| "has_display=1".into()));
     lines.extend(settings.network.then(|| "had_network=1".into()));
@@ -80,17 +72,13 @@ pub fn enter_sandbox(settings: &Settings, case: &TestCase) -> Result<String> {
 /// The lines that give the target the home and the environment that it had in the sandbox. They follow
 /// `make_home`, and leave the target's command in `$command`, with `$file` in place of `@@`.
 pub fn prepare_environment(settings: &Settings) -> Result<Vec<String>> {
-    let Portable {
-        variables,
-        files,
-        folders,
-        ..
-    } = Portable::new(settings)?;
-    let mut lines = vec![format!("mkdir -p \"$home\"/{{{}}}", folders.join(","))];
-    for (name, value) in variables {
+    let portable = Portable::new(settings)?;
+    let folders = portable.folders.join(",");
+    let mut lines = vec![format!("mkdir -p \"$home\"/{{{folders}}}")];
+    for (name, value) in portable.variables {
         lines.push(format!("export {name}={}", shell_words([value])));
     }
-    for (name, text) in &files {
+    for (name, text) in &portable.files {
         lines.push(format!("put {}", shell_words([name, text])));
     }
     if let Some(home) = &settings.home {
@@ -130,6 +118,11 @@ pub fn enable_detection(bug: &Bug) -> Option<&'static str> {
 command=(strace -D -f -e trace=none -o "$home/.signals" "${command[@]}")"#;
     let of_leak = (bug.kind == "leak").then_some("ASAN_OPTIONS+=:detect_leaks=1");
     of_leak.or(bug.is_in_helper.then_some(TRACING))
+}
+
+/// The last lines of a script with steps, which wait for the bug and give the verdict.
+pub fn ending(settings: &Settings) -> String {
+    format!("\nsleep {}\njudge\n", settings.settle.as_secs_f64())
 }
 
 /// The test for a crash of a helper.

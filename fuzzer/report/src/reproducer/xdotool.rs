@@ -5,7 +5,7 @@
 use pixelfuzz_console::shell_words;
 use pixelfuzz_harness::case::{Action, Button, Chord};
 use pixelfuzz_harness::probe::{PROBE_MARK, Sink};
-use pixelfuzz_harness::screen::{Area, Kind, Pixel, Screen, Window};
+use pixelfuzz_harness::screen::{Kind, Screen, Window};
 use pixelfuzz_harness::{Driver, Mode, Outcome, Resource, Result, printable};
 use pixelfuzz_store::finding::input_file;
 use pixelfuzz_triage::BugClass::Ending;
@@ -40,48 +40,33 @@ pub fn script(reproduction: &Reproduction) -> Result<String> {
     lines.extend(may_end.then(|| "may_end=1".into()));
     lines.push(r#"start "${command[@]}""#.into());
     for (index, (view, pause)) in shell::paced(reproduction).enumerate() {
-        lines.push(format!(
-            "\n# {}\nafter {}",
-            steps::sentence(view),
-            pause.as_secs_f64()
-        ));
+        lines.push(format!("\n# {}\nafter {pause}", steps::sentence(view)));
         if index == reproduction.setup.len() && index > 0 {
             lines.push("first=$window".into());
         }
         // Moving windows takes time, and would close an open menu.
-        let may_arrange = !view.is_immediate
-            && view
-                .screen
-                .windows
-                .iter()
-                .all(|window| window.kind != Kind::Popup);
-        lines.extend(arrangement(&view.screen).filter(|_| may_arrange));
+        if !view.is_immediate && open_menus(&view.screen) == 0 {
+            lines.extend(arrangement(&view.screen));
+        }
         lines.extend(view.parts().flat_map(|part| commands(&part)));
     }
     if let Mode::Driver(driver) = &settings.mode {
-        lines.push(format!(
-            "\ndrive {} {}",
-            shell_words([&driver.input]),
-            shell_words(driver.command())
-        ));
+        let words = [vec![driver.input.clone()], driver.command()].concat();
+        lines.push(format!("\ndrive {}", shell_words(words)));
     }
-    lines.push(format!(
-        "\nsleep {}\njudge\n",
-        settings.settle.as_secs_f64()
-    ));
+    lines.push(shell::ending(settings));
     Ok(lines.join("\n"))
+}
+
+fn open_menus(screen: &Screen) -> usize {
+    let windows = screen.windows.iter();
+    windows.filter(|window| window.kind == Kind::Popup).count()
 }
 
 /// Windows that overlap, and a menu of one that is not active, need each window in its place.
 fn arrangement(screen: &Screen) -> Option<String> {
-    let geometry = |window: &Window| {
-        let Area {
-            x,
-            y,
-            width,
-            height,
-        } = window.area;
-        format!("{width},{height},{x},{y}")
+    let geometry = |Window { area, .. }: &Window| {
+        format!("{},{},{},{}", area.width, area.height, area.x, area.y)
     };
     match &screen.windows[..] {
         [] => None,
@@ -111,14 +96,9 @@ fn judge_function(bug: &Bug) -> String {
         Ending(outcome) if outcome.is_crash() => "has_crashed".into(),
         Ending(outcome) if outcome.is_hang() => "has_frozen".into(),
         _ => {
-            let advice = format!(
-                "Look at the window. pixelfuzz saw: {}",
-                printable(bug.message.as_deref().unwrap_or_default())
-            );
-            return format!(
-                "judge() {{ echo {} && sleep 10 && exit 2; }}",
-                shell_words([advice])
-            );
+            let message = printable(bug.message.as_deref().unwrap_or_default());
+            let advice = shell_words([format!("Look at the window. pixelfuzz saw: {message}")]);
+            return format!("judge() {{ echo {advice} && sleep 10 && exit 2; }}");
         }
     };
     let poison = POISON
@@ -132,12 +112,6 @@ fn judge_function(bug: &Bug) -> String {
     )
 }
 
-/// Menus and other windows keep their position relative to the active window.
-fn move_to(view: &StepView, pixel: Pixel) -> String {
-    let (x, y) = in_active_window(&view.screen, pixel);
-    format!("mousemove --window \"$window\" -- {x} {y} sleep 0.02")
-}
-
 fn key(chord: Chord) -> String {
     // xdotool would take this one name for its own command.
     format!(
@@ -148,24 +122,19 @@ fn key(chord: Chord) -> String {
 
 fn commands(view: &StepView) -> Vec<String> {
     let click = |button: u8| format!("mousedown {button} mouseup {button}");
-    let at = |rest: &str| match view.path.first() {
-        Some(pixel) => vec![
-            format!("xdotool {} {rest}", move_to(view, *pixel))
-                .trim_end()
-                .into(),
-        ],
-        None => Vec::new(),
+    // Menus and other windows keep their position relative to the active window.
+    let at = |rest: &str| {
+        let Some(pixel) = view.path.first() else {
+            return Vec::new();
+        };
+        let (x, y) = in_active_window(&view.screen, *pixel);
+        let line = format!("xdotool mousemove --window \"$window\" -- {x} {y} sleep 0.02 {rest}");
+        vec![line.trim_end().into()]
     };
     let without_menus = |command: String| {
-        let menus = view
-            .screen
-            .windows
-            .iter()
-            .filter(|window| window.kind == Kind::Popup);
-        menus
-            .map(|_| "xdotool key Escape sleep 0.2".into())
-            .chain([command])
-            .collect()
+        let mut lines = vec!["xdotool key Escape sleep 0.2".into(); open_menus(&view.screen)];
+        lines.push(command);
+        lines
     };
     match &view.action {
         Action::Click(Button::Left, _) => at(&click(1)),
@@ -181,17 +150,11 @@ fn commands(view: &StepView) -> Vec<String> {
                 let (from, to) = (i32::from(from), i32::from(to));
                 (to - from) * step / 4 - (to - from) * (step - 1) / 4
             };
-            let moves = (1..=4).map(|step| {
-                format!(
-                    "mousemove_relative -- {} {} sleep 0.02",
-                    part(from.0, to.0, step),
-                    part(from.1, to.1, step)
-                )
+            let moves = [1, 2, 3, 4].map(|step| {
+                let (x, y) = (part(from.0, to.0, step), part(from.1, to.1, step));
+                format!("mousemove_relative -- {x} {y} sleep 0.02")
             });
-            at(&format!(
-                "mousedown 1 {} mouseup 1",
-                moves.collect::<Vec<_>>().join(" ")
-            ))
+            at(&format!("mousedown 1 {} mouseup 1", moves.join(" ")))
         }
         Action::Scroll(direction, notches, _) => at(&format!(
             "click --repeat {notches} --delay 10 {}",
@@ -232,10 +195,6 @@ fn typing(text: &str) -> impl Iterator<Item = String> {
     let delay = if plain.is_ascii() { 12 } else { 200 };
     let typed = (!plain.is_empty())
         .then(|| format!("xdotool type --delay {delay} -- {}", shell_words([plain])));
-    typed.into_iter().chain(
-        text[plain.len()..]
-            .chars()
-            .map(Chord::of_character)
-            .map(key),
-    )
+    let controls = text[plain.len()..].chars().map(Chord::of_character);
+    typed.into_iter().chain(controls.map(key))
 }

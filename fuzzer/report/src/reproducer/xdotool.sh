@@ -5,6 +5,8 @@ home='' log='' process='' owner='' window='' first='' file='' may_end='' bus='' 
 mapfile -d '' environment < <(env -0)
 make_home
 trap tidy EXIT
+# Bash prints a notice of its own when a job dies of a signal that has no trap.
+trap : ABRT BUS FPE ILL SEGV SYS TRAP
 
 tidy() {
     has_our_home "$owner" && kill -KILL "$owner"

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use clap::Args;
-use pixelfuzz_harness::{Error, Result, android};
-
-use crate::Status;
 use pixelfuzz_analyses::learning::{AppLearner, LearnOptions, Metadata, ScreenTable, alphabet};
 use pixelfuzz_console::{self as console, count};
-use pixelfuzz_store::text_file;
+use pixelfuzz_harness::{Result, android};
+use pixelfuzz_models::dot::ParseError;
+use pixelfuzz_store::user_file;
+
+use crate::Status;
 
 #[derive(Args)]
 #[command(mut_arg("seconds", |flag| flag.help("Explore for this long at most").default_value("30")))]
@@ -31,13 +32,14 @@ pub struct Arguments {
 
 fn of_dumps(arguments: &Arguments) -> Result<ScreenTable> {
     let mut table = arguments.options.table(None, &Metadata::default())?;
+    let cure = "Give what `adb shell uiautomator dump` has written, or the target after `--`.";
+    let mistake = |(line, cause)| ParseError {
+        line: line as usize,
+        cause,
+    };
+    let parse = |text: &str| android::screen_of_dump(text).map_err(mistake);
     for path in &arguments.dumps {
-        let screen = android::screen_of_dump(&text_file::read(path)?);
-        table.grow(&screen.map_err(|(line, cause)| {
-            Error::new(format!("{}:{line}: {cause}", path.display())).cure(
-                "Give what `adb shell uiautomator dump` has written, or the target after `--`.",
-            )
-        })?);
+        table.grow(&user_file::load(path, parse, cure)?);
     }
     Ok(table)
 }
@@ -45,13 +47,10 @@ fn of_dumps(arguments: &Arguments) -> Result<ScreenTable> {
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     if let Some(path) = &arguments.output {
         if path.is_file() {
-            return Err(Error::new(format!(
-                "{} is there already, and may have been edited",
-                path.display()
-            ))
-            .cure("Remove it, or give -o another name."));
+            let cause = "it is there already, and may have been edited";
+            return Err(user_file::cannot_write(path, cause));
         }
-        text_file::check(path, "")?;
+        user_file::check(path, "")?;
     }
     if !arguments.dumps.is_empty() {
         return write(arguments, &of_dumps(arguments)?);
@@ -69,7 +68,7 @@ fn write(arguments: &Arguments, table: &ScreenTable) -> Result<Status> {
     table.mention_left_out();
     let text = alphabet::to_text(table.words());
     match &arguments.output {
-        Some(path) => text_file::write(path, &text)?,
+        Some(path) => user_file::write(path, &text)?,
         None => _ = console::raw_result(text.as_bytes())?,
     }
     console::notice(format_args!(

@@ -60,10 +60,8 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         return Ok(Status::Success);
     };
     let mut script = model.script(&difference.sequence);
-    for (side, output) in [arguments.model.display().to_string(), other]
-        .iter()
-        .zip(difference.outputs)
-    {
+    let sides = [arguments.model.display().to_string(), other];
+    for (side, output) in sides.iter().zip(difference.outputs) {
         script += &printable(&format!("# The last word, in {side}: {output}"));
         script.push('\n');
     }

@@ -6,9 +6,9 @@ use clap::Args;
 use pixelfuzz_analyses::learning::model_file;
 use pixelfuzz_console::{self as console, count};
 use pixelfuzz_harness::Result;
-use pixelfuzz_store::text_file;
+use pixelfuzz_store::user_file;
 
-use crate::{Status, output_folder};
+use crate::Status;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -23,12 +23,10 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let (model, folder) = (model_file::load(&arguments.model)?, &arguments.output);
     model_file::words(&model, &arguments.model)?;
     let (cover, transitions) = model.transition_cover();
-    output_folder::create(folder)?;
+    user_file::create_empty_folder(folder)?;
     for (number, sequence) in (1..).zip(&cover) {
-        text_file::write(
-            &folder.join(format!("{number:05}.pf")),
-            &model.script(sequence),
-        )?;
+        let path = folder.join(format!("{number:05}.pf"));
+        user_file::write(&path, model.script(sequence))?;
     }
     console::notice(format_args!(
         "wrote {}, which take {}",

@@ -7,7 +7,6 @@ use clap::Args;
 use pixelfuzz_analyses::sanitizers;
 use pixelfuzz_console as console;
 use pixelfuzz_harness::{Error, Result};
-use pixelfuzz_models::symbolic::Automaton;
 use serde_json::Value;
 
 use crate::Status;
@@ -23,7 +22,6 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let model = sanitizers::load(&arguments.model)?;
-    let known = Automaton::over(&model.alphabet);
     for (number, line) in (1..).zip(std::io::stdin().lock().lines()) {
         let error_here = |cause: &dyn std::fmt::Display| {
             Error::new(format!("line {number} of standard input: {cause}"))
@@ -35,12 +33,10 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
                     .cure("Put it in double quotes, or leave --json out.")
             })?;
         }
-        if !known.accepts(&text) {
-            return Err(error_here(&format_args!(
-                "the model knows only {}",
-                sanitizers::describe::alphabet(&model.alphabet)
-            ))
-            .cure("Learn it with a larger --alphabet."));
+        if !model.alphabet.covers(&text) {
+            let known = sanitizers::describe::alphabet(&model.alphabet);
+            let error = error_here(&format_args!("the model knows only {known}"));
+            return Err(error.cure("Learn it with a larger --alphabet."));
         }
         let answer = match model.transducer.run(&text) {
             output if model.is_validator => output.is_some().to_string(),

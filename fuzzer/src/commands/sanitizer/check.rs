@@ -2,16 +2,15 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use clap::Args;
-use pixelfuzz_harness::{Error, Result};
-
-use crate::Status;
-
 use pixelfuzz_analyses::sanitizers::{self, CheckResult, Properties, SubjectOptions, Subjects};
 use pixelfuzz_console as console;
-use pixelfuzz_store::text_file;
+use pixelfuzz_harness::Result;
+use pixelfuzz_launch::options::parse_command;
+use pixelfuzz_store::user_file;
+
+use crate::Status;
 
 const DICTIONARY_HEADER: &str = "# Witnesses of pixelfuzz sanitizer check";
 
@@ -24,8 +23,8 @@ pub struct Arguments {
     /// The model's DOT file
     model: PathBuf,
     /// The subject of the second model, as one quoted command
-    #[arg(long, value_name = "COMMAND")]
-    other: Option<String>,
+    #[arg(long, value_name = "COMMAND", value_parser = parse_command, requires = "command")]
+    other: Option<std::vec::Vec<OsString>>,
     /// Write the counterexamples as a dictionary for -x
     #[arg(long, value_name = "FILE")]
     dictionary: Option<PathBuf>,
@@ -39,56 +38,29 @@ pub struct Arguments {
 }
 
 fn write_dictionary(path: &Path, all: &[CheckResult]) -> Result<()> {
+    let escape = |byte: u8| match byte {
+        b'!'..=b'~' if !b"\\\"".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("\\x{byte:02x}"),
+    };
     let mut lines = vec![DICTIONARY_HEADER.to_owned()];
-    for witness in all
-        .iter()
-        .filter_map(CheckResult::witness)
-        .filter(|one| !one.text.is_empty())
-    {
-        let escape = |byte: u8| {
-            if byte.is_ascii_graphic() && !b"\\\"".contains(&byte) {
-                char::from(byte).to_string()
-            } else {
-                format!("\\x{byte:02x}")
-            }
-        };
-        let line = format!(
-            "\"{}\"",
-            witness.text.bytes().map(escape).collect::<String>()
-        );
-        lines.extend((!lines.contains(&line)).then_some(line));
+    for witness in all.iter().filter_map(CheckResult::witness) {
+        let escaped: String = witness.text.bytes().map(escape).collect();
+        let line = format!("\"{escaped}\"");
+        if !witness.text.is_empty() && !lines.contains(&line) {
+            lines.push(line);
+        }
     }
-    text_file::write(path, &(lines.join("\n") + "\n"))
+    user_file::write(path, lines.join("\n") + "\n")
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let (model, properties) = (
-        sanitizers::load(&arguments.model)?,
-        arguments.properties.all()?,
-    );
-    arguments
-        .dictionary
-        .iter()
-        .try_for_each(|path| text_file::check(path, DICTIONARY_HEADER))?;
-    let other: Vec<OsString> = match arguments.other.as_deref().map(shlex::split) {
-        Some(Some(words)) if !arguments.subject.command.is_empty() => {
-            words.into_iter().map(Into::into).collect()
-        }
-        Some(_) => {
-            let cause = "--other has an unclosed quote, or the first model has no subject";
-            return Err(
-                Error::new(cause).cure("Close its quotes, and name the first subject after `--`.")
-            );
-        }
-        None => Vec::new(),
-    };
-    let open = |command: &[OsString]| {
-        (!command.is_empty())
-            .then(|| arguments.subject.open(command, &Arc::default()))
-            .transpose()
-    };
-    let both = [open(&arguments.subject.command)?, open(&other)?];
-    let mut subjects = Subjects::new(both, arguments.subject.unsendable());
+    let model = sanitizers::load(&arguments.model)?;
+    let properties = arguments.properties.all()?;
+    if let Some(path) = &arguments.dictionary {
+        user_file::check(path, DICTIONARY_HEADER)?;
+    }
+    let other = arguments.other.as_deref().unwrap_or_default();
+    let mut subjects = Subjects::open(&arguments.subject, other)?;
     let mut all = Vec::new();
     for property in properties {
         let result = sanitizers::check(property, &model, &mut subjects)?;
@@ -99,16 +71,15 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         })?;
         all.push(result);
     }
-    arguments
-        .dictionary
-        .iter()
-        .try_for_each(|path| write_dictionary(path, &all))?;
+    if let Some(path) = &arguments.dictionary {
+        write_dictionary(path, &all)?;
+    }
     if all.iter().any(CheckResult::is_broken) {
         return Ok(Status::Finding);
     }
     let has_subject = !arguments.subject.command.is_empty();
-    let undecided = all
-        .iter()
-        .find_map(|one| one.undecided(has_subject, arguments.other.is_some()));
-    undecided.map_or(Ok(Status::Success), Err)
+    let undecided = |one: &CheckResult| one.undecided(has_subject, !other.is_empty());
+    all.iter()
+        .find_map(undecided)
+        .map_or(Ok(Status::Success), Err)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use pixelfuzz_analyses::sanitizers;
 use pixelfuzz_harness::Result;
-use pixelfuzz_store::text_file;
+use pixelfuzz_store::user_file;
 
 use crate::Status;
 
@@ -19,7 +19,8 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { model, output }: &Arguments) -> Result<Status> {
+    let _progress = pixelfuzz_console::ProgressBar::spinner("drawing the model");
     let page = sanitizers::page(&sanitizers::load(model)?, &model.display().to_string());
-    text_file::check(output, "<title>pixelfuzz")?;
-    text_file::write(output, &page).map(|()| Status::Success)
+    user_file::check(output, "<title>pixelfuzz")?;
+    user_file::write(output, &page).map(|()| Status::Success)
 }

@@ -12,29 +12,25 @@ use pixelfuzz_console as console;
 use pixelfuzz_harness::case::quote;
 use pixelfuzz_harness::{Error, Result, printable};
 use pixelfuzz_models::symbolic::{Chars, Options, Strategy};
-use pixelfuzz_store::text_file;
+use pixelfuzz_store::user_file;
 
 use crate::Status;
 
 fn parse_alphabet(text: &str) -> std::result::Result<Chars, String> {
     let code = |text: &str| {
         let text = text.trim().to_lowercase();
-        char::from_u32(
-            text.strip_prefix("0x")
-                .or(text.strip_prefix("u+"))
-                .map_or(text.parse(), |digits| u32::from_str_radix(digits, 16))
-                .ok()?,
-        )
+        let digits = text.strip_prefix("0x").or(text.strip_prefix("u+"));
+        let number = digits.map_or(text.parse(), |digits| u32::from_str_radix(digits, 16));
+        char::from_u32(number.ok()?)
     };
     let range = |text: &str| {
         let (first, last) = text.split_once('-').unwrap_or((text, text));
         Some(code(first)?..=code(last)?).filter(|range| !range.is_empty())
     };
-    let chars = match (
-        &*text.to_lowercase(),
-        text.strip_prefix('[')
-            .and_then(|rest| rest.strip_suffix(']')),
-    ) {
+    let guard = text
+        .strip_prefix('[')
+        .and_then(|rest| rest.strip_suffix(']'));
+    let chars = match (&*text.to_lowercase(), guard) {
         ("printable", _) => Some(Chars::of(' '..='~')),
         ("ascii", _) => Some(Chars::of('\0'..='\u{7f}')),
         ("latin1", _) => Some(Chars::of('\0'..='\u{ff}')),
@@ -53,9 +49,9 @@ fn parse_alphabet(text: &str) -> std::result::Result<Chars, String> {
 fn strategies() -> impl TypedValueParser<Value = Strategy> {
     let named = |name: String| {
         Strategy::ALL
-            .into_iter()
-            .find(|(_, known)| *known == name)
-            .map_or(Strategy::Random, |(strategy, _)| strategy)
+            .iter()
+            .find(|one| one.1 == name)
+            .map_or(Strategy::Random, |one| one.0)
     };
     PossibleValuesParser::new(Strategy::ALL.map(|(_, name)| name)).map(named)
 }
@@ -96,37 +92,24 @@ impl Arguments {
         let (unsendable, why) = self.subject.unsendable();
         let alphabet = self.alphabet.without(&unsendable);
         if alphabet.is_empty() {
-            return Err(
-                Error::new(format!("no character of the alphabet can be sent: {why}"))
-                    .cure("Give --alphabet other characters."),
-            );
+            let cause = format!("no character of the alphabet can be sent: {why}");
+            return Err(Error::new(cause).cure("Give --alphabet other characters."));
         } else if alphabet != self.alphabet {
-            console::notice(format_args!(
-                "left out: {}, since {why}",
-                describe::guard(&self.alphabet.and(&unsendable))
-            ));
+            let left_out = describe::guard(&self.alphabet.and(&unsendable));
+            console::notice(format_args!("left out: {left_out}, since {why}"));
         }
-        match self
-            .example
-            .iter()
-            .find(|text| !text.chars().all(|one| alphabet.contains(one)))
-        {
-            Some(text) => Err(Error::new(format!(
-                "--example {} has characters outside {}",
-                quote(text),
-                describe::alphabet(&alphabet)
-            ))
-            .cure("Give a larger --alphabet.")),
-            None => Ok(alphabet),
+        if let Some(text) = self.example.iter().find(|text| !alphabet.covers(text)) {
+            let (text, alphabet) = (quote(text), describe::alphabet(&alphabet));
+            let cause = format!("--example {text} has characters outside {alphabet}");
+            return Err(Error::new(cause).cure("Give a larger --alphabet."));
         }
+        Ok(alphabet)
     }
 }
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
-    let ([dot, html], alphabet) = (
-        text_file::siblings(&arguments.output, ["dot", "html"], "pixelfuzz")?,
-        arguments.alphabet()?,
-    );
+    let [dot, html] = user_file::siblings(&arguments.output, ["dot", "html"], "pixelfuzz")?;
+    let alphabet = arguments.alphabet()?;
     let subject = arguments.subject.open(&arguments.subject.command, stop)?;
     let options = Options {
         alphabet,
@@ -142,16 +125,10 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     };
     let time = Duration::from_secs(arguments.seconds.into());
     let (model, summary) = learner::learn(subject, options, time, stop)?;
-    text_file::write(&dot, &model.to_string())?;
-    text_file::write(
-        &html,
-        &page(&model, &console::shell_words(&arguments.subject.command)),
-    )?;
-
-    let files = format!(
-        "The model is in {}, and its picture in {}.",
-        dot.display(),
-        html.display()
-    );
+    user_file::write(&dot, model.to_string())?;
+    let title = console::shell_words(&arguments.subject.command);
+    user_file::write(&html, page(&model, &title))?;
+    let (dot, html) = (dot.display(), html.display());
+    let files = format!("The model is in {dot}, and its picture in {html}.");
     console::result(format_args!("{summary}\n{}", printable(&files))).map(|_| Status::Success)
 }
