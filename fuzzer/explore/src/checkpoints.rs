@@ -19,6 +19,7 @@ const CHECKPOINT_COST: u32 = 12;
 const MAX_PREFIXES: usize = 100_000;
 
 /// The checkpoints that a device holds, and how often each prefix has been run.
+#[derive(Default)]
 pub struct CheckpointPool {
     is_enabled: bool,
     /// The least recently used checkpoint comes first.
@@ -43,8 +44,7 @@ impl CheckpointPool {
     pub fn new(is_enabled: bool) -> Self {
         Self {
             is_enabled,
-            held: Vec::new(),
-            passes: HashMap::new(),
+            ..Self::default()
         }
     }
 
@@ -65,11 +65,8 @@ impl CheckpointPool {
         });
         let (prefixes, costs): (Vec<_>, Vec<_>) = prefixes.unzip();
         let find = |prefix: &u64| self.held.iter().position(|(held, _)| held == prefix);
-        let deepest = prefixes
-            .iter()
-            .enumerate()
-            .rev()
-            .find_map(|(index, prefix)| Some((index + 1, find(prefix)?)));
+        let mut lengths = (1..=prefixes.len()).rev();
+        let deepest = lengths.find_map(|length| Some((length, find(&prefixes[length - 1])?)));
         let skipped = deepest.map_or(0, |(length, _)| length);
         let start = deepest.map(|(_, index)| {
             self.held[index..].rotate_left(1);

@@ -32,7 +32,7 @@ pub enum Heuristic {
 }
 
 /// The set of heuristics that are enabled.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Heuristics(u16);
 
 impl Heuristics {

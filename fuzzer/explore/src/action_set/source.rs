@@ -25,17 +25,14 @@ impl Source {
         })?;
         // XML allows no white space before its declaration. Moving the space behind the declaration
         // keeps the line numbers.
-        if let Some((space, rest)) = text
-            .split_once("<?xml ")
-            .filter(|(space, _)| space.trim().is_empty())
+        if let Some((space, rest)) = text.split_once("<?xml ")
+            && space.trim().is_empty()
             && let Some((declaration, rest)) = rest.split_once("?>")
         {
             text = format!("<?xml {declaration}?>{space}{rest}");
         }
-        Ok(Self {
-            path: path.into(),
-            text,
-        })
+        let path = path.into();
+        Ok(Self { path, text })
     }
 
     /// Parses the file, whose outermost element must be named `root`.

@@ -3,12 +3,17 @@
 use super::*;
 
 /// Writes the files to a folder, and loads the first as an action set.
-fn load(files: &[(&str, &[u8])]) -> Result<ActionSet> {
+fn load(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Result<ActionSet> {
     let folder = tempfile::tempdir().unwrap();
     for (name, bytes) in files {
         std::fs::write(folder.path().join(name), bytes).unwrap();
     }
-    ActionSet::load(&folder.path().join(files[0].0))
+    ActionSet::load(&folder.path().join(&files[0].0))
+}
+
+/// Loads the set `a`, which may include the file `b`.
+fn load_pair(a: &str, b: &str) -> Result<ActionSet> {
+    load(&[("a", a), ("b", b)])
 }
 
 /// Returns `count` samples, each written as one line.
@@ -36,31 +41,21 @@ fn each_operation_becomes_its_actions() {
         <action operation="click" id="Never"/>
         <action chance="1" operation="back"/>"#;
     let expected = r#"click "app:id/to"; erase; type " a<&"; key Return; click "To"; erase; try-click "Send"; click 5 7 in screen; click 5 7 in screen; back"#;
-    assert_eq!(
-        samples(&load(&[("a", set("", inside).as_bytes())]).unwrap(), 1),
-        [expected]
-    );
+    let loaded = load_pair(&set("", inside), "").unwrap();
+    assert_eq!(samples(&loaded, 1), [expected]);
 }
 
 #[test]
 fn orders_shuffle_and_pick_through_includes() {
-    let outer = set(
-        r#"order="RANDOM""#,
-        &format!(r#"{}<file name="b"/>"#, click("A")),
-    );
+    let outer = set(r#"order="RANDOM""#, &(click("A") + r#"<file name="b"/>"#));
     let inner = set(r#"order="ONE" times="2""#, &(click("B") + &click("C")));
-    let all = samples(
-        &load(&[("a", outer.as_bytes()), ("b", inner.as_bytes())]).unwrap(),
-        200,
-    );
-    let kinds: std::collections::BTreeSet<_> = all
-        .iter()
-        .map(|line| line.replace(|one: char| !one.is_uppercase(), ""))
-        .collect();
-    assert_eq!(
-        Vec::from_iter(kinds),
-        ["ABB", "ABC", "ACB", "ACC", "BBA", "BCA", "CBA", "CCA"]
-    );
+    let mut all = samples(&load_pair(&outer, &inner).unwrap(), 200);
+    for line in &mut all {
+        line.retain(char::is_uppercase);
+    }
+    all.sort();
+    all.dedup();
+    assert_eq!(all.join(" "), "ABB ABC ACB ACC BBA BCA CBA CCA");
 }
 
 #[test]
@@ -70,17 +65,12 @@ fn chances_hold_and_values_share_the_rest() {
         r#"<action chance="1" operation="back"/><action chance="0.5" operation="insert" id="A"><file name="b"/></action>"#,
     );
     let values =
-        br#"<inputs><input chance="0.8">x</input><input>y</input><input>z</input></inputs>"#;
-    let all = samples(
-        &load(&[("a", outer.as_bytes()), ("b", values)]).unwrap(),
-        4000,
-    );
+        r#"<inputs><input chance="0.8">x</input><input>y</input><input>z</input></inputs>"#;
+    let all = samples(&load_pair(&outer, values).unwrap(), 4000);
     for (text, expected) in [("\"x\"", 1600), ("\"y\"", 200), ("\"z\"", 200)] {
         let count = all.iter().filter(|line| line.contains(text)).count();
-        assert!(
-            count.abs_diff(expected) < 50 + expected / 20,
-            "{text}: {count}"
-        );
+        let tolerance = 50 + expected / 20;
+        assert!(count.abs_diff(expected) < tolerance, "{text}: {count}");
     }
 }
 
@@ -103,61 +93,38 @@ fn a_broken_set_is_refused_with_its_file_and_cause() {
     let insert = r#"<action chance="1" operation="insert" id="A"><file name="b"/></action>"#;
     let (include, back) = (r#"<file name="b"/>"#, set("", r#"<file name="a"/>"#));
     let repeated = set(r#"times="1000""#, &set(r#"times="1000""#, ""));
-    for (inside, other, expected) in [
+    let refuses = |inside: &str, other: &str, expected: &str| {
+        let error = load_pair(&set("", inside), other).err().unwrap();
+        assert!(error.cause.contains(expected), "{error}");
+        assert!(error.cure.is_some(), "{error}");
+    };
+    refuses(
+        r#"<file name="c"/>"#,
+        "",
+        "a:2: cannot read c: there is no such file",
+    );
+    let too_likely = r#"<inputs><input chance="0.8"/><input chance="0.8"/></inputs>"#;
+    refuses(insert, too_likely, "b:1: the chances add up to 1.6");
+    refuses(insert, "<inputs/>", "b:1: no <input> has a chance");
+    refuses(include, "<inputs/>", "b:1: expected <actionset>");
+    refuses(include, &back, "a includes itself");
+    refuses(include, &repeated, "more than 100000 actions");
+    let deep = "<actionset>".repeat(100_000);
+    refuses(include, &deep, "b: its elements are nested");
+    refuses(include, "<actionset>&</actionset>", "b: malformed entity");
+    let too_often = r#"<actionset times="1001"/>"#;
+    refuses(too_often, "", "invalid `times` value `1001`");
+    for (attributes, expected) in [
         (
-            r#"<file name="c"/>"#,
-            "",
-            "a:2: cannot read c: there is no such file",
-        ),
-        (
-            insert,
-            r#"<inputs><input chance="0.8"/><input chance="0.8"/></inputs>"#,
-            "b:1: the chances add up to 1.6",
-        ),
-        (insert, "<inputs/>", "b:1: no <input> has a chance"),
-        (include, "<inputs/>", "b:1: expected <actionset>"),
-        (include, &back, "a includes itself"),
-        (include, &repeated, "more than 100000 actions"),
-        (
-            include,
-            &"<actionset>".repeat(100_000),
-            "b: its elements are nested",
-        ),
-        (include, "<actionset>&</actionset>", "b: malformed entity"),
-        (
-            r#"<action chance="1" operation="paint"/>"#,
-            "",
+            "chance='1' operation='paint'",
             "a:2: unknown operation `paint`",
         ),
-        (
-            r#"<action chance="NaN" operation="back"/>"#,
-            "",
-            "invalid chance `NaN`",
-        ),
-        (
-            r#"<action chanse="1" operation="back"/>"#,
-            "",
-            "no attribute `chanse`",
-        ),
-        (
-            r#"<action chance="1" operation="click"/>"#,
-            "",
-            "`click` has no id",
-        ),
-        (r#"<action operation="back"/>"#, "", "never does anything"),
-        (
-            r#"<actionset times="1001"/>"#,
-            "",
-            "invalid `times` value `1001`",
-        ),
+        ("chance='NaN' operation='back'", "invalid chance `NaN`"),
+        ("chanse='1' operation='back'", "no attribute `chanse`"),
+        ("chance='1' operation='click'", "`click` has no id"),
+        ("operation='back'", "never does anything"),
     ] {
-        let error = load(&[("a", set("", inside).as_bytes()), ("b", other.as_bytes())])
-            .err()
-            .unwrap();
-        assert!(
-            error.cause.contains(expected) && error.cure.is_some(),
-            "{error}"
-        );
+        refuses(&format!("<action {attributes}/>"), "", expected);
     }
 }
 
@@ -173,10 +140,6 @@ fn includes_are_limited_in_depth_and_in_number() {
             (level.to_string(), set("", &inside))
         };
         let files: Vec<_> = (0..=levels).map(file).collect();
-        let files: Vec<_> = files
-            .iter()
-            .map(|(name, text)| (name.as_str(), text.as_bytes()))
-            .collect();
         assert!(load(&files).err().unwrap().cause.contains(expected));
     }
 }

@@ -17,7 +17,7 @@ const TRIES_PER_GOAL: u32 = 2;
 pub struct Goal {
     site: Site,
     truth: bool,
-    other: u64,
+    value: Option<u64>,
 }
 
 impl Goal {
@@ -27,15 +27,9 @@ impl Goal {
             Check::Integers { order, .. } | Check::Reals { order, .. } => order == Order::Equal,
             _ => true,
         };
-        Self {
-            site: observation.site,
-            truth,
-            other: if truth && is_equality {
-                digest(other)
-            } else {
-                0
-            },
-        }
+        let value = (truth && is_equality).then(|| digest(other));
+        let site = observation.site;
+        Self { site, truth, value }
     }
 }
 
@@ -63,10 +57,8 @@ impl BranchHistory {
     /// Returns the sites to watch. It omits those that have had both outcomes without depending on
     /// the input, which are mostly in busy loops.
     pub(super) fn focus(&self) -> Focus {
-        let irrelevant = self
-            .sites
-            .iter()
-            .filter(|(_, entry)| entry.outcomes == [true; 2] && !entry.depends_on_input);
+        let is_irrelevant = |entry: &Entry| entry.outcomes == [true; 2] && !entry.depends_on_input;
+        let irrelevant = self.sites.iter().filter(|(_, entry)| is_irrelevant(entry));
         Focus::AllBut(irrelevant.map(|(site, _)| *site).collect())
     }
 

@@ -6,6 +6,12 @@ use pixelfuzz_harness::{Check, Observation, Order, Site};
 
 use super::texts;
 
+/// Sign-extends the low `bits` of a number.
+pub fn wrapped(number: i64, bits: u8) -> i64 {
+    let spare = 64 - u32::from(bits.clamp(1, 64));
+    number << spare >> spare
+}
+
 /// Returns the operands of an integer comparison as signed numbers that compare the same way.
 pub fn integers(check: &Check) -> Option<[i64; 2]> {
     let &Check::Integers {
@@ -17,11 +23,10 @@ pub fn integers(check: &Check) -> Option<[i64; 2]> {
     else {
         return None;
     };
-    let spare = 64 - u32::from(bits.clamp(1, 64));
-    Some(sides.map(|side| match (is_signed, spare) {
-        (true, _) => (side << spare).cast_signed() >> spare,
-        (false, 0) if order != Order::Equal => side.cast_signed() ^ i64::MIN,
-        (false, _) => side.cast_signed(),
+    Some(sides.map(u64::cast_signed).map(|side| match bits {
+        _ if is_signed => wrapped(side, bits),
+        64.. if order != Order::Equal => side ^ i64::MIN,
+        _ => side,
     }))
 }
 
@@ -40,10 +45,7 @@ pub fn holds(check: &Check) -> Option<bool> {
         Check::Integers { order, .. } => {
             (order, integers(check).map(|[one, other]| one.cmp(&other))?)
         }
-        Check::Reals {
-            order,
-            sides: [one, other],
-        } => (order, one.partial_cmp(other)?),
+        Check::Reals { order, sides } => (order, sides[0].partial_cmp(&sides[1])?),
         Check::Texts {
             relation,
             ignores_case,
@@ -72,10 +74,8 @@ pub struct Hit(pub Site, pub usize, pub usize);
 pub fn hits(run: &[Observation]) -> impl Iterator<Item = (Hit, &Check)> {
     let mut counts = HashMap::new();
     run.iter().map(move |one| {
-        let count = counts
-            .entry((one.site, one.actions))
-            .and_modify(|count| *count += 1)
-            .or_insert(0);
-        (Hit(one.site, one.actions, *count), &one.check)
+        let count = counts.entry((one.site, one.actions)).or_insert(0);
+        *count += 1;
+        (Hit(one.site, one.actions, *count - 1), &one.check)
     })
 }

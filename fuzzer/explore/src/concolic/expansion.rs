@@ -42,16 +42,14 @@ pub struct Expansion {
     thread: JoinHandle<(BranchHistory, Result<Solutions>)>,
 }
 
-struct RemoteTracer {
-    requests: Sender<(SymbolicInput, Focus)>,
-    answers: Receiver<Answer>,
-}
+/// The solver's ends of the two channels.
+struct RemoteTracer(Sender<(SymbolicInput, Focus)>, Receiver<Answer>);
 
 impl Tracer for RemoteTracer {
     fn watch(&mut self, input: &SymbolicInput, focus: &Focus) -> Result<Answer> {
         // Sending fails only if the caller is gone, and then receiving fails too.
-        let _ = self.requests.send((input.clone(), focus.clone()));
-        Ok(self.answers.recv().ok().flatten())
+        let _ = self.0.send((input.clone(), focus.clone()));
+        Ok(self.1.recv().ok().flatten())
     }
 }
 
@@ -59,16 +57,12 @@ impl Expansion {
     /// Begins to solve an input. [`Self::finish`] gives the history back.
     pub fn start(input: SymbolicInput, mut history: BranchHistory) -> Result<Self> {
         let ((request_sender, requests), (answers, answer_receiver)) = (channel(), channel());
-        let thread = thread::Builder::new()
-            .stack_size(STACK_BYTES)
-            .spawn(move || {
-                let mut tracer = RemoteTracer {
-                    requests: request_sender,
-                    answers: answer_receiver,
-                };
-                let solutions = expand(&mut tracer, &input, &mut history);
-                (history, solutions)
-            })?;
+        let mut tracer = RemoteTracer(request_sender, answer_receiver);
+        let thread = thread::Builder::new().stack_size(STACK_BYTES);
+        let thread = thread.spawn(move || {
+            let solutions = expand(&mut tracer, &input, &mut history);
+            (history, solutions)
+        })?;
         Ok(Self {
             requests,
             answers,

@@ -3,15 +3,15 @@
 use std::collections::{BTreeSet, HashMap};
 
 use pixelfuzz_harness::{Check, Focus, Notation, Observation, Order, Result};
-use pixelfuzz_models::ir::{Datum, Inputs, Operator};
+use pixelfuzz_models::ir::Operator;
 
 use super::branch_history::{BranchHistory, Goal};
 use super::checks::{self, Hit};
-use super::model::{Branch, Condition, Dependence, Path, call, int};
+use super::model::{Branch, Dependence, Path, call, int};
+use super::negate;
 use super::symbolic_input::{Span, SymbolicInput};
 use super::tracer::Tracer;
 use super::variable::{Kind, Variable};
-use super::{negate, texts};
 
 /// How many numbers and single bytes are varied: in typed text, and in a file, which runs faster.
 const MAX_NUMBERS: [usize; 2] = [6, 16];
@@ -30,11 +30,9 @@ fn numbers(input: &SymbolicInput, run: &[Observation]) -> Vec<Variable> {
     let pieces = input.pieces.iter().enumerate().rev();
     let apparent = pieces.flat_map(|(piece, (_, bytes))| {
         let begins = |at: &usize| {
-            let is_sign =
-                bytes[*at] == b'-' && !bytes[..*at].last().is_some_and(u8::is_ascii_alphanumeric);
-            is_sign
-                || (bytes[*at].is_ascii_digit()
-                    && !bytes[..*at].last().is_some_and(u8::is_ascii_digit))
+            let follows = |class: fn(&u8) -> bool| bytes[..*at].last().is_some_and(class);
+            (bytes[*at] == b'-' && !follows(u8::is_ascii_alphanumeric))
+                || (bytes[*at].is_ascii_digit() && !follows(u8::is_ascii_digit))
         };
         (0..bytes.len()).filter(begins).filter_map(move |start| {
             Variable::number_at(input, &Span::new(piece, start..bytes.len()), Notation::Real)
@@ -43,13 +41,12 @@ fn numbers(input: &SymbolicInput, run: &[Observation]) -> Vec<Variable> {
     let mut all: Vec<Variable> = Vec::new();
     for number in read.chain(apparent) {
         let Span { piece, range } = &number.span;
+        let is_apart = |Variable { span, .. }: &Variable| {
+            span.piece != *piece || span.range.end <= range.start || range.end <= span.range.start
+        };
         if all.len() == MAX_NUMBERS[usize::from(!input.is_typed())] {
             break;
-        } else if all.iter().all(|other| {
-            other.span.piece != *piece
-                || other.span.range.end <= range.start
-                || range.end <= other.span.range.start
-        }) {
+        } else if all.iter().all(is_apart) {
             all.push(number);
         }
     }
@@ -86,11 +83,8 @@ fn bytes(input: &SymbolicInput, run: &[Observation], history: &BranchHistory) ->
             }
         }
     }
-    let header = input
-        .pieces
-        .iter()
-        .filter(|_| !is_typed)
-        .flat_map(|(_, bytes)| (0..bytes.len().min(HEADER)).map(|at| (0, at)));
+    let file = input.pieces.iter().filter(|_| !is_typed);
+    let header = file.flat_map(|(_, bytes)| (0..bytes.len().min(HEADER)).map(|at| (0, at)));
     let mut seen = BTreeSet::new();
     let places = header
         .chain(places)
@@ -126,10 +120,7 @@ impl Experiment<'_> {
                 continue;
             };
             met += 1;
-            match dependences
-                .iter()
-                .position(|dependence| dependence.variable == *variable)
-            {
+            match dependences.iter().position(|one| one.variable == *variable) {
                 _ if !counts(dependences) => {}
                 Some(index) => dependences[index].samples.push((steps, check.clone())),
                 None => dependences.push(Dependence {
@@ -142,10 +133,8 @@ impl Experiment<'_> {
     }
 
     fn step(&mut self, variable: &Variable, steps: i64) -> Result<bool> {
-        let changed = variable
-            .number()
-            .checked_add(steps)
-            .and_then(|number| variable.set(self.input, number));
+        let number = variable.number().checked_add(steps);
+        let changed = number.and_then(|number| variable.set(self.input, number));
         changed.map_or(Ok(false), |changed| {
             self.sample(&changed, variable, steps, |_| true)
         })
@@ -172,41 +161,14 @@ impl Experiment<'_> {
     }
 
     fn path(&self) -> Path {
-        let branch = |(observation, (hit, _)): (&Observation, (Hit, _))| {
-            if let Some(dependences) = self.dependences.get(&hit) {
-                return Branch::of_numbers(observation, hit, dependences);
-            }
-            let texts::Traced {
-                variable,
-                condition,
-                other,
-                substitute,
-            } = texts::trace(observation, self.input)?;
-            let truth = condition
-                .evaluate(&Inputs::from([(variable.name(), variable.value.clone())]))?
-                == Datum::Bool(true);
-            let condition = if truth {
-                Condition::Term(condition, None)
-            } else {
-                Condition::Term(condition.negated(), substitute)
-            };
-            let is_no_branch = truth && matches!(observation.check, Check::Reading { .. });
-            (!is_no_branch).then(|| Branch {
-                observation: observation.clone(),
-                hit,
-                condition,
-                variables: vec![variable],
-                goal: Goal::new(observation, !truth, other),
-            })
-        };
+        let hits = self.run.iter().zip(checks::hits(self.run));
+        let branches = hits.filter_map(|(one, (hit, _))| match self.dependences.get(&hit) {
+            Some(dependences) => Branch::of_numbers(one, hit, dependences),
+            None => Branch::of_texts(one, hit, self.input),
+        });
         Path {
             input: self.input.clone(),
-            branches: self
-                .run
-                .iter()
-                .zip(checks::hits(self.run))
-                .filter_map(branch)
-                .collect(),
+            branches: branches.collect(),
         }
     }
 
@@ -232,11 +194,7 @@ impl Experiment<'_> {
             let mut inputs = negate::solve(&path, index + 1, target, std::slice::from_ref(first));
             Some((inputs.pop()?, steps))
         });
-        let is_unmet = |dependences: &[Dependence]| {
-            dependences
-                .iter()
-                .all(|dependence| !others.contains(&dependence.variable))
-        };
+        let is_unmet = |all: &[Dependence]| all.iter().all(|one| !others.contains(&one.variable));
         changed.map_or(Ok(()), |(changed, steps)| {
             self.sample(&changed, first, steps, is_unmet).map(drop)
         })

@@ -1,11 +1,12 @@
 //! Fits a constraint to a numeric comparison, from how its operands changed with each variable.
 
 use pixelfuzz_harness::{Check, Observation, Order};
-use pixelfuzz_models::ir::{Datum, Operator, Term};
+use pixelfuzz_models::ir::{Datum, Inputs, Operator, Term};
 
 use super::branch_history::Goal;
-use super::checks::{self, Hit};
+use super::checks::{self, Hit, wrapped};
 use super::symbolic_input::SymbolicInput;
+use super::texts;
 use super::variable::{Kind, Variable};
 
 /// Samples of one check, each with the amount that was added to the variable for that run.
@@ -54,17 +55,10 @@ pub fn call(operator: Operator, one: Term, other: Term) -> Option<Term> {
     Term::call(operator, vec![one, other])
 }
 
-/// Sign-extends the low `bits` of a number.
-fn wrapped(number: i64, bits: u8) -> i64 {
-    let spare = 64 - u32::from(bits.clamp(1, 64));
-    number << spare >> spare
-}
-
 impl Dependence {
     fn changes(&self, side: usize, base: [u64; 2]) -> bool {
-        self.samples
-            .iter()
-            .any(|(_, check)| checks::sides(check).is_some_and(|sides| sides[side] != base[side]))
+        let mut sampled = (self.samples.iter()).filter_map(|(_, check)| checks::sides(check));
+        sampled.any(|sides| sides[side] != base[side])
     }
 
     /// Returns how much each operand grows per unit of the variable, if all samples agree.
@@ -73,10 +67,8 @@ impl Dependence {
             let difference = checks::sides(check)?[side].wrapping_sub(base[side]);
             Some(wrapped(difference.cast_signed(), bits))
         };
-        let (steps, nearest) = self
-            .samples
-            .iter()
-            .min_by_key(|(steps, _)| steps.unsigned_abs())?;
+        let (steps, nearest) =
+            (self.samples.iter()).min_by_key(|(steps, _)| steps.unsigned_abs())?;
         let slope = |side| {
             let slope = growth(nearest, side)?.checked_div(*steps)?;
             let fits = |(steps, check): &(i64, Check)| {
@@ -121,8 +113,27 @@ fn join_bytes(mut singles: Vec<(Variable, [i64; 2])>, bits: u8) -> Vec<(Variable
     all
 }
 
-/// Returns a term for one operand of an integer comparison, as [`checks::integers`] reads it.
-fn side_term(check: &Check, side: usize, slopes: &[(Variable, [i64; 2])]) -> Option<Term> {
+/// Returns one operand as a sum of multiples of variables, given the `value` that it has now.
+fn linear_sum(value: u64, bits: u8, slopes: &[(&Variable, i64)]) -> Option<Term> {
+    let (mut sum, mut rest) = (None, value.cast_signed());
+    for &(variable, slope) in slopes {
+        let part = match slope {
+            1 => variable.term(),
+            _ => call(Operator::Multiply, int(slope), variable.term())?,
+        };
+        sum = Some(sum.map_or(Some(part.clone()), |sum| call(Operator::Add, sum, part))?);
+        let product = slope.wrapping_mul(variable.number());
+        rest = wrapped(rest.wrapping_sub(product), bits);
+    }
+    match rest {
+        0 => sum,
+        _ => call(Operator::Add, sum?, int(rest)),
+    }
+}
+
+/// Fits a linear constraint. It tries written numbers first, because their digits also show up as
+/// bytes. Then it tries bytes, and then lengths.
+fn linear(check: &Check, dependences: &[&Dependence]) -> Option<(Condition, Vec<Variable>)> {
     let &Check::Integers {
         order,
         bits,
@@ -132,67 +143,21 @@ fn side_term(check: &Check, side: usize, slopes: &[(Variable, [i64; 2])]) -> Opt
     else {
         return None;
     };
-    let (mut sum, mut rest) = (None, sides[side].cast_signed());
-    for (variable, slope) in slopes
-        .iter()
-        .map(|(variable, slopes)| (variable, slopes[side]))
-        .filter(|(_, slope)| *slope != 0)
-    {
-        let part = if slope == 1 {
-            variable.term()
-        } else {
-            call(Operator::Multiply, int(slope), variable.term())?
-        };
-        sum = Some(sum.map_or(Some(part.clone()), |sum| call(Operator::Add, sum, part))?);
-        let product = slope.wrapping_mul(variable.number());
-        rest = wrapped(rest.wrapping_sub(product), bits);
-    }
-    let Some(mut sum) = sum else {
-        return Some(int(checks::integers(check)?[side]));
-    };
-    if rest != 0 {
-        sum = call(Operator::Add, sum, int(rest))?;
-    }
-    let half = 1_i64 << (bits - 1);
-    match (bits, is_signed) {
-        (64, false) if order != Order::Equal => call(Operator::BitXor, sum, int(i64::MIN)),
-        (64, _) => Some(sum),
-        (32, true) => Term::call(Operator::Int32, vec![sum]),
-        (_, true)
-            if order != Order::Equal || checks::integers(check)?.iter().any(|side| *side < 0) =>
-        {
-            let raised = call(Operator::Add, sum, int(half))?;
-            let masked = call(Operator::BitAnd, raised, int(2 * half - 1))?;
-            call(Operator::Subtract, masked, int(half))
-        }
-        _ => call(Operator::BitAnd, sum, int(2 * half - 1)),
-    }
-}
-
-/// Fits a linear constraint. It tries written numbers first, because their digits also show up as
-/// bytes. Then it tries bytes, and then lengths.
-fn linear(check: &Check, dependences: &[&Dependence]) -> Option<(Condition, Vec<Variable>)> {
-    let &Check::Integers {
-        order, bits, sides, ..
-    } = check
-    else {
-        return None;
-    };
     let slopes_of = |is_member: fn(Kind) -> bool| {
-        let members = dependences
-            .iter()
-            .filter(|dependence| is_member(dependence.variable.kind));
-        let slopes: Option<Vec<_>> = members
-            .map(|dependence| Some((dependence.variable.clone(), dependence.slopes(sides, bits)?)))
-            .collect();
+        let members = (dependences.iter()).filter(|one| is_member(one.variable.kind));
+        let slopes = |one: &&Dependence| Some((one.variable.clone(), one.slopes(sides, bits)?));
+        let slopes: Option<Vec<_>> = members.map(slopes).collect();
         slopes.filter(|slopes| !slopes.is_empty())
     };
     // Appending a letter can also spoil a number, so only small slopes count as a length.
     let is_length =
         |(_, slopes): &(Variable, [i64; 2])| slopes.iter().all(|slope| (0..=4).contains(slope));
-    let slopes = slopes_of(|kind| matches!(kind, Kind::Decimal(_) | Kind::Hexadecimal))
+    let slopes = slopes_of(Kind::is_written_number)
         .or_else(|| {
-            slopes_of(|kind| kind == Kind::LittleEndian).map(|bytes| join_bytes(bytes, bits))
+            Some(join_bytes(
+                slopes_of(|kind| kind == Kind::LittleEndian)?,
+                bits,
+            ))
         })
         .or_else(|| {
             slopes_of(|kind| kind == Kind::Length).filter(|all| all.iter().all(is_length))
@@ -202,13 +167,31 @@ fn linear(check: &Check, dependences: &[&Dependence]) -> Option<(Condition, Vec<
         Order::Less => Operator::Less,
         Order::AtMost => Operator::AtMost,
     };
-    let side = |side| side_term(check, side, &slopes);
-    let term = call(operator, side(0)?, side(1)?)?;
-    let term = if checks::holds(check)? {
-        term
-    } else {
-        term.negated()
+    // Each operand wraps around as `checks::integers` reads it.
+    let (values, half) = (checks::integers(check)?, 1_i64 << (bits - 1));
+    let side = |side: usize| {
+        let own = slopes.iter().map(|(variable, all)| (variable, all[side]));
+        let own: Vec<_> = own.filter(|(_, slope)| *slope != 0).collect();
+        if own.is_empty() {
+            return Some(int(values[side]));
+        }
+        let sum = linear_sum(sides[side], bits, &own)?;
+        match (bits, is_signed) {
+            (64, false) if order != Order::Equal => call(Operator::BitXor, sum, int(i64::MIN)),
+            (64, _) => Some(sum),
+            (32, true) => Term::call(Operator::Int32, vec![sum]),
+            (_, true) if order != Order::Equal || values.iter().any(|value| *value < 0) => {
+                let raised = call(Operator::Add, sum, int(half))?;
+                let masked = call(Operator::BitAnd, raised, int(2 * half - 1))?;
+                call(Operator::Subtract, masked, int(half))
+            }
+            _ => call(Operator::BitAnd, sum, int(2 * half - 1)),
+        }
     };
+    let mut term = call(operator, side(0)?, side(1)?)?;
+    if !checks::holds(check)? {
+        term = term.negated();
+    }
     let variables = slopes.into_iter().map(|(variable, _)| variable);
     Some((Condition::Term(term, None), variables.collect()))
 }
@@ -225,19 +208,15 @@ fn real_root(check: &Check, dependence: &Dependence) -> Option<f64> {
     let unit = 10_f64.powi(decimals.try_into().ok()?);
     let start = dependence.variable.number() as f64 / unit;
     let is_near = |one: f64, other: f64, scale: f64| (one - other).abs() <= TOLERANCE * scale.abs();
-    if let Some(own) = sides
-        .iter()
-        .position(|side| is_near(*side, start, start) && start != 0.0)
-    {
+    let is_variable = |side: &f64| is_near(*side, start, start) && start != 0.0;
+    if let Some(own) = sides.iter().position(is_variable) {
         return Some(sides[1 - own]);
     }
     let gap = |check: &Check| {
         checks::sides(check).map(|sides| f64::from_bits(sides[0]) - f64::from_bits(sides[1]))
     };
-    let (steps, farthest) = dependence
-        .samples
-        .iter()
-        .max_by_key(|(steps, _)| steps.unsigned_abs())?;
+    let samples = dependence.samples.iter();
+    let (steps, farthest) = samples.max_by_key(|(steps, _)| steps.unsigned_abs())?;
     let (base, scale) = (gap(check)?, sides[0].abs().max(sides[1].abs()));
     let slope = (gap(farthest)? - base) / *steps as f64;
     let fits = |(steps, check): &(i64, Check)| {
@@ -256,40 +235,48 @@ impl Branch {
     ) -> Option<Self> {
         let check = &observation.check;
         let base = checks::sides(check)?;
-        let changing: Vec<_> = dependences
-            .iter()
-            .filter(|dependence| dependence.changes(0, base) || dependence.changes(1, base))
-            .collect();
-        let last = changing
-            .iter()
-            .rfind(|dependence| dependence.variable.kind != Kind::Length)
+        let mut changing = Vec::from_iter(dependences);
+        changing.retain(|one| one.changes(0, base) || one.changes(1, base));
+        let last_of = |fits: fn(Kind) -> bool| changing.iter().rfind(|one| fits(one.variable.kind));
+        let last = last_of(Kind::is_written_number)
+            .or(last_of(|kind| kind != Kind::Length))
             .or(changing.last())?;
         let (condition, variables) = linear(check, &changing).unwrap_or_else(|| {
-            let last = changing
-                .iter()
-                .rfind(|dependence| {
-                    matches!(
-                        dependence.variable.kind,
-                        Kind::Decimal(_) | Kind::Hexadecimal
-                    )
-                })
-                .unwrap_or(last);
-            (
-                real_root(check, last).map_or(Condition::Opaque, Condition::Real),
-                vec![last.variable.clone()],
-            )
+            let condition = real_root(check, last).map_or(Condition::Opaque, Condition::Real);
+            (condition, vec![last.variable.clone()])
         });
-        let other = base[usize::from(
-            changing
-                .iter()
-                .any(|dependence| dependence.changes(0, base)),
-        )];
+        let other = base[usize::from(changing.iter().any(|one| one.changes(0, base)))];
         Some(Self {
             goal: Goal::new(observation, !checks::holds(check)?, other),
             observation: observation.clone(),
             hit,
             condition,
             variables,
+        })
+    }
+
+    /// Models a comparison of texts, or the parsing of a number, if its text comes from the input.
+    pub(super) fn of_texts(
+        observation: &Observation,
+        hit: Hit,
+        input: &SymbolicInput,
+    ) -> Option<Self> {
+        let traced = texts::trace(observation, input)?;
+        let (term, variable) = (traced.condition, traced.variable);
+        let inputs = Inputs::from([(variable.name(), variable.value.clone())]);
+        let truth = term.evaluate(&inputs)? == Datum::Bool(true);
+        let condition = match observation.check {
+            // A number that could be parsed has no other side worth reaching.
+            Check::Reading { .. } if truth => return None,
+            _ if truth => Condition::Term(term, None),
+            _ => Condition::Term(term.negated(), traced.substitute),
+        };
+        Some(Self {
+            observation: observation.clone(),
+            hit,
+            condition,
+            variables: vec![variable],
+            goal: Goal::new(observation, !truth, traced.other),
         })
     }
 

@@ -46,17 +46,14 @@ pub fn open_branches(
         goals.insert(branch.goal);
         let found = match &branch.condition {
             Condition::Term(term, substitute) => {
-                let direct = substitute
-                    .as_ref()
-                    .and_then(|value| path.input.with(vec![branch.variables[0].write(value)?]));
-                let solved = solve(path, index, term.negated(), &branch.variables);
+                let change = |value| branch.variables[0].write(value);
+                let change = substitute.as_ref().and_then(change);
+                let mut found = Vec::from_iter(change.and_then(|one| path.input.with(vec![one])));
                 // Substituting keeps more of the text, but only solving keeps earlier constraints.
-                let is_enough =
-                    direct.is_some() && related(path, index, &branch.variables).0.is_empty();
-                direct
-                    .into_iter()
-                    .chain(solved.into_iter().filter(|_| !is_enough))
-                    .collect()
+                if found.is_empty() || !related(path, index, &branch.variables).0.is_empty() {
+                    found.extend(solve(path, index, term.negated(), &branch.variables));
+                }
+                found
             }
             Condition::Real(root) => around(*root, branch, &path.input),
             Condition::Opaque => {
@@ -86,10 +83,7 @@ fn related<'a>(
         for branch in path.branches[..index].iter().rev() {
             if let Some(term) = branch.term()
                 && constraints.len() < MAX_CONSTRAINTS
-                && branch
-                    .variables
-                    .iter()
-                    .any(|variable| variables.contains(&variable))
+                && branch.variables.iter().any(|one| variables.contains(&one))
                 && !constraints.contains(term)
             {
                 constraints.push(term.clone());
@@ -124,10 +118,8 @@ fn bounds(variable: &Variable, attempt: usize) -> Option<(i64, i64)> {
 pub fn solve(path: &Path, index: usize, target: Term, own: &[Variable]) -> Vec<SymbolicInput> {
     let (mut constraints, variables) = related(path, index, own);
     constraints.push(target);
-    let start: Inputs = variables
-        .iter()
-        .map(|variable| (variable.name(), variable.value.clone()))
-        .collect();
+    let value = |one: &&Variable| (one.name(), one.value.clone());
+    let start: Inputs = variables.iter().map(value).collect();
     let (mut found, mut previous) = (Vec::new(), None);
     for attempt in 0..4 {
         let limit = |variable: &&Variable| {
@@ -168,16 +160,14 @@ fn around(root: f64, branch: &Branch, input: &SymbolicInput) -> Vec<SymbolicInpu
         } if one.total_cmp(&other).is_ne() => vec![root, rounded(root)],
         _ => vec![rounded(root + nudge), rounded(root - nudge)],
     };
-    let texts = numbers.into_iter().map(|number| {
-        if number.abs() < 1e15 {
-            format!("{number:?}")
-        } else {
-            format!("{number:e}")
-        }
-    });
-    texts
-        .filter_map(|text| input.with(vec![(branch.variables[0].span.clone(), text.into())]))
-        .collect()
+    let write = |number: f64| {
+        let text = match number.abs() {
+            ..1e15 => format!("{number:?}"),
+            _ => format!("{number:e}"),
+        };
+        input.with(vec![(branch.variables[0].span.clone(), text.into())])
+    };
+    numbers.into_iter().filter_map(write).collect()
 }
 
 /// Runs the target with different values of a variable, until one comparison changes its outcome.
@@ -201,27 +191,17 @@ impl Search<'_> {
         self.misses += 1;
         let changed = self.branch.variables[0].set(self.input, number)?;
         let Hit(site, actions, count) = self.branch.hit;
-        let run = self
-            .tracer
-            .watch(&changed, &Focus::Only(vec![site]))
-            .map_err(|error| self.found = Err(error))
-            .ok()??;
-        let hits: Vec<_> = run
-            .iter()
-            .filter(|one| one.actions == actions)
-            .map(|one| &one.check)
-            .collect();
+        let run = self.tracer.watch(&changed, &Focus::Only(vec![site]));
+        let mut run = run.map_err(|error| self.found = Err(error)).ok()??;
+        run.retain(|one| one.actions == actions);
         // A site that runs for each key press runs less often for a shorter number.
-        let check = *hits.get(count).or(hits.last())?;
+        let check = &run.get(count).or(run.last())?.check;
         self.misses = 0;
         if checks::holds(check)? != checks::holds(&self.branch.observation.check)? {
             self.found = Ok(Some(changed));
         }
         match check {
-            Check::Reals {
-                sides: [one, other],
-                ..
-            } => Some((one.total_cmp(other) as i64, 0)),
+            Check::Reals { sides, .. } => Some((sides[0].total_cmp(&sides[1]) as i64, 0)),
             _ => checks::integers(check).map(Into::into),
         }
     }
@@ -258,23 +238,18 @@ fn search(
         found: Ok(None),
     };
     search.attempt(|probe| {
-        numbers::linear(start, probe)
-            .into_iter()
-            .filter(|root| (least..=most).contains(root))
-            .take(2)
-            .collect()
+        let mut roots = numbers::linear(start, probe);
+        roots.retain(|root| (least..=most).contains(root));
+        roots.truncate(2);
+        roots
     });
     // A fast-growing function may overflow well below the current value, so start from 1.
-    for (from, to) in [
-        (1, most.max(start)),
-        (start, most.max(start)),
-        (start, least),
-    ] {
+    let top = most.max(start);
+    for (from, to) in [(1, top), (start, top), (start, least)] {
         search.attempt(|probe| {
-            numbers::crossing(from, to, probe)
-                .into_iter()
-                .flat_map(|root| [root.saturating_add(1), root.saturating_sub(1)])
-                .collect()
+            let roots = numbers::crossing(from, to, probe).into_iter();
+            let neighbours = |root: i64| [root.saturating_add(1), root.saturating_sub(1)];
+            roots.flat_map(neighbours).collect()
         });
     }
     let mut rng = Rng::new(start.cast_unsigned());

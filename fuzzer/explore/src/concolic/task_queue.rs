@@ -58,7 +58,7 @@ impl<T> Default for TaskQueue<T> {
 }
 
 impl<T> TaskQueue<T> {
-    /// Queues a task.
+    /// Queues a task, ahead of the others of its priority.
     pub fn add(&mut self, priority: Priority, task: T) {
         let waiting = &mut self.waiting[priority as usize];
         waiting.truncate(MAX_WAITING - 1);
@@ -89,23 +89,16 @@ impl<T> TaskQueue<T> {
 
     /// Takes the newest task of the highest priority, if there is credit. On every third turn, the
     /// lowest priority goes before the middle one.
-    #[expect(
-        clippy::should_implement_trait,
-        reason = "`None` does not end the queue"
-    )]
-    pub fn next(&mut self) -> Option<T> {
+    pub fn pop(&mut self) -> Option<T> {
         if self.credit <= 0.0 {
             return None;
         }
         self.turns += 1;
-        let order = if self.turns.is_multiple_of(3) {
-            [0, 2, 1]
-        } else {
-            [0, 1, 2]
-        };
-        order
-            .into_iter()
-            .find_map(|priority| self.waiting[priority].pop_front())
+        let mut order = self.waiting.each_mut();
+        if self.turns.is_multiple_of(3) {
+            order.swap(1, 2);
+        }
+        order.into_iter().find_map(VecDeque::pop_front)
     }
 }
 
@@ -118,7 +111,7 @@ mod tests {
         let (mut queue, mut turns) = (TaskQueue::default(), 0.0);
         for _ in 0..10_000 {
             queue.add(Priority::Found, ());
-            match queue.next() {
+            match queue.pop() {
                 Some(()) => {
                     queue.spend(100.0, solving / 10.0);
                     turns += 1.0;
@@ -131,10 +124,8 @@ mod tests {
 
     #[test]
     fn the_share_follows_the_rewards() {
-        let shares = [share(0.0, 1.0), share(0.5, 1.0), share(2.0, 1.0)];
-        assert!(
-            shares[0] < 0.06 && (0.1..0.3).contains(&shares[1]) && shares[2] > 0.45,
-            "{shares:?}"
-        );
+        assert!(share(0.0, 1.0) < 0.06);
+        assert!((0.1..0.3).contains(&share(0.5, 1.0)));
+        assert!(share(2.0, 1.0) > 0.45);
     }
 }

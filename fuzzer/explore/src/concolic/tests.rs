@@ -97,11 +97,8 @@ fn solved(start: SymbolicInput, mut program: Program) -> Vec<String> {
     let (mut waiting, mut history) = (VecDeque::from([start]), BranchHistory::default());
     while let Some(input) = waiting.pop_front() {
         if run(program, &input).0 {
-            return input
-                .pieces
-                .iter()
-                .map(|(_, bytes)| bytes.escape_ascii().to_string())
-                .collect();
+            let text = |(_, bytes): &(_, Vec<u8>)| bytes.escape_ascii().to_string();
+            return input.pieces.iter().map(text).collect();
         }
         let next = expand(&mut program, &input, &mut history).unwrap();
         waiting.extend(next.into_iter().map(|(_, input)| input));
@@ -151,10 +148,8 @@ fn a_monotonic_function_is_bisected() {
         let number = log.number(texts[0]);
         log.equal(number.max(0).isqrt() + number / 3, 1000 + 333_333)
     };
-    assert_eq!(
-        solved(typed(&["47"]), program)[0].parse::<i32>().unwrap() / 3,
-        333_333
-    );
+    let number: i32 = solved(typed(&["47"]), program)[0].parse().unwrap();
+    assert_eq!(number / 3, 333_333);
 }
 
 #[test]
@@ -197,10 +192,8 @@ fn patterns_are_met_and_negated_together() {
 fn a_loop_over_letters_is_followed_past_the_end_of_the_text() {
     let program: Program = |log, texts| {
         b"Magic".iter().enumerate().all(|(at, letter)| {
-            log.equal(
-                texts[0].get(at).copied().unwrap_or(0).into(),
-                (*letter).into(),
-            )
+            let typed = texts[0].get(at).copied().unwrap_or(0);
+            log.equal(typed.into(), (*letter).into())
         })
     };
     assert_eq!(solved(typed(&["xy"]), program), ["Magic"]);

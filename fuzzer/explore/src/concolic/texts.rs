@@ -55,10 +55,8 @@ fn condition(relation: Relation, ignores_case: bool, own: Term, other: &str) -> 
         (Relation::Suffix, true) => (Operator::Matches, format!("{}$", exact())),
         (Relation::Part, true) => (Operator::Matches, exact()),
         (Relation::Perl, _) => (Operator::Matches, other.into()),
-        (Relation::Extended | Relation::Basic, _) => (
-            Operator::Matches,
-            from_posix(other, relation == Relation::Basic),
-        ),
+        (Relation::Extended, _) => (Operator::Matches, from_posix(other, false)),
+        (Relation::Basic, _) => (Operator::Matches, from_posix(other, true)),
     };
     if ignores_case {
         text.insert_str(0, "(?i)");
@@ -153,11 +151,9 @@ fn trace_reading(
 ) -> Option<Traced> {
     let (pattern, number) = number(notation);
     let mut span = input.locate(text, actions)?;
-    let word = text
-        .trim_ascii_start()
-        .iter()
-        .take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte));
-    span.range.end = span.range.end - text.trim_ascii_start().len() + word.count();
+    let is_in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
+    let rest = text.trim_ascii_start().iter().skip_while(is_in_word);
+    span.range.end -= rest.count();
     let variable = Variable::new(input, span, Kind::Text)?;
     Some(Traced {
         condition: condition(Relation::Perl, false, variable.term(), pattern)?,
@@ -171,15 +167,9 @@ fn trace_reading(
 mod tests {
     #[test]
     fn posix_expressions_keep_their_meaning() {
-        for (source, is_basic, expected) in [
-            (r"^\(ab\)\{2\}+(", true, r"^(ab){2}\+\("),
-            (
-                r"(a|b)+\.[]\[:digit:][]",
-                false,
-                r"(a|b)+\.[\]\\[:digit:]\[]",
-            ),
-        ] {
-            assert_eq!(super::from_posix(source, is_basic), expected);
-        }
+        let basic = super::from_posix(r"^\(ab\)\{2\}+(", true);
+        assert_eq!(basic, r"^(ab){2}\+\(");
+        let extended = super::from_posix(r"(a|b)+\.[]\[:digit:][]", false);
+        assert_eq!(extended, r"(a|b)+\.[\]\\[:digit:]\[]");
     }
 }

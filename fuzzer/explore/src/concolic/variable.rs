@@ -27,6 +27,12 @@ pub enum Kind {
     Text,
 }
 
+impl Kind {
+    pub(super) fn is_written_number(self) -> bool {
+        matches!(self, Self::Decimal(_) | Self::Hexadecimal)
+    }
+}
+
 /// A part of an input that stands for one value in the constraints.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Variable {
@@ -117,11 +123,8 @@ impl Variable {
             Kind::Length => "length",
             Kind::Text => "text",
         };
-        let action = self
-            .action
-            .map(|index| format!("_{}", index + 1))
-            .unwrap_or_default();
-        let Span { range, .. } = &self.span;
+        let number = self.action.map(|index| format!("_{}", index + 1));
+        let (action, range) = (number.unwrap_or_default(), &self.span.range);
         match self.kind {
             Kind::Length => format!("{kind}{action}"),
             Kind::Decimal(_) | Kind::Hexadecimal => format!("{kind}{action}_{}", range.start),
@@ -138,10 +141,10 @@ impl Variable {
         let (mut span, width) = (self.span.clone(), self.span.range.len());
         let bytes = match (self.kind, value) {
             (Kind::Text, Datum::Text(text)) if self.action.is_some() => text.clone().into(),
-            (Kind::Text, Datum::Text(text)) => text
-                .chars()
-                .map(|one| one.try_into().ok())
-                .collect::<Option<_>>()?,
+            (Kind::Text, Datum::Text(text)) => {
+                let bytes = text.chars().map(|one| u8::try_from(one).ok());
+                bytes.collect::<Option<_>>()?
+            }
             (Kind::Decimal(0), Datum::Int(number)) => number.to_string().into(),
             (Kind::Decimal(decimals), Datum::Int(number)) => {
                 let mut digits = format!("{:01$}", number.unsigned_abs(), decimals + 1);
@@ -155,13 +158,11 @@ impl Variable {
                 .get(8_usize.checked_sub(width)?..)?
                 .into(),
             (Kind::Length, Datum::Int(number)) => {
-                let length = usize::try_from(*number)
-                    .ok()
-                    .filter(|length| *length <= MAX_LENGTH.max(2 * width))?;
+                let most = MAX_LENGTH.max(2 * width);
+                let length = usize::try_from(*number).ok().filter(|one| *one <= most)?;
                 span.range.start = length.min(width);
-                (width..length)
-                    .map(|at| b'a' + at.to_le_bytes()[0] % 26)
-                    .collect()
+                let letter = |at: usize| b'a' + at.to_le_bytes()[0] % 26;
+                (width..length).map(letter).collect()
             }
             _ => return None,
         };

@@ -6,10 +6,7 @@ use super::*;
 
 /// Calls `check` with 300 cases, each before and after the named mutation.
 fn for_mutants(name: &str, check: impl Fn(&[Action], &[Action], &[Action])) {
-    let (_, mutation, _) = MUTATIONS
-        .into_iter()
-        .find(|(known, ..)| *known == name)
-        .unwrap();
+    let (_, mutation, _) = MUTATIONS.into_iter().find(|one| one.0 == name).unwrap();
     let mut vocabulary = Vocabulary::new(&[], &[], Heuristics::NONE);
     let mut applied = 0;
     for seed in 0..300 {
@@ -43,11 +40,8 @@ fn is_subsequence(short: &[Action], long: &[Action]) -> bool {
 
 fn changes<'a>(before: &'a [Action], after: &'a [Action]) -> Vec<(&'a Action, &'a Action)> {
     assert_eq!(before.len(), after.len());
-    before
-        .iter()
-        .zip(after)
-        .filter(|(old, new)| old != new)
-        .collect()
+    let pairs = before.iter().zip(after);
+    pairs.filter(|(old, new)| old != new).collect()
 }
 
 #[test]
@@ -67,9 +61,8 @@ fn delete_leaves_something() {
 #[test]
 fn repeat_invents_nothing() {
     for_mutants("repeat", |before, after, _| {
-        assert!(
-            is_subsequence(before, after) && after.iter().all(|action| before.contains(action))
-        );
+        assert!(is_subsequence(before, after));
+        assert!(after.iter().all(|action| before.contains(action)));
     });
 }
 
@@ -91,19 +84,16 @@ fn nudge_keeps_the_verb() {
 #[test]
 fn text_changes_one_text() {
     for_mutants("text", |before, after, _| {
-        assert!(matches!(
-            changes(before, after)[..],
-            [(Action::Type(_), Action::Type(_))]
-        ));
+        let changes = changes(before, after);
+        assert!(matches!(changes[..], [(Action::Type(_), Action::Type(_))]));
     });
 }
 
 #[test]
 fn splice_ends_as_the_other_case() {
     for_mutants("splice", |before, after, other| {
-        assert!(
-            after.last() == other.last() && (before.is_empty() || before.first() == after.first())
-        );
+        assert_eq!(after.last(), other.last());
+        assert!(before.is_empty() || before.first() == after.first());
     });
 }
 
@@ -116,9 +106,7 @@ fn generations_of_mutants_stay_short_and_can_be_saved() {
         let mutant = mutator.mutate(&case.actions, false, &case.actions, &mut vocabulary);
         case = TestCase::of_actions(mutant.actions);
         assert!(case.actions.len() <= MAX_ACTIONS);
-        assert_eq!(
-            TestCase::decode("saved".as_ref(), case.to_bytes()).as_ref(),
-            Ok(&case)
-        );
+        let saved = TestCase::decode("saved".as_ref(), case.to_bytes());
+        assert_eq!(saved.as_ref(), Ok(&case));
     }
 }

@@ -60,6 +60,7 @@ struct ScreenRecord {
 }
 
 /// The results of the walker's moves, by widget and by screen.
+#[derive(Default)]
 pub struct History {
     heuristics: Heuristics,
     records: HashMap<u64, Record>,
@@ -79,22 +80,17 @@ impl History {
     pub(super) fn new(heuristics: Heuristics) -> Self {
         Self {
             heuristics,
-            records: HashMap::new(),
-            tries: HashMap::new(),
-            screens: HashMap::new(),
             families: Rewards::new(heuristics.has(Heuristic::Adaptation)),
-            quits: HashSet::new(),
-            fatal: HashMap::new(),
+            ..Self::default()
         }
     }
 
     /// Registers a new screen with the keys of its widgets.
     pub(super) fn add_screen(&mut self, screen: ScreenId, family: usize, keys: &[u64]) {
-        let (widgets, untried) = (keys.len(), u32::MAX);
         let record = ScreenRecord {
             family,
-            widgets,
-            untried,
+            widgets: keys.len(),
+            untried: u32::MAX,
         };
         self.screens.insert(screen, record);
         self.count_untried(Some(screen), keys);
@@ -113,10 +109,9 @@ impl History {
     }
 
     fn untried_at(&self, place: u64, keys: &[u64]) -> usize {
-        let keys = keys
-            .iter()
-            .filter(|_| self.heuristics.has(Heuristic::Untried));
-        keys.filter(|key| self.tries_at(place, **key) == 0).count()
+        let is_on = self.heuristics.has(Heuristic::Untried);
+        let is_untried = |key: &&u64| is_on && self.tries_at(place, **key) == 0;
+        keys.iter().filter(is_untried).count()
     }
 
     fn screen_record(&self, screen: Option<ScreenId>) -> Option<&ScreenRecord> {
@@ -137,10 +132,8 @@ impl History {
 
     /// Whether any of these widgets has not been tried here.
     pub(super) fn has_untried(&self, position: Position, keys: &[u64]) -> bool {
-        self.untried_on(position.screen) > 0
-            || position
-                .start
-                .is_some_and(|start| self.untried_at(start, keys) > 0)
+        let has_untried = |start| self.untried_at(start, keys) > 0;
+        self.untried_on(position.screen) > 0 || position.start.is_some_and(has_untried)
     }
 
     /// Whether any of these moves has not been tried on a screen.

@@ -91,10 +91,8 @@ impl BurstGuard {
 
 /// Usually taps a button, because a phone's forms are seldom submitted by a key.
 pub(super) fn submit(all: &[Control], rng: &mut Rng) -> Option<Action> {
-    let buttons: Vec<_> = all
-        .iter()
-        .filter(|control| control.widget.role == Role::Button)
-        .collect();
+    let mut buttons = all.to_vec();
+    buttons.retain(|control| control.widget.role == Role::Button);
     let button = rng.any(&buttons).filter(|_| !rng.one_in(4))?;
     Some(Action::click(button.middle()))
 }

@@ -60,13 +60,9 @@ pub fn words_among(tokens: &[Vec<u8>]) -> Vec<String> {
 
 /// Reads one dictionary. `FILE@2` also includes the tokens of levels 1 and 2.
 fn tokens_of(argument: &Path) -> Result<Vec<Vec<u8>>> {
-    let leveled = argument
-        .to_str()
-        .filter(|_| !argument.exists())
-        .and_then(|text| {
-            let (path, level) = text.rsplit_once('@')?;
-            Some((Path::new(path), level.parse().ok()?))
-        });
+    let text = argument.to_str().filter(|_| !argument.exists());
+    let parts = text.and_then(|text| text.rsplit_once('@'));
+    let leveled = parts.and_then(|(path, level)| Some((Path::new(path), level.parse().ok()?)));
     let (path, level) = leveled.unwrap_or((argument, 0));
     let read = |path: &Path| {
         read_limited(path).map_err(|error| {
@@ -74,18 +70,14 @@ fn tokens_of(argument: &Path) -> Result<Vec<Vec<u8>>> {
         })
     };
     if path.is_dir() {
-        let mut tokens = files_in(path)?
-            .iter()
-            .map(|file| read(file))
-            .collect::<Result<Vec<_>>>()?;
+        let tokens: Result<Vec<_>> = files_in(path)?.iter().map(|file| read(file)).collect();
+        let mut tokens = tokens?;
         tokens.retain(|token| !token.is_empty());
         return Ok(tokens);
     }
-    parse(&read(path)?, level).map_err(|error| {
-    Error::new(format!("{}:{error}", path.display())).cure(
-        r#"Write each word as "word" or name="word", in UTF-8. Use \\ for a backslash, \" for a quote and \xNN for any byte."#,
-    )
-})
+    let cure = r#"Write each word as "word" or name="word", in UTF-8. Use \\ for a backslash, \" for a quote and \xNN for any byte."#;
+    parse(&read(path)?, level)
+        .map_err(|error| Error::new(format!("{}:{error}", path.display())).cure(cure))
 }
 
 /// Returns the tokens of a dictionary file whose level is at most `level`.
@@ -143,10 +135,7 @@ mod tests {
     const SAMPLE: &str = "# words\n\n\"plain\"\n  named = \"a\\x62\\x4A\\\\\\\"\"\nlate@2=\"late\"\nrow[1]=\"é \"x\"\"\n";
 
     fn words(file: &[u8], level: u32) -> Vec<String> {
-        let tokens = parse(file, level).unwrap().into_iter();
-        tokens
-            .map(|token| String::from_utf8(token).unwrap())
-            .collect()
+        super::words_among(&parse(file, level).unwrap())
     }
 
     #[test]

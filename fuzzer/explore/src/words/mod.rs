@@ -121,28 +121,23 @@ pub struct Vocabulary {
 impl Vocabulary {
     /// Starts with the user's words, the program's strings and the built-in dictionaries.
     pub fn new(user: &[String], strings: &[String], heuristics: Heuristics) -> Self {
-        let mut vocabulary = Self {
-            words: Default::default(),
+        let mut words: [Words; SOURCES.len()] = Default::default();
+        let mut add = |source: Source, all: &[String]| {
+            for word in all {
+                words[source as usize].add(word);
+            }
+        };
+        add(Source::User, user);
+        add(Source::Numbers, &built_in(NUMBERS));
+        add(Source::SpecialTexts, &built_in(SPECIAL_TEXTS));
+        if heuristics.has(Heuristic::Strings) {
+            add(Source::Strings, strings);
+        }
+        Self {
+            words,
             bandit: Bandit::new(SOURCES, heuristics.has(Heuristic::Adaptation)),
             heuristics,
-        };
-        for word in user {
-            vocabulary.words[Source::User as usize].add(word);
         }
-        for (source, file) in [
-            (Source::Numbers, NUMBERS),
-            (Source::SpecialTexts, SPECIAL_TEXTS),
-        ] {
-            for token in dictionary::parse(file, 0).unwrap_or_default() {
-                vocabulary.words[source as usize].add(&String::from_utf8_lossy(&token));
-            }
-        }
-        if heuristics.has(Heuristic::Strings) {
-            for string in strings {
-                vocabulary.words[Source::Strings as usize].add(string);
-            }
-        }
-        vocabulary
     }
 
     /// Learns the labels of a screen.
@@ -165,8 +160,8 @@ impl Vocabulary {
 
     /// Learns the words for a sink that typed text has been seen to reach.
     pub fn learn_about(&mut self, sink: Sink) {
-        for token in dictionary::parse(FOR_SINKS[sink as usize], 0).unwrap_or_default() {
-            self.learn(Source::Operands, &String::from_utf8_lossy(&token));
+        for word in built_in(FOR_SINKS[sink as usize]) {
+            self.learn(Source::Operands, &word);
         }
     }
 
@@ -261,12 +256,14 @@ impl Vocabulary {
     }
 }
 
+fn built_in(file: &[u8]) -> Vec<String> {
+    let tokens = dictionary::parse(file, 0).unwrap_or_default().into_iter();
+    tokens.flat_map(String::from_utf8).collect()
+}
+
 fn complexity(word: &str) -> usize {
-    let marks = word
-        .bytes()
-        .skip(1)
-        .filter(|byte| !byte.is_ascii_lowercase());
-    word.len() + marks.count()
+    let rest = word.bytes().skip(1);
+    word.len() + rest.filter(|byte| !byte.is_ascii_lowercase()).count()
 }
 
 fn punctuation(rng: &mut Rng) -> char {
@@ -298,15 +295,7 @@ mod tests {
         vocabulary.learn(Source::Operands, "compared");
         let mut rng = Rng::new(1);
         let texts: Vec<_> = (0..3000).map(|_| vocabulary.compose(&mut rng).0).collect();
-        for word in [
-            "mine",
-            "theirs",
-            "compared",
-            "2147483648",
-            "%n",
-            "\u{301}",
-            "\u{202e}",
-        ] {
+        for word in "mine theirs compared 2147483648 %n \u{301} \u{202e}".split(' ') {
             assert!(texts.iter().any(|text| text.contains(word)), "{word}");
         }
         assert!(texts.iter().all(|text| !text.is_empty()));
