@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::{Deref, DerefMut};
 
 use pixelfuzz_harness::Outcome;
-use pixelfuzz_harness::case::{Place, TestCase};
+use pixelfuzz_harness::case::{Action, Place, TestCase};
 use pixelfuzz_store::digest;
 use pixelfuzz_store::finding::{Finding, Flakiness, Replays, Status, Step, Symptom};
 
@@ -42,13 +42,9 @@ impl Bucket {
         self.sightings += finding.sightings.max(1);
         self.first_seen_seconds = self.first_seen_seconds.min(finding.first_seen_seconds);
         self.add_files(&finding.files);
-        let is_own = |one: &Symptom| {
-            self.bug
-                .symptoms()
-                .any(|bug| bug.signature() == one.signature)
-        };
-        self.merged
-            .extend(finding.merged.iter().filter(|one| !is_own(one)).cloned());
+        let own: Vec<_> = self.bug.symptoms().map(Bug::signature).collect();
+        let others = (finding.merged.iter()).filter(|one| !own.contains(&one.signature));
+        self.merged.extend(others.cloned());
         if finding.has_replayed() && self.status == Status::Pending {
             (self.status, self.replays, self.flakiness) =
                 (finding.status, finding.replays, finding.flakiness);
@@ -69,10 +65,8 @@ impl Bucket {
     /// action. If no other case is in triage, any case is a new try for an unconfirmed bug.
     pub fn add_way(&mut self, bug: &Bug, case: &TestCase, is_idle: bool) -> bool {
         // Many pixels are the same button, and the stack tells buttons apart better.
-        let last = case
-            .actions
-            .last()
-            .filter(|last| !matches!(last.place(), Some(Place::Point(..))));
+        let is_pixel = |action: &Action| matches!(action.place(), Some(Place::Point(..)));
+        let last = case.actions.last().filter(|last| !is_pixel(last));
         let is_retry =
             self.status == Status::Unconfirmed && is_idle && self.ways.len() < MOST_TRIES;
         let way = digest((&bug.stack, last, is_retry.then_some(self.sightings)));
@@ -114,16 +108,14 @@ impl Buckets {
         if let Some(index) = self.position(bug) {
             return index;
         }
-        let is_slow = bug.outcome() == Some(Outcome::Slow);
         self.0.push(Bucket {
             bug: bug.clone(),
             merged: Vec::new(),
             merged_into: None,
             is_known: false,
-            status: if is_slow {
-                Status::Slow
-            } else {
-                Status::Pending
+            status: match bug.outcome() {
+                Some(Outcome::Slow) => Status::Slow,
+                _ => Status::Pending,
             },
             case: case.clone(),
             is_minimal: false,
@@ -167,11 +159,8 @@ impl Buckets {
         let mut merged = std::mem::take(&mut symptom.merged);
         merged.push(symptom.bug.to_symptom());
         merged.retain(|one| one.id != id);
-        let (sightings, seconds, files) = (
-            symptom.sightings,
-            symptom.first_seen_seconds,
-            symptom.files.clone(),
-        );
+        let (sightings, seconds) = (symptom.sightings, symptom.first_seen_seconds);
+        let files = symptom.files.clone();
         let bucket = &mut self[into];
         bucket.merged.append(&mut merged);
         bucket.sightings += if was_apart { sightings } else { 0 };
@@ -212,10 +201,8 @@ pub mod tests {
         assert_eq!(buckets.with_same_script(0, &keys("xb")), None);
         assert_eq!(buckets.with_same_script(0, &keys("xa")), Some(1));
         buckets.merge(0, 1);
-        assert_eq!(
-            (buckets.position(&bugs[0]), buckets.representative(0)),
-            (Some(0), 1)
-        );
+        assert_eq!(buckets.position(&bugs[0]), Some(0));
+        assert_eq!(buckets.representative(0), 1);
         assert_eq!(buckets[1].merged[0].signature, "SIGSEGV in a");
     }
 }

@@ -9,7 +9,7 @@ use pixelfuzz_store::finding::{CRITICAL_KIND, Severity, Symptom};
 use pixelfuzz_store::stack_frame::StackFrame;
 
 use crate::dedup::key::DedupKey;
-use crate::dedup::stack::{Call, count_skipped_frames};
+use crate::dedup::stack::{Call, count_skipped_frames, within_event};
 
 /// Below this many frames there are only the main loop and `main`.
 const SHOWN_FRAMES: usize = 12;
@@ -172,8 +172,8 @@ impl Bug {
     pub(crate) fn may_be(&self, other: &Self) -> bool {
         use Outcome::{Busy, NotResponding, OutOf, Slow};
         let is_within = |one: &Self, other: &Self| {
-            let mut calls = one.stack.iter().take_while(|call| !call.is_event_loop());
-            calls.any(|call| other.dedup_key.locations.contains(&call.function_key()))
+            within_event(&one.stack)
+                .any(|call| other.dedup_key.locations.contains(&call.function_key()))
         };
         let loops = self.kind == other.kind
             && matches!(self.outcome(), Some(Busy | Slow | OutOf(_) | NotResponding));

@@ -25,32 +25,23 @@ pub enum Tolerance {
 }
 
 /// Turns the results of one target's runs into bugs. It caches the target's symbols.
-pub struct Classifier {
-    target: Target,
-}
+pub struct Classifier(Target);
 
 impl Classifier {
     /// A classifier for the user's scripts, in which each wrong text is a failure of its own.
     pub fn new(description: &Description) -> Self {
-        Self {
-            target: Target::new(description, false),
-        }
+        Self(Target::new(description, false))
     }
 
     /// A classifier for a campaign, in which any wrong text breaks an invariant alike.
     pub fn for_campaign(description: &Description) -> Self {
-        Self {
-            target: Target::new(description, true),
-        }
+        Self(Target::new(description, true))
     }
 
     /// All the distinct bugs of a run. If one has ended the run, it comes first.
     pub fn classify(&mut self, result: &RunResult) -> Vec<Bug> {
         let mut bugs: Vec<Bug> = Vec::new();
-        for bug in ORACLES
-            .iter()
-            .flat_map(|oracle| oracle(result, &mut self.target))
-        {
+        for bug in ORACLES.iter().flat_map(|check| check(result, &mut self.0)) {
             if !bugs.iter().any(|known| known.is_same(&bug)) {
                 bugs.push(bug);
             }
@@ -71,6 +62,7 @@ impl Classifier {
         result: &RunResult,
         tolerance: Tolerance,
     ) -> Option<Bug> {
+        let is_loose = tolerance == Tolerance::Loose;
         let is_similar = |other: &Bug| {
             other.consequences.iter().any(|one| bug.is_same(one))
                 || (other.outcome() != Some(Outcome::Slow)
@@ -80,11 +72,7 @@ impl Classifier {
         let mut all = self.classify(result);
         let index = (all.iter().position(|other| bug.is_same(other)))
             .or_else(|| all.iter().position(|other| bug.may_be(other)))
-            .or_else(|| {
-                all.iter()
-                    .position(is_similar)
-                    .filter(|_| tolerance == Tolerance::Loose)
-            })?;
+            .or_else(|| all.iter().position(is_similar).filter(|_| is_loose))?;
         Some(all.swap_remove(index))
     }
 

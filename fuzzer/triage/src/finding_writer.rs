@@ -73,9 +73,9 @@ pub struct Instructions {
 }
 
 pub struct FindingWriter<'a> {
-    config: Config<'a>,
+    pub config: Config<'a>,
+    pub masker: Masker<'a>,
     known: KnownMatcher<'a>,
-    masker: Masker<'a>,
 }
 
 impl<'a> FindingWriter<'a> {
@@ -87,20 +87,10 @@ impl<'a> FindingWriter<'a> {
         }
     }
 
-    pub fn config(&self) -> &Config<'a> {
-        &self.config
-    }
-
-    pub fn masker(&mut self) -> &mut Masker<'a> {
-        &mut self.masker
-    }
-
     /// The contents of a bucket's `finding.json`.
     pub fn describe(&self, bucket: &Bucket) -> Finding {
-        let (bug, mut run) = (
-            &bucket.bug,
-            self.config.manifest.for_finding(self.masker.setup()),
-        );
+        let bug = &bucket.bug;
+        let mut run = self.config.manifest.for_finding(self.masker.setup());
         if bug.kind == "leak" {
             run.detect_leaks();
         }
@@ -115,11 +105,8 @@ impl<'a> FindingWriter<'a> {
             words: scrub(&step.words),
             ..step.clone()
         };
-        let symptoms = bug
-            .consequences
-            .iter()
-            .map(Bug::to_symptom)
-            .chain(bucket.merged.clone());
+        let consequences = bug.consequences.iter().map(Bug::to_symptom);
+        let symptoms = consequences.chain(bucket.merged.clone());
         let symptom = |one: Symptom| Symptom {
             title: scrub(&one.title),
             signature: scrub(&one.signature),
@@ -174,20 +161,11 @@ impl<'a> FindingWriter<'a> {
 
     /// Writes a bucket's whole folder. It gets instructions only if there are `views` of its steps.
     pub fn write(&self, bucket: &mut Bucket, views: Option<&[StepView]>) -> Result<()> {
-        let (
-            Bucket {
-                bug, case, output, ..
-            },
-            config,
-        ) = (&*bucket, &self.config);
+        let (bug, case, config) = (&bucket.bug, &bucket.case, &self.config);
         let redactor = self.masker.redactor(&case.actions);
-        let mut files = vec![
-            (
-                SCRIPT.to_owned(),
-                case.to_bytes_with(bug.is_critical_message()),
-            ),
-            (OUTPUT.into(), redactor.scrub(output).into()),
-        ];
+        let script = case.to_bytes_with(bug.is_critical_message());
+        let output = redactor.scrub(&bucket.output).into();
+        let mut files = vec![(SCRIPT.to_owned(), script), (OUTPUT.into(), output)];
         let document = case.document.as_ref().filter(|_| case.input().is_none());
         files.extend(document.map(|document| (input_file(case), document.bytes.clone())));
         let mut steps = Vec::new();
@@ -229,9 +207,8 @@ impl<'a> FindingWriter<'a> {
     /// bucket is matched again after each change.
     pub fn update_known(&mut self, buckets: &mut [Bucket]) -> Result<()> {
         for index in 0..buckets.len() {
-            let is_known = self
-                .known
-                .has_bucket(&buckets[index], buckets, &self.masker);
+            let (known, bucket) = (&mut self.known, &buckets[index]);
+            let is_known = known.has_bucket(bucket, buckets, &self.masker);
             if std::mem::replace(&mut buckets[index].is_known, is_known) != is_known {
                 self.update(&buckets[index])?;
             }
@@ -242,10 +219,8 @@ impl<'a> FindingWriter<'a> {
     /// Removes the folder `id` if no finding has that ID any more, as when its bug has a new ID or
     /// has turned out to be slow work.
     pub fn remove_if_unused(&self, id: &str, buckets: &[Bucket]) -> Result<()> {
-        if buckets
-            .iter()
-            .any(|one| one.bug.id() == id && one.status != Status::Slow)
-        {
+        let has_id = |one: &Bucket| one.bug.id() == id && one.status != Status::Slow;
+        if buckets.iter().any(has_id) {
             return Ok(());
         }
         Finding::remove(self.config.folder, id)

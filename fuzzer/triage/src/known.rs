@@ -31,11 +31,8 @@ impl<'a> KnownMatcher<'a> {
 
     /// A bucket is known only by its own names, and never by those of what has been merged into it.
     pub fn has_bucket(&mut self, bucket: &Bucket, all: &[Bucket], masker: &Masker) -> bool {
-        let signature = || {
-            masker
-                .redactor(&bucket.case.actions)
-                .scrub(&bucket.bug.signature())
-        };
+        let redactor = || masker.redactor(&bucket.case.actions);
+        let signature = || redactor().scrub(&bucket.bug.signature());
         !self.list.is_empty()
             && (self.list.contains(&bucket.bug.id())
                 || self.list.contains(&signature())

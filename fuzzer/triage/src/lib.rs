@@ -22,7 +22,6 @@ mod oracles;
 mod parsers;
 mod reduction;
 pub mod replay;
-mod resume;
 mod scheduler;
 mod simplify;
 mod state_machine;

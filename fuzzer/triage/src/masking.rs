@@ -2,7 +2,7 @@
 //! variable before the case is written anywhere that is meant for sharing.
 
 use pixelfuzz_harness::case::{Action, Chord, Modifier, Place, TestCase};
-use pixelfuzz_harness::screen::{Screen, State};
+use pixelfuzz_harness::screen::{Screen, State, Widget};
 use pixelfuzz_harness::{Description, Device, Result};
 use pixelfuzz_store::Folder;
 use pixelfuzz_store::redactor::Redactor;
@@ -38,33 +38,22 @@ fn is_masked(action: &Action, before: &Screen, after: Option<&Screen>) -> bool {
         (screen.windows.iter().flat_map(|window| &window.widgets))
             .any(|one| one.is_masked() && one.is_live())
     };
-    let widgets = before
-        .active()
-        .into_iter()
-        .flat_map(|window| &window.widgets);
-    let focused: Vec<_> = widgets
-        .filter(|one| one.state.has(State::FOCUSED))
-        .collect();
-    let moves_focus = action.parts().len() > 1
-        || action
-            .typed()
-            .is_some_and(|text| text.contains(char::is_control));
+    let active = before.active().map_or(&[][..], |window| &window.widgets);
+    let is_focused = |one: &&Widget| one.state.has(State::FOCUSED);
+    let focused: Vec<_> = active.iter().filter(is_focused).collect();
+    let has_control = |text: &str| text.contains(char::is_control);
+    let moves_focus = action.parts().len() > 1 || action.typed().is_some_and(has_control);
     focused.iter().any(|one| one.is_masked())
         || ((focused.is_empty() || moves_focus) && has_masked(before))
         || (moves_focus && after.is_some_and(has_masked))
 }
 
-/// Tells for each action whether it types into a masked field.
-fn masked_among(views: &[StepView]) -> Vec<bool> {
-    let masked = |(index, view): (usize, &StepView)| {
-        types_text(&view.action)
-            && is_masked(
-                &view.action,
-                &view.screen,
-                views.get(index + 1).map(|next| &next.screen),
-            )
-    };
-    views.iter().enumerate().map(masked).collect()
+/// Whether the action of one of these views types into a masked field.
+fn is_masked_at(views: &[StepView], index: usize) -> bool {
+    let after = views.get(index + 1).map(|next| &next.screen);
+    (views.get(index)).is_some_and(|view| {
+        types_text(&view.action) && is_masked(&view.action, &view.screen, after)
+    })
 }
 
 /// The texts that a case types into masked fields, as far as the toolkit tells.
@@ -73,26 +62,19 @@ pub fn masked_texts(device: &mut dyn Device, case: &TestCase) -> Result<Vec<Stri
         return Ok(Vec::new());
     }
     let views = view_steps(device, case)?;
-    let masked = views
-        .iter()
-        .zip(masked_among(&views))
-        .filter(|(_, is_masked)| *is_masked);
-    Ok(masked
-        .flat_map(|(view, _)| view.action.parts())
-        .filter_map(typed_text)
-        .collect())
+    let masked = (0..views.len()).filter(|index| is_masked_at(&views, *index));
+    let parts = masked.flat_map(|index| views[index].action.parts());
+    Ok(parts.filter_map(typed_text).collect())
 }
 
 /// Whether an action has a secret in plain text.
 pub fn reveals(action: &Action, redactor: &Redactor) -> bool {
-    action
-        .parts()
-        .iter()
-        .any(|part| match (part, part.place()) {
-            (Action::Type(text), _) => redactor.finds(text),
-            (_, Some(Place::Widget(name))) => redactor.finds(&name.text),
-            _ => false,
-        })
+    let has_secret = |part: &Action| match (part, part.place()) {
+        (Action::Type(text), _) => redactor.finds(text),
+        (_, Some(Place::Widget(name))) => redactor.finds(&name.text),
+        _ => false,
+    };
+    action.parts().iter().any(has_secret)
 }
 
 /// Learns a campaign's secrets, and masks them in test cases and in the set-up script.
@@ -177,12 +159,9 @@ impl<'a> Masker<'a> {
         views: Option<&[StepView]>,
         source: Source,
     ) -> Result<Vec<Action>> {
-        let masked = views.map(masked_among);
         let (redactor, mut hidden) = (self.secrets.redactor(&[]), Vec::new());
         for (index, action) in actions.iter().enumerate() {
-            let is_masked = masked
-                .as_ref()
-                .is_none_or(|masked| masked.get(index) == Some(&true));
+            let is_masked = views.is_none_or(|views| is_masked_at(views, index));
             let view = views.and_then(|views| views.get(index));
             let mut hide = |part: &Action| match (typed_text(part), part.place(), view) {
                 (Some(text), ..) if is_masked || reveals(part, &redactor) => {
@@ -190,10 +169,8 @@ impl<'a> Masker<'a> {
                 }
                 // A widget may be named after the secret that it shows.
                 (None, Some(Place::Widget(name)), Some(view)) if redactor.finds(&name.text) => {
-                    let spot = view
-                        .screen
-                        .find(name)
-                        .map(|widget| view.screen.point_at(widget.spot()));
+                    let widget = view.screen.find(name);
+                    let spot = widget.map(|widget| view.screen.point_at(widget.spot()));
                     spot.map_or(Action::Wait(0), |(point, anchor)| {
                         part.at(Place::Point(point, anchor))
                     })
@@ -231,15 +208,10 @@ impl<'a> Masker<'a> {
         }
         for seed in seeds {
             self.secrets.add_user_variables(&seed.actions);
-            let found = device
-                .as_mut()
-                .map(|device| masked_texts(&mut **device, &seed));
+            let found = (device.as_deref_mut()).map(|device| masked_texts(device, &seed));
             self.has_device_failed |= matches!(found, Some(Err(_)));
-            let all = seed
-                .actions
-                .iter()
-                .flat_map(Action::parts)
-                .filter_map(typed_text);
+            let parts = seed.actions.iter().flat_map(Action::parts);
+            let all = parts.filter_map(typed_text);
             for text in found.and_then(Result::ok).unwrap_or_else(|| all.collect()) {
                 self.secrets.hide(text, Source::User);
             }

@@ -4,6 +4,7 @@
 //! names of widgets, and drop bytes of the document.
 
 use std::collections::HashSet;
+use std::ops::RangeInclusive;
 
 use pixelfuzz_harness::case::{Action, Button, Document, Place, TestCase};
 use pixelfuzz_harness::{Device, Error, Result};
@@ -119,14 +120,10 @@ impl Minimizer<'_> {
         };
         let pieces = bytes.chunks(bytes.len().div_ceil(most).max(1)).collect();
         let holds = |pieces: &[&[u8]]| {
-            let document = Some(Document {
-                name: name.clone(),
-                bytes: pieces.concat(),
-            });
-            self.try_case(TestCase {
-                document,
-                ..TestCase::of_actions(self.best.actions.clone())
-            })
+            let mut candidate = TestCase::of_actions(self.best.actions.clone());
+            let (name, bytes) = (name.clone(), pieces.concat());
+            candidate.document = Some(Document { name, bytes });
+            self.try_case(candidate)
         };
         reduce::list(pieces, holds).map(drop)
     }
@@ -142,13 +139,9 @@ impl Minimizer<'_> {
 
     fn join_actions(&mut self) -> Result<()> {
         for second in (1..self.best.actions.len()).rev() {
-            if let Some(joined) =
-                simplify::joined(&self.best.actions[second - 1], &self.best.actions[second])
-            {
-                let mut candidate = self.best.actions.clone();
-                candidate.remove(second);
-                candidate[second - 1] = joined;
-                self.try_actions(&candidate)?;
+            let actions = &self.best.actions;
+            if let Some(joined) = simplify::joined(&actions[second - 1], &actions[second]) {
+                self.try_replacing(second - 1..=second, &[joined])?;
             }
         }
         Ok(())
@@ -157,20 +150,18 @@ impl Minimizer<'_> {
     /// Two clicks that must come quickly are a double click, which says so and stays one on a slow machine.
     fn join_clicks(&mut self, views: &[StepView]) -> Result<()> {
         for (index, pair) in views.windows(2).enumerate().rev() {
-            if let Some(
-                [
-                    first @ Action::Click(Button::Left, place),
-                    next @ Action::Click(Button::Left, _),
-                ],
-            ) = self.best.actions.get(index..index + 2)
+            if let Some([first, next]) = self.best.actions.get(index..index + 2)
+                && let (Action::Click(Button::Left, place), Action::Click(Button::Left, _)) =
+                    (first, next)
                 && pair[0].path == pair[1].path
             {
-                let (before, after) =
-                    (&self.best.actions[..index], &self.best.actions[index + 2..]);
-                let apart = [before, &[first.clone(), PAUSE, next.clone()], after].concat();
-                let double = [before, &[Action::DoubleClick(place.clone())], after].concat();
+                let (double, mut apart) = (
+                    Action::DoubleClick(place.clone()),
+                    self.best.actions.clone(),
+                );
+                apart.insert(index + 1, PAUSE);
                 if !(self.test)(self.device, &self.best.with_actions(apart))? {
-                    self.try_actions(&double)?;
+                    self.try_replacing(index..=index + 1, &[double])?;
                 }
             }
         }
@@ -181,22 +172,19 @@ impl Minimizer<'_> {
     /// window manager would put elsewhere.
     fn split_clicks(&mut self) -> Result<()> {
         for index in (0..self.best.actions.len()).rev() {
-            let actions = self.best.actions.clone();
-            let Action::DoubleClick(place) = &actions[index] else {
+            let Action::DoubleClick(place) = &self.best.actions[index] else {
                 continue;
             };
-            let (before, first) = (&actions[..index], Action::click(place.clone()));
-            let half = self
-                .best
-                .with_actions([before, &[first.clone(), PAUSE]].concat());
-            let views = view_steps(self.device, &half)?;
+            let first = Action::click(place.clone());
+            let half = [&self.best.actions[..index], &[first.clone(), PAUSE]].concat();
+            let views = view_steps(self.device, &self.best.with_actions(half))?;
             if let [.., click, next] = &views[..]
                 && let [pixel] = click.path[..]
                 && next.depth() > click.depth()
             {
                 let (point, anchor) = next.screen.point_at(pixel);
                 let second = Action::click(Place::Point(point, anchor));
-                self.try_actions(&[before, &[first, second], &actions[index + 1..]].concat())?;
+                self.try_replacing(index..=index, &[first, second])?;
             }
         }
         Ok(())
@@ -205,9 +193,8 @@ impl Minimizer<'_> {
     /// A burst is kept only if its speed matters.
     fn split_bursts(&mut self) -> Result<()> {
         for index in (0..self.best.actions.len()).rev() {
-            let actions = &self.best.actions;
-            if let Action::Burst(parts) = &actions[index] {
-                self.try_actions(&[&actions[..index], parts, &actions[index + 1..]].concat())?;
+            if let Action::Burst(parts) = self.best.actions[index].clone() {
+                self.try_replacing(index..=index, &parts)?;
             }
         }
         Ok(())
@@ -215,22 +202,22 @@ impl Minimizer<'_> {
 
     fn simplify_actions(&mut self) -> Result<()> {
         for (index, action) in self.best.actions.clone().iter().enumerate() {
-            simplify::simplify(action, &mut |other| self.try_replacing(index, other))?;
+            simplify::simplify(action, &mut |new| self.try_replacing(index..=index, &[new]))?;
         }
         Ok(())
     }
 
     fn name_places(&mut self, views: &[StepView]) -> Result<()> {
         for (index, view) in views.iter().enumerate() {
-            let candidates = view.alternatives();
-            simplify::first_of(candidates, &mut |other| self.try_replacing(index, other))?;
+            let holds = &mut |new| self.try_replacing(index..=index, &[new]);
+            simplify::first_of(view.alternatives(), holds)?;
         }
         Ok(())
     }
 
-    fn try_replacing(&mut self, index: usize, action: Action) -> Result<bool> {
+    fn try_replacing(&mut self, old: RangeInclusive<usize>, new: &[Action]) -> Result<bool> {
         let mut candidate = self.best.actions.clone();
-        candidate[index] = action;
+        candidate.splice(old, new.iter().cloned());
         self.try_actions(&candidate)
     }
 }

@@ -87,13 +87,8 @@ impl Reduction {
                 self.classifier
                     .shows(device, case, &self.bug, Tolerance::Strict)
             };
-            if !minimize(
-                device,
-                &mut self.best,
-                &mut HashSet::new(),
-                &mut test,
-                goes_on,
-            )? {
+            let rejected = &mut HashSet::new();
+            if !minimize(device, &mut self.best, rejected, &mut test, goes_on)? {
                 return Ok(Reduced::Stopped);
             }
             device.set_reset(Reset::Restart)?;

@@ -51,26 +51,15 @@ pub fn choose(
 ) -> Option<(usize, Duration)> {
     let affordable = steps.filter(|(index, needed)| *needed <= budget.time_for(&buckets[*index]));
     let (index, _) = affordable.min_by_key(|(index, _)| {
-        let Bucket {
-            status,
-            is_known,
-            bug,
-            ..
-        } = &buckets[*index];
-        (
-            *status != Status::Pending,
-            *is_known,
-            bug.class.severity(),
-            bug.is_hang(),
-        )
+        let Bucket { status, bug, .. } = &buckets[*index];
+        let (has_verdict, is_known) = (*status != Status::Pending, buckets[*index].is_known);
+        (has_verdict, is_known, bug.class.severity(), bug.is_hang())
     })?;
     let time = budget.time_for(&buckets[index]);
     let slice = if budget.is_last {
         // The pending bugs share what is left, and half of each share is kept for verifying.
         let pending = buckets.iter().filter(|one| one.status == Status::Pending);
-        time / u32::try_from(2 * pending.count())
-            .unwrap_or(u32::MAX)
-            .max(1)
+        time / u32::try_from((2 * pending.count()).max(1)).unwrap_or(u32::MAX)
     } else {
         time.min(LONGEST_SLICE)
     };

@@ -39,12 +39,10 @@ pub fn simplify(action: &Action, holds: &mut dyn FnMut(Action) -> Result<bool>) 
             [from, to].map(|point| Action::click(Place::Point(*point, *anchor))),
             holds,
         ),
-        Action::Key(chord) => first_of(
-            chord
-                .modifiers()
-                .map(|held| Action::Key(chord.toggled(held))),
-            holds,
-        ),
+        Action::Key(chord) => {
+            let without = |held| Action::Key(chord.toggled(held));
+            first_of(chord.modifiers().map(without), holds)
+        }
         Action::Burst(parts) => {
             let mut keeps = |parts: &[Action]| match parts {
                 [] => Ok(false),

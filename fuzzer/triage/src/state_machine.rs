@@ -9,60 +9,36 @@
 //! [`Triage::record`] puts a bug into its bucket, and queues its case as a [`Candidate`].
 //! [`Triage::step`] advances one candidate until it has to wait again, so a campaign can go on
 //! searching between steps. [`Turn`] has one method for the transitions out of each [`State`].
+//! `candidate` defines the states and the queues, and `resume` takes up earlier findings.
 
-use std::collections::{BTreeMap, HashSet, VecDeque};
+mod candidate;
+mod resume;
+
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use pixelfuzz_console as console;
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Clock, Device, Frames, Outcome, Reset, Result, RunResult};
+use pixelfuzz_harness::{Clock, Device, Frames, Outcome, Reset, Result};
 use pixelfuzz_store::finding::{Finding, Replays, Status};
 
-use crate::buckets::{Bucket, Buckets};
+use self::candidate::{Candidate, HangTimeout, Progress, Queues, State};
+use crate::buckets::Buckets;
 use crate::bug::Bug;
 use crate::classifier::{Classifier, Tolerance};
 use crate::finding_writer::{Config, FindingWriter};
 use crate::launcher::Launcher;
 use crate::masking::{Masker, reveals};
 use crate::minimizer::minimize;
-use crate::resume::{self, EarlierFindings};
 use crate::scheduler::{self, Budget, SHORTEST_SLICE};
 use crate::step_view::StepView;
-use crate::verifier::{Evidence, Verifier, immediate_steps};
+use crate::verifier::{Evidence, Verifier};
 
 /// Once a hang is known, a run that is busy for this long in the same place is taken for that hang.
 pub const SHORT_HANG_TIMEOUT: Duration = Duration::from_secs(1);
 /// However slow the target is, a time slice has this many runs, or minimising might never advance.
 const LEAST_RUNS: usize = 3;
-
-/// Where a candidate stands. It waits for its next step only in the first three states.
-enum State {
-    /// It may still have secrets in plain text.
-    New,
-    /// It is shortened on the search's device, for one time slice in each step.
-    Minimizing(Progress),
-    /// It is replayed in a new process on the real clock, once in each step.
-    Verifying(Evidence),
-    /// Enough replays have shown this bug, with this output. It may not be the one that was expected.
-    Reproduced(Replays, Box<Bug>, String),
-    /// Too few replays have shown the bug, or the hang has come to an end.
-    NotReproduced(Evidence),
-    /// It has become its bucket's script, or has been dropped.
-    Done,
-}
-
-/// What minimising has learnt in earlier time slices.
-#[derive(Default)]
-struct Progress {
-    /// Digests of the shorter cases that have not shown the bug.
-    rejected: HashSet<u64>,
-    has_shown_bug: bool,
-    /// It becomes loose once the bug has been seen to move from run to run.
-    tolerance: Tolerance,
-    /// The search's own way to paint is quicker, and is tried first.
-    paints_all_frames: bool,
-}
 
 /// How a time slice of minimising has ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,80 +46,6 @@ enum Slice {
     BugNotShown,
     OutOfTime,
     Finished,
-}
-
-/// How long a run must be busy to count as the hang that is being minimised.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum HangTimeout {
-    /// [`SHORT_HANG_TIMEOUT`], which makes for quick progress.
-    Short,
-    /// The usual limit, since some step before the hang is slow too.
-    Usual,
-    /// Long enough to tell a freeze from slow work, which another case has turned out to be.
-    Freeze,
-}
-
-/// A case that has shown a bug, and may become the script of that bug's finding.
-struct Candidate {
-    /// The index of its bucket.
-    bucket: usize,
-    original: TestCase,
-    best: TestCase,
-    is_minimal: bool,
-    hang_timeout: HangTimeout,
-}
-
-impl Candidate {
-    fn new(bucket: usize, case: &TestCase, hang_timeout: HangTimeout) -> (Self, State) {
-        let (original, best) = (case.clone(), case.clone());
-        (
-            Self {
-                bucket,
-                original,
-                best,
-                is_minimal: false,
-                hang_timeout,
-            },
-            State::New,
-        )
-    }
-
-    /// Whether each run that shows its bug lasts for the whole freeze timeout.
-    fn is_expensive(&self, bug: &Bug) -> bool {
-        self.hang_timeout == HangTimeout::Freeze && bug.outcome() == Some(Outcome::Busy)
-    }
-}
-
-/// The candidates that wait, by the index of their bucket.
-#[derive(Default)]
-struct Queues(BTreeMap<usize, VecDeque<(Candidate, State)>>);
-
-impl Queues {
-    fn of(&mut self, bucket: usize) -> &mut VecDeque<(Candidate, State)> {
-        self.0.entry(bucket).or_default()
-    }
-
-    /// Queues a case if it could improve its bucket. Tells whether it has reached the bug in a new way.
-    fn offer(&mut self, index: usize, bucket: &mut Bucket, bug: &Bug, case: &TestCase) -> bool {
-        let queue = self.of(index);
-        let is_new_way = bucket.add_way(bug, case, queue.is_empty());
-        let is_shortest = case.size() < bucket.case.size()
-            && queue
-                .iter()
-                .all(|(other, _)| case.size() < other.best.size());
-        let hang_timeout = match bucket.status {
-            Status::Slow if bug.outcome() == Some(Outcome::Slow) => None,
-            // Another way into the same slow function may never return.
-            Status::Slow => is_new_way.then_some(HangTimeout::Freeze),
-            Status::Confirmed if bucket.case.actions.len() < 2 => None,
-            _ => (is_new_way || is_shortest).then_some(HangTimeout::Short),
-        };
-        if let Some(hang_timeout) = hang_timeout {
-            let place = if is_shortest { 0 } else { queue.len() };
-            queue.insert(place, Candidate::new(index, case, hang_timeout));
-        }
-        is_new_way
-    }
 }
 
 /// One step of triage: a candidate, and the device and the time that it has for its transitions.
@@ -179,9 +81,9 @@ impl Turn<'_, '_> {
     /// Leaves [`State::New`].
     fn mask(&mut self) -> Result<State> {
         let (writer, candidate) = (&mut self.triage.writer, &mut self.candidate);
-        self.device.set_frames(writer.config().manifest.frames);
+        self.device.set_frames(writer.config.manifest.frames);
         if candidate.best != self.triage.buckets[candidate.bucket].case {
-            candidate.best = writer.masker().mask(Some(self.device), &candidate.best)?;
+            candidate.best = writer.masker.mask(Some(self.device), &candidate.best)?;
             candidate.original.clone_from(&candidate.best);
         }
         Ok(State::Minimizing(Progress::default()))
@@ -189,7 +91,7 @@ impl Turn<'_, '_> {
 
     /// Leaves [`State::Minimizing`], or stays in it for another time slice.
     fn minimize(&mut self, mut progress: Progress) -> Result<State> {
-        let frames = self.triage.writer.config().manifest.frames;
+        let frames = self.triage.writer.config.manifest.frames;
         let merges_frames = frames == Frames::Merged && !progress.paints_all_frames;
         if merges_frames {
             self.device.set_frames(frames);
@@ -224,15 +126,15 @@ impl Turn<'_, '_> {
             return Ok(State::Minimizing(progress));
         }
 
-        let twin = triage.buckets.with_same_script(index, &candidate.best);
+        let duplicate = triage.buckets.with_same_script(index, &candidate.best);
         let bucket = &mut triage.buckets[index];
         if bucket.status == Status::Confirmed {
             if candidate.best.size() >= bucket.case.size() {
                 bucket.is_minimal |= candidate.is_minimal && candidate.best == bucket.case;
                 return triage.writer.update(bucket).map(|()| State::Done);
             }
-        } else if let Some(twin) = twin.filter(|_| candidate.is_minimal) {
-            return triage.merge(index, twin).map(|()| State::Done);
+        } else if let Some(duplicate) = duplicate.filter(|_| candidate.is_minimal) {
+            return triage.merge(index, duplicate).map(|()| State::Done);
         }
         self.first_evidence().map(State::Verifying)
     }
@@ -254,7 +156,7 @@ impl Turn<'_, '_> {
             }
         }
         progress.has_shown_bug = true;
-        let redactor = self.triage.writer.masker().redactor(&[]);
+        let redactor = self.triage.writer.masker.redactor(&[]);
         let mut test = |device: &mut dyn Device, case: &TestCase| {
             // Naming a widget, or joining two texts, can bring a secret back in plain text.
             let leaks = case.actions.iter().any(|action| reveals(action, &redactor));
@@ -272,17 +174,14 @@ impl Turn<'_, '_> {
     /// Notes whether a hang is already known to be a freeze, which saves its replays a long wait.
     fn first_evidence(&mut self) -> Result<Evidence> {
         let (triage, case) = (&mut *self.triage, &self.candidate.best);
-        let (bug, classifier) = (
-            &triage.buckets[self.candidate.bucket].bug,
-            &mut triage.classifier,
-        );
+        let bug = &triage.buckets[self.candidate.bucket].bug;
         let mut is_frozen = self.candidate.is_expensive(bug);
         // On the virtual clock it costs nothing to wait for a main loop that sleeps.
         let is_virtual = self.device.description().clock == Clock::Virtual;
         if is_virtual && bug.outcome() == Some(Outcome::Deadlock) {
             let timeout = triage.verifier.freeze_timeout();
             self.device.set_hang_timeout(Some(timeout));
-            let lasts = classifier.shows(self.device, case, bug, Tolerance::Strict);
+            let lasts = (triage.classifier).shows(self.device, case, bug, Tolerance::Strict);
             is_frozen = triage.warn_on_error(lasts, "replay a finding")? == Some(true);
         }
         Ok(Evidence {
@@ -326,8 +225,8 @@ impl Turn<'_, '_> {
                 return self.keep_script(index);
             }
             let other = triage.buckets.find_or_add(&seen, case, &output, seconds);
-            if let Some(twin) = triage.buckets.with_same_script(other, case) {
-                return triage.merge(index, twin).map(|()| State::Done);
+            if let Some(duplicate) = triage.buckets.with_same_script(other, case) {
+                return triage.merge(index, duplicate).map(|()| State::Done);
             }
             triage.buckets.unmerge(other);
             triage.merge(index, other)?;
@@ -381,7 +280,7 @@ impl Turn<'_, '_> {
     /// A hang that ends is slow work, however many slow actions a longer case piles up. But an action
     /// that never returns may have been shortened into one that does, so those cases start again.
     fn mark_slow(&mut self) -> Result<()> {
-        let (candidate, config) = (&self.candidate, self.triage.writer.config());
+        let (candidate, config) = (&self.candidate, &self.triage.writer.config);
         let bucket = &mut self.triage.buckets[candidate.bucket];
         bucket.status = Status::Slow;
         if bucket.bug.outcome() == Some(Outcome::Busy) && config.settings.timeout.is_none() {
@@ -412,7 +311,8 @@ pub struct Triage<'a> {
     queues: Queues,
     verifier: Verifier<'a>,
     writer: FindingWriter<'a>,
-    earlier: EarlierFindings,
+    /// The findings from before a resume whose bugs have not shown since, each with its script.
+    earlier: Vec<(Finding, TestCase)>,
     stop: &'a AtomicBool,
     has_device_failed: bool,
 }
@@ -434,7 +334,7 @@ impl<'a> Triage<'a> {
             queues: Queues::default(),
             verifier: Verifier::new(launcher),
             writer: FindingWriter::new(config, masker),
-            earlier: EarlierFindings::new(earlier),
+            earlier,
             stop,
             has_device_failed: false,
         })
@@ -460,9 +360,14 @@ impl<'a> Triage<'a> {
             bucket.sightings += 1;
             return Ok(self.queues.offer(index, bucket, bug, case));
         }
-        let case = self.writer.masker().mask(device, case)?;
+        let case = self.writer.masker.mask(device, case)?;
         let index = self.buckets.find_or_add(bug, &case, output, seconds);
-        let (bucket, earlier) = (&mut self.buckets[index], self.earlier.take(bug));
+        // A signature may stand for two bugs, which only their scripts can tell apart.
+        let is_same = |(old, _): &mut (Finding, _)| {
+            old.id == bug.id() || (!old.has_replayed() && old.signature == bug.signature())
+        };
+        let earlier = self.earlier.extract_if(.., is_same).next();
+        let bucket = &mut self.buckets[index];
         if let Some((finding, case)) = &earlier {
             bucket.inherit(finding, case);
         }
@@ -510,14 +415,14 @@ impl<'a> Triage<'a> {
         };
         let (hang_timeout, is_last) = (self.hang_timeout(&candidate, &state), budget.is_last);
         self.without_shortcuts(device, hang_timeout, |triage, device| {
-            Turn {
+            let turn = Turn {
                 triage,
                 device,
                 candidate,
                 time,
                 is_last,
-            }
-            .advance(state)
+            };
+            turn.advance(state)
         })?;
         self.writer.update_known(&mut self.buckets).map(|()| true)
     }
@@ -525,7 +430,7 @@ impl<'a> Triage<'a> {
     fn merge(&mut self, from: usize, into: usize) -> Result<()> {
         self.buckets.merge(from, into);
         let symptom = self.writer.describe(&self.buckets[from]);
-        symptom.move_to_merged(self.writer.config().folder)?;
+        symptom.move_to_merged(self.writer.config.folder)?;
         self.writer.update(&self.buckets[into])
     }
 
@@ -540,11 +445,9 @@ impl<'a> Triage<'a> {
 
     /// The hang timeout for the runs of one step, if it is not the usual one.
     fn hang_timeout(&self, candidate: &Candidate, state: &State) -> Option<Duration> {
-        let settings = &self.writer.config().settings;
-        match (
-            self.buckets[candidate.bucket].bug.outcome()?,
-            candidate.hang_timeout,
-        ) {
+        let settings = &self.writer.config.settings;
+        let outcome = self.buckets[candidate.bucket].bug.outcome()?;
+        match (outcome, candidate.hang_timeout) {
             (Outcome::Busy | Outcome::Deadlock, HangTimeout::Freeze) => {
                 (!matches!(state, State::Verifying(_))).then(|| self.verifier.freeze_timeout())
             }
@@ -564,7 +467,7 @@ impl<'a> Triage<'a> {
         hang_timeout: Option<Duration>,
         work: impl FnOnce(&mut Self, &mut dyn Device) -> Result<T>,
     ) -> Result<T> {
-        let manifest = self.writer.config().manifest;
+        let manifest = self.writer.config.manifest;
         let keeps_process = manifest.reset == Reset::Back;
         device.set_hang_timeout(hang_timeout);
         device.set_frames(Frames::All);
@@ -592,62 +495,6 @@ impl<'a> Triage<'a> {
         }
     }
 
-    /// Runs the script of each earlier finding, and either goes on with its bug or marks it as fixed.
-    /// Returns each script with the result of its run, which may show other bugs.
-    pub fn recheck(&mut self, device: &mut dyn Device) -> Result<Vec<(TestCase, RunResult)>> {
-        let (earlier, stop, mut runs) = (self.earlier.clone(), self.stop, Vec::new());
-        for (finding, case) in earlier.iter().take_while(|_| !stop.load(Ordering::Relaxed)) {
-            let result = self.without_shortcuts(device, None, |this, device| {
-                this.recheck_one(device, finding, case)
-            })?;
-            self.writer.update_known(&mut self.buckets)?;
-            runs.push((case.clone(), result));
-        }
-        Ok(runs)
-    }
-
-    fn recheck_one(
-        &mut self,
-        device: &mut dyn Device,
-        finding: &Finding,
-        case: &TestCase,
-    ) -> Result<RunResult> {
-        let case = &self.writer.masker().mask(Some(device), case)?;
-        let result = device.run(case)?;
-        let mut find = |result: &RunResult| {
-            Some((
-                resume::bug_of(finding, self.classifier.classify(result))?,
-                result.output.clone(),
-            ))
-        };
-        let mut seen = find(&result);
-        if seen.is_none() && finding.has_replayed() && !result.outcome.is_script_error() {
-            // It may show only in a new process, or on the real clock.
-            seen = find(&self.verifier.run_once(case, result.outcome)?);
-        }
-        let Some((bug, output)) = seen else {
-            self.earlier
-                .mark_absent(finding, result.outcome, &self.buckets, &self.writer)?;
-            return Ok(result);
-        };
-        let (index, is_stale) = self.earlier.adopt(
-            (finding, case),
-            (&bug, &output),
-            &mut self.buckets,
-            &self.writer,
-        )?;
-        if self.buckets[index].status == Status::Pending || finding.is_unfinished() {
-            self.queues
-                .offer(index, &mut self.buckets[index], &bug, case);
-        }
-        if is_stale {
-            let immediate = immediate_steps(device, &mut self.classifier, &bug, case)?;
-            self.publish(device, index, &immediate)?;
-        }
-        self.writer.remove_if_unused(&finding.id, &self.buckets)?;
-        Ok(result)
-    }
-
     /// The classifier for this campaign's runs, whose symbols are already loaded.
     pub fn classifier(&mut self) -> &mut Classifier {
         &mut self.classifier
@@ -660,10 +507,7 @@ impl<'a> Triage<'a> {
 
     /// All findings, the earlier ones included, in the order of their rank.
     pub fn findings(&self) -> Vec<Finding> {
-        let unmerged = self
-            .buckets
-            .iter()
-            .filter(|one| one.status != Status::Merged);
+        let unmerged = (self.buckets.iter()).filter(|one| one.status != Status::Merged);
         let mut all: Vec<_> = unmerged.map(|one| self.writer.describe(one)).collect();
         let ids: HashSet<_> = all.iter().map(|one| one.id.clone()).collect();
         let earlier = self.earlier.iter().map(|(finding, _)| finding);
@@ -692,9 +536,7 @@ impl<'a> Triage<'a> {
 
     /// Rewrites every `finding.json`, since a sighting by itself does not.
     pub fn save_counts(&self) -> Result<()> {
-        self.buckets
-            .iter()
-            .try_for_each(|one| self.writer.update(one))
+        (self.buckets.iter()).try_for_each(|one| self.writer.update(one))
     }
 
     /// Returns a case with its secrets masked, and the screen that it ends on with a redacted picture.
@@ -703,37 +545,11 @@ impl<'a> Triage<'a> {
         device: &mut dyn Device,
         case: &TestCase,
     ) -> Result<(TestCase, Option<StepView>)> {
-        self.writer.masker().capture_screen(device, case)
+        self.writer.masker.capture_screen(device, case)
     }
 
     /// Whether triage has made a device fail since this was last asked, which loses its checkpoints.
     pub fn take_device_failure(&mut self) -> bool {
-        self.writer.masker().take_device_failure() | std::mem::take(&mut self.has_device_failed)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::buckets::tests::keys;
-    use crate::parsers::native::tests::bug;
-
-    #[test]
-    fn only_a_new_way_or_a_shorter_case_is_a_candidate_even_for_a_merged_bug() {
-        for status in [Status::Pending, Status::Merged] {
-            let (mut buckets, mut queues) = (Buckets::default(), Queues::default());
-            let crash = bug(Outcome::Crash(11), "app:save:1");
-            buckets.find_or_add(&crash, &keys("abs"), "", 0);
-            buckets[0].status = status;
-            let are_new = ["abs", "cds", "abct", "as"]
-                .map(|case| queues.offer(0, &mut buckets[0], &crash, &keys(case)));
-            assert_eq!(are_new, [true, false, true, false]);
-            let cases: Vec<_> = queues
-                .of(0)
-                .iter()
-                .map(|(one, _)| one.best.clone())
-                .collect();
-            assert_eq!(cases, ["as", "abs", "abct"].map(keys));
-        }
+        self.writer.masker.take_device_failure() | std::mem::take(&mut self.has_device_failed)
     }
 }

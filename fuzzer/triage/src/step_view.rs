@@ -123,13 +123,9 @@ impl StepView {
         match action {
             Action::TryClick(name) => return vec![screen.click_or_back(name)],
             Action::Burst(_) => {
-                let best = self.parts().map(|part| {
-                    part.alternatives()
-                        .into_iter()
-                        .next()
-                        .unwrap_or(part.action)
-                });
-                return vec![Action::Burst(best.collect())];
+                let best =
+                    |part: Self| (part.alternatives().into_iter().next()).unwrap_or(part.action);
+                return vec![Action::Burst(self.parts().map(best).collect())];
             }
             _ => {}
         }

@@ -20,10 +20,7 @@ impl Target {
         Self {
             own: OwnCode([executable, &description.libraries].concat()),
             symbolizer: Symbolizer::default(),
-            package: description
-                .android_app
-                .as_ref()
-                .map(|app| app.package.clone()),
+            package: (description.android_app.as_ref()).map(|app| app.package.clone()),
             has_invariants,
         }
     }

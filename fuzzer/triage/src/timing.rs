@@ -63,10 +63,8 @@ mod tests {
     fn only_the_step_that_must_follow_at_once_is_immediate() {
         let actions = ["key a", "key b", "key c", "key d"].map(|line| line.parse().unwrap());
         let needs_b_c = |case: &[Action]| Ok(case.windows(2).any(|pair| pair == &actions[1..3]));
-        assert_eq!(
-            immediate_steps(&actions, needs_b_c),
-            Ok(vec![false, false, true, false])
-        );
+        let immediate = immediate_steps(&actions, needs_b_c);
+        assert_eq!(immediate, Ok(vec![false, false, true, false]));
         assert_eq!(immediate_steps(&actions, |_| Ok(true)), Ok(vec![false; 4]));
     }
 

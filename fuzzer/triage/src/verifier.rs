@@ -104,11 +104,7 @@ impl<'a> Verifier<'a> {
     fn actions_for(&self, case: &TestCase, waits: bool) -> Vec<Action> {
         let waits =
             waits && self.launcher.settings().clock == Clock::Virtual && !case.actions.is_empty();
-        waits
-            .then_some(STARTUP_WAIT)
-            .into_iter()
-            .chain(case.actions.clone())
-            .collect()
+        [waits.then_some(STARTUP_WAIT).as_slice(), &case.actions].concat()
     }
 
     /// How long these actions take if the application needs no time.
@@ -161,9 +157,8 @@ impl<'a> Verifier<'a> {
     /// One replay, with the wait at the start, of a case that has just ended in `outcome`.
     pub fn run_once(&mut self, case: &TestCase, outcome: Outcome) -> Result<RunResult> {
         let case = case.with_actions(self.actions_for(case, true));
-        Ok(self
-            .run(&case, self.usual_timeout(), BugClass::Ending(outcome))?
-            .0)
+        let (result, _) = self.run(&case, self.usual_timeout(), BugClass::Ending(outcome))?;
+        Ok(result)
     }
 
     /// Returns the result of a run, and the time that it took once the target had started.
@@ -173,13 +168,9 @@ impl<'a> Verifier<'a> {
         hang_timeout: Duration,
         class: BugClass,
     ) -> Result<(RunResult, Duration)> {
-        let device = match &mut self.device {
-            Some(device) => device,
-            None => self.device.insert(
-                self.launcher
-                    .open(|settings| settings.clock = Clock::Real)?,
-            ),
-        };
+        let open = || self.launcher.open(|settings| settings.clock = Clock::Real);
+        let device = self.device.take().map_or_else(open, Ok)?;
+        let device = self.device.insert(device);
         device.set_hang_timeout(Some(hang_timeout));
         // An injection shows only through the patches that follow a probe. No other bug may rely on those.
         device.set_probes(matches!(class, BugClass::Injection(_)));
@@ -202,7 +193,7 @@ impl<'a> Verifier<'a> {
 
     /// Replays in the sandbox are deterministic, so they would all repeat a lucky hit. This tries the
     /// case with small delays, and with freed memory overwritten, as it might meet on a desktop.
-    /// Returns the [`immediate_steps`], and what the bug depends on if it is flaky.
+    /// Returns the [`timing::immediate_steps`], and what the bug depends on if it is flaky.
     pub fn vary(
         &self,
         device: &mut dyn Device,
@@ -210,16 +201,13 @@ impl<'a> Verifier<'a> {
         bug: &Bug,
         case: &TestCase,
     ) -> Result<(Vec<bool>, Option<Flakiness>)> {
-        let (capabilities, clock) = (
-            device.description().capabilities,
-            device.description().clock,
-        );
-        let immediate = immediate_steps(device, classifier, bug, case)?;
-        let shows = shows(device, classifier, bug, case);
+        let capabilities = device.description().capabilities;
+        let is_virtual = device.description().clock == Clock::Virtual;
+        let mut shows = shows(device, classifier, bug, case);
+        let immediate = timing::immediate_steps(&case.actions, &mut shows)?;
         let flakiness = if !capabilities.has_screen || capabilities.has_touch_screen {
             None
-        } else if clock == Clock::Virtual && !timing::has_leeway(&case.actions, &immediate, shows)?
-        {
+        } else if is_virtual && !timing::has_leeway(&case.actions, &immediate, shows)? {
             Some(Flakiness::Timing)
         } else if bug.signal().is_some() && !self.crashes_with_poison(case)? {
             Some(Flakiness::Memory)
@@ -239,29 +227,15 @@ impl<'a> Verifier<'a> {
     }
 }
 
-/// Tells for each action of a case whether the bug needs it to follow the one before at once.
-pub fn immediate_steps(
-    device: &mut dyn Device,
-    classifier: &mut Classifier,
-    bug: &Bug,
-    case: &TestCase,
-) -> Result<Vec<bool>> {
-    timing::immediate_steps(&case.actions, shows(device, classifier, bug, case))
-}
-
 /// A test of whether the case still shows its bug with other actions.
-fn shows(
+pub fn shows(
     device: &mut dyn Device,
     classifier: &mut Classifier,
     bug: &Bug,
     case: &TestCase,
 ) -> impl FnMut(&[Action]) -> Result<bool> {
     move |actions| {
-        classifier.shows(
-            device,
-            &case.with_actions(actions.to_vec()),
-            bug,
-            Tolerance::Loose,
-        )
+        let case = case.with_actions(actions.to_vec());
+        classifier.shows(device, &case, bug, Tolerance::Loose)
     }
 }

@@ -49,10 +49,7 @@ impl NamedStack {
                 offset,
                 function,
             };
-            classifier
-                .target
-                .symbolizer
-                .preload(&frame, sources, literals);
+            classifier.0.symbolizer.preload(&frame, sources, literals);
             frames.push(frame);
         }
         Stack {
@@ -65,12 +62,7 @@ impl NamedStack {
 
 fn table() -> Vec<Row> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/reports");
-    let mut paths: Vec<_> = folder
-        .read_dir()
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .collect();
-    paths.sort();
+    let paths = pixelfuzz_store::files_in(&folder).unwrap();
     let read = |path| serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
     paths.into_iter().map(read).collect()
 }
@@ -100,17 +92,9 @@ fn each_real_report_gets_its_title_and_its_key() {
         let found: Vec<_> = (classify(&row, row.output.join("\n")).iter())
             .map(|bug| (bug.to_string(), bug.signature(), bug.id()))
             .collect();
-        assert_eq!(
-            found,
-            [(row.title, row.signature, row.id.clone())],
-            "{}",
-            row.source
-        );
-        assert!(
-            !ids.contains(&row.id),
-            "{} is taken for another",
-            row.source
-        );
+        let (source, expected) = (row.source, (row.title, row.signature, row.id.clone()));
+        assert_eq!(found, [expected], "{source}");
+        assert!(!ids.contains(&row.id), "{source} is taken for another");
         ids.push(row.id);
     }
     assert!(ids.len() >= 20, "the table is incomplete");
@@ -123,11 +107,8 @@ fn a_report_that_is_cut_off_anywhere_loses_no_crash() {
         let ends = (0..output.len()).step_by(output.len() / 100 + 1);
         for end in ends.map(|end| output.floor_char_boundary(end)) {
             let bugs = classify(&row, format!("{}é", &output[..end]));
-            assert!(
-                !bugs.is_empty() || !row.outcome.is_crash_or_hang(),
-                "{}",
-                row.source
-            );
+            let is_lost = bugs.is_empty() && row.outcome.is_crash_or_hang();
+            assert!(!is_lost, "{}", row.source);
         }
     }
 }

@@ -6,13 +6,15 @@
 use pixelfuzz_store::stack_frame::file_name;
 
 use super::python;
-use super::stack::{Call, count_skipped_frames};
+use super::stack::{Call, count_skipped_frames, starts_with_any, within_event};
 use super::wording::fixed_parts;
 
 /// A key has up to this many calls in libraries above the application's own.
 pub const LIBRARY_CALLS: usize = 3;
 /// Helpers such as `die` may call each other, up to this depth.
 const DEEPEST_HELPER: usize = 3;
+
+const SYSTEM_FOLDERS: [&str; 5] = ["/usr/lib", "/lib", "/system/", "/apex/", "/vendor/"];
 
 /// These are not the application's code, even when it ships its own copies.
 const TOOLKITS: [&str; 14] = [
@@ -75,12 +77,20 @@ impl DedupKey {
         }
     }
 
-    pub fn of_function(function_key: String) -> Self {
+    /// The key of a call's function, whatever its line. It is empty without a call.
+    pub fn of_function(call: Option<&Call>) -> Self {
+        let functions = Vec::from_iter(call.map(Call::function_key));
         Self {
             topic: None,
-            locations: vec![function_key.clone()],
-            functions: vec![function_key],
+            locations: functions.clone(),
+            functions,
         }
+    }
+
+    /// Adds a call in a library. Its line is left out, and so is its address from the signature.
+    pub fn push_function(&mut self, call: &Call) {
+        self.locations.push(call.function_key());
+        self.functions.extend(call.function.clone());
     }
 
     pub fn push_line(&mut self, call: &Call) {
@@ -106,32 +116,23 @@ pub struct OwnCode(pub Vec<String>);
 
 impl OwnCode {
     pub fn has_module(&self, module: &str) -> bool {
-        let is_installed = ["/usr/lib", "/lib", "/system/", "/apex/", "/vendor/"]
-            .iter()
-            .any(|start| module.starts_with(start));
+        let is_installed = starts_with_any(module, &SYSTEM_FOLDERS);
         self.0.iter().any(|own| own == module) || (module.starts_with('/') && !is_installed)
     }
 
     pub fn has(&self, call: &Call) -> bool {
         // Qt hands every event through this one.
         let passes_events = call.name().contains("::notify(QObject");
-        let is_toolkit = TOOLKITS
-            .iter()
-            .any(|start| file_name(&call.module).starts_with(start));
-        call.is_python
-            || (self.has_module(&call.module)
-                && !(is_toolkit
-                    || call.is_library_source()
-                    || call.is_system_library()
-                    || passes_events))
+        let is_toolkit = starts_with_any(file_name(&call.module), &TOOLKITS);
+        let is_foreign =
+            || is_toolkit || call.is_library_source() || call.is_system_library() || passes_events;
+        call.is_python || (self.has_module(&call.module) && !is_foreign())
     }
 
     /// The index of the application's innermost call, unless that only waits in an event loop.
     pub fn innermost(&self, stack: &[Call]) -> Option<usize> {
         let skipped_frames = count_skipped_frames(stack);
-        let mut calls = stack[skipped_frames..]
-            .iter()
-            .take_while(|call| !call.is_event_loop());
+        let mut calls = within_event(&stack[skipped_frames..]);
         Some(skipped_frames + calls.position(|call| self.has(call))?)
     }
 
@@ -144,26 +145,18 @@ impl OwnCode {
 
     /// The application's outermost function inside the event loop.
     pub fn handler(&self, stack: &[Call]) -> Option<String> {
-        let calls = stack.iter().take_while(|call| !call.is_event_loop());
-        let own = calls.filter(|call| self.has(call) && !call.is_interpreter());
+        let own = within_event(stack).filter(|call| self.has(call) && !call.is_interpreter());
         own.last().map(Call::function_key)
     }
 
     /// The key of a crash. `message` is what the program has printed, if it has ended itself.
     pub fn key_of_crash(&self, stack: &[Call], message: Option<&str>) -> DedupKey {
         let (skipped_frames, mut key) = (count_skipped_frames(stack), DedupKey::default());
-        let mut top = stack
-            .iter()
-            .enumerate()
-            .skip(skipped_frames)
-            .take(LIBRARY_CALLS);
-        let own = (self.innermost(stack)).or_else(|| Some(top.find(|(_, call)| self.has(call))?.0));
-        for call in stack[skipped_frames..own.unwrap_or(stack.len())]
-            .iter()
-            .take(LIBRARY_CALLS)
-        {
-            key.locations.push(call.function_key());
-            key.functions.extend(call.function.clone());
+        let mut top = (skipped_frames..stack.len()).take(LIBRARY_CALLS);
+        let own = (self.innermost(stack)).or_else(|| top.find(|index| self.has(&stack[*index])));
+        let in_libraries = &stack[skipped_frames..own.unwrap_or(stack.len())];
+        for call in in_libraries.iter().take(LIBRARY_CALLS) {
+            key.push_function(call);
         }
         if let Some(own) = own {
             self.add_lines(&mut key, &stack[own..], message);
@@ -176,22 +169,16 @@ impl OwnCode {
         if calls[0].is_python {
             return key.push_python(calls, true);
         }
-        let own = calls
-            .iter()
-            .take(1 + DEEPEST_HELPER)
-            .take_while(|call| self.has(call));
+        let top = calls.iter().take(1 + DEEPEST_HELPER);
+        let own = top.take_while(|call| self.has(call));
         let (calls, mut last, mut supplied) = (&calls[..own.count()], 0, Vec::new());
         for (index, call) in calls.iter().enumerate() {
             if index == last + 1 && is_helper(&calls[last], message.is_some()) {
                 last = index;
             }
             // A caller that supplies a part of the message is part of the bug's identity.
-            for part in call
-                .literals
-                .iter()
-                .filter_map(|one| fixed_parts(one, message?))
-                .flatten()
-            {
+            let formats = (call.literals.iter()).filter_map(|one| fixed_parts(one, message?));
+            for part in formats.flatten() {
                 if !supplied.iter().any(|known: &&str| known.contains(part)) {
                     supplied.push(part);
                     last = last.max(index);
@@ -222,9 +209,7 @@ impl OwnCode {
                 .or_else(|| blamed.iter().find(|call| self.has(call)))
                 .or(blamed.first()),
         };
-        call.map_or_else(DedupKey::default, |call| {
-            DedupKey::of_function(call.function_key())
-        })
+        DedupKey::of_function(call)
     }
 
     /// One call of the cycle that has filled a stack. It is the same wherever the stack has run out.
@@ -255,14 +240,10 @@ fn is_helper(call: &Call, has_ended_itself: bool) -> bool {
     let spaced = spaced.to_lowercase();
     let words: Vec<_> = spaced.split('_').filter(|word| !word.is_empty()).collect();
     let is_fatal = |words: &[&str]| {
-        words
-            .first()
-            .is_some_and(|first| FATAL_WORDS.contains(first))
+        matches!(words, [first, ..] if FATAL_WORDS.contains(first))
             && (words.iter()).all(|word| FATAL_WORDS.contains(word) || CHECK_WORDS.contains(word))
     };
-    let is_command = words
-        .first()
-        .is_some_and(|first| ["on", "do", "handle"].contains(first));
+    let is_command = matches!(words[..], ["on" | "do" | "handle", ..]);
     WRAPPERS.contains(&name)
         || (has_ended_itself
             && (is_fatal(&words)
@@ -273,13 +254,10 @@ fn is_helper(call: &Call, has_ended_itself: bool) -> bool {
 /// The outermost call in the library that is doing the work, for a hang with no call of the application.
 fn entry_of_library(blamed: &[Call]) -> Option<&Call> {
     let is_working = |call: &&Call| {
-        let module = file_name(&call.module);
-        !(call.is_system_library()
-            || module.starts_with("libglib")
-            || module.starts_with("libgobject"))
+        let is_glib = starts_with_any(file_name(&call.module), &["libglib", "libgobject"]);
+        !(call.is_system_library() || is_glib)
     };
-    let calls = blamed.iter().take_while(|call| !call.is_event_loop());
-    let mut calls = calls.filter(is_working).peekable();
+    let mut calls = within_event(blamed).filter(is_working).peekable();
     let module = &calls.peek()?.module;
     let inside: Vec<_> = calls.take_while(|call| call.module == *module).collect();
     let named = inside.iter().rfind(|call| call.function.is_some());

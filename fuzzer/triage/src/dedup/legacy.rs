@@ -11,11 +11,8 @@ pub const RECURSIONS: usize = 12;
 
 /// The old keys, given the stack of the thread that has crashed or hangs.
 pub fn keys(outcome: Outcome, stack: &[Call], is_overflow: bool, own: &OwnCode) -> Vec<DedupKey> {
-    let native: Vec<_> = stack
-        .iter()
-        .filter(|call| !call.is_python)
-        .cloned()
-        .collect();
+    let mut native = stack.to_vec();
+    native.retain(|call| !call.is_python);
     let blamed = &native[count_skipped_frames(&native)..];
     let is_own = |call: &Call| own.has_module(&call.module);
     let key = match outcome {
@@ -27,23 +24,18 @@ pub fn keys(outcome: Outcome, stack: &[Call], is_overflow: bool, own: &OwnCode) 
             let cycle = (blamed.iter()).filter(|call| {
                 signal == rustix::process::Signal::SEGV.as_raw() && repeats(call) >= RECURSIONS
             });
-            let recursion = cycle.min_by_key(|call| (!is_own(call), call.function_key()));
-            recursion.map_or_else(
-                || top(blamed, is_own),
-                |call| DedupKey::of_function(call.function_key()),
-            )
+            match cycle.min_by_key(|call| (!is_own(call), call.function_key())) {
+                None => top(blamed, is_own),
+                recursion => DedupKey::of_function(recursion),
+            }
         }
         Outcome::ErrorExit(_) => DedupKey::default(),
-        _ => (blamed.iter().find(|call| is_own(call)).or(blamed.first()))
-            .map_or_else(DedupKey::default, |call| {
-                DedupKey::of_function(call.function_key())
-            }),
+        _ => DedupKey::of_function(blamed.iter().find(|call| is_own(call)).or(blamed.first())),
     };
     // Version 0.1.0 had no stack for an overflow off the main thread, or under a signal handler.
-    [key]
-        .into_iter()
-        .chain(is_overflow.then(DedupKey::default))
-        .collect()
+    let mut keys = vec![key];
+    keys.extend(is_overflow.then(DedupKey::default));
+    keys
 }
 
 fn top(blamed: &[Call], is_own: impl Fn(&Call) -> bool) -> DedupKey {
@@ -53,8 +45,7 @@ fn top(blamed: &[Call], is_own: impl Fn(&Call) -> bool) -> DedupKey {
             key.push_line(call);
             break;
         }
-        key.locations.push(call.function_key());
-        key.functions.extend(call.function.clone());
+        key.push_function(call);
     }
     key
 }

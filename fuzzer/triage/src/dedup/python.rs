@@ -23,10 +23,8 @@ enum Origin<'a> {
 fn origin(call: &Call) -> Origin<'_> {
     let file = &call.module;
     let first = |path| str::split(path, '/').next().unwrap_or_default();
-    let standard = (file
-        .split_once("/lib/python3")
-        .or(file.split_once("/lib64/python3")))
-    .and_then(|(_, rest)| Some(rest.split_once('/')?.1));
+    let after = |folder| Some(file.split_once(folder)?.1.split_once('/')?.1);
+    let standard = after("/lib/python3").or_else(|| after("/lib64/python3"));
     match (file.rsplit_once("-packages/"), standard.map(first)) {
         (Some((_, path)), _) if BINDINGS.contains(&first(path)) => Origin::Platform,
         (Some((_, path)), _) => Origin::Package(first(path)),

@@ -102,6 +102,16 @@ pub struct Call {
     pub literals: Vec<String>,
 }
 
+pub fn starts_with_any(text: &str, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| text.starts_with(prefix))
+}
+
+/// The calls of a stack up to the innermost event loop.
+pub fn within_event(stack: &[Call]) -> impl Iterator<Item = &Call> {
+    let is_loop = |name| name == "gtk_main" || starts_with_any(name, &EVENT_LOOPS);
+    stack.iter().take_while(move |call| !is_loop(call.name()))
+}
+
 /// Looks up the names of frames, each once.
 #[derive(Default)]
 pub struct Symbolizer {
@@ -134,26 +144,15 @@ impl Symbolizer {
         {
             calls.extend_from_slice(self.calls_at(frame));
         }
-        let skipped_frames = count_skipped_frames(&calls);
-        for call in calls
-            .iter_mut()
-            .skip(skipped_frames)
-            .take(CALLS_WITH_LITERALS)
-        {
-            let frame = Frame {
-                module: call.module.clone(),
-                offset: call.offset,
-                function: call.start,
-            };
-            let literals = self.literals.entry(frame);
+        let skipped = count_skipped_frames(&calls);
+        for call in calls[skipped..].iter_mut().take(CALLS_WITH_LITERALS) {
+            let literals = self.literals.entry(call.to_address());
             call.literals
                 .clone_from(literals.or_insert_with_key(Symbols::literals));
         }
         if let Some(place) = calls.iter().position(Call::is_interpreter) {
-            calls.splice(
-                place..place,
-                stack.python.iter().cloned().map(Call::of_python),
-            );
+            let python = stack.python.iter().cloned().map(Call::of_python);
+            calls.splice(place..place, python);
         }
         calls
     }
@@ -197,11 +196,6 @@ impl Call {
         !self.is_python && name.trim_start_matches("lib").starts_with("python3")
     }
 
-    pub fn is_event_loop(&self) -> bool {
-        let name = self.name();
-        name == "gtk_main" || EVENT_LOOPS.iter().any(|start| name.starts_with(start))
-    }
-
     /// Whether it is a library's code that has been compiled into its user: a template or a function
     /// from a system header, or a part of Rust's library or of a crate from a registry.
     pub fn is_library_source(&self) -> bool {
@@ -224,9 +218,7 @@ impl Call {
             name.starts_with('<') && subject[first.len()..].starts_with(" as core::");
         let is_qt_template = name.starts_with('Q') && first.contains('<');
         ["std", "core", "alloc", "__rustc"].contains(&first)
-            || ["rust_begin_unwind", "rust_panic", "__rust_"]
-                .iter()
-                .any(|start| name.starts_with(start))
+            || starts_with_any(name, &["rust_begin_unwind", "rust_panic", "__rust_"])
             || is_primitive
             || is_qt_template
     }
@@ -235,6 +227,15 @@ impl Call {
     pub fn function_key(&self) -> String {
         let unnamed = || format!("{}+{:#x}", file_name(&self.module), self.start);
         self.function.clone().unwrap_or_else(unnamed)
+    }
+
+    /// The frame by which its symbols are looked up.
+    pub fn to_address(&self) -> Frame {
+        Frame {
+            module: self.module.clone(),
+            offset: self.offset,
+            function: self.start,
+        }
     }
 
     /// The part of it that is stored and shown.
@@ -249,24 +250,19 @@ impl Call {
     }
 
     pub fn is_allocator(&self) -> bool {
-        let name = self
-            .name()
-            .trim_start_matches("__GI_")
-            .trim_start_matches("__libc_");
+        let name = self.name().trim_start_matches("__GI_");
+        let name = name.trim_start_matches("__libc_");
         let name = name.trim_start_matches("g_").trim_end_matches("_n");
         ALLOCATORS.contains(&name.trim_end_matches('0'))
     }
 
     fn is_reporter(&self) -> bool {
-        let name = self.name();
-        name == "g_log"
-            || self.is_allocator()
-            || REPORTERS.iter().any(|start| name.starts_with(start))
+        self.name() == "g_log" || self.is_allocator() || starts_with_any(self.name(), &REPORTERS)
     }
 
     pub fn is_system_library(&self) -> bool {
         let name = file_name(&self.module);
-        name.is_empty() || SYSTEM_LIBRARIES.iter().any(|start| name.starts_with(start))
+        name.is_empty() || starts_with_any(name, &SYSTEM_LIBRARIES)
     }
 }
 

@@ -23,9 +23,8 @@ pub fn stable_part(text: &str) -> &str {
         return &text[..end + "' failed".len()];
     }
     // A number may come before there is enough to go by, as in "Source ID 171 was not found".
-    let early = text
-        .match_indices(' ')
-        .take_while(|(index, _)| *index < SHORTEST_PATTERN);
+    let spaces = text.match_indices(' ');
+    let early = spaces.take_while(|(index, _)| *index < SHORTEST_PATTERN);
     let mut words = early.filter_map(|(index, _)| text[index + 1..].split_once(' '));
     let is_number = |word: &str| word.starts_with(|one: char| one.is_ascii_digit());
     if let Some((_, rest)) =
@@ -48,16 +47,13 @@ pub fn fixed_parts<'a>(literal: &'a str, message: &str) -> Option<Vec<&'a str>> 
         rest.strip_prefix(|one: char| one.is_ascii_alphabetic())
             .unwrap_or(rest)
     };
-    let mut parts = literal.split('%');
-    let first = parts.next();
+    let mut pieces = literal.split('%');
+    let first = pieces.next().into_iter();
     let lines = first
-        .into_iter()
-        .chain(parts.map(after_conversion))
+        .chain(pieces.map(after_conversion))
         .flat_map(str::lines);
-    let parts: Vec<_> = lines
-        .map(str::trim)
-        .filter(|part| part.len() >= SHORTEST_PART)
-        .collect();
+    let mut parts: Vec<_> = lines.map(str::trim).collect();
+    parts.retain(|part| part.len() >= SHORTEST_PART);
     (!parts.is_empty() && parts.iter().all(|part| message.contains(part))).then_some(parts)
 }
 
@@ -67,21 +63,15 @@ mod tests {
 
     #[test]
     fn what_varies_is_left_out() {
-        let texts = [
-            "gtk_box_pack: assertion 'n >= 0' failed in GtkBox",
-            "Cannot open the file '/tmp/1'",
-            "Source ID 171 was not found when removing it",
-            "There is no row 17",
-        ];
+        let check = "gtk_box_pack: assertion 'n >= 0' failed";
+        assert_eq!(stable_part(&format!("{check} in GtkBox")), check);
         assert_eq!(
-            texts.map(stable_part),
-            [
-                "gtk_box_pack: assertion 'n >= 0' failed",
-                "Cannot open the file",
-                "was not found when removing it",
-                "There is no row"
-            ]
+            stable_part("Cannot open the file '/tmp/1'"),
+            "Cannot open the file"
         );
+        assert_eq!(stable_part("There is no row 17"), "There is no row");
+        let early_number = "Source ID 171 was not found when removing it";
+        assert_eq!(stable_part(early_number), "was not found when removing it");
     }
 
     #[test]

@@ -8,20 +8,13 @@ use crate::parsers::{parse_ending, parse_message};
 use crate::target::Target;
 
 pub fn check(result: &RunResult, target: &mut Target) -> Vec<Bug> {
-    let crash = result
-        .outcome
-        .is_crash()
-        .then(|| parse_ending(result, target));
-    let Some(crash) = crash.flatten() else {
+    let Some(crash) = parse_ending(result, Outcome::is_crash, target) else {
         return Vec::new();
     };
     if result.messages.iter().any(is_leak) {
         return leaks(result, &crash, target);
     }
-    let messages = result
-        .messages
-        .iter()
-        .filter(|one| is_part_of_crash(one, result));
+    let messages = (result.messages.iter()).filter(|one| is_part_of_crash(one, result));
     let logged = messages.filter_map(|one| parse_message(one, target));
     vec![explain_by(crash, logged.collect())]
 }
@@ -75,11 +68,7 @@ fn explain_by(mut ending: Bug, mut logged: Vec<Bug>) -> Bug {
         ending = Bug {
             class: ending.class,
             is_in_helper: ending.is_in_helper,
-            kind: if panic.is_some() {
-                cause.kind.clone()
-            } else {
-                ending.kind.clone()
-            },
+            kind: panic.map_or(&ending.kind, |_| &cause.kind).clone(),
             legacy_kind: ending.legacy_kind.or(Some(ending.kind)),
             legacy_keys: ending.legacy_keys,
             ..cause

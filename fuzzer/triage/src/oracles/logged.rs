@@ -1,6 +1,6 @@
 //! Critical messages, exceptions and panics that the target has logged and survived.
 
-use pixelfuzz_harness::RunResult;
+use pixelfuzz_harness::{Message, RunResult};
 
 use super::crashes::is_part_of_crash;
 use crate::bug::Bug;
@@ -12,11 +12,8 @@ use crate::target::Target;
 pub fn check(result: &RunResult, target: &mut Target) -> Vec<Bug> {
     // Each cascade has its action, its handler and its first message.
     let mut cascades: Vec<(usize, Option<String>, Bug)> = Vec::new();
-    for message in result
-        .messages
-        .iter()
-        .filter(|one| !is_part_of_crash(one, result))
-    {
+    let is_apart = |message: &&Message| !is_part_of_crash(message, result);
+    for message in result.messages.iter().filter(is_apart) {
         let Some(bug) = parse_message(message, target) else {
             continue;
         };

@@ -8,7 +8,7 @@ use super::{java, native};
 use crate::bug::{Bug, BugClass};
 use crate::dedup::key::{DedupKey, OwnCode};
 use crate::dedup::legacy::RECURSIONS;
-use crate::dedup::stack::Call;
+use crate::dedup::stack::{Call, starts_with_any};
 use crate::target::Target;
 
 /// Prefixes of the classes of the platform and of common libraries.
@@ -38,11 +38,9 @@ pub fn parse(report: Report, _: &[Call], target: &mut Target) -> Option<Bug> {
         Outcome::Crash(_) => {
             let Trace { message, stack, .. } = Trace::of_tombstone(&result.output);
             let is_overflow = own.recursion(&stack, RECURSIONS).is_some();
-            let bug = native::crash(result, stack, is_overflow, own);
-            return Some(Bug {
-                message: message.or(bug.message),
-                ..bug
-            });
+            let mut bug = native::crash(result, stack, is_overflow, own);
+            bug.message = message.or(bug.message);
+            return Some(bug);
         }
         _ => return None,
     };
@@ -57,11 +55,10 @@ fn java_bug(outcome: Outcome, trace: Trace, own: &OwnCode) -> Bug {
     let dedup_key = match (recursion, first_own.map(|index| &bug.stack[index])) {
         (None, Some(call)) if outcome.is_crash() => DedupKey {
             locations: vec![call.to_frame().to_string()],
-            ..DedupKey::of_function(call.function_key())
+            ..DedupKey::of_function(Some(call))
         },
-        (Some(call), _) | (None, Some(call)) => DedupKey::of_function(call.function_key()),
         (None, None) if outcome.is_crash() => own.key_of_crash(&bug.stack, None),
-        (None, None) => DedupKey::default(),
+        (recursion, call) => DedupKey::of_function(recursion.or(call)),
     };
     Bug {
         kind: trace.kind.unwrap_or(bug.kind),
@@ -81,35 +78,24 @@ struct Trace {
 }
 
 fn message(text: &str) -> Option<String> {
-    Some(
-        text[..text.floor_char_boundary(LONGEST_MESSAGE)]
-            .trim()
-            .to_owned(),
-    )
-    .filter(|text| !text.is_empty())
+    let text = text[..text.floor_char_boundary(LONGEST_MESSAGE)].trim();
+    (!text.is_empty()).then(|| text.into())
 }
 
 fn java_call(line: &str, package: &str) -> Option<Call> {
     let call = java::parse_call(line)?;
-    let is_own = call.name().starts_with(&format!("{package}."))
-        || !PLATFORM.iter().any(|start| call.name().starts_with(start));
+    let is_own =
+        call.name().starts_with(&format!("{package}.")) || !starts_with_any(call.name(), &PLATFORM);
     let module = if is_own { package } else { PLATFORM_MODULE }.into();
     Some(Call { module, ..call })
 }
 
 /// As in `#01 pc 000000000004f1a0  /data/app/base.apk!liba.so (offset 0x40) (f(int)+164) (BuildId: 5f)`.
 fn native_call(line: &str) -> Option<Call> {
-    let (offset, rest) = line
-        .trim()
-        .strip_prefix('#')?
-        .split_once(" pc ")?
-        .1
-        .split_once(' ')?;
-    let rest = rest
-        .split(" (BuildId: ")
-        .next()?
-        .trim()
-        .replace(" (deleted)", "");
+    let (_, rest) = line.trim().strip_prefix('#')?.split_once(" pc ")?;
+    let (offset, rest) = rest.split_once(' ')?;
+    let rest = rest.split(" (BuildId: ").next()?;
+    let rest = rest.trim().replace(" (deleted)", "");
     let (module, notes) = rest.split_once(" (").unwrap_or((&rest, ""));
     // JIT-compiled code has another address in each run.
     let is_file = module.starts_with('/') && !module.starts_with("/memfd:");
@@ -137,10 +123,8 @@ impl Trace {
     fn of_exception(output: &str, package: &str) -> Self {
         let (mut trace, mut outer) = (Self::default(), Vec::new());
         for (index, line) in output.lines().skip(1).enumerate() {
-            if let Some(head) = line
-                .strip_prefix("Caused by: ")
-                .or((index == 0).then_some(line))
-            {
+            let cause = line.strip_prefix("Caused by: ");
+            if let Some(head) = cause.or((index == 0).then_some(line)) {
                 let (class, text) = head.split_once(':').unwrap_or((head, ""));
                 let cause = Self {
                     kind: class.rsplit('.').next().and_then(message),
@@ -148,13 +132,11 @@ impl Trace {
                     stack: Vec::new(),
                 };
                 outer = std::mem::replace(&mut trace, cause).stack;
-            } else if let Some(shared) = line
-                .strip_prefix("\t... ")
-                .and_then(|rest| rest.strip_suffix(" more")?.parse().ok())
+            } else if let Some(rest) = line.strip_prefix("\t... ")
+                && let Some(Ok(shared)) = rest.strip_suffix(" more").map(str::parse)
             {
-                trace
-                    .stack
-                    .append(&mut outer.split_off(outer.len().saturating_sub(shared)));
+                let start = outer.len().saturating_sub(shared);
+                trace.stack.extend(outer.drain(start..));
             } else if line.starts_with("\tat ") {
                 // Those of a suppressed exception are indented further.
                 trace.stack.extend(java_call(line, package));
@@ -167,27 +149,21 @@ impl Trace {
     fn of_anr(output: &str, package: &str) -> Self {
         let reason = output
             .lines()
-            .find_map(|line| line.strip_prefix("Reason: ")?.split(['(', '{']).next());
+            .find_map(|line| line.strip_prefix("Reason: "));
+        let calls = output.lines().filter_map(|line| java_call(line, package));
         Self {
             kind: None,
-            message: reason.and_then(message),
-            stack: output
-                .lines()
-                .filter_map(|line| java_call(line, package))
-                .collect(),
+            message: reason.and_then(|text| message(text.split(['(', '{']).next()?)),
+            stack: calls.collect(),
         }
     }
 
     /// The stack of the thread that has crashed, which comes first.
     fn of_tombstone(output: &str) -> Self {
-        let abort = output
-            .lines()
-            .find_map(|line| line.strip_prefix("Abort message: '"));
-        let lines = output
-            .lines()
-            .skip_while(|line| line.trim() != "backtrace:")
-            .skip(1);
-        let lines = lines.skip_while(|line| line.trim().starts_with("NOTE:"));
+        let abort = (output.lines()).find_map(|line| line.strip_prefix("Abort message: '"));
+        let lines = output.lines().map(str::trim);
+        let lines = lines.skip_while(|line| *line != "backtrace:").skip(1);
+        let lines = lines.skip_while(|line| line.starts_with("NOTE:"));
         Self {
             kind: None,
             message: abort.and_then(|text| message(text.trim_end_matches('\''))),
@@ -215,12 +191,8 @@ mod tests {
             output: output.into(),
             ..RunResult::of(outcome)
         };
-        parse(
-            Report::Ending(&result),
-            &[],
-            &mut Target::new(&description, false),
-        )
-        .unwrap()
+        let target = &mut Target::new(&description, false);
+        parse(Report::Ending(&result), &[], target).unwrap()
     }
 
     const WRAPPED: &str = "Process: org.app, PID: 7
@@ -245,23 +217,16 @@ Caused by: java.lang.NumberFormatException: For input string: \"x\"
         assert_eq!(first.stack.len(), 3);
         let is_same =
             |old, new| first.is_same(&bug(Outcome::Exception, &WRAPPED.replace(old, new)));
-        assert!(
-            is_same("\"x\"", "\"y\"") && is_same("PID: 7", "PID: 8") && is_same(":615", ":797")
-        );
-        assert!(
-            !is_same("a.b.c", "a.d.c")
-                && !is_same(":12", ":13")
-                && !is_same("NumberFormat", "IllegalState")
-        );
+        assert!(is_same("\"x\"", "\"y\"") && is_same("PID: 7", "PID: 8"));
+        assert!(is_same(":615", ":797") && !is_same(":12", ":13"));
+        assert!(!is_same("a.b.c", "a.d.c") && !is_same("NumberFormat", "IllegalState"));
     }
 
     #[test]
     fn an_anr_goes_by_the_application_s_function_if_its_stack_is_known() {
         let anr = |stack: &str| {
-            bug(
-                Outcome::NotResponding,
-                &format!("Reason: Input dispatching timed out (Waited 5004ms)\n{stack}"),
-            )
+            let output = format!("Reason: Input dispatching timed out (Waited 5004ms)\n{stack}");
+            bug(Outcome::NotResponding, &output)
         };
         let load = anr(
             "  at java.lang.Thread.sleep(Native method)\n  - sleeping on <0x1>\n  at org.app.A.load(A.java:3)",

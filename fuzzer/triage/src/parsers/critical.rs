@@ -45,10 +45,8 @@ pub fn parse(report: Report, stack: &[Call], target: &mut Target) -> Option<Bug>
 fn topic_of<'a>(text: &'a str, stack: &[Call]) -> &'a str {
     let guess = stable_part(text);
     let literals = stack.iter().flat_map(|call| &call.literals);
-    let parts: Vec<_> = literals
-        .filter_map(|one| fixed_parts(one, text))
-        .flatten()
-        .collect();
+    let formats = literals.filter_map(|one| fixed_parts(one, text));
+    let parts: Vec<_> = formats.flatten().collect();
     if is_failed_check(text) || parts.iter().any(|part| part.contains(guess)) {
         return guess;
     }
@@ -64,8 +62,6 @@ pub fn split_log_line<'a>(line: &'a str, level: &str) -> Option<(&'a str, &'a st
     let (before, text) = line.split_once(&format!("{level} **: "))?;
     let is_time = |word: &str| word.chars().all(|one| "0123456789:.".contains(one));
     let after_time = text.split_once(": ").filter(|(first, _)| is_time(first));
-    Some((
-        before.rsplit(' ').next()?,
-        after_time.map_or(text, |(_, rest)| rest),
-    ))
+    let text = after_time.map_or(text, |(_, rest)| rest);
+    Some((before.rsplit(' ').next()?, text))
 }

@@ -39,14 +39,8 @@ impl<'a> Report<'a> {
 }
 
 /// An exception that the event loop has printed. `what` is its class and its text, and `line` is
-/// the line of the output that names the place of `stack[skipped_frames]`.
-pub fn uncaught(
-    what: &str,
-    line: &str,
-    stack: Vec<Call>,
-    skipped_frames: usize,
-    key: DedupKey,
-) -> Bug {
+/// the line of the output that names the place of `stack[blamed]`.
+pub fn uncaught(what: &str, line: &str, stack: Vec<Call>, blamed: usize, key: DedupKey) -> Bug {
     let (class, line) = (what.split(':').next().unwrap_or_default(), truncated(line));
     let topic = class.rsplit('.').next().map(|name| truncated(name).into());
     Bug {
@@ -55,7 +49,7 @@ pub fn uncaught(
         log_marker: line.into(),
         legacy_keys: vec![DedupKey::of_topic(line)],
         is_uncaught: true,
-        skipped_frames,
+        skipped_frames: blamed,
         ..Bug::new(BugClass::Logged, stack)
     }
 }

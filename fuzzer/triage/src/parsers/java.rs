@@ -5,7 +5,7 @@ use pixelfuzz_harness::Topic;
 use super::interface::{Report, uncaught};
 use crate::bug::Bug;
 use crate::dedup::key::DedupKey;
-use crate::dedup::stack::Call;
+use crate::dedup::stack::{Call, starts_with_any};
 use crate::target::Target;
 
 /// Prefixes of the classes in Java's own library.
@@ -19,34 +19,21 @@ pub fn parse(report: Report, _: &[Call], _: &mut Target) -> Option<Bug> {
     let (lines, stack): (Vec<_>, Vec<_>) = frames
         .filter_map(|line| Some((line, parse_call(line)?)))
         .unzip();
-    let is_outside = |call: &Call| {
-        !JAVA_LIBRARY
-            .iter()
-            .any(|start| call.name().starts_with(start))
-    };
-    let skipped_frames = stack.iter().position(is_outside).unwrap_or(0);
+    let is_outside = |call: &Call| !starts_with_any(call.name(), &JAVA_LIBRARY);
+    let blamed = stack.iter().position(is_outside).unwrap_or(0);
     let package = |call: &Call| {
-        let names = call
-            .name()
-            .split('.')
-            .take_while(|name| name.starts_with(char::is_lowercase));
-        names.take(2).collect::<Vec<_>>().join(".")
+        let names = call.name().split('.').take(2);
+        let names = names.take_while(|name| name.starts_with(char::is_lowercase));
+        names.collect::<Vec<_>>().join(".")
     };
     let handler = stack.iter().rfind(|call| is_outside(call)).map(package);
-    let own = stack
-        .iter()
-        .position(|call| is_outside(call) && Some(package(call)) == handler);
+    let is_own = |call: &Call| is_outside(call) && Some(package(call)) == handler;
     let mut key = DedupKey::default();
-    key.push_line(stack.get(skipped_frames)?);
-    own.filter(|own| *own != skipped_frames)
-        .inspect(|own| key.push_line(&stack[*own]));
-    Some(uncaught(
-        what,
-        lines[skipped_frames],
-        stack,
-        skipped_frames,
-        key,
-    ))
+    key.push_line(stack.get(blamed)?);
+    if let Some(own) = stack.iter().position(is_own).filter(|own| *own != blamed) {
+        key.push_line(&stack[own]);
+    }
+    Some(uncaught(what, lines[blamed], stack, blamed, key))
 }
 
 /// Parses a line such as `at org.app.Main.save(Main.java:12)`.

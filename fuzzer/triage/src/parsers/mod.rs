@@ -12,7 +12,7 @@ mod python;
 mod rust;
 mod sanitizer;
 
-use pixelfuzz_harness::{Message, RunResult};
+use pixelfuzz_harness::{Message, Outcome, RunResult, Stack};
 
 use crate::bug::Bug;
 use crate::target::Target;
@@ -29,16 +29,22 @@ const PARSERS: [Parser; 7] = [
     native::parse,
 ];
 
-/// The crash or hang that has ended a run.
-pub fn parse_ending(result: &RunResult, target: &mut Target) -> Option<Bug> {
-    let stack = target.symbolizer.calls_of(&result.stack);
-    let parse = |parser: &Parser| parser(Report::Ending(result), &stack, target);
-    PARSERS.iter().find_map(parse)
+/// The crash or hang that has ended a run, if its outcome `is_wanted`.
+pub fn parse_ending(
+    result: &RunResult,
+    is_wanted: fn(Outcome) -> bool,
+    target: &mut Target,
+) -> Option<Bug> {
+    let parse = || parse(Report::Ending(result), &result.stack, target);
+    is_wanted(result.outcome).then(parse)?
 }
 
 /// The bug that a message reports, if it reports one.
 pub fn parse_message(message: &Message, target: &mut Target) -> Option<Bug> {
-    let stack = target.symbolizer.calls_of(&message.stack);
-    let parse = |parser: &Parser| parser(Report::Message(message), &stack, target);
-    PARSERS.iter().find_map(parse)
+    parse(Report::Message(message), &message.stack, target)
+}
+
+fn parse(report: Report, stack: &Stack, target: &mut Target) -> Option<Bug> {
+    let calls = target.symbolizer.calls_of(stack);
+    (PARSERS.iter()).find_map(|parser| parser(report, &calls, target))
 }

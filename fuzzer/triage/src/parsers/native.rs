@@ -8,7 +8,7 @@ use super::sanitizer;
 use crate::bug::{Bug, BugClass};
 use crate::dedup::key::{DedupKey, OwnCode};
 use crate::dedup::legacy;
-use crate::dedup::stack::Call;
+use crate::dedup::stack::{Call, starts_with_any};
 use crate::dedup::wording::{fixed_parts, stable_part, truncated};
 use crate::target::Target;
 
@@ -73,9 +73,8 @@ fn hang(outcome: Outcome, stack: &[Call], own: &OwnCode) -> Bug {
 pub fn crash(result: &RunResult, stack: Vec<Call>, is_overflow: bool, own: &OwnCode) -> Bug {
     let mut bug = Bug::new(BugClass::Ending(result.outcome), stack);
     let (kind, message) = reason(&result.output);
-    let is_in_allocator = bug.stack[..bug.skipped_frames]
-        .iter()
-        .any(Call::is_allocator);
+    let skipped = &bug.stack[..bug.skipped_frames];
+    let is_in_allocator = skipped.iter().any(Call::is_allocator);
     bug.legacy_keys = legacy::keys(result.outcome, &bug.stack, is_overflow, own);
     bug.is_heap_corruption = message.as_deref().is_some_and(reports_earlier_damage)
         || (bug.kind == "SIGSEGV" && is_in_allocator);
@@ -85,10 +84,10 @@ pub fn crash(result: &RunResult, stack: Vec<Call>, is_overflow: bool, own: &OwnC
         bug.dedup_key.topic.clone_from(&bug.message);
         (bug.stack, bug.skipped_frames, bug.legacy_keys) = (Vec::new(), 0, Vec::new());
     } else if is_overflow && bug.kind == "SIGSEGV" {
-        bug.dedup_key = own.recursion(&bug.stack, 2).map_or_else(
-            || own.key_of_crash(&bug.stack, None),
-            |call| DedupKey::of_function(call.function_key()),
-        );
+        bug.dedup_key = match own.recursion(&bug.stack, 2) {
+            None => own.key_of_crash(&bug.stack, None),
+            recursion => DedupKey::of_function(recursion),
+        };
         (bug.message, bug.is_heap_corruption) = (Some("stack overflow".into()), false);
     } else if bug.signal().is_none() || DELIBERATE.contains(&&*bug.kind) {
         key_by_last_output(&mut bug, &result.last_output, own);
@@ -109,9 +108,7 @@ fn key_by_last_output(bug: &mut Bug, last_output: &str, own: &OwnCode) {
     let last_line = last_output.lines().last().map(truncated);
     // Once `main` has returned only `_start` is left, and an interpreter exits in one place for all
     // its programs. Neither stack tells bugs apart.
-    let blamed = own
-        .innermost(&bug.stack)
-        .filter(|index| index + 1 < bug.stack.len());
+    let blamed = (own.innermost(&bug.stack)).filter(|index| index + 1 < bug.stack.len());
     if bug.stack.is_empty()
         || (is_exit && blamed.is_none_or(|index| bug.stack[index].is_interpreter()))
     {
@@ -124,14 +121,9 @@ fn key_by_last_output(bug: &mut Bug, last_output: &str, own: &OwnCode) {
     bug.dedup_key = own.key_of_crash(&bug.stack, Some(message));
     let literals = || bug.stack.iter().flat_map(|call| &call.literals);
     let is_from_stack = |line: &&str| literals().any(|one| fixed_parts(one, line).is_some());
-    let reason = last_output
-        .lines()
-        .rfind(is_from_stack)
-        .or(last_line.filter(|_| is_exit));
-    bug.message = bug
-        .message
-        .take()
-        .or(reason.map(|line| truncated(line).into()));
+    let reason = last_output.lines().rfind(is_from_stack).map(truncated);
+    let reason = reason.or(last_line.filter(|_| is_exit));
+    bug.message = bug.message.take().or(reason.map(String::from));
 }
 
 /// The kind and the message that Xlib, a sanitizer or a library has printed for a crash.
@@ -145,7 +137,7 @@ fn reason(output: &str) -> (Option<String>, Option<String>) {
 }
 
 fn is_heap_error(line: &str) -> bool {
-    DAMAGED_HEAP.iter().any(|start| line.starts_with(start))
+    starts_with_any(line, &DAMAGED_HEAP)
 }
 
 /// Whether the heap was damaged some time before this line was printed.
@@ -161,9 +153,7 @@ fn fatal_message(lines: &[&str]) -> Option<String> {
     if let Some((domain, text)) = split_log_line(line, "ERROR") {
         return Some(format!("{domain}ERROR: {text}"));
     }
-    let what = lines
-        .get(index + 1)
-        .and_then(|next| next.strip_prefix("what():"));
+    let what = (lines.get(index + 1)).and_then(|next| next.strip_prefix("what():"));
     Some(what.map_or_else(|| line.into(), |what| format!("{line}: {}", what.trim())))
 }
 
@@ -199,29 +189,23 @@ pub mod tests {
     #[test]
     fn a_line_of_the_application_is_one_bug_whoever_calls_it() {
         let first = crash("app:save:1 app:on_click:2").id();
-        assert_eq!(
-            first,
-            crash("libc.so.6:strlen:7 app:save:1 app:on_key:3").id()
-        );
+        let by_key = crash("libc.so.6:strlen:7 app:save:1 app:on_key:3");
+        assert_eq!(first, by_key.id());
         assert_ne!(first, crash("app:save:4 app:on_click:2").id());
     }
 
     #[test]
     fn a_library_that_is_misused_in_two_places_has_two_bugs() {
-        assert_ne!(
-            crash("libgtk:show:1 app:?:2").id(),
-            crash("libgtk:show:1 app:?:3").id()
-        );
+        let first = crash("libgtk:show:1 app:?:2").id();
+        assert_ne!(first, crash("libgtk:show:1 app:?:3").id());
     }
 
     #[test]
     fn a_stripped_helper_of_a_logger_is_not_blamed() {
         let logged = crash("libglib:?:1 libglib:g_logv:2 libglib:g_log:3 app:?:4 libc.so.6:?:5");
         assert_eq!(logged.to_string(), "crash (SIGSEGV) in app+0x4");
-        assert_eq!(
-            crash("libglib:?:1 libglib:g_list_sort:2 app:?:4").skipped_frames,
-            0
-        );
+        let sorting = crash("libglib:?:1 libglib:g_list_sort:2 app:?:4");
+        assert_eq!(sorting.skipped_frames, 0);
     }
 
     #[test]
@@ -241,10 +225,8 @@ pub mod tests {
     #[test]
     fn a_loop_in_a_callee_may_be_the_same_bug_but_is_not_taken_for_it() {
         let busy = |calls| bug(Outcome::Busy, calls);
-        let (inner, outer) = (
-            busy("app:step:1 app:solve:2 app:main:3"),
-            busy("app:solve:4 app:main:3"),
-        );
+        let inner = busy("app:step:1 app:solve:2 app:main:3");
+        let outer = busy("app:solve:4 app:main:3");
         assert!(inner.may_be(&outer) && !inner.is_same(&outer));
         assert!(!busy("app:draw:5 app:main:3").may_be(&outer));
     }
@@ -253,11 +235,8 @@ pub mod tests {
     fn a_crash_deep_in_a_library_still_goes_by_its_caller() {
         let deep = |own| crash(&format!("libx:a:1 libx:b:2 libx:c:3 libx:d:4 {own}")).id();
         assert_ne!(deep("app:save:5"), deep("app:print:6"));
-        let idle = "libglib:g_main_context_dispatch:7";
-        assert_eq!(
-            deep(&format!("{idle} app:main:8")),
-            deep(&format!("{idle} app:run_dialog:9"))
-        );
+        let idle = |own| format!("libglib:g_main_context_dispatch:7 {own}");
+        assert_eq!(deep(&idle("app:main:8")), deep(&idle("app:run_dialog:9")));
     }
 
     #[test]
@@ -270,11 +249,9 @@ pub mod tests {
     #[test]
     fn a_hang_goes_by_the_function_of_the_application() {
         let busy = |calls| bug(Outcome::Busy, calls).id();
-        assert_eq!(busy("libgmp:mul:1 app:power:2"), busy("app:power:3"));
-        assert_ne!(
-            busy("libgmp:mul:1 app:power:2"),
-            busy("libgmp:mul:1 app:root:4")
-        );
+        let first = busy("libgmp:mul:1 app:power:2");
+        assert_eq!(first, busy("app:power:3"));
+        assert_ne!(first, busy("libgmp:mul:1 app:root:4"));
     }
 
     #[test]

@@ -12,15 +12,9 @@ use crate::target::Target;
 pub fn parse(report: Report, _: &[Call], _: &mut Target) -> Option<Bug> {
     let text = report.text(Topic::Python)?;
     // An `ExceptionGroup` has a bar before each line, and its members' tracebacks after its own.
-    let margin = if text.starts_with("Traceback") {
-        0
-    } else {
-        "  | ".len()
-    };
-    let lines = text
-        .lines()
-        .skip(1)
-        .map(|line| line.get(margin..).unwrap_or_default());
+    let is_group = !text.starts_with("Traceback");
+    let margin = if is_group { "  | ".len() } else { 0 };
+    let lines = (text.lines().skip(1)).map(|line| line.get(margin..).unwrap_or_default());
     let is_frame = |line: &&str| line.starts_with(' ');
     let what = lines.clone().find(|line| !is_frame(line))?;
     let frames: Vec<_> = (lines.take_while(is_frame))
@@ -34,12 +28,9 @@ pub fn parse(report: Report, _: &[Call], _: &mut Target) -> Option<Bug> {
     if what.starts_with("RecursionError") {
         // The limit is reached anywhere in the cycle.
         let repeats = |call: &Call| stack.iter().filter(|other| *other == call).count();
-        let cycle = stack
-            .iter()
-            .enumerate()
-            .filter(|(_, call)| repeats(call) > 2);
-        skipped_frames = (cycle.min_by_key(|(_, call)| call.to_frame().to_string()))
-            .map_or(skipped_frames, |(index, _)| index);
+        let cycle = (0..stack.len()).filter(|index| repeats(&stack[*index]) > 2);
+        let first = cycle.min_by_key(|index| stack[*index].to_frame().to_string());
+        skipped_frames = first.unwrap_or(skipped_frames);
     }
     key.push_python(&stack[skipped_frames..], true);
     Some(uncaught(what, line, stack, skipped_frames, key))

@@ -29,26 +29,21 @@ pub fn parse(report: Report, stack: &[Call], target: &mut Target) -> Option<Bug>
         ..Call::default()
     };
     let mut key = DedupKey::default();
-    let named = own
-        .innermost(stack)
-        .filter(|index| stack[*index].function.is_some());
+    let named = (own.innermost(stack)).filter(|index| stack[*index].function.is_some());
     if let Some(index) = named {
         // Rust has no C string literals to read, so a helper is known only by its name.
         own.add_lines(&mut key, &stack[index..], Some(""));
     } else {
         key.topic = place.rsplit_once(':').map(|(line, _)| line.into());
-        key.locations.extend(
-            stack
-                .iter()
-                .take(UNNAMED_FRAMES)
-                .map(|call| call.to_frame().place()),
-        );
+        let top = stack.iter().take(UNNAMED_FRAMES);
+        key.locations = top.map(|call| call.to_frame().place()).collect();
     }
     // The place that it names is exact, even where the compiler has inlined or merged the calls.
     if !in_file.is_library_source() && key.functions.len() < 2 {
         key.locations.clear();
     }
     key.locations.insert(0, place.into());
+    let stack = named.map_or_else(Vec::new, |_| stack.into());
     Some(Bug {
         kind: "panic".into(),
         message: Some(format!("{reason}, at {place}")),
@@ -56,9 +51,6 @@ pub fn parse(report: Report, stack: &[Call], target: &mut Target) -> Option<Bug>
         is_uncaught: true,
         skipped_frames: named.unwrap_or(0),
         dedup_key: key,
-        ..Bug::new(
-            BugClass::Logged,
-            named.map_or_else(Vec::new, |_| stack.into()),
-        )
+        ..Bug::new(BugClass::Logged, stack)
     })
 }

@@ -1,6 +1,6 @@
 //! The reports of `AddressSanitizer`, `UndefinedBehaviorSanitizer` and `LeakSanitizer`.
 
-use pixelfuzz_harness::{Frame, Topic};
+use pixelfuzz_harness::Topic;
 
 use super::interface::Report;
 use crate::bug::{Bug, BugClass};
@@ -21,18 +21,11 @@ const SIGNALS: [&str; 7] = [
 /// Parses one leak. Its size differs from run to run, so only its place counts.
 pub fn parse(report: Report, _: &[Call], target: &mut Target) -> Option<Bug> {
     let (text, mut stack) = (report.text(Topic::Leak)?, Vec::new());
-    for call in text
-        .lines()
-        .filter_map(|line| parse_call(line, &target.own.0[0]))
-    {
-        let frame = Frame {
-            module: call.module.clone(),
-            offset: call.offset,
-            function: call.offset,
-        };
+    let executable = &target.own.0[0];
+    for call in text.lines().filter_map(|line| parse_call(line, executable)) {
         match call.function {
             Some(_) => stack.push(call),
-            None => stack.extend_from_slice(target.symbolizer.calls_at(&frame)),
+            None => stack.extend_from_slice(target.symbolizer.calls_at(&call.to_address())),
         }
     }
     let first = text.lines().next().unwrap_or_default();
@@ -46,12 +39,7 @@ pub fn parse(report: Report, _: &[Call], target: &mut Target) -> Option<Bug> {
 
 /// The kind and the message of a crash that a sanitizer has reported in these lines.
 pub fn crash_reason(lines: &[&str]) -> Option<(Option<String>, Option<String>)> {
-    let after = |mark: &str| {
-        lines
-            .iter()
-            .rev()
-            .find_map(|line| Some(line.split_once(mark)?.1))
-    };
+    let after = |mark| (lines.iter().rev()).find_map(|line| Some(line.split_once(mark)?.1));
     // The summary has the kind in one word, where the first line may say "attempting double-free".
     let report =
         after("SUMMARY: AddressSanitizer: ").or_else(|| after("ERROR: AddressSanitizer: "));
@@ -73,15 +61,13 @@ pub fn crash_reason(lines: &[&str]) -> Option<(Option<String>, Option<String>)> 
 fn parse_call(line: &str, executable: &str) -> Option<Call> {
     let line = line.trim().split(" (BuildId: ").next()?;
     let rest = line.strip_prefix('#')?.splitn(3, ' ').nth(2)?;
-    let in_module = rest.strip_suffix(')').and_then(|rest| {
-        let (rest, offset) = rest.rsplit_once("+0x")?;
-        Some((
-            rest.rsplit_once('(')?,
-            u64::from_str_radix(offset, 16).ok()?,
-        ))
-    });
     let name = |text: &str| Some(text.trim().strip_prefix("in ")?.to_owned());
-    if let Some(((function, module), offset)) = in_module {
+    if let Some((rest, offset)) = rest
+        .strip_suffix(')')
+        .and_then(|all| all.rsplit_once("+0x"))
+        && let Some((function, module)) = rest.rsplit_once('(')
+        && let Ok(offset) = u64::from_str_radix(offset, 16)
+    {
         return Some(Call {
             function: name(function),
             module: module.into(),
