@@ -132,10 +132,8 @@ impl ActionRunner<'_> {
         let scripted = self.steps.len();
         let mut start = (scripted == 0).then(|| digest(&self.input.case.actions));
         for left in (0..self.input.walk).rev() {
-            let cost: u32 = self.steps[scripted..]
-                .iter()
-                .map(|step| step.info.cost)
-                .sum();
+            let walked = &self.steps[scripted..];
+            let cost: u32 = walked.iter().map(|step| step.info.cost).sum();
             if !self.may_go_on() || cost > MOST_WALK_COST || self.length() >= LONGEST_CASE {
                 break;
             }
@@ -144,11 +142,10 @@ impl ActionRunner<'_> {
                 start: start.take(),
             };
             let (actions, choice) = self.explorer.walker.next(&self.screen, position);
-            for action in &actions {
-                let line = format!("{action}\n");
-                current
-                    .as_mut()
-                    .map_or(Ok(()), |file| file.add(line.as_bytes()))?;
+            if let Some(file) = &mut current {
+                for action in &actions {
+                    file.add(format!("{action}\n").as_bytes())?;
+                }
             }
             self.perform(&actions, Some(&choice), left == 0)?;
         }
@@ -171,10 +168,8 @@ impl ActionRunner<'_> {
             let walker = &self.explorer.walker;
             let restricted =
                 adapts.then(|| walker.burst_guard.restrict(self.screen_id, action.clone()));
-            let (action, next) = (
-                restricted.as_ref().unwrap_or(action),
-                actions.get(index + 1),
-            );
+            let action = restricted.as_ref().unwrap_or(action);
+            let next = actions.get(index + 1);
             let may_quit = self.input.is_given() || (ends_run && next.is_none());
             // A mutant that is past a limit could not be read back. Two more actions may end it.
             let is_too_much = self.length() + 2 >= limits::ACTIONS
@@ -216,10 +211,8 @@ impl ActionRunner<'_> {
             (self.explorer.walker.burst_guard).record(old_id, action, has_stayed);
         }
 
-        let (before, heuristics) = (
-            before.as_ref().unwrap_or(&self.screen),
-            self.plan.options.heuristics,
-        );
+        let before = before.as_ref().unwrap_or(&self.screen);
+        let heuristics = self.plan.options.heuristics;
         let last = self.steps.last();
         let info = ActionInfo {
             screen: self.screen_id,
@@ -228,13 +221,9 @@ impl ActionRunner<'_> {
             cost: trace::cost(action, before, &self.screen, measured),
         };
         let (ran_code, mut features) = (!step.coverage.0.is_empty(), step.coverage);
-        if let Some(id) = self
-            .screen_id
-            .filter(|_| heuristics.has(Heuristic::Screens))
-        {
-            features
-                .0
-                .extend(self.explorer.screen_features(&self.screen, id));
+        if let (Some(id), true) = (self.screen_id, heuristics.has(Heuristic::Screens)) {
+            let of_screen = self.explorer.screen_features(&self.screen, id);
+            features.0.extend(of_screen);
         }
         self.steps.push(StepTrace {
             action: action.clone(),

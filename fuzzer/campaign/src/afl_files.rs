@@ -2,21 +2,25 @@
 
 use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
-use crate::stats::Stats;
 use pixelfuzz_console::shell_words;
 use pixelfuzz_harness::Result;
 use pixelfuzz_store::Folder;
 use pixelfuzz_store::finding::Status;
 use pixelfuzz_store::manifest::Manifest;
 
+use crate::campaign::Campaign;
+use crate::stats::Stats;
+
 const PLOT_HEADER: &str = "# relative_time, cycles_done, cur_item, corpus_count, pending_total, pending_favs, \
     map_size, saved_crashes, saved_hangs, max_depth, execs_per_sec, total_execs, edges_found\n";
 
 /// Writes the files that do not change until the campaign is resumed.
 pub fn begin(folder: &Folder, manifest: &Manifest, random_seed: u64) -> Result<()> {
-    folder.replace("cmdline", &command_line(manifest))?;
+    let words = manifest.settings().command.into_iter();
+    let lines = words.map(|word| [word.as_bytes(), b"\n"].concat());
+    folder.replace("cmdline", &lines.flatten().collect::<Vec<_>>())?;
     folder.replace("fuzzer_setup", setup(manifest, random_seed).as_bytes())?;
     if folder.path().join("plot_data").exists() {
         return Ok(());
@@ -24,16 +28,8 @@ pub fn begin(folder: &Folder, manifest: &Manifest, random_seed: u64) -> Result<(
     folder.replace("plot_data", PLOT_HEADER.as_bytes())
 }
 
-pub fn write_stats(folder: &Folder, stats: &Stats) -> Result<()> {
-    folder.replace("fuzzer_stats", stats_text(stats).as_bytes())
-}
-
-pub fn add_to_plot(folder: &Folder, stats: &Stats) -> Result<()> {
-    folder.add_to_plot(&plot_row(stats))
-}
-
 /// `afl-whatsup` puts each value in double quotes and runs the file as a shell script.
-fn harmless(text: &str) -> String {
+fn shell_safe(text: &str) -> String {
     let is_plain =
         |character: char| character.is_ascii_alphanumeric() || " +,-./:=@_".contains(character);
     text.chars()
@@ -47,40 +43,28 @@ fn unix_time(time: Option<SystemTime>) -> u64 {
         .map_or(0, |since| since.as_secs())
 }
 
-fn stats_text(stats: &Stats) -> String {
-    let queue = &stats.queue;
-    let findings = |status| {
-        stats
-            .findings
-            .iter()
-            .filter(|one| one.status == status)
-            .count()
-    };
-    let target = stats
-        .settings
-        .command
-        .first()
-        .map(|name| name.to_string_lossy())
-        .unwrap_or_default();
+pub fn write_stats(campaign: &Campaign, stats: &Stats) -> Result<()> {
+    let (queue, settings) = (&stats.queue, &campaign.plan.settings);
+    let statuses = || stats.findings.iter().map(|one| one.status);
+    let findings = |status| statuses().filter(|one| *one == status).count();
+    let rate = |per_second: f64| format!("{per_second:.2}");
+    let seconds = |time: Duration| format!("{:.1}", time.as_secs_f64());
+    let idle_cycles = stats.cycles().saturating_sub(stats.cycles_at_last_find + 1);
+    let version = concat!("pixelfuzz-", env!("CARGO_PKG_VERSION"));
+    let target = settings.command.first().map(|name| name.to_string_lossy());
     let arguments: Vec<_> = std::env::args_os()
         .map(|word| word.to_string_lossy().into_owned())
         .collect();
     let fields: [(&str, &dyn std::fmt::Display); 48] = [
-        ("start_time", &unix_time(Some(stats.started_at))),
+        ("start_time", &unix_time(Some(stats.started.0))),
         ("last_update", &unix_time(Some(SystemTime::now()))),
         ("run_time", &stats.elapsed().as_secs()),
         ("fuzzer_pid", &std::process::id()),
         ("cycles_done", &stats.cycles()),
-        (
-            "cycles_wo_finds",
-            &stats.cycles().saturating_sub(stats.cycles_at_last_find + 1),
-        ),
+        ("cycles_wo_finds", &idle_cycles),
         ("execs_done", &stats.runs),
-        ("execs_per_sec", &format!("{:.2}", stats.runs_per_second())),
-        (
-            "execs_ps_last_min",
-            &format!("{:.2}", stats.recent_runs_per_second()),
-        ),
+        ("execs_per_sec", &rate(stats.runs_per_second())),
+        ("execs_ps_last_min", &rate(stats.recent_runs_per_second())),
         ("corpus_count", &stats.entries),
         ("corpus_favored", &queue.favoured),
         ("corpus_imported", &stats.imported),
@@ -95,14 +79,11 @@ fn stats_text(stats: &Stats) -> String {
         ("last_find", &unix_time(stats.last_find)),
         ("last_crash", &unix_time(stats.crashes.last)),
         ("last_hang", &unix_time(stats.hangs.last)),
-        ("exec_timeout", &stats.settings.hang_limit().as_millis()),
+        ("exec_timeout", &settings.hang_limit().as_millis()),
         ("edges_found", &stats.covered.count),
-        ("total_edges", &stats.map_size),
+        ("total_edges", &campaign.description.map_size),
         ("actions_done", &stats.actions),
-        (
-            "actions_per_sec",
-            &format!("{:.2}", stats.actions_per_second()),
-        ),
+        ("actions_per_sec", &rate(stats.actions_per_second())),
         ("actions_skipped", &stats.skipped_actions),
         ("screens_found", &stats.screens),
         ("checkpoints_held", &stats.checkpoints),
@@ -111,37 +92,26 @@ fn stats_text(stats: &Stats) -> String {
         ("findings_unconfirmed", &findings(Status::Unconfirmed)),
         ("findings_fixed", &findings(Status::Fixed)),
         ("slow_work", &findings(Status::Slow)),
-        (
-            "triage_time",
-            &format!("{:.1}", stats.triage_time.as_secs_f64()),
-        ),
-        (
-            "overtime",
-            &format!("{:.1}", stats.overtime().as_secs_f64()),
-        ),
+        ("triage_time", &seconds(stats.triage_time)),
+        ("overtime", &seconds(stats.overtime())),
         ("solver_runs", &stats.solver_runs),
         ("solver_finds", &stats.solver_finds),
-        ("workers", &stats.workers),
+        ("workers", &campaign.plan.options.workers),
         ("worker_restarts", &stats.restarts),
-        ("reset_mode", &stats.reset),
-        ("coverage_mode", &stats.coverage),
-        ("clock_mode", &stats.settings.clock),
-        ("afl_banner", &harmless(&target)),
-        (
-            "afl_version",
-            &concat!("pixelfuzz-", env!("CARGO_PKG_VERSION")),
-        ),
-        ("command_line", &harmless(&arguments.join(" "))),
+        ("reset_mode", &campaign.manifest.reset),
+        ("coverage_mode", &campaign.description.coverage),
+        ("clock_mode", &settings.clock),
+        ("afl_banner", &shell_safe(&target.unwrap_or_default())),
+        ("afl_version", &version),
+        ("command_line", &shell_safe(&arguments.join(" "))),
     ];
-    fields.iter().fold(String::new(), |mut text, (key, value)| {
-        let _ = writeln!(text, "{key:<17} : {value}");
-        text
-    })
+    let lines = fields.map(|(key, value)| format!("{key:<17} : {value}\n"));
+    (campaign.folder).replace("fuzzer_stats", lines.concat().as_bytes())
 }
 
-fn plot_row(stats: &Stats) -> String {
+pub fn add_to_plot(folder: &Folder, stats: &Stats) -> Result<()> {
     let queue = &stats.queue;
-    format!(
+    folder.add_to_plot(&format!(
         "{}, {}, {}, {}, {}, {}, {:.2}%, {}, {}, {}, {:.2}, {}, {}\n",
         stats.elapsed().as_secs(),
         stats.cycles(),
@@ -156,7 +126,7 @@ fn plot_row(stats: &Stats) -> String {
         stats.recent_runs_per_second(),
         stats.runs,
         stats.covered.count,
-    )
+    ))
 }
 
 fn setup(manifest: &Manifest, random_seed: u64) -> String {
@@ -170,20 +140,10 @@ fn setup(manifest: &Manifest, random_seed: u64) -> String {
     )
 }
 
-/// The target's words, one on each line.
-fn command_line(manifest: &Manifest) -> Vec<u8> {
-    manifest
-        .settings()
-        .command
-        .iter()
-        .flat_map(|word| [word.as_bytes(), b"\n"].concat())
-        .collect()
-}
-
 #[cfg(test)]
 mod tests {
     #[test]
     fn a_target_name_cannot_run_commands() {
-        assert_eq!(super::harmless("./a b\"$(c)`d`\\\n"), "./a b___c__d___");
+        assert_eq!(super::shell_safe("./a b\"$(c)`d`\\\n"), "./a b___c__d___");
     }
 }

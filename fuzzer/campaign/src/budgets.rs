@@ -218,12 +218,8 @@ mod tests {
     #[test]
     fn solving_gets_a_ninth_while_the_search_finds_and_else_half() {
         for (search_finds, expected) in [(true, 2000 / 9), (false, 2000 / 2)] {
-            let turns = turns(
-                &mut Budgets::new(Basis::Both),
-                &[Account::Solving],
-                SEARCH,
-                search_finds,
-            );
+            let budgets = &mut Budgets::new(Basis::Both);
+            let turns = turns(budgets, &[Account::Solving], SEARCH, search_finds);
             assert_eq!(turns[..2], [Some(0), None]);
             assert!(turns.iter().flatten().count().abs_diff(expected) < 10);
         }

@@ -5,19 +5,21 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::SystemTime;
 
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Device, Outcome, Result, Settings};
+use pixelfuzz_harness::{Description, Device, Outcome, Result, Settings};
 use pixelfuzz_launch::target;
 use pixelfuzz_store::corpus::{CorpusStore, Origin, QueueFile};
 use pixelfuzz_store::manifest::Manifest;
 use pixelfuzz_store::{Folder, lock};
 
 use crate::plan::Plan;
-use crate::stats::Stats;
+use crate::stats::{Covered, Stats};
 
 pub struct Campaign<'a> {
     pub plan: &'a Plan,
     pub folder: &'a Folder,
     pub manifest: &'a Manifest,
+    /// That of the first device. Each later one must have the same program.
+    pub description: Description,
     /// Set when the user interrupts the campaign.
     pub stop: &'a Arc<AtomicBool>,
     pub corpus: CorpusStore<'a>,
@@ -30,13 +32,15 @@ impl<'a> Campaign<'a> {
         plan: &'a Plan,
         folder: &'a Folder,
         manifest: &'a Manifest,
+        description: &Description,
         stop: &'a Arc<AtomicBool>,
-        stats: Stats,
     ) -> Self {
+        let stats = Stats::new(Covered::new(description.map_size, &plan.startup));
         Self {
             plan,
             folder,
             manifest,
+            description: description.clone(),
             stop,
             corpus: CorpusStore::open(folder, plan.input_kind()),
             stats: Mutex::new(stats),

@@ -16,18 +16,14 @@ const HOW_TO_BUILD: &str = "Build it with AFL_LLVM_CMPLOG=1 afl-clang-fast, \
     or leave -c out: comparisons are solved in any build.";
 
 fn require_build(program: &Path) -> Result<()> {
+    let name = program.display();
     if !program.is_file() {
-        return Err(
-            Error::new(format!("-c {}: there is no such file", program.display()))
-                .cure("Give the path of the program, or 0 if the target is that build."),
-        );
+        return Err(Error::new(format!("-c {name}: there is no such file"))
+            .cure("Give the path of the program, or 0 if the target is that build."));
     }
     if !is_cmplog_build(program) {
-        return Err(Error::new(format!(
-            "-c: {} is no CmpLog build for x86-64",
-            program.display()
-        ))
-        .cure(HOW_TO_BUILD));
+        let cause = format!("-c: {name} is no CmpLog build for x86-64");
+        return Err(Error::new(cause).cure(HOW_TO_BUILD));
     }
     Ok(())
 }

@@ -19,19 +19,14 @@ const WANTS_DISPLAY: [&str; 3] = ["open display", "connect to display", "no disp
 pub fn open(plan: &mut Plan, stop: &Arc<AtomicBool>) -> Result<Box<dyn Device + Send>> {
     let mut seeds: Vec<_> = plan.seeds.iter().collect();
     seeds.dedup_by_key(|seed| &seed.case.document);
-    seeds.truncate(if plan.settings.opens_document() {
-        MOST_DOCUMENTS
-    } else {
-        1
-    });
+    let opens_document = plan.settings.opens_document();
+    seeds.truncate(if opens_document { MOST_DOCUMENTS } else { 1 });
     let mut seeds = seeds.into_iter().peekable();
     loop {
         let seed = seeds.next();
         plan.document = seed.and_then(|seed| seed.case.document.clone());
-        match (
-            target::open(&plan.settings, plan.document.as_ref(), stop),
-            seed,
-        ) {
+        let opened = target::open(&plan.settings, plan.document.as_ref(), stop);
+        match (opened, seed) {
             (Err(error), Some(seed)) if seeds.peek().is_some() && !stop.load(Ordering::Relaxed) => {
                 console::warning(format_args!("with {}: {}", seed.name, error.cause));
             }

@@ -6,6 +6,7 @@
 
 use std::cell::RefMut;
 use std::rc::Rc;
+use std::time::Instant;
 
 use libafl::corpus::{Corpus, CorpusId, HasCurrentCorpusId};
 use libafl::events::NopEventManager;
@@ -17,7 +18,7 @@ use libafl::{
 };
 use pixelfuzz_harness::{Coverage, Frames, Outcome};
 
-use crate::budgets::Budgets;
+use crate::budgets::{Account, Budgets};
 use crate::campaign::Campaign;
 use crate::error::Result;
 use crate::executor::{DeviceExecutor, exit_kind};
@@ -75,7 +76,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         state: &'s mut State,
     ) -> Self {
         Self {
-            campaign: executor.worker().campaign,
+            campaign: executor.worker.campaign,
             fuzzer,
             executor,
             state,
@@ -95,10 +96,9 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             return Ok((1, self.evaluate(&inputs[0])?.into_iter().collect()));
         }
         let (done, traces) = self.executor.run_batch(self.state, inputs)?;
-        let evaluations = traces
-            .into_iter()
-            .map(|trace| self.evaluate_trace(Rc::new(trace)));
-        Ok((done, evaluations.collect::<Result<_>>()?))
+        let evaluate = |trace| self.evaluate_trace(Rc::new(trace));
+        let evaluations: Result<_> = traces.into_iter().map(evaluate).collect();
+        Ok((done, evaluations?))
     }
 
     /// Runs an input without judging it.
@@ -124,10 +124,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             rewards.push(self.judge_whole(&trace)?);
             rewards
         };
-        self.state
-            .metadata_mut::<Covered>()?
-            .add(&trace.result.coverage);
-        self.campaign.stats().covered.add(&trace.result.coverage);
+        self.cover(&trace.result.coverage)?;
         if !plan.is_bytes() {
             let (mut explorer, mut stats) = (self.explorer(), self.campaign.stats());
             stats.screens = stats.screens.max(explorer.abstraction.count());
@@ -145,6 +142,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                 && !trace.performed.case.actions.is_empty();
             (self.state.metadata_mut::<Repaints>()?).offer(&trace.performed, is_of_interest);
         }
+        self.executor.read_triage_inbox()?;
         Ok(Evaluation { trace, rewards })
     }
 
@@ -219,9 +217,17 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         })
     }
 
+    /// Counts code as reached, by this worker and by the campaign.
+    pub fn cover(&mut self, coverage: &Coverage) -> Result<()> {
+        self.state.metadata_mut::<Covered>()?.add(coverage);
+        self.campaign.stats().covered.add(coverage);
+        Ok(())
+    }
+
     /// Passes the bugs of a run to triage, for an input that must not join the queue.
-    pub fn report_bugs(&self, trace: &Trace) -> Result<()> {
-        Ok(self.executor.worker().triage().submit(trace).map(drop)?)
+    pub fn report_bugs(&mut self, trace: &Trace) -> Result<()> {
+        self.executor.worker.triage().submit(trace)?;
+        Ok(self.executor.read_triage_inbox()?)
     }
 
     pub fn is_over(&self) -> bool {
@@ -229,11 +235,16 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     }
 
     pub fn explorer(&self) -> RefMut<'_, Explorer> {
-        self.executor.explorer()
+        self.executor.explorer.borrow_mut()
     }
 
     pub fn budgets(&mut self) -> Result<&mut Budgets> {
         Ok(self.state.metadata_mut()?)
+    }
+
+    /// Charges a stage for work that `began` then. Returns the cost, in the unit of its earnings.
+    pub fn spend(&mut self, account: Account, estimate: u32, began: Instant) -> Result<f64> {
+        Ok(self.budgets()?.spend(account, estimate, began.elapsed()))
     }
 
     /// The scheduler, if the inputs are actions.
@@ -260,8 +271,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     }
 
     pub fn metadata(&self, id: CorpusId) -> Result<EntryMetadata> {
-        let testcase = self.state.corpus().get(id)?.borrow();
-        Ok(testcase.metadata::<EntryMetadata>()?.clone())
+        EntryMetadata::of(self.state, id)
     }
 
     /// Puts a shorter input in the place of an entry, and of its file.

@@ -1,6 +1,6 @@
 //! Running inputs on a worker's device.
 
-use std::cell::{RefCell, RefMut};
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -12,7 +12,7 @@ use pixelfuzz_explore::heuristics::Heuristic;
 use pixelfuzz_harness::screen::Screen;
 use pixelfuzz_harness::{Description, Device, Mode, Outcome, Result, Run, RunResult};
 use pixelfuzz_store::folder::Current;
-use pixelfuzz_triage::SHORT_HANG_TIMEOUT;
+use pixelfuzz_triage::{SHORT_HANG_TIMEOUT, Triage};
 
 use crate::error::FuzzError;
 use crate::explorer::Explorer;
@@ -37,12 +37,12 @@ const LEAST_CUTOFF: Duration = Duration::from_millis(20);
 const OBSERVATIONS_PER_COST: usize = 100;
 
 pub struct DeviceExecutor<'a> {
-    worker: Rc<Worker<'a>>,
+    pub worker: Rc<Worker<'a>>,
     target: Target,
     /// The build that `-c` names, in which comparisons are watched.
     cmplog: Option<Target>,
     observers: Observers,
-    explorer: Rc<RefCell<Explorer>>,
+    pub explorer: Rc<RefCell<Explorer>>,
     /// The file that shows the running input. In file mode a run is over long before it could be read.
     current: Option<Current>,
     /// How many calls of a device have failed in a row.
@@ -68,17 +68,15 @@ impl<EM, Z> Executor<EM, Input, State, Z> for DeviceExecutor<'_> {
         input: &Input,
     ) -> std::result::Result<ExitKind, libafl::Error> {
         *state.executions_mut() += 1;
-        let trace = if self.worker.campaign.plan.is_bytes() {
+        let campaign = self.worker.campaign;
+        let trace = if campaign.plan.is_bytes() {
             self.run_bytes(input)
         } else {
             self.run_actions(input)
         };
         let trace = self.tolerate(trace).map_err(FuzzError::from)?;
         if let Some(trace) = &trace {
-            self.worker
-                .campaign
-                .stats()
-                .count(&trace.result, trace.skipped);
+            campaign.stats().count(&trace.result, trace.skipped);
         }
         let exit = trace.as_ref().map(|trace| exit_kind(trace.result.outcome));
         self.observers.1.0.trace = trace.map(Rc::new);
@@ -126,14 +124,6 @@ impl<'a> DeviceExecutor<'a> {
         self.target.device
     }
 
-    pub fn worker(&self) -> &Rc<Worker<'a>> {
-        &self.worker
-    }
-
-    pub fn explorer(&self) -> RefMut<'_, Explorer> {
-        self.explorer.borrow_mut()
-    }
-
     pub fn description(&self) -> &Description {
         self.target.device.description()
     }
@@ -172,13 +162,8 @@ impl<'a> DeviceExecutor<'a> {
         self.show_current(input)?;
         let (plan, explorer) = (self.worker.campaign.plan, &mut *self.explorer.borrow_mut());
         self.target.device.set_hang_timeout(hang_timeout);
-        let trace = action_runner::run(
-            &mut self.target,
-            input,
-            plan,
-            explorer,
-            self.current.as_mut(),
-        );
+        let current = self.current.as_mut();
+        let trace = action_runner::run(&mut self.target, input, plan, explorer, current);
         self.target.device.set_hang_timeout(None);
         trace.inspect(|trace| explorer.record_ending(trace))
     }
@@ -241,11 +226,10 @@ impl<'a> DeviceExecutor<'a> {
         finish: impl FnOnce(Box<dyn Run + '_>) -> Result<RunResult>,
     ) -> Result<Option<(RunResult, u32)>> {
         let has_screen = self.description().capabilities.has_screen;
+        let timeout = has_screen.then_some(SHORT_HANG_TIMEOUT);
         let cmplog = self.cmplog.as_mut().filter(|_| prefers_cmplog);
         let target = cmplog.unwrap_or(&mut self.target);
-        target
-            .device
-            .set_hang_timeout(has_screen.then_some(SHORT_HANG_TIMEOUT));
+        target.device.set_hang_timeout(timeout);
         let ran =
             (target.start(input)).and_then(|started| Ok((finish(started.run)?, started.skipped)));
         target.device.set_hang_timeout(None);
@@ -259,12 +243,8 @@ impl<'a> DeviceExecutor<'a> {
 
         let blank = &Screen::default();
         let known = input.known[skipped..].iter().map(|info| info.cost);
-        let new = input
-            .case
-            .actions
-            .iter()
-            .take(result.actions)
-            .skip(input.known.len());
+        let performed = input.case.actions.iter().take(result.actions);
+        let new = performed.skip(input.known.len());
         let new = new.map(|action| trace::cost(action, blank, blank, Duration::ZERO));
         let waited = usize::from(result.outcome.is_hang())
             * SHORT_HANG_TIMEOUT.as_millis().try_into().unwrap_or(0);
@@ -284,16 +264,15 @@ impl<'a> DeviceExecutor<'a> {
 
     /// Lets triage take in the bugs that have been seen, so that they are saved as pending findings.
     pub fn read_triage_inbox(&mut self) -> Result<()> {
-        self.worker
-            .triage()
-            .read_inbox(Some(&mut *self.target.device))
+        let mut client = self.worker.triage();
+        client.read_inbox(Some(&mut *self.target.device))
     }
 
     /// Gives triage the device for one step, if it has work and time. Tells whether it had.
     pub fn triage_step(&mut self) -> Result<bool> {
         let mut triage = self.worker.triage();
         let has_worked = triage.step(&mut *self.target.device);
-        if triage.take_device_failure() {
+        if triage.triage().is_some_and(Triage::take_device_failure) {
             self.target.checkpoints.clear();
         }
         has_worked
@@ -315,13 +294,12 @@ impl<'a> DeviceExecutor<'a> {
             && campaign.folder.failure().is_none();
         match result {
             Err(error) if can_go_on => {
-                let has_sandbox = self.description().capabilities.is_local;
-                let remedy = if has_sandbox {
-                    " and the sandbox is rebuilt"
+                let skipped = if self.description().capabilities.is_local {
+                    "a run is skipped and the sandbox is rebuilt"
                 } else {
-                    ""
+                    "a run is skipped"
                 };
-                console::warning(format_args!("a run is skipped{remedy}: {}", error.cause));
+                console::warning(format_args!("{skipped}: {}", error.cause));
                 Ok(None)
             }
             result => result.map(Some),

@@ -28,10 +28,8 @@ impl Explorer {
     pub fn new(plan: &Plan, description: &Description, seeds: &mut Rng) -> Self {
         let (options, heuristics) = (&plan.options, plan.options.heuristics);
         let vocabulary = Vocabulary::new(&options.words, &description.strings, heuristics);
-        let (action_set, touch) = (
-            options.action_set.clone(),
-            description.capabilities.has_touch_screen,
-        );
+        let action_set = options.action_set.clone();
+        let touch = description.capabilities.has_touch_screen;
         Self {
             abstraction: StateAbstraction::default(),
             walker: Walker::new(heuristics, vocabulary, action_set, touch, seeds.bits()),

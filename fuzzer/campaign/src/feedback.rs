@@ -31,15 +31,13 @@ pub type QueueFeedback<'a> = FastAndFeedback<
 
 pub fn new<'a>(map: &FeatureMap, campaign: &'a Campaign<'a>) -> QueueFeedback<'a> {
     let failed = FastOrFeedback::new(CrashFeedback::new(), TimeoutFeedback::new());
-    let is_new = EagerOrFeedback::new(AflMapFeedback::new(map), EntryFeedback { campaign });
+    let is_new = EagerOrFeedback::new(AflMapFeedback::new(map), EntryFeedback(campaign));
     FastAndFeedback::new(NotFeedback::new(failed), is_new)
 }
 
 /// Keeps seeds even if they reach nothing new. For each new entry, it saves the file and adds the
 /// [`EntryMetadata`].
-pub struct EntryFeedback<'a> {
-    campaign: &'a Campaign<'a>,
-}
+pub struct EntryFeedback<'a>(&'a Campaign<'a>);
 
 impl StateInitializer<State> for EntryFeedback<'_> {}
 
@@ -68,18 +66,11 @@ impl<EM> Feedback<EM, Input, Observers, State> for EntryFeedback<'_> {
         (_, (part, ())): &Observers,
         testcase: &mut Testcase<Input>,
     ) -> Result<(), Error> {
-        let input = testcase.load_input(state.corpus())?;
-        let is_new_to_all = self.campaign.stats().covered.add(&part.features);
-        let file = (self.campaign).save_entry(&input.case, &input.origin, is_new_to_all);
+        let (campaign, input) = (self.0, testcase.load_input(state.corpus())?);
+        let is_new_to_all = campaign.stats().covered.add(&part.features);
+        let file = campaign.save_entry(&input.case, &input.origin, is_new_to_all);
         let parent_depth = match state.corpus().current().filter(|_| !input.is_given()) {
-            Some(id) => {
-                state
-                    .corpus()
-                    .get(id)?
-                    .borrow()
-                    .metadata::<EntryMetadata>()?
-                    .depth
-            }
+            Some(id) => EntryMetadata::of(state, id)?.depth,
             None => 0,
         };
         let covered = state.metadata_mut::<Covered>()?;
@@ -101,15 +92,7 @@ impl<EM> Feedback<EM, Input, Observers, State> for EntryFeedback<'_> {
 }
 
 /// Passes the bugs that a run shows to triage. The first run of each crash or hang is a solution.
-pub struct BugObjective<'a> {
-    worker: Rc<Worker<'a>>,
-}
-
-impl<'a> BugObjective<'a> {
-    pub fn new(worker: Rc<Worker<'a>>) -> Self {
-        Self { worker }
-    }
-}
+pub struct BugObjective<'a>(pub Rc<Worker<'a>>);
 
 impl StateInitializer<State> for BugObjective<'_> {}
 
@@ -128,13 +111,8 @@ impl<EM> Feedback<EM, Input, Observers, State> for BugObjective<'_> {
         (_, (part, ())): &Observers,
         _: &ExitKind,
     ) -> Result<bool, Error> {
-        match (&part.trace, part.end) {
-            (Some(trace), Some(_)) => Ok(self
-                .worker
-                .triage()
-                .submit(trace)
-                .map_err(FuzzError::from)?),
-            _ => Ok(false),
-        }
+        let trace = part.trace.as_ref().filter(|_| part.end.is_some());
+        let is_first = trace.map_or(Ok(false), |trace| self.0.triage().submit(trace));
+        Ok(is_first.map_err(FuzzError::from)?)
     }
 }

@@ -40,14 +40,8 @@ pub fn fuzz(
     let explorer = Rc::new(RefCell::new(Explorer::new(plan, description, seeds)));
     let observers = observers::new(description.map_size);
     let mut feedback = feedback::new(&observers.0, worker.campaign);
-    let mut objective = BugObjective::new(worker.clone());
-    let mut state = state::new(
-        plan,
-        description,
-        seeds.bits(),
-        &mut feedback,
-        &mut objective,
-    )?;
+    let mut objective = BugObjective(worker.clone());
+    let mut state = state::new(worker.campaign, seeds.bits(), &mut feedback, &mut objective)?;
     let scheduler = CorpusScheduler::new(plan, &observers.0, explorer.clone(), seeds.bits());
     let mut fuzzer = StdFuzzer::new(scheduler, feedback, objective);
     let mut executor = DeviceExecutor::new(worker.clone(), device, observers, explorer)?;

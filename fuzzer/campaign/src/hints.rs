@@ -104,12 +104,13 @@ impl Hints {
             *words_left -= 1;
             self.tries_left.insert(word.to_owned(), TRIES_PER_WORD);
         }
-        let left = self
-            .tries_left
-            .get_mut(word)
-            .filter(|left| **left > u8::from(fit != Fit::Whole));
-        let left = left.filter(|_| self.waiting.iter().all(|hint| hint.word != word));
-        left.map(|left| *left -= 1).is_some()
+        let Some(left) = self.tries_left.get_mut(word) else {
+            return false;
+        };
+        let is_waiting = || self.waiting.iter().any(|hint| hint.word == word);
+        let admits = *left > u8::from(fit != Fit::Whole) && !is_waiting();
+        *left -= u8::from(admits);
+        admits
     }
 }
 

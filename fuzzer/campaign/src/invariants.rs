@@ -29,7 +29,7 @@ impl Invariant {
         }
         let case = TestCase::load(path)?;
         if case.raw.is_some() || case.actions.is_empty() {
-            return Err(refuse("it is no script with an `expect` line"));
+            return Err(refuse("it is not a script with an `expect` line"));
         }
         let invariant = |action| match action {
             Action::Expect(line) => Ok(Self {
@@ -70,23 +70,18 @@ pub fn check_at_start(device: &mut dyn Device, invariants: &[Invariant]) -> Resu
     let mut run = device.start()?;
     run.settle()?;
     let screen = run.screen()?;
-    for invariant in invariants
-        .iter()
-        .filter(|one| screen.find(&one.line.widget).is_none())
-    {
-        console::warning(format_args!(
-            "--invariants: {} does not show at the start, and is checked only when it does",
-            invariant.line.widget
-        ));
+    for name in invariants.iter().map(|one| &one.line.widget) {
+        if screen.find(name).is_none() {
+            console::warning(format_args!(
+                "--invariants: {name} does not show at the start, and is checked only when it does"
+            ));
+        }
     }
     let broken = first_broken(&mut *run, invariants)?;
     let remark = run.finish()?.remarks.pop().filter(|_| broken.is_some());
+    let cure = "Correct that line. To see the texts, run: pixelfuzz replay --widgets -- TARGET";
     remark.map_or(Ok(()), |remark| {
-        Err(
-            Error::new(format!("an invariant fails before any action: {remark}")).cure(
-                "Correct that line. To see the texts, run: pixelfuzz replay --widgets -- TARGET",
-            ),
-        )
+        Err(Error::new(format!("an invariant fails before any action: {remark}")).cure(cure))
     })
 }
 
@@ -96,14 +91,10 @@ pub fn first_broken(run: &mut dyn Run, invariants: &[Invariant]) -> Result<Optio
         return Ok(None);
     }
     let screen = run.screen()?;
-    let verdicts: Vec<_> = invariants
-        .iter()
-        .map(|one| (one, one.check(&screen)))
-        .collect();
-    let broken = verdicts
-        .into_iter()
-        .find(|(_, holds)| *holds == Some(false));
-    let broken = broken.map(|(one, _)| one.line.clone());
+    // Each is checked even after one has failed, so that it counts as checked.
+    let is_broken = |one: &&Invariant| one.check(&screen) == Some(false);
+    let all: Vec<_> = invariants.iter().filter(is_broken).collect();
+    let broken = all.first().map(|one| one.line.clone());
     if let Some(broken) = &broken {
         run.step(&Action::Expect(broken.clone()))?;
     }
@@ -112,10 +103,8 @@ pub fn first_broken(run: &mut dyn Run, invariants: &[Invariant]) -> Result<Optio
 
 /// A campaign must not pass on lines that could never have failed.
 pub fn require_checked(invariants: &[Invariant]) -> Result<()> {
-    let unchecked = invariants
-        .iter()
-        .filter(|one| !one.was_checked.load(Ordering::Relaxed));
-    let lines: Vec<_> = unchecked
+    let lines: Vec<_> = (invariants.iter())
+        .filter(|one| !one.was_checked.load(Ordering::Relaxed))
         .map(|one| format!("`{}`", Action::Expect(one.line.clone())))
         .collect();
     if lines.is_empty() {

@@ -30,7 +30,7 @@ pub fn during(campaign: &Campaign, work: impl FnOnce() -> Result<()>) -> Result<
                 let is_row_due = tick % TICKS_PER_ROW == 0;
                 // The folder remembers a failure, which ends the campaign.
                 let _ =
-                    (tick % TICKS_PER_STATS == 0).then(|| afl_files::write_stats(folder, &stats));
+                    (tick % TICKS_PER_STATS == 0).then(|| afl_files::write_stats(campaign, &stats));
                 let _ = (is_row_due && stats.ended.is_none())
                     .then(|| afl_files::add_to_plot(folder, &stats));
                 let has_news = !Arc::ptr_eq(&reported, &stats.findings);
@@ -39,9 +39,9 @@ pub fn during(campaign: &Campaign, work: impl FnOnce() -> Result<()>) -> Result<
                     reported = stats.findings.clone();
                 }
                 if is_live {
-                    console::draw(&status::screen(&stats));
+                    console::draw(&status::screen(campaign, &stats));
                 } else if is_row_due {
-                    console::write_stderr(status::line(&stats) + "\n");
+                    console::write_stderr(status::line(campaign, &stats) + "\n");
                 }
                 if until_done.recv_timeout(TICK) != Err(RecvTimeoutError::Timeout) {
                     break;
@@ -54,7 +54,7 @@ pub fn during(campaign: &Campaign, work: impl FnOnce() -> Result<()>) -> Result<
     console::draw(&[]);
     let stats = campaign.stats();
     worked
-        .and(afl_files::write_stats(folder, &stats))
+        .and(afl_files::write_stats(campaign, &stats))
         .and(afl_files::add_to_plot(folder, &stats))
         .and(report::refresh(folder))
 }

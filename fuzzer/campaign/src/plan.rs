@@ -78,6 +78,13 @@ pub struct Seed {
     pub case: TestCase,
 }
 
+impl Seed {
+    pub fn new(name: impl Into<String>, case: TestCase) -> Self {
+        let name = name.into();
+        Self { name, case }
+    }
+}
+
 /// The options, and all else that is settled before the search begins.
 pub struct Plan {
     pub options: Options,

@@ -94,22 +94,19 @@ impl Past {
     pub(crate) fn restore(&self, stats: &mut Stats) {
         let number = |key| self.stats.get(key).copied().unwrap_or(0);
         let time = |key| {
-            SystemTime::UNIX_EPOCH
-                .checked_add(Duration::from_secs(number(key)))
-                .filter(|_| number(key) > 0)
+            let time = SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(number(key)));
+            time.filter(|_| number(key) > 0)
         };
-        let saved = |place: Place, key| Saved {
-            count: self
-                .failures
-                .iter()
-                .filter(|path| path.starts_with(place.name()))
-                .count(),
-            last: time(key),
+        let saved = |place: Place, key| {
+            let paths = self.failures.iter();
+            let count = paths.filter(|path| path.starts_with(place.name())).count();
+            Saved {
+                count,
+                last: time(key),
+            }
         };
-        (stats.crashes, stats.hangs) = (
-            saved(Place::Crashes, "last_crash"),
-            saved(Place::Hangs, "last_hang"),
-        );
+        stats.crashes = saved(Place::Crashes, "last_crash");
+        stats.hangs = saved(Place::Hangs, "last_hang");
         stats.earlier = Earlier {
             time: Duration::from_secs(number("run_time")),
             runs: number("execs_done"),
@@ -120,11 +117,8 @@ impl Past {
         (stats.actions, stats.skipped_actions) =
             (number("actions_done"), number("actions_skipped"));
         (stats.entries, stats.last_find) = (self.queue.len(), time("last_find"));
-        stats.imported = self
-            .queue
-            .iter()
-            .filter(|name| name.contains(",sync:"))
-            .count();
+        let is_imported = |name: &&String| name.contains(",sync:");
+        stats.imported = self.queue.iter().filter(is_imported).count();
     }
 }
 
@@ -132,14 +126,8 @@ impl Past {
 fn numbers_in(stats: &str) -> HashMap<String, u64> {
     let pair = |line: &str| {
         let (key, value) = line.split_once(':')?;
-        Some((
-            key.trim().to_owned(),
-            value
-                .trim()
-                .parse()
-                .ok()
-                .filter(|number| *number < 1 << 50)?,
-        ))
+        let number = value.trim().parse().ok()?;
+        (number < 1 << 50).then(|| (key.trim().to_owned(), number))
     };
     stats.lines().filter_map(pair).collect()
 }

@@ -36,16 +36,11 @@ const FIRST_INPUT: &[u8] = b"The 5 boxing wizards jump quickly.\n";
 /// Those that are neither built in nor from a campaign's queue, and so may have passwords in them.
 pub fn written_by_user(seeds: &[Seed]) -> Vec<TestCase> {
     let built_in = starters().unwrap_or_default();
-    let is_written = |seed: &&Seed| {
-        !seed.name.contains(",op:")
-            && seed.case.raw.is_none()
-            && !built_in
-                .iter()
-                .any(|one| one.case.actions == seed.case.actions)
-    };
-    seeds
-        .iter()
-        .filter(is_written)
+    let is_built_in = |case: &TestCase| built_in.iter().any(|one| one.case.actions == case.actions);
+    (seeds.iter())
+        .filter(|Seed { name, case }| {
+            !name.contains(",op:") && case.raw.is_none() && !is_built_in(case)
+        })
         .map(|seed| seed.case.clone())
         .collect()
 }
@@ -55,37 +50,28 @@ pub fn written_by_user(seeds: &[Seed]) -> Vec<TestCase> {
 pub fn collect(folder: Option<&Path>, earlier: &[Seed], plan: &Plan) -> Result<Vec<Seed>> {
     let (kind, strategy) = (plan.input_kind(), plan.options.strategy);
     let mut seeds = folder.map_or(Ok(Vec::new()), |folder| load(folder, kind))?;
-    let mut actions = seeds
-        .iter()
-        .chain(earlier)
-        .flat_map(|seed| &seed.case.actions);
-    actions.try_for_each(Action::require_secrets)?;
+    for Seed { case, .. } in seeds.iter().chain(earlier) {
+        case.actions.iter().try_for_each(Action::require_secrets)?;
+    }
     let old_names: HashSet<_> = earlier.iter().map(|old| &old.name).collect();
     seeds.retain(|seed| !old_names.contains(&seed_name(&seed.name)));
     let is_unseeded = seeds.is_empty() && earlier.is_empty();
     let warn = |stand_in| {
-        if let Some(folder) = folder {
+        if let Some(folder) = folder.filter(|_| is_unseeded).map(Path::display) {
             console::warning(format_args!(
-                "there are no seeds in {}, so {stand_in}",
-                folder.display()
+                "there are no seeds in {folder}, so {stand_in}"
             ));
         }
     };
     if kind.is_bytes() {
         if is_unseeded {
             warn("a line of text is used");
-            seeds.push(Seed {
-                name: "text".into(),
-                case: TestCase::of_input(FIRST_INPUT.into()),
-            });
+            seeds.push(Seed::new("text", TestCase::of_input(FIRST_INPUT.into())));
         }
         return Ok([earlier, &seeds].concat());
     }
 
-    let document = earlier
-        .iter()
-        .chain(&seeds)
-        .find_map(|seed| seed.case.document.clone());
+    let document = (earlier.iter().chain(&seeds)).find_map(|seed| seed.case.document.clone());
     if kind == InputKind::WithDocument && document.is_none() {
         return Err(
             Error::new("the target has @@ for a document, but no seed has one")
@@ -109,13 +95,9 @@ pub fn collect(folder: Option<&Path>, earlier: &[Seed], plan: &Plan) -> Result<V
             }));
         } else if plan.settings.capabilities().has_touch_screen {
             // The starters are for a mouse and a keyboard.
-            if is_unseeded {
-                warn("the search starts from the first screen");
-            }
+            warn("the search starts from the first screen");
         } else if has_only_documents && strategy != Strategy::Random {
-            if is_unseeded {
-                warn("the built-in seeds are used");
-            }
+            warn("the built-in seeds are used");
             seeds.extend(starters()?);
         }
         let empty = TestCase {
@@ -123,13 +105,7 @@ pub fn collect(folder: Option<&Path>, earlier: &[Seed], plan: &Plan) -> Result<V
             ..TestCase::default()
         };
         if document.is_none() || seeds[0].case != empty {
-            seeds.insert(
-                0,
-                Seed {
-                    name: "empty".into(),
-                    case: empty,
-                },
-            );
+            seeds.insert(0, Seed::new("empty", empty));
         }
     }
     for Seed { case, .. } in &mut seeds {
@@ -156,15 +132,8 @@ fn load(folder: &Path, kind: InputKind) -> Result<Vec<Seed>> {
         _ => files_in(folder)?,
     };
     let seed = |path: &std::path::PathBuf| {
-        let name = path
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
-        Ok(Seed {
-            name,
-            case: kind.read(path)?,
-        })
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        Ok(Seed::new(name, kind.read(path)?))
     };
     files.iter().map(seed).collect()
 }
@@ -172,10 +141,7 @@ fn load(folder: &Path, kind: InputKind) -> Result<Vec<Seed>> {
 fn starters() -> Result<Vec<Seed>> {
     let seed = |(name, text): (&str, &[u8])| {
         let case = TestCase::decode(name.as_ref(), text.to_vec()).map_err(Error::new)?;
-        Ok(Seed {
-            name: name.into(),
-            case,
-        })
+        Ok(Seed::new(name, case))
     };
     STARTERS.into_iter().map(seed).collect()
 }
@@ -188,15 +154,8 @@ mod tests {
     fn every_starter_is_built_in_and_has_actions() {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../corpora/starters");
         let names = |seeds: Vec<Seed>| seeds.into_iter().map(|seed| seed.name).collect::<Vec<_>>();
-        assert_eq!(
-            names(load(&folder, InputKind::Actions).unwrap()),
-            names(starters().unwrap())
-        );
-        assert!(
-            starters()
-                .unwrap()
-                .iter()
-                .all(|seed| !seed.case.actions.is_empty())
-        );
+        let (files, starters) = (load(&folder, InputKind::Actions), starters().unwrap());
+        assert!(starters.iter().all(|seed| !seed.case.actions.is_empty()));
+        assert_eq!(names(files.unwrap()), names(starters));
     }
 }

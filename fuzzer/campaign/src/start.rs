@@ -16,7 +16,6 @@ use pixelfuzz_store::{Folder, IfUsed};
 use crate::campaign::Campaign;
 use crate::plan::{Options, Plan, Strategy};
 use crate::resume::Past;
-use crate::stats::Stats;
 use crate::{afl_files, cmplog, dry_run, invariants, monitor, pool, seeds, status};
 
 /// The flags that matter only until the search begins.
@@ -64,18 +63,15 @@ pub fn run(
     let (device, manifest) = open_target(&mut plan, startup, stop)?;
     folder.begin(&manifest, plan.options.is_main)?;
     afl_files::begin(&folder, &manifest, plan.options.random_seed)?;
-    let mut stats = Stats::new(&plan.settings, &manifest, device.description());
-    stats.workers = plan.options.workers;
-    stats.covered.add(&plan.startup);
-    past.restore(&mut stats);
+    let campaign = Campaign::new(&plan, &folder, &manifest, device.description(), stop);
+    past.restore(&mut campaign.stats());
 
-    let campaign = Campaign::new(&plan, &folder, &manifest, stop, stats);
     let searched = monitor::during(&campaign, || pool::run(&campaign, device, past.findings));
     if let Some(failure) = folder.failure() {
         return Err(failure.clone());
     }
     let stats = campaign.stats();
-    console::result(status::summary(&stats, folder.path()))?;
+    console::result(status::summary(&campaign, &stats))?;
     // An interruption shows as a failure of the run that it cut short.
     if !campaign.is_stopped() {
         searched?;

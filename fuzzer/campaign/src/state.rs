@@ -1,21 +1,20 @@
 //! `LibAFL`'s state, and the metadata that we keep in it and in its queue entries.
 
 use libafl::HasMetadata;
-use libafl::corpus::InMemoryCorpus;
+use libafl::corpus::{Corpus, CorpusId, InMemoryCorpus};
 use libafl::feedbacks::StateInitializer;
 use libafl::mutators::Tokens;
-use libafl::state::{HasMaxSize, StdState};
+use libafl::state::{HasCorpus, HasMaxSize, StdState};
 use libafl_bolts::impl_serdeany;
 use libafl_bolts::rands::Rand;
 use pixelfuzz_explore::rng::Rng;
-use pixelfuzz_harness::Description;
 use pixelfuzz_store::corpus::QueueFile;
 use serde::{Deserialize, Serialize};
 
 use crate::budgets::{Basis, Budgets};
+use crate::campaign::Campaign;
 use crate::error::Result;
 use crate::input::Input;
-use crate::plan::Plan;
 use crate::stats::Covered;
 
 pub type State = StdState<InMemoryCorpus<Input>, Input, SearchRand, InMemoryCorpus<Input>>;
@@ -49,6 +48,13 @@ pub struct EntryMetadata {
     pub run: u64,
 }
 
+impl EntryMetadata {
+    pub fn of(state: &State, id: CorpusId) -> Result<Self> {
+        let testcase = state.corpus().get(id)?.borrow();
+        Ok(testcase.metadata::<Self>()?.clone())
+    }
+}
+
 /// The runs that wait to be repeated with all frames painted.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Repaints {
@@ -79,35 +85,27 @@ impl_serdeany!(Budgets);
 impl_serdeany!(Covered);
 
 pub fn new(
-    plan: &Plan,
-    description: &Description,
+    campaign: &Campaign,
     seed: u64,
     feedback: &mut impl StateInitializer<State>,
     objective: &mut impl StateInitializer<State>,
 ) -> Result<State> {
+    let (plan, description) = (campaign.plan, &campaign.description);
     let (queue, solutions) = (InMemoryCorpus::new(), InMemoryCorpus::new());
-    let mut state = State::new(
-        SearchRand(Rng::new(seed)),
-        queue,
-        solutions,
-        feedback,
-        objective,
-    )?;
+    let rand = SearchRand(Rng::new(seed));
+    let mut state = State::new(rand, queue, solutions, feedback, objective)?;
     state.set_max_size(plan.options.most_bytes);
     let mut tokens = Tokens::new();
     tokens.add_tokens(plan.options.tokens.iter().chain(&description.tokens));
     state.add_metadata(tokens);
     // What this worker has reached, as opposed to the whole campaign.
-    let mut covered = Covered::new(description.map_size);
-    covered.add(&plan.startup);
-    state.add_metadata(covered);
-    state.add_metadata(Budgets::new(
-        match (plan.is_bytes(), plan.options.is_repeatable) {
-            (true, _) => Basis::Time,
-            (false, true) => Basis::Estimates,
-            (false, false) => Basis::Both,
-        },
-    ));
+    state.add_metadata(Covered::new(description.map_size, &plan.startup));
+    let basis = match (plan.is_bytes(), plan.options.is_repeatable) {
+        (true, _) => Basis::Time,
+        (false, true) => Basis::Estimates,
+        (false, false) => Basis::Both,
+    };
+    state.add_metadata(Budgets::new(basis));
     state.add_metadata(Repaints::default());
     Ok(state)
 }

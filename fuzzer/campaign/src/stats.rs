@@ -4,11 +4,9 @@ use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use pixelfuzz_harness::{Coverage, CoverageMode, Description, Reset, RunResult, Settings};
-
+use pixelfuzz_harness::{Coverage, RunResult};
 use pixelfuzz_store::corpus::Origin;
 use pixelfuzz_store::finding::Finding;
-use pixelfuzz_store::manifest::Manifest;
 use serde::{Deserialize, Serialize};
 
 /// The files in `crashes` or in `hangs`.
@@ -44,18 +42,19 @@ pub struct Earlier {
 }
 
 /// The entries of the map that have run.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Covered {
     entries: Vec<bool>,
     pub count: usize,
 }
 
 impl Covered {
-    pub fn new(map_size: usize) -> Self {
-        Self {
-            entries: vec![false; map_size],
-            count: 0,
-        }
+    /// Begins with what the application runs before any action.
+    pub fn new(map_size: usize, startup: &Coverage) -> Self {
+        let entries = vec![false; map_size];
+        let mut covered = Self { entries, count: 0 };
+        covered.add(startup);
+        covered
     }
 
     pub fn has_no_map(&self) -> bool {
@@ -74,17 +73,21 @@ impl Covered {
     }
 }
 
-#[derive(Clone)]
+/// When the campaign was started, or last resumed.
+#[derive(Clone, Copy)]
+pub struct Started(pub SystemTime, Instant);
+
+impl Default for Started {
+    fn default() -> Self {
+        Self(SystemTime::now(), Instant::now())
+    }
+}
+
+#[derive(Clone, Default)]
 pub struct Stats {
-    pub settings: Settings,
-    pub reset: Reset,
-    pub coverage: CoverageMode,
-    pub map_size: usize,
-    pub workers: usize,
     /// How often a worker has died.
     pub restarts: usize,
-    pub started_at: SystemTime,
-    started: Instant,
+    pub started: Started,
     pub earlier: Earlier,
     pub runs: u64,
     /// Those that were really performed.
@@ -105,7 +108,7 @@ pub struct Stats {
     pub findings: Arc<[Finding]>,
     /// The part of [`Self::since_start`] that went into them.
     pub triage_time: Duration,
-    /// Since this start: the runs of the stage that solves, and its solutions that have reached new code or a bug.
+    /// Since this start: the solver's runs, and those that have found new code or, in a GUI, a bug.
     pub solver_runs: u64,
     pub solver_finds: u64,
     /// Once the search is over: how long after this start, and words that complete "Stopped".
@@ -122,38 +125,10 @@ pub struct Stats {
     reason = "the results are shown with two decimals"
 )]
 impl Stats {
-    pub fn new(settings: &Settings, manifest: &Manifest, description: &Description) -> Self {
+    pub fn new(covered: Covered) -> Self {
         Self {
-            settings: settings.clone(),
-            reset: manifest.reset,
-            coverage: description.coverage,
-            map_size: description.map_size,
-            workers: 1,
-            restarts: 0,
-            started_at: SystemTime::now(),
-            started: Instant::now(),
-            earlier: Earlier::default(),
-            runs: 0,
-            actions: 0,
-            skipped_actions: 0,
-            screens: 0,
-            checkpoints: 0,
-            entries: 0,
-            imported: 0,
-            last_find: None,
-            found_at: Duration::ZERO,
-            cycles_at_last_find: 0,
-            queue: QueueStats::default(),
-            crashes: Saved::default(),
-            hangs: Saved::default(),
-            findings: Arc::default(),
-            triage_time: Duration::ZERO,
-            solver_runs: 0,
-            solver_finds: 0,
-            ended: None,
-            covered: Covered::new(description.map_size),
-            unstable: HashSet::new(),
-            recent: VecDeque::new(),
+            covered,
+            ..Self::default()
         }
     }
 
@@ -167,11 +142,8 @@ impl Stats {
     pub fn count_runs(&mut self, runs: usize) {
         let now = self.since_start();
         self.runs += runs as u64;
-        if self
-            .recent
-            .back()
-            .is_none_or(|(last, _)| last.as_secs() < now.as_secs())
-        {
+        let last = self.recent.back();
+        if last.is_none_or(|(last, _)| last.as_secs() < now.as_secs()) {
             self.recent.push_back((now, self.runs));
             self.recent
                 .retain(|(then, _)| *then + Duration::from_mins(2) > now);
@@ -198,7 +170,7 @@ impl Stats {
     /// How long the search has gone on since this start.
     pub fn since_start(&self) -> Duration {
         self.ended
-            .map_or_else(|| self.started.elapsed(), |(time, _)| time)
+            .map_or_else(|| self.started.1.elapsed(), |(time, _)| time)
     }
 
     /// The same since the campaign's first start.
@@ -209,7 +181,7 @@ impl Stats {
     /// The time since the search ended.
     pub fn overtime(&self) -> Duration {
         self.ended.map_or(Duration::ZERO, |(time, _)| {
-            self.started.elapsed().saturating_sub(time)
+            self.started.1.elapsed().saturating_sub(time)
         })
     }
 
@@ -223,13 +195,9 @@ impl Stats {
 
     pub fn recent_runs_per_second(&self) -> f64 {
         let now = self.since_start();
-        let before = self
-            .recent
-            .iter()
-            .rfind(|(then, _)| *then + Duration::from_mins(1) <= now);
-        let (then, runs) = before
-            .copied()
-            .unwrap_or((Duration::ZERO, self.earlier.runs));
+        let is_old = |(then, _): &(Duration, u64)| *then + Duration::from_mins(1) <= now;
+        let before = self.recent.iter().copied().rfind(is_old);
+        let (then, runs) = before.unwrap_or((Duration::ZERO, self.earlier.runs));
         (self.runs - runs) as f64 / now.saturating_sub(then).as_secs_f64().max(0.001)
     }
 
@@ -238,7 +206,7 @@ impl Stats {
     }
 
     pub fn percent_covered(&self) -> f64 {
-        100.0 * self.covered.count as f64 / self.map_size.max(1) as f64
+        100.0 * self.covered.count as f64 / self.covered.entries.len().max(1) as f64
     }
 
     pub fn percent_stable(&self) -> f64 {

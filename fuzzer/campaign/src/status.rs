@@ -1,154 +1,114 @@
 //! A campaign's statistics in words.
 
-use std::path::Path;
 use std::time::SystemTime;
 
-use pixelfuzz_harness::{CoverageMode, Mode, printable};
-
-use crate::stats::{Saved, Stats};
 use pixelfuzz_console::{count, format_duration, shell_words};
+use pixelfuzz_harness::{CoverageMode, printable};
 use pixelfuzz_report as report;
-use pixelfuzz_store::permissions::Permissions;
-use pixelfuzz_store::permissions::own_command;
+use pixelfuzz_store::permissions::{Permissions, own_command};
+
+use crate::campaign::Campaign;
+use crate::stats::Stats;
 
 fn with_last(number: usize, last: Option<SystemTime>) -> String {
-    match last {
-        Some(time) => format!(
-            "{number}, last {} ago",
-            format_duration(time.elapsed().unwrap_or_default())
-        ),
+    match last.map(|time| format_duration(time.elapsed().unwrap_or_default())) {
+        Some(age) => format!("{number}, last {age} ago"),
         None => number.to_string(),
     }
 }
 
-fn coverage(stats: &Stats) -> String {
+fn coverage(campaign: &Campaign, stats: &Stats) -> String {
+    let (covered, size) = (stats.covered.count, campaign.description.map_size);
+    let share = |unit| {
+        format!(
+            "{covered} of {size} {unit} ({:.1}%)",
+            stats.percent_covered()
+        )
+    };
     let screens = count(stats.screens, "screen", "screens");
-    match (stats.coverage, stats.screens) {
-        (_, 0) => code_coverage(stats),
-        (CoverageMode::None, _) => screens,
-        _ => format!("{} and {screens}", code_coverage(stats)),
+    let code = match campaign.description.coverage {
+        CoverageMode::None if stats.screens > 0 => return screens,
+        CoverageMode::None => "no coverage".to_owned(),
+        CoverageMode::Afl => share("edges"),
+        CoverageMode::Breakpoints => share("blocks"),
+        // These maps have a fixed size, which tells nothing of the program's.
+        CoverageMode::Qemu => count(covered, "edge", "edges"),
+        CoverageMode::Jacoco => count(covered, "probe or activity", "probes and activities"),
+        CoverageMode::Activities => count(covered, "activity", "activities"),
+    };
+    match stats.screens {
+        0 => code,
+        _ => format!("{code} and {screens}"),
     }
 }
 
-fn code_coverage(stats: &Stats) -> String {
-    let unit = match stats.coverage {
-        CoverageMode::None => return "no coverage".to_owned(),
-        // These maps have a fixed size, which tells nothing of the program's.
-        CoverageMode::Qemu => return count(stats.covered.count, "edge", "edges"),
-        CoverageMode::Jacoco => {
-            return count(
-                stats.covered.count,
-                "probe or activity",
-                "probes and activities",
-            );
-        }
-        CoverageMode::Activities => return count(stats.covered.count, "activity", "activities"),
-        CoverageMode::Afl => "edges",
-        CoverageMode::Breakpoints => "blocks",
-    };
-    format!(
-        "{} of {} {unit} ({:.1}%)",
-        stats.covered.count,
-        stats.map_size,
-        stats.percent_covered()
-    )
-}
-
-fn has_actions(stats: &Stats) -> bool {
-    stats.settings.mode == Mode::Gui
-}
-
-fn engine(stats: &Stats) -> String {
-    let mut parts = vec![format!("{} reset", stats.reset)];
-    parts.extend(has_actions(stats).then(|| format!("{} clock", stats.settings.clock)));
+fn engine(campaign: &Campaign, stats: &Stats) -> String {
+    let (plan, workers) = (campaign.plan, campaign.plan.options.workers);
+    let restarts = count(stats.restarts, "worker restart", "worker restarts");
+    let mut parts = vec![format!("{} reset", campaign.manifest.reset)];
+    parts.extend((!plan.is_bytes()).then(|| format!("{} clock", plan.settings.clock)));
     parts.push(format!("{:.1}% stable", stats.percent_stable()));
-    parts.extend((stats.workers > 1).then(|| format!("{} workers", stats.workers)));
-    parts.extend(
-        (stats.restarts > 0).then(|| count(stats.restarts, "worker restart", "worker restarts")),
-    );
+    parts.extend((workers > 1).then(|| format!("{workers} workers")));
+    parts.extend((stats.restarts > 0).then_some(restarts));
     parts.join(", ")
 }
 
 /// The lines of the live screen.
-pub fn screen(stats: &Stats) -> Vec<String> {
-    let Stats {
-        queue, settings, ..
-    } = stats;
-    let saved = |saved: Saved| with_last(saved.count, saved.last);
+pub fn screen(campaign: &Campaign, stats: &Stats) -> Vec<String> {
+    let mut lines = vec![String::new()];
+    let mut row = |name, value| lines.push(format!("  {name:<9} {value}"));
+    row("target", shell_words(&campaign.plan.settings.command));
+    row("engine", engine(campaign, stats));
+    row("time", format_duration(stats.elapsed()));
+    let speed = stats.recent_runs_per_second();
+    row("runs", format!("{}, {speed:.1} a second", stats.runs));
+    if !campaign.plan.is_bytes() {
+        let speed = stats.actions_per_second();
+        row("actions", format!("{}, {speed:.0} a second", stats.actions));
+    }
+    row("coverage", coverage(campaign, stats));
+    let (entries, queue) = (with_last(stats.entries, stats.last_find), stats.queue);
+    let kinds = format!(
+        "{} favoured, {} not yet mutated",
+        queue.favoured, queue.pending
+    );
     let imported = match stats.imported {
         0 => String::new(),
         number => format!(", {number} from other campaigns"),
     };
-    let rows = [
-        ("target", shell_words(&settings.command)),
-        ("engine", engine(stats)),
-        ("time", format_duration(stats.elapsed())),
-        (
-            "runs",
-            format!(
-                "{}, {:.1} a second",
-                stats.runs,
-                stats.recent_runs_per_second()
-            ),
-        ),
-        (
-            "actions",
-            format!(
-                "{}, {:.0} a second",
-                stats.actions,
-                stats.actions_per_second()
-            ),
-        ),
-        ("coverage", coverage(stats)),
-        (
-            "queue",
-            format!(
-                "{}; {} favoured, {} not yet mutated{imported}",
-                with_last(stats.entries, stats.last_find),
-                queue.favoured,
-                queue.pending
-            ),
-        ),
-        ("crashes", saved(stats.crashes)),
-        ("hangs", saved(stats.hangs)),
-        ("findings", report::overview(&stats.findings)),
-    ];
-    let rows = rows
-        .into_iter()
-        .filter(|(name, _)| *name != "actions" || has_actions(stats))
-        .map(|(name, value)| format!("  {name:<9} {value}"));
-    let last = match stats.ended {
-        None => "  Ctrl-C stops the campaign.",
-        Some(_) => {
-            "  The search is over, and findings are being finished. Ctrl-C leaves them pending."
-        }
+    row("queue", format!("{entries}; {kinds}{imported}"));
+    row(
+        "crashes",
+        with_last(stats.crashes.count, stats.crashes.last),
+    );
+    row("hangs", with_last(stats.hangs.count, stats.hangs.last));
+    row("findings", report::overview(&stats.findings));
+    let last = if stats.ended.is_some() {
+        "  The search is over, and findings are being finished. Ctrl-C leaves them pending."
+    } else {
+        "  Ctrl-C stops the campaign."
     };
-    [String::new()]
-        .into_iter()
-        .chain(rows)
-        .chain([String::new(), last.into()])
-        .collect()
+    lines.extend([String::new(), last.into()]);
+    lines
 }
 
 /// One line for a log.
-pub fn line(stats: &Stats) -> String {
+pub fn line(campaign: &Campaign, stats: &Stats) -> String {
     let findings = report::overview(&stats.findings);
     if stats.ended.is_some() {
-        return format!(
-            "[triage, {}] findings: {findings}",
-            format_duration(stats.overtime())
-        );
+        let overtime = format_duration(stats.overtime());
+        return format!("[triage, {overtime}] findings: {findings}");
     }
-    let speed = if has_actions(stats) {
-        format!("{:.0} actions/s", stats.actions_per_second())
-    } else {
+    let speed = if campaign.plan.is_bytes() {
         format!("{:.1} runs/s", stats.runs_per_second())
+    } else {
+        format!("{:.0} actions/s", stats.actions_per_second())
     };
     format!(
         "[{}] {}, {speed}, {}, {} in the queue, {}, {}; findings: {findings}",
         format_duration(stats.elapsed()),
         count(stats.runs, "run", "runs"),
-        coverage(stats),
+        coverage(campaign, stats),
         stats.entries,
         count(stats.crashes.count, "crash", "crashes"),
         count(stats.hangs.count, "hang", "hangs"),
@@ -156,55 +116,42 @@ pub fn line(stats: &Stats) -> String {
 }
 
 /// What is printed at the end.
-pub fn summary(stats: &Stats, folder: &Path) -> String {
-    let (reason, runs) = (
-        stats.ended.map_or("by an error", |(_, reason)| reason),
-        count(stats.runs, "run", "runs"),
+pub fn summary(campaign: &Campaign, stats: &Stats) -> String {
+    let (folder, permissions) = (
+        campaign.folder.path(),
+        Permissions::of(&campaign.plan.settings),
     );
-    let work = if has_actions(stats) {
-        format!(
-            "{runs}, {} ({:.0} a second)",
-            count(stats.actions, "action", "actions"),
-            stats.actions_per_second()
-        )
-    } else {
+    let reason = stats.ended.map_or("by an error", |(_, reason)| reason);
+    let runs = count(stats.runs, "run", "runs");
+    let work = if campaign.plan.is_bytes() {
         format!("{runs} ({:.1} a second)", stats.runs_per_second())
-    };
-    let in_all = if stats.earlier.time.is_zero() {
-        ""
     } else {
-        " in all"
+        let (actions, speed) = (
+            count(stats.actions, "action", "actions"),
+            stats.actions_per_second(),
+        );
+        format!("{runs}, {actions} ({speed:.0} a second)")
     };
+    let mut time = format_duration(stats.elapsed());
+    if !stats.earlier.time.is_zero() {
+        time.push_str(" in all");
+    }
+    let page = printable(&folder.join(report::FILE_NAME).to_string_lossy());
     let mut lines = vec![
-        format!(
-            "Stopped {reason} after {}{in_all}: {work}.",
-            format_duration(stats.elapsed())
-        ),
+        format!("Stopped {reason} after {time}: {work}."),
         format!(
             "Reached {}. Saved {}, {} and {} in {}.",
-            coverage(stats),
+            coverage(campaign, stats),
             count(stats.entries, "queue entry", "queue entries"),
             count(stats.crashes.count, "crash", "crashes"),
             count(stats.hangs.count, "hang", "hangs"),
             printable(&folder.to_string_lossy()),
         ),
+        format!("The report is {page}"),
     ];
-    let page = folder.join(report::FILE_NAME);
-    lines.push(format!(
-        "The report is {}",
-        printable(&page.to_string_lossy())
-    ));
-    lines.extend(report::summary(
-        &stats.findings,
-        folder,
-        &Permissions::of(&stats.settings),
-    ));
+    lines.extend(report::summary(&stats.findings, folder, &permissions));
     if stats.findings.is_empty() {
-        let replay = own_command(
-            "replay",
-            &Permissions::of(&stats.settings),
-            &folder.join("queue"),
-        );
+        let replay = own_command("replay", &permissions, &folder.join("queue"));
         lines.push(format!(
             "\nNo findings. To replay what it explored:\n  {replay}"
         ));

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use pixelfuzz_explore::{Choice, ScreenId};
 use pixelfuzz_harness::case::{Action, Expectation};
-use pixelfuzz_harness::screen::{Screen, State};
+use pixelfuzz_harness::screen::{Screen, State, Widget};
 use pixelfuzz_harness::{Comparison, Coverage, Outcome, RunResult};
 
 use crate::input::{ActionInfo, Input};
@@ -82,9 +82,10 @@ impl Trace {
 
     /// How the application ended. A broken invariant ends only the run, so it does not count.
     pub fn outcome(&self) -> Outcome {
-        self.broken
-            .as_ref()
-            .map_or(self.result.outcome, |_| Outcome::Ok)
+        match self.broken {
+            Some(_) => Outcome::Ok,
+            None => self.result.outcome,
+        }
     }
 
     /// The features of the last step, or else those of opening the document.
@@ -98,11 +99,8 @@ impl Trace {
         match self.result.outcome {
             // A deadlock shows only when the run is over. It began with the last code that ran.
             Outcome::Deadlock => self.steps.iter().rposition(|step| step.ran_code),
-            _ => self
-                .steps
-                .len()
-                .checked_sub(1)
-                .filter(|_| self.was_cut_short),
+            _ if self.was_cut_short => self.steps.len().checked_sub(1),
+            _ => None,
         }
     }
 
@@ -114,26 +112,22 @@ impl Trace {
     }
 }
 
+fn widgets(screen: &Screen) -> impl Iterator<Item = &Widget> {
+    screen.windows.iter().flat_map(|window| &window.widgets)
+}
+
 /// Whether anything but the focus differs.
 pub fn differ(one: &Screen, other: &Screen) -> bool {
-    fn parts(screen: &Screen) -> impl Iterator<Item = impl PartialEq> {
-        let widgets = screen.windows.iter().flat_map(|window| &window.widgets);
-        widgets.map(|one| {
-            (
-                one.area,
-                &one.names,
-                &one.text,
-                one.state.with(State::FOCUSED, true),
-            )
-        })
+    fn shown(one: &Widget) -> impl PartialEq {
+        let state = one.state.with(State::FOCUSED, true);
+        (one.area, &one.names, &one.text, state)
     }
-    one.look != other.look || !parts(one).eq(parts(other))
+    one.look != other.look || !widgets(one).map(shown).eq(widgets(other).map(shown))
 }
 
 /// What an action costs, from what it is and what it changed. Measured times are noisy, and would
-/// make two campaigns with one seed differ, so they count only where they are far too long to guess.
+/// make two campaigns with one seed differ, so only whole seconds count, which are too long to guess.
 pub fn cost(action: &Action, before: &Screen, after: &Screen, measured: Duration) -> u32 {
-    const SLOW: Duration = Duration::from_secs(1);
     let gesture = match action {
         // A character that is not on the keyboard makes every client read the whole map again.
         Action::Type(text) => 2 + text.chars().count() / 3 + if text.is_ascii() { 0 } else { 3 },
@@ -143,22 +137,10 @@ pub fn cost(action: &Action, before: &Screen, after: &Screen, measured: Duration
         Action::Resize(..) | Action::Rotate(_) | Action::Home => 15,
         _ => 3,
     };
-    let (old_windows, new_windows) = (before.windows.iter(), after.windows.iter());
-    let old: HashSet<_> = old_windows
-        .flat_map(|window| &window.widgets)
-        .map(|widget| widget.area)
-        .collect();
-    let laid_out = new_windows
-        .flat_map(|window| &window.widgets)
-        .filter(|widget| !old.contains(&widget.area));
+    let old: HashSet<_> = widgets(before).map(|widget| widget.area).collect();
+    let laid_out = widgets(after).filter(|widget| !old.contains(&widget.area));
     let opened = after.windows.len().saturating_sub(before.windows.len());
     let guess = u32::try_from(gesture + laid_out.count() / 2 + 10 * opened).unwrap_or(u32::MAX);
-    if measured < SLOW {
-        return guess;
-    }
-    guess.max(
-        u32::try_from(measured.as_secs())
-            .unwrap_or(0)
-            .saturating_mul(1000),
-    )
+    let seconds = u32::try_from(measured.as_secs()).unwrap_or(0);
+    guess.max(seconds.saturating_mul(1000))
 }

@@ -2,16 +2,16 @@
 //!
 //! Each worker has a client. That of the main worker owns the triage, and all send it what they see.
 
+use std::collections::VecDeque;
 use std::sync::Mutex;
-use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use pixelfuzz_console as console;
 use pixelfuzz_harness::case::{Action, TestCase};
-use pixelfuzz_harness::{Description, Device, Outcome, Result, RunResult};
+use pixelfuzz_harness::{Device, Outcome, Result, RunResult};
 use pixelfuzz_store::folder::Place;
 use pixelfuzz_store::lock;
-use pixelfuzz_triage::{Budget, Bug, Classifier, StepView, Triage};
+use pixelfuzz_triage::{Budget, Bug, Classifier, Triage};
 
 use crate::campaign::Campaign;
 use crate::trace::Trace;
@@ -32,7 +32,7 @@ const OVERTIME: Duration = Duration::from_secs(52);
 const SPARE_OVERTIME: Duration = Duration::from_secs(12);
 
 /// A bug that a worker has seen, on its way to the main worker.
-pub struct BugMessage {
+struct BugMessage {
     bug: Bug,
     /// The case to minimise.
     script: TestCase,
@@ -48,20 +48,23 @@ enum File {
     None,
 }
 
+/// What the clients of all workers share.
+#[derive(Default)]
+pub struct SharedBugs {
+    /// The distinct crashes and hangs so far.
+    seen: Mutex<Vec<Bug>>,
+    inbox: Mutex<VecDeque<BugMessage>>,
+}
+
 enum Role<'a> {
-    Main {
-        triage: Box<Triage<'a>>,
-        inbox: Receiver<BugMessage>,
-        has_resumed: bool,
-    },
+    Main(Box<Triage<'a>>),
     Secondary(Box<Classifier>),
 }
 
 pub struct TriageClient<'a> {
     campaign: &'a Campaign<'a>,
-    seen_bugs: &'a Mutex<Vec<Bug>>,
+    bugs: &'a SharedBugs,
     role: Role<'a>,
-    outbox: Sender<BugMessage>,
 }
 
 fn is_busy_hang(outcome: Outcome) -> bool {
@@ -69,60 +72,38 @@ fn is_busy_hang(outcome: Outcome) -> bool {
 }
 
 impl<'a> TriageClient<'a> {
-    pub fn main(
-        campaign: &'a Campaign<'a>,
-        seen_bugs: &'a Mutex<Vec<Bug>>,
-        triage: Triage<'a>,
-        outbox: Sender<BugMessage>,
-        inbox: Receiver<BugMessage>,
-    ) -> Self {
-        let role = Role::Main {
-            triage: Box::new(triage),
-            inbox,
-            has_resumed: false,
+    /// Only the main worker is given the `triage`.
+    pub fn new(campaign: &'a Campaign, bugs: &'a SharedBugs, triage: Option<Triage<'a>>) -> Self {
+        let role = match triage {
+            Some(triage) => Role::Main(Box::new(triage)),
+            None => Role::Secondary(Box::new(Classifier::for_campaign(&campaign.description))),
         };
         Self {
             campaign,
-            seen_bugs,
+            bugs,
             role,
-            outbox,
-        }
-    }
-
-    pub fn secondary(
-        campaign: &'a Campaign<'a>,
-        seen_bugs: &'a Mutex<Vec<Bug>>,
-        description: &Description,
-        outbox: Sender<BugMessage>,
-    ) -> Self {
-        Self {
-            campaign,
-            seen_bugs,
-            role: Role::Secondary(Box::new(Classifier::for_campaign(description))),
-            outbox,
         }
     }
 
     fn classifier(&mut self) -> &mut Classifier {
         match &mut self.role {
-            Role::Main { triage, .. } => triage.classifier(),
+            Role::Main(triage) => triage.classifier(),
             Role::Secondary(classifier) => classifier,
         }
     }
 
     /// Only the main worker has it.
-    fn triage(&mut self) -> Option<&mut Triage<'a>> {
+    pub fn triage(&mut self) -> Option<&mut Triage<'a>> {
         match &mut self.role {
-            Role::Main { triage, .. } => Some(triage),
+            Role::Main(triage) => Some(triage),
             Role::Secondary(_) => None,
         }
     }
 
     /// Whether any worker has seen the target never come to rest.
     pub fn knows_busy_hang(&self) -> bool {
-        lock(self.seen_bugs)
-            .iter()
-            .any(|bug| bug.outcome().is_some_and(is_busy_hang))
+        let seen = lock(&self.bugs.seen);
+        seen.iter().filter_map(Bug::outcome).any(is_busy_hang)
     }
 
     /// Whether a run has ended in a busy hang that no worker has seen.
@@ -131,12 +112,12 @@ impl<'a> TriageClient<'a> {
             return false;
         }
         let bug = self.classifier().classify_ending(result);
-        bug.is_some_and(|bug| !lock(self.seen_bugs).iter().any(|known| known.is_same(&bug)))
+        bug.is_some_and(|bug| !lock(&self.bugs.seen).iter().any(|one| one.is_same(&bug)))
     }
 
     /// Tells whether this is a crash or a hang that no worker had seen.
     fn remember(&self, bug: &Bug) -> bool {
-        let bugs = &mut *lock(self.seen_bugs);
+        let bugs = &mut *lock(&self.bugs.seen);
         let is_new = bug.is_crash_or_hang() && !bugs.iter().any(|known| known.is_same(bug));
         bugs.extend(is_new.then(|| bug.clone()));
         is_new
@@ -165,15 +146,10 @@ impl<'a> TriageClient<'a> {
             };
             has_first |= is_first;
             let mut actions = trace.actions();
-            if let Some(broken) = trace
-                .broken
-                .clone()
-                .filter(|_| bug.outcome() == Some(Outcome::Unmet))
-            {
+            if let (Some(broken), Some(Outcome::Unmet)) = (trace.broken.clone(), bug.outcome()) {
                 actions.extend([self.campaign.plan.settling(), Action::Expect(broken)]);
             }
-            // If the main worker is gone, the campaign is ending with its error.
-            let _ = self.outbox.send(BugMessage {
+            lock(&self.bugs.inbox).push_back(BugMessage {
                 script: case.with_actions(actions),
                 output: result.output.clone(),
                 bug,
@@ -185,19 +161,13 @@ impl<'a> TriageClient<'a> {
 
     /// Hands a bug to triage, and saves its case if the finding could use another.
     fn record(&mut self, device: Option<&mut dyn Device>, message: BugMessage) -> Result<()> {
-        let Role::Main { triage, .. } = &mut self.role else {
+        let Role::Main(triage) = &mut self.role else {
             return Ok(());
         };
-        let BugMessage {
-            bug,
-            script,
-            output,
-            file,
-        } = message;
-        let seconds = self.campaign.stats().elapsed().as_secs();
-        let is_new_way = triage.record(device, &bug, &script, &output, seconds)?;
-        let files = triage.files_of(&bug);
-        let path = match file {
+        let (bug, seconds) = (&message.bug, self.campaign.stats().elapsed().as_secs());
+        let is_new_way = triage.record(device, bug, &message.script, &message.output, seconds)?;
+        let files = triage.files_of(bug);
+        let path = match message.file {
             File::Saved(path) => Some(path),
             File::Offered(case, description, outcome) if is_new_way && files.len() < MOST_FILES => {
                 Some(self.campaign.save_failure(&case, &description, outcome)?)
@@ -205,7 +175,7 @@ impl<'a> TriageClient<'a> {
             _ => None,
         };
         if let Some(path) = path.filter(|path| !files.contains(path)) {
-            triage.add_file(&bug, path)?;
+            triage.add_file(bug, path)?;
         }
         if is_new_way {
             self.show_findings();
@@ -216,15 +186,9 @@ impl<'a> TriageClient<'a> {
     /// Goes on with the findings of a resumed campaign, and with the crashes and hangs that may be in none.
     pub fn resume(&mut self, device: &mut dyn Device) -> Result<()> {
         let campaign = self.campaign;
-        let Role::Main {
-            triage,
-            has_resumed: has_resumed @ false,
-            ..
-        } = &mut self.role
-        else {
+        let Role::Main(triage) = &mut self.role else {
             return Ok(());
         };
-        *has_resumed = true;
         let (earlier, mut paths) = (triage.findings(), campaign.plan.earlier_failures.clone());
         // An earlier version may have put the crashes of several bugs into one finding, so all are run again.
         paths.retain(|path| {
@@ -243,13 +207,10 @@ impl<'a> TriageClient<'a> {
                 }
             }
         }
-        lock(self.seen_bugs).extend(triage.bugs().cloned());
+        lock(&self.bugs.seen).extend(triage.bugs().cloned());
+        let (kind, folder) = (campaign.plan.input_kind(), campaign.folder.path());
         for path in paths.into_iter().take_while(|_| !campaign.is_over()) {
-            match campaign
-                .plan
-                .input_kind()
-                .read(&campaign.folder.path().join(&path))
-            {
+            match kind.read(&folder.join(&path)) {
                 Ok(case) => self.rerun_saved(device, &case, path)?,
                 Err(error) => console::warning(error.cause),
             }
@@ -267,36 +228,28 @@ impl<'a> TriageClient<'a> {
     ) -> Result<()> {
         let result = device.run(case)?;
         self.campaign.stats().covered.add(&result.coverage);
-        let Some(bug) = self
-            .classifier()
-            .classify_ending(&result)
-            .filter(Bug::is_crash_or_hang)
-        else {
+        let bug = self.classifier().classify_ending(&result);
+        let (Some(bug), Some(triage)) = (bug.filter(Bug::is_crash_or_hang), self.triage()) else {
             return Ok(());
         };
-        if self
-            .triage()
-            .is_some_and(|triage| triage.files_of(&bug).contains(&path))
-        {
+        if triage.files_of(&bug).contains(&path) {
             return Ok(());
         }
         self.remember(&bug);
-        let script = case.with_actions(case.actions.clone());
-        self.record(
-            Some(device),
-            BugMessage {
-                bug,
-                script,
-                output: result.output,
-                file: File::Saved(path),
-            },
-        )
+        let message = BugMessage {
+            bug,
+            script: case.with_actions(case.actions.clone()),
+            output: result.output,
+            file: File::Saved(path),
+        };
+        self.record(Some(device), message)
     }
 
     /// Takes in what the workers have seen. The device shows which of their texts are secret.
     pub fn read_inbox(&mut self, mut device: Option<&mut dyn Device>) -> Result<()> {
-        while let Role::Main { inbox, .. } = &self.role
-            && let Ok(message) = inbox.try_recv()
+        let next = || lock(&self.bugs.inbox).pop_front();
+        while self.triage().is_some()
+            && let Some(message) = next()
         {
             self.record(device.as_mut().map(|device| &mut **device as _), message)?;
         }
@@ -304,55 +257,30 @@ impl<'a> TriageClient<'a> {
     }
 
     fn show_findings(&self) {
-        if let Role::Main { triage, .. } = &self.role {
+        if let Role::Main(triage) = &self.role {
             self.campaign.stats().findings = triage.findings().into();
         }
     }
 
-    /// Runs a case for a picture of its last screen. Returns that, and the case without its secrets.
-    pub fn capture_screen(
-        &mut self,
-        device: &mut dyn Device,
-        case: &TestCase,
-    ) -> Result<Option<(TestCase, StepView)>> {
-        let captured = self
-            .triage()
-            .map(|triage| triage.capture_screen(device, case));
-        Ok(captured
-            .transpose()?
-            .and_then(|(case, view)| Some((case, view?))))
-    }
-
-    /// Whether triage has made the device fail since this was last asked, which loses its checkpoints.
-    pub fn take_device_failure(&mut self) -> bool {
-        self.triage().is_some_and(Triage::take_device_failure)
-    }
-
     /// Takes a step of triage if its share of the time allows one, and tells whether it did.
     pub fn step(&mut self, device: &mut dyn Device) -> Result<bool> {
-        if self.triage().is_none() {
-            return Ok(false);
-        }
         self.read_inbox(Some(device))?;
-        let (elapsed, spent) = {
-            let stats = self.campaign.stats();
-            (stats.since_start(), stats.triage_time)
+        let Role::Main(triage) = &mut self.role else {
+            return Ok(false);
         };
+        let elapsed = self.campaign.stats().since_start();
+        let spent = self.campaign.stats().triage_time;
         let limit = self.campaign.plan.options.limits.time;
         let length = limit.unwrap_or(elapsed.max(SHORTEST_CAMPAIGN));
         let left = limit.map_or(Duration::MAX, |limit| limit.saturating_sub(elapsed));
+        let urgent = length.mul_f64(SHARE).saturating_sub(spent + OVERRUN);
         let budget = Budget {
-            urgent: length
-                .mul_f64(SHARE)
-                .saturating_sub(spent + OVERRUN)
-                .min(left),
+            urgent: urgent.min(left),
             spare: elapsed.mul_f64(SPARE_SHARE).saturating_sub(spent).min(left),
             is_last: false,
         };
         let began = Instant::now();
-        let worked = self
-            .triage()
-            .map_or(Ok(false), |triage| triage.step(device, budget));
+        let worked = triage.step(device, budget);
         if worked != Ok(false) {
             self.show_findings();
         }

@@ -31,18 +31,11 @@ pub enum CorpusScheduler {
 impl CorpusScheduler {
     pub fn new(plan: &Plan, map: &FeatureMap, explorer: Rc<RefCell<Explorer>>, seed: u64) -> Self {
         if plan.is_bytes() {
-            Self::Favoured(IndexesLenTimeMinimizerScheduler::new(
-                map,
-                QueueScheduler::new(),
-            ))
-        } else {
-            Self::Rarity(Box::new(RarityScheduler::new(
-                &plan.options,
-                map,
-                explorer,
-                seed,
-            )))
+            let queue = QueueScheduler::new();
+            return Self::Favoured(IndexesLenTimeMinimizerScheduler::new(map, queue));
         }
+        let rarity = RarityScheduler::new(&plan.options, map, explorer, seed);
+        Self::Rarity(Box::new(rarity))
     }
 
     pub fn rarity(&mut self) -> Option<&mut RarityScheduler> {

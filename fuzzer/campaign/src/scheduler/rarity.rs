@@ -92,10 +92,8 @@ impl RarityScheduler {
 
     pub fn add(&mut self, testcase: &Testcase<Input>) -> Result<(), Error> {
         let novelties = &testcase.metadata::<MapNoveltiesMetadata>()?.list;
-        let (metadata, input) = (
-            testcase.metadata::<EntryMetadata>()?,
-            testcase.input().as_ref(),
-        );
+        let metadata = testcase.metadata::<EntryMetadata>()?;
+        let input = testcase.input().as_ref();
         let spacing = novelties.len().div_ceil(MOST_FEATURES).max(1);
         self.entries.push(Entry {
             features: novelties.iter().rev().step_by(spacing).copied().collect(),
@@ -176,10 +174,8 @@ impl RarityScheduler {
     /// Picks an entry whose new code may stand for a state that does not show, and after which some
     /// widget has not yet been the first move.
     fn pick_for_steps(&mut self, history: &History) -> Option<usize> {
-        let start = ENTRIES_PER_PICK
-            * self
-                .rng
-                .below(self.entries.len().div_ceil(ENTRIES_PER_PICK));
+        let parts = self.entries.len().div_ceil(ENTRIES_PER_PICK);
+        let start = ENTRIES_PER_PICK * self.rng.below(parts);
         let weight = |entry: &Entry| {
             let widgets = history.widgets_on(entry.screen);
             if !entry.has_new_code
@@ -208,16 +204,16 @@ impl RarityScheduler {
     /// Works out each entry's chance. The chance for new code falls with the entry's exposure, that
     /// for a rare screen with the square of it, and both with the entry's cost.
     fn weigh(&mut self, history: &History) {
-        let mut crowds = HashMap::<_, u32>::new();
+        let mut entries_per_screen = HashMap::<_, u32>::new();
         for entry in &self.entries {
-            *crowds.entry(entry.screen).or_default() += 1;
+            *entries_per_screen.entry(entry.screen).or_default() += 1;
         }
         let parts = |entry: &Entry| {
             let (rarity, score) = (self.exposure(entry).recip(), history.score(entry.screen));
             // The entries of one screen share what is left to try there.
-            let crowd = f64::from(crowds[&entry.screen]);
+            let sharing = f64::from(entries_per_screen[&entry.screen]);
             let untried = f64::from(history.untried_on(entry.screen));
-            let frontier = untried.sqrt() / crowd / (entry.effort + 1.0).powi(2);
+            let frontier = untried.sqrt() / sharing / (entry.effort + 1.0).powi(2);
             let (code, screen) = if entry.has_new_code {
                 (rarity, 0.0)
             } else {

@@ -29,16 +29,12 @@ impl HavocStage {
     }
 
     pub fn run(&mut self, evaluator: &mut Evaluator) -> Result<()> {
-        let (began, time) = (
-            Instant::now(),
-            LONGEST_PICK.min(USUAL_MUTANTS * self.usual_run),
-        );
+        let began = Instant::now();
+        let time = LONGEST_PICK.min(USUAL_MUTANTS * self.usual_run);
         let (mut done, mut wanted, mut run, mut reward) = (0, FEWEST_MUTANTS, self.usual_run, 0.0);
         while done < wanted && !evaluator.is_over() {
-            let mutants = self.mutants(
-                evaluator,
-                evaluator.executor.batch_size().min(wanted - done),
-            )?;
+            let size = evaluator.executor.batch_size().min(wanted - done);
+            let mutants = self.mutants(evaluator, size)?;
             let (runs, evaluations) = evaluator.evaluate_batch(&mutants)?;
             done += runs;
             reward += evaluations.iter().map(Evaluation::reward).sum::<f64>();

@@ -29,11 +29,8 @@ impl HintStage {
             let mut steps = evaluation.trace.steps.iter().zip(&evaluation.rewards);
             let is_hit = steps.any(|(step, reward)| step.choice.is_none() && *reward >= 1.0);
             evaluator.explorer().hints.record(hint, is_hit);
-            (evaluator.budgets()?).earn(
-                evaluation.trace.cost(),
-                began.elapsed(),
-                evaluation.reward(),
-            );
+            let (cost, reward) = (evaluation.trace.cost(), evaluation.reward());
+            evaluator.budgets()?.earn(cost, began.elapsed(), reward);
         }
         Ok(())
     }

@@ -24,26 +24,17 @@ mod trim_bytes;
 use libafl::Error;
 use libafl::stages::{Restartable, Stage};
 
-pub use havoc::HavocStage;
-pub use hints::HintStage;
-pub use mutational::MutationalStage;
-pub use reruns::{CalibrationStage, RepaintStage};
-pub use screenshots::ScreenshotStage;
 pub use seeds::run_seeds;
-pub use solve::SolveStage;
-pub use stats::StatsStage;
-pub use sync::SyncStage;
-pub use triage::TriageStage;
-pub use trim_actions::TrimActionsStage;
-pub use trim_bytes::TrimBytesStage;
 
 use crate::evaluator::{Evaluator, Fuzzer};
 use crate::executor::DeviceExecutor;
 use crate::state::State;
 
-/// Makes `LibAFL` stages of types that have a method `run`, which takes an [`Evaluator`].
+/// Exports types that have a method `run`, which takes an [`Evaluator`], as `LibAFL` stages.
 macro_rules! stages {
-    ($($stage:ident),*) => {$(
+    ($($module:ident::$stage:ident),*) => {$(
+        pub use $module::$stage;
+
         impl<'a, EM> Stage<DeviceExecutor<'a>, EM, State, Fuzzer<'a>> for $stage {
             fn perform(
                 &mut self,
@@ -70,16 +61,16 @@ macro_rules! stages {
 }
 
 stages!(
-    CalibrationStage,
-    HavocStage,
-    HintStage,
-    MutationalStage,
-    RepaintStage,
-    ScreenshotStage,
-    SolveStage,
-    StatsStage,
-    SyncStage,
-    TriageStage,
-    TrimActionsStage,
-    TrimBytesStage
+    havoc::HavocStage,
+    hints::HintStage,
+    mutational::MutationalStage,
+    reruns::CalibrationStage,
+    reruns::RepaintStage,
+    screenshots::ScreenshotStage,
+    solve::SolveStage,
+    stats::StatsStage,
+    sync::SyncStage,
+    triage::TriageStage,
+    trim_actions::TrimActionsStage,
+    trim_bytes::TrimBytesStage
 );

@@ -91,6 +91,7 @@ impl MutationalStage {
     ) -> Result<Mutant> {
         let options = &evaluator.campaign.plan.options;
         let unknown = |case| Input::new(case, entry.origin.clone());
+        let is_for_steps = evaluator.rarity().is_some_and(|one| one.is_for_steps());
         let mutant = match options.strategy {
             Strategy::Bytes => {
                 let bytes = havoc::mutate_raw(evaluator.state, entry.case.to_bytes())?;
@@ -103,11 +104,7 @@ impl MutationalStage {
                 };
                 return Ok((unknown(entry.case.with_actions(actions)), "random"));
             }
-            Strategy::Actions
-                if evaluator
-                    .rarity()
-                    .is_some_and(|rarity| rarity.is_for_steps()) =>
-            {
+            Strategy::Actions if is_for_steps => {
                 evaluator.explorer().mutator.step(&entry.case.actions)
             }
             Strategy::Actions => {

@@ -9,7 +9,6 @@ use pixelfuzz_harness::{Frames, Outcome};
 use crate::error::Result;
 use crate::evaluator::Evaluator;
 use crate::state::Repaints;
-use crate::stats::Covered;
 use crate::trace::Trace;
 
 /// Repeats a run from its start now and then, to measure stability. Runs are repeatable enough for
@@ -33,12 +32,8 @@ impl CalibrationStage {
                 (evaluator.executor).with_device(|device| device.run(&first.performed.case))?
         {
             self.reruns += 1;
-            evaluator
-                .state
-                .metadata_mut::<Covered>()?
-                .add(&second.coverage);
+            evaluator.cover(&second.coverage)?;
             let stats = &mut *evaluator.campaign.stats();
-            stats.covered.add(&second.coverage);
             stats.count(&second, 0);
             stats.compare(&first.result.coverage, &second.coverage);
         }
@@ -52,10 +47,8 @@ pub struct RepaintStage;
 
 impl RepaintStage {
     pub fn run(&mut self, evaluator: &mut Evaluator) -> Result<()> {
-        let (campaign, repaints) = (
-            evaluator.campaign,
-            evaluator.state.metadata_mut::<Repaints>()?,
-        );
+        let campaign = evaluator.campaign;
+        let repaints = evaluator.state.metadata_mut::<Repaints>()?;
         let waiting = std::mem::take(&mut repaints.waiting);
         for input in waiting.iter().take_while(|_| !campaign.is_stopped()) {
             let result = evaluator.executor.with_device(|device| {

@@ -9,8 +9,7 @@ use pixelfuzz_explore::ScreenId;
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::printable;
 use pixelfuzz_harness::screen::Kind;
-use pixelfuzz_store::{Folder, SCREENS, digest};
-use pixelfuzz_triage::StepView;
+use pixelfuzz_store::{Folder, SCREENS, digest, files_in};
 
 use crate::error::Result;
 use crate::evaluator::Evaluator;
@@ -38,18 +37,9 @@ impl ScreenshotStage {
     /// Its numbers come after those of the pictures that are in the campaign's folder.
     pub fn new(folder: &Folder) -> Self {
         let mut stage = Self::default();
-        for entry in folder
-            .path()
-            .join(SCREENS)
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
-            let path = entry.path();
-            let number = path
-                .file_stem()
-                .and_then(|stem| stem.to_str()?.parse::<u16>().ok());
+        for path in files_in(&folder.path().join(SCREENS)).unwrap_or_default() {
+            let stem = path.file_stem().and_then(|stem| stem.to_str());
+            let number = stem.and_then(|stem| stem.parse::<u16>().ok());
             stage.last = stage.last.max(number.unwrap_or(0).into());
             stage.pictures.extend(std::fs::read(path).ok().map(digest));
         }
@@ -57,7 +47,7 @@ impl ScreenshotStage {
     }
 
     pub fn run(&mut self, evaluator: &mut Evaluator) -> Result<()> {
-        while evaluator.executor.worker().is_main()
+        while evaluator.executor.worker.is_main()
             && self.has_time(evaluator)
             && let Some(case) = self.next_case(evaluator)
         {
@@ -70,9 +60,7 @@ impl ScreenshotStage {
 
     fn has_time(&mut self, evaluator: &Evaluator) -> bool {
         if evaluator.is_over() {
-            let deadline = self
-                .deadline
-                .get_or_insert_with(|| Instant::now() + OVERTIME);
+            let deadline = self.deadline.get_or_insert(Instant::now() + OVERTIME);
             return Instant::now() < *deadline && !evaluator.campaign.is_stopped();
         }
         self.spent < evaluator.campaign.stats().since_start() / SHARE
@@ -91,18 +79,12 @@ impl ScreenshotStage {
     }
 
     fn take_picture(&mut self, evaluator: &mut Evaluator, case: &TestCase) -> Result<()> {
-        let worker = evaluator.executor.worker().clone();
-        let visited = (evaluator.executor)
-            .with_device(|device| worker.triage().capture_screen(device, case))?;
-        if let Some((
-            case,
-            StepView {
-                screen,
-                picture: Some(picture),
-                ..
-            },
-        )) = visited.flatten()
-            && let Some(top) = screen.windows.first()
+        let worker = evaluator.executor.worker.clone();
+        let mut client = worker.triage();
+        if let Some(triage) = client.triage()
+            && let Some((case, Some(view))) =
+                (evaluator.executor).with_device(|device| triage.capture_screen(device, case))?
+            && let (Some(top), Some(picture)) = (view.screen.windows.first(), view.picture)
             && self.pictures.insert(digest(&picture))
         {
             let name = match (top.kind, top.title.as_str()) {
@@ -115,10 +97,8 @@ impl ScreenshotStage {
                 worker.campaign.folder,
                 format!("{SCREENS}/{:03}", self.last),
             );
-            folder.replace(
-                &format!("{stem}.pf"),
-                format!("# {name}\n{case}").as_bytes(),
-            )?;
+            let script = format!("# {name}\n{case}");
+            folder.replace(&format!("{stem}.pf"), script.as_bytes())?;
             folder.replace(&format!("{stem}.png"), &picture)?;
         }
         Ok(())

@@ -18,20 +18,16 @@ pub fn run_seeds(evaluator: &mut Evaluator) -> Result<()> {
     let input = |seed: &Seed| Input::new(seed.case.clone(), Origin::Seed(seed.name.clone()));
     for seed in seeds {
         if let Some(evaluation) = evaluator.evaluate(&input(seed))?
-            && evaluator.executor.worker().is_main()
+            && evaluator.executor.worker.is_main()
         {
             warn_of_lost_actions(seed, &evaluation.trace);
         }
-        evaluator.executor.read_triage_inbox()?;
         if evaluator.is_over() {
             break;
         }
     }
     // However the seeds end, the queue needs a first entry.
-    if let Some(seed) = seeds
-        .first()
-        .filter(|_| evaluator.state.corpus().is_empty())
-    {
+    if let (Some(seed), true) = (seeds.first(), evaluator.state.corpus().is_empty()) {
         evaluator.judge(&input(seed), Coverage::default(), None)?;
     }
     Ok(())

@@ -2,10 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use libafl::HasMetadata;
-use libafl::HasScheduler;
 use libafl::corpus::Corpus;
 use libafl::state::HasCorpus;
+use libafl::{HasMetadata, HasScheduler};
 
 use crate::error::Result;
 use crate::evaluator::Evaluator;
@@ -23,7 +22,7 @@ pub struct StatsStage {
 impl StatsStage {
     pub fn run(&mut self, evaluator: &mut Evaluator) -> Result<()> {
         let is_due = self.last.is_none_or(|last| last.elapsed() >= PAUSE) || evaluator.is_over();
-        if !is_due || !evaluator.executor.worker().is_main() {
+        if !is_due || !evaluator.executor.worker.is_main() {
             return Ok(());
         }
         let (corpus, scheduler) = (evaluator.state.corpus(), evaluator.fuzzer.scheduler());
@@ -34,10 +33,8 @@ impl StatsStage {
         };
         for id in corpus.ids() {
             let testcase = corpus.get(id)?.borrow();
-            let (is_favoured, is_pending) = (
-                scheduler.favours(evaluator.state, id),
-                testcase.scheduled_count() == 0,
-            );
+            let is_favoured = scheduler.favours(evaluator.state, id);
+            let is_pending = testcase.scheduled_count() == 0;
             queue.favoured += usize::from(is_favoured);
             queue.pending += usize::from(is_pending);
             queue.pending_favoured += usize::from(is_favoured && is_pending);

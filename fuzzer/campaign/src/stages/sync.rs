@@ -66,9 +66,7 @@ impl SyncStage {
                 evaluator.executor.triage_step()?;
                 is_backlog = !self.backlog.is_empty() || !self.waiting.is_empty();
             } else {
-                evaluator
-                    .budgets()?
-                    .spend(Account::Sync, 0, began.elapsed());
+                evaluator.spend(Account::Sync, 0, began)?;
             }
         }
         Ok(())
@@ -80,14 +78,12 @@ impl SyncStage {
         let Some(client) = &mut self.client else {
             return Ok(());
         };
-        let mut saved = Vec::new();
+        let (has_prefixes, mut saved) = (!evaluator.campaign.plan.is_bytes(), Vec::new());
         for id in evaluator.new_entries(&mut self.cursor) {
             let metadata = evaluator.metadata(id)?;
             self.known.insert(metadata.file.id);
             if metadata.file.name.is_some() {
-                saved.pop_if(|(_, _, run)| {
-                    *run == metadata.run && !evaluator.campaign.plan.is_bytes()
-                });
+                saved.pop_if(|(_, _, run)| *run == metadata.run && has_prefixes);
                 saved.push((id, metadata.file.id, metadata.run));
             }
         }

@@ -67,13 +67,8 @@ pub struct TrimActionsStage {
 
 impl TrimActionsStage {
     pub fn run(&mut self, evaluator: &mut Evaluator) -> Result<()> {
-        if !evaluator
-            .campaign
-            .plan
-            .options
-            .heuristics
-            .has(Heuristic::Trimming)
-        {
+        let heuristics = evaluator.campaign.plan.options.heuristics;
+        if !heuristics.has(Heuristic::Trimming) {
             return Ok(());
         }
         self.add_goals(evaluator)?;
@@ -87,7 +82,7 @@ impl TrimActionsStage {
         {
             let began = Instant::now();
             let cost = self.trim(evaluator, id)?;
-            self.credit -= (evaluator.budgets()?).spend(Account::Trimming, cost, began.elapsed());
+            self.credit -= evaluator.spend(Account::Trimming, cost, began)?;
         }
         Ok(())
     }
@@ -151,10 +146,8 @@ impl TrimActionsStage {
 /// The input that a guess gives, if any, and the guesses that follow its failure and its success.
 /// Returns nothing when the entry has had all its guesses.
 fn guess(guess: Guess, entry: &Input, routes: &Routes) -> Option<(Option<Input>, Guess, Guess)> {
-    let length = entry.known.len();
-    let starts: Vec<_> = (0..length)
-        .filter(|index| entry.known[*index].begins_move)
-        .collect();
+    let (known, length) = (&entry.known, entry.known.len());
+    let starts: Vec<_> = (0..length).filter(|at| known[*at].begins_move).collect();
     // The last move is what found something, whether or not that showed.
     let last = starts.len().checked_sub(1)?;
     let actions_of =
@@ -172,20 +165,13 @@ fn guess(guess: Guess, entry: &Input, routes: &Routes) -> Option<(Option<Input>,
             (trial, longer.unwrap_or(Guess::Effective), Guess::Effective)
         }
         Guess::Effective => {
-            let had_effect = |number| {
-                entry.known[actions_of(number)]
-                    .iter()
-                    .any(|info| info.had_effect)
-            };
+            let had_effect = |number| known[actions_of(number)].iter().any(|info| info.had_effect);
             (only(&had_effect), Guess::Part(0), Guess::Part(0))
         }
         Guess::Part(first) if first < last && starts.len() > FEW_MOVES => {
             let part = first..first + last.div_ceil(PARTS);
-            (
-                only(&|number| !part.contains(&number)),
-                Guess::Part(part.end),
-                guess,
-            )
+            let trial = only(&|number| !part.contains(&number));
+            (trial, Guess::Part(part.end), guess)
         }
         Guess::Part(_) => return None,
     })

@@ -42,13 +42,8 @@ struct Job {
 impl TrimBytesStage {
     pub fn run(&mut self, evaluator: &mut Evaluator) -> Result<()> {
         let picked = evaluator.current_id()?;
-        let is_first_pick = evaluator
-            .state
-            .corpus()
-            .get(picked)?
-            .borrow()
-            .scheduled_count()
-            == 0;
+        let testcase = evaluator.state.corpus().get(picked)?;
+        let is_first_pick = testcase.borrow().scheduled_count() == 0;
         // A driver's runs are too slow to spend on this.
         if is_first_pick && evaluator.campaign.plan.settings.mode == Mode::File {
             self.waiting.push(picked);
@@ -62,9 +57,7 @@ impl TrimBytesStage {
             } else {
                 break;
             };
-            evaluator
-                .budgets()?
-                .spend(Account::Trimming, 0, began.elapsed());
+            evaluator.spend(Account::Trimming, 0, began)?;
         }
         let unfinished = self.job.take_if(|_| evaluator.is_over());
         unfinished.map_or(Ok(()), |job| job.finish(evaluator))
@@ -110,20 +103,14 @@ impl Job {
         self.runs += 1;
         let (mut shorter, whole) = (self.shortest.clone(), &self.whole.result);
         (shorter.bytes_mut()).drain(self.start..length.min(self.start + self.piece));
-        match evaluator.execute(&shorter)? {
-            Some(trace)
-                if trace.result.outcome == whole.outcome
-                    && trace.result.coverage == whole.coverage =>
-            {
+        if let Some(trace) = evaluator.execute(&shorter)? {
+            if trace.result.outcome == whole.outcome && trace.result.coverage == whole.coverage {
                 self.shortest = shorter;
+                return Ok(Some(self));
             }
-            trace => {
-                trace
-                    .map(|trace| evaluator.evaluate_trace(trace))
-                    .transpose()?;
-                self.start += self.piece;
-            }
+            evaluator.evaluate_trace(trace)?;
         }
+        self.start += self.piece;
         Ok(Some(self))
     }
 

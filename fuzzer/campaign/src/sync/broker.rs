@@ -26,7 +26,7 @@ pub const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Dropping it ends its thread.
 pub struct Broker {
-    handle: BrokerHandle,
+    pub handle: BrokerHandle,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -52,11 +52,8 @@ impl BrokerHandle {
         static NEXT: AtomicU32 = AtomicU32::new(1);
         let mut pages = Pages::default();
         let first = LlmpSharedMap::existing(pages.shmem_from_description(self.first_page)?);
-        let client = LlmpClient::new(
-            pages.clone(),
-            first,
-            ClientId(NEXT.fetch_add(1, Ordering::Relaxed)),
-        )?;
+        let id = ClientId(NEXT.fetch_add(1, Ordering::Relaxed));
+        let client = LlmpClient::new(pages.clone(), first, id)?;
         let _ = self.new_clients.send(pages.first()?);
         Ok(Client(client))
     }
@@ -166,10 +163,6 @@ impl Broker {
             thread: Some(thread),
         })
     }
-
-    pub fn handle(&self) -> &BrokerHandle {
-        &self.handle
-    }
 }
 
 impl Drop for Broker {
@@ -224,9 +217,8 @@ impl BrokerLoop {
     fn forward(&mut self) -> Result<(), Error> {
         let inner = self.broker.inner_mut();
         for page in self.new_clients_in.try_iter() {
-            inner.register_client(LlmpSharedMap::existing(
-                Pages::default().shmem_from_description(page)?,
-            ));
+            let page = Pages::default().shmem_from_description(page)?;
+            inner.register_client(LlmpSharedMap::existing(page));
         }
         self.broker.broker_once().map(drop)
     }

@@ -26,17 +26,14 @@ pub struct Instance {
 impl Instance {
     /// Names the campaign in a folder of this machine.
     pub fn new(folder: &Path, kind: InputKind) -> Self {
-        let host = rustix::system::uname()
-            .nodename()
-            .to_string_lossy()
-            .into_owned();
-        let name = format!(
-            "{host}-{}",
-            folder.file_name().unwrap_or_default().display()
+        let (system, folder) = (
+            rustix::system::uname(),
+            folder.file_name().unwrap_or_default(),
         );
+        let host = system.nodename().to_string_lossy();
         Self {
             number: libafl_bolts::rands::random_seed(),
-            name,
+            name: format!("{host}-{}", folder.display()),
             kind,
         }
     }
@@ -94,21 +91,12 @@ mod tests {
     #[test]
     fn a_case_arrives_as_it_was_sent_and_a_torn_message_does_not() {
         let script = TestCase::of_actions(vec!["key ctrl+s".parse().unwrap()]);
-        let cases = [
-            (
-                InputKind::Input,
-                TestCase::of_input(b"pixelfuzz 1\n\xff".into()),
-            ),
-            (
-                InputKind::Actions,
-                TestCase::of_raw(b"pixelfuzz 1\n".into()),
-            ),
-            (InputKind::Actions, script),
-        ];
-        for (kind, case) in cases {
-            let bytes = Message::new(&Instance::new("a".as_ref(), kind), 7, &case)
-                .to_bytes()
-                .unwrap();
+        let input = TestCase::of_input(b"pixelfuzz 1\n\xff".into());
+        let raw = TestCase::of_raw(b"pixelfuzz 1\n".into());
+        let kinds = [InputKind::Input, InputKind::Actions, InputKind::Actions];
+        for (kind, case) in kinds.into_iter().zip([input, raw, script]) {
+            let message = Message::new(&Instance::new("a".as_ref(), kind), 7, &case);
+            let bytes = message.to_bytes().unwrap();
             assert_eq!(Message::read(&bytes).unwrap().case(), Some(case));
             assert!(Message::read(&bytes[..bytes.len() - 1]).is_none());
         }

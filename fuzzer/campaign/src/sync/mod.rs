@@ -28,8 +28,7 @@ use broker::{Broker, BrokerHandle, Client};
 use key::Key;
 pub use key::take_link_key;
 use message::{Instance, Message};
-use pixelfuzz_store::corpus::CorpusStore;
-use pixelfuzz_store::corpus::Origin;
+use pixelfuzz_store::corpus::{CorpusStore, Origin};
 use pixelfuzz_store::input_kind::InputKind;
 pub use siblings::Siblings;
 
@@ -101,12 +100,12 @@ impl SyncService {
         if let Some(network) = network {
             let mut client = service.connect()?;
             for (id, name) in corpus.entries() {
-                corpus
-                    .read_entry(&name)
-                    .map_or(Ok(()), |case| client.send(id, &case))?;
+                if let Ok(case) = corpus.read_entry(&name) {
+                    client.send(id, &case)?;
+                }
             }
-            service.broker.handle().wait_for_round();
-            network.start(service.broker.handle())?;
+            service.broker.handle.wait_for_round();
+            network.start(&service.broker.handle)?;
         }
         Ok(service)
     }
@@ -114,7 +113,7 @@ impl SyncService {
     /// A client must stay in the thread that asks for it. It receives all that has ever been sent.
     pub fn connect(&self) -> Result<SyncClient> {
         Ok(SyncClient {
-            client: self.broker.handle().connect().map_err(FuzzError::from)?,
+            client: self.broker.handle.connect().map_err(FuzzError::from)?,
             instance: self.instance.clone(),
         })
     }
@@ -127,26 +126,23 @@ impl SyncClient {
     }
 
     pub fn receive(&mut self) -> Result<Option<(TestCase, Origin)>> {
-        while let Some(bytes) = self
-            .client
-            .receive(self.client.id())
-            .map_err(FuzzError::from)?
-        {
-            let Some(message) = Message::read(&bytes) else {
-                continue;
-            };
-            let (Some(case), Message { instance, id, .. }) = (message.case(), message) else {
-                continue;
-            };
-            let origin = if instance == self.instance {
-                Origin::Saved(id)
-            } else {
-                Origin::Sync {
-                    peer: instance.name,
-                    id,
-                }
-            };
-            return Ok(Some((case, origin)));
+        let own = self.client.id();
+        while let Some(bytes) = self.client.receive(own).map_err(FuzzError::from)? {
+            if let Some(message) = Message::read(&bytes)
+                && let Some(case) = message.case()
+            {
+                let (is_own, id, peer) = (
+                    message.instance == self.instance,
+                    message.id,
+                    message.instance.name,
+                );
+                let origin = if is_own {
+                    Origin::Saved(id)
+                } else {
+                    Origin::Sync { peer, id }
+                };
+                return Ok(Some((case, origin)));
+            }
         }
         Ok(None)
     }

@@ -28,13 +28,9 @@ impl FormFinder {
     ) -> Result<(Vec<Problem>, u32)> {
         let screen = entry.input.screen();
         let family = screen.map(|id| evaluator.explorer().abstraction.family_of(id));
-        let has_widgets = evaluator
-            .campaign
-            .plan
-            .options
-            .heuristics
-            .has(Heuristic::Widgets)
-            && evaluator.executor.description().toolkit.is_some();
+        let heuristics = evaluator.campaign.plan.options.heuristics;
+        let has_toolkit = evaluator.executor.description().toolkit.is_some();
+        let has_widgets = heuristics.has(Heuristic::Widgets) && has_toolkit;
         let relatives = self.0.values().filter(|other| **other == family).count();
         if !(has_widgets || entry.symbols.is_typed())
             || relatives == SCREENS_PER_FAMILY
@@ -49,20 +45,14 @@ impl FormFinder {
             for ((_, text), filling) in symbols.pieces.iter_mut().zip(forms::FIELD_VALUES) {
                 *text = filling.into();
             }
-            return Ok((
-                vec![Problem {
-                    context,
-                    ..entry.with(symbols)
-                }],
-                0,
-            ));
+            let mut filled = entry.with(symbols);
+            filled.context = context;
+            return Ok((vec![filled], 0));
         }
 
         let route = screen.and_then(|id| evaluator.explorer().routes.to(id).cloned());
-        let (mut route, mut seen) = (
-            route.unwrap_or_else(|| entry.input.clone()),
-            Screen::default(),
-        );
+        let mut route = route.unwrap_or_else(|| entry.input.clone());
+        let mut seen = Screen::default();
         route.origin = entry.input.origin.clone();
         let ran = evaluator.executor.run_with(&route, false, |mut run| {
             seen = run.screen()?;

@@ -58,10 +58,8 @@ pub struct SolveStage {
 
 impl SolveStage {
     pub fn new(evaluator: &Evaluator) -> Self {
-        let (plan, capabilities) = (
-            evaluator.campaign.plan,
-            evaluator.executor.description().capabilities,
-        );
+        let plan = evaluator.campaign.plan;
+        let capabilities = evaluator.executor.description().capabilities;
         let has_driver = plan.is_bytes() && capabilities.has_screen;
         Self {
             is_on: plan.options.heuristics.has(Heuristic::Solving)
@@ -76,8 +74,7 @@ impl SolveStage {
         self.tasks.earn(earnings.cost, earnings.reward);
         while self.is_on && !evaluator.is_over() && evaluator.budgets()?.allows(Account::Solving) {
             for id in evaluator.new_entries(&mut self.cursor) {
-                let has_new_code = evaluator.metadata(id)?.has_new_code;
-                let priority = if has_new_code {
+                let priority = if evaluator.metadata(id)?.has_new_code {
                     Priority::Found
                 } else {
                     Priority::Rest
@@ -87,10 +84,9 @@ impl SolveStage {
             if let Some(job) = self.jobs.pop_front() {
                 let began = Instant::now();
                 let (estimate, reward) = self.perform(evaluator, job)?;
-                let cost =
-                    (evaluator.budgets()?).spend(Account::Solving, estimate, began.elapsed());
+                let cost = evaluator.spend(Account::Solving, estimate, began)?;
                 self.tasks.spend(cost, reward);
-            } else if let Some(task) = self.tasks.next() {
+            } else if let Some(task) = self.tasks.pop() {
                 self.jobs = jobs_for(evaluator, task)?.into();
             } else {
                 break;
@@ -156,7 +152,7 @@ impl SolveStage {
         let has_failed = (evaluation.iter()).any(|one| one.trace.result.outcome.is_crash_or_hang());
         let stats = &mut *evaluator.campaign.stats();
         stats.solver_runs += 1;
-        stats.solver_finds += u64::from(has_found || has_failed);
+        stats.solver_finds += u64::from(has_found || (has_failed && !plan.is_bytes()));
         match site {
             Some(site) if has_found => {
                 self.history.reward(site);

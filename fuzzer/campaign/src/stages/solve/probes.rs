@@ -57,12 +57,8 @@ impl Probe {
         }
         let mut actions = symbols.put_into(&problem.input.case).actions;
         // What a field holds already could open a quote or a statement for the probe.
-        for index in self
-            .pieces
-            .iter()
-            .rev()
-            .filter_map(|piece| symbols.pieces[*piece].0)
-        {
+        let pieces = self.pieces.iter().rev();
+        for index in pieces.filter_map(|piece| symbols.pieces[*piece].0) {
             if actions[..index].last() != Some(&select_all()) {
                 actions.insert(index, select_all());
             }
@@ -86,19 +82,12 @@ impl Prober {
             return Ok((Vec::new(), 0));
         };
         evaluator.campaign.stats().solver_runs += 1;
-        let (trace, mut sinks) = (
-            Trace::of_whole_run(&input, result, Duration::ZERO),
-            BTreeSet::new(),
-        );
+        let trace = Trace::of_whole_run(&input, result, Duration::ZERO);
+        let (is_plain, mut sinks) = (probe.text == PROBE_MARK, BTreeSet::new());
         // The run had less time than makes a hang.
         if !trace.result.outcome.is_hang() {
             evaluator.report_bugs(&trace)?;
-            for arrival in trace
-                .result
-                .arrivals
-                .iter()
-                .filter(|_| probe.text == PROBE_MARK)
-            {
+            for arrival in trace.result.arrivals.iter().filter(|_| is_plain) {
                 let statement = (arrival.sink, arrival.pattern().to_owned());
                 if (self.tries.get(&statement)).is_none_or(|tries| *tries < TRIES_PER_STATEMENT) {
                     sinks.insert(arrival.sink);

@@ -20,7 +20,7 @@ pub struct Watch {
     /// tell whether that is a bug.
     suspect: Option<SymbolicInput>,
     /// Set after a hang or a failure of the device, of which more runs would only bring more.
-    is_spoilt: bool,
+    has_given_up: bool,
 }
 
 impl Watch {
@@ -33,7 +33,7 @@ impl Watch {
             expansion,
             cost: 0,
             suspect: None,
-            is_spoilt: false,
+            has_given_up: false,
         })
     }
 
@@ -45,22 +45,16 @@ impl Watch {
     pub fn step(&mut self, evaluator: &mut Evaluator) -> Result<u32> {
         let is_too_long = self.cost > MOST_COST && !evaluator.campaign.plan.is_bytes();
         let (mut observations, mut cost) = (None, 0);
-        if let Some((symbols, focus)) = self
-            .request
-            .take()
-            .filter(|_| !self.is_spoilt && !is_too_long)
-        {
-            let Problem {
-                mut input, symbols, ..
-            } = self.problem.with(symbols);
+        let request = self.request.take();
+        if let Some((symbols, focus)) = request.filter(|_| !self.has_given_up && !is_too_long) {
+            let mut input = self.problem.with(symbols.clone()).input;
             input.known.truncate(self.problem.first_action());
             let rest = &input.case.actions[input.known.len()..];
             let ran = (evaluator.executor)
                 .run_with(&input, true, |run| finish_watched(run, rest, &focus))?;
-            self.is_spoilt = ran
-                .as_ref()
-                .is_none_or(|(result, _)| result.outcome.is_hang());
+            self.has_given_up = true;
             if let Some((result, estimate)) = ran {
+                self.has_given_up = result.outcome.is_hang();
                 evaluator.campaign.stats().solver_runs += 1;
                 if result.outcome.is_crash_or_hang() {
                     self.suspect.get_or_insert(symbols);
@@ -77,16 +71,12 @@ impl Watch {
     /// Returns the history, and what to try: the suspect, and then each solution with its branch.
     pub fn finish(self) -> Result<(BranchHistory, Vec<Attempt>)> {
         let (history, solutions) = self.expansion.finish();
-        let solutions = solutions?
-            .into_iter()
-            .map(|(site, values)| (values, Some(site)));
-        let all = self
-            .suspect
-            .map(|values| (values, None))
-            .into_iter()
-            .chain(solutions);
-        let attempts = all.map(|(values, site)| (self.problem.with(values), site));
-        Ok((history, attempts.collect()))
+        let attempt = |values, site| (self.problem.with(values), site);
+        let mut attempts = Vec::from_iter(self.suspect.map(|values| attempt(values, None)));
+        for (site, values) in solutions? {
+            attempts.push(attempt(values, Some(site)));
+        }
+        Ok((history, attempts))
     }
 }
 
