@@ -109,5 +109,5 @@ fn an_image_loader_under_bwrap_does_not_prevent_a_snapshot() {
     );
     TestDir::new()
         .ok("-o out -g -E 1", &[&program])
-        .says(&["reset: snapshot (the same outcome"]);
+        .says(&["reset: snapshot (matched a fresh start"]);
 }

@@ -30,7 +30,7 @@ fn toolkits_pass_the_self_check() {
     for fixture in [&ECHO, &PLANTED_QT] {
         TestDir::new()
             .ok("-o out -g -E 1", &[fixture])
-            .says(&["reset: snapshot (the same outcome"]);
+            .says(&["reset: snapshot (matched a fresh start"]);
     }
 }
 
