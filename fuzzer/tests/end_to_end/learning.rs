@@ -82,7 +82,7 @@ fn a_hidden_state_is_learned_and_tells_two_builds_apart() {
             .is_some()
     );
     dir.run("learn seeds a.json -o in", &[])
-        .errs(&["left as they are"]);
+        .errs(&["left as it is"]);
 }
 
 #[test]
