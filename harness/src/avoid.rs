@@ -61,7 +61,10 @@ impl Avoid {
         path: [(i16, i16); 2],
     ) -> bool {
         // These go on after a press, when a menu or a dialog may have opened under the pointer.
-        let goes_on = matches!(action, Action::Drag(..) | Action::DoubleClick(_));
+        let goes_on = matches!(
+            action,
+            Action::Drag(..) | Action::DoubleClick(_) | Action::Press(_)
+        );
         path.into_iter().any(|pixel| {
             let widgets = screen
                 .window_at(pixel)

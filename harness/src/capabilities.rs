@@ -27,6 +27,8 @@ pub struct Capabilities {
     pub has_virtual_clock: bool,
     /// [`Frames::Merged`](crate::Frames::Merged) makes a difference.
     pub merges_frames: bool,
+    /// [`InputMode::Direct`](crate::InputMode::Direct) can be used.
+    pub takes_direct_input: bool,
     /// [`Run::watch`](crate::Run::watch) can log the target's comparisons.
     pub can_watch: bool,
     /// Reading the widgets runs code inside the target, which may change its behaviour.
@@ -44,6 +46,7 @@ impl Capabilities {
         restart_keeps_data: false,
         has_virtual_clock: true,
         merges_frames: true,
+        takes_direct_input: true,
         can_watch: true,
         reads_widgets_in_process: true,
     };
@@ -52,6 +55,7 @@ impl Capabilities {
     pub const FILE: Self = Self {
         has_screen: false,
         merges_frames: false,
+        takes_direct_input: false,
         reads_widgets_in_process: false,
         ..Self::DESKTOP
     };
@@ -66,6 +70,7 @@ impl Capabilities {
         restart_keeps_data: true,
         has_virtual_clock: false,
         merges_frames: false,
+        takes_direct_input: false,
         can_watch: false,
         reads_widgets_in_process: false,
     };

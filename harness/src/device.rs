@@ -6,11 +6,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::android_app::AndroidApp;
-use crate::case::{Action, Document, TestCase};
+use crate::case::{Action, Document, Name, TestCase};
 use crate::probe::Arrival;
-use crate::screen::{Screen, Shortcut};
+use crate::screen::{Command, Screen, Shortcut};
 use crate::{
-    Capabilities, Clock, Comparison, Coverage, CoverageMode, Error, Focus, Frames, Message,
+    Capabilities, Clock, Comparison, Coverage, CoverageMode, Error, Focus, InputMode, Message,
     Observation, Outcome, Reset, Result, Screenshot, Services, Site, Stack,
 };
 
@@ -45,6 +45,8 @@ pub struct Description {
     pub emulator: Vec<OsString>,
     /// The core that its runs are bound to, if no other device has that one.
     pub core: Option<usize>,
+    /// The kind of display server that it runs on, as in `x11`, or `none`.
+    pub display_server: String,
     /// The toolkit whose widgets can be read. Without one, a [`Screen`] has no names in it.
     pub toolkit: Option<String>,
     /// The short texts in the covered code.
@@ -74,12 +76,14 @@ impl Description {
             resets: vec![Reset::Restart],
             capabilities: Capabilities {
                 merges_frames: false,
+                takes_direct_input: false,
                 can_watch: false,
                 reads_widgets_in_process: false,
                 ..Capabilities::DESKTOP
             },
             emulator: Vec::new(),
             core: None,
+            display_server: "none".into(),
             toolkit: None,
             strings: Vec::new(),
             tokens: Vec::new(),
@@ -195,6 +199,15 @@ pub struct Step {
     pub comparisons: Vec<Comparison>,
 }
 
+/// The gestures that an action comes to. Those that use the pointer are aimed at pixels of the screen.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct LeadUp {
+    /// Those that open menus, scroll or move the focus, with the waits between them.
+    pub gestures: Vec<Action>,
+    /// The one that completes the action, unless that cannot be done.
+    pub last: Option<Action>,
+}
+
 /// A run that was frozen part way, and from which others can start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Checkpoint {
@@ -212,8 +225,8 @@ pub trait Device {
     /// do at first.
     fn set_reset(&mut self, reset: Reset) -> Result<()>;
 
-    /// Says which frames later runs paint. At first they paint all.
-    fn set_frames(&mut self, _: Frames) {}
+    /// Says how later runs get their input. At first that is [`InputMode::PLAIN`].
+    fn set_input(&mut self, _: InputMode) {}
 
     /// Lets later runs be busy for this long, in place of the usual limit or `-t`. More than
     /// the usual limit is stretched on a loaded machine.
@@ -300,6 +313,26 @@ pub trait Run {
 
     /// The windows and widgets that are showing now. It has none once the run is over.
     fn screen(&mut self) -> Result<Screen>;
+
+    /// The same with the texts that show in lists, which take longer to read.
+    fn screen_with_rows(&mut self) -> Result<Screen> {
+        self.screen()
+    }
+
+    /// The commands in the menus that can be opened now, as far as they are known while those are closed.
+    fn commands(&mut self) -> Result<Vec<Command>> {
+        Ok(Vec::new())
+    }
+
+    /// The same for the entries of a drop-down list.
+    fn choices(&mut self, _list: &Name) -> Result<Vec<Command>> {
+        Ok(Vec::new())
+    }
+
+    /// Performs all gestures of an action but the last, with real input.
+    fn lead_up(&mut self, _: &Action) -> Result<LeadUp> {
+        Ok(LeadUp::default())
+    }
 
     /// The keys that the toolkit ties to widgets and commands.
     fn shortcuts(&mut self) -> Result<Vec<Shortcut>> {

@@ -5,12 +5,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::case::Document;
-use crate::{BatchResult, Checkpoint, Coverage, Description, Error, Frames, Reset, Result, Run};
+use crate::{BatchResult, Checkpoint, Coverage, Description, Error, InputMode, Reset, Result, Run};
 
 /// What may change from run to run. [`Device`](crate::Device) has a setter for each.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct RunOptions {
-    pub frames: Frames,
+    pub input: InputMode,
     pub hang_timeout: Option<Duration>,
     pub follows_probes: bool,
 }
@@ -18,7 +18,7 @@ pub struct RunOptions {
 impl Default for RunOptions {
     fn default() -> Self {
         Self {
-            frames: Frames::All,
+            input: InputMode::PLAIN,
             hang_timeout: None,
             follows_probes: true,
         }

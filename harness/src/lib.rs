@@ -11,6 +11,7 @@ mod capabilities;
 mod commands;
 mod coverage;
 mod device;
+mod direct_check;
 mod display;
 mod engine;
 pub mod environment;
@@ -35,7 +36,7 @@ pub use avoid::Avoid;
 pub use capabilities::Capabilities;
 pub use commands::{Capture, Job, Reply};
 pub use device::{
-    BatchResult, Checkpoint, Description, Device, Run, RunResult, Step, retry_on_disconnect,
+    BatchResult, Checkpoint, Description, Device, LeadUp, Run, RunResult, Step, retry_on_disconnect,
 };
 pub use display::{DisplayError, find_display_server, x_error};
 pub use local::{
@@ -55,6 +56,6 @@ pub use sandbox::{cure_for_hidden_file, explain_failed_start};
 pub use screenshot::Screenshot;
 pub use services::{Service, Services};
 pub use settings::{
-    Android, Clock, CoverageMode, Driver, Frames, HANG_TIMEOUT, Mode, Reset, Settings,
+    Android, Clock, CoverageMode, Driver, Frames, HANG_TIMEOUT, InputMode, Mode, Reset, Settings,
 };
 pub use target::{Message, Topic, with_file};

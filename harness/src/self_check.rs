@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use crate::case::{Action, raw};
 use crate::{
-    Clock, CoverageMode, Device, Frames, Outcome, Reset, Result, Run, RunResult, Screenshot,
+    Clock, CoverageMode, Device, Frames, InputMode, Outcome, Reset, Result, Run, RunResult,
+    Screenshot, direct_check,
 };
 
 const PROBES: usize = 3;
@@ -42,7 +43,7 @@ impl<'a> SelfCheck<'a> {
     /// Finds probes that change the screen, and runs each from two restarts.
     pub fn prepare(device: &'a mut dyn Device) -> Result<Self> {
         device.set_reset(Reset::Restart)?;
-        device.set_frames(Frames::All);
+        device.set_input(InputMode::PLAIN);
         let began = Instant::now();
         let untouched = sample(device, &[])?;
         let is_emulated = device.description().coverage == CoverageMode::Qemu;
@@ -120,16 +121,23 @@ impl<'a> SelfCheck<'a> {
     /// Compares merged frames with the restarts, which painted all. Coverage is left out, since less
     /// of the drawing code is meant to run. Returns the mismatch, or leaves the device merging frames.
     pub fn check_merged_frames(&mut self) -> Result<Option<String>> {
-        self.device.set_frames(Frames::Merged);
+        self.device.set_input(InputMode::Real(Frames::Merged));
         for probe in &self.probes[..self.effective_probes()] {
             if let Some(mismatch) =
                 visible_difference(&probe.restarts, &sample(self.device, &probe.actions)?)
             {
-                self.device.set_frames(Frames::All);
+                self.device.set_input(InputMode::PLAIN);
                 return Ok(Some(mismatch));
             }
         }
         Ok(None)
+    }
+
+    /// Compares direct input with real input, on probes of its own. Returns the mismatch.
+    pub fn check_direct_input(&mut self) -> Result<Option<String>> {
+        let mismatch = direct_check::check(self.device);
+        self.device.set_input(InputMode::PLAIN);
+        mismatch
     }
 
     /// Compares runs that are frozen in the middle and resumed. Returns the mismatch.

@@ -120,6 +120,35 @@ pub enum Frames {
     All,
 }
 
+/// How actions reach the target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum InputMode {
+    /// As events from the display server.
+    Real(Frames),
+    /// As calls of the toolkit where those do the same, with layout and painting put off.
+    Direct,
+}
+
+impl InputMode {
+    /// What a user would get. Every finding must show this way.
+    pub const PLAIN: Self = Self::Real(Frames::All);
+}
+
+impl Default for InputMode {
+    fn default() -> Self {
+        Self::PLAIN
+    }
+}
+
+impl Display for InputMode {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.pad(match self {
+            Self::Real(_) => "real",
+            Self::Direct => "direct",
+        })
+    }
+}
+
 macro_rules! display_in_lower_case {
     ($($type:ty),*) => {$(
         impl Display for $type {

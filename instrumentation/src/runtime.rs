@@ -101,8 +101,9 @@ impl Runtime {
         shared.watched_paths.set(&[]);
         shared.typed.set(&[]);
         shared.sample.modules.set(&[]);
-        shared.hold_frames.store(false, SeqCst);
-        shared.has_deferred_frames.store(false, SeqCst);
+        shared.held_work.store(0, SeqCst);
+        shared.owed_work.store(0, SeqCst);
+        shared.operation.verb.store(0, SeqCst);
         shared.application.store(0, SeqCst);
         self.clear_fault();
         shared.held.store(0, SeqCst);

@@ -1,11 +1,12 @@
 //! The supervisor's end of the runtime's toolkit adapters: finds out which toolkit the application
-//! uses, asks for its widgets and shortcuts, and has it put off painting.
+//! uses, asks for its widgets, gives it direct input, and has it put off its frames.
 
 use std::ffi::CStr;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::Ordering::SeqCst;
 
 use pixelfuzz_protocol::Request;
+use pixelfuzz_protocol::direct::{PERFORMED, Verb};
 use pixelfuzz_protocol::widgets::{ANSWERING, Question, Toolkit};
 
 use crate::process::{self, Mapping, Pid};
@@ -38,11 +39,13 @@ impl Runtime {
     }
 
     /// Asks the idle application. Call [`Self::answer`] when it is idle again.
-    pub fn ask(&self, application: Pid, question: Question) {
-        self.shared().answer.set(&[]);
-        self.shared().question.store(question as u8, SeqCst);
-        // One that has ended does not hear it.
-        let _ = runtime::send(application, application, Request::Wake);
+    pub fn ask(&self, application: Pid, question: Question, handles: &[usize]) {
+        let shared = self.shared();
+        shared.answer.set(&[]);
+        let handles: Vec<_> = handles.iter().copied().map(usize::to_ne_bytes).collect();
+        shared.operation.argument.set(handles.as_flattened());
+        shared.question.store(question as u8, SeqCst);
+        Self::wake_main_loop(application);
     }
 
     /// Takes the answer, and withdraws the question.
@@ -55,30 +58,47 @@ impl Runtime {
         }
     }
 
-    /// Whether a process has GDK 3, whose painting the runtime can put off.
-    pub fn merges_frames_of(process: Pid) -> bool {
-        is_loaded(c"libgdk-3.so", &process::mappings(process))
+    /// Asks the idle application for direct input. Call [`Self::has_operated`] when it is idle again.
+    pub fn operate(&self, application: Pid, verb: Verb, object: usize, argument: &[u8]) {
+        let operation = &self.shared().operation;
+        operation.argument.set(argument);
+        if !operation.argument.is_full() {
+            operation.object.store(object, SeqCst);
+            operation.verb.store(verb as u8, SeqCst);
+            Self::wake_main_loop(application);
+        }
     }
 
-    /// Asks toolkits that can do so to put off painting.
-    pub fn hold_frames(&self) {
-        self.shared().hold_frames.store(true, SeqCst);
+    /// Withdraws the operation, and tells whether it has been performed.
+    pub fn has_operated(&self) -> bool {
+        self.shared().operation.verb.swap(0, SeqCst) == PERFORMED
     }
 
-    /// Lets them paint again. Returns whether any frame was put off, so that their main loop must run.
-    pub fn release_frames(&self) -> bool {
-        self.shared().hold_frames.store(false, SeqCst);
-        self.shared().has_deferred_frames.swap(false, SeqCst)
+    /// Has the application's main thread look at what it is asked for.
+    pub fn wake_main_loop(application: Pid) {
+        // One that has ended does not hear it.
+        let _ = runtime::send(application, application, Request::Wake);
     }
 
-    /// Whether a frame has been put off. This is part of a frozen application's state.
-    pub fn has_deferred_frames(&self) -> bool {
-        self.shared().has_deferred_frames.load(SeqCst)
+    /// Asks the toolkit to put off some work of its frames.
+    pub fn hold(&self, work: u8) {
+        self.shared().held_work.fetch_or(work, SeqCst);
     }
 
-    /// Restores [`Self::has_deferred_frames`], before a copy runs.
-    pub fn restore_deferred_frames(&self) {
-        self.hold_frames();
-        self.shared().has_deferred_frames.store(true, SeqCst);
+    /// Lets it do that work again. Returns whether it owes any, so that its main loop must be woken.
+    pub fn release(&self, work: u8) -> bool {
+        self.shared().held_work.fetch_and(!work, SeqCst);
+        self.owed_work() & work != 0
+    }
+
+    /// The work that has been put off. This is part of a frozen application's state.
+    pub fn owed_work(&self) -> u8 {
+        self.shared().owed_work.load(SeqCst)
+    }
+
+    /// Restores [`Self::owed_work`], before a copy runs.
+    pub fn restore_owed_work(&self, work: u8) {
+        self.hold(work);
+        self.shared().owed_work.store(work, SeqCst);
     }
 }

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use pixelfuzz_explore::heuristics::Heuristic;
 use pixelfuzz_explore::{Choice, Position, ScreenId, is_same_move, touch};
-use pixelfuzz_harness::case::{Action, Place};
-use pixelfuzz_harness::screen::{Kind, Screen};
+use pixelfuzz_harness::case::Action;
+use pixelfuzz_harness::screen::{Kind, Role, Screen};
 use pixelfuzz_harness::{Clock, Result, Run, limits};
 use pixelfuzz_store::digest;
 use pixelfuzz_store::folder::Current;
@@ -47,6 +47,7 @@ pub fn run(
 ) -> Result<Trace> {
     let has_touch_screen = target.device.description().capabilities.has_touch_screen;
     let (known, new) = input.case.actions.split_at(input.known.len());
+    let began = Instant::now();
     let mut started = target.start(input)?;
     let opening = (known.is_empty() && input.case.document.is_some())
         .then(|| started.run.opening())
@@ -90,12 +91,17 @@ pub fn run(
         first_screen,
         steps: runner.steps,
         settling,
+        is_real: input.is_real,
         was_cut_short: !runner.is_alive,
         broken,
         performed,
         result,
         second_result: None,
-        duration: Duration::ZERO,
+        duration: if plan.measures_costs() {
+            began.elapsed()
+        } else {
+            Duration::ZERO
+        },
     })
 }
 
@@ -141,7 +147,10 @@ impl ActionRunner<'_> {
                 screen: self.screen_id,
                 start: start.take(),
             };
-            let (actions, choice) = self.explorer.walker.next(&self.screen, position);
+            let (actions, choice) =
+                self.explorer
+                    .walker
+                    .next(&mut *self.run, &self.screen, position)?;
             if let Some(file) = &mut current {
                 for action in &actions {
                     file.add(format!("{action}\n").as_bytes())?;
@@ -173,11 +182,11 @@ impl ActionRunner<'_> {
             let may_quit = self.input.is_given() || (ends_run && next.is_none());
             // A mutant that is past a limit could not be read back. Two more actions may end it.
             let is_too_much = self.length() + 2 >= limits::ACTIONS
-                || matches!(action, Action::Type(text) if text.chars().count() > limits::CHARACTERS);
+                || (action.typed()).is_some_and(|text| text.chars().count() > limits::CHARACTERS);
             if self.may_go_on()
                 && !is_too_much
-                && !self.names_missing_widget(action)
                 && (may_quit || !walker.history.ends_run(self.screen_id, action))
+                && !self.names_missing_widget(action)?
             {
                 let ends_move = !next.is_some_and(|next| is_same_move(action, next));
                 self.step(action, choice, ends_move)?;
@@ -186,9 +195,20 @@ impl ActionRunner<'_> {
         Ok(())
     }
 
-    fn names_missing_widget(&self, action: &Action) -> bool {
-        let is_missing = |part: &Action| matches!(part.place(), Some(Place::Widget(name)) if self.screen.find(name).is_none());
-        self.plan.options.heuristics.reads_screen() && action.parts().iter().any(is_missing)
+    fn names_missing_widget(&mut self, action: &Action) -> Result<bool> {
+        let lacks = |screen: &Screen| {
+            let is_missing =
+                |part: &Action| !part.names().is_empty() && screen.subject(part).is_none();
+            action.parts().iter().any(is_missing)
+        };
+        if !self.plan.options.heuristics.reads_screen() || !lacks(&self.screen) {
+            return Ok(false);
+        }
+        // Scrolling to a row is worth its time only for what a user has asked for.
+        let may_scroll = self.input.is_given() && !self.has_touch_screen && !action.is_intent();
+        let has_list = self.screen.top_layer().any(|one| one.role == Role::List);
+        Ok((!has_list || lacks(&self.run.screen_with_rows()?))
+            && !(may_scroll && self.run.lead_up(action)?.last.is_some()))
     }
 
     /// Performs one action, and traces it. The screen is read only when a move ends.
@@ -218,7 +238,11 @@ impl ActionRunner<'_> {
             screen: self.screen_id,
             begins_move: !last.is_some_and(|last| is_same_move(&last.action, action)),
             had_effect: !heuristics.reads_screen() || trace::differ(before, &self.screen),
-            cost: trace::cost(action, before, &self.screen, measured),
+            cost: if self.plan.measures_costs() {
+                trace::milliseconds(began.elapsed())
+            } else {
+                trace::cost(action, before, &self.screen, measured)
+            },
         };
         let (ran_code, mut features) = (!step.coverage.0.is_empty(), step.coverage);
         if let (Some(id), true) = (self.screen_id, heuristics.has(Heuristic::Screens)) {

@@ -55,7 +55,7 @@ pub fn write_stats(campaign: &Campaign, stats: &Stats) -> Result<()> {
     let arguments: Vec<_> = std::env::args_os()
         .map(|word| word.to_string_lossy().into_owned())
         .collect();
-    let fields: [(&str, &dyn std::fmt::Display); 48] = [
+    let fields: [(&str, &dyn std::fmt::Display); 54] = [
         ("start_time", &unix_time(Some(stats.started.0))),
         ("last_update", &unix_time(Some(SystemTime::now()))),
         ("run_time", &stats.elapsed().as_secs()),
@@ -86,12 +86,19 @@ pub fn write_stats(campaign: &Campaign, stats: &Stats) -> Result<()> {
         ("actions_per_sec", &rate(stats.actions_per_second())),
         ("actions_skipped", &stats.skipped_actions),
         ("screens_found", &stats.screens),
+        ("commands_found", &stats.commands.0),
+        ("commands_run", &stats.commands.1),
         ("checkpoints_held", &stats.checkpoints),
         ("findings_confirmed", &findings(Status::Confirmed)),
         ("findings_pending", &findings(Status::Pending)),
         ("findings_unconfirmed", &findings(Status::Unconfirmed)),
         ("findings_fixed", &findings(Status::Fixed)),
         ("slow_work", &findings(Status::Slow)),
+        ("direct_only", &findings(Status::DirectOnly)),
+        (
+            "direct_agreement",
+            &format!("{:.2}%", stats.percent_agreeing()),
+        ),
         ("triage_time", &seconds(stats.triage_time)),
         ("overtime", &seconds(stats.overtime())),
         ("solver_runs", &stats.solver_runs),
@@ -99,6 +106,8 @@ pub fn write_stats(campaign: &Campaign, stats: &Stats) -> Result<()> {
         ("workers", &campaign.plan.options.workers),
         ("worker_restarts", &stats.restarts),
         ("reset_mode", &campaign.manifest.reset),
+        ("input_mode", &campaign.manifest.input_mode()),
+        ("display_server", &campaign.description.display_server),
         ("coverage_mode", &campaign.description.coverage),
         ("clock_mode", &settings.clock),
         ("afl_banner", &shell_safe(&target.unwrap_or_default())),

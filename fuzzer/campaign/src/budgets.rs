@@ -17,7 +17,10 @@ pub enum Account {
     Solving,
     Trimming,
     Sync,
+    RealInput,
 }
+
+const ACCOUNTS: usize = 4;
 
 /// What a stage earns for each unit of the search's estimated cost.
 const USUAL_RATE: f64 = 0.5;
@@ -25,6 +28,8 @@ const USUAL_RATE: f64 = 0.5;
 /// of the time. It grows to the most as the search spends this much without a find.
 const SOLVING_RATES: [f64; 2] = [0.125, 1.0];
 const LONG_WITHOUT_FIND: f64 = 1000.0;
+/// Real input finds the bugs of hovering, focus and drawing, and shows how far direct input is from it.
+const REAL_INPUT_RATE: f64 = 0.08;
 /// A stage's runs may be this much slower for their estimates than the search's, before measured time counts.
 const TOLERANCE: f64 = 2.0;
 
@@ -75,6 +80,8 @@ pub enum Basis {
     Estimates,
     /// For inputs of bytes, whose runs have no estimate.
     Time,
+    /// Measured time stands in for the estimates.
+    Measured,
 }
 
 /// What some runs of the search have cost, in milliseconds, and found.
@@ -88,8 +95,8 @@ pub struct Earnings {
 pub struct Budgets {
     basis: Basis,
     /// For each account.
-    accounts: [[Budget; 2]; 3],
-    earnings: [Earnings; 3],
+    accounts: [[Budget; 2]; ACCOUNTS],
+    earnings: [Earnings; ACCOUNTS],
     /// The search's estimated cost since it last found new code.
     since_find: f64,
 }
@@ -98,7 +105,7 @@ impl Budgets {
     pub fn new(basis: Basis) -> Self {
         Self {
             basis,
-            accounts: [[ESTIMATED, MEASURED]; 3],
+            accounts: [[ESTIMATED, MEASURED]; ACCOUNTS],
             earnings: Default::default(),
             since_find: 0.0,
         }
@@ -116,6 +123,7 @@ impl Budgets {
         match self.basis {
             Basis::Both => (estimate, time, estimate),
             Basis::Estimates => (estimate, 0.0, estimate),
+            Basis::Measured => (time, 0.0, time),
             Basis::Time => (0.0, time, time),
         }
     }
@@ -125,7 +133,8 @@ impl Budgets {
         let (estimate, time, cost) = self.amounts(estimate, time);
         self.since_find += estimate;
         let [least, most] = SOLVING_RATES;
-        let mut rates = [USUAL_RATE; 3];
+        let mut rates = [USUAL_RATE; ACCOUNTS];
+        rates[Account::RealInput as usize] = REAL_INPUT_RATE;
         rates[Account::Solving as usize] =
             (most * self.since_find / LONG_WITHOUT_FIND).clamp(least, most);
         for ([estimated, measured], rate) in self.accounts.iter_mut().zip(rates) {

@@ -11,12 +11,13 @@ use std::time::Instant;
 use libafl::corpus::{Corpus, CorpusId, HasCurrentCorpusId};
 use libafl::events::NopEventManager;
 use libafl::executors::{ExitKind, HasObservers};
+use libafl::feedbacks::MapNoveltiesMetadata;
 use libafl::inputs::BytesInputConverter;
 use libafl::state::HasCorpus;
 use libafl::{
     ExecutesInput, ExecutionProcessor, HasMetadata, HasScheduler, NopInputFilter, StdFuzzer,
 };
-use pixelfuzz_harness::{Coverage, Frames, Outcome};
+use pixelfuzz_harness::{Coverage, Frames, InputMode, Outcome};
 
 use crate::budgets::{Account, Budgets};
 use crate::campaign::Campaign;
@@ -128,6 +129,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         if !plan.is_bytes() {
             let (mut explorer, mut stats) = (self.explorer(), self.campaign.stats());
             stats.screens = stats.screens.max(explorer.abstraction.count());
+            stats.commands = stats.commands.max(explorer.walker.command_counts());
             drop(stats);
             explorer.learn(&trace, &rewards);
         }
@@ -136,7 +138,8 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             if let Some(rarity) = self.rarity() {
                 rarity.count(&trace);
             }
-            let is_of_interest = self.campaign.manifest.frames == Frames::Merged
+            let is_of_interest = self.campaign.manifest.input_mode()
+                == InputMode::Real(Frames::Merged)
                 && (is_seed || rewards.iter().any(|reward| *reward > 0.0))
                 && trace.result.outcome == Outcome::Ok
                 && !trace.performed.case.actions.is_empty();
@@ -272,6 +275,12 @@ impl<'s, 'a> Evaluator<'s, 'a> {
 
     pub fn metadata(&self, id: CorpusId) -> Result<EntryMetadata> {
         EntryMetadata::of(self.state, id)
+    }
+
+    /// The features that an entry was the first to have.
+    pub fn novelties(&self, id: CorpusId) -> Result<Vec<usize>> {
+        let testcase = self.state.corpus().get(id)?.borrow();
+        Ok(testcase.metadata::<MapNoveltiesMetadata>()?.list.clone())
     }
 
     /// Puts a shorter input in the place of an entry, and of its file.

@@ -10,7 +10,7 @@ use libafl_bolts::tuples::RefIndexable;
 use pixelfuzz_console as console;
 use pixelfuzz_explore::heuristics::Heuristic;
 use pixelfuzz_harness::screen::Screen;
-use pixelfuzz_harness::{Description, Device, Mode, Outcome, Result, Run, RunResult};
+use pixelfuzz_harness::{Description, Device, InputMode, Mode, Outcome, Result, Run, RunResult};
 use pixelfuzz_store::folder::Current;
 use pixelfuzz_triage::{SHORT_HANG_TIMEOUT, Triage};
 
@@ -145,7 +145,7 @@ impl<'a> DeviceExecutor<'a> {
         if has_short_timeout && self.worker.triage().is_new_busy_hang(&trace.result) {
             // The walker may avoid the fatal action by now, but never leaves out the last of a case.
             let mut again = trace.start.with_actions(trace.actions());
-            again.is_trial = input.is_trial;
+            (again.is_trial, again.is_real) = (input.is_trial, input.is_real);
             let first = std::mem::replace(&mut trace, self.trace_actions(&again, None)?);
             for (step, earlier) in trace.steps.iter_mut().zip(first.steps) {
                 step.choice = earlier.choice;
@@ -162,9 +162,13 @@ impl<'a> DeviceExecutor<'a> {
         self.show_current(input)?;
         let (plan, explorer) = (self.worker.campaign.plan, &mut *self.explorer.borrow_mut());
         self.target.device.set_hang_timeout(hang_timeout);
+        let usual = self.worker.campaign.manifest.input_mode();
+        let is_real = input.is_real && usual == InputMode::Direct;
+        (self.target.device).set_input(if is_real { InputMode::PLAIN } else { usual });
         let current = self.current.as_mut();
         let trace = action_runner::run(&mut self.target, input, plan, explorer, current);
         self.target.device.set_hang_timeout(None);
+        self.target.device.set_input(usual);
         trace.inspect(|trace| explorer.record_ending(trace))
     }
 

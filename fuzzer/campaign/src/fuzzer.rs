@@ -18,8 +18,9 @@ use crate::feedback::{self, BugObjective};
 use crate::observers;
 use crate::scheduler::CorpusScheduler;
 use crate::stages::{
-    CalibrationStage, HavocStage, HintStage, MutationalStage, RepaintStage, ScreenshotStage,
-    SolveStage, StatsStage, SyncStage, TriageStage, TrimActionsStage, TrimBytesStage, run_seeds,
+    CalibrationStage, HavocStage, HintStage, MutationalStage, RealInputStage, RepaintStage,
+    ScreenshotStage, SolveStage, StatsStage, SyncStage, TriageStage, TrimActionsStage,
+    TrimBytesStage, run_seeds,
 };
 use crate::state::{self, State};
 use crate::sync::SyncService;
@@ -64,6 +65,7 @@ pub fn fuzz(
             MutationalStage::new(seeds.bits()),
             CalibrationStage::default(),
             RepaintStage,
+            RealInputStage::new(seeds.bits()),
             counts,
         );
         fuzz_loop(evaluator, stages)

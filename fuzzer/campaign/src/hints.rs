@@ -69,7 +69,7 @@ impl Hints {
             return;
         }
         let mut actions = input.case.actions.iter().enumerate().rev();
-        let typing = actions.find_map(|(index, action)| match action {
+        let typing = actions.find_map(|(index, action)| match action.typing() {
             Action::Type(text) => Some((index, text)),
             _ => None,
         });
@@ -117,8 +117,8 @@ impl Hints {
 /// The input with another text in its action at `index`.
 fn retyped(input: &Input, index: usize, text: String, fit: Fit) -> Input {
     let mut actions = input.case.actions.clone();
-    actions[index] = Action::Type(text);
-    if fit == Fit::Tail {
+    *actions[index].typing_mut() = Action::Type(text);
+    if fit == Fit::Tail && !actions[index].is_intent() {
         actions.insert(index, select_all());
     }
     let parent = match input.origin {

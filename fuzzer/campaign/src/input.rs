@@ -34,11 +34,14 @@ pub struct Input {
     pub walk: usize,
     /// Set for a trial of the trimmer, whose run ends with its last action.
     pub is_trial: bool,
+    /// Whether it gets real input and all frames in a campaign with direct input.
+    pub is_real: bool,
 }
 
 impl Input {
     pub fn new(case: TestCase, origin: Origin) -> Self {
         Self {
+            is_real: case.raw.is_some(),
             case,
             origin,
             known: Vec::new(),

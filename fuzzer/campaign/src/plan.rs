@@ -87,6 +87,8 @@ impl Seed {
 
 /// The options, and all else that is settled before the search begins.
 pub struct Plan {
+    /// Whether the search uses direct input.
+    pub is_direct: bool,
     pub options: Options,
     pub settings: Settings,
     pub seeds: Vec<Seed>,
@@ -101,6 +103,12 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Whether costs are measured. They are estimated where that must give the same campaign again,
+    /// and with real input, whose cost is mostly the toolkit's and so can be told from the screen.
+    pub fn measures_costs(&self) -> bool {
+        self.is_direct && !self.options.is_repeatable
+    }
+
     pub fn input_kind(&self) -> InputKind {
         InputKind::of(&self.settings)
     }

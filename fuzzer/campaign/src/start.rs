@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 
 use pixelfuzz_console as console;
 use pixelfuzz_explore::heuristics::Heuristic;
-use pixelfuzz_harness::{Coverage, CoverageMode, Device, Result, Settings, android};
+use pixelfuzz_harness::{Coverage, CoverageMode, Device, InputMode, Result, Settings, android};
 use pixelfuzz_launch::target;
 use pixelfuzz_store::finding::Finding;
 use pixelfuzz_store::input_kind::InputKind;
@@ -49,6 +49,7 @@ pub fn run(
         document: None,
         startup: Coverage::default(),
         cmplog: None,
+        is_direct: false,
     };
     if let Some(value) = startup.cmplog {
         cmplog::apply(value, &mut plan)?;
@@ -91,12 +92,17 @@ fn open_target(
     let mut device = dry_run::open(plan, stop)?;
     cmplog::check_target(startup.cmplog, device.description())?;
     plan.startup = device.startup_coverage()?;
-    let (reset, frames) = match plan.input_kind() {
+    let (reset, input) = match plan.input_kind() {
         InputKind::Input => target::use_fastest_reset(&mut *device, startup.reset_options)?,
         InputKind::DriverInput => target::apply_reset_options(&mut *device, startup.reset_options)?,
         InputKind::Actions | InputKind::WithDocument => {
+            let mut options = startup.reset_options;
+            // The other strategies are blind, so nothing of theirs could be done directly.
+            if plan.options.strategy != Strategy::Actions {
+                options = options.real_by_default();
+            }
             let heuristics = &mut plan.options.heuristics;
-            target::self_check(&mut *device, startup.reset_options, heuristics, stop)?
+            target::self_check(&mut *device, options, heuristics, stop)?
         }
     };
     if plan.is_bytes() {
@@ -108,7 +114,8 @@ fn open_target(
         console::warning("with neither coverage nor screens, nothing guides the search");
     }
     invariants::check_at_start(&mut *device, &plan.options.invariants)?;
-    let manifest = Manifest::new(&plan.settings, device.description(), reset, frames);
+    let manifest = Manifest::new(&plan.settings, device.description(), reset, input);
+    plan.is_direct = input == InputMode::Direct;
     plan.settings = manifest.own_settings(&plan.settings);
     Ok((device, manifest))
 }

@@ -103,6 +103,7 @@ pub fn new(
     let basis = match (plan.is_bytes(), plan.options.is_repeatable) {
         (true, _) => Basis::Time,
         (false, true) => Basis::Estimates,
+        _ if plan.measures_costs() => Basis::Measured,
         (false, false) => Basis::Both,
     };
     state.add_metadata(Budgets::new(basis));

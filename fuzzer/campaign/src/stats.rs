@@ -94,6 +94,10 @@ pub struct Stats {
     pub actions: u64,
     pub skipped_actions: u64,
     pub screens: usize,
+    /// The commands that menus have listed, and those of them that have been run.
+    pub commands: (usize, usize),
+    /// The entries that have been replayed with real input, and those of them that reached their code.
+    pub real_replays: (u32, u32),
     pub checkpoints: usize,
     /// The files in `queue`, and those of them that are from other campaigns.
     pub entries: usize,
@@ -207,6 +211,11 @@ impl Stats {
 
     pub fn percent_covered(&self) -> f64 {
         100.0 * self.covered.count as f64 / self.covered.entries.len().max(1) as f64
+    }
+
+    pub fn percent_agreeing(&self) -> f64 {
+        let (all, agreeing) = self.real_replays;
+        100.0 - 100.0 * f64::from(all - agreeing) / f64::from(all.max(1))
     }
 
     pub fn percent_stable(&self) -> f64 {

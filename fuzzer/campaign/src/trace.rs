@@ -42,6 +42,7 @@ pub struct Trace {
     pub steps: Vec<StepTrace>,
     /// What ran after the last action, if time was let pass.
     pub settling: Option<Coverage>,
+    pub is_real: bool,
     /// Whether the last action ended the run.
     pub was_cut_short: bool,
     /// The invariant that did not hold at the end.
@@ -51,7 +52,7 @@ pub struct Trace {
     pub result: RunResult,
     /// The result of a second run that read the screen, if the first could not tell a quit from a failure.
     pub second_result: Option<RunResult>,
-    /// The measured time, for a run of bytes.
+    /// The measured time, for a run of bytes or if costs are measured.
     pub duration: Duration,
 }
 
@@ -65,6 +66,7 @@ impl Trace {
             first_screen: None,
             steps: Vec::new(),
             settling: None,
+            is_real: input.is_real,
             was_cut_short: false,
             broken: None,
             performed: input.clone(),
@@ -104,12 +106,20 @@ impl Trace {
         }
     }
 
-    /// An estimate of the run's time, in milliseconds.
+    /// The run's time in milliseconds, or an estimate of it.
     pub fn cost(&self) -> u32 {
+        if !self.duration.is_zero() && !self.performed.known.is_empty() {
+            return milliseconds(self.duration);
+        }
         let settling = self.settling.as_ref().map_or(0, |_| SETTLING_COST);
         let actions = self.performed.known.iter().skip(self.skipped);
         RUN_COST + settling + actions.map(|info| info.cost).sum::<u32>()
     }
+}
+
+/// A measured time as a cost, which is at least 1.
+pub fn milliseconds(time: Duration) -> u32 {
+    u32::try_from(time.as_millis()).unwrap_or(u32::MAX).max(1)
 }
 
 fn widgets(screen: &Screen) -> impl Iterator<Item = &Widget> {
@@ -128,7 +138,7 @@ pub fn differ(one: &Screen, other: &Screen) -> bool {
 /// What an action costs, from what it is and what it changed. Measured times are noisy, and would
 /// make two campaigns with one seed differ, so only whole seconds count, which are too long to guess.
 pub fn cost(action: &Action, before: &Screen, after: &Screen, measured: Duration) -> u32 {
-    let gesture = match action {
+    let gesture = match action.typing() {
         // A character that is not on the keyboard makes every client read the whole map again.
         Action::Type(text) => 2 + text.chars().count() / 3 + if text.is_ascii() { 0 } else { 3 },
         Action::Scroll(_, notches, _) => 2 + usize::from(*notches),

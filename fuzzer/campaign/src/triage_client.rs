@@ -285,7 +285,24 @@ impl<'a> TriageClient<'a> {
             self.show_findings();
         }
         self.campaign.stats().triage_time += began.elapsed();
-        worked
+        self.move_dismissed_files().and(worked)
+    }
+
+    /// `crashes` and `hangs` must hold nothing that `replay` cannot show.
+    fn move_dismissed_files(&mut self) -> Result<()> {
+        let files = self.triage().map(Triage::take_dismissed_files);
+        for file in files.unwrap_or_default() {
+            self.campaign.folder.move_to_direct_only(&file)?;
+            let stats = &mut *self.campaign.stats();
+            let is_crash = file.starts_with(Place::Crashes.name());
+            let saved = if is_crash {
+                &mut stats.crashes
+            } else {
+                &mut stats.hangs
+            };
+            saved.count = saved.count.saturating_sub(1);
+        }
+        Ok(())
     }
 
     /// Does what is pending when the search is over.
@@ -301,8 +318,8 @@ impl<'a> TriageClient<'a> {
                 is_last: true,
             })
         };
-        self.triage()
-            .map_or(Ok(()), |triage| triage.run(device, budget))
+        let done = (self.triage()).map_or(Ok(()), |triage| triage.run(device, budget));
+        self.move_dismissed_files().and(done)
     }
 
     /// Brings each finding's count of sightings up to date.

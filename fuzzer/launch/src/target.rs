@@ -9,8 +9,8 @@ use pixelfuzz_harness::android::{self, AndroidDevice};
 use pixelfuzz_harness::case::{Action, Document};
 use pixelfuzz_harness::self_check::SelfCheck;
 use pixelfuzz_harness::{
-    Clock, CommandSandbox, CoverageMode, Device, Error, Frames, LocalDevice, Mode, Reset, Result,
-    Settings, sandbox_warning,
+    Clock, CommandSandbox, CoverageMode, Device, Error, Frames, InputMode, LocalDevice, Mode,
+    Reset, Result, Settings, sandbox_warning,
 };
 use pixelfuzz_store::manifest::{Manifest, ResetOptions};
 
@@ -82,8 +82,8 @@ pub fn open_checked(
     stop: &Arc<AtomicBool>,
 ) -> Result<(Box<dyn Device + Send>, Manifest)> {
     let mut device = open_and_warn(settings, document, stop)?;
-    let (reset, frames) = self_check(&mut *device, reset_options, heuristics, stop)?;
-    let manifest = Manifest::new(settings, device.description(), reset, frames);
+    let (reset, input) = self_check(&mut *device, reset_options, heuristics, stop)?;
+    let manifest = Manifest::new(settings, device.description(), reset, input);
     Ok((device, manifest))
 }
 
@@ -117,17 +117,25 @@ pub fn open_quietly(
     Ok(Box::new(LocalDevice::open(settings, document, stop)?))
 }
 
-/// Sets the reset and the frames that were asked for, without a self-check. What was left open gets
-/// the safe choice: a restart, and every frame.
+/// Sets the reset and the input that were asked for, without a self-check. What was left open gets
+/// the safe choice: a restart, real input, and every frame.
 pub fn apply_reset_options(
     device: &mut dyn Device,
     reset_options: ResetOptions,
-) -> Result<(Reset, Frames)> {
-    let frames = reset_options
-        .frames
-        .filter(|_| device.description().capabilities.merges_frames)
-        .unwrap_or(Frames::All);
-    device.set_frames(frames);
+) -> Result<(Reset, InputMode)> {
+    let capabilities = device.description().capabilities;
+    let frames = reset_options.frames.filter(|_| capabilities.merges_frames);
+    let input = match reset_options.is_direct {
+        Some(true) if capabilities.takes_direct_input => InputMode::Direct,
+        Some(true) => {
+            return Err(Error::new(
+                "--input direct works only for GTK and Qt widgets, on the virtual clock",
+            )
+            .cure("Use --input auto, which takes real input where it must."));
+        }
+        _ => InputMode::Real(frames.unwrap_or(Frames::All)),
+    };
+    device.set_input(input);
     let reset = reset_options.reset.unwrap_or(Reset::Restart);
     device.set_reset(reset).map_err(|error| Error {
         cause: format!(
@@ -137,7 +145,7 @@ pub fn apply_reset_options(
         cure: Some("Use --reset auto, which takes the fastest reset that does.".into()),
         ..error
     })?;
-    Ok((reset, frames))
+    Ok((reset, input))
 }
 
 /// Takes the fastest reset without a self-check. This suits a target without a screen, whose fork
@@ -145,7 +153,7 @@ pub fn apply_reset_options(
 pub fn use_fastest_reset(
     device: &mut dyn Device,
     mut reset_options: ResetOptions,
-) -> Result<(Reset, Frames)> {
+) -> Result<(Reset, InputMode)> {
     let fastest = device.description().resets.first().copied();
     reset_options.reset = reset_options.reset.or(fastest);
     apply_reset_options(device, reset_options)
@@ -169,20 +177,24 @@ pub fn choose_reset_for(
     }
     // The result must not depend on how many runs are asked for.
     reset_options.frames.get_or_insert(Frames::All);
+    let reset_options = reset_options.real_by_default();
     self_check(device, reset_options, &mut Heuristics::NONE.clone(), stop).map(drop)
 }
 
-/// Takes the fastest reset and frames that give the same results as a restart, and switches off the
+/// Takes the fastest reset and input that give the same results as a restart, and switches off the
 /// heuristics that change results. An explicit `--reset` is taken even if it fails the check.
 pub fn self_check(
     device: &mut dyn Device,
     reset_options: ResetOptions,
     heuristics: &mut Heuristics,
     stop: &AtomicBool,
-) -> Result<(Reset, Frames)> {
+) -> Result<(Reset, InputMode)> {
     let capabilities = device.description().capabilities;
     let must_check_widgets = heuristics.reads_screen() && capabilities.reads_widgets_in_process;
     let must_check_frames = reset_options.frames.is_none() && capabilities.merges_frames;
+    let must_check_direct = reset_options.is_direct.is_none()
+        && reset_options.frames != Some(Frames::All)
+        && capabilities.takes_direct_input;
     let (mut resets, reason) = match reset_options.reset {
         Some(reset) => (vec![reset], "as asked"),
         None if capabilities.restart_keeps_data => (
@@ -196,7 +208,7 @@ pub fn self_check(
     apply_reset_options(device, reset_options)?;
 
     let (mut chosen, mut reason) = (reset_options, reason.to_owned());
-    if must_check_frames || must_check_widgets || !resets.is_empty() {
+    if must_check_frames || must_check_widgets || must_check_direct || !resets.is_empty() {
         let _progress = ProgressBar::spinner("running the self-check");
         let mut check = SelfCheck::prepare(device)?;
         for reset in resets {
@@ -234,15 +246,20 @@ pub fn self_check(
             ));
             heuristics.remove(Heuristic::Widgets);
             heuristics.remove(Heuristic::Screens);
+        } else if must_check_direct {
+            match check.check_direct_input()? {
+                Some(why) => notice(format_args!("direct input fails the self-check: {why}")),
+                None => chosen.is_direct = Some(true),
+            }
         }
-        if must_check_frames {
+        if must_check_frames && chosen.is_direct != Some(true) {
             match check.check_merged_frames()? {
                 Some(why) => notice(format_args!("merged frames fail the self-check: {why}")),
                 None => chosen.frames = Some(Frames::Merged),
             }
         }
     }
-    let (reset, frames) = apply_reset_options(device, chosen)?;
+    let (reset, input) = apply_reset_options(device, chosen)?;
     if reset != Reset::Snapshot {
         heuristics.remove(Heuristic::Checkpoints);
     }
@@ -254,10 +271,14 @@ pub fn self_check(
             toolkit.unwrap_or("X windows and pixels (the target uses neither GTK nor Qt)")
         ));
     }
-    if frames == Frames::Merged {
-        notice(
+    match input {
+        InputMode::Direct => {
+            notice("input: direct (real input confirms each finding; --input real uses only that)");
+        }
+        InputMode::Real(Frames::Merged) => notice(
             "frames: merged (painting once per several actions; --frames all paints after each)",
-        );
+        ),
+        InputMode::Real(Frames::All) => {}
     }
-    Ok((reset, frames))
+    Ok((reset, input))
 }

@@ -18,6 +18,7 @@ fn widget(widget: Option<&Widget>, name: &Name) -> String {
         Some(Role::Radio) => "choice",
         Some(Role::Item) => "menu item",
         Some(Role::Combo) => "drop-down list",
+        Some(Role::Cell) => "row",
         Some(Role::Field) => "text field",
         Some(role) => role.word(),
         None => "widget",
@@ -59,18 +60,22 @@ fn point(screen: &Screen, pixel: Pixel) -> String {
     )
 }
 
+/// The widget that an action names, and its window if there are several.
+fn subject(view: &StepView, name: &Name) -> String {
+    let (screen, found) = (&view.screen, view.screen.subject(&view.action));
+    let is_in_second_window = screen.windows.first().is_some_and(|top| {
+        top.kind != Kind::Popup
+            && screen.windows.len() > 1
+            && found.is_none_or(|widget| top.area.contains(widget.spot()))
+    });
+    let within = is_in_second_window.then(|| format!(" in {}", window(screen)));
+    widget(found, name) + &within.unwrap_or_default()
+}
+
 fn place(view: &StepView, place: &Place) -> String {
     let screen = &view.screen;
     match (place, view.path.first()) {
-        (Place::Widget(name), _) => {
-            let is_in_second_window = screen.windows.first().is_some_and(|top| {
-                top.kind != Kind::Popup
-                    && screen.windows.len() > 1
-                    && view.path.iter().all(|pixel| top.area.contains(*pixel))
-            });
-            let within = is_in_second_window.then(|| format!(" in {}", window(screen)));
-            widget(screen.find(name), name) + &within.unwrap_or_default()
-        }
+        (Place::Widget(name), _) => subject(view, name),
         (_, Some(&pixel)) => match screen.named_at(pixel) {
             Some((one, name)) => format!("{}, {}", widget(Some(one), &name), point(screen, pixel)),
             None => format!("the point {}", point(screen, pixel)),
@@ -79,7 +84,11 @@ fn place(view: &StepView, place: &Place) -> String {
     }
 }
 
-fn text(text: &str) -> String {
+fn text(typing: &Action) -> String {
+    if let Action::TypeSecret(secret) = typing {
+        return format!("the secret text that ${} stands for", secret.variable);
+    }
+    let text = typing.typed().unwrap_or_default();
     let length = text.chars().count();
     match text.chars().next() {
         Some(first) if length > LONGEST_ROW && text.chars().all(|one| one == first) => {
@@ -121,10 +130,24 @@ fn clause(view: &StepView) -> String {
             )
         }
         (Action::Key(chord), _) => format!("Press {chord}"),
-        (Action::Type(typed), _) => format!("Type {}", text(typed)),
-        (Action::TypeSecret(secret), _) => {
-            format!("Type the secret text that ${} stands for", secret.variable)
+        (Action::Type(_) | Action::TypeSecret(_), _) => format!("Type {}", text(&view.action)),
+        (Action::Set(field, typing), _) if typing.typed() == Some("") => {
+            format!("Empty {}", subject(view, field))
         }
+        (Action::Set(field, typing), _) => {
+            format!(
+                "Replace the text of {} with {}",
+                subject(view, field),
+                text(typing)
+            )
+        }
+        (Action::Menu(path), _) => {
+            let names: Vec<_> = path.iter().map(Name::to_string).collect();
+            format!("In the menu, choose {}", names.join(" > "))
+        }
+        (Action::Choose(list, entry), _) => format!("Choose {entry} in {}", subject(view, list)),
+        (Action::Press(at), _) => format!("Hold the left button down on {}", place(view, at)),
+        (Action::Release(at), _) => format!("Move to {}, and let the button go", place(view, at)),
         (Action::Wait(milliseconds), _) => format!("Wait {} s", f64::from(*milliseconds) / 1000.0),
         (Action::Resize(width, height), _) => {
             format!("Resize {} to {width} by {height} pixels", window(screen))
@@ -158,7 +181,10 @@ pub fn sentence(view: &StepView) -> String {
     for later in clauses.iter_mut().skip(1) {
         later[..1].make_ascii_lowercase();
     }
-    let words = clauses.join(", and at once ");
+    let mut words = clauses.join(", and at once ");
+    if !view.action.is_intent() && !view.lead_up.is_empty() {
+        words.push_str(", after scrolling it into view");
+    }
     let hurry = if view.is_immediate {
         ", at once after the step before"
     } else {

@@ -70,8 +70,12 @@ pub fn summary(findings: &[Finding], folder: &Path, permissions: &Permissions) -
                 "\n{} only slow work, and no finding.",
                 count(size, "hang was", "hangs were")
             ),
+            Status::DirectOnly => format!(
+                "\n{} only with direct input, which no user can give, and no finding.",
+                count(size, "failure shows", "failures show")
+            ),
         });
-        for finding in group.iter().filter(|_| status != Status::Slow) {
+        for finding in group.iter().filter(|_| !status.is_dismissed()) {
             let known = if finding.known { ", known" } else { "" };
             let (severity, title) = (
                 finding.severity.word(),

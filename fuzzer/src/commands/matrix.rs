@@ -87,7 +87,10 @@ impl Arguments {
         if self.widget.is_empty() {
             console::notice("without --widget, only outcomes are compared");
         }
-        let application = Application::new(self.widget.clone(), self.run.reset_options());
+        let application = Application::new(
+            self.widget.clone(),
+            self.run.reset_options().real_by_default(),
+        );
         Target::Application(Box::new(application))
     }
 }

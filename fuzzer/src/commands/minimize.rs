@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use clap::{Args, value_parser};
 use pixelfuzz_console::{self as console, ProgressBar, count};
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Device, Error, Reset, Result};
+use pixelfuzz_harness::{Device, Error, InputMode, Reset, Result};
 use pixelfuzz_launch::cases::TargetOptions;
 use pixelfuzz_launch::target;
 use pixelfuzz_store::input_kind::size_in_words;
@@ -55,8 +55,16 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let (mut device, reset_options) = arguments.options.open(&loaded, None, stop)?;
     // A campaign may have merged frames, but a script must not depend on that.
     let frames = reset_options.frames.filter(|_| loaded.manifest.is_none());
-    let reset = Some(Reset::Restart);
-    target::apply_reset_options(&mut *device, ResetOptions { reset, frames })?;
+    let plain = ResetOptions {
+        reset: Some(Reset::Restart),
+        frames,
+        is_direct: None,
+    };
+    let (_, input) = target::apply_reset_options(&mut *device, plain)?;
+    let tries_direct = reset_options.is_direct != Some(false)
+        && device.description().capabilities.takes_direct_input;
+    let inputs = [tries_direct.then_some(InputMode::Direct), Some(input)];
+    let inputs: Vec<_> = inputs.into_iter().flatten().collect();
     let mut reduction = start(&mut *device, &loaded.case, file)?;
     console::notice(format_args!("the bug to keep: {}", reduction.bug()));
 
@@ -64,11 +72,16 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let limit = arguments
         .seconds
         .map(|seconds| Duration::from_secs(seconds.into()));
-    let ending = reduction.run(&mut *device, reset_options.reset, &mut |best, runs| {
-        let (size, runs) = (size_in_words(best), count(runs, "run", "runs"));
-        progress_bar.set_status(format_args!("{size} left after {runs}"));
-        limit.is_none_or(|limit| began.elapsed() < limit)
-    });
+    let ending = reduction.run(
+        &mut *device,
+        reset_options.reset,
+        &inputs,
+        &mut |best, runs| {
+            let (size, runs) = (size_in_words(best), count(runs, "run", "runs"));
+            progress_bar.set_status(format_args!("{size} left after {runs}"));
+            limit.is_none_or(|limit| began.elapsed() < limit)
+        },
+    );
     drop(progress_bar);
 
     let best = reduction.best();

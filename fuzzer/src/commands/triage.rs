@@ -15,7 +15,7 @@ use pixelfuzz_store::contents::Contents;
 use pixelfuzz_store::finding::Finding;
 use pixelfuzz_store::known::KnownList;
 use pixelfuzz_store::layout::require_campaign_in;
-use pixelfuzz_store::manifest::Manifest;
+use pixelfuzz_store::manifest::{Manifest, ResetOptions};
 use pixelfuzz_triage::{Budget, Config, Triage};
 
 use crate::Status;
@@ -68,9 +68,13 @@ impl Arguments {
         let document = cases.first().and_then(|case| case.document.as_ref());
         let mut device = target::open(&settings, document, stop)?;
         cases::warn_of_changes(old, &settings, &*device);
-        let reset_options = self.run.reset_options_over(old.reset_options());
-        let (reset, frames) = target::apply_reset_options(&mut *device, reset_options)?;
-        let manifest = Manifest::new(&settings, device.description(), reset, frames);
+        let reset_options = self.run.reset_options_over(ResetOptions {
+            // Its findings may be some that only direct input shows.
+            is_direct: old.exact_reset_options().is_direct,
+            ..old.reset_options()
+        });
+        let (reset, input) = target::apply_reset_options(&mut *device, reset_options)?;
+        let manifest = Manifest::new(&settings, device.description(), reset, input);
         let config = Config {
             folder,
             manifest: &manifest,

@@ -34,6 +34,16 @@ pub enum Status {
     /// A hang that ends when it is given time. It has no folder.
     #[serde(skip)]
     Slow,
+    /// Direct input shows it, but real input does not. It has no folder.
+    #[serde(skip)]
+    DirectOnly,
+}
+
+impl Status {
+    /// Whether a bug with this status has turned out to be none of the application's.
+    pub fn is_dismissed(self) -> bool {
+        matches!(self, Self::Slow | Self::DirectOnly)
+    }
 }
 
 /// How much a bug matters.

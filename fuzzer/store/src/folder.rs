@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::{Driver, Error, Result};
 
-use crate::layout::{FINDINGS, MANIFEST, SCREENS};
+use crate::layout::{DIRECT_ONLY, FINDINGS, MANIFEST, SCREENS};
 use crate::manifest::Manifest;
 use crate::secrets::{self, Secrets};
 use crate::{atomic, json};
@@ -197,6 +197,17 @@ impl Folder {
     pub fn save(&self, place: Place, name: &str, case: &TestCase) -> Result<String> {
         let name = format!("{}/{name}", place.name());
         self.replace(&name, &case.to_bytes()).map(|()| name)
+    }
+
+    /// Moves a file from `crashes` or `hangs`, given by its path in this folder, to [`DIRECT_ONLY`].
+    pub fn move_to_direct_only(&self, file: &str) -> Result<()> {
+        let (from, folder) = (self.path().join(file), self.path().join(DIRECT_ONLY));
+        let to = folder.join(from.file_name().unwrap_or_default());
+        let moved = std::fs::create_dir_all(&folder).and_then(|()| std::fs::rename(from, &to));
+        match moved {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            moved => moved.map_err(|error| self.cannot_write(&to, &error)),
+        }
     }
 
     /// Opens the file for the case that a worker is running, which outlives a kill.

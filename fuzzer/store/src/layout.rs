@@ -22,6 +22,8 @@ pub const OUTPUT: &str = "output.txt";
 pub const REPRODUCER: &str = "reproduce.sh";
 /// The folder for the findings that have turned out to be symptoms of others.
 pub(crate) const MERGED: &str = "merged";
+/// The folder for the crashes and hangs that only direct input has shown.
+pub const DIRECT_ONLY: &str = "direct-only";
 /// The folder with a picture and a script for each screen.
 pub const SCREENS: &str = "screens";
 /// The file in which `learn` caches the answers to its queries.

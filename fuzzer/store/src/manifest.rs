@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use pixelfuzz_harness::case::Action;
 use pixelfuzz_harness::{
-    Android, Clock, CoverageMode, Description, Driver, Error, Frames, Mode, Reset, Result,
-    Services, Settings, printable,
+    Android, Clock, CoverageMode, Description, Driver, Error, Frames, InputMode, Mode, Reset,
+    Result, Services, Settings, printable,
 };
 use serde::{Deserialize, Serialize};
 
@@ -33,7 +33,10 @@ pub struct Manifest {
     /// How each run was reset.
     pub reset: Reset,
     /// Which frames the runs painted.
-    pub frames: Frames,
+    frames: Frames,
+    /// Whether the search used direct input. `frames` is then for the commands that do not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    direct_input: bool,
     clock: Clock,
     coverage: CoverageMode,
     cover: Vec<OsText>,
@@ -144,13 +147,24 @@ pub fn cannot_use(path: &Path, cause: &str) -> Error {
         .cure("To replay without it, copy the test case elsewhere and give the target after `--`.")
 }
 
-/// The values of `--reset` and `--frames`. `None` stands for `auto`.
+/// The values of `--reset`, `--frames` and `--input`. `None` stands for `auto`.
 #[derive(Clone, Copy, Default)]
 pub struct ResetOptions {
     /// How to reset the target between runs.
     pub reset: Option<Reset>,
     /// Which frames to paint.
     pub frames: Option<Frames>,
+    /// Whether to use direct input.
+    pub is_direct: Option<bool>,
+}
+
+impl ResetOptions {
+    /// For work whose results nothing checks with real input. It gets direct input only on request.
+    #[must_use]
+    pub fn real_by_default(mut self) -> Self {
+        self.is_direct.get_or_insert(false);
+        self
+    }
 }
 
 impl Manifest {
@@ -159,7 +173,7 @@ impl Manifest {
         settings: &Settings,
         description: &Description,
         reset: Reset,
-        frames: Frames,
+        input: InputMode,
     ) -> Self {
         let milliseconds = |span: Duration| u32::try_from(span.as_millis()).unwrap_or(u32::MAX);
         Self {
@@ -176,7 +190,11 @@ impl Manifest {
             command: settings.command.iter().map(OsText::from).collect(),
             directory: (&settings.directory).into(),
             reset,
-            frames,
+            frames: match input {
+                InputMode::Real(frames) => frames,
+                InputMode::Direct => Frames::All,
+            },
+            direct_input: input == InputMode::Direct,
             clock: description.clock,
             coverage: description.coverage,
             cover: settings.cover.iter().map(OsText::from).collect(),
@@ -219,13 +237,14 @@ impl Manifest {
     }
 
     /// The copy that goes into a finding, which may be shared. It has the masked `setup`, and the
-    /// names of secret variables without their values. Findings always replay with all frames.
+    /// names of secret variables without their values. Findings always replay with real input and all frames.
     #[must_use]
     pub fn for_finding(&self, setup: &[Action]) -> Self {
         let (secret, plain): (Vec<_>, _) = (self.environment.iter().cloned())
             .partition(|(name, _)| crate::redactor::is_secret_variable(&OsString::from(name)));
         Self {
             frames: Frames::All,
+            direct_input: false,
             setup: setup.iter().cloned().map(ScriptLine).collect(),
             environment: plain,
             secret_variables: secret.into_iter().map(|(name, _)| name).collect(),
@@ -276,17 +295,27 @@ impl Manifest {
             && variables(self) == variables(other)
     }
 
+    /// How the search gave its input.
+    pub fn input_mode(&self) -> InputMode {
+        if self.direct_input {
+            return InputMode::Direct;
+        }
+        InputMode::Real(self.frames)
+    }
+
     /// The campaign's own options, for another of its devices.
     pub fn exact_reset_options(&self) -> ResetOptions {
         ResetOptions {
             reset: Some(self.reset),
             frames: Some(self.frames),
+            is_direct: Some(self.direct_input),
         }
     }
 
     /// The options for a later command, which must neither delete data nor depend on an earlier run.
     pub fn reset_options(&self) -> ResetOptions {
         let mut options = self.exact_reset_options();
+        options.is_direct = None;
         if matches!(self.reset, Reset::Back | Reset::Clear) {
             options.reset = Some(Reset::Restart);
         }

@@ -50,7 +50,7 @@ impl Redactor {
     /// Adds the values of the variables that these actions type.
     pub fn add_variables(&mut self, actions: &[Action]) {
         for part in actions.iter().flat_map(Action::parts) {
-            if let Action::TypeSecret(secret) = part
+            if let Action::TypeSecret(secret) = part.typing()
                 && let Some(text) = &secret.text
             {
                 self.add_typed(&secret.variable, text);

@@ -55,7 +55,7 @@ pub fn restore<'a>(
         _ => std::slice::from_mut(action).iter_mut(),
     });
     for part in parts {
-        if let Action::TypeSecret(secret @ Secret { text: None, .. }) = part {
+        if let Action::TypeSecret(secret @ Secret { text: None, .. }) = part.typing_mut() {
             secret.text = Stored::load(campaign)?.variables.remove(&secret.variable);
         }
     }

@@ -18,7 +18,7 @@ use crate::bug::Bug;
 use crate::known::KnownMatcher;
 use crate::launcher::Opener;
 use crate::masking::Masker;
-use crate::step_view::{StepView, view_steps_with_pictures};
+use crate::step_view::{StepView, view_steps_in_full};
 
 /// A script that is still long has pictures of its last steps only.
 const MOST_PICTURES: usize = 20;
@@ -152,7 +152,7 @@ impl<'a> FindingWriter<'a> {
     ) -> Result<Vec<StepView>> {
         self.masker.view_setup(case)?;
         let redactor = self.masker.redactor(&case.actions);
-        let mut views = view_steps_with_pictures(device, case, MOST_PICTURES, &redactor)?;
+        let mut views = view_steps_in_full(device, case, MOST_PICTURES, &redactor)?;
         for (view, is_immediate) in views.iter_mut().zip(immediate) {
             view.is_immediate = *is_immediate;
         }
@@ -217,9 +217,9 @@ impl<'a> FindingWriter<'a> {
     }
 
     /// Removes the folder `id` if no finding has that ID any more, as when its bug has a new ID or
-    /// has turned out to be slow work.
+    /// has been dismissed.
     pub fn remove_if_unused(&self, id: &str, buckets: &[Bucket]) -> Result<()> {
-        let has_id = |one: &Bucket| one.bug.id() == id && one.status != Status::Slow;
+        let has_id = |one: &Bucket| one.bug.id() == id && !one.status.is_dismissed();
         if buckets.iter().any(has_id) {
             return Ok(());
         }

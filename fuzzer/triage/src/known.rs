@@ -41,7 +41,7 @@ impl<'a> KnownMatcher<'a> {
 
     /// A line from version 0.1.0 goes on naming its finding, unless it turns out to stand for several bugs.
     fn has_legacy_name(&mut self, bucket: &Bucket, all: &[Bucket]) -> bool {
-        let is_finding = |one: &&Bucket| !matches!(one.status, Status::Slow | Status::Merged);
+        let is_finding = |one: &&Bucket| !one.status.is_dismissed() && one.status != Status::Merged;
         let names = bucket.bug.symptoms().flat_map(Bug::legacy_names);
         let mut listed = names.filter(|name| is_finding(&bucket) && self.list.contains(name));
         listed.any(|name| {

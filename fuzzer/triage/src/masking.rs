@@ -9,7 +9,7 @@ use pixelfuzz_store::redactor::Redactor;
 use pixelfuzz_store::secrets::{Secrets, Source, placeholder_for};
 
 use crate::launcher::Launcher;
-use crate::step_view::{StepView, view_steps, view_steps_with_pictures};
+use crate::step_view::{StepView, view_steps, view_steps_in_full};
 
 /// The text that an action types in plain, if any. A single key may be a letter of a password too.
 fn typed_text(action: &Action) -> Option<String> {
@@ -21,7 +21,7 @@ fn typed_text(action: &Action) -> Option<String> {
             _ => None,
         }
     };
-    match action {
+    match action.typing() {
         Action::Type(text) => Some(text.clone()).filter(|text| *text != placeholder_for(text)),
         Action::Key(chord) => letter(chord),
         _ => None,
@@ -43,6 +43,11 @@ fn is_masked(action: &Action, before: &Screen, after: Option<&Screen>) -> bool {
     let focused: Vec<_> = active.iter().filter(is_focused).collect();
     let has_control = |text: &str| text.contains(char::is_control);
     let moves_focus = action.parts().len() > 1 || action.typed().is_some_and(has_control);
+    if let Action::Set(..) = action {
+        // A field that does not show yet may be any.
+        let is_hidden = before.subject(action).is_none_or(Widget::is_masked);
+        return is_hidden || (moves_focus && (has_masked(before) || after.is_some_and(has_masked)));
+    }
     focused.iter().any(|one| one.is_masked())
         || ((focused.is_empty() || moves_focus) && has_masked(before))
         || (moves_focus && after.is_some_and(has_masked))
@@ -69,12 +74,15 @@ pub fn masked_texts(device: &mut dyn Device, case: &TestCase) -> Result<Vec<Stri
 
 /// Whether an action has a secret in plain text.
 pub fn reveals(action: &Action, redactor: &Redactor) -> bool {
-    let has_secret = |part: &Action| match (part, part.place()) {
-        (Action::Type(text), _) => redactor.finds(text),
-        (_, Some(Place::Widget(name))) => redactor.finds(&name.text),
-        _ => false,
+    let has_secret = |part: &Action| {
+        matches!(part.typing(), Action::Type(text) if redactor.finds(text))
+            || names_secret(part, redactor)
     };
     action.parts().iter().any(has_secret)
+}
+
+fn names_secret(action: &Action, redactor: &Redactor) -> bool {
+    action.names().iter().any(|name| redactor.finds(&name.text))
 }
 
 /// Learns a campaign's secrets, and masks them in test cases and in the set-up script.
@@ -164,8 +172,11 @@ impl<'a> Masker<'a> {
             let is_masked = views.is_none_or(|views| is_masked_at(views, index));
             let view = views.and_then(|views| views.get(index));
             let mut hide = |part: &Action| match (typed_text(part), part.place(), view) {
+                _ if part.is_intent() && names_secret(part, &redactor) => Action::Wait(0),
                 (Some(text), ..) if is_masked || reveals(part, &redactor) => {
-                    self.secrets.hide(text, source)
+                    let mut hidden = part.clone();
+                    *hidden.typing_mut() = self.secrets.hide(text, source);
+                    hidden
                 }
                 // A widget may be named after the secret that it shows.
                 (None, Some(Place::Widget(name)), Some(view)) if redactor.finds(&name.text) => {
@@ -226,7 +237,8 @@ impl<'a> Masker<'a> {
                 settings.setup.clear();
                 settings.avoid.clear();
             })?;
-            self.setup_views = view_steps(&mut *device, &like.with_actions(self.setup.clone()))?;
+            let setup = like.with_actions(self.setup.clone());
+            self.setup_views = view_steps_in_full(&mut *device, &setup, 0, &Redactor::default())?;
         }
         Ok(())
     }
@@ -240,7 +252,7 @@ impl<'a> Masker<'a> {
         self.search_user_input(Some(device), case)?;
         let longer = case.with_actions([&case.actions[..], &[Action::Wait(0)]].concat());
         let redactor = self.redactor(&case.actions);
-        let mut views = view_steps_with_pictures(device, &longer, 1, &redactor)?;
+        let mut views = view_steps_in_full(device, &longer, 1, &redactor)?;
         let actions = self.mask_actions(&case.actions, Some(&views), Source::Search)?;
         let mut last = views.pop();
         for window in last.iter_mut().flat_map(|view| &mut view.screen.windows) {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Device, Reset, Result};
+use pixelfuzz_harness::{Device, InputMode, Reset, Result};
 
 use crate::bug::{Bug, BugClass};
 use crate::classifier::{Classifier, Tolerance};
@@ -67,10 +67,12 @@ impl Reduction {
 
     /// Minimises with the fastest reset whose result also holds in a new process, which makes a
     /// self-check needless. If the user has `chosen` a reset, only that and restarting are tried.
+    /// Each of the `inputs` goes on from the one before, and the last one judges the result.
     pub fn run(
         &mut self,
         device: &mut dyn Device,
         chosen: Option<Reset>,
+        inputs: &[InputMode],
         goes_on: GoesOn,
     ) -> Result<Reduced> {
         let mut resets = device.description().resets.clone();
@@ -83,12 +85,23 @@ impl Reduction {
                 continue;
             }
             self.best.clone_from(&self.original);
-            let mut test = |device: &mut dyn Device, case: &TestCase| {
-                self.classifier
-                    .shows(device, case, &self.bug, Tolerance::Strict)
-            };
-            let rejected = &mut HashSet::new();
-            if !minimize(device, &mut self.best, rejected, &mut test, goes_on)? {
+            let mut is_finished = true;
+            for input in inputs {
+                device.set_input(*input);
+                // A result must hold for the last input, even if there is no time to go on with that.
+                if inputs.len() > 1 && self.reproduce(device, &self.best.clone())?.is_none() {
+                    self.best.clone_from(&self.original);
+                    if *input == InputMode::Direct {
+                        continue;
+                    }
+                }
+                let mut test = |device: &mut dyn Device, case: &TestCase| {
+                    (self.classifier).shows(device, case, &self.bug, Tolerance::Strict)
+                };
+                let rejected = &mut HashSet::new();
+                is_finished = minimize(device, &mut self.best, rejected, &mut test, goes_on)?;
+            }
+            if !is_finished {
                 return Ok(Reduced::Stopped);
             }
             device.set_reset(Reset::Restart)?;

@@ -5,12 +5,11 @@ use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::{Device, Result, Run, RunResult};
 
 /// The points of a replay at which the observer is called.
-#[derive(Clone, Copy)]
 pub enum Event<'a> {
     /// The application is up, and no action has been performed.
     Start,
-    /// This action comes next.
-    Before(&'a Action),
+    /// This action comes next. An observer that performs a part of it leaves the rest in its place.
+    Before(&'a mut Action),
     /// This action has been performed. The flag tells whether the application can take another.
     After(&'a Action, bool),
     /// The run is about to be judged. The flag tells whether the application is still up.
@@ -36,8 +35,9 @@ pub fn replay(
     let (mut run, mut goes_on) = (device.start_for(case)?, true);
     observe(&mut *run, Event::Start)?;
     for action in &case.actions {
-        observe(&mut *run, Event::Before(action))?;
-        goes_on = run.step(action)?.goes_on;
+        let mut rest = action.clone();
+        observe(&mut *run, Event::Before(&mut rest))?;
+        goes_on = run.step(&rest)?.goes_on;
         observe(&mut *run, Event::After(action, goes_on))?;
         if !goes_on {
             break;

@@ -34,7 +34,7 @@ impl Budget {
         let has_verdict = bucket.status != Status::Pending;
         let can_wait = if self.is_last {
             // A further case of these may be a bug that no finding stands for yet.
-            has_verdict && !matches!(bucket.status, Status::Slow | Status::Merged)
+            has_verdict && !bucket.status.is_dismissed() && bucket.status != Status::Merged
         } else {
             has_verdict || bucket.is_known || bucket.bug.class.severity() == Severity::Low
         };

@@ -21,6 +21,9 @@ pub fn simplify(action: &Action, holds: &mut dyn FnMut(Action) -> Result<bool>) 
             let text = placeholder_for(action.typed().unwrap_or_default());
             first_of([Action::Type(text)], holds)
         }
+        Action::Set(field, typing) => simplify(typing, &mut |simpler| {
+            holds(Action::Set(field.clone(), simpler.into()))
+        }),
         Action::Scroll(direction, notches, place) => {
             let scroll = |fewer: usize| {
                 let fewer = u8::try_from(fewer).unwrap_or(*notches);
@@ -87,6 +90,9 @@ pub fn joined(first: &Action, second: &Action) -> Option<Action> {
     match (first, second) {
         (Action::Type(first), Action::Type(second)) => {
             Some(Action::Type(format!("{first}{second}")))
+        }
+        (Action::Set(field, first), Action::Type(_)) => {
+            Some(Action::Set(field.clone(), joined(first, second)?.into()))
         }
         (Action::Wait(first), Action::Wait(second)) => {
             Some(Action::Wait((first + second).min(Action::LONGEST_WAIT)))

@@ -20,7 +20,7 @@ use std::time::{Duration, Instant};
 
 use pixelfuzz_console as console;
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Clock, Device, Frames, Outcome, Reset, Result};
+use pixelfuzz_harness::{Clock, Device, InputMode, Outcome, Reset, Result};
 use pixelfuzz_store::finding::{Finding, Replays, Status};
 
 use self::candidate::{Candidate, HangTimeout, Progress, Queues, State};
@@ -81,7 +81,7 @@ impl Turn<'_, '_> {
     /// Leaves [`State::New`].
     fn mask(&mut self) -> Result<State> {
         let (writer, candidate) = (&mut self.triage.writer, &mut self.candidate);
-        self.device.set_frames(writer.config.manifest.frames);
+        self.device.set_input(writer.config.manifest.input_mode());
         if candidate.best != self.triage.buckets[candidate.bucket].case {
             candidate.best = writer.masker.mask(Some(self.device), &candidate.best)?;
             candidate.original.clone_from(&candidate.best);
@@ -91,10 +91,11 @@ impl Turn<'_, '_> {
 
     /// Leaves [`State::Minimizing`], or stays in it for another time slice.
     fn minimize(&mut self, mut progress: Progress) -> Result<State> {
-        let frames = self.triage.writer.config.manifest.frames;
-        let merges_frames = frames == Frames::Merged && !progress.paints_all_frames;
-        if merges_frames {
-            self.device.set_frames(frames);
+        let input = self.triage.writer.config.manifest.input_mode();
+        let is_direct = input == InputMode::Direct;
+        let takes_shortcuts = input != InputMode::PLAIN && !progress.is_plain;
+        if takes_shortcuts {
+            self.device.set_input(input);
         }
         let slice = self.run_slice(&mut progress);
         let (triage, candidate) = (&mut *self.triage, &mut self.candidate);
@@ -111,14 +112,24 @@ impl Turn<'_, '_> {
         candidate.is_minimal = slice == Ok(Slice::Finished);
         // A crash in drawing needs many more actions with merged frames, if it shows there at all.
         let may_shrink = is_absent || (candidate.is_minimal && candidate.best.actions.len() > 1);
-        if may_shrink && merges_frames && !bucket.bug.is_hang() {
-            (progress.paints_all_frames, progress.tolerance) = (true, Tolerance::Strict);
+        let is_finished = is_absent || candidate.is_minimal || self.is_last;
+        if takes_shortcuts && ((may_shrink && !bucket.bug.is_hang()) || (is_direct && is_finished))
+        {
+            (progress.is_plain, progress.tolerance) = (true, Tolerance::Strict);
             progress.rejected.clear();
             return Ok(State::Minimizing(progress));
         }
         let is_busy = bucket.bug.outcome() == Some(Outcome::Busy);
         if is_absent && is_busy && candidate.hang_timeout == HangTimeout::Short {
             candidate.hang_timeout = HangTimeout::Usual;
+            return Ok(State::Minimizing(progress));
+        }
+        if is_absent && is_direct && progress.has_shown_bug {
+            if candidate.best == candidate.original {
+                return self.dismiss_as_direct_only();
+            }
+            // A step that direct input could do without may be one that a user needs.
+            candidate.best.clone_from(&candidate.original);
             return Ok(State::Minimizing(progress));
         }
         let slice = triage.warn_on_error(slice, "minimise a finding")?;
@@ -137,6 +148,19 @@ impl Turn<'_, '_> {
             return triage.merge(index, duplicate).map(|()| State::Done);
         }
         self.first_evidence().map(State::Verifying)
+    }
+
+    /// Drops a candidate that real input does not show. Its bug is no finding, unless another case confirms it.
+    fn dismiss_as_direct_only(&mut self) -> Result<State> {
+        let (triage, index) = (&mut *self.triage, self.candidate.bucket);
+        let bucket = &mut triage.buckets[index];
+        let is_open = matches!(bucket.status, Status::Pending | Status::DirectOnly);
+        if is_open && triage.queues.of(index).is_empty() {
+            bucket.status = Status::DirectOnly;
+            triage.dismissed_files.append(&mut bucket.files);
+            Finding::remove(triage.writer.config.folder, &bucket.bug.id())?;
+        }
+        Ok(State::Done)
     }
 
     /// Checks that the candidate shows its bug, and shortens it for the time of this turn.
@@ -313,6 +337,7 @@ pub struct Triage<'a> {
     writer: FindingWriter<'a>,
     /// The findings from before a resume whose bugs have not shown since, each with its script.
     earlier: Vec<(Finding, TestCase)>,
+    dismissed_files: Vec<String>,
     stop: &'a AtomicBool,
     has_device_failed: bool,
 }
@@ -335,6 +360,7 @@ impl<'a> Triage<'a> {
             verifier: Verifier::new(launcher),
             writer: FindingWriter::new(config, masker),
             earlier,
+            dismissed_files: Vec::new(),
             stop,
             has_device_failed: false,
         })
@@ -459,8 +485,8 @@ impl<'a> Triage<'a> {
         }
     }
 
-    /// Does some work without those shortcuts of the search that a script must not depend on: merged
-    /// frames, and what earlier runs have left in the process.
+    /// Does some work without those shortcuts of the search that a script must not depend on: direct
+    /// input, merged frames, and what earlier runs have left in the process.
     fn without_shortcuts<T>(
         &mut self,
         device: &mut dyn Device,
@@ -470,13 +496,13 @@ impl<'a> Triage<'a> {
         let manifest = self.writer.config.manifest;
         let keeps_process = manifest.reset == Reset::Back;
         device.set_hang_timeout(hang_timeout);
-        device.set_frames(Frames::All);
+        device.set_input(InputMode::PLAIN);
         if keeps_process {
             device.set_reset(Reset::Restart)?;
         }
         let done = work(self, device);
         device.set_hang_timeout(None);
-        device.set_frames(manifest.frames);
+        device.set_input(manifest.input_mode());
         if keeps_process {
             device.set_reset(Reset::Back)?;
         }
@@ -532,6 +558,11 @@ impl<'a> Triage<'a> {
         let index = self.buckets.representative(index);
         self.buckets[index].add_files(&[file]);
         self.writer.update(&self.buckets[index])
+    }
+
+    /// The files in `crashes` and `hangs` that have turned out to need direct input, since the last call.
+    pub fn take_dismissed_files(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.dismissed_files)
     }
 
     /// Rewrites every `finding.json`, since a sighting by itself does not.

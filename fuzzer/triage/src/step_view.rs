@@ -3,7 +3,7 @@
 
 use pixelfuzz_harness::case::{Action, Chord, Name, Place, TestCase};
 use pixelfuzz_harness::screen::{Area, Pixel, Role, Screen, State};
-use pixelfuzz_harness::{Device, Result, Run, retry_on_disconnect};
+use pixelfuzz_harness::{Device, LeadUp, Result, Run, retry_on_disconnect};
 use pixelfuzz_store::redactor::Redactor;
 
 use crate::replay::{Event, Finish, replay};
@@ -18,6 +18,8 @@ pub struct StepView {
     pub first: Option<Area>,
     /// The pixels that it is about: none for a key, and two for a drag.
     pub path: Vec<Pixel>,
+    /// The gestures that come before its last one. None of them types a text.
+    pub lead_up: Vec<Action>,
     /// The windows as a PNG file, with those pixels marked.
     pub picture: Option<Vec<u8>>,
     /// Whether the bug needs it to follow the action before at once.
@@ -26,17 +28,25 @@ pub struct StepView {
 
 /// Replays a case, and returns a view for each of its actions.
 pub fn view_steps(device: &mut dyn Device, case: &TestCase) -> Result<Vec<StepView>> {
-    view_steps_with_pictures(device, case, 0, &Redactor::default())
+    view(device, case, None)
 }
 
-/// Like [`view_steps`], with a picture for each of the last `pictures` actions.
-pub fn view_steps_with_pictures(
+/// Like [`view_steps`], with the gestures of each action, and a picture for each of the last `pictures`.
+pub fn view_steps_in_full(
     device: &mut dyn Device,
     case: &TestCase,
     pictures: usize,
     redactor: &Redactor,
 ) -> Result<Vec<StepView>> {
-    // The last action may be the one that hangs, so it is not performed.
+    view(device, case, Some((pictures, redactor)))
+}
+
+fn view(
+    device: &mut dyn Device,
+    case: &TestCase,
+    in_full: Option<(usize, &Redactor)>,
+) -> Result<Vec<StepView>> {
+    // The last action may be the one that hangs, so it is not completed.
     let Some((_, all_but_last)) = case.actions.split_last() else {
         return Ok(Vec::new());
     };
@@ -45,28 +55,34 @@ pub fn view_steps_with_pictures(
         let (mut views, mut first) = (Vec::new(), None);
         replay(device, &head, Finish::AtOnce, |run, event| {
             let remaining = &case.actions[views.len()..];
-            let count = match event {
-                Event::Before(_) => 1,
+            let (count, mut rest) = match event {
+                Event::Before(rest) => (1, Some(rest)),
                 // A run that has ended early has an empty screen for each action that is left.
-                Event::End(_) => remaining.len(),
-                _ => 0,
+                Event::End(_) => (remaining.len(), None),
+                _ => (0, None),
             };
             for action in &remaining[..count] {
-                let screen = run.screen()?;
+                let screen = run.screen_with_rows()?;
                 let first = *first.get_or_insert(screen.active().map(|window| window.area));
-                let path = screen.path(action, first);
-                let has_picture =
-                    case.actions.len() - views.len() <= pictures && !screen.windows.is_empty();
-                let picture =
-                    has_picture.then(|| redacted_screenshot(run, &screen, &path, redactor));
-                views.push(StepView {
+                let mut view = StepView {
                     action: action.clone(),
-                    picture: picture.transpose()?,
+                    path: screen.path(action, first),
                     screen,
                     first,
-                    path,
+                    lead_up: Vec::new(),
+                    picture: None,
                     is_immediate: false,
-                });
+                };
+                if let Some((pictures, redactor)) = in_full {
+                    let (last, now) = view.follow_lead_up(run)?;
+                    if case.actions.len() - views.len() <= pictures && !now.windows.is_empty() {
+                        view.picture = Some(redacted_screenshot(run, &now, &view.path, redactor)?);
+                    }
+                    if let Some(rest) = &mut rest {
+                        **rest = last;
+                    }
+                }
+                views.push(view);
             }
             Ok(())
         })?;
@@ -95,6 +111,51 @@ pub fn redacted_screenshot(
 }
 
 impl StepView {
+    /// Performs the gestures that lead up to the action's last. Returns that one, and the screen for it.
+    fn follow_lead_up(&mut self, run: &mut dyn Run) -> Result<(Action, Screen)> {
+        let is_plain = !self.action.is_intent() && !self.path.is_empty();
+        if is_plain || self.action.names().is_empty() {
+            return Ok((self.action.clone(), self.screen.clone()));
+        }
+        let LeadUp { gestures, last } = run.lead_up(&self.action)?;
+        let (last, screen) = (last.unwrap_or(Action::Wait(0)), run.screen_with_rows()?);
+        if !matches!(self.action, Action::Set(..)) {
+            self.path = screen.path(&last, self.first);
+        }
+        // A row that has been scrolled into view shows only now.
+        if !self.action.is_intent() && !screen.windows.is_empty() {
+            self.screen = screen.clone();
+        }
+        self.lead_up = gestures;
+        Ok((last, screen))
+    }
+
+    /// A view for each gesture that a script without pixelfuzz must make, the waits left out.
+    pub fn gestures(&self) -> Vec<Self> {
+        let last = match (&self.action, &self.path[..]) {
+            (Action::Set(_, typing), _) if typing.typed() == Some("") => Some(Action::Erase),
+            (Action::Set(_, typing), _) => Some((**typing).clone()),
+            (Action::Menu(_) | Action::Choose(..), path) => {
+                (path.first()).map(|pixel| Action::click(Place::on_screen(*pixel)))
+            }
+            (action, _) => Some(action.clone()),
+        };
+        let lead_up = (self.lead_up.iter()).filter(|one| !matches!(one, Action::Wait(_)));
+        let all = lead_up.cloned().chain(last);
+        all.map(|gesture| self.of_part(gesture)).collect()
+    }
+
+    fn of_part(&self, action: Action) -> Self {
+        Self {
+            path: self.screen.path(&action, self.first),
+            action,
+            screen: self.screen.clone(),
+            lead_up: Vec::new(),
+            picture: None,
+            ..*self
+        }
+    }
+
     /// How many windows were open. What happens in a menu or a dialog is deeper than what opened it.
     pub(crate) fn depth(&self) -> usize {
         self.screen.windows.len()
@@ -103,17 +164,10 @@ impl StepView {
     /// A view for each plain action that this one consists of.
     pub fn parts(&self) -> impl Iterator<Item = Self> {
         self.action.parts().iter().map(|part| {
-            let action = match part {
+            self.of_part(match part {
                 Action::TryClick(name) => self.screen.click_or_back(name),
                 _ => part.clone(),
-            };
-            Self {
-                path: self.screen.path(&action, self.first),
-                action,
-                screen: self.screen.clone(),
-                picture: None,
-                ..*self
-            }
+            })
         })
     }
 

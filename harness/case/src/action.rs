@@ -46,6 +46,16 @@ pub enum Action {
     Rotate(u8),
     /// Perform several actions with no pause. All are aimed at the screen before the first.
     Burst(Vec<Action>),
+    /// Open a menu and its submenus, and pick the last name of the path.
+    Menu(Vec<Name>),
+    /// Replace a field's text with what a [`Self::Type`] or a [`Self::TypeSecret`] types.
+    Set(Name, Box<Action>),
+    /// Pick an entry of a drop-down list.
+    Choose(Name, Name),
+    /// Press the left button, and keep it down.
+    Press(Place),
+    /// Move the pointer, and let the left button go.
+    Release(Place),
 }
 
 impl Action {
@@ -54,6 +64,8 @@ impl Action {
 
     /// The most parts of a [`Self::Burst`].
     pub const LONGEST_BURST: usize = 16;
+    /// The most names in a [`Self::Menu`].
+    pub const LONGEST_PATH: usize = 16;
     /// How long a [`Self::LongPress`] lasts, in milliseconds. Android and GTK want up to 500.
     pub const LONG_PRESS: u32 = 800;
 
@@ -67,15 +79,44 @@ impl Action {
 
     /// Whether it can be in a burst, which has no time to read the screen.
     pub fn fits_burst(&self) -> bool {
-        !matches!(
-            self,
-            Self::Expect(_) | Self::TryClick(_) | Self::Erase | Self::Burst(_)
-        )
+        use Action::{Burst, Erase, Expect, TryClick};
+        !self.is_intent() && !matches!(self, Expect(_) | TryClick(_) | Erase | Burst(_))
+    }
+
+    /// Whether it says what to achieve, and leaves it to the device to find the gestures for that.
+    pub fn is_intent(&self) -> bool {
+        matches!(self, Self::Menu(_) | Self::Set(..) | Self::Choose(..))
+    }
+
+    /// The names in it, beginning with that of the widget which must be showing.
+    pub fn names(&self) -> Vec<&Name> {
+        match (self, self.place()) {
+            (Self::Menu(path), _) => path.iter().collect(),
+            (Self::Choose(list, entry), _) => vec![list, entry],
+            (Self::Set(name, _), _) | (_, Some(Place::Widget(name))) => vec![name],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The action that does the typing of a [`Self::Set`], or else itself.
+    pub fn typing(&self) -> &Self {
+        match self {
+            Self::Set(_, typing) => typing,
+            _ => self,
+        }
+    }
+
+    /// Like [`Self::typing`], for changing the text.
+    pub fn typing_mut(&mut self) -> &mut Self {
+        match self {
+            Self::Set(_, typing) => typing,
+            _ => self,
+        }
     }
 
     /// The text that it types, secret or not.
     pub fn typed(&self) -> Option<&str> {
-        match self {
+        match self.typing() {
             Self::Type(text) => Some(text),
             Self::TypeSecret(secret) => secret.text.as_deref(),
             _ => None,
@@ -84,7 +125,7 @@ impl Action {
 
     /// Fails if it is to type a variable that has no value.
     pub fn require_secrets(&self) -> Result<()> {
-        self.parts().iter().try_for_each(|part| match part {
+        self.parts().iter().try_for_each(|part| match part.typing() {
             Self::TypeSecret(Secret { variable, text: None }) => Err(Error::new(format!(
                 "`{part}` lacks its text, since the variable {variable} is not set"
             ))
@@ -107,6 +148,8 @@ impl Action {
             | Self::DoubleClick(place)
             | Self::LongPress(place)
             | Self::Move(place)
+            | Self::Press(place)
+            | Self::Release(place)
             | Self::Scroll(_, _, place) => Some(place),
             _ => None,
         }
@@ -120,6 +163,8 @@ impl Action {
             Self::DoubleClick(_) => Self::DoubleClick(place),
             Self::LongPress(_) => Self::LongPress(place),
             Self::Move(_) => Self::Move(place),
+            Self::Press(_) => Self::Press(place),
+            Self::Release(_) => Self::Release(place),
             Self::Scroll(direction, notches, _) => Self::Scroll(direction, notches, place),
             _ => self.clone(),
         }
@@ -144,6 +189,14 @@ pub enum Place {
     Widget(Name),
 }
 
+impl Place {
+    /// A pixel, counted from the corner of the screen.
+    pub fn on_screen((x, y): (i16, i16)) -> Self {
+        let [x, y] = [x, y].map(Coordinate::pixels);
+        Self::Point(Point { x, y }, Anchor::Screen)
+    }
+}
+
 /// How a script refers to a widget.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Name {
@@ -151,6 +204,14 @@ pub struct Name {
     pub text: String,
     /// Which of the widgets that answer to it, from 1.
     pub number: u16,
+}
+
+impl Name {
+    /// The first widget that answers to a text.
+    pub fn first(text: impl Into<String>) -> Self {
+        let text = text.into();
+        Self { text, number: 1 }
+    }
 }
 
 /// What a widget's text should be.

@@ -8,7 +8,7 @@ use super::{Action, Anchor, Button, Direction, Expectation, Name, Place, Point, 
 use crate::limits::CHARACTERS;
 
 /// Each verb, with an example for error messages.
-const EXAMPLES: [(&str, &str); 20] = [
+const EXAMPLES: [(&str, &str); 25] = [
     ("click", "click 176 155` or `click \"OK\""),
     ("double-click", "double-click 50% 20"),
     ("right-click", "right-click 50% 50%"),
@@ -29,6 +29,11 @@ const EXAMPLES: [(&str, &str); 20] = [
     ("home", "home"),
     ("rotate", "rotate 90"),
     ("burst", "burst click \"Send\" then back"),
+    ("menu", "menu \"File\" \"Save\""),
+    ("set", "set \"Width\" \"10\""),
+    ("choose", "choose \"Units\" \"mm\""),
+    ("press", "press 10 20"),
+    ("release", "release 30 40"),
 ];
 
 /// Takes a verb in any case, with its two halves joined in any way. Returns it and its example.
@@ -140,11 +145,12 @@ fn arguments(verb: &str, words: &mut Words) -> Result<Action, String> {
             Action::Scroll(direction, notches, place(words)?)
         }
         "key" => Action::Key(words.take().ok_or("the key is missing")?.parse()?),
-        "type" if words.peek().is_some_and(|word| word.starts_with('$')) => secret(words)?,
-        "type" => match words.text()? {
-            text if text.chars().count() <= CHARACTERS => Action::Type(text),
-            _ => return Err(format!("one line can type {CHARACTERS} characters at most")),
-        },
+        "type" => typing(words)?,
+        "set" => Action::Set(name(words)?, typing(words)?.into()),
+        "menu" => menu(words)?,
+        "choose" => Action::Choose(name(words)?, name(words)?),
+        "press" => Action::Press(place(words)?),
+        "release" => Action::Release(place(words)?),
         "wait" => Action::Wait(number(
             words,
             "number of milliseconds",
@@ -176,6 +182,27 @@ fn arguments(verb: &str, words: &mut Words) -> Result<Action, String> {
         }
         _ => Action::Close,
     })
+}
+
+fn menu(words: &mut Words) -> Result<Action, String> {
+    let mut path = vec![name(words)?];
+    while words.peek().is_some() {
+        if path.len() == Action::LONGEST_PATH {
+            return Err(format!("a path can have {} names at most", path.len()));
+        }
+        path.push(name(words)?);
+    }
+    Ok(Action::Menu(path))
+}
+
+fn typing(words: &mut Words) -> Result<Action, String> {
+    if words.peek().is_some_and(|word| word.starts_with('$')) {
+        return secret(words);
+    }
+    match words.text()? {
+        text if text.chars().count() <= CHARACTERS => Ok(Action::Type(text)),
+        _ => Err(format!("one line can type {CHARACTERS} characters at most")),
+    }
 }
 
 fn secret(words: &mut Words) -> Result<Action, String> {

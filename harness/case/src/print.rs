@@ -33,8 +33,15 @@ impl Display for Action {
                 write!(out, "scroll {direction} {notches} at {at}")
             }
             Self::Key(chord) => write!(out, "key {chord}"),
-            Self::Type(text) => write!(out, "type {}", quote(text)),
-            Self::TypeSecret(secret) => write!(out, "type ${}", secret.variable),
+            Self::Type(_) | Self::TypeSecret(_) => write!(out, "type {}", text_of(self)),
+            Self::Set(field, typing) => write!(out, "set {field} {}", text_of(typing)),
+            Self::Menu(path) => {
+                out.write_str("menu")?;
+                path.iter().try_for_each(|name| write!(out, " {name}"))
+            }
+            Self::Choose(list, entry) => write!(out, "choose {list} {entry}"),
+            Self::Press(at) => write!(out, "press {at}"),
+            Self::Release(at) => write!(out, "release {at}"),
             Self::Wait(milliseconds) => write!(out, "wait {milliseconds}"),
             Self::Resize(width, height) => write!(out, "resize {width} {height}"),
             Self::Close => write!(out, "close"),
@@ -58,6 +65,14 @@ impl Display for Action {
                 )
             }
         }
+    }
+}
+
+/// What an action types, as a script writes it.
+fn text_of(typing: &Action) -> String {
+    match typing {
+        Action::TypeSecret(secret) => format!("${}", secret.variable),
+        _ => quote(typing.typed().unwrap_or_default()),
     }
 }
 

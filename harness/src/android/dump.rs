@@ -150,6 +150,7 @@ pub fn add_widgets(screen: &mut Screen, mut hierarchy: Hierarchy) {
         }
         let shown = view.widget.area.overlap(window.area);
         let widget = Widget {
+            handle: 0,
             role: role.unwrap_or(Role::Area),
             state: State::default()
                 .with(State::DISABLED, view.get("enabled") == "false")

@@ -8,10 +8,12 @@ use super::link::Link;
 use super::log::{self, Log};
 use super::screen_reader::ScreenReader;
 use crate::android_app::{AndroidApp, Unsupported};
-use crate::case::{Action, Place};
+use crate::case::{Action, Name, Place};
 use crate::coverage::{Remote, RemoteMap};
-use crate::screen::{Area, Screen};
-use crate::{Avoid, Coverage, Error, Outcome, Result, Run, RunResult, Screenshot, Settings, Step};
+use crate::screen::{Area, Screen, Widget};
+use crate::{
+    Avoid, Coverage, Error, LeadUp, Outcome, Result, Run, RunResult, Screenshot, Settings, Step,
+};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// What Android may take to write down a crash, and the stacks of an ANR.
@@ -152,6 +154,41 @@ impl<'a> Session<'a> {
         Ok(None)
     }
 
+    /// On a phone, an intent is a tap on each of its names. Also returns what has run.
+    fn lead_up_to(&mut self, action: &Action) -> Result<(LeadUp, Coverage)> {
+        let tap = |name: &Name| Action::click(Place::Widget(name.clone()));
+        let mut steps: Vec<_> = match action {
+            Action::Set(name, typing) => vec![tap(name), Action::Erase, (**typing).clone()],
+            _ if action.is_intent() => action.names().into_iter().map(tap).collect(),
+            _ => vec![action.clone()],
+        };
+        let (mut lead_up, mut coverage) = (LeadUp::default(), Coverage::default());
+        let last = steps.pop();
+        for step in &steps {
+            lead_up.gestures.push(self.aimed(step)?);
+            let step = self.step(step)?;
+            coverage.add(&step.coverage);
+            if !(step.was_performed && step.goes_on) {
+                return Ok((lead_up, coverage));
+            }
+        }
+        let last = last.map(|last| {
+            if steps.is_empty() {
+                Ok(last)
+            } else {
+                self.aimed(&last)
+            }
+        });
+        lead_up.last = last.transpose()?;
+        Ok((lead_up, coverage))
+    }
+
+    /// The same action at the pixel of its widget, if that shows.
+    fn aimed(&mut self, action: &Action) -> Result<Action> {
+        let spot = self.read_screen(true)?.subject(action).map(Widget::spot);
+        Ok(spot.map_or_else(|| action.clone(), |spot| action.at(Place::on_screen(spot))))
+    }
+
     fn is_to_be_avoided(&self, action: &Action, screen: &Screen) -> bool {
         match (action, &screen.path(action, self.first)[..]) {
             _ if self.avoid.is_empty() => false,
@@ -280,6 +317,18 @@ impl Run for Session<'_> {
 
     fn step(&mut self, action: &Action) -> Result<Step> {
         action.require_secrets()?;
+        if action.is_intent() {
+            let actions = self.result.actions;
+            let (lead_up, mut coverage) = self.lead_up_to(action)?;
+            let mut step = match &lead_up.last {
+                Some(last) => self.step(last)?,
+                None => self.report_step(false)?,
+            };
+            coverage.add(&step.coverage);
+            (step.coverage, step.was_performed) = (coverage, self.result.actions > actions);
+            self.result.actions = actions + usize::from(step.was_performed);
+            return Ok(step);
+        }
         let Some(commands) = self.resolve(action)? else {
             return self.report_step(false);
         };
@@ -331,6 +380,10 @@ impl Run for Session<'_> {
 
     fn screen(&mut self) -> Result<Screen> {
         self.read_screen(true).cloned()
+    }
+
+    fn lead_up(&mut self, action: &Action) -> Result<LeadUp> {
+        Ok(self.lead_up_to(action)?.0)
     }
 
     fn has_left_app(&mut self) -> bool {

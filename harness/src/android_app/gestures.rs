@@ -6,6 +6,7 @@ use crate::screen::{Area, Pixel, Role, Screen};
 
 /// From Android 12 on, `input` is a call into the system. Before, it takes about a second to start.
 const API_WITH_QUICK_INPUT: u32 = 31;
+const API_WITH_MOTION_EVENTS: u32 = 29;
 /// Android takes two taps for a double one if they are 40 to 300 ms apart.
 const TAP_GAP: &str = "sleep 0.05";
 /// In this time the launcher becomes idle, upon which the activity is stopped.
@@ -86,6 +87,15 @@ impl Gestures<'_> {
                 self.in_quick_succession(&[tap(at), tap(at)], Some(TAP_GAP))
             }
             (Action::Drag(..), &[from, to]) => swipe(from, to, SWIPE_MILLISECONDS),
+            (Action::Press(_) | Action::Release(_), _) if self.api < API_WITH_MOTION_EVENTS => {
+                return Err(Unsupported::NoEquivalent(
+                    "adb can hold a finger down only from Android 10 on",
+                ));
+            }
+            (Action::Press(_), &[(x, y)]) => format!("input motionevent DOWN {x} {y}"),
+            (Action::Release(_), &[(x, y)]) => {
+                format!("input motionevent MOVE {x} {y}; input motionevent UP {x} {y}")
+            }
             (Action::Scroll(direction, notches, _), &[(x, y)]) => {
                 let far = |size: u16| i32::from(*notches) * i32::from(size) / NOTCH;
                 // The finger goes the other way.

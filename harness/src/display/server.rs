@@ -46,6 +46,9 @@ impl From<DisplayError> for Error {
 
 /// A kind of display server.
 pub trait DisplayServer {
+    /// What users call it, as in `x11`.
+    fn name(&self) -> &'static str;
+
     /// Finds its program. This runs outside the sandbox.
     fn find(&self) -> crate::Result<PathBuf>;
 

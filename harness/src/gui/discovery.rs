@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use pixelfuzz_instrumentation::Runtime;
+use pixelfuzz_instrumentation::widgets::Toolkit;
 
 use super::context::Context;
 use super::resets::Resets;
@@ -10,7 +11,7 @@ use super::startup::Startup;
 use crate::coverage::wants_afl;
 use crate::program::Emulator;
 use crate::target::Modules;
-use crate::{Description, Error, Result, Service};
+use crate::{Description, Error, Result, Service, display};
 
 /// Returns nothing for a target that cannot be on the virtual clock.
 pub fn discover(
@@ -59,7 +60,6 @@ pub fn discover(
         );
         return Err(Error::new(cause).cure("Leave it out. It needs GTK or Qt widgets."));
     }
-    let merges_frames = is_virtual && Runtime::merges_frames_of(process);
 
     let server = uses_afl
         .then(|| startup.start_fork_server(context))
@@ -75,12 +75,14 @@ pub fn discover(
     } = context;
     let mut description = instruments.attach(settings, target, &modules, has_runtime, afl_size)?;
     snapshots.end_run()?;
-    description.capabilities.merges_frames = merges_frames;
+    description.capabilities.merges_frames = is_virtual && toolkit == Some(Toolkit::Gtk3);
+    description.capabilities.takes_direct_input = is_virtual && toolkit.is_some();
     description.capabilities.reads_widgets_in_process = toolkit.is_some();
     Ok(Some(Description {
         resets: resets.learn(settings, has_runtime, uses_afl),
         missing_services,
         services: settings.services.clone().unwrap_or_default(),
+        display_server: display::server().name().into(),
         toolkit: toolkit.map(|toolkit| toolkit.name().to_owned()),
         ..description
     }))

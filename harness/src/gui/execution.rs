@@ -114,6 +114,13 @@ impl<'a> Execution<'a> {
         self.attempt(|clock, desktop| clock.await_idle(Some(desktop)))
     }
 
+    /// Waits for work that changes nothing on the screen.
+    pub fn await_answer(&mut self) -> Result<()> {
+        self.await_idle()?;
+        self.epoch -= u64::from(!self.is_over());
+        Ok(())
+    }
+
     /// How an application ended that a fork server or a wrapper has collected.
     fn outcome_from_parent(&mut self) -> Result<Outcome> {
         let launcher = self.started.launcher;

@@ -1,8 +1,8 @@
-//! Turning an action into input events.
+//! Turning a gesture into input events.
 //!
 //! We wait for the application to be idle after each event, since with some toolkits it is a matter
-//! of luck what it has handled when the next one arrives. GTK 3 handles all that is waiting before
-//! it lays out a frame, so with merged frames it gets a whole click, chord or word at once.
+//! of luck what it has handled when the next one arrives. While frames are put off, it gets a
+//! whole click, chord or word at once, which saves a layout for each of their events.
 
 use std::time::Duration;
 
@@ -88,14 +88,19 @@ impl Input<'_> {
                 self.advance(Duration::from_millis(Action::LONG_PRESS.into()))?;
                 self.send(LEFT_BUTTON, false)
             }
-            Action::Erase => {
-                self.press_chord(Chord::of_character('a').toggled(Modifier::Ctrl))?;
-                self.press_chord(Chord::of_keysym(key::BackSpace))
+            Action::Press(_) => {
+                self.move_to_press(start)?;
+                self.send(LEFT_BUTTON, true)
             }
+            Action::Release(_) => self.release_at(start),
+            Action::Erase => (erasing_keys().into_iter()).try_for_each(|key| self.press_chord(key)),
             Action::Back => self.press_chord(Chord::of_keysym(key::Escape)),
             Action::Expect(_)
             | Action::TryClick(_)
             | Action::Burst(_)
+            | Action::Menu(_)
+            | Action::Set(..)
+            | Action::Choose(..)
             | Action::Home
             | Action::Rotate(_) => Ok(()),
             Action::Close => {
@@ -187,6 +192,11 @@ impl Input<'_> {
     fn drag(&mut self, start: Pixel, end: Pixel) -> Done {
         self.move_to_press(start)?;
         self.send(LEFT_BUTTON, true)?;
+        self.release_at(end)
+    }
+
+    fn release_at(&mut self, end: Pixel) -> Done {
+        let start = self.desktop.pointer();
         for step in 1..=DRAG_STEPS {
             let between = |start: i16, end: i16| start + (end - start) * step / DRAG_STEPS;
             self.move_to((between(start.0, end.0), between(start.1, end.1)))?;
@@ -232,4 +242,10 @@ impl Input<'_> {
             .rev()
             .try_for_each(|code| self.send(Control::Key(*code), false))
     }
+}
+
+/// The keys that select all the text of a field, and delete it.
+pub fn erasing_keys() -> [Chord; 2] {
+    let select_all = Chord::of_character('a').toggled(Modifier::Ctrl);
+    [select_all, Chord::of_keysym(key::BackSpace)]
 }

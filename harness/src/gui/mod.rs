@@ -1,18 +1,23 @@
 //! The engine for graphical targets, which runs in the supervisor.
 //!
 //! The `engine` asks `resets` for a fresh application, which is a new process from `startup` or a
-//! copy from `snapshots`. A `session` then turns each action into `input`. After every event the
+//! copy from `snapshots`. A `session` then gives each action to a `performer`, either as `direct`
+//! input or as the gestures that `intents` finds for it and `input` sends. After every event the
 //! `clock_driver` waits until all processes are idle, and the `execution` notes whether the
 //! application has ended. In the end `liveness` and `verdict` decide on the outcome.
 
 mod clock_driver;
 mod context;
+mod direct;
 mod discovery;
 mod driver;
 mod engine;
 mod execution;
+mod frames;
 mod input;
+mod intents;
 mod liveness;
+mod performer;
 mod progress;
 mod quit_requests;
 mod resets;

@@ -6,11 +6,13 @@ use super::quit_requests::QuitRequest;
 use super::tiles::Tiles;
 use crate::instruments::Instruments;
 use crate::target::Output;
-use crate::{Coverage, Frames, Message, Stack};
+use crate::{Coverage, InputMode, Message, Stack};
 
 #[derive(Clone, Default)]
 pub struct Progress {
-    pub frames: Frames,
+    pub input: InputMode,
+    /// Whether a `press` has left the button down.
+    pub is_button_held: bool,
     /// What is left of `-t`. It runs only during calls, since the caller may have been suspended.
     pub time_left: Option<Duration>,
     /// The memory that the application may have, which depends on what it had as the run began.
@@ -33,9 +35,9 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(frames: Frames, time_left: Option<Duration>) -> Self {
+    pub fn new(input: InputMode, time_left: Option<Duration>) -> Self {
         Self {
-            frames,
+            input,
             time_left,
             ..Self::default()
         }

@@ -68,14 +68,13 @@ impl QuitRequest {
 }
 
 fn asks(action: &Action, spot: Pixel, screen: Option<&Screen>, is_in_main: bool) -> Asked {
-    let quits = |widget: &Widget| {
-        widget.names.iter().any(|name| {
-            let name = name.trim_end_matches(['.', '…']).to_lowercase();
-            let first = name.split(|one: char| !one.is_alphabetic()).next();
-            first.is_some_and(|word| QUITTING.contains(&word))
-                || (is_in_main && DISMISSING.contains(&&*name))
-        })
+    let means_quit = |name: &String| {
+        let name = name.trim_end_matches(['.', '…']).to_lowercase();
+        let first = name.split(|one: char| !one.is_alphabetic()).next();
+        first.is_some_and(|word| QUITTING.contains(&word))
+            || (is_in_main && DISMISSING.contains(&&*name))
     };
+    let quits = |widget: &Widget| widget.names.iter().any(means_quit);
     let with = |modifier, chord: Chord| chord.toggled(modifier);
     let closes = |chord: Chord| {
         let closing = [
@@ -90,6 +89,8 @@ fn asks(action: &Action, spot: Pixel, screen: Option<&Screen>, is_in_main: bool)
     let (screen, chords) = match (action, screen) {
         (Action::Close | Action::Back, _) => return sure(is_in_main),
         (Action::Key(chord), _) if closes(*chord) => return Asked::Yes,
+        (Action::Menu(path), _) => return sure(path.iter().any(|name| means_quit(&name.text))),
+        (Action::Set(..) | Action::Choose(..), _) => return Asked::No,
         (Action::Wait(_) | Action::Move(_) | Action::Resize(..) | Action::Scroll(..), _) => {
             return Asked::No;
         }

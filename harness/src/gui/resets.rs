@@ -141,7 +141,7 @@ impl Resets {
                 context.arm(started)?
             }
         };
-        let progress = Progress::new(context.options.frames, context.settings.timeout);
+        let progress = Progress::new(context.options.input, context.settings.timeout);
         Ok(Execution::new(context, started, progress))
     }
 
@@ -185,7 +185,7 @@ impl Resets {
             Result::Ok((started, take_opening(context, startup)))
         })?;
         context.clock.output().restore(&output);
-        progress.frames = context.options.frames;
+        progress.input = context.options.input;
         let mut execution = Execution::new(context, started, progress);
         if let Some(outcome) = ending {
             execution.end(outcome);
@@ -205,7 +205,7 @@ fn open_document(context: &mut Context, startup: &mut Startup) -> StartResult<(S
 }
 
 fn take_opening(context: &mut Context, startup: &mut Startup) -> Opening {
-    let mut progress = Progress::new(context.options.frames, context.settings.timeout);
+    let mut progress = Progress::new(context.options.input, context.settings.timeout);
     progress.unreported = startup.take_coverage(context);
     let output = context.clock.output();
     output.drain();

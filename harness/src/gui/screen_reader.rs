@@ -1,4 +1,4 @@
-//! Reading the widgets and shortcuts of a running application.
+//! Reading the widgets, commands and shortcuts of a running application.
 
 use pixelfuzz_instrumentation::Answer;
 use pixelfuzz_instrumentation::widgets::Question;
@@ -6,48 +6,99 @@ use pixelfuzz_instrumentation::widgets::Question;
 use super::execution::Execution;
 use super::tiles::Tiles;
 use super::widget_tree;
+use crate::case::{Action, Name};
 use crate::display::WHOLE_SCREEN;
 use crate::limits::WIDGETS;
-use crate::screen::{Screen, Shortcut};
+use crate::screen::{Command, Role, Screen, Shortcut, Widget};
 use crate::{Outcome, Result};
+
+/// A screen, and the execution's epoch in which it holds.
+type Cache = Option<(u64, Screen)>;
 
 /// Reads the screen at most once between two actions.
 #[derive(Default)]
 pub struct ScreenReader {
-    /// The last screen, and the execution's epoch in which it holds.
-    cache: Option<(u64, Screen)>,
+    plain: Cache,
+    with_rows: Cache,
 }
 
 impl ScreenReader {
     /// What shows, if that has been read since the application last ran.
     pub fn cached(&self, execution: &Execution) -> Option<&Screen> {
-        let (epoch, screen) = self.cache.as_ref()?;
-        (*epoch == execution.epoch()).then_some(screen)
+        let mut all = self.with_rows.iter().chain(&self.plain);
+        all.find_map(|(epoch, screen)| (*epoch == execution.epoch()).then_some(screen))
     }
 
     pub fn screen(&mut self, execution: &mut Execution) -> Result<&Screen> {
-        let screen = match self.cache.take() {
-            Some((epoch, screen)) if epoch == execution.epoch() => screen,
-            _ => read_screen(execution)?,
-        };
-        Ok(&self.cache.insert((execution.epoch(), screen)).1)
+        refresh(&mut self.plain, execution, Question::Widgets)
     }
 
-    pub fn shortcuts(&mut self, execution: &mut Execution) -> Result<Vec<Shortcut>> {
-        let cache = self
-            .cache
-            .take()
-            .filter(|(epoch, _)| *epoch == execution.epoch());
-        let answer = ask(execution, Question::Shortcuts)?;
-        // The question does not change the screen.
-        let cache = cache.filter(|_| !execution.is_over());
-        self.cache = cache.map(|(_, screen)| (execution.epoch(), screen));
+    pub fn screen_with_rows(&mut self, execution: &mut Execution) -> Result<&Screen> {
+        refresh(&mut self.with_rows, execution, Question::Rows)
+    }
+
+    /// The screen, with the rows of its lists if only those can have this name.
+    pub fn screen_for(&mut self, execution: &mut Execution, name: &Name) -> Result<&Screen> {
+        if self.screen(execution)?.find(name).is_some() {
+            return self.screen(execution);
+        }
+        self.screen_with_rows(execution)
+    }
+
+    pub fn shortcuts(execution: &mut Execution) -> Result<Vec<Shortcut>> {
+        let answer = ask(execution, Question::Shortcuts, &[])?;
         Ok(widget_tree::shortcuts(&answer))
+    }
+
+    pub fn commands(&mut self, execution: &mut Execution) -> Result<Vec<Command>> {
+        let screen = self.screen(execution)?;
+        let is_menu = |one: &Widget| one.role == Role::Menu && one.is_live();
+        let menus = screen.named().filter(|(widget, _)| is_menu(widget));
+        let root = |(menu, number): (&Widget, u16)| {
+            let text = menu.name().into();
+            (Name { text, number }, menu.handle)
+        };
+        entries(execution, menus.map(root))
+    }
+
+    pub fn choices(&mut self, execution: &mut Execution, list: &Name) -> Result<Vec<Command>> {
+        let any_choice = Action::Choose(list.clone(), list.clone());
+        let widget = self.screen(execution)?.subject(&any_choice);
+        let widget = widget.filter(|widget| widget.role == Role::Combo);
+        entries(
+            execution,
+            widget.map(|widget| (list.clone(), widget.handle)),
+        )
     }
 }
 
-fn read_screen(execution: &mut Execution) -> Result<Screen> {
-    let answer = ask(execution, Question::Widgets)?;
+fn entries(
+    execution: &mut Execution,
+    roots: impl IntoIterator<Item = (Name, usize)>,
+) -> Result<Vec<Command>> {
+    let roots = roots.into_iter().filter(|(_, handle)| *handle != 0);
+    let (names, handles): (Vec<_>, Vec<_>) = roots.unzip();
+    if names.is_empty() {
+        return Ok(Vec::new());
+    }
+    let answer = ask(execution, Question::Entries, &handles)?;
+    Ok(widget_tree::commands(names, &answer))
+}
+
+fn refresh<'a>(
+    cache: &'a mut Cache,
+    execution: &mut Execution,
+    question: Question,
+) -> Result<&'a Screen> {
+    let screen = match cache.take() {
+        Some((epoch, screen)) if epoch == execution.epoch() && !execution.is_over() => screen,
+        _ => read_screen(execution, question)?,
+    };
+    Ok(&cache.insert((execution.epoch(), screen)).1)
+}
+
+fn read_screen(execution: &mut Execution, question: Question) -> Result<Screen> {
+    let answer = ask(execution, question, &[])?;
     if execution.is_over() {
         return Ok(Screen::default());
     }
@@ -73,7 +124,7 @@ fn read_screen(execution: &mut Execution) -> Result<Screen> {
 }
 
 /// Has the runtime ask the toolkit. Returns the answer's records, or none.
-fn ask(execution: &mut Execution, question: Question) -> Result<Vec<u8>> {
+fn ask(execution: &mut Execution, question: Question, handles: &[usize]) -> Result<Vec<u8>> {
     if execution.context.instruments.toolkit().is_none() || execution.is_over() {
         return Ok(Vec::new());
     }
@@ -83,10 +134,10 @@ fn ask(execution: &mut Execution, question: Question) -> Result<Vec<u8>> {
     execution
         .context
         .runtime()
-        .ask(execution.application(), question);
+        .ask(execution.application(), question, handles);
     // A getter may log a critical message that no user would have caused.
     execution.context.clock.output().set_muted(true);
-    let idle = execution.await_idle();
+    let idle = execution.await_answer();
     execution.context.clock.output().set_muted(false);
     execution.context.runtime().forget_events();
     idle?;

@@ -6,7 +6,7 @@ use super::progress::Progress;
 use super::session::Session;
 use super::start_errors::{StartError, StartResult};
 use crate::display::Desktop;
-use crate::{Avoid, Coverage, Error, Frames, Outcome, Run};
+use crate::{Avoid, Coverage, Error, InputMode, Outcome, Run};
 
 /// Performs the script. Also returns all that has run by its end.
 pub fn run_setup(
@@ -19,7 +19,7 @@ pub fn run_setup(
     }
     // The user has asked for these very actions, so nothing is avoided.
     let (setup, avoid) = (context.settings.setup.clone(), Avoid::default());
-    let execution = Execution::new(context, started, Progress::new(Frames::All, None));
+    let execution = Execution::new(context, started, Progress::new(InputMode::PLAIN, None));
     let mut session = Session::new(execution, &avoid);
     for (number, action) in (1..).zip(&setup) {
         session.step(action)?;

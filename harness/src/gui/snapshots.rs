@@ -27,7 +27,7 @@ pub struct Capture {
 pub struct Frozen {
     capture: Capture,
     files: Files,
-    has_deferred_frames: bool,
+    owed_work: u8,
     /// The last id that had been given to a process or a thread.
     newest_id: Pid,
     /// A copy can be frozen again while it has no more processes than this.
@@ -154,9 +154,7 @@ impl Snapshots {
         if process::newest_id() < frozen.newest_id {
             Sandbox::number_processes_after(frozen.newest_id);
         }
-        if frozen.has_deferred_frames {
-            self.runtime.restore_deferred_frames();
-        }
+        self.runtime.restore_owed_work(frozen.owed_work);
         // The display server comes first, and must have its window manager before any window appears.
         let Capture {
             snapshot,
@@ -170,12 +168,11 @@ impl Snapshots {
     }
 
     fn frozen(&self, capture: Capture, files: Files, most_processes: usize) -> Rc<Frozen> {
-        let (has_deferred_frames, newest_id) =
-            (self.runtime.has_deferred_frames(), process::newest_id());
+        let (owed_work, newest_id) = (self.runtime.owed_work(), process::newest_id());
         Rc::new(Frozen {
             capture,
             files,
-            has_deferred_frames,
+            owed_work,
             newest_id,
             most_processes,
         })

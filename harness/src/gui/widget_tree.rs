@@ -3,9 +3,9 @@
 use fnv::{FnvHashMap, FnvHashSet};
 use pixelfuzz_instrumentation::widgets::Record;
 
-use crate::case::{Chord, Modifier};
+use crate::case::{Chord, Modifier, Name};
 use crate::display::{OpenWindow, Windows};
-use crate::screen::{Area, Kind, Role, Screen, Shortcut, State, Widget, Window};
+use crate::screen::{Area, Command, Kind, Role, Screen, Shortcut, State, Widget, Window};
 
 fn records(mut answer: &[u8]) -> impl Iterator<Item = Record<'_>> {
     std::iter::from_fn(move || Record::read(&mut answer))
@@ -95,6 +95,7 @@ fn widget(record: &Record, window: OpenWindow) -> Option<Widget> {
         names,
         alias: alias.unwrap_or_default(),
         text: text(record.text),
+        handle: record.handle,
     })
 }
 
@@ -174,6 +175,7 @@ fn name_after_labels(widgets: &mut [Widget]) {
         }
         let beside = levels
             .with(*area)
+            .filter(|other| widgets[*other].role != Role::Cell)
             .filter(|other| are_in_one_layer(&widgets[*other], &widgets[index]))
             .map(|other| (widgets[other].area.middle().0, other));
         let nearest = beside
@@ -199,6 +201,36 @@ pub fn mark_blocked(screen: &mut Screen, stack: &[(OpenWindow, bool)]) {
         has_popup |= is_popup;
         has_modal |= open.is_modal;
     }
+}
+
+/// The plain entries below each of these menus or lists, from the answer about their handles.
+pub fn commands(roots: Vec<Name>, answer: &[u8]) -> Vec<Command> {
+    let (mut roots, mut all) = (roots.into_iter(), Vec::<Command>::new());
+    // The way to the last record, with whether each name on it is enabled.
+    let mut path = Vec::<(Name, bool)>::new();
+    let mut counts = FnvHashMap::<_, u16>::default();
+    let mut parents = Vec::new();
+    for (index, record) in records(answer).enumerate() {
+        let (depth, label) = (usize::from(record.depth), record.names[0].trim_ascii());
+        path.truncate(depth);
+        parents.truncate(depth);
+        let count = counts.entry((parents.last().copied(), label)).or_default();
+        *count += 1;
+        let name = (depth == 0).then(|| roots.next()).flatten();
+        let name = name.unwrap_or_else(|| Name {
+            text: text(label),
+            number: *count,
+        });
+        path.push((name, !record.state.has(State::DISABLED)));
+        parents.push(index);
+        if record.role == Role::Item && path.iter().all(|(name, _)| !name.text.is_empty()) {
+            all.push(Command {
+                path: path.iter().map(|(name, _)| name.clone()).collect(),
+                is_enabled: path.iter().all(|(_, is_enabled)| *is_enabled),
+            });
+        }
+    }
+    all
 }
 
 /// In a fixed order, and without those of several keys in a row.

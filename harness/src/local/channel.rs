@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::case::{Action, Document};
+use crate::case::{Action, Document, Name};
 use crate::engine::RunOptions;
 use crate::gui::ServerPrograms;
 use crate::program::Program;
@@ -54,6 +54,10 @@ pub enum RunCall<'a> {
     Settle,
     Watch(Cow<'a, Focus>),
     Screen,
+    ScreenWithRows,
+    Commands,
+    Choices(Cow<'a, Name>),
+    LeadUp(Cow<'a, Action>),
     Shortcuts,
     Screenshot,
     Process,

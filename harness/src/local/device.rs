@@ -11,12 +11,12 @@ use serde::de::DeserializeOwned;
 use super::channel::{Call, RunCall};
 use super::first_start::first_start;
 use super::link::Link;
-use crate::case::{Action, Document};
+use crate::case::{Action, Document, Name};
 use crate::engine::RunOptions;
-use crate::screen::{Screen, Shortcut};
+use crate::screen::{Command, Screen, Shortcut};
 use crate::{
-    BatchResult, Checkpoint, Coverage, Description, Device, Error, Focus, Frames, Mode, Reset,
-    Result, Run, RunResult, Screenshot, Settings, Step,
+    BatchResult, Checkpoint, Coverage, Description, Device, Error, Focus, InputMode, LeadUp, Mode,
+    Reset, Result, Run, RunResult, Screenshot, Settings, Step,
 };
 
 /// A target in a sandbox, with a private display server unless it is in file mode. Dropping it ends all
@@ -89,8 +89,8 @@ impl Device for LocalDevice {
         Ok(())
     }
 
-    fn set_frames(&mut self, frames: Frames) {
-        self.options.frames = frames;
+    fn set_input(&mut self, input: InputMode) {
+        self.options.input = input;
     }
 
     fn set_hang_timeout(&mut self, timeout: Option<Duration>) {
@@ -168,6 +168,22 @@ impl Run for LocalRun<'_> {
 
     fn screen(&mut self) -> Result<Screen> {
         self.call(RunCall::Screen)
+    }
+
+    fn screen_with_rows(&mut self) -> Result<Screen> {
+        self.call(RunCall::ScreenWithRows)
+    }
+
+    fn commands(&mut self) -> Result<Vec<Command>> {
+        self.call(RunCall::Commands)
+    }
+
+    fn choices(&mut self, list: &Name) -> Result<Vec<Command>> {
+        self.call(RunCall::Choices(Cow::Borrowed(list)))
+    }
+
+    fn lead_up(&mut self, action: &Action) -> Result<LeadUp> {
+        self.call(RunCall::LeadUp(Cow::Borrowed(action)))
     }
 
     fn shortcuts(&mut self) -> Result<Vec<Shortcut>> {

@@ -76,6 +76,15 @@ pub struct Shortcut {
     pub chord: Chord,
 }
 
+/// An entry of a menu or of a drop-down list.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Command {
+    /// The name of the menu or the list, those of any submenus, and its own.
+    pub path: Vec<Name>,
+    /// An application may still enable or disable it as its menu opens.
+    pub is_enabled: bool,
+}
+
 impl Screen {
     /// The topmost window at a pixel.
     pub fn window_at(&self, pixel: Pixel) -> Option<&Window> {
@@ -140,7 +149,7 @@ impl Screen {
             (Action::Expect(expectation), _) => [spot(&expectation.widget), None],
             (_, Some(Place::Point(point, anchor))) => [self.locate(*point, *anchor, first), None],
             (Action::TryClick(name), _) | (_, Some(Place::Widget(name))) => [spot(name), None],
-            (_, None) => [None; 2],
+            (_, None) => [self.subject(part).map(Widget::spot), None],
         };
         action.parts().iter().flat_map(ends).flatten().collect()
     }
@@ -166,6 +175,41 @@ impl Screen {
             all = self.selected(name).unwrap_or_default();
         }
         all.get(index).copied()
+    }
+
+    /// The widget at which an action begins, if the action names one. An intent prefers the kind of
+    /// widget that it can work.
+    pub fn subject(&self, action: &Action) -> Option<&Widget> {
+        let name = *action.names().first()?;
+        let roles: &[Role] = match action {
+            Action::Menu(_) => &[Role::Menu, Role::Item],
+            Action::Set(..) => &[Role::Field, Role::Spinner],
+            Action::Choose(..) => &[Role::Combo],
+            _ => return self.find(name),
+        };
+        let (any, is_fit) = (self.find(name), |one: &&Widget| roles.contains(&one.role));
+        let fit = || nth_fitting(self.uncovered().into_iter().filter(is_fit), name);
+        any.filter(is_fit).or_else(fit).or(any)
+    }
+
+    /// The widgets of the topmost window that nothing blocks: those of the open menu, if there is one.
+    pub fn top_layer(&self) -> impl Iterator<Item = &Widget> {
+        let top = self.windows.iter().take(1).flat_map(|top| &top.widgets);
+        top.filter(|one| !one.state.has(State::BLOCKED))
+    }
+
+    /// The entry of the open menu or drop-down list that a script means.
+    pub fn entry(&self, name: &Name) -> Option<&Widget> {
+        let is_entry = |one: &&Widget| !matches!(one.role, Role::Label | Role::List);
+        nth_fitting(self.top_layer().filter(is_entry), name)
+    }
+
+    /// The name by which [`Self::find`] finds one of this screen's widgets.
+    pub fn name_of(&self, widget: &Widget) -> Option<Name> {
+        let all = fitting(self.uncovered(), widget.name());
+        let index = all.iter().position(|one| std::ptr::eq(*one, widget))?;
+        let (text, number) = (widget.name().into(), (index + 1).try_into().ok()?);
+        Some(Name { text, number })
     }
 
     /// The same for many names, of which few are there.
@@ -255,10 +299,28 @@ impl Screen {
     /// Each widget that [`Self::find`] can find, with its number among those of its name.
     pub fn named(&self) -> impl Iterator<Item = (&Widget, u16)> {
         let mut counts = HashMap::<_, u16>::new();
-        self.uncovered().into_iter().map(move |widget| {
-            let count = counts.entry(widget.name()).or_default();
-            *count = count.saturating_add(1);
-            (widget, *count)
-        })
+        let (cells, others): (Vec<_>, Vec<_>) =
+            (self.uncovered().into_iter()).partition(|one| one.role == Role::Cell);
+        let words = others.iter().filter(|_| !cells.is_empty());
+        let words: HashSet<_> = words.flat_map(|one| words_for(one)).map(loose).collect();
+        [&others[..], &cells]
+            .concat()
+            .into_iter()
+            .map(move |widget| {
+                let (name, is_cell) = (widget.name(), widget.role == Role::Cell);
+                // A cell counts on from all else that answers to its name.
+                let count = counts.entry((name, is_cell)).or_insert_with(|| {
+                    let is_shared = is_cell && words.contains(&loose(name));
+                    let before = is_shared.then(|| fitting(others.clone(), name).len());
+                    before.unwrap_or(0).try_into().unwrap_or(u16::MAX)
+                });
+                *count = count.saturating_add(1);
+                (widget, *count)
+            })
     }
+}
+
+fn nth_fitting<'a>(widgets: impl Iterator<Item = &'a Widget>, name: &Name) -> Option<&'a Widget> {
+    let index = usize::from(name.number).checked_sub(1)?;
+    fitting(widgets.collect(), &name.text).get(index).copied()
 }

@@ -8,7 +8,7 @@ mod print;
 mod widget;
 
 pub use area::{Area, Pixel};
-pub use contents::{Kind, PixelDigest, Screen, Shortcut, Window};
+pub use contents::{Command, Kind, PixelDigest, Screen, Shortcut, Window};
 pub use hierarchy::Hierarchy;
 pub(crate) use hierarchy::View;
 pub use pixelfuzz_instrumentation::widgets::{Role, State};

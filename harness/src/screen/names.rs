@@ -22,9 +22,16 @@ pub fn words_for(widget: &Widget) -> impl Iterator<Item = &str> {
     all.filter(|word| !word.is_empty())
 }
 
+/// The widgets that a name stands for. The cells of lists come after all others and displace none,
+/// so the other names mean the same whether or not lists have been read.
+pub fn fitting<'a>(widgets: Vec<&'a Widget>, name: &str) -> Vec<&'a Widget> {
+    let (cells, others) = widgets.into_iter().partition(|one| one.role == Role::Cell);
+    [best_fitting(others, name), best_fitting(cells, name)].concat()
+}
+
 /// A best name goes before any other, and an exact one before a loose one. But any name of a control
 /// goes before a label's text, so that `Name:` means the field beside that label.
-pub fn fitting<'a>(mut widgets: Vec<&'a Widget>, name: &str) -> Vec<&'a Widget> {
+fn best_fitting<'a>(mut widgets: Vec<&'a Widget>, name: &str) -> Vec<&'a Widget> {
     type Test<'a> = &'a dyn Fn(&Widget) -> bool;
     let loose_name = loose(name);
     let is_best: Test = &|widget| widget.name() == name;

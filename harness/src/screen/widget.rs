@@ -23,6 +23,9 @@ pub struct Widget {
     pub alias: String,
     /// What it shows or holds, up to 4 KiB. It is empty if the widget [is masked](Self::is_masked).
     pub text: String,
+    /// The address of the toolkit's object, or 0. It does not leave the supervisor.
+    #[serde(skip)]
+    pub handle: usize,
 }
 
 impl Widget {
@@ -36,6 +39,7 @@ impl Widget {
             names: Vec::new(),
             alias: String::new(),
             text: String::new(),
+            handle: 0,
         }
     }
 
@@ -66,11 +70,22 @@ impl Widget {
         }
     }
 
+    /// Where a click puts the cursor into its text. The middle of a spinner may be one of its arrows.
+    pub fn text_spot(&self) -> Pixel {
+        match (self.role, self.area.middle()) {
+            (Role::Spinner | Role::Combo, (_, y)) => (self.area.x.saturating_add(8), y),
+            (_, middle) => middle,
+        }
+    }
+
     /// Its text. For one that holds none and takes none, such as a button, that is its first name.
     pub fn shown_text(&self) -> &str {
-        use Role::{Button, Check, Item, Menu, Radio, Row, Tab};
+        use Role::{Button, Cell, Check, Item, Menu, Radio, Row, Tab};
         let is_labelled = self.text.is_empty()
-            && matches!(self.role, Button | Check | Item | Menu | Radio | Row | Tab);
+            && matches!(
+                self.role,
+                Button | Cell | Check | Item | Menu | Radio | Row | Tab
+            );
         self.names
             .first()
             .filter(|_| is_labelled)

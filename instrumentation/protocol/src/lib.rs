@@ -7,6 +7,7 @@
 
 pub mod arch;
 mod breakpoints;
+pub mod direct;
 mod edges;
 mod request;
 mod sample;

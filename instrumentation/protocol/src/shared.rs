@@ -4,6 +4,7 @@ use core::ffi::CStr;
 use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 
+use crate::direct::Operation;
 use crate::{Events, PathText, Sample, Text};
 
 /// The environment variable that holds the System V id of the [`Shared`] segment.
@@ -34,10 +35,10 @@ pub struct Shared {
     /// A futex, 1 while the supervisor wants to hear of the next thread that goes to sleep.
     pub listening: AtomicU32,
 
-    /// Whether painting is to be put off.
-    pub hold_frames: AtomicBool,
-    /// Whether any painting has been put off.
-    pub has_deferred_frames: AtomicBool,
+    /// The bits of [`frame`](crate::direct::frame) for the work that is to be put off.
+    pub held_work: AtomicU8,
+    /// The same for the work that has been put off, and is still owed.
+    pub owed_work: AtomicU8,
 
     /// The process whose faults count, or [`ANY_PROCESS`].
     pub application: AtomicI32,
@@ -88,6 +89,8 @@ pub struct Shared {
     pub question: AtomicU8,
     /// The `Record`s that answer it. A large window takes 50 KiB.
     pub answer: Text<{ 4 << 20 }>,
+    /// The direct input that the main loop is to perform.
+    pub operation: Operation,
 
     /// The start and end of each range of code whose string comparisons are noted. The first
     /// that ends at 0 ends the list.

@@ -51,6 +51,11 @@ impl<const N: usize> Text<N> {
         self.bytes.iter().take(length).map(|b| b.load(Relaxed))
     }
 
+    /// The number of its bytes.
+    pub fn size(&self) -> usize {
+        self.length.load(Relaxed).min(N)
+    }
+
     /// Whether nothing more fits.
     pub fn is_full(&self) -> bool {
         self.length.load(Relaxed) >= N

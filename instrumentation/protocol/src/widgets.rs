@@ -40,6 +40,16 @@ pub enum Question {
     Widgets = 1,
     /// The keys that stand for widgets, showing or not. Each is the `text` of a record.
     Shortcuts,
+    /// Like [`Self::Widgets`], with a [`Role::Cell`] for each text that shows in a list.
+    Rows,
+    /// The entries of the menus or drop-down lists whose handles are the operation's argument. Each
+    /// handle gets a record of depth 0, which its entries and theirs follow.
+    Entries,
+}
+
+impl Question {
+    /// Each question, in the order of their numbers.
+    pub const ALL: [Self; 4] = [Self::Widgets, Self::Shortcuts, Self::Rows, Self::Entries];
 }
 
 /// Stands in for the [`Question`] while the runtime is inside the toolkit.
@@ -83,11 +93,13 @@ pub enum Role {
     Area,
     /// Pixels that the last action changed.
     Change,
+    /// A text in a [`Self::List`].
+    Cell,
 }
 
 impl Role {
     /// Each role and its word, in the order of their numbers.
-    pub const ALL: [(Self, &str); 17] = [
+    pub const ALL: [(Self, &str); 18] = [
         (Self::Window, "window"),
         (Self::Button, "button"),
         (Self::Check, "check"),
@@ -105,6 +117,7 @@ impl Role {
         (Self::Canvas, "canvas"),
         (Self::Area, "area"),
         (Self::Change, "change"),
+        (Self::Cell, "cell"),
     ];
 
     /// As in `button`.
@@ -159,6 +172,8 @@ impl State {
 pub struct Record<'a> {
     /// The X window that it is in.
     pub window: u32,
+    /// The address of the toolkit's object for it, or 0.
+    pub handle: usize,
     /// What kind of control it is.
     pub role: Role,
     /// Whether it is disabled, checked and so on.
@@ -183,6 +198,7 @@ impl<'a> Record<'a> {
     pub fn of(role: Role) -> Self {
         Self {
             window: 0,
+            handle: 0,
             role,
             state: State::default(),
             depth: 0,
@@ -196,6 +212,7 @@ impl<'a> Record<'a> {
     /// Adds it to `answer`.
     pub fn write<const N: usize>(&self, answer: &Text<N>) {
         answer.append(&self.window.to_ne_bytes());
+        answer.append(&self.handle.to_ne_bytes());
         answer.append(&[self.role as u8, self.state.0, self.depth]);
         answer.append(self.area.map(i16::to_ne_bytes).as_flattened());
         for text in self.names.iter().chain([&self.alias, &self.text]) {
@@ -212,9 +229,11 @@ impl<'a> Record<'a> {
             bytes.split_off(..N)?.try_into().ok()
         }
         let window = u32::from_ne_bytes(take(bytes)?);
+        let handle = usize::from_ne_bytes(take(bytes)?);
         let [role, state, depth] = take(bytes)?;
         let mut record = Self {
             window,
+            handle,
             state: State(state),
             depth,
             ..Self::of(Role::ALL.get(usize::from(role))?.0)

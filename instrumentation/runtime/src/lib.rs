@@ -6,7 +6,7 @@
 //! | The virtual clock and fixed random numbers | `clock`, `sleep`, `waits`, `alarms`, `pacing`, `random` |
 //! | Noticing failures, and copying their stacks | `faults`, `reports`, `signal_stacks`, `sample`, `python` |
 //! | Coverage and comparisons | `breakpoints`, `comparisons`, `watch`, `operands`, `patterns`, `forwarding` |
-//! | Widgets, shortcuts and painting | `toolkits` |
+//! | Widgets, direct input and painting | `toolkits` |
 //! | Snapshots | `freeze`, `serve`, `identity`, `fork_server` |
 //! | Running under QEMU | `emulation`, `dry_run` |
 //! | The machine and the C library | `arch`, `system`, `real`, `loader`, `memory`, `thread` |

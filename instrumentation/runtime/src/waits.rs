@@ -39,7 +39,7 @@ unsafe extern "C" fn ppoll(
         at_most(from_pointer(timeout), |left| {
             // With nothing to watch, this is a sleep and no main loop.
             if count > 0 {
-                toolkits::answer_if_asked();
+                toolkits::serve();
             }
             with_timespec(left, |left| real::ppoll(set, count, left, mask.as_ptr())).into()
         }) as c_int

@@ -88,7 +88,7 @@ impl SubjectOptions {
         let channel = match &self.field {
             Some(name) => Channel::Field(Field::open(
                 self.run.apply_to(base)?,
-                self.run.reset_options(),
+                self.run.reset_options().real_by_default(),
                 [name, self.read.as_ref().unwrap_or(name)],
                 &self.then,
                 stop,

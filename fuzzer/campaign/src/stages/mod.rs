@@ -11,6 +11,7 @@
 mod havoc;
 mod hints;
 mod mutational;
+mod real_input;
 mod reruns;
 mod screenshots;
 mod seeds;
@@ -64,6 +65,7 @@ stages!(
     havoc::HavocStage,
     hints::HintStage,
     mutational::MutationalStage,
+    real_input::RealInputStage,
     reruns::CalibrationStage,
     reruns::RepaintStage,
     screenshots::ScreenshotStage,

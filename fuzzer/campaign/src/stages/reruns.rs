@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use libafl::HasMetadata;
 use libafl::state::HasExecutions;
-use pixelfuzz_harness::{Frames, Outcome};
+use pixelfuzz_harness::{InputMode, Outcome};
 
 use crate::error::Result;
 use crate::evaluator::Evaluator;
@@ -28,6 +28,7 @@ impl CalibrationStage {
             && !evaluator.is_over()
             && let Some(first) = evaluator.last_trace()
             && first.result.outcome == Outcome::Ok
+            && !(first.is_real && evaluator.campaign.plan.is_direct)
             && let Some(second) =
                 (evaluator.executor).with_device(|device| device.run(&first.performed.case))?
         {
@@ -52,9 +53,9 @@ impl RepaintStage {
         let waiting = std::mem::take(&mut repaints.waiting);
         for input in waiting.iter().take_while(|_| !campaign.is_stopped()) {
             let result = evaluator.executor.with_device(|device| {
-                device.set_frames(Frames::All);
+                device.set_input(InputMode::PLAIN);
                 let result = device.run(&input.case);
-                device.set_frames(Frames::Merged);
+                device.set_input(campaign.manifest.input_mode());
                 result
             })?;
             if let Some(result) = result {

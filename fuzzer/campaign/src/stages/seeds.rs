@@ -3,7 +3,7 @@
 use libafl::corpus::Corpus;
 use libafl::state::HasCorpus;
 use pixelfuzz_console as console;
-use pixelfuzz_harness::case::{Action, Place};
+use pixelfuzz_harness::case::Action;
 use pixelfuzz_harness::{Coverage, Outcome};
 use pixelfuzz_store::corpus::Origin;
 
@@ -15,7 +15,12 @@ use crate::trace::Trace;
 
 pub fn run_seeds(evaluator: &mut Evaluator) -> Result<()> {
     let seeds = &evaluator.campaign.plan.seeds;
-    let input = |seed: &Seed| Input::new(seed.case.clone(), Origin::Seed(seed.name.clone()));
+    let input = |seed: &Seed| {
+        let mut input = Input::new(seed.case.clone(), Origin::Seed(seed.name.clone()));
+        // What a user has written must do just what it does in `replay`.
+        input.is_real |= !seed.name.starts_with("id:");
+        input
+    };
     for seed in seeds {
         if let Some(evaluation) = evaluator.evaluate(&input(seed))?
             && evaluator.executor.worker.is_main()
@@ -38,7 +43,7 @@ fn warn_of_lost_actions(seed: &Seed, trace: &Trace) {
     {
         return console::warning(format_args!("{} ends at {remark}", seed.name));
     }
-    let is_named = |action: &&Action| matches!(action.place(), Some(Place::Widget(_)));
+    let is_named = |action: &&Action| !action.names().is_empty();
     let performed = trace.steps.iter().map(|step| &step.action);
     let mut performed = performed.filter(is_named).peekable();
     let mut named = seed.case.actions.iter().filter(is_named);

@@ -7,9 +7,7 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use libafl::HasMetadata;
 use libafl::corpus::{Corpus, CorpusId};
-use libafl::feedbacks::MapNoveltiesMetadata;
 use libafl::state::HasCorpus;
 use pixelfuzz_explore::heuristics::Heuristic;
 
@@ -90,7 +88,7 @@ impl TrimActionsStage {
     fn add_goals(&mut self, evaluator: &Evaluator) -> Result<()> {
         for id in evaluator.new_entries(&mut self.cursor) {
             let testcase = evaluator.state.corpus().get(id)?.borrow();
-            let mut features = testcase.metadata::<MapNoveltiesMetadata>()?.list.clone();
+            let mut features = evaluator.novelties(id)?;
             let explorer = evaluator.explorer();
             if features.iter().any(|feature| explorer.is_code(*feature)) {
                 features.retain(|feature| explorer.is_code(*feature));

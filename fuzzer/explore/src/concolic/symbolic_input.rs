@@ -36,7 +36,7 @@ impl SymbolicInput {
 
     /// Makes the texts symbolic that are typed by the action at index `first` and by later ones.
     pub fn typed_in(actions: &[Action], first: usize) -> Self {
-        let piece = |(index, action): (usize, &Action)| match action {
+        let piece = |(index, action): (usize, &Action)| match action.typing() {
             Action::Type(text) => Some((Some(index), text.clone().into_bytes())),
             _ => None,
         };
@@ -61,7 +61,8 @@ impl SymbolicInput {
         for (action, bytes) in &self.pieces {
             match action {
                 Some(index) => {
-                    actions[*index] = Action::Type(String::from_utf8_lossy(bytes).into());
+                    *actions[*index].typing_mut() =
+                        Action::Type(String::from_utf8_lossy(bytes).into());
                 }
                 None => return TestCase::of_input(bytes.clone()),
             }

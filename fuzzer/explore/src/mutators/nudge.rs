@@ -15,6 +15,8 @@ pub fn mutate(actions: &mut [Action], rng: &mut Rng) -> bool {
         Action::Click(_, place)
         | Action::DoubleClick(place)
         | Action::LongPress(place)
+        | Action::Press(place)
+        | Action::Release(place)
         | Action::Move(place) => {
             if let Place::Point(point, _) = place {
                 shift(point, rng);
@@ -38,6 +40,9 @@ pub fn mutate(actions: &mut [Action], rng: &mut Rng) -> bool {
         Action::Burst(parts) => _ = mutate(parts, rng),
         Action::Type(_)
         | Action::TypeSecret(_)
+        | Action::Menu(_)
+        | Action::Set(..)
+        | Action::Choose(..)
         | Action::Close
         | Action::Expect(_)
         | Action::TryClick(_)

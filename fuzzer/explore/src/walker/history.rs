@@ -195,11 +195,11 @@ impl History {
         }
     }
 
-    /// A shortcut has the same effect on every screen, so only other actions include the screen.
+    /// A shortcut or a command has the same effect on every screen, so only other actions include the screen.
     fn ending_key(screen: Option<ScreenId>, action: &Action) -> u64 {
-        let has_modifier =
-            matches!(action, Action::Key(chord) if chord.modifiers().next().is_some());
-        digest((screen.filter(|_| !has_modifier), action))
+        let is_global = matches!(action, Action::Menu(_))
+            || matches!(action, Action::Key(chord) if chord.modifiers().next().is_some());
+        digest((screen.filter(|_| !is_global), action))
     }
 
     /// Records that an action has quit the application.

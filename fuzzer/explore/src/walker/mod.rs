@@ -1,18 +1,21 @@
 //! Chooses the next move on the live screen. A move is a few actions that belong together.
 //!
 //! The [`Walker`] first picks a kind of move, and then a widget, shortcut or text for it, guided by
-//! its [`history`]. [`moves`] and [`touch`] turn that choice into actions. [`forms`] fills in all
+//! its [`history`]. [`moves`], [`canvas`] and [`touch`] turn that choice into actions. [`forms`] fills in all
 //! the fields of a window at once, for the solver.
 
+pub mod canvas;
 pub mod forms;
 pub mod history;
 pub mod moves;
 pub mod touch;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use pixelfuzz_harness::case::{Action, Chord};
-use pixelfuzz_harness::screen::{Kind, Role, Screen, Shortcut, State};
+use pixelfuzz_harness::case::{Action, Chord, Place};
+use pixelfuzz_harness::screen::{Command, Kind, Role, Screen, Shortcut, State};
+use pixelfuzz_harness::{Result, Run};
 use pixelfuzz_store::digest;
 
 use self::history::{Effect, History, Position};
@@ -28,6 +31,12 @@ use crate::words::{Source, Vocabulary};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Move {
     Widget,
+    /// An entry of any menu, in one step.
+    Command,
+    /// A few gestures on the area in which the application draws.
+    Canvas,
+    /// The button that has a dialog do its work.
+    Accept,
     Shortcut,
     Text,
     LongText,
@@ -43,8 +52,11 @@ enum Move {
 }
 
 /// Each kind of move with its base share.
-const MOVES: [(Move, u8); 9] = [
+const MOVES: [(Move, u8); 12] = [
     (Move::Widget, 150),
+    (Move::Command, 200),
+    (Move::Canvas, 200),
+    (Move::Accept, 50),
     (Move::Shortcut, 12),
     (Move::Text, 60),
     (Move::LongText, 1),
@@ -54,6 +66,9 @@ const MOVES: [(Move, u8); 9] = [
     (Move::Burst, 60),
     (Move::Lifecycle, 12),
 ];
+
+/// Only menus that keep inventing names have more.
+const MOST_COMMANDS: usize = 100_000;
 
 /// What the walker chose for a move, so that [`Walker::learn`] can credit the result to it.
 #[derive(Clone, Debug)]
@@ -75,6 +90,8 @@ pub struct Walker {
     rng: Rng,
     bandit: Bandit<Move>,
     shortcuts: Vec<Chord>,
+    /// The key of each command that has been listed, and whether it has been run.
+    commands: HashMap<u64, bool>,
     /// The words to type.
     pub vocabulary: Vocabulary,
     /// What has been tried on each screen.
@@ -110,6 +127,7 @@ impl Walker {
             rng: Rng::new(seed),
             bandit: Bandit::new(MOVES, heuristics.has(Heuristic::Adaptation)),
             shortcuts: Vec::new(),
+            commands: HashMap::new(),
             vocabulary,
             history: History::new(heuristics),
         }
@@ -131,6 +149,12 @@ impl Walker {
                 self.shortcuts.push(chord);
             }
         }
+    }
+
+    /// Returns how many commands the menus have listed, and how many of those have been run.
+    pub fn command_counts(&self) -> (usize, usize) {
+        let run = self.commands.values().filter(|has_run| **has_run);
+        (self.commands.len(), run.count())
     }
 
     /// Credits the effect of an action to the choice that led to it.
@@ -169,7 +193,12 @@ impl Walker {
         let has_field = controls.iter().any(takes_text);
         let is_touch = self.has_touch_screen;
         let has_script = self.action_set.as_ref().is_some_and(|set| set.fits(screen));
+        let uses_mouse = self.uses_widgets && !is_touch && !is_menu(screen);
+        let has_menus = controls.iter().any(|one| one.widget.role == Role::Menu);
         self.bandit.choose(&mut self.rng, |kind| match kind {
+            Move::Command => (uses_mouse && has_menus).into(),
+            Move::Canvas => (uses_mouse && !canvas::points(screen).is_empty()).into(),
+            Move::Accept => (uses_mouse && moves::accepting(screen, controls).is_some()).into(),
             Move::Scripted => has_script.into(),
             Move::Burst if self.history.has_never_tried(position.screen, &burst_keys) => 3.0,
             Move::Burst => (!burst_keys.is_empty()).into(),
@@ -211,18 +240,84 @@ impl Walker {
     }
 
     /// Chooses a key by weight and counts the try. Returns its index, and whether it is new.
-    fn try_one(&mut self, keys: &[u64], position: Position, choice: &mut Choice) -> (usize, bool) {
-        let weights: Vec<_> = keys
-            .iter()
-            .map(|key| self.history.weight(*key, position))
-            .collect();
+    /// `factor` scales the weight at each index.
+    fn try_one(
+        &mut self,
+        keys: &[u64],
+        factor: impl Fn(usize) -> f64,
+        position: Position,
+        choice: &mut Choice,
+    ) -> (usize, bool) {
+        let weight = |(index, key)| factor(index) * self.history.weight(key, position);
+        let weights: Vec<_> = keys.iter().copied().enumerate().map(weight).collect();
         let index = self.rng.weighted_index(&weights);
         choice.key = Some(keys[index]);
         (index, self.history.count_try(keys[index], position))
     }
 
-    /// Chooses a move, and returns its actions.
-    pub fn next(&mut self, screen: &Screen, position: Position) -> (Vec<Action>, Choice) {
+    /// Chooses among the entries of menus, or of a drop-down list.
+    fn try_entry(
+        &mut self,
+        mut entries: Vec<Command>,
+        position: Position,
+        choice: &mut Choice,
+    ) -> Option<Command> {
+        /// An entry that is disabled may be enabled as its menu opens.
+        const IF_DISABLED: f64 = 0.02;
+        let keys: Vec<_> = entries.iter().map(|entry| digest(&entry.path)).collect();
+        let factor = |index: usize| [IF_DISABLED, 1.0][usize::from(entries[index].is_enabled)];
+        let has_any = !keys.is_empty();
+        let (index, _) = has_any.then(|| self.try_one(&keys, factor, position, choice))?;
+        if choice.kind == Move::Command && self.commands.len() < MOST_COMMANDS {
+            for (other, key) in keys.into_iter().enumerate() {
+                *self.commands.entry(key).or_default() |=
+                    other == index && entries[index].is_enabled;
+            }
+        }
+        Some(entries.swap_remove(index))
+    }
+
+    /// Works a widget. A drop-down list mostly gets one of its entries, and a list one of its rows.
+    fn operate(
+        &mut self,
+        run: &mut dyn Run,
+        control: Control,
+        is_first_time: bool,
+        position: Position,
+        choice: &Choice,
+    ) -> Result<Action> {
+        let gesture = control.operate(&mut self.rng, is_first_time);
+        if self.has_touch_screen || (!is_first_time && self.rng.one_in(8)) {
+            return Ok(gesture);
+        }
+        let named = match control.widget.role {
+            Role::Combo => {
+                let entries = run.choices(&control.name())?;
+                let entry = self.try_entry(entries, position, &mut choice.clone());
+                let name = entry.and_then(|mut entry| entry.path.pop());
+                name.map(|name| Action::Choose(control.name(), name))
+            }
+            Role::List if gesture.place().is_some() => {
+                let screen = run.screen_with_rows()?;
+                let cells = screen.top_layer().filter(|one| {
+                    one.role == Role::Cell && control.widget.area.contains(one.spot())
+                });
+                let cell = self.rng.any(&cells.collect::<Vec<_>>()).copied();
+                let name = cell.and_then(|cell| screen.name_of(cell));
+                name.map(|name| gesture.at(Place::Widget(name)))
+            }
+            _ => None,
+        };
+        Ok(named.unwrap_or(gesture))
+    }
+
+    /// Chooses a move, and returns its actions. The run is asked for what the screen does not show.
+    pub fn next(
+        &mut self,
+        run: &mut dyn Run,
+        screen: &Screen,
+        position: Position,
+    ) -> Result<(Vec<Action>, Choice)> {
         let in_all_windows = screen.windows.len() > 1 && self.rng.one_in(4);
         let controls = self.controls(screen, in_all_windows);
         let keys = keys_of(&controls);
@@ -235,13 +330,26 @@ impl Walker {
         };
         let actions = match kind {
             Move::Widget => {
-                let (index, is_first_time) = self.try_one(&keys, position, &mut choice);
+                // Opening a menu is only for the entries that it gets as it opens.
+                let has_commands = !self.commands.is_empty() && !is_menu(screen);
+                let is_listed = |at: usize| has_commands && controls[at].widget.role == Role::Menu;
+                let factor = |at| if is_listed(at) { 0.2 } else { 1.0 };
+                let (index, is_first_time) = self.try_one(&keys, factor, position, &mut choice);
                 self.history.count_untried(position.screen, &keys);
-                vec![controls[index].operate(&mut self.rng, is_first_time)]
+                vec![self.operate(run, controls[index], is_first_time, position, &choice)?]
+            }
+            Move::Command => {
+                let command = self.try_entry(run.commands()?, position, &mut choice);
+                Vec::from_iter(command.map(|command| Action::Menu(command.path)))
+            }
+            Move::Canvas => canvas::gestures(screen, &mut self.rng),
+            Move::Accept => {
+                let button = moves::accepting(screen, &controls);
+                Vec::from_iter(button.map(|button| Action::click(button.middle())))
             }
             Move::Shortcut => {
                 let keys: Vec<_> = self.shortcuts.iter().map(digest).collect();
-                let (index, _) = self.try_one(&keys, position, &mut choice);
+                let (index, _) = self.try_one(&keys, |_| 1.0, position, &mut choice);
                 vec![Action::Key(self.shortcuts[index])]
             }
             Move::Text | Move::LongText => self.type_text(controls, &mut choice),
@@ -256,13 +364,13 @@ impl Walker {
                 .collect(),
             Move::Burst => {
                 let (starts, keys) = self.burst_starts(&controls, position);
-                let (index, _) = self.try_one(&keys, position, &mut choice);
+                let (index, _) = self.try_one(&keys, |_| 1.0, position, &mut choice);
                 vec![touch::burst(starts[index], &controls, &mut self.rng)]
             }
             Move::Lifecycle => vec![touch::lifecycle_event(&mut self.rng)],
             Move::Blind => vec![random_action::action(&mut self.rng)],
         };
-        (actions, choice)
+        Ok((actions, choice))
     }
 
     /// Returns the actions that type a text, into one of the fields if there are any.
@@ -282,6 +390,11 @@ impl Walker {
                 moves::enter(text, is_occupied, rng)
             }
         };
+        if let Some(field) = field.filter(|_| !is_touch)
+            && let Some(actions) = field.as_set(&typing)
+        {
+            return actions;
+        }
         let focus = field.and_then(|field| field.focus());
         focus.into_iter().chain(typing).chain(submit).collect()
     }

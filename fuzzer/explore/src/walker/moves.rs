@@ -1,7 +1,7 @@
 //! Turns the choice of a widget or a text into actions for a mouse and a keyboard.
 
 use pixelfuzz_harness::case::{Action, Button, Chord, Direction, Modifier, Name, Place};
-use pixelfuzz_harness::screen::{Role, Screen, State, Widget};
+use pixelfuzz_harness::screen::{Kind, Role, Screen, State, Widget};
 use pixelfuzz_store::digest;
 
 use crate::random_action::named_key;
@@ -33,6 +33,20 @@ pub fn live_controls(screen: &Screen, in_all_windows: bool) -> Vec<Control<'_>> 
     live.map(control).collect()
 }
 
+/// The button with which a user accepts the topmost window, if that is a dialog.
+pub fn accepting<'a>(screen: &Screen, controls: &[Control<'a>]) -> Option<Control<'a>> {
+    const WORDS: [&str; 7] = ["ok", "yes", "apply", "finish", "next", "create", "insert"];
+    let is_dialog = screen.windows.len() > 1 && screen.windows[0].kind != Kind::Popup;
+    let buttons = || (controls.iter().copied()).filter(|one| one.widget.role == Role::Button);
+    let is_called = |button: &Control, word: &str| {
+        let name = button.widget.name().trim_end_matches([' ', '>']);
+        name.eq_ignore_ascii_case(word)
+    };
+    let named = (WORDS.iter()).find_map(|word| buttons().find(|one| is_called(one, word)));
+    let default = || buttons().find(|one| one.widget.state.has(State::DEFAULT));
+    named.or_else(default).filter(|_| is_dialog)
+}
+
 fn ctrl(letter: char) -> Action {
     Action::Key(Chord::of_character(letter).toggled(Modifier::Ctrl))
 }
@@ -62,10 +76,24 @@ impl Control<'_> {
         if self.widget.names.is_empty() {
             return self.at(self.widget.spot());
         }
-        Place::Widget(Name {
+        Place::Widget(self.name())
+    }
+
+    pub fn name(self) -> Name {
+        Name {
             text: self.widget.name().to_owned(),
             number: self.number,
-        })
+        }
+    }
+
+    /// Returns the same typing as a `set`, if it replaces all of the field's text.
+    pub fn as_set(self, typing: &[Action]) -> Option<Vec<Action>> {
+        let (text, rest) = match typing {
+            [first, text, rest @ ..] if *first == select_all() => (text, rest),
+            [text, rest @ ..] if self.widget.text.is_empty() => (text, rest),
+            _ => return None,
+        };
+        Some([&[Action::Set(self.name(), text.clone().into())], rest].concat())
     }
 
     fn at(self, pixel: (i16, i16)) -> Place {
@@ -119,11 +147,10 @@ impl Control<'_> {
         }
     }
 
-    /// Clicks into the widget's text. The middle of a spinner may be one of its arrows.
+    /// Clicks into the widget's text.
     pub fn click_into(self) -> Action {
-        let area = self.widget.area;
         Action::click(match self.widget.role {
-            Role::Spinner => self.at((area.x.saturating_add(8), area.middle().1)),
+            Role::Spinner => self.at(self.widget.text_spot()),
             _ => self.middle(),
         })
     }
@@ -137,7 +164,7 @@ impl Control<'_> {
 /// Whether an action continues the move of the one before it, such as Return after typing.
 pub fn is_same_move(before: &Action, action: &Action) -> bool {
     match (before, action) {
-        (Action::Type(_), Action::Key(_)) => *action != select_all(),
+        (Action::Type(_) | Action::Set(..), Action::Key(_)) => *action != select_all(),
         (Action::Erase, Action::Type(_)) => true,
         (_, Action::Type(_) | Action::Key(_)) => ['a', 'c', 'v'].map(ctrl).contains(before),
         _ => false,

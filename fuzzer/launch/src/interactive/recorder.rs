@@ -62,7 +62,7 @@ fn follow(
             if input == UserInput::Close {
                 return Ok(());
             }
-            for action in transcript.take(input, &run.screen()?) {
+            for action in transcript.take(input, &run.screen_with_rows()?) {
                 save(transcript.actions())?;
                 if !run.step(&action)?.goes_on {
                     return Ok(());

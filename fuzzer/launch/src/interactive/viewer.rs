@@ -40,7 +40,9 @@ fn run_and_view(
     let result = replay(device, case, finish, |run, event| {
         match event {
             Event::After(_, goes_on) => survived += usize::from(goes_on),
-            Event::End(goes_on) => last = Some((run.screenshot()?, run.screen()?, goes_on)),
+            Event::End(goes_on) => {
+                last = Some((run.screenshot()?, run.screen_with_rows()?, goes_on));
+            }
             _ => {}
         }
         Ok(())

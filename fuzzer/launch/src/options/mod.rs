@@ -31,7 +31,10 @@ pub struct RunOptions {
     /// How each run gets a fresh application [default: auto]
     #[arg(long, value_name = "HOW", value_parser = values::resets())]
     reset: Option<OrAuto<Reset>>,
-    /// Whether GTK 3 paints once for several actions [default: auto]
+    /// How actions reach the application [default: auto]
+    #[arg(long, value_name = "HOW", value_parser = values::inputs())]
+    input: Option<OrAuto<bool>>,
+    /// Whether GTK 3 paints once for several real actions [default: auto]
     #[arg(long, value_name = "WHICH", value_parser = values::frames())]
     frames: Option<OrAuto<Frames>>,
     /// The time that the target sees [default: virtual]
@@ -133,7 +136,7 @@ pub fn settings_without_coverage(command: &[OsString]) -> Settings {
 }
 
 impl RunOptions {
-    /// The reset and the frames that the flags ask for.
+    /// The reset, the frames and the input that the flags ask for.
     pub fn reset_options(&self) -> ResetOptions {
         self.reset_options_over(ResetOptions::default())
     }
@@ -152,6 +155,7 @@ impl RunOptions {
         ResetOptions {
             reset: self.reset.unwrap_or(base.reset),
             frames: self.frames.unwrap_or(base.frames),
+            is_direct: self.input.unwrap_or(base.is_direct),
         }
     }
 

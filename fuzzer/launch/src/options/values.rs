@@ -35,6 +35,15 @@ pub fn resets() -> impl TypedValueParser<Value = OrAuto<Reset>> {
     }
 }
 
+/// The value is whether the input is direct.
+pub fn inputs() -> impl TypedValueParser<Value = OrAuto<bool>> {
+    choices! {
+        "auto" => None, "Direct in a campaign, if that passes the self-check, and real in a replay";
+        "direct" => Some(true), "Calls of the toolkit, with layout and painting put off";
+        "real" => Some(false), "Events from the X server";
+    }
+}
+
 pub fn frames() -> impl TypedValueParser<Value = OrAuto<Frames>> {
     choices! {
         "auto" => None, "Merged in a campaign, if that passes the self-check";

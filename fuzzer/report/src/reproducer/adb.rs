@@ -36,9 +36,13 @@ pub fn script(reproduction: &Reproduction, android_app: &AndroidApp) -> String {
     for (view, pause) in shell::paced(reproduction) {
         let wait = if view.is_immediate { "sleep" } else { "after" };
         lines.push(format!("\n# {}\n{wait} {pause}", steps::sentence(view)));
-        let commands = android_app.commands(&view.action, &view.screen, view.first);
-        for command in commands.unwrap_or_default() {
-            lines.push(format!("adb shell {}", shell_words([command])));
+        let gestures = view.gestures();
+        for (index, gesture) in gestures.iter().enumerate() {
+            let commands = android_app.commands(&gesture.action, &view.screen, view.first);
+            for command in commands.unwrap_or_default() {
+                lines.push(format!("adb shell {}", shell_words([command])));
+            }
+            lines.extend((index + 1 < gestures.len()).then(|| shell::pause_after(gesture)));
         }
     }
     lines.push(shell::ending(settings));

@@ -139,3 +139,11 @@ pub fn copy_to_home(source: &str, name: &str) -> String {
         shell_words([source])
     )
 }
+
+/// The command that waits between the gestures of one step. A submenu takes a moment to open.
+pub fn pause_after(gesture: &StepView) -> String {
+    match gesture.action {
+        Action::Click(..) | Action::Move(_) => "sleep 0.8".into(),
+        _ => "sleep 0.1".into(),
+    }
+}

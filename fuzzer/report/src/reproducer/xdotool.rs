@@ -39,16 +39,28 @@ pub fn script(reproduction: &Reproduction) -> Result<String> {
     let may_end = settings.opens_document() && reproduction.steps.is_empty();
     lines.extend(may_end.then(|| "may_end=1".into()));
     lines.push(r#"start "${command[@]}""#.into());
+    let mut is_button_held = false;
     for (index, (view, pause)) in shell::paced(reproduction).enumerate() {
         lines.push(format!("\n# {}\nafter {pause}", steps::sentence(view)));
         if index == reproduction.setup.len() && index > 0 {
             lines.push("first=$window".into());
         }
         // Moving windows takes time, and would close an open menu.
-        if !view.is_immediate && open_menus(&view.screen) == 0 {
+        if !view.is_immediate && !is_button_held && open_menus(&view.screen) == 0 {
             lines.extend(arrangement(&view.screen));
         }
-        lines.extend(view.parts().flat_map(|part| commands(&part)));
+        let gestures = view.gestures();
+        for (index, gesture) in gestures.iter().enumerate() {
+            for part in gesture.parts() {
+                lines.extend(commands(&part));
+                is_button_held = match part.action {
+                    Action::Press(_) => true,
+                    Action::Release(_) => false,
+                    _ => is_button_held,
+                };
+            }
+            lines.extend((index + 1 < gestures.len()).then(|| shell::pause_after(gesture)));
+        }
     }
     if let Mode::Driver(driver) = &settings.mode {
         let words = [vec![driver.input.clone()], driver.command()].concat();
@@ -142,6 +154,11 @@ fn commands(view: &StepView) -> Vec<String> {
         Action::Click(Button::Right, _) => at(&click(3)),
         Action::DoubleClick(_) => at(&format!("{0} sleep 0.02 {0}", click(1))),
         Action::Move(_) => at(""),
+        Action::Press(_) => at("mousedown 1"),
+        // Toolkits begin a drag only after some movement.
+        Action::Release(_) => {
+            at("mousemove_relative 1 0 sleep 0.02 mousemove_relative -- -1 0 sleep 0.02 mouseup 1")
+        }
         Action::Drag(..) => {
             let [from, to] = view.path[..] else {
                 return Vec::new();
@@ -183,6 +200,9 @@ fn commands(view: &StepView) -> Vec<String> {
         Action::Expect(_)
         | Action::TryClick(_)
         | Action::Burst(_)
+        | Action::Menu(_)
+        | Action::Set(..)
+        | Action::Choose(..)
         | Action::Home
         | Action::Rotate(_) => Vec::new(),
     }

@@ -35,8 +35,8 @@ pub struct Progress {
     pub has_shown_bug: bool,
     /// It becomes loose once the bug has been seen to move from run to run.
     pub tolerance: Tolerance,
-    /// The search's own way to paint is quicker, and is tried first.
-    pub paints_all_frames: bool,
+    /// Whether its runs get real input and all frames. The search's own way is quicker, and is tried first.
+    pub is_plain: bool,
 }
 
 /// How long a run must be busy to count as the hang that is being minimised.

@@ -103,7 +103,7 @@ impl Triage<'_> {
             return writer.update(bucket).map(|()| (index, false));
         }
         match bucket.status {
-            Status::Slow => {}
+            Status::Slow | Status::DirectOnly => {}
             Status::Pending => writer.write(bucket, None)?,
             _ if is_stale => return Ok((index, true)),
             _ => writer.update(bucket)?,

@@ -21,6 +21,10 @@ use crate::{Error, Service, Settings};
 pub struct Xvfb;
 
 impl DisplayServer for Xvfb {
+    fn name(&self) -> &'static str {
+        "x11"
+    }
+
     fn find(&self) -> crate::Result<PathBuf> {
         which::which("Xvfb").map_err(|_| {
             Error::new("Xvfb, the X server that targets run on, is not installed or not in PATH")

@@ -1,18 +1,92 @@
 //! The interface that each toolkit implements, and the means by which it reports widgets.
 
+use core::sync::atomic::Ordering::SeqCst;
+
 use pixelfuzz_protocol::widgets::{Record, Role, State};
 
+use super::library::Object;
 use crate::supervisor;
 
-/// What the runtime can do with a toolkit.
+/// What the runtime can do with a toolkit. Only the first two methods are needed for real input.
 ///
 /// Each method is unsafe for the same reason: it must be called on the toolkit's own thread, between
-/// two events, with the toolkit's library selected in `library`.
+/// two events, with the toolkit's library selected in `library`, and with live objects.
+///
+/// A method that returns `false` declines, and must then have done nothing. The supervisor sends
+/// real input instead, so the way to handle a doubtful case is to decline.
 pub trait Adapter {
     /// Reports each window that is showing and the widgets in it, through [`Place`].
-    unsafe fn report_widgets(&self);
+    unsafe fn report_widgets(&self, with_rows: bool);
     /// Reports each keyboard shortcut, through [`report_shortcut`].
     unsafe fn report_shortcuts(&self);
+    /// Visits the entries of a menu or a drop-down list without opening it, until `visit` returns false.
+    unsafe fn visit_entries(&self, _opener: Object, _visit: &mut dyn FnMut(Entry) -> bool) {}
+
+    /// Has the main loop call a function soon. The methods below are called only from there.
+    unsafe fn post(&self, _function: fn()) -> bool {
+        false
+    }
+    /// Does the work of a frame that is `due`, and sees to it that what [`is_held`] is put off.
+    unsafe fn update_frames(&self, _due: u8) {}
+    /// Does to a button what a click would, which includes moving the focus.
+    unsafe fn click(&self, _button: Object, _: Turn) -> bool {
+        false
+    }
+    unsafe fn focus(&self, _field: Object) -> bool {
+        false
+    }
+    /// Presses the encoded keys in the active X window.
+    unsafe fn press_keys(&self, _window: usize, _keys: &[u8], _: Turn) -> bool {
+        false
+    }
+    /// Whether [`Self::set_open`] does all that the application would notice of a real opening.
+    unsafe fn can_open(&self, _opener: Object) -> bool {
+        false
+    }
+    /// Sends the signals of a menu or a list that opens or closes, without showing it.
+    unsafe fn set_open(&self, _opener: Object, _is_open: bool) {}
+    /// Picks one of an opener's entries.
+    unsafe fn activate(&self, _opener: Object, _entry: Object) {}
+}
+
+/// A line of a menu or of a drop-down list.
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    /// The toolkit's object for it, or its index in a drop-down list.
+    pub object: Object,
+    pub label: &'a [u8],
+    pub is_enabled: bool,
+    pub has_submenu: bool,
+}
+
+/// The time in which one operation may go on. A handler that opens a modal dialog returns only after
+/// later actions, and the rest of its operation must then be dropped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Turn(Option<u32>);
+
+impl Turn {
+    pub fn begin() -> Self {
+        Self(supervisor::shared().map(|shared| shared.idle_count.load(SeqCst)))
+    }
+
+    pub fn is_over(self) -> bool {
+        self != Self::begin()
+    }
+}
+
+/// Whether some work of a frame is to be put off.
+pub fn is_held(work: u8) -> bool {
+    supervisor::shared().is_some_and(|shared| shared.held_work.load(SeqCst) & work != 0)
+}
+
+/// Notes that some work has been put off.
+pub fn owe(work: u8) {
+    supervisor::shared().inspect(|shared| _ = shared.owed_work.fetch_or(work, SeqCst));
+}
+
+/// Stops putting some work off, until the supervisor asks again.
+pub fn release(work: u8) {
+    supervisor::shared().inspect(|shared| _ = shared.held_work.fetch_and(!work, SeqCst));
 }
 
 /// A position in the tree of widgets.
@@ -25,15 +99,18 @@ pub struct Place {
     pub clip: [i32; 4],
     /// Whether a dialog in the same window lies over it.
     pub is_blocked: bool,
+    /// Whether the cells of lists are asked for.
+    pub with_rows: bool,
 }
 
 impl Place {
-    pub fn in_window(window: usize) -> Self {
+    pub fn in_window(window: usize, with_rows: bool) -> Self {
         Self {
             window: window as u32,
             depth: 0,
             clip: [0, 0, i16::MAX.into(), i16::MAX.into()],
             is_blocked: false,
+            with_rows,
         }
     }
 
@@ -64,9 +141,20 @@ impl Place {
             ..self
         }
     }
+
+    /// Reports a text of the list that fills this place.
+    pub fn report_cell(self, area: [i32; 4], text: &[u8], state: State) {
+        if let Some(place) = self.within(area).filter(|_| !text.trim_ascii().is_empty()) {
+            place.report(Record {
+                state,
+                names: [text, b"", b"", b""],
+                ..Record::of(Role::Cell)
+            });
+        }
+    }
 }
 
-fn report(record: &Record) {
+pub fn report(record: &Record) {
     if let Some(shared) = supervisor::shared() {
         record.write(&shared.answer);
     }

@@ -1,57 +1,126 @@
-//! Reads the application's widgets and shortcuts through its toolkit's own functions.
+//! Reads and works the application's widgets through its toolkit's own functions.
 //!
-//! The supervisor asks while all is idle, and wakes the main thread. That thread answers from
-//! within its main loop's `poll`, where the toolkit is between two events. Only getters are called,
-//! and no accessible object is made, so the application goes on as it would have.
+//! The supervisor asks while all is idle, and wakes the main thread. That thread answers questions
+//! from within its main loop's `poll`, where the toolkit is between two events. Only getters are
+//! called there, so the application goes on as it would have. Whatever runs the application's
+//! handlers is posted to the main loop, since a modal dialog does not return.
 //!
 //! To add a toolkit, give it a row in [`Toolkit::ALL`], by which both sides tell that it is loaded.
 //! Then implement [`Adapter`] for it in a module here, and name that in [`adapter_for`].
 
 mod adapter;
+mod entries;
 mod gtk;
 mod library;
 mod qt;
 
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::{AtomicBool, AtomicU8};
 
+use pixelfuzz_protocol::Shared;
+use pixelfuzz_protocol::direct::{PERFORMED, Verb};
 use pixelfuzz_protocol::widgets::{ANSWERING, Question, Toolkit};
 
 use crate::{supervisor, system};
-use adapter::Adapter;
+use adapter::{Adapter, Turn};
+use library::Object;
+
+/// Whether the main loop has yet to call [`in_main_loop`].
+static IS_POSTED: AtomicBool = AtomicBool::new(false);
+/// The work that the adapter was last told to put off.
+static HELD_WORK: AtomicU8 = AtomicU8::new(0);
 
 fn adapter_for(toolkit: Toolkit) -> &'static dyn Adapter {
     match toolkit {
-        Toolkit::Gtk2 | Toolkit::Gtk3 => &gtk::Gtk3,
-        Toolkit::Gtk4 => &gtk::Gtk4,
+        Toolkit::Gtk2 | Toolkit::Gtk3 => &gtk::GTK_3,
+        Toolkit::Gtk4 => &gtk::GTK_4,
         Toolkit::Qt5 | Toolkit::Qt6 => &qt::Qt,
     }
 }
 
-/// Answers the supervisor's question, if there is one and this is the application's main thread.
-pub fn answer_if_asked() {
-    const WIDGETS: u8 = Question::Widgets as u8;
-    const SHORTCUTS: u8 = Question::Shortcuts as u8;
+fn selected_adapter(shared: &Shared) -> Option<&'static dyn Adapter> {
+    let &(toolkit, _, file) = numbered(&Toolkit::ALL, &shared.toolkit)?;
+    library::select(file).then(|| adapter_for(toolkit))
+}
+
+/// The member of a list that has a number, counted from 1.
+fn numbered<'a, T>(all: &'a [T], number: &AtomicU8) -> Option<&'a T> {
+    all.get(usize::from(number.load(Relaxed)).wrapping_sub(1))
+}
+
+fn argument(shared: &Shared) -> &[u8] {
+    let text = &shared.operation.argument;
+    // SAFETY: it has that size. The supervisor changes it only while all is idle, which ends a `Turn`.
+    unsafe { core::slice::from_raw_parts(text.as_ptr(), text.size()) }
+}
+
+/// Does what the supervisor has asked for, if this is the application's main thread.
+pub fn serve() {
     let Some(shared) = supervisor::shared() else {
         return;
     };
-    let question = shared.question.load(Relaxed);
-    if [0, ANSWERING].contains(&question) || system::thread_id() != shared.application.load(SeqCst)
+    let (held, owed) = (
+        shared.held_work.load(Relaxed),
+        shared.owed_work.load(Relaxed),
+    );
+    let question = numbered(&Question::ALL, &shared.question);
+    let needs_main_loop = !IS_POSTED.load(Relaxed)
+        && (numbered(&Verb::ALL, &shared.operation.verb).is_some()
+            || held & !HELD_WORK.load(Relaxed) != 0
+            || owed & !held != 0);
+    if (question.is_none() && !needs_main_loop)
+        || system::thread_id() != shared.application.load(SeqCst)
     {
         return;
     }
-    shared.question.store(ANSWERING, SeqCst);
-    let index = usize::from(shared.toolkit.load(SeqCst)).wrapping_sub(1);
-    if let Some(&(toolkit, _, file)) = Toolkit::ALL.get(index)
-        && library::select(file)
-    {
-        // SAFETY: this is the toolkit's own thread, between two events.
+    let adapter = selected_adapter(shared);
+    if let Some(question) = question {
+        shared.question.store(ANSWERING, SeqCst);
+        // SAFETY: this is the toolkit's own thread, between two events. The handles are fresh.
         unsafe {
-            match question {
-                WIDGETS => adapter_for(toolkit).report_widgets(),
-                SHORTCUTS => adapter_for(toolkit).report_shortcuts(),
-                _ => {}
+            match (adapter, question) {
+                (None, _) => {}
+                (Some(adapter), Question::Widgets) => adapter.report_widgets(false),
+                (Some(adapter), Question::Rows) => adapter.report_widgets(true),
+                (Some(adapter), Question::Shortcuts) => adapter.report_shortcuts(),
+                (Some(adapter), Question::Entries) => entries::report(adapter, argument(shared)),
             }
         }
+        shared.question.store(0, SeqCst);
     }
-    shared.question.store(0, SeqCst);
+    if let Some(adapter) = adapter.filter(|_| needs_main_loop) {
+        // SAFETY: this is the toolkit's own thread.
+        IS_POSTED.store(unsafe { adapter.post(in_main_loop) }, Relaxed);
+    }
+}
+
+/// Brings the frames up to date, and performs the operation unless it has been withdrawn.
+fn in_main_loop() {
+    IS_POSTED.store(false, Relaxed);
+    let Some((shared, adapter)) =
+        supervisor::shared().and_then(|shared| Some((shared, selected_adapter(shared)?)))
+    else {
+        return;
+    };
+    let (operation, held) = (&shared.operation, shared.held_work.load(SeqCst));
+    HELD_WORK.store(held, Relaxed);
+    let due = shared.owed_work.fetch_and(held, SeqCst) & !held;
+    // SAFETY: the main loop is calling, and nothing has run since the handle was read.
+    unsafe {
+        adapter.update_frames(due);
+        let Some(verb) = numbered(&Verb::ALL, &operation.verb) else {
+            return;
+        };
+        operation.verb.store(PERFORMED, SeqCst);
+        let (object, turn) = (operation.object.load(SeqCst), Turn::begin());
+        let has_performed = match verb {
+            Verb::Click => adapter.click(object as Object, turn),
+            Verb::Focus => adapter.focus(object as Object),
+            Verb::Pick => entries::pick(adapter, object as Object, argument(shared), turn),
+            Verb::Keys => adapter.press_keys(object, argument(shared), turn),
+        };
+        if !has_performed {
+            operation.verb.store(0, SeqCst);
+        }
+    }
 }

@@ -1,209 +1,169 @@
-//! Putting off GTK 3's painting, so that one frame shows the work of several actions.
+//! Putting off GTK's layout and painting, so that one frame shows the work of several actions.
 //!
-//! Painting is two thirds of what a click costs there. GDK hands GTK one expose event for each frame
-//! of a window, after styles and layout are done. While the supervisor asks for it, those events are
-//! kept back and their regions added up. Once it no longer does, a source in the main loop has
-//! them all painted.
+//! In GTK 3 and 4, each window's frame clock has a signal for either job. An emission hook blocks
+//! its handlers, and GTK adds up what is stale until they are unblocked. GTK 2 has no clock, so its
+//! windows are frozen instead, and its layout is never put off.
 
 use core::cell::Cell;
-use core::ffi::{CStr, c_int, c_void};
-use core::ptr::null_mut;
-use core::sync::atomic::Ordering::SeqCst;
+use core::ffi::{CStr, c_int, c_ulong};
 
-use crate::supervisor;
-use crate::toolkits::library::{self, Object};
+use pixelfuzz_protocol::direct::frame::{LAYOUT, PAINT};
 
-type Handler = unsafe extern "C" fn(*mut Event, *mut c_void);
+use super::glib::{self, g_object_ref, g_object_unref, g_signal_lookup};
+use super::v3;
+use crate::toolkits::adapter::{is_held, owe, release};
+use crate::toolkits::library::{Object, toolkit_functions};
 
-const EXPOSE: c_int = 2;
+/// It gets the signal's id, and its arguments as `GValue`s, of which the first is the emitter.
+type Hook = unsafe extern "C" fn(*const u32, u32, *const [Object; 3], usize) -> c_int;
 
-/// `GdkEventExpose`. Every other event begins with the same first field.
-#[repr(C)]
-struct Event {
-    kind: c_int,
-    window: Object,
-    is_synthetic: i8,
-    area: [c_int; 4],
-    region: Object,
+toolkit_functions! {
+    fn gtk_widget_get_type() -> usize;
+    fn gdk_frame_clock_get_type() -> usize;
+    fn gdk_frame_clock_request_phase(clock: Object, phase: c_int);
+    fn gdk_window_is_destroyed(window: Object) -> c_int;
+    fn freeze(window: Object) as "gdk_window_freeze_toplevel_updates_libgtk_only";
+    fn thaw(window: Object) as "gdk_window_thaw_toplevel_updates_libgtk_only";
+    fn g_signal_add_emission_hook(signal: u32, detail: u32, hook: Hook, data: usize, free: usize) -> c_ulong;
+    fn g_signal_handler_find(object: Object, mask: c_int, signal: u32, detail: u32, closure: usize, function: usize, data: usize) -> c_ulong;
+    fn g_signal_handler_is_connected(object: Object, handler: c_ulong) -> c_int;
+    fn g_signal_handler_block(object: Object, handler: c_ulong);
+    fn g_signal_handler_unblock(object: Object, handler: c_ulong);
 }
 
-/// `GSourceFuncs`.
-#[repr(C)]
-struct SourceFunctions {
-    prepare: unsafe extern "C" fn(Object, *mut c_int) -> c_int,
-    check: usize,
-    dispatch: unsafe extern "C" fn(Object, usize, usize) -> c_int,
-    unused: [usize; 3],
-}
+/// `G_SIGNAL_MATCH_ID | G_SIGNAL_MATCH_UNBLOCKED`.
+const UNBLOCKED_OF_SIGNAL: c_int = 1 | 32;
+/// `GDK_FRAME_CLOCK_PHASE_LAYOUT | GDK_FRAME_CLOCK_PHASE_PAINT`.
+const BOTH_PHASES: c_int = 8 | 16;
 
-static FLUSH_SOURCE: SourceFunctions = SourceFunctions {
-    prepare: is_due,
-    check: 0,
-    dispatch: flush_all,
-    unused: [0; 3],
-};
-
-/// At least the size of a `GSource`.
-const SOURCE_BYTES: u32 = 128;
-
+/// A blocked handler of a frame clock, or a frozen window of GTK 2. We hold a reference to either.
 #[derive(Clone, Copy)]
-struct Gdk {
-    handler: Handler,
-    hold_window: unsafe extern "C" fn(Object) -> Object,
-    release_window: unsafe extern "C" fn(Object),
-    invalidate: unsafe extern "C" fn(Object, Object, c_int),
-    copy_region: unsafe extern "C" fn(Object) -> Object,
-    add_region: unsafe extern "C" fn(Object, Object) -> c_int,
-    free_region: unsafe extern "C" fn(Object),
-    new_source: unsafe extern "C" fn(*const SourceFunctions, u32) -> Object,
-    attach_source: unsafe extern "C" fn(Object, Object) -> u32,
+struct Deferred {
+    object: Object,
+    handler: Option<c_ulong>,
+    work: u8,
 }
 
 struct Frames {
-    gdk: Cell<Option<Gdk>>,
-    /// Windows and the region that is still to be painted in each, from the start of the array.
-    deferred: [Cell<(Object, Object)>; 32],
+    has_hooks: Cell<bool>,
+    deferred: [Cell<Option<Deferred>>; 64],
 }
 
-// SAFETY: GDK may only be used by one thread at a time, and only GDK calls this module.
+// SAFETY: GTK may only be used by one thread at a time, and only its main loop calls this module.
 unsafe impl Sync for Frames {}
 
 static FRAMES: Frames = Frames {
-    gdk: Cell::new(None),
-    deferred: [const { Cell::new((null_mut(), null_mut())) }; 32],
+    has_hooks: Cell::new(false),
+    deferred: [const { Cell::new(None) }; 64],
 };
 
-/// # Safety
-/// `T` must be the type of the function `name`.
-unsafe fn find<T>(library: *mut c_void, name: &CStr) -> Option<T> {
-    // SAFETY: the name ends in a zero, and the caller vouches for the type.
+/// Asks for the work that is `due`, and prepares to put off what is held. The main loop must be calling.
+pub unsafe fn update(due: u8) {
+    // SAFETY: the signals exist, and we hold each deferred object until it is given up here.
     unsafe {
-        let address = libc::dlsym(library, name.as_ptr());
-        (!address.is_null()).then(|| core::mem::transmute_copy(&address))
-    }
-}
-
-impl Gdk {
-    /// # Safety
-    /// `gdk` must be a handle for GDK 3.
-    unsafe fn of(gdk: *mut c_void, handler: Handler) -> Option<Self> {
-        // SAFETY: the fields have the types of these functions.
-        unsafe {
-            Some(Self {
-                handler,
-                hold_window: find(gdk, c"g_object_ref")?,
-                release_window: find(gdk, c"g_object_unref")?,
-                invalidate: find(gdk, c"gdk_window_invalidate_region")?,
-                copy_region: find(gdk, c"cairo_region_copy")?,
-                add_region: find(gdk, c"cairo_region_union")?,
-                free_region: find(gdk, c"cairo_region_destroy")?,
-                new_source: find(gdk, c"g_source_new")?,
-                attach_source: find(gdk, c"g_source_attach")?,
-            })
-        }
-    }
-
-    /// Returns whether there was room to note the event.
-    unsafe fn defer(self, event: &Event) -> bool {
-        let is_place = |deferred: &&Cell<(Object, Object)>| {
-            [event.window, null_mut()].contains(&deferred.get().0)
+        let (clock, widget) = (gdk_frame_clock_get_type(), gtk_widget_get_type());
+        let add = |signal: &CStr, class, hook: Hook, work: u8| {
+            let signal = g_signal_lookup(signal.as_ptr(), class);
+            g_signal_add_emission_hook(signal, 0, hook, work.into(), 0);
         };
-        let Some(place) = FRAMES.deferred.iter().find(is_place) else {
-            return false;
-        };
-        // SAFETY: the event's window and region are alive, and so is what we hold. The source
-        // belongs to the default context, which frees it.
-        unsafe {
-            if FRAMES.deferred[0].get().0.is_null() {
-                let source = (self.new_source)(&raw const FLUSH_SOURCE, SOURCE_BYTES);
-                (self.attach_source)(source, null_mut());
+        match (FRAMES.has_hooks.replace(true), clock) {
+            (true, _) => {}
+            (false, 0) => add(c"map", widget, freeze_new_window, 0),
+            (false, _) => {
+                add(c"paint", clock, block_handlers, PAINT);
+                add(c"layout", clock, block_handlers, LAYOUT);
+                add(c"map", widget, release_layout, 0);
+                add(c"unmap", widget, release_layout, 0);
             }
-            match place.get() {
-                (window, _) if window.is_null() => {
-                    let window = (self.hold_window)(event.window);
-                    place.set((window, (self.copy_region)(event.region)));
+        }
+        for slot in &FRAMES.deferred {
+            let Some(Deferred {
+                object, handler, ..
+            }) = slot.get().filter(|one| one.work & due != 0)
+            else {
+                continue;
+            };
+            slot.set(None);
+            match handler {
+                None if gdk_window_is_destroyed(object) == 0 => thaw(object),
+                Some(handler) if g_signal_handler_is_connected(object, handler) != 0 => {
+                    g_signal_handler_unblock(object, handler);
+                    gdk_frame_clock_request_phase(object, BOTH_PHASES);
                 }
-                (_, region) => _ = (self.add_region)(region, event.region),
+                _ => {}
             }
+            g_object_unref(object);
         }
-        true
-    }
-
-    /// Asks for a frame with all that has been put off. GDK ignores windows that have been destroyed.
-    unsafe fn flush(self) {
-        let all = FRAMES.deferred.iter().map(Cell::take);
-        for (window, region) in all.take_while(|(window, _)| !window.is_null()) {
-            // SAFETY: we hold both, and give them up here.
-            unsafe {
-                (self.invalidate)(window, region, 1);
-                (self.free_region)(region);
-                (self.release_window)(window);
-            }
+        if clock == 0 && is_held(PAINT) && FRAMES.deferred[0].get().is_none() {
+            v3::for_each_window(|window| freeze_window(window));
         }
     }
 }
 
-fn is_holding() -> bool {
-    supervisor::shared().is_some_and(|shared| shared.hold_frames.load(SeqCst))
-}
-
-unsafe extern "C" fn is_due(_: Object, timeout: *mut c_int) -> c_int {
-    // SAFETY: GLib passes room for a timeout.
-    unsafe { *timeout = -1 };
-    (!is_holding()).into()
-}
-
-/// Returns 0, so that `GLib` removes the source.
-unsafe extern "C" fn flush_all(_: Object, _: usize, _: usize) -> c_int {
-    if let Some(gdk) = FRAMES.gdk.get() {
-        // SAFETY: this is the main loop, where GDK may be used.
-        unsafe { gdk.flush() };
-    }
-    0
-}
-
-unsafe extern "C" fn on_event(event: *mut Event, data: *mut c_void) {
-    let (Some(gdk), Some(shared)) = (FRAMES.gdk.get(), supervisor::shared()) else {
-        return;
+/// Notes what is about to be put off. Returns whether there was room, without which it must not be.
+unsafe fn defer(object: Object, handler: Option<c_ulong>, work: u8) -> bool {
+    let Some(slot) = FRAMES.deferred.iter().find(|slot| slot.get().is_none()) else {
+        return false;
     };
-    // SAFETY: GDK passes a whole event of its kind, and the data that goes with the handler.
-    unsafe {
-        if (*event).kind == EXPOSE
-            && is_holding()
-            && !(*event).region.is_null()
-            && gdk.defer(&*event)
-        {
-            shared.has_deferred_frames.store(true, SeqCst);
-        } else {
-            (gdk.handler)(event, data);
-        }
-    }
+    // SAFETY: the object is live.
+    let object = unsafe { g_object_ref(object) };
+    slot.set(Some(Deferred {
+        object,
+        handler,
+        work,
+    }));
+    owe(work);
+    true
 }
 
-/// GTK calls this as it starts.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn gdk_event_handler_set(
-    handler: Option<Handler>,
-    data: *mut c_void,
-    free: *mut c_void,
-) {
-    type Setter = unsafe extern "C" fn(Option<Handler>, *mut c_void, *mut c_void);
-    let name = c"gdk_event_handler_set";
-    // SAFETY: GDK 2 and 3 both have the function with this type. An interpreter loads them in a way
-    // that hides them from `RTLD_NEXT`, so they are asked for by name.
+unsafe extern "C" fn block_handlers(
+    signal: *const u32,
+    _: u32,
+    arguments: *const [Object; 3],
+    work: usize,
+) -> c_int {
+    // SAFETY: GLib passes both, and the clock is live while it emits.
     unsafe {
-        let [second, third] = [c"libgdk-x11-2.0.so.0", c"libgdk-3.so.0"].map(library::handle);
-        let library = [second, third]
-            .into_iter()
-            .find(|library| !library.is_null());
-        let Some(set) = find::<Setter>(library.unwrap_or(libc::RTLD_NEXT), name) else {
-            return;
-        };
-        // GDK 2 scrolls by copying pixels, which would move what is stale out of its region.
-        let gdk = handler
-            .filter(|_| library == Some(third) && supervisor::shared().is_some())
-            .and_then(|handler| Gdk::of(third, handler));
-        FRAMES.gdk.set(gdk);
-        set(gdk.map_or(handler, |_| Some(on_event)), data, free);
+        let (clock, work) = ((*arguments)[1], work as u8);
+        while is_held(work)
+            && let handler @ 1.. =
+                g_signal_handler_find(clock, UNBLOCKED_OF_SIGNAL, *signal, 0, 0, 0, 0)
+            && defer(clock, Some(handler), work)
+        {
+            g_signal_handler_block(clock, handler);
+        }
+    }
+    1
+}
+
+/// Once widgets come or go, the screen cannot be read without their places.
+extern "C" fn release_layout(_: *const u32, _: u32, _: *const [Object; 3], _: usize) -> c_int {
+    release(LAYOUT);
+    1
+}
+
+unsafe extern "C" fn freeze_new_window(
+    _: *const u32,
+    _: u32,
+    arguments: *const [Object; 3],
+    _: usize,
+) -> c_int {
+    // SAFETY: GLib passes the widget, which has just been mapped.
+    unsafe {
+        let widget = (*arguments)[1];
+        if is_held(PAINT) && glib::is_a(widget, b"GtkWindow") {
+            freeze_window(widget);
+        }
+    }
+    1
+}
+
+unsafe fn freeze_window(window: Object) {
+    // SAFETY: the window is live and mapped. Only a plug's GDK window is not at the top.
+    unsafe {
+        let native = v3::gtk_widget_get_window(window);
+        if !native.is_null() && !glib::is_a(window, b"GtkPlug") && defer(native, None, PAINT) {
+            freeze(native);
+        }
     }
 }

@@ -1,14 +1,13 @@
 //! GTK's accelerators, each reported as in `<Control>q`.
 
 use core::ffi::{c_char, c_int, c_uint};
-use core::ptr::{null, null_mut};
-use core::sync::atomic::AtomicPtr;
+use core::ptr::null_mut;
 
 use super::glib::{self, Link, Owned};
 use super::tree::{self, Version};
 use super::v3::Window;
 use crate::toolkits::adapter::report_shortcut;
-use crate::toolkits::library::{Object, bytes, symbol, toolkit_functions};
+use crate::toolkits::library::{Object, bytes, toolkit_functions};
 
 /// The start of a `GtkAccelKey`: the keysym and the modifiers.
 type Key = [c_uint; 2];
@@ -81,8 +80,6 @@ unsafe fn for_each_string(strings: *const *const c_char, visit: impl FnMut(*cons
 
 /// The label of a menu item shows its key, and so ties it to a name.
 unsafe fn report_labels(widget: Object) {
-    type Getter = unsafe extern "C" fn(Object, *const c_char, ...);
-    static GET: AtomicPtr<core::ffi::c_void> = AtomicPtr::new(null_mut());
     // SAFETY: the widget is live. The property is a closure or null, of which we get a reference.
     unsafe {
         if !glib::is_a(widget, b"GtkAccelLabel") {
@@ -92,12 +89,7 @@ unsafe fn report_labels(widget: Object) {
         gtk_accel_label_get_accel(widget, &raw mut key[0], &raw mut key[1]);
         report_key(name, key);
 
-        let mut closure: Object = null_mut();
-        let get: Option<Getter> = core::mem::transmute(symbol("g_object_get\0", &GET));
-        if let Some(get) = get {
-            let property = c"accel-closure".as_ptr();
-            get(widget, property, &raw mut closure, null::<c_char>());
-        }
+        let closure = glib::property(widget, c"accel-closure");
         if !closure.is_null() {
             let group = gtk_accel_group_from_accel_closure(closure);
             if !group.is_null() {

@@ -52,6 +52,10 @@ toolkit_functions! {
 
 /// What differs between the versions.
 pub trait Version: Sized {
+    const IS_GTK_4: bool;
+
+    /// Reports each window that is showing. GTK must be between two events, on this thread.
+    unsafe fn report_widgets(with_rows: bool);
     unsafe fn for_each_child(widget: Object, visit: &mut dyn FnMut(Object));
     /// Its left, top, width and height in the X window.
     unsafe fn area(&self, widget: Object) -> [i32; 4];
@@ -60,7 +64,7 @@ pub trait Version: Sized {
     /// Calls `report` with its accessible name, its tooltip and its name in a builder's file.
     unsafe fn with_names(widget: Object, report: impl FnOnce([&[u8]; 3]) -> Place) -> Place;
     /// Reports a child that has an X window of its own. Returns whether it is one.
-    unsafe fn report_if_window(_widget: Object) -> bool {
+    unsafe fn report_if_window(_widget: Object, _with_rows: bool) -> bool {
         false
     }
     /// Whether a dialog that has no window of its own keeps clicks from it and from all in it.
@@ -112,14 +116,14 @@ fn kind_of(class: &[u8]) -> Option<Kind> {
 }
 
 /// Reports a window and all that shows in it.
-pub unsafe fn report_window<V: Version>(version: &V, window: Object, id: usize) {
+pub unsafe fn report_window<V: Version>(version: &V, window: Object, place: Place) {
     // SAFETY: the window is live, and so are its children.
     unsafe {
         let mut record = Record::of(Role::Window);
         if glib::is_a(window, b"GtkWindow") {
             record.names[0] = bytes(gtk_window_get_title(window));
         }
-        let place = Place::in_window(id).report(record);
+        let place = place.report(record);
         V::for_each_child(window, &mut |child| visit(version, child, place, None));
     }
 }
@@ -128,7 +132,7 @@ pub unsafe fn report_window<V: Version>(version: &V, window: Object, id: usize) 
 unsafe fn visit<V: Version>(version: &V, widget: Object, mut outer: Place, inside: Option<Role>) {
     // SAFETY: the widget is live, and each getter is for a class that it has.
     unsafe {
-        if gtk_widget_get_mapped(widget) == 0 || V::report_if_window(widget) {
+        if gtk_widget_get_mapped(widget) == 0 || V::report_if_window(widget, outer.with_rows) {
             return;
         }
         outer.is_blocked = outer.is_blocked || V::is_behind_dialog(widget);
@@ -155,14 +159,21 @@ unsafe fn visit<V: Version>(version: &V, widget: Object, mut outer: Place, insid
         match kind {
             Kind::Ignored => {}
             // In GTK 4 a menu hangs from the widget that opens it.
-            Kind::Leaf(role) if is_decoration(role) => report_windows_below::<V>(widget),
+            Kind::Leaf(role) if is_decoration(role) => report_windows_below::<V>(widget, place),
             Kind::Leaf(role) => {
                 report::<V>(widget, place, role, version.state(widget));
-                report_windows_below::<V>(widget);
+                report_windows_below::<V>(widget, place);
             }
             Kind::Parent(role) => {
                 let state = version.state(widget);
-                descend(report::<V>(widget, place, role, state), Some(role));
+                let inner = report::<V>(widget, place, role, state);
+                if role == Role::List && place.with_rows {
+                    let state = State::default()
+                        .with(State::BLOCKED, state.has(State::BLOCKED))
+                        .with(State::DISABLED, gtk_widget_is_sensitive(widget) == 0);
+                    cells::report_rows(widget, version.area(widget), inner, state);
+                }
+                descend(inner, Some(role));
             }
             Kind::Clip => descend(place, inside),
             Kind::Notebook => {
@@ -183,12 +194,12 @@ unsafe fn visit<V: Version>(version: &V, widget: Object, mut outer: Place, insid
     }
 }
 
-unsafe fn report_windows_below<V: Version>(widget: Object) {
+unsafe fn report_windows_below<V: Version>(widget: Object, place: Place) {
     // SAFETY: the widget is live, and so are its children.
     unsafe {
         V::for_each_child(widget, &mut |child| {
             if gtk_widget_get_mapped(child) != 0 {
-                V::report_if_window(child);
+                V::report_if_window(child, place.with_rows);
             }
         });
     }
@@ -226,6 +237,7 @@ unsafe fn report<V: Version>(widget: Object, place: Place, role: Role, state: St
         };
         let is_checked = matches!(role, Role::Check | Role::Radio) && is_active(widget);
         let mut record = Record::of(role);
+        record.handle = widget as usize;
         record.state = state
             .with(State::DISABLED, gtk_widget_is_sensitive(widget) == 0)
             .with(State::DEFAULT, gtk_widget_has_default(widget) != 0)

@@ -38,27 +38,44 @@ pub struct Window {
     popover: Object,
 }
 
-/// # Safety
-/// GTK must be between two events, on this thread.
-pub unsafe fn report_widgets() {
-    // SAFETY: the list's windows are live, and those that are mapped have an X window.
+/// The X window of a window that is mapped.
+pub unsafe fn x_window(window: Object) -> usize {
+    // SAFETY: the window is live. Each version has one of the two functions.
     unsafe {
-        let grab = Some(gtk_grab_get_current()).filter(|grab| glib::is_a(*grab, b"GtkPopover"));
-        let popover = grab.unwrap_or_default();
+        let native = gtk_widget_get_window(window);
+        gdk_x11_window_get_xid(native) | gdk_x11_drawable_get_xid(native)
+    }
+}
+
+/// Visits each window that is on the screen. GTK must be between two events, on this thread.
+pub unsafe fn for_each_window(mut visit: impl FnMut(Object)) {
+    // SAFETY: the list is ours, and its windows are live.
+    unsafe {
         glib::consume(tree::gtk_window_list_toplevels(), |window| {
             if tree::gtk_widget_get_mapped(window) != 0
                 && !glib::is_a(window, b"GtkOffscreenWindow")
             {
-                // Each version has one of the two.
-                let native = gtk_widget_get_window(window);
-                let id = gdk_x11_window_get_xid(native) | gdk_x11_drawable_get_xid(native);
-                tree::report_window(&Window { window, popover }, window, id);
+                visit(window);
             }
         });
     }
 }
 
 impl Version for Window {
+    const IS_GTK_4: bool = false;
+
+    unsafe fn report_widgets(with_rows: bool) {
+        // SAFETY: the windows are live and mapped.
+        unsafe {
+            let grab = Some(gtk_grab_get_current()).filter(|grab| glib::is_a(*grab, b"GtkPopover"));
+            let popover = grab.unwrap_or_default();
+            for_each_window(|window| {
+                let place = Place::in_window(x_window(window), with_rows);
+                tree::report_window(&Self { window, popover }, window, place);
+            });
+        }
+    }
+
     unsafe fn for_each_child(widget: Object, mut visit: &mut dyn FnMut(Object)) {
         unsafe extern "C" fn call(child: Object, visit: *mut &mut dyn FnMut(Object)) {
             // SAFETY: GTK passes on the pointer below.

@@ -27,27 +27,27 @@ toolkit_functions! {
 }
 
 /// The window or popover that is being read.
-struct Window {
+pub struct Window {
     native: Object,
     /// Where it begins in its X window, which also holds its shadow.
     origin: [f64; 2],
     focus: Object,
 }
 
-/// # Safety
-/// GTK must be between two events, on this thread.
-pub unsafe fn report_widgets() {
-    // SAFETY: the list's windows are live.
-    unsafe {
-        glib::consume(tree::gtk_window_list_toplevels(), |window| {
-            if tree::gtk_widget_get_mapped(window) != 0 {
-                Window::report_if_window(window);
-            }
-        });
-    }
-}
-
 impl Version for Window {
+    const IS_GTK_4: bool = true;
+
+    unsafe fn report_widgets(with_rows: bool) {
+        // SAFETY: the list's windows are live.
+        unsafe {
+            glib::consume(tree::gtk_window_list_toplevels(), |window| {
+                if tree::gtk_widget_get_mapped(window) != 0 {
+                    Self::report_if_window(window, with_rows);
+                }
+            });
+        }
+    }
+
     unsafe fn for_each_child(widget: Object, visit: &mut dyn FnMut(Object)) {
         // SAFETY: the widget is live, and so are its children.
         unsafe {
@@ -107,7 +107,7 @@ impl Version for Window {
         }
     }
 
-    unsafe fn report_if_window(native: Object) -> bool {
+    unsafe fn report_if_window(native: Object, with_rows: bool) -> bool {
         // SAFETY: the widget is live and mapped, so it has a surface and a root.
         unsafe {
             if gtk_widget_get_native(native) != native {
@@ -121,14 +121,15 @@ impl Version for Window {
                 focus: gtk_root_get_focus(gtk_widget_get_root(native)),
             };
             let id = gdk_x11_surface_get_xid(gtk_native_get_surface(native));
+            let place = Place::in_window(id, with_rows);
             if glib::is_a(native, b"GtkTooltipWindow") {
                 // To X it looks like a menu.
-                Place::in_window(id).report(Record {
+                place.report(Record {
                     state: State::DISABLED,
                     ..Record::of(Role::Window)
                 });
             } else {
-                tree::report_window(&version, native, id);
+                tree::report_window(&version, native, place);
             }
         }
         true

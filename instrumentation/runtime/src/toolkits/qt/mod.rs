@@ -1,311 +1,62 @@
-//! The widgets and shortcuts of Qt 5 and 6.
-//!
-//! Each function here needs live objects.
+//! Qt 5 and 6. `tree` and `cells` read the widgets, `input` and `menus` perform direct input, and
+//! `events` gets into the main loop and puts off painting.
 
+mod cells;
+mod events;
+mod input;
+mod menus;
+mod tree;
 mod values;
 
-use core::ffi::c_int;
-use core::ptr::null_mut;
-
-use pixelfuzz_protocol::widgets::{Record, Role, State};
-
-use super::adapter::{Adapter, Place, report_shortcut};
-use super::library::{Object, toolkit_functions};
-use values::{Array, Document, Getter, Name, child_widgets, classes};
-
-/// A `QRect`. Its right and bottom are inside it.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct Rectangle([c_int; 4]);
-
-/// A `QSize`.
-#[repr(C)]
-pub struct Size([c_int; 2]);
-
-toolkit_functions! {
-    fn all_widgets(result: *mut Array) as "_ZN12QApplication10allWidgetsEv";
-    fn windows(result: *mut Array) as "_ZN12QApplication15topLevelWidgetsEv";
-    fn object_name(result: *mut Array, object: Object) as "_ZNK7QObject10objectNameEv";
-
-    fn geometry(widget: Object) -> Rectangle as "_ZNK7QWidget13frameGeometryEv";
-    fn is_visible_to(widget: Object, ancestor: Object) -> bool as "_ZNK7QWidget11isVisibleToEPKS_";
-    fn is_enabled_to(widget: Object, ancestor: Object) -> bool as "_ZNK7QWidget11isEnabledToEPKS_";
-    fn has_focus(widget: Object) -> bool as "_ZNK7QWidget8hasFocusEv";
-    fn window_of(widget: Object) -> Object as "_ZNK7QWidget6windowEv";
-    fn window_id(window: Object) -> usize as "_ZNK7QWidget14effectiveWinIdEv";
-    fn window_title(result: *mut Array, window: Object) as "_ZNK7QWidget11windowTitleEv";
-    fn accessible_name(result: *mut Array, widget: Object) as "_ZNK7QWidget14accessibleNameEv";
-    fn tooltip(result: *mut Array, widget: Object) as "_ZNK7QWidget7toolTipEv";
-    fn actions(result: *mut Array, widget: Object) as "_ZNK7QWidget7actionsEv";
-
-    fn button_text(result: *mut Array, button: Object) as "_ZNK15QAbstractButton4textEv";
-    fn button_shortcut(result: *mut Object, button: Object) as "_ZNK15QAbstractButton8shortcutEv";
-    fn is_checkable(button: Object) -> bool as "_ZNK15QAbstractButton11isCheckableEv";
-    fn is_checked(button: Object) -> bool as "_ZNK15QAbstractButton9isCheckedEv";
-    fn check_box_size(button: Object) -> Size as "_ZNK9QCheckBox8sizeHintEv";
-    fn radio_button_size(button: Object) -> Size as "_ZNK12QRadioButton8sizeHintEv";
-    fn is_default(button: Object) -> bool as "_ZNK11QPushButton9isDefaultEv";
-    fn label_text(result: *mut Array, label: Object) as "_ZNK6QLabel4textEv";
-    fn line_text(result: *mut Array, field: Object) as "_ZNK9QLineEdit4textEv";
-    fn echo_mode(field: Object) -> c_int as "_ZNK9QLineEdit8echoModeEv";
-    fn combo_field(combo: Object) -> Object as "_ZNK9QComboBox8lineEditEv";
-    fn placeholder(result: *mut Array, field: Object) as "_ZNK9QLineEdit15placeholderTextEv";
-    fn spinner_text(result: *mut Array, spinner: Object) as "_ZNK16QAbstractSpinBox4textEv";
-    fn combo_text(result: *mut Array, combo: Object) as "_ZNK9QComboBox11currentTextEv";
-    fn rich_text(result: *mut Array, editor: Object) as "_ZNK9QTextEdit11toPlainTextEv";
-    fn is_rich_text_read_only(editor: Object) -> bool as "_ZNK9QTextEdit10isReadOnlyEv";
-    fn is_plain_text_read_only(editor: Object) -> bool as "_ZNK14QPlainTextEdit10isReadOnlyEv";
-    fn document_of(editor: Object) -> Object as "_ZNK14QPlainTextEdit8documentEv";
-    fn document_text(result: *mut Array, document: Object) as "_ZNK13QTextDocument11toPlainTextEv";
-
-    fn tab_count(bar: Object) -> c_int as "_ZNK7QTabBar5countEv";
-    fn current_tab(bar: Object) -> c_int as "_ZNK7QTabBar12currentIndexEv";
-    fn tab_area(bar: Object, tab: c_int) -> Rectangle as "_ZNK7QTabBar7tabRectEi";
-    fn tab_text(result: *mut Array, bar: Object, tab: c_int) as "_ZNK7QTabBar7tabTextEi";
-    fn is_tab_enabled(bar: Object, tab: c_int) -> bool as "_ZNK7QTabBar12isTabEnabledEi";
-
-    fn area_in_menu(menu: Object, action: Object) -> Rectangle as "_ZNK5QMenu14actionGeometryEP7QAction";
-    fn area_in_bar(bar: Object, action: Object) -> Rectangle as "_ZNK8QMenuBar14actionGeometryEP7QAction";
-    fn action_text(result: *mut Array, action: Object) as "_ZNK7QAction4textEv";
-    fn action_shortcut(result: *mut Object, action: Object) as "_ZNK7QAction8shortcutEv";
-    fn action_menu_5(action: Object) -> Object as "_ZNK7QAction4menuEv";
-    fn action_menu_6(action: Object) -> Object as "_ZNK7QAction10menuObjectEv";
-    fn is_separator(action: Object) -> bool as "_ZNK7QAction11isSeparatorEv";
-    fn is_action_enabled(action: Object) -> bool as "_ZNK7QAction9isEnabledEv";
-    fn is_action_checkable(action: Object) -> bool as "_ZNK7QAction11isCheckableEv";
-    fn is_action_checked(action: Object) -> bool as "_ZNK7QAction9isCheckedEv";
-
-    fn keys_text(result: *mut Array, keys: *const Object, format: c_int) as "_ZNK12QKeySequence8toStringENS_14SequenceFormatE";
-    fn drop_keys(keys: *mut Object) as "_ZN12QKeySequenceD1Ev";
-}
-
-impl Rectangle {
-    /// Its left, top, width and height in the window, where its parent begins at `[x, y]`.
-    fn area(self, [x, y]: [i32; 2]) -> [i32; 4] {
-        let [left, top, right, bottom] = self.0;
-        [x + left, y + top, right - left + 1, bottom - top + 1]
-    }
-}
-
-/// The role of a class, and the getter of its text.
-fn role_of(class: &[u8]) -> Option<(Role, Option<Getter>)> {
-    unsafe fn plain_text(result: *mut Array, editor: Object) {
-        // SAFETY: the editor is live, and always has a document.
-        unsafe { document_text(result, document_of(editor)) }
-    }
-    Some(match class {
-        b"QRadioButton" => (Role::Radio, None),
-        b"QAbstractButton" => (Role::Button, None),
-        b"QLineEdit" => (Role::Field, Some(line_text)),
-        b"QTextEdit" => (Role::Field, Some(rich_text)),
-        b"QPlainTextEdit" => (Role::Field, Some(plain_text)),
-        b"QAbstractSpinBox" => (Role::Spinner, Some(spinner_text)),
-        b"QComboBox" => (Role::Combo, Some(combo_text)),
-        b"QAbstractSlider" => (Role::Slider, None),
-        b"QAbstractItemView" => (Role::List, None),
-        b"QLabel" => (Role::Label, Some(label_text)),
-        b"QGraphicsView" => (Role::Canvas, None),
-        _ => return None,
-    })
-}
+use super::adapter::{Adapter, Entry, Turn};
+use super::library::Object;
 
 pub struct Qt;
 
+#[expect(unsafe_op_in_unsafe_fn, reason = "each method passes its contract on")]
 impl Adapter for Qt {
-    unsafe fn report_widgets(&self) {
-        // SAFETY: the list's windows are live.
-        unsafe {
-            for &window in Array::from(|result| windows(result)).objects() {
-                if is_visible_to(window, null_mut()) {
-                    let title = Name::of(window_title, window);
-                    let place = Place::in_window(window_id(window)).report(Record {
-                        names: [title.bytes(), b"", b"", b""],
-                        ..Record::of(Role::Window)
-                    });
-                    let [_, _, width, height] = geometry(window).area([0, 0]);
-                    if let Some(place) = place.within([0, 0, width, height]) {
-                        visit(window, place, [0, 0]);
-                    }
-                }
-            }
-        }
+    unsafe fn report_widgets(&self, with_rows: bool) {
+        tree::report_widgets(with_rows);
     }
 
     unsafe fn report_shortcuts(&self) {
-        const PORTABLE_TEXT: c_int = 1;
-        // SAFETY: the widgets and their actions are live. A `QKeySequence` is one pointer.
-        unsafe {
-            let report = |owner, shortcut: unsafe fn(*mut Object, Object), text| {
-                let mut keys = null_mut();
-                shortcut(&raw mut keys, owner);
-                let key = Name::from(|result| keys_text(result, &raw const keys, PORTABLE_TEXT));
-                drop_keys(&raw mut keys);
-                if !key.bytes().is_empty() {
-                    report_shortcut(Name::of(text, owner).shown().bytes(), key.bytes());
-                }
-            };
-            for &widget in Array::from(|result| all_widgets(result)).objects() {
-                for &action in Array::from(|result| actions(result, widget)).objects() {
-                    report(action, action_shortcut, action_text);
-                }
-                if classes(widget).any(|class| class == b"QAbstractButton") {
-                    report(widget, button_shortcut, button_text);
-                }
-            }
-        }
+        tree::report_shortcuts();
     }
-}
 
-/// `origin` is where the widget begins in the window, whether or not that part shows.
-unsafe fn visit(widget: Object, mut place: Place, origin: [i32; 2]) {
-    // SAFETY: the widget is live, and each getter is for a class that it has.
-    unsafe {
-        let (mut is_own_class, mut known) = (false, None);
-        for class in classes(widget) {
-            match class {
-                b"QMenu" => report_actions(widget, place, origin, area_in_menu),
-                b"QMenuBar" => report_actions(widget, place, origin, area_in_bar),
-                b"QTabBar" => report_tabs(widget, place, origin),
-                _ => known = known.or(role_of(class)),
-            }
-            is_own_class |= !class.starts_with(b"Q");
-        }
-        let mut children = child_widgets(widget)
-            .filter(|child| is_visible_to(*child, null_mut()) && window_of(*child) != *child)
-            .peekable();
-        let is_drawn = is_own_class && children.peek().is_none() && !has_items(widget);
-        if let Some((role, text)) = known.or(is_drawn.then_some((Role::Canvas, None))) {
-            place = report(widget, place, role, text);
-            if !matches!(role, Role::List | Role::Canvas | Role::Combo | Role::Label) {
-                return;
-            }
-        }
-        for child in children {
-            let area = geometry(child).area(origin);
-            if let Some(place) = place.within(area) {
-                visit(child, place, [area[0], area[1]]);
-            }
-        }
+    unsafe fn visit_entries(&self, opener: Object, visit: &mut dyn FnMut(Entry) -> bool) {
+        menus::visit_entries(opener, visit);
     }
-}
 
-unsafe fn has_items(widget: Object) -> bool {
-    // SAFETY: the widget is live.
-    unsafe { classes(widget) }.any(|class| matches!(class, b"QMenu" | b"QMenuBar" | b"QTabBar"))
-}
-
-unsafe fn report(widget: Object, mut place: Place, mut role: Role, text: Option<Getter>) -> Place {
-    // SAFETY: the widget is live, and each getter is for a class that it has.
-    unsafe {
-        let mut state = State::default()
-            .with(State::DISABLED, !is_enabled_to(widget, null_mut()))
-            .with(State::FOCUSED, has_focus(widget));
-        let mut label = Name::EMPTY;
-        for class in classes(widget) {
-            match class {
-                b"QPushButton" => state = state.with(State::DEFAULT, is_default(widget)),
-                b"QAbstractButton" => {
-                    label = Name::of(button_text, widget).shown();
-                    state = state.with(State::CHECKED, is_checked(widget));
-                    if role == Role::Button && is_checkable(widget) {
-                        role = Role::Check;
-                    }
-                }
-                // However far a layout has stretched it, only its mark and its label take clicks.
-                b"QCheckBox" => place = narrowed(place, &check_box_size(widget)),
-                b"QRadioButton" => place = narrowed(place, &radio_button_size(widget)),
-                b"QLineEdit" => label = Name::of(placeholder, widget),
-                b"QTextEdit" if is_rich_text_read_only(widget) => role = Role::Label,
-                b"QPlainTextEdit" if is_plain_text_read_only(widget) => role = Role::Label,
-                _ => {}
-            }
-        }
-        state = state.with(State::MASKED, is_masked(widget));
-        let text = text.filter(|_| !state.has(State::MASKED));
-        let mut text = text.map_or(Document::EMPTY, |getter| Document::of(getter, widget));
-        if classes(widget).any(|class| class == b"QLabel") {
-            text = text.shown();
-        }
-        let [accessible, tip, id] =
-            [accessible_name, tooltip, object_name].map(|getter| Name::of(getter, widget));
-        place.report(Record {
-            state,
-            names: [&label, &accessible, &tip, &id].map(Name::bytes),
-            text: text.bytes(),
-            ..Record::of(role)
-        })
+    unsafe fn post(&self, function: fn()) -> bool {
+        events::post(function)
     }
-}
 
-/// Each echo mode but the first, `QLineEdit::Normal`, hides the text.
-unsafe fn is_masked(widget: Object) -> bool {
-    // SAFETY: the widget is live, and each getter is for a class that it has.
-    unsafe {
-        classes(widget).any(|class| match class {
-            b"QLineEdit" => echo_mode(widget) != 0,
-            b"QComboBox" => !combo_field(widget).is_null() && is_masked(combo_field(widget)),
-            _ => false,
-        })
+    unsafe fn update_frames(&self, due: u8) {
+        events::update_frames(due);
     }
-}
 
-fn narrowed(place: Place, Size([width, _]): &Size) -> Place {
-    let [left, top, _, bottom] = place.clip;
-    place
-        .within([left, top, *width, bottom - top])
-        .unwrap_or(place)
-}
-
-fn report_part(place: Place, area: [i32; 4], role: Role, state: State, [label, alias]: [&Name; 2]) {
-    if let Some(place) = place.within(area) {
-        place.report(Record {
-            state,
-            names: [label.bytes(), b"", b"", b""],
-            alias: alias.bytes(),
-            ..Record::of(role)
-        });
+    unsafe fn click(&self, button: Object, turn: Turn) -> bool {
+        input::click(button, turn)
     }
-}
 
-unsafe fn report_tabs(bar: Object, place: Place, origin: [i32; 2]) {
-    // SAFETY: the bar is live, and has these tabs.
-    unsafe {
-        for tab in 0..tab_count(bar) {
-            let state = State::default()
-                .with(State::DISABLED, !is_tab_enabled(bar, tab))
-                .with(State::CHECKED, tab == current_tab(bar));
-            let label = Name::from(|result| tab_text(result, bar, tab)).shown();
-            let area = tab_area(bar, tab).area(origin);
-            report_part(place, area, Role::Tab, state, [&label, &Name::EMPTY]);
-        }
+    unsafe fn focus(&self, field: Object) -> bool {
+        input::focus_on_click(field);
+        true
     }
-}
 
-unsafe fn report_actions(
-    menu: Object,
-    place: Place,
-    origin: [i32; 2],
-    area_of: unsafe fn(Object, Object) -> Rectangle,
-) {
-    // SAFETY: the menu is live, and so are its actions. Each version has one getter of a submenu.
-    unsafe {
-        for &action in Array::from(|result| actions(result, menu)).objects() {
-            let role = if is_separator(action) {
-                continue;
-            } else if !action_menu_5(action).max(action_menu_6(action)).is_null() {
-                Role::Menu
-            } else if is_action_checkable(action) {
-                Role::Check
-            } else {
-                Role::Item
-            };
-            let state = State::default()
-                .with(State::DISABLED, !is_action_enabled(action))
-                .with(State::CHECKED, is_action_checked(action));
-            let label = Name::of(action_text, action).shown();
-            let alias = Name::of(object_name, action);
-            let area = area_of(menu, action).area(origin);
-            report_part(place, area, role, state, [&label, &alias]);
-        }
+    unsafe fn press_keys(&self, _: usize, keys: &[u8], turn: Turn) -> bool {
+        input::type_into_field(keys, turn)
+    }
+
+    unsafe fn can_open(&self, opener: Object) -> bool {
+        menus::can_open(opener)
+    }
+
+    unsafe fn set_open(&self, opener: Object, is_open: bool) {
+        menus::set_open(opener, is_open);
+    }
+
+    unsafe fn activate(&self, opener: Object, entry: Object) {
+        menus::activate(opener, entry);
     }
 }

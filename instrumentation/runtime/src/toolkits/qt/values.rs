@@ -4,20 +4,33 @@
 //! for a whole major version.
 
 use core::ffi::{c_char, c_int};
-use core::sync::atomic::AtomicI32;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::{AtomicI32, AtomicPtr, AtomicUsize};
 
 use pixelfuzz_protocol::widgets::{Record, Toolkit};
 
 use crate::supervisor;
-use crate::toolkits::library::{Object, bytes, toolkit_functions};
+use crate::toolkits::library::{Object, bytes, symbol, toolkit_functions};
 
 toolkit_functions! {
     fn class_name(class: Object) -> *const c_char as "_ZNK11QMetaObject9classNameEv";
 }
 
-fn is_qt_6() -> bool {
+pub fn is_qt_6() -> bool {
     supervisor::shared().is_some_and(|shared| shared.toolkit.load(Relaxed) == Toolkit::Qt6 as u8)
+}
+
+/// A `QRect`. Its right and bottom are inside it.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Rectangle([c_int; 4]);
+
+impl Rectangle {
+    /// Its left, top, width and height in the window, where its parent begins at `[x, y]`.
+    pub fn area(self, [x, y]: [i32; 2]) -> [i32; 4] {
+        let [left, top, right, bottom] = self.0;
+        [x + left, y + top, right - left + 1, bottom - top + 1]
+    }
 }
 
 /// A `QString`, a `QByteArray` or a `QList`. Qt 5 uses only the first field.
@@ -164,15 +177,76 @@ pub unsafe fn classes(object: Object) -> impl Iterator<Item = &'static [u8]> {
     }
 }
 
+pub unsafe fn is_a(object: Object, class: &[u8]) -> bool {
+    // SAFETY: the object is live.
+    unsafe { classes(object) }.any(|name| name == class)
+}
+
+/// A word of a live object's `QObjectData`, to which its own second word points.
+unsafe fn data(object: Object, word: usize) -> *const usize {
+    // SAFETY: the caller passes the number of a word that the headers lay open.
+    unsafe { (*object.cast::<*const usize>().add(1)).add(word) }
+}
+
+pub unsafe fn parent(object: Object) -> Object {
+    // SAFETY: the object is live, and the parent is the third word.
+    unsafe { *data(object, 2) as Object }
+}
+
+pub unsafe fn is_widget(object: Object) -> bool {
+    // SAFETY: the object is live, and `isWidget` is the first bit after the list of children.
+    unsafe { *data(object, if is_qt_6() { 6 } else { 4 }) & 1 == 1 }
+}
+
 /// The children of a live object that are widgets.
 pub unsafe fn child_widgets<'a>(object: Object) -> impl Iterator<Item = Object> + 'a {
-    // SAFETY: an object's second word is its `QObjectData`. There the children are the fourth
-    // word, and `isWidget` is the first bit after them.
+    // SAFETY: the children are the fourth word, and each is null or live.
     unsafe {
-        let children = |object: Object| (*object.cast::<*const usize>().add(1)).add(3);
-        let flags = move |object| *children(object).add(if is_qt_6() { 3 } else { 1 });
-        let list = &*children(object).cast::<Array>();
-        let all = list.objects().iter().copied();
-        all.filter(move |child| !child.is_null() && flags(*child) & 1 == 1)
+        let all = (*data(object, 3).cast::<Array>()).objects().iter().copied();
+        all.filter(|child| !child.is_null() && is_widget(*child))
+    }
+}
+
+/// A virtual function. Its place in the table differs between versions, so it is looked for in the
+/// table of a class whose own implementation is exported.
+pub struct Virtual {
+    /// The symbols of that table and that implementation, each ended by a zero.
+    symbols: [&'static str; 2],
+    addresses: [AtomicPtr<core::ffi::c_void>; 2],
+    /// Counted from the start of the symbol, or 0 while it is not known.
+    slot: AtomicUsize,
+}
+
+impl Virtual {
+    /// An object points past the table's offset and type.
+    const HEADER: usize = 2;
+    const MOST_SLOTS: usize = 128;
+
+    pub const fn new(table: &'static str, function: &'static str) -> Self {
+        Self {
+            symbols: [table, function],
+            addresses: [const { AtomicPtr::new(core::ptr::null_mut()) }; 2],
+            slot: AtomicUsize::new(0),
+        }
+    }
+
+    /// The implementation in the class that it was found in.
+    pub fn original(&self) -> Object {
+        symbol(self.symbols[1], &self.addresses[1])
+    }
+
+    /// The implementation for a live object whose class has this function, or null.
+    pub unsafe fn of(&self, object: Object) -> Object {
+        let table = symbol(self.symbols[0], &self.addresses[0]).cast::<Object>();
+        // SAFETY: the table has the function in it, so the search ends inside it.
+        unsafe {
+            if self.slot.load(Relaxed) == 0 && !table.is_null() && !self.original().is_null() {
+                let slot = (0..Self::MOST_SLOTS).find(|slot| *table.add(*slot) == self.original());
+                self.slot.store(slot.unwrap_or(0), Relaxed);
+            }
+            let slot = self.slot.load(Relaxed).checked_sub(Self::HEADER);
+            slot.map(|slot| *(*object.cast::<*const Object>()).add(slot))
+                .unwrap_or_default()
+        }
     }
 }

@@ -1,0 +1,68 @@
+//! The stage that gives a campaign with direct input its share of real runs.
+//!
+//! Each replays a queue entry with real input and all frames, and then walks on a little. That finds
+//! the bugs of hovering, focus and drawing, and measures how well the two kinds of input agree.
+
+use std::time::Instant;
+
+use libafl::corpus::CorpusId;
+use pixelfuzz_explore::rng::Rng;
+
+use crate::budgets::Account;
+use crate::error::Result;
+use crate::evaluator::Evaluator;
+
+pub struct RealInputStage {
+    rng: Rng,
+    /// The entries that have not had a real run yet.
+    waiting: Vec<CorpusId>,
+    cursor: usize,
+}
+
+impl RealInputStage {
+    pub fn new(seed: u64) -> Self {
+        Self {
+            rng: Rng::new(seed),
+            waiting: Vec::new(),
+            cursor: 0,
+        }
+    }
+
+    pub fn run(&mut self, evaluator: &mut Evaluator) -> Result<()> {
+        if !evaluator.campaign.plan.is_direct {
+            return Ok(());
+        }
+        self.waiting.extend(evaluator.new_entries(&mut self.cursor));
+        if evaluator.is_over() || !evaluator.budgets()?.allows(Account::RealInput) {
+            return Ok(());
+        }
+        let is_first_time = !self.waiting.is_empty();
+        let id = if is_first_time {
+            self.waiting.swap_remove(self.rng.below(self.waiting.len()))
+        } else {
+            evaluator.current_id()?
+        };
+        let (began, mut input) = (Instant::now(), evaluator.entry(id, "real")?);
+        // No checkpoint may stand in for an action.
+        input.known.clear();
+        (input.is_real, input.walk) = (true, self.rng.within(2..=16_u8).into());
+        let Some(evaluation) = evaluator.evaluate(&input)? else {
+            return Ok(());
+        };
+        evaluator.spend(Account::RealInput, evaluation.trace.cost(), began)?;
+
+        let mut new_code = evaluator.novelties(id)?;
+        new_code.retain(|feature| evaluator.explorer().is_code(*feature));
+        if is_first_time && !new_code.is_empty() && !input.case.actions.is_empty() {
+            let own = (evaluation.trace.steps.iter()).filter(|step| step.choice.is_none());
+            let reached: std::collections::HashSet<_> = own
+                .flat_map(|step| &step.features.0)
+                .map(|(index, _)| *index as usize)
+                .collect();
+            let (all, agreeing) = &mut evaluator.campaign.stats().real_replays;
+            *all += 1;
+            *agreeing += u32::from(new_code.iter().all(|feature| reached.contains(feature)));
+        }
+        Ok(())
+    }
+}

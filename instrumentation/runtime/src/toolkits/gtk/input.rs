@@ -1,0 +1,109 @@
+//! Direct input to GTK's buttons and fields.
+//!
+//! Each function here needs live widgets, and all but [`post`] must be called from the main loop.
+
+use core::ffi::{CStr, c_int};
+use core::ptr::null_mut;
+
+use super::glib::{self, g_object_ref, g_object_unref};
+use super::tree::{Version, gtk_widget_get_mapped, gtk_widget_is_sensitive};
+use super::v3::{gtk_grab_get_current, gtk_widget_is_ancestor};
+use crate::toolkits::adapter::Turn;
+use crate::toolkits::library::{Object, toolkit_functions};
+
+type Callback = extern "C" fn(usize) -> c_int;
+
+toolkit_functions! {
+    fn g_idle_add_full(priority: c_int, callback: Callback, data: usize, free: usize) -> u32;
+    fn gdk_threads_add_idle_full(priority: c_int, callback: Callback, data: usize, free: usize) -> u32;
+    fn g_main_context_wakeup(context: Object);
+    fn gtk_widget_activate(widget: Object) -> c_int;
+    fn gtk_widget_grab_focus(widget: Object);
+    fn gtk_widget_has_focus(widget: Object) -> c_int;
+}
+
+/// `G_PRIORITY_HIGH`, so that nothing of the application's runs between the request and the call.
+const PRIORITY: c_int = -100;
+
+/// An application that listens to these wants the pointer's own events.
+pub const POINTER_SIGNALS: [&CStr; 5] = [
+    c"event",
+    c"button-press-event",
+    c"button-release-event",
+    c"pressed",
+    c"released",
+];
+
+pub unsafe fn post(function: fn()) {
+    extern "C" fn call(function: usize) -> c_int {
+        // SAFETY: it was made from such a function below.
+        unsafe { core::mem::transmute::<usize, fn()>(function)() };
+        0
+    }
+    // SAFETY: the callback has the right type. Before GTK 4 it must run under GDK's lock.
+    unsafe {
+        if gdk_threads_add_idle_full(PRIORITY, call, function as usize, 0) == 0 {
+            g_idle_add_full(PRIORITY, call, function as usize, 0);
+        }
+        g_main_context_wakeup(null_mut());
+    }
+}
+
+/// Whether a click would get to a widget. A grab keeps clicks from all that is outside it.
+pub unsafe fn is_reachable(widget: Object) -> bool {
+    // SAFETY: the widget is live, and so is the one that has the grab.
+    unsafe {
+        let grab = gtk_grab_get_current();
+        gtk_widget_get_mapped(widget) != 0
+            && gtk_widget_is_sensitive(widget) != 0
+            && (grab.is_null() || gtk_widget_is_ancestor(widget, grab) != 0)
+    }
+}
+
+/// Moves the focus as a click on a button or a combo box would. Fields commit their text upon that.
+pub unsafe fn focus_on_click(widget: Object) {
+    // SAFETY: the widget is live, and has the property in every version.
+    unsafe {
+        if !glib::property(widget, c"focus-on-click").is_null() && gtk_widget_has_focus(widget) == 0
+        {
+            gtk_widget_grab_focus(widget);
+        }
+    }
+}
+
+pub unsafe fn click<V: Version>(button: Object, turn: Turn) -> bool {
+    // SAFETY: the button is live, and our reference keeps it so through the handlers.
+    unsafe {
+        let class = glib::classes(button).find(|class| class.starts_with(b"Gtk"));
+        // Other classes of GTK's open a window at the pointer, or take the press for themselves.
+        let is_plain = matches!(
+            class.unwrap_or_default(),
+            b"GtkButton" | b"GtkToggleButton" | b"GtkCheckButton" | b"GtkRadioButton"
+        );
+        if !is_plain || !is_reachable(button) || glib::has_handler(button, &POINTER_SIGNALS) {
+            return false;
+        }
+        g_object_ref(button);
+        focus_on_click(button);
+        if !turn.is_over() && is_reachable(button) {
+            if V::IS_GTK_4 && class == Some(b"GtkCheckButton") {
+                gtk_widget_activate(button);
+            } else {
+                glib::emit(button, c"clicked");
+            }
+        }
+        g_object_unref(button);
+    }
+    true
+}
+
+pub unsafe fn focus(field: Object) -> bool {
+    // SAFETY: the field is live.
+    unsafe {
+        let is_direct = is_reachable(field) && !glib::has_handler(field, &POINTER_SIGNALS);
+        if is_direct {
+            gtk_widget_grab_focus(field);
+        }
+        is_direct
+    }
+}
