@@ -3,9 +3,9 @@
 //! A few probes work buttons, commands and fields directly, and are then repeated with real input.
 //! Both must lead through the same windows, with the same controls in the same states.
 
-use crate::case::{Action, Name, Place};
-use crate::screen::{Role, Screen, State, Widget};
-use crate::{Device, InputMode, Result, Run};
+use crate::case::{Action, Name, Place, quote};
+use crate::screen::{Role, State, Widget};
+use crate::{Device, InputMode, Result, Run, printable};
 
 const PROBES: usize = 3;
 const PROBE_ACTIONS: usize = 4;
@@ -29,9 +29,15 @@ pub fn check(device: &mut dyn Device) -> Result<Option<String>> {
         device.set_input(InputMode::PLAIN);
         let mut run = device.start()?;
         for (view, action) in probe {
-            if view_after(&mut *run, &action)? != view {
+            let real = view_after(&mut *run, &action)?;
+            if real != view {
+                let only = |one: &[String], other: &[String]| {
+                    one.iter().find(|line| !other.contains(line)).cloned()
+                };
+                let line = only(&real, &view).or(only(&view, &real));
                 mismatches.push(format!(
-                    "`{action}` leads to another screen than with real input"
+                    "after `{action}`, only one kind of input shows {}",
+                    printable(&line.unwrap_or("its widgets in that order".into()))
                 ));
                 break;
             }
@@ -66,21 +72,25 @@ fn choose(run: &mut dyn Run, turn: usize) -> Result<Option<Action>> {
     Ok(all.get((turn + 1) * STRIDE % all.len().max(1)).cloned())
 }
 
-/// The focus is left out, since a real click on a button that takes none may still move it.
-fn view_after(run: &mut dyn Run, action: &Action) -> Result<impl PartialEq + use<>> {
+/// A line for each window and control. The focus is left out, since a real click on a button that
+/// takes none may still move it.
+fn view_after(run: &mut dyn Run, action: &Action) -> Result<Vec<String>> {
     run.step(action)?;
-    let (goes_on, Screen { windows, .. }) = (run.step(&PAUSE)?.goes_on, run.screen()?);
-    let widgets = windows.iter().flat_map(|window| &window.widgets);
-    // A scroll bar shows while the pointer is near.
-    let shown = widgets.filter(|one| !matches!(one.role, Role::Slider | Role::Change));
-    let shown = shown.map(|one| {
-        let state = one
-            .state
-            .with(State::FOCUSED, true)
-            .with(State::DEFAULT, true);
-        // A label may show the time, or a hint for what is under the pointer.
-        let text = (one.role != Role::Label).then(|| one.text.clone());
-        (one.role, one.names.first().cloned(), text, state)
-    });
-    Ok((goes_on, windows.len(), shown.collect::<Vec<_>>()))
+    run.step(&PAUSE)?;
+    let mut lines = Vec::new();
+    for window in run.screen()?.windows {
+        lines.push(format!("the window {}", quote(&window.title)));
+        // A scroll bar shows while the pointer is near, and a label may have a hint for what is under it.
+        let ignored = [Role::Slider, Role::Change, Role::Label];
+        for one in (window.widgets.iter()).filter(|one| !ignored.contains(&one.role)) {
+            let flags = [(State::DISABLED, "disabled "), (State::CHECKED, "checked ")];
+            let flags = flags.map(|(flag, word)| if one.state.has(flag) { word } else { "" });
+            let (role, name, text) = (one.role.word(), quote(one.name()), quote(&one.text));
+            lines.push(format!(
+                "the {}{role} {name} with the text {text}",
+                flags.concat()
+            ));
+        }
+    }
+    Ok(lines)
 }

@@ -134,8 +134,7 @@ fn a_recording_names_widgets_and_replays() {
     assert_eq!(
         lines[1..],
         [
-            "click \"field\"",
-            "type \"Hi\"",
+            "set \"field\" \"Hi\"",
             "key ctrl+a",
             "click \"Arm\"",
             "click \"Trim\""

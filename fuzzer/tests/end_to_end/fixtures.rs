@@ -5,6 +5,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 pub const XCB: &str = "$(pkg-config --cflags --libs xcb)";
+pub const GTK_2: &str = "$(pkg-config --cflags --libs gtk+-2.0)";
 pub const GTK: &str = "$(pkg-config --cflags --libs gtk+-3.0)";
 pub const GTK_4: &str = "$(pkg-config --cflags --libs gtk4)";
 pub const QT_6: &str = "-fPIC -std=c++17 $(pkg-config --cflags --libs Qt6Widgets)";
@@ -66,6 +67,11 @@ fixtures! {
     CONTROLS_GTK = "gcc -s controls_gtk.c {GTK}";
     CONTROLS_QT_5 = "g++ -s controls_qt.cpp {QT}";
     CONTROLS_QT_6 = "g++ -s controls_qt.cpp {QT_6}";
+    LAYERS_GTK_2 = "gcc layers_gtk.c {GTK_2}";
+    LAYERS_GTK_3 = "gcc layers_gtk.c {GTK}";
+    LAYERS_GTK_4 = "gcc layers_gtk.c {GTK_4}";
+    LAYERS_QT_5 = "g++ layers_qt.cpp {QT}";
+    LAYERS_QT_6 = "g++ layers_qt.cpp {QT_6}";
     BUGS = "g++ -g {OPTIMIZED} bugs_gtk.cpp {GTK}";
     BUGS_STRIPPED = "g++ -s {OPTIMIZED} bugs_gtk.cpp {GTK}";
     BUGS_SANITIZED = "g++ -g -fsanitize=address,undefined bugs_gtk.cpp {GTK}";

@@ -19,6 +19,7 @@ mod fixtures;
 mod guards;
 mod injections;
 mod input;
+mod intents;
 mod landlock;
 mod learning;
 mod limits;

@@ -94,7 +94,8 @@ fn kind_of(class: &[u8]) -> Option<Kind> {
         b"GtkToggleButton" | b"GtkCheckButton" | b"GtkCheckMenuItem" | b"GtkSwitch" => {
             Kind::Leaf(Role::Check)
         }
-        b"GtkModelButton" | b"GtkMenuItem" => Kind::Leaf(Role::Item),
+        // In GTK 4 the entries of a combo box are bare cell views.
+        b"GtkModelButton" | b"GtkMenuItem" | b"GtkCellView" => Kind::Leaf(Role::Item),
         b"GtkPopoverMenuBarItem" => Kind::Leaf(Role::Menu),
         b"GtkMenuButton" => Kind::Parent(Role::Menu),
         b"GtkButton" | b"GtkColorSwatch" => Kind::Leaf(Role::Button),
@@ -153,7 +154,9 @@ unsafe fn visit<V: Version>(version: &V, widget: Object, mut outer: Place, insid
             }
         };
         let is_decoration = |role| match inside {
-            Some(Role::Menu | Role::Combo) => matches!(role, Role::Check | Role::Label),
+            Some(Role::Menu | Role::Combo) => {
+                matches!(role, Role::Check | Role::Item | Role::Label)
+            }
             _ => false,
         };
         match kind {
