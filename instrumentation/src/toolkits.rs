@@ -85,6 +85,11 @@ impl Runtime {
         self.shared().held_work.fetch_or(work, SeqCst);
     }
 
+    /// Whether that is still asked of it. It may have found that it needs to do the work.
+    pub fn is_held(&self, work: u8) -> bool {
+        self.shared().held_work.load(SeqCst) & work != 0
+    }
+
     /// Lets it do that work again. Returns whether it owes any, so that its main loop must be woken.
     pub fn release(&self, work: u8) -> bool {
         self.shared().held_work.fetch_and(!work, SeqCst);

@@ -33,6 +33,7 @@ TRIAGE = "triage_percent <= 15, overtime <= 60"
 PACED = "-g -E 10 --mutate random --reset restart --clock real --settle 0"
 
 APPLICATIONS = "xcalc speedcrunch l3afpad kcalc dia galculator gnome-calculator kolourpaint mate-calc librecad"
+COMMANDS = "librecad umbrello5 kolourpaint geany xournalpp dia gnome-text-editor"
 GUARDS = "constant linear range pair monotonic prefix regex"
 FEATURES = "widgets untried screens checkpoints trimming quit strings operands rarity adaptation"
 # Each is a package, followed by its program if that has another name.
@@ -69,6 +70,12 @@ for name in ("mate-calc", "librecad"):
     figures = f"{SPEED}, edges_found >= 0.85 * commit, bitmap_cvg, screens_found, {MEMORY}"
     add(Row(f"headline.{name}", f"-g -V 40 -- {name}", figures, packages=name))
 
+# Direct input. The reference build gets ten times as long, and both queues are counted with real input.
+for name in COMMANDS.split():
+    package, how = name.rstrip("5"), partial(procedures.sooner, name)
+    figures = "blocks >= 1 * commit, agreement_percent >= 97"
+    add(Row(f"sooner.{name}", how, figures, packages=f"{package} libvte-2.91-0"))
+
 # The engine
 for script, reset in product(("mate-calc-raw", "mate-calc-square.pf"), ("snapshot", "fork", "restart")):
     how = partial(procedures.replays, f"crashes/{script}", f"--repeat 20 --reset {reset} -- mate-calculator")
@@ -92,6 +99,16 @@ for name in APPLICATIONS.split():
 # The search
 figures = f"edges >= 0.95 * commit, edge_ratio >= 1.4, catch_up_percent <= 10, {SPEED}, actions_per_sec/paced >= 40"
 add(Row("depth", procedures.depth, f"{figures}, {MEMORY}, mib_growth <= 1.1", {"paced": f"{PACED} -- @mate-calc-afl"}))
+figures = "edges_found, real.edges_found, actions_per_sec, actions_per_sec/real, direct_agreement >= 97"
+add(
+    Row(
+        "direct",
+        "-g -V 30 -- @mate-calc-afl",
+        figures,
+        {"real": "-g -V 30 --input real -- @mate-calc-afl"},
+        compared=False,
+    )
+)
 add(Row("first-crash", "-g -V 120 --until-crash -- mate-calc", CRASH))
 for bug, build in product(("order", "dialog", "password"), ("afl", "stripped")):
     add(Row(f"fixtures.{bug}.{build}", f"-g -V 60 --until-crash -- @deep-{build} {bug}", CRASH))

@@ -5,12 +5,14 @@ import dataclasses
 import json
 import os
 import random
+import re
 import signal
 import subprocess
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from statistics import mean
 
@@ -60,6 +62,19 @@ def depth(run: Run) -> Metrics:
         "catch_up_percent": 100 * catch_up / blind["run_time"],
         **{metric: guided[metric] for metric in ("actions_per_sec", "peak_mib", "mib_growth")},
     }
+
+
+def sooner(application: str, run: Run) -> Metrics:
+    """Counts the blocks that a queue reaches with real input: of 30 s with direct input, or else of 300 s."""
+    is_direct = "--input" in run.pixelfuzz("fuzz --help").stdout
+    campaign = run.fuzz(f"-g -V {30 if is_direct else 300} -- {application}")
+    # An entry that another begins with would add only what runs while it settles.
+    scripts = sorted((path.read_text(), path) for path in campaign.files("queue/id:*"))
+    longest = [path for (one, path), (other, _) in pairwise([*scripts, ("", Path())]) if not other.startswith(one)]
+    counts = re.search(r"(\d+) of \d+ blocks", run.pixelfuzz("coverage --frames all", *longest).stdout)
+    if not counts:
+        raise MeasurementError("`pixelfuzz coverage` printed no number of blocks")
+    return {"blocks": int(counts[1]), "agreement_percent": campaign["direct_agreement"] if is_direct else 100}
 
 
 def minimize(run: Run) -> Metrics:

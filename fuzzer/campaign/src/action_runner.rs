@@ -19,7 +19,7 @@ use crate::trace::{self, StepTrace, Trace};
 
 /// A walk ends early once it has cost this much, or has made its case this long.
 const MOST_WALK_COST: u32 = 1000;
-const LONGEST_CASE: usize = 256;
+const LONGEST_CASE: usize = 400;
 /// Costs are estimates, and the run that confirms a finding paints every frame. So an action counts
 /// against `-t` with this many times its cost.
 const TIMEOUT_MARGIN: u32 = 5;
@@ -179,7 +179,9 @@ impl ActionRunner<'_> {
                 adapts.then(|| walker.burst_guard.restrict(self.screen_id, action.clone()));
             let action = restricted.as_ref().unwrap_or(action);
             let next = actions.get(index + 1);
-            let may_quit = self.input.is_given() || (ends_run && next.is_none());
+            let may_quit = self.input.is_given()
+                || (self.input.is_real && self.plan.is_direct && choice.is_none())
+                || (ends_run && next.is_none());
             // A mutant that is past a limit could not be read back. Two more actions may end it.
             let is_too_much = self.length() + 2 >= limits::ACTIONS
                 || (action.typed()).is_some_and(|text| text.chars().count() > limits::CHARACTERS);

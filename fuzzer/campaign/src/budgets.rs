@@ -28,6 +28,8 @@ const USUAL_RATE: f64 = 0.5;
 /// of the time. It grows to the most as the search spends this much without a find.
 const SOLVING_RATES: [f64; 2] = [0.125, 1.0];
 const LONG_WITHOUT_FIND: f64 = 1000.0;
+/// Direct walks are long, and add entries faster than any share of the time could trim them.
+const DIRECT_TRIMMING_RATE: f64 = 0.25;
 /// Real input finds the bugs of hovering, focus and drawing, and shows how far direct input is from it.
 const REAL_INPUT_RATE: f64 = 0.08;
 /// A stage's runs may be this much slower for their estimates than the search's, before measured time counts.
@@ -131,9 +133,11 @@ impl Budgets {
     /// Credits every stage for a run of the search.
     pub fn earn(&mut self, estimate: u32, time: Duration, reward: f64) {
         let (estimate, time, cost) = self.amounts(estimate, time);
-        self.since_find += estimate;
         let [least, most] = SOLVING_RATES;
         let mut rates = [USUAL_RATE; ACCOUNTS];
+        if let Basis::Measured = self.basis {
+            rates[Account::Trimming as usize] = DIRECT_TRIMMING_RATE;
+        }
         rates[Account::RealInput as usize] = REAL_INPUT_RATE;
         rates[Account::Solving as usize] =
             (most * self.since_find / LONG_WITHOUT_FIND).clamp(least, most);
@@ -145,6 +149,7 @@ impl Budgets {
             earnings.cost += cost;
             earnings.reward += reward;
         }
+        self.since_find += estimate;
     }
 
     pub fn record_new_code(&mut self) {

@@ -32,8 +32,15 @@ impl Explorer {
         let touch = description.capabilities.has_touch_screen;
         Self {
             abstraction: StateAbstraction::default(),
-            walker: Walker::new(heuristics, vocabulary, action_set, touch, seeds.bits()),
-            mutator: ActionMutator::new(heuristics, seeds.bits()),
+            walker: Walker::new(
+                heuristics,
+                vocabulary,
+                action_set,
+                touch,
+                plan.is_direct,
+                seeds.bits(),
+            ),
+            mutator: ActionMutator::new(heuristics, plan.is_direct, seeds.bits()),
             routes: Routes::default(),
             hints: Hints::new(heuristics.has(Heuristic::Operands)),
             code_features: description.map_size.try_into().unwrap_or(u32::MAX),

@@ -143,6 +143,7 @@ pub fn cost(action: &Action, before: &Screen, after: &Screen, measured: Duration
         Action::Type(text) => 2 + text.chars().count() / 3 + if text.is_ascii() { 0 } else { 3 },
         Action::Scroll(_, notches, _) => 2 + usize::from(*notches),
         Action::Key(_) => 2,
+        Action::Menu(_) | Action::Choose(..) => 6,
         Action::Drag(..) | Action::Wait(_) | Action::LongPress(_) | Action::Burst(_) => 8,
         Action::Resize(..) | Action::Rotate(_) | Action::Home => 15,
         _ => 3,

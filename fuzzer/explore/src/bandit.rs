@@ -11,6 +11,10 @@ const HALF_LIFE: f64 = 60_000.0;
 /// Costs are capped at this, because a hang is slow but is also a finding.
 const MAX_COST: u32 = 1000;
 
+/// An arm's mean cost is that of about its last hundred uses.
+const USE_DECAY: f64 = 0.99;
+const USUAL_COST: f64 = 3.0;
+
 /// Sums of rewards and costs, in which older ones count less.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Tally {
@@ -76,6 +80,8 @@ impl Rewards {
 pub(crate) struct Bandit<T> {
     shares: Vec<(T, u8)>,
     rewards: Rewards,
+    /// If the shares are of time and not of choices: for each arm, its cost and the number of its uses.
+    uses: Option<Vec<(f64, f64)>>,
 }
 
 impl<T: Copy + PartialEq> Bandit<T> {
@@ -84,14 +90,24 @@ impl<T: Copy + PartialEq> Bandit<T> {
         Self {
             shares: shares.into_iter().collect(),
             rewards: Rewards::new(adapts),
+            uses: None,
         }
+    }
+
+    /// Makes the shares be of time, if `is_on`. With direct input, one arm may cost a hundred times
+    /// as much as another, and would otherwise leave it no time.
+    pub fn sharing_time(mut self, is_on: bool) -> Self {
+        self.uses = is_on.then(|| vec![(USUAL_COST, 1.0); self.shares.len()]);
+        self
     }
 
     /// Chooses an arm. `fitness` scales each arm's chance for this one choice.
     pub fn choose(&self, rng: &mut Rng, fitness: impl Fn(T) -> f64) -> T {
         let mut weights = Vec::new();
         for (index, (arm, share)) in self.shares.iter().enumerate() {
-            weights.push(f64::from(*share) * self.rewards.score(index) * fitness(*arm));
+            let (cost, count) = self.uses.as_ref().map_or((1.0, 1.0), |uses| uses[index]);
+            let share = f64::from(*share) * count / cost;
+            weights.push(share * self.rewards.score(index) * fitness(*arm));
         }
         self.shares[rng.weighted_index(&weights)].0
     }
@@ -99,6 +115,11 @@ impl<T: Copy + PartialEq> Bandit<T> {
     pub fn record(&mut self, arm: T, cost: u32, reward: f64) {
         if let Some(index) = self.shares.iter().position(|(known, _)| *known == arm) {
             self.rewards.record(index, cost, reward);
+            if let Some(uses) = &mut self.uses {
+                let (all, count) = uses[index];
+                let cost = f64::from(cost.min(MAX_COST));
+                uses[index] = (all * USE_DECAY + cost, count * USE_DECAY + 1.0);
+            }
         }
     }
 }
@@ -117,6 +138,18 @@ mod tests {
         (0..1000)
             .filter(|_| bandit.choose(&mut rng, |_| 1.0) == 'b')
             .count()
+    }
+
+    #[test]
+    fn shares_of_time_give_a_cheap_arm_more_turns() {
+        let mut bandit = Bandit::new([('a', 1), ('b', 1)], false).sharing_time(true);
+        for _ in 0..500 {
+            bandit.record('a', 1, 0.0);
+            bandit.record('b', 9, 0.0);
+        }
+        let mut rng = Rng::new(1);
+        let of_b = (0..1000).filter(|_| bandit.choose(&mut rng, |_| 1.0) == 'b');
+        assert!((70..130).contains(&of_b.count()));
     }
 
     #[test]

@@ -3,9 +3,11 @@
 //! On the virtual clock, time stands still while anything runs, and jumps from one timer to the next.
 
 use std::io;
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use pixelfuzz_instrumentation::direct::frame::LAYOUT;
 use pixelfuzz_instrumentation::process::{self, Pid};
 use pixelfuzz_instrumentation::{IdleDetector, Runtime};
 
@@ -69,6 +71,10 @@ const LONGEST_POLL: Duration = Duration::from_millis(1);
 
 /// How often windows are managed while real time passes.
 const REAL_TICK: Duration = Duration::from_millis(5);
+
+/// A timer that is this far ahead most likely asks for the next frame.
+const FRAME_GAPS: RangeInclusive<Duration> = Duration::from_millis(8)..=Duration::from_millis(20);
+const LONG_FRAME: Duration = Duration::from_millis(100);
 
 impl ClockDriver {
     pub fn new(clock: Clock, runtime: Rc<Runtime>) -> io::Result<Self> {
@@ -238,7 +244,12 @@ impl ClockDriver {
         {
             // Whole milliseconds bound the number of wakings for a loop of tiny sleeps.
             let tick = (sleeper.deadline + Duration::from_nanos(999_999)).as_millis();
-            let tick = u64::try_from(tick).map_or(time, Duration::from_millis);
+            let mut tick = u64::try_from(tick).map_or(time, Duration::from_millis);
+            // Nobody sees an animation while frames are put off, so it gets few and long steps.
+            let is_frame = FRAME_GAPS.contains(&tick.saturating_sub(self.now()));
+            if is_frame && self.runtime.is_held(LAYOUT) {
+                tick = self.now() + LONG_FRAME.max(span / 4);
+            }
             self.runtime.set_now(self.now().max(tick.min(time)));
             self.runtime.wake(sleeper);
             self.await_idle(desktop.as_deref_mut())?;

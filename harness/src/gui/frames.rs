@@ -12,15 +12,20 @@ use crate::{InputMode, Result};
 /// A long run still paints this often.
 const ACTIONS_PER_FRAME: usize = 32;
 /// GTK paints at most 60 times a second, so the last frame may have to wait this long.
-pub const NEXT_FRAME: Duration = Duration::from_millis(34);
+const NEXT_FRAME: Duration = Duration::from_millis(34);
 
 /// Holds the painting of the next action back, unless a frame is due.
 pub fn before_action(execution: &mut Execution, action: &Action) -> Result<()> {
     // An application that is about to be closed or left alone has its last chance to paint.
-    let is_last_chance = matches!(action, Action::Close | Action::Wait(_));
+    let is_direct = execution.progress.input == InputMode::Direct;
+    let is_last_chance = matches!(action, Action::Close | Action::Wait(_)) && !is_direct;
     if is_last_chance || execution.progress.actions % ACTIONS_PER_FRAME == ACTIONS_PER_FRAME - 1 {
         paint(execution)?;
-    } else if execution.progress.input != InputMode::PLAIN {
+        if !is_direct {
+            return Ok(());
+        }
+    }
+    if execution.progress.input != InputMode::PLAIN {
         execution.context.runtime().hold(PAINT);
     }
     Ok(())
@@ -39,6 +44,19 @@ pub fn lay_out(execution: &mut Execution) -> Result<bool> {
 /// Has the application paint what it has put off.
 pub fn paint(execution: &mut Execution) -> Result<bool> {
     catch_up(execution, LAYOUT | PAINT)
+}
+
+/// Lets the time after the last action pass. With direct input, only its end is painted.
+pub fn pass_time_and_paint(execution: &mut Execution, mut span: Duration) -> Result<()> {
+    if execution.progress.input == InputMode::Direct {
+        execution.context.runtime().hold(LAYOUT | PAINT);
+        let held = std::mem::take(&mut span);
+        execution.attempt(|clock, desktop| clock.advance(held, Some(desktop)))?;
+    }
+    if paint(execution)? {
+        span = span.max(NEXT_FRAME);
+    }
+    execution.attempt(|clock, desktop| clock.advance(span, Some(desktop)))
 }
 
 /// Returns whether any of this work was owed. No time passes, so that timers fire just when they do

@@ -1,5 +1,7 @@
 //! One run, as its caller sees it.
 
+use std::time::Duration;
+
 use super::execution::Execution;
 use super::performer::Performer;
 use super::screen_reader::ScreenReader;
@@ -71,6 +73,13 @@ impl<'a> Session<'a> {
         frames::before_action(&mut self.execution, action)?;
         let is_direct = self.execution.progress.input == InputMode::Direct;
         let pace = self.execution.context.settings.pace;
+        if let (Action::Wait(milliseconds @ 1..), true) = (action, is_direct) {
+            // Its frame has what the settling time would have painted in this place.
+            let span = Duration::from_millis((*milliseconds).into());
+            let was_performed = self.performer(action).gesture(&Action::Wait(0), pace)?;
+            frames::pass_time_and_paint(&mut self.execution, span)?;
+            return Ok(was_performed);
+        }
         let mut performer = self.performer(action);
         if !(is_direct && direct::perform(&mut performer)?) {
             let (lead_up, missing) = intents::lead_up(&mut performer)?;
@@ -111,12 +120,8 @@ impl Run for Session<'_> {
         if let Mode::Driver(program) = self.execution.context.settings.mode.clone() {
             driver::drive(&mut self.execution, &program)?;
         }
-        let mut span = self.execution.context.settings.settle;
-        if frames::paint(&mut self.execution)? {
-            span = span.max(frames::NEXT_FRAME);
-        }
-        self.execution
-            .attempt(|clock, desktop| clock.advance(span, Some(desktop)))?;
+        let span = self.execution.context.settings.settle;
+        frames::pass_time_and_paint(&mut self.execution, span)?;
         Ok(self.execution.report_step(false))
     }
 

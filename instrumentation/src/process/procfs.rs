@@ -56,11 +56,14 @@ pub enum Life {
 
 /// Looks at a process without collecting it, which works for other processes' children too.
 pub fn life(process: Pid) -> Life {
-    let Ok(stat) = fs::read(format!("/proc/{process}/stat")) else {
+    // This follows every input, and `fs::read` would take six calls for a file of unknown size.
+    let mut stat = [0; 2048];
+    let file = fs::File::open(format!("/proc/{process}/stat"));
+    let Ok(length) = file.and_then(|mut file| io::Read::read(&mut file, &mut stat)) else {
         return Life::Gone;
     };
     // proc(5) numbers them 3 (state), 20 (num_threads) and 52 (exit_code).
-    let fields: Vec<_> = stat_fields(&stat).collect();
+    let fields: Vec<_> = stat_fields(&stat[..length]).collect();
     match (fields.first(), fields.get(17), fields.get(49)) {
         (Some(&"Z"), Some(&"1"), Some(code)) => {
             Life::Ended(ExitStatus::from_raw(code.parse().unwrap_or(0)))
@@ -68,6 +71,12 @@ pub fn life(process: Pid) -> Life {
         (Some(&"X") | None, ..) => Life::Gone,
         _ => Life::Running,
     }
+}
+
+/// Whether a signal has stopped it.
+pub fn is_stopped(process: Pid) -> bool {
+    let stat = fs::read(format!("/proc/{process}/stat")).unwrap_or_default();
+    stat_fields(&stat).next() == Some("T")
 }
 
 /// The process's parent, its parent's parent, and so on.

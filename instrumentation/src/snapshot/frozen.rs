@@ -48,6 +48,12 @@ impl Frozen {
         }
         let count = u16::try_from(others.len()).map_err(io::Error::other)?;
         runtime::send(process, process, Request::Freeze(count))?;
+        // The copy of a shell is stopped as it reads from its terminal, and would not see the request.
+        if let Some(id) =
+            rustix::process::Pid::from_raw(process).filter(|_| process::is_stopped(process))
+        {
+            rustix::process::kill_process(id, rustix::process::Signal::CONT)?;
+        }
 
         sockopt::set_socket_timeout(&runtime.listener, Timeout::Recv, Some(TIMEOUT))?;
         let socket = loop {

@@ -3,6 +3,7 @@
 //! Each replays a queue entry with real input and all frames, and then walks on a little. That finds
 //! the bugs of hovering, focus and drawing, and measures how well the two kinds of input agree.
 
+use std::collections::HashSet;
 use std::time::Instant;
 
 use libafl::corpus::CorpusId;
@@ -11,10 +12,11 @@ use pixelfuzz_explore::rng::Rng;
 use crate::budgets::Account;
 use crate::error::Result;
 use crate::evaluator::Evaluator;
+use crate::state::EntryMetadata;
 
 pub struct RealInputStage {
     rng: Rng,
-    /// The entries that have not had a real run yet.
+    /// The entries with new code that have not had a real run yet.
     waiting: Vec<CorpusId>,
     cursor: usize,
 }
@@ -29,12 +31,21 @@ impl RealInputStage {
     }
 
     pub fn run(&mut self, evaluator: &mut Evaluator) -> Result<()> {
+        while self.run_one(evaluator)? {}
+        Ok(())
+    }
+
+    /// Returns whether there was time for a run.
+    fn run_one(&mut self, evaluator: &mut Evaluator) -> Result<bool> {
         if !evaluator.campaign.plan.is_direct {
-            return Ok(());
+            return Ok(false);
         }
-        self.waiting.extend(evaluator.new_entries(&mut self.cursor));
+        for id in evaluator.new_entries(&mut self.cursor) {
+            let has_new_code = EntryMetadata::of(evaluator.state, id)?.has_new_code;
+            self.waiting.extend(has_new_code.then_some(id));
+        }
         if evaluator.is_over() || !evaluator.budgets()?.allows(Account::RealInput) {
-            return Ok(());
+            return Ok(false);
         }
         let is_first_time = !self.waiting.is_empty();
         let id = if is_first_time {
@@ -47,7 +58,7 @@ impl RealInputStage {
         input.known.clear();
         (input.is_real, input.walk) = (true, self.rng.within(2..=16_u8).into());
         let Some(evaluation) = evaluator.evaluate(&input)? else {
-            return Ok(());
+            return Ok(false);
         };
         evaluator.spend(Account::RealInput, evaluation.trace.cost(), began)?;
 
@@ -55,7 +66,7 @@ impl RealInputStage {
         new_code.retain(|feature| evaluator.explorer().is_code(*feature));
         if is_first_time && !new_code.is_empty() && !input.case.actions.is_empty() {
             let own = (evaluation.trace.steps.iter()).filter(|step| step.choice.is_none());
-            let reached: std::collections::HashSet<_> = own
+            let reached: HashSet<_> = own
                 .flat_map(|step| &step.features.0)
                 .map(|(index, _)| *index as usize)
                 .collect();
@@ -63,6 +74,6 @@ impl RealInputStage {
             *all += 1;
             *agreeing += u32::from(new_code.iter().all(|feature| reached.contains(feature)));
         }
-        Ok(())
+        Ok(true)
     }
 }

@@ -60,6 +60,7 @@ pub struct ActionMutator {
     rng: Rng,
     /// Chooses among the indices of [`MUTATIONS`].
     bandit: Bandit<usize>,
+    is_direct: bool,
 }
 
 /// Makes a case without regard to the screen or to coverage, for `--mutate random`.
@@ -70,22 +71,31 @@ pub fn blind_actions(rng: &mut Rng) -> Vec<Action> {
 
 impl ActionMutator {
     /// Starts with the base share for each mutation.
-    pub fn new(heuristics: Heuristics, seed: u64) -> Self {
+    pub fn new(heuristics: Heuristics, is_direct: bool, seed: u64) -> Self {
         let shares = MUTATIONS.iter().map(|(.., share)| *share).enumerate();
         Self {
             rng: Rng::new(seed),
             bandit: Bandit::new(shares, heuristics.has(Heuristic::Adaptation)),
+            is_direct,
         }
     }
 
     /// Chooses how many moves to append. Replaying the actions is expensive, so it is never 0.
     pub fn walk_length(&mut self) -> usize {
-        self.rng.within(2..=48_u8).into()
+        usize::from(self.rng.within(2..=48_u8)) * self.walk_factor()
+    }
+
+    /// A direct action is cheap beside the start of a run, so walks are longer.
+    fn walk_factor(&self) -> usize {
+        if self.is_direct { 3 } else { 1 }
     }
 
     /// Decides whether the next mutants should be single steps.
     pub fn wants_steps(&mut self) -> bool {
-        MUTATIONS[self.bandit.choose(&mut self.rng, |_| 1.0)].0 == STEP
+        // For the same reason, a step is no longer much cheaper than a walk.
+        let is_dear = |index: usize| self.is_direct && MUTATIONS[index].0 == STEP;
+        let fitness = |index| if is_dear(index) { 0.15 } else { 1.0 };
+        MUTATIONS[self.bandit.choose(&mut self.rng, fitness)].0 == STEP
     }
 
     /// Returns the same actions, with a move or two to follow them.
@@ -127,7 +137,7 @@ impl ActionMutator {
             delete::mutate(&mut actions, &mut self.rng);
         }
         let walk = match operation {
-            WALK => self.rng.within(8..=96_u8).into(),
+            WALK => usize::from(self.rng.within(8..=96_u8)) * self.walk_factor(),
             _ => self.walk_length(),
         };
         Mutant {

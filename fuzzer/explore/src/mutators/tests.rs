@@ -99,7 +99,7 @@ fn splice_ends_as_the_other_case() {
 
 #[test]
 fn generations_of_mutants_stay_short_and_can_be_saved() {
-    let mut mutator = ActionMutator::new(Heuristics::NONE, 1);
+    let mut mutator = ActionMutator::new(Heuristics::NONE, false, 1);
     let mut vocabulary = Vocabulary::new(&[], &[], Heuristics::NONE);
     let mut case = TestCase::of_raw(b"seed".to_vec());
     for _ in 0..2000 {

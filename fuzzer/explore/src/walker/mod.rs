@@ -92,6 +92,8 @@ pub struct Walker {
     shortcuts: Vec<Chord>,
     /// The key of each command that has been listed, and whether it has been run.
     commands: HashMap<u64, bool>,
+    /// How many of those that were enabled in the last list had never been run.
+    untried_commands: usize,
     /// The words to type.
     pub vocabulary: Vocabulary,
     /// What has been tried on each screen.
@@ -106,6 +108,11 @@ fn takes_text(control: &Control) -> bool {
     matches!(control.widget.role, Role::Field | Role::Spinner)
 }
 
+fn has_time(text: &str) -> bool {
+    let is_time = |part: &[u8]| matches!(part, [b'0'..=b'9', b':', b'0'..=b'9']);
+    text.as_bytes().windows(3).any(is_time)
+}
+
 fn is_menu(screen: &Screen) -> bool {
     matches!(screen.windows.first(), Some(top) if top.kind == Kind::Popup)
 }
@@ -117,6 +124,7 @@ impl Walker {
         vocabulary: Vocabulary,
         action_set: Option<Arc<ActionSet>>,
         has_touch_screen: bool,
+        is_direct: bool,
         seed: u64,
     ) -> Self {
         Self {
@@ -125,7 +133,9 @@ impl Walker {
             burst_guard: touch::BurstGuard::default(),
             action_set,
             rng: Rng::new(seed),
-            bandit: Bandit::new(MOVES, heuristics.has(Heuristic::Adaptation)),
+            bandit: Bandit::new(MOVES, heuristics.has(Heuristic::Adaptation))
+                .sharing_time(is_direct),
+            untried_commands: 1,
             shortcuts: Vec::new(),
             commands: HashMap::new(),
             vocabulary,
@@ -196,7 +206,16 @@ impl Walker {
         let uses_mouse = self.uses_widgets && !is_touch && !is_menu(screen);
         let has_menus = controls.iter().any(|one| one.widget.role == Role::Menu);
         self.bandit.choose(&mut self.rng, |kind| match kind {
-            Move::Command => (uses_mouse && has_menus).into(),
+            Move::Command if !(uses_mouse && has_menus) => 0.0,
+            Move::Command if self.untried_commands > 0 => 8.0,
+            // The more commands there are, the more of the application they are.
+            Move::Command => {
+                f64::from(
+                    u8::try_from(self.commands.len())
+                        .unwrap_or(u8::MAX)
+                        .min(180),
+                ) / 60.0
+            }
             Move::Canvas => (uses_mouse && !canvas::points(screen).is_empty()).into(),
             Move::Accept => (uses_mouse && moves::accepting(screen, controls).is_some()).into(),
             Move::Scripted => has_script.into(),
@@ -206,10 +225,13 @@ impl Walker {
             // A phone makes so few moves that at the base share a field would hardly be tested.
             Move::LongText if is_touch && has_field => 40.0,
             Move::Text | Move::LongText if is_touch && !controls.is_empty() && !has_field => 0.02,
-            Move::Leave if is_nested || is_touch => self.history.score(position.screen).powi(-2),
+            Move::Leave if is_touch => self.history.score(position.screen).powi(-2),
+            // One command leads back into any dialog, so leaving loses little.
+            Move::Leave if is_nested => 3.0 * self.history.score(position.screen).powi(-2),
             Move::Leave => 0.0,
             Move::Widget if controls.is_empty() => 0.0,
             Move::Widget if self.history.has_untried(position, keys) => 3.0,
+            Move::Text if has_field && !is_touch => 2.0,
             Move::Shortcut if self.shortcuts.is_empty() => 0.0,
             Move::Shortcut | Move::Text | Move::LongText
                 if is_menu(screen) && !controls.is_empty() =>
@@ -264,14 +286,25 @@ impl Walker {
     ) -> Option<Command> {
         /// An entry that is disabled may be enabled as its menu opens.
         const IF_DISABLED: f64 = 0.02;
+        const IF_NEW: f64 = 8.0;
         let keys: Vec<_> = entries.iter().map(|entry| digest(&entry.path)).collect();
-        let factor = |index: usize| [IF_DISABLED, 1.0][usize::from(entries[index].is_enabled)];
+        let is_new: Vec<_> = keys
+            .iter()
+            .map(|key| self.commands.get(key) != Some(&true))
+            .collect();
+        let factor = |index: usize| match (entries[index].is_enabled, is_new[index]) {
+            (false, _) => IF_DISABLED,
+            (true, true) => IF_NEW,
+            (true, false) => 1.0,
+        };
         let has_any = !keys.is_empty();
         let (index, _) = has_any.then(|| self.try_one(&keys, factor, position, choice))?;
         if choice.kind == Move::Command && self.commands.len() < MOST_COMMANDS {
-            for (other, key) in keys.into_iter().enumerate() {
-                *self.commands.entry(key).or_default() |=
-                    other == index && entries[index].is_enabled;
+            self.untried_commands = 0;
+            for (other, (key, entry)) in keys.into_iter().zip(&entries).enumerate() {
+                let has_run = self.commands.entry(key).or_default();
+                *has_run |= other == index && entry.is_enabled;
+                self.untried_commands += usize::from(entry.is_enabled && !*has_run);
             }
         }
         Some(entries.swap_remove(index))
@@ -303,6 +336,8 @@ impl Walker {
                     one.role == Role::Cell && control.widget.area.contains(one.spot())
                 });
                 let cell = self.rng.any(&cells.collect::<Vec<_>>()).copied();
+                // The same run takes longer with real input, so a time in a row would differ.
+                let cell = cell.filter(|cell| !has_time(cell.name()));
                 let name = cell.and_then(|cell| screen.name_of(cell));
                 name.map(|name| gesture.at(Place::Widget(name)))
             }

@@ -9,13 +9,12 @@ use core::ffi::{CStr, c_int, c_ulong};
 
 use pixelfuzz_protocol::direct::frame::{LAYOUT, PAINT};
 
-use super::glib::{self, g_object_ref, g_object_unref, g_signal_lookup};
+use super::glib::{
+    self, Hook, g_object_ref, g_object_unref, g_signal_add_emission_hook, g_signal_lookup,
+};
 use super::v3;
 use crate::toolkits::adapter::{is_held, owe, release};
 use crate::toolkits::library::{Object, toolkit_functions};
-
-/// It gets the signal's id, and its arguments as `GValue`s, of which the first is the emitter.
-type Hook = unsafe extern "C" fn(*const u32, u32, *const [Object; 3], usize) -> c_int;
 
 toolkit_functions! {
     fn gtk_widget_get_type() -> usize;
@@ -24,7 +23,6 @@ toolkit_functions! {
     fn gdk_window_is_destroyed(window: Object) -> c_int;
     fn freeze(window: Object) as "gdk_window_freeze_toplevel_updates_libgtk_only";
     fn thaw(window: Object) as "gdk_window_thaw_toplevel_updates_libgtk_only";
-    fn g_signal_add_emission_hook(signal: u32, detail: u32, hook: Hook, data: usize, free: usize) -> c_ulong;
     fn g_signal_handler_find(object: Object, mask: c_int, signal: u32, detail: u32, closure: usize, function: usize, data: usize) -> c_ulong;
     fn g_signal_handler_is_connected(object: Object, handler: c_ulong) -> c_int;
     fn g_signal_handler_block(object: Object, handler: c_ulong);

@@ -8,7 +8,12 @@ use core::sync::atomic::AtomicPtr;
 
 use crate::toolkits::library::{Object, bytes, symbol, toolkit_functions};
 
+/// An emission hook. It gets the signal's id, and its arguments as `GValue`s, of which the first is
+/// the emitter. It is removed once it returns 0.
+pub type Hook = unsafe extern "C" fn(*const u32, u32, *const [Object; 3], usize) -> c_int;
+
 toolkit_functions! {
+    fn g_signal_add_emission_hook(signal: u32, detail: u32, hook: Hook, data: usize, free: usize) -> usize;
     fn g_free(memory: *const c_char);
     fn g_list_free(list: *mut Link);
     fn g_type_name(kind: usize) -> *const c_char;
@@ -65,7 +70,7 @@ impl Drop for Owned {
     }
 }
 
-unsafe fn type_of(object: Object) -> usize {
+pub unsafe fn type_of(object: Object) -> usize {
     // SAFETY: an object begins with its class, and a class with its type.
     unsafe { **object.cast::<*const usize>() }
 }

@@ -14,6 +14,7 @@ use crate::toolkits::library::{Object, bytes, toolkit_functions};
 
 toolkit_functions! {
     fn gtk_widget_show(widget: Object);
+    fn gtk_widget_set_mapped(widget: Object, is_mapped: c_int);
     fn gtk_widget_hide(widget: Object);
     fn gtk_menu_button_get_popup(button: Object) -> Object;
     fn gtk_menu_button_get_popover(button: Object) -> Object;
@@ -162,7 +163,24 @@ pub unsafe fn can_open<V: Version>(opener: Object) -> bool {
     }
 }
 
-/// Applications prepare a menu when its item is activated, or when it is shown. Showing maps no
+/// Emits `select` for the application's handlers. GTK's own, which comes first, would pop the
+/// submenu up unless that were mapped already. So it passes for mapped until the hooks run.
+unsafe fn select(item: Object, menu: Object) {
+    unsafe extern "C" fn unmap(_: *const u32, _: u32, _: *const [Object; 3], menu: usize) -> c_int {
+        // SAFETY: the item still holds its menu, since no handler of the application's has run.
+        unsafe { gtk_widget_set_mapped(menu as Object, 0) };
+        0
+    }
+    // SAFETY: both are live, and the hook removes itself during the emission.
+    unsafe {
+        gtk_widget_set_mapped(menu, 1);
+        let signal = glib::g_signal_lookup(c"select".as_ptr(), glib::type_of(item));
+        glib::g_signal_add_emission_hook(signal, 0, unmap, menu as usize, 0);
+        glib::emit(item, c"select");
+    }
+}
+
+/// Applications prepare a menu when its item is selected or activated, or when it is shown. Showing maps no
 /// window, since the menu's own stays hidden.
 pub unsafe fn set_open<V: Version>(opener: Object, is_open: bool) {
     // SAFETY: the opener is live, and our reference keeps it so through the handlers.
@@ -170,8 +188,18 @@ pub unsafe fn set_open<V: Version>(opener: Object, is_open: bool) {
         g_object_ref(opener);
         if is_open && glib::is_a(opener, b"GtkComboBox") {
             input::focus_on_click(opener);
-        } else if is_open && glib::is_a(opener, b"GtkMenuItem") {
-            input::gtk_widget_activate(opener);
+        } else if glib::is_a(opener, b"GtkMenuItem") {
+            match (
+                is_open,
+                glib::has_handler(opener, &[c"select", c"deselect"]),
+            ) {
+                (true, true) => select(opener, submenu::<V>(opener)),
+                (false, true) => glib::emit(opener, c"deselect"),
+                _ => {}
+            }
+            if is_open {
+                input::gtk_widget_activate(opener);
+            }
         }
         let menu = submenu::<V>(opener);
         if glib::is_a(menu, b"GtkMenu") {
