@@ -32,8 +32,8 @@ pub struct RunOptions {
     #[arg(long, value_name = "HOW", value_parser = values::resets())]
     reset: Option<OrAuto<Reset>>,
     /// How actions reach the application [default: auto]
-    #[arg(long, value_name = "HOW", value_parser = values::inputs())]
-    input: Option<OrAuto<bool>>,
+    #[arg(long = "input", value_name = "HOW", value_parser = values::inputs())]
+    is_direct: Option<OrAuto<bool>>,
     /// Whether GTK 3 paints once for several real actions [default: auto]
     #[arg(long, value_name = "WHICH", value_parser = values::frames())]
     frames: Option<OrAuto<Frames>>,
@@ -155,7 +155,7 @@ impl RunOptions {
         ResetOptions {
             reset: self.reset.unwrap_or(base.reset),
             frames: self.frames.unwrap_or(base.frames),
-            is_direct: self.input.unwrap_or(base.is_direct),
+            is_direct: self.is_direct.unwrap_or(base.is_direct),
         }
     }
 
