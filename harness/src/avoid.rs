@@ -77,7 +77,9 @@ impl Avoid {
                         widget.role,
                         Role::Menu | Role::Combo | Role::Button | Role::Item | Role::Row
                     );
-                    self.covers(widget) || (goes_on && opens)
+                    let only_moves =
+                        matches!(action, Action::Scroll(..)) && widget.role == Role::Item;
+                    (self.covers(widget) && !only_moves) || (goes_on && opens)
                 })
         })
     }

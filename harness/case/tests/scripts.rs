@@ -24,6 +24,11 @@ wait 500
 resize 640 480
 close
 expect "Result" 2 contains "4"
+menu "File" "Open Recent" 2 "a.txt"
+set "Width" 2 "10"
+choose "Units" "mm" 2
+press 10 20%
+release "canvas"
 "#;
 
 fn read(name: &str, bytes: impl Into<Vec<u8>>) -> Result<TestCase, String> {
@@ -86,6 +91,12 @@ fn single_action() -> impl Strategy<Value = Action> {
         ]),
         place().prop_map(Action::LongPress),
         name().prop_map(Action::TryClick),
+        prop::collection::vec(name(), 1..=Action::LONGEST_PATH).prop_map(Action::Menu),
+        (name(), "\\PC{0,8}")
+            .prop_map(|(field, text)| Action::Set(field, Action::Type(text).into())),
+        (name(), name()).prop_map(|(list, entry)| Action::Choose(list, entry)),
+        place().prop_map(Action::Press),
+        place().prop_map(Action::Release),
         (0..4_u8).prop_map(Action::Rotate),
         (
             name(),

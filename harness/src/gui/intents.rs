@@ -18,6 +18,8 @@ const HOVER_PAUSES: usize = 8;
 const OPENING_PAUSES: usize = 20;
 /// A list is scrolled by most of a page this many times in either direction.
 const MOST_PAGES: usize = 500;
+/// For this many milliseconds, a list that has been scrolled past its end swallows notches.
+const OVERSHOOT: u32 = 400;
 const MOST_MENUS: usize = 16;
 
 /// Performs all gestures of the action but the last. Also returns what is missing, if a name is.
@@ -87,7 +89,9 @@ impl Search<'_, '_, '_> {
         let pause = Action::Wait(PAUSE.subsec_millis());
         match (self.gestures.last_mut(), gesture) {
             _ if !was_performed => {}
-            (Some(Action::Wait(waited)), Action::Wait(_)) => *waited += PAUSE.subsec_millis(),
+            (Some(Action::Wait(waited)), Action::Wait(more)) => {
+                *waited += more + PAUSE.subsec_millis();
+            }
             (_, gesture) => self.gestures.extend([gesture, pause]),
         }
         Ok(was_performed && !self.performer.execution.is_over())
@@ -242,6 +246,9 @@ impl Search<'_, '_, '_> {
     fn scroll_to(&mut self, find: impl Fn(&Screen) -> Option<&Widget>) -> Result<Option<Widget>> {
         for area in scrollable_areas(self.performer.screen_with_rows()?) {
             for direction in [Direction::Down, Direction::Up] {
+                if direction == Direction::Up && !self.perform(Action::Wait(OVERSHOOT))? {
+                    return Ok(None);
+                }
                 let mut rows = rows_in(self.performer.screen_with_rows()?, area);
                 for _ in 0..MOST_PAGES {
                     // A notch moves a list by up to three rows.

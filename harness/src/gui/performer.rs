@@ -38,6 +38,7 @@ impl Performer<'_, '_> {
         if !self.execution.is_over() {
             let remarks = &mut self.execution.progress.remarks;
             remarks.push(format!("`{}`: {remark}", self.action));
+            remarks.dedup();
         }
     }
 

@@ -60,13 +60,14 @@ impl MutationalStage {
                 continue;
             };
             let (cost, reward) = (evaluation.trace.cost(), evaluation.reward());
-            evaluator.explorer().mutator.record(operation, cost, reward);
+            let has_new_code = evaluation.has_new_code();
+            (evaluator.explorer().mutator).record(operation, cost, reward, has_new_code);
             if let Some(rarity) = evaluator.rarity() {
                 rarity.record(id, cost, reward);
             }
             let budgets = evaluator.budgets()?;
             budgets.earn(cost, began.elapsed(), reward);
-            if evaluation.has_new_code() {
+            if has_new_code {
                 budgets.record_new_code();
             }
         }

@@ -22,6 +22,8 @@ use crate::words::Vocabulary;
 /// Longer test cases are not worth their cost, because shorter ones reach the same code.
 const MAX_ACTIONS: usize = 128;
 const BLIND_ACTIONS: usize = 20;
+/// After this many walks without new code, what is left needs the right move in the right state.
+const FRUITLESS_WALKS: u32 = 6;
 
 /// Changes a list of actions. Returns whether it could.
 type Mutation = fn(&mut Vec<Action>, &mut Context) -> bool;
@@ -61,6 +63,7 @@ pub struct ActionMutator {
     /// Chooses among the indices of [`MUTATIONS`].
     bandit: Bandit<usize>,
     is_direct: bool,
+    walks_since_new_code: u32,
 }
 
 /// Makes a case without regard to the screen or to coverage, for `--mutate random`.
@@ -77,6 +80,7 @@ impl ActionMutator {
             rng: Rng::new(seed),
             bandit: Bandit::new(shares, heuristics.has(Heuristic::Adaptation)),
             is_direct,
+            walks_since_new_code: 0,
         }
     }
 
@@ -85,16 +89,26 @@ impl ActionMutator {
         usize::from(self.rng.within(2..=48_u8)) * self.walk_factor()
     }
 
-    /// A direct action is cheap beside the start of a run, so walks are longer.
+    /// A direct action is cheap beside the start of a run. So while walks find new code, they are
+    /// longer, and take the place of most steps.
+    fn prefers_long_walks(&self) -> bool {
+        self.is_direct && self.walks_since_new_code < FRUITLESS_WALKS
+    }
+
     fn walk_factor(&self) -> usize {
-        if self.is_direct { 3 } else { 1 }
+        if self.prefers_long_walks() { 3 } else { 1 }
     }
 
     /// Decides whether the next mutants should be single steps.
     pub fn wants_steps(&mut self) -> bool {
-        // For the same reason, a step is no longer much cheaper than a walk.
-        let is_dear = |index: usize| self.is_direct && MUTATIONS[index].0 == STEP;
-        let fitness = |index| if is_dear(index) { 0.15 } else { 1.0 };
+        let of_step = if self.prefers_long_walks() { 0.15 } else { 1.0 };
+        let fitness = |index: usize| {
+            if MUTATIONS[index].0 == STEP {
+                of_step
+            } else {
+                1.0
+            }
+        };
         MUTATIONS[self.bandit.choose(&mut self.rng, fitness)].0 == STEP
     }
 
@@ -148,7 +162,11 @@ impl ActionMutator {
     }
 
     /// Records what a mutant has cost and found.
-    pub fn record(&mut self, operation: &str, cost: u32, reward: f64) {
+    pub fn record(&mut self, operation: &str, cost: u32, reward: f64, has_new_code: bool) {
+        if operation != STEP {
+            let walks = self.walks_since_new_code.saturating_add(1);
+            self.walks_since_new_code = if has_new_code { 0 } else { walks };
+        }
         if let Some(index) = MUTATIONS.iter().position(|(name, ..)| *name == operation) {
             self.bandit.record(index, cost, reward);
         }

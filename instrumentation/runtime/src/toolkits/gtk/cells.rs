@@ -156,7 +156,8 @@ unsafe fn report_tree(view: Object, origin: [i32; 2], place: Place, state: State
             }
             gtk_tree_view_get_background_area(view, path, none, &raw mut area);
             gtk_tree_path_free(path);
-            y = (y + 1).max(area[1] + area[3]);
+            // In GTK 4, the pixel after a row can still belong to it.
+            y = y.max(area[1] + area[3]) + 1;
         }
     }
 }
