@@ -91,7 +91,7 @@ fn findings_outlast_a_rebuild_until_they_are_fixed() {
     campaign(&dir, &[r#"click "crash""#], "", &["./app"]).with_status(0);
     let resume = |build: &str, status| {
         dir.install(build, "app");
-        dir.run("-i - -o out -g -E 2 --fail-on-finding", &["./app"])
+        dir.run("-i - -o out -g -E 1 --fail-on-finding", &["./app"])
             .with_status(status);
         let [finding] = &findings(&dir)[..] else {
             panic!("{:#?}", findings(&dir));
