@@ -3,6 +3,8 @@
 //! A few probes work buttons, commands and fields directly, and are then repeated with real input.
 //! Both must lead through the same windows, with the same controls in the same states.
 
+use std::time::Duration;
+
 use crate::case::{Action, Name, Place, quote};
 use crate::screen::{Role, State, Widget};
 use crate::{Device, InputMode, Result, Run, printable};
@@ -11,10 +13,20 @@ const PROBES: usize = 3;
 const PROBE_ACTIONS: usize = 4;
 /// Animations end within this time, and they begin later while frames are put off.
 const PAUSE: Action = Action::Wait(500);
+/// An action that keeps the application busy for longer is of no use in a probe.
+const BUSY_LIMIT: Duration = Duration::from_millis(700);
 
 /// Returns the first mismatch if most probes have one. A single one may be an unusual widget, whose
 /// bugs real input still judges.
 pub fn check(device: &mut dyn Device) -> Result<Option<String>> {
+    device.set_hang_timeout(Some(BUSY_LIMIT));
+    let mismatch = compare(device);
+    device.set_hang_timeout(None);
+    device.set_input(InputMode::PLAIN);
+    mismatch
+}
+
+fn compare(device: &mut dyn Device) -> Result<Option<String>> {
     let mut mismatches = Vec::new();
     for number in 0..PROBES {
         device.set_input(InputMode::Direct);
@@ -31,6 +43,10 @@ pub fn check(device: &mut dyn Device) -> Result<Option<String>> {
         for (view, action) in probe {
             let real = view_after(&mut *run, &action)?;
             if real != view {
+                // Real input is slower, so it may be past the limit where direct input is not.
+                if run.finish()?.outcome.is_hang() {
+                    break;
+                }
                 let only = |one: &[String], other: &[String]| {
                     one.iter().find(|line| !other.contains(line)).cloned()
                 };

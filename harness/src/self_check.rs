@@ -135,9 +135,7 @@ impl<'a> SelfCheck<'a> {
 
     /// Compares direct input with real input, on probes of its own. Returns the mismatch.
     pub fn check_direct_input(&mut self) -> Result<Option<String>> {
-        let mismatch = direct_check::check(self.device);
-        self.device.set_input(InputMode::PLAIN);
-        mismatch
+        direct_check::check(self.device)
     }
 
     /// Compares runs that are frozen in the middle and resumed. Returns the mismatch.

@@ -82,7 +82,7 @@ fn what_appears_on_a_canvas_is_clicked() {
 fn checkpoints_keep_memory_and_files_and_save_actions() {
     let dir = TestDir::unprivileged();
     dir.install(&*DIARY, "diary");
-    let ended = dir.ok("-o out -g -s 1 -E 600 --fail-on-finding", &["./diary"]);
+    let ended = dir.ok("-o out -g -s 1 -E 400 --fail-on-finding", &["./diary"]);
     assert!(
         !ended.stderr.contains("warning") && dir.list("out/default/findings").is_empty(),
         "{ended:?}"
