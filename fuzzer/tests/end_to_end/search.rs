@@ -41,7 +41,8 @@ fn screens_alone_lead_through_six_stages() {
 #[test]
 fn a_word_is_taken_from_the_programs_strings() {
     // Nothing leads towards this word, so some seeds need more runs than the limit.
-    assert!(crash_with_seed(&TestDir::new(), 4, "", &[&DEEP, "command"]).contains("selftest"));
+    let flags = "--without solving,trimming";
+    assert!(crash_with_seed(&TestDir::new(), 5, flags, &[&DEEP, "command"]).contains("selftest"));
 }
 
 #[test]
