@@ -71,10 +71,12 @@ def sooner(application: str, run: Run) -> Metrics:
     # An entry that another begins with would add only what runs while it settles.
     scripts = sorted((path.read_text(), path) for path in campaign.files("queue/id:*"))
     longest = [path for (one, path), (other, _) in pairwise([*scripts, ("", Path())]) if not other.startswith(one)]
-    counts = re.search(r"(\d+) of \d+ blocks", run.pixelfuzz("coverage --frames all", *longest).stdout)
+    # The program and each of its own libraries have a line.
+    counts = re.findall(r"(\d+) of \d+ blocks", run.pixelfuzz("coverage --frames all", *longest).stdout)
     if not counts:
         raise MeasurementError("`pixelfuzz coverage` printed no number of blocks")
-    return {"blocks": int(counts[1]), "agreement_percent": campaign["direct_agreement"] if is_direct else 100}
+    agreement = campaign["direct_agreement"] if is_direct else 100
+    return {"blocks": sum(map(int, counts)), "agreement_percent": agreement}
 
 
 def minimize(run: Run) -> Metrics:
