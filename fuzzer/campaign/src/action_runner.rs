@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use pixelfuzz_explore::heuristics::Heuristic;
 use pixelfuzz_explore::{Choice, Position, ScreenId, is_same_move, touch};
 use pixelfuzz_harness::case::Action;
-use pixelfuzz_harness::screen::{Kind, Role, Screen};
+use pixelfuzz_harness::screen::{Role, Screen};
 use pixelfuzz_harness::{Clock, Result, Run, limits};
 use pixelfuzz_store::digest;
 use pixelfuzz_store::folder::Current;
@@ -274,8 +274,7 @@ impl ActionRunner<'_> {
         let known = abstraction.count();
         self.screen_id = abstraction.identify(&screen);
         if let Some(id) = self.screen_id.filter(|_| abstraction.count() > known) {
-            let has_keys =
-                heuristics.has(Heuristic::Widgets) && screen.windows[0].kind != Kind::Popup;
+            let has_keys = heuristics.has(Heuristic::Widgets) && !screen.has_popup();
             let shortcuts = has_keys.then(|| self.run.shortcuts()).transpose()?;
             let (family, walker) = (abstraction.family_of(id), &mut self.explorer.walker);
             walker.add_screen(&screen, id, family, shortcuts.unwrap_or_default());

@@ -8,7 +8,7 @@ use super::frames;
 use super::input::erasing_keys;
 use super::performer::Performer;
 use crate::case::{Action, Direction, Name, Place};
-use crate::screen::{Area, Kind, Pixel, Role, Screen, State, Widget};
+use crate::screen::{Area, Pixel, Role, Screen, State, Widget};
 use crate::{LeadUp, Result};
 
 /// The screen is read this often while a menu opens or slides into place.
@@ -54,10 +54,6 @@ fn top_layer(screen: &Screen) -> impl PartialEq + use<> {
     (screen.windows.len(), names.collect::<Vec<_>>())
 }
 
-fn has_popup(screen: &Screen) -> bool {
-    (screen.windows.first()).is_some_and(|top| top.kind == Kind::Popup)
-}
-
 /// The rows that show in an area.
 fn rows_in(screen: &Screen, area: Area) -> Vec<(String, Area)> {
     let is_row = |one: &&Widget| one.role != Role::List && area.contains(one.area.middle());
@@ -72,7 +68,7 @@ fn scrollable_areas(screen: &Screen) -> Vec<Area> {
         let area = widget.area;
         if widget.role == Role::List {
             areas.push(area);
-        } else if widget.role == Role::Row || (has_popup(screen) && widget.role == Role::Item) {
+        } else if widget.role == Role::Row || (screen.has_popup() && widget.role == Role::Item) {
             let column = columns.entry((area.x, area.width)).or_insert(area);
             column.height = area.y.abs_diff(column.y).saturating_add(area.height);
         }
@@ -162,7 +158,7 @@ impl Search<'_, '_, '_> {
     fn pick(&mut self, path: &[&Name]) -> Result<Option<Action>> {
         let action = self.performer.action;
         let screen = self.performer.screen()?;
-        let in_open_menu = screen.entry(path[0]).filter(|_| has_popup(screen));
+        let in_open_menu = screen.entry(path[0]).filter(|_| screen.has_popup());
         let mut found = in_open_menu.cloned();
         let mut is_in_menu = found.is_some();
         if !is_in_menu {
@@ -230,7 +226,7 @@ impl Search<'_, '_, '_> {
             let screen = self.performer.screen()?;
             let top = screen.windows.iter().take(1).flat_map(|top| &top.widgets);
             let mut top = top.filter(|_| !self.gestures.is_empty());
-            let gesture = if has_popup(screen) {
+            let gesture = if screen.has_popup() {
                 click((0, 0))
             } else if top.any(|one| one.state.has(State::BLOCKED)) {
                 return self.perform(Action::Back).map(drop);

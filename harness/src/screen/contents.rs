@@ -192,6 +192,11 @@ impl Screen {
         any.filter(is_fit).or_else(fit).or(any)
     }
 
+    /// Whether the topmost window is a menu or another popup.
+    pub fn has_popup(&self) -> bool {
+        (self.windows.first()).is_some_and(|top| top.kind == Kind::Popup)
+    }
+
     /// The widgets of the topmost window that nothing blocks: those of the open menu, if there is one.
     pub fn top_layer(&self) -> impl Iterator<Item = &Widget> {
         let top = self.windows.iter().take(1).flat_map(|top| &top.widgets);

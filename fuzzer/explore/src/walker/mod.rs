@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use pixelfuzz_harness::case::{Action, Chord, Place};
-use pixelfuzz_harness::screen::{Command, Kind, Role, Screen, Shortcut, State};
+use pixelfuzz_harness::screen::{Command, Role, Screen, Shortcut, State};
 use pixelfuzz_harness::{Result, Run};
 use pixelfuzz_store::digest;
 
@@ -113,10 +113,6 @@ fn has_time(text: &str) -> bool {
     text.as_bytes().windows(3).any(is_time)
 }
 
-fn is_menu(screen: &Screen) -> bool {
-    matches!(screen.windows.first(), Some(top) if top.kind == Kind::Popup)
-}
-
 impl Walker {
     /// Creates a walker that has seen no screen yet.
     pub fn new(
@@ -203,7 +199,7 @@ impl Walker {
         let has_field = controls.iter().any(takes_text);
         let is_touch = self.has_touch_screen;
         let has_script = self.action_set.as_ref().is_some_and(|set| set.fits(screen));
-        let uses_mouse = self.uses_widgets && !is_touch && !is_menu(screen);
+        let uses_mouse = self.uses_widgets && !is_touch && !screen.has_popup();
         let has_menus = controls.iter().any(|one| one.widget.role == Role::Menu);
         self.bandit.choose(&mut self.rng, |kind| match kind {
             Move::Command if !(uses_mouse && has_menus) => 0.0,
@@ -234,7 +230,7 @@ impl Walker {
             Move::Text if has_field && !is_touch => 2.0,
             Move::Shortcut if self.shortcuts.is_empty() => 0.0,
             Move::Shortcut | Move::Text | Move::LongText
-                if is_menu(screen) && !controls.is_empty() =>
+                if screen.has_popup() && !controls.is_empty() =>
             {
                 0.0
             }
@@ -366,7 +362,7 @@ impl Walker {
         let actions = match kind {
             Move::Widget => {
                 // Opening a menu is only for the entries that it gets as it opens.
-                let has_commands = !self.commands.is_empty() && !is_menu(screen);
+                let has_commands = !self.commands.is_empty() && !screen.has_popup();
                 let is_listed = |at: usize| has_commands && controls[at].widget.role == Role::Menu;
                 let factor = |at| if is_listed(at) { 0.2 } else { 1.0 };
                 let (index, is_first_time) = self.try_one(&keys, factor, position, &mut choice);
@@ -388,7 +384,9 @@ impl Walker {
                 vec![Action::Key(self.shortcuts[index])]
             }
             Move::Text | Move::LongText => self.type_text(controls, &mut choice),
-            Move::Leave if is_menu(screen) || screen.windows.len() == 1 || self.rng.one_in(2) => {
+            Move::Leave
+                if screen.has_popup() || screen.windows.len() == 1 || self.rng.one_in(2) =>
+            {
                 vec![moves::key("Escape")]
             }
             Move::Leave => vec![Action::Close],

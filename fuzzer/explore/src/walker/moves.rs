@@ -1,7 +1,7 @@
 //! Turns the choice of a widget or a text into actions for a mouse and a keyboard.
 
 use pixelfuzz_harness::case::{Action, Button, Chord, Direction, Modifier, Name, Place};
-use pixelfuzz_harness::screen::{Kind, Role, Screen, State, Widget};
+use pixelfuzz_harness::screen::{Role, Screen, State, Widget};
 use pixelfuzz_store::digest;
 
 use crate::random_action::named_key;
@@ -36,7 +36,7 @@ pub fn live_controls(screen: &Screen, in_all_windows: bool) -> Vec<Control<'_>> 
 /// The button with which a user accepts the topmost window, if that is a dialog.
 pub fn accepting<'a>(screen: &Screen, controls: &[Control<'a>]) -> Option<Control<'a>> {
     const WORDS: [&str; 7] = ["ok", "yes", "apply", "finish", "next", "create", "insert"];
-    let is_dialog = screen.windows.len() > 1 && screen.windows[0].kind != Kind::Popup;
+    let is_dialog = screen.windows.len() > 1 && !screen.has_popup();
     let buttons = || (controls.iter().copied()).filter(|one| one.widget.role == Role::Button);
     let is_called = |button: &Control, word: &str| {
         let name = button.widget.name().trim_end_matches([' ', '>']);
