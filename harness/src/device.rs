@@ -308,6 +308,12 @@ pub trait Run {
     /// Performs an action and lets the pace pass.
     fn step(&mut self, action: &Action) -> Result<Step>;
 
+    /// Like [`Self::step`], but a device may end the run as [`Outcome::CutOff`] once the application
+    /// has been busy with the action for so long.
+    fn step_within(&mut self, action: &Action, _cutoff: Duration) -> Result<Step> {
+        self.step(action)
+    }
+
     /// Lets the time after the last action pass, in which timers may still fire.
     fn settle(&mut self) -> Result<Step>;
 

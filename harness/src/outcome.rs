@@ -32,6 +32,8 @@ pub enum Outcome {
     Slow,
     /// It is asleep, and its main loop does not answer.
     Deadlock,
+    /// It was stopped while it was busy, too early to tell a hang from slow work.
+    CutOff,
     /// The script cannot go on: a widget that it names is not there, or could not be looked for.
     NoWidget,
     /// The script cannot go on: the device cannot type its text.
@@ -89,7 +91,7 @@ impl Outcome {
             | Self::Exception
             | Self::OutOf(_) => "crash",
             Self::Busy | Self::Slow | Self::Deadlock | Self::NotResponding => "hang",
-            Self::NoWidget | Self::Untypable | Self::Unmet => "failed",
+            Self::CutOff | Self::NoWidget | Self::Untypable | Self::Unmet => "failed",
         }
     }
 
@@ -107,6 +109,7 @@ impl Outcome {
             Self::Busy => Some("busy".into()),
             Self::Slow => Some("slow".into()),
             Self::Deadlock => Some("deadlock".into()),
+            Self::CutOff => Some("cut-off".into()),
             Self::NoWidget => Some("no-widget".into()),
             Self::Unmet => Some("expect".into()),
         }

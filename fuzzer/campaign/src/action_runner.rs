@@ -5,11 +5,13 @@ use std::time::{Duration, Instant};
 use pixelfuzz_explore::heuristics::Heuristic;
 use pixelfuzz_explore::{Choice, Position, ScreenId, is_same_move, touch};
 use pixelfuzz_harness::case::Action;
-use pixelfuzz_harness::screen::{Role, Screen};
+use pixelfuzz_harness::screen::{Role, Screen, Widget};
 use pixelfuzz_harness::{Clock, Result, Run, limits};
 use pixelfuzz_store::digest;
 use pixelfuzz_store::folder::Current;
+use pixelfuzz_triage::types_text;
 
+use crate::cutoffs::{self, TimeLimit};
 use crate::explorer::Explorer;
 use crate::input::{ActionInfo, Input};
 use crate::invariants::first_broken;
@@ -30,17 +32,21 @@ struct ActionRunner<'a> {
     explorer: &'a mut Explorer,
     has_touch_screen: bool,
     input: &'a Input,
+    limit: TimeLimit,
     run: Box<dyn Run + 'a>,
     is_alive: bool,
     screen: Screen,
     screen_id: Option<ScreenId>,
     steps: Vec<StepTrace>,
+    /// What those steps have cost.
+    cost: u32,
 }
 
 /// Runs an input. The walker's actions are added to `current` before they are performed.
 pub fn run(
     target: &mut Target,
     input: &Input,
+    limit: TimeLimit,
     plan: &Plan,
     explorer: &mut Explorer,
     current: Option<&mut Current>,
@@ -57,11 +63,13 @@ pub fn run(
         explorer,
         has_touch_screen,
         input,
+        limit,
         run: started.run,
         is_alive: started.is_alive && opening.as_ref().is_none_or(|opening| opening.goes_on),
         screen: Screen::default(),
         screen_id: None,
         steps: Vec::new(),
+        cost: 0,
     };
     runner.read_screen()?;
     // What the known actions have led to must not count against the next.
@@ -105,6 +113,12 @@ pub fn run(
     })
 }
 
+/// A screen without windows may be one that could not be read.
+fn has_masked(screen: &Screen) -> bool {
+    let mut widgets = screen.windows.iter().flat_map(|window| &window.widgets);
+    screen.windows.is_empty() || widgets.any(Widget::is_masked)
+}
+
 impl ActionRunner<'_> {
     fn length(&self) -> usize {
         self.input.known.len() + self.steps.len()
@@ -135,12 +149,11 @@ impl ActionRunner<'_> {
 
     /// Lets the walker choose moves on the live screen.
     fn walk(&mut self, mut current: Option<&mut Current>) -> Result<()> {
-        let scripted = self.steps.len();
-        let mut start = (scripted == 0).then(|| digest(&self.input.case.actions));
+        let most_cost = self.cost.saturating_add(MOST_WALK_COST);
+        let mut start = (self.steps.is_empty()).then(|| digest(&self.input.case.actions));
+        self.explorer.walker.begin_walk();
         for left in (0..self.input.walk).rev() {
-            let walked = &self.steps[scripted..];
-            let cost: u32 = walked.iter().map(|step| step.info.cost).sum();
-            if !self.may_go_on() || cost > MOST_WALK_COST || self.length() >= LONGEST_CASE {
+            if !self.may_go_on() || self.cost > most_cost || self.length() >= LONGEST_CASE {
                 break;
             }
             let position = Position {
@@ -190,8 +203,8 @@ impl ActionRunner<'_> {
                 && (may_quit || !walker.history.ends_run(self.screen_id, action))
                 && !self.names_missing_widget(action)?
             {
-                let ends_move = !next.is_some_and(|next| is_same_move(action, next));
-                self.step(action, choice, ends_move)?;
+                let goes_on = |next| is_same_move(action, next) && !types_text(next);
+                self.step(action, choice, !next.is_some_and(goes_on))?;
             }
         }
         Ok(())
@@ -213,18 +226,22 @@ impl ActionRunner<'_> {
             && !(may_scroll && self.run.lead_up(action)?.last.is_some()))
     }
 
-    /// Performs one action, and traces it. The screen is read only when a move ends.
-    fn step(&mut self, action: &Action, choice: Option<&Choice>, ends_move: bool) -> Result<()> {
+    /// Performs one action, and traces it. The screen is read only when a move ends, or a text is next.
+    fn step(&mut self, action: &Action, choice: Option<&Choice>, reads_screen: bool) -> Result<()> {
         let (began, old_id) = (Instant::now(), self.screen_id);
-        let step = self.run.step(action)?;
-        // On a phone every action is slow, and a new run is slower still.
-        let measured = if self.has_touch_screen || self.plan.options.is_repeatable {
-            Duration::ZERO
-        } else {
-            began.elapsed()
+        let kind = cutoffs::kind_of(old_id, action);
+        // The costs are those of direct input.
+        let adapts = self.limit == TimeLimit::Adaptive && !self.input.is_real;
+        let step = match self.explorer.cutoffs.limit_for(kind, self.cost).filter(|_| adapts) {
+            Some(cutoff) => self.run.step_within(action, cutoff)?,
+            None => self.run.step(action)?,
         };
+        let time = began.elapsed();
+        if adapts && step.was_performed {
+            (self.explorer.cutoffs).record(kind, trace::milliseconds(time));
+        }
         self.is_alive = step.goes_on;
-        let before = ends_move.then(|| self.read_screen()).transpose()?;
+        let before = reads_screen.then(|| self.read_screen()).transpose()?;
         if !step.was_performed {
             return Ok(());
         }
@@ -240,10 +257,15 @@ impl ActionRunner<'_> {
             screen: self.screen_id,
             begins_move: !last.is_some_and(|last| is_same_move(&last.action, action)),
             had_effect: !heuristics.reads_screen() || trace::differ(before, &self.screen),
+            may_be_secret: types_text(action)
+                && (!heuristics.reads_screen() || has_masked(before) || has_masked(&self.screen)),
             cost: if self.plan.measures_costs() {
                 trace::milliseconds(began.elapsed())
+            } else if self.has_touch_screen || self.plan.options.is_repeatable {
+                // On a phone every action is slow, and a new run is slower still.
+                trace::cost(action, before, &self.screen, Duration::ZERO)
             } else {
-                trace::cost(action, before, &self.screen, measured)
+                trace::cost(action, before, &self.screen, time)
             },
         };
         let (ran_code, mut features) = (!step.coverage.0.is_empty(), step.coverage);
@@ -251,8 +273,10 @@ impl ActionRunner<'_> {
             let of_screen = self.explorer.screen_features(&self.screen, id);
             features.0.extend(of_screen);
         }
+        self.cost = self.cost.saturating_add(info.cost);
         self.steps.push(StepTrace {
             action: action.clone(),
+            kind,
             info,
             features,
             ran_code,

@@ -18,9 +18,10 @@ pub enum Account {
     Trimming,
     Sync,
     RealInput,
+    Hints,
 }
 
-const ACCOUNTS: usize = 4;
+const ACCOUNTS: usize = 5;
 
 /// What a stage earns for each unit of the search's estimated cost.
 const USUAL_RATE: f64 = 0.5;
@@ -28,10 +29,14 @@ const USUAL_RATE: f64 = 0.5;
 /// of the time. It grows to the most as the search spends this much without a find.
 const SOLVING_RATES: [f64; 2] = [0.125, 1.0];
 const LONG_WITHOUT_FIND: f64 = 1000.0;
-/// Direct walks are long, and add entries faster than any share of the time could trim them.
-const DIRECT_TRIMMING_RATE: f64 = 0.25;
+/// Direct walks at first find new code every few actions, which no other stage can match. With measured
+/// costs, each rate therefore shrinks, down to this part, as finds come closer than this.
+const LEAST_PART: f64 = 0.12;
+const SLOW_FINDS: f64 = 1000.0;
+/// Finds count half after this much further cost.
+const HALF_LIFE: f64 = 3000.0;
 /// Real input finds the bugs of hovering, focus and drawing, and shows how far direct input is from it.
-const REAL_INPUT_RATE: f64 = 0.08;
+const REAL_INPUT_RATE: f64 = 0.15;
 /// A stage's runs may be this much slower for their estimates than the search's, before measured time counts.
 const TOLERANCE: f64 = 2.0;
 
@@ -101,6 +106,8 @@ pub struct Budgets {
     earnings: [Earnings; ACCOUNTS],
     /// The search's estimated cost since it last found new code.
     since_find: f64,
+    /// Its recent cost, and the number of entries with new code that it has found for that.
+    recent: (f64, f64),
 }
 
 impl Budgets {
@@ -110,6 +117,7 @@ impl Budgets {
             accounts: [[ESTIMATED, MEASURED]; ACCOUNTS],
             earnings: Default::default(),
             since_find: 0.0,
+            recent: (0.0, 0.0),
         }
     }
 
@@ -135,12 +143,15 @@ impl Budgets {
         let (estimate, time, cost) = self.amounts(estimate, time);
         let [least, most] = SOLVING_RATES;
         let mut rates = [USUAL_RATE; ACCOUNTS];
-        if let Basis::Measured = self.basis {
-            rates[Account::Trimming as usize] = DIRECT_TRIMMING_RATE;
-        }
         rates[Account::RealInput as usize] = REAL_INPUT_RATE;
         rates[Account::Solving as usize] =
             (most * self.since_find / LONG_WITHOUT_FIND).clamp(least, most);
+        let decay = 0.5_f64.powf(cost / HALF_LIFE);
+        self.recent = (self.recent.0 * decay + cost, self.recent.1 * decay);
+        if let Basis::Measured = self.basis {
+            let part = (self.recent.0 / (self.recent.1 * SLOW_FINDS).max(1.0)).clamp(LEAST_PART, 1.0);
+            rates = rates.map(|rate| rate * part);
+        }
         for ([estimated, measured], rate) in self.accounts.iter_mut().zip(rates) {
             estimated.earn(rate * estimate);
             measured.earn(TOLERANCE * rate.max(USUAL_RATE) * time);
@@ -152,8 +163,17 @@ impl Budgets {
         self.since_find += estimate;
     }
 
-    pub fn record_new_code(&mut self) {
-        self.since_find = 0.0;
+    /// Notes that the search has added so many entries with new code.
+    pub fn record_finds(&mut self, count: u32) {
+        self.recent.1 += f64::from(count);
+        if count > 0 {
+            self.since_find = 0.0;
+        }
+    }
+
+    /// Whether the search has found new code lately.
+    pub fn is_finding(&self) -> bool {
+        self.since_find < LONG_WITHOUT_FIND
     }
 
     /// What the search has done since this was last asked for the same account.
@@ -195,9 +215,7 @@ mod tests {
                 }
                 None => budgets.earn(SEARCH.0, Duration::from_millis(SEARCH.1), 0.0),
             }
-            if search_finds {
-                budgets.record_new_code();
-            }
+            budgets.record_finds(search_finds.into());
             next
         };
         (0..2000).map(turn).collect()

@@ -11,11 +11,11 @@ use std::time::Instant;
 use libafl::corpus::{Corpus, CorpusId, HasCurrentCorpusId};
 use libafl::events::NopEventManager;
 use libafl::executors::{ExitKind, HasObservers};
-use libafl::feedbacks::MapNoveltiesMetadata;
+use libafl::feedbacks::{MapFeedbackMetadata, MapNoveltiesMetadata};
 use libafl::inputs::BytesInputConverter;
 use libafl::state::HasCorpus;
 use libafl::{
-    ExecutesInput, ExecutionProcessor, HasMetadata, HasScheduler, NopInputFilter, StdFuzzer,
+    ExecutesInput, ExecutionProcessor, HasMetadata, HasNamedMetadata, HasScheduler, NopInputFilter, StdFuzzer,
 };
 use pixelfuzz_harness::{Coverage, Frames, InputMode, Outcome};
 
@@ -41,7 +41,7 @@ pub type Fuzzer<'a> = StdFuzzer<
     BugObjective<'a>,
 >;
 
-/// The reward for an entry with new code is 1. This is that for one with only a new screen, many of
+/// The reward for an entry with new code is at least 1. This is that for one with only a new screen, many of
 /// which are the toolkit's and run none of the application's code.
 const REWARD_FOR_A_SCREEN: f64 = 0.05;
 
@@ -58,7 +58,13 @@ impl Evaluation {
     }
 
     pub fn has_new_code(&self) -> bool {
-        self.rewards.iter().any(|reward| *reward >= 1.0)
+        self.finds() > 0
+    }
+
+    /// How many entries with new code it has added.
+    pub fn finds(&self) -> u32 {
+        let finds = self.rewards.iter().map(|reward| u32::from(*reward >= 1.0));
+        finds.sum()
     }
 }
 
@@ -125,7 +131,9 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             rewards.push(self.judge_whole(&trace)?);
             rewards
         };
-        self.cover(&trace.result.coverage)?;
+        if trace.result.outcome != Outcome::CutOff {
+            self.cover(&trace.result.coverage)?;
+        }
         if !plan.is_bytes() {
             let (mut explorer, mut stats) = (self.explorer(), self.campaign.stats());
             stats.screens = stats.screens.max(explorer.abstraction.count());
@@ -156,8 +164,8 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             last_reward = self.judge(&prefix, opening, None)?;
         }
         // The step that ends the run is judged with the end, and none after a crash or a hang began.
-        let failed = trace.result.outcome.is_crash_or_hang();
-        let first_failed = trace.fatal_step().filter(|_| failed).unwrap_or(usize::MAX);
+        let first_failed = trace.fatal_step().filter(|_| trace.has_failed());
+        let first_failed = first_failed.unwrap_or(usize::MAX);
         let judged = first_failed.min(trace.steps.len().saturating_sub(trace.was_cut_short.into()));
         for step in &trace.steps[..judged] {
             prefix.push(step.action.clone(), step.info);
@@ -175,6 +183,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
                 screen: whole.screen(),
                 begins_move: whole.known.is_empty(),
                 had_effect: true,
+                may_be_secret: false,
                 cost: trace::SETTLING_COST,
             };
             whole.push(self.campaign.plan.settling(), info);
@@ -204,6 +213,13 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             // In a graphical program, counts tell little but how long a text or a list is.
             features.0.iter_mut().for_each(|(_, count)| *count = 1);
         }
+        // `LibAFL` would read the whole map to find that out.
+        let seen = (self.state).named_metadata::<MapFeedbackMetadata<u8>>(observers::MAP_NAME)?;
+        let is_seen = |(index, _): &(u32, u8)| seen.history_map.get(*index as usize) == Some(&1);
+        let is_midway = end.is_none() && !is_bytes && !input.origin.is_seed();
+        if is_midway && features.0.iter().all(is_seen) {
+            return Ok(0.0);
+        }
         observers::show(&mut self.executor.observers_mut(), features, end);
         let (_, id) = self.fuzzer.evaluate_execution(
             self.state,
@@ -214,7 +230,11 @@ impl<'s, 'a> Evaluator<'s, 'a> {
             false,
         )?;
         Ok(match id {
-            Some(id) if is_bytes || self.metadata(id)?.has_new_code => 1.0,
+            Some(_) if is_bytes => 1.0,
+            Some(id) if self.metadata(id)?.has_new_code => {
+                let count = u32::try_from(self.novelties(id)?.len()).unwrap_or(u32::MAX);
+                1.0 + f64::from(count.max(1)).ln()
+            }
             Some(_) => REWARD_FOR_A_SCREEN,
             None => 0.0,
         })

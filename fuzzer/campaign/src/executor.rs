@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use libafl::HasMetadata;
 use libafl::executors::{Executor, ExitKind, HasObservers};
 use libafl::state::HasExecutions;
 use libafl_bolts::tuples::RefIndexable;
@@ -14,9 +15,11 @@ use pixelfuzz_harness::{Description, Device, InputMode, Mode, Outcome, Result, R
 use pixelfuzz_store::folder::Current;
 use pixelfuzz_triage::{SHORT_HANG_TIMEOUT, Triage};
 
+use crate::cutoffs::{Suspect, TimeLimit};
+use crate::stats::Covered;
 use crate::error::FuzzError;
 use crate::explorer::Explorer;
-use crate::input::Input;
+use crate::input::{ActionInfo, Input};
 use crate::observers::Observers;
 use crate::state::State;
 use crate::target::Target;
@@ -54,7 +57,7 @@ pub struct DeviceExecutor<'a> {
 pub fn exit_kind(outcome: Outcome) -> ExitKind {
     match outcome {
         _ if outcome.is_crash() => ExitKind::Crash,
-        _ if outcome.is_hang() => ExitKind::Timeout,
+        _ if outcome.is_hang() || outcome == Outcome::CutOff => ExitKind::Timeout,
         _ => ExitKind::Ok,
     }
 }
@@ -72,7 +75,7 @@ impl<EM, Z> Executor<EM, Input, State, Z> for DeviceExecutor<'_> {
         let trace = if campaign.plan.is_bytes() {
             self.run_bytes(input)
         } else {
-            self.run_actions(input)
+            self.run_actions(input, state.metadata()?)
         };
         let trace = self.tolerate(trace).map_err(FuzzError::from)?;
         if let Some(trace) = &trace {
@@ -132,24 +135,48 @@ impl<'a> DeviceExecutor<'a> {
         self.target.checkpoints.count()
     }
 
-    /// Once a hang is known, a run gets only a short time to show that it is not that hang. It is
-    /// repeated with the full time if it hangs in a new place.
-    fn run_actions(&mut self, input: &Input) -> Result<Trace> {
+    /// Without measured costs, a run is cut short only to show that it is not a known hang.
+    fn time_limit(&self, input: &Input) -> TimeLimit {
         let plan = self.worker.campaign.plan;
-        let has_short_timeout = plan.options.heuristics.has(Heuristic::Known)
-            && plan.settings.timeout.is_none()
-            && !input.origin.is_seed()
-            && self.worker.triage().knows_busy_hang();
-        let timeout = has_short_timeout.then(|| SHORT_HANG_TIMEOUT * plan.settings.slowdown());
-        let mut trace = self.trace_actions(input, timeout)?;
-        if has_short_timeout && self.worker.triage().is_new_busy_hang(&trace.result) {
+        let is_slow = |info: &ActionInfo| {
+            2 * Duration::from_millis(info.cost.into())
+                > SHORT_HANG_TIMEOUT * plan.settings.slowdown()
+        };
+        let least = match plan.settings.timeout {
+            Some(_) => TimeLimit::Full,
+            _ if !plan.options.heuristics.has(Heuristic::Known) => TimeLimit::Full,
+            _ if input.origin.is_seed() => TimeLimit::Full,
+            _ if plan.measures_costs() && input.known.iter().any(is_slow) => TimeLimit::Full,
+            _ if plan.measures_costs() && input.is_adaptable() => TimeLimit::Adaptive,
+            _ if self.worker.triage().knows_busy_hang() => TimeLimit::Short,
+            _ => TimeLimit::Full,
+        };
+        least.max(input.time_limit)
+    }
+
+    /// A run that is cut off becomes a suspect, unless it is busy in a known hang.
+    fn run_actions(&mut self, input: &Input, covered: &Covered) -> Result<Trace> {
+        let limit = self.time_limit(input);
+        let mut trace = self.trace_actions(input, limit)?;
+        let suspicion = if trace.result.outcome == Outcome::CutOff {
+            let is_new = covered.would_grow(&trace.last_features());
+            (trace.steps.last()).map(|step| (step.kind, is_new, TimeLimit::Short))
+        } else if limit < TimeLimit::Full {
+            let place = self.worker.triage().new_busy_hang(&trace.result);
+            place.map(|place| (place, true, TimeLimit::Full))
+        } else {
+            None
+        };
+        if let Some((place, is_new, time_limit)) = suspicion {
+            trace.result.outcome = Outcome::CutOff;
             // The walker may avoid the fatal action by now, but never leaves out the last of a case.
-            let mut again = trace.start.with_actions(trace.actions());
-            (again.is_trial, again.is_real) = (input.is_trial, input.is_real);
-            let first = std::mem::replace(&mut trace, self.trace_actions(&again, None)?);
-            for (step, earlier) in trace.steps.iter_mut().zip(first.steps) {
-                step.choice = earlier.choice;
-            }
+            let input = Input {
+                is_real: input.is_real,
+                time_limit,
+                ..trace.start.with_actions(trace.actions())
+            };
+            let cutoffs = &mut self.explorer.borrow_mut().cutoffs;
+            cutoffs.add_suspect(place, Suspect { input, is_new });
         }
         if trace.result.may_have_quit {
             let case = input.case.with_actions(trace.actions());
@@ -158,15 +185,16 @@ impl<'a> DeviceExecutor<'a> {
         Ok(trace)
     }
 
-    fn trace_actions(&mut self, input: &Input, hang_timeout: Option<Duration>) -> Result<Trace> {
+    fn trace_actions(&mut self, input: &Input, limit: TimeLimit) -> Result<Trace> {
         self.show_current(input)?;
         let (plan, explorer) = (self.worker.campaign.plan, &mut *self.explorer.borrow_mut());
-        self.target.device.set_hang_timeout(hang_timeout);
+        let short = SHORT_HANG_TIMEOUT * plan.settings.slowdown();
+        (self.target.device).set_hang_timeout((limit < TimeLimit::Full).then_some(short));
         let usual = self.worker.campaign.manifest.input_mode();
         let is_real = input.is_real && usual == InputMode::Direct;
         (self.target.device).set_input(if is_real { InputMode::PLAIN } else { usual });
         let current = self.current.as_mut();
-        let trace = action_runner::run(&mut self.target, input, plan, explorer, current);
+        let trace = action_runner::run(&mut self.target, input, limit, plan, explorer, current);
         self.target.device.set_hang_timeout(None);
         self.target.device.set_input(usual);
         trace.inspect(|trace| explorer.record_ending(trace))

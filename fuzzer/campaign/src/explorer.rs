@@ -8,6 +8,7 @@ use pixelfuzz_explore::{Effect, ScreenId, StateAbstraction, Walker};
 use pixelfuzz_harness::screen::Screen;
 use pixelfuzz_harness::{Description, Outcome};
 
+use crate::cutoffs::Cutoffs;
 use crate::hints::Hints;
 use crate::plan::Plan;
 use crate::routes::Routes;
@@ -20,6 +21,7 @@ pub struct Explorer {
     pub mutator: ActionMutator,
     pub routes: Routes,
     pub hints: Hints,
+    pub cutoffs: Cutoffs,
     /// The size of the coverage map. The features of screens are numbered from here.
     code_features: u32,
 }
@@ -42,6 +44,7 @@ impl Explorer {
             ),
             mutator: ActionMutator::new(heuristics, plan.is_direct, seeds.bits()),
             routes: Routes::default(),
+            cutoffs: Cutoffs::default(),
             hints: Hints::new(heuristics.has(Heuristic::Operands)),
             code_features: description.map_size.try_into().unwrap_or(u32::MAX),
         }
@@ -69,7 +72,7 @@ impl Explorer {
             if is_fatal && matches!(outcome, Outcome::Exit(_)) {
                 history.record_quit(screen, &step.action);
             }
-            history.record_ending(screen, &step.action, is_fatal && outcome.is_crash_or_hang());
+            history.record_ending(screen, &step.action, is_fatal && trace.has_failed());
             screen = step.info.screen;
         }
     }

@@ -19,7 +19,7 @@ use crate::observers;
 use crate::scheduler::CorpusScheduler;
 use crate::stages::{
     CalibrationStage, HavocStage, HintStage, MutationalStage, RealInputStage, RepaintStage,
-    ScreenshotStage, SolveStage, StatsStage, SyncStage, TriageStage, TrimActionsStage,
+    ScreenshotStage, SolveStage, StatsStage, SuspectStage, SyncStage, TriageStage, TrimActionsStage,
     TrimBytesStage, run_seeds,
 };
 use crate::state::{self, State};
@@ -66,6 +66,7 @@ pub fn fuzz(
             CalibrationStage::default(),
             RepaintStage,
             RealInputStage::new(seeds.bits()),
+            SuspectStage::default(),
             counts,
         );
         fuzz_loop(evaluator, stages)

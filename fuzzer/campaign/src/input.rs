@@ -10,6 +10,8 @@ use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_store::corpus::Origin;
 use serde::{Deserialize, Serialize};
 
+use crate::cutoffs::TimeLimit;
+
 /// What was seen when an action was performed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ActionInfo {
@@ -19,6 +21,8 @@ pub struct ActionInfo {
     pub begins_move: bool,
     /// Whether it changed anything that shows, other than the focus.
     pub had_effect: bool,
+    /// Whether it has typed while a field that hides its text may have been showing.
+    pub may_be_secret: bool,
     /// An estimate of its time, in milliseconds.
     pub cost: u32,
 }
@@ -36,6 +40,8 @@ pub struct Input {
     pub is_trial: bool,
     /// Whether it gets real input and all frames in a campaign with direct input.
     pub is_real: bool,
+    /// The least time that its actions get.
+    pub time_limit: TimeLimit,
 }
 
 impl Input {
@@ -47,6 +53,7 @@ impl Input {
             known: Vec::new(),
             walk: 0,
             is_trial: false,
+            time_limit: TimeLimit::Adaptive,
         }
     }
 

@@ -17,6 +17,7 @@ mod afl_files;
 mod budgets;
 mod campaign;
 mod cmplog;
+mod cutoffs;
 mod dry_run;
 mod error;
 mod evaluator;

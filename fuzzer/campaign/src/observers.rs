@@ -12,6 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::trace::Trace;
 
+/// The name of the feature map, under which its feedback keeps what it has seen.
+pub const MAP_NAME: &str = "features";
+
 pub type Map = StdMapObserver<'static, u8, false>;
 /// Its entries are those of the coverage map, followed by the features of screens.
 pub type FeatureMap = ExplicitTracking<Map, true, true>;
@@ -40,7 +43,7 @@ impl Named for TraceObserver {
 impl<I, S> Observer<I, S> for TraceObserver {}
 
 pub fn new(map_size: usize) -> Observers {
-    let map = Map::owned("features", vec![0; map_size + StateAbstraction::FEATURES]);
+    let map = Map::owned(MAP_NAME, vec![0; map_size + StateAbstraction::FEATURES]);
     tuple_list!(
         map.track_indices().track_novelties(),
         TraceObserver::default()

@@ -61,6 +61,12 @@ impl Covered {
         self.entries.is_empty()
     }
 
+    /// Whether any of it is new.
+    pub fn would_grow(&self, coverage: &Coverage) -> bool {
+        let is_new = |(index, _): &(u32, u8)| self.entries.get(*index as usize) == Some(&false);
+        coverage.0.iter().any(is_new)
+    }
+
     /// Tells whether any of it is new.
     pub fn add(&mut self, coverage: &Coverage) -> bool {
         let before = self.count;

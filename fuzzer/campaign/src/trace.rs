@@ -19,6 +19,8 @@ pub const SETTLING_COST: u32 = 9;
 #[derive(Debug)]
 pub struct StepTrace {
     pub action: Action,
+    /// Its [`kind_of`](crate::cutoffs::kind_of).
+    pub kind: u64,
     pub info: ActionInfo,
     /// Its coverage, followed in the map by the features of its screen.
     pub features: Coverage,
@@ -88,6 +90,19 @@ impl Trace {
             Some(_) => Outcome::Ok,
             None => self.result.outcome,
         }
+    }
+
+    /// Whether each of its texts was seen to go to a field that shows it.
+    pub fn has_no_secret(&self) -> bool {
+        let Input { case, known, .. } = &self.performed;
+        case.raw.is_none()
+            && known.len() == case.actions.len()
+            && !known.iter().any(|info| info.may_be_secret)
+    }
+
+    /// Whether it has ended in a crash or a hang, or in what may be one.
+    pub fn has_failed(&self) -> bool {
+        self.result.outcome.is_crash_or_hang() || self.result.outcome == Outcome::CutOff
     }
 
     /// The features of the last step, or else those of opening the document.

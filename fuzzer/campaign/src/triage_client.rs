@@ -10,8 +10,8 @@ use pixelfuzz_console as console;
 use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::{Device, Outcome, Result, RunResult};
 use pixelfuzz_store::folder::Place;
-use pixelfuzz_store::lock;
-use pixelfuzz_triage::{Budget, Bug, Classifier, Triage};
+use pixelfuzz_store::{digest, lock};
+use pixelfuzz_triage::{Budget, Bug, Classifier, Sighting, Triage};
 
 use crate::campaign::Campaign;
 use crate::trace::Trace;
@@ -33,10 +33,7 @@ const SPARE_OVERTIME: Duration = Duration::from_secs(12);
 
 /// A bug that a worker has seen, on its way to the main worker.
 struct BugMessage {
-    bug: Bug,
-    /// The case to minimise.
-    script: TestCase,
-    output: String,
+    sighting: Sighting,
     file: File,
 }
 
@@ -106,13 +103,11 @@ impl<'a> TriageClient<'a> {
         seen.iter().filter_map(Bug::outcome).any(is_busy_hang)
     }
 
-    /// Whether a run has ended in a busy hang that no worker has seen.
-    pub fn is_new_busy_hang(&mut self, result: &RunResult) -> bool {
-        if !is_busy_hang(result.outcome) {
-            return false;
-        }
-        let bug = self.classifier().classify_ending(result);
-        bug.is_some_and(|bug| !lock(&self.bugs.seen).iter().any(|one| one.is_same(&bug)))
+    /// A digest of the busy hang in which a run has ended, unless a worker has seen that.
+    pub fn new_busy_hang(&mut self, result: &RunResult) -> Option<u64> {
+        let bug = is_busy_hang(result.outcome).then(|| self.classifier().classify_ending(result))??;
+        let is_new = !lock(&self.bugs.seen).iter().any(|one| one.is_same(&bug));
+        is_new.then(|| digest(bug.id()))
     }
 
     /// Tells whether this is a crash or a hang that no worker had seen.
@@ -149,14 +144,18 @@ impl<'a> TriageClient<'a> {
             if let (Some(broken), Some(Outcome::Unmet)) = (trace.broken.clone(), bug.outcome()) {
                 actions.extend([self.campaign.plan.settling(), Action::Expect(broken)]);
             }
-            lock(&self.bugs.inbox).push_back(BugMessage {
-                script: case.with_actions(actions),
-                output: result.output.clone(),
-                bug,
-                file,
-            });
+            let sighting = Sighting {
+                has_no_secret: trace.has_no_secret(),
+                ..self.sighting(bug, case.with_actions(actions), result)
+            };
+            lock(&self.bugs.inbox).push_back(BugMessage { sighting, file });
         }
         Ok(has_first)
+    }
+
+    fn sighting(&self, bug: Bug, case: TestCase, result: &RunResult) -> Sighting {
+        let seconds = self.campaign.stats().elapsed().as_secs();
+        Sighting::new(bug, case, &result.output, seconds)
     }
 
     /// Hands a bug to triage, and saves its case if the finding could use another.
@@ -164,8 +163,8 @@ impl<'a> TriageClient<'a> {
         let Role::Main(triage) = &mut self.role else {
             return Ok(());
         };
-        let (bug, seconds) = (&message.bug, self.campaign.stats().elapsed().as_secs());
-        let is_new_way = triage.record(device, bug, &message.script, &message.output, seconds)?;
+        let bug = &message.sighting.bug;
+        let is_new_way = triage.record(device, &message.sighting)?;
         let files = triage.files_of(bug);
         let path = match message.file {
             File::Saved(path) => Some(path),
@@ -200,10 +199,11 @@ impl<'a> TriageClient<'a> {
         for (case, result) in triage.recheck(device)? {
             campaign.stats().covered.add(&result.coverage);
             // An edit may have turned one bug into another.
-            for bug in &triage.classifier().classify(&result) {
-                if !bug.is_script_error() && !triage.bugs().any(|known| known.is_same(bug)) {
+            for bug in triage.classifier().classify(&result) {
+                if !bug.is_script_error() && !triage.bugs().any(|known| known.is_same(&bug)) {
                     let seconds = campaign.stats().elapsed().as_secs();
-                    triage.record(Some(device), bug, &case, &result.output, seconds)?;
+                    let sighting = Sighting::new(bug, case.clone(), &result.output, seconds);
+                    triage.record(Some(device), &sighting)?;
                 }
             }
         }
@@ -237,9 +237,7 @@ impl<'a> TriageClient<'a> {
         }
         self.remember(&bug);
         let message = BugMessage {
-            bug,
-            script: case.with_actions(case.actions.clone()),
-            output: result.output,
+            sighting: self.sighting(bug, case.with_actions(case.actions.clone()), &result),
             file: File::Saved(path),
         };
         self.record(Some(device), message)

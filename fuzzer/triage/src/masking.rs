@@ -28,7 +28,8 @@ fn typed_text(action: &Action) -> Option<String> {
     }
 }
 
-fn types_text(action: &Action) -> bool {
+/// Whether an action types anything in plain that could be part of a password.
+pub fn types_text(action: &Action) -> bool {
     action.parts().iter().any(|part| typed_text(part).is_some())
 }
 
@@ -137,16 +138,18 @@ impl<'a> Masker<'a> {
         std::mem::take(&mut self.has_device_failed)
     }
 
-    /// The same case with a variable for each secret text. Without a device, every text counts as secret.
+    /// The same case with a variable for each secret text. Without a device, every text counts as
+    /// secret, unless a run has shown that the case `has_no_secret` for a masked field.
     pub fn mask(
         &mut self,
         mut device: Option<&mut dyn Device>,
         case: &TestCase,
+        has_no_secret: bool,
     ) -> Result<TestCase> {
         self.search_user_input(device.as_mut().map(|device| &mut **device as _), case)?;
         let redactor = self.redactor(&[]);
         let may_be_secret = |action: &Action| {
-            (self.reads_widgets && types_text(action)) || reveals(action, &redactor)
+            (self.reads_widgets && !has_no_secret && types_text(action)) || reveals(action, &redactor)
         };
         let Some(last) = case.actions.iter().rposition(may_be_secret) else {
             return Ok(case.clone());

@@ -11,7 +11,7 @@ use super::input::erasing_keys;
 use super::performer::Performer;
 use crate::Result;
 use crate::case::{Action, Button, Chord, Modifier, Place};
-use crate::screen::{Role, State, Widget};
+use crate::screen::{Role, Widget};
 
 /// Performs the action if that can be done directly. Otherwise gestures must do it, or finish it.
 pub fn perform(performer: &mut Performer) -> Result<bool> {
@@ -38,14 +38,11 @@ pub fn perform(performer: &mut Performer) -> Result<bool> {
             let Some(field) = subject(performer, &[Role::Field, Role::Spinner])? else {
                 return Ok(false);
             };
-            let focus = (Verb::Focus, field.handle, &[][..]);
-            let [select_all, delete] = erasing_keys();
-            let is_empty = action.typed() == Some("");
-            let keys = [select_all].into_iter().chain(typed);
-            Ok(performer.avoid.is_empty()
-                && (field.state.has(State::FOCUSED)
-                    || performer.operate(focus, field.spot(), Duration::ZERO)?)
-                && press(performer, keys.chain(is_empty.then_some(delete)), pace)?)
+            let delete = (action.typed() == Some("")).then_some(erasing_keys()[1]);
+            let keys = encode(typed.chain(delete)).filter(|_| performer.avoid.is_empty());
+            keys.map_or(Ok(false), |keys| {
+                performer.operate((Verb::Replace, field.handle, &keys), field.spot(), pace)
+            })
         }
         (_, Some(typed)) => press(performer, typed, pace),
         _ => Ok(false),
@@ -89,9 +86,15 @@ fn press(
     pace: Duration,
 ) -> Result<bool> {
     let window = performer.execution.desktop().windows().active();
-    let Some(window) = window.filter(|_| performer.avoid.is_empty()) else {
+    let (Some(window), Some(keys), true) = (window, encode(chords), performer.avoid.is_empty())
+    else {
         return Ok(false);
     };
+    performer.operate((Verb::Keys, window.id as usize, &keys), (0, 0), pace)
+}
+
+/// The keys as the runtime takes them, unless one needs real events.
+fn encode(chords: impl IntoIterator<Item = Chord>) -> Option<Vec<u8>> {
     let bit = |modifier| match modifier {
         Modifier::Shift => Some(Key::SHIFT),
         Modifier::Ctrl => Some(Key::CONTROL),
@@ -109,9 +112,5 @@ fn press(
         })
     };
     let keys = chords.into_iter().map(|chord| key(chord).map(Key::encode));
-    let Some(keys) = keys.collect::<Option<Vec<_>>>() else {
-        return Ok(false);
-    };
-    let argument = keys.as_flattened().as_flattened();
-    performer.operate((Verb::Keys, window.id as usize, argument), (0, 0), pace)
+    Some(keys.collect::<Option<Vec<_>>>()?.into_flattened().into_flattened())
 }

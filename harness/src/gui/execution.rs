@@ -1,6 +1,6 @@
 //! One life of the application: working on it within the run's limits, and noticing its end.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use pixelfuzz_instrumentation::process::{self, Life, Pid};
 
@@ -14,6 +14,8 @@ use crate::{Checkpoint, HANG_TIMEOUT, Outcome, Result, Step};
 pub struct Execution<'a> {
     pub context: &'a mut Context,
     pub progress: Progress,
+    /// While this is set, a longer wait for the application ends the run as [`Outcome::CutOff`].
+    pub cutoff: Option<Duration>,
     started: Started,
     /// It is set once the run is over.
     outcome: Option<Outcome>,
@@ -33,6 +35,7 @@ impl<'a> Execution<'a> {
         Self {
             context,
             progress,
+            cutoff: None,
             started,
             outcome: None,
             epoch: 0,
@@ -90,7 +93,7 @@ impl<'a> Execution<'a> {
             ..
         } = &mut *self.context;
         let (slowdown, time_left) = (settings.slowdown(), self.progress.time_left);
-        clock.set_busy_limit(match (options.hang_timeout, time_left) {
+        clock.set_busy_limit(match (self.cutoff.or(options.hang_timeout), time_left) {
             (None, Some(left)) => BusyLimit::Until(began + left),
             (Some(span), _) if span > HANG_TIMEOUT => BusyLimit::Work(span * slowdown, application),
             (span, _) => BusyLimit::Span(span.unwrap_or(HANG_TIMEOUT) * slowdown),
@@ -105,13 +108,18 @@ impl<'a> Execution<'a> {
             (_, Err(NotIdle::Failed(error))) => return Err(error),
             (Life::Ended(status), _) => Some(Outcome::of_status(status)),
             (Life::Gone, _) => Some(self.outcome_from_parent()?),
+            (Life::Running, Err(NotIdle::Busy)) if self.cutoff.is_some() => Some(Outcome::CutOff),
             (Life::Running, done) => done.err().and_then(|failure| failure.outcome()),
         };
         Ok(())
     }
 
+    /// Waits for work that is no action's own, and so is not cut off.
     pub fn await_idle(&mut self) -> Result<()> {
-        self.attempt(|clock, desktop| clock.await_idle(Some(desktop)))
+        let cutoff = self.cutoff.take();
+        let idle = self.attempt(|clock, desktop| clock.await_idle(Some(desktop)));
+        self.cutoff = cutoff;
+        idle
     }
 
     /// Waits for work that changes nothing on the screen.

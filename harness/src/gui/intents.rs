@@ -4,10 +4,14 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use pixelfuzz_instrumentation::widgets::Toolkit;
+use xkeysym::key;
+
 use super::frames;
 use super::input::erasing_keys;
 use super::performer::Performer;
-use crate::case::{Action, Direction, Name, Place};
+use super::screen_reader::ScreenReader;
+use crate::case::{Action, Chord, Direction, Modifier, Name, Place};
 use crate::screen::{Area, Pixel, Role, Screen, State, Widget};
 use crate::{LeadUp, Result};
 
@@ -148,11 +152,28 @@ impl Search<'_, '_, '_> {
         let screen = self.performer.screen()?;
         let has_keys =
             field.state.has(State::FOCUSED) && screen.top_layer().any(|one| *one == field);
-        let [select_all, delete] = erasing_keys().map(Action::Key);
-        let is_selected =
-            (has_keys || self.perform(click(field.text_spot()))?) && self.perform(select_all)?;
-        let is_empty = typing.typed() == Some("");
+        let mut is_selected = has_keys || self.perform(click(field.text_spot()))?;
+        for key in self.selecting_keys()? {
+            is_selected = is_selected && self.perform(Action::Key(key))?;
+        }
+        let (is_empty, delete) = (typing.typed() == Some(""), Action::Key(erasing_keys()[1]));
         Ok(is_selected.then(|| if is_empty { delete } else { typing.clone() }))
+    }
+
+    /// The keys that select all the text of a field. In GTK, an application's shortcuts come first.
+    fn selecting_keys(&mut self) -> Result<Vec<Chord>> {
+        let (execution, select_all) = (&mut *self.performer.execution, erasing_keys()[0]);
+        let toolkit = execution.context.instruments.toolkit();
+        if matches!(toolkit, Some(Toolkit::Qt5 | Toolkit::Qt6)) {
+            return Ok(vec![select_all]);
+        }
+        let [to_end, to_start] =
+            [key::End, key::Home].map(|key| Chord::of_keysym(key).toggled(Modifier::Ctrl));
+        let others = vec![to_end, to_start.toggled(Modifier::Shift)];
+        let shortcuts = ScreenReader::shortcuts(execution)?;
+        let is_taken = |chord: &Chord| shortcuts.iter().any(|one| one.chord == *chord);
+        let needs_others = is_taken(&select_all) && !others.iter().any(is_taken);
+        Ok(if needs_others { others } else { vec![select_all] })
     }
 
     fn pick(&mut self, path: &[&Name]) -> Result<Option<Action>> {

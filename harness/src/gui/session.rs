@@ -116,6 +116,13 @@ impl Run for Session<'_> {
         Ok(self.execution.report_step(was_performed))
     }
 
+    fn step_within(&mut self, action: &Action, cutoff: Duration) -> Result<Step> {
+        self.execution.cutoff = Some(cutoff);
+        let step = self.step(action);
+        self.execution.cutoff = None;
+        step
+    }
+
     fn settle(&mut self) -> Result<Step> {
         if let Mode::Driver(program) = self.execution.context.settings.mode.clone() {
             driver::drive(&mut self.execution, &program)?;

@@ -51,6 +51,7 @@ pub enum Call<'a> {
 pub enum RunCall<'a> {
     Opening,
     Step(Cow<'a, Action>),
+    StepWithin(Cow<'a, Action>, Duration),
     Settle,
     Watch(Cow<'a, Focus>),
     Screen,

@@ -162,6 +162,10 @@ impl Run for LocalRun<'_> {
         self.call(RunCall::Step(Cow::Borrowed(action)))
     }
 
+    fn step_within(&mut self, action: &Action, cutoff: Duration) -> Result<Step> {
+        self.call(RunCall::StepWithin(Cow::Borrowed(action), cutoff))
+    }
+
     fn settle(&mut self) -> Result<Step> {
         self.call(RunCall::Settle)
     }

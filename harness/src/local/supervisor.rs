@@ -118,6 +118,7 @@ fn serve_run(
         match call {
             RunCall::Opening => send(socket, &run.opening()),
             RunCall::Step(action) => send(socket, &run.step(&action)),
+            RunCall::StepWithin(action, cutoff) => send(socket, &run.step_within(&action, cutoff)),
             RunCall::Settle => send(socket, &run.settle()),
             RunCall::Watch(focus) => send(socket, &run.watch(&focus)),
             RunCall::Screen => send(socket, &run.screen()),

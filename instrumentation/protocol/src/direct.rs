@@ -9,8 +9,8 @@ use crate::Text;
 pub enum Verb {
     /// Click the button.
     Click = 1,
-    /// Give the field the keyboard.
-    Focus,
+    /// Give the field the keyboard, select all its text, and press the [`Key`]s of the argument.
+    Replace,
     /// Pick an entry of the menu or the drop-down list. The argument is the path of labels below it,
     /// each ended by a zero.
     Pick,
@@ -20,7 +20,7 @@ pub enum Verb {
 
 impl Verb {
     /// Each verb, in the order of their numbers.
-    pub const ALL: [Self; 4] = [Self::Click, Self::Focus, Self::Pick, Self::Keys];
+    pub const ALL: [Self; 4] = [Self::Click, Self::Replace, Self::Pick, Self::Keys];
 }
 
 /// Stands in for the [`Verb`] once the runtime has begun. It goes back to 0 if the runtime declines.

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use crate::budgets::Account;
 use crate::error::Result;
 use crate::evaluator::Evaluator;
 
@@ -12,6 +13,10 @@ pub struct HintStage;
 
 impl HintStage {
     pub fn run(&mut self, evaluator: &mut Evaluator) -> Result<()> {
+        let has_budget = evaluator.campaign.plan.measures_costs();
+        if has_budget && !evaluator.budgets()?.allows(Account::Hints) {
+            return Ok(());
+        }
         let (began, mut explorer) = (Instant::now(), evaluator.explorer());
         let Some(hint) = explorer.hints.next().filter(|_| !evaluator.is_over()) else {
             return Ok(());
@@ -31,6 +36,7 @@ impl HintStage {
             evaluator.explorer().hints.record(hint, is_hit);
             let (cost, reward) = (evaluation.trace.cost(), evaluation.reward());
             evaluator.budgets()?.earn(cost, began.elapsed(), reward);
+            evaluator.spend(Account::Hints, cost, began)?;
         }
         Ok(())
     }

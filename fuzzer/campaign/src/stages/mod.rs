@@ -17,6 +17,7 @@ mod screenshots;
 mod seeds;
 mod solve;
 mod stats;
+mod suspects;
 mod sync;
 mod triage;
 mod trim_actions;
@@ -71,6 +72,7 @@ stages!(
     screenshots::ScreenshotStage,
     solve::SolveStage,
     stats::StatsStage,
+    suspects::SuspectStage,
     sync::SyncStage,
     triage::TriageStage,
     trim_actions::TrimActionsStage,

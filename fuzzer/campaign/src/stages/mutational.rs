@@ -66,10 +66,8 @@ impl MutationalStage {
                 rarity.record(id, cost, reward);
             }
             let budgets = evaluator.budgets()?;
+            budgets.record_finds(evaluation.finds());
             budgets.earn(cost, began.elapsed(), reward);
-            if has_new_code {
-                budgets.record_new_code();
-            }
         }
         Ok(())
     }

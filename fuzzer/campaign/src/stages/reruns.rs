@@ -21,12 +21,16 @@ pub struct CalibrationStage {
 impl CalibrationStage {
     const FIRST_RERUN: u64 = 20;
     const RUNS_PER_RERUN: u64 = 200;
+    /// A run is repeated only if it costs no more than this much for each run since one was due.
+    const COST_PER_RUN: u64 = 50;
 
     pub fn run(&mut self, evaluator: &mut Evaluator) -> Result<()> {
         let due = Self::FIRST_RERUN + self.reruns * Self::RUNS_PER_RERUN;
         if *evaluator.state.executions() >= due
             && !evaluator.is_over()
             && let Some(first) = evaluator.last_trace()
+            && u64::from(first.performed.cost())
+                <= Self::COST_PER_RUN * (*evaluator.state.executions() + 1 - due)
             && first.result.outcome == Outcome::Ok
             && !(first.is_real && evaluator.campaign.plan.is_direct)
             && let Some(second) =

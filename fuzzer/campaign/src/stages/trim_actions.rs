@@ -51,7 +51,7 @@ impl Goal {
     fn is_reached_by(&self, trace: &Trace) -> bool {
         let reached = || trace.steps.iter().flat_map(|step| &step.features.0);
         let is_reached = |feature: &usize| reached().any(|(index, _)| *index as usize == *feature);
-        !trace.result.outcome.is_crash_or_hang() && self.features.iter().all(is_reached)
+        !trace.has_failed() && self.features.iter().all(is_reached)
     }
 }
 

@@ -130,13 +130,19 @@ impl ActionMutator {
         other: &[Action],
         vocabulary: &mut Vocabulary,
     ) -> Mutant {
+        // The other mutations must first repeat all the actions after their change.
+        let of_walk = if self.prefers_long_walks() { 8.0 } else { 1.0 };
         let (mut actions, rng) = (actions.to_vec(), &mut self.rng);
         let mut context = Context {
             other,
             rng,
             vocabulary,
         };
-        let fitness = |index: usize| (MUTATIONS[index].0 != STEP).into();
+        let fitness = |index: usize| match MUTATIONS[index].0 {
+            STEP => 0.0,
+            WALK => of_walk,
+            _ => 1.0,
+        };
         let operation = loop {
             let (name, mutation, _) = MUTATIONS[self.bandit.choose(context.rng, fitness)];
             if mutation(&mut actions, &mut context) {

@@ -48,6 +48,8 @@ struct Record {
     reward: f64,
     /// The sum of the logarithms of its costs, so that one slow calculation does not rule out `=`.
     log_cost: f64,
+    /// How many moves on a canvas have followed it.
+    gestures: u32,
     /// The screen that it last opened.
     leads_to: Option<ScreenId>,
 }
@@ -136,6 +138,23 @@ impl History {
         self.untried_on(position.screen) > 0 || position.start.is_some_and(has_untried)
     }
 
+    /// Whether any of these widgets has not been tried anywhere.
+    pub(super) fn has_new(&self, keys: &[u64]) -> bool {
+        let is_new = |key| !self.records.contains_key(key);
+        self.heuristics.has(Heuristic::Untried) && keys.iter().any(is_new)
+    }
+
+    /// How many moves on a canvas have followed a widget or a command.
+    pub(super) fn gestures_after(&self, key: u64) -> u32 {
+        self.records.get(&key).map_or(0, |record| record.gestures)
+    }
+
+    pub(super) fn count_gesture(&mut self, tool: Option<u64>) {
+        if let Some(record) = tool.and_then(|key| self.records.get_mut(&key)) {
+            record.gestures += 1;
+        }
+    }
+
     /// Whether any of these moves has not been tried on a screen.
     pub(super) fn has_never_tried(&self, screen: Option<ScreenId>, keys: &[u64]) -> bool {
         self.untried_at(digest(screen), keys) > 0
@@ -158,7 +177,7 @@ impl History {
         let cost = ((record.log_cost + USUAL_COST.ln()) / (f64::from(record.tries) + 1.0)).exp();
         let next_score = self.score(record.leads_to).min(1.0);
         let novelty = match (record.tries, self.untried_on(record.leads_to)) {
-            (0, _) => 8.0,
+            (0, _) => 24.0,
             (_, 0) => next_score,
             // The widget opens a menu or a dialog that still has untried widgets.
             _ => 4.0 * next_score.powi(2),

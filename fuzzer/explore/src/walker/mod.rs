@@ -1,24 +1,27 @@
 //! Chooses the next move on the live screen. A move is a few actions that belong together.
 //!
-//! The [`Walker`] first picks a kind of move, and then a widget, shortcut or text for it, guided by
+//! The [`Walker`] first picks one of the `kinds` of moves, and then a widget, shortcut or text for it, guided by
 //! its [`history`]. [`moves`], [`canvas`] and [`touch`] turn that choice into actions. [`forms`] fills in all
 //! the fields of a window at once, for the solver.
 
 pub mod canvas;
+mod commands;
 pub mod forms;
 pub mod history;
+mod kinds;
 pub mod moves;
 pub mod touch;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use pixelfuzz_harness::case::{Action, Chord, Place};
-use pixelfuzz_harness::screen::{Command, Role, Screen, Shortcut, State};
+use pixelfuzz_harness::screen::{Command, Role, Screen, Shortcut};
 use pixelfuzz_harness::{Result, Run};
 use pixelfuzz_store::digest;
 
+use self::commands::CommandList;
 use self::history::{Effect, History, Position};
+use self::kinds::{MOVES, Move, Recent};
 use self::moves::Control;
 use crate::abstraction::ScreenId;
 use crate::action_set::ActionSet;
@@ -27,48 +30,6 @@ use crate::heuristics::{Heuristic, Heuristics};
 use crate::random_action;
 use crate::rng::Rng;
 use crate::words::{Source, Vocabulary};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Move {
-    Widget,
-    /// An entry of any menu, in one step.
-    Command,
-    /// A few gestures on the area in which the application draws.
-    Canvas,
-    /// The button that has a dialog do its work.
-    Accept,
-    Shortcut,
-    Text,
-    LongText,
-    Blind,
-    /// Back out of a menu or a dialog.
-    Leave,
-    /// A sample of the user's action set.
-    Scripted,
-    /// On a phone, two actions without a pause between them.
-    Burst,
-    /// On a phone, a rotation or a visit to the home screen.
-    Lifecycle,
-}
-
-/// Each kind of move with its base share.
-const MOVES: [(Move, u8); 12] = [
-    (Move::Widget, 150),
-    (Move::Command, 200),
-    (Move::Canvas, 200),
-    (Move::Accept, 50),
-    (Move::Shortcut, 12),
-    (Move::Text, 60),
-    (Move::LongText, 1),
-    (Move::Blind, 15),
-    (Move::Leave, 10),
-    (Move::Scripted, 80),
-    (Move::Burst, 60),
-    (Move::Lifecycle, 12),
-];
-
-/// Only menus that keep inventing names have more.
-const MOST_COMMANDS: usize = 100_000;
 
 /// What the walker chose for a move, so that [`Walker::learn`] can credit the result to it.
 #[derive(Clone, Debug)]
@@ -90,10 +51,8 @@ pub struct Walker {
     rng: Rng,
     bandit: Bandit<Move>,
     shortcuts: Vec<Chord>,
-    /// The key of each command that has been listed, and whether it has been run.
-    commands: HashMap<u64, bool>,
-    /// How many of those that were enabled in the last list had never been run.
-    untried_commands: usize,
+    commands: CommandList,
+    recent: Recent,
     /// The words to type.
     pub vocabulary: Vocabulary,
     /// What has been tried on each screen.
@@ -131,9 +90,9 @@ impl Walker {
             rng: Rng::new(seed),
             bandit: Bandit::new(MOVES, heuristics.has(Heuristic::Adaptation))
                 .sharing_time(is_direct),
-            untried_commands: 1,
             shortcuts: Vec::new(),
-            commands: HashMap::new(),
+            commands: CommandList::default(),
+            recent: Recent::default(),
             vocabulary,
             history: History::new(heuristics),
         }
@@ -159,8 +118,12 @@ impl Walker {
 
     /// Returns how many commands the menus have listed, and how many of those have been run.
     pub fn command_counts(&self) -> (usize, usize) {
-        let run = self.commands.values().filter(|has_run| **has_run);
-        (self.commands.len(), run.count())
+        self.commands.counts()
+    }
+
+    /// Forgets the moves of the last walk.
+    pub fn begin_walk(&mut self) {
+        self.recent = Recent::default();
     }
 
     /// Credits the effect of an action to the choice that led to it.
@@ -183,63 +146,6 @@ impl Walker {
             return Vec::new();
         }
         moves::live_controls(screen, in_all_windows)
-    }
-
-    fn choose_move(
-        &mut self,
-        screen: &Screen,
-        position: Position,
-        controls: &[Control],
-        keys: &[u64],
-    ) -> Move {
-        let mut widgets = screen.windows.iter().flat_map(|window| &window.widgets);
-        let is_nested =
-            screen.windows.len() > 1 || widgets.any(|one| one.state.has(State::BLOCKED));
-        let (_, burst_keys) = self.burst_starts(controls, position);
-        let has_field = controls.iter().any(takes_text);
-        let is_touch = self.has_touch_screen;
-        let has_script = self.action_set.as_ref().is_some_and(|set| set.fits(screen));
-        let uses_mouse = self.uses_widgets && !is_touch && !screen.has_popup();
-        let has_menus = controls.iter().any(|one| one.widget.role == Role::Menu);
-        self.bandit.choose(&mut self.rng, |kind| match kind {
-            Move::Command if !(uses_mouse && has_menus) => 0.0,
-            Move::Command if self.untried_commands > 0 => 8.0,
-            // The more commands there are, the more of the application they are.
-            Move::Command => {
-                f64::from(
-                    u8::try_from(self.commands.len())
-                        .unwrap_or(u8::MAX)
-                        .min(180),
-                ) / 60.0
-            }
-            Move::Canvas => (uses_mouse && !canvas::points(screen).is_empty()).into(),
-            Move::Accept => (uses_mouse && moves::accepting(screen, controls).is_some()).into(),
-            Move::Scripted => has_script.into(),
-            Move::Burst if self.history.has_never_tried(position.screen, &burst_keys) => 3.0,
-            Move::Burst => (!burst_keys.is_empty()).into(),
-            Move::Lifecycle => is_touch.into(),
-            // A phone makes so few moves that at the base share a field would hardly be tested.
-            Move::LongText if is_touch && has_field => 40.0,
-            Move::Text | Move::LongText if is_touch && !controls.is_empty() && !has_field => 0.02,
-            Move::Leave if is_touch => self.history.score(position.screen).powi(-2),
-            // One command leads back into any dialog, so leaving loses little.
-            Move::Leave if is_nested => 3.0 * self.history.score(position.screen).powi(-2),
-            Move::Leave => 0.0,
-            Move::Widget if controls.is_empty() => 0.0,
-            Move::Widget if self.history.has_untried(position, keys) => 3.0,
-            Move::Text if has_field && !is_touch => 2.0,
-            Move::Shortcut if self.shortcuts.is_empty() => 0.0,
-            Move::Shortcut | Move::Text | Move::LongText
-                if screen.has_popup() && !controls.is_empty() =>
-            {
-                0.0
-            }
-            Move::Blind if controls.is_empty() => 7.0,
-            // A window without fields may still take keys. One without a widget tree, which is
-            // known only by its look, may have fields that we cannot see.
-            Move::Text | Move::LongText if screen.look.is_none() && !has_field => 0.25,
-            _ => 1.0,
-        })
     }
 
     /// Returns the controls with which a burst may begin, and the history's key for each burst.
@@ -280,28 +186,13 @@ impl Walker {
         position: Position,
         choice: &mut Choice,
     ) -> Option<Command> {
-        /// An entry that is disabled may be enabled as its menu opens.
-        const IF_DISABLED: f64 = 0.02;
-        const IF_NEW: f64 = 8.0;
         let keys: Vec<_> = entries.iter().map(|entry| digest(&entry.path)).collect();
-        let is_new: Vec<_> = keys
-            .iter()
-            .map(|key| self.commands.get(key) != Some(&true))
-            .collect();
-        let factor = |index: usize| match (entries[index].is_enabled, is_new[index]) {
-            (false, _) => IF_DISABLED,
-            (true, true) => IF_NEW,
-            (true, false) => 1.0,
-        };
+        let factors = keys.iter().zip(&entries);
+        let factors: Vec<_> = (factors.map(|(key, one)| self.commands.factor(*key, one))).collect();
         let has_any = !keys.is_empty();
-        let (index, _) = has_any.then(|| self.try_one(&keys, factor, position, choice))?;
-        if choice.kind == Move::Command && self.commands.len() < MOST_COMMANDS {
-            self.untried_commands = 0;
-            for (other, (key, entry)) in keys.into_iter().zip(&entries).enumerate() {
-                let has_run = self.commands.entry(key).or_default();
-                *has_run |= other == index && entry.is_enabled;
-                self.untried_commands += usize::from(entry.is_enabled && !*has_run);
-            }
+        let (index, _) = has_any.then(|| self.try_one(&keys, |at| factors[at], position, choice))?;
+        if choice.kind == Move::Command {
+            self.commands.record(&keys, &entries, index);
         }
         Some(entries.swap_remove(index))
     }
@@ -373,7 +264,10 @@ impl Walker {
                 let command = self.try_entry(run.commands()?, position, &mut choice);
                 Vec::from_iter(command.map(|command| Action::Menu(command.path)))
             }
-            Move::Canvas => canvas::gestures(screen, &mut self.rng),
+            Move::Canvas => {
+                self.history.count_gesture(self.recent.tool);
+                canvas::gestures(screen, &mut self.rng)
+            }
             Move::Accept => {
                 let button = moves::accepting(screen, &controls);
                 Vec::from_iter(button.map(|button| Action::click(button.middle())))
@@ -383,7 +277,7 @@ impl Walker {
                 let (index, _) = self.try_one(&keys, |_| 1.0, position, &mut choice);
                 vec![Action::Key(self.shortcuts[index])]
             }
-            Move::Text | Move::LongText => self.type_text(controls, &mut choice),
+            Move::Text | Move::LongText => self.type_text(screen, controls, &mut choice),
             Move::Leave
                 if screen.has_popup() || screen.windows.len() == 1 || self.rng.one_in(2) =>
             {
@@ -403,24 +297,39 @@ impl Walker {
             Move::Lifecycle => vec![touch::lifecycle_event(&mut self.rng)],
             Move::Blind => vec![random_action::action(&mut self.rng)],
         };
+        let has_menu_or_button = matches!(actions[..], [Action::Menu(_) | Action::Click(..)]);
+        if matches!(kind, Move::Command | Move::Widget) && has_menu_or_button {
+            self.recent.tool = choice.key;
+        }
         Ok((actions, choice))
     }
 
     /// Returns the actions that type a text, into one of the fields if there are any.
-    fn type_text(&mut self, mut controls: Vec<Control>, choice: &mut Choice) -> Vec<Action> {
+    fn type_text(
+        &mut self,
+        screen: &Screen,
+        mut controls: Vec<Control>,
+        choice: &mut Choice,
+    ) -> Vec<Action> {
         let (is_touch, rng) = (self.has_touch_screen, &mut self.rng);
-        let (text, source) = self.vocabulary.compose(rng);
         let submit = is_touch.then(|| touch::submit(&controls, rng)).flatten();
         let is_blind = controls.is_empty();
         controls.retain(takes_text);
         let field = rng.any(&controls);
+        // A form is submitted once several of its fields have been filled in, and mostly wants numbers
+        // where it has some.
+        let is_form = screen.windows.len() > 1 && controls.len() > 1 && !is_touch;
+        let wants_number = |one: &&Control| is_form || one.widget.role == Role::Spinner;
+        let present = field.filter(wants_number).filter(|_| !rng.one_in(4));
+        let number = present.and_then(|one| self.vocabulary.other_number(&one.widget.text, rng));
+        let (text, source) = number.unwrap_or_else(|| self.vocabulary.compose(rng));
         let typing = match choice.kind {
             Move::LongText if is_touch => touch::long_text(&text, rng),
             Move::LongText => moves::long_text(&text, rng),
             _ => {
                 choice.text = Some((text.clone(), source));
                 let is_occupied = field.map_or(is_blind, |field| !field.widget.text.is_empty());
-                moves::enter(text, is_occupied, rng)
+                moves::enter(text, is_occupied, is_form, rng)
             }
         };
         if let Some(field) = field.filter(|_| !is_touch)

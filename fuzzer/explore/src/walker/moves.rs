@@ -171,10 +171,11 @@ pub fn is_same_move(before: &Action, action: &Action) -> bool {
     }
 }
 
-/// Types a text, which usually replaces the old one and is usually followed by Return.
-pub fn enter(text: String, is_occupied: bool, rng: &mut Rng) -> Vec<Action> {
+/// Types a text, which usually replaces the old one and is usually followed by Return, or in a form by Tab.
+pub fn enter(text: String, is_occupied: bool, is_form: bool, rng: &mut Rng) -> Vec<Action> {
     let replaces = is_occupied && !rng.one_in(5);
-    let end = rng.weighted(&[(Some("Return"), 8), (Some("Tab"), 1), (None, 3)]);
+    let [submits, moves_on] = if is_form { [2, 7] } else { [8, 1] };
+    let end = rng.weighted(&[(Some("Return"), submits), (Some("Tab"), moves_on), (None, 3)]);
     let mut actions = Vec::from_iter(replaces.then(select_all));
     actions.push(Action::Type(text));
     actions.extend(end.map(key));

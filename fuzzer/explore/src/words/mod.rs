@@ -215,6 +215,21 @@ impl Vocabulary {
         (text, source)
     }
 
+    /// If a text is a number, perhaps with a unit, returns it with a nearby or a boundary number instead.
+    pub(crate) fn other_number(&mut self, text: &str, rng: &mut Rng) -> Option<(String, Source)> {
+        let unit = text.trim_start_matches(|one: char| one.is_ascii_digit() || "-.".contains(one));
+        let old: f64 = text[..text.len() - unit.len()].parse().ok()?;
+        let new = match rng.below(8) {
+            0 => (old * 2.0).to_string(),
+            1 => (old / 2.0).round().to_string(),
+            2 => (old + 1.0).to_string(),
+            3 => rng.below(100).to_string(),
+            _ => self.number(rng),
+        };
+        let text = format!("{new}{unit}");
+        (text.chars().count() <= MAX_CHARACTERS).then_some((text, Source::Numbers))
+    }
+
     /// Changes one or two words, numbers or punctuation marks of a text. The result is never empty.
     pub(crate) fn vary(&mut self, text: &str, rng: &mut Rng) -> String {
         let class = |one: &char| match one {

@@ -35,7 +35,7 @@ impl Triage<'_> {
         finding: &Finding,
         case: &TestCase,
     ) -> Result<RunResult> {
-        let case = &self.writer.masker.mask(Some(device), case)?;
+        let case = &self.writer.masker.mask(Some(device), case, false)?;
         let result = device.run(case)?;
         let mut find = |result: &RunResult| {
             let bug = bug_of(finding, self.classifier.classify(result))?;

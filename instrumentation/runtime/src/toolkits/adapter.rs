@@ -32,7 +32,8 @@ pub trait Adapter {
     unsafe fn click(&self, _button: Object, _: Turn) -> bool {
         false
     }
-    unsafe fn focus(&self, _field: Object) -> bool {
+    /// Moves the focus to a field, selects all its text, and presses the encoded keys.
+    unsafe fn replace(&self, _field: Object, _keys: &[u8], _: Turn) -> bool {
         false
     }
     /// Presses the encoded keys in the active X window.

@@ -115,7 +115,7 @@ fn in_main_loop() {
         let (object, turn) = (operation.object.load(SeqCst), Turn::begin());
         let has_performed = match verb {
             Verb::Click => adapter.click(object as Object, turn),
-            Verb::Focus => adapter.focus(object as Object),
+            Verb::Replace => adapter.replace(object as Object, argument(shared), turn),
             Verb::Pick => entries::pick(adapter, object as Object, argument(shared), turn),
             Verb::Keys => adapter.press_keys(object, argument(shared), turn),
         };

@@ -6,8 +6,9 @@ use core::ffi::{CStr, c_int};
 use core::ptr::null_mut;
 
 use super::glib::{self, g_object_ref, g_object_unref};
-use super::tree::{Version, gtk_widget_get_mapped, gtk_widget_is_sensitive};
-use super::v3::{gtk_grab_get_current, gtk_widget_is_ancestor};
+use super::keys;
+use super::tree::{Position, Version, gtk_text_view_get_buffer, gtk_widget_get_mapped, gtk_widget_is_sensitive};
+use super::v3::{gtk_grab_get_current, gtk_widget_is_ancestor, gtk_widget_is_focus, x_window};
 use crate::toolkits::adapter::Turn;
 use crate::toolkits::library::{Object, toolkit_functions};
 
@@ -19,6 +20,10 @@ toolkit_functions! {
     fn g_main_context_wakeup(context: Object);
     fn gtk_widget_activate(widget: Object) -> c_int;
     fn gtk_widget_grab_focus(widget: Object);
+    fn gtk_widget_get_toplevel(widget: Object) -> Object;
+    fn gtk_editable_select_region(field: Object, start: c_int, end: c_int);
+    fn gtk_text_buffer_get_bounds(buffer: Object, start: *mut Position, end: *mut Position);
+    fn gtk_text_buffer_select_range(buffer: Object, start: *const Position, end: *const Position);
     fn gtk_widget_has_focus(widget: Object) -> c_int;
 }
 
@@ -97,13 +102,31 @@ pub unsafe fn click<V: Version>(button: Object, turn: Turn) -> bool {
     true
 }
 
-pub unsafe fn focus(field: Object) -> bool {
-    // SAFETY: the field is live.
+/// For GTK 2 and 3.
+pub unsafe fn replace(field: Object, keys: &[u8], turn: Turn) -> bool {
+    // SAFETY: the field is live, and our reference keeps it so through the handlers. Each function
+    // is for a class that it has, and there is room for both positions.
     unsafe {
-        let is_direct = is_reachable(field) && !glib::has_handler(field, &POINTER_SIGNALS);
-        if is_direct {
+        let needs_click = gtk_widget_is_focus(field) == 0;
+        if !is_reachable(field) || (needs_click && glib::has_handler(field, &POINTER_SIGNALS)) {
+            return false;
+        }
+        g_object_ref(field);
+        if needs_click {
             gtk_widget_grab_focus(field);
         }
-        is_direct
+        if !turn.is_over() && is_reachable(field) {
+            if glib::is_a(field, b"GtkTextView") {
+                let (buffer, mut ends) = (gtk_text_view_get_buffer(field), [Position::default(); 2]);
+                let [start, end] = &mut ends;
+                gtk_text_buffer_get_bounds(buffer, start, end);
+                gtk_text_buffer_select_range(buffer, start, end);
+            } else {
+                gtk_editable_select_region(field, 0, -1);
+            }
+            keys::press(x_window(gtk_widget_get_toplevel(field)), keys);
+        }
+        g_object_unref(field);
     }
+    true
 }

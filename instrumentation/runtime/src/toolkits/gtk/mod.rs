@@ -54,8 +54,8 @@ impl<V: Version> Adapter for Gtk<V> {
         input::click::<V>(button, turn)
     }
 
-    unsafe fn focus(&self, field: Object) -> bool {
-        input::focus(field)
+    unsafe fn replace(&self, field: Object, keys: &[u8], turn: Turn) -> bool {
+        !V::IS_GTK_4 && input::replace(field, keys, turn)
     }
 
     /// GTK 4 has no way to make an event.

@@ -13,7 +13,7 @@ use crate::toolkits::adapter::Place;
 use crate::toolkits::library::{Object, bytes, toolkit_functions};
 
 /// Room for a `GtkTextIter`.
-type Position = [usize; 10];
+pub type Position = [usize; 10];
 
 toolkit_functions! {
     fn gtk_window_list_toplevels() -> *mut Link;

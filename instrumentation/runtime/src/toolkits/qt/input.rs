@@ -113,6 +113,21 @@ fn editing_key(key: Key) -> Option<(u32, u32)> {
     }
 }
 
+pub unsafe fn replace(field: Object, keys: &[u8], turn: Turn) -> bool {
+    let select_all = Key {
+        keysym: 'a'.into(),
+        modifiers: Key::CONTROL,
+        character: 'a'.into(),
+    };
+    // SAFETY: the field is live. The keys go to whatever has the focus by then.
+    unsafe {
+        focus_on_click(field);
+        turn.is_over()
+            || (type_into_field(select_all.encode().as_flattened(), turn)
+                && type_into_field(keys, turn))
+    }
+}
+
 /// Declines unless a field has the focus and all keys edit its text. Others may be shortcuts, which
 /// Qt looks for only in events from the X server.
 pub unsafe fn type_into_field(keys: &[u8], turn: Turn) -> bool {

@@ -39,9 +39,8 @@ impl Adapter for Qt {
         input::click(button, turn)
     }
 
-    unsafe fn focus(&self, field: Object) -> bool {
-        input::focus_on_click(field);
-        true
+    unsafe fn replace(&self, field: Object, keys: &[u8], turn: Turn) -> bool {
+        input::replace(field, keys, turn)
     }
 
     unsafe fn press_keys(&self, _: usize, keys: &[u8], turn: Turn) -> bool {
