@@ -22,7 +22,10 @@ const MOST_FILES: usize = 3;
 /// Triage may take 15% of the main worker's time. It plans for less, since its last step may overrun.
 const SHARE: f64 = 0.14;
 const OVERRUN: Duration = Duration::from_secs(3);
-/// Work that can wait gets half of that, which leaves the rest for bugs that are still to be found.
+/// A bug without a verdict is of no use yet, so these may also take half of the time after this. The
+/// search finds most in its first seconds, and what it finds in those fits into the overtime.
+const HEAD_START: Duration = Duration::from_secs(30);
+/// Work that can wait gets half of the share, which leaves the rest for bugs that are still to be found.
 const SPARE_SHARE: f64 = SHARE / 2.0;
 /// A campaign without `-V` is taken to last this long at least, or its first finding would wait for minutes.
 const SHORTEST_CAMPAIGN: Duration = Duration::from_mins(2);
@@ -272,8 +275,9 @@ impl<'a> TriageClient<'a> {
         let length = limit.unwrap_or(elapsed.max(SHORTEST_CAMPAIGN));
         let left = limit.map_or(Duration::MAX, |limit| limit.saturating_sub(elapsed));
         let urgent = length.mul_f64(SHARE).saturating_sub(spent + OVERRUN);
+        let catching_up = (elapsed.saturating_sub(HEAD_START) / 2).saturating_sub(spent);
         let budget = Budget {
-            urgent: urgent.min(left),
+            urgent: urgent.max(catching_up).min(left),
             spare: elapsed.mul_f64(SPARE_SHARE).saturating_sub(spent).min(left),
             is_last: false,
         };

@@ -6,7 +6,7 @@
 //!    what the target has printed, and `dedup` to give each bug a key.
 //! 2. `state_machine.rs` sorts bugs into `buckets`, and takes their cases through `masking`,
 //!    minimising and the `verifier`, when the `scheduler` gives them time.
-//! 3. `minimizer.rs` shortens a case.
+//! 3. `pruner.rs` cuts a long case down, and `minimizer.rs` shortens what is left.
 //! 4. `finding_writer.rs` writes the finding's folder.
 
 mod buckets;
@@ -20,6 +20,7 @@ mod masking;
 mod minimizer;
 mod oracles;
 mod parsers;
+mod pruner;
 mod reduction;
 pub mod replay;
 mod scheduler;

@@ -8,6 +8,7 @@ use pixelfuzz_harness::{Device, InputMode, Reset, Result};
 use crate::bug::{Bug, BugClass};
 use crate::classifier::{Classifier, Tolerance};
 use crate::minimizer::{GoesOn, minimize};
+use crate::pruner::{Pruning, prune};
 
 /// A test case that shows a bug, and the shortest case so far that shows the same.
 pub struct Reduction {
@@ -95,6 +96,9 @@ impl Reduction {
                         continue;
                     }
                 }
+                let (classifier, bug) = (&mut self.classifier, &self.bug);
+                let mut shows = |result: &_| classifier.find(bug, result, Tolerance::Strict).is_some();
+                prune(device, &mut self.best, &mut Pruning::default(), &mut shows, goes_on)?;
                 let mut test = |device: &mut dyn Device, case: &TestCase| {
                     (self.classifier).shows(device, case, &self.bug, Tolerance::Strict)
                 };

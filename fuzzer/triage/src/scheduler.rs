@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pixelfuzz_store::finding::{Severity, Status};
+use pixelfuzz_store::finding::Status;
 
 use crate::buckets::Bucket;
 
@@ -16,7 +16,7 @@ const LONGEST_SLICE: Duration = Duration::from_secs(10);
 pub struct Budget {
     /// The time for a bug that waits for its verdict.
     pub urgent: Duration,
-    /// The time for what can wait: other ways to a bug, critical messages and known bugs.
+    /// The time for what can wait: other ways to a bug, and known bugs.
     pub spare: Duration,
     /// Whether there will be no more time after this.
     pub is_last: bool,
@@ -36,7 +36,7 @@ impl Budget {
             // A further case of these may be a bug that no finding stands for yet.
             has_verdict && !bucket.status.is_dismissed() && bucket.status != Status::Merged
         } else {
-            has_verdict || bucket.is_known || bucket.bug.class.severity() == Severity::Low
+            has_verdict || bucket.is_known
         };
         if can_wait { self.spare } else { self.urgent }
     }

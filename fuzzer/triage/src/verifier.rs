@@ -43,6 +43,8 @@ pub struct Evidence {
     pub has_recovered: bool,
     /// Whether a hang is known not to end.
     pub is_frozen: bool,
+    /// Whether a message has failed to show without the settling time.
+    pub needs_settling: bool,
 }
 
 impl Evidence {
@@ -67,6 +69,8 @@ pub struct Verifier<'a> {
     launcher: Launcher<'a>,
     /// The device on the real clock, which is opened for the first replay.
     device: Option<Box<dyn Device + Send>>,
+    /// The one whose freed memory is overwritten.
+    poisoned: Option<Box<dyn Device + Send>>,
     last_start_time: Duration,
 }
 
@@ -75,6 +79,7 @@ impl<'a> Verifier<'a> {
         Self {
             launcher,
             device: None,
+            poisoned: None,
             last_start_time: Duration::from_secs(2),
         }
     }
@@ -136,14 +141,20 @@ impl<'a> Verifier<'a> {
         evidence: &mut Evidence,
     ) -> Result<()> {
         let case = case.with_actions(self.actions_for(case, evidence.has_failed_replay()));
+        // Most messages come at once, and the settling time would be most of their replay.
+        let is_quick = bug.class == BugClass::Logged && !evidence.needs_settling;
+        let finish = if is_quick { Finish::AtOnce } else { Finish::Settled };
         evidence.replays.total += 1;
-        let (result, time) = self.run(&case, self.hang_timeout(bug, evidence), bug.class)?;
+        let timeout = self.hang_timeout(bug, evidence);
+        let (result, time) = self.run(&case, timeout, bug.class, finish)?;
         if let Some(seen) = classifier.find(bug, &result, Tolerance::Loose) {
             evidence.replays.reproduced += 1;
             evidence.is_frozen = true;
             if evidence.seen.is_none() || bug.is_same(&seen) {
                 evidence.seen = Some((Box::new(seen), result.output));
             }
+        } else if is_quick {
+            (evidence.needs_settling, evidence.replays.total) = (true, evidence.replays.total - 1);
         } else if bug.is_hang()
             && bug.outcome() != Some(Outcome::NotResponding)
             && !evidence.is_frozen
@@ -157,7 +168,7 @@ impl<'a> Verifier<'a> {
     /// One replay, with the wait at the start, of a case that has just ended in `outcome`.
     pub fn run_once(&mut self, case: &TestCase, outcome: Outcome) -> Result<RunResult> {
         let case = case.with_actions(self.actions_for(case, true));
-        let (result, _) = self.run(&case, self.usual_timeout(), BugClass::Ending(outcome))?;
+        let (result, _) = self.run(&case, self.usual_timeout(), BugClass::Ending(outcome), Finish::Settled)?;
         Ok(result)
     }
 
@@ -167,6 +178,7 @@ impl<'a> Verifier<'a> {
         case: &TestCase,
         hang_timeout: Duration,
         class: BugClass,
+        finish: Finish,
     ) -> Result<(RunResult, Duration)> {
         let open = || self.launcher.open(|settings| settings.clock = Clock::Real);
         let device = self.device.take().map_or_else(open, Ok)?;
@@ -179,7 +191,7 @@ impl<'a> Verifier<'a> {
             && device.description().toolkit.is_some();
         retry_on_disconnect(&mut **device as &mut dyn Device, |device| {
             let began = Instant::now();
-            let result = replay(device, case, Finish::Settled, |run, event| {
+            let result = replay(device, case, finish, |run, event| {
                 match event {
                     Event::Start => self.last_start_time = began.elapsed(),
                     Event::Before(_) if reads_screen => drop(run.screen()?),
@@ -195,7 +207,7 @@ impl<'a> Verifier<'a> {
     /// case with small delays, and with freed memory overwritten, as it might meet on a desktop.
     /// Returns the [`timing::immediate_steps`], and what the bug depends on if it is flaky.
     pub fn vary(
-        &self,
+        &mut self,
         device: &mut dyn Device,
         classifier: &mut Classifier,
         bug: &Bug,
@@ -217,11 +229,11 @@ impl<'a> Verifier<'a> {
         Ok((immediate, flakiness))
     }
 
-    fn crashes_with_poison(&self, case: &TestCase) -> Result<bool> {
+    fn crashes_with_poison(&mut self, case: &TestCase) -> Result<bool> {
         let poison = POISON.map(|(name, value)| (name.into(), value.into()));
-        let mut poisoned = self
-            .launcher
-            .open(|settings| settings.environment.extend(poison))?;
+        let open = || (self.launcher).open(|settings| settings.environment.extend(poison));
+        let poisoned = self.poisoned.take().map_or_else(open, Ok)?;
+        let poisoned = self.poisoned.insert(poisoned);
         poisoned.set_probes(false);
         Ok(poisoned.run(case)?.outcome.is_crash())
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use pixelfuzz_instrumentation::direct::{Key, Verb};
 
+use super::frames;
 use super::input::erasing_keys;
 use super::performer::Performer;
 use crate::Result;
@@ -52,6 +53,14 @@ pub fn perform(performer: &mut Performer) -> Result<bool> {
 /// The widget that the action names, if it has one of these roles and a user could work it at once.
 fn subject(performer: &mut Performer, roles: &[Role]) -> Result<Option<Widget>> {
     let action = performer.action;
+    // A user's pointer would first leave what it was over. In the corner it brings up no tooltip.
+    if performer.execution.desktop().pointer() != (0, 0) {
+        frames::hold_layout(performer.execution);
+        performer.execution.attempt(|clock, desktop| {
+            desktop.move_pointer((0, 0))?;
+            clock.await_idle(Some(desktop))
+        })?;
+    }
     let screen = performer.screen()?;
     let is_on_top = |widget: &Widget| screen.top_layer().any(|one| std::ptr::eq(one, widget));
     let widget = screen.subject(action).filter(|widget| {

@@ -39,6 +39,8 @@ pub struct Input<'a> {
     pub desktop: &'a mut DynDesktop,
     /// Whether events are sent together until time has to pass.
     pub batches_events: bool,
+    /// Whether a button is still released only once its press has been handled, which may grab the pointer.
+    pub awaits_presses: bool,
 }
 
 impl Input<'_> {
@@ -134,6 +136,9 @@ impl Input<'_> {
 
     fn send(&mut self, control: Control, is_pressed: bool) -> Done {
         self.desktop.set_pressed(control, is_pressed)?;
+        if self.awaits_presses && is_pressed && matches!(control, Control::Button(_)) {
+            return self.await_idle();
+        }
         self.after_event()
     }
 

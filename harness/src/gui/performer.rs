@@ -68,12 +68,13 @@ impl Performer<'_, '_> {
                 _ => progress.is_button_held,
             };
         }
-        let batches_events = progress.input != InputMode::PLAIN;
+        let input = progress.input;
         self.execution.attempt(|clock, desktop| {
             let mut input = Input {
                 clock,
                 desktop,
-                batches_events,
+                batches_events: input != InputMode::PLAIN,
+                awaits_presses: input == InputMode::Direct,
             };
             input.perform(gesture, &paths, pause)
         })?;

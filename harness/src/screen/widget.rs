@@ -70,10 +70,14 @@ impl Widget {
         }
     }
 
-    /// Where a click puts the cursor into its text. The middle of a spinner may be one of its arrows.
+    /// Where a click puts the cursor into its text. The middle of a spinner may be one of its arrows,
+    /// and GTK ignores a click on the padding at its left.
     pub fn text_spot(&self) -> Pixel {
         match (self.role, self.area.middle()) {
-            (Role::Spinner | Role::Combo, (_, y)) => (self.area.x.saturating_add(8), y),
+            (Role::Spinner | Role::Combo, (_, y)) => {
+                let inset = (self.area.width / 3).min(16);
+                (self.area.x.saturating_add_unsigned(inset), y)
+            }
             (_, middle) => middle,
         }
     }

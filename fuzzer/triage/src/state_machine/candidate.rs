@@ -9,6 +9,7 @@ use pixelfuzz_store::finding::{Replays, Status};
 use crate::buckets::Bucket;
 use crate::bug::Bug;
 use crate::classifier::Tolerance;
+use crate::pruner::Pruning;
 use crate::verifier::Evidence;
 
 /// Where a candidate stands. It waits for its next step only in the first three states.
@@ -33,6 +34,9 @@ pub struct Progress {
     /// Digests of the shorter cases that have not shown the bug.
     pub rejected: HashSet<u64>,
     pub has_shown_bug: bool,
+    /// Whether the last slice ran out of time, so that the next need not check the case again.
+    pub is_paused: bool,
+    pub pruning: Pruning,
     /// It becomes loose once the bug has been seen to move from run to run.
     pub tolerance: Tolerance,
     /// Whether its runs get real input and all frames. The search's own way is quicker, and is tried first.

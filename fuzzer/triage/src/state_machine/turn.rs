@@ -12,6 +12,7 @@ use crate::bug::Bug;
 use crate::classifier::Tolerance;
 use crate::masking::reveals;
 use crate::minimizer::minimize;
+use crate::pruner::{Pruning, prune};
 use crate::verifier::Evidence;
 
 /// However slow the target is, a time slice has this many runs, or minimising might never advance.
@@ -75,6 +76,7 @@ impl Turn<'_, '_> {
             self.device.set_input(input);
         }
         let slice = self.run_slice(&mut progress);
+        progress.is_paused = slice == Ok(Slice::OutOfTime);
         let (triage, candidate) = (&mut *self.triage, &mut self.candidate);
         let (index, is_absent) = (candidate.bucket, slice == Ok(Slice::BugNotShown));
         // The hang has come to an end, like the earlier cases of this slow work.
@@ -93,6 +95,7 @@ impl Turn<'_, '_> {
         if takes_shortcuts && ((may_shrink && !bucket.bug.is_hang()) || (is_direct && is_finished))
         {
             (progress.is_plain, progress.tolerance) = (true, Tolerance::Strict);
+            (progress.is_paused, progress.pruning) = (false, Pruning::default());
             progress.rejected.clear();
             return Ok(State::Minimizing(progress));
         }
@@ -107,6 +110,7 @@ impl Turn<'_, '_> {
             }
             // A step that direct input could do without may be one that a user needs.
             candidate.best.clone_from(&candidate.original);
+            progress.pruning = Pruning::default();
             return Ok(State::Minimizing(progress));
         }
         let slice = triage.warn_on_error(slice, "minimise a finding")?;
@@ -146,7 +150,14 @@ impl Turn<'_, '_> {
         let bug = &self.triage.buckets[self.candidate.bucket].bug;
         let is_expensive = self.candidate.is_expensive(bug);
         let (best, rejected) = (&mut self.candidate.best, &mut progress.rejected);
-        if !(progress.has_shown_bug && is_expensive) {
+        let may_overrun = !(self.is_last || is_expensive);
+        let mut goes_on =
+            |_: &TestCase, runs| began.elapsed() < self.time || (may_overrun && runs < LEAST_RUNS);
+        let mut shows = |result: &_| classifier.find(bug, result, progress.tolerance).is_some();
+        if !prune(self.device, best, &mut progress.pruning, &mut shows, &mut goes_on)? {
+            return Ok(Slice::OutOfTime);
+        }
+        if !(progress.has_shown_bug && (is_expensive || progress.is_paused)) {
             let result = self.device.run(best)?;
             if classifier.find(bug, &result, progress.tolerance).is_none() {
                 if classifier.find(bug, &result, Tolerance::Loose).is_none() {
@@ -163,9 +174,6 @@ impl Turn<'_, '_> {
             let leaks = case.actions.iter().any(|action| reveals(action, &redactor));
             Ok(!leaks && classifier.shows(device, case, bug, progress.tolerance)?)
         };
-        let may_overrun = !(self.is_last || is_expensive);
-        let mut goes_on =
-            |_: &TestCase, runs| began.elapsed() < self.time || (may_overrun && runs < LEAST_RUNS);
         if minimize(self.device, best, rejected, &mut test, &mut goes_on)? {
             return Ok(Slice::Finished);
         }

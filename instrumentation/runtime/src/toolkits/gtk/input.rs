@@ -79,8 +79,8 @@ pub unsafe fn focus_on_click(widget: Object) {
 pub unsafe fn click<V: Version>(button: Object, turn: Turn) -> bool {
     // SAFETY: the button is live, and our reference keeps it so through the handlers.
     unsafe {
-        let class = glib::classes(button).find(|class| class.starts_with(b"Gtk"));
-        // Other classes of GTK's open a window at the pointer, or take the press for themselves.
+        let class = glib::classes(button).next();
+        // Other classes may open a window at the pointer, or take the press for themselves.
         let is_plain = matches!(
             class.unwrap_or_default(),
             b"GtkButton" | b"GtkToggleButton" | b"GtkCheckButton" | b"GtkRadioButton"
