@@ -232,7 +232,12 @@ impl ActionRunner<'_> {
         let kind = cutoffs::kind_of(old_id, action);
         // The costs are those of direct input.
         let adapts = self.limit == TimeLimit::Adaptive && !self.input.is_real;
-        let step = match self.explorer.cutoffs.limit_for(kind, self.cost).filter(|_| adapts) {
+        let step = match self
+            .explorer
+            .cutoffs
+            .limit_for(kind, self.cost)
+            .filter(|_| adapts)
+        {
             Some(cutoff) => self.run.step_within(action, cutoff)?,
             None => self.run.step(action)?,
         };

@@ -149,7 +149,8 @@ impl Budgets {
         let decay = 0.5_f64.powf(cost / HALF_LIFE);
         self.recent = (self.recent.0 * decay + cost, self.recent.1 * decay);
         if let Basis::Measured = self.basis {
-            let part = (self.recent.0 / (self.recent.1 * SLOW_FINDS).max(1.0)).clamp(LEAST_PART, 1.0);
+            let part =
+                (self.recent.0 / (self.recent.1 * SLOW_FINDS).max(1.0)).clamp(LEAST_PART, 1.0);
             rates = rates.map(|rate| rate * part);
         }
         for ([estimated, measured], rate) in self.accounts.iter_mut().zip(rates) {

@@ -88,7 +88,10 @@ impl Cutoffs {
         }
         let rank = |one: &Suspect| (!one.is_new, one.input.case.actions.len());
         let (_, waiting) = self.suspects.entry(place).or_default();
-        if waiting.as_ref().is_none_or(|old| rank(&suspect) < rank(old)) {
+        if waiting
+            .as_ref()
+            .is_none_or(|old| rank(&suspect) < rank(old))
+        {
             *waiting = Some(suspect);
         }
     }
@@ -133,7 +136,10 @@ mod tests {
             let next = cutoffs.next_suspect(|_| true);
             next.map(|one| one.input.case.actions.len())
         };
-        assert_eq!(next_after(&[(1, 2, false), (2, 9, true), (2, 3, false)]), Some(9));
+        assert_eq!(
+            next_after(&[(1, 2, false), (2, 9, true), (2, 3, false)]),
+            Some(9)
+        );
         assert_eq!(next_after(&[(1, 1, false), (1, 4, false)]), Some(1));
         assert_eq!(next_after(&[(1, 5, false), (3, 6, false)]), Some(6));
         assert_eq!([next_after(&[]), next_after(&[])], [Some(5), None]);

@@ -15,7 +15,8 @@ use libafl::feedbacks::{MapFeedbackMetadata, MapNoveltiesMetadata};
 use libafl::inputs::BytesInputConverter;
 use libafl::state::HasCorpus;
 use libafl::{
-    ExecutesInput, ExecutionProcessor, HasMetadata, HasNamedMetadata, HasScheduler, NopInputFilter, StdFuzzer,
+    ExecutesInput, ExecutionProcessor, HasMetadata, HasNamedMetadata, HasScheduler, NopInputFilter,
+    StdFuzzer,
 };
 use pixelfuzz_harness::{Coverage, Frames, InputMode, Outcome};
 

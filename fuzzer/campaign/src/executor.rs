@@ -16,12 +16,12 @@ use pixelfuzz_store::folder::Current;
 use pixelfuzz_triage::{SHORT_HANG_TIMEOUT, Triage};
 
 use crate::cutoffs::{Suspect, TimeLimit};
-use crate::stats::Covered;
 use crate::error::FuzzError;
 use crate::explorer::Explorer;
 use crate::input::{ActionInfo, Input};
 use crate::observers::Observers;
 use crate::state::State;
+use crate::stats::Covered;
 use crate::target::Target;
 use crate::trace::{self, Trace};
 use crate::worker::Worker;

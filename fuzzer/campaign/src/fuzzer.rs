@@ -19,8 +19,8 @@ use crate::observers;
 use crate::scheduler::CorpusScheduler;
 use crate::stages::{
     CalibrationStage, HavocStage, HintStage, MutationalStage, RealInputStage, RepaintStage,
-    ScreenshotStage, SolveStage, StatsStage, SuspectStage, SyncStage, TriageStage, TrimActionsStage,
-    TrimBytesStage, run_seeds,
+    ScreenshotStage, SolveStage, StatsStage, SuspectStage, SyncStage, TriageStage,
+    TrimActionsStage, TrimBytesStage, run_seeds,
 };
 use crate::state::{self, State};
 use crate::sync::SyncService;

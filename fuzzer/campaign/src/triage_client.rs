@@ -108,7 +108,8 @@ impl<'a> TriageClient<'a> {
 
     /// A digest of the busy hang in which a run has ended, unless a worker has seen that.
     pub fn new_busy_hang(&mut self, result: &RunResult) -> Option<u64> {
-        let bug = is_busy_hang(result.outcome).then(|| self.classifier().classify_ending(result))??;
+        let bug =
+            is_busy_hang(result.outcome).then(|| self.classifier().classify_ending(result))??;
         let is_new = !lock(&self.bugs.seen).iter().any(|one| one.is_same(&bug));
         is_new.then(|| digest(bug.id()))
     }

@@ -17,7 +17,7 @@ pub enum Heuristic {
     Trimming,
     /// Avoiding actions that have quit the application
     Quit,
-    /// Avoiding actions that lead to bugs already found, and cutting known hangs short
+    /// Avoiding actions that lead to bugs already found, and cutting slow actions short
     Known,
     /// Typing words from the program's strings and labels
     Strings,

@@ -149,7 +149,8 @@ impl<'a> Masker<'a> {
         self.search_user_input(device.as_mut().map(|device| &mut **device as _), case)?;
         let redactor = self.redactor(&[]);
         let may_be_secret = |action: &Action| {
-            (self.reads_widgets && !has_no_secret && types_text(action)) || reveals(action, &redactor)
+            (self.reads_widgets && !has_no_secret && types_text(action))
+                || reveals(action, &redactor)
         };
         let Some(last) = case.actions.iter().rposition(may_be_secret) else {
             return Ok(case.clone());

@@ -23,7 +23,10 @@ pub enum Pruning {
     /// Only so many actions from its start, which may close a greeting, and so many from its end.
     Ends(usize, usize),
     /// Without the stretch of this size that ends so far before the last action.
-    Stretch { size: usize, distance: usize },
+    Stretch {
+        size: usize,
+        distance: usize,
+    },
     Done,
 }
 
@@ -109,7 +112,10 @@ fn showing_part(
     };
     let mut ends = (result.messages.iter()).filter(|one| one.action < performed.len());
     let first = ends.find(|last| {
-        let messages = result.messages.iter().filter(|one| one.action <= last.action);
+        let messages = result
+            .messages
+            .iter()
+            .filter(|one| one.action <= last.action);
         (early.messages, early.actions) = (messages.cloned().collect(), last.action);
         shows(&early)
     });
@@ -154,7 +160,9 @@ mod tests {
         while pruning != Pruning::Done {
             let candidate = pruning.candidate(&actions);
             work += candidate.len();
-            let has_passed = needed.iter().all(|one| candidate.contains(&Action::Wait(*one)));
+            let has_passed = needed
+                .iter()
+                .all(|one| candidate.contains(&Action::Wait(*one)));
             if has_passed {
                 actions = candidate;
             }

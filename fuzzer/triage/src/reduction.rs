@@ -97,8 +97,15 @@ impl Reduction {
                     }
                 }
                 let (classifier, bug) = (&mut self.classifier, &self.bug);
-                let mut shows = |result: &_| classifier.find(bug, result, Tolerance::Strict).is_some();
-                prune(device, &mut self.best, &mut Pruning::default(), &mut shows, goes_on)?;
+                let mut shows =
+                    |result: &_| classifier.find(bug, result, Tolerance::Strict).is_some();
+                prune(
+                    device,
+                    &mut self.best,
+                    &mut Pruning::default(),
+                    &mut shows,
+                    goes_on,
+                )?;
                 let mut test = |device: &mut dyn Device, case: &TestCase| {
                     (self.classifier).shows(device, case, &self.bug, Tolerance::Strict)
                 };

@@ -143,7 +143,11 @@ impl<'a> Verifier<'a> {
         let case = case.with_actions(self.actions_for(case, evidence.has_failed_replay()));
         // Most messages come at once, and the settling time would be most of their replay.
         let is_quick = bug.class == BugClass::Logged && !evidence.needs_settling;
-        let finish = if is_quick { Finish::AtOnce } else { Finish::Settled };
+        let finish = if is_quick {
+            Finish::AtOnce
+        } else {
+            Finish::Settled
+        };
         evidence.replays.total += 1;
         let timeout = self.hang_timeout(bug, evidence);
         let (result, time) = self.run(&case, timeout, bug.class, finish)?;
@@ -168,7 +172,12 @@ impl<'a> Verifier<'a> {
     /// One replay, with the wait at the start, of a case that has just ended in `outcome`.
     pub fn run_once(&mut self, case: &TestCase, outcome: Outcome) -> Result<RunResult> {
         let case = case.with_actions(self.actions_for(case, true));
-        let (result, _) = self.run(&case, self.usual_timeout(), BugClass::Ending(outcome), Finish::Settled)?;
+        let (result, _) = self.run(
+            &case,
+            self.usual_timeout(),
+            BugClass::Ending(outcome),
+            Finish::Settled,
+        )?;
         Ok(result)
     }
 

@@ -121,5 +121,9 @@ fn encode(chords: impl IntoIterator<Item = Chord>) -> Option<Vec<u8>> {
         })
     };
     let keys = chords.into_iter().map(|chord| key(chord).map(Key::encode));
-    Some(keys.collect::<Option<Vec<_>>>()?.into_flattened().into_flattened())
+    Some(
+        keys.collect::<Option<Vec<_>>>()?
+            .into_flattened()
+            .into_flattened(),
+    )
 }

@@ -173,7 +173,11 @@ impl Search<'_, '_, '_> {
         let shortcuts = ScreenReader::shortcuts(execution)?;
         let is_taken = |chord: &Chord| shortcuts.iter().any(|one| one.chord == *chord);
         let needs_others = is_taken(&select_all) && !others.iter().any(is_taken);
-        Ok(if needs_others { others } else { vec![select_all] })
+        Ok(if needs_others {
+            others
+        } else {
+            vec![select_all]
+        })
     }
 
     fn pick(&mut self, path: &[&Name]) -> Result<Option<Action>> {

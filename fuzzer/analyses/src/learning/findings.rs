@@ -11,7 +11,7 @@ use pixelfuzz_report as report;
 use pixelfuzz_store::Folder;
 use pixelfuzz_store::finding::Finding;
 use pixelfuzz_store::known::KnownList;
-use pixelfuzz_triage::{Sighting, Budget, Bug, Config, Triage};
+use pixelfuzz_triage::{Budget, Bug, Config, Sighting, Triage};
 
 use super::learner::AppLearner;
 
@@ -49,7 +49,8 @@ pub fn file_findings(
         let result = device.run(case)?;
         let bug = triage.classifier().classify_ending(&result);
         if let Some(bug) = &bug.filter(Bug::is_crash_or_hang) {
-            let sighting = Sighting::new(bug.clone(), case.clone(), &result.output, spent.as_secs());
+            let sighting =
+                Sighting::new(bug.clone(), case.clone(), &result.output, spent.as_secs());
             triage.record(Some(device), &sighting)?;
         }
     }

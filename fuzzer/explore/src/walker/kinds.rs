@@ -81,7 +81,10 @@ impl Walker {
         let has_new_widgets = self.history.has_new(keys);
         let readiness = f64::from(self.recent.moves) * if has_new_widgets { 0.15 } else { 2.0 };
         // Many a command or button does nothing until the canvas is used.
-        let gestures = self.recent.tool.map(|tool| self.history.gestures_after(tool));
+        let gestures = self
+            .recent
+            .tool
+            .map(|tool| self.history.gestures_after(tool));
         let canvas_need = gestures.map_or(1.0, |count| 0.7 + 40.0 / f64::from(count + 1).powi(2));
         self.bandit.choose(&mut self.rng, |kind| match kind {
             Move::Command if !(uses_mouse && has_menus) => 0.0,

@@ -190,7 +190,8 @@ impl Walker {
         let factors = keys.iter().zip(&entries);
         let factors: Vec<_> = (factors.map(|(key, one)| self.commands.factor(*key, one))).collect();
         let has_any = !keys.is_empty();
-        let (index, _) = has_any.then(|| self.try_one(&keys, |at| factors[at], position, choice))?;
+        let (index, _) =
+            has_any.then(|| self.try_one(&keys, |at| factors[at], position, choice))?;
         if choice.kind == Move::Command {
             self.commands.record(&keys, &entries, index);
         }

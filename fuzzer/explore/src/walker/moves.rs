@@ -175,7 +175,11 @@ pub fn is_same_move(before: &Action, action: &Action) -> bool {
 pub fn enter(text: String, is_occupied: bool, is_form: bool, rng: &mut Rng) -> Vec<Action> {
     let replaces = is_occupied && !rng.one_in(5);
     let [submits, moves_on] = if is_form { [2, 7] } else { [8, 1] };
-    let end = rng.weighted(&[(Some("Return"), submits), (Some("Tab"), moves_on), (None, 3)]);
+    let end = rng.weighted(&[
+        (Some("Return"), submits),
+        (Some("Tab"), moves_on),
+        (None, 3),
+    ]);
     let mut actions = Vec::from_iter(replaces.then(select_all));
     actions.push(Action::Type(text));
     actions.extend(end.map(key));

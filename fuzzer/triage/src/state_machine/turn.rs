@@ -61,7 +61,9 @@ impl Turn<'_, '_> {
         let (writer, candidate) = (&mut self.triage.writer, &mut self.candidate);
         self.device.set_input(writer.config.manifest.input_mode());
         if candidate.best != self.triage.buckets[candidate.bucket].case {
-            candidate.best = writer.masker.mask(Some(self.device), &candidate.best, false)?;
+            candidate.best = writer
+                .masker
+                .mask(Some(self.device), &candidate.best, false)?;
             candidate.original.clone_from(&candidate.best);
         }
         Ok(State::Minimizing(Progress::default()))
@@ -154,7 +156,13 @@ impl Turn<'_, '_> {
         let mut goes_on =
             |_: &TestCase, runs| began.elapsed() < self.time || (may_overrun && runs < LEAST_RUNS);
         let mut shows = |result: &_| classifier.find(bug, result, progress.tolerance).is_some();
-        if !prune(self.device, best, &mut progress.pruning, &mut shows, &mut goes_on)? {
+        if !prune(
+            self.device,
+            best,
+            &mut progress.pruning,
+            &mut shows,
+            &mut goes_on,
+        )? {
             return Ok(Slice::OutOfTime);
         }
         if !(progress.has_shown_bug && (is_expensive || progress.is_paused)) {

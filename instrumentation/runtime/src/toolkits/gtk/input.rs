@@ -7,7 +7,9 @@ use core::ptr::null_mut;
 
 use super::glib::{self, g_object_ref, g_object_unref};
 use super::keys;
-use super::tree::{Position, Version, gtk_text_view_get_buffer, gtk_widget_get_mapped, gtk_widget_is_sensitive};
+use super::tree::{
+    Position, Version, gtk_text_view_get_buffer, gtk_widget_get_mapped, gtk_widget_is_sensitive,
+};
 use super::v3::{gtk_grab_get_current, gtk_widget_is_ancestor, gtk_widget_is_focus, x_window};
 use crate::toolkits::adapter::Turn;
 use crate::toolkits::library::{Object, toolkit_functions};
@@ -117,7 +119,8 @@ pub unsafe fn replace(field: Object, keys: &[u8], turn: Turn) -> bool {
         }
         if !turn.is_over() && is_reachable(field) {
             if glib::is_a(field, b"GtkTextView") {
-                let (buffer, mut ends) = (gtk_text_view_get_buffer(field), [Position::default(); 2]);
+                let (buffer, mut ends) =
+                    (gtk_text_view_get_buffer(field), [Position::default(); 2]);
                 let [start, end] = &mut ends;
                 gtk_text_buffer_get_bounds(buffer, start, end);
                 gtk_text_buffer_select_range(buffer, start, end);
