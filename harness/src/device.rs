@@ -51,6 +51,8 @@ pub struct Description {
     pub toolkit: Option<String>,
     /// The short texts in the covered code.
     pub strings: Vec<String>,
+    /// The types of files that its desktop entry says it opens, as in `image/png`.
+    pub file_types: Vec<String>,
     /// The constants that an AFL++ build has brought along.
     pub tokens: Vec<Vec<u8>>,
     /// The fixed display settings that decide where widgets are, as names and values.
@@ -86,6 +88,7 @@ impl Description {
             display_server: "none".into(),
             toolkit: None,
             strings: Vec::new(),
+            file_types: Vec::new(),
             tokens: Vec::new(),
             display_settings: Vec::new(),
             android_app: None,
@@ -153,6 +156,8 @@ pub struct RunResult {
     pub observations: Vec<Observation>,
     /// The sinks that a typed probe has reached.
     pub arrivals: Vec<Arrival>,
+    /// The small files that the application has saved under the names of `pick-file`.
+    pub saved: Vec<Document>,
 }
 
 impl RunResult {
@@ -171,6 +176,7 @@ impl RunResult {
             is_in_helper: false,
             may_have_quit: false,
             observations: Vec::new(),
+            saved: Vec::new(),
             arrivals: Vec::new(),
         }
     }

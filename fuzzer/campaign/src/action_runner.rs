@@ -151,7 +151,9 @@ impl ActionRunner<'_> {
     fn walk(&mut self, mut current: Option<&mut Current>) -> Result<()> {
         let most_cost = self.cost.saturating_add(MOST_WALK_COST);
         let mut start = (self.steps.is_empty()).then(|| digest(&self.input.case.actions));
-        self.explorer.walker.begin_walk();
+        self.explorer
+            .walker
+            .begin_walk(self.input.case.actions.iter());
         for left in (0..self.input.walk).rev() {
             if !self.may_go_on() || self.cost > most_cost || self.length() >= LONGEST_CASE {
                 break;
@@ -211,18 +213,15 @@ impl ActionRunner<'_> {
     }
 
     fn names_missing_widget(&mut self, action: &Action) -> Result<bool> {
-        let lacks = |screen: &Screen| {
-            let is_missing =
-                |part: &Action| !part.names().is_empty() && screen.subject(part).is_none();
-            action.parts().iter().any(is_missing)
-        };
+        let lacks = |screen: &Screen| action.parts().iter().any(|part| screen.lacks_subject(part));
         if !self.plan.options.heuristics.reads_screen() || !lacks(&self.screen) {
             return Ok(false);
         }
         // Scrolling to a row is worth its time only for what a user has asked for.
         let may_scroll = self.input.is_given() && !self.has_touch_screen && !action.is_intent();
-        let has_list = self.screen.top_layer().any(|one| one.role == Role::List);
-        Ok((!has_list || lacks(&self.run.screen_with_rows()?))
+        let has_parts =
+            (self.screen.top_layer()).any(|one| matches!(one.role, Role::List | Role::Spinner));
+        Ok((!has_parts || lacks(&self.run.screen_with_rows()?))
             && !(may_scroll && self.run.lead_up(action)?.last.is_some()))
     }
 

@@ -32,7 +32,7 @@ const LONG_WITHOUT_FIND: f64 = 1000.0;
 /// Direct walks at first find new code every few actions, which no other stage can match. With measured
 /// costs, each rate therefore shrinks, down to this part, as finds come closer than this.
 const LEAST_PART: f64 = 0.12;
-const SLOW_FINDS: f64 = 1000.0;
+const SLOW_FINDS: f64 = 2000.0;
 /// Finds count half after this much further cost.
 const HALF_LIFE: f64 = 3000.0;
 /// Real input finds the bugs of hovering, focus and drawing, and shows how far direct input is from it.
@@ -149,8 +149,7 @@ impl Budgets {
         let decay = 0.5_f64.powf(cost / HALF_LIFE);
         self.recent = (self.recent.0 * decay + cost, self.recent.1 * decay);
         if let Basis::Measured = self.basis {
-            let part =
-                (self.recent.0 / (self.recent.1 * SLOW_FINDS).max(1.0)).clamp(LEAST_PART, 1.0);
+            let part = (self.cost_per_find() / SLOW_FINDS).clamp(LEAST_PART, 1.0);
             rates = rates.map(|rate| rate * part);
         }
         for ([estimated, measured], rate) in self.accounts.iter_mut().zip(rates) {
@@ -172,9 +171,14 @@ impl Budgets {
         }
     }
 
-    /// Whether the search has found new code lately.
+    /// The search's recent cost for each entry with new code.
+    fn cost_per_find(&self) -> f64 {
+        self.recent.0 / self.recent.1.max(f64::EPSILON)
+    }
+
+    /// Whether the search has found new code often of late.
     pub fn is_finding(&self) -> bool {
-        self.since_find < LONG_WITHOUT_FIND
+        self.cost_per_find() < SLOW_FINDS
     }
 
     /// What the search has done since this was last asked for the same account.

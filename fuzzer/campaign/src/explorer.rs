@@ -4,7 +4,7 @@ use pixelfuzz_explore::heuristics::Heuristic;
 use pixelfuzz_explore::mutators::ActionMutator;
 use pixelfuzz_explore::rng::Rng;
 use pixelfuzz_explore::words::Vocabulary;
-use pixelfuzz_explore::{Effect, ScreenId, StateAbstraction, Walker};
+use pixelfuzz_explore::{Documents, Effect, ScreenId, StateAbstraction, Walker};
 use pixelfuzz_harness::screen::Screen;
 use pixelfuzz_harness::{Description, Outcome};
 
@@ -24,6 +24,8 @@ pub struct Explorer {
     pub cutoffs: Cutoffs,
     /// The size of the coverage map. The features of screens are numbered from here.
     code_features: u32,
+    /// Whether every run may know a secret, which a saved file could hold in a form that we cannot find.
+    may_have_secrets: bool,
 }
 
 impl Explorer {
@@ -36,7 +38,7 @@ impl Explorer {
             abstraction: StateAbstraction::default(),
             walker: Walker::new(
                 heuristics,
-                vocabulary,
+                (vocabulary, Documents::new(description.file_types.clone())),
                 action_set,
                 touch,
                 plan.is_direct,
@@ -47,6 +49,12 @@ impl Explorer {
             cutoffs: Cutoffs::default(),
             hints: Hints::new(heuristics.has(Heuristic::Operands)),
             code_features: description.map_size.try_into().unwrap_or(u32::MAX),
+            may_have_secrets: !plan.settings.environment.is_empty()
+                || plan
+                    .settings
+                    .setup
+                    .iter()
+                    .any(|action| action.typed().is_some()),
         }
     }
 
@@ -79,6 +87,9 @@ impl Explorer {
 
     /// Learns from a run, given what each of its steps has found.
     pub fn learn(&mut self, trace: &Trace, rewards: &[f64]) {
+        if !self.may_have_secrets && trace.has_no_secret() {
+            (trace.result.saved.iter()).for_each(|document| self.walker.documents.add(document));
+        }
         let mut prefix = trace.start.clone();
         if prefix.known.is_empty() {
             self.routes.offer(&prefix, trace.first_screen);

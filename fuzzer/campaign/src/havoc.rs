@@ -8,6 +8,7 @@ use libafl::mutators::{
 use libafl::state::{HasMaxSize, HasRand};
 use libafl_bolts::rands::Rand;
 use libafl_bolts::tuples::Merge;
+use pixelfuzz_harness::limits;
 
 use crate::error::Result;
 use crate::input::Input;
@@ -76,4 +77,15 @@ pub fn mutate_raw(state: &mut State, mut bytes: Vec<u8>) -> Result<Vec<u8>> {
     let mut input = BytesInput::new(bytes);
     HavocScheduledMutator::new(havoc_mutations_no_crossover()).mutate(state, &mut input)?;
     Ok(input.into_inner())
+}
+
+/// Mutates what an action brings along in a file or on the clipboard.
+pub fn mutate_contents(state: &mut State, bytes: &mut Vec<u8>) -> Result<()> {
+    let mut input = BytesInput::new(std::mem::take(bytes));
+    let mutations = havoc_mutations_no_crossover();
+    HavocScheduledMutator::with_max_stack_pow(mutations, DOCUMENT_STACKING)
+        .mutate(state, &mut input)?;
+    *bytes = input.into_inner();
+    bytes.truncate(limits::CONTENTS);
+    Ok(())
 }

@@ -41,8 +41,10 @@ fn identity(widget: &Widget) -> u64 {
 fn controls(window: &Window) -> impl Iterator<Item = &Widget> {
     let widgets = window.widgets.iter();
     widgets.filter(|widget| {
-        !matches!(widget.role, Role::Label | Role::Row | Role::Change)
-            && !widget.state.has(State::BLOCKED)
+        !matches!(
+            widget.role,
+            Role::Label | Role::Row | Role::Change | Role::Shape
+        ) && !widget.state.has(State::BLOCKED)
     })
 }
 
@@ -125,12 +127,8 @@ mod tests {
             state,
             ..Widget::new(role, Area::default())
         };
-        let window = Window {
-            kind: Kind::Window,
-            title: String::new(),
-            area: Area::default(),
-            widgets: widgets.iter().map(widget).collect(),
-        };
+        let mut window = Window::new(Kind::Window, Area::default());
+        window.widgets = widgets.iter().map(widget).collect();
         Screen {
             windows: vec![window],
             ..Screen::default()

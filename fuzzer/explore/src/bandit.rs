@@ -14,6 +14,8 @@ const MAX_COST: u32 = 1000;
 /// An arm's mean cost is that of about its last hundred uses.
 const USE_DECAY: f64 = 0.99;
 const USUAL_COST: f64 = 3.0;
+/// One slow use must not make an arm so rare that its mean never recovers.
+const MAX_USUAL_COST: u32 = 100;
 
 /// Sums of rewards and costs, in which older ones count less.
 #[derive(Clone, Copy, Default)]
@@ -113,12 +115,18 @@ impl<T: Copy + PartialEq> Bandit<T> {
     }
 
     pub fn record(&mut self, arm: T, cost: u32, reward: f64) {
+        self.record_part(arm, cost, reward, true);
+    }
+
+    /// Like [`Self::record`], for a use that is recorded in several parts.
+    pub fn record_part(&mut self, arm: T, cost: u32, reward: f64, is_first: bool) {
         if let Some(index) = self.shares.iter().position(|(known, _)| *known == arm) {
             self.rewards.record(index, cost, reward);
-            if let Some(uses) = &mut self.uses {
-                let (all, count) = uses[index];
-                let cost = f64::from(cost.min(MAX_COST));
-                uses[index] = (all * USE_DECAY + cost, count * USE_DECAY + 1.0);
+            if let Some((all, count)) = self.uses.as_mut().map(|uses| &mut uses[index]) {
+                if is_first {
+                    (*all, *count) = (*all * USE_DECAY, *count * USE_DECAY + 1.0);
+                }
+                *all += f64::from(cost.min(MAX_USUAL_COST));
             }
         }
     }

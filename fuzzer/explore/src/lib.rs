@@ -2,7 +2,7 @@
 //!
 //! A new test case begins as a queue entry that the [`mutators`] have changed. After its actions
 //! have run, the [`Walker`] appends more, which it chooses on the live screen. [`StateAbstraction`]
-//! tells it which screens count as the same, [`words`] supplies text to type, and an [`action_set`]
+//! tells it which screens count as the same, [`words`] supplies text to type, [`Documents`] files to open, and an [`action_set`]
 //! supplies actions that the user has described. Each of these choices goes through a [`bandit`],
 //! which favours what has lately found the most for its cost.
 //!
@@ -15,6 +15,7 @@ pub mod action_set;
 pub mod bandit;
 pub mod checkpoints;
 pub mod concolic;
+mod documents;
 pub mod heuristics;
 pub mod mutators;
 mod random_action;
@@ -23,6 +24,7 @@ mod walker;
 pub mod words;
 
 pub use abstraction::{ScreenId, StateAbstraction};
+pub use documents::Documents;
 pub use walker::history::{Effect, History, Position};
 pub use walker::moves::{is_same_move, select_all};
 pub use walker::{Choice, Walker, forms, touch};

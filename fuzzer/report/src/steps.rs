@@ -4,7 +4,7 @@ use pixelfuzz_console::{count, shell_words};
 use pixelfuzz_harness::case::{Action, Button, Direction, Name, Place, Relation, TestCase, quote};
 use pixelfuzz_harness::screen::{Kind, Pixel, Role, Screen, Widget, Window};
 use pixelfuzz_harness::{Driver, Mode, Outcome, Settings, printable, probe, with_file};
-use pixelfuzz_store::finding::{Flakiness, Replays, Step, input_file};
+use pixelfuzz_store::finding::{Flakiness, Replays, Step, attachment, input_file};
 use pixelfuzz_triage::BugClass::Ending;
 use pixelfuzz_triage::{Bug, BugClass, Reproduction, StepView};
 
@@ -148,6 +148,24 @@ fn clause(view: &StepView) -> String {
         (Action::Choose(list, entry), _) => format!("Choose {entry} in {}", subject(view, list)),
         (Action::Press(at), _) => format!("Hold the left button down on {}", place(view, at)),
         (Action::Release(at), _) => format!("Move to {}, and let the button go", place(view, at)),
+        (Action::PickFile(path, _), _) => {
+            let source = attachment(&view.action).map(|file| format!(", a copy of {file},"));
+            let source = source.unwrap_or_default();
+            format!(
+                "Choose the file {}{source} in {}",
+                quote(path),
+                window(screen)
+            )
+        }
+        (Action::Clipboard(bytes), _) => {
+            let copied = || text(&Action::Type(String::from_utf8_lossy(bytes).into()));
+            let copied = attachment(&view.action).unwrap_or_else(copied);
+            format!("Copy {copied} to the clipboard in another program")
+        }
+        (Action::Hold(keys), _) => {
+            let keys: Vec<_> = keys.iter().map(ToString::to_string).collect();
+            format!("Hold {} down during the next step", keys.join(" and "))
+        }
         (Action::Wait(milliseconds), _) => format!("Wait {} s", f64::from(*milliseconds) / 1000.0),
         (Action::Resize(width, height), _) => {
             format!("Resize {} to {width} by {height} pixels", window(screen))

@@ -5,14 +5,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use pixelfuzz_harness::Result;
-use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_harness::case::{Action, TestCase, is_picture};
 use serde::{Deserialize, Serialize};
 
 use crate::folder::Folder;
 use crate::layout::{FINDING_FILE, FINDINGS, MERGED, REPRODUCER, SCRIPT};
 use crate::manifest::Manifest;
 use crate::stack_frame::StackFrame;
-use crate::{atomic, json, secrets};
+use crate::{atomic, digest, json, secrets};
 
 /// The `kind` of a critical message, or of an exception that the target has survived.
 pub const CRITICAL_KIND: &str = "critical";
@@ -172,6 +172,21 @@ pub fn input_file(case: &TestCase) -> String {
         Some(document) => format!("document/{}", document.name),
         None => SCRIPT.into(),
     }
+}
+
+/// The file in a finding's folder with the contents of an action, unless those are a copied text.
+pub fn attachment(action: &Action) -> Option<String> {
+    let name = match action {
+        Action::PickFile(name, Some(_)) => name,
+        Action::Clipboard(bytes) if is_picture(bytes) => "clipboard.png",
+        Action::Clipboard(bytes) if str::from_utf8(bytes).is_err() => "clipboard",
+        _ => return None,
+    };
+    // Two steps may give different files one name.
+    Some(format!(
+        "files/{:04x}-{name}",
+        digest(action.contents()) >> 48
+    ))
 }
 
 fn path_in(folder: &Folder, list: &str, id: &str) -> PathBuf {

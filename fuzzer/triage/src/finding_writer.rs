@@ -3,10 +3,10 @@
 //! Findings are meant for sharing, so every text is redacted on its way there. The steps in words
 //! and `reproduce.sh` come from a [`Renderer`], which the report crate provides.
 
-use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::{Description, Device, Result, Settings};
 use pixelfuzz_store::Folder;
-use pixelfuzz_store::finding::{Finding, Status, Step, Symptom, input_file};
+use pixelfuzz_store::finding::{Finding, Status, Step, Symptom, attachment, input_file};
 use pixelfuzz_store::known::KnownList;
 use pixelfuzz_store::layout::{OUTPUT, SCRIPT};
 use pixelfuzz_store::manifest::Manifest;
@@ -168,6 +168,8 @@ impl<'a> FindingWriter<'a> {
         let mut files = vec![(SCRIPT.to_owned(), script), (OUTPUT.into(), output)];
         let document = case.document.as_ref().filter(|_| case.input().is_none());
         files.extend(document.map(|document| (input_file(case), document.bytes.clone())));
+        let attached = |action: &Action| Some((attachment(action)?, action.contents()?.to_vec()));
+        files.extend(case.actions.iter().filter_map(attached));
         let mut steps = Vec::new();
         if let Some(views) = views {
             let settings = Settings {

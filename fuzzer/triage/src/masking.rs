@@ -83,7 +83,10 @@ pub fn reveals(action: &Action, redactor: &Redactor) -> bool {
 }
 
 fn names_secret(action: &Action, redactor: &Redactor) -> bool {
+    let contents = action.contents().map(String::from_utf8_lossy);
     action.names().iter().any(|name| redactor.finds(&name.text))
+        || contents.is_some_and(|text| redactor.finds(&text))
+        || matches!(action, Action::PickFile(path, _) if redactor.finds(path))
 }
 
 /// Learns a campaign's secrets, and masks them in test cases and in the set-up script.
@@ -176,7 +179,7 @@ impl<'a> Masker<'a> {
             let is_masked = views.is_none_or(|views| is_masked_at(views, index));
             let view = views.and_then(|views| views.get(index));
             let mut hide = |part: &Action| match (typed_text(part), part.place(), view) {
-                _ if part.is_intent() && names_secret(part, &redactor) => Action::Wait(0),
+                _ if part.place().is_none() && names_secret(part, &redactor) => Action::Wait(0),
                 (Some(text), ..) if is_masked || reveals(part, &redactor) => {
                     let mut hidden = part.clone();
                     *hidden.typing_mut() = self.secrets.hide(text, source);

@@ -132,10 +132,10 @@ fn showing_part(
 fn run_leniently(device: &mut dyn Device, case: &TestCase) -> Result<(Vec<Action>, RunResult)> {
     let (mut run, mut performed) = (device.start_for(case)?, Vec::new());
     for action in &case.actions {
-        let is_missing = !action.names().is_empty()
+        let is_missing = (action.is_intent() || !action.names().is_empty())
             && !matches!(action, Action::TryClick(_) | Action::Burst(_))
-            && run.screen()?.subject(action).is_none()
-            && run.screen_with_rows()?.subject(action).is_none();
+            && run.screen()?.lacks_subject(action)
+            && run.screen_with_rows()?.lacks_subject(action);
         if !is_missing {
             let step = run.step(action)?;
             performed.extend(step.was_performed.then(|| action.clone()));

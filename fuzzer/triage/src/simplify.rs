@@ -24,6 +24,20 @@ pub fn simplify(action: &Action, holds: &mut dyn FnMut(Action) -> Result<bool>) 
         Action::Set(field, typing) => simplify(typing, &mut |simpler| {
             holds(Action::Set(field.clone(), simpler.into()))
         }),
+        Action::PickFile(name, Some(bytes)) => {
+            let mut keeps =
+                |bytes: &[u8]| holds(Action::PickFile(name.clone(), Some(bytes.into())));
+            // Most files are needed only for being valid, which every cut would spoil.
+            if bytes.is_empty() || keeps(&[])? || bytes.len() > LONGEST_SIFTED_TEXT {
+                return Ok(());
+            }
+            reduce::list(bytes.clone(), &mut keeps).map(drop)
+        }
+        Action::Clipboard(bytes) => str::from_utf8(bytes).map_or(Ok(()), |text| {
+            shorten(text, &mut |text| {
+                holds(Action::Clipboard(String::from_iter(text).into()))
+            })
+        }),
         Action::Scroll(direction, notches, place) => {
             let scroll = |fewer: usize| {
                 let fewer = u8::try_from(fewer).unwrap_or(*notches);

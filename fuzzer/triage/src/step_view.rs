@@ -18,7 +18,7 @@ pub struct StepView {
     pub first: Option<Area>,
     /// The pixels that it is about: none for a key, and two for a drag.
     pub path: Vec<Pixel>,
-    /// The gestures that come before its last one. None of them types a text.
+    /// The gestures that come before its last one. The only text among them is a file's path.
     pub lead_up: Vec<Action>,
     /// The windows as a PNG file, with those pixels marked.
     pub picture: Option<Vec<u8>>,
@@ -114,7 +114,7 @@ impl StepView {
     /// Performs the gestures that lead up to the action's last. Returns that one, and the screen for it.
     fn follow_lead_up(&mut self, run: &mut dyn Run) -> Result<(Action, Screen)> {
         let is_plain = !self.action.is_intent() && !self.path.is_empty();
-        if is_plain || self.action.names().is_empty() {
+        if is_plain || (!self.action.is_intent() && self.action.names().is_empty()) {
             return Ok((self.action.clone(), self.screen.clone()));
         }
         let LeadUp { gestures, last } = run.lead_up(&self.action)?;
@@ -135,6 +135,7 @@ impl StepView {
         let last = match (&self.action, &self.path[..]) {
             (Action::Set(_, typing), _) if typing.typed() == Some("") => Some(Action::Erase),
             (Action::Set(_, typing), _) => Some((**typing).clone()),
+            (Action::PickFile(..), _) => Some(Action::Key(Chord::of_character('\n'))),
             (Action::Menu(_) | Action::Choose(..), path) => {
                 (path.first()).map(|pixel| Action::click(Place::on_screen(*pixel)))
             }

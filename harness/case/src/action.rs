@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Chord, Coordinate};
+use super::{Chord, Coordinate, Modifier};
 use crate::{Error, Result};
 
 /// One step of a test case.
@@ -56,6 +56,18 @@ pub enum Action {
     Press(Place),
     /// Move the pointer, and let the left button go.
     Release(Place),
+    /// Answer the open file chooser with a path. If there are contents, they are first written to a file
+    /// of that name in the home.
+    PickFile(String, Option<Vec<u8>>),
+    /// Copy a text or a PNG picture, as if in another program.
+    Clipboard(Vec<u8>),
+    /// Keep some keys down during the next action.
+    Hold(Vec<Modifier>),
+}
+
+/// Whether the contents of an [`Action::Clipboard`] are a picture.
+pub fn is_picture(contents: &[u8]) -> bool {
+    contents.starts_with(b"\x89PNG")
 }
 
 impl Action {
@@ -79,13 +91,32 @@ impl Action {
 
     /// Whether it can be in a burst, which has no time to read the screen.
     pub fn fits_burst(&self) -> bool {
-        use Action::{Burst, Erase, Expect, TryClick};
-        !self.is_intent() && !matches!(self, Expect(_) | TryClick(_) | Erase | Burst(_))
+        use Action::{Burst, Erase, Expect, Hold, TryClick};
+        !self.is_intent() && !matches!(self, Expect(_) | TryClick(_) | Erase | Burst(_) | Hold(_))
     }
 
     /// Whether it says what to achieve, and leaves it to the device to find the gestures for that.
     pub fn is_intent(&self) -> bool {
-        matches!(self, Self::Menu(_) | Self::Set(..) | Self::Choose(..))
+        matches!(
+            self,
+            Self::Menu(_) | Self::Set(..) | Self::Choose(..) | Self::PickFile(..)
+        )
+    }
+
+    /// The bytes that it brings from outside, in a file or on the clipboard.
+    pub fn contents(&self) -> Option<&[u8]> {
+        match self {
+            Self::PickFile(_, Some(bytes)) | Self::Clipboard(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
+
+    /// Like [`Self::contents`], for changing them.
+    pub fn contents_mut(&mut self) -> Option<&mut Vec<u8>> {
+        match self {
+            Self::PickFile(_, Some(bytes)) | Self::Clipboard(bytes) => Some(bytes),
+            _ => None,
+        }
     }
 
     /// The names in it, beginning with that of the widget which must be showing.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use xkeysym::{Keysym, key};
 
 /// A key that is held while another is pressed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[expect(missing_docs)]
 pub enum Modifier {
     Ctrl,
@@ -32,7 +32,7 @@ impl Modifier {
         }
     }
 
-    fn named(name: &str) -> Option<Self> {
+    pub(crate) fn named(name: &str) -> Option<Self> {
         let name = name.to_ascii_lowercase();
         match name.trim_end_matches("_l").trim_end_matches("_r") {
             "ctrl" | "control" => Some(Self::Ctrl),
@@ -41,6 +41,12 @@ impl Modifier {
             "super" => Some(Self::Super),
             _ => None,
         }
+    }
+}
+
+impl Display for Modifier {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(["ctrl", "alt", "shift", "super"][*self as usize])
     }
 }
 
@@ -141,7 +147,7 @@ fn keysym_named(name: &str) -> Option<u32> {
 impl Display for Chord {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         for modifier in self.modifiers() {
-            write!(out, "{}+", format!("{modifier:?}").to_lowercase())?;
+            write!(out, "{modifier}+")?;
         }
         match name_of(self.keysym).filter(|name| KEYSYMS.get(name) == Some(&self.keysym)) {
             Some(_) if self.keysym == key::Page_Up => out.write_str("Page_Up"),

@@ -1,10 +1,10 @@
 //! A file for the target to open, and the lines of a script that hold it.
 
-use std::fmt::{self, Display, Write};
+use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
 
-use super::words::{Words, quote};
+use super::words::{Words, quote, quote_bytes};
 
 /// A line of a script has this many bytes of a document at most, unless a character is cut by that.
 const BYTES_PER_LINE: usize = 64;
@@ -80,7 +80,7 @@ impl Document {
     }
 }
 
-fn is_name(name: &str) -> bool {
+pub(crate) fn is_name(name: &str) -> bool {
     let is_odd = |character: char| character == '/' || character.is_control();
     !matches!(name, "" | "." | "..") && name.len() <= LONGEST_NAME && !name.contains(is_odd)
 }
@@ -91,23 +91,7 @@ impl Display for Document {
         writeln!(out, "document {}", quote(&self.name))?;
         let lines = self.bytes.split_inclusive(|byte| *byte == b'\n');
         for line in lines.flat_map(|line| line.chunks(BYTES_PER_LINE)) {
-            out.write_str("data \"")?;
-            for chunk in line.utf8_chunks() {
-                for character in chunk.valid().chars() {
-                    if character.is_ascii_control() && !"\n\r\t".contains(character) {
-                        write!(out, "\\x{:02x}", u32::from(character))?;
-                    } else {
-                        let quoted = quote(character.encode_utf8(&mut [0; 4]));
-                        out.write_str(&quoted[1..quoted.len() - 1])?;
-                    }
-                }
-                chunk
-                    .invalid()
-                    .iter()
-                    .try_for_each(|byte| write!(out, "\\x{byte:02x}"))?;
-            }
-            out.write_char('"')?;
-            out.write_char('\n')?;
+            writeln!(out, "data {}", quote_bytes(line))?;
         }
         Ok(())
     }

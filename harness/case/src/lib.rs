@@ -18,6 +18,7 @@ mod words;
 
 pub use action::{
     Action, Anchor, Button, Direction, Expectation, Name, Place, Point, Relation, Secret,
+    is_picture,
 };
 pub use chord::{Chord, Modifier};
 pub use coordinate::Coordinate;

@@ -6,6 +6,8 @@ pub const FILE_BYTES: u64 = 64 << 20;
 pub const ACTIONS: usize = 100_000;
 /// The characters in the text of one `type`.
 pub const CHARACTERS: usize = 100_000;
+/// The bytes that one `pick-file` or `clipboard` brings along.
+pub const CONTENTS: usize = 1 << 20;
 /// The widgets that show at one time.
 pub const WIDGETS: usize = 20_000;
 /// The windows that are open at one time, menus included.

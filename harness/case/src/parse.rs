@@ -4,11 +4,14 @@ use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use super::words::Words;
-use super::{Action, Anchor, Button, Direction, Expectation, Name, Place, Point, Relation, Secret};
-use crate::limits::CHARACTERS;
+use super::{
+    Action, Anchor, Button, Direction, Expectation, Modifier, Name, Place, Point, Relation, Secret,
+};
+use crate::document::is_name;
+use crate::limits::{CHARACTERS, CONTENTS};
 
 /// Each verb, with an example for error messages.
-const EXAMPLES: [(&str, &str); 25] = [
+const EXAMPLES: [(&str, &str); 28] = [
     ("click", "click 176 155` or `click \"OK\""),
     ("double-click", "double-click 50% 20"),
     ("right-click", "right-click 50% 50%"),
@@ -34,6 +37,9 @@ const EXAMPLES: [(&str, &str); 25] = [
     ("choose", "choose \"Units\" \"mm\""),
     ("press", "press 10 20"),
     ("release", "release 30 40"),
+    ("pick-file", "pick-file \"drawing.svg\""),
+    ("clipboard", "clipboard \"some text\""),
+    ("hold", "hold ctrl+shift"),
 ];
 
 /// Takes a verb in any case, with its two halves joined in any way. Returns it and its example.
@@ -42,6 +48,7 @@ pub fn verb(words: &mut Words) -> Option<(&'static str, &'static str)> {
     let second_half = match written.as_str() {
         "double" | "right" | "middle" | "try" => &["click", "tap"][..],
         "long" => &["press"],
+        "pick" => &["file"],
         _ => &[],
     };
     written.extend(second_half.iter().copied().find(|half| words.skip(half)));
@@ -104,6 +111,9 @@ fn burst(words: &mut Words) -> Result<Action, String> {
     let mut parts = Vec::new();
     while parts.is_empty() || words.skip("then") {
         let (part, _) = action(words, false)?;
+        if let Action::Hold(_) = part {
+            return Err("`hold` must come before the burst, on a line of its own".into());
+        }
         if !part.fits_burst() {
             return Err(format!(
                 "`{part}` must read the screen, for which a burst has no time"
@@ -151,6 +161,13 @@ fn arguments(verb: &str, words: &mut Words) -> Result<Action, String> {
         "choose" => Action::Choose(name(words)?, name(words)?),
         "press" => Action::Press(place(words)?),
         "release" => Action::Release(place(words)?),
+        "pick-file" => pick_file(words)?,
+        "clipboard" => Action::Clipboard(contents(words)?),
+        "hold" => {
+            let names = words.take().unwrap_or_default().split('+');
+            let keys: Option<_> = names.map(Modifier::named).collect();
+            Action::Hold(keys.ok_or("only ctrl, alt, shift and super can be held")?)
+        }
         "wait" => Action::Wait(number(
             words,
             "number of milliseconds",
@@ -193,6 +210,27 @@ fn menu(words: &mut Words) -> Result<Action, String> {
         path.push(name(words)?);
     }
     Ok(Action::Menu(path))
+}
+
+fn pick_file(words: &mut Words) -> Result<Action, String> {
+    /// Linux has no longer paths.
+    const LONGEST_PATH: usize = 4095;
+    let path = words.text()?;
+    if path.is_empty() || path.len() > LONGEST_PATH || path.contains(char::is_control) {
+        return Err(format!(
+            "a path has 1 to {LONGEST_PATH} bytes, and no control character"
+        ));
+    }
+    let contents = words.skip("with").then(|| contents(words)).transpose()?;
+    if contents.is_some() && !is_name(&path) {
+        return Err("a file with contents needs a short name without a folder".into());
+    }
+    Ok(Action::PickFile(path, contents))
+}
+
+fn contents(words: &mut Words) -> Result<Vec<u8>, String> {
+    let bytes = Some(words.bytes()?).filter(|bytes| bytes.len() <= CONTENTS);
+    bytes.ok_or_else(|| format!("one line can hold {CONTENTS} bytes at most"))
 }
 
 fn typing(words: &mut Words) -> Result<Action, String> {

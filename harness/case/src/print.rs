@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use super::words::quote;
+use super::words::{quote, quote_bytes};
 use super::{
     Action, Anchor, Button, Direction, Name, Place, Point, Relation, SCRIPT_VERSION, TestCase,
 };
@@ -42,6 +42,15 @@ impl Display for Action {
             Self::Choose(list, entry) => write!(out, "choose {list} {entry}"),
             Self::Press(at) => write!(out, "press {at}"),
             Self::Release(at) => write!(out, "release {at}"),
+            Self::PickFile(path, None) => write!(out, "pick-file {}", quote(path)),
+            Self::PickFile(name, Some(bytes)) => {
+                write!(out, "pick-file {} with {}", quote(name), quote_bytes(bytes))
+            }
+            Self::Clipboard(bytes) => write!(out, "clipboard {}", quote_bytes(bytes)),
+            Self::Hold(keys) => {
+                let keys: Vec<_> = keys.iter().map(ToString::to_string).collect();
+                write!(out, "hold {}", keys.join("+"))
+            }
             Self::Wait(milliseconds) => write!(out, "wait {milliseconds}"),
             Self::Resize(width, height) => write!(out, "resize {width} {height}"),
             Self::Close => write!(out, "close"),
@@ -64,6 +73,16 @@ impl Display for Action {
                     quote(&expectation.text)
                 )
             }
+        }
+    }
+}
+
+impl Action {
+    /// Its line for a message, without the contents of a file.
+    pub fn brief(&self) -> String {
+        match self {
+            Self::PickFile(name, _) => Self::PickFile(name.clone(), None).to_string(),
+            _ => self.to_string(),
         }
     }
 }

@@ -109,3 +109,20 @@ pub fn quote(text: &str) -> String {
     }
     quoted + "\""
 }
+
+/// Like [`quote`], with `\xNN` for the bytes that are no text.
+pub fn quote_bytes(bytes: &[u8]) -> String {
+    let mut quoted = String::from('"');
+    for chunk in bytes.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            if character.is_ascii_control() {
+                quoted.extend((character as u8).escape_ascii().map(char::from));
+            } else {
+                let one = quote(character.encode_utf8(&mut [0; 4]));
+                quoted.push_str(&one[1..one.len() - 1]);
+            }
+        }
+        quoted.extend(chunk.invalid().escape_ascii().map(char::from));
+    }
+    quoted + "\""
+}

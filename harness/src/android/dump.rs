@@ -161,6 +161,7 @@ pub fn add_widgets(screen: &mut Screen, mut hierarchy: Hierarchy) {
             area: shown.unwrap_or(view.widget.area),
             names,
             alias: String::new(),
+            clearer_name: String::new(),
             text: if has_label || view.is("password") {
                 ""
             } else {
@@ -201,6 +202,7 @@ mod tests {
             title: "Main".into(),
             area,
             widgets: Vec::new(),
+            chooser: None,
         };
         let mut screen = Screen {
             windows: vec![window],

@@ -159,7 +159,7 @@ impl<'a> Session<'a> {
         let tap = |name: &Name| Action::click(Place::Widget(name.clone()));
         let mut steps: Vec<_> = match action {
             Action::Set(name, typing) => vec![tap(name), Action::Erase, (**typing).clone()],
-            _ if action.is_intent() => action.names().into_iter().map(tap).collect(),
+            Action::Menu(_) | Action::Choose(..) => action.names().into_iter().map(tap).collect(),
             _ => vec![action.clone()],
         };
         let (mut lead_up, mut coverage) = (LeadUp::default(), Coverage::default());
@@ -317,7 +317,7 @@ impl Run for Session<'_> {
 
     fn step(&mut self, action: &Action) -> Result<Step> {
         action.require_secrets()?;
-        if action.is_intent() {
+        if action.is_intent() && !action.names().is_empty() {
             let actions = self.result.actions;
             let (lead_up, mut coverage) = self.lead_up_to(action)?;
             let mut step = match &lead_up.last {

@@ -194,6 +194,7 @@ impl Windows {
                 title: class.unwrap_or_default().into(),
                 area,
                 widgets: Vec::new(),
+                chooser: None,
             })
         };
         window(self.stack().next()?)?;

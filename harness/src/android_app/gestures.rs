@@ -151,6 +151,9 @@ impl Gestures<'_> {
             (Action::Move(_) | Action::Click(Button::Middle, _), _) => {
                 return Err(Unsupported::NoEquivalent("a phone has no mouse"));
             }
+            (Action::PickFile(..) | Action::Clipboard(_) | Action::Hold(_), _) => {
+                return Err(Unsupported::NoEquivalent("it works only on the desktop"));
+            }
             (Action::Resize(..), _) => {
                 return Err(Unsupported::NoEquivalent("a phone's windows have one size"));
             }

@@ -127,6 +127,9 @@ pub trait Desktop {
     /// Whether a window has answered since the last ping.
     fn has_answered(&self) -> bool;
 
+    /// Does what copying a text or a PNG picture in another program does.
+    fn set_clipboard(&mut self, contents: &[u8]) -> Result<()>;
+
     fn pointer(&self) -> Pixel;
     fn move_pointer(&mut self, to: Pixel) -> Result<()>;
     fn set_pressed(&mut self, control: Control, is_pressed: bool) -> Result<()>;

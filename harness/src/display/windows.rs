@@ -32,6 +32,19 @@ impl OpenWindow {
     }
 }
 
+/// The nearest place in which as much of a window as possible is on the screen. The screen's first
+/// pixel stays free, since the pointer rests there.
+pub fn on_screen(area: Area) -> (i16, i16) {
+    let fit = |start: i16, size: u16, screen: u16| {
+        let last = screen.saturating_sub(size).cast_signed();
+        start.min(last.max(1))
+    };
+    (
+        fit(area.x, area.width, WIDTH),
+        fit(area.y, area.height, HEIGHT),
+    )
+}
+
 /// The open windows. A snapshot keeps them beside the display server that they describe.
 #[derive(Clone, Debug, Default)]
 pub struct Windows {
@@ -62,27 +75,22 @@ impl Windows {
 
     /// Where a new window goes: a dialog over the middle of its parent, any other in the corner.
     pub fn place_for(&self, window: OpenWindow) -> (i16, i16) {
-        let Some(parent) = self
-            .managed
-            .iter()
-            .find(|open| Some(open.id) == window.parent)
-        else {
-            return (MARGIN, MARGIN);
-        };
-        let centred = |start: i16, outer: u16, inner: u16, screen: u16| {
+        let parent = (self.managed.iter()).find(|open| Some(open.id) == window.parent);
+        let centred = |start: i16, outer: u16, inner: u16| {
             let place = i32::from(start) + (i32::from(outer) - i32::from(inner)) / 2;
-            let place = place.min(i32::from(screen) - i32::from(inner));
             i16::try_from(place).unwrap_or(MARGIN).max(MARGIN)
         };
-        (
-            centred(parent.area.x, parent.area.width, window.area.width, WIDTH),
-            centred(
-                parent.area.y,
-                parent.area.height,
-                window.area.height,
-                HEIGHT,
-            ),
-        )
+        let (x, y) = parent.map_or((MARGIN, MARGIN), |OpenWindow { area, .. }| {
+            (
+                centred(area.x, area.width, window.area.width),
+                centred(area.y, area.height, window.area.height),
+            )
+        });
+        on_screen(Area {
+            x,
+            y,
+            ..window.area
+        })
     }
 
     pub fn moved(&mut self, id: WindowId, area: Area) {
@@ -166,6 +174,12 @@ mod tests {
         };
         assert_eq!(windows.place_for(open(2, 0, 100, Some(1))), (170, 170));
         assert_eq!(windows.place_for(open(2, 0, 800, Some(1))), (20, 20));
+    }
+
+    #[test]
+    fn a_large_window_gives_up_the_margin() {
+        let place = |size| Windows::default().place_for(open(1, 0, size, None));
+        assert_eq!([880, 890, 1280].map(place), [(20, 20), (20, 10), (1, 1)]);
     }
 
     #[test]

@@ -18,7 +18,8 @@ use crate::screen::{Role, Widget};
 pub fn perform(performer: &mut Performer) -> Result<bool> {
     let (action, execution) = (performer.action, &mut *performer.execution);
     let pace = execution.context.settings.pace;
-    if execution.progress.is_button_held || !execution.desktop().windows().popups.is_empty() {
+    let is_held = execution.progress.is_button_held || !execution.progress.held_keys.is_empty();
+    if is_held || !execution.desktop().windows().popups.is_empty() {
         return Ok(false);
     }
     let is_plain = |text: &&str| !text.contains(char::is_control);

@@ -10,7 +10,7 @@ use super::resets::Resets;
 use super::startup::Startup;
 use crate::coverage::wants_afl;
 use crate::program::Emulator;
-use crate::target::Modules;
+use crate::target::{Modules, desktop_entry};
 use crate::{Description, Error, Result, Service, display};
 
 /// Returns nothing for a target that cannot be on the virtual clock.
@@ -81,6 +81,7 @@ pub fn discover(
     Ok(Some(Description {
         resets: resets.learn(settings, has_runtime, uses_afl),
         missing_services,
+        file_types: desktop_entry::file_types(&[settings.command[0].as_ref(), &path]),
         services: settings.services.clone().unwrap_or_default(),
         display_server: display::server().name().into(),
         toolkit: toolkit.map(|toolkit| toolkit.name().to_owned()),

@@ -14,7 +14,7 @@ use crate::case::{Action, Button, Chord, Modifier};
 use crate::display::{Control, DynDesktop, Key};
 use crate::screen::Pixel;
 
-type Done = Result<(), NotIdle>;
+pub type Done = Result<(), NotIdle>;
 
 /// The time between the keys of a text, the notches of a wheel and the halves of a double click.
 /// Toolkits take events with one time stamp for repeats.
@@ -95,6 +95,11 @@ impl Input<'_> {
                 self.send(LEFT_BUTTON, true)
             }
             Action::Release(_) => self.release_at(start),
+            Action::Hold(ref keys) => self.set_held(keys, true),
+            Action::Clipboard(ref contents) => {
+                self.desktop.set_clipboard(contents)?;
+                self.await_idle()
+            }
             Action::Erase => (erasing_keys().into_iter()).try_for_each(|key| self.press_chord(key)),
             Action::Back => self.press_chord(Chord::of_keysym(key::Escape)),
             Action::Expect(_)
@@ -103,6 +108,7 @@ impl Input<'_> {
             | Action::Menu(_)
             | Action::Set(..)
             | Action::Choose(..)
+            | Action::PickFile(..)
             | Action::Home
             | Action::Rotate(_) => Ok(()),
             Action::Close => {
@@ -113,6 +119,16 @@ impl Input<'_> {
                 self.await_idle()
             }
         }
+    }
+
+    /// Puts some modifiers down, or lets them go.
+    pub fn set_held(&mut self, keys: &[Modifier], is_pressed: bool) -> Done {
+        for modifier in keys {
+            let key = self.key_for(modifier.keysym())?;
+            self.desktop
+                .set_pressed(Control::Key(key.code), is_pressed)?;
+        }
+        self.await_idle()
     }
 
     fn await_idle(&mut self) -> Done {

@@ -7,12 +7,12 @@ use std::time::Duration;
 use pixelfuzz_instrumentation::widgets::Toolkit;
 use xkeysym::key;
 
-use super::frames;
 use super::input::erasing_keys;
 use super::performer::Performer;
 use super::screen_reader::ScreenReader;
+use super::{files, frames};
 use crate::case::{Action, Chord, Direction, Modifier, Name, Place};
-use crate::screen::{Area, Pixel, Role, Screen, State, Widget};
+use crate::screen::{Area, Chooser, Pixel, Role, Screen, State, Widget};
 use crate::{LeadUp, Result};
 
 /// The screen is read this often while a menu opens or slides into place.
@@ -25,6 +25,8 @@ const MOST_PAGES: usize = 500;
 /// For this many milliseconds, a list that has been scrolled past its end swallows notches.
 const OVERSHOOT: u32 = 400;
 const MOST_MENUS: usize = 16;
+/// GTK's chooser looks a typed path up 150 ms after the last key, and ignores Return until then.
+const COMPLETION: u32 = 200;
 
 /// Performs all gestures of the action but the last. Also returns what is missing, if a name is.
 pub fn lead_up(performer: &mut Performer) -> Result<(LeadUp, Option<String>)> {
@@ -107,6 +109,7 @@ impl Search<'_, '_, '_> {
             }
             Action::Menu(_) | Action::Choose(..) => self.pick(&action.names()),
             Action::Set(_, typing) => self.set(typing),
+            Action::PickFile(path, contents) => self.pick_file(path, contents.as_deref()),
             Action::Burst(parts) => {
                 for part in parts {
                     if !part.names().is_empty() && self.subject(part, false)?.is_none() {
@@ -149,28 +152,83 @@ impl Search<'_, '_, '_> {
             self.missing = Some(format!("that {} takes no text", field.role.word()));
             return Ok(None);
         }
+        let (is_empty, delete) = (typing.typed() == Some(""), Action::Key(erasing_keys()[1]));
+        let is_selected = self.select_text(&field)?;
+        Ok(is_selected.then(|| if is_empty { delete } else { typing.clone() }))
+    }
+
+    /// Returns false if a gesture has been left out, or has ended the run.
+    fn select_text(&mut self, field: &Widget) -> Result<bool> {
         let screen = self.performer.screen()?;
         let has_keys =
-            field.state.has(State::FOCUSED) && screen.top_layer().any(|one| *one == field);
+            field.state.has(State::FOCUSED) && screen.top_layer().any(|one| one == field);
         let mut is_selected = has_keys || self.perform(click(field.text_spot()))?;
         for key in self.selecting_keys()? {
             is_selected = is_selected && self.perform(Action::Key(key))?;
         }
-        let (is_empty, delete) = (typing.typed() == Some(""), Action::Key(erasing_keys()[1]));
-        Ok(is_selected.then(|| if is_empty { delete } else { typing.clone() }))
+        Ok(is_selected)
+    }
+
+    /// Types the path into the chooser, which works whatever folder and filter that shows.
+    fn pick_file(&mut self, path: &str, contents: Option<&[u8]>) -> Result<Option<Action>> {
+        self.close_menus()?;
+        for _ in 0..OPENING_PAUSES {
+            if self.performer.screen()?.chooser().is_some() || !self.perform(Action::Wait(0))? {
+                break;
+            }
+        }
+        let Some(chooser) = self.performer.screen()?.chooser() else {
+            self.missing = Some("no file chooser of GTK, Qt or KDE is open".into());
+            return Ok(None);
+        };
+        let path = match files::prepare(self.performer.execution, chooser, path, contents) {
+            Ok(path) => path,
+            Err(cause) => {
+                self.missing = Some(cause);
+                return Ok(None);
+            }
+        };
+        // Unless it saves, GTK's chooser shows the field only after this key, which also hides it again.
+        let location = Action::Key(Chord::of_character('l').toggled(Modifier::Ctrl));
+        let is_hidden = self.is_gtk() && chooser != Chooser::Save;
+        let mut field = (!is_hidden)
+            .then(|| files::name_field(self.performer.screen().ok()?))
+            .flatten();
+        for _ in 0..2 {
+            if is_hidden && field.is_none() && self.perform(location.clone())? {
+                let mut widgets = self.performer.screen()?.top_layer();
+                let is_it =
+                    |one: &&Widget| one.role == Role::Field && one.state.has(State::FOCUSED);
+                field = widgets.find(is_it).cloned();
+            }
+        }
+        let Some(field) = field else {
+            self.missing =
+                (!self.is_left_out).then(|| "the chooser has no field for a name".into());
+            return Ok(None);
+        };
+        let has_typed = self.select_text(&field)?
+            && self.perform(Action::Type(path))?
+            && self.perform(Action::Wait(COMPLETION))?;
+        self.performer.execution.progress.confirms_chooser = has_typed;
+        Ok(has_typed.then(|| Action::Key(Chord::of_keysym(key::Return))))
+    }
+
+    fn is_gtk(&self) -> bool {
+        let toolkit = self.performer.execution.context.instruments.toolkit();
+        matches!(toolkit, Some(Toolkit::Gtk2 | Toolkit::Gtk3 | Toolkit::Gtk4))
     }
 
     /// The keys that select all the text of a field. In GTK, an application's shortcuts come first.
     fn selecting_keys(&mut self) -> Result<Vec<Chord>> {
-        let (execution, select_all) = (&mut *self.performer.execution, erasing_keys()[0]);
-        let toolkit = execution.context.instruments.toolkit();
-        if matches!(toolkit, Some(Toolkit::Qt5 | Toolkit::Qt6)) {
+        let select_all = erasing_keys()[0];
+        if !self.is_gtk() {
             return Ok(vec![select_all]);
         }
         let [to_end, to_start] =
             [key::End, key::Home].map(|key| Chord::of_keysym(key).toggled(Modifier::Ctrl));
         let others = vec![to_end, to_start.toggled(Modifier::Shift)];
-        let shortcuts = ScreenReader::shortcuts(execution)?;
+        let shortcuts = ScreenReader::shortcuts(self.performer.execution)?;
         let is_taken = |chord: &Chord| shortcuts.iter().any(|one| one.chord == *chord);
         let needs_others = is_taken(&select_all) && !others.iter().any(is_taken);
         Ok(if needs_others {

@@ -13,6 +13,7 @@ mod discovery;
 mod driver;
 mod engine;
 mod execution;
+mod files;
 mod frames;
 mod input;
 mod intents;

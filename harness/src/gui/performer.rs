@@ -6,7 +6,7 @@ use pixelfuzz_instrumentation::direct::Verb;
 
 use super::execution::Execution;
 use super::frames;
-use super::input::{Input, erasing_keys};
+use super::input::{Done, Input, erasing_keys};
 use super::quit_requests::QuitRequest;
 use super::screen_reader::ScreenReader;
 use super::watch::Watch;
@@ -37,7 +37,7 @@ impl Performer<'_, '_> {
     pub fn remark(&mut self, remark: &str) {
         if !self.execution.is_over() {
             let remarks = &mut self.execution.progress.remarks;
-            remarks.push(format!("`{}`: {remark}", self.action));
+            remarks.push(format!("`{}`: {remark}", self.action.brief()));
             remarks.dedup();
         }
     }
@@ -62,23 +62,36 @@ impl Performer<'_, '_> {
         self.begin(gesture, &ends)?;
         let progress = &mut self.execution.progress;
         for part in parts {
-            progress.is_button_held = match part {
-                Action::Press(_) => true,
-                Action::Release(_) => false,
-                _ => progress.is_button_held,
-            };
+            match part {
+                Action::Press(_) => progress.is_button_held = true,
+                Action::Release(_) => progress.is_button_held = false,
+                Action::Hold(keys) => progress.held_keys.extend(keys),
+                _ => {}
+            }
         }
-        let input = progress.input;
+        self.send(|input| input.perform(gesture, &paths, pause))?;
+        Ok(true)
+    }
+
+    /// Lets go of the keys that were held for this action.
+    pub fn release_keys(&mut self) -> Result<()> {
+        if self.execution.progress.held_keys.is_empty() || matches!(self.action, Action::Hold(_)) {
+            return Ok(());
+        }
+        let keys = std::mem::take(&mut self.execution.progress.held_keys);
+        self.send(|input| input.set_held(&keys, false))
+    }
+
+    fn send(&mut self, events: impl FnOnce(&mut Input) -> Done) -> Result<()> {
+        let mode = self.execution.progress.input;
         self.execution.attempt(|clock, desktop| {
-            let mut input = Input {
+            events(&mut Input {
                 clock,
                 desktop,
-                batches_events: input != InputMode::PLAIN,
-                awaits_presses: input == InputMode::Direct,
-            };
-            input.perform(gesture, &paths, pause)
-        })?;
-        Ok(true)
+                batches_events: mode != InputMode::PLAIN,
+                awaits_presses: mode == InputMode::Direct,
+            })
+        })
     }
 
     /// Has the runtime do what a gesture at `spot` would, and then lets `pause` pass. Returns false

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::quit_requests::QuitRequest;
 use super::tiles::Tiles;
+use crate::case::Modifier;
 use crate::instruments::Instruments;
 use crate::target::Output;
 use crate::{Coverage, InputMode, Message, Stack};
@@ -13,6 +14,12 @@ pub struct Progress {
     pub input: InputMode,
     /// Whether a `press` has left the button down.
     pub is_button_held: bool,
+    /// The keys that `hold` has put down for the next action.
+    pub held_keys: Vec<Modifier>,
+    /// The names with which a chooser has been told to save in the home.
+    pub saved_names: Vec<String>,
+    /// Whether the next gesture confirms a file chooser.
+    pub confirms_chooser: bool,
     /// What is left of `-t`. It runs only during calls, since the caller may have been suspended.
     pub time_left: Option<Duration>,
     /// The memory that the application may have, which depends on what it had as the run began.

@@ -6,7 +6,7 @@ use super::execution::Execution;
 use super::performer::Performer;
 use super::screen_reader::ScreenReader;
 use super::watch::Watch;
-use super::{direct, driver, frames, intents, liveness, verdict};
+use super::{direct, driver, files, frames, intents, liveness, verdict};
 use crate::case::{Action, Expectation, Name};
 use crate::display::{HEIGHT, WHOLE_SCREEN, WIDTH};
 use crate::screen::{Command, Screen, Shortcut};
@@ -78,13 +78,17 @@ impl<'a> Session<'a> {
             let span = Duration::from_millis((*milliseconds).into());
             let was_performed = self.performer(action).gesture(&Action::Wait(0), pace)?;
             frames::pass_time_and_paint(&mut self.execution, span)?;
+            self.performer(action).release_keys()?;
             return Ok(was_performed);
         }
         let mut performer = self.performer(action);
+        let is_direct = is_direct && !performer.execution.progress.confirms_chooser;
         if !(is_direct && direct::perform(&mut performer)?) {
             let (lead_up, missing) = intents::lead_up(&mut performer)?;
             if let Some(last) = &lead_up.last {
+                let changes = performer.execution.desktop().windows().changes;
                 performer.gesture(last, pace)?;
+                files::await_chooser(performer.execution, changes)?;
             } else if let Some(why) = missing.filter(|_| !performer.execution.is_over()) {
                 performer.remark(&why);
                 performer.execution.end(Outcome::NoWidget);
@@ -93,6 +97,7 @@ impl<'a> Session<'a> {
                 return Ok(false);
             }
         }
+        performer.release_keys()?;
         Ok(performer.has_begun)
     }
 }

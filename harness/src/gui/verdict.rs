@@ -1,6 +1,7 @@
 //! Deciding how a run has ended, from all that was seen of it.
 
 use super::execution::Execution;
+use super::files;
 use super::progress::Progress;
 use super::quit_requests::Asked;
 use crate::{Mode, Outcome, Result, RunResult, Settings, Topic, display};
@@ -36,6 +37,7 @@ pub fn conclude(mut execution: Execution) -> Result<RunResult> {
         Some((_, stack)) => stack,
         None => context.instruments.stack_of(outcome, application),
     };
+    let saved = files::saved(&progress.saved_names);
     context.clock.output().take();
     context.snapshots.end_run()?;
     Ok(RunResult {
@@ -52,6 +54,7 @@ pub fn conclude(mut execution: Execution) -> Result<RunResult> {
         messages: progress.messages,
         output,
         last_output,
+        saved,
         ..RunResult::of(outcome)
     })
 }

@@ -5,7 +5,9 @@ use pixelfuzz_instrumentation::widgets::Record;
 
 use crate::case::{Chord, Modifier, Name};
 use crate::display::{OpenWindow, Windows};
-use crate::screen::{Area, Command, Kind, Role, Screen, Shortcut, State, Widget, Window};
+use crate::screen::{
+    Area, Chooser, Command, Kind, Role, Screen, Shortcut, State, Widget, Window, clearer_name,
+};
 
 fn records(mut answer: &[u8]) -> impl Iterator<Item = Record<'_>> {
     std::iter::from_fn(move || Record::read(&mut answer))
@@ -49,13 +51,22 @@ pub fn screen(stack: &[(OpenWindow, bool)], answer: &[u8]) -> (Screen, Vec<(usiz
         let mut window = Window::new(kind, open.area);
         for record in by_window.remove(&open.id).unwrap_or_default() {
             match record.role {
-                Role::Window => window.title = text(record.names[0]),
+                Role::Window if record.text.is_empty() => window.title = text(record.names[0]),
+                Role::Window => {
+                    let mut all = Chooser::ALL.into_iter();
+                    let named = all.find(|(_, word)| word.as_bytes() == record.text);
+                    window.chooser = named.map(|(chooser, _)| chooser);
+                }
                 _ => window.widgets.extend(widget(&record, open)),
             }
         }
-        window.widgets = in_reading_order(&window.widgets);
+        let (last, others): (Vec<_>, Vec<_>) =
+            (window.widgets.into_iter()).partition(|one| one.role.is_secondary() && one.depth == 1);
+        window.widgets = in_reading_order(&others);
         name_after_labels(&mut window.widgets);
-        if window.widgets.is_empty() {
+        window.widgets.extend(last);
+        give_clearer_names(&mut window.widgets);
+        if window.widgets.iter().all(|one| one.role.is_secondary()) {
             unread.push((screen.windows.len(), open));
         }
         screen.windows.push(window);
@@ -84,7 +95,7 @@ fn widget(record: &Record, window: OpenWindow) -> Option<Widget> {
         return None;
     }
     // A canvas tells a screen reader what it shows by changing its name.
-    if record.role == Role::Canvas {
+    if record.role.is_canvas() {
         names.reverse();
     }
     Some(Widget {
@@ -94,6 +105,7 @@ fn widget(record: &Record, window: OpenWindow) -> Option<Widget> {
         area: area.overlap(window.visible_area()?)?,
         names,
         alias: alias.unwrap_or_default(),
+        clearer_name: String::new(),
         text: text(record.text),
         handle: record.handle,
     })
@@ -175,7 +187,7 @@ fn name_after_labels(widgets: &mut [Widget]) {
         }
         let beside = levels
             .with(*area)
-            .filter(|other| widgets[*other].role != Role::Cell)
+            .filter(|other| !widgets[*other].role.is_secondary())
             .filter(|other| are_in_one_layer(&widgets[*other], &widgets[index]))
             .map(|other| (widgets[other].area.middle().0, other));
         let nearest = beside
@@ -186,6 +198,19 @@ fn name_after_labels(widgets: &mut [Widget]) {
         let name = label.map(|label| label.text.trim().trim_end_matches(':').to_owned());
         if let Some(name) = name.filter(|name| (1..=60).contains(&name.len())) {
             widgets[index].names.insert(0, name);
+        }
+    }
+}
+
+/// The arrows of a spinner follow it, and are called after it.
+fn give_clearer_names(widgets: &mut [Widget]) {
+    let mut spinner = String::new();
+    for widget in widgets {
+        widget.clearer_name = clearer_name(widget).unwrap_or_default();
+        match widget.role {
+            Role::Spinner => widget.name().clone_into(&mut spinner),
+            Role::Arrow => widget.names = vec![format!("{spinner} {}", widget.name())],
+            _ => {}
         }
     }
 }

@@ -28,6 +28,7 @@ mod folder_copy;
 mod handle;
 mod hidden_files;
 mod home;
+pub mod home_files;
 mod host_files;
 pub mod inputs;
 mod ipc;

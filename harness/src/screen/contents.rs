@@ -1,8 +1,9 @@
 //! The windows that show on a screen, and finding the widgets and pixels that a script means.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use pixelfuzz_instrumentation::widgets::{Role, State};
+use fnv::FnvHashMap;
+use pixelfuzz_instrumentation::widgets::{Chooser, Role, State};
 use serde::{Deserialize, Serialize};
 
 use super::area::{Area, Pixel};
@@ -31,6 +32,8 @@ pub struct Window {
     pub title: String,
     pub area: Area,
     pub widgets: Vec<Widget>,
+    /// What it asks for, if it is a toolkit's file chooser.
+    pub chooser: Option<Chooser>,
 }
 
 impl Window {
@@ -41,6 +44,7 @@ impl Window {
             title: String::new(),
             area,
             widgets: Vec::new(),
+            chooser: None,
         }
     }
 }
@@ -197,6 +201,19 @@ impl Screen {
         (self.windows.first()).is_some_and(|top| top.kind == Kind::Popup)
     }
 
+    /// What the topmost window asks for, if it is a file chooser.
+    pub fn chooser(&self) -> Option<Chooser> {
+        self.windows.first()?.chooser
+    }
+
+    /// Whether the widget at which an action begins is not there, or the file chooser that it answers.
+    pub fn lacks_subject(&self, action: &Action) -> bool {
+        match action {
+            Action::PickFile(..) => self.active().is_none_or(|one| one.chooser.is_none()),
+            _ => !action.names().is_empty() && self.subject(action).is_none(),
+        }
+    }
+
     /// The widgets of the topmost window that nothing blocks: those of the open menu, if there is one.
     pub fn top_layer(&self) -> impl Iterator<Item = &Widget> {
         let top = self.windows.iter().take(1).flat_map(|top| &top.widgets);
@@ -288,7 +305,12 @@ impl Screen {
         let is_hit = |widget: &Widget| {
             !matches!(
                 widget.role,
-                Role::Window | Role::Canvas | Role::Area | Role::Change
+                Role::Window
+                    | Role::Canvas
+                    | Role::Custom
+                    | Role::Shape
+                    | Role::Area
+                    | Role::Change
             ) && widget.area.contains(pixel)
                 && window.widgets.iter().any(|one| std::ptr::eq(one, widget))
         };
@@ -303,26 +325,40 @@ impl Screen {
 
     /// Each widget that [`Self::find`] can find, with its number among those of its name.
     pub fn named(&self) -> impl Iterator<Item = (&Widget, u16)> {
-        let mut counts = HashMap::<_, u16>::new();
-        let (cells, others): (Vec<_>, Vec<_>) =
-            (self.uncovered().into_iter()).partition(|one| one.role == Role::Cell);
-        let words = others.iter().filter(|_| !cells.is_empty());
+        let (secondary, others): (Vec<_>, Vec<_>) =
+            (self.uncovered().into_iter()).partition(|one| one.role.is_secondary());
+        let mut all = numbered(&others, |_| 0);
+        let words = others.iter().filter(|_| !secondary.is_empty());
         let words: HashSet<_> = words.flat_map(|one| words_for(one)).map(loose).collect();
-        [&others[..], &cells]
-            .concat()
-            .into_iter()
-            .map(move |widget| {
-                let (name, is_cell) = (widget.name(), widget.role == Role::Cell);
-                // A cell counts on from all else that answers to its name.
-                let count = counts.entry((name, is_cell)).or_insert_with(|| {
-                    let is_shared = is_cell && words.contains(&loose(name));
-                    let before = is_shared.then(|| fitting(others.clone(), name).len());
-                    before.unwrap_or(0).try_into().unwrap_or(u16::MAX)
-                });
-                *count = count.saturating_add(1);
-                (widget, *count)
-            })
+        // A secondary widget counts on from all else that answers to its name.
+        all.extend(numbered(&secondary, |name| {
+            let before =
+                (words.contains(&loose(name))).then(|| fitting(others.clone(), name).len());
+            before.unwrap_or(0).try_into().unwrap_or(u16::MAX)
+        }));
+        all.into_iter()
     }
+}
+
+/// Counts each name from its `start`. A clearer name counts on from the widgets whose first name it is.
+fn numbered<'a>(widgets: &[&'a Widget], start: impl Fn(&str) -> u16) -> Vec<(&'a Widget, u16)> {
+    let mut counts = FnvHashMap::default();
+    let mut next = |name: &'a str| {
+        let count = counts.entry(name).or_insert_with(|| start(name));
+        *count = count.saturating_add(1);
+        *count
+    };
+    let mut all: Vec<_> = widgets
+        .iter()
+        .map(|one| (*one, next(one.first_name())))
+        .collect();
+    for (widget, number) in all
+        .iter_mut()
+        .filter(|(one, _)| !one.clearer_name.is_empty())
+    {
+        *number = next(widget.name());
+    }
+    all
 }
 
 fn nth_fitting<'a>(widgets: impl Iterator<Item = &'a Widget>, name: &Name) -> Option<&'a Widget> {

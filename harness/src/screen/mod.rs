@@ -11,5 +11,6 @@ pub use area::{Area, Pixel};
 pub use contents::{Command, Kind, PixelDigest, Screen, Shortcut, Window};
 pub use hierarchy::Hierarchy;
 pub(crate) use hierarchy::View;
-pub use pixelfuzz_instrumentation::widgets::{Role, State};
+pub(crate) use names::clearer_name;
+pub use pixelfuzz_instrumentation::widgets::{Chooser, Role, State};
 pub use widget::Widget;

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::{self, Display};
 
+use super::names::is_markup;
 use super::{Role, Screen, State, Window};
 use crate::case::{Name, quote};
 
@@ -22,13 +23,18 @@ impl Display for Screen {
             title,
             area: frame,
             widgets,
+            chooser,
         } in &self.windows
         {
             write!(out, "{}", format!("{kind:?}").to_lowercase())?;
             if !title.is_empty() {
                 write!(out, " {}", short(title))?;
             }
-            writeln!(out, ", {}x{}", frame.width, frame.height)?;
+            write!(out, ", {}x{}", frame.width, frame.height)?;
+            if let Some(chooser) = chooser {
+                write!(out, ", file chooser ({})", chooser.word())?;
+            }
+            writeln!(out)?;
             for widget in widgets.iter().filter(|one| one.role != Role::Change) {
                 let number = numbers.get(&&raw const *widget).copied();
                 let name = Name {
@@ -51,7 +57,8 @@ impl Display for Screen {
                 if !widget.text.is_empty() && widget.text != name.text {
                     write!(out, ", text {}", short(&widget.text))?;
                 }
-                let others = widget.all_names().filter(|other| *other != name.text);
+                let others =
+                    (widget.all_names()).filter(|other| *other != name.text && !is_markup(other));
                 for (index, other) in others.enumerate() {
                     write!(
                         out,

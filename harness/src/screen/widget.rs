@@ -18,9 +18,11 @@ pub struct Widget {
     pub area: Area,
     /// Its label, accessible name, tooltip and name in the program, as far as it has them.
     pub names: Vec<String>,
-    /// One more name from its program, or nothing. A script may use it, but it is never the best
-    /// name, since programs often give one such name to many widgets in order to style them.
+    /// One more name from its program, or nothing. Programs often give one such name to many widgets in
+    /// order to style them.
     pub alias: String,
+    /// A name to use in place of a first one that tells nothing, such as `...`. It is mostly empty.
+    pub clearer_name: String,
     /// What it shows or holds, up to 4 KiB. It is empty if the widget [is masked](Self::is_masked).
     pub text: String,
     /// The address of the toolkit's object, or 0. It does not leave the supervisor.
@@ -38,6 +40,7 @@ impl Widget {
             area,
             names: Vec::new(),
             alias: String::new(),
+            clearer_name: String::new(),
             text: String::new(),
             handle: 0,
         }
@@ -48,9 +51,9 @@ impl Widget {
         self.state.has(State::MASKED)
     }
 
-    /// Its names and its alias.
+    /// All its names.
     pub fn all_names(&self) -> impl Iterator<Item = &str> {
-        let all = self.names.iter().chain([&self.alias]);
+        let all = self.names.iter().chain([&self.alias, &self.clearer_name]);
         all.map(String::as_str).filter(|name| !name.is_empty())
     }
 
@@ -96,8 +99,21 @@ impl Widget {
             .unwrap_or(&self.text)
     }
 
-    /// Its best name. A label's text is its name, and a role is that of a widget without any.
+    /// Whether it has more than its role for a name.
+    pub fn has_name(&self) -> bool {
+        !self.names.is_empty() || !self.clearer_name.is_empty()
+    }
+
+    /// Its best name.
     pub fn name(&self) -> &str {
+        match &self.clearer_name[..] {
+            "" => self.first_name(),
+            name => name,
+        }
+    }
+
+    /// Its first name. A label's text is its name, and a role is that of a widget without any.
+    pub fn first_name(&self) -> &str {
         let is_name = self.role == Role::Label && (1..=60).contains(&self.text.len());
         let text = is_name.then_some(&self.text);
         text.or(self.names.first())

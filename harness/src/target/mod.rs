@@ -1,6 +1,7 @@
 //! The user's program in the sandbox: how it is started, what it is made of, and what it prints.
 
 mod command;
+pub mod desktop_entry;
 mod messages;
 mod modules;
 mod output;

@@ -40,7 +40,7 @@ pub enum Question {
     Widgets = 1,
     /// The keys that stand for widgets, showing or not. Each is the `text` of a record.
     Shortcuts,
-    /// Like [`Self::Widgets`], with a [`Role::Cell`] for each text that shows in a list.
+    /// Like [`Self::Widgets`], with the cells of lists, the arrows of spinners and the titles of docks.
     Rows,
     /// The entries of the menus or drop-down lists whose handles are the operation's argument. Each
     /// handle gets a record of depth 0, which its entries and theirs follow.
@@ -95,11 +95,19 @@ pub enum Role {
     Change,
     /// A text in a [`Self::List`].
     Cell,
+    /// A canvas of the application's own class, which is known only by taking the mouse and painting.
+    Custom,
+    /// An item of the scene that a canvas shows.
+    Shape,
+    /// The title bar of a panel that can be moved.
+    Dock,
+    /// The button that steps a [`Self::Spinner`] up or down.
+    Arrow,
 }
 
 impl Role {
     /// Each role and its word, in the order of their numbers.
-    pub const ALL: [(Self, &str); 18] = [
+    pub const ALL: [(Self, &str); 22] = [
         (Self::Window, "window"),
         (Self::Button, "button"),
         (Self::Check, "check"),
@@ -118,9 +126,50 @@ impl Role {
         (Self::Area, "area"),
         (Self::Change, "change"),
         (Self::Cell, "cell"),
+        (Self::Custom, "canvas"),
+        (Self::Shape, "shape"),
+        (Self::Dock, "dock"),
+        (Self::Arrow, "arrow"),
     ];
 
     /// As in `button`.
+    pub fn word(self) -> &'static str {
+        Self::ALL[self as usize].1
+    }
+
+    /// Whether such widgets count after all others of their name, so that scripts mean the same with
+    /// and without them.
+    pub fn is_secondary(self) -> bool {
+        self >= Self::Cell
+    }
+
+    /// Whether the application draws such a widget itself.
+    pub fn is_canvas(self) -> bool {
+        matches!(self, Self::Canvas | Self::Custom)
+    }
+}
+
+/// What a file chooser asks for. Its word is the text of a record for the chooser's window.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Chooser {
+    /// A file that exists.
+    Open,
+    /// The name of a file to write.
+    Save,
+    /// A folder.
+    Folder,
+}
+
+impl Chooser {
+    /// Each kind and its word, in the order of their numbers.
+    pub const ALL: [(Self, &str); 3] = [
+        (Self::Open, "open"),
+        (Self::Save, "save"),
+        (Self::Folder, "folder"),
+    ];
+
+    /// As in `save`.
     pub fn word(self) -> &'static str {
         Self::ALL[self as usize].1
     }
@@ -184,7 +233,8 @@ pub struct Record<'a> {
     pub area: [i16; 4],
     /// What it may be called, best first, in UTF-8. Any may be empty.
     pub names: [&'a [u8]; 4],
-    /// One more name from its program: that of `gtk_widget_set_name`, or the name of a `QAction`.
+    /// One more name from its program: that of `gtk_widget_set_name`, or the name of a `QAction`. For
+    /// a widget without any name, it is that of the tool item around it, of its icon or of its class.
     pub alias: &'a [u8],
     /// What it shows or holds.
     pub text: &'a [u8],

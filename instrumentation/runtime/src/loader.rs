@@ -45,3 +45,14 @@ pub fn notify_function() -> usize {
     // SAFETY: the loader has set it before any of our code ran, and never changes it.
     unsafe { _r_debug.notify }
 }
+
+/// The base of the file that holds an address of code.
+///
+/// # Safety
+/// As for [`files`].
+pub unsafe fn base_of(address: usize) -> Option<usize> {
+    // SAFETY: the caller vouches for it.
+    let mut all = unsafe { files() };
+    all.find(|file| (file.base..file.dynamic).contains(&address))
+        .map(|file| file.base)
+}

@@ -88,6 +88,7 @@ fn controls(window: &Window) -> impl Iterator<Item = &Widget> {
         .widgets
         .iter()
         .filter(|widget| !matches!(widget.role, Role::Label | Role::Row | Role::Change))
+        .filter(|widget| !widget.role.is_secondary())
 }
 
 /// Hashes each window's kind and its set of controls: their roles, their names without digits, and
@@ -96,7 +97,9 @@ fn digest_of(screen: &Screen) -> u32 {
     let mut hasher = fnv::FnvHasher::default();
     for window in &screen.windows {
         let line = |widget: &Widget| {
-            let name = widget.name().replace(|one: char| one.is_ascii_digit(), "");
+            let name = widget
+                .first_name()
+                .replace(|one: char| one.is_ascii_digit(), "");
             format!("{} {} {name}\n", widget.role.word(), widget.is_live())
         };
         hasher.write(&[match window.kind {
@@ -343,6 +346,7 @@ mod tests {
                 title: label.into(),
                 area: Area::default(),
                 widgets: vec![widget(Role::Button, button), widget(Role::Label, label)],
+                chooser: None,
             });
             screen
         };

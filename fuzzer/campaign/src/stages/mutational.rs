@@ -20,6 +20,9 @@ use crate::scheduler::MUTANTS_PER_PICK;
 const MUTANTS_ON_ONE_DOCUMENT: usize = 16;
 const DOCUMENTS_PER_PICK: usize = 6;
 
+/// An entry with more actions after its last file was most likely not kept for that.
+const ACTIONS_AFTER_FILE: usize = 3;
+
 /// A mutant, and the name of its mutation.
 type Mutant = (Input, &'static str);
 
@@ -91,7 +94,23 @@ impl MutationalStage {
         let options = &evaluator.campaign.plan.options;
         let unknown = |case| Input::new(case, entry.origin.clone());
         let is_for_steps = evaluator.rarity().is_some_and(|one| one.is_for_steps());
+        let file = (entry.case.actions.iter()).rposition(|action| action.contents().is_some());
+        let file = file.filter(|index| index + ACTIONS_AFTER_FILE >= entry.case.actions.len());
         let mutant = match options.strategy {
+            Strategy::Actions if file.is_some() && self.rng.one_in(3) => {
+                let mut actions = entry.case.actions.clone();
+                if let Some(bytes) = file.and_then(|index| actions[index].contents_mut()) {
+                    havoc::mutate_contents(evaluator.state, bytes)?;
+                }
+                let walk = self.rng.within(1..=8_u8).into();
+                return Ok((
+                    Input {
+                        walk,
+                        ..entry.with_actions(actions)
+                    },
+                    "file",
+                ));
+            }
             Strategy::Bytes => {
                 let bytes = havoc::mutate_raw(evaluator.state, entry.case.to_bytes())?;
                 return Ok((unknown(TestCase::of_raw(bytes)), "havoc"));

@@ -43,6 +43,9 @@ pub fn mutate(actions: &mut [Action], rng: &mut Rng) -> bool {
         | Action::Menu(_)
         | Action::Set(..)
         | Action::Choose(..)
+        | Action::PickFile(..)
+        | Action::Clipboard(_)
+        | Action::Hold(_)
         | Action::Close
         | Action::Expect(_)
         | Action::TryClick(_)

@@ -34,15 +34,16 @@ impl CommandList {
         self.has_run.is_empty()
     }
 
+    /// Whether the last list had an enabled command that has never run.
+    pub fn has_untried(&self) -> bool {
+        self.has_untried
+    }
+
     /// Scales the chance that the next move is a command. The more commands there are, the more of
     /// the application they are.
     pub fn urgency(&self) -> f64 {
         let count = u8::try_from(self.has_run.len()).unwrap_or(u8::MAX);
-        if self.has_untried {
-            8.0
-        } else {
-            f64::from(count.min(180)) / 60.0
-        }
+        f64::from(count.clamp(20, 180)) / 60.0
     }
 
     /// Scales the chance of one command. One that is disabled may be enabled as its menu opens.

@@ -59,6 +59,7 @@ struct ScreenRecord {
     widgets: usize,
     /// How many of the widgets have not been tried on this screen.
     untried: u32,
+    has_been_left: bool,
 }
 
 /// The results of the walker's moves, by widget and by screen.
@@ -93,6 +94,7 @@ impl History {
             family,
             widgets: keys.len(),
             untried: u32::MAX,
+            has_been_left: false,
         };
         self.screens.insert(screen, record);
         self.count_untried(Some(screen), keys);
@@ -152,6 +154,18 @@ impl History {
     pub(super) fn count_gesture(&mut self, tool: Option<u64>) {
         if let Some(record) = tool.and_then(|key| self.records.get_mut(&key)) {
             record.gestures += 1;
+        }
+    }
+
+    /// Whether a walk has ended a visit to this dialog, or answered this chooser.
+    pub(super) fn is_known(&self, screen: Option<ScreenId>) -> bool {
+        self.screen_record(screen)
+            .is_some_and(|record| record.has_been_left)
+    }
+
+    pub(super) fn count_exit(&mut self, screen: Option<ScreenId>) {
+        if let Some(record) = screen.and_then(|screen| self.screens.get_mut(&screen)) {
+            record.has_been_left = true;
         }
     }
 

@@ -1,10 +1,12 @@
 //! The kinds of moves, and how well each suits the screen and the moves before it.
 
-use pixelfuzz_harness::screen::{Role, Screen, State};
+use pixelfuzz_harness::case::Action;
+use pixelfuzz_harness::screen::{Kind, Role, Screen, State};
 
+use super::canvas::Canvas;
 use super::history::Position;
-use super::moves::{self, Control};
-use super::{Walker, canvas, takes_text};
+use super::moves::Control;
+use super::{Walker, choosers, dialogs, takes_text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Move {
@@ -15,6 +17,14 @@ pub enum Move {
     Canvas,
     /// The button that has a dialog do its work.
     Accept,
+    /// Values for all the fields of a dialog, which is then accepted or left.
+    Form,
+    /// The answer to a file chooser.
+    File,
+    Paste,
+    Hover,
+    /// One key many times.
+    Repetition,
     Shortcut,
     Text,
     LongText,
@@ -29,12 +39,14 @@ pub enum Move {
     Lifecycle,
 }
 
-/// Each kind of move with its base share.
-pub const MOVES: [(Move, u8); 12] = [
+/// The kinds of moves that share the time, each with its base share.
+pub const MOVES: [(Move, u8); 14] = [
     (Move::Widget, 150),
     (Move::Command, 200),
-    (Move::Canvas, 200),
-    (Move::Accept, 50),
+    (Move::Canvas, 250),
+    (Move::Paste, 3),
+    (Move::Hover, 3),
+    (Move::Repetition, 6),
     (Move::Shortcut, 12),
     (Move::Text, 60),
     (Move::LongText, 1),
@@ -50,12 +62,49 @@ pub const MOVES: [(Move, u8); 12] = [
 pub struct Recent {
     /// The key of the last command or widget, which may have chosen a tool for the canvas.
     pub tool: Option<u64>,
-    /// How many moves have been made since the number of windows last changed, and that number.
-    moves: u32,
-    windows: usize,
+    /// The gestures of its test case that may have drawn something.
+    pub gestures: Vec<Action>,
 }
 
 impl Walker {
+    /// A dialog does its work only when it is accepted, and nothing else goes on while it is open. So
+    /// each move may end the visit, the less likely the more there is to try.
+    fn way_out(
+        &mut self,
+        screen: &Screen,
+        position: Position,
+        (controls, keys): (&[Control], &[u64]),
+    ) -> Option<Move> {
+        let is_known = self.history.is_known(position.screen);
+        let gives_up = is_known && self.rng.one_in(6);
+        if screen.chooser().is_some() && self.uses_widgets {
+            let has_options = is_known && controls.iter().any(choosers::is_option);
+            return Some(match gives_up {
+                true => Move::Leave,
+                false if has_options && self.rng.one_in(5) => Move::Widget,
+                false => Move::File,
+            });
+        }
+        let can_accept = dialogs::accepting(screen, controls).is_some();
+        let is_dialog = screen.windows.first()?.kind == Kind::Dialog && !controls.is_empty();
+        let moves = if self.history.has_new(keys) {
+            12.0
+        } else {
+            4.0
+        };
+        let moves = moves * self.history.score(position.screen).clamp(0.2, 2.0);
+        let is_due = self.rng.weighted_index(&[1.0, moves]) == 0 || controls.len() == 1;
+        if self.has_touch_screen || !(can_accept || is_dialog) || !is_due {
+            None
+        } else if !can_accept || gives_up {
+            Some(Move::Leave)
+        } else if controls.iter().any(takes_text) && self.rng.one_in(2) {
+            Some(Move::Form)
+        } else {
+            Some(Move::Accept)
+        }
+    }
+
     pub(super) fn choose_move(
         &mut self,
         screen: &Screen,
@@ -63,10 +112,8 @@ impl Walker {
         controls: &[Control],
         keys: &[u64],
     ) -> Move {
-        if !screen.has_popup() {
-            let is_same = std::mem::replace(&mut self.recent.windows, screen.windows.len());
-            let is_same = is_same == screen.windows.len();
-            self.recent.moves = if is_same { self.recent.moves + 1 } else { 0 };
+        if let Some(kind) = self.way_out(screen, position, (controls, keys)) {
+            return kind;
         }
         let mut widgets = screen.windows.iter().flat_map(|window| &window.widgets);
         let is_nested =
@@ -77,21 +124,27 @@ impl Walker {
         let has_script = self.action_set.as_ref().is_some_and(|set| set.fits(screen));
         let uses_mouse = self.uses_widgets && !is_touch && !screen.has_popup();
         let has_menus = controls.iter().any(|one| one.widget.role == Role::Menu);
-        // A dialog does its work only when it is accepted, which is best once its widgets have been tried.
         let has_new_widgets = self.history.has_new(keys);
-        let readiness = f64::from(self.recent.moves) * if has_new_widgets { 0.15 } else { 2.0 };
         // Many a command or button does nothing until the canvas is used.
         let gestures = self
             .recent
             .tool
             .map(|tool| self.history.gestures_after(tool));
         let canvas_need = gestures.map_or(1.0, |count| 0.7 + 40.0 / f64::from(count + 1).powi(2));
+        let has_canvas = uses_mouse && Canvas::of(screen).is_some();
+        // Commands that have never run are worth their price, whatever that is.
+        let has_new_commands = uses_mouse && has_menus && self.commands.has_untried();
+        if has_new_commands && !(has_canvas && gestures == Some(0)) && self.rng.one_in(4) {
+            return Move::Command;
+        }
         self.bandit.choose(&mut self.rng, |kind| match kind {
             Move::Command if !(uses_mouse && has_menus) => 0.0,
             Move::Command => self.commands.urgency(),
-            Move::Canvas if uses_mouse && !canvas::points(screen).is_empty() => canvas_need,
-            Move::Accept if uses_mouse && moves::accepting(screen, controls).is_some() => readiness,
-            Move::Canvas | Move::Accept => 0.0,
+            Move::Canvas if has_canvas => canvas_need,
+            Move::Canvas => 0.0,
+            Move::Paste | Move::Hover | Move::Repetition => {
+                (uses_mouse && !controls.is_empty()).into()
+            }
             Move::Scripted => has_script.into(),
             Move::Burst if self.history.has_never_tried(position.screen, &burst_keys) => 3.0,
             Move::Burst => (!burst_keys.is_empty()).into(),
@@ -99,11 +152,7 @@ impl Walker {
             // A phone makes so few moves that at the base share a field would hardly be tested.
             Move::LongText if is_touch && has_field => 40.0,
             Move::Text | Move::LongText if is_touch && !controls.is_empty() && !has_field => 0.02,
-            Move::Leave if is_touch => self.history.score(position.screen).powi(-2),
-            // One command leads back into any dialog, so leaving loses little.
-            Move::Leave if is_nested => {
-                (1.0 + 2.0 * readiness) * self.history.score(position.screen).powi(-2)
-            }
+            Move::Leave if is_touch || is_nested => self.history.score(position.screen).powi(-2),
             Move::Leave => 0.0,
             Move::Widget if controls.is_empty() => 0.0,
             Move::Widget if has_new_widgets && !is_touch => 6.0,

@@ -1,12 +1,16 @@
 //! Chooses the next move on the live screen. A move is a few actions that belong together.
 //!
 //! The [`Walker`] first picks one of the `kinds` of moves, and then a widget, shortcut or text for it, guided by
-//! its [`history`]. [`moves`], [`canvas`] and [`touch`] turn that choice into actions. [`forms`] fills in all
+//! its [`history`]. [`moves`], [`canvas`], `dialogs`, `choosers`, `habits` and [`touch`] turn that choice into
+//! actions. [`forms`] fills in all
 //! the fields of a window at once, for the solver.
 
 pub mod canvas;
+mod choosers;
 mod commands;
+mod dialogs;
 pub mod forms;
+mod habits;
 pub mod history;
 mod kinds;
 pub mod moves;
@@ -19,6 +23,7 @@ use pixelfuzz_harness::screen::{Command, Role, Screen, Shortcut};
 use pixelfuzz_harness::{Result, Run};
 use pixelfuzz_store::digest;
 
+use self::canvas::Canvas;
 use self::commands::CommandList;
 use self::history::{Effect, History, Position};
 use self::kinds::{MOVES, Move, Recent};
@@ -26,6 +31,7 @@ use self::moves::Control;
 use crate::abstraction::ScreenId;
 use crate::action_set::ActionSet;
 use crate::bandit::Bandit;
+use crate::documents::Documents;
 use crate::heuristics::{Heuristic, Heuristics};
 use crate::random_action;
 use crate::rng::Rng;
@@ -35,6 +41,8 @@ use crate::words::{Source, Vocabulary};
 #[derive(Clone, Debug)]
 pub struct Choice {
     kind: Move,
+    /// Counts the moves, each of which may have several actions.
+    number: u64,
     screen: Option<ScreenId>,
     /// The key of the widget or shortcut in the history.
     key: Option<u64>,
@@ -53,8 +61,12 @@ pub struct Walker {
     shortcuts: Vec<Chord>,
     commands: CommandList,
     recent: Recent,
+    /// The numbers of the last move that was made, and of the last that was learned from.
+    moves: (u64, u64),
     /// The words to type.
     pub vocabulary: Vocabulary,
+    /// The files to open.
+    pub documents: Documents,
     /// What has been tried on each screen.
     pub history: History,
 }
@@ -76,7 +88,7 @@ impl Walker {
     /// Creates a walker that has seen no screen yet.
     pub fn new(
         heuristics: Heuristics,
-        vocabulary: Vocabulary,
+        (vocabulary, documents): (Vocabulary, Documents),
         action_set: Option<Arc<ActionSet>>,
         has_touch_screen: bool,
         is_direct: bool,
@@ -93,7 +105,9 @@ impl Walker {
             shortcuts: Vec::new(),
             commands: CommandList::default(),
             recent: Recent::default(),
+            moves: (0, 0),
             vocabulary,
+            documents,
             history: History::new(heuristics),
         }
     }
@@ -121,16 +135,23 @@ impl Walker {
         self.commands.counts()
     }
 
-    /// Forgets the moves of the last walk.
-    pub fn begin_walk(&mut self) {
-        self.recent = Recent::default();
+    /// Forgets the moves of the last walk. This one follows the `earlier` actions.
+    pub fn begin_walk<'a>(&mut self, earlier: impl Iterator<Item = &'a Action>) {
+        self.recent = Recent {
+            tool: None,
+            gestures: earlier
+                .filter(|one| canvas::may_draw(one))
+                .cloned()
+                .collect(),
+        };
     }
 
     /// Credits the effect of an action to the choice that led to it.
     pub fn learn(&mut self, choice: &Choice, effect: &Effect) {
         self.history.learn(choice.screen, choice.key, effect);
         if choice.kind != Move::Leave {
-            self.bandit.record(choice.kind, effect.cost, effect.reward);
+            let is_first = std::mem::replace(&mut self.moves.1, choice.number) != choice.number;
+            (self.bandit).record_part(choice.kind, effect.cost, effect.reward, is_first);
         }
         if let Some((text, source)) = &choice.text {
             self.vocabulary.record(*source, effect.cost, effect.reward);
@@ -218,10 +239,11 @@ impl Walker {
                 let name = entry.and_then(|mut entry| entry.path.pop());
                 name.map(|name| Action::Choose(control.name(), name))
             }
-            Role::List if gesture.place().is_some() => {
+            Role::List | Role::Spinner if gesture.place().is_some() => {
                 let screen = run.screen_with_rows()?;
                 let cells = screen.top_layer().filter(|one| {
-                    one.role == Role::Cell && control.widget.area.contains(one.spot())
+                    matches!(one.role, Role::Cell | Role::Arrow)
+                        && control.widget.area.contains(one.spot())
                 });
                 let cell = self.rng.any(&cells.collect::<Vec<_>>()).copied();
                 // The same run takes longer with real input, so a time in a row would differ.
@@ -241,22 +263,30 @@ impl Walker {
         screen: &Screen,
         position: Position,
     ) -> Result<(Vec<Action>, Choice)> {
-        let in_all_windows = screen.windows.len() > 1 && self.rng.one_in(4);
+        let in_all_windows =
+            screen.windows.len() > 1 && screen.chooser().is_none() && self.rng.one_in(4);
         let controls = self.controls(screen, in_all_windows);
         let keys = keys_of(&controls);
         let kind = self.choose_move(screen, position, &controls, &keys);
+        self.moves.0 += 1;
         let mut choice = Choice {
             kind,
+            number: self.moves.0,
             screen: position.screen,
             key: None,
             text: None,
         };
         let actions = match kind {
             Move::Widget => {
-                // Opening a menu is only for the entries that it gets as it opens.
                 let has_commands = !self.commands.is_empty() && !screen.has_popup();
-                let is_listed = |at: usize| has_commands && controls[at].widget.role == Role::Menu;
-                let factor = |at| if is_listed(at) { 0.2 } else { 1.0 };
+                let is_in_dialog = screen.windows.len() > 1 && !self.has_touch_screen;
+                let factor = |at: usize| match &controls[at] {
+                    one if screen.chooser().is_some() => choosers::is_option(one).into(),
+                    // Opening a menu is only for the entries that it gets as it opens.
+                    one if has_commands && one.widget.role == Role::Menu => 0.2,
+                    one if is_in_dialog && dialogs::dismisses(one) => 0.1,
+                    _ => 1.0,
+                };
                 let (index, is_first_time) = self.try_one(&keys, factor, position, &mut choice);
                 self.history.count_untried(position.screen, &keys);
                 vec![self.operate(run, controls[index], is_first_time, position, &choice)?]
@@ -267,12 +297,15 @@ impl Walker {
             }
             Move::Canvas => {
                 self.history.count_gesture(self.recent.tool);
-                canvas::gestures(screen, &mut self.rng)
+                let (earlier, rng) = (&self.recent.gestures, &mut self.rng);
+                let canvas = Canvas::of(screen);
+                canvas.map_or_else(Vec::new, |one| one.gestures(screen, earlier, rng))
             }
-            Move::Accept => {
-                let button = moves::accepting(screen, &controls);
-                Vec::from_iter(button.map(|button| Action::click(button.middle())))
-            }
+            Move::Accept | Move::Form => self.accept(screen, &controls, kind == Move::Form),
+            Move::File => self.answer_chooser(run, (screen, &controls), position, &mut choice)?,
+            Move::Paste => habits::paste(&mut self.vocabulary, &mut self.rng),
+            Move::Hover => habits::hover(self.rng.pick(&controls)),
+            Move::Repetition => habits::repetition(&self.shortcuts, &mut self.rng),
             Move::Shortcut => {
                 let keys: Vec<_> = self.shortcuts.iter().map(digest).collect();
                 let (index, _) = self.try_one(&keys, |_| 1.0, position, &mut choice);
@@ -298,11 +331,28 @@ impl Walker {
             Move::Lifecycle => vec![touch::lifecycle_event(&mut self.rng)],
             Move::Blind => vec![random_action::action(&mut self.rng)],
         };
-        let has_menu_or_button = matches!(actions[..], [Action::Menu(_) | Action::Click(..)]);
-        if matches!(kind, Move::Command | Move::Widget) && has_menu_or_button {
-            self.recent.tool = choice.key;
+        match (kind, &actions[..]) {
+            (Move::Command | Move::Widget, [Action::Menu(_) | Action::Click(..)]) => {
+                self.recent.tool = choice.key;
+            }
+            (Move::Canvas, all) => {
+                let drawing = all.iter().filter(|one| canvas::may_draw(one));
+                self.recent.gestures.extend(drawing.cloned());
+            }
+            (Move::Accept | Move::Form | Move::File, _) => self.history.count_exit(position.screen),
+            _ => {}
         }
         Ok((actions, choice))
+    }
+
+    fn accept(&mut self, screen: &Screen, controls: &[Control], fills: bool) -> Vec<Action> {
+        let fields = if fills { controls } else { &[] };
+        let mut actions = dialogs::fill(fields, &mut self.vocabulary, &mut self.rng);
+        let button =
+            dialogs::accepting(screen, controls).filter(|_| !(fills && self.rng.one_in(8)));
+        actions
+            .push(button.map_or_else(|| moves::key("Escape"), |one| Action::click(one.middle())));
+        actions
     }
 
     /// Returns the actions that type a text, into one of the fields if there are any.

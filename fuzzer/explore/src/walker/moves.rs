@@ -33,20 +33,6 @@ pub fn live_controls(screen: &Screen, in_all_windows: bool) -> Vec<Control<'_>> 
     live.map(control).collect()
 }
 
-/// The button with which a user accepts the topmost window, if that is a dialog.
-pub fn accepting<'a>(screen: &Screen, controls: &[Control<'a>]) -> Option<Control<'a>> {
-    const WORDS: [&str; 7] = ["ok", "yes", "apply", "finish", "next", "create", "insert"];
-    let is_dialog = screen.windows.len() > 1 && !screen.has_popup();
-    let buttons = || (controls.iter().copied()).filter(|one| one.widget.role == Role::Button);
-    let is_called = |button: &Control, word: &str| {
-        let name = button.widget.name().trim_end_matches([' ', '>']);
-        name.eq_ignore_ascii_case(word)
-    };
-    let named = (WORDS.iter()).find_map(|word| buttons().find(|one| is_called(one, word)));
-    let default = || buttons().find(|one| one.widget.state.has(State::DEFAULT));
-    named.or_else(default).filter(|_| is_dialog)
-}
-
 fn ctrl(letter: char) -> Action {
     Action::Key(Chord::of_character(letter).toggled(Modifier::Ctrl))
 }
@@ -65,15 +51,15 @@ impl Control<'_> {
     pub fn key(self) -> u64 {
         let widget = self.widget;
         match widget.role {
-            Role::Change => digest(widget.role),
+            Role::Change | Role::Shape => digest(widget.role),
             Role::Area => digest(widget.area),
-            role => digest((role, widget.names.first(), self.number)),
+            role => digest((role, widget.name(), self.number)),
         }
     }
 
     /// Addresses the widget by name if it has one, so that the action survives a change of layout.
     pub fn middle(self) -> Place {
-        if self.widget.names.is_empty() {
+        if !self.widget.has_name() {
             return self.at(self.widget.spot());
         }
         Place::Widget(self.name())
@@ -121,7 +107,10 @@ impl Control<'_> {
 
     /// Returns something that a user would do with the widget, beginning with the most usual.
     pub fn operate(self, rng: &mut Rng, is_first_time: bool) -> Action {
-        let (pixel, role) = (self.any_pixel(rng), self.widget.role);
+        let (pixel, mut role) = (self.any_pixel(rng), self.widget.role);
+        if matches!(role, Role::Custom | Role::Shape) {
+            role = Role::Canvas;
+        }
         let scroll = |rng: &mut Rng| {
             let direction = rng.pick(&[Direction::Up, Direction::Down]);
             Action::Scroll(direction, rng.within(1..=3), self.middle())
@@ -165,7 +154,9 @@ impl Control<'_> {
 pub fn is_same_move(before: &Action, action: &Action) -> bool {
     match (before, action) {
         (Action::Type(_) | Action::Set(..), Action::Key(_)) => *action != select_all(),
-        (Action::Erase, Action::Type(_)) => true,
+        (Action::Erase, Action::Type(_))
+        | (Action::Hold(_), _)
+        | (Action::Clipboard(_), Action::Key(_)) => true,
         (_, Action::Type(_) | Action::Key(_)) => ['a', 'c', 'v'].map(ctrl).contains(before),
         _ => false,
     }

@@ -230,6 +230,18 @@ impl Vocabulary {
         (text.chars().count() <= MAX_CHARACTERS).then_some((text, Source::Numbers))
     }
 
+    /// A text that a field with this one may not expect: none at all, a boundary number, or odd characters.
+    pub(crate) fn edge_value(&mut self, text: &str, rng: &mut Rng) -> String {
+        let is_number = text.starts_with(|one: char| one.is_ascii_digit() || one == '-');
+        match rng.below(8) {
+            0 => String::new(),
+            1..=4 if is_number => rng.pick(&["0", "1", "-1", "0.001"]).into(),
+            _ if is_number => self.words[Source::Numbers as usize].draw(rng),
+            1..=4 => self.words[Source::SpecialTexts as usize].draw(rng),
+            _ => self.compose(rng).0,
+        }
+    }
+
     /// Changes one or two words, numbers or punctuation marks of a text. The result is never empty.
     pub(crate) fn vary(&mut self, text: &str, rng: &mut Rng) -> String {
         let class = |one: &char| match one {

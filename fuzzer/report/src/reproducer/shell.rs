@@ -140,10 +140,20 @@ pub fn copy_to_home(source: &str, name: &str) -> String {
     )
 }
 
-/// The command that waits between the gestures of one step. A submenu takes a moment to open.
+/// The command that waits between the gestures of one step. A submenu takes a moment to open, and a
+/// file chooser to look up a path.
 pub fn pause_after(gesture: &StepView) -> String {
     match gesture.action {
-        Action::Click(..) | Action::Move(_) => "sleep 0.8".into(),
+        Action::Click(..) | Action::Move(_) | Action::Type(_) => "sleep 0.8".into(),
         _ => "sleep 0.1".into(),
     }
+}
+
+/// Any bytes as one word for `printf %b`.
+pub fn escaped(bytes: &[u8]) -> String {
+    let escape = |byte: &u8| match byte {
+        b'\'' | b'"' => format!("\\x{byte:02x}"),
+        _ => byte.escape_ascii().to_string(),
+    };
+    format!("'{}'", bytes.iter().map(escape).collect::<String>())
 }

@@ -3,7 +3,7 @@
 //! A window manager puts windows where it likes, so every pixel is counted from a window's corner.
 
 use pixelfuzz_console::shell_words;
-use pixelfuzz_harness::case::{Action, Button, Chord};
+use pixelfuzz_harness::case::{Action, Button, Chord, Modifier, is_picture};
 use pixelfuzz_harness::probe::{PROBE_MARK, Sink};
 use pixelfuzz_harness::screen::{Kind, Screen, Window};
 use pixelfuzz_harness::{Driver, Mode, Outcome, Resource, Result, printable};
@@ -39,15 +39,23 @@ pub fn script(reproduction: &Reproduction) -> Result<String> {
     let may_end = settings.opens_document() && reproduction.steps.is_empty();
     lines.extend(may_end.then(|| "may_end=1".into()));
     lines.push(r#"start "${command[@]}""#.into());
-    let mut is_button_held = false;
+    let (mut is_button_held, mut held_keys) = (false, Vec::<Modifier>::new());
     for (index, (view, pause)) in shell::paced(reproduction).enumerate() {
         lines.push(format!("\n# {}\nafter {pause}", steps::sentence(view)));
         if index == reproduction.setup.len() && index > 0 {
             lines.push("first=$window".into());
         }
         // Moving windows takes time, and would close an open menu.
-        if !view.is_immediate && !is_button_held && open_menus(&view.screen) == 0 {
+        if !view.is_immediate
+            && !is_button_held
+            && held_keys.is_empty()
+            && open_menus(&view.screen) == 0
+        {
             lines.extend(arrangement(&view.screen));
+        }
+        if let Action::PickFile(name, Some(bytes)) = &view.action {
+            let (name, bytes) = (shell_words([name]), shell::escaped(bytes));
+            lines.push(format!("printf %b {bytes} >\"$home\"/{name}"));
         }
         let gestures = view.gestures();
         for (index, gesture) in gestures.iter().enumerate() {
@@ -60,6 +68,14 @@ pub fn script(reproduction: &Reproduction) -> Result<String> {
                 };
             }
             lines.extend((index + 1 < gestures.len()).then(|| shell::pause_after(gesture)));
+        }
+        match &view.action {
+            Action::Hold(keys) => held_keys.extend(keys),
+            _ => lines.extend(
+                held_keys
+                    .drain(..)
+                    .map(|key| format!("xdotool keyup {key}")),
+            ),
         }
     }
     if let Mode::Driver(driver) = &settings.mode {
@@ -195,6 +211,18 @@ fn commands(view: &StepView) -> Vec<String> {
             "mousedown 1 sleep {} mouseup 1",
             f64::from(Action::LONG_PRESS) / 1000.0
         )),
+        Action::Hold(keys) => keys
+            .iter()
+            .map(|key| format!("xdotool keydown {key}"))
+            .collect(),
+        Action::Clipboard(bytes) => {
+            let kind = if is_picture(bytes) {
+                "image/png"
+            } else {
+                "UTF8_STRING"
+            };
+            vec![format!("copy {kind} {}", shell::escaped(bytes))]
+        }
         Action::Erase => vec!["xdotool key ctrl+a BackSpace".into()],
         Action::Back => vec!["xdotool key Escape".into()],
         Action::Expect(_)
@@ -203,6 +231,7 @@ fn commands(view: &StepView) -> Vec<String> {
         | Action::Menu(_)
         | Action::Set(..)
         | Action::Choose(..)
+        | Action::PickFile(..)
         | Action::Home
         | Action::Rotate(_) => Vec::new(),
     }

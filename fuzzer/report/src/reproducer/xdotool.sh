@@ -129,6 +129,12 @@ arrange() {
     [[ $window == "$(active)" ]] || xdotool windowactivate "$window" sleep 0.5
 }
 
+# Puts something of a type on the clipboard.
+copy() {
+    command -v xclip >/dev/null || verdict 2 "This needs xclip."
+    printf %b "$2" | xclip -selection clipboard -target "$1" >/dev/null 2>&1
+}
+
 # Runs a driver. It may look for its input in the campaign's file, which the first word names.
 drive() {
     # shellcheck disable=SC2154 # sandbox.sh sets it.

@@ -18,16 +18,22 @@ use x11rb::protocol::xtest::ConnectionExt as _;
 use x11rb::wrapper::ConnectionExt as _;
 
 use super::child_windows;
+use super::clipboard::Clipboard;
 use super::connection::{self, Connection, if_still_there};
 use super::keyboard::Keyboard;
 use crate::case::{Button, Direction};
 use crate::display::server::{Connector, Control, Desktop, Key, Result};
-use crate::display::windows::{HEIGHT, OpenWindow, WIDTH, Windows};
+use crate::display::windows::{HEIGHT, OpenWindow, WIDTH, Windows, on_screen};
 use crate::screen::{Area, Pixel, Widget};
 
 x11rb::atom_manager! {
     /// The same in every copy of the server.
     pub Atoms: AtomsCookie {
+        CLIPBOARD,
+        PNG: b"image/png",
+        TARGETS,
+        TEXT: b"text/plain;charset=utf-8",
+        UTF8_STRING,
         WM_DELETE_WINDOW,
         WM_PROTOCOLS,
         _NET_ACTIVE_WINDOW,
@@ -62,6 +68,7 @@ struct State {
     keyboard: Keyboard,
     windows: Windows,
     pointer: Pixel,
+    clipboard: Clipboard,
 }
 
 /// Connects to copies of a server that nobody has used.
@@ -72,6 +79,7 @@ pub fn connector(atoms: Atoms, keyboard: Keyboard) -> Connector {
         keyboard,
         windows,
         pointer,
+        clipboard: Clipboard::default(),
     })
 }
 
@@ -86,6 +94,7 @@ impl X11Desktop {
             connection.change_window_attributes(root, &events)?;
             // A target that grabs the server must not shut us out.
             connection.xtest_grab_control(true)?;
+            state.clipboard.offer(&connection, &state.atoms)?;
             connection.flush()?;
             Ok(Box::new(Self {
                 connection,
@@ -133,15 +142,18 @@ impl X11Desktop {
         window.area = Area { x, y, ..area };
         self.state.windows.managed.push(window);
         self.state.windows.changes += 1;
-        self.connection.configure_window(
-            id,
-            &ConfigureWindowAux::new().x(i32::from(x)).y(i32::from(y)),
-        )?;
+        self.move_window(id, (x, y))?;
         // GTK 4 takes a window for focused only once its state has been written to.
         let state = self.state.atoms._NET_WM_STATE;
         self.connection
             .change_property32(PropMode::APPEND, id, state, AtomEnum::ATOM, &[])?;
         self.activate(id)
+    }
+
+    fn move_window(&self, window: Window, (x, y): Pixel) -> Result<()> {
+        let place = ConfigureWindowAux::new().x(i32::from(x)).y(i32::from(y));
+        self.connection.configure_window(window, &place)?;
+        Ok(())
     }
 
     fn property(&self, window: Window, name: Atom) -> Result<Vec<u32>> {
@@ -215,6 +227,23 @@ impl Desktop for X11Desktop {
                 Event::ConfigureNotify(event) => {
                     let area = Area::new(event.x, event.y, event.width, event.height);
                     self.state.windows.moved(event.window, area);
+                    let (x, y) = on_screen(area);
+                    let is_managed = |one: &OpenWindow| one.id == event.window;
+                    if (x, y) != (area.x, area.y)
+                        && self.state.windows.managed.iter().any(is_managed)
+                    {
+                        self.move_window(event.window, (x, y))?;
+                        has_acted = true;
+                    }
+                }
+                Event::SelectionRequest(request) => {
+                    self.state
+                        .clipboard
+                        .answer(&self.connection, &self.state.atoms, &request)?;
+                    has_acted = true;
+                }
+                Event::SelectionClear(_) => {
+                    self.state.clipboard = Clipboard::default();
                 }
                 Event::ClientMessage(event)
                     if event.data.as_data32()[0] == self.state.atoms._NET_WM_PING =>
@@ -305,6 +334,13 @@ impl Desktop for X11Desktop {
 
     fn has_answered(&self) -> bool {
         self.has_answered
+    }
+
+    fn set_clipboard(&mut self, contents: &[u8]) -> Result<()> {
+        self.state.clipboard = Clipboard::of(contents);
+        self.state
+            .clipboard
+            .offer(&self.connection, &self.state.atoms)
     }
 
     fn pointer(&self) -> Pixel {

@@ -2,6 +2,7 @@
 
 mod address;
 mod child_windows;
+mod clipboard;
 mod connection;
 mod desktop;
 mod error_report;

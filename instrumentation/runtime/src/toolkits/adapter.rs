@@ -2,7 +2,7 @@
 
 use core::sync::atomic::Ordering::SeqCst;
 
-use pixelfuzz_protocol::widgets::{Record, Role, State};
+use pixelfuzz_protocol::widgets::{Chooser, Record, Role, State};
 
 use super::library::Object;
 use crate::supervisor;
@@ -100,7 +100,7 @@ pub struct Place {
     pub clip: [i32; 4],
     /// Whether a dialog in the same window lies over it.
     pub is_blocked: bool,
-    /// Whether the cells of lists are asked for.
+    /// Whether cells, arrows and docks are asked for.
     pub with_rows: bool,
 }
 
@@ -143,15 +143,23 @@ impl Place {
         }
     }
 
-    /// Reports a text of the list that fills this place.
-    pub fn report_cell(self, area: [i32; 4], text: &[u8], state: State) {
-        if let Some(place) = self.within(area).filter(|_| !text.trim_ascii().is_empty()) {
+    /// Reports a part of the widget that fills this place, unless it has no name.
+    pub fn report_part(self, role: Role, area: [i32; 4], name: &[u8], state: State) {
+        if let Some(place) = self.within(area).filter(|_| !name.trim_ascii().is_empty()) {
             place.report(Record {
                 state,
-                names: [text, b"", b"", b""],
-                ..Record::of(Role::Cell)
+                names: [name, b"", b"", b""],
+                ..Record::of(role)
             });
         }
+    }
+
+    /// Reports that this place's window is a file chooser.
+    pub fn report_chooser(self, chooser: Chooser) {
+        self.report(Record {
+            text: chooser.word().as_bytes(),
+            ..Record::of(Role::Window)
+        });
     }
 }
 

@@ -5,7 +5,7 @@
 use core::ffi::{c_char, c_int};
 use core::ptr::null_mut;
 
-use pixelfuzz_protocol::widgets::State;
+use pixelfuzz_protocol::widgets::{Role, State};
 
 use super::glib::{self, Link, Owned};
 use crate::toolkits::adapter::Place;
@@ -151,7 +151,7 @@ unsafe fn report_tree(view: Object, origin: [i32; 2], place: Place, state: State
                     gtk_tree_view_column_cell_set_cell_data(column, model, &raw mut row, 0, 0);
                     gtk_tree_view_get_cell_area(view, path, column, &raw mut area);
                     let cell = [left + area[0], top + area[1], area[2], area[3]];
-                    place.report_cell(cell, rendered_text(column).bytes(), state);
+                    place.report_part(Role::Cell, cell, rendered_text(column).bytes(), state);
                 }
             }
             gtk_tree_view_get_background_area(view, path, none, &raw mut area);
@@ -191,7 +191,7 @@ unsafe fn report_icons(view: Object, [x, y]: [i32; 2], place: Place, state: Stat
         {
             let text = text_at(gtk_icon_view_get_model(view), path);
             let cell = [x + area[0], y + area[1], area[2], area[3]];
-            place.report_cell(cell, text.bytes(), state);
+            place.report_part(Role::Cell, cell, text.bytes(), state);
             gtk_tree_path_next(path);
         }
         gtk_tree_path_free(path);

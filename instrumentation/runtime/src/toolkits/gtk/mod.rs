@@ -7,6 +7,7 @@ mod glib;
 mod input;
 mod keys;
 mod menus;
+mod parts;
 mod shortcuts;
 mod tree;
 mod v3;

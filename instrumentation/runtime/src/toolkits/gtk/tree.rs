@@ -5,10 +5,10 @@
 use core::ffi::{c_char, c_int};
 use core::ptr::null;
 
-use pixelfuzz_protocol::widgets::{Record, Role, State};
+use pixelfuzz_protocol::widgets::{Chooser, Record, Role, State};
 
-use super::cells;
 use super::glib::{self, Link, Owned};
+use super::{cells, parts};
 use crate::toolkits::adapter::Place;
 use crate::toolkits::library::{Object, bytes, toolkit_functions};
 
@@ -18,6 +18,7 @@ pub type Position = [usize; 10];
 toolkit_functions! {
     fn gtk_window_list_toplevels() -> *mut Link;
     fn gtk_window_get_title(window: Object) -> *const c_char;
+    fn gtk_file_chooser_get_action(chooser: Object) -> c_int;
     fn gtk_widget_get_mapped(widget: Object) -> c_int;
     fn gtk_widget_get_visible(widget: Object) -> c_int;
     fn gtk_widget_get_child_visible(widget: Object) -> c_int;
@@ -125,6 +126,13 @@ pub unsafe fn report_window<V: Version>(version: &V, window: Object, place: Plac
             record.names[0] = bytes(gtk_window_get_title(window));
         }
         let place = place.report(record);
+        if glib::is_a(window, b"GtkFileChooserDialog") {
+            place.report_chooser(match gtk_file_chooser_get_action(window) {
+                0 => Chooser::Open,
+                1 => Chooser::Save,
+                _ => Chooser::Folder,
+            });
+        }
         V::for_each_child(window, &mut |child| visit(version, child, place, None));
     }
 }
@@ -141,7 +149,19 @@ unsafe fn visit<V: Version>(version: &V, widget: Object, mut outer: Place, insid
             V::for_each_child(widget, &mut |child| visit(version, child, place, inside));
         };
         let Some(kind) = glib::classes(widget).find_map(kind_of) else {
-            return descend(outer, inside);
+            let mut has_children = false;
+            V::for_each_child(widget, &mut |child| {
+                has_children = true;
+                visit(version, child, outer, inside);
+            });
+            if !has_children
+                && inside.is_none()
+                && parts::is_custom::<V>(widget)
+                && let Some(place) = outer.within(version.area(widget))
+            {
+                report::<V>(widget, place, Role::Custom, version.state(widget));
+            }
+            return;
         };
         let Some(place) = outer.within(version.area(widget)) else {
             return;
@@ -164,7 +184,10 @@ unsafe fn visit<V: Version>(version: &V, widget: Object, mut outer: Place, insid
             // In GTK 4 a menu hangs from the widget that opens it.
             Kind::Leaf(role) if is_decoration(role) => report_windows_below::<V>(widget, place),
             Kind::Leaf(role) => {
-                report::<V>(widget, place, role, version.state(widget));
+                let inner = report::<V>(widget, place, role, version.state(widget));
+                if role == Role::Spinner && place.with_rows {
+                    parts::report_arrows(version, widget, inner);
+                }
                 report_windows_below::<V>(widget, place);
             }
             Kind::Parent(role) => {
@@ -267,7 +290,7 @@ unsafe fn report<V: Version>(widget: Object, place: Place, role: Role, state: St
                 }
             }
             Role::Label | Role::Combo => record.text = label_of::<V>(widget),
-            Role::List | Role::Canvas | Role::Slider => {}
+            Role::List | Role::Canvas | Role::Custom | Role::Slider => {}
             _ => record.names[0] = label_of::<V>(widget),
         }
         if role == Role::Item && is_a(b"GtkMenuItem") {
@@ -287,8 +310,22 @@ unsafe fn report<V: Version>(widget: Object, place: Place, role: Role, state: St
             record.alias = alias;
         }
         V::with_names(widget, |[accessible, tooltip, id]| {
+            let names = [record.names[0], accessible, tooltip, id];
+            let is_nameless = record.alias.is_empty() && names.iter().all(|one| one.is_empty());
+            let borrowed = match role {
+                Role::Button | Role::Check | Role::Radio | Role::Menu if is_nameless => {
+                    parts::borrowed_name::<V>(widget)
+                }
+                _ => Owned::NOTHING,
+            };
+            let alias = match role {
+                Role::Custom if is_nameless => alias,
+                _ if is_nameless => borrowed.bytes(),
+                _ => record.alias,
+            };
             place.report(Record {
-                names: [record.names[0], accessible, tooltip, id],
+                names,
+                alias,
                 ..record
             })
         })

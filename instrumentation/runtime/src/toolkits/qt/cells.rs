@@ -5,7 +5,7 @@
 use core::ffi::c_int;
 use core::mem::transmute;
 
-use pixelfuzz_protocol::widgets::State;
+use pixelfuzz_protocol::widgets::{Role, State};
 
 use super::values::{Array, Name, Rectangle, Virtual};
 use crate::toolkits::adapter::Place;
@@ -97,7 +97,7 @@ pub unsafe fn report_rows(view: Object, viewport: [i32; 4], place: Place, state:
                         area_of(view, &index).area([left, top]);
                     // A taller cell has been met in the line before.
                     if cell_y > last_y {
-                        place.report_cell(area, text(&index).bytes(), state);
+                        place.report_part(Role::Cell, area, text(&index).bytes(), state);
                     }
                     // A table has a line between its cells.
                     let below = cell_y + height + 1;

@@ -1,10 +1,11 @@
-//! Qt 5 and 6. `tree` and `cells` read the widgets, `input` and `menus` perform direct input, and
+//! Qt 5 and 6. `tree`, `cells` and `parts` read the widgets, `input` and `menus` perform direct input, and
 //! `events` gets into the main loop and puts off painting.
 
 mod cells;
 mod events;
 mod input;
 mod menus;
+mod parts;
 mod tree;
 mod values;
 

@@ -7,8 +7,8 @@ use core::ptr::null_mut;
 
 use pixelfuzz_protocol::widgets::{Record, Role, State};
 
-use super::cells;
 use super::values::{Array, Document, Getter, Name, Rectangle, child_widgets, classes, is_a};
+use super::{cells, parts};
 use crate::toolkits::adapter::{Place, report_shortcut};
 use crate::toolkits::library::{Object, toolkit_functions};
 
@@ -162,6 +162,9 @@ unsafe fn visit(widget: Object, mut place: Place, origin: [i32; 2]) {
                 b"QMenu" => report_actions(widget, place, origin, area_in_menu),
                 b"QMenuBar" => report_actions(widget, place, origin, area_in_bar),
                 b"QTabBar" => report_tabs(widget, place, origin),
+                b"QDockWidget" if place.with_rows => parts::report_dock(widget, place),
+                b"QFileDialog" => place.report_chooser(parts::chooser_of_qt(widget)),
+                b"KFileWidget" => place.report_chooser(parts::chooser_of_kde(widget)),
                 _ => known = known.or(role_of(class)),
             }
             is_own_class |= !class.starts_with(b"Q");
@@ -172,15 +175,24 @@ unsafe fn visit(widget: Object, mut place: Place, origin: [i32; 2]) {
         let is_drawn = is_own_class && children.peek().is_none() && !has_items(widget);
         if let Some((role, text)) = known.or(is_drawn.then_some((Role::Canvas, None))) {
             place = report(widget, place, role, text);
-            if role == Role::List && place.with_rows {
-                let state =
-                    State::default().with(State::DISABLED, !is_enabled_to(widget, null_mut()));
-                let area = geometry(cells::viewport(widget)).area(origin);
-                cells::report_rows(widget, area, place, state);
+            let state =
+                || State::default().with(State::DISABLED, !is_enabled_to(widget, null_mut()));
+            let viewport = || geometry(cells::viewport(widget)).area(origin);
+            match role {
+                Role::List if place.with_rows => {
+                    cells::report_rows(widget, viewport(), place, state());
+                }
+                Role::Spinner if place.with_rows => parts::report_arrows(widget, place, state()),
+                Role::Canvas if known.is_some() => {
+                    parts::report_shapes(widget, viewport(), place, state());
+                }
+                _ => {}
             }
             if !matches!(role, Role::List | Role::Canvas | Role::Combo | Role::Label) {
                 return;
             }
+        } else if parts::is_custom(widget) && !has_items(widget) {
+            report(widget, place, Role::Custom, None);
         }
         for child in children {
             let area = geometry(child).area(origin);
@@ -230,10 +242,18 @@ unsafe fn report(widget: Object, mut place: Place, mut role: Role, text: Option<
         }
         let [accessible, tip, id] =
             [accessible_name, tooltip, object_name].map(|getter| Name::of(getter, widget));
+        let names = [&label, &accessible, &tip, &id].map(Name::bytes);
+        let is_nameless = names.iter().all(|name| name.is_empty());
+        let is_button = is_nameless && is_a(widget, b"QAbstractButton");
+        let icon = is_button.then(|| parts::icon_name(widget));
+        let class = classes(widget)
+            .next()
+            .filter(|_| is_nameless && role.is_canvas());
         place.report(Record {
             handle: widget as usize,
             state,
-            names: [&label, &accessible, &tip, &id].map(Name::bytes),
+            names,
+            alias: icon.as_ref().map(Name::bytes).or(class).unwrap_or_default(),
             text: text.bytes(),
             ..Record::of(role)
         })

@@ -1,0 +1,86 @@
+//! The files that `pick-file` gives to an application, and those that the application saves.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::execution::Execution;
+use crate::case::Document;
+use crate::sandbox::home_files;
+use crate::sandbox::paths::{HOME, outside_path, own_path};
+use crate::screen::{Chooser, Role, Screen, Widget};
+
+/// A larger document would make its test cases slow to run and hard to read.
+const LARGEST_SAVED: usize = 64 << 10;
+
+/// Writes the file if it has contents. Returns the path to type, or why there is none.
+pub fn prepare(
+    execution: &mut Execution,
+    chooser: Chooser,
+    path: &str,
+    contents: Option<&[u8]>,
+) -> Result<String, String> {
+    if let Some(bytes) = contents {
+        home_files::write(path, bytes).map_err(|error| format!("it cannot be written: {error}"))?;
+    }
+    if path.starts_with(['/', '~']) {
+        return Ok(path.into());
+    }
+    let is_in = |folder: &Path| outside_path(&folder.join(path)).exists();
+    let directory = Path::new(&execution.context.settings.directory);
+    if chooser == Chooser::Save {
+        execution.progress.saved_names.push(path.into());
+    } else if !is_in(&own_path(HOME)) && is_in(directory) {
+        return Ok(directory.join(path).to_string_lossy().into());
+    }
+    Ok(format!("~/{path}"))
+}
+
+/// GTK's chooser takes a moment to act on Return. So if one has just been confirmed, this waits until a
+/// window has come or gone since there had been so many `changes`.
+pub fn await_chooser(execution: &mut Execution, changes: usize) -> crate::Result<()> {
+    const PAUSE: Duration = Duration::from_millis(100);
+    const MOST_PAUSES: usize = 10;
+    if !std::mem::take(&mut execution.progress.confirms_chooser) {
+        return Ok(());
+    }
+    execution.attempt(|clock, desktop| {
+        for _ in 0..MOST_PAUSES {
+            let has_changed = desktop.windows().changes != changes;
+            clock.advance(PAUSE, Some(desktop))?;
+            if has_changed {
+                break;
+            }
+        }
+        Ok(())
+    })
+}
+
+/// The field that takes the file's name, in a chooser that always shows it.
+pub fn name_field(screen: &Screen) -> Option<Widget> {
+    let fields = || (screen.top_layer()).filter(|one| one.role == Role::Field && one.is_live());
+    let of_qt = fields().find(|one| one.all_names().any(|name| name == "fileNameEdit"));
+    // KDE's is part of a combo box.
+    let combo = (screen.top_layer()).find(|one| one.role == Role::Combo && one.name() == "Name");
+    let of_kde = || fields().find(|one| combo.is_some_and(|combo| combo.area.contains(one.spot())));
+    of_qt.or_else(of_kde).or_else(|| fields().next()).cloned()
+}
+
+/// The small files in the home that have one of these names, to which an application may add an ending.
+pub fn saved(names: &[String]) -> Vec<Document> {
+    if names.is_empty() {
+        return Vec::new();
+    }
+    let is_saved = |name: &String| {
+        let mut rests = names.iter().filter_map(|start| name.strip_prefix(start));
+        rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
+    };
+    let read = |name: String| {
+        let bytes = home_files::read(&name, LARGEST_SAVED).ok()?;
+        (!bytes.is_empty()).then_some(Document { name, bytes })
+    };
+    home_files::names()
+        .into_iter()
+        .filter(is_saved)
+        .filter_map(read)
+        .collect()
+}
