@@ -24,7 +24,7 @@ from .run import Run
 
 RELEASE = "0ce22d5"
 # Every part gets these, since icons and fonts change what an application does.
-PACKAGES = "adwaita-icon-theme bubblewrap librsvg2-common mate-calc openbox xdotool xfonts-base"
+PACKAGES = "adwaita-icon-theme bubblewrap librsvg2-common mate-calc openbox xclip xdotool xfonts-base"
 
 SPEED, TIME, MEMORY = "actions_per_sec >= 0.8 * commit", "seconds <= 1.5 * commit", "peak_mib <= 1.25 * commit"
 CRASH = "crashed >= 1, seconds_to_crash <= 2 * commit"

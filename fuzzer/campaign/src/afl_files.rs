@@ -10,6 +10,8 @@ use pixelfuzz_store::Folder;
 use pixelfuzz_store::finding::Status;
 use pixelfuzz_store::manifest::Manifest;
 
+use pixelfuzz_store::command_map::Reach;
+
 use crate::campaign::Campaign;
 use crate::stats::Stats;
 
@@ -55,7 +57,7 @@ pub fn write_stats(campaign: &Campaign, stats: &Stats) -> Result<()> {
     let arguments: Vec<_> = std::env::args_os()
         .map(|word| word.to_string_lossy().into_owned())
         .collect();
-    let fields: [(&str, &dyn std::fmt::Display); 54] = [
+    let fields: [(&str, &dyn std::fmt::Display); 55] = [
         ("start_time", &unix_time(Some(stats.started.0))),
         ("last_update", &unix_time(Some(SystemTime::now()))),
         ("run_time", &stats.elapsed().as_secs()),
@@ -86,8 +88,9 @@ pub fn write_stats(campaign: &Campaign, stats: &Stats) -> Result<()> {
         ("actions_per_sec", &rate(stats.actions_per_second())),
         ("actions_skipped", &stats.skipped_actions),
         ("screens_found", &stats.screens),
-        ("commands_found", &stats.commands.0),
-        ("commands_run", &stats.commands.1),
+        ("commands_found", &stats.commands.count(Reach::Disabled)),
+        ("commands_enabled", &stats.commands.count(Reach::Enabled)),
+        ("commands_run", &stats.commands.count(Reach::Run)),
         ("checkpoints_held", &stats.checkpoints),
         ("findings_confirmed", &findings(Status::Confirmed)),
         ("findings_pending", &findings(Status::Pending)),

@@ -6,6 +6,7 @@
 
 use std::cell::RefMut;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Instant;
 
 use libafl::corpus::{Corpus, CorpusId, HasCurrentCorpusId};
@@ -138,7 +139,10 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         if !plan.is_bytes() {
             let (mut explorer, mut stats) = (self.explorer(), self.campaign.stats());
             stats.screens = stats.screens.max(explorer.abstraction.count());
-            stats.commands = stats.commands.max(explorer.walker.command_counts());
+            let changes = explorer.walker.take_command_changes();
+            if !changes.is_empty() {
+                Arc::make_mut(&mut stats.commands).merge(changes);
+            }
             drop(stats);
             explorer.learn(&trace, &rewards);
         }

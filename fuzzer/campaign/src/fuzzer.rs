@@ -18,8 +18,8 @@ use crate::feedback::{self, BugObjective};
 use crate::observers;
 use crate::scheduler::CorpusScheduler;
 use crate::stages::{
-    CalibrationStage, HavocStage, HintStage, MutationalStage, RealInputStage, RepaintStage,
-    ScreenshotStage, SolveStage, StatsStage, SuspectStage, SyncStage, TriageStage,
+    CalibrationStage, CommandMapStage, HavocStage, HintStage, MutationalStage, RealInputStage,
+    RepaintStage, ScreenshotStage, SolveStage, StatsStage, SuspectStage, SyncStage, TriageStage,
     TrimActionsStage, TrimBytesStage, run_seeds,
 };
 use crate::state::{self, State};
@@ -67,6 +67,7 @@ pub fn fuzz(
             RepaintStage,
             RealInputStage::new(seeds.bits()),
             SuspectStage::default(),
+            CommandMapStage::default(),
             counts,
         );
         fuzz_loop(evaluator, stages)

@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use pixelfuzz_console as console;
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::{Error, Result};
 use pixelfuzz_store::Folder;
+use pixelfuzz_store::command_map::CommandMap;
 use pixelfuzz_store::contents::Contents;
 use pixelfuzz_store::corpus::{files_of, input_kind_in, seed_in, seed_name};
 use pixelfuzz_store::finding::Finding;
@@ -28,6 +30,7 @@ pub struct Past {
     /// The paths of the queue's entries.
     queue: Vec<String>,
     stats: HashMap<String, u64>,
+    commands: Arc<CommandMap>,
 }
 
 impl Past {
@@ -82,6 +85,7 @@ impl Past {
     fn read_findings(&mut self, path: &Path) {
         let contents = Contents::read(path);
         contents.damage.iter().for_each(console::warning);
+        self.commands = contents.commands.into();
         for finding in contents.findings.into_iter().map(|one| one.finding) {
             match finding.case(path) {
                 Ok(case) => self.findings.push((finding, case)),
@@ -105,6 +109,7 @@ impl Past {
                 last: time(key),
             }
         };
+        stats.commands = self.commands.clone();
         stats.crashes = saved(Place::Crashes, "last_crash");
         stats.hangs = saved(Place::Hangs, "last_hang");
         stats.earlier = Earlier {

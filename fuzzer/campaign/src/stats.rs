@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use pixelfuzz_harness::{Coverage, RunResult};
+use pixelfuzz_store::command_map::CommandMap;
 use pixelfuzz_store::corpus::Origin;
 use pixelfuzz_store::finding::Finding;
 use serde::{Deserialize, Serialize};
@@ -100,8 +101,7 @@ pub struct Stats {
     pub actions: u64,
     pub skipped_actions: u64,
     pub screens: usize,
-    /// The commands that menus have listed, and those of them that have been run.
-    pub commands: (usize, usize),
+    pub commands: Arc<CommandMap>,
     /// The entries that have been replayed with real input, and those of them that reached their code.
     pub real_replays: (u32, u32),
     pub checkpoints: usize,

@@ -5,6 +5,7 @@ use std::time::SystemTime;
 use pixelfuzz_console::{count, format_duration, shell_words};
 use pixelfuzz_harness::{CoverageMode, printable};
 use pixelfuzz_report as report;
+use pixelfuzz_store::command_map::Reach;
 use pixelfuzz_store::permissions::{Permissions, own_command};
 
 use crate::campaign::Campaign;
@@ -42,6 +43,12 @@ fn coverage(campaign: &Campaign, stats: &Stats) -> String {
     }
 }
 
+/// How many entries of menus have run, if any are known.
+fn commands(stats: &Stats) -> Option<String> {
+    let [found, run] = [Reach::Disabled, Reach::Run].map(|least| stats.commands.count(least));
+    (found > 0).then(|| format!("{run} of {found}"))
+}
+
 fn engine(campaign: &Campaign, stats: &Stats) -> String {
     let (plan, workers) = (campaign.plan, campaign.plan.options.workers);
     let restarts = count(stats.restarts, "worker restart", "worker restarts");
@@ -67,6 +74,9 @@ pub fn screen(campaign: &Campaign, stats: &Stats) -> Vec<String> {
         row("actions", format!("{}, {speed:.0} a second", stats.actions));
     }
     row("coverage", coverage(campaign, stats));
+    if let Some(commands) = commands(stats) {
+        row("commands", format!("{commands} run"));
+    }
     let (entries, queue) = (with_last(stats.entries, stats.last_find), stats.queue);
     let kinds = format!(
         "{} favoured, {} not yet mutated",
@@ -104,8 +114,9 @@ pub fn line(campaign: &Campaign, stats: &Stats) -> String {
     } else {
         format!("{:.0} actions/s", stats.actions_per_second())
     };
+    let commands = commands(stats).map_or_else(String::new, |both| format!(", {both} commands"));
     format!(
-        "[{}] {}, {speed}, {}, {} in the queue, {}, {}; findings: {findings}",
+        "[{}] {}, {speed}, {}{commands}, {} in the queue, {}, {}; findings: {findings}",
         format_duration(stats.elapsed()),
         count(stats.runs, "run", "runs"),
         coverage(campaign, stats),

@@ -161,6 +161,7 @@ pub fn cost(action: &Action, before: &Screen, after: &Screen, measured: Duration
         Action::Menu(_) | Action::Choose(..) => 6,
         Action::Drag(..) | Action::Wait(_) | Action::LongPress(_) | Action::Burst(_) => 8,
         Action::PickFile(..) => 40,
+        Action::Restart => 1000,
         Action::Resize(..) | Action::Rotate(_) | Action::Home => 15,
         _ => 3,
     };

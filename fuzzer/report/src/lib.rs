@@ -9,6 +9,7 @@ pub mod drawing;
 mod instructions;
 pub mod junit;
 pub mod lcov;
+mod map;
 mod page;
 pub mod reach;
 mod reproducer;

@@ -14,6 +14,7 @@ use pixelfuzz_store::contents::{Contents, FindingFiles, PlotRow, SavedScreen};
 use pixelfuzz_store::finding::Status;
 
 use crate::chart::chart;
+use crate::map::map;
 use crate::steps::explain;
 
 const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
@@ -57,6 +58,7 @@ pub fn page(contents: &Contents) -> String {
             "When the campaign was resumed, the scripts of these no longer showed their bugs."
         }))
         section #progress { h2 { "Coverage and speed" } (charts(&contents.rows)) }
+        (map(contents))
         (screens(contents))
     };
     frame(&target, &body)
@@ -149,6 +151,7 @@ fn finding(files: &FindingFiles) -> Markup {
             h3 {
                 span.badge.(finding.severity.word()) { (finding.severity.word()) }
                 @if finding.known { span.badge { "known" } }
+                @if finding.toolkit { span.badge { "the toolkit's" } }
                 (printable(&finding.title))
             }
             p.note {

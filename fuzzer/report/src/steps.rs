@@ -172,6 +172,9 @@ fn clause(view: &StepView) -> String {
         }
         (Action::Close, _) => format!("Close {}", window(screen)),
         (Action::LongPress(at), _) => format!("Press and hold {}", place(view, at)),
+        (Action::Restart, _) => {
+            "Close the application, or kill it if it stays, and start it again".into()
+        }
         (Action::Erase, _) => "Empty the text field".into(),
         (Action::Back, _) => "Go back".into(),
         (Action::Home, _) => "Go to the home screen, and return".into(),
@@ -304,6 +307,12 @@ pub fn bug_report(reproduction: &Reproduction, steps: &[Step]) -> String {
     if !finding.merged.is_empty() {
         lines.push("\nThe same bug also shows as:\n".into());
         lines.extend(finding.merged.iter().map(|one| indented(&one.title)));
+    }
+    if finding.toolkit {
+        lines.push(
+            "\nThis happens inside the toolkit's own file chooser, so report it to the toolkit."
+                .into(),
+        );
     }
     if let Some(cause) = finding.flakiness {
         lines.push(format!("\n{}", explain(cause)));

@@ -77,11 +77,16 @@ pub fn summary(findings: &[Finding], folder: &Path, permissions: &Permissions) -
         });
         for finding in group.iter().filter(|_| !status.is_dismissed()) {
             let known = if finding.known { ", known" } else { "" };
+            let owner = if finding.toolkit {
+                ", the toolkit's"
+            } else {
+                ""
+            };
             let (severity, title) = (
                 finding.severity.word(),
                 abbreviate(&finding.title, LONGEST_LINE),
             );
-            lines.push(format!("\n  [{severity}{known}] {title}"));
+            lines.push(format!("\n  [{severity}{known}{owner}] {title}"));
             let path = folder.join(FINDINGS).join(&finding.id);
             let replay = own_command("replay", permissions, &path);
             for detail in details(finding).into_iter().chain([replay]) {

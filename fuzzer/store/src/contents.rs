@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 use pixelfuzz_harness::case::{TestCase, read_limited};
 
+use crate::command_map::CommandMap;
 use crate::finding::Finding;
-use crate::layout::{FINDING_FILE, FINDINGS, JOURNAL, MANIFEST, OUTPUT, SCREENS, SCRIPT};
+use crate::layout::{COMMANDS, FINDING_FILE, FINDINGS, JOURNAL, MANIFEST, OUTPUT, SCREENS, SCRIPT};
 use crate::manifest::Manifest;
 
 const PNG_START: &[u8] = b"\x89PNG\r\n\x1a\n";
@@ -62,6 +63,8 @@ pub struct Contents {
     pub findings: Vec<FindingFiles>,
     /// The pictures of screens.
     pub screens: Vec<SavedScreen>,
+    /// `commands.json`.
+    pub commands: CommandMap,
     /// A sentence for each file that is missing or cannot be used.
     pub damage: Vec<String>,
 }
@@ -79,6 +82,7 @@ impl Contents {
         if is_campaign {
             all.read_stats();
             all.read_plot();
+            all.commands = (all.or_damage(COMMANDS, CommandMap::load(folder))).unwrap_or_default();
         }
         for name in all.list(FINDINGS) {
             let files = all.finding(&name);

@@ -106,6 +106,7 @@ pub struct Symptom {
 
 /// The contents of `finding.json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[expect(clippy::struct_excessive_bools, reason = "they are fields of the file")]
 pub struct Finding {
     /// The version of the folder's layout.
     pub version: u32,
@@ -136,6 +137,9 @@ pub struct Finding {
     pub flakiness: Option<Flakiness>,
     /// Whether `--known` lists it.
     pub known: bool,
+    /// Whether it is a failed check inside the toolkit's own file chooser.
+    #[serde(default)]
+    pub toolkit: bool,
     /// The length of its script.
     pub actions: usize,
     /// Whether minimising ran to its end.

@@ -26,6 +26,8 @@ pub(crate) const MERGED: &str = "merged";
 pub const DIRECT_ONLY: &str = "direct-only";
 /// The folder with a picture and a script for each screen.
 pub const SCREENS: &str = "screens";
+/// The file that lists the entries of menus and the controls of dialogs.
+pub const COMMANDS: &str = "commands.json";
 /// The file in which `learn` caches the answers to its queries.
 pub const JOURNAL: &str = "queries.json";
 

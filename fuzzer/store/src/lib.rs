@@ -5,6 +5,7 @@
 //! it all back. All writing goes through [`atomic`].
 
 pub mod atomic;
+pub mod command_map;
 pub mod contents;
 pub mod corpus;
 mod digest;

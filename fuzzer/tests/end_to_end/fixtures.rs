@@ -72,6 +72,11 @@ fixtures! {
     LAYERS_GTK_4 = "gcc layers_gtk.c {GTK_4}";
     LAYERS_QT_5 = "g++ layers_qt.cpp {QT}";
     LAYERS_QT_6 = "g++ layers_qt.cpp {QT_6}";
+    SKETCH_GTK_2 = "gcc sketch_gtk.c {GTK_2}";
+    SKETCH_GTK_3 = "gcc sketch_gtk.c {GTK}";
+    SKETCH_GTK_4 = "gcc sketch_gtk.c {GTK_4}";
+    SKETCH_QT_5 = "g++ sketch_qt.cpp {QT}";
+    SKETCH_QT_6 = "g++ sketch_qt.cpp {QT_6}";
     BUGS = "g++ -g {OPTIMIZED} bugs_gtk.cpp {GTK}";
     BUGS_STRIPPED = "g++ -s {OPTIMIZED} bugs_gtk.cpp {GTK}";
     BUGS_SANITIZED = "g++ -g -fsanitize=address,undefined bugs_gtk.cpp {GTK}";

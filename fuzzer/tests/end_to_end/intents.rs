@@ -20,7 +20,7 @@ fn toolkits() -> [&'static str; 5] {
 
 /// The number of actions and the fixture's own lines, which must be the same with both kinds of input.
 #[track_caller]
-fn effects(actions: &str, target: &str) -> (u64, String) {
+pub fn effects(actions: &str, target: &str) -> (u64, String) {
     let [real, direct] = ["--input real", "--input direct"].map(|flags| {
         let run = (TestDir::new().replay(flags, &actions.replace("; ", "\n"), &[target])).remove(0);
         let lines = run["output"].as_str().unwrap().lines();
@@ -106,6 +106,30 @@ fn a_campaign_is_direct_in_each_toolkit_and_runs_its_commands() {
         assert!(dir.stat("commands_found") >= 2 && dir.stat("commands_run") >= 1);
         assert_eq!(dir.stat("direct_only"), 0, "{target}");
     }
+}
+
+#[test]
+fn the_report_maps_what_has_run_what_was_never_enabled_and_what_has_crashed() {
+    let dir = TestDir::new();
+    dir.script("in/crash.pf", CRASH);
+    dir.ok(
+        "-i in -o out -g -s 1 -E 25 --without solving",
+        &[&LAYERS_QT_5],
+    )
+    .says(&["commands"]);
+    let saved = dir.read_json("out/default/commands.json");
+    let state = |path: &[&str]| {
+        let mut all = saved["commands"].as_array().unwrap().iter();
+        all.find(|one| one["path"] == json!(path)).unwrap()["state"].clone()
+    };
+    assert_eq!(state(&["Edit", "Undo"]), "disabled");
+    assert_eq!(state(&["Edit", "Layer", "Merge Down"]), "run");
+    let page = dir.read("out/default/report.html");
+    assert!(page.contains(r#"Undo</span><span class="note">never enabled"#));
+    assert!(page.contains(r#"Merge Down<a class="badge high""#));
+    let found = dir.stat("commands_found");
+    dir.ok("-i - -o out -g -E 1", &[&LAYERS_QT_5]);
+    assert_eq!(dir.stat("commands_found"), found);
 }
 
 #[test]

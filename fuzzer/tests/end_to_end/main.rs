@@ -11,6 +11,7 @@ mod confirmation;
 mod coverage;
 mod current_systems;
 mod deduplication;
+mod desktop;
 mod documents;
 mod driver;
 mod file_mode;

@@ -28,6 +28,7 @@ pub struct Bucket {
     pub output: String,
     pub replays: Replays,
     pub flakiness: Option<Flakiness>,
+    pub is_toolkits: bool,
     pub steps: Vec<Step>,
     pub sightings: u64,
     pub first_seen_seconds: u64,
@@ -50,6 +51,7 @@ impl Bucket {
                 (finding.status, finding.replays, finding.flakiness);
             (self.case, self.is_minimal) = (case.clone(), finding.minimal);
             self.steps.clone_from(&finding.steps);
+            self.is_toolkits = finding.toolkit;
         }
     }
 
@@ -122,6 +124,7 @@ impl Buckets {
             output: output.into(),
             replays: Replays::default(),
             flakiness: None,
+            is_toolkits: false,
             steps: Vec::new(),
             sightings: 0,
             first_seen_seconds: seconds,

@@ -70,6 +70,8 @@ pub struct Bug {
     pub is_uncaught: bool,
     /// Whether it is the crash of a helper process, which the application may outlive.
     pub is_in_helper: bool,
+    /// Whether it is a critical message that no code of the application's has led to.
+    pub(crate) is_from_toolkit: bool,
     pub(crate) stack: Vec<Call>,
     /// How many calls come before the first that is to blame.
     pub(crate) skipped_frames: usize,
@@ -116,6 +118,7 @@ impl Bug {
             log_marker: String::new(),
             is_uncaught: false,
             is_in_helper: false,
+            is_from_toolkit: false,
             skipped_frames: count_skipped_frames(&stack),
             stack,
             dedup_key: DedupKey::default(),

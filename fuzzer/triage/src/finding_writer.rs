@@ -127,6 +127,7 @@ impl<'a> FindingWriter<'a> {
             replays: bucket.replays,
             flakiness: bucket.flakiness,
             known: bucket.is_known,
+            toolkit: bucket.is_toolkits,
             actions: bucket.case.actions.len(),
             minimal: bucket.is_minimal,
             steps: bucket.steps.iter().map(step).collect(),
@@ -161,6 +162,10 @@ impl<'a> FindingWriter<'a> {
 
     /// Writes a bucket's whole folder. It gets instructions only if there are `views` of its steps.
     pub fn write(&self, bucket: &mut Bucket, views: Option<&[StepView]>) -> Result<()> {
+        let is_in_chooser =
+            |view: &StepView| view.screen.windows.iter().any(|one| one.chooser.is_some());
+        let last = views.and_then(<[_]>::last);
+        bucket.is_toolkits = bucket.bug.is_from_toolkit && last.is_some_and(is_in_chooser);
         let (bug, case, config) = (&bucket.bug, &bucket.case, &self.config);
         let redactor = self.masker.redactor(&case.actions);
         let script = case.to_bytes_with(bug.is_critical_message());

@@ -23,6 +23,7 @@ use pixelfuzz_console as console;
 use pixelfuzz_harness::case::TestCase;
 use pixelfuzz_harness::{Device, InputMode, Outcome, Reset, Result};
 use pixelfuzz_store::finding::{Finding, Status};
+use pixelfuzz_store::redactor::Redactor;
 
 use self::candidate::{Candidate, HangTimeout, Queues, State};
 use self::turn::Turn;
@@ -308,6 +309,11 @@ impl<'a> Triage<'a> {
         case: &TestCase,
     ) -> Result<(TestCase, Option<StepView>)> {
         self.writer.masker.capture_screen(device, case)
+    }
+
+    /// Hides the secrets that are known so far in any text from the target.
+    pub fn redactor(&self) -> Redactor {
+        self.writer.masker.redactor(&[])
     }
 
     /// Whether triage has made a device fail since this was last asked, which loses its checkpoints.

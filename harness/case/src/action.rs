@@ -63,6 +63,8 @@ pub enum Action {
     Clipboard(Vec<u8>),
     /// Keep some keys down during the next action.
     Hold(Vec<Modifier>),
+    /// Close the application, and start a new process with the same files.
+    Restart,
 }
 
 /// Whether the contents of an [`Action::Clipboard`] are a picture.
@@ -91,8 +93,12 @@ impl Action {
 
     /// Whether it can be in a burst, which has no time to read the screen.
     pub fn fits_burst(&self) -> bool {
-        use Action::{Burst, Erase, Expect, Hold, TryClick};
-        !self.is_intent() && !matches!(self, Expect(_) | TryClick(_) | Erase | Burst(_) | Hold(_))
+        use Action::{Burst, Erase, Expect, Hold, Restart, TryClick};
+        !self.is_intent()
+            && !matches!(
+                self,
+                Expect(_) | TryClick(_) | Erase | Burst(_) | Hold(_) | Restart
+            )
     }
 
     /// Whether it says what to achieve, and leaves it to the device to find the gestures for that.

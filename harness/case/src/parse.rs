@@ -11,7 +11,7 @@ use crate::document::is_name;
 use crate::limits::{CHARACTERS, CONTENTS};
 
 /// Each verb, with an example for error messages.
-const EXAMPLES: [(&str, &str); 28] = [
+const EXAMPLES: [(&str, &str); 29] = [
     ("click", "click 176 155` or `click \"OK\""),
     ("double-click", "double-click 50% 20"),
     ("right-click", "right-click 50% 50%"),
@@ -40,6 +40,7 @@ const EXAMPLES: [(&str, &str); 28] = [
     ("pick-file", "pick-file \"drawing.svg\""),
     ("clipboard", "clipboard \"some text\""),
     ("hold", "hold ctrl+shift"),
+    ("restart", "restart"),
 ];
 
 /// Takes a verb in any case, with its two halves joined in any way. Returns it and its example.
@@ -111,8 +112,8 @@ fn burst(words: &mut Words) -> Result<Action, String> {
     let mut parts = Vec::new();
     while parts.is_empty() || words.skip("then") {
         let (part, _) = action(words, false)?;
-        if let Action::Hold(_) = part {
-            return Err("`hold` must come before the burst, on a line of its own".into());
+        if let Action::Hold(_) | Action::Restart = part {
+            return Err(format!("`{part}` must be on a line of its own"));
         }
         if !part.fits_burst() {
             return Err(format!(
@@ -190,6 +191,7 @@ fn arguments(verb: &str, words: &mut Words) -> Result<Action, String> {
         "long-press" => Action::LongPress(place(words)?),
         "try-click" => Action::TryClick(name(words)?),
         "erase" => Action::Erase,
+        "restart" => Action::Restart,
         "back" => Action::Back,
         "home" => Action::Home,
         "rotate" => {

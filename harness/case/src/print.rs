@@ -53,6 +53,7 @@ impl Display for Action {
             }
             Self::Wait(milliseconds) => write!(out, "wait {milliseconds}"),
             Self::Resize(width, height) => write!(out, "resize {width} {height}"),
+            Self::Restart => write!(out, "restart"),
             Self::Close => write!(out, "close"),
             Self::LongPress(at) => write!(out, "long-press {at}"),
             Self::TryClick(name) => write!(out, "try-click {name}"),

@@ -87,6 +87,7 @@ fn single_action() -> impl Strategy<Value = Action> {
             Action::Close,
             Action::Erase,
             Action::Back,
+            Action::Restart,
             Action::Home
         ]),
         place().prop_map(Action::LongPress),
@@ -97,6 +98,10 @@ fn single_action() -> impl Strategy<Value = Action> {
         (name(), name()).prop_map(|(list, entry)| Action::Choose(list, entry)),
         place().prop_map(Action::Press),
         place().prop_map(Action::Release),
+        ("[a-zé\"][ a-z.]{0,8}", any::<Option<Vec<u8>>>())
+            .prop_map(|(name, bytes)| Action::PickFile(name, bytes)),
+        any::<Vec<u8>>().prop_map(Action::Clipboard),
+        prop::sample::subsequence(&Modifier::ALL, 1..=4).prop_map(Action::Hold),
         (0..4_u8).prop_map(Action::Rotate),
         (
             name(),

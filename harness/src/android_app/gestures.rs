@@ -151,7 +151,10 @@ impl Gestures<'_> {
             (Action::Move(_) | Action::Click(Button::Middle, _), _) => {
                 return Err(Unsupported::NoEquivalent("a phone has no mouse"));
             }
-            (Action::PickFile(..) | Action::Clipboard(_) | Action::Hold(_), _) => {
+            (
+                Action::PickFile(..) | Action::Clipboard(_) | Action::Hold(_) | Action::Restart,
+                _,
+            ) => {
                 return Err(Unsupported::NoEquivalent("it works only on the desktop"));
             }
             (Action::Resize(..), _) => {

@@ -115,10 +115,15 @@ impl Context {
 
     /// Starts the user's command.
     pub fn launch(&mut self, descriptors: &[(BorrowedFd, RawFd)]) -> Result<Pid> {
-        let (path, sandbox) = (self.document_path(), self.snapshots.sandbox());
         if self.settings.opens_document() {
-            inputs::put(&path, &self.document.bytes)?;
+            inputs::put(&self.document_path(), &self.document.bytes)?;
         }
+        self.launch_again(descriptors)
+    }
+
+    /// Like [`Self::launch`], but the document stays as the run has left it.
+    pub fn launch_again(&mut self, descriptors: &[(BorrowedFd, RawFd)]) -> Result<Pid> {
+        let (path, sandbox) = (self.document_path(), self.snapshots.sandbox());
         let streams = Streams::to(self.clock.output().writer());
         self.target.launch(sandbox, &path, streams, descriptors)
     }
@@ -127,6 +132,14 @@ impl Context {
     pub fn target_processes(&self) -> Vec<Pid> {
         let living = self.clock.living_processes().into_iter();
         living.skip(self.snapshots.server_count()).collect()
+    }
+
+    /// Ends the run's processes but for its servers, and leaves its files as they are.
+    pub fn end_target(&mut self, desktop: &mut DynDesktop) -> Result<()> {
+        let mut servers = self.clock.living_processes();
+        servers.truncate(self.snapshots.server_count());
+        self.snapshots.end_all_but(&servers);
+        self.await_idle_briefly(Some(desktop))
     }
 
     /// Arms the coverage of an idle application, and drops the coverage and output of its start.

@@ -54,7 +54,11 @@ impl Engine for GuiEngine {
         self.context.options = options;
         self.resets.choose_document(&mut self.context, document);
         let execution = self.resets.start(&mut self.context, &mut self.startup)?;
-        Ok(Box::new(Session::new(execution, &self.avoid)))
+        Ok(Box::new(Session::new(
+            execution,
+            &self.avoid,
+            &self.startup,
+        )))
     }
 
     fn startup_coverage(&mut self) -> Result<Coverage> {
@@ -69,7 +73,11 @@ impl Engine for GuiEngine {
     fn resume(&mut self, options: RunOptions, checkpoint: Checkpoint) -> Result<Box<dyn Run + '_>> {
         self.context.options = options;
         let execution = Execution::resume(&mut self.context, checkpoint)?;
-        Ok(Box::new(Session::new(execution, &self.avoid)))
+        Ok(Box::new(Session::new(
+            execution,
+            &self.avoid,
+            &self.startup,
+        )))
     }
 
     fn release(&mut self, checkpoint: Checkpoint) -> Result<()> {

@@ -8,6 +8,7 @@ use super::clock_driver::{BusyLimit, ClockDriver, NotIdle};
 use super::context::{Context, Started};
 use super::progress::Progress;
 use super::resource_limits::ResourceLimits;
+use super::startup::Startup;
 use crate::display::{Desktop, DynDesktop};
 use crate::{Checkpoint, HANG_TIMEOUT, Outcome, Result, Step};
 
@@ -126,6 +127,36 @@ impl<'a> Execution<'a> {
     pub fn await_answer(&mut self) -> Result<()> {
         self.await_idle()?;
         self.epoch -= u64::from(!self.is_over());
+        Ok(())
+    }
+
+    /// Replaces the application with a new process, unless the run has ended in anything but a quit.
+    pub fn relaunch(&mut self, startup: &Startup) -> Result<()> {
+        self.collect_failures();
+        let has_quit = self
+            .outcome
+            .is_none_or(|outcome| matches!(outcome, Outcome::Exit(_)));
+        if !has_quit || self.context.runtime().fault().is_some() {
+            return Ok(());
+        }
+        let (context, started) = (&mut *self.context, &mut self.started);
+        context.end_target(&mut *started.desktop)?;
+        context.instruments.coverage().arm_next_launch();
+        context.runtime().expect_application();
+        (self.epoch, self.outcome) = (self.epoch + 1, None);
+        match startup.relaunch(context, &mut *started.desktop) {
+            Ok(processes) => {
+                (started.launcher, started.application) = processes;
+                context.runtime().set_application(started.application);
+                context.instruments.note_comparisons(started.application);
+                self.progress.quit = None;
+            }
+            Err(failure) => {
+                let (launcher, outcome) = failure.ending.ok_or(failure.error)?;
+                started.application = context.target_processes().pop().unwrap_or(launcher);
+                (started.launcher, self.outcome) = (launcher, Some(outcome));
+            }
+        }
         Ok(())
     }
 

@@ -109,6 +109,7 @@ impl Input<'_> {
             | Action::Set(..)
             | Action::Choose(..)
             | Action::PickFile(..)
+            | Action::Restart
             | Action::Home
             | Action::Rotate(_) => Ok(()),
             Action::Close => {

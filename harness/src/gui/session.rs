@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::execution::Execution;
 use super::performer::Performer;
 use super::screen_reader::ScreenReader;
+use super::startup::Startup;
 use super::watch::Watch;
 use super::{direct, driver, files, frames, intents, liveness, verdict};
 use crate::case::{Action, Expectation, Name};
@@ -18,15 +19,17 @@ use crate::{
 pub struct Session<'a> {
     execution: Execution<'a>,
     avoid: &'a Avoid,
+    startup: Startup,
     reader: ScreenReader,
     watch: Watch,
 }
 
 impl<'a> Session<'a> {
-    pub fn new(execution: Execution<'a>, avoid: &'a Avoid) -> Self {
+    pub fn new(execution: Execution<'a>, avoid: &'a Avoid, startup: &Startup) -> Self {
         Self {
             execution,
             avoid,
+            startup: startup.within_run(),
             reader: ScreenReader::default(),
             watch: Watch::Nothing,
         }
@@ -66,6 +69,20 @@ impl<'a> Session<'a> {
             self.execution.end(outcome);
         }
         Ok(true)
+    }
+
+    /// Most applications save their settings only as they quit, so this one first gets the chance.
+    fn restart(&mut self, action: &Action) -> Result<bool> {
+        const WINDING_DOWN: Duration = Duration::from_secs(2);
+        frames::paint(&mut self.execution)?;
+        let was_performed = self
+            .performer(action)
+            .gesture(&Action::Close, WINDING_DOWN)?;
+        if was_performed {
+            self.execution.relaunch(&self.startup)?;
+            self.performer(action).release_keys()?;
+        }
+        Ok(was_performed)
     }
 
     /// Returns whether anything of the action has reached the application.
@@ -116,6 +133,7 @@ impl Run for Session<'_> {
                 let decided = screen.click_or_back(name);
                 self.deliver(&decided)?
             }
+            Action::Restart => self.restart(action)?,
             _ => self.deliver(action)?,
         };
         Ok(self.execution.report_step(was_performed))

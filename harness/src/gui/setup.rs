@@ -5,6 +5,7 @@ use super::execution::Execution;
 use super::progress::Progress;
 use super::session::Session;
 use super::start_errors::{StartError, StartResult};
+use super::startup::Startup;
 use crate::display::Desktop;
 use crate::{Avoid, Coverage, Error, InputMode, Outcome, Run};
 
@@ -20,7 +21,7 @@ pub fn run_setup(
     // The user has asked for these very actions, so nothing is avoided.
     let (setup, avoid) = (context.settings.setup.clone(), Avoid::default());
     let execution = Execution::new(context, started, Progress::new(InputMode::PLAIN, None));
-    let mut session = Session::new(execution, &avoid);
+    let mut session = Session::new(execution, &avoid, &Startup::default());
     for (number, action) in (1..).zip(&setup) {
         session.step(action)?;
         let execution = session.execution();

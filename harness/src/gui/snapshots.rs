@@ -57,6 +57,8 @@ pub struct Snapshots {
     parent: Option<Rc<Frozen>>,
     /// Whether anything has been started since [`Self::end_run`].
     is_in_use: bool,
+    /// Whether this run has replaced its application.
+    has_new_process: bool,
 }
 
 impl Snapshots {
@@ -77,6 +79,7 @@ impl Snapshots {
             checkpoints_taken: 0,
             parent: None,
             is_in_use: true,
+            has_new_process: false,
         }
     }
 
@@ -112,6 +115,13 @@ impl Snapshots {
         Ok(())
     }
 
+    /// Ends the run's other processes. What it starts after that is no copy, and cannot be frozen.
+    pub fn end_all_but(&mut self, spared: &[Pid]) {
+        process::end_all_but(&[&self.kept_processes(), spared].concat());
+        self.runtime.clear();
+        self.has_new_process = true;
+    }
+
     /// Ends the processes that nothing keeps any more. No run may be going on.
     fn end_released(&mut self) -> Result<()> {
         self.is_in_use = true;
@@ -122,7 +132,7 @@ impl Snapshots {
     /// Returns the processes that are no part of the new run.
     pub fn begin_run(&mut self, parent: Option<&Frozen>) -> Result<Vec<Pid>> {
         self.end_run()?;
-        self.is_in_use = true;
+        (self.is_in_use, self.has_new_process) = (true, false);
         let of_fork_server = self.fork_server.as_ref().map(|(_, files)| files);
         let files = parent.map(|frozen| &frozen.files).or(of_fork_server);
         self.sandbox.revert(files.unwrap_or(&Files::First))?;
@@ -210,7 +220,7 @@ impl Snapshots {
     /// Whether a run with so many processes can become a checkpoint. The application could not wait
     /// for the copy of a helper that it has started in this run.
     pub fn can_checkpoint(&self, processes: usize) -> bool {
-        let parent = self.parent.as_ref();
+        let parent = self.parent.as_ref().filter(|_| !self.has_new_process);
         parent.is_some_and(|parent| (1..=parent.most_processes).contains(&processes))
     }
 

@@ -36,6 +36,8 @@ pub struct Startup {
     last_settling: Duration,
     /// All that had run by the end of the last set-up script.
     setup_coverage: Coverage,
+    /// Whether the start is an action of a run, so that it may be where that hangs.
+    is_within_run: bool,
 }
 
 impl Startup {
@@ -56,6 +58,29 @@ impl Startup {
             }
             Err(failure) => Err(failure.error),
         }
+    }
+
+    /// One with the same limits, for the action `restart`.
+    pub fn within_run(&self) -> Self {
+        Self {
+            usual_time: self.usual_time,
+            usual_settling: self.usual_settling,
+            is_within_run: true,
+            ..Self::default()
+        }
+    }
+
+    /// Starts the user's command once more on the files that a run has left. Returns the launcher and
+    /// the application.
+    pub fn relaunch(
+        &self,
+        context: &mut Context,
+        desktop: &mut DynDesktop,
+    ) -> StartResult<(Pid, Pid)> {
+        let launcher = context.launch_again(&[])?;
+        let (application, _) =
+            self.await_windows(context, desktop, launcher, self.usual_settling)?;
+        Ok((launcher, application))
     }
 
     pub fn set_usual_time(&mut self, time: Duration) {
@@ -124,30 +149,39 @@ impl Startup {
     pub fn await_application(
         &mut self,
         context: &mut Context,
-        desktop: Box<dyn Desktop>,
+        mut desktop: Box<dyn Desktop>,
         launcher: Pid,
     ) -> StartResult<Started> {
-        let started;
-        (started, self.last_settling) =
-            self.await_windows(context, desktop, launcher, self.usual_settling)?;
-        if context.settings.setup.is_empty() {
-            return Ok(started);
+        let mut application;
+        (application, self.last_settling) =
+            self.await_windows(context, &mut *desktop, launcher, self.usual_settling)?;
+        if !context.settings.setup.is_empty() {
+            let started = Started {
+                desktop,
+                launcher,
+                application,
+            };
+            (desktop, self.setup_coverage) = run_setup(context, started)?;
+            let settle = Some(context.settings.settle);
+            (application, _) = self.await_windows(context, &mut *desktop, launcher, settle)?;
         }
-        let desktop;
-        (desktop, self.setup_coverage) = run_setup(context, started)?;
-        let settle = Some(context.settings.settle);
-        Ok(self.await_windows(context, desktop, launcher, settle)?.0)
+        Ok(Started {
+            desktop,
+            launcher,
+            application,
+        })
     }
 
     /// Waits for the first window, and then until splash screens have come and gone. On the real
-    /// clock that is taken to last `real_span`, if it is given. Also returns how long it did last.
+    /// clock that is taken to last `real_span`, if it is given. Returns the application, and how long it
+    /// did last.
     fn await_windows(
         &self,
         context: &mut Context,
-        mut desktop: Box<dyn Desktop>,
+        desktop: &mut DynDesktop,
         launcher: Pid,
         real_span: Option<Duration>,
-    ) -> StartResult<(Started, Duration)> {
+    ) -> StartResult<(Pid, Duration)> {
         let awaited = "opened a window";
         self.await_start(context, &mut *desktop, launcher, awaited, has_window)?;
         let first_seen = context.clock.now();
@@ -185,12 +219,7 @@ impl Startup {
             .filter(|one| running.contains(one));
         let application = owner.or(running.last().copied());
         let application = application.ok_or_else(|| ended_early(context, launcher, awaited))?;
-        let started = Started {
-            desktop,
-            launcher,
-            application,
-        };
-        Ok((started, last_change.saturating_sub(first_seen)))
+        Ok((application, last_change.saturating_sub(first_seen)))
     }
 
     /// Lets time pass until `is_ready`. `awaited` completes the words "before it had".
@@ -259,11 +288,15 @@ impl Startup {
         clock.await_idle(Some(desktop))
     }
 
-    /// Once it is known what a start takes, one that takes much longer over its document hangs.
+    /// Once it is known what a start takes, one that takes much longer over its document, or
+    /// over the files that a run has left, hangs.
     fn time_limit(&self, context: &Context) -> Duration {
         let (settings, slowdown) = (&context.settings, context.settings.slowdown());
         let asked = context.options.hang_timeout.map(|span| span * slowdown);
-        match self.usual_time.filter(|_| settings.opens_document()) {
+        match self
+            .usual_time
+            .filter(|_| settings.opens_document() || self.is_within_run)
+        {
             Some(usual) => 2 * usual + asked.unwrap_or(settings.hang_limit()),
             None => (BUSY_LIMIT * slowdown).max(settings.timeout.unwrap_or_default()),
         }

@@ -58,7 +58,8 @@ impl Modules {
         own.retain(|library| {
             belongs_to(library, &self.files[0])
                 || (is_needed(library)
-                    && (self.executable.is_stub || (are_dates_distinct && is_of_package(library))))
+                    && ((self.executable.is_stub && !is_platform(library))
+                        || (are_dates_distinct && is_of_package(library))))
         });
         // The largest matter most, if not all fit.
         own.sort_by_cached_key(|path| {
@@ -94,6 +95,26 @@ impl Modules {
         .with_output(&error.output)
         .cure("Build it with afl-clang-fast or afl-gcc, or use --coverage breakpoints.")
     }
+}
+
+/// Whether a library is one on which applications are built, and so no application's own.
+fn is_platform(library: &Path) -> bool {
+    const PREFIXES: [&str; 11] = [
+        "libglib-",
+        "libgobject-",
+        "libgio-",
+        "libgtk",
+        "libgdk",
+        "libadwaita-",
+        "libpango",
+        "libcairo",
+        "libQt",
+        "libKF",
+        "libX",
+    ];
+    PREFIXES
+        .iter()
+        .any(|prefix| file_name(library).starts_with(prefix))
 }
 
 fn loaded_libraries(process: Pid) -> Vec<PathBuf> {

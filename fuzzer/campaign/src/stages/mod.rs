@@ -8,6 +8,7 @@
     reason = "every stage has the same method, even one without state"
 )]
 
+mod command_map;
 mod havoc;
 mod hints;
 mod mutational;
@@ -63,6 +64,7 @@ macro_rules! stages {
 }
 
 stages!(
+    command_map::CommandMapStage,
     havoc::HavocStage,
     hints::HintStage,
     mutational::MutationalStage,

@@ -46,6 +46,7 @@ pub fn mutate(actions: &mut [Action], rng: &mut Rng) -> bool {
         | Action::PickFile(..)
         | Action::Clipboard(_)
         | Action::Hold(_)
+        | Action::Restart
         | Action::Close
         | Action::Expect(_)
         | Action::TryClick(_)

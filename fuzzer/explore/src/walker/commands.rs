@@ -1,69 +1,189 @@
 //! The commands that menus have listed, and which of them are still to be run.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use pixelfuzz_harness::screen::Command;
+use pixelfuzz_harness::case::{Action, Name};
+use pixelfuzz_harness::screen::{Command, Kind, Role, Screen, State};
+use pixelfuzz_store::command_map::{CommandMap, Home, Reach, label};
+use pixelfuzz_store::digest;
 
-/// Only menus that keep inventing names have more.
-const MOST_COMMANDS: usize = 100_000;
+/// The size limit of each table. Only menus that keep inventing names reach it.
+const MOST_ENTRIES: usize = 100_000;
 
+#[derive(Default)]
 pub struct CommandList {
-    /// Whether each has been run, by its key.
-    has_run: HashMap<u64, bool>,
-    /// Whether any of those that were enabled in the last list had never been run.
-    has_untried: bool,
+    /// How far each has come, by its key.
+    reach: HashMap<u64, Reach>,
+    /// How many of them have never been enabled.
+    disabled: usize,
+    /// Whether all of those that were enabled in the last list had been run.
+    has_run_all: bool,
+    /// Digests of the commands that have followed each other.
+    pairs: HashSet<u64>,
+    /// The key of the last command of this walk.
+    last: Option<u64>,
+    /// What has advanced since this was last taken.
+    pub changes: CommandMap,
 }
 
-impl Default for CommandList {
-    fn default() -> Self {
-        Self {
-            has_run: HashMap::new(),
-            has_untried: true,
-        }
-    }
+pub fn key_of(command: &Command) -> u64 {
+    digest(&command.path)
+}
+
+/// The title of the topmost window, if that is one of the application's dialogs.
+fn dialog_title(screen: &Screen) -> Option<&String> {
+    let top = screen.windows.first()?;
+    let is_dialog = top.kind == Kind::Dialog && top.chooser.is_none() && !top.title.is_empty();
+    is_dialog.then_some(&top.title)
 }
 
 impl CommandList {
-    /// Returns how many there are, and how many of those have been run.
-    pub fn counts(&self) -> (usize, usize) {
-        let run = self.has_run.values().filter(|has_run| **has_run);
-        (self.has_run.len(), run.count())
-    }
-
     pub fn is_empty(&self) -> bool {
-        self.has_run.is_empty()
+        self.reach.is_empty()
     }
 
     /// Whether the last list had an enabled command that has never run.
     pub fn has_untried(&self) -> bool {
-        self.has_untried
+        !self.has_run_all
+    }
+
+    /// Whether some command has never been enabled.
+    pub fn has_disabled(&self) -> bool {
+        self.disabled > 0
+    }
+
+    pub fn begin_walk(&mut self) {
+        self.last = None;
     }
 
     /// Scales the chance that the next move is a command. The more commands there are, the more of
     /// the application they are.
     pub fn urgency(&self) -> f64 {
-        let count = u8::try_from(self.has_run.len()).unwrap_or(u8::MAX);
+        let count = u8::try_from(self.reach.len()).unwrap_or(u8::MAX);
         f64::from(count.clamp(20, 180)) / 60.0
     }
 
-    /// Scales the chance of one command. One that is disabled may be enabled as its menu opens.
+    /// Scales the chance of one command. One that is disabled may be enabled as its menu opens, and one
+    /// that has run may still do something new after another.
     pub fn factor(&self, key: u64, command: &Command) -> f64 {
-        match (command.is_enabled, self.has_run.get(&key)) {
+        match (command.is_enabled, self.reach.get(&key)) {
             (false, _) => 0.02,
-            (true, Some(true)) => 1.0,
-            (true, _) => 30.0,
+            (true, Some(Reach::Run)) if self.pairs.contains(&digest((self.last, key))) => 0.3,
+            (true, Some(Reach::Run)) => 1.0,
+            (true, _) => 100.0,
         }
     }
 
-    /// Takes in a list of commands with their keys, of which the one at `chosen` is about to run.
-    pub fn record(&mut self, keys: &[u64], commands: &[Command], chosen: usize) {
-        self.has_untried = false;
-        for (index, (key, command)) in keys.iter().zip(commands).enumerate() {
-            if self.has_run.len() < MOST_COMMANDS {
-                let has_run = self.has_run.entry(*key).or_default();
-                *has_run |= index == chosen && command.is_enabled;
-                self.has_untried |= command.is_enabled && !*has_run;
+    /// Returns how far it had come before.
+    fn advance(&mut self, command: &Command, reach: Reach) -> Option<Reach> {
+        let key = key_of(command);
+        let before = self.reach.get(&key).copied();
+        if before < Some(reach) && self.reach.len() < MOST_ENTRIES {
+            self.reach.insert(key, reach);
+            self.disabled += usize::from(reach == Reach::Disabled);
+            self.disabled -= usize::from(before == Some(Reach::Disabled));
+            self.changes
+                .note(Home::Menu, command.path.iter().map(label).collect(), reach);
+        }
+        before
+    }
+
+    /// Takes in the commands as they are now.
+    pub fn record_list(&mut self, commands: &[Command]) {
+        self.has_run_all = true;
+        for command in commands {
+            let reach = if command.is_enabled {
+                Reach::Enabled
+            } else {
+                Reach::Disabled
+            };
+            let before = self.advance(command, reach);
+            self.has_run_all &= !command.is_enabled || before == Some(Reach::Run);
+        }
+    }
+
+    /// Notes that a command is about to run.
+    pub fn record_run(&mut self, command: &Command) {
+        if command.is_enabled {
+            self.advance(command, Reach::Run);
+            let last = self.last.replace(key_of(command));
+            if self.pairs.len() < MOST_ENTRIES {
+                self.pairs.insert(digest((last, key_of(command))));
             }
         }
+    }
+
+    /// Takes in the controls of a screen, if that is a dialog.
+    pub fn record_dialog(&mut self, screen: &Screen) {
+        use Role::{Button, Check, Combo, Field, Radio, Spinner, Tab};
+        let Some(title) = dialog_title(screen) else {
+            return;
+        };
+        let on_top = screen.windows[0].widgets.as_ptr_range();
+        for (widget, number) in screen.named() {
+            if matches!(
+                widget.role,
+                Button | Check | Combo | Field | Radio | Spinner | Tab
+            ) && on_top.contains(&std::ptr::from_ref(widget))
+                && widget.has_name()
+            {
+                let name = label(&Name {
+                    text: widget.name().into(),
+                    number,
+                });
+                let is_disabled = widget.state.has(State::DISABLED);
+                let reach = if is_disabled {
+                    Reach::Disabled
+                } else {
+                    Reach::Enabled
+                };
+                self.changes
+                    .note(Home::Dialog, vec![title.clone(), name], reach);
+            }
+        }
+    }
+
+    /// Notes the controls of a dialog that these actions are about to work.
+    pub fn record_actions(&mut self, screen: &Screen, actions: &[Action]) {
+        let Some(title) = dialog_title(screen) else {
+            return;
+        };
+        let works = |action: &&Action| !matches!(action, Action::Menu(_) | Action::Move(_));
+        for action in actions.iter().filter(works) {
+            let is_on_top = |widget| screen.top_layer().any(|one| std::ptr::eq(one, widget));
+            if screen
+                .subject(action)
+                .is_some_and(|one| one.has_name() && !one.role.is_secondary() && is_on_top(one))
+            {
+                let path = vec![title.clone(), label(action.names()[0])];
+                self.changes.note(Home::Dialog, path, Reach::Run);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_that_becomes_enabled_is_left_to_do() {
+        let undo = |is_enabled| Command {
+            path: vec![Name::first("Edit"), Name::first("Undo")],
+            is_enabled,
+        };
+        let (mut list, mut states) = (CommandList::default(), Vec::new());
+        for (is_enabled, runs) in [(false, true), (true, true), (false, false), (true, false)] {
+            list.record_list(&[undo(is_enabled)]);
+            states.push((list.has_disabled(), list.has_untried()));
+            if runs {
+                list.record_run(&undo(is_enabled));
+            }
+        }
+        assert_eq!(
+            states,
+            [(true, false), (false, true), (false, false), (false, false)]
+        );
+        assert_eq!(list.changes.count(Reach::Run), 1);
     }
 }

@@ -25,6 +25,8 @@ pub enum Move {
     Hover,
     /// One key many times.
     Repetition,
+    /// A new process, which reads the settings that the walk has changed.
+    Restart,
     Shortcut,
     Text,
     LongText,
@@ -40,13 +42,14 @@ pub enum Move {
 }
 
 /// The kinds of moves that share the time, each with its base share.
-pub const MOVES: [(Move, u8); 14] = [
+pub const MOVES: [(Move, u8); 15] = [
     (Move::Widget, 150),
     (Move::Command, 200),
     (Move::Canvas, 250),
     (Move::Paste, 3),
     (Move::Hover, 3),
     (Move::Repetition, 6),
+    (Move::Restart, 1),
     (Move::Shortcut, 12),
     (Move::Text, 60),
     (Move::LongText, 1),
@@ -56,6 +59,9 @@ pub const MOVES: [(Move, u8); 14] = [
     (Move::Burst, 60),
     (Move::Lifecycle, 12),
 ];
+
+/// A restart costs as much as hundreds of moves, which find more as long as the search is young.
+const MOVES_BEFORE_RESTART: u64 = 10_000;
 
 /// What the present walk has just done.
 #[derive(Default)]
@@ -141,9 +147,11 @@ impl Walker {
             Move::Command if !(uses_mouse && has_menus) => 0.0,
             Move::Command => self.commands.urgency(),
             Move::Canvas if has_canvas => canvas_need,
-            Move::Canvas => 0.0,
             Move::Paste | Move::Hover | Move::Repetition => {
                 (uses_mouse && !controls.is_empty()).into()
+            }
+            Move::Restart => {
+                (uses_mouse && !is_nested && self.moves.0 > MOVES_BEFORE_RESTART).into()
             }
             Move::Scripted => has_script.into(),
             Move::Burst if self.history.has_never_tried(position.screen, &burst_keys) => 3.0,
@@ -153,7 +161,7 @@ impl Walker {
             Move::LongText if is_touch && has_field => 40.0,
             Move::Text | Move::LongText if is_touch && !controls.is_empty() && !has_field => 0.02,
             Move::Leave if is_touch || is_nested => self.history.score(position.screen).powi(-2),
-            Move::Leave => 0.0,
+            Move::Canvas | Move::Leave => 0.0,
             Move::Widget if controls.is_empty() => 0.0,
             Move::Widget if has_new_widgets && !is_touch => 6.0,
             Move::Widget if self.history.has_untried(position, keys) => 3.0,

@@ -21,6 +21,7 @@ use std::sync::Arc;
 use pixelfuzz_harness::case::{Action, Chord, Place};
 use pixelfuzz_harness::screen::{Command, Role, Screen, Shortcut};
 use pixelfuzz_harness::{Result, Run};
+use pixelfuzz_store::command_map::CommandMap;
 use pixelfuzz_store::digest;
 
 use self::canvas::Canvas;
@@ -121,6 +122,7 @@ impl Walker {
         shortcuts: Vec<Shortcut>,
     ) {
         self.vocabulary.learn_labels(screen);
+        self.commands.record_dialog(screen);
         self.history
             .add_screen(id, family, &keys_of(&self.controls(screen, false)));
         for Shortcut { chord, .. } in shortcuts {
@@ -130,13 +132,14 @@ impl Walker {
         }
     }
 
-    /// Returns how many commands the menus have listed, and how many of those have been run.
-    pub fn command_counts(&self) -> (usize, usize) {
-        self.commands.counts()
+    /// Returns the commands that have been found or run since the last call.
+    pub fn take_command_changes(&mut self) -> CommandMap {
+        std::mem::take(&mut self.commands.changes)
     }
 
     /// Forgets the moves of the last walk. This one follows the `earlier` actions.
     pub fn begin_walk<'a>(&mut self, earlier: impl Iterator<Item = &'a Action>) {
+        self.commands.begin_walk();
         self.recent = Recent {
             tool: None,
             gestures: earlier
@@ -207,15 +210,12 @@ impl Walker {
         position: Position,
         choice: &mut Choice,
     ) -> Option<Command> {
-        let keys: Vec<_> = entries.iter().map(|entry| digest(&entry.path)).collect();
+        let keys: Vec<_> = entries.iter().map(commands::key_of).collect();
         let factors = keys.iter().zip(&entries);
         let factors: Vec<_> = (factors.map(|(key, one)| self.commands.factor(*key, one))).collect();
         let has_any = !keys.is_empty();
         let (index, _) =
             has_any.then(|| self.try_one(&keys, |at| factors[at], position, choice))?;
-        if choice.kind == Move::Command {
-            self.commands.record(&keys, &entries, index);
-        }
         Some(entries.swap_remove(index))
     }
 
@@ -256,6 +256,27 @@ impl Walker {
         Ok(named.unwrap_or(gesture))
     }
 
+    /// Whether this state enables a command that has never run. Asking costs about as much as a move, so
+    /// it happens only now and then.
+    fn finds_enabled_command(
+        &mut self,
+        run: &mut dyn Run,
+        screen: &Screen,
+        controls: &[Control],
+    ) -> Result<bool> {
+        let has_menus =
+            !screen.has_popup() && controls.iter().any(|one| one.widget.role == Role::Menu);
+        if !has_menus
+            || !self.commands.has_disabled()
+            || self.commands.has_untried()
+            || !self.rng.one_in(6)
+        {
+            return Ok(false);
+        }
+        self.commands.record_list(&run.commands()?);
+        Ok(self.commands.has_untried())
+    }
+
     /// Chooses a move, and returns its actions. The run is asked for what the screen does not show.
     pub fn next(
         &mut self,
@@ -267,7 +288,11 @@ impl Walker {
             screen.windows.len() > 1 && screen.chooser().is_none() && self.rng.one_in(4);
         let controls = self.controls(screen, in_all_windows);
         let keys = keys_of(&controls);
-        let kind = self.choose_move(screen, position, &controls, &keys);
+        let kind = if self.finds_enabled_command(run, screen, &controls)? {
+            Move::Command
+        } else {
+            self.choose_move(screen, position, &controls, &keys)
+        };
         self.moves.0 += 1;
         let mut choice = Choice {
             kind,
@@ -292,7 +317,12 @@ impl Walker {
                 vec![self.operate(run, controls[index], is_first_time, position, &choice)?]
             }
             Move::Command => {
-                let command = self.try_entry(run.commands()?, position, &mut choice);
+                let list = run.commands()?;
+                self.commands.record_list(&list);
+                let command = self.try_entry(list, position, &mut choice);
+                if let Some(command) = &command {
+                    self.commands.record_run(command);
+                }
                 Vec::from_iter(command.map(|command| Action::Menu(command.path)))
             }
             Move::Canvas => {
@@ -304,6 +334,7 @@ impl Walker {
             Move::Accept | Move::Form => self.accept(screen, &controls, kind == Move::Form),
             Move::File => self.answer_chooser(run, (screen, &controls), position, &mut choice)?,
             Move::Paste => habits::paste(&mut self.vocabulary, &mut self.rng),
+            Move::Restart => vec![Action::Restart],
             Move::Hover => habits::hover(self.rng.pick(&controls)),
             Move::Repetition => habits::repetition(&self.shortcuts, &mut self.rng),
             Move::Shortcut => {
@@ -331,6 +362,7 @@ impl Walker {
             Move::Lifecycle => vec![touch::lifecycle_event(&mut self.rng)],
             Move::Blind => vec![random_action::action(&mut self.rng)],
         };
+        self.commands.record_actions(screen, &actions);
         match (kind, &actions[..]) {
             (Move::Command | Move::Widget, [Action::Menu(_) | Action::Click(..)]) => {
                 self.recent.tool = choice.key;

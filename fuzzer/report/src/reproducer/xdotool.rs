@@ -223,6 +223,7 @@ fn commands(view: &StepView) -> Vec<String> {
             };
             vec![format!("copy {kind} {}", shell::escaped(bytes))]
         }
+        Action::Restart => without_menus(r#"restart "${command[@]}""#.into()),
         Action::Erase => vec!["xdotool key ctrl+a BackSpace".into()],
         Action::Back => vec!["xdotool key Escape".into()],
         Action::Expect(_)

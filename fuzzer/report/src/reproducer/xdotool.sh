@@ -62,6 +62,20 @@ start() {
     await_rest
 }
 
+# Closes the application, and runs a command to start it again.
+restart() {
+    xdotool key alt+F4 sleep 2
+    await_rest
+    if is_running "$owner"; then
+        kill -KILL "$owner"
+    elif [[ -z $is_detached ]]; then
+        wait "$process" || (($? <= 128)) || judge
+    fi
+    soon has_no_window
+    may_end=1 first='' is_detached=''
+    start "$@"
+}
+
 # Waits a while for an application that is still at work.
 await_rest() {
     for _ in {1..100}; do

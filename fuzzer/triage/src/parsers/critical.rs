@@ -34,6 +34,7 @@ pub fn parse(report: Report, stack: &[Call], target: &mut Target) -> Option<Bug>
         log_marker: topic.into(),
         legacy_keys: vec![DedupKey::of_topic(stable_part(text))],
         dedup_key: key,
+        is_from_toolkit: !stack.is_empty() && target.own.innermost(stack).is_none(),
         // The message already names the library's function.
         skipped_frames: target.own.blamed(stack).unwrap_or(bug.skipped_frames),
         ..bug
