@@ -14,11 +14,12 @@ memory are ratios, so that they hold on any machine: either to a baseline, or to
 import os
 from collections.abc import Callable, Mapping
 from functools import partial
-from itertools import product
+from itertools import groupby, product
 from pathlib import Path
 from typing import NamedTuple
 
 from . import models, procedures
+from .commands import ROOT
 from .figures import Metrics
 from .run import Run
 
@@ -28,12 +29,13 @@ PACKAGES = "adwaita-icon-theme bubblewrap librsvg2-common mate-calc openbox xcli
 
 SPEED, TIME, MEMORY = "actions_per_sec >= 0.8 * commit", "seconds <= 1.5 * commit", "peak_mib <= 1.25 * commit"
 CRASH = "crashed >= 1, seconds_to_crash <= 2 * commit"
-TRIAGE = "triage_percent <= 15, overtime <= 60"
+TRIAGE = "triage_percent <= 50, overtime <= 60, findings_pending == 0"
 # This stands in for the GUI fuzzers that restart the application for each run and sleep after each action.
 PACED = "-g -E 10 --mutate random --reset restart --clock real --settle 0"
 
 APPLICATIONS = "xcalc speedcrunch l3afpad kcalc dia galculator gnome-calculator kolourpaint mate-calc librecad"
 COMMANDS = "librecad umbrello5 kolourpaint geany xournalpp dia gnome-text-editor"
+LARGE = "librecad umbrello5 geany xournalpp dia gnumeric gimp"
 GUARDS = "constant linear range pair monotonic prefix regex"
 FEATURES = "widgets untried screens checkpoints trimming quit strings operands rarity adaptation"
 # Each is a package, followed by its program if that has another name.
@@ -75,6 +77,21 @@ for name in COMMANDS.split():
     package, how = name.rstrip("5"), partial(procedures.sooner, name)
     figures = "blocks >= 1 * commit, agreement_percent >= 97"
     add(Row(f"sooner.{name}", how, figures, packages=f"{package} libvte-2.91-0"))
+
+for name in ("sqlitebrowser", "librecad", "dia"):
+    figures = f"{TRIAGE}, confirmed, unreproduced == 0, direct_only, direct_agreement >= 97, peak_mib, mib_growth"
+    add(Row(f"pending.{name}", f"-g -V 600 -- {name}", figures, packages=name, compared=False))
+
+# Depth
+KNOWN_BUGS = sorted((ROOT / "corpora/known-bugs").glob("*.pf"))
+for name, group in groupby(KNOWN_BUGS, lambda path: path.stem.rpartition("-")[0]):
+    scripts = list(group)
+    figures = ", ".join(["found", *(f"seconds_to_{path.stem.rpartition('-')[2]}" for path in scripts)])
+    add(Row(f"known-bugs.{name}", partial(procedures.known_bugs, scripts), figures, packages=f"{name} libvte-2.91-0"))
+for name in LARGE.split():
+    package = f"{name.rstrip('5')} libvte-2.91-0"
+    add(Row(f"large.{name}", f"-g -V 600 -- {name}", "edges_found >= 1 * commit", packages=package))
+    add(Row(f"commands.{name}", f"-g -V 120 -- {name}", "commands_percent >= 95", packages=package, compared=False))
 
 # The engine
 for script, reset in product(("mate-calc-raw", "mate-calc-square.pf"), ("snapshot", "fork", "restart")):
@@ -150,6 +167,7 @@ for name, _, program in (entry.partition(":") for entry in TRIAL.split()):
 # Other modes
 figures, baselines = "actions_per_sec, actions_per_sec/paced >= 3", {"paced": f"{PACED} -- mate-calc"}
 add(Row("qemu.guided", "-g -Q -V 600 --until-crash -- mate-calc", f"{CRASH}, {figures}", baselines))
+add(Row("qemu.sooner", procedures.emulated, "seconds <= 0.33 * commit, edges_found"))
 add(Row("qemu.random", "-g -Q -V 60 --mutate random -- mate-calc", figures, baselines))
 add(Row("qemu.gtk4", "-g -Q -V 60 -- gnome-calculator", "new_entries >= 1", seeds=1, packages="gnome-calculator"))
 flags = "-g -Q --sysroot /usr/aarch64-linux-gnu -V 60 --until-crash -- @bare-aarch64"

@@ -79,6 +79,31 @@ def sooner(application: str, run: Run) -> Metrics:
     return {"blocks": sum(map(int, counts)), "agreement_percent": agreement}
 
 
+def known_bugs(scripts: list[Path], run: Run) -> Metrics:
+    """Gives the time to each of an application's known bugs, which is the whole duration for one that is missed."""
+    command = re.findall(r"# command: (.*)", scripts[0].read_text())[0]
+    campaign, metrics = run.fuzz(f"-g -V 600 -- {command}"), {"found": 0.0}
+    for script in scripts:
+        replayed = run.pixelfuzz("replay --json --criticals", script, f"-- {command}", allow=(1,))
+        signature = json.loads(replayed.stdout)["signature"]
+        times = [
+            finding["first_seen_seconds"]
+            for finding in campaign.findings().values()
+            if signature in [one["signature"] for one in (finding, *finding.get("merged", []))]
+        ]
+        metrics["found"] += bool(times)
+        metrics[f"seconds_to_{script.stem.rpartition('-')[2]}"] = min(times, default=campaign["run_time"])
+    return metrics
+
+
+def emulated(run: Run) -> Metrics:
+    """Gives the time under QEMU to a fifth more edges than blind actions reach in 30 s."""
+    goal = run.fuzz("-g -Q -V 30 --mutate random -- mate-calc")["edges_found"] * 1.2
+    campaign = run.fuzz("-g -Q -V 120 -- mate-calc")
+    times = (seconds for seconds, edges in campaign.coverage_curve() if edges >= goal)
+    return {"seconds": next(times, campaign["run_time"]), "edges_found": campaign["edges_found"]}
+
+
 def minimize(run: Run) -> Metrics:
     small = run.scratch / "small.pf"
     output = run.pixelfuzz("minimize", ROOT / "corpora/crashes/mate-calc-raw", "-o", small, "-- mate-calculator")

@@ -64,16 +64,16 @@ fn the_clipboard_held_keys_arrows_and_custom_canvases_work_in_each_toolkit() {
     let picture = include_bytes!("../../../corpora/samples/sample.png").to_vec();
     let picture = pixelfuzz_harness::case::Action::Clipboard(picture).to_string();
     let actions = format!(
-        r#"clipboard "é"; click "Paste"; {}; click "Paste"; click "Size up"; wait 500; set "Size" "20"; key Tab; click "Size down"; hold shift; click "{{paper}}"; wait 500; click "{{paper}}""#,
+        r#"clipboard "é"; click "Paste"; {}; click "Paste"; click "Size up"; wait 500; set "Size" "20"; key Tab; click "Size down"; hold shift; click {{paper}}; wait 500; click {{paper}}"#,
         picture.replace(';', r"\x3b")
     );
     let expected = "pasted é; pasted a picture; size 1; size 20; size 19; shift down; down";
     for target in toolkits() {
         // Qt knows no name of a class that lacks `Q_OBJECT`.
         let paper = if target.contains("_qt_") {
-            "QWidget"
+            r#""canvas" 2"#
         } else {
-            "Paper"
+            r#""Paper""#
         };
         let actions = actions.replace("{paper}", paper);
         assert_eq!(effects(&actions, target), (13, expected.into()), "{target}");

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::ops::{Deref, DerefMut};
+use std::time::Duration;
 
 use pixelfuzz_harness::Outcome;
 use pixelfuzz_harness::case::{Action, Place, TestCase};
@@ -29,6 +30,8 @@ pub struct Bucket {
     pub replays: Replays,
     pub flakiness: Option<Flakiness>,
     pub is_toolkits: bool,
+    /// What its candidates have taken so far.
+    pub triage_time: Duration,
     pub steps: Vec<Step>,
     pub sightings: u64,
     pub first_seen_seconds: u64,
@@ -125,6 +128,7 @@ impl Buckets {
             replays: Replays::default(),
             flakiness: None,
             is_toolkits: false,
+            triage_time: Duration::ZERO,
             steps: Vec::new(),
             sightings: 0,
             first_seen_seconds: seconds,

@@ -42,26 +42,77 @@ impl Budget {
     }
 }
 
+/// The next step for a bucket.
+pub struct Step {
+    pub bucket: usize,
+    /// The least time that it needs.
+    pub needed: Duration,
+    /// Whether it is a replay for the verdict, after which little is left to do.
+    pub is_verifying: bool,
+}
+
+/// How long a bucket has kept triage busy or is likely to, weighted by how little its bug matters. Damage
+/// to the heap can take minutes to minimise, and must not hold up the bugs that take seconds.
+fn burden(bucket: &Bucket, step: &Step) -> Duration {
+    const PER_ACTION: Duration = Duration::from_millis(10);
+    let actions = u32::try_from(bucket.case.actions.len()).unwrap_or(u32::MAX);
+    let time = if step.is_verifying {
+        step.needed / 2
+    } else {
+        step.needed + bucket.triage_time + PER_ACTION * actions
+    };
+    time * (1 << bucket.bug.class.severity() as u32)
+}
+
 /// Picks the most pressing bucket whose next step fits the budget, and the time slice for it.
-/// `steps` has the index of each bucket with work to do, and the least time that its next step needs.
 pub fn choose(
     buckets: &[Bucket],
-    steps: impl Iterator<Item = (usize, Duration)>,
+    steps: impl Iterator<Item = Step>,
     budget: Budget,
 ) -> Option<(usize, Duration)> {
-    let affordable = steps.filter(|(index, needed)| *needed <= budget.time_for(&buckets[*index]));
-    let (index, _) = affordable.min_by_key(|(index, _)| {
-        let Bucket { status, bug, .. } = &buckets[*index];
-        let (has_verdict, is_known) = (*status != Status::Pending, buckets[*index].is_known);
-        (has_verdict, is_known, bug.class.severity(), bug.is_hang())
-    })?;
+    let affordable = steps.filter(|step| step.needed <= budget.time_for(&buckets[step.bucket]));
+    let first = affordable.min_by_key(|step| {
+        let bucket = &buckets[step.bucket];
+        (
+            bucket.status != Status::Pending,
+            bucket.is_known,
+            burden(bucket, step),
+        )
+    });
+    let index = first?.bucket;
     let time = budget.time_for(&buckets[index]);
     let slice = if budget.is_last {
         // The pending bugs share what is left, and half of each share is kept for verifying.
         let pending = buckets.iter().filter(|one| one.status == Status::Pending);
         time / u32::try_from((2 * pending.count()).max(1)).unwrap_or(u32::MAX)
     } else {
-        time.min(LONGEST_SLICE)
+        time.min(LONGEST_SLICE).min(buckets[index].triage_time)
     };
     Some((index, slice.max(SHORTEST_SLICE)))
+}
+
+#[cfg(test)]
+mod tests {
+    use pixelfuzz_harness::Outcome;
+
+    use super::*;
+    use crate::buckets::{Buckets, tests::keys};
+    use crate::parsers::native::tests::bug;
+
+    #[test]
+    fn a_crash_goes_first_until_it_has_taken_long() {
+        let mut buckets = Buckets::default();
+        buckets.find_or_add(&bug(Outcome::Busy, "app:wait:1"), &keys("a"), "", 0);
+        buckets.find_or_add(&bug(Outcome::Crash(11), "app:save:1"), &keys("b"), "", 0);
+        let chosen = [0, 1, 20].map(|seconds| {
+            buckets[1].triage_time = Duration::from_secs(seconds);
+            let steps = (0..2).map(|bucket| Step {
+                bucket,
+                needed: SHORTEST_SLICE,
+                is_verifying: false,
+            });
+            choose(&buckets, steps, Budget::UNLIMITED).unwrap().0
+        });
+        assert_eq!(chosen, [1, 1, 0]);
+    }
 }

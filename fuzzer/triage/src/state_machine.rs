@@ -17,7 +17,7 @@ mod turn;
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pixelfuzz_console as console;
 use pixelfuzz_harness::case::TestCase;
@@ -33,7 +33,7 @@ use crate::classifier::Classifier;
 use crate::finding_writer::{Config, FindingWriter};
 use crate::launcher::Launcher;
 use crate::masking::Masker;
-use crate::scheduler::{self, Budget, SHORTEST_SLICE};
+use crate::scheduler::{self, Budget, SHORTEST_SLICE, Step};
 use crate::step_view::StepView;
 use crate::verifier::Verifier;
 
@@ -116,7 +116,7 @@ impl<'a> Triage<'a> {
             self.buckets[representative].sightings += u64::from(representative != index);
             let bucket = &mut self.buckets[index];
             bucket.sightings += 1;
-            return Ok(self.queues.offer(index, bucket, bug, case));
+            return Ok((self.queues).offer(index, bucket, bug, case, sighting.has_no_secret));
         }
         let case = (self.writer.masker).mask(device, case, sighting.has_no_secret)?;
         let index = (self.buckets).find_or_add(bug, &case, &sighting.output, sighting.seconds);
@@ -130,7 +130,7 @@ impl<'a> Triage<'a> {
             bucket.inherit(finding, case);
         }
         bucket.sightings += 1;
-        self.queues.offer(index, bucket, bug, &case);
+        self.queues.offer(index, bucket, bug, &case, true);
         self.writer.update_known(&mut self.buckets)?;
         if self.buckets[index].status == Status::Pending {
             self.writer.write(&mut self.buckets[index], None)?;
@@ -164,7 +164,11 @@ impl<'a> Triage<'a> {
                 _ if candidate.is_expensive(bug) => self.verifier.freeze_timeout(),
                 _ => SHORTEST_SLICE,
             };
-            Some((*index, needed))
+            Some(Step {
+                bucket: *index,
+                needed,
+                is_verifying: matches!(state, State::Verifying(_)),
+            })
         });
         let chosen = scheduler::choose(&self.buckets, steps, budget)
             .and_then(|(index, time)| Some((self.queues.of(index).pop_front()?, time)));
@@ -172,6 +176,7 @@ impl<'a> Triage<'a> {
             return Ok(false);
         };
         let (hang_timeout, is_last) = (self.hang_timeout(&candidate, &state), budget.is_last);
+        let (began, index) = (Instant::now(), candidate.bucket);
         self.without_shortcuts(device, hang_timeout, |triage, device| {
             let turn = Turn {
                 triage,
@@ -182,6 +187,7 @@ impl<'a> Triage<'a> {
             };
             turn.advance(state)
         })?;
+        self.buckets[index].triage_time += began.elapsed();
         self.writer.update_known(&mut self.buckets).map(|()| true)
     }
 

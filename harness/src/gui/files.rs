@@ -7,7 +7,7 @@ use super::execution::Execution;
 use crate::case::Document;
 use crate::sandbox::home_files;
 use crate::sandbox::paths::{HOME, outside_path, own_path};
-use crate::screen::{Chooser, Role, Screen, Widget};
+use crate::screen::Chooser;
 
 /// A larger document would make its test cases slow to run and hard to read.
 const LARGEST_SAVED: usize = 64 << 10;
@@ -53,16 +53,6 @@ pub fn await_chooser(execution: &mut Execution, changes: usize) -> crate::Result
         }
         Ok(())
     })
-}
-
-/// The field that takes the file's name, in a chooser that always shows it.
-pub fn name_field(screen: &Screen) -> Option<Widget> {
-    let fields = || (screen.top_layer()).filter(|one| one.role == Role::Field && one.is_live());
-    let of_qt = fields().find(|one| one.all_names().any(|name| name == "fileNameEdit"));
-    // KDE's is part of a combo box.
-    let combo = (screen.top_layer()).find(|one| one.role == Role::Combo && one.name() == "Name");
-    let of_kde = || fields().find(|one| combo.is_some_and(|combo| combo.area.contains(one.spot())));
-    of_qt.or_else(of_kde).or_else(|| fields().next()).cloned()
 }
 
 /// The small files in the home that have one of these names, to which an application may add an ending.

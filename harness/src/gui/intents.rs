@@ -1,18 +1,20 @@
 //! Finding the gestures for an action on the live screen, as a user would: by opening menus, moving
 //! the focus, and scrolling lists until a name shows.
 
+mod chooser;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use pixelfuzz_instrumentation::widgets::Toolkit;
 use xkeysym::key;
 
+use super::frames;
 use super::input::erasing_keys;
 use super::performer::Performer;
 use super::screen_reader::ScreenReader;
-use super::{files, frames};
 use crate::case::{Action, Chord, Direction, Modifier, Name, Place};
-use crate::screen::{Area, Chooser, Pixel, Role, Screen, State, Widget};
+use crate::screen::{Area, Pixel, Role, Screen, State, Widget};
 use crate::{LeadUp, Result};
 
 /// The screen is read this often while a menu opens or slides into place.
@@ -25,8 +27,6 @@ const MOST_PAGES: usize = 500;
 /// For this many milliseconds, a list that has been scrolled past its end swallows notches.
 const OVERSHOOT: u32 = 400;
 const MOST_MENUS: usize = 16;
-/// GTK's chooser looks a typed path up 150 ms after the last key, and ignores Return until then.
-const COMPLETION: u32 = 200;
 
 /// Performs all gestures of the action but the last. Also returns what is missing, if a name is.
 pub fn lead_up(performer: &mut Performer) -> Result<(LeadUp, Option<String>)> {
@@ -163,55 +163,10 @@ impl Search<'_, '_, '_> {
         let has_keys =
             field.state.has(State::FOCUSED) && screen.top_layer().any(|one| one == field);
         let mut is_selected = has_keys || self.perform(click(field.text_spot()))?;
-        for key in self.selecting_keys()? {
+        for key in self.selecting_keys(field.role)? {
             is_selected = is_selected && self.perform(Action::Key(key))?;
         }
         Ok(is_selected)
-    }
-
-    /// Types the path into the chooser, which works whatever folder and filter that shows.
-    fn pick_file(&mut self, path: &str, contents: Option<&[u8]>) -> Result<Option<Action>> {
-        self.close_menus()?;
-        for _ in 0..OPENING_PAUSES {
-            if self.performer.screen()?.chooser().is_some() || !self.perform(Action::Wait(0))? {
-                break;
-            }
-        }
-        let Some(chooser) = self.performer.screen()?.chooser() else {
-            self.missing = Some("no file chooser of GTK, Qt or KDE is open".into());
-            return Ok(None);
-        };
-        let path = match files::prepare(self.performer.execution, chooser, path, contents) {
-            Ok(path) => path,
-            Err(cause) => {
-                self.missing = Some(cause);
-                return Ok(None);
-            }
-        };
-        // Unless it saves, GTK's chooser shows the field only after this key, which also hides it again.
-        let location = Action::Key(Chord::of_character('l').toggled(Modifier::Ctrl));
-        let is_hidden = self.is_gtk() && chooser != Chooser::Save;
-        let mut field = (!is_hidden)
-            .then(|| files::name_field(self.performer.screen().ok()?))
-            .flatten();
-        for _ in 0..2 {
-            if is_hidden && field.is_none() && self.perform(location.clone())? {
-                let mut widgets = self.performer.screen()?.top_layer();
-                let is_it =
-                    |one: &&Widget| one.role == Role::Field && one.state.has(State::FOCUSED);
-                field = widgets.find(is_it).cloned();
-            }
-        }
-        let Some(field) = field else {
-            self.missing =
-                (!self.is_left_out).then(|| "the chooser has no field for a name".into());
-            return Ok(None);
-        };
-        let has_typed = self.select_text(&field)?
-            && self.perform(Action::Type(path))?
-            && self.perform(Action::Wait(COMPLETION))?;
-        self.performer.execution.progress.confirms_chooser = has_typed;
-        Ok(has_typed.then(|| Action::Key(Chord::of_keysym(key::Return))))
     }
 
     fn is_gtk(&self) -> bool {
@@ -220,13 +175,17 @@ impl Search<'_, '_, '_> {
     }
 
     /// The keys that select all the text of a field. In GTK, an application's shortcuts come first.
-    fn selecting_keys(&mut self) -> Result<Vec<Chord>> {
+    fn selecting_keys(&mut self, role: Role) -> Result<Vec<Chord>> {
         let select_all = erasing_keys()[0];
         if !self.is_gtk() {
             return Ok(vec![select_all]);
         }
-        let [to_end, to_start] =
-            [key::End, key::Home].map(|key| Chord::of_keysym(key).toggled(Modifier::Ctrl));
+        let mut ends = [key::End, key::Home].map(Chord::of_keysym);
+        // With Ctrl, these keys would give a spinner its greatest and its least value.
+        if role != Role::Spinner {
+            ends = ends.map(|key| key.toggled(Modifier::Ctrl));
+        }
+        let [to_end, to_start] = ends;
         let others = vec![to_end, to_start.toggled(Modifier::Shift)];
         let shortcuts = ScreenReader::shortcuts(self.performer.execution)?;
         let is_taken = |chord: &Chord| shortcuts.iter().any(|one| one.chord == *chord);

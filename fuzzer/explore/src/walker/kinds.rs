@@ -42,14 +42,13 @@ pub enum Move {
 }
 
 /// The kinds of moves that share the time, each with its base share.
-pub const MOVES: [(Move, u8); 15] = [
+pub const MOVES: [(Move, u8); 14] = [
     (Move::Widget, 150),
     (Move::Command, 200),
     (Move::Canvas, 250),
     (Move::Paste, 3),
     (Move::Hover, 3),
     (Move::Repetition, 6),
-    (Move::Restart, 1),
     (Move::Shortcut, 12),
     (Move::Text, 60),
     (Move::LongText, 1),
@@ -60,8 +59,8 @@ pub const MOVES: [(Move, u8); 15] = [
     (Move::Lifecycle, 12),
 ];
 
-/// A restart costs as much as hundreds of moves, which find more as long as the search is young.
-const MOVES_BEFORE_RESTART: u64 = 10_000;
+/// A restart costs as much as hundreds of moves, so there are at least so many before each.
+const MOVES_PER_RESTART: u64 = 5000;
 
 /// What the present walk has just done.
 #[derive(Default)]
@@ -70,6 +69,8 @@ pub struct Recent {
     pub tool: Option<u64>,
     /// The gestures of its test case that may have drawn something.
     pub gestures: Vec<Action>,
+    /// Whether it has accepted a dialog or answered a chooser, which may have changed a setting.
+    pub has_accepted: bool,
 }
 
 impl Walker {
@@ -137,6 +138,11 @@ impl Walker {
             .tool
             .map(|tool| self.history.gestures_after(tool));
         let canvas_need = gestures.map_or(1.0, |count| 0.7 + 40.0 / f64::from(count + 1).powi(2));
+        let is_due = self.moves.0 >= self.last_restart + MOVES_PER_RESTART;
+        if uses_mouse && !is_nested && is_due && self.recent.has_accepted && self.rng.one_in(20) {
+            self.last_restart = self.moves.0;
+            return Move::Restart;
+        }
         let has_canvas = uses_mouse && Canvas::of(screen).is_some();
         // Commands that have never run are worth their price, whatever that is.
         let has_new_commands = uses_mouse && has_menus && self.commands.has_untried();
@@ -149,9 +155,6 @@ impl Walker {
             Move::Canvas if has_canvas => canvas_need,
             Move::Paste | Move::Hover | Move::Repetition => {
                 (uses_mouse && !controls.is_empty()).into()
-            }
-            Move::Restart => {
-                (uses_mouse && !is_nested && self.moves.0 > MOVES_BEFORE_RESTART).into()
             }
             Move::Scripted => has_script.into(),
             Move::Burst if self.history.has_never_tried(position.screen, &burst_keys) => 3.0,

@@ -38,6 +38,9 @@ use crate::random_action;
 use crate::rng::Rng;
 use crate::words::{Source, Vocabulary};
 
+/// Once nothing new is found, this still tells the moves that reach the application from those that do not.
+const REWARD_FOR_ANY_CODE: f64 = 0.02;
+
 /// What the walker chose for a move, so that [`Walker::learn`] can credit the result to it.
 #[derive(Clone, Debug)]
 pub struct Choice {
@@ -64,6 +67,8 @@ pub struct Walker {
     recent: Recent,
     /// The numbers of the last move that was made, and of the last that was learned from.
     moves: (u64, u64),
+    /// The number of the last move that was a restart.
+    last_restart: u64,
     /// The words to type.
     pub vocabulary: Vocabulary,
     /// The files to open.
@@ -107,6 +112,7 @@ impl Walker {
             commands: CommandList::default(),
             recent: Recent::default(),
             moves: (0, 0),
+            last_restart: 0,
             vocabulary,
             documents,
             history: History::new(heuristics),
@@ -142,6 +148,7 @@ impl Walker {
         self.commands.begin_walk();
         self.recent = Recent {
             tool: None,
+            has_accepted: false,
             gestures: earlier
                 .filter(|one| canvas::may_draw(one))
                 .cloned()
@@ -154,7 +161,8 @@ impl Walker {
         self.history.learn(choice.screen, choice.key, effect);
         if choice.kind != Move::Leave {
             let is_first = std::mem::replace(&mut self.moves.1, choice.number) != choice.number;
-            (self.bandit).record_part(choice.kind, effect.cost, effect.reward, is_first);
+            let reward = effect.reward + f64::from(effect.ran_code) * REWARD_FOR_ANY_CODE;
+            (self.bandit).record_part(choice.kind, effect.cost, reward, is_first);
         }
         if let Some((text, source)) = &choice.text {
             self.vocabulary.record(*source, effect.cost, effect.reward);
@@ -371,7 +379,10 @@ impl Walker {
                 let drawing = all.iter().filter(|one| canvas::may_draw(one));
                 self.recent.gestures.extend(drawing.cloned());
             }
-            (Move::Accept | Move::Form | Move::File, _) => self.history.count_exit(position.screen),
+            (Move::Accept | Move::Form | Move::File, _) => {
+                self.recent.has_accepted = true;
+                self.history.count_exit(position.screen);
+            }
             _ => {}
         }
         Ok((actions, choice))

@@ -23,7 +23,11 @@ pub fn live_controls(screen: &Screen, in_all_windows: bool) -> Vec<Control<'_>> 
     };
     let on_top = top.widgets.as_ptr_range();
     let live = screen.named().filter(|(widget, _)| {
-        widget.is_live() && (in_all_windows || on_top.contains(&std::ptr::from_ref(widget)))
+        // GTK adds this to each field's menu. It takes as long as a hundred clicks, and only types a text.
+        let is_emoji_chooser = widget.role == Role::Item && widget.name() == "Insert Emoji";
+        widget.is_live()
+            && !is_emoji_chooser
+            && (in_all_windows || on_top.contains(&std::ptr::from_ref(widget)))
     });
     let control = |(widget, number)| Control {
         screen,

@@ -61,6 +61,8 @@ pub struct Candidate {
     pub original: TestCase,
     pub best: TestCase,
     pub is_minimal: bool,
+    /// Whether it is known to type no secret into a masked field, which saves a replay.
+    pub has_no_secret: bool,
     pub hang_timeout: HangTimeout,
 }
 
@@ -71,6 +73,7 @@ impl Candidate {
             original: case.clone(),
             best: case.clone(),
             is_minimal: false,
+            has_no_secret: false,
             hang_timeout,
         };
         (candidate, State::New)
@@ -92,7 +95,14 @@ impl Queues {
     }
 
     /// Queues a case if it could improve its bucket. Tells whether it has reached the bug in a new way.
-    pub fn offer(&mut self, index: usize, bucket: &mut Bucket, bug: &Bug, case: &TestCase) -> bool {
+    pub fn offer(
+        &mut self,
+        index: usize,
+        bucket: &mut Bucket,
+        bug: &Bug,
+        case: &TestCase,
+        has_no_secret: bool,
+    ) -> bool {
         let queue = self.of(index);
         let is_new_way = bucket.add_way(bug, case, queue.is_empty());
         let others = queue.iter().map(|(other, _)| &other.best);
@@ -106,7 +116,17 @@ impl Queues {
         };
         if let Some(hang_timeout) = hang_timeout {
             let place = if is_shortest { 0 } else { queue.len() };
-            queue.insert(place, Candidate::new(index, case, hang_timeout));
+            let (candidate, state) = Candidate::new(index, case, hang_timeout);
+            queue.insert(
+                place,
+                (
+                    Candidate {
+                        has_no_secret,
+                        ..candidate
+                    },
+                    state,
+                ),
+            );
         }
         is_new_way
     }
@@ -126,7 +146,7 @@ mod tests {
             buckets.find_or_add(&crash, &keys("abs"), "", 0);
             buckets[0].status = status;
             let are_new = ["abs", "cds", "abct", "as"]
-                .map(|case| queues.offer(0, &mut buckets[0], &crash, &keys(case)));
+                .map(|case| queues.offer(0, &mut buckets[0], &crash, &keys(case), false));
             assert_eq!(are_new, [true, false, true, false]);
             let cases = queues.of(0).iter().map(|(one, _)| one.best.clone());
             assert_eq!(cases.collect::<Vec<_>>(), ["as", "abs", "abct"].map(keys));

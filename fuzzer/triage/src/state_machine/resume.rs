@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use pixelfuzz_console as console;
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Device, Outcome, Result, RunResult, printable};
+use pixelfuzz_harness::{Device, InputMode, Outcome, Result, RunResult, printable};
 use pixelfuzz_store::finding::{Finding, Status, Symptom};
 
 use super::Triage;
@@ -35,13 +35,26 @@ impl Triage<'_> {
         finding: &Finding,
         case: &TestCase,
     ) -> Result<RunResult> {
+        // A long walk seldom goes quite the same way with real input. It gets that once it is short.
+        let is_direct = self.writer.config.manifest.input_mode() == InputMode::Direct
+            && finding.status == Status::Pending;
+        device.set_input(if is_direct {
+            InputMode::Direct
+        } else {
+            InputMode::PLAIN
+        });
         let case = &self.writer.masker.mask(Some(device), case, false)?;
-        let result = device.run(case)?;
+        let mut result = device.run(case)?;
+        device.set_input(InputMode::PLAIN);
         let mut find = |result: &RunResult| {
             let bug = bug_of(finding, self.classifier.classify(result))?;
             Some((bug, result.output.clone()))
         };
         let mut seen = find(&result);
+        if seen.is_none() && is_direct {
+            result = device.run(case)?;
+            seen = find(&result);
+        }
         if seen.is_none() && finding.has_replayed() && !result.outcome.is_script_error() {
             // It may show only in a new process, or on the real clock.
             seen = find(&self.verifier.run_once(case, result.outcome)?);
@@ -52,7 +65,7 @@ impl Triage<'_> {
         let (index, is_stale) = self.adopt(finding, case, &bug, &output)?;
         let bucket = &mut self.buckets[index];
         if bucket.status == Status::Pending || finding.is_unfinished() {
-            self.queues.offer(index, bucket, &bug, case);
+            self.queues.offer(index, bucket, &bug, case, true);
         }
         if is_stale {
             let shows = shows(device, &mut self.classifier, &bug, case);

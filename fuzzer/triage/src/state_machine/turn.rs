@@ -61,9 +61,10 @@ impl Turn<'_, '_> {
         let (writer, candidate) = (&mut self.triage.writer, &mut self.candidate);
         self.device.set_input(writer.config.manifest.input_mode());
         if candidate.best != self.triage.buckets[candidate.bucket].case {
-            candidate.best = writer
-                .masker
-                .mask(Some(self.device), &candidate.best, false)?;
+            candidate.best =
+                writer
+                    .masker
+                    .mask(Some(self.device), &candidate.best, candidate.has_no_secret)?;
             candidate.original.clone_from(&candidate.best);
         }
         Ok(State::Minimizing(Progress::default()))

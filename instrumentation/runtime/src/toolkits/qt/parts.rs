@@ -42,14 +42,20 @@ const ARROW_WIDTH: i32 = 14;
 
 /// Whether a widget's class handles clicks, and also paints, with code that is not Qt's.
 pub unsafe fn is_custom(widget: Object) -> bool {
-    const TABLE: &str = "_ZTV7QWidget\0";
-    static PRESS: Virtual = Virtual::new(TABLE, "_ZN7QWidget15mousePressEventEP11QMouseEvent\0");
-    static PAINT: Virtual = Virtual::new(TABLE, "_ZN7QWidget10paintEventEP11QPaintEvent\0");
+    static PRESS: Virtual = Virtual::new(
+        "_ZTV7QWidget\0",
+        "_ZN7QWidget15mousePressEventEP11QMouseEvent\0",
+    );
+    // The linker has merged `QWidget`'s empty handlers, so this slot is looked up in a label.
+    static PAINT: Virtual =
+        Virtual::new("_ZTV6QLabel\0", "_ZN6QLabel10paintEventEP11QPaintEvent\0");
     // SAFETY: the widget is live. All other threads are asleep, so none loads a library.
-    [&PRESS, &PAINT].into_iter().all(|handler| unsafe {
-        let [own, of_qt] = [handler.of(widget), handler.original()].map(|code| code as usize);
-        own != of_qt && loader::base_of(own) != loader::base_of(of_qt)
-    })
+    unsafe {
+        let file = |code: Object| loader::base_of(code as usize);
+        let is_own = |handler: &Virtual| file(handler.of(widget)) != file(handler.original());
+        // The first test is the cheap one.
+        PRESS.of(widget) != PRESS.original() && is_own(&PRESS) && is_own(&PAINT)
+    }
 }
 
 /// Reports the items of a graphics view that a user can select or move, the topmost first.

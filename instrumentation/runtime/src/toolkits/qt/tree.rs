@@ -246,9 +246,10 @@ unsafe fn report(widget: Object, mut place: Place, mut role: Role, text: Option<
         let is_nameless = names.iter().all(|name| name.is_empty());
         let is_button = is_nameless && is_a(widget, b"QAbstractButton");
         let icon = is_button.then(|| parts::icon_name(widget));
-        let class = classes(widget)
-            .next()
-            .filter(|_| is_nameless && role.is_canvas());
+        let is_telling =
+            |class: &&[u8]| !matches!(*class, b"QWidget" | b"QFrame" | b"QGraphicsView");
+        let class = (classes(widget).next())
+            .filter(|class| is_nameless && role.is_canvas() && is_telling(class));
         place.report(Record {
             handle: widget as usize,
             state,
