@@ -247,6 +247,10 @@ impl ActionRunner<'_> {
         self.is_alive = step.goes_on;
         let before = reads_screen.then(|| self.read_screen()).transpose()?;
         if !step.was_performed {
+            // A menu that is rebuilt as it opens has lost this entry, and will again in each run.
+            if choice.is_some() && !step.goes_on && matches!(action, Action::Menu(_)) {
+                self.explorer.walker.history.record_quit(old_id, action);
+            }
             return Ok(());
         }
         if self.has_touch_screen {

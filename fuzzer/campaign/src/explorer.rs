@@ -88,7 +88,7 @@ impl Explorer {
     /// Learns from a run, given what each of its steps has found.
     pub fn learn(&mut self, trace: &Trace, rewards: &[f64]) {
         if !self.may_have_secrets && trace.has_no_secret() {
-            (trace.result.saved.iter()).for_each(|document| self.walker.documents.add(document));
+            (trace.result.saved.iter()).for_each(|document| self.walker.add_document(document));
         }
         let mut prefix = trace.start.clone();
         if prefix.known.is_empty() {

@@ -75,12 +75,15 @@ impl Documents {
         Self { file_types, saved }
     }
 
-    /// Keeps a file that the application has saved, perhaps in the place of an earlier one.
-    pub fn add(&mut self, Document { name, bytes }: &Document) {
+    /// Keeps a file that the application has saved, perhaps in the place of an earlier one. Tells whether
+    /// it is the first of its name.
+    pub(crate) fn add(&mut self, Document { name, bytes }: &Document) -> bool {
+        let names = self.saved.len();
         if self.saved.len() < MOST_NAMES || self.saved.contains_key(name) {
             let versions = self.saved.entry(name.clone()).or_default();
             versions.insert(digest(bytes) % VERSIONS, bytes.clone());
         }
+        self.saved.len() > names
     }
 
     /// One file of each name, for a chooser whose title and filter are the `hint`.

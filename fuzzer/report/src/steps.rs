@@ -203,7 +203,8 @@ pub fn sentence(view: &StepView) -> String {
         later[..1].make_ascii_lowercase();
     }
     let mut words = clauses.join(", and at once ");
-    if !view.action.is_intent() && !view.lead_up.is_empty() {
+    let scrolls = |gesture: &Action| matches!(gesture, Action::Scroll(..));
+    if !view.action.is_intent() && view.lead_up.iter().any(scrolls) {
         words.push_str(", after scrolling it into view");
     }
     let hurry = if view.is_immediate {

@@ -50,6 +50,16 @@ fn an_entry_works_only_if_it_is_enabled_once_its_menu_is_open() {
 }
 
 #[test]
+fn an_entry_that_is_gone_once_its_menu_is_open_fails_with_direct_input_too() {
+    let dir = TestDir::new();
+    dir.script("case.pf", r#"menu "Edit" "Stale""#);
+    let ended = dir.run("replay --input direct case.pf", &[&LAYERS_QT_5]);
+    ended
+        .with_status(1)
+        .says(&[r#""Edit" has no entry "Stale""#]);
+}
+
+#[test]
 fn a_replay_tells_which_name_is_missing_disabled_or_avoided() {
     for (action, remark, status) in [
         (

@@ -22,6 +22,8 @@ const PAUSE: Duration = Duration::from_millis(50);
 /// Toolkits open a submenu after the pointer has rested on it for 225 ms.
 const HOVER_PAUSES: usize = 8;
 const OPENING_PAUSES: usize = 20;
+/// A widget may still be sliding in, which takes toolkits up to 250 ms.
+const APPEARING_PAUSES: usize = 5;
 /// A list is scrolled by most of a page this many times in either direction.
 const MOST_PAGES: usize = 500;
 /// For this many milliseconds, a list that has been scrolled past its end swallows notches.
@@ -130,7 +132,16 @@ impl Search<'_, '_, '_> {
     fn subject(&mut self, action: &Action, may_scroll: bool) -> Result<Option<Widget>> {
         let (performer, name) = (&mut *self.performer, action.names()[0]);
         let screen = performer.reader.screen_for(performer.execution, name)?;
-        let (mut found, obstacle) = (screen.subject(action).cloned(), screen.obstacle(name));
+        let (mut found, mut obstacle) = (screen.subject(action).cloned(), screen.obstacle(name));
+        for _ in 0..APPEARING_PAUSES {
+            if found.is_some() || !may_scroll || !self.perform(Action::Wait(0))? {
+                break;
+            }
+            let performer = &mut *self.performer;
+            let screen = performer.reader.screen_for(performer.execution, name)?;
+            found = screen.subject(action).cloned();
+            obstacle = screen.obstacle(name);
+        }
         if found.is_none() && may_scroll {
             found = self.scroll_to(|screen| screen.subject(action))?;
         }

@@ -56,6 +56,9 @@ impl Walker {
             filter.clone_from(&name.text);
             actions.push(Action::Choose(list.name(), name));
         }
+        if screen.chooser() == Some(Chooser::Open) {
+            self.commands.record_opener();
+        }
         let title = screen.windows.first().map_or("", |top| &top.title);
         let offers = (self.documents).offers(&format!("{title} {filter}"), &mut self.rng);
         let key = |name: &str| digest((title, name));

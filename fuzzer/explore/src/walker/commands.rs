@@ -10,6 +10,9 @@ use pixelfuzz_store::digest;
 /// The size limit of each table. Only menus that keep inventing names reach it.
 const MOST_ENTRIES: usize = 100_000;
 
+/// How much likelier a command is while it is new.
+const NEW: f64 = 100.0;
+
 #[derive(Default)]
 pub struct CommandList {
     /// How far each has come, by its key.
@@ -22,6 +25,8 @@ pub struct CommandList {
     pairs: HashSet<u64>,
     /// The key of the last command of this walk.
     last: Option<u64>,
+    /// The commands that ask for a file to open, each with whether it has a new one to try.
+    openers: HashMap<u64, bool>,
     /// What has advanced since this was last taken.
     pub changes: CommandMap,
 }
@@ -68,9 +73,10 @@ impl CommandList {
     pub fn factor(&self, key: u64, command: &Command) -> f64 {
         match (command.is_enabled, self.reach.get(&key)) {
             (false, _) => 0.02,
+            _ if self.has_new_file(key) => NEW,
             (true, Some(Reach::Run)) if self.pairs.contains(&digest((self.last, key))) => 0.3,
             (true, Some(Reach::Run)) => 1.0,
-            (true, _) => 100.0,
+            (true, _) => NEW,
         }
     }
 
@@ -98,7 +104,8 @@ impl CommandList {
                 Reach::Disabled
             };
             let before = self.advance(command, reach);
-            self.has_run_all &= !command.is_enabled || before == Some(Reach::Run);
+            let is_done = before == Some(Reach::Run) && !self.has_new_file(key_of(command));
+            self.has_run_all &= !command.is_enabled || is_done;
         }
     }
 
@@ -106,11 +113,33 @@ impl CommandList {
     pub fn record_run(&mut self, command: &Command) {
         if command.is_enabled {
             self.advance(command, Reach::Run);
+            self.openers
+                .entry(key_of(command))
+                .and_modify(|has_new| *has_new = false);
             let last = self.last.replace(key_of(command));
             if self.pairs.len() < MOST_ENTRIES {
                 self.pairs.insert(digest((last, key_of(command))));
             }
         }
+    }
+
+    /// Notes that the last command has asked for a file to open.
+    pub fn record_opener(&mut self) {
+        if let Some(key) = self.last.take() {
+            self.openers.entry(key).or_default();
+        }
+    }
+
+    /// Makes the commands that open files new again, since there is a new kind of file for them.
+    pub fn renew_openers(&mut self) {
+        self.openers
+            .values_mut()
+            .for_each(|has_new| *has_new = true);
+        self.has_run_all &= self.openers.is_empty();
+    }
+
+    fn has_new_file(&self, key: u64) -> bool {
+        self.openers.get(&key) == Some(&true)
     }
 
     /// Takes in the controls of a screen, if that is a dialog.
@@ -167,7 +196,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_command_that_becomes_enabled_is_left_to_do() {
+    fn a_command_that_becomes_enabled_or_gets_a_new_file_is_left_to_do() {
         let undo = |is_enabled| Command {
             path: vec![Name::first("Edit"), Name::first("Undo")],
             is_enabled,
@@ -185,5 +214,9 @@ mod tests {
             [(true, false), (false, true), (false, false), (false, false)]
         );
         assert_eq!(list.changes.count(Reach::Run), 1);
+        list.record_opener();
+        list.renew_openers();
+        list.record_list(&[undo(true)]);
+        assert!(list.has_untried());
     }
 }

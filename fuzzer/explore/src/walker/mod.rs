@@ -18,7 +18,7 @@ pub mod touch;
 
 use std::sync::Arc;
 
-use pixelfuzz_harness::case::{Action, Chord, Place};
+use pixelfuzz_harness::case::{Action, Chord, Document, Place};
 use pixelfuzz_harness::screen::{Command, Role, Screen, Shortcut};
 use pixelfuzz_harness::{Result, Run};
 use pixelfuzz_store::command_map::CommandMap;
@@ -71,8 +71,7 @@ pub struct Walker {
     last_restart: u64,
     /// The words to type.
     pub vocabulary: Vocabulary,
-    /// The files to open.
-    pub documents: Documents,
+    documents: Documents,
     /// What has been tried on each screen.
     pub history: History,
 }
@@ -135,6 +134,13 @@ impl Walker {
             if !self.shortcuts.contains(&chord) {
                 self.shortcuts.push(chord);
             }
+        }
+    }
+
+    /// Takes in a file that the application has saved, to open it later.
+    pub fn add_document(&mut self, document: &Document) {
+        if self.documents.add(document) {
+            self.commands.renew_openers();
         }
     }
 

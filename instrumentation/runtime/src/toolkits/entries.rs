@@ -78,7 +78,8 @@ unsafe fn is_direct<'a>(
 }
 
 /// Picks the entry at the end of a path of labels, each ended by a zero. Applications fill and
-/// enable their menus as they open, so each entry is looked up only after that.
+/// enable their menus as they open, so each entry is looked up only after that. If it is gone by
+/// then, this declines after all, so that the action fails as it does with real input.
 pub unsafe fn pick(adapter: &dyn Adapter, root: Object, path: &[u8], turn: Turn) -> bool {
     let labels = || path[..path.len().saturating_sub(1)].split(|byte| *byte == 0);
     // SAFETY: the root is live, and each entry is used before the application runs again. A toolkit
@@ -88,13 +89,15 @@ pub unsafe fn pick(adapter: &dyn Adapter, root: Object, path: &[u8], turn: Turn)
             return false;
         }
         let (mut menus, mut count) = ([root; DEEPEST + 1], 0);
-        let mut picked = None;
+        let (mut picked, mut is_gone) = (None, false);
         for label in labels() {
             adapter.set_open(menus[count], true);
             if turn.is_over() {
                 return true;
             }
-            let entry = find(adapter, menus[count], label).filter(|entry| entry.is_enabled);
+            let entry = find(adapter, menus[count], label);
+            is_gone = entry.is_none();
+            let entry = entry.filter(|entry| entry.is_enabled);
             count += 1;
             match entry {
                 Some(entry) if entry.has_submenu => menus[count] = entry.object,
@@ -111,6 +114,6 @@ pub unsafe fn pick(adapter: &dyn Adapter, root: Object, path: &[u8], turn: Turn)
         if let Some(entry) = picked.and_then(|label| find(adapter, opener, label)) {
             adapter.activate(opener, entry.object);
         }
+        !is_gone || turn.is_over()
     }
-    true
 }

@@ -186,7 +186,7 @@ pub unsafe fn set_open<V: Version>(opener: Object, is_open: bool) {
     // SAFETY: the opener is live, and our reference keeps it so through the handlers.
     unsafe {
         g_object_ref(opener);
-        if is_open && glib::is_a(opener, b"GtkComboBox") {
+        if is_open && (glib::is_a(opener, b"GtkComboBox") || glib::is_a(opener, b"GtkMenuButton")) {
             input::focus_on_click(opener);
         } else if glib::is_a(opener, b"GtkMenuItem") {
             match (
