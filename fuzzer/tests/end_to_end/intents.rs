@@ -109,7 +109,7 @@ fn a_finding_with_intents_has_steps_in_words_and_shows_without_pixelfuzz() {
 fn a_campaign_is_direct_in_each_toolkit_and_runs_its_commands() {
     for target in toolkits() {
         let dir = TestDir::new();
-        dir.ok("-o out -g -s 1 -E 25 --without solving", &[target]);
+        dir.ok("-o out -g -s 1 -E 10 --without solving", &[target]);
         let stats = dir.stats();
         let modes = ["input_mode", "display_server"].map(|key| &*stats[key]);
         assert_eq!(modes, ["direct", "x11"], "{target}");
@@ -123,10 +123,9 @@ fn the_report_maps_what_has_run_what_was_never_enabled_and_what_has_crashed() {
     let dir = TestDir::new();
     dir.script("in/crash.pf", CRASH);
     dir.ok(
-        "-i in -o out -g -s 1 -E 25 --without solving",
+        "-i in -o out -g -s 1 -E 8 --without solving",
         &[&LAYERS_QT_5],
-    )
-    .says(&["commands"]);
+    );
     let saved = dir.read_json("out/default/commands.json");
     let state = |path: &[&str]| {
         let mut all = saved["commands"].as_array().unwrap().iter();

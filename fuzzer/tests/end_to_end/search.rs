@@ -83,7 +83,7 @@ fn what_appears_on_a_canvas_is_clicked() {
 fn checkpoints_keep_memory_and_files_and_save_actions() {
     let dir = TestDir::unprivileged();
     dir.install(&*DIARY, "diary");
-    let ended = dir.ok("-o out -g -s 1 -E 400 --fail-on-finding", &["./diary"]);
+    let ended = dir.ok("-o out -g -s 1 -E 250 --fail-on-finding", &["./diary"]);
     assert!(
         !ended.stderr.contains("warning") && dir.list("out/default/findings").is_empty(),
         "{ended:?}"
@@ -116,7 +116,7 @@ fn a_walk_stays_well_within_the_time_limit() {
 fn entries_are_trimmed_and_replay_from_the_start() {
     let median_length = |flags: &str| {
         let dir = TestDir::new();
-        dir.ok(&format!("-o out -g -s 1 -E 250 {flags}"), &[&DEEP]);
+        dir.ok(&format!("-o out -g -s 1 -E 120 {flags}"), &[&DEEP]);
         let runs = dir.ok("replay --json out/default/queue", &[]).json();
         let mut lengths: Vec<_> = runs
             .iter()

@@ -27,7 +27,8 @@ pub fn words_for(widget: &Widget) -> impl Iterator<Item = &str> {
 pub fn clearer_name(widget: &Widget) -> Option<String> {
     let tells = |name: &str| !name.trim_matches(['.', '…', ' ']).is_empty();
     let first = widget.first_name();
-    if !widget.names.is_empty() && tells(first) && !is_markup(first) && headline(first) == first {
+    let is_role = widget.names.is_empty() && first == widget.role.word();
+    if !is_role && tells(first) && !is_markup(first) && headline(first) == first {
         return None;
     }
     let text = Some(&widget.text).filter(|text| widget.role == Role::Label && is_markup(text));
