@@ -49,6 +49,8 @@ pub struct Step {
     pub needed: Duration,
     /// Whether it is a replay for the verdict, after which little is left to do.
     pub is_verifying: bool,
+    /// How long the replays for the verdict will take, which for a hang is half a minute.
+    pub replays: Duration,
 }
 
 /// How long a bucket has kept triage busy or is likely to, weighted by how little its bug matters. Damage
@@ -79,12 +81,17 @@ pub fn choose(
             burden(bucket, step),
         )
     });
-    let index = first?.bucket;
+    let Step {
+        bucket: index,
+        replays,
+        ..
+    } = first?;
     let time = budget.time_for(&buckets[index]);
     let slice = if budget.is_last {
-        // The pending bugs share what is left, and half of each share is kept for verifying.
+        // The pending bugs share what is left, and half of each share is kept for the rest of the work.
         let pending = buckets.iter().filter(|one| one.status == Status::Pending);
-        time / u32::try_from((2 * pending.count()).max(1)).unwrap_or(u32::MAX)
+        time.saturating_sub(replays)
+            / u32::try_from((2 * pending.count()).max(1)).unwrap_or(u32::MAX)
     } else {
         time.min(LONGEST_SLICE).min(buckets[index].triage_time)
     };
@@ -110,6 +117,7 @@ mod tests {
                 bucket,
                 needed: SHORTEST_SLICE,
                 is_verifying: false,
+                replays: Duration::ZERO,
             });
             choose(&buckets, steps, Budget::UNLIMITED).unwrap().0
         });

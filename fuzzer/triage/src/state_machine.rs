@@ -168,6 +168,7 @@ impl<'a> Triage<'a> {
                 bucket: *index,
                 needed,
                 is_verifying: matches!(state, State::Verifying(_)),
+                replays: self.verifier.estimate_verdict(bug, &candidate.best),
             })
         });
         let chosen = scheduler::choose(&self.buckets, steps, budget)

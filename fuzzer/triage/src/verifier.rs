@@ -132,6 +132,22 @@ impl<'a> Verifier<'a> {
         opening + self.last_start_time + pauses + hang.unwrap_or_default()
     }
 
+    /// How long the replays that confirm a bug are likely to take, once its case has at most a few actions.
+    pub fn estimate_verdict(&self, bug: &Bug, case: &TestCase) -> Duration {
+        let case = case.with_actions(Vec::new());
+        let estimate = |is_frozen| {
+            self.estimate(
+                bug,
+                &case,
+                &Evidence {
+                    is_frozen,
+                    ..Evidence::default()
+                },
+            )
+        };
+        estimate(false) + estimate(true)
+    }
+
     /// Replays a case once, and adds that to the evidence. An error counts as a failed replay.
     pub fn verify(
         &mut self,
