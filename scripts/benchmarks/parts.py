@@ -87,7 +87,8 @@ KNOWN_BUGS = sorted((ROOT / "corpora/known-bugs").glob("*.pf"))
 for name, group in groupby(KNOWN_BUGS, lambda path: path.stem.rpartition("-")[0]):
     scripts = list(group)
     figures = ", ".join(["found", *(f"seconds_to_{path.stem.rpartition('-')[2]}" for path in scripts)])
-    add(Row(f"known-bugs.{name}", partial(procedures.known_bugs, scripts), figures, packages=f"{name} libvte-2.91-0"))
+    how = partial(procedures.known_bugs, scripts)
+    add(Row(f"known-bugs.{name}", how, figures, packages=f"{name} gnuplot-nox libvte-2.91-0"))
 for name in LARGE.split():
     package = f"{name.rstrip('5')} libvte-2.91-0"
     add(Row(f"large.{name}", f"-g -V 600 -- {name}", "edges_found >= 1 * commit", packages=package))

@@ -11,12 +11,13 @@ use pixelfuzz_store::digest;
 use pixelfuzz_store::folder::Current;
 use pixelfuzz_triage::types_text;
 
-use crate::cutoffs::{self, TimeLimit};
+use crate::cutoffs;
 use crate::explorer::Explorer;
 use crate::input::{ActionInfo, Input};
 use crate::invariants::first_broken;
 use crate::plan::Plan;
 use crate::target::Target;
+use crate::time_limit::TimeLimit;
 use crate::trace::{self, StepTrace, Trace};
 
 /// A walk ends early once it has cost this much, or has made its case this long.

@@ -1,7 +1,7 @@
 //! Stopping slow runs early, and remembering them for a second run with more time.
 //!
 //! Most actions take a millisecond, so a search that waited five seconds for each slow one would do
-//! little else. A run gets the next longer [`TimeLimit`] only when it is repeated.
+//! little else. A run gets the next longer [`TimeLimit`](crate::time_limit::TimeLimit) only when it is repeated.
 
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
@@ -9,7 +9,6 @@ use std::time::Duration;
 use pixelfuzz_explore::ScreenId;
 use pixelfuzz_harness::case::Action;
 use pixelfuzz_store::digest;
-use serde::{Deserialize, Serialize};
 
 use crate::input::Input;
 
@@ -22,17 +21,6 @@ const PART_OF_RUN: f64 = 0.25;
 /// The size limit of each table. Only an application that keeps inventing names reaches it.
 const MOST_ACTIONS: usize = 200_000;
 const MOST_SUSPECTS: usize = 1000;
-
-/// How long the application may be busy with one action.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum TimeLimit {
-    /// A few times as long as the action usually takes.
-    Adaptive,
-    /// `SHORT_HANG_TIMEOUT`, after which a stack tells whether this is a known hang.
-    Short,
-    /// As long as makes a hang.
-    Full,
-}
 
 /// A run that has been cut off.
 pub struct Suspect {

@@ -15,7 +15,7 @@ use pixelfuzz_harness::{Description, Device, InputMode, Mode, Outcome, Result, R
 use pixelfuzz_store::folder::Current;
 use pixelfuzz_triage::{SHORT_HANG_TIMEOUT, Triage};
 
-use crate::cutoffs::{Suspect, TimeLimit};
+use crate::cutoffs::Suspect;
 use crate::error::FuzzError;
 use crate::explorer::Explorer;
 use crate::input::{ActionInfo, Input};
@@ -23,6 +23,7 @@ use crate::observers::Observers;
 use crate::state::State;
 use crate::stats::Covered;
 use crate::target::Target;
+use crate::time_limit::TimeLimit;
 use crate::trace::{self, Trace};
 use crate::worker::Worker;
 use crate::{action_runner, cmplog};

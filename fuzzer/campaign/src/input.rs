@@ -10,7 +10,7 @@ use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_store::corpus::Origin;
 use serde::{Deserialize, Serialize};
 
-use crate::cutoffs::TimeLimit;
+use crate::time_limit::TimeLimit;
 
 /// What was seen when an action was performed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

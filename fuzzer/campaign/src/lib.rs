@@ -44,6 +44,7 @@ mod stats;
 mod status;
 mod sync;
 mod target;
+mod time_limit;
 mod trace;
 mod triage_client;
 mod worker;

@@ -31,6 +31,11 @@ pub enum Pruning {
 }
 
 impl Pruning {
+    /// Whether nothing is left to try on a case.
+    pub fn is_done(self, case: &TestCase) -> bool {
+        self == Self::Done || case.actions.len() <= FEW_ACTIONS
+    }
+
     fn candidate(self, actions: &[Action]) -> Vec<Action> {
         let length = actions.len();
         let gap = match self {
@@ -78,7 +83,7 @@ pub fn prune(
     // On a phone, looking at the screen takes longer than an action.
     let looks_cheaply = !device.description().capabilities.has_touch_screen;
     for runs in 0.. {
-        if *pruning == Pruning::Done || case.actions.len() <= FEW_ACTIONS || !looks_cheaply {
+        if pruning.is_done(case) || !looks_cheaply {
             break;
         }
         if !goes_on(case, runs) {

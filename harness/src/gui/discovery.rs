@@ -52,7 +52,7 @@ pub fn discover(
         modules.cover_own_libraries();
     }
     instruments.runtime().set_executable(&path);
-    startup.set_usual_time(began.elapsed());
+    startup.waiter.usual_time = Some(began.elapsed());
     let toolkit = instruments.find_toolkit(process);
     if toolkit.is_none() && !settings.avoid.is_empty() {
         let cause = format!(

@@ -57,7 +57,7 @@ impl Engine for GuiEngine {
         Ok(Box::new(Session::new(
             execution,
             &self.avoid,
-            &self.startup,
+            self.startup.waiter,
         )))
     }
 
@@ -76,7 +76,7 @@ impl Engine for GuiEngine {
         Ok(Box::new(Session::new(
             execution,
             &self.avoid,
-            &self.startup,
+            self.startup.waiter,
         )))
     }
 

@@ -8,7 +8,7 @@ use super::clock_driver::{BusyLimit, ClockDriver, NotIdle};
 use super::context::{Context, Started};
 use super::progress::Progress;
 use super::resource_limits::ResourceLimits;
-use super::startup::Startup;
+use super::start_waiter::StartWaiter;
 use crate::display::{Desktop, DynDesktop};
 use crate::{Checkpoint, HANG_TIMEOUT, Outcome, Result, Step};
 
@@ -131,7 +131,7 @@ impl<'a> Execution<'a> {
     }
 
     /// Replaces the application with a new process, unless the run has ended in anything but a quit.
-    pub fn relaunch(&mut self, startup: &Startup) -> Result<()> {
+    pub fn relaunch(&mut self, waiter: StartWaiter) -> Result<()> {
         self.collect_failures();
         let has_quit = self
             .outcome
@@ -144,7 +144,7 @@ impl<'a> Execution<'a> {
         context.instruments.coverage().arm_next_launch();
         context.runtime().expect_application();
         (self.epoch, self.outcome) = (self.epoch + 1, None);
-        match startup.relaunch(context, &mut *started.desktop) {
+        match waiter.relaunch(context, &mut *started.desktop) {
             Ok(processes) => {
                 (started.launcher, started.application) = processes;
                 context.runtime().set_application(started.application);

@@ -29,6 +29,7 @@ mod session;
 mod setup;
 mod snapshots;
 mod start_errors;
+mod start_waiter;
 mod startup;
 mod tiles;
 mod verdict;

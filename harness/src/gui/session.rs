@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::execution::Execution;
 use super::performer::Performer;
 use super::screen_reader::ScreenReader;
-use super::startup::Startup;
+use super::start_waiter::StartWaiter;
 use super::watch::Watch;
 use super::{direct, driver, files, frames, intents, liveness, verdict};
 use crate::case::{Action, Expectation, Name};
@@ -19,17 +19,17 @@ use crate::{
 pub struct Session<'a> {
     execution: Execution<'a>,
     avoid: &'a Avoid,
-    startup: Startup,
+    waiter: StartWaiter,
     reader: ScreenReader,
     watch: Watch,
 }
 
 impl<'a> Session<'a> {
-    pub fn new(execution: Execution<'a>, avoid: &'a Avoid, startup: &Startup) -> Self {
+    pub fn new(execution: Execution<'a>, avoid: &'a Avoid, waiter: StartWaiter) -> Self {
         Self {
             execution,
             avoid,
-            startup: startup.within_run(),
+            waiter,
             reader: ScreenReader::default(),
             watch: Watch::Nothing,
         }
@@ -79,7 +79,7 @@ impl<'a> Session<'a> {
             .performer(action)
             .gesture(&Action::Close, WINDING_DOWN)?;
         if was_performed {
-            self.execution.relaunch(&self.startup)?;
+            self.execution.relaunch(self.waiter)?;
             self.performer(action).release_keys()?;
         }
         Ok(was_performed)

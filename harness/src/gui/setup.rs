@@ -5,7 +5,7 @@ use super::execution::Execution;
 use super::progress::Progress;
 use super::session::Session;
 use super::start_errors::{StartError, StartResult};
-use super::startup::Startup;
+use super::start_waiter::StartWaiter;
 use crate::display::Desktop;
 use crate::{Avoid, Coverage, Error, InputMode, Outcome, Run};
 
@@ -21,7 +21,7 @@ pub fn run_setup(
     // The user has asked for these very actions, so nothing is avoided.
     let (setup, avoid) = (context.settings.setup.clone(), Avoid::default());
     let execution = Execution::new(context, started, Progress::new(InputMode::PLAIN, None));
-    let mut session = Session::new(execution, &avoid, &Startup::default());
+    let mut session = Session::new(execution, &avoid, StartWaiter::default());
     for (number, action) in (1..).zip(&setup) {
         session.step(action)?;
         let execution = session.execution();

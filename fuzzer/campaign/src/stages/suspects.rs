@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 use pixelfuzz_harness::HANG_TIMEOUT;
 use pixelfuzz_triage::SHORT_HANG_TIMEOUT;
 
-use crate::cutoffs::{Suspect, TimeLimit};
+use crate::cutoffs::Suspect;
 use crate::error::Result;
 use crate::evaluator::Evaluator;
+use crate::time_limit::TimeLimit;
 
 /// The parts of a campaign's time, as divisors, for new suspects and for those like earlier ones.
 const SHARE: u32 = 8;

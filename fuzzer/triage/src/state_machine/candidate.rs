@@ -64,6 +64,8 @@ pub struct Candidate {
     /// Whether it is known to type no secret into a masked field, which saves a replay.
     pub has_no_secret: bool,
     pub hang_timeout: HangTimeout,
+    /// Whether it is verified before it is minimal, since its bug has waited long for a verdict.
+    pub is_hurried: bool,
 }
 
 impl Candidate {
@@ -74,6 +76,7 @@ impl Candidate {
             best: case.clone(),
             is_minimal: false,
             has_no_secret: false,
+            is_hurried: false,
             hang_timeout,
         };
         (candidate, State::New)

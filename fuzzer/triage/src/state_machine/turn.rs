@@ -13,10 +13,15 @@ use crate::classifier::Tolerance;
 use crate::masking::reveals;
 use crate::minimizer::minimize;
 use crate::pruner::{Pruning, prune};
+use crate::scheduler::SHORTEST_SLICE;
 use crate::verifier::Evidence;
 
 /// However slow the target is, a time slice has this many runs, or minimising might never advance.
 const LEAST_RUNS: usize = 3;
+
+/// A bug that has taken this long gets its verdict with the case that pruning has left. Minimising goes on
+/// afterwards, in the time to spare.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 /// How a time slice of minimising has ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,6 +83,17 @@ impl Turn<'_, '_> {
         if takes_shortcuts {
             self.device.set_input(input);
         }
+        let bucket = &self.triage.buckets[self.candidate.bucket];
+        // The verdict on a hang costs too much to be given twice.
+        self.candidate.is_hurried |= bucket.status == Status::Pending
+            && !self.is_last
+            && bucket.triage_time > PATIENCE
+            && !bucket.bug.is_hang()
+            && progress.pruning.is_done(&self.candidate.best);
+        if self.candidate.is_hurried {
+            self.time = self.time.min(SHORTEST_SLICE);
+        }
+        let is_last = self.is_last || self.candidate.is_hurried;
         let slice = self.run_slice(&mut progress);
         progress.is_paused = slice == Ok(Slice::OutOfTime);
         let (triage, candidate) = (&mut *self.triage, &mut self.candidate);
@@ -94,7 +110,7 @@ impl Turn<'_, '_> {
         candidate.is_minimal = slice == Ok(Slice::Finished);
         // A crash in drawing needs many more actions with merged frames, if it shows there at all.
         let may_shrink = is_absent || (candidate.is_minimal && candidate.best.actions.len() > 1);
-        let is_finished = is_absent || candidate.is_minimal || self.is_last;
+        let is_finished = is_absent || candidate.is_minimal || is_last;
         if takes_shortcuts && ((may_shrink && !bucket.bug.is_hang()) || (is_direct && is_finished))
         {
             (progress.is_plain, progress.tolerance) = (true, Tolerance::Strict);
@@ -117,19 +133,21 @@ impl Turn<'_, '_> {
             return Ok(State::Minimizing(progress));
         }
         let slice = triage.warn_on_error(slice, "minimise a finding")?;
-        if slice == Some(Slice::OutOfTime) && !self.is_last {
+        if slice == Some(Slice::OutOfTime) && !is_last {
             return Ok(State::Minimizing(progress));
         }
 
         let duplicate = triage.buckets.with_same_script(index, &candidate.best);
         let bucket = &mut triage.buckets[index];
-        if bucket.status == Status::Confirmed {
-            if candidate.best.size() >= bucket.case.size() {
-                bucket.is_minimal |= candidate.is_minimal && candidate.best == bucket.case;
-                return triage.writer.update(bucket).map(|()| State::Done);
-            }
-        } else if let Some(duplicate) = duplicate.filter(|_| candidate.is_minimal) {
+        let is_confirmed = bucket.status == Status::Confirmed;
+        let is_first_minimum =
+            !is_confirmed || (!bucket.is_minimal && candidate.original == bucket.case);
+        if let Some(duplicate) = duplicate.filter(|_| candidate.is_minimal && is_first_minimum) {
             return triage.merge(index, duplicate).map(|()| State::Done);
+        }
+        if is_confirmed && candidate.best.size() >= bucket.case.size() {
+            bucket.is_minimal |= candidate.is_minimal && candidate.best == bucket.case;
+            return triage.writer.update(bucket).map(|()| State::Done);
         }
         self.first_evidence().map(State::Verifying)
     }
@@ -265,6 +283,10 @@ impl Turn<'_, '_> {
         (bucket.case, bucket.is_minimal) = (case.clone(), self.candidate.is_minimal);
         if flakiness.is_none() && case.actions.len() < 2 {
             triage.queues.of(index).clear();
+        }
+        if self.candidate.is_hurried && !self.candidate.is_minimal {
+            let again = Candidate::new(index, case, self.candidate.hang_timeout);
+            triage.queues.of(index).push_front(again);
         }
         let representative = triage.buckets.representative(index);
         triage.buckets.unmerge(index);

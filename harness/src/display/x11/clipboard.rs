@@ -9,8 +9,8 @@ use x11rb::protocol::xproto::{
 };
 use x11rb::wrapper::ConnectionExt as _;
 
+use super::atoms::Atoms;
 use super::connection::Connection;
-use super::desktop::Atoms;
 use crate::case::is_picture;
 use crate::display::server::Result;
 

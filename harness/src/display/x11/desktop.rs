@@ -17,6 +17,7 @@ use x11rb::protocol::xproto::{
 use x11rb::protocol::xtest::ConnectionExt as _;
 use x11rb::wrapper::ConnectionExt as _;
 
+use super::atoms::Atoms;
 use super::child_windows;
 use super::clipboard::Clipboard;
 use super::connection::{self, Connection, if_still_there};
@@ -25,30 +26,6 @@ use crate::case::{Button, Direction};
 use crate::display::server::{Connector, Control, Desktop, Key, Result};
 use crate::display::windows::{HEIGHT, OpenWindow, WIDTH, Windows, on_screen};
 use crate::screen::{Area, Pixel, Widget};
-
-x11rb::atom_manager! {
-    /// The same in every copy of the server.
-    pub Atoms: AtomsCookie {
-        CLIPBOARD,
-        PNG: b"image/png",
-        TARGETS,
-        TEXT: b"text/plain;charset=utf-8",
-        UTF8_STRING,
-        WM_DELETE_WINDOW,
-        WM_PROTOCOLS,
-        _NET_ACTIVE_WINDOW,
-        _NET_SUPPORTED,
-        _NET_WM_PING,
-        _NET_WM_STATE,
-        _NET_WM_STATE_MODAL,
-        _NET_WM_WINDOW_TYPE,
-        _NET_WM_WINDOW_TYPE_DND,
-        _NET_WM_WINDOW_TYPE_NOTIFICATION,
-        _NET_WM_WINDOW_TYPE_SPLASH,
-        _NET_WM_WINDOW_TYPE_TOOLTIP,
-        _PIXELFUZZ_KNOCK,
-    }
-}
 
 /// Toolkits map smaller windows for their own purposes.
 const SMALLEST: u16 = 12;

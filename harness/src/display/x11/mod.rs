@@ -1,6 +1,7 @@
 //! X11 as a display server: Xvfb, with the supervisor as its window manager.
 
 mod address;
+mod atoms;
 mod child_windows;
 mod clipboard;
 mod connection;

@@ -9,8 +9,9 @@ use x11rb::protocol::xproto::{
 use x11rb::protocol::xtest::ConnectionExt as _;
 
 use super::address::ADDRESS;
+use super::atoms::Atoms;
 use super::connection::{self, Connection};
-use super::desktop::{Atoms, connector};
+use super::desktop::connector;
 use super::error_report::x_error;
 use super::keyboard::Keyboard;
 use crate::case::Modifier;

@@ -13,6 +13,7 @@ use super::glib::{
     self, Hook, g_object_ref, g_object_unref, g_signal_add_emission_hook, g_signal_lookup,
 };
 use super::v3;
+use super::version::gtk_widget_get_window;
 use crate::toolkits::adapter::{is_held, owe, release};
 use crate::toolkits::library::{Object, toolkit_functions};
 
@@ -159,7 +160,7 @@ unsafe extern "C" fn freeze_new_window(
 unsafe fn freeze_window(window: Object) {
     // SAFETY: the window is live and mapped. Only a plug's GDK window is not at the top.
     unsafe {
-        let native = v3::gtk_widget_get_window(window);
+        let native = gtk_widget_get_window(window);
         if !native.is_null() && !glib::is_a(window, b"GtkPlug") && defer(native, None, PAINT) {
             freeze(native);
         }

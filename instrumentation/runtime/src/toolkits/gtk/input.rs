@@ -7,10 +7,9 @@ use core::ptr::null_mut;
 
 use super::glib::{self, g_object_ref, g_object_unref};
 use super::keys;
-use super::tree::{
-    Position, Version, gtk_text_view_get_buffer, gtk_widget_get_mapped, gtk_widget_is_sensitive,
-};
+use super::tree::{Position, gtk_text_view_get_buffer, gtk_widget_get_mapped};
 use super::v3::{gtk_grab_get_current, gtk_widget_is_ancestor, gtk_widget_is_focus, x_window};
+use super::version::{Version, gtk_widget_is_sensitive};
 use crate::toolkits::adapter::Turn;
 use crate::toolkits::library::{Object, toolkit_functions};
 

@@ -10,6 +10,7 @@ use pixelfuzz_protocol::direct::Key;
 
 use super::glib::{self, g_free, g_object_ref};
 use super::v3;
+use super::version::gtk_widget_get_window;
 use crate::clock::{self, MILLISECOND};
 use crate::toolkits::library::{Object, toolkit_functions};
 
@@ -50,7 +51,7 @@ pub unsafe fn press(x_window: usize, keys: &[u8]) -> bool {
     unsafe {
         v3::for_each_window(|one| {
             if v3::x_window(one) == x_window {
-                window = v3::gtk_widget_get_window(one);
+                window = gtk_widget_get_window(one);
             }
         });
         if window.is_null() || glib::is_a(v3::gtk_grab_get_current(), b"GtkMenuShell") {

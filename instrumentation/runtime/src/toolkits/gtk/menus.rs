@@ -8,7 +8,8 @@ use core::ptr::null_mut;
 use super::cells;
 use super::glib::{self, Owned, g_object_ref, g_object_unref};
 use super::input::{self, POINTER_SIGNALS};
-use super::tree::{self, Version, gtk_widget_get_visible, gtk_widget_is_sensitive};
+use super::tree::{self, gtk_widget_get_visible};
+use super::version::{Version, gtk_widget_get_parent, gtk_widget_is_sensitive};
 use crate::toolkits::adapter::Entry;
 use crate::toolkits::library::{Object, bytes, toolkit_functions};
 
@@ -51,7 +52,7 @@ unsafe fn submenu<V: Version>(opener: Object) -> Object {
         if menu.is_null() && glib::is_a(opener, b"GtkModelButton") {
             let page = Owned(glib::property(opener, c"menu-name").cast());
             let parent = |widget: &Object| {
-                Some(tree::gtk_widget_get_parent(*widget)).filter(|parent| !parent.is_null())
+                Some(gtk_widget_get_parent(*widget)).filter(|parent| !parent.is_null())
             };
             let mut ancestors = core::iter::successors(Some(opener), parent);
             if !page.0.is_null()

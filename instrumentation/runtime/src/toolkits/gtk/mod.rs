@@ -12,12 +12,13 @@ mod shortcuts;
 mod tree;
 mod v3;
 mod v4;
+mod version;
 
 use core::marker::PhantomData;
 
 use super::adapter::{Adapter, Entry, Turn};
 use super::library::Object;
-use tree::Version;
+use version::Version;
 
 pub struct Gtk<V>(PhantomData<fn(V)>);
 

@@ -7,8 +7,10 @@ use core::ffi::{c_char, c_int};
 use pixelfuzz_protocol::widgets::{Role, State};
 
 use super::glib::{self, Link, Owned};
-use super::tree::{self, Version};
-use super::v3::gtk_widget_get_window;
+use super::version::{
+    Version, gtk_widget_get_allocation, gtk_widget_get_parent, gtk_widget_get_window,
+    gtk_widget_is_sensitive,
+};
 use crate::toolkits::adapter::Place;
 use crate::toolkits::library::{Object, toolkit_functions};
 
@@ -55,7 +57,7 @@ pub unsafe fn report_arrows<V: Version>(version: &V, spinner: Object, place: Pla
         } else {
             let ([left, top, width, _], mut own) = (version.area(spinner), [0; 4]);
             if gtk_widget_get_has_window(spinner) == 0 {
-                super::v3::gtk_widget_get_allocation(spinner, &raw mut own);
+                gtk_widget_get_allocation(spinner, &raw mut own);
             }
             let windows = gdk_window_peek_children(gtk_widget_get_window(spinner));
             glib::for_each(windows, |window| {
@@ -79,7 +81,7 @@ pub unsafe fn report_arrows<V: Version>(version: &V, spinner: Object, place: Pla
         let state = version.state(spinner);
         let state = State::default()
             .with(State::BLOCKED, state.has(State::BLOCKED))
-            .with(State::DISABLED, tree::gtk_widget_is_sensitive(spinner) == 0);
+            .with(State::DISABLED, gtk_widget_is_sensitive(spinner) == 0);
         for (area, name) in areas.into_iter().zip(["up", "down"]) {
             place.report_part(Role::Arrow, area, name.as_bytes(), state);
         }
@@ -90,9 +92,8 @@ pub unsafe fn report_arrows<V: Version>(version: &V, spinner: Object, place: Pla
 pub unsafe fn borrowed_name<V: Version>(button: Object) -> Owned {
     // SAFETY: the button is live, and so are its ancestors. Each property is of a class that they have.
     unsafe {
-        let parent = |one: &Object| {
-            Some(tree::gtk_widget_get_parent(*one)).filter(|parent| !parent.is_null())
-        };
+        let parent =
+            |one: &Object| Some(gtk_widget_get_parent(*one)).filter(|parent| !parent.is_null());
         if glib::is_a(parent(&button).unwrap_or_default(), b"GtkToolbar") {
             return Owned(g_strdup(c"More tools".as_ptr()));
         }

@@ -4,8 +4,9 @@ use core::ffi::{c_char, c_int, c_uint};
 use core::ptr::null_mut;
 
 use super::glib::{self, Link, Owned};
-use super::tree::{self, Version};
+use super::tree;
 use super::v3::Window;
+use super::version::Version;
 use crate::toolkits::adapter::report_shortcut;
 use crate::toolkits::library::{Object, bytes, toolkit_functions};
 

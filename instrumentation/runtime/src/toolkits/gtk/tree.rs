@@ -8,6 +8,7 @@ use core::ptr::null;
 use pixelfuzz_protocol::widgets::{Chooser, Record, Role, State};
 
 use super::glib::{self, Link, Owned};
+use super::version::{Version, gtk_widget_get_parent, gtk_widget_is_sensitive};
 use super::{cells, parts};
 use crate::toolkits::adapter::Place;
 use crate::toolkits::library::{Object, bytes, toolkit_functions};
@@ -22,8 +23,6 @@ toolkit_functions! {
     fn gtk_widget_get_mapped(widget: Object) -> c_int;
     fn gtk_widget_get_visible(widget: Object) -> c_int;
     fn gtk_widget_get_child_visible(widget: Object) -> c_int;
-    fn gtk_widget_get_parent(widget: Object) -> Object;
-    fn gtk_widget_is_sensitive(widget: Object) -> c_int;
     fn gtk_widget_has_default(widget: Object) -> c_int;
     fn gtk_widget_get_has_tooltip(widget: Object) -> c_int;
     fn gtk_widget_get_tooltip_text(widget: Object) -> *const c_char;
@@ -49,29 +48,6 @@ toolkit_functions! {
     fn gtk_text_view_get_editable(view: Object) -> c_int;
     fn gtk_text_buffer_get_iter_at_offset(buffer: Object, position: *mut Position, offset: c_int);
     fn gtk_text_iter_get_text(start: *const Position, end: *const Position) -> *const c_char;
-}
-
-/// What differs between the versions.
-pub trait Version: Sized {
-    const IS_GTK_4: bool;
-
-    /// Reports each window that is showing. GTK must be between two events, on this thread.
-    unsafe fn report_widgets(with_rows: bool);
-    unsafe fn for_each_child(widget: Object, visit: &mut dyn FnMut(Object));
-    /// Its left, top, width and height in the X window.
-    unsafe fn area(&self, widget: Object) -> [i32; 4];
-    /// Whether it is [`State::FOCUSED`] or [`State::BLOCKED`].
-    unsafe fn state(&self, widget: Object) -> State;
-    /// Calls `report` with its accessible name, its tooltip and its name in a builder's file.
-    unsafe fn with_names(widget: Object, report: impl FnOnce([&[u8]; 3]) -> Place) -> Place;
-    /// Reports a child that has an X window of its own. Returns whether it is one.
-    unsafe fn report_if_window(_widget: Object, _with_rows: bool) -> bool {
-        false
-    }
-    /// Whether a dialog that has no window of its own keeps clicks from it and from all in it.
-    unsafe fn is_behind_dialog(_widget: Object) -> bool {
-        false
-    }
 }
 
 /// What the reader makes of a class.

@@ -5,7 +5,8 @@ use core::ffi::{c_char, c_int};
 use pixelfuzz_protocol::widgets::State;
 
 use super::glib::{self, Owned};
-use super::tree::{self, Version};
+use super::tree;
+use super::version::{Version, gtk_widget_get_allocation, gtk_widget_get_window};
 use crate::toolkits::adapter::Place;
 use crate::toolkits::library::{Object, bytes, toolkit_functions};
 
@@ -14,8 +15,6 @@ type Callback = unsafe extern "C" fn(Object, *mut &mut dyn FnMut(Object));
 toolkit_functions! {
     fn gtk_container_forall(container: Object, callback: Callback, data: *mut &mut dyn FnMut(Object));
     fn gtk_grab_get_current() -> Object;
-    fn gtk_widget_get_window(widget: Object) -> Object;
-    fn gtk_widget_get_allocation(widget: Object, area: *mut [c_int; 4]);
     fn gtk_widget_is_ancestor(widget: Object, ancestor: Object) -> c_int;
     fn gtk_widget_is_focus(widget: Object) -> c_int;
     fn gtk_widget_translate_coordinates(from: Object, to: Object, x: c_int, y: c_int, new_x: *mut c_int, new_y: *mut c_int) -> c_int;

@@ -5,7 +5,8 @@ use core::ffi::{c_char, c_int};
 use pixelfuzz_protocol::widgets::{Record, Role, State};
 
 use super::glib;
-use super::tree::{self, Version};
+use super::tree;
+use super::version::{Version, gtk_widget_get_parent};
 use crate::toolkits::adapter::Place;
 use crate::toolkits::library::{Object, bytes, toolkit_functions};
 
@@ -94,7 +95,7 @@ impl Version for Window {
     unsafe fn is_behind_dialog(widget: Object) -> bool {
         // SAFETY: the widget is live, and so are its parent and its siblings.
         unsafe {
-            let is_in = |class| glib::is_a(tree::gtk_widget_get_parent(widget), class);
+            let is_in = |class| glib::is_a(gtk_widget_get_parent(widget), class);
             if gtk_widget_get_can_target(widget) == 0 {
                 return is_in(b"AdwDialogHost") || is_in(b"AdwDialog");
             }

@@ -8,8 +8,9 @@ use core::sync::atomic::AtomicPtr;
 
 use pixelfuzz_protocol::direct::Key;
 
-use super::tree::{all_widgets, has_focus, is_enabled_to, is_visible_to, window_of};
+use super::tree::{all_widgets, has_focus, is_visible_to, window_of};
 use super::values::{self, Array, Virtual, classes, is_a};
+use super::widget::is_enabled_to;
 use crate::toolkits::adapter::Turn;
 use crate::toolkits::library::{Object, symbol, toolkit_functions};
 

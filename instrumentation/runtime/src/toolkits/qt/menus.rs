@@ -7,8 +7,9 @@ use core::ptr::null_mut;
 
 use super::cells::{self, Index};
 use super::input;
-use super::tree::{self, action_text, actions, is_action_enabled, is_enabled_to, is_separator};
+use super::tree::{self, action_text, actions, is_action_enabled, is_separator};
 use super::values::{Array, Name, Virtual, is_a, is_widget};
+use super::widget::is_enabled_to;
 use crate::toolkits::adapter::Entry;
 use crate::toolkits::library::{Object, toolkit_functions};
 

@@ -8,6 +8,7 @@ mod menus;
 mod parts;
 mod tree;
 mod values;
+mod widget;
 
 use super::adapter::{Adapter, Entry, Turn};
 use super::library::Object;

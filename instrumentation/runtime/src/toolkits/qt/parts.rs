@@ -8,8 +8,8 @@ use core::ptr::null_mut;
 
 use pixelfuzz_protocol::widgets::{Chooser, Role, State};
 
-use super::tree::{geometry, is_enabled_to, window_title};
 use super::values::{Array, Name, Virtual, is_a};
+use super::widget::{geometry, is_enabled_to, window_title};
 use crate::loader;
 use crate::toolkits::adapter::Place;
 use crate::toolkits::library::{Object, toolkit_functions};

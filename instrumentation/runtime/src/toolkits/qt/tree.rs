@@ -8,6 +8,7 @@ use core::ptr::null_mut;
 use pixelfuzz_protocol::widgets::{Record, Role, State};
 
 use super::values::{Array, Document, Getter, Name, Rectangle, child_widgets, classes, is_a};
+use super::widget::{geometry, is_enabled_to, window_title};
 use super::{cells, parts};
 use crate::toolkits::adapter::{Place, report_shortcut};
 use crate::toolkits::library::{Object, toolkit_functions};
@@ -21,13 +22,10 @@ toolkit_functions! {
     fn windows(result: *mut Array) as "_ZN12QApplication15topLevelWidgetsEv";
     fn object_name(result: *mut Array, object: Object) as "_ZNK7QObject10objectNameEv";
 
-    fn geometry(widget: Object) -> Rectangle as "_ZNK7QWidget13frameGeometryEv";
     fn is_visible_to(widget: Object, ancestor: Object) -> bool as "_ZNK7QWidget11isVisibleToEPKS_";
-    fn is_enabled_to(widget: Object, ancestor: Object) -> bool as "_ZNK7QWidget11isEnabledToEPKS_";
     fn has_focus(widget: Object) -> bool as "_ZNK7QWidget8hasFocusEv";
     fn window_of(widget: Object) -> Object as "_ZNK7QWidget6windowEv";
     fn window_id(window: Object) -> usize as "_ZNK7QWidget14effectiveWinIdEv";
-    fn window_title(result: *mut Array, window: Object) as "_ZNK7QWidget11windowTitleEv";
     fn accessible_name(result: *mut Array, widget: Object) as "_ZNK7QWidget14accessibleNameEv";
     fn tooltip(result: *mut Array, widget: Object) as "_ZNK7QWidget7toolTipEv";
     fn actions(result: *mut Array, widget: Object) as "_ZNK7QWidget7actionsEv";
