@@ -40,11 +40,14 @@ impl Thread {
         })
     }
 
-    /// Waiting for a disk or a debugger is work too.
+    /// Waiting for a disk or a debugger is work too, and so are the last steps of a thread's exit.
     fn is_busy(&self) -> io::Result<bool> {
         let stat = read(&self.stat)?;
         let name_end = memchr::memrchr(b')', &stat).unwrap_or(0);
-        Ok(matches!(stat.get(name_end + 2), Some(b'R' | b'D' | b't')))
+        Ok(matches!(
+            stat.get(name_end + 2),
+            Some(b'R' | b'D' | b't' | b'X')
+        ))
     }
 
     fn has_run(&mut self) -> io::Result<bool> {

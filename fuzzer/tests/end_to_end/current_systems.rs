@@ -92,6 +92,13 @@ fn a_copy_can_join_the_threads_of_its_original() {
 }
 
 #[test]
+fn a_wait_that_has_run_out_is_not_taken_for_idleness() {
+    let program = build("timed_waits", &format!("gcc timed_waits.c {XCB}"));
+    let errors = "ETIMEDOUT ETIMEDOUT EAGAIN ETIMEDOUT ETIMEDOUT ETIMEDOUT ";
+    assert_prints("--repeat 3", "click 5 5", &[&program], errors);
+}
+
+#[test]
 fn an_image_loader_under_bwrap_does_not_prevent_a_snapshot() {
     let library = build(
         "libpool.so",

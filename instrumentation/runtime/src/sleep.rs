@@ -16,6 +16,13 @@ use crate::{faults, pacing, real, supervisor, thread};
 /// A time that neither of the real clocks will reach.
 pub const NEVER: u64 = 8_000_000_000 * SECOND;
 
+/// A time for which the C library gives up a wait without asking the kernel. The kernel would put the
+/// thread to sleep for a moment even if its time had passed, and the supervisor could take that for idleness.
+const EXPIRED: timespec = timespec {
+    tv_sec: -1,
+    tv_nsec: 0,
+};
+
 /// Asks for `thread` to be woken at `deadline`, and returns the slot that says so.
 pub fn publish(shared: &Shared, thread: i32, deadline: u64) -> usize {
     for (slot, timer) in shared.timers.iter().enumerate() {
@@ -48,7 +55,7 @@ pub fn republish() {
 pub fn expire() {
     let thread = thread::current();
     if (1..=clock::now()).contains(&thread.deadline.get()) {
-        thread.substitute_timeout.set(clock::to_timespec(0));
+        thread.substitute_timeout.set(EXPIRED);
     }
 }
 
@@ -143,7 +150,7 @@ pub unsafe fn with_absolute_timeout(
     };
     let substitute = &thread::current().substitute_timeout;
     if deadline <= clock::now() {
-        substitute.set(clock::to_timespec(0));
+        substitute.set(EXPIRED);
         return attempt(substitute.as_ptr());
     }
     substitute.set(clock::to_timespec(NEVER));

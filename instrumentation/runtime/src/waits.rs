@@ -9,6 +9,7 @@ use libc::{
 };
 
 use crate::clock::{self, MICROSECOND, MILLISECOND, SECOND, from_pointer};
+use crate::memory::Bytes;
 use crate::signal_sets::Deliverable;
 use crate::sleep::{NEVER, at_most, until, with_absolute_timeout, with_timespec};
 use crate::system::{self, call};
@@ -266,6 +267,18 @@ on_the_virtual_clock! {
     fn sem_clockwait(semaphore: *mut sem_t, clock: clockid_t);
 }
 
+/// The result of a futex wait that has no time left. The kernel would sleep through the thread's timer
+/// slack first, and the supervisor could take that for idleness.
+fn expired_futex_wait(word: usize, expected: u32) -> c_long {
+    let is_unchanged = Bytes::at(word).number(4) == u64::from(expected);
+    system::set_errno(if is_unchanged {
+        libc::ETIMEDOUT
+    } else {
+        libc::EAGAIN
+    });
+    -1
+}
+
 /// `GLib`, Qt, libstdc++ and Rust wait on futexes through this. The function is variadic in C, so
 /// the arguments that a caller has left out are garbage here.
 #[unsafe(no_mangle)]
@@ -289,6 +302,9 @@ unsafe extern "C" fn syscall(
         // After a signal handler the kernel restarts a futex wait that has no timeout, and so the
         // supervisor could not end it.
         let attempt = |left: Option<u64>| {
+            if left == Some(0) {
+                return expired_futex_wait(first as usize, third as u32);
+            }
             let left = left.or((!timeout.is_null()).then_some(NEVER));
             with_timespec(left, |left| with_fourth(left as c_long))
         };
@@ -297,7 +313,6 @@ unsafe extern "C" fn syscall(
                 let span = from_pointer(timeout);
                 until(span.map(|span| clock::now().saturating_add(span)), attempt)
             }
-            // A timeout of zero is in the past as an absolute time too.
             (libc::SYS_futex, libc::FUTEX_WAIT_BITSET) if clock::if_virtual().is_some() => {
                 until(timeout.as_ref().map(clock::deadline_of), attempt)
             }
