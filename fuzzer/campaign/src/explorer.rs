@@ -87,7 +87,11 @@ impl Explorer {
 
     /// Learns from a run, given what each of its steps has found.
     pub fn learn(&mut self, trace: &Trace, rewards: &[f64]) {
-        if !self.may_have_secrets && trace.has_no_secret() {
+        let actions = &trace.performed.case.actions;
+        let types_variable = actions
+            .iter()
+            .any(|action| action.secrets().next().is_some());
+        if !self.may_have_secrets && !types_variable && trace.has_no_secret() {
             (trace.result.saved.iter()).for_each(|document| self.walker.add_document(document));
         }
         let mut prefix = trace.start.clone();

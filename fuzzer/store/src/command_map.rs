@@ -102,6 +102,10 @@ impl CommandMap {
     /// Reads the file in a campaign's folder, which need not have one. An error is a cause.
     pub fn load(folder: &Path) -> std::result::Result<Self, String> {
         let (path, mut map) = (folder.join(COMMANDS), Self::default());
+        // A link could put any of the user's files into a report that they then share.
+        if path.is_symlink() {
+            return Err("it is not a regular file".into());
+        }
         if path.exists() {
             for entry in json::load_versioned::<File>(&path, VERSION)?.commands {
                 map.note(entry.home, entry.path, entry.state);

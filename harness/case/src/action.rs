@@ -160,6 +160,14 @@ impl Action {
         }
     }
 
+    /// The variables that it types.
+    pub fn secrets(&self) -> impl Iterator<Item = &Secret> {
+        self.parts().iter().filter_map(|part| match part.typing() {
+            Self::TypeSecret(secret) => Some(secret),
+            _ => None,
+        })
+    }
+
     /// Fails if it is to type a variable that has no value.
     pub fn require_secrets(&self) -> Result<()> {
         self.parts().iter().try_for_each(|part| match part.typing() {

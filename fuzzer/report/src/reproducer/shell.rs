@@ -40,10 +40,8 @@ pub fn enter_sandbox(settings: &Settings, case: &TestCase) -> Result<String> {
         lines.push(format!("require_variable {}", shell_words([name])));
     }
     let actions = settings.setup.iter().chain(&case.actions);
-    for action in actions.flat_map(Action::parts) {
-        if let Action::TypeSecret(secret) = action {
-            lines.push(format!("require_variable {}", secret.variable));
-        }
+    for secret in actions.flat_map(Action::secrets) {
+        lines.push(format!("require_variable {}", secret.variable));
     }
     for (path, is_shown) in view {
         let verb = match is_shown {
