@@ -42,6 +42,38 @@ fn each_intent_is_one_action_and_does_the_same_with_both_kinds_of_input() {
 }
 
 #[test]
+fn an_entry_at_the_edge_of_a_long_list_is_the_one_that_is_chosen() {
+    let dir = TestDir::new();
+    let program = "from PyQt5.QtWidgets import *
+app, window = QApplication([]), QWidget()
+window.resize(400, 400)
+box = QComboBox(window, accessibleName='Size')
+box.setGeometry(0, 264, 300, 23)
+box.addItems(map(str, range(99)))
+box.setCurrentIndex(9)
+box.textActivated.connect(lambda text: print(text, flush=True))
+window.show()
+app.exec()";
+    dir.write("sizes.py", program);
+    // The middle one shows with only a few pixels at first.
+    let sizes = || (41..=43).map(|size: u8| size.to_string());
+    for size in sizes() {
+        dir.script(
+            &format!("cases/{size}.pf"),
+            &format!(r#"choose "Size" "{size}""#),
+        );
+    }
+    let target = ["/usr/bin/python3", "sizes.py"];
+    let runs = dir
+        .ok("replay --json --reset snapshot cases", &target)
+        .json();
+    let chosen = runs
+        .iter()
+        .map(|run| run["output"].as_str().unwrap().trim_end());
+    assert!(chosen.eq(sizes()), "{runs:#?}");
+}
+
+#[test]
 fn an_entry_works_only_if_it_is_enabled_once_its_menu_is_open() {
     let actions = r#"menu "Edit" "Undo"; menu "Edit" "Redo"; click "Edit"; menu "Layer" "Merge Down"; click "Edit"; menu "Edit" "Redo""#;
     for target in [&*LAYERS_GTK_2, &LAYERS_GTK_3, &LAYERS_QT_5, &LAYERS_QT_6] {

@@ -16,10 +16,15 @@ const NEXT_FRAME: Duration = Duration::from_millis(34);
 
 /// Holds the painting of the next action back, unless a frame is due.
 pub fn before_action(execution: &mut Execution, action: &Action) -> Result<()> {
-    // An application that is about to be closed or left alone has its last chance to paint.
     let is_direct = execution.progress.input == InputMode::Direct;
-    let is_last_chance = matches!(action, Action::Close | Action::Wait(_)) && !is_direct;
-    if is_last_chance || execution.progress.actions % ACTIONS_PER_FRAME == ACTIONS_PER_FRAME - 1 {
+    let needs_frame = match action {
+        // An application that is about to be closed or left alone has its last chance to paint.
+        Action::Close | Action::Wait(_) => !is_direct,
+        // No user gets through a menu between two frames, so a command may rely on one having passed.
+        Action::Menu(_) => is_direct,
+        _ => false,
+    };
+    if needs_frame || execution.progress.actions % ACTIONS_PER_FRAME == ACTIONS_PER_FRAME - 1 {
         paint(execution)?;
         if !is_direct {
             return Ok(());

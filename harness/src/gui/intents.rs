@@ -69,6 +69,18 @@ fn rows_in(screen: &Screen, area: Area) -> Vec<(String, Area)> {
     rows.map(|row| (row.name().into(), row.area)).collect()
 }
 
+/// An entry of the open list, unless the list's edge cuts it off. Qt would scroll such a one into view as
+/// the pointer arrives, and the click would hit its neighbour.
+fn whole_entry<'a>(screen: &'a Screen, name: &Name) -> Option<&'a Widget> {
+    let entry = screen.entry(name)?;
+    let cells = screen.top_layer().filter(|one| one.role == Role::Cell);
+    let heights: Vec<_> = cells.map(|one| one.area.height).collect();
+    let taller = heights.iter().filter(|one| **one > entry.area.height);
+    let is_cut_off =
+        entry.role == Role::Cell && heights.len() > 2 && taller.count() + 1 == heights.len();
+    (!is_cut_off).then_some(entry)
+}
+
 /// The parts of the topmost window in which the wheel may bring further rows into view.
 fn scrollable_areas(screen: &Screen) -> Vec<Area> {
     let (mut areas, mut columns) = (Vec::new(), BTreeMap::<_, Area>::new());
@@ -261,8 +273,8 @@ impl Search<'_, '_, '_> {
                     let screen = self.performer.screen_with_rows()?;
                     let areas: Vec<_> = screen.top_layer().map(|one| one.area).collect();
                     if last.replace(areas.clone()) == Some(areas) {
-                        return match screen.entry(name).cloned() {
-                            None => self.scroll_to(|screen| screen.entry(name)),
+                        return match whole_entry(screen, name).cloned() {
+                            None => self.scroll_to(|screen| whole_entry(screen, name)),
                             entry => Ok(entry),
                         };
                     }
