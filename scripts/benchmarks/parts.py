@@ -29,7 +29,7 @@ PACKAGES = "adwaita-icon-theme bubblewrap librsvg2-common mate-calc openbox xcli
 
 SPEED, TIME, MEMORY = "actions_per_sec >= 0.8 * commit", "seconds <= 1.5 * commit", "peak_mib <= 1.25 * commit"
 CRASH = "crashed >= 1, seconds_to_crash <= 2 * commit"
-TRIAGE = "triage_percent <= 50, overtime <= 60, findings_pending == 0"
+TRIAGE = "triage_percent, overtime <= 60, findings_pending == 0"
 # This stands in for the GUI fuzzers that restart the application for each run and sleep after each action.
 PACED = "-g -E 10 --mutate random --reset restart --clock real --settle 0"
 

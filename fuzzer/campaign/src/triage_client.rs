@@ -19,7 +19,8 @@ use crate::trace::Trace;
 /// Up to this many cases of each bug are kept in `crashes` or `hangs`. Seeds are always kept.
 const MOST_FILES: usize = 3;
 
-/// Triage may take 15% of the main worker's time. It plans for less, since its last step may overrun.
+/// The part of the main worker's time that triage may always take. It leaves some of that unplanned,
+/// since its last step may overrun.
 const SHARE: f64 = 0.14;
 const OVERRUN: Duration = Duration::from_secs(3);
 /// A bug without a verdict is of no use yet, so these may also take half of the time after this. The
@@ -145,6 +146,7 @@ impl<'a> TriageClient<'a> {
             };
             has_first |= is_first;
             let mut actions = trace.actions();
+            bug.drop_later_actions(&mut actions);
             if let (Some(broken), Some(Outcome::Unmet)) = (trace.broken.clone(), bug.outcome()) {
                 actions.extend([self.campaign.plan.settling(), Action::Expect(broken)]);
             }
@@ -277,8 +279,15 @@ impl<'a> TriageClient<'a> {
         let left = limit.map_or(Duration::MAX, |limit| limit.saturating_sub(elapsed));
         let urgent = length.mul_f64(SHARE).saturating_sub(spent + OVERRUN);
         let catching_up = (elapsed.saturating_sub(HEAD_START) / 2).saturating_sub(spent);
+        // A further bug would only be left without a verdict too, so the search waits.
+        let is_behind =
+            elapsed > HEAD_START && triage.backlog() > left.saturating_add(OVERTIME / 2);
         let budget = Budget {
-            urgent: urgent.max(catching_up).min(left),
+            urgent: if is_behind {
+                left
+            } else {
+                urgent.max(catching_up).min(left)
+            },
             spare: elapsed.mul_f64(SPARE_SHARE).saturating_sub(spent).min(left),
             is_last: false,
         };

@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 use std::hash::Hasher;
 
 use pixelfuzz_harness::Outcome;
+use pixelfuzz_harness::case::Action;
 use pixelfuzz_harness::probe::Sink;
 use pixelfuzz_store::finding::{CRITICAL_KIND, Severity, Symptom};
 use pixelfuzz_store::stack_frame::StackFrame;
@@ -70,6 +71,8 @@ pub struct Bug {
     pub is_uncaught: bool,
     /// Whether it is the crash of a helper process, which the application may outlive.
     pub is_in_helper: bool,
+    /// For a message that the target has survived, how many actions had begun when it was printed.
+    pub(crate) logged_after: Option<usize>,
     /// Whether it is a critical message that no code of the application's has led to.
     pub(crate) is_from_toolkit: bool,
     pub(crate) stack: Vec<Call>,
@@ -109,6 +112,11 @@ fn signature(kind: &str, key: &DedupKey) -> String {
 }
 
 impl Bug {
+    /// Cuts the actions of its run off where a message was printed, after which the run went on.
+    pub fn drop_later_actions(&self, actions: &mut Vec<Action>) {
+        actions.truncate(self.logged_after.unwrap_or(usize::MAX));
+    }
+
     /// A bug of which only the class and the stack are known.
     pub(crate) fn new(class: BugClass, stack: Vec<Call>) -> Self {
         Self {
@@ -118,6 +126,7 @@ impl Bug {
             log_marker: String::new(),
             is_uncaught: false,
             is_in_helper: false,
+            logged_after: None,
             is_from_toolkit: false,
             skipped_frames: count_skipped_frames(&stack),
             stack,

@@ -4,30 +4,36 @@
 //! away leaves others without their widgets, so these runs skip such actions instead of failing.
 
 use pixelfuzz_harness::case::{Action, TestCase};
-use pixelfuzz_harness::{Device, Outcome, Result, RunResult};
+use pixelfuzz_harness::{Device, Result, RunResult};
 
+use crate::bug::Bug;
 use crate::minimizer::GoesOn;
 
 /// A case of no more actions is left to the minimizer.
 const FEW_ACTIONS: usize = 10;
 
-/// Tells whether a run shows the bug.
-type Shows<'a> = &'a mut dyn FnMut(&RunResult) -> bool;
+/// Finds the bug in a run.
+type Shows<'a> = &'a mut dyn FnMut(&RunResult) -> Option<Bug>;
 
 /// The next candidate to try. It lets a later call go on where one has stopped.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pruning {
-    /// The case itself, to learn which of its actions logs the bug.
-    #[default]
-    Whole,
     /// Only so many actions from its start, which may close a greeting, and so many from its end.
     Ends(usize, usize),
+    /// The case itself, since the long runs that follow would be wasted if it did not show the bug.
+    Whole,
     /// Without the stretch of this size that ends so far before the last action.
     Stretch {
         size: usize,
         distance: usize,
     },
     Done,
+}
+
+impl Default for Pruning {
+    fn default() -> Self {
+        Self::Ends(0, 2)
+    }
 }
 
 impl Pruning {
@@ -61,13 +67,13 @@ impl Pruning {
         };
         match self {
             _ if length <= FEW_ACTIONS => Self::Done,
-            Self::Whole if has_passed => Self::Ends(0, 2),
             Self::Ends(0, last) if !has_passed => Self::Ends(last.min(4), last),
             Self::Ends(_, last) if !has_passed && 4 * last <= length => Self::Ends(0, 2 * last),
-            Self::Ends(..) => stretch(length.div_ceil(3), 0),
+            Self::Ends(..) if !has_passed => Self::Whole,
+            Self::Ends(..) | Self::Whole if has_passed => stretch(length.div_ceil(3), 0),
             Self::Stretch { size, distance } if has_passed => stretch(size, distance),
             Self::Stretch { size, distance } => stretch(size, distance + size),
-            Self::Whole | Self::Done => Self::Done,
+            Self::Ends(..) | Self::Whole | Self::Done => Self::Done,
         }
     }
 }
@@ -106,31 +112,11 @@ fn showing_part(
     case: &TestCase,
     shows: Shows,
 ) -> Result<Option<Vec<Action>>> {
-    let (performed, result) = run_leniently(device, case)?;
-    if !shows(&result) {
-        return Ok(None);
-    }
-    // The run has gone on after a message.
-    let mut early = RunResult {
-        outcome: Outcome::Ok,
-        ..result.clone()
-    };
-    let mut ends = (result.messages.iter()).filter(|one| one.action < performed.len());
-    let first = ends.find(|last| {
-        let messages = result
-            .messages
-            .iter()
-            .filter(|one| one.action <= last.action);
-        (early.messages, early.actions) = (messages.cloned().collect(), last.action);
-        shows(&early)
-    });
-    if let Some(message) = first {
-        let head = case.with_actions(performed[..message.action].to_vec());
-        if shows(&device.run(&head)?) {
-            return Ok(Some(head.actions));
-        }
-    }
-    Ok(Some(performed))
+    let (mut performed, result) = run_leniently(device, case)?;
+    Ok(shows(&result).map(|bug| {
+        bug.drop_later_actions(&mut performed);
+        performed
+    }))
 }
 
 /// Also returns the actions that were performed.
@@ -161,7 +147,7 @@ mod tests {
     /// how many all runs have performed.
     fn pruned(needed: &[u32]) -> (usize, usize) {
         let mut actions: Vec<_> = (0..300).map(Action::Wait).collect();
-        let (mut pruning, mut work) = (Pruning::Whole, 0);
+        let (mut pruning, mut work) = (Pruning::default(), 0);
         while pruning != Pruning::Done {
             let candidate = pruning.candidate(&actions);
             work += candidate.len();
@@ -177,10 +163,10 @@ mod tests {
     }
 
     #[test]
-    fn a_bug_near_the_end_costs_little_more_than_one_run() {
+    fn a_bug_near_the_end_costs_a_few_actions() {
         for needed in [&[299][..], &[0, 297, 299]] {
             let (left, work) = pruned(needed);
-            assert!(left <= FEW_ACTIONS && work < 330, "{left} {work}");
+            assert!(left <= FEW_ACTIONS && work < 30, "{left} {work}");
         }
     }
 

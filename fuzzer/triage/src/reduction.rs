@@ -40,7 +40,10 @@ impl Reduction {
             if let Some(bug) = classifier.classify(&result).into_iter().next() {
                 // An avoided action is not counted as performed, but has a remark.
                 let performed = result.actions + result.remarks.len();
-                let actions = case.actions.iter().take(performed).cloned().collect();
+                let mut actions = case.actions.iter().take(performed).cloned().collect();
+                if result.remarks.is_empty() {
+                    bug.drop_later_actions(&mut actions);
+                }
                 let (bug, _) = found.insert((bug, case.with_actions(actions)));
                 // A logged error may be an early sign of a crash that does not always follow.
                 if bug.class != BugClass::Logged {
@@ -97,8 +100,7 @@ impl Reduction {
                     }
                 }
                 let (classifier, bug) = (&mut self.classifier, &self.bug);
-                let mut shows =
-                    |result: &_| classifier.find(bug, result, Tolerance::Strict).is_some();
+                let mut shows = |result: &_| classifier.find(bug, result, Tolerance::Strict);
                 prune(
                     device,
                     &mut self.best,

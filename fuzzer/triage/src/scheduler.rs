@@ -66,6 +66,19 @@ fn burden(bucket: &Bucket, step: &Step) -> Duration {
     time * (1 << bucket.bug.class.severity() as u32)
 }
 
+/// The time that the pending bugs which are not known will probably still take.
+pub fn backlog(buckets: &[Bucket]) -> Duration {
+    /// This stands in for a first verdict, so that there is an estimate from the start.
+    const USUAL: Duration = Duration::from_secs(10);
+    let (pending, judged): (Vec<_>, Vec<_>) =
+        (buckets.iter()).partition(|one| one.status == Status::Pending);
+    // Quick bugs go first, so the time of those that are left over counts too.
+    let spent: Duration = buckets.iter().map(|one| one.triage_time).sum();
+    let count = |number: usize| u32::try_from(number).unwrap_or(u32::MAX);
+    let each = (USUAL + spent) / count(judged.len() + pending.len() / 4 + 1);
+    each * count(pending.iter().filter(|one| !one.is_known).count())
+}
+
 /// Picks the most pressing bucket whose next step fits the budget, and the time slice for it.
 pub fn choose(
     buckets: &[Bucket],
@@ -105,6 +118,17 @@ mod tests {
     use super::*;
     use crate::buckets::{Buckets, tests::keys};
     use crate::parsers::native::tests::bug;
+
+    #[test]
+    fn the_backlog_follows_what_verdicts_have_cost() {
+        let mut buckets = Buckets::default();
+        for place in ["app:a:1", "app:b:2", "app:c:3", "app:d:4"] {
+            buckets.find_or_add(&bug(Outcome::Crash(11), place), &keys("a"), "", 0);
+        }
+        (buckets[0].status, buckets[0].triage_time) = (Status::Confirmed, Duration::from_secs(50));
+        buckets[1].is_known = true;
+        assert_eq!(backlog(&buckets), Duration::from_secs(60));
+    }
 
     #[test]
     fn a_crash_goes_first_until_it_has_taken_long() {

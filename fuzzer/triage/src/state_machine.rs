@@ -260,6 +260,11 @@ impl<'a> Triage<'a> {
         }
     }
 
+    /// How long the bugs that are not known will still take to get their verdicts, judging by the others.
+    pub fn backlog(&self) -> Duration {
+        scheduler::backlog(&self.buckets)
+    }
+
     /// The classifier for this campaign's runs, whose symbols are already loaded.
     pub fn classifier(&mut self) -> &mut Classifier {
         &mut self.classifier

@@ -174,7 +174,7 @@ impl Turn<'_, '_> {
         let may_overrun = !(self.is_last || is_expensive);
         let mut goes_on =
             |_: &TestCase, runs| began.elapsed() < self.time || (may_overrun && runs < LEAST_RUNS);
-        let mut shows = |result: &_| classifier.find(bug, result, progress.tolerance).is_some();
+        let mut shows = |result: &_| classifier.find(bug, result, progress.tolerance);
         if !prune(
             self.device,
             best,
