@@ -152,9 +152,7 @@ impl ActionRunner<'_> {
     fn walk(&mut self, mut current: Option<&mut Current>) -> Result<()> {
         let most_cost = self.cost.saturating_add(MOST_WALK_COST);
         let mut start = (self.steps.is_empty()).then(|| digest(&self.input.case.actions));
-        self.explorer
-            .walker
-            .begin_walk(self.input.case.actions.iter());
+        self.explorer.walker.begin_walk(&self.input.case.actions);
         for left in (0..self.input.walk).rev() {
             if !self.may_go_on() || self.cost > most_cost || self.length() >= LONGEST_CASE {
                 break;

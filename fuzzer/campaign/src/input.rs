@@ -5,7 +5,7 @@ use std::vec::{Drain, Splice};
 
 use libafl::inputs::{HasMutatorBytes, ResizableMutator};
 use libafl_bolts::HasLen;
-use pixelfuzz_explore::ScreenId;
+use pixelfuzz_explore::{ScreenId, may_draw};
 use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_store::corpus::Origin;
 use serde::{Deserialize, Serialize};
@@ -96,6 +96,16 @@ impl Input {
     /// What it takes to perform its known actions.
     pub fn cost(&self) -> u32 {
         self.known.iter().map(|info| info.cost).sum()
+    }
+
+    /// Whether it has probably left something in the application's document: by drawing, by opening a
+    /// file, or by pasting from outside.
+    pub fn holds_content(&self) -> bool {
+        let adds = |one: &Action| {
+            may_draw(one) || matches!(one, Action::PickFile(..)) || one.contents().is_some()
+        };
+        let kept = self.case.actions.iter().rev();
+        kept.take_while(|one| **one != Action::Restart).any(adds)
     }
 
     /// The screen that its known actions end on.

@@ -25,6 +25,7 @@ pub mod words;
 
 pub use abstraction::{ScreenId, StateAbstraction};
 pub use documents::Documents;
+pub use walker::canvas::may_draw;
 pub use walker::history::{Effect, History, Position};
 pub use walker::moves::{is_same_move, select_all};
 pub use walker::{Choice, Walker, forms, touch};

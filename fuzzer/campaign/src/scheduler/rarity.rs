@@ -31,6 +31,8 @@ const FEW_WIDGETS: f64 = 16.0;
 /// The usual shares of the picks: for new code, and for rare screens and untried widgets. A
 /// toolkit's dialogs have enough of those to crowd out all else.
 const SHARES: [f64; 2] = [0.85, 0.15];
+/// An empty editor has most of its code switched off, so an entry with content is this much likelier.
+const CONTENT: f64 = 2.0;
 /// Weighing this many entries takes a tenth of a millisecond. A longer queue gets no more time: it is
 /// weighed in part, or not at every pick.
 const ENTRIES_PER_PICK: usize = 2000;
@@ -40,6 +42,7 @@ struct Entry {
     screen: Option<ScreenId>,
     cost: u32,
     is_dead_end: bool,
+    holds_content: bool,
     has_new_code: bool,
     /// What its mutants have cost, in walks.
     effort: f64,
@@ -100,6 +103,7 @@ impl RarityScheduler {
             screen: input.and_then(Input::screen),
             cost: input.map_or(0, Input::cost),
             is_dead_end: metadata.is_dead_end,
+            holds_content: input.is_some_and(Input::holds_content),
             has_new_code: metadata.has_new_code,
             effort: 0.0,
             step_picks: 0,
@@ -111,6 +115,7 @@ impl RarityScheduler {
     pub fn update(&mut self, id: CorpusId, input: &Input) {
         let entry = &mut self.entries[id.0];
         (entry.screen, entry.cost) = (input.screen(), input.cost());
+        entry.holds_content = input.holds_content();
     }
 
     /// Counts what a run has reached beyond its known actions, which makes that less rare.
@@ -219,7 +224,11 @@ impl RarityScheduler {
             } else {
                 (0.0, rarity.powi(2))
             };
-            let prospect = score * if entry.is_dead_end { 0.1 } else { 1.0 };
+            let prospect = match (entry.is_dead_end, entry.holds_content) {
+                (true, _) => 0.1 * score,
+                (false, true) => CONTENT * score,
+                (false, false) => score,
+            };
             [code, (screen + frontier) * score]
                 .map(|part| part * prospect / f64::from(WALK_COST + entry.cost))
         };

@@ -138,9 +138,9 @@ impl Walker {
             .tool
             .map(|tool| self.history.gestures_after(tool));
         let canvas_need = gestures.map_or(1.0, |count| 0.7 + 40.0 / f64::from(count + 1).powi(2));
-        let is_due = self.moves.0 >= self.last_restart + MOVES_PER_RESTART;
+        let is_due = self.last_made >= self.last_restart + MOVES_PER_RESTART;
         if uses_mouse && !is_nested && is_due && self.recent.has_accepted && self.rng.one_in(20) {
-            self.last_restart = self.moves.0;
+            self.last_restart = self.last_made;
             return Move::Restart;
         }
         let has_canvas = uses_mouse && Canvas::of(screen).is_some();

@@ -65,8 +65,10 @@ pub struct Walker {
     shortcuts: Vec<Chord>,
     commands: CommandList,
     recent: Recent,
-    /// The numbers of the last move that was made, and of the last that was learned from.
-    moves: (u64, u64),
+    /// The number of the last move that was made.
+    last_made: u64,
+    /// The number of the last move that was learned from.
+    last_learned: u64,
     /// The number of the last move that was a restart.
     last_restart: u64,
     /// The words to type.
@@ -110,7 +112,8 @@ impl Walker {
             shortcuts: Vec::new(),
             commands: CommandList::default(),
             recent: Recent::default(),
-            moves: (0, 0),
+            last_made: 0,
+            last_learned: 0,
             last_restart: 0,
             vocabulary,
             documents,
@@ -150,12 +153,13 @@ impl Walker {
     }
 
     /// Forgets the moves of the last walk. This one follows the `earlier` actions.
-    pub fn begin_walk<'a>(&mut self, earlier: impl Iterator<Item = &'a Action>) {
+    pub fn begin_walk(&mut self, earlier: &[Action]) {
         self.commands.begin_walk();
         self.recent = Recent {
             tool: None,
             has_accepted: false,
             gestures: earlier
+                .iter()
                 .filter(|one| canvas::may_draw(one))
                 .cloned()
                 .collect(),
@@ -166,7 +170,8 @@ impl Walker {
     pub fn learn(&mut self, choice: &Choice, effect: &Effect) {
         self.history.learn(choice.screen, choice.key, effect);
         if choice.kind != Move::Leave {
-            let is_first = std::mem::replace(&mut self.moves.1, choice.number) != choice.number;
+            let is_first =
+                std::mem::replace(&mut self.last_learned, choice.number) != choice.number;
             let reward = effect.reward + f64::from(effect.ran_code) * REWARD_FOR_ANY_CODE;
             (self.bandit).record_part(choice.kind, effect.cost, reward, is_first);
         }
@@ -307,10 +312,10 @@ impl Walker {
         } else {
             self.choose_move(screen, position, &controls, &keys)
         };
-        self.moves.0 += 1;
+        self.last_made += 1;
         let mut choice = Choice {
             kind,
-            number: self.moves.0,
+            number: self.last_made,
             screen: position.screen,
             key: None,
             text: None,

@@ -16,6 +16,21 @@ pub struct Control<'a> {
     pub number: u16,
 }
 
+/// Whether a widget would take much of the search's time without leading to more of the application.
+fn is_detour(widget: &Widget) -> bool {
+    match widget.role {
+        // GTK adds this to each field's menu. It takes as long as a hundred clicks, and only types a text.
+        Role::Item => widget.name() == "Insert Emoji",
+        // In another language every screen and command would pass for a new one, and steps would be foreign.
+        Role::Combo => {
+            let usual = ["English", "System", "Default"];
+            widget.name().to_lowercase().contains("language")
+                && usual.iter().any(|start| widget.text.starts_with(start))
+        }
+        _ => false,
+    }
+}
+
 /// Lists the widgets that can be operated, in the topmost window or in all windows.
 pub fn live_controls(screen: &Screen, in_all_windows: bool) -> Vec<Control<'_>> {
     let Some(top) = screen.windows.first() else {
@@ -23,10 +38,8 @@ pub fn live_controls(screen: &Screen, in_all_windows: bool) -> Vec<Control<'_>> 
     };
     let on_top = top.widgets.as_ptr_range();
     let live = screen.named().filter(|(widget, _)| {
-        // GTK adds this to each field's menu. It takes as long as a hundred clicks, and only types a text.
-        let is_emoji_chooser = widget.role == Role::Item && widget.name() == "Insert Emoji";
         widget.is_live()
-            && !is_emoji_chooser
+            && !is_detour(widget)
             && (in_all_windows || on_top.contains(&std::ptr::from_ref(widget)))
     });
     let control = |(widget, number)| Control {
