@@ -74,6 +74,28 @@ app.exec()";
 }
 
 #[test]
+fn the_menus_of_a_model_have_commands_in_gtk_3() {
+    let dir = TestDir::new();
+    let program = "import gi
+gi.require_version('Gtk', '3.0')
+from gi.repository import Gio, Gtk
+bar, edit, group = Gio.Menu(), Gio.Menu(), Gio.SimpleActionGroup()
+group.add_action_entries([('cut', lambda *_: print('cut', flush=True)), ('wrap', None, None, 'true')])
+edit.append('Cut', 'own.cut')
+edit.append('Wrap', 'own.wrap')
+bar.append_submenu('Edit', edit)
+window = Gtk.Window(child=Gtk.MenuBar.new_from_model(bar))
+window.insert_action_group('own', group)
+window.show_all()
+Gtk.main()";
+    dir.write("model.py", program);
+    dir.script("case.pf", r#"menu "Edit" "Cut"; click "Edit""#);
+    let target = ["/usr/bin/python3", "model.py"];
+    dir.ok("replay --widgets case.pf", &target).prints(&[r#"menu "Edit""#, r#"item "Cut""#, r#"check "Wrap""#]);
+    dir.ok("replay --input direct --json case.pf", &target).prints(&[r#""output":"cut\n""#]);
+}
+
+#[test]
 fn an_entry_works_only_if_it_is_enabled_once_its_menu_is_open() {
     let actions = r#"menu "Edit" "Undo"; menu "Edit" "Redo"; click "Edit"; menu "Layer" "Merge Down"; click "Edit"; menu "Edit" "Redo""#;
     for target in [&*LAYERS_GTK_2, &LAYERS_GTK_3, &LAYERS_QT_5, &LAYERS_QT_6] {

@@ -35,6 +35,7 @@ toolkit_functions! {
     fn gtk_editable_get_text(editable: Object) -> *const c_char;
     fn gtk_toggle_button_get_active(button: Object) -> c_int;
     fn gtk_check_button_get_active(button: Object) -> c_int;
+    fn gtk_menu_item_toggle_size_request(item: Object, room: *mut c_int);
     fn gtk_check_menu_item_get_active(item: Object) -> c_int;
     fn gtk_switch_get_active(switch: Object) -> c_int;
     fn gtk_expander_get_expanded(expander: Object) -> c_int;
@@ -269,7 +270,13 @@ unsafe fn report<V: Version>(widget: Object, place: Place, role: Role, state: St
             Role::List | Role::Canvas | Role::Custom | Role::Slider => {}
             _ => record.names[0] = label_of::<V>(widget),
         }
-        if role == Role::Item && is_a(b"GtkMenuItem") {
+        if is_a(b"GtkModelMenuItem") {
+            // GTK 3 makes every entry of a menu model a check item, but gives only real ones room for a mark.
+            let mut room = 0;
+            gtk_menu_item_toggle_size_request(widget, &raw mut room);
+            record.role = if room == 0 { Role::Item } else { role };
+        }
+        if record.role == Role::Item && is_a(b"GtkMenuItem") {
             if !gtk_menu_item_get_submenu(widget).is_null() {
                 record.role = Role::Menu;
             }
