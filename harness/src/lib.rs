@@ -45,14 +45,14 @@ pub use local::{
 };
 pub use outcome::{Outcome, Resource};
 pub use pixelfuzz_case::{self as case, Error, Result, limits, printable};
-pub use pixelfuzz_instrumentation::coverage::{Coverage, Function, functions_of};
+pub use pixelfuzz_instrumentation::coverage::{Coverage, Function, callers_of, functions_of};
 pub use pixelfuzz_instrumentation::stack::{Frame, Source, Stack, Symbols, python_call};
 pub use pixelfuzz_instrumentation::watch::{
     Check, Focus, Notation, Observation, Order, Relation, Site, is_cmplog_build,
 };
 pub use pixelfuzz_instrumentation::{CONTROL_SIGNAL, Comparison, release_when_unused};
 pub use sandbox::paths::can_expose;
-pub use sandbox::{cure_for_hidden_file, explain_failed_start};
+pub use sandbox::{cure_for_hidden_file, explain_failed_start, first_foreign_path};
 pub use screenshot::Screenshot;
 pub use services::{Service, Services};
 pub use settings::{

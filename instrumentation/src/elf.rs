@@ -1,5 +1,6 @@
 //! Reads ELF files: their sections, their functions, and the bytes at an address.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 use std::fs::File;
 use std::io;
@@ -8,7 +9,10 @@ use std::path::Path;
 
 use gimli::{BaseAddresses, CieOrFde, EhFrame, LittleEndian, UnwindSection};
 use object::read::elf::ElfFile64;
-use object::{Endianness, Object, ObjectSection, ObjectSegment, ObjectSymbol, ReadCache, ReadRef};
+use object::{
+    Endianness, Object, ObjectSection, ObjectSegment, ObjectSymbol, ObjectSymbolTable, ReadCache,
+    ReadRef, RelocationTarget, SymbolKind,
+};
 
 use crate::arch;
 
@@ -92,4 +96,34 @@ pub fn is_c_library<'a>(file: &impl Object<'a>) -> bool {
     let is_mark = |name: &str| matches!(name, "gnu_get_libc_version" | "_dl_debug_state");
     let mut symbols = file.dynamic_symbols();
     symbols.any(|symbol| symbol.is_definition() && symbol.name().is_ok_and(is_mark))
+}
+
+/// Whether a symbol is that of a function in this file.
+pub fn is_function<'a>(symbol: &impl ObjectSymbol<'a>) -> bool {
+    symbol.is_definition() && symbol.kind() == SymbolKind::Text
+}
+
+/// The names of functions, by their addresses and by those of their stubs and their entries in the GOT.
+pub fn function_names(bytes: &[u8]) -> io::Result<HashMap<u64, &str>> {
+    let file = parse(bytes)?;
+    let symbols = file.symbols().chain(file.dynamic_symbols());
+    let defined = symbols.filter(is_function);
+    let mut names: HashMap<_, _> = defined
+        .filter_map(|symbol| Some((symbol.address(), symbol.name().ok()?)))
+        .collect();
+    let table = file.dynamic_symbol_table();
+    for (address, relocation) in file.dynamic_relocations().into_iter().flatten() {
+        if let (RelocationTarget::Symbol(index), Some(table)) = (relocation.target(), &table)
+            && let Ok(name) = table.symbol_by_index(index).and_then(|one| one.name())
+        {
+            names.insert(address, name);
+        }
+    }
+    for name in [".plt", ".plt.sec", ".plt.got"] {
+        let (address, code) = section(bytes, name).unwrap_or_default();
+        for (stub, entry) in arch::plt_stubs(code, address) {
+            names.extend(names.get(&entry).map(|name| (stub, *name)));
+        }
+    }
+    Ok(names)
 }

@@ -1,9 +1,9 @@
-//! Corpus minimisation: choosing few test cases that together reach everything that many do.
+//! Work on a whole corpus: running it quickly, and choosing few test cases that reach all that it does.
 
 use pixelfuzz_console::{self as console, ProgressBar};
 use pixelfuzz_explore::StateAbstraction;
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{CoverageMode, Device, Result, RunResult};
+use pixelfuzz_harness::{Checkpoint, Coverage, CoverageMode, Device, Result, Run, RunResult};
 use pixelfuzz_launch::cases::LoadedCase;
 use pixelfuzz_models::cover;
 use pixelfuzz_triage::Classifier;
@@ -79,4 +79,64 @@ fn run_with_screens(
     features.sort_unstable();
     features.dedup();
     Ok((result, features.into_iter().map(Feature::Screen).collect()))
+}
+
+/// Runs each case, and hands its coverage to `each`. In a queue most cases begin as others do, so with
+/// `uses_checkpoints` the actions that one shares with the next are performed only once.
+pub fn run_all(
+    device: &mut dyn Device,
+    mut cases: Vec<&TestCase>,
+    uses_checkpoints: bool,
+    each: &mut dyn FnMut(Coverage),
+) -> Result<()> {
+    /// A checkpoint costs about as much as this many actions.
+    const WORTH_A_CHECKPOINT: usize = 3;
+    /// Each holds memory.
+    const MOST_CHECKPOINTS: usize = 8;
+    cases.sort_by_cached_key(|case| case.to_bytes());
+    // Those on the way of the present case, each with the number of actions before it.
+    let mut saved: Vec<(usize, Checkpoint)> = Vec::new();
+    for (index, case) in cases.iter().enumerate() {
+        let next = cases
+            .get(index + 1)
+            .filter(|next| uses_checkpoints && next.document == case.document);
+        let pairs = next
+            .into_iter()
+            .flat_map(|next| case.actions.iter().zip(&next.actions));
+        let shared = pairs.take_while(|(one, other)| one == other).count();
+        let done = saved.last().map_or(0, |(length, _)| *length);
+        if shared >= done + WORTH_A_CHECKPOINT {
+            let mut run = begin(device, case, &saved)?;
+            for action in &case.actions[done..shared] {
+                run.step(action)?;
+            }
+            saved.extend(run.checkpoint()?.map(|checkpoint| (shared, checkpoint)));
+        }
+        if saved.len() > MOST_CHECKPOINTS {
+            // The last has just taken over from the one before it.
+            device.release(saved.remove(MOST_CHECKPOINTS - 1).1)?;
+        }
+        let result = match saved.last() {
+            Some((done, _)) => {
+                begin(device, case, &saved)?.perform(&case.actions[*done..], false)?
+            }
+            None => device.run(case)?,
+        };
+        each(result.coverage);
+        while let Some((_, checkpoint)) = saved.pop_if(|(length, _)| *length > shared) {
+            device.release(checkpoint)?;
+        }
+    }
+    Ok(())
+}
+
+fn begin<'a>(
+    device: &'a mut dyn Device,
+    case: &TestCase,
+    saved: &[(usize, Checkpoint)],
+) -> Result<Box<dyn Run + 'a>> {
+    match saved.last() {
+        Some((_, checkpoint)) => device.resume(*checkpoint),
+        None => device.start_for(case),
+    }
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use pixelfuzz_explore::heuristics::Heuristic;
-use pixelfuzz_explore::{Choice, Position, ScreenId, is_same_move, touch};
+use pixelfuzz_explore::{Choice, Position, ScreenId, is_same_move, repair, touch};
 use pixelfuzz_harness::case::Action;
 use pixelfuzz_harness::screen::{Role, Screen, Widget};
 use pixelfuzz_harness::{Clock, Result, Run, limits};
@@ -188,6 +188,9 @@ impl ActionRunner<'_> {
             adapts.then(|| actions.iter().filter_map(touch::adapted).collect());
         let actions = adapted.as_deref().unwrap_or(actions);
         for (index, action) in actions.iter().enumerate() {
+            let Some(action) = &self.fitted(action)? else {
+                continue;
+            };
             let walker = &self.explorer.walker;
             let restricted =
                 adapts.then(|| walker.burst_guard.restrict(self.screen_id, action.clone()));
@@ -211,13 +214,28 @@ impl ActionRunner<'_> {
         Ok(())
     }
 
+    /// The action with the names that this build has, if it is a stored one.
+    fn fitted(&mut self, action: &Action) -> Result<Option<Action>> {
+        if self.input.is_stored
+            && self.is_alive
+            && self.plan.options.heuristics.reads_screen()
+            && !self.has_touch_screen
+        {
+            return repair(action, &self.screen, &mut *self.run);
+        }
+        Ok(Some(action.clone()))
+    }
+
     fn names_missing_widget(&mut self, action: &Action) -> Result<bool> {
         let lacks = |screen: &Screen| action.parts().iter().any(|part| screen.lacks_subject(part));
         if !self.plan.options.heuristics.reads_screen() || !lacks(&self.screen) {
             return Ok(false);
         }
         // Scrolling to a row is worth its time only for what a user has asked for.
-        let may_scroll = self.input.is_given() && !self.has_touch_screen && !action.is_intent();
+        let may_scroll = self.input.is_given()
+            && !self.input.is_stored
+            && !self.has_touch_screen
+            && !action.is_intent();
         let has_parts =
             (self.screen.top_layer()).any(|one| matches!(one.role, Role::List | Role::Spinner));
         Ok((!has_parts || lacks(&self.run.screen_with_rows()?))

@@ -19,9 +19,10 @@ pub enum Account {
     Sync,
     RealInput,
     Hints,
+    Stored,
 }
 
-const ACCOUNTS: usize = 5;
+const ACCOUNTS: usize = 6;
 
 /// What a stage earns for each unit of the search's estimated cost.
 const USUAL_RATE: f64 = 0.5;
@@ -37,6 +38,8 @@ const SLOW_FINDS: f64 = 2000.0;
 const HALF_LIFE: f64 = 3000.0;
 /// Real input finds the bugs of hovering, focus and drawing, and shows how far direct input is from it.
 const REAL_INPUT_RATE: f64 = 0.15;
+/// Stored entries reach code much sooner than a search could find it again.
+const STORED_RATE: f64 = 3.0;
 /// A stage's runs may be this much slower for their estimates than the search's, before measured time counts.
 const TOLERANCE: f64 = 2.0;
 
@@ -106,8 +109,9 @@ pub struct Budgets {
     earnings: [Earnings; ACCOUNTS],
     /// The search's estimated cost since it last found new code.
     since_find: f64,
-    /// Its recent cost, and the number of entries with new code that it has found for that.
-    recent: (f64, f64),
+    recent_cost: f64,
+    /// How many entries with new code it has found for that cost.
+    recent_finds: f64,
 }
 
 impl Budgets {
@@ -117,7 +121,8 @@ impl Budgets {
             accounts: [[ESTIMATED, MEASURED]; ACCOUNTS],
             earnings: Default::default(),
             since_find: 0.0,
-            recent: (0.0, 0.0),
+            recent_cost: 0.0,
+            recent_finds: 0.0,
         }
     }
 
@@ -147,11 +152,13 @@ impl Budgets {
         rates[Account::Solving as usize] =
             (most * self.since_find / LONG_WITHOUT_FIND).clamp(least, most);
         let decay = 0.5_f64.powf(cost / HALF_LIFE);
-        self.recent = (self.recent.0 * decay + cost, self.recent.1 * decay);
+        self.recent_cost = self.recent_cost * decay + cost;
+        self.recent_finds *= decay;
         if let Basis::Measured = self.basis {
             let part = (self.cost_per_find() / SLOW_FINDS).clamp(LEAST_PART, 1.0);
             rates = rates.map(|rate| rate * part);
         }
+        rates[Account::Stored as usize] = STORED_RATE;
         for ([estimated, measured], rate) in self.accounts.iter_mut().zip(rates) {
             estimated.earn(rate * estimate);
             measured.earn(TOLERANCE * rate.max(USUAL_RATE) * time);
@@ -165,7 +172,7 @@ impl Budgets {
 
     /// Notes that the search has added so many entries with new code.
     pub fn record_finds(&mut self, count: u32) {
-        self.recent.1 += f64::from(count);
+        self.recent_finds += f64::from(count);
         if count > 0 {
             self.since_find = 0.0;
         }
@@ -173,7 +180,7 @@ impl Budgets {
 
     /// The search's recent cost for each entry with new code.
     fn cost_per_find(&self) -> f64 {
-        self.recent.0 / self.recent.1.max(f64::EPSILON)
+        self.recent_cost / self.recent_finds.max(f64::EPSILON)
     }
 
     /// Whether the search has found new code often of late.

@@ -13,6 +13,7 @@ use pixelfuzz_store::{Folder, lock};
 
 use crate::plan::Plan;
 use crate::stats::{Covered, Stats};
+use crate::stored::Contributions;
 
 pub struct Campaign<'a> {
     pub plan: &'a Plan,
@@ -24,6 +25,7 @@ pub struct Campaign<'a> {
     pub stop: &'a Arc<AtomicBool>,
     pub corpus: CorpusStore<'a>,
     stats: Mutex<Stats>,
+    contributions: Mutex<Contributions>,
     has_failed: AtomicBool,
 }
 
@@ -44,12 +46,17 @@ impl<'a> Campaign<'a> {
             stop,
             corpus: CorpusStore::open(folder, plan.input_kind()),
             stats: Mutex::new(stats),
+            contributions: Mutex::new(Contributions::new(description.map_size)),
             has_failed: AtomicBool::new(false),
         }
     }
 
     pub fn stats(&self) -> MutexGuard<'_, Stats> {
         lock(&self.stats)
+    }
+
+    pub fn contributions(&self) -> MutexGuard<'_, Contributions> {
+        lock(&self.contributions)
     }
 
     pub fn is_stopped(&self) -> bool {

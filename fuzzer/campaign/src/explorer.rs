@@ -1,5 +1,7 @@
 //! What a worker has learned about the application's interface.
 
+use std::sync::Arc;
+
 use pixelfuzz_explore::heuristics::Heuristic;
 use pixelfuzz_explore::mutators::ActionMutator;
 use pixelfuzz_explore::rng::Rng;
@@ -8,6 +10,7 @@ use pixelfuzz_explore::{Documents, Effect, ScreenId, StateAbstraction, Walker};
 use pixelfuzz_harness::screen::Screen;
 use pixelfuzz_harness::{Description, Outcome};
 
+use crate::change::Change;
 use crate::cutoffs::Cutoffs;
 use crate::hints::Hints;
 use crate::plan::Plan;
@@ -22,6 +25,7 @@ pub struct Explorer {
     pub routes: Routes,
     pub hints: Hints,
     pub cutoffs: Cutoffs,
+    pub change: Arc<Change>,
     /// The size of the coverage map. The features of screens are numbered from here.
     code_features: u32,
     /// Whether every run may know a secret, which a saved file could hold in a form that we cannot find.
@@ -47,6 +51,7 @@ impl Explorer {
             mutator: ActionMutator::new(heuristics, plan.is_direct, seeds.bits()),
             routes: Routes::default(),
             cutoffs: Cutoffs::default(),
+            change: plan.change.clone(),
             hints: Hints::new(heuristics.has(Heuristic::Operands)),
             code_features: description.map_size.try_into().unwrap_or(u32::MAX),
             may_have_secrets: !plan.settings.environment.is_empty()
@@ -102,6 +107,15 @@ impl Explorer {
             let before = prefix.screen();
             prefix.push(step.action.clone(), step.info);
             self.routes.offer(&prefix, step.info.screen);
+            let closeness = self.change.closeness_of_run(&step.features);
+            if closeness > 0.0 {
+                let last_move = prefix.known.iter().rposition(|info| info.begins_move);
+                (self.walker.approaches).add(
+                    &prefix.case.actions,
+                    last_move.unwrap_or(0),
+                    closeness,
+                );
+            }
             if let Some(choice) = &step.choice {
                 let effect = Effect {
                     cost: step.info.cost,

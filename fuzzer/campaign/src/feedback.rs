@@ -69,6 +69,10 @@ impl<EM> Feedback<EM, Input, Observers, State> for EntryFeedback<'_> {
         let (campaign, input) = (self.0, testcase.load_input(state.corpus())?);
         let is_new_to_all = campaign.stats().covered.add(&part.features);
         let file = campaign.save_entry(&input.case, &input.origin, is_new_to_all);
+        let file = file.map_err(FuzzError::from)?;
+        campaign
+            .contributions()
+            .record(file.id, input, &part.features);
         let parent_depth = match state.corpus().current().filter(|_| !input.is_given()) {
             Some(id) => EntryMetadata::of(state, id)?.depth,
             None => 0,
@@ -77,7 +81,7 @@ impl<EM> Feedback<EM, Input, Observers, State> for EntryFeedback<'_> {
         let has_new_code =
             covered.add(&part.features) || input.origin.is_seed() || covered.has_no_map();
         testcase.add_metadata(EntryMetadata {
-            file: file.map_err(FuzzError::from)?,
+            file,
             has_new_code,
             is_dead_end: part.end.is_some_and(|outcome| outcome != Outcome::Ok),
             depth: parent_depth + 1,

@@ -19,8 +19,8 @@ use crate::observers;
 use crate::scheduler::CorpusScheduler;
 use crate::stages::{
     CalibrationStage, CommandMapStage, HavocStage, HintStage, MutationalStage, RealInputStage,
-    RepaintStage, ScreenshotStage, SolveStage, StatsStage, SuspectStage, SyncStage, TriageStage,
-    TrimActionsStage, TrimBytesStage, run_seeds,
+    RepaintStage, ScreenshotStage, SharedFindingsStage, SolveStage, StatsStage, StoredStage,
+    SuspectStage, SyncStage, TriageStage, TrimActionsStage, TrimBytesStage, run_seeds,
 };
 use crate::state::{self, State};
 use crate::sync::SyncService;
@@ -48,11 +48,21 @@ pub fn fuzz(
     let mut executor = DeviceExecutor::new(worker.clone(), device, observers, explorer)?;
 
     let evaluator = &mut Evaluator::new(&mut fuzzer, &mut executor, &mut state);
-    let searched = SyncStage::new(worker, sync).and_then(|sync| {
+    let searched = SharedFindingsStage::new(worker, sync).and_then(|findings| {
+        let (sync, stored) = (SyncStage::new(worker, sync)?, StoredStage::default());
         let (solve, counts) = (SolveStage::new(evaluator), StatsStage::default());
         if plan.is_bytes() {
             let (trim, havoc) = (TrimBytesStage::default(), HavocStage::new());
-            let stages = tuple_list!(TriageStage, sync, solve, trim, havoc, counts);
+            let stages = tuple_list!(
+                TriageStage,
+                sync,
+                solve,
+                trim,
+                havoc,
+                stored,
+                findings,
+                counts
+            );
             return fuzz_loop(evaluator, stages);
         }
         let stages = tuple_list!(
@@ -63,10 +73,12 @@ pub fn fuzz(
             solve,
             TrimActionsStage::default(),
             MutationalStage::new(seeds.bits()),
+            stored,
             CalibrationStage::default(),
             RepaintStage,
             RealInputStage::new(seeds.bits()),
             SuspectStage::default(),
+            findings,
             CommandMapStage::default(),
             counts,
         );

@@ -40,6 +40,8 @@ pub struct Input {
     pub is_trial: bool,
     /// Whether it gets real input and all frames in a campaign with direct input.
     pub is_real: bool,
+    /// Whether it is from an earlier campaign, whose build may have had other names.
+    pub is_stored: bool,
     /// The least time that its actions get.
     pub time_limit: TimeLimit,
 }
@@ -53,6 +55,7 @@ impl Input {
             known: Vec::new(),
             walk: 0,
             is_trial: false,
+            is_stored: false,
             time_limit: TimeLimit::Adaptive,
         }
     }

@@ -5,7 +5,8 @@
 //! from it. The `evaluator` has the `executor` run each input, and shows the `trace` of that run to
 //! the `feedback`, which decides what joins the queue, and to the objective, which passes bugs to the
 //! `triage_client`. Workers and machines exchange queue entries through `sync`, and the `monitor`
-//! publishes the `stats`.
+//! publishes the `stats`. The `stored` entries of earlier campaigns run beside the search, which may aim at
+//! a `change` to the target's `code`.
 
 #![expect(
     clippy::unsafe_derive_deserialize,
@@ -16,7 +17,9 @@ mod action_runner;
 mod afl_files;
 mod budgets;
 mod campaign;
+mod change;
 mod cmplog;
+mod code;
 mod cutoffs;
 mod dry_run;
 mod error;
@@ -42,6 +45,7 @@ mod start;
 mod state;
 mod stats;
 mod status;
+mod stored;
 mod sync;
 mod target;
 mod time_limit;

@@ -12,8 +12,10 @@ use pixelfuzz_harness::{Coverage, Settings};
 use pixelfuzz_store::input_kind::InputKind;
 use pixelfuzz_store::known::KnownList;
 
+use crate::change::Change;
 use crate::invariants::Invariant;
 use crate::stats::Stats;
+use crate::stored::Stored;
 use crate::sync::Network;
 
 /// How new test cases are made.
@@ -92,6 +94,9 @@ pub struct Plan {
     pub options: Options,
     pub settings: Settings,
     pub seeds: Vec<Seed>,
+    pub stored: Stored,
+    /// What the search aims at. It is empty without `--diff`.
+    pub change: Arc<Change>,
     /// The paths of the crashes and hangs that an earlier start has saved.
     pub earlier_failures: Vec<String>,
     /// A document with which the target is known to start.

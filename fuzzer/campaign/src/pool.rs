@@ -10,7 +10,8 @@ use pixelfuzz_harness::{Device, Error, Result};
 use pixelfuzz_launch::target;
 use pixelfuzz_store::digest;
 use pixelfuzz_store::finding::Finding;
-use pixelfuzz_triage::{Config, Triage};
+use pixelfuzz_store::redactor::Redactor;
+use pixelfuzz_triage::{BaseBuild, Config, Triage};
 use rustix::thread::{CpuSet, sched_setaffinity};
 
 use crate::campaign::Campaign;
@@ -24,11 +25,14 @@ const MOST_FAILURES: usize = 3;
 const STABLE_AFTER: Duration = Duration::from_mins(1);
 
 /// Returns when the search is over and its findings are finished. The calling thread becomes the
-/// main worker, which also takes up the `old` findings of a resumed campaign.
+/// main worker, which also takes up the `old` findings of a resumed campaign. If `redactor` is given, it
+/// is set to one that knows all secrets.
 pub fn run(
     campaign: &Campaign,
     device: Box<dyn Device>,
     old: Vec<(Finding, TestCase)>,
+    base: Option<BaseBuild>,
+    redactor: Option<&mut Option<Redactor>>,
 ) -> Result<()> {
     let plan = campaign.plan;
     let (options, folder, kind) = (&plan.options, campaign.folder, plan.input_kind());
@@ -48,7 +52,10 @@ pub fn run(
         render: pixelfuzz_report::instructions,
     };
     let seeds = seeds::written_by_user(&plan.seeds);
-    let triage = Triage::new(config, seeds, old, campaign.stop)?;
+    let mut triage = Triage::new(config, seeds, old, campaign.stop)?;
+    if let Some(base) = base {
+        triage.compare_with(base);
+    }
     let bugs = &SharedBugs::default();
     let worker = |index, triage| {
         let client = TriageClient::new(campaign, bugs, triage);
@@ -64,10 +71,22 @@ pub fn run(
         for secondary in secondaries {
             result = result.and(secondary.join().unwrap_or_else(|_| Err(panicked())));
         }
+        if let Some(sync) = sync.filter(|_| network.is_some()) {
+            sync.flush();
+        }
         let triage = &mut *main.triage();
         result = result.and(triage.read_inbox(device.as_mut().map(|device| &mut **device as _)));
         if let (Ok(()), Some(device)) = (&result, &mut device) {
             result = triage.finish(&mut **device);
+        }
+        if let (Some(redactor), Some(triage)) = (redactor, triage.triage()) {
+            let like = TestCase {
+                document: plan.document.clone(),
+                ..TestCase::default()
+            };
+            *redactor = triage
+                .full_redactor(device.as_mut().map(|device| &mut **device as _), &like)
+                .ok();
         }
         result.and(triage.write_counts())
     })

@@ -18,6 +18,7 @@ use pixelfuzz_store::input_kind::InputKind;
 
 use crate::plan::Seed;
 use crate::stats::{Earlier, Saved, Stats};
+use crate::stored::{FEW_ENTRIES, Stored};
 
 /// What earlier starts of a campaign have left. For a new campaign it is empty.
 #[derive(Default)]
@@ -80,6 +81,21 @@ impl Past {
             ));
         }
         Ok(past)
+    }
+
+    /// Leaves a long queue of actions to the stage for stored entries. A short one runs before the search.
+    pub(crate) fn store_queue(&self, folder: &Folder, kind: InputKind, stored: &mut Stored) {
+        if kind.is_bytes() || self.queue.len() <= FEW_ENTRIES {
+            return;
+        }
+        for (id, file) in files_of(folder, Place::Queue).filter(|(_, file)| seed_in(file).is_none())
+        {
+            if let Ok(case) = kind.read(&folder.path().join(&file)) {
+                stored.ids.insert(file.clone(), id);
+                stored.own_files.insert(id);
+                stored.add_from_queue(file, case);
+            }
+        }
     }
 
     fn read_findings(&mut self, path: &Path) {

@@ -7,6 +7,7 @@ use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::{Error, Result};
 
 use crate::plan::{Plan, Seed, Strategy};
+use crate::stored::FEW_ENTRIES;
 use pixelfuzz_console as console;
 use pixelfuzz_explore::rng::Rng;
 use pixelfuzz_store::corpus::seed_name;
@@ -46,18 +47,30 @@ pub fn written_by_user(seeds: &[Seed]) -> Vec<TestCase> {
 }
 
 /// The `earlier` seeds of a resumed campaign and the user's, or else the built-in ones. With
-/// actions, the empty case comes first.
-pub fn collect(folder: Option<&Path>, earlier: &[Seed], plan: &Plan) -> Result<Vec<Seed>> {
+/// actions, the empty case comes first, and a long queue among the user's joins the stored entries.
+pub fn collect(folder: Option<&Path>, earlier: &[Seed], plan: &mut Plan) -> Result<Vec<Seed>> {
     let (kind, strategy) = (plan.input_kind(), plan.options.strategy);
     let mut seeds = folder.map_or(Ok(Vec::new()), |folder| load(folder, kind))?;
     for Seed { case, .. } in seeds.iter().chain(earlier) {
         case.actions.iter().try_for_each(Action::require_secrets)?;
     }
+    let is_of_queue = |seed: &Seed| {
+        seed.name.starts_with("id:")
+            && !seed.name.contains(",sig:")
+            && !seed.name.contains(",orig:")
+    };
+    if !kind.is_bytes() && seeds.iter().filter(|seed| is_of_queue(seed)).count() > FEW_ENTRIES {
+        for Seed { name, case } in seeds.extract_if(.., |seed| is_of_queue(seed)) {
+            plan.stored.add_from_queue(name, case);
+        }
+    }
+    let stored = &plan.stored.entries;
     let old_names: HashSet<_> = earlier.iter().map(|old| &old.name).collect();
     seeds.retain(|seed| !old_names.contains(&seed_name(&seed.name)));
     let is_unseeded = seeds.is_empty() && earlier.is_empty();
+    let lacks_seeds = is_unseeded && stored.is_empty();
     let warn = |stand_in| {
-        if let Some(folder) = folder.filter(|_| is_unseeded).map(Path::display) {
+        if let Some(folder) = folder.filter(|_| lacks_seeds).map(Path::display) {
             console::warning(format_args!(
                 "there are no seeds in {folder}, so {stand_in}"
             ));
@@ -71,7 +84,9 @@ pub fn collect(folder: Option<&Path>, earlier: &[Seed], plan: &Plan) -> Result<V
         return Ok([earlier, &seeds].concat());
     }
 
-    let document = (earlier.iter().chain(&seeds)).find_map(|seed| seed.case.document.clone());
+    let cases = earlier.iter().chain(&seeds).map(|seed| &seed.case);
+    let mut cases = cases.chain(stored.iter().map(|one| &one.case));
+    let document = cases.find_map(|case| case.document.clone());
     if kind == InputKind::WithDocument && document.is_none() {
         return Err(
             Error::new("the target has @@ for a document, but no seed has one")
@@ -96,7 +111,7 @@ pub fn collect(folder: Option<&Path>, earlier: &[Seed], plan: &Plan) -> Result<V
         } else if plan.settings.capabilities().has_touch_screen {
             // The starters are for a mouse and a keyboard.
             warn("the search starts from the first screen");
-        } else if has_only_documents && strategy != Strategy::Random {
+        } else if has_only_documents && stored.is_empty() && strategy != Strategy::Random {
             warn("the built-in seeds are used");
             seeds.extend(starters()?);
         }
@@ -104,7 +119,7 @@ pub fn collect(folder: Option<&Path>, earlier: &[Seed], plan: &Plan) -> Result<V
             document: document.clone(),
             ..TestCase::default()
         };
-        if document.is_none() || seeds[0].case != empty {
+        if document.is_none() || seeds.first().is_none_or(|first| first.case != empty) {
             seeds.insert(0, Seed::new("empty", empty));
         }
     }

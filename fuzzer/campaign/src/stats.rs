@@ -62,10 +62,26 @@ impl Covered {
         self.entries.is_empty()
     }
 
+    pub fn has(&self, index: usize) -> bool {
+        self.entries.get(index) == Some(&true)
+    }
+
+    /// Whether the map has this entry, and it has not run.
+    pub fn lacks(&self, index: usize) -> bool {
+        self.entries.get(index) == Some(&false)
+    }
+
+    /// 1 for each entry that has run, and else 0.
+    pub fn counts(&self) -> Vec<usize> {
+        self.entries.iter().copied().map(usize::from).collect()
+    }
+
     /// Whether any of it is new.
     pub fn would_grow(&self, coverage: &Coverage) -> bool {
-        let is_new = |(index, _): &(u32, u8)| self.entries.get(*index as usize) == Some(&false);
-        coverage.0.iter().any(is_new)
+        coverage
+            .0
+            .iter()
+            .any(|(index, _)| self.lacks(*index as usize))
     }
 
     /// Tells whether any of it is new.

@@ -6,6 +6,7 @@ use pixelfuzz_console::{count, format_duration, shell_words};
 use pixelfuzz_harness::{CoverageMode, printable};
 use pixelfuzz_report as report;
 use pixelfuzz_store::command_map::Reach;
+use pixelfuzz_store::coverage::SavedCoverage;
 use pixelfuzz_store::permissions::{Permissions, own_command};
 
 use crate::campaign::Campaign;
@@ -127,7 +128,7 @@ pub fn line(campaign: &Campaign, stats: &Stats) -> String {
 }
 
 /// What is printed at the end.
-pub fn summary(campaign: &Campaign, stats: &Stats) -> String {
+pub fn summary(campaign: &Campaign, stats: &Stats, saved: Option<&SavedCoverage>) -> String {
     let (folder, permissions) = (
         campaign.folder.path(),
         Permissions::of(&campaign.plan.settings),
@@ -158,8 +159,16 @@ pub fn summary(campaign: &Campaign, stats: &Stats) -> String {
             count(stats.hangs.count, "hang", "hangs"),
             printable(&folder.to_string_lossy()),
         ),
-        format!("The report is {page}"),
     ];
+    if let all @ 1.. = campaign.plan.stored.entries.len() {
+        let done = campaign.contributions().have_run.len();
+        lines.push(format!(
+            "Ran {done} of {}, the best first.",
+            count(all, "stored entry", "stored entries")
+        ));
+    }
+    lines.extend(saved.into_iter().flat_map(report::changed_lines));
+    lines.push(format!("The report is {page}"));
     lines.extend(report::summary(&stats.findings, folder, &permissions));
     if stats.findings.is_empty() {
         let replay = own_command("replay", &permissions, &folder.join("queue"));

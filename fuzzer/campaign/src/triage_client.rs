@@ -330,7 +330,11 @@ impl<'a> TriageClient<'a> {
                 is_last: true,
             })
         };
-        let done = (self.triage()).map_or(Ok(()), |triage| triage.run(device, budget));
+        let done = (self.triage()).map_or(Ok(()), |triage| {
+            triage
+                .run(device, budget)
+                .and_then(|()| triage.finish_comparing())
+        });
         self.move_dismissed_files().and(done)
     }
 

@@ -41,6 +41,11 @@ impl Heuristics {
     /// The set for strategies that treat a test case as a whole and ignore its single actions.
     pub const WHOLE_CASES: Self = Self(1 << Heuristic::Rarity as u16);
 
+    /// The set of one heuristic.
+    pub fn only(heuristic: Heuristic) -> Self {
+        Self(1 << heuristic as u16)
+    }
+
     /// Enables every heuristic that is not in `off`.
     pub fn all_but(off: &[Heuristic]) -> Self {
         let mut all = Self(u16::MAX);

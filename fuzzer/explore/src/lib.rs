@@ -19,12 +19,14 @@ mod documents;
 pub mod heuristics;
 pub mod mutators;
 mod random_action;
+mod repair;
 pub mod rng;
 mod walker;
 pub mod words;
 
 pub use abstraction::{ScreenId, StateAbstraction};
 pub use documents::Documents;
+pub use repair::repair;
 pub use walker::canvas::may_draw;
 pub use walker::history::{Effect, History, Position};
 pub use walker::moves::{is_same_move, select_all};

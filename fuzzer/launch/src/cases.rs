@@ -75,6 +75,11 @@ pub struct TargetOptions {
 }
 
 impl TargetOptions {
+    /// The project's file, if its settings are in use.
+    pub fn config(&self) -> Option<&Path> {
+        self.run.config.as_deref()
+    }
+
     /// The test case in `-g FILE`, which the parser has mistaken for a driver.
     pub fn case_after_gui_flag(&self) -> Option<&PathBuf> {
         self.gui.iter().flatten().find(|one| !modes::is_driver(one))
@@ -107,6 +112,8 @@ impl TargetOptions {
             Some(finding) => Some(finding.manifest()),
             None => Manifest::of_file(&real)?,
         };
+        // A folder in a project's suite must not decide how the target runs, any more than a script can.
+        manifest.take_if(|_| self.config().is_some());
         let mut case = InputKind::of(&self.base(manifest.as_ref())?.0).read(&file)?;
         // A finding's script is one folder deeper in its campaign than the other cases are.
         let campaign = real.ancestors().nth(2 + usize::from(finding.is_some()));

@@ -164,21 +164,42 @@ pub fn use_fastest_reset(
 pub fn choose_reset_for(
     runs: usize,
     device: &mut dyn Device,
+    reset_options: ResetOptions,
+    stop: &AtomicBool,
+) -> Result<()> {
+    choose_reset_with(
+        &mut Heuristics::NONE.clone(),
+        runs,
+        device,
+        reset_options,
+        stop,
+    )
+}
+
+/// Like [`choose_reset_for`]. Of the `heuristics`, only those are left that a self-check has allowed.
+pub fn choose_reset_with(
+    heuristics: &mut Heuristics,
+    runs: usize,
+    device: &mut dyn Device,
     mut reset_options: ResetOptions,
     stop: &AtomicBool,
 ) -> Result<()> {
     /// The self-check costs about this many restarts.
     const WORTH_A_SELF_CHECK: usize = 12;
+    let mut wanted = std::mem::replace(heuristics, Heuristics::NONE);
     if !device.description().capabilities.has_screen {
         return use_fastest_reset(device, reset_options).map(drop);
     }
-    if reset_options.reset.is_some() || runs <= WORTH_A_SELF_CHECK {
+    // A campaign's snapshot may have checkpoints, but only a check can tell.
+    let may_gain =
+        reset_options.reset == Some(Reset::Snapshot) && wanted.has(Heuristic::Checkpoints);
+    if (reset_options.reset.is_some() && !may_gain) || runs <= WORTH_A_SELF_CHECK {
         return apply_reset_options(device, reset_options).map(drop);
     }
     // The result must not depend on how many runs are asked for.
     reset_options.frames.get_or_insert(Frames::All);
     let reset_options = reset_options.real_by_default();
-    self_check(device, reset_options, &mut Heuristics::NONE.clone(), stop).map(drop)
+    self_check(device, reset_options, &mut wanted, stop).map(|_| *heuristics = wanted)
 }
 
 /// Takes the fastest reset and input that give the same results as a restart, and switches off the

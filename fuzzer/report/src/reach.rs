@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
 use pixelfuzz_harness::{Frame, Function, Source, Symbols, printable};
+use pixelfuzz_store::coverage::{FileCoverage, FunctionCoverage, Share};
 use pixelfuzz_store::stack_frame::file_name;
 
 /// A function, which the compiler may have split into parts. `count` is the test cases that reached it.
@@ -12,6 +13,7 @@ struct FunctionReach {
     source: Source,
     bytes: u64,
     count: usize,
+    blocks: Share,
 }
 
 /// The name of a function, its file, its first line, and how many test cases reached it.
@@ -39,6 +41,19 @@ fn share(counts: impl Iterator<Item = usize>, noun: &str) -> String {
     )
 }
 
+/// A function's name, or else its address, and its place in the source.
+pub fn describe(module: &str, function: &Function, symbols: &mut Symbols) -> (String, Source) {
+    let start = function.addresses.start;
+    let entry = Frame {
+        module: module.into(),
+        offset: start,
+        function: start,
+    };
+    let source = symbols.sources(&entry).pop().unwrap_or_default();
+    let address = || format!("{}+{start:#x}", file_name(module));
+    (source.function.clone().unwrap_or_else(address), source)
+}
+
 impl Reach {
     /// `counts` has, for each entry of the map, how many test cases ran it.
     pub fn new(
@@ -55,15 +70,8 @@ impl Reach {
             lines: BTreeMap::new(),
             blocks: share(all_blocks.map(|(index, _)| count_of(*index)), "blocks"),
         };
-        for Function { addresses, blocks } in functions {
-            let entry = Frame {
-                module: module.into(),
-                offset: addresses.start,
-                function: addresses.start,
-            };
-            let source = symbols.sources(&entry).pop().unwrap_or_default();
-            let address = || format!("{}+{:#x}", reach.name, addresses.start);
-            let name = source.function.clone().unwrap_or_else(address);
+        for whole @ Function { addresses, blocks } in functions {
+            let (name, source) = describe(module, whole, symbols);
             let key = (name, source.file.clone());
             let function = reach.functions.entry(key).or_default();
             function.bytes += addresses.end - addresses.start;
@@ -72,6 +80,7 @@ impl Reach {
                 function.source = source;
             }
             for (index, addresses) in blocks {
+                function.blocks.count(count_of(*index) > 0);
                 function.count = function.count.max(count_of(*index));
                 for place in symbols.lines(module, addresses.clone()) {
                     let count = reach.lines.entry(place).or_default();
@@ -87,6 +96,29 @@ impl Reach {
         self.functions.iter().filter_map(|((name, file), one)| {
             Some((name.clone(), file.clone()?, one.source.line?, one.count))
         })
+    }
+
+    /// The same by source files. What has no debug information goes under the module's name.
+    pub fn files(&self) -> Vec<FileCoverage> {
+        let mut files = BTreeMap::<&str, FileCoverage>::new();
+        for ((file, _), count) in &self.lines {
+            files.entry(file).or_default().lines.count(*count > 0);
+        }
+        for ((name, file), function) in &self.functions {
+            let file = files
+                .entry(file.as_ref().unwrap_or(&self.name))
+                .or_default();
+            file.functions.push(FunctionCoverage {
+                name: name.clone(),
+                line: function.source.line,
+                blocks: function.blocks,
+            });
+        }
+        let named = |(path, file): (&str, _)| FileCoverage {
+            path: path.into(),
+            ..file
+        };
+        files.into_iter().map(named).collect()
     }
 
     /// Whether the module has debug information.

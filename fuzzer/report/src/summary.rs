@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
-use pixelfuzz_console::{abbreviate, count};
+use pixelfuzz_console::{abbreviate, count, shell_words};
 use pixelfuzz_store::FINDINGS;
-use pixelfuzz_store::finding::{Finding, Status, Step};
+use pixelfuzz_store::contents::Contents;
+use pixelfuzz_store::finding::{Finding, Severity, Status, Step};
 use pixelfuzz_store::permissions::{Permissions, own_command};
 
 use crate::steps::explain;
+use crate::symbol_packages::advice;
 
 /// A longer script is left to its file.
 const MOST_SHOWN_STEPS: usize = 8;
@@ -26,6 +28,58 @@ pub fn overview(findings: &[Finding]) -> String {
         (number > 0 || status == Status::Confirmed).then(|| format!("{number} {word}"))
     });
     parts.collect::<Vec<_>>().join(", ")
+}
+
+pub(crate) fn target_of(contents: &Contents) -> String {
+    match &contents.manifest {
+        Some(manifest) => shell_words(manifest.settings().command),
+        None => "an unknown target".into(),
+    }
+}
+
+/// What is said of a finding beside its severity.
+pub(crate) fn labels(finding: &Finding) -> Vec<&'static str> {
+    let all = [
+        (finding.known, "known"),
+        (finding.new == Some(true) && !finding.known, "new"),
+        (finding.new == Some(false), "in the base too"),
+        (finding.toolkit, "the toolkit's"),
+    ];
+    all.into_iter()
+        .filter_map(|(holds, label)| holds.then_some(label))
+        .collect()
+}
+
+/// The sentence with which a report begins.
+pub(crate) fn verdict(findings: &[Finding]) -> String {
+    let failing = || findings.iter().filter(|one| one.fails());
+    let with = |severity: Severity| {
+        let number = failing().filter(|one| one.severity == severity).count();
+        (number > 0).then(|| format!("{number} {}", severity.word()))
+    };
+    let parts: Vec<_> = [Severity::High, Severity::Medium, Severity::Low]
+        .into_iter()
+        .filter_map(with)
+        .collect();
+    let first = match failing().count() {
+        0 => "No new findings.".into(),
+        number => format!(
+            "{}: {}.",
+            count(number, "new finding", "new findings"),
+            parts.join(", ")
+        ),
+    };
+    match findings
+        .iter()
+        .filter(|one| one.is_old() && one.status != Status::Fixed)
+        .count()
+    {
+        0 => first,
+        old => format!(
+            "{first} {} known.",
+            count(old, "finding is", "findings are")
+        ),
+    }
 }
 
 /// The steps of a finding, or why it is unconfirmed.
@@ -76,17 +130,9 @@ pub fn summary(findings: &[Finding], folder: &Path, permissions: &Permissions) -
             ),
         });
         for finding in group.iter().filter(|_| !status.is_dismissed()) {
-            let known = if finding.known { ", known" } else { "" };
-            let owner = if finding.toolkit {
-                ", the toolkit's"
-            } else {
-                ""
-            };
-            let (severity, title) = (
-                finding.severity.word(),
-                abbreviate(&finding.title, LONGEST_LINE),
-            );
-            lines.push(format!("\n  [{severity}{known}{owner}] {title}"));
+            let labels = [vec![finding.severity.word()], labels(finding)].concat();
+            let title = abbreviate(&finding.title, LONGEST_LINE);
+            lines.push(format!("\n  [{}] {title}", labels.join(", ")));
             let path = folder.join(FINDINGS).join(&finding.id);
             let replay = own_command("replay", permissions, &path);
             for detail in details(finding).into_iter().chain([replay]) {
@@ -94,6 +140,7 @@ pub fn summary(findings: &[Finding], folder: &Path, permissions: &Permissions) -
             }
         }
     }
+    lines.extend(advice(findings).map(|advice| format!("\n{advice}")));
     if findings.iter().any(Finding::is_unfinished) {
         let command = own_command("triage", permissions, folder);
         lines.push(format!(

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use clap::Args;
+use pixelfuzz_analyses::corpus;
 use pixelfuzz_console::{self as console, ProgressBar};
-use pixelfuzz_harness::{Coverage, CoverageMode, Device, Error, Result, Symbols, functions_of};
-use pixelfuzz_launch::cases::{LoadedCase, TargetOptions};
+use pixelfuzz_explore::heuristics::{Heuristic, Heuristics};
+use pixelfuzz_harness::{CoverageMode, Error, Result, Symbols, functions_of};
+use pixelfuzz_launch::cases::TargetOptions;
 use pixelfuzz_launch::target;
 use pixelfuzz_report::lcov::{Tracefile, inlined_functions};
 use pixelfuzz_report::reach::Reach;
@@ -62,8 +64,34 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
 
     drop(progress);
     let startup = device.startup_coverage()?;
-    target::choose_reset_for(cases.len(), &mut *device, reset_options, stop)?;
-    let counts = count_cases(&mut *device, &cases, &startup)?;
+    let heuristics = &mut Heuristics::only(Heuristic::Checkpoints);
+    target::choose_reset_with(heuristics, cases.len(), &mut *device, reset_options, stop)?;
+    let (mut counts, mut done) = (vec![0; device.description().map_size], 0);
+    let progress = ProgressBar::new("replaying", cases.len());
+    let all = cases.iter().map(|one| &one.case).collect();
+    let replayed = corpus::run_all(
+        &mut *device,
+        all,
+        heuristics.has(Heuristic::Checkpoints),
+        &mut |mut coverage| {
+            // The application's startup counts for each of them.
+            coverage.add(&startup);
+            for (index, _) in coverage.0 {
+                counts[index as usize] += 1;
+            }
+            done += 1;
+            progress.advance();
+        },
+    );
+    drop(progress);
+    if replayed.is_err() && done > 0 {
+        console::warning(format_args!(
+            "this is the coverage of only {done} of {} test cases",
+            cases.len()
+        ));
+    } else {
+        replayed.clone()?;
+    }
     let _progress = ProgressBar::spinner("looking up functions and lines");
     let reaches = reaches(&counts);
     if let Some(path) = &arguments.lcov {
@@ -82,25 +110,5 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
             console::result(missed.join("\n"))?;
         }
     }
-    Ok(Status::Success)
-}
-
-/// Counts for each entry of the coverage map how many test cases reach it. The application's
-/// startup counts for all of them.
-fn count_cases(
-    device: &mut dyn Device,
-    cases: &[LoadedCase],
-    startup: &Coverage,
-) -> Result<Vec<usize>> {
-    let mut counts = vec![0; device.description().map_size];
-    let progress = ProgressBar::new("replaying", cases.len());
-    for one in cases {
-        let mut coverage = device.run(&one.case)?.coverage;
-        coverage.add(startup);
-        for (index, _) in coverage.0 {
-            counts[index as usize] += 1;
-        }
-        progress.advance();
-    }
-    Ok(counts)
+    replayed.map(|()| Status::Success)
 }

@@ -1,7 +1,7 @@
 //! `pixelfuzz fuzz`, the default command.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -13,14 +13,17 @@ use pixelfuzz_explore::action_set::ActionSet;
 use pixelfuzz_explore::heuristics::{Heuristic, Heuristics};
 use pixelfuzz_explore::words;
 use pixelfuzz_harness::case::quote;
-use pixelfuzz_harness::{Error, Mode, Result, Settings, android};
+use pixelfuzz_harness::{CoverageMode, Error, Mode, Result, Settings, android};
+use pixelfuzz_launch::diff::Diff;
 use pixelfuzz_launch::options::{RunOptions, default_settings};
 use pixelfuzz_launch::{afl_compat, modes};
 use pixelfuzz_store::IfUsed;
+use pixelfuzz_store::contents::Contents;
 use pixelfuzz_store::input_kind::InputKind;
 use pixelfuzz_store::known::KnownList;
 
 use crate::Status;
+use crate::results::ResultOptions;
 
 const MANY: &str = "Many cores and machines";
 
@@ -72,12 +75,24 @@ pub struct Arguments {
     /// Stop once the first crash is saved
     #[arg(long)]
     until_crash: bool,
-    /// Exit with 1 if there is a finding
-    #[arg(long)]
-    fail_on_finding: bool,
-    /// Findings that --fail-on-finding ignores: an ID or a signature on each line
+    /// Findings that do not count as new: an ID or a signature on each line
     #[arg(long, value_name = "FILE")]
     known: Option<PathBuf>,
+    /// One such line from the project's file
+    #[arg(long, hide = true, requires = "config")]
+    known_from_config: Vec<String>,
+    /// Set if -o is that file's, whose campaign goes on with each start
+    #[arg(long, hide = true, requires = "config")]
+    output_from_config: bool,
+    /// A folder that carries the best test cases over from one campaign to the next
+    #[arg(long, value_name = "DIR")]
+    corpus: Option<PathBuf>,
+    /// Aim at the lines that a patch changes, or that differ from a Git revision; needs debug information
+    #[arg(long, value_name = "FILE|REVISION")]
+    diff: Option<OsString>,
+    /// The program, or whole command, of the build before the change; findings that it has too are not new
+    #[arg(long, value_name = "PROGRAM")]
+    base: Option<OsString>,
     /// A script of `expect` lines that must hold after every run
     #[arg(long, value_name = "SCRIPT")]
     invariants: Option<PathBuf>,
@@ -101,6 +116,8 @@ pub struct Arguments {
     #[arg(last = true, required = true, value_name = "TARGET")]
     target: Vec<OsString>,
     #[command(flatten)]
+    results: ResultOptions,
+    #[command(flatten)]
     run: RunOptions,
 }
 
@@ -111,20 +128,78 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         None | Some(None) => Mode::Gui,
         Some(Some(driver)) => modes::driver(driver, &output.join(arguments.name()))?,
     };
-    let settings = arguments
+    let mut settings = arguments
         .run
         .apply_to(modes::switch(default_settings(&arguments.target), mode))?;
     let options = options(arguments, &settings)?;
+    if arguments.diff.is_some() {
+        use_breakpoints(&mut settings)?;
+    }
+    let diff = arguments.diff.as_deref().map(Diff::load).transpose()?;
+    let base = arguments
+        .base
+        .as_ref()
+        .map(|base| base_settings(base, &settings))
+        .transpose()?;
+    let files = arguments.results.reserve()?;
     let startup = Startup {
         output: &output,
         name: arguments.name(),
         if_used: arguments.if_used(),
         seeds: arguments.seed_folder(),
+        corpus: arguments.corpus.as_deref(),
+        diff,
+        base,
         cmplog: arguments.cmplog.as_deref(),
         reset_options: arguments.run.reset_options(),
     };
-    let has_finding = pixelfuzz_campaign::run(settings, options, &startup, stop)?;
-    Ok(Status::finding_if(has_finding && arguments.fail_on_finding))
+    let findings = pixelfuzz_campaign::run(settings, options, &startup, stop)?;
+    if files.are_wanted() {
+        files.save(&Contents::read(&output.join(arguments.name())))?;
+    }
+    Ok(arguments.results.status(&findings))
+}
+
+/// Only breakpoints tell where in the code an entry of the map is.
+fn use_breakpoints(settings: &mut Settings) -> Result<()> {
+    modes::require_local(settings)?;
+    match settings.coverage.replace(CoverageMode::Breakpoints) {
+        None | Some(CoverageMode::Breakpoints) => Ok(()),
+        Some(other) => Err(Error::new(format!("--diff cannot be used with the coverage `{other}`"))
+            .cure("Leave that choice out. --diff uses breakpoints, which work on any build with debug information.")),
+    }
+}
+
+/// The base build runs as the target does. One word takes the place of the program, and more that of the command.
+fn base_settings(base: &OsString, settings: &Settings) -> Result<Settings> {
+    modes::require_local(settings)?;
+    let mut command = settings.command.clone();
+    let words = base
+        .to_str()
+        .filter(|_| !Path::new(base).exists())
+        .and_then(shlex::split);
+    match words.filter(|words| words.len() > 1) {
+        Some(words) => command = words.into_iter().map(OsString::from).collect(),
+        None if Path::new(base).exists() => command[0] = std::path::absolute(base)?.into(),
+        None => command[0].clone_from(base),
+    }
+    if command == settings.command {
+        return Err(
+            Error::new("--base is the target itself, so no finding could be new")
+                .cure("Give the program of a build from before the change."),
+        );
+    }
+    let is_emulated = settings.coverage == Some(CoverageMode::Qemu);
+    Ok(Settings {
+        command,
+        coverage: Some(if is_emulated {
+            CoverageMode::Qemu
+        } else {
+            CoverageMode::None
+        }),
+        cover: Vec::new(),
+        ..settings.clone()
+    })
 }
 
 fn warn_of_untypable<'a>(texts: impl Iterator<Item = &'a String>) {
@@ -196,7 +271,10 @@ fn options(arguments: &Arguments, settings: &Settings) -> Result<Options> {
         action_set: action_set.map(Arc::new),
         most_bytes: arguments.most_bytes as usize,
         invariants: invariants.map_or(Ok(Vec::new()), Invariant::load)?,
-        known: known.map_or(Ok(KnownList::default()), KnownList::load)?,
+        known: known.map_or_else(
+            || Ok(KnownList::of_lines(&arguments.known_from_config)),
+            KnownList::load,
+        )?,
         heuristics,
         strategy: arguments.mutate,
         random_seed: arguments.seed.unwrap_or_else(|| fastrand::u64(..)),
@@ -215,14 +293,14 @@ impl Arguments {
         given.unwrap_or("default")
     }
 
-    fn seed_folder(&self) -> Option<&std::path::Path> {
+    fn seed_folder(&self) -> Option<&Path> {
         self.input.as_deref().filter(|folder| *folder != "-")
     }
 
     fn if_used(&self) -> IfUsed {
         if self.input.is_some() && self.seed_folder().is_none() {
             IfUsed::Expect
-        } else if afl_compat::is_set("AFL_AUTORESUME") {
+        } else if self.output_from_config || afl_compat::is_set("AFL_AUTORESUME") {
             IfUsed::Resume
         } else {
             IfUsed::Refuse

@@ -19,16 +19,20 @@ macro_rules! subcommands {
     };
 }
 
+mod accept;
+mod add_test;
 mod cmin;
 mod completions;
 mod coverage;
 mod doctor;
 mod fuzz;
 mod generate;
+mod init;
 mod learn;
 mod manual;
 mod matrix;
 mod minimize;
+mod named_findings;
 mod record;
 mod replay;
 mod report;
@@ -46,12 +50,18 @@ use crate::signals::stop_flag;
 subcommands! {
     /// Run a campaign (the default)
     Fuzz(fuzz, stop_flag()),
+    /// Try a target, and write the project's pixelfuzz.toml
+    Init(init, (CommandLine::command(), stop_flag())),
     /// Run test cases and print the outcome of each
     Replay(replay, stop_flag()),
     /// Shorten a test case to the few steps that show its bug
     #[command(alias = "minimise")]
     Minimize(minimize, stop_flag()),
-    /// Regenerate a campaign's report.html
+    /// List findings as known, so that they fail no later campaign
+    Accept(accept, &CommandLine::command()),
+    /// Make a regression script of a finding
+    AddTest(add_test, &CommandLine::command()),
+    /// Make the report of one campaign or of several again
     Report(report),
     /// Minimise and confirm the findings that a campaign has left unfinished
     Triage(triage, stop_flag()),
@@ -90,7 +100,7 @@ subcommands! {
     args_conflicts_with_subcommands = true,
     subcommand_negates_reqs = true,
     arg_required_else_help = true,
-    override_usage = "pixelfuzz [OPTIONS] -o <DIR> [-g [DRIVER]] -- <TARGET>...\n       pixelfuzz <COMMAND>",
+    override_usage = "pixelfuzz [OPTIONS] -o <DIR> [-g [DRIVER]] -- <TARGET>...\n       pixelfuzz [OPTIONS]    (with a pixelfuzz.toml)\n       pixelfuzz <COMMAND>",
     after_help = "Example: pixelfuzz -o out -g -- mate-calculator"
 )]
 pub struct CommandLine {

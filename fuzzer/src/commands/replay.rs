@@ -16,7 +16,9 @@ use pixelfuzz_harness::{
 use pixelfuzz_launch::cases::{LoadedCase, TargetOptions};
 use pixelfuzz_launch::{interactive, target};
 use pixelfuzz_report::junit::Junit;
+use pixelfuzz_report::sarif::{Alert, Sarif};
 use pixelfuzz_store::redactor::Redactor;
+use pixelfuzz_store::source_tree::SourceTree;
 use pixelfuzz_store::user_file;
 use pixelfuzz_triage::{Bug, BugClass, Classifier, masked_texts};
 
@@ -29,7 +31,7 @@ const LONGEST_NAME: usize = 251;
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Arguments {
     /// Scripts, raw files, folders of them, or a campaign's output folder for its findings
-    #[arg(required_unless_present_any = ["widgets", "gui"], value_name = "FILE|DIR")]
+    #[arg(required_unless_present_any = ["widgets", "gui", "config"], value_name = "FILE|DIR")]
     paths: Vec<PathBuf>,
     /// Print one JSON object for each run
     #[arg(long)]
@@ -40,6 +42,9 @@ pub struct Arguments {
         help = "Also write the results to this file, as JUnit XML"
     )]
     junit: Option<PathBuf>,
+    /// Also write the failures to this file, as SARIF
+    #[arg(long, value_name = "FILE")]
+    sarif: Option<PathBuf>,
     /// Run each test case this often
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
     repeat: u32,
@@ -51,7 +56,7 @@ pub struct Arguments {
     #[arg(long)]
     watch: bool,
     /// Run one test case under gdb, which stops at the fault
-    #[arg(long, conflicts_with_all = ["json", "junit", "repeat", "watch", "screenshots", "widgets"])]
+    #[arg(long, conflicts_with_all = ["json", "junit", "sarif", "repeat", "watch", "screenshots", "widgets"])]
     gdb: bool,
     /// Save each test case's last screen in this folder, as NAME.png
     #[arg(long, value_name = "DIR")]
@@ -78,6 +83,10 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         std::fs::create_dir_all(folder).map_err(|error| user_file::cannot_write(folder, error))?;
     }
     let mut junit = arguments.junit.as_deref().map(Junit::new).transpose()?;
+    let (sarif, mut alerts) = (
+        arguments.sarif.as_deref().map(Sarif::new).transpose()?,
+        Vec::new(),
+    );
 
     let (mut status, mut has_reader, mut inconclusive) = (Status::Success, true, None);
     'all: for group in cases.chunk_by(|one, other| one.manifest == other.manifest) {
@@ -114,15 +123,27 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
             }
             has_reader = has_reader && arguments.print(one, &result, bug, &bugs)?;
             progress.advance();
-            if let Some(junit) = &mut junit {
-                let redactor = bug.map(|_| redactor(&mut *device, case, &settings));
-                junit.add(file, time, &result, bug.zip(redactor.transpose()?));
-            } else if !has_reader {
+            if junit.is_none() && sarif.is_none() {
+                if has_reader {
+                    continue;
+                }
                 break 'all;
+            }
+            let redactor = bug
+                .map(|_| redactor(&mut *device, case, &settings))
+                .transpose()?;
+            if let Some((bug, redactor)) = bug.zip(redactor.as_ref()) {
+                let tree = SourceTree::new(settings.directory.as_ref(), device.description());
+                alerts.push(Alert::of_replay(bug, file, &tree, redactor));
+            }
+            if let Some(junit) = &mut junit {
+                junit.add(file, time, &result, bug.zip(redactor));
             }
         }
     }
     junit.map_or(Ok(()), Junit::save)?;
+    alerts.dedup_by(|one, other| one.signature == other.signature && one.lines == other.lines);
+    sarif.map_or(Ok(()), |sarif| sarif.save(&alerts))?;
     inconclusive
         .filter(|_| matches!(status, Status::Success))
         .map_or(Ok(status), Err)
@@ -171,6 +192,12 @@ impl Arguments {
                 let word = console::shell_words([last]);
                 return Err(Error::new(format!("there is no test case {word}"))
                     .cure(format!("If that is the target, write: -- {word}")));
+            }
+            ([], _) if !self.widgets && self.options.config().is_some() => {
+                console::notice(
+                    "the project has no regression scripts yet; `pixelfuzz add-test` makes one of a finding",
+                );
+                return Ok(Vec::new());
             }
             ([], _) if !self.widgets => {
                 return Err(Error::new("no test case was given").cure("Name one before `--`."));

@@ -101,15 +101,12 @@ impl CommandMap {
 
     /// Reads the file in a campaign's folder, which need not have one. An error is a cause.
     pub fn load(folder: &Path) -> std::result::Result<Self, String> {
-        let (path, mut map) = (folder.join(COMMANDS), Self::default());
-        // A link could put any of the user's files into a report that they then share.
-        if path.is_symlink() {
-            return Err("it is not a regular file".into());
-        }
-        if path.exists() {
-            for entry in json::load_versioned::<File>(&path, VERSION)?.commands {
-                map.note(entry.home, entry.path, entry.state);
-            }
+        let (file, mut map) = (
+            json::load_optional::<File>(&folder.join(COMMANDS), VERSION)?,
+            Self::default(),
+        );
+        for entry in file.into_iter().flat_map(|file| file.commands) {
+            map.note(entry.home, entry.path, entry.state);
         }
         Ok(map)
     }

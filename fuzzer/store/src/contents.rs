@@ -8,8 +8,11 @@ use std::path::{Path, PathBuf};
 use pixelfuzz_harness::case::{TestCase, read_limited};
 
 use crate::command_map::CommandMap;
+use crate::coverage::SavedCoverage;
 use crate::finding::Finding;
-use crate::layout::{COMMANDS, FINDING_FILE, FINDINGS, JOURNAL, MANIFEST, OUTPUT, SCREENS, SCRIPT};
+use crate::layout::{
+    COMMANDS, COVERAGE, FINDING_FILE, FINDINGS, JOURNAL, MANIFEST, OUTPUT, SCREENS, SCRIPT,
+};
 use crate::manifest::Manifest;
 
 const PNG_START: &[u8] = b"\x89PNG\r\n\x1a\n";
@@ -19,6 +22,8 @@ const PNG_END: &[u8] = b"IEND\xae\x42\x60\x82";
 pub struct FindingFiles {
     /// `finding.json`.
     pub finding: Finding,
+    /// The folder of its campaign.
+    pub campaign: PathBuf,
     /// Its test case.
     pub case: Option<TestCase>,
     /// What the target printed.
@@ -65,6 +70,10 @@ pub struct Contents {
     pub screens: Vec<SavedScreen>,
     /// `commands.json`.
     pub commands: CommandMap,
+    /// `coverage.json`.
+    pub coverage: Option<SavedCoverage>,
+    /// How many further campaigns have been merged into it.
+    pub others: usize,
     /// A sentence for each file that is missing or cannot be used.
     pub damage: Vec<String>,
 }
@@ -83,6 +92,9 @@ impl Contents {
             all.read_stats();
             all.read_plot();
             all.commands = (all.or_damage(COMMANDS, CommandMap::load(folder))).unwrap_or_default();
+            all.coverage = all
+                .or_damage(COVERAGE, SavedCoverage::load(folder))
+                .flatten();
         }
         for name in all.list(FINDINGS) {
             let files = all.finding(&name);
@@ -94,6 +106,54 @@ impl Contents {
             all.screens.extend(screen);
         }
         all
+    }
+
+    /// Takes in the findings, commands and changed lines of another campaign. A bug that both have
+    /// found is listed once, from the campaign that has come further with it.
+    pub fn merge(&mut self, other: Self) {
+        for mut files in other.findings {
+            let new = &files.finding;
+            // Two bugs of one build may share a signature, but IDs mean nothing across builds.
+            let is_same = |old: &Finding| {
+                old.id == new.id || (old.build_id != new.build_id && old.signature == new.signature)
+            };
+            let Some(old) = self.findings.iter_mut().find(|old| is_same(&old.finding)) else {
+                self.findings.push(files);
+                continue;
+            };
+            let order = |one: &Finding| (!one.fails(), one.status, one.actions);
+            if order(new) < order(&old.finding) {
+                std::mem::swap(old, &mut files);
+            }
+            old.finding.sightings = old
+                .finding
+                .sightings
+                .saturating_add(files.finding.sightings);
+        }
+        self.findings.sort_by_key(|one| one.finding.rank());
+        self.commands.merge(other.commands);
+        if let Some(theirs) = other.coverage {
+            let ours = self.coverage.get_or_insert_with(|| theirs.clone());
+            for file in ours.changed.iter_mut().flatten() {
+                let same = theirs
+                    .changed
+                    .iter()
+                    .flatten()
+                    .filter(|one| one.path == file.path);
+                let ran: Vec<_> = same.flat_map(|one| &one.ran).collect();
+                file.ran
+                    .extend(file.missed.extract_if(.., |line| ran.contains(&&*line)));
+                file.ran.sort_unstable();
+            }
+        }
+        let name = other.folder.display();
+        (self.damage).extend(
+            other
+                .damage
+                .iter()
+                .map(|damage| format!("{name}: {damage}")),
+        );
+        self.others += 1;
     }
 
     /// The findings alone, in the order of their rank.
@@ -198,6 +258,7 @@ impl Contents {
             .iter()
             .map(|step| step.picture.as_deref().filter(|file| !file.contains('/')));
         Some(FindingFiles {
+            campaign: self.folder.clone(),
             case,
             output: self.text(&name(OUTPUT)),
             pictures: files.map(|file| self.picture(&name(file?))).collect(),

@@ -47,7 +47,9 @@ impl Status {
 }
 
 /// How much a bug matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// A crash, or an injection that can run code.
@@ -137,6 +139,9 @@ pub struct Finding {
     pub flakiness: Option<Flakiness>,
     /// Whether `--known` lists it.
     pub known: bool,
+    /// Whether the build that `--base` names lacks it, once that has been tried.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub new: Option<bool>,
     /// Whether it is a failed check inside the toolkit's own file chooser.
     #[serde(default)]
     pub toolkit: bool,
@@ -263,10 +268,20 @@ impl Finding {
     pub fn rank(&self) -> impl Ord + use<> {
         (
             self.status,
-            self.known,
+            self.is_old(),
             self.severity,
             self.first_seen_seconds,
         )
+    }
+
+    /// Whether it has been accepted as known, or the base build has it too.
+    pub fn is_old(&self) -> bool {
+        self.known || self.new == Some(false)
+    }
+
+    /// The frames from the first that is to blame, with their numbers.
+    pub fn blamed_frames(&self) -> impl Iterator<Item = (usize, &StackFrame)> + Clone {
+        self.stack.iter().enumerate().skip(self.blamed)
     }
 
     /// Whether new processes have shown it, even if it is flaky.
@@ -282,6 +297,6 @@ impl Finding {
     /// Whether `--fail-on-finding` counts it. A pending finding counts, so that no bug passes
     /// only because there was no time to verify it.
     pub fn fails(&self) -> bool {
-        !self.known && (self.status == Status::Pending || self.has_replayed())
+        !self.is_old() && (self.status == Status::Pending || self.has_replayed())
     }
 }

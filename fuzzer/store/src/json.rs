@@ -7,6 +7,8 @@ use pixelfuzz_harness::case::{decode_text, read_limited};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub(crate) const TOO_NEW: &str = "a newer pixelfuzz wrote it";
+
 /// Reads a file whose `version` is at most `newest`. An error is a cause, without the file's name.
 pub fn load_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<T, String> {
     if path.exists() && !path.is_file() {
@@ -14,6 +16,20 @@ pub fn load_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<T
     }
     let bytes = read_limited(path).map_err(|error| error.to_string())?;
     parse(&bytes, newest)
+}
+
+/// Like [`load_versioned`], for a file of a campaign that need not be there.
+pub(crate) fn load_optional<T: DeserializeOwned>(
+    path: &Path,
+    newest: u32,
+) -> Result<Option<T>, String> {
+    // A link could put any of the user's files into a report that they then share.
+    if path.is_symlink() {
+        return Err("it is not a regular file".into());
+    }
+    path.exists()
+        .then(|| load_versioned(path, newest))
+        .transpose()
 }
 
 pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8], newest: u32) -> Result<T, String> {
@@ -27,7 +43,7 @@ pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8], newest: u32) -> Result<T,
 /// Refuses a file whose version is later than `newest`.
 pub fn check_version(version: Option<u64>, newest: u32) -> Result<(), String> {
     if version > Some(newest.into()) {
-        return Err("a newer pixelfuzz wrote it".into());
+        return Err(TOO_NEW.into());
     }
     Ok(())
 }

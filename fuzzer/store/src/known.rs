@@ -7,7 +7,8 @@ use pixelfuzz_harness::{Error, Result, printable};
 
 use crate::finding::Finding;
 
-const HEADER: &str = "pixelfuzz known";
+/// The optional first line begins with this, and ends with the version.
+pub const HEADER: &str = "pixelfuzz known";
 
 /// The findings that do not fail `--fail-on-finding`, as normalised lines.
 #[derive(Default)]
@@ -36,6 +37,11 @@ impl KnownList {
         let known = findings.iter().filter(|one| one.known);
         let lines = known.flat_map(|one| [one.id.clone(), normalize(&printable(&one.signature))]);
         Self(lines.collect())
+    }
+
+    /// A list with these lines.
+    pub fn of_lines(lines: &[String]) -> Self {
+        Self(lines.iter().map(|line| normalize(line)).collect())
     }
 
     /// Parses the bytes of a file. An error is a cause, without the file's name.

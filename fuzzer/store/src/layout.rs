@@ -28,6 +28,10 @@ pub const DIRECT_ONLY: &str = "direct-only";
 pub const SCREENS: &str = "screens";
 /// The file that lists the entries of menus and the controls of dialogs.
 pub const COMMANDS: &str = "commands.json";
+/// The file that tells which files, functions and changed lines a campaign has reached.
+pub const COVERAGE: &str = "coverage.json";
+/// The file that tells what the test cases of a stored corpus reach.
+pub(crate) const CORPUS_INDEX: &str = "pixelfuzz-corpus.json";
 /// The file in which `learn` caches the answers to its queries.
 pub const JOURNAL: &str = "queries.json";
 
@@ -42,11 +46,12 @@ fn is_campaign(folder: &Path) -> bool {
 }
 
 /// The test cases in a folder and its subfolders, sorted by name. A finding's folder has just one.
-/// Hidden files are skipped, as is the `README.txt` that AFL++ puts among its crashes.
+/// Hidden files are skipped, as are the `README.txt` that AFL++ puts among its crashes and the index of a corpus.
 pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let is_wanted = |entry: &DirEntry| {
         let name = entry.file_name().as_encoded_bytes();
-        entry.depth() == 0 || !(name.starts_with(b".") || name == b"README.txt")
+        entry.depth() == 0
+            || !(name.starts_with(b".") || name == b"README.txt" || name == CORPUS_INDEX.as_bytes())
     };
     let walk = WalkDir::new(folder).sort_by_file_name();
     let (mut entries, mut files) = (walk.into_iter().filter_entry(is_wanted), Vec::new());
@@ -104,16 +109,25 @@ pub fn campaigns_in(path: &Path) -> Vec<PathBuf> {
     all
 }
 
+/// Like [`campaigns_in`], but fails if there is none.
+pub fn require_campaigns_in(path: &Path) -> Result<Vec<PathBuf>> {
+    Some(campaigns_in(path))
+        .filter(|all| !all.is_empty())
+        .ok_or_else(|| {
+            Error::new(format!("there is no campaign in {}", path.display()))
+                .cure("Give the folder that a campaign's -o named.")
+        })
+}
+
 /// Like [`campaigns_in`], but fails unless there is exactly one.
 pub fn require_campaign_in(path: &Path) -> Result<PathBuf> {
-    let name = path.display();
-    match &campaigns_in(path)[..] {
+    match &require_campaigns_in(path)?[..] {
         [only] => Ok(only.clone()),
-        [] => Err(Error::new(format!("there is no campaign in {name}"))
-            .cure("Give the folder that a campaign's -o named.")),
-        all => Err(
-            Error::new(format!("there are {} campaigns in {name}", all.len()))
-                .cure(format!("Give one of them: {}", shell_words(all))),
-        ),
+        all => Err(Error::new(format!(
+            "there are {} campaigns in {}",
+            all.len(),
+            path.display()
+        ))
+        .cure(format!("Give one of them: {}", shell_words(all)))),
     }
 }

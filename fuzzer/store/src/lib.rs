@@ -8,6 +8,7 @@ pub mod atomic;
 pub mod command_map;
 pub mod contents;
 pub mod corpus;
+pub mod coverage;
 mod digest;
 pub mod finding;
 pub mod folder;
@@ -20,7 +21,9 @@ mod mutex;
 pub mod permissions;
 pub mod redactor;
 pub mod secrets;
+pub mod source_tree;
 pub mod stack_frame;
+pub mod stored_corpus;
 pub mod user_file;
 
 pub use digest::digest;

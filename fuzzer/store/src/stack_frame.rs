@@ -13,6 +13,12 @@ pub struct StackFrame {
     pub file: Option<String>,
     /// The line in that file.
     pub line: Option<u32>,
+    /// That file's path from the top of the project, if it is there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// The text of that line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<String>,
     /// The path of the program or library. It is empty for code that is in no file.
     pub module: String,
     /// The address within the module.

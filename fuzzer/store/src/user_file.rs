@@ -103,6 +103,20 @@ pub fn check(path: &Path, mark: &str) -> Result<()> {
     atomic::check_folder(path).map_err(|error| cannot_write(path, error))
 }
 
+/// Like [`check`], for results that come at the end of long work. It makes the file's folder, and
+/// empties the file, so that work which does not finish leaves no earlier results.
+pub fn reserve(path: &Path, mark: &str) -> Result<()> {
+    let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+    folder.map_err(|error| cannot_write(path, error))?;
+    check(path, mark).and_then(|()| {
+        if path.is_file() {
+            write(path, "")
+        } else {
+            Ok(())
+        }
+    })
+}
+
 /// The paths of several outputs that differ only in their endings, each of which has passed [`check`].
 /// The first is `named` itself, unless that has one of the other endings.
 pub fn siblings<const N: usize>(

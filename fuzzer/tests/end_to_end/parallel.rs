@@ -250,6 +250,29 @@ fn address_in(dir: &TestDir, log: &str) -> String {
     address().unwrap()
 }
 
+#[test]
+fn a_finding_reaches_the_report_of_a_linked_machine() {
+    let dir = TestDir::new();
+    let listener = linked(&dir, "one", "a", KEY, "--listen 127.0.0.1:0");
+    let peer = linked(
+        &dir,
+        "two",
+        "BUG",
+        KEY,
+        &format!("--connect {}", address_in(&dir, "one.log")),
+    );
+    eventually(|| {
+        dir.file_with("one/default/crashes", "BUG")
+            .is_some_and(|name| name.contains("sync:"))
+    });
+    eventually(|| {
+        dir.read("one/default/report.html")
+            .contains("1 confirmed finding")
+    });
+    peer.interrupt();
+    listener.interrupt();
+}
+
 /// What each of its descriptors stands for.
 fn descriptors(campaign: &Running) -> Vec<String> {
     let all = std::fs::read_dir(format!("/proc/{}/fd", campaign.id())).unwrap();

@@ -81,6 +81,21 @@ fn a_finding_replays_from_its_campaign_or_from_the_environment() {
     reproduce(&[password, token]).with_status(1);
 }
 
+#[test]
+fn the_reproducer_asks_for_the_variable_of_a_set_line() {
+    let dir = TestDir::new();
+    write_cases(
+        &dir,
+        &[&format!("set \"Password\" \"{PASSWORD}\"; enter; cut")],
+    );
+    fuzz(&dir, "", &[]);
+    let script = dir.read(&format!("{}/reproduce.sh", dir.only_finding()));
+    assert!(
+        script.contains("require_variable PIXELFUZZ_SECRET_1"),
+        "{script}"
+    );
+}
+
 /// Whether the left end of the label is in the grey that covers a widget.
 fn has_covered_area(png: &[u8]) -> bool {
     pixelfuzz_harness::Screenshot::of_png(png).is_some_and(|picture| {

@@ -22,6 +22,8 @@ pub struct Bucket {
     pub merged: Vec<Symptom>,
     pub merged_into: Option<String>,
     pub is_known: bool,
+    /// Whether the base build lacks it, and a digest of the script that has been tried there.
+    pub comparison: Option<(bool, u64)>,
     pub status: Status,
     /// The best script so far, with its secrets masked.
     pub case: TestCase,
@@ -56,6 +58,16 @@ impl Bucket {
             self.steps.clone_from(&finding.steps);
             self.is_toolkits = finding.toolkit;
         }
+    }
+
+    /// Whether the base build lacks it, if that has been tried.
+    pub fn is_new(&self) -> Option<bool> {
+        self.comparison.map(|(is_new, _)| is_new)
+    }
+
+    /// Whether it is known or in the base build too, so that its verdict can wait.
+    pub fn is_old(&self) -> bool {
+        self.is_known || self.is_new() == Some(false)
     }
 
     pub fn add_files(&mut self, files: &[String]) {
@@ -118,6 +130,7 @@ impl Buckets {
             merged: Vec::new(),
             merged_into: None,
             is_known: false,
+            comparison: None,
             status: match bug.outcome() {
                 Some(Outcome::Slow) => Status::Slow,
                 _ => Status::Pending,

@@ -44,7 +44,8 @@ impl BugClass {
         }
     }
 
-    pub(crate) fn severity(self) -> Severity {
+    /// How much such a bug matters.
+    pub fn severity(self) -> Severity {
         use Outcome::{Crash, ErrorExit, Exception, XError};
         match self {
             Self::Ending(Crash(_) | ErrorExit(_) | XError | Exception)
@@ -235,6 +236,11 @@ impl Bug {
     /// Its whole stack, innermost first.
     pub fn frames(&self) -> Vec<StackFrame> {
         self.stack.iter().map(Call::to_frame).collect()
+    }
+
+    /// The index of the first frame that is to blame.
+    pub fn blamed(&self) -> usize {
+        self.skipped_frames
     }
 
     /// A numbered line for each frame, from the first that is to blame.

@@ -3,6 +3,9 @@
 //! Findings are meant for sharing, so every text is redacted on its way there. The steps in words
 //! and `reproduce.sh` come from a [`Renderer`], which the report crate provides.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::{Description, Device, Result, Settings};
 use pixelfuzz_store::Folder;
@@ -11,6 +14,7 @@ use pixelfuzz_store::known::KnownList;
 use pixelfuzz_store::layout::{OUTPUT, SCRIPT};
 use pixelfuzz_store::manifest::Manifest;
 use pixelfuzz_store::redactor::Redactor;
+use pixelfuzz_store::source_tree::SourceTree;
 use pixelfuzz_store::stack_frame::StackFrame;
 
 use crate::buckets::Bucket;
@@ -76,12 +80,19 @@ pub struct FindingWriter<'a> {
     pub config: Config<'a>,
     pub masker: Masker<'a>,
     known: KnownMatcher<'a>,
+    tree: SourceTree,
+    sources: RefCell<Sources>,
 }
+
+/// The path in the project and the text, for each file and line of a stack.
+type Sources = HashMap<(Option<String>, Option<u32>), (Option<String>, Option<String>)>;
 
 impl<'a> FindingWriter<'a> {
     pub fn new(config: Config<'a>, masker: Masker<'a>) -> Self {
         Self {
             known: KnownMatcher::new(config.known),
+            tree: SourceTree::new(config.settings.directory.as_ref(), &config.description),
+            sources: RefCell::default(),
             config,
             masker,
         }
@@ -98,6 +109,7 @@ impl<'a> FindingWriter<'a> {
         let scrub = |text: &String| redactor.scrub(text);
         let frame = |frame: StackFrame| StackFrame {
             file: frame.file.as_ref().map(scrub),
+            code: frame.code.as_ref().map(scrub),
             module: scrub(&frame.module),
             ..frame
         };
@@ -127,11 +139,12 @@ impl<'a> FindingWriter<'a> {
             replays: bucket.replays,
             flakiness: bucket.flakiness,
             known: bucket.is_known,
+            new: bucket.is_new(),
             toolkit: bucket.is_toolkits,
             actions: bucket.case.actions.len(),
             minimal: bucket.is_minimal,
             steps: bucket.steps.iter().map(step).collect(),
-            stack: bug.frames().into_iter().map(frame).collect(),
+            stack: self.frames(bug).into_iter().map(frame).collect(),
             merged: symptoms.map(symptom).collect(),
             merged_into: bucket.merged_into.clone(),
             blamed: bug.skipped_frames,
@@ -142,6 +155,20 @@ impl<'a> FindingWriter<'a> {
             display: std::mem::take(&mut run.display_settings),
             run,
         }
+    }
+
+    /// A bug's stack with its source lines, each of which is read only once.
+    fn frames(&self, bug: &Bug) -> Vec<StackFrame> {
+        let (mut frames, sources) = (bug.frames(), &mut *self.sources.borrow_mut());
+        for frame in &mut frames {
+            let place = (frame.file.clone(), frame.line);
+            let source = sources.entry(place).or_insert_with(|| {
+                self.tree.annotate(frame);
+                (frame.path.take(), frame.code.take())
+            });
+            (frame.path, frame.code) = source.clone();
+        }
+        frames
     }
 
     /// Replays a bucket's script with pictures. `immediate` tells which actions must follow the one before at once.
@@ -206,7 +233,7 @@ impl<'a> FindingWriter<'a> {
 
     /// Rewrites a finding that has no bucket, since it is from before the campaign was resumed.
     pub fn update_earlier(&self, finding: &mut Finding) -> Result<()> {
-        finding.known = self.known.has_finding(finding);
+        (finding.known, finding.new) = (self.known.has_finding(finding), None);
         finding.update(self.config.folder)
     }
 

@@ -9,6 +9,7 @@
 //! 3. `pruner.rs` cuts a long case down, and `minimizer.rs` shortens what is left.
 //! 4. `finding_writer.rs` writes the finding's folder.
 
+mod base;
 mod buckets;
 mod bug;
 mod classifier;
@@ -31,11 +32,12 @@ mod target;
 mod timing;
 mod verifier;
 
+pub use base::BaseBuild;
 pub use bug::{Bug, BugClass};
 pub use classifier::Classifier;
 pub use finding_writer::{Config, Instructions, Renderer, Reproduction};
 pub use launcher::Opener;
-pub use masking::{masked_texts, types_text};
+pub use masking::{masked_texts, reveals, types_text};
 pub use minimizer::minimize;
 pub use reduction::{Reduced, Reduction};
 pub use scheduler::Budget;

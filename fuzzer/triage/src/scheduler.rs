@@ -36,7 +36,7 @@ impl Budget {
             // A further case of these may be a bug that no finding stands for yet.
             has_verdict && !bucket.status.is_dismissed() && bucket.status != Status::Merged
         } else {
-            has_verdict || bucket.is_known
+            has_verdict || bucket.is_old()
         };
         if can_wait { self.spare } else { self.urgent }
     }
@@ -76,7 +76,7 @@ pub fn backlog(buckets: &[Bucket]) -> Duration {
     let spent: Duration = buckets.iter().map(|one| one.triage_time).sum();
     let count = |number: usize| u32::try_from(number).unwrap_or(u32::MAX);
     let each = (USUAL + spent) / count(judged.len() + pending.len() / 4 + 1);
-    each * count(pending.iter().filter(|one| !one.is_known).count())
+    each * count(pending.iter().filter(|one| !one.is_old()).count())
 }
 
 /// Picks the most pressing bucket whose next step fits the budget, and the time slice for it.
@@ -90,7 +90,7 @@ pub fn choose(
         let bucket = &buckets[step.bucket];
         (
             bucket.status != Status::Pending,
-            bucket.is_known,
+            bucket.is_old(),
             burden(bucket, step),
         )
     });
@@ -127,7 +127,7 @@ mod tests {
         }
         (buckets[0].status, buckets[0].triage_time) = (Status::Confirmed, Duration::from_secs(50));
         buckets[1].is_known = true;
-        assert_eq!(backlog(&buckets), Duration::from_secs(60));
+        assert_eq!(backlog(&buckets), Duration::from_mins(1));
     }
 
     #[test]

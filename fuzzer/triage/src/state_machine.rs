@@ -20,13 +20,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use pixelfuzz_console as console;
-use pixelfuzz_harness::case::TestCase;
+use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::{Device, InputMode, Outcome, Reset, Result};
+use pixelfuzz_store::digest;
 use pixelfuzz_store::finding::{Finding, Status};
 use pixelfuzz_store::redactor::Redactor;
 
 use self::candidate::{Candidate, HangTimeout, Queues, State};
 use self::turn::Turn;
+use crate::base::BaseBuild;
 use crate::buckets::Buckets;
 use crate::bug::Bug;
 use crate::classifier::Classifier;
@@ -39,6 +41,9 @@ use crate::verifier::Verifier;
 
 /// Once a hang is known, a run that is busy for this long in the same place is taken for that hang.
 pub const SHORT_HANG_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// A pending bug is tried on the base build once its case is this short, so that new ones get their verdicts first.
+const SHORT_CASE: usize = 16;
 
 /// A run that has shown a bug.
 pub struct Sighting {
@@ -73,6 +78,7 @@ pub struct Triage<'a> {
     buckets: Buckets,
     queues: Queues,
     verifier: Verifier<'a>,
+    base: Option<BaseBuild>,
     writer: FindingWriter<'a>,
     /// The findings from before a resume whose bugs have not shown since, each with its script.
     earlier: Vec<(Finding, TestCase)>,
@@ -97,6 +103,7 @@ impl<'a> Triage<'a> {
             buckets: Buckets::default(),
             queues: Queues::default(),
             verifier: Verifier::new(launcher),
+            base: None,
             writer: FindingWriter::new(config, masker),
             earlier,
             dismissed_files: Vec::new(),
@@ -189,7 +196,43 @@ impl<'a> Triage<'a> {
             turn.advance(state)
         })?;
         self.buckets[index].triage_time += began.elapsed();
+        let bucket = &self.buckets[index];
+        let is_short = bucket.comparison.is_none() && bucket.case.actions.len() <= SHORT_CASE;
+        if is_short || bucket.status != Status::Pending {
+            self.compare(index)?;
+        }
         self.writer.update_known(&mut self.buckets).map(|()| true)
+    }
+
+    /// Has each finding say whether it is new since this build.
+    pub fn compare_with(&mut self, base: BaseBuild) {
+        self.base = Some(base);
+    }
+
+    /// Tries on the base build whatever has not been tried there. A finding that fails to is taken to be new.
+    pub fn finish_comparing(&mut self) -> Result<()> {
+        let stop = self.stop;
+        let mut all = (0..self.buckets.len()).take_while(|_| !stop.load(Ordering::Relaxed));
+        all.try_for_each(|index| self.compare(index))
+    }
+
+    fn compare(&mut self, index: usize) -> Result<()> {
+        let bucket = &self.buckets[index];
+        let script = digest(&bucket.case);
+        let is_due = !bucket.status.is_dismissed()
+            && bucket.status != Status::Merged
+            && bucket.comparison.is_none_or(|(_, tried)| tried != script);
+        let Some(base) = self.base.as_mut().filter(|_| is_due) else {
+            return Ok(());
+        };
+        let input = match bucket.status {
+            Status::Pending => self.writer.config.manifest.input_mode(),
+            _ => InputMode::PLAIN,
+        };
+        let shows = base.shows(&bucket.bug, &bucket.case, input);
+        let shows = self.warn_on_error(shows, "try a finding on the base build")?;
+        self.buckets[index].comparison = shows.map(|shows| (!shows, script));
+        self.writer.update(&self.buckets[index])
     }
 
     fn merge(&mut self, from: usize, into: usize) -> Result<()> {
@@ -321,6 +364,41 @@ impl<'a> Triage<'a> {
         case: &TestCase,
     ) -> Result<(TestCase, Option<StepView>)> {
         self.writer.masker.capture_screen(device, case)
+    }
+
+    /// Like [`Self::redactor`], but it has first searched the user's seeds. Without a device, all that
+    /// those type is taken to be secret.
+    pub fn full_redactor(
+        &mut self,
+        device: Option<&mut dyn Device>,
+        like: &TestCase,
+    ) -> Result<Redactor> {
+        self.writer
+            .masker
+            .mask(device, &like.with_actions(Vec::new()), true)?;
+        Ok(self.redactor())
+    }
+
+    /// The scripts of the bugs that have reproduced or have waited since before `seconds`, each with a
+    /// key that changes with its bug's status. Secrets are in them in plain text.
+    pub fn shareable_scripts(&self, seconds: u64) -> impl Iterator<Item = (u64, TestCase)> {
+        let shared = self.buckets.iter().filter(move |one| match one.status {
+            Status::Pending => one.first_seen_seconds < seconds,
+            status => status == Status::Confirmed || one.flakiness.is_some(),
+        });
+        shared.map(|one| {
+            let mut case = one.case.clone();
+            for action in case
+                .actions
+                .iter_mut()
+                .filter(|action| action.secrets().next().is_some())
+            {
+                if let Some(text) = action.typed().map(String::from) {
+                    *action.typing_mut() = Action::Type(text);
+                }
+            }
+            (digest((one.bug.id(), one.status == Status::Pending)), case)
+        })
     }
 
     /// Hides the secrets that are known so far in any text from the target.

@@ -26,5 +26,5 @@ pub use document::Document;
 pub use error::{Error, Result, printable};
 pub use parse::parse_entry;
 pub use test_case::{SCRIPT_VERSION, TestCase};
-pub use text::{ScriptError, decode_text, read_bytes, read_limited};
+pub use text::{ScriptError, decode_lossy, decode_text, read_bytes, read_limited};
 pub use words::quote;

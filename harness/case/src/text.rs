@@ -45,7 +45,7 @@ pub fn decode_text(bytes: &[u8]) -> std::result::Result<String, ScriptError> {
 }
 
 /// Like [`decode_text`], but it also returns the text when some bytes had to be replaced.
-pub(crate) fn decode_lossy(bytes: &[u8]) -> (String, Option<ScriptError>) {
+pub fn decode_lossy(bytes: &[u8]) -> (String, Option<ScriptError>) {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let is_damaged = |line: &str| is_malformed && line.contains(char::REPLACEMENT_CHARACTER);

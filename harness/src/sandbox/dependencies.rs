@@ -95,6 +95,38 @@ pub fn visibility_for(settings: &Settings) -> Visibility {
     })
 }
 
+/// The first of the user's files that a target would see only because a checkout has chosen its command.
+/// The checkout may name installed programs, which bring what they need. `trusted` are the words of the
+/// command that the user has given.
+pub fn first_foreign_path(
+    settings: &Settings,
+    checkout: &Path,
+    trusted: &[OsString],
+) -> Option<PathBuf> {
+    let mut programs = BTreeSet::new();
+    let all = Visibility::new(settings, |visibility| {
+        programs = Dependencies::show(settings, visibility);
+    });
+    let is_outside = |path: &Path| path.is_absolute() && !path.starts_with(checkout);
+    let programs = programs.iter().filter_map(|path| path.canonicalize().ok());
+    let installed = programs.filter(|path| is_outside(path) && is_program(path));
+    let mut usual = Settings {
+        command: trusted.into(),
+        other_commands: installed.map(|path| vec![path.into()]).collect(),
+        ..settings.clone()
+    };
+    usual.cover.retain(|library| is_outside(library.as_ref()));
+    if matches!(&usual.mode, Mode::Driver(driver) if !is_outside(driver.program.as_ref())) {
+        usual.mode = Mode::Gui;
+    }
+    let usual = visibility_for(&usual);
+    let mut shown = all
+        .rules()
+        .filter(|(path, rule)| rule.shows() && !path.is_symlink());
+    let foreign = shown.find(|(path, _)| is_outside(path) && !usual.rule_for(path).shows());
+    foreign.map(|(path, _)| path.into())
+}
+
 struct Dependencies<'a> {
     visibility: &'a mut Visibility,
     directory: &'a Path,
@@ -161,8 +193,8 @@ fn emulator_command(settings: &Settings) -> Vec<OsString> {
 }
 
 impl<'a> Dependencies<'a> {
-    /// Adds all that the commands of these settings name or need.
-    fn show(settings: &'a Settings, visibility: &'a mut Visibility) {
+    /// Adds all that the commands of these settings name or need. Returns their programs and libraries.
+    fn show(settings: &'a Settings, visibility: &'a mut Visibility) -> BTreeSet<PathBuf> {
         let mut all = Self {
             visibility,
             directory: settings.directory.as_ref(),
@@ -200,6 +232,7 @@ impl<'a> Dependencies<'a> {
         if all.has_python {
             all.user_packages();
         }
+        all.seen
     }
 
     fn search_path(&self, variable: &str) -> Vec<PathBuf> {

@@ -47,7 +47,7 @@ mod visibility;
 mod watchdog;
 
 pub use self::landlock::landlock_gaps;
-pub use dependencies::visibility_for;
+pub use dependencies::{first_foreign_path, visibility_for};
 pub use disk_quota::DiskQuota;
 pub use handle::{Files, Sandbox};
 pub use hidden_files::{cure_for_hidden_file, explain_failed_start};

@@ -53,7 +53,7 @@ pub fn loaded_last(code: &[u8], start: u64) -> Vec<u64> {
     let mut addresses = Vec::new();
     for instruction in Decoder::with_ip(64, code, start, DecoderOptions::NONE) {
         match instruction.flow_control() {
-            FlowControl::Next => addresses.extend(address_in(&instruction)),
+            FlowControl::Next => addresses.extend(loaded_address(&instruction)),
             // A text may pass through a translation, or become a string object. The code ends
             // inside the frame's own call, which is therefore invalid.
             FlowControl::Call | FlowControl::IndirectCall | FlowControl::Exception => {}
@@ -63,7 +63,8 @@ pub fn loaded_last(code: &[u8], start: u64) -> Vec<u64> {
     addresses
 }
 
-fn address_in(instruction: &Instruction) -> Option<u64> {
+/// The constant address that an instruction loads, such as that of a text or a callback.
+pub fn loaded_address(instruction: &Instruction) -> Option<u64> {
     use OpKind::{Immediate32, Immediate32to64, Immediate64};
     let is_wide = |kind| matches!(kind, Immediate32 | Immediate32to64 | Immediate64);
     match instruction.mnemonic() {

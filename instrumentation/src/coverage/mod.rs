@@ -2,6 +2,7 @@
 
 pub(crate) mod blocks;
 mod breakpoints;
+mod calls;
 mod counters;
 mod edges;
 mod functions;
@@ -11,6 +12,7 @@ use std::hash::Hasher;
 use serde::{Deserialize, Serialize};
 
 pub use breakpoints::Breakpoints;
+pub use calls::callers_of;
 pub use edges::EdgeMap;
 pub use functions::{Function, functions_of};
 

@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use addr2line::Loader;
 use object::read::elf::ElfFile64;
@@ -16,6 +17,11 @@ use crate::elf;
 
 /// Where Debian's `-dbgsym` packages, and those of other distributions, install.
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
+
+/// Finds the debug information that this machine lacks, given a build ID and the name of its file.
+type Fetcher = fn(&str, &Path) -> Option<PathBuf>;
+
+static FETCHER: OnceLock<Fetcher> = OnceLock::new();
 
 /// What is known of a place in the source.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -33,6 +39,11 @@ pub struct Source {
 pub struct Symbols(HashMap<String, Vec<Loader>>);
 
 impl Symbols {
+    /// Has the whole process ask `fetcher` about each file that has no debug information.
+    pub fn fetch_with(fetcher: Fetcher) {
+        let _ = FETCHER.set(fetcher);
+    }
+
     /// The functions that were inlined at a frame, innermost first, and then its own. There is
     /// always at least one.
     pub fn sources(&mut self, frame: &Frame) -> Vec<Source> {
@@ -103,12 +114,21 @@ fn load(path: &Path) -> Vec<Loader> {
         let installed = Path::new(DEBUG_FOLDER).join(folder.strip_prefix("/").unwrap_or(folder));
         [folder.into(), folder.join(".debug"), installed].map(|folder: PathBuf| folder.join(name))
     });
-    let mut candidates = by_build_id(&own.build_id).into_iter().chain(by_name);
+    let fetched =
+        std::iter::once_with(|| fetch(&own.build_id, path)).take(usize::from(!own.has_dwarf));
+    let mut candidates = (by_build_id(&own.build_id).into_iter())
+        .chain(by_name)
+        .chain(fetched.flatten());
     let separate = candidates.find_map(|candidate| {
         let links = Links::of(&candidate).filter(|links| links.build_id == own.build_id)?;
         links.load(&candidate)
     });
     separate.into_iter().chain(own.load(path)).collect()
+}
+
+fn fetch(id: &[u8], path: &Path) -> Option<PathBuf> {
+    let fetcher = FETCHER.get().filter(|_| !id.is_empty())?;
+    fetcher(&elf::hexadecimal(id), path)
 }
 
 fn by_build_id(id: &[u8]) -> Option<PathBuf> {
@@ -121,8 +141,9 @@ fn by_build_id(id: &[u8]) -> Option<PathBuf> {
 struct Links {
     build_id: Vec<u8>,
     debug_name: Option<PathBuf>,
-    /// What `dwz` has moved out of several files.
-    common: Option<PathBuf>,
+    /// What `dwz` has moved out of several files, and its build ID.
+    common: Option<(PathBuf, Vec<u8>)>,
+    has_dwarf: bool,
 }
 
 impl Links {
@@ -134,13 +155,20 @@ impl Links {
         Some(Self {
             build_id: file.build_id().ok().flatten().unwrap_or_default().to_vec(),
             debug_name: debug_link.ok().flatten().map(|(name, _)| to_path(name)),
-            common: common.ok().flatten().map(|(name, _)| to_path(name)),
+            common: common
+                .ok()
+                .flatten()
+                .map(|(name, id)| (to_path(name), id.to_vec())),
+            has_dwarf: file.has_debug_symbols(),
         })
     }
 
     fn load(&self, path: &Path) -> Option<Loader> {
         let folder = path.with_file_name("");
-        let common = self.common.as_ref().map(|name| folder.join(name));
-        Loader::new_with_sup(path, common.filter(|common| common.is_file())).ok()
+        let common = self.common.as_ref().and_then(|(name, id)| {
+            let installed = Some(folder.join(name)).filter(|common| common.is_file());
+            installed.or_else(|| fetch(id, name))
+        });
+        Loader::new_with_sup(path, common).ok()
     }
 }

@@ -1,11 +1,8 @@
 //! Finding the instructions of a file that are worth watching.
 
-use std::collections::HashMap;
 use std::io;
 
-use object::{
-    Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, ReadRef, RelocationTarget, SymbolKind,
-};
+use object::{Object, ObjectSection, ObjectSymbol, ReadRef};
 use pixelfuzz_protocol::watch::Operand;
 
 use super::functions;
@@ -34,35 +31,6 @@ fn is_qt_6(bytes: &[u8]) -> bool {
     memchr::memmem::find(bytes, b"libQt6Core.so").is_some()
 }
 
-fn is_function<'a>(symbol: &impl ObjectSymbol<'a>) -> bool {
-    symbol.is_definition() && symbol.kind() == SymbolKind::Text
-}
-
-/// The names of functions, by their addresses and by those of their stubs and their entries in the GOT.
-fn names(bytes: &[u8]) -> io::Result<HashMap<u64, &str>> {
-    let file = elf::parse(bytes)?;
-    let symbols = file.symbols().chain(file.dynamic_symbols());
-    let defined = symbols.filter(is_function);
-    let mut names: HashMap<_, _> = defined
-        .filter_map(|symbol| Some((symbol.address(), symbol.name().ok()?)))
-        .collect();
-    let table = file.dynamic_symbol_table();
-    for (address, relocation) in file.dynamic_relocations().into_iter().flatten() {
-        if let (RelocationTarget::Symbol(index), Some(table)) = (relocation.target(), &table)
-            && let Ok(name) = table.symbol_by_index(index).and_then(|one| one.name())
-        {
-            names.insert(address, name);
-        }
-    }
-    for section in [".plt", ".plt.sec", ".plt.got"] {
-        let (address, code) = elf::section(bytes, section).unwrap_or_default();
-        for (stub, entry) in arch::plt_stubs(code, address) {
-            names.extend(names.get(&entry).map(|name| (stub, *name)));
-        }
-    }
-    Ok(names)
-}
-
 /// The variable is not exported, but it is the first that a hook looks at, and the hooks are.
 fn cmplog_pointer(bytes: &[u8]) -> Option<u64> {
     let file = elf::parse(bytes).ok()?;
@@ -85,7 +53,11 @@ fn cmplog_pointer(bytes: &[u8]) -> Option<u64> {
 pub fn checks(bytes: &[u8]) -> io::Result<Watchpoints> {
     const OF_THE_FUZZER: [&str; 3] = ["__afl_", "__cmplog_", "__sanitizer_"];
     let (start, code) = elf::section(bytes, ".text")?;
-    let (names, is_qt_6, mut points) = (names(bytes)?, is_qt_6(bytes), Watchpoints::default());
+    let (names, is_qt_6, mut points) = (
+        elf::function_names(bytes)?,
+        is_qt_6(bytes),
+        Watchpoints::default(),
+    );
     // The calls of hooks, whose meaning depends on the attributes of all.
     let mut calls = Vec::new();
     for function in elf::functions(bytes)? {
@@ -133,7 +105,7 @@ pub fn sinks<'a>(file: &impl Object<'a>, data: impl ReadRef<'a>, is_qt_6: bool) 
     if elf::is_c_library(file) {
         return Watchpoints::default();
     }
-    let defined = file.dynamic_symbols().filter(is_function);
+    let defined = file.dynamic_symbols().filter(elf::is_function);
     let all = defined.filter_map(|symbol| {
         let (meaning, operands) = functions::entered(symbol.name().ok()?, is_qt_6)?;
         Some(Watchpoint {

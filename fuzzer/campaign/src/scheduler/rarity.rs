@@ -31,6 +31,8 @@ const FEW_WIDGETS: f64 = 16.0;
 /// The usual shares of the picks: for new code, and for rare screens and untried widgets. A
 /// toolkit's dialogs have enough of those to crowd out all else.
 const SHARES: [f64; 2] = [0.85, 0.15];
+/// The entries that come near a change get this much on top.
+const SHARE_FOR_CHANGE: f64 = 1.0;
 /// An empty editor has most of its code switched off, so an entry with content is this much likelier.
 const CONTENT: f64 = 2.0;
 /// Weighing this many entries takes a tenth of a millisecond. A longer queue gets no more time: it is
@@ -44,6 +46,8 @@ struct Entry {
     is_dead_end: bool,
     holds_content: bool,
     has_new_code: bool,
+    /// How near its new code is to the change, from 0 to 1.
+    closeness: f64,
     /// What its mutants have cost, in walks.
     effort: f64,
     /// How often it has been picked for single steps.
@@ -105,6 +109,9 @@ impl RarityScheduler {
             is_dead_end: metadata.is_dead_end,
             holds_content: input.is_some_and(Input::holds_content),
             has_new_code: metadata.has_new_code,
+            closeness: (self.explorer.borrow().change)
+                .closeness_of(novelties.iter().copied())
+                .into(),
             effort: 0.0,
             step_picks: 0,
         });
@@ -206,6 +213,24 @@ impl RarityScheduler {
         Some(index)
     }
 
+    fn favour_change(&mut self) {
+        let nearness = |entry: &Entry| {
+            let prospect = if entry.is_dead_end { 0.1 } else { 1.0 };
+            prospect * entry.closeness.powi(4)
+                / (entry.effort + 1.0).sqrt()
+                / f64::from(WALK_COST + entry.cost)
+        };
+        let (near, usual): (f64, f64) = (
+            self.entries.iter().map(nearness).sum(),
+            self.weights.iter().sum(),
+        );
+        if near > 0.0 {
+            for (weight, entry) in self.weights.iter_mut().zip(&self.entries) {
+                *weight += SHARE_FOR_CHANGE * usual * nearness(entry) / near;
+            }
+        }
+    }
+
     /// Works out each entry's chance. The chance for new code falls with the entry's exposure, that
     /// for a rare screen with the square of it, and both with the entry's cost.
     fn weigh(&mut self, history: &History) {
@@ -245,6 +270,7 @@ impl RarityScheduler {
             }
         };
         self.weights = parts.iter().map(weight).collect();
+        self.favour_change();
         let count = u32::try_from(self.weights.len()).unwrap_or(u32::MAX);
         self.mean_weight = self.weights.iter().sum::<f64>() / f64::from(count);
     }

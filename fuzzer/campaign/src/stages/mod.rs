@@ -16,8 +16,10 @@ mod real_input;
 mod reruns;
 mod screenshots;
 mod seeds;
+mod shared_findings;
 mod solve;
 mod stats;
+mod stored;
 mod suspects;
 mod sync;
 mod triage;
@@ -72,8 +74,10 @@ stages!(
     reruns::CalibrationStage,
     reruns::RepaintStage,
     screenshots::ScreenshotStage,
+    shared_findings::SharedFindingsStage,
     solve::SolveStage,
     stats::StatsStage,
+    stored::StoredStage,
     suspects::SuspectStage,
     sync::SyncStage,
     triage::TriageStage,

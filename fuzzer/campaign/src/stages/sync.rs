@@ -19,7 +19,8 @@ use crate::worker::Worker;
 pub struct SyncStage {
     client: Option<SyncClient>,
     siblings: Option<Siblings>,
-    /// The files that the queue had when this pipeline began, and that it has yet to run.
+    /// The files that the queue had when this pipeline began, and that it has yet to run. The long
+    /// queue of a resumed campaign is left to the stage for stored entries.
     backlog: VecDeque<(usize, String)>,
     /// The ids of those, and of all other files that it knows.
     known: HashSet<usize>,
@@ -32,12 +33,14 @@ impl SyncStage {
     pub fn new(worker: &Worker, service: Option<&SyncService>) -> Result<Self> {
         let campaign = worker.campaign;
         let files = campaign.corpus.entries().into_iter();
-        let backlog: VecDeque<_> = files.filter(|(_, name)| seed_in(name).is_none()).collect();
+        let mut backlog: VecDeque<_> = files.filter(|(_, name)| seed_in(name).is_none()).collect();
+        let known = backlog.iter().map(|(id, _)| *id).collect();
+        backlog.retain(|(id, _)| !campaign.plan.stored.own_files.contains(id));
         let siblings = || Siblings::new(campaign.folder.path(), campaign.plan.input_kind());
         Ok(Self {
             client: service.map(SyncService::connect).transpose()?,
             siblings: worker.is_main().then(siblings),
-            known: backlog.iter().map(|(id, _)| *id).collect(),
+            known,
             backlog,
             waiting: Vec::new(),
             cursor: 0,
@@ -114,7 +117,7 @@ impl SyncStage {
     }
 }
 
-fn import(mut case: TestCase, origin: Origin, campaign: &Campaign) -> Input {
+pub fn import(mut case: TestCase, origin: Origin, campaign: &Campaign) -> Input {
     (case.actions).retain(|action| !matches!(action, Action::Expect(_)));
     (case.raw).take_if(|_| campaign.plan.options.strategy != Strategy::Bytes);
     Input::new(case, origin)

@@ -118,7 +118,10 @@ impl LlmpHook<Page, Pages> for Deduplicator {
         _: &mut Vec<(Tag, Flags, Vec<u8>)>,
     ) -> Result<LlmpMsgHookResult, Error> {
         let Some(Message {
-            instance, bytes, ..
+            instance,
+            bytes,
+            is_finding,
+            ..
         }) = Message::read(bytes).filter(|_| *tag == MESSAGE_TAG)
         else {
             if !std::mem::replace(&mut self.has_warned, true) {
@@ -140,7 +143,7 @@ impl LlmpHook<Page, Pages> for Deduplicator {
                 ));
             }
         }
-        Ok(if fits && self.cases.insert(digest(bytes)) {
+        Ok(if fits && self.cases.insert(digest((bytes, is_finding))) {
             LlmpMsgHookResult::ForwardToClients
         } else {
             LlmpMsgHookResult::Handled

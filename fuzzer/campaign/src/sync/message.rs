@@ -1,4 +1,4 @@
-//! A queue entry on its way to others.
+//! A queue entry or a finding on its way to others.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use pixelfuzz_store::input_kind::InputKind;
 
 /// Its last byte is the version of [`Message`].
-pub const MESSAGE_TAG: Tag = Tag(0x5046_4c01);
+pub const MESSAGE_TAG: Tag = Tag(0x5046_4c02);
 
 /// One start of a campaign.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +46,8 @@ pub struct Message {
     pub instance: Instance,
     /// In the instance's queue.
     pub id: usize,
+    /// Whether it is the script of a finding instead.
+    pub is_finding: bool,
     is_raw: bool,
     /// The contents of its file.
     pub bytes: Vec<u8>,
@@ -57,6 +59,7 @@ impl Message {
         Self {
             instance: instance.clone(),
             id,
+            is_finding: false,
             is_raw: case.raw.is_some(),
             bytes: case.to_bytes(),
         }

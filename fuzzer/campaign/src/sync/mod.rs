@@ -1,4 +1,4 @@
-//! Passing queue entries between workers, machines and instances.
+//! Passing queue entries and findings between workers, machines and instances.
 //!
 //! Workers use `LibAFL`'s LLMP. Each has a [`SyncClient`] of the `broker`, on shared `pages`, and each
 //! entry is a `message`. Other machines come in through the `listener`, or are reached by an `uplink`.
@@ -84,6 +84,8 @@ pub struct SyncService {
 pub struct SyncClient {
     client: Client,
     instance: Instance,
+    /// Whether it passes findings. Those must not wait behind a long queue.
+    is_for_findings: bool,
 }
 
 impl SyncService {
@@ -115,13 +117,31 @@ impl SyncService {
         Ok(SyncClient {
             client: self.broker.handle.connect().map_err(FuzzError::from)?,
             instance: self.instance.clone(),
+            is_for_findings: false,
         })
+    }
+
+    /// Like [`Self::connect`], for the scripts of findings.
+    pub fn connect_for_findings(&self) -> Result<SyncClient> {
+        Ok(SyncClient {
+            is_for_findings: true,
+            ..self.connect()?
+        })
+    }
+
+    /// Gives the links a moment to pass on what has just been sent.
+    pub fn flush(&self) {
+        for _ in 0..5 {
+            self.broker.handle.wait_for_round();
+        }
     }
 }
 
 impl SyncClient {
     pub fn send(&mut self, id: usize, case: &TestCase) -> Result<()> {
-        let bytes = Message::new(&self.instance, id, case).to_bytes()?;
+        let mut message = Message::new(&self.instance, id, case);
+        message.is_finding = self.is_for_findings;
+        let bytes = message.to_bytes()?;
         Ok(self.client.send(&bytes).map_err(FuzzError::from)?)
     }
 
@@ -129,6 +149,7 @@ impl SyncClient {
         let own = self.client.id();
         while let Some(bytes) = self.client.receive(own).map_err(FuzzError::from)? {
             if let Some(message) = Message::read(&bytes)
+                && message.is_finding == self.is_for_findings
                 && let Some(case) = message.case()
             {
                 let (is_own, id, peer) = (

@@ -21,6 +21,8 @@ pub enum Move {
     Form,
     /// The answer to a file chooser.
     File,
+    /// Actions that have run changed code before.
+    Approach,
     Paste,
     Hover,
     /// One key many times.

@@ -5,6 +5,7 @@
 //! actions. [`forms`] fills in all
 //! the fields of a window at once, for the solver.
 
+mod approaches;
 pub mod canvas;
 mod choosers;
 mod commands;
@@ -24,6 +25,7 @@ use pixelfuzz_harness::{Result, Run};
 use pixelfuzz_store::command_map::CommandMap;
 use pixelfuzz_store::digest;
 
+use self::approaches::Approaches;
 use self::canvas::Canvas;
 use self::commands::CommandList;
 use self::history::{Effect, History, Position};
@@ -74,6 +76,8 @@ pub struct Walker {
     /// The words to type.
     pub vocabulary: Vocabulary,
     documents: Documents,
+    /// What has led to changed code.
+    pub approaches: Approaches,
     /// What has been tried on each screen.
     pub history: History,
 }
@@ -117,6 +121,7 @@ impl Walker {
             last_restart: 0,
             vocabulary,
             documents,
+            approaches: Approaches::default(),
             history: History::new(heuristics),
         }
     }
@@ -307,7 +312,10 @@ impl Walker {
             screen.windows.len() > 1 && screen.chooser().is_none() && self.rng.one_in(4);
         let controls = self.controls(screen, in_all_windows);
         let keys = keys_of(&controls);
-        let kind = if self.finds_enabled_command(run, screen, &controls)? {
+        let approach = self.approaches.pick(screen, &mut self.rng);
+        let kind = if approach.is_some() {
+            Move::Approach
+        } else if self.finds_enabled_command(run, screen, &controls)? {
             Move::Command
         } else {
             self.choose_move(screen, position, &controls, &keys)
@@ -353,6 +361,7 @@ impl Walker {
             Move::Accept | Move::Form => self.accept(screen, &controls, kind == Move::Form),
             Move::File => self.answer_chooser(run, (screen, &controls), position, &mut choice)?,
             Move::Paste => habits::paste(&mut self.vocabulary, &mut self.rng),
+            Move::Approach => approach.unwrap_or_default(),
             Move::Restart => vec![Action::Restart],
             Move::Hover => habits::hover(self.rng.pick(&controls)),
             Move::Repetition => habits::repetition(&self.shortcuts, &mut self.rng),

@@ -91,6 +91,12 @@ pub struct RunOptions {
     /// Show a file or folder of yours to the target; may be repeated
     #[arg(long, value_name = "PATH")]
     expose: Vec<PathBuf>,
+    /// The project's settings [default: pixelfuzz.toml, if there is one]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Set if the target is the one in that file
+    #[arg(long, hide = true, requires = "config")]
+    target_from_config: bool,
     #[command(flatten)]
     android: AndroidOptions,
 }
@@ -161,7 +167,11 @@ impl RunOptions {
 
     /// Overrides `base` with the flags and the `AFL_*` variables, and checks the result.
     pub fn apply_to(&self, base: Settings) -> Result<Settings> {
-        let base = self.android.apply_to(base, self.reset.flatten())?;
+        let mut base = self.android.apply_to(base, self.reset.flatten())?;
+        let checkout = self.config.as_deref().map(folder_of).transpose()?;
+        if let Some(folder) = checkout.as_ref().filter(|_| self.target_from_config) {
+            base.directory = folder.into();
+        }
         let coverage = match self.coverage {
             Some(coverage) => coverage,
             None if self.no_coverage => Some(CoverageMode::None),
@@ -212,7 +222,28 @@ impl RunOptions {
         };
         afl_compat::apply_to(&mut settings)?;
         android::check(&settings)?;
+        checkout.map_or(Ok(()), |folder| self.require_within(&folder, &settings))?;
         modes::check(&settings).map(|()| settings)
+    }
+
+    /// A project's file may have come with a stranger's checkout, so it cannot show the user's files.
+    fn require_within(&self, checkout: &Path, settings: &Settings) -> Result<()> {
+        let trusted = if self.target_from_config {
+            &[]
+        } else {
+            &settings.command[..]
+        };
+        let foreign = pixelfuzz_harness::first_foreign_path(settings, checkout, trusted);
+        let (Some(path), Some(file)) = (foreign, &self.config) else {
+            return Ok(());
+        };
+        let (file, path) = (file.display(), pixelfuzz_console::shell_words([path]));
+        Err(Error::new(format!(
+            "{file} would show the target {path}, which is outside the project"
+        ))
+        .cure(format!(
+            "Only a flag can do that. If you trust the project, add: --expose {path}"
+        )))
     }
 
     /// Symbolic links are not resolved, since the target may open the files through them.
@@ -267,6 +298,15 @@ impl RunOptions {
         let cure = "Give the folder that has the target's lib/, such as /usr/aarch64-linux-gnu.";
         resolve_folder(&path, source, cure).map(Some)
     }
+}
+
+/// The folder that a file is in, without links.
+pub fn folder_of(file: &Path) -> Result<PathBuf> {
+    let folder = file
+        .parent()
+        .filter(|folder| *folder != "")
+        .unwrap_or(".".as_ref());
+    resolve_folder(folder, "--config", "Give the path of a file.").map(PathBuf::from)
 }
 
 fn load_setup(path: &Path) -> Result<Vec<Action>> {

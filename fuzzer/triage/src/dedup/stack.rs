@@ -244,6 +244,8 @@ impl Call {
             function: self.function.clone(),
             file: self.file.clone(),
             line: self.line,
+            path: None,
+            code: None,
             module: self.module.clone(),
             offset: self.offset,
         }
