@@ -18,7 +18,7 @@ from itertools import groupby, product
 from pathlib import Path
 from typing import NamedTuple
 
-from . import models, procedures
+from . import models, procedures, reviews
 from .commands import ROOT
 from .figures import Metrics
 from .run import Run
@@ -93,6 +93,16 @@ for name in LARGE.split():
     package = f"{name.rstrip('5')} libvte-2.91-0"
     add(Row(f"large.{name}", f"-g -V 600 -- {name}", "edges_found >= 1 * commit", packages=package))
     add(Row(f"commands.{name}", f"-g -V 120 -- {name}", "commands_percent >= 95", packages=package, compared=False))
+
+# Pull requests
+for name, number in product(reviews.PLANTED, range(1, 6)):
+    aimed, plain = (partial(reviews.planted, name, number, is_aimed) for is_aimed in (True, False))
+    figures = "found, seconds, plain.found, plain.seconds"
+    add(Row(f"planted.{name}.{number}", aimed, figures, {"plain": plain}, seeds=1, compared=False))
+add(Row("accepted", reviews.accepted, "accepted, failed_on_accepted == 0, failed_on_others", seeds=1, compared=False))
+add(Row("long-queue", reviews.long_queue, "seconds", seeds=1, packages="librecad", compared=False))
+figures = "seconds, share_of_campaign <= 1"
+add(Row("coverage", reviews.coverage, figures, seeds=1, packages="mousepad", compared=False))
 
 # The engine
 for script, reset in product(("mate-calc-raw", "mate-calc-square.pf"), ("snapshot", "fork", "restart")):

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Building mate-calc with AFL++'s instrumentation. Source this file after packages.sh.
 
-# fetch_source PACKAGE FOLDER: unpacks a source package, without changing the system's apt set-up.
+# fetch_source PACKAGE FOLDER [APT-FLAG...]: unpacks a source package, without changing the system's apt set-up.
 fetch_source() {
     local apt=$2/apt file
     mkdir -p "$apt"/{sources,lists/partial,cache}
@@ -15,7 +15,7 @@ fetch_source() {
     )
     # Third-party sources often have no source packages.
     apt-get "${options[@]}" update -qq || true
-    (cd "$2" && apt-get "${options[@]}" source -qq "$1")
+    (cd "$2" && apt-get "${options[@]}" source -qq "${@:3}" "$1")
 }
 
 # build_instrumented FOLDER: leaves FOLDER/mate-calc, unless it is there already.
