@@ -19,7 +19,7 @@ fn the_output_folder_is_laid_out_as_afls() {
     );
     ended.prints(&["40 runs", " replay "]);
 
-    let files = ".cur_input campaign.json cmdline crashes findings fuzzer_setup fuzzer_stats hangs plot_data queue report.html screens";
+    let files = ".cur_input campaign.json cmdline coverage.json crashes findings fuzzer_setup fuzzer_stats hangs plot_data queue report.html screens";
     assert_eq!(dir.list("out/default").join(" "), files);
     let queue = dir.list("out/default/queue");
     for (name, seed) in queue
@@ -85,8 +85,8 @@ fn a_crashing_seed_is_saved_and_the_campaign_goes_on() {
     );
     assert_eq!(dir.stats()["execs_done"], "20");
 
-    let advice = ended.stdout.lines().last().unwrap();
-    dir.tool(&["sh", "-c", advice])
+    let advice = ended.stdout.lines().rfind(|line| line.contains(" replay "));
+    dir.tool(&["sh", "-c", advice.unwrap()])
         .with_status(1)
         .prints(&["crash (SIGABRT)"]);
 }
