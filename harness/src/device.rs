@@ -27,7 +27,7 @@ pub struct Description {
     pub coverage: CoverageMode,
     /// What is covered and why, in words.
     pub coverage_note: String,
-    /// The files that have breakpoints, in the order of the map.
+    /// The files that have breakpoints, and then the source files whose lines are covered, in the order of the map.
     pub covered_files: Vec<String>,
     /// The number of entries in the coverage map.
     pub map_size: usize,

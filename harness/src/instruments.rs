@@ -1,5 +1,6 @@
 //! The means by which both engines observe a target: coverage, stacks, widgets and logged comparisons.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -62,18 +63,24 @@ impl Instruments {
         let text = |path: &PathBuf| path.to_string_lossy().into_owned();
         let read = |path: &PathBuf| std::fs::read(outside_path(path)).ok();
         let contents = self.files.iter().filter_map(read);
+        let mut strings: Vec<_> = (contents.skip(usize::from(!modules.sources.is_empty())))
+            .flat_map(|file| strings_in(&file))
+            .collect();
+        let literals = modules.sources.iter().flat_map(|(_, file)| &file.strings);
+        strings.extend(literals.collect::<BTreeSet<_>>().into_iter().cloned());
         let foreign = emulator.filter(|emulator| emulator.is_foreign());
         let mut description = Description {
             libraries: modules.own_libraries().iter().map(text).collect(),
             build_id: modules.executable.build_id.clone(),
             emulator: foreign.map(Emulator::prefix).unwrap_or_default(),
-            strings: contents.flat_map(|file| strings_in(&file)).collect(),
+            strings,
             capabilities: settings.capabilities(),
             ..Description::of(text(&self.files[0]), settings.clock)
         };
         description.capabilities.can_watch = self.can_watch;
         let local = LocalTarget {
             files: &self.files,
+            sources: &modules.sources,
             emulator,
             afl_size,
             runtime: has_runtime.then_some(&self.runtime),

@@ -58,4 +58,4 @@ pub use services::{Service, Services};
 pub use settings::{
     Android, Clock, CoverageMode, Driver, Frames, HANG_TIMEOUT, InputMode, Mode, Reset, Settings,
 };
-pub use target::{Message, Topic, with_file};
+pub use target::{Message, Topic, qml_error, with_file};

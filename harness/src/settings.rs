@@ -99,6 +99,8 @@ pub enum CoverageMode {
     Afl,
     /// A breakpoint on each basic block.
     Breakpoints,
+    /// The lines of a Python program. If that is asked for, any other program gets breakpoints.
+    Lines,
     /// Edge counters of an emulator that the target runs in.
     Qemu,
     /// The probes that `JaCoCo` has built into an Android application, and its activities.

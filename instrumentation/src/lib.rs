@@ -19,6 +19,7 @@ pub mod qemu;
 mod runtime;
 mod segment;
 mod snapshot;
+mod source;
 pub mod stack;
 mod strings;
 mod toolkits;
@@ -33,6 +34,7 @@ pub use pixelfuzz_protocol::{CONTROL_SIGNAL, direct, widgets};
 pub use runtime::{Runtime, Sleeper};
 pub use segment::release_when_unused;
 pub use snapshot::{Snapshot, end_image_loaders};
+pub use source::{SourceFile, SourceFunction};
 pub use strings::strings_in;
 pub use toolkits::Answer;
 

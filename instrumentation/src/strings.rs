@@ -8,6 +8,11 @@ use object::{Object, ObjectSection};
 /// Longer strings are messages, and shorter ones mostly parts of numbers.
 const LENGTHS: RangeInclusive<usize> = 2..=24;
 
+/// Whether a constant is worth typing.
+pub fn is_word(text: &str) -> bool {
+    LENGTHS.contains(&text.len()) && !text.contains(char::is_control)
+}
+
 /// The short strings in an ELF file, or none for any other file.
 pub fn strings_in(file: &[u8]) -> BTreeSet<String> {
     let file = crate::elf::parse(file).ok();
@@ -23,9 +28,8 @@ fn scan(constants: &[u8]) -> BTreeSet<String> {
     let wide = wide.filter(|units| units.len() > 2);
     narrow
         .chain(wide.map(|units| units.iter().map(|unit| unit[0]).collect()))
-        .filter(|bytes| LENGTHS.contains(&bytes.len()))
         .filter_map(|bytes| String::from_utf8(bytes).ok())
-        .filter(|text| !text.contains(char::is_control))
+        .filter(|text| is_word(text))
         .collect()
 }
 

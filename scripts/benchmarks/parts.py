@@ -91,7 +91,7 @@ for name, group in groupby(KNOWN_BUGS, lambda path: path.stem.rpartition("-")[0]
     add(Row(f"known-bugs.{name}", how, figures, packages=f"{name} gnuplot-nox libvte-2.91-0"))
 for name in LARGE.split():
     package = f"{name.rstrip('5')} libvte-2.91-0"
-    add(Row(f"large.{name}", f"-g -V 600 -- {name}", "edges_found >= 1 * commit", packages=package))
+    add(Row(f"large.{name}", f"-g -V 600 -- {name}", "edges_found >= 1 * commit, confirmed", packages=package))
     add(Row(f"commands.{name}", f"-g -V 120 -- {name}", "commands_percent >= 95", packages=package, compared=False))
 
 # Pull requests
@@ -103,6 +103,13 @@ add(Row("accepted", reviews.accepted, "accepted, failed_on_accepted == 0, failed
 add(Row("long-queue", reviews.long_queue, "seconds", seeds=1, packages="librecad", compared=False))
 figures = "seconds, share_of_campaign <= 1"
 add(Row("coverage", reviews.coverage, figures, seeds=1, packages="mousepad", compared=False))
+
+# Python
+for name in ("tk", "gtk", "qt"):
+    add(Row(f"python.{name}", f"-g -V 60 -- /usr/bin/python3 @shelf.py {name}", "confirmed == 3", compared=False))
+for name in ("drawing", "idle"):
+    figures, flags = "edges_found, bitmap_cvg, confirmed, actions_per_sec/off >= 0.5", f"-V 60 -- /usr/bin/{name}"
+    add(Row(f"python.{name}", f"-g {flags}", figures, {"off": f"-g -n {flags}"}, packages=name, compared=False))
 
 # The engine
 for script, reset in product(("mate-calc-raw", "mate-calc-square.pf"), ("snapshot", "fork", "restart")):

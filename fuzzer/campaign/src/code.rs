@@ -10,7 +10,7 @@ use pixelfuzz_store::stored_corpus::Blocks;
 
 use crate::stats::Covered;
 
-/// It has no modules unless coverage comes from breakpoints. Functions are numbered through all modules.
+/// It has no modules unless coverage comes from breakpoints or lines. Functions are numbered through all modules.
 pub struct Code {
     pub modules: Vec<String>,
     pub functions: Vec<Vec<Function>>,

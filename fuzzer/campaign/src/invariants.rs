@@ -65,7 +65,7 @@ pub fn check_at_start(device: &mut dyn Device, invariants: &[Invariant]) -> Resu
         return Err(Error::new(
             "--invariants cannot work, since the target's widgets have no texts that can be read",
         )
-        .cure("Leave it out. It needs GTK or Qt widgets."));
+        .cure("Leave it out. It needs the widgets of GTK, Qt or Tk."));
     }
     let mut run = device.start()?;
     run.settle()?;

@@ -33,6 +33,7 @@ fn coverage(campaign: &Campaign, stats: &Stats) -> String {
         CoverageMode::None => "no coverage".to_owned(),
         CoverageMode::Afl => share("edges"),
         CoverageMode::Breakpoints => share("blocks"),
+        CoverageMode::Lines => share("lines"),
         // These maps have a fixed size, which tells nothing of the program's.
         CoverageMode::Qemu => count(covered, "edge", "edges"),
         CoverageMode::Jacoco => count(covered, "probe or activity", "probes and activities"),

@@ -129,7 +129,7 @@ pub fn apply_reset_options(
         Some(true) if capabilities.takes_direct_input => InputMode::Direct,
         Some(true) => {
             return Err(Error::new(
-                "--input direct works only for GTK and Qt widgets, on the virtual clock",
+                "--input direct works only for the widgets of GTK, Qt and Tk, on the virtual clock",
             )
             .cure("Use --input auto, which takes real input where it must."));
         }
@@ -289,7 +289,7 @@ pub fn self_check(
         let toolkit = device.description().toolkit.as_deref();
         notice(format_args!(
             "widgets: {}",
-            toolkit.unwrap_or("X windows and pixels (the target uses neither GTK nor Qt)")
+            toolkit.unwrap_or("X windows and pixels (the target uses none of GTK, Qt and Tk)")
         ));
     }
     match input {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
+use std::ops::Add;
 
 use pixelfuzz_harness::{Frame, Function, Source, Symbols, printable};
 use pixelfuzz_store::coverage::{FileCoverage, FunctionCoverage, Share};
@@ -26,19 +27,21 @@ pub struct Reach {
     functions: BTreeMap<(String, Option<String>), FunctionReach>,
     /// By file and line.
     pub(crate) lines: BTreeMap<(String, u32), usize>,
-    /// The share of its blocks, in words.
-    blocks: String,
+    /// Whether it is a source file that an interpreter runs, or several of those.
+    is_source: bool,
 }
 
-/// Says how many of the counts are not zero, as in `1 of 4 lines (25%)`.
-fn share(counts: impl Iterator<Item = usize>, noun: &str) -> String {
-    let (reached, all) = counts.fold((0, 0), |(reached, all), count| {
-        (reached + usize::from(count > 0), all + 1)
-    });
-    format!(
-        "{reached} of {all} {noun} ({}%)",
-        100 * reached / all.max(1)
-    )
+/// As in `1 of 4 lines (25%)`.
+fn in_words(Share { reached, total }: Share, noun: &str) -> String {
+    let percent = 100 * u64::from(reached) / u64::from(total.max(1));
+    format!("{reached} of {total} {noun} ({percent}%)")
+}
+
+/// How many of the counts are not zero.
+fn share(counts: impl Iterator<Item = usize>) -> Share {
+    let mut share = Share::default();
+    counts.for_each(|count| share.count(count > 0));
+    share
 }
 
 /// A function's name, or else its address, and its place in the source.
@@ -63,12 +66,11 @@ impl Reach {
         symbols: &mut Symbols,
     ) -> Self {
         let count_of = |index: usize| counts.get(index).copied().unwrap_or(0);
-        let all_blocks = functions.iter().flat_map(|function| &function.blocks);
         let mut reach = Self {
             name: file_name(module).into(),
             functions: BTreeMap::new(),
             lines: BTreeMap::new(),
-            blocks: share(all_blocks.map(|(index, _)| count_of(*index)), "blocks"),
+            is_source: symbols.is_source_file(module),
         };
         for whole @ Function { addresses, blocks } in functions {
             let (name, source) = describe(module, whole, symbols);
@@ -91,9 +93,25 @@ impl Reach {
         reach
     }
 
-    /// Each function that has a place in the source.
+    /// Makes one of all the source files, since a program may have hundreds.
+    pub fn join_source_files(all: Vec<Self>) -> Vec<Self> {
+        let (sources, mut others): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|one| one.is_source);
+        let count = sources.len();
+        others.extend(sources.into_iter().reduce(|mut all, one| {
+            all.name = format!("{count} Python files");
+            all.functions.extend(one.functions);
+            all.lines.extend(one.lines);
+            all
+        }));
+        others
+    }
+
+    /// Each compiled function that has a place in the source. lcov takes a function to reach up to the
+    /// next, but an interpreter runs the line that defines the next one as it loads the file.
     pub(crate) fn functions(&self) -> impl Iterator<Item = FunctionCount> {
-        self.functions.iter().filter_map(|((name, file), one)| {
+        let compiled = self.functions.iter().filter(|_| !self.is_source);
+        compiled.filter_map(|((name, file), one)| {
             Some((name.clone(), file.clone()?, one.source.line?, one.count))
         })
     }
@@ -143,11 +161,27 @@ impl Reach {
 
 impl Display for Reach {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let functions = share(self.functions.values().map(|one| one.count), "functions");
-        let name = printable(&self.name);
-        write!(out, "{name}: {functions}, {}", self.blocks)?;
+        let functions = share(self.functions.values().map(|one| one.count));
+        write!(
+            out,
+            "{}: {}",
+            printable(&self.name),
+            in_words(functions, "functions")
+        )?;
+        if !self.is_source {
+            let blocks = self.functions.values().map(|one| one.blocks);
+            write!(
+                out,
+                ", {}",
+                in_words(blocks.fold(Share::default(), Add::add), "blocks")
+            )?;
+        }
         if self.has_lines() {
-            write!(out, ", {}", share(self.lines.values().copied(), "lines"))?;
+            write!(
+                out,
+                ", {}",
+                in_words(share(self.lines.values().copied()), "lines")
+            )?;
         }
         Ok(())
     }

@@ -39,8 +39,8 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         Error::new("the campaign has saved no test case there")
             .cure("Give its whole output folder.")
     })?;
-    // Only breakpoints tell where in the code an entry of the map is.
-    let (mut device, reset_options) = options.open(first, Some(CoverageMode::Breakpoints), stop)?;
+    // Only breakpoints and lines tell where in the code an entry of the map is.
+    let (mut device, reset_options) = options.open(first, Some(CoverageMode::Lines), stop)?;
     let progress = ProgressBar::spinner("reading symbols");
     let modules = device.description().covered_files.clone();
     let (functions, mut symbols) = (functions_of(&modules)?, Symbols::default());
@@ -102,7 +102,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         }
         user_file::write(path, tracefile.to_string())?;
     }
-    for reach in &reaches {
+    for reach in &Reach::join_source_files(reaches) {
         console::result(reach)?;
         let missed: Vec<_> = reach.never_reached().take(arguments.missed).collect();
         if !missed.is_empty() {

@@ -133,7 +133,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         .apply_to(modes::switch(default_settings(&arguments.target), mode))?;
     let options = options(arguments, &settings)?;
     if arguments.diff.is_some() {
-        use_breakpoints(&mut settings)?;
+        use_located_coverage(&mut settings)?;
     }
     let diff = arguments.diff.as_deref().map(Diff::load).transpose()?;
     let base = arguments
@@ -160,12 +160,12 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     Ok(arguments.results.status(&findings))
 }
 
-/// Only breakpoints tell where in the code an entry of the map is.
-fn use_breakpoints(settings: &mut Settings) -> Result<()> {
+/// Only breakpoints and lines tell where in the code an entry of the map is.
+fn use_located_coverage(settings: &mut Settings) -> Result<()> {
     modes::require_local(settings)?;
-    match settings.coverage.replace(CoverageMode::Breakpoints) {
-        None | Some(CoverageMode::Breakpoints) => Ok(()),
-        Some(other) => Err(Error::new(format!("--diff cannot be used with the coverage `{other}`"))
+    match *settings.coverage.get_or_insert(CoverageMode::Lines) {
+        CoverageMode::Lines | CoverageMode::Breakpoints => Ok(()),
+        other => Err(Error::new(format!("--diff cannot be used with the coverage `{other}`"))
             .cure("Leave that choice out. --diff uses breakpoints, which work on any build with debug information.")),
     }
 }

@@ -15,8 +15,14 @@ fn sarif_results(dir: &TestDir, name: &str) -> Vec<Value> {
         format!("{target}/python/bin/check-jsonschema"),
         format!("{target}/sarif-schema.json"),
     );
-    dir.tool(&[&checker, "--regex-variant=python", "--schemafile", &schema, name])
-        .with_status(0);
+    dir.tool(&[
+        &checker,
+        "--regex-variant=python",
+        "--schemafile",
+        &schema,
+        name,
+    ])
+    .with_status(0);
     dir.read_json(name)["runs"][0]["results"]
         .as_array()
         .unwrap()

@@ -91,8 +91,13 @@ Gtk.main()";
     dir.write("model.py", program);
     dir.script("case.pf", r#"menu "Edit" "Cut"; click "Edit""#);
     let target = ["/usr/bin/python3", "model.py"];
-    dir.ok("replay --widgets case.pf", &target).prints(&[r#"menu "Edit""#, r#"item "Cut""#, r#"check "Wrap""#]);
-    dir.ok("replay --input direct --json case.pf", &target).prints(&[r#""output":"cut\n""#]);
+    dir.ok("replay --widgets case.pf", &target).prints(&[
+        r#"menu "Edit""#,
+        r#"item "Cut""#,
+        r#"check "Wrap""#,
+    ]);
+    dir.ok("replay --input direct --json case.pf", &target)
+        .prints(&[r#""output":"cut\n""#]);
 }
 
 #[test]

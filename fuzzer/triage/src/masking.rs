@@ -2,7 +2,7 @@
 //! variable before the case is written anywhere that is meant for sharing.
 
 use pixelfuzz_harness::case::{Action, Chord, Modifier, Place, TestCase};
-use pixelfuzz_harness::screen::{Screen, State, Widget};
+use pixelfuzz_harness::screen::{Role, Screen, State, Widget};
 use pixelfuzz_harness::{Description, Device, Result};
 use pixelfuzz_store::Folder;
 use pixelfuzz_store::redactor::Redactor;
@@ -52,6 +52,15 @@ fn is_masked(action: &Action, before: &Screen, after: Option<&Screen>) -> bool {
     focused.iter().any(|one| one.is_masked())
         || ((focused.is_empty() || moves_focus) && has_masked(before))
         || (moves_focus && after.is_some_and(has_masked))
+}
+
+/// Whether the toolkit has told anything of the active window. A program may load one and draw with another.
+fn has_controls(screen: &Screen) -> bool {
+    let mut widgets = screen
+        .active()
+        .into_iter()
+        .flat_map(|window| &window.widgets);
+    widgets.any(|one| !matches!(one.role, Role::Area | Role::Canvas | Role::Change))
 }
 
 /// Whether the action of one of these views types into a masked field.
@@ -216,7 +225,11 @@ impl<'a> Masker<'a> {
         };
         if self.setup.iter().any(types_text) {
             // Where no widget can be read, any text of a set-up may be its password.
-            let is_readable = self.view_setup(like).is_ok() && self.reads_widgets;
+            let is_blind =
+                |view: &StepView| types_text(&view.action) && !has_controls(&view.screen);
+            let is_readable = self.view_setup(like).is_ok()
+                && self.reads_widgets
+                && !self.setup_views.iter().any(is_blind);
             let (setup, mut views) = (self.setup.clone(), std::mem::take(&mut self.setup_views));
             self.setup = self.mask_actions(&setup, is_readable.then_some(&views), Source::User)?;
             for (view, action) in views.iter_mut().zip(&self.setup) {

@@ -5,6 +5,7 @@
 
 mod activities;
 mod jacoco;
+mod lines;
 mod native;
 mod selection;
 mod source;

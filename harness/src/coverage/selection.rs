@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use pixelfuzz_instrumentation::coverage::EdgeMap;
-use pixelfuzz_instrumentation::{Executable, Runtime, qemu};
+use pixelfuzz_instrumentation::coverage::{EdgeMap, Lines};
+use pixelfuzz_instrumentation::{Executable, Runtime, SourceFile, qemu};
 
 use super::activities::Activities;
 use super::jacoco::Jacoco;
@@ -12,12 +12,14 @@ use super::native::{AflEdges, BlockBreakpoints, QemuEdges};
 use super::source::{CoverageMap, CoverageSource, RemoteMap, Shell};
 use crate::program::Emulator;
 use crate::sandbox::paths::file_name;
-use crate::{CoverageMode, Description, Error, Result, Settings};
+use crate::{CoverageMode, Description, Error, Mode, Result, Settings};
 
 /// What the first start has shown of a target on this machine.
 pub struct LocalTarget<'a> {
     /// The executable, and then the libraries that are to be covered.
     pub files: &'a [PathBuf],
+    /// The program's own files, if the executable is their interpreter.
+    pub sources: &'a [(PathBuf, SourceFile)],
     pub emulator: Option<&'a Emulator>,
     /// The size of the map that an AFL++ build has announced.
     pub afl_size: Option<usize>,
@@ -40,6 +42,7 @@ pub fn for_local_target(
 ) -> Result<CoverageMap> {
     let (files, edges) = (target.files, target.edges.clone());
     let (mut sources, mut notes) = (Vec::<Box<dyn CoverageSource>>::new(), Vec::new());
+    let mut lines = None;
     let (mode, with_breakpoints) = if let Some(emulator) = target.emulator {
         sources.push(if emulator.is_afl() {
             Box::new(AflEdges(edges, qemu::EDGE_COUNT))
@@ -62,6 +65,14 @@ pub fn for_local_target(
             "{name} is an AFL++ build with a map of {size} edges"
         ));
         (CoverageMode::Afl, &files[1..])
+    } else if let Some(runtime) = target.runtime.filter(|_| !target.sources.is_empty()) {
+        let own = Lines::new(runtime, target.sources)?;
+        notes.push(match target.sources {
+            [(only, _)] => format!("{} in {}", own.count(), file_name(only)),
+            all => format!("{} in {} Python files", own.count(), all.len()),
+        });
+        lines = Some(own);
+        (CoverageMode::Lines, &files[1..])
     } else {
         (CoverageMode::Breakpoints, files)
     };
@@ -90,6 +101,18 @@ pub fn for_local_target(
                 ));
             }
         }
+    }
+    if let Some(lines) = lines {
+        let paths = target
+            .sources
+            .iter()
+            .map(|(path, _)| path.to_string_lossy().into());
+        description.covered_files.extend(paths);
+        sources.push(Box::new(lines));
+    } else if mode == CoverageMode::Breakpoints && file_name(&files[0]).starts_with("python") {
+        let why = "; the program's own lines need Python 3.9 or later, and its source files";
+        let is_asked = settings.coverage == Some(mode) || settings.mode == Mode::File;
+        notes[0].push_str(if is_asked { "" } else { why });
     }
     let note = notes.join(", plus breakpoints on ");
     Ok(describe(sources, note, description))

@@ -74,7 +74,7 @@ pub(super) fn fixed() -> impl Iterator<Item = (&'static str, &'static str)> {
         .chain(FIXED)
 }
 
-const FIXED: [(&str, &str); 14] = [
+const FIXED: [(&str, &str); 15] = [
     // There are no desktop services to talk to.
     ("DBUS_SESSION_BUS_ADDRESS", "disabled:"),
     ("DBUS_SYSTEM_BUS_ADDRESS", "disabled:"),
@@ -94,6 +94,8 @@ const FIXED: [(&str, &str); 14] = [
         "%{if-critical}Qt-CRITICAL **: %{endif}%{if-category}%{category}: %{endif}%{message}",
     ),
     ("QT_FORCE_STDERR_LOGGING", "1"),
+    // Once QML has compiled a function, its errors lose their lines and its loops their stacks.
+    ("QV4_FORCE_INTERPRETER", "1"),
     // A crash handler that starts the program again would hide the crash.
     ("KDE_DEBUG", "1"),
     // Symbols that are resolved before the snapshot are not resolved again in each run.

@@ -10,8 +10,9 @@ use super::resets::Resets;
 use super::startup::Startup;
 use crate::coverage::wants_afl;
 use crate::program::Emulator;
-use crate::target::{Modules, desktop_entry};
-use crate::{Description, Error, Result, Service, display};
+use crate::sandbox::paths::file_name;
+use crate::target::{Modules, desktop_entry, python};
+use crate::{CoverageMode, Description, Error, Result, Service, display};
 
 /// Returns nothing for a target that cannot be on the virtual clock.
 pub fn discover(
@@ -23,8 +24,15 @@ pub fn discover(
     if is_virtual && context.target.emulator().is_some_and(Emulator::is_foreign) {
         return Ok(None);
     }
+    let (coverage, cover) = (context.settings.coverage, &context.settings.cover);
+    // A campaign's `--cover` may name a package, and is still given to a replay without coverage.
+    let has_names = coverage == Some(CoverageMode::None) && !cover.is_empty();
+    if has_names || matches!(coverage, None | Some(CoverageMode::Lines)) {
+        context.runtime().list_sources();
+    }
     let began = Instant::now();
     let process = startup.first_start(context)?;
+    let listed = context.runtime().take_listed_sources();
     let missing_services = Service::missed_in(&context.clock.output().peek());
     let Context {
         settings,
@@ -33,7 +41,12 @@ pub fn discover(
         ..
     } = context;
     let path = target.executable_of(process)?;
-    let mut modules = Modules::find(path.clone(), &settings.cover, Some(process))?;
+    // Another program's helpers may be written in Python too.
+    let listed = Some(listed).filter(|_| file_name(&path).starts_with("python"));
+    let listed = listed.unwrap_or_default();
+    let (packages, libraries): (Vec<_>, Vec<_>) =
+        (settings.cover.iter().cloned()).partition(|name| python::has_package(&listed, name));
+    let mut modules = Modules::find(path.clone(), &libraries, Some(process))?;
     let (has_runtime, name) = (Runtime::is_in(process), target.name());
     if !has_runtime && modules.executable.takes_preload {
         let path = path.display();
@@ -48,7 +61,11 @@ pub fn discover(
     }
     let uses_afl = wants_afl(settings, &modules.executable);
     modules.find_own_libraries(process);
-    if settings.cover.is_empty() && !uses_afl && target.emulator().is_none() {
+    if !uses_afl {
+        modules.sources = python::own_sources(&listed, &packages);
+    }
+    let is_native = modules.sources.is_empty() && !uses_afl && target.emulator().is_none();
+    if settings.cover.is_empty() && is_native {
         modules.cover_own_libraries();
     }
     instruments.runtime().set_executable(&path);
@@ -58,7 +75,7 @@ pub fn discover(
         let cause = format!(
             "--avoid cannot work, since the widgets of {name} have no names that can be read"
         );
-        return Err(Error::new(cause).cure("Leave it out. It needs GTK or Qt widgets."));
+        return Err(Error::new(cause).cure("Leave it out. It needs the widgets of GTK, Qt or Tk."));
     }
 
     let server = uses_afl

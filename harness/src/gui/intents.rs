@@ -200,6 +200,10 @@ impl Search<'_, '_, '_> {
     /// The keys that select all the text of a field. In GTK, an application's shortcuts come first.
     fn selecting_keys(&mut self, role: Role) -> Result<Vec<Chord>> {
         let select_all = erasing_keys()[0];
+        // Tk's ctrl+a goes to the start of the line.
+        if self.performer.execution.context.instruments.toolkit() == Some(Toolkit::Tk) {
+            return Ok(vec![Chord::of_character('/').toggled(Modifier::Ctrl)]);
+        }
         if !self.is_gtk() {
             return Ok(vec![select_all]);
         }

@@ -70,8 +70,9 @@ fn judge_exit(
     let Outcome::Exit(code @ 1..) = outcome else {
         return outcome;
     };
-    let has_failed = (progress.messages.iter())
-        .any(|one| one.action == progress.actions && one.topic != Topic::Critical);
+    let has_failed = (progress.messages.iter()).any(|one| {
+        one.action == progress.actions && ![Topic::Critical, Topic::Qml].contains(&one.topic)
+    });
     // A program that quits does not complain, though its toolkit may.
     let is_silent = last_output.lines().all(|line| line.contains(" **: "));
     let is_excused = match (&settings.mode, progress.quit.map(|quit| quit.asked)) {

@@ -44,6 +44,14 @@ pub fn outside_path(path: &Path) -> PathBuf {
     under(if has_namespaces() { VIEW } else { "/" }, path)
 }
 
+/// Whether a file that the targets know is the user's, and none that they have made.
+pub fn is_on_host(path: &Path) -> bool {
+    match SCRATCH_FOLDER.get() {
+        Some(scratch) => !path.starts_with(scratch),
+        None => !is_replaced(path) && under(HOST, path).is_file(),
+    }
+}
+
 /// The path by which targets know [`HOME`], [`OWN_FILES`], [`RUNTIME_FOLDER`] or a file there.
 pub fn own_path(path: impl AsRef<Path>) -> PathBuf {
     under(

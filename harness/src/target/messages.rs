@@ -8,7 +8,7 @@ use std::hash::{BuildHasher, RandomState};
 use pixelfuzz_instrumentation::stack::{CRITICAL_MARK, PANIC_MARK, fingerprint};
 use serde::{Deserialize, Serialize};
 
-use crate::Stack;
+use crate::{Source, Stack};
 
 /// A longer line is cut short.
 const LONGEST_LINE: usize = 2048;
@@ -29,6 +29,8 @@ pub enum Topic {
     Python,
     /// An uncaught exception of Java's, with its stack.
     Java,
+    /// An exception, a failed binding or a binding loop, in a line from the engine of QML.
+    Qml,
     /// One place whose memory `LeakSanitizer` has found to be lost, with its stack.
     Leak,
 }
@@ -70,6 +72,27 @@ pub struct MessageReader {
     hasher: RandomState,
 }
 
+/// Splits a line such as `qrc:/Main.qml:8:5: TypeError: ...` into its place and its text.
+pub fn qml_error(line: &str) -> Option<(Source, &str)> {
+    let start = ["file://", "qrc:/"].iter().find_map(|one| line.find(one))?;
+    // Only the name of a logging category may come before it, and not that of `console.log`.
+    let is_of_engine = start == 0 || (line.starts_with("qt.") && line[..start].ends_with(": "));
+    let (place, what) = line[start..].split_once(": ").filter(|_| is_of_engine)?;
+    let file = place.trim_end_matches(|one: char| one == ':' || one.is_ascii_digit());
+    let number = place[file.len()..].split(':').nth(1)?.parse().ok()?;
+    let is_exception = (what.split_once(": "))
+        .is_some_and(|(class, _)| class.ends_with("Error") && !class.contains(' '));
+    let is_failure = is_exception
+        || what.contains("Binding loop detected")
+        || what.starts_with("Unable to assign ");
+    let source = Source {
+        function: None,
+        file: Some(file.trim_start_matches("file://").into()),
+        line: Some(number),
+    };
+    is_failure.then_some((source, what))
+}
+
 fn topic_of(line: &str) -> Option<Topic> {
     let line = line.trim_start_matches([' ', '+']);
     Some(match line {
@@ -79,6 +102,7 @@ fn topic_of(line: &str) -> Option<Topic> {
         | "Exception Group Traceback (most recent call last):" => Topic::Python,
         _ if line.starts_with("Exception in thread \"") => Topic::Java,
         _ if line.starts_with("Direct leak of ") => Topic::Leak,
+        _ if qml_error(line).is_some() => Topic::Qml,
         _ => return None,
     })
 }
@@ -125,7 +149,7 @@ impl MessageReader {
         };
         let is_indented = line.starts_with([' ', '\t']);
         let (belongs, goes_on) = match message.topic {
-            Topic::Critical => (false, false),
+            Topic::Critical | Topic::Qml => (false, false),
             Topic::Panic => (lines[0].ends_with(':'), false),
             Topic::Python => (topic_of(line).is_none(), is_indented),
             // The exception's text may have several lines, which come before its calls.
@@ -191,6 +215,24 @@ mod tests {
             texts,
             ["(a:7): Gtk-CRITICAL **: 1.100: f: assertion 'x' failed"]
         );
+    }
+
+    #[test]
+    fn only_failures_of_qml_are_messages() {
+        let place = |line| qml_error(line).map(|(one, _)| (one.file.unwrap(), one.line.unwrap()));
+        let looping = r#"qrc:/a 1.qml:12:5: QML Text: Binding loop detected for property "x""#;
+        assert_eq!(place(looping), Some(("qrc:/a 1.qml".into(), 12)));
+        assert_eq!(
+            place("file:///w/a.js:8: Error: no"),
+            Some(("/w/a.js".into(), 8))
+        );
+        for line in [
+            "qml: file:///w/a.qml:8: TypeError: logged by the program",
+            "file:///w/a.qml:3:1: QML Image: Cannot open: file:///w/a.png",
+            "file:///w/a.qml: Error: no line",
+        ] {
+            assert_eq!(place(line), None, "{line}");
+        }
     }
 
     #[test]

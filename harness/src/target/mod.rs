@@ -5,11 +5,12 @@ pub mod desktop_entry;
 mod messages;
 mod modules;
 mod output;
+pub mod python;
 mod qemu;
 mod stacks;
 
 pub use command::{Target, with_file};
-pub use messages::{Message, MessageReader, Topic};
+pub use messages::{Message, MessageReader, Topic, qml_error};
 pub use modules::Modules;
 pub use output::{Output, shows_output};
 pub use qemu::Qemu;

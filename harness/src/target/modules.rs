@@ -5,9 +5,9 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use pixelfuzz_instrumentation::Executable;
 use pixelfuzz_instrumentation::coverage::Breakpoints;
 use pixelfuzz_instrumentation::process::{self, Pid};
+use pixelfuzz_instrumentation::{Executable, SourceFile};
 
 use crate::sandbox::paths::{file_name, outside_path};
 use crate::{Error, Result};
@@ -20,6 +20,8 @@ pub struct Modules {
     /// The executable, and then the libraries that are to be covered.
     pub files: Vec<PathBuf>,
     pub executable: Executable,
+    /// The files whose lines are covered in place of the executable, which interprets them.
+    pub sources: Vec<(PathBuf, SourceFile)>,
     own: Vec<PathBuf>,
 }
 
@@ -37,6 +39,7 @@ impl Modules {
         Ok(Self {
             files,
             executable,
+            sources: Vec::new(),
             own: Vec::new(),
         })
     }

@@ -9,6 +9,7 @@ pub mod arch;
 mod breakpoints;
 pub mod direct;
 mod edges;
+pub mod lines;
 mod request;
 mod sample;
 mod shared;

@@ -5,6 +5,7 @@ use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 
 use crate::direct::Operation;
+use crate::lines::Sources;
 use crate::{Events, PathText, Sample, Text};
 
 /// The environment variable that holds the System V id of the [`Shared`] segment.
@@ -65,6 +66,8 @@ pub struct Shared {
     pub arm_before_main: AtomicBool,
     /// The System V id of the breakpoint table.
     pub breakpoints: AtomicI32,
+    /// The coverage of an interpreted program.
+    pub sources: Sources,
 
     /// Whether the application is to become a fork server before `main`.
     pub serve_forks: AtomicBool,

@@ -8,9 +8,12 @@ use crate::Text;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs)]
 pub enum Toolkit {
-    Gtk2 = 1,
+    Tk = 1,
+    Gtk2,
     Gtk3,
     Gtk4,
+    Quick5,
+    Quick6,
     Qt5,
     Qt6,
 }
@@ -18,11 +21,14 @@ pub enum Toolkit {
 impl Toolkit {
     /// Each toolkit with its name and the library that holds its widgets, in the order of their
     /// numbers. If a process has loaded several, the last one counts: a Qt program may load GTK
-    /// for its theme.
-    pub const ALL: [(Self, &str, &CStr); 5] = [
+    /// for its theme, and Qt's adapter reads both widgets and Qt Quick's items.
+    pub const ALL: [(Self, &str, &CStr); 8] = [
+        (Self::Tk, "Tk", c"libtk8.6.so"),
         (Self::Gtk2, "GTK 2", c"libgtk-x11-2.0.so.0"),
         (Self::Gtk3, "GTK 3", c"libgtk-3.so.0"),
         (Self::Gtk4, "GTK 4", c"libgtk-4.so.1"),
+        (Self::Quick5, "Qt Quick 5", c"libQt5Quick.so.5"),
+        (Self::Quick6, "Qt Quick 6", c"libQt6Quick.so.6"),
         (Self::Qt5, "Qt 5", c"libQt5Widgets.so.5"),
         (Self::Qt6, "Qt 6", c"libQt6Widgets.so.6"),
     ];

@@ -7,7 +7,9 @@ use pixelfuzz_protocol::Request;
 use crate::arch::Context;
 use crate::arch::trampolines::aligned;
 use crate::emulation::control_signal;
-use crate::{alarms, breakpoints, dry_run, freeze, real, sample, sleep, system, thread, watch};
+use crate::{
+    alarms, breakpoints, dry_run, freeze, real, sample, sleep, system, thread, toolkits, watch,
+};
 
 pub fn install() {
     // SAFETY: zeroes are a valid `sigaction`, and the handler has the form that SA_SIGINFO asks for.
@@ -37,6 +39,7 @@ extern "C" fn on_request(_: c_int, info: *mut libc::siginfo_t, context: *mut c_v
         Some(Request::Wake) => {
             sleep::expire();
             alarms::fire_due();
+            toolkits::on_wake();
         }
         Some(Request::Arm) => breakpoints::arm(),
         Some(Request::Watch) => watch::arm(),

@@ -4,12 +4,13 @@
 //! |---|---|
 //! | Starting, and taking requests | `start`, `supervisor`, `process`, `control`, `masks`, `signal_sets` |
 //! | The virtual clock and fixed random numbers | `clock`, `sleep`, `waits`, `alarms`, `pacing`, `random` |
-//! | Noticing failures, and copying their stacks | `faults`, `reports`, `signal_stacks`, `sample`, `python` |
+//! | Noticing failures, and copying their stacks | `faults`, `reports`, `signal_stacks`, `sample` |
+//! | The lines and calls of Python programs | `python` |
 //! | Coverage and comparisons | `breakpoints`, `comparisons`, `watch`, `operands`, `patterns`, `forwarding` |
 //! | Widgets, direct input and painting | `toolkits` |
 //! | Snapshots | `freeze`, `serve`, `identity`, `fork_server` |
 //! | Running under QEMU | `emulation`, `dry_run` |
-//! | The machine and the C library | `arch`, `system`, `real`, `loader`, `memory`, `thread` |
+//! | The machine and the C library | `arch`, `system`, `real`, `foreign`, `loader`, `memory`, `thread` |
 //!
 //! Much of it runs in signal handlers inside other people's programs, so it allocates nothing and
 //! takes no locks. Whatever can be worked out from outside is left to the supervisor. Exported
@@ -33,6 +34,7 @@ mod control;
 mod dry_run;
 mod emulation;
 mod faults;
+mod foreign;
 mod fork_server;
 mod forwarding;
 mod freeze;

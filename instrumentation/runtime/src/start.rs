@@ -33,7 +33,7 @@ extern "C" fn before_main() {
     unsafe { libc::pthread_atfork(None, None, Some(after_fork)) };
     signal_stacks::prepare();
     reports::prepare();
-    python::prepare();
+    python::prepare(shared);
 
     let mut buffer = [0; PATH_BYTES];
     let executable = system::resolve(c"/proc/self/exe", &mut buffer);

@@ -40,7 +40,7 @@ unsafe extern "C" fn ppoll(
         at_most(from_pointer(timeout), |left| {
             // With nothing to watch, this is a sleep and no main loop.
             if count > 0 {
-                toolkits::serve();
+                toolkits::before_poll();
             }
             with_timespec(left, |left| real::ppoll(set, count, left, mask.as_ptr())).into()
         }) as c_int

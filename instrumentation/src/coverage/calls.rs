@@ -1,10 +1,13 @@
-//! The call graph of the covered files, read from their machine code.
+//! The call graph of the covered files, read from their machine code or their source.
 
 use std::collections::HashMap;
 use std::io;
 
 use super::Function;
-use crate::{Context, arch, elf};
+use crate::{Context, SourceFile, SourceFunction, arch, elf};
+
+/// A name that more functions have, such as `__init__`, tells nothing of which one is meant.
+const MOST_NAMESAKES: usize = 3;
 
 /// For each function, those that call it, jump to it or take its address. Functions are numbered
 /// through all files, in the order of [`functions_of`](super::functions_of). Calls through tables of
@@ -12,6 +15,46 @@ use crate::{Context, arch, elf};
 pub fn callers_of(paths: &[String], functions: &[Vec<Function>]) -> io::Result<Vec<Vec<usize>>> {
     let read = |path: &String| std::fs::read(path).cannot(format_args!("read {path}"));
     let files = paths.iter().map(read).collect::<io::Result<Vec<_>>>()?;
+    // Source files come after all binaries.
+    let sources: Vec<_> = (files.iter())
+        .filter_map(|bytes| SourceFile::parse(bytes))
+        .collect();
+    let binaries = files.len() - sources.len();
+    let mut callers = in_binaries(&files[..binaries], &functions[..binaries])?;
+    callers.extend(in_sources(&sources, callers.len()));
+    Ok(callers)
+}
+
+/// A function counts as a caller of those that it names. Their numbers begin at `first`.
+fn in_sources(files: &[SourceFile], first: usize) -> Vec<Vec<usize>> {
+    let all: Vec<&SourceFunction> = files.iter().flat_map(|file| &file.functions).collect();
+    let (mut by_name, mut callers) = (HashMap::<_, Vec<_>>::new(), vec![Vec::new(); all.len()]);
+    for (number, function) in all.iter().enumerate() {
+        // A class is called by its own name.
+        let name = function
+            .name
+            .trim_end_matches(".__init__")
+            .rsplit('.')
+            .next();
+        by_name
+            .entry(name.unwrap_or_default())
+            .or_default()
+            .push(number);
+    }
+    by_name.retain(|_, namesakes| namesakes.len() <= MOST_NAMESAKES);
+    for (caller, function) in all.iter().enumerate() {
+        let named = function
+            .mentions
+            .iter()
+            .filter_map(|name| by_name.get(&name[..]));
+        for callee in named.flatten().filter(|callee| **callee != caller) {
+            callers[*callee].push(first + caller);
+        }
+    }
+    callers
+}
+
+fn in_binaries(files: &[Vec<u8>], functions: &[Vec<Function>]) -> io::Result<Vec<Vec<usize>>> {
     let names = files.iter().map(|bytes| elf::function_names(bytes));
     let names = names.collect::<io::Result<Vec<_>>>()?;
     let numbered = || {

@@ -1,10 +1,10 @@
-//! Which code the entries of a map of breakpoints stand for.
+//! Which code the entries of a map of breakpoints and lines stand for.
 
 use std::io;
 use std::ops::Range;
 
 use super::blocks;
-use crate::{Context, elf};
+use crate::{Context, SourceFile, elf};
 
 /// A function, or a part of one that the compiler has moved away.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,6 +20,18 @@ pub fn functions_of(paths: &[String]) -> io::Result<Vec<Vec<Function>>> {
     let (mut all, mut first) = (Vec::new(), 0);
     for path in paths {
         let bytes = std::fs::read(path).cannot(format_args!("read {path}"))?;
+        if let Some(file) = SourceFile::parse(&bytes) {
+            let mut block = |offset: &u64| {
+                first += 1;
+                (first - 1, *offset..offset + 1)
+            };
+            let functions = file.functions.into_iter().map(|one| Function {
+                blocks: one.statements.iter().map(&mut block).collect(),
+                addresses: one.offsets,
+            });
+            all.push(functions.collect());
+            continue;
+        }
         let found = blocks::find(&bytes)?;
         let starts: Vec<u64> = found.iter().map(|block| block.offset.into()).collect();
         let function = |addresses: Range<u64>| {

@@ -1,4 +1,4 @@
-//! The shared memory in which a target records coverage: edge counters, and breakpoints on blocks.
+//! The shared memory in which a target records coverage: edge counters, breakpoints on blocks, and lines.
 
 pub(crate) mod blocks;
 mod breakpoints;
@@ -6,6 +6,7 @@ mod calls;
 mod counters;
 mod edges;
 mod functions;
+mod lines;
 
 use std::hash::Hasher;
 
@@ -15,6 +16,7 @@ pub use breakpoints::Breakpoints;
 pub use calls::callers_of;
 pub use edges::EdgeMap;
 pub use functions::{Function, functions_of};
+pub use lines::{Lines, ListedSources};
 
 /// The entries of a map that are not zero, as index and count, by ascending index.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -13,7 +13,7 @@ use object::{Endianness, Object};
 use serde::{Deserialize, Serialize};
 
 use super::{Frame, literals};
-use crate::elf;
+use crate::{SourceFile, elf};
 
 /// Where Debian's `-dbgsym` packages, and those of other distributions, install.
 const DEBUG_FOLDER: &str = "/usr/lib/debug";
@@ -36,7 +36,10 @@ pub struct Source {
 
 /// The symbols of every file that has been asked about.
 #[derive(Default)]
-pub struct Symbols(HashMap<String, Vec<Loader>>);
+pub struct Symbols {
+    loaders: HashMap<String, Vec<Loader>>,
+    source_files: HashMap<String, Option<SourceFile>>,
+}
 
 impl Symbols {
     /// Has the whole process ask `fetcher` about each file that has no debug information.
@@ -47,6 +50,13 @@ impl Symbols {
     /// The functions that were inlined at a frame, innermost first, and then its own. There is
     /// always at least one.
     pub fn sources(&mut self, frame: &Frame) -> Vec<Source> {
+        if let Some(file) = self.source_file(&frame.module) {
+            return vec![Source {
+                function: file.function_at(frame.offset).map(|one| one.name.clone()),
+                file: Some(frame.module.clone()),
+                line: Some(file.line_at(frame.offset)),
+            }];
+        }
         let loaders = self.loaders(&frame.module);
         let found = loaders.iter().find_map(|one| from_dwarf(one, frame.offset));
         let mut sources = found.unwrap_or_else(|| vec![Source::default()]);
@@ -65,6 +75,9 @@ impl Symbols {
 
     /// The files and lines that some code was compiled from.
     pub fn lines(&mut self, module: &str, addresses: Range<u64>) -> Vec<(String, u32)> {
+        if let Some(file) = self.source_file(module) {
+            return vec![(module.into(), file.line_at(addresses.start))];
+        }
         let loaders = self.loaders(module).iter();
         let ranges =
             loaders.filter_map(|one| one.find_location_range(addresses.start, addresses.end).ok());
@@ -73,8 +86,20 @@ impl Symbols {
         lines.collect()
     }
 
+    /// Whether a module is a source file that an interpreter runs.
+    pub fn is_source_file(&mut self, module: &str) -> bool {
+        self.source_file(module).is_some()
+    }
+
+    fn source_file(&mut self, module: &str) -> Option<&SourceFile> {
+        let is_binary = !module.starts_with('/') || !self.loaders(module).is_empty();
+        let parse = |path: &String| SourceFile::parse(&std::fs::read(path).ok()?);
+        let entry = (!is_binary).then(|| self.source_files.entry(module.into()))?;
+        entry.or_insert_with_key(parse).as_ref()
+    }
+
     fn loaders(&mut self, module: &str) -> &[Loader] {
-        let entry = self.0.entry(module.into());
+        let entry = self.loaders.entry(module.into());
         entry.or_insert_with(|| load(module.as_ref()))
     }
 }

@@ -9,6 +9,7 @@ mod interface;
 mod java;
 pub mod native;
 mod python;
+mod qml;
 mod rust;
 mod sanitizer;
 
@@ -19,11 +20,12 @@ use crate::target::Target;
 use interface::{Parser, Report};
 
 /// The first that returns a bug wins. `native` takes any crash or hang, so it comes last.
-const PARSERS: [Parser; 7] = [
+const PARSERS: [Parser; 8] = [
     android::parse,
     critical::parse,
     java::parse,
     python::parse,
+    qml::parse,
     rust::parse,
     sanitizer::parse,
     native::parse,

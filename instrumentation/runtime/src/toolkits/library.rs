@@ -1,66 +1,36 @@
-//! Calls into the toolkit's library, which the runtime is not linked against.
+//! Calls into the toolkit's library.
 
-use core::ffi::{CStr, c_char, c_void};
+use core::ffi::{CStr, c_void};
 use core::ptr::null_mut;
 use core::sync::atomic::AtomicPtr;
 use core::sync::atomic::Ordering::Relaxed;
 
-pub type Object = *mut c_void;
+pub use crate::foreign::{Object, bytes, handle};
 
-/// A handle for the toolkit's library.
 static LIBRARY: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
 
-/// A symbol of the toolkit or of a library that it needs, looked up once. It is null if missing.
-pub fn symbol(name: &str, cache: &AtomicPtr<c_void>) -> Object {
-    const MISSING: Object = core::ptr::dangling_mut();
-    if cache.load(Relaxed).is_null() {
-        // SAFETY: every caller's name ends in a zero.
-        let address = unsafe { libc::dlsym(LIBRARY.load(Relaxed), name.as_ptr().cast()) };
-        cache.store(if address.is_null() { MISSING } else { address }, Relaxed);
-    }
-    Some(cache.load(Relaxed))
-        .filter(|address| *address != MISSING)
-        .unwrap_or_default()
+/// A handle for the toolkit's library.
+pub fn selected() -> Object {
+    LIBRARY.load(Relaxed)
 }
 
-/// Declares functions of the toolkit. One that this version lacks does nothing, and returns zeroes.
+/// A symbol of the toolkit, looked up once. It is null if missing.
+pub fn symbol(name: &str, cache: &AtomicPtr<c_void>) -> Object {
+    crate::foreign::symbol_in(selected, name, cache)
+}
+
+/// Declares functions of the toolkit, as `foreign_functions` does.
 macro_rules! toolkit_functions {
-    ($(fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? $(as $symbol:literal)?;)*) => {$(
-        pub unsafe fn $name($($argument: $type),*) $(-> $result)? {
-            use core::sync::atomic::AtomicPtr;
-            static ADDRESS: AtomicPtr<core::ffi::c_void> = AtomicPtr::new(core::ptr::null_mut());
-            let name = [$(concat!($symbol, "\0"),)? concat!(stringify!($name), "\0")][0];
-            let address = $crate::toolkits::library::symbol(name, &ADDRESS);
-            // SAFETY: the symbol has the declared signature, and zeroes are a value of each result.
-            unsafe {
-                let function: Option<unsafe extern "C" fn($($type),*) $(-> $result)?> =
-                    core::mem::transmute(address);
-                function.map_or(core::mem::zeroed(), |function| function($($argument),*))
-            }
-        }
-    )*};
+    ($($functions:tt)*) => {
+        $crate::foreign::foreign_functions! { in $crate::toolkits::library::selected(); $($functions)* }
+    };
 }
 pub(crate) use toolkit_functions;
 
-/// A handle for a library if the process has loaded it, or else null.
-pub fn handle(library: &CStr) -> Object {
-    // SAFETY: the name ends in a zero, and nothing new is loaded.
-    unsafe { libc::dlopen(library.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) }
-}
-
 /// Makes `library` the one whose functions are called. Returns whether it is loaded.
 pub fn select(library: &CStr) -> bool {
-    if LIBRARY.load(Relaxed).is_null() {
+    if selected().is_null() {
         LIBRARY.store(handle(library), Relaxed);
     }
-    !LIBRARY.load(Relaxed).is_null()
-}
-
-/// A string that stays its owner's, or nothing for null.
-pub unsafe fn bytes<'a>(text: *const c_char) -> &'a [u8] {
-    if text.is_null() {
-        return b"";
-    }
-    // SAFETY: it ends in a zero, and no widget changes while the tree is read.
-    unsafe { CStr::from_ptr(text).to_bytes() }
+    !selected().is_null()
 }

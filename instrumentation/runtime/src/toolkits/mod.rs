@@ -13,6 +13,7 @@ mod entries;
 mod gtk;
 mod library;
 mod qt;
+mod tk;
 
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicU8};
@@ -34,7 +35,8 @@ fn adapter_for(toolkit: Toolkit) -> &'static dyn Adapter {
     match toolkit {
         Toolkit::Gtk2 | Toolkit::Gtk3 => &gtk::GTK_3,
         Toolkit::Gtk4 => &gtk::GTK_4,
-        Toolkit::Qt5 | Toolkit::Qt6 => &qt::Qt,
+        Toolkit::Qt5 | Toolkit::Qt6 | Toolkit::Quick5 | Toolkit::Quick6 => &qt::Qt,
+        Toolkit::Tk => &tk::Tk,
     }
 }
 
@@ -54,8 +56,37 @@ fn argument(shared: &Shared) -> &[u8] {
     unsafe { core::slice::from_raw_parts(text.as_ptr(), text.size()) }
 }
 
+/// Tk's thread waits on a condition, and leaves `select` to another.
+fn waits_in_poll(shared: &Shared) -> bool {
+    shared.toolkit.load(Relaxed) != Toolkit::Tk as u8
+}
+
+/// Called by a thread that is about to wait in `poll`.
+pub fn before_poll() {
+    if supervisor::shared().is_some_and(waits_in_poll) {
+        serve();
+    }
+}
+
+/// Called by the handler of the signal that wakes a thread.
+pub fn on_wake() {
+    let is_asked = |shared: &&Shared| {
+        numbered(&Question::ALL, &shared.question).is_some()
+            || numbered(&Verb::ALL, &shared.operation.verb).is_some()
+    };
+    let shared = supervisor::shared().filter(|shared| !waits_in_poll(shared));
+    if let Some(shared) = shared.filter(is_asked)
+        && system::thread_id() == shared.application.load(SeqCst)
+        && let Some(adapter) = selected_adapter(shared)
+    {
+        // SAFETY: this is the toolkit's thread. The supervisor asks only while that sleeps, so it holds
+        // none of the locks that posting takes.
+        unsafe { adapter.post(serve) };
+    }
+}
+
 /// Does what the supervisor has asked for, if this is the application's main thread.
-pub fn serve() {
+fn serve() {
     let Some(shared) = supervisor::shared() else {
         return;
     };

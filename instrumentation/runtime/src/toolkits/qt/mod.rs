@@ -1,17 +1,19 @@
 //! Qt 5 and 6. `tree`, `cells` and `parts` read the widgets, `input` and `menus` perform direct input, and
-//! `events` gets into the main loop and puts off painting.
+//! `events` gets into the main loop and puts off painting. `quick` has Qt Quick's items.
 
 mod cells;
 mod events;
 mod input;
 mod menus;
 mod parts;
+mod quick;
 mod tree;
 mod values;
 mod widget;
 
 use super::adapter::{Adapter, Entry, Turn};
 use super::library::Object;
+use quick::controls::{self, is_quick};
 
 pub struct Qt;
 
@@ -19,6 +21,7 @@ pub struct Qt;
 impl Adapter for Qt {
     unsafe fn report_widgets(&self, with_rows: bool) {
         tree::report_widgets(with_rows);
+        quick::tree::report_widgets();
     }
 
     unsafe fn report_shortcuts(&self) {
@@ -26,6 +29,9 @@ impl Adapter for Qt {
     }
 
     unsafe fn visit_entries(&self, opener: Object, visit: &mut dyn FnMut(Entry) -> bool) {
+        if is_quick(opener) {
+            return controls::visit_entries(opener, visit);
+        }
         menus::visit_entries(opener, visit);
     }
 
@@ -38,11 +44,14 @@ impl Adapter for Qt {
     }
 
     unsafe fn click(&self, button: Object, turn: Turn) -> bool {
+        if is_quick(button) {
+            return controls::click(button, turn);
+        }
         input::click(button, turn)
     }
 
     unsafe fn replace(&self, field: Object, keys: &[u8], turn: Turn) -> bool {
-        input::replace(field, keys, turn)
+        !is_quick(field) && input::replace(field, keys, turn)
     }
 
     unsafe fn press_keys(&self, _: usize, keys: &[u8], turn: Turn) -> bool {
@@ -50,14 +59,23 @@ impl Adapter for Qt {
     }
 
     unsafe fn can_open(&self, opener: Object) -> bool {
+        if is_quick(opener) {
+            return controls::can_open(opener);
+        }
         menus::can_open(opener)
     }
 
     unsafe fn set_open(&self, opener: Object, is_open: bool) {
+        if is_quick(opener) {
+            return controls::set_open(opener, is_open);
+        }
         menus::set_open(opener, is_open);
     }
 
     unsafe fn activate(&self, opener: Object, entry: Object) {
+        if is_quick(opener) {
+            return controls::activate(entry);
+        }
         menus::activate(opener, entry);
     }
 }

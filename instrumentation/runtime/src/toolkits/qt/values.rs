@@ -17,7 +17,8 @@ toolkit_functions! {
 }
 
 pub fn is_qt_6() -> bool {
-    supervisor::shared().is_some_and(|shared| shared.toolkit.load(Relaxed) == Toolkit::Qt6 as u8)
+    let versions = [Toolkit::Qt6 as u8, Toolkit::Quick6 as u8];
+    supervisor::shared().is_some_and(|shared| versions.contains(&shared.toolkit.load(Relaxed)))
 }
 
 /// A `QRect`. Its right and bottom are inside it.
@@ -198,13 +199,17 @@ pub unsafe fn is_widget(object: Object) -> bool {
     unsafe { *data(object, if is_qt_6() { 6 } else { 4 }) & 1 == 1 }
 }
 
-/// The children of a live object that are widgets.
-pub unsafe fn child_widgets<'a>(object: Object) -> impl Iterator<Item = Object> + 'a {
+/// The children of a live object.
+pub unsafe fn children<'a>(object: Object) -> impl Iterator<Item = Object> + 'a {
     // SAFETY: the children are the fourth word, and each is null or live.
-    unsafe {
-        let all = (*data(object, 3).cast::<Array>()).objects().iter().copied();
-        all.filter(|child| !child.is_null() && is_widget(*child))
-    }
+    let all = unsafe { (*data(object, 3).cast::<Array>()).objects() };
+    all.iter().copied().filter(|child| !child.is_null())
+}
+
+/// Those of them that are widgets.
+pub unsafe fn child_widgets<'a>(object: Object) -> impl Iterator<Item = Object> + 'a {
+    // SAFETY: the object is live, and so are its children.
+    unsafe { children(object).filter(|child| is_widget(*child)) }
 }
 
 /// A virtual function. Its place in the table differs between versions, so it is looked for in the

@@ -20,19 +20,20 @@ const NAMES: [&CStr; 3] = [
 ];
 static FUNCTIONS: [AtomicUsize; NAMES.len()] = [const { AtomicUsize::new(0) }; NAMES.len()];
 
-/// Runs before `main`. A signal handler could not look functions up.
-pub fn prepare() {
+/// Looks the functions up, which a signal handler could not. Returns whether the program has them.
+pub fn prepare() -> bool {
     for (name, cell) in NAMES.iter().zip(&FUNCTIONS) {
         // SAFETY: the name is a C string. The program must not find our error when it asks for its own.
         unsafe {
             let address = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
             if address.is_null() {
                 libc::dlerror();
-                return;
+                return false;
             }
             cell.store(address as usize, Relaxed);
         }
     }
+    true
 }
 
 /// Leaves the text empty unless the calling thread is one of Python's.

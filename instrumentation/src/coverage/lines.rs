@@ -1,0 +1,100 @@
+//! The table in which an interpreter records the lines that it runs.
+
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+use pixelfuzz_protocol::lines::{LOADED, LineTable, MODULE, SCRIPT, file_key, line_key};
+
+use super::counters;
+use crate::runtime::entries;
+use crate::segment::Segment;
+use crate::{Runtime, SourceFile};
+
+/// What an interpreter has run since it started. The paths have no links in them.
+#[derive(Debug, Default)]
+pub struct ListedSources {
+    /// The script that it was given.
+    pub script: Option<PathBuf>,
+    /// The name of the module that it was given instead.
+    pub module: Option<String>,
+    /// The files whose code has begun to run.
+    pub loaded: Vec<PathBuf>,
+}
+
+impl Runtime {
+    /// Has interpreters list their files, until [`Self::take_listed_sources`].
+    pub fn list_sources(&self) {
+        self.shared().sources.lists_files.store(true, SeqCst);
+    }
+
+    /// Ends the listing. The first script or module that was started counts as the program.
+    pub fn take_listed_sources(&self) -> ListedSources {
+        let (sources, mut listed) = (&self.shared().sources, ListedSources::default());
+        sources.lists_files.store(false, SeqCst);
+        for entry in entries(&sources.listed) {
+            let is_first = listed.script.is_none() && listed.module.is_none();
+            match (entry[0], String::from_utf8(entry[1..].into())) {
+                (SCRIPT, Ok(path)) if is_first => listed.script = Some(path.into()),
+                (MODULE, Ok(name)) if is_first => listed.module = Some(name),
+                (LOADED, Ok(path)) => listed.loaded.push(path.into()),
+                _ => {}
+            }
+        }
+        listed
+    }
+}
+
+/// The lines of some source files, in shared memory.
+pub struct Lines {
+    segment: Segment,
+    count: usize,
+}
+
+impl Lines {
+    /// Each path is as the target sees it. Interpreters that start from now on record their lines.
+    pub fn new(runtime: &Runtime, files: &[(PathBuf, SourceFile)]) -> io::Result<Self> {
+        let keys = files.iter().flat_map(|(path, file)| {
+            let key = file_key(path.as_os_str().as_bytes());
+            (file.statements()).map(move |offset| line_key(key, file.line_at(offset)))
+        });
+        let mut keys: Vec<_> = keys.zip(0..).collect();
+        keys.sort_unstable();
+        let count = keys.len();
+        let segment = Segment::new(LineTable::fixed_bytes_for(count) + count)?;
+
+        #[expect(unsafe_code)]
+        // SAFETY: the segment was sized for this many lines, and no target has seen it yet.
+        let table = unsafe {
+            let length = segment.as_ptr::<AtomicUsize>();
+            (*length).store(count, Relaxed);
+            LineTable::at(length)
+        };
+        for (position, (key, index)) in keys.into_iter().enumerate() {
+            table.keys[position].store(key, Relaxed);
+            table.indices[position].store(index, Relaxed);
+        }
+        let sources = &runtime.shared().sources;
+        sources.table.store(segment.id(), SeqCst);
+        sources.has_table.store(true, SeqCst);
+        Ok(Self { segment, count })
+    }
+
+    /// The number of lines.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Appends the lines that have run to `hits`, and forgets them.
+    pub fn take(&self, hits: &mut Vec<(u32, u8)>) {
+        let bytes = self.segment.bytes();
+        counters::take(&bytes[bytes.len() - self.count..], hits);
+    }
+
+    /// The id of the shared memory.
+    pub fn segment_id(&self) -> i32 {
+        self.segment.id()
+    }
+}
