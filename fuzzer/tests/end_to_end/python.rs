@@ -28,7 +28,7 @@ fn tk_has_the_lines_of_the_start_of_handlers_and_of_threads() {
         &[PYTHON, "-I", "-X", "dev", SHELF, "tk"],
     )
     .says(&["coverage: lines (", " in shelf.py)"])
-    .prints(&["shelf.py: 5 of 10 functions", "with_gtk (shelf.py:"]);
+    .prints(&["shelf.py: 5 of 11 functions", "with_gtk (shelf.py:"]);
     let lines = lines_in(&dir.read("lines.info"));
     for (text, has_run) in [
         ("import threading", true),
@@ -162,7 +162,7 @@ fn a_finding_in_tk_has_named_steps_and_shows_without_pixelfuzz() {
 fn a_password_stays_hidden_where_tk_does_not_answer() {
     let dir = TestDir::new();
     let program = "import time, tkinter\nroot = tkinter.Tk()\nfield = tkinter.Entry(show='*')\nfield.pack()\nfield.focus()\n\
-        root.bind('<F1>', lambda _: 1 / 0)\nwhile True:\n    root.update()\n    time.sleep(0.05)\n";
+        root.bind('<F1>', lambda _: 1 / 0)\nwhile True:\n    root.update()\n    time.sleep(0.7)\n";
     dir.write("loop.py", program);
     dir.script("login.pf", r#"type "open sesame""#);
     campaign(&dir, &["key F1"], "--setup login.pf", &[PYTHON, "loop.py"]).with_status(0);

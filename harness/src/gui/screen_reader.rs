@@ -1,7 +1,9 @@
 //! Reading the widgets, commands and shortcuts of a running application.
 
+use std::time::Duration;
+
 use pixelfuzz_instrumentation::Answer;
-use pixelfuzz_instrumentation::widgets::Question;
+use pixelfuzz_instrumentation::widgets::{Question, Toolkit};
 
 use super::execution::Execution;
 use super::tiles::Tiles;
@@ -11,6 +13,11 @@ use crate::display::WHOLE_SCREEN;
 use crate::limits::WIDGETS;
 use crate::screen::{Command, Role, Screen, Shortcut, Widget};
 use crate::{Outcome, Result};
+
+/// Tk answers only in its own loop, and its programs often spend short waits in a timer's handler. It is
+/// therefore asked again after each of these pauses.
+const TK_PAUSES: usize = 6;
+const TK_PAUSE: Duration = Duration::from_millis(20);
 
 /// A screen, and the execution's epoch in which it holds.
 type Cache = Option<(u64, Screen)>;
@@ -125,8 +132,24 @@ fn read_screen(execution: &mut Execution, question: Question) -> Result<Screen> 
 
 /// Has the runtime ask the toolkit. Returns the answer's records, or none.
 fn ask(execution: &mut Execution, question: Question, handles: &[usize]) -> Result<Vec<u8>> {
+    let is_tk = execution.context.instruments.toolkit() == Some(Toolkit::Tk);
+    for _ in 0..if is_tk { TK_PAUSES } else { 0 } {
+        if let Some(records) = ask_once(execution, question, handles)? {
+            return Ok(records);
+        }
+        execution.attempt(|clock, desktop| clock.advance(TK_PAUSE, Some(desktop)))?;
+    }
+    Ok(ask_once(execution, question, handles)?.unwrap_or_default())
+}
+
+/// Returns nothing if the main thread does not hear the question.
+fn ask_once(
+    execution: &mut Execution,
+    question: Question,
+    handles: &[usize],
+) -> Result<Option<Vec<u8>>> {
     if execution.context.instruments.toolkit().is_none() || execution.is_over() {
-        return Ok(Vec::new());
+        return Ok(Some(Vec::new()));
     }
     let coverage = execution.context.instruments.coverage().take();
     execution.progress.unreported.add(&coverage);
@@ -144,8 +167,10 @@ fn ask(execution: &mut Execution, question: Question, handles: &[usize]) -> Resu
     // A getter may be the application's own code, but no action has reached it.
     execution.context.instruments.coverage().take();
     let remark = match execution.context.runtime().answer() {
-        Answer::Given(records) if widget_tree::is_within_limit(&records) => return Ok(records),
-        Answer::NotHeard => return Ok(Vec::new()),
+        Answer::Given(records) if widget_tree::is_within_limit(&records) => {
+            return Ok(Some(records));
+        }
+        Answer::NotHeard => return Ok(None),
         Answer::Given(_) | Answer::TooLong => {
             format!("more than {WIDGETS} widgets are showing, or their texts are longer than 4 MiB")
         }
@@ -157,5 +182,5 @@ fn ask(execution: &mut Execution, question: Question, handles: &[usize]) -> Resu
     };
     execution.progress.remarks.push(remark);
     execution.end(Outcome::NoWidget);
-    Ok(Vec::new())
+    Ok(Some(Vec::new()))
 }
