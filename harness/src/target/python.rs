@@ -175,7 +175,7 @@ mod tests {
         let paint = "/v/lib/python3.12/site-packages/my_paint/ui/a.py";
         assert!(is(paint, Some("/v/bin/my-paint"), None));
         assert!(is(paint, None, Some("my_paint.main")));
-        assert!(!is(paint, Some("/work/paint.py"), None));
+        assert!(!is(paint, Some("/code/paint.py"), None));
         assert!(is(
             "/usr/lib/python3.11/idlelib/a.py",
             Some("/usr/bin/idle-python3.11"),
@@ -186,6 +186,6 @@ mod tests {
             Some("/usr/bin/calendar"),
             None
         ));
-        assert!(installed("/work/python3-paint/paint/a.py".as_ref()).is_none());
+        assert!(installed("/code/python3-paint/paint/a.py".as_ref()).is_none());
     }
 }
