@@ -14,7 +14,7 @@ use crate::{Error, Result};
 
 const MOST_OWN_LIBRARIES: usize = 7;
 /// A program's name that is shorter than this is part of too many others.
-const SHORTEST_NAME: usize = 4;
+pub const SHORTEST_NAME: usize = 4;
 
 pub struct Modules {
     /// The executable, and then the libraries that are to be covered.

@@ -7,13 +7,12 @@ use std::path::{Path, PathBuf};
 use pixelfuzz_instrumentation::SourceFile;
 use pixelfuzz_instrumentation::coverage::ListedSources;
 
+use super::modules::SHORTEST_NAME;
 use crate::case::read_limited;
 use crate::sandbox::paths::{entries, file_name, is_on_host, outside_path};
 
 /// A script in a `bin` folder with no more statements than this only starts the package that it imports.
 const LAUNCHER_STATEMENTS: usize = 12;
-/// A program's name that is shorter than this is part of too many others.
-const SHORTEST_NAME: usize = 4;
 
 /// A package or a single module of the standard library, or one that is installed beside it.
 struct Installed {
@@ -53,6 +52,12 @@ fn parse(path: &Path) -> Option<SourceFile> {
     SourceFile::parse(&bytes).filter(|_| is_on_host(path))
 }
 
+fn is_in_bin(script: &Path) -> bool {
+    script
+        .parent()
+        .is_some_and(|folder| folder.ends_with("bin"))
+}
+
 fn is_package(folder: &Path) -> bool {
     outside_path(folder).join("__init__.py").is_file()
 }
@@ -71,14 +76,12 @@ fn is_program(package: &Installed, listed: &ListedSources, launched: &BTreeSet<S
         .filter_map(|name| name.split('.').next());
     let is_named_after = |script: &Path| {
         let (program, name) = (plain_name(&file_name(script)), plain_name(&package.name));
-        let is_in_bin = script
-            .parent()
-            .is_some_and(|folder| folder.ends_with("bin"));
         // IDLE is the one application in the standard library.
         if package.is_standard {
             return name == "idlelib" && program.starts_with("idle");
         }
-        program == name || (is_in_bin && program.len() >= SHORTEST_NAME && name.contains(&program))
+        program == name
+            || (is_in_bin(script) && program.len() >= SHORTEST_NAME && name.contains(&program))
     };
     { started }.any(|name| name == package.name)
         || listed
@@ -91,12 +94,11 @@ fn is_program(package: &Installed, listed: &ListedSources, launched: &BTreeSet<S
 /// The program's files that have code, in the order of their paths. They include the modules that it
 /// imports only later, as far as those are in its packages or lie beside its other files.
 pub fn own_sources(listed: &ListedSources, cover: &[OsString]) -> Vec<(PathBuf, SourceFile)> {
-    let in_bin = |script: &&Path| {
-        script
-            .parent()
-            .is_some_and(|folder| folder.ends_with("bin"))
-    };
-    let script = listed.script.as_deref().filter(in_bin).and_then(parse);
+    let script = listed
+        .script
+        .as_deref()
+        .filter(|one| is_in_bin(one))
+        .and_then(parse);
     let script = script.filter(|file| file.statements().count() <= LAUNCHER_STATEMENTS);
     let launched = script.map(|file| file.imports).unwrap_or_default();
     let own_part = |file: &PathBuf| match installed(file) {
