@@ -49,6 +49,10 @@ pub struct Description {
     pub display_server: String,
     /// The toolkit whose widgets can be read. Without one, a [`Screen`] has no names in it.
     pub toolkit: Option<String>,
+    /// Why some widgets cannot be read, although their kind can.
+    pub widget_obstacle: Option<String>,
+    /// Whether it is built on Chromium.
+    pub has_pages: bool,
     /// The short texts in the covered code.
     pub strings: Vec<String>,
     /// The types of files that its desktop entry says it opens, as in `image/png`.
@@ -87,6 +91,8 @@ impl Description {
             core: None,
             display_server: "none".into(),
             toolkit: None,
+            widget_obstacle: None,
+            has_pages: false,
             strings: Vec::new(),
             file_types: Vec::new(),
             tokens: Vec::new(),

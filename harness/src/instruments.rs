@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use pixelfuzz_instrumentation::coverage::EdgeMap;
-use pixelfuzz_instrumentation::process::Pid;
+use pixelfuzz_instrumentation::process::{self, Pid};
 use pixelfuzz_instrumentation::watch::Watcher;
-use pixelfuzz_instrumentation::widgets::Toolkit;
+use pixelfuzz_instrumentation::widgets::{Toolkit, WEBKITS};
 use pixelfuzz_instrumentation::{Runtime, Snapshot, strings_in};
 
-use crate::coverage::{self, CoverageMap, LocalTarget};
+use crate::coverage::{self, CoverageMap, LocalTarget, ScriptReports};
 use crate::program::Emulator;
 use crate::sandbox::paths::outside_path;
 use crate::target::{Modules, Stacks, Target};
@@ -21,12 +21,14 @@ pub struct Instruments {
     runtime: Rc<Runtime>,
     edges: Rc<EdgeMap>,
     coverage: CoverageMap,
+    script_reports: Rc<ScriptReports>,
     stacks: Stacks,
     watcher: Watcher,
     /// The executable, and the libraries that are covered.
     files: Vec<PathBuf>,
     can_watch: bool,
     toolkit: Option<Toolkit>,
+    has_web_views: bool,
 }
 
 impl Instruments {
@@ -35,11 +37,13 @@ impl Instruments {
             runtime: Rc::new(Runtime::new(has_virtual_clock)?),
             edges: Rc::new(EdgeMap::new()?),
             coverage: CoverageMap::empty(),
+            script_reports: Rc::default(),
             stacks: Stacks::default(),
             watcher: Watcher::new(outside_path),
             files: Vec::new(),
             can_watch: false,
             toolkit: None,
+            has_web_views: false,
         })
     }
 
@@ -62,8 +66,11 @@ impl Instruments {
 
         let text = |path: &PathBuf| path.to_string_lossy().into_owned();
         let read = |path: &PathBuf| std::fs::read(outside_path(path)).ok();
-        let contents = self.files.iter().filter_map(read);
-        let mut strings: Vec<_> = (contents.skip(usize::from(!modules.sources.is_empty())))
+        let binaries = self
+            .files
+            .iter()
+            .skip(usize::from(!modules.sources.is_empty()));
+        let mut strings: Vec<_> = (binaries.filter_map(read))
             .flat_map(|file| strings_in(&file))
             .collect();
         let literals = modules.sources.iter().flat_map(|(_, file)| &file.strings);
@@ -81,6 +88,8 @@ impl Instruments {
         let local = LocalTarget {
             files: &self.files,
             sources: &modules.sources,
+            has_pages: modules.has_pages,
+            reports: &self.script_reports,
             emulator,
             afl_size,
             runtime: has_runtime.then_some(&self.runtime),
@@ -96,6 +105,9 @@ impl Instruments {
 
     /// Looks for a toolkit whose widgets the runtime in a process can read.
     pub fn find_toolkit(&mut self, process: Pid) -> Option<Toolkit> {
+        self.has_web_views = WEBKITS
+            .iter()
+            .any(|library| process::has_loaded(process, &library.to_string_lossy()));
         let find = || self.runtime.find_toolkit(process);
         self.toolkit = Runtime::is_in(process).then(find).flatten();
         self.toolkit
@@ -103,6 +115,11 @@ impl Instruments {
 
     pub fn toolkit(&self) -> Option<Toolkit> {
         self.toolkit
+    }
+
+    /// Whether it has loaded `WebKitGTK`.
+    pub fn has_web_views(&self) -> bool {
+        self.has_web_views
     }
 
     pub fn runtime(&self) -> &Rc<Runtime> {
@@ -115,6 +132,10 @@ impl Instruments {
 
     pub fn coverage(&mut self) -> &mut CoverageMap {
         &mut self.coverage
+    }
+
+    pub fn script_reports(&self) -> &Rc<ScriptReports> {
+        &self.script_reports
     }
 
     pub fn watcher(&self) -> &Watcher {

@@ -17,6 +17,7 @@ mod engine;
 pub mod environment;
 mod file;
 mod gui;
+mod inspectors;
 mod instruments;
 mod local;
 pub mod mirror;
@@ -46,7 +47,7 @@ pub use local::{
 pub use outcome::{Outcome, Resource};
 pub use pixelfuzz_case::{self as case, Error, Result, limits, printable};
 pub use pixelfuzz_instrumentation::coverage::{Coverage, Function, callers_of, functions_of};
-pub use pixelfuzz_instrumentation::stack::{Frame, Source, Stack, Symbols, python_call};
+pub use pixelfuzz_instrumentation::stack::{Frame, Source, Stack, Symbols, java_call, python_call};
 pub use pixelfuzz_instrumentation::watch::{
     Check, Focus, Notation, Observation, Order, Relation, Site, is_cmplog_build,
 };
@@ -58,4 +59,4 @@ pub use services::{Service, Services};
 pub use settings::{
     Android, Clock, CoverageMode, Driver, Frames, HANG_TIMEOUT, InputMode, Mode, Reset, Settings,
 };
-pub use target::{Message, Topic, qml_error, with_file};
+pub use target::{Message, PAGE_ERROR_MARK, Topic, qml_error, with_file, with_option};

@@ -12,6 +12,8 @@ pub enum Service {
     OpenGl,
     /// A pause of one frame for a loop that draws and never waits.
     Pacing,
+    /// AT-SPI on the session bus, by which its widgets are read.
+    Accessibility,
 }
 
 /// A set of services.
@@ -24,6 +26,7 @@ impl Service {
             Self::Bus => &["dbus", "d-bus", "session bus", "transport “disabled”"],
             Self::OpenGl => &["glx", "opengl", "gl context", "double-buffered visual"],
             Self::Pacing => &[STILL_STARTING],
+            Self::Accessibility => &[],
         }
     }
 
@@ -43,6 +46,7 @@ impl Service {
             Self::Bus => "a session bus",
             Self::OpenGl => "software OpenGL",
             Self::Pacing => "pacing for its drawing loop",
+            Self::Accessibility => "accessibility",
         }
     }
 }

@@ -99,7 +99,7 @@ pub enum CoverageMode {
     Afl,
     /// A breakpoint on each basic block.
     Breakpoints,
-    /// The lines of a Python program. If that is asked for, any other program gets breakpoints.
+    /// The lines of a program in Python, Java or JavaScript. If that is asked for, any other program gets breakpoints.
     Lines,
     /// Edge counters of an emulator that the target runs in.
     Qemu,
@@ -237,9 +237,10 @@ impl Settings {
 
     /// Whether a service is among those that have been chosen.
     pub fn provides(&self, service: Service) -> bool {
-        self.services
-            .as_ref()
-            .is_some_and(|all| all.contains(&service))
+        let brings = |one: &Service| {
+            *one == service || (*one, service) == (Service::Accessibility, Service::Bus)
+        };
+        self.services.iter().flatten().any(brings)
     }
 
     /// Whether an argument has `@@` in it.

@@ -1,15 +1,13 @@
 //! The supervisor's end of the runtime's toolkit adapters: finds out which toolkit the application
 //! uses, asks for its widgets, gives it direct input, and has it put off its frames.
 
-use std::ffi::CStr;
-use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::Ordering::SeqCst;
 
 use pixelfuzz_protocol::Request;
 use pixelfuzz_protocol::direct::{PERFORMED, Verb};
 use pixelfuzz_protocol::widgets::{ANSWERING, Question, Toolkit};
 
-use crate::process::{self, Mapping, Pid};
+use crate::process::{self, Pid};
 use crate::runtime::{self, Runtime};
 
 /// What became of a question.
@@ -24,18 +22,23 @@ pub enum Answer {
     Unfinished,
 }
 
-fn is_loaded(library: &CStr, mappings: &[Mapping]) -> bool {
-    let mut names = mappings.iter().filter_map(|one| one.path.file_name());
-    names.any(|name| name.as_bytes().starts_with(library.to_bytes()))
-}
-
 impl Runtime {
     /// Returns the toolkit that a process has loaded, and has later questions answered through it.
     pub fn find_toolkit(&self, process: Pid) -> Option<Toolkit> {
-        let (mappings, mut all) = (process::mappings(process), Toolkit::ALL.into_iter());
-        let (toolkit, ..) = all.rfind(|(.., library)| is_loaded(library, &mappings))?;
+        let mut all = Toolkit::ALL.into_iter();
+        let (toolkit, ..) =
+            all.rfind(|(.., library)| process::has_loaded(process, &library.to_string_lossy()))?;
         self.shared().toolkit.store(toolkit as u8, SeqCst);
         Some(toolkit)
+    }
+
+    /// The toolkit that has been found.
+    pub fn toolkit(&self) -> Option<Toolkit> {
+        let number = self.shared().toolkit.load(SeqCst);
+        Toolkit::ALL
+            .iter()
+            .map(|(one, ..)| *one)
+            .find(|one| *one as u8 == number)
     }
 
     /// Asks the idle application. Call [`Self::answer`] when it is idle again.
@@ -46,6 +49,11 @@ impl Runtime {
         shared.operation.argument.set(handles.as_flattened());
         shared.question.store(question as u8, SeqCst);
         Self::wake_main_loop(application);
+    }
+
+    /// Whether the question has been answered.
+    pub fn has_answered(&self) -> bool {
+        self.shared().question.load(SeqCst) == 0
     }
 
     /// Takes the answer, and withdraws the question.

@@ -33,6 +33,11 @@ pub fn open(
     } else {
         notice(format!("coverage: {mode} ({note})"));
     }
+    if let Some(obstacle) = &description.widget_obstacle {
+        warning(format!(
+            "some of the target's widgets cannot be read: {obstacle}"
+        ));
+    }
     Ok(device)
 }
 
@@ -289,7 +294,7 @@ pub fn self_check(
         let toolkit = device.description().toolkit.as_deref();
         notice(format_args!(
             "widgets: {}",
-            toolkit.unwrap_or("X windows and pixels (the target uses none of GTK, Qt and Tk)")
+            toolkit.unwrap_or("X windows and pixels (the target has no toolkit that can be read)")
         ));
     }
     match input {

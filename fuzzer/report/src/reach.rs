@@ -99,7 +99,7 @@ impl Reach {
             all.into_iter().partition(|one| one.is_source);
         let count = sources.len();
         others.extend(sources.into_iter().reduce(|mut all, one| {
-            all.name = format!("{count} Python files");
+            all.name = format!("{count} source files");
             all.functions.extend(one.functions);
             all.lines.extend(one.lines);
             all

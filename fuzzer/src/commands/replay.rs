@@ -96,7 +96,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
         let missing_variable = manifest.and_then(|one| one.missing_variables(&settings).pop());
         if arguments.widgets && device.description().toolkit.is_none() {
             console::notice(
-                "the target has no widgets of GTK, Qt or Tk, so only its X windows are listed",
+                "the target has no toolkit that can be read, so only its X windows are listed",
             );
         }
         let repeat = arguments.repeat as usize;

@@ -7,8 +7,10 @@ mod activities;
 mod jacoco;
 mod lines;
 mod native;
+pub mod scripts;
 mod selection;
 mod source;
 
+pub use scripts::ScriptReports;
 pub use selection::{LocalTarget, for_android, for_local_target, wants_afl};
 pub use source::{CoverageMap, Remote, RemoteMap};

@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use pixelfuzz_instrumentation::coverage::{EdgeMap, Lines};
+use pixelfuzz_instrumentation::coverage::EdgeMap;
 use pixelfuzz_instrumentation::{Executable, Runtime, SourceFile, qemu};
 
 use super::activities::Activities;
 use super::jacoco::Jacoco;
+use super::lines;
 use super::native::{AflEdges, BlockBreakpoints, QemuEdges};
+use super::scripts::ScriptReports;
 use super::source::{CoverageMap, CoverageSource, RemoteMap, Shell};
 use crate::program::Emulator;
 use crate::sandbox::paths::file_name;
@@ -20,6 +22,9 @@ pub struct LocalTarget<'a> {
     pub files: &'a [PathBuf],
     /// The program's own files, if the executable is their interpreter.
     pub sources: &'a [(PathBuf, SourceFile)],
+    /// Whether it is built on Chromium, and where that reports what its pages have run.
+    pub has_pages: bool,
+    pub reports: &'a Rc<ScriptReports>,
     pub emulator: Option<&'a Emulator>,
     /// The size of the map that an AFL++ build has announced.
     pub afl_size: Option<usize>,
@@ -42,7 +47,7 @@ pub fn for_local_target(
 ) -> Result<CoverageMap> {
     let (files, edges) = (target.files, target.edges.clone());
     let (mut sources, mut notes) = (Vec::<Box<dyn CoverageSource>>::new(), Vec::new());
-    let mut lines = None;
+    let mut own_lines = None;
     let (mode, with_breakpoints) = if let Some(emulator) = target.emulator {
         sources.push(if emulator.is_afl() {
             Box::new(AflEdges(edges, qemu::EDGE_COUNT))
@@ -66,12 +71,9 @@ pub fn for_local_target(
         ));
         (CoverageMode::Afl, &files[1..])
     } else if let Some(runtime) = target.runtime.filter(|_| !target.sources.is_empty()) {
-        let own = Lines::new(runtime, target.sources)?;
-        notes.push(match target.sources {
-            [(only, _)] => format!("{} in {}", own.count(), file_name(only)),
-            all => format!("{} in {} Python files", own.count(), all.len()),
-        });
-        lines = Some(own);
+        let (own, note) = lines::for_sources(runtime, target.reports, target.sources)?;
+        notes.push(note);
+        own_lines = Some(own);
         (CoverageMode::Lines, &files[1..])
     } else {
         (CoverageMode::Breakpoints, files)
@@ -102,17 +104,18 @@ pub fn for_local_target(
             }
         }
     }
-    if let Some(lines) = lines {
+    if let Some(lines) = own_lines {
         let paths = target
             .sources
             .iter()
             .map(|(path, _)| path.to_string_lossy().into());
         description.covered_files.extend(paths);
-        sources.push(Box::new(lines));
-    } else if mode == CoverageMode::Breakpoints && file_name(&files[0]).starts_with("python") {
-        let why = "; the program's own lines need Python 3.9 or later, and its source files";
-        let is_asked = settings.coverage == Some(mode) || settings.mode == Mode::File;
-        notes[0].push_str(if is_asked { "" } else { why });
+        sources.push(lines);
+    } else if mode == CoverageMode::Breakpoints
+        && settings.coverage != Some(mode)
+        && settings.mode != Mode::File
+    {
+        notes[0].push_str(lines::why_not(&file_name(&files[0]), target.has_pages));
     }
     let note = notes.join(", plus breakpoints on ");
     Ok(describe(sources, note, description))

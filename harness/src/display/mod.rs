@@ -11,7 +11,7 @@ pub use server::{
     Connector, Control, Desktop, DisplayError, DisplayServer, DynDesktop, Key, LOG_DESCRIPTOR,
     NO_ANSWER, Result,
 };
-pub use windows::{DPI, HEIGHT, OpenWindow, WHOLE_SCREEN, WIDTH, Windows};
+pub use windows::{DPI, HEIGHT, OpenWindow, WHOLE_SCREEN, WIDTH, WindowId, Windows};
 pub use x11::x_error;
 
 /// Every implementation. The first is the default.

@@ -13,6 +13,7 @@ use pixelfuzz_instrumentation::{IdleDetector, Runtime};
 
 use super::resource_limits::ResourceLimits;
 use crate::display::{Desktop, DynDesktop};
+use crate::inspectors::Inspector;
 use crate::target::Output;
 use crate::{Clock, Error, Outcome, Resource};
 
@@ -58,6 +59,8 @@ pub struct ClockDriver {
     runtime: Rc<Runtime>,
     idle_detector: IdleDetector,
     output: Output,
+    /// The application may wait for it as it does for the window manager.
+    pub inspector: Option<Box<dyn Inspector>>,
     clock: Clock,
     busy_limit: BusyLimit,
     limits: ResourceLimits,
@@ -82,6 +85,7 @@ impl ClockDriver {
             runtime,
             idle_detector: IdleDetector::new()?,
             output: Output::new()?,
+            inspector: None,
             clock,
             busy_limit: BusyLimit::Span(Duration::ZERO),
             limits: ResourceLimits::new(true),
@@ -164,14 +168,20 @@ impl ClockDriver {
                 return Err(NotIdle::Runaway(Resource::Windows));
             }
             desktop.as_deref().map_or(Ok(()), Desktop::flush)?;
+            self.serve_inspector();
             self.await_sleep(deadline)?;
-            if !desktop
+            let has_woken = desktop
                 .as_deref_mut()
-                .map_or(Ok(false), Desktop::handle_events)?
-            {
+                .map_or(Ok(false), Desktop::handle_events)?;
+            if !self.serve_inspector() && !has_woken {
                 return Ok(());
             }
         }
+    }
+
+    /// Returns whether that may have woken anyone.
+    fn serve_inspector(&mut self) -> bool {
+        (self.inspector.as_mut()).is_some_and(|inspector| inspector.exchange(&mut self.output))
     }
 
     fn await_sleep(&mut self, deadline: Instant) -> Result<(), NotIdle> {

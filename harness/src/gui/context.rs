@@ -1,11 +1,13 @@
 //! The parts that every stage of a run works with, and the steps that take several of them.
 
+use std::collections::HashMap;
 use std::os::fd::{BorrowedFd, RawFd};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
 use pixelfuzz_instrumentation::process::Pid;
+use pixelfuzz_instrumentation::widgets::{Question, Toolkit};
 use pixelfuzz_instrumentation::{Runtime, end_image_loaders};
 
 use super::clock_driver::{BusyLimit, ClockDriver};
@@ -42,6 +44,8 @@ pub struct Context {
     pub instruments: Instruments,
     pub clock: ClockDriver,
     pub snapshots: Snapshots,
+    /// The answers of a slow inspector, by the digest of the screen that each was for.
+    pub known_screens: HashMap<u64, Vec<u8>>,
 }
 
 impl Context {
@@ -61,6 +65,7 @@ impl Context {
             snapshots: Snapshots::new(sandbox, runtime.clone(), servers, connector),
             options: RunOptions::default(),
             document: Document::default(),
+            known_screens: HashMap::new(),
             settings,
             target,
             instruments,
@@ -75,7 +80,32 @@ impl Context {
     fn begin_run(&mut self, parent: Option<&Frozen>) -> Result<()> {
         let kept = self.snapshots.begin_run(parent)?;
         self.clock.begin_run(&kept, self.settings.memory.is_some());
+        self.reset_inspector(parent.map(Frozen::inspected));
         self.instruments.coverage().take();
+        Ok(())
+    }
+
+    fn reset_inspector(&mut self, state: Option<&[u8]>) {
+        if let Some(inspector) = &mut self.clock.inspector {
+            inspector.reset(state);
+        }
+    }
+
+    /// Whether the widgets of the application have names.
+    pub fn reads_widgets(&self) -> bool {
+        self.instruments.toolkit().is_some() || self.clock.inspector.is_some()
+    }
+
+    /// Asks for coverage that is not in shared memory. Returns whether there is any to wait for.
+    pub fn request_coverage(&mut self) -> bool {
+        (self.clock.inspector.as_mut()).is_some_and(|inspector| inspector.request_coverage())
+    }
+
+    /// Fetches that coverage from an application that has just started.
+    pub fn fetch_coverage(&mut self, desktop: &mut DynDesktop) -> Result<()> {
+        if self.request_coverage() {
+            self.await_idle_briefly(Some(desktop))?;
+        }
         Ok(())
     }
 
@@ -139,13 +169,19 @@ impl Context {
         let mut servers = self.clock.living_processes();
         servers.truncate(self.snapshots.server_count());
         self.snapshots.end_all_but(&servers);
+        self.reset_inspector(None);
         self.await_idle_briefly(Some(desktop))
     }
 
     /// Arms the coverage of an idle application, and drops the coverage and output of its start.
     pub fn arm(&mut self, mut started: Started) -> Result<Started> {
         self.instruments.coverage().arm(started.application)?;
+        // The first reading loads the classes that Java's agent looks for, and has WebKit print its errors.
+        if self.instruments.toolkit() == Some(Toolkit::Swing) || self.instruments.has_web_views() {
+            self.runtime().ask(started.application, Question::Rows, &[]);
+        }
         self.await_idle_briefly(Some(&mut *started.desktop))?;
+        self.runtime().answer();
         self.instruments.note_comparisons(started.application);
         self.instruments.coverage().take();
         self.clock.output().take();
@@ -168,6 +204,12 @@ impl Context {
             snapshot,
             index,
             connector,
+            inspected: self
+                .clock
+                .inspector
+                .as_ref()
+                .map(|one| one.state())
+                .unwrap_or_default(),
         })
     }
 

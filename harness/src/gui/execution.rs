@@ -192,6 +192,14 @@ impl<'a> Execution<'a> {
         }
     }
 
+    /// Fetches the coverage that is not in shared memory.
+    pub fn fetch_coverage(&mut self) -> Result<()> {
+        if !self.is_over() && self.context.request_coverage() {
+            self.await_answer()?;
+        }
+        Ok(())
+    }
+
     /// Reports what has happened since the last step, and adds it to the run's progress.
     pub fn report_step(&mut self, was_performed: bool) -> Step {
         self.collect_failures();

@@ -14,6 +14,7 @@ use super::input::erasing_keys;
 use super::performer::Performer;
 use super::screen_reader::ScreenReader;
 use crate::case::{Action, Chord, Direction, Modifier, Name, Place};
+use crate::inspectors::is_inspected;
 use crate::screen::{Area, Pixel, Role, Screen, State, Widget};
 use crate::{LeadUp, Result};
 
@@ -234,6 +235,11 @@ impl Search<'_, '_, '_> {
             self.close_menus()?;
             found = self.subject(action, true)?.filter(Widget::is_live);
         }
+        if let (Some(list), Action::Choose(_, entry)) = (&found, action)
+            && is_inspected(list.handle)
+        {
+            return self.choose_by_keys(&list.clone(), path[0], entry);
+        }
         for (opener, next) in path.iter().zip(&path[1..]) {
             let Some(widget) = found.take_if(|widget| widget.is_live()) else {
                 break;
@@ -259,6 +265,34 @@ impl Search<'_, '_, '_> {
             self.close_menus()?;
         }
         Ok(None)
+    }
+
+    /// The open list of a page is a window of the browser's, whose entries cannot be read.
+    fn choose_by_keys(
+        &mut self,
+        list: &Widget,
+        name: &Name,
+        entry: &Name,
+    ) -> Result<Option<Action>> {
+        let choices = self
+            .performer
+            .reader
+            .choices(self.performer.execution, name)?;
+        let mut enabled = choices.iter().filter(|choice| choice.is_enabled);
+        let Some(index) = enabled.position(|choice| choice.path.last() == Some(entry)) else {
+            self.missing = Some(format!("{name} has no entry {entry}"));
+            return Ok(None);
+        };
+        let press = |keysym| Action::Key(Chord::of_keysym(keysym));
+        let mut is_there =
+            self.perform(click(list.spot()))? && self.perform(Action::Wait(OVERSHOOT))?;
+        for keysym in [key::Home]
+            .into_iter()
+            .chain(std::iter::repeat_n(key::Down, index))
+        {
+            is_there = is_there && self.perform(press(keysym))?;
+        }
+        Ok(is_there.then(|| press(key::Return)))
     }
 
     /// Opens a menu or a list, and returns its entry of that name once it has come to rest.

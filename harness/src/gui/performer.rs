@@ -11,6 +11,7 @@ use super::quit_requests::QuitRequest;
 use super::screen_reader::ScreenReader;
 use super::watch::Watch;
 use crate::case::{Action, Place};
+use crate::inspectors::is_inspected;
 use crate::screen::{Pixel, Screen, Widget};
 use crate::{Avoid, InputMode, Result};
 
@@ -107,9 +108,13 @@ impl Performer<'_, '_> {
         let runtime = self.execution.context.instruments.runtime().clone();
         let (application, mut is_done) = (self.execution.application(), true);
         self.execution.attempt(|clock, desktop| {
-            runtime.operate(application, verb, object, argument);
+            match clock.inspector.as_mut().filter(|_| is_inspected(object)) {
+                Some(inspector) => inspector.operate(verb, object, argument),
+                None => runtime.operate(application, verb, object, argument),
+            }
             let idle = clock.await_idle(Some(desktop));
-            is_done = runtime.has_operated();
+            is_done = runtime.has_operated()
+                || (clock.inspector.as_mut()).is_some_and(|one| one.has_operated());
             idle?;
             clock.advance(if is_done { pause } else { Duration::ZERO }, Some(desktop))
         })?;
@@ -153,7 +158,7 @@ impl Performer<'_, '_> {
     /// Comes before each input. The first time, it counts the action.
     fn begin(&mut self, input: &Action, spots: &[Pixel]) -> Result<()> {
         let execution = &mut *self.execution;
-        let has_toolkit = execution.context.instruments.toolkit().is_some();
+        let has_toolkit = execution.context.reads_widgets();
         let nameless = (!has_toolkit).then(Screen::default);
         let screen = self.reader.cached(execution).or(nameless.as_ref());
         let (earlier, now) = (execution.progress.quit, execution.context.clock.now());

@@ -1,23 +1,28 @@
 //! Reading the widgets, commands and shortcuts of a running application.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use pixelfuzz_instrumentation::Answer;
-use pixelfuzz_instrumentation::widgets::{Question, Toolkit};
+use pixelfuzz_instrumentation::widgets::Question;
 
 use super::execution::Execution;
 use super::tiles::Tiles;
 use super::widget_tree;
 use crate::case::{Action, Name};
 use crate::display::WHOLE_SCREEN;
+use crate::inspectors::is_inspected;
 use crate::limits::WIDGETS;
 use crate::screen::{Command, Role, Screen, Shortcut, Widget};
 use crate::{Outcome, Result};
 
-/// Tk answers only in its own loop, and its programs often spend short waits in a timer's handler. It is
-/// therefore asked again after each of these pauses.
-const TK_PAUSES: usize = 6;
-const TK_PAUSE: Duration = Duration::from_millis(20);
+/// Tk and Swing answer only in their own loops, and their programs often spend short waits in a handler.
+/// They are therefore asked again after each of these pauses.
+const PAUSES: usize = 6;
+const PAUSE: Duration = Duration::from_millis(20);
+
+/// Each takes some kilobytes.
+const MOST_KNOWN_SCREENS: usize = 2000;
 
 /// A screen, and the execution's epoch in which it holds.
 type Cache = Option<(u64, Screen)>;
@@ -88,7 +93,10 @@ fn entries(
     if names.is_empty() {
         return Ok(Vec::new());
     }
-    let answer = ask(execution, Question::Entries, &handles)?;
+    let answer = match handles[..] {
+        [only] if is_inspected(only) => inspect(execution, Question::Entries, &handles)?,
+        _ => ask(execution, Question::Entries, &handles)?,
+    };
     Ok(widget_tree::commands(names, &answer))
 }
 
@@ -105,7 +113,8 @@ fn refresh<'a>(
 }
 
 fn read_screen(execution: &mut Execution, question: Question) -> Result<Screen> {
-    let answer = ask(execution, question, &[])?;
+    let mut answer = ask(execution, question, &[])?;
+    answer.extend(inspect_screen(execution, question)?);
     if execution.is_over() {
         return Ok(Screen::default());
     }
@@ -130,14 +139,73 @@ fn read_screen(execution: &mut Execution, question: Question) -> Result<Screen> 
     Ok(screen)
 }
 
+/// The inspector's widgets. A slow one is asked only about pixels that it has not seen.
+fn inspect_screen(execution: &mut Execution, question: Question) -> Result<Vec<u8>> {
+    let inspector = execution.context.clock.inspector.as_ref();
+    if execution.is_over() || !inspector.is_some_and(|one| one.is_slow()) {
+        return inspect(execution, question, &[]);
+    }
+    let (desktop, mut hasher) = (execution.desktop(), DefaultHasher::new());
+    for (window, _) in desktop.windows().stack() {
+        let pixels = window
+            .visible_area()
+            .map(|area| desktop.pixels(area))
+            .transpose()?;
+        (window.id, window.area, pixels).hash(&mut hasher);
+    }
+    if let Some(answer) = execution.context.known_screens.get(&hasher.finish()) {
+        return Ok(answer.clone());
+    }
+    let answer = inspect(execution, question, &[])?;
+    let known = &mut execution.context.known_screens;
+    if known.len() == MOST_KNOWN_SCREENS {
+        known.clear();
+    }
+    known.extend((!answer.is_empty()).then(|| (hasher.finish(), answer.clone())));
+    Ok(answer)
+}
+
+/// Asks the inspector, if there is one. Returns the answer's records, or none.
+fn inspect(execution: &mut Execution, question: Question, handles: &[usize]) -> Result<Vec<u8>> {
+    let is_over = execution.is_over();
+    let Some(inspector) = execution
+        .context
+        .clock
+        .inspector
+        .as_mut()
+        .filter(|_| !is_over)
+    else {
+        return Ok(Vec::new());
+    };
+    inspector.ask(question, handles);
+    let coverage = execution.context.instruments.coverage().take();
+    execution.progress.unreported.add(&coverage);
+    execution.await_answer()?;
+    execution.context.instruments.coverage().take();
+    let windows = execution.desktop().windows().clone();
+    let answer = execution
+        .context
+        .clock
+        .inspector
+        .as_mut()
+        .map(|one| one.answer(&windows));
+    Ok(answer
+        .filter(|records| widget_tree::is_within_limit(records))
+        .unwrap_or_default())
+}
+
 /// Has the runtime ask the toolkit. Returns the answer's records, or none.
 fn ask(execution: &mut Execution, question: Question, handles: &[usize]) -> Result<Vec<u8>> {
-    let is_tk = execution.context.instruments.toolkit() == Some(Toolkit::Tk);
-    for _ in 0..if is_tk { TK_PAUSES } else { 0 } {
+    let may_be_late = execution
+        .context
+        .instruments
+        .toolkit()
+        .is_some_and(|one| !one.waits_in_poll());
+    for _ in 0..if may_be_late { PAUSES } else { 0 } {
         if let Some(records) = ask_once(execution, question, handles)? {
             return Ok(records);
         }
-        execution.attempt(|clock, desktop| clock.advance(TK_PAUSE, Some(desktop)))?;
+        execution.attempt(|clock, desktop| clock.advance(PAUSE, Some(desktop)))?;
     }
     Ok(ask_once(execution, question, handles)?.unwrap_or_default())
 }

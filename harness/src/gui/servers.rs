@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::clock_driver::{BusyLimit, ClockDriver, NotIdle};
 use crate::display::{self, Connector, LOG_DESCRIPTOR};
 use crate::environment::{find_bus, runtime_path};
+use crate::inspectors::{AtSpi, Inspector};
 use crate::instruments::Instruments;
 use crate::sandbox::paths::{HOME, own_path};
 use crate::sandbox::{Environment, Launch, Sandbox, Streams};
@@ -49,7 +50,9 @@ impl ServerPrograms {
         let start = || {
             let (display, connector) =
                 start_display(self.display, settings, sandbox, instruments, clock)?;
-            let bus = self.bus.map(|path| start_bus(path, sandbox, target, clock));
+            let bus = self
+                .bus
+                .map(|path| start_bus(path, settings, sandbox, target, clock));
             let members: Vec<_> = [display].into_iter().chain(bus.transpose()?).collect();
             clock.await_idle(None)?;
             Ok((instruments.freeze(&members)?, connector))
@@ -102,13 +105,15 @@ fn start_display(
 /// The services that the bus starts get the target's environment, since one may be the application.
 fn start_bus(
     program: OsString,
+    settings: &Settings,
     sandbox: &Sandbox,
     target: &mut Target,
     clock: &mut ClockDriver,
 ) -> std::result::Result<Pid, NotIdle> {
     // A socket with a path could not be reached through the layers. The network may be shared.
     let nonce = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
-    let address = format!("unix:abstract=pixelfuzz-bus-{:x}", nonce.as_nanos());
+    let socket = format!("pixelfuzz-bus-{:x}", nonce.as_nanos());
+    let address = format!("unix:abstract={socket}");
     target.set("DBUS_SESSION_BUS_ADDRESS", &address);
     // The daemon goes by the account's home, and not by `HOME`.
     let home = own_path(HOME);
@@ -124,8 +129,14 @@ fn start_bus(
         streams,
     ))?;
     clock.await_idle(None)?;
-    match process::life(bus) {
-        Life::Running => Ok(bus),
-        _ => Err(Error::new("dbus-daemon has exited").into()),
+    if process::life(bus) != Life::Running {
+        return Err(Error::new("dbus-daemon has exited").into());
     }
+    if settings.provides(Service::Accessibility) {
+        let mut inspector = AtSpi::connect(&socket)?;
+        clock.await_idle(None)?;
+        inspector.reset(None);
+        clock.inspector = Some(Box::new(inspector));
+    }
+    Ok(bus)
 }

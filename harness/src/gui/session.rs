@@ -136,6 +136,7 @@ impl Run for Session<'_> {
             Action::Restart => self.restart(action)?,
             _ => self.deliver(action)?,
         };
+        self.execution.fetch_coverage()?;
         Ok(self.execution.report_step(was_performed))
     }
 
@@ -152,6 +153,7 @@ impl Run for Session<'_> {
         }
         let span = self.execution.context.settings.settle;
         frames::pass_time_and_paint(&mut self.execution, span)?;
+        self.execution.fetch_coverage()?;
         Ok(self.execution.report_step(false))
     }
 

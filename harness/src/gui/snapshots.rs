@@ -21,6 +21,8 @@ pub struct Capture {
     /// Which of the processes is the application.
     pub index: usize,
     pub connector: Connector,
+    /// What the inspector knew of the application.
+    pub inspected: Vec<u8>,
 }
 
 /// A [`Capture`] with the rest of the state that its copies need.
@@ -32,6 +34,12 @@ pub struct Frozen {
     newest_id: Pid,
     /// A copy can be frozen again while it has no more processes than this.
     most_processes: usize,
+}
+
+impl Frozen {
+    pub fn inspected(&self) -> &[u8] {
+        &self.capture.inspected
+    }
 }
 
 /// A run that was frozen part way.
@@ -170,6 +178,7 @@ impl Snapshots {
             snapshot,
             index,
             connector,
+            ..
         } = &frozen.capture;
         let (copies, desktop) = snapshot.resume(&self.runtime, || connector())?;
         let application = copies[*index];

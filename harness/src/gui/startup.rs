@@ -127,6 +127,7 @@ impl Startup {
                 self.waiter
                     .await_windows(context, &mut *desktop, launcher, settle)?;
         }
+        context.fetch_coverage(&mut *desktop)?;
         Ok(Started {
             desktop,
             launcher,

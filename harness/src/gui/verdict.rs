@@ -71,7 +71,8 @@ fn judge_exit(
         return outcome;
     };
     let has_failed = (progress.messages.iter()).any(|one| {
-        one.action == progress.actions && ![Topic::Critical, Topic::Qml].contains(&one.topic)
+        one.action == progress.actions
+            && ![Topic::Critical, Topic::Qml, Topic::Page].contains(&one.topic)
     });
     // A program that quits does not complain, though its toolkit may.
     let is_silent = last_output.lines().all(|line| line.contains(" **: "));

@@ -9,12 +9,8 @@ use crate::screen::{
     Area, Chooser, Command, Kind, Role, Screen, Shortcut, State, Widget, Window, clearer_name,
 };
 
-fn records(mut answer: &[u8]) -> impl Iterator<Item = Record<'_>> {
-    std::iter::from_fn(move || Record::read(&mut answer))
-}
-
 pub fn is_within_limit(answer: &[u8]) -> bool {
-    records(answer)
+    Record::all_in(answer)
         .filter(|one| one.role != Role::Window)
         .count()
         <= crate::limits::WIDGETS
@@ -26,8 +22,8 @@ fn text(bytes: &[u8]) -> String {
 
 /// The windows that take input, the topmost first, and whether each is a popup.
 pub fn stack(windows: &Windows, answer: &[u8]) -> Vec<(OpenWindow, bool)> {
-    let tooltips =
-        records(answer).filter(|one| one.role == Role::Window && one.state.has(State::DISABLED));
+    let tooltips = Record::all_in(answer)
+        .filter(|one| one.role == Role::Window && one.state.has(State::DISABLED));
     let tooltips: FnvHashSet<_> = tooltips.map(|one| one.window).collect();
     windows
         .stack()
@@ -39,7 +35,7 @@ pub fn stack(windows: &Windows, answer: &[u8]) -> Vec<(OpenWindow, bool)> {
 pub fn screen(stack: &[(OpenWindow, bool)], answer: &[u8]) -> (Screen, Vec<(usize, OpenWindow)>) {
     let (mut screen, mut unread) = (Screen::default(), Vec::new());
     let mut by_window = FnvHashMap::<_, Vec<_>>::default();
-    for record in records(answer) {
+    for record in Record::all_in(answer) {
         by_window.entry(record.window).or_default().push(record);
     }
     for &(open, is_popup) in stack {
@@ -235,7 +231,7 @@ pub fn commands(roots: Vec<Name>, answer: &[u8]) -> Vec<Command> {
     let mut path = Vec::<(Name, bool)>::new();
     let mut counts = FnvHashMap::<_, u16>::default();
     let mut parents = Vec::new();
-    for (index, record) in records(answer).enumerate() {
+    for (index, record) in Record::all_in(answer).enumerate() {
         let (depth, label) = (usize::from(record.depth), record.names[0].trim_ascii());
         path.truncate(depth);
         parents.truncate(depth);
@@ -266,7 +262,7 @@ pub fn shortcuts(answer: &[u8]) -> Vec<Shortcut> {
             chord: chord(&text(record.text))?,
         })
     };
-    let mut all: Vec<_> = records(answer).filter_map(shortcut).collect();
+    let mut all: Vec<_> = Record::all_in(answer).filter_map(shortcut).collect();
     all.sort_by_cached_key(|one| (one.chord.to_string(), one.name.clone()));
     all.dedup();
     all

@@ -69,6 +69,7 @@ fn with_services(
             }
         };
         let lacks_daemon = !has_daemon && missed.remove(&Service::Bus);
+        missed.retain(|service| has_daemon || *service != Service::Accessibility);
         last_good = result
             .as_ref()
             .map_or(last_good, |_| Some(services.clone()));

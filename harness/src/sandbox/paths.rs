@@ -48,7 +48,7 @@ pub fn outside_path(path: &Path) -> PathBuf {
 pub fn is_on_host(path: &Path) -> bool {
     match SCRATCH_FOLDER.get() {
         Some(scratch) => !path.starts_with(scratch),
-        None => !is_replaced(path) && under(HOST, path).is_file(),
+        None => !is_replaced(path) && under(HOST, path).exists(),
     }
 }
 

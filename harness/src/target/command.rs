@@ -1,7 +1,7 @@
 //! Starting the user's command in the sandbox.
 
 use std::ffi::{OsStr, OsString};
-use std::os::fd::{BorrowedFd, RawFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
@@ -23,6 +23,8 @@ pub struct Target {
     directory: OsString,
     memory: Option<u64>,
     environment: Environment,
+    /// What each start inherits, with the numbers that it gets them as.
+    descriptors: Vec<(OwnedFd, RawFd)>,
 }
 
 /// A command with `file` in the place of each `@@`.
@@ -43,6 +45,17 @@ pub fn with_file(command: &[OsString], file: &OsStr) -> Vec<OsString> {
         .collect()
 }
 
+/// A command with one more option, which comes after its others so that a wrapper passes it on.
+pub fn with_option(command: &[OsString], option: &str) -> Vec<OsString> {
+    let (options, operands) = command.split_at(
+        command
+            .iter()
+            .rposition(|word| word == "--")
+            .unwrap_or(command.len()),
+    );
+    [options, &[option.into()], operands].concat()
+}
+
 impl Target {
     pub fn new(
         settings: &Settings,
@@ -56,6 +69,7 @@ impl Target {
             directory: settings.directory.clone(),
             memory: settings.memory,
             environment: target_environment(std::env::vars_os(), &settings.environment),
+            descriptors: Vec::new(),
             program,
             qemu,
         };
@@ -99,6 +113,16 @@ impl Target {
         self.environment.insert(name.into(), value.into());
     }
 
+    /// Gives later starts one more option, and the descriptors that go with it.
+    pub fn add_option(
+        &mut self,
+        option: &str,
+        descriptors: impl IntoIterator<Item = (OwnedFd, RawFd)>,
+    ) {
+        self.command = with_option(&self.command, option);
+        self.descriptors.extend(descriptors);
+    }
+
     /// The target as the user wrote it.
     pub fn name(&self) -> String {
         let program = self.command.first();
@@ -135,8 +159,13 @@ impl Target {
         if let Some(qemu) = &self.qemu {
             qemu.wrap(&self.program, &mut command, &mut environment);
         }
+        let own = self
+            .descriptors
+            .iter()
+            .map(|(one, number)| (one.as_fd(), *number));
+        let descriptors: Vec<_> = descriptors.iter().copied().chain(own).collect();
         let launch = Launch {
-            descriptors,
+            descriptors: &descriptors,
             memory: self.memory,
             ..Launch::new(&command, &self.directory, &environment, streams)
         };

@@ -18,6 +18,9 @@ const FIRST_LINES: usize = 200;
 /// The distinct reports of one action may take this much memory, which only a flood reaches.
 const MOST_BYTES: usize = 4 << 20;
 
+/// It stands between the place and the text of a page's uncaught error.
+pub const PAGE_ERROR_MARK: &str = ": CONSOLE JS ERROR ";
+
 /// What a message reports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Topic {
@@ -31,6 +34,8 @@ pub enum Topic {
     Java,
     /// An exception, a failed binding or a binding loop, in a line from the engine of QML.
     Qml,
+    /// An uncaught error of a page's scripts, with its stack if that is known.
+    Page,
     /// One place whose memory `LeakSanitizer` has found to be lost, with its stack.
     Leak,
 }
@@ -96,6 +101,7 @@ pub fn qml_error(line: &str) -> Option<(Source, &str)> {
 fn topic_of(line: &str) -> Option<Topic> {
     let line = line.trim_start_matches([' ', '+']);
     Some(match line {
+        _ if line.contains(PAGE_ERROR_MARK) => Topic::Page,
         _ if line.contains(CRITICAL_MARK) => Topic::Critical,
         _ if line.starts_with("thread '") && line.contains(PANIC_MARK) => Topic::Panic,
         "Traceback (most recent call last):"
@@ -156,7 +162,7 @@ impl MessageReader {
             Topic::Java if !lines[lines.len() - 1].starts_with("\tat ") && lines.len() < 10 => {
                 (topic_of(line).is_none(), true)
             }
-            Topic::Java | Topic::Leak => (is_indented, true),
+            Topic::Java | Topic::Page | Topic::Leak => (is_indented, true),
         };
         if belongs {
             if lines.len() == MOST_LINES {

@@ -2,6 +2,7 @@
 
 mod command;
 pub mod desktop_entry;
+pub mod java;
 mod messages;
 mod modules;
 mod output;
@@ -9,8 +10,8 @@ pub mod python;
 mod qemu;
 mod stacks;
 
-pub use command::{Target, with_file};
-pub use messages::{Message, MessageReader, Topic, qml_error};
+pub use command::{Target, with_file, with_option};
+pub use messages::{Message, MessageReader, PAGE_ERROR_MARK, Topic, qml_error};
 pub use modules::Modules;
 pub use output::{Output, shows_output};
 pub use qemu::Qemu;

@@ -22,6 +22,8 @@ pub struct Modules {
     pub executable: Executable,
     /// The files whose lines are covered in place of the executable, which interprets them.
     pub sources: Vec<(PathBuf, SourceFile)>,
+    /// Whether the executable is built on Chromium.
+    pub has_pages: bool,
     own: Vec<PathBuf>,
 }
 
@@ -40,6 +42,7 @@ impl Modules {
             files,
             executable,
             sources: Vec::new(),
+            has_pages: false,
             own: Vec::new(),
         })
     }

@@ -67,7 +67,18 @@ impl Output {
     pub fn drain(&mut self) -> bool {
         self.tail.reserve(64 << 10);
         let read = rustix::io::read(&self.reader, rustix::buffer::spare_capacity(&mut self.tail));
-        let known = self.tail.len() - read.unwrap_or(0);
+        self.take_in(read.unwrap_or(0));
+        read.is_ok_and(|bytes| bytes > 0)
+    }
+
+    /// Adds what the target has reported by other means.
+    pub fn add(&mut self, text: &str) {
+        self.tail.extend(text.bytes());
+        self.take_in(text.len());
+    }
+
+    fn take_in(&mut self, new_bytes: usize) {
+        let known = self.tail.len() - new_bytes;
         Self::show(&self.tail[known..]);
         if self.is_muted {
             self.tail.truncate(known);
@@ -76,7 +87,6 @@ impl Output {
         self.recent += self.tail.len() - known;
         self.tail
             .drain(..self.tail.len().saturating_sub(Self::KEPT_BYTES));
-        read.is_ok_and(|bytes| bytes > 0)
     }
 
     /// Says whether what comes from now on is dropped.

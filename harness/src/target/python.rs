@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use pixelfuzz_instrumentation::SourceFile;
 use pixelfuzz_instrumentation::coverage::ListedSources;
+use pixelfuzz_instrumentation::{Language, SourceFile};
 
 use super::modules::SHORTEST_NAME;
 use crate::case::read_limited;
@@ -49,7 +49,7 @@ fn plain_name(name: &str) -> String {
 
 fn parse(path: &Path) -> Option<SourceFile> {
     let bytes = read_limited(&outside_path(path)).ok()?;
-    SourceFile::parse(&bytes).filter(|_| is_on_host(path))
+    SourceFile::parse(&bytes, Language::Python).filter(|_| is_on_host(path))
 }
 
 fn is_in_bin(script: &Path) -> bool {
@@ -166,7 +166,7 @@ mod tests {
             let listed = ListedSources {
                 script: script.map(PathBuf::from),
                 module: module.map(String::from),
-                loaded: Vec::new(),
+                ..ListedSources::default()
             };
             is_program(
                 &installed(file.as_ref()).unwrap(),

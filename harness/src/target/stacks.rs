@@ -6,10 +6,11 @@ use std::time::Duration;
 use pixelfuzz_instrumentation::Runtime;
 use pixelfuzz_instrumentation::process::{self, Pid};
 use pixelfuzz_instrumentation::stack::Unwinder;
+use pixelfuzz_instrumentation::widgets::Toolkit;
 
 use super::modules::is_helper_of;
 use crate::sandbox::paths::outside_path;
-use crate::{Frame, Message, Outcome, Resource, Settings, Stack};
+use crate::{Frame, Message, Outcome, Resource, Settings, Source, Stack};
 
 /// A thread that is busy is sampled this often, to find the function that it never leaves.
 const SAMPLES: usize = 8;
@@ -87,21 +88,29 @@ impl Stacks {
         if !Runtime::is_in(application) {
             return Stack::default();
         }
+        let is_java = outcome.is_hang() && runtime.toolkit() == Some(Toolkit::Swing);
         let stacks = (0..samples).map_while(|sample| {
             if sample > 0 && outcome.is_hang() {
                 std::thread::sleep(SAMPLE_INTERVAL);
             }
-            unwinder.of_thread(runtime, application, thread)
+            let java = is_java.then(|| runtime.java_calls(application));
+            Some(Stack {
+                java: java.unwrap_or_default(),
+                ..unwinder.of_thread(runtime, application, thread)?
+            })
         });
         let common = stacks.reduce(|one, other| Stack {
             frames: common_callers(one.frames, &other.frames, Frame::is_with),
-            python: common_callers(one.python, &other.python, |one, other| {
-                (&one.file, &one.function) == (&other.file, &other.function)
-            }),
+            python: common_callers(one.python, &other.python, is_same_function),
+            java: common_callers(one.java, &other.java, is_same_function),
             is_overflow: false,
         });
         common.unwrap_or_default()
     }
+}
+
+fn is_same_function(one: &Source, other: &Source) -> bool {
+    (&one.file, &one.function) == (&other.file, &other.function)
 }
 
 /// The outer functions that both are in. A stack that was cut off may have none, and is kept whole.

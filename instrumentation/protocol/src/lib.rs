@@ -7,6 +7,7 @@
 
 pub mod arch;
 mod breakpoints;
+pub mod classes;
 pub mod direct;
 mod edges;
 pub mod lines;
@@ -29,4 +30,4 @@ pub use shared::{
     ANY_PROCESS, PACING_VARIABLE, PidAlias, SHARED_VARIABLE, Shared, TYPED_BYTES, Timer,
 };
 pub use step::{MAX_DESCRIPTORS, MAX_STEPS, STEP_BYTES, Step};
-pub use text::{PATH_BYTES, PathText, Text, fill};
+pub use text::{PATH_BYTES, PathText, Text, digest, fill};

@@ -11,12 +11,16 @@ use crate::arch::PAGE;
 pub struct Sources {
     /// Whether to fill [`Self::listed`], as in the first start.
     pub lists_files: AtomicBool,
-    /// Entries that begin with [`SCRIPT`], [`MODULE`] or [`LOADED`], each ended by a zero.
+    /// Entries that begin with [`SCRIPT`], [`MODULE`], [`LOADED`] or [`CLASS`], each ended by a zero.
     pub listed: Text<{ 1 << 20 }>,
     /// Whether there is a [`LineTable`] to record in.
     pub has_table: AtomicBool,
     /// Its System V id.
     pub table: AtomicI32,
+    /// Whether there is a [`ClassTable`](crate::classes::ClassTable) to take Java's classes from.
+    pub has_classes: AtomicBool,
+    /// Its System V id.
+    pub classes: AtomicI32,
 }
 
 /// The path of the script that the interpreter was given.
@@ -25,14 +29,15 @@ pub const SCRIPT: u8 = b's';
 pub const MODULE: u8 = b'm';
 /// The path of a file whose code has begun to run.
 pub const LOADED: u8 = b'l';
+/// The name of a Java class that is being loaded, a space, and the URL of its jar or folder.
+pub const CLASS: u8 = b'c';
 
 /// The number of a line takes the lowest bits of a key, and the hash of its file the others.
 const LINE_BITS: u32 = 22;
 
 /// The key of a file's line 0, which is never 0. The path has no links in it.
 pub fn file_key(path: &[u8]) -> u64 {
-    let step = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
-    (path.iter().fold(0xcbf2_9ce4_8422_2325, step) | 1) << LINE_BITS
+    (crate::digest(path) | 1) << LINE_BITS
 }
 
 /// The key of a line in the file with that key.

@@ -89,7 +89,5 @@ pub fn fingerprint(text: &[u8]) -> Option<u64> {
     };
     // Digits are times, ids and counts, and one repeated message must not take all slots.
     let letters = line[start..].iter().filter(|byte| !byte.is_ascii_digit());
-    Some(letters.fold(0xcbf2_9ce4_8422_2325, |digest, byte| {
-        (digest ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3)
-    }))
+    Some(crate::digest(letters))
 }

@@ -15,6 +15,12 @@ pub fn fill(buffer: &mut [u8], bytes: impl IntoIterator<Item = u8>) -> usize {
     pairs.map(|(to, byte)| *to = byte).count()
 }
 
+/// The FNV-1a hash of some bytes.
+pub fn digest<'a>(bytes: impl IntoIterator<Item = &'a u8>) -> u64 {
+    let step = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
+    bytes.into_iter().fold(0xcbf2_9ce4_8422_2325, step)
+}
+
 /// Up to `N` bytes. Zeroed memory is an empty text.
 #[repr(C)]
 pub struct Text<const N: usize> {

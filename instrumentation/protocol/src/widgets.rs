@@ -2,8 +2,6 @@
 
 use core::ffi::CStr;
 
-use crate::Text;
-
 /// The toolkits whose widgets the runtime can read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs)]
@@ -16,13 +14,14 @@ pub enum Toolkit {
     Quick6,
     Qt5,
     Qt6,
+    Swing,
 }
 
 impl Toolkit {
     /// Each toolkit with its name and the library that holds its widgets, in the order of their
-    /// numbers. If a process has loaded several, the last one counts: a Qt program may load GTK
-    /// for its theme, and Qt's adapter reads both widgets and Qt Quick's items.
-    pub const ALL: [(Self, &str, &CStr); 8] = [
+    /// numbers. If a process has loaded several, the last one counts: Qt and Swing may load GTK
+    /// for a theme, and Qt's adapter reads both widgets and Qt Quick's items.
+    pub const ALL: [(Self, &str, &CStr); 9] = [
         (Self::Tk, "Tk", c"libtk8.6.so"),
         (Self::Gtk2, "GTK 2", c"libgtk-x11-2.0.so.0"),
         (Self::Gtk3, "GTK 3", c"libgtk-3.so.0"),
@@ -31,13 +30,27 @@ impl Toolkit {
         (Self::Quick6, "Qt Quick 6", c"libQt6Quick.so.6"),
         (Self::Qt5, "Qt 5", c"libQt5Widgets.so.5"),
         (Self::Qt6, "Qt 6", c"libQt6Widgets.so.6"),
+        (Self::Swing, "Swing", c"libawt_xawt.so"),
     ];
 
     /// Its name for messages, as in `GTK 3`.
     pub fn name(self) -> &'static str {
         Self::ALL[self as usize - 1].1
     }
+
+    /// Whether its thread answers from within `poll`. The others wait on a condition, and answer when
+    /// their queue of events gets its turn.
+    pub fn waits_in_poll(self) -> bool {
+        !matches!(self, Self::Tk | Self::Swing)
+    }
 }
+
+/// The libraries of `WebKitGTK`, whose views are widgets of GTK.
+pub const WEBKITS: [&CStr; 3] = [
+    c"libwebkit2gtk-4.0.so.37",
+    c"libwebkit2gtk-4.1.so.0",
+    c"libwebkitgtk-6.0.so.4",
+];
 
 /// What the supervisor wants to know. The runtime sets it back to 0 once it has answered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,11 +64,23 @@ pub enum Question {
     /// The entries of the menus or drop-down lists whose handles are the operation's argument. Each
     /// handle gets a record of depth 0, which its entries and theirs follow.
     Entries,
+    /// Nothing. An answer shows that the toolkit's thread still takes events.
+    Ping,
+    /// Java's stacks, whatever their threads are doing. Each thread has a record of depth 0, which is
+    /// focused for the event thread and disabled for one that waits. Its calls follow, the innermost first.
+    Threads,
 }
 
 impl Question {
     /// Each question, in the order of their numbers.
-    pub const ALL: [Self; 4] = [Self::Widgets, Self::Shortcuts, Self::Rows, Self::Entries];
+    pub const ALL: [Self; 6] = [
+        Self::Widgets,
+        Self::Shortcuts,
+        Self::Rows,
+        Self::Entries,
+        Self::Ping,
+        Self::Threads,
+    ];
 }
 
 /// Stands in for the [`Question`] while the runtime is inside the toolkit.
@@ -265,22 +290,27 @@ impl<'a> Record<'a> {
         }
     }
 
-    /// Adds it to `answer`.
-    pub fn write<const N: usize>(&self, answer: &Text<N>) {
-        answer.append(&self.window.to_ne_bytes());
-        answer.append(&self.handle.to_ne_bytes());
-        answer.append(&[self.role as u8, self.state.0, self.depth]);
-        answer.append(self.area.map(i16::to_ne_bytes).as_flattened());
+    /// Hands its bytes to `append`, piece by piece.
+    pub fn write(&self, mut append: impl FnMut(&[u8])) {
+        append(&self.window.to_ne_bytes());
+        append(&self.handle.to_ne_bytes());
+        append(&[self.role as u8, self.state.0, self.depth]);
+        append(self.area.map(i16::to_ne_bytes).as_flattened());
         for text in self.names.iter().chain([&self.alias, &self.text]) {
             let length = u16::try_from(text.len()).unwrap_or(u16::MAX);
             let length = length.min(Self::LONGEST_TEXT);
-            answer.append(&length.to_ne_bytes());
-            answer.append(&text[..length.into()]);
+            append(&length.to_ne_bytes());
+            append(&text[..length.into()]);
         }
     }
 
+    /// The whole records in an answer.
+    pub fn all_in(mut answer: &'a [u8]) -> impl Iterator<Item = Self> {
+        core::iter::from_fn(move || Self::read(&mut answer))
+    }
+
     /// Takes a record from the start of `bytes`, if a whole one is there.
-    pub fn read(bytes: &mut &'a [u8]) -> Option<Self> {
+    fn read(bytes: &mut &'a [u8]) -> Option<Self> {
         fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
             bytes.split_off(..N)?.try_into().ok()
         }

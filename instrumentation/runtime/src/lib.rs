@@ -5,7 +5,7 @@
 //! | Starting, and taking requests | `start`, `supervisor`, `process`, `control`, `masks`, `signal_sets` |
 //! | The virtual clock and fixed random numbers | `clock`, `sleep`, `waits`, `alarms`, `pacing`, `random` |
 //! | Noticing failures, and copying their stacks | `faults`, `reports`, `signal_stacks`, `sample` |
-//! | The lines and calls of Python programs | `python` |
+//! | The code and the calls of Python and Java programs | `python`, `java`, `sources` |
 //! | Coverage and comparisons | `breakpoints`, `comparisons`, `watch`, `operands`, `patterns`, `forwarding` |
 //! | Widgets, direct input and painting | `toolkits` |
 //! | Snapshots | `freeze`, `serve`, `identity`, `fork_server` |
@@ -39,6 +39,7 @@ mod fork_server;
 mod forwarding;
 mod freeze;
 mod identity;
+mod java;
 mod loader;
 mod masks;
 mod memory;
@@ -55,6 +56,7 @@ mod serve;
 mod signal_sets;
 mod signal_stacks;
 mod sleep;
+mod sources;
 mod start;
 mod supervisor;
 mod system;

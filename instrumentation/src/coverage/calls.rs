@@ -14,13 +14,17 @@ const MOST_NAMESAKES: usize = 3;
 /// pointers, such as virtual ones, are not seen.
 pub fn callers_of(paths: &[String], functions: &[Vec<Function>]) -> io::Result<Vec<Vec<usize>>> {
     let read = |path: &String| std::fs::read(path).cannot(format_args!("read {path}"));
-    let files = paths.iter().map(read).collect::<io::Result<Vec<_>>>()?;
     // Source files come after all binaries.
-    let sources: Vec<_> = (files.iter())
-        .filter_map(|bytes| SourceFile::parse(bytes))
-        .collect();
-    let binaries = files.len() - sources.len();
-    let mut callers = in_binaries(&files[..binaries], &functions[..binaries])?;
+    let sources = paths
+        .iter()
+        .filter_map(|path| SourceFile::read(path.as_ref()));
+    let sources: Vec<_> = sources.collect();
+    let binaries = paths.len() - sources.len();
+    let files = paths[..binaries]
+        .iter()
+        .map(read)
+        .collect::<io::Result<Vec<_>>>()?;
+    let mut callers = in_binaries(&files, &functions[..binaries])?;
     callers.extend(in_sources(&sources, callers.len()));
     Ok(callers)
 }

@@ -19,8 +19,7 @@ pub struct Function {
 pub fn functions_of(paths: &[String]) -> io::Result<Vec<Vec<Function>>> {
     let (mut all, mut first) = (Vec::new(), 0);
     for path in paths {
-        let bytes = std::fs::read(path).cannot(format_args!("read {path}"))?;
-        if let Some(file) = SourceFile::parse(&bytes) {
+        if let Some(file) = SourceFile::read(path.as_ref()) {
             let mut block = |offset: &u64| {
                 first += 1;
                 (first - 1, *offset..offset + 1)
@@ -32,6 +31,7 @@ pub fn functions_of(paths: &[String]) -> io::Result<Vec<Vec<Function>>> {
             all.push(functions.collect());
             continue;
         }
+        let bytes = std::fs::read(path).cannot(format_args!("read {path}"))?;
         let found = blocks::find(&bytes)?;
         let starts: Vec<u64> = found.iter().map(|block| block.offset.into()).collect();
         let function = |addresses: Range<u64>| {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use pixelfuzz_protocol::lines::{LOADED, LineTable, MODULE, SCRIPT, file_key, line_key};
+use pixelfuzz_protocol::lines::{CLASS, LOADED, LineTable, MODULE, SCRIPT, file_key, line_key};
 
 use super::counters;
 use crate::runtime::entries;
@@ -22,6 +22,8 @@ pub struct ListedSources {
     pub module: Option<String>,
     /// The files whose code has begun to run.
     pub loaded: Vec<PathBuf>,
+    /// The name of each class that Java has loaded, as in `org/example/Main`, and its jar or folder.
+    pub classes: Vec<(String, PathBuf)>,
 }
 
 impl Runtime {
@@ -40,6 +42,12 @@ impl Runtime {
                 (SCRIPT, Ok(path)) if is_first => listed.script = Some(path.into()),
                 (MODULE, Ok(name)) if is_first => listed.module = Some(name),
                 (LOADED, Ok(path)) => listed.loaded.push(path.into()),
+                (CLASS, Ok(entry)) => {
+                    if let Some((name, url)) = entry.split_once(" file:") {
+                        let path = percent_encoding::percent_decode_str(url).decode_utf8_lossy();
+                        listed.classes.push((name.into(), (*path).into()));
+                    }
+                }
                 _ => {}
             }
         }
@@ -49,8 +57,9 @@ impl Runtime {
 
 /// The lines of some source files, in shared memory.
 pub struct Lines {
-    segment: Segment,
-    count: usize,
+    pub(super) segment: Segment,
+    /// The hits are the last bytes of the segment.
+    pub(super) count: usize,
 }
 
 impl Lines {

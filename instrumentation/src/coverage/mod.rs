@@ -7,6 +7,7 @@ mod counters;
 mod edges;
 mod functions;
 mod lines;
+mod probes;
 
 use std::hash::Hasher;
 

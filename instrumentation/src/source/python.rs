@@ -99,6 +99,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::Language;
 
     const PROGRAM: &str = r#""""Help."""
 import os.path, tkinter as tk
@@ -123,7 +124,7 @@ class Pad:
             PROGRAM.into(),
             format!("\u{feff}{}", PROGRAM.replace('\n', "\r\n")),
         ] {
-            let file = SourceFile::parse(text.as_bytes()).unwrap();
+            let file = SourceFile::parse(text.as_bytes(), Language::Python).unwrap();
             let lines = |one: &SourceFunction| {
                 let lines = one.statements.iter().map(|offset| file.line_at(*offset));
                 (one.name.clone(), lines.collect::<Vec<_>>())
@@ -149,7 +150,7 @@ class Pad:
         #[test]
         fn a_damaged_file_has_each_line_once(cut in 0..PROGRAM.len(), junk: Vec<u8>) {
             let (start, end) = PROGRAM.as_bytes().split_at(cut);
-            let file = SourceFile::parse(&[start, &junk, end].concat()).unwrap_or_default();
+            let file = SourceFile::parse(&[start, &junk, end].concat(), Language::Python).unwrap();
             let lines: std::collections::BTreeSet<_> = file.statements().map(|one| file.line_at(one)).collect();
             prop_assert_eq!(lines.len(), file.statements().count());
         }

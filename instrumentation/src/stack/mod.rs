@@ -2,9 +2,10 @@
 //!
 //! The runtime copies a thread's registers and stack (`sample`), and the supervisor follows the
 //! unwind tables through that copy (`unwind`). Names cost more, so whoever wants them looks them up
-//! later (`symbols`), and so with the texts that a call is given (`literals`). `python` reads what
-//! an interpreter says of its own calls.
+//! later (`symbols`), and so with the texts that a call is given (`literals`). `python` and `java`
+//! read what those languages say of their own calls.
 
+mod java;
 mod literals;
 mod python;
 mod sample;
@@ -13,6 +14,7 @@ mod unwind;
 
 use serde::{Deserialize, Serialize};
 
+pub use java::java_call;
 pub use pixelfuzz_protocol::{CRITICAL_MARK, PANIC_MARK, fingerprint};
 pub use python::python_call;
 pub use symbols::{Source, Symbols};
@@ -25,6 +27,8 @@ pub struct Stack {
     pub frames: Vec<Frame>,
     /// The calls of the Python program that some of those frames are running, the innermost first.
     pub python: Vec<Source>,
+    /// The calls of the Java thread that hangs, the innermost first.
+    pub java: Vec<Source>,
     /// Whether the stack has overflowed.
     pub is_overflow: bool,
 }

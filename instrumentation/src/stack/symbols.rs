@@ -51,11 +51,7 @@ impl Symbols {
     /// always at least one.
     pub fn sources(&mut self, frame: &Frame) -> Vec<Source> {
         if let Some(file) = self.source_file(&frame.module) {
-            return vec![Source {
-                function: file.function_at(frame.offset).map(|one| one.name.clone()),
-                file: Some(frame.module.clone()),
-                line: Some(file.line_at(frame.offset)),
-            }];
+            return vec![source_at(file, &frame.module, frame.offset)];
         }
         let loaders = self.loaders(&frame.module);
         let found = loaders.iter().find_map(|one| from_dwarf(one, frame.offset));
@@ -76,7 +72,8 @@ impl Symbols {
     /// The files and lines that some code was compiled from.
     pub fn lines(&mut self, module: &str, addresses: Range<u64>) -> Vec<(String, u32)> {
         if let Some(file) = self.source_file(module) {
-            return vec![(module.into(), file.line_at(addresses.start))];
+            let Source { file, line, .. } = source_at(file, module, addresses.start);
+            return Vec::from_iter(file.zip(line));
         }
         let loaders = self.loaders(module).iter();
         let ranges =
@@ -93,7 +90,7 @@ impl Symbols {
 
     fn source_file(&mut self, module: &str) -> Option<&SourceFile> {
         let is_binary = !module.starts_with('/') || !self.loaders(module).is_empty();
-        let parse = |path: &String| SourceFile::parse(&std::fs::read(path).ok()?);
+        let parse = |path: &String| SourceFile::read(path.as_ref());
         let entry = (!is_binary).then(|| self.source_files.entry(module.into()))?;
         entry.or_insert_with_key(parse).as_ref()
     }
@@ -101,6 +98,17 @@ impl Symbols {
     fn loaders(&mut self, module: &str) -> &[Loader] {
         let entry = self.loaders.entry(module.into());
         entry.or_insert_with(|| load(module.as_ref()))
+    }
+}
+
+fn source_at(file: &SourceFile, module: &str, offset: u64) -> Source {
+    let function = file.function_at(offset);
+    Source {
+        function: function.map(|one| one.name.clone()),
+        file: function
+            .and_then(|one| one.file.clone())
+            .or(Some(module.into())),
+        line: Some(file.line_at(offset)).filter(|line| *line > 0),
     }
 }
 

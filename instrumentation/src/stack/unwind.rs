@@ -96,6 +96,7 @@ impl Unwinder {
         Stack {
             frames: self.frames(&sample),
             python: sample.python,
+            java: Vec::new(),
             is_overflow: sample.is_overflow,
         }
     }

@@ -269,6 +269,7 @@ impl RunOptions {
             ServiceChoice::Bus => Ok(Service::Bus),
             ServiceChoice::Opengl => Ok(Service::OpenGl),
             ServiceChoice::Pacing => Ok(Service::Pacing),
+            ServiceChoice::Accessibility => Ok(Service::Accessibility),
             _ => Err(
                 Error::new("--provide cannot list auto or none with other services").cure(
                     "List only the services that the target needs, as in --provide bus,opengl",

@@ -63,10 +63,10 @@ pub fn coverage_sources() -> impl TypedValueParser<Value = OrAuto<CoverageMode>>
     use CoverageMode::{Activities, Afl, Breakpoints, Jacoco, Lines, Qemu};
     choices! {
         "auto" => None,
-            "afl for an AFL++ build, lines for Python, else breakpoints, else none; on Android, jacoco, else activities";
+            "afl for an AFL++ build, lines for Python, Java and JavaScript, else breakpoints, else none; on Android, jacoco, else activities";
         "afl" => Some(Afl), "Edges, from a build by afl-clang-fast or afl-gcc";
         "breakpoints" => Some(Breakpoints), "Basic blocks, from a dynamically linked x86-64 program";
-        "lines" => Some(Lines), "The lines of a Python program, or breakpoints for any other";
+        "lines" => Some(Lines), "The lines of a program in Python, Java or JavaScript, or breakpoints for any other";
         "qemu" => Some(Qemu), "Edges, from any program, under qemu-user";
         "jacoco" => Some(Jacoco), "On Android, the probes of a build with a hook for them";
         "activities" => Some(Activities), "On Android, the activities that come to the front";
@@ -86,6 +86,8 @@ pub enum ServiceChoice {
     Opengl,
     /// A pause for a loop that draws and never waits
     Pacing,
+    /// AT-SPI on that session, to read its widgets
+    Accessibility,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,7 +6,9 @@ use pixelfuzz_console::shell_words;
 use pixelfuzz_harness::case::{Action, Button, Chord, Modifier, is_picture};
 use pixelfuzz_harness::probe::{PROBE_MARK, Sink};
 use pixelfuzz_harness::screen::{Kind, Screen, Window};
-use pixelfuzz_harness::{Driver, Mode, Outcome, Resource, Result, printable};
+use pixelfuzz_harness::{
+    Driver, Mode, Outcome, Resource, Result, Settings, printable, with_option,
+};
 use pixelfuzz_store::finding::input_file;
 use pixelfuzz_triage::BugClass::Ending;
 use pixelfuzz_triage::{Bug, BugClass, POISON, Reproduction, StepView};
@@ -33,7 +35,11 @@ pub fn script(reproduction: &Reproduction) -> Result<String> {
         };
         lines.push(shell::copy_to_home(&input_file(case), name));
     }
-    lines.extend(shell::prepare_environment(settings)?);
+    let mut logging = Settings::clone(settings);
+    if reproduction.description.has_pages {
+        logging.command = with_option(&settings.command, "--enable-logging=stderr");
+    }
+    lines.extend(shell::prepare_environment(&logging)?);
     lines.extend(shell::enable_detection(bug).map(String::from));
     // Opening the document may be enough to crash the target.
     let may_end = settings.opens_document() && reproduction.steps.is_empty();

@@ -190,10 +190,13 @@ has_multiplied() { (($(grep -slxzF "HOME=$home" /proc/[0-9]*/environ | wc -l) > 
 has_filled_home() { (($(du -sk "$home" | cut -f1) > 1 << 20)); }
 has_filled_screen() { (($(xdotool search --onlyvisible --maxdepth 2 --name '' | wc -l) > 1000)); }
 # A main loop that is alive wakes up for the pointer, and goes back to sleep.
+# In Java that loop has a thread of its own, which the machine stops now and then even while it is busy.
 has_frozen() {
-    local sleeps
+    local sleeps later name owner=$owner pauses=0
+    name=$(grep -sl '^AWT-EventQueue' "/proc/$owner"/task/*/comm | head -1)
+    [[ -z $name ]] || { name=${name%/comm} && owner=${name#/proc/} pauses=9; }
     sleep 1
     sleeps=$(in_status voluntary_ctxt_switches) || return
     for step in {1..20}; do xdotool mousemove --window "$window" -- $((step % 2 * 60 - 30)) 30 sleep 0.25; done
-    [[ $(in_status voluntary_ctxt_switches) == "$sleeps" ]]
+    later=$(in_status voluntary_ctxt_switches) && ((later - sleeps <= pauses))
 }

@@ -55,6 +55,7 @@ impl NamedStack {
         Stack {
             frames,
             python: self.python,
+            java: Vec::new(),
             is_overflow: self.is_overflow,
         }
     }

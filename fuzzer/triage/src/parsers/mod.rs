@@ -8,6 +8,7 @@ mod critical;
 mod interface;
 mod java;
 pub mod native;
+mod page;
 mod python;
 mod qml;
 mod rust;
@@ -20,10 +21,11 @@ use crate::target::Target;
 use interface::{Parser, Report};
 
 /// The first that returns a bug wins. `native` takes any crash or hang, so it comes last.
-const PARSERS: [Parser; 8] = [
+const PARSERS: [Parser; 9] = [
     android::parse,
     critical::parse,
     java::parse,
+    page::parse,
     python::parse,
     qml::parse,
     rust::parse,

@@ -35,7 +35,7 @@ impl Search<'_, '_, '_> {
             }
         }
         let Some(chooser) = self.performer.screen()?.chooser() else {
-            self.missing = Some("no file chooser of GTK, Qt, KDE or Tk is open".into());
+            self.missing = Some("no file chooser of GTK, Qt, KDE, Tk or Swing is open".into());
             return Ok(None);
         };
         let path = match files::prepare(self.performer.execution, chooser, path, contents) {

@@ -13,11 +13,11 @@ use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicIsize, AtomicPtr, AtomicU64, AtomicUsize};
 
 use pixelfuzz_protocol::lines::{LOADED, LineTable, MODULE, SCRIPT, file_key, line_key};
-use pixelfuzz_protocol::{PATH_BYTES, Shared, fill};
+use pixelfuzz_protocol::{PATH_BYTES, Shared};
 
 use crate::foreign::{Object, bytes, foreign_functions, symbol_in};
-use crate::supervisor;
-use crate::system::{self, call};
+use crate::sources::{attach, list};
+use crate::{supervisor, system};
 
 type AuditHook = unsafe extern "C" fn(*const c_char, Object, Object) -> c_int;
 type Tracer = unsafe extern "C" fn(Object, Object, c_int, Object) -> c_int;
@@ -102,17 +102,6 @@ pub fn prepare(shared: &Shared) {
     }
 }
 
-/// Adds to the list of the program's files, if that is asked for.
-fn list(kind: u8, name: &[u8]) {
-    let sources = supervisor::shared().map(|shared| &shared.sources);
-    if let Some(sources) = sources.filter(|sources| sources.lists_files.load(SeqCst)) {
-        let mut entry = [0; PATH_BYTES + 2];
-        let bytes = core::iter::once(kind).chain(name.iter().copied());
-        let length = fill(&mut entry[..=PATH_BYTES], bytes);
-        sources.listed.append(&entry[..=length]);
-    }
-}
-
 /// The contents of a live `str`, or nothing for anything else.
 unsafe fn text_of<'a>(object: Object) -> &'a CStr {
     // SAFETY: the text ends in a zero, and lives as long as its object.
@@ -133,8 +122,8 @@ unsafe extern "C" fn on_audit(event: *const c_char, arguments: Object, _: Object
     unsafe {
         let first = || text_of(tuple_item(arguments, 0));
         match bytes(event) {
-            b"cpython.run_file" => list(SCRIPT, system::resolve(first(), &mut [0; PATH_BYTES])),
-            b"cpython.run_module" => list(MODULE, first().to_bytes()),
+            b"cpython.run_file" => list(SCRIPT, &[system::resolve(first(), &mut [0; PATH_BYTES])]),
+            b"cpython.run_module" => list(MODULE, &[first().to_bytes()]),
             b"cpython.run_command" => {}
             _ => return 0,
         }
@@ -154,11 +143,11 @@ unsafe fn start() {
     };
     let sources = supervisor::shared().map(|shared| &shared.sources);
     let sources = sources.filter(|sources| sources.has_table.load(SeqCst));
-    if let Some(start) = sources.and_then(|sources| system::attach(sources.table.load(SeqCst))) {
+    // SAFETY: the segment begins with the number of lines.
+    let fixed =
+        |start: *const AtomicUsize| LineTable::fixed_bytes_for(unsafe { &*start }.load(Relaxed));
+    if let Some(start) = sources.and_then(|sources| attach(sources.table.load(SeqCst), fixed)) {
         TABLE.store(start, SeqCst);
-        let fixed = table().map_or(0, |table| LineTable::fixed_bytes_for(table.hits.len()));
-        // SAFETY: nothing writes to these pages.
-        unsafe { call!(SYS_mprotect, start, fixed, libc::PROT_READ) };
     }
     // SAFETY: the interpreter is initialised. The objects that are made here live as long as it does.
     unsafe {
@@ -194,7 +183,7 @@ unsafe fn look_up(code: Object) -> u64 {
             let mut buffer = [0; PATH_BYTES];
             let real = system::resolve(path, &mut buffer);
             if is_module && !real.is_empty() {
-                list(LOADED, real);
+                list(LOADED, &[real]);
             }
             let is_covered = |key: &u64| table().is_some_and(|table| table.has_file(*key));
             let key = Some(file_key(real)).filter(is_covered);

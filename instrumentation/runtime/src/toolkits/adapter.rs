@@ -137,6 +137,11 @@ impl Place {
             area: [left, top, right - left, bottom - top].map(|number| number as i16),
             ..record
         });
+        self.below()
+    }
+
+    /// The place of the children of a widget that fills this one.
+    pub fn below(self) -> Self {
         Self {
             depth: self.depth.saturating_add(1),
             ..self
@@ -165,7 +170,7 @@ impl Place {
 
 pub fn report(record: &Record) {
     if let Some(shared) = supervisor::shared() {
-        record.write(&shared.answer);
+        record.write(|bytes| shared.answer.append(bytes));
     }
 }
 

@@ -13,6 +13,7 @@ mod entries;
 mod gtk;
 mod library;
 mod qt;
+mod swing;
 mod tk;
 
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -37,6 +38,7 @@ fn adapter_for(toolkit: Toolkit) -> &'static dyn Adapter {
         Toolkit::Gtk4 => &gtk::GTK_4,
         Toolkit::Qt5 | Toolkit::Qt6 | Toolkit::Quick5 | Toolkit::Quick6 => &qt::Qt,
         Toolkit::Tk => &tk::Tk,
+        Toolkit::Swing => &swing::Swing,
     }
 }
 
@@ -56,14 +58,22 @@ fn argument(shared: &Shared) -> &[u8] {
     unsafe { core::slice::from_raw_parts(text.as_ptr(), text.size()) }
 }
 
-/// Tk's thread waits on a condition, and leaves `select` to another.
 fn waits_in_poll(shared: &Shared) -> bool {
-    shared.toolkit.load(Relaxed) != Toolkit::Tk as u8
+    numbered(&Toolkit::ALL, &shared.toolkit).is_some_and(|(toolkit, ..)| toolkit.waits_in_poll())
+}
+
+fn is_main_thread(shared: &Shared) -> bool {
+    system::thread_id() == shared.application.load(SeqCst)
 }
 
 /// Called by a thread that is about to wait in `poll`.
 pub fn before_poll() {
-    if supervisor::shared().is_some_and(waits_in_poll) {
+    let has_work = |shared: &Shared| {
+        numbered(&Question::ALL, &shared.question).is_some() || needs_main_loop(shared)
+    };
+    if supervisor::shared()
+        .is_some_and(|shared| waits_in_poll(shared) && has_work(shared) && is_main_thread(shared))
+    {
         serve();
     }
 }
@@ -76,41 +86,42 @@ pub fn on_wake() {
     };
     let shared = supervisor::shared().filter(|shared| !waits_in_poll(shared));
     if let Some(shared) = shared.filter(is_asked)
-        && system::thread_id() == shared.application.load(SeqCst)
+        && is_main_thread(shared)
         && let Some(adapter) = selected_adapter(shared)
     {
-        // SAFETY: this is the toolkit's thread. The supervisor asks only while that sleeps, so it holds
-        // none of the locks that posting takes.
+        // SAFETY: this is Tk's thread, which is asked only while it sleeps, and so holds none of the locks
+        // that posting takes. Any thread may post for Swing.
         unsafe { adapter.post(serve) };
     }
 }
 
-/// Does what the supervisor has asked for, if this is the application's main thread.
-fn serve() {
-    let Some(shared) = supervisor::shared() else {
-        return;
-    };
+fn needs_main_loop(shared: &Shared) -> bool {
     let (held, owed) = (
         shared.held_work.load(Relaxed),
         shared.owed_work.load(Relaxed),
     );
-    let question = numbered(&Question::ALL, &shared.question);
-    let needs_main_loop = !IS_POSTED.load(Relaxed)
+    !IS_POSTED.load(Relaxed)
         && (numbered(&Verb::ALL, &shared.operation.verb).is_some()
             || held & !HELD_WORK.load(Relaxed) != 0
-            || owed & !held != 0);
-    if (question.is_none() && !needs_main_loop)
-        || system::thread_id() != shared.application.load(SeqCst)
-    {
+            || owed & !held != 0)
+}
+
+/// Does what the supervisor has asked for. Only the toolkit's own thread may call this.
+fn serve() {
+    let Some(shared) = supervisor::shared() else {
         return;
-    }
+    };
+    // The stacks of Java's threads are for its agent to give.
+    let question =
+        numbered(&Question::ALL, &shared.question).filter(|one| **one != Question::Threads);
+    let needs_main_loop = needs_main_loop(shared);
     let adapter = selected_adapter(shared);
     if let Some(question) = question {
         shared.question.store(ANSWERING, SeqCst);
         // SAFETY: this is the toolkit's own thread, between two events. The handles are fresh.
         unsafe {
             match (adapter, question) {
-                (None, _) => {}
+                (None, _) | (_, Question::Ping | Question::Threads) => {}
                 (Some(adapter), Question::Widgets) => adapter.report_widgets(false),
                 (Some(adapter), Question::Rows) => adapter.report_widgets(true),
                 (Some(adapter), Question::Shortcuts) => adapter.report_shortcuts(),

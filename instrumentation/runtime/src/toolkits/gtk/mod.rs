@@ -13,6 +13,7 @@ mod tree;
 mod v3;
 mod v4;
 mod version;
+mod webkit;
 
 use core::marker::PhantomData;
 

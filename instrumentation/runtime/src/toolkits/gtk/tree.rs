@@ -62,6 +62,7 @@ enum Kind {
     Clip,
     Notebook,
     Expander,
+    WebView,
     Ignored,
 }
 
@@ -89,6 +90,7 @@ fn kind_of(class: &[u8]) -> Option<Kind> {
         b"GtkLabel" => Kind::Leaf(Role::Label),
         b"GtkScrolledWindow" | b"GtkViewport" => Kind::Clip,
         b"GtkNotebook" => Kind::Notebook,
+        b"WebKitWebView" => Kind::WebView,
         b"GtkExpander" => Kind::Expander,
         _ => return None,
     })
@@ -179,6 +181,11 @@ unsafe fn visit<V: Version>(version: &V, widget: Object, mut outer: Place, insid
                 descend(inner, Some(role));
             }
             Kind::Clip => descend(place, inside),
+            Kind::WebView => {
+                super::webkit::print_errors(widget);
+                report::<V>(widget, place, Role::Custom, version.state(widget));
+                descend(place, inside);
+            }
             Kind::Notebook => {
                 for number in 0..gtk_notebook_get_n_pages(widget) {
                     let page = gtk_notebook_get_nth_page(widget, number);
