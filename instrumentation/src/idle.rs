@@ -1,18 +1,19 @@
 //! Detects when every thread in the sandbox is asleep.
 //!
 //! Reading the threads' states one after another proves nothing by itself: one that has been read
-//! may be woken by another, which then goes to sleep before its turn. So each thread's scheduler
-//! statistics are read before and after the states. If none has changed, no thread ran in between,
-//! and all were asleep at the same moment.
+//! may be woken by another, which then goes to sleep before its turn. So each process's processor
+//! time is read before and after the states. If none has changed, no thread ran in between, and all
+//! were asleep at the same moment.
 
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
+use std::time::Duration;
 
 use crate::Context;
 use crate::process::{self, Life, Pid};
 
-/// Enough for `schedstat`, for `loadavg`, and for `stat` up to the state.
+/// Enough for `loadavg`, and for `stat` up to the state.
 type Reading = [u8; 64];
 
 fn read(file: &File) -> io::Result<Reading> {
@@ -22,22 +23,12 @@ fn read(file: &File) -> io::Result<Reading> {
 }
 
 struct Thread {
-    process: Pid,
     stat: File,
-    /// `schedstat`, or `stat` again on a kernel without it.
-    statistics: File,
-    seen: Reading,
 }
 
 impl Thread {
     fn open(process: Pid, id: Pid) -> io::Result<Self> {
-        let open = |name| File::open(format!("/proc/{process}/task/{id}/{name}"));
-        Ok(Self {
-            process,
-            stat: open("stat")?,
-            statistics: open("schedstat").or_else(|_| open("stat"))?,
-            seen: [0; 64],
-        })
+        File::open(format!("/proc/{process}/task/{id}/stat")).map(|stat| Self { stat })
     }
 
     /// Waiting for a disk or a debugger is work too, and so are the last steps of a thread's exit.
@@ -49,11 +40,6 @@ impl Thread {
             Some(b'R' | b'D' | b't' | b'X')
         ))
     }
-
-    fn has_run(&mut self) -> io::Result<bool> {
-        let now = read(&self.statistics)?;
-        Ok(std::mem::replace(&mut self.seen, now) != now)
-    }
 }
 
 /// Keeps track of the threads of a run, to tell when all of them are asleep.
@@ -64,6 +50,8 @@ pub struct IdleDetector {
     listed_at: Option<Pid>,
     /// The one last found busy comes first.
     threads: Vec<Thread>,
+    /// Their processes, each with its processor time as it was last seen.
+    times: Vec<(Pid, Duration)>,
     ignored: Vec<Pid>,
 }
 
@@ -74,6 +62,7 @@ impl IdleDetector {
             load: File::open("/proc/loadavg").cannot("read /proc")?,
             listed_at: None,
             threads: Vec::new(),
+            times: Vec::new(),
             ignored: Vec::new(),
         })
     }
@@ -83,6 +72,7 @@ impl IdleDetector {
         self.ignored = processes.to_vec();
         self.listed_at = None;
         self.threads.clear();
+        self.times.clear();
     }
 
     /// The processes of the run that have not ended, oldest first.
@@ -102,11 +92,20 @@ impl IdleDetector {
     }
 
     /// A value that changes whenever `process` has run between two idle moments.
-    pub fn activity(&self, process: Pid) -> Vec<u8> {
-        let own = self.threads.iter().filter(|one| one.process == process);
-        let mut readings: Vec<_> = own.map(|thread| thread.seen).collect();
-        readings.sort_unstable();
-        readings.concat()
+    pub fn activity(&self, process: Pid) -> Option<Duration> {
+        self.times
+            .iter()
+            .find_map(|(one, time)| (*one == process).then_some(*time))
+    }
+
+    /// Whether any process has run since the last call.
+    fn has_any_run(&mut self) -> io::Result<bool> {
+        let mut has_run = false;
+        for (process, seen) in &mut self.times {
+            let now = process::processor_time(*process).ok_or(io::ErrorKind::NotFound)?;
+            has_run |= std::mem::replace(seen, now) != now;
+        }
+        Ok(has_run)
     }
 
     fn newest_id(&self) -> io::Result<Option<Pid>> {
@@ -123,18 +122,14 @@ impl IdleDetector {
                 return Ok(false);
             }
         }
-        for thread in &mut self.threads {
-            thread.has_run()?;
-        }
+        self.has_any_run()?;
         for index in 0..self.threads.len() {
             if self.busy_at(index)? {
                 return Ok(false);
             }
         }
-        for thread in &mut self.threads {
-            if thread.has_run()? {
-                return Ok(false);
-            }
+        if self.has_any_run()? {
+            return Ok(false);
         }
         if self.newest_id()? != self.listed_at {
             self.listed_at = None;
@@ -154,7 +149,9 @@ impl IdleDetector {
     fn list(&mut self) -> io::Result<()> {
         self.listed_at = self.newest_id()?;
         self.threads.clear();
+        self.times.clear();
         for process in self.living_processes() {
+            self.times.push((process, Duration::ZERO));
             for id in process::threads(process) {
                 self.threads.push(Thread::open(process, id)?);
             }

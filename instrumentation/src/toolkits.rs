@@ -56,6 +56,11 @@ impl Runtime {
         self.shared().question.load(SeqCst) == 0
     }
 
+    /// Whether the toolkit's thread is in the middle of its answer.
+    pub fn is_answering(&self) -> bool {
+        self.shared().question.load(SeqCst) == ANSWERING
+    }
+
     /// Takes the answer, and withdraws the question.
     pub fn answer(&self) -> Answer {
         match self.shared().question.swap(0, SeqCst) {

@@ -65,7 +65,7 @@ pub fn check_at_start(device: &mut dyn Device, invariants: &[Invariant]) -> Resu
         return Err(Error::new(
             "--invariants cannot work, since the target's widgets have no texts that can be read",
         )
-        .cure("Leave it out. It needs the widgets of GTK, Qt or Tk."));
+        .cure("Leave it out. docs/reference/widgets.md lists the toolkits that have names."));
     }
     let mut run = device.start()?;
     run.settle()?;

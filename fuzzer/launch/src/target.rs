@@ -134,7 +134,7 @@ pub fn apply_reset_options(
         Some(true) if capabilities.takes_direct_input => InputMode::Direct,
         Some(true) => {
             return Err(Error::new(
-                "--input direct works only for the widgets of GTK, Qt and Tk, on the virtual clock",
+                "--input direct works only for GTK, Qt, Tk, Swing and Chromium, on the virtual clock",
             )
             .cure("Use --input auto, which takes real input where it must."));
         }

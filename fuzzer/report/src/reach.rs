@@ -12,7 +12,8 @@ use pixelfuzz_store::stack_frame::file_name;
 #[derive(Default)]
 struct FunctionReach {
     source: Source,
-    bytes: u64,
+    /// In bytes, or in the lines of a source file.
+    size: u64,
     count: usize,
     blocks: Share,
 }
@@ -76,7 +77,11 @@ impl Reach {
             let (name, source) = describe(module, whole, symbols);
             let key = (name, source.file.clone());
             let function = reach.functions.entry(key).or_default();
-            function.bytes += addresses.end - addresses.start;
+            function.size += if reach.is_source {
+                blocks.len() as u64
+            } else {
+                addresses.end - addresses.start
+            };
             let is_before = |old| source.line.is_some_and(|new| new < old);
             if function.source.line.is_none_or(is_before) {
                 function.source = source;
@@ -148,13 +153,14 @@ impl Reach {
     pub fn never_reached(&self) -> impl Iterator<Item = String> {
         let mut missed = Vec::from_iter(&self.functions);
         missed.retain(|(_, function)| function.count == 0);
-        missed.sort_by_key(|(_, function)| std::cmp::Reverse(function.bytes));
+        missed.sort_by_key(|(_, function)| std::cmp::Reverse(function.size));
         missed.into_iter().map(|((name, file), function)| {
             let place = match (file, function.source.line) {
                 (Some(file), Some(line)) => format!(" ({}:{line})", file_name(file)),
                 _ => String::new(),
             };
-            printable(&format!("{:7} bytes  {name}{place}", function.bytes))
+            let unit = if self.is_source { "lines" } else { "bytes" };
+            printable(&format!("{:7} {unit}  {name}{place}", function.size))
         })
     }
 }

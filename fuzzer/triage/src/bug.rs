@@ -70,6 +70,8 @@ pub struct Bug {
     pub log_marker: String,
     /// Whether it is an exception or a panic, which no program means to print.
     pub is_uncaught: bool,
+    /// Whether it is an error of a page's script.
+    pub is_of_page: bool,
     /// Whether it is the crash of a helper process, which the application may outlive.
     pub is_in_helper: bool,
     /// For a message that the target has survived, how many actions had begun when it was printed.
@@ -126,6 +128,7 @@ impl Bug {
             message: None,
             log_marker: String::new(),
             is_uncaught: false,
+            is_of_page: false,
             is_in_helper: false,
             logged_after: None,
             is_from_toolkit: false,

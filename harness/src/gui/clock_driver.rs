@@ -142,10 +142,11 @@ impl ClockDriver {
             BusyLimit::Span(span) => self.await_idle_until(began + span, desktop),
             BusyLimit::Until(deadline) => self.await_idle_until(deadline, desktop),
             BusyLimit::Work(span, worker) => {
-                let before = process::processor_time(worker);
+                let work = || process::processor_time(worker).unwrap_or_default();
+                let before = work();
                 match self.await_idle_until(began + span, desktop.as_deref_mut()) {
                     Err(NotIdle::Busy) => {
-                        let used = process::processor_time(worker).saturating_sub(before);
+                        let used = work().saturating_sub(before);
                         let stretch = span.div_duration_f64(used.max(span / 2));
                         self.await_idle_until(began + span.mul_f64(stretch), desktop)
                     }

@@ -228,7 +228,13 @@ fn ask_once(
         .ask(execution.application(), question, handles);
     // A getter may log a critical message that no user would have caused.
     execution.context.clock.output().set_muted(true);
-    let idle = execution.await_answer();
+    let mut idle = execution.await_answer();
+    // Java may stop the thread to collect garbage, and sleep until the others have stopped too.
+    for _ in 0..PAUSES {
+        if idle.is_ok() && execution.context.runtime().is_answering() {
+            idle = execution.attempt(|clock, desktop| clock.advance(PAUSE, Some(desktop)));
+        }
+    }
     execution.context.clock.output().set_muted(false);
     execution.context.runtime().forget_events();
     idle?;

@@ -95,39 +95,7 @@ pub fn visibility_for(settings: &Settings) -> Visibility {
     })
 }
 
-/// The first of the user's files that a target would see only because a checkout has chosen its command.
-/// The checkout may name installed programs, which bring what they need. `trusted` are the words of the
-/// command that the user has given.
-pub fn first_foreign_path(
-    settings: &Settings,
-    checkout: &Path,
-    trusted: &[OsString],
-) -> Option<PathBuf> {
-    let mut programs = BTreeSet::new();
-    let all = Visibility::new(settings, |visibility| {
-        programs = Dependencies::show(settings, visibility);
-    });
-    let is_outside = |path: &Path| path.is_absolute() && !path.starts_with(checkout);
-    let programs = programs.iter().filter_map(|path| path.canonicalize().ok());
-    let installed = programs.filter(|path| is_outside(path) && is_program(path));
-    let mut usual = Settings {
-        command: trusted.into(),
-        other_commands: installed.map(|path| vec![path.into()]).collect(),
-        ..settings.clone()
-    };
-    usual.cover.retain(|library| is_outside(library.as_ref()));
-    if matches!(&usual.mode, Mode::Driver(driver) if !is_outside(driver.program.as_ref())) {
-        usual.mode = Mode::Gui;
-    }
-    let usual = visibility_for(&usual);
-    let mut shown = all
-        .rules()
-        .filter(|(path, rule)| rule.shows() && !path.is_symlink());
-    let foreign = shown.find(|(path, _)| is_outside(path) && !usual.rule_for(path).shows());
-    foreign.map(|(path, _)| path.into())
-}
-
-struct Dependencies<'a> {
+pub struct Dependencies<'a> {
     visibility: &'a mut Visibility,
     directory: &'a Path,
     /// The target's environment.
@@ -152,7 +120,7 @@ pub fn path_words(text: &str) -> impl Iterator<Item = &str> {
         .filter(|word| !word.is_empty())
 }
 
-fn is_program(path: &Path) -> bool {
+pub fn is_program(path: &Path) -> bool {
     path.metadata()
         .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
         && ["#!", "\x7fELF"]
@@ -171,7 +139,14 @@ fn possible_paths(word: &OsStr) -> Vec<&Path> {
     let bytes = word.as_bytes();
     let value = bytes.splitn(2, |byte| *byte == b'=').nth(1);
     let attached = bytes.strip_prefix(b"-").and_then(|rest| rest.get(1..));
-    let items = bytes.split(|byte| b"=:,".contains(byte));
+    let items = bytes.split(|byte| b"=:,".contains(byte)).map(|item| {
+        // A URL may go on after its path, and Java takes `lib/*` for the jars in a folder.
+        let path = item
+            .split(|byte| b"?#".contains(byte))
+            .next()
+            .unwrap_or(item);
+        path.strip_suffix(b"/*").unwrap_or(path)
+    });
     let all = [bytes]
         .into_iter()
         .chain(value)
@@ -194,7 +169,7 @@ fn emulator_command(settings: &Settings) -> Vec<OsString> {
 
 impl<'a> Dependencies<'a> {
     /// Adds all that the commands of these settings name or need. Returns their programs and libraries.
-    fn show(settings: &'a Settings, visibility: &'a mut Visibility) -> BTreeSet<PathBuf> {
+    pub fn show(settings: &'a Settings, visibility: &'a mut Visibility) -> BTreeSet<PathBuf> {
         let mut all = Self {
             visibility,
             directory: settings.directory.as_ref(),
@@ -276,6 +251,11 @@ impl<'a> Dependencies<'a> {
             };
             if is_script {
                 self.script(&real);
+            } else if real
+                .extension()
+                .is_some_and(|ending| ending == "html" || ending == "htm")
+            {
+                self.page(&real);
             } else if file_name(&real).contains(".so") {
                 self.libraries(&real);
             }
@@ -298,6 +278,36 @@ impl<'a> Dependencies<'a> {
         } else {
             self.libraries(&real);
             self.siblings(&real, false);
+        }
+        // Chromium and Electron keep their parts and the application beside the program.
+        let folder = real
+            .parent()
+            .filter(|folder| !self.visibility.is_mixed(folder));
+        if let Some(folder) = folder.filter(|folder| folder.join("resources.pak").is_file()) {
+            self.visibility.show(folder);
+        }
+    }
+
+    /// Shows the files below a page's folder that the page names, with their modules.
+    fn page(&mut self, real: &Path) {
+        let (text, folder) = (read_head(real, SCRIPT_BYTES), real.with_file_name(""));
+        let is_plain = |word: &&str| {
+            word.trim_start_matches("./")
+                .split('/')
+                .all(|name| !name.is_empty() && !name.starts_with('.'))
+        };
+        let values = ["src=", "href="]
+            .iter()
+            .flat_map(|key| text.split(key).skip(1));
+        for word in values
+            .filter_map(|rest| path_words(rest).next())
+            .filter(is_plain)
+        {
+            let path = folder.join(word).canonicalize().ok();
+            if let Some(path) = path.filter(|path| path.starts_with(&folder) && path.is_file()) {
+                self.visibility.show(&path);
+                self.siblings(&path, true);
+            }
         }
     }
 

@@ -25,6 +25,7 @@
 mod dependencies;
 mod disk_quota;
 mod folder_copy;
+mod foreign_paths;
 mod handle;
 mod hidden_files;
 mod home;
@@ -47,8 +48,9 @@ mod visibility;
 mod watchdog;
 
 pub use self::landlock::landlock_gaps;
-pub use dependencies::{first_foreign_path, visibility_for};
+pub use dependencies::visibility_for;
 pub use disk_quota::DiskQuota;
+pub use foreign_paths::first_foreign_path;
 pub use handle::{Files, Sandbox};
 pub use hidden_files::{cure_for_hidden_file, explain_failed_start};
 pub use home::{USER_FOLDERS, home_folders};

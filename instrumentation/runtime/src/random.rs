@@ -4,9 +4,24 @@ use core::ffi::{c_int, c_uint, c_void};
 use core::sync::atomic::AtomicU64;
 use core::sync::atomic::Ordering::Relaxed;
 
+static STATE: AtomicU64 = AtomicU64::new(1);
+static FORKS: AtomicU64 = AtomicU64::new(0);
+
+pub extern "C" fn before_fork() {
+    FORKS.fetch_add(1, Relaxed);
+}
+
+/// Two children of one process must not make the same keys and names. Those of a fork server must.
+pub fn after_fork(is_from_server: bool) {
+    let number = FORKS.swap(0, Relaxed);
+    if !is_from_server {
+        STATE.fetch_xor(number << 32, Relaxed);
+        STATE.store(draw(), Relaxed);
+    }
+}
+
 /// The next output of `SplitMix64`, whose state is a plain counter and so needs no lock.
 fn draw() -> u64 {
-    static STATE: AtomicU64 = AtomicU64::new(1);
     let mut value = STATE.fetch_add(0x9e37_79b9_7f4a_7c15, Relaxed);
     value = (value ^ (value >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     value = (value ^ (value >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);

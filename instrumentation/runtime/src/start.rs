@@ -8,7 +8,7 @@ use crate::supervisor::shared;
 use crate::system::{self, call};
 use crate::{
     alarms, breakpoints, control, dry_run, emulation, faults, fork_server, identity, pacing,
-    process, python, real, reports, signal_stacks, watch,
+    process, python, random, real, reports, signal_stacks, watch,
 };
 
 /// Called by `supervisor` as soon as the shared memory is attached.
@@ -30,7 +30,7 @@ static CONSTRUCTOR: extern "C" fn() = before_main;
 extern "C" fn before_main() {
     let Some(shared) = shared() else { return };
     // SAFETY: the handler is a plain function that lives as long as the process.
-    unsafe { libc::pthread_atfork(None, None, Some(after_fork)) };
+    unsafe { libc::pthread_atfork(Some(random::before_fork), None, Some(after_fork)) };
     signal_stacks::prepare();
     reports::prepare();
     python::prepare(shared);
@@ -65,7 +65,9 @@ extern "C" fn after_fork() {
 
     // SAFETY: no arguments.
     let parent = unsafe { call!(SYS_getppid) } as i32;
-    if parent == shared.fork_server.load(SeqCst) {
+    let is_from_server = parent == shared.fork_server.load(SeqCst);
+    random::after_fork(is_from_server);
+    if is_from_server {
         // The inherited directory belongs to a view of the files that is no longer reset.
         // SAFETY: the supervisor ends the text with a zero.
         unsafe { call!(SYS_chdir, shared.directory.as_ptr()) };

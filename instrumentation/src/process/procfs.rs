@@ -116,13 +116,23 @@ pub fn sleeps(process: Pid) -> u64 {
     in_status(process, "voluntary_ctxt_switches:")
 }
 
-/// The time for which a process's threads have had the processor, in steps of 10 ms.
-pub fn processor_time(process: Pid) -> Duration {
-    let stat = fs::read(format!("/proc/{process}/stat")).unwrap_or_default();
-    // proc(5) numbers them 14 (utime) and 15 (stime).
-    let fields = stat_fields(&stat).skip(11).take(2);
-    let ticks = fields.filter_map(|field| field.parse::<u64>().ok());
-    Duration::from_millis(10 * ticks.sum::<u64>())
+/// The time for which a process's threads have had the processor, to the nanosecond.
+#[expect(unsafe_code)]
+pub fn processor_time(process: Pid) -> Option<Duration> {
+    /// `clock_getcpuclockid` makes its ID the same way, after a system call that only checks it.
+    const SCHEDULER_CLOCK: libc::clockid_t = 2;
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: the kernel writes only the time.
+    let is_read =
+        unsafe { libc::clock_gettime(!process << 3 | SCHEDULER_CLOCK, &raw mut time) } == 0;
+    Some(Duration::new(
+        time.tv_sec.try_into().ok()?,
+        time.tv_nsec.try_into().ok()?,
+    ))
+    .filter(|_| is_read)
 }
 
 /// Whether a thread blocks a signal.

@@ -141,7 +141,16 @@ impl Inventory {
             let kind = net::sockopt::socket_type(&one.handle)?;
             let unread = [drain(&one.handle), drain(&other.handle)];
             let flags = vec![one.flags, other.flags];
-            let pair = self.add(Kind::SocketPair { kind, unread }, flags);
+            let has_credentials =
+                [one, other].map(|side| net::sockopt::socket_passcred(&side.handle) == Ok(true));
+            let pair = self.add(
+                Kind::SocketPair {
+                    kind,
+                    unread,
+                    has_credentials,
+                },
+                flags,
+            );
             for (holder, end) in all.iter().zip(&mut *ends) {
                 let is_held = |side: &&Descriptor| side.target == holder.target;
                 if let Some(side) = [one, other].iter().position(is_held) {

@@ -27,6 +27,8 @@ pub enum Kind {
     SocketPair {
         kind: SocketType,
         unread: [Vec<Vec<u8>>; 2],
+        /// Whether each side is told who has sent a message, as the handlers of crashes ask to be.
+        has_credentials: [bool; 2],
     },
     Counter {
         count: u64,
@@ -74,9 +76,16 @@ impl Object {
                 rustix::io::write(&writer, unread)?;
                 vec![reader, writer]
             }
-            Kind::SocketPair { kind, unread } => {
+            Kind::SocketPair {
+                kind,
+                unread,
+                has_credentials,
+            } => {
                 let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
                 let sides: [_; 2] = socketpair(AddressFamily::UNIX, *kind, flags, None)?.into();
+                for (side, _) in sides.iter().zip(has_credentials).filter(|(_, has)| **has) {
+                    rustix::net::sockopt::set_socket_passcred(side, true)?;
+                }
                 for (messages, sender) in unread.iter().zip(sides.iter().rev()) {
                     for message in messages {
                         rustix::io::write(sender, message)?;

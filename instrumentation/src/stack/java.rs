@@ -9,7 +9,8 @@ use crate::process::Pid;
 use crate::{Answer, Runtime};
 
 /// The agent answers once all threads have stopped, which a busy one does within its turn on the processor.
-const MOST_MILLISECONDS: u32 = 2000;
+const MOST_TICKS: u32 = 2000;
+const TICK: Duration = Duration::from_millis(1);
 
 /// Reads `org.example.Main.save(Main.java:12)`.
 pub fn java_call(call: &str) -> Option<Source> {
@@ -29,8 +30,16 @@ impl Runtime {
     /// a thread that is running.
     pub fn java_calls(&self, application: Pid) -> Vec<Source> {
         self.ask(application, Question::Threads, &[]);
-        let _ = (0..MOST_MILLISECONDS).any(|_| {
-            std::thread::sleep(Duration::from_millis(1));
+        let _ = (0..MOST_TICKS).any(|_| {
+            std::thread::sleep(TICK);
+            // The machine sleeps for moments while it waits for that.
+            if let Some(sleeper) = self
+                .next_sleeper()
+                .filter(|one| one.deadline <= self.now() + TICK)
+            {
+                self.set_now(self.now().max(sleeper.deadline));
+                self.wake(sleeper);
+            }
             self.has_answered()
         });
         let Answer::Given(answer) = self.answer() else {
@@ -51,9 +60,15 @@ impl Runtime {
             .clone()
             .find(is_blocked)
             .or_else(|| threads.find(is_running));
-        let calls = thread.unwrap_or_default().iter();
-        calls
-            .filter_map(|call| java_call(&String::from_utf8_lossy(call.text)))
+        let texts = thread
+            .unwrap_or_default()
+            .iter()
+            .map(|call| String::from_utf8_lossy(call.text));
+        // Unlike an exception's stack, this has generated classes, and the loader before each class.
+        let written =
+            texts.filter(|text| !text.contains("$$Lambda") && !text.contains("LambdaForm"));
+        written
+            .filter_map(|text| java_call(text.rsplit('/').next()?))
             .collect()
     }
 }

@@ -22,6 +22,8 @@ use crate::trace::Trace;
 
 /// The second mutant starts from a checkpoint, if the first has shown the way there to be slow.
 pub const MUTANTS_PER_PICK: usize = 2;
+/// Many steps begin with a command, a key or a widget that has been tried, so one round would miss some widgets.
+const STEPS_PER_WIDGET: usize = 4;
 /// An entry's rarity is judged by this many of the features that it was kept for.
 const MOST_FEATURES: usize = 32;
 /// About what a walk costs.
@@ -192,7 +194,7 @@ impl RarityScheduler {
             let widgets = history.widgets_on(entry.screen);
             if !entry.has_new_code
                 || entry.is_dead_end
-                || entry.step_picks * MUTANTS_PER_PICK > widgets
+                || entry.step_picks * MUTANTS_PER_PICK > STEPS_PER_WIDGET * widgets
             {
                 0.0
             } else if self.is_on {

@@ -7,7 +7,7 @@ use pixelfuzz_harness::case::{Action, Button, Chord, Modifier, is_picture};
 use pixelfuzz_harness::probe::{PROBE_MARK, Sink};
 use pixelfuzz_harness::screen::{Kind, Screen, Window};
 use pixelfuzz_harness::{
-    Driver, Mode, Outcome, Resource, Result, Settings, printable, with_option,
+    Description, Driver, Mode, Outcome, Resource, Result, Settings, printable, with_option,
 };
 use pixelfuzz_store::finding::input_file;
 use pixelfuzz_triage::BugClass::Ending;
@@ -24,7 +24,7 @@ pub fn script(reproduction: &Reproduction) -> Result<String> {
         shell::title(bug),
         shell::enter_sandbox(settings, case)?,
         FUNCTIONS.into(),
-        judge_function(bug),
+        judge_function(bug, reproduction.description),
         String::new(),
     ];
     if let Some(document) = &case.document {
@@ -112,14 +112,24 @@ fn arrangement(screen: &Screen) -> Option<String> {
     }
 }
 
-fn judge_function(bug: &Bug) -> String {
+fn judge_function(bug: &Bug, description: &Description) -> String {
     let test = match bug.class {
         _ if bug.is_in_helper => shell::has_helper_failed(bug),
         // Which of a function's checks fails on a stale object is a matter of chance.
         BugClass::Logged => {
             const CHECK: &str = ": assertion '";
             let marker = bug.log_marker.split_inclusive(CHECK).next();
-            format!("has_logged {}", shell_words([marker.unwrap_or_default()]))
+            let test = format!("has_logged {}", shell_words([marker.unwrap_or_default()]));
+            // WebKit prints a page's errors only if its program has asked for that.
+            if bug.is_of_page && !description.has_pages {
+                let advice = shell_words([format!(
+                    "Look for this in the page's console: {}",
+                    printable(&bug.log_marker)
+                )]);
+                format!("{test} || verdict 2 {advice}")
+            } else {
+                test
+            }
         }
         BugClass::Injection(Sink::Shell) => format!("[[ -e $home/{PROBE_MARK} ]]"),
         Ending(Outcome::OutOf(Resource::Memory)) => "soon has_swollen".into(),

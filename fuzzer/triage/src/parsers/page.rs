@@ -66,6 +66,7 @@ pub fn parse(report: Report, _: &[Call], _: &mut Target) -> Option<Bug> {
         );
     }
     Some(Bug {
+        is_of_page: true,
         legacy_keys: Vec::new(),
         ..uncaught(
             what.trim_start_matches("Unhandled Promise Rejection: "),

@@ -104,6 +104,7 @@ impl AtSpi {
             self.nodes.push(Node {
                 address,
                 level,
+                is_in_list: self.nodes[parent].role() == Some(Role::List),
                 ..Node::default()
             });
             queries.iter().for_each(|query| self.query(index, *query));
@@ -149,13 +150,15 @@ impl AtSpi {
                 let words = body.deserialize::<Vec<u32>>()?.into_iter().take(2).rev();
                 node.states = words.fold(0, |all, word| all << 32 | u64::from(word));
             }
-            Query::Role if !node.is_showing() => {}
             Query::Role => {
                 node.kind = body.deserialize()?;
+                if !node.is_showing() {
+                    return Ok(());
+                }
                 let is_widget = node.role().is_some();
                 let next = [
                     (Query::Children, node.is_container()),
-                    (Query::Extents, is_widget || node.level < 3),
+                    (Query::Extents, is_widget || node.level < 4),
                     (Query::Name, is_widget),
                     (Query::Attributes, is_widget),
                     (Query::Text, node.has_text()),

@@ -11,6 +11,7 @@ const ENABLED: u64 = 1 << 8 | 1 << 24;
 const FOCUSED: u64 = 1 << 12;
 const SELECTABLE: u64 = 1 << 22;
 const SHOWING: u64 = 1 << 25;
+const VISIBLE: u64 = 1 << 30;
 const DEFAULT: u64 = 1 << 39;
 const HAS_POPUP: u64 = 1 << 42;
 const PASSWORD_TEXT: u32 = 40;
@@ -20,6 +21,8 @@ pub struct Node {
     /// The name of its connection, and its path.
     pub address: [String; 2],
     pub level: usize,
+    /// Whether its parent is a list to choose from.
+    pub is_in_list: bool,
     pub children: Vec<usize>,
     /// An `AtspiRole`.
     pub kind: u32,
@@ -32,9 +35,9 @@ pub struct Node {
 }
 
 impl Node {
-    /// An application and the plug of a page say nothing of whether they show.
+    /// A mere container may not say whether it shows.
     pub fn is_showing(&self) -> bool {
-        self.level < 2 || self.states & SHOWING != 0
+        self.states & SHOWING != 0 || (self.role().is_none() && self.states & VISIBLE == 0)
     }
 
     pub fn is_masked(&self) -> bool {
@@ -51,7 +54,7 @@ impl Node {
             7 | 8 | 62 | 130 => Role::Check,
             44 | 45 => Role::Radio,
             35 => Role::Item,
-            32 | 90 | 91 if has(SELECTABLE) => Role::Row,
+            32 | 90 | 91 if has(SELECTABLE) || self.is_in_list => Role::Row,
             PASSWORD_TEXT | 79 => Role::Field,
             52 => Role::Spinner,
             11 => Role::Combo,
@@ -67,7 +70,10 @@ impl Node {
     }
 
     pub fn has_text(&self) -> bool {
-        matches!(self.role(), Some(Role::Field | Role::Spinner | Role::Label)) && !self.is_masked()
+        matches!(
+            self.role(),
+            Some(Role::Field | Role::Spinner | Role::Label | Role::Row)
+        ) && !self.is_masked()
     }
 
     /// Whether what is inside it may be widgets of their own.
@@ -90,7 +96,23 @@ impl Node {
         let (name, text) = match (role, &self.text[..]) {
             (Role::Label, "") => ("", &self.name[..]),
             (Role::Label, text) => ("", text),
-            (_, text) => (self.name.trim_end().trim_end_matches(':'), text),
+            (Role::Row, text) => (
+                if self.name.is_empty() {
+                    text
+                } else {
+                    &self.name
+                },
+                "",
+            ),
+            // A label that has its field inside it also has that field's text.
+            (_, text) => (
+                self.name
+                    .strip_suffix(text)
+                    .unwrap_or(&self.name)
+                    .trim_end()
+                    .trim_end_matches(':'),
+                text,
+            ),
         };
         Record {
             state: (flags.into_iter()).fold(State::default(), |state, (flag, holds)| {

@@ -24,6 +24,9 @@ pub fn describe(details: &Value) -> String {
     let what = what
         .and_then(|text| text.lines().next())
         .unwrap_or_default();
+    let what = what
+        .trim_start_matches("Uncaught ")
+        .trim_start_matches("(in promise) ");
     let mut text = format!("\n{}{PAGE_ERROR_MARK}{what}\n", place(details));
     for frame in details["stackTrace"]["callFrames"]
         .as_array()

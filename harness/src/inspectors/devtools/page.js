@@ -161,7 +161,8 @@ Object.assign(globalThis, {
         if (style.display === "none") return;
         const isPointed = style.cursor === "pointer" && cursor !== "pointer" && element.localName !== "label";
         const hasText = [...element.childNodes].some((node) => node instanceof Text && node.data.trim());
-        const role = roleOf(element, isPointed) ?? (hasText && !within ? "label" : "");
+        const isCaption = element instanceof HTMLLabelElement && element.control;
+        const role = roleOf(element, isPointed) ?? (hasText && !within && !isCaption ? "label" : "");
         const isShown = role && style.visibility === "visible" && report(element, role, clip, depth);
         if (isShown && (role === "field" || isDropDown(element))) return;
         if (style.overflow !== "visible" && element !== document.body) clip = boxOf(element, clip) ?? [0, 0, 0, 0];

@@ -6,4 +6,5 @@
 pub mod agent;
 mod classes;
 pub mod jni;
+mod launcher;
 mod threads;

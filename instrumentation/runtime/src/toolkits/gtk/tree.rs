@@ -183,7 +183,6 @@ unsafe fn visit<V: Version>(version: &V, widget: Object, mut outer: Place, insid
             Kind::Clip => descend(place, inside),
             Kind::WebView => {
                 super::webkit::print_errors(widget);
-                report::<V>(widget, place, Role::Custom, version.state(widget));
                 descend(place, inside);
             }
             Kind::Notebook => {

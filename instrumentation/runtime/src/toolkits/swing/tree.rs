@@ -13,6 +13,8 @@ use crate::toolkits::library::Object;
 
 pub const NAME_BYTES: usize = 256;
 const TEXT_BYTES: usize = Record::LONGEST_TEXT as usize;
+/// What takes the mouse and is no larger than this is a button of the program's own making.
+const LARGEST_BUTTON: i32 = 64;
 const SAVE_DIALOG: i32 = 1;
 
 /// A class comes before those that it extends.
@@ -107,7 +109,13 @@ fn role_of(component: Ref) -> Option<Role> {
             .all(|child| !child.is_visible()) =>
         {
             let mut listeners = component.mouse_listeners().members();
-            listeners.any(is_of_program).then_some(Role::Canvas)
+            let is_small =
+                component.bounds().width().max(component.bounds().height()) <= LARGEST_BUTTON;
+            listeners.any(is_of_program).then_some(if is_small {
+                Role::Button
+            } else {
+                Role::Canvas
+            })
         }
         role => role,
     }
