@@ -31,6 +31,8 @@ pub struct Description {
     pub covered_files: Vec<String>,
     /// The number of entries in the coverage map.
     pub map_size: usize,
+    /// Whether the last of those are a hash table for the lines of QML, so that most stand for nothing.
+    pub has_hashed_lines: bool,
     /// The clock in use.
     pub clock: Clock,
     /// What it is provided with.
@@ -76,6 +78,7 @@ impl Description {
             coverage_note: String::new(),
             covered_files: Vec::new(),
             map_size: 0,
+            has_hashed_lines: false,
             clock,
             services: Services::new(),
             missing_services: Services::new(),

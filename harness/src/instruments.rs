@@ -90,6 +90,7 @@ impl Instruments {
             sources: &modules.sources,
             has_pages: modules.has_pages,
             reports: &self.script_reports,
+            qml_size: modules.qml_size,
             emulator,
             afl_size,
             runtime: has_runtime.then_some(&self.runtime),

@@ -46,6 +46,7 @@ pub use local::{
 };
 pub use outcome::{Outcome, Resource};
 pub use pixelfuzz_case::{self as case, Error, Result, limits, printable};
+pub use pixelfuzz_instrumentation::INSTALLED_QML;
 pub use pixelfuzz_instrumentation::coverage::{Coverage, Function, callers_of, functions_of};
 pub use pixelfuzz_instrumentation::stack::{Frame, Source, Stack, Symbols, java_call, python_call};
 pub use pixelfuzz_instrumentation::watch::{
@@ -59,4 +60,4 @@ pub use services::{Service, Services};
 pub use settings::{
     Android, Clock, CoverageMode, Driver, Frames, HANG_TIMEOUT, InputMode, Mode, Reset, Settings,
 };
-pub use target::{Message, PAGE_ERROR_MARK, Topic, qml_error, with_file, with_option};
+pub use target::{Message, PAGE_ERROR_MARK, Topic, chromium_command, qml_error, with_file};

@@ -30,7 +30,7 @@ pub use elf::address_in;
 pub use executable::Executable;
 pub use fork_server::{ForkServer, ForkServerEnds, Greeting, SharedInput};
 pub use idle::IdleDetector;
-pub use pixelfuzz_protocol::{CONTROL_SIGNAL, direct, widgets};
+pub use pixelfuzz_protocol::{CONTROL_SIGNAL, direct, lines::INSTALLED_QML, widgets};
 pub use runtime::{Runtime, Sleeper};
 pub use segment::release_when_unused;
 pub use snapshot::{Snapshot, end_image_loaders};

@@ -29,6 +29,9 @@ fn coverage(campaign: &Campaign, stats: &Stats) -> String {
     };
     let screens = count(stats.screens, "screen", "screens");
     let code = match campaign.description.coverage {
+        _ if campaign.description.has_hashed_lines => {
+            count(covered, "block or line", "blocks and lines")
+        }
         CoverageMode::None if stats.screens > 0 => return screens,
         CoverageMode::None => "no coverage".to_owned(),
         CoverageMode::Afl => share("edges"),

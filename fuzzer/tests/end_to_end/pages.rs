@@ -10,7 +10,6 @@ const SERVICES: &str = "--provide bus,opengl";
 fn in_chromium<T>(run: impl FnOnce(&[&str]) -> T) -> T {
     run(&[
         "chromium",
-        "--no-sandbox",
         &format!("--app=file://{FIXTURES}/shelf.html#form"),
     ])
 }
@@ -85,12 +84,12 @@ fn chromium_tells_the_lines_of_scripts_from_a_snapshot() {
 
 #[test]
 fn the_crash_of_a_renderer_in_a_snapshot_is_a_crash() {
-    let script = r#"key ctrl+l; type "chrome://crash"; key Return; wait 1000"#;
+    let script = r#"key ctrl+l; type "chrome://crash/"; key Return; wait 1000"#;
     let flags = format!("-n {SERVICES}");
     let runs = replay_all(
         &[script],
         &flags,
-        &["chromium", "--no-sandbox", "--no-first-run", "about:blank"],
+        &["chromium", "--no-first-run", "about:blank"],
     );
     assert_eq!(field(&runs, "outcome"), ["crash"]);
 }

@@ -62,3 +62,18 @@ fn exceptions_and_binding_loops_are_bugs_with_their_lines() {
         assert_eq!(runs[3]["outcome"], "ok");
     }
 }
+
+#[test]
+fn each_button_of_a_hidden_sequence_reaches_a_new_line() {
+    let scripts = ["Yew; Yew; Yew", "Oak; Yew; Yew", "Oak; Elm; Yew"];
+    for viewer in VIEWERS {
+        let counts = field(
+            &replay_all(&scripts, "", &[viewer, SHELF]),
+            "coverage_count",
+        );
+        assert!(
+            counts.is_sorted_by(|one, next| one.as_u64() < next.as_u64()),
+            "{viewer}: {counts:?}"
+        );
+    }
+}

@@ -67,3 +67,16 @@ impl CoverageSource for Lines {
         Some(Lines::segment_id(self))
     }
 }
+
+/// The hashed lines of QML, and the number of their entries.
+pub struct QmlLines(pub Rc<Runtime>, pub usize);
+
+impl CoverageSource for QmlLines {
+    fn size(&self) -> usize {
+        self.1
+    }
+
+    fn take(&mut self, hits: &mut Vec<(u32, u8)>) {
+        self.0.take_qml_lines(hits);
+    }
+}

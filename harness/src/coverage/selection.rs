@@ -8,7 +8,7 @@ use pixelfuzz_instrumentation::{Executable, Runtime, SourceFile, qemu};
 
 use super::activities::Activities;
 use super::jacoco::Jacoco;
-use super::lines;
+use super::lines::{self, QmlLines};
 use super::native::{AflEdges, BlockBreakpoints, QemuEdges};
 use super::scripts::ScriptReports;
 use super::source::{CoverageMap, CoverageSource, RemoteMap, Shell};
@@ -25,6 +25,8 @@ pub struct LocalTarget<'a> {
     /// Whether it is built on Chromium, and where that reports what its pages have run.
     pub has_pages: bool,
     pub reports: &'a Rc<ScriptReports>,
+    /// The entries for the lines of its QML, if those are recorded.
+    pub qml_size: Option<usize>,
     pub emulator: Option<&'a Emulator>,
     /// The size of the map that an AFL++ build has announced.
     pub afl_size: Option<usize>,
@@ -117,7 +119,12 @@ pub fn for_local_target(
     {
         notes[0].push_str(lines::why_not(&file_name(&files[0]), target.has_pages));
     }
-    let note = notes.join(", plus breakpoints on ");
+    let mut note = notes.join(", plus breakpoints on ");
+    if let (Some(runtime), Some(size)) = (target.runtime, target.qml_size) {
+        sources.push(Box::new(QmlLines(runtime.clone(), size)));
+        note.push_str(", plus the lines of its QML");
+        description.has_hashed_lines = true;
+    }
     Ok(describe(sources, note, description))
 }
 

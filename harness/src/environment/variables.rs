@@ -74,7 +74,7 @@ pub(super) fn fixed() -> impl Iterator<Item = (&'static str, &'static str)> {
         .chain(FIXED)
 }
 
-const FIXED: [(&str, &str); 15] = [
+const FIXED: [(&str, &str); 16] = [
     // There are no desktop services to talk to.
     ("DBUS_SESSION_BUS_ADDRESS", "disabled:"),
     ("DBUS_SYSTEM_BUS_ADDRESS", "disabled:"),
@@ -96,6 +96,8 @@ const FIXED: [(&str, &str); 15] = [
     ("QT_FORCE_STDERR_LOGGING", "1"),
     // Once QML has compiled a function, its errors lose their lines and its loops their stacks.
     ("QV4_FORCE_INTERPRETER", "1"),
+    // A debugger, as which its lines are recorded, would make QML need sources that a program may lack.
+    ("QML_FORCE_DISK_CACHE", "1"),
     // A crash handler that starts the program again would hide the crash.
     ("KDE_DEBUG", "1"),
     // Symbols that are resolved before the snapshot are not resolved again in each run.

@@ -144,6 +144,12 @@ pub fn discover(
     }
     let uses_afl = wants_afl(&context.settings, &modules.executable);
     modules.has_pages = has_pages;
+    if !matches!(
+        context.settings.coverage,
+        Some(CoverageMode::None | CoverageMode::Qemu)
+    ) {
+        modules.qml_size = context.runtime().record_qml(process);
+    }
     modules.find_own_libraries(process);
     if !uses_afl {
         modules.sources = loaded.own_sources(&packages);

@@ -45,15 +45,20 @@ pub fn with_file(command: &[OsString], file: &OsStr) -> Vec<OsString> {
         .collect()
 }
 
-/// A command with one more option, which comes after its others so that a wrapper passes it on.
-pub fn with_option(command: &[OsString], option: &str) -> Vec<OsString> {
+/// Chromium's command with one more option, which comes after its others so that a wrapper passes it on.
+pub fn chromium_command(command: &[OsString], option: &str) -> Vec<OsString> {
     let (options, operands) = command.split_at(
         command
             .iter()
             .rposition(|word| word == "--")
             .unwrap_or(command.len()),
     );
-    [options, &[option.into()], operands].concat()
+    // Processes in its own sandbox cannot be frozen. The second option keeps a warning about that off the page.
+    let unconfined = ["--no-sandbox", "--test-type"]
+        .into_iter()
+        .filter(|_| !options.iter().any(|word| word == "--no-sandbox"));
+    let added: Vec<_> = unconfined.chain([option]).map(OsString::from).collect();
+    [options, &added, operands].concat()
 }
 
 impl Target {
@@ -113,13 +118,13 @@ impl Target {
         self.environment.insert(name.into(), value.into());
     }
 
-    /// Gives later starts one more option, and the descriptors that go with it.
-    pub fn add_option(
+    /// Gives later starts one more option of Chromium's, and the descriptors that go with it.
+    pub fn add_to_chromium(
         &mut self,
         option: &str,
         descriptors: impl IntoIterator<Item = (OwnedFd, RawFd)>,
     ) {
-        self.command = with_option(&self.command, option);
+        self.command = chromium_command(&self.command, option);
         self.descriptors.extend(descriptors);
     }
 

@@ -10,7 +10,7 @@ pub mod python;
 mod qemu;
 mod stacks;
 
-pub use command::{Target, with_file, with_option};
+pub use command::{Target, chromium_command, with_file};
 pub use messages::{Message, MessageReader, PAGE_ERROR_MARK, Topic, qml_error};
 pub use modules::Modules;
 pub use output::{Output, shows_output};

@@ -24,6 +24,8 @@ pub struct Modules {
     pub sources: Vec<(PathBuf, SourceFile)>,
     /// Whether the executable is built on Chromium.
     pub has_pages: bool,
+    /// The entries for the lines of its QML, if those are recorded.
+    pub qml_size: Option<usize>,
     own: Vec<PathBuf>,
 }
 
@@ -43,6 +45,7 @@ impl Modules {
             executable,
             sources: Vec::new(),
             has_pages: false,
+            qml_size: None,
             own: Vec::new(),
         })
     }

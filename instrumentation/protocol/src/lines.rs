@@ -21,7 +21,17 @@ pub struct Sources {
     pub has_classes: AtomicBool,
     /// Its System V id.
     pub classes: AtomicI32,
+    /// Whether QML's engines are to fill [`Self::qml_hits`].
+    pub records_qml: AtomicBool,
+    /// 1 for each line that has run, by a hash. Most programs have their QML inside their binary, so
+    /// there is no table of its lines.
+    pub qml_hits: [AtomicU8; 1 << 15],
 }
+
+/// The libraries that have QML's engine.
+pub const QML_LIBRARIES: [&core::ffi::CStr; 2] = [c"libQt5Qml.so.5", c"libQt6Qml.so.6"];
+/// Parts of the paths of the controls that Qt and its add-ons install.
+pub const INSTALLED_QML: [&str; 3] = ["/qt5/qml/", "/qt6/qml/", "qrc:/qt-project.org/"];
 
 /// The path of the script that the interpreter was given.
 pub const SCRIPT: u8 = b's';

@@ -6,9 +6,12 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use pixelfuzz_protocol::lines::{CLASS, LOADED, LineTable, MODULE, SCRIPT, file_key, line_key};
+use pixelfuzz_protocol::lines::{
+    CLASS, LOADED, LineTable, MODULE, QML_LIBRARIES, SCRIPT, file_key, line_key,
+};
 
 use super::counters;
+use crate::process::{self, Pid};
 use crate::runtime::entries;
 use crate::segment::Segment;
 use crate::{Runtime, SourceFile};
@@ -30,6 +33,21 @@ impl Runtime {
     /// Has interpreters list their files, until [`Self::take_listed_sources`].
     pub fn list_sources(&self) {
         self.shared().sources.lists_files.store(true, SeqCst);
+    }
+
+    /// Has later starts record the lines of QML, if a process has its engine. Returns the number of entries.
+    pub fn record_qml(&self, process: Pid) -> Option<usize> {
+        let has_engine = QML_LIBRARIES
+            .iter()
+            .any(|name| process::has_loaded(process, &name.to_string_lossy()));
+        let sources = &self.shared().sources;
+        sources.records_qml.store(has_engine, SeqCst);
+        has_engine.then_some(sources.qml_hits.len())
+    }
+
+    /// Like [`Lines::take`], for QML.
+    pub fn take_qml_lines(&self, hits: &mut Vec<(u32, u8)>) {
+        counters::take(&self.shared().sources.qml_hits, hits);
     }
 
     /// Ends the listing. The first script or module that was started counts as the program.

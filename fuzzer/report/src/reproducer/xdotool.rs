@@ -7,7 +7,7 @@ use pixelfuzz_harness::case::{Action, Button, Chord, Modifier, is_picture};
 use pixelfuzz_harness::probe::{PROBE_MARK, Sink};
 use pixelfuzz_harness::screen::{Kind, Screen, Window};
 use pixelfuzz_harness::{
-    Description, Driver, Mode, Outcome, Resource, Result, Settings, printable, with_option,
+    Description, Driver, Mode, Outcome, Resource, Result, Settings, chromium_command, printable,
 };
 use pixelfuzz_store::finding::input_file;
 use pixelfuzz_triage::BugClass::Ending;
@@ -37,7 +37,7 @@ pub fn script(reproduction: &Reproduction) -> Result<String> {
     }
     let mut logging = Settings::clone(settings);
     if reproduction.description.has_pages {
-        logging.command = with_option(&settings.command, "--enable-logging=stderr");
+        logging.command = chromium_command(&settings.command, "--enable-logging=stderr");
     }
     lines.extend(shell::prepare_environment(&logging)?);
     lines.extend(shell::enable_detection(bug).map(String::from));

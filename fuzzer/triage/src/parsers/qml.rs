@@ -1,6 +1,6 @@
 //! The errors that QML's engine prints before it goes on: uncaught exceptions, and bindings that fail or loop.
 
-use pixelfuzz_harness::{Topic, qml_error};
+use pixelfuzz_harness::{INSTALLED_QML, Topic, qml_error};
 use pixelfuzz_store::stack_frame::file_name;
 
 use super::interface::Report;
@@ -12,9 +12,6 @@ use crate::target::Target;
 
 /// The engine words these itself, from the names in the source. Any other text may hold what was typed.
 const OF_THE_ENGINE: [&str; 4] = ["TypeError", "ReferenceError", "QML ", "Unable to assign"];
-
-/// Parts of the paths of the controls that Qt and its add-ons install.
-const INSTALLED_MODULES: [&str; 3] = ["/qt5/qml/", "/qt6/qml/", "qrc:/qt-project.org/"];
 
 /// The engine names no function, so the text takes its place in the signature.
 pub fn parse(report: Report, _: &[Call], _: &mut Target) -> Option<Bug> {
@@ -33,7 +30,7 @@ pub fn parse(report: Report, _: &[Call], _: &mut Target) -> Option<Bug> {
     Some(Bug {
         message: Some(what.into()),
         log_marker: fixed.into(),
-        is_from_toolkit: INSTALLED_MODULES.iter().any(|part| file.contains(part)),
+        is_from_toolkit: INSTALLED_QML.iter().any(|part| file.contains(part)),
         dedup_key: DedupKey {
             topic: Some(fixed.replace(|one: char| one.is_ascii_digit(), "")),
             locations: vec![call.to_frame().place()],

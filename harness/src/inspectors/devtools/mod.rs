@@ -75,7 +75,7 @@ impl DevTools {
         // A start in which the pipe fills up is only slower.
         let _ = rustix::pipe::fcntl_setpipe_size(&reader, 1 << 20);
         let unread = commands.try_clone()?;
-        target.add_option("--remote-debugging-pipe", [(commands, 3), (events, 4)]);
+        target.add_to_chromium("--remote-debugging-pipe", [(commands, 3), (events, 4)]);
         Ok(Self {
             channel: Channel::new(reader, writer)?,
             unread,

@@ -6,6 +6,7 @@ mod events;
 mod input;
 mod menus;
 mod parts;
+mod qml;
 mod quick;
 mod tree;
 mod values;
