@@ -98,10 +98,11 @@ impl<'a> SelfCheck<'a> {
                 return Ok(Some(error.cause));
             }
             mismatch = None;
+            let noise = self.noise();
             doubtful.retain(|index| {
                 let probe = &self.probes[*index];
                 let difference = match sample(self.device, &probe.actions) {
-                    Ok(sample) => difference(&probe.restarts, &sample),
+                    Ok(sample) => difference(&probe.restarts, &sample, noise),
                     Err(error) => Some(error.cause),
                 };
                 let differs = difference.is_some();
@@ -152,7 +153,7 @@ impl<'a> SelfCheck<'a> {
             };
             let sample = finish(self.device.resume(checkpoint)?, after, clock)?;
             self.device.release(checkpoint)?;
-            if let Some(mismatch) = difference(&probe.restarts, &sample) {
+            if let Some(mismatch) = difference(&probe.restarts, &sample, self.noise()) {
                 return Ok(Some(mismatch));
             }
         }
@@ -176,6 +177,14 @@ impl<'a> SelfCheck<'a> {
             }
         }
         Ok(None)
+    }
+
+    fn noise(&self) -> usize {
+        self.probes
+            .iter()
+            .map(|probe| noise(&probe.restarts))
+            .max()
+            .unwrap_or(0)
     }
 
     fn restart_again(&mut self) -> Result<()> {
@@ -209,8 +218,8 @@ fn finish(mut run: Box<dyn Run + '_>, actions: &[Action], clock: Clock) -> Resul
 }
 
 /// In what a sample differs from the restarts, where these agree among themselves.
-fn difference(restarts: &[Sample], sample: &Sample) -> Option<String> {
-    visible_difference(restarts, sample).or_else(|| coverage_difference(restarts, sample))
+fn difference(restarts: &[Sample], sample: &Sample, noise: usize) -> Option<String> {
+    visible_difference(restarts, sample).or_else(|| coverage_difference(restarts, sample, noise))
 }
 
 fn visible_difference(restarts: &[Sample], sample: &Sample) -> Option<String> {
@@ -252,20 +261,32 @@ fn visible_difference(restarts: &[Sample], sample: &Sample) -> Option<String> {
     None
 }
 
-fn coverage_difference(restarts: &[Sample], sample: &Sample) -> Option<String> {
-    // For each entry of the map: its count in the sample, and then in each restart.
-    let mut counts = BTreeMap::new();
-    for (column, one) in std::iter::once(sample).chain(restarts).enumerate() {
+/// For each entry of the map that any of them has: its count in each.
+fn counts<'a>(samples: impl Iterator<Item = &'a Sample> + Clone) -> impl Iterator<Item = Vec<u8>> {
+    let (mut rows, columns) = (BTreeMap::new(), samples.clone().count());
+    for (column, one) in samples.enumerate() {
         for (index, count) in &one.result.coverage.0 {
-            counts
-                .entry(index)
-                .or_insert_with(|| vec![0; restarts.len() + 1])[column] = *count;
+            rows.entry(index).or_insert_with(|| vec![0; columns])[column] = *count;
         }
     }
-    let differs =
-        |row: &&Vec<u8>| row[0] != row[1] && row[2..].iter().all(|count| *count == row[1]);
-    let entries = counts.values().filter(differs).count();
-    (entries > 0)
+    rows.into_values()
+}
+
+/// The number of entries in which restarts differ among themselves.
+fn noise(restarts: &[Sample]) -> usize {
+    counts(restarts.iter())
+        .filter(|row| row.iter().any(|count| *count != row[0]))
+        .count()
+}
+
+/// A few restarts of a program with races show only some of its ways. So a difference counts only if it is
+/// greater than that `noise`.
+fn coverage_difference(restarts: &[Sample], sample: &Sample, noise: usize) -> Option<String> {
+    let differs = |row: &Vec<u8>| row[0] != row[1] && row[2..].iter().all(|count| *count == row[1]);
+    let entries = counts(std::iter::once(sample).chain(restarts))
+        .filter(differs)
+        .count();
+    (entries > noise)
         .then(|| format!("a probe's coverage differs from a restart's in {entries} entries"))
 }
 
@@ -297,9 +318,11 @@ mod tests {
             made_up(Outcome::Ok, [0, 1], &[(1, 1), (2, 1)]),
             made_up(Outcome::Ok, [0, 2], &[(1, 1)]),
         ];
-        let compare =
-            |outcome, shades, hits| difference(&restarts, &made_up(outcome, shades, hits));
+        let compare = |outcome, shades, hits| {
+            difference(&restarts, &made_up(outcome, shades, hits), noise(&restarts))
+        };
         assert_eq!(compare(Outcome::Ok, [0, 9], &[(1, 1), (2, 7)]), None);
+        assert_eq!(compare(Outcome::Ok, [0, 1], &[(1, 1), (3, 1)]), None);
         assert!(
             compare(Outcome::Deadlock, [0, 1], &[(1, 1)])
                 .unwrap()

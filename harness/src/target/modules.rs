@@ -70,6 +70,8 @@ impl Modules {
                     && ((self.executable.is_stub && !is_platform(library))
                         || (are_dates_distinct && is_of_package(library))))
         });
+        // A viewer of QML comes with Qt, which is not the program.
+        own.retain(|library| self.qml_size.is_none() || !file_name(library).starts_with("libQt"));
         // The largest matter most, if not all fit.
         own.sort_by_cached_key(|path| {
             Reverse(outside_path(path).metadata().map_or(0, |file| file.len()))

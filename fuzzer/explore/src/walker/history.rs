@@ -13,6 +13,8 @@ use crate::heuristics::{Heuristic, Heuristics};
 
 /// The size limit of each table. Only an application that keeps inventing names reaches it.
 const MAX_ENTRIES: usize = 200_000;
+/// With no more than these, each is the first move after a queue entry before anything else is.
+const FEW_WIDGETS: usize = 24;
 /// What a click usually costs, in milliseconds.
 const USUAL_COST: f64 = 4.0;
 /// The reward for running any of the application's code. When nothing new has been found for a long
@@ -138,6 +140,18 @@ impl History {
     pub(super) fn has_untried(&self, position: Position, keys: &[u64]) -> bool {
         let has_untried = |start| self.untried_at(start, keys) > 0;
         self.untried_on(position.screen) > 0 || position.start.is_some_and(has_untried)
+    }
+
+    /// At the start of a walk on a small screen, tells for each widget whether it has yet to be the first
+    /// move from there. Returns nothing once all have been.
+    pub(super) fn owed_at_start(&self, position: Position, keys: &[u64]) -> Option<Vec<bool>> {
+        let is_owed = |start: &u64| keys.len() <= FEW_WIDGETS && self.untried_at(*start, keys) > 0;
+        let start = position.start.filter(is_owed)?;
+        Some(
+            keys.iter()
+                .map(|key| self.tries_at(start, *key) == 0)
+                .collect(),
+        )
     }
 
     /// Whether any of these widgets has not been tried anywhere.

@@ -124,6 +124,9 @@ impl Walker {
         if let Some(kind) = self.way_out(screen, position, (controls, keys)) {
             return kind;
         }
+        if screen.chooser().is_none() && self.history.owed_at_start(position, keys).is_some() {
+            return Move::Widget;
+        }
         let mut widgets = screen.windows.iter().flat_map(|window| &window.widgets);
         let is_nested =
             screen.windows.len() > 1 || widgets.any(|one| one.state.has(State::BLOCKED));

@@ -332,8 +332,10 @@ impl Walker {
             Move::Widget => {
                 let has_commands = !self.commands.is_empty() && !screen.has_popup();
                 let is_in_dialog = screen.windows.len() > 1 && !self.has_touch_screen;
+                let owed = self.history.owed_at_start(position, &keys);
                 let factor = |at: usize| match &controls[at] {
                     one if screen.chooser().is_some() => choosers::is_option(one).into(),
+                    _ if owed.as_ref().is_some_and(|owed| !owed[at]) => 0.0,
                     // Opening a menu is only for the entries that it gets as it opens.
                     one if has_commands && one.widget.role == Role::Menu => 0.2,
                     one if is_in_dialog && dialogs::dismisses(one) => 0.1,
