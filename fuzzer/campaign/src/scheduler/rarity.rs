@@ -179,10 +179,15 @@ impl RarityScheduler {
         }))
     }
 
-    /// How many runs have reached an entry's rarest feature, plus how many walks it has had.
-    fn exposure(&self, entry: &Entry) -> f64 {
+    /// How many runs have reached an entry's rarest feature.
+    fn visits(&self, entry: &Entry) -> f64 {
         let runs = entry.features.iter().map(|feature| self.runs[*feature]);
-        f64::from(runs.min().unwrap_or(1).max(1)) + entry.effort
+        runs.min().unwrap_or(1).max(1).into()
+    }
+
+    /// The same, plus how many walks it has had.
+    fn exposure(&self, entry: &Entry) -> f64 {
+        self.visits(entry) + entry.effort
     }
 
     /// Picks an entry whose new code may stand for a state that does not show, and after which some
@@ -201,7 +206,14 @@ impl RarityScheduler {
                 // A step is the likelier to be the right one, the fewer widgets there are.
                 let choices =
                     f64::from(u32::try_from(widgets).unwrap_or(u32::MAX)).max(FEW_WIDGETS);
-                self.exposure(entry).powi(-2) * history.score(entry.screen)
+                // Until each has had its step, the steps that have failed say nothing against the entry.
+                let is_first_round = entry.step_picks * MUTANTS_PER_PICK <= widgets;
+                let exposure = if is_first_round {
+                    self.visits(entry)
+                } else {
+                    self.exposure(entry)
+                };
+                exposure.powi(-2) * history.score(entry.screen)
                     / (choices * f64::from(WALK_COST + entry.cost))
             } else {
                 1.0
