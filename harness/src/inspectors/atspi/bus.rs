@@ -14,7 +14,8 @@ use crate::inspectors::channel::Channel;
 
 pub const DAEMON: [&str; 2] = ["org.freedesktop.DBus", "/org/freedesktop/DBus"];
 pub const ROOT: &str = "/org/a11y/atspi/accessible/root";
-const REGISTRY: &str = "org.a11y.atspi.Registry";
+/// The supervisor is the daemon's first client. `AccessKit` refuses any other kind of name for the desktop.
+pub const OWN_NAME: &str = ":1.0";
 /// The daemon knows who we are from the socket, so the answers to this need not be awaited.
 const AUTHENTICATION: &[u8] = b"\0AUTH EXTERNAL\r\nDATA\r\nBEGIN\r\n";
 
@@ -38,7 +39,7 @@ impl Bus {
         };
         bus.channel.outgoing.extend(AUTHENTICATION);
         bus.call(DAEMON, "org.freedesktop.DBus.Hello", &());
-        for name in ["org.a11y.Bus", REGISTRY] {
+        for name in ["org.a11y.Bus", "org.a11y.atspi.Registry"] {
             bus.call(DAEMON, "org.freedesktop.DBus.RequestName", &(name, 0_u32));
         }
         bus.send();
@@ -108,7 +109,7 @@ impl Bus {
                     ["IsEnabled", "ScreenReaderEnabled"].map(|name| (name, Variant::from(true)));
                 reply.build(&std::collections::HashMap::from(status))
             }
-            "Embed" => reply.build(&((REGISTRY, ObjectPath::try_from(ROOT)?),)),
+            "Embed" => reply.build(&((OWN_NAME, ObjectPath::try_from(ROOT)?),)),
             "GetRegisteredEvents" => reply.build(&Vec::<(&str, &str)>::new()),
             _ => Message::error(&header, "org.freedesktop.DBus.Error.UnknownMethod").build(&()),
         }

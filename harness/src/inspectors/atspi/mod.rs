@@ -18,7 +18,7 @@ use super::interface::{Inspector, to_area, window_of, within};
 use crate::display::{OpenWindow, Windows};
 use crate::sandbox::paths::outside_path;
 use crate::target::Output;
-use bus::{Bus, DAEMON, ROOT};
+use bus::{Bus, DAEMON, OWN_NAME, ROOT};
 use node::Node;
 
 /// `WebKit` has the plug of each page below this path. Only GTK's own bridge would be told of them.
@@ -118,7 +118,7 @@ impl AtSpi {
                 for name in body
                     .deserialize::<Vec<String>>()?
                     .into_iter()
-                    .filter(|name| name.starts_with(':'))
+                    .filter(|name| name.starts_with(':') && name != OWN_NAME)
                 {
                     self.add(0, [name, ROOT.into()], &[Query::Children, Query::Plugs]);
                 }
@@ -189,7 +189,7 @@ impl AtSpi {
         windows: &Windows,
         answer: &mut Vec<u8>,
     ) {
-        let window = window.or_else(|| window_of(node.area?, windows));
+        let window = window.or_else(|| outermost(node, windows));
         if let (Some(window), Some(area), Some(role)) = (window, node.area, node.role()) {
             let record = node.record(role);
             if role != Role::Label || !record.text.trim_ascii().is_empty() {
@@ -208,6 +208,24 @@ impl AtSpi {
             self.write(&self.nodes[*child], (window, depth), windows, answer);
         }
     }
+}
+
+/// The window that a node fills or lies in, at the place where its program takes it to be. `AccessKit` knows
+/// that place only once the window has been moved.
+fn outermost(node: &Node, windows: &Windows) -> Option<OpenWindow> {
+    let area = node.area?;
+    let has_size =
+        |one: &&OpenWindow| (one.area.width, one.area.height) == (area.width, area.height);
+    let filled = windows
+        .managed
+        .iter()
+        .rev()
+        .filter(has_size)
+        .min_by_key(|one| one.area != area);
+    let filled = filled.filter(|_| node.role() == Some(Role::Window));
+    filled
+        .map(|window| OpenWindow { area, ..*window })
+        .or_else(|| window_of(area, windows))
 }
 
 impl Inspector for AtSpi {
