@@ -21,6 +21,8 @@ const SLOW_START: Duration = Duration::from_secs(3);
 const PROBE_ACTIONS: usize = 10;
 /// Two restarts may agree on something by chance. Each further round adds one.
 const ROUNDS: usize = 3;
+/// A smaller difference is in the rounding of a preview or an edge, since no two letters are so alike.
+const FEWEST_PIXELS: usize = 4;
 
 struct Sample {
     result: RunResult,
@@ -249,8 +251,10 @@ fn visible_difference(restarts: &[Sample], sample: &Sample) -> Option<String> {
                 && others.iter().all(|other| pixel(other, *index) == expected)
         };
         let mut pixels = (0..first.screen.bytes.len() / 4).filter(differs);
-        if let Some(index) = pixels.next() {
-            let (count, width) = (1 + pixels.count(), usize::from(first.screen.width));
+        if let Some(index) = pixels.next()
+            && let count @ FEWEST_PIXELS.. = 1 + pixels.count()
+        {
+            let width = usize::from(first.screen.width);
             return Some(format!(
                 "a probe's screen differs from a restart's in {count} pixels, from {}, {} on",
                 index % width,
@@ -296,7 +300,10 @@ mod tests {
     use crate::Coverage;
 
     fn made_up(outcome: Outcome, shades: [u8; 2], hits: &[(u32, u8)]) -> Sample {
-        let bytes = shades.iter().flat_map(|shade| [*shade; 4]).collect();
+        let bytes = shades
+            .iter()
+            .flat_map(|shade| [*shade; 4 * FEWEST_PIXELS])
+            .collect();
         Sample {
             result: RunResult {
                 actions: 1,
@@ -304,7 +311,7 @@ mod tests {
                 ..RunResult::of(outcome)
             },
             screen: Screenshot {
-                width: 2,
+                width: 8,
                 height: 1,
                 bytes,
                 pointer: (0, 0),
@@ -331,7 +338,7 @@ mod tests {
         assert!(
             compare(Outcome::Ok, [5, 1], &[(1, 1)])
                 .unwrap()
-                .contains("1 pixels")
+                .contains("4 pixels")
         );
         assert!(
             compare(Outcome::Ok, [0, 1], &[(3, 1)])

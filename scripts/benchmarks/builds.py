@@ -21,9 +21,9 @@ FIXTURES = {
     "sinks": f'install_packages libsqlite3-dev; gcc -O2 -s fixtures/sinks_gtk.c {GTK} -lsqlite3 -o "$1"',
     "states": f'gcc -O2 -s fixtures/states_gtk.c {GTK} -o "$1"',
     "crowd": f'gcc fixtures/crowd_gtk.c {GTK} -o "$1"',
-    "shelf.py": 'install_packages gir1.2-gtk-3.0 python3-gi python3-pyqt5 python3-tk; cp fixtures/shelf.py "$1"',
-    "shelf": """install_packages chromium default-jdk gir1.2-gtk-3.0 gir1.2-webkit2-4.1 python3-gi qml-qt6 \\
-            qml6-module-{qtqml-workerscript,qtquick,qtquick-controls,qtquick-templates,qtquick-window}
+    "shelf": """install_packages chromium default-jdk gir1.2-gtk-3.0 gir1.2-webkit2-4.1 python3-gi \\
+            python3-pyqt5 python3-tk qml-qt6 qml6-module-qtqml-workerscript \\
+            qml6-module-qtquick{,-controls,-templates,-window}
         mkdir -p "$1"; cp fixtures/shelf.* "$1"; javac -d "$1" fixtures/Shelf.java""",
     "unruly": 'install_packages libxcb1-dev; gcc fixtures/unruly.c -lxcb -o "$1"',
     "bare-aarch64": """install_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross

@@ -41,7 +41,7 @@ FEATURES = "widgets untried screens checkpoints trimming quit strings operands r
 # Each is a package, followed by its program if that has another name.
 TRIAL = """dia gimp geany gnumeric mate-calc drawing gnome-calculator gnome-text-editor librecad kcalc kolourpaint
     designer-qt6:/usr/lib/qt6/bin/designer umbrello:umbrello5 x11-apps:xcalc xfig fluid wxhexeditor:wxHexEditor idle
-    grafx2 tuxpaint"""
+    grafx2 tuxpaint jedit kontrast yelp"""
 
 
 class Row(NamedTuple):
@@ -104,12 +104,19 @@ add(Row("long-queue", reviews.long_queue, "seconds", seeds=1, packages="librecad
 figures = "seconds, share_of_campaign <= 1"
 add(Row("coverage", reviews.coverage, figures, seeds=1, packages="mousepad", compared=False))
 
-# Python
-for name in ("tk", "gtk", "qt"):
-    add(Row(f"python.{name}", f"-g -V 60 -- /usr/bin/python3 @shelf.py {name}", "confirmed == 3", compared=False))
-for name in ("drawing", "idle"):
-    figures, flags = "edges_found, bitmap_cvg, confirmed, actions_per_sec/off >= 0.5", f"-V 60 -- /usr/bin/{name}"
-    add(Row(f"python.{name}", f"-g {flags}", figures, {"off": f"-g -n {flags}"}, packages=name, compared=False))
+# Other languages. Each fixture has three bugs, and the one in QML has a fourth.
+SHELVES = {
+    **{name: f"/usr/bin/python3 @shelf/shelf.py {name}" for name in ("tk", "gtk", "qt", "webkit")},
+    "swing": "java -cp @shelf Shelf",
+    "qml": "/usr/lib/qt6/bin/qml @shelf/shelf.qml",
+    "chromium": "chromium --app=file://@shelf/shelf.html",
+}
+for name, command in SHELVES.items():
+    figures = f"findings == {3 + (name == 'qml')}, confirmed, seconds_to_last_finding, actions_per_sec"
+    add(Row(f"languages.{name}", f"-g -V 60 -- {command}", figures, compared=False))
+for name, command in procedures.PROGRAMS.items():
+    figures = "reached, blind_reached, confirmed, actions_per_sec, speed_against_blind >= 0.5"
+    add(Row(f"languages.{name}", partial(procedures.against_blind, command), figures, packages=name, compared=False))
 
 # The engine
 for script, reset in product(("mate-calc-raw", "mate-calc-square.pf"), ("snapshot", "fork", "restart")):

@@ -28,6 +28,14 @@ LIB = ROOT / "scripts/lib"
 WINDOWS = "dumpsys window windows; dumpsys window displays"
 WIDGETS = f"{WINDOWS}; f=/data/local/tmp/dump; rm -f $f; uiautomator dump $f; cat $f; {WINDOWS}"
 TAPS = {"point": ("5 5", f"input tap 5 68; {WINDOWS}"), "widget": ('"Connect"', f"input tap 500 400; {WIDGETS}")}
+# The package and the command of a real program in each language.
+PROGRAMS = {
+    "drawing": "/usr/bin/drawing",
+    "idle": "/usr/bin/idle",
+    "logisim": "java -jar /usr/bin/logisim",
+    "kontrast": "kontrast",
+    "yelp": "yelp help:mate-calc",
+}
 
 
 def replays(script: str, arguments: str, run: Run) -> Metrics:
@@ -77,6 +85,23 @@ def sooner(application: str, run: Run) -> Metrics:
         raise MeasurementError("`pixelfuzz coverage` printed no number of blocks")
     agreement = campaign["direct_agreement"] if is_direct else 100
     return {"blocks": sum(map(int, counts)), "agreement_percent": agreement}
+
+
+def against_blind(command: str, run: Run) -> Metrics:
+    """Compares a campaign with one that has no coverage, by the lines or blocks that their queues reach."""
+    guided, blind = (run.fuzz(f"-g {flag} -V 60 -- {command}") for flag in ("", "-n"))
+
+    def reached(campaign: Campaign) -> float:
+        summaries = run.pixelfuzz("coverage --missed 0", campaign.folder).stdout.splitlines()
+        # The first count after the functions is that of blocks, or else that of lines.
+        return sum(int(count) for line in summaries for count in re.findall(r"functions \S+, (\d+) of", line))
+
+    return {
+        "reached": reached(guided),
+        "blind_reached": reached(blind),
+        "speed_against_blind": guided["actions_per_sec"] / blind["actions_per_sec"],
+        **{metric: guided[metric] for metric in ("confirmed", "actions_per_sec")},
+    }
 
 
 def known_bugs(scripts: list[Path], run: Run) -> Metrics:

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import shlex
 import shutil
 import threading
@@ -55,7 +56,7 @@ class Run:
             for word in shlex.split(argument):
                 if words and words[-1] in DURATIONS and "--" not in words:
                     word = str(self.scaled(int(word)))
-                words.append(str(fixture(word[1:])) if word.startswith("@") and word[1:] in FIXTURES else word)
+                words.append(re.sub(r"@([\w-]+)", lambda m: str(fixture(m[1])) if m[1] in FIXTURES else m[0], word))
         return words
 
     def execute(self, *arguments: Argument, stdin: str = "", allow: Container[int] = (0,)) -> Output:

@@ -114,3 +114,22 @@ fn webkit_has_named_widgets_and_the_errors_of_its_page() {
         .says(&["accessibility", "uncaught TypeError", "shelf.js:14"]);
     assert!(!shown.stdout.contains("hidden"), "{shown:#?}");
 }
+
+#[test]
+fn what_is_typed_into_a_frame_may_be_a_password() {
+    let dir = TestDir::new();
+    dir.write("page.html", "<input id=plain><iframe srcdoc='<body style=margin:0><input type=password style=height:99vh;width:99vw>'></iframe>");
+    let page = format!("--app=file://{}", dir.path("page.html").display());
+    for (widget, is_masked) in [("plain", false), ("canvas", true)] {
+        dir.script(&format!("{widget}.pf"), &clicks(widget));
+        let shown = dir.ok(
+            &format!("replay -n --widgets {SERVICES} {widget}.pf"),
+            &["chromium", &page],
+        );
+        assert_eq!(
+            shown.stdout.contains("focused, masked"),
+            is_masked,
+            "{shown:#?}"
+        );
+    }
+}

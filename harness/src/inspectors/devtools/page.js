@@ -33,7 +33,7 @@ Object.assign(globalThis, {
         slider: "slider range",
         tab: "tab",
         list: "listbox tree grid",
-        canvas: "canvas",
+        canvas: "canvas iframe webview",
       }).flatMap(([role, words]) => words.split(" ").map((word) => [word, role])),
     );
 
@@ -175,6 +175,12 @@ Object.assign(globalThis, {
       }
 
       visit(document.body, viewport, 1, "", "");
+      // Keys that go to a frame or to a dialog of the browser's may be those of a password.
+      const isKnown = found.some(({ role, flags }) => role !== "canvas" && flags.includes("focused"));
+      if (!document.hasFocus() || (!isKnown && document.activeElement?.matches(":not(body, canvas)"))) {
+        const [area, names] = [[x, y, 2, 2].map(Math.round), ["unread field", "", "", ""]];
+        found.push({ role: "label", flags: ["focused", "masked"], depth: 1, area, element: null, names, text: "" });
+      }
       return { title: cut(document.title), window: [screenX, screenY, outerWidth, outerHeight], widgets: found };
     }
 
