@@ -55,9 +55,6 @@ proptest! {
 
     #[test]
     fn the_parser_of_records_uses_bytes_up(bytes in prop::collection::vec(prop_oneof![0..3_u8, any::<u8>()], 0..200)) {
-        let (mut rest, mut left) = (&bytes[..], bytes.len());
-        while Record::read(&mut rest).is_some() {
-            prop_assert!(std::mem::replace(&mut left, rest.len()) > rest.len());
-        }
+        prop_assert!(Record::all_in(&bytes).take(bytes.len() + 1).count() <= bytes.len());
     }
 }

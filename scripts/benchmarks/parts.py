@@ -111,12 +111,12 @@ SHELVES = {
     "qml": "/usr/lib/qt6/bin/qml @shelf/shelf.qml",
     "chromium": "chromium --app=file://@shelf/shelf.html",
 }
-for name, command in SHELVES.items():
+for name, target in SHELVES.items():
     figures = f"findings == {3 + (name == 'qml')}, confirmed, seconds_to_last_finding, actions_per_sec"
-    add(Row(f"languages.{name}", f"-g -V 60 -- {command}", figures, compared=False))
-for name, command in procedures.PROGRAMS.items():
+    add(Row(f"languages.{name}", f"-g -V 60 -- {target}", figures, compared=False))
+for name, target in procedures.PROGRAMS.items():
     figures = "reached, blind_reached, confirmed, actions_per_sec, speed_against_blind >= 0.5"
-    add(Row(f"languages.{name}", partial(procedures.against_blind, command), figures, packages=name, compared=False))
+    add(Row(f"languages.{name}", partial(procedures.against_blind, target), figures, packages=name, compared=False))
 
 # The engine
 for script, reset in product(("mate-calc-raw", "mate-calc-square.pf"), ("snapshot", "fork", "restart")):

@@ -130,7 +130,10 @@ mod tests {
             ..ListedSources::default()
         };
         let own = |cover: &[&str]| {
-            let all = own_packages(&listed, &Vec::from_iter(cover.iter().map(OsString::from)));
+            let all = own_packages(
+                &listed,
+                &cover.iter().map(OsString::from).collect::<Vec<_>>(),
+            );
             let modules = all
                 .iter()
                 .map(|(location, name)| Package::module(location, name).display().to_string());

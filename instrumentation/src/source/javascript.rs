@@ -46,8 +46,10 @@ fn scripts_in(page: &[u8]) -> Vec<Range<usize>> {
 fn is_block(node: Node, parent: Node) -> bool {
     let is_field = |name| parent.child_by_field_name(name) == Some(node);
     match (node.kind(), parent.kind()) {
-        ("statement_block" | "empty_statement" | "import_statement" | "export_statement", _)
-        | ("function_declaration" | "generator_function_declaration", _) => false,
+        ("statement_block" | "empty_statement" | "import_statement" | "export_statement", _) => {
+            false
+        }
+        (kind, _) if kind.ends_with("function_declaration") => false,
         (_, "arrow_function") => is_field("body"),
         (_, "ternary_expression") => is_field("consequence") || is_field("alternative"),
         (_, "binary_expression") => {
@@ -145,7 +147,7 @@ fn read_tree(
                 });
             }
             "identifier" | "property_identifier" => {
-                _ = file.functions[function].mentions.insert(text(node))
+                _ = file.functions[function].mentions.insert(text(node));
             }
             "string_fragment" => file
                 .strings
@@ -181,7 +183,7 @@ mod tests {
             String::from_utf16_lossy(&compiled[usize::try_from(*position).unwrap()..][..3])
         };
         assert_eq!(
-            Vec::from_iter(script.blocks.iter().map(word)),
+            script.blocks.iter().map(word).collect::<Vec<_>>(),
             ["let", "con", "b ?", "'ye", "g()"]
         );
         assert_eq!(script.ends.last(), Some(&(compiled.len() as u64)));

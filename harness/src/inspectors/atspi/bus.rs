@@ -8,6 +8,7 @@ use std::os::unix::net::{SocketAddr, UnixStream};
 
 use serde::Serialize;
 use zbus::message::{PrimaryHeader, Type};
+use zbus::names::MemberName;
 use zbus::{DynamicType, Message, ObjectPath, Variant};
 
 use crate::inspectors::channel::Channel;
@@ -98,7 +99,7 @@ impl Bus {
         let header = call.header();
         let (reply, method) = (
             Message::method_return(&header),
-            header.member().map(|name| name.as_str()),
+            header.member().map(MemberName::as_str),
         );
         self.is_used |= method == Some("GetAddress");
         match method.unwrap_or_default() {

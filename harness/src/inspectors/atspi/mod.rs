@@ -107,7 +107,9 @@ impl AtSpi {
                 is_in_list: self.nodes[parent].role() == Some(Role::List),
                 ..Node::default()
             });
-            queries.iter().for_each(|query| self.query(index, *query));
+            for query in queries {
+                self.query(index, *query);
+            }
         }
     }
 
@@ -168,7 +170,7 @@ impl AtSpi {
                 }
             }
             Query::Extents => {
-                node.area = to_area(body.deserialize::<(i32, i32, i32, i32)>()?.into())
+                node.area = to_area(body.deserialize::<(i32, i32, i32, i32)>()?.into());
             }
             Query::Name => node.name = body.deserialize::<Variant>()?.try_into()?,
             Query::Attributes => {

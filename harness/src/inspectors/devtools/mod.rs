@@ -170,7 +170,7 @@ impl DevTools {
         match message["method"].as_str() {
             Some("Target.attachedToTarget") => self.attach(event),
             Some("Target.detachedFromTarget") => {
-                self.pages.retain(|page| event["sessionId"] != page.session)
+                self.pages.retain(|page| event["sessionId"] != page.session);
             }
             Some("Runtime.executionContextCreated") if event["context"]["name"] == WORLD => {
                 let (context, mut pages) = (&event["context"], self.pages.iter_mut());
@@ -182,7 +182,7 @@ impl DevTools {
                 }
             }
             Some("Runtime.exceptionThrown") => {
-                output.add(&errors::describe(&event["exceptionDetails"]))
+                output.add(&errors::describe(&event["exceptionDetails"]));
             }
             Some(_) => {}
             None => match message["id"]

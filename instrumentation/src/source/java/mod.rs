@@ -159,3 +159,80 @@ fn callees(class: &Class, bytes: &[u8], code: &Code) -> impl Iterator<Item = Str
         class.text(class.reference(class.reference(index, 1)?, 0)?)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// The class `A` with the one method `A`, which has this code, these frames and these lines.
+    fn class_with(code: &[u8], frames: &[u8], lines: &[u8]) -> Package {
+        let counted =
+            |bytes: &[u8]| [&u32::try_from(bytes.len()).unwrap().to_be_bytes(), bytes].concat();
+        let body = [
+            b"\0\0\0\0",
+            &counted(code)[..],
+            b"\0\0\0\x02\0\x04",
+            &counted(frames),
+            b"\0\x05",
+            &counted(lines),
+        ];
+        let parts = [
+            b"\xca\xfe\xba\xbe\0\0\0\x34\0\x06\x01\0\x01A\x07\0\x01\x01\0\x04Code",
+            &b"\x01\0\x0dStackMapTable\x01\0\x0fLineNumberTable"[..],
+            b"\0\0\0\x02\0\0\0\0\0\0\0\x01\0\0\0\x01\0\x01\0\x01\0\x03",
+            &counted(&body.concat()),
+            b"\0\0",
+        ];
+        Package {
+            location: PathBuf::new(),
+            files: vec![parts.concat()],
+        }
+    }
+
+    #[test]
+    fn a_branch_within_a_line_has_blocks_of_its_own() {
+        // iload_0, ifeq to the last, return, return
+        let package = class_with(
+            b"\x1a\x99\0\x04\xb1\xb1",
+            b"\0\x01\x05",
+            b"\0\x01\0\0\0\x07",
+        );
+        let (file, mut count) = (package.describe(), 0);
+        assert_eq!(
+            file.statements()
+                .map(|block| file.line_at(block))
+                .collect::<Vec<_>>(),
+            [7; 3]
+        );
+        let [(_, copy)] = &package.with_probes(&mut count)[..] else {
+            panic!("one class was given")
+        };
+        let class = Class::parse(copy).unwrap();
+        assert_eq!(
+            (count, &class.methods[0].code[8..12]),
+            (3, &b"\x1a\x99\0\x0c"[..])
+        );
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+        #[test]
+        fn a_damaged_class_has_a_probe_for_each_block(
+            code in prop::collection::vec(prop_oneof![0..8_u8, 153..202_u8], 0..24),
+            frames in prop::collection::vec(prop_oneof![0..9_u8, 246..=255_u8], 0..12),
+            lines in prop::collection::vec(0..3_u8, 0..12),
+        ) {
+            let (package, mut count) = (class_with(&code, &frames, &lines), 0);
+            for (_, copy) in package.with_probes(&mut count) {
+                prop_assert!(Class::parse(&copy).is_some());
+            }
+            prop_assert_eq!(count, package.describe().statements().count());
+        }
+    }
+}

@@ -19,6 +19,6 @@ pub unsafe fn print_errors(view: Object) {
         webkit_settings_set_enable_write_console_messages_to_stdout(
             webkit_web_view_get_settings(view),
             1,
-        )
-    };
+        );
+    }
 }

@@ -41,7 +41,7 @@ pub fn report(widget: Ref, place: Place, origin: [i32; 2]) {
         shows
     };
     let from = |first: i32, count: i32| (first.max(0)..count).take(MOST_SHOWN);
-    let shown = widget.visible_area();
+    let viewport = widget.visible_area();
 
     let lines = widget
         .list_model()
@@ -54,18 +54,21 @@ pub fn report(widget: Ref, place: Place, origin: [i32; 2]) {
         });
     }
 
-    let _ = from(widget.row_at(shown.corner()), widget.row_count()).all(|row| {
+    let _ = from(widget.row_at(viewport.corner()), widget.row_count()).all(|row| {
         let shows = |column: &i32| {
             let (column, bounds) = (*column, widget.cell_bounds(row, *column, false));
             let text =
                 || shown_text(widget.render_cell(widget.cell_renderer(row, column), row, column));
             cell(bounds, widget.is_cell_selected(row, column), &text)
         };
-        let columns = from(widget.column_at(shown.corner()), widget.column_count());
+        let columns = from(widget.column_at(viewport.corner()), widget.column_count());
         columns.take_while(shows).count() > 0
     });
 
-    for row in from(widget.node_near(shown.x(), shown.y()), widget.node_count()) {
+    for row in from(
+        widget.node_near(viewport.x(), viewport.y()),
+        widget.node_count(),
+    ) {
         let text = || {
             let (renderer, node) = (widget.tree_renderer(), widget.node_path(row).node());
             shown_text(renderer.render_node(widget, node, false, false, true, row, false))

@@ -1,9 +1,5 @@
 //! The classes and members of AWT and Swing that the adapter uses.
-#![expect(
-    clippy::too_many_arguments,
-    clippy::fn_params_excessive_bools,
-    reason = "these are Swing's signatures"
-)]
+#![expect(clippy::too_many_arguments, reason = "these are Swing's signatures")]
 
 use crate::java::jni::{Ref, java_members};
 
