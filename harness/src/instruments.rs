@@ -29,6 +29,8 @@ pub struct Instruments {
     can_watch: bool,
     toolkit: Option<Toolkit>,
     has_web_views: bool,
+    /// Whether the application's process only shows the pages that are covered.
+    is_only_a_browser: bool,
 }
 
 impl Instruments {
@@ -44,6 +46,7 @@ impl Instruments {
             can_watch: false,
             toolkit: None,
             has_web_views: false,
+            is_only_a_browser: false,
         })
     }
 
@@ -61,8 +64,9 @@ impl Instruments {
         self.stacks = Stacks::new(&self.files, has_runtime, settings);
         target.cover_in_emulator(&self.files, &self.edges);
         let emulator = target.emulator();
-        // QEMU does not run code that has changed, nor single steps.
-        self.can_watch = has_runtime && emulator.is_none();
+        // QEMU does not run code that has changed, nor single steps. A page's scripts are in another process.
+        self.is_only_a_browser = modules.has_pages && !modules.sources.is_empty();
+        self.can_watch = has_runtime && emulator.is_none() && !self.is_only_a_browser;
 
         let text = |path: &PathBuf| path.to_string_lossy().into_owned();
         let read = |path: &PathBuf| std::fs::read(outside_path(path)).ok();
@@ -159,7 +163,9 @@ impl Instruments {
 
     /// Has a process note the texts that its own code compares.
     pub fn note_comparisons(&self, process: Pid) {
-        self.runtime.note_comparisons(process, &self.files);
+        if !self.is_only_a_browser {
+            self.runtime.note_comparisons(process, &self.files);
+        }
     }
 
     /// Makes the watcher log the checks in a process's own code, once it is armed.

@@ -155,7 +155,9 @@ impl<'a> SelfCheck<'a> {
             };
             let sample = finish(self.device.resume(checkpoint)?, after, clock)?;
             self.device.release(checkpoint)?;
-            if let Some(mismatch) = difference(&probe.restarts, &sample, self.noise()) {
+            if let Some(mismatch) = difference(&probe.restarts, &sample, self.noise())
+                && difference(&plain(self.device, probe)?, &sample, self.noise()).is_some()
+            {
                 return Ok(Some(mismatch));
             }
         }
@@ -174,7 +176,10 @@ impl<'a> SelfCheck<'a> {
                 run.step(action)?;
             }
             run.screen()?;
-            if let Some(mismatch) = visible_difference(&probe.restarts, &finish(run, &[], clock)?) {
+            let sample = finish(run, &[], clock)?;
+            if let Some(mismatch) = visible_difference(&probe.restarts, &sample)
+                && visible_difference(&plain(self.device, probe)?, &sample).is_some()
+            {
                 return Ok(Some(mismatch));
             }
         }
@@ -196,6 +201,12 @@ impl<'a> SelfCheck<'a> {
         }
         Ok(())
     }
+}
+
+/// A run without the feature that is being checked. The snapshot may be of a start that the restarts have
+/// not shown, and the feature is not to blame for that.
+fn plain(device: &mut dyn Device, probe: &Probe) -> Result<[Sample; 1]> {
+    Ok([sample(device, &probe.actions)?])
 }
 
 fn sample(device: &mut dyn Device, actions: &[Action]) -> Result<Sample> {

@@ -41,7 +41,7 @@ FEATURES = "widgets untried screens checkpoints trimming quit strings operands r
 # Each is a package, followed by its program if that has another name.
 TRIAL = """dia gimp geany gnumeric mate-calc drawing gnome-calculator gnome-text-editor librecad kcalc kolourpaint
     designer-qt6:/usr/lib/qt6/bin/designer umbrello:umbrello5 x11-apps:xcalc xfig fluid wxhexeditor:wxHexEditor idle
-    grafx2 tuxpaint jedit kontrast yelp"""
+    grafx2 tuxpaint logisim kontrast yelp"""
 
 
 class Row(NamedTuple):
@@ -186,7 +186,10 @@ add(Row("minimize", procedures.minimize, f"actions <= 5, {TIME}"))
 add(Row("findings", "-g -V 300 -- mate-calc", f"confirmed >= 1, unreproduced == 0, {TRIAGE}", seeds=1, compared=False))
 figures = "from_snapshot == 1, actions_per_sec, bitmap_cvg, screens_found, confirmed, unreproduced == 0"
 for name, _, program in (entry.partition(":") for entry in TRIAL.split()):
-    how, package = partial(procedures.trial, name, program or name), f"{name} libgl1-mesa-dri xfonts-75dpi"
+    how, package = (
+        partial(procedures.trial, name, program or procedures.PROGRAMS.get(name, name)),
+        f"{name} libgl1-mesa-dri xfonts-75dpi",
+    )
     add(Row(f"trial.{name}", how, figures, seeds=1, packages=package, compared=False))
 
 # Other modes

@@ -30,8 +30,8 @@ WIDGETS = f"{WINDOWS}; f=/data/local/tmp/dump; rm -f $f; uiautomator dump $f; ca
 TAPS = {"point": ("5 5", f"input tap 5 68; {WINDOWS}"), "widget": ('"Connect"', f"input tap 500 400; {WIDGETS}")}
 # The package and the command of a real program in each language.
 PROGRAMS = {
-    "drawing": "/usr/bin/drawing",
-    "idle": "/usr/bin/idle",
+    "drawing": "drawing",
+    "idle": "idle",
     "logisim": "java -jar /usr/bin/logisim",
     "kontrast": "kontrast",
     "yelp": "yelp help:mate-calc",
@@ -89,7 +89,7 @@ def sooner(application: str, run: Run) -> Metrics:
 
 def against_blind(command: str, run: Run) -> Metrics:
     """Compares a campaign with one that has no coverage, by the lines or blocks that their queues reach."""
-    guided, blind = (run.fuzz(f"-g {flag} -V 60 -- {command}") for flag in ("", "-n"))
+    guided, blind = (run.fuzz(f"-g {flag} -V 60 -- /usr/bin/{command}") for flag in ("", "-n"))
 
     def reached(campaign: Campaign) -> float:
         summaries = run.pixelfuzz("coverage --missed 0", campaign.folder).stdout.splitlines()
@@ -261,7 +261,8 @@ def android_campaign(run: Run) -> Metrics:
 
 def trial(package: str, command: str, run: Run) -> Metrics:
     """Fuzzes Debian's build of an application, and finishes the triage. TRIAL_KEEP saves the findings' scripts."""
-    campaign = run.fuzz(f"-g -V {os.environ.get('TRIAL_SECONDS', '600')} --", Path("/usr/bin", command))
+    program, *arguments = command.split()
+    campaign = run.fuzz(f"-g -V {os.environ.get('TRIAL_SECONDS', '600')} --", Path("/usr/bin", program), arguments)
     run.pixelfuzz("triage", campaign.folder)
     for folder, finding in campaign.confirmed().items() if "TRIAL_KEEP" in os.environ else []:
         version = execute("dpkg-query", "-W", "-f", "${Version}", package).stdout

@@ -28,7 +28,7 @@ fn tk_has_the_lines_of_the_start_of_handlers_and_of_threads() {
         &[PYTHON, "-I", "-X", "dev", SHELF, "tk"],
     )
     .says(&["coverage: lines (", " in shelf.py)"])
-    .prints(&["shelf.py: 5 of 11 functions", "with_gtk (shelf.py:"]);
+    .prints(&["shelf.py: 5 of 12 functions", "with_gtk (shelf.py:"]);
     let lines = lines_in(&dir.read("lines.info"));
     for (text, has_run) in [
         ("import threading", true),

@@ -18,7 +18,8 @@ active() { xdotool getactivewindow 2>/dev/null; }
 managed() { xdotool search --onlyvisible --desktop "$(xdotool get_desktop)" --name '' 2>/dev/null; }
 size() { xdotool getwindowgeometry "$1" | awk '$1 == "Geometry:" { print $2 }'; }
 in_status() { awk -v key="$1:" '$1 == key { print $2 }' "/proc/$owner/status"; }
-has_our_home() { grep -sqxzF "HOME=$home" "/proc/$1/environ"; }
+# Chromium overwrites its environment, so a child counts too.
+has_our_home() { grep -sqxzF "HOME=$home" "/proc/$1/environ" || grep -sqx "PPid:.$$" "/proc/$1/status"; }
 # A window that names no process gets the benefit of the doubt.
 is_ours() { has_our_home "$(xdotool getwindowpid "$1" 2>/dev/null || echo "$process")"; }
 
