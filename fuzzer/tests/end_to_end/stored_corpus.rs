@@ -54,8 +54,9 @@ fn the_search_begins_at_once_beside_a_long_queue_whose_best_entries_go_first() {
         );
     }
     dir.script("queue/id:000200,src:000000,op:walk,+cov", SHOWS_NEW_BUG);
+    // A search that aims at widgets would find this bug by itself.
     dir.ok(
-        "-i queue -o out -g -s 1 -E 8 --without solving",
+        "-i queue -o out -g -s 1 -E 8 --without solving,widgets",
         &["./tally"],
     )
     .prints(&["of 201 stored entries"]);
