@@ -77,3 +77,17 @@ fn each_button_of_a_hidden_sequence_reaches_a_new_line() {
         );
     }
 }
+
+#[test]
+fn each_start_draws_the_same_pixels() {
+    let dir = TestDir::new();
+    dir.script("case.pf", &clicks("Kim; Greet"));
+    let pictures = ["a", "b", "c"].map(|name| {
+        dir.ok(
+            &format!("replay -n case.pf --screenshots {name}"),
+            &[VIEWERS[1], SHELF],
+        );
+        std::fs::read(dir.path(&format!("{name}/case.pf.png"))).unwrap()
+    });
+    assert!(pictures.iter().all(|one| *one == pictures[0]));
+}

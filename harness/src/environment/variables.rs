@@ -74,7 +74,7 @@ pub(super) fn fixed() -> impl Iterator<Item = (&'static str, &'static str)> {
         .chain(FIXED)
 }
 
-const FIXED: [(&str, &str); 16] = [
+const FIXED: [(&str, &str); 17] = [
     // There are no desktop services to talk to.
     ("DBUS_SESSION_BUS_ADDRESS", "disabled:"),
     ("DBUS_SYSTEM_BUS_ADDRESS", "disabled:"),
@@ -88,6 +88,8 @@ const FIXED: [(&str, &str); 16] = [
     ("GSK_RENDERER", "cairo"),
     // Qt would take random numbers straight from the processor.
     ("QT_NO_CPU_FEATURE", "rdrnd"),
+    // Qt 6 would seed its hashes from the kernel, and Qt Quick then draws its letters a little differently.
+    ("QT_HASH_SEED", "0"),
     // Qt's critical messages look like any others, and may go to the journal.
     (
         "QT_MESSAGE_PATTERN",
