@@ -77,7 +77,12 @@ impl Instruments {
         let mut strings: Vec<_> = (binaries.filter_map(read))
             .flat_map(|file| strings_in(&file))
             .collect();
-        let literals = modules.sources.iter().flat_map(|(_, file)| &file.strings);
+        let of_qml = modules.qml.iter().flat_map(|qml| &qml.sources);
+        let literals = modules
+            .sources
+            .iter()
+            .chain(of_qml)
+            .flat_map(|(_, file)| &file.strings);
         strings.extend(literals.collect::<BTreeSet<_>>().into_iter().cloned());
         let foreign = emulator.filter(|emulator| emulator.is_foreign());
         let mut description = Description {
@@ -94,7 +99,7 @@ impl Instruments {
             sources: &modules.sources,
             has_pages: modules.has_pages,
             reports: &self.script_reports,
-            qml_size: modules.qml_size,
+            qml: modules.qml.as_ref(),
             emulator,
             afl_size,
             runtime: has_runtime.then_some(&self.runtime),

@@ -54,6 +54,20 @@ impl Program {
 }
 
 fn locate(role: &str, program: &OsStr, settings: &Settings) -> Result<PathBuf> {
+    let is_jar = Path::new(program)
+        .extension()
+        .is_some_and(|suffix| suffix == "jar");
+    let is_archive = || {
+        std::fs::read(Path::new(&settings.directory).join(program))
+            .is_ok_and(|bytes| bytes.starts_with(b"PK"))
+    };
+    if is_jar && is_archive() {
+        let name = program.display();
+        return Err(Error::new(format!(
+            "{role} {name} is an archive of Java's, and no program"
+        ))
+        .cure("Put `java -jar` before it."));
+    }
     if let Ok(path) = which::which_in(program, std::env::var_os("PATH"), &settings.directory) {
         return Ok(path);
     }

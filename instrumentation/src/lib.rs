@@ -34,7 +34,7 @@ pub use pixelfuzz_protocol::{CONTROL_SIGNAL, direct, lines::INSTALLED_QML, widge
 pub use runtime::{Runtime, Sleeper};
 pub use segment::release_when_unused;
 pub use snapshot::{Snapshot, end_image_loaders};
-pub use source::{Language, Package, Script, SourceFile, SourceFunction, archive_of};
+pub use source::{Language, Package, Script, SourceFile, SourceFunction, archive_of, qt_resources};
 pub use strings::strings_in;
 pub use toolkits::Answer;
 

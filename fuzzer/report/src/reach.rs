@@ -159,7 +159,11 @@ impl Reach {
                 (Some(file), Some(line)) => format!(" ({}:{line})", file_name(file)),
                 _ => String::new(),
             };
-            let unit = if self.is_source { "lines" } else { "bytes" };
+            let unit = match (self.is_source, function.size) {
+                (true, 1) => "line ",
+                (true, _) => "lines",
+                (false, _) => "bytes",
+            };
             printable(&format!("{:7} {unit}  {name}{place}", function.size))
         })
     }

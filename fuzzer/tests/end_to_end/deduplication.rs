@@ -18,6 +18,17 @@ pub fn write_cases(dir: &TestDir, scripts: &[&str]) {
     }
 }
 
+/// A script that expects a text in the widget `status` after each list of actions.
+pub fn with_statuses(steps: &[(&str, &str)]) -> String {
+    let step = |(actions, status): &(&str, &str)| {
+        format!(
+            "{}; expect \"status\" contains \"{status}\"",
+            clicks(actions)
+        )
+    };
+    steps.iter().map(step).collect::<Vec<_>>().join("; ")
+}
+
 pub fn clicks(script: &str) -> String {
     let line = |part: &str| {
         if part.contains(' ') {

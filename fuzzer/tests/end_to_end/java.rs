@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::deduplication::{clicks, field, replay_all};
+use crate::deduplication::{clicks, field, replay_all, with_statuses};
 use crate::findings::{campaign, folder, only_finding, script_reproduces};
 use crate::support::TestDir;
 
@@ -32,6 +32,9 @@ fn the_lines_of_a_jar_lead_to_its_source() {
     dir.tool(&["jar", "cfe", "a shelf.jar", "Shelf", "-C", "classes", "."])
         .with_status(0);
     dir.script("case.pf", &clicks("Oak; Elm"));
+    dir.run("replay case.pf", &["./a shelf.jar"])
+        .with_status(2)
+        .says(&["Put `java -jar` before it."]);
     dir.ok(
         "coverage case.pf --lcov lines.info",
         &["java", "-jar", "a shelf.jar"],
@@ -99,13 +102,7 @@ fn swing_has_named_widgets_and_does_the_same_with_real_and_direct_input() {
         ("Places; B2", "Row 1"),
         ("Genres; Poems; Reader", "Poems"),
     ];
-    let steps = steps.map(|(actions, status)| {
-        format!(
-            "{}; expect \"status\" contains \"{status}\"",
-            clicks(actions)
-        )
-    });
-    dir.script("case.pf", &steps.join("; "));
+    dir.script("case.pf", &with_statuses(&steps));
     for input in ["real", "direct"] {
         let shown = dir
             .ok(&format!("replay case.pf --widgets --input {input}"), &FORM)
@@ -126,19 +123,22 @@ fn an_event_thread_that_is_blocked_or_busy_has_its_java_stack() {
     let scripts = [
         r#"menu "Book" "More" "Wait""#,
         r#"menu "Book" "More" "Sort""#,
+        r#"key ctrl+r; expect "status" contains "Sorry""#,
     ];
     let runs = replay_all(
         &scripts,
-        "",
+        "--criticals",
         &["java", "-cp", classes.to_str().unwrap(), "Shelf", "form"],
     );
     assert_eq!(
         field(&runs, "signature"),
         [
             json!("deadlock in Shelf.awaitReturn"),
-            json!("busy in Shelf.sortForever")
+            json!("busy in Shelf.sortForever"),
+            json!("critical: ArithmeticException in Shelf.recount")
         ]
     );
+    assert_eq!(runs[2]["outcome"], "critical");
 }
 
 #[test]

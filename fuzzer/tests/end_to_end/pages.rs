@@ -1,6 +1,6 @@
 //! Pages in Chromium and in `WebKitGTK`.
 
-use crate::deduplication::{PYTHON, clicks, field, replay_all};
+use crate::deduplication::{PYTHON, clicks, field, replay_all, with_statuses};
 use crate::support::TestDir;
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures");
@@ -21,15 +21,9 @@ fn form_and_bug() -> String {
         (r#"choose "Level" "Adult""#, "Got Adult"),
         ("Member", "Got on"),
     ];
-    let steps = steps.map(|(actions, status)| {
-        format!(
-            "{}; expect \"status\" contains \"{status}\"",
-            clicks(actions)
-        )
-    });
     format!(
         "{}; {}",
-        steps.join("; "),
+        with_statuses(&steps),
         clicks(r#"Ulysses; menu "Book" "Lend""#)
     )
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::deduplication::{PYTHON, clicks, field, replay_all};
+use crate::deduplication::{PYTHON, clicks, field, replay_all, with_statuses};
 use crate::findings::{campaign, folder, only_finding, script_reproduces};
 use crate::support::TestDir;
 
@@ -130,13 +130,7 @@ fn tk_does_the_same_with_real_and_direct_input() {
         ),
         ("Places; B2", "Kim"),
     ];
-    let steps = steps.map(|(actions, status)| {
-        format!(
-            "{}; expect \"status\" contains \"{status}\"",
-            clicks(actions)
-        )
-    });
-    dir.script("case.pf", &steps.join("; "));
+    dir.script("case.pf", &with_statuses(&steps));
     for input in ["real", "direct"] {
         dir.ok(
             &format!("replay case.pf --input {input}"),
@@ -168,4 +162,16 @@ fn a_password_stays_hidden_where_tk_does_not_answer() {
     campaign(&dir, &["key F1"], "--setup login.pf", &[PYTHON, "loop.py"]).with_status(0);
     let found = folder(&only_finding(&dir));
     dir.tool(&["grep", "-r", "sesame", &found]).with_status(1);
+}
+
+#[test]
+fn an_exception_that_the_programs_own_hook_keeps_to_itself_is_a_bug() {
+    let program = "import sys\nfrom PyQt5.QtWidgets import QApplication, QPushButton\n\
+        def fail(): return 1 / 0\n\
+        sys.excepthook = lambda *_: button.setText('Sorry')\n\
+        application, button = QApplication([]), QPushButton('Fail', clicked=fail)\n\
+        button.show()\napplication.exec()";
+    let runs = replay_all(&["Fail; Sorry"], "-n --criticals", &[PYTHON, "-c", program]);
+    assert_eq!(runs[0]["actions"], 2, "{runs:#?}");
+    assert_eq!(runs[0]["stack"][0]["function"], "fail", "{runs:#?}");
 }

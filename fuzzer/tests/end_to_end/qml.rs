@@ -1,6 +1,6 @@
 //! The items of Qt Quick, and the errors of QML.
 
-use crate::deduplication::{clicks, field, replay_all};
+use crate::deduplication::{clicks, field, replay_all, with_statuses};
 use crate::support::TestDir;
 
 const SHELF: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/shelf.qml");
@@ -17,14 +17,8 @@ fn controls_do_the_same_with_real_and_direct_input() {
         (r#"Kim; menu "Book" "Lend""#, "b2"),
         (r#"menu "Book" "More" "Ask"; Yes"#, "True"),
     ];
-    let steps = steps.map(|(actions, status)| {
-        format!(
-            "{}; expect \"status\" contains \"{status}\"",
-            clicks(actions)
-        )
-    });
     let typing = r#"set "Name" "a"; set "Name" "Ann"; set "Password" "hidden""#;
-    dir.script("case.pf", &format!("{typing}; {}", steps.join("; ")));
+    dir.script("case.pf", &format!("{typing}; {}", with_statuses(&steps)));
     for (viewer, input) in VIEWERS
         .into_iter()
         .flat_map(|one| [(one, "real"), (one, "direct")])
@@ -64,17 +58,52 @@ fn exceptions_and_binding_loops_are_bugs_with_their_lines() {
 }
 
 #[test]
-fn each_button_of_a_hidden_sequence_reaches_a_new_line() {
-    let scripts = ["Yew; Yew; Yew", "Oak; Yew; Yew", "Oak; Elm; Yew"];
+fn the_lines_that_ran_lead_to_the_source() {
+    let (dir, source) = (TestDir::new(), std::fs::read_to_string(SHELF).unwrap());
+    dir.write("ui/my shelf.qml", &source);
+    dir.script("case.pf", &clicks("Oak; Elm; Greet"));
     for viewer in VIEWERS {
-        let counts = field(
-            &replay_all(&scripts, "", &[viewer, SHELF]),
-            "coverage_count",
-        );
-        assert!(
-            counts.is_sorted_by(|one, next| one.as_u64() < next.as_u64()),
-            "{viewer}: {counts:?}"
-        );
+        dir.ok(
+            "coverage case.pf --lcov lines.info",
+            &[viewer, "ui/my shelf.qml"],
+        )
+        .says(&[" lines in my shelf.qml"]);
+        let tracefile = dir.read("lines.info");
+        for (text, count) in [
+            ("stage = 2", Some("1")),
+            ("stage = 3", Some("0")),
+            ("\"Hello\"", Some("1")),
+            ("\"Waved\"", Some("0")),
+            ("text: modelData", Some("1")),
+            ("width: 400", None),
+        ] {
+            let line = 1 + source.lines().position(|line| line.contains(text)).unwrap();
+            let found = tracefile
+                .lines()
+                .find_map(|one| one.strip_prefix(&format!("DA:{line},")));
+            assert_eq!(found, count, "{viewer}, {text}: {tracefile}");
+        }
+    }
+}
+
+#[test]
+fn an_endless_loop_is_blamed_on_its_function() {
+    let dir = TestDir::new();
+    let program = "import QtQuick 2.15
+import QtQuick.Controls 2.15
+ApplicationWindow { visible: true
+\
+        function step(n) { return n % 7 + 1 }
+\
+        function spin() { for (let n = 1; n; n = step(n)); }
+\
+        Button { text: 'Spin'; onClicked: spin() } }";
+    dir.write("loop.qml", program);
+    dir.script("case.pf", &clicks("Spin"));
+    for (viewer, flags) in VIEWERS.into_iter().zip(["-n", ""]) {
+        dir.run(&format!("replay case.pf {flags}"), &[viewer, "loop.qml"])
+            .with_status(1)
+            .says(&["spin (loop.qml:5)"]);
     }
 }
 

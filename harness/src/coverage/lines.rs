@@ -19,6 +19,11 @@ pub fn for_sources(
 ) -> Result<(Box<dyn CoverageSource>, String)> {
     let (source, unit, files): (Box<dyn CoverageSource>, _, _) = match sources[0].1.language {
         Language::Python => (Box::new(Lines::new(runtime, sources)?), "", "Python files"),
+        Language::Qml => (
+            Box::new(Lines::new(runtime, sources)?),
+            " lines",
+            "files of QML",
+        ),
         Language::JavaScript | Language::Html => (
             Box::new(ScriptBlocks::new(reports.clone(), sources)),
             " statements and branches",
@@ -68,7 +73,7 @@ impl CoverageSource for Lines {
     }
 }
 
-/// The hashed lines of QML, and the number of their entries.
+/// The hashed lines of the QML that has no known source, and the number of their entries.
 pub struct QmlLines(pub Rc<Runtime>, pub usize);
 
 impl CoverageSource for QmlLines {

@@ -14,6 +14,7 @@ use super::scripts::ScriptReports;
 use super::source::{CoverageMap, CoverageSource, RemoteMap, Shell};
 use crate::program::Emulator;
 use crate::sandbox::paths::file_name;
+use crate::target::qml::Qml;
 use crate::{CoverageMode, Description, Error, Mode, Result, Settings};
 
 /// What the first start has shown of a target on this machine.
@@ -25,8 +26,8 @@ pub struct LocalTarget<'a> {
     /// Whether it is built on Chromium, and where that reports what its pages have run.
     pub has_pages: bool,
     pub reports: &'a Rc<ScriptReports>,
-    /// The entries for the lines of its QML, if those are recorded.
-    pub qml_size: Option<usize>,
+    /// It is given if the lines of its QML are recorded.
+    pub qml: Option<&'a Qml>,
     pub emulator: Option<&'a Emulator>,
     /// The size of the map that an AFL++ build has announced.
     pub afl_size: Option<usize>,
@@ -120,9 +121,21 @@ pub fn for_local_target(
         notes[0].push_str(lines::why_not(&file_name(&files[0]), target.has_pages));
     }
     let mut note = notes.join(", plus breakpoints on ");
-    if let (Some(runtime), Some(size)) = (target.runtime, target.qml_size) {
-        sources.push(Box::new(QmlLines(runtime.clone(), size)));
-        note.push_str(", plus the lines of its QML");
+    if let Some((runtime, qml)) = target.runtime.zip(target.qml) {
+        // There is one table of lines, and its entries must follow those of the covered files.
+        if description.coverage == CoverageMode::Breakpoints && !qml.sources.is_empty() {
+            let (lines, of_lines) = lines::for_sources(runtime, target.reports, &qml.sources)?;
+            let paths = qml
+                .sources
+                .iter()
+                .map(|(path, _)| path.to_string_lossy().into());
+            description.covered_files.extend(paths);
+            sources.push(lines);
+            note = format!("{note}, plus {of_lines}");
+        } else {
+            note.push_str(", plus the lines of its QML");
+        }
+        sources.push(Box::new(QmlLines(runtime.clone(), qml.hashed_size)));
         description.has_hashed_lines = true;
     }
     Ok(describe(sources, note, description))

@@ -17,6 +17,7 @@ use crate::coverage::{scripts, wants_afl};
 use crate::inspectors::{AtSpi, DevTools};
 use crate::program::Emulator;
 use crate::sandbox::paths::file_name;
+use crate::target::qml::{self, Qml};
 use crate::target::{Modules, desktop_entry, java, python};
 use crate::{CoverageMode, Description, Error, Result, Service, display};
 
@@ -148,7 +149,13 @@ pub fn discover(
         context.settings.coverage,
         Some(CoverageMode::None | CoverageMode::Qemu)
     ) {
-        modules.qml_size = context.runtime().record_qml(process);
+        modules.qml = context
+            .runtime()
+            .record_qml(process)
+            .map(|hashed_size| Qml {
+                hashed_size,
+                sources: Vec::new(),
+            });
     }
     modules.find_own_libraries(process);
     if !uses_afl {
@@ -157,6 +164,9 @@ pub fn discover(
     let is_native = modules.sources.is_empty() && !uses_afl && context.target.emulator().is_none();
     if context.settings.cover.is_empty() && is_native {
         modules.cover_own_libraries();
+    }
+    if let Some(qml) = &mut modules.qml {
+        qml.sources = qml::own_sources(process, &modules.files, &loaded.listed.qml);
     }
     context.runtime().set_executable(&path);
     let offers_atspi = |Context { instruments, .. }: &Context| {

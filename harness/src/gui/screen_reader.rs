@@ -17,7 +17,7 @@ use crate::screen::{Command, Role, Screen, Shortcut, Widget};
 use crate::{Outcome, Result};
 
 /// Tk and Swing answer only in their own loops, and their programs often spend short waits in a handler.
-/// They are therefore asked again after each of these pauses.
+/// After input, Chromium may put its answer off until the next frame. These pauses give them that time.
 const PAUSES: usize = 6;
 const PAUSE: Duration = Duration::from_millis(20);
 
@@ -181,6 +181,11 @@ fn inspect(execution: &mut Execution, question: Question, handles: &[usize]) -> 
     let coverage = execution.context.instruments.coverage().take();
     execution.progress.unreported.add(&coverage);
     execution.await_answer()?;
+    for _ in 0..PAUSES {
+        if (execution.context.clock.inspector.as_ref()).is_some_and(|one| one.is_answering()) {
+            execution.attempt(|clock, desktop| clock.advance(PAUSE, Some(desktop)))?;
+        }
+    }
     execution.context.instruments.coverage().take();
     let windows = execution.desktop().windows().clone();
     let answer = execution

@@ -40,6 +40,11 @@ pub trait Inspector {
     /// Asks as the runtime would be asked. Call [`Self::answer`] when all is idle again.
     fn ask(&mut self, question: Question, handles: &[usize]);
 
+    /// Whether a part of the answer has not come, although all is idle.
+    fn is_answering(&self) -> bool {
+        false
+    }
+
     /// The records that have come in.
     fn answer(&mut self, windows: &Windows) -> Vec<u8>;
 

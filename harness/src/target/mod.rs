@@ -8,6 +8,7 @@ mod modules;
 mod output;
 pub mod python;
 mod qemu;
+pub mod qml;
 mod stacks;
 
 pub use command::{Target, chromium_command, with_file};

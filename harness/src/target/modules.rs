@@ -9,6 +9,7 @@ use pixelfuzz_instrumentation::coverage::Breakpoints;
 use pixelfuzz_instrumentation::process::{self, Pid};
 use pixelfuzz_instrumentation::{Executable, SourceFile};
 
+use super::qml::Qml;
 use crate::sandbox::paths::{file_name, outside_path};
 use crate::{Error, Result};
 
@@ -24,8 +25,8 @@ pub struct Modules {
     pub sources: Vec<(PathBuf, SourceFile)>,
     /// Whether the executable is built on Chromium.
     pub has_pages: bool,
-    /// The entries for the lines of its QML, if those are recorded.
-    pub qml_size: Option<usize>,
+    /// It is set if the lines of its QML are recorded.
+    pub qml: Option<Qml>,
     own: Vec<PathBuf>,
 }
 
@@ -45,7 +46,7 @@ impl Modules {
             executable,
             sources: Vec::new(),
             has_pages: false,
-            qml_size: None,
+            qml: None,
             own: Vec::new(),
         })
     }
@@ -71,7 +72,7 @@ impl Modules {
                         || (are_dates_distinct && is_of_package(library))))
         });
         // A viewer of QML comes with Qt, which is not the program.
-        own.retain(|library| self.qml_size.is_none() || !file_name(library).starts_with("libQt"));
+        own.retain(|library| self.qml.is_none() || !file_name(library).starts_with("libQt"));
         // The largest matter most, if not all fit.
         own.sort_by_cached_key(|path| {
             Reverse(outside_path(path).metadata().map_or(0, |file| file.len()))

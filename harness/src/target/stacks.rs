@@ -101,7 +101,7 @@ impl Stacks {
         });
         let common = stacks.reduce(|one, other| Stack {
             frames: common_callers(one.frames, &other.frames, Frame::is_with),
-            python: common_callers(one.python, &other.python, is_same_function),
+            script: common_callers(one.script, &other.script, is_same_function),
             java: common_callers(one.java, &other.java, is_same_function),
             is_overflow: false,
         });

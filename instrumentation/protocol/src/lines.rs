@@ -11,7 +11,7 @@ use crate::arch::PAGE;
 pub struct Sources {
     /// Whether to fill [`Self::listed`], as in the first start.
     pub lists_files: AtomicBool,
-    /// Entries that begin with [`SCRIPT`], [`MODULE`], [`LOADED`] or [`CLASS`], each ended by a zero.
+    /// Entries that begin with [`SCRIPT`], [`MODULE`], [`LOADED`], [`CLASS`] or [`QML`], each ended by a zero.
     pub listed: Text<{ 1 << 20 }>,
     /// Whether there is a [`LineTable`] to record in.
     pub has_table: AtomicBool,
@@ -23,8 +23,7 @@ pub struct Sources {
     pub classes: AtomicI32,
     /// Whether QML's engines are to fill [`Self::qml_hits`].
     pub records_qml: AtomicBool,
-    /// 1 for each line that has run, by a hash. Most programs have their QML inside their binary, so
-    /// there is no table of its lines.
+    /// 1 for each line that has run, by a hash, of the QML that is not in the table.
     pub qml_hits: [AtomicU8; 1 << 15],
 }
 
@@ -41,6 +40,22 @@ pub const MODULE: u8 = b'm';
 pub const LOADED: u8 = b'l';
 /// The name of a Java class that is being loaded, a space, and the URL of its jar or folder.
 pub const CLASS: u8 = b'c';
+/// The path of a file of QML in which something has run.
+pub const QML: u8 = b'q';
+
+/// The path in a URL such as `file:///a/b.qml` or `qrc:/a/b.qml`, with one slash at its start.
+pub fn qml_path(url: &[u8]) -> &[u8] {
+    let mut path = url
+        .strip_prefix(b"file:")
+        .or(url.strip_prefix(b"qrc:"))
+        .unwrap_or(url);
+    while let [b'/', rest @ ..] = path
+        && rest.starts_with(b"/")
+    {
+        path = rest;
+    }
+    path
+}
 
 /// The number of a line takes the lowest bits of a key, and the hash of its file the others.
 const LINE_BITS: u32 = 22;

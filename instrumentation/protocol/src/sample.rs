@@ -20,8 +20,8 @@ pub struct Sample {
     /// For each loaded file: eight bytes of what is added to its addresses, its path, and a zero.
     /// The executable's path is empty.
     pub modules: Text<{ 128 << 10 }>,
-    /// What Python says of its own calls, if the thread is running any.
-    pub python: Text<{ 64 << 10 }>,
+    /// The calls of Python or QML that the thread is running, as Python's fatal errors list them.
+    pub script: Text<{ 64 << 10 }>,
     /// Whether the stack has no room left.
     pub is_overflow: AtomicBool,
 }

@@ -44,7 +44,9 @@ extern "C" fn on_request(_: c_int, info: *mut libc::siginfo_t, context: *mut c_v
         Some(Request::Arm) => breakpoints::arm(),
         Some(Request::Watch) => watch::arm(),
         Some(Request::Park) => freeze::park(context),
-        Some(Request::Sample) => sample::leave(&interrupted.registers()),
+        Some(Request::Sample) => {
+            sample::leave_with_calls(&interrupted.registers(), toolkits::write_qml_calls);
+        }
         Some(Request::Freeze(others)) => freeze::freeze(context, others.into()),
         None => {}
     }

@@ -47,6 +47,7 @@ mod operands;
 mod pacing;
 mod patterns;
 mod process;
+mod process_copy;
 mod python;
 mod random;
 mod real;

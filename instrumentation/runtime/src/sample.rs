@@ -16,7 +16,14 @@ const LARGEST_FRAME: u64 = 1 << 20;
 /// Leaves a sample of the thread that a signal has interrupted with these registers.
 pub fn leave(registers: &Registers) {
     if let Some(shared) = supervisor::if_joined() {
-        write(&shared.sample, registers);
+        write(&shared.sample, registers, |_| {});
+    }
+}
+
+/// Does the same for a thread that hangs, and adds the calls of an interpreter other than Python's.
+pub fn leave_with_calls(registers: &Registers, write_calls: impl FnOnce(&Sample)) {
+    if let Some(shared) = supervisor::if_joined() {
+        write(&shared.sample, registers, write_calls);
     }
 }
 
@@ -27,7 +34,7 @@ pub fn leave_event<const N: usize>(events: &Events<N>, cause: u64, registers: &R
         let mut buffer = [0; PATH_BYTES];
         let executable = system::resolve(c"/proc/self/exe", &mut buffer);
         event.executable.set(executable);
-        write(&event.sample, registers);
+        write(&event.sample, registers, |_| {});
     }
 }
 
@@ -45,14 +52,17 @@ pub fn with_own_registers(work: impl FnOnce(&Registers)) {
     core::hint::black_box(&context);
 }
 
-fn write(sample: &Sample, registers: &Registers) {
+fn write(sample: &Sample, registers: &Registers, write_calls: impl FnOnce(&Sample)) {
     for (cell, value) in sample.registers.iter().zip(registers) {
         cell.store(*value, SeqCst);
     }
     sample.is_overflow.store(is_overflow(registers), SeqCst);
     copy_stack(sample, registers[STACK_POINTER]);
     list_modules(sample);
-    python::write_calls(&sample.python);
+    python::write_calls(&sample.script);
+    if sample.script.bytes().next().is_none() {
+        write_calls(sample);
+    }
     sample.is_whole.store(true, SeqCst);
 }
 

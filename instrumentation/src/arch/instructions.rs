@@ -48,6 +48,27 @@ pub fn third_argument(earlier: &[Instruction]) -> Option<u8> {
     }
 }
 
+/// The first four arguments of a call that follows these instructions, as far as they are numbers or
+/// addresses that are loaded there.
+pub fn constant_arguments(earlier: &[Instruction]) -> [Option<u64>; 4] {
+    fn value_of(register: Register, earlier: &[Instruction]) -> Option<u64> {
+        let sets_it = |one: &Instruction| one.op0_register().full_register() == register;
+        let index = earlier.iter().rposition(sets_it)?;
+        let last = &earlier[index];
+        match (last.mnemonic(), last.op1_kind()) {
+            (Mnemonic::Lea, _) => global_address(last),
+            (Mnemonic::Mov, OpKind::Register) => {
+                value_of(last.op1_register().full_register(), &earlier[..index])
+            }
+            (Mnemonic::Mov, _) => last.try_immediate(1).ok(),
+            _ => None,
+        }
+    }
+    let recent = &earlier[earlier.len().saturating_sub(32)..];
+    [Register::RDI, Register::RSI, Register::RDX, Register::RCX]
+        .map(|register| value_of(register, recent))
+}
+
 /// The constant addresses that some code loads after its last branch.
 pub fn loaded_last(code: &[u8], start: u64) -> Vec<u64> {
     let mut addresses = Vec::new();

@@ -8,7 +8,8 @@ mod instructions;
 pub use blocks::BlockFinder;
 pub use comparisons::{argument, comparison};
 pub use instructions::{
-    call_target, decode, global_address, loaded_address, loaded_last, plt_stubs, third_argument,
+    call_target, constant_arguments, decode, global_address, loaded_address, loaded_last,
+    plt_stubs, third_argument,
 };
 pub use pixelfuzz_protocol::arch::*;
 

@@ -1,5 +1,6 @@
 //! The table in which an interpreter records the lines that it runs.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -7,14 +8,14 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use pixelfuzz_protocol::lines::{
-    CLASS, LOADED, LineTable, MODULE, QML_LIBRARIES, SCRIPT, file_key, line_key,
+    CLASS, LOADED, LineTable, MODULE, QML, QML_LIBRARIES, SCRIPT, file_key, line_key,
 };
 
 use super::counters;
 use crate::process::{self, Pid};
 use crate::runtime::entries;
 use crate::segment::Segment;
-use crate::{Runtime, SourceFile};
+use crate::{Runtime, SourceFile, qt_resources};
 
 /// What an interpreter has run since it started. The paths have no links in them.
 #[derive(Debug, Default)]
@@ -27,6 +28,8 @@ pub struct ListedSources {
     pub loaded: Vec<PathBuf>,
     /// The name of each class that Java has loaded, as in `org/example/Main`, and its jar or folder.
     pub classes: Vec<(String, PathBuf)>,
+    /// The files of QML in which something has run, as their URLs have them.
+    pub qml: BTreeSet<PathBuf>,
 }
 
 impl Runtime {
@@ -42,6 +45,7 @@ impl Runtime {
             .any(|name| process::has_loaded(process, &name.to_string_lossy()));
         let sources = &self.shared().sources;
         sources.records_qml.store(has_engine, SeqCst);
+        self.take_qml_lines(&mut Vec::new());
         has_engine.then_some(sources.qml_hits.len())
     }
 
@@ -60,6 +64,7 @@ impl Runtime {
                 (SCRIPT, Ok(path)) if is_first => listed.script = Some(path.into()),
                 (MODULE, Ok(name)) if is_first => listed.module = Some(name),
                 (LOADED, Ok(path)) => listed.loaded.push(path.into()),
+                (QML, Ok(path)) => _ = listed.qml.insert(path.into()),
                 (CLASS, Ok(entry)) => {
                     if let Some((name, url)) = entry.split_once(" file:") {
                         let path = percent_encoding::percent_decode_str(url).decode_utf8_lossy();
@@ -84,7 +89,8 @@ impl Lines {
     /// Each path is as the target sees it. Interpreters that start from now on record their lines.
     pub fn new(runtime: &Runtime, files: &[(PathBuf, SourceFile)]) -> io::Result<Self> {
         let keys = files.iter().flat_map(|(path, file)| {
-            let key = file_key(path.as_os_str().as_bytes());
+            let name = qt_resources::split(path).map_or(path.as_path(), |(_, name)| name);
+            let key = file_key(name.as_os_str().as_bytes());
             (file.statements()).map(move |offset| line_key(key, file.line_at(offset)))
         });
         let mut keys: Vec<_> = keys.zip(0..).collect();

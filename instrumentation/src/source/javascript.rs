@@ -17,7 +17,7 @@ pub struct Script {
     pub ends: BTreeSet<u64>,
 }
 
-const FUNCTIONS: [&str; 6] = [
+pub const FUNCTIONS: [&str; 6] = [
     "arrow_function",
     "function_declaration",
     "function_expression",

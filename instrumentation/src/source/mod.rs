@@ -7,6 +7,8 @@ mod asar;
 mod java;
 mod javascript;
 mod python;
+mod qml;
+pub mod qt_resources;
 
 use std::collections::BTreeSet;
 use std::io::Read;
@@ -26,6 +28,7 @@ pub enum Language {
     JavaScript,
     /// A page, whose `script` elements count.
     Html,
+    Qml,
 }
 
 impl Language {
@@ -34,6 +37,7 @@ impl Language {
         match path.extension().and_then(|suffix| suffix.to_str()) {
             Some("js" | "mjs" | "cjs") => Self::JavaScript,
             Some("html" | "htm") => Self::Html,
+            Some("qml") => Self::Qml,
             _ => Self::Python,
         }
     }
@@ -91,6 +95,14 @@ impl SourceFile {
 
     /// Returns nothing for a binary, which has a zero among its first bytes.
     pub fn read(module: &Path) -> Option<Self> {
+        if let Some((binary, name)) = qt_resources::split(module) {
+            let resources = qt_resources::scripts_in(binary);
+            let mut file = Self::parse(resources.get(name)?, Language::of(name))?;
+            for function in &mut file.functions {
+                function.file = Some(name.to_string_lossy().trim_start_matches('/').into());
+            }
+            return Some(file);
+        }
         if let Some(package) = Package::read(module) {
             return Some(package.describe());
         }
@@ -114,6 +126,7 @@ impl SourceFile {
         match language {
             Language::Python => python::parse(bytes, &mut file)?,
             Language::JavaScript | Language::Html => javascript::parse(bytes, &mut file)?,
+            Language::Qml => qml::parse(bytes, &mut file)?,
             Language::Java => return None,
         }
         file.functions.retain(|one| !one.statements.is_empty());

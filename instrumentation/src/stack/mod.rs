@@ -25,8 +25,8 @@ pub use unwind::Unwinder;
 pub struct Stack {
     /// The innermost first.
     pub frames: Vec<Frame>,
-    /// The calls of the Python program that some of those frames are running, the innermost first.
-    pub python: Vec<Source>,
+    /// The calls of Python or QML that some of those frames are running, the innermost first.
+    pub script: Vec<Source>,
     /// The calls of the Java thread that hangs, the innermost first.
     pub java: Vec<Source>,
     /// Whether the stack has overflowed.

@@ -13,7 +13,7 @@ use crate::arch::Registers;
 use crate::process::Pid;
 use crate::{Runtime, runtime};
 
-/// A thread answers as soon as it is given the processor. One of Python's first copies its process.
+/// A thread answers as soon as it is given the processor. One of Python's or QML's first copies its process.
 const MOST_MILLISECONDS: u32 = 1000;
 
 pub struct Sample {
@@ -24,20 +24,20 @@ pub struct Sample {
     pub modules: Vec<(u64, PathBuf)>,
     /// Set if the process may be another than the application.
     pub executable: Option<PathBuf>,
-    pub python: Vec<Source>,
+    pub script: Vec<Source>,
     pub is_overflow: bool,
 }
 
 impl Sample {
     fn copy(sample: &pixelfuzz_protocol::Sample) -> Self {
-        let dump: Vec<_> = sample.python.bytes().collect();
+        let dump: Vec<_> = sample.script.bytes().collect();
         Self {
             registers: sample.registers.each_ref().map(|cell| cell.load(SeqCst)),
             stack_start: sample.stack_start.load(SeqCst),
             stack: sample.stack.bytes().collect(),
             modules: modules_in(&sample.modules.bytes().collect::<Vec<_>>()),
             executable: None,
-            python: python::calls_in(&String::from_utf8_lossy(&dump)),
+            script: python::calls_in(&String::from_utf8_lossy(&dump)),
             is_overflow: sample.is_overflow.load(SeqCst),
         }
     }

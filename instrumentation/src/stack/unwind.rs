@@ -95,7 +95,7 @@ impl Unwinder {
     fn unwind(&mut self, sample: Sample) -> Stack {
         Stack {
             frames: self.frames(&sample),
-            python: sample.python,
+            script: sample.script,
             java: Vec::new(),
             is_overflow: sample.is_overflow,
         }

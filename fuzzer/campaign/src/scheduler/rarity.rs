@@ -68,6 +68,7 @@ pub struct RarityScheduler {
     entries: Vec<Entry>,
     /// How many runs have reached each feature beyond their known actions.
     runs: Vec<u32>,
+    run_count: u32,
     /// Those of the entries as of [`Self::weigh`], and their mean.
     weights: Vec<f64>,
     mean_weight: f64,
@@ -91,6 +92,7 @@ impl RarityScheduler {
             rewards: Rewards::new(options.heuristics.has(Heuristic::Adaptation)),
             entries: Vec::new(),
             runs: vec![0; AsRef::<Map>::as_ref(map).len()],
+            run_count: 0,
             weights: Vec::new(),
             mean_weight: 0.0,
             is_for_steps: false,
@@ -129,6 +131,7 @@ impl RarityScheduler {
 
     /// Counts what a run has reached beyond its known actions, which makes that less rare.
     pub fn count(&mut self, trace: &Trace) {
+        self.run_count = self.run_count.saturating_add(1);
         let mut all = trace.settling.clone().unwrap_or_default();
         for step in &trace.steps {
             all.add(&step.features);
@@ -208,7 +211,10 @@ impl RarityScheduler {
                     f64::from(u32::try_from(widgets).unwrap_or(u32::MAX)).max(FEW_WIDGETS);
                 // Until each has had its step, the steps that have failed say nothing against the entry.
                 let is_first_round = entry.step_picks * MUTANTS_PER_PICK <= widgets;
-                let exposure = if is_first_round {
+                let exposure = if entry.features.is_empty() {
+                    // A seed that reaches nothing of its own is in no rarer state than any run.
+                    f64::from(self.run_count.max(1))
+                } else if is_first_round {
                     self.visits(entry)
                 } else {
                     self.exposure(entry)

@@ -54,7 +54,7 @@ impl NamedStack {
         }
         Stack {
             frames,
-            python: self.python,
+            script: self.python,
             java: Vec::new(),
             is_overflow: self.is_overflow,
         }

@@ -126,7 +126,7 @@ impl OwnCode {
         let is_toolkit = starts_with_any(file_name(&call.module), &TOOLKITS);
         let is_foreign =
             || is_toolkit || call.is_library_source() || call.is_system_library() || passes_events;
-        call.is_python || (self.has_module(&call.module) && !is_foreign())
+        call.is_script || (self.has_module(&call.module) && !is_foreign())
     }
 
     /// The index of the application's innermost call, unless that only waits in an event loop.
@@ -139,7 +139,7 @@ impl OwnCode {
     /// Like [`Self::innermost`], but it also looks past Python's own library.
     pub fn blamed(&self, stack: &[Call]) -> Option<usize> {
         let own = self.innermost(stack)?;
-        let in_python = python::innermost_own(&stack[own..]).filter(|_| stack[own].is_python);
+        let in_python = python::innermost_own(&stack[own..]).filter(|_| stack[own].is_script);
         Some(own + in_python.unwrap_or(0))
     }
 
@@ -166,7 +166,7 @@ impl OwnCode {
 
     /// Adds the first of `calls`, which is the application's, and its callers for as long as it is a helper.
     pub fn add_lines(&self, key: &mut DedupKey, calls: &[Call], message: Option<&str>) {
-        if calls[0].is_python {
+        if calls[0].is_script {
             return key.push_python(calls, true);
         }
         let top = calls.iter().take(1 + DEEPEST_HELPER);
@@ -199,7 +199,7 @@ impl OwnCode {
     pub fn key_of_hang(&self, stack: &[Call]) -> DedupKey {
         let blamed = &stack[count_skipped_frames(stack)..];
         let call = match self.innermost(stack) {
-            Some(own) if stack[own].is_python => {
+            Some(own) if stack[own].is_script => {
                 let mut key = DedupKey::default();
                 key.push_python(&stack[own..], false);
                 return key;
@@ -222,9 +222,9 @@ impl OwnCode {
             |call: &&Call| stack.iter().filter(|other| is_at(call, other)).count() >= repeats;
         let outer = stack[stack.len() / 2..].iter();
         let cycle = outer
-            .chain(stack.iter().filter(|call| call.is_python))
+            .chain(stack.iter().filter(|call| call.is_script))
             .filter(recurs);
-        cycle.min_by_key(|call| (!call.is_python, !self.has(call), call.function_key()))
+        cycle.min_by_key(|call| (!call.is_script, !self.has(call), call.function_key()))
     }
 }
 

@@ -12,7 +12,7 @@ pub const RECURSIONS: usize = 12;
 /// The old keys, given the stack of the thread that has crashed or hangs.
 pub fn keys(outcome: Outcome, stack: &[Call], is_overflow: bool, own: &OwnCode) -> Vec<DedupKey> {
     let mut native = stack.to_vec();
-    native.retain(|call| !call.is_python);
+    native.retain(|call| !call.is_script);
     let blamed = &native[count_skipped_frames(&native)..];
     let is_own = |call: &Call| own.has_module(&call.module);
     let key = match outcome {

@@ -37,14 +37,14 @@ fn origin(call: &Call) -> Origin<'_> {
 
 /// The index of the first call that is the program's and not the platform's.
 pub fn innermost_own(calls: &[Call]) -> Option<usize> {
-    (calls.iter()).position(|call| call.is_python && origin(call) != Origin::Platform)
+    (calls.iter()).position(|call| call.is_script && origin(call) != Origin::Platform)
 }
 
 /// The innermost call of each package, given a stack that starts with Python's innermost call.
 pub fn identifying_calls(calls: &[Call]) -> Vec<&Call> {
     let own = calls[innermost_own(calls).unwrap_or(0)..].iter();
     let (mut found, mut last) = (Vec::new(), None);
-    for call in own.take_while(|call| call.is_python) {
+    for call in own.take_while(|call| call.is_script) {
         let here = origin(call);
         let only_starts = ["<module>", "main"].contains(&call.name());
         if last.is_some()

@@ -80,6 +80,8 @@ const EVENT_LOOPS: [&str; 15] = [
     "FX::FXApp::run",
 ];
 
+const QML_ENGINES: [&str; 2] = ["libQt5Qml.", "libQt6Qml."];
+
 /// String literals are read for this many calls below the skipped frames.
 const CALLS_WITH_LITERALS: usize = 8;
 
@@ -96,8 +98,8 @@ pub struct Call {
     pub start: u64,
     /// Whether it has been inlined into the next call.
     pub is_inlined: bool,
-    /// Whether it is Python's. Its module is then its file.
-    pub is_python: bool,
+    /// Whether it is of Python or QML. Its module is then its file.
+    pub is_script: bool,
     /// The string literals that it passes to the call before, as far as they were looked for.
     pub literals: Vec<String>,
 }
@@ -135,7 +137,7 @@ impl Symbolizer {
         entry.or_insert_with(|| Call::all_at(frame, self.symbols.sources(frame)))
     }
 
-    /// Python's calls come just before the interpreter's, which run them.
+    /// The calls of Python or QML come just before the interpreter's, which run them.
     pub fn calls_of(&mut self, stack: &Stack) -> Vec<Call> {
         let mut calls = Vec::new();
         // The runtime's own frames are on top of a sample that no signal has caused.
@@ -150,9 +152,14 @@ impl Symbolizer {
             call.literals
                 .clone_from(literals.or_insert_with_key(Symbols::literals));
         }
-        if let Some(place) = calls.iter().position(Call::is_interpreter) {
-            let python = stack.python.iter().cloned().map(Call::of_python);
-            calls.splice(place..place, python);
+        // Code that QML's engine has compiled is in no file.
+        let runs_qml = |call: &Call| {
+            call.module.is_empty() || starts_with_any(file_name(&call.module), &QML_ENGINES)
+        };
+        let of_python = calls.iter().position(Call::is_interpreter);
+        if let Some(place) = of_python.or_else(|| calls.iter().position(runs_qml)) {
+            let script = stack.script.iter().cloned().map(Call::of_script);
+            calls.splice(place..place, script);
         }
         calls
     }
@@ -175,13 +182,13 @@ impl Call {
         sources.into_iter().zip(1..).map(call).collect()
     }
 
-    pub fn of_python(source: Source) -> Self {
+    pub fn of_script(source: Source) -> Self {
         Self {
             module: source.file.clone().unwrap_or_default(),
             function: source.function,
             file: source.file,
             line: source.line,
-            is_python: true,
+            is_script: true,
             ..Self::default()
         }
     }
@@ -193,7 +200,7 @@ impl Call {
     /// Whether it is part of Python's interpreter.
     pub fn is_interpreter(&self) -> bool {
         let name = file_name(&self.module);
-        !self.is_python && name.trim_start_matches("lib").starts_with("python3")
+        !self.is_script && name.trim_start_matches("lib").starts_with("python3")
     }
 
     /// Whether it is a library's code that has been compiled into its user: a template or a function

@@ -60,7 +60,7 @@ pub fn parse(report: Report, stack: &[Call], target: &mut Target) -> Option<Bug>
 /// A thread that hangs, or that takes memory or the like without end.
 fn hang(outcome: Outcome, stack: &[Call], own: &OwnCode) -> Bug {
     let bug = Bug::new(BugClass::Ending(outcome), stack.into());
-    let in_python = own.blamed(stack).filter(|index| stack[*index].is_python);
+    let in_python = own.blamed(stack).filter(|index| stack[*index].is_script);
     Bug {
         dedup_key: own.key_of_hang(stack),
         legacy_keys: legacy::keys(outcome, stack, false, own),

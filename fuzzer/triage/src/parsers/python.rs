@@ -22,7 +22,7 @@ pub fn parse(report: Report, _: &[Call], _: &mut Target) -> Option<Bug> {
         .collect();
     let (line, _) = *frames.last()?;
     let stack: Vec<_> = (frames.into_iter().rev())
-        .map(|(_, source)| Call::of_python(source))
+        .map(|(_, source)| Call::of_script(source))
         .collect();
     let (mut key, mut skipped_frames) = (DedupKey::default(), innermost_own(&stack).unwrap_or(0));
     if what.starts_with("RecursionError") {

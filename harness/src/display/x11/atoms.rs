@@ -10,6 +10,7 @@ x11rb::atom_manager! {
         UTF8_STRING,
         WM_DELETE_WINDOW,
         WM_PROTOCOLS,
+        WM_TAKE_FOCUS,
         _NET_ACTIVE_WINDOW,
         _NET_SUPPORTED,
         _NET_WM_PING,

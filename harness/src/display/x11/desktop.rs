@@ -240,6 +240,12 @@ impl Desktop for X11Desktop {
         )?;
         self.connection
             .set_input_focus(InputFocus::POINTER_ROOT, window, x11rb::CURRENT_TIME)?;
+        // Java's windows decline the focus in their hints, and take it themselves when they are asked to.
+        if let [flags, 0, ..] = self.property(window, AtomEnum::WM_HINTS.into())?[..]
+            && flags & 1 == 1
+        {
+            self.send_protocol(window, self.state.atoms.WM_TAKE_FOCUS)?;
+        }
         Ok(())
     }
 

@@ -278,6 +278,11 @@ impl Inspector for DevTools {
         }
     }
 
+    fn is_answering(&self) -> bool {
+        let is_question = |one: &Request| matches!(one, Request::Widgets(_) | Request::Entries);
+        self.awaited.values().any(is_question)
+    }
+
     fn answer(&mut self, windows: &Windows) -> Vec<u8> {
         let mut answer = Vec::new();
         for (request, value) in self.take_replies() {

@@ -10,7 +10,7 @@ use pixelfuzz_protocol::fill;
 use pixelfuzz_protocol::widgets::Question;
 
 use super::jni::{self, Kept, Ref, java_members};
-use super::threads;
+use super::{threads, uncaught};
 use crate::foreign::Object;
 use crate::supervisor;
 use crate::system::call;
@@ -18,16 +18,17 @@ use crate::system::call;
 /// The class file of this class:
 ///
 /// ```java
-/// public final class Pixelfuzz implements Runnable {
+/// public final class Pixelfuzz implements Runnable, Thread.UncaughtExceptionHandler {
 ///   static ByteBuffer hits;
 ///   public native void run();
+///   public native void uncaughtException(Thread thread, Throwable exception);
 ///   public static void hit(int high, int low) { hits.put(high << LOW_BITS | low, (byte) 1); }
 /// }
 /// ```
-const CLASS_FILE: [&[u8]; 17] = [
-    // The version of Java 6, and 21 constants.
-    b"\xca\xfe\xba\xbe\0\0\0\x32\0\x16",
-    // 1 to 6: this class, its superclass and its interface.
+const CLASS_FILE: [&[u8]; 20] = [
+    // The version of Java 6, and 25 constants.
+    b"\xca\xfe\xba\xbe\0\0\0\x32\0\x1a",
+    // 1 to 6: this class, its superclass and its first interface.
     &[1, 0, AGENT_CLASS.count_bytes() as u8],
     AGENT_CLASS.to_bytes(),
     b"\x07\0\x01\x01\0\x10java/lang/Object\x07\0\x03\x01\0\x12java/lang/Runnable\x07\0\x05",
@@ -38,12 +39,16 @@ const CLASS_FILE: [&[u8]; 17] = [
     // 16 to 21: `ByteBuffer.put`.
     b"\x01\0\x13java/nio/ByteBuffer\x07\0\x10",
     b"\x01\0\x03put\x01\0\x19(IB)Ljava/nio/ByteBuffer;\x0c\0\x12\0\x13\x0a\0\x11\0\x14",
-    // The flags, the class, its superclass and its interface.
-    b"\0\x31\0\x02\0\x04\0\x01\0\x06",
+    // 22 to 25: the second interface and its method.
+    b"\x01\0\x29java/lang/Thread$UncaughtExceptionHandler\x07\0\x16",
+    b"\x01\0\x11uncaughtException\x01\0\x2a(Ljava/lang/Thread;Ljava/lang/Throwable;)V",
+    // The flags, the class, its superclass and its interfaces.
+    b"\0\x31\0\x02\0\x04\0\x02\0\x06\0\x17",
     // The field.
     b"\0\x01\0\x08\0\x0c\0\x0d\0\0",
-    // Two methods, of which `run` is the first.
-    b"\0\x02\x01\x01\0\x07\0\x08\0\0",
+    // Three methods, of which the native ones come first.
+    b"\0\x03\x01\x01\0\x07\0\x08\0\0",
+    b"\x01\x01\0\x18\0\x19\0\0",
     // `hit` has 15 bytes of code, 3 operands and 2 variables.
     b"\0\x09\0\x09\0\x0a\0\x01\0\x0b\0\0\0\x1b\0\x03\0\x02\0\0\0\x0f",
     // getstatic, iload_0, bipush
@@ -82,7 +87,8 @@ pub fn start(hits: &'static [AtomicU8]) -> bool {
     if class.is_null() {
         return false;
     }
-    jni::register_run(class, run);
+    // SAFETY: the function takes what the method does.
+    unsafe { jni::register(class, [c"run", c"()V"], run as *const ()) };
     if !hits.is_empty() {
         jni::set_buffer(class, c"hits", hits);
     }
@@ -90,6 +96,7 @@ pub fn start(hits: &'static [AtomicU8]) -> bool {
     let thread = Ref::new_thread(jni::allocate(class), jni::string(c"pixelfuzz"));
     thread.set_daemon(true);
     thread.start();
+    uncaught::watch(class);
     true
 }
 

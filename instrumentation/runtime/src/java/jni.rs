@@ -29,6 +29,7 @@ mod slot {
     pub const GET_FIELD_ID: usize = 94;
     pub const GET_STATIC_METHOD_ID: usize = 113;
     pub const GET_STATIC_FIELD_ID: usize = 144;
+    pub const GET_STATIC_OBJECT_FIELD: usize = 145;
     pub const SET_STATIC_OBJECT_FIELD: usize = 154;
     pub const GET_STRING_LENGTH: usize = 164;
     pub const NEW_STRING_UTF: usize = 167;
@@ -133,13 +134,12 @@ pub fn define_class(name: &CStr, file: &[u8]) -> Ref {
     Ref::of(unsafe { attempt(slot::DEFINE_CLASS, &arguments, false) })
 }
 
-/// Gives a class its native method `run`.
-pub fn register_run(class: Ref, run: extern "C" fn(Object, Ref)) {
-    let method = [
-        c"run".as_ptr() as usize,
-        c"()V".as_ptr() as usize,
-        run as usize,
-    ];
+/// Gives a class the native method with a name and a signature.
+///
+/// # Safety
+/// The function must take the environment, the instance and the method's arguments.
+pub unsafe fn register(class: Ref, [name, signature]: [&CStr; 2], function: *const ()) {
+    let method = [name.as_ptr().cast(), signature.as_ptr().cast(), function];
     // SAFETY: that is the layout of a `JNINativeMethod`.
     unsafe {
         attempt(
@@ -162,6 +162,16 @@ pub fn set_buffer(class: Ref, name: &CStr, memory: &'static [AtomicU8]) {
         );
         call(slot::SET_STATIC_OBJECT_FIELD, &[class.raw(), field, buffer]);
     }
+}
+
+/// Reads a static field with a name and a signature, which the class must have.
+pub fn static_field(class: &Class, names: [&CStr; 2]) -> Ref {
+    let (class, [name, kind]) = (class.get().raw(), names.map(|text| text.as_ptr() as usize));
+    // SAFETY: the class is live, and both texts end in a zero.
+    Ref::of(unsafe {
+        let field = call(slot::GET_STATIC_FIELD_ID, &[class, name, kind]);
+        call(slot::GET_STATIC_OBJECT_FIELD, &[class, field])
+    })
 }
 
 /// An instance of a class that needs no constructor.
@@ -287,6 +297,10 @@ impl Kept {
                 &[self.0.swap(new, Relaxed) as usize],
             );
         }
+    }
+
+    pub fn is_set(&self) -> bool {
+        !self.0.load(Relaxed).is_null()
     }
 
     pub fn get(&self) -> Ref {

@@ -8,3 +8,4 @@ mod classes;
 pub mod jni;
 mod launcher;
 mod threads;
+mod uncaught;

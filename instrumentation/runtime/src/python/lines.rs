@@ -10,14 +10,14 @@
 use core::ffi::{CStr, c_char, c_int, c_long, c_void};
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
-use core::sync::atomic::{AtomicIsize, AtomicPtr, AtomicU64, AtomicUsize};
+use core::sync::atomic::{AtomicIsize, AtomicPtr, AtomicU64};
 
-use pixelfuzz_protocol::lines::{LOADED, LineTable, MODULE, SCRIPT, file_key, line_key};
+use pixelfuzz_protocol::lines::{LOADED, MODULE, SCRIPT, file_key, line_key};
 use pixelfuzz_protocol::{PATH_BYTES, Shared};
 
 use crate::foreign::{Object, bytes, foreign_functions, symbol_in};
-use crate::sources::{attach, list};
-use crate::{supervisor, system};
+use crate::sources::{join_line_table, line_table, list};
+use crate::system;
 
 type AuditHook = unsafe extern "C" fn(*const c_char, Object, Object) -> c_int;
 type Tracer = unsafe extern "C" fn(Object, Object, c_int, Object) -> c_int;
@@ -76,19 +76,12 @@ const TRACE_LINE: c_int = 2;
 /// In place of a file's key, for code that is not covered.
 const UNCOVERED: u64 = 1;
 
-static TABLE: AtomicPtr<AtomicUsize> = AtomicPtr::new(null_mut());
 /// The place in each code object that remembers the key of its file, or -1 before the start.
 static SLOT: AtomicIsize = AtomicIsize::new(-1);
 /// `sys.monitoring.DISABLE`, where that exists.
 static DISABLE: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
 /// The number of the newest thread that has the tracing hook.
 static NEWEST_TRACED: AtomicU64 = AtomicU64::new(0);
-
-fn table() -> Option<LineTable<'static>> {
-    let start = TABLE.load(Relaxed);
-    // SAFETY: the supervisor sized the segment, and it is never detached.
-    (!start.is_null()).then(|| unsafe { LineTable::at(start) })
-}
 
 /// Runs before `main`, in a program that has Python in it.
 pub fn prepare(shared: &Shared) {
@@ -141,14 +134,7 @@ unsafe fn start() {
         flags: FAST_CALL,
         help: 0,
     };
-    let sources = supervisor::shared().map(|shared| &shared.sources);
-    let sources = sources.filter(|sources| sources.has_table.load(SeqCst));
-    // SAFETY: the segment begins with the number of lines.
-    let fixed =
-        |start: *const AtomicUsize| LineTable::fixed_bytes_for(unsafe { &*start }.load(Relaxed));
-    if let Some(start) = sources.and_then(|sources| attach(sources.table.load(SeqCst), fixed)) {
-        TABLE.store(start, SeqCst);
-    }
+    join_line_table();
     // SAFETY: the interpreter is initialised. The objects that are made here live as long as it does.
     unsafe {
         let monitoring = of_sys(c"monitoring".as_ptr());
@@ -185,7 +171,7 @@ unsafe fn look_up(code: Object) -> u64 {
             if is_module && !real.is_empty() {
                 list(LOADED, &[real]);
             }
-            let is_covered = |key: &u64| table().is_some_and(|table| table.has_file(*key));
+            let is_covered = |key: &u64| line_table().is_some_and(|table| table.has_file(*key));
             let key = Some(file_key(real)).filter(is_covered);
             LAST[1].store(key.unwrap_or(UNCOVERED), Relaxed);
         }
@@ -212,7 +198,7 @@ unsafe fn record(code: Object, line: impl FnOnce() -> c_long) -> bool {
             write(code, slot, file);
         }
     }
-    let table = table().filter(|_| file != UNCOVERED);
+    let table = line_table().filter(|_| file != UNCOVERED);
     table.inspect(|table| table.hit(line_key(file, line() as u32)));
     table.is_some()
 }

@@ -2,6 +2,7 @@
 
 mod calls;
 mod lines;
+mod uncaught;
 
 use pixelfuzz_protocol::Shared;
 
@@ -11,5 +12,6 @@ pub use calls::write_calls;
 pub fn prepare(shared: &Shared) {
     if calls::prepare() {
         lines::prepare(shared);
+        uncaught::prepare();
     }
 }

@@ -26,6 +26,7 @@ use pixelfuzz_protocol::widgets::{ANSWERING, Question, Toolkit};
 use crate::{supervisor, system};
 use adapter::{Adapter, Turn};
 use library::Object;
+pub use qt::write_qml_calls;
 
 /// Whether the main loop has yet to call [`in_main_loop`].
 static IS_POSTED: AtomicBool = AtomicBool::new(false);

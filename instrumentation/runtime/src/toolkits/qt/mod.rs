@@ -7,10 +7,13 @@ mod input;
 mod menus;
 mod parts;
 mod qml;
+mod qml_calls;
 mod quick;
 mod tree;
 mod values;
 mod widget;
+
+pub use qml_calls::write_qml_calls;
 
 use super::adapter::{Adapter, Entry, Turn};
 use super::library::Object;

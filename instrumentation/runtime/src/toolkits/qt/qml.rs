@@ -7,17 +7,17 @@
 use core::ffi::c_int;
 use core::ptr::null_mut;
 use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicPtr, AtomicUsize};
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 use pixelfuzz_protocol::digest;
-use pixelfuzz_protocol::lines::{INSTALLED_QML, QML_LIBRARIES};
+use pixelfuzz_protocol::lines::{INSTALLED_QML, QML, QML_LIBRARIES, file_key, line_key, qml_path};
 
 use super::values::{Array, Utf8};
 use crate::foreign::{Object, foreign_functions, handle};
-use crate::supervisor;
+use crate::{sources, supervisor};
 
 foreign_functions! {
-    in QML_LIBRARIES.into_iter().map(handle).find(|one| !one.is_null()).unwrap_or(libc::RTLD_NEXT);
+    in library();
     fn make_engine(engine: Object, parent: Object) as "_ZN10QQmlEngineC2EP7QObject";
     fn make_application(engine: Object, parent: Object) as "_ZN21QQmlApplicationEngineC2EP7QObject";
     fn load_url(engine: Object, url: Object) as "_ZN21QQmlApplicationEngine4loadERK4QUrl";
@@ -25,6 +25,18 @@ foreign_functions! {
     fn set_debugger(machine: Object, debugger: *const Debugger) as "_ZN3QV415ExecutionEngine11setDebuggerEPNS_9Debugging8DebuggerE";
     fn line_of(frame: Object) -> c_int as "_ZNK3QV413CppStackFrame10lineNumberEv";
     fn source_of(url: *mut Array, frame: Object) as "_ZNK3QV413CppStackFrame6sourceEv";
+}
+
+/// A handle by which the engine's symbols are found.
+pub fn library() -> Object {
+    let mut loaded = QML_LIBRARIES.into_iter().map(handle);
+    loaded.find(|one| !one.is_null()).unwrap_or(libc::RTLD_NEXT)
+}
+
+/// The `QV4::ExecutionEngine` of each engine that has been made.
+pub fn machines() -> impl Iterator<Item = Object> {
+    let all = DEBUGGERS.iter().map(|one| one.machine.load(Relaxed).cast());
+    all.take_while(|machine: &Object| !machine.is_null())
 }
 
 type Method = unsafe extern "C" fn(&Debugger) -> bool;
@@ -41,9 +53,10 @@ pub struct Debugger {
 /// `leavingFunction` and `aboutToThrow`.
 static METHODS: [Method; 17] = {
     let mut all = [agree as Method; 17];
-    (all[13], all[15]) = (record, record);
+    (all[12], all[13], all[15]) = (wants_statements, on_statement, on_return);
     all
 };
+static IS_STOPPED: AtomicBool = AtomicBool::new(false);
 static DEBUGGERS: [Debugger; 64] = [const {
     Debugger {
         methods: &METHODS,
@@ -55,29 +68,52 @@ extern "C" fn agree(_: &Debugger) -> bool {
     true
 }
 
-unsafe extern "C" fn record(debugger: &Debugger) -> bool {
-    // SAFETY: the engine is running that frame.
+/// Recording takes longer than most statements, so it would draw the samples of a hang into small functions.
+pub fn stop_recording() {
+    IS_STOPPED.store(true, Relaxed);
+}
+
+extern "C" fn wants_statements(_: &Debugger) -> bool {
+    !IS_STOPPED.load(Relaxed)
+}
+
+unsafe extern "C" fn on_statement(debugger: &Debugger) -> bool {
+    // SAFETY: the engine is running a frame.
+    unsafe { record(debugger, true) }
+}
+
+unsafe extern "C" fn on_return(debugger: &Debugger) -> bool {
+    // SAFETY: the engine is running a frame.
+    wants_statements(debugger) && unsafe { record(debugger, false) }
+}
+
+/// The engine must be running a frame.
+unsafe fn record(debugger: &Debugger, is_statement: bool) -> bool {
+    // SAFETY: the caller vouches for the frame.
     let (url, line) = unsafe {
         let frame = *debugger.machine.load(Relaxed);
         (
-            Utf8::<256>::from(|url| source_of(url, frame)),
+            Utf8::<512>::from(|url| source_of(url, frame)),
             line_of(frame),
         )
     };
-    let has = |part: &&str| {
-        url.bytes()
-            .windows(part.len())
-            .any(|one| one == part.as_bytes())
+    let (url, line) = (url.bytes(), line.unsigned_abs());
+    let has = |part: &&str| url.windows(part.len()).any(|one| one == part.as_bytes());
+    let Some(shared) = supervisor::shared().filter(|_| !INSTALLED_QML.iter().any(has)) else {
+        return true;
     };
-    if let Some(shared) = supervisor::shared().filter(|_| !INSTALLED_QML.iter().any(has)) {
-        // The folder of a checkout is no part of what a stored corpus knows.
-        let name = url
-            .bytes()
-            .rsplit(|byte| *byte == b'/')
-            .next()
-            .unwrap_or_default();
-        let hits = &shared.sources.qml_hits;
-        hits[(digest(name) as usize).wrapping_add(line as usize) % hits.len()].store(1, Relaxed);
+    let (hits, file) = (&shared.sources.qml_hits, file_key(qml_path(url)));
+    match sources::line_table().filter(|table| table.has_file(file)) {
+        Some(table) if is_statement => table.hit(line_key(file, line)),
+        Some(_) => {}
+        None => {
+            // The folder of a checkout is no part of what a stored corpus knows.
+            let name = url.rsplit(|byte| *byte == b'/').next().unwrap_or_default();
+            let hit = &hits[(digest(name) as usize).wrapping_add(line as usize) % hits.len()];
+            if hit.swap(1, Relaxed) == 0 && url.starts_with(b"file:") {
+                sources::list(QML, &[qml_path(url)]);
+            }
+        }
     }
     true
 }
@@ -85,16 +121,16 @@ unsafe extern "C" fn record(debugger: &Debugger) -> bool {
 /// Takes a `QJSEngine` that has just been made, whose machine follows the two words of a `QObject`.
 unsafe fn attach(engine: Object) {
     static COUNT: AtomicUsize = AtomicUsize::new(0);
-    let is_wanted =
-        supervisor::shared().is_some_and(|shared| shared.sources.records_qml.load(Relaxed));
-    if let Some(debugger) = DEBUGGERS
-        .get(COUNT.fetch_add(1, Relaxed))
-        .filter(|_| is_wanted)
-    {
-        // SAFETY: the engine is live. It deletes its debugger through a method that does nothing.
-        unsafe {
-            let machine = *engine.cast::<Object>().add(2);
-            debugger.machine.store(machine.cast(), Relaxed);
+    let sources = supervisor::shared().map(|shared| &shared.sources);
+    let Some((sources, debugger)) = sources.zip(DEBUGGERS.get(COUNT.fetch_add(1, Relaxed))) else {
+        return;
+    };
+    // SAFETY: the engine is live. It deletes its debugger through a method that does nothing.
+    unsafe {
+        let machine = *engine.cast::<Object>().add(2);
+        debugger.machine.store(machine.cast(), Relaxed);
+        if sources.records_qml.load(Relaxed) || sources.lists_files.load(Relaxed) {
+            sources::join_line_table();
             set_debugger(machine, debugger);
         }
     }

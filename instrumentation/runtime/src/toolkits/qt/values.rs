@@ -76,16 +76,19 @@ impl Array {
         }
     }
 
+    /// The address of its first member, and their number.
+    ///
     /// # Safety
-    /// It must be a `QString`.
-    unsafe fn units(&self) -> &[u16] {
-        // SAFETY: in Qt 5 the second `int` is the length, and the third word leads to the text.
+    /// It must be a `QString` or a `QVector`.
+    pub unsafe fn members(&self) -> (Object, usize) {
+        // Qt 5 leaves the second field as it was. Its version is not known yet while a program starts.
+        if !self.start.is_null() || self.block.is_null() {
+            return (self.start, self.length);
+        }
+        // SAFETY: in Qt 5 the second `int` is the length, and the third word leads to the members.
         unsafe {
-            if is_qt_6() || self.block.is_null() {
-                return slice(self.start, self.length);
-            }
             let offset = *self.block.cast::<isize>().add(2);
-            slice(self.block.byte_offset(offset), self.word(1) as usize)
+            (self.block.byte_offset(offset), self.word(1) as usize)
         }
     }
 }
@@ -133,7 +136,10 @@ impl<const N: usize> Utf8<N> {
     pub unsafe fn from(getter: impl FnOnce(*mut Array)) -> Self {
         let (string, mut text) = (Array::from(getter), Self::EMPTY);
         // SAFETY: the caller vouches for the type.
-        let units = unsafe { string.units() }.iter().copied();
+        let units = unsafe {
+            let (start, length) = string.members();
+            slice::<u16>(start, length).iter().copied()
+        };
         for character in char::decode_utf16(units).map(|read| read.unwrap_or('?')) {
             let Some(room) = text.bytes[text.length..].get_mut(..character.len_utf8()) else {
                 break;
