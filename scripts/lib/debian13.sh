@@ -53,7 +53,7 @@ in_debian13() {
         env -i PATH=/usr/bin:/usr/sbin HOME=/home LANG=C.UTF-8 "$@"
 }
 
-# test_in_debian13 ARGUMENT...: runs this machine's build of the end-to-end tests there.
+# test_in_debian13 ARGUMENT...: runs this machine's build of the end-to-end tests there, after build_debian13.
 test_in_debian13() {
     if ! command -v apt-get >/dev/null; then
         echo "The tests in Debian 13 are left out, since building it needs apt." >&2
@@ -69,7 +69,6 @@ test_in_debian13() {
             return 1
         fi
     done
-    build_debian13
     if [[ $(in_debian13 "$build" ldd "$tests" 2>&1) == *"version \`GLIBC"* ]]; then
         echo "The tests in Debian 13 are left out, since what this machine builds needs a newer glibc." >&2
         return
