@@ -48,6 +48,17 @@ fn overflowing_into_shared_memory() {
 }
 
 #[test]
+fn keeping_the_display_server_busy_takes_no_time_on_the_clock() {
+    let dir = TestDir::new();
+    dir.script("case.pf", "click 5 5; key a");
+    let runs = dir
+        .run("replay --json --pace 0 case.pf", &[&UNRULY, "draw"])
+        .json();
+    assert_eq!(runs[0]["kind"], "SIGABRT", "{runs:?}");
+    assert_eq!(runs[0]["actions"], 1);
+}
+
+#[test]
 fn grabbing_pointer_and_server() {
     is_contained("grab", "", None);
 }

@@ -4,8 +4,8 @@
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
-use pixelfuzz_instrumentation::Snapshot;
 use pixelfuzz_instrumentation::process::{self, Life, Pid};
+use pixelfuzz_instrumentation::{Runtime, Snapshot};
 use serde::{Deserialize, Serialize};
 
 use super::clock_driver::{BusyLimit, ClockDriver, NotIdle};
@@ -78,6 +78,7 @@ fn start_display(
     let (name, id) = instruments.runtime().variable();
     let mut environment = Environment::from([
         (name.into(), id.into()),
+        (Runtime::pacing_variable().into(), "0".into()),
         ("LD_BIND_NOW".into(), "1".into()),
         ("LD_PRELOAD".into(), runtime_path().into()),
     ]);

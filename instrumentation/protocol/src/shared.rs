@@ -113,6 +113,9 @@ pub struct Shared {
     /// The command of each shell that was given a probe's mark, each ended by a zero.
     pub shell_commands: Text<{ 1 << 14 }>,
 
+    /// The blocks that a check for a leak follows.
+    pub heap: Heap,
+
     /// See [`Self::front_guard`].
     pub rear_guard: Guard,
 }

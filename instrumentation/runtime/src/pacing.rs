@@ -17,9 +17,12 @@ const PACED_POLLS: u32 = 20;
 const FRAME: u64 = 16 * MILLISECOND;
 
 static IS_PACED: AtomicBool = AtomicBool::new(false);
+static IS_EXEMPT: AtomicBool = AtomicBool::new(false);
 
 pub fn prepare() {
-    IS_PACED.store(system::variable(PACING_VARIABLE).is_some(), Relaxed);
+    let pacing = system::variable(PACING_VARIABLE);
+    IS_PACED.store(pacing == Some("1"), Relaxed);
+    IS_EXEMPT.store(pacing == Some("0"), Relaxed);
 }
 
 pub fn is_paced() -> bool {
@@ -33,6 +36,7 @@ pub fn pause_for_poll() -> Option<u64> {
         .empty_polls
         .replace(thread.empty_polls.get().saturating_add(1));
     match (is_paced(), empty_polls) {
+        _ if IS_EXEMPT.load(Relaxed) => None,
         (true, PACED_POLLS..) if thread.has_drawn.take() => Some(FRAME),
         (true, PACED_POLLS..) | (false, SPINNING_POLLS..) => Some(MILLISECOND),
         _ => None,
