@@ -16,6 +16,8 @@ pub struct Capabilities {
     pub has_touch_screen: bool,
     /// Any character can be typed. Otherwise only those that `android::can_type` accepts can.
     pub types_any_text: bool,
+    /// Reading the widgets takes no longer than an action.
+    pub reads_widgets_quickly: bool,
     /// The title of each window is the name of an activity.
     pub has_activities: bool,
     /// The target is a process on this machine, so it uses a core, can be confined to a sandbox,
@@ -41,6 +43,7 @@ impl Capabilities {
         has_screen: true,
         has_touch_screen: false,
         types_any_text: true,
+        reads_widgets_quickly: true,
         has_activities: false,
         is_local: true,
         restart_keeps_data: false,
@@ -60,11 +63,12 @@ impl Capabilities {
         ..Self::DESKTOP
     };
 
-    /// Those of an application on an Android device.
+    /// Those of an application on an Android device, through plain adb.
     pub const ANDROID: Self = Self {
         has_screen: true,
         has_touch_screen: true,
         types_any_text: false,
+        reads_widgets_quickly: false,
         has_activities: true,
         is_local: false,
         restart_keeps_data: true,
@@ -74,4 +78,13 @@ impl Capabilities {
         can_watch: false,
         reads_widgets_in_process: false,
     };
+
+    /// Those of an application on an Android device, with or without a server there.
+    pub const fn android(has_server: bool) -> Self {
+        Self {
+            types_any_text: has_server,
+            reads_widgets_quickly: has_server,
+            ..Self::ANDROID
+        }
+    }
 }

@@ -53,6 +53,8 @@ pub struct Description {
     pub toolkit: Option<String>,
     /// Why some widgets cannot be read, although their kind can.
     pub widget_obstacle: Option<String>,
+    /// Why the device works in a much slower way than it could, and the cure.
+    pub fallback: Option<Error>,
     /// Whether it is built on Chromium.
     pub has_pages: bool,
     /// The short texts in the covered code.
@@ -95,6 +97,7 @@ impl Description {
             display_server: "none".into(),
             toolkit: None,
             widget_obstacle: None,
+            fallback: None,
             has_pages: false,
             strings: Vec::new(),
             file_types: Vec::new(),
@@ -358,6 +361,12 @@ pub trait Run {
     /// The keys that the toolkit ties to widgets and commands.
     fn shortcuts(&mut self) -> Result<Vec<Shortcut>> {
         Ok(Vec::new())
+    }
+
+    /// The events of the system that this application has declared: its deep links, and the
+    /// permissions that can be revoked.
+    fn events(&self) -> &[Action] {
+        &[]
     }
 
     /// Whether a window that is not the application's has come to the front since this was last asked.

@@ -63,6 +63,22 @@ pub struct Android {
     pub clears_data: bool,
     /// Whether a prompt for a permission is answered with yes.
     pub allows_permissions: bool,
+    /// Which server the device is worked through.
+    pub server: AndroidServer,
+}
+
+/// Where the `u2.jar` of uiautomator2 comes from.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum AndroidServer {
+    /// The Python package is not installed, so plain adb does the work.
+    #[default]
+    Missing,
+    /// From the Python package. Plain adb does the work if it fails to start.
+    Installed(OsString),
+    /// From the user's flag.
+    Given(OsString),
+    /// The user has asked for plain adb.
+    Off,
 }
 
 /// How each run gets a fresh application.
@@ -219,7 +235,10 @@ impl Settings {
     /// The most that a device can do with these settings, before it has seen the target.
     pub fn capabilities(&self) -> Capabilities {
         match (&self.android, &self.mode) {
-            (Some(_), _) => Capabilities::ANDROID,
+            (Some(android), _) => Capabilities::android(!matches!(
+                android.server,
+                AndroidServer::Missing | AndroidServer::Off
+            )),
             (None, Mode::File) => Capabilities::FILE,
             (None, _) => Capabilities::DESKTOP,
         }

@@ -32,7 +32,9 @@ FIXTURES = {
     "image-persistent": 'install_packages libstb-dev; afl-clang-fast -O2 -DPERSISTENT fixtures/image.c -lm -o "$1"',
     "images": """install_packages imagemagick; mkdir -p "$1"; for kind in bmp gif jpg png ppm tga; do
         convert -size 8x8 gradient:red-blue -depth 8 -strip "$1/a.$kind"; done""",
-    "phone": 'source scripts/lib/adbd.sh; fetch_adbd; gcc -O2 fixtures/android/*.c -lz -o "$1"',
+    "phone": 'source scripts/lib/adbd.sh; fetch_adbd; gcc -O2 fixtures/android/*.c -lcjson -ljpeg -lz -o "$1"',
+    "u2-jar": """source scripts/lib/adbd.sh; fetch_uiautomator2
+        cp target/uiautomator2/lib/*/site-packages/uiautomator2/assets/u2.jar "$1" """,
     "without-vsock": 'gcc fixtures/without_vsock.c -o "$1"',
 }
 

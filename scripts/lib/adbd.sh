@@ -1,9 +1,10 @@
 # shellcheck shell=bash
-# Getting the real adbd. Source this file after packages.sh.
+# Getting the real adbd, and all else that the simulated phone and its tests need. Source this file
+# after packages.sh.
 
 # Unpacks it into target/adbd. It is not installed, as its package would start it as a service.
 fetch_adbd() {
-    install_packages adb bubblewrap mksh zlib1g-dev
+    install_packages adb bubblewrap libcjson-dev libjpeg-dev mksh zlib1g-dev
     [[ ! -d target/adbd ]] || return 0
     local draft=$PWD/target/adbd.draft options=() mirror package
     rm -rf "$draft"
@@ -21,4 +22,12 @@ fetch_adbd() {
     install_packages "$(dpkg -f "$draft"/adbd_*.deb Depends | grep -o 'libprotobuf[0-9a-z]*')"
     mv "$draft/root" target/adbd
     rm -rf "$draft"
+}
+
+# Installs uiautomator2, with its server and its client, into target/uiautomator2. Also installs the tools
+# that assemble our launcher for that server, and translate both for desktop Java.
+fetch_uiautomator2() {
+    install_packages enjarify libsmali-java python3-venv
+    [[ -x target/uiautomator2/bin/pip ]] || python3 -m venv target/uiautomator2
+    target/uiautomator2/bin/pip install -q uiautomator2==3.7.1
 }

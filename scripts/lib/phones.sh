@@ -4,10 +4,10 @@
 #
 # FOLDER is new and absolute. Once `ready` is printed, ADB_SERVER_SOCKET=localfilesystem:FOLDER/adb reaches
 # the server. Phone N is 127.0.0.1:600N, and keeps its files in FOLDER/N. Each line that is written to
-# FOLDER/N/cable pulls that, or plugs it in again.
+# FOLDER/N/cable pulls that, or plugs it in again. fixtures/android/phone.h lists the other files.
 #
-# adbd gives a shell to whoever connects. So it has no privileges, no network, no vsock and none of the
-# user's files.
+# adbd gives a shell to whoever connects, and the stand-in for uiautomator2 listens too. So they have no
+# privileges, no network, no vsock and none of the user's files.
 set -euo pipefail
 
 if [[ $1 != --inside ]]; then
@@ -16,7 +16,7 @@ if [[ $1 != --inside ]]; then
     cp "$0" "$folder/runner"
     cp "$2" "$folder/stand-ins"
     cp "$3" "$folder/without-vsock"
-    cp -r "$(dirname "$0")/../../target/adbd" "$folder"
+    cp -rH "$(dirname "$0")/../../target/adbd" "$folder"
     for name in $("$2"); do ln -s ../stand-ins "$folder/bin/$name"; done
     if [[ $EUID == 0 ]]; then
         chown -R 65534:65534 "$folder"

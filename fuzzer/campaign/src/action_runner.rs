@@ -32,6 +32,7 @@ struct ActionRunner<'a> {
     plan: &'a Plan,
     explorer: &'a mut Explorer,
     has_touch_screen: bool,
+    types_any_text: bool,
     input: &'a Input,
     limit: TimeLimit,
     run: Box<dyn Run + 'a>,
@@ -52,7 +53,7 @@ pub fn run(
     explorer: &mut Explorer,
     current: Option<&mut Current>,
 ) -> Result<Trace> {
-    let has_touch_screen = target.device.description().capabilities.has_touch_screen;
+    let capabilities = target.device.description().capabilities;
     let (known, new) = input.case.actions.split_at(input.known.len());
     let began = Instant::now();
     let mut started = target.start(input)?;
@@ -62,7 +63,8 @@ pub fn run(
     let mut runner = ActionRunner {
         plan,
         explorer,
-        has_touch_screen,
+        has_touch_screen: capabilities.has_touch_screen,
+        types_any_text: capabilities.types_any_text,
         input,
         limit,
         run: started.run,
@@ -184,8 +186,9 @@ impl ActionRunner<'_> {
         ends_run: bool,
     ) -> Result<()> {
         let adapts = self.has_touch_screen && (choice.is_some() || self.input.is_adaptable());
-        let adapted: Option<Vec<_>> =
-            adapts.then(|| actions.iter().filter_map(touch::adapted).collect());
+        // A phone takes only ASCII for a password.
+        let adapt = |one| touch::adapted(one, self.types_any_text && !has_masked(&self.screen));
+        let adapted: Option<Vec<_>> = adapts.then(|| actions.iter().filter_map(adapt).collect());
         let actions = adapted.as_deref().unwrap_or(actions);
         for (index, action) in actions.iter().enumerate() {
             let Some(action) = &self.fitted(action)? else {
@@ -232,10 +235,7 @@ impl ActionRunner<'_> {
             return Ok(false);
         }
         // Scrolling to a row is worth its time only for what a user has asked for.
-        let may_scroll = self.input.is_given()
-            && !self.input.is_stored
-            && !self.has_touch_screen
-            && !action.is_intent();
+        let may_scroll = self.input.is_given() && !self.input.is_stored && !action.is_intent();
         let has_parts =
             (self.screen.top_layer()).any(|one| matches!(one.role, Role::List | Role::Spinner));
         Ok((!has_parts || lacks(&self.run.screen_with_rows()?))

@@ -38,6 +38,7 @@ impl Explorer {
         let vocabulary = Vocabulary::new(&options.words, &description.strings, heuristics);
         let action_set = options.action_set.clone();
         let touch = description.capabilities.has_touch_screen;
+        let is_quick_phone = touch && description.capabilities.reads_widgets_quickly;
         Self {
             abstraction: StateAbstraction::default(),
             walker: Walker::new(
@@ -48,7 +49,7 @@ impl Explorer {
                 plan.is_direct,
                 seeds.bits(),
             ),
-            mutator: ActionMutator::new(heuristics, plan.is_direct, seeds.bits()),
+            mutator: ActionMutator::new(heuristics, plan.is_direct || is_quick_phone, seeds.bits()),
             routes: Routes::default(),
             cutoffs: Cutoffs::default(),
             change: plan.change.clone(),

@@ -162,7 +162,8 @@ pub fn cost(action: &Action, before: &Screen, after: &Screen, measured: Duration
         Action::Drag(..) | Action::Wait(_) | Action::LongPress(_) | Action::Burst(_) => 8,
         Action::PickFile(..) => 40,
         Action::Restart => 1000,
-        Action::Resize(..) | Action::Rotate(_) | Action::Home => 15,
+        Action::Resize(..) | Action::Rotate(_) | Action::Home | Action::OpenLink(_) => 15,
+        Action::Kill | Action::Revoke(_) => 30,
         _ => 3,
     };
     let old: HashSet<_> = widgets(before).map(|widget| widget.area).collect();

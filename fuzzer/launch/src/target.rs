@@ -58,6 +58,10 @@ fn open_and_warn(
     } else if let Some(weakness) = sandbox_warning(settings) {
         warning_with_cure(&weakness);
     }
+    description
+        .fallback
+        .as_ref()
+        .inspect(|why| warning_with_cure(why));
     if !description.services.is_empty() {
         let all: Vec<_> = description.services.iter().map(|one| one.words()).collect();
         notice(format_args!("provided: {}", all.join(", ")));

@@ -1,20 +1,71 @@
-//! `pixelfuzz doctor`: checks that this machine has what a campaign needs.
+//! `pixelfuzz doctor`: checks that this machine, or an Android device, has what a campaign needs.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use pixelfuzz_console::{self as console, shell_words};
 use pixelfuzz_harness::environment::{Fonts, find_bus};
 use pixelfuzz_harness::{
-    Error, Result, android, check_display, check_emulator, check_sandbox, printable,
+    AndroidServer, Error, Result, android, check_display, check_emulator, check_sandbox, printable,
     sandbox_warning,
 };
-use pixelfuzz_launch::options::default_settings;
+use pixelfuzz_launch::options::{DeviceOptions, default_settings};
 use rustix::process::{Resource, getrlimit};
 
 use crate::Status;
 
 #[derive(clap::Args)]
-pub struct Arguments;
+pub struct Arguments {
+    /// Check an attached Android device instead; this opens and closes its Settings
+    #[arg(long)]
+    android: bool,
+    #[command(flatten)]
+    device: DeviceOptions,
+}
 
-pub fn run(_: &Arguments) -> Result<Status> {
+pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
+    if arguments.android {
+        return check_device(&arguments.device, stop);
+    }
+    arguments.device.refuse()?;
+    check_machine()
+}
+
+fn check_device(options: &DeviceOptions, stop: &Arc<AtomicBool>) -> Result<Status> {
+    let (server, mut problems) = (options.server()?, 0);
+    let jar = match &server {
+        AndroidServer::Installed(jar) | AndroidServer::Given(jar) => Some(Path::new(jar)),
+        AndroidServer::Missing | AndroidServer::Off => None,
+    };
+    android::check_device(&options.serials(), jar, stop, &mut |(name, result)| {
+        problems += usize::from(result.is_err());
+        print_check(name, &result, "PROBLEM").map(drop)
+    })?;
+    if server == AndroidServer::Missing {
+        print_jar(None)?;
+    }
+    if problems == 0 {
+        return Ok(Status::Success);
+    }
+    console::result(format!(
+        "\nPlease report this to the maintainers of pixelfuzz {}. Send all the lines above, and the output of \
+         the commands that they name.\nRead it first, since it may name your applications and accounts.",
+        env!("CARGO_PKG_VERSION")
+    ))?;
+    Ok(Status::Trouble)
+}
+
+fn print_jar(jar: Option<PathBuf>) -> Result<bool> {
+    let found = jar.map(|path| format!("{} makes --android fast", path.display()));
+    let missing = || {
+        Error::new("it is not installed, so --android needs about 2 s for each action")
+            .cure(android::HOW_TO_INSTALL)
+    };
+    print_check("uiautomator2", &found.ok_or_else(missing), "note")
+}
+
+fn check_machine() -> Result<Status> {
     let _progress = console::ProgressBar::spinner("checking this machine");
     let settings = default_settings(&[]);
     let sandbox = check_sandbox(&settings);
@@ -58,6 +109,7 @@ pub fn run(_: &Arguments) -> Result<Status> {
     }
     let adb = android::find_adb().map(|path| format!("{} is there for --android", path.display()));
     print_check("adb", &adb, "note")?;
+    print_jar(android::find_jar())?;
     Ok(if checks.iter().all(|(_, result)| result.is_ok()) {
         Status::Success
     } else {

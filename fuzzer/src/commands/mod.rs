@@ -83,8 +83,8 @@ subcommands! {
     Sanitizer(sanitizer),
     /// Run a program under many configurations and report results that disagree
     Matrix(matrix, stop_flag()),
-    /// Check that this machine has what a campaign needs
-    Doctor(doctor),
+    /// Check that this machine, or an Android device, has what a campaign needs
+    Doctor(doctor, stop_flag()),
     /// Print a script that completes these commands and flags in a shell
     Completions(completions, CommandLine::command()),
     /// Write the pages for man

@@ -1,37 +1,21 @@
-//! Android, through the real adb and adbd, on simulated phones.
+//! Android without a server, through the real adb and adbd, on simulated phones.
 
 use std::process::Command;
 
 use serde_json::Value;
 
 use crate::findings::{findings, folder};
-use crate::phones::{BANK, Phones};
+use crate::phones::{BANK, PLAIN, Phones, assert_ok};
 use crate::support::{Finish, TestDir, eventually};
 
-/// The simulated application never needs time.
-const QUICK: &str = "--android --pace 0 --settle 0";
-
 fn replay(dir: &TestDir, flags: &str, actions: &str) -> Value {
-    dir.replay(
-        &format!("{QUICK} {flags}"),
-        &actions.replace("; ", "\n"),
-        BANK,
-    )
-    .remove(0)
-}
-
-#[track_caller]
-fn assert_ok(run: &Value) {
-    assert!(
-        run["outcome"] == "ok" && run["remarks"] == serde_json::json!([]),
-        "{run:#}"
-    );
+    crate::phones::replay(dir, &format!("{PLAIN} {flags}"), actions, BANK)
 }
 
 #[test]
 fn a_search_without_seeds_meets_the_four_bugs() {
     let (phones, dir) = Phones::attach(&[35]);
-    let running = dir.spawn(&format!("-o out -g -s 1 {QUICK}"), BANK);
+    let running = dir.spawn(&format!("-o out -g -s 1 {PLAIN}"), BANK);
     let found = || dir.count("out/default/findings");
     // It takes a few hundred taps.
     for taps in (0..5000).step_by(50) {
@@ -57,7 +41,7 @@ fn the_four_bugs_become_minimal_findings_that_plain_adb_reproduces() {
     for (number, actions) in seeds.iter().enumerate() {
         dir.script(&format!("in/{number}.pf"), actions);
     }
-    dir.ok(&format!("-i in -o out -g -E 5 {QUICK}"), BANK);
+    dir.ok(&format!("-i in -o out -g -E 5 {PLAIN}"), BANK);
     dir.ok("triage out", &[]);
 
     let all = findings(&dir);
@@ -126,8 +110,8 @@ fn each_release_is_worked_through_dialogs_keyboards_and_other_applications() {
             tap "//node[@text='Note']"; type "no"; erase; type "a b%s'$(x);\"`y` <&>\\"; tap "Save"
             expect "saved" is "a b%s'$(x);\"`y` <&>\\"; swipe 50% 90% to 50% 10%; key Tab"#;
         assert_ok(&replay(&dir, "", actions));
-        let leftovers = "settings get system accelerometer_rotation; ls /data/local/tmp";
-        assert_eq!(dir.tool(&["adb", "shell", leftovers]).stdout, "1\n");
+        let leftovers = "for s in accelerometer user; do settings get system ${s}_rotation; done; ls /data/local/tmp";
+        assert_eq!(dir.tool(&["adb", "shell", leftovers]).stdout, "1\nnull\n");
         assert!(!phones.read("1/events").contains("clear"));
         let race = replay(&dir, "", r#"burst tap "Sync" then tap "Sync""#);
         assert_eq!(race["kind"], "IllegalArgumentException", "{race:#}");
@@ -138,7 +122,7 @@ fn each_release_is_worked_through_dialogs_keyboards_and_other_applications() {
 fn text_that_cannot_be_typed_is_reported() {
     let (phones, dir) = Phones::attach(&[35]);
     dir.script("a.pf", "tap \"Note\"\ntype \"café\"\n");
-    dir.run(&format!("replay {QUICK} a.pf"), BANK)
+    dir.run(&format!("replay {PLAIN} a.pf"), BANK)
         .with_status(1)
         .says(&["only ASCII, and not \"é\""]);
     assert!(!phones.read("1/events").contains("text"));
@@ -168,8 +152,8 @@ fn going_back_keeps_the_process() {
     let (_phones, dir) = Phones::attach(&[35]);
     dir.script("in/1.pf", "tap \"Connect\"\ntap \"History\"\n");
     dir.script("in/2.pf", "tap \"Send\"\n");
-    dir.ok(&format!("replay {QUICK} --reset back in"), BANK);
-    dir.run(&format!("replay {QUICK} in"), BANK).with_status(1);
+    dir.ok(&format!("replay {PLAIN} --reset back in"), BANK);
+    dir.run(&format!("replay {PLAIN} in"), BANK).with_status(1);
 }
 
 #[test]
@@ -184,7 +168,7 @@ fn a_pulled_cable_and_another_application_s_crash_are_no_findings() {
             click("Connect")
         ),
     );
-    let flags = format!("-o out -g --mutate random --action-set set.xml {QUICK}");
+    let flags = format!("-o out -g --mutate random --action-set set.xml {PLAIN}");
     let running = dir.spawn(&flags, BANK);
     let crashes = || {
         phones
@@ -211,7 +195,7 @@ fn a_pulled_cable_and_another_application_s_crash_are_no_findings() {
 fn a_cable_that_is_pulled_in_a_replay_costs_a_finding_nothing() {
     let (phones, dir) = Phones::attach(&[35]);
     dir.script("in/a.pf", "tap \"Send\"");
-    let flags = "-i in -o out -g -E 2 --android --pace 200 --settle 0";
+    let flags = "-i in -o out -g -E 2 --android --android-server none --pace 200 --settle 0";
     let running = dir.spawn(flags, BANK);
     // By then it has been found and minimised, and is being confirmed.
     eventually(|| phones.read("1/log").matches("am_crash").count() >= 3);
@@ -233,7 +217,7 @@ fn a_cable_that_is_pulled_in_a_replay_costs_a_finding_nothing() {
 #[test]
 fn each_worker_has_a_phone_and_a_wrong_choice_has_its_cure() {
     let (phones, dir) = Phones::attach(&[35, 26]);
-    let fuzz = |flags: &str, target| dir.run(&format!("-o out -g {QUICK} {flags}"), &[target]);
+    let fuzz = |flags: &str, target| dir.run(&format!("-o out -g {PLAIN} {flags}"), &[target]);
     let one = "--serial 127.0.0.1:6001";
     fuzz("", BANK[0]).errs(&["2 Android devices", "--serial", "-j 2"]);
     fuzz("--serial X", BANK[0]).errs(&["no Android device X", "127.0.0.1:6002"]);
@@ -242,7 +226,7 @@ fn each_worker_has_a_phone_and_a_wrong_choice_has_its_cure() {
     fuzz(&format!("{one} --coverage jacoco"), BANK[0]).errs(&["does not answer"]);
     assert_eq!(phones.read("2/events"), "");
 
-    let running = dir.spawn(&format!("-o out -g -j 2 {QUICK}"), BANK);
+    let running = dir.spawn(&format!("-o out -g -j 2 {PLAIN}"), BANK);
     eventually(|| {
         ["1/events", "2/events"]
             .iter()
@@ -253,7 +237,7 @@ fn each_worker_has_a_phone_and_a_wrong_choice_has_its_cure() {
     phones.move_cable();
     eventually(|| dir.tool(&["adb", "devices"]).stdout.contains("offline"));
     let serial = [("ANDROID_SERIAL", "127.0.0.1:6001")];
-    dir.run_with(&serial, &format!("replay --widgets {QUICK}"), BANK)
+    dir.run_with(&serial, &format!("replay --widgets {PLAIN}"), BANK)
         .errs(&["is offline"]);
     dir.tool(&["adb", "disconnect"]);
     dir.run("-o other -g --android", BANK)
@@ -267,7 +251,7 @@ fn an_apk_is_installed_and_a_raw_file_replays() {
     dir.write("it's.apk", "PKorg.example.bank");
     dir.write("bad.apk", "PK");
     dir.write("a.raw", "any bytes");
-    let replay = |target| dir.run(&format!("replay {QUICK} --json a.raw"), &[target]);
+    let replay = |target| dir.run(&format!("replay {PLAIN} --json a.raw"), &[target]);
     replay(BANK[0]).errs(&["not installed"]);
     replay("bad.apk").errs(&["refuses it", "INSTALL_PARSE_FAILED"]);
     let runs = replay("it's.apk").json();

@@ -3,6 +3,8 @@
 mod action_sets;
 mod afl_compatibility;
 mod android;
+mod android_events;
+mod android_server;
 mod bad_input;
 mod bugs;
 mod campaign;

@@ -6,10 +6,32 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
+use serde_json::Value;
+
 use crate::fixtures::{PHONE, WITHOUT_VSOCK};
 use crate::support::TestDir;
 
 pub const BANK: &[&str] = &["org.example.bank"];
+pub const PLANNER: &[&str] = &["org.example.planner"];
+
+/// The simulated applications never need time.
+pub const PLAIN: &str = "--android --android-server none --pace 0 --settle 0";
+/// The stand-in for the server takes any jar, and each test's folder has a small one.
+pub const SERVED: &str = "--android --android-server u2.jar --pace 0 --settle 0";
+
+/// Replays actions that are separated by semicolons.
+pub fn replay(dir: &TestDir, flags: &str, actions: &str, target: &[&str]) -> Value {
+    dir.replay(flags, &actions.replace("; ", "\n"), target)
+        .remove(0)
+}
+
+#[track_caller]
+pub fn assert_ok(run: &Value) {
+    assert!(
+        run["outcome"] == "ok" && run["remarks"] == serde_json::json!([]),
+        "{run:#}"
+    );
+}
 
 pub struct Phones {
     folder: tempfile::TempDir,
@@ -40,6 +62,7 @@ impl Phones {
             folder.path().display()
         );
         dir.wrapper = ["env", &socket].map(String::from).into();
+        dir.write("u2.jar", "PK");
         (Self { folder, runner }, dir)
     }
 
@@ -51,6 +74,11 @@ impl Phones {
     /// It is empty if there is no such file.
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap_or_default()
+    }
+
+    /// Changes how the first phone behaves, by one of the files that `phone.h` lists.
+    pub fn set(&self, name: &str) {
+        fs::write(self.path("1").join(name), "").unwrap();
     }
 
     /// Pulls the first phone's cable, or plugs it in again.

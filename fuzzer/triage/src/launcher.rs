@@ -16,10 +16,11 @@ impl<'a> Launcher<'a> {
     pub fn new(open: Opener<'a>, mut settings: Settings, description: &Description) -> Self {
         // A program for another processor must stay under QEMU.
         let is_native = description.emulator.is_empty();
-        settings.coverage = Some(if is_native {
-            CoverageMode::None
-        } else {
-            CoverageMode::Qemu
+        // Fetching coverage from another device takes time after each action, and the pace must stay.
+        settings.coverage = Some(match is_native {
+            true if !description.capabilities.is_local => description.coverage,
+            true => CoverageMode::None,
+            false => CoverageMode::Qemu,
         });
         settings.cover.clear();
         Self { open, settings }

@@ -13,7 +13,7 @@ use pixelfuzz_store::digest;
 
 use crate::simplify;
 use crate::step_view::{StepView, view_steps};
-use crate::timing::PAUSE;
+use crate::timing::{self, PAUSE};
 
 /// A document is cut into at most this many pieces, each of which costs about two runs. A run that
 /// opens a window is slow, and one in file mode is quick.
@@ -78,6 +78,7 @@ impl Minimizer<'_> {
             self.name_places(&views)?;
             self.join_clicks(&views)?;
             self.split_clicks()?;
+            self.join_quick_steps()?;
             self.drop_bytes()?;
         }
         Ok(())
@@ -194,7 +195,46 @@ impl Minimizer<'_> {
     fn split_bursts(&mut self) -> Result<()> {
         for index in (0..self.best.actions.len()).rev() {
             if let Action::Burst(parts) = self.best.actions[index].clone() {
-                self.try_replacing(index..=index, &parts)?;
+                let mut slow = self.best.actions.clone();
+                slow.splice(index..=index, timing::slowed(&parts));
+                if !self.has_uneven_pace() || self.passes(slow)? {
+                    self.try_replacing(index..=index, &parts)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A phone's pace depends on how it is reached, and on whether an action needs its widgets read.
+    fn has_uneven_pace(&self) -> bool {
+        !self.device.description().capabilities.is_local
+    }
+
+    /// Tests other actions, without keeping them.
+    fn passes(&mut self, actions: Vec<Action>) -> Result<bool> {
+        let case = self.best.with_actions(actions);
+        if self.rejected.contains(&digest(&case)) {
+            return Ok(false);
+        }
+        let passes = (self.test)(self.device, &case)?;
+        self.rejected.extend((!passes).then(|| digest(&case)));
+        Ok(passes)
+    }
+
+    /// Where the pace is uneven, steps that must follow each other quickly become a burst, whose pace is the
+    /// same in every replay.
+    fn join_quick_steps(&mut self) -> Result<()> {
+        let actions = self.best.actions.clone();
+        if !self.has_uneven_pace() || actions.len() < 2 {
+            return Ok(());
+        }
+        let immediate = timing::immediate_steps(&actions, |slow| self.passes(slow.to_vec()))?;
+        for second in (1..actions.len()).rev().filter(|index| immediate[*index]) {
+            let pair = self.best.actions[second - 1..=second].to_vec();
+            for burst in timing::bursts_for(&pair[0], &pair[1]) {
+                if self.try_replacing(second - 1..=second, &[burst])? {
+                    break;
+                }
             }
         }
         Ok(())

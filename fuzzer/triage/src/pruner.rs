@@ -86,8 +86,7 @@ pub fn prune(
     shows: Shows,
     goes_on: GoesOn,
 ) -> Result<bool> {
-    // On a phone, looking at the screen takes longer than an action.
-    let looks_cheaply = !device.description().capabilities.has_touch_screen;
+    let looks_cheaply = device.description().capabilities.reads_widgets_quickly;
     for runs in 0.. {
         if pruning.is_done(case) || !looks_cheaply {
             break;

@@ -38,6 +38,19 @@ pub fn simplify(action: &Action, holds: &mut dyn FnMut(Action) -> Result<bool>) 
                 holds(Action::Clipboard(String::from_iter(text).into()))
             })
         }),
+        Action::OpenLink(link) => {
+            let (start, rest) = link.split_at(link.find(':').map_or(0, |colon| colon + 1));
+            let cuts = rest
+                .match_indices(['/', '?', '#'])
+                .map(|(end, _)| end)
+                .skip(2);
+            first_of(
+                cuts.map(|end| Action::OpenLink([start, &rest[..end]].concat())),
+                holds,
+            )
+        }
+        Action::Kill | Action::Revoke(_) => first_of([Action::Home], holds),
+        Action::Rotate(2..) => first_of([Action::Rotate(1)], holds),
         Action::Scroll(direction, notches, place) => {
             let scroll = |fewer: usize| {
                 let fewer = u8::try_from(fewer).unwrap_or(*notches);

@@ -28,6 +28,21 @@ fn paced(actions: &[Action], immediate: &[bool], short_pause: Option<&Action>) -
     slower
 }
 
+/// The same actions with a pause between each two.
+pub fn slowed(actions: &[Action]) -> Vec<Action> {
+    paced(actions, &vec![false; actions.len()], None)
+}
+
+/// The bursts that may do what two actions do at the usual pace, the quicker one first.
+pub fn bursts_for(first: &Action, second: &Action) -> Vec<Action> {
+    let joined = |gap: &[Action]| [first.parts(), gap, second.parts()].concat();
+    let all = [joined(&[]), joined(&[LEEWAY])].into_iter();
+    let fits = |parts: &Vec<Action>| {
+        parts.len() <= Action::LONGEST_BURST && parts.iter().all(Action::fits_burst)
+    };
+    all.filter(fits).map(Action::Burst).collect()
+}
+
 /// Whether the bug still shows if the immediate steps are a little late.
 pub fn has_leeway(
     actions: &[Action],

@@ -65,6 +65,12 @@ pub enum Action {
     Hold(Vec<Modifier>),
     /// Close the application, and start a new process with the same files.
     Restart,
+    /// Send a phone's application to the background, let the system end its process, and return to it.
+    Kill,
+    /// Send a phone's application to the background, take a permission from it, and return to it.
+    Revoke(String),
+    /// Have a phone's application open a deep link.
+    OpenLink(String),
 }
 
 /// Whether the contents of an [`Action::Clipboard`] are a picture.
@@ -80,6 +86,8 @@ impl Action {
     pub const LONGEST_BURST: usize = 16;
     /// The most names in a [`Self::Menu`].
     pub const LONGEST_PATH: usize = 16;
+    /// The most bytes in a [`Self::OpenLink`].
+    pub const LONGEST_LINK: usize = 2000;
     /// How long a [`Self::LongPress`] lasts, in milliseconds. Android and GTK want up to 500.
     pub const LONG_PRESS: u32 = 800;
 
@@ -93,12 +101,22 @@ impl Action {
 
     /// Whether it can be in a burst, which has no time to read the screen.
     pub fn fits_burst(&self) -> bool {
-        use Action::{Burst, Erase, Expect, Hold, Restart, TryClick};
+        use Action::{Burst, Erase, Expect, TryClick};
         !self.is_intent()
-            && !matches!(
-                self,
-                Expect(_) | TryClick(_) | Erase | Burst(_) | Hold(_) | Restart
-            )
+            && !self.stands_alone()
+            && !matches!(self, Expect(_) | TryClick(_) | Erase | Burst(_))
+    }
+
+    /// Whether it needs a line of its own, although it does not read the screen.
+    pub(crate) fn stands_alone(&self) -> bool {
+        use Action::{Hold, Kill, OpenLink, Restart, Revoke};
+        matches!(self, Hold(_) | Restart | Kill | Revoke(_) | OpenLink(_))
+    }
+
+    /// Whether it is an event of a phone's system, which a desktop does not have.
+    pub fn is_for_phones(&self) -> bool {
+        use Action::{Home, Kill, OpenLink, Revoke, Rotate};
+        matches!(self, Home | Rotate(_) | Kill | Revoke(_) | OpenLink(_))
     }
 
     /// Whether it says what to achieve, and leaves it to the device to find the gestures for that.

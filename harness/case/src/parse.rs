@@ -11,7 +11,7 @@ use crate::document::is_name;
 use crate::limits::{CHARACTERS, CONTENTS};
 
 /// Each verb, with an example for error messages.
-const EXAMPLES: [(&str, &str); 29] = [
+const EXAMPLES: [(&str, &str); 32] = [
     ("click", "click 176 155` or `click \"OK\""),
     ("double-click", "double-click 50% 20"),
     ("right-click", "right-click 50% 50%"),
@@ -41,6 +41,9 @@ const EXAMPLES: [(&str, &str); 29] = [
     ("clipboard", "clipboard \"some text\""),
     ("hold", "hold ctrl+shift"),
     ("restart", "restart"),
+    ("kill", "kill"),
+    ("revoke", "revoke \"android.permission.CAMERA\""),
+    ("open-link", "open-link \"notes://open/1\""),
 ];
 
 /// Takes a verb in any case, with its two halves joined in any way. Returns it and its example.
@@ -50,6 +53,7 @@ pub fn verb(words: &mut Words) -> Option<(&'static str, &'static str)> {
         "double" | "right" | "middle" | "try" => &["click", "tap"][..],
         "long" => &["press"],
         "pick" => &["file"],
+        "open" => &["link"],
         _ => &[],
     };
     written.extend(second_half.iter().copied().find(|half| words.skip(half)));
@@ -112,7 +116,7 @@ fn burst(words: &mut Words) -> Result<Action, String> {
     let mut parts = Vec::new();
     while parts.is_empty() || words.skip("then") {
         let (part, _) = action(words, false)?;
-        if let Action::Hold(_) | Action::Restart = part {
+        if part.stands_alone() {
             return Err(format!("`{part}` must be on a line of its own"));
         }
         if !part.fits_burst() {
@@ -194,6 +198,9 @@ fn arguments(verb: &str, words: &mut Words) -> Result<Action, String> {
         "restart" => Action::Restart,
         "back" => Action::Back,
         "home" => Action::Home,
+        "kill" => Action::Kill,
+        "revoke" => revoke(words)?,
+        "open-link" => open_link(words)?,
         "rotate" => {
             let quarters =
                 (0..4).find(|quarters| words.skip(&(90 * u16::from(*quarters)).to_string()));
@@ -228,6 +235,29 @@ fn pick_file(words: &mut Words) -> Result<Action, String> {
         return Err("a file with contents needs a short name without a folder".into());
     }
     Ok(Action::PickFile(path, contents))
+}
+
+fn revoke(words: &mut Words) -> Result<Action, String> {
+    let name = words.text()?;
+    let is_name = name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && name.contains('.')
+        && (name.bytes()).all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    is_name
+        .then_some(Action::Revoke(name))
+        .ok_or_else(|| "a permission needs its whole name, as in the manifest".into())
+}
+
+fn open_link(words: &mut Words) -> Result<Action, String> {
+    let link = words.text()?;
+    let has_scheme =
+        link.starts_with(|first: char| first.is_ascii_alphabetic()) && link.contains(':');
+    if !has_scheme || link.len() > Action::LONGEST_LINK || link.contains(char::is_control) {
+        return Err(format!(
+            "a link has a scheme, up to {} bytes, and no control character",
+            Action::LONGEST_LINK
+        ));
+    }
+    Ok(Action::OpenLink(link))
 }
 
 fn contents(words: &mut Words) -> Result<Vec<u8>, String> {

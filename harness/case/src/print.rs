@@ -60,6 +60,9 @@ impl Display for Action {
             Self::Erase => write!(out, "erase"),
             Self::Back => write!(out, "back"),
             Self::Home => write!(out, "home"),
+            Self::Kill => write!(out, "kill"),
+            Self::Revoke(permission) => write!(out, "revoke {}", quote(permission)),
+            Self::OpenLink(link) => write!(out, "open-link {}", quote(link)),
             Self::Rotate(quarters) => write!(out, "rotate {}", 90 * u16::from(*quarters)),
             Self::Burst(parts) => {
                 let parts: Vec<_> = parts.iter().map(Self::to_string).collect();

@@ -88,8 +88,11 @@ fn single_action() -> impl Strategy<Value = Action> {
             Action::Erase,
             Action::Back,
             Action::Restart,
-            Action::Home
+            Action::Home,
+            Action::Kill
         ]),
+        "[a-z]{1,5}\\.[A-Z_.]{1,8}".prop_map(Action::Revoke),
+        "[a-z]{1,5}:\\PC{0,8}".prop_map(Action::OpenLink),
         place().prop_map(Action::LongPress),
         name().prop_map(Action::TryClick),
         prop::collection::vec(name(), 1..=Action::LONGEST_PATH).prop_map(Action::Menu),

@@ -106,6 +106,10 @@ impl Stream {
             .is_some_and(|input| input.write_all(text.as_bytes()).is_ok())
     }
 
+    pub fn close_input(&mut self) {
+        self.input = None;
+    }
+
     /// Waits for more output, and tells whether there was any.
     pub fn fetch(&mut self) -> bool {
         let mut buffer = [0; 1 << 14];

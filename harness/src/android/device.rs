@@ -7,12 +7,16 @@ use std::time::{Duration, Instant};
 use super::adb::Adb;
 use super::attached::is_ready;
 use super::link::Link;
+use super::manifest::{self, Manifest};
 use super::package::find_app;
+use super::server::{HOW_TO_INSTALL, Server};
 use super::session::{PING, Session};
 use crate::android_app::AndroidApp;
+use crate::case::Action;
 use crate::coverage::{self, RemoteMap};
 use crate::{
-    Capabilities, Clock, Coverage, Description, Device, Error, Reset, Result, Run, Settings,
+    AndroidServer, Capabilities, Clock, Coverage, Description, Device, Error, Reset, Result, Run,
+    Settings, retry_on_disconnect,
 };
 
 /// A start waits this long for a device that is gone.
@@ -24,11 +28,38 @@ pub struct AndroidDevice {
     adb: Adb,
     link: Link,
     app: AndroidApp,
+    events: Vec<Action>,
     settings: Settings,
     description: Description,
     coverage: RemoteMap,
     reset: Reset,
     stop: Arc<AtomicBool>,
+}
+
+/// Returns why plain adb must do the work, unless the user has asked for that.
+fn start_server(
+    adb: &Adb,
+    choice: &AndroidServer,
+    link: &mut Link,
+    stop: &AtomicBool,
+) -> Result<Option<Error>> {
+    const COST: &str = "plain adb needs about 2 s to read each screen, cannot read one that animates, and types only ASCII";
+    let failure = match choice {
+        AndroidServer::Off => return Ok(None),
+        AndroidServer::Missing => Error::new("uiautomator2 is not installed").cure(HOW_TO_INSTALL),
+        AndroidServer::Installed(jar) | AndroidServer::Given(jar) => {
+            match Server::shared(adb, jar.as_ref(), stop) {
+                Ok(server) => {
+                    link.use_server(server);
+                    return Ok(None);
+                }
+                Err(error) if matches!(choice, AndroidServer::Given(_)) => return Err(error),
+                Err(error) => error,
+            }
+        }
+    };
+    let cause = format!("{}. Without it, {COST}", failure.cause);
+    Ok(Some(Error { cause, ..failure }))
 }
 
 impl AndroidDevice {
@@ -55,11 +86,20 @@ impl AndroidDevice {
                 .map(|value| value.trim().to_owned());
             display_settings.push((name.into(), value.unwrap_or_default()));
         }
+        let android = settings.android.clone().unwrap_or_default();
+        let manifest = Manifest::parse(&link.ask(&manifest::command(&app.package))?);
+        let fallback = start_server(&adb, &android.server, &mut link, &stop)?;
+        let reader = if link.has_server() {
+            "uiautomator2"
+        } else {
+            "uiautomator"
+        };
         let description = Description {
+            fallback,
             build_id,
-            capabilities: Capabilities::ANDROID,
+            capabilities: Capabilities::android(link.has_server()),
             display_settings,
-            toolkit: Some(format!("uiautomator on {serial}, API level {}", app.api)),
+            toolkit: Some(format!("{reader} on {serial}, API level {}", app.api)),
             android_app: Some(app.clone()),
             ..Description::of(app.package.clone(), Clock::Real)
         };
@@ -67,19 +107,20 @@ impl AndroidDevice {
             adb,
             link,
             app,
+            events: manifest.events(android.allows_permissions),
             settings,
             description,
             coverage: RemoteMap::empty(),
             reset: Reset::Restart,
             stop,
         };
-        device.first_start().map(|()| device)
+        retry_on_disconnect(&mut device, Self::first_start).map(|()| device)
     }
 
     /// Starts the application once, and chooses the source of coverage.
     fn first_start(&mut self) -> Result<()> {
         self.begin()?;
-        let said = self.link.ask(PING)?;
+        let said = self.link.ask(&PING.commands().concat())?;
         if said.contains("Exception") {
             return Err(Error::new("the device takes no input from adb")
                 .with_output(&said)
@@ -113,6 +154,7 @@ impl AndroidDevice {
                 .cure("Leave --reset clear out."));
             }
         }
+        link.reach_server()?;
         link.catch_up()?;
         link.log.clear();
         let said = link.ask(&app.launch(true))?;
@@ -141,6 +183,7 @@ impl AndroidDevice {
             &mut self.link,
             &self.app,
             &self.settings,
+            &self.events,
             &mut self.coverage,
         )
     }
@@ -150,8 +193,7 @@ impl AndroidDevice {
         while began.elapsed() < RECONNECTING && !self.stop.load(Ordering::Relaxed) {
             std::thread::sleep(POLL_INTERVAL);
             if is_ready(&serial) == Ok(true) {
-                self.link = Link::open(&self.adb, &self.app.package, &self.stop)?;
-                return Ok(());
+                return self.link.reopen();
             }
             // The server finds a cable again by itself, but soon gives up on an address.
             if serial.contains(':') {
@@ -190,6 +232,6 @@ impl Device for AndroidDevice {
     }
 
     fn is_disconnected(&self) -> bool {
-        self.link.is_lost
+        self.link.is_lost || self.link.has_lost_server
     }
 }

@@ -1,4 +1,6 @@
-//! The views of the window in front, from `uiautomator dump`.
+//! The views of the window in front, from `uiautomator dump` or from the server.
+
+use std::collections::HashSet;
 
 use super::windows::rectangle;
 use crate::limits::WIDGETS;
@@ -9,12 +11,14 @@ use crate::xml::{self, XmlError};
 pub const COMMAND: &str =
     "f=/data/local/tmp/pixelfuzz-$$.xml; rm -f $f; uiautomator dump $f; cat $f";
 pub const CLEAN_UP: &str = "rm -f /data/local/tmp/pixelfuzz-$$.xml";
+/// It prints the hint of the field that the keyboard is for.
+pub const FOCUSED_HINT: &str = "dumpsys input_method | grep hintText=";
 
 const LONGEST_TEXT: usize = 4096;
 /// A longer text is no name.
 const LONGEST_NAME: usize = 200;
 /// Android's own stack ends long before, and that of the parser not long after.
-const DEEPEST: usize = 250;
+pub const DEEPEST: usize = 250;
 
 /// By the ends of the names of classes, which a view reports as the nearest of Android's own.
 const CLASSES: [(&str, Role); 9] = [
@@ -78,6 +82,40 @@ pub fn screen_of_dump(text: &str) -> Result<Screen, (u32, String)> {
     Ok(screen)
 }
 
+fn is_field(view: &View) -> bool {
+    role_of(view, None, Kind::Window) == Some(Role::Field)
+}
+
+fn lacks_hint(view: &View) -> bool {
+    is_field(view) && !view.attributes.iter().any(|(name, _)| name == "hint")
+}
+
+/// An empty field gives its hint as its text, and before Android 16 `uiautomator dump` does not tell hints.
+pub fn may_show_unknown_hint(hierarchy: &Hierarchy) -> bool {
+    let mut fields = hierarchy.0.iter().filter(|view| lacks_hint(view));
+    fields.any(|view| view.is("focused") && !view.get("text").is_empty())
+}
+
+/// The hints that [`FOCUSED_HINT`] has printed.
+pub fn hints_in(output: &str) -> impl Iterator<Item = String> {
+    let hints = output
+        .lines()
+        .filter_map(|line| line.split_once("hintText=")?.1.rsplit_once(" label="));
+    hints
+        .map(|(hint, _)| hint.to_owned())
+        .filter(|hint| hint != "null")
+}
+
+/// Marks the fields that show one of these hints. The hint does not become a name, as the field would have
+/// that only at times.
+pub fn add_hints(hierarchy: &mut Hierarchy, hints: &HashSet<String>) {
+    for view in &mut hierarchy.0 {
+        if lacks_hint(view) && hints.contains(view.get("text")) {
+            view.attributes.push(("showing-hint".into(), "true".into()));
+        }
+    }
+}
+
 /// Returns nothing for a view that only holds others.
 fn role_of(view: &View, parent: Option<&View>, kind: Kind) -> Option<Role> {
     let class = view.get("class");
@@ -105,14 +143,14 @@ fn role_of(view: &View, parent: Option<&View>, kind: Kind) -> Option<Role> {
 }
 
 /// The first text in the view at `index`, or in one of those inside it.
-fn label_of(views: &[View], index: usize) -> &str {
+fn label_of<'a>(views: &'a [View], index: usize, attributes: &[&str]) -> &'a str {
     let inner = views[index + 1..]
         .iter()
         .take_while(|view| view.parent >= Some(index));
     let mut texts = [&views[index]]
         .into_iter()
         .chain(inner)
-        .flat_map(|view| [view.get("text"), view.get("content-desc")]);
+        .flat_map(|view| attributes.iter().map(|name| view.get(name)));
     texts.find(|text| !text.is_empty()).unwrap_or_default()
 }
 
@@ -126,12 +164,17 @@ pub fn add_widgets(screen: &mut Screen, mut hierarchy: Hierarchy) {
         let view = &views[index];
         let role = role_of(view, view.parent.map(|parent| &views[parent]), window.kind);
         let (id, text) = (view.get("resource-id"), view.get("text"));
+        let text = match role {
+            Some(Role::Field) if text == view.get("hint") || view.is("showing-hint") => "",
+            Some(Role::Combo) => label_of(views, index, &["text"]),
+            _ => text,
+        };
         let has_label = matches!(
             role,
             Some(Role::Button | Role::Check | Role::Radio | Role::Item | Role::Row)
         );
         let label = if has_label {
-            label_of(views, index)
+            label_of(views, index, &["text", "content-desc"])
         } else {
             ""
         };
@@ -181,6 +224,7 @@ pub fn add_widgets(screen: &mut Screen, mut hierarchy: Hierarchy) {
 mod tests {
     use super::*;
     use crate::case::Name;
+    use crate::screen::Area;
 
     const DUMP: &str = r#"UI hierchary dumped to: /a.xml
 <?xml version='1.0' encoding='UTF-8' standalone='yes' ?><hierarchy rotation="0">
@@ -221,6 +265,27 @@ mod tests {
   button "Send" at 0 140, 100x50, disabled
 "#;
         assert_eq!(screen().to_string(), expected);
+    }
+
+    #[test]
+    fn a_hint_is_no_text() {
+        let text_of = |attributes: &str, said: &str| {
+            let mut hierarchy = parse(&DUMP.replace(r#"text="7""#, attributes)).unwrap();
+            add_hints(&mut hierarchy, &hints_in(said).collect());
+            let mut screen = Screen {
+                windows: vec![Window::new(Kind::Window, Area::new(0, 0, 100, 300))],
+                ..Screen::default()
+            };
+            add_widgets(&mut screen, hierarchy);
+            screen.find(&Name::first("amount")).unwrap().text.clone()
+        };
+        assert_eq!(text_of(r#"text="Sum" hint="Sum""#, ""), "");
+        assert_eq!(text_of(r#"text="7" hint="Sum""#, ""), "7");
+        assert_eq!(text_of(r#"text="Sum""#, "  hintText=Sum label=null"), "");
+        assert_eq!(
+            text_of(r#"text="null""#, "  hintText=null label=null"),
+            "null"
+        );
     }
 
     #[test]

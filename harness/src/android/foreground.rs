@@ -1,43 +1,32 @@
 //! Keeping the application in front.
 //!
 //! No action is sent unless one of its windows has just been seen to have the focus. Any other window
-//! gets only the back button, or a tap on one of the system's own buttons that are listed here.
+//! gets only the back button, or an answer from `prompts`.
 
 use std::time::{Duration, Instant};
 
-use super::dump;
 use super::link::Link;
 use super::log::Log;
+use super::prompts::{self, Prompts};
 use super::windows::Windows;
-use crate::android_app::{AndroidApp, BACK, tap};
+use super::{controls, dump};
+use crate::android_app::{AndroidApp, Gesture, Key};
 use crate::screen::Screen;
 use crate::{Error, Result, Settings};
 
 /// How long a change of windows may take.
 const WINDOW_CHANGE: Duration = Duration::from_secs(2);
 const POLL_INTERVAL: Duration = Duration::from_millis(30);
-/// An application may ask for one permission after another.
-const MOST_PROMPTS: usize = 12;
-
-/// The ends of the names of packages that ask for permissions.
-const PROMPTERS: [&str; 2] = [".permissioncontroller", ".packageinstaller"];
-const ALLOWING: [&str; 4] = [
-    "permission_allow_button",
-    "permission_allow_foreground_only_button",
-    "permission_allow_all_button",
-    "permission_allow_one_time_button",
-];
-const DENYING: [&str; 3] = [
-    "permission_deny_button",
-    "permission_deny_and_dont_ask_again_button",
-    "permission_no_upgrade_button",
-];
-/// In the dialogs for a crash and an ANR. Waiting leaves another application alive.
-const DISMISSING: [&str; 2] = ["aerr_wait", "aerr_close"];
+/// An application may ask for one permission after another, and a review has a switch for each.
+const MOST_PROMPTS: usize = 24;
+/// A dump may fail, and the back button would cancel a review.
+const PROMPT_DUMPS: usize = 3;
+const BACK: Gesture = Gesture::Key(Key::BACK);
 
 pub struct Foreground<'a> {
     app: &'a AndroidApp,
     settings: &'a Settings,
+    prompts: Prompts,
     /// Whether the back button has so far closed the soft keyboard.
     hides_keyboard: bool,
     has_left_app: bool,
@@ -48,6 +37,12 @@ impl<'a> Foreground<'a> {
         Self {
             app,
             settings,
+            prompts: Prompts::new(
+                settings
+                    .android
+                    .as_ref()
+                    .is_some_and(|one| one.allows_permissions),
+            ),
             hides_keyboard: true,
             has_left_app: false,
         }
@@ -89,29 +84,37 @@ impl<'a> Foreground<'a> {
     }
 
     /// Brings the application to the front, without a keyboard over it, and returns its windows. It has
-    /// none if the run is over.
-    pub fn restore(&mut self, link: &mut Link) -> Result<(Windows, Screen)> {
+    /// none if the run is over. `known` are windows that have just been read.
+    pub fn restore(
+        &mut self,
+        link: &mut Link,
+        known: Option<Windows>,
+    ) -> Result<(Windows, Screen)> {
         let app = self.app;
         let is_settled = |windows: &Windows| match windows.package() {
             Some(package) if package == app.package => windows.screen_of(package).is_some(),
             package => package.is_some(),
         };
         let mut remedies = [
-            BACK.into(),
-            app.launch(false),
-            BACK.into(),
-            BACK.into(),
-            app.launch(true),
+            BACK,
+            Gesture::Shell(app.launch(false)),
+            BACK,
+            BACK,
+            Gesture::Shell(app.launch(true)),
         ]
         .into_iter();
-        let (mut windows, mut prompts) = (self.await_windows(link, is_settled)?, 0..MOST_PROMPTS);
+        let mut prompts = 0..MOST_PROMPTS;
+        let mut windows = match known.filter(is_settled) {
+            Some(windows) => windows,
+            None => self.await_windows(link, is_settled)?,
+        };
         self.has_left_app |= windows.package() != Some(&app.package) || windows.has_keyboard();
         while !link.log.has_failure() {
             if windows.screen_of(&app.package).is_some()
                 && windows.has_keyboard()
                 && self.hides_keyboard
             {
-                link.ask(BACK)?;
+                controls::perform(link, &BACK)?;
                 windows = self.await_windows(link, |windows| {
                     !windows.has_keyboard() && is_settled(windows)
                 })?;
@@ -131,13 +134,13 @@ impl<'a> Foreground<'a> {
             if link.log.has_failure() {
                 break;
             }
-            let command = answer
+            let gesture = answer
                 .or_else(|| remedies.next())
                 .ok_or_else(|| self.kept_out_error(&windows))?;
             let before = windows.focus;
-            link.ask(&command)?;
+            controls::perform(link, &gesture)?;
             // A prompt keeps its window for the next question, and a launcher ignores the back button.
-            let is_launch = command.contains("am start");
+            let is_launch = matches!(gesture, Gesture::Shell(_));
             link.wait(self.settings.pace, Log::has_failure)?;
             windows = self.await_windows(link, |now| {
                 is_settled(now) && !(is_launch && now.focus == before)
@@ -146,32 +149,26 @@ impl<'a> Foreground<'a> {
         Ok(Default::default())
     }
 
-    /// The tap for a prompt or an error dialog of the system's, if one is in front.
-    fn answer_prompt(&self, link: &mut Link, windows: &Windows) -> Result<Option<String>> {
+    /// The answer to a prompt or an error dialog of the system's, if one is in front.
+    fn answer_prompt(&mut self, link: &mut Link, windows: &Windows) -> Result<Option<Gesture>> {
         let package = windows.package().unwrap_or_default();
-        let allows = self
-            .settings
-            .android
-            .as_ref()
-            .is_some_and(|android| android.allows_permissions);
-        let buttons = match PROMPTERS.iter().any(|end| package.ends_with(end)) {
-            true if allows => &ALLOWING[..],
-            true => &DENYING,
-            false if package == "android" && !link.log.has_failure() => &DISMISSING,
-            false => return Ok(None),
-        };
-        let views = dump::parse(&link.ask(dump::COMMAND)?).unwrap_or_default().0;
-        let has_id = |id: &&str| {
-            views
-                .iter()
-                .find(|view| view.get("resource-id").rsplit('/').next() == Some(id))
-        };
-        let is_still_there = self.windows(link)?.focus == windows.focus;
-        Ok(buttons
-            .iter()
-            .find_map(has_id)
-            .filter(|_| is_still_there)
-            .map(|view| tap(view.widget.spot())))
+        if !prompts::may_ask(package) || link.log.has_failure() {
+            return Ok(None);
+        }
+        for _ in 0..PROMPT_DUMPS {
+            let views = dump::parse(&controls::dump(link)?).unwrap_or_default().0;
+            if self.windows(link)?.focus != windows.focus {
+                break;
+            }
+            if views
+                .first()
+                .is_some_and(|root| root.get("package") == package)
+            {
+                let activity = windows.activity().unwrap_or_default();
+                return Ok(self.prompts.answer(package, activity, &views));
+            }
+        }
+        Ok(None)
     }
 
     fn kept_out_error(&self, windows: &Windows) -> Error {

@@ -85,6 +85,10 @@ impl Log {
         }
     }
 
+    pub fn package(&self) -> &str {
+        &self.package
+    }
+
     pub fn clear(&mut self) {
         *self = Self::new(&self.package);
     }

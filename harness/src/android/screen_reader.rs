@@ -1,19 +1,26 @@
-//! Reading the application's windows and views. A dump takes seconds, so it is made only on demand.
+//! Reading the application's windows and views.
+//!
+//! With plain adb a dump takes seconds, so it is made only on demand. With the server, everything is read at
+//! the end of each pause. Actions then follow each other at the same pace whether or not anybody looks.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use super::dump;
 use super::foreground::Foreground;
 use super::link::Link;
+use super::log::Log;
 use super::windows::Windows;
+use super::{controls, dump};
 use crate::Result;
-use crate::screen::Screen;
+use crate::screen::{Hierarchy, Screen};
 
 /// A screen that is older than this is read again.
 const FRESH: Duration = Duration::from_millis(250);
-/// A dump fails at once between two windows, and after 10 s under an endless animation.
+/// A dump fails at once between two windows, and with plain adb after 10 s under an endless animation.
 const DUMPS: usize = 3;
 const LONGEST_READ: Duration = Duration::from_secs(10);
+/// A list coasts for no longer after a swipe.
+const LONGEST_FLING: Duration = Duration::from_secs(2);
 
 struct Seen {
     time: Instant,
@@ -25,6 +32,10 @@ struct Seen {
 pub struct ScreenReader<'a> {
     foreground: Foreground<'a>,
     seen: Option<Seen>,
+    /// How long it last took to read the windows, and the views through the server.
+    times: [Duration; 2],
+    /// The hints of the fields that have had the focus, where dumps do not tell them.
+    hints: HashSet<String>,
 }
 
 impl<'a> ScreenReader<'a> {
@@ -32,6 +43,8 @@ impl<'a> ScreenReader<'a> {
         Self {
             foreground,
             seen: None,
+            times: Default::default(),
+            hints: HashSet::new(),
         }
     }
 
@@ -39,13 +52,72 @@ impl<'a> ScreenReader<'a> {
         &mut self.foreground
     }
 
-    /// What was read last, unless it has been forgotten.
+    /// What was read last.
     pub fn last(&self) -> Option<(&Windows, &Screen)> {
         self.seen.as_ref().map(|seen| (&seen.windows, &seen.screen))
     }
 
-    pub fn forget(&mut self) {
-        self.seen = None;
+    /// Lets time pass, unless the application fails.
+    pub fn pause(&mut self, link: &mut Link, span: Duration) -> Result<()> {
+        let (before, began) = (self.seen.take(), Instant::now());
+        let wait_until = |link: &mut Link, time: Duration| {
+            link.wait(time.saturating_sub(began.elapsed()), Log::has_failure)
+        };
+        let [windows_time, views_time] = self.times;
+        if !link.has_server() || wait_until(link, span.saturating_sub(windows_time))? {
+            return wait_until(link, span).map(drop);
+        }
+        // The shell and the server work at the same time, and both should end with the pause.
+        let question = link.send(self.foreground.app().windows())?;
+        wait_until(link, span.saturating_sub(views_time).max(span / 2))?;
+        let dumping = Instant::now();
+        let views = if link.log.has_failure() {
+            String::new()
+        } else {
+            controls::dump(link)?
+        };
+        let views_time = dumping.elapsed();
+        let (answer, windows_time) = link.receive(&question)?;
+        self.times = [windows_time, views_time];
+        if wait_until(link, span)? {
+            return Ok(());
+        }
+        let windows = Windows::parse(&String::from_utf8_lossy(&answer));
+        let mut seen = self.bring_to_front(link, Some(windows.clone()))?;
+        // Otherwise the views may be those of the window before.
+        if seen.windows == windows && before.is_some_and(|one| one.windows == windows) {
+            self.add_views(link, &mut seen, &views)?;
+        }
+        self.seen = Some(seen);
+        self.read(link, false, true).map(drop)
+    }
+
+    /// Waits until nothing moves. `uiautomator dump` does that by itself.
+    pub fn await_rest(&mut self, link: &mut Link, span: Duration) -> Result<()> {
+        let layout = |reader: &Self| -> Vec<_> {
+            let widgets = reader.seen.iter().flat_map(|seen| seen.screen.top_layer());
+            widgets.map(|one| one.area).collect()
+        };
+        let (began, mut before) = (Instant::now(), Vec::new());
+        while link.has_server() && layout(self) != before && began.elapsed() < LONGEST_FLING {
+            before = layout(self);
+            self.pause(link, span)?;
+        }
+        Ok(())
+    }
+
+    fn bring_to_front(&mut self, link: &mut Link, known: Option<Windows>) -> Result<Seen> {
+        let (windows, screen) = if link.log.has_failure() {
+            Default::default()
+        } else {
+            self.foreground.restore(link, known)?
+        };
+        Ok(Seen {
+            time: Instant::now(),
+            windows,
+            screen,
+            has_widgets: false,
+        })
     }
 
     /// The screen, which is empty if the script `has_ended` or the log shows a failure.
@@ -55,50 +127,59 @@ impl<'a> ScreenReader<'a> {
         has_ended: bool,
         with_widgets: bool,
     ) -> Result<&Screen> {
-        let is_over = |link: &Link| has_ended || link.log.has_failure();
-        let app = self.foreground.app();
-        let mut read_windows = |link: &mut Link| {
-            let (windows, screen) = if is_over(link) {
-                Default::default()
-            } else {
-                self.foreground.restore(link)?
-            };
-            Result::Ok(Seen {
-                time: Instant::now(),
-                windows,
-                screen,
-                has_widgets: false,
-            })
-        };
         let mut seen = match self.seen.take() {
-            Some(seen) if seen.time.elapsed() < FRESH && !is_over(link) => seen,
-            _ => read_windows(link)?,
+            _ if has_ended || link.log.has_failure() => Seen {
+                time: Instant::now(),
+                windows: Windows::default(),
+                screen: Screen::default(),
+                has_widgets: true,
+            },
+            Some(seen) if seen.time.elapsed() < FRESH => seen,
+            _ => self.bring_to_front(link, None)?,
         };
+        let with_widgets = with_widgets || link.has_server();
         let (began, mut tries) = (Instant::now(), 0..DUMPS);
         while with_widgets
             && !seen.has_widgets
-            && !is_over(link)
+            && !link.log.has_failure()
             && began.elapsed() < LONGEST_READ
-            && tries.next().is_some()
+            && let Some(number) = tries.next()
         {
-            // Another window may come while the dump is made.
-            let answer = link.ask(&format!("{}; {}", dump::COMMAND, app.windows()))?;
-            let windows = Windows::parse(answer.rsplit("</hierarchy>").next().unwrap_or_default());
-            let before = seen.windows.focus.clone();
-            if windows == seen.windows && !is_over(link) {
-                seen.time = Instant::now();
-            } else {
-                seen = read_windows(link)?;
+            let (views, before) = (controls::dump(link)?, seen.windows.focus.clone());
+            // Another window may come while a dump is made. The server is quicker than a look at the windows.
+            if !link.has_server() || number > 0 {
+                seen = self.bring_to_front(link, None)?;
             }
-            if let Some(hierarchy) = dump::parse(&answer)
-                && hierarchy.0[0].get("package") == app.package
-                && before == seen.windows.focus
-            {
-                dump::add_widgets(&mut seen.screen, hierarchy);
-                seen.has_widgets = true;
+            if before == seen.windows.focus {
+                self.add_views(link, &mut seen, &views)?;
             }
         }
-        seen.has_widgets |= with_widgets;
+        if link.log.has_failure() {
+            seen = self.bring_to_front(link, None)?;
+        }
+        (seen.time, seen.has_widgets) = (
+            if tries.start > 0 {
+                Instant::now()
+            } else {
+                seen.time
+            },
+            seen.has_widgets || with_widgets,
+        );
         Ok(&self.seen.insert(seen).screen)
+    }
+
+    /// Takes a dump only if it is whole, and of the application.
+    fn add_views(&mut self, link: &mut Link, seen: &mut Seen, views: &str) -> Result<()> {
+        let is_own = |all: &Hierarchy| all.0[0].get("package") == self.foreground.app().package;
+        if let Some(mut hierarchy) = dump::parse(views).filter(is_own) {
+            if dump::may_show_unknown_hint(&hierarchy) {
+                self.hints
+                    .extend(dump::hints_in(&link.ask(dump::FOCUSED_HINT)?));
+            }
+            dump::add_hints(&mut hierarchy, &self.hints);
+            dump::add_widgets(&mut seen.screen, hierarchy);
+            seen.has_widgets = true;
+        }
+        Ok(())
     }
 }

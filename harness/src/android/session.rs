@@ -2,37 +2,58 @@
 
 use std::time::{Duration, Instant};
 
-use super::dump;
 use super::foreground::Foreground;
+use super::intents::{Approach, Performer, aimed};
 use super::link::Link;
-use super::log::{self, Log};
 use super::screen_reader::ScreenReader;
-use crate::android_app::{AndroidApp, Unsupported};
+use super::{controls, dump, ending, undo};
+use crate::android_app::{AndroidApp, Gesture, Key, Unsupported};
 use crate::case::{Action, Name, Place};
 use crate::coverage::{Remote, RemoteMap};
-use crate::screen::{Area, Screen, Widget};
+use crate::screen::{Area, Screen};
 use crate::{
     Avoid, Coverage, Error, LeadUp, Outcome, Result, Run, RunResult, Screenshot, Settings, Step,
 };
 
-const POLL_INTERVAL: Duration = Duration::from_millis(250);
-/// What Android may take to write down a crash, and the stacks of an ANR.
-const CRASH_REPORT: Duration = Duration::from_secs(2);
-const ANR_REPORT: Duration = Duration::from_secs(20);
+/// `uiautomator dump` waits until the screen has been still for a second. The server does not, so a widget
+/// or a text that a script needs gets that long to come.
+const PATIENCE: Duration = Duration::from_secs(1);
+/// The display turns some time after its setting has changed, and a tap that is aimed before might hit a bar.
+const TURN: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Android finds that an application does not respond only if an event waits for it.
-pub const PING: &str = "input keyevent KEYCODE_UNKNOWN";
+pub const PING: Gesture = Gesture::Key(Key::UNKNOWN);
+
+/// The names at which an action is aimed.
+fn names_in(action: &Action) -> impl Iterator<Item = &Name> {
+    action.parts().iter().filter_map(|part| match part.place() {
+        Some(Place::Widget(name)) => Some(name),
+        _ => None,
+    })
+}
+
+/// Whether a screen has what an action needs.
+fn is_ready(screen: &Screen, action: &Action) -> bool {
+    match action {
+        Action::Expect(expectation) => screen.failure_of(expectation).is_none(),
+        Action::TryClick(name) | Action::Set(name, _) => screen.obstacle(name).is_none(),
+        _ => names_in(action).all(|name| screen.obstacle(name).is_none()),
+    }
+}
 
 pub struct Session<'a> {
     link: &'a mut Link,
     app: &'a AndroidApp,
     settings: &'a Settings,
+    events: &'a [Action],
     coverage: &'a mut RemoteMap,
     reader: ScreenReader<'a>,
     avoid: Avoid,
     /// The window that was active when the run began.
     first: Option<Area>,
-    is_turned: bool,
+    /// How much longer this action may wait for its widgets.
+    patience: Duration,
     /// Its outcome is that of the script, which an end in the log overrules.
     result: RunResult,
 }
@@ -43,6 +64,7 @@ impl<'a> Session<'a> {
         link: &'a mut Link,
         app: &'a AndroidApp,
         settings: &'a Settings,
+        events: &'a [Action],
         coverage: &'a mut RemoteMap,
     ) -> Result<(Self, Coverage)> {
         coverage.arm_next_launch();
@@ -50,11 +72,12 @@ impl<'a> Session<'a> {
             link,
             app,
             settings,
+            events,
             coverage,
             reader: ScreenReader::new(Foreground::new(app, settings)),
             avoid: Avoid::default(),
             first: None,
-            is_turned: false,
+            patience: Duration::ZERO,
             result: RunResult::of(Outcome::Ok),
         };
         session.wait(settings.pace)?;
@@ -91,8 +114,7 @@ impl<'a> Session<'a> {
     }
 
     fn wait(&mut self, span: Duration) -> Result<()> {
-        self.reader.forget();
-        self.link.wait(span, Log::has_failure).map(drop)
+        self.reader.pause(self.link, span)
     }
 
     fn read_screen(&mut self, with_widgets: bool) -> Result<&Screen> {
@@ -104,25 +126,24 @@ impl<'a> Session<'a> {
         self.reader.foreground().is_in_front(self.link)
     }
 
-    /// The commands for an action, unless it is not to be performed.
-    fn resolve(&mut self, action: &Action) -> Result<Option<Vec<String>>> {
-        let names = action.parts().iter().filter_map(|part| match part.place() {
-            Some(Place::Widget(name)) => Some(name),
-            _ => None,
-        });
+    /// The gestures for an action, unless it is not to be performed.
+    fn resolve(&mut self, action: &Action) -> Result<Option<Vec<Gesture>>> {
         let reads = matches!(
             action,
             Action::Expect(_) | Action::TryClick(_) | Action::Erase
         );
-        let with_widgets = reads || names.clone().next().is_some() || !self.avoid.is_empty();
-        let screen = self.read_screen(with_widgets)?.clone();
+        let screen = if reads || names_in(action).next().is_some() || !self.avoid.is_empty() {
+            self.screen_for(action)?
+        } else {
+            self.read_screen(false)?.clone()
+        };
         let explain = |why: String| match screen.hierarchy {
             Some(_) => why,
             None => {
                 "uiautomator cannot read the screen, perhaps because it never stops changing".into()
             }
         };
-        for name in names {
+        for name in names_in(action) {
             if let Some(obstacle) = screen.obstacle(name) {
                 self.remark(
                     action,
@@ -141,52 +162,20 @@ impl<'a> Session<'a> {
             self.remark(action, "--avoid leaves it out", Outcome::Ok);
             return Ok(None);
         }
-        match self.app.commands(action, &screen, self.first) {
-            Ok(commands) if !self.is_over() => return Ok(Some(commands)),
-            Ok(_) => {}
+        match (self.app).gestures(action, &screen, self.first, self.link.has_server()) {
+            Ok(_) if self.is_over() => {}
+            Ok(gestures) => match undo::prepare(self.link, self.app, action)? {
+                Some(obstacle) => self.remark(action, obstacle, Outcome::Ok),
+                None => return Ok(Some(gestures)),
+            },
             Err(cause @ Unsupported::NoEquivalent(_)) => {
                 self.remark(action, &cause.to_string(), Outcome::Ok);
             }
-            Err(cause @ Unsupported::Untypable(_)) => {
+            Err(cause @ (Unsupported::Untypable(_) | Unsupported::UntypableSecret)) => {
                 self.remark(action, &cause.to_string(), Outcome::Untypable);
             }
         }
         Ok(None)
-    }
-
-    /// On a phone, an intent is a tap on each of its names. Also returns what has run.
-    fn lead_up_to(&mut self, action: &Action) -> Result<(LeadUp, Coverage)> {
-        let tap = |name: &Name| Action::click(Place::Widget(name.clone()));
-        let mut steps: Vec<_> = match action {
-            Action::Set(name, typing) => vec![tap(name), Action::Erase, (**typing).clone()],
-            Action::Menu(_) | Action::Choose(..) => action.names().into_iter().map(tap).collect(),
-            _ => vec![action.clone()],
-        };
-        let (mut lead_up, mut coverage) = (LeadUp::default(), Coverage::default());
-        let last = steps.pop();
-        for step in &steps {
-            lead_up.gestures.push(self.aimed(step)?);
-            let step = self.step(step)?;
-            coverage.add(&step.coverage);
-            if !(step.was_performed && step.goes_on) {
-                return Ok((lead_up, coverage));
-            }
-        }
-        let last = last.map(|last| {
-            if steps.is_empty() {
-                Ok(last)
-            } else {
-                self.aimed(&last)
-            }
-        });
-        lead_up.last = last.transpose()?;
-        Ok((lead_up, coverage))
-    }
-
-    /// The same action at the pixel of its widget, if that shows.
-    fn aimed(&mut self, action: &Action) -> Result<Action> {
-        let spot = self.read_screen(true)?.subject(action).map(Widget::spot);
-        Ok(spot.map_or_else(|| action.clone(), |spot| action.at(Place::on_screen(spot))))
     }
 
     fn is_to_be_avoided(&self, action: &Action, screen: &Screen) -> bool {
@@ -197,12 +186,15 @@ impl<'a> Session<'a> {
                 | Action::Back
                 | Action::Close
                 | Action::Home
+                | Action::Kill
+                | Action::Revoke(_)
                 | Action::Rotate(_)
                 | Action::Expect(_),
                 _,
             ) => false,
             _ if screen.hierarchy.is_none() => true,
-            (Action::Burst(_), _) => true,
+            // A link may do what any widget does.
+            (Action::Burst(_) | Action::OpenLink(_), _) => true,
             (Action::Key(_) | Action::Type(_) | Action::TypeSecret(_), _) => {
                 self.avoid.forbids_keys(screen, &[], action)
             }
@@ -222,24 +214,9 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Sees to it that the display gets back the user's own settings.
-    fn prepare_to_turn(&mut self) -> Result<()> {
-        if std::mem::replace(&mut self.is_turned, true) {
-            return Ok(());
-        }
-        let mut restore = Vec::new();
-        for name in ["user_rotation", "accelerometer_rotation"] {
-            let value: u8 = self
-                .link
-                .ask(&format!("settings get system {name}"))?
-                .trim()
-                .parse()
-                .unwrap_or(0);
-            restore.push(format!(
-                "settings put system {name} {value} >/dev/null 2>&1"
-            ));
-        }
-        self.link.set_exit_trap(restore.join("; "))
+    /// A user who gives the application no time to settle knows that it needs none.
+    fn renew_patience(&mut self) {
+        self.patience = PATIENCE.min(self.settings.settle);
     }
 
     fn report_step(&mut self, was_performed: bool) -> Result<Step> {
@@ -265,48 +242,71 @@ impl<'a> Session<'a> {
 
     fn conclude(mut self) -> Result<RunResult> {
         if !self.link.log.has_failure() && self.is_in_front()? {
-            self.link.ask(PING)?;
+            controls::perform(self.link, &PING)?;
         }
-        self.link.catch_up()?;
-        if self.link.log.has_failure() {
-            let timeout = if self.link.log.is_frozen() {
-                ANR_REPORT
-            } else {
-                CRASH_REPORT
-            };
-            self.link.wait(timeout, Log::is_concluded)?;
-            self.link.catch_up()?;
-        }
-        if let Some((outcome, output)) = self.link.log.ending() {
-            (self.result.outcome, self.result.output) =
-                (outcome, output + &self.frozen_thread()?.unwrap_or_default());
+        if let Some(failure) = ending::failure(self.link)? {
+            (self.result.outcome, self.result.output) = failure;
             self.link.ask(&self.app.stop(false))?;
         }
         self.link.run_exit_trap()?;
-        self.link.ask(dump::CLEAN_UP)?;
+        if !self.link.has_server() {
+            self.link.ask(dump::CLEAN_UP)?;
+        }
         Ok(self.result)
     }
 
-    /// A shell may not read `/data/anr`, but a copy goes to the drop box just after the ANR is logged.
-    fn frozen_thread(&mut self) -> Result<Option<String>> {
-        let began = Instant::now();
-        while let Some(process) = self
-            .link
-            .log
-            .frozen_process()
-            .filter(|_| began.elapsed() < CRASH_REPORT)
-        {
-            let command = format!(
-                "for kind in data system; do dumpsys dropbox --print ${{kind}}_app_anr; done | grep -A 400 -e '----- pid {process} at'"
-            );
-            if let Some(thread) = log::main_thread(&self.link.ask(&command)?, process) {
-                // Newer releases would keep only six reports in ten minutes.
-                self.link.ask("am reset-dropbox-rate-limiter")?;
-                return Ok(Some(thread));
+    fn send(&mut self, action: &Action, gestures: &[Gesture]) -> Result<()> {
+        for (index, gesture) in gestures.iter().enumerate() {
+            // A new line in a text may have opened another application.
+            if index > 0 && (!self.is_in_front()? || self.is_over()) {
+                let remark = "the application has left the front before its end";
+                self.remark(action, remark, Outcome::Ok);
+                break;
             }
-            self.link.wait(POLL_INTERVAL, |_| false)?;
+            if let Some(complaint) = controls::perform(self.link, gesture)? {
+                self.remark(action, &complaint, Outcome::Ok);
+            }
         }
-        Ok(None)
+        Ok(())
+    }
+}
+
+impl Performer for Session<'_> {
+    fn screen_for(&mut self, action: &Action) -> Result<Screen> {
+        while self.link.has_server()
+            && !is_ready(self.read_screen(true)?, action)
+            && !self.is_over()
+            && !self.patience.is_zero()
+        {
+            let began = Instant::now();
+            self.wait(POLL_INTERVAL)?;
+            self.patience = self.patience.saturating_sub(began.elapsed());
+        }
+        self.read_screen(true).cloned()
+    }
+
+    fn perform_plainly(&mut self, action: &Action) -> Result<Step> {
+        let Some(gestures) = self.resolve(action)? else {
+            return self.report_step(false);
+        };
+        self.result.actions += 1;
+        let mut pause = self.settings.pace;
+        match action {
+            Action::Expect(_) => return self.report_step(true),
+            Action::Erase if gestures.is_empty() => return self.report_step(true),
+            Action::Wait(milliseconds) => pause += Duration::from_millis((*milliseconds).into()),
+            _ => self.send(action, &gestures)?,
+        }
+        let turns = |part: &Action| matches!(part, Action::Rotate(_));
+        if self.link.has_server() && action.parts().iter().any(turns) {
+            pause = pause.max(TURN.min(self.patience));
+        }
+        self.wait(pause)?;
+        if let Action::Scroll(..) = action {
+            self.reader
+                .await_rest(self.link, POLL_INTERVAL.min(pause))?;
+        }
+        self.report_step(true)
     }
 }
 
@@ -317,58 +317,24 @@ impl Run for Session<'_> {
 
     fn step(&mut self, action: &Action) -> Result<Step> {
         action.require_secrets()?;
-        if action.is_intent() && !action.names().is_empty() {
-            let actions = self.result.actions;
-            let (lead_up, mut coverage) = self.lead_up_to(action)?;
-            let mut step = match &lead_up.last {
-                Some(last) => self.step(last)?,
-                None => self.report_step(false)?,
-            };
-            coverage.add(&step.coverage);
-            (step.coverage, step.was_performed) = (coverage, self.result.actions > actions);
-            self.result.actions = actions + usize::from(step.was_performed);
-            return Ok(step);
+        self.renew_patience();
+        if action.names().is_empty() {
+            return self.perform_plainly(action);
         }
-        let Some(commands) = self.resolve(action)? else {
-            return self.report_step(false);
+        let actions = self.result.actions;
+        let mut approach = Approach::new(self);
+        let (last, mut coverage) = (approach.lead_up_to(action)?, approach.coverage);
+        let mut step = match last {
+            Some(last) => self.perform_plainly(&last)?,
+            None => self.report_step(false)?,
         };
-        self.result.actions += 1;
-        if action
-            .parts()
-            .iter()
-            .any(|part| matches!(part, Action::Rotate(_)))
-        {
-            self.prepare_to_turn()?;
-        }
-        match action {
-            Action::Expect(_) => return self.report_step(true),
-            Action::Wait(milliseconds) => {
-                self.wait(Duration::from_millis((*milliseconds).into()))?;
-            }
-            _ => {
-                for (index, command) in commands.iter().enumerate() {
-                    // A new line in a text may have opened another application.
-                    if index > 0 && (!self.is_in_front()? || self.is_over()) {
-                        self.remark(
-                            action,
-                            "the application has left the front before its end",
-                            Outcome::Ok,
-                        );
-                        break;
-                    }
-                    if let Some(complaint) = self
-                        .link
-                        .ask(command)?
-                        .lines()
-                        .find(|line| !line.is_empty())
-                    {
-                        self.remark(action, complaint, Outcome::Ok);
-                    }
-                }
-            }
-        }
-        self.wait(self.settings.pace)?;
-        self.report_step(true)
+        coverage.add(&step.coverage);
+        // A search for a row is nothing by itself, unless the application has failed in it.
+        let counts = action.is_intent() || self.link.log.has_failure();
+        step.was_performed |= counts && self.result.actions > actions;
+        step.coverage = coverage;
+        self.result.actions = actions + usize::from(step.was_performed);
+        Ok(step)
     }
 
     fn settle(&mut self) -> Result<Step> {
@@ -383,7 +349,23 @@ impl Run for Session<'_> {
     }
 
     fn lead_up(&mut self, action: &Action) -> Result<LeadUp> {
-        Ok(self.lead_up_to(action)?.0)
+        self.renew_patience();
+        let mut approach = Approach::new(self);
+        let (last, gestures) = (approach.lead_up_to(action)?, approach.gestures);
+        let screen = self.read_screen(true)?;
+        let last = last.filter(|last| !screen.lacks_subject(last));
+        let last = last.map(|last| {
+            if action.is_intent() {
+                aimed(&last, screen)
+            } else {
+                last
+            }
+        });
+        Ok(LeadUp { gestures, last })
+    }
+
+    fn events(&self) -> &[Action] {
+        self.events
     }
 
     fn has_left_app(&mut self) -> bool {
@@ -391,18 +373,9 @@ impl Run for Session<'_> {
     }
 
     fn screenshot(&mut self) -> Result<Screenshot> {
-        let output = self.link.fetch("screencap -p 2>/dev/null")?;
-        // With several displays, a warning comes first.
-        let start = output.windows(4).position(|bytes| bytes == b"\x89PNG");
-        // An application may forbid pictures of its windows.
-        let size = self
-            .reader
-            .last()
-            .map(|(_, screen)| screen.size)
-            .unwrap_or_default();
-        Ok(start
-            .and_then(|start| Screenshot::of_png(&output[start..]))
-            .unwrap_or_else(|| Screenshot::black(size)))
+        let size = self.reader.last().map(|(_, screen)| screen.size);
+        let picture = controls::screenshot(self.link)?;
+        Ok(picture.unwrap_or_else(|| Screenshot::black(size.unwrap_or_default())))
     }
 
     fn process(&mut self) -> Result<i32> {

@@ -43,6 +43,8 @@ struct WindowRecord {
     purpose: Option<Purpose>,
     frame: Option<Area>,
     is_visible: Option<bool>,
+    /// Whether touches pass through it.
+    is_untouchable: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -99,6 +101,8 @@ impl WindowRecord {
                 .iter()
                 .find(|(number, name, _)| [Some(*number), Some(*name)].contains(&value("ty=")));
             self.purpose = known.map(|(.., purpose)| *purpose);
+        } else if line.starts_with("fl=") {
+            self.is_untouchable = line.split([' ', '=']).any(|flag| flag == "NOT_TOUCHABLE");
         } else if line.starts_with("mFrame=") || line.starts_with("Frames:") {
             self.frame = self
                 .frame
@@ -110,6 +114,14 @@ impl WindowRecord {
 
     fn shows(&self) -> bool {
         self.is_visible != Some(false)
+    }
+
+    /// A taskbar shares its type with the overlays that draw the display's round corners. Those take no
+    /// touch, although not every release gives them the flag for that.
+    fn is_bar(&self) -> bool {
+        let is_decor = self.is_untouchable || self.title().starts_with("ScreenDecor");
+        self.purpose == Some(Purpose::Bar)
+            || (self.purpose == Some(Purpose::Taskbar) && self.shows() && !is_decor)
     }
 
     fn title(&self) -> &str {
@@ -162,18 +174,15 @@ impl Windows {
         })
     }
 
+    /// The frames of the system's bars.
+    pub fn bars(&self) -> Vec<Area> {
+        let bars = self.records.iter().filter(|record| record.is_bar());
+        bars.filter_map(|record| record.frame).collect()
+    }
+
     /// A package's windows without the system's bars, and without widgets, if it has the focus.
     pub fn screen_of(&self, package: &str) -> Option<Screen> {
-        let is_bar = |record: &&WindowRecord| {
-            record.purpose == Some(Purpose::Bar)
-                || (record.purpose == Some(Purpose::Taskbar) && record.shows())
-        };
-        let bars: Vec<_> = self
-            .records
-            .iter()
-            .filter(is_bar)
-            .filter_map(|record| record.frame)
-            .collect();
+        let bars = self.bars();
         let window = |record: &WindowRecord| {
             let Some(Purpose::Own(kind)) = record
                 .purpose
@@ -277,6 +286,25 @@ mod tests {
             Windows::parse(ANDROID_14).activity(),
             Some("org.app/org.app.Main")
         );
+    }
+
+    #[test]
+    fn of_the_panels_only_a_taskbar_is_a_bar() {
+        for (title, flags, bottom) in [
+            ("Taskbar", "NOT_FOCUSABLE", 1800),
+            ("ScreenDecorOverlayBottom", "NOT_FOCUSABLE", 1920),
+            ("Corners", "NOT_FOCUSABLE NOT_TOUCHABLE", 1920),
+        ] {
+            let panel = format!(
+                "Window #0 Window{{9 u0 {title}}}:
+                   mAttrs={{(0,0)(fillxwrap) gr=BOTTOM ty=NAVIGATION_BAR_PANEL fmt=TRANSLUCENT
+                     fl={flags}
+                   Frames: parent=[0,0][1080,1920] frame=[0,1800][1080,1920]
+                   isVisible=true{ANDROID_14}"
+            );
+            let expected = rectangle(&format!("[0,63][1080,{bottom}]"));
+            assert_eq!(windows(&panel)[1].1, expected, "{title}");
+        }
     }
 
     #[test]

@@ -1,11 +1,13 @@
-//! The shell commands that launch, stop and work an application on Android.
+//! The gestures and shell commands that launch, stop and work an application on Android.
 //!
-//! They are only text, so the device and a finding's script for plain adb use the same ones.
+//! They are only data, so the device and a finding's script for plain adb use the same ones.
 
 mod app;
-mod gestures;
+mod gesture;
 mod keys;
+mod translation;
 
 pub use app::{AS_FROM_LAUNCHER, AndroidApp};
-pub use gestures::{BACK, Unsupported, tap};
-pub use keys::{can_type, quoted};
+pub use gesture::Gesture;
+pub use keys::{Key, can_type, erase, quoted};
+pub use translation::Unsupported;

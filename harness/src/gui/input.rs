@@ -111,6 +111,9 @@ impl Input<'_> {
             | Action::PickFile(..)
             | Action::Restart
             | Action::Home
+            | Action::Kill
+            | Action::Revoke(_)
+            | Action::OpenLink(_)
             | Action::Rotate(_) => Ok(()),
             Action::Close => {
                 self.dismiss_menus()?;

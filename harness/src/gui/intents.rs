@@ -116,9 +116,8 @@ impl Search<'_, '_, '_> {
 
     fn last_gesture(&mut self) -> Result<Option<Action>> {
         let action = self.performer.action;
-        let is_for_phones = |part: &Action| matches!(part, Action::Home | Action::Rotate(_));
         match action {
-            _ if action.parts().iter().any(is_for_phones) => {
+            _ if action.parts().iter().any(Action::is_for_phones) => {
                 (self.performer).remark("it is left out, as only a phone has that");
                 Ok(None)
             }

@@ -62,7 +62,7 @@ pub struct ActionMutator {
     rng: Rng,
     /// Chooses among the indices of [`MUTATIONS`].
     bandit: Bandit<usize>,
-    is_direct: bool,
+    has_cheap_actions: bool,
     walks_since_new_code: u32,
 }
 
@@ -74,12 +74,12 @@ pub fn blind_actions(rng: &mut Rng) -> Vec<Action> {
 
 impl ActionMutator {
     /// Starts with the base share for each mutation.
-    pub fn new(heuristics: Heuristics, is_direct: bool, seed: u64) -> Self {
+    pub fn new(heuristics: Heuristics, has_cheap_actions: bool, seed: u64) -> Self {
         let shares = MUTATIONS.iter().map(|(.., share)| *share).enumerate();
         Self {
             rng: Rng::new(seed),
             bandit: Bandit::new(shares, heuristics.has(Heuristic::Adaptation)),
-            is_direct,
+            has_cheap_actions,
             walks_since_new_code: 0,
         }
     }
@@ -89,10 +89,11 @@ impl ActionMutator {
         usize::from(self.rng.within(2..=48_u8)) * self.walk_factor()
     }
 
-    /// A direct action is cheap beside the start of a run. So while walks find new code, they are
+    /// A direct action, or one through the server on a phone, is cheap beside the start of a run.
+    /// So while walks find new code, they are
     /// longer, and take the place of most steps.
     fn prefers_long_walks(&self) -> bool {
-        self.is_direct && self.walks_since_new_code < FRUITLESS_WALKS
+        self.has_cheap_actions && self.walks_since_new_code < FRUITLESS_WALKS
     }
 
     fn walk_factor(&self) -> usize {

@@ -52,7 +52,10 @@ pub fn mutate(actions: &mut [Action], rng: &mut Rng) -> bool {
         | Action::TryClick(_)
         | Action::Erase
         | Action::Back
-        | Action::Home => {}
+        | Action::Home
+        | Action::Kill
+        | Action::Revoke(_)
+        | Action::OpenLink(_) => {}
     }
     *action != before
 }

@@ -15,6 +15,7 @@ const NEW: f64 = 100.0;
 
 #[derive(Default)]
 pub struct CommandList {
+    has_activities: bool,
     /// How far each has come, by its key.
     reach: HashMap<u64, Reach>,
     /// How many of them have never been enabled.
@@ -35,14 +36,30 @@ pub fn key_of(command: &Command) -> u64 {
     digest(&command.path)
 }
 
-/// The title of the topmost window, if that is one of the application's dialogs.
-fn dialog_title(screen: &Screen) -> Option<&String> {
-    let top = screen.windows.first()?;
-    let is_dialog = top.kind == Kind::Dialog && top.chooser.is_none() && !top.title.is_empty();
-    is_dialog.then_some(&top.title)
-}
-
 impl CommandList {
+    /// With `has_activities`, the controls of every window are listed, as a phone has few menus.
+    pub fn new(has_activities: bool) -> Self {
+        Self {
+            has_activities,
+            ..Self::default()
+        }
+    }
+
+    /// The title of the topmost window, if that is one of the application's dialogs or activities.
+    fn dialog_title(&self, screen: &Screen) -> Option<String> {
+        let top = screen.windows.first().filter(|top| top.chooser.is_none())?;
+        let title = match top.kind {
+            Kind::Window if self.has_activities => top.title.clone(),
+            Kind::Dialog if self.has_activities => {
+                let activity = screen.windows.iter().find(|one| one.kind == Kind::Window)?;
+                format!("Dialog in {}", activity.title)
+            }
+            Kind::Dialog => top.title.clone(),
+            _ => return None,
+        };
+        Some(title).filter(|title| !title.is_empty())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.reach.is_empty()
     }
@@ -109,6 +126,13 @@ impl CommandList {
         }
     }
 
+    /// Takes in the entries of one menu.
+    pub fn record_seen(&mut self, commands: &[Command]) {
+        if !commands.is_empty() {
+            self.record_list(commands);
+        }
+    }
+
     /// Notes that a command is about to run.
     pub fn record_run(&mut self, command: &Command) {
         if command.is_enabled {
@@ -145,7 +169,7 @@ impl CommandList {
     /// Takes in the controls of a screen, if that is a dialog.
     pub fn record_dialog(&mut self, screen: &Screen) {
         use Role::{Button, Check, Combo, Field, Radio, Spinner, Tab};
-        let Some(title) = dialog_title(screen) else {
+        let Some(title) = self.dialog_title(screen) else {
             return;
         };
         let on_top = screen.windows[0].widgets.as_ptr_range();
@@ -174,7 +198,7 @@ impl CommandList {
 
     /// Notes the controls of a dialog that these actions are about to work.
     pub fn record_actions(&mut self, screen: &Screen, actions: &[Action]) {
-        let Some(title) = dialog_title(screen) else {
+        let Some(title) = self.dialog_title(screen) else {
             return;
         };
         let works = |action: &&Action| !matches!(action, Action::Menu(_) | Action::Move(_));

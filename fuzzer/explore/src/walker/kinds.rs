@@ -6,7 +6,7 @@ use pixelfuzz_harness::screen::{Kind, Role, Screen, State};
 use super::canvas::Canvas;
 use super::history::Position;
 use super::moves::Control;
-use super::{Walker, choosers, dialogs, takes_text};
+use super::{Walker, choosers, dialogs, takes_text, touch};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Move {
@@ -39,12 +39,15 @@ pub enum Move {
     Scripted,
     /// On a phone, two actions without a pause between them.
     Burst,
-    /// On a phone, a rotation or a visit to the home screen.
+    /// On a phone, an event of the system's: a rotation, the background, process death, a revoked
+    /// permission or a deep link.
     Lifecycle,
+    /// On a phone, a swipe that brings further rows into view.
+    Scroll,
 }
 
 /// The kinds of moves that share the time, each with its base share.
-pub const MOVES: [(Move, u8); 14] = [
+pub const MOVES: [(Move, u8); 15] = [
     (Move::Widget, 150),
     (Move::Command, 200),
     (Move::Canvas, 250),
@@ -58,7 +61,8 @@ pub const MOVES: [(Move, u8); 14] = [
     (Move::Leave, 10),
     (Move::Scripted, 80),
     (Move::Burst, 60),
-    (Move::Lifecycle, 12),
+    (Move::Lifecycle, 6),
+    (Move::Scroll, 20),
 ];
 
 /// A restart costs as much as hundreds of moves, so there are at least so many before each.
@@ -73,6 +77,8 @@ pub struct Recent {
     pub gestures: Vec<Action>,
     /// Whether it has accepted a dialog or answered a chooser, which may have changed a setting.
     pub has_accepted: bool,
+    /// Whether it has left a phone's display on its side.
+    pub is_turned: bool,
 }
 
 impl Walker {
@@ -154,7 +160,13 @@ impl Walker {
         if has_new_commands && !(has_canvas && gestures == Some(0)) && self.rng.one_in(4) {
             return Move::Command;
         }
+        let has_popups = !self
+            .popups
+            .commands(controls.iter().map(|one| one.name()))
+            .is_empty();
+        let has_list = is_touch && controls.iter().any(|one| one.widget.role == Role::List);
         self.bandit.choose(&mut self.rng, |kind| match kind {
+            Move::Command if has_popups => 0.2,
             Move::Command if !(uses_mouse && has_menus) => 0.0,
             Move::Command => self.commands.urgency(),
             Move::Canvas if has_canvas => canvas_need,
@@ -164,7 +176,18 @@ impl Walker {
             Move::Scripted => has_script.into(),
             Move::Burst if self.history.has_never_tried(position.screen, &burst_keys) => 3.0,
             Move::Burst => (!burst_keys.is_empty()).into(),
+            // Each screen, and above all each dialog, has a state of its own to save and restore.
+            Move::Lifecycle
+                if is_touch
+                    && self
+                        .history
+                        .has_never_tried(position.screen, &touch::state_keys()) =>
+            {
+                12.0
+            }
             Move::Lifecycle => is_touch.into(),
+            Move::Scroll if has_list && !has_new_widgets => 3.0,
+            Move::Scroll => has_list.into(),
             // A phone makes so few moves that at the base share a field would hardly be tested.
             Move::LongText if is_touch && has_field => 40.0,
             Move::Text | Move::LongText if is_touch && !controls.is_empty() && !has_field => 0.02,

@@ -3,7 +3,7 @@
 //! The [`Walker`] first picks one of the `kinds` of moves, and then a widget, shortcut or text for it, guided by
 //! its [`history`]. [`moves`], [`canvas`], `dialogs`, `choosers`, `habits` and [`touch`] turn that choice into
 //! actions. [`forms`] fills in all
-//! the fields of a window at once, for the solver.
+//! the fields of a window at once, for the solver. On a phone, `popups` remembers the entries of menus.
 
 mod approaches;
 pub mod canvas;
@@ -15,6 +15,7 @@ mod habits;
 pub mod history;
 mod kinds;
 pub mod moves;
+mod popups;
 pub mod touch;
 
 use std::sync::Arc;
@@ -31,6 +32,7 @@ use self::commands::CommandList;
 use self::history::{Effect, History, Position};
 use self::kinds::{MOVES, Move, Recent};
 use self::moves::Control;
+use self::popups::Popups;
 use crate::abstraction::ScreenId;
 use crate::action_set::ActionSet;
 use crate::bandit::Bandit;
@@ -66,6 +68,7 @@ pub struct Walker {
     bandit: Bandit<Move>,
     shortcuts: Vec<Chord>,
     commands: CommandList,
+    popups: Popups,
     recent: Recent,
     /// The number of the last move that was made.
     last_made: u64,
@@ -114,7 +117,8 @@ impl Walker {
             bandit: Bandit::new(MOVES, heuristics.has(Heuristic::Adaptation))
                 .sharing_time(is_direct),
             shortcuts: Vec::new(),
-            commands: CommandList::default(),
+            commands: CommandList::new(has_touch_screen),
+            popups: Popups::default(),
             recent: Recent::default(),
             last_made: 0,
             last_learned: 0,
@@ -160,9 +164,11 @@ impl Walker {
     /// Forgets the moves of the last walk. This one follows the `earlier` actions.
     pub fn begin_walk(&mut self, earlier: &[Action]) {
         self.commands.begin_walk();
+        self.popups.begin_walk();
         self.recent = Recent {
             tool: None,
             has_accepted: false,
+            is_turned: touch::is_turned(earlier).unwrap_or(false),
             gestures: earlier
                 .iter()
                 .filter(|one| canvas::may_draw(one))
@@ -253,16 +259,19 @@ impl Walker {
         choice: &Choice,
     ) -> Result<Action> {
         let gesture = control.operate(&mut self.rng, is_first_time);
-        if self.has_touch_screen || (!is_first_time && self.rng.one_in(8)) {
+        if !is_first_time && self.rng.one_in(8) {
             return Ok(gesture);
         }
         let named = match control.widget.role {
             Role::Combo => {
-                let entries = run.choices(&control.name())?;
+                let mut entries = run.choices(&control.name())?;
+                entries.extend(self.popups.choices(control.name()));
                 let entry = self.try_entry(entries, position, &mut choice.clone());
                 let name = entry.and_then(|mut entry| entry.path.pop());
                 name.map(|name| Action::Choose(control.name(), name))
             }
+            // A phone's rows are widgets of their own.
+            Role::List if self.has_touch_screen => Some(touch::scroll(control, &mut self.rng)),
             Role::List | Role::Spinner if gesture.place().is_some() => {
                 let screen = run.screen_with_rows()?;
                 let cells = screen.top_layer().filter(|one| {
@@ -311,6 +320,9 @@ impl Walker {
         let in_all_windows =
             screen.windows.len() > 1 && screen.chooser().is_none() && self.rng.one_in(4);
         let controls = self.controls(screen, in_all_windows);
+        if self.has_touch_screen {
+            self.commands.record_seen(&self.popups.look(screen));
+        }
         let keys = keys_of(&controls);
         let approach = self.approaches.pick(screen, &mut self.rng);
         let kind = if approach.is_some() {
@@ -346,7 +358,8 @@ impl Walker {
                 vec![self.operate(run, controls[index], is_first_time, position, &choice)?]
             }
             Move::Command => {
-                let list = run.commands()?;
+                let mut list = run.commands()?;
+                list.extend(self.popups.commands(controls.iter().map(|one| one.name())));
                 self.commands.record_list(&list);
                 let command = self.try_entry(list, position, &mut choice);
                 if let Some(command) = &command {
@@ -389,11 +402,24 @@ impl Walker {
                 let (index, _) = self.try_one(&keys, |_| 1.0, position, &mut choice);
                 vec![touch::burst(starts[index], &controls, &mut self.rng)]
             }
-            Move::Lifecycle => vec![touch::lifecycle_event(&mut self.rng)],
+            Move::Lifecycle => vec![self.lifecycle_event(run.events(), position, &mut choice)],
+            Move::Scroll => Vec::from_iter(touch::scroll_any(&controls, &mut self.rng)),
             Move::Blind => vec![random_action::action(&mut self.rng)],
         };
-        self.commands.record_actions(screen, &actions);
-        match (kind, &actions[..]) {
+        self.record_move(screen, &choice, &actions);
+        Ok((actions, choice))
+    }
+
+    /// Notes what a move is about to do.
+    fn record_move(&mut self, screen: &Screen, choice: &Choice, actions: &[Action]) {
+        self.commands.record_actions(screen, actions);
+        if self.has_touch_screen {
+            self.recent.is_turned = touch::is_turned(actions).unwrap_or(self.recent.is_turned);
+            if let Some(command) = self.popups.record(screen, actions) {
+                self.commands.record_run(&command);
+            }
+        }
+        match (choice.kind, actions) {
             (Move::Command | Move::Widget, [Action::Menu(_) | Action::Click(..)]) => {
                 self.recent.tool = choice.key;
             }
@@ -403,11 +429,10 @@ impl Walker {
             }
             (Move::Accept | Move::Form | Move::File, _) => {
                 self.recent.has_accepted = true;
-                self.history.count_exit(position.screen);
+                self.history.count_exit(choice.screen);
             }
             _ => {}
         }
-        Ok((actions, choice))
     }
 
     fn accept(&mut self, screen: &Screen, controls: &[Control], fills: bool) -> Vec<Action> {
@@ -448,10 +473,10 @@ impl Walker {
                 moves::enter(text, is_occupied, is_form, rng)
             }
         };
-        if let Some(field) = field.filter(|_| !is_touch)
+        if let Some(field) = field
             && let Some(actions) = field.as_set(&typing)
         {
-            return actions;
+            return actions.into_iter().chain(submit).collect();
         }
         let focus = field.and_then(|field| field.focus());
         focus.into_iter().chain(typing).chain(submit).collect()

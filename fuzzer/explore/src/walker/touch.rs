@@ -3,27 +3,101 @@
 use std::collections::HashMap;
 
 use pixelfuzz_harness::android::can_type;
-use pixelfuzz_harness::case::{Action, Button, Chord};
+use pixelfuzz_harness::case::{Action, Button, Chord, Direction};
 use pixelfuzz_harness::screen::Role;
 use pixelfuzz_store::digest;
 
+use super::history::Position;
 use super::moves::{Control, key, select_all};
+use super::{Choice, Walker};
 use crate::abstraction::ScreenId;
 use crate::rng::Rng;
 
-/// Returns a rotation or a visit to the home screen, which makes an activity save its state.
-pub(super) fn lifecycle_event(rng: &mut Rng) -> Action {
-    match rng.below(12) {
-        0..=3 => Action::Home,
-        4..=7 => Action::Rotate(1),
-        8 | 9 => Action::Rotate(0),
-        10 => Action::Rotate(2),
-        _ => Action::Rotate(3),
+/// The events after which an activity is made anew from its saved state. The rotation stands for any.
+const RESTORING: [Action; 2] = [Action::Rotate(1), Action::Kill];
+
+/// The history's keys for the events that every screen should meet once.
+pub(super) fn state_keys() -> [u64; 2] {
+    RESTORING.each_ref().map(digest)
+}
+
+/// Whether the last rotation among some actions leaves the display on its side.
+pub(super) fn is_turned(actions: &[Action]) -> Option<bool> {
+    let mut parts = actions.iter().flat_map(Action::parts).rev();
+    parts.find_map(|part| match part {
+        Action::Rotate(quarters) => Some(quarters % 2 == 1),
+        _ => None,
+    })
+}
+
+impl Walker {
+    /// Chooses an event of the system's. `declared` are the application's links and permissions.
+    pub(super) fn lifecycle_event(
+        &mut self,
+        declared: &[Action],
+        position: Position,
+        choice: &mut Choice,
+    ) -> Action {
+        let usual: Vec<_> = RESTORING.into_iter().chain([Action::Home]).collect();
+        let keys = state_keys();
+        let is_owed = |key: &u64| self.history.has_never_tried(position.screen, &[*key]);
+        let owed = keys
+            .iter()
+            .position(is_owed)
+            .filter(|_| !self.rng.one_in(4));
+        let takes_declared = owed.is_none() && !declared.is_empty() && self.rng.one_in(2);
+        let events = if takes_declared { declared } else { &usual };
+        let keys: Vec<_> = events.iter().map(digest).collect();
+        let factor = |index| f64::from(owed.is_none_or(|owed| owed == index));
+        let (index, is_new) = self.try_one(&keys, factor, position, choice);
+        let rng = &mut self.rng;
+        match &events[index] {
+            Action::Rotate(_) => {
+                Action::Rotate(u8::from(!self.recent.is_turned) + if rng.one_in(6) { 2 } else { 0 })
+            }
+            Action::OpenLink(link) if !is_new && !rng.one_in(4) => {
+                varied_link(link, &self.vocabulary.compose(rng).0, rng)
+            }
+            event => event.clone(),
+        }
     }
 }
 
+/// Puts a word where an application reads a link's arguments.
+fn varied_link(link: &str, word: &str, rng: &mut Rng) -> Action {
+    let stem = link.strip_suffix('1').unwrap_or(link);
+    let varied = match rng.below(6) {
+        0 => stem.into(),
+        1 => format!("{link}/{word}"),
+        2 => format!("{link}?{word}={word}"),
+        _ => format!("{stem}{word}"),
+    };
+    let is_valid = varied.len() <= Action::LONGEST_LINK && !varied.contains(char::is_control);
+    Action::OpenLink(if is_valid { varied } else { link.into() })
+}
+
+/// Swipes over a list, mostly towards its end.
+pub(super) fn scroll(list: Control, rng: &mut Rng) -> Action {
+    let direction = rng.weighted(&[
+        (Direction::Down, 12),
+        (Direction::Up, 2),
+        (Direction::Right, 1),
+        (Direction::Left, 1),
+    ]);
+    Action::Scroll(direction, rng.within(2..=4), list.middle())
+}
+
+pub(super) fn scroll_any(all: &[Control], rng: &mut Rng) -> Option<Action> {
+    let mut lists = all.to_vec();
+    lists.retain(|control| control.widget.role == Role::List);
+    let list = *rng.any(&lists)?;
+    Some(scroll(list, rng))
+}
+
 /// Returns the closest equivalent of an action on a phone, if there is one.
-pub fn adapted(action: &Action) -> Option<Action> {
+pub fn adapted(action: &Action, types_any_text: bool) -> Option<Action> {
+    // No dump could show a control character.
+    let is_typable = |one: char| can_type(one) || (types_any_text && !one.is_control());
     let is_plain = |chord: Chord| chord.modifiers().next().is_none();
     Some(match action {
         Action::Click(Button::Right, place) => Action::LongPress(place.clone()),
@@ -34,8 +108,12 @@ pub fn adapted(action: &Action) -> Option<Action> {
         Action::Key(_) if *action == select_all() => Action::Erase,
         Action::Key(chord) if !is_plain(*chord) => return None,
         Action::Type(text) => Action::Type(
-            Some(text.replace(|one| !can_type(one), "")).filter(|rest| !rest.is_empty())?,
+            Some(text.replace(|one| !is_typable(one), "")).filter(|rest| !rest.is_empty())?,
         ),
+        Action::Set(field, typing) => {
+            let typing = adapted(typing, types_any_text).unwrap_or(Action::Type(String::new()));
+            Action::Set(field.clone(), typing.into())
+        }
         _ => action.clone(),
     })
 }
@@ -135,8 +213,9 @@ mod tests {
             ("key Return", Some("key Return")),
             ("type \"1é2\"", Some("type \"12\"")),
             ("type \"é\"", None),
+            ("set \"a\" \"1é\"", Some("set \"a\" \"1\"")),
         ] {
-            let adapted = super::adapted(&line.parse().unwrap());
+            let adapted = super::adapted(&line.parse().unwrap(), false);
             assert_eq!(
                 adapted.map(|action| action.to_string()).as_deref(),
                 expected

@@ -1,7 +1,12 @@
 //! The flags for a target on Android.
 
+use std::path::PathBuf;
+
 use clap::Args;
-use pixelfuzz_harness::{Android, Clock, CoverageMode, Error, Mode, Reset, Result, Settings};
+use pixelfuzz_harness::android::{check_jar, find_jar};
+use pixelfuzz_harness::{
+    Android, AndroidServer, Clock, CoverageMode, Error, Mode, Reset, Result, Settings,
+};
 
 use crate::modes::first_given;
 
@@ -11,12 +16,60 @@ pub struct AndroidOptions {
     /// The target is a package on an Android device, or an APK to install there
     #[arg(long)]
     pub android: bool,
-    /// The device, as `adb devices` lists it; once for each worker [default: the only one]
-    #[arg(long)]
-    serial: Vec<String>,
+    #[command(flatten)]
+    device: DeviceOptions,
     /// Grant each permission that the application asks for [default: deny it]
     #[arg(long)]
     allow_permissions: bool,
+}
+
+/// The flags that say which device is used, and how.
+#[derive(Args, Default)]
+pub struct DeviceOptions {
+    /// The device, as `adb devices` lists it; once for each worker [default: the only one]
+    #[arg(long)]
+    serial: Vec<String>,
+    /// The u2.jar of uiautomator2, or none for plain adb [default: that of the installed package]
+    #[arg(long, value_name = "JAR|auto|none")]
+    android_server: Option<PathBuf>,
+}
+
+impl DeviceOptions {
+    /// Fails if any is given, for a command without `--android`.
+    pub fn refuse(&self) -> Result<()> {
+        let flags = [
+            (!self.serial.is_empty(), "--serial"),
+            (self.android_server.is_some(), "--android-server"),
+        ];
+        first_given(&flags).map_or(Ok(()), |flag| Err(only_for_android(flag)))
+    }
+
+    /// Those of the flag, or else of `ANDROID_SERIAL`.
+    pub fn serials(&self) -> Vec<String> {
+        let mut serials = self.serial.clone();
+        if serials.is_empty() {
+            let from_environment = std::env::var("ANDROID_SERIAL").ok();
+            serials.extend(from_environment.filter(|serial| !serial.is_empty()));
+        }
+        serials
+    }
+
+    /// The jar that the flag names, or else the installed one.
+    pub fn server(&self) -> Result<AndroidServer> {
+        Ok(
+            match self
+                .android_server
+                .as_ref()
+                .filter(|path| path.as_os_str() != "auto")
+            {
+                None => find_jar().map_or(AndroidServer::Missing, |jar| {
+                    AndroidServer::Installed(jar.into())
+                }),
+                Some(word) if word.as_os_str() == "none" => AndroidServer::Off,
+                Some(jar) => check_jar(jar).map(|()| AndroidServer::Given(jar.into()))?,
+            },
+        )
+    }
 }
 
 fn only_for_android(flag: &str) -> Error {
@@ -24,25 +77,21 @@ fn only_for_android(flag: &str) -> Error {
 }
 
 impl AndroidOptions {
-    /// Applies these flags to `base`. Only a flag can have data cleared or permissions granted, and
+    /// Applies these flags to `base`. Only a flag can have data cleared, permissions granted or a jar run, and
     /// a campaign's manifest cannot.
     pub fn apply_to(&self, base: Settings, reset: Option<Reset>) -> Result<Settings> {
         if !self.android && base.android.is_none() {
+            self.device.refuse()?;
             let flags = [
-                (!self.serial.is_empty(), "--serial"),
                 (self.allow_permissions, "--allow-permissions"),
                 (reset == Some(Reset::Back), "--reset back"),
                 (reset == Some(Reset::Clear), "--reset clear"),
             ];
             return first_given(&flags).map_or(Ok(base), |flag| Err(only_for_android(flag)));
         }
-        let mut serials = self.serial.clone();
-        if serials.is_empty() {
-            let from_environment = std::env::var("ANDROID_SERIAL").ok();
-            serials.extend(from_environment.filter(|serial| !serial.is_empty()));
-        }
         let android = Android {
-            serials,
+            serials: self.device.serials(),
+            server: self.device.server()?,
             clears_data: reset == Some(Reset::Clear),
             allows_permissions: self.allow_permissions,
         };

@@ -17,6 +17,7 @@ use pixelfuzz_store::manifest::ResetOptions;
 
 use crate::{afl_compat, modes};
 use android::AndroidOptions;
+pub use android::DeviceOptions;
 use values::{MemoryLimit, OrAuto, ServiceChoice, parse_extension, parse_memory, parse_timeout};
 
 pub use values::{parse_command, parse_name, parse_pattern};

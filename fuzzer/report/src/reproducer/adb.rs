@@ -2,15 +2,18 @@
 
 use pixelfuzz_console::shell_words;
 use pixelfuzz_harness::Outcome;
-use pixelfuzz_harness::android::AndroidApp;
+use pixelfuzz_harness::android::{AndroidApp, Unsupported, erase};
+use pixelfuzz_harness::case::Action;
 use pixelfuzz_store::permissions::Permissions;
 use pixelfuzz_triage::BugClass::Ending;
-use pixelfuzz_triage::Reproduction;
+use pixelfuzz_triage::{Reproduction, StepView};
 
 use super::shell;
 use crate::steps;
 
 const FUNCTIONS: &str = include_str!("adb.sh");
+/// A masked field does not tell its length.
+const LONGEST_PASSWORD: usize = 50;
 
 pub fn script(reproduction: &Reproduction, android_app: &AndroidApp) -> String {
     let Reproduction { bug, settings, .. } = reproduction;
@@ -38,13 +41,32 @@ pub fn script(reproduction: &Reproduction, android_app: &AndroidApp) -> String {
         lines.push(format!("\n# {}\n{wait} {pause}", steps::sentence(view)));
         let gestures = view.gestures();
         for (index, gesture) in gestures.iter().enumerate() {
-            let commands = android_app.commands(&gesture.action, &view.screen, view.first);
-            for command in commands.unwrap_or_default() {
-                lines.push(format!("adb shell {}", shell_words([command])));
-            }
+            lines.extend(perform(android_app, view, &gesture.action));
             lines.extend((index + 1 < gestures.len()).then(|| shell::pause_after(gesture)));
         }
     }
     lines.push(shell::ending(settings));
     lines.join("\n")
+}
+
+/// The lines for one gesture of a step.
+fn perform(android_app: &AndroidApp, view: &StepView, gesture: &Action) -> Vec<String> {
+    let commands = match (gesture, view.screen.subject(&view.action)) {
+        // The screen is that from before the field got the focus.
+        (Action::Erase, Some(field)) if field.is_masked() => Ok(erase(LONGEST_PASSWORD)),
+        (Action::Erase, Some(field)) => Ok(erase(field.text.chars().count())),
+        _ => android_app.commands(gesture, &view.screen, view.first),
+    };
+    if let Err(Unsupported::Untypable(_)) = commands {
+        return vec!["verdict 2 'adb alone cannot type this text. Use pixelfuzz replay.'".into()];
+    }
+    let keep = match gesture {
+        Action::Revoke(permission) => {
+            Some(format!("keep_permission {}", shell_words([permission])))
+        }
+        _ => None,
+    };
+    let commands = commands.into_iter().flatten();
+    let lines = commands.map(|command| format!("adb shell {}", shell_words([command])));
+    keep.into_iter().chain(lines).collect()
 }

@@ -4,7 +4,7 @@
 set -u
 exec </dev/null
 adb get-state >/dev/null || exit 2
-package='' event='' windows='' come_back='' mark=reproduce-$$-$RANDOM log=$(mktemp)
+package='' event='' windows='' come_back='' restore='' mark=reproduce-$$-$RANDOM log=$(mktemp)
 
 verdict() { echo "$2" && exit "$1"; }
 has_shown() { sed -n "/$mark/,\$p" "$log" | grep -Eq "($event).*[ ,]${package}[,:]"; }
@@ -15,13 +15,14 @@ is_in_front() {
 }
 
 start() {
-    local name settings=''
+    local name value
     for name in user_rotation accelerometer_rotation; do
-        settings+="settings put system $name $(adb shell settings get system $name | tr -cd 0-9 | grep . || echo 0);"
+        value=$(adb shell settings get system $name | tr -cd 0-9)
+        if [[ $value ]]; then restore+="settings put system $name $value;"; else restore+="settings delete system $name;"; fi
     done
     adb shell logcat -b main -b crash -b events -v threadtime -T 1 -s pixelfuzz AndroidRuntime:E am_crash am_anr >"$log" &
-    # shellcheck disable=SC2064 # They are to be those of now.
-    trap "kill $!; rm \"\$log\"; adb shell '$settings'" EXIT
+    logcat=$!
+    trap 'kill "$logcat"; rm "$log"; adb shell "$restore" >/dev/null' EXIT
     adb shell 'input keyevent KEYCODE_WAKEUP; wm dismiss-keyguard'
     if [[ $2 == --clear ]]; then adb shell pm clear "$package"; else adb shell am force-stop "$package"; fi >/dev/null
     for _ in {1..20}; do
@@ -29,6 +30,12 @@ start() {
     done
     grep -q "$mark" "$log" || verdict 2 "The device's log cannot be read."
     ! adb shell "$1" 2>&1 | grep ^Error || verdict 2 "The application has failed to start."
+}
+
+# Has a permission that is about to be revoked granted again at the end.
+keep_permission() {
+    adb shell dumpsys package "$package" | grep -F " $1: granted=true" >/dev/null || return 0
+    restore+="pm grant $package $1;"
 }
 
 # Comes before each step, and sees to it that no tap goes to another application or to the keyboard.

@@ -250,6 +250,9 @@ fn commands(view: &StepView) -> Vec<String> {
         | Action::Choose(..)
         | Action::PickFile(..)
         | Action::Home
+        | Action::Kill
+        | Action::Revoke(_)
+        | Action::OpenLink(_)
         | Action::Rotate(_) => Vec::new(),
     }
 }

@@ -14,6 +14,7 @@ use crate::masking::reveals;
 use crate::minimizer::minimize;
 use crate::pruner::{Pruning, prune};
 use crate::scheduler::SHORTEST_SLICE;
+use crate::timing;
 use crate::verifier::Evidence;
 
 /// However slow the target is, a time slice has this many runs, or minimising might never advance.
@@ -187,11 +188,21 @@ impl Turn<'_, '_> {
         if !(progress.has_shown_bug && (is_expensive || progress.is_paused)) {
             let result = self.device.run(best)?;
             if classifier.find(bug, &result, progress.tolerance).is_none() {
-                if classifier.find(bug, &result, Tolerance::Loose).is_none() {
+                // The search reads the screen after each action, which on a slow device is a long pause.
+                let slow = best.with_actions(timing::slowed(&best.actions));
+                let may_need_pauses =
+                    !self.device.description().capabilities.is_local && slow != *best;
+                if classifier.find(bug, &result, Tolerance::Loose).is_some() {
+                    progress.tolerance = Tolerance::Loose;
+                    rejected.clear();
+                } else if may_need_pauses
+                    && !progress.has_shown_bug
+                    && classifier.shows(self.device, &slow, bug, progress.tolerance)?
+                {
+                    *best = slow;
+                } else {
                     return Ok(Slice::BugNotShown);
                 }
-                progress.tolerance = Tolerance::Loose;
-                rejected.clear();
             }
         }
         progress.has_shown_bug = true;
