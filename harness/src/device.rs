@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::android_app::AndroidApp;
+use crate::assertions::LawCheck;
 use crate::case::{Action, Document, Name, TestCase};
 use crate::probe::Arrival;
 use crate::screen::{Command, Screen, Shortcut};
@@ -157,6 +158,8 @@ pub struct RunResult {
     pub messages: Vec<Message>,
     /// How many `expect` lines were checked.
     pub checks: usize,
+    /// The lines from the last `check` on, if there was one.
+    pub check: Option<LawCheck>,
     /// Where it crashed or hangs, if that could be read.
     pub stack: Stack,
     /// Whether that is in a helper process.
@@ -184,6 +187,7 @@ impl RunResult {
             last_output: String::new(),
             messages: Vec::new(),
             checks: 0,
+            check: None,
             stack: Stack::default(),
             is_in_helper: false,
             may_have_quit: false,

@@ -195,6 +195,11 @@ impl Instruments {
         self.stacks.of_helper(&self.runtime)
     }
 
+    /// The stack with a number that a tracked block has.
+    pub fn allocating_stack(&mut self, number: u16) -> Stack {
+        self.stacks.of_allocation(&self.runtime, number)
+    }
+
     /// The stack that explains an outcome. Call it before the run's processes are ended.
     pub fn stack_of(&mut self, outcome: Outcome, process: Pid) -> Stack {
         let last_block = || self.coverage.last_block();

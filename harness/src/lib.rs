@@ -6,6 +6,7 @@
 
 pub mod android;
 mod android_app;
+mod assertions;
 mod avoid;
 mod capabilities;
 mod commands;
@@ -33,6 +34,7 @@ mod settings;
 mod target;
 pub mod xml;
 
+pub use assertions::{Assertions, LawCheck, Reading};
 pub use avoid::Avoid;
 pub use capabilities::Capabilities;
 pub use commands::{Capture, Job, Reply};

@@ -40,6 +40,8 @@ pub enum Outcome {
     Untypable,
     /// An `expect` line does not hold, or the application has quit before it.
     Unmet,
+    /// The script says nothing of this state: an `assume` line does not hold.
+    Unassumed,
 }
 
 /// What a run can take too much of.
@@ -91,7 +93,9 @@ impl Outcome {
             | Self::Exception
             | Self::OutOf(_) => "crash",
             Self::Busy | Self::Slow | Self::Deadlock | Self::NotResponding => "hang",
-            Self::CutOff | Self::NoWidget | Self::Untypable | Self::Unmet => "failed",
+            Self::CutOff | Self::NoWidget | Self::Untypable | Self::Unmet | Self::Unassumed => {
+                "failed"
+            }
         }
     }
 
@@ -112,6 +116,7 @@ impl Outcome {
             Self::CutOff => Some("cut-off".into()),
             Self::NoWidget => Some("no-widget".into()),
             Self::Unmet => Some("expect".into()),
+            Self::Unassumed => Some("assume".into()),
         }
     }
 
@@ -143,7 +148,7 @@ impl Outcome {
 
     /// Whether the script is at fault, and not the application.
     pub fn is_script_error(self) -> bool {
-        matches!(self, Self::NoWidget | Self::Untypable)
+        matches!(self, Self::NoWidget | Self::Untypable | Self::Unassumed)
     }
 
     /// Whether it is a crash or a hang.

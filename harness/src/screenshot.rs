@@ -50,6 +50,22 @@ impl Screenshot {
         }
     }
 
+    /// This picture on the left, and another on its right.
+    #[must_use]
+    pub fn beside(&self, right: &Self) -> Self {
+        const GAP: u16 = 16;
+        let (start, height) = (self.width + GAP, self.height.max(right.height));
+        let mut both = Self::black(Area::new(0, 0, start + right.width, height));
+        let stride = 4 * usize::from(both.width);
+        for (part, left) in [(self, 0), (right, start)] {
+            let rows = part.bytes.chunks(4 * usize::from(part.width));
+            for (row, place) in rows.zip(both.bytes.chunks_mut(stride)) {
+                place[4 * usize::from(left)..][..row.len()].copy_from_slice(row);
+            }
+        }
+        both
+    }
+
     /// Draws a red ring with white edges around a pixel.
     pub fn mark(&mut self, (x, y): (i16, i16)) {
         const RADIUS: i32 = 17;

@@ -145,6 +145,19 @@ impl Runtime {
         }
     }
 
+    /// Sends a request that leaves a sample. Returns whether the thread has answered.
+    pub(crate) fn request_sample(&self, process: Pid, thread: Pid, request: Request) -> bool {
+        /// A thread answers as soon as it is given the processor. One of Python's or QML's first copies its process.
+        const MOST_MILLISECONDS: u32 = 1000;
+        let is_whole = &self.shared().sample.is_whole;
+        is_whole.store(false, SeqCst);
+        send(process, thread, request).is_ok()
+            && (0..MOST_MILLISECONDS).any(|_| {
+                std::thread::sleep(Duration::from_millis(1));
+                is_whole.load(SeqCst)
+            })
+    }
+
     /// Drops a deadline that is still there after its thread has had its chance to wake.
     pub fn forget(&self, sleeper: Sleeper) {
         self.shared().timers[sleeper.slot].release(nanoseconds(sleeper.deadline));

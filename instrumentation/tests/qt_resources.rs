@@ -35,7 +35,7 @@ fn qml_is_read_from_a_binary_however_that_was_built() {
             Path::new("/ui/é/main.qml"),
         );
         assert_eq!(
-            Vec::from_iter(qt_resources::scripts_in(&binary).keys()),
+            qt_resources::scripts_in(&binary).keys().collect::<Vec<_>>(),
             [name],
             "{script}"
         );

@@ -281,7 +281,7 @@ impl ActionRunner<'_> {
         let info = ActionInfo {
             screen: self.screen_id,
             begins_move: !last.is_some_and(|last| is_same_move(&last.action, action)),
-            had_effect: !heuristics.reads_screen() || trace::differ(before, &self.screen),
+            had_effect: !heuristics.reads_screen() || before.differs_from(&self.screen),
             may_be_secret: types_text(action)
                 && (!heuristics.reads_screen() || has_masked(before) || has_masked(&self.screen)),
             cost: if self.plan.measures_costs() {

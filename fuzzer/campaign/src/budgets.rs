@@ -20,9 +20,11 @@ pub enum Account {
     RealInput,
     Hints,
     Stored,
+    Laws,
+    Properties,
 }
 
-const ACCOUNTS: usize = 6;
+const ACCOUNTS: usize = 8;
 
 /// What a stage earns for each unit of the search's estimated cost.
 const USUAL_RATE: f64 = 0.5;
@@ -38,6 +40,8 @@ const SLOW_FINDS: f64 = 2000.0;
 const HALF_LIFE: f64 = 3000.0;
 /// Real input finds the bugs of hovering, focus and drawing, and shows how far direct input is from it.
 const REAL_INPUT_RATE: f64 = 0.15;
+/// With this, the laws that need no set-up take less than 15% of a campaign.
+const LAW_RATE: f64 = 0.17;
 /// Stored entries reach code much sooner than a search could find it again.
 const STORED_RATE: f64 = 3.0;
 /// A stage's runs may be this much slower for their estimates than the search's, before measured time counts.
@@ -159,6 +163,10 @@ impl Budgets {
             rates = rates.map(|rate| rate * part);
         }
         rates[Account::Stored as usize] = STORED_RATE;
+        rates[Account::Properties as usize] = USUAL_RATE;
+        // They find other bugs than the search does, so they only give way to it in part.
+        rates[Account::Laws as usize] =
+            LAW_RATE * (rates[Account::Laws as usize] / USUAL_RATE).max(0.6);
         for ([estimated, measured], rate) in self.accounts.iter_mut().zip(rates) {
             estimated.earn(rate * estimate);
             measured.earn(TOLERANCE * rate.max(USUAL_RATE) * time);

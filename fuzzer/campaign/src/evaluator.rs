@@ -7,7 +7,7 @@
 use std::cell::RefMut;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use libafl::corpus::{Corpus, CorpusId, HasCurrentCorpusId};
 use libafl::events::NopEventManager;
@@ -19,7 +19,8 @@ use libafl::{
     ExecutesInput, ExecutionProcessor, HasMetadata, HasNamedMetadata, HasScheduler, NopInputFilter,
     StdFuzzer,
 };
-use pixelfuzz_harness::{Coverage, Frames, InputMode, Outcome};
+use pixelfuzz_harness::case::Action;
+use pixelfuzz_harness::{Coverage, Frames, InputMode, Outcome, Run, RunResult};
 
 use crate::budgets::{Account, Budgets};
 use crate::campaign::Campaign;
@@ -33,6 +34,7 @@ use crate::plan::Strategy;
 use crate::scheduler::{CorpusScheduler, RarityScheduler};
 use crate::state::{EntryMetadata, Repaints, State};
 use crate::stats::Covered;
+use crate::time_limit::TimeLimit;
 use crate::trace::{self, Trace};
 
 pub type Fuzzer<'a> = StdFuzzer<
@@ -256,6 +258,57 @@ impl<'s, 'a> Evaluator<'s, 'a> {
     pub fn report_bugs(&mut self, trace: &Trace) -> Result<()> {
         self.executor.worker.triage().submit(trace)?;
         Ok(self.executor.read_triage_inbox()?)
+    }
+
+    /// Goes on from the known actions of an input with `more`, which returns what it has performed. Passes
+    /// the bugs on, but for a hang that has not had its time. Returns the result and the estimated cost.
+    pub fn continue_from(
+        &mut self,
+        state: &Input,
+        more: impl FnOnce(&mut dyn Run) -> pixelfuzz_harness::Result<Vec<Action>>,
+    ) -> Result<Option<(RunResult, u32)>> {
+        /// The screen and the menus are read after each action.
+        const COST_PER_LINE: u32 = 12;
+        let mut actions = state.case.actions[..state.known.len()].to_vec();
+        let ran = self.executor.run_with(
+            &Input {
+                time_limit: state.time_limit,
+                ..state.with_actions(actions.clone())
+            },
+            false,
+            |mut run| {
+                actions.extend(more(&mut *run)?);
+                run.finish()
+            },
+        )?;
+        let Some((result, cost)) = ran else {
+            return Ok(None);
+        };
+        let added = u32::try_from(actions.len() - state.known.len()).unwrap_or(0);
+        if !result.outcome.is_hang() || state.time_limit == TimeLimit::Full {
+            self.report_bugs(&Trace::of_whole_run(
+                &state.with_actions(actions),
+                result.clone(),
+                Duration::ZERO,
+            ))?;
+        }
+        Ok(Some((result, cost + COST_PER_LINE * added)))
+    }
+
+    /// The same with the lines of a script.
+    pub fn check(&mut self, state: &Input, lines: &[Action]) -> Result<Option<(RunResult, u32)>> {
+        let state = Input {
+            time_limit: TimeLimit::Full,
+            ..state.clone()
+        };
+        self.continue_from(&state, |run| {
+            for (index, line) in lines.iter().enumerate() {
+                if !run.step(line)?.goes_on {
+                    return Ok(lines[..=index].into());
+                }
+            }
+            Ok(lines.into())
+        })
     }
 
     pub fn is_over(&self) -> bool {

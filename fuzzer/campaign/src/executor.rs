@@ -251,15 +251,16 @@ impl<'a> DeviceExecutor<'a> {
     }
 
     /// Performs the known actions of an input, and has `finish` do the rest. A graphical application
-    /// gets less time than makes a hang. Returns the result and the estimated cost.
+    /// gets less time than makes a hang, unless the input asks for more. Returns the result and the estimated cost.
     pub fn run_with(
         &mut self,
         input: &Input,
         prefers_cmplog: bool,
         finish: impl FnOnce(Box<dyn Run + '_>) -> Result<RunResult>,
     ) -> Result<Option<(RunResult, u32)>> {
-        let has_screen = self.description().capabilities.has_screen;
-        let timeout = has_screen.then_some(SHORT_HANG_TIMEOUT);
+        let is_short =
+            self.description().capabilities.has_screen && input.time_limit < TimeLimit::Full;
+        let timeout = is_short.then_some(SHORT_HANG_TIMEOUT);
         let cmplog = self.cmplog.as_mut().filter(|_| prefers_cmplog);
         let target = cmplog.unwrap_or(&mut self.target);
         target.device.set_hang_timeout(timeout);

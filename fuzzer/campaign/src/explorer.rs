@@ -9,11 +9,13 @@ use pixelfuzz_explore::words::Vocabulary;
 use pixelfuzz_explore::{Documents, Effect, ScreenId, StateAbstraction, Walker};
 use pixelfuzz_harness::screen::Screen;
 use pixelfuzz_harness::{Description, Outcome};
+use pixelfuzz_store::digest;
 
 use crate::change::Change;
 use crate::cutoffs::Cutoffs;
 use crate::hints::Hints;
 use crate::plan::Plan;
+use crate::properties::Property;
 use crate::routes::Routes;
 use crate::trace::Trace;
 
@@ -26,6 +28,7 @@ pub struct Explorer {
     pub hints: Hints,
     pub cutoffs: Cutoffs,
     pub change: Arc<Change>,
+    properties: Vec<Property>,
     /// The size of the coverage map. The features of screens are numbered from here.
     code_features: u32,
     /// Whether every run may know a secret, which a saved file could hold in a form that we cannot find.
@@ -43,7 +46,13 @@ impl Explorer {
             abstraction: StateAbstraction::default(),
             walker: Walker::new(
                 heuristics,
-                (vocabulary, Documents::new(description.file_types.clone())),
+                (
+                    vocabulary,
+                    Documents::new(
+                        description.file_types.clone(),
+                        plan.settings.home.as_ref().map(AsRef::as_ref),
+                    ),
+                ),
                 action_set,
                 touch,
                 plan.is_direct,
@@ -54,6 +63,7 @@ impl Explorer {
             cutoffs: Cutoffs::default(),
             change: plan.change.clone(),
             hints: Hints::new(heuristics.has(Heuristic::Operands)),
+            properties: options.properties.clone(),
             code_features: description.map_size.try_into().unwrap_or(u32::MAX),
             may_have_secrets: !plan.settings.environment.is_empty()
                 || plan
@@ -64,11 +74,16 @@ impl Explorer {
         }
     }
 
-    /// The entries of the feature map that stand for a screen.
+    /// The entries of the feature map that stand for a screen, and for how much of each precondition it meets.
     pub fn screen_features(&mut self, screen: &Screen, id: ScreenId) -> Vec<(u32, u8)> {
-        let features = self.abstraction.features(screen, id).into_iter();
+        let mut features = self.abstraction.features(screen, id);
+        for (index, property) in self.properties.iter().enumerate() {
+            if let met @ 1.. = property.preconditions_met(screen) {
+                features.extend(self.abstraction.feature_for(digest((index, met, id))));
+            }
+        }
         let entry = |feature| (self.code_features + u32::from(feature), 1);
-        features.map(entry).collect()
+        features.into_iter().map(entry).collect()
     }
 
     /// Whether an entry of the feature map stands for code, and not for a screen.
@@ -116,6 +131,9 @@ impl Explorer {
                     last_move.unwrap_or(0),
                     closeness,
                 );
+            }
+            if *reward >= 1.0 && !step.info.had_effect {
+                self.walker.sequences.add(&prefix.case.actions);
             }
             if let Some(choice) = &step.choice {
                 let effect = Effect {

@@ -18,9 +18,10 @@ use crate::feedback::{self, BugObjective};
 use crate::observers;
 use crate::scheduler::CorpusScheduler;
 use crate::stages::{
-    CalibrationStage, CommandMapStage, HavocStage, HintStage, MutationalStage, RealInputStage,
-    RepaintStage, ScreenshotStage, SharedFindingsStage, SolveStage, StatsStage, StoredStage,
-    SuspectStage, SyncStage, TriageStage, TrimActionsStage, TrimBytesStage, run_seeds,
+    CalibrationStage, CommandMapStage, HavocStage, HintStage, LawStage, MutationalStage,
+    PropertyStage, RealInputStage, RepaintStage, ScreenshotStage, SharedFindingsStage, SolveStage,
+    StatsStage, StoredStage, SuspectStage, SyncStage, TriageStage, TrimActionsStage,
+    TrimBytesStage, run_seeds,
 };
 use crate::state::{self, State};
 use crate::sync::SyncService;
@@ -78,6 +79,8 @@ pub fn fuzz(
             RepaintStage,
             RealInputStage::new(seeds.bits()),
             SuspectStage::default(),
+            LawStage::new(evaluator, seeds.bits()),
+            PropertyStage::new(seeds.bits()),
             findings,
             CommandMapStage::default(),
             counts,

@@ -4,16 +4,17 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use pixelfuzz_harness::case::{Action, Expectation, TestCase};
+use pixelfuzz_harness::case::{Action, Assertion, Condition, Name, Predicate, Subject, TestCase};
 use pixelfuzz_harness::screen::Screen;
-use pixelfuzz_harness::{Device, Error, Result, Run};
+use pixelfuzz_harness::{Assertions, Device, Error, Reading, Result, Run};
 
 use pixelfuzz_console as console;
 
 /// An `expect` line. Its clones, one for each worker, know together whether it was ever checked.
 #[derive(Clone)]
 pub struct Invariant {
-    line: Expectation,
+    condition: Condition,
+    widget: Name,
     was_checked: Arc<AtomicBool>,
 }
 
@@ -31,20 +32,41 @@ impl Invariant {
         if case.raw.is_some() || case.actions.is_empty() {
             return Err(refuse("it is not a script with an `expect` line"));
         }
-        let invariant = |action| match action {
-            Action::Expect(line) => Ok(Self {
-                line,
-                was_checked: Arc::default(),
-            }),
-            other => Err(refuse(&format!("`{other}` is no `expect` line"))),
+        let invariant = |action: Action| match &action {
+            Action::Expect(line @ Assertion::Expect(condition)) => {
+                match (&condition.subject, line.recalls()) {
+                    (Subject::Widget(widget), None) => Ok(Self {
+                        condition: condition.clone(),
+                        widget: widget.clone(),
+                        was_checked: Arc::default(),
+                    }),
+                    _ => Err(refuse(&format!(
+                        "`{action}` needs more than a look at a widget, so give it to --properties"
+                    ))),
+                }
+            }
+            _ => Err(refuse(&format!(
+                "`{action}` is no `expect` line; a script with actions is for --properties"
+            ))),
         };
         case.actions.into_iter().map(invariant).collect()
     }
 
+    fn line(&self) -> Assertion {
+        Assertion::Expect(self.condition.clone())
+    }
+
     /// Tells whether it holds, if its widget shows.
     fn check(&self, screen: &Screen) -> Option<bool> {
-        let (name, widget) = (&self.line.widget.text, screen.find(&self.line.widget)?);
-        let holds = self.line.holds_for(widget.shown_text());
+        let reading = Reading::on_screen(&self.condition.subject, screen);
+        let holds = Assertions::default()
+            .failure(&self.condition, &reading)
+            .is_none();
+        if self.condition.predicate == Predicate::Absent && !screen.windows.is_empty() {
+            self.was_checked.store(true, Ordering::Relaxed);
+            return Some(holds);
+        }
+        let (name, widget) = (&self.widget.text, screen.find(&self.widget)?);
         // A widget that is named after its text has another name as soon as that is wrong.
         let has_lasting_name = widget.shown_text() != name
             || widget.alias == *name
@@ -70,7 +92,11 @@ pub fn check_at_start(device: &mut dyn Device, invariants: &[Invariant]) -> Resu
     let mut run = device.start()?;
     run.settle()?;
     let screen = run.screen()?;
-    for name in invariants.iter().map(|one| &one.line.widget) {
+    for name in invariants
+        .iter()
+        .filter(|one| one.condition.predicate != Predicate::Absent)
+        .map(|one| &one.widget)
+    {
         if screen.find(name).is_none() {
             console::warning(format_args!(
                 "--invariants: {name} does not show at the start, and is checked only when it does"
@@ -86,7 +112,7 @@ pub fn check_at_start(device: &mut dyn Device, invariants: &[Invariant]) -> Resu
 }
 
 /// Ends a run with the first invariant whose widget shows a wrong text.
-pub fn first_broken(run: &mut dyn Run, invariants: &[Invariant]) -> Result<Option<Expectation>> {
+pub fn first_broken(run: &mut dyn Run, invariants: &[Invariant]) -> Result<Option<Assertion>> {
     if invariants.is_empty() {
         return Ok(None);
     }
@@ -94,7 +120,7 @@ pub fn first_broken(run: &mut dyn Run, invariants: &[Invariant]) -> Result<Optio
     // Each is checked even after one has failed, so that it counts as checked.
     let is_broken = |one: &&Invariant| one.check(&screen) == Some(false);
     let all: Vec<_> = invariants.iter().filter(is_broken).collect();
-    let broken = all.first().map(|one| one.line.clone());
+    let broken = all.first().map(|one| one.line());
     if let Some(broken) = &broken {
         run.step(&Action::Expect(broken.clone()))?;
     }
@@ -105,7 +131,7 @@ pub fn first_broken(run: &mut dyn Run, invariants: &[Invariant]) -> Result<Optio
 pub fn require_checked(invariants: &[Invariant]) -> Result<()> {
     let lines: Vec<_> = (invariants.iter())
         .filter(|one| !one.was_checked.load(Ordering::Relaxed))
-        .map(|one| format!("`{}`", Action::Expect(one.line.clone())))
+        .map(|one| format!("`{}`", Action::Expect(one.line())))
         .collect();
     if lines.is_empty() {
         return Ok(());

@@ -36,6 +36,7 @@ mod monitor;
 mod observers;
 mod plan;
 mod pool;
+mod properties;
 mod resume;
 mod routes;
 mod scheduler;
@@ -55,6 +56,7 @@ mod worker;
 
 pub use invariants::Invariant;
 pub use plan::{Limits, Options, Strategy};
+pub use properties::Property;
 pub use resume::Past;
 pub use start::{Startup, run};
 pub use sync::message::{Instance, Message};

@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::ValueEnum;
 use pixelfuzz_explore::action_set::ActionSet;
 use pixelfuzz_explore::heuristics::Heuristics;
+use pixelfuzz_explore::laws::LawChoice;
 use pixelfuzz_harness::case::{Action, Document, TestCase};
 use pixelfuzz_harness::{Coverage, Settings};
 use pixelfuzz_store::input_kind::InputKind;
@@ -14,6 +15,7 @@ use pixelfuzz_store::known::KnownList;
 
 use crate::change::Change;
 use crate::invariants::Invariant;
+use crate::properties::Property;
 use crate::stats::Stats;
 use crate::stored::Stored;
 use crate::sync::Network;
@@ -41,6 +43,10 @@ pub struct Options {
     pub most_bytes: usize,
     /// What must hold at the end of every run.
     pub invariants: Vec<Invariant>,
+    /// What must hold from any state that meets a precondition.
+    pub properties: Vec<Property>,
+    /// What must hold of any application.
+    pub laws: Vec<LawChoice>,
     /// The findings that do not fail the campaign.
     pub known: KnownList,
     /// The parts of the search that are switched on.

@@ -26,7 +26,7 @@ use crate::code::Code;
 use crate::plan::{Options, Plan, Strategy};
 use crate::resume::Past;
 use crate::stored::{self, Stored};
-use crate::{afl_files, cmplog, dry_run, invariants, monitor, pool, seeds, status};
+use crate::{afl_files, cmplog, dry_run, invariants, monitor, pool, properties, seeds, status};
 
 /// The flags that matter only until the search begins.
 pub struct Startup<'a> {
@@ -125,6 +125,7 @@ pub fn run(
     if !campaign.is_stopped() {
         searched?;
         invariants::require_checked(&plan.options.invariants)?;
+        properties::require_checked(&plan.options.properties)?;
     }
     Ok(stats.findings.to_vec())
 }

@@ -10,6 +10,7 @@ use pixelfuzz_store::coverage::SavedCoverage;
 use pixelfuzz_store::permissions::{Permissions, own_command};
 
 use crate::campaign::Campaign;
+use crate::properties::Property;
 use crate::stats::Stats;
 
 fn with_last(number: usize, last: Option<SystemTime>) -> String {
@@ -171,6 +172,14 @@ pub fn summary(campaign: &Campaign, stats: &Stats, saved: Option<&SavedCoverage>
             count(all, "stored entry", "stored entries")
         ));
     }
+    lines.extend(
+        campaign
+            .plan
+            .options
+            .properties
+            .iter()
+            .map(Property::summary),
+    );
     lines.extend(saved.into_iter().flat_map(report::changed_lines));
     lines.push(format!("The report is {page}"));
     lines.extend(report::summary(&stats.findings, folder, &permissions));

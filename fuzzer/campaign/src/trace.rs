@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use pixelfuzz_explore::{Choice, ScreenId};
-use pixelfuzz_harness::case::{Action, Expectation};
-use pixelfuzz_harness::screen::{Screen, State, Widget};
+use pixelfuzz_harness::case::{Action, Assertion};
+use pixelfuzz_harness::screen::{Screen, Widget};
 use pixelfuzz_harness::{Comparison, Coverage, Outcome, RunResult};
 
 use crate::input::{ActionInfo, Input};
@@ -48,7 +48,7 @@ pub struct Trace {
     /// Whether the last action ended the run.
     pub was_cut_short: bool,
     /// The invariant that did not hold at the end.
-    pub broken: Option<Expectation>,
+    pub broken: Option<Assertion>,
     /// The input that repeats this run: all that was performed, or the raw bytes that it came from.
     pub performed: Input,
     pub result: RunResult,
@@ -139,15 +139,6 @@ pub fn milliseconds(time: Duration) -> u32 {
 
 fn widgets(screen: &Screen) -> impl Iterator<Item = &Widget> {
     screen.windows.iter().flat_map(|window| &window.widgets)
-}
-
-/// Whether anything but the focus differs.
-pub fn differ(one: &Screen, other: &Screen) -> bool {
-    fn shown(one: &Widget) -> impl PartialEq {
-        let state = one.state.with(State::FOCUSED, true);
-        (one.area, &one.names, &one.text, state)
-    }
-    one.look != other.look || !widgets(one).map(shown).eq(widgets(other).map(shown))
 }
 
 /// What an action costs, from what it is and what it changed. Measured times are noisy, and would

@@ -26,7 +26,7 @@ pub struct StateAbstraction {
     families: HashMap<u64, (usize, usize)>,
     /// The number of each screen's family.
     family_numbers: Vec<usize>,
-    /// The feature of each check box, radio button and tab that has been seen checked.
+    /// The feature of each check box, radio button and tab that has been seen checked, and of each precondition.
     checked: HashMap<u64, u16>,
 }
 
@@ -105,13 +105,17 @@ impl StateAbstraction {
         let mut features = vec![id.0];
         let all = screen.windows.iter().take(1).flat_map(controls);
         for widget in all.filter(|widget| widget.state.has(State::CHECKED)) {
-            let (key, next) = (identity(widget), u16::try_from(self.checked.len()));
-            if let Ok(next @ ..MAX_CHECKED) = next {
-                self.checked.entry(key).or_insert(MAX_SCREENS + next);
-            }
-            features.extend(self.checked.get(&key));
+            features.extend(self.feature_for(identity(widget)));
         }
         features
+    }
+
+    /// The feature for anything else that can hold on a screen, unless there are too many.
+    pub fn feature_for(&mut self, key: u64) -> Option<u16> {
+        if let Ok(next @ ..MAX_CHECKED) = u16::try_from(self.checked.len()) {
+            self.checked.entry(key).or_insert(MAX_SCREENS + next);
+        }
+        self.checked.get(&key).copied()
     }
 }
 

@@ -1,9 +1,12 @@
-//! The files that the search offers to a file chooser: built-in samples, and what the application has saved.
+//! The files that the search offers to a file chooser: built-in samples, those in the user's
+//! `--home`, and what the application has saved.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use pixelfuzz_harness::case::Document;
 use pixelfuzz_store::digest;
+use walkdir::WalkDir;
 
 use crate::rng::Rng;
 
@@ -47,11 +50,14 @@ pub const PICTURE: &[u8] = SAMPLES[0].2;
 /// So many saved files are kept under each name, and so many names.
 const VERSIONS: u64 = 8;
 const MOST_NAMES: usize = 100;
+/// How deep in the home a file may lie.
+const DEEPEST: usize = 3;
 
 /// A file that could be offered.
 pub struct Offer<'a> {
     pub name: String,
-    pub bytes: &'a [u8],
+    /// A file that is in the home already has none, so that no script holds the user's data.
+    pub bytes: Option<&'a [u8]>,
     /// How likely the chooser is to want it.
     pub weight: f64,
 }
@@ -60,6 +66,8 @@ pub struct Offer<'a> {
 pub struct Documents {
     /// The MIME types that the application's desktop entry lists.
     file_types: Vec<String>,
+    /// The paths of those in the home.
+    given: Vec<String>,
     saved: BTreeMap<String, BTreeMap<u64, Vec<u8>>>,
 }
 
@@ -69,10 +77,28 @@ pub fn ending(name: &str) -> &str {
 }
 
 impl Documents {
-    /// Starts with the samples alone.
-    pub fn new(file_types: Vec<String>) -> Self {
-        let saved = BTreeMap::new();
-        Self { file_types, saved }
+    /// Starts with the samples, and the files that show in the folder of which each home is a copy.
+    pub fn new(file_types: Vec<String>, home: Option<&Path>) -> Self {
+        let in_home = |home: &Path| {
+            let entries = WalkDir::new(home)
+                .min_depth(1)
+                .max_depth(DEEPEST)
+                .sort_by_file_name()
+                .into_iter();
+            let shown =
+                entries.filter_entry(|one| !one.file_name().as_encoded_bytes().starts_with(b"."));
+            let files = shown.flatten().filter(|one| one.file_type().is_file());
+            let names = files
+                .filter_map(|one| Some(one.path().strip_prefix(home).ok()?.to_str()?.to_owned()));
+            let is_plain =
+                |name: &String| !name.starts_with('~') && !name.contains(char::is_control);
+            names.filter(is_plain).take(MOST_NAMES).collect()
+        };
+        Self {
+            file_types,
+            given: home.map(in_home).unwrap_or_default(),
+            saved: BTreeMap::new(),
+        }
     }
 
     /// Keeps a file that the application has saved, perhaps in the place of an earlier one. Tells whether
@@ -107,19 +133,21 @@ impl Documents {
             let name = format!("sample.{ending}");
             Offer {
                 name,
-                bytes,
+                bytes: Some(bytes),
                 weight,
             }
         };
         let mut all: Vec<_> = SAMPLES.iter().map(sample).collect();
-        for (name, versions) in &self.saved {
-            let bytes = versions.values().nth(rng.below(versions.len()));
-            all.extend(bytes.map(|bytes| Offer {
-                name: name.clone(),
-                bytes,
-                weight: if is_named(ending(name)) { 30.0 } else { 8.0 },
-            }));
-        }
+        let saved = self
+            .saved
+            .iter()
+            .map(|(name, versions)| (name, versions.values().nth(rng.below(versions.len()))));
+        let given = self.given.iter().map(|name| (name, None));
+        all.extend(saved.chain(given).map(|(name, bytes)| Offer {
+            name: name.clone(),
+            bytes: bytes.map(Vec::as_slice),
+            weight: if is_named(ending(name)) { 30.0 } else { 8.0 },
+        }));
         all
     }
 }
@@ -136,8 +164,23 @@ mod tests {
     }
 
     #[test]
+    fn the_files_that_show_in_the_home_are_offered_by_name_alone() {
+        let home = tempfile::tempdir().unwrap();
+        for file in [".key", ".config/a.csv", "data/b.csv"].map(|name| home.path().join(name)) {
+            std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+            std::fs::write(file, "private").unwrap();
+        }
+        let documents = Documents::new(Vec::new(), Some(home.path()));
+        assert_eq!(likeliest(&documents, "Open"), ["data/b.csv"]);
+        assert_eq!(
+            documents.offers("", &mut Rng::new(1)).last().unwrap().bytes,
+            None
+        );
+    }
+
+    #[test]
     fn the_filter_goes_before_the_desktop_entry_and_a_saved_file_before_a_sample() {
-        let mut documents = Documents::new(vec!["image/gif".into()]);
+        let mut documents = Documents::new(vec!["image/gif".into()], None);
         assert_eq!(likeliest(&documents, "All files"), ["sample.gif"]);
         assert_eq!(likeliest(&documents, "JPEG files"), ["sample.jpg"]);
         assert_eq!(likeliest(&documents, "Drawing (*.DXF)"), ["sample.dxf"]);

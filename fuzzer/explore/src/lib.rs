@@ -6,7 +6,8 @@
 //! supplies actions that the user has described. Each of these choices goes through a [`bandit`],
 //! which favours what has lately found the most for its cost.
 //!
-//! Beside that, [`concolic`] solves the comparisons that random text is unlikely to pass, and
+//! Beside that, [`concolic`] solves the comparisons that random text is unlikely to pass, [`laws`] looks for
+//! bugs that do not crash, and
 //! [`checkpoints`] lets a run skip a prefix that has run before. Throughout the crate, a cost is an
 //! estimate in milliseconds, and a reward of 1 stands for reaching new code.
 
@@ -17,6 +18,7 @@ pub mod checkpoints;
 pub mod concolic;
 mod documents;
 pub mod heuristics;
+pub mod laws;
 pub mod mutators;
 mod random_action;
 mod repair;

@@ -69,7 +69,7 @@ impl Rng {
     }
 
     /// Returns one of `choices`, if there are any.
-    pub(crate) fn any<'a, T>(&mut self, choices: &'a [T]) -> Option<&'a T> {
+    pub fn any<'a, T>(&mut self, choices: &'a [T]) -> Option<&'a T> {
         choices.get(self.below(choices.len()))
     }
 

@@ -6,6 +6,7 @@
 //! and [`debuginfod`] downloads symbols.
 
 pub mod afl_compat;
+pub mod base;
 pub mod cases;
 pub mod debuginfod;
 pub mod diff;

@@ -5,7 +5,7 @@ use pixelfuzz_store::finding::Step;
 use pixelfuzz_store::layout::REPRODUCER;
 use pixelfuzz_triage::{Instructions, Reproduction};
 
-use crate::{reproducer, steps};
+use crate::{assertions, reproducer, steps};
 
 /// Makes a finding's steps, their pictures, `steps.txt` and `reproduce.sh`. This is the
 /// [`Renderer`](pixelfuzz_triage::Renderer) that triage needs.
@@ -17,7 +17,12 @@ pub fn instructions(reproduction: &Reproduction) -> Result<Instructions> {
         picture: None,
     });
     let (mut steps, mut files) = (Vec::from_iter(opening), Vec::new());
-    for (view, number) in reproduction.steps.iter().zip(1..) {
+    let script = &reproduction.case.actions;
+    let views = reproduction
+        .steps
+        .iter()
+        .filter(|view| assertions::is_for_people(&view.action, script));
+    for (view, number) in views.zip(1..) {
         let name = format!("step-{number:02}.png");
         let picture = view.picture.is_some().then_some(name);
         files.extend(picture.clone().zip(view.picture.clone()));

@@ -5,6 +5,7 @@
 //! review. `replay` writes [`junit`], and
 //! `coverage` prints its [`reach`] and writes [`lcov`]. The analyses use [`drawing`] for their models.
 
+mod assertions;
 mod chart;
 mod coverage;
 pub mod drawing;

@@ -1,12 +1,14 @@
 //! A finding in plain words, to paste into a bug tracker.
 
 use pixelfuzz_console::{count, shell_words};
-use pixelfuzz_harness::case::{Action, Button, Direction, Name, Place, Relation, TestCase, quote};
+use pixelfuzz_harness::case::{Action, Button, Direction, Name, Place, TestCase, quote};
 use pixelfuzz_harness::screen::{Kind, Pixel, Role, Screen, Widget, Window};
 use pixelfuzz_harness::{Driver, Mode, Outcome, Settings, printable, probe, with_file};
 use pixelfuzz_store::finding::{Flakiness, Replays, Step, attachment, input_file};
 use pixelfuzz_triage::BugClass::Ending;
 use pixelfuzz_triage::{Bug, BugClass, Reproduction, StepView};
+
+use crate::assertions;
 
 /// A longer run of one character is given as a count.
 const LONGEST_ROW: usize = 8;
@@ -189,16 +191,8 @@ fn clause(view: &StepView) -> String {
             format!("Turn the display to {} degrees", 90 * u16::from(*quarters))
         }
         (Action::TryClick(_) | Action::Burst(_), _) => view.action.to_string(),
-        (Action::Expect(expected), _) => {
-            let verb = match expected.relation {
-                Relation::Is => "show",
-                Relation::Contains => "contain",
-            };
-            let subject = widget(screen.find(&expected.widget), &expected.widget);
-            format!(
-                "Look at {subject}, which should {verb} {}",
-                quote(&expected.text)
-            )
+        (Action::Expect(assertion), _) => {
+            assertions::clause(assertion, |name| widget(screen.find(name), name))
         }
     }
 }
@@ -242,7 +236,8 @@ fn result(bug: &Bug, mode: &Mode) -> String {
     let sentence = match bug.class {
         Ending(Outcome::Busy) if *mode == Mode::File => "It does not end".into(),
         _ if bug.kind == "panic" => "It panics".into(),
-        _ if bug.kind == "leak" => "It leaks memory".into(),
+        _ if bug.needs_leak_detection() => "It leaks memory".into(),
+        _ if bug.check.is_some() => "It goes wrong".into(),
         Ending(Outcome::ErrorExit(code)) => format!("It exits with status {code}"),
         Ending(Outcome::Busy | Outcome::Slow) => "It freezes, with its main loop busy".into(),
         Ending(Outcome::NotResponding) => "Android finds that it does not respond".into(),

@@ -7,10 +7,11 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use clap::{Args, value_parser};
-use pixelfuzz_campaign::{Invariant, Limits, Network, Options, Startup, Strategy};
+use pixelfuzz_campaign::{Invariant, Limits, Network, Options, Property, Startup, Strategy};
 use pixelfuzz_console as console;
 use pixelfuzz_explore::action_set::ActionSet;
 use pixelfuzz_explore::heuristics::{Heuristic, Heuristics};
+use pixelfuzz_explore::laws::LawChoice;
 use pixelfuzz_explore::words;
 use pixelfuzz_harness::case::quote;
 use pixelfuzz_harness::{CoverageMode, Error, Mode, Result, Settings, android};
@@ -96,6 +97,12 @@ pub struct Arguments {
     /// A script of `expect` lines that must hold after every run
     #[arg(long, value_name = "SCRIPT")]
     invariants: Option<PathBuf>,
+    /// A script that must pass from any state in which its `assume` lines hold, or a folder of them; may be repeated
+    #[arg(long, value_name = "SCRIPT|DIR")]
+    properties: Vec<PathBuf>,
+    /// The laws to check of any application [default: leak,undo,reopen]
+    #[arg(long, value_name = "LAWS", value_delimiter = ',')]
+    laws: Vec<LawChoice>,
     /// How many workers search at once, each on a core of its own
     #[arg(short = 'j', value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=1024), help_heading = MANY)]
     workers: u16,
@@ -139,7 +146,7 @@ pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let base = arguments
         .base
         .as_ref()
-        .map(|base| base_settings(base, &settings))
+        .map(|base| pixelfuzz_launch::base::settings(base, &settings))
         .transpose()?;
     let files = arguments.results.reserve()?;
     let startup = Startup {
@@ -168,38 +175,6 @@ fn use_located_coverage(settings: &mut Settings) -> Result<()> {
         other => Err(Error::new(format!("--diff cannot be used with the coverage `{other}`"))
             .cure("Leave that choice out. --diff uses breakpoints, which work on any build with debug information.")),
     }
-}
-
-/// The base build runs as the target does. One word takes the place of the program, and more that of the command.
-fn base_settings(base: &OsString, settings: &Settings) -> Result<Settings> {
-    modes::require_local(settings)?;
-    let mut command = settings.command.clone();
-    let words = base
-        .to_str()
-        .filter(|_| !Path::new(base).exists())
-        .and_then(shlex::split);
-    match words.filter(|words| words.len() > 1) {
-        Some(words) => command = words.into_iter().map(OsString::from).collect(),
-        None if Path::new(base).exists() => command[0] = std::path::absolute(base)?.into(),
-        None => command[0].clone_from(base),
-    }
-    if command == settings.command {
-        return Err(
-            Error::new("--base is the target itself, so no finding could be new")
-                .cure("Give the program of a build from before the change."),
-        );
-    }
-    let is_emulated = settings.coverage == Some(CoverageMode::Qemu);
-    Ok(Settings {
-        command,
-        coverage: Some(if is_emulated {
-            CoverageMode::Qemu
-        } else {
-            CoverageMode::None
-        }),
-        cover: Vec::new(),
-        ..settings.clone()
-    })
 }
 
 fn warn_of_untypable<'a>(texts: impl Iterator<Item = &'a String>) {
@@ -271,6 +246,11 @@ fn options(arguments: &Arguments, settings: &Settings) -> Result<Options> {
         action_set: action_set.map(Arc::new),
         most_bytes: arguments.most_bytes as usize,
         invariants: invariants.map_or(Ok(Vec::new()), Invariant::load)?,
+        properties: Property::load_all(&arguments.properties)?,
+        laws: match &arguments.laws[..] {
+            [] => LawChoice::USUAL.into(),
+            chosen => chosen.into(),
+        },
         known: known.map_or_else(
             || Ok(KnownList::of_lines(&arguments.known_from_config)),
             KnownList::load,
@@ -326,6 +306,8 @@ impl Arguments {
             (self.mutate != Strategy::Actions, "--mutate"),
             (disables_more, "--without"),
             (self.invariants.is_some(), "--invariants"),
+            (!self.properties.is_empty(), "--properties"),
+            (!self.laws.is_empty(), "--laws"),
             (self.action_set.is_some(), "--action-set"),
         ])
     }

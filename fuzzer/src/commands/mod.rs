@@ -22,6 +22,7 @@ macro_rules! subcommands {
 mod accept;
 mod add_test;
 mod cmin;
+mod compare;
 mod completions;
 mod coverage;
 mod doctor;
@@ -69,6 +70,8 @@ subcommands! {
     Cmin(cmin, stop_flag()),
     /// Report the functions and lines that test cases cover
     Coverage(coverage, stop_flag()),
+    /// Find the shortest script after which two builds show different screens
+    Compare(compare, stop_flag()),
     /// Record your clicks and keys as a script
     Record(record, stop_flag()),
     /// Make test cases from an action set

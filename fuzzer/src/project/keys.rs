@@ -58,7 +58,7 @@ impl Key {
     }
 }
 
-pub static FLAGS: [Key; 33] = [
+pub static FLAGS: [Key; 35] = [
     key("seeds", Campaign).letter('i').path(),
     key("output", Campaign).letter('o').path(),
     key("corpus", Campaign).path(),
@@ -70,6 +70,8 @@ pub static FLAGS: [Key; 33] = [
     key("max-bytes", Campaign).letter('G'),
     key("action-set", Campaign).path(),
     key("invariants", Campaign).path(),
+    key("properties", Campaign).path(),
+    key("laws", Campaign),
     key("mutate", Campaign),
     key("without", Campaign),
     key("until-crash", Campaign),

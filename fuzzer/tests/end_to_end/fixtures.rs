@@ -52,6 +52,7 @@ fixtures! {
     PLANTED_ASAN = "gcc -fsanitize=address planted_xcb.c {XCB}";
     TOUCHY = "gcc touchy_gtk.c {GTK}";
     ECHO = "gcc echo_gtk.c {GTK}";
+    EDITOR = "gcc -g editor_gtk.c {GTK}";
     KERNEL_STATE = "gcc kernel_state.c {XCB}";
     UNCOPYABLE = "gcc uncopyable.c {XCB}";
     SHELL = "gcc shell.c {XCB}";

@@ -27,6 +27,7 @@ mod input;
 mod intents;
 mod java;
 mod landlock;
+mod laws;
 mod learning;
 mod limits;
 mod matrix;

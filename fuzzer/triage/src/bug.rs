@@ -3,9 +3,9 @@
 use std::fmt::{self, Display};
 use std::hash::Hasher;
 
-use pixelfuzz_harness::Outcome;
-use pixelfuzz_harness::case::Action;
+use pixelfuzz_harness::case::{Action, Assertion};
 use pixelfuzz_harness::probe::Sink;
+use pixelfuzz_harness::{LawCheck, Outcome};
 use pixelfuzz_store::finding::{CRITICAL_KIND, Severity, Symptom};
 use pixelfuzz_store::stack_frame::StackFrame;
 
@@ -76,6 +76,8 @@ pub struct Bug {
     pub is_in_helper: bool,
     /// For a message that the target has survived, how many actions had begun when it was printed.
     pub(crate) logged_after: Option<usize>,
+    /// For a broken law or property, the lines that have shown it. Other lines might fail in any program.
+    pub check: Option<LawCheck>,
     /// Whether it is a critical message that no code of the application's has led to.
     pub(crate) is_from_toolkit: bool,
     pub(crate) stack: Vec<Call>,
@@ -131,6 +133,7 @@ impl Bug {
             is_of_page: false,
             is_in_helper: false,
             logged_after: None,
+            check: None,
             is_from_toolkit: false,
             skipped_frames: count_skipped_frames(&stack),
             stack,
@@ -196,6 +199,27 @@ impl Bug {
         self.is_same(other)
             || (self.is_heap_corruption && other.is_heap_corruption)
             || (loops && (is_within(self, other) || is_within(other, self)))
+    }
+
+    /// Whether some actions have all the lines of its check in order, with nothing but waits between them.
+    pub(crate) fn is_checked_by(&self, actions: &[Action]) -> bool {
+        let Some(check) = &self.check else {
+            return true;
+        };
+        let is_start = |line: &Action| matches!(line, Action::Expect(Assertion::Check(..)));
+        let mut rest = actions[actions
+            .iter()
+            .rposition(is_start)
+            .map_or(0, |start| start + 1)..]
+            .iter();
+        check.lines.iter().all(|line| {
+            rest.find(|one| *one == line || !matches!(one, Action::Wait(_))) == Some(line)
+        })
+    }
+
+    /// Whether it is a leak that a sanitizer reports as the program ends.
+    pub fn needs_leak_detection(&self) -> bool {
+        self.kind == "leak" && self.check.is_none()
     }
 
     /// How it has ended the run, if it has.

@@ -70,6 +70,12 @@ impl Classifier {
                     && other.class.name() == bug.class.name())
         };
         let mut all = self.classify(result);
+        all.retain(|other| {
+            other
+                .check
+                .as_ref()
+                .is_none_or(|check| bug.is_checked_by(&check.lines))
+        });
         let index = (all.iter().position(|other| bug.is_same(other)))
             .or_else(|| all.iter().position(|other| bug.may_be(other)))
             .or_else(|| all.iter().position(is_similar).filter(|_| is_loose))?;
@@ -84,6 +90,7 @@ impl Classifier {
         bug: &Bug,
         tolerance: Tolerance,
     ) -> Result<bool> {
-        Ok(self.find(bug, &device.run(case)?, tolerance).is_some())
+        Ok(bug.is_checked_by(&case.actions)
+            && self.find(bug, &device.run(case)?, tolerance).is_some())
     }
 }

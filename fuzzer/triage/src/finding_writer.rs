@@ -102,7 +102,7 @@ impl<'a> FindingWriter<'a> {
     pub fn describe(&self, bucket: &Bucket) -> Finding {
         let bug = &bucket.bug;
         let mut run = self.config.manifest.for_finding(self.masker.setup());
-        if bug.kind == "leak" {
+        if bug.needs_leak_detection() {
             run.detect_leaks();
         }
         let redactor = self.masker.redactor(&bucket.case.actions);

@@ -1,9 +1,11 @@
 //! What each action of a case finds on the screen. The minimizer names clicks by it, masking finds
 //! password fields in it, and a finding's steps and pictures are made from it.
 
-use pixelfuzz_harness::case::{Action, Chord, Name, Place, TestCase};
+use std::collections::HashMap;
+
+use pixelfuzz_harness::case::{Action, Assertion, Chord, Name, Place, TestCase};
 use pixelfuzz_harness::screen::{Area, Pixel, Role, Screen, State};
-use pixelfuzz_harness::{Device, LeadUp, Result, Run, retry_on_disconnect};
+use pixelfuzz_harness::{Device, LeadUp, Result, Run, Screenshot, retry_on_disconnect};
 use pixelfuzz_store::redactor::Redactor;
 
 use crate::replay::{Event, Finish, replay};
@@ -52,7 +54,7 @@ fn view(
     };
     let head = case.with_actions(all_but_last.to_vec());
     retry_on_disconnect(device, |device| {
-        let (mut views, mut first) = (Vec::new(), None);
+        let (mut views, mut first, mut remembered) = (Vec::new(), None, HashMap::new());
         replay(device, &head, Finish::AtOnce, |run, event| {
             let remaining = &case.actions[views.len()..];
             let (count, mut rest) = match event {
@@ -76,7 +78,9 @@ fn view(
                 if let Some((pictures, redactor)) = in_full {
                     let (last, now) = view.follow_lead_up(run)?;
                     if case.actions.len() - views.len() <= pictures && !now.windows.is_empty() {
-                        view.picture = Some(redacted_screenshot(run, &now, &view.path, redactor)?);
+                        let picture = redacted(run, &now, &view.path, redactor)?;
+                        view.picture =
+                            Some(with_remembered(action, picture, &mut remembered).to_png()?);
                     }
                     if let Some(rest) = &mut rest {
                         **rest = last;
@@ -97,6 +101,37 @@ pub fn redacted_screenshot(
     points: &[Pixel],
     redactor: &Redactor,
 ) -> Result<Vec<u8>> {
+    Ok(redacted(run, screen, points, redactor)?.to_png()?)
+}
+
+/// An `expect` line that compares with a remembered state shows that on its left.
+fn with_remembered(
+    action: &Action,
+    picture: Screenshot,
+    remembered: &mut HashMap<String, Screenshot>,
+) -> Screenshot {
+    match action {
+        Action::Expect(Assertion::Remember(_, name)) => remembered
+            .entry(name.clone())
+            .insert_entry(picture)
+            .get()
+            .clone(),
+        Action::Expect(line @ Assertion::Expect(_)) => {
+            match line.recalls().and_then(|name| remembered.get(name)) {
+                Some(earlier) => earlier.beside(&picture),
+                None => picture,
+            }
+        }
+        _ => picture,
+    }
+}
+
+fn redacted(
+    run: &mut dyn Run,
+    screen: &Screen,
+    points: &[Pixel],
+    redactor: &Redactor,
+) -> Result<Screenshot> {
     let mut pixels = run.screenshot()?;
     for widget in screen.windows.iter().flat_map(|window| &window.widgets) {
         let mut texts = widget.names.iter().chain([&widget.text]);
@@ -107,7 +142,7 @@ pub fn redacted_screenshot(
     for point in points {
         pixels.mark(*point);
     }
-    Ok(pixels.cropped(screen.bounds()).to_png()?)
+    Ok(pixels.cropped(screen.bounds()))
 }
 
 impl StepView {

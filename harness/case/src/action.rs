@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Chord, Coordinate, Modifier};
+use super::{Assertion, Chord, Coordinate, Modifier, Name};
 use crate::{Error, Result};
 
 /// One step of a test case.
@@ -30,8 +30,8 @@ pub enum Action {
     Resize(u16, u16),
     /// Ask the active window to close.
     Close,
-    /// End the run as failed, unless a widget shows the right text.
-    Expect(Expectation),
+    /// Look at the application, and perhaps end the run as failed.
+    Expect(Assertion),
     /// Hold a finger or the left button down for a moment.
     LongPress(Place),
     /// Click a widget if it can be worked, and else go back.
@@ -85,7 +85,7 @@ impl Action {
     /// The most parts of a [`Self::Burst`].
     pub const LONGEST_BURST: usize = 16;
     /// The most names in a [`Self::Menu`].
-    pub const LONGEST_PATH: usize = 16;
+    pub const LONGEST_PATH: usize = super::name::LONGEST_PATH;
     /// The most bytes in a [`Self::OpenLink`].
     pub const LONGEST_LINK: usize = 2000;
     /// How long a [`Self::LongPress`] lasts, in milliseconds. Android and GTK want up to 500.
@@ -258,55 +258,6 @@ impl Place {
         let [x, y] = [x, y].map(Coordinate::pixels);
         Self::Point(Point { x, y }, Anchor::Screen)
     }
-}
-
-/// How a script refers to a widget.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Name {
-    /// One of the widget's names, or its role.
-    pub text: String,
-    /// Which of the widgets that answer to it, from 1.
-    pub number: u16,
-}
-
-impl Name {
-    /// The first widget that answers to a text.
-    pub fn first(text: impl Into<String>) -> Self {
-        let text = text.into();
-        Self { text, number: 1 }
-    }
-}
-
-/// What a widget's text should be.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[expect(missing_docs)]
-pub struct Expectation {
-    pub widget: Name,
-    pub relation: Relation,
-    pub text: String,
-}
-
-impl Expectation {
-    /// Whether a widget that shows this text meets it.
-    pub fn holds_for(&self, shown: &str) -> bool {
-        match self.relation {
-            Relation::Is => shown == self.text,
-            Relation::Contains => shown.contains(&self.text),
-        }
-    }
-}
-
-/// How a widget's text is compared.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[expect(missing_docs)]
-pub enum Relation {
-    Is,
-    Contains,
-}
-
-impl Relation {
-    /// Each relation and its word in a script.
-    pub const ALL: [(Self, &str); 2] = [(Self::Is, "is"), (Self::Contains, "contains")];
 }
 
 /// A button of the mouse.

@@ -4,26 +4,28 @@
 //! decoder for the text files that they write, [`decode_text`].
 
 mod action;
+mod assertion;
 mod chord;
 mod coordinate;
 mod document;
 mod error;
 pub mod limits;
+mod name;
 mod parse;
+mod parse_assertion;
 mod print;
 pub mod raw;
 mod test_case;
 mod text;
 mod words;
 
-pub use action::{
-    Action, Anchor, Button, Direction, Expectation, Name, Place, Point, Relation, Secret,
-    is_picture,
-};
+pub use action::{Action, Anchor, Button, Direction, Place, Point, Secret, is_picture};
+pub use assertion::{Assertion, Comparison, Condition, Law, Predicate, Subject, Value};
 pub use chord::{Chord, Modifier};
 pub use coordinate::Coordinate;
 pub use document::Document;
 pub use error::{Error, Result, printable};
+pub use name::Name;
 pub use parse::parse_entry;
 pub use test_case::{SCRIPT_VERSION, TestCase};
 pub use text::{ScriptError, decode_lossy, decode_text, read_bytes, read_limited};

@@ -1,17 +1,16 @@
 //! Reading one action from one line.
 
-use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use super::words::Words;
-use super::{
-    Action, Anchor, Button, Direction, Expectation, Modifier, Name, Place, Point, Relation, Secret,
-};
+use super::name::{name, path};
+use super::parse_assertion::assertion;
+use super::words::{Words, is_numeric, number};
+use super::{Action, Anchor, Button, Direction, Modifier, Name, Place, Point, Secret};
 use crate::document::is_name;
 use crate::limits::{CHARACTERS, CONTENTS};
 
 /// Each verb, with an example for error messages.
-const EXAMPLES: [(&str, &str); 32] = [
+const EXAMPLES: [(&str, &str); 35] = [
     ("click", "click 176 155` or `click \"OK\""),
     ("double-click", "double-click 50% 20"),
     ("right-click", "right-click 50% 50%"),
@@ -25,6 +24,9 @@ const EXAMPLES: [(&str, &str); 32] = [
     ("resize", "resize 640 480"),
     ("close", "close"),
     ("expect", "expect \"Result\" is \"42\""),
+    ("assume", "assume \"Undo\" is enabled"),
+    ("remember", "remember \"Result\" as @before"),
+    ("check", "check property \"sum\""),
     ("long-press", "long-press 50% 50%"),
     ("try-click", "try-click \"Send\""),
     ("erase", "erase"),
@@ -162,7 +164,7 @@ fn arguments(verb: &str, words: &mut Words) -> Result<Action, String> {
         "key" => Action::Key(words.take().ok_or("the key is missing")?.parse()?),
         "type" => typing(words)?,
         "set" => Action::Set(name(words)?, typing(words)?.into()),
-        "menu" => menu(words)?,
+        "menu" => Action::Menu(path(words)?),
         "choose" => Action::Choose(name(words)?, name(words)?),
         "press" => Action::Press(place(words)?),
         "release" => Action::Release(place(words)?),
@@ -182,16 +184,7 @@ fn arguments(verb: &str, words: &mut Words) -> Result<Action, String> {
             number(words, "width", 1..=32767)?,
             number(words, "height", 1..=32767)?,
         ),
-        "expect" => {
-            let widget = name(words)?;
-            let (relation, _) = (Relation::ALL.into_iter().find(|(_, word)| words.skip(word)))
-                .ok_or("`is` or `contains` must follow the widget's name")?;
-            Action::Expect(Expectation {
-                widget,
-                relation,
-                text: words.text()?,
-            })
-        }
+        "expect" | "assume" | "remember" | "check" => Action::Expect(assertion(verb, words)?),
         "long-press" => Action::LongPress(place(words)?),
         "try-click" => Action::TryClick(name(words)?),
         "erase" => Action::Erase,
@@ -208,17 +201,6 @@ fn arguments(verb: &str, words: &mut Words) -> Result<Action, String> {
         }
         _ => Action::Close,
     })
-}
-
-fn menu(words: &mut Words) -> Result<Action, String> {
-    let mut path = vec![name(words)?];
-    while words.peek().is_some() {
-        if path.len() == Action::LONGEST_PATH {
-            return Err(format!("a path can have {} names at most", path.len()));
-        }
-        path.push(name(words)?);
-    }
-    Ok(Action::Menu(path))
 }
 
 fn pick_file(words: &mut Words) -> Result<Action, String> {
@@ -310,22 +292,6 @@ fn place(words: &mut Words) -> Result<Place, String> {
     }
 }
 
-fn is_numeric(word: &str) -> bool {
-    word.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first))
-}
-
-fn name(words: &mut Words) -> Result<Name, String> {
-    let text = words
-        .text()
-        .map_err(|cause| cause.replace("the text", "a widget's name"))?;
-    let number = if words.peek().is_some_and(is_numeric) {
-        number(words, "number of a widget", 1..=u16::MAX)?
-    } else {
-        1
-    };
-    Ok(Name { text, number })
-}
-
 fn point(words: &mut Words) -> Result<Point, String> {
     let mut coordinate = || words.take().ok_or("a point needs two coordinates")?.parse();
     Ok(Point {
@@ -348,23 +314,4 @@ fn anchor(words: &mut Words) -> Result<Anchor, String> {
     Ok(found
         .ok_or("`in` must be followed by first, popup, active or screen")?
         .1)
-}
-
-fn number<T>(words: &mut Words, what: &str, range: RangeInclusive<T>) -> Result<T, String>
-where
-    T: FromStr + PartialOrd + std::fmt::Display,
-{
-    let word = words
-        .take()
-        .ok_or_else(|| format!("the {what} is missing"))?;
-    word.parse()
-        .ok()
-        .filter(|number| range.contains(number))
-        .ok_or_else(|| {
-            format!(
-                "`{word}` is not a {what} from {} to {}",
-                range.start(),
-                range.end()
-            )
-        })
 }

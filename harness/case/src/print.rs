@@ -3,9 +3,7 @@
 use std::fmt::{self, Display};
 
 use super::words::{quote, quote_bytes};
-use super::{
-    Action, Anchor, Button, Direction, Name, Place, Point, Relation, SCRIPT_VERSION, TestCase,
-};
+use super::{Action, Anchor, Button, Direction, Place, Point, SCRIPT_VERSION, TestCase};
 
 impl Display for TestCase {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -68,15 +66,7 @@ impl Display for Action {
                 let parts: Vec<_> = parts.iter().map(Self::to_string).collect();
                 write!(out, "burst {}", parts.join(" then "))
             }
-            Self::Expect(expectation) => {
-                let (_, relation) = Relation::ALL[expectation.relation as usize];
-                write!(
-                    out,
-                    "expect {} {relation} {}",
-                    expectation.widget,
-                    quote(&expectation.text)
-                )
-            }
+            Self::Expect(assertion) => assertion.fmt(out),
         }
     }
 }
@@ -104,15 +94,6 @@ impl Display for Place {
         match self {
             Self::Point(point, anchor) => write!(out, "{point}{anchor}"),
             Self::Widget(name) => name.fmt(out),
-        }
-    }
-}
-
-impl Display for Name {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self.number {
-            1 => out.write_str(&quote(&self.text)),
-            number => write!(out, "{} {number}", quote(&self.text)),
         }
     }
 }

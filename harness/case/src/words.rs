@@ -1,5 +1,8 @@
 //! The words and quoted texts on one line of a script.
 
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
 /// What is left of a line.
 pub struct Words<'a>(&'a str);
 
@@ -125,4 +128,27 @@ pub fn quote_bytes(bytes: &[u8]) -> String {
         quoted.extend(chunk.invalid().escape_ascii().map(char::from));
     }
     quoted + "\""
+}
+
+pub fn is_numeric(word: &str) -> bool {
+    word.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first))
+}
+
+pub fn number<T>(words: &mut Words, what: &str, range: RangeInclusive<T>) -> Result<T, String>
+where
+    T: FromStr + PartialOrd + std::fmt::Display,
+{
+    let word = words
+        .take()
+        .ok_or_else(|| format!("the {what} is missing"))?;
+    word.parse()
+        .ok()
+        .filter(|number| range.contains(number))
+        .ok_or_else(|| {
+            format!(
+                "`{word}` is not a {what} from {} to {}",
+                range.start(),
+                range.end()
+            )
+        })
 }

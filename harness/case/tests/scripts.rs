@@ -1,8 +1,8 @@
 //! The script format.
 
 use pixelfuzz_case::{
-    Action, Anchor, Button, Chord, Coordinate, Direction, Expectation, Modifier, Name, Place,
-    Point, Relation, TestCase,
+    Action, Anchor, Assertion, Button, Chord, Comparison, Condition, Coordinate, Direction, Law,
+    Modifier, Name, Place, Point, Predicate, Subject, TestCase, Value,
 };
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -57,7 +57,6 @@ fn action() -> impl Strategy<Value = Action> {
 fn single_action() -> impl Strategy<Value = Action> {
     let anchor =
         || prop::sample::select(&[Anchor::Active, Anchor::First, Anchor::Popup, Anchor::Screen]);
-    let name = || (any::<String>(), 1..=u16::MAX).prop_map(|(text, number)| Name { text, number });
     let place = || {
         prop_oneof![
             (point(), anchor()).prop_map(|(point, anchor)| Place::Point(point, anchor)),
@@ -106,16 +105,64 @@ fn single_action() -> impl Strategy<Value = Action> {
         any::<Vec<u8>>().prop_map(Action::Clipboard),
         prop::sample::subsequence(&Modifier::ALL, 1..=4).prop_map(Action::Hold),
         (0..4_u8).prop_map(Action::Rotate),
+        assertion().prop_map(Action::Expect),
+    ]
+}
+
+fn name() -> impl Strategy<Value = Name> {
+    (any::<String>(), 1..=u16::MAX).prop_map(|(text, number)| Name { text, number })
+}
+
+fn assertion() -> impl Strategy<Value = Assertion> {
+    let remembered = || "[a-zé_]{1,5}".prop_map(Value::Remembered);
+    let text = || prop_oneof![any::<String>().prop_map(Value::Given), remembered()];
+    let number = prop_oneof!["-?[0-9]{1,3}(\\.5)?".prop_map(Value::Given), remembered()];
+    let subject = || {
+        prop_oneof![
+            name().prop_map(Subject::Widget),
+            name().prop_map(Subject::Content),
+            "[a-z\"]{1,5}".prop_map(Subject::File)
+        ]
+    };
+    let of_any = prop_oneof![
+        text().prop_map(Predicate::Is),
+        text().prop_map(Predicate::Contains),
+        "[a-z^$]{0,5}".prop_map(Predicate::Matches),
+        Just(Predicate::Absent),
+    ];
+    let comparison = (prop::sample::select(&Comparison::ALL), number)
+        .prop_map(|((sign, ..), number)| Predicate::Compares(sign, number));
+    let parts = prop_oneof![
+        (subject(), any::<bool>(), of_any),
+        (subject(), Just(false), comparison),
         (
-            name(),
-            prop::sample::select(&Relation::ALL),
-            any::<String>()
-        )
-            .prop_map(|(widget, (relation, _), text)| Action::Expect(Expectation {
-                widget,
-                relation,
-                text
-            })),
+            name().prop_map(Subject::Widget),
+            any::<bool>(),
+            Just(Predicate::Checked)
+        ),
+        (
+            prop::collection::vec(name(), 1..4).prop_map(Subject::Command),
+            any::<bool>(),
+            Just(Predicate::Enabled)
+        ),
+    ];
+    let line = |((subject, is_negated, predicate), is_assumed): (_, bool)| {
+        let condition = Condition {
+            subject,
+            is_negated,
+            predicate,
+        };
+        if is_assumed {
+            Assertion::Assume(condition)
+        } else {
+            Assertion::Expect(condition)
+        }
+    };
+    prop_oneof![
+        4 => (parts, any::<bool>()).prop_map(line),
+        1 => (subject(), "[a-z]{1,5}").prop_map(|(subject, name)| Assertion::Remember(subject, name)),
+        1 => (prop::sample::select(&Law::ALL), any::<String>()).prop_map(|((law, _), name)| Assertion::Check(law, name)),
+        1 => Just(Assertion::No(Law::ClippedText)),
     ]
 }
 

@@ -12,7 +12,8 @@ use crate::case::{Action, Name, Place};
 use crate::coverage::{Remote, RemoteMap};
 use crate::screen::{Area, Screen};
 use crate::{
-    Avoid, Coverage, Error, LeadUp, Outcome, Result, Run, RunResult, Screenshot, Settings, Step,
+    Assertions, Avoid, Coverage, Error, LeadUp, Outcome, Result, Run, RunResult, Screenshot,
+    Settings, Step,
 };
 
 /// `uiautomator dump` waits until the screen has been still for a second. The server does not, so a widget
@@ -34,9 +35,9 @@ fn names_in(action: &Action) -> impl Iterator<Item = &Name> {
 }
 
 /// Whether a screen has what an action needs.
-fn is_ready(screen: &Screen, action: &Action) -> bool {
+fn is_ready(screen: &Screen, action: &Action, assertions: &Assertions) -> bool {
     match action {
-        Action::Expect(expectation) => screen.failure_of(expectation).is_none(),
+        Action::Expect(assertion) => assertions.clone().judge_on(assertion, screen).is_none(),
         Action::TryClick(name) | Action::Set(name, _) => screen.obstacle(name).is_none(),
         _ => names_in(action).all(|name| screen.obstacle(name).is_none()),
     }
@@ -56,6 +57,7 @@ pub struct Session<'a> {
     patience: Duration,
     /// Its outcome is that of the script, which an end in the log overrules.
     result: RunResult,
+    assertions: Assertions,
 }
 
 impl<'a> Session<'a> {
@@ -79,6 +81,7 @@ impl<'a> Session<'a> {
             first: None,
             patience: Duration::ZERO,
             result: RunResult::of(Outcome::Ok),
+            assertions: Assertions::default(),
         };
         session.wait(settings.pace)?;
         session.first = session
@@ -152,8 +155,11 @@ impl<'a> Session<'a> {
                 );
             }
         }
-        if let Action::Expect(expectation) = action
-            && let Some((outcome, why)) = screen.failure_of(expectation).filter(|_| !self.is_over())
+        if let Action::Expect(assertion) = action
+            && let Some((outcome, why)) = self
+                .assertions
+                .judge_on(assertion, &screen)
+                .filter(|_| !self.is_over())
         {
             self.remark(action, &explain(why), outcome);
             return Ok(Some(Vec::new()));
@@ -274,7 +280,7 @@ impl<'a> Session<'a> {
 impl Performer for Session<'_> {
     fn screen_for(&mut self, action: &Action) -> Result<Screen> {
         while self.link.has_server()
-            && !is_ready(self.read_screen(true)?, action)
+            && !is_ready(&self.read_screen(true)?.clone(), action, &self.assertions)
             && !self.is_over()
             && !self.patience.is_zero()
         {
@@ -316,6 +322,10 @@ impl Run for Session<'_> {
     }
 
     fn step(&mut self, action: &Action) -> Result<Step> {
+        if !self.is_over() {
+            self.assertions.note(action);
+            self.result.check.clone_from(&self.assertions.check);
+        }
         action.require_secrets()?;
         self.renew_patience();
         if action.names().is_empty() {

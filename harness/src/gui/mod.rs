@@ -8,19 +8,23 @@
 
 mod clock_driver;
 mod context;
+mod cycles;
 mod direct;
 mod discovery;
 mod driver;
 mod engine;
 mod execution;
 mod files;
+mod flaws;
 mod frames;
 mod input;
 mod intents;
+mod leaks;
 mod liveness;
 mod performer;
 mod progress;
 mod quit_requests;
+mod readings;
 mod resets;
 mod resource_limits;
 mod screen_reader;

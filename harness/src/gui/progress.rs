@@ -7,7 +7,7 @@ use super::tiles::Tiles;
 use crate::case::Modifier;
 use crate::instruments::Instruments;
 use crate::target::Output;
-use crate::{Coverage, InputMode, Message, Stack};
+use crate::{Assertions, Coverage, InputMode, Message, Stack};
 
 #[derive(Clone, Default)]
 pub struct Progress {
@@ -27,6 +27,11 @@ pub struct Progress {
     pub actions: usize,
     /// How many `expect` lines were checked.
     pub checks: usize,
+    pub assertions: Assertions,
+    /// What had been printed at the last `check` line.
+    pub output_at_check: String,
+    /// Where the blocks that `expect no leak` has found were allocated.
+    pub leak_stack: Option<Stack>,
     /// What the steps so far have reported, and what has run since the last of them.
     pub coverage: Coverage,
     pub unreported: Coverage,

@@ -7,8 +7,8 @@ use super::performer::Performer;
 use super::screen_reader::ScreenReader;
 use super::start_waiter::StartWaiter;
 use super::watch::Watch;
-use super::{direct, driver, files, frames, intents, liveness, verdict};
-use crate::case::{Action, Expectation, Name};
+use super::{cycles, direct, driver, files, flaws, frames, intents, liveness, readings, verdict};
+use crate::case::{Action, Assertion, Name};
 use crate::display::{HEIGHT, WHOLE_SCREEN, WIDTH};
 use crate::screen::{Command, Screen, Shortcut};
 use crate::{
@@ -54,11 +54,21 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Ends the run unless an expectation holds. No time passes. Returns whether it was checked.
-    fn check(&mut self, action: &Action, expectation: &Expectation) -> Result<bool> {
-        frames::lay_out(&mut self.execution)?;
-        let screen = (self.reader).screen_for(&mut self.execution, &expectation.widget)?;
-        let failure = screen.failure_of(expectation);
+    /// Ends the run if an assertion fails. Returns whether it was checked.
+    fn check(&mut self, action: &Action, assertion: &Assertion) -> Result<bool> {
+        let failure = match (assertion, assertion.subject()) {
+            _ if self.execution.is_over() => None,
+            (_, Some(subject)) => {
+                let reading = readings::read(&mut self.execution, &mut self.reader, subject)?;
+                self.execution.progress.assertions.judge(assertion, reading)
+            }
+            (Assertion::No(law), _) => flaws::find(self, *law)?,
+            _ => {
+                self.execution.progress.output_at_check =
+                    self.execution.context.clock.output().peek();
+                None
+            }
+        };
         if self.execution.is_over() {
             return Ok(false);
         }
@@ -83,6 +93,15 @@ impl<'a> Session<'a> {
             self.performer(action).release_keys()?;
         }
         Ok(was_performed)
+    }
+
+    fn decide_and_deliver(&mut self, action: &Action) -> Result<bool> {
+        let Action::TryClick(name) = action else {
+            return self.deliver(action);
+        };
+        let screen = self.reader.screen_for(&mut self.execution, name)?;
+        let decided = screen.click_or_back(name);
+        self.deliver(&decided)
     }
 
     /// Returns whether anything of the action has reached the application.
@@ -119,6 +138,19 @@ impl<'a> Session<'a> {
     }
 }
 
+impl<'a> cycles::Driver<'a> for Session<'a> {
+    fn parts(&mut self) -> (&mut Execution<'a>, &mut ScreenReader) {
+        (&mut self.execution, &mut self.reader)
+    }
+
+    fn drive(&mut self, action: &Action) -> Result<()> {
+        let actions = self.execution.progress.actions;
+        self.decide_and_deliver(action)?;
+        self.execution.progress.actions = actions;
+        Ok(())
+    }
+}
+
 impl Run for Session<'_> {
     fn opening(&mut self) -> Result<Step> {
         Ok(self.execution.report_step(false))
@@ -126,15 +158,13 @@ impl Run for Session<'_> {
 
     fn step(&mut self, action: &Action) -> Result<Step> {
         action.require_secrets()?;
+        if !self.execution.is_over() {
+            self.execution.progress.assertions.note(action);
+        }
         let was_performed = match action {
-            Action::Expect(expectation) => self.check(action, expectation)?,
-            Action::TryClick(name) => {
-                let screen = self.reader.screen_for(&mut self.execution, name)?;
-                let decided = screen.click_or_back(name);
-                self.deliver(&decided)?
-            }
+            Action::Expect(assertion) => self.check(action, assertion)?,
             Action::Restart => self.restart(action)?,
-            _ => self.deliver(action)?,
+            _ => self.decide_and_deliver(action)?,
         };
         self.execution.fetch_coverage()?;
         Ok(self.execution.report_step(was_performed))

@@ -40,7 +40,7 @@ pub fn run_setup(
                 remark,
                 "To see the names, run the script's earlier actions with: pixelfuzz replay --widgets FILE -- TARGET",
             ),
-            Outcome::Unmet => (
+            Outcome::Unmet | Outcome::Unassumed => (
                 remark,
                 "Correct that line or the actions before it. Try them with: pixelfuzz replay --widgets FILE -- TARGET",
             ),

@@ -35,6 +35,7 @@ pub fn conclude(mut execution: Execution) -> Result<RunResult> {
     let is_in_helper = helper_crash.is_some();
     let stack = match helper_crash {
         Some((_, stack)) => stack,
+        None if outcome == Outcome::Unmet => progress.leak_stack.unwrap_or_default(),
         None => context.instruments.stack_of(outcome, application),
     };
     let saved = files::saved(&progress.saved_names);
@@ -51,6 +52,7 @@ pub fn conclude(mut execution: Execution) -> Result<RunResult> {
         coverage: progress.coverage,
         remarks: progress.remarks,
         checks: progress.checks,
+        check: progress.assertions.check,
         messages: progress.messages,
         output,
         last_output,

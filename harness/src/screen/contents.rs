@@ -10,8 +10,7 @@ use super::area::{Area, Pixel};
 use super::hierarchy::Hierarchy;
 use super::names::{fitting, loose, words_for};
 use super::widget::Widget;
-use crate::Outcome;
-use crate::case::{Action, Anchor, Chord, Coordinate, Expectation, Name, Place, Point, quote};
+use crate::case::{Action, Anchor, Chord, Coordinate, Name, Place, Point};
 
 /// What a window is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -108,6 +107,22 @@ impl Screen {
         Area::new(x, y, widths.max().unwrap_or(0), heights.max().unwrap_or(0))
     }
 
+    /// Whether anything but the focus differs between two screens.
+    pub fn differs_from(&self, other: &Self) -> bool {
+        fn shown(screen: &Screen) -> impl Iterator<Item = impl PartialEq> {
+            let widgets = screen.windows.iter().flat_map(|window| &window.widgets);
+            widgets.map(|one| {
+                (
+                    one.area,
+                    &one.names,
+                    &one.text,
+                    one.state.with(State::FOCUSED, true),
+                )
+            })
+        }
+        self.look != other.look || !shown(self).eq(shown(other))
+    }
+
     /// The window that has the keyboard.
     pub fn active(&self) -> Option<&Window> {
         self.windows
@@ -150,7 +165,10 @@ impl Screen {
             (Action::Drag(from, to, anchor), _) => {
                 [from, to].map(|point| self.locate(*point, *anchor, first))
             }
-            (Action::Expect(expectation), _) => [spot(&expectation.widget), None],
+            (Action::Expect(assertion), _) => [
+                assertion.subject().and_then(|one| spot(one.widget()?)),
+                None,
+            ],
             (_, Some(Place::Point(point, anchor))) => [self.locate(*point, *anchor, first), None],
             (Action::TryClick(name), _) | (_, Some(Place::Widget(name))) => [spot(name), None],
             (_, None) => [self.subject(part).map(Widget::spot), None],
@@ -259,16 +277,6 @@ impl Screen {
         match self.obstacle(name) {
             None => Action::click(Place::Widget(name.clone())),
             Some(_) => Action::Back,
-        }
-    }
-
-    /// How an `expect` line ends the run and why, unless it holds.
-    pub(crate) fn failure_of(&self, expectation: &Expectation) -> Option<(Outcome, String)> {
-        let name = &expectation.widget;
-        match self.find(name).map(Widget::shown_text) {
-            Some(text) if expectation.holds_for(text) => None,
-            Some(text) => Some((Outcome::Unmet, format!("it is {}", quote(text)))),
-            None => self.obstacle(name).map(|why| (Outcome::NoWidget, why)),
         }
     }
 

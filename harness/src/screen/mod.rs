@@ -11,6 +11,6 @@ pub use area::{Area, Pixel};
 pub use contents::{Command, Kind, PixelDigest, Screen, Shortcut, Window};
 pub use hierarchy::Hierarchy;
 pub(crate) use hierarchy::View;
-pub(crate) use names::clearer_name;
+pub(crate) use names::{clearer_name, loose};
 pub use pixelfuzz_instrumentation::widgets::{Chooser, Role, State};
 pub use widget::Widget;

@@ -51,6 +51,11 @@ impl Widget {
         self.state.has(State::MASKED)
     }
 
+    /// Whether the application draws its contents itself.
+    pub fn is_canvas(&self) -> bool {
+        matches!(self.role, Role::Canvas | Role::Custom)
+    }
+
     /// All its names.
     pub fn all_names(&self) -> impl Iterator<Item = &str> {
         let all = self.names.iter().chain([&self.alias, &self.clearer_name]);

@@ -61,6 +61,14 @@ impl Stacks {
         self.unwinder.as_mut()?.of_helper(runtime, counts)
     }
 
+    pub fn of_allocation(&mut self, runtime: &Runtime, number: u16) -> Stack {
+        let stack = self
+            .unwinder
+            .as_mut()
+            .map(|unwinder| unwinder.of_allocation(runtime, number));
+        stack.unwrap_or_default()
+    }
+
     /// The stack that explains an outcome. Call it before the run's processes are ended.
     pub fn of(
         &mut self,

@@ -10,6 +10,7 @@ mod breakpoints;
 pub mod classes;
 pub mod direct;
 mod edges;
+pub mod heap;
 pub mod lines;
 mod request;
 mod sample;

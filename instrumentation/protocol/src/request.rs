@@ -16,6 +16,8 @@ pub enum Request {
     Sample,
     /// Put a breakpoint on every trap of the watch.
     Watch,
+    /// Track allocations from now on, answer with the tracked blocks that are left, and leave a `Sample`.
+    Heap,
     /// To a main thread: wait until this many other threads are parked, then serve copies.
     Freeze(u16),
 }
@@ -29,7 +31,8 @@ impl Request {
             Self::Park => 3,
             Self::Sample => 4,
             Self::Watch => 5,
-            Self::Freeze(others) => 6 + usize::from(others),
+            Self::Heap => 6,
+            Self::Freeze(others) => 7 + usize::from(others),
         }
     }
 
@@ -42,7 +45,8 @@ impl Request {
             3 => Some(Self::Park),
             4 => Some(Self::Sample),
             5 => Some(Self::Watch),
-            _ => u16::try_from(value - 6).ok().map(Self::Freeze),
+            6 => Some(Self::Heap),
+            _ => u16::try_from(value - 7).ok().map(Self::Freeze),
         }
     }
 }

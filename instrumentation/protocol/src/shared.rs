@@ -5,13 +5,15 @@ use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 
 use crate::direct::Operation;
+use crate::heap::Heap;
 use crate::lines::Sources;
 use crate::{Events, PathText, Sample, Text};
 
 /// The environment variable that holds the System V id of the [`Shared`] segment.
 pub const SHARED_VARIABLE: &CStr = c"PIXELFUZZ_SHARED";
 
-/// The environment variable that is set for a program with a loop that draws and never waits.
+/// The environment variable that is `1` for a program with a loop that draws and never waits. It is `0` for
+/// the display server, which polls without waiting only while it has requests left.
 pub const PACING_VARIABLE: &CStr = c"PIXELFUZZ_PACING";
 
 /// How much of a typed text the runtime looks for.

@@ -224,15 +224,18 @@ impl State {
     pub const BLOCKED: Self = Self(16);
     /// It hides what is typed into it, as a password field does. Its text is never read.
     pub const MASKED: Self = Self(32);
+    /// It has no room for all of its text. Only an answer with rows tells this.
+    pub const CLIPPED: Self = Self(64);
 
     /// Each flag and its word.
-    pub const ALL: [(Self, &str); 6] = [
+    pub const ALL: [(Self, &str); 7] = [
         (Self::DISABLED, "disabled"),
         (Self::CHECKED, "checked"),
         (Self::FOCUSED, "focused"),
         (Self::DEFAULT, "default"),
         (Self::BLOCKED, "blocked"),
         (Self::MASKED, "masked"),
+        (Self::CLIPPED, "clipped"),
     ];
 
     /// The same state, with `flag` added if it `holds`.

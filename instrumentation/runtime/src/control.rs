@@ -8,7 +8,8 @@ use crate::arch::Context;
 use crate::arch::trampolines::aligned;
 use crate::emulation::control_signal;
 use crate::{
-    alarms, breakpoints, dry_run, freeze, real, sample, sleep, system, thread, toolkits, watch,
+    alarms, allocations, breakpoints, dry_run, freeze, real, sample, sleep, system, thread,
+    toolkits, watch,
 };
 
 pub fn install() {
@@ -46,6 +47,10 @@ extern "C" fn on_request(_: c_int, info: *mut libc::siginfo_t, context: *mut c_v
         Some(Request::Park) => freeze::park(context),
         Some(Request::Sample) => {
             sample::leave_with_calls(&interrupted.registers(), toolkits::write_qml_calls);
+        }
+        Some(Request::Heap) => {
+            allocations::report();
+            sample::leave(&interrupted.registers());
         }
         Some(Request::Freeze(others)) => freeze::freeze(context, others.into()),
         None => {}

@@ -26,6 +26,7 @@
 )]
 
 mod alarms;
+mod allocations;
 mod arch;
 mod breakpoints;
 mod clock;
@@ -39,6 +40,7 @@ mod fork_server;
 mod forwarding;
 mod freeze;
 mod identity;
+mod imports;
 mod java;
 mod loader;
 mod masks;

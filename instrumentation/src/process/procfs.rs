@@ -29,6 +29,11 @@ pub fn threads(process: Pid) -> Vec<Pid> {
     numbers_in(format!("/proc/{process}/task"))
 }
 
+/// How many descriptors a process has open.
+pub fn descriptor_count(process: Pid) -> usize {
+    numbers_in(format!("/proc/{process}/fd")).len()
+}
+
 /// The oldest thread of a process that wants the processor now.
 pub fn running_thread(process: Pid) -> Option<Pid> {
     threads(process).into_iter().find(|thread| {

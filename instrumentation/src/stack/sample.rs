@@ -4,17 +4,13 @@ use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::Duration;
 
 use pixelfuzz_protocol::{Event, Request};
 
 use super::{Source, python};
+use crate::Runtime;
 use crate::arch::Registers;
 use crate::process::Pid;
-use crate::{Runtime, runtime};
-
-/// A thread answers as soon as it is given the processor. One of Python's or QML's first copies its process.
-const MOST_MILLISECONDS: u32 = 1000;
 
 pub struct Sample {
     pub registers: Registers,
@@ -56,14 +52,9 @@ impl Sample {
 
     /// Asks a living thread for a sample.
     pub fn of_thread(runtime: &Runtime, process: Pid, thread: Pid) -> Option<Self> {
-        let is_whole = &runtime.shared().sample.is_whole;
-        is_whole.store(false, SeqCst);
-        runtime::send(process, thread, Request::Sample).ok()?;
-        let has_answered = (0..MOST_MILLISECONDS).any(|_| {
-            std::thread::sleep(Duration::from_millis(1));
-            is_whole.load(SeqCst)
-        });
-        has_answered.then(|| Self::left_in(runtime))
+        runtime
+            .request_sample(process, thread, Request::Sample)
+            .then(|| Self::left_in(runtime))
     }
 
     /// The word at an address in the stack.

@@ -92,6 +92,30 @@ impl Unwinder {
         Some((signal, self.unwind(Sample::of_event(event))))
     }
 
+    /// The stack that has allocated a block. Call it after [`Runtime::live_blocks`], which lists the files.
+    pub fn of_allocation(&mut self, runtime: &Runtime, stack: u16) -> Stack {
+        let sample = Sample::left_in(runtime);
+        let frame = |behind_call: u64| {
+            let (tables, offset) = self.module_at(&sample, behind_call - 1)?;
+            let step = tables.step(offset, &sample.registers, &sample);
+            let function = step.map_or(offset, |step| step.function);
+            Some(Frame {
+                module: tables.path.clone(),
+                offset,
+                function,
+            })
+        };
+        Stack {
+            frames: runtime
+                .backtrace(stack)
+                .into_iter()
+                .map(frame)
+                .map(Option::unwrap_or_default)
+                .collect(),
+            ..Stack::default()
+        }
+    }
+
     fn unwind(&mut self, sample: Sample) -> Stack {
         Stack {
             frames: self.frames(&sample),

@@ -11,7 +11,9 @@
 mod command_map;
 mod havoc;
 mod hints;
+mod laws;
 mod mutational;
+mod properties;
 mod real_input;
 mod reruns;
 mod screenshots;
@@ -69,7 +71,9 @@ stages!(
     command_map::CommandMapStage,
     havoc::HavocStage,
     hints::HintStage,
+    laws::LawStage,
     mutational::MutationalStage,
+    properties::PropertyStage,
     real_input::RealInputStage,
     reruns::CalibrationStage,
     reruns::RepaintStage,

@@ -29,6 +29,19 @@ fn is_filter(control: &Control) -> bool {
         && name != "Name"
 }
 
+/// The endings that a chooser for saving has in its filter, or else in the name that it proposes.
+fn endings_to_save<'a>(filter: &'a str, controls: &[Control<'a>]) -> Vec<&'a str> {
+    let field = controls.iter().find(|one| one.widget.role == Role::Field);
+    let endings = Some(endings_in(filter)).filter(|all| !all.is_empty());
+    endings.unwrap_or_else(|| endings_in(field.map_or("", |field| &field.widget.text)))
+}
+
+/// The same for the filter that is chosen now.
+pub fn proposed_endings<'a>(controls: &[Control<'a>]) -> Vec<&'a str> {
+    let filter = controls.iter().find(|one| is_filter(one));
+    endings_to_save(filter.map_or("", |one| &one.widget.text), controls)
+}
+
 /// Whether a widget of a chooser may be one that the application has added.
 pub fn is_option(control: &Control) -> bool {
     let role = control.widget.role;
@@ -66,12 +79,9 @@ impl Walker {
             (offers.iter()).map(|one| one.weight * self.history.weight(key(&one.name), position));
         let offer = &offers[self.rng.weighted_index(&weights.collect::<Vec<_>>())];
         actions.push(match screen.chooser() {
-            Some(Chooser::Open) => Action::PickFile(offer.name.clone(), Some(offer.bytes.into())),
+            Some(Chooser::Open) => Action::PickFile(offer.name.clone(), offer.bytes.map(Vec::from)),
             Some(Chooser::Save) => {
-                let field = controls.iter().find(|one| one.widget.role == Role::Field);
-                let proposed = field.map_or("", |field| &field.widget.text);
-                let endings = Some(endings_in(&filter)).filter(|all| !all.is_empty());
-                let endings = endings.unwrap_or_else(|| endings_in(proposed));
+                let endings = endings_to_save(&filter, controls);
                 let name = match self.rng.any(&endings).filter(|_| !self.rng.one_in(6)) {
                     Some(ending) => format!("saved.{ending}"),
                     None if self.rng.one_in(2) => format!("saved.{}", ending(&offer.name)),

@@ -3,7 +3,7 @@
 use pixelfuzz_harness::case::Action;
 use pixelfuzz_harness::screen::{Role, Screen, State};
 
-use super::moves::Control;
+use super::moves::{Control, key};
 use super::takes_text;
 use crate::rng::Rng;
 use crate::words::Vocabulary;
@@ -21,6 +21,21 @@ fn is_called(button: &Control, word: &str) -> bool {
 /// Whether a button leaves its dialog without doing anything.
 pub fn dismisses(button: &Control) -> bool {
     DISMISSING.iter().any(|word| is_called(button, word))
+}
+
+/// What leaves the topmost window or menu, and changes nothing.
+pub fn dismissal(screen: &Screen, controls: &[Control]) -> Action {
+    let named =
+        (DISMISSING[..2].iter()).find_map(|word| controls.iter().find(|one| is_called(one, word)));
+    let only = match controls {
+        [only] => Some(only).filter(|one| is_called(one, "ok")),
+        _ => None,
+    };
+    match named.or(only) {
+        _ if screen.has_popup() => key("Escape"),
+        Some(button) => Action::click(button.middle()),
+        None => Action::Close,
+    }
 }
 
 /// The button with which a user accepts the topmost window, if that is a dialog.

@@ -7,15 +7,16 @@
 
 mod approaches;
 pub mod canvas;
-mod choosers;
+pub mod choosers;
 mod commands;
-mod dialogs;
+pub mod dialogs;
 pub mod forms;
 mod habits;
 pub mod history;
 mod kinds;
 pub mod moves;
 mod popups;
+mod sequences;
 pub mod touch;
 
 use std::sync::Arc;
@@ -33,6 +34,7 @@ use self::history::{Effect, History, Position};
 use self::kinds::{MOVES, Move, Recent};
 use self::moves::Control;
 use self::popups::Popups;
+use self::sequences::Sequences;
 use crate::abstraction::ScreenId;
 use crate::action_set::ActionSet;
 use crate::bandit::Bandit;
@@ -81,6 +83,8 @@ pub struct Walker {
     documents: Documents,
     /// What has led to changed code.
     pub approaches: Approaches,
+    /// What may have led to a state that does not show.
+    pub sequences: Sequences,
     /// What has been tried on each screen.
     pub history: History,
 }
@@ -126,6 +130,7 @@ impl Walker {
             vocabulary,
             documents,
             approaches: Approaches::default(),
+            sequences: Sequences::default(),
             history: History::new(heuristics),
         }
     }
@@ -325,6 +330,13 @@ impl Walker {
         }
         let keys = keys_of(&controls);
         let approach = self.approaches.pick(screen, &mut self.rng);
+        // The first move after an entry is its step.
+        let approach = approach.or_else(|| {
+            position
+                .start
+                .is_none()
+                .then(|| self.sequences.pick(&controls, &mut self.rng))?
+        });
         let kind = if approach.is_some() {
             Move::Approach
         } else if self.finds_enabled_command(run, screen, &controls)? {

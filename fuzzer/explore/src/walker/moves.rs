@@ -50,7 +50,7 @@ pub fn live_controls(screen: &Screen, in_all_windows: bool) -> Vec<Control<'_>> 
     live.map(control).collect()
 }
 
-fn ctrl(letter: char) -> Action {
+pub fn ctrl(letter: char) -> Action {
     Action::Key(Chord::of_character(letter).toggled(Modifier::Ctrl))
 }
 

@@ -114,7 +114,9 @@ pub fn enable_detection(bug: &Bug) -> Option<&'static str> {
     // Only a tracer learns how another process's child has ended.
     const TRACING: &str = r#"command -v strace >/dev/null || verdict 2 'This needs strace, to see a helper process crash.'
 command=(strace -D -f -e trace=none -o "$home/.signals" "${command[@]}")"#;
-    let of_leak = (bug.kind == "leak").then_some("ASAN_OPTIONS+=:detect_leaks=1");
+    let of_leak = bug
+        .needs_leak_detection()
+        .then_some("ASAN_OPTIONS+=:detect_leaks=1");
     of_leak.or(bug.is_in_helper.then_some(TRACING))
 }
 

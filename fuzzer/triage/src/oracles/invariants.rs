@@ -8,7 +8,8 @@ use crate::dedup::key::DedupKey;
 use crate::target::Target;
 
 pub fn check(result: &RunResult, target: &mut Target) -> Vec<Bug> {
-    if result.outcome != Outcome::Unmet && !result.outcome.is_script_error() {
+    let is_unmet = result.outcome == Outcome::Unmet && result.check.is_none();
+    if !is_unmet && !result.outcome.is_script_error() {
         return Vec::new();
     }
     // The last remark quotes the line, and then says what was there instead.

@@ -5,6 +5,7 @@ mod crashes;
 mod hangs;
 mod injections;
 mod invariants;
+mod laws;
 mod logged;
 
 use pixelfuzz_harness::RunResult;
@@ -16,10 +17,11 @@ use crate::target::Target;
 type Oracle = fn(&RunResult, &mut Target) -> Vec<Bug>;
 
 /// A run's bugs are listed in this order, so the oracles for what has ended it come first.
-pub const ORACLES: [Oracle; 5] = [
+pub const ORACLES: [Oracle; 6] = [
     crashes::check,
     hangs::check,
     invariants::check,
+    laws::check,
     injections::check,
     logged::check,
 ];

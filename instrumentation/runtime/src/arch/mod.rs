@@ -21,6 +21,8 @@ pub const BREAKPOINT_CODE: c_int = libc::SI_KERNEL;
 
 /// A function may use this many bytes below the stack pointer.
 pub const RED_ZONE: u64 = 128;
+/// The kinds of relocation that put a function's address into the GOT.
+pub const IMPORT_RELOCATIONS: [u32; 2] = [6, 7];
 
 /// The registers of a thread that a signal has interrupted. It resumes with any changes to them.
 #[repr(transparent)]

@@ -30,6 +30,8 @@ toolkit_functions! {
     fn gtk_entry_get_visibility(entry: Object) -> c_int;
     fn gtk_text_get_visibility(text: Object) -> c_int;
     fn gtk_label_get_text(label: Object) -> *const c_char;
+    fn gtk_label_get_layout(label: Object) -> Object;
+    fn pango_layout_is_ellipsized(layout: Object) -> c_int;
     fn gtk_entry_get_text(entry: Object) -> *const c_char;
     fn gtk_entry_get_placeholder_text(entry: Object) -> *const c_char;
     fn gtk_editable_get_text(editable: Object) -> *const c_char;
@@ -247,7 +249,11 @@ unsafe fn report<V: Version>(widget: Object, place: Place, role: Role, state: St
         let is_checked = matches!(role, Role::Check | Role::Radio) && is_active(widget);
         let mut record = Record::of(role);
         record.handle = widget as usize;
+        let is_clipped = place.with_rows
+            && is_a(b"GtkLabel")
+            && pango_layout_is_ellipsized(gtk_label_get_layout(widget)) != 0;
         record.state = state
+            .with(State::CLIPPED, is_clipped)
             .with(State::DISABLED, gtk_widget_is_sensitive(widget) == 0)
             .with(State::DEFAULT, gtk_widget_has_default(widget) != 0)
             .with(State::CHECKED, is_checked);

@@ -37,6 +37,8 @@ toolkit_functions! {
     fn check_box_size(button: Object) -> Size as "_ZNK9QCheckBox8sizeHintEv";
     fn radio_button_size(button: Object) -> Size as "_ZNK12QRadioButton8sizeHintEv";
     fn is_default(button: Object) -> bool as "_ZNK11QPushButton9isDefaultEv";
+    fn push_button_size(button: Object) -> Size as "_ZNK11QPushButton8sizeHintEv";
+    fn label_size(label: Object) -> Size as "_ZNK6QLabel15minimumSizeHintEv";
     fn label_text(result: *mut Array, label: Object) as "_ZNK6QLabel4textEv";
     fn line_text(result: *mut Array, field: Object) as "_ZNK9QLineEdit4textEv";
     fn echo_mode(field: Object) -> c_int as "_ZNK9QLineEdit8echoModeEv";
@@ -233,6 +235,10 @@ unsafe fn report(widget: Object, mut place: Place, mut role: Role, text: Option<
             }
         }
         state = state.with(State::MASKED, is_masked(widget));
+        state = state.with(
+            State::CLIPPED,
+            place.with_rows && is_clipped(widget, !label.bytes().is_empty()),
+        );
         let text = text.filter(|_| !state.has(State::MASKED));
         let mut text = text.map_or(Document::EMPTY, |getter| Document::of(getter, widget));
         if is_a(widget, b"QLabel") {
@@ -256,6 +262,28 @@ unsafe fn report(widget: Object, mut place: Place, mut role: Role, text: Option<
             text: text.bytes(),
             ..Record::of(role)
         })
+    }
+}
+
+/// Whether a label, or a button that `has_text`, is narrower than its text.
+unsafe fn is_clipped(widget: Object, has_text: bool) -> bool {
+    /// A button asks for at least this width whatever its text, and for this margin around that.
+    const PUSH_BUTTON: [c_int; 2] = [80, 12];
+    // SAFETY: the widget is live, and each getter is for a class that it has.
+    unsafe {
+        let needed = classes(widget).find_map(|class| match class {
+            b"QLabel" => Some(label_size(widget).0[0])
+                .filter(|_| !Name::of(label_text, widget).bytes().is_empty()),
+            b"QCheckBox" if has_text => Some(check_box_size(widget).0[0]),
+            b"QRadioButton" if has_text => Some(radio_button_size(widget).0[0]),
+            b"QPushButton" if has_text => {
+                let width =
+                    Some(push_button_size(widget).0[0]).filter(|width| *width > PUSH_BUTTON[0]);
+                width.map(|width| width - PUSH_BUTTON[1])
+            }
+            _ => None,
+        });
+        needed.is_some_and(|needed| needed > geometry(widget).area([0, 0])[2] + 2)
     }
 }
 
