@@ -153,7 +153,10 @@ impl Setting {
         let holds = |order, from, to| {
             self.distance(from, to, |link| match (order, link) {
                 (_, Order::Equal) => [true, true],
+                // A gain in precision must cost no true result, and a gain in soundness drops no
+                // false one.
                 (Order::Sound, Order::Precise) => [has_truth, true],
+                (Order::Precise, Order::Sound) => [false, has_truth],
                 _ => [order == link, false],
             })
         };
@@ -230,12 +233,22 @@ mod tests {
             ("a MST b, b MPT a", false, "a MST b"),
             ("b EQ a, b MPT c", false, "a EQ b, a MPT c*, b MPT c"),
             ("a MPT b", true, "a MST b, a MPT b, b MST a"),
+            ("a MST b", true, "a MST b, b MPT a"),
+            (
+                "a MST b, c MPT b",
+                true,
+                "a MST b, a MST c*, b MPT a, b MST c, c MPT a*, c MST b, c MPT b",
+            ),
         ] {
             assert_eq!(relations(orders, &["a", "b", "c"], has_truth), expected);
         }
         assert_eq!(
             relations("-1 MST i, i MST i-1", &["-1", "3", "4", "9"], false),
             "-1 MST 3, -1 MST 4, -1 MST 9, 4 MST 3, 9 MST 3*, 9 MST 4*"
+        );
+        assert_eq!(
+            relations("i MST i-1", &["3", "4", "9"], true),
+            "3 MPT 4, 3 MPT 9*, 4 MST 3, 4 MPT 9*, 9 MST 3*, 9 MST 4*"
         );
     }
 
