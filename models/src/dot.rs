@@ -20,7 +20,14 @@ pub struct Statement {
     pub from: String,
     /// Where the edge ends.
     pub to: String,
-    attributes: Vec<(String, String)>,
+    attributes: Vec<(String, Value)>,
+}
+
+/// The value of an attribute, without its delimiters.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Value {
+    text: String,
+    is_html: bool,
 }
 
 /// All that is in a file, without its subgraphs' borders.
@@ -52,10 +59,21 @@ impl Graph {
 }
 
 impl Statement {
-    /// An attribute as it is written between its quotes.
-    pub fn get(&self, name: &str) -> Option<&str> {
+    fn value(&self, name: &str) -> Option<&Value> {
         let last = self.attributes.iter().rfind(|(key, _)| key == name);
-        last.map(|(_, value)| value.as_str())
+        last.map(|(_, value)| value)
+    }
+
+    /// An attribute as it is written between its quotes. One in HTML does not count.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        let value = self.value(name).filter(|value| !value.is_html);
+        value.map(|value| value.text.as_str())
+    }
+
+    /// An attribute as it is written between `<` and `>`, if it is in HTML.
+    pub fn html(&self, name: &str) -> Option<&str> {
+        let value = self.value(name).filter(|value| value.is_html);
+        value.map(|value| value.text.as_str())
     }
 
     /// An error at its line.
@@ -148,12 +166,39 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn attributes(&mut self) -> Result<Vec<(String, String)>, ParseError> {
+    fn value(&mut self) -> Result<Value, ParseError> {
+        let is_html = self.skip("<");
+        if !is_html {
+            return self.name("a value").map(|text| Value { text, is_html });
+        }
+        let mut depth = 1_usize;
+        let end = self.rest.find(|one| {
+            depth = depth + usize::from(one == '<') - usize::from(one == '>');
+            depth == 0
+        });
+        let end = end.ok_or(ParseError {
+            line: self.line,
+            cause: "the HTML has no closing `>`; inside it, write `<` as `&lt;`".into(),
+        })?;
+        let text = self.advance(end + 1)[..end].into();
+        Ok(Value { text, is_html })
+    }
+
+    /// The name of a node, without the port that may follow it.
+    fn node(&mut self, expected: &str) -> Result<String, ParseError> {
+        let name = self.name(expected)?;
+        while self.skip(":") {
+            self.name("a port after `:`")?;
+        }
+        Ok(name)
+    }
+
+    fn attributes(&mut self) -> Result<Vec<(String, Value)>, ParseError> {
         let mut all = Vec::new();
         while self.skip("[") {
             while !self.skip("]") {
                 let key = self.name("an attribute or `]`")?.to_lowercase();
-                let value = self.skip("=").then(|| self.name("a value")).transpose()?;
+                let value = self.skip("=").then(|| self.value()).transpose()?;
                 all.push((key, value.unwrap_or_default()));
                 let _ = self.skip(",") || self.skip(";");
             }
@@ -163,14 +208,14 @@ impl<'a> Reader<'a> {
 
     fn statement(&mut self, graph: &mut Graph) -> Result<(), ParseError> {
         let line = self.line;
-        let mut names = vec![self.name("a state or `}`")?];
+        let mut names = vec![self.node("a state or `}`")?];
         if self.skip("=") {
-            let value = self.name("a value")?;
+            let value = self.value()?;
             graph.own.attributes.push((names.remove(0), value));
             return Ok(());
         }
         while self.skip("->") {
-            names.push(self.name("a state after `->`")?);
+            names.push(self.node("a state after `->`")?);
         }
         let attributes = self.attributes()?;
         let statement = |from: &String, to: &str| Statement {
@@ -261,6 +306,7 @@ mod tests {
             ("", 1, "`digraph`"),
             ("digraph {\na ->\n}", 3, "after `->`"),
             ("digraph {\na [label=\"b]\n}", 2, "closing quote"),
+            ("digraph {\na [label=<b<c>]\n}", 2, "closing `>`"),
             ("digraph {\na", 2, "end of the file"),
         ] {
             let error = read(text).unwrap_err();

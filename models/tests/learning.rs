@@ -119,7 +119,7 @@ proptest! {
     }
 
     #[test]
-    fn the_parser_reads_what_is_written_and_survives_the_rest(machine in machines(4), cut in 0..400_usize, junk in "[-\"\\\\>{}\\[\\]/*=é\n]{0,3}") {
+    fn the_parser_reads_what_is_written_and_survives_the_rest(machine in machines(4), cut in 0..400_usize, junk in "[-\"\\\\>{}\\[\\]/*=é<:\n]{0,3}") {
         let rows = machine.rows.iter().map(|row| row.iter().map(|cell| cell.map(|(output, next)| (format!("a/{output}"), next))).collect());
         let labelled = Labelled { words: [r#"click "a / b""#, r"\", "é"].map(String::from).into(), machine: Machine { rows: rows.collect() } };
         let mut text = labelled.to_dot(&[]);

@@ -5,8 +5,8 @@ use std::convert::Infallible;
 use std::fmt::Write;
 
 use super::machine::numbered;
-use super::{Answer, Input, Machine, Oracle, ViewId};
-use crate::dot::{self, Graph, ParseError, Statement};
+use super::{Answer, Input, Machine, Oracle, ViewId, label};
+use crate::dot::{self, Graph, ParseError};
 
 /// Of states times words. A table of this size takes 130 MiB.
 const LARGEST: usize = 4_000_000;
@@ -16,7 +16,7 @@ const LARGEST: usize = 4_000_000;
 pub struct Labelled {
     /// One for each input.
     pub words: Vec<String>,
-    /// No output has ` / ` in it.
+    /// No output that we learn has ` / ` in it.
     pub machine: Machine<String>,
 }
 
@@ -60,20 +60,20 @@ impl Labelled {
         Ok(all)
     }
 
-    /// Reads edges such as `s0 -> s1 [label="word / output"]`. The start is where `__start0` points.
+    /// Reads edges such as `s0 -> s1 [label="word / output"]`, or with a label in HTML. The start is
+    /// where `__start0` points.
     pub fn of_graph(graph: &Graph) -> Result<Self, ParseError> {
         let (start, edges) = graph.split_start(&["__start"], "__start0 -> s0;")?;
-        let transition = |edge: &&Statement| {
-            let label = dot::unescape(edge.get("label").unwrap_or_default());
-            let parts = label.rsplit_once(" / ").or_else(|| label.split_once('/'));
-            let Some((word, output)) = parts.filter(|(word, _)| !word.trim().is_empty()) else {
-                return Err(edge.error("a transition needs a label of the form \"word / output\""));
-            };
-            Ok([&edge.from, word.trim(), output.trim(), &edge.to].map(String::from))
-        };
-        let transitions: Vec<_> = edges.iter().map(transition).collect::<Result<_, _>>()?;
+        let (mut transitions, mut sources) = (Vec::new(), Vec::new());
+        let separator = label::Separator::of(graph, &edges);
+        for edge in edges {
+            for [word, output] in label::transitions(edge, separator)? {
+                transitions.push([edge.from.clone(), word, output, edge.to.clone()]);
+                sources.push(edge);
+            }
+        }
         Self::of_transitions(start, &transitions)
-            .map_err(|(index, cause)| edges[index].error(cause))
+            .map_err(|(index, cause)| sources[index].error(cause))
     }
 
     /// With these attributes for the graph.

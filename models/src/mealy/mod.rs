@@ -8,6 +8,7 @@
 //! on Apartness" (2022). Here a system may also show something of its state, its *view*, and take
 //! only some inputs there. Both save most queries on an interface.
 
+mod label;
 mod labelled;
 mod learner;
 mod machine;
