@@ -3,8 +3,14 @@
 //! Each function takes something that has the property, and a test `holds` that tells whether a
 //! candidate has it too. A candidate that holds is always taken, so a caller that stops the work
 //! with an error has the best result in the last one that it accepted.
+//!
+//! Where a test is slow enough to be worth running in parallel, use [`TreeReduction`] instead.
+
+mod tree;
 
 use std::ops::Range;
+
+pub use tree::{TreeReduction, subtree_ends};
 
 /// Up to this length every pair and every stretch is tried, which takes 81 tests.
 const SHORT: usize = 10;
