@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use fs_err::File;
+use pixelfuzz_console::abbreviate;
 use pixelfuzz_harness::{Error, Result};
 use pixelfuzz_store::lock;
 use serde::{Deserialize, Serialize};
@@ -27,6 +28,12 @@ impl Failure {
 
     pub fn is_crash(&self) -> bool {
         self.kind == Self::CRASH
+    }
+
+    /// The last line that it has printed, which mostly has the cause.
+    pub fn last_line(&self) -> Option<String> {
+        let line = self.output.lines().rfind(|line| !line.trim().is_empty())?;
+        Some(abbreviate(line.trim(), 160))
     }
 
     pub fn new(kind: &str, message: impl std::fmt::Display, output: &str) -> Self {
@@ -85,6 +92,11 @@ impl Cache {
 
     pub fn get(&self, key: u64) -> Option<Arc<Measurement>> {
         lock(&self.0).1.get(&key).cloned()
+    }
+
+    /// Has the runs that failed without results made again.
+    pub fn forget_failures(&self) {
+        lock(&self.0).1.retain(|_, run| run.results.is_some());
     }
 
     pub fn add(&self, key: u64, run: Measurement) -> Result<Arc<Measurement>> {

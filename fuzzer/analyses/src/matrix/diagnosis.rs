@@ -1,9 +1,10 @@
 //! Spotting a mistake in the command line after the first round, before more time is spent.
 
 use pixelfuzz_console::warning;
-use pixelfuzz_harness::{Error, Result};
+use pixelfuzz_harness::Result;
 
 use super::experiment::Target;
+use super::first_runs::explain;
 use super::search::{FailedRun, ViolationSearch};
 
 /// Fails if no two runs could be compared, and warns of results that look wrongly extracted.
@@ -13,17 +14,11 @@ pub fn diagnose(search: &ViolationSearch) -> Result<()> {
         && !found.failures.iter().any(|one| one.failure.is_crash())
         && let Some(FailedRun { failure, input, .. }) = found.failures.first()
     {
-        let cure = match (&*failure.kind, target) {
-            ("timeout", _) => "If it is only slow, raise -t.",
-            ("exit", Target::Tool(_)) => {
-                "Check the command and the `args` of its options. \
-                 If that status means success, name it with --ok-status."
-            }
-            _ => "Check the command, and the flags that say where its results are.",
-        };
-        let (name, message) = (search.inputs[*input].name.display(), &failure.message);
-        let cause = format!("no two runs can be compared; on {name}: {message}");
-        return Err(Error::new(cause).with_output(&failure.output).cure(cure));
+        let cause = "no two runs can be compared";
+        return Err(explain(cause, failure, &search.inputs[*input], target));
+    }
+    if found.has_only_crashed {
+        return Ok(());
     }
     let truths = search.inputs.iter().flat_map(|input| &input.truth);
     let truths: Vec<_> = truths.flatten().collect();

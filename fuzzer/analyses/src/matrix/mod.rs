@@ -2,16 +2,20 @@
 //!
 //! A [`Space`] lists the options and declares orders between their levels, such as "`deep` finds at
 //! least as much". An [`Experiment`] runs the `inputs` under any configuration, on a `tool` or an
-//! `application`, and keeps each run in a `cache`. The `search` compares neighbouring configurations
-//! on a `pool` of workers. Each `violation` of an order is rerun and goes through `reduction`, and
-//! `output` writes its `records` and their `summary`.
+//! `application`, and keeps each run in a `cache`. If the `first_runs` work, the `search` compares
+//! neighbouring configurations on a `pool` of workers. Each `violation` of an order is rerun and goes
+//! through `reduction`, which runs `trials` of the input's `outline`, beginning with some `guesses`.
+//! Then `output` writes the `records` and their `summary`.
 
 mod application;
 mod cache;
 mod diagnosis;
 mod experiment;
 mod extraction;
+mod first_runs;
+mod guesses;
 mod inputs;
+mod outline;
 mod output;
 mod pool;
 mod records;
@@ -21,6 +25,7 @@ mod space;
 mod space_file;
 mod summary;
 mod tool;
+mod trials;
 mod violation;
 
 pub use application::Application;

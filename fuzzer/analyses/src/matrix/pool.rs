@@ -82,6 +82,41 @@ impl Worker<'_> {
     }
 }
 
+/// The workers that have no task left, and so can help with those of others.
+pub struct IdleWorkers<'w, 'a>(Mutex<Vec<&'w mut Worker<'a>>>);
+
+impl<'a> IdleWorkers<'_, 'a> {
+    pub fn count(&self) -> usize {
+        lock(&self.0).len()
+    }
+
+    /// Makes the first of some runs on `own`, and at the same time as many of the others as there
+    /// are idle workers. Their results are then in the cache.
+    pub fn run_together(
+        &self,
+        own: &mut Worker<'a>,
+        runs: &[(&Configuration, Arc<Input>)],
+    ) -> Result<()> {
+        let Some(((configuration, input), others)) = runs.split_first() else {
+            return Ok(());
+        };
+        std::thread::scope(|scope| {
+            let help = |(configuration, input): &(&Configuration, Arc<Input>)| {
+                let worker = lock(&self.0).pop();
+                if let Some(worker) = worker {
+                    // If this run is needed after all, it is made again and its error is reported.
+                    let _ = worker.run(configuration, input, 0);
+                    lock(&self.0).push(worker);
+                }
+            };
+            for run in others {
+                scope.spawn(move || help(run));
+            }
+            own.run(configuration, input, 0).map(drop)
+        })
+    }
+}
+
 /// A fixed number of workers, which keep their sandboxes between tasks.
 pub struct WorkerPool<'a>(Vec<Worker<'a>>);
 
@@ -114,15 +149,28 @@ impl<'a> WorkerPool<'a> {
         tasks: &[T],
         work: impl Fn(&mut Worker, &T) -> Result<R> + Sync,
     ) -> Result<Vec<Option<R>>> {
+        self.map_with_help(title, tasks, |worker, _, task| work(worker, task))
+    }
+
+    /// Like [`Self::map`], for work that can use more than one worker.
+    pub(super) fn map_with_help<T: Sync, R: Send>(
+        &mut self,
+        title: &str,
+        tasks: &[T],
+        work: impl Fn(&mut Worker<'a>, &IdleWorkers<'_, 'a>, &T) -> Result<R> + Sync,
+    ) -> Result<Vec<Option<R>>> {
         let experiment = self.0[0].experiment;
         let (next, failure) = (AtomicUsize::new(0), OnceLock::new());
         let done = Mutex::new(tasks.iter().map(|_| None).collect::<Vec<_>>());
         let progress = ProgressBar::new(title, tasks.len());
-        let serve = |worker: &mut Worker| {
+        let busy = tasks.len().min(self.0.len());
+        let (busy, spare) = self.0.split_at_mut(busy);
+        let idle = &IdleWorkers(Mutex::new(spare.iter_mut().collect()));
+        let serve = &|worker: &mut Worker<'a>| {
             while failure.get().is_none() && !experiment.is_stopped() {
                 let index = next.fetch_add(1, Ordering::Relaxed);
                 let Some(task) = tasks.get(index) else { return };
-                match work(worker, task) {
+                match work(worker, idle, task) {
                     Ok(result) => lock(&done)[index] = Some(result),
                     Err(error) => _ = failure.set(error),
                 }
@@ -130,8 +178,11 @@ impl<'a> WorkerPool<'a> {
             }
         };
         std::thread::scope(|scope| {
-            for worker in self.0.iter_mut().take(tasks.len()) {
-                scope.spawn(|| serve(worker));
+            for worker in busy {
+                scope.spawn(move || {
+                    serve(worker);
+                    lock(&idle.0).push(worker);
+                });
             }
         });
         let failure = failure.into_inner().filter(|_| !experiment.is_stopped());

@@ -3,21 +3,23 @@
 //! Results often have line numbers in them, and a ground truth holds only for those numbers. So lines
 //! are first emptied, and only removed at the end.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
 use pixelfuzz_harness::case::TestCase;
-use pixelfuzz_harness::{Device, Error, Result};
-use pixelfuzz_models::{nesting, reduce};
+use pixelfuzz_harness::{Device, Result};
+use pixelfuzz_models::reduce::TreeReduction;
 use pixelfuzz_triage::minimize;
 use serde::Serialize;
 
 use super::experiment::Target;
+use super::guesses;
 use super::inputs::{Content, Files, Input, Size, lines_of};
-use super::pool::{Worker, WorkerPool};
+use super::outline::Outline;
+use super::pool::WorkerPool;
 use super::search::ViolationSearch;
-use super::violation::Violation;
+use super::trials::Trials;
 
 /// How inputs are made smaller.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -50,172 +52,120 @@ pub struct Reduction {
     pub is_finished: bool,
 }
 
-struct Reducer<'a, 'b> {
-    worker: &'a mut Worker<'b>,
-    violation: &'a Violation,
-    best: Reduction,
-    /// Whether a result must stay exactly the same, as it must to match a ground truth.
-    is_exact: bool,
-    trials: usize,
+struct Reducer<'t, 'w, 'a> {
+    trials: Trials<'t, 'w, 'a>,
+    phases: Vec<Phase>,
     began: Instant,
-    deadline: Instant,
 }
 
-/// A result without the parts that change with the input's size: its numbers, or a widget's text.
-fn shape(result: &str, is_of_script: bool) -> String {
-    match result.split_once(" is \"").filter(|_| is_of_script) {
-        Some((widget, _)) => widget.into(),
-        None => result.replace(|one: char| one.is_ascii_digit(), ""),
-    }
-}
-
-/// The index of a file, and some of its lines.
-type Piece = (usize, Vec<usize>);
-
-/// Empties every line that is not in a kept piece, and cuts off the empty lines at the end.
-fn with_only(files: &Files, kept: &[Piece]) -> Files {
-    let mut kept_lines = vec![BTreeSet::new(); files.len()];
-    for (file, lines) in kept {
-        kept_lines[*file].extend(lines.iter().copied());
-    }
-    let mut emptied = Files::new();
-    for ((path, bytes), kept) in files.iter().zip(kept_lines) {
-        let length = kept.last().map_or(0, |last| last + 1);
-        let lines = lines_of(bytes).take(length).enumerate();
-        let lines =
-            lines.flat_map(|(index, line)| if kept.contains(&index) { line } else { b"\n" });
-        emptied.push((path.clone(), lines.copied().collect()));
-    }
-    emptied
-}
-
-impl Reducer<'_, '_> {
-    /// Takes a candidate if the violation shows on it.
-    fn holds(&mut self, content: Content) -> Result<bool> {
-        if Instant::now() > self.deadline {
-            return Err(Error::new("the time is up"));
-        }
-        self.trials += 1;
-        self.take(content)
-    }
-
-    fn take(&mut self, content: Content) -> Result<bool> {
-        let is_of_script = matches!(content, Content::Script(_));
-        let mut input = self.best.input.with(content);
-        if !self.is_exact {
-            input.truth = None;
-        }
-        let mut only = self.violation.rerun(self.worker, &input, 0)?;
-        let key = |result: &str| {
-            if self.is_exact {
-                result.to_owned()
-            } else {
-                shape(result, is_of_script)
-            }
-        };
-        for (results, first) in only.iter_mut().zip(&self.violation.only) {
-            let known: BTreeSet<_> = first.iter().map(|result| key(result)).collect();
-            results.retain(|result| known.contains(&key(result)));
-        }
-        let holds = only.iter().any(|results| !results.is_empty());
-        if holds {
-            (self.best.input, self.best.only) = (input, only);
-        }
-        Ok(holds)
-    }
-
+impl Reducer<'_, '_, '_> {
     fn end_phase(&mut self, name: &'static str) {
-        self.best.phases.push(Phase {
+        self.phases.push(Phase {
             name,
-            size: self.best.input.size(),
-            trials: self.trials,
+            size: self.trials.best.size(),
+            trials: self.trials.count,
             seconds: self.began.elapsed().as_secs_f32(),
         });
     }
 
     fn files(&self) -> Files {
-        match &self.best.input.content {
+        match &self.trials.best.content {
             Content::Files(files) => files.clone(),
             Content::Script(_) => Vec::new(),
         }
     }
 
-    /// The blocks and lines of all files, each with its depth of nesting.
-    fn pieces(files: &Files) -> Vec<(usize, Piece)> {
-        let of_file = |(file, (_, bytes)): (usize, &(_, Vec<u8>))| {
-            nesting::pieces(&lines_of(bytes).collect::<Vec<_>>())
-                .into_iter()
-                .map(move |piece| (piece.depth, (file, piece.lines)))
-        };
-        files.iter().enumerate().flat_map(of_file).collect()
+    /// One of the results that break the order, which says where to look first.
+    fn hint(&self) -> &str {
+        let mut results = self.trials.only.iter().flatten();
+        results.next().map_or("", String::as_str)
+    }
+
+    fn remove_files(&mut self) -> Result<()> {
+        let files = self.files();
+        let guesses = guesses::of_files(&files, self.hint());
+        let reduction = TreeReduction::new(&vec![0; files.len()], guesses);
+        self.trials.reduce(reduction, |kept| {
+            let marked = files.iter().zip(kept).filter(|(_, is_kept)| **is_kept);
+            let rest: Files = marked.map(|(file, _)| file.clone()).collect();
+            (!rest.is_empty()).then_some(Content::Files(rest))
+        })
+    }
+
+    fn remove_blocks(&mut self) -> Result<()> {
+        let files = self.files();
+        let outline = Outline::of(&files);
+        let guesses = guesses::of_pieces(&outline, self.hint());
+        let reduction = TreeReduction::new(&outline.depths(), guesses);
+        let content = |kept: &[bool]| Some(Content::Files(outline.with_only(kept)));
+        self.trials.reduce(reduction, content)
     }
 
     fn reduce_files(&mut self, method: ReductionMethod) -> Result<()> {
         if method == ReductionMethod::TwoPhase {
-            reduce::list(self.files(), |kept| {
-                Ok::<_, Error>(!kept.is_empty() && self.holds(Content::Files(kept.into()))?)
-            })?;
+            self.remove_files()?;
             self.end_phase("files");
         }
-        // A declaration can go only after its last use has.
-        let mut size = None;
-        while size.replace(self.best.input.size()) != size {
-            let files = self.files();
-            let mut holds = |kept: &[Piece]| self.holds(Content::Files(with_only(&files, kept)));
-            let rest = reduce::outline(Self::pieces(&files), &mut holds)?;
-            reduce::list(rest, &mut holds)?;
+        let files = self.files().len();
+        self.remove_blocks()?;
+        // A file can go only after the line that imports it has.
+        if method == ReductionMethod::TwoPhase && files > 1 {
+            self.remove_files()?;
         }
         self.end_phase("blocks");
-        self.is_exact = false;
+        self.trials.is_exact = false;
         let mut files = self.files();
         for (_, bytes) in &mut files {
             let filled = lines_of(bytes).filter(|line| !line.trim_ascii().is_empty());
             *bytes = filled.flatten().copied().collect();
         }
-        self.holds(Content::Files(files))?;
+        self.trials.holds(Content::Files(files))?;
         self.end_phase("blank lines");
         Ok(())
     }
 
     fn reduce_script(&mut self, case: &TestCase) -> Result<()> {
-        let experiment = self.worker.experiment;
+        let experiment = self.trials.worker.experiment;
         let Target::Application(application) = &experiment.target else {
             return Ok(());
         };
         // The minimizer uses this device only to look up the names of the clicked widgets.
-        let settings = experiment.settings_for(&self.violation.configurations[0]);
+        let settings = experiment.settings_for(&self.trials.violation.configurations[0]);
         let mut device = application.open(&settings, case, &experiment.stop)?;
         let mut test = |_: &mut dyn Device, candidate: &TestCase| {
-            self.holds(Content::Script(candidate.clone()))
+            self.trials.holds(Content::Script(candidate.clone()))
         };
         let (mut best, rejected) = (case.clone(), &mut HashSet::new());
         let goes_on = &mut |_: &TestCase, _| true;
         let result = minimize(&mut *device, &mut best, rejected, &mut test, goes_on);
         // The minimizer also tests scripts that it does not keep.
-        self.take(Content::Script(best))?;
+        self.trials.take_if_known(Content::Script(best));
         result?;
         self.end_phase("actions");
         Ok(())
     }
 
     fn run(mut self, method: ReductionMethod) -> Result<Reduction> {
-        let reduced = match self.best.input.content.clone() {
+        let reduced = match self.trials.best.content.clone() {
             Content::Files(_) => self.reduce_files(method),
             Content::Script(case) => self.reduce_script(&case),
         };
+        let is_finished = reduced.is_ok();
         match reduced {
-            Ok(()) => self.best.is_finished = true,
-            Err(_) if Instant::now() > self.deadline || self.worker.experiment.is_stopped() => {
-                self.end_phase("unfinished");
-            }
-            Err(error) => return Err(error),
+            Err(_) if self.trials.must_stop() => self.end_phase("unfinished"),
+            other => other?,
         }
-        Ok(self.best)
+        Ok(Reduction {
+            input: self.trials.best,
+            only: self.trials.only,
+            phases: self.phases,
+            is_finished,
+        })
     }
 }
 
 /// Reduces the input of each violation that is not flaky, within a total time. The first violation
-/// of each order goes before the second of any.
+/// of each order goes before the second of any. Workers that get no violation help the others.
 pub fn reduce_all(
     search: &ViolationSearch,
     pool: &mut WorkerPool,
@@ -232,22 +182,13 @@ pub fn reduce_all(
         *count += 1;
         (*count, !violation.is_direct)
     });
-    let done = pool.map("reducing violations", &queue, |worker, (_, violation)| {
-        let began = Instant::now();
-        let best = Reduction {
-            input: search.inputs[violation.input].clone(),
-            only: violation.only.clone(),
-            phases: Vec::new(),
-            is_finished: false,
-        };
+    let title = "reducing violations";
+    let done = pool.map_with_help(title, &queue, |worker, idle, (_, violation)| {
+        let (input, began) = (&search.inputs[violation.input], Instant::now());
         let reducer = Reducer {
-            worker,
-            violation,
-            is_exact: best.input.truth.is_some(),
-            best,
-            trials: 0,
+            trials: Trials::new(worker, idle, violation, input, deadline),
+            phases: Vec::new(),
             began,
-            deadline,
         };
         (began < deadline).then(|| reducer.run(method)).transpose()
     })?;

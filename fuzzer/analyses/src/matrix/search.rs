@@ -13,6 +13,7 @@ use pixelfuzz_harness::Result;
 
 use super::cache::Failure;
 use super::experiment::Experiment;
+use super::first_runs::{self, FailureWatch};
 use super::inputs::Input;
 use super::pool::WorkerPool;
 use super::space::{Configuration, Space};
@@ -60,6 +61,8 @@ pub struct SearchResults {
     /// Some of the tool's results, and whether it printed other text, for [`super::diagnose`].
     pub sample: BTreeSet<String>,
     pub printed_other_text: bool,
+    /// Whether the first runs have all failed, with a crash among them, so that no more were made.
+    pub has_only_crashed: bool,
 }
 
 /// The search for violations over some inputs.
@@ -214,10 +217,15 @@ impl<'a> ViolationSearch<'a> {
         deadline: Option<Instant>,
     ) -> Result<bool> {
         let (inputs, missing) = (self.inputs, self.missing_runs(round));
+        let watch = (!round.is_random).then(|| FailureWatch::new(self.experiment, inputs));
         pool.map("running", &missing, |worker, (configuration, input)| {
-            let is_in_time = deadline.is_none_or(|deadline| Instant::now() < deadline);
-            let run = || worker.run(configuration, &inputs[*input], 0);
-            is_in_time.then(run).transpose()
+            if deadline.is_none_or(|deadline| Instant::now() < deadline) {
+                let run = worker.run(configuration, &inputs[*input], 0)?;
+                watch
+                    .iter()
+                    .for_each(|watch| watch.note(configuration, *input, &run));
+            }
+            Ok(())
         })?;
         for (configuration, input) in round.runs(&self.experiment.space) {
             self.note_run(configuration, input);
@@ -237,8 +245,16 @@ impl<'a> ViolationSearch<'a> {
         Ok(self.found.comparisons > comparisons)
     }
 
-    /// Changes each option of the default configuration, on every input.
+    /// Changes each option of the default configuration, on every input. It ends early if the first
+    /// runs all fail.
     pub fn around_default(&mut self, pool: &mut WorkerPool) -> Result<()> {
+        for (configuration, input) in first_runs::check(self.experiment, self.inputs, pool)? {
+            self.note_run(configuration, input);
+            self.found.has_only_crashed = true;
+        }
+        if self.found.has_only_crashed {
+            return Ok(());
+        }
         let space = &self.experiment.space;
         let round = Round {
             base: space.default_configuration(),
@@ -262,7 +278,10 @@ impl<'a> ViolationSearch<'a> {
         let (mut rng, mut idle) = (Rng::with_seed(seed), 0);
         let progress = ProgressBar::spinner("trying random configurations");
         let ordered = (0..settings.len()).filter(|option| !settings[*option].orders.is_empty());
-        while idle < MOST_IDLE_ROUNDS && !self.experiment.is_stopped() {
+        while idle < MOST_IDLE_ROUNDS
+            && !self.experiment.is_stopped()
+            && !self.found.has_only_crashed
+        {
             let base = settings.iter().map(|one| one.any_level(&mut rng)).collect();
             let (options, inputs) = match breadth {
                 Breadth::Exhaustive => {

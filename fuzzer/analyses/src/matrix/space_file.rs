@@ -188,15 +188,44 @@ fn words_by_level(
     table.iter().map(entry).collect()
 }
 
-fn option_of(name: String, option: &Value) -> Parsed<(Setting, Passing)> {
+/// The arguments of an option that has neither `args` nor `env`, as ECSTATIC's runner for the `tool`
+/// passes them.
+fn usual_arguments(option: &Value, setting: &Setting, tool: &str) -> BTreeMap<String, Vec<String>> {
+    let (name, tags) = (&setting.name, &option["tags"]);
+    let tags = tags
+        .as_array()
+        .map_or(std::slice::from_ref(tags), |all| all);
+    let phases = tags
+        .iter()
+        .filter_map(|tag| tag.as_str()?.strip_prefix("phase "));
+    let in_phase = |phase: &str| ["-p".into(), phase.trim().into(), format!("{name}:{LEVEL}")];
+    let in_phases: Vec<_> = phases.flat_map(in_phase).collect();
+    if !in_phases.is_empty() {
+        return BTreeMap::from([(ANY_LEVEL.into(), in_phases)]);
+    }
+    let flag = format!("--{name}");
+    let mut all = BTreeMap::from([(ANY_LEVEL.into(), vec![flag.clone(), LEVEL.into()])]);
+    // FlowDroid's space has the level DEFAULT, which FlowDroid itself does not know.
+    let omits_defaults = tool.eq_ignore_ascii_case("FlowDroid");
+    for level in setting.named.iter().chain([&setting.default]) {
+        let is = |word| level.eq_ignore_ascii_case(word);
+        if is("true") {
+            all.insert(level.clone(), vec![flag.clone()]);
+        } else if is("false") || (omits_defaults && (is("default") || *level == setting.default)) {
+            all.insert(level.clone(), Vec::new());
+        }
+    }
+    all
+}
+
+fn option_of(name: String, option: &Value, tool: &str) -> Parsed<(Setting, Passing)> {
     let (setting, levels) = setting_of(name, option)?;
     let mut passing = Passing {
         arguments: words_by_level(option, "args", &setting, &levels)?,
         variables: words_by_level(option, "env", &setting, &levels)?,
     };
     if option.get("args").or(option.get("env")).is_none() {
-        let words = vec![format!("--{}", setting.name), LEVEL.into()];
-        passing.arguments.insert(ANY_LEVEL.into(), words);
+        passing.arguments = usual_arguments(option, &setting, tool);
     }
     Ok((setting, passing))
 }
@@ -230,7 +259,11 @@ pub fn parse_space(text: &str) -> std::result::Result<Space, ParseError> {
         let what = format!("the name of option {}", index + 1);
         let name = scalar(&option["name"], &what).map_err(in_file)?;
         let read = if names.insert(name.clone()) {
-            option_of(name.clone(), option)
+            option_of(
+                name.clone(),
+                option,
+                whole["name"].as_str().unwrap_or_default(),
+            )
         } else {
             Err("it is declared twice".into())
         };
@@ -261,9 +294,13 @@ mod tests {
     use super::*;
 
     fn parse(option: &str) -> std::result::Result<Space, ParseError> {
+        parse_for("tool", option)
+    }
+
+    fn parse_for(tool: &str, option: &str) -> std::result::Result<Space, ParseError> {
         let first = r#"{"name": "deep", "levels": [false, true], "orders": [{"left": true, "order": "MST", "right": "FALSE"}]}"#;
         parse_space(&format!(
-            "{{\"name\": \"tool\", \"options\": [\n{first},\n{{\"name\": \"x\", {option}}}]}}"
+            "{{\"name\": \"{tool}\", \"options\": [\n{first},\n{{\"name\": \"x\", {option}}}]}}"
         ))
     }
 
@@ -276,12 +313,47 @@ mod tests {
             &space.default_configuration(),
             &vec!["true".into(), "-1".into()],
         );
-        assert_eq!(
-            command(usual),
-            "a|--deep|false|-k|5 s|b --deep false -k '5 s'"
-        );
-        assert_eq!(command(other), "a|--deep|true|b --deep true");
+        assert_eq!(command(usual), "a|-k|5 s|b -k '5 s'");
+        assert_eq!(command(other), "a|--deep|b --deep");
         assert_eq!(space.environment(usual), [("X".into(), "5".into())]);
+    }
+
+    #[test]
+    fn a_level_is_otherwise_passed_as_by_ecstatic() {
+        let truths = r#""levels": ["TRUE", "False"]"#;
+        for (tool, option, expected) in [
+            ("", truths.into(), "--x|"),
+            (
+                "",
+                r#""levels": ["a", "DEFAULT"]"#.into(),
+                "--x a|--x DEFAULT",
+            ),
+            (
+                "FlowDroid",
+                r#""levels": ["a", "DEFAULT", "b"]"#.into(),
+                "||--x b",
+            ),
+            ("", format!(r#"{truths}, "tags": ["unsound"]"#), "--x|"),
+            (
+                "",
+                format!(r#"{truths}, "tags": ["a", "phase cg.spark"]"#),
+                "-p cg.spark x:TRUE|-p cg.spark x:False",
+            ),
+            (
+                "",
+                format!(r#"{truths}, "tags": ["phase cg"], "args": {{"*": "-x @level"}}"#),
+                "-x TRUE|-x False",
+            ),
+            ("", format!(r#"{truths}, "env": {{}}"#), "|"),
+        ] {
+            let space = parse_for(tool, &option).unwrap();
+            let pass = |level: &String| {
+                let words = space.command(&[OPTIONS.into()], &vec!["false".into(), level.clone()]);
+                words.join(" ".as_ref()).into_string().unwrap()
+            };
+            let all: Vec<_> = space.settings[1].named.iter().map(pass).collect();
+            assert_eq!(all.join("|"), expected, "{option}");
+        }
     }
 
     #[test]

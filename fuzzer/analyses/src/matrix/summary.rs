@@ -93,7 +93,9 @@ pub fn text(
     let new_runs = search.experiment.new_runs.load(Ordering::Relaxed);
     let runs = count(new_runs, "new run", "new runs");
     let mut lines = vec![format!("Made {}, in {runs}.", totals(search))];
-    if all.iter().all(|one| one.relation == "flaky") {
+    if search.found.has_only_crashed {
+        lines.push("The first runs have all failed, so no more were made.".into());
+    } else if all.iter().all(|one| one.relation == "flaky") {
         lines.push("There is no violation.".into());
     }
     for (heading, group) in by_relation(all) {
@@ -128,6 +130,11 @@ pub fn text(
         let (failure, needs) = (&one.failure, with(&one.needs));
         let (kind, message) = (&failure.kind, &failure.message);
         lines.push(format!("  [{kind}] on {}{needs}: {message}", one.input));
+        lines.extend(
+            failure
+                .last_line()
+                .map(|line| format!("    it printed: {line}")),
+        );
         lines.push(format!("    {}", one.command));
     }
     lines.extend((failures.len() > MOST_FAILURES).then(|| "  The report has the rest.".into()));

@@ -25,8 +25,30 @@ const UNCAUGHT_EXCEPTIONS: [&str; 2] = [
     "Exception in thread \"main\"",
 ];
 
+/// The extension of the file of results, which is empty for a bare `@out`. A command that has no
+/// `@out` has none.
+fn extension_of_out(command: &[OsString]) -> Option<&str> {
+    let words = command.iter().filter_map(|word| word.to_str());
+    let extensions = words.flat_map(|word| word.split(OUT).skip(1)).map(|rest| {
+        let is_in_name = |one: char| one.is_alphanumeric() || "._-".contains(one);
+        rest[..rest.find(|one| !is_in_name(one)).unwrap_or(rest.len())].trim_end_matches('.')
+    });
+    // Beside a bare `@out`, one with an extension is another file, such as a log.
+    extensions
+        .filter(|one| one.is_empty() || one.starts_with('.'))
+        .min_by_key(|one| !one.is_empty())
+}
+
 fn with_out(command: &[OsString], path: &str) -> Vec<OsString> {
-    let fill = |word: &OsString| Some(word.to_str()?.replace(OUT, path).into());
+    let fill = |word: &OsString| {
+        let mut parts = word.to_str()?.split(OUT);
+        let mut filled = parts.next()?.to_owned();
+        for rest in parts {
+            let is_other_word = rest.starts_with(char::is_alphanumeric);
+            filled.extend([if is_other_word { OUT } else { path }, rest]);
+        }
+        Some(filled.into())
+    };
     command
         .iter()
         .map(|word| fill(word).unwrap_or(word.clone()))
@@ -68,12 +90,13 @@ pub fn run(
     let path = Path::new(Job::HOME).join(INPUTS).join(&input.name);
     let out = format!("{}/{RESULTS}", Job::HOME);
     let limit = settings.timeout.unwrap_or(DEFAULT_TIMEOUT);
-    let named = with_file(&settings.command, path.as_os_str());
-    let command = with_out(&named, &out);
-    let result = match extraction.result_file.clone() {
-        Some(file) => with_file(&[OsString::new(), file], path.as_os_str()).pop(),
-        None => (command != named).then(|| out.into()),
-    };
+    let fill = |words: &[OsString]| with_out(&with_file(words, path.as_os_str()), &out);
+    let command = fill(&settings.command);
+    let file = extraction.result_file.clone();
+    let file = file.or(extension_of_out(&settings.command).map(|end| format!("{OUT}{end}").into()));
+    // `with_file` leaves the first word, which is a program's name, as it is.
+    let file = file.map(|file| [OsString::new(), file]);
+    let result = file.as_ref().and_then(|words| fill(words).pop());
     let place =
         |(path, bytes): &(PathBuf, Vec<u8>)| (Path::new(INPUTS).join(path).into(), bytes.clone());
     let standard_input = (!settings.names_file()).then(|| files[0].1.clone());
@@ -145,13 +168,55 @@ fn read(
     Ok(extraction.results_in(&text))
 }
 
-/// A line for a shell that does the same without a sandbox.
+/// A line for a shell that does the same without a sandbox, and prints the results.
 pub fn command_line(settings: &Settings, input: &Path) -> String {
     let words = with_file(&settings.command, input.as_os_str());
-    let line = shell_words(with_variables(settings, with_out(&words, "/dev/stdout")));
-    if settings.names_file() {
-        line
-    } else {
-        format!("{line} <{}", shell_words([input]))
+    let line = |out: &str| {
+        let line = shell_words(with_variables(settings, with_out(&words, out)));
+        if settings.names_file() {
+            line
+        } else {
+            format!("{line} <{}", shell_words([input]))
+        }
+    };
+    match extension_of_out(&settings.command) {
+        None | Some("") => line("/dev/stdout"),
+        // A tool that goes by the extension needs a real file, which goes beside the input's folder.
+        Some(extension) => {
+            let out = format!("{}-{RESULTS}", input.parent().unwrap_or(input).display());
+            let file = shell_words([format!("{out}{extension}")]);
+            format!("{}; cat {file} && rm {file}", line(&out))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_file_of_results_may_have_an_extension() {
+        for (word, extension, filled) in [
+            ("-o@out", Some(""), "-oR"),
+            (
+                "--to=@out.sarif.json",
+                Some(".sarif.json"),
+                "--to=R.sarif.json",
+            ),
+            (
+                "a >@out.json; b '@out.log'",
+                Some(".json"),
+                "a >R.json; b 'R.log'",
+            ),
+            (
+                "a >@out.tmp; mv @out.tmp @out",
+                Some(""),
+                "a >R.tmp; mv R.tmp R",
+            ),
+            ("@outer/plugin", None, "@outer/plugin"),
+        ] {
+            assert_eq!(extension_of_out(&[word.into()]), extension, "{word}");
+            assert_eq!(with_out(&[word.into()], "R"), [filled]);
+        }
     }
 }
