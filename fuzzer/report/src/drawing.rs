@@ -1,6 +1,7 @@
 //! A picture of an automaton, for a page.
 
 use std::collections::{BTreeMap, HashSet};
+use std::iter::repeat;
 
 use layout::core::base::Orientation;
 use layout::core::format::{ClipHandle, RenderBackend};
@@ -61,6 +62,21 @@ struct Canvas {
     /// The texts are drawn on top of the shapes.
     texts: Vec<Markup>,
     corners: Vec<Point>,
+    /// The middle of each text, and half its size.
+    text_boxes: Vec<(Point, Point)>,
+}
+
+impl Canvas {
+    /// How many pairs of texts lie on each other.
+    fn overlaps(&self) -> usize {
+        let boxes = self.text_boxes.iter().enumerate();
+        let pairs = boxes.flat_map(|(index, one)| self.text_boxes[..index].iter().zip(repeat(one)));
+        let meet = |(one, other): &(&(Point, Point), &(Point, Point))| {
+            let (distance, reach) = (one.0.sub(other.0), one.1.add(other.1));
+            distance.x.abs() < reach.x && distance.y.abs() < reach.y
+        };
+        pairs.filter(meet).count()
+    }
 }
 
 impl RenderBackend for Canvas {
@@ -82,6 +98,8 @@ impl RenderBackend for Canvas {
     fn draw_text(&mut self, middle: Point, text: &str, _: &StyleAttr) {
         let half = extent(text).scale(0.5);
         self.corners.extend([middle.sub(half), middle.add(half)]);
+        self.text_boxes
+            .extend((!text.is_empty()).then_some((middle, half)));
         self.texts.push(html! {
             text y=((middle.y - half.y - 3.0).round()) {
                 @for line in text.lines() { tspan x=(middle.x.round()) dy=(LINE_HEIGHT) { (line) } }
@@ -126,7 +144,9 @@ impl Drawing {
         self.arrows.entry((from, to)).or_default().push(label);
     }
 
-    fn lay_out(&self, canvas: &mut Canvas) -> bool {
+    /// Also returns whether everything is drawn. `keeps_order` leaves the nodes of a row as they come.
+    fn lay_out(&self, keeps_order: bool) -> (Canvas, bool) {
+        let mut canvas = Canvas::default();
         let (mut graph, mut handles) =
             (VisualGraph::new(Orientation::TopToBottom), BTreeMap::new());
         let nodes = self.nodes.iter().enumerate();
@@ -158,15 +178,21 @@ impl Drawing {
             graph.add_edge(arrow, *from, *to);
         }
         if !handles.is_empty() {
-            graph.do_it(false, false, false, canvas);
+            graph.do_it(false, keeps_order, false, &mut canvas);
         }
-        handles.len() == shown.count() && arrows.len() <= MOST_ARROWS
+        (
+            canvas,
+            handles.len() == shown.count() && arrows.len() <= MOST_ARROWS,
+        )
     }
 
     /// The drawing as inline SVG.
     pub fn figure(&self) -> Markup {
-        let mut canvas = Canvas::default();
-        let is_whole = self.lay_out(&mut canvas);
+        let (mut canvas, is_whole) = self.lay_out(false);
+        // To keep two arrows apart, the layout may push a label onto a node.
+        if is_whole && canvas.overlaps() > 0 {
+            canvas = std::cmp::min_by_key(canvas, self.lay_out(true).0, Canvas::overlaps);
+        }
         let bound = |pick: fn(f64, f64) -> f64, margin: f64| {
             let both =
                 |one: Point, other: Point| Point::new(pick(one.x, other.x), pick(one.y, other.y));

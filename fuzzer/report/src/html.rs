@@ -1,4 +1,5 @@
-//! The parts that all pages share. A page has no script and loads nothing, and maud escapes every text.
+//! The parts that pages share. A page in this frame has no script and loads nothing, and maud escapes
+//! every text.
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;

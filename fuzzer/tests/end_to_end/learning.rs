@@ -42,6 +42,18 @@ fn actions(script: &str) -> Vec<&str> {
         .collect()
 }
 
+/// A page as Chromium has it once its script has run.
+fn in_browser(dir: &TestDir, page: &str, state: &str) -> String {
+    let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync \
+        --disable-background-networking --disable-component-update --dump-dom";
+    let profile = format!("--user-data-dir={}", dir.path("profile").display());
+    let address = format!("file://{}#{state}", dir.path(page).display());
+    // The page is our own, and Chromium's sandbox is not available to root or in every container.
+    let mut words = vec!["chromium", "--no-sandbox", &profile, &address];
+    words.extend(flags.split_whitespace());
+    dir.tool(&words).stdout
+}
+
 #[test]
 fn a_hidden_state_is_learned_and_tells_two_builds_apart() {
     let dir = TestDir::new();
@@ -56,6 +68,12 @@ fn a_hidden_state_is_learned_and_tells_two_builds_apart() {
     );
     assert_eq!(dir.read("a.dot").matches(" / ").count(), 66);
     assert_eq!(dir.read("a.html").matches("<img").count(), 5);
+    let shown = in_browser(&dir, "a.html", "s4");
+    assert!(
+        shown.contains(r#"<article id="s4" class="selected">"#)
+            && shown
+                .contains("click%20%22Connect%22%0Aclick%20%22Inbox%22%0A\" download=\"s4.pf\"")
+    );
 
     let script = dir
         .run(
@@ -258,6 +276,9 @@ fn a_bad_file_is_named_with_its_line_and_none_is_lost() {
         ),
         ["x", "x"]
     );
+    let in_html = machine("").replace("\"x/1\"", "<x<br/>1>");
+    dir.write("d.dot", in_html.replace("\"\"", "<<b>x</b> / 2>"));
+    dir.ok("learn compare b.dot d.dot", &[]);
     dir.run("learn compare a.dot c.dot", &[])
         .errs(&["c.dot:4:", "word / output"]);
     dir.run("learn seeds a.dot -o in", &[])

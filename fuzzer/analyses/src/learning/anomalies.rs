@@ -22,7 +22,7 @@ pub(super) struct Anomaly {
 /// The transitions that crash or hang.
 pub(super) fn crashes(model: &Model) -> Vec<Anomaly> {
     let (Labelled { words, machine }, mut all) = (&model.labelled, Vec::new());
-    for (state, prefix) in machine.words_from(0) {
+    for (state, prefix) in model.ways() {
         for (input, output, _) in machine.leaving(state) {
             all.extend(Verdict::of(output).is_failure().then(|| Anomaly {
                 state,
@@ -44,7 +44,7 @@ pub(super) fn dead_ends(model: &Model) -> Vec<Anomaly> {
         })
     };
     let (mut named, mut all) = (HashSet::new(), Vec::new());
-    for (state, sequence) in machine.words_from(0) {
+    for (state, sequence) in model.ways() {
         if let Some(screen) = &screens[state]
             && screens[state] != screens[0]
             && is_stuck(state)

@@ -13,7 +13,6 @@ use pixelfuzz_harness::{Error, Reset, Result, Settings, retry_on_disconnect};
 use pixelfuzz_launch::target;
 use pixelfuzz_models::mealy::{Effort, Halt, Hypothesis, Input, Learner, Tree};
 use pixelfuzz_store::manifest::Manifest;
-use pixelfuzz_store::redactor::Redactor;
 
 use super::disagreement;
 use super::journal::Journal;
@@ -30,7 +29,6 @@ const SAVE_EVERY: Duration = Duration::from_secs(20);
 /// Learning gives up after this many errors in a row without a new answer.
 const MOST_FAILURES: usize = 3;
 const WALKS: usize = 30;
-const TIME_FOR_SCREENSHOTS: Duration = Duration::from_secs(15);
 /// Once a difference from a reference model is known, a shorter one is sought for this long.
 const TIME_AFTER_DIFFERENCE: Duration = Duration::from_secs(10);
 
@@ -226,28 +224,14 @@ impl AppLearner {
             reach: self.table().reach,
             pace_ms: self.settings.pace.as_millis().try_into().ok(),
         };
-        Model {
+        let mut model = Model {
             metadata,
             ..Model::of_hypothesis(&hypothesis, self.table(), is_plain)
+        };
+        if model.metadata.partial {
+            model.keep_to_observed_ways(self.algorithm.tree(), |view| self.table().name(view));
         }
-    }
-
-    /// A PNG file for each state that there is time for. Each screen gets one before any gets a second.
-    pub(super) fn screenshots(&mut self, model: &Model) -> Vec<Option<Vec<u8>>> {
-        let (began, mut screenshots) = (Instant::now(), vec![None; model.screens.len()]);
-        let mut states = model.labelled.machine.words_from(0);
-        states.retain(|(state, _)| model.screens[*state].is_some());
-        states.sort_by_key(|(state, _)| model.screens[..*state].contains(&model.screens[*state]));
-        let redactor = Redactor::of(&self.settings);
-        let progress = ProgressBar::new("taking screenshots", states.len());
-        for (state, sequence) in states {
-            if self.stop.load(Ordering::Relaxed) || began.elapsed() > TIME_FOR_SCREENSHOTS {
-                break;
-            }
-            screenshots[state] = self.runner.screenshot(&sequence, &redactor);
-            progress.advance();
-        }
-        screenshots
+        model
     }
 
     /// The shortest query that crashes or hangs for each screen and last word, shortest first.

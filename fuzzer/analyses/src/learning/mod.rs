@@ -5,7 +5,8 @@
 //! `pixelfuzz_models::mealy` an `oracle`, whose `runner` performs each query on the application and
 //! looks the result up in a table of `screens`. The `journal` saves the answers for `--resume`.
 //!
-//! The result is a `model`, which goes into a [`model_file`] and a `page` with its `anomalies`.
+//! The result is a `model`, which goes into a [`model_file`] and a `page` with its `anomalies` and
+//! `screenshots`.
 //! [`compare`] tells a model from another one or from a new build.
 
 pub mod alphabet;
@@ -24,6 +25,7 @@ mod page;
 mod resets;
 mod runner;
 mod screens;
+mod screenshots;
 mod session;
 mod verdict;
 mod word;

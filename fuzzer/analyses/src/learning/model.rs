@@ -1,10 +1,12 @@
 //! A learned state machine, with words for its inputs and screens for its states.
 
+use std::collections::HashMap;
+
 use pixelfuzz_console::count;
 use pixelfuzz_harness::case::SCRIPT_VERSION;
 use pixelfuzz_harness::printable;
 use pixelfuzz_launch::modes;
-use pixelfuzz_models::mealy::{Hypothesis, Input, Labelled, Machine};
+use pixelfuzz_models::mealy::{Hypothesis, Input, Labelled, Machine, Tree, ViewId};
 use serde::{Deserialize, Serialize};
 
 use super::screens::{Reach, ScreenTable};
@@ -35,6 +37,8 @@ pub struct Model {
     pub(super) labelled: Labelled,
     /// The screen of each state except the sink. It is empty for a model that was read from a file.
     pub(super) screens: Vec<Option<String>>,
+    /// The ways to those states whose shortest way is only presumed to lead there.
+    pub(super) detours: HashMap<usize, Vec<Input>>,
     /// How it was learned.
     pub metadata: Metadata,
 }
@@ -73,8 +77,40 @@ impl Model {
         Self {
             labelled: Labelled { words, machine },
             screens: Vec::new(),
+            detours: HashMap::new(),
             metadata,
         }
+    }
+
+    /// Has each state reached by a way that has really been taken. A partial model guesses where
+    /// some transitions lead, so its own shortest way may end on another screen.
+    pub(super) fn keep_to_observed_ways(
+        &mut self,
+        tree: &Tree,
+        screen_of: impl Fn(ViewId) -> Option<String>,
+    ) {
+        let machine = &self.labelled.machine;
+        let (mut states, mut observed) = (vec![Some(0)], HashMap::<_, Vec<_>>::new());
+        for ((parent, input, answer), node) in tree.edges().zip(1..) {
+            let next = states[parent].and_then(|state| Some(machine.step(state, input)?.1));
+            states.push(next);
+            if let Some(state) = next.filter(|next| self.screens[*next] == screen_of(answer.view)) {
+                observed.entry(state).or_default().push(tree.word_to(node));
+            }
+        }
+        for (state, way) in machine.words_from(0).into_iter().skip(1) {
+            let ways = observed.remove(&state).filter(|ways| !ways.contains(&way));
+            let shortest = ways.into_iter().flatten().min_by_key(Vec::len);
+            self.detours.extend(shortest.map(|way| (state, way)));
+        }
+    }
+
+    /// Each state, with the shortest sequence of words that is known to lead to it. The nearest
+    /// comes first.
+    pub(super) fn ways(&self) -> Vec<(usize, Vec<Input>)> {
+        let known = |(state, way)| (state, self.detours.get(&state).cloned().unwrap_or(way));
+        let presumed = self.labelled.machine.words_from(0);
+        presumed.into_iter().map(known).collect()
     }
 
     /// The model as fsm-learner would have it: without screens, and with a sink after every output
@@ -133,12 +169,16 @@ impl Model {
         sequence.iter().flat_map(lines).collect()
     }
 
+    /// The pace that it was learned with, if a replay would otherwise take another.
+    pub(super) fn unusual_pace(&self) -> Option<u32> {
+        let pace = self.metadata.pace_ms;
+        pace.filter(|pace| u128::from(*pace) != modes::PACE.as_millis())
+    }
+
     /// The script for a sequence of words. It mentions an unusual `--pace`, which a replay needs too.
     pub fn script(&self, sequence: &[Input]) -> String {
         let mut lines = vec![format!("pixelfuzz {SCRIPT_VERSION}")];
-        if let Some(pace) = self.metadata.pace_ms
-            && u128::from(pace) != modes::PACE.as_millis()
-        {
+        if let Some(pace) = self.unusual_pace() {
             lines.push(format!("# It was learned with --pace {pace}."));
         }
         lines.extend(self.lines(sequence));
@@ -220,4 +260,26 @@ pub struct Difference {
     pub sequence: Vec<Input>,
     /// What each machine gives for the last word.
     pub outputs: [String; 2],
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_way_that_was_only_presumed_is_not_given() {
+        let row = |nexts: [usize; 2]| nexts.map(|next| Some((format!("ok: {next}"), next))).into();
+        let rows = vec![row([1, 0]), row([2, 3]), row([2, 2]), row([2, 0])];
+        let mut model = Model::minimized(vec!["a".into(), "b".into()], rows, Metadata::default());
+        model.screens = (0..4).map(|state| Some(state.to_string())).collect();
+        let mut tree = Tree::new(0);
+        [(0, 1), (1, 3), (0, 2)]
+            .into_iter()
+            .fold(0, |node, (input, view)| {
+                tree.add(node, input, Verdict::Ok.with_view(view))
+            });
+        assert_eq!(model.ways()[2], (2, vec![0, 0]));
+        model.keep_to_observed_ways(&tree, |view| Some(view.to_string()));
+        assert_eq!(model.ways()[2..], [(2, vec![0, 1, 0]), (3, vec![0, 1])]);
+    }
 }

@@ -1,5 +1,6 @@
 //! The two file formats of a model, DOT and JSON.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use clap::ValueEnum;
@@ -70,7 +71,7 @@ pub(super) fn to_json(model: &Model) -> Result<Vec<u8>> {
         transitions: machine.transitions().map(transition).collect(),
         derived: json!({
             "words": words,
-            "states": machine.words_from(0).into_iter().map(state).collect::<Value>(),
+            "states": model.ways().into_iter().map(state).collect::<Value>(),
             "crashes": list(anomalies::crashes(model)),
             "dead_ends": list(anomalies::dead_ends(model)),
             "never_work": list(anomalies::unusable_words(model)),
@@ -151,6 +152,7 @@ pub fn parse(text: &str) -> Parsed<Model> {
     Ok(Model {
         labelled,
         screens: Vec::new(),
+        detours: HashMap::new(),
         metadata,
     })
 }

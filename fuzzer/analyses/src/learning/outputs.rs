@@ -19,6 +19,7 @@ use super::model::Metadata;
 use super::model_file::{self, MARK};
 use super::options::LearnOptions;
 use super::page::page;
+use super::screenshots;
 use super::word::Word;
 
 /// The flags for the form of the model's files, and for the answers of an earlier run.
@@ -74,7 +75,7 @@ pub fn learn(
         let model = learner.model(flags.plain);
         user_file::write(&dot, model_file::to_dot(&model))?;
         user_file::write(&json, model_file::to_json(&model)?)?;
-        let screenshots = learner.screenshots(&model);
+        let screenshots = screenshots::take(&mut learner, &model, stop);
         user_file::write(&html, page(&model, &screenshots, flags.draw_all))?;
         let (size, time) = (model.size(), format_duration(learner.spent));
         let queries = count(model.metadata.queries, "query", "queries");

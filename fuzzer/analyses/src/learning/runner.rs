@@ -3,9 +3,10 @@
 use pixelfuzz_explore::checkpoints::CheckpointPool;
 use pixelfuzz_harness::case::Action;
 use pixelfuzz_harness::screen::{Kind, Screen};
-use pixelfuzz_harness::{Device, Error, Outcome, Reset, Result};
+use pixelfuzz_harness::{Device, Error, Outcome, Reset, Result, Run};
 use pixelfuzz_models::mealy::{Answer, Input, ViewId};
 use pixelfuzz_store::redactor::Redactor;
+use pixelfuzz_triage::redacted_screenshot;
 
 use super::resets::{ResetDepth, ResetPolicy};
 use super::screens::{ENDED, ScreenTable};
@@ -18,6 +19,7 @@ const WORD_COST: u32 = 8;
 const HARD_EVERY: usize = 20;
 const MOST_STEPS_BACK: usize = 8;
 
+#[expect(clippy::struct_excessive_bools, reason = "they are independent")]
 pub struct QueryRunner {
     session: Session,
     table: ScreenTable,
@@ -34,6 +36,8 @@ pub struct QueryRunner {
     /// The words of the current query, and the screen after them.
     query: Vec<Input>,
     screen: Screen,
+    /// Whether [`Self::walk_to`] has begun the current run.
+    is_walking: bool,
     /// The queries after which the application crashed or hung only when the run was finished.
     pub late_failures: Vec<Vec<Input>>,
 }
@@ -60,6 +64,7 @@ impl QueryRunner {
             first,
             query: Vec::new(),
             screen: Screen::default(),
+            is_walking: false,
             late_failures: Vec::new(),
         }
     }
@@ -78,14 +83,23 @@ impl QueryRunner {
         self.session.device().map(drop)
     }
 
-    /// A PNG file of the screen after a sequence of words, with secrets hidden.
-    pub fn screenshot(&mut self, sequence: &[Input], redactor: &Redactor) -> Option<Vec<u8>> {
-        let taken = self.go_to(sequence).and_then(|_| {
-            self.session.with_run(|run| {
-                pixelfuzz_triage::redacted_screenshot(run, &self.screen, &[], redactor)
-            })
-        });
-        taken.inspect_err(|_| self.checkpoints.clear()).ok()
+    /// Performs a sequence of words without the checkpoints, which may be of another kind of input.
+    /// The present run goes on if it is on the way.
+    pub fn walk_to(&mut self, sequence: &[Input]) -> Result<ViewId> {
+        if !(self.session.is_running() && self.is_walking && sequence.starts_with(&self.query)) {
+            self.start_along(&[])?;
+            self.is_walking = true;
+        }
+        let done = std::mem::replace(&mut self.query, sequence.to_vec()).len();
+        self.repeat(&sequence[done..])?;
+        self.look()
+    }
+
+    /// The present screen, and a PNG file of it with secrets hidden.
+    pub fn screenshot(&mut self, redactor: &Redactor) -> Result<(&Screen, Vec<u8>)> {
+        let screen = &self.screen;
+        let take = |run: &mut dyn Run| redacted_screenshot(run, screen, &[], redactor);
+        Ok((screen, self.session.with_run(take)?))
     }
 
     /// Begins a query. Returns how many of its words a checkpoint has skipped, and the view there.
@@ -156,6 +170,7 @@ impl QueryRunner {
     /// skips.
     fn start_along(&mut self, sequence: &[Input]) -> Result<usize> {
         self.end_run()?;
+        self.is_walking = false;
         let route = self
             .checkpoints
             .plan(sequence.iter().map(|input| (input, WORD_COST)));

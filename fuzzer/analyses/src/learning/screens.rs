@@ -123,6 +123,13 @@ fn has_popover(top: &Window) -> bool {
         .any(|widget| widget.state.has(State::BLOCKED))
 }
 
+/// Names the window that a screen is in. A menu or a popover counts as part of the window below it.
+pub fn window_name(screen: &Screen) -> Option<String> {
+    let window = screen.windows.iter().find(|one| one.kind != Kind::Popup)?;
+    let title = printable(window.title.trim());
+    (!title.is_empty()).then(|| title.chars().take(LONGEST_NAME).collect())
+}
+
 /// Names a screen by its title, or else by its first controls.
 fn name_of(screen: &Screen) -> String {
     let Some(top) = screen.windows.first() else {
