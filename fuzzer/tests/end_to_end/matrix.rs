@@ -114,6 +114,66 @@ fn two_thousand_lines_are_reduced_in_either_way() {
     }
 }
 
+/// A space of one option, whose levels 1 and 2 are in `$N`.
+const IN_VARIABLE: &str = r#"{"options": [{"name": "n", "levels": [1, 2], "env": {"*": {"N": "@level"}}, "orders": [{"left": 2, "order": "MST", "right": 1}]}]}"#;
+
+#[test]
+fn python_is_reduced_in_few_trials_and_alike_by_any_number_of_workers() {
+    let function = |number| {
+        format!(
+            "@cache\ndef f{number}(a,\n       b):\n    \"\"\"Halves (\n\n    it.\"\"\"\n    try:\n        \
+             return (a // b)  # :(\n    except OSError:\n        pass\n"
+        )
+    };
+    let filler: String = (0..15).map(function).collect();
+    let source = format!(
+        "import os\n{filler}class A:\n    def g(self):\n        if self:\n            x = 1\n            os.system(x)\n{filler}"
+    );
+    let tool = r"import ast, os, sys
+text = ast.unparse(ast.parse(open(sys.argv[1]).read()))
+if os.environ['N'] == '1' and 'import os' in text and 'os.system' in text: print('unsafe')";
+    for workers in [1, 3] {
+        let dir = dir_with(&[("a.py", &source)]);
+        dir.write("space.json", IN_VARIABLE);
+        dir.run(
+            &format!("matrix space.json -i in -o out -j {workers}"),
+            &["/usr/bin/python3", "-ISc", tool, "@@"],
+        )
+        .with_status(1);
+        let reduced = &violations(&dir, "direct")[0]["reduced"];
+        let text = dir.read(reduced["path"].as_str().unwrap());
+        assert_eq!(text, "import os\nos.system(x)\n");
+        assert!(reduced["phases"][2]["trials"].as_u64().unwrap() < 35);
+    }
+}
+
+#[test]
+fn a_command_that_does_not_work_is_reported_after_a_few_runs() {
+    let dir = dir_with(&[]);
+    dir.write("space.json", IN_VARIABLE);
+    (1..=20).for_each(|size| dir.write(&format!("in/{size}"), "x".repeat(size)));
+    let run = |script| dir.run("matrix space.json -i in -o out", &["sh", "-c", script]);
+    let runs = || dir.read("out/runs.jsonl").matches("results").count();
+    let (data, needs_file) = (dir.path("data"), "cat \"$0\"/word");
+    dir.write("data/other", "");
+    let command = ["sh", "-c", needs_file, data.to_str().unwrap()];
+    let with_file = || dir.run("matrix space.json -i in -o out", &command);
+    with_file().errs(&["fails on its first 6 runs", "word"]);
+    assert_eq!(runs(), 6);
+    run("kill -SEGV $$")
+        .with_status(1)
+        .prints(&["no more were made", "[crash]"]);
+    assert_eq!(runs(), 12);
+    dir.write("data/word", "a");
+    with_file().with_status(0).prints(&["in 40 new runs"]);
+
+    // Neither the smallest inputs nor one level stop the others.
+    run("[ $(wc -c) -gt 8 ] && [ $N$(echo no such level >&2) = 1 ]").errs(&[
+        "n=2 fails on its first inputs: no such level",
+        "no two runs",
+    ]);
+}
+
 #[test]
 fn a_truth_adds_implied_and_transitive_orders() {
     let dir = dir_with(&[("a", "dead d\nleak a\ndead e\ncall 3 c")]);
@@ -151,6 +211,20 @@ fn a_truth_adds_implied_and_transitive_orders() {
 }
 
 #[test]
+fn with_a_truth_the_less_sound_level_may_add_no_false_result() {
+    let dir = dir_with(&[("a", "x")]);
+    dir.write("space.json", IN_VARIABLE);
+    dir.write("truth", "true");
+    let flags = "matrix space.json -i in -o out --truth truth --reduce none";
+    dir.run(flags, &["sh", "-c", "echo true; echo false$N"])
+        .with_status(1);
+    assert_eq!(
+        pick_each(&violations(&dir, "direct"), &["claim", "only_left"]),
+        json!([["n: 1 MPT 2", ["false1"]]])
+    );
+}
+
+#[test]
 fn failures_and_chance_are_no_violations() {
     let dir = dir_with(&[
         ("crash", "dead a\ncrash"),
@@ -183,7 +257,7 @@ fn failures_and_chance_are_no_violations() {
 #[test]
 fn results_are_read_in_each_way() {
     let dir = dir_with(&[("a", "x")]);
-    dir.write("space.json", r#"{"options": [{"name": "n", "levels": [1, 2], "env": {"*": {"N": "@level"}}, "orders": [{"left": 2, "order": "MST", "right": 1}]}]}"#);
+    dir.write("space.json", IN_VARIABLE);
     dir.shell_script("reader", r#"cut -d'"' -f6"#);
     let print = r#"echo "{\"found\": [{\"id\": \"$(cat)$N\"}], \"time\": $$$(date +%N)}""#;
     for (flags, redirection) in [
@@ -191,6 +265,8 @@ fn results_are_read_in_each_way() {
         (r"--regex (x\d) --results stderr", ">&2"),
         ("--reader ./reader", ">@out"),
         (r"--result-file written --regex x\d", ">written"),
+        (r"--result-file @out.b --regex x\d", ">@out.b 2>@out.a"),
+        (r"--regex x\d", ">@out.sarif.json"),
     ] {
         dir.run(
             &format!("matrix space.json -i in -o out --reduce none {flags}"),
@@ -204,6 +280,8 @@ fn results_are_read_in_each_way() {
         );
     }
     assert!(!dir.path("written").exists());
+    let printed = outputs(&dir, &violations(&dir, "direct")[0]);
+    assert_eq!(printed.map(|one| one.contains("x1")), [false, true]);
     dir.run(
         "matrix space.json -i in -o out",
         &["sh", "-c", "echo usage >&2; exit 1"],

@@ -12,6 +12,7 @@ use pixelfuzz_store::lock;
 use serde::{Deserialize, Serialize};
 
 const FILE_NAME: &str = "runs.jsonl";
+const VERSION: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
@@ -65,6 +66,16 @@ impl From<Failure> for Measurement {
     }
 }
 
+/// The second part of a line. The first is the key.
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    #[serde(flatten)]
+    run: Measurement,
+    /// Version 0 left the start of a relative path in a result.
+    #[serde(default)]
+    version: u32,
+}
+
 pub struct Cache(Mutex<(File, HashMap<u64, Arc<Measurement>>)>);
 
 fn cannot_write(error: io::Error) -> Error {
@@ -81,8 +92,10 @@ impl Cache {
             .open(folder.join(FILE_NAME))
             .map_err(cannot_write)?;
         let parse = |line: Vec<u8>| {
-            let (key, run): (String, Measurement) = serde_json::from_slice(&line).ok()?;
-            Some((u64::from_str_radix(&key, 16).ok()?, Arc::new(run)))
+            let (key, Entry { run, version }): (String, _) = serde_json::from_slice(&line).ok()?;
+            let mut results = run.results.iter().flatten();
+            let is_comparable = version > 0 || !results.any(|result| result.contains(".."));
+            Some((u64::from_str_radix(&key, 16).ok()?, Arc::new(run))).filter(|_| is_comparable)
         };
         let lines = BufReader::new(&file).split(b'\n');
         let runs = lines.map_while(io::Result::ok).filter_map(parse).collect();
@@ -100,10 +113,14 @@ impl Cache {
     }
 
     pub fn add(&self, key: u64, run: Measurement) -> Result<Arc<Measurement>> {
+        let entry = Entry {
+            run,
+            version: VERSION,
+        };
         let line =
-            serde_json::to_string(&(format!("{key:016x}"), &run)).map_err(Error::new)? + "\n";
+            serde_json::to_string(&(format!("{key:016x}"), &entry)).map_err(Error::new)? + "\n";
         let (file, runs) = &mut *lock(&self.0);
         file.write_all(line.as_bytes()).map_err(cannot_write)?;
-        Ok(runs.entry(key).or_insert(Arc::new(run)).clone())
+        Ok(runs.entry(key).or_insert(Arc::new(entry.run)).clone())
     }
 }

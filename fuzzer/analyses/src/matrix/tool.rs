@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use pixelfuzz_console::shell_words;
@@ -53,6 +53,22 @@ fn with_out(command: &[OsString], path: &str) -> Vec<OsString> {
         .iter()
         .map(|word| fill(word).unwrap_or(word.clone()))
         .collect()
+}
+
+/// Removes a folder from the paths in a text, whether they are absolute or lead there from `working`.
+fn without_folder(text: &str, folder: &Path, working: &Path) -> String {
+    let pairs = folder.components().zip(working.components());
+    let common = pairs.take_while(|(one, other)| one == other).count();
+    let up = working
+        .components()
+        .skip(common)
+        .map(|_| Component::ParentDir);
+    let relative: PathBuf = up.chain(folder.components().skip(common)).collect();
+    // Each of the two forms may be the end of the other, so the longer goes first.
+    let mut forms = [folder, &relative].map(|form| format!("{}/", form.display()));
+    forms.sort_by_key(|form| !form.starts_with("../"));
+    let forms = forms.iter().filter(|form| form.matches('/').count() > 1);
+    forms.fold(text.into(), |text, form| text.replace(form, ""))
 }
 
 /// How a run has failed, if its outcome shows that.
@@ -110,9 +126,9 @@ pub fn run(
         limit,
     })?;
     // Results name the input as it is in the user's folder.
-    let plain = |bytes: &[u8]| {
-        String::from_utf8_lossy(bytes).replace(&format!("{}/{INPUTS}/", reply.home), "")
-    };
+    let folder = Path::new(&reply.home).join(INPUTS);
+    let working = std::env::current_dir().unwrap_or_default();
+    let plain = |bytes: &[u8]| without_folder(&String::from_utf8_lossy(bytes), &folder, &working);
     let tail = &reply.output[reply.output.len().saturating_sub(4096)..];
     let printed = plain(&[tail, reply.errors.as_bytes()].concat());
     if let Some(failure) = failure_of(&reply, limit, &printed) {
@@ -193,6 +209,19 @@ pub fn command_line(settings: &Settings, input: &Path) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_input_has_its_own_name_in_absolute_and_relative_paths() {
+        for (working, relative) in [
+            ("/srv/a", "../../tmp/home/input"),
+            ("/tmp/a", "../home/input"),
+            ("/", "tmp/home/input"),
+        ] {
+            let text = format!("{relative}/a.c /tmp/home/input/b/input/c.c");
+            let plain = without_folder(&text, "/tmp/home/input".as_ref(), working.as_ref());
+            assert_eq!(plain, "a.c b/input/c.c");
+        }
+    }
 
     #[test]
     fn the_file_of_results_may_have_an_extension() {
