@@ -48,8 +48,12 @@ fn in_browser(dir: &TestDir, page: &str, state: &str) -> String {
         --disable-background-networking --disable-component-update --dump-dom";
     let profile = format!("--user-data-dir={}", dir.path("profile").display());
     let address = format!("file://{}#{state}", dir.path(page).display());
-    // The page is our own, and Chromium's sandbox is not available to root or in every container.
-    let mut words = vec!["chromium", "--no-sandbox", &profile, &address];
+    let mut words = vec!["chromium", &profile, &address];
+    words.extend(
+        rustix::process::geteuid()
+            .is_root()
+            .then_some("--no-sandbox"),
+    );
     words.extend(flags.split_whitespace());
     dir.tool(&words).stdout
 }

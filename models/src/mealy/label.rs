@@ -171,7 +171,10 @@ mod tests {
             "digraph {{ label=<x>\na:n -> b [label=<{html}>] }}"
         ))?;
         let pairs = transitions(&graph.edges[0], Separator::Last)?.into_iter();
-        Ok(Vec::from_iter(pairs.map(|pair| pair.join("→"))).join(", "))
+        Ok(pairs
+            .map(|pair| pair.join("→"))
+            .collect::<Vec<_>>()
+            .join(", "))
     }
 
     #[test]

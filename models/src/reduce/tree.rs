@@ -128,13 +128,12 @@ impl TreeReduction {
             let is_idle = match self.steps.last() {
                 Some(Step::Guess(_)) => self.candidate().as_ref() == Some(&self.kept),
                 Some(Step::Remove(range)) => !has_any(range.clone()),
-                Some(Step::Unwrap(_)) => false,
                 None if std::mem::take(&mut self.has_shrunk) => {
                     self.passes += 1;
                     self.split(&self.roots(0..self.kept.len()));
                     continue;
                 }
-                None => false,
+                Some(Step::Unwrap(_)) | None => false,
             };
             if !is_idle {
                 return;

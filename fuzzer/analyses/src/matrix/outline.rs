@@ -32,7 +32,7 @@ impl<'a> Outline<'a> {
         let (lines, mut pieces): (Vec<Vec<_>>, _) = (lines.collect(), Vec::<Piece>::new());
         for (file, lines) in lines.iter().enumerate() {
             let (own, first) = (nesting::pieces(lines), pieces.len());
-            let ends = subtree_ends(&Vec::from_iter(own.iter().map(|piece| piece.depth)));
+            let ends = subtree_ends(&own.iter().map(|piece| piece.depth).collect::<Vec<_>>());
             let mut open = Vec::<usize>::new();
             for (piece, end) in own.into_iter().zip(ends) {
                 open.retain(|outer| pieces[*outer].end > pieces.len());

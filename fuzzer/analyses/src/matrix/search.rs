@@ -221,9 +221,9 @@ impl<'a> ViolationSearch<'a> {
         pool.map("running", &missing, |worker, (configuration, input)| {
             if deadline.is_none_or(|deadline| Instant::now() < deadline) {
                 let run = worker.run(configuration, &inputs[*input], 0)?;
-                watch
-                    .iter()
-                    .for_each(|watch| watch.note(configuration, *input, &run));
+                if let Some(watch) = &watch {
+                    watch.note(configuration, *input, &run);
+                }
             }
             Ok(())
         })?;

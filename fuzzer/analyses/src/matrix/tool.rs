@@ -106,13 +106,13 @@ pub fn run(
     let path = Path::new(Job::HOME).join(INPUTS).join(&input.name);
     let out = format!("{}/{RESULTS}", Job::HOME);
     let limit = settings.timeout.unwrap_or(DEFAULT_TIMEOUT);
-    let fill = |words: &[OsString]| with_out(&with_file(words, path.as_os_str()), &out);
-    let command = fill(&settings.command);
+    let with_paths = |words: &[OsString]| with_out(&with_file(words, path.as_os_str()), &out);
+    let command = with_paths(&settings.command);
     let file = extraction.result_file.clone();
     let file = file.or(extension_of_out(&settings.command).map(|end| format!("{OUT}{end}").into()));
     // `with_file` leaves the first word, which is a program's name, as it is.
     let file = file.map(|file| [OsString::new(), file]);
-    let result = file.as_ref().and_then(|words| fill(words).pop());
+    let result = file.as_ref().and_then(|words| with_paths(words).pop());
     let place =
         |(path, bytes): &(PathBuf, Vec<u8>)| (Path::new(INPUTS).join(path).into(), bytes.clone());
     let standard_input = (!settings.names_file()).then(|| files[0].1.clone());

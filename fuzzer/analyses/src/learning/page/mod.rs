@@ -64,7 +64,7 @@ impl Page<'_> {
         let words = self.ways[&state]
             .iter()
             .map(|input| self.word(*input).replace('"', ""));
-        let way = Vec::from_iter(words).join(" › ");
+        let way = words.collect::<Vec<_>>().join(" › ");
         html! {
             a.card.marked[!self.marks[state].is_empty()] href={ "#s" (state) } title=(way) {
                 @if let Some(screenshot) = self.screenshots[state] {
@@ -171,7 +171,7 @@ impl Page<'_> {
                 button #fit { "Show all" }
                 input #search type="search" aria-label="Search" placeholder="Search for a state, window or widget";
             }
-            main #viewport tabindex="0" {
+            main #stage tabindex="0" {
                 div #map { @for window in &windows { (self.window(window)) } }
                 (diagram(model, &self.marks, &windows, draws_all))
             }
@@ -237,12 +237,12 @@ mod tests {
             .map(|state| Some(format!("{} #{state}", titles[state % 4])))
             .collect();
         model.screens.push(None);
-        let screenshot = |state| {
+        let screenshot = |state: usize| {
             let window = Some(titles[if state % 4 == 1 { 0 } else { state % 4 }].into());
             let png = Vec::new();
             (state < 60).then_some(Screenshot { png, window })
         };
-        let page = page(&model, &Vec::from_iter((0..61).map(screenshot)), false);
+        let page = page(&model, &(0..61).map(screenshot).collect::<Vec<_>>(), false);
 
         let counts = ["<img", "<article", "<section", "<rect", "</script>", "<i>"];
         assert_eq!(

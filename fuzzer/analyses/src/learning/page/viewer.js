@@ -9,7 +9,8 @@ const MARGIN = 16;
 const LONGEST_LABEL = 32;
 
 /** @type {(selector: string, within?: ParentNode) => HTMLElement[]} */
-const all = (selector, within = document) => [...within.querySelectorAll(selector)].map((one) => /** @type {HTMLElement} */ (one));
+const all = (selector, within = document) =>
+  [...within.querySelectorAll(selector)].map((one) => /** @type {HTMLElement} */ (one));
 /** @type {(selector: string, within?: ParentNode) => HTMLElement} */
 const first = (selector, within) => all(selector, within)[0];
 /** @type {(selector: string, within: ParentNode) => string[]} */
@@ -33,7 +34,7 @@ function shape(tag, attributes) {
   return made;
 }
 
-const [viewport, map, diagram] = ["#viewport", "#map", "#diagram"].map((id) => first(id));
+const [stage, map, diagram] = ["#stage", "#map", "#diagram"].map((id) => first(id));
 const search = /** @type {HTMLInputElement} */ (first("#search"));
 const arrows = map.appendChild(shape("svg", { id: "arrows" }));
 const cards = new Map(all(".card").map((card) => [nameIn(card), card]));
@@ -51,7 +52,8 @@ function boxOf(part) {
 }
 
 /** @type {(box: Box) => number} */
-const zoomToFit = (box) => Math.min((viewport.clientWidth - 2 * MARGIN) / box.width, (viewport.clientHeight - 2 * MARGIN) / box.height);
+const zoomToFit = (box) =>
+  Math.min((stage.clientWidth - 2 * MARGIN) / box.width, (stage.clientHeight - 2 * MARGIN) / box.height);
 
 /** @type {(x: number, y: number, zoom?: number) => void} */
 function place(x, y, zoom = view.zoom) {
@@ -66,13 +68,19 @@ function centre(part, zoom = Math.min(1.25, zoomToFit(boxOf(part)))) {
   const { x, y, width, height } = boxOf(part);
   /** A part near the edge leaves no empty space beside it. @type {(middle: number, whole: number, room: number) => number} */
   const offset = (middle, whole, room) =>
-    whole * zoom < room ? (room - whole * zoom) / 2 : Math.max(room - whole * zoom - MARGIN, Math.min(MARGIN, room / 2 - middle * zoom));
+    whole * zoom < room
+      ? (room - whole * zoom) / 2
+      : Math.max(room - whole * zoom - MARGIN, Math.min(MARGIN, room / 2 - middle * zoom));
   const whole = boxOf(view.surface);
-  place(offset(x + width / 2, whole.width, viewport.clientWidth), offset(y + height / 2, whole.height, viewport.clientHeight), zoom);
+  place(
+    offset(x + width / 2, whole.width, stage.clientWidth),
+    offset(y + height / 2, whole.height, stage.clientHeight),
+    zoom,
+  );
 }
 
-/** Zooms around a point of the viewport. @type {(factor: number, x?: number, y?: number) => void} */
-function zoomBy(factor, x = viewport.clientWidth / 2, y = viewport.clientHeight / 2) {
+/** Zooms around a point of the stage. @type {(factor: number, x?: number, y?: number) => void} */
+function zoomBy(factor, x = stage.clientWidth / 2, y = stage.clientHeight / 2) {
   const least = Math.min(1, zoomToFit(boxOf(view.surface))) / 2;
   const zoom = Math.max(least, Math.min(MOST_ZOOM, view.zoom * factor));
   place(x - ((x - view.x) * zoom) / view.zoom, y - ((y - view.y) * zoom) / view.zoom, zoom);
@@ -91,7 +99,7 @@ function show(surface) {
 /** Gives the map the width at which all of it can be shown the largest. */
 function layOut() {
   const pitch = boxOf(first(".card")).width + 12;
-  const square = Math.sqrt(cards.size * (viewport.clientWidth / viewport.clientHeight || 1));
+  const square = Math.sqrt(cards.size * (stage.clientWidth / stage.clientHeight || 1));
   const setColumns = (/** @type {number} */ columns) => (map.style.width = `${columns * pitch + 80}px`);
   const choices = [...new Set(Array.from({ length: 14 }, (_, step) => Math.ceil(square * (0.8 + step / 10))))];
   const zooms = choices.map((columns) => (setColumns(columns), zoomToFit(boxOf(map))));
@@ -104,10 +112,10 @@ function listenToPointers() {
   let travel = 0;
   /** @type {(factor: number, event: MouseEvent) => void} */
   const zoomAt = (factor, event) => {
-    const { left, top } = viewport.getBoundingClientRect();
+    const { left, top } = stage.getBoundingClientRect();
     zoomBy(factor, event.clientX - left, event.clientY - top);
   };
-  viewport.addEventListener("pointerdown", (event) => {
+  stage.addEventListener("pointerdown", (event) => {
     if (event.button === 0) held.set(event.pointerId, event);
     travel = 0;
   });
@@ -119,21 +127,32 @@ function listenToPointers() {
     travel += Math.hypot(x, y);
     const other = [...held.values()].find((one) => one !== event);
     if (!other) return place(view.x + x, view.y + y);
-    const [then, now] = [before, event].map((one) => Math.hypot(one.clientX - other.clientX, one.clientY - other.clientY));
+    const [then, now] = [before, event].map((one) =>
+      Math.hypot(one.clientX - other.clientX, one.clientY - other.clientY),
+    );
     if (then > 0) zoomAt(now / then, other);
   });
-  for (const kind of /** @type {const} */ (["pointerup", "pointercancel"])) addEventListener(kind, (event) => held.delete(event.pointerId));
-  viewport.addEventListener("dragstart", (event) => event.preventDefault());
+  for (const kind of /** @type {const} */ (["pointerup", "pointercancel"]))
+    addEventListener(kind, (event) => held.delete(event.pointerId));
+  stage.addEventListener("dragstart", (event) => event.preventDefault());
   // The end of a drag is no click.
-  viewport.addEventListener("click", (event) => {
-    if (travel <= 5 || event.detail === 0) return;
-    event.preventDefault();
-    event.stopPropagation();
-  }, { capture: true });
-  viewport.addEventListener("wheel", (event) => {
-    event.preventDefault();
-    zoomAt(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : event.ctrlKey ? 0.01 : 0.002)), event);
-  }, { passive: false });
+  stage.addEventListener(
+    "click",
+    (event) => {
+      if (travel <= 5 || event.detail === 0) return;
+      event.preventDefault();
+      event.stopPropagation();
+    },
+    { capture: true },
+  );
+  stage.addEventListener(
+    "wheel",
+    (event) => {
+      event.preventDefault();
+      zoomAt(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : event.ctrlKey ? 0.01 : 0.002)), event);
+    },
+    { passive: false },
+  );
 }
 
 // The selected state
@@ -148,7 +167,9 @@ function drawArrow(from, to, label, kind) {
   /** @type {(box: Box, along: number) => number[]} */
   const point = (box, along) => [box.x + box.width / 2 + along * cos, box.y + box.height / 2 + along * sin];
   const [tail, head] = [point(start, reach), point(end, -reach)];
-  const bend = [0, 1].map((axis) => (tail[axis] + head[axis]) / 2 + (head[1 - axis] - tail[1 - axis]) * (axis ? -0.15 : 0.15));
+  const bend = [0, 1].map(
+    (axis) => (tail[axis] + head[axis]) / 2 + (head[1 - axis] - tail[1 - axis]) * (axis ? -0.15 : 0.15),
+  );
   const arrival = (Math.atan2(head[1] - bend[1], head[0] - bend[0]) * 180) / Math.PI;
   const text = shape("text", { x: end.x + end.width / 2, y: end.y + (kind === "next" ? 2 : 30), class: kind });
   text.textContent = label.length > LONGEST_LABEL ? `${label.slice(0, LONGEST_LABEL - 1)}…` : label;
@@ -177,7 +198,9 @@ function drawArrows(card, article) {
 
 /** @type {(picture: HTMLImageElement) => void} */
 function enlarge({ src, alt }) {
-  const dialog = document.body.appendChild(element("dialog", { onclick: () => dialog.close(), onclose: () => dialog.remove() }));
+  const dialog = document.body.appendChild(
+    element("dialog", { onclick: () => dialog.close(), onclose: () => dialog.remove() }),
+  );
   dialog.append(element("img", { src, alt }));
   dialog.showModal();
 }
@@ -185,7 +208,8 @@ function enlarge({ src, alt }) {
 /** Adds a state's picture, and the buttons for its script. @type {(card: HTMLElement, article: HTMLElement) => void} */
 function complete(card, article) {
   const [picture, script] = [card.querySelector("img"), first("pre", article)];
-  if (picture) first("h2", article).after(element("img", { src: picture.src, alt: picture.alt, onclick: () => enlarge(picture) }));
+  if (picture)
+    first("h2", article).after(element("img", { src: picture.src, alt: picture.alt, onclick: () => enlarge(picture) }));
   const text = script.textContent ?? "";
   const href = `data:text/plain;charset=utf-8,${encodeURIComponent(text)}`;
   const copy = () => {
@@ -223,34 +247,56 @@ function visit(name, moves) {
 /** The texts that a state is found by, with the most telling first. */
 const entries = [...articles].map(([name, article]) => {
   const [card, way] = [cards.get(name), texts(".way a", article)];
-  const [title, window] = [texts("h2", article)[0], card?.closest(".window")?.querySelector("h2 span")?.textContent ?? ""];
+  const [title, group] = [
+    texts("h2", article)[0],
+    card?.closest(".window")?.querySelector("h2 span")?.textContent ?? "",
+  ];
   const fields = [
-    ...[title, ...texts(".mark", article)].map((text) => ({ text, reason: text === title ? card?.title ?? "" : text, rank: 1 })),
+    ...[title, ...texts(".mark", article)].map((text) => ({
+      text,
+      reason: text === title ? (card?.title ?? "") : text,
+      rank: 1,
+    })),
     ...way.map((text, index) => ({ text, reason: `after ${text}`, rank: index === way.length - 1 ? 2 : 5 })),
     ...texts(".words code", article).map((text) => ({ text, reason: `has ${text}`, rank: 3 })),
-    { text: window, reason: `in ${window}`, rank: 4 },
+    { text: group, reason: `in ${group}`, rank: 4 },
   ];
   fields.sort((one, other) => one.rank - other.rank);
-  return { name, title: title.replace(/ #[0-9a-f]{8}$/, ""), fields: fields.map((field) => ({ ...field, text: field.text.toLowerCase() })) };
+  return {
+    name,
+    title: title.replace(/ #[0-9a-f]{8}$/, ""),
+    fields: fields.map((field) => ({ ...field, text: field.text.toLowerCase() })),
+  };
 });
 
 /** The states with the whole query in one text come before those that only have each of its words. */
-function find() {
+function showMatches() {
   const query = search.value.trim().toLowerCase();
   const found = entries.flatMap(({ name, title, fields }) => {
     if (articles.has(query)) return name === query ? [{ name, title, rank: 0, reason: "" }] : [];
     const having = (/** @type {string} */ part) => fields.find((field) => field.text.includes(part));
     const [whole, each] = [having(query), query.split(/\s+/).map(having)];
     if (!query || each.includes(undefined)) return [];
-    return [{ name, title, rank: whole?.rank ?? 9, reason: whole?.reason ?? [...new Set(each.map((one) => one?.reason))].join(", ") }];
+    return [
+      {
+        name,
+        title,
+        rank: whole?.rank ?? 9,
+        reason: whole?.reason ?? [...new Set(each.map((one) => one?.reason))].join(", "),
+      },
+    ];
   });
   found.sort((one, other) => one.rank - other.rank);
   const [names, list] = [new Set(found.map((one) => one.name)), element("ol")];
   for (const [name, card] of cards) card.classList.toggle("found", names.has(name));
   for (const { name, title, reason } of found) {
-    list.appendChild(element("li")).append(element("a", { href: `#${name}`, textContent: title }), " ", element("small", { textContent: reason }));
+    list
+      .appendChild(element("li"))
+      .append(element("a", { href: `#${name}`, textContent: title }), " ", element("small", { textContent: reason }));
   }
-  const summary = element("p", { textContent: found.length === 1 ? "1 state matches." : `${found.length || "No"} states match.` });
+  const summary = element("p", {
+    textContent: found.length === 1 ? "1 state matches." : `${found.length || "No"} states match.`,
+  });
   first("#results").replaceChildren(...(query ? [summary, list] : []));
   map.classList.toggle("searching", query !== "");
   first("aside").scrollTop = 0;
@@ -260,11 +306,12 @@ function listenToSearch() {
   let position = -1;
   search.addEventListener("input", () => {
     position = -1;
-    find();
+    showMatches();
   });
   search.addEventListener("keydown", (event) => {
     const links = all("#results a");
-    if (event.key === "Enter" && links.length > 0) visit(nameIn(links[(position = (position + 1) % links.length)]), true);
+    if (event.key === "Enter" && links.length > 0)
+      visit(nameIn(links[(position = (position + 1) % links.length)]), true);
   });
 }
 
@@ -283,8 +330,15 @@ function listenToControls() {
   const pan = (/** @type {number} */ x, /** @type {number} */ y) => () => place(view.x + 120 * x, view.y + 120 * y);
   /** @type {Record<string, () => void>} */
   const keys = {
-    "+": buttons["zoom-in"], "=": buttons["zoom-in"], "-": buttons["zoom-out"], 0: buttons.fit, "/": () => search.focus(),
-    ArrowLeft: pan(1, 0), ArrowRight: pan(-1, 0), ArrowUp: pan(0, 1), ArrowDown: pan(0, -1),
+    "+": buttons["zoom-in"],
+    "=": buttons["zoom-in"],
+    "-": buttons["zoom-out"],
+    0: buttons.fit,
+    "/": () => search.focus(),
+    ArrowLeft: pan(1, 0),
+    ArrowRight: pan(-1, 0),
+    ArrowUp: pan(0, 1),
+    ArrowDown: pan(0, -1),
   };
   addEventListener("keydown", (event) => {
     const isElsewhere = event.target instanceof Element && event.target.closest("input, select, dialog");
@@ -294,14 +348,18 @@ function listenToControls() {
   });
 
   const [chooser, windows] = [/** @type {HTMLSelectElement} */ (first("#windows")), all(".window")];
-  chooser.append(...windows.map((one) => element("option", { textContent: texts("h2 span, h2 small", one).join(", ") })));
+  chooser.append(
+    ...windows.map((one) => element("option", { textContent: texts("h2 span, h2 small", one).join(", ") })),
+  );
   chooser.onchange = () => {
     show(map);
     centre(windows[chooser.selectedIndex - 1] ?? map);
     chooser.selectedIndex = 0;
   };
   const boxes = all("rect", diagram);
-  diagram.dataset.states?.split(" ").forEach((name, index) => boxes[index]?.addEventListener("click", () => visit(name, true)));
+  diagram.dataset.states
+    ?.split(" ")
+    .forEach((name, index) => boxes[index]?.addEventListener("click", () => visit(name, true)));
   addEventListener("click", (event) => {
     const link = event.target instanceof Element && event.target.closest("a[href^='#']");
     if (!link || event.defaultPrevented) return;
