@@ -97,6 +97,9 @@ fn with_definitions(outline: &Outline, mut kept: Vec<bool>) -> Vec<bool> {
                 [&b"# "[..], b"/", b"\""].map(|start| first.trim_ascii().starts_with(start));
             // What follows these signs is used, and not defined.
             let defined = first.split(|byte| b"(=".contains(byte)).next();
+            // Of several words, the first is a keyword or a type.
+            let defined =
+                defined.and_then(|head| head.trim_ascii().splitn(2, |byte| *byte == b' ').last());
             for word in defined
                 .into_iter()
                 .flat_map(words)
