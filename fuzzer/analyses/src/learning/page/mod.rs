@@ -134,7 +134,7 @@ impl Page<'_> {
                     }
                 }
                 (lines(&model.script(way)))
-                p.note.replay { code { "pixelfuzz replay s" (state) ".pf" (pace.unwrap_or_default()) " -- " (target) } }
+                p.note.replay { code { "pixelfuzz replay s" (state) ".pf" (pace.unwrap_or_default()) " -- " (target) } br; "Add any target flags that you gave to learn." }
                 h3 { "Words that work here" }
                 (self.transitions(state))
             }
