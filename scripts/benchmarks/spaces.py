@@ -22,7 +22,7 @@ CONVERSION = {
 }
 
 
-def compare(run: Run, space: Path, files: Iterable[Path], flags: str) -> tuple[Metrics, list[Any]]:
+def compare(run: Run, space: Path, files: Iterable[Path], flags: str) -> tuple[dict[str, Any], list[Any]]:
     sources, out = run.scratch / "sources", run.scratch / "out"
     sources.mkdir()
     for file in files:
