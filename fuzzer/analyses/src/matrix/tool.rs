@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use pixelfuzz_console::shell_words;
@@ -25,12 +25,50 @@ const UNCAUGHT_EXCEPTIONS: [&str; 2] = [
     "Exception in thread \"main\"",
 ];
 
+/// The extension of the file of results, which is empty for a bare `@out`. A command that has no
+/// `@out` has none.
+fn extension_of_out(command: &[OsString]) -> Option<&str> {
+    let words = command.iter().filter_map(|word| word.to_str());
+    let extensions = words.flat_map(|word| word.split(OUT).skip(1)).map(|rest| {
+        let is_in_name = |one: char| one.is_alphanumeric() || "._-".contains(one);
+        rest[..rest.find(|one| !is_in_name(one)).unwrap_or(rest.len())].trim_end_matches('.')
+    });
+    // Beside a bare `@out`, one with an extension is another file, such as a log.
+    extensions
+        .filter(|one| one.is_empty() || one.starts_with('.'))
+        .min_by_key(|one| !one.is_empty())
+}
+
 fn with_out(command: &[OsString], path: &str) -> Vec<OsString> {
-    let fill = |word: &OsString| Some(word.to_str()?.replace(OUT, path).into());
+    let fill = |word: &OsString| {
+        let mut parts = word.to_str()?.split(OUT);
+        let mut filled = parts.next()?.to_owned();
+        for rest in parts {
+            let is_other_word = rest.starts_with(char::is_alphanumeric);
+            filled.extend([if is_other_word { OUT } else { path }, rest]);
+        }
+        Some(filled.into())
+    };
     command
         .iter()
         .map(|word| fill(word).unwrap_or(word.clone()))
         .collect()
+}
+
+/// Removes a folder from the paths in a text, whether they are absolute or lead there from `working`.
+fn without_folder(text: &str, folder: &Path, working: &Path) -> String {
+    let pairs = folder.components().zip(working.components());
+    let common = pairs.take_while(|(one, other)| one == other).count();
+    let up = working
+        .components()
+        .skip(common)
+        .map(|_| Component::ParentDir);
+    let relative: PathBuf = up.chain(folder.components().skip(common)).collect();
+    // Each of the two forms may be the end of the other, so the longer goes first.
+    let mut forms = [folder, &relative].map(|form| format!("{}/", form.display()));
+    forms.sort_by_key(|form| !form.starts_with("../"));
+    let forms = forms.iter().filter(|form| form.matches('/').count() > 1);
+    forms.fold(text.into(), |text, form| text.replace(form, ""))
 }
 
 /// How a run has failed, if its outcome shows that.
@@ -68,12 +106,13 @@ pub fn run(
     let path = Path::new(Job::HOME).join(INPUTS).join(&input.name);
     let out = format!("{}/{RESULTS}", Job::HOME);
     let limit = settings.timeout.unwrap_or(DEFAULT_TIMEOUT);
-    let named = with_file(&settings.command, path.as_os_str());
-    let command = with_out(&named, &out);
-    let result = match extraction.result_file.clone() {
-        Some(file) => with_file(&[OsString::new(), file], path.as_os_str()).pop(),
-        None => (command != named).then(|| out.into()),
-    };
+    let with_paths = |words: &[OsString]| with_out(&with_file(words, path.as_os_str()), &out);
+    let command = with_paths(&settings.command);
+    let file = extraction.result_file.clone();
+    let file = file.or(extension_of_out(&settings.command).map(|end| format!("{OUT}{end}").into()));
+    // `with_file` leaves the first word, which is a program's name, as it is.
+    let file = file.map(|file| [OsString::new(), file]);
+    let result = file.as_ref().and_then(|words| with_paths(words).pop());
     let place =
         |(path, bytes): &(PathBuf, Vec<u8>)| (Path::new(INPUTS).join(path).into(), bytes.clone());
     let standard_input = (!settings.names_file()).then(|| files[0].1.clone());
@@ -87,9 +126,9 @@ pub fn run(
         limit,
     })?;
     // Results name the input as it is in the user's folder.
-    let plain = |bytes: &[u8]| {
-        String::from_utf8_lossy(bytes).replace(&format!("{}/{INPUTS}/", reply.home), "")
-    };
+    let folder = Path::new(&reply.home).join(INPUTS);
+    let working = std::env::current_dir().unwrap_or_default();
+    let plain = |bytes: &[u8]| without_folder(&String::from_utf8_lossy(bytes), &folder, &working);
     let tail = &reply.output[reply.output.len().saturating_sub(4096)..];
     let printed = plain(&[tail, reply.errors.as_bytes()].concat());
     if let Some(failure) = failure_of(&reply, limit, &printed) {
@@ -145,13 +184,68 @@ fn read(
     Ok(extraction.results_in(&text))
 }
 
-/// A line for a shell that does the same without a sandbox.
+/// A line for a shell that does the same without a sandbox, and prints the results.
 pub fn command_line(settings: &Settings, input: &Path) -> String {
     let words = with_file(&settings.command, input.as_os_str());
-    let line = shell_words(with_variables(settings, with_out(&words, "/dev/stdout")));
-    if settings.names_file() {
-        line
-    } else {
-        format!("{line} <{}", shell_words([input]))
+    let line = |out: &str| {
+        let line = shell_words(with_variables(settings, with_out(&words, out)));
+        if settings.names_file() {
+            line
+        } else {
+            format!("{line} <{}", shell_words([input]))
+        }
+    };
+    match extension_of_out(&settings.command) {
+        None | Some("") => line("/dev/stdout"),
+        // A tool that goes by the extension needs a real file, which goes beside the input's folder.
+        Some(extension) => {
+            let out = format!("{}-{RESULTS}", input.parent().unwrap_or(input).display());
+            let file = shell_words([format!("{out}{extension}")]);
+            format!("{}; cat {file} && rm {file}", line(&out))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_input_has_its_own_name_in_absolute_and_relative_paths() {
+        for (working, relative) in [
+            ("/srv/a", "../../tmp/home/input"),
+            ("/tmp/a", "../home/input"),
+            ("/", "tmp/home/input"),
+        ] {
+            let text = format!("{relative}/a.c /tmp/home/input/b/input/c.c");
+            let plain = without_folder(&text, "/tmp/home/input".as_ref(), working.as_ref());
+            assert_eq!(plain, "a.c b/input/c.c");
+        }
+    }
+
+    #[test]
+    fn the_file_of_results_may_have_an_extension() {
+        for (word, extension, filled) in [
+            ("-o@out", Some(""), "-oR"),
+            (
+                "--to=@out.sarif.json",
+                Some(".sarif.json"),
+                "--to=R.sarif.json",
+            ),
+            (
+                "a >@out.json; b '@out.log'",
+                Some(".json"),
+                "a >R.json; b 'R.log'",
+            ),
+            (
+                "a >@out.tmp; mv @out.tmp @out",
+                Some(""),
+                "a >R.tmp; mv R.tmp R",
+            ),
+            ("@outer/plugin", None, "@outer/plugin"),
+        ] {
+            assert_eq!(extension_of_out(&[word.into()]), extension, "{word}");
+            assert_eq!(with_out(&[word.into()], "R"), [filled]);
+        }
     }
 }
