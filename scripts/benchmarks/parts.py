@@ -18,7 +18,7 @@ from itertools import groupby, product
 from pathlib import Path
 from typing import NamedTuple
 
-from . import models, procedures, reviews
+from . import models, procedures, reviews, spaces
 from .commands import ROOT
 from .figures import Metrics
 from .run import Run
@@ -233,3 +233,7 @@ for name, command in models.SANITIZERS.items():
     add(Row(f"sanitizers.{name}", partial(models.sanitizer, command), figures, packages="node-he php-cli ruby"))
 add(Row("sanitizers.unicode", partial(models.sanitizer, models.UNICODE, unicode=True), figures, seeds=1))
 add(Row("matrix", models.matrix, "violations >= 1, not_shown == 0", seeds=1, packages="cppcheck libstb-dev"))
+figures = "comparisons, violations, failures == 0"
+add(Row("spaces.cflow", spaces.cflow, figures, seeds=1, packages="cflow libstb-dev zlib1g-dev"))
+add(Row("spaces.bandit", spaces.bandit, figures, seeds=1, packages="bandit"))
+add(Row("spaces.reduction", spaces.reduction, "runs <= 120, lines <= 13", seeds=1, packages="zlib1g-dev"))
