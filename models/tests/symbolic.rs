@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use pixelfuzz_models::symbolic::{
     self, Automaton, Chars, Check, Edge, End, Learned, Model, Options, Output, Progress, Side,
-    State, Strategy as Oracle, Subject, Term, Transducer,
+    State, Strategy as Oracle, Subject, Term, Testing, Transducer,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -47,10 +47,43 @@ fn transducers(is_total: bool) -> impl Strategy<Value = Transducer> {
                 edges.push(Edge { guard, terms, to });
             }
             edges.retain(|edge| !edge.guard.is_empty());
-            State { is_final, edges }
+            State {
+                final_output: is_final.then(String::new),
+                edges,
+            }
         });
         prop::collection::vec(state, size).prop_map(|states| Transducer { states })
     })
+}
+
+/// Some look ahead: the first writes backwards, and a second then writes forwards and adds to the end.
+fn functions() -> impl Strategy<Value = Transducer> {
+    let looking_ahead = (transducers(true), transducers(false), "[ab]{0,2}").prop_map(
+        |(backwards, mut forwards, ending)| {
+            forwards.states[0].final_output = Some(ending);
+            reversed(&backwards).then(&forwards).unwrap().tidied()
+        },
+    );
+    prop_oneof![transducers(false), looking_ahead]
+}
+
+/// The transducer that goes through the edges of a total one from the end of a text to its start.
+fn reversed(total: &Transducer) -> Transducer {
+    let mut states = vec![State::default(); total.states.len() + 1];
+    for (from, state) in total.states.iter().enumerate() {
+        for edge in &state.edges {
+            for source in [0, edge.to + 1] {
+                states[source].edges.push(Edge {
+                    to: from + 1,
+                    ..edge.clone()
+                });
+            }
+        }
+    }
+    for state in &mut states[..2] {
+        state.final_output = Some(String::new());
+    }
+    Transducer { states }
 }
 
 fn model(transducer: Transducer) -> Model {
@@ -89,6 +122,7 @@ fn options(alphabet: Chars) -> Options {
         alphabet,
         is_validator: false,
         examples: Vec::new(),
+        words: Vec::new(),
         strategies: Oracle::ALL.map(|(one, _)| one).into(),
         tests: 2000,
         seed: 1,
@@ -103,9 +137,9 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 150, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn composition_and_languages_agree_with_running(one in transducers(false), other in transducers(false)) {
-        let (both, language) = (one.then(&other).unwrap(), other.domain());
-        let (common, rest, before) = (one.domain().and(&language).unwrap(), language.complement(), one.preimage(&language).unwrap());
+    fn composition_and_languages_agree_with_running(one in functions(), other in functions()) {
+        let (both, language) = (one.then(&other).unwrap(), other.domain().unwrap());
+        let (common, rest, before) = (one.domain().unwrap().and(&language).unwrap(), language.complement(), one.preimage(&language).unwrap());
         for text in texts(4) {
             let twice = one.run(&text).and_then(|middle| other.run(&middle));
             prop_assert_eq!(before.accepts(&text), twice.is_some());
@@ -117,14 +151,14 @@ proptest! {
     }
 
     #[test]
-    fn a_difference_is_the_shortest(one in transducers(false), other in transducers(true), third in transducers(true)) {
-        for (one, other) in [(&one, &other), (&other, &third), (&one, &one.tidied()), (&other, &other.then(&other).unwrap())] {
+    fn a_difference_is_the_shortest(one in functions(), other in transducers(true), third in transducers(true)) {
+        for (one, other) in [(&one, &other), (&other, &third), (&one, &one.tidied().merged()), (&reversed(&other), &reversed(&third)), (&other, &reversed(&other)), (&other, &other.then(&other).unwrap())] {
             assert_shortest(one.difference(other).unwrap().as_deref(), |text| one.run(text) != other.run(text));
         }
     }
 
     #[test]
-    fn an_image_has_all_outputs_and_no_more(one in transducers(false)) {
+    fn an_image_has_all_outputs_and_no_more(one in functions()) {
         let (image, outputs) = (one.image().unwrap(), texts(6).filter_map(|text| one.run(&text)).collect::<HashSet<_>>());
         prop_assert!(outputs.iter().all(|output| image.accepts(output)));
         for text in texts(3).filter(|text| image.accepts(text) && !outputs.contains(text)) {
@@ -144,8 +178,8 @@ proptest! {
     }
 
     #[test]
-    fn each_check_agrees_with_brute_force(one in transducers(false), other in transducers(false)) {
-        let (language, checked) = (other.domain(), model(one.clone()));
+    fn each_check_agrees_with_brute_force(one in functions(), other in functions()) {
+        let (language, checked) = (other.domain().unwrap(), model(one.clone()));
         let witness = |check: Check| check.judge(&checked).unwrap().witness.filter(|found| !found.is_lacking).map(|found| found.text);
         let chain = |first: &Transducer, second: &Transducer, text: &str| second.run(&first.run(text)?);
         assert_shortest(witness(Check::Idempotent).as_deref(), |text| one.run(text) != chain(&one, &one, text));
@@ -169,11 +203,18 @@ proptest! {
     }
 
     #[test]
+    fn a_model_that_looks_ahead_is_read_as_it_is_written(one in functions()) {
+        let written = Model { testing: Some(Testing::default()), ..model(one) };
+        let read = Model::parse(&written.to_string()).unwrap();
+        prop_assert_eq!(read.transducer.difference(&written.transducer), Ok(None));
+    }
+
+    #[test]
     fn any_transducer_and_any_automaton_is_learned(one in transducers(true), other in transducers(false)) {
         let learned = symbolic::learn(&mut Function(|text: &str| one.run(text)), &options(alphabet()));
         prop_assert_eq!((learned.end, learned.model.transducer.difference(&one)), (End::Done, Ok(None)));
         let learned = symbolic::learn(&mut Function(|text: &str| other.run(text).map(|_| String::new())), &Options { is_validator: true, ..options(alphabet()) });
-        prop_assert_eq!(learned.model.transducer.difference(other.domain().identity()), Ok(None));
+        prop_assert_eq!(learned.model.transducer.difference(other.domain().unwrap().identity()), Ok(None));
     }
 }
 
@@ -215,20 +256,7 @@ fn an_address_is_learned_without_an_example() {
 }
 
 #[test]
-fn what_no_transducer_can_do_is_said() {
-    let trimmed = learn(|text| Some(text.replace("--", "")));
-    let retraction = [("-".into(), "-".into()), ("--".into(), String::new())];
-    assert_eq!(trimmed.retraction, Some(retraction));
-    assert_eq!(trimmed.model.testing.unwrap().wrong_on.unwrap(), "--");
-    for function in [
-        |text: &str| Some(text.chars().rev().collect()),
-        |text: &str| Some(format!("'{text}'")),
-    ] {
-        let learned = learn(function);
-        let wrong_on = learned.model.testing.unwrap().wrong_on.unwrap();
-        assert!(learned.retraction.is_some());
-        assert_ne!(learned.model.transducer.run(&wrong_on), function(&wrong_on));
-    }
+fn a_subject_with_a_memory_is_noticed() {
     let mut calls = 0;
     let moody = learn(|text| {
         calls += 1;
@@ -251,6 +279,10 @@ fn a_specification_is_read_as_others_write_it() {
     let edges = r#"0 -> 0 [label="[.]/"] 0 -> 0 [label="[\t\"]/ "] 0 -> 0 [label="[<]/&lt;  x + 0 "] 0 -> 0 [label="[\--\-a-\uffff]/x+0"]"#;
     let output = read(edges).unwrap().transducer.run("a.\t<-\u{e000}");
     assert_eq!(output.unwrap(), "a &lt;<-\u{e000}");
+    let deleting =
+        read(r#"0 -> 0 [label="[z]"] 0 -> 0 [label="[a]/x+0"] 0 -> 0 [label="[/]"]"#).unwrap();
+    assert_eq!(deleting.transducer.run("za/a").unwrap(), "aa");
+    assert!(!deleting.is_validator && read(r#"0 -> 0 [label="[z]"]"#).unwrap().is_validator);
     for (edges, cause) in [
         (r#"0 -> 0 [label="a/b"]"#, "[GUARD]"),
         (r#"0 -> 0 [label="[z-a]/"]"#, "ends before"),

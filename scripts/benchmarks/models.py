@@ -26,6 +26,21 @@ SANITIZERS = {
     "escape-html": ["ruby", "-rcgi", "-ne", "puts CGI.escapeHTML($_.chomp); $stdout.flush"],
     "he": ["node", "-e", NODE],
 }
+XML = "xml.sax.saxutils.unescape(text, {'&quot;': chr(34), '&apos;': chr(39)})"
+FILTER = "import re, sys, xml.sax.saxutils\nfor line in sys.stdin: text = line[:-1]; print(%s)"
+# Each filter that looks ahead, with the parts that its test texts are made of.
+LOOKAHEAD = {
+    "remove-script": ([*PYTHON, FILTER % "text.replace('<script>', '')"], ["<script>"]),
+    "remove-parent": ([*PYTHON, FILTER % "text.replace('../', '')"], ["../"]),
+    "strip": ([*PYTHON, FILTER % "text.strip()"], [" ", " " * 50]),
+    "xml-entities": ([*PYTHON, FILTER % XML], ["&lt;", "&gt;", "&amp;", "&quot;", "&apos;"]),
+    "remove-tags": ([*PYTHON, FILTER % "re.sub('<[^>]*>', '', text)"], ["<", ">"]),
+    "str-ireplace": (["php", "-r", PHP % 'str_ireplace("javascript:", "", $text)'], ["javascript:", "JavaScript:"]),
+    "htmlspecialchars-decode": (
+        ["php", "-r", PHP % "htmlspecialchars_decode($text)"],
+        ["&lt;", "&gt;", "&amp;", "&quot;", "&#039;", "&#x27;", "&#60;"],
+    ),
+}
 
 
 def machine(path: Path, _: Run) -> Metrics:
@@ -48,13 +63,25 @@ def learning(flags: str, target: str, run: Run) -> Metrics:
     return {"seconds": seconds, "states": states, "predicted_percent": 100 * int(walks[1]) / int(walks[2])}
 
 
-def sanitizer(command: list[str], run: Run, unicode: bool = False) -> Metrics:
+def spliced(parts: list[str], chance: random.Random) -> str:
+    """A text of whole and cut parts and of other characters, some of them put inside the earlier ones."""
+    text = ""
+    for part in chance.choices(parts, k=chance.randint(0, 8)):
+        cut, place = chance.randint(0, len(part)), chance.randint(0, 2 * len(text))
+        piece = chance.choice([part, part, part[:cut], part[cut:], chr(chance.randint(32, 126))])
+        text = text[:place] + piece + text[place:]
+    return text
+
+
+def sanitizer(command: list[str], run: Run, unicode: bool = False, parts: list[str] | None = None) -> Metrics:
     """Learns a function, and compares the model with it on fresh ASCII texts, or on every character of Unicode."""
     model, chance, printable = run.scratch / "model.dot", random.Random(run.seed), list(map(chr, range(32, 127)))
     flags = "-V 60 --alphabet unicode --framing json" if unicode else ""
     seconds = run.pixelfuzz("sanitizer learn -o", model, flags, "--", command).seconds
     if unicode:
         texts = [json.dumps(chr(code)) for code in range(run.scaled(0x110000)) if not 0xD800 <= code < 0xE000]
+    elif parts:
+        texts = [spliced(parts, chance) for _ in range(run.scaled(100_000))]
     else:
         texts = ["".join(chance.choices(printable, k=chance.randint(0, 40))) for _ in range(run.scaled(100_000))]
     stdin, decode = "\n".join([*texts, ""]), json.loads if unicode else str

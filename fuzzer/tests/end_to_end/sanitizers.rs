@@ -118,6 +118,108 @@ fn each_check_holds_once_and_is_broken_once_on_the_subject() {
 }
 
 #[test]
+fn a_model_that_looks_ahead_is_applied_drawn_and_checked() {
+    let dir = TestDir::new();
+    let remove = ["sed", "-u", "s/<script>//g"];
+    learn(&dir, "-o remove.dot", &remove)
+        .prints(&["with lookahead, 15 states", "\"<script>\" becomes \"\""]);
+    dir.run("sanitizer check remove.dot --idempotent", &remove)
+        .with_status(1)
+        .prints(&[
+            "becomes \"<script>\", and a second pass gives \"\"",
+            "Confirmed",
+        ]);
+
+    let strip = [
+        "python3",
+        "-uc",
+        "import sys\nfor line in sys.stdin: print('(' + line.strip() + ')')",
+    ];
+    learn(&dir, "-o strip.dot", &strip).with_status(0);
+    dir.ok(
+        r"sanitizer check strip.dot --whitelist-output-equal \(([!-~](.*[!-~])?)?\)",
+        &strip,
+    );
+    dir.write("lines", "  a   <b> \n\n");
+    let lines = std::fs::File::open(dir.path("lines")).unwrap();
+    let applied = dir
+        .command("sanitizer apply strip.dot", &[])
+        .stdin(lines)
+        .output();
+    assert_eq!(
+        Ended::from(applied.unwrap()).with_status(0).stdout,
+        "(a   <b>)\n()\n"
+    );
+    dir.ok("sanitizer draw strip.dot -o drawn.html", &[]);
+    let page = dir.read("drawn.html");
+    assert!(
+        page.contains("looks ahead") && page.contains("the end → &quot;)&quot;"),
+        "{page}"
+    );
+}
+
+#[test]
+fn keywords_come_from_dictionaries_and_from_the_subject() {
+    let dir = TestDir::new();
+    let learns = |flags: &str, subject: &[&str], word: &str| {
+        let learned = learn(&dir, &format!("-o a.dot {flags}"), subject).with_status(0);
+        learned.stdout.contains(&format!("\"{word}\" becomes \"\""))
+    };
+    // Its code has the words only backwards.
+    let hiding = |word: &str| format!("$|=1; $word = reverse '{word}'; s/$word//g");
+    assert!(learns(
+        "",
+        &["perl", "-pe", &hiding(":tpircsbv")],
+        "vbscript:"
+    ));
+    let hidden = ["perl", "-pe", &hiding("tabmow")];
+    assert!(!learns("", &hidden, "wombat"));
+    // The model is wrong, and a subject that shows its word lets `check` see that.
+    dir.run(
+        "sanitizer check a.dot --idempotent",
+        &["sed", "-u", "s/wombat//g"],
+    )
+    .with_status(1);
+    dir.write("words", "\"wombat\"\n");
+    assert!(learns("-x words", &hidden, "wombat"));
+
+    dir.write(
+        "main.py",
+        "import sys, rules\nfor line in sys.stdin: print(rules.clean(line[:-1]))",
+    );
+    dir.write(
+        "rules.py",
+        "import re\ndef clean(text): return re.sub('(?:quo|ka)lla', '', text)",
+    );
+    assert!(learns("", &["python3", "-u", "main.py"], "quolla"));
+
+    // A file that is no text counts as a program.
+    dir.write("program", b"\x7fELF\xff\0numbat\0\xff");
+    let reading = "BEGIN { $|=1; open F, shift; $word = (split /\\0/, <F>)[1] } s/$word//g";
+    assert!(learns("", &["perl", "-pe", reading, "program"], "numbat"));
+}
+
+#[test]
+fn a_subject_that_no_model_fits_is_told_why_and_nothing_holds_for_it() {
+    let dir = TestDir::new();
+    for (script, reason) in [
+        (":a; s/<script>//; ta", "nested to any depth"),
+        ("s/.*/&&/", "rewrites a stretch of any length"),
+    ] {
+        learn(&dir, "-o a.dot", &["sed", "-u", script])
+            .with_status(0)
+            .prints(&[
+                "outside what a transducer can express",
+                reason,
+                "is wrong on",
+            ]);
+        dir.run("sanitizer check a.dot --blacklist-output é", &[])
+            .with_status(2)
+            .prints(&["known to be wrong"]);
+    }
+}
+
+#[test]
 fn a_verdict_begins_with_what_is_true() {
     let dir = TestDir::new();
     learn(&dir, "-o a.dot", &ESCAPE).with_status(0);
@@ -137,7 +239,7 @@ fn a_wrong_model_proves_nothing_and_its_subject_is_tried() {
     learn(&dir, "-o collapse.dot", &COLLAPSE).with_status(0);
     for (keyword, script) in [("<script>", "s/<script>//g"), ("../", r"s,\.\./,,g")] {
         let subject = ["sed", "-u", script];
-        learn(&dir, "-o a.dot", &subject).with_status(0);
+        dir.write("a.dot", RELEASED_MODEL.replace("<script>", keyword));
         let pattern = keyword.replace('.', r"\.");
         for property in [
             "--idempotent",
@@ -244,16 +346,6 @@ fn a_subject_that_misbehaves_is_told_so() {
         learn(&dir, &format!("-o a.dot {flags}"), &["sh", "-c", command]).errs(&[words]);
     }
     assert!(!dir.path("a.dot").exists() && !dir.path("all").exists());
-    let outside = learn(&dir, "-o a.dot", &["sed", "-u", "s/--//g"])
-        .with_status(0)
-        .stdout;
-    assert!(
-        outside.contains("outside what a transducer can express")
-            && outside.contains("wrong on \"--\""),
-        "{outside}"
-    );
-    dir.run("sanitizer check a.dot --idempotent", &[])
-        .prints(&["known to be wrong"]);
     dir.write("bad.dot", specification("0 -> 1 [label=\"[a\"]"));
     dir.run("sanitizer check bad.dot --idempotent", &[])
         .errs(&["bad.dot:5:"]);

@@ -11,20 +11,11 @@ use super::{Chars, Edge, State, Term, TooLarge, Transducer};
 pub struct Automaton(Transducer);
 
 impl Automaton {
-    /// The texts that a transducer accepts.
-    pub fn of(mut transducer: Transducer) -> Self {
-        let states = transducer.states.iter_mut();
-        for edge in states.flat_map(|state| &mut state.edges) {
-            edge.terms = vec![Term::Copy];
-        }
-        Self(transducer)
-    }
-
     /// All texts of these characters.
     pub fn over(alphabet: &Chars) -> Self {
         Self(Transducer {
             states: vec![State {
-                is_final: true,
+                final_output: Some(String::new()),
                 edges: vec![copying(alphabet.clone(), 0)],
             }],
         })
@@ -38,7 +29,10 @@ impl Automaton {
             lengths.end() + 1
         };
         let edges = |count: usize| vec![copying(Chars::all(), last.min(count + 1))];
-        Transducer::explore(0, |count| (lengths.contains(count), edges(*count))).map(Self)
+        Transducer::explore(0, |count| {
+            (lengths.contains(count).then(String::new), edges(*count))
+        })
+        .map(Self)
     }
 
     /// One text.
@@ -47,7 +41,13 @@ impl Automaton {
             let one = text[at..].chars().next()?;
             Some(copying(Chars::of(one..=one), at + one.len_utf8()))
         };
-        Transducer::explore(0, |at| (*at == text.len(), next(*at).into_iter().collect())).map(Self)
+        Transducer::explore(0, |at| {
+            (
+                (*at == text.len()).then(String::new),
+                next(*at).into_iter().collect(),
+            )
+        })
+        .map(Self)
     }
 
     /// The texts that a regular expression matches whole, or else anywhere. An error is a cause in one line.
@@ -78,7 +78,7 @@ impl Automaton {
             if !rest.is_empty() {
                 state.edges.push(copying(rest, sink));
             }
-            state.is_final = !state.is_final;
+            state.final_output = (!state.is_final()).then(String::new);
         }
         Self(Transducer { states })
     }
@@ -95,20 +95,40 @@ impl Automaton {
 }
 
 impl Transducer {
+    /// The same with each character copied, and nothing else written.
+    pub(super) fn copying(&self) -> Self {
+        let mut states = self.states.clone();
+        for state in &mut states {
+            state.final_output.iter_mut().for_each(String::clear);
+            for edge in &mut state.edges {
+                edge.terms = vec![Term::Copy];
+            }
+        }
+        Self { states }
+    }
+
     /// The texts that it accepts.
-    pub fn domain(&self) -> Automaton {
-        Automaton::of(self.clone())
+    pub fn domain(&self) -> Result<Automaton, TooLarge> {
+        if self.is_deterministic() {
+            return Ok(Automaton(self.copying()));
+        }
+        self.tidied().determinized().map(Automaton)
     }
 
     /// The texts whose output is in a language.
     pub fn preimage(&self, language: &Automaton) -> Result<Automaton, TooLarge> {
-        self.then(language.identity()).map(Automaton::of)
+        self.then(language.identity())?.domain()
     }
 
     /// All its outputs.
     pub fn image(&self) -> Result<Automaton, TooLarge> {
-        let mut nfa = Nfa::with_states(self.states.iter().map(|state| state.is_final));
+        // One more state comes after each final output, and is the only final one.
+        let end = self.states.len();
+        let mut nfa = Nfa::with_states((0..=end).map(|state| state == end));
         for (from, state) in self.states.iter().enumerate() {
+            if let Some(ending) = &state.final_output {
+                nfa.add_path(from, ending.chars().map(|one| Chars::of(one..=one)), end)?;
+            }
             for Edge { guard, terms, to } in &state.edges {
                 // Two copies are the same character, which only a path for each can say.
                 let singles = guard.iter().map(|one| Chars::of(one..=one));

@@ -119,12 +119,12 @@ impl Check {
         inputs: &Automaton,
     ) -> Result<Option<(String, bool)>, TooLarge> {
         let (first, rival) = (inputs.identity().then(own)?, inputs.identity().then(other)?);
-        let hits = |side, language| {
-            let texts = match side {
-                Side::Input => first.domain().and(language),
-                Side::Output => first.preimage(language),
+        let hits = |side, language: &Automaton| {
+            let paths = match side {
+                Side::Input => first.copying().then(language.identity()),
+                Side::Output => first.then(language.identity()),
             };
-            texts.map(|texts| texts.shortest())
+            paths.map(|paths| paths.ending_from(0))
         };
         let input = match self {
             Self::Equals(_) => first.difference(&rival)?,
@@ -133,7 +133,7 @@ impl Check {
             Self::Avoids(side, language) => hits(*side, language)?,
             Self::Is(Side::Input, language) => {
                 let wanted = language.and(inputs)?;
-                first.domain().identity().difference(wanted.identity())?
+                first.domain()?.identity().difference(wanted.identity())?
             }
             Self::Is(Side::Output, language) => {
                 let Some(input) = hits(Side::Output, &language.complement())? else {

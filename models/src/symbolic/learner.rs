@@ -2,18 +2,28 @@
 //!
 //! A text that the model gets wrong has its characters replaced, one by one, with the representatives of
 //! their classes. If that puts it right at some point, the character there is in the wrong class. If not, the
-//! machine lacks a state, and L# gets the text.
+//! machine lacks a state. L# gets the text then, which needs the fewest queries. Once the subject is seen to
+//! look ahead, the learner of bimachines takes over, with the classes that are known by then.
 
 use std::collections::HashMap;
 
-use super::classes::{Classes, Predictor};
-use super::subject::{End, Subject, SubjectOracle};
-use super::{Automaton, Chars, Model, Output, Strategy, Testing};
-use crate::mealy::{Effort, Halt, Hypothesis, Learner, Machine, Oracle, Tree};
+use super::alignment::Aligner;
+use super::bimachine::{Bimachine, Predictor};
+use super::bimachine_learner::BimachineLearner;
+use super::classes::Classes;
+use super::keywords::Nesting;
+use super::mealy_adapter::{Interruption, MealyAdapter};
+use super::subject::{End, Step, Subject, SubjectOracle};
+use super::{Automaton, Chars, Model, Output, Strategy, Testing, TooLarge, Transducer, misfit};
+use crate::mealy::{Effort, Halt, Learner, Oracle, Tree};
 use crate::reduce;
 
 /// A character that has changed its class so often gets one of its own.
 const MOST_MOVES: usize = 3;
+/// Each is tested within each other one.
+const MOST_KEYWORDS: usize = 48;
+/// If no model fits, the last with up to so many pairs of states is kept. A larger one would be no less wrong.
+const MOST_PAIRS_OF_MISFIT: usize = 600;
 
 /// How to learn.
 #[derive(Clone, Debug)]
@@ -24,6 +34,8 @@ pub struct Options {
     pub is_validator: bool,
     /// Texts to try first.
     pub examples: Vec<String>,
+    /// Texts that may have a keyword, the likeliest first. One is tried for every two tests.
+    pub words: Vec<String>,
     /// They take turns in making tests.
     pub strategies: Vec<Strategy>,
     /// How many the model must pass.
@@ -42,9 +54,10 @@ pub struct Learned<E> {
     pub queries: usize,
     /// The subject's output for the text that the model is wrong on.
     pub true_output: Output,
-    /// Proof that no transducer fits: a text and a longer one, whose output does not begin with the
-    /// first's. If both texts are empty, their output is not.
-    pub retraction: Option<[(String, String); 2]>,
+    /// Its output for the text that `end` names as a sign that no model fits.
+    pub misfit_output: Output,
+    /// The keywords that it was found to look ahead for, with their outputs.
+    pub keywords: Vec<(String, Output)>,
 }
 
 /// The text before and after a character, in which each character of the alphabet is tried.
@@ -54,7 +67,6 @@ pub struct Context {
     after: String,
     /// How many characters have been tried in it.
     pub done: usize,
-    pub is_given_up: bool,
 }
 
 impl Context {
@@ -63,26 +75,23 @@ impl Context {
     }
 }
 
+enum Algorithm {
+    /// Before the first query.
+    Undecided,
+    Mealy(Box<Learner>),
+    Bimachine(Box<BimachineLearner>),
+}
+
 pub(super) struct TransducerLearner<'a, S> {
     pub oracle: SubjectOracle<'a, S>,
     pub options: &'a Options,
-    learner: Learner,
-    hypothesis: Hypothesis,
+    algorithm: Algorithm,
+    hypothesis: Bimachine,
+    small_hypothesis: Bimachine,
     pub contexts: Vec<Context>,
     moves: HashMap<char, usize>,
-    retraction: Option<[(String, String); 2]>,
-    /// How many texts could not be put right.
-    pub failures: usize,
-}
-
-pub(super) type Step<T, S> = Result<T, End<<S as Subject>::Error>>;
-
-fn end_of<E>(halt: Halt<End<E>>) -> End<E> {
-    match halt {
-        Halt::Oracle(end) => end,
-        // Each text is answered from one place, so this cannot be.
-        Halt::Disagreement(_) => End::Done,
-    }
+    /// The reduced texts that a model which looks ahead was wrong on, but for those that have an earlier one in them.
+    pub keywords: Vec<String>,
 }
 
 impl<'a, S: Subject> TransducerLearner<'a, S> {
@@ -90,17 +99,12 @@ impl<'a, S: Subject> TransducerLearner<'a, S> {
         Self {
             oracle: SubjectOracle::new(subject, Classes::new(&options.alphabet)),
             options,
-            learner: Learner::new(Tree::new(0)),
-            hypothesis: Hypothesis {
-                machine: Machine {
-                    rows: vec![Vec::new()],
-                },
-                views: vec![0],
-            },
+            algorithm: Algorithm::Undecided,
+            hypothesis: Bimachine::default(),
+            small_hypothesis: Bimachine::default(),
             contexts: vec![Context::default()],
             moves: HashMap::new(),
-            retraction: None,
-            failures: 0,
+            keywords: Vec::new(),
         }
     }
 
@@ -118,9 +122,13 @@ impl<'a, S: Subject> TransducerLearner<'a, S> {
     pub fn predictor(&self) -> Predictor<'_> {
         Predictor {
             classes: &self.oracle.classes,
-            hypothesis: &self.hypothesis,
+            bimachine: &self.hypothesis,
             terms: &self.oracle.terms,
         }
+    }
+
+    pub fn transducer(&self) -> Step<Transducer, S> {
+        (self.predictor().transducer()).map_err(|TooLarge| End::TooManyStates)
     }
 
     pub fn predict(&self, text: &str) -> Output {
@@ -131,34 +139,48 @@ impl<'a, S: Subject> TransducerLearner<'a, S> {
         Ok(self.oracle.ask(text)? != self.predict(text))
     }
 
+    /// Has the learner of bimachines take over, if that is why L# has halted.
+    fn take_over(&mut self, halt: Halt<Interruption<S::Error>>) -> Step<(), S> {
+        match halt {
+            Halt::Oracle(Interruption::End(end)) => Err(end),
+            // Each text is answered from one place, so there can be no disagreement.
+            Halt::Oracle(Interruption::LooksAhead) | Halt::Disagreement(_) => {
+                let aligner = Aligner::new(&mut self.oracle, &self.options.alphabet)?;
+                self.algorithm = Algorithm::Bimachine(BimachineLearner::new(aligner).into());
+                misfit::check_counting(&mut self.oracle)
+            }
+        }
+    }
+
     /// Brings the hypothesis up to date.
     pub fn close(&mut self) -> Step<(), S> {
         self.oracle.progress.tests = 0;
-        let (learner, effort) = (&mut self.learner, Effort::default());
-        let result = learner.learn(&mut self.oracle, effort, |_, _| None);
-        self.hypothesis = result.map_err(end_of)?;
-        self.oracle.progress.states = self.hypothesis.views.len();
-        Ok(())
-    }
-
-    /// Whether the output only grows as a text is read.
-    fn only_grows(&mut self, text: &str) -> Step<bool, S> {
-        let mut before = (String::new(), String::new());
-        for end in text.char_indices().map(|(at, _)| at).chain([text.len()]) {
-            let Some(output) = self.oracle.ask(&text[..end])? else {
-                continue;
-            };
-            let now = (text[..end].to_owned(), output);
-            if !now.1.starts_with(&before.1) || (end == 0 && !now.1.is_empty()) {
-                let shortest = self.retraction.as_ref();
-                if shortest.is_none_or(|[_, (known, _)]| known.len() > end) {
-                    self.retraction = Some([before, now]);
+        self.hypothesis = loop {
+            let adapter = &mut MealyAdapter::new(&mut self.oracle);
+            match &mut self.algorithm {
+                Algorithm::Undecided => match adapter.reset(&[]) {
+                    Ok((_, view)) => {
+                        self.algorithm = Algorithm::Mealy(Learner::new(Tree::new(view)).into())
+                    }
+                    Err(interruption) => self.take_over(interruption.into())?,
+                },
+                Algorithm::Mealy(learner) => {
+                    match learner.learn(adapter, Effort::default(), |_, _| None) {
+                        Ok(hypothesis) => break Bimachine::of_mealy(&hypothesis),
+                        Err(halt) => self.take_over(halt)?,
+                    }
                 }
-                return Ok(false);
+                Algorithm::Bimachine(learner) => break learner.close(&mut self.oracle)?,
             }
-            before = now;
+        };
+        let Bimachine { left, right, .. } = &self.hypothesis;
+        self.oracle.progress.states = left.len().max(right.len());
+        if matches!(self.algorithm, Algorithm::Bimachine(_))
+            && left.len() * right.len() <= MOST_PAIRS_OF_MISFIT
+        {
+            self.small_hypothesis = self.hypothesis.clone();
         }
-        Ok(true)
+        Ok(())
     }
 
     /// Moves a character to a class that predicts it in all contexts, or else to a new one.
@@ -174,7 +196,7 @@ impl<'a, S: Subject> TransducerLearner<'a, S> {
                     self.predictor().predict_with(text, Some((one, *class))) == *output
                 })
         };
-        let fitting = (0..self.oracle.inputs()).find(fits);
+        let fitting = (0..self.oracle.classes.representatives.len()).find(fits);
         let class = fitting.filter(|_| moves < MOST_MOVES);
         self.oracle.classes.assign(one, class, alone);
         self.oracle.progress.tests = 0;
@@ -184,80 +206,127 @@ impl<'a, S: Subject> TransducerLearner<'a, S> {
         Ok(())
     }
 
-    /// Takes one step towards getting a text right. Tells whether there is one.
-    fn improve(&mut self, text: &str) -> Step<bool, S> {
-        let shorter = reduce::list(text.chars().collect(), |part| {
-            self.is_wrong(&String::from_iter(part))
-        })?;
-        let mut mixed = shorter.clone();
-        if !self.only_grows(&String::from_iter(&mixed))? {
-            return Ok(false);
-        }
-        for (index, one) in shorter.into_iter().enumerate() {
-            mixed[index] = self.oracle.classes.representative_of(one);
-            if !self.is_wrong(&String::from_iter(&mixed))? {
-                let (before, after) = (&mixed[..index], &mixed[index + 1..]);
-                self.add_context(String::from_iter(before), String::from_iter(after));
-                return self.reclassify(one, true).map(|()| true);
+    /// Gives the machine a state for a text of representatives that it gets wrong.
+    fn refine(&mut self, text: &str) -> Step<(), S> {
+        misfit::check_nesting(&mut self.oracle, &Nesting::of_doubled(text))?;
+        let word: Vec<_> = text
+            .chars()
+            .map(|one| self.oracle.classes.of(one))
+            .collect();
+        match &mut self.algorithm {
+            Algorithm::Undecided => {}
+            Algorithm::Mealy(learner) => {
+                if let Err(halt) = learner.ask(&mut MealyAdapter::new(&mut self.oracle), &word) {
+                    self.take_over(halt)?;
+                }
+            }
+            Algorithm::Bimachine(learner) => {
+                let is_new = !self.keywords.iter().any(|known| text.contains(known));
+                if is_new && self.keywords.len() < MOST_KEYWORDS {
+                    misfit::check_rewriting(&mut self.oracle, &learner.aligner, text)?;
+                    self.keywords.extend((word.len() > 1).then(|| text.into()));
+                }
+                learner.refine(&mut self.oracle, &self.hypothesis, word)?;
             }
         }
-        if !self.only_grows(&String::from_iter(&mixed))? {
-            return Ok(false);
-        }
-        let classes = &self.oracle.classes;
-        let word: Vec<_> = mixed.iter().map(|one| classes.of(*one)).collect();
-        self.learner.ask(&mut self.oracle, &word).map_err(end_of)?;
-        self.close().map(|()| true)
-    }
-
-    /// Takes in a text whose output the model has not predicted. Tells whether it now does.
-    pub fn repair(&mut self, text: &str, output: Output) -> Step<bool, S> {
-        self.oracle.known.insert(text.into(), output);
-        self.oracle.try_some(&[text.into()])?;
-        while self.is_wrong(text)? {
-            if !self.improve(text)? {
-                self.failures += 1;
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
-    pub fn begin(&mut self) -> Step<(), S> {
-        self.learner = Learner::new(Tree::new(self.oracle.reset(&[])?.1));
         self.close()
     }
 
-    pub fn conclude(mut self, end: End<S::Error>) -> Learned<S::Error> {
-        if !matches!(end, End::Done) {
-            self.hypothesis = self.learner.best().0;
+    /// Takes one step towards getting a text right.
+    fn improve(&mut self, text: &[char]) -> Step<(), S> {
+        let mut mixed = text.to_vec();
+        for (index, one) in text.iter().enumerate() {
+            mixed[index] = self.oracle.classes.representative_of(*one);
+            if !self.is_wrong(&String::from_iter(&mixed))? {
+                let (before, after) = (&mixed[..index], &mixed[index + 1..]);
+                self.add_context(String::from_iter(before), String::from_iter(after));
+                return self.reclassify(*one, true);
+            }
         }
-        let mut transducer = self.predictor().transducer().tidied();
-        let known = self.oracle.known.iter();
-        let wrong = known.filter(|(text, output)| self.predict(text) != **output);
-        let (wrong_on, true_output) = wrong
-            .min_by_key(|(text, _)| (text.chars().count(), *text))
-            .map(|(text, output)| (text.clone(), output.clone()))
-            .unzip();
+        self.refine(&String::from_iter(&mixed))
+    }
+
+    /// Takes in a text whose output the model has not predicted, and improves the model until it does.
+    pub fn repair(&mut self, text: &str, output: Output) -> Step<(), S> {
+        self.oracle.known.insert(text.into(), output);
+        self.oracle.try_some(&[text.into()])?;
+        while self.is_wrong(text)? {
+            let shorter = reduce::list(text.chars().collect(), |part| {
+                self.is_wrong(&String::from_iter(part))
+            })?;
+            self.improve(&shorter)?;
+        }
+        Ok(())
+    }
+
+    /// The best transducer that there is, after learning has ended in this way.
+    pub fn best(&mut self, end: &End<S::Error>) -> Transducer {
+        match &mut self.algorithm {
+            Algorithm::Mealy(learner) if !matches!(end, End::Done) => {
+                self.hypothesis = Bimachine::of_mealy(&learner.best().0);
+            }
+            Algorithm::Bimachine(_) if end.is_misfit() => {
+                self.hypothesis = self.small_hypothesis.clone()
+            }
+            _ => {}
+        }
+        let transducer = self.transducer().unwrap_or_else(|_| {
+            self.oracle.progress.tests = 0;
+            Automaton::over(&self.options.alphabet).identity().clone()
+        });
         if self.options.is_validator {
-            transducer = Automaton::of(transducer).identity().tidied();
+            transducer.copying().tidied()
+        } else {
+            transducer.tidied().merged()
         }
+    }
+
+    /// The shortest text asked so far that a transducer is wrong on, with its true output.
+    pub fn shortest_mistake(&self, transducer: &Transducer) -> Option<(&String, &Output)> {
+        let (mut shortest, mut least) = (None, (usize::MAX, ""));
+        for (text, output) in &self.oracle.known {
+            let order = (text.chars().count(), text.as_str());
+            if order < least && !self.agrees(transducer, text, output.as_deref()) {
+                (shortest, least) = (Some((text, output)), order);
+            }
+        }
+        shortest
+    }
+
+    pub fn agrees(&self, transducer: &Transducer, text: &str, output: Option<&str>) -> bool {
+        let predicted = transducer.run(text);
+        if self.options.is_validator {
+            predicted.is_some() == output.is_some()
+        } else {
+            predicted.as_deref() == output
+        }
+    }
+
+    pub fn conclude(self, transducer: Transducer, end: End<S::Error>) -> Learned<S::Error> {
+        let (wrong_on, true_output) = self.shortest_mistake(&transducer).unzip();
         let testing = Testing {
             tests: self.oracle.progress.tests,
             singles: self.contexts[0].done,
-            wrong_on,
+            wrong_on: wrong_on.cloned(),
         };
+        let misfit_output = match &end {
+            End::Rewrites(text) | End::Nests(text) => self.oracle.known.get(text),
+            _ => None,
+        };
+        let with_output =
+            |word: &String| Some((word.clone(), self.oracle.known.get(word)?.clone()));
         Learned {
+            keywords: self.keywords.iter().filter_map(with_output).collect(),
             model: Model {
                 transducer,
                 is_validator: self.options.is_validator,
                 alphabet: self.options.alphabet.clone(),
                 testing: Some(testing),
             },
-            end,
             queries: self.oracle.progress.queries,
-            true_output: true_output.flatten(),
-            retraction: self.retraction,
+            true_output: true_output.cloned().flatten(),
+            misfit_output: misfit_output.cloned().flatten(),
+            end,
         }
     }
 }

@@ -7,7 +7,9 @@ use super::chars::{escape, unescape};
 use super::{Automaton, Chars, Edge, State, Term, TooLarge, Transducer};
 use crate::dot::{self, ParseError, Statement};
 
-const VERSION: u32 = 1;
+/// Version 2 has added overlapping guards and final outputs. A model without those is written as version 1.
+const VERSION: usize = 2;
+const SIGNS: &str = "\"\\";
 
 /// How a learned model has fared against its subject.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -64,7 +66,13 @@ fn terms_of(written: &str) -> Result<Vec<Term>, String> {
     Ok(terms)
 }
 
-/// A validator's has no terms.
+fn write_text(out: &mut fmt::Formatter, name: &str, text: &str) -> fmt::Result {
+    write!(out, "{name}=\"")?;
+    text.chars().try_for_each(|one| escape(out, one, SIGNS))?;
+    out.write_str("\"")
+}
+
+/// One without a slash has no terms.
 fn label_of(edge: &Statement) -> Result<(Chars, Option<Vec<Term>>), String> {
     const FORM: &str =
         "a transition needs a label of the form \"[GUARD]/TERMS\", or \"[GUARD]\" in a validator";
@@ -81,11 +89,12 @@ fn label_of(edge: &Statement) -> Result<(Chars, Option<Vec<Term>>), String> {
     Ok((Chars::parse(&inner[..end])?, terms.transpose()?))
 }
 
-/// Those without a start's own line.
+/// The states, and whether they are a validator's. `edges` are those without the start's own line.
 fn states_of(
     graph: &dot::Graph,
     start: &str,
     edges: &[&Statement],
+    may_overlap: bool,
 ) -> Result<(Vec<State>, bool), ParseError> {
     let mut numbers = HashMap::from([(start, 0)]);
     for name in edges.iter().flat_map(|edge| [&edge.from, &edge.to]) {
@@ -97,24 +106,41 @@ fn states_of(
         return Err(graph.own.error(cause));
     }
     let mut states = vec![(State::default(), Chars::default()); numbers.len()];
-    let mut is_validator = None;
     for node in &graph.nodes {
-        if let Some(number) = numbers.get(&*node.from) {
-            states[*number].0.is_final |=
-                node.get("peripheries") == Some("2") || node.get("shape") == Some("doublecircle");
+        let Some(number) = numbers.get(&*node.from) else {
+            continue;
+        };
+        let final_output = &mut states[*number].0.final_output;
+        if node.get("peripheries") == Some("2") || node.get("shape") == Some("doublecircle") {
+            final_output.get_or_insert_default();
+        }
+        if let Some(written) = node.get("final_output") {
+            *final_output = Some(text_of(written).map_err(|cause| node.error(cause))?);
         }
     }
-    for edge in edges {
-        let (guard, terms) = label_of(edge).map_err(|cause| edge.error(cause))?;
-        if *is_validator.get_or_insert(terms.is_none()) != terms.is_none() {
-            return Err(edge.error("only some labels have a `/`; one that deletes ends in it"));
-        }
+    let labels = edges
+        .iter()
+        .map(|edge| label_of(edge).map_err(|cause| edge.error(cause)));
+    let labels = labels.collect::<Result<Vec<_>, _>>()?;
+    // SFTLearning writes a deletion without its slash, so only a file with no slash at all is a validator.
+    let writes_nothing = |state: &State| state.final_output.as_ref().is_none_or(String::is_empty);
+    let is_validator = labels.iter().all(|(_, terms)| terms.is_none())
+        && states.iter().all(|(state, _)| writes_nothing(state));
+    for (edge, (guard, terms)) in edges.iter().zip(labels) {
         let (state, taken) = &mut states[numbers[&*edge.from]];
         let new = Edge {
             guard,
-            terms: terms.unwrap_or(vec![Term::Copy]),
+            terms: if is_validator {
+                vec![Term::Copy]
+            } else {
+                terms.unwrap_or_default()
+            },
             to: numbers[&*edge.to],
         };
+        if may_overlap {
+            state.edges.push(new);
+            continue;
+        }
         let clash = |old: &Edge| {
             let common = old.guard.and(&new.guard);
             let differs =
@@ -125,7 +151,9 @@ fn states_of(
             && let Some(one) = state.edges.iter().find_map(clash)
         {
             let (from, guard) = (&edge.from, Chars::of(one..=one));
-            let cause = format!("state {from} already has another transition for {guard}");
+            let cause = format!(
+                "state {from} already has another transition for {guard}; if the model is meant to look ahead, add the line `pixelfuzz=2`"
+            );
             return Err(edge.error(cause));
         }
         let guard = new.guard.without(taken);
@@ -133,7 +161,7 @@ fn states_of(
         state.edges.push(Edge { guard, ..new });
     }
     let states = states.into_iter().map(|(state, _)| state).collect();
-    Ok((states, is_validator.unwrap_or(true)))
+    Ok((states, is_validator))
 }
 
 impl Model {
@@ -142,12 +170,15 @@ impl Model {
         let graph = dot::read(text)?;
         let own = &graph.own;
         let number = |name| own.get(name).and_then(|text| text.parse::<usize>().ok());
-        if number("pixelfuzz") > Some(VERSION as usize) {
+        let version = number("pixelfuzz").unwrap_or(1);
+        if version > VERSION {
             return Err(own.error("a newer pixelfuzz wrote it"));
         }
         let (start, edges) = graph.split_start(&["XX", "__start"], "XX0 [color=white]XX0 -> 0")?;
-        let (states, is_validator) = states_of(&graph, start, &edges)?;
-        if own.get("pixelfuzz").is_none() && !states.iter().any(|state| state.is_final) {
+        let (states, is_validator) = states_of(&graph, start, &edges, version > 1)?;
+        if (own.get("pixelfuzz").is_none() || version > 1 && own.get("tests").is_none())
+            && !states.iter().any(State::is_final)
+        {
             return Err(own.error("no state is final; mark one as in `0[label=0,peripheries=2]`"));
         }
         let declared = own.get("alphabet");
@@ -159,9 +190,16 @@ impl Model {
         let wrong_on = own.get("wrong_on").map(text_of).transpose();
         let wrong_on = wrong_on.map_err(|cause| own.error(cause))?;
         let known = Automaton::over(&alphabet);
-        let transducer = known.identity().then(&Transducer { states });
+        let too_large = |TooLarge| own.error("it is too large");
+        let transducer = (known.identity().then(&Transducer { states })).map_err(too_large)?;
+        if !transducer.is_deterministic()
+            && let Some(text) = transducer.ambiguity().map_err(too_large)?
+        {
+            let cause = format!("two of its paths give different outputs for {text:?}");
+            return Err(own.error(cause));
+        }
         Ok(Self {
-            transducer: transducer.map_err(|TooLarge| own.error("it is too large"))?,
+            transducer,
             is_validator,
             alphabet,
             testing: (number("tests").is_some() || wrong_on.is_some()).then(|| Testing {
@@ -175,21 +213,29 @@ impl Model {
 
 impl Display for Model {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        const SIGNS: &str = "\"\\";
-        writeln!(out, "digraph model{{\n pixelfuzz={VERSION};\n rankdir=LR;")?;
+        let is_plain = self.transducer.is_deterministic() && !self.transducer.has_final_outputs();
+        let version = if is_plain { 1 } else { VERSION };
+        writeln!(out, "digraph model{{\n pixelfuzz={version};\n rankdir=LR;")?;
         writeln!(out, " alphabet=\"{}\";", self.alphabet)?;
         if let Some(Testing { tests, singles, .. }) = &self.testing {
             writeln!(out, " tests={tests};\n singles={singles};")?;
             if let Some(text) = self.wrong_on() {
-                out.write_str(" wrong_on=\"")?;
-                text.chars().try_for_each(|one| escape(out, one, SIGNS))?;
-                out.write_str("\";\n")?;
+                write_text(out, " wrong_on", text)?;
+                out.write_str(";\n")?;
             }
         }
         let states = self.transducer.states.iter().enumerate();
         for (number, state) in states.clone() {
-            let mark = if state.is_final { ",peripheries=2" } else { "" };
-            writeln!(out, "{number}[label={number}{mark}]")?;
+            let mark = if state.is_final() {
+                ",peripheries=2"
+            } else {
+                ""
+            };
+            write!(out, "{number}[label={number}{mark}")?;
+            if let Some(ending) = state.final_output.as_ref().filter(|text| !text.is_empty()) {
+                write_text(out, ",final_output", ending)?;
+            }
+            out.write_str("]\n")?;
         }
         out.write_str("XX0 [color=white, label=\"\"]XX0 -> 0\n")?;
         for (from, Edge { guard, terms, to }) in

@@ -1,11 +1,11 @@
-//! Nondeterministic automata, as a step from patterns and images to deterministic ones.
+//! Nondeterministic automata, as a step from patterns, domains and images to deterministic ones.
 
 use std::collections::BTreeSet;
 
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
 use super::transducer::copying;
-use super::{Chars, TooLarge, Transducer};
+use super::{Chars, State, TooLarge, Transducer};
 use crate::ir::pattern::cause_of;
 
 enum Link {
@@ -19,6 +19,18 @@ enum Link {
 pub struct Nfa {
     are_final: Vec<bool>,
     links: Vec<Vec<(Link, usize)>>,
+}
+
+impl Transducer {
+    /// The deterministic transducer that copies the texts which this one accepts.
+    pub(super) fn determinized(&self) -> Result<Self, TooLarge> {
+        let mut nfa = Nfa::with_states(self.states.iter().map(State::is_final));
+        for (links, state) in nfa.links.iter_mut().zip(&self.states) {
+            let edges = state.edges.iter();
+            links.extend(edges.map(|edge| (Link::Reading(edge.guard.clone()), edge.to)));
+        }
+        nfa.determinize()
+    }
 }
 
 impl Nfa {
@@ -165,7 +177,10 @@ impl Nfa {
             }
             parts.retain(|(_, targets)| !targets.is_empty());
             let edge = |(guard, targets)| copying(guard, (targets, false));
-            (is_final, parts.into_iter().map(edge).collect())
+            (
+                is_final.then(String::new),
+                parts.into_iter().map(edge).collect(),
+            )
         };
         Transducer::explore((BTreeSet::from([0]), true), describe)
     }

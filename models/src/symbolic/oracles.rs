@@ -4,10 +4,12 @@ use std::ops::RangeInclusive;
 
 use fastrand::Rng;
 
+use super::keywords::cuts;
 use super::{Chars, Transducer};
 
 const LONGEST_TEXT: usize = 16;
 const LONGEST_TAIL: usize = 6;
+const MOST_FRAGMENTS: usize = 5;
 
 /// One way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,11 +49,17 @@ pub struct Generator<'a> {
     goals: [Vec<(String, Chars)>; 6],
     turns: [usize; 6],
     endings: Vec<Option<String>>,
+    /// The beginnings and ends of keywords, of which some texts are put together.
+    fragments: Vec<&'a str>,
 }
 
 impl<'a> Generator<'a> {
-    /// The transducer has an edge for each character of the alphabet.
-    pub fn new(transducer: &'a Transducer, alphabet: &Chars, random: &'a mut Rng) -> Self {
+    pub fn new(
+        transducer: &'a Transducer,
+        alphabet: &Chars,
+        keywords: &'a [String],
+        random: &'a mut Rng,
+    ) -> Self {
         let signs = Chars::from_iter([' '..='/', ':'..='@', '['..='`', '{'..='~']);
         let kinds = [
             Chars::all(),
@@ -86,6 +94,9 @@ impl<'a> Generator<'a> {
         Self {
             kinds: kinds.filter(|kind| !kind.is_empty()).collect(),
             endings: states.map(|state| transducer.ending_from(state)).collect(),
+            fragments: (keywords.iter().flat_map(|word| cuts(word)))
+                .flat_map(<[_; 2]>::from)
+                .collect(),
             transducer,
             random,
             goals,
@@ -104,6 +115,9 @@ impl<'a> Generator<'a> {
 
     /// Half of them have only a few different characters, which is how pairs and runs come about.
     fn any_text(&mut self, longest: usize) -> String {
+        if !self.fragments.is_empty() && longest > 1 && self.random.bool() {
+            return self.spliced_text();
+        }
         let length = self.random.usize(..=longest);
         let size = if self.random.bool() {
             self.random.usize(1..=4)
@@ -113,6 +127,19 @@ impl<'a> Generator<'a> {
         let few: Vec<_> = (0..size).map(|_| self.character()).collect();
         let characters = (0..length).filter_map(|_| self.random.choice(&few));
         characters.collect()
+    }
+
+    /// Fragments of keywords, with a few characters among them.
+    fn spliced_text(&mut self) -> String {
+        let mut text = String::new();
+        for _ in 0..self.random.usize(1..=MOST_FRAGMENTS) {
+            if self.random.usize(..4) == 0 {
+                text.push(self.character());
+            } else {
+                text.extend(self.random.choice(&self.fragments).copied());
+            }
+        }
+        text
     }
 
     /// It keeps to states from which a text can still be accepted.
@@ -130,10 +157,13 @@ impl<'a> Generator<'a> {
     }
 
     /// What would have a text accepted, but for the characters that leave it no chance.
-    fn ending_for(&self, text: &str) -> &str {
-        let step = |state: usize, one| match self.transducer.states[state].edge_for(one) {
-            Some(edge) if self.endings[edge.to].is_some() => edge.to,
-            _ => state,
+    fn ending_for(&mut self, text: &str) -> &str {
+        let step = |state: usize, one| {
+            let edges = self.transducer.states[state].edges_for(one);
+            let mut live = edges.filter(|edge| self.endings[edge.to].is_some());
+            let first = live.next();
+            let chosen = live.find(|_| self.random.bool()).or(first);
+            chosen.map_or(state, |edge| edge.to)
         };
         let last = text.chars().fold(0, step);
         self.endings[last].as_deref().unwrap_or_default()

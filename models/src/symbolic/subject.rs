@@ -1,11 +1,10 @@
-//! The subject that is being learned, and its adapter for L#. As a Mealy machine, its inputs are the
-//! representatives of the character classes, and its outputs are what each adds to the text so far.
+//! The subject that is being learned, and the record of its answers.
 
-use std::collections::HashMap;
+use fnv::FnvHashMap;
 
-use super::classes::{ACCEPTED, Classes, LOST, REJECTED};
+use super::bimachine::Label;
+use super::classes::Classes;
 use super::{Output, Term};
-use crate::mealy::{self, Answer, Input, Oracle, ViewId};
 
 /// Beyond these, a subject most likely counts, or computes with its characters.
 const MOST_STATES: usize = 400;
@@ -44,43 +43,67 @@ pub enum End<E> {
     TooManyStates,
     /// It seems to treat each character in a way of its own.
     TooManyClasses,
+    /// It seems to have a new output for each text.
+    TooManyOutputs,
+    /// It rewrites a stretch of any length at once, as it does in this text.
+    Rewrites(String),
+    /// It matches parts that are nested to any depth, as in this text.
+    Nests(String),
 }
+
+impl<E> End<E> {
+    /// Whether it means that no model fits the subject.
+    pub fn is_misfit(&self) -> bool {
+        !matches!(self, Self::Done | Self::Stopped(_) | Self::Inconsistent(..))
+    }
+}
+
+/// The result of a step of learning, or why learning ends with it.
+pub type Step<T, S> = Result<T, End<<S as Subject>::Error>>;
 
 pub struct SubjectOracle<'a, S> {
     subject: &'a mut S,
     pub classes: Classes,
     /// What has been asked for learning. Tests are only compared with it.
-    pub known: HashMap<String, Output>,
-    /// Each output of the machine.
+    pub known: FnvHashMap<String, Output>,
+    /// By label.
     pub terms: Vec<Vec<Term>>,
-    numbers: HashMap<Vec<Term>, usize>,
+    labels: FnvHashMap<Vec<Term>, Label>,
     pub progress: Progress,
-    /// The text of this query, and the output for the longest start of it that is accepted.
-    text: String,
-    written: String,
 }
 
 impl<'a, S: Subject> SubjectOracle<'a, S> {
     pub fn new(subject: &'a mut S, classes: Classes) -> Self {
+        let terms = vec![Vec::new(), vec![Term::Copy]];
         Self {
             subject,
             classes,
-            known: HashMap::new(),
-            terms: vec![Vec::new()],
-            numbers: HashMap::from([(Vec::new(), 0)]),
+            known: FnvHashMap::default(),
+            labels: terms.iter().cloned().zip(0..).collect(),
+            terms,
             progress: Progress::default(),
-            text: String::new(),
-            written: String::new(),
         }
     }
 
+    pub fn label_of(&mut self, terms: &[Term]) -> Label {
+        self.labels.get(terms).copied().unwrap_or_else(|| {
+            self.labels.insert(terms.to_vec(), self.terms.len());
+            self.terms.push(terms.to_vec());
+            self.terms.len() - 1
+        })
+    }
+
     /// Asks the subject itself about the first of some texts, and as many more as it likes.
-    pub fn try_some(&mut self, texts: &[String]) -> Result<Vec<Output>, End<S::Error>> {
+    pub fn try_some(&mut self, texts: &[String]) -> Step<Vec<Output>, S> {
         if self.progress.states > MOST_STATES {
             return Err(End::TooManyStates);
         } else if self.classes.representatives.len() > MOST_CLASSES {
             return Err(End::TooManyClasses);
         }
+        self.try_past_limits(texts)
+    }
+
+    pub fn try_past_limits(&mut self, texts: &[String]) -> Step<Vec<Output>, S> {
         let answered = self.subject.answer(texts, &self.progress);
         let outputs = answered.map_err(End::Stopped)?;
         self.progress.queries += outputs.len();
@@ -93,7 +116,7 @@ impl<'a, S: Subject> SubjectOracle<'a, S> {
         Ok(outputs)
     }
 
-    pub fn ask(&mut self, text: &str) -> Result<Output, End<S::Error>> {
+    pub fn ask(&mut self, text: &str) -> Step<Output, S> {
         if let Some(output) = self.known.get(text) {
             return Ok(output.clone());
         }
@@ -101,57 +124,19 @@ impl<'a, S: Subject> SubjectOracle<'a, S> {
         self.known.insert(text.into(), output.clone());
         Ok(output)
     }
-}
 
-impl<S: Subject> Oracle for SubjectOracle<'_, S> {
-    type Error = End<S::Error>;
-
-    fn inputs(&self) -> usize {
-        self.classes.representatives.len()
-    }
-
-    fn takes(&self, view: ViewId, _: Input) -> bool {
-        view != LOST
-    }
-
-    fn proceed(&mut self, progress: &mealy::Progress) -> Result<(), Self::Error> {
-        self.progress.states = progress.states;
+    /// Has the outputs of all these texts known.
+    pub fn ask_all(&mut self, mut texts: Vec<String>) -> Step<(), S> {
+        let mut seen = fnv::FnvHashSet::default();
+        texts.retain(|text| !self.known.contains_key(text) && seen.insert(text.clone()));
+        let mut rest = &mut texts[..];
+        while !rest.is_empty() {
+            let outputs = self.try_some(rest)?;
+            let (answered, later) = rest.split_at_mut(outputs.len());
+            self.known
+                .extend(answered.iter_mut().map(std::mem::take).zip(outputs));
+            rest = later;
+        }
         Ok(())
-    }
-
-    fn reset(&mut self, _: &[Input]) -> Result<(usize, ViewId), Self::Error> {
-        let output = self.ask("")?;
-        let view = if output.is_some() { ACCEPTED } else { REJECTED };
-        (self.text, self.written) = (String::new(), output.unwrap_or_default());
-        Ok((0, view))
-    }
-
-    fn step(&mut self, input: Input) -> Result<Answer, Self::Error> {
-        let letter = self.classes.representatives[input];
-        self.text.push(letter);
-        let silent = |view| Ok(Answer { output: 0, view });
-        let Some(output) = self.ask(&self.text.clone())? else {
-            return silent(REJECTED);
-        };
-        let Some(added) = output.strip_prefix(&self.written) else {
-            return silent(LOST);
-        };
-        let term = |one| {
-            if one == letter {
-                Term::Copy
-            } else {
-                Term::Constant(one)
-            }
-        };
-        let terms: Vec<_> = added.chars().map(term).collect();
-        self.written = output;
-        let number = self.numbers.entry(terms).or_insert_with_key(|terms| {
-            self.terms.push(terms.clone());
-            self.terms.len() - 1
-        });
-        Ok(Answer {
-            output: *number,
-            view: ACCEPTED,
-        })
     }
 }

@@ -1,22 +1,19 @@
 //! Tests a property on the subject itself, for when its model is wrong and so proves nothing.
 //!
-//! A model is wrong where the subject does what no transducer can, as in removing a keyword. Such a
-//! subject mostly fails where one mismatch lies within another, or within what it must not let
+//! A model is wrong where the subject does what no transducer can, as in removing a keyword until none is
+//! left. Such a subject mostly fails where one mismatch lies within another, or within what it must not let
 //! through, as in `<scr<script>ipt>`. These tests can break a property, but never prove one.
 
 use std::collections::HashSet;
 
-use super::testing::COMMON_TEXTS;
+use super::keywords::{COMMON_TEXTS, DEPTHS, cuts};
 use super::{Ask, Automaton, Chars, Check, Model, Output, Side, Witness};
 use crate::reduce;
 
 /// The shortest are kept.
 const MOST_TEXTS: usize = 2000;
 const MOST_CHARACTERS: usize = 16;
-/// Of the places in one text at which another is put in.
-const MOST_CUTS: usize = 32;
-/// How often a mismatch is repeated or nested. A subject may make a fixed number of passes.
-const DEPTHS: [usize; 6] = [2, 3, 4, 5, 8, 32];
+const MOST_MISMATCHES: usize = 24;
 
 impl Model {
     /// A text that it was wrong on when it was learned.
@@ -24,16 +21,18 @@ impl Model {
         self.testing.as_ref()?.wrong_on.as_deref()
     }
 
-    /// Short texts on which it differs from a subject, made from those that many subjects are about.
+    /// Short texts on which it differs from a subject, made from `words` and from those that many subjects are about.
     pub fn mismatches<E>(
         &self,
+        words: &[String],
         mut ask: impl FnMut(&str) -> Result<Option<Output>, E>,
     ) -> Result<Vec<String>, E> {
         let mut differs =
             |text: &str| Ok(ask(text)?.is_some_and(|output| output != self.transducer.run(text)));
         let mut found = Vec::new();
-        for text in self.wrong_on().into_iter().chain([""]).chain(COMMON_TEXTS) {
-            if self.alphabet.covers(text) && differs(text)? {
+        let common = self.wrong_on().into_iter().chain([""]).chain(COMMON_TEXTS);
+        for text in common.chain(words.iter().map(String::as_str)) {
+            if found.len() < MOST_MISMATCHES && self.alphabet.covers(text) && differs(text)? {
                 let shorter = reduce::list(text.chars().collect(), |part| {
                     differs(&String::from_iter(part))
                 })?;
@@ -43,12 +42,6 @@ impl Model {
         }
         Ok(found)
     }
-}
-
-/// The words to cut a text in two.
-fn cuts(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    let places = text.char_indices().map(|(at, _)| at).take(MOST_CUTS);
-    places.chain([text.len()]).map(|at| text.split_at(at))
 }
 
 impl Check {

@@ -16,6 +16,10 @@ use super::check_result::{CheckResult, Conclusion, Evidence};
 use super::properties::{Property, too_large};
 use super::subject::{Subject, SubjectOptions};
 
+/// Of the texts that may have a subject's keywords, so many are compared with its model.
+const WORDS_FOR_QUICK_SUBJECT: usize = 1000;
+const WORDS_FOR_SLOW_SUBJECT: usize = 30;
+
 /// The subjects of the first model and of the other one, where the user has named them.
 pub struct Subjects {
     both: [Option<Subject>; 2],
@@ -42,6 +46,18 @@ impl Subjects {
 
     fn has(&self, side: usize) -> bool {
         self.both[side].is_some()
+    }
+
+    fn words(&self, side: usize) -> Vec<String> {
+        let Some(subject) = &self.both[side] else {
+            return Vec::new();
+        };
+        let most = if subject.is_quick() {
+            WORDS_FOR_QUICK_SUBJECT
+        } else {
+            WORDS_FOR_SLOW_SUBJECT
+        };
+        subject.words().into_iter().take(most).collect()
     }
 
     /// Returns nothing if there is no such subject, or the text cannot be sent.
@@ -82,7 +98,8 @@ impl Checker<'_> {
     fn find_mismatches(&mut self) -> Result<()> {
         for side in 0..=usize::from(self.has_other()) {
             let (model, all) = (self.models[side], &mut self.mismatches[side]);
-            *all = model.mismatches(|text| self.subjects.ask(side, model, text))?;
+            let words = self.subjects.words(side);
+            *all = model.mismatches(&words, |text| self.subjects.ask(side, model, text))?;
             all.extend(model.wrong_on().map(String::from));
         }
         Ok(())

@@ -78,6 +78,10 @@ impl Command {
         })
     }
 
+    pub fn keeps_running(&self) -> bool {
+        self.framing != Framing::Once
+    }
+
     pub fn ask(&mut self, texts: &[String]) -> Result<Vec<Answer>> {
         if self.framing == Framing::Once {
             return Ok(vec![self.run_once(&texts[0])?]);

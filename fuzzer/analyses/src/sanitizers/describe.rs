@@ -2,7 +2,7 @@
 
 use pixelfuzz_console::count;
 use pixelfuzz_harness::case::quote;
-use pixelfuzz_models::symbolic::{Chars, Edge, Model, Term, Testing};
+use pixelfuzz_models::symbolic::{Chars, Edge, Model, State, Term, Testing};
 
 const LONGEST_GUARD: usize = 70;
 
@@ -49,6 +49,12 @@ pub(super) fn effect(edge: &Edge) -> String {
     }
 }
 
+/// What a state writes if the text ends in it, unless that is nothing.
+pub(super) fn final_output(state: &State) -> Option<String> {
+    let output = state.final_output.as_deref();
+    output.filter(|text| !text.is_empty()).map(quote)
+}
+
 /// As in `a sanitizer with 1 state and 6 transitions`.
 pub(super) fn size(model: &Model) -> String {
     let states = &model.transducer.states;
@@ -58,8 +64,10 @@ pub(super) fn size(model: &Model) -> String {
     } else {
         "sanitizer"
     };
+    let is_deterministic = model.is_validator || model.transducer.is_deterministic();
+    let lookahead = if is_deterministic { "" } else { "lookahead, " };
     format!(
-        "a {kind} with {} and {}",
+        "a {kind} with {lookahead}{} and {}",
         count(states.len(), "state", "states"),
         count(transitions, "transition", "transitions")
     )

@@ -11,7 +11,7 @@ use pixelfuzz_models::symbolic::{self, End, Learned, Model, Options, Output, Pro
 use super::describe;
 use super::subject::Subject;
 
-/// The summary lists the transitions only if there are at most this many.
+/// The summary lists the transitions only if there are at most this many. Otherwise it lists keywords.
 const MOST_PRINTED: usize = 12;
 
 /// Learns until the model has passed its tests, the time is up or the user stops it. Returns the
@@ -62,6 +62,15 @@ pub fn learn(
     let transitions = transitions(model);
     if transitions.len() <= MOST_PRINTED {
         lines.extend(transitions);
+    } else {
+        let keywords = learned.keywords.iter().take(MOST_PRINTED);
+        lines.extend(keywords.map(|(word, output)| {
+            format!(
+                "  {} {}",
+                quote(word),
+                describe::outcome(output.as_deref(), false)
+            )
+        }));
     }
     let is_wrong = model.wrong_on().is_some();
     lines.extend((!is_wrong).then(|| format!("It {}.", describe::testing(model))));
@@ -105,7 +114,7 @@ fn transitions(model: &Model) -> Vec<String> {
     let states = &model.transducer.states;
     let (mut lines, mut finals) = (Vec::new(), Vec::new());
     for (number, state) in states.iter().enumerate() {
-        finals.extend(state.is_final.then(|| number.to_string()));
+        finals.extend(state.is_final().then(|| number.to_string()));
         for edge in &state.edges {
             let mut line = describe::guard(&edge.guard);
             if !model.is_validator {
@@ -116,6 +125,8 @@ fn transitions(model: &Model) -> Vec<String> {
             }
             lines.push(format!("  {line}"));
         }
+        let ending = describe::final_output(state);
+        lines.extend(ending.map(|text| format!("  {number}: the end becomes {text}")));
     }
     if !finals.is_empty() && finals.len() < states.len() {
         lines.push(format!("  It accepts in: {}", finals.join(", ")));
@@ -123,36 +134,48 @@ fn transitions(model: &Model) -> Vec<String> {
     lines
 }
 
+/// Why learning has ended before all tests were run, if it has.
+fn reason_to_stop(learned: &Learned<Option<Error>>) -> Option<String> {
+    let example = |text: &str| {
+        let outcome = describe::outcome(learned.misfit_output.as_deref(), false);
+        format!("For example, {} {outcome}.", quote(text))
+    };
+    let misfit = match &learned.end {
+        End::Done | End::Inconsistent(..) => return None,
+        End::Stopped(_) => {
+            return Some(
+                "Learning has stopped before all tests were run. -V gives it more time.".into(),
+            );
+        }
+        End::Rewrites(text) => format!(
+            "it rewrites a stretch of any length at once, as reversing, repeating or quoting a text does. {}",
+            example(text)
+        ),
+        End::Nests(text) => format!(
+            "it matches parts that are nested to any depth, as removing a word until none is left does. {}",
+            example(text)
+        ),
+        End::TooManyStates => {
+            "it needs too many states, as if it counted, decoded numbers, or made \
+             several passes over the text. Try a smaller --alphabet, or learn each pass alone."
+                .into()
+        }
+        End::TooManyClasses => "it treats each character in a way of its own, \
+             as if it computed with its code. Try a smaller --alphabet."
+            .into(),
+        End::TooManyOutputs => {
+            "it has a new output for nearly each text, as a count, a hash or an encoding of numbers has."
+                .into()
+        }
+    };
+    Some(format!(
+        "Learning has stopped, as the subject is outside what a transducer can express: {misfit}"
+    ))
+}
+
 /// Lists the reasons why the model may differ from the subject.
 fn caveats(learned: &Learned<Option<Error>>) -> Vec<String> {
-    let (model, mut lines) = (&learned.model, Vec::new());
-    let outside = "The subject is outside what a transducer can express";
-    let maybe = "The subject seems to be outside what the model can express";
-    lines.extend(match (&learned.retraction, &learned.end) {
-        (Some([_, (text, output)]), _) if text.is_empty() => Some(format!(
-            "{outside}: it makes {} of the empty text.",
-            quote(output)
-        )),
-        (Some([shorter, longer]), _) => Some(format!(
-            "{outside}: it takes back what it has written, \
-             since {} becomes {}, but {} becomes {}.",
-            quote(&shorter.0),
-            quote(&shorter.1),
-            quote(&longer.0),
-            quote(&longer.1)
-        )),
-        (_, End::TooManyStates) => Some(format!(
-            "{maybe}: it needs ever more states, as if it counted."
-        )),
-        (_, End::TooManyClasses) => Some(format!(
-            "{maybe}: it treats each character in a way of its own, \
-             as if it computed with its code. Try a smaller --alphabet."
-        )),
-        (_, End::Stopped(_)) => {
-            Some("Learning has stopped before all tests were run. -V gives it more time.".into())
-        }
-        _ => None,
-    });
+    let (model, mut lines) = (&learned.model, Vec::from_iter(reason_to_stop(learned)));
     if let Some(text) = model.wrong_on() {
         let outcome = |output: &Output| describe::outcome(output.as_deref(), model.is_validator);
         lines.push(format!(

@@ -1,7 +1,7 @@
 //! Learning what a sanitizer or a validator does to text, and checking properties of the model.
 //!
 //! The `subject` under test is a `command` or the text `field` of an application. `learner` queries it
-//! for a model, and `checker` decides the `properties` of that model. The algorithms themselves are in
+//! for a model, with `words` that may be its keywords, and `checker` decides the `properties` of that model. The algorithms themselves are in
 //! `pixelfuzz_models::symbolic`.
 
 mod answer;
@@ -14,6 +14,7 @@ pub mod learner;
 mod page;
 mod properties;
 mod subject;
+mod words;
 
 pub use check_result::CheckResult;
 pub use checker::{Subjects, check};

@@ -102,7 +102,8 @@ pub fn too_large(_: TooLarge) -> Error {
 fn language(list: &str, is_whole: bool) -> Result<(Automaton, Option<String>)> {
     if list.to_lowercase().strip_suffix(".dot").is_some() && !list.contains("\\.") {
         let model = load(list.as_ref())?;
-        return Ok((model.transducer.domain(), model.wrong_on().map(Into::into)));
+        let texts = model.transducer.domain().map_err(too_large)?;
+        return Ok((texts, model.wrong_on().map(Into::into)));
     }
     let texts = Automaton::of_pattern(list, is_whole).map_err(|cause| {
         let cure =

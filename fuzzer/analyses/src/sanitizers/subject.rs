@@ -14,6 +14,7 @@ use pixelfuzz_models::symbolic::{Chars, Output};
 use super::answer::Answer;
 use super::command::{Command, Framing};
 use super::field::Field;
+use super::words;
 
 /// The flags that name the subject and say how it is queried.
 #[derive(Args)]
@@ -51,6 +52,8 @@ enum Channel {
 /// A running sanitizer or validator.
 pub struct Subject {
     channel: Channel,
+    /// The command whose strings are tried as keywords. An application's would take too long to type.
+    code: Vec<OsString>,
     /// Whether a validator accepts by printing nothing, as one does that answers by its exit
     /// status.
     empty_answer_accepts: bool,
@@ -105,6 +108,11 @@ impl SubjectOptions {
         };
         Ok(Subject {
             channel,
+            code: if self.field.is_some() {
+                Vec::new()
+            } else {
+                command.into()
+            },
             empty_answer_accepts: self.framing == Framing::Once,
         })
     }
@@ -117,6 +125,16 @@ impl Subject {
             (Channel::Command(command), _) => command.ask(texts),
             (Channel::Field(field), [first, ..]) => Ok(vec![field.ask(first)?]),
         }
+    }
+
+    /// Texts that may have its keywords in them, the likeliest first.
+    pub fn words(&self) -> Vec<String> {
+        words::of(&self.code)
+    }
+
+    /// Whether it takes only a moment for each text, as a command does that keeps running.
+    pub(super) fn is_quick(&self) -> bool {
+        matches!(&self.channel, Channel::Command(command) if command.keeps_running())
     }
 
     /// Whether it answers a few sample texts with nothing but yes and no.

@@ -9,6 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
 use pixelfuzz_analyses::sanitizers::{SubjectOptions, describe, learner, page};
 use pixelfuzz_console as console;
+use pixelfuzz_explore::words;
 use pixelfuzz_harness::case::quote;
 use pixelfuzz_harness::{Error, Result, printable};
 use pixelfuzz_models::symbolic::{Chars, Options, Strategy};
@@ -74,6 +75,9 @@ pub struct Arguments {
     /// A text to try first, such as one that a validator accepts; may be repeated
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     example: Vec<String>,
+    /// A dictionary of words that the subject may remove or replace; may be repeated
+    #[arg(short = 'x', value_name = "FILE|DIR")]
+    dictionaries: Vec<PathBuf>,
     /// How tests are made; may be a list [default: all in turn]
     #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = strategies())]
     oracle: Vec<Strategy>,
@@ -105,16 +109,33 @@ impl Arguments {
         }
         Ok(alphabet)
     }
+
+    /// The examples, and the words of the dictionaries.
+    fn examples(&self, alphabet: &Chars) -> Result<Vec<String>> {
+        let words = words::load(&self.dictionaries)?.into_iter();
+        let (words, foreign): (Vec<_>, Vec<_>) = words.partition(|word| alphabet.covers(word));
+        if let Some(first) = foreign.first() {
+            console::warning(format_args!(
+                "-x: {} left out, such as {}, for characters outside {}",
+                console::count(foreign.len(), "word is", "words are"),
+                quote(first),
+                describe::alphabet(alphabet)
+            ));
+        }
+        Ok([self.example.clone(), words].concat())
+    }
 }
 
 pub fn run(arguments: &Arguments, stop: &Arc<AtomicBool>) -> Result<Status> {
     let [dot, html] = user_file::siblings(&arguments.output, ["dot", "html"], "pixelfuzz")?;
     let alphabet = arguments.alphabet()?;
+    let examples = arguments.examples(&alphabet)?;
     let subject = arguments.subject.open(&arguments.subject.command, stop)?;
     let options = Options {
         alphabet,
         is_validator: arguments.validator,
-        examples: arguments.example.clone(),
+        examples,
+        words: subject.words(),
         strategies: if arguments.oracle.is_empty() {
             Strategy::ALL.map(|(strategy, _)| strategy).into()
         } else {
