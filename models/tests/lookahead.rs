@@ -228,6 +228,19 @@ fn a_subject_that_does_not_fit_ends_learning_early_with_a_wrong_text() {
 }
 
 #[test]
+fn a_range_of_lengths_is_not_taken_for_nesting() {
+    let mut subject = Function(|text: &str| (34..=64).contains(&text.len()).then(String::new));
+    let options = Options {
+        is_validator: true,
+        examples: vec!["aabb".repeat(10)],
+        ..options(Chars::of('a'..='b'), &[])
+    };
+    let Learned { model, end, .. } = symbolic::learn(&mut subject, &options);
+    let lengths = Check::Is(Side::Input, Automaton::of_lengths(&(34..=64)).unwrap());
+    assert_eq!((end, witness(&model, &lengths)), (End::Done, None));
+}
+
+#[test]
 fn only_a_model_that_needs_version_2_has_it() {
     let version = |filter: Filter| {
         learn(filter, &[])

@@ -153,7 +153,8 @@ impl Aligner {
         texts: &[String],
     ) -> Step<Vec<Alignment>, S> {
         let mut alignments = vec![Alignment::default(); texts.len()];
-        let (mut waiting, mut terms) = (Vec::from_iter(0..texts.len()), Vec::new());
+        let mut waiting: Vec<_> = (0..texts.len()).collect();
+        let mut terms = Vec::new();
         while !waiting.is_empty() {
             let mut queries = Vec::new();
             for index in std::mem::take(&mut waiting) {

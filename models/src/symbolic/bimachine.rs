@@ -56,7 +56,7 @@ pub fn states_along<'a>(
 }
 
 impl Default for Bimachine {
-    /// It copies each text.
+    /// It accepts and copies each text.
     fn default() -> Self {
         Self {
             left: vec![Vec::new()],

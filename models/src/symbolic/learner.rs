@@ -160,7 +160,7 @@ impl<'a, S: Subject> TransducerLearner<'a, S> {
             match &mut self.algorithm {
                 Algorithm::Undecided => match adapter.reset(&[]) {
                     Ok((_, view)) => {
-                        self.algorithm = Algorithm::Mealy(Learner::new(Tree::new(view)).into())
+                        self.algorithm = Algorithm::Mealy(Learner::new(Tree::new(view)).into());
                     }
                     Err(interruption) => self.take_over(interruption.into())?,
                 },
@@ -259,19 +259,19 @@ impl<'a, S: Subject> TransducerLearner<'a, S> {
         Ok(())
     }
 
-    /// The best transducer that there is, after learning has ended in this way.
+    /// Makes the best hypothesis that there is the current one, and returns it as a transducer.
     pub fn best(&mut self, end: &End<S::Error>) -> Transducer {
         match &mut self.algorithm {
             Algorithm::Mealy(learner) if !matches!(end, End::Done) => {
                 self.hypothesis = Bimachine::of_mealy(&learner.best().0);
             }
             Algorithm::Bimachine(_) if end.is_misfit() => {
-                self.hypothesis = self.small_hypothesis.clone()
+                (self.hypothesis, self.oracle.progress.tests) = (self.small_hypothesis.clone(), 0);
             }
             _ => {}
         }
         let transducer = self.transducer().unwrap_or_else(|_| {
-            self.oracle.progress.tests = 0;
+            (self.hypothesis, self.oracle.progress.tests) = (Bimachine::default(), 0);
             Automaton::over(&self.options.alphabet).identity().clone()
         });
         if self.options.is_validator {
@@ -281,29 +281,20 @@ impl<'a, S: Subject> TransducerLearner<'a, S> {
         }
     }
 
-    /// The shortest text asked so far that a transducer is wrong on, with its true output.
-    pub fn shortest_mistake(&self, transducer: &Transducer) -> Option<(&String, &Output)> {
+    /// The shortest text asked so far that the hypothesis is wrong on, with its true output.
+    pub fn shortest_mistake(&self) -> Option<(&String, &Output)> {
         let (mut shortest, mut least) = (None, (usize::MAX, ""));
         for (text, output) in &self.oracle.known {
             let order = (text.chars().count(), text.as_str());
-            if order < least && !self.agrees(transducer, text, output.as_deref()) {
+            if order < least && self.predict(text) != *output {
                 (shortest, least) = (Some((text, output)), order);
             }
         }
         shortest
     }
 
-    pub fn agrees(&self, transducer: &Transducer, text: &str, output: Option<&str>) -> bool {
-        let predicted = transducer.run(text);
-        if self.options.is_validator {
-            predicted.is_some() == output.is_some()
-        } else {
-            predicted.as_deref() == output
-        }
-    }
-
     pub fn conclude(self, transducer: Transducer, end: End<S::Error>) -> Learned<S::Error> {
-        let (wrong_on, true_output) = self.shortest_mistake(&transducer).unzip();
+        let (wrong_on, true_output) = self.shortest_mistake().unzip();
         let testing = Testing {
             tests: self.oracle.progress.tests,
             singles: self.contexts[0].done,

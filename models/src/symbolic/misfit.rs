@@ -98,8 +98,10 @@ pub fn check_nesting<S: Subject>(
             continue;
         }
         'sides: for (opens, closes) in [(1, 0), (0, 1)] {
-            for surplus in SURPLUSES {
-                if is_plain(few + opens * surplus, few + closes * surplus)? {
+            for (depth, surplus) in
+                SURPLUSES.flat_map(|surplus| DEPTHS.map(|depth| (depth, surplus)))
+            {
+                if is_plain(depth + opens * surplus, depth + closes * surplus)? {
                     continue 'sides;
                 }
             }

@@ -192,7 +192,7 @@ impl<S: Subject> TransducerLearner<'_, S> {
                 .try_past_limits(std::slice::from_ref(&text))?
                 .pop()
                 .flatten();
-            if !self.agrees(transducer, &text, output.as_deref()) {
+            if self.predict(&text) != output {
                 self.oracle.known.insert(text, output);
                 break;
             }
@@ -208,7 +208,7 @@ pub fn learn<S: Subject>(subject: &mut S, options: &Options) -> Learned<S::Error
     let ended = learner.close().and_then(|()| learner.test()).err();
     let mut end = ended.unwrap_or(End::Done);
     let transducer = learner.best(&end);
-    if end.is_misfit() && learner.shortest_mistake(&transducer).is_none() {
+    if end.is_misfit() && learner.shortest_mistake().is_none() {
         end = learner.find_mistake(&transducer).err().unwrap_or(end);
     }
     learner.conclude(transducer, end)

@@ -65,6 +65,10 @@ fn modules_named(code: &str, folder: &Path) -> Vec<PathBuf> {
             && ending.is_some_and(|ending| MODULES.contains(&ending))
             && !path.is_symlink()
     };
+    // The sandbox shows the subject nothing of a home that is the working directory.
+    if folder.as_os_str().is_empty() && std::env::current_dir().ok() == std::env::home_dir() {
+        return Vec::new();
+    }
     let entries = Path::new(".")
         .join(folder)
         .read_dir()
