@@ -228,6 +228,31 @@ fn a_subject_that_does_not_fit_ends_learning_early_with_a_wrong_text() {
 }
 
 #[test]
+fn a_model_that_is_cut_short_keeps_a_test_that_it_has_failed() {
+    // Each character needs a class of its own, so the subject's limit comes before the end.
+    struct Encoder(usize);
+    impl Subject for Encoder {
+        type Error = ();
+        fn answer(&mut self, texts: &[String], progress: &Progress) -> Result<Vec<Output>, ()> {
+            let encoded = texts
+                .iter()
+                .map(|text| Some(text.escape_default().collect()));
+            (progress.queries < self.0)
+                .then(|| encoded.collect())
+                .ok_or(())
+        }
+    }
+    for limit in (3000..3100).step_by(10) {
+        let alphabet = Chars::from_iter([' '..='~', '\u{1000}'..='\u{4000}']);
+        let learned = symbolic::learn(&mut Encoder(limit), &options(alphabet, &[]));
+        assert!(
+            learned.end == End::Stopped(()) && learned.model.wrong_on().is_some(),
+            "{limit}"
+        );
+    }
+}
+
+#[test]
 fn a_range_of_lengths_is_not_taken_for_nesting() {
     let mut subject = Function(|text: &str| (34..=64).contains(&text.len()).then(String::new));
     let options = Options {

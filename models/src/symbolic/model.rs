@@ -176,9 +176,9 @@ impl Model {
         }
         let (start, edges) = graph.split_start(&["XX", "__start"], "XX0 [color=white]XX0 -> 0")?;
         let (states, is_validator) = states_of(&graph, start, &edges, version > 1)?;
-        if (own.get("pixelfuzz").is_none() || version > 1 && own.get("tests").is_none())
-            && !states.iter().any(State::is_final)
-        {
+        // A learned model may accept nothing. In a specification, that is a mistake.
+        let is_learned = own.get("tests").is_some() || number("pixelfuzz") == Some(1);
+        if !is_learned && !states.iter().any(State::is_final) {
             return Err(own.error("no state is final; mark one as in `0[label=0,peripheries=2]`"));
         }
         let declared = own.get("alphabet");

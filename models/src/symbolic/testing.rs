@@ -81,13 +81,17 @@ impl<S: Subject> TransducerLearner<'_, S> {
             }
             let outputs = self.oracle.try_some(&texts)?;
             size = BATCHES[1].min(2 * outputs.len());
-            for (text, output) in texts.iter().zip(outputs) {
-                if output != self.predict(text) {
-                    return self.repair(text, output).map(|()| false);
-                }
-                self.oracle.progress.tests += 1;
-                passed += 1;
+            let answered = outputs.len();
+            let answers = texts.into_iter().zip(outputs);
+            let wrong = answers.filter(|(text, output)| *output != self.predict(text));
+            let wrong: Vec<_> = wrong.take(BATCHES[0]).collect();
+            if let Some((text, output)) = wrong.first().cloned() {
+                // If the time runs out, the model must not pass for right on the others.
+                self.oracle.known.extend(wrong);
+                return self.repair(&text, output).map(|()| false);
             }
+            self.oracle.progress.tests += answered;
+            passed += answered;
             let due = words.by_ref().take(passed / TESTS_FOR_A_WORD - tried);
             let due: Vec<_> = due
                 .filter(|word| options.alphabet.covers(word))
