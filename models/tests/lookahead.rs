@@ -166,6 +166,37 @@ fn other_filters_are_learned_exactly() {
 }
 
 #[test]
+fn two_passes_equal_the_composition_of_their_models() {
+    for (first, second) in [
+        ("<ab>", "</ab>"),
+        ("</b>", "<b>"),
+        ("../", "./"),
+        ("and", "or"),
+    ] {
+        let [one, other] = [first, second].map(|word| {
+            learn(&|text| text.replace(word, ""), &[word])
+                .model
+                .transducer
+        });
+        let in_turn = one.then(&other).unwrap();
+        for seed in 0..3 {
+            let mut subject =
+                Function(|text: &str| Some(text.replace(first, "").replace(second, "")));
+            let options = Options {
+                seed,
+                ..options(Chars::of(' '..='~'), &[first, second])
+            };
+            let learned = symbolic::learn(&mut subject, &options).model.transducer;
+            assert_eq!(
+                learned.difference(&in_turn),
+                Ok(None),
+                "{first} {second} {seed}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_subject_may_both_look_ahead_and_reject() {
     let filter = |text: &str| text.contains('@').then(|| text.trim().to_owned());
     let model = symbolic::learn(&mut Function(filter), &options(Chars::of(' '..='~'), &[])).model;

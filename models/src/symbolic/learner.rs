@@ -94,6 +94,14 @@ pub(super) struct TransducerLearner<'a, S> {
     pub keywords: Vec<String>,
 }
 
+/// Tells whether a text is new: there is room for it, and no earlier keyword is in it. One character is not kept.
+fn add_keyword(keywords: &mut Vec<String>, text: &str) -> bool {
+    let is_new =
+        keywords.len() < MOST_KEYWORDS && !keywords.iter().any(|known| text.contains(known));
+    keywords.extend((is_new && text.chars().count() > 1).then(|| text.into()));
+    is_new
+}
+
 impl<'a, S: Subject> TransducerLearner<'a, S> {
     pub fn new(subject: &'a mut S, options: &'a Options) -> Self {
         Self {
@@ -117,6 +125,27 @@ impl<'a, S: Subject> TransducerLearner<'a, S> {
                 ..Context::default()
             });
         }
+    }
+
+    /// The texts before and after each state that waits for the rest of a keyword. The model may have found a
+    /// keyword without ever being wrong on it, so these add to `keywords`.
+    pub fn places_in_keywords(&mut self) -> Step<Vec<(String, String)>, S> {
+        if self.hypothesis.right.len() == 1 {
+            return Ok(Vec::new());
+        }
+        let transducer = self.transducer()?;
+        let with_ending = |(state, way)| Some((way, transducer.ending_from(state)?));
+        let mut places: Vec<_> = transducer
+            .words_from(0)
+            .into_iter()
+            .filter_map(with_ending)
+            .collect();
+        places.retain(|(_, ending)| !ending.is_empty());
+        places.sort_by_key(|(way, ending)| way.len() + ending.len());
+        for (way, ending) in &places {
+            add_keyword(&mut self.keywords, &format!("{way}{ending}"));
+        }
+        Ok(places)
     }
 
     pub fn predictor(&self) -> Predictor<'_> {
@@ -221,10 +250,8 @@ impl<'a, S: Subject> TransducerLearner<'a, S> {
                 }
             }
             Algorithm::Bimachine(learner) => {
-                let is_new = !self.keywords.iter().any(|known| text.contains(known));
-                if is_new && self.keywords.len() < MOST_KEYWORDS {
+                if add_keyword(&mut self.keywords, text) {
                     misfit::check_rewriting(&mut self.oracle, &learner.aligner, text)?;
-                    self.keywords.extend((word.len() > 1).then(|| text.into()));
                 }
                 learner.refine(&mut self.oracle, &self.hypothesis, word)?;
             }

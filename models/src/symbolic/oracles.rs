@@ -51,6 +51,7 @@ pub struct Generator<'a> {
     endings: Vec<Option<String>>,
     /// The beginnings and ends of keywords, of which some texts are put together.
     fragments: Vec<&'a str>,
+    keywords: &'a [String],
 }
 
 impl<'a> Generator<'a> {
@@ -97,6 +98,7 @@ impl<'a> Generator<'a> {
             fragments: (keywords.iter().flat_map(|word| cuts(word)))
                 .flat_map(<[_; 2]>::from)
                 .collect(),
+            keywords,
             transducer,
             random,
             goals,
@@ -185,6 +187,14 @@ impl<'a> Generator<'a> {
         text += &self.any_text(longest);
         if self.random.bool() {
             text = format!("{text}{}", self.ending_for(&text));
+        }
+        // A subject that makes several passes joins what stands on both sides of a keyword.
+        while !self.keywords.is_empty() && self.random.bool() {
+            let place = text.floor_char_boundary(self.random.usize(..=text.len()));
+            text.insert_str(
+                place,
+                &self.keywords[self.random.usize(..self.keywords.len())],
+            );
         }
         text
     }

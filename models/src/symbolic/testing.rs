@@ -137,6 +137,17 @@ impl<S: Subject> TransducerLearner<'_, S> {
         Ok(())
     }
 
+    /// Tries each keyword, once and twice, in each state that waits for the rest of one. Tells whether the model was right on all.
+    fn try_keywords_in_states(&mut self) -> Step<bool, S> {
+        let mut texts = Vec::new();
+        for (way, ending) in self.places_in_keywords()? {
+            for word in &self.keywords {
+                texts.extend([1, 2].map(|count| format!("{way}{}{ending}", word.repeat(count))));
+            }
+        }
+        self.try_texts(&texts)
+    }
+
     /// Repairs the model on each text that was asked for another purpose, and that it is wrong on.
     fn try_known(&mut self) -> Step<bool, S> {
         let known = self.oracle.known.iter();
@@ -172,6 +183,9 @@ impl<S: Subject> TransducerLearner<'_, S> {
         loop {
             self.try_all_contexts(EARLY)?;
             self.try_keywords(&mut keywords_tried)?;
+            if !self.try_keywords_in_states()? || keywords_tried < self.keywords.len() {
+                continue;
+            }
             self.repeat()?;
             if self.passes(&mut random, &mut words)? {
                 self.try_all_contexts(usize::MAX)?;
