@@ -231,6 +231,9 @@ for name, avoid in (("mate-calc", "Angle units|Word size"), ("l3afpad", "New|Ope
 figures = f"{TIME}, wrong == 0"
 for name, command in models.SANITIZERS.items():
     add(Row(f"sanitizers.{name}", partial(models.sanitizer, command), figures, packages="node-he php-cli ruby"))
+for name, (command, parts) in models.LOOKAHEAD.items():
+    how = partial(models.sanitizer, command, parts=parts)
+    add(Row(f"sanitizers.{name}", how, "seconds <= 30, wrong == 0", packages="php-cli"))
 add(Row("sanitizers.unicode", partial(models.sanitizer, models.UNICODE, unicode=True), figures, seeds=1))
 add(Row("matrix", models.matrix, "violations >= 1, not_shown == 0", seeds=1, packages="cppcheck libstb-dev"))
 figures = "comparisons, violations, failures == 0"
