@@ -36,7 +36,7 @@ fn a_leak_has_its_bytes_and_its_stack_and_a_cache_is_none() {
 fn a_campaign_finds_a_wrong_undo_and_a_lossy_save_with_few_steps() {
     let dir = TestDir::new();
     dir.script("in/empty.pf", "");
-    dir.ok("-i in -o out -g -s 1 -E 130 --laws undo,reopen", &[&EDITOR]);
+    dir.ok("-i in -o out -g -s 1 -E 40 --laws undo,reopen", &[&EDITOR]);
     let all = findings(&dir);
     assert_eq!(
         field(&all, "signature"),
@@ -62,7 +62,7 @@ fn a_correct_editor_breaks_no_law_and_its_property_is_counted() {
         r#"assume "Print" is enabled; expect "text" is """#,
     );
     dir.run(
-        "-o out -g -s 1 -E 100 --properties rules",
+        "-o out -g -s 1 -E 25 --properties rules",
         &[&EDITOR, "correct"],
     )
     .with_status(2)
@@ -125,17 +125,16 @@ fn a_property_that_could_never_fail_is_refused() {
 }
 
 #[test]
-fn each_flaw_behind_a_flag_is_measured() {
+fn each_flaw_is_measured_in_a_program_at_a_fixed_address() {
     let kinds = [
         "slowdown",
         "warning",
         "keyboard-trap",
         "unnamed-control",
-        "clipped-text",
-    ];
+        "clipped-text", "leak"];
     let scripts = kinds
         .into_iter()
-        .zip(["index", "dock", "ask", "wait 0", "wait 0"]);
+        .zip(["index", "dock", "ask", "wait 0", "wait 0", "ask; Done"]);
     let scripts: Vec<_> = scripts
         .map(|(kind, action)| format!("check {kind} \"a\"; {action}; expect no {kind}"))
         .collect();
@@ -149,7 +148,7 @@ fn each_flaw_behind_a_flag_is_measured() {
             &replay_all(&scripts, "-n", &[PYTHON, FLAWS, "correct"]),
             "outcome"
         ),
-        ["ok"; 5]
+        ["ok"; 6]
     );
 }
 

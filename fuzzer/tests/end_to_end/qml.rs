@@ -73,7 +73,7 @@ fn the_lines_that_ran_lead_to_the_source() {
             ("stage = 2", Some("1")),
             ("stage = 3", Some("0")),
             ("\"Hello\"", Some("1")),
-            ("\"Waved\"", Some("0")),
+            ("\"Toggled\"", Some("0")),
             ("text: modelData", Some("1")),
             ("width: 400", None),
         ] {

@@ -1,8 +1,8 @@
 //! Tracks the blocks that the application allocates, once a check for a leak has asked for that.
 
-use core::ffi::{c_int, c_void};
+use core::ffi::{CStr, c_int, c_void};
 use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 
 use pixelfuzz_protocol::digest;
 use pixelfuzz_protocol::heap::{Block, FRAMES, Heap};
@@ -96,15 +96,51 @@ fn forget(start: *mut c_void) {
     }
 }
 
+/// Declares the allocator's own functions, and the list of their names and replacements.
+macro_rules! replaced {
+    ($($name:ident $symbol:literal ($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {
+        /// Each may be called once `look_up` has been.
+        mod real {
+            use super::{AtomicUsize, Relaxed, c_int, c_void, imports};
+
+            #[repr(usize)]
+            #[expect(non_camel_case_types)]
+            enum Index { $($name),* }
+
+            static ADDRESSES: [AtomicUsize; [$($symbol),*].len()] = [const { AtomicUsize::new(0) }; _];
+
+            pub fn look_up() {
+                $(ADDRESSES[Index::$name as usize].store(imports::definition_of($symbol), Relaxed);)*
+            }
+
+            $(pub unsafe fn $name($($argument: $type),*) $(-> $result)? {
+                let address = ADDRESSES[Index::$name as usize].load(Relaxed);
+                // SAFETY: the function has this type, and the caller keeps its contract.
+                unsafe { core::mem::transmute::<usize, unsafe extern "C" fn($($type),*) $(-> $result)?>(address)($($argument),*) }
+            })*
+        }
+
+        const REPLACEMENTS: &[(&CStr, *const ())] = &[$(($symbol, $name as *const ())),*];
+    };
+}
+
+replaced! {
+    malloc c"malloc" (size: usize) -> *mut c_void;
+    calloc c"calloc" (count: usize, size: usize) -> *mut c_void;
+    realloc c"realloc" (start: *mut c_void, size: usize) -> *mut c_void;
+    posix_memalign c"posix_memalign" (result: *mut *mut c_void, alignment: usize, size: usize) -> c_int;
+    free c"free" (start: *mut c_void);
+}
+
 extern "C" fn malloc(size: usize) -> *mut c_void {
     // SAFETY: any size may be asked for.
-    remember(unsafe { libc::malloc(size) }, size)
+    remember(unsafe { real::malloc(size) }, size)
 }
 
 extern "C" fn calloc(count: usize, size: usize) -> *mut c_void {
     // SAFETY: any size may be asked for.
     remember(
-        unsafe { libc::calloc(count, size) },
+        unsafe { real::calloc(count, size) },
         count.saturating_mul(size),
     )
 }
@@ -113,7 +149,7 @@ extern "C" fn calloc(count: usize, size: usize) -> *mut c_void {
 unsafe extern "C" fn realloc(start: *mut c_void, size: usize) -> *mut c_void {
     forget(start);
     // SAFETY: the caller has the same contract.
-    remember(unsafe { libc::realloc(start, size) }, size)
+    remember(unsafe { real::realloc(start, size) }, size)
 }
 
 unsafe extern "C" fn posix_memalign(
@@ -123,7 +159,7 @@ unsafe extern "C" fn posix_memalign(
 ) -> c_int {
     // SAFETY: the caller has the same contract.
     unsafe {
-        let error = libc::posix_memalign(result, alignment, size);
+        let error = real::posix_memalign(result, alignment, size);
         if error == 0 {
             remember(*result, size);
         }
@@ -134,7 +170,7 @@ unsafe extern "C" fn posix_memalign(
 unsafe extern "C" fn free(start: *mut c_void) {
     forget(start);
     // SAFETY: the caller has the same contract.
-    unsafe { libc::free(start) }
+    unsafe { real::free(start) }
 }
 
 /// Answers [`Request::Heap`](pixelfuzz_protocol::Request::Heap), while all other threads sleep.
@@ -146,19 +182,12 @@ pub fn report() {
         );
         // SAFETY: this maps new memory.
         let start = unsafe { call!(SYS_mmap, 0, size_of::<[Slot; SLOTS]>(), access, kind, -1, 0) };
+        real::look_up();
         TABLE.store(start.max(0) as *mut _, Relaxed);
     }
     OWNER.store(system::process_id() as u64, Relaxed);
     // SAFETY: the other threads sleep, and each function has the type of the one that it calls.
-    unsafe {
-        imports::redirect(&[
-            (c"malloc", malloc as *const ()),
-            (c"calloc", calloc as *const ()),
-            (c"realloc", realloc as *const ()),
-            (c"posix_memalign", posix_memalign as *const ()),
-            (c"free", free as *const ()),
-        ]);
-    }
+    unsafe { imports::redirect(REPLACEMENTS) };
     if let Some((shared, table)) = supervisor::shared().zip(table()) {
         shared.answer.set(&[]);
         let blocks = table.iter().map(|slot| slot.block.load(Relaxed));

@@ -49,6 +49,7 @@ extern "C" fn on_request(_: c_int, info: *mut libc::siginfo_t, context: *mut c_v
             sample::leave_with_calls(&interrupted.registers(), toolkits::write_qml_calls);
         }
         Some(Request::Heap) => {
+            toolkits::drop_caches();
             allocations::report();
             sample::leave(&interrupted.registers());
         }

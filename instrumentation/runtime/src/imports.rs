@@ -70,3 +70,17 @@ unsafe fn redirect_in(file: &LoadedFile, replacements: &[(&CStr, *const ())]) ->
     }
     Some(())
 }
+
+/// The address of the function that the program calls by a name. A program at a fixed address has a stub of
+/// its own stand for a function whose address it takes, and that stub goes through the GOT.
+pub fn definition_of(name: &CStr) -> usize {
+    const WITH_SYMBOL: core::ffi::c_int = 1;
+    // SAFETY: the name is a C string, and zeroes are a valid `Dl_info`.
+    unsafe {
+        let first = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
+        let (mut place, mut symbol) = (core::mem::zeroed(), core::ptr::null::<Elf64_Sym>());
+        libc::dladdr1(first, &raw mut place, (&raw mut symbol).cast(), WITH_SYMBOL);
+        let is_defined = symbol.as_ref().is_some_and(|symbol| symbol.st_shndx != 0);
+        (if is_defined { first } else { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) }) as usize
+    }
+}

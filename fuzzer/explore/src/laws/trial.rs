@@ -148,6 +148,10 @@ impl Lines<'_> {
     }
 }
 
+fn size(widget: &Widget) -> u32 {
+    u32::from(widget.area.width) * u32::from(widget.area.height)
+}
+
 pub struct Trial<'a> {
     run: &'a mut dyn Run,
     reads_canvases: bool,
@@ -287,8 +291,16 @@ impl<'a> Trial<'a> {
         (self.screen.windows.len(), tabs)
     }
 
+    fn largest_holder(&self) -> Option<Control<'_>> {
+        let all = self.controls(|one| one.is_canvas() || matches!(one.role, Role::Field | Role::List));
+        all.into_iter().max_by_key(|one| size(one.widget))
+    }
+
     pub fn contents(&mut self) -> Result<Contents> {
+        // A small widget beside a large one, such as a cell's name or a list of edits, is about the view.
+        let largest = self.largest_holder().map_or(0, |one| size(one.widget));
         let holds_content = |one: &Widget| match one.role {
+            _ if size(one) < largest / 3 => false,
             Role::Field => one.is_live() && !one.is_masked(),
             Role::List => true,
             _ => {
@@ -324,11 +336,7 @@ impl<'a> Trial<'a> {
 
     /// Mostly puts a text into the largest field, and sometimes selects it.
     pub fn add_content(&mut self, rng: &mut Rng) -> Result<()> {
-        let size = |one: &Widget| u32::from(one.area.width) * u32::from(one.area.height);
-        let largest =
-            self.controls(|one| one.is_canvas() || matches!(one.role, Role::Field | Role::List));
-        let largest = largest.into_iter().max_by_key(|one| size(one.widget));
-        let field = largest.filter(|one| {
+        let field = self.largest_holder().filter(|one| {
             one.widget.role == Role::Field && one.widget.is_live() && !one.widget.is_masked()
         });
         let Some(field) = field.filter(|one| one.widget.text.is_empty() || !rng.one_in(3)) else {

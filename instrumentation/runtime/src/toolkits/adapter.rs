@@ -28,6 +28,8 @@ pub trait Adapter {
     }
     /// Does the work of a frame that is `due`, and sees to it that what [`is_held`] is put off.
     unsafe fn update_frames(&self, _due: u8) {}
+    /// Empties those of its caches that take many rounds of a cycle to fill, and would pass for a leak.
+    unsafe fn drop_caches(&self) {}
     /// Does to a button what a click would, which includes moving the focus.
     unsafe fn click(&self, _button: Object, _: Turn) -> bool {
         false

@@ -96,6 +96,14 @@ pub fn on_wake() {
     }
 }
 
+/// Called by the main thread while all is idle.
+pub fn drop_caches() {
+    if let Some(adapter) = supervisor::shared().and_then(selected_adapter) {
+        // SAFETY: the toolkit is waiting for events, and so is in the middle of nothing.
+        unsafe { adapter.drop_caches() };
+    }
+}
+
 fn needs_main_loop(shared: &Shared) -> bool {
     let (held, owed) = (
         shared.held_work.load(Relaxed),

@@ -16,8 +16,12 @@ mod widget;
 pub use qml_calls::write_qml_calls;
 
 use super::adapter::{Adapter, Entry, Turn};
-use super::library::Object;
+use super::library::{Object, toolkit_functions};
 use quick::controls::{self, is_quick};
+
+toolkit_functions! {
+    fn clear_pixmaps() as "_ZN12QPixmapCache5clearEv";
+}
 
 pub struct Qt;
 
@@ -26,6 +30,10 @@ impl Adapter for Qt {
     unsafe fn report_widgets(&self, with_rows: bool) {
         tree::report_widgets(with_rows);
         quick::tree::report_widgets();
+    }
+
+    unsafe fn drop_caches(&self) {
+        clear_pixmaps();
     }
 
     unsafe fn report_shortcuts(&self) {
