@@ -225,14 +225,19 @@ def kill_one(name: str, ancestor: int, chance: random.Random) -> None:
 
 
 @contextlib.contextmanager
-def phone(run: Run) -> Iterator[tuple[Run, Path]]:
-    """Starts a simulated phone. It yields a run whose adb reaches only that phone, and the folder of its files."""
+def phone(run: Run, *variations: str) -> Iterator[tuple[Run, Path]]:
+    """Starts a simulated phone, with variations that fixtures/android/phone.h lists.
+
+    It yields a run whose adb reaches only that phone, and the folder of its files.
+    """
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
         command = run.words(PINNED, LIB / "phones.sh", Path(folder), "@phone @without-vsock 35")
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
             if not process.stdout or process.stdout.readline() != b"ready\n":
                 raise MeasurementError("the simulated phone did not start. Its own message is above.")
+            for name in variations:
+                Path(folder, "1", name).touch()
             # A cached campaign would tell nothing about this phone, so the cache goes when the run does.
             env = {"ADB_SERVER_SOCKET": f"localfilesystem:{folder}/adb"}
             yield dataclasses.replace(run, env=env, cache=run.scratch), Path(folder, "1")
@@ -249,14 +254,22 @@ def tap_cost(kind: str, run: Run) -> Metrics:
     return {"own_ms": 1000 * (whole.seconds - start.seconds - loop.seconds) / taps}
 
 
-def android_campaign(run: Run) -> Metrics:
-    with phone(run) as (attached, files):
-        campaign = attached.fuzz("-g -V 60 --android --pace 0 --settle 0 -- org.example.bank")
-        attached.pixelfuzz("triage", campaign.folder)
+def android_campaign(arguments: str, variations: str, run: Run) -> Metrics:
+    with phone(run, *variations.split()) as (attached, files):
+        campaign = attached.fuzz(f"-g --android {arguments}")
+        attached.pixelfuzz("triage", "--android-server @u2-jar" if "@u2-jar" in arguments else "", campaign.folder)
         # The phone logs each event that leaves the application, and creates the log only then.
         stray = (files / "trespass").read_text().count("\n") if (files / "trespass").exists() else 0
     lengths = [finding["actions"] for finding in campaign.confirmed().values()]
     return {"confirmed": len(lengths), "actions": sum(lengths), "stray_events": stray}
+
+
+def android_speed(server: str, run: Run) -> Metrics:
+    """Fuzzes with default settings on a phone that is as slow as a real one. Without bugs, all time is search."""
+    with phone(run, "timed", "fixed") as (attached, _):
+        campaign = attached.fuzz(f"-g -V 300 --android --android-server {server} -- org.example.planner")
+        # The statistics round the rate too coarsely for plain adb.
+        return {"actions_per_sec": campaign["actions_done"] / campaign["run_time"]}
 
 
 def trial(package: str, command: str, run: Run) -> Metrics:

@@ -52,6 +52,7 @@ pub fn run(
     plan: &Plan,
     explorer: &mut Explorer,
     current: Option<&mut Current>,
+    is_over: &dyn Fn() -> bool,
 ) -> Result<Trace> {
     let capabilities = target.device.description().capabilities;
     let (known, new) = input.case.actions.split_at(input.known.len());
@@ -79,7 +80,7 @@ pub fn run(
     runner.run.has_left_app();
     let first_screen = runner.screen_id;
     runner.perform(new, None, input.walk == 0)?;
-    runner.walk(current)?;
+    runner.walk(current, is_over)?;
 
     let (mut settling, mut broken) = (None, None);
     if !input.is_trial {
@@ -150,13 +151,24 @@ impl ActionRunner<'_> {
         self.is_alive && !(may_stop_early && self.is_near_timeout())
     }
 
-    /// Lets the walker choose moves on the live screen.
-    fn walk(&mut self, mut current: Option<&mut Current>) -> Result<()> {
-        let most_cost = self.cost.saturating_add(MOST_WALK_COST);
+    /// Lets the walker choose moves on the live screen. On a phone that may take minutes, so it ends when the
+    /// campaign `is_over`.
+    fn walk(
+        &mut self,
+        mut current: Option<&mut Current>,
+        is_over: &dyn Fn() -> bool,
+    ) -> Result<()> {
+        // Laying a screen out is much of the cost, but takes no longer than a tap on a phone.
+        let most_cost = self
+            .cost
+            .saturating_add(MOST_WALK_COST << u8::from(self.has_touch_screen));
         let mut start = (self.steps.is_empty()).then(|| digest(&self.input.case.actions));
         self.explorer.walker.begin_walk(&self.input.case.actions);
         for left in (0..self.input.walk).rev() {
             if !self.may_go_on() || self.cost > most_cost || self.length() >= LONGEST_CASE {
+                break;
+            }
+            if self.has_touch_screen && is_over() {
                 break;
             }
             let position = Position {

@@ -195,7 +195,21 @@ impl<'a> DeviceExecutor<'a> {
         let is_real = input.is_real && usual == InputMode::Direct;
         (self.target.device).set_input(if is_real { InputMode::PLAIN } else { usual });
         let current = self.current.as_mut();
-        let trace = action_runner::run(&mut self.target, input, limit, plan, explorer, current);
+        let is_over = &|| {
+            plan.options
+                .limits
+                .reached(&self.worker.campaign.stats())
+                .is_some()
+        };
+        let trace = action_runner::run(
+            &mut self.target,
+            input,
+            limit,
+            plan,
+            explorer,
+            current,
+            is_over,
+        );
         self.target.device.set_hang_timeout(None);
         self.target.device.set_input(usual);
         trace.inspect(|trace| explorer.record_ending(trace))

@@ -49,7 +49,8 @@ impl Explorer {
                 plan.is_direct,
                 seeds.bits(),
             ),
-            mutator: ActionMutator::new(heuristics, plan.is_direct || is_quick_phone, seeds.bits()),
+            mutator: ActionMutator::new(heuristics, plan.is_direct, seeds.bits())
+                .with_slow_starts(is_quick_phone),
             routes: Routes::default(),
             cutoffs: Cutoffs::default(),
             change: plan.change.clone(),

@@ -179,11 +179,9 @@ fn clause(view: &StepView) -> String {
         (Action::Back, _) => "Go back".into(),
         (Action::Home, _) => "Go to the home screen, and return".into(),
         (Action::Kill, _) => {
-            "Go to the home screen, let Android end the process (`am kill`), and return".into()
+            "Leave the application, let Android end its process, and return".into()
         }
-        (Action::Revoke(permission), _) => {
-            format!("Go to the home screen, revoke the permission {permission}, and return")
-        }
+        (Action::Revoke(name), _) => format!("Leave the application, revoke {name}, and return"),
         (Action::OpenLink(link), _) => format!("Open the link {}", quote(link)),
         (Action::Rotate(quarters), _) => {
             format!("Turn the display to {} degrees", 90 * u16::from(*quarters))

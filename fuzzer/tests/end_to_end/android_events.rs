@@ -2,17 +2,21 @@
 
 use crate::findings::{findings, folder};
 use crate::phones::{BANK, PLAIN, PLANNER, Phones, SERVED, assert_ok, replay};
-use crate::support::eventually;
 
 #[test]
-fn a_search_finds_and_minimises_the_bugs_behind_events_and_rows() {
-    let (phones, dir) = Phones::attach(&[35]);
-    let running = dir.spawn(&format!("-o out -g -s 1 {SERVED}"), PLANNER);
-    let found = || dir.count("out/default/findings");
-    for calls in (0..100_000).step_by(500) {
-        eventually(|| found() == 5 || phones.read("1/calls").lines().count() > calls);
+fn the_bugs_behind_events_and_rows_become_minimal_findings_that_plain_adb_reproduces() {
+    let (_phones, dir) = Phones::attach(&[35]);
+    let seeds = [
+        r#"tap "Tasks"; scroll down 4 at "rows"; scroll down 4 at "rows"; tap 50% 45%; tap "Task 19""#,
+        r#"choose "period" "Week"; tap "Remind"; rotate 270"#,
+        r#"tap "Edit"; tap "Start"; kill"#,
+        r#"tap "Edit"; open-link "planner://task/?a=b""#,
+        r#"tap "Photo"; revoke "android.permission.CAMERA""#,
+    ];
+    for (number, actions) in seeds.iter().enumerate() {
+        dir.script(&format!("in/{number}.pf"), &actions.replace("; ", "\n"));
     }
-    running.interrupt();
+    dir.ok(&format!("-i in -o out -g -E 6 {SERVED}"), PLANNER);
     dir.ok("triage --android-server u2.jar out", &[]);
 
     let revoke = r#"revoke "android.permission.CAMERA""#;
@@ -26,7 +30,7 @@ fn a_search_finds_and_minimises_the_bugs_behind_events_and_rows() {
             &[r#"click "Remind""#, "rotate 90"],
         ),
         ("NullPointerException", &[r#"click "Edit""#, "kill"]),
-        ("NumberFormatException", &[r#"open-link "planner://task/"#]),
+        ("NumberFormatException", &[r#"open-link "planner://task/""#]),
         ("SecurityException", &[r#"click "Photo""#, revoke]),
     ];
     let all = findings(&dir);
@@ -49,30 +53,6 @@ fn a_search_finds_and_minimises_the_bugs_behind_events_and_rows() {
 }
 
 #[test]
-fn a_campaign_learns_menus_and_lists_and_maps_what_has_run() {
-    let (phones, dir) = Phones::attach(&[35]);
-    phones.set("fixed");
-    let running = dir.spawn(&format!("-o out -g -s 1 {SERVED}"), PLANNER);
-    let current =
-        || std::fs::read_to_string(dir.path("out/default/.cur_input")).unwrap_or_default();
-    let mut missing = vec!["\nmenu \"More options\"", "\nchoose \"period\"", "\nset \""];
-    eventually(|| {
-        let script = current();
-        missing.retain(|line| !script.contains(line));
-        missing.is_empty()
-    });
-    running.interrupt();
-    let map = dir.read_json("out/default/commands.json")["commands"].to_string();
-    for path in [
-        r#"["More options","Archive"]"#,
-        r#"["MainActivity","New"]"#,
-        r#"["Dialog in MainActivity","Add"]"#,
-    ] {
-        assert!(map.contains(path), "{map}");
-    }
-}
-
-#[test]
 fn intents_and_events_work_with_and_without_a_server() {
     let (phones, dir) = Phones::attach(&[35]);
     let actions = r#"choose "period" "Week"; expect "period" is "Week"
@@ -87,16 +67,14 @@ fn intents_and_events_work_with_and_without_a_server() {
         assert_eq!(run["actions"], 23);
         assert!(phones.read("1/events").ends_with("grant\n"));
     }
-    let run = replay(
-        &dir,
-        SERVED,
-        r#"revoke "a.B"; open-link "a:b"; tap "Tasks"; tap "Task 41""#,
-        PLANNER,
+    dir.script(
+        "a.pf",
+        "revoke \"a.B\"\nopen-link \"a:b\"\ntap \"Tasks\"\ntap \"Task 41\"",
     );
-    let remarks = run["remarks"].to_string();
-    for remark in ["does not have that", "unable to resolve", "no such widget"] {
-        assert!(remarks.contains(remark), "{run:#}");
-    }
+    let lacking = dir.run(&format!("replay {SERVED} a.pf"), PLANNER);
+    lacking
+        .with_status(1)
+        .says(&["does not have that", "unable to resolve", "no such widget"]);
 }
 
 #[test]

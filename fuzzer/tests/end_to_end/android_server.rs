@@ -28,7 +28,7 @@ fn the_real_client_makes_the_same_calls_of_the_stand_in_as_we_do() {
     let path = format!("{ROOT}/target/uiautomator2/bin:{path}");
     let actions = r#"tap "New"; type "é😀"; type "ü a"; type "~Z"; tap "Add"; expect "status" is "Added é..ü a~Z"
         tap "New"; set "place" ""; expect "place" is ""; back; menu "More options" "Clock"; tap "Leave"
-        long-press "Tasks"; press 50% 70%; release 50% 30%; tap "Task 30""#;
+        long-press "Tasks"; press 50% 70%; release 50% 30%; swipe 50% 70% to 50% 60%; tap "Task 30""#;
     dir.script("a.pf", &actions.replace("; ", "\n"));
     let flags = "replay --json --android --pace 0 --settle 0 --screenshots shots a.pf";
     assert_ok(&dir.run_with(&[("PATH", &path)], flags, PLANNER).json()[0]);
@@ -120,12 +120,9 @@ fn without_a_server_plain_adb_works_and_says_what_that_costs() {
     replay("--android-server no.jar", "bare").errs(&["not a readable jar", "pipx install"]);
     assert_eq!(leftovers(&dir), "");
 
-    let animated = r#"menu "More options" "Clock"; tap "Leave""#;
-    let run = crate::phones::replay(&dir, PLAIN, animated, PLANNER);
-    assert!(
-        run["remarks"].to_string().contains("never stops changing"),
-        "{run:#}"
-    );
+    dir.script("a.pf", "menu \"More options\" \"Clock\"\ntap \"Leave\"");
+    let animated = dir.run(&format!("replay {PLAIN} a.pf"), PLANNER);
+    animated.with_status(1).says(&["never stops changing"]);
 }
 
 #[test]

@@ -261,3 +261,6 @@ impl Minimizer<'_> {
         self.try_actions(&candidate)
     }
 }
+
+#[cfg(test)]
+mod tests;

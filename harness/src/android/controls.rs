@@ -9,7 +9,7 @@ use zune_jpeg::zune_core::options::DecoderOptions;
 
 use super::dump;
 use super::link::Link;
-use crate::android_app::{Gesture, Key};
+use crate::android_app::{Gesture, Key, STILLNESS, first_move};
 use crate::screen::{Area, Pixel};
 use crate::{Result, Screenshot};
 
@@ -38,6 +38,12 @@ pub fn perform(link: &mut Link, gesture: &Gesture) -> Result<Option<String>> {
         Gesture::Swipe((x, y), to, time) => {
             vec![("swipe", json!([x, y, to.0, to.1, time / STEP_MILLISECONDS]))]
         }
+        Gesture::Slide(from, to) => {
+            let points = [(DOWN, *from), (MOVE, first_move(*from, *to)), (MOVE, *to)];
+            let complaint = call_all(link, points.map(|(kind, at)| touch(kind, at)).into())?;
+            link.wait(STILLNESS, |_| false)?;
+            return Ok(call_all(link, vec![touch(UP, *to)])?.or(complaint));
+        }
         Gesture::Down(at) => vec![touch(DOWN, *at)],
         Gesture::Up(at) => vec![touch(MOVE, *at), touch(UP, *at)],
         Gesture::Key(key) => vec![press(*key)],
@@ -64,6 +70,10 @@ pub fn perform(link: &mut Link, gesture: &Gesture) -> Result<Option<String>> {
             }
         }
     };
+    call_all(link, calls)
+}
+
+fn call_all(link: &mut Link, calls: Vec<(&str, Value)>) -> Result<Option<String>> {
     for (method, parameters) in calls {
         if link.log.has_failure() {
             break;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::windows::rectangle;
 use crate::limits::WIDGETS;
-use crate::screen::{Hierarchy, Kind, Role, Screen, State, View, Widget, Window};
+use crate::screen::{Area, Hierarchy, Kind, Pixel, Role, Screen, State, View, Widget, Window};
 use crate::xml::{self, XmlError};
 
 /// A dump that fails exits with 0 and leaves the old file, so there must be none.
@@ -80,6 +80,24 @@ pub fn screen_of_dump(text: &str) -> Result<Screen, (u32, String)> {
     };
     add_widgets(&mut screen, hierarchy);
     Ok(screen)
+}
+
+/// Whether a dump is about as large as the topmost window. Accessibility learns of a new dialog a little late.
+pub fn fits(output: &str, screen: &Screen) -> bool {
+    let root = output
+        .split_once(" bounds=\"")
+        .and_then(|(_, rest)| rectangle(rest.split('"').next()?));
+    let size = |area: Area| u64::from(area.width) * u64::from(area.height);
+    root.zip(screen.windows.first()).is_some_and(|(root, top)| {
+        let common = root.overlap(top.area).map_or(0, size);
+        3 * common >= 2 * size(root).max(size(top.area))
+    })
+}
+
+/// Whether a view at a pixel says that it takes a long press. For most others, that is only a slow tap.
+pub fn takes_long_press(screen: &Screen, pixel: Pixel) -> bool {
+    let mut views = screen.hierarchy.iter().flat_map(|all| &all.0);
+    views.any(|view| view.is("long-clickable") && view.widget.area.contains(pixel))
 }
 
 fn is_field(view: &View) -> bool {
@@ -224,7 +242,6 @@ pub fn add_widgets(screen: &mut Screen, mut hierarchy: Hierarchy) {
 mod tests {
     use super::*;
     use crate::case::Name;
-    use crate::screen::Area;
 
     const DUMP: &str = r#"UI hierchary dumped to: /a.xml
 <?xml version='1.0' encoding='UTF-8' standalone='yes' ?><hierarchy rotation="0">

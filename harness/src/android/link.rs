@@ -234,6 +234,17 @@ impl Link {
         })
     }
 
+    /// Waits until the shell has begun to answer, or the application has failed.
+    pub fn await_first_output(&mut self, question: &Question) -> Result<()> {
+        while self.last_heard < question.began
+            && !self.log.has_failure()
+            && question.began.elapsed() < LONGEST_COMMAND
+        {
+            self.listen(POLL_INTERVAL)?;
+        }
+        Ok(())
+    }
+
     /// The second half. Also returns how long the commands have taken.
     pub fn receive(&mut self, question: &Question) -> Result<(Vec<u8>, Duration)> {
         loop {

@@ -40,9 +40,8 @@ fn section<'a, 'b>(lines: &'b [&'a str], heading: &str) -> &'b [&'a str] {
 fn example_of(matcher: &str) -> Option<String> {
     let inner = matcher.strip_prefix("PatternMatcher{")?.strip_suffix('}')?;
     Some(match inner.split_once(": ")? {
-        ("LITERAL", path) => path.into(),
         ("PREFIX", path) if path.ends_with(['/', '=']) => format!("{path}1"),
-        ("PREFIX", path) => path.into(),
+        ("LITERAL" | "PREFIX", path) => path.into(),
         ("SUFFIX", path) => format!("/1{path}"),
         (_, glob) => {
             let parts = glob

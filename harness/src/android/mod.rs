@@ -33,6 +33,6 @@ pub use crate::android_app::{AndroidApp, Unsupported, can_type, erase};
 pub use adb::find_adb;
 pub use checks::{Check, check_device};
 pub use device::AndroidDevice;
-pub use dump::screen_of_dump;
+pub use dump::{screen_of_dump, takes_long_press};
 pub use package::prepare;
 pub use server::{HOW_TO_INSTALL, check_jar, find_jar};

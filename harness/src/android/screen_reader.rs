@@ -59,7 +59,8 @@ impl<'a> ScreenReader<'a> {
 
     /// Lets time pass, unless the application fails.
     pub fn pause(&mut self, link: &mut Link, span: Duration) -> Result<()> {
-        let (before, began) = (self.seen.take(), Instant::now());
+        self.seen = None;
+        let began = Instant::now();
         let wait_until = |link: &mut Link, time: Duration| {
             link.wait(time.saturating_sub(began.elapsed()), Log::has_failure)
         };
@@ -69,7 +70,9 @@ impl<'a> ScreenReader<'a> {
         }
         // The shell and the server work at the same time, and both should end with the pause.
         let question = link.send(self.foreground.app().windows())?;
-        wait_until(link, span.saturating_sub(views_time).max(span / 2))?;
+        // The list of windows comes first. Views that are read after it are not those of an earlier window.
+        link.await_first_output(&question)?;
+        wait_until(link, span.saturating_sub(views_time))?;
         let dumping = Instant::now();
         let views = if link.log.has_failure() {
             String::new()
@@ -84,15 +87,14 @@ impl<'a> ScreenReader<'a> {
         }
         let windows = Windows::parse(&String::from_utf8_lossy(&answer));
         let mut seen = self.bring_to_front(link, Some(windows.clone()))?;
-        // Otherwise the views may be those of the window before.
-        if seen.windows == windows && before.is_some_and(|one| one.windows == windows) {
+        if seen.windows == windows && dump::fits(&views, &seen.screen) {
             self.add_views(link, &mut seen, &views)?;
         }
         self.seen = Some(seen);
         self.read(link, false, true).map(drop)
     }
 
-    /// Waits until nothing moves. `uiautomator dump` does that by itself.
+    /// Waits until a list has stopped coasting. `uiautomator dump` does that by itself.
     pub fn await_rest(&mut self, link: &mut Link, span: Duration) -> Result<()> {
         let layout = |reader: &Self| -> Vec<_> {
             let widgets = reader.seen.iter().flat_map(|seen| seen.screen.top_layer());

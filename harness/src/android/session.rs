@@ -302,7 +302,7 @@ impl Performer for Session<'_> {
             pause = pause.max(TURN.min(self.patience));
         }
         self.wait(pause)?;
-        if let Action::Scroll(..) = action {
+        if matches!(action, Action::Scroll(..)) && !matches!(gestures[..], [Gesture::Slide(..)]) {
             self.reader
                 .await_rest(self.link, POLL_INTERVAL.min(pause))?;
         }

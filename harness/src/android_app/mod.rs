@@ -8,6 +8,6 @@ mod keys;
 mod translation;
 
 pub use app::{AS_FROM_LAUNCHER, AndroidApp};
-pub use gesture::Gesture;
+pub use gesture::{Gesture, STILLNESS, first_move};
 pub use keys::{Key, can_type, erase, quoted};
 pub use translation::Unsupported;

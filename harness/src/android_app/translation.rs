@@ -123,7 +123,7 @@ impl Translation<'_> {
             (Action::Press(_), &[at]) => Gesture::Down(at),
             (Action::Release(_), &[at]) => Gesture::Up(at),
             (Action::Scroll(direction, notches, _), &[at]) => {
-                scroll(bounds, *direction, *notches, at)
+                scroll(app.api, bounds, *direction, *notches, at)
             }
             (Action::Key(chord), _) => {
                 Gesture::Key(Key::of(*chord, app.api).map_err(Unsupported::NoEquivalent)?)
@@ -232,7 +232,9 @@ impl Translation<'_> {
     }
 }
 
-fn scroll(bounds: Area, direction: Direction, notches: u8, (x, y): Pixel) -> Gesture {
+/// How far a list coasts depends on the finger's exact speed. So it is kept from coasting, or else gets the same
+/// command with and without a server. Pages that lie side by side need the speed.
+fn scroll(api: u32, bounds: Area, direction: Direction, notches: u8, (x, y): Pixel) -> Gesture {
     let far = |size: u16| i32::from(notches) * i32::from(size) / NOTCH;
     // The finger goes the other way.
     let (right, down) = match direction {
@@ -243,7 +245,12 @@ fn scroll(bounds: Area, direction: Direction, notches: u8, (x, y): Pixel) -> Ges
     };
     let to = inside(bounds, (i32::from(x) + right, i32::from(y) + down));
     let time = u32::from(notches.min(4)) * NOTCH_MILLISECONDS;
-    Gesture::Swipe((x, y), to, time.max(SWIPE_MILLISECONDS))
+    let swipe = Gesture::Swipe((x, y), to, time.max(SWIPE_MILLISECONDS));
+    match direction {
+        Direction::Left | Direction::Right => swipe,
+        _ if api >= API_WITH_QUICK_INPUT => Gesture::Slide((x, y), to),
+        _ => Gesture::Shell(swipe.commands().concat()),
+    }
 }
 
 #[cfg(test)]
@@ -284,8 +291,14 @@ mod tests {
                 "input swipe 500 860 500 60 500",
             ),
         ] {
-            assert_eq!(commands(line, 34).unwrap(), expected);
+            assert_eq!(commands(line, 30).unwrap(), expected);
         }
+        assert_eq!(
+            commands("scroll up 99 at 5 5", 31)
+                .unwrap()
+                .replace("input motionevent ", ""),
+            "DOWN 5 65; MOVE 5 105; MOVE 5 1659; sleep 0.045; UP 5 1659"
+        );
     }
 
     #[test]

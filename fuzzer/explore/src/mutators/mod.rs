@@ -62,7 +62,8 @@ pub struct ActionMutator {
     rng: Rng,
     /// Chooses among the indices of [`MUTATIONS`].
     bandit: Bandit<usize>,
-    has_cheap_actions: bool,
+    is_direct: bool,
+    has_slow_starts: bool,
     walks_since_new_code: u32,
 }
 
@@ -74,14 +75,23 @@ pub fn blind_actions(rng: &mut Rng) -> Vec<Action> {
 
 impl ActionMutator {
     /// Starts with the base share for each mutation.
-    pub fn new(heuristics: Heuristics, has_cheap_actions: bool, seed: u64) -> Self {
+    pub fn new(heuristics: Heuristics, is_direct: bool, seed: u64) -> Self {
         let shares = MUTATIONS.iter().map(|(.., share)| *share).enumerate();
         Self {
             rng: Rng::new(seed),
             bandit: Bandit::new(shares, heuristics.has(Heuristic::Adaptation)),
-            has_cheap_actions,
+            is_direct,
+            has_slow_starts: false,
             walks_since_new_code: 0,
         }
+    }
+
+    /// Says that each run costs as much as dozens of actions before it performs any, as on a phone with a
+    /// server. A step is then hardly cheaper than a walk.
+    #[must_use]
+    pub fn with_slow_starts(mut self, has_slow_starts: bool) -> Self {
+        self.has_slow_starts = has_slow_starts;
+        self
     }
 
     /// Chooses how many moves to append. Replaying the actions is expensive, so it is never 0.
@@ -89,11 +99,10 @@ impl ActionMutator {
         usize::from(self.rng.within(2..=48_u8)) * self.walk_factor()
     }
 
-    /// A direct action, or one through the server on a phone, is cheap beside the start of a run.
-    /// So while walks find new code, they are
+    /// A direct action is cheap beside the start of a run. So while walks find new code, they are
     /// longer, and take the place of most steps.
     fn prefers_long_walks(&self) -> bool {
-        self.has_cheap_actions && self.walks_since_new_code < FRUITLESS_WALKS
+        self.has_slow_starts || (self.is_direct && self.walks_since_new_code < FRUITLESS_WALKS)
     }
 
     fn walk_factor(&self) -> usize {

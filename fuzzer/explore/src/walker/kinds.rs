@@ -61,7 +61,7 @@ pub const MOVES: [(Move, u8); 15] = [
     (Move::Leave, 10),
     (Move::Scripted, 80),
     (Move::Burst, 60),
-    (Move::Lifecycle, 6),
+    (Move::Lifecycle, 4),
     (Move::Scroll, 20),
 ];
 
@@ -166,7 +166,7 @@ impl Walker {
             .is_empty();
         let has_list = is_touch && controls.iter().any(|one| one.widget.role == Role::List);
         self.bandit.choose(&mut self.rng, |kind| match kind {
-            Move::Command if has_popups => 0.2,
+            Move::Command if has_popups => 0.1,
             Move::Command if !(uses_mouse && has_menus) => 0.0,
             Move::Command => self.commands.urgency(),
             Move::Canvas if has_canvas => canvas_need,

@@ -258,7 +258,10 @@ impl Walker {
         position: Position,
         choice: &Choice,
     ) -> Result<Action> {
-        let gesture = control.operate(&mut self.rng, is_first_time);
+        let mut gesture = control.operate(&mut self.rng, is_first_time);
+        if self.has_touch_screen {
+            gesture = touch::without_idle_press(gesture, control, &mut self.rng);
+        }
         if !is_first_time && self.rng.one_in(8) {
             return Ok(gesture);
         }
@@ -482,3 +485,6 @@ impl Walker {
         focus.into_iter().chain(typing).chain(submit).collect()
     }
 }
+
+#[cfg(test)]
+mod phone_tests;

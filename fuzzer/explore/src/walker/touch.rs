@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use pixelfuzz_harness::android::can_type;
+use pixelfuzz_harness::android::{can_type, takes_long_press};
 use pixelfuzz_harness::case::{Action, Button, Chord, Direction};
 use pixelfuzz_harness::screen::Role;
 use pixelfuzz_store::digest;
@@ -74,6 +74,16 @@ fn varied_link(link: &str, word: &str, rng: &mut Rng) -> Action {
     };
     let is_valid = varied.len() <= Action::LONGEST_LINK && !varied.contains(char::is_control);
     Action::OpenLink(if is_valid { varied } else { link.into() })
+}
+
+/// A long press takes as long as seven taps, so it mostly becomes a tap where no view asks for one.
+pub(super) fn without_idle_press(gesture: Action, control: Control, rng: &mut Rng) -> Action {
+    let may_take = control.widget.role == Role::Canvas
+        || takes_long_press(control.screen, control.widget.spot());
+    match gesture {
+        Action::Click(Button::Right, place) if !may_take && !rng.one_in(10) => Action::click(place),
+        _ => gesture,
+    }
 }
 
 /// Swipes over a list, mostly towards its end.
@@ -175,12 +185,15 @@ pub(super) fn submit(all: &[Control], rng: &mut Rng) -> Option<Action> {
     Some(Action::click(button.middle()))
 }
 
-/// Types a long text. A phone cannot paste and types slowly, so the longest ones are rare.
+/// Types a long text. Only the server can fill a field at once, and only an empty one, so the longest are rare.
 pub(super) fn long_text(seed: &str, rng: &mut Rng) -> Vec<Action> {
     let length = rng.weighted(&[(300, 6), (1100, 3), (4200, 1)]);
     let seed = seed.replace(|one: char| !one.is_ascii_graphic(), "");
     let seed = if seed.is_empty() { "a" } else { &seed };
-    vec![Action::Type(seed.chars().cycle().take(length).collect())]
+    vec![
+        select_all(),
+        Action::Type(seed.chars().cycle().take(length).collect()),
+    ]
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! The flags for a target on Android.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Args;
 use pixelfuzz_harness::android::{check_jar, find_jar};
@@ -8,7 +9,11 @@ use pixelfuzz_harness::{
     Android, AndroidServer, Clock, CoverageMode, Error, Mode, Reset, Result, Settings,
 };
 
-use crate::modes::first_given;
+use crate::modes::{PACE, first_given};
+
+/// The default pace with a server, whose taps return only when the application has handled them. It is three
+/// frames.
+const SERVER_PACE: Duration = Duration::from_millis(50);
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Android")]
@@ -95,11 +100,16 @@ impl AndroidOptions {
             clears_data: reset == Some(Reset::Clear),
             allows_permissions: self.allow_permissions,
         };
-        Ok(Settings {
+        let is_new = base.android.is_none() && base.pace == PACE;
+        let mut settings = Settings {
             android: Some(android),
             clock: Clock::Real,
             ..base
-        })
+        };
+        if is_new && settings.capabilities().reads_widgets_quickly {
+            settings.pace = SERVER_PACE;
+        }
+        Ok(settings)
     }
 }
 

@@ -59,7 +59,7 @@ pub struct RunOptions {
     /// Also cover a shared library, by name or path; may be repeated
     #[arg(long, value_name = "LIBRARY")]
     cover: Vec<OsString>,
-    /// Time on the target's clock after each action [default: 100]
+    /// Time on the target's clock after each action [default: 100, or 50 with Android's server]
     #[arg(long, value_name = "MS", value_parser = value_parser!(u64).range(..=LONGEST_WAIT_MS))]
     pace: Option<u64>,
     /// Time on the target's clock after the last action [default: 2000]

@@ -47,8 +47,7 @@ fn random_word() -> io::Result<String> {
 fn read_lines(output: io::PipeReader) -> io::Result<Receiver<String>> {
     let (sender, lines) = sync_channel(MOST_LINES);
     std::thread::Builder::new().spawn(move || {
-        for line in
-            io::BufRead::split(io::BufReader::new(output), b'\n').map_while(|line| line.ok())
+        for line in io::BufRead::split(io::BufReader::new(output), b'\n').map_while(io::Result::ok)
         {
             let _ = sender.try_send(String::from_utf8_lossy(&line).trim_end().to_owned());
         }
