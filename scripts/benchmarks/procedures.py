@@ -267,7 +267,7 @@ def android_campaign(arguments: str, variations: str, run: Run) -> Metrics:
 def android_speed(server: str, run: Run) -> Metrics:
     """Fuzzes with default settings on a phone that is as slow as a real one. Without bugs, all time is search."""
     with phone(run, "timed", "fixed") as (attached, _):
-        campaign = attached.fuzz(f"-g -V 300 --android --android-server {server} -- org.example.planner")
+        campaign = attached.fuzz(f"-g -V 600 --android --android-server {server} -- org.example.planner")
         # The statistics round the rate too coarsely for plain adb.
         return {"actions_per_sec": campaign["actions_done"] / campaign["run_time"]}
 

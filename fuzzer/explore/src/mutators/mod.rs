@@ -25,6 +25,9 @@ const BLIND_ACTIONS: usize = 20;
 /// After this many walks without new code, what is left needs the right move in the right state.
 const FRUITLESS_WALKS: u32 = 6;
 
+/// A slow start and the settling time cost about as much as twenty actions.
+const SLOW_START_COST: u32 = 100;
+
 /// Changes a list of actions. Returns whether it could.
 type Mutation = fn(&mut Vec<Action>, &mut Context) -> bool;
 
@@ -106,12 +109,20 @@ impl ActionMutator {
     }
 
     fn walk_factor(&self) -> usize {
-        if self.prefers_long_walks() { 3 } else { 1 }
+        match self.prefers_long_walks() {
+            true if self.has_slow_starts => 5,
+            true => 3,
+            false => 1,
+        }
     }
 
     /// Decides whether the next mutants should be single steps.
     pub fn wants_steps(&mut self) -> bool {
-        let of_step = if self.prefers_long_walks() { 0.15 } else { 1.0 };
+        let of_step = match self.prefers_long_walks() {
+            true if self.has_slow_starts => 0.04,
+            true => 0.15,
+            false => 1.0,
+        };
         let fitness = |index: usize| {
             if MUTATIONS[index].0 == STEP {
                 of_step
@@ -184,6 +195,7 @@ impl ActionMutator {
             self.walks_since_new_code = if has_new_code { 0 } else { walks };
         }
         if let Some(index) = MUTATIONS.iter().position(|(name, ..)| *name == operation) {
+            let cost = cost.saturating_add(u32::from(self.has_slow_starts) * SLOW_START_COST);
             self.bandit.record(index, cost, reward);
         }
     }

@@ -131,11 +131,12 @@ pub fn adapted(action: &Action, types_any_text: bool) -> Option<Action> {
 /// Taps a control, and does one more thing before the application has handled the tap.
 pub(super) fn burst(first: Control, all: &[Control], rng: &mut Rng) -> Action {
     let tap = |control: Control| Action::click(control.middle());
-    let second = match rng.below(10) {
-        0..=2 => tap(first),
-        3..=6 => tap(rng.any(all).map_or(first, |other| *other)),
-        7 => Action::Rotate(rng.pick(&[0, 1])),
-        8 => Action::Home,
+    // A rotation or a visit to the home screen takes as long as five bursts of taps.
+    let second = match rng.below(40) {
+        0..=13 => tap(first),
+        14..=33 => tap(rng.any(all).map_or(first, |other| *other)),
+        34 => Action::Rotate(rng.pick(&[0, 1])),
+        35 => Action::Home,
         _ => Action::Back,
     };
     Action::Burst(vec![tap(first), second])
