@@ -25,6 +25,9 @@ const BLIND_ACTIONS: usize = 20;
 /// After this many walks without new code, what is left needs the right move in the right state.
 const FRUITLESS_WALKS: u32 = 6;
 
+/// A slow start and the settling time cost about as much as twenty actions.
+const SLOW_START_COST: u32 = 100;
+
 /// Changes a list of actions. Returns whether it could.
 type Mutation = fn(&mut Vec<Action>, &mut Context) -> bool;
 
@@ -62,7 +65,8 @@ pub struct ActionMutator {
     rng: Rng,
     /// Chooses among the indices of [`MUTATIONS`].
     bandit: Bandit<usize>,
-    has_cheap_actions: bool,
+    is_direct: bool,
+    has_slow_starts: bool,
     walks_since_new_code: u32,
 }
 
@@ -74,14 +78,23 @@ pub fn blind_actions(rng: &mut Rng) -> Vec<Action> {
 
 impl ActionMutator {
     /// Starts with the base share for each mutation.
-    pub fn new(heuristics: Heuristics, has_cheap_actions: bool, seed: u64) -> Self {
+    pub fn new(heuristics: Heuristics, is_direct: bool, seed: u64) -> Self {
         let shares = MUTATIONS.iter().map(|(.., share)| *share).enumerate();
         Self {
             rng: Rng::new(seed),
             bandit: Bandit::new(shares, heuristics.has(Heuristic::Adaptation)),
-            has_cheap_actions,
+            is_direct,
+            has_slow_starts: false,
             walks_since_new_code: 0,
         }
+    }
+
+    /// Says that each run costs as much as dozens of actions before it performs any, as on a phone with a
+    /// server. A step is then hardly cheaper than a walk.
+    #[must_use]
+    pub fn with_slow_starts(mut self, has_slow_starts: bool) -> Self {
+        self.has_slow_starts = has_slow_starts;
+        self
     }
 
     /// Chooses how many moves to append. Replaying the actions is expensive, so it is never 0.
@@ -89,20 +102,27 @@ impl ActionMutator {
         usize::from(self.rng.within(2..=48_u8)) * self.walk_factor()
     }
 
-    /// A direct action, or one through the server on a phone, is cheap beside the start of a run.
-    /// So while walks find new code, they are
+    /// A direct action is cheap beside the start of a run. So while walks find new code, they are
     /// longer, and take the place of most steps.
     fn prefers_long_walks(&self) -> bool {
-        self.has_cheap_actions && self.walks_since_new_code < FRUITLESS_WALKS
+        self.has_slow_starts || (self.is_direct && self.walks_since_new_code < FRUITLESS_WALKS)
     }
 
     fn walk_factor(&self) -> usize {
-        if self.prefers_long_walks() { 3 } else { 1 }
+        match self.prefers_long_walks() {
+            true if self.has_slow_starts => 5,
+            true => 3,
+            false => 1,
+        }
     }
 
     /// Decides whether the next mutants should be single steps.
     pub fn wants_steps(&mut self) -> bool {
-        let of_step = if self.prefers_long_walks() { 0.15 } else { 1.0 };
+        let of_step = match self.prefers_long_walks() {
+            true if self.has_slow_starts => 0.04,
+            true => 0.15,
+            false => 1.0,
+        };
         let fitness = |index: usize| {
             if MUTATIONS[index].0 == STEP {
                 of_step
@@ -175,6 +195,7 @@ impl ActionMutator {
             self.walks_since_new_code = if has_new_code { 0 } else { walks };
         }
         if let Some(index) = MUTATIONS.iter().position(|(name, ..)| *name == operation) {
+            let cost = cost.saturating_add(u32::from(self.has_slow_starts) * SLOW_START_COST);
             self.bandit.record(index, cost, reward);
         }
     }

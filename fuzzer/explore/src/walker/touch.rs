@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use pixelfuzz_harness::android::can_type;
+use pixelfuzz_harness::android::{can_type, takes_long_press};
 use pixelfuzz_harness::case::{Action, Button, Chord, Direction};
 use pixelfuzz_harness::screen::Role;
 use pixelfuzz_store::digest;
@@ -76,6 +76,16 @@ fn varied_link(link: &str, word: &str, rng: &mut Rng) -> Action {
     Action::OpenLink(if is_valid { varied } else { link.into() })
 }
 
+/// A long press takes as long as seven taps, so it mostly becomes a tap where no view asks for one.
+pub(super) fn without_idle_press(gesture: Action, control: Control, rng: &mut Rng) -> Action {
+    let may_take = control.widget.role == Role::Canvas
+        || takes_long_press(control.screen, control.widget.spot());
+    match gesture {
+        Action::Click(Button::Right, place) if !may_take && !rng.one_in(10) => Action::click(place),
+        _ => gesture,
+    }
+}
+
 /// Swipes over a list, mostly towards its end.
 pub(super) fn scroll(list: Control, rng: &mut Rng) -> Action {
     let direction = rng.weighted(&[
@@ -121,11 +131,12 @@ pub fn adapted(action: &Action, types_any_text: bool) -> Option<Action> {
 /// Taps a control, and does one more thing before the application has handled the tap.
 pub(super) fn burst(first: Control, all: &[Control], rng: &mut Rng) -> Action {
     let tap = |control: Control| Action::click(control.middle());
-    let second = match rng.below(10) {
-        0..=2 => tap(first),
-        3..=6 => tap(rng.any(all).map_or(first, |other| *other)),
-        7 => Action::Rotate(rng.pick(&[0, 1])),
-        8 => Action::Home,
+    // A rotation or a visit to the home screen takes as long as five bursts of taps.
+    let second = match rng.below(40) {
+        0..=13 => tap(first),
+        14..=33 => tap(rng.any(all).map_or(first, |other| *other)),
+        34 => Action::Rotate(rng.pick(&[0, 1])),
+        35 => Action::Home,
         _ => Action::Back,
     };
     Action::Burst(vec![tap(first), second])
@@ -175,12 +186,15 @@ pub(super) fn submit(all: &[Control], rng: &mut Rng) -> Option<Action> {
     Some(Action::click(button.middle()))
 }
 
-/// Types a long text. A phone cannot paste and types slowly, so the longest ones are rare.
+/// Types a long text. Only the server can fill a field at once, and only an empty one, so the longest are rare.
 pub(super) fn long_text(seed: &str, rng: &mut Rng) -> Vec<Action> {
     let length = rng.weighted(&[(300, 6), (1100, 3), (4200, 1)]);
     let seed = seed.replace(|one: char| !one.is_ascii_graphic(), "");
     let seed = if seed.is_empty() { "a" } else { &seed };
-    vec![Action::Type(seed.chars().cycle().take(length).collect())]
+    vec![
+        select_all(),
+        Action::Type(seed.chars().cycle().take(length).collect()),
+    ]
 }
 
 #[cfg(test)]
