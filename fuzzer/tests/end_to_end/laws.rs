@@ -131,7 +131,9 @@ fn each_flaw_is_measured_in_a_program_at_a_fixed_address() {
         "warning",
         "keyboard-trap",
         "unnamed-control",
-        "clipped-text", "leak"];
+        "clipped-text",
+        "leak",
+    ];
     let scripts = kinds
         .into_iter()
         .zip(["index", "dock", "ask", "wait 0", "wait 0", "ask; Done"]);
@@ -165,7 +167,7 @@ fn two_builds_are_told_apart_by_the_shortest_script() {
         .prints(&[
             "differ in 1 of 2",
             "has 3 actions",
-            r#"Only the base has field "#,
+            "Only the base has field ",
         ]);
     assert_eq!(dir.list("out"), ["base.png", "difference.pf", "target.png"]);
 }

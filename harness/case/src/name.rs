@@ -50,7 +50,10 @@ pub fn name(words: &mut Words) -> Result<Name, String> {
 pub fn path(words: &mut Words) -> Result<Vec<Name>, String> {
     let mut path = vec![name(words)?];
     // These may follow the path of a subject.
-    while words.peek().is_some_and(|word| !["is", "as"].contains(&&word.to_lowercase()[..])) {
+    while words
+        .peek()
+        .is_some_and(|word| !["is", "as"].contains(&&word.to_lowercase()[..]))
+    {
         if path.len() == LONGEST_PATH {
             return Err(format!("a path can have {} names at most", path.len()));
         }

@@ -12,7 +12,7 @@ use crate::screen::{Area, State};
 use crate::{Result, Screenshot};
 
 const LARGEST_FILE: usize = 16 << 20;
-/// In this time a canvas is drawn anew.
+/// In this time the late effects of an edit show, and a canvas is drawn anew.
 const SETTLING: Duration = Duration::from_millis(300);
 
 pub fn read(
@@ -25,6 +25,7 @@ pub fn read(
         Subject::Widget(name) => Reading::on_screen(subject, reader.screen_for(execution, name)?),
         Subject::Command(path) => Reading::among_commands(path, &reader.commands(execution)?),
         Subject::Content(name) => {
+            settle(execution)?;
             let screen = reader.screen_with_rows(execution)?;
             match screen
                 .find(name)
@@ -46,9 +47,12 @@ pub fn read(
 }
 
 /// The pointer first leaves, since many a canvas draws something under it.
-fn picture(execution: &mut Execution, area: Area) -> Result<Reading> {
+fn settle(execution: &mut Execution) -> Result<()> {
     execution.attempt(|_, desktop| Ok(desktop.move_pointer((0, 0))?))?;
-    frames::pass_time_and_paint(execution, SETTLING)?;
+    frames::pass_time_and_paint(execution, SETTLING)
+}
+
+fn picture(execution: &mut Execution, area: Area) -> Result<Reading> {
     let shown = area
         .overlap(crate::display::WHOLE_SCREEN)
         .unwrap_or_default();

@@ -81,6 +81,10 @@ pub fn definition_of(name: &CStr) -> usize {
         let (mut place, mut symbol) = (core::mem::zeroed(), core::ptr::null::<Elf64_Sym>());
         libc::dladdr1(first, &raw mut place, (&raw mut symbol).cast(), WITH_SYMBOL);
         let is_defined = symbol.as_ref().is_some_and(|symbol| symbol.st_shndx != 0);
-        (if is_defined { first } else { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) }) as usize
+        (if is_defined {
+            first
+        } else {
+            libc::dlsym(libc::RTLD_NEXT, name.as_ptr())
+        }) as usize
     }
 }

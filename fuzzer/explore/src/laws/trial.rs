@@ -292,11 +292,17 @@ impl<'a> Trial<'a> {
     }
 
     fn largest_holder(&self) -> Option<Control<'_>> {
-        let all = self.controls(|one| one.is_canvas() || matches!(one.role, Role::Field | Role::List));
+        let all =
+            self.controls(|one| one.is_canvas() || matches!(one.role, Role::Field | Role::List));
         all.into_iter().max_by_key(|one| size(one.widget))
     }
 
     pub fn contents(&mut self) -> Result<Contents> {
+        if let Some(name) = self.largest_holder().map(Control::name) {
+            // This line lets time pass, as it will in the script.
+            self.run.step(&Lines(&name).remember("content"))?;
+            self.screen = self.run.screen()?;
+        }
         // A small widget beside a large one, such as a cell's name or a list of edits, is about the view.
         let largest = self.largest_holder().map_or(0, |one| size(one.widget));
         let holds_content = |one: &Widget| match one.role {
@@ -315,12 +321,8 @@ impl<'a> Trial<'a> {
             .collect();
         let has_list = holders.iter().any(|(_, widget)| widget.role == Role::List);
         let with_rows = has_list.then(|| self.run.screen_with_rows()).transpose()?;
-        let mut picture = None;
-        if let Some((name, _)) = holders.iter().find(|(_, widget)| widget.is_canvas()) {
-            // This line moves the pointer away, and has the canvas drawn.
-            let step = self.run.step(&Lines(name).remember("canvas"))?;
-            picture = step.goes_on.then(|| self.run.screenshot()).transpose()?;
-        }
+        let has_canvas = holders.iter().any(|(_, widget)| widget.is_canvas());
+        let picture = has_canvas.then(|| self.run.screenshot()).transpose()?;
         let read = |(name, widget): (Name, Widget)| match picture
             .as_ref()
             .filter(|_| widget.is_canvas())

@@ -2,7 +2,7 @@
 //!
 //! The law is only for an edit that the application has recorded, since Undo would otherwise rightly
 //! take an earlier one back. Any of three things shows that: the edit enables Undo, it disables Redo,
-//! or Undo did nothing before it and does something after it.
+//! or Undo did nothing before it and does something just once after it.
 
 use pixelfuzz_harness::case::{Action, Assertion, Law, Name};
 use pixelfuzz_harness::{Reading, Result};
@@ -138,9 +138,16 @@ fn try_edit(trial: &mut Trial, command: &Offer) -> Result<Option<Vec<Action>>> {
         return Ok(None);
     };
 
-    let (first, second) = match evidence {
-        Evidence::States([first, second]) => (vec![first], Some(second)),
-        Evidence::IdleUndo(undo) => (vec![undo, lines.assume_same("before")], None),
+    let (first, second, last) = match evidence {
+        Evidence::States([first, second]) => (vec![first], Some(second), Vec::new()),
+        Evidence::IdleUndo(undo) => {
+            let idle = |name| [undo.clone(), lines.assume_same(name)];
+            (
+                idle("before").into(),
+                None,
+                [&[lines.remember("undone")][..], &idle("undone")].concat(),
+            )
+        }
     };
     let check = Action::Expect(Assertion::Check(Law::Undo, command.name.clone()));
     let mut script = [
@@ -157,11 +164,8 @@ fn try_edit(trial: &mut Trial, command: &Offer) -> Result<Option<Vec<Action>>> {
         lines.remember("after"),
         undo.action,
     ]));
-    script.extend(
-        selection
-            .into_iter()
-            .chain([lines.assume_other("after"), lines.expect("before")]),
-    );
+    script.extend(selection.into_iter().chain([lines.assume_other("after")]));
+    script.extend(last.into_iter().chain([lines.expect("before")]));
     script.extend(
         redo.into_iter()
             .flat_map(|redo| [redo, lines.expect("after")]),

@@ -92,7 +92,7 @@ fn a_walk_uses_intents_and_events_and_maps_what_it_has_run() {
     let heuristics = Heuristics::all_but(&[]);
     let words = (
         Vocabulary::new(&[], &[], heuristics),
-        Documents::new(Vec::new()),
+        Documents::new(Vec::new(), None),
     );
     let mut walker = Walker::new(heuristics, words, None, true, false, 1);
     let events = [
