@@ -138,7 +138,7 @@ fn an_event_thread_that_is_blocked_or_busy_has_its_java_stack() {
             json!("critical: ArithmeticException in Shelf.recount")
         ]
     );
-    assert_eq!(runs[2]["outcome"], "critical");
+    assert_eq!(runs[2]["kind"], "critical");
 }
 
 #[test]

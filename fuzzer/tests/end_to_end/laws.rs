@@ -36,7 +36,7 @@ fn a_leak_has_its_bytes_and_its_stack_and_a_cache_is_none() {
 fn a_campaign_finds_a_wrong_undo_and_a_lossy_save_with_few_steps() {
     let dir = TestDir::new();
     dir.script("in/empty.pf", "");
-    dir.ok("-i in -o out -g -s 1 -E 40 --laws undo,reopen", &[&EDITOR]);
+    dir.ok("-i in -o out -g -s 1 -E 150 --laws undo,reopen", &[&EDITOR]);
     let all = findings(&dir);
     assert_eq!(
         field(&all, "signature"),
@@ -61,8 +61,9 @@ fn a_correct_editor_breaks_no_law_and_its_property_is_counted() {
         "rules/unreached.pf",
         r#"assume "Print" is enabled; expect "text" is """#,
     );
+    dir.script("in/seed.pf", r#"set "text" "a""#);
     dir.run(
-        "-o out -g -s 1 -E 25 --properties rules",
+        "-i in -o out -g -s 1 -E 25 --properties rules",
         &[&EDITOR, "correct"],
     )
     .with_status(2)

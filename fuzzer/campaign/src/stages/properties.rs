@@ -2,6 +2,7 @@
 //!
 //! Every queue entry is one such state. Where a property has applied, a short walk makes another.
 
+use std::collections::VecDeque;
 use std::time::Instant;
 
 use libafl::corpus::CorpusId;
@@ -16,9 +17,22 @@ use crate::properties::Property;
 
 #[derive(Default)]
 struct States {
-    untried: Vec<CorpusId>,
+    untried: VecDeque<CorpusId>,
+    tried: usize,
     /// The entries after which the property could be checked.
     fitting: Vec<CorpusId>,
+}
+
+impl States {
+    /// The seeds come first in the queue, and what the steering has found comes last, so both ends take turns.
+    fn next_untried(&mut self) -> Option<CorpusId> {
+        self.tried += 1;
+        if self.tried % 2 == 1 {
+            self.untried.pop_front()
+        } else {
+            self.untried.pop_back()
+        }
+    }
 }
 
 pub struct PropertyStage {
@@ -45,7 +59,7 @@ impl PropertyStage {
         for id in evaluator.new_entries(&mut self.cursor) {
             self.states
                 .iter_mut()
-                .for_each(|states| states.untried.push(id));
+                .for_each(|states| states.untried.push_back(id));
         }
         while !properties.is_empty()
             && !evaluator.is_over()
@@ -60,7 +74,7 @@ impl PropertyStage {
     fn check(&mut self, evaluator: &mut Evaluator, property: &Property) -> Result<()> {
         let (began, states, mut cost) = (Instant::now(), &mut self.states[self.turn], 1);
         let untried = (states.fitting.is_empty() || self.rng.one_in(2))
-            .then(|| states.untried.pop())
+            .then(|| states.next_untried())
             .flatten();
         let id = untried.or_else(|| self.rng.any(&states.fitting).copied());
         let id = id.map_or_else(|| evaluator.current_id(), Ok)?;
