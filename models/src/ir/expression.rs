@@ -1,9 +1,11 @@
 //! S-expressions, and where in a text each is.
 
 use std::fmt::Display;
-use std::iter::Peekable;
-use std::str::Chars;
 
+use super::bare_value::bare_value;
+
+/// In bytes. It bounds the search for the end of each `value`.
+const LONGEST_BARE_VALUE: usize = 1 << 16;
 /// How deep parentheses may nest. Everything that walks an expression is recursive.
 const DEEPEST: usize = 256;
 
@@ -41,6 +43,8 @@ pub enum Content {
     Word(String),
     Quoted(String),
     List(Vec<Expression>),
+    /// A whole `value` of akvo's with a text in it, and its tag if it has one.
+    BareValue(String, Option<String>),
 }
 
 pub struct Expression {
@@ -58,19 +62,19 @@ impl Expression {
 }
 
 struct Scanner<'a> {
-    rest: Peekable<Chars<'a>>,
+    rest: &'a str,
     place: Place,
 }
 
 pub fn parse(text: &str) -> Result<Vec<Expression>, SyntaxError> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut scanner = Scanner {
-        rest: text.chars().peekable(),
+        rest: &text,
         place: Place { line: 1, column: 1 },
     };
     let all = scanner.list(0)?;
     let place = scanner.place;
-    match scanner.rest.peek() {
+    match scanner.rest.chars().next() {
         Some(_) => Err(place.error("this `)` has no matching `(`", "Take it out.")),
         None => Ok(all),
     }
@@ -78,7 +82,8 @@ pub fn parse(text: &str) -> Result<Vec<Expression>, SyntaxError> {
 
 impl Scanner<'_> {
     fn take_if(&mut self, is_wanted: impl Fn(char) -> bool) -> Option<char> {
-        let taken = self.rest.next_if(|next| is_wanted(*next))?;
+        let taken = self.rest.chars().next().filter(|next| is_wanted(*next))?;
+self.rest = &self.rest[taken.len_utf8()..];
         self.place.column += 1;
         if taken == '\n' {
             self.place.line += 1;
@@ -108,17 +113,27 @@ impl Scanner<'_> {
                     let cause = format!("forms are nested more than {DEEPEST} deep");
                     return Err(place.error(cause, "Give the inner ones names with `set`."));
                 }
-                Some('(') => {
-                    let inner = self.list(depth + 1)?;
-                    self.take_if(|_| true)
-                        .ok_or_else(|| place.error("this `(` is never closed", "Add a `)`."))?;
-                    Content::List(inner)
-                }
+                Some('(') => self.bare_value().map_or_else(|| self.closed_list(place, depth), Ok)?,
                 Some('"') => Content::Quoted(self.quoted(place)?),
                 Some(first) => Content::Word(format!("{first}{}", self.take_while(is_in_word))),
             };
             all.push(Expression { place, content });
         }
+    }
+
+    fn closed_list(&mut self, start: Place, depth: usize) -> Result<Content, SyntaxError> {
+        let inner = self.list(depth + 1)?;
+        self.take_if(|_| true)
+            .ok_or_else(|| start.error("this `(` is never closed", "Add a `)`."))?;
+        Ok(Content::List(inner))
+    }
+
+    fn bare_value(&mut self) -> Option<Content> {
+        let found = bare_value(&self.rest[..self.rest.floor_char_boundary(LONGEST_BARE_VALUE)])?;
+        for _ in self.rest[..found.length].chars() {
+            self.take_if(|_| true);
+        }
+        Some(Content::BareValue(found.text.into(), found.tag.map(String::from)))
     }
 
     fn quoted(&mut self, start: Place) -> Result<String, SyntaxError> {

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use super::pattern::Pattern;
-use super::shape::{Interval, Shape, characters_of};
+use super::shape::{Characters, Interval, Shape, characters_of};
 use super::{Datum, Node, Operator, Term};
 
 /// What a later constraint tells may narrow an earlier one.
@@ -16,10 +16,13 @@ const PASSES: usize = 3;
 pub struct Facts(HashMap<Term, Shape>);
 
 pub fn literal_text(term: &Term) -> Option<&str> {
-    match term.node() {
-        Node::Literal(datum) => datum.text(),
-        _ => None,
-    }
+    term.datum()?.text()
+}
+
+/// The character of a literal that is one of ASCII, which is all that a shape can say that a text lacks.
+fn only_character(term: &Term) -> Characters {
+    let text = literal_text(term).filter(|text| text.len() == 1 && *text != "\x7f");
+    text.map_or(0, characters_of)
 }
 
 /// Returns nothing where it wraps around, or is not known.
@@ -38,6 +41,8 @@ fn arithmetic(operator: Operator, one: Interval, other: Interval) -> Option<Inte
         Operator::Subtract => one.minus(other),
         Operator::Multiply => corners(|one, other| one * other),
         Operator::Divide if !other.has(0) => corners(|one, other| one / other),
+        Operator::Min => Interval(one.0.min(other.0), one.1.min(other.1)),
+        Operator::Max => Interval(one.0.max(other.0), one.1.max(other.1)),
         Operator::Remainder => {
             let most = (other.0.abs().max(other.1.abs()) - 1).max(0);
             Interval(one.0.clamp(-most, 0), one.1.clamp(0, most))
@@ -74,7 +79,13 @@ impl Facts {
             Node::Call(operator, parts) => {
                 let one = self.shape(&parts[0])?;
                 let other = parts.get(1).map_or(Some(one), |part| self.shape(part))?;
-                upward(*operator, one, other)
+                match (operator, &parts[..]) {
+                    (Operator::ReplaceAll, [_, old, new]) => Shape {
+                        may: one.may & !only_character(old) | self.shape(new)?.may,
+                        ..Interval::LENGTHS.into()
+                    },
+                    _ => upward(*operator, one, other),
+                }
             }
         };
         self.0.get(term).map_or(Some(own), |known| own.meet(*known))
@@ -123,7 +134,18 @@ fn upward(operator: Operator, one: Shape, other: Shape) -> Shape {
         Operator::StartsWith | Operator::EndsWith | Operator::Contains => {
             truth(one.meet(other.extended()).is_some(), true)
         }
-        Operator::Matches => Interval::TRUTHS,
+        Operator::Matches | Operator::SortsBefore => Interval::TRUTHS,
+        Operator::IndexOf | Operator::LastIndexOf | Operator::Search => Interval(-1, left.1),
+        Operator::Fields => Interval((right.0 > 0).into(), Interval::ALL.1),
+        Operator::FromCode => Interval::only(1),
+        Operator::Substring | Operator::Capture | Operator::Field | Operator::Trim => {
+            return one.shortened();
+        }
+        Operator::Lower | Operator::Upper => {
+            let lacked = if operator == Operator::Lower { 'A'..='Z' } else { 'a'..='z' };
+            let may = !characters_of(&String::from_iter(lacked));
+            return Shape { may, ..Interval::LENGTHS.into() };
+        }
         Operator::Int32 if left.is_within(words) => left,
         Operator::Int32 => words,
         Operator::Length => left.meet(Interval::LENGTHS),
@@ -209,14 +231,9 @@ fn downward_of_truth(
         (Operator::StartsWith | Operator::EndsWith | Operator::Contains, true) => {
             both(other.extended(), one.shortened())
         }
-        // To lack a character of ASCII is all that a shape can say of what a text lacks.
         (Operator::Contains, false) => {
-            let lacked = literal_text(last).filter(|text| text.len() == 1 && *text != "\x7f");
-            let lacking = |text| Shape {
-                may: !characters_of(text),
-                ..Interval::ALL.into()
-            };
-            (lacked.map(lacking), None)
+            let may = !only_character(last);
+            (Some(Shape { may, ..Interval::ALL.into() }), None)
         }
         (Operator::Matches, true) => {
             let pattern = literal_text(last).and_then(|source| Pattern::of(source).ok());

@@ -5,7 +5,7 @@
 use std::collections::VecDeque;
 
 use super::Form;
-use super::run::{Environment, Limits, Path, Run};
+use super::run::{End, Environment, Limits, Path, Run};
 
 /// The paths through a program.
 pub struct Exploration {
@@ -36,6 +36,7 @@ pub fn explore(forms: &[Form], environment: &Environment, limits: Limits) -> Exp
         }
         paths.push(path);
     }
+    paths.retain(|path| path.end != End::Excluded);
     paths.sort_by(|one, other| other.turns.cmp(&one.turns));
     Exploration {
         paths,

@@ -14,6 +14,7 @@ impl Display for Datum {
     fn fmt(&self, out: &mut Formatter) -> Result {
         match self {
             Self::Int(number) => write!(out, "{number}"),
+            Self::Float(number) => write!(out, "{:?}", number.get()),
             Self::Bool(truth) => out.write_str(if *truth { "True" } else { "False" }),
             Self::Text(text) => {
                 out.write_char('"')?;
@@ -73,11 +74,21 @@ impl Display for Form {
             Self::If(parts) => ("if".into(), &parts[..]),
             Self::While(parts) => ("while".into(), &parts[..]),
             Self::Set(name, form) => (format!("set {name}"), std::slice::from_ref(&**form)),
+            Self::For(parts) => ("for".into(), &parts[..]),
+            Self::Break => ("break".into(), &[][..]),
+            Self::Continue => ("continue".into(), &[][..]),
+            Self::Return(form) => ("return".into(), std::slice::from_ref(&**form)),
+            Self::Assume(form) => ("assume".into(), std::slice::from_ref(&**form)),
+            Self::Declare(name, form) => (format!("define {name}"), std::slice::from_ref(&**form)),
+            Self::DeclareInput(name, kind) => {
+                (format!("define-symbolic {name} {}", annotation(*kind)), &[][..])
+            }
             Self::Do(forms) => ("do".into(), &forms[..]),
-            Self::Define(name, function) => (
-                format!("define {name} ({})", function.parameters.join(" ")),
-                std::slice::from_ref(&function.body),
-            ),
+            Self::Define(name, function) => {
+                let head = if function.sees_caller { "define-function" } else { "define" };
+                let head = format!("{head} {name} ({})", function.parameters.join(" "));
+                (head, std::slice::from_ref(&function.body))
+            }
         };
         write!(out, "({head}")?;
         close(out, forms)

@@ -1,101 +1,60 @@
-//! From S-expressions to forms, short or canonical.
+//! From S-expressions to forms: short ones, canonical ones, and those that akvo prints.
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::expression::{self, Content, Expression, SyntaxError};
-use super::{Datum, Form, Function, Inputs, Node, Operator, Term, Type, Value, digest};
+use uuid::Uuid;
 
-type Result<T> = std::result::Result<T, SyntaxError>;
+use super::expression::{self, Content, Expression};
+use super::read_value::{Result, checked, datum, field, is_type, name, tag, trace, typed};
+use super::{Datum, Form, Function, Node, Operator, Term, Value, digest, infix};
 
-const EXAMPLES: [(&str, &str); 8] = [
+/// Each form, with an example for when it is written wrongly.
+const EXAMPLES: [(&str, &str); 21] = [
     ("call", "(call + x 1)"),
     ("if", "(if (call < x 1) \"yes\" \"no\")"),
     ("while", "(while (call < x 9) (set x (call + x 1)))"),
+    ("for", "(for (set i 0) (call < i 9) (set i (call + i 1)) (call print i))"),
+    ("break", "(break)"),
+    ("continue", "(continue)"),
+    ("return", "(return x)"),
+    ("assume", "(assume (call < x 9))"),
     ("set", "(set x 1)"),
+    ("set!", "(set! x 1)"),
     ("do", "(do (set x 1) x)"),
-    ("define", "(define twice (x) (call * x 2))"),
+    ("begin", "(begin (set x 1) x)"),
+    ("define", "(define x 1) or (define twice (x) (call * x 2))"),
+    ("define-symbolic", "(define-symbolic x ::int)"),
+    ("define-function", "(define-function twice ::int (x) (call * x 2))"),
+    ("define-symbolic-function", "(define-symbolic-function read ::int (x))"),
     ("variable", "(variable x ::pure-symbolic)"),
-    (
-        "value",
-        "(value 10 ::int trace: 10 tag: 67e55044-10b1-426f-9247-bb680e5fe0c8)",
-    ),
+    ("value", "(value 10 ::int trace: 10 tag: 67e55044-10b1-426f-9247-bb680e5fe0c8)"),
+    ("symbolic-call", "(symbolic-call read ::int x)"),
+    ("symbolic-variable", "(symbolic-variable x ::int)"),
+    ("symbolic-value", "(symbolic-value 67e55044-10b1-426f-9247-bb680e5fe0c8 ::int)"),
 ];
 
+#[derive(Default)]
 struct Reader {
     /// With its place, this is the origin of a literal.
     source: u64,
     /// How many parameters each function has that has been defined so far.
     functions: HashMap<String, usize>,
+    /// The name that `define-symbolic` has given to each tag.
+    inputs: HashMap<String, String>,
 }
 
 /// Reads a program.
 pub fn read(text: &str) -> Result<Vec<Form>> {
-    let (source, functions) = (digest(text), HashMap::new());
-    Reader { source, functions }.all(&expression::parse(text)?)
+    let source = digest(text);
+    Reader { source, ..Reader::default() }.all(&expression::parse(text)?)
 }
 
-/// Returns nothing for a name or a list.
-fn datum(expression: &Expression) -> Result<Option<Datum>> {
-    let word = match &expression.content {
-        Content::Quoted(text) => return Ok(Some(Datum::Text(text.clone()))),
-        Content::List(_) => return Ok(None),
-        Content::Word(word) => word.as_str(),
-    };
-    let digits = word.trim_start_matches(['+', '-', '.']);
-    if !digits.starts_with(|first: char| first.is_ascii_digit()) {
-        return Ok(match word {
-            "True" | "true" => Some(Datum::Bool(true)),
-            "False" | "false" => Some(Datum::Bool(false)),
-            _ => None,
-        });
-    }
-    let number = match word.strip_prefix("0x") {
-        Some(digits) => u64::from_str_radix(digits, 16).map(u64::cast_signed),
-        None => word.parse(),
-    };
-    let fault = |_| {
-        let cause = format!("`{word}` is not a whole number of 64 bits");
-        expression.place.error(cause, "Write it as 42, -7 or 0xff.")
-    };
-    number.map(|number| Some(Datum::Int(number))).map_err(fault)
-}
-
-fn name(expression: &Expression) -> Result<String> {
-    let is_name = |word: &&str| {
-        word.starts_with(|first: char| first.is_alphabetic() || first == '_')
-            && !word.contains(|one: char| one == ':' || one.is_control())
-    };
-    let word = expression.word().filter(is_name);
-    let name = word.filter(|_| datum(expression) == Ok(None));
-    let cure = "Begin a name with a letter, and put no colon in it.";
-    name.map(String::from)
-        .ok_or_else(|| expression.place.error("expected a name", cure))
-}
-
-fn is_type(expression: &Expression) -> bool {
-    expression.word().is_some_and(|word| word.starts_with("::"))
-}
-
-fn kind(expression: &Expression) -> Result<Option<Type>> {
-    let word = expression.word().and_then(|word| word.strip_prefix("::"));
-    let cure = "The types are ::int, ::bool, ::string and ::pure-symbolic.";
-    match Type::NAMES.iter().find(|(_, name)| Some(*name) == word) {
-        Some((kind, _)) => Ok(Some(*kind)),
-        None if word == Some("pure-symbolic") => Ok(None),
-        None => Err(expression.place.error("unknown type", cure)),
-    }
-}
-
-fn trace(form: &Form) -> Option<Term> {
-    match form {
-        Form::Value(value) => Some(value.trace.clone()),
-        Form::Variable(name, _) => Some(Term::input(name)),
-        Form::Call(name, _, arguments) => Term::call(
-            Operator::named(name)?,
-            arguments.iter().map(trace).collect::<Option<_>>()?,
-        ),
-        _ => None,
+/// A parameter is a name, or a form that begins with one, such as `(variable x ::int)`.
+fn parameter(expression: &Expression) -> Result<String> {
+    match &expression.content {
+        Content::List(list) if list.len() > 1 => name(&list[1]),
+        _ => name(expression),
     }
 }
 
@@ -111,12 +70,20 @@ impl Reader {
         }
     }
 
+    fn literal(&self, datum: Datum, at: &Expression) -> Value {
+        Value::literal(datum, (self.source, at.place))
+    }
+
     fn form(&mut self, expression: &Expression) -> Result<Form> {
-        let Content::List(list) = &expression.content else {
-            return Ok(match datum(expression)? {
-                Some(datum) => Form::Value(Value::literal(datum, (self.source, expression.place))),
-                None => Form::Variable(name(expression)?, None),
-            });
+        let list = match (&expression.content, datum(expression)?) {
+            (_, Some(datum)) => return Ok(Form::Value(self.literal(datum, expression))),
+            (Content::List(list), _) => list,
+            (Content::BareValue(text, written), _) => {
+                let mut value = self.literal(Datum::Text(text.clone()), expression);
+                value.tag = written.as_ref().and_then(|tag| tag.parse().ok()).unwrap_or(value.tag);
+                return Ok(Form::Value(value));
+            }
+            _ => return Ok(Form::Variable(name(expression)?, None)),
         };
         let head = list.first().and_then(Expression::word);
         let Some((head, example)) = EXAMPLES.into_iter().find(|(known, _)| Some(*known) == head)
@@ -127,68 +94,87 @@ impl Reader {
             let cure = format!("Begin it with one of {heads}, as in (call + x 1).");
             return Err(expression.place.error(cause, cure));
         };
-        let wrong_arguments = || {
+        self.compound(head, &list[1..])?.ok_or_else(|| {
             let cause = format!("this `{head}` has the wrong arguments");
-            Err(expression
-                .place
-                .error(cause, format!("Write it as {example}.")))
-        };
-        Ok(match (head, &list[1..]) {
-            ("call", [target, rest @ ..]) => self.call(target, rest)?,
-            ("if", [condition, yes, no]) => {
-                let parts = [self.form(condition)?, self.form(yes)?, self.form(no)?];
-                Form::If(Box::new(parts))
+            expression.place.error(cause, format!("Write it as {example}."))
+        })
+    }
+
+    /// Returns nothing if the arguments do not fit the form.
+    fn compound(&mut self, head: &str, arguments: &[Expression]) -> Result<Option<Form>> {
+        Ok(Some(match (head, arguments) {
+            ("call" | "symbolic-call", [target, rest @ ..]) => {
+                self.call(target, rest, head == "symbolic-call")?
+            }
+            ("if", [condition, yes, no @ ..]) if no.len() < 2 => {
+                Form::If(Box::new([self.form(condition)?, self.form(yes)?, self.body(no)?]))
             }
             ("while", [condition, body @ ..]) if !body.is_empty() => {
                 Form::While(Box::new([self.form(condition)?, self.body(body)?]))
             }
-            ("set", [target, form]) => Form::Set(name(target)?, Box::new(self.form(form)?)),
-            ("do", all @ [_, ..]) => Form::Do(self.all(all)?),
-            ("define", [own, parameters, body @ ..]) if !body.is_empty() => {
-                let Content::List(parameters) = &parameters.content else {
-                    return wrong_arguments();
+            ("for", [first, condition, step, body @ ..]) if !body.is_empty() => {
+                let (first, condition) = (self.form(first)?, self.form(condition)?);
+                Form::For(Box::new([first, condition, self.form(step)?, self.body(body)?]))
+            }
+            ("break", []) => Form::Break,
+            ("continue", []) => Form::Continue,
+            ("return", [] | [_]) => Form::Return(Box::new(self.body(arguments)?)),
+            ("assume", [condition]) => Form::Assume(Box::new(self.form(condition)?)),
+            ("set" | "set!", [target, form]) => Form::Set(name(target)?, Box::new(self.form(form)?)),
+            ("do" | "begin", all) => Form::Do(self.all(all)?),
+            ("define" | "define-function" | "define-symbolic-function", [own, rest @ ..]) => {
+                return self.define(head, own, typed(rest)?.1);
+            }
+            ("define-symbolic", [own, rest @ ..]) => {
+                let (kind, [] | [_]) = typed(rest)? else {
+                    return Ok(None);
                 };
-                self.define(own, parameters, body)?
+                if let Some(written) = rest.last().filter(|last| !is_type(last)) {
+                    self.inputs.insert(tag(written)?.to_string(), name(own)?);
+                }
+                Form::DeclareInput(name(own)?, kind)
             }
-            ("variable", [own]) => Form::Variable(name(own)?, None),
-            ("variable", [own, declared]) => Form::Variable(name(own)?, kind(declared)?),
-            ("value", [own, declared, first, trace, second, tag])
-                if [first.word(), second.word()] == [Some("trace:"), Some("tag:")] =>
-            {
-                Form::Value(self.value(own, declared, trace, tag)?)
-            }
-            _ => return wrong_arguments(),
-        })
+            ("variable" | "symbolic-variable", [own, rest @ ..]) => match typed(rest)? {
+                (kind, []) => Form::Variable(name(own)?, kind),
+                _ => return Ok(None),
+            },
+            ("value", [own, rest @ ..]) => return self.value(own, rest),
+            ("symbolic-value", [own, rest @ ..]) => self.symbolic_value(own, rest)?,
+            _ => return Ok(None),
+        }))
     }
 
-    fn define(
-        &mut self,
-        own: &Expression,
-        parameters: &[Expression],
-        body: &[Expression],
-    ) -> Result<Form> {
+    fn define(&mut self, head: &str, own: &Expression, rest: &[Expression]) -> Result<Option<Form>> {
         let called = name(own)?;
-        if Operator::named(&called).is_some() || self.functions.contains_key(&called) {
+        if let ("define", [form]) = (head, rest) {
+            return Ok(Some(Form::Declare(called, Box::new(self.form(form)?))));
+        }
+        let [Expression { content: Content::List(parameters), .. }, body @ ..] = rest else {
+            return Ok(None);
+        };
+        let earlier = self.functions.insert(called.clone(), parameters.len());
+        if earlier.is_some() {
             let cause = format!("there is a function `{called}` already");
             return Err(own.place.error(cause, "Give this one another name."));
         }
-        self.functions.insert(called.clone(), parameters.len());
         let function = Function {
-            parameters: parameters.iter().map(name).collect::<Result<_>>()?,
+            parameters: parameters.iter().map(parameter).collect::<Result<_>>()?,
             body: self.body(body)?,
+            sees_caller: head != "define",
         };
-        Ok(Form::Define(called, Rc::new(function)))
+        Ok(Some(Form::Define(called, Rc::new(function))))
     }
 
-    fn call(&mut self, target: &Expression, rest: &[Expression]) -> Result<Form> {
-        let (declared, arguments) = match rest {
-            [first, arguments @ ..] if is_type(first) => (kind(first)?, arguments),
-            _ => (None, rest),
-        };
+    fn call(&mut self, target: &Expression, rest: &[Expression], is_symbolic: bool) -> Result<Form> {
+        let (declared, arguments) = typed(rest)?;
         let called = target.word().unwrap_or_default();
-        let operator = Operator::named(called);
-        let built_in = operator.map(|one| one.takes().len());
-        let Some(count) = built_in.or_else(|| self.functions.get(called).copied()) else {
+        let defined = self.functions.get(called).copied();
+        let operator = Operator::named(called).filter(|_| defined.is_none());
+        let Some(count) = defined.or(operator.map(|one| one.takes().len())) else {
+            // In a short form, an unknown name is more likely a typing mistake.
+            if is_symbolic || arguments.len() < rest.len() || called == "print" {
+                return Ok(Form::Call(name(target)?, declared, self.all(arguments)?));
+            }
             let names: Vec<_> = Operator::ALL.iter().map(|one| one.name()).collect();
             let cause = format!("unknown function `{called}`");
             let cure = format!("Define it above, or call one of: {}", names.join(" "));
@@ -202,40 +188,70 @@ impl Reader {
         Ok(Form::Call(called.into(), declared, self.all(arguments)?))
     }
 
-    fn value(
-        &mut self,
-        own: &Expression,
-        declared: &Expression,
-        written: &Expression,
-        tag: &Expression,
-    ) -> Result<Value> {
-        let (datum, kind) = (datum(own)?, kind(declared)?);
-        let trace = trace(&self.form(written)?).ok_or_else(|| {
-            written.place.error(
-                "expected a trace",
-                "Give literals, variables and calls of operators, each with one or two arguments.",
-            )
-        })?;
-        let fits = match (&datum, trace.node()) {
-            (Some(datum), _) => {
-                kind == Some(datum.kind()) && trace.evaluate(&Inputs::new()).as_ref() == Some(datum)
-            }
-            (None, _) if own.word() != Some("?") => false,
-            (None, Node::Call(operator, _)) => kind == Some(operator.gives()),
-            (None, node) => matches!(node, Node::Input(_)),
+    fn value(&mut self, own: &Expression, rest: &[Expression]) -> Result<Option<Form>> {
+        let trace = match (field(rest, "trace:"), datum(own)?) {
+            (Some([written]), _) => trace(&self.form(written)?).ok_or_else(|| {
+                let cure = "Give literals, variables and calls of operators.";
+                written.place.error("expected a trace", cure)
+            })?,
+            // An infix trace adds nothing to a value that is known.
+            (_, Some(datum)) => Term::literal(datum),
+            _ => return Ok(None),
         };
-        if !fits {
-            let cause = "this value does not fit its type or its trace";
-            let cure = "Give what the trace comes to, or ? if that has a variable in it.";
-            return Err(own.place.error(cause, cure));
+        let mut value = checked(own, typed(rest)?.0, trace, Uuid::nil())?;
+        value.tag = match field(rest, "tag:") {
+            Some([written]) if written.word() != Some("...") => tag(written)?,
+            _ => self.literal(Datum::Bool(false), own).tag,
+        };
+        Ok(Some(Form::Value(value)))
+    }
+
+    fn input_named(&self, tag: &str) -> String {
+        let start: String = tag.chars().filter(char::is_ascii_hexdigit).take(8).collect();
+        self.inputs.get(tag).cloned().unwrap_or(format!("value_{start}"))
+    }
+
+    fn symbolic_value(&mut self, own: &Expression, rest: &[Expression]) -> Result<Form> {
+        let (kind, tag) = (typed(rest)?.0, tag(own)?);
+        let mut value = Value { tag, ..Value::input(&self.input_named(&tag.to_string()), kind) };
+        if let Some(words @ [first, _, _]) = field(rest, "trace:") {
+            value.trace = infix::trace(words, &|tag| self.input_named(tag)).ok_or_else(|| {
+                let cure = "Write it as (OPERAND) OPERATOR (OPERAND), or leave the trace out.";
+                first.place.error("expected a trace", cure)
+            })?;
         }
-        let parsed = tag.word().and_then(|word| word.parse().ok());
-        let tag = parsed.ok_or_else(|| tag.place.error("expected a tag", "Give a UUID."))?;
-        Ok(Value {
-            datum,
-            kind,
-            trace,
-            tag,
-        })
+        let form = match value.trace.node() {
+            Node::Input(_) => Form::Value(value),
+            _ => self.recomputed(&value.trace, own),
+        };
+        let Some([constraint, ..]) = field(rest, "constraint:") else {
+            return Ok(form);
+        };
+        let condition = Form::Assume(Box::new(self.prefix(constraint)?));
+        let it = || String::from("$it");
+        Ok(Form::Do(vec![Form::Set(it(), Box::new(form)), condition, Form::Variable(it(), None)]))
+    }
+
+    /// Reads a constraint, whose calls may lack the word `call`, as in `(< $it 10)`.
+    fn prefix(&mut self, expression: &Expression) -> Result<Form> {
+        if let Content::List(list) = &expression.content
+            && let Some(operator) = list.first().and_then(|head| Operator::named(head.word()?))
+        {
+            let arguments = list[1..].iter().map(|one| self.prefix(one));
+            return Ok(Form::Call(operator.name().into(), None, arguments.collect::<Result<_>>()?));
+        }
+        self.form(expression)
+    }
+
+    /// The calls that compute a trace. As forms, they choose their operators by the types that they meet.
+    fn recomputed(&self, term: &Term, at: &Expression) -> Form {
+        match term.node() {
+            Node::Literal(datum) => Form::Value(self.literal(datum.clone(), at)),
+            Node::Input(name) => Form::Value(Value::input(name, None)),
+            Node::Call(operator, parts) => {
+                let parts = parts.iter().map(|part| self.recomputed(part, at));
+                Form::Call(operator.name().into(), None, parts.collect())
+            }
+        }
     }
 }

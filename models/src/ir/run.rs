@@ -38,6 +38,8 @@ pub enum End {
     Error(String),
     /// Early, at the limit that is named.
     Bound(String),
+    /// At an assumption that does not hold. An exploration leaves such a path out.
+    Excluded,
 }
 
 /// One way through a program.
@@ -62,6 +64,13 @@ pub struct Choice {
     pub is_forced: bool,
 }
 
+/// A jump on its way out. It travels with the error that it is if nothing takes it.
+enum Jump {
+    Break,
+    Continue,
+    Return(Value),
+}
+
 pub struct Run {
     limits: Limits,
     environment: Environment,
@@ -74,6 +83,11 @@ pub struct Run {
     steps: usize,
     depth: usize,
     is_in_function: bool,
+    jump: Option<Jump>,
+    /// The names that the running function has declared.
+    locals: Vec<String>,
+    /// The input that stands for the result of each call of an unknown function.
+    results: HashMap<(String, Vec<Term>), String>,
 }
 
 fn nothing() -> Value {
@@ -105,8 +119,12 @@ impl Run {
             steps: 0,
             depth: 0,
             is_in_function: false,
+jump: None,
+locals: Vec::new(),
+results: HashMap::new(),
         };
-        let end = run.all(forms).map_or_else(|end| end, End::Value);
+        let result = run.all(forms);
+let end = run.returned(result).map_or_else(|end| end, End::Value);
         let with_type = |(name, kind): (_, Option<_>)| (name, kind.unwrap_or(Type::Int));
         let inputs = run.inputs.into_iter().map(with_type).collect();
         let path = Path {
@@ -138,8 +156,24 @@ impl Run {
             Form::If(parts) => self
                 .test(&parts[0])
                 .and_then(|holds| self.form(&parts[if holds { 1 } else { 2 }])),
-            Form::While(parts) => self.repeat(parts),
-            Form::Set(name, form) => self.form(form).inspect(|value| {
+            Form::While(parts) => self.repeat(&parts[0], &parts[1], &[]),
+            Form::For(parts) => self
+                .form(&parts[0])
+                .and_then(|_| self.repeat(&parts[1], &parts[3], &parts[2..3])),
+            Form::Break => self.leave(Jump::Break, "break"),
+            Form::Continue => self.leave(Jump::Continue, "continue"),
+            Form::Return(form) => self.form(form).and_then(|value| self.leave(Jump::Return(value), "return")),
+            Form::Assume(condition) => self.test(condition).and_then(|holds| holds.then(nothing).ok_or(End::Excluded)),
+            Form::DeclareInput(name, kind) => {
+                self.admit(&Value::input(name, *kind)).inspect(|value| {
+                    self.locals.push(name.clone());
+                    self.environment.variables.insert(name.clone(), value.clone());
+                })
+            }
+            Form::Set(name, inner) | Form::Declare(name, inner) => self.form(inner).inspect(|value| {
+                if matches!(form, Form::Declare(..)) && !self.locals.contains(name) {
+                    self.locals.push(name.clone());
+                }
                 let variables = &mut self.environment.variables;
                 variables.insert(name.clone(), value.clone());
             }),
@@ -154,11 +188,31 @@ impl Run {
         value
     }
 
-    fn repeat(&mut self, [condition, body]: &[Form; 2]) -> Result<Value, End> {
+    fn repeat(&mut self, condition: &Form, body: &Form, step: &[Form]) -> Result<Value, End> {
         while self.test(condition)? {
-            self.form(body)?;
+            if let Err(end) = self.form(body) {
+                match self.jump.take_if(|jump| !matches!(jump, Jump::Return(_))) {
+                    Some(Jump::Break) => break,
+                    Some(_) => {}
+                    None => return Err(end),
+                }
+            }
+            self.all(step)?;
         }
         Ok(nothing())
+    }
+
+    fn leave(&mut self, jump: Jump, word: &str) -> Result<Value, End> {
+        self.jump = Some(jump);
+        Err(End::Error(format!("`{word}` is outside a loop")))
+    }
+
+    /// The result of a function's body, or of the program.
+    fn returned(&mut self, result: Result<Value, End>) -> Result<Value, End> {
+        match self.jump.take() {
+            Some(Jump::Return(value)) => Ok(value),
+            _ => result,
+        }
     }
 
     /// Takes in the inputs of a value that this run has not computed.
@@ -223,25 +277,59 @@ impl Run {
     fn call(&mut self, name: &str, kind: Option<Type>, arguments: &[Form]) -> Result<Value, End> {
         let values = arguments.iter().map(|form| self.form(form));
         let mut values = values.collect::<Result<Vec<_>, _>>()?;
-        let result = if let Some(operator) = Operator::named(name) {
-            let mut further = values.split_off(values.len().min(2)).into_iter();
-            let first = self.apply(operator, values)?;
-            further.try_fold(first, |all, next| self.apply(operator, vec![all, next]))?
-        } else {
-            let Some(function) = self.environment.functions.get(name).cloned() else {
-                let cause = format!("`{name}` is called, but its definition has not run");
-                return Err(End::Error(cause));
-            };
-            let own = function.parameters.iter().cloned().zip(values).collect();
-            let outer = (
-                std::mem::replace(&mut self.environment.variables, own),
-                std::mem::replace(&mut self.is_in_function, true),
-            );
-            let result = self.form(&function.body);
-            (self.environment.variables, self.is_in_function) = outer;
-            result?
+        let result = match (self.environment.functions.get(name).cloned(), Operator::named(name)) {
+            (Some(function), _) if function.body != Form::Do(Vec::new()) => self.enter(&function, values)?,
+            (None, Some(operator)) => {
+                let count = values.len().min(operator.takes().len());
+                let mut further = values.split_off(count).into_iter();
+                let first = self.apply(operator, values)?;
+                further.try_fold(first, |all, next| self.apply(operator, vec![all, next]))?
+            }
+            (None, None) if name == "print" => kind.map_or_else(nothing, |kind| Value::literal(kind.zero(), ())),
+            _ => {
+                let fresh = format!("{name}_{}", self.results.len() + 1);
+                let call = (name.into(), values.iter().map(operand).collect());
+                let input = Term::input(self.results.entry(call).or_insert(fresh));
+                self.recompute(&input)?
+            }
         };
         self.require(result, kind)
+    }
+
+    fn enter(&mut self, function: &Function, values: Vec<Value>) -> Result<Value, End> {
+        let variables = &mut self.environment.variables;
+        let mut outer = if function.sees_caller { variables.clone() } else { std::mem::take(variables) };
+        variables.extend(function.parameters.iter().cloned().zip(values));
+        let was_in_function = std::mem::replace(&mut self.is_in_function, !function.sees_caller);
+        let outer_locals = std::mem::replace(&mut self.locals, function.parameters.clone());
+        let result = self.form(&function.body);
+        if function.sees_caller {
+            let shared = self.environment.variables.drain();
+            outer.extend(shared.filter(|(name, _)| !self.locals.contains(name)));
+        }
+        (self.environment.variables, self.is_in_function) = (outer, was_in_function);
+        self.locals = outer_locals;
+        self.returned(result)
+    }
+
+    /// Chooses the operator for the types of its arguments, and gives each input among them a type.
+    fn typed(&mut self, operator: Operator, values: Vec<Value>) -> Result<(Operator, Vec<Value>), End> {
+        let values = values.into_iter().map(|value| self.require(value, None));
+        let values = values.collect::<Result<Vec<_>, _>>()?;
+        let has = |kind| values.iter().any(|value| value.kind == Some(kind));
+        let for_floats = operator.for_floats().filter(|_| has(Type::Float));
+        let operator = match operator {
+            Operator::Add if has(Type::Text) && !has(Type::Int) => Operator::Concat,
+            _ => for_floats.unwrap_or(operator),
+        };
+        let common = values.iter().find_map(|value| value.kind).unwrap_or(Type::Int);
+        let typed = values.into_iter().zip(operator.takes()).map(|(value, kind)| {
+            match (value.kind, for_floats.map_or(kind.unwrap_or(common), |_| Type::Float)) {
+                (Some(Type::Int), Type::Float) => self.apply(Operator::ToFloat, vec![value]),
+                (_, wanted) => self.require(value, Some(wanted)),
+            }
+        });
+        Ok((operator, typed.collect::<Result<_, _>>()?))
     }
 
     fn apply(&mut self, operator: Operator, values: Vec<Value>) -> Result<Value, End> {
@@ -249,22 +337,16 @@ impl Run {
             let cause = format!("`{}` has the wrong number of arguments", operator.name());
             return Err(End::Error(cause));
         }
-        let values = values.into_iter().map(|value| self.require(value, None));
-        let values = values.collect::<Result<Vec<_>, _>>()?;
-        let first_known = values.iter().find_map(|value| value.kind);
-        let common = first_known.or(Some(Type::Int));
-        let wanted = values.into_iter().zip(operator.takes());
-        let typed = wanted.map(|(value, kind)| self.require(value, kind.or(common)));
-        let values = typed.collect::<Result<Vec<_>, _>>()?;
+        let (operator, values) = self.typed(operator, values)?;
         match (operator, &values[..]) {
-            (Operator::Divide | Operator::Remainder, [_, divisor]) => {
-                let zero = Value::literal(Datum::Int(0), ());
+            (_, [_, divisor]) if operator.divides() => {
+                let zero = Value::literal(operator.gives().zero(), ());
                 let is_nonzero = self.apply(Operator::Unequal, vec![divisor.clone(), zero])?;
                 if !self.branch(&is_nonzero)? {
                     return Err(End::Error("a division by zero".into()));
                 }
             }
-            (Operator::Matches, [_, pattern]) => {
+            (_, [_, pattern, ..]) if operator.takes_pattern() => {
                 let Some(source) = pattern.datum.as_ref().and_then(Datum::text) else {
                     return Err(End::Bound("a pattern that depends on an input".into()));
                 };

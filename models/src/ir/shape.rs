@@ -94,7 +94,7 @@ fn characters_in(tree: &Hir) -> Characters {
 /// Of a number, a truth as 0 or 1, or a text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape {
-    /// Of a text, that of its length.
+    /// Of a text, that of its length, and of a floating-point number, that of its rank.
     pub interval: Interval,
     /// Those that a text may have.
     pub may: Characters,
@@ -120,7 +120,10 @@ impl Shape {
                 may: characters_of(text),
                 must: characters_of(text),
             },
-            None => Interval::only(datum.int().unwrap_or_default()).into(),
+            None => match datum {
+                Datum::Float(number) => Interval::only(number.rank()).into(),
+                _ => Interval::only(datum.int().unwrap_or_default()).into(),
+            },
         }
     }
 

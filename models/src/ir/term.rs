@@ -94,6 +94,30 @@ impl Term {
         }
     }
 
+    /// Its value, if it is a constant.
+    pub fn datum(&self) -> Option<&Datum> {
+        match self.node() {
+            Node::Literal(datum) => Some(datum),
+            _ => None,
+        }
+    }
+
+    /// The names of the inputs in it, as often as they occur.
+    pub fn inputs(&self) -> impl Iterator<Item = &str> {
+        self.descendants().filter_map(|term| match term.node() {
+            Node::Input(name) => Some(name.as_str()),
+            _ => None,
+        })
+    }
+
+    /// The texts that it concatenates, from the left. Any other term is its own only piece.
+    pub fn pieces(&self) -> Vec<&Self> {
+        match self.node() {
+            Node::Call(Operator::Concat, parts) => parts.iter().flat_map(Self::pieces).collect(),
+            _ => vec![self],
+        }
+    }
+
     /// Itself and all the terms in it.
     pub fn descendants(&self) -> impl Iterator<Item = &Self> {
         let mut pending = vec![self];
@@ -110,11 +134,8 @@ impl Term {
             Node::Literal(datum) => Some(datum.clone()),
             Node::Input(name) => inputs.get(name).cloned(),
             Node::Call(operator, parts) => {
-                let first = parts[0].evaluate(inputs)?;
-                match parts.get(1) {
-                    Some(second) => operator.apply(&[first, second.evaluate(inputs)?]),
-                    None => operator.apply(&[first]),
-                }
+                let data = parts.iter().map(|part| part.evaluate(inputs));
+                operator.apply(&data.collect::<Option<Vec<_>>>()?)
             }
         }
     }

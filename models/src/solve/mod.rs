@@ -2,20 +2,26 @@
 //!
 //! A search takes a comparison that fails and changes one input so that it holds, while breaking as
 //! few constraints as it can. [`numbers`] finds the value for a `parameter` by watching the comparison's
-//! sides, and `texts` finds a text by walking automata. All that is returned has been evaluated.
+//! sides, `texts` finds a text by walking automata, and `words` solves equations between concatenations.
+//! `inverse` carries a wanted value back to the inputs. All that is returned has been evaluated.
+//! Before the search, `refute` looks for a proof that there is nothing to find.
 
+mod inverse;
 pub mod numbers;
 mod parameter;
+mod refute;
 mod texts;
+mod words;
 
 use std::cell::Cell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
 use crate::ir::facts::Facts;
-use crate::ir::{Datum, Inputs, Node, Operator, Term, Type};
-use parameter::{Parameter, text_input, with};
+use crate::ir::{Datum, Float, Inputs, Node, Operator, Term, Type};
+use inverse::Inverse;
+use parameter::{Parameter, subjects};
 
 /// A search gives up after this many changes plus one for each constraint, or once the inputs that it
 /// has tried add up to this effort.
@@ -47,11 +53,16 @@ impl Goal<'_> {
 
     /// The values of the two sides, if it compares numbers or booleans.
     fn sides(self, inputs: &Inputs) -> Option<(i64, i64)> {
-        let side = |term: &Term| term.evaluate(inputs)?.int();
-        match self.condition.parts() {
-            [left, right] => side(left).zip(side(right)),
-            _ => None,
-        }
+        let [left, right] = self.condition.parts() else {
+            return None;
+        };
+        let (left, right) = (left.evaluate(inputs)?, right.evaluate(inputs)?);
+        let Some((left, right)) = left.float().zip(right.float()) else {
+            return left.int().zip(right.int());
+        };
+        // The gap is rounded away from zero, so that the sides keep their order.
+        let (gap, right) = (left - right, Float::whole(right));
+        Some((right.saturating_add(Float::whole(gap.abs().ceil().copysign(gap))), right))
     }
 
     fn is_equation(self) -> bool {
@@ -68,6 +79,7 @@ struct LocalSearch<'a> {
     facts: Facts,
     random: Rng,
     effort: Cell<usize>,
+    most_effort: usize,
 }
 
 /// Looks for a value of each input. It gives the same answer each time.
@@ -81,8 +93,14 @@ pub fn solve_from(constraints: &[Term], inputs: Inputs) -> Answer {
     search(constraints, inputs, EFFORT / 10)
 }
 
+/// Whether the constraints can be shown to contradict each other. This takes no search.
+pub fn is_impossible(constraints: &[Term]) -> bool {
+    refute::facts(&refute::normalized(constraints)).is_none()
+}
+
 fn search(constraints: &[Term], mut inputs: Inputs, most_effort: usize) -> Answer {
-    let Some(facts) = Facts::of(constraints) else {
+    let constraints = &refute::normalized(constraints)[..];
+    let Some(facts) = refute::facts(constraints) else {
         return Answer::Impossible;
     };
     let mut search = LocalSearch {
@@ -90,6 +108,7 @@ fn search(constraints: &[Term], mut inputs: Inputs, most_effort: usize) -> Answe
         facts,
         random: Rng::with_seed(1),
         effort: Cell::new(0),
+most_effort,
     };
     for _ in 0..ROUNDS + constraints.len() {
         if constraints.iter().all(|one| one.holds(&inputs)) {
@@ -109,6 +128,21 @@ impl<'a> LocalSearch<'a> {
         let bytes: usize = inputs.values().filter_map(Datum::text).map(str::len).sum();
         self.effort.update(|effort| effort + 1 + bytes / 20);
         inputs
+    }
+
+    /// A round may run over the effort, since it may be the last that is needed, but not without end.
+    fn is_exhausted(&self) -> bool {
+        self.effort.get() > self.most_effort + EFFORT / 2
+    }
+
+    fn set(&self, parameter: &Parameter, inputs: &Inputs, value: i64) -> Option<Inputs> {
+        if self.is_exhausted() {
+            return None;
+        }
+        let inverse = Inverse::new(&self.facts);
+        let changed = parameter.set(inputs, value, &inverse);
+        self.effort.update(|effort| effort + inverse.effort() / 2);
+        Some(self.count_effort(changed?))
     }
 
     /// Adds goals that together give a condition a truth. Of two ways, it keeps to one that works already.
@@ -172,13 +206,7 @@ impl<'a> LocalSearch<'a> {
                 candidates.extend(self.vary(parameter, &dependents, goal, inputs));
             }
         }
-        let terms = goal.condition.descendants();
-        let names: BTreeSet<_> = terms.filter_map(|term| text_input(term, inputs)).collect();
-        for name in names {
-            for text in texts::candidates(name, &goals, goal, inputs, &self.facts) {
-                candidates.push(self.count_effort(with(inputs, name, Datum::Text(text))));
-            }
-        }
+        candidates.extend(self.rewrite(&goals, goal, inputs));
         candidates.retain(|candidate| goal.is_met(candidate));
         // Now and then any will do, which escapes from a cycle.
         match self.random.u8(..10) {
@@ -186,6 +214,40 @@ impl<'a> LocalSearch<'a> {
             0 => self.random.choice(candidates),
             _ => candidates.into_iter().min_by_key(count_misses),
         }
+    }
+
+    /// Inputs with other texts that may meet a goal.
+    fn rewrite(&self, goals: &[Goal], goal: Goal, inputs: &Inputs) -> Vec<Inputs> {
+        let inverse = || Inverse::new(&self.facts);
+        let mut all = Vec::new();
+        for subject in subjects(goal.condition, inputs) {
+            if self.is_exhausted() {
+                break;
+            }
+            let texts = texts::candidates(subject, goals, goal, inputs, &self.facts, &self.effort);
+            let inverse = inverse();
+            for text in texts {
+                all.extend(inverse.assign(subject, &Datum::Text(text), inputs));
+            }
+            self.effort.update(|effort| effort + inverse.effort());
+        }
+        if let (true, [left, right]) = (goal.is_equation(), goal.condition.parts()) {
+            for (own, other) in [(left, right), (right, left)] {
+                let wanted = other.evaluate(inputs).filter(|wanted| wanted.text().is_some());
+                all.extend(wanted.iter().flat_map(|wanted| inverse().assign(own, wanted, inputs)));
+            }
+        }
+        for goals in [goals, &[goal]] {
+            let conditions = goals.iter().filter(|goal| goal.truth);
+            let solutions = words::solve(conditions.map(|goal| goal.condition));
+            self.effort.update(|effort| effort + solutions.effort);
+            all.extend(solutions.found.iter().filter_map(|solution| {
+                solution.iter().try_fold(inputs.clone(), |inputs, (term, text)| {
+                    inverse().first(term, &Datum::Text(text.clone()), &inputs)
+                })
+            }));
+        }
+        all.into_iter().map(|one| self.count_effort(one)).collect()
     }
 
     /// Inputs with values of a parameter that may meet a goal, and with each dependent set to keep its equation true.
@@ -198,13 +260,13 @@ impl<'a> LocalSearch<'a> {
     ) -> Vec<Inputs> {
         let follow = |inputs: Inputs, (equation, dependent): &(Goal, Parameter)| {
             let probe =
-                &mut |value| equation.sides(&self.count_effort(dependent.set(&inputs, value)?));
+                &mut |value| equation.sides(&self.set(dependent, &inputs, value)?);
             let roots = numbers::linear(dependent.get(&inputs), probe).into_iter();
-            let mut moved = roots.filter_map(|root| dependent.set(&inputs, root));
+            let mut moved = roots.filter_map(|root| self.set(dependent, &inputs, root));
             moved.find(|moved| equation.is_met(moved))
         };
         let set = |value: i64| {
-            let changed = self.count_effort(parameter.set(inputs, value)?);
+            let changed = self.set(parameter, inputs, value)?;
             dependents.iter().try_fold(changed, follow)
         };
         let probe = &mut |value| goal.sides(&set(value)?);
@@ -219,7 +281,7 @@ impl<'a> LocalSearch<'a> {
         let range = parameter.range(&self.facts);
         let bits = self.random.u32(1..=63).min(self.random.u32(1..=32));
         let value = self.random.i64(..) >> (63 - bits);
-        parameter.set(inputs, value.max(*range.start()).min(*range.end()))
+        self.set(parameter, inputs, value.max(*range.start()).min(*range.end()))
     }
 }
 

@@ -27,6 +27,9 @@ pub fn candidates(start: i64, range: RangeInclusive<i64>, probe: &mut Probe) -> 
     let around = roots.iter().flat_map(neighbours);
     let near = (1..=NEAR).flat_map(|step| [start.wrapping_add(step), start.wrapping_sub(step)]);
     let mut all = vec![start];
+    if probe(start).is_some_and(|(left, right)| left == right) {
+        all.extend(neighbours(&start));
+    }
     all.extend(roots.iter().copied().chain(around).chain(near));
     all.extend([*range.start(), *range.end()]);
     let mut seen = HashSet::new();

@@ -1,57 +1,67 @@
-//! The numeric parameters by which the solver changes an input: its own value, or the length, value or a character of a text.
+//! The numeric parameters by which the solver changes an input: its own value, or a number that a text gives,
+//! such as its length, a character, or the position of a part.
 
 use std::ops::RangeInclusive;
 
+use super::inverse::{Inverse, LONGEST};
 use crate::ir::facts::Facts;
-use crate::ir::{Datum, Inputs, Node, Operator, Term, leading_number};
+use crate::ir::{Datum, Float, Inputs, Node, Operator, Term, Type};
 
-/// No text is made longer than this.
-pub const LONGEST: usize = 10_000;
+/// A floating-point number is changed in whole steps, and then in ever smaller decimal ones.
+const STEPS_PER_UNIT: [u32; 3] = [1, 100, 1_000_000];
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Parameter {
-    input: String,
-    /// The input, or an operator on it.
+    /// An input, or an operator on a text.
     term: Term,
+    /// Only a floating-point number has this.
+    steps_per_unit: Option<u32>,
 }
 
-pub fn with(inputs: &Inputs, name: &str, datum: Datum) -> Inputs {
-    let mut changed = inputs.clone();
-    changed.insert(name.into(), datum);
-    changed
-}
-
-/// The name of a term that is an input and a text.
-pub fn text_input<'a>(term: &'a Term, inputs: &Inputs) -> Option<&'a str> {
+fn kind_of(term: &Term, inputs: &Inputs) -> Option<Type> {
     match term.node() {
-        Node::Input(name) => inputs.get(name)?.text().map(|_| name.as_str()),
-        _ => None,
+        Node::Literal(_) => None,
+        Node::Input(name) => inputs.get(name).map(Datum::kind),
+        Node::Call(operator, _) => Some(operator.gives()),
     }
+}
+
+/// The texts in a term that depend on inputs, each once. The inputs come first.
+pub fn subjects<'a>(term: &'a Term, inputs: &Inputs) -> Vec<&'a Term> {
+    let mut all = Vec::new();
+    for part in term.descendants() {
+        if kind_of(part, inputs) == Some(Type::Text) && part.pieces().len() == 1 && !all.contains(&part) {
+            all.push(part);
+        }
+    }
+    all.sort_by_key(|subject| !subject.parts().is_empty());
+    all
 }
 
 impl Parameter {
     /// The parameters that a condition depends on, each once.
     pub fn all_in(condition: &Term, inputs: &Inputs) -> Vec<Self> {
-        use Operator::{CharAt, Hex, Number};
         let mut all = Vec::new();
-        for term in condition.descendants() {
-            let mut add = |input: &str, term: Option<Term>| {
-                let input = input.into();
-                let parameter = term.map(|term| Self { input, term });
-                all.extend(parameter.filter(|new| !all.contains(new)));
+        let mut add = |term: Option<Term>| {
+            let Some(term) = term else { return };
+            let steps = match kind_of(&term, inputs) {
+                Some(Type::Float) => &STEPS_PER_UNIT.map(Some)[..],
+                _ => &[None],
             };
-            match term.node() {
-                Node::Input(name) if text_input(term, inputs).is_some() => {
-                    add(name, Term::call(Operator::Length, vec![term.clone()]));
-                }
-                Node::Input(name) => add(name, Some(term.clone())),
-                Node::Call(operator @ (Number | Hex | CharAt), parts) => {
-                    for part in parts[0].descendants() {
-                        if let Some(name) = text_input(part, inputs) {
-                            let arguments = [std::slice::from_ref(part), &parts[1..]].concat();
-                            add(name, Term::call(*operator, arguments));
-                        }
+            for &steps_per_unit in steps {
+                let new = Self { term: term.clone(), steps_per_unit };
+                all.extend(Some(new).filter(|new| !all.contains(new)));
+            }
+        };
+        for term in condition.descendants() {
+            match (term.node(), kind_of(term, inputs)) {
+                (Node::Input(_), Some(Type::Text)) => add(Term::call(Operator::Length, vec![term.clone()])),
+                (Node::Input(_), _) => add(Some(term.clone())),
+                (Node::Call(operator, parts), Some(Type::Int | Type::Float)) if operator.takes()[0] == Some(Type::Text) => {
+                    for piece in parts[0].pieces().into_iter().filter(|piece| piece.datum().is_none()) {
+                        add(Term::call(*operator, [std::slice::from_ref(piece), &parts[1..]].concat()));
                     }
+                    add(Some(term.clone()).filter(|_| parts[0].datum().is_none()));
                 }
                 _ => {}
             }
@@ -60,48 +70,33 @@ impl Parameter {
     }
 
     pub fn get(&self, inputs: &Inputs) -> i64 {
-        let datum = self.term.evaluate(inputs);
-        datum.and_then(|datum| datum.int()).unwrap_or_default()
+        let value = self.term.evaluate(inputs).and_then(|datum| match self.steps_per_unit {
+            Some(steps) => Some(Float::whole((datum.float()? * f64::from(steps)).round())),
+            None => datum.int(),
+        });
+        value.unwrap_or_default()
     }
 
     pub fn range(&self, facts: &Facts) -> RangeInclusive<i64> {
+        use Operator::{Fields, IndexOf, LastIndexOf, Length, Search};
+        if self.steps_per_unit.is_some() {
+            return -(1 << f64::MANTISSA_DIGITS)..=1 << f64::MANTISSA_DIGITS;
+        }
         let known = facts.interval(&self.term);
         let highest = match self.term.node() {
-            Node::Call(Operator::Length, _) => LONGEST as i128,
+            Node::Call(Length | Fields | IndexOf | LastIndexOf | Search, _) => LONGEST as i128,
             _ => i128::MAX,
         };
         known.nearest(i128::MIN)..=known.nearest(highest)
     }
 
     /// Keeps as much of a text as it can.
-    pub fn set(&self, inputs: &Inputs, value: i64) -> Option<Inputs> {
-        let size = |number: i64| usize::try_from(number).ok().filter(|size| *size <= LONGEST);
-        let padded = |text: &str, length| {
-            let padding = std::iter::repeat(text.chars().last().unwrap_or('a'));
-            text.chars().chain(padding).take(length).collect::<Vec<_>>()
-        };
-        let datum = match (self.term.node(), inputs.get(&self.input)?) {
-            (Node::Call(operator, parts), Datum::Text(text)) => Datum::Text(match operator {
-                Operator::Length => padded(text, size(value)?).into_iter().collect(),
-                Operator::Number => format!("{value}{}", leading_number(text, 10).1),
-                Operator::Hex => {
-                    let sign = if value < 0 { "-" } else { "" };
-                    let (_, rest) = leading_number(text, 16);
-                    format!("{sign}{:x}{rest}", value.unsigned_abs())
-                }
-                _ => {
-                    let index = size(parts.last()?.evaluate(inputs)?.int()?)?;
-                    let mut characters = padded(text, text.chars().count().max(index + 1));
-                    match u32::try_from(value) {
-                        Ok(code) => characters[index] = char::from_u32(code)?,
-                        Err(_) => characters.truncate(index),
-                    }
-                    characters.into_iter().collect()
-                }
-            }),
-            (_, Datum::Bool(_)) => Datum::Bool(value & 1 == 1),
+    pub fn set(&self, inputs: &Inputs, value: i64, inverse: &Inverse) -> Option<Inputs> {
+        let datum = match (self.steps_per_unit, kind_of(&self.term, inputs)?) {
+            (Some(steps), _) => Datum::Float(Float::new(Float::near(value) / f64::from(steps))?),
+            (None, Type::Bool) => Datum::Bool(value & 1 == 1),
             _ => Datum::Int(value),
         };
-        Some(with(inputs, &self.input, datum))
+        inverse.first(&self.term, &datum, inputs)
     }
 }

@@ -3,6 +3,7 @@
 //! Equality, prefixes, suffixes and parts are patterns too. The automata of all are walked together,
 //! breadth first, so the shortest texts come first.
 
+use std::cell::Cell;
 use std::collections::{HashSet, VecDeque};
 
 use regex_automata::hybrid::LazyStateID;
@@ -10,7 +11,7 @@ use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::{Anchored, MatchKind, util::start};
 
 use super::Goal;
-use super::parameter::{LONGEST, text_input, with};
+use super::inverse::LONGEST;
 use crate::ir::facts::{Facts, literal_text};
 use crate::ir::pattern::Pattern;
 use crate::ir::shape::Interval;
@@ -18,8 +19,6 @@ use crate::ir::{Datum, Inputs, Node, Operator, Term};
 
 const MOST_STATES: usize = 20_000;
 const MOST_TEXTS: usize = 8;
-/// It stands for the input while the text around that is worked out.
-const HOLE: &str = "\u{10ffff}";
 
 /// An automaton's state, or `None` once it has matched, which nothing later can undo.
 type State = Option<LazyStateID>;
@@ -28,37 +27,46 @@ type State = Option<LazyStateID>;
 struct Language {
     automaton: DFA,
     cache: Cache,
-    /// What stands before and after the input, in the text that the pattern is looked for in.
+    /// What stands before and after the subject, in the text that the pattern is looked for in.
     around: (String, String),
     is_wanted: bool,
 }
 
-fn is_made_of(term: &Term, name: &str, inputs: &Inputs) -> bool {
-    text_input(term, inputs) == Some(name)
-        || matches!(term.node(), Node::Call(Operator::Concat, parts) if parts.iter().any(|part| is_made_of(part, name, inputs)))
+fn is_made_of(term: &Term, subject: &Term) -> bool {
+    term == subject || term.pieces().contains(&subject)
+}
+
+/// The text before a subject in a concatenation, and the text after it without the subject.
+fn around(whole: &Term, subject: &Term, inputs: &Inputs) -> Option<(String, String)> {
+    let pieces = if whole == subject { vec![whole] } else { whole.pieces() };
+    let (before, after) = pieces.split_at(pieces.iter().position(|piece| *piece == subject)?);
+    let text = |pieces: &[&Term]| -> Option<String> {
+        let others = pieces.iter().filter(|piece| **piece != subject);
+        others.map(|piece| piece.evaluate(inputs)?.text().map(String::from)).collect()
+    };
+    text(before).zip(text(after))
 }
 
 impl Language {
-    fn of(goal: Goal, name: &str, inputs: &Inputs) -> Option<Self> {
+    fn of(goal: Goal, subject: &Term, inputs: &Inputs) -> Option<Self> {
         let Node::Call(operator, parts) = goal.condition.node() else {
             return None;
         };
         let is_equality = matches!(operator, Operator::Equal | Operator::Unequal);
         let (own, other) = match &parts[..] {
-            [own, other] if is_made_of(own, name, inputs) => (own, other),
-            [other, own] if is_equality && is_made_of(own, name, inputs) => (own, other),
+            [own, other] if is_made_of(own, subject) => (own, other),
+            [other, own] if is_equality && is_made_of(own, subject) => (own, other),
             _ => return None,
         };
         let other = other.evaluate(inputs)?;
-        let whole = own.evaluate(&with(inputs, name, Datum::Text(HOLE.into())))?;
-        let (before, after) = whole.text()?.split_once(HOLE)?;
         let exact = regex_syntax::escape(other.text()?);
         let source = match operator {
             Operator::Equal | Operator::Unequal => format!("^{exact}$"),
             Operator::StartsWith => format!("^{exact}"),
             Operator::EndsWith => format!("{exact}$"),
             Operator::Contains => exact,
-            _ => other.text()?.into(),
+            Operator::Matches => other.text()?.into(),
+            _ => return None,
         };
         // To clear the cache would spoil the states that are held, so a full one is an error.
         let options = DFA::config()
@@ -72,7 +80,7 @@ impl Language {
         Some(Self {
             cache: automaton.create_cache(),
             automaton,
-            around: (before.into(), after.replace(HOLE, "")),
+            around: around(own, subject, inputs)?,
             is_wanted: goal.truth != (*operator == Operator::Unequal),
         })
     }
@@ -128,7 +136,7 @@ fn alphabet(goals: &[Goal], languages: &[Language]) -> Vec<String> {
     distinct.collect()
 }
 
-fn walk(languages: &mut [Language], alphabet: &[String], lengths: Interval) -> Option<Vec<String>> {
+fn walk(languages: &mut [Language], alphabet: &[String], lengths: Interval, effort: &Cell<usize>) -> Option<Vec<String>> {
     let start: Option<Vec<_>> = languages.iter_mut().map(Language::start).collect();
     let mut pending = VecDeque::from([(start?, String::new(), 0)]);
     let (mut seen, mut found) = (HashSet::new(), Vec::new());
@@ -151,27 +159,31 @@ fn walk(languages: &mut [Language], alphabet: &[String], lengths: Interval) -> O
             }
         }
     }
+    effort.update(|effort| effort + 10 + seen.len() / 8);
     Some(found)
 }
 
-/// Values for one input that may meet a goal and keep the others.
+/// Values for a subject, which is an input or a text made of inputs, that may meet a goal and keep the others.
 pub fn candidates(
-    name: &str,
+    subject: &Term,
     goals: &[Goal],
     goal: Goal,
     inputs: &Inputs,
     facts: &Facts,
+    effort: &Cell<usize>,
 ) -> Vec<String> {
-    let known = facts.interval(&Term::input(name));
+    let known = facts.interval(subject);
     let lengths = known.meet(Interval(0, LONGEST as i128));
-    let present = inputs.get(name).and_then(Datum::text).unwrap_or_default();
+    let present = subject.evaluate(inputs);
+let present = present.as_ref().and_then(Datum::text).unwrap_or_default();
     let mut found = Vec::new();
-    for goals in [goals, &[goal]] {
-        let language = |goal: &Goal| Language::of(*goal, name, inputs);
+    let is_walked = subject.parts().is_empty() || Language::of(goal, subject, inputs).is_some();
+    for goals in [goals, &[goal]].into_iter().filter(|_| is_walked) {
+        let language = |goal: &Goal| Language::of(*goal, subject, inputs);
         let mut languages: Vec<_> = goals.iter().filter_map(language).collect();
         let alphabet = alphabet(goals, &languages);
         for lengths in [lengths, Interval::only(present.chars().count() as u64)] {
-            found.extend(walk(&mut languages, &alphabet, lengths).unwrap_or_default());
+            found.extend(walk(&mut languages, &alphabet, lengths, effort).unwrap_or_default());
         }
     }
     // These keep a number at its start, and serve where the input is what is looked for.

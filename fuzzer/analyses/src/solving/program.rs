@@ -28,6 +28,7 @@ fn ending(end: &End) -> (&'static str, String) {
             None => ("value", value.trace.to_string()),
         },
         End::Error(cause) => ("error", cause.clone()),
+        End::Excluded => ("bound", "an assumption that does not hold".into()),
         End::Bound(limit) => ("bound", limit.clone()),
     }
 }
@@ -51,6 +52,7 @@ pub fn as_text(number: usize, path: &Path, answer: &Answer) -> String {
 pub(super) fn datum_as_json(datum: &Datum) -> serde_json::Value {
     match datum {
         Datum::Int(number) => json!(number),
+        Datum::Float(number) => json!(number.get()),
         Datum::Bool(truth) => json!(truth),
         Datum::Text(text) => json!(text),
     }
