@@ -102,17 +102,38 @@ fn word_equations_substrings_replacements_and_searches_are_solved() {
         (r#"[= [concat [concat a "-"] b] "x-yz"]"#, r#""x" "yz""#),
         (r#"[= [concat a a "!"] "abab!"]"#, r#""ab""#),
         (r#"[= [concat a "ab"] [concat "ba" a]]"#, r#""b""#),
-        (r#"[and [= [concat a "ab"] [concat "ba" a]] [> [length a] 3]]"#, r#""babab""#),
-        (r#"[and [= [concat a b] "hello"] [= [length a] 2]]"#, r#""he" "llo""#),
-        (r#"[and [= [concat a b] "abcd"] [= [concat b c] "cdef"] [!= b ""]]"#, r#""ab" "cd" "ef""#),
-        (r#"[and [= [concat a b] "12ab"] [matches a "^[0-9]+$"] [matches b "^[a-z]+$"]]"#, r#""12" "ab""#),
-        (r#"[and [contains [concat "<" a "-" b] "x-y"] [< [length [concat a b]] 3]]"#, r#""x" "y""#),
+        (
+            r#"[and [= [concat a "ab"] [concat "ba" a]] [> [length a] 3]]"#,
+            r#""babab""#,
+        ),
+        (
+            r#"[and [= [concat a b] "hello"] [= [length a] 2]]"#,
+            r#""he" "llo""#,
+        ),
+        (
+            r#"[and [= [concat a b] "abcd"] [= [concat b c] "cdef"] [!= b ""]]"#,
+            r#""ab" "cd" "ef""#,
+        ),
+        (
+            r#"[and [= [concat a b] "12ab"] [matches a "^[0-9]+$"] [matches b "^[a-z]+$"]]"#,
+            r#""12" "ab""#,
+        ),
+        (
+            r#"[and [contains [concat "<" a "-" b] "x-y"] [< [length [concat a b]] 3]]"#,
+            r#""x" "y""#,
+        ),
         (r#"[= [substring s 2 5] "key"]"#, r#""aakey""#),
         (r#"[= [substring "hello world" i j] "wor"]"#, "6 9"),
-        (r#"[and [= [substring s 0 2] "ab"] [= [substring s 2 4] "cd"]]"#, r#""abcd""#),
+        (
+            r#"[and [= [substring s 0 2] "ab"] [= [substring s 2 4] "cd"]]"#,
+            r#""abcd""#,
+        ),
         (r#"[= [index-of s "@"] 3]"#, r#""aaa@""#),
         (r#"[= [search s "[0-9]+"] 2]"#, r#""aa1""#),
-        (r#"[and [= [replace-all s "a" "b"] "bob"] [not [contains s "b"]]]"#, r#""aoa""#),
+        (
+            r#"[and [= [replace-all s "a" "b"] "bob"] [not [contains s "b"]]]"#,
+            r#""aoa""#,
+        ),
         (r#"[= [replace-all s "../" ""] "../x"]"#, r#""..././x""#),
         (r#"[= [replace "Hi NAME!" "NAME" s] "Hi Bo!"]"#, r#""Bo""#),
         (r#"[= [capture s "id=([0-9]+);" 1] "42"]"#, r#""id=42;""#),
@@ -132,7 +153,7 @@ fn word_equations_substrings_replacements_and_searches_are_solved() {
         r#"[and [= s "ab"] [= s "ba"]]"#,
         r#"[and [= [index-of s "a"] -1] [starts-with s "a"]]"#,
     ] {
-assert_eq!(solution(&calls(condition)), None, "{condition}");
+        assert_eq!(solution(&calls(condition)), None, "{condition}");
     }
 }
 
@@ -140,33 +161,83 @@ assert_eq!(solution(&calls(condition)), None, "{condition}");
 fn outcomes(program: &str) -> String {
     let program = calls(program).replace("TAG", "67e55044-10b1-426f-9247-bb680e5fe0c8");
     let describe = |path: pixelfuzz_models::ir::Path| {
-        let (End::Value(value), Answer::Solved(inputs)) = (&path.end, solve(&path.constraints, &path.inputs)) else {
+        let (End::Value(value), Answer::Solved(inputs)) =
+            (&path.end, solve(&path.constraints, &path.inputs))
+        else {
             panic!("{program}: {:?}", path.end)
         };
-        let named = inputs.iter().map(|(name, datum)| format!(" {name}={datum}"));
-        format!("{}{}", value.trace.evaluate(&inputs).unwrap(), named.collect::<Vec<_>>().concat())
+        let named = inputs
+            .iter()
+            .map(|(name, datum)| format!(" {name}={datum}"));
+        format!(
+            "{}{}",
+            value.trace.evaluate(&inputs).unwrap(),
+            named.collect::<Vec<_>>().concat()
+        )
     };
-    let canonical: Vec<_> = read(&program).unwrap().iter().map(Form::to_string).collect();
+    let canonical: Vec<_> = read(&program)
+        .unwrap()
+        .iter()
+        .map(Form::to_string)
+        .collect();
     assert_eq!(read(&canonical.join("\n")), read(&program));
-    paths(&program).paths.into_iter().map(describe).collect::<Vec<_>>().join(", ")
+    paths(&program)
+        .paths
+        .into_iter()
+        .map(describe)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 #[test]
 fn the_forms_that_akvo_prints_are_read_and_run() {
     for (program, expected) in [
-        ("(define x 3) (define y ::int [+ x 1]) (begin (set! y [* y 2]) y)", "8"),
-        ("(define-symbolic n ::int TAG) (if [== (symbolic-variable n ::int) 4] 1)", "1 n=4, False n=0"),
-        ("(define-symbolic n ::int TAG) (if [> (symbolic-value TAG ::int trace: None tag: TAG) 6] n 2)", "7 n=7, 2 n=0"),
-        ("(if (symbolic-value TAG ::bool trace: ((TAG) + (9 tag: TAG))  >  (11 tag: TAG)) 1 #void)", "1 value_67e55044=9, False value_67e55044=0"),
-        ("(symbolic-value TAG ::int constraint: (> $it 10) trace: TAG)", "11 value_67e55044=11"),
-        ("(value a (b; c ::str trace: a (b; c tag: TAG)", r#""a (b; c""#),
+        (
+            "(define x 3) (define y ::int [+ x 1]) (begin (set! y [* y 2]) y)",
+            "8",
+        ),
+        (
+            "(define-symbolic n ::int TAG) (if [== (symbolic-variable n ::int) 4] 1)",
+            "1 n=4, False n=0",
+        ),
+        (
+            "(define-symbolic n ::int TAG) (if [> (symbolic-value TAG ::int trace: None tag: TAG) 6] n 2)",
+            "7 n=7, 2 n=0",
+        ),
+        (
+            "(if (symbolic-value TAG ::bool trace: ((TAG) + (9 tag: TAG))  >  (11 tag: TAG)) 1 #void)",
+            "1 value_67e55044=9, False value_67e55044=0",
+        ),
+        (
+            "(symbolic-value TAG ::int constraint: (> $it 10) trace: TAG)",
+            "11 value_67e55044=11",
+        ),
+        (
+            "(value a (b; c ::str trace: a (b; c tag: TAG)",
+            r#""a (b; c""#,
+        ),
         ("(value  ::str trace:  tag: TAG)", r#""""#),
-        ("[+ (value 12 ::str trace: 12 tag: TAG) (value ab ::str trace: (a tag: TAG) + (b tag: TAG))]", r#""12ab""#),
+        (
+            "[+ (value 12 ::str trace: 12 tag: TAG) (value ab ::str trace: (a tag: TAG) + (b tag: TAG))]",
+            r#""12ab""#,
+        ),
         ("(value 19 ::int trace: (9 tag: TAG) + (10 tag: TAG))", "19"),
-        ("[* (value 1.5 ::float trace: 1.5 tag: TAG) (value 2 tag: ... trace: 2)]", "3.0"),
-        ("(define t 0) (for (define i 0) [< i 9] (set! i [+ i 1]) (begin (if [== i 1] (continue)) (if [== i 4] (break)) (set! t [+ t i]))) t", "5"),
-        ("(define t 1) (define k 5) (define-function f ::int ( (variable n ::int) ) (define k 0) (set! t [+ t n]) (while True (return t)) 0) [+ [f 2] t k]", "11"),
-        ("(define-symbolic-function g ::int ()) (if [== [g] (symbolic-call h ::int 7)] (call print ::void 1) [// -7 2])", "False g_1=0 h_2=0, -4 g_1=1 h_2=0"),
+        (
+            "[* (value 1.5 ::float trace: 1.5 tag: TAG) (value 2 tag: ... trace: 2)]",
+            "3.0",
+        ),
+        (
+            "(define t 0) (for (define i 0) [< i 9] (set! i [+ i 1]) (begin (if [== i 1] (continue)) (if [== i 4] (break)) (set! t [+ t i]))) t",
+            "5",
+        ),
+        (
+            "(define t 1) (define k 5) (define-function f ::int ( (variable n ::int) ) (define k 0) (set! t [+ t n]) (while True (return t)) 0) [+ [f 2] t k]",
+            "11",
+        ),
+        (
+            "(define-symbolic-function g ::int ()) (if [== [g] (symbolic-call h ::int 7)] (call print ::void 1) [// -7 2])",
+            "False g_1=0 h_2=0, -4 g_1=1 h_2=0",
+        ),
         ("[^ [| [& 0b110 0o3] [<< 1 4]] [>> 8 3]]", "19"),
         ("(define replace (x) x) [replace 1]", "1"),
     ] {

@@ -1,12 +1,15 @@
-//! `pixelfuzz solve`: prints the constraints of a test case, or solves those of a program in the IR.
+//! `pixelfuzz solve`: prints the constraints of a test case, or solves those of a program in the IR or in JavaScript.
+
+mod javascript;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, value_parser};
 use pixelfuzz_analyses::solving::{self, program};
 use pixelfuzz_console::{self as console, ProgressBar, count};
-use pixelfuzz_harness::Result;
 use pixelfuzz_harness::case::{TestCase, read_bytes};
+use pixelfuzz_harness::{Error, Result};
 use pixelfuzz_launch::cases::TargetOptions;
 use pixelfuzz_models::ir::{self, Environment, Form, Limits};
 use pixelfuzz_models::solve::{Answer, solve};
@@ -17,10 +20,12 @@ use crate::signals::stop_flag;
 
 /// Each constraint nests the printed program one level deeper, and the IR allows 256 levels.
 const MOST_CONSTRAINTS: usize = 200;
+const DEFAULT_STEPS: u64 = 200_000_000;
+const DEFAULT_SECONDS: u32 = 60;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A program in the constraint language, or a test case
+    /// JavaScript, a program in the constraint language, or a test case
     file: PathBuf,
     /// Maximum number of paths to explore
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..=100_000))]
@@ -28,6 +33,12 @@ pub struct Arguments {
     /// Maximum number of symbolic conditions on one path, which bounds its loops
     #[arg(long, value_name = "N", default_value_t = 64, value_parser = value_parser!(u32).range(1..=1000))]
     branches: u32,
+    /// Maximum number of steps on one path through JavaScript [default: 200000000]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(100_000..))]
+    steps: Option<u64>,
+    /// Stop exploring JavaScript after this many seconds [default: 60]
+    #[arg(short = 'V', value_name = "SECONDS", value_parser = value_parser!(u32).range(1..))]
+    seconds: Option<u32>,
     /// Print one object for each path, or for each constraint of a test case
     #[arg(long)]
     json: bool,
@@ -46,11 +57,29 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         || file.is_dir()
         || read_bytes(file).is_ok_and(|bytes| TestCase::is_script(file, &bytes))
         || file.canonicalize().is_ok_and(is_in_campaign);
-    if is_test_case {
+    if !is_test_case && javascript::is_javascript(file) {
+        solve_javascript(arguments)
+    } else if arguments.steps.is_some() || arguments.seconds.is_some() {
+        Err(Error::new("--steps and -V are only for JavaScript")
+            .cure("Leave them out, or give a file that ends in .js."))
+    } else if is_test_case {
         print_constraints(arguments)
     } else {
         solve_program(arguments)
     }
+}
+
+fn solve_javascript(arguments: &Arguments) -> Result<Status> {
+    if arguments.canonical {
+        return Err(Error::new("JavaScript has no canonical form").cure("Leave out --canonical."));
+    }
+    let limits = pixelfuzz_javascript::Limits {
+        paths: arguments.paths as usize,
+        branches: arguments.branches as usize,
+        steps: arguments.steps.unwrap_or(DEFAULT_STEPS),
+        time: Duration::from_secs(arguments.seconds.unwrap_or(DEFAULT_SECONDS).into()),
+    };
+    javascript::solve(&arguments.file, limits, arguments.json).map(|()| Status::Success)
 }
 
 fn print_constraints(arguments: &Arguments) -> Result<Status> {

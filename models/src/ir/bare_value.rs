@@ -40,4 +40,3 @@ fn after_closing(text: &str) -> Option<&str> {
     });
     Some(&text[end? + 1..])
 }
-

@@ -23,7 +23,7 @@ impl Type {
         (Self::Int, "int"),
         (Self::Bool, "bool"),
         (Self::Text, "string"),
-(Self::Float, "float"),
+        (Self::Float, "float"),
     ];
 
     /// Its plainest value.
@@ -32,7 +32,7 @@ impl Type {
             Self::Int => Datum::Int(0),
             Self::Bool => Datum::Bool(false),
             Self::Text => Datum::Text(String::new()),
-Self::Float => Datum::Float(Float(0)),
+            Self::Float => Datum::Float(Float(0)),
         }
     }
 }
@@ -90,7 +90,7 @@ impl Datum {
             Self::Int(_) => Type::Int,
             Self::Bool(_) => Type::Bool,
             Self::Text(_) => Type::Text,
-Self::Float(_) => Type::Float,
+            Self::Float(_) => Type::Float,
         }
     }
 

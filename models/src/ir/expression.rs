@@ -83,7 +83,7 @@ pub fn parse(text: &str) -> Result<Vec<Expression>, SyntaxError> {
 impl Scanner<'_> {
     fn take_if(&mut self, is_wanted: impl Fn(char) -> bool) -> Option<char> {
         let taken = self.rest.chars().next().filter(|next| is_wanted(*next))?;
-self.rest = &self.rest[taken.len_utf8()..];
+        self.rest = &self.rest[taken.len_utf8()..];
         self.place.column += 1;
         if taken == '\n' {
             self.place.line += 1;
@@ -113,7 +113,9 @@ self.rest = &self.rest[taken.len_utf8()..];
                     let cause = format!("forms are nested more than {DEEPEST} deep");
                     return Err(place.error(cause, "Give the inner ones names with `set`."));
                 }
-                Some('(') => self.bare_value().map_or_else(|| self.closed_list(place, depth), Ok)?,
+                Some('(') => self
+                    .bare_value()
+                    .map_or_else(|| self.closed_list(place, depth), Ok)?,
                 Some('"') => Content::Quoted(self.quoted(place)?),
                 Some(first) => Content::Word(format!("{first}{}", self.take_while(is_in_word))),
             };
@@ -133,7 +135,10 @@ self.rest = &self.rest[taken.len_utf8()..];
         for _ in self.rest[..found.length].chars() {
             self.take_if(|_| true);
         }
-        Some(Content::BareValue(found.text.into(), found.tag.map(String::from)))
+        Some(Content::BareValue(
+            found.text.into(),
+            found.tag.map(String::from),
+        ))
     }
 
     fn quoted(&mut self, start: Place) -> Result<String, SyntaxError> {

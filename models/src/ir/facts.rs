@@ -142,9 +142,16 @@ fn upward(operator: Operator, one: Shape, other: Shape) -> Shape {
             return one.shortened();
         }
         Operator::Lower | Operator::Upper => {
-            let lacked = if operator == Operator::Lower { 'A'..='Z' } else { 'a'..='z' };
+            let lacked = if operator == Operator::Lower {
+                'A'..='Z'
+            } else {
+                'a'..='z'
+            };
             let may = !characters_of(&String::from_iter(lacked));
-            return Shape { may, ..Interval::LENGTHS.into() };
+            return Shape {
+                may,
+                ..Interval::LENGTHS.into()
+            };
         }
         Operator::Int32 if left.is_within(words) => left,
         Operator::Int32 => words,
@@ -233,7 +240,13 @@ fn downward_of_truth(
         }
         (Operator::Contains, false) => {
             let may = !only_character(last);
-            (Some(Shape { may, ..Interval::ALL.into() }), None)
+            (
+                Some(Shape {
+                    may,
+                    ..Interval::ALL.into()
+                }),
+                None,
+            )
         }
         (Operator::Matches, true) => {
             let pattern = literal_text(last).and_then(|source| Pattern::of(source).ok());

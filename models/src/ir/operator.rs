@@ -146,13 +146,19 @@ impl Operator {
     /// Whether its second argument is a regular expression.
     pub fn takes_pattern(self) -> bool {
         use Operator::{Capture, Matches, ReplaceMatch, ReplaceMatches, Search};
-        matches!(self, Matches | Search | Capture | ReplaceMatch | ReplaceMatches)
+        matches!(
+            self,
+            Matches | Search | Capture | ReplaceMatch | ReplaceMatches
+        )
     }
 
     /// Whether it fails if its second argument is zero.
     pub fn divides(self) -> bool {
         use Operator::{Divide, FloatDivide, FloatRemainder, FloorDivide, Remainder};
-        matches!(self, Divide | Remainder | FloorDivide | FloatDivide | FloatRemainder)
+        matches!(
+            self,
+            Divide | Remainder | FloorDivide | FloatDivide | FloatRemainder
+        )
     }
 
     /// What does the same to floating-point numbers, if anything does.
@@ -209,9 +215,10 @@ impl Operator {
             (Self::Matches, [Text(text), Text(pattern)]) => {
                 Bool(Pattern::of(pattern).ok()?.is_in(text))
             }
-            (_, [Text(text), rest @ ..]) if self.gives() == Type::Text => {
-                Text(self.edit(text, rest).filter(|text| text.len() <= LONGEST_TEXT)?)
-            }
+            (_, [Text(text), rest @ ..]) if self.gives() == Type::Text => Text(
+                self.edit(text, rest)
+                    .filter(|text| text.len() <= LONGEST_TEXT)?,
+            ),
             (_, [Text(text), rest @ ..]) => self.inspect(text, rest)?,
             _ => return None,
         })
@@ -224,9 +231,12 @@ impl Operator {
             (Self::SortsBefore, [Text(other)]) => Bool(text < other.as_str()),
             (Self::IndexOf, [Text(part)]) => position(text.find(part)),
             (Self::LastIndexOf, [Text(part)]) => position(text.rfind(part)),
-            (Self::Search, [Text(pattern)]) => {
-                position(Pattern::of(pattern).ok()?.group(text, 0).map(|all| all.start))
-            }
+            (Self::Search, [Text(pattern)]) => position(
+                Pattern::of(pattern)
+                    .ok()?
+                    .group(text, 0)
+                    .map(|all| all.start),
+            ),
             (Self::Fields, [Text(separator)]) => {
                 Int(strings::fields(text, separator).len().try_into().ok()?)
             }
@@ -244,13 +254,21 @@ impl Operator {
         let is_once = matches!(self, Self::Replace | Self::ReplaceMatch);
         let most = if is_once { 1 } else { usize::MAX };
         Some(match (self, rest) {
-            (Self::Substring, &[Int(start), Int(end)]) => strings::substring(text, start, end).into(),
-            (Self::Capture, [Text(pattern), Int(group)]) => {
-                text[Pattern::of(pattern).ok()?.group(text, *group).unwrap_or_default()].into()
+            (Self::Substring, &[Int(start), Int(end)]) => {
+                strings::substring(text, start, end).into()
             }
+            (Self::Capture, [Text(pattern), Int(group)]) => text[Pattern::of(pattern)
+                .ok()?
+                .group(text, *group)
+                .unwrap_or_default()]
+            .into(),
             (Self::Field, [Text(separator), Int(index)]) => {
                 let index = usize::try_from(*index).unwrap_or(usize::MAX);
-                strings::fields(text, separator).get(index).copied().unwrap_or_default().into()
+                strings::fields(text, separator)
+                    .get(index)
+                    .copied()
+                    .unwrap_or_default()
+                    .into()
             }
             (Self::Replace | Self::ReplaceAll, [Text(old), Text(new)]) => {
                 strings::replace(text, old, new, most)?

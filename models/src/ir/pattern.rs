@@ -29,8 +29,15 @@ fn example(tree: &Hir) -> String {
     match tree.kind() {
         HirKind::Literal(literal) => String::from_utf8_lossy(&literal.0).into(),
         HirKind::Class(Class::Unicode(class)) => {
-            let has = |one: &char| class.iter().any(|range| (range.start()..=range.end()).contains(one));
-            let first = class.ranges().first().map(regex_syntax::hir::ClassUnicodeRange::start);
+            let has = |one: &char| {
+                class
+                    .iter()
+                    .any(|range| (range.start()..=range.end()).contains(one))
+            };
+            let first = class
+                .ranges()
+                .first()
+                .map(regex_syntax::hir::ClassUnicodeRange::start);
             plain().find(has).or(first).into_iter().collect()
         }
         HirKind::Repetition(repeated) => example(&repeated.sub).repeat(repeated.min as usize),

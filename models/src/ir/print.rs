@@ -80,12 +80,17 @@ impl Display for Form {
             Self::Return(form) => ("return".into(), std::slice::from_ref(&**form)),
             Self::Assume(form) => ("assume".into(), std::slice::from_ref(&**form)),
             Self::Declare(name, form) => (format!("define {name}"), std::slice::from_ref(&**form)),
-            Self::DeclareInput(name, kind) => {
-                (format!("define-symbolic {name} {}", annotation(*kind)), &[][..])
-            }
+            Self::DeclareInput(name, kind) => (
+                format!("define-symbolic {name} {}", annotation(*kind)),
+                &[][..],
+            ),
             Self::Do(forms) => ("do".into(), &forms[..]),
             Self::Define(name, function) => {
-                let head = if function.sees_caller { "define-function" } else { "define" };
+                let head = if function.sees_caller {
+                    "define-function"
+                } else {
+                    "define"
+                };
                 let head = format!("{head} {name} ({})", function.parameters.join(" "));
                 (head, std::slice::from_ref(&function.body))
             }

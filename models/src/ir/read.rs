@@ -14,7 +14,10 @@ const EXAMPLES: [(&str, &str); 21] = [
     ("call", "(call + x 1)"),
     ("if", "(if (call < x 1) \"yes\" \"no\")"),
     ("while", "(while (call < x 9) (set x (call + x 1)))"),
-    ("for", "(for (set i 0) (call < i 9) (set i (call + i 1)) (call print i))"),
+    (
+        "for",
+        "(for (set i 0) (call < i 9) (set i (call + i 1)) (call print i))",
+    ),
     ("break", "(break)"),
     ("continue", "(continue)"),
     ("return", "(return x)"),
@@ -25,13 +28,25 @@ const EXAMPLES: [(&str, &str); 21] = [
     ("begin", "(begin (set x 1) x)"),
     ("define", "(define x 1) or (define twice (x) (call * x 2))"),
     ("define-symbolic", "(define-symbolic x ::int)"),
-    ("define-function", "(define-function twice ::int (x) (call * x 2))"),
-    ("define-symbolic-function", "(define-symbolic-function read ::int (x))"),
+    (
+        "define-function",
+        "(define-function twice ::int (x) (call * x 2))",
+    ),
+    (
+        "define-symbolic-function",
+        "(define-symbolic-function read ::int (x))",
+    ),
     ("variable", "(variable x ::pure-symbolic)"),
-    ("value", "(value 10 ::int trace: 10 tag: 67e55044-10b1-426f-9247-bb680e5fe0c8)"),
+    (
+        "value",
+        "(value 10 ::int trace: 10 tag: 67e55044-10b1-426f-9247-bb680e5fe0c8)",
+    ),
     ("symbolic-call", "(symbolic-call read ::int x)"),
     ("symbolic-variable", "(symbolic-variable x ::int)"),
-    ("symbolic-value", "(symbolic-value 67e55044-10b1-426f-9247-bb680e5fe0c8 ::int)"),
+    (
+        "symbolic-value",
+        "(symbolic-value 67e55044-10b1-426f-9247-bb680e5fe0c8 ::int)",
+    ),
 ];
 
 #[derive(Default)]
@@ -47,7 +62,11 @@ struct Reader {
 /// Reads a program.
 pub fn read(text: &str) -> Result<Vec<Form>> {
     let source = digest(text);
-    Reader { source, ..Reader::default() }.all(&expression::parse(text)?)
+    Reader {
+        source,
+        ..Reader::default()
+    }
+    .all(&expression::parse(text)?)
 }
 
 /// A parameter is a name, or a form that begins with one, such as `(variable x ::int)`.
@@ -80,7 +99,10 @@ impl Reader {
             (Content::List(list), _) => list,
             (Content::BareValue(text, written), _) => {
                 let mut value = self.literal(Datum::Text(text.clone()), expression);
-                value.tag = written.as_ref().and_then(|tag| tag.parse().ok()).unwrap_or(value.tag);
+                value.tag = written
+                    .as_ref()
+                    .and_then(|tag| tag.parse().ok())
+                    .unwrap_or(value.tag);
                 return Ok(Form::Value(value));
             }
             _ => return Ok(Form::Variable(name(expression)?, None)),
@@ -96,7 +118,9 @@ impl Reader {
         };
         self.compound(head, &list[1..])?.ok_or_else(|| {
             let cause = format!("this `{head}` has the wrong arguments");
-            expression.place.error(cause, format!("Write it as {example}."))
+            expression
+                .place
+                .error(cause, format!("Write it as {example}."))
         })
     }
 
@@ -106,21 +130,30 @@ impl Reader {
             ("call" | "symbolic-call", [target, rest @ ..]) => {
                 self.call(target, rest, head == "symbolic-call")?
             }
-            ("if", [condition, yes, no @ ..]) if no.len() < 2 => {
-                Form::If(Box::new([self.form(condition)?, self.form(yes)?, self.body(no)?]))
-            }
+            ("if", [condition, yes, no @ ..]) if no.len() < 2 => Form::If(Box::new([
+                self.form(condition)?,
+                self.form(yes)?,
+                self.body(no)?,
+            ])),
             ("while", [condition, body @ ..]) if !body.is_empty() => {
                 Form::While(Box::new([self.form(condition)?, self.body(body)?]))
             }
             ("for", [first, condition, step, body @ ..]) if !body.is_empty() => {
                 let (first, condition) = (self.form(first)?, self.form(condition)?);
-                Form::For(Box::new([first, condition, self.form(step)?, self.body(body)?]))
+                Form::For(Box::new([
+                    first,
+                    condition,
+                    self.form(step)?,
+                    self.body(body)?,
+                ]))
             }
             ("break", []) => Form::Break,
             ("continue", []) => Form::Continue,
             ("return", [] | [_]) => Form::Return(Box::new(self.body(arguments)?)),
             ("assume", [condition]) => Form::Assume(Box::new(self.form(condition)?)),
-            ("set" | "set!", [target, form]) => Form::Set(name(target)?, Box::new(self.form(form)?)),
+            ("set" | "set!", [target, form]) => {
+                Form::Set(name(target)?, Box::new(self.form(form)?))
+            }
             ("do" | "begin", all) => Form::Do(self.all(all)?),
             ("define" | "define-function" | "define-symbolic-function", [own, rest @ ..]) => {
                 return self.define(head, own, typed(rest)?.1);
@@ -144,12 +177,24 @@ impl Reader {
         }))
     }
 
-    fn define(&mut self, head: &str, own: &Expression, rest: &[Expression]) -> Result<Option<Form>> {
+    fn define(
+        &mut self,
+        head: &str,
+        own: &Expression,
+        rest: &[Expression],
+    ) -> Result<Option<Form>> {
         let called = name(own)?;
         if let ("define", [form]) = (head, rest) {
             return Ok(Some(Form::Declare(called, Box::new(self.form(form)?))));
         }
-        let [Expression { content: Content::List(parameters), .. }, body @ ..] = rest else {
+        let [
+            Expression {
+                content: Content::List(parameters),
+                ..
+            },
+            body @ ..,
+        ] = rest
+        else {
             return Ok(None);
         };
         let earlier = self.functions.insert(called.clone(), parameters.len());
@@ -165,7 +210,12 @@ impl Reader {
         Ok(Some(Form::Define(called, Rc::new(function))))
     }
 
-    fn call(&mut self, target: &Expression, rest: &[Expression], is_symbolic: bool) -> Result<Form> {
+    fn call(
+        &mut self,
+        target: &Expression,
+        rest: &[Expression],
+        is_symbolic: bool,
+    ) -> Result<Form> {
         let (declared, arguments) = typed(rest)?;
         let called = target.word().unwrap_or_default();
         let defined = self.functions.get(called).copied();
@@ -207,13 +257,23 @@ impl Reader {
     }
 
     fn input_named(&self, tag: &str) -> String {
-        let start: String = tag.chars().filter(char::is_ascii_hexdigit).take(8).collect();
-        self.inputs.get(tag).cloned().unwrap_or(format!("value_{start}"))
+        let start: String = tag
+            .chars()
+            .filter(char::is_ascii_hexdigit)
+            .take(8)
+            .collect();
+        self.inputs
+            .get(tag)
+            .cloned()
+            .unwrap_or(format!("value_{start}"))
     }
 
     fn symbolic_value(&mut self, own: &Expression, rest: &[Expression]) -> Result<Form> {
         let (kind, tag) = (typed(rest)?.0, tag(own)?);
-        let mut value = Value { tag, ..Value::input(&self.input_named(&tag.to_string()), kind) };
+        let mut value = Value {
+            tag,
+            ..Value::input(&self.input_named(&tag.to_string()), kind)
+        };
         if let Some(words @ [first, _, _]) = field(rest, "trace:") {
             value.trace = infix::trace(words, &|tag| self.input_named(tag)).ok_or_else(|| {
                 let cure = "Write it as (OPERAND) OPERATOR (OPERAND), or leave the trace out.";
@@ -229,7 +289,11 @@ impl Reader {
         };
         let condition = Form::Assume(Box::new(self.prefix(constraint)?));
         let it = || String::from("$it");
-        Ok(Form::Do(vec![Form::Set(it(), Box::new(form)), condition, Form::Variable(it(), None)]))
+        Ok(Form::Do(vec![
+            Form::Set(it(), Box::new(form)),
+            condition,
+            Form::Variable(it(), None),
+        ]))
     }
 
     /// Reads a constraint, whose calls may lack the word `call`, as in `(< $it 10)`.
@@ -238,7 +302,11 @@ impl Reader {
             && let Some(operator) = list.first().and_then(|head| Operator::named(head.word()?))
         {
             let arguments = list[1..].iter().map(|one| self.prefix(one));
-            return Ok(Form::Call(operator.name().into(), None, arguments.collect::<Result<_>>()?));
+            return Ok(Form::Call(
+                operator.name().into(),
+                None,
+                arguments.collect::<Result<_>>()?,
+            ));
         }
         self.form(expression)
     }

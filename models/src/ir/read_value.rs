@@ -19,7 +19,9 @@ pub fn datum(expression: &Expression) -> Result<Option<Datum>> {
     match Datum::parse(word) {
         None if digits.starts_with(|first: char| first.is_ascii_digit()) => {
             let cause = format!("`{word}` is not a number of 64 bits");
-            Err(expression.place.error(cause, "Write it as 42, -7, 0xff or 1.5."))
+            Err(expression
+                .place
+                .error(cause, "Write it as 42, -7, 0xff or 1.5."))
         }
         None if word == "#void" => Ok(Some(Datum::Bool(false))),
         parsed => Ok(parsed),
@@ -45,7 +47,10 @@ pub fn is_type(expression: &Expression) -> bool {
 pub fn kind(expression: &Expression) -> Result<Option<Type>> {
     let word = expression.word().and_then(|word| word.strip_prefix("::"));
     let cure = "The types are ::int, ::float, ::bool, ::string and ::pure-symbolic.";
-    match (Type::NAMES.iter().find(|(_, name)| Some(*name) == word), word) {
+    match (
+        Type::NAMES.iter().find(|(_, name)| Some(*name) == word),
+        word,
+    ) {
         (Some((kind, _)), _) => Ok(Some(*kind)),
         (_, Some(word)) if PRINTED_AS_TEXT.contains(&word) => Ok(Some(Type::Text)),
         (_, Some("pure-symbolic" | "void" | "VoidAST" | "NoneType" | "object")) => Ok(None),
@@ -103,5 +108,10 @@ pub fn checked(own: &Expression, kind: Option<Type>, trace: Term, tag: Uuid) -> 
         return Err(own.place.error(cause, cure));
     }
     let kind = datum.as_ref().map(Datum::kind).or(kind);
-    Ok(Value { datum, kind, trace, tag })
+    Ok(Value {
+        datum,
+        kind,
+        trace,
+        tag,
+    })
 }

@@ -119,12 +119,12 @@ impl Run {
             steps: 0,
             depth: 0,
             is_in_function: false,
-jump: None,
-locals: Vec::new(),
-results: HashMap::new(),
+            jump: None,
+            locals: Vec::new(),
+            results: HashMap::new(),
         };
         let result = run.all(forms);
-let end = run.returned(result).map_or_else(|end| end, End::Value);
+        let end = run.returned(result).map_or_else(|end| end, End::Value);
         let with_type = |(name, kind): (_, Option<_>)| (name, kind.unwrap_or(Type::Int));
         let inputs = run.inputs.into_iter().map(with_type).collect();
         let path = Path {
@@ -162,21 +162,29 @@ let end = run.returned(result).map_or_else(|end| end, End::Value);
                 .and_then(|_| self.repeat(&parts[1], &parts[3], &parts[2..3])),
             Form::Break => self.leave(Jump::Break, "break"),
             Form::Continue => self.leave(Jump::Continue, "continue"),
-            Form::Return(form) => self.form(form).and_then(|value| self.leave(Jump::Return(value), "return")),
-            Form::Assume(condition) => self.test(condition).and_then(|holds| holds.then(nothing).ok_or(End::Excluded)),
+            Form::Return(form) => self
+                .form(form)
+                .and_then(|value| self.leave(Jump::Return(value), "return")),
+            Form::Assume(condition) => self
+                .test(condition)
+                .and_then(|holds| holds.then(nothing).ok_or(End::Excluded)),
             Form::DeclareInput(name, kind) => {
                 self.admit(&Value::input(name, *kind)).inspect(|value| {
                     self.locals.push(name.clone());
-                    self.environment.variables.insert(name.clone(), value.clone());
+                    self.environment
+                        .variables
+                        .insert(name.clone(), value.clone());
                 })
             }
-            Form::Set(name, inner) | Form::Declare(name, inner) => self.form(inner).inspect(|value| {
-                if matches!(form, Form::Declare(..)) && !self.locals.contains(name) {
-                    self.locals.push(name.clone());
-                }
-                let variables = &mut self.environment.variables;
-                variables.insert(name.clone(), value.clone());
-            }),
+            Form::Set(name, inner) | Form::Declare(name, inner) => {
+                self.form(inner).inspect(|value| {
+                    if matches!(form, Form::Declare(..)) && !self.locals.contains(name) {
+                        self.locals.push(name.clone());
+                    }
+                    let variables = &mut self.environment.variables;
+                    variables.insert(name.clone(), value.clone());
+                })
+            }
             Form::Do(forms) => self.all(forms),
             Form::Define(name, function) => {
                 let functions = &mut self.environment.functions;
@@ -277,15 +285,22 @@ let end = run.returned(result).map_or_else(|end| end, End::Value);
     fn call(&mut self, name: &str, kind: Option<Type>, arguments: &[Form]) -> Result<Value, End> {
         let values = arguments.iter().map(|form| self.form(form));
         let mut values = values.collect::<Result<Vec<_>, _>>()?;
-        let result = match (self.environment.functions.get(name).cloned(), Operator::named(name)) {
-            (Some(function), _) if function.body != Form::Do(Vec::new()) => self.enter(&function, values)?,
+        let result = match (
+            self.environment.functions.get(name).cloned(),
+            Operator::named(name),
+        ) {
+            (Some(function), _) if function.body != Form::Do(Vec::new()) => {
+                self.enter(&function, values)?
+            }
             (None, Some(operator)) => {
                 let count = values.len().min(operator.takes().len());
                 let mut further = values.split_off(count).into_iter();
                 let first = self.apply(operator, values)?;
                 further.try_fold(first, |all, next| self.apply(operator, vec![all, next]))?
             }
-            (None, None) if name == "print" => kind.map_or_else(nothing, |kind| Value::literal(kind.zero(), ())),
+            (None, None) if name == "print" => {
+                kind.map_or_else(nothing, |kind| Value::literal(kind.zero(), ()))
+            }
             _ => {
                 let fresh = format!("{name}_{}", self.results.len() + 1);
                 let call = (name.into(), values.iter().map(operand).collect());
@@ -298,7 +313,11 @@ let end = run.returned(result).map_or_else(|end| end, End::Value);
 
     fn enter(&mut self, function: &Function, values: Vec<Value>) -> Result<Value, End> {
         let variables = &mut self.environment.variables;
-        let mut outer = if function.sees_caller { variables.clone() } else { std::mem::take(variables) };
+        let mut outer = if function.sees_caller {
+            variables.clone()
+        } else {
+            std::mem::take(variables)
+        };
         variables.extend(function.parameters.iter().cloned().zip(values));
         let was_in_function = std::mem::replace(&mut self.is_in_function, !function.sees_caller);
         let outer_locals = std::mem::replace(&mut self.locals, function.parameters.clone());
@@ -313,7 +332,11 @@ let end = run.returned(result).map_or_else(|end| end, End::Value);
     }
 
     /// Chooses the operator for the types of its arguments, and gives each input among them a type.
-    fn typed(&mut self, operator: Operator, values: Vec<Value>) -> Result<(Operator, Vec<Value>), End> {
+    fn typed(
+        &mut self,
+        operator: Operator,
+        values: Vec<Value>,
+    ) -> Result<(Operator, Vec<Value>), End> {
         let values = values.into_iter().map(|value| self.require(value, None));
         let values = values.collect::<Result<Vec<_>, _>>()?;
         let has = |kind| values.iter().any(|value| value.kind == Some(kind));
@@ -322,13 +345,22 @@ let end = run.returned(result).map_or_else(|end| end, End::Value);
             Operator::Add if has(Type::Text) && !has(Type::Int) => Operator::Concat,
             _ => for_floats.unwrap_or(operator),
         };
-        let common = values.iter().find_map(|value| value.kind).unwrap_or(Type::Int);
-        let typed = values.into_iter().zip(operator.takes()).map(|(value, kind)| {
-            match (value.kind, for_floats.map_or(kind.unwrap_or(common), |_| Type::Float)) {
-                (Some(Type::Int), Type::Float) => self.apply(Operator::ToFloat, vec![value]),
-                (_, wanted) => self.require(value, Some(wanted)),
-            }
-        });
+        let common = values
+            .iter()
+            .find_map(|value| value.kind)
+            .unwrap_or(Type::Int);
+        let typed = values
+            .into_iter()
+            .zip(operator.takes())
+            .map(|(value, kind)| {
+                match (
+                    value.kind,
+                    for_floats.map_or(kind.unwrap_or(common), |_| Type::Float),
+                ) {
+                    (Some(Type::Int), Type::Float) => self.apply(Operator::ToFloat, vec![value]),
+                    (_, wanted) => self.require(value, Some(wanted)),
+                }
+            });
         Ok((operator, typed.collect::<Result<_, _>>()?))
     }
 

@@ -62,7 +62,10 @@ impl Goal<'_> {
         };
         // The gap is rounded away from zero, so that the sides keep their order.
         let (gap, right) = (left - right, Float::whole(right));
-        Some((right.saturating_add(Float::whole(gap.abs().ceil().copysign(gap))), right))
+        Some((
+            right.saturating_add(Float::whole(gap.abs().ceil().copysign(gap))),
+            right,
+        ))
     }
 
     fn is_equation(self) -> bool {
@@ -108,7 +111,7 @@ fn search(constraints: &[Term], mut inputs: Inputs, most_effort: usize) -> Answe
         facts,
         random: Rng::with_seed(1),
         effort: Cell::new(0),
-most_effort,
+        most_effort,
     };
     for _ in 0..ROUNDS + constraints.len() {
         if constraints.iter().all(|one| one.holds(&inputs)) {
@@ -233,8 +236,14 @@ impl<'a> LocalSearch<'a> {
         }
         if let (true, [left, right]) = (goal.is_equation(), goal.condition.parts()) {
             for (own, other) in [(left, right), (right, left)] {
-                let wanted = other.evaluate(inputs).filter(|wanted| wanted.text().is_some());
-                all.extend(wanted.iter().flat_map(|wanted| inverse().assign(own, wanted, inputs)));
+                let wanted = other
+                    .evaluate(inputs)
+                    .filter(|wanted| wanted.text().is_some());
+                all.extend(
+                    wanted
+                        .iter()
+                        .flat_map(|wanted| inverse().assign(own, wanted, inputs)),
+                );
             }
         }
         for goals in [goals, &[goal]] {
@@ -242,9 +251,11 @@ impl<'a> LocalSearch<'a> {
             let solutions = words::solve(conditions.map(|goal| goal.condition));
             self.effort.update(|effort| effort + solutions.effort);
             all.extend(solutions.found.iter().filter_map(|solution| {
-                solution.iter().try_fold(inputs.clone(), |inputs, (term, text)| {
-                    inverse().first(term, &Datum::Text(text.clone()), &inputs)
-                })
+                solution
+                    .iter()
+                    .try_fold(inputs.clone(), |inputs, (term, text)| {
+                        inverse().first(term, &Datum::Text(text.clone()), &inputs)
+                    })
             }));
         }
         all.into_iter().map(|one| self.count_effort(one)).collect()
@@ -259,8 +270,7 @@ impl<'a> LocalSearch<'a> {
         inputs: &Inputs,
     ) -> Vec<Inputs> {
         let follow = |inputs: Inputs, (equation, dependent): &(Goal, Parameter)| {
-            let probe =
-                &mut |value| equation.sides(&self.set(dependent, &inputs, value)?);
+            let probe = &mut |value| equation.sides(&self.set(dependent, &inputs, value)?);
             let roots = numbers::linear(dependent.get(&inputs), probe).into_iter();
             let mut moved = roots.filter_map(|root| self.set(dependent, &inputs, root));
             moved.find(|moved| equation.is_met(moved))
@@ -281,7 +291,11 @@ impl<'a> LocalSearch<'a> {
         let range = parameter.range(&self.facts);
         let bits = self.random.u32(1..=63).min(self.random.u32(1..=32));
         let value = self.random.i64(..) >> (63 - bits);
-        self.set(parameter, inputs, value.max(*range.start()).min(*range.end()))
+        self.set(
+            parameter,
+            inputs,
+            value.max(*range.start()).min(*range.end()),
+        )
     }
 }
 

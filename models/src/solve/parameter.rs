@@ -30,7 +30,10 @@ fn kind_of(term: &Term, inputs: &Inputs) -> Option<Type> {
 pub fn subjects<'a>(term: &'a Term, inputs: &Inputs) -> Vec<&'a Term> {
     let mut all = Vec::new();
     for part in term.descendants() {
-        if kind_of(part, inputs) == Some(Type::Text) && part.pieces().len() == 1 && !all.contains(&part) {
+        if kind_of(part, inputs) == Some(Type::Text)
+            && part.pieces().len() == 1
+            && !all.contains(&part)
+        {
             all.push(part);
         }
     }
@@ -49,17 +52,31 @@ impl Parameter {
                 _ => &[None],
             };
             for &steps_per_unit in steps {
-                let new = Self { term: term.clone(), steps_per_unit };
+                let new = Self {
+                    term: term.clone(),
+                    steps_per_unit,
+                };
                 all.extend(Some(new).filter(|new| !all.contains(new)));
             }
         };
         for term in condition.descendants() {
             match (term.node(), kind_of(term, inputs)) {
-                (Node::Input(_), Some(Type::Text)) => add(Term::call(Operator::Length, vec![term.clone()])),
+                (Node::Input(_), Some(Type::Text)) => {
+                    add(Term::call(Operator::Length, vec![term.clone()]))
+                }
                 (Node::Input(_), _) => add(Some(term.clone())),
-                (Node::Call(operator, parts), Some(Type::Int | Type::Float)) if operator.takes()[0] == Some(Type::Text) => {
-                    for piece in parts[0].pieces().into_iter().filter(|piece| piece.datum().is_none()) {
-                        add(Term::call(*operator, [std::slice::from_ref(piece), &parts[1..]].concat()));
+                (Node::Call(operator, parts), Some(Type::Int | Type::Float))
+                    if operator.takes()[0] == Some(Type::Text) =>
+                {
+                    for piece in parts[0]
+                        .pieces()
+                        .into_iter()
+                        .filter(|piece| piece.datum().is_none())
+                    {
+                        add(Term::call(
+                            *operator,
+                            [std::slice::from_ref(piece), &parts[1..]].concat(),
+                        ));
                     }
                     add(Some(term.clone()).filter(|_| parts[0].datum().is_none()));
                 }
@@ -70,10 +87,13 @@ impl Parameter {
     }
 
     pub fn get(&self, inputs: &Inputs) -> i64 {
-        let value = self.term.evaluate(inputs).and_then(|datum| match self.steps_per_unit {
-            Some(steps) => Some(Float::whole((datum.float()? * f64::from(steps)).round())),
-            None => datum.int(),
-        });
+        let value = self
+            .term
+            .evaluate(inputs)
+            .and_then(|datum| match self.steps_per_unit {
+                Some(steps) => Some(Float::whole((datum.float()? * f64::from(steps)).round())),
+                None => datum.int(),
+            });
         value.unwrap_or_default()
     }
 

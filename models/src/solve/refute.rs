@@ -45,7 +45,11 @@ fn normal(condition: &Term) -> Option<Term> {
         _ => return None,
     };
     let test = Term::call(test, searched.clone())?;
-    Some(if is_met_by_a_find { test } else { test.negated() })
+    Some(if is_met_by_a_find {
+        test
+    } else {
+        test.negated()
+    })
 }
 
 /// Adds the conditions that must each hold for one to have a truth.
@@ -82,7 +86,9 @@ pub fn facts(constraints: &[Term]) -> Option<Facts> {
         add_conjuncts(constraint, true, &mut conjuncts);
     }
     for (condition, truth) in &conjuncts {
-        if let (Node::Call(Operator::Equal, parts), true) | (Node::Call(Operator::Unequal, parts), false) = (condition.node(), truth) {
+        if let (Node::Call(Operator::Equal, parts), true)
+        | (Node::Call(Operator::Unequal, parts), false) = (condition.node(), truth)
+        {
             known.extend(parts[0].datum().map(|datum| (&parts[1], datum)));
             known.extend(parts[1].datum().map(|datum| (&parts[0], datum)));
         }

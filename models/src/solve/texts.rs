@@ -38,11 +38,17 @@ fn is_made_of(term: &Term, subject: &Term) -> bool {
 
 /// The text before a subject in a concatenation, and the text after it without the subject.
 fn around(whole: &Term, subject: &Term, inputs: &Inputs) -> Option<(String, String)> {
-    let pieces = if whole == subject { vec![whole] } else { whole.pieces() };
+    let pieces = if whole == subject {
+        vec![whole]
+    } else {
+        whole.pieces()
+    };
     let (before, after) = pieces.split_at(pieces.iter().position(|piece| *piece == subject)?);
     let text = |pieces: &[&Term]| -> Option<String> {
         let others = pieces.iter().filter(|piece| **piece != subject);
-        others.map(|piece| piece.evaluate(inputs)?.text().map(String::from)).collect()
+        others
+            .map(|piece| piece.evaluate(inputs)?.text().map(String::from))
+            .collect()
     };
     text(before).zip(text(after))
 }
@@ -136,7 +142,12 @@ fn alphabet(goals: &[Goal], languages: &[Language]) -> Vec<String> {
     distinct.collect()
 }
 
-fn walk(languages: &mut [Language], alphabet: &[String], lengths: Interval, effort: &Cell<usize>) -> Option<Vec<String>> {
+fn walk(
+    languages: &mut [Language],
+    alphabet: &[String],
+    lengths: Interval,
+    effort: &Cell<usize>,
+) -> Option<Vec<String>> {
     let start: Option<Vec<_>> = languages.iter_mut().map(Language::start).collect();
     let mut pending = VecDeque::from([(start?, String::new(), 0)]);
     let (mut seen, mut found) = (HashSet::new(), Vec::new());
@@ -175,7 +186,7 @@ pub fn candidates(
     let known = facts.interval(subject);
     let lengths = known.meet(Interval(0, LONGEST as i128));
     let present = subject.evaluate(inputs);
-let present = present.as_ref().and_then(Datum::text).unwrap_or_default();
+    let present = present.as_ref().and_then(Datum::text).unwrap_or_default();
     let mut found = Vec::new();
     let is_walked = subject.parts().is_empty() || Language::of(goal, subject, inputs).is_some();
     for goals in [goals, &[goal]].into_iter().filter(|_| is_walked) {

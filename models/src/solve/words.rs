@@ -45,17 +45,28 @@ impl State {
     fn with(&self, unknown: usize, value: &[Symbol]) -> Self {
         let put = |word: &Word| {
             let parts = word.iter().map(|symbol| {
-                if *symbol == Symbol::Unknown(unknown) { value } else { std::slice::from_ref(symbol) }
+                if *symbol == Symbol::Unknown(unknown) {
+                    value
+                } else {
+                    std::slice::from_ref(symbol)
+                }
             });
             parts.flatten().copied().collect()
         };
-        Self { sides: self.sides.each_ref().map(put), values: self.values.iter().map(put).collect() }
+        Self {
+            sides: self.sides.each_ref().map(put),
+            values: self.values.iter().map(put).collect(),
+        }
     }
 
     /// Takes off what the sides have in common at each end. Returns false if an end cannot match.
     fn simplify(&mut self) -> bool {
         let [left, right] = &mut self.sides;
-        let common = left.iter().zip(&*right).take_while(|(one, other)| one == other).count();
+        let common = left
+            .iter()
+            .zip(&*right)
+            .take_while(|(one, other)| one == other)
+            .count();
         left.drain(..common);
         right.drain(..common);
         while !left.is_empty() && left.last() == right.last() {
@@ -64,7 +75,8 @@ impl State {
         }
         let is_open = |symbol: Option<&Symbol>| matches!(symbol, Some(Symbol::Unknown(_)));
         left == right
-            || ((is_open(left.first()) || is_open(right.first())) && (is_open(left.last()) || is_open(right.last())))
+            || ((is_open(left.first()) || is_open(right.first()))
+                && (is_open(left.last()) || is_open(right.last())))
     }
 
     fn cases(&self) -> Vec<Self> {
@@ -97,20 +109,28 @@ fn system<'a>(conditions: impl Iterator<Item = &'a Term>) -> (State, Vec<Option<
         let pieces = |index: usize| condition.parts()[index].pieces().into_iter().map(Some);
         let (before, after) = (has_before.then_some(None), has_after.then_some(None));
         let right = before.into_iter().chain(pieces(1)).chain(after).collect();
-        for (side, pieces) in state.sides.iter_mut().zip::<[Vec<_>; 2]>([pieces(0).collect(), right]) {
+        for (side, pieces) in state
+            .sides
+            .iter_mut()
+            .zip::<[Vec<_>; 2]>([pieces(0).collect(), right])
+        {
             for piece in pieces {
                 if let Some(text) = piece.and_then(literal_text) {
                     side.extend(text.chars().take(LONGEST_EQUATION + 1).map(Symbol::Letter));
                     continue;
                 }
-                let known = unknowns.iter().position(|known| piece.is_some() && *known == piece);
+                let known = unknowns
+                    .iter()
+                    .position(|known| piece.is_some() && *known == piece);
                 side.push(Symbol::Unknown(known.unwrap_or(unknowns.len())));
                 unknowns.extend(known.is_none().then_some(piece));
             }
             side.push(Symbol::Boundary);
         }
     }
-    state.values = (0..unknowns.len()).map(|index| vec![Symbol::Unknown(index)]).collect();
+    state.values = (0..unknowns.len())
+        .map(|index| vec![Symbol::Unknown(index)])
+        .collect();
     (state, unknowns)
 }
 
@@ -118,7 +138,11 @@ fn system<'a>(conditions: impl Iterator<Item = &'a Term>) -> (State, Vec<Option<
 /// to the automata if there is no concatenation.
 pub fn solve<'a>(conditions: impl Iterator<Item = &'a Term> + Clone) -> Solutions<'a> {
     let mut solutions = Solutions::default();
-    if !conditions.clone().flat_map(Term::parts).any(|side| side.pieces().len() > 1) {
+    if !conditions
+        .clone()
+        .flat_map(Term::parts)
+        .any(|side| side.pieces().len() > 1)
+    {
         return solutions;
     }
     let (start, unknowns) = system(conditions);
@@ -130,21 +154,30 @@ pub fn solve<'a>(conditions: impl Iterator<Item = &'a Term> + Clone) -> Solution
             break;
         }
         if state.sides.iter().map(Vec::len).sum::<usize>() > LONGEST_EQUATION
-            || state.values.iter().any(|value| value.len() > LONGEST_EQUATION)
+            || state
+                .values
+                .iter()
+                .any(|value| value.len() > LONGEST_EQUATION)
         {
             is_whole = false;
             continue;
         }
         if !state.simplify() {
- continue;
-}
- if state.sides[0].is_empty() && state.sides[1].is_empty() {
+            continue;
+        }
+        if state.sides[0].is_empty() && state.sides[1].is_empty() {
             let letter = |symbol: &Symbol| match symbol {
                 Symbol::Letter(letter) => Some(*letter),
                 _ => None,
             };
-            let texts = state.values.iter().map(|value| value.iter().filter_map(letter).collect());
-            let named = unknowns.iter().zip(texts).filter_map(|(piece, text)| Some(((*piece)?, text)));
+            let texts = state
+                .values
+                .iter()
+                .map(|value| value.iter().filter_map(letter).collect());
+            let named = unknowns
+                .iter()
+                .zip(texts)
+                .filter_map(|(piece, text)| Some(((*piece)?, text)));
             solutions.found.push(named.collect());
         } else {
             let count = visits.entry(state.sides.clone()).or_insert(0);

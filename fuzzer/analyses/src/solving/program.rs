@@ -1,18 +1,21 @@
 //! Reading a program in the IR, and printing its paths with the inputs that take them.
 
 use pixelfuzz_harness::{Error, Result};
-use pixelfuzz_models::ir::{self, Datum, End, Form, Path};
+use pixelfuzz_models::ir::{self, Datum, End, Form, Path, SyntaxError};
 use pixelfuzz_models::solve::Answer;
 use pixelfuzz_store::user_file;
 use serde_json::json;
 
+/// The error for a mistake in a file.
+pub fn syntax_error(path: &std::path::Path, error: SyntaxError) -> Error {
+    let place = format!("{}:{}:{}", path.display(), error.line, error.column);
+    Error::new(format!("{place}: {}", error.cause)).cure(error.cure)
+}
+
 /// Reads a program from a file.
 pub fn load(path: &std::path::Path) -> Result<Vec<Form>> {
     let (text, name) = (user_file::read(path)?, path.display());
-    let forms = ir::read(&text).map_err(|error| {
-        let place = format!("{name}:{}:{}", error.line, error.column);
-        Error::new(format!("{place}: {}", error.cause)).cure(error.cure)
-    })?;
+    let forms = ir::read(&text).map_err(|error| syntax_error(path, error))?;
     if forms.is_empty() {
         return Err(Error::new(format!("{name} is empty"))
             .cure("Write a program, such as (if (call < x 10) \"yes\" \"no\")."));
@@ -49,7 +52,8 @@ pub fn as_text(number: usize, path: &Path, answer: &Answer) -> String {
     lines.join("\n")
 }
 
-pub(super) fn datum_as_json(datum: &Datum) -> serde_json::Value {
+/// A value for `--json`.
+pub fn datum_as_json(datum: &Datum) -> serde_json::Value {
     match datum {
         Datum::Int(number) => json!(number),
         Datum::Float(number) => json!(number.get()),
