@@ -193,6 +193,14 @@ fn outcomes(program: &str) -> String {
 fn the_forms_that_akvo_prints_are_read_and_run() {
     for (program, expected) in [
         (
+            "(value a b ::pure-symbolic trace: a b tag: TAG)",
+            r#""a b""#,
+        ),
+        (
+            "(symbolic-value TAG ::int trace: divmod (TAG) (2 tag: TAG))",
+            "0 value_67e55044=0",
+        ),
+        (
             "(define x 3) (define y ::int [+ x 1]) (begin (set! y [* y 2]) y)",
             "8",
         ),

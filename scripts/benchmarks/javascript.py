@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from .commands import ROOT, WORK, execute
+from .commands import ROOT, WORK, execute, shell
 from .figures import Metrics
 from .run import Run
 
@@ -86,8 +86,11 @@ def obfuscated(preset: str, run: Run) -> Metrics:
     """Obfuscates each script, and counts the texts that are not recovered."""
     folder, missed, slowest = WORK / OBFUSCATOR, 0, 0.0
     if not (folder / "node_modules/javascript-obfuscator").exists():
+        shell("command -v npm >/dev/null || install_packages npm")
         execute("npm", "install", "--silent", "--ignore-scripts", "--prefix", folder, OBFUSCATOR)
     for source, texts in SCRIPTS.items():
-        paths, seconds = solve(execute("node", "-e", OBFUSCATE, folder, preset, str(run.seed), stdin=source).stdout, run)
+        paths, seconds = solve(
+            execute("node", "-e", OBFUSCATE, folder, preset, str(run.seed), stdin=source).stdout, run
+        )
         missed, slowest = missed + len({*texts} - {path["text"] for path in paths}), max(slowest, seconds)
     return {"missed": missed, "seconds": slowest}

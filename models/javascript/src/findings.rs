@@ -15,6 +15,8 @@ use crate::witness::{Verdict, Verifier, Witness};
 /// For one sink and one text: how many paths are shown, and how many are given to the solver.
 const MOST_SHOWN: usize = 8;
 const MOST_TRIED: usize = 24;
+/// A search that fails takes longest, and matters little once one path has an input.
+const MOST_FAILED: usize = 4;
 /// For the whole script: how many different texts are kept, and how many bytes of them.
 const MOST_GROUPS: usize = 10_000;
 const MOST_BYTES: usize = 256 << 20;
@@ -29,6 +31,7 @@ struct Group {
     paths: Vec<(Path, Value)>,
     possible: usize,
     tried: usize,
+    failed: usize,
 }
 
 #[derive(Default)]
@@ -63,15 +66,15 @@ fn finding(arrival: &Arrival, witness: Option<Witness>) -> Finding {
             answer,
             question.rsplit_once(" is "),
         ) {
-            (Some(name), ..) => {
-                assumptions.push(format!(
+            (Some(name), ..) => match &mut inputs {
+                // Once it has a type, a constraint says so.
+                _ if path.seeds.contains_key(name) => {}
+                Some(inputs) => drop(inputs.insert(name.into(), Datum::Bool(*answer))),
+                None => assumptions.push(format!(
                     "{name} is {}",
                     if *answer { "truthy" } else { "falsy" }
-                ));
-                if let Some(inputs) = inputs.as_mut().filter(|_| !path.seeds.contains_key(name)) {
-                    inputs.insert(name.into(), Datum::Bool(*answer));
-                }
-            }
+                )),
+            },
             (_, true, Some((subject, _))) if path.seeds.contains_key(subject) => {}
             (_, true, _) => assumptions.push(question.clone()),
             (_, false, Some((subject, rest))) if subject.matches('"').count() % 2 == 0 => {
@@ -189,10 +192,12 @@ impl Findings {
             group.confirmed.len() >= MOST_SHOWN && (!is_symbolic || group.has_injection());
         // That some call has thrown on the way is no news about a sink that is reached anyway.
         let is_detour = arrival.path.has_thrown && !group.confirmed.is_empty();
+        if is_detour || group.has_weaker(arrival) {
+            return;
+        }
         group.possible += 1;
         if is_full
-            || is_detour
-            || group.has_weaker(arrival)
+            || (group.failed >= MOST_FAILED && !group.confirmed.is_empty())
             || group.tried >= MOST_TRIED
             || (self.bytes > MOST_BYTES && group.tried > 0)
         {
@@ -228,17 +233,18 @@ impl Findings {
                     is_injection: true,
                     ..finding(arrival, Some(witness))
                 }),
-                None => drop(
+                None => {
+                    group.failed += 1;
                     group
                         .unconfirmed
-                        .get_or_insert_with(|| finding(arrival, None)),
-                ),
+                        .get_or_insert_with(|| finding(arrival, None));
+                }
             },
         }
         shared.deadline = deadline;
     }
 
-    /// Within each group, the injections come first.
+    /// Within each group, the injections come first. The paths without an input come last of all.
     pub fn into_list(self) -> Vec<Finding> {
         let shown = |group: Group| {
             let mut all = if group.confirmed.is_empty() {
@@ -254,6 +260,8 @@ impl Findings {
             }
             all
         };
-        self.groups.into_values().flat_map(shown).collect()
+        let mut all: Vec<_> = self.groups.into_values().flat_map(shown).collect();
+        all.sort_by_key(|one| one.inputs.is_none());
+        all
     }
 }

@@ -109,7 +109,7 @@ pub struct Gap {
 /// The result of an analysis.
 #[derive(Clone, Debug, Default)]
 pub struct Report {
-    /// In the order in which their sinks were first reached.
+    /// In the order in which their sinks were first reached, and then those without an input.
     pub findings: Vec<Finding>,
     /// Only if there is none have all paths been followed to their ends.
     pub gaps: Vec<Gap>,

@@ -14,7 +14,7 @@ const LIMITS: Limits = Limits {
     paths: 200,
     branches: 64,
     steps: 10_000_000,
-    time: Duration::from_secs(3600),
+    time: Duration::from_hours(1),
 };
 
 fn oracle(arguments: &[&str], input: String) -> Vec<Value> {

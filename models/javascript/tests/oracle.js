@@ -67,7 +67,7 @@ const RULES = {
     for (const x of <list>.slice(0, 3)) { out(x); <statement> }
     for (var k in <list>) out(k);
     switch (<any_>) { case 1: out("one"); case "a": <statement> break; default: out("other"); case null: out("null"); }
-    try { <statement> if (<any>) throw <any_>; } catch (e) { out(e instanceof Error ? e.name : e); } finally { out("end"); }
+    try { <statement> if (<any>) throw <any_>; } catch (e) { out(e?.name ?? e); } finally { out("end"); }
     (() => { rows: for (var i = 0; i < 2; i++) for (var j = 0; j < 2; j++) { if (<any>) continue rows; out(i + "" + j); } })();
     { const all = []; for (let i = 0; i < 2; i++) all.push(() => i + <any_>); out(all.map(g => g())); }
     { let v = <any_>; <statement> }

@@ -8,7 +8,7 @@ const LIMITS: Limits = Limits {
     paths: 60,
     branches: 24,
     steps: 2_000_000,
-    time: Duration::from_secs(3600),
+    time: Duration::from_hours(1),
 };
 
 fn report(source: &str) -> Report {
@@ -46,6 +46,10 @@ fn check(cases: &[(&str, &str)]) {
 #[test]
 fn the_text_of_a_dropper_is_decoded() {
     check(&[
+        (
+            r#"var f = new ActiveXObject("A.B"); f.Run(f.Name())"#,
+            r#"Run {A.B.Name()} <- A.B.Name() = "{A.B.Name()}""#,
+        ),
         (
             r#"eval(unescape("%65val('document.write(\"h\" + \"i\")')"))"#,
             "document.write hi",
@@ -106,6 +110,10 @@ fn the_text_of_a_dropper_is_decoded() {
 fn an_input_is_found_for_each_guard() {
     check(&[
         (
+            r#"eval("'" + "ab"[Math.floor(Math.random() * 2)] + "'")"#,
+            "eval 'a' <- Math.random() = 0.0",
+        ),
+        (
             r#"if (x * 7 + 19 === 864197542) eval("1")"#,
             "eval 1 <- x = 123456789.0",
         ),
@@ -133,6 +141,18 @@ fn an_input_is_found_for_each_guard() {
 fn a_probe_gets_through_only_where_nothing_stops_it() {
     check(&[
         (
+            "var name = window.name; eval(name)",
+            r#"eval! alert(1) <- name = "alert(1)""#,
+        ),
+        (
+            "new App({ methods: [{ run(code) { eval(code) } }] })",
+            r#"eval! alert(1) <- code = "alert(1)""#,
+        ),
+        (
+            "window.api = { run(code) { eval(code) } }",
+            r#"eval! alert(1) <- code = "alert(1)" if a method of api is called from outside the script"#,
+        ),
+        (
             r#"var h = location.hash.substring(1); if (h.indexOf("x=") === 0) document.getElementById("a").innerHTML = h.slice(2)"#,
             r##"innerHTML! <img src=x onerror=alert(1)> <- location.hash = "#x=<img src=x onerror=alert(1)>""##,
         ),
@@ -146,7 +166,7 @@ fn a_probe_gets_through_only_where_nothing_stops_it() {
         ),
         (
             "a.innerHTML = clean(location.hash)",
-            r#"innerHTML {clean(…location.hash…)} <- clean(…location.hash…) = "{clean(…location.hash…)}""#,
+            r#"innerHTML {clean(location.hash)} <- clean(location.hash) = "{clean(location.hash)}""#,
         ),
         (
             "eval(atob(location.hash.slice(1)))",
@@ -176,6 +196,7 @@ fn a_sink_that_cannot_be_reached_has_no_path() {
     for source in [
         "",
         r#"if (x > 5 && x < 3) eval("1")"#,
+        r#"if (Math.floor(Math.random() * 3) > 2) eval("1")"#,
         r##"if (location.hash === "#ab" && location.hash.endsWith("a")) eval("1")"##,
         r#"function f() { eval("1") } if (0) f()"#,
         r#"function eval(x) {} eval("1"); WScript.Quit(); document.write(1)"#,

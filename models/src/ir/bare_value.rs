@@ -1,5 +1,7 @@
 //! Scanning the string values that akvo prints, which have neither quotes nor escapes.
 
+use super::Datum;
+
 /// The types whose values akvo prints as Python does. Each is read as that text.
 pub const PRINTED_AS_TEXT: [&str; 6] = ["str", "bytes", "list", "tuple", "dict", "set"];
 
@@ -20,7 +22,13 @@ pub fn bare_value(source: &str) -> Option<BareValue<'_>> {
     let (text, kind) = head.rsplit_once(" ::")?;
     // A quote that this does not close means that the marks were inside an ordinary string.
     let is_cut_short = text.starts_with('"') && !trace.contains(text);
-    if !PRINTED_AS_TEXT.contains(&kind) || (is_cut_short && text.matches('"').count() == 1) {
+    let is_untyped_text = kind == "pure-symbolic"
+        && text != "?"
+        && !text.starts_with('"')
+        && Datum::parse(text).is_none();
+    if !(PRINTED_AS_TEXT.contains(&kind) || is_untyped_text)
+        || (is_cut_short && text.matches('"').count() == 1)
+    {
         return None;
     }
     let tagged = trace.strip_prefix(text);

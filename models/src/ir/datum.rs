@@ -56,6 +56,17 @@ impl Float {
         if self.0 < 0 { -size } else { size }
     }
 
+    /// The one with a rank, or the nearest to it.
+    pub(crate) fn ranked(rank: i128) -> Self {
+        let highest = i128::from(f64::MAX.to_bits());
+        Self(
+            rank.min(highest)
+                .max(-highest)
+                .try_into()
+                .unwrap_or_default(),
+        )
+    }
+
     pub(crate) fn rank(self) -> i64 {
         self.0
     }

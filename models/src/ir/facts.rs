@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use super::pattern::Pattern;
 use super::shape::{Characters, Interval, Shape, characters_of};
-use super::{Datum, Node, Operator, Term};
+use super::{Datum, Float, Node, Operator, Term};
 
 /// What a later constraint tells may narrow an earlier one.
 const PASSES: usize = 3;
@@ -54,6 +54,30 @@ fn arithmetic(operator: Operator, one: Interval, other: Interval) -> Option<Inte
         _ => return None,
     };
     result.is_within(Interval::ALL).then_some(result)
+}
+
+/// For the operators on floats that are monotonic in each argument. Returns nothing where one may overflow.
+fn float_arithmetic(operator: Operator, one: Interval, other: Interval) -> Option<Interval> {
+    use Operator::{FloatAdd, FloatDivide, FloatMultiply, FloatSubtract, Floor, ToFloat, Truncate};
+    let float = |rank| Datum::Float(Float::ranked(rank));
+    let corner = |left: i128, right: i128| {
+        let result = match operator {
+            ToFloat => operator.apply(&[Datum::Int(left.try_into().ok()?)])?,
+            Floor | Truncate => operator.apply(&[float(left)])?,
+            FloatDivide if other.has(0) => return None,
+            FloatAdd | FloatSubtract | FloatMultiply | FloatDivide => {
+                operator.apply(&[float(left), float(right)])?
+            }
+            _ => return None,
+        };
+        Some(Shape::of(&result).interval.0)
+    };
+    Some(Interval::around([
+        corner(one.0, other.0)?,
+        corner(one.0, other.1)?,
+        corner(one.1, other.0)?,
+        corner(one.1, other.1)?,
+    ]))
 }
 
 impl Facts {
@@ -147,7 +171,7 @@ fn upward(operator: Operator, one: Shape, other: Shape) -> Shape {
             } else {
                 'a'..='z'
             };
-            let may = !characters_of(&String::from_iter(lacked));
+            let may = !characters_of(&lacked.collect::<String>());
             return Shape {
                 may,
                 ..Interval::LENGTHS.into()
@@ -175,7 +199,9 @@ fn upward(operator: Operator, one: Shape, other: Shape) -> Shape {
                 must: one.must | other.must,
             };
         }
-        _ => arithmetic(operator, left, right).unwrap_or(Interval::ALL),
+        _ => arithmetic(operator, left, right)
+            .or_else(|| float_arithmetic(operator, left, right))
+            .unwrap_or(Interval::ALL),
     }
     .into()
 }

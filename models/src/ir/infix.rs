@@ -19,7 +19,7 @@ pub fn trace(words: &[Expression], input: &impl Fn(&str) -> String) -> Option<Te
     Some(match words[..] {
         ["None", "tag:", tag] => Term::input(&input(tag)),
         [tag] if uuid::Uuid::try_parse(tag).is_ok() => Term::input(&input(tag)),
-        [ref literal @ .., "tag:", _] | [ref literal @ ..] => {
+        [ref literal @ .., "tag:", _] | ref literal => {
             let text = literal.join(" ");
             Term::literal(Datum::parse(&text).unwrap_or(Datum::Text(text)))
         }

@@ -169,8 +169,13 @@ impl Operator {
             Self::Multiply => Self::FloatMultiply,
             Self::Divide => Self::FloatDivide,
             Self::Remainder => Self::FloatRemainder,
-            Self::Equal | Self::Unequal | Self::Decimal => self,
-            Self::Less | Self::AtMost | Self::Greater | Self::AtLeast => self,
+            Self::Equal
+            | Self::Unequal
+            | Self::Decimal
+            | Self::Less
+            | Self::AtMost
+            | Self::Greater
+            | Self::AtLeast => self,
             _ => return None,
         })
     }

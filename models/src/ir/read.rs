@@ -274,7 +274,9 @@ impl Reader {
             tag,
             ..Value::input(&self.input_named(&tag.to_string()), kind)
         };
-        if let Some(words @ [first, _, _]) = field(rest, "trace:") {
+        if let Some(words @ [first, _, _]) = field(rest, "trace:")
+            && first.word() != Some("divmod")
+        {
             value.trace = infix::trace(words, &|tag| self.input_named(tag)).ok_or_else(|| {
                 let cure = "Write it as (OPERAND) OPERATOR (OPERAND), or leave the trace out.";
                 first.place.error("expected a trace", cure)

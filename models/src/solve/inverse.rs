@@ -319,13 +319,13 @@ impl<'a> Inverse<'a> {
         match (term.node(), wanted.text()) {
             (_, text) if !self.step(text.unwrap_or_default(), inputs) => {}
             (Node::Call(Operator::Concat, _), Some(text)) => {
-                self.split(&term.pieces(), text, inputs, &mut all)
+                self.split(&term.pieces(), text, inputs, &mut all);
             }
             _ if is_reached(inputs) => return vec![inputs.clone()],
             (Node::Call(operator, parts), _) => {
                 all = self
                     .undo(*operator, parts, wanted, inputs)
-                    .unwrap_or_default()
+                    .unwrap_or_default();
             }
             _ => {}
         }

@@ -62,7 +62,7 @@ impl Parameter {
         for term in condition.descendants() {
             match (term.node(), kind_of(term, inputs)) {
                 (Node::Input(_), Some(Type::Text)) => {
-                    add(Term::call(Operator::Length, vec![term.clone()]))
+                    add(Term::call(Operator::Length, vec![term.clone()]));
                 }
                 (Node::Input(_), _) => add(Some(term.clone())),
                 (Node::Call(operator, parts), Some(Type::Int | Type::Float))

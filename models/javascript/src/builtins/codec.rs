@@ -152,7 +152,7 @@ impl Machine<'_> {
             // Another text throws, which is worth a path only if something catches that.
             match self.apply(Operator::Matches, &[text, &(*pattern).into()]) {
                 Value::Symbolic(condition, _) if self.counts.guards == 0 => {
-                    self.path.givens.push(condition)
+                    self.path.givens.push(condition);
                 }
                 condition if self.is_truthy(&condition)? => {}
                 _ => return Err(self.refusal_of(name)),

@@ -1,5 +1,6 @@
 // The part of the standard library that is written in JavaScript. It runs at the start of each path.
 /* global native */
+/* eslint no-redeclare: ["error", { builtinGlobals: false }] -- This file defines those globals. */
 "use strict";
 
 const { hide, share, isConcrete } = native;

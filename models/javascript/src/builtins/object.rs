@@ -32,7 +32,7 @@ impl Machine<'_> {
             _ => {
                 match (name, first) {
                     ("defineProperty", _) => {
-                        self.define_described(first, second, nth(arguments, 2))?
+                        self.define_described(first, second, nth(arguments, 2))?;
                     }
                     ("assign", _) => arguments
                         .iter()
@@ -113,7 +113,7 @@ impl Machine<'_> {
                 "enumerable" => property.is_hidden = !self.is_truthy(&value)?,
                 "writable" => property.is_read_only = !self.is_truthy(&value)?,
                 _ => {
-                    property.accessors.get_or_insert_default()[usize::from(field == "set")] = value
+                    property.accessors.get_or_insert_default()[usize::from(field == "set")] = value;
                 }
             }
         }

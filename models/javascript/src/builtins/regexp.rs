@@ -50,7 +50,7 @@ fn expand(
                 .contains(&index)
                 .then(|| (group(index), digits))
         };
-        let named = || {
+        let by_name = || {
             let (name, _) = after
                 .strip_prefix('<')?
                 .split_once('>')
@@ -68,7 +68,7 @@ fn expand(
             Some('\'') => (&text[whole.end..], 1),
             _ => numbered(2)
                 .or_else(|| numbered(1))
-                .or_else(named)
+                .or_else(by_name)
                 .unwrap_or((&template[dollar..=dollar], 0)),
         };
         result.extend(filling);
@@ -80,15 +80,14 @@ fn expand(
 impl Machine<'_> {
     pub fn new_regexp(&mut self, source: &Text, flags: &Text) -> Result {
         let key = (source.clone(), flags.clone());
-        let regex = match self.shared.regexes.get(&key) {
-            Some(regex) => regex.clone(),
-            None => {
-                self.grow(8 * source.len())?;
-                match Regex::new(&source.to_source(), &flags.to_string()) {
-                    Ok(regex) => Rc::new(regex),
-                    Err(Refusal::Invalid(cause)) => return Err(self.error("SyntaxError", &cause)),
-                    Err(Refusal::Unsupported(what)) => return Ok(self.unsupported(what)),
-                }
+        let regex = if let Some(known) = self.shared.regexes.get(&key) {
+            known.clone()
+        } else {
+            self.grow(8 * source.len())?;
+            match Regex::new(&source.to_source(), &flags.to_string()) {
+                Ok(regex) => Rc::new(regex),
+                Err(Refusal::Invalid(cause)) => return Err(self.error("SyntaxError", &cause)),
+                Err(Refusal::Unsupported(what)) => return Ok(self.unsupported(what)),
             }
         };
         if self.shared.regexes.len() == MOST_CACHED {

@@ -88,9 +88,7 @@ impl Machine<'_> {
             self.visit(code.site);
             return Ok(self.unsupported("a generator"));
         }
-        if Rc::ptr_eq(outer, &self.scope) {
-            self.called.insert(code.site);
-        }
+        self.called.insert(code.site);
         let scope = Scope::new(
             Some(outer),
             code.parameters.len() + code.variables.len(),
@@ -243,7 +241,7 @@ impl Machine<'_> {
         }
     }
 
-    /// The script as JScript's conditional compilation reads it, on the path where that is on.
+    /// The script as the conditional compilation of Windows Script Host reads it, on the path where that is on.
     fn for_script_host(&mut self, script: &Script) -> Result<Option<Rc<Script>>> {
         let Some((line, _)) = script.conditional_comments.first() else {
             return Ok(None);

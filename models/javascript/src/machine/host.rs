@@ -38,13 +38,21 @@ pub fn is_listed(list: &str, name: &str) -> bool {
     list.split_whitespace().any(|listed| listed == name)
 }
 
+fn is_program_id(text: &Text) -> bool {
+    (1..=64).contains(&text.len())
+        && text
+            .to_string()
+            .chars()
+            .all(|one| one.is_ascii_alphanumeric() || one == '.')
+}
+
 impl Machine<'_> {
     /// Whether the global object has a property, by the script's doing or by the host's.
     pub fn is_global(&self, name: &Text) -> bool {
         let is_hosted = |name: String| {
             [
                 GLOBAL_NAMES,
-                "document location navigator WScript ActiveXObject",
+                "document location navigator name WScript ActiveXObject",
             ]
             .iter()
             .any(|list| is_listed(list, &name))
@@ -369,12 +377,22 @@ impl Machine<'_> {
             _ if is_date && (name == "now" || name.starts_with("get")) => NUMBER,
             _ => ANY,
         };
-        let result = self.new_unknown(&label, &format!("{name}()"), origin, types);
+        // A component goes by its own name, as in `WScript.Shell.Run`.
+        let shown = match arguments {
+            [Value::Text(id), ..] if is_component && !is_symbolic && is_program_id(id) => {
+                id.to_string()
+            }
+            _ => label.clone(),
+        };
+        let result = self.new_unknown(&shown, &format!("{name}()"), origin, types);
         // What an unknown function makes of an input may be a cleaned copy of it.
         let is_passed_on =
             is_symbolic || arguments.iter().any(|one| matches!(one, Value::Unknown(_)));
-        self.unknowns[result].is_controlled =
-            (was_controlled && !is_date && !is_passed_on) || name == "Arguments";
+        self.unknowns[result].is_controlled = match name.as_str() {
+            "Arguments" => true,
+            "parse" => is_passed_on,
+            _ => was_controlled && !is_date && !is_passed_on && !is_component,
+        };
         self.named.insert(label, Value::Unknown(result));
         Ok(Value::Unknown(result))
     }

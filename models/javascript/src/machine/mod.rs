@@ -9,6 +9,7 @@ mod calls;
 mod conversions;
 mod expressions;
 mod host;
+mod iteration;
 mod operators;
 mod path;
 mod properties;

@@ -81,12 +81,14 @@ impl Machine<'_> {
 
     /// Answers a question about something outside the script, in the same way each time.
     pub fn decide(&mut self, question: String) -> Result<bool> {
-        if !self.path.answers.contains_key(&question) && self.replay.is_none() {
-            self.count_branch()?;
-            let side = self.fork(None);
-            self.path.answers.insert(question.clone(), side);
+        let known = self.path.answers.get(&question).copied();
+        if known.is_some() || self.replay.is_some() {
+            return Ok(known.unwrap_or(true));
         }
-        Ok(self.path.answers.get(&question).copied().unwrap_or(true))
+        self.count_branch()?;
+        let side = self.fork(None);
+        self.path.answers.insert(question, side);
+        Ok(side)
     }
 
     /// Whether an unknown operation throws. Scripts hide in `catch` blocks, so each does once if one is open.

@@ -153,6 +153,8 @@ pub struct Counts {
     /// How many `try` blocks with a `catch` are open.
     pub guards: usize,
     pub branches: usize,
+    /// The objects with lower indices were there before the script began.
+    pub library_objects: usize,
     pub timers: usize,
     /// When the running task was due.
     pub clock: usize,
@@ -186,9 +188,11 @@ pub struct Machine<'a> {
     pub scope: Rc<Scope>,
     pub tasks: VecDeque<Task>,
     pub cleared_timers: HashSet<usize>,
-    /// The functions that unknown code has got hold of, and the code of the global ones that have run.
+    /// The functions that unknown code has got hold of, and the code of those that have run.
     pub escaped: HashSet<usize>,
     pub called: FnvHashSet<Site>,
+    /// What the script has set as a property of the global object, for other scripts to use.
+    pub published: Map<String, Value>,
     pub site: Site,
     /// Where the latest exception was thrown.
     pub thrown_at: Site,
@@ -226,6 +230,7 @@ impl<'a> Machine<'a> {
             tasks: VecDeque::new(),
             cleared_timers: HashSet::new(),
             escaped: HashSet::new(),
+            published: Map::default(),
             called: FnvHashSet::default(),
             site: Site::default(),
             thrown_at: Site::default(),

@@ -1,5 +1,7 @@
 //! Running a file to its end, and then the functions that it has left to others: timers, handlers and exports.
 
+use std::collections::{HashSet, VecDeque};
+
 use super::state::{Flow, Machine, Origin, Result, Task};
 use super::unknown::{ANY, OBJECT};
 use crate::meter;
@@ -31,46 +33,75 @@ impl Machine<'_> {
 
     fn run_file(&mut self, script: &Script) -> Result<()> {
         self.site = Site::default();
+        self.counts.library_objects = self.objects.len();
         let result = self.run_script(script, &self.scope.clone());
         self.survive(result)?;
         while self.run_next_task()? {}
-        // A page's own markup may call these.
+        // A page's own markup, or another script, may call these.
+        let mut entries = std::mem::take(&mut self.published);
         for name in &script.unmentioned {
-            let function = self.variable(name, &self.scope.clone())?;
-            if matches!(self.class(&function), Some(Class::Closure(code, _)) if !self.called.contains(&code.site))
-            {
-                self.path.entry = Some(format!("{name}() is called from outside the script"));
-                self.escape(&function)?;
-                while self.run_next_task()? {}
+            entries.insert(name.to_string(), self.variable(name, &self.scope.clone())?);
+        }
+        for (name, value) in entries {
+            for function in self.functions_in(&value).into_iter().map(Value::Object) {
+                if matches!(self.class(&function), Some(Class::Closure(code, _)) if !self.called.contains(&code.site))
+                {
+                    let called = if function == value {
+                        format!("{name}()")
+                    } else {
+                        format!("a method of {name}")
+                    };
+                    self.path.entry = Some(format!("{called} is called from outside the script"));
+                    self.escape(&function)?;
+                    while self.run_next_task()? {}
+                }
             }
         }
         Ok(())
     }
 
-    /// Queues the functions in a value that unknown code has got hold of.
-    pub fn escape(&mut self, value: &Value) -> Result<()> {
-        let mut holders = vec![value.clone()];
-        if matches!(self.class(value), Some(Class::Closure(..))) {
-            holders.push(self.get(value, &"prototype".into())?);
-        }
-        let mut functions = vec![value.clone()];
-        for holder in holders.iter().filter(|holder| **holder != self.global) {
-            if let Value::Object(index) = holder {
-                let properties = self.objects[*index]
+    /// The functions that can be got at through a value: itself, its properties and its methods, and theirs.
+    fn functions_in(&self, value: &Value) -> Vec<usize> {
+        let (mut pending, mut seen) = (VecDeque::from([value]), HashSet::new());
+        let mut functions = Vec::new();
+        while let Some(next) = pending.pop_front() {
+            let Value::Object(index) = *next else {
+                continue;
+            };
+            // The library's objects lead only to the library.
+            let is_own = index >= self.counts.library_objects;
+            let object = &self.objects[index];
+            match &object.class {
+                _ if !seen.insert(index) => continue,
+                Class::Native(_, "eval") => functions.push(index),
+                Class::Closure(code, _) if code.site.line != 0 || next == value => {
+                    functions.push(index)
+                }
+                Class::Array(elements) if is_own => pending.extend(elements.iter().flatten()),
+                _ => {}
+            }
+            if is_own {
+                let properties = object
                     .properties
                     .iter()
                     .filter(|(key, _)| !key.is("constructor"));
-                functions.extend(properties.map(|(_, property)| property.value.clone()));
+                pending.extend(
+                    properties
+                        .map(|(_, property)| &property.value)
+                        .chain([&object.prototype]),
+                );
+                meter::work(1 + object.properties.len());
             }
         }
-        meter::scan(functions.len());
-        for function in functions {
-            if let (Value::Object(index), Some(Class::Closure(..) | Class::Native(_, "eval"))) =
-                (&function, self.class(&function))
-                && self.escaped.insert(*index)
-            {
+        functions
+    }
+
+    /// Queues the functions in a value that unknown code has got hold of.
+    pub fn escape(&mut self, value: &Value) -> Result<()> {
+        for index in self.functions_in(value) {
+            if self.escaped.insert(index) {
                 self.schedule(Task {
-                    function,
+                    function: Value::Object(index),
                     arguments: None,
                     timer: None,
                     delay: EVENT_DELAY,
@@ -78,7 +109,7 @@ impl Machine<'_> {
                 });
             }
         }
-        Ok(())
+        self.tick()
     }
 
     /// Returns the timer's number.

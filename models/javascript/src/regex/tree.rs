@@ -111,16 +111,16 @@ fn class(class: &ast::CharacterClass) -> Result<Ranges> {
     for part in &class.body {
         match (part, class.kind) {
             (Part::Character(one), ast::CharacterClassContentsKind::Union) => {
-                ranges.push((one.value, one.value))
+                ranges.push((one.value, one.value));
             }
             (Part::CharacterClassRange(range), _) => {
-                ranges.push((range.min.value, range.max.value))
+                ranges.push((range.min.value, range.max.value));
             }
             (Part::CharacterClassEscape(one), ast::CharacterClassContentsKind::Union) => {
-                ranges.extend(escape(one.kind))
+                ranges.extend(escape(one.kind));
             }
             (Part::UnicodePropertyEscape(one), ast::CharacterClassContentsKind::Union) => {
-                ranges.extend(property(one)?)
+                ranges.extend(property(one)?);
             }
             _ => return Err("an operation on sets in a regular expression"),
         }

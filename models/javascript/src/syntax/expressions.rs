@@ -33,10 +33,6 @@ impl Lowering {
         self.at(span, kind.unwrap_or(Kind::Undefined))
     }
 
-    fn operand(&mut self, js: &Js) -> Box<Expression> {
-        self.expression(js).into()
-    }
-
     fn kind(&mut self, js: &Js, span: Span) -> Kind {
         match js {
             Js::NullLiteral(_) => Kind::Null,
@@ -79,7 +75,7 @@ impl Lowering {
             Js::ArrowFunctionExpression(arrow) => Kind::Function(self.arrow(arrow)),
             Js::ClassExpression(class) => self.class(class),
             Js::UnaryExpression(unary) => {
-                Kind::Unary(unary.operator, self.operand(&unary.argument))
+                Kind::Unary(unary.operator, Box::new(self.expression(&unary.argument)))
             }
             Js::UpdateExpression(update) => {
                 let change = if update.operator == UpdateOperator::Increment {
@@ -108,17 +104,11 @@ impl Lowering {
             }
             Js::AssignmentExpression(assignment) => self.assignment(assignment),
             Js::CallExpression(call) => self.call(call, span),
-            Js::NewExpression(new) => {
-                Kind::New(self.operand(&new.callee), self.arguments(&new.arguments))
-            }
-            Js::ChainExpression(chain) => {
-                let inner = match (&chain.expression, chain.expression.as_member_expression()) {
-                    (ast::ChainElement::CallExpression(call), _) => self.call(call, span),
-                    (_, Some(member)) => self.member(member),
-                    _ => Kind::Unsupported("TypeScript"),
-                };
-                Kind::Chain(self.at(span, inner).into())
-            }
+            Js::NewExpression(new) => Kind::New(
+                Box::new(self.expression(&new.callee)),
+                self.arguments(&new.arguments),
+            ),
+            Js::ChainExpression(chain) => self.chain(chain, span),
             Js::AwaitExpression(waiting) => {
                 let argument = self.expression(&waiting.argument);
                 self.call_named(span, "%await", argument).kind
@@ -141,6 +131,15 @@ impl Lowering {
         }
     }
 
+    fn chain(&mut self, chain: &ast::ChainExpression, span: Span) -> Kind {
+        let inner = match (&chain.expression, chain.expression.as_member_expression()) {
+            (ast::ChainElement::CallExpression(call), _) => self.call(call, span),
+            (_, Some(member)) => self.member(member),
+            _ => Kind::Unsupported("TypeScript"),
+        };
+        Kind::Chain(self.at(span, inner).into())
+    }
+
     fn binary(&mut self, mut js: &Js) -> Kind {
         let mut steps = Vec::new();
         while let Js::BinaryExpression(binary) = js {
@@ -148,7 +147,7 @@ impl Lowering {
             js = &binary.left;
         }
         steps.reverse();
-        Kind::Binary(self.operand(js), steps)
+        Kind::Binary(Box::new(self.expression(js)), steps)
     }
 
     fn logical(&mut self, mut js: &ast::LogicalExpression) -> Kind {
@@ -166,7 +165,7 @@ impl Lowering {
 
     fn assignment(&mut self, js: &ast::AssignmentExpression) -> Kind {
         let (value, simple) = (
-            self.operand(&js.right),
+            Box::new(self.expression(&js.right)),
             js.left.as_simple_assignment_target(),
         );
         match (
@@ -195,10 +194,10 @@ impl Lowering {
         self.at(js.span(), kind)
     }
 
-    fn optional(&mut self, js: &Js, is_optional: bool) -> Box<Expression> {
-        let inner = self.operand(js);
+    fn optional(&mut self, js: &Js, is_optional: bool) -> Expression {
+        let inner = self.expression(js);
         if is_optional {
-            self.at(js.span(), Kind::Optional(inner)).into()
+            self.at(js.span(), Kind::Optional(inner.into()))
         } else {
             inner
         }
@@ -215,7 +214,7 @@ impl Lowering {
                 self.word(member.span, &format!("@@#{}", member.field.name))
             }
         };
-        Kind::Member(self.optional(js.object(), js.optional()), key.into())
+        Kind::Member(self.optional(js.object(), js.optional()).into(), key.into())
     }
 
     fn call(&mut self, js: &ast::CallExpression, span: Span) -> Kind {
@@ -226,14 +225,14 @@ impl Lowering {
         let callee = self.optional(&js.callee, js.optional);
         match js.callee.as_member_expression() {
             Some(member) if member.object().is_super() => {
-                self.call_on_this(span, *callee, arguments).kind
+                self.call_on_this(span, callee, arguments).kind
             }
-            _ => Kind::Call(callee, arguments),
+            _ => Kind::Call(callee.into(), arguments),
         }
     }
 
     fn spread(&mut self, js: &ast::SpreadElement) -> Expression {
-        let inner = self.operand(&js.argument);
+        let inner = Box::new(self.expression(&js.argument));
         self.at(js.span, Kind::Spread(inner))
     }
 
@@ -317,6 +316,6 @@ impl Lowering {
             self.at(js.span, Kind::Array(lists.into())),
         )];
         arguments.extend(js.quasi.expressions.iter().map(|one| self.expression(one)));
-        Kind::Call(self.operand(&js.tag), arguments)
+        Kind::Call(Box::new(self.expression(&js.tag)), arguments)
     }
 }

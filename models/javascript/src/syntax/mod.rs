@@ -65,7 +65,7 @@ fn parse_as<'a>(
         .iter()
         .flatten()
         .next()
-        .map_or(source.len(), |label| label.offset());
+        .map_or(source.len(), |label| label.inner().offset());
     let cure = "Give plain JavaScript. Take a script out of its HTML page, and compile TypeScript or JSX first.";
     Err(error_at(source, offset, &error.message, cure))
 }
