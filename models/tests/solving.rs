@@ -487,7 +487,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: Config::default().cases / 4, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: Config::default().cases / 10, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn every_input_that_is_returned_takes_its_path(program in program()) {

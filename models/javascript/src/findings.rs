@@ -225,21 +225,23 @@ impl Findings {
             Verdict::Confirmed(witness) => group.confirm(&mut verifier, witness),
             Verdict::Impossible => group.possible -= 1,
             // A probe may be valid where a plainer text is not, as when the script decodes it.
-            Verdict::Unconfirmed => match (!is_late && group.tried <= 2)
-                .then(|| verifier.injection(&Inputs::new()))
-                .flatten()
-            {
-                Some(witness) => group.show(Finding {
-                    is_injection: true,
-                    ..finding(arrival, Some(witness))
-                }),
-                None => {
+            Verdict::Unconfirmed => {
+                let is_worth_a_try = !is_late && group.tried <= 2;
+                if let Some(witness) = is_worth_a_try
+                    .then(|| verifier.injection(&Inputs::new()))
+                    .flatten()
+                {
+                    group.show(Finding {
+                        is_injection: true,
+                        ..finding(arrival, Some(witness))
+                    });
+                } else {
                     group.failed += 1;
                     group
                         .unconfirmed
                         .get_or_insert_with(|| finding(arrival, None));
                 }
-            },
+            }
         }
         shared.deadline = deadline;
     }

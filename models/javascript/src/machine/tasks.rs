@@ -75,7 +75,7 @@ impl Machine<'_> {
                 _ if !seen.insert(index) => continue,
                 Class::Native(_, "eval") => functions.push(index),
                 Class::Closure(code, _) if code.site.line != 0 || next == value => {
-                    functions.push(index)
+                    functions.push(index);
                 }
                 Class::Array(elements) if is_own => pending.extend(elements.iter().flatten()),
                 _ => {}
