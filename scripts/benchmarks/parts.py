@@ -18,7 +18,7 @@ from itertools import groupby, product
 from pathlib import Path
 from typing import NamedTuple
 
-from . import models, procedures, reviews, spaces
+from . import javascript, models, procedures, reviews, spaces
 from .commands import ROOT
 from .figures import Metrics
 from .run import Run
@@ -235,6 +235,12 @@ for name, (command, parts) in models.LOOKAHEAD.items():
     how = partial(models.sanitizer, command, parts=parts)
     add(Row(f"sanitizers.{name}", how, "seconds <= 30, wrong == 0", packages="php-cli"))
 add(Row("sanitizers.unicode", partial(models.sanitizer, models.UNICODE, unicode=True), figures, seeds=1))
+add(Row("javascript.concrete", javascript.concrete, "texts, wrong == 0", seeds=1, packages="nodejs", compared=False))
+figures = "missed == 0, wrong == 0, solved_percent >= 90"
+add(Row("javascript.guarded", javascript.guarded, figures, seeds=1, packages="nodejs", compared=False))
+for preset in javascript.PRESETS.split():
+    how = partial(javascript.obfuscated, preset)
+    add(Row(f"javascript.{preset}", how, "missed == 0, seconds", packages="nodejs", compared=False))
 add(Row("matrix", models.matrix, "violations >= 1, not_shown == 0", seeds=1, packages="cppcheck libstb-dev"))
 figures = "comparisons, violations, failures == 0"
 add(Row("spaces.cflow", spaces.cflow, figures, seeds=1, packages="cflow libstb-dev zlib1g-dev"))

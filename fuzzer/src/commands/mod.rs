@@ -78,7 +78,7 @@ subcommands! {
     Generate(generate),
     /// Print any test case as a script
     Show(show),
-    /// Print a test case's path constraints, or solve a program in the constraint language
+    /// Print a test case's path constraints, solve a program in the constraint language, or find the sinks of JavaScript
     Solve(solve),
     /// Learn an application's state machine, with its dead ends and crashes
     Learn(learn),
