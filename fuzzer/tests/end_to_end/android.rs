@@ -287,7 +287,7 @@ fn probes_come_from_the_real_agent_through_the_hook() {
     }
 }
 
-/// It only looks and leaves, in an application that its owner has named.
+/// It only looks and leaves, in Settings and in an application that its owner has named.
 #[test]
 #[ignore = "needs a device; scripts/test runs it if PIXELFUZZ_TEST_PACKAGE is set"]
 fn a_real_device_is_read_and_worked() {
@@ -295,6 +295,7 @@ fn a_real_device_is_read_and_worked() {
         TestDir::new(),
         std::env::var("PIXELFUZZ_TEST_PACKAGE").unwrap(),
     );
+    dir.ok("doctor --android", &[]);
     let listing = dir.ok("replay --android --widgets", &[&package]).stdout;
     assert!(listing.lines().count() > 1, "{listing}");
     let runs = dir.replay(

@@ -8,7 +8,7 @@ fn the_bugs_behind_events_and_rows_become_minimal_findings_that_plain_adb_reprod
     let (_phones, dir) = Phones::attach(&[35]);
     let seeds = [
         r#"tap "Tasks"; scroll down 4 at "rows"; scroll down 4 at "rows"; tap 50% 45%; tap "Task 19""#,
-        r#"choose "period" "Week"; tap "Remind"; rotate 270"#,
+        r#"rotate 270; choose "period" "Week"; tap "Remind"; rotate 0"#,
         r#"tap "Edit"; tap "Start"; kill"#,
         r#"tap "Edit"; open-link "planner://task/?a=b""#,
         r#"tap "Photo"; revoke "android.permission.CAMERA""#,

@@ -72,6 +72,7 @@ impl Minimizer<'_> {
         while earlier.insert(digest(&self.best)) {
             self.drop_actions()?;
             self.join_actions()?;
+            self.join_rotations()?;
             self.simplify_actions()?;
             self.split_bursts()?;
             let views = view_steps(self.device, self.best)?;
@@ -144,6 +145,18 @@ impl Minimizer<'_> {
             if let Some(joined) = simplify::joined(&actions[second - 1], &actions[second]) {
                 self.try_replacing(second - 1..=second, &[joined])?;
             }
+        }
+        Ok(())
+    }
+
+    /// A rotation back needs the one before it only in order to be a change.
+    fn join_rotations(&mut self) -> Result<()> {
+        let turns = |action: &Action| matches!(action, Action::Rotate(_));
+        let mut actions = self.best.actions.clone();
+        if let Some(last) = actions.iter().rposition(turns) {
+            let rest = actions.split_off(last + 1);
+            actions.retain(|action| !turns(action));
+            self.try_actions(&[actions, vec![Action::Rotate(1)], rest].concat())?;
         }
         Ok(())
     }

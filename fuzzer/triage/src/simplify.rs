@@ -50,7 +50,6 @@ pub fn simplify(action: &Action, holds: &mut dyn FnMut(Action) -> Result<bool>) 
             )
         }
         Action::Kill | Action::Revoke(_) => first_of([Action::Home], holds),
-        Action::Rotate(2..) => first_of([Action::Rotate(1)], holds),
         Action::Scroll(direction, notches, place) => {
             let scroll = |fewer: usize| {
                 let fewer = u8::try_from(fewer).unwrap_or(*notches);

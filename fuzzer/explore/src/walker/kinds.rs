@@ -77,8 +77,6 @@ pub struct Recent {
     pub gestures: Vec<Action>,
     /// Whether it has accepted a dialog or answered a chooser, which may have changed a setting.
     pub has_accepted: bool,
-    /// Whether it has left a phone's display on its side.
-    pub is_turned: bool,
 }
 
 impl Walker {

@@ -69,6 +69,8 @@ pub struct Walker {
     shortcuts: Vec<Chord>,
     commands: CommandList,
     popups: Popups,
+    /// Whether the first screen was wider than high.
+    began_wide: Option<bool>,
     recent: Recent,
     /// The number of the last move that was made.
     last_made: u64,
@@ -119,6 +121,7 @@ impl Walker {
             shortcuts: Vec::new(),
             commands: CommandList::new(has_touch_screen),
             popups: Popups::default(),
+            began_wide: None,
             recent: Recent::default(),
             last_made: 0,
             last_learned: 0,
@@ -138,6 +141,7 @@ impl Walker {
         family: usize,
         shortcuts: Vec<Shortcut>,
     ) {
+        self.began_wide.get_or_insert(touch::is_wide(screen));
         self.vocabulary.learn_labels(screen);
         self.commands.record_dialog(screen);
         self.history
@@ -168,7 +172,6 @@ impl Walker {
         self.recent = Recent {
             tool: None,
             has_accepted: false,
-            is_turned: touch::is_turned(earlier).unwrap_or(false),
             gestures: earlier
                 .iter()
                 .filter(|one| canvas::may_draw(one))
@@ -405,7 +408,9 @@ impl Walker {
                 let (index, _) = self.try_one(&keys, |_| 1.0, position, &mut choice);
                 vec![touch::burst(starts[index], &controls, &mut self.rng)]
             }
-            Move::Lifecycle => vec![self.lifecycle_event(run.events(), position, &mut choice)],
+            Move::Lifecycle => {
+                vec![self.lifecycle_event(run.events(), screen, position, &mut choice)]
+            }
             Move::Scroll => Vec::from_iter(touch::scroll_any(&controls, &mut self.rng)),
             Move::Blind => vec![random_action::action(&mut self.rng)],
         };
@@ -416,11 +421,10 @@ impl Walker {
     /// Notes what a move is about to do.
     fn record_move(&mut self, screen: &Screen, choice: &Choice, actions: &[Action]) {
         self.commands.record_actions(screen, actions);
-        if self.has_touch_screen {
-            self.recent.is_turned = touch::is_turned(actions).unwrap_or(self.recent.is_turned);
-            if let Some(command) = self.popups.record(screen, actions) {
-                self.commands.record_run(&command);
-            }
+        if self.has_touch_screen
+            && let Some(command) = self.popups.record(screen, actions)
+        {
+            self.commands.record_run(&command);
         }
         match (choice.kind, actions) {
             (Move::Command | Move::Widget, [Action::Menu(_) | Action::Click(..)]) => {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use pixelfuzz_harness::android::{can_type, takes_long_press};
 use pixelfuzz_harness::case::{Action, Button, Chord, Direction};
-use pixelfuzz_harness::screen::Role;
+use pixelfuzz_harness::screen::{Role, Screen};
 use pixelfuzz_store::digest;
 
 use super::history::Position;
@@ -21,13 +21,8 @@ pub(super) fn state_keys() -> [u64; 2] {
     RESTORING.each_ref().map(digest)
 }
 
-/// Whether the last rotation among some actions leaves the display on its side.
-pub(super) fn is_turned(actions: &[Action]) -> Option<bool> {
-    let mut parts = actions.iter().flat_map(Action::parts).rev();
-    parts.find_map(|part| match part {
-        Action::Rotate(quarters) => Some(quarters % 2 == 1),
-        _ => None,
-    })
+pub(super) fn is_wide(screen: &Screen) -> bool {
+    screen.size.width > screen.size.height
 }
 
 impl Walker {
@@ -35,16 +30,14 @@ impl Walker {
     pub(super) fn lifecycle_event(
         &mut self,
         declared: &[Action],
+        screen: &Screen,
         position: Position,
         choice: &mut Choice,
     ) -> Action {
         let usual: Vec<_> = RESTORING.into_iter().chain([Action::Home]).collect();
         let keys = state_keys();
         let is_owed = |key: &u64| self.history.has_never_tried(position.screen, &[*key]);
-        let owed = keys
-            .iter()
-            .position(is_owed)
-            .filter(|_| !self.rng.one_in(4));
+        let owed = keys.iter().position(is_owed);
         let takes_declared = owed.is_none() && !declared.is_empty() && self.rng.one_in(2);
         let events = if takes_declared { declared } else { &usual };
         let keys: Vec<_> = events.iter().map(digest).collect();
@@ -52,9 +45,10 @@ impl Walker {
         let (index, is_new) = self.try_one(&keys, factor, position, choice);
         let rng = &mut self.rng;
         match &events[index] {
-            Action::Rotate(_) => {
-                Action::Rotate(u8::from(!self.recent.is_turned) + if rng.one_in(6) { 2 } else { 0 })
-            }
+            Action::Rotate(_) => Action::Rotate(
+                u8::from(self.began_wide == Some(is_wide(screen)))
+                    + if rng.one_in(6) { 2 } else { 0 },
+            ),
             Action::OpenLink(link) if !is_new && !rng.one_in(4) => {
                 varied_link(link, &self.vocabulary.compose(rng).0, rng)
             }
