@@ -20,6 +20,7 @@ FIXTURES = {
     "guards-afl": f'afl-clang-fast fixtures/guards_gtk.c {GTK} -o "$1"',
     "sinks": f'install_packages libsqlite3-dev; gcc -O2 -s fixtures/sinks_gtk.c {GTK} -lsqlite3 -o "$1"',
     "states": f'gcc -O2 -s fixtures/states_gtk.c {GTK} -o "$1"',
+    "editor": f'gcc -O2 -s fixtures/editor_gtk.c {GTK} -o "$1"',
     "crowd": f'gcc fixtures/crowd_gtk.c {GTK} -o "$1"',
     "shelf": """install_packages chromium default-jdk gir1.2-gtk-3.0 gir1.2-webkit2-4.1 python3-gi \\
             python3-pyqt5 python3-tk qml-qt6 qml6-module-qtqml-workerscript \\

@@ -118,6 +118,10 @@ for name, target in procedures.PROGRAMS.items():
     figures = "reached, blind_reached, confirmed, actions_per_sec, speed_against_blind >= 0.5"
     add(Row(f"languages.{name}", partial(procedures.against_blind, target), figures, packages=name, compared=False))
 
+# Bugs that do not crash
+add(Row("laws.editor", "-g -V 60 -- @editor", "findings == 4, confirmed, seconds_to_last_finding", compared=False))
+add(Row("laws.twin", "-g -V 600 -- @editor correct", "findings == 0", seeds=1, compared=False))
+
 # The engine
 for script, reset in product(("mate-calc-raw", "mate-calc-square.pf"), ("snapshot", "fork", "restart")):
     how = partial(procedures.replays, f"crashes/{script}", f"--repeat 20 --reset {reset} -- mate-calculator")

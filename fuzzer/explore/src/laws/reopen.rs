@@ -56,9 +56,14 @@ pub fn propose(trial: &mut Trial) -> Result<Option<Vec<Action>>> {
     let Some(open) = trial.offer(if file.is_some() { is_open } else { is_reload })? else {
         return Ok(None);
     };
+    let windows = trial.screen.windows.len();
     trial.perform(&open.action)?;
     if let (Some(file), Some(Chooser::Open)) = (&file, trial.screen.chooser()) {
         trial.perform(file)?;
+    }
+    // A further window may be of another kind, as when the transcript of a shell opens in an editor.
+    if trial.screen.windows.len() != windows {
+        return Ok(None);
     }
     let opened = trial.contents()?;
     let is_wrong = |(name, saved): &&(Name, Reading)| {
