@@ -30,12 +30,13 @@ class Figure:
     """One entry in a row's list of figures, whose syntax parts.py describes."""
 
     def __init__(self, row: str, text: str) -> None:
-        match = SYNTAX.fullmatch(text.strip())
+        title, _, definition = text.strip().rpartition(": ")
+        match = SYNTAX.fullmatch(definition)
         if not match:
             raise ValueError(f"{row} has the malformed figure `{text}`. See the top of parts.py.")
         name, self.source, self.metric, self.divisor = match.groups("")[:4]
         self.target, self.relation, self.bound, self.relative = match.groups("")[4:]
-        self.name = f"{row}.{name}"
+        self.name = title or f"{row}.{name}"
         self.unit = next((unit for pattern, unit in UNITS.items() if re.search(pattern, name)), "count")
         self.tested: list[float] = []
         self.reference: list[float] = []

@@ -6,6 +6,7 @@ builds.FIXTURES, or else a function. Baselines are further measurements by the s
     edges_found              a key of fuzzer_stats, one of campaign.METRICS, or a key of what the function returns
     random.edges_found       the same metric of the baseline called `random`
     edges_found/random       the ratio of the two
+    gain: edges_found/random the same, reported as `gain` and not under the name of its row
 
 A target may follow. `== 5` must hold for every seed, and `>= 1.2` or `<= 1.2` for the median. Targets for speed and
 memory are ratios, so that they hold on any machine: either to a baseline, or to the commit, as in `>= 0.8 * commit`.
@@ -210,7 +211,13 @@ for name, target in (("fork", "@image-fork @@"), ("persistent", "@image-persiste
 add(Row("workers", "-g -j 2 -V 60 -- mate-calc", "actions_per_sec/one >= 1.7", {"one": "-g -j 1 -V 60 -- mate-calc"}))
 for name in procedures.TAPS:
     add(Row(f"android.{name}", partial(procedures.tap_cost, name), "own_ms <= 1.5 * commit", seeds=5))
-add(Row("android.campaign", procedures.android_campaign, "confirmed == 4, actions == 7, stray_events == 0"))
+how = partial(procedures.android_campaign, "-V 60 --pace 0 --settle 0 -- org.example.bank", "")
+add(Row("android.campaign", how, "confirmed == 4, actions == 7, stray_events == 0"))
+how = partial(procedures.android_campaign, "-V 900 --android-server @u2-jar -- org.example.planner", "timed")
+add(Row("android.events", how, "confirmed == 5, actions == 9, stray_events == 0", seeds=1, compared=False))
+figures = "actions_per_sec, adb.actions_per_sec, android-server-speedup: actions_per_sec/adb >= 15"
+served, plain = (partial(procedures.android_speed, server) for server in ("@u2-jar", "none"))
+add(Row("android.server", served, figures, {"adb": plain}, seeds=1, compared=False))
 
 # Survival and growth
 add(Row("kills", procedures.kills, "saved, lost == 0, damaged == 0, stuck == 0", seeds=1))

@@ -101,7 +101,7 @@ fixtures! {
     UNRULY = "gcc unruly.c {XCB}";
     CONTAINER = "gcc container.c";
     CROWD = "gcc crowd_gtk.c {GTK}";
-    PHONE = "gcc android/*.c -lz";
+    PHONE = "gcc android/*.c -lcjson -ljpeg -lz";
     WITHOUT_VSOCK = "gcc without_vsock.c";
     GUARDS = "gcc -O2 -s guards_gtk.c {GTK} -lm";
     GUARDS_AFL = "afl-clang-fast guards_gtk.c {GTK} -lm";
