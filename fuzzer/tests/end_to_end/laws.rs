@@ -36,7 +36,7 @@ fn a_leak_has_its_bytes_and_its_stack_and_a_cache_is_none() {
 fn a_campaign_finds_a_wrong_undo_and_a_lossy_save_with_few_steps() {
     let dir = TestDir::new();
     dir.script("in/empty.pf", "");
-    dir.ok("-i in -o out -g -s 1 -E 150 --laws undo,reopen", &[&EDITOR]);
+    dir.ok("-i in -o out -g -s 1 -E 80 --laws undo,reopen", &[&EDITOR]);
     let all = findings(&dir);
     assert_eq!(
         field(&all, "signature"),
@@ -85,7 +85,7 @@ fn a_broken_property_keeps_its_lines_and_gets_the_shortest_way() {
         r#"menu "Note" "Fonts"; click "OK"; set "text" "A"; menu "Note" "Reverse""#,
     );
     dir.ok(
-        "-i in -o out -g -s 1 -E 8 --laws none --properties undo.pf",
+        "-i in -o out -g -s 1 -E 20 --laws none --properties undo.pf",
         &[&EDITOR],
     );
     let finding = only_finding(&dir);

@@ -73,7 +73,7 @@ const RULES = {
     { let v = <any_>; <statement> }
     (function () { out(typeof g, w); var w = 1; function g() {} <statement> })();
     out((() => { try { return <any>; } finally { <statement_> } })());
-    with (o) { out(a); }
+    { let a = 0; with (o) { out(a); } }
     [n, v] = [<number>, n];`),
 
   // Conditions on the inputs `location.hash` and `x`.

@@ -47,6 +47,10 @@ fn check(cases: &[(&str, &str)]) {
 fn the_text_of_a_dropper_is_decoded() {
     check(&[
         (
+            "document.write(1 / [...new Map([[-0, 1]]).keys()][0])",
+            "document.write Infinity",
+        ),
+        (
             r#"var f = new ActiveXObject("A.B"); f.Run(f.Name())"#,
             r#"Run {A.B.Name()} <- A.B.Name() = "{A.B.Name()}""#,
         ),

@@ -323,13 +323,14 @@ hide(JSON, {
 });
 
 const slotOf = (key) => (!isConcrete(key) ? `string:${key}` : isObject(key) ? `object:${native.identity(key)}` : `${typeof key}:${key}`);
+const unsigned = (key) => (isConcrete(key) && key === 0 ? 0 : key);
 class Collection {
   #slots = {};
   get size() { return keys(this.#slots).length; }
   has(key) { return slotOf(key) in this.#slots; }
   get(key) { return this.#slots[slotOf(key)]?.[1]; }
-  set(key, value) { return (this.#slots[slotOf(key)] = [key, value]), this; }
-  add(key) { return this.set(key, key); }
+  set(key, value) { return (this.#slots[slotOf(key)] = [unsigned(key), value]), this; }
+  add(key) { return this.set(key, unsigned(key)); }
   delete(key) { return this.has(key) && delete this.#slots[slotOf(key)]; }
   clear() { this.#slots = {}; }
   entries() { return iteratorOf(Object.values(this.#slots).map((entry) => [...entry])); }
