@@ -59,6 +59,16 @@ fn keeping_the_display_server_busy_takes_no_time_on_the_clock() {
 }
 
 #[test]
+fn an_animation_that_never_sleeps_comes_to_its_end() {
+    let dir = TestDir::new();
+    dir.script("case.pf", "click 5 5; wait 500");
+    let runs = dir
+        .run("replay --json case.pf", &[&UNRULY, "animate"])
+        .json();
+    assert_eq!(runs[0]["kind"], "SIGABRT", "{runs:?}");
+}
+
+#[test]
 fn grabbing_pointer_and_server() {
     is_contained("grab", "", None);
 }

@@ -93,6 +93,7 @@ fn read(clock: clockid_t) -> Option<u64> {
         _ => return None,
     };
     let shared = if_virtual()?;
+    thread::current().has_read_clock.set(true);
     let readings = &thread::current().readings;
     readings.set(readings.get().saturating_add(1));
     if readings.get() > SPINNING_READINGS {

@@ -4,9 +4,9 @@
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::Relaxed;
 
-use pixelfuzz_protocol::PACING_VARIABLE;
+use pixelfuzz_protocol::{PACING_VARIABLE, digest};
 
-use crate::clock::MILLISECOND;
+use crate::clock::{self, MILLISECOND};
 use crate::{system, thread};
 
 /// A loop that polls this often without sleeping will not sleep by itself. Main loops poll a few dozen
@@ -14,6 +14,8 @@ use crate::{system, thread};
 const SPINNING_POLLS: u32 = 500;
 /// The same in a program that is known to have such a loop, each of whose rounds may be expensive.
 const PACED_POLLS: u32 = 20;
+/// A thread that reads the clock and draws in the same place this often, without a rest, shows an animation.
+const ANIMATION_PICTURES: u32 = 4;
 const FRAME: u64 = 16 * MILLISECOND;
 
 static IS_PACED: AtomicBool = AtomicBool::new(false);
@@ -41,4 +43,27 @@ pub fn pause_for_poll() -> Option<u64> {
         (true, PACED_POLLS..) | (false, SPINNING_POLLS..) => Some(MILLISECOND),
         _ => None,
     }
+}
+
+/// Holds an animation in software OpenGL to a display's rate, given the first part of what is about to be sent.
+/// Its loop may poll without the C library, as winit's does, and would then wait in vain for the clock to move.
+pub fn pace_pictures(header: &[u8], sleep: impl FnOnce(u64)) {
+    const PUT_IMAGE: u8 = 72;
+    const LONGEST_HEADER: usize = 28;
+    let is_picture = header.first() == Some(&PUT_IMAGE) && header.len() <= LONGEST_HEADER;
+    let Some(shared) = clock::if_virtual().filter(|_| is_picture && !is_paced()) else {
+        return;
+    };
+    let key = || digest(header).wrapping_add(shared.idle_count.load(Relaxed).into());
+    let cell = &thread::current().last_picture;
+    let (last, count) = cell.get();
+    let count = if thread::current().has_read_clock.take() && last == key() {
+        count.saturating_add(1)
+    } else {
+        1
+    };
+    if count >= ANIMATION_PICTURES {
+        sleep(FRAME);
+    }
+    cell.set((key(), count));
 }

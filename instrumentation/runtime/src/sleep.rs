@@ -89,6 +89,19 @@ fn asleep<T>(deadline: Option<u64>, sleep: impl FnOnce() -> T) -> T {
 /// X clients and the X server both send through this.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn writev(descriptor: c_int, parts: *const libc::iovec, count: c_int) -> isize {
+    // SAFETY: the caller passes that many parts, each with its length. A wait for no descriptor reads nothing.
+    unsafe {
+        if count > 1 && (*parts).iov_len > 0 {
+            let first = core::slice::from_raw_parts((*parts).iov_base.cast(), (*parts).iov_len);
+            pacing::pace_pictures(first, |time| {
+                libc::poll(
+                    core::ptr::null_mut(),
+                    0,
+                    (time / clock::MILLISECOND) as c_int,
+                );
+            });
+        }
+    }
     let thread = thread::current();
     thread.has_sent.set(true);
     thread.has_drawn.set(true);

@@ -22,6 +22,10 @@ pub struct Thread {
     pub has_sent: Cell<bool>,
     /// Whether it has sent anything since it last paused for a frame.
     pub has_drawn: Cell<bool>,
+    /// A digest of where it last put a picture and of the sandbox's idle count then, and how often in a row.
+    pub last_picture: Cell<(u64, u32)>,
+    /// Whether it has read the clock since then.
+    pub has_read_clock: Cell<bool>,
     /// Readings of the clock since the last sleep.
     pub readings: Cell<u32>,
     /// Polls with a timeout of zero since the sandbox was last idle.
