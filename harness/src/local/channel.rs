@@ -67,10 +67,9 @@ pub enum RunCall<'a> {
 }
 
 pub fn send(mut channel: impl Write, message: &impl Serialize) -> io::Result<()> {
-    let mut frame = postcard::to_extend(message, vec![0; 4]).map_err(io::Error::other)?;
-    let length = u32::try_from(frame.len() - 4).map_err(io::Error::other)?;
-    frame[..4].copy_from_slice(&length.to_ne_bytes());
-    channel.write_all(&frame)
+    let body = postcard::to_stdvec(message).map_err(io::Error::other)?;
+    let length = u32::try_from(body.len()).map_err(io::Error::other)?;
+    channel.write_all(&[&length.to_ne_bytes()[..], &body].concat())
 }
 
 pub fn receive<T: DeserializeOwned>(mut channel: impl Read) -> io::Result<T> {
