@@ -81,8 +81,15 @@ fn a_campaign_keeps_off_what_it_is_to_avoid() {
     );
     let queue = dir.scripts("queue").concat();
     assert!(
-        queue.contains("Open & read") && !queue.contains("click \"Explode"),
+        queue.contains("click \"") && !queue.contains("\"Explode"),
         "{queue}"
+    );
+    let map = dir.read("out/default/commands.json");
+    let map: serde_json::Value = serde_json::from_str(&map).unwrap();
+    let mut commands = map["commands"].as_array().unwrap().iter();
+    assert!(
+        commands.any(|one| one["path"][1] == "Open & read..." && one["state"] == "run"),
+        "{map}"
     );
 }
 

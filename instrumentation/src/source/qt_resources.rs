@@ -64,8 +64,11 @@ fn search(bytes: &[u8]) -> Option<Scripts> {
                     arch::constant_arguments(&all[..index])
                 && let (Some(tree), Some(names), Some(data)) = (at(tree), at(names), at(data))
             {
-                // The time of each file came with version 2.
-                let entry_size = if version == Some(1) { 14 } else { 22 };
+                // The time of each entry came with version 2, and the root's is 0. Unoptimised code
+                // passes the version in a variable.
+                let has_time = || tree.get(14..24) == Some(&[0; 10]);
+                let has_times = version.map_or_else(has_time, |version| version > 1);
+                let entry_size = if has_times { 22 } else { 14 };
                 Tables {
                     tree,
                     names,
