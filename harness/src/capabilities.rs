@@ -31,6 +31,8 @@ pub struct Capabilities {
     pub merges_frames: bool,
     /// [`InputMode::Direct`](crate::InputMode::Direct) can be used.
     pub takes_direct_input: bool,
+    /// The output can be scaled and unplugged.
+    pub has_compositor: bool,
     /// [`Run::watch`](crate::Run::watch) can log the target's comparisons.
     pub can_watch: bool,
     /// Reading the widgets runs code inside the target, which may change its behaviour.
@@ -50,6 +52,7 @@ impl Capabilities {
         has_virtual_clock: true,
         merges_frames: true,
         takes_direct_input: true,
+        has_compositor: false,
         can_watch: true,
         reads_widgets_in_process: true,
     };
@@ -75,6 +78,7 @@ impl Capabilities {
         has_virtual_clock: false,
         merges_frames: false,
         takes_direct_input: false,
+        has_compositor: false,
         can_watch: false,
         reads_widgets_in_process: false,
     };

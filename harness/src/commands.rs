@@ -189,7 +189,7 @@ impl CommandRunner {
         for (name, bytes) in &job.files {
             inputs::put(&home.join(name), bytes)?;
         }
-        let mut environment = plain_environment(std::env::vars_os(), &self.settings.environment);
+        let mut environment = plain_environment(std::env::vars_os(), &self.settings);
         environment.extend(
             job.environment
                 .iter()

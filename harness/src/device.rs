@@ -11,7 +11,7 @@ use crate::case::{Action, Document, Name, TestCase};
 use crate::probe::Arrival;
 use crate::screen::{Command, Screen, Shortcut};
 use crate::{
-    Capabilities, Clock, Comparison, Coverage, CoverageMode, Error, Focus, InputMode, Message,
+    Capabilities, Clock, Comparison, Coverage, CoverageMode, DisplayKind, Error, Focus, InputMode, Message,
     Observation, Outcome, Reset, Result, Screenshot, Services, Site, Stack,
 };
 
@@ -48,8 +48,10 @@ pub struct Description {
     pub emulator: Vec<OsString>,
     /// The core that its runs are bound to, if no other device has that one.
     pub core: Option<usize>,
-    /// The kind of display server that it runs on, as in `x11`, or `none`.
-    pub display_server: String,
+    /// The kind of display server that it runs on, if it has one of ours.
+    pub display: Option<DisplayKind>,
+    /// Whether its toolkit can use the other kind too, so that it is worth trying there.
+    pub may_use_other_display: bool,
     /// The toolkit whose widgets can be read. Without one, a [`Screen`] has no names in it.
     pub toolkit: Option<String>,
     /// Why some widgets cannot be read, although their kind can.
@@ -95,7 +97,8 @@ impl Description {
             },
             emulator: Vec::new(),
             core: None,
-            display_server: "none".into(),
+            display: None,
+            may_use_other_display: false,
             toolkit: None,
             widget_obstacle: None,
             fallback: None,

@@ -41,7 +41,7 @@ pub use commands::{Capture, Job, Reply};
 pub use device::{
     BatchResult, Checkpoint, Description, Device, LeadUp, Run, RunResult, Step, retry_on_disconnect,
 };
-pub use display::{DisplayError, find_display_server, x_error};
+pub use display::{DisplayError, find_display_server, protocol_error, x_error};
 pub use local::{
     CommandSandbox, LocalDevice, check_display, check_emulator, check_sandbox, sandbox_warning,
     supervise_if_asked,
@@ -60,7 +60,7 @@ pub use sandbox::{cure_for_hidden_file, explain_failed_start, first_foreign_path
 pub use screenshot::Screenshot;
 pub use services::{Service, Services};
 pub use settings::{
-    Android, AndroidServer, Clock, CoverageMode, Driver, Frames, HANG_TIMEOUT, InputMode, Mode,
+    Android, AndroidServer, Clock, CoverageMode, DisplayKind, Driver, Frames, HANG_TIMEOUT, InputMode, Mode,
     Reset, Settings,
 };
 pub use target::{Message, PAGE_ERROR_MARK, Topic, chromium_command, qml_error, with_file};

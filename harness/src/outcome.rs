@@ -20,6 +20,8 @@ pub enum Outcome {
     ErrorExit(i32),
     /// It has exited over an error from the X server.
     XError,
+    /// The Wayland compositor has disconnected it over a request that the protocol forbids.
+    ProtocolError,
     /// Android has ended it over an exception that it did not catch.
     Exception,
     /// Android has found that it does not respond.
@@ -90,6 +92,7 @@ impl Outcome {
             Self::Crash(_)
             | Self::ErrorExit(_)
             | Self::XError
+            | Self::ProtocolError
             | Self::Exception
             | Self::OutOf(_) => "crash",
             Self::Busy | Self::Slow | Self::Deadlock | Self::NotResponding => "hang",
@@ -106,6 +109,7 @@ impl Outcome {
             Self::Crash(signal) => Some(signal_name(signal)),
             Self::ErrorExit(code) => Some(format!("exit-{code}")),
             Self::XError => Some("x-error".into()),
+            Self::ProtocolError => Some("protocol-error".into()),
             Self::OutOf(resource) => Some(format!("out-of-{resource:?}").to_lowercase()),
             Self::Exception => Some("exception".into()),
             Self::NotResponding => Some("anr".into()),

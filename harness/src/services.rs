@@ -55,3 +55,5 @@ impl Service {
 pub(crate) const STILL_STARTING: &str = "is still starting after";
 /// Part of the cause when a target ends before it has a window.
 pub(crate) const ENDED_EARLY: &str = "before it had";
+/// Part of the cause when a target sleeps without a window.
+pub(crate) const STUCK: &str = "is running but has not";

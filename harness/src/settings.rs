@@ -85,7 +85,7 @@ pub enum AndroidServer {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Reset {
-    /// A copy of the application and its X server, frozen with the first window open.
+    /// A copy of the application and its display server, frozen with the first window open.
     Snapshot,
     /// A copy of the application from before `main`.
     Fork,
@@ -98,13 +98,38 @@ pub enum Reset {
 }
 
 /// Which time the target sees.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Clock {
     /// Time jumps ahead whenever everything is asleep.
+    #[default]
     Virtual,
     /// The system's.
     Real,
+}
+
+/// The protocol between a target and its display server.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DisplayKind {
+    /// Xvfb serves it.
+    #[default]
+    X11,
+    /// pixelfuzz's own compositor serves it.
+    Wayland,
+}
+
+impl DisplayKind {
+    /// Its name in a sentence.
+    pub fn title(self) -> &'static str {
+        ["X11", "Wayland"][self as usize]
+    }
+
+    /// The one that it is not.
+    #[must_use]
+    pub fn other(self) -> Self {
+        [Self::Wayland, Self::X11][self as usize]
+    }
 }
 
 /// Where coverage comes from.
@@ -176,10 +201,10 @@ macro_rules! display_in_lower_case {
         }
     )*};
 }
-display_in_lower_case!(Reset, Clock, CoverageMode, Frames);
+display_in_lower_case!(Reset, Clock, CoverageMode, DisplayKind, Frames);
 
 /// Everything about a run but its actions, and what the self-check chooses.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Settings {
     /// What a test case is.
     pub mode: Mode,
@@ -189,6 +214,8 @@ pub struct Settings {
     pub directory: OsString,
     /// The clock. A target that cannot load the runtime gets the real one in any case.
     pub clock: Clock,
+    /// The kind of display, or none to take Wayland only for a target that opens no window on X11.
+    pub display: Option<DisplayKind>,
     /// The source of coverage, or none to choose by the target.
     pub coverage: Option<CoverageMode>,
     /// Shared libraries that are covered too, by name or path.

@@ -199,6 +199,11 @@ impl Runtime {
         self.shared().application.store(process, SeqCst);
     }
 
+    /// The process that was last given to [`Self::set_application`].
+    pub fn application(&self) -> Pid {
+        self.shared().application.load(SeqCst)
+    }
+
     /// Makes the faults of the next application count from its start on.
     pub fn expect_application(&self) {
         self.set_application(ANY_PROCESS);

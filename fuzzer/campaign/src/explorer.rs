@@ -54,7 +54,7 @@ impl Explorer {
                     ),
                 ),
                 action_set,
-                touch,
+                description.capabilities,
                 plan.is_direct,
                 seeds.bits(),
             ),

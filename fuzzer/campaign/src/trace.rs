@@ -154,7 +154,7 @@ pub fn cost(action: &Action, before: &Screen, after: &Screen, measured: Duration
         Action::PickFile(..) => 40,
         Action::Restart => 1000,
         Action::Resize(..) | Action::Rotate(_) | Action::Home | Action::OpenLink(_) => 15,
-        Action::Kill | Action::Revoke(_) => 30,
+        Action::Kill | Action::Revoke(_) | Action::Scale(_) | Action::Unplug => 30,
         _ => 3,
     };
     let old: HashSet<_> = widgets(before).map(|widget| widget.area).collect();

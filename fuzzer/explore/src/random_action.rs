@@ -57,6 +57,11 @@ pub fn action(rng: &mut Rng) -> Action {
     rng.weighted(&generators)(rng)
 }
 
+/// One of the scales that desktops offer, in per cent.
+pub fn scale(rng: &mut Rng) -> u16 {
+    rng.pick(&[100, 125, 150, 200, 200, 300])
+}
+
 /// With no menu open, this is an ordinary click in the window.
 fn click_in_popup(rng: &mut Rng) -> Action {
     Action::click(Place::Point(anywhere(rng), Anchor::Popup))

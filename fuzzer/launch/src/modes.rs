@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
-use pixelfuzz_harness::{Clock, Driver, Error, Mode, Result, Settings};
+use pixelfuzz_harness::{Clock, DisplayKind, Driver, Error, Mode, Result, Settings};
 
 /// The default time on the target's clock after each action.
 pub const PACE: Duration = Duration::from_millis(100);
@@ -73,6 +73,7 @@ pub(crate) fn check(settings: &Settings) -> Result<()> {
         }
         Mode::Gui => return Ok(()),
         _ if settings.clock == Clock::Virtual => "--clock virtual",
+        _ if settings.display == Some(DisplayKind::Wayland) => "--display wayland",
         _ if !settings.avoid.is_empty() => "--avoid",
         Mode::File if settings.services.iter().any(|all| !all.is_empty()) => "--provide",
         Mode::File if !settings.setup.is_empty() => "--setup",

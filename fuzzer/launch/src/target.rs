@@ -9,7 +9,7 @@ use pixelfuzz_harness::android::{self, AndroidDevice};
 use pixelfuzz_harness::case::{Action, Document};
 use pixelfuzz_harness::self_check::SelfCheck;
 use pixelfuzz_harness::{
-    Clock, CommandSandbox, CoverageMode, Device, Error, Frames, InputMode, LocalDevice, Mode,
+    Clock, CommandSandbox, CoverageMode, Device, DisplayKind, Error, Frames, InputMode, LocalDevice, Mode,
     Reset, Result, Settings, sandbox_warning,
 };
 use pixelfuzz_store::manifest::{Manifest, ResetOptions};
@@ -62,6 +62,9 @@ fn open_and_warn(
         .fallback
         .as_ref()
         .inspect(|why| warning_with_cure(why));
+    if settings.display.is_none() && description.display == Some(DisplayKind::Wayland) {
+        notice("display: wayland (the target opens no window on X11)");
+    }
     if !description.services.is_empty() {
         let all: Vec<_> = description.services.iter().map(|one| one.words()).collect();
         notice(format_args!("provided: {}", all.join(", ")));
@@ -298,7 +301,7 @@ pub fn self_check(
         let toolkit = device.description().toolkit.as_deref();
         notice(format_args!(
             "widgets: {}",
-            toolkit.unwrap_or("X windows and pixels (the target has no toolkit that can be read)")
+            toolkit.unwrap_or("windows and pixels (the target has no toolkit that can be read)")
         ));
     }
     match input {

@@ -84,6 +84,7 @@ impl<'a> FindingViews<'a> {
                         (finding.replays.reproduced) " of " (finding.replays.total) " replays on the real clock showed it. "
                     }
                     @if let Some(cause) = finding.flakiness { (explain(cause)) " " }
+                    @if let Some(other) = finding.other_display { (other.sentence()) " " }
                     @if finding.confirmed && !finding.minimal { "Fewer steps may do. " }
                     "Its files are in " code { (printable(&folder)) } ", and its signature is "
                     code { (printable(&finding.signature)) } "."

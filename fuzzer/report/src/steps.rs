@@ -172,6 +172,9 @@ fn clause(view: &StepView) -> String {
         (Action::Resize(width, height), _) => {
             format!("Resize {} to {width} by {height} pixels", window(screen))
         }
+        (Action::Scale(percent), _) => format!("Set the monitor's scale to {percent}%"),
+        (Action::Unplug, _) => "Unplug the only monitor, and plug it in again".into(),
+        (Action::Dismiss, _) => "Have the desktop close the menu, as a click outside does".into(),
         (Action::Close, _) => format!("Close {}", window(screen)),
         (Action::LongPress(at), _) => format!("Press and hold {}", place(view, at)),
         (Action::Restart, _) => {
@@ -315,6 +318,7 @@ pub fn bug_report(reproduction: &Reproduction, steps: &[Step]) -> String {
                 .into(),
         );
     }
+    lines.extend((finding.other_display).map(|other| format!("\n{}", other.sentence())));
     if let Some(cause) = finding.flakiness {
         lines.push(format!("\n{}", explain(cause)));
     }

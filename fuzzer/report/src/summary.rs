@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use pixelfuzz_console::{abbreviate, count, shell_words};
+use pixelfuzz_harness::DisplayKind;
 use pixelfuzz_store::FINDINGS;
 use pixelfuzz_store::contents::Contents;
-use pixelfuzz_store::finding::{Finding, Severity, Status, Step};
+use pixelfuzz_store::finding::{Finding, OtherDisplay, Severity, Status, Step};
 use pixelfuzz_store::permissions::{Permissions, own_command};
 
 use crate::steps::explain;
@@ -39,11 +40,14 @@ pub(crate) fn target_of(contents: &Contents) -> String {
 
 /// What is said of a finding beside its severity.
 pub(crate) fn labels(finding: &Finding) -> Vec<&'static str> {
+    let lacks_it = |server| finding.other_display == Some(OtherDisplay { server, shows: Some(false) });
     let all = [
         (finding.known, "known"),
         (finding.new == Some(true) && !finding.known, "new"),
         (finding.new == Some(false), "in the base too"),
         (finding.toolkit, "the toolkit's"),
+        (lacks_it(DisplayKind::X11), "only on Wayland"),
+        (lacks_it(DisplayKind::Wayland), "only on X11"),
     ];
     all.into_iter()
         .filter_map(|(holds, label)| holds.then_some(label))

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use pixelfuzz_console::{self as console, shell_words};
 use pixelfuzz_harness::environment::{Fonts, find_bus};
 use pixelfuzz_harness::{
-    AndroidServer, Error, Result, android, check_display, check_emulator, check_sandbox, printable,
+    AndroidServer, DisplayKind, Settings, Error, Result, android, check_display, check_emulator, check_sandbox, printable,
     sandbox_warning,
 };
 use pixelfuzz_launch::options::{DeviceOptions, default_settings};
@@ -69,13 +69,14 @@ fn check_machine() -> Result<Status> {
     let _progress = console::ProgressBar::spinner("checking this machine");
     let settings = default_settings(&[]);
     let sandbox = check_sandbox(&settings);
-    let server = pixelfuzz_harness::find_display_server().and_then(|path| match sandbox {
+    let server = pixelfuzz_harness::find_display_server(&settings).and_then(|path| match sandbox {
         Ok(()) => {
             check_display(&settings).map(|()| format!("{} starts in the sandbox", path.display()))
         }
         Err(_) => Ok(format!("{} is installed", path.display())),
     });
-    let emulator = sandbox.is_ok().then(|| check_emulator(&settings));
+    let has_sandbox = sandbox.is_ok();
+    let emulator = has_sandbox.then(|| check_emulator(&settings));
     let weak_sandbox = sandbox_warning(&settings);
     let isolation = match weak_sandbox {
         Some(_) => ("Landlock", Ok("a weaker sandbox can be set up".into())),
@@ -99,6 +100,14 @@ fn check_machine() -> Result<Status> {
     // Most campaigns can do without these, so their lack is no problem.
     if let Some(weakness) = weak_sandbox {
         print_check("namespaces", &Err(weakness), "note")?;
+    }
+    if has_sandbox {
+        let on_wayland = Settings {
+            display: Some(DisplayKind::Wayland),
+            ..settings
+        };
+        let wayland = check_display(&on_wayland).map(|()| "the compositor starts in the sandbox".into());
+        print_check("Wayland", &wayland, "note")?;
     }
     let bus =
         find_bus().map(|path| format!("{} is there for targets that need a bus", path.display()));

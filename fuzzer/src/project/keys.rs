@@ -58,7 +58,7 @@ impl Key {
     }
 }
 
-pub static FLAGS: [Key; 35] = [
+pub static FLAGS: [Key; 36] = [
     key("seeds", Campaign).letter('i').path(),
     key("output", Campaign).letter('o').path(),
     key("corpus", Campaign).path(),
@@ -79,6 +79,7 @@ pub static FLAGS: [Key; 35] = [
     key("fail-on-finding", Campaign),
     key("sarif", Campaign).path(),
     key("summary", Campaign).path(),
+    key("display", Target),
     key("reset", Target),
     key("input", Target),
     key("frames", Target),

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use pixelfuzz_harness::Result;
 use pixelfuzz_harness::case::{Action, TestCase, is_picture};
+use pixelfuzz_harness::{DisplayKind, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::folder::Folder;
@@ -86,6 +86,27 @@ pub struct Replays {
     pub total: u32,
 }
 
+/// What a bug's script does on the display server that its campaign did not use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OtherDisplay {
+    /// That server.
+    pub server: DisplayKind,
+    /// Whether it shows the bug, unless the target does not start there or lacks a widget of the script's.
+    pub shows: Option<bool>,
+}
+
+impl OtherDisplay {
+    /// The same as a sentence.
+    pub fn sentence(self) -> String {
+        let (own, other) = (self.server.other().title(), self.server.title());
+        match self.shows {
+            Some(true) => format!("It shows on {own} and on {other}."),
+            Some(false) => format!("It shows on {own}, but the same steps do not show it on {other}."),
+            None => format!("It shows on {own}, and its steps could not be tried on {other}."),
+        }
+    }
+}
+
 /// One of the steps to reproduce a bug.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Step {
@@ -137,6 +158,9 @@ pub struct Finding {
     /// Why it is unconfirmed although it has replayed.
     #[serde(rename = "rests_on")]
     pub flakiness: Option<Flakiness>,
+    /// What its script does on the other display server, if its toolkit can use both.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub other_display: Option<OtherDisplay>,
     /// Whether `--known` lists it.
     pub known: bool,
     /// Whether the build that `--base` names lacks it, once that has been tried.

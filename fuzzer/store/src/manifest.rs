@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use pixelfuzz_harness::case::Action;
 use pixelfuzz_harness::{
-    Android, Clock, CoverageMode, Description, Driver, Error, Frames, InputMode, Mode, Reset,
+    Android, Clock, CoverageMode, Description, DisplayKind, Driver, Error, Frames, InputMode, Mode, Reset,
     Result, Services, Settings, printable,
 };
 use serde::{Deserialize, Serialize};
@@ -38,6 +38,8 @@ pub struct Manifest {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     direct_input: bool,
     clock: Clock,
+    #[serde(default, skip_serializing_if = "is_x11")]
+    display_server: DisplayKind,
     coverage: CoverageMode,
     cover: Vec<OsText>,
     pace_ms: u32,
@@ -137,6 +139,11 @@ impl From<&OsText> for OsString {
     }
 }
 
+#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes one")]
+fn is_x11(kind: &DisplayKind) -> bool {
+    *kind == DisplayKind::X11
+}
+
 fn convert_pairs<'a, A, B: From<&'a A>>(pairs: &'a [(A, A)]) -> Vec<(B, B)> {
     pairs.iter().map(|(a, b)| (a.into(), b.into())).collect()
 }
@@ -196,6 +203,7 @@ impl Manifest {
             },
             direct_input: input == InputMode::Direct,
             clock: description.clock,
+            display_server: description.display.unwrap_or_default(),
             coverage: description.coverage,
             cover: settings.cover.iter().map(OsText::from).collect(),
             pace_ms: milliseconds(settings.pace),
@@ -291,6 +299,7 @@ impl Manifest {
     pub fn starts_like(&self, other: &Self) -> bool {
         let variables = |one: &Self| one.environment.len() + one.secret_variables.len();
         (&self.command, &self.home, self.network) == (&other.command, &other.home, other.network)
+            && self.display_server == other.display_server
             && self.setup.len() == other.setup.len()
             && variables(self) == variables(other)
     }
@@ -348,6 +357,7 @@ impl Manifest {
             command: self.command.iter().map(OsString::from).collect(),
             directory: (&self.directory).into(),
             clock: self.clock,
+            display: Some(self.display_server),
             coverage: Some(self.coverage),
             cover: self.cover.iter().map(OsString::from).collect(),
             pace: span(self.pace_ms),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use pixelfuzz_harness::Outcome;
 use pixelfuzz_harness::case::{Action, Place, TestCase};
 use pixelfuzz_store::digest;
-use pixelfuzz_store::finding::{Finding, Flakiness, Replays, Status, Step, Symptom};
+use pixelfuzz_store::finding::{Finding, Flakiness, OtherDisplay, Replays, Status, Step, Symptom};
 
 use crate::bug::Bug;
 
@@ -31,6 +31,7 @@ pub struct Bucket {
     pub output: String,
     pub replays: Replays,
     pub flakiness: Option<Flakiness>,
+    pub other_display: Option<OtherDisplay>,
     pub is_toolkits: bool,
     /// What its candidates have taken so far.
     pub triage_time: Duration,
@@ -56,7 +57,7 @@ impl Bucket {
                 (finding.status, finding.replays, finding.flakiness);
             (self.case, self.is_minimal) = (case.clone(), finding.minimal);
             self.steps.clone_from(&finding.steps);
-            self.is_toolkits = finding.toolkit;
+            (self.is_toolkits, self.other_display) = (finding.toolkit, finding.other_display);
         }
     }
 
@@ -140,6 +141,7 @@ impl Buckets {
             output: output.into(),
             replays: Replays::default(),
             flakiness: None,
+            other_display: None,
             is_toolkits: false,
             triage_time: Duration::ZERO,
             steps: Vec::new(),

@@ -46,9 +46,9 @@ impl BugClass {
 
     /// How much such a bug matters.
     pub fn severity(self) -> Severity {
-        use Outcome::{Crash, ErrorExit, Exception, XError};
+        use Outcome::{Crash, ErrorExit, Exception, ProtocolError, XError};
         match self {
-            Self::Ending(Crash(_) | ErrorExit(_) | XError | Exception)
+            Self::Ending(Crash(_) | ErrorExit(_) | XError | ProtocolError | Exception)
             | Self::Injection(Sink::Shell | Sink::Sql | Sink::Format) => Severity::High,
             Self::Logged => Severity::Low,
             _ => Severity::Medium,

@@ -138,6 +138,7 @@ impl<'a> FindingWriter<'a> {
             confirmed: bucket.status == Status::Confirmed,
             replays: bucket.replays,
             flakiness: bucket.flakiness,
+            other_display: bucket.other_display,
             known: bucket.is_known,
             new: bucket.is_new(),
             toolkit: bucket.is_toolkits,

@@ -21,6 +21,7 @@ mod launcher;
 mod masking;
 mod minimizer;
 mod oracles;
+mod other_display;
 mod parsers;
 mod pruner;
 mod reduction;

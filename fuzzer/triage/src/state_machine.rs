@@ -35,6 +35,7 @@ use crate::classifier::Classifier;
 use crate::finding_writer::{Config, FindingWriter};
 use crate::launcher::Launcher;
 use crate::masking::Masker;
+use crate::other_display::DisplayComparison;
 use crate::scheduler::{self, Budget, SHORTEST_SLICE, Step};
 use crate::step_view::StepView;
 use crate::verifier::Verifier;
@@ -78,6 +79,7 @@ pub struct Triage<'a> {
     buckets: Buckets,
     queues: Queues,
     verifier: Verifier<'a>,
+    displays: DisplayComparison<'a>,
     base: Option<BaseBuild>,
     writer: FindingWriter<'a>,
     /// The findings from before a resume whose bugs have not shown since, each with its script.
@@ -102,6 +104,7 @@ impl<'a> Triage<'a> {
             classifier: Classifier::for_campaign(&config.description),
             buckets: Buckets::default(),
             queues: Queues::default(),
+            displays: DisplayComparison::new(launcher.clone(), &config.description),
             verifier: Verifier::new(launcher),
             base: None,
             writer: FindingWriter::new(config, masker),
@@ -245,6 +248,10 @@ impl<'a> Triage<'a> {
     /// Writes a finding with its steps and pictures. Its verdict is saved even if the replay for those fails.
     fn publish(&mut self, device: &mut dyn Device, index: usize, immediate: &[bool]) -> Result<()> {
         let bucket = &mut self.buckets[index];
+        if bucket.status == Status::Confirmed {
+            let (bug, case) = (&bucket.bug, &bucket.case);
+            bucket.other_display = self.displays.compare(&mut self.classifier, bug, case);
+        }
         let views = self.writer.view_steps(device, &bucket.case, immediate);
         self.writer.write(bucket, views.as_deref().ok())?;
         self.warn_on_error(views, "take pictures of a finding")

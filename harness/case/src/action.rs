@@ -71,6 +71,12 @@ pub enum Action {
     Revoke(String),
     /// Have a phone's application open a deep link.
     OpenLink(String),
+    /// Give a Wayland output a scale, in per cent.
+    Scale(u16),
+    /// Take a Wayland output away, and bring a new one after a moment.
+    Unplug,
+    /// Close the open menus from outside the application.
+    Dismiss,
 }
 
 /// Whether the contents of an [`Action::Clipboard`] are a picture.
@@ -90,6 +96,11 @@ impl Action {
     pub const LONGEST_LINK: usize = 2000;
     /// How long a [`Self::LongPress`] lasts, in milliseconds. Android and GTK want up to 500.
     pub const LONG_PRESS: u32 = 800;
+
+    /// The scales of a [`Self::Scale`].
+    pub const SCALES: std::ops::RangeInclusive<u16> = 100..=300;
+    /// How long an [`Self::Unplug`] leaves the application without an output, in milliseconds.
+    pub const UNPLUGGED: u32 = 500;
 
     /// Those of a burst, or else itself.
     pub fn parts(&self) -> &[Self] {
@@ -117,6 +128,11 @@ impl Action {
     pub fn is_for_phones(&self) -> bool {
         use Action::{Home, Kill, OpenLink, Revoke, Rotate};
         matches!(self, Home | Rotate(_) | Kill | Revoke(_) | OpenLink(_))
+    }
+
+    /// Whether it changes the output, which X11 does not do here.
+    pub fn is_for_wayland(&self) -> bool {
+        matches!(self, Self::Scale(_) | Self::Unplug)
     }
 
     /// Whether it says what to achieve, and leaves it to the device to find the gestures for that.

@@ -10,7 +10,7 @@ use crate::document::is_name;
 use crate::limits::{CHARACTERS, CONTENTS};
 
 /// Each verb, with an example for error messages.
-const EXAMPLES: [(&str, &str); 35] = [
+const EXAMPLES: [(&str, &str); 38] = [
     ("click", "click 176 155` or `click \"OK\""),
     ("double-click", "double-click 50% 20"),
     ("right-click", "right-click 50% 50%"),
@@ -43,6 +43,9 @@ const EXAMPLES: [(&str, &str); 35] = [
     ("clipboard", "clipboard \"some text\""),
     ("hold", "hold ctrl+shift"),
     ("restart", "restart"),
+    ("scale", "scale 150"),
+    ("unplug", "unplug"),
+    ("dismiss", "dismiss"),
     ("kill", "kill"),
     ("revoke", "revoke \"android.permission.CAMERA\""),
     ("open-link", "open-link \"notes://open/1\""),
@@ -189,6 +192,9 @@ fn arguments(verb: &str, words: &mut Words) -> Result<Action, String> {
         "try-click" => Action::TryClick(name(words)?),
         "erase" => Action::Erase,
         "restart" => Action::Restart,
+        "scale" => Action::Scale(number(words, "scale in per cent", Action::SCALES)?),
+        "unplug" => Action::Unplug,
+        "dismiss" => Action::Dismiss,
         "back" => Action::Back,
         "home" => Action::Home,
         "kill" => Action::Kill,

@@ -105,6 +105,9 @@ fn single_action() -> impl Strategy<Value = Action> {
         any::<Vec<u8>>().prop_map(Action::Clipboard),
         prop::sample::subsequence(&Modifier::ALL, 1..=4).prop_map(Action::Hold),
         (0..4_u8).prop_map(Action::Rotate),
+        Action::SCALES.prop_map(Action::Scale),
+        Just(Action::Unplug),
+        Just(Action::Dismiss),
         assertion().prop_map(Action::Expect),
     ]
 }

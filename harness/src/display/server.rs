@@ -9,10 +9,11 @@ use std::rc::Rc;
 
 use pixelfuzz_instrumentation::process::Pid;
 
+use super::keyboard::Key;
 use super::windows::{OpenWindow, WindowId, Windows};
 use crate::case::{Button, Direction};
 use crate::screen::{Area, Pixel, Widget};
-use crate::{Error, Settings};
+use crate::{Error, Outcome, Settings};
 
 /// The server gets a descriptor with this number, which leads to the sandbox's output.
 pub const LOG_DESCRIPTOR: i32 = 100;
@@ -46,14 +47,11 @@ impl From<DisplayError> for Error {
 
 /// A kind of display server.
 pub trait DisplayServer {
-    /// What users call it, as in `x11`.
-    fn name(&self) -> &'static str;
-
     /// Finds its program. This runs outside the sandbox.
     fn find(&self) -> crate::Result<PathBuf>;
 
-    /// The arguments with which that program is started.
-    fn arguments(&self, settings: &Settings) -> Result<Vec<OsString>>;
+    /// The command that starts that program.
+    fn command(&self, program: OsString, settings: &Settings) -> Result<Vec<OsString>>;
 
     /// Prepares a new server to be frozen. Returns nothing while it accepts no connections.
     fn initialize(&self) -> Result<Option<Connector>>;
@@ -62,13 +60,13 @@ pub trait DisplayServer {
     fn explain_failed_start(&self, cause: &str) -> Error;
 
     /// The variables that make toolkits choose this kind of server.
-    fn backend_variables(&self) -> &'static [(&'static str, &'static str)];
+    fn backend_variables(&self, settings: &Settings) -> Vec<(&'static str, &'static str)>;
 
     /// The variables that lead targets to the server in this sandbox.
     fn address_variables(&self) -> Vec<(&'static str, OsString)>;
 
-    /// Whether a program's output shows that it has exited over an error from the server.
-    fn is_protocol_error(&self, output: &str) -> bool;
+    /// The outcome in place of this one, if a run's output shows that the server has refused a request.
+    fn protocol_error(&self, outcome: Outcome, output: &str) -> Option<Outcome>;
 }
 
 /// Connects to a fresh copy of a frozen server. It holds what was known of the server then.
@@ -82,13 +80,6 @@ pub enum Control {
     Wheel(Direction),
     /// The key with this code.
     Key(u8),
-}
-
-/// The key that produces a symbol.
-#[derive(Clone, Copy)]
-pub struct Key {
-    pub code: u8,
-    pub needs_shift: bool,
 }
 
 /// A [`Desktop`] that borrows nothing, so that a reference to it can be lent on inside an `Option`.
@@ -144,6 +135,28 @@ pub trait Desktop {
     /// The parts of a window that the server knows of, for a toolkit that names no widgets.
     fn child_windows(&self, window: OpenWindow) -> Result<Vec<Widget>>;
 
+    /// What only a compositor can do, if the server is one.
+    fn compositor(&mut self) -> Option<&mut dyn CompositorControl> {
+        None
+    }
+
     /// Closes the connection, so that the server can be frozen.
     fn disconnect(self: Box<Self>) -> Connector;
+}
+
+/// The part of a [`Desktop`] that paces its clients' frames and owns their output and their menus.
+pub trait CompositorControl {
+    /// Has clients wait with their next frames, or lets them go on. Returns whether they were waiting.
+    fn hold_frames(&mut self, holds: bool) -> Result<bool>;
+
+    /// Whether, since the last call, a window has come to need painting before it can appear or change its size.
+    fn needs_paint(&mut self) -> bool;
+
+    fn set_scale(&mut self, percent: u16) -> Result<()>;
+
+    /// Takes the output away, or brings a new one.
+    fn connect_output(&mut self, is_connected: bool) -> Result<()>;
+
+    /// Closes all menus without any input.
+    fn dismiss_popups(&mut self) -> Result<()>;
 }

@@ -1,7 +1,7 @@
 //! What the window manager knows: which windows are open, where, and which is active.
 
 use crate::case::{Anchor, Point};
-use crate::screen::Area;
+use crate::screen::{Area, Pixel};
 
 /// The size and resolution of the private screen.
 pub const WIDTH: u16 = 1280;
@@ -23,12 +23,29 @@ pub struct OpenWindow {
     pub parent: Option<WindowId>,
     /// Whether it keeps input from the application's other windows.
     pub is_modal: bool,
+    /// On Wayland, how far its surface reaches beyond it to the left and upwards.
+    pub shadow: Option<Pixel>,
 }
 
 impl OpenWindow {
     /// The part of the window that is on the screen.
     pub fn visible_area(self) -> Option<Area> {
         self.area.overlap(WHOLE_SCREEN)
+    }
+
+    /// What shows of a widget, given its left, top, width and height as its toolkit counts them.
+    ///
+    /// On Wayland a widget may lie outside the window: in a subsurface, or in a part that the window
+    /// will have once it has been painted.
+    pub fn locate_widget(self, [x, y, width, height]: [i16; 4]) -> Option<Area> {
+        let (left, top) = self.shadow.unwrap_or_default();
+        let area = Area::new(
+            self.area.x.checked_add(x)?.checked_sub(left)?,
+            self.area.y.checked_add(y)?.checked_sub(top)?,
+            width.try_into().ok()?,
+            height.try_into().ok()?,
+        );
+        area.overlap(self.shadow.map_or(self.visible_area(), |_| Some(WHOLE_SCREEN))?)
     }
 }
 
@@ -163,6 +180,7 @@ mod tests {
             area: Area::new(x, 20, size, size),
             parent,
             is_modal: false,
+            shadow: None,
         }
     }
 

@@ -37,7 +37,7 @@ impl Portable {
             .transpose()?;
         let fonts = fonts.map(|fonts| ("fonts.conf".into(), fonts.portable_configuration()));
         Ok(Self {
-            variables: fixed().chain(SANITIZERS).collect(),
+            variables: fixed(settings).chain(SANITIZERS).collect(),
             files: home_files(settings).into_iter().chain(fonts).collect(),
             folders: home_folders().collect(),
             view: rules

@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use super::files::runtime_path;
 use super::fonts::Fonts;
+use crate::Settings;
 use crate::display::{self, DPI, HEIGHT, WIDTH};
 use crate::sandbox::Environment;
 use crate::sandbox::paths::{
@@ -15,11 +16,12 @@ const LOCALE: &str = "C.UTF-8";
 const TIME_ZONE: &str = "UTC";
 
 /// The user's variables that lead to their desktop or change how windows look, by how they begin.
-const DROPPED: [&str; 23] = [
+const DROPPED: [&str; 24] = [
     "AT_SPI_",
     "CLUTTER_",
     "DBUS_",
     "DESKTOP_",
+    "DISPLAY",
     "FONTCONFIG_",
     "GDK_",
     "GNOME_",
@@ -48,7 +50,7 @@ const KEPT: [&str; 4] = [
     "GDK_PIXBUF_MODULE_FILE",
 ];
 
-fn of_the_sandbox() -> impl Iterator<Item = (&'static str, OsString)> {
+fn of_the_sandbox(settings: &Settings) -> impl Iterator<Item = (&'static str, OsString)> {
     let always = [
         ("HOME", own_path(HOME).into()),
         ("USER", USER.into()),
@@ -62,12 +64,12 @@ fn of_the_sandbox() -> impl Iterator<Item = (&'static str, OsString)> {
     ];
     always
         .into_iter()
-        .chain(display::server().address_variables())
+        .chain(display::server(settings).address_variables())
 }
 
 /// The variables that have the same values in every sandbox.
-pub(super) fn fixed() -> impl Iterator<Item = (&'static str, &'static str)> {
-    let backends = display::server().backend_variables().iter().copied();
+pub(super) fn fixed(settings: &Settings) -> impl Iterator<Item = (&'static str, &'static str)> {
+    let backends = display::server(settings).backend_variables(settings);
     [("LANG", LOCALE), ("TZ", TIME_ZONE)]
         .into_iter()
         .chain(backends)
@@ -116,34 +118,34 @@ pub(super) const SANITIZERS: [(&str, &str); 2] = [
     ("UBSAN_OPTIONS", "halt_on_error=1:abort_on_error=1"),
 ];
 
-/// The environment of a command: the user's, cut off from their desktop, and then what is `asked` for it.
+/// The environment of a command: the user's, cut off from their desktop, and then what the settings ask for.
 pub fn plain_environment(
     user: impl Iterator<Item = (OsString, OsString)>,
-    asked: &[(OsString, OsString)],
+    settings: &Settings,
 ) -> Environment {
     let is_dropped =
         |name: &str| DROPPED.iter().any(|start| name.starts_with(start)) && !KEPT.contains(&name);
     let mut all: Environment = user
         .filter(|(name, _)| !name.to_str().is_some_and(is_dropped))
         .collect();
-    all.extend(fixed().map(|(name, value)| (name.into(), value.into())));
-    all.extend(of_the_sandbox().map(|(name, value)| (name.into(), value)));
+    all.extend(fixed(settings).map(|(name, value)| (name.into(), value.into())));
+    all.extend(of_the_sandbox(settings).map(|(name, value)| (name.into(), value)));
     // `pip install --user` has put its packages in the real home, unless `--home` brings some.
     let own_packages = outside_path(&own_path(HOME).join(".local/lib"));
     if let Some(home) = std::env::home_dir().filter(|_| !own_packages.exists()) {
         all.entry("PYTHONUSERBASE".into())
             .or_insert(home.join(".local").into());
     }
-    all.extend(asked.iter().cloned());
+    all.extend(settings.environment.iter().cloned());
     all
 }
 
 /// The environment of a target, which also gets the runtime.
 pub fn target_environment(
     user: impl Iterator<Item = (OsString, OsString)>,
-    asked: &[(OsString, OsString)],
+    settings: &Settings,
 ) -> Environment {
-    let mut all = plain_environment(user, asked);
+    let mut all = plain_environment(user, settings);
     let runtime = runtime_path();
     for (name, ours) in [("LD_PRELOAD", &runtime[..])].into_iter().chain(SANITIZERS) {
         let mut value = OsString::from(ours);
@@ -193,7 +195,10 @@ mod tests {
         let all = target_environment(
             user.into_iter()
                 .map(|(name, value)| (name.into(), value.into())),
-            &[("LD_PRELOAD".into(), "/opt/shim.so".into())],
+            &Settings {
+                environment: vec![("LD_PRELOAD".into(), "/opt/shim.so".into())],
+                ..Settings::default()
+            },
         );
         let get = |name: &str| {
             all.get(&OsString::from(name))

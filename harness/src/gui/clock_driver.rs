@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use pixelfuzz_instrumentation::direct::frame::LAYOUT;
+use pixelfuzz_instrumentation::direct::frame::{LAYOUT, PAINT};
 use pixelfuzz_instrumentation::process::{self, Pid};
 use pixelfuzz_instrumentation::{IdleDetector, Runtime};
 
@@ -174,10 +174,21 @@ impl ClockDriver {
             let has_woken = desktop
                 .as_deref_mut()
                 .map_or(Ok(false), Desktop::handle_events)?;
-            if !self.serve_inspector() && !has_woken {
+            let compositor = desktop.as_deref_mut().and_then(Desktop::compositor);
+            let paints = compositor.is_some_and(|one| one.needs_paint()) && self.release_frames();
+            if !self.serve_inspector() && !has_woken && !paints {
                 return Ok(());
             }
         }
+    }
+
+    /// Has the application do the layout and painting that it has put off. Returns whether there was any.
+    fn release_frames(&self) -> bool {
+        let is_owed = self.runtime.release(LAYOUT | PAINT);
+        if is_owed {
+            Runtime::wake_main_loop(self.runtime.application());
+        }
+        is_owed
     }
 
     /// Returns whether that may have woken anyone.

@@ -19,7 +19,7 @@ use crate::program::Emulator;
 use crate::sandbox::paths::file_name;
 use crate::target::qml::{self, Qml};
 use crate::target::{Modules, desktop_entry, java, python};
-use crate::{CoverageMode, Description, Error, Result, Service, display};
+use crate::{CoverageMode, Description, DisplayKind, Error, Mode, Result, Service};
 
 /// The files that the application has run in any language that is not compiled to machine code.
 struct Loaded {
@@ -114,6 +114,12 @@ fn find_widgets(
     (name, obstacle)
 }
 
+/// Qt and SDL load Wayland's library only when they are to use it.
+fn may_use_wayland(process: Pid) -> bool {
+    let libraries = ["libwayland-client", "libQt5Gui", "libQt6Gui", "libSDL"];
+    (libraries.iter()).any(|name| process::has_loaded(process, name))
+}
+
 /// Returns nothing for a target that cannot be on the virtual clock.
 pub fn discover(
     context: &mut Context,
@@ -186,6 +192,9 @@ pub fn discover(
             .cure("Leave it out. docs/reference/widgets.md lists the toolkits that have names."));
     }
 
+    let display = context.settings.display.unwrap_or_default();
+    let may_use_other_display = context.settings.mode == Mode::Gui
+        && (display == DisplayKind::Wayland || may_use_wayland(process));
     let server = uses_afl
         .then(|| startup.start_fork_server(context))
         .transpose();
@@ -203,8 +212,9 @@ pub fn discover(
     snapshots.end_run()?;
     // A slow inspector goes by the pixels, so no frame may be put off.
     let may_hold_frames = is_virtual && clock.inspector.as_ref().is_none_or(|one| !one.is_slow());
-    description.capabilities.merges_frames =
-        may_hold_frames && toolkit.as_deref() == Some(Toolkit::Gtk3.name());
+    description.capabilities.merges_frames = may_hold_frames
+        && (display == DisplayKind::Wayland || toolkit.as_deref() == Some(Toolkit::Gtk3.name()));
+    description.capabilities.has_compositor = display == DisplayKind::Wayland;
     description.capabilities.takes_direct_input = may_hold_frames && toolkit.is_some();
     description.capabilities.reads_widgets_in_process = toolkit.is_some();
     Ok(Some(Description {
@@ -212,7 +222,8 @@ pub fn discover(
         missing_services,
         file_types: desktop_entry::file_types(&[settings.command[0].as_ref(), &path]),
         services: settings.services.clone().unwrap_or_default(),
-        display_server: display::server().name().into(),
+        display: Some(display),
+        may_use_other_display,
         toolkit,
         widget_obstacle: obstacle.map(String::from),
         has_pages,

@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use pixelfuzz_instrumentation::Runtime;
 use pixelfuzz_instrumentation::direct::frame::{LAYOUT, PAINT};
+use pixelfuzz_instrumentation::widgets::Toolkit;
 
 use super::execution::Execution;
 use crate::case::Action;
+use crate::screen::Pixel;
 use crate::{InputMode, Result};
 
 /// A long run still paints this often.
@@ -32,6 +34,26 @@ pub fn before_action(execution: &mut Execution, action: &Action) -> Result<()> {
     }
     if execution.progress.input != InputMode::PLAIN {
         execution.context.runtime().hold(PAINT);
+        // GTK would stop its layout too, and the runtime holds its painting back anyway.
+        let is_gtk = (execution.context.instruments.toolkit()).is_some_and(Toolkit::is_gtk);
+        hold_callbacks(execution, !is_gtk)?;
+    }
+    Ok(())
+}
+
+/// Has a compositor keep its frame callbacks back, or send them. Returns whether it was keeping them.
+fn hold_callbacks(execution: &mut Execution, holds: bool) -> Result<bool> {
+    let compositor = execution.desktop().compositor();
+    Ok(compositor.map_or(Ok(false), |one| one.hold_frames(holds))?)
+}
+
+/// A compositor learns of a window's new size only with its picture, and sends the pointer by that.
+pub fn prepare_for_pointer(execution: &mut Execution, spots: &[Pixel]) -> Result<()> {
+    let desktop = execution.desktop();
+    let top = desktop.windows().stack().next();
+    let is_outside = |spot: &Pixel| top.is_some_and(|(window, _)| !window.area.contains(*spot));
+    if desktop.compositor().is_some() && spots.iter().any(is_outside) {
+        paint(execution)?;
     }
     Ok(())
 }
@@ -48,7 +70,16 @@ pub fn lay_out(execution: &mut Execution) -> Result<bool> {
 
 /// Has the application paint what it has put off.
 pub fn paint(execution: &mut Execution) -> Result<bool> {
-    catch_up(execution, LAYOUT | PAINT)
+    Ok(send_callbacks(execution)? | catch_up(execution, LAYOUT | PAINT)?)
+}
+
+/// Has a compositor let its clients paint. Returns whether it was holding them back.
+pub fn send_callbacks(execution: &mut Execution) -> Result<bool> {
+    let were_held = hold_callbacks(execution, false)?;
+    if were_held {
+        execution.await_idle()?;
+    }
+    Ok(were_held)
 }
 
 /// Lets the time after the last action pass. With direct input, only its end is painted.

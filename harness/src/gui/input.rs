@@ -11,7 +11,7 @@ use xkeysym::key;
 use super::clock_driver::{ClockDriver, NotIdle};
 use crate::Error;
 use crate::case::{Action, Button, Chord, Modifier};
-use crate::display::{Control, DynDesktop, Key};
+use crate::display::{self, CompositorControl, Control, DynDesktop, Key};
 use crate::screen::Pixel;
 
 pub type Done = Result<(), NotIdle>;
@@ -100,6 +100,16 @@ impl Input<'_> {
                 self.desktop.set_clipboard(contents)?;
                 self.await_idle()
             }
+            Action::Scale(percent) => self.tell_compositor(|one| one.set_scale(percent)),
+            Action::Unplug => {
+                self.tell_compositor(|one| one.connect_output(false))?;
+                self.advance(Duration::from_millis(Action::UNPLUGGED.into()))?;
+                self.tell_compositor(|one| one.connect_output(true))
+            }
+            Action::Dismiss => {
+                self.tell_compositor(|one| one.dismiss_popups())?;
+                self.dismiss_menus()
+            }
             Action::Erase => (erasing_keys().into_iter()).try_for_each(|key| self.press_chord(key)),
             Action::Back => self.press_chord(Chord::of_keysym(key::Escape)),
             Action::Expect(_)
@@ -132,6 +142,14 @@ impl Input<'_> {
             self.desktop
                 .set_pressed(Control::Key(key.code), is_pressed)?;
         }
+        self.await_idle()
+    }
+
+    fn tell_compositor(
+        &mut self,
+        request: impl FnOnce(&mut dyn CompositorControl) -> display::Result<()>,
+    ) -> Done {
+        self.desktop.compositor().map_or(Ok(()), request)?;
         self.await_idle()
     }
 

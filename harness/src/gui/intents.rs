@@ -121,6 +121,12 @@ impl Search<'_, '_, '_> {
                 (self.performer).remark("it is left out, as only a phone has that");
                 Ok(None)
             }
+            _ if action.parts().iter().any(Action::is_for_wayland)
+                && self.performer.execution.desktop().compositor().is_none() =>
+            {
+                (self.performer).remark("it is left out, as it needs --display wayland");
+                Ok(None)
+            }
             Action::Menu(_) | Action::Choose(..) => self.pick(&action.names()),
             Action::Set(_, typing) => self.set(typing),
             Action::PickFile(path, contents) => self.pick_file(path, contents.as_deref()),

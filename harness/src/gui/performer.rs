@@ -54,6 +54,7 @@ impl Performer<'_, '_> {
                 self.remark("--avoid leaves it out");
                 return Ok(false);
             }
+            frames::prepare_for_pointer(self.execution, path.as_ref().map_or(&[], |ends| ends))?;
             paths.push(path.unwrap_or_default());
         }
         if self.execution.is_over() {

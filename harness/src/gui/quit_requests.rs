@@ -90,8 +90,8 @@ fn asks(action: &Action, spot: Pixel, screen: Option<&Screen>, is_in_main: bool)
         (Action::Close | Action::Back, _) => return sure(is_in_main),
         (Action::Key(chord), _) if closes(*chord) => return Asked::Yes,
         (Action::Menu(path), _) => return sure(path.iter().any(|name| means_quit(&name.text))),
-        (Action::Hold(_) | Action::Clipboard(_), _) => return Asked::No,
-        _ if action.is_intent() => return Asked::No,
+        (Action::Hold(_) | Action::Clipboard(_) | Action::Dismiss, _) => return Asked::No,
+        _ if action.is_intent() || action.is_for_wayland() => return Asked::No,
         (Action::Wait(_) | Action::Move(_) | Action::Resize(..) | Action::Scroll(..), _) => {
             return Asked::No;
         }

@@ -7,6 +7,7 @@ use pixelfuzz_instrumentation::Answer;
 use pixelfuzz_instrumentation::widgets::Question;
 
 use super::execution::Execution;
+use super::frames;
 use super::tiles::Tiles;
 use super::widget_tree;
 use crate::case::{Action, Name};
@@ -113,6 +114,8 @@ fn refresh<'a>(
 }
 
 fn read_screen(execution: &mut Execution, question: Question) -> Result<Screen> {
+    // Without widgets there are only pixels to go by, and Qt Quick lays its items out for a frame.
+    frames::send_callbacks(execution)?;
     let mut answer = ask(execution, question, &[])?;
     answer.extend(inspect_screen(execution, question)?);
     if execution.is_over() {

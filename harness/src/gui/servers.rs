@@ -30,7 +30,7 @@ pub struct ServerPrograms {
 impl ServerPrograms {
     /// Looks for them outside the sandbox.
     pub fn find(settings: &Settings) -> Result<Self> {
-        let display = display::server().find()?.into();
+        let display = display::server(settings).find()?.into();
         let bus = settings.provides(Service::Bus).then(find_bus).transpose()?;
         Ok(Self {
             display,
@@ -62,7 +62,7 @@ impl ServerPrograms {
                 NotIdle::Failed(error) => error.cause,
                 _ => format!("it is not ready after {} s", START_LIMIT.as_secs()),
             };
-            let error = display::server().explain_failed_start(&cause);
+            let error = display::server(settings).explain_failed_start(&cause);
             error.with_output(&clock.output().take())
         })
     }
@@ -83,7 +83,7 @@ fn start_display(
         ("LD_PRELOAD".into(), runtime_path().into()),
     ]);
     environment.extend(std::env::var_os("PATH").map(|path| ("PATH".into(), path)));
-    let command = [vec![program], display::server().arguments(settings)?].concat();
+    let command = display::server(settings).command(program, settings)?;
     let log = clock.output().writer();
     let server = sandbox.launch(&Launch {
         descriptors: &[(log, LOG_DESCRIPTOR)],
@@ -96,7 +96,7 @@ fn start_display(
         if process::life(server) != Life::Running {
             return Err(Error::new("it has exited").into());
         }
-        match display::server().initialize()? {
+        match display::server(settings).initialize()? {
             Some(connector) => return Ok((server, connector)),
             None => clock.advance(Duration::from_millis(10), None)?,
         }

@@ -6,7 +6,7 @@ use pixelfuzz_instrumentation::process::Pid;
 
 use super::clock_driver::NotIdle;
 use crate::program::Emulator;
-use crate::services::{ENDED_EARLY, STILL_STARTING};
+use crate::services::{ENDED_EARLY, STILL_STARTING, STUCK};
 use crate::target::Target;
 use crate::{Error, Outcome, Resource, Settings};
 
@@ -57,9 +57,9 @@ pub fn never_idle(failure: NotIdle, limit: Duration, target: &Target, output: &s
 
 /// For a target that sleeps without having done what is `awaited`.
 pub fn stuck(target: &Target, awaited: &str) -> Error {
-    Error::new(format!("{} is running but has not {awaited}", target.name())).cure(
-        "The target must open an X11 window by itself: check its arguments.\n\
-         A wrapper script must pass its environment on, and a program for Wayland alone cannot be driven.",
+    Error::new(format!("{} {STUCK} {awaited}", target.name())).cure(
+        "The target must open a window by itself: check its arguments.\n\
+         A wrapper script must pass its environment on.",
     )
 }
 

@@ -23,15 +23,12 @@ pub fn conclude(mut execution: Execution) -> Result<RunResult> {
     let fault = context.runtime().fault();
     // A helper's crash comes before what the application makes of it.
     let helper_crash = progress.helper_crash.take().filter(|_| fault.is_none());
-    let outcome = match fault.or(helper_crash.as_ref().map(|(signal, _)| *signal)) {
-        Some(signal) => Outcome::Crash(signal),
-        None if matches!(ending, Outcome::Exit(1..))
-            && display::server().is_protocol_error(&output) =>
-        {
-            Outcome::XError
-        }
-        None => judge_exit(&context.settings, &progress, ending, &last_output),
-    };
+    let signal = fault.or(helper_crash.as_ref().map(|(signal, _)| *signal));
+    let crash = signal.map(Outcome::Crash);
+    let server = display::server(&context.settings);
+    let outcome = (server.protocol_error(crash.unwrap_or(ending), &output))
+        .or(crash)
+        .unwrap_or_else(|| judge_exit(&context.settings, &progress, ending, &last_output));
     let is_in_helper = helper_crash.is_some();
     let stack = match helper_crash {
         Some((_, stack)) => stack,

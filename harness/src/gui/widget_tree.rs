@@ -22,13 +22,18 @@ fn text(bytes: &[u8]) -> String {
 
 /// The windows that take input, the topmost first, and whether each is a popup.
 pub fn stack(windows: &Windows, answer: &[u8]) -> Vec<(OpenWindow, bool)> {
-    let tooltips = Record::all_in(answer)
-        .filter(|one| one.role == Role::Window && one.state.has(State::DISABLED));
-    let tooltips: FnvHashSet<_> = tooltips.map(|one| one.window).collect();
-    windows
-        .stack()
-        .filter(|(open, is_popup)| !(*is_popup && tooltips.contains(&open.id)))
-        .collect()
+    let marked = |flag| -> FnvHashSet<_> {
+        let is_marked = |one: &Record| one.role == Role::Window && one.state.has(flag);
+        let all = Record::all_in(answer).filter(is_marked);
+        all.map(|one| one.window).collect()
+    };
+    let (tooltips, modal) = (marked(State::DISABLED), marked(State::MODAL));
+    let mut stack: Vec<_> = windows.stack().collect();
+    stack.retain(|(open, is_popup)| !(*is_popup && tooltips.contains(&open.id)));
+    for (open, _) in &mut stack {
+        open.is_modal |= modal.contains(&open.id);
+    }
+    stack
 }
 
 /// Also returns the windows in which the toolkit knows of no control, each with its index.
@@ -71,13 +76,6 @@ pub fn screen(stack: &[(OpenWindow, bool)], answer: &[u8]) -> (Screen, Vec<(usiz
 }
 
 fn widget(record: &Record, window: OpenWindow) -> Option<Widget> {
-    let [x, y, width, height] = record.area;
-    let area = Area::new(
-        window.area.x.checked_add(x)?,
-        window.area.y.checked_add(y)?,
-        width.try_into().ok()?,
-        height.try_into().ok()?,
-    );
     let mut names = Vec::new();
     for name in record.names.map(<[u8]>::trim_ascii) {
         // This is what GTK calls an object that has no id in its file.
@@ -98,7 +96,7 @@ fn widget(record: &Record, window: OpenWindow) -> Option<Widget> {
         role: record.role,
         state: record.state,
         depth: record.depth,
-        area: area.overlap(window.visible_area()?)?,
+        area: window.locate_widget(record.area)?,
         names,
         alias: alias.unwrap_or_default(),
         clearer_name: String::new(),

@@ -1,4 +1,4 @@
-//! Starting a target until it has the clock and the services that it needs.
+//! Starting a target until it has the display, the clock and the services that it needs.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -7,8 +7,8 @@ use super::link::Link;
 use crate::case::Document;
 use crate::environment::find_bus;
 use crate::sandbox::{cure_for_hidden_file, explain_failed_start};
-use crate::services::ENDED_EARLY;
-use crate::{Clock, Description, Mode, Result, Service, Services, Settings};
+use crate::services::{ENDED_EARLY, STUCK};
+use crate::{Clock, Description, DisplayKind, Mode, Result, Service, Services, Settings};
 
 fn attempt(
     settings: &mut Settings,
@@ -29,7 +29,7 @@ pub fn first_start(
     document: &Document,
     stop: &Arc<AtomicBool>,
 ) -> Result<(Link, Description)> {
-    with_services(settings, document, stop).map_err(|error| {
+    on_any_display(settings, document, stop).map_err(|error| {
         let is_about_target = settings
             .command
             .first()
@@ -39,6 +39,28 @@ pub fn first_start(
         } else {
             error
         }
+    })
+}
+
+/// A target that has no window on X11 gets a second chance on Wayland. If that fails too, the first
+/// error stands.
+fn on_any_display(
+    settings: &mut Settings,
+    document: &Document,
+    stop: &Arc<AtomicBool>,
+) -> Result<(Link, Description)> {
+    let mut on_wayland = Settings {
+        display: Some(DisplayKind::Wayland),
+        ..settings.clone()
+    };
+    with_services(settings, document, stop).or_else(|error| {
+        let has_no_window = [ENDED_EARLY, STUCK].iter().any(|words| error.cause.contains(words));
+        if !has_no_window || settings.display.is_some() || settings.mode != Mode::Gui {
+            return Err(error);
+        }
+        let started = with_services(&mut on_wayland, document, stop).map_err(|_| error)?;
+        *settings = on_wayland;
+        Ok(started)
     })
 }
 

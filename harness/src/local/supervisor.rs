@@ -17,9 +17,10 @@ use crate::{Clock, Error, Result, Run};
 /// The program name under which a process is the supervisor.
 pub const NAME: &str = "pixelfuzz-supervisor";
 
-/// Turns this process into a supervisor, never to return, if a device started it for that.
+/// Turns this process into a supervisor or its compositor, never to return, if it was started for that.
 /// It must be called before any thread is started.
 pub fn supervise_if_asked() {
+    crate::display::serve_if_asked();
     if std::env::args_os().next().is_some_and(|name| name == NAME) {
         let _ = rustix::thread::set_name(c"pixelfuzz");
         // It ends only by losing its channel, and then nobody is left to tell.

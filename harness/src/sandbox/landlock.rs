@@ -16,7 +16,7 @@ use seccompiler::{
 
 use super::inputs;
 use super::isolation::CANNOT_SET_UP;
-use super::paths::{CHANGEABLE, entries, is_replaced, own_path};
+use super::paths::{CHANGEABLE, SOCKETS, entries, is_replaced, own_path};
 use super::visibility::{Rule, Visibility};
 use crate::{Error, Mode, Result, Settings};
 
@@ -152,6 +152,7 @@ fn file_rules(
         .create()?
         .add_rules(path_beneath_rules(readable, AccessFs::from_read(RIGHTS)))?
         .add_rules(path_beneath_rules(listable, AccessFs::ReadDir))?
+        .add_rules(path_beneath_rules([own_path(SOCKETS)], AccessFs::ResolveUnix))?
         .add_rules(path_beneath_rules(writable, AccessFs::from_all(RIGHTS)))
 }
 

@@ -12,11 +12,10 @@ use std::path::{Path, PathBuf};
 use pixelfuzz_instrumentation::Context;
 use rustix::mount::{UnmountFlags, unmount};
 
-use super::paths::{LAYERS, SOCKETS, VIEW, under};
+use super::paths::{LAYERS, SOCKETS, VIEW, X_SOCKETS, under};
 use super::saved_layers::SavedLayers;
 use super::{disk_quota, home, mounts};
 
-const X_SOCKETS: &str = "/tmp/.X11-unix";
 
 /// All overlays of the view.
 #[derive(Default)]

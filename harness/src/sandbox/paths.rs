@@ -21,6 +21,8 @@ pub const VIEW: &str = "/view";
 pub const HOST: &str = "/host";
 pub const LAYERS: &str = "/layers";
 pub const SOCKETS: &str = "/sockets";
+/// Where targets find that last folder. X11 leaves no choice of its name.
+pub const X_SOCKETS: &str = "/tmp/.X11-unix";
 
 /// The environment variable that names a folder on disk for what runs write.
 pub const LAYERS_VARIABLE: &str = "PIXELFUZZ_LAYERS";
@@ -58,6 +60,16 @@ pub fn own_path(path: impl AsRef<Path>) -> PathBuf {
         SCRATCH_FOLDER.get().map_or("/".as_ref(), PathBuf::as_path),
         path,
     )
+}
+
+/// The folder for a display server's sockets, which no reset touches, as targets know it.
+pub fn sockets_for_targets() -> PathBuf {
+    own_path(if has_namespaces() { X_SOCKETS } else { SOCKETS })
+}
+
+/// The same folder, as the supervisor knows it.
+pub fn sockets_for_supervisor() -> PathBuf {
+    own_path(SOCKETS)
 }
 
 /// The targets' `TMPDIR`.

@@ -12,7 +12,7 @@ use rustix::fs::StatVfsMountFlags;
 use super::folder_copy::FolderCopy;
 use super::namespaces::disk_folder;
 use super::paths::{
-    CHANGEABLE, HOME, LAYERS_VARIABLE, OWN_FILES, RUNTIME_FOLDER, SCRATCH_FOLDER, TEMPORARY,
+    CHANGEABLE, HOME, LAYERS_VARIABLE, OWN_FILES, RUNTIME_FOLDER, SCRATCH_FOLDER, SOCKETS, TEMPORARY,
     own_path,
 };
 use super::{home, inputs, watchdog};
@@ -63,7 +63,7 @@ impl Scratch {
                 .mode(0o700)
                 .create(folder)
         };
-        for folder in [HOME, OWN_FILES, RUNTIME_FOLDER, TEMPORARY] {
+        for folder in [HOME, OWN_FILES, RUNTIME_FOLDER, SOCKETS, TEMPORARY] {
             make(&own_path(folder))?;
         }
         for (path, contents) in files {

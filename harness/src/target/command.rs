@@ -73,7 +73,7 @@ impl Target {
             command: settings.command.clone(),
             directory: settings.directory.clone(),
             memory: settings.memory,
-            environment: target_environment(std::env::vars_os(), &settings.environment),
+            environment: target_environment(std::env::vars_os(), settings),
             descriptors: Vec::new(),
             program,
             qemu,

@@ -38,6 +38,11 @@ impl Toolkit {
         Self::ALL[self as usize - 1].1
     }
 
+    /// Whether it is a version of GTK.
+    pub fn is_gtk(self) -> bool {
+        matches!(self, Self::Gtk2 | Self::Gtk3 | Self::Gtk4)
+    }
+
     /// Whether its thread answers from within `poll`. The others wait on a condition, and answer when
     /// their queue of events gets its turn.
     pub fn waits_in_poll(self) -> bool {
@@ -227,7 +232,10 @@ impl State {
     /// It has no room for all of its text. Only an answer with rows tells this.
     pub const CLIPPED: Self = Self(64);
 
-    /// Each flag and its word.
+    /// For a window: it keeps input from the others. Only on Wayland is it the toolkit that tells this.
+    pub const MODAL: Self = Self(128);
+
+    /// Each flag of a widget, and its word.
     pub const ALL: [(Self, &str); 7] = [
         (Self::DISABLED, "disabled"),
         (Self::CHECKED, "checked"),
@@ -253,7 +261,7 @@ impl State {
 /// One widget.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Record<'a> {
-    /// The X window that it is in.
+    /// The X window or the Wayland surface that it is in.
     pub window: u32,
     /// The address of the toolkit's object for it, or 0.
     pub handle: usize,

@@ -37,6 +37,7 @@ pub fn mutate(actions: &mut [Action], rng: &mut Rng) -> bool {
             }
         }
         Action::Rotate(quarters) => *quarters = rng.within(0..=3),
+        Action::Scale(percent) => *percent = random_action::scale(rng),
         Action::Burst(parts) => _ = mutate(parts, rng),
         Action::Type(_)
         | Action::TypeSecret(_)
@@ -48,6 +49,8 @@ pub fn mutate(actions: &mut [Action], rng: &mut Rng) -> bool {
         | Action::Hold(_)
         | Action::Restart
         | Action::Close
+        | Action::Unplug
+        | Action::Dismiss
         | Action::Expect(_)
         | Action::TryClick(_)
         | Action::Erase

@@ -1,4 +1,5 @@
-//! What users do beside working widgets: pasting from elsewhere, holding a key, and undoing a lot.
+//! What users do beside working widgets: pasting from elsewhere, holding a key, undoing a lot, and
+//! changing monitors.
 
 use std::iter::repeat_n;
 
@@ -6,7 +7,7 @@ use pixelfuzz_harness::case::{Action, Chord};
 
 use super::moves::{Control, key};
 use crate::documents::PICTURE;
-use crate::random_action::named_key;
+use crate::random_action::{self, named_key};
 use crate::rng::Rng;
 use crate::words::Vocabulary;
 
@@ -55,4 +56,16 @@ pub fn repetition(shortcuts: &[Chord], rng: &mut Rng) -> Vec<Action> {
         rng.below(count + 1).max(count / 2),
     );
     repeat_n(key("ctrl+z"), count).chain(redos).collect()
+}
+
+/// What a compositor does to an application unasked. Every frame at a high scale is dear, so the
+/// scale mostly goes back at once.
+pub fn display_event(has_popup: bool, rng: &mut Rng) -> Vec<Action> {
+    let scale = Action::Scale(random_action::scale(rng));
+    match rng.below(6) {
+        0..=2 if has_popup => vec![Action::Dismiss],
+        0 | 3 => vec![Action::Unplug],
+        1 => vec![scale],
+        _ => vec![scale, Action::Scale(100)],
+    }
 }

@@ -44,10 +44,12 @@ pub enum Move {
     Lifecycle,
     /// On a phone, a swipe that brings further rows into view.
     Scroll,
+    /// On Wayland, a new scale, a new output, or the end of a menu.
+    Display,
 }
 
 /// The kinds of moves that share the time, each with its base share.
-pub const MOVES: [(Move, u8); 15] = [
+pub const MOVES: [(Move, u8); 16] = [
     (Move::Widget, 150),
     (Move::Command, 200),
     (Move::Canvas, 250),
@@ -63,6 +65,7 @@ pub const MOVES: [(Move, u8); 15] = [
     (Move::Burst, 60),
     (Move::Lifecycle, 4),
     (Move::Scroll, 20),
+    (Move::Display, 3),
 ];
 
 /// A restart costs as much as hundreds of moves, so there are at least so many before each.
@@ -171,6 +174,8 @@ impl Walker {
             Move::Paste | Move::Hover | Move::Repetition => {
                 (uses_mouse && !controls.is_empty()).into()
             }
+            Move::Display if !self.has_compositor => 0.0,
+            Move::Display if screen.has_popup() => 4.0,
             Move::Scripted => has_script.into(),
             Move::Burst if self.history.has_never_tried(position.screen, &burst_keys) => 3.0,
             Move::Burst => (!burst_keys.is_empty()).into(),

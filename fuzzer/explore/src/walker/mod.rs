@@ -23,7 +23,7 @@ use std::sync::Arc;
 
 use pixelfuzz_harness::case::{Action, Chord, Document, Place};
 use pixelfuzz_harness::screen::{Command, Role, Screen, Shortcut};
-use pixelfuzz_harness::{Result, Run};
+use pixelfuzz_harness::{Capabilities, Result, Run};
 use pixelfuzz_store::command_map::CommandMap;
 use pixelfuzz_store::digest;
 
@@ -63,6 +63,7 @@ pub struct Choice {
 pub struct Walker {
     uses_widgets: bool,
     has_touch_screen: bool,
+    has_compositor: bool,
     /// Knows which taps may begin a burst.
     pub burst_guard: touch::BurstGuard,
     action_set: Option<Arc<ActionSet>>,
@@ -110,20 +111,21 @@ impl Walker {
         heuristics: Heuristics,
         (vocabulary, documents): (Vocabulary, Documents),
         action_set: Option<Arc<ActionSet>>,
-        has_touch_screen: bool,
+        capabilities: Capabilities,
         is_direct: bool,
         seed: u64,
     ) -> Self {
         Self {
             uses_widgets: heuristics.has(Heuristic::Widgets),
-            has_touch_screen,
+            has_touch_screen: capabilities.has_touch_screen,
+            has_compositor: capabilities.has_compositor,
             burst_guard: touch::BurstGuard::default(),
             action_set,
             rng: Rng::new(seed),
             bandit: Bandit::new(MOVES, heuristics.has(Heuristic::Adaptation))
                 .sharing_time(is_direct),
             shortcuts: Vec::new(),
-            commands: CommandList::new(has_touch_screen),
+            commands: CommandList::new(capabilities.has_touch_screen),
             popups: Popups::default(),
             began_wide: None,
             recent: Recent::default(),
@@ -395,6 +397,7 @@ impl Walker {
             Move::File => self.answer_chooser(run, (screen, &controls), position, &mut choice)?,
             Move::Paste => habits::paste(&mut self.vocabulary, &mut self.rng),
             Move::Approach => approach.unwrap_or_default(),
+            Move::Display => habits::display_event(screen.has_popup(), &mut self.rng),
             Move::Restart => vec![Action::Restart],
             Move::Hover => habits::hover(self.rng.pick(&controls)),
             Move::Repetition => habits::repetition(&self.shortcuts, &mut self.rng),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::Args;
 use pixelfuzz_harness::android::{check_jar, find_jar};
 use pixelfuzz_harness::{
-    Android, AndroidServer, Clock, CoverageMode, Error, Mode, Reset, Result, Settings,
+    Android, AndroidServer, Clock, CoverageMode, DisplayKind, Error, Mode, Reset, Result, Settings,
 };
 
 use crate::modes::{PACE, first_given};
@@ -136,6 +136,7 @@ pub fn check(settings: &Settings) -> Result<()> {
         (settings.memory.is_some(), "-m"),
         (settings.network, "--allow-network"),
         (settings.is_unconfined, "--no-sandbox"),
+        (settings.display == Some(DisplayKind::Wayland), "--display wayland"),
         (has_services, "--provide"),
         (settings.home.is_some(), "--home"),
         (!settings.exposed.is_empty(), "--expose"),

@@ -10,7 +10,7 @@ use std::time::Duration;
 use clap::{Args, value_parser};
 use pixelfuzz_harness::case::{Action, TestCase};
 use pixelfuzz_harness::{
-    Avoid, Capabilities, Clock, CoverageMode, Error, Frames, Mode, Reset, Result, Service,
+    Avoid, Capabilities, Clock, CoverageMode, DisplayKind, Error, Frames, Reset, Result, Service,
     Services, Settings,
 };
 use pixelfuzz_store::manifest::ResetOptions;
@@ -32,10 +32,13 @@ pub struct RunOptions {
     /// How each run gets a fresh application [default: auto]
     #[arg(long, value_name = "HOW", value_parser = values::resets())]
     reset: Option<OrAuto<Reset>>,
+    /// The display server that the target runs on [default: auto]
+    #[arg(long, value_name = "SERVER", value_parser = values::displays())]
+    display: Option<OrAuto<DisplayKind>>,
     /// How actions reach the application [default: auto]
     #[arg(long = "input", value_name = "HOW", value_parser = values::inputs())]
     is_direct: Option<OrAuto<bool>>,
-    /// Whether GTK 3 paints once for several real actions [default: auto]
+    /// Whether the target paints once for several real actions [default: auto]
     #[arg(long, value_name = "WHICH", value_parser = values::frames())]
     frames: Option<OrAuto<Frames>>,
     /// The time that the target sees [default: virtual]
@@ -105,32 +108,13 @@ pub struct RunOptions {
 /// The settings for `command` when no flag is given.
 pub fn default_settings(command: &[OsString]) -> Settings {
     Settings {
-        mode: Mode::Gui,
         command: command.to_vec(),
         directory: std::env::current_dir()
             .unwrap_or_else(|_| "/".into())
             .into(),
-        clock: Clock::Virtual,
-        coverage: None,
-        cover: Vec::new(),
         pace: modes::PACE,
         settle: modes::SETTLE,
-        timeout: None,
-        memory: None,
-        network: false,
-        is_unconfined: false,
-        services: None,
-        setup: Vec::new(),
-        avoid: Vec::new(),
-        home: None,
-        exposed: Vec::new(),
-        withheld: Vec::new(),
-        other_commands: Vec::new(),
-        environment: Vec::new(),
-        sysroot: None,
-        extension: None,
-        crash_code: None,
-        android: None,
+        ..Settings::default()
     }
 }
 
@@ -197,6 +181,7 @@ impl RunOptions {
         let setup_file = self.setup.iter().flat_map(|path| path.canonicalize());
         let mut withheld = pixelfuzz_store::layout::campaigns_below(base.directory.as_ref());
         withheld.extend(setup_file.map(OsString::from));
+        let keeps_display = self.display.is_none_or(|asked| asked == base.display);
         let mut settings = Settings {
             exposed: self.exposed()?,
             withheld,
@@ -210,6 +195,7 @@ impl RunOptions {
             },
             home,
             clock: self.clock.unwrap_or(base.clock),
+            display: self.display.unwrap_or(base.display),
             coverage,
             cover: if cover.is_empty() { base.cover } else { cover },
             pace: self.pace.map_or(base.pace, Duration::from_millis),
@@ -218,7 +204,8 @@ impl RunOptions {
             memory: self.memory.map_or(base.memory, |limit| limit.0),
             network: self.allow_network,
             is_unconfined: self.no_sandbox,
-            services: self.services_over(base.services)?,
+            // What a target needs on one display says nothing of the other.
+            services: self.services_over(base.services.filter(|_| keeps_display))?,
             ..base
         };
         afl_compat::apply_to(&mut settings)?;

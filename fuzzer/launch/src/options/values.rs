@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::ValueEnum;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use pixelfuzz_harness::case::{Action, Name, Place};
-use pixelfuzz_harness::{Clock, CoverageMode, Frames, Reset};
+use pixelfuzz_harness::{Clock, CoverageMode, DisplayKind, Frames, Reset};
 
 /// The value of a flag that may be `auto`, which is `None`.
 pub type OrAuto<T> = Option<T>;
@@ -35,12 +35,20 @@ pub fn resets() -> impl TypedValueParser<Value = OrAuto<Reset>> {
     }
 }
 
+pub fn displays() -> impl TypedValueParser<Value = OrAuto<DisplayKind>> {
+    choices! {
+        "auto" => None, "X11, unless the target opens no window there";
+        "x11" => Some(DisplayKind::X11), "Xvfb";
+        "wayland" => Some(DisplayKind::Wayland), "The compositor that is built into pixelfuzz";
+    }
+}
+
 /// The value is whether the input is direct.
 pub fn inputs() -> impl TypedValueParser<Value = OrAuto<bool>> {
     choices! {
         "auto" => None, "Direct in a campaign, if that passes the self-check, and real in a replay";
         "direct" => Some(true), "Calls of the toolkit, with layout and painting put off";
-        "real" => Some(false), "Events from the X server";
+        "real" => Some(false), "Events from the display server";
     }
 }
 

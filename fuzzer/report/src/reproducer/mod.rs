@@ -2,9 +2,9 @@
 //! target, and `shell` has the lines that they share. The fixed parts are the `.sh` files here.
 
 mod adb;
+mod desktop;
 mod file_mode;
 mod shell;
-mod xdotool;
 
 use pixelfuzz_harness::{Mode, Result};
 use pixelfuzz_triage::Reproduction;
@@ -14,7 +14,7 @@ pub fn script(reproduction: &Reproduction) -> Result<String> {
     let script = match (&reproduction.description.android_app, &settings.mode) {
         (Some(app), _) => adb::script(reproduction, app),
         (_, Mode::File) => file_mode::script(bug, settings)?,
-        _ => xdotool::script(reproduction)?,
+        _ => desktop::script(reproduction)?,
     };
     // Only these lines quote the target. The others have the command and its paths, which must stay intact.
     let lines = script.split_inclusive('\n').map(|line| {

@@ -136,9 +136,11 @@ remove_scratch() {
     chmod -R u+rwX "$scratch" && rm -rf "$scratch"
 }
 
-# Shared memory would be looked for outside the sandbox.
+# Programs on X11 would look for shared memory outside the sandbox. Sway needs it, and passes it on.
 start_viewer() {
-    Xephyr -displayfd 3 -screen 1600x1000x24 -dpi 96 -noreset -nolisten tcp -extension MIT-SHM 3>"$scratch/display" 2>/dev/null &
+    local sharing=-extension
+    [[ $has_display == x11 ]] || sharing=+extension
+    Xephyr -displayfd 3 -screen 1600x1000x24 -dpi 96 -noreset -nolisten tcp "$sharing" MIT-SHM 3>"$scratch/display" 2>/dev/null &
     viewer=$!
     until [[ -s $scratch/display ]]; do
         is_running "$viewer" || refuse "Xephyr cannot open a window. --watch needs your own display in DISPLAY."
@@ -158,7 +160,7 @@ await() {
 
 # The first steps in the sandbox.
 settle_in() {
-    local tasks
+    local tasks screen=1600x1000x24
     unset XAUTHORITY
     export REPRODUCE_STAGE=inside TMPDIR=/tmp XDG_RUNTIME_DIR=/run/user/1000 USER=tester LOGNAME=tester
     # If memory runs out, the kernel is to end these processes and none of yours.
@@ -171,9 +173,12 @@ settle_in() {
     # No desktop has such a number, which matters where the network is shared.
     export DISPLAY=:${REPRODUCE_DISPLAY-$((20000 + RANDOM))}
     if [[ -z ${REPRODUCE_DISPLAY-} ]]; then
-        Xvfb "$DISPLAY" -screen 0 1600x1000x24 -dpi 96 -noreset -nolisten tcp -nolisten local &>/dev/null &
+        # A compositor's monitor needs room for the highest scale.
+        [[ $has_display == x11 ]] || screen=3840x2700x24
+        Xvfb "$DISPLAY" -screen 0 "$screen" -dpi 96 -noreset -nolisten tcp -nolisten local &>/dev/null &
     fi
     await "The X server" xdotool getmouselocation
+    [[ $has_display == x11 ]] || return 0
     env -i HOME=/run/desktop PATH="$PATH" DISPLAY="$DISPLAY" openbox &>/dev/null &
     await Openbox xdotool get_desktop
 }
@@ -209,7 +214,10 @@ protect() {
         "Set each as a variable of that name, or in AFL_TARGET_ENV. An empty value will do if it does not matter."
     [[ -z $is_unprotected ]] || { export REPRODUCE_STAGE=unprotected && return; }
 
-    [[ -z $has_display ]] || tools+=(xdotool:xdotool openbox:openbox)
+    case $has_display in
+    x11) tools+=(xdotool:xdotool openbox:openbox) ;;
+    wayland) tools+=(xdotool:xdotool sway:sway jq:jq) ;;
+    esac
     if [[ -n $watches ]]; then tools+=(Xephyr:xserver-xephyr); elif [[ -n $has_display ]]; then tools+=(Xvfb:xvfb); fi
     require_tools "${tools[@]}"
     # shellcheck disable=SC2154 # The lines that follow this part set them.

@@ -55,13 +55,14 @@ pub fn enter_sandbox(settings: &Settings, case: &TestCase) -> Result<String> {
         Mode::Driver(driver) => driver.command(),
         Mode::Gui | Mode::File => Vec::new(),
     };
+    let display = settings.display.unwrap_or_default();
     let programs = settings.command.iter().take(1).chain(driver.first());
     lines.extend([
         format!("ways=({})", shell_words(ways)),
         format!("directory={}", shell_words([&settings.directory])),
         format!("programs=({})", shell_words(programs)),
     ]);
-    lines.extend((settings.mode != Mode::File).then(|| "has_display=1".into()));
+    lines.extend((settings.mode != Mode::File).then(|| format!("has_display={display}")));
     lines.extend(settings.network.then(|| "had_network=1".into()));
     lines.push("protect \"$@\"\n".into());
     Ok(lines.join("\n"))

@@ -1,6 +1,6 @@
 //! Crashes and hangs of native code, from the stack and from the last lines that the program printed.
 
-use pixelfuzz_harness::{Outcome, RunResult, x_error};
+use pixelfuzz_harness::{Outcome, RunResult, protocol_error, x_error};
 
 use super::critical::split_log_line;
 use super::interface::Report;
@@ -53,8 +53,19 @@ pub fn parse(report: Report, stack: &[Call], target: &mut Target) -> Option<Bug>
         Outcome::Crash(_) | Outcome::ErrorExit(_) | Outcome::XError => {
             crash(result, stack.into(), result.stack.is_overflow, own)
         }
+        Outcome::ProtocolError => refused_request(&result.output),
         outcome => hang(outcome, stack, own),
     })
+}
+
+/// The compositor's error arrives long after its request, so the stack tells nothing.
+fn refused_request(output: &str) -> Bug {
+    let mut bug = Bug::new(BugClass::Ending(Outcome::ProtocolError), Vec::new());
+    bug.message = protocol_error(output).map(|line| truncated(line).into());
+    // Its numbers are those of objects, serials and sizes.
+    let without_numbers = |text: &String| text.replace(|one: char| one.is_ascii_digit(), "");
+    bug.dedup_key.topic = bug.message.as_ref().map(without_numbers);
+    bug
 }
 
 /// A thread that hangs, or that takes memory or the like without end.

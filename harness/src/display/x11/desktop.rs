@@ -21,9 +21,9 @@ use super::atoms::Atoms;
 use super::child_windows;
 use super::clipboard::Clipboard;
 use super::connection::{self, Connection, if_still_there};
-use super::keyboard::Keyboard;
 use crate::case::{Button, Direction};
-use crate::display::server::{Connector, Control, Desktop, Key, Result};
+use crate::display::keyboard::{Key, Keyboard};
+use crate::display::server::{Connector, Control, Desktop, Result};
 use crate::display::windows::{HEIGHT, OpenWindow, WIDTH, Windows, on_screen};
 use crate::screen::{Area, Pixel, Widget};
 
@@ -110,6 +110,7 @@ impl X11Desktop {
             area,
             parent,
             is_modal,
+            shadow: None,
         };
         if is_unmanaged {
             self.state.windows.popups.push(window);
@@ -354,8 +355,12 @@ impl Desktop for X11Desktop {
     }
 
     fn bind_keys(&mut self, keysyms: &[u32]) -> Result<bool> {
-        let keysyms = keysyms.iter().copied();
-        self.state.keyboard.bind_missing(&self.connection, keysyms)
+        let bound = self.state.keyboard.bind_missing(keysyms);
+        for &(code, symbol) in &bound {
+            // Given once, a capital letter would be paired with its small one.
+            (self.connection).change_keyboard_mapping(1, code, 2, &[symbol, symbol])?;
+        }
+        Ok(!bound.is_empty())
     }
 
     fn key(&self, keysym: u32) -> Option<Key> {

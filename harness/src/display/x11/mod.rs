@@ -7,7 +7,6 @@ mod clipboard;
 mod connection;
 mod desktop;
 mod error_report;
-mod keyboard;
 mod xvfb;
 
 pub use error_report::x_error;

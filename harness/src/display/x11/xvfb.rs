@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use x11rb::connection::Connection as _;
 use x11rb::protocol::xproto::{
     ConnectionExt as _, KEY_PRESS_EVENT, KEY_RELEASE_EVENT, MOTION_NOTIFY_EVENT,
 };
@@ -13,19 +14,15 @@ use super::atoms::Atoms;
 use super::connection::{self, Connection};
 use super::desktop::connector;
 use super::error_report::x_error;
-use super::keyboard::Keyboard;
 use crate::case::Modifier;
+use crate::display::keyboard::Keyboard;
 use crate::display::server::{Connector, DisplayServer, LOG_DESCRIPTOR, Result};
 use crate::display::windows::{DPI, HEIGHT, WIDTH};
-use crate::{Error, Service, Settings};
+use crate::{Error, Outcome, Service, Settings};
 
 pub struct Xvfb;
 
 impl DisplayServer for Xvfb {
-    fn name(&self) -> &'static str {
-        "x11"
-    }
-
     fn find(&self) -> crate::Result<PathBuf> {
         which::which("Xvfb").map_err(|_| {
             Error::new("Xvfb, the X server that targets run on, is not installed or not in PATH")
@@ -33,7 +30,7 @@ impl DisplayServer for Xvfb {
         })
     }
 
-    fn arguments(&self, settings: &Settings) -> Result<Vec<OsString>> {
+    fn command(&self, program: OsString, settings: &Settings) -> Result<Vec<OsString>> {
         let options: [&str; 5] = [
             &format!("-screen 0 {WIDTH}x{HEIGHT}x24 -dpi {DPI} -nocursor"),
             // No new start when the last client leaves. Only root may ask for no lock file in /tmp,
@@ -53,11 +50,8 @@ impl DisplayServer for Xvfb {
             .iter()
             .flat_map(|text| text.split(' '))
             .map(OsString::from);
-        Ok(ADDRESS
-            .server_arguments()?
-            .into_iter()
-            .chain(words)
-            .collect())
+        let start = [program].into_iter().chain(ADDRESS.server_arguments()?);
+        Ok(start.chain(words).collect())
     }
 
     fn initialize(&self) -> Result<Option<Connector>> {
@@ -65,7 +59,7 @@ impl DisplayServer for Xvfb {
             return Ok(None);
         };
         let atoms = Atoms::new(&connection)?.reply()?;
-        let keyboard = Keyboard::read(&connection)?;
+        let keyboard = read_keyboard(&connection)?;
         touch_devices(&connection, &keyboard)?;
         Ok(Some(connector(atoms, keyboard)))
     }
@@ -75,8 +69,8 @@ impl DisplayServer for Xvfb {
             .cure("Run: sudo apt install --reinstall xvfb xkb-data x11-xkb-utils")
     }
 
-    fn backend_variables(&self) -> &'static [(&'static str, &'static str)] {
-        &[
+    fn backend_variables(&self, _: &Settings) -> Vec<(&'static str, &'static str)> {
+        vec![
             ("XDG_SESSION_TYPE", "x11"),
             ("GDK_BACKEND", "x11"),
             ("QT_QPA_PLATFORM", "xcb"),
@@ -90,9 +84,20 @@ impl DisplayServer for Xvfb {
         [display].into_iter().chain(authority).collect()
     }
 
-    fn is_protocol_error(&self, output: &str) -> bool {
-        x_error(output).is_some()
+    /// A client may handle an error, so only one that it exits over counts.
+    fn protocol_error(&self, outcome: Outcome, output: &str) -> Option<Outcome> {
+        let has_exited = matches!(outcome, Outcome::Exit(1..));
+        (has_exited && x_error(output).is_some()).then_some(Outcome::XError)
     }
+}
+
+fn read_keyboard(connection: &Connection) -> Result<Keyboard> {
+    let setup = connection.setup();
+    let (first, last) = (setup.min_keycode, setup.max_keycode);
+    let mapping = (connection.get_keyboard_mapping(first, last - first + 1)?).reply()?;
+    let rows = (mapping.keysyms).chunks(mapping.keysyms_per_keycode.max(1).into());
+    let rows: Vec<_> = (first..=last).zip(rows.map(Vec::from)).collect();
+    Ok(Keyboard::new(&rows))
 }
 
 /// The first event from XTEST makes every client read the keyboard and mouse anew. This has it

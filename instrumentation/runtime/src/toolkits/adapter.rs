@@ -95,7 +95,7 @@ pub fn release(work: u8) {
 /// A position in the tree of widgets.
 #[derive(Clone, Copy)]
 pub struct Place {
-    /// The X window.
+    /// The number by which the display server knows the window.
     window: u32,
     depth: u8,
     /// The left, top, right and bottom of what the ancestors let show.

@@ -15,6 +15,7 @@ mod library;
 mod qt;
 mod swing;
 mod tk;
+mod wayland;
 
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicU8};

@@ -8,7 +8,7 @@ use core::ptr::null_mut;
 use super::glib::{self, g_object_ref, g_object_unref};
 use super::keys;
 use super::tree::{Position, gtk_text_view_get_buffer, gtk_widget_get_mapped};
-use super::v3::{gtk_grab_get_current, gtk_widget_is_ancestor, gtk_widget_is_focus, x_window};
+use super::v3::{gtk_grab_get_current, gtk_widget_is_ancestor, gtk_widget_is_focus, window_id};
 use super::version::{Version, gtk_widget_is_sensitive};
 use crate::toolkits::adapter::Turn;
 use crate::toolkits::library::{Object, toolkit_functions};
@@ -126,7 +126,7 @@ pub unsafe fn replace(field: Object, keys: &[u8], turn: Turn) -> bool {
             } else {
                 gtk_editable_select_region(field, 0, -1);
             }
-            keys::press(x_window(gtk_widget_get_toplevel(field)), keys);
+            keys::press(window_id(gtk_widget_get_toplevel(field)), keys);
         }
         g_object_unref(field);
     }

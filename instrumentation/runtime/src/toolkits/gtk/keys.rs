@@ -1,4 +1,4 @@
-//! Key events for GTK 2 and 3, which go into GDK's queue as if they had come from the X server.
+//! Key events for GTK 2 and 3, which go into GDK's queue as if they had come from the display server.
 //!
 //! The application's handlers, accelerators and input method see them like any others. Unlike real
 //! ones, they need no change of the keymap for a character that the keyboard lacks.
@@ -44,13 +44,13 @@ toolkit_functions! {
     fn g_strndup(text: *const u8, length: usize) -> *const c_char;
 }
 
-/// Queues the keys for an X window. The main loop must be calling.
-pub unsafe fn press(x_window: usize, keys: &[u8]) -> bool {
+/// Queues the keys for the window with this number. The main loop must be calling.
+pub unsafe fn press(window_id: usize, keys: &[u8]) -> bool {
     let mut window = null_mut();
     // SAFETY: the windows are live, and each event is ours and of the kind that `Event` describes.
     unsafe {
         v3::for_each_window(|one| {
-            if v3::x_window(one) == x_window {
+            if v3::window_id(one) == window_id {
                 window = gtk_widget_get_window(one);
             }
         });

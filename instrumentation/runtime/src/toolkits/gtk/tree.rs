@@ -12,6 +12,7 @@ use super::version::{Version, gtk_widget_get_parent, gtk_widget_is_sensitive};
 use super::{cells, parts};
 use crate::toolkits::adapter::Place;
 use crate::toolkits::library::{Object, bytes, toolkit_functions};
+use crate::toolkits::wayland;
 
 /// Room for a `GtkTextIter`.
 pub type Position = [usize; 10];
@@ -19,6 +20,7 @@ pub type Position = [usize; 10];
 toolkit_functions! {
     fn gtk_window_list_toplevels() -> *mut Link;
     fn gtk_window_get_title(window: Object) -> *const c_char;
+    fn gtk_window_get_modal(window: Object) -> c_int;
     fn gtk_file_chooser_get_action(chooser: Object) -> c_int;
     fn gtk_widget_get_mapped(widget: Object) -> c_int;
     fn gtk_widget_get_visible(widget: Object) -> c_int;
@@ -105,6 +107,8 @@ pub unsafe fn report_window<V: Version>(version: &V, window: Object, place: Plac
         let mut record = Record::of(Role::Window);
         if glib::is_a(window, b"GtkWindow") {
             record.names[0] = bytes(gtk_window_get_title(window));
+            let is_modal = wayland::is_in_use() && gtk_window_get_modal(window) != 0;
+            record.state = record.state.with(State::MODAL, is_modal);
         }
         let place = place.report(record);
         if glib::is_a(window, b"GtkFileChooserDialog") {

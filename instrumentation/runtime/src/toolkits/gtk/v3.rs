@@ -9,6 +9,7 @@ use super::tree;
 use super::version::{Version, gtk_widget_get_allocation, gtk_widget_get_window};
 use crate::toolkits::adapter::Place;
 use crate::toolkits::library::{Object, bytes, toolkit_functions};
+use crate::toolkits::wayland;
 
 type Callback = unsafe extern "C" fn(Object, *mut &mut dyn FnMut(Object));
 
@@ -18,6 +19,7 @@ toolkit_functions! {
     fn gtk_widget_is_ancestor(widget: Object, ancestor: Object) -> c_int;
     fn gtk_widget_is_focus(widget: Object) -> c_int;
     fn gtk_widget_translate_coordinates(from: Object, to: Object, x: c_int, y: c_int, new_x: *mut c_int, new_y: *mut c_int) -> c_int;
+    fn gdk_wayland_window_get_wl_surface(window: Object) -> Object;
     fn gdk_x11_window_get_xid(window: Object) -> usize;
     fn gdk_x11_drawable_get_xid(window: Object) -> usize;
 }
@@ -37,11 +39,14 @@ pub struct Window {
     popover: Object,
 }
 
-/// The X window of a window that is mapped.
-pub unsafe fn x_window(window: Object) -> usize {
+/// The number by which the display server knows a window that is mapped.
+pub unsafe fn window_id(window: Object) -> usize {
     // SAFETY: the window is live. Each version has one of the two functions.
     unsafe {
         let native = gtk_widget_get_window(window);
+        if glib::is_a(native, b"GdkWaylandWindow") {
+            return wayland::surface_id(gdk_wayland_window_get_wl_surface(native));
+        }
         gdk_x11_window_get_xid(native) | gdk_x11_drawable_get_xid(native)
     }
 }
@@ -69,7 +74,7 @@ impl Version for Window {
             let grab = Some(gtk_grab_get_current()).filter(|grab| glib::is_a(*grab, b"GtkPopover"));
             let popover = grab.unwrap_or_default();
             for_each_window(|window| {
-                let place = Place::in_window(x_window(window), with_rows);
+                let place = Place::in_window(window_id(window), with_rows);
                 tree::report_window(&Self { window, popover }, window, place);
             });
         }

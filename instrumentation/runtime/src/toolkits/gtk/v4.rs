@@ -9,6 +9,7 @@ use super::tree;
 use super::version::{Version, gtk_widget_get_parent};
 use crate::toolkits::adapter::Place;
 use crate::toolkits::library::{Object, bytes, toolkit_functions};
+use crate::toolkits::wayland;
 
 toolkit_functions! {
     fn gtk_widget_get_first_child(widget: Object) -> Object;
@@ -24,13 +25,14 @@ toolkit_functions! {
     fn gtk_native_get_surface_transform(native: Object, x: *mut f64, y: *mut f64);
     fn gtk_buildable_get_buildable_id(widget: Object) -> *const c_char;
     fn gtk_image_get_icon_name(image: Object) -> *const c_char;
+    fn gdk_wayland_surface_get_wl_surface(surface: Object) -> Object;
     fn gdk_x11_surface_get_xid(surface: Object) -> usize;
 }
 
 /// The window or popover that is being read.
 pub struct Window {
     native: Object,
-    /// Where it begins in its X window, which also holds its shadow.
+    /// Where it begins in its surface, which also holds its shadow.
     origin: [f64; 2],
     focus: Object,
 }
@@ -121,7 +123,12 @@ impl Version for Window {
                 origin,
                 focus: gtk_root_get_focus(gtk_widget_get_root(native)),
             };
-            let id = gdk_x11_surface_get_xid(gtk_native_get_surface(native));
+            let surface = gtk_native_get_surface(native);
+            let id = if glib::is_a(surface, b"GdkWaylandSurface") {
+                wayland::surface_id(gdk_wayland_surface_get_wl_surface(surface))
+            } else {
+                gdk_x11_surface_get_xid(surface)
+            };
             let place = Place::in_window(id, with_rows);
             if glib::is_a(native, b"GtkTooltipWindow") {
                 // To X it looks like a menu.

@@ -21,13 +21,13 @@ pub trait Version: Sized {
     /// Reports each window that is showing. GTK must be between two events, on this thread.
     unsafe fn report_widgets(with_rows: bool);
     unsafe fn for_each_child(widget: Object, visit: &mut dyn FnMut(Object));
-    /// Its left, top, width and height in the X window.
+    /// Its left, top, width and height in the display server's window.
     unsafe fn area(&self, widget: Object) -> [i32; 4];
     /// Whether it is [`State::FOCUSED`] or [`State::BLOCKED`].
     unsafe fn state(&self, widget: Object) -> State;
     /// Calls `report` with its accessible name, its tooltip and its name in a builder's file.
     unsafe fn with_names(widget: Object, report: impl FnOnce([&[u8]; 3]) -> Place) -> Place;
-    /// Reports a child that has an X window of its own. Returns whether it is one.
+    /// Reports a child that is a window to the display server. Returns whether it is one.
     unsafe fn report_if_window(_widget: Object, _with_rows: bool) -> bool {
         false
     }

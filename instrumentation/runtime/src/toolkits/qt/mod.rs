@@ -12,6 +12,7 @@ mod quick;
 mod tree;
 mod values;
 mod widget;
+mod window;
 
 pub use qml_calls::write_qml_calls;
 

@@ -9,6 +9,7 @@ use pixelfuzz_protocol::widgets::{Record, Role, State};
 
 use super::values::{Array, Document, Getter, Name, Rectangle, child_widgets, classes, is_a};
 use super::widget::{geometry, is_enabled_to, window_title};
+use super::window::identify;
 use super::{cells, parts};
 use crate::toolkits::adapter::{Place, report_shortcut};
 use crate::toolkits::library::{Object, toolkit_functions};
@@ -25,7 +26,7 @@ toolkit_functions! {
     fn is_visible_to(widget: Object, ancestor: Object) -> bool as "_ZNK7QWidget11isVisibleToEPKS_";
     fn has_focus(widget: Object) -> bool as "_ZNK7QWidget8hasFocusEv";
     fn window_of(widget: Object) -> Object as "_ZNK7QWidget6windowEv";
-    fn window_id(window: Object) -> usize as "_ZNK7QWidget14effectiveWinIdEv";
+    fn window_handle(window: Object) -> Object as "_ZNK7QWidget12windowHandleEv";
     fn accessible_name(result: *mut Array, widget: Object) as "_ZNK7QWidget14accessibleNameEv";
     fn tooltip(result: *mut Array, widget: Object) as "_ZNK7QWidget7toolTipEv";
     fn actions(result: *mut Array, widget: Object) as "_ZNK7QWidget7actionsEv";
@@ -109,8 +110,10 @@ pub unsafe fn report_widgets(with_rows: bool) {
     // SAFETY: the windows are live.
     unsafe {
         for_each_window(|window| {
+            let (id, state) = identify(window_handle(window)).unwrap_or_default();
             let title = Name::of(window_title, window);
-            let place = Place::in_window(window_id(window), with_rows).report(Record {
+            let place = Place::in_window(id, with_rows).report(Record {
+                state,
                 names: [title.bytes(), b"", b"", b""],
                 ..Record::of(Role::Window)
             });

@@ -11,6 +11,7 @@ use crate::foreign::foreign_functions;
 use crate::toolkits::adapter::Place;
 use crate::toolkits::library::{Object, toolkit_functions};
 use crate::toolkits::qt::values::{Array, Document, Name, children, classes, is_a, parent};
+use crate::toolkits::qt::window::identify;
 
 /// A `QRectF`.
 type Bounds = [f64; 4];
@@ -18,8 +19,6 @@ type Bounds = [f64; 4];
 toolkit_functions! {
     fn windows(result: *mut Array) as "_ZN15QGuiApplication15topLevelWindowsEv";
     fn is_window_visible(window: Object) -> bool as "_ZNK7QWindow9isVisibleEv";
-    fn platform_window(window: Object) -> Object as "_ZNK7QWindow6handleEv";
-    fn window_id(window: Object) -> usize as "_ZNK7QWindow5winIdEv";
 }
 
 foreign_functions! {
@@ -48,19 +47,22 @@ const HIGHEST_BUTTON: f64 = 120.0;
 const DEEPEST_CAPTION: u8 = 3;
 
 pub unsafe fn report_widgets() {
-    // SAFETY: the list's windows are live. One that is drawn into a widget has no id, and is not given one.
+    // SAFETY: the list's windows are live.
     unsafe {
         for &window in Array::from(|result| windows(result)).objects() {
             if is_window_visible(window)
                 && is_a(window, b"QQuickWindow")
-                && !platform_window(window).is_null()
+                && let Some((id, state)) = identify(window)
             {
                 let title: Name = text(window, c"title");
-                let place = Place::in_window(window_id(window), false).report(Record {
+                let place = Place::in_window(id, false).report(Record {
+                    state,
                     names: [title.bytes(), b"", b"", b""],
                     ..Record::of(Role::Window)
                 });
-                report_layers(root_item(window), place);
+                let root = root_item(window);
+                let area = [0, 0, width(root) as i32, height(root) as i32];
+                report_layers(root, place.within(area).unwrap_or(place));
             }
         }
     }

@@ -1,7 +1,7 @@
-# The steps are performed by xdotool.
+# The steps are performed by xdotool, on either kind of display.
 command -v xdotool >/dev/null || refuse "This needs xdotool."
 xdotool getmouselocation >/dev/null || exit 2
-home='' log='' process='' owner='' window='' first='' file='' may_end='' bus='' is_detached='' strangers=''
+home='' log='' process='' owner='' window='' first='' file='' may_end='' bus='' is_detached='' strangers='' compositor=''
 mapfile -d '' environment < <(env -0)
 make_home
 trap tidy EXIT
@@ -11,17 +11,15 @@ trap : ABRT BUS FPE ILL SEGV SYS TRAP
 tidy() {
     has_our_home "$owner" && kill -KILL "$owner"
     has_our_home "$bus" && kill "$bus"
+    has_our_home "$compositor" && kill "$compositor"
     disown -a
     rm -rf "$home" "$log"
 }
-active() { xdotool getactivewindow 2>/dev/null; }
-managed() { xdotool search --onlyvisible --desktop "$(xdotool get_desktop)" --name '' 2>/dev/null; }
-size() { xdotool getwindowgeometry "$1" | awk '$1 == "Geometry:" { print $2 }'; }
 in_status() { awk -v key="$1:" '$1 == key { print $2 }' "/proc/$owner/status"; }
 # Chromium overwrites its environment, so a child counts too.
 has_our_home() { grep -sqxzF "HOME=$home" "/proc/$1/environ" || grep -sqx "PPid:.$$" "/proc/$1/status"; }
 # A window that names no process gets the benefit of the doubt.
-is_ours() { has_our_home "$(xdotool getwindowpid "$1" 2>/dev/null || echo "$process")"; }
+is_ours() { has_our_home "$(process_of "$1" || echo "$process")"; }
 
 start_bus() {
     export DBUS_SESSION_BUS_ADDRESS=unix:path=$home/bus XDG_DATA_HOME=$home/.local/share
@@ -55,17 +53,17 @@ start() {
             first=$window calm=0
         fi
     done
-    owner=$(xdotool getwindowpid "$first" 2>/dev/null) || owner=$process
+    owner=$(process_of "$first") || owner=$process
     memory=$(in_status RssAnon)
     is_running "$process" || is_detached=1
     # Near the edge of the screen, menus would open the other way.
-    xdotool windowmove "$first" 20 20 mousemove 0 0 sleep 1
+    put_in_corner "$first"
     await_rest
 }
 
 # Closes the application, and runs a command to start it again.
 restart() {
-    xdotool key alt+F4 sleep 2
+    close_window && sleep 2
     await_rest
     if is_running "$owner"; then
         kill -KILL "$owner"
@@ -97,27 +95,9 @@ after() {
 # Gives the active window the size that it had, since many take theirs from the screen.
 fit() {
     [[ $(size "$window") != "$1x$2" ]] || return 0
-    xdotool windowsize "$window" "$1" "$2" sleep 1
-    if [[ $(size "$window") != "$1x$2" && $(size "$window") == "$(xdotool getdisplaygeometry | cut -d' ' -f1)"x* ]]; then
-        # A double click on its title takes it out of being maximised.
-        xdotool mousemove --window "$window" -- 300 -8 click --repeat 2 --delay 50 1 sleep 1
-        xdotool windowmove "$window" 20 20 windowsize "$window" "$1" "$2" mousemove 0 0 sleep 1
-    fi
+    resize "$1" "$2" && sleep 1
+    [[ $(size "$window") == "$1x$2" ]] || unmaximize "$1" "$2"
     await_rest
-}
-
-# Moves a window's contents to where they were, whatever frame is around them.
-move() {
-    local X Y
-    corner() {
-        # Other ways to ask count the frame twice.
-        eval "$(xdotool mousemove --window "$1" 0 0 getmouselocation --shell | grep '^[XY]=')"
-    }
-    corner "$1"
-    ((X != $2 || Y != $3)) || return 0
-    xdotool windowmove "$1" "$2" "$3" sleep 0.3
-    corner "$1"
-    xdotool windowmove "$1" $((2 * $2 - X)) $((2 * $3 - Y)) sleep 0.3
 }
 
 # Takes WIDTH,HEIGHT,X,Y for each window, the active one first. Window managers differ in which one
@@ -141,13 +121,7 @@ arrange() {
         fit "$width" "$height"
         move "$window" "$x" "$y"
     done
-    [[ $window == "$(active)" ]] || xdotool windowactivate "$window" sleep 0.5
-}
-
-# Puts something of a type on the clipboard.
-copy() {
-    command -v xclip >/dev/null || verdict 2 "This needs xclip."
-    printf %b "$2" | xclip -selection clipboard -target "$1" >/dev/null 2>&1
+    [[ $window == "$(active)" ]] || { activate && sleep 0.5; }
 }
 
 # Runs a driver. It may look for its input in the campaign's file, which the first word names.
@@ -189,7 +163,7 @@ soon() {
 has_swollen() { (($(in_status RssAnon) - memory > 1 << 20)); }
 has_multiplied() { (($(grep -slxzF "HOME=$home" /proc/[0-9]*/environ | wc -l) > 256)); }
 has_filled_home() { (($(du -sk "$home" | cut -f1) > 1 << 20)); }
-has_filled_screen() { (($(xdotool search --onlyvisible --maxdepth 2 --name '' | wc -l) > 1000)); }
+has_filled_screen() { (($(all_windows | wc -l) > 1000)); }
 # A main loop that is alive wakes up for the pointer, and goes back to sleep.
 # In Java that loop has a thread of its own, which the machine stops now and then even while it is busy.
 has_frozen() {
@@ -198,6 +172,6 @@ has_frozen() {
     [[ -z $name ]] || { name=${name%/comm} && owner=${name#/proc/} pauses=9; }
     sleep 1
     sleeps=$(in_status voluntary_ctxt_switches) || return
-    for step in {1..20}; do xdotool mousemove --window "$window" -- $((step % 2 * 60 - 30)) 30 sleep 0.25; done
+    for step in {1..20}; do point $((step % 2 * 60 - 30)) 30 sleep 0.25; done
     later=$(in_status voluntary_ctxt_switches) && ((later - sleeps <= pauses))
 }

@@ -1,13 +1,14 @@
-//! A shell script that reproduces a finding with xdotool, and without pixelfuzz.
+//! A shell script that reproduces a finding with xdotool, and without pixelfuzz. On Wayland, Sway is
+//! its compositor.
 //!
 //! A window manager puts windows where it likes, so every pixel is counted from a window's corner.
 
 use pixelfuzz_console::shell_words;
 use pixelfuzz_harness::case::{Action, Button, Chord, Modifier, is_picture};
 use pixelfuzz_harness::probe::{PROBE_MARK, Sink};
-use pixelfuzz_harness::screen::{Kind, Screen, Window};
+use pixelfuzz_harness::screen::{Kind, Pixel, Screen, Window};
 use pixelfuzz_harness::{
-    Description, Driver, Mode, Outcome, Resource, Result, Settings, chromium_command, printable,
+    Description, DisplayKind, Driver, Mode, Outcome, Resource, Result, Settings, chromium_command, printable,
 };
 use pixelfuzz_store::finding::input_file;
 use pixelfuzz_triage::BugClass::Ending;
@@ -16,14 +17,18 @@ use pixelfuzz_triage::{Bug, BugClass, POISON, Reproduction, StepView};
 use super::shell;
 use crate::steps::{self, in_active_window};
 
-const FUNCTIONS: &str = include_str!("xdotool.sh");
+const FUNCTIONS: &str = include_str!("desktop.sh");
+const X11_FUNCTIONS: &str = include_str!("x11.sh");
+const WAYLAND_FUNCTIONS: &str = include_str!("wayland.sh");
 
 pub fn script(reproduction: &Reproduction) -> Result<String> {
     let (bug, case, settings) = (reproduction.bug, reproduction.case, reproduction.settings);
+    let is_wayland = settings.display == Some(DisplayKind::Wayland);
     let mut lines = vec![
         shell::title(bug),
         shell::enter_sandbox(settings, case)?,
         FUNCTIONS.into(),
+        (if is_wayland { WAYLAND_FUNCTIONS } else { X11_FUNCTIONS }).into(),
         judge_function(bug, reproduction.description),
         String::new(),
     ];
@@ -44,6 +49,8 @@ pub fn script(reproduction: &Reproduction) -> Result<String> {
     // Opening the document may be enough to crash the target.
     let may_end = settings.opens_document() && reproduction.steps.is_empty();
     lines.extend(may_end.then(|| "may_end=1".into()));
+    // The X display is there only for Sway.
+    lines.extend(is_wayland.then(|| r#"command=(env -u DISPLAY "${command[@]}")"#.into()));
     lines.push(r#"start "${command[@]}""#.into());
     let (mut is_button_held, mut held_keys) = (false, Vec::<Modifier>::new());
     for (index, (view, pause)) in shell::paced(reproduction).enumerate() {
@@ -66,7 +73,9 @@ pub fn script(reproduction: &Reproduction) -> Result<String> {
         let gestures = view.gestures();
         for (index, gesture) in gestures.iter().enumerate() {
             for part in gesture.parts() {
-                lines.extend(commands(&part));
+                if is_wayland || !part.action.is_for_wayland() {
+                    lines.extend(commands(&part));
+                }
                 is_button_held = match part.action {
                     Action::Press(_) => true,
                     Action::Release(_) => false,
@@ -137,6 +146,8 @@ fn judge_function(bug: &Bug, description: &Description) -> String {
         Ending(Outcome::OutOf(Resource::Space)) => "soon has_filled_home".into(),
         Ending(Outcome::OutOf(Resource::Windows)) => "soon has_filled_screen".into(),
         Ending(Outcome::XError) => "has_crashed || has_logged 'X Error'".into(),
+        // The client's library prints it as in `xdg_surface@12: error 3`.
+        Ending(Outcome::ProtocolError) => r#"grep -qE '[@#][0-9]+: error [0-9]+|Protocol error' "$log" || has_crashed"#.into(),
         Ending(outcome) if outcome.is_crash() => "has_crashed".into(),
         Ending(outcome) if outcome.is_hang() => "has_frozen".into(),
         _ => {
@@ -167,14 +178,11 @@ fn key(chord: Chord) -> String {
 fn commands(view: &StepView) -> Vec<String> {
     let click = |button: u8| format!("mousedown {button} mouseup {button}");
     // Menus and other windows keep their position relative to the active window.
-    let at = |rest: &str| {
-        let Some(pixel) = view.path.first() else {
-            return Vec::new();
-        };
-        let (x, y) = in_active_window(&view.screen, *pixel);
-        let line = format!("xdotool mousemove --window \"$window\" -- {x} {y} sleep 0.02 {rest}");
-        vec![line.trim_end().into()]
+    let point = |pixel: Pixel, rest: &str| {
+        let (x, y) = in_active_window(&view.screen, pixel);
+        format!("point {x} {y} {rest}").trim_end().to_owned()
     };
+    let at = |rest: &str| Vec::from_iter(view.path.first().map(|pixel| point(*pixel, rest)));
     let without_menus = |command: String| {
         let mut lines = vec!["xdotool key Escape sleep 0.2".into(); open_menus(&view.screen)];
         lines.push(command);
@@ -195,15 +203,12 @@ fn commands(view: &StepView) -> Vec<String> {
             let [from, to] = view.path[..] else {
                 return Vec::new();
             };
-            let part = |from: i16, to: i16, step: i32| {
-                let (from, to) = (i32::from(from), i32::from(to));
-                (to - from) * step / 4 - (to - from) * (step - 1) / 4
+            let steps = [(0, "mousedown 1"), (1, ""), (2, ""), (3, ""), (4, "mouseup 1")];
+            let along = |(step, rest)| {
+                let between = |from: i16, to: i16| from + (to - from) * step / 4;
+                point((between(from.0, to.0), between(from.1, to.1)), rest)
             };
-            let moves = [1, 2, 3, 4].map(|step| {
-                let (x, y) = (part(from.0, to.0, step), part(from.1, to.1, step));
-                format!("mousemove_relative -- {x} {y} sleep 0.02")
-            });
-            at(&format!("mousedown 1 {} mouseup 1", moves.join(" ")))
+            steps.map(along).into()
         }
         Action::Scroll(direction, notches, _) => at(&format!(
             "click --repeat {notches} --delay 10 {}",
@@ -215,14 +220,17 @@ fn commands(view: &StepView) -> Vec<String> {
             .flat_map(typing)
             .collect(),
         Action::TypeSecret(secret) => vec![format!(
-            "xdotool type --delay 50 -- \"${{values[{}]}}\"",
+            "type_any_text \"${{values[{}]}}\"",
             secret.variable
         )],
         Action::Wait(milliseconds) => vec![format!("sleep {}", f64::from(*milliseconds) / 1000.0)],
         Action::Resize(width, height) => {
-            without_menus(format!("xdotool windowsize \"$window\" {width} {height}"))
+            without_menus(format!("resize {width} {height}"))
         }
-        Action::Close => without_menus("xdotool key alt+F4".into()),
+        Action::Close => without_menus("close_window".into()),
+        Action::Dismiss => Vec::from_iter((open_menus(&view.screen) > 0).then(|| "dismiss".into())),
+        Action::Scale(percent) => vec![format!("scale {percent}")],
+        Action::Unplug => vec![format!("unplug {}", f64::from(Action::UNPLUGGED) / 1000.0)],
         Action::LongPress(_) => at(&format!(
             "mousedown 1 sleep {} mouseup 1",
             f64::from(Action::LONG_PRESS) / 1000.0
@@ -260,10 +268,12 @@ fn commands(view: &StepView) -> Vec<String> {
 /// For a text whose last character may be a control character.
 fn typing(text: &str) -> impl Iterator<Item = String> {
     let plain = text.trim_end_matches(char::is_control);
-    // xdotool lends a key to each character that the keyboard lacks, and soon takes it back.
-    let delay = if plain.is_ascii() { 12 } else { 200 };
-    let typed = (!plain.is_empty())
-        .then(|| format!("xdotool type --delay {delay} -- {}", shell_words([plain])));
+    let command = if plain.is_ascii() {
+        "xdotool type --delay 12 --"
+    } else {
+        "type_any_text"
+    };
+    let typed = (!plain.is_empty()).then(|| format!("{command} {}", shell_words([plain])));
     let controls = text[plain.len()..].chars().map(Chord::of_character);
     typed.into_iter().chain(controls.map(key))
 }
