@@ -44,7 +44,8 @@ impl Avoid {
         self.0.is_empty()
     }
 
-    fn fits(&self, name: &str) -> bool {
+    /// Whether a name is one to keep off.
+    pub fn fits(&self, name: &str) -> bool {
         self.0.iter().any(|pattern| pattern.is_match(name))
     }
 

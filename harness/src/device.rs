@@ -11,8 +11,8 @@ use crate::case::{Action, Document, Name, TestCase};
 use crate::probe::Arrival;
 use crate::screen::{Command, Screen, Shortcut};
 use crate::{
-    Capabilities, Clock, Comparison, Coverage, CoverageMode, DisplayKind, Error, Focus, InputMode, Message,
-    Observation, Outcome, Reset, Result, Screenshot, Services, Site, Stack,
+    Capabilities, Clock, Comparison, Coverage, CoverageMode, DisplayKind, Error, Focus, InputMode,
+    Message, Observation, Outcome, Reset, Result, Screenshot, Services, Site, Stack,
 };
 
 /// What a device has found out about its target, and what it can do with it.

@@ -60,7 +60,7 @@ pub use sandbox::{cure_for_hidden_file, explain_failed_start, first_foreign_path
 pub use screenshot::Screenshot;
 pub use services::{Service, Services};
 pub use settings::{
-    Android, AndroidServer, Clock, CoverageMode, DisplayKind, Driver, Frames, HANG_TIMEOUT, InputMode, Mode,
-    Reset, Settings,
+    Android, AndroidServer, Clock, CoverageMode, DisplayKind, Driver, Frames, HANG_TIMEOUT,
+    InputMode, Mode, Reset, Settings,
 };
 pub use target::{Message, PAGE_ERROR_MARK, Topic, chromium_command, qml_error, with_file};

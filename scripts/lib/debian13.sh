@@ -5,6 +5,7 @@ debian13=$PWD/target/debian13
 debian13_packages=(
     bubblewrap dbus-daemon fonts-dejavu-core g++ git libadwaita-1-dev libgtk-3-dev libgtk-4-dev libsqlite3-dev
     libxcb1-dev libxml2-utils mate-calc openbox pkgconf python3-tk qt6-base-dev qt6-qpa-plugins qtbase5-dev xdotool xvfb
+    foot jq libegl1 libsdl2-dev qt6-wayland qtwayland5 sway
 )
 
 # Prints the Debian mirror that this machine's apt uses, if it uses one.

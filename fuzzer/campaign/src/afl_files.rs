@@ -110,7 +110,10 @@ pub fn write_stats(campaign: &Campaign, stats: &Stats) -> Result<()> {
         ("worker_restarts", &stats.restarts),
         ("reset_mode", &campaign.manifest.reset),
         ("input_mode", &campaign.manifest.input_mode()),
-        ("display_server", &(campaign.description.display).map_or("none".into(), |kind| kind.to_string())),
+        (
+            "display_server",
+            &(campaign.description.display).map_or("none".into(), |kind| kind.to_string()),
+        ),
         ("coverage_mode", &campaign.description.coverage),
         ("clock_mode", &settings.clock),
         ("afl_banner", &shell_safe(&target.unwrap_or_default())),

@@ -141,7 +141,7 @@ impl<'s, 'a> Evaluator<'s, 'a> {
         if !plan.is_bytes() {
             let (mut explorer, mut stats) = (self.explorer(), self.campaign.stats());
             stats.screens = stats.screens.max(explorer.abstraction.count());
-            let changes = explorer.walker.take_command_changes();
+            let changes = explorer.take_command_changes();
             if !changes.is_empty() {
                 Arc::make_mut(&mut stats.commands).merge(changes);
             }

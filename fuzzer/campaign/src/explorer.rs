@@ -8,7 +8,8 @@ use pixelfuzz_explore::rng::Rng;
 use pixelfuzz_explore::words::Vocabulary;
 use pixelfuzz_explore::{Documents, Effect, ScreenId, StateAbstraction, Walker};
 use pixelfuzz_harness::screen::Screen;
-use pixelfuzz_harness::{Description, Outcome};
+use pixelfuzz_harness::{Avoid, Description, Outcome};
+use pixelfuzz_store::command_map::CommandMap;
 use pixelfuzz_store::digest;
 
 use crate::change::Change;
@@ -29,6 +30,7 @@ pub struct Explorer {
     pub cutoffs: Cutoffs,
     pub change: Arc<Change>,
     properties: Vec<Property>,
+    avoid: Avoid,
     /// The size of the coverage map. The features of screens are numbered from here.
     code_features: u32,
     /// Whether every run may know a secret, which a saved file could hold in a form that we cannot find.
@@ -65,6 +67,8 @@ impl Explorer {
             change: plan.change.clone(),
             hints: Hints::new(heuristics.has(Heuristic::Operands)),
             properties: options.properties.clone(),
+            // The device has accepted these patterns.
+            avoid: Avoid::new(&plan.settings.avoid).unwrap_or_default(),
             code_features: description.map_size.try_into().unwrap_or(u32::MAX),
             may_have_secrets: !plan.settings.environment.is_empty()
                 || plan
@@ -73,6 +77,14 @@ impl Explorer {
                     .iter()
                     .any(|action| action.typed().is_some()),
         }
+    }
+
+    /// The commands that have been found or run since the last call. The walker does not know which
+    /// of its moves `--avoid` has left out.
+    pub fn take_command_changes(&mut self) -> CommandMap {
+        let mut changes = self.walker.take_command_changes();
+        changes.deny_runs(|name| self.avoid.fits(name));
+        changes
     }
 
     /// The entries of the feature map that stand for a screen, and for how much of each precondition it meets.

@@ -9,8 +9,8 @@ use pixelfuzz_harness::android::{self, AndroidDevice};
 use pixelfuzz_harness::case::{Action, Document};
 use pixelfuzz_harness::self_check::SelfCheck;
 use pixelfuzz_harness::{
-    Clock, CommandSandbox, CoverageMode, Device, DisplayKind, Error, Frames, InputMode, LocalDevice, Mode,
-    Reset, Result, Settings, sandbox_warning,
+    Clock, CommandSandbox, CoverageMode, Device, DisplayKind, Error, Frames, InputMode,
+    LocalDevice, Mode, Reset, Result, Settings, sandbox_warning,
 };
 use pixelfuzz_store::manifest::{Manifest, ResetOptions};
 

@@ -40,7 +40,13 @@ pub(crate) fn target_of(contents: &Contents) -> String {
 
 /// What is said of a finding beside its severity.
 pub(crate) fn labels(finding: &Finding) -> Vec<&'static str> {
-    let lacks_it = |server| finding.other_display == Some(OtherDisplay { server, shows: Some(false) });
+    let lacks_it = |server| {
+        finding.other_display
+            == Some(OtherDisplay {
+                server,
+                shows: Some(false),
+            })
+    };
     let all = [
         (finding.known, "known"),
         (finding.new == Some(true) && !finding.known, "new"),

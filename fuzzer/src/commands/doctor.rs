@@ -7,8 +7,8 @@ use std::sync::atomic::AtomicBool;
 use pixelfuzz_console::{self as console, shell_words};
 use pixelfuzz_harness::environment::{Fonts, find_bus};
 use pixelfuzz_harness::{
-    AndroidServer, DisplayKind, Settings, Error, Result, android, check_display, check_emulator, check_sandbox, printable,
-    sandbox_warning,
+    AndroidServer, DisplayKind, Error, Result, Settings, android, check_display, check_emulator,
+    check_sandbox, printable, sandbox_warning,
 };
 use pixelfuzz_launch::options::{DeviceOptions, default_settings};
 use rustix::process::{Resource, getrlimit};
@@ -106,7 +106,8 @@ fn check_machine() -> Result<Status> {
             display: Some(DisplayKind::Wayland),
             ..settings
         };
-        let wayland = check_display(&on_wayland).map(|()| "the compositor starts in the sandbox".into());
+        let wayland =
+            check_display(&on_wayland).map(|()| "the compositor starts in the sandbox".into());
         print_check("Wayland", &wayland, "note")?;
     }
     let bus =

@@ -81,6 +81,16 @@ impl CommandMap {
         }
     }
 
+    /// Takes back that a command has run, if one of its own names is such that it cannot have.
+    pub fn deny_runs(&mut self, is_left_out: impl Fn(&str) -> bool) {
+        for ((home, path), reach) in &mut self.0 {
+            let mut names = path.iter().skip((*home == Home::Dialog).into());
+            if names.any(|name| is_left_out(name)) {
+                *reach = Reach::Enabled.min(*reach);
+            }
+        }
+    }
+
     /// Whether it has no command.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()

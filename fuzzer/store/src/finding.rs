@@ -101,7 +101,9 @@ impl OtherDisplay {
         let (own, other) = (self.server.other().title(), self.server.title());
         match self.shows {
             Some(true) => format!("It shows on {own} and on {other}."),
-            Some(false) => format!("It shows on {own}, but the same steps do not show it on {other}."),
+            Some(false) => {
+                format!("It shows on {own}, but the same steps do not show it on {other}.")
+            }
             None => format!("It shows on {own}, and its steps could not be tried on {other}."),
         }
     }

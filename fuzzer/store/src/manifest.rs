@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use pixelfuzz_harness::case::Action;
 use pixelfuzz_harness::{
-    Android, Clock, CoverageMode, Description, DisplayKind, Driver, Error, Frames, InputMode, Mode, Reset,
-    Result, Services, Settings, printable,
+    Android, Clock, CoverageMode, Description, DisplayKind, Driver, Error, Frames, InputMode, Mode,
+    Reset, Result, Services, Settings, printable,
 };
 use serde::{Deserialize, Serialize};
 

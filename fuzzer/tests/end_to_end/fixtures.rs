@@ -52,6 +52,8 @@ fixtures! {
     PLANTED_ASAN = "gcc -fsanitize=address planted_xcb.c {XCB}";
     TOUCHY = "gcc touchy_gtk.c {GTK}";
     ECHO = "gcc echo_gtk.c {GTK}";
+    ECHO_SDL = "gcc echo_sdl.c $(pkg-config --cflags --libs sdl2)";
+    MONITORS = "gcc -g monitors_gtk.c {GTK} -lwayland-client";
     EDITOR = "gcc -g editor_gtk.c {GTK}";
     KERNEL_STATE = "gcc kernel_state.c {XCB}";
     UNCOPYABLE = "gcc uncopyable.c {XCB}";

@@ -8,6 +8,12 @@ use crate::support::TestDir;
 
 const CRASH: &str = r#"click "Layer 33"; choose "Units" "mm"; menu "Edit" "Layer" "Merge Down""#;
 
+/// A script for the layers fixtures, and what they print for it.
+pub const EACH_INTENT: (&str, &str) = (
+    r#"set "Width" "é 7*"; click "Apply"; set "Width" ""; click "Apply"; choose "Units" "mm"; click "Layer 58"; click "Layer 3"; menu "Edit" "Layer" "Merge Down"; menu "edit" "layer" "merge down"; press 50% 100%-40; key Delete; release 20 100%-20; expect "Layer 3" is "Layer 3""#,
+    "width é 7*; width ; units mm; layer 58; layer 3; merge; merge; down; up",
+);
+
 fn toolkits() -> [&'static str; 5] {
     [
         &LAYERS_GTK_2,
@@ -21,8 +27,16 @@ fn toolkits() -> [&'static str; 5] {
 /// The number of actions and the fixture's own lines, which must be the same with both kinds of input.
 #[track_caller]
 pub fn effects(actions: &str, target: &str) -> (u64, String) {
-    let [real, direct] = ["--input real", "--input direct"].map(|flags| {
-        let run = (TestDir::new().replay(flags, &actions.replace("; ", "\n"), &[target])).remove(0);
+    effects_on("x11", actions, target)
+}
+
+/// The same on either display.
+#[track_caller]
+pub fn effects_on(display: &str, actions: &str, target: &str) -> (u64, String) {
+    let [real, direct] = ["real", "direct"].map(|input| {
+        let flags = format!("--display {display} --input {input}");
+        let run =
+            (TestDir::new().replay(&flags, &actions.replace("; ", "\n"), &[target])).remove(0);
         let lines = run["output"].as_str().unwrap().lines();
         let own = lines.filter(|line| line.starts_with(char::is_lowercase) && !line.contains(':'));
         let own: Vec<_> = own.collect();
@@ -34,8 +48,7 @@ pub fn effects(actions: &str, target: &str) -> (u64, String) {
 
 #[test]
 fn each_intent_is_one_action_and_does_the_same_with_both_kinds_of_input() {
-    let actions = r#"set "Width" "é 7*"; click "Apply"; set "Width" ""; click "Apply"; choose "Units" "mm"; click "Layer 58"; click "Layer 3"; menu "Edit" "Layer" "Merge Down"; menu "edit" "layer" "merge down"; press 50% 100%-40; key Delete; release 20 100%-20; expect "Layer 3" is "Layer 3""#;
-    let expected = "width é 7*; width ; units mm; layer 58; layer 3; merge; merge; down; up";
+    let (actions, expected) = EACH_INTENT;
     for target in toolkits() {
         assert_eq!(effects(actions, target), (13, expected.into()), "{target}");
     }

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use rustix::process::Signal;
 
-use crate::fixtures::{CONTAINER, DIARY, PARSER_AFL, SHELL};
+use crate::fixtures::{CONTAINER, DIARY, ECHO, PARSER_AFL, SHELL};
 use crate::support::{RESETS, TestDir, descendants, eventually, name_of};
 
 /// Has pixelfuzz run as in a container, where it can use only Landlock.
@@ -34,6 +34,17 @@ fn inside(dir: &TestDir, flags: &str, command: &str) -> (String, String) {
         &["./shell", command],
     );
     (ended.repeated_output(), ended.stderr)
+}
+
+#[test]
+fn a_target_reaches_the_compositor() {
+    let dir = in_container(TestDir::new());
+    dir.install(&*ECHO, "echo");
+    dir.ok(
+        "replay --json --display wayland --reset snapshot case.pf",
+        &["./echo"],
+    )
+    .prints(&["press 1 at 5 5"]);
 }
 
 #[test]

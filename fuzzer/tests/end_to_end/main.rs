@@ -1,4 +1,4 @@
-//! The `pixelfuzz` binary against real fixtures, on a real Xvfb, in the real sandbox.
+//! The `pixelfuzz` binary against real fixtures, on real display servers, in the real sandbox.
 
 mod action_sets;
 mod afl_compatibility;
@@ -61,4 +61,5 @@ mod subtle_bugs;
 mod support;
 mod symbols;
 mod tally;
+mod wayland;
 mod widgets;

@@ -86,10 +86,13 @@ fn a_campaign_keeps_off_what_it_is_to_avoid() {
     );
     let map = dir.read("out/default/commands.json");
     let map: serde_json::Value = serde_json::from_str(&map).unwrap();
-    let mut commands = map["commands"].as_array().unwrap().iter();
-    assert!(
-        commands.any(|one| one["path"][1] == "Open & read..." && one["state"] == "run"),
-        "{map}"
+    let state_of = |name: &str| {
+        let mut commands = map["commands"].as_array().unwrap().iter();
+        commands.find(|one| one["path"][1] == name).unwrap()["state"].clone()
+    };
+    assert_eq!(
+        ["Open & read...", "Explode"].map(state_of),
+        ["run", "enabled"]
     );
 }
 

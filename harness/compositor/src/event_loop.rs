@@ -17,11 +17,7 @@ use crate::state::{ClientState, Compositor};
 const MOST_UNREAD_BYTES: usize = 16 << 20;
 
 /// Serves clients on one socket and the supervisor on another, for a screen of this size.
-pub fn run(
-    clients: &Path,
-    control: &Path,
-    size: (i32, i32),
-) -> Result<Infallible, Box<dyn Error>> {
+pub fn run(clients: &Path, control: &Path, size: (i32, i32)) -> Result<Infallible, Box<dyn Error>> {
     crate::xkb::load()?;
     let mut display = Display::new()?;
     let mut handle = display.handle();
@@ -66,7 +62,10 @@ pub fn run(
 }
 
 /// Waits until a descriptor can be read, or for so many milliseconds. Returns which can be.
-#[expect(unsafe_code, reason = "the virtual clock governs only the C library's poll")]
+#[expect(
+    unsafe_code,
+    reason = "the virtual clock governs only the C library's poll"
+)]
 fn wait<const N: usize>(descriptors: [RawFd; N], timeout: Option<i32>) -> [bool; N] {
     let mut polled = descriptors.map(|fd| libc::pollfd {
         fd,
@@ -99,8 +98,12 @@ fn perform(compositor: &mut Compositor, request: Request) -> Result<(), Box<dyn 
             compositor.screen.set_scale(percent);
             compositor.need_paint();
         }
-        Request::ConnectOutput(true) => compositor.screen.connect::<Compositor>(&compositor.display),
-        Request::ConnectOutput(false) => compositor.screen.disconnect::<Compositor>(&compositor.display),
+        Request::ConnectOutput(true) => {
+            compositor.screen.connect::<Compositor>(&compositor.display)
+        }
+        Request::ConnectOutput(false) => compositor
+            .screen
+            .disconnect::<Compositor>(&compositor.display),
         Request::HoldFrames(holds) => compositor.frames.hold(holds),
         Request::ReadKeys => compositor.events.push(Event::Keys(crate::keymap::keys()?)),
         Request::ReadPixels(bounds) => {

@@ -1,7 +1,7 @@
 //! The clock, and the callbacks that tell clients when to paint their next frame.
 
-use wayland_server::protocol::wl_callback::WlCallback;
 use smithay::wayland::compositor::{SurfaceAttributes, SurfaceData};
+use wayland_server::protocol::wl_callback::WlCallback;
 
 /// The milliseconds from one frame to the next.
 const FRAME: u32 = 16;

@@ -44,7 +44,8 @@ impl CompositorHandler for Compositor {
             surfaces::update_picture(surface, data);
             self.frames.collect(data);
         });
-        self.screen.set_shown(surface, surfaces::has_picture(surface));
+        self.screen
+            .set_shown(surface, surfaces::has_picture(surface));
         if self.shell.committed(surface) {
             self.need_paint();
         }

@@ -15,7 +15,10 @@ pub fn text(bound: &BTreeMap<u8, u32>) -> String {
     let mut keys = String::new();
     for (code, symbol) in bound {
         // With only one level, Caps Lock would not turn a small letter into a capital.
-        let _ = write!(keys, r#"key <I{code}> {{ type="ONE_LEVEL", [ {symbol:#x} ] }}; "#);
+        let _ = write!(
+            keys,
+            r#"key <I{code}> {{ type="ONE_LEVEL", [ {symbol:#x} ] }}; "#
+        );
     }
     format!(
         r#"xkb_keymap {{
@@ -34,8 +37,14 @@ pub fn keys() -> Result<Vec<(u8, Vec<u32>)>, Box<dyn Error>> {
     let keymap = xkb::Keymap::new_from_string(&context, source, format, xkb::COMPILE_NO_FLAGS);
     let keymap = keymap.ok_or("the keymap cannot be compiled")?;
     let symbols = |code: u8| {
-        let at = |level| keymap.key_get_syms_by_level(u32::from(code).into(), 0, level).first();
-        [0, 1].map(|level| at(level).map_or(0, |symbol| symbol.raw())).to_vec()
+        let at = |level| {
+            keymap
+                .key_get_syms_by_level(u32::from(code).into(), 0, level)
+                .first()
+        };
+        [0, 1]
+            .map(|level| at(level).map_or(0, |symbol| symbol.raw()))
+            .to_vec()
     };
     let all = (0..=u8::MAX).map(|code| (code, symbols(code)));
     Ok(all

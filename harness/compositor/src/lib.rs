@@ -8,7 +8,7 @@
 //! | Job | Modules |
 //! |---|---|
 //! | Taking requests from the supervisor | `control`, `event_loop` |
-//! | The protocols' state | `state`, `surfaces`, `shell`, `handlers` |
+//! | The protocols' state | `state`, `surfaces`, `shell`, `handlers`, `export` |
 //! | Input and the clipboard | `seat`, `keymap`, `xkb`, `clipboard` |
 //! | The screen | `output`, `frames`, `screenshot` |
 
@@ -16,6 +16,7 @@ mod clipboard;
 pub mod control;
 
 mod event_loop;
+mod export;
 mod frames;
 mod handlers;
 mod keymap;

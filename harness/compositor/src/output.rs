@@ -1,14 +1,14 @@
 //! The one output, whose scale can change and which can go away.
 
 use smithay::output::{Mode, Output, PhysicalProperties, Scale, Subpixel};
-use wayland_server::backend::GlobalId;
-use wayland_server::protocol::wl_surface::WlSurface;
-use wayland_server::{Dispatch, DisplayHandle, GlobalDispatch, Resource};
-use wayland_server::protocol::wl_output::WlOutput;
 use smithay::utils::{Logical, Size, Transform};
 use smithay::wayland::compositor::{send_surface_state, with_states};
 use smithay::wayland::fractional_scale::with_fractional_scale;
 use smithay::wayland::output::{OutputUserData, WlOutputData};
+use wayland_server::backend::GlobalId;
+use wayland_server::protocol::wl_output::WlOutput;
+use wayland_server::protocol::wl_surface::WlSurface;
+use wayland_server::{Dispatch, DisplayHandle, GlobalDispatch, Resource};
 
 const MILLIMETRES_PER_PIXEL: f64 = 25.4 / 96.0;
 const MILLIHERTZ: i32 = 60_000;
@@ -35,7 +35,11 @@ impl Screen {
     where
         D: GlobalDispatch<WlOutput, WlOutputData> + Dispatch<WlOutput, OutputUserData> + 'static,
     {
-        let millimetres = self.size.to_f64().upscale(MILLIMETRES_PER_PIXEL).to_i32_round();
+        let millimetres = self
+            .size
+            .to_f64()
+            .upscale(MILLIMETRES_PER_PIXEL)
+            .to_i32_round();
         let properties = PhysicalProperties {
             size: (millimetres.w, millimetres.h).into(),
             subpixel: Subpixel::None,
@@ -68,7 +72,9 @@ impl Screen {
             return;
         };
         let mode = Mode {
-            size: self.size.to_physical_precise_round(self.scale.fractional_scale()),
+            size: self
+                .size
+                .to_physical_precise_round(self.scale.fractional_scale()),
             refresh: MILLIHERTZ,
         };
         output.set_preferred(mode);
@@ -78,7 +84,9 @@ impl Screen {
     pub fn announce_scale(&self, surface: &WlSurface) {
         with_states(surface, |data| {
             send_surface_state(surface, data, self.scale.integer_scale(), Transform::Normal);
-            with_fractional_scale(data, |it| it.set_preferred_scale(self.scale.fractional_scale()));
+            with_fractional_scale(data, |it| {
+                it.set_preferred_scale(self.scale.fractional_scale())
+            });
         });
     }
 

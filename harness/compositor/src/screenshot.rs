@@ -1,8 +1,8 @@
 //! Composing a part of the screen from the clients' buffers.
 
-use wayland_server::protocol::wl_shm::Format;
 use smithay::utils::{Logical, Rectangle};
 use smithay::wayland::shm::{BufferData, with_buffer_contents};
+use wayland_server::protocol::wl_shm::Format;
 
 use crate::control::Bounds;
 use crate::surfaces::Layer;
@@ -42,7 +42,10 @@ fn paint(
         return;
     };
     let [left, top, width, height] = layer.picture.source;
-    #[expect(clippy::cast_possible_truncation, reason = "the nearest pixel is wanted")]
+    #[expect(
+        clippy::cast_possible_truncation,
+        reason = "the nearest pixel is wanted"
+    )]
     let in_buffer = |offset: i32, size: i32, start: f64, length: f64| {
         index((start + (f64::from(offset) + 0.5) * length / f64::from(size)) as i32)
     };
@@ -70,7 +73,12 @@ fn blend(below: Pixel, [blue, green, red, alpha]: Pixel, has_alpha: bool) -> Pix
         let rest = u16::from(below) * u16::from(u8::MAX - alpha) / u16::from(u8::MAX);
         above.saturating_add(rest.try_into().unwrap_or(u8::MAX))
     };
-    [over(blue, below[0]), over(green, below[1]), over(red, below[2]), 0]
+    [
+        over(blue, below[0]),
+        over(green, below[1]),
+        over(red, below[2]),
+        0,
+    ]
 }
 
 #[cfg(test)]

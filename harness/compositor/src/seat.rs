@@ -6,11 +6,11 @@ use smithay::backend::input::{Axis, AxisSource, ButtonState, KeyState};
 use smithay::input::keyboard::FilterResult;
 use smithay::input::pointer::{AxisFrame, ButtonEvent, MotionEvent};
 use smithay::input::{Seat, SeatHandler, SeatState};
-use wayland_server::Resource;
-use wayland_server::protocol::wl_surface::WlSurface;
 use smithay::utils::{Logical, Point, SERIAL_COUNTER};
 use smithay::wayland::selection::data_device::set_data_device_focus;
 use smithay::wayland::selection::primary_selection::set_primary_focus;
+use wayland_server::Resource;
+use wayland_server::protocol::wl_surface::WlSurface;
 
 use crate::frames::now;
 use crate::keymap;
@@ -29,7 +29,7 @@ impl Compositor {
         }
         let place = self.pointer.current_location().to_i32_round();
         if !self.pointer.is_grabbed() && self.surface_at(place) != self.pointed_at {
-            self.move_pointer(place);
+            self.send_motion(place);
         }
     }
 
@@ -39,7 +39,17 @@ impl Compositor {
         Some((layer.surface, layer.area.loc))
     }
 
+    /// A real pointer goes on moving once it has entered a surface. Until it has, GTK 3 takes a click in
+    /// a new menu for the end of the click that has opened it.
     pub fn move_pointer(&mut self, place: Point<i32, Logical>) {
+        let before = self.pointer.current_focus();
+        self.send_motion(place);
+        if self.pointer.current_focus() != before {
+            self.send_motion(place);
+        }
+    }
+
+    fn send_motion(&mut self, place: Point<i32, Logical>) {
         self.pointed_at = self.surface_at(place);
         let focus = (self.pointed_at.clone()).map(|(surface, corner)| (surface, corner.to_f64()));
         let event = MotionEvent {
@@ -55,7 +65,8 @@ impl Compositor {
     pub fn set_button(&mut self, button: u32, is_pressed: bool) {
         // A client closes its own menus when it is clicked elsewhere.
         let pressed = self.pointed_at.as_ref().map(|(surface, _)| surface);
-        let is_outside = |menu: &WlSurface| pressed.is_none_or(|one| !one.id().same_client_as(&menu.id()));
+        let is_outside =
+            |menu: &WlSurface| pressed.is_none_or(|one| !one.id().same_client_as(&menu.id()));
         if is_pressed && self.shell.menu().is_some_and(is_outside) {
             return self.shell.dismiss_popups();
         }
@@ -85,7 +96,9 @@ impl Compositor {
     pub fn set_key(&mut self, code: u8, is_pressed: bool) {
         let state = [KeyState::Released, KeyState::Pressed][usize::from(is_pressed)];
         let (code, serial) = (u32::from(code).into(), SERIAL_COUNTER.next_serial());
-        let forward = |_: &mut _, _: &_, _: smithay::input::keyboard::KeysymHandle| FilterResult::<()>::Forward;
+        let forward = |_: &mut _, _: &_, _: smithay::input::keyboard::KeysymHandle| {
+            FilterResult::<()>::Forward
+        };
         (self.keyboard.clone()).input(self, code, state, serial, now(), forward);
     }
 

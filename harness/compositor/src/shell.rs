@@ -1,19 +1,22 @@
 //! The toplevels and popups: their places, their order and their sizes.
 
 use smithay::reexports::wayland_protocols::xdg::shell::server::{xdg_toplevel, xdg_wm_base};
-use wayland_server::protocol::wl_surface::WlSurface;
-use wayland_server::{DisplayHandle, Resource};
 use smithay::utils::{Logical, Point, Rectangle, SERIAL_COUNTER, Size};
 use smithay::wayland::compositor::with_states;
 use smithay::wayland::shell::xdg::{
     PopupSurface, SurfaceCachedState, ToplevelSurface, XdgToplevelSurfaceData,
 };
+use wayland_server::protocol::wl_surface::WlSurface;
+use wayland_server::{DisplayHandle, Resource};
 
 use crate::control::{Window, WindowId};
 use crate::surfaces::{self, Layer, geometry, has_picture};
 
 /// Clients number their objects from 1, so a multiple of this tells two clients' windows apart.
 const OTHER_CLIENT: WindowId = 1 << 24;
+
+/// Where a window is until the supervisor has placed it. That is clear of the pointer at rest.
+const FIRST_PLACE: (i32, i32) = (20, 20);
 
 struct Toplevel {
     id: WindowId,
@@ -54,7 +57,9 @@ impl Shell {
     }
 
     fn new_id(&self, surface: &WlSurface) -> WindowId {
-        let taken = || (self.toplevels.iter().map(|one| one.id)).chain(self.popups.iter().map(|one| one.id));
+        let taken = || {
+            (self.toplevels.iter().map(|one| one.id)).chain(self.popups.iter().map(|one| one.id))
+        };
         let mut id = surface.id().protocol_id();
         while taken().any(|other| other == id) {
             id = id.wrapping_add(OTHER_CLIENT + 1);
@@ -66,7 +71,7 @@ impl Shell {
         self.toplevels.push(Toplevel {
             id: self.new_id(role.wl_surface()),
             role,
-            place: Point::default(),
+            place: FIRST_PLACE.into(),
             is_mapped: false,
         });
     }
@@ -86,7 +91,8 @@ impl Shell {
     }
 
     pub fn remove_popup(&mut self, role: &PopupSurface) {
-        let is_child = |one: &&Popup| one.role.get_parent_surface().as_ref() == Some(role.wl_surface());
+        let is_child =
+            |one: &&Popup| one.role.get_parent_surface().as_ref() == Some(role.wl_surface());
         if let Some(child) = self.menus().find(is_child) {
             let message = "a popup was destroyed while it was not the topmost one";
             (child.role.xdg_popup()).post_error(xdg_wm_base::Error::NotTheTopmostPopup, message);
@@ -113,7 +119,9 @@ impl Shell {
     /// The corner of each window that is not hidden with its parent, the lowest first.
     fn corners(&self) -> Vec<(&WlSurface, Point<i32, Logical>)> {
         let toplevels = self.toplevels.iter().filter(|one| one.is_mapped);
-        let mut all: Vec<_> = toplevels.map(|one| (one.role.wl_surface(), one.place)).collect();
+        let mut all: Vec<_> = toplevels
+            .map(|one| (one.role.wl_surface(), one.place))
+            .collect();
         for popup in self.popups.iter().filter(|one| !one.is_dismissed) {
             let parent = popup.role.get_parent_surface();
             if let Some((_, corner)) = all.iter().find(|(one, _)| Some(*one) == parent.as_ref()) {
@@ -143,7 +151,9 @@ impl Shell {
     /// Answers a commit to a window. Returns whether the client has been asked for its first picture.
     pub fn committed(&mut self, surface: &WlSurface) -> bool {
         let is_mapped = has_picture(surface);
-        if let Some(index) = (self.toplevels.iter()).position(|one| one.role.wl_surface() == surface) {
+        if let Some(index) =
+            (self.toplevels.iter()).position(|one| one.role.wl_surface() == surface)
+        {
             let was_mapped = std::mem::replace(&mut self.toplevels[index].is_mapped, is_mapped);
             let role = self.toplevels[index].role.clone();
             match (was_mapped, is_mapped) {
@@ -161,7 +171,10 @@ impl Shell {
                 _ => {}
             }
         }
-        let popup = self.popups.iter().find(|one| one.role.wl_surface() == surface);
+        let popup = self
+            .popups
+            .iter()
+            .find(|one| one.role.wl_surface() == surface);
         let Some(Popup { role, has_grab, .. }) = popup.filter(|one| !one.is_dismissed) else {
             return false;
         };
@@ -179,7 +192,8 @@ impl Shell {
     pub fn position(&mut self, role: &PopupSurface) {
         let parent = role.get_parent_surface();
         let mut corners = self.corners().into_iter();
-        let corner = corners.find_map(|(one, corner)| (Some(one) == parent.as_ref()).then_some(corner));
+        let corner =
+            corners.find_map(|(one, corner)| (Some(one) == parent.as_ref()).then_some(corner));
         // The screen's first pixel stays free, since a click there is to close menus.
         let room = Rectangle::new(
             Point::from((1, 1)) - corner.unwrap_or_default(),
@@ -254,9 +268,15 @@ impl Shell {
         });
         // A limit of 0 is none.
         let fit = |wanted: i32, least: i32, most: i32| {
-            wanted.min(if most > 0 { most } else { wanted }).max(least).max(1)
+            wanted
+                .min(if most > 0 { most } else { wanted })
+                .max(least)
+                .max(1)
         };
-        let size = (fit(wanted.w, least.w, most.w), fit(wanted.h, least.h, most.h));
+        let size = (
+            fit(wanted.w, least.w, most.w),
+            fit(wanted.h, least.h, most.h),
+        );
         role.with_pending_state(|state| state.size = Some(size.into()));
         role.send_configure();
         // From then on the window may choose its size again.
@@ -265,7 +285,8 @@ impl Shell {
 
     pub fn ping(&self, id: WindowId) {
         // This fails while an earlier ping is unanswered, whose answer will do as well.
-        let _ = (self.toplevel(id)).map(|role| role.client().send_ping(SERIAL_COUNTER.next_serial()));
+        let _ =
+            (self.toplevel(id)).map(|role| role.client().send_ping(SERIAL_COUNTER.next_serial()));
     }
 
     /// The windows and menus that show, unless they are as they were at the last call.
@@ -286,7 +307,9 @@ impl Shell {
         surface: &WlSurface,
         corner: Point<i32, Logical>,
     ) -> Option<Window> {
-        let toplevel_of = |surface: &WlSurface| (self.toplevels.iter()).find(|one| one.role.wl_surface() == surface);
+        let toplevel_of = |surface: &WlSurface| {
+            (self.toplevels.iter()).find(|one| one.role.wl_surface() == surface)
+        };
         let toplevel = toplevel_of(surface);
         let menu = self.menus().find(|one| one.role.wl_surface() == surface);
         let id = toplevel.map(|one| one.id).or(menu.map(|one| one.id))?;

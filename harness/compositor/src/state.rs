@@ -22,6 +22,8 @@ use smithay::wayland::shell::xdg::decoration::XdgDecorationState;
 use smithay::wayland::shell::xdg::dialog::XdgDialogState;
 use smithay::wayland::shm::ShmState;
 use smithay::wayland::viewporter::ViewporterState;
+use smithay::wayland::xdg_foreign::XdgForeignState;
+use smithay::reexports::wayland_protocols::xdg::foreign::zv1::server::zxdg_exporter_v1::ZxdgExporterV1;
 
 use crate::control::Event;
 use crate::frames::Frames;
@@ -48,6 +50,7 @@ pub struct Compositor {
     pub shm: ShmState,
     pub xdg_shell: XdgShellState,
     pub decorations: KdeDecorationState,
+    pub exports: XdgForeignState,
     pub seats: SeatState<Self>,
     pub data_devices: DataDeviceState,
     pub primary_selection: PrimarySelectionState,
@@ -61,6 +64,7 @@ impl Compositor {
         FractionalScaleManagerState::new::<Self>(display);
         ViewporterState::new::<Self>(display);
         XdgDecorationState::new::<Self>(display);
+        display.create_global::<Self, ZxdgExporterV1, _>(1, ());
         XdgDialogState::new::<Self>(display);
         let mut seats = SeatState::new();
         let mut seat = seats.new_wl_seat(display, "seat0");
@@ -81,6 +85,7 @@ impl Compositor {
             shm,
             xdg_shell: XdgShellState::new::<Self>(display),
             decorations: KdeDecorationState::new::<Self>(display, Mode::Server),
+            exports: XdgForeignState::new::<Self>(display),
             data_devices: DataDeviceState::new::<Self>(display),
             primary_selection: PrimarySelectionState::new::<Self>(display),
         };

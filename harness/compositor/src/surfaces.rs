@@ -2,9 +2,6 @@
 
 use std::cell::RefCell;
 
-use wayland_server::protocol::wl_buffer::WlBuffer;
-use wayland_server::protocol::wl_surface::{self, WlSurface};
-use wayland_server::Resource;
 use smithay::utils::{Logical, Point, Rectangle, Size};
 use smithay::wayland::compositor::{
     BufferAssignment, SubsurfaceCachedState, SurfaceAttributes, SurfaceData, TraversalAction,
@@ -14,6 +11,9 @@ use smithay::wayland::seat::CURSOR_IMAGE_ROLE;
 use smithay::wayland::shell::xdg::SurfaceCachedState;
 use smithay::wayland::shm::with_buffer_contents;
 use smithay::wayland::viewporter::{ViewportCachedState, ensure_viewport_valid};
+use wayland_server::Resource;
+use wayland_server::protocol::wl_buffer::WlBuffer;
+use wayland_server::protocol::wl_surface::{self, WlSurface};
 
 /// A buffer, and how it covers its surface.
 #[derive(Clone)]
@@ -66,7 +66,12 @@ pub fn update_picture(surface: &WlSurface, data: &SurfaceData) {
     cell.replace(buffer.and_then(|buffer| picture(surface, data, buffer, scale)));
 }
 
-fn picture(surface: &WlSurface, data: &SurfaceData, buffer: WlBuffer, scale: i32) -> Option<Picture> {
+fn picture(
+    surface: &WlSurface,
+    data: &SurfaceData,
+    buffer: WlBuffer,
+    scale: i32,
+) -> Option<Picture> {
     let (width, height) = with_buffer_contents(&buffer, |_, _, it| (it.width, it.height)).ok()?;
     let whole = Size::from((width / scale, height / scale));
     ensure_viewport_valid(data, whole);
@@ -120,7 +125,9 @@ pub fn layers(root: &WlSurface, origin: Point<i32, Logical>) -> Vec<Layer> {
 
 /// The part of a window's surface that is the window, or nothing while it is not mapped.
 pub fn geometry(root: &WlSurface) -> Option<Rectangle<i32, Logical>> {
-    let areas = layers(root, Point::default()).into_iter().map(|one| one.area);
+    let areas = layers(root, Point::default())
+        .into_iter()
+        .map(|one| one.area);
     let bounds = areas.reduce(Rectangle::merge)?;
     let stated = with_states(root, |data| {
         let mut state = data.cached_state.get::<SurfaceCachedState>();

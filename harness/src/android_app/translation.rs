@@ -151,7 +151,13 @@ impl Translation<'_> {
                 return left_out("a phone has no mouse");
             }
             (
-                Action::PickFile(..) | Action::Clipboard(_) | Action::Hold(_) | Action::Restart | Action::Scale(_) | Action::Unplug | Action::Dismiss,
+                Action::PickFile(..)
+                | Action::Clipboard(_)
+                | Action::Hold(_)
+                | Action::Restart
+                | Action::Scale(_)
+                | Action::Unplug
+                | Action::Dismiss,
                 _,
             ) => return left_out("it works only on the desktop"),
             (Action::Resize(..), _) => return left_out("a phone's windows have one size"),

@@ -74,10 +74,18 @@ mod tests {
 
     #[test]
     fn the_spare_key_that_was_used_longest_ago_is_taken() {
-        let rows = [(8, vec![0]), (9, vec![97, 65]), (10, vec![0]), (11, vec![0])];
+        let rows = [
+            (8, vec![0]),
+            (9, vec![97, 65]),
+            (10, vec![0]),
+            (11, vec![0]),
+        ];
         let mut keyboard = Keyboard::new(&rows);
         assert!(keyboard.find(65).is_some_and(|key| key.needs_shift));
-        assert_eq!(keyboard.bind_missing(&[65, 200, 201]), [(10, 200), (11, 201)]);
+        assert_eq!(
+            keyboard.bind_missing(&[65, 200, 201]),
+            [(10, 200), (11, 201)]
+        );
         assert_eq!(keyboard.bind_missing(&[200, 202]), [(11, 202)]);
         assert!(keyboard.find(201).is_none());
     }

@@ -11,8 +11,8 @@ mod x11;
 
 pub use keyboard::Key;
 pub use server::{
-    CompositorControl, Connector, Control, Desktop, DisplayError, DisplayServer, DynDesktop, LOG_DESCRIPTOR, NO_ANSWER,
-    Result,
+    CompositorControl, Connector, Control, Desktop, DisplayError, DisplayServer, DynDesktop,
+    LOG_DESCRIPTOR, NO_ANSWER, Result,
 };
 pub use wayland::{protocol_error, serve_if_asked};
 pub use windows::{DPI, HEIGHT, OpenWindow, WHOLE_SCREEN, WIDTH, WindowId, Windows};

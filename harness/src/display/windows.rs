@@ -45,7 +45,10 @@ impl OpenWindow {
             width.try_into().ok()?,
             height.try_into().ok()?,
         );
-        area.overlap(self.shadow.map_or(self.visible_area(), |_| Some(WHOLE_SCREEN))?)
+        area.overlap(
+            self.shadow
+                .map_or(self.visible_area(), |_| Some(WHOLE_SCREEN))?,
+        )
     }
 }
 

@@ -54,7 +54,9 @@ fn on_any_display(
         ..settings.clone()
     };
     with_services(settings, document, stop).or_else(|error| {
-        let has_no_window = [ENDED_EARLY, STUCK].iter().any(|words| error.cause.contains(words));
+        let has_no_window = [ENDED_EARLY, STUCK]
+            .iter()
+            .any(|words| error.cause.contains(words));
         if !has_no_window || settings.display.is_some() || settings.mode != Mode::Gui {
             return Err(error);
         }

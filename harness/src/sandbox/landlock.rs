@@ -152,7 +152,10 @@ fn file_rules(
         .create()?
         .add_rules(path_beneath_rules(readable, AccessFs::from_read(RIGHTS)))?
         .add_rules(path_beneath_rules(listable, AccessFs::ReadDir))?
-        .add_rules(path_beneath_rules([own_path(SOCKETS)], AccessFs::ResolveUnix))?
+        .add_rules(path_beneath_rules(
+            [own_path(SOCKETS)],
+            AccessFs::ResolveUnix,
+        ))?
         .add_rules(path_beneath_rules(writable, AccessFs::from_all(RIGHTS)))
 }
 

@@ -16,7 +16,6 @@ use super::paths::{LAYERS, SOCKETS, VIEW, X_SOCKETS, under};
 use super::saved_layers::SavedLayers;
 use super::{disk_quota, home, mounts};
 
-
 /// All overlays of the view.
 #[derive(Default)]
 pub struct Layers {

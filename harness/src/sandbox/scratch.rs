@@ -12,8 +12,8 @@ use rustix::fs::StatVfsMountFlags;
 use super::folder_copy::FolderCopy;
 use super::namespaces::disk_folder;
 use super::paths::{
-    CHANGEABLE, HOME, LAYERS_VARIABLE, OWN_FILES, RUNTIME_FOLDER, SCRATCH_FOLDER, SOCKETS, TEMPORARY,
-    own_path,
+    CHANGEABLE, HOME, LAYERS_VARIABLE, OWN_FILES, RUNTIME_FOLDER, SCRATCH_FOLDER, SOCKETS,
+    TEMPORARY, own_path,
 };
 use super::{home, inputs, watchdog};
 use crate::{Error, Mode, Result, Settings};

@@ -44,6 +44,8 @@ pub enum Step {
         protection: i64,
         offset: i64,
     },
+    /// `setsid` and `TIOCSCTTY`: begin a session, whose controlling terminal this is.
+    TakeTerminal { descriptor: i64 },
     /// `fchdir`.
     ChangeDirectory { source: i64 },
     /// `fcntl`: take a record lock, which `fork` does not pass on.
@@ -63,6 +65,7 @@ impl Step {
             Self::Fork => [0; WORDS],
             Self::Collect => [6, 0, 0, 0, 0, 0],
             Self::SendDescriptor { descriptor } => [7, descriptor, 0, 0, 0, 0],
+            Self::TakeTerminal { descriptor } => [8, descriptor, 0, 0, 0, 0],
             Self::Install { source, descriptor, flags } => [1, source, descriptor, flags, 0, 0],
             Self::AddToEpoll { epoll, descriptor, events, data } => [2, epoll, descriptor, events, data, 0],
             Self::MapPrivate { source, address, length, protection, offset } => {
@@ -96,6 +99,7 @@ impl Step {
             [5, descriptor, kind, start, length, _] => Self::Lock { descriptor, kind, start, length },
             [6, ..] => Self::Collect,
             [7, descriptor, ..] => Self::SendDescriptor { descriptor },
+            [8, descriptor, ..] => Self::TakeTerminal { descriptor },
             _ => return None,
         })
     }

@@ -94,6 +94,13 @@ unsafe extern "C" fn sigqueue(process: pid_t, number: c_int, value: libc::sigval
     unsafe { real::sigqueue(as_real(process.into()) as pid_t, number, value) }
 }
 
+/// A shell takes its terminal back from a job under the id that it knows.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn tcsetpgrp(terminal: c_int, group: pid_t) -> c_int {
+    // SAFETY: no pointers.
+    unsafe { real::tcsetpgrp(terminal, as_real(group.into()) as pid_t) }
+}
+
 /// The kernel refuses credentials with another id than the real one. D-Bus and `PulseAudio` send them.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn sendmsg(

@@ -188,6 +188,11 @@ fn carry_out(step: Step, socket: c_long, sources: &[c_int]) -> c_long {
                 let (flags, file) = (libc::MAP_PRIVATE | libc::MAP_FIXED, attached(source));
                 call!(SYS_mmap, address, length, protection, flags, file, offset)
             }
+            Step::TakeTerminal { descriptor } => {
+                call!(SYS_setsid);
+                // This fails for a second session, which then only has no job control.
+                call!(SYS_ioctl, descriptor, libc::TIOCSCTTY, 0).max(0)
+            }
             Step::ChangeDirectory { source } => call!(SYS_fchdir, attached(source)),
             Step::Lock {
                 descriptor,

@@ -78,10 +78,25 @@ pub fn life(process: Pid) -> Life {
     }
 }
 
+/// The field of its `stat` file that has this number in proc(5).
+fn stat_number<T: std::str::FromStr>(process: Pid, number: usize) -> Option<T> {
+    let stat = fs::read(format!("/proc/{process}/stat")).ok()?;
+    stat_fields(&stat).nth(number - 3)?.parse().ok()
+}
+
 /// Whether a signal has stopped it.
 pub fn is_stopped(process: Pid) -> bool {
-    let stat = fs::read(format!("/proc/{process}/stat")).unwrap_or_default();
-    stat_fields(&stat).next() == Some("T")
+    stat_number(process, 3) == Some('T')
+}
+
+/// Whether it has begun a session, as the shell in a terminal has.
+pub fn leads_session(process: Pid) -> bool {
+    stat_number(process, 6) == Some(process)
+}
+
+/// The device number of its controlling terminal, which is 0 for none.
+pub fn controlling_terminal(process: Pid) -> Option<u64> {
+    stat_number(process, 7)
 }
 
 /// The process's parent, its parent's parent, and so on.

@@ -17,7 +17,8 @@ use rustix::net::{self, RecvFlags, SocketAddrUnix};
 use super::descriptor::{Descriptor, field, is_nameless};
 use super::frozen::Frozen;
 use super::objects::{Kind, Object, Place, Watch, open_in};
-use crate::process::Pid;
+use super::terminal::{Terminal, master_number, slave_number};
+use crate::process::{self, Pid};
 
 /// One end of a kernel object, such as the reading end of a pipe.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,6 +65,7 @@ impl Inventory {
         let mut ends = vec![None; all.len()];
         inventory.pair_pipes(&all, &mut ends)?;
         inventory.pair_sockets(&all, &mut ends)?;
+        inventory.pair_terminals(&all, members, &mut ends)?;
         for (index, descriptor) in all.iter().enumerate() {
             if ends[index].is_some() {
                 continue;
@@ -161,6 +163,33 @@ impl Inventory {
         Ok(())
     }
 
+    fn pair_terminals(
+        &mut self,
+        all: &[Descriptor],
+        members: &[Frozen],
+        ends: &mut [Option<End>],
+    ) -> io::Result<()> {
+        for (index, master) in all.iter().enumerate() {
+            let Some(number) = master_number(master).filter(|_| ends[index].is_none()) else {
+                continue;
+            };
+            let is_slave =
+                |one: &Descriptor| slave_number(one, members[one.member].process) == Some(number);
+            let Some(slave) = all.iter().find(|one| is_slave(one)) else {
+                continue;
+            };
+            let kind = Kind::Terminal(Terminal::save(&master.handle)?);
+            let terminal = self.add(kind, vec![master.flags, slave.flags]);
+            for (one, end) in all.iter().zip(&mut *ends) {
+                if is_slave(one) || master_number(one) == Some(number) {
+                    let side = is_slave(one).into();
+                    *end = Some(End { side, ..terminal });
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn kind_of(
         &mut self,
         one: &Descriptor,
@@ -240,6 +269,15 @@ impl Inventory {
             }
         }
         // These must come after, to name the new objects.
+        let is_renewed_slave = |(position, one): &(usize, &Descriptor)| {
+            ends[*position].is_some() && slave_number(one, member.process).is_some()
+        };
+        if let Some((_, slave)) = own().find(is_renewed_slave)
+            && process::leads_session(member.process)
+        {
+            let descriptor = slave.number.into();
+            plan.steps.push(Step::TakeTerminal { descriptor });
+        }
         for (position, one) in own() {
             plan.steps
                 .extend(one.lines("lock:").filter_map(|line| record_lock(one, line)));

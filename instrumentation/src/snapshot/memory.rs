@@ -88,7 +88,10 @@ impl Contents {
             Err(_) if present > length => present,
             result => result.map(|()| length)?,
         };
-        let parts = self.parts.iter().map(|(offset, bytes)| (*offset, bytes.len() as u64));
+        let parts = self
+            .parts
+            .iter()
+            .map(|(offset, bytes)| (*offset, bytes.len() as u64));
         let mut start = 0;
         for (offset, size) in parts.chain([(end, 0)]) {
             if start < offset {
@@ -194,7 +197,9 @@ mod tests {
         contents.restore().unwrap();
         let read = |place| {
             let mut bytes = [1; 4];
-            file.read_exact_at(&mut bytes, place).map(|()| bytes).unwrap()
+            file.read_exact_at(&mut bytes, place)
+                .map(|()| bytes)
+                .unwrap()
         };
         assert_eq!(places.map(read), [[0; 4], *b"kept", [0; 4]]);
     }

@@ -11,6 +11,7 @@ mod image_loaders;
 mod inventory;
 mod memory;
 mod objects;
+mod terminal;
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};

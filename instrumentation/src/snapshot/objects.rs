@@ -10,6 +10,7 @@ use rustix::net::{AddressFamily, SocketFlags, SocketType, socketpair};
 use rustix::pipe::{PipeFlags, fcntl_setpipe_size, pipe_with};
 use rustix::time::{Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags};
 
+use super::terminal::Terminal;
 use crate::Context;
 
 pub struct Object {
@@ -30,6 +31,8 @@ pub enum Kind {
         /// Whether each side is told who has sent a message, as the handlers of crashes ask to be.
         has_credentials: [bool; 2],
     },
+    /// The master comes first.
+    Terminal(Terminal),
     Counter {
         count: u64,
         is_semaphore: bool,
@@ -103,6 +106,7 @@ impl Object {
                 rustix::io::write(&counter, &count.to_ne_bytes())?;
                 vec![counter]
             }
+            Kind::Terminal(terminal) => terminal.create(root).cannot("open a terminal")?,
             Kind::Epoll => vec![epoll::create(epoll::CreateFlags::CLOEXEC)?],
             Kind::Inotify(watches) => vec![watch_again(root, watches)?],
             Kind::Timer(setting) => {

@@ -33,7 +33,6 @@ use self::commands::CommandList;
 use self::history::{Effect, History, Position};
 use self::kinds::{MOVES, Move, Recent};
 use self::moves::Control;
-use self::popups::Popups;
 use self::sequences::Sequences;
 use crate::abstraction::ScreenId;
 use crate::action_set::ActionSet;
@@ -71,9 +70,7 @@ pub struct Walker {
     bandit: Bandit<Move>,
     shortcuts: Vec<Chord>,
     commands: CommandList,
-    popups: Popups,
-    /// Whether the first screen was wider than high.
-    began_wide: Option<bool>,
+    phone: touch::Phone,
     recent: Recent,
     /// The number of the last move that was made.
     last_made: u64,
@@ -126,8 +123,7 @@ impl Walker {
                 .sharing_time(is_direct),
             shortcuts: Vec::new(),
             commands: CommandList::new(capabilities.has_touch_screen),
-            popups: Popups::default(),
-            began_wide: None,
+            phone: touch::Phone::default(),
             recent: Recent::default(),
             last_made: 0,
             last_learned: 0,
@@ -148,7 +144,7 @@ impl Walker {
         family: usize,
         shortcuts: Vec<Shortcut>,
     ) {
-        self.began_wide.get_or_insert(touch::is_wide(screen));
+        self.phone.add_screen(screen);
         self.vocabulary.learn_labels(screen);
         self.commands.record_dialog(screen);
         self.history
@@ -175,7 +171,7 @@ impl Walker {
     /// Forgets the moves of the last walk. This one follows the `earlier` actions.
     pub fn begin_walk(&mut self, earlier: &[Action]) {
         self.commands.begin_walk();
-        self.popups.begin_walk();
+        self.phone.popups.begin_walk();
         self.recent = Recent {
             tool: None,
             has_accepted: false,
@@ -278,7 +274,7 @@ impl Walker {
         let named = match control.widget.role {
             Role::Combo => {
                 let mut entries = run.choices(&control.name())?;
-                entries.extend(self.popups.choices(control.name()));
+                entries.extend(self.phone.popups.choices(control.name()));
                 let entry = self.try_entry(entries, position, &mut choice.clone());
                 let name = entry.and_then(|mut entry| entry.path.pop());
                 name.map(|name| Action::Choose(control.name(), name))
@@ -334,7 +330,7 @@ impl Walker {
             screen.windows.len() > 1 && screen.chooser().is_none() && self.rng.one_in(4);
         let controls = self.controls(screen, in_all_windows);
         if self.has_touch_screen {
-            self.commands.record_seen(&self.popups.look(screen));
+            self.look_at_phone(screen, run.events());
         }
         let keys = keys_of(&controls);
         let approach = self.approaches.pick(screen, &mut self.rng);
@@ -379,7 +375,11 @@ impl Walker {
             }
             Move::Command => {
                 let mut list = run.commands()?;
-                list.extend(self.popups.commands(controls.iter().map(|one| one.name())));
+                list.extend(
+                    self.phone
+                        .popups
+                        .commands(controls.iter().map(|one| one.name())),
+                );
                 self.commands.record_list(&list);
                 let command = self.try_entry(list, position, &mut choice);
                 if let Some(command) = &command {
@@ -437,7 +437,7 @@ impl Walker {
     fn record_move(&mut self, screen: &Screen, choice: &Choice, actions: &[Action]) {
         self.commands.record_actions(screen, actions);
         if self.has_touch_screen
-            && let Some(command) = self.popups.record(screen, actions)
+            && let Some(command) = self.phone.popups.record(screen, actions)
         {
             self.commands.record_run(&command);
         }

@@ -94,7 +94,14 @@ fn a_walk_uses_intents_and_events_and_maps_what_it_has_run() {
         Vocabulary::new(&[], &[], heuristics),
         Documents::new(Vec::new(), None),
     );
-    let mut walker = Walker::new(heuristics, words, None, pixelfuzz_harness::Capabilities::ANDROID, false, 1);
+    let mut walker = Walker::new(
+        heuristics,
+        words,
+        None,
+        pixelfuzz_harness::Capabilities::ANDROID,
+        false,
+        1,
+    );
     let events = [
         Action::Revoke("a.B".into()),
         Action::OpenLink("a://b/1".into()),

@@ -9,6 +9,7 @@ use pixelfuzz_store::digest;
 
 use super::history::Position;
 use super::moves::{Control, key, select_all};
+use super::popups::Popups;
 use super::{Choice, Walker};
 use crate::abstraction::ScreenId;
 use crate::rng::Rng;
@@ -17,15 +18,50 @@ use crate::rng::Rng;
 const RESTORING: [Action; 2] = [Action::Rotate(1), Action::Kill];
 
 /// The history's keys for the events that every screen should meet once.
-pub(super) fn state_keys() -> [u64; 2] {
+fn state_keys() -> [u64; 2] {
     RESTORING.each_ref().map(digest)
 }
 
-pub(super) fn is_wide(screen: &Screen) -> bool {
+/// What the walker knows only on a phone.
+#[derive(Default)]
+pub(super) struct Phone {
+    pub popups: Popups,
+    /// Whether the first screen was wider than high.
+    began_wide: Option<bool>,
+    /// The history's keys for the application's links and permissions.
+    pub declared_keys: Vec<u64>,
+}
+
+impl Phone {
+    pub fn add_screen(&mut self, screen: &Screen) {
+        self.began_wide.get_or_insert(is_wide(screen));
+    }
+}
+
+fn is_wide(screen: &Screen) -> bool {
     screen.size.width > screen.size.height
 }
 
 impl Walker {
+    /// Takes in what a phone shows and offers before a move.
+    pub(super) fn look_at_phone(&mut self, screen: &Screen, declared: &[Action]) {
+        self.commands.record_seen(&self.phone.popups.look(screen));
+        self.phone.declared_keys = declared.iter().map(digest).collect();
+    }
+
+    /// How well an event of the system's suits a screen. Each screen, and above all each dialog, has a
+    /// state of its own to save and restore, and may rely on a permission.
+    pub(super) fn need_for_event(&self, position: Position) -> f64 {
+        let lacks = |keys: &[u64]| self.history.has_never_tried(position.screen, keys);
+        if lacks(&state_keys()) {
+            12.0
+        } else if lacks(&self.phone.declared_keys) {
+            6.0
+        } else {
+            1.0
+        }
+    }
+
     /// Chooses an event of the system's. `declared` are the application's links and permissions.
     pub(super) fn lifecycle_event(
         &mut self,
@@ -38,15 +74,19 @@ impl Walker {
         let keys = state_keys();
         let is_owed = |key: &u64| self.history.has_never_tried(position.screen, &[*key]);
         let owed = keys.iter().position(is_owed);
-        let takes_declared = owed.is_none() && !declared.is_empty() && self.rng.one_in(2);
+        let has_untried = self.phone.declared_keys.iter().any(is_owed);
+        let takes_declared =
+            owed.is_none() && !declared.is_empty() && (has_untried || self.rng.one_in(2));
         let events = if takes_declared { declared } else { &usual };
         let keys: Vec<_> = events.iter().map(digest).collect();
-        let factor = |index| f64::from(owed.is_none_or(|owed| owed == index));
+        let are_owed: Vec<_> = keys.iter().map(is_owed).collect();
+        let takes_owed = owed.is_some() || (takes_declared && has_untried);
+        let factor = |index: usize| f64::from(!takes_owed || are_owed[index]);
         let (index, is_new) = self.try_one(&keys, factor, position, choice);
         let rng = &mut self.rng;
         match &events[index] {
             Action::Rotate(_) => Action::Rotate(
-                u8::from(self.began_wide == Some(is_wide(screen)))
+                u8::from(self.phone.began_wide == Some(is_wide(screen)))
                     + if rng.one_in(6) { 2 } else { 0 },
             ),
             Action::OpenLink(link) if !is_new && !rng.one_in(4) => {

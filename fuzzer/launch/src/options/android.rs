@@ -136,7 +136,10 @@ pub fn check(settings: &Settings) -> Result<()> {
         (settings.memory.is_some(), "-m"),
         (settings.network, "--allow-network"),
         (settings.is_unconfined, "--no-sandbox"),
-        (settings.display == Some(DisplayKind::Wayland), "--display wayland"),
+        (
+            settings.display == Some(DisplayKind::Wayland),
+            "--display wayland",
+        ),
         (has_services, "--provide"),
         (settings.home.is_some(), "--home"),
         (!settings.exposed.is_empty(), "--expose"),

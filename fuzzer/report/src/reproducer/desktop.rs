@@ -8,7 +8,8 @@ use pixelfuzz_harness::case::{Action, Button, Chord, Modifier, is_picture};
 use pixelfuzz_harness::probe::{PROBE_MARK, Sink};
 use pixelfuzz_harness::screen::{Kind, Pixel, Screen, Window};
 use pixelfuzz_harness::{
-    Description, DisplayKind, Driver, Mode, Outcome, Resource, Result, Settings, chromium_command, printable,
+    Description, DisplayKind, Driver, Mode, Outcome, Resource, Result, Settings, chromium_command,
+    printable,
 };
 use pixelfuzz_store::finding::input_file;
 use pixelfuzz_triage::BugClass::Ending;
@@ -28,7 +29,12 @@ pub fn script(reproduction: &Reproduction) -> Result<String> {
         shell::title(bug),
         shell::enter_sandbox(settings, case)?,
         FUNCTIONS.into(),
-        (if is_wayland { WAYLAND_FUNCTIONS } else { X11_FUNCTIONS }).into(),
+        (if is_wayland {
+            WAYLAND_FUNCTIONS
+        } else {
+            X11_FUNCTIONS
+        })
+        .into(),
         judge_function(bug, reproduction.description),
         String::new(),
     ];
@@ -147,7 +153,9 @@ fn judge_function(bug: &Bug, description: &Description) -> String {
         Ending(Outcome::OutOf(Resource::Windows)) => "soon has_filled_screen".into(),
         Ending(Outcome::XError) => "has_crashed || has_logged 'X Error'".into(),
         // The client's library prints it as in `xdg_surface@12: error 3`.
-        Ending(Outcome::ProtocolError) => r#"grep -qE '[@#][0-9]+: error [0-9]+|Protocol error' "$log" || has_crashed"#.into(),
+        Ending(Outcome::ProtocolError) => {
+            r#"grep -qE '[@#][0-9]+: error [0-9]+|Protocol error' "$log" || has_crashed"#.into()
+        }
         Ending(outcome) if outcome.is_crash() => "has_crashed".into(),
         Ending(outcome) if outcome.is_hang() => "has_frozen".into(),
         _ => {
@@ -203,7 +211,13 @@ fn commands(view: &StepView) -> Vec<String> {
             let [from, to] = view.path[..] else {
                 return Vec::new();
             };
-            let steps = [(0, "mousedown 1"), (1, ""), (2, ""), (3, ""), (4, "mouseup 1")];
+            let steps = [
+                (0, "mousedown 1"),
+                (1, ""),
+                (2, ""),
+                (3, ""),
+                (4, "mouseup 1"),
+            ];
             let along = |(step, rest)| {
                 let between = |from: i16, to: i16| from + (to - from) * step / 4;
                 point((between(from.0, to.0), between(from.1, to.1)), rest)
@@ -224,9 +238,7 @@ fn commands(view: &StepView) -> Vec<String> {
             secret.variable
         )],
         Action::Wait(milliseconds) => vec![format!("sleep {}", f64::from(*milliseconds) / 1000.0)],
-        Action::Resize(width, height) => {
-            without_menus(format!("resize {width} {height}"))
-        }
+        Action::Resize(width, height) => without_menus(format!("resize {width} {height}")),
         Action::Close => without_menus("close_window".into()),
         Action::Dismiss => Vec::from_iter((open_menus(&view.screen) > 0).then(|| "dismiss".into())),
         Action::Scale(percent) => vec![format!("scale {percent}")],

@@ -120,6 +120,7 @@ enter_sandbox() {
     done
     [[ $stage != mounts ]] || mount -t tmpfs -o size=3g tmpfs "$scratch" || exit 2
     mkdir -p "$scratch"/{tmp,run/{finding,desktop,user/1000}} && touch "$scratch/empty" || exit 2
+    chmod 700 "$scratch/run/user/1000"
     echo 'tester:x:1000:1000::/run/home:/bin/sh' >"$scratch/passwd"
     options=(--unshare-all --unshare-user --uid 1000 --gid 1000 --cap-drop ALL --die-with-parent --new-session
         --hostname localhost --dev /dev --proc /proc --bind "$scratch/run" /run --bind "$scratch/tmp" /tmp --dir /var/tmp)

@@ -1,26 +1,34 @@
 # Windows on Wayland. The compositor is Sway, in a window on the X display, through which xdotool
 # works its pointer and keyboard. A function that takes no window works on the one in `window`.
 # shellcheck disable=SC2154 # desktop.sh sets these.
-percent=100
+percent=100 monitor=''
 
 start_compositor() {
-    local tool sockets=$home/sockets
+    local tool before sockets=$home/sockets
     for tool in sway jq; do command -v "$tool" >/dev/null || refuse "This needs $tool."; done
     mkdir -m 700 "$sockets" || exit 2
     printf '%s\n' 'xwayland disable' 'swaybg_command -' 'focus_follows_mouse no' 'default_border none' \
         'default_floating_border none' 'for_window [shell="xdg_shell"] floating enable' \
         'output X11-1 mode 1280x900' >"$sockets/config"
     export SWAYSOCK=$sockets/sway WAYLAND_DISPLAY=$sockets/wayland-1
+    before=$(x_windows)
     env -i HOME="$home" PATH="$PATH" DISPLAY="$DISPLAY" XAUTHORITY="$XAUTHORITY" SWAYSOCK="$SWAYSOCK" \
         XDG_RUNTIME_DIR="$sockets" WLR_BACKENDS=x11 WLR_RENDERER=pixman \
         sway --unsupported-gpu --config "$sockets/config" &>/dev/null &
     # shellcheck disable=SC2034 # desktop.sh ends it.
     compositor=$!
-    await Sway monitor
+    await Sway find_monitor "$before"
 }
 
-# The X window that stands for the monitor.
-monitor() { swaymsg -t get_version >/dev/null && xdotool search --limit 1 --name '^wlroots - X11-1$'; }
+x_windows() { xdotool search --onlyvisible --name ''; }
+# Finds the X window that stands for the monitor, given those that were there before. It has no name.
+find_monitor() {
+    for monitor in $(x_windows | grep -vxF "$1"); do
+        xdotool getwindowgeometry "$monitor" | grep -q 1280x900 && swaymsg -t get_version && return
+    done
+    false
+}
+
 # Prints what a filter of jq's makes of each window.
 windows() { swaymsg -t get_tree | jq -er ".. | objects | select(.pid) | $1"; }
 tell() { swaymsg -q "[con_id=$1] ${*:2}"; }
@@ -31,11 +39,11 @@ all_windows() { managed; }
 size() { windows "select(.id == $1).rect | [.width, .height] | map(tostring) | join(\"x\")"; }
 process_of() { windows "select(.id == $1).pid"; }
 move() { tell "$1" move absolute position "$2" "$3" && sleep 0.3; }
-put_in_corner() { move "$1" 20 20 && xdotool mousemove --window "$(monitor)" 0 0 sleep 1; }
+put_in_corner() { move "$1" 20 20 && xdotool mousemove --window "$monitor" 0 0 sleep 1; }
 activate() { tell "$window" focus; }
 close_window() { tell "$window" kill; }
 unmaximize() { :; }
-dismiss() { xdotool mousemove --window "$(monitor)" 0 0 sleep 0.02 click 1 sleep 0.2 && activate; }
+dismiss() { xdotool mousemove --window "$monitor" 0 0 sleep 0.02 click 1 sleep 0.2 && activate; }
 unplug() { swaymsg -q output X11-1 disable && sleep "$1" && swaymsg -q output X11-1 enable; }
 
 # Sway resizes a window around its middle.
@@ -50,7 +58,9 @@ corner() { windows "select(.id == $window).rect | [.x, .y] | @tsv"; }
 point() {
     local x y
     read -r x y < <(corner)
-    xdotool mousemove --window "$(monitor)" -- $(((x + $1) * percent / 100)) $(((y + $2) * percent / 100)) sleep 0.02 "${@:3}"
+    x=$(((x + $1) * percent / 100)) y=$(((y + $2) * percent / 100))
+    # The first move may only enter a menu, which also waits for motion within it.
+    xdotool mousemove --window "$monitor" -- $((x + 1)) "$y" sleep 0.02 mousemove_relative -- -1 0 sleep 0.02 "${@:3}"
 }
 
 # The monitor gets more pixels with its scale, so that no window has to move.

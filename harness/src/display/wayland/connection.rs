@@ -54,7 +54,9 @@ impl Connection {
     }
 
     pub fn flush(&self) -> Result<()> {
-        (&self.socket).write_all(&self.unsent.take()).map_err(failure)
+        (&self.socket)
+            .write_all(&self.unsent.take())
+            .map_err(failure)
     }
 
     /// Reads once, and decodes what is complete then.
@@ -90,7 +92,9 @@ impl Connection {
             self.receive(RecvFlags::empty()).map_err(failure)?;
             let mut events = self.events.borrow_mut();
             let mut numbered = events.iter_mut().enumerate();
-            if let Some((index, found)) = numbered.find_map(|(index, one)| Some((index, answer(one)?))) {
+            if let Some((index, found)) =
+                numbered.find_map(|(index, one)| Some((index, answer(one)?)))
+            {
                 events.remove(index);
                 return Ok(found);
             }

@@ -83,7 +83,8 @@ impl WaylandDesktop {
         windows.popups = popups.into_iter().map(open_window).collect();
         for mut window in toplevels.into_iter().map(open_window) {
             let known = windows.managed.iter().position(|one| one.id == window.id);
-            let (x, y) = known.map_or_else(|| windows.place_for(window), |_| on_screen(window.area));
+            let (x, y) =
+                known.map_or_else(|| windows.place_for(window), |_| on_screen(window.area));
             if (x, y) != (window.area.x, window.area.y) {
                 (self.connection).send(&Request::Place(window.id, x.into(), y.into()))?;
                 (window.area.x, window.area.y, has_acted) = (x, y, true);
@@ -146,7 +147,8 @@ impl Desktop for WaylandDesktop {
 
     fn resize(&self, window: WindowId, width: u16, height: u16) -> Result<()> {
         let (width, height) = (width.min(WIDTH).into(), height.min(HEIGHT).into());
-        self.connection.send(&Request::Resize(window, width, height))
+        self.connection
+            .send(&Request::Resize(window, width, height))
     }
 
     fn owner(&self, window: WindowId) -> Result<Option<Pid>> {
@@ -201,7 +203,9 @@ impl Desktop for WaylandDesktop {
         if bound.is_empty() {
             return Ok(false);
         }
-        self.connection.send(&Request::BindKeys(bound)).map(|()| true)
+        self.connection
+            .send(&Request::BindKeys(bound))
+            .map(|()| true)
     }
 
     fn key(&self, keysym: u32) -> Option<Key> {
@@ -209,7 +213,12 @@ impl Desktop for WaylandDesktop {
     }
 
     fn pixels(&self, area: Area) -> Result<Option<Vec<u8>>> {
-        let bounds = [area.x.into(), area.y.into(), area.width.into(), area.height.into()];
+        let bounds = [
+            area.x.into(),
+            area.y.into(),
+            area.width.into(),
+            area.height.into(),
+        ];
         self.connection.pixels(bounds).map(Some)
     }
 
