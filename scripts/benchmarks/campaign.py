@@ -103,6 +103,7 @@ METRICS: dict[str, Callable[[Campaign], float]] = {
     "minimal_bugs": minimal_bugs,
     "unreproduced": unreproduced,
     "triage_percent": lambda c: 100 * c["triage_time"] / c["run_time"],
+    "law_percent": lambda c: 100 * c["law_time"] / c["run_time"],
     "commands_percent": lambda c: 100 * c["commands_run"] / max(c["commands_enabled"], 1),
     "peak_mib": lambda c: max(c.sampled("mib")),
     **{f"{name}_growth": growth(name) for name in ("mib", "descriptors", "processes", "mounts")},

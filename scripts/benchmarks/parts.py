@@ -37,6 +37,7 @@ PACED = "-g -E 10 --mutate random --reset restart --clock real --settle 0"
 APPLICATIONS = "xcalc speedcrunch l3afpad kcalc dia galculator gnome-calculator kolourpaint mate-calc librecad"
 COMMANDS = "librecad umbrello5 kolourpaint geany xournalpp dia gnome-text-editor"
 LARGE = "librecad umbrello5 geany xournalpp dia gnumeric gimp"
+ON_WAYLAND = "mate-calc geany gnome-calculator kcalc librecad"
 GUARDS = "constant linear range pair monotonic prefix regex"
 FEATURES = "widgets untried screens checkpoints trimming quit strings operands rarity adaptation"
 # Each is a package, followed by its program if that has another name.
@@ -121,7 +122,15 @@ for name, target in procedures.PROGRAMS.items():
 
 # Bugs that do not crash
 add(Row("laws.editor", "-g -V 60 -- @editor", "findings == 4, confirmed, seconds_to_last_finding", compared=False))
-add(Row("laws.twin", "-g -V 600 -- @editor correct", "findings == 0", seeds=1, compared=False))
+add(Row("laws.twin", "-g -V 600 -- @editor correct", "findings == 0, law_percent <= 15", seeds=1, compared=False))
+
+# Wayland
+for name in ON_WAYLAND.split():
+    figures = "edges_found, x11.edges_found, edges_found/x11 >= 0.9, actions_per_sec/x11, from_snapshot == 1"
+    how, package = f"-g -V 60 --display wayland -- {name}", f"{name} qtwayland5"
+    add(Row(f"wayland.{name}", how, figures, {"x11": f"-g -V 60 -- {name}"}, packages=package, compared=False))
+how = partial(procedures.replays, "starters/menus.pf", "--repeat 100 --reset snapshot --display wayland -- mate-calc")
+add(Row("wayland.maps", how, "same_map_percent == 100", seeds=1, compared=False))
 
 # The engine
 for script, reset in product(("mate-calc-raw", "mate-calc-square.pf"), ("snapshot", "fork", "restart")):
@@ -193,7 +202,7 @@ figures = "from_snapshot == 1, actions_per_sec, bitmap_cvg, screens_found, confi
 for name, _, program in (entry.partition(":") for entry in TRIAL.split()):
     how, package = (
         partial(procedures.trial, name, program or procedures.PROGRAMS.get(name, name)),
-        f"{name} libgl1-mesa-dri xfonts-75dpi",
+        f"{name} libegl1 libgl1-mesa-dri qt6-wayland qtwayland5 sway jq xfonts-75dpi",
     )
     add(Row(f"trial.{name}", how, figures, seeds=1, packages=package, compared=False))
 

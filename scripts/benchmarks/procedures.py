@@ -275,7 +275,8 @@ def android_speed(server: str, run: Run) -> Metrics:
 def trial(package: str, command: str, run: Run) -> Metrics:
     """Fuzzes Debian's build of an application, and finishes the triage. TRIAL_KEEP saves the findings' scripts."""
     program, *arguments = command.split()
-    campaign = run.fuzz(f"-g -V {os.environ.get('TRIAL_SECONDS', '600')} --", Path("/usr/bin", program), arguments)
+    seconds, display = os.environ.get("TRIAL_SECONDS", "600"), os.environ.get("TRIAL_DISPLAY", "auto")
+    campaign = run.fuzz(f"-g -V {seconds} --display {display} --", Path("/usr/bin", program), arguments)
     run.pixelfuzz("triage", campaign.folder)
     for folder, finding in campaign.confirmed().items() if "TRIAL_KEEP" in os.environ else []:
         version = execute("dpkg-query", "-W", "-f", "${Version}", package).stdout

@@ -102,6 +102,7 @@ pub fn write_stats(campaign: &Campaign, stats: &Stats) -> Result<()> {
             "direct_agreement",
             &format!("{:.2}%", stats.percent_agreeing()),
         ),
+        ("law_time", &seconds(stats.law_time)),
         ("triage_time", &seconds(stats.triage_time)),
         ("overtime", &seconds(stats.overtime())),
         ("solver_runs", &stats.solver_runs),

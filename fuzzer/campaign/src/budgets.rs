@@ -167,9 +167,12 @@ impl Budgets {
         // They find other bugs than the search does, so they only give way to it in part.
         rates[Account::Laws as usize] =
             LAW_RATE * (rates[Account::Laws as usize] / USUAL_RATE).max(0.6);
-        for ([estimated, measured], rate) in self.accounts.iter_mut().zip(rates) {
-            estimated.earn(rate * estimate);
-            measured.earn(TOLERANCE * rate.max(USUAL_RATE) * time);
+        let mut time_rates = rates.map(|rate| TOLERANCE * rate.max(USUAL_RATE));
+        // Their share is a promise about time.
+        time_rates[Account::Laws as usize] = LAW_RATE;
+        for (index, [estimated, measured]) in self.accounts.iter_mut().enumerate() {
+            estimated.earn(rates[index] * estimate);
+            measured.earn(time_rates[index] * time);
         }
         for earnings in &mut self.earnings {
             earnings.cost += cost;

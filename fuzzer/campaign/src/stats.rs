@@ -134,6 +134,8 @@ pub struct Stats {
     pub findings: Arc<[Finding]>,
     /// The part of [`Self::since_start`] that went into them.
     pub triage_time: Duration,
+    /// The time that all workers together have spent on checking laws.
+    pub law_time: Duration,
     /// Since this start: the solver's runs, and those that have found new code or, in a GUI, a bug.
     pub solver_runs: u64,
     pub solver_finds: u64,

@@ -63,6 +63,7 @@ impl LawStage {
                 state = state.with_actions(Vec::new());
             }
             let cost = check(laws, evaluator, &state)?;
+            evaluator.campaign.stats().law_time += began.elapsed();
             evaluator.spend(Account::Laws, cost.max(1), began)?;
         }
         Ok(())
