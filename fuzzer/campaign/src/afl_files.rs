@@ -57,7 +57,7 @@ pub fn write_stats(campaign: &Campaign, stats: &Stats) -> Result<()> {
     let arguments: Vec<_> = std::env::args_os()
         .map(|word| word.to_string_lossy().into_owned())
         .collect();
-    let fields: [(&str, &dyn std::fmt::Display); 55] = [
+    let fields: [(&str, &dyn std::fmt::Display); 56] = [
         ("start_time", &unix_time(Some(stats.started.0))),
         ("last_update", &unix_time(Some(SystemTime::now()))),
         ("run_time", &stats.elapsed().as_secs()),
