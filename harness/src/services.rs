@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 pub enum Service {
     /// A session bus of its own, which starts the services that are installed.
     Bus,
-    /// GLX, drawn in software.
+    /// GLX or EGL, drawn in software.
     OpenGl,
     /// A pause of one frame for a loop that draws and never waits.
     Pacing,
@@ -24,7 +24,7 @@ impl Service {
     fn complaints(self) -> &'static [&'static str] {
         match self {
             Self::Bus => &["dbus", "d-bus", "session bus", "transport “disabled”"],
-            Self::OpenGl => &["glx", "opengl", "gl context", "double-buffered visual"],
+            Self::OpenGl => &["glx", "opengl", "gl context", "egl display", "double-buffered visual"],
             Self::Pacing => &[STILL_STARTING],
             Self::Accessibility => &[],
         }

@@ -99,9 +99,18 @@ fn watch_shows_the_target_and_keeps_its_input_to_itself() {
 
 #[test]
 fn a_recording_names_widgets_and_replays() {
+    records_on("x11");
+}
+
+#[test]
+fn a_recording_on_wayland_replays_on_x11() {
+    records_on("wayland");
+}
+
+fn records_on(kind: &str) {
     let (mut server, display, desktop) = users_display();
     let dir = TestDir::new();
-    let mut command = dir.command("record -o steps.pf", &[&BUGS]);
+    let mut command = dir.command(&format!("record --display {kind} -o steps.pf"), &[&BUGS]);
     let mut record = command
         .env("DISPLAY", &display)
         .stderr(Stdio::piped())

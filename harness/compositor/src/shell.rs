@@ -1,5 +1,7 @@
 //! The toplevels and popups: their places, their order and their sizes.
 
+use std::iter::successors;
+
 use smithay::reexports::wayland_protocols::xdg::shell::server::{xdg_toplevel, xdg_wm_base};
 use smithay::utils::{Logical, Point, Rectangle, SERIAL_COUNTER, Size};
 use smithay::wayland::compositor::with_states;
@@ -240,9 +242,15 @@ impl Shell {
         };
         self.toplevels[index..].rotate_left(1);
         self.active = Some(id);
+        // A window stays active under its dialog. GTK would otherwise style and paint all of it anew, twice.
+        let role_of = |surface: WlSurface| {
+            let mut all = self.toplevels.iter().map(|one| &one.role);
+            all.find(|role| *role.wl_surface() == surface)
+        };
+        let family: Vec<_> = successors(self.toplevel(id), |role| role_of(role.parent()?)).take(self.toplevels.len()).collect();
         for toplevel in self.toplevels.iter().filter(|one| one.is_mapped) {
             let has_changed = toplevel.role.with_pending_state(|state| {
-                if toplevel.id == id {
+                if family.contains(&&toplevel.role) {
                     state.states.set(xdg_toplevel::State::Activated)
                 } else {
                     state.states.unset(xdg_toplevel::State::Activated)

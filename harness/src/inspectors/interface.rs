@@ -4,7 +4,7 @@ use pixelfuzz_instrumentation::direct::Verb;
 use pixelfuzz_instrumentation::widgets::Question;
 
 use crate::display::{OpenWindow, Windows};
-use crate::screen::Area;
+use crate::screen::{Area, Pixel};
 use crate::target::Output;
 
 /// The handle of an inspector's widget has this bit, which no address in a toolkit has.
@@ -72,18 +72,25 @@ pub fn to_area([x, y, width, height]: [i32; 4]) -> Option<Area> {
     ))
 }
 
-/// The window that is most like an area. Among equals it is the topmost.
-pub fn window_of(area: Area, windows: &Windows) -> Option<OpenWindow> {
+/// The window that is most like an area, at the place where its program takes it to be. Among equals it
+/// is the topmost. On Wayland a program knows no place, and counts from `corner` or from its surface.
+pub fn window_of(area: Area, corner: Option<Pixel>, windows: &Windows) -> Option<OpenWindow> {
     let size = |area: Area| u64::from(area.width) * u64::from(area.height);
     let likeness = |window: &OpenWindow| {
         let common = size(window.area.overlap(area)?);
         Some(1000 * common / (size(window.area) + size(area) - common))
     };
-    let overlapping = windows
-        .managed
-        .iter()
-        .filter(|window| likeness(window).is_some());
-    overlapping.max_by_key(|window| likeness(window)).copied()
+    let as_known = |window: &OpenWindow| {
+        let (x, y) = match (window.shadow, corner) {
+            (None, _) => (window.area.x, window.area.y),
+            (Some((left, top)), Some((x, y))) => (x.saturating_sub(left), y.saturating_sub(top)),
+            (Some(_), None) => (0, 0),
+        };
+        let area = Area { x, y, ..window.area };
+        OpenWindow { area, ..*window }
+    };
+    let all = windows.managed.iter().map(as_known);
+    all.filter(|window| likeness(window).is_some()).max_by_key(likeness)
 }
 
 /// An area on the screen as a record has it.

@@ -1,4 +1,4 @@
-//! The library that is preloaded into the target and into its X server.
+//! The library that is preloaded into the target and into its display server.
 //!
 //! | Job | Modules |
 //! |---|---|

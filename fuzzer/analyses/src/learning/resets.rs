@@ -10,7 +10,7 @@ use super::word::Word;
 pub enum ResetDepth {
     /// Back or Escape until the first screen shows
     Soft,
-    /// The main activity again, or on X11 closing all other windows
+    /// The main activity again, or on the desktop closing all other windows
     SemiSoft,
     /// A fresh application, by --reset
     Hard,

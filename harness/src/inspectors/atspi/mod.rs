@@ -227,7 +227,7 @@ fn outermost(node: &Node, windows: &Windows) -> Option<OpenWindow> {
     let filled = filled.filter(|_| node.role() == Some(Role::Window));
     filled
         .map(|window| OpenWindow { area, ..*window })
-        .or_else(|| window_of(area, windows))
+        .or_else(|| window_of(area, None, windows))
 }
 
 impl Inspector for AtSpi {
