@@ -17,6 +17,7 @@ use crate::{
 
 /// What a device has found out about its target, and what it can do with it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[expect(clippy::struct_excessive_bools, reason = "each is an independent fact")]
 pub struct Description {
     /// The program that opens the window, which a wrapper script may have started.
     pub executable: String,
@@ -40,6 +41,8 @@ pub struct Description {
     pub services: Services,
     /// The services that it complained of lacking as it started.
     pub(crate) missing_services: Services,
+    /// Whether its first start has ended over its document, before it had a window.
+    pub(crate) had_no_window: bool,
     /// The resets worth trying, fastest first.
     pub resets: Vec<Reset>,
     /// What the device can do with this target.
@@ -87,6 +90,7 @@ impl Description {
             clock,
             services: Services::new(),
             missing_services: Services::new(),
+            had_no_window: false,
             resets: vec![Reset::Restart],
             capabilities: Capabilities {
                 merges_frames: false,

@@ -24,7 +24,13 @@ impl Service {
     fn complaints(self) -> &'static [&'static str] {
         match self {
             Self::Bus => &["dbus", "d-bus", "session bus", "transport “disabled”"],
-            Self::OpenGl => &["glx", "opengl", "gl context", "egl display", "double-buffered visual"],
+            Self::OpenGl => &[
+                "glx",
+                "opengl",
+                "gl context",
+                "egl display",
+                "double-buffered visual",
+            ],
             Self::Pacing => &[STILL_STARTING],
             Self::Accessibility => &[],
         }

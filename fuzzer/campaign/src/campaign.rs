@@ -11,9 +11,9 @@ use pixelfuzz_store::corpus::{CorpusStore, Origin, QueueFile};
 use pixelfuzz_store::manifest::Manifest;
 use pixelfuzz_store::{Folder, lock};
 
+use crate::contributions::Contributions;
 use crate::plan::Plan;
 use crate::stats::{Covered, Stats};
-use crate::stored::Contributions;
 
 pub struct Campaign<'a> {
     pub plan: &'a Plan,

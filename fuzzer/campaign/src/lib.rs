@@ -20,6 +20,7 @@ mod campaign;
 mod change;
 mod cmplog;
 mod code;
+mod contributions;
 mod cutoffs;
 mod dry_run;
 mod error;

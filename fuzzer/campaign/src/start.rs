@@ -25,7 +25,7 @@ use crate::change::Change;
 use crate::code::Code;
 use crate::plan::{Options, Plan, Strategy};
 use crate::resume::Past;
-use crate::stored::{self, Stored};
+use crate::stored::Stored;
 use crate::{afl_files, cmplog, dry_run, invariants, monitor, pool, properties, seeds, status};
 
 /// The flags that matter only until the search begins.
@@ -110,7 +110,8 @@ pub fn run(
                 coverage = saved;
                 let both = corpus.as_ref().zip(redactor);
                 both.map_or(Ok(()), |(corpus, redactor)| {
-                    stored::save(corpus, &campaign, code, &redactor)
+                    let own = seeds::written_by_user(&campaign.plan.seeds);
+                    (campaign.contributions()).save(corpus, &campaign.corpus, &own, code, &redactor)
                 })
             },
         );

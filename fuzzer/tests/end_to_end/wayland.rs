@@ -88,6 +88,9 @@ fn a_terminal_for_wayland_alone_gets_it_unasked_and_runs_from_a_snapshot() {
         &["foot", "sh"],
     )
     .says(&["display: wayland (the target opens no window on X11)"]);
+    dir.script("empty.pf", "wait 1");
+    dir.ok("replay empty.pf", &["foot", "sh", "-s", "@@"])
+        .says(&["display: wayland"]);
     (dir.run("replay --display x11 case.pf", &["foot", "sh"]))
         .errs(&["before it had opened a window"]);
 }

@@ -11,6 +11,9 @@ pub type WindowId = u32;
 /// A left, top, width and height on the screen.
 pub type Bounds = [i32; 4];
 
+/// Each key's code, with its symbols without and with Shift. A spare key has zeroes.
+pub type Keys = Vec<(u8, Vec<u32>)>;
+
 /// What the supervisor asks for. Only the two that read something get an answer.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
@@ -59,8 +62,8 @@ pub enum Event {
     PaintNeeded,
     /// A client has answered a ping.
     Pong,
-    /// Each key's code, with its symbols without and with Shift. A spare key has zeroes.
-    Keys(Vec<(u8, Vec<u32>)>),
+    /// The keymap as it was at first.
+    Keys(Keys),
     /// Blue, green, red and a zero for each pixel.
     Pixels(#[serde(with = "serde_bytes")] Vec<u8>),
 }

@@ -99,7 +99,7 @@ fn perform(compositor: &mut Compositor, request: Request) -> Result<(), Box<dyn 
             compositor.need_paint();
         }
         Request::ConnectOutput(true) => {
-            compositor.screen.connect::<Compositor>(&compositor.display)
+            compositor.screen.connect::<Compositor>(&compositor.display);
         }
         Request::ConnectOutput(false) => compositor
             .screen

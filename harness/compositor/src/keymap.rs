@@ -7,6 +7,8 @@ use std::ops::RangeInclusive;
 
 use smithay::input::keyboard::xkb;
 
+use crate::control::Keys;
+
 /// XKB names these keys after their codes, and the keymap gives them no symbols.
 const SPARE_KEYS: RangeInclusive<u8> = 208..=250;
 
@@ -30,8 +32,8 @@ pub fn text(bound: &BTreeMap<u8, u32>) -> String {
     )
 }
 
-/// Each key of the first keymap, with its symbols without and with Shift. A spare key has zeroes.
-pub fn keys() -> Result<Vec<(u8, Vec<u32>)>, Box<dyn Error>> {
+/// Those of the first keymap.
+pub fn keys() -> Result<Keys, Box<dyn Error>> {
     let context = xkb::Context::new(xkb::CONTEXT_NO_FLAGS);
     let (source, format) = (text(&BTreeMap::new()), xkb::KEYMAP_FORMAT_TEXT_V1);
     let keymap = xkb::Keymap::new_from_string(&context, source, format, xkb::COMPILE_NO_FLAGS);

@@ -85,7 +85,7 @@ impl Screen {
         with_states(surface, |data| {
             send_surface_state(surface, data, self.scale.integer_scale(), Transform::Normal);
             with_fractional_scale(data, |it| {
-                it.set_preferred_scale(self.scale.fractional_scale())
+                it.set_preferred_scale(self.scale.fractional_scale());
             });
         });
     }

@@ -247,7 +247,9 @@ impl Shell {
             let mut all = self.toplevels.iter().map(|one| &one.role);
             all.find(|role| *role.wl_surface() == surface)
         };
-        let family: Vec<_> = successors(self.toplevel(id), |role| role_of(role.parent()?)).take(self.toplevels.len()).collect();
+        let family: Vec<_> = successors(self.toplevel(id), |role| role_of(role.parent()?))
+            .take(self.toplevels.len())
+            .collect();
         for toplevel in self.toplevels.iter().filter(|one| one.is_mapped) {
             let has_changed = toplevel.role.with_pending_state(|state| {
                 if family.contains(&&toplevel.role) {

@@ -59,7 +59,7 @@ pub fn update_picture(surface: &WlSurface, data: &SurfaceData) {
     };
     let cell = picture_cell(data);
     let buffer = match attached {
-        Some(BufferAssignment::NewBuffer(buffer)) => Some(buffer).inspect(|new| new.release()),
+        Some(BufferAssignment::NewBuffer(buffer)) => Some(buffer).inspect(WlBuffer::release),
         Some(BufferAssignment::Removed) => None,
         None => cell.take().map(|picture| picture.buffer),
     };

@@ -12,7 +12,7 @@ use pixelfuzz_instrumentation::process::{self, Pid};
 use pixelfuzz_instrumentation::{IdleDetector, Runtime};
 
 use super::resource_limits::ResourceLimits;
-use crate::display::{Desktop, DynDesktop};
+use crate::display::{CompositorControl, Desktop, DynDesktop};
 use crate::inspectors::Inspector;
 use crate::target::Output;
 use crate::{Clock, Error, Outcome, Resource};
@@ -175,7 +175,8 @@ impl ClockDriver {
                 .as_deref_mut()
                 .map_or(Ok(false), Desktop::handle_events)?;
             let compositor = desktop.as_deref_mut().and_then(Desktop::compositor);
-            let paints = compositor.is_some_and(|one| one.needs_paint()) && self.release_frames();
+            let paints =
+                compositor.is_some_and(CompositorControl::needs_paint) && self.release_frames();
             if !self.serve_inspector() && !has_woken && !paints {
                 return Ok(());
             }

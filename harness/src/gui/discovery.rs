@@ -19,7 +19,7 @@ use crate::program::Emulator;
 use crate::sandbox::paths::file_name;
 use crate::target::qml::{self, Qml};
 use crate::target::{Modules, desktop_entry, java, python};
-use crate::{CoverageMode, Description, DisplayKind, Error, Mode, Result, Service};
+use crate::{Capabilities, CoverageMode, Description, DisplayKind, Error, Mode, Result, Service};
 
 /// The files that the application has run in any language that is not compiled to machine code.
 struct Loaded {
@@ -120,6 +120,18 @@ fn may_use_wayland(process: Pid) -> bool {
     (libraries.iter()).any(|name| process::has_loaded(process, name))
 }
 
+/// Fills in what depends on the toolkit and the display.
+fn set_capabilities(capabilities: &mut Capabilities, context: &Context, toolkit: Option<&str>) {
+    // A slow inspector goes by the pixels, so no frame may be put off.
+    let is_quick = (context.clock.inspector.as_ref()).is_none_or(|one| !one.is_slow());
+    let may_hold_frames = context.clock.is_virtual() && is_quick;
+    capabilities.has_compositor = context.settings.display == Some(DisplayKind::Wayland);
+    capabilities.merges_frames =
+        may_hold_frames && (capabilities.has_compositor || toolkit == Some(Toolkit::Gtk3.name()));
+    capabilities.takes_direct_input = may_hold_frames && toolkit.is_some();
+    capabilities.reads_widgets_in_process = toolkit.is_some();
+}
+
 /// Returns nothing for a target that cannot be on the virtual clock.
 pub fn discover(
     context: &mut Context,
@@ -205,23 +217,17 @@ pub fn discover(
         target,
         instruments,
         snapshots,
-        clock,
         ..
     } = context;
     let mut description = instruments.attach(settings, target, &modules, has_runtime, afl_size)?;
     snapshots.end_run()?;
-    // A slow inspector goes by the pixels, so no frame may be put off.
-    let may_hold_frames = is_virtual && clock.inspector.as_ref().is_none_or(|one| !one.is_slow());
-    description.capabilities.merges_frames = may_hold_frames
-        && (display == DisplayKind::Wayland || toolkit.as_deref() == Some(Toolkit::Gtk3.name()));
-    description.capabilities.has_compositor = display == DisplayKind::Wayland;
-    description.capabilities.takes_direct_input = may_hold_frames && toolkit.is_some();
-    description.capabilities.reads_widgets_in_process = toolkit.is_some();
+    set_capabilities(&mut description.capabilities, context, toolkit.as_deref());
     Ok(Some(Description {
-        resets: resets.learn(settings, has_runtime, uses_afl),
+        resets: resets.learn(&context.settings, has_runtime, uses_afl),
         missing_services,
-        file_types: desktop_entry::file_types(&[settings.command[0].as_ref(), &path]),
-        services: settings.services.clone().unwrap_or_default(),
+        had_no_window: startup.waiter.usual_settling.is_none(),
+        file_types: desktop_entry::file_types(&[context.settings.command[0].as_ref(), &path]),
+        services: context.settings.services.clone().unwrap_or_default(),
         display: Some(display),
         may_use_other_display,
         toolkit,

@@ -96,7 +96,9 @@ impl<'a> Execution<'a> {
         let (slowdown, time_left) = (settings.slowdown(), self.progress.time_left);
         clock.set_busy_limit(match (self.cutoff.or(options.hang_timeout), time_left) {
             (None, Some(left)) => BusyLimit::Until(began + left),
-            (Some(span), _) if span > HANG_TIMEOUT => BusyLimit::Work(span * slowdown, application),
+            (Some(span), _) if span >= HANG_TIMEOUT => {
+                BusyLimit::Work(span * slowdown, application)
+            }
             (span, _) => BusyLimit::Span(span.unwrap_or(HANG_TIMEOUT) * slowdown),
         });
         if let Some(most) = self.progress.most_memory {

@@ -86,11 +86,16 @@ pub fn window_of(area: Area, corner: Option<Pixel>, windows: &Windows) -> Option
             (Some((left, top)), Some((x, y))) => (x.saturating_sub(left), y.saturating_sub(top)),
             (Some(_), None) => (0, 0),
         };
-        let area = Area { x, y, ..window.area };
+        let area = Area {
+            x,
+            y,
+            ..window.area
+        };
         OpenWindow { area, ..*window }
     };
     let all = windows.managed.iter().map(as_known);
-    all.filter(|window| likeness(window).is_some()).max_by_key(likeness)
+    all.filter(|window| likeness(window).is_some())
+        .max_by_key(likeness)
 }
 
 /// An area on the screen as a record has it.

@@ -43,7 +43,7 @@ pub fn first_start(
 }
 
 /// A target that has no window on X11 gets a second chance on Wayland. If that fails too, the first
-/// error stands.
+/// result stands.
 fn on_any_display(
     settings: &mut Settings,
     document: &Document,
@@ -53,17 +53,23 @@ fn on_any_display(
         display: Some(DisplayKind::Wayland),
         ..settings.clone()
     };
-    with_services(settings, document, stop).or_else(|error| {
-        let has_no_window = [ENDED_EARLY, STUCK]
+    let first = with_services(settings, document, stop);
+    let has_no_window = match &first {
+        Ok((_, description)) => description.had_no_window,
+        Err(error) => [ENDED_EARLY, STUCK]
             .iter()
-            .any(|words| error.cause.contains(words));
-        if !has_no_window || settings.display.is_some() || settings.mode != Mode::Gui {
-            return Err(error);
+            .any(|words| error.cause.contains(words)),
+    };
+    if !has_no_window || settings.display.is_some() || settings.mode != Mode::Gui {
+        return first;
+    }
+    match with_services(&mut on_wayland, document, stop) {
+        Ok((link, description)) if !description.had_no_window => {
+            *settings = on_wayland;
+            Ok((link, description))
         }
-        let started = with_services(&mut on_wayland, document, stop).map_err(|_| error)?;
-        *settings = on_wayland;
-        Ok(started)
-    })
+        _ => first,
+    }
 }
 
 /// A target first gets no services, and then those that it misses.

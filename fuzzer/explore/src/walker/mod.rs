@@ -373,20 +373,7 @@ impl Walker {
                 self.history.count_untried(position.screen, &keys);
                 vec![self.operate(run, controls[index], is_first_time, position, &choice)?]
             }
-            Move::Command => {
-                let mut list = run.commands()?;
-                list.extend(
-                    self.phone
-                        .popups
-                        .commands(controls.iter().map(|one| one.name())),
-                );
-                self.commands.record_list(&list);
-                let command = self.try_entry(list, position, &mut choice);
-                if let Some(command) = &command {
-                    self.commands.record_run(command);
-                }
-                Vec::from_iter(command.map(|command| Action::Menu(command.path)))
-            }
+            Move::Command => self.run_command(run, &controls, position, &mut choice)?,
             Move::Canvas => {
                 self.history.count_gesture(self.recent.tool);
                 let (earlier, rng) = (&self.recent.gestures, &mut self.rng);
@@ -431,6 +418,30 @@ impl Walker {
         };
         self.record_move(screen, &choice, &actions);
         Ok((actions, choice))
+    }
+
+    /// Returns the action for one of the entries of all menus, if there is any.
+    fn run_command(
+        &mut self,
+        run: &mut dyn Run,
+        controls: &[Control],
+        position: Position,
+        choice: &mut Choice,
+    ) -> Result<Vec<Action>> {
+        let mut list = run.commands()?;
+        list.extend(
+            self.phone
+                .popups
+                .commands(controls.iter().map(|one| one.name())),
+        );
+        self.commands.record_list(&list);
+        let command = self.try_entry(list, position, choice);
+        if let Some(command) = &command {
+            self.commands.record_run(command);
+        }
+        Ok(Vec::from_iter(
+            command.map(|command| Action::Menu(command.path)),
+        ))
     }
 
     /// Notes what a move is about to do.

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
-use pixelfuzz_compositor::control::{self, Bounds, Event, Request};
+use pixelfuzz_compositor::control::{self, Bounds, Event, Keys, Request};
 use rustix::io::Errno;
 use rustix::net::RecvFlags;
 
@@ -27,6 +27,7 @@ pub struct Connection {
     events: RefCell<Vec<Event>>,
 }
 
+#[expect(clippy::needless_pass_by_value, reason = "it is given to `map_err`")]
 fn failure(error: io::Error) -> DisplayError {
     let cause = match error.kind() {
         io::ErrorKind::WouldBlock => NO_ANSWER.into(),
@@ -101,7 +102,7 @@ impl Connection {
         }
     }
 
-    pub fn keys(&self) -> Result<Vec<(u8, Vec<u32>)>> {
+    pub fn keys(&self) -> Result<Keys> {
         self.ask(&Request::ReadKeys, |event| match event {
             Event::Keys(keys) => Some(std::mem::take(keys)),
             _ => None,

@@ -32,7 +32,9 @@ pub fn widgets(value: Value, handles: usize, windows: &Windows, answer: &mut Vec
     let Ok(page) = serde_json::from_value::<Page>(value) else {
         return;
     };
-    let Some(window) = to_area(page.window).and_then(|area| window_of(area, Some((area.x, area.y)), windows)) else {
+    let Some(window) =
+        to_area(page.window).and_then(|area| window_of(area, Some((area.x, area.y)), windows))
+    else {
         return;
     };
     let title = Record {

@@ -2,12 +2,19 @@
 
 use pixelfuzz_protocol::widgets::{Role, State};
 
-use super::tree::{NAME_BYTES, area_of};
 use crate::java::jni::Ref;
 use crate::toolkits::adapter::Place;
 
 /// No more rows or columns than this fit on the screen.
 const MOST_SHOWN: usize = 200;
+/// A name is cut off here.
+pub const NAME_BYTES: usize = 256;
+
+/// A rectangle within a component whose corner is at `x` and `y`.
+pub fn area_of(bounds: Ref, [x, y]: [i32; 2]) -> [i32; 4] {
+    let (left, top) = (x.saturating_add(bounds.x()), y.saturating_add(bounds.y()));
+    [left, top, bounds.width(), bounds.height()]
+}
 
 /// The first text that the component of a renderer shows.
 fn shown_text(component: Ref) -> Ref {

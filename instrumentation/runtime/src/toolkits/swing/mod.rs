@@ -12,8 +12,9 @@ use super::adapter::{Adapter, Entry, Turn, report_shortcut};
 use super::library::Object;
 use crate::java::agent;
 use crate::java::jni::{Kept, Ref};
+use cells::NAME_BYTES;
 use members::{COMBO, ITEM, MENU};
-use tree::{NAME_BYTES, is_of_program, widget_of};
+use tree::{is_of_program, widget_of};
 
 pub struct Swing;
 

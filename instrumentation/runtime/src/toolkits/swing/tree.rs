@@ -2,7 +2,7 @@
 
 use pixelfuzz_protocol::widgets::{Chooser, Record, Role, State};
 
-use super::cells;
+use super::cells::{self, NAME_BYTES, area_of};
 use super::members::{
     ABSTRACT_BUTTON, CANVAS, CHECK_ITEM, CHOOSER, COMBO, ITEM, LABEL, LIST, MENU, PASSWORD, POPUP,
     RADIO, RADIO_ITEM, SCROLL_BAR, SLIDER, SPINNER, TABLE, TEXT, TOGGLE, TOOLTIP, TREE,
@@ -11,7 +11,6 @@ use crate::java::jni::{self, Class, Kept, Ref};
 use crate::toolkits::adapter::Place;
 use crate::toolkits::library::Object;
 
-pub const NAME_BYTES: usize = 256;
 const TEXT_BYTES: usize = Record::LONGEST_TEXT as usize;
 /// What takes the mouse and is no larger than this is a button of the program's own making.
 const LARGEST_BUTTON: i32 = 64;
@@ -51,12 +50,6 @@ pub unsafe fn widget_of(object: Object) -> Ref {
 /// Whether an object's class is the program's, and not one of Java's library.
 pub fn is_of_program(object: Ref) -> bool {
     !object.class().loader().is_null()
-}
-
-/// A rectangle within a component whose corner is at `x` and `y`.
-pub fn area_of(bounds: Ref, [x, y]: [i32; 2]) -> [i32; 4] {
-    let (left, top) = (x.saturating_add(bounds.x()), y.saturating_add(bounds.y()));
-    [left, top, bounds.width(), bounds.height()]
 }
 
 struct Reader {
