@@ -9,7 +9,7 @@ fn the_bugs_behind_events_and_rows_become_minimal_findings_that_plain_adb_reprod
     let seeds = [
         r#"tap "Tasks"; scroll down 4 at "rows"; scroll down 4 at "rows"; tap 50% 45%; tap "Task 19""#,
         r#"rotate 270; choose "period" "Week"; tap "Remind"; rotate 0"#,
-        r#"tap "Edit"; tap "Start"; kill"#,
+        r#"tap "Edit"; tap "Start"; revoke "android.permission.CAMERA""#,
         r#"tap "Edit"; open-link "planner://task/?a=b""#,
         r#"tap "Photo"; revoke "android.permission.CAMERA""#,
     ];

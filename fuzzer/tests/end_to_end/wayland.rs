@@ -204,5 +204,6 @@ fn a_campaign_unplugs_the_monitor_by_itself() {
     let dir = TestDir::new();
     let flags = format!("-o out -g -s 1 -E 2000 --until-crash {ON_WAYLAND}");
     dir.run(&flags, &[&MONITORS, "u"]);
-    findings::assert_finding(&dir, &json!({"confirmed": true}), "unplug");
+    let finding = findings::assert_finding(&dir, &json!({"confirmed": true}), "unplug");
+    reproduces_without_pixelfuzz(&dir, &finding, &MONITORS);
 }

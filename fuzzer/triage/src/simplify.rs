@@ -49,7 +49,9 @@ pub fn simplify(action: &Action, holds: &mut dyn FnMut(Action) -> Result<bool>) 
                 holds,
             )
         }
-        Action::Kill | Action::Revoke(_) => first_of([Action::Home], holds),
+        Action::Kill => first_of([Action::Home], holds),
+        // Revoking also ends the process, which may be all that the bug needs.
+        Action::Revoke(_) => first_of([Action::Home, Action::Kill], holds),
         Action::Scroll(direction, notches, place) => {
             let scroll = |fewer: usize| {
                 let fewer = u8::try_from(fewer).unwrap_or(*notches);

@@ -9,10 +9,10 @@ trap tidy EXIT
 trap : ABRT BUS FPE ILL SEGV SYS TRAP
 
 tidy() {
+    disown -a
     has_our_home "$owner" && kill -KILL "$owner"
     has_our_home "$bus" && kill "$bus"
     has_our_home "$compositor" && kill "$compositor"
-    disown -a
     rm -rf "$home" "$log"
 }
 in_status() { awk -v key="$1:" '$1 == key { print $2 }' "/proc/$owner/status"; }

@@ -175,11 +175,10 @@ settle_in() {
     export DISPLAY=:${REPRODUCE_DISPLAY-$((20000 + RANDOM))}
     if [[ -z ${REPRODUCE_DISPLAY-} ]]; then
         # A compositor's monitor needs room for the highest scale.
-        [[ $has_display == x11 ]] || screen=3840x2700x24
+        [[ $has_display == x11 ]] || screen=3900x2800x24
         Xvfb "$DISPLAY" -screen 0 "$screen" -dpi 96 -noreset -nolisten tcp -nolisten local &>/dev/null &
     fi
     await "The X server" xdotool getmouselocation
-    [[ $has_display == x11 ]] || return 0
     env -i HOME=/run/desktop PATH="$PATH" DISPLAY="$DISPLAY" openbox &>/dev/null &
     await Openbox xdotool get_desktop
 }
@@ -215,10 +214,8 @@ protect() {
         "Set each as a variable of that name, or in AFL_TARGET_ENV. An empty value will do if it does not matter."
     [[ -z $is_unprotected ]] || { export REPRODUCE_STAGE=unprotected && return; }
 
-    case $has_display in
-    x11) tools+=(xdotool:xdotool openbox:openbox) ;;
-    wayland) tools+=(xdotool:xdotool sway:sway jq:jq) ;;
-    esac
+    [[ -z $has_display ]] || tools+=(xdotool:xdotool openbox:openbox)
+    [[ $has_display != wayland ]] || tools+=(sway:sway jq:jq)
     if [[ -n $watches ]]; then tools+=(Xephyr:xserver-xephyr); elif [[ -n $has_display ]]; then tools+=(Xvfb:xvfb); fi
     require_tools "${tools[@]}"
     # shellcheck disable=SC2154 # The lines that follow this part set them.

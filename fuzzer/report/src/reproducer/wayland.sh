@@ -1,36 +1,34 @@
 # Windows on Wayland. The compositor is Sway, in a window on the X display, through which xdotool
 # works its pointer and keyboard. A function that takes no window works on the one in `window`.
 # shellcheck disable=SC2154 # desktop.sh sets these.
-percent=100 monitor=''
+percent=100 monitor='' older_windows=''
 
 start_compositor() {
-    local tool before sockets=$home/sockets
+    local tool sockets=$home/sockets
     for tool in sway jq; do command -v "$tool" >/dev/null || refuse "This needs $tool."; done
     mkdir -m 700 "$sockets" || exit 2
     printf '%s\n' 'xwayland disable' 'swaybg_command -' 'focus_follows_mouse no' 'default_border none' \
         'default_floating_border none' 'for_window [shell="xdg_shell"] floating enable' \
-        'output X11-1 mode 1280x900' >"$sockets/config"
+        'output * mode 1280x900' >"$sockets/config"
     export SWAYSOCK=$sockets/sway WAYLAND_DISPLAY=$sockets/wayland-1
-    before=$(x_windows)
+    older_windows=$(x_windows)
     env -i HOME="$home" PATH="$PATH" DISPLAY="$DISPLAY" XAUTHORITY="$XAUTHORITY" SWAYSOCK="$SWAYSOCK" \
         XDG_RUNTIME_DIR="$sockets" WLR_BACKENDS=x11 WLR_RENDERER=pixman \
         sway --unsupported-gpu --config "$sockets/config" &>/dev/null &
     # shellcheck disable=SC2034 # desktop.sh ends it.
     compositor=$!
-    await Sway find_monitor "$before"
+    await Sway find_monitor
 }
 
-x_windows() { xdotool search --onlyvisible --name ''; }
-# Finds the X window that stands for the monitor, given those that were there before. It has no name.
+x_windows() { xdotool search --onlyvisible --desktop "$(xdotool get_desktop)" --name ''; }
+# Finds the new X window, which stands for the monitor, and gives it room to grow.
 find_monitor() {
-    for monitor in $(x_windows | grep -vxF "$1"); do
-        xdotool getwindowgeometry "$monitor" | grep -q 1280x900 && swaymsg -t get_version && return
-    done
-    false
+    monitor=$(x_windows | grep -vxF "$older_windows") && swaymsg -t get_version &&
+        xdotool windowmove "$monitor" 0 0 windowactivate --sync "$monitor"
 }
 
 # Prints what a filter of jq's makes of each window.
-windows() { swaymsg -t get_tree | jq -er ".. | objects | select(.pid) | $1"; }
+windows() { swaymsg -t get_tree 2>/dev/null | jq -er ".. | objects | select(.pid) | $1"; }
 tell() { swaymsg -q "[con_id=$1] ${*:2}"; }
 
 active() { windows 'select(.focused).id'; }
@@ -44,7 +42,12 @@ activate() { tell "$window" focus; }
 close_window() { tell "$window" kill; }
 unmaximize() { :; }
 dismiss() { xdotool mousemove --window "$monitor" 0 0 sleep 0.02 click 1 sleep 0.2 && activate; }
-unplug() { swaymsg -q output X11-1 disable && sleep "$1" && swaymsg -q output X11-1 enable; }
+
+# Sway cannot switch such a monitor off, but it drops one whose X window is closed.
+unplug() {
+    xdotool windowactivate --sync "$monitor" key alt+F4 && sleep "$1" && swaymsg -q create_output
+    await "Sway's new monitor" find_monitor
+}
 
 # Sway resizes a window around its middle.
 resize() {
@@ -66,7 +69,7 @@ point() {
 # The monitor gets more pixels with its scale, so that no window has to move.
 scale() {
     percent=$1
-    swaymsg -q output X11-1 mode $((1280 * percent / 100))x$((900 * percent / 100)) \
+    swaymsg -q output '*' mode $((1280 * percent / 100))x$((900 * percent / 100)) \
         scale $((percent / 100))."${percent: -2}"
 }
 
