@@ -19,6 +19,12 @@ fn build(name: &str, flags: &[&str]) {
     let variable = |name| env::var(name).unwrap_or_else(|_| panic!("Cargo sets {name}"));
     let (target, folder) = (variable("TARGET"), PathBuf::from(variable("OUT_DIR")));
 
+    let library = folder.join(format!("{target}/preload/libpixelfuzz_{name}.so"));
+    let key = name.to_uppercase();
+    if cfg!(clippy) {
+        // Clippy checks both packages by itself, and here needs only some file to embed.
+        return println!("cargo::rustc-env=PIXELFUZZ_{key}=/dev/null");
+    }
     let status = Command::new(variable("CARGO"))
         .args(["rustc", "--manifest-path", &format!("{name}/Cargo.toml")])
         .args(["--profile", "preload"])
@@ -35,8 +41,5 @@ fn build(name: &str, flags: &[&str]) {
         .status()
         .expect("Cargo can run itself");
     assert!(status.success(), "the {name} failed to build");
-
-    let library = folder.join(format!("{target}/preload/libpixelfuzz_{name}.so"));
-    let name = name.to_uppercase();
-    println!("cargo::rustc-env=PIXELFUZZ_{name}={}", library.display());
+    println!("cargo::rustc-env=PIXELFUZZ_{key}={}", library.display());
 }

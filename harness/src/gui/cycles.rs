@@ -6,7 +6,7 @@ use pixelfuzz_instrumentation::process;
 
 use super::execution::Execution;
 use super::frames;
-use super::leaks::{self, ALL_ROUNDS, FIRST_ROUNDS};
+use super::leaks::{self, ALL_ROUNDS, FIRST_ROUNDS, ROUNDS_FOR_POOLS};
 use super::screen_reader::ScreenReader;
 use crate::assertions::Failure;
 use crate::case::Action;
@@ -73,9 +73,10 @@ pub fn find_leak<'a>(run: &mut impl Driver<'a>) -> Result<Option<Failure>> {
     );
     let (mut blocks, mut descriptors, mut sizes) = (Vec::new(), Vec::new(), Vec::new());
     // Round 0 fills the caches that the first time through has not.
-    for round in 0..=ALL_ROUNDS {
+    let mut last = ROUNDS_FOR_POOLS;
+    for round in 0..=ROUNDS_FOR_POOLS {
         runtime.begin_round(round, &sizes);
-        let is_measured = [0, FIRST_ROUNDS, ALL_ROUNDS].contains(&round);
+        let is_measured = [0, FIRST_ROUNDS, ALL_ROUNDS, ROUNDS_FOR_POOLS].contains(&round);
         if !cycle.repeat(run, is_measured)? {
             return Ok(Some(unfit(NO_RETURN)));
         }
@@ -95,10 +96,14 @@ pub fn find_leak<'a>(run: &mut impl Driver<'a>) -> Result<Option<Failure>> {
             }
             sizes = leaks::sizes_to_trace(&blocks);
         }
+        if round == ALL_ROUNDS && !leaks::may_be_pool(&blocks) {
+            last = round;
+            break;
+        }
     }
     let (execution, _) = run.parts();
     let loss = match (
-        leaks::bytes_per_round(&blocks, ALL_ROUNDS),
+        leaks::bytes_per_round(&blocks, last),
         leaks::descriptors_per_round(&descriptors),
     ) {
         (Some(bytes), _) => {

@@ -14,6 +14,9 @@ pub const FIRST_ROUNDS: u16 = 4;
 pub const ALL_ROUNDS: u16 = 14;
 /// Toolkits themselves lose a few kilobytes with each dialog.
 const LEAST_BYTES: u64 = 16 << 10;
+/// An interpreter's pools may grow by up to this much a round for a while, so less takes more rounds to tell.
+const POOL_BYTES: u64 = 64 << 10;
+pub const ROUNDS_FOR_POOLS: u16 = 60;
 const TRACED_SIZES: usize = 4;
 
 /// The bytes that the most frugal of some rounds has left.
@@ -50,6 +53,11 @@ fn steady_groups<K: Ord>(
 /// The bytes that each round has leaked, if that is much. What the last one has left may still be in use.
 pub fn bytes_per_round(blocks: &[Block], rounds: u16) -> Option<u64> {
     Some(steady_bytes(blocks, 1..=rounds - 1)).filter(|bytes| *bytes >= LEAST_BYTES)
+}
+
+/// Whether what all rounds have left may only be a pool that is still filling.
+pub fn may_be_pool(blocks: &[Block]) -> bool {
+    bytes_per_round(blocks, ALL_ROUNDS).is_some_and(|bytes| bytes <= POOL_BYTES)
 }
 
 /// The sizes of the blocks whose stacks are worth having, after the first rounds.
@@ -98,6 +106,8 @@ mod tests {
             (sizes_to_trace(&all), worst_stack(&all)),
             (vec![20_000, 99], Some(4))
         );
+        assert!(may_be_pool(&all) && !may_be_pool(&blocks(1..=ALL_ROUNDS, 1 << 17, 1)));
+        assert_eq!(bytes_per_round(&all, ROUNDS_FOR_POOLS), None);
         assert_eq!(descriptors_per_round(&[5, 7, 8, 8]), None);
         assert_eq!(descriptors_per_round(&[5, 7, 8, 9]), Some(1));
     }
