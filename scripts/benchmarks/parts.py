@@ -127,8 +127,8 @@ add(Row("laws.twin", "-g -V 600 -- @editor correct", "findings == 0, law_percent
 # Wayland
 for name in ON_WAYLAND.split():
     figures = "edges_found, x11.edges_found, edges_found/x11 >= 0.9, actions_per_sec/x11, from_snapshot == 1"
-    how, package = f"-g -V 60 --display wayland -- {name}", f"{name} qtwayland5"
-    add(Row(f"wayland.{name}", how, figures, {"x11": f"-g -V 60 -- {name}"}, packages=package, compared=False))
+    flags, package = f"-g -V 60 --display wayland -- {name}", f"{name} qtwayland5"
+    add(Row(f"wayland.{name}", flags, figures, {"x11": f"-g -V 60 -- {name}"}, packages=package, compared=False))
 how = partial(procedures.replays, "starters/menus.pf", "--repeat 100 --reset snapshot --display wayland -- mate-calc")
 add(Row("wayland.maps", how, "same_map_percent == 100", seeds=1, compared=False))
 

@@ -100,6 +100,11 @@ impl Input<'_> {
                 self.desktop.set_clipboard(contents)?;
                 self.await_idle()
             }
+            // A copy that is quitting waits for its helpers in vain, and would get these where the
+            // real program has long gone.
+            Action::Scale(_) | Action::Unplug if self.desktop.windows().active().is_none() => {
+                Ok(())
+            }
             Action::Scale(percent) => self.tell_compositor(|one| one.set_scale(percent)),
             Action::Unplug => {
                 self.tell_compositor(|one| one.connect_output(false))?;

@@ -82,6 +82,13 @@ impl Candidate {
         (candidate, State::New)
     }
 
+    /// Whether its case is shorter than a bucket's script, or what finishing the minimising has made of that.
+    pub fn improves(&self, bucket: &Bucket) -> bool {
+        let is_simpler = self.is_minimal && !bucket.is_minimal && self.best != bucket.case;
+        let (own, other) = (self.best.size(), bucket.case.size());
+        own < other || (own == other && is_simpler)
+    }
+
     /// Whether each run that shows its bug lasts for the whole freeze timeout.
     pub fn is_expensive(&self, bug: &Bug) -> bool {
         self.hang_timeout == HangTimeout::Freeze && bug.outcome() == Some(Outcome::Busy)
@@ -140,6 +147,18 @@ mod tests {
     use super::*;
     use crate::buckets::{Buckets, tests::keys};
     use crate::parsers::native::tests::bug;
+
+    #[test]
+    fn a_minimal_case_replaces_an_unfinished_one_of_its_length() {
+        let mut buckets = Buckets::default();
+        buckets.find_or_add(&bug(Outcome::Crash(11), "app:save:1"), &keys("ab"), "", 0);
+        let (mut candidate, _) = Candidate::new(0, &keys("ac"), HangTimeout::Short);
+        assert!(!candidate.improves(&buckets[0]));
+        candidate.is_minimal = true;
+        assert!(candidate.improves(&buckets[0]));
+        buckets[0].is_minimal = true;
+        assert!(!candidate.improves(&buckets[0]));
+    }
 
     #[test]
     fn only_a_new_way_or_a_shorter_case_is_a_candidate_even_for_a_merged_bug() {

@@ -146,7 +146,7 @@ impl Turn<'_, '_> {
         if let Some(duplicate) = duplicate.filter(|_| candidate.is_minimal && is_first_minimum) {
             return triage.merge(index, duplicate).map(|()| State::Done);
         }
-        if is_confirmed && candidate.best.size() >= bucket.case.size() {
+        if is_confirmed && !candidate.improves(bucket) {
             bucket.is_minimal |= candidate.is_minimal && candidate.best == bucket.case;
             return triage.writer.update(bucket).map(|()| State::Done);
         }
@@ -282,7 +282,7 @@ impl Turn<'_, '_> {
         }
 
         let bucket = &mut triage.buckets[index];
-        let is_better = flakiness.is_none() && case.size() < bucket.case.size();
+        let is_better = flakiness.is_none() && self.candidate.improves(bucket);
         if bucket.status == Status::Confirmed && !is_better {
             return self.keep_script(index);
         }

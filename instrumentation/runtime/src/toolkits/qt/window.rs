@@ -17,6 +17,7 @@ toolkit_functions! {
 foreign_functions! {
     in handle(c"libQt6WaylandClient.so.6").max(handle(c"libQt5WaylandClient.so.5"));
     fn surface_of(window: Object) -> Object as "_ZN15QtWaylandClient14QWaylandWindow9wlSurfaceEv";
+    fn surface_of_const(window: Object) -> Object as "_ZNK15QtWaylandClient14QWaylandWindow9wlSurfaceEv";
 }
 
 /// The number and the state of a window, which must be live or null. One that is drawn into a
@@ -32,6 +33,8 @@ pub unsafe fn identify(window: Object) -> Option<(usize, State)> {
         }
         let whole = base.byte_offset(*base.cast::<*const isize>().read().sub(2));
         let state = State::default().with(State::MODAL, modality(window) != 0);
-        Some((wayland::surface_id(surface_of(whole)), state))
+        // Each version has one of the two getters.
+        let surface = surface_of(whole).max(surface_of_const(whole));
+        Some((wayland::surface_id(surface), state))
     }
 }
