@@ -330,7 +330,7 @@ impl Walker {
             screen.windows.len() > 1 && screen.chooser().is_none() && self.rng.one_in(4);
         let controls = self.controls(screen, in_all_windows);
         if self.has_touch_screen {
-            self.look_at_phone(screen, run.events());
+            self.commands.record_seen(&self.phone.popups.look(screen));
         }
         let keys = keys_of(&controls);
         let approach = self.approaches.pick(screen, &mut self.rng);

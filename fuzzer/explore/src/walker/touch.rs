@@ -28,8 +28,6 @@ pub(super) struct Phone {
     pub popups: Popups,
     /// Whether the first screen was wider than high.
     began_wide: Option<bool>,
-    /// The history's keys for the application's links and permissions.
-    pub declared_keys: Vec<u64>,
 }
 
 impl Phone {
@@ -43,20 +41,11 @@ fn is_wide(screen: &Screen) -> bool {
 }
 
 impl Walker {
-    /// Takes in what a phone shows and offers before a move.
-    pub(super) fn look_at_phone(&mut self, screen: &Screen, declared: &[Action]) {
-        self.commands.record_seen(&self.phone.popups.look(screen));
-        self.phone.declared_keys = declared.iter().map(digest).collect();
-    }
-
     /// How well an event of the system's suits a screen. Each screen, and above all each dialog, has a
-    /// state of its own to save and restore, and may rely on a permission.
+    /// state of its own to save and restore.
     pub(super) fn need_for_event(&self, position: Position) -> f64 {
-        let lacks = |keys: &[u64]| self.history.has_never_tried(position.screen, keys);
-        if lacks(&state_keys()) {
+        if self.history.has_never_tried(position.screen, &state_keys()) {
             12.0
-        } else if lacks(&self.phone.declared_keys) {
-            6.0
         } else {
             1.0
         }
@@ -74,7 +63,7 @@ impl Walker {
         let keys = state_keys();
         let is_owed = |key: &u64| self.history.has_never_tried(position.screen, &[*key]);
         let owed = keys.iter().position(is_owed);
-        let has_untried = self.phone.declared_keys.iter().any(is_owed);
+        let has_untried = declared.iter().any(|event| is_owed(&digest(event)));
         let takes_declared =
             owed.is_none() && !declared.is_empty() && (has_untried || self.rng.one_in(2));
         let events = if takes_declared { declared } else { &usual };
