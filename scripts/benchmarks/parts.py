@@ -37,7 +37,7 @@ PACED = "-g -E 10 --mutate random --reset restart --clock real --settle 0"
 APPLICATIONS = "xcalc speedcrunch l3afpad kcalc dia galculator gnome-calculator kolourpaint mate-calc librecad"
 COMMANDS = "librecad umbrello5 kolourpaint geany xournalpp dia gnome-text-editor"
 LARGE = "librecad umbrello5 geany xournalpp dia gnumeric gimp"
-ON_WAYLAND = "mate-calc geany gnome-calculator kcalc librecad"
+ON_WAYLAND = "mate-calc geany gnome-calculator kcalc kolourpaint librecad"
 GUARDS = "constant linear range pair monotonic prefix regex"
 FEATURES = "widgets untried screens checkpoints trimming quit strings operands rarity adaptation"
 # Each is a package, followed by its program if that has another name.

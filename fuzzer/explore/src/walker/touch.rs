@@ -63,14 +63,10 @@ impl Walker {
         let keys = state_keys();
         let is_owed = |key: &u64| self.history.has_never_tried(position.screen, &[*key]);
         let owed = keys.iter().position(is_owed);
-        let has_untried = declared.iter().any(|event| is_owed(&digest(event)));
-        let takes_declared =
-            owed.is_none() && !declared.is_empty() && (has_untried || self.rng.one_in(2));
+        let takes_declared = owed.is_none() && !declared.is_empty() && self.rng.one_in(2);
         let events = if takes_declared { declared } else { &usual };
         let keys: Vec<_> = events.iter().map(digest).collect();
-        let are_owed: Vec<_> = keys.iter().map(is_owed).collect();
-        let takes_owed = owed.is_some() || (takes_declared && has_untried);
-        let factor = |index: usize| f64::from(!takes_owed || are_owed[index]);
+        let factor = |index| f64::from(owed.is_none_or(|owed| owed == index));
         let (index, is_new) = self.try_one(&keys, factor, position, choice);
         let rng = &mut self.rng;
         match &events[index] {
