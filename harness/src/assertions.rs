@@ -1,7 +1,7 @@
 //! Judging `expect`, `assume`, `remember` and `check` lines, given what their subjects show.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
@@ -20,7 +20,7 @@ const CARET_COLUMNS: usize = 4;
 const LONGEST_QUOTE: usize = 4096;
 
 /// What the subject of a line shows.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Reading {
     /// It is not there, for this reason.
     Absent(String),
@@ -29,7 +29,7 @@ pub enum Reading {
     /// A text, and the states of its widget.
     Text(String, State),
     /// The pixels of a canvas.
-    Picture(Arc<Screenshot>),
+    Picture(Box<Screenshot>),
 }
 
 /// How a line ends the run, and why.
@@ -152,6 +152,24 @@ fn quoted(text: &str) -> String {
     quote(&text[..end]) + if end < text.len() { "…" } else { "" }
 }
 
+/// Of long texts, this quotes only the first line that differs. A secret in part of a line could not be redacted.
+fn contrast(text: &str, earlier: &str, name: &Value) -> String {
+    const SHORT: usize = 100;
+    let lengths = [text, earlier].map(|one| (one.len(), one.contains('\n')));
+    if text == earlier
+        || !lengths
+            .iter()
+            .any(|(length, has_lines)| *length > SHORT && *has_lines)
+    {
+        return format!("it is {}, and {name} was {}", quoted(text), quoted(earlier));
+    }
+    let pairs = text.split('\n').zip(earlier.split('\n'));
+    let same = pairs.take_while(|(one, other)| one == other).count();
+    let [now, then] =
+        [text, earlier].map(|one| one.split('\n').nth(same).map_or("missing".into(), quoted));
+    format!("line {} is {now}, and in {name} it was {then}", same + 1)
+}
+
 /// The part of a run from its `check` line on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LawCheck {
@@ -239,7 +257,9 @@ impl Assertions {
                     ["there", "not there"],
                 );
             }
-            (_, Reading::Absent(why)) if matches!(condition.subject, Subject::File(_)) => {
+            (_, Reading::Absent(why))
+                if matches!(condition.subject, Subject::File(_) | Subject::Document(_)) =>
+            {
                 return Err((Outcome::Unmet, why.clone()));
             }
             (_, Reading::Absent(why)) => return Err((Outcome::NoWidget, why.clone())),
@@ -285,11 +305,7 @@ impl Assertions {
         };
         let seen = match value {
             Value::Given(_) => format!("it is {}", quoted(text)),
-            Value::Remembered(_) => format!(
-                "it is {}, and {value} was {}",
-                quoted(text),
-                quoted(earlier)
-            ),
+            Value::Remembered(_) => contrast(text, earlier, value),
         };
         let holds = match &condition.predicate {
             Predicate::Compares(comparison, _) => {
@@ -308,6 +324,26 @@ impl Assertions {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn long_texts_are_contrasted_by_a_whole_line() {
+        let (head, name) = ("a line\n".repeat(20), Value::Remembered("old".into()));
+        let of = |text: &str, earlier: &str| {
+            contrast(&(head.clone() + text), &(head.clone() + earlier), &name)
+        };
+        assert_eq!(
+            of("x é\nz", "x e\ny"),
+            r#"line 21 is "x é", and in @old it was "x e""#
+        );
+        assert_eq!(
+            of("x", "x\ny"),
+            r#"line 22 is missing, and in @old it was "y""#
+        );
+        assert_eq!(
+            contrast("a\nb", "a", &name),
+            r#"it is "a\nb", and @old was "a""#
+        );
+    }
 
     #[test]
     fn each_predicate_and_its_negation_are_judged_by_what_shows() {

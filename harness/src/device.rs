@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::android_app::AndroidApp;
 use crate::assertions::LawCheck;
-use crate::case::{Action, Document, Name, TestCase};
+use crate::assertions::Reading;
+use crate::case::{Action, Document, Name, Subject, TestCase};
 use crate::probe::Arrival;
 use crate::screen::{Command, Screen, Shortcut};
 use crate::{
@@ -361,6 +362,16 @@ pub trait Run {
 
     /// The same for the entries of a drop-down list.
     fn choices(&mut self, _list: &Name) -> Result<Vec<Command>> {
+        Ok(Vec::new())
+    }
+
+    /// What an `expect` line about a subject would see now.
+    fn read(&mut self, subject: &Subject) -> Result<Reading> {
+        Ok(Reading::on_screen(subject, &self.screen()?))
+    }
+
+    /// The names of the files in the home that the application has written after a `pick-file`.
+    fn saved_files(&mut self) -> Result<Vec<String>> {
         Ok(Vec::new())
     }
 

@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use pixelfuzz_console::shell_words;
 use pixelfuzz_harness::Result;
+use pixelfuzz_harness::case::Law;
 use pixelfuzz_store::Folder;
 use pixelfuzz_store::finding::Status;
 use pixelfuzz_store::manifest::Manifest;
@@ -51,13 +52,14 @@ pub fn write_stats(campaign: &Campaign, stats: &Stats) -> Result<()> {
     let findings = |status| statuses().filter(|one| *one == status).count();
     let rate = |per_second: f64| format!("{per_second:.2}");
     let seconds = |time: Duration| format!("{:.1}", time.as_secs_f64());
+    let checks = |law| stats.law_checks.get(&law).copied().unwrap_or(0);
     let idle_cycles = stats.cycles().saturating_sub(stats.cycles_at_last_find + 1);
     let version = concat!("pixelfuzz-", env!("CARGO_PKG_VERSION"));
     let target = settings.command.first().map(|name| name.to_string_lossy());
     let arguments: Vec<_> = std::env::args_os()
         .map(|word| word.to_string_lossy().into_owned())
         .collect();
-    let fields: [(&str, &dyn std::fmt::Display); 56] = [
+    let fields: [(&str, &dyn std::fmt::Display); 59] = [
         ("start_time", &unix_time(Some(stats.started.0))),
         ("last_update", &unix_time(Some(SystemTime::now()))),
         ("run_time", &stats.elapsed().as_secs()),
@@ -103,6 +105,9 @@ pub fn write_stats(campaign: &Campaign, stats: &Stats) -> Result<()> {
             &format!("{:.2}%", stats.percent_agreeing()),
         ),
         ("law_time", &seconds(stats.law_time)),
+        ("leak_checks", &checks(Law::Leak)),
+        ("undo_checks", &checks(Law::Undo)),
+        ("reopen_checks", &checks(Law::Reopen)),
         ("triage_time", &seconds(stats.triage_time)),
         ("overtime", &seconds(stats.overtime())),
         ("solver_runs", &stats.solver_runs),

@@ -47,6 +47,8 @@ pub struct Options {
     pub properties: Vec<Property>,
     /// What must hold of any application.
     pub laws: Vec<LawChoice>,
+    /// The percentage of the time that they get, in place of their budget.
+    pub law_share: Option<u8>,
     /// The findings that do not fail the campaign.
     pub known: KnownList,
     /// The parts of the search that are switched on.

@@ -1,9 +1,10 @@
 //! What a campaign has done so far.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use pixelfuzz_harness::case::Law;
 use pixelfuzz_harness::{Coverage, RunResult};
 use pixelfuzz_store::command_map::CommandMap;
 use pixelfuzz_store::corpus::Origin;
@@ -136,6 +137,8 @@ pub struct Stats {
     pub triage_time: Duration,
     /// The time that all workers together have spent on checking laws.
     pub law_time: Duration,
+    /// How often each of them has applied.
+    pub law_checks: HashMap<Law, u64>,
     /// Since this start: the solver's runs, and those that have found new code or, in a GUI, a bug.
     pub solver_runs: u64,
     pub solver_finds: u64,

@@ -55,7 +55,9 @@ pub fn clause(assertion: &Assertion, widget: impl Fn(&Name) -> String) -> String
             let names: Vec<_> = path.iter().map(Name::to_string).collect();
             format!("the menu's entry {}", names.join(" > "))
         }
-        Subject::File(path) => format!("the file {}", quote(&format!("~/{path}"))),
+        Subject::File(path) | Subject::Document(path) => {
+            format!("the file {}", quote(&format!("~/{path}")))
+        }
     };
     match assertion {
         Assertion::Expect(one) => format!(

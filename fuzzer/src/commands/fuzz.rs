@@ -103,6 +103,9 @@ pub struct Arguments {
     /// The laws to check of any application [default: leak,undo,reopen]
     #[arg(long, value_name = "LAWS", value_delimiter = ',')]
     laws: Vec<LawChoice>,
+    /// The percentage of the time for checking laws [default: less than 15]
+    #[arg(long, value_name = "PERCENT", value_parser = value_parser!(u8).range(1..=90))]
+    law_share: Option<u8>,
     /// How many workers search at once, each on a core of its own
     #[arg(short = 'j', value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=1024), help_heading = MANY)]
     workers: u16,
@@ -251,6 +254,7 @@ fn options(arguments: &Arguments, settings: &Settings) -> Result<Options> {
             [] => LawChoice::USUAL.into(),
             chosen => chosen.into(),
         },
+        law_share: arguments.law_share,
         known: known.map_or_else(
             || Ok(KnownList::of_lines(&arguments.known_from_config)),
             KnownList::load,
@@ -308,6 +312,7 @@ impl Arguments {
             (self.invariants.is_some(), "--invariants"),
             (!self.properties.is_empty(), "--properties"),
             (!self.laws.is_empty(), "--laws"),
+            (self.law_share.is_some(), "--law-share"),
             (self.action_set.is_some(), "--action-set"),
         ])
     }

@@ -58,7 +58,7 @@ impl Key {
     }
 }
 
-pub static FLAGS: [Key; 36] = [
+pub static FLAGS: [Key; 37] = [
     key("seeds", Campaign).letter('i').path(),
     key("output", Campaign).letter('o').path(),
     key("corpus", Campaign).path(),
@@ -72,6 +72,7 @@ pub static FLAGS: [Key; 36] = [
     key("invariants", Campaign).path(),
     key("properties", Campaign).path(),
     key("laws", Campaign),
+    key("law-share", Campaign),
     key("mutate", Campaign),
     key("without", Campaign),
     key("until-crash", Campaign),

@@ -55,6 +55,7 @@ fixtures! {
     ECHO_SDL = "gcc echo_sdl.c $(pkg-config --cflags --libs sdl2)";
     MONITORS = "gcc -g monitors_gtk.c {GTK} -lwayland-client";
     EDITOR = "gcc -g editor_gtk.c {GTK}";
+    STROKES = "gcc -g strokes_gtk.c {GTK}";
     KERNEL_STATE = "gcc kernel_state.c {XCB}";
     UNCOPYABLE = "gcc uncopyable.c {XCB}";
     SHELL = "gcc shell.c {XCB}";

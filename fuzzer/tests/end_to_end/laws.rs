@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::deduplication::{PYTHON, field, replay_all};
 use crate::findings::{findings, folder, only_finding};
-use crate::fixtures::EDITOR;
+use crate::fixtures::{EDITOR, STROKES};
 use crate::support::TestDir;
 
 const FLAWS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/flaws_qt.py");
@@ -51,6 +51,26 @@ fn a_campaign_finds_a_wrong_undo_and_a_lossy_save_with_few_steps() {
         dir.run(&replay, &[]).with_status(1);
         dir.ok(&replay, &[&EDITOR, "correct"]);
     }
+}
+
+#[test]
+fn a_wrong_undo_on_a_canvas_must_show_in_the_saved_document_too() {
+    let dir = TestDir::new();
+    dir.script("in/empty.pf", "");
+    dir.ok(
+        "-i in -o out -g -s 1 -E 20 --laws undo --law-share 70",
+        &[&STROKES],
+    );
+    let finding = only_finding(&dir);
+    assert_eq!(
+        [&finding["signature"], &finding["confirmed"]],
+        [&json!(r#"undo: "Flip""#), &json!(true)]
+    );
+    assert!(dir.stat("undo_checks") >= 10);
+    dir.ok(
+        &format!("replay {}", folder(&finding)),
+        &[&STROKES, "correct"],
+    );
 }
 
 #[test]

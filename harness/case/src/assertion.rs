@@ -77,6 +77,8 @@ pub enum Subject {
     Content(Name),
     /// A file, by its path in the home.
     File(String),
+    /// The same, unpacked and without the times at which it was saved.
+    Document(String),
 }
 
 /// What is said of a subject.
@@ -157,7 +159,7 @@ impl Subject {
     pub fn widget(&self) -> Option<&Name> {
         match self {
             Self::Widget(name) | Self::Content(name) => Some(name),
-            Self::Command(_) | Self::File(_) => None,
+            Self::Command(_) | Self::File(_) | Self::Document(_) => None,
         }
     }
 }
@@ -190,6 +192,7 @@ impl Display for Subject {
             }
             Self::Content(name) => write!(out, "content {name}"),
             Self::File(path) => write!(out, "file {}", quote(path)),
+            Self::Document(path) => write!(out, "document {}", quote(path)),
         }
     }
 }

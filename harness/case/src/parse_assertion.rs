@@ -29,21 +29,27 @@ fn law(words: &mut Words, before: &str, fits: fn(Law) -> bool) -> Result<Law, St
     })
 }
 
+fn path_in_home(words: &mut Words) -> Result<String, String> {
+    let written = words.text()?;
+    let file = written.strip_prefix("~/").unwrap_or(&written);
+    let is_within = Path::new(file)
+        .components()
+        .all(|part| matches!(part, Component::Normal(_)));
+    if !is_within || file.is_empty() || file.starts_with("~/") {
+        return Err("a file is named by its path in the home, without `..`".into());
+    }
+    Ok(file.into())
+}
+
 fn subject(words: &mut Words) -> Result<Subject, String> {
     Ok(if words.skip("menu") {
         Subject::Command(path(words)?)
     } else if words.skip("content") {
         Subject::Content(name(words)?)
     } else if words.skip("file") {
-        let written = words.text()?;
-        let file = written.strip_prefix("~/").unwrap_or(&written);
-        let is_within = Path::new(file)
-            .components()
-            .all(|part| matches!(part, Component::Normal(_)));
-        if !is_within || file.is_empty() || file.starts_with("~/") {
-            return Err("a file is named by its path in the home, without `..`".into());
-        }
-        Subject::File(file.into())
+        Subject::File(path_in_home(words)?)
+    } else if words.skip("document") {
+        Subject::Document(path_in_home(words)?)
     } else {
         Subject::Widget(name(words)?)
     })

@@ -124,7 +124,8 @@ fn assertion() -> impl Strategy<Value = Assertion> {
         prop_oneof![
             name().prop_map(Subject::Widget),
             name().prop_map(Subject::Content),
-            "[a-z\"]{1,5}".prop_map(Subject::File)
+            "[a-z\"]{1,5}".prop_map(Subject::File),
+            "[a-z]{1,5}".prop_map(Subject::Document)
         ]
     };
     let of_any = prop_oneof![

@@ -55,8 +55,8 @@ pub fn await_chooser(execution: &mut Execution, changes: usize) -> crate::Result
     })
 }
 
-/// The small files in the home that have one of these names, to which an application may add an ending.
-pub fn saved(names: &[String]) -> Vec<Document> {
+/// The files in the home that have one of these names, to which an application may add an ending.
+pub fn saved_names(names: &[String]) -> Vec<String> {
     if names.is_empty() {
         return Vec::new();
     }
@@ -64,13 +64,14 @@ pub fn saved(names: &[String]) -> Vec<Document> {
         let mut rests = names.iter().filter_map(|start| name.strip_prefix(start));
         rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
     };
+    home_files::names().into_iter().filter(is_saved).collect()
+}
+
+/// The small ones among them.
+pub fn saved(names: &[String]) -> Vec<Document> {
     let read = |name: String| {
         let bytes = home_files::read(&name, LARGEST_SAVED).ok()?;
         (!bytes.is_empty()).then_some(Document { name, bytes })
     };
-    home_files::names()
-        .into_iter()
-        .filter(is_saved)
-        .filter_map(read)
-        .collect()
+    saved_names(names).into_iter().filter_map(read).collect()
 }

@@ -11,6 +11,7 @@ mod context;
 mod cycles;
 mod direct;
 mod discovery;
+mod document;
 mod driver;
 mod engine;
 mod execution;

@@ -1,10 +1,11 @@
 //! Reading what an `expect`, `assume` or `remember` line looks at.
 
+use std::io;
 use std::time::Duration;
 
 use super::execution::Execution;
-use super::frames;
 use super::screen_reader::ScreenReader;
+use super::{document, frames};
 use crate::assertions::Reading;
 use crate::case::{Subject, decode_lossy};
 use crate::sandbox::home_files;
@@ -36,14 +37,22 @@ pub fn read(
                 None => Reading::on_screen(subject, screen),
             }
         }
-        Subject::File(path) => match home_files::read(path, LARGEST_FILE) {
-            Ok(bytes) => Reading::Text(decode_lossy(&bytes).0, State::default()),
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
-                Reading::Absent("there is no such file".into())
-            }
-            Err(error) => Reading::Unreadable(format!("it cannot be read: {error}")),
-        },
+        Subject::File(path) => file(path, |bytes| Ok(decode_lossy(bytes).0)),
+        Subject::Document(path) => {
+            settle(execution)?;
+            file(path, |bytes| document::content(bytes, LARGEST_FILE))
+        }
     })
+}
+
+fn file(path: &str, text_of: impl Fn(&[u8]) -> io::Result<String>) -> Reading {
+    match home_files::read(path, LARGEST_FILE).and_then(|bytes| text_of(&bytes)) {
+        Ok(text) => Reading::Text(text, State::default()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Reading::Absent("there is no such file".into())
+        }
+        Err(error) => Reading::Unreadable(format!("it cannot be read: {error}")),
+    }
 }
 
 /// The pointer first leaves, since many a canvas draws something under it.

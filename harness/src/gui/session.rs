@@ -8,12 +8,12 @@ use super::screen_reader::ScreenReader;
 use super::start_waiter::StartWaiter;
 use super::watch::Watch;
 use super::{cycles, direct, driver, files, flaws, frames, intents, liveness, readings, verdict};
-use crate::case::{Action, Assertion, Name};
+use crate::case::{Action, Assertion, Name, Subject};
 use crate::display::{HEIGHT, WHOLE_SCREEN, WIDTH};
 use crate::screen::{Command, Screen, Shortcut};
 use crate::{
-    Avoid, Checkpoint, Error, Focus, InputMode, LeadUp, Mode, Outcome, Result, Run, RunResult,
-    Screenshot, Step,
+    Avoid, Checkpoint, Error, Focus, InputMode, LeadUp, Mode, Outcome, Reading, Result, Run,
+    RunResult, Screenshot, Step,
 };
 
 pub struct Session<'a> {
@@ -202,6 +202,14 @@ impl Run for Session<'_> {
 
     fn choices(&mut self, list: &Name) -> Result<Vec<Command>> {
         self.reader.choices(&mut self.execution, list)
+    }
+
+    fn read(&mut self, subject: &Subject) -> Result<Reading> {
+        readings::read(&mut self.execution, &mut self.reader, subject)
+    }
+
+    fn saved_files(&mut self) -> Result<Vec<String>> {
+        Ok(files::saved_names(&self.execution.progress.saved_names))
     }
 
     fn lead_up(&mut self, action: &Action) -> Result<LeadUp> {

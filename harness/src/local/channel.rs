@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::case::{Action, Document, Name};
+use crate::case::{Action, Document, Name, Subject};
 use crate::engine::RunOptions;
 use crate::gui::ServerPrograms;
 use crate::program::Program;
@@ -58,6 +58,8 @@ pub enum RunCall<'a> {
     ScreenWithRows,
     Commands,
     Choices(Cow<'a, Name>),
+    Read(Cow<'a, Subject>),
+    SavedFiles,
     LeadUp(Cow<'a, Action>),
     Shortcuts,
     Screenshot,

@@ -11,7 +11,8 @@ use serde::de::DeserializeOwned;
 use super::channel::{Call, RunCall};
 use super::first_start::first_start;
 use super::link::Link;
-use crate::case::{Action, Document, Name};
+use crate::assertions::Reading;
+use crate::case::{Action, Document, Name, Subject};
 use crate::engine::RunOptions;
 use crate::screen::{Command, Screen, Shortcut};
 use crate::{
@@ -184,6 +185,14 @@ impl Run for LocalRun<'_> {
 
     fn choices(&mut self, list: &Name) -> Result<Vec<Command>> {
         self.call(RunCall::Choices(Cow::Borrowed(list)))
+    }
+
+    fn read(&mut self, subject: &Subject) -> Result<Reading> {
+        self.call(RunCall::Read(Cow::Borrowed(subject)))
+    }
+
+    fn saved_files(&mut self) -> Result<Vec<String>> {
+        self.call(RunCall::SavedFiles)
     }
 
     fn lead_up(&mut self, action: &Action) -> Result<LeadUp> {

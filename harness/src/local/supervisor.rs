@@ -126,6 +126,8 @@ fn serve_run(
             RunCall::ScreenWithRows => send(socket, &run.screen_with_rows()),
             RunCall::Commands => send(socket, &run.commands()),
             RunCall::Choices(list) => send(socket, &run.choices(&list)),
+            RunCall::Read(subject) => send(socket, &run.read(&subject)),
+            RunCall::SavedFiles => send(socket, &run.saved_files()),
             RunCall::LeadUp(action) => send(socket, &run.lead_up(&action)),
             RunCall::Shortcuts => send(socket, &run.shortcuts()),
             RunCall::Screenshot => send(socket, &run.screenshot()),

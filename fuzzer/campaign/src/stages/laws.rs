@@ -1,6 +1,6 @@
 //! The stage that checks the laws which need no set-up, from the states that queue entries lead to.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use libafl::corpus::CorpusId;
 use pixelfuzz_explore::laws::Laws;
@@ -22,6 +22,9 @@ pub struct LawStage {
     /// The entries that have probably left something in the document.
     with_content: Vec<CorpusId>,
     cursor: usize,
+    started: Instant,
+    /// What this stage has taken since.
+    time: Duration,
 }
 
 impl LawStage {
@@ -37,13 +40,18 @@ impl LawStage {
             rng: Rng::new(!seed),
             with_content: Vec::new(),
             cursor: 0,
+            started: Instant::now(),
+            time: Duration::ZERO,
         }
     }
 
     pub fn run(&mut self, evaluator: &mut Evaluator) -> Result<()> {
         while let Some(laws) = &mut self.laws
             && !evaluator.is_over()
-            && evaluator.budgets()?.allows(Account::Laws)
+            && match evaluator.campaign.plan.options.law_share {
+                Some(percent) => self.time * 100 < self.started.elapsed() * percent.into(),
+                None => evaluator.budgets()?.allows(Account::Laws),
+            }
         {
             let began = Instant::now();
             for id in evaluator.new_entries(&mut self.cursor) {
@@ -63,6 +71,7 @@ impl LawStage {
                 state = state.with_actions(Vec::new());
             }
             let cost = check(laws, evaluator, &state)?;
+            self.time += began.elapsed();
             evaluator.campaign.stats().law_time += began.elapsed();
             evaluator.spend(Account::Laws, cost.max(1), began)?;
         }
@@ -72,12 +81,20 @@ impl LawStage {
 
 /// Returns the estimated cost.
 fn check(laws: &mut Laws, evaluator: &mut Evaluator, state: &Input) -> Result<u32> {
-    let mut script = None;
+    let (mut script, mut checked) = (None, Vec::new());
     let tried = evaluator.continue_from(state, |run| {
         let proposal = laws.propose(run)?;
-        script = proposal.script;
+        (script, checked) = (proposal.script, proposal.checked);
         Ok(proposal.performed)
     })?;
+    for law in checked {
+        *evaluator
+            .campaign
+            .stats()
+            .law_checks
+            .entry(law)
+            .or_default() += 1;
+    }
     let mut cost = tried.map_or(0, |(_, cost)| cost);
     if let Some(script) = script
         && let Some((result, own_cost)) = evaluator.check(state, &script)?

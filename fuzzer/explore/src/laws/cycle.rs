@@ -3,8 +3,9 @@
 use pixelfuzz_harness::Result;
 use pixelfuzz_harness::case::{Action, Assertion, Law};
 
-use super::trial::{Choose, Offer, Trial};
-use super::undo::is_undo;
+use super::contents::Source;
+use super::offer::{Choose, Offer, is_undo};
+use super::trial::Trial;
 use crate::walker::dialogs::dismissal;
 
 /// Runs a command, and closes the window that it opens. Returns whether it has opened one.
@@ -25,7 +26,9 @@ pub fn propose(trial: &mut Trial, law: Law, choose: Choose) -> Result<Option<Vec
         return Ok(None);
     };
     let (way, before) = (trial.performed.clone(), trial.screen.clone());
-    let contents = (!command.has_dots).then(|| trial.contents()).transpose()?;
+    let contents = (!command.has_dots)
+        .then(|| Source::Widgets.read(trial))
+        .transpose()?;
     let has_opened = round(trial, &command)?;
     if trial.screen.windows.len() != before.windows.len() {
         return Ok(None);
@@ -47,7 +50,7 @@ pub fn propose(trial: &mut Trial, law: Law, choose: Choose) -> Result<Option<Vec
     let has_history = undo.as_ref().is_some_and(|undo| undo.is_enabled);
     let has_edited = match contents {
         _ if has_opened => false,
-        Some(contents) => !trial.contents()?.is_like(&contents),
+        Some(contents) => !Source::Widgets.read(trial)?.is_like(&contents),
         None => true,
     };
     if has_history || has_edited || cycle.is_empty() {

@@ -4,34 +4,37 @@
 //! show the law broken, from its `check` line on. Those lines state all that the law assumes, so that no
 //! shorter way to them can make a false finding. Running them is the caller's part.
 
+mod contents;
 mod cycle;
+mod draft;
+mod editor;
+mod edits;
+mod offer;
 mod reopen;
 mod trial;
+mod tries;
 mod undo;
 mod window;
 
-use std::collections::HashMap;
-
 use pixelfuzz_harness::case::{Action, Law};
 use pixelfuzz_harness::{Result, Run};
-use pixelfuzz_store::digest;
 
-use self::trial::{Choose, Offer, Trial};
+use self::editor::Editor;
+use self::offer::{Choose, is_undo};
+use self::trial::{Trial, Verdict};
+use self::tries::Tries;
 use crate::rng::Rng;
-
-/// A submenu with more entries has less weight for each.
-const FEW_ENTRIES: f64 = 4.0;
 
 /// The parts of the checking that a user can choose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum LawChoice {
     /// Repeating a cycle takes no more and more memory or descriptors
     Leak,
-    /// Undo and Redo give the texts and rows from before and after an edit
+    /// Undo and Redo give the content from before and after an edit
     Undo,
-    /// Saving, restarting and opening give the same texts and rows
+    /// Saving, restarting and opening give the same content
     Reopen,
-    /// Those two laws also compare the pictures on canvases
+    /// Those two laws take a difference in a canvas alone, or in a saved document alone
     Canvas,
     /// Repeating a cycle takes no longer each time
     Slowdown,
@@ -71,16 +74,17 @@ pub struct Proposal {
     pub performed: Vec<Action>,
     /// The way from the same start to a check, and that check.
     pub script: Option<Vec<Action>>,
+    /// Each law that has applied, once for each time.
+    pub checked: Vec<Law>,
 }
 
-/// Remembers what has been tried, so that each command gets its turn.
+/// Remembers what has been tried, so that each law gets its turn.
 pub struct Laws {
     /// Each chosen law, and how often it has been tried.
     chosen: Vec<(Law, f64)>,
-    reads_canvases: bool,
+    editor: Editor,
+    tries: Tries,
     rng: Rng,
-    /// How often each command has been tried for each law.
-    tries: HashMap<u64, u32>,
 }
 
 impl Laws {
@@ -94,34 +98,37 @@ impl Laws {
             .collect();
         (!chosen.is_empty()).then(|| Self {
             chosen,
-            reads_canvases: has(LawChoice::Canvas),
+            editor: Editor::new(has(LawChoice::Canvas)),
+            tries: Tries::default(),
             rng: Rng::new(seed),
-            tries: HashMap::new(),
         })
     }
 
     /// Tries one law from the state that a run is in.
     pub fn propose(&mut self, run: &mut dyn Run) -> Result<Proposal> {
-        let mut trial = Trial::new(run, self.reads_canvases)?;
-        let law = self.choose_law(&mut trial)?;
-        if let Some((Law::Undo | Law::Reopen, _)) = law {
-            trial.add_content(&mut self.rng)?;
-        }
-        let script = match law {
-            None => None,
-            Some((law, is_first)) => {
-                let choose: Choose = &mut |offers| self.choose(law, offers);
-                match law {
-                    Law::Leak | Law::Slowdown => cycle::propose(&mut trial, law, choose)?,
-                    Law::Undo => undo::propose(&mut trial, choose)?,
-                    Law::Reopen => reopen::propose(&mut trial)?,
-                    _ => window::propose(&mut trial, law, is_first, choose)?,
+        let mut trial = Trial::new(run)?;
+        let (mut script, mut checked) = (None, Vec::new());
+        if let Some((law, is_first)) = self.choose_law(&mut trial)? {
+            let (tries, rng) = (&mut self.tries, &mut self.rng);
+            let choose: Choose = &mut |offers| tries.choose(law, offers, rng);
+            let proposed = |script: Option<_>| Vec::from_iter(script.map(Verdict::Suspect));
+            let verdicts = match law {
+                Law::Leak | Law::Slowdown => proposed(cycle::propose(&mut trial, law, choose)?),
+                Law::Undo => self.editor.try_edits(&mut trial, tries, rng)?,
+                Law::Reopen => vec![self.editor.try_reopening(&mut trial, rng)?],
+                _ => proposed(window::propose(&mut trial, law, is_first, choose)?),
+            };
+            for verdict in verdicts {
+                checked.extend((!matches!(verdict, Verdict::Unfit)).then_some(law));
+                if let Verdict::Suspect(lines) = verdict {
+                    script = Some(lines);
                 }
             }
-        };
+        }
         Ok(Proposal {
             performed: trial.performed,
             script,
+            checked,
         })
     }
 
@@ -132,13 +139,11 @@ impl Laws {
             .iter()
             .map(|one| f64::from(one.is_enabled))
             .sum();
-        let (has_undo, has_save) = (
-            trial.offer(undo::is_undo)?.is_some(),
-            trial.offer(reopen::is_save)?.is_some(),
-        );
+        let has_undo = trial.offer(is_undo)?.is_some();
+        let has_save = self.editor.may_reopen(trial)?;
         let weight = |(law, trials): &(Law, f64)| {
             let needed = match law {
-                Law::Undo => commands / 2.0 * f64::from(has_undo),
+                Law::Undo => commands / 3.0 * f64::from(has_undo),
                 Law::Reopen => 4.0 * f64::from(has_save),
                 _ => commands.max(1.0),
             };
@@ -159,47 +164,6 @@ impl Laws {
 
     /// Takes in that a law is broken for the command with a name, which then is hardly tried again.
     pub fn record_broken(&mut self, law: Law, name: &str) {
-        self.tries.insert(digest((law, name)), 1000);
-    }
-
-    /// Mostly one of the enabled commands that have been tried least.
-    fn choose(&mut self, law: Law, offers: &[Offer]) -> Option<Offer> {
-        let offers: Vec<_> = offers
-            .iter()
-            .filter(|one| one.is_enabled && one.stays_in_document())
-            .collect();
-        let tries = |offer: &Offer| {
-            self.tries
-                .get(&digest((law, &offer.name[..])))
-                .copied()
-                .unwrap_or(0)
-        };
-        let mut siblings = HashMap::<_, f64>::new();
-        for offer in &offers {
-            *siblings.entry(offer.menu()).or_default() += 1.0;
-        }
-        let weight = |one: &&Offer| {
-            // A long submenu is a list of encodings or the like, whose entries all run the same code.
-            let sharing = if one.menu().len() > 1 {
-                (siblings[one.menu()] / FEW_ENTRIES).max(1.0).powi(2)
-            } else {
-                1.0
-            };
-            // Three dots promise a dialog, which is where most laws are broken.
-            let is_promising = if law == Law::Undo {
-                one.may_edit()
-            } else {
-                one.has_dots
-            };
-            let promise = if is_promising { 8.0 } else { 1.0 };
-            promise / sharing * f64::from(tries(one) + 1).powi(-4)
-        };
-        let weights: Vec<_> = offers.iter().map(weight).collect();
-        let offer = (!offers.is_empty()).then(|| offers[self.rng.weighted_index(&weights)])?;
-        *self
-            .tries
-            .entry(digest((law, &offer.name[..])))
-            .or_default() += 1;
-        Some(offer.clone())
+        self.tries.record_broken(law, name);
     }
 }

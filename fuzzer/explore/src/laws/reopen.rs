@@ -1,99 +1,113 @@
 //! Saving, restarting and opening give the content that was saved.
 
-use pixelfuzz_harness::case::{Action, Assertion, Law, Name};
+use pixelfuzz_harness::case::{Action, Law, Subject};
 use pixelfuzz_harness::screen::Chooser;
 use pixelfuzz_harness::{Reading, Result};
 
-use super::trial::{Lines, Offer, Trial};
-use crate::walker::choosers::proposed_endings;
+use super::contents::{Source, answer_chooser, save_as, stored};
+use super::draft::Line;
+use super::offer::{is_open, is_reload, is_save};
+use super::trial::{Trial, Verdict};
+use crate::walker::moves::ctrl;
 
-fn is_called(offer: &Offer, names: &[&str]) -> bool {
-    names
-        .iter()
-        .any(|name| offer.name.eq_ignore_ascii_case(name))
+const STEM: &str = "stored";
+/// What findings are called, whichever command has saved.
+const NAME: &str = "Save";
+
+fn menus(trial: &mut Trial) -> Result<Vec<String>> {
+    let tops = trial.offers()?.iter().filter_map(|one| one.menu().first());
+    let mut names: Vec<_> = tops.map(|top| top.text.clone()).collect();
+    names.dedup();
+    Ok(names)
 }
 
-/// Other commands with this word save a copy, a part, or another format.
-pub fn is_save(offer: &Offer) -> bool {
-    is_called(offer, &["save", "save file", "save document"])
-}
-
-fn is_open(offer: &Offer) -> bool {
-    is_called(offer, &["open", "open file", "open document", "load"])
-}
-
-fn is_reload(offer: &Offer) -> bool {
-    is_called(offer, &["reload", "load", "open"])
-}
-
-pub fn propose(trial: &mut Trial) -> Result<Option<Vec<Action>>> {
-    let (Some(save), saved) = (
-        trial.offer(is_save)?.filter(|save| save.is_enabled),
-        trial.contents()?,
-    ) else {
-        return Ok(None);
-    };
-    if saved.0.is_empty() {
-        return Ok(None);
+/// Opens a file, or what was saved without one. Returns whether that went without a question.
+fn open(trial: &mut Trial, file: Option<String>) -> Result<bool> {
+    let (offer, old_menus) = (
+        trial.offer(if file.is_some() { is_open } else { is_reload })?,
+        menus(trial)?,
+    );
+    match (offer, &file) {
+        (Some(offer), _) => trial.perform(&offer.action)?,
+        (None, Some(_)) => trial.perform(&ctrl('o'))?,
+        (None, None) => return Ok(false),
     }
-    let (start, windows) = (trial.performed.len(), trial.screen.windows.len());
-    trial.perform(&save.action)?;
-    let file = (trial.screen.chooser() == Some(Chooser::Save)).then(|| {
-        let controls = trial.live_controls();
-        let ending = proposed_endings(&controls)
-            .first()
-            .copied()
-            .unwrap_or("txt");
-        Action::PickFile(format!("saved.{ending}"), None)
-    });
-    file.iter().try_for_each(|file| trial.perform(file))?;
-    // A further dialog may be warning that something will be lost.
-    if trial.screen.windows.len() != windows {
-        return Ok(None);
-    }
-    trial.perform(&Action::Restart)?;
-    let (restarted, fresh) = (trial.performed.len(), trial.contents()?);
-    let Some(open) = trial.offer(if file.is_some() { is_open } else { is_reload })? else {
-        return Ok(None);
-    };
-    let windows = trial.screen.windows.len();
-    trial.perform(&open.action)?;
-    if let (Some(file), Some(Chooser::Open)) = (&file, trial.screen.chooser()) {
-        trial.perform(file)?;
+    if let Some(file) = file {
+        if trial.screen.chooser() != Some(Chooser::Open) {
+            return Ok(false);
+        }
+        trial.perform(&Action::PickFile(file, None))?;
     }
     // A further window may be of another kind, as when the transcript of a shell opens in an editor.
-    if trial.screen.windows.len() != windows {
-        return Ok(None);
-    }
-    let opened = trial.contents()?;
-    let is_wrong = |(name, saved): &&(Name, Reading)| {
-        fresh
-            .of(name)
-            .zip(opened.of(name))
-            .is_some_and(|(fresh, opened)| {
-                !(saved.is_like(fresh) || opened.is_like(fresh) || opened.is_like(saved))
-            })
-    };
-    let Some((widget, _)) = saved
-        .0
-        .iter()
-        .find(is_wrong)
-        .filter(|_| trial.is_at_main_window())
+    Ok(
+        trial.is_at_main_window()
+            && (trial.screen.windows.len() == 1 || menus(trial)? == old_menus),
+    )
+}
+
+/// Compares what the widgets show.
+pub fn try_widgets(trial: &mut Trial, source: &Source) -> Result<Verdict> {
+    let saved = source.read(trial)?;
+    let Some(save) = trial
+        .offer(is_save)?
+        .filter(|save| save.is_enabled && !saved.holders.is_empty())
     else {
-        return Ok(None);
+        return Ok(Verdict::Unfit);
     };
-    let (lines, all) = (Lines(widget), &trial.performed);
-    let check = [
-        Action::Expect(Assertion::Check(Law::Reopen, save.name)),
-        lines.remember("saved"),
-    ];
-    let parts = [
-        &all[..start],
-        &check,
-        &all[start..restarted],
-        &[lines.assume_other("saved"), lines.remember("fresh")],
-        &all[restarted..],
-        &[lines.assume_other("fresh"), lines.expect("saved")],
-    ];
-    Ok(Some(parts.concat()))
+    trial.begin_check();
+    trial.note(Line::Remember("saved"));
+    trial.perform(&save.action)?;
+    let file = answer_chooser(trial, STEM)?;
+    if !trial.is_at_main_window() {
+        return Ok(Verdict::Unfit);
+    }
+    trial.restart()?;
+    let fresh = source.read(trial)?;
+    trial.note(Line::AssumeOther("saved"));
+    trial.note(Line::Remember("fresh"));
+    if !open(trial, file)? {
+        return Ok(Verdict::Unfit);
+    }
+    let opened = source.read(trial)?;
+    trial.note(Line::AssumeOther("fresh"));
+    trial.note(Line::Expect("saved"));
+    let is_wrong = |(subject, saved): &&(Subject, Reading)| {
+        (fresh.of(subject).zip(opened.of(subject))).is_some_and(|(fresh, opened)| {
+            !(saved.is_like(fresh) || opened.is_like(fresh) || opened.is_like(saved))
+        })
+    };
+    Ok(match saved.holders.iter().find(is_wrong) {
+        Some((subject, _)) => trial.suspect((Law::Reopen, &save.name), subject, None),
+        None if saved.is_like(&opened) => Verdict::Held,
+        None => Verdict::Unfit,
+    })
+}
+
+/// Compares the saved document with what is saved once that has been opened.
+pub fn try_document(trial: &mut Trial) -> Result<Verdict> {
+    trial.begin_check();
+    let Some(file) = save_as(trial, STEM)? else {
+        return Ok(Verdict::Unfit);
+    };
+    let saved = stored(trial, &file)?;
+    let Some((subject, text)) = saved.holders.first() else {
+        return Ok(Verdict::Unfit);
+    };
+    trial.note(Line::Given(Line::Remember("saved").about(subject)));
+    trial.restart()?;
+    let copy = if open(trial, Some(file))? {
+        save_as(trial, "copy")?
+    } else {
+        None
+    };
+    let copied = copy
+        .map(|copy| stored(trial, &copy))
+        .transpose()?
+        .unwrap_or_default();
+    trial.note(Line::Expect("saved"));
+    Ok(match copied.holders.first() {
+        Some((_, copy)) if copy.is_like(text) => Verdict::Held,
+        Some((subject, _)) => trial.suspect((Law::Reopen, NAME), subject, None),
+        None => Verdict::Unfit,
+    })
 }

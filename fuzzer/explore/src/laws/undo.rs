@@ -1,174 +1,194 @@
 //! An edit and Undo give the content from before, and Redo gives that from after.
 //!
 //! The law is only for an edit that the application has recorded, since Undo would otherwise rightly
-//! take an earlier one back. Any of three things shows that: the edit enables Undo, it disables Redo,
-//! or Undo did nothing before it and does something just once after it.
+//! take an earlier one back. [`Evidence`] has the ways to see that.
 
-use pixelfuzz_harness::case::{Action, Assertion, Law, Name};
+use pixelfuzz_harness::case::{Law, Subject};
 use pixelfuzz_harness::{Reading, Result};
 
-use super::trial::{Choose, Contents, Lines, Offer, Trial};
+use super::contents::{Contents, Source};
+use super::draft::Line;
+use super::edits::edit;
+use super::offer::{Offer, is_redo, is_undo};
+use super::trial::{Trial, Verdict};
+use crate::rng::Rng;
 use crate::walker::moves::select_all;
 
-/// Each edit that is undone leaves something to redo, by which the next one is seen to be recorded.
-const EDITS: usize = 5;
-
-pub fn is_undo(offer: &Offer) -> bool {
-    offer.has_word(&["undo"])
-        && !offer.has_word(&["history", "close", "closed", "clear", "all", "list"])
+/// What will show an edit to be recorded.
+#[derive(PartialEq)]
+enum Evidence {
+    EnablesUndo,
+    DisablesRedo,
+    /// Undo did nothing before the edit, and does something just once after it.
+    IdleUndo,
+    /// Something was undone before the edit, and Redo does nothing after it.
+    IdleRedo,
 }
 
-fn is_redo(offer: &Offer) -> bool {
-    offer.has_word(&["redo"]) && !offer.has_word(&["history", "all", "list"])
-}
-
-/// The first widget that went from `start` to `middle`, and then to something that is neither.
-fn astray<'a>(start: &'a Contents, middle: &Contents, end: &Contents) -> Option<&'a Name> {
-    let is_astray = |(name, start): &&(Name, Reading)| {
-        middle
-            .of(name)
-            .zip(end.of(name))
-            .is_some_and(|(middle, end)| {
-                // A log of commands grows with each of them.
-                let grows = |one: &Reading, next: &Reading| {
-                    one.text()
-                        .zip(next.text())
-                        .is_some_and(|(one, next)| next.starts_with(one))
-                };
-                let is_log = grows(start, middle) && grows(middle, end);
-                !(is_log || start.is_like(middle) || middle.is_like(end) || end.is_like(start))
-            })
+/// The first holder that went from `start` to `middle`, and then to something that is neither.
+fn astray<'a>(start: &'a Contents, middle: &Contents, end: &Contents) -> Option<&'a Subject> {
+    // A log of commands grows with each of them.
+    let grows = |one: &Reading, next: &Reading| {
+        (one.text().zip(next.text())).is_some_and(|(one, next)| next.starts_with(one))
     };
-    start.0.iter().find(is_astray).map(|(name, _)| name)
+    let is_astray = |(subject, start): &&(Subject, Reading)| {
+        (middle.of(subject).zip(end.of(subject))).is_some_and(|(middle, end)| {
+            let is_log = grows(start, middle) && grows(middle, end);
+            !(is_log || start.is_like(middle) || middle.is_like(end) || end.is_like(start))
+        })
+    };
+    let differs = !(start.is_like(middle) || middle.is_like(end) || end.is_like(start));
+    let found = start.holders.iter().find(is_astray).filter(|_| differs);
+    found.map(|(subject, _)| subject)
 }
 
-/// With everything selected, two pictures differ only if their contents do.
-fn selected_contents(trial: &mut Trial) -> Result<Contents> {
-    let contents = trial.contents()?;
+/// With everything selected, two pictures differ only if their contents or their views do.
+fn read_selected(trial: &mut Trial, source: &Source) -> Result<Contents> {
+    let contents = source.read(trial)?;
     if !contents.has_picture() {
         return Ok(contents);
     }
     trial.perform(&select_all())?;
-    trial.contents()
+    source.read(trial)
 }
 
-/// How an edit was seen to be recorded.
-enum Evidence {
-    /// The lines before the edit and after it.
-    States([Action; 2]),
-    /// This is Undo, which has done nothing before the edit.
-    IdleUndo(Action),
+/// Returns whether there was such a command to run.
+fn press(trial: &mut Trial, fits: fn(&Offer) -> bool) -> Result<bool> {
+    let offer = trial.offer(fits)?.filter(|one| one.is_enabled);
+    offer
+        .iter()
+        .try_for_each(|one| trial.perform(&one.action))?;
+    Ok(offer.is_some() && trial.is_at_main_window())
 }
 
-pub fn propose(trial: &mut Trial, choose: Choose) -> Result<Option<Vec<Action>>> {
-    for _ in 0..EDITS {
-        let Some(command) = choose(trial.offers()?).filter(|_| trial.is_at_main_window()) else {
-            break;
-        };
-        if let Some(script) = try_edit(trial, &command)? {
-            return Ok(Some(script));
-        }
+/// Returns whether a command is in a state, which the script then assumes.
+fn assume(trial: &mut Trial, fits: fn(&Offer) -> bool, is_enabled: bool) -> Result<bool> {
+    let offer = trial
+        .offer(fits)?
+        .filter(|one| one.is_enabled == is_enabled);
+    Ok(offer
+        .map(|one| trial.note(Line::Given(one.assumption())))
+        .is_some())
+}
+
+/// Undoes the last edit if the next could not otherwise be seen to be recorded.
+pub fn make_evidence_possible(trial: &mut Trial) -> Result<()> {
+    if trial.offer(is_redo)?.is_some_and(|redo| !redo.is_enabled) {
+        press(trial, is_undo)?;
     }
-    Ok(None)
+    Ok(())
 }
 
-fn try_edit(trial: &mut Trial, command: &Offer) -> Result<Option<Vec<Action>>> {
-    let way = trial.performed.clone();
-    let before = selected_contents(trial)?;
-    let selection: Vec<_> = before.has_picture().then(select_all).into_iter().collect();
-    let (old_undo, old_redo) = (trial.offer(is_undo)?, trial.offer(is_redo)?);
-    // Where the two commands are enabled in any state, or there is no Redo, only pressing Undo tells.
-    let is_unclear = |undo: &&Offer| {
-        undo.is_enabled
-            && old_redo
-                .as_ref()
-                .is_none_or(|redo| redo.is_enabled && way.len() < 4)
-    };
-    let mut idle_undo = None;
-    if let Some(undo) = old_undo.as_ref().filter(is_unclear) {
-        trial.perform(&undo.action)?;
-        if !trial.contents()?.is_like(&before) {
+/// The state before an edit.
+pub struct Start(Contents, Evidence);
+
+/// Begins the script, if the next edit can be seen to be recorded. With `tells_history`, the application is
+/// known to disable Undo or Redo when they have nothing to do.
+pub fn begin(trial: &mut Trial, source: &Source, tells_history: bool) -> Result<Option<Start>> {
+    trial.begin_check();
+    let first = read_selected(trial, source)?;
+    let has_redo = trial.offer(is_redo)?.is_some();
+    let (before, evidence) = if first.holders.is_empty() {
+        return Ok(None);
+    } else if assume(trial, is_undo, false)? {
+        (first, Evidence::EnablesUndo)
+    } else if tells_history && has_redo {
+        if !assume(trial, is_redo, true)? {
             return Ok(None);
         }
-        idle_undo = Some(Evidence::IdleUndo(undo.action.clone()));
-    }
+        (first, Evidence::DisablesRedo)
+    } else {
+        trial.note(Line::Remember("first"));
+        press(trial, is_undo)?;
+        let before = read_selected(trial, source)?;
+        if before.is_like(&first) {
+            trial.note(Line::AssumeSame("first"));
+            (before, Evidence::IdleUndo)
+        } else if has_redo {
+            trial.note(Line::AssumeOther("first"));
+            (before, Evidence::IdleRedo)
+        } else {
+            return Ok(None);
+        }
+    };
+    trial.note(Line::Remember("before"));
+    Ok(Some(Start(before, evidence)))
+}
 
-    let (start, documents) = (trial.performed.len(), trial.documents());
-    trial.perform(&command.action)?;
-    trial.leave_dialogs(true)?;
-    let edit = trial.performed[start..].to_vec();
-    if trial.documents() != documents {
+/// Makes the edit, and returns the content after it if it was recorded and has changed that.
+fn recorded_edit(
+    trial: &mut Trial,
+    (source, command): (&Source, &Offer),
+    (before, evidence): (&Contents, &Evidence),
+    rng: &mut Rng,
+) -> Result<Option<Contents>> {
+    let documents = trial.documents();
+    edit(trial, command, rng)?;
+    let may_be_recorded = match evidence {
+        _ if trial.documents() != documents => false,
+        Evidence::EnablesUndo => assume(trial, is_undo, true)?,
+        Evidence::DisablesRedo => assume(trial, is_redo, false)?,
+        Evidence::IdleUndo | Evidence::IdleRedo => true,
+    };
+    if !may_be_recorded {
         return Ok(None);
     }
-    let after = trial.contents()?;
-    let Some(undo) = trial
-        .offer(is_undo)?
-        .filter(|undo| undo.is_enabled && !after.is_like(&before))
-    else {
-        return Ok(None);
-    };
-    let evidence = match (old_undo, old_redo, trial.offer(is_redo)?) {
-        (Some(old), ..) if !old.is_enabled => {
-            Some(Evidence::States([old.assumption(), undo.assumption()]))
+    let after = source.read(trial)?;
+    trial.note(Line::AssumeOther("before"));
+    trial.note(Line::Remember("after"));
+    if *evidence == Evidence::IdleRedo {
+        press(trial, is_redo)?;
+        if !source.read(trial)?.is_like(&after) {
+            return Ok(None);
         }
-        (_, Some(old), Some(new)) if old.is_enabled && !new.is_enabled && idle_undo.is_none() => {
-            Some(Evidence::States([old.assumption(), new.assumption()]))
-        }
-        _ => idle_undo,
-    };
-    trial.perform(&undo.action)?;
-    let undone = selected_contents(trial)?;
-    let Some(evidence) = evidence.filter(|_| trial.is_at_main_window()) else {
-        return Ok(None);
-    };
-    let (mut widget, mut redo) = (astray(&before, &after, &undone), None);
-    if widget.is_none()
-        && selection.is_empty()
-        && undone.is_like(&before)
-        && let Some(offer) = trial.offer(is_redo)?.filter(|redo| redo.is_enabled)
-    {
-        trial.perform(&offer.action)?;
-        (widget, redo) = (
-            astray(&after, &undone, &trial.contents()?),
-            Some(offer.action),
-        );
-        trial.perform(&undo.action)?;
+        trial.note(Line::AssumeSame("after"));
     }
-    let Some(lines) = widget.map(Lines) else {
-        return Ok(None);
-    };
+    Ok(Some(after).filter(|after| !after.is_like(before)))
+}
 
-    let (first, second, last) = match evidence {
-        Evidence::States([first, second]) => (vec![first], Some(second), Vec::new()),
-        Evidence::IdleUndo(undo) => {
-            let idle = |name| [undo.clone(), lines.assume_same(name)];
-            (
-                idle("before").into(),
-                None,
-                [&[lines.remember("undone")][..], &idle("undone")].concat(),
-            )
-        }
+pub fn try_edit(
+    trial: &mut Trial,
+    (source, command): (&Source, &Offer),
+    Start(before, evidence): Start,
+    rng: &mut Rng,
+) -> Result<Verdict> {
+    let Some(after) = recorded_edit(trial, (source, command), (&before, &evidence), rng)? else {
+        return Ok(Verdict::Unfit);
     };
-    let check = Action::Expect(Assertion::Check(Law::Undo, command.name.clone()));
-    let mut script = [
-        way,
-        vec![check],
-        selection.clone(),
-        vec![lines.remember("before")],
-        first,
-        edit,
-    ]
-    .concat();
-    script.extend(second.into_iter().chain([
-        lines.assume_other("before"),
-        lines.remember("after"),
-        undo.action,
-    ]));
-    script.extend(selection.into_iter().chain([lines.assume_other("after")]));
-    script.extend(last.into_iter().chain([lines.expect("before")]));
-    script.extend(
-        redo.into_iter()
-            .flat_map(|redo| [redo, lines.expect("after")]),
-    );
-    Ok(Some(script))
+    if !press(trial, is_undo)? {
+        return Ok(Verdict::Unfit);
+    }
+    let undone = read_selected(trial, source)?;
+    let broken = |trial: &Trial, subject| {
+        trial.suspect((Law::Undo, &command.name), subject, source.canvas())
+    };
+    if let Some(subject) = astray(&before, &after, &undone) {
+        trial.note(Line::AssumeOther("after"));
+        if evidence == Evidence::IdleUndo {
+            trial.note(Line::Remember("undone"));
+            press(trial, is_undo)?;
+            read_selected(trial, source)?;
+            trial.note(Line::AssumeSame("undone"));
+        }
+        trial.note(Line::Expect("before"));
+        return Ok(broken(trial, subject));
+    }
+    if !undone.is_like(&before) {
+        return Ok(Verdict::Unfit);
+    }
+    trial.note(Line::AssumeSame("before"));
+    // Selecting everything may have been an edit, and a picture of the edit was taken without it.
+    if undone.has_picture() || !press(trial, is_redo)? {
+        return Ok(Verdict::Held);
+    }
+    if let Some(subject) = astray(&after, &undone, &source.read(trial)?) {
+        trial.note(Line::AssumeOther("before"));
+        trial.note(Line::Expect("after"));
+        return Ok(broken(trial, subject));
+    }
+    // An edit that is made twice is there once after the next one has begun.
+    if rng.one_in(2) {
+        edit(trial, command, rng)?;
+    }
+    Ok(Verdict::Held)
 }

@@ -3,7 +3,8 @@
 use pixelfuzz_harness::Result;
 use pixelfuzz_harness::case::{Action, Assertion, Law};
 
-use super::trial::{Choose, Trial};
+use super::offer::Choose;
+use super::trial::Trial;
 
 /// With `is_first`, it is the main window that is looked at.
 pub fn propose(

@@ -76,6 +76,21 @@ impl Canvas {
         marks
     }
 
+    pub fn click(&self, screen: &Screen, rng: &mut Rng) -> Action {
+        let (point, anchor) = screen.point_at(rng.pick(&self.grid));
+        Action::click(Place::Point(point, anchor))
+    }
+
+    /// Often begins where something may be.
+    pub fn drag(&self, screen: &Screen, earlier: &[Action], rng: &mut Rng) -> Action {
+        let mark = rng
+            .any(&self.marks(screen, earlier))
+            .copied()
+            .filter(|_| rng.one_in(2));
+        let (from, anchor) = screen.point_at(mark.unwrap_or_else(|| rng.pick(&self.grid)));
+        Action::Drag(from, screen.point_at(rng.pick(&self.grid)).0, anchor)
+    }
+
     /// Returns one gesture, or the few that belong together.
     pub fn gestures(&self, screen: &Screen, earlier: &[Action], rng: &mut Rng) -> Vec<Action> {
         let marks = self.marks(screen, earlier);

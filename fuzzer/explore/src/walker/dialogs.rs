@@ -69,6 +69,21 @@ fn plausible(field: &Control, rng: &mut Rng) -> Option<String> {
         .then(|| value.unwrap_or_else(|| rng.pick(&["2", "abc"])).into())
 }
 
+/// Changes one setting: it gives a field a plausible value, or clicks a check box or a choice.
+pub fn change_one(controls: &[Control], rng: &mut Rng) -> Option<Action> {
+    let is_toggle = |one: &Control| matches!(one.widget.role, Role::Check | Role::Radio);
+    let settings: Vec<_> = controls
+        .iter()
+        .filter(|one| takes_text(one) || is_toggle(one))
+        .collect();
+    let setting = rng.any(&settings)?;
+    if is_toggle(setting) {
+        return Some(Action::click(setting.middle()));
+    }
+    let text = Action::Type(plausible(setting, rng)?);
+    Some(Action::Set(setting.name(), text.into()))
+}
+
 /// Gives the fields plausible values, and mostly one of them a value at the edge of what it may take.
 pub fn fill(controls: &[Control], vocabulary: &mut Vocabulary, rng: &mut Rng) -> Vec<Action> {
     let mut fields: Vec<_> = controls.iter().copied().filter(takes_text).collect();

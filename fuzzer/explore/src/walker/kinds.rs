@@ -167,7 +167,7 @@ impl Walker {
             .commands(controls.iter().map(|one| one.name()))
             .is_empty();
         let has_list = is_touch && controls.iter().any(|one| one.widget.role == Role::List);
-        let event_need = self.need_for_event(position);
+        let event_need = is_touch.then(|| self.need_for_event(position));
         self.bandit.choose(&mut self.rng, |kind| match kind {
             Move::Command if has_popups => 0.1,
             Move::Command if !(uses_mouse && has_menus) => 0.0,
@@ -181,14 +181,14 @@ impl Walker {
             Move::Scripted => has_script.into(),
             Move::Burst if self.history.has_never_tried(position.screen, &burst_keys) => 3.0,
             Move::Burst => (!burst_keys.is_empty()).into(),
-            Move::Lifecycle if is_touch => event_need,
+            Move::Lifecycle => event_need.unwrap_or(0.0),
             Move::Scroll if has_list && !has_new_widgets => 3.0,
             Move::Scroll => has_list.into(),
             // A phone makes so few moves that at the base share a field would hardly be tested.
             Move::LongText if is_touch && has_field => 40.0,
             Move::Text | Move::LongText if is_touch && !controls.is_empty() && !has_field => 0.02,
             Move::Leave if is_touch || is_nested => self.history.score(position.screen).powi(-2),
-            Move::Canvas | Move::Leave | Move::Lifecycle => 0.0,
+            Move::Canvas | Move::Leave => 0.0,
             Move::Widget if controls.is_empty() => 0.0,
             Move::Widget if has_new_widgets && !is_touch => 6.0,
             Move::Widget if self.history.has_untried(position, keys) => 3.0,

@@ -1,0 +1,118 @@
+//! The commands that a window offers, which the laws know by their English names.
+
+use pixelfuzz_harness::case::{Action, Assertion, Condition, Name, Predicate, Subject};
+
+/// A command, in a menu or on a button.
+#[derive(Clone)]
+pub struct Offer {
+    /// Without its dots.
+    pub name: String,
+    pub action: Action,
+    subject: Subject,
+    pub is_enabled: bool,
+    pub has_dots: bool,
+    /// Whether it is a button that stays down, as those of tools do.
+    pub is_toggle: bool,
+}
+
+/// Picks the next command to try.
+pub type Choose<'a> = &'a mut dyn FnMut(&[Offer]) -> Option<Offer>;
+
+impl Offer {
+    pub fn new(name: &str, action: Action, subject: Subject, is_enabled: bool) -> Self {
+        Self {
+            name: name.trim_end_matches(['.', '…', ' ']).into(),
+            action,
+            has_dots: name.ends_with(['.', '…']),
+            subject,
+            is_enabled,
+            is_toggle: false,
+        }
+    }
+
+    pub fn of_gesture(name: &str, gesture: Action) -> Self {
+        Self::new(name, gesture, Subject::Command(Vec::new()), true)
+    }
+
+    /// The path of its menu, which is empty for a button.
+    pub fn menu(&self) -> &[Name] {
+        match &self.action {
+            Action::Menu(path) => &path[..path.len() - 1],
+            _ => &[],
+        }
+    }
+
+    pub fn is_called(&self, names: &[&str]) -> bool {
+        names.iter().any(|one| self.name.eq_ignore_ascii_case(one))
+    }
+
+    pub fn has_word(&self, words: &[&str]) -> bool {
+        let mut own = self.name.split(|one: char| !one.is_alphanumeric());
+        own.any(|own| words.iter().any(|word| own.eq_ignore_ascii_case(word)))
+    }
+
+    /// Whether it may be a tool, or is in a menu that may have edits.
+    pub fn may_edit(&self) -> bool {
+        const OTHERS: [&str; 12] = [
+            "file",
+            "view",
+            "go",
+            "search",
+            "select",
+            "bookmarks",
+            "window",
+            "windows",
+            "widgets",
+            "options",
+            "settings",
+            "help",
+        ];
+        let top = self.menu().first();
+        self.is_toggle || top.is_some_and(|top| !OTHERS.contains(&&top.text.to_lowercase()[..]))
+    }
+
+    /// Whether it seems to keep the document and its history.
+    pub fn stays_in_document(&self) -> bool {
+        let others = [
+            "quit", "exit", "close", "new", "open", "load", "reload", "revert", "undo", "redo",
+            "history", "save",
+        ];
+        !self.has_word(&others)
+    }
+
+    /// The line that assumes it to be enabled or not, as it is.
+    pub fn assumption(&self) -> Action {
+        let (subject, is_negated) = (self.subject.clone(), !self.is_enabled);
+        Action::Expect(Assertion::Assume(Condition {
+            subject,
+            is_negated,
+            predicate: Predicate::Enabled,
+        }))
+    }
+}
+
+pub fn is_undo(offer: &Offer) -> bool {
+    offer.has_word(&["undo"])
+        && !offer.has_word(&["history", "close", "closed", "clear", "all", "list"])
+}
+
+pub fn is_redo(offer: &Offer) -> bool {
+    offer.has_word(&["redo"]) && !offer.has_word(&["history", "all", "list"])
+}
+
+/// Other commands with this word save a copy, a part, or another format.
+pub fn is_save(offer: &Offer) -> bool {
+    offer.is_called(&["save", "save file", "save document"])
+}
+
+pub fn is_save_as(offer: &Offer) -> bool {
+    offer.is_called(&["save as", "save file as", "save document as"])
+}
+
+pub fn is_open(offer: &Offer) -> bool {
+    offer.is_called(&["open", "open file", "open document", "load"])
+}
+
+pub fn is_reload(offer: &Offer) -> bool {
+    offer.is_called(&["reload", "load", "open"])
+}
