@@ -1,6 +1,7 @@
 //! The means by which both engines observe a target: coverage, stacks, widgets and logged comparisons.
 
 use std::collections::BTreeSet;
+use std::ffi::CStr;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -115,9 +116,7 @@ impl Instruments {
 
     /// Looks for a toolkit whose widgets the runtime in a process can read.
     pub fn find_toolkit(&mut self, process: Pid) -> Option<Toolkit> {
-        self.has_web_views = WEBKITS
-            .iter()
-            .any(|library| process::has_loaded(process, &library.to_string_lossy()));
+        self.has_web_views = process::has_loaded(process, WEBKITS.map(CStr::to_bytes));
         let find = || self.runtime.find_toolkit(process);
         self.toolkit = Runtime::is_in(process).then(find).flatten();
         self.toolkit

@@ -84,7 +84,7 @@ impl Runtime {
 
     /// Whether the runtime is loaded in a process.
     pub fn is_in(process: Pid) -> bool {
-        process::has_loaded(process, Self::FILE_NAME)
+        process::has_loaded(process, [Self::FILE_NAME])
     }
 
     /// Forgets all that belonged to the processes of a run, which must have ended.

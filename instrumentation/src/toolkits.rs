@@ -27,7 +27,7 @@ impl Runtime {
     pub fn find_toolkit(&self, process: Pid) -> Option<Toolkit> {
         let mut all = Toolkit::ALL.into_iter();
         let (toolkit, ..) =
-            all.rfind(|(.., library)| process::has_loaded(process, &library.to_string_lossy()))?;
+            all.rfind(|(.., library)| process::has_loaded(process, [library.to_bytes()]))?;
         self.shared().toolkit.store(toolkit as u8, SeqCst);
         Some(toolkit)
     }

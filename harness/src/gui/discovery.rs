@@ -34,7 +34,7 @@ impl Loaded {
         if !file_name(executable).starts_with("python") {
             listed.loaded.clear();
         }
-        if !process::has_loaded(process, "libjvm.so") {
+        if !process::has_loaded(process, ["libjvm.so"]) {
             listed.classes.clear();
         }
         let scripts = context.instruments.script_reports().take_files();
@@ -117,7 +117,7 @@ fn find_widgets(
 /// Qt and SDL load Wayland's library only when they are to use it.
 fn may_use_wayland(process: Pid) -> bool {
     let libraries = ["libwayland-client", "libQt5Gui", "libQt6Gui", "libSDL"];
-    (libraries.iter()).any(|name| process::has_loaded(process, name))
+    process::has_loaded(process, libraries)
 }
 
 /// Fills in what depends on the toolkit and the display.

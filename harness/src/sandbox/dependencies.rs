@@ -1,5 +1,8 @@
 //! Finding the files that a command names, and those that its programs need to run.
 
+mod libraries;
+mod python;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -7,8 +10,6 @@ use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-
-use pixelfuzz_instrumentation::Executable;
 
 use super::paths::{entries, file_name};
 use super::visibility::{Rule, Visibility};
@@ -428,82 +429,6 @@ impl<'a> Dependencies<'a> {
             let guesses: Vec<_> = guesses.filter(|path| is_program(path)).collect();
             for program in self.locate(word.as_ref()).into_iter().chain(guesses) {
                 self.program(&program);
-            }
-        }
-    }
-
-    /// Shows the loader of an ELF file, the folders that it searches, and what it finds there.
-    fn libraries(&mut self, real: &Path) {
-        let (needed, run_path) = Executable::libraries(real).unwrap_or_default();
-        let origin = real.parent().unwrap_or(real).to_string_lossy();
-        let expand = |folder: &String| {
-            let folder = folder.replace("${ORIGIN}", &origin);
-            self.directory.join(folder.replace("$ORIGIN", &origin))
-        };
-        let mut folders: Vec<_> = run_path.iter().map(expand).collect();
-        for folder in &folders {
-            self.visibility.show(folder);
-        }
-        folders.extend(self.search_path("LD_LIBRARY_PATH"));
-        for name in needed {
-            let places = if name.contains('/') {
-                vec![self.directory.join(&name)]
-            } else {
-                folders.iter().map(|folder| folder.join(&name)).collect()
-            };
-            for place in places {
-                if let Some(library) = self.visibility.show(&place)
-                    && !self.is_of_the_system(&library)
-                    && self.seen.insert(library.clone())
-                {
-                    self.libraries(&library);
-                    if name.starts_with("libQt") && name.contains("Core.so") {
-                        self.qt_plugins(&library);
-                    }
-                }
-            }
-        }
-    }
-
-    /// Qt looks for these beside the folder of its core library.
-    fn qt_plugins(&mut self, core: &Path) {
-        for prefix in core.ancestors().skip(2).take(1) {
-            for part in ["libexec", "plugins", "qml", "translations"] {
-                self.visibility.show(&prefix.join(part));
-            }
-        }
-    }
-
-    /// What `pip install --user` has installed.
-    fn user_packages(&mut self) {
-        let chosen = self.environment.get(OsStr::new("PYTHONUSERBASE"));
-        let usual = || Some(std::env::home_dir()?.join(".local"));
-        let Some(base) = chosen.map(PathBuf::from).or_else(usual) else {
-            return;
-        };
-        for folder in entries(&base.join("lib")) {
-            if interpreter(&folder).is_some() {
-                self.visibility.show(&folder);
-            }
-        }
-        self.editable_packages(&base);
-    }
-
-    /// `pip install -e` leaves a package where it is, and notes its path.
-    fn editable_packages(&mut self, prefix: &Path) {
-        let versions = entries(&prefix.join("lib")).into_iter();
-        let files = versions
-            .filter(|folder| interpreter(folder).is_some())
-            .flat_map(|folder| entries(&folder.join("site-packages")));
-        for file in files {
-            if file.extension().is_some_and(|ending| ending == "pth")
-                || file_name(&file).starts_with("__editable__")
-            {
-                let text = read_head(&file, SCRIPT_BYTES);
-                for path in text.split(['\n', '\'']).filter(|one| one.starts_with('/')) {
-                    self.visibility.show(path.as_ref());
-                    self.visibility.show(format!("{path}.py").as_ref());
-                }
             }
         }
     }

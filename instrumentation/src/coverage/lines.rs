@@ -1,6 +1,7 @@
 //! The table in which an interpreter records the lines that it runs.
 
 use std::collections::BTreeSet;
+use std::ffi::CStr;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -40,9 +41,7 @@ impl Runtime {
 
     /// Has later starts record the lines of QML, if a process has its engine. Returns the number of entries.
     pub fn record_qml(&self, process: Pid) -> Option<usize> {
-        let has_engine = QML_LIBRARIES
-            .iter()
-            .any(|name| process::has_loaded(process, &name.to_string_lossy()));
+        let has_engine = process::has_loaded(process, QML_LIBRARIES.map(CStr::to_bytes));
         let sources = &self.shared().sources;
         sources.records_qml.store(has_engine, SeqCst);
         self.take_qml_lines(&mut Vec::new());

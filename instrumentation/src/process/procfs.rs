@@ -257,12 +257,12 @@ pub fn await_end(child: Pid, limit: Duration) -> io::Result<Option<ExitStatus>> 
     Ok(ended.map(|(_, status)| ExitStatus::from_raw(status.as_raw())))
 }
 
-/// Whether a process has mapped a file whose name begins so.
-pub fn has_loaded(process: Pid, name: &str) -> bool {
-    let is_it = |file: &std::ffi::OsStr| file.as_encoded_bytes().starts_with(name.as_bytes());
-    mappings(process)
-        .iter()
-        .any(|one| one.path.file_name().is_some_and(is_it))
+/// Whether a process has mapped a file whose name begins with one of these.
+pub fn has_loaded(process: Pid, names: impl IntoIterator<Item = impl AsRef<[u8]>>) -> bool {
+    let mappings = mappings(process);
+    let files = || mappings.iter().filter_map(|one| one.path.file_name());
+    (names.into_iter())
+        .any(|name| files().any(|file| file.as_encoded_bytes().starts_with(name.as_ref())))
 }
 
 #[cfg(test)]

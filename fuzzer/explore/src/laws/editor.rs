@@ -100,14 +100,19 @@ impl Editor {
             }
             self.tells_history |= (trial.offers()?.iter())
                 .any(|one| !one.is_enabled && (is_undo(one) || is_redo(one)));
-            let Some(start) = undo::begin(trial, &source, self.tells_history)? else {
+            let start = undo::begin(trial, &source, self.tells_history)?;
+            // An empty history gets its first edit without a check.
+            if start.is_none() && trial.offer(is_undo)?.is_none_or(|undo| undo.is_enabled) {
                 break;
-            };
+            }
             let (offers, tools) = (trial.offers()?.to_vec(), edits::checked(trial));
             let Some(command) = drag.or_else(|| tries.choose(Law::Undo, &offers, rng)) else {
                 break;
             };
-            let verdict = undo::try_edit(trial, (&source, &command), start, rng)?;
+            let verdict = match start {
+                Some(start) => undo::try_edit(trial, (&source, &command), start, rng)?,
+                None => edits::edit(trial, &command, rng).map(|()| Verdict::Unfit)?,
+            };
             drag = edits::drag(trial, &tools, rng).filter(|_| matches!(verdict, Verdict::Unfit));
             if !matches!(verdict, Verdict::Unfit) {
                 tries.record_edit(&command.name);

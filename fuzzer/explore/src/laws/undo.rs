@@ -88,9 +88,11 @@ pub fn begin(trial: &mut Trial, source: &Source, tells_history: bool) -> Result<
     trial.begin_check();
     let first = read_selected(trial, source)?;
     let has_redo = trial.offer(is_redo)?.is_some();
+    // A mode such as the editing of a cell disables both commands, and shows on the canvas what is not yet recorded.
+    let may_be_in_mode = has_redo && source.canvas().is_some();
     let (before, evidence) = if first.holders.is_empty() {
         return Ok(None);
-    } else if assume(trial, is_undo, false)? {
+    } else if !may_be_in_mode && assume(trial, is_undo, false)? {
         (first, Evidence::EnablesUndo)
     } else if tells_history && has_redo {
         if !assume(trial, is_redo, true)? {
