@@ -165,8 +165,14 @@ fn contrast(text: &str, earlier: &str, name: &Value) -> String {
     }
     let pairs = text.split('\n').zip(earlier.split('\n'));
     let same = pairs.take_while(|(one, other)| one == other).count();
-    let [now, then] =
-        [text, earlier].map(|one| one.split('\n').nth(same).map_or("missing".into(), quoted));
+    let [now, then] = [text, earlier].map(|one| {
+        let mut lines = one.split('\n').skip(same);
+        match lines.next() {
+            None => "missing".into(),
+            Some("") => "empty".into(),
+            Some(line) => quoted(line),
+        }
+    });
     format!("line {} is {now}, and in {name} it was {then}", same + 1)
 }
 

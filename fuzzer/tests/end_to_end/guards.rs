@@ -5,6 +5,8 @@ use crate::fixtures::{
 };
 use crate::support::TestDir;
 
+const ONLY_SOLVING: &str = "-g --without operands,strings --laws none";
+
 /// Fuzzes until a crash is saved, which the stage must have made, and returns that.
 #[track_caller]
 fn solved(flags: &str, target: &[&str]) -> String {
@@ -33,20 +35,22 @@ fn two_fields_are_filled_and_solved_together() {
 }
 
 #[test]
-fn each_guard_is_passed_in_both_builds() {
-    for (guard, text) in [
-        ("constant", "1592483071"),
-        ("linear", "123456789"),
-        ("range", "7310025"),
-        ("monotonic", "1792287"),
-        ("prefix", "licence/QZ7:"),
-        ("regex", "AAA-1111-aa-aa"),
-        ("gregex", "ba@a."),
-        ("hexadecimal", "c0ffee42"),
-        ("real", "232.9"),
+fn each_guard_is_passed() {
+    // The builds differ only in how a comparison is seen, so one guard of each sort runs in both.
+    let (plain, both): (&[&str], &[&str]) = (&[&GUARDS], &[&GUARDS, &GUARDS_AFL]);
+    for (guard, text, builds) in [
+        ("constant", "1592483071", plain),
+        ("linear", "123456789", both),
+        ("range", "7310025", plain),
+        ("monotonic", "1792287", plain),
+        ("prefix", "licence/QZ7:", both),
+        ("regex", "AAA-1111-aa-aa", plain),
+        ("gregex", "ba@a.", plain),
+        ("hexadecimal", "c0ffee42", plain),
+        ("real", "232.9", both),
     ] {
-        for build in [&GUARDS, &GUARDS_AFL] {
-            let script = solved("-g --without operands,strings", &[build, guard]);
+        for build in builds {
+            let script = solved(ONLY_SOLVING, &[build, guard]);
             assert!(script.contains(text), "{script}");
         }
     }
@@ -55,7 +59,7 @@ fn each_guard_is_passed_in_both_builds() {
 #[test]
 fn the_strings_of_qt_are_solved_and_probed() {
     for build in [&GUARDS_QT_5, &GUARDS_QT_6] {
-        assert!(solved("-g --without operands,strings", &[build]).contains("room/40417321"));
+        assert!(solved(ONLY_SOLVING, &[build]).contains("room/40417321"));
         let dir = TestDir::new();
         dir.script("a.pf", "type \"<u><s>pixelfuzzprobe</s></u>\"\nkey Return");
         assert_eq!(

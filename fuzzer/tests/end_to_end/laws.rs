@@ -10,7 +10,7 @@ use crate::support::TestDir;
 const FLAWS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/flaws_qt.py");
 
 #[test]
-fn a_leak_has_its_bytes_and_its_stack_and_a_cache_is_none() {
+fn a_leak_has_its_bytes_and_its_stack_and_a_cache_or_a_new_page_is_none() {
     let scripts = [
         r#"check leak "a"; menu "Note" "About"; OK; expect no leak"#,
         r#"check leak "b"; menu "Note" "Count"; expect no leak"#,
@@ -30,6 +30,11 @@ fn a_leak_has_its_bytes_and_its_stack_and_a_cache_is_none() {
     );
     let stack = field(runs[0]["stack"].as_array().unwrap(), "function");
     assert!(stack.contains(&json!("about")), "{stack:?}");
+    let pages = r#"check leak "e"; menu "Drawing" "New Page"; expect no leak"#;
+    assert_eq!(
+        replay_all(&[pages], "--input direct", &[&STROKES])[0]["kind"],
+        "assume"
+    );
 }
 
 #[test]

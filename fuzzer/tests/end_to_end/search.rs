@@ -12,7 +12,7 @@ fn crash_of(dir: &TestDir, flags: &str, target: &[&str]) -> String {
 #[track_caller]
 fn crash_with_seed(dir: &TestDir, seed: u64, flags: &str, target: &[&str]) -> String {
     dir.run(
-        &format!("-o out -g -s {seed} -E 5000 --until-crash --fail-on-finding {flags}"),
+        &format!("-o out -g -s {seed} -E 5000 --laws none --until-crash --fail-on-finding {flags}"),
         target,
     )
     .with_status(1);
@@ -116,7 +116,10 @@ fn a_walk_stays_well_within_the_time_limit() {
 fn entries_are_trimmed_and_replay_from_the_start() {
     let median_length = |flags: &str| {
         let dir = TestDir::new();
-        dir.ok(&format!("-o out -g -s 1 -E 120 {flags}"), &[&DEEP]);
+        dir.ok(
+            &format!("-o out -g -s 1 -E 120 --laws none {flags}"),
+            &[&DEEP],
+        );
         let runs = dir.ok("replay --json out/default/queue", &[]).json();
         let mut lengths: Vec<_> = runs
             .iter()

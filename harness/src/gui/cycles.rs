@@ -5,11 +5,12 @@ use std::time::Duration;
 use pixelfuzz_instrumentation::process;
 
 use super::execution::Execution;
-use super::frames;
 use super::leaks::{self, ALL_ROUNDS, FIRST_ROUNDS, ROUNDS_FOR_POOLS};
 use super::screen_reader::ScreenReader;
+use super::{frames, readings};
 use crate::assertions::Failure;
 use crate::case::Action;
+use crate::display::WHOLE_SCREEN;
 use crate::screen::Screen;
 use crate::{Outcome, Result};
 
@@ -73,7 +74,7 @@ pub fn find_leak<'a>(run: &mut impl Driver<'a>) -> Result<Option<Failure>> {
     );
     let (mut blocks, mut descriptors, mut sizes) = (Vec::new(), Vec::new(), Vec::new());
     // Round 0 fills the caches that the first time through has not.
-    let mut last = ROUNDS_FOR_POOLS;
+    let (mut last, mut picture) = (ROUNDS_FOR_POOLS, None);
     for round in 0..=ROUNDS_FOR_POOLS {
         runtime.begin_round(round, &sizes);
         let is_measured = [0, FIRST_ROUNDS, ALL_ROUNDS, ROUNDS_FOR_POOLS].contains(&round);
@@ -94,7 +95,16 @@ pub fn find_leak<'a>(run: &mut impl Driver<'a>) -> Result<Option<Failure>> {
             {
                 return Ok(None);
             }
+            if let Some(first) = &picture
+                && !readings::picture(run.parts().0, WHOLE_SCREEN)?.is_like(first)
+            {
+                return Ok(Some(unfit(NO_RETURN)));
+            }
             sizes = leaks::sizes_to_trace(&blocks);
+        }
+        // A command that nothing follows may add what only pixels show, such as a tab of the application's own.
+        if round == 0 && cycle.0.len() == 1 {
+            picture = Some(readings::picture(run.parts().0, WHOLE_SCREEN)?);
         }
         if round == ALL_ROUNDS && !leaks::may_be_pool(&blocks) {
             last = round;

@@ -61,7 +61,7 @@ fn settle(execution: &mut Execution) -> Result<()> {
     frames::pass_time_and_paint(execution, SETTLING)
 }
 
-fn picture(execution: &mut Execution, area: Area) -> Result<Reading> {
+pub fn picture(execution: &mut Execution, area: Area) -> Result<Reading> {
     let shown = area
         .overlap(crate::display::WHOLE_SCREEN)
         .unwrap_or_default();

@@ -18,6 +18,11 @@ pub struct Offer {
 /// Picks the next command to try.
 pub type Choose<'a> = &'a mut dyn FnMut(&[Offer]) -> Option<Offer>;
 
+fn has_word(name: &str, words: &[&str]) -> bool {
+    let mut own = name.split(|one: char| !one.is_alphanumeric());
+    own.any(|own| words.iter().any(|word| own.eq_ignore_ascii_case(word)))
+}
+
 impl Offer {
     pub fn new(name: &str, action: Action, subject: Subject, is_enabled: bool) -> Self {
         Self {
@@ -47,8 +52,7 @@ impl Offer {
     }
 
     pub fn has_word(&self, words: &[&str]) -> bool {
-        let mut own = self.name.split(|one: char| !one.is_alphanumeric());
-        own.any(|own| words.iter().any(|word| own.eq_ignore_ascii_case(word)))
+        has_word(&self.name, words)
     }
 
     /// Whether it may be a tool, or is in a menu that may have edits.
@@ -77,7 +81,9 @@ impl Offer {
             "quit", "exit", "close", "new", "open", "load", "reload", "revert", "undo", "redo",
             "history", "save",
         ];
-        !self.has_word(&others)
+        // The entries of a menu such as Open Recent have the names of files.
+        let leaves = |menu: &Name| has_word(&menu.text, &["new", "open", "recent"]);
+        !(self.has_word(&others) || self.menu().iter().any(leaves))
     }
 
     /// The line that assumes it to be enabled or not, as it is.
@@ -115,4 +121,30 @@ pub fn is_open(offer: &Offer) -> bool {
 
 pub fn is_reload(offer: &Offer) -> bool {
     offer.is_called(&["reload", "load", "open"])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_leaves_the_document_by_its_own_name_or_its_menus() {
+        for (line, stays) in [
+            (r#"menu "Edit" "Renew""#, true),
+            (r#"menu "File" "Close Tab""#, false),
+            (r#"menu "File" "Open Recent" "1 a.png""#, false),
+        ] {
+            let Ok(Action::Menu(path)) = line.parse() else {
+                panic!("{line}")
+            };
+            let name = path[path.len() - 1].text.clone();
+            let offer = Offer::new(
+                &name,
+                Action::Menu(path.clone()),
+                Subject::Command(path),
+                true,
+            );
+            assert_eq!(offer.stays_in_document(), stays, "{line}");
+        }
+    }
 }
