@@ -63,7 +63,7 @@ fn a_wrong_undo_on_a_canvas_must_show_in_the_saved_document_too() {
     let dir = TestDir::new();
     dir.script("in/empty.pf", "");
     dir.ok(
-        "-i in -o out -g -s 1 -E 20 --laws undo --law-share 70",
+        "-i in -o out -g -s 1 -E 20 --laws undo,canvas --law-share 70",
         &[&STROKES],
     );
     let finding = only_finding(&dir);

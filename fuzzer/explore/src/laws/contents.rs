@@ -85,18 +85,30 @@ impl Source {
     }
 }
 
-/// Whether the application's documents hold nothing but their content, as pictures and plain texts do.
+/// What an application's documents are like.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Format {
+    /// They hold nothing but their content, as pictures and plain texts do.
+    Plain,
+    Structured,
+    /// They cannot be read, or there are none.
+    Unknown,
+}
+
 /// It takes a restart to tell, since a new document of plain text is empty.
-pub fn has_plain_documents(trial: &mut Trial) -> Result<bool> {
+pub fn find_format(trial: &mut Trial) -> Result<Format> {
     trial.restart()?;
     let Some(file) = save_as(trial, "blank")? else {
-        return Ok(false);
+        return Ok(Format::Unknown);
     };
     let is_picture = Path::new(&file)
         .extension()
         .is_some_and(|ending| ending == "png");
-    let contents = stored(trial, &file)?;
-    Ok((contents.holders.first()).is_some_and(|(_, one)| is_picture || one.text() == Some("")))
+    Ok(match stored(trial, &file)?.holders.first() {
+        Some((_, reading)) if is_picture || reading.text() == Some("") => Format::Plain,
+        Some(_) => Format::Structured,
+        None => Format::Unknown,
+    })
 }
 
 /// What a file holds as it is, unless a dialog has stopped the saving or the format is unknown.

@@ -3,7 +3,7 @@
 use pixelfuzz_harness::Result;
 use pixelfuzz_harness::case::{Law, Subject};
 
-use super::contents::{Source, has_plain_documents, save_as};
+use super::contents::{Format, Source, find_format, save_as};
 use super::offer::{is_redo, is_save, is_undo};
 use super::trial::{Trial, Verdict};
 use super::tries::Tries;
@@ -13,17 +13,13 @@ use crate::rng::Rng;
 /// So many commands share the cost of making content and saving it for the first time.
 const EDITS: usize = 12;
 
-fn saves_canvas(trial: &mut Trial) -> Result<bool> {
-    Ok(trial.canvas().is_some() && trial.offer(is_save)?.is_some())
-}
-
 pub struct Editor {
-    /// Whether a canvas counts without a saved document, and any document without its canvas.
+    /// Whether the laws apply to a canvas whose documents are not plain. Few of those findings are real.
     reads_canvases: bool,
     /// Whether Undo or Redo has been seen to be disabled.
     tells_history: bool,
-    /// Whether its documents hold nothing but their content, once that is known.
-    has_plain_documents: Option<bool>,
+    /// That of the canvas, once it is known.
+    format: Option<Format>,
 }
 
 impl Editor {
@@ -31,45 +27,47 @@ impl Editor {
         Self {
             reads_canvases,
             tells_history: false,
-            has_plain_documents: None,
+            format: None,
         }
     }
 
-    /// Whether what it saves may be compared with what it opens.
-    pub fn may_reopen(&self, trial: &mut Trial) -> Result<bool> {
-        let is_possible = self.has_plain_documents.is_none() || self.trusts_documents();
-        Ok(trial.offer(is_save)?.is_some() && (is_possible || trial.canvas().is_none()))
+    /// Whether the window's content may be readable.
+    pub fn applies(&self, trial: &Trial) -> bool {
+        self.reads_canvases
+            || self.format.is_none_or(|one| one == Format::Plain)
+            || trial.canvas().is_none()
     }
 
     /// The first trial with a canvas is used up by this. Returns whether this one was.
-    fn examine_documents(&mut self, trial: &mut Trial) -> Result<bool> {
-        let is_first = self.has_plain_documents.is_none() && saves_canvas(trial)?;
+    fn finds_format(&mut self, trial: &mut Trial) -> Result<bool> {
+        let is_first = self.format.is_none() && trial.canvas().is_some();
         if is_first {
-            self.has_plain_documents = Some(has_plain_documents(trial)?);
+            let can_save = trial.offer(is_save)?.is_some();
+            self.format = Some(if can_save {
+                find_format(trial)?
+            } else {
+                Format::Unknown
+            });
         }
         Ok(is_first)
     }
 
-    /// Returns where the window shows its content, unless that is to be read from a saved document.
-    fn shown_source(&self, trial: &mut Trial, rng: &mut Rng) -> Result<Option<Source>> {
-        Ok(match (saves_canvas(trial)?, self.reads_canvases) {
-            (false, false) => Some(Source::Widgets),
-            (false, true) => Some(Source::Pictures),
-            (true, _) => (self.reads_canvases && rng.one_in(2)).then_some(Source::Pictures),
-        })
-    }
-
-    /// Whether a difference between two saved documents counts by itself.
-    fn trusts_documents(&self) -> bool {
-        self.reads_canvases || self.has_plain_documents == Some(true)
-    }
-
-    fn source_for_edits(&self, trial: &mut Trial, rng: &mut Rng) -> Result<Option<Source>> {
-        if let Some(shown) = self.shown_source(trial, rng)? {
-            return Ok(Some(shown));
+    fn shown_source(&self) -> Source {
+        if self.reads_canvases {
+            Source::Pictures
+        } else {
+            Source::Widgets
         }
-        let canvas = trial.largest_holder().filter(|_| !self.trusts_documents());
-        let canvas = canvas.map(|canvas| Subject::Content(canvas.name()));
+    }
+
+    fn source_for_edits(&self, trial: &mut Trial) -> Result<Option<Source>> {
+        let canvas = match trial.canvas().and(self.format) {
+            Some(Format::Plain) => None,
+            Some(Format::Structured) if self.reads_canvases => trial
+                .largest_holder()
+                .map(|canvas| Subject::Content(canvas.name())),
+            _ => return Ok(Some(self.shown_source())),
+        };
         Ok(save_as(trial, "edited")?.map(|file| Source::Document(file, canvas)))
     }
 
@@ -81,11 +79,11 @@ impl Editor {
         rng: &mut Rng,
     ) -> Result<Vec<Verdict>> {
         let mut verdicts = Vec::new();
-        if self.examine_documents(trial)? {
+        if self.finds_format(trial)? {
             return Ok(verdicts);
         }
         edits::add_content(trial, rng)?;
-        let Some(source) = self.source_for_edits(trial, rng)? else {
+        let Some(source) = self.source_for_edits(trial)? else {
             return Ok(verdicts);
         };
         let (documents, mut drag) = (trial.documents(), None);
@@ -123,14 +121,13 @@ impl Editor {
     }
 
     pub fn try_reopening(&mut self, trial: &mut Trial, rng: &mut Rng) -> Result<Verdict> {
-        if self.examine_documents(trial)? {
+        if self.finds_format(trial)? {
             return Ok(Verdict::Unfit);
         }
         edits::add_content(trial, rng)?;
-        match self.shown_source(trial, rng)? {
-            Some(source) => reopen::try_widgets(trial, &source),
-            None if !self.trusts_documents() => Ok(Verdict::Unfit),
-            None => reopen::try_document(trial),
+        match trial.canvas().and(self.format) {
+            Some(Format::Plain) => reopen::try_document(trial),
+            _ => reopen::try_widgets(trial, &self.shown_source()),
         }
     }
 }

@@ -20,7 +20,7 @@ use pixelfuzz_harness::case::{Action, Law};
 use pixelfuzz_harness::{Result, Run};
 
 use self::editor::Editor;
-use self::offer::{Choose, is_undo};
+use self::offer::{Choose, is_save, is_undo};
 use self::trial::{Trial, Verdict};
 use self::tries::Tries;
 use crate::rng::Rng;
@@ -34,7 +34,7 @@ pub enum LawChoice {
     Undo,
     /// Saving, restarting and opening give the same content
     Reopen,
-    /// Those two laws take a difference in a canvas alone, or in a saved document alone
+    /// Those two laws also apply to a canvas that is saved as neither PNG nor plain text
     Canvas,
     /// Repeating a cycle takes no longer each time
     Slowdown,
@@ -139,8 +139,9 @@ impl Laws {
             .iter()
             .map(|one| f64::from(one.is_enabled))
             .sum();
-        let has_undo = trial.offer(is_undo)?.is_some();
-        let has_save = self.editor.may_reopen(trial)?;
+        let has_content = self.editor.applies(trial);
+        let has_undo = has_content && trial.offer(is_undo)?.is_some();
+        let has_save = has_content && trial.offer(is_save)?.is_some();
         let weight = |(law, trials): &(Law, f64)| {
             let needed = match law {
                 Law::Undo => commands / 3.0 * f64::from(has_undo),

@@ -1,6 +1,6 @@
 //! A walk through a model of a phone's application.
 
-use pixelfuzz_harness::case::Name;
+use pixelfuzz_harness::case::{Name, Place};
 use pixelfuzz_harness::screen::{Area, Kind, Widget, Window};
 use pixelfuzz_harness::{Error, RunResult, Screenshot, Step};
 use pixelfuzz_store::command_map::{Home, Reach};
