@@ -66,6 +66,7 @@ fixtures! {
     COMBINATION_HOST = "gcc -s -DHOST combination.c {XCB}";
     COMBINATION_PLUGIN = "gcc -s -DPLUGIN -shared -fPIC combination.c";
     DEEP = "gcc -s deep_gtk.c {GTK}";
+    DEEP_COMMANDS = "gcc -s -DMORE_COMMANDS deep_gtk.c {GTK}";
     DEEP_CLANG = "afl-clang-fast deep_gtk.c {GTK}";
     DEEP_GTK_4 = "gcc -s deep_gtk.c {GTK_4}";
     CONTROLS_GTK = "gcc -s controls_gtk.c {GTK}";

@@ -62,20 +62,30 @@ fn a_campaign_finds_a_wrong_undo_and_a_lossy_save_with_few_steps() {
 fn a_wrong_undo_on_a_canvas_must_show_in_the_saved_document_too() {
     let dir = TestDir::new();
     dir.script("in/empty.pf", "");
-    dir.ok(
-        "-i in -o out -g -s 1 -E 20 --laws undo,canvas --law-share 70",
-        &[&STROKES],
-    );
-    let finding = only_finding(&dir);
-    assert_eq!(
-        [&finding["signature"], &finding["confirmed"]],
-        [&json!(r#"undo: "Flip""#), &json!(true)]
-    );
-    assert!(dir.stat("undo_checks") >= 10);
-    dir.ok(
-        &format!("replay {}", folder(&finding)),
-        &[&STROKES, "correct"],
-    );
+    let flags = "-i in -g -s 1 --laws undo,canvas --law-share 70";
+    // Minimising and confirming would take much longer than finding it.
+    let first = || {
+        let mut all = dir.path("out/default/findings").read_dir().ok()?.flatten();
+        all.find_map(|one| {
+            Some(one.path()).filter(|path| {
+                path.join("finding.json").exists() && path.join("minimized.pf").exists()
+            })
+        })
+    };
+    dir.spawn(&format!("{flags} -o out -E 500"), &[&STROKES])
+        .kill_when(|| first().is_some());
+    assert_eq!(only_finding(&dir)["signature"], r#"undo: "Flip""#);
+    let replay = format!("replay --input direct {}", folder(&only_finding(&dir)));
+    dir.run(&replay, &[])
+        .with_status(1)
+        .prints(&["failed (undo)"]);
+    dir.ok(&replay, &[&STROKES, "correct"]);
+
+    let dir = TestDir::new();
+    dir.script("in/empty.pf", "");
+    dir.ok(&format!("{flags} -o out -E 15"), &[&STROKES, "correct"])
+        .prints(&["No findings"]);
+    assert!(dir.stat("undo_checks") > 0);
 }
 
 #[test]

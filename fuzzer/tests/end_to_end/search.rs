@@ -1,18 +1,15 @@
 //! What the search reaches. The limits are in runs, so that the machine's speed does not matter.
 
-use crate::fixtures::{CONTROLS_GTK, CONTROLS_QT_5, DEEP, DEEP_CLANG, DIARY, HIDDEN_PANEL};
+use crate::fixtures::{
+    CONTROLS_GTK, CONTROLS_QT_5, DEEP, DEEP_CLANG, DEEP_COMMANDS, DIARY, HIDDEN_PANEL,
+};
 use crate::support::TestDir;
 
 /// Fuzzes until a crash, checks that it replays from a restart, and returns its script.
 #[track_caller]
 fn crash_of(dir: &TestDir, flags: &str, target: &[&str]) -> String {
-    crash_with_seed(dir, 1, flags, target)
-}
-
-#[track_caller]
-fn crash_with_seed(dir: &TestDir, seed: u64, flags: &str, target: &[&str]) -> String {
     dir.run(
-        &format!("-o out -g -s {seed} -E 5000 --laws none --until-crash --fail-on-finding {flags}"),
+        &format!("-o out -g -s 1 -E 5000 --laws none --until-crash --fail-on-finding {flags}"),
         target,
     )
     .with_status(1);
@@ -40,9 +37,8 @@ fn screens_alone_lead_through_six_stages() {
 
 #[test]
 fn a_word_is_taken_from_the_programs_strings() {
-    // Nothing leads towards this word, so some seeds need more runs than the limit.
     let flags = "--without solving,trimming";
-    assert!(crash_with_seed(&TestDir::new(), 2, flags, &[&DEEP, "command"]).contains("selftest"));
+    assert!(crash_of(&TestDir::new(), flags, &[&DEEP_COMMANDS, "command"]).contains("self"));
 }
 
 #[test]

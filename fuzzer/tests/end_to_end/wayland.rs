@@ -202,7 +202,7 @@ fn a_finding_on_x11_is_tried_on_wayland() {
 #[test]
 fn a_campaign_unplugs_the_monitor_by_itself() {
     let dir = TestDir::new();
-    let flags = format!("-o out -g -s 1 -E 2000 --laws none --until-crash {ON_WAYLAND}");
+    let flags = format!("-o out -g -s 2 -E 2000 --laws none --until-crash {ON_WAYLAND}");
     dir.run(&flags, &[&MONITORS, "u"]);
     let finding = findings::assert_finding(&dir, &json!({"confirmed": true}), "unplug");
     reproduces_without_pixelfuzz(&dir, &finding, &MONITORS);

@@ -37,8 +37,8 @@ impl Line {
         let of_file = |line: &Self| line.with_names(subject, "-file");
         match self {
             Self::Remember(_) | Self::AssumeOther(_) => vec![of_file(self), self.about(canvas)],
-            Self::AssumeSame(_) => vec![self.about(canvas)],
-            Self::Expect(name) => vec![of_file(&Self::AssumeOther(name)), self.about(canvas)],
+            // The trial has seen the file differ. Assuming that would fail a build in which the bug is fixed.
+            Self::AssumeSame(_) | Self::Expect(_) => vec![self.about(canvas)],
             Self::Given(line) => vec![line.clone()],
         }
     }
