@@ -12,6 +12,8 @@ use crate::rng::Rng;
 
 /// So many commands share the cost of making content and saving it for the first time.
 const EDITS: usize = 12;
+/// A restart may bring an earlier document back, or a dialog, so the format is looked for from several states.
+const FORMAT_TRIALS: u8 = 3;
 
 pub struct Editor {
     /// Whether the laws apply to a canvas whose documents are not plain. Few of those findings are real.
@@ -20,6 +22,7 @@ pub struct Editor {
     tells_history: bool,
     /// That of the canvas, once it is known.
     format: Option<Format>,
+    format_trials: u8,
 }
 
 impl Editor {
@@ -28,6 +31,7 @@ impl Editor {
             reads_canvases,
             tells_history: false,
             format: None,
+            format_trials: 0,
         }
     }
 
@@ -38,18 +42,19 @@ impl Editor {
             || trial.canvas().is_none()
     }
 
-    /// The first trial with a canvas is used up by this. Returns whether this one was.
+    /// The first trials with a canvas are used up by this. Returns whether this one was.
     fn finds_format(&mut self, trial: &mut Trial) -> Result<bool> {
-        let is_first = self.format.is_none() && trial.canvas().is_some();
-        if is_first {
-            let can_save = trial.offer(is_save)?.is_some();
-            self.format = Some(if can_save {
-                find_format(trial)?
-            } else {
-                Format::Unknown
-            });
+        if self.format.is_some() || trial.canvas().is_none() {
+            return Ok(false);
         }
-        Ok(is_first)
+        let format = match trial.offer(is_save)? {
+            Some(_) => find_format(trial)?,
+            None => Format::Unknown,
+        };
+        self.format_trials += 1;
+        self.format =
+            (format == Format::Plain || self.format_trials == FORMAT_TRIALS).then_some(format);
+        Ok(true)
     }
 
     fn shown_source(&self) -> Source {
