@@ -155,12 +155,8 @@ fn quoted(text: &str) -> String {
 /// Of long texts, this quotes only the first line that differs. A secret in part of a line could not be redacted.
 fn contrast(text: &str, earlier: &str, name: &Value) -> String {
     const SHORT: usize = 100;
-    let lengths = [text, earlier].map(|one| (one.len(), one.contains('\n')));
-    if text == earlier
-        || !lengths
-            .iter()
-            .any(|(length, has_lines)| *length > SHORT && *has_lines)
-    {
+    let is_long = |one: &str| one.len() > SHORT && one.contains('\n');
+    if text == earlier || !(is_long(text) || is_long(earlier)) {
         return format!("it is {}, and {name} was {}", quoted(text), quoted(earlier));
     }
     let pairs = text.split('\n').zip(earlier.split('\n'));

@@ -6,8 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::android_app::AndroidApp;
-use crate::assertions::LawCheck;
-use crate::assertions::Reading;
+use crate::assertions::{LawCheck, Reading};
 use crate::case::{Action, Document, Name, Subject, TestCase};
 use crate::probe::Arrival;
 use crate::screen::{Command, Screen, Shortcut};

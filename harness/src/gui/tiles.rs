@@ -95,7 +95,7 @@ impl Tiles {
             ))
         });
         let mut areas: Vec<_> = areas.collect();
-        areas.sort_by_key(|area| std::cmp::Reverse(u32::from(area.width) * u32::from(area.height)));
+        areas.sort_by_key(|area| std::cmp::Reverse(area.size()));
         areas
             .into_iter()
             .take(MOST_CHANGES)

@@ -16,6 +16,11 @@ pub struct Area {
 }
 
 impl Area {
+    /// How many pixels it has.
+    pub fn size(self) -> u32 {
+        u32::from(self.width) * u32::from(self.height)
+    }
+
     /// The area with this top left corner and this size.
     pub const fn new(x: i16, y: i16, width: u16, height: u16) -> Self {
         Self {

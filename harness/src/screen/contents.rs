@@ -322,7 +322,7 @@ impl Screen {
             ) && widget.area.contains(pixel)
                 && window.widgets.iter().any(|one| std::ptr::eq(one, widget))
         };
-        let size = |one: &Widget| u32::from(one.area.width) * u32::from(one.area.height);
+        let size = |one: &Widget| one.area.size();
         let hits = self.named().filter(|(widget, _)| is_hit(widget));
         let is_blocked = |one: &Widget| one.state.has(State::BLOCKED);
         let (widget, number) =

@@ -11,7 +11,7 @@ use pixelfuzz_harness::{Reading, Result};
 
 use super::draft::Line;
 use super::offer::{is_save, is_save_as};
-use super::trial::{Trial, size};
+use super::trial::Trial;
 use crate::walker::choosers::proposed_endings;
 use crate::walker::moves::{Control, key, select_all};
 
@@ -47,6 +47,19 @@ impl Contents {
             |(one, reading): &(_, Reading)| other.of(one).is_some_and(|it| reading.is_like(it));
         let mut canvases = self.canvas.iter().zip(&other.canvas);
         canvases.any(|(one, other)| one.is_like(other)) || self.holders.iter().all(is_same)
+    }
+
+    /// Each holder that shows something else in each of three states, with what it shows in them.
+    pub fn all_different(states: [&Self; 3]) -> impl Iterator<Item = (&Subject, [&Reading; 3])> {
+        states[0]
+            .holders
+            .iter()
+            .filter_map(move |(subject, first)| {
+                let (second, third) = states[1].of(subject).zip(states[2].of(subject))?;
+                let has_pair =
+                    first.is_like(second) || second.is_like(third) || third.is_like(first);
+                (!has_pair).then_some((subject, [first, second, third]))
+            })
     }
 
     pub fn has_picture(&self) -> bool {
@@ -128,19 +141,19 @@ fn shown(trial: &mut Trial, with_pictures: bool) -> Result<Contents> {
         trial.read(&Subject::Content(name))?;
     }
     // A small widget beside a large one, such as a cell's name or a list of edits, is about the view.
-    let largest = trial.largest_holder().map_or(0, |one| size(one.widget));
-    let top = trial
+    let largest = trial
+        .largest_holder()
+        .map_or(0, |one| one.widget.area.size());
+    let window = trial
         .screen
         .windows
         .first()
-        .map(|top| top.area)
-        .unwrap_or_default();
-    let window = u32::from(top.width) * u32::from(top.height);
+        .map_or(0, |top| top.area.size());
     let holds_content = |one: &Widget| match one.role {
-        _ if size(one) < largest / 3 => false,
+        _ if one.area.size() < largest / 3 => false,
         Role::Field => one.is_live() && !one.is_masked(),
         // One at the side, such as an editor of properties, is about the selection.
-        Role::List => size(one) >= window / 5,
+        Role::List => one.area.size() >= window / 5,
         _ => {
             with_pictures
                 && one.is_canvas()

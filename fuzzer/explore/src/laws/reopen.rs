@@ -1,10 +1,10 @@
 //! Saving, restarting and opening give the content that was saved.
 
-use pixelfuzz_harness::case::{Action, Law, Subject};
+use pixelfuzz_harness::Result;
+use pixelfuzz_harness::case::{Action, Law};
 use pixelfuzz_harness::screen::Chooser;
-use pixelfuzz_harness::{Reading, Result};
 
-use super::contents::{Source, answer_chooser, save_as, stored};
+use super::contents::{Contents, Source, answer_chooser, save_as, stored};
 use super::draft::Line;
 use super::offer::{is_open, is_reload, is_save};
 use super::trial::{Trial, Verdict};
@@ -71,12 +71,8 @@ pub fn try_widgets(trial: &mut Trial, source: &Source) -> Result<Verdict> {
     let opened = source.read(trial)?;
     trial.note(Line::AssumeOther("fresh"));
     trial.note(Line::Expect("saved"));
-    let is_wrong = |(subject, saved): &&(Subject, Reading)| {
-        (fresh.of(subject).zip(opened.of(subject))).is_some_and(|(fresh, opened)| {
-            !(saved.is_like(fresh) || opened.is_like(fresh) || opened.is_like(saved))
-        })
-    };
-    Ok(match saved.holders.iter().find(is_wrong) {
+    let wrong = Contents::all_different([&saved, &fresh, &opened]).next();
+    Ok(match wrong {
         Some((subject, _)) => trial.suspect((Law::Reopen, &save.name), subject, None),
         None if saved.is_like(&opened) => Verdict::Held,
         None => Verdict::Unfit,

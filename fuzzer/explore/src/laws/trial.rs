@@ -19,10 +19,6 @@ pub enum Verdict {
     Suspect(Vec<Action>),
 }
 
-pub fn size(widget: &Widget) -> u32 {
-    u32::from(widget.area.width) * u32::from(widget.area.height)
-}
-
 pub struct Trial<'a> {
     run: &'a mut dyn Run,
     draft: Draft,
@@ -174,7 +170,7 @@ impl<'a> Trial<'a> {
     pub fn largest_holder(&self) -> Option<Control<'_>> {
         let all =
             self.controls(|one| one.is_canvas() || matches!(one.role, Role::Field | Role::List));
-        all.into_iter().max_by_key(|one| size(one.widget))
+        all.into_iter().max_by_key(|one| one.widget.area.size())
     }
 
     /// The canvas of the main window, unless a field or a list is larger.

@@ -26,20 +26,16 @@ enum Evidence {
 }
 
 /// The first holder that went from `start` to `middle`, and then to something that is neither.
-fn astray<'a>(start: &'a Contents, middle: &Contents, end: &Contents) -> Option<&'a Subject> {
+fn astray<'a>(start: &'a Contents, middle: &'a Contents, end: &'a Contents) -> Option<&'a Subject> {
     // A log of commands grows with each of them.
     let grows = |one: &Reading, next: &Reading| {
         (one.text().zip(next.text())).is_some_and(|(one, next)| next.starts_with(one))
     };
-    let is_astray = |(subject, start): &&(Subject, Reading)| {
-        (middle.of(subject).zip(end.of(subject))).is_some_and(|(middle, end)| {
-            let is_log = grows(start, middle) && grows(middle, end);
-            !(is_log || start.is_like(middle) || middle.is_like(end) || end.is_like(start))
-        })
-    };
+    // With a canvas, its pictures must all differ as well.
     let differs = !(start.is_like(middle) || middle.is_like(end) || end.is_like(start));
-    let found = start.holders.iter().find(is_astray).filter(|_| differs);
-    found.map(|(subject, _)| subject)
+    let found = Contents::all_different([start, middle, end])
+        .find(|(_, [start, middle, end])| !(grows(start, middle) && grows(middle, end)));
+    found.filter(|_| differs).map(|(subject, _)| subject)
 }
 
 /// With everything selected, two pictures differ only if their contents or their views do.
@@ -183,7 +179,8 @@ pub fn try_edit(
     if undone.has_picture() || !press(trial, is_redo)? {
         return Ok(Verdict::Held);
     }
-    if let Some(subject) = astray(&after, &undone, &source.read(trial)?) {
+    let redone = source.read(trial)?;
+    if let Some(subject) = astray(&after, &undone, &redone) {
         trial.note(Line::AssumeOther("before"));
         trial.note(Line::Expect("after"));
         return Ok(broken(trial, subject));

@@ -46,7 +46,7 @@ impl Canvas {
         let canvases = screen.top_layer().filter(|one| one.role.is_canvas());
         let large =
             (canvases.map(|one| one.area)).filter(|one| one.width.min(one.height) >= LEAST_SIDE);
-        if let Some(area) = large.max_by_key(|one| u32::from(one.width) * u32::from(one.height)) {
+        if let Some(area) = large.max_by_key(|one| one.size()) {
             let grid = grid(area, 4, 3).collect();
             return Some(Self { area, grid });
         }
