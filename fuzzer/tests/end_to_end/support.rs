@@ -224,18 +224,15 @@ impl TestDir {
         Running(command.spawn().unwrap(), self.path(log))
     }
 
-    /// The name of a file that has these bytes in it, in a folder that may not be there yet.
+    /// The first name, in order, of a file that has these bytes in it, in a folder that may not be there
+    /// yet. In a queue that is the earliest such entry, and not one of its mutants.
     pub fn file_with(&self, folder: &str, part: &str) -> Option<String> {
         let has_it = |entry: &fs::DirEntry| {
             fs::read(entry.path()).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(part))
         };
-        fs::read_dir(self.path(folder))
-            .ok()?
-            .flatten()
-            .find(has_it)?
-            .file_name()
-            .into_string()
-            .ok()
+        let entries = fs::read_dir(self.path(folder)).ok()?.flatten();
+        let names = entries.filter(has_it).map(|entry| entry.file_name());
+        names.min()?.into_string().ok()
     }
 
     /// The folder of the campaign's only finding.
