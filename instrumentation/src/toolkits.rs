@@ -87,6 +87,11 @@ impl Runtime {
         self.shared().operation.verb.swap(0, SeqCst) == PERFORMED
     }
 
+    /// Tells the runtime to drop whatever is left of the operation, since other input may follow.
+    pub fn end_operation(&self) {
+        self.shared().operation.ended.fetch_add(1, SeqCst);
+    }
+
     /// Has the application's main thread look at what it is asked for.
     pub fn wake_main_loop(application: Pid) {
         // One that has ended does not hear it.

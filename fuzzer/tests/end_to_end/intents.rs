@@ -122,6 +122,46 @@ fn an_entry_works_only_if_it_is_enabled_once_its_menu_is_open() {
 }
 
 #[test]
+fn a_direct_action_goes_on_after_a_handler_has_waited_for_the_clipboard() {
+    let gtk = "import gi
+gi.require_version('Gtk', '3.0')
+from gi.repository import Gtk, Gdk
+def look(*_):
+    Gtk.Clipboard.get(Gdk.SELECTION_CLIPBOARD).wait_for_text()
+undo = Gtk.MenuItem(label='Undo')
+undo.connect('activate', lambda _: print('undo', field.get_text(), flush=True))
+edit = Gtk.MenuItem(label='Edit', submenu=Gtk.Menu(child=undo))
+edit.connect('activate', look)
+field, box = Gtk.Entry(name='Name'), Gtk.Box()
+box.add(Gtk.MenuBar(child=edit))
+box.add(field)
+Gtk.Window(child=box).show_all()
+Gtk.main()";
+    let qt = "from PyQt5.QtWidgets import *
+app, window = QApplication([]), QMainWindow()
+look = lambda: app.clipboard().text()
+field = QLineEdit(accessibleName='Name', textChanged=look)
+edit = window.menuBar().addMenu('Edit')
+edit.aboutToShow.connect(look)
+edit.addAction('Undo', lambda: print('undo', field.text(), flush=True))
+window.setCentralWidget(field)
+window.show()
+app.exec()";
+    for program in [gtk, qt] {
+        let dir = TestDir::new();
+        dir.write("app.py", program);
+        let actions = "clipboard \"a\"\nset \"Name\" \"xyz\"\nmenu \"Edit\" \"Undo\"";
+        let runs = dir.replay(
+            "-n --input direct",
+            actions,
+            &["/usr/bin/python3", "app.py"],
+        );
+        let output = runs[0]["output"].as_str().unwrap();
+        assert!(output.ends_with("undo xyz\n"), "{output:?} from {program}");
+    }
+}
+
+#[test]
 fn an_entry_that_is_gone_once_its_menu_is_open_fails_with_direct_input_too() {
     let dir = TestDir::new();
     dir.script("case.pf", r#"menu "Edit" "Stale""#);

@@ -119,6 +119,7 @@ impl Performer<'_, '_> {
             idle?;
             clock.advance(if is_done { pause } else { Duration::ZERO }, Some(desktop))
         })?;
+        runtime.end_operation();
         Ok(is_done || self.execution.is_over())
     }
 

@@ -1,6 +1,6 @@
 //! Direct input, for which the runtime calls the toolkit in the application's main loop.
 
-use core::sync::atomic::{AtomicU8, AtomicUsize};
+use core::sync::atomic::{AtomicU8, AtomicU32, AtomicUsize};
 
 use crate::Text;
 
@@ -31,6 +31,8 @@ pub const PERFORMED: u8 = u8::MAX;
 pub struct Operation {
     /// The number of a [`Verb`], [`PERFORMED`], or 0.
     pub verb: AtomicU8,
+    /// How many operations the supervisor has finished waiting for.
+    pub ended: AtomicU32,
     /// The handle of a widget, from a record that was read since the application last ran.
     pub object: AtomicUsize,
     /// Its meaning depends on the verb. For a question about entries it holds handles.

@@ -63,13 +63,14 @@ pub struct Entry<'a> {
 }
 
 /// The time in which one operation may go on. A handler that opens a modal dialog returns only after
-/// later actions, and the rest of its operation must then be dropped.
+/// later actions, and the rest of its operation must then be dropped. One that only waits for an answer,
+/// as from the clipboard's owner, returns in time.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Turn(Option<u32>);
 
 impl Turn {
     pub fn begin() -> Self {
-        Self(supervisor::shared().map(|shared| shared.idle_count.load(SeqCst)))
+        Self(supervisor::shared().map(|shared| shared.operation.ended.load(SeqCst)))
     }
 
     pub fn is_over(self) -> bool {

@@ -56,7 +56,7 @@ fn numbered<'a, T>(all: &'a [T], number: &AtomicU8) -> Option<&'a T> {
 
 fn argument(shared: &Shared) -> &[u8] {
     let text = &shared.operation.argument;
-    // SAFETY: it has that size. The supervisor changes it only while all is idle, which ends a `Turn`.
+    // SAFETY: it has that size. The supervisor changes it only while all is idle, and after a `Turn`.
     unsafe { core::slice::from_raw_parts(text.as_ptr(), text.size()) }
 }
 
