@@ -92,7 +92,7 @@ fn slow_work_hides_no_endless_loop_in_the_same_function() {
         &dir,
         &[&seeds[0], &seeds[1]],
         "-t 1500 --settle 0 --fail-on-finding",
-        &[&FAILURES],
+        &[&FAILURES, "computes"],
     )
     .with_status(1);
     let expected = json!({"signature": "busy in compute", "status": "confirmed"});
@@ -120,7 +120,7 @@ fn a_panic_is_a_finding_in_file_mode_and_a_refusal_is_none() {
     build_panics(&dir, "-g");
     dir.write("in/refused", "c");
     dir.run(
-        "-i in -o out -s 1 -E 6000 --fail-on-finding",
+        "-i in -o out -s 1 -E 300 --fail-on-finding",
         &["./panics", "file"],
     )
     .with_status(1);
