@@ -108,6 +108,8 @@ pub struct Earnings {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Budgets {
     basis: Basis,
+    /// What the laws earn from all other stages alike, if the user has given them a share.
+    law_rate: Option<f64>,
     /// For each account.
     accounts: [[Budget; 2]; ACCOUNTS],
     earnings: [Earnings; ACCOUNTS],
@@ -122,11 +124,21 @@ impl Budgets {
     pub fn new(basis: Basis) -> Self {
         Self {
             basis,
+            law_rate: None,
             accounts: [[ESTIMATED, MEASURED]; ACCOUNTS],
             earnings: Default::default(),
             since_find: 0.0,
             recent_cost: 0.0,
             recent_finds: 0.0,
+        }
+    }
+
+    /// Gives the laws a percentage, below 100, of all that is spent.
+    pub fn set_law_share(&mut self, percent: u8) {
+        let rate = f64::from(percent) / f64::from(100 - percent);
+        self.law_rate = Some(rate);
+        for budget in &mut self.accounts[Account::Laws as usize] {
+            budget.reserve *= (rate / LAW_RATE).max(1.0);
         }
     }
 
@@ -165,11 +177,11 @@ impl Budgets {
         rates[Account::Stored as usize] = STORED_RATE;
         rates[Account::Properties as usize] = USUAL_RATE;
         // They find other bugs than the search does, so they only give way to it in part.
-        rates[Account::Laws as usize] =
-            LAW_RATE * (rates[Account::Laws as usize] / USUAL_RATE).max(0.6);
+        let usual = LAW_RATE * (rates[Account::Laws as usize] / USUAL_RATE).max(0.6);
+        rates[Account::Laws as usize] = self.law_rate.unwrap_or(usual);
         let mut time_rates = rates.map(|rate| TOLERANCE * rate.max(USUAL_RATE));
         // Their share is a promise about time.
-        time_rates[Account::Laws as usize] = LAW_RATE;
+        time_rates[Account::Laws as usize] = self.law_rate.unwrap_or(LAW_RATE);
         for (index, [estimated, measured]) in self.accounts.iter_mut().enumerate() {
             estimated.earn(rates[index] * estimate);
             measured.earn(time_rates[index] * time);
@@ -210,6 +222,11 @@ impl Budgets {
         let [estimated, measured] = &mut self.accounts[account as usize];
         estimated.spend(estimate);
         measured.spend(time);
+        if let Some(rate) = self.law_rate.filter(|_| !matches!(account, Account::Laws)) {
+            let [estimated, measured] = &mut self.accounts[Account::Laws as usize];
+            estimated.earn(rate * estimate);
+            measured.earn(rate * time);
+        }
         cost
     }
 }
@@ -277,6 +294,17 @@ mod tests {
             let turns = turns(budgets, &[Account::Solving], SEARCH, search_finds);
             assert_eq!(turns[..2], [Some(0), None]);
             assert!(turns.iter().flatten().count().abs_diff(expected) < 10);
+        }
+    }
+
+    #[test]
+    fn the_laws_get_the_share_that_they_are_given_beside_any_other_stages() {
+        for percent in [5, 70, 90] {
+            let budgets = &mut Budgets::new(Basis::Both);
+            budgets.set_law_share(percent);
+            let turns = turns(budgets, &[Account::Laws, ALL[0], ALL[1]], SEARCH, false);
+            let own = turns.iter().filter(|turn| **turn == Some(0)).count();
+            assert!(own.abs_diff(20 * usize::from(percent)) < 20, "{own}");
         }
     }
 

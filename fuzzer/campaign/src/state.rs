@@ -106,7 +106,11 @@ pub fn new(
         _ if plan.measures_costs() => Basis::Measured,
         (false, false) => Basis::Both,
     };
-    state.add_metadata(Budgets::new(basis));
+    let mut budgets = Budgets::new(basis);
+    if let Some(percent) = plan.options.law_share {
+        budgets.set_law_share(percent);
+    }
+    state.add_metadata(budgets);
     state.add_metadata(Repaints::default());
     Ok(state)
 }

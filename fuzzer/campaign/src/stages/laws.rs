@@ -1,6 +1,6 @@
 //! The stage that checks the laws which need no set-up, from the states that queue entries lead to.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use libafl::corpus::CorpusId;
 use pixelfuzz_explore::laws::Laws;
@@ -22,9 +22,6 @@ pub struct LawStage {
     /// The entries that have probably left something in the document.
     with_content: Vec<CorpusId>,
     cursor: usize,
-    started: Instant,
-    /// What this stage has taken since.
-    time: Duration,
 }
 
 impl LawStage {
@@ -40,18 +37,13 @@ impl LawStage {
             rng: Rng::new(!seed),
             with_content: Vec::new(),
             cursor: 0,
-            started: Instant::now(),
-            time: Duration::ZERO,
         }
     }
 
     pub fn run(&mut self, evaluator: &mut Evaluator) -> Result<()> {
         while let Some(laws) = &mut self.laws
             && !evaluator.is_over()
-            && match evaluator.campaign.plan.options.law_share {
-                Some(percent) => self.time * 100 < self.started.elapsed() * percent.into(),
-                None => evaluator.budgets()?.allows(Account::Laws),
-            }
+            && evaluator.budgets()?.allows(Account::Laws)
         {
             let began = Instant::now();
             for id in evaluator.new_entries(&mut self.cursor) {
@@ -71,7 +63,6 @@ impl LawStage {
                 state = state.with_actions(Vec::new());
             }
             let cost = check(laws, evaluator, &state)?;
-            self.time += began.elapsed();
             evaluator.campaign.stats().law_time += began.elapsed();
             evaluator.spend(Account::Laws, cost.max(1), began)?;
         }
