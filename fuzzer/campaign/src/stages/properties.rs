@@ -15,6 +15,9 @@ use crate::error::Result;
 use crate::evaluator::Evaluator;
 use crate::properties::Property;
 
+/// So many seeds are tried whatever the budget, since one may be there to lead to a precondition.
+const FIRST_SEEDS: usize = 32;
+
 #[derive(Default)]
 struct States {
     untried: VecDeque<CorpusId>,
@@ -24,10 +27,15 @@ struct States {
 }
 
 impl States {
+    /// Whether the property has yet to apply, and one of the queue's first entries is left to try.
+    fn awaits(&self, seeds: usize) -> bool {
+        self.fitting.is_empty() && self.untried.front().is_some_and(|id| id.0 < seeds)
+    }
+
     /// The seeds come first in the queue, and what the steering has found comes last, so both ends take turns.
-    fn next_untried(&mut self) -> Option<CorpusId> {
+    fn next_untried(&mut self, seeds: usize) -> Option<CorpusId> {
         self.tried += 1;
-        if self.tried % 2 == 1 {
+        if self.tried % 2 == 1 || self.awaits(seeds) {
             self.untried.pop_front()
         } else {
             self.untried.pop_back()
@@ -61,20 +69,30 @@ impl PropertyStage {
                 .iter_mut()
                 .for_each(|states| states.untried.push_back(id));
         }
+        for (index, property) in properties.iter().enumerate() {
+            while !evaluator.is_over() && self.states[index].awaits(first_seeds(evaluator)) {
+                self.check(evaluator, index, property)?;
+            }
+        }
         while !properties.is_empty()
             && !evaluator.is_over()
             && evaluator.budgets()?.allows(Account::Properties)
         {
             self.turn = (self.turn + 1) % properties.len();
-            self.check(evaluator, &properties[self.turn])?;
+            self.check(evaluator, self.turn, &properties[self.turn])?;
         }
         Ok(())
     }
 
-    fn check(&mut self, evaluator: &mut Evaluator, property: &Property) -> Result<()> {
-        let (began, states, mut cost) = (Instant::now(), &mut self.states[self.turn], 1);
+    fn check(
+        &mut self,
+        evaluator: &mut Evaluator,
+        index: usize,
+        property: &Property,
+    ) -> Result<()> {
+        let (began, states, mut cost) = (Instant::now(), &mut self.states[index], 1);
         let untried = (states.fitting.is_empty() || self.rng.one_in(2))
-            .then(|| states.next_untried())
+            .then(|| states.next_untried(first_seeds(evaluator)))
             .flatten();
         let id = untried.or_else(|| self.rng.any(&states.fitting).copied());
         let id = id.map_or_else(|| evaluator.current_id(), Ok)?;
@@ -104,4 +122,8 @@ impl PropertyStage {
         }
         evaluator.spend(Account::Properties, cost, began).map(drop)
     }
+}
+
+fn first_seeds(evaluator: &Evaluator) -> usize {
+    evaluator.campaign.plan.seeds.len().min(FIRST_SEEDS)
 }
