@@ -59,6 +59,23 @@ fn a_campaign_finds_a_wrong_undo_and_a_lossy_save_with_few_steps() {
 }
 
 #[test]
+fn an_undo_that_is_only_a_key_is_checked_too() {
+    let dir = TestDir::new();
+    dir.script("in/empty.pf", "");
+    let flags = "-i in -o out -g -s 1 -E 12 --laws undo --law-share 70";
+    dir.ok(flags, &[&EDITOR, "keys"]);
+    let finding = only_finding(&dir);
+    assert_eq!(
+        [&finding["signature"], &finding["confirmed"]],
+        [&json!(r#"undo: "Upper""#), &json!(true)]
+    );
+    dir.ok(
+        &format!("replay {}", folder(&finding)),
+        &[&EDITOR, "keys", "correct"],
+    );
+}
+
+#[test]
 fn a_wrong_undo_on_a_canvas_must_show_in_the_saved_document_too() {
     let dir = TestDir::new();
     dir.script("in/empty.pf", "");

@@ -9,7 +9,7 @@ use pixelfuzz_harness::case::{Action, Subject};
 use pixelfuzz_harness::screen::{Chooser, Role, Widget};
 use pixelfuzz_harness::{Reading, Result};
 
-use super::draft::Line;
+use super::edits::ensure_document;
 use super::offer::{is_save, is_save_as};
 use super::trial::Trial;
 use crate::walker::choosers::proposed_endings;
@@ -82,7 +82,7 @@ impl Source {
         }
         match trial.offer(is_save)? {
             Some(save) if save.is_enabled => trial.perform(&save.action)?,
-            Some(save) => trial.note(Line::Given(save.assumption())),
+            Some(save) => _ = trial.assume(&save),
             None => return Ok(Contents::default()),
         }
         let mut contents = stored(trial, file)?;
@@ -111,6 +111,7 @@ pub enum Format {
 /// It takes a restart to tell, since a new document of plain text is empty.
 pub fn find_format(trial: &mut Trial) -> Result<Format> {
     trial.restart()?;
+    ensure_document(trial)?;
     let Some(file) = save_as(trial, "blank")? else {
         return Ok(Format::Unknown);
     };

@@ -58,7 +58,7 @@ pub fn propose(trial: &mut Trial, law: Law, choose: Choose) -> Result<Option<Vec
     }
     let check = Action::Expect(Assertion::Check(law, command.name));
     let mut script = [way, vec![check], cycle].concat();
-    script.extend(undo.map(|undo| undo.assumption()));
+    script.extend(undo.and_then(|undo| undo.assumption()));
     script.push(Action::Expect(Assertion::No(law)));
     Ok(Some(script))
 }

@@ -4,16 +4,19 @@ use pixelfuzz_harness::Result;
 use pixelfuzz_harness::case::{Law, Subject};
 
 use super::contents::{Format, Source, find_format, save_as};
-use super::offer::{is_redo, is_save, is_undo};
+use super::offer::{Offer, is_redo, is_save, is_undo};
+use super::shown_document::ShownDocument;
 use super::trial::{Trial, Verdict};
 use super::tries::Tries;
-use super::{edits, reopen, undo};
+use super::{edits, keys, reopen, undo};
 use crate::rng::Rng;
 
 /// So many commands share the cost of making content and saving it for the first time.
 const EDITS: usize = 12;
 /// A restart may bring an earlier document back, or a dialog, so the format is looked for from several states.
 const FORMAT_TRIALS: u8 = 3;
+/// Not every trial makes an edit that a key could undo.
+const KEY_TRIALS: u8 = 4;
 
 pub struct Editor {
     /// Whether the laws apply to a canvas whose documents are not plain. Few of those findings are real.
@@ -23,6 +26,9 @@ pub struct Editor {
     /// That of the canvas, once it is known.
     format: Option<Format>,
     format_trials: u8,
+    /// They stand in for the commands where a window offers no Undo.
+    keys: Vec<Offer>,
+    key_trials: u8,
 }
 
 impl Editor {
@@ -32,6 +38,8 @@ impl Editor {
             tells_history: false,
             format: None,
             format_trials: 0,
+            keys: Vec::new(),
+            key_trials: 0,
         }
     }
 
@@ -40,6 +48,27 @@ impl Editor {
         self.reads_canvases
             || self.format.is_none_or(|one| one == Format::Plain)
             || trial.canvas().is_none()
+    }
+
+    /// Whether the window offers Undo, or is that of an editor in which a key may do that.
+    pub fn may_have_undo(&self, trial: &mut Trial) -> Result<bool> {
+        let may_have_keys = (!self.keys.is_empty() || self.key_trials < KEY_TRIALS)
+            && (edits::text_area(trial).is_some()
+                || (trial.canvas().is_some() && trial.offer(is_save)?.is_some()));
+        Ok(may_have_keys || trial.offer(is_undo)?.is_some())
+    }
+
+    /// Returns whether the trial has an Undo, which may be a key.
+    fn finds_undo(&mut self, trial: &mut Trial, source: &Source) -> Result<bool> {
+        if trial.offer(is_undo)?.is_some() {
+            return Ok(true);
+        }
+        if self.keys.is_empty() {
+            self.key_trials += 1;
+            self.keys = keys::find(trial, source)?;
+        }
+        trial.offer_keys(&self.keys);
+        Ok(!self.keys.is_empty())
     }
 
     /// The first trials with a canvas are used up by this. Returns whether this one was.
@@ -91,11 +120,14 @@ impl Editor {
         let Some(source) = self.source_for_edits(trial)? else {
             return Ok(verdicts);
         };
-        let (documents, mut drag) = (trial.documents(), None);
+        if !self.finds_undo(trial, &source)? {
+            return Ok(verdicts);
+        }
+        let (document, mut drag) = (ShownDocument::of(trial), None);
         while verdicts.len() < EDITS
             && !matches!(verdicts.last(), Some(Verdict::Suspect(_)))
             && trial.is_at_main_window()
-            && trial.documents() == documents
+            && ShownDocument::of(trial).is_like(&document)
         {
             undo::make_evidence_possible(trial)?;
             if drag.is_none() {

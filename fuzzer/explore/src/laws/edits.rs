@@ -4,7 +4,7 @@ use pixelfuzz_harness::Result;
 use pixelfuzz_harness::case::{Action, Name};
 use pixelfuzz_harness::screen::{Role, State};
 
-use super::offer::Offer;
+use super::offer::{Offer, is_new, is_save, is_save_as};
 use super::trial::Trial;
 use crate::rng::Rng;
 use crate::walker::canvas::Canvas;
@@ -25,6 +25,26 @@ fn paste(trial: &mut Trial, click: Action, rng: &mut Rng) -> Result<()> {
     // One is left if the other is undone to have something to redo.
     for action in [text, click, ctrl('v'), ctrl('v')] {
         trial.perform(&action)?;
+        trial.leave_dialogs(true)?;
+    }
+    Ok(())
+}
+
+/// The largest holder of content, if that is a field of several lines.
+pub fn text_area<'a>(trial: &'a Trial) -> Option<Control<'a>> {
+    trial.largest_holder().filter(|one| {
+        let widget = one.widget;
+        widget.role == Role::Field && widget.is_live() && widget.area.height >= SEVERAL_LINES
+    })
+}
+
+/// Makes a document in an application that starts without one, as on a welcome page.
+pub fn ensure_document(trial: &mut Trial) -> Result<()> {
+    let can_save = |one: &Offer| one.is_enabled && (is_save(one) || is_save_as(one));
+    if trial.offer(can_save)?.is_none()
+        && let Some(new) = trial.offer(|one| one.is_enabled && is_new(one))?
+    {
+        trial.perform(&new.action)?;
         trial.leave_dialogs(true)?;
     }
     Ok(())
@@ -106,5 +126,16 @@ pub fn edit(trial: &mut Trial, command: &Offer, rng: &mut Rng) -> Result<()> {
     {
         trial.perform(&action)?;
     }
-    trial.leave_dialogs(true)
+    trial.leave_dialogs(true)?;
+    restore_focus(trial)
+}
+
+/// A menu or a search bar may have kept the focus, and keys would then miss the content.
+fn restore_focus(trial: &mut Trial) -> Result<()> {
+    let field = text_area(trial).filter(|one| !one.widget.state.has(State::FOCUSED));
+    let click = field.map(|one| Action::click(one.middle()));
+    match click.filter(|_| trial.has_keys() && trial.is_at_main_window()) {
+        Some(click) => trial.perform(&click),
+        None => Ok(()),
+    }
 }

@@ -9,8 +9,10 @@ mod cycle;
 mod draft;
 mod editor;
 mod edits;
+mod keys;
 mod offer;
 mod reopen;
+mod shown_document;
 mod trial;
 mod tries;
 mod undo;
@@ -20,7 +22,7 @@ use pixelfuzz_harness::case::{Action, Law};
 use pixelfuzz_harness::{Result, Run};
 
 use self::editor::Editor;
-use self::offer::{Choose, is_save, is_undo};
+use self::offer::{Choose, is_save};
 use self::trial::{Trial, Verdict};
 use self::tries::Tries;
 use crate::rng::Rng;
@@ -140,7 +142,7 @@ impl Laws {
             .map(|one| f64::from(one.is_enabled))
             .sum();
         let has_content = self.editor.applies(trial);
-        let has_undo = has_content && trial.offer(is_undo)?.is_some();
+        let has_undo = has_content && self.editor.may_have_undo(trial)?;
         let has_save = has_content && trial.offer(is_save)?.is_some();
         let weight = |(law, trials): &(Law, f64)| {
             let needed = match law {

@@ -2,13 +2,14 @@
 
 use pixelfuzz_harness::case::{Action, Assertion, Condition, Name, Predicate, Subject};
 
-/// A command, in a menu or on a button.
+/// A command in a menu or on a button, or a gesture with a name.
 #[derive(Clone)]
 pub struct Offer {
     /// Without its dots.
     pub name: String,
     pub action: Action,
-    subject: Subject,
+    /// What shows whether it is enabled. A gesture has nothing of the kind.
+    subject: Option<Subject>,
     pub is_enabled: bool,
     pub has_dots: bool,
     /// Whether it is a button that stays down, as those of tools do.
@@ -29,14 +30,21 @@ impl Offer {
             name: name.trim_end_matches(['.', '…', ' ']).into(),
             action,
             has_dots: name.ends_with(['.', '…']),
-            subject,
+            subject: Some(subject),
             is_enabled,
             is_toggle: false,
         }
     }
 
     pub fn of_gesture(name: &str, gesture: Action) -> Self {
-        Self::new(name, gesture, Subject::Command(Vec::new()), true)
+        Self {
+            name: name.into(),
+            action: gesture,
+            subject: None,
+            is_enabled: true,
+            has_dots: false,
+            is_toggle: false,
+        }
     }
 
     /// The path of its menu, which is empty for a button.
@@ -72,7 +80,9 @@ impl Offer {
             "help",
         ];
         let top = self.menu().first();
-        self.is_toggle || top.is_some_and(|top| !OTHERS.contains(&&top.text.to_lowercase()[..]))
+        self.is_toggle
+            || self.subject.is_none()
+            || top.is_some_and(|top| !OTHERS.contains(&&top.text.to_lowercase()[..]))
     }
 
     /// Whether it seems to keep the document and its history.
@@ -83,17 +93,18 @@ impl Offer {
         ];
         // The entries of a menu such as Open Recent have the names of files.
         let leaves = |menu: &Name| has_word(&menu.text, &["new", "open", "recent"]);
-        !(self.has_word(&others) || self.menu().iter().any(leaves))
+        let turns = self.has_word(&["next", "previous", "first", "last", "switch"])
+            && self.has_word(&["tab", "document", "file", "buffer", "page", "sheet", "note"]);
+        !(self.has_word(&others) || turns || self.menu().iter().any(leaves))
     }
 
     /// The line that assumes it to be enabled or not, as it is.
-    pub fn assumption(&self) -> Action {
-        let (subject, is_negated) = (self.subject.clone(), !self.is_enabled);
-        Action::Expect(Assertion::Assume(Condition {
-            subject,
-            is_negated,
+    pub fn assumption(&self) -> Option<Action> {
+        Some(Action::Expect(Assertion::Assume(Condition {
+            subject: self.subject.clone()?,
+            is_negated: !self.is_enabled,
             predicate: Predicate::Enabled,
-        }))
+        })))
     }
 }
 
@@ -115,6 +126,10 @@ pub fn is_save_as(offer: &Offer) -> bool {
     offer.is_called(&["save as", "save file as", "save document as"])
 }
 
+pub fn is_new(offer: &Offer) -> bool {
+    offer.is_called(&["new", "new file", "new document"])
+}
+
 pub fn is_open(offer: &Offer) -> bool {
     offer.is_called(&["open", "open file", "open document", "load"])
 }
@@ -132,6 +147,8 @@ mod tests {
         for (line, stays) in [
             (r#"menu "Edit" "Renew""#, true),
             (r#"menu "File" "Close Tab""#, false),
+            (r#"menu "File" "Last Active Tab""#, false),
+            (r#"menu "Edit" "Insert Tab""#, true),
             (r#"menu "File" "Open Recent" "1 a.png""#, false),
         ] {
             let Ok(Action::Menu(path)) = line.parse() else {

@@ -1,7 +1,7 @@
 //! A live run as the laws see it: its window, its commands, and the script that is being drafted.
 
 use pixelfuzz_harness::case::{Action, Law, Subject};
-use pixelfuzz_harness::screen::{Kind, Role, Screen, State, Widget};
+use pixelfuzz_harness::screen::{Kind, Role, Screen, Widget};
 use pixelfuzz_harness::{Reading, Result, Run};
 
 use super::draft::{Draft, Line};
@@ -26,6 +26,8 @@ pub struct Trial<'a> {
     /// These two are as of the last action. The commands are read only if they are needed.
     pub screen: Screen,
     offers: Option<Vec<Offer>>,
+    /// Keys that count as commands of the main window.
+    keys: Vec<Offer>,
 }
 
 impl<'a> Trial<'a> {
@@ -37,6 +39,7 @@ impl<'a> Trial<'a> {
             performed: Vec::new(),
             screen,
             offers: None,
+            keys: Vec::new(),
         };
         trial.leave_dialogs(true)?;
         Ok(trial)
@@ -68,11 +71,19 @@ impl<'a> Trial<'a> {
         Ok(self.offers.insert(offers))
     }
 
+    pub fn offer_keys(&mut self, keys: &[Offer]) {
+        (self.keys, self.offers) = (keys.into(), None);
+    }
+
+    pub fn has_keys(&self) -> bool {
+        !self.keys.is_empty()
+    }
+
     fn read_offers(&mut self) -> Result<Vec<Offer>> {
-        let commands = if self.is_at_main_window() {
-            self.run.commands()?
+        let (commands, keys) = if self.is_at_main_window() {
+            (self.run.commands()?, self.keys.clone())
         } else {
-            Vec::new()
+            Default::default()
         };
         let of_menus = commands.into_iter().filter_map(|one| {
             let (action, subject) = (
@@ -101,7 +112,7 @@ impl<'a> Trial<'a> {
             offer.is_toggle = one.widget.role != Role::Button;
             offer
         });
-        Ok(of_menus.chain(of_buttons).collect())
+        Ok(of_menus.chain(of_buttons).chain(keys).collect())
     }
 
     /// Those of the topmost window, enabled or not.
@@ -158,15 +169,6 @@ impl<'a> Trial<'a> {
             .cloned())
     }
 
-    /// A command that changes this may have turned to another document.
-    pub fn documents(&self) -> (usize, Vec<bool>) {
-        let tabs = self.controls(|one| one.role == Role::Tab).into_iter();
-        let tabs: Vec<_> = tabs
-            .map(|one| one.widget.state.has(State::CHECKED))
-            .collect();
-        (self.screen.windows.len(), tabs)
-    }
-
     pub fn largest_holder(&self) -> Option<Control<'_>> {
         let all =
             self.controls(|one| one.is_canvas() || matches!(one.role, Role::Field | Role::List));
@@ -199,6 +201,12 @@ impl<'a> Trial<'a> {
 
     pub fn note(&mut self, line: Line) {
         self.draft.add(self.performed.len(), line);
+    }
+
+    /// Makes the script assume that a command is as it is now. Returns whether a script can tell that.
+    pub fn assume(&mut self, command: &Offer) -> bool {
+        let line = command.assumption();
+        line.map(|line| self.note(Line::Given(line))).is_some()
     }
 
     pub fn suspect(

@@ -10,6 +10,7 @@ use super::contents::{Contents, Source};
 use super::draft::Line;
 use super::edits::edit;
 use super::offer::{Offer, is_redo, is_undo};
+use super::shown_document::ShownDocument;
 use super::trial::{Trial, Verdict};
 use crate::rng::Rng;
 use crate::walker::moves::select_all;
@@ -62,9 +63,7 @@ fn assume(trial: &mut Trial, fits: fn(&Offer) -> bool, is_enabled: bool) -> Resu
     let offer = trial
         .offer(fits)?
         .filter(|one| one.is_enabled == is_enabled);
-    Ok(offer
-        .map(|one| trial.note(Line::Given(one.assumption())))
-        .is_some())
+    Ok(offer.is_some_and(|one| trial.assume(&one)))
 }
 
 /// Undoes the last edit if the next could not otherwise be seen to be recorded.
@@ -120,10 +119,10 @@ fn recorded_edit(
     (before, evidence): (&Contents, &Evidence),
     rng: &mut Rng,
 ) -> Result<Option<Contents>> {
-    let documents = trial.documents();
+    let document = ShownDocument::of(trial);
     edit(trial, command, rng)?;
     let may_be_recorded = match evidence {
-        _ if trial.documents() != documents => false,
+        _ if !ShownDocument::of(trial).is_like(&document) => false,
         Evidence::EnablesUndo => assume(trial, is_undo, true)?,
         Evidence::DisablesRedo => assume(trial, is_redo, false)?,
         Evidence::IdleUndo | Evidence::IdleRedo => true,
