@@ -43,17 +43,20 @@ impl Phones {
     pub fn attach(levels: &[u32]) -> (Self, TestDir) {
         let folder = tempfile::tempdir().unwrap();
         fs::set_permissions(&folder, fs::Permissions::from_mode(0o755)).unwrap();
-        let mut runner = Command::new(concat!(
-            env!("CARGO_MANIFEST_DIR"),
-            "/../scripts/lib/phones.sh"
-        ))
-        .arg(folder.path())
-        .args([&*PHONE, &*WITHOUT_VSOCK])
-        .args(levels.iter().map(u32::to_string))
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
+        // adbd ends a shell with SIGHUP, which its children would go on ignoring under nohup.
+        let mut runner = Command::new("env")
+            .arg("--default-signal")
+            .arg(concat!(
+                env!("CARGO_MANIFEST_DIR"),
+                "/../scripts/lib/phones.sh"
+            ))
+            .arg(folder.path())
+            .args([&*PHONE, &*WITHOUT_VSOCK])
+            .args(levels.iter().map(u32::to_string))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let first = BufReader::new(runner.stdout.take().unwrap()).lines().next();
         assert_eq!(first.expect("scripts/test fetches adbd").unwrap(), "ready");
         let mut dir = TestDir::new();

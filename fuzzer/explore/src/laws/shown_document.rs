@@ -18,9 +18,12 @@ pub struct ShownDocument {
 fn title_words(title: &str, text: &str) -> BTreeSet<String> {
     let words = |all: &str| -> BTreeSet<_> {
         let words = all.split(|one: char| !one.is_alphanumeric());
-        words.map(str::to_owned).collect()
+        words
+            .filter(|word| !word.is_empty())
+            .map(str::to_owned)
+            .collect()
     };
-    &words(title) - &words(&format!("{text} "))
+    &words(title) - &words(text)
 }
 
 impl ShownDocument {
