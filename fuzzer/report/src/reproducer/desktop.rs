@@ -88,7 +88,10 @@ pub fn script(reproduction: &Reproduction) -> Result<String> {
                     _ => is_button_held,
                 };
             }
-            lines.extend((index + 1 < gestures.len()).then(|| shell::pause_after(gesture)));
+            if index + 1 < gestures.len() {
+                // A menu opens late if its code must first be read from the disk.
+                lines.extend([shell::pause_after(gesture), "await_rest".into()]);
+            }
         }
         match &view.action {
             Action::Hold(keys) => held_keys.extend(keys),
@@ -134,7 +137,8 @@ fn judge_function(bug: &Bug, description: &Description) -> String {
         BugClass::Logged => {
             const CHECK: &str = ": assertion '";
             let marker = bug.log_marker.split_inclusive(CHECK).next();
-            let test = format!("has_logged {}", shell_words([marker.unwrap_or_default()]));
+            let marker = shell_words([marker.unwrap_or_default()]);
+            let test = format!("await_rest; has_logged {marker}");
             // WebKit prints a page's errors only if its program has asked for that.
             if bug.is_of_page && !description.has_pages {
                 let advice = shell_words([format!(
